@@ -1,0 +1,87 @@
+"""What every node of a syntax tree has in common."""
+
+from __future__ import annotations
+
+from grammar.source import Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+Span = tuple[Source, int, int]
+
+
+class Node:
+    """A piece of syntax. Its fields are its `__slots__`; two nodes are equal if fields and positions are."""
+
+    __slots__: tuple[str, ...] = ("span",)
+    span: Span
+
+    @property
+    def start(self) -> int:
+        """The offset of the first character in the parsed text."""
+        return self.span[0].absolute(self.span[1])
+
+    @property
+    def end(self) -> int:
+        """The offset just past the last character."""
+        return self.span[0].absolute(self.span[2])
+
+    @property
+    def line(self) -> int:
+        return self.span[0].locate(self.span[1])[0]
+
+    @property
+    def column(self) -> int:
+        return self.span[0].locate(self.span[1])[1]
+
+    @property
+    def spelling(self) -> str:
+        """The node as it was written."""
+        source, start, end = self.span
+        return source.text[start:end]
+
+    def children(self) -> Iterator[Node]:
+        for name in self.__slots__:
+            field = getattr(self, name)
+            for item in field if isinstance(field, list) else (field,):
+                if isinstance(item, Node):
+                    yield item
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, parents first."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(list(node.children())))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is type(self)
+            and isinstance(other, Node)
+            and (self.start, self.end) == (other.start, other.end)
+            and all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.start, self.end))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__slots__)
+        return f"{type(self).__name__}({fields})"
+
+
+class Token(Node):
+    """An operator, keyword or comment."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, span: Span, text: str) -> None:
+        self.span = span
+        self.text = text
+
+
+def between(first: Node, last: Node) -> Span:
+    """The span from the start of one node to the end of another in the same source."""
+    return first.span[0], first.span[1], last.span[2]

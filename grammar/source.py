@@ -1,0 +1,60 @@
+"""Text, and positions in it."""
+
+from __future__ import annotations
+
+from grammar.errors import LimitError, ParseError
+from grammar.limits import TOO_DEEP, may_nest
+
+
+class Source:
+    """Text to parse: a whole command, or a piece of its `parent` that starts at `offset`.
+
+    `removed` lists, in order, the places in the piece where one character of the parent was left out,
+    such as the backslashes inside backquotes.
+    """
+
+    __slots__ = ("text", "parent", "offset", "removed", "_line_starts")
+
+    def __init__(
+        self, text: str, parent: Source | None = None, offset: int = 0, removed: tuple[int, ...] = ()
+    ) -> None:
+        self.text = text
+        self.parent = parent
+        self.offset = offset
+        self.removed = removed
+        self._line_starts: list[int] = []
+
+    def absolute(self, position: int) -> int:
+        """The offset in the whole command of a position in this text."""
+        if self.parent is None:
+            return position
+        return self.parent.absolute(self.offset + position + _count_up_to(self.removed, position - 1))
+
+    def locate(self, position: int) -> tuple[int, int]:
+        """The line and column in the whole command, both from 1, of a position in this text."""
+        offset = self.absolute(position)
+        whole = self
+        while whole.parent is not None:
+            whole = whole.parent
+        if not whole._line_starts:
+            starts = [0]
+            for line in whole.text.split("\n")[:-1]:
+                starts.append(starts[-1] + len(line) + 1)
+            whole._line_starts = starts
+        number = _count_up_to(whole._line_starts, offset)
+        return number, offset - whole._line_starts[number - 1] + 1
+
+    def error(self, message: str, position: int) -> ParseError:
+        return ParseError(message, self.absolute(position), *self.locate(position))
+
+    def check_nesting(self, depth: int, position: int) -> None:
+        if not may_nest(depth):
+            raise LimitError(TOO_DEEP, self.absolute(position), *self.locate(position))
+
+
+def _count_up_to(ordered: list[int] | tuple[int, ...], limit: int) -> int:
+    if not ordered or ordered[-1] <= limit:
+        return len(ordered)
+    from bisect import bisect_right
+
+    return bisect_right(ordered, limit)

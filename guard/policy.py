@@ -1,0 +1,52 @@
+"""Which verdict each rule gets, and what else the user has told the guard."""
+
+from __future__ import annotations
+
+from guard.rules import RULES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+PARSERS = ("lark", "bashlex", "both")
+
+
+class Policy:
+    """The guard's part of the settings. The arguments are the settings' keys, in snake case."""
+
+    __slots__ = ("guard", "external_write", "allow_write", "rules", "opaque", "parser", "programs")
+
+    def __init__(
+        self,
+        *,
+        guard: bool = True,
+        external_write: str = "ask",
+        allow_write: Iterable[str] = (),
+        rules: Mapping[str, str] | None = None,
+        opaque: str = "allow",
+        parser: str = "lark",
+        programs: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.guard = guard
+        self.external_write = external_write
+        self.allow_write = tuple(allow_write)
+        self.rules = dict(rules or {})
+        self.opaque = opaque
+        self.parser = parser
+        self.programs = dict(programs or {})
+
+    def verdict_for(self, rule: str) -> tuple[str, str]:
+        """The rule's verdict, and the key of the setting behind it (`default` if there is none)."""
+        if not self.guard:
+            return "allow", "guard"
+        default = RULES[rule].default
+        if rule in self.rules:
+            verdict, setting = self.rules[rule], f"rules.{rule}"
+        elif rule == "opaque":
+            verdict, setting = self.opaque, "opaque"
+        elif default is None:
+            verdict, setting = self.external_write, "externalWrite"
+        else:
+            verdict, setting = default, "default"
+        return ("allow" if verdict == "off" else verdict), setting

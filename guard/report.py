@@ -1,0 +1,117 @@
+"""The answer to a check."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERDICTS = ("allow", "warn", "ask", "block")
+
+
+def strictest(*verdicts: str) -> str:
+    return max(verdicts, key=VERDICTS.index, default="allow")
+
+
+class _Record:
+    __slots__: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record as plain data, ready for `json.dumps`."""
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Record) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__slots__)
+        return f"{type(self).__name__}({fields})"
+
+
+class Effect(_Record):
+    """One thing that a command may change.
+
+    `scope` is `inside`, `outside` or `unknown`. In `path`, `*` stands for a part that is not known, and
+    None for a place that is not. `freed_by` says why a change outside needs no question.
+    """
+
+    __slots__ = ("action", "path", "scope", "recursive", "program", "freed_by", "line", "column")
+
+    def __init__(
+        self,
+        action: str,
+        path: str | None,
+        scope: str,
+        recursive: bool,
+        program: str,
+        freed_by: str | None,
+        position: tuple[int, int],
+    ) -> None:
+        self.action = action
+        self.path = path
+        self.scope = scope
+        self.recursive = recursive
+        self.program = program
+        self.freed_by = freed_by
+        self.line, self.column = position
+
+
+class Finding(_Record):
+    """A rule that fired. `setting` names the setting that gave the verdict; the end is exclusive."""
+
+    __slots__ = (
+        "rule",
+        "verdict",
+        "path",
+        "line",
+        "column",
+        "end_line",
+        "end_column",
+        "message",
+        "remedy",
+        "setting",
+    )
+
+    def __init__(
+        self,
+        rule: str,
+        verdict: str,
+        message: str,
+        *,
+        path: str | None = None,
+        start: tuple[int, int] = (1, 1),
+        end: tuple[int, int] = (1, 1),
+        remedy: str = "",
+        setting: str = "default",
+    ) -> None:
+        self.rule = rule
+        self.verdict = verdict
+        self.path = path
+        self.line, self.column = start
+        self.end_line, self.end_column = end
+        self.message = message
+        self.remedy = remedy
+        self.setting = setting
+
+
+class Report(_Record):
+    """What a command will change, and what the policy says to that."""
+
+    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings")
+
+    def __init__(
+        self, parsed: bool, read_only: bool, opaque: list[str], effects: list[Effect], findings: list[Finding]
+    ) -> None:
+        self.verdict = strictest(*[finding.verdict for finding in findings]) if findings else "allow"
+        self.parsed = parsed
+        self.read_only = read_only
+        self.opaque = opaque
+        self.effects = effects
+        self.findings = findings
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "opaque": list(self.opaque),
+            "effects": [effect.to_dict() for effect in self.effects],
+            "findings": [finding.to_dict() for finding in self.findings],
+        }

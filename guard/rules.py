@@ -1,0 +1,63 @@
+"""The rules: what each is about, its default verdict, and what to do when it fires."""
+
+from __future__ import annotations
+
+
+class Rule:
+    """`default` is a verdict, or None for a rule that follows the `externalWrite` setting."""
+
+    __slots__ = ("default", "summary", "remedy")
+
+    def __init__(self, default: str | None, summary: str, remedy: str) -> None:
+        self.default = default
+        self.summary = summary
+        self.remedy = remedy
+
+
+RULES = {
+    "external-write": Rule(
+        None,
+        "A path outside the project is created, changed, moved or deleted.",
+        "Use a path in the project or one made by mktemp, or add the folder to allowWrite.",
+    ),
+    "unresolved-write": Rule(
+        None,
+        "Something is written, and the command does not tell where.",
+        "Spell out the path, or start it with a known folder, as in ./build/$name.",
+    ),
+    "hidden-code": Rule(
+        None,
+        "A shell runs text that is not in the command.",
+        "Save the code to a file in the project, read it, and then run that file.",
+    ),
+    "system-write": Rule(
+        None,
+        "Software or settings of the whole machine or user account change.",
+        "Make the change in the project, or leave this step to the user.",
+    ),
+    "git-history": Rule(
+        "ask",
+        "Git rewrites history or discards work.",
+        "Keep the work with a new commit, git revert or git stash, or leave this step to the user.",
+    ),
+    "protected-path": Rule(
+        "ask",
+        "Git's own files, the project as a whole, or the guard's own settings change.",
+        "Use git's commands for its files, name only what should go, and leave settings to the user.",
+    ),
+    "unparsed": Rule(
+        "ask",
+        "The command could not be analysed.",
+        "Correct the syntax, or split the command into smaller ones.",
+    ),
+    "external-repo": Rule(
+        "warn",
+        "A git repository is made outside the project.",
+        "Nothing tracks that repository. Put it in the project or in a folder made by mktemp.",
+    ),
+    "opaque": Rule(
+        "allow",
+        "A program runs that cannot be seen into.",
+        "Describe the program in the programs setting, or leave this step to the user.",
+    ),
+}

@@ -1,0 +1,1 @@
+"""What follows an agent's work. Owns the `ringfence` command."""
