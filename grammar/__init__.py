@@ -1,0 +1,7 @@
+"""Shell text to syntax trees. Knows nothing of paths, programs or policy."""
+
+from grammar.errors import LimitError, ParseError, RingfenceError
+from grammar.node import Node
+from grammar.parsing import parse
+
+__all__ = ["LimitError", "Node", "ParseError", "RingfenceError", "parse"]

@@ -1,0 +1,183 @@
+"""One function for each rule or alias of bash.lark. Each turns the rule's children into a node."""
+
+from __future__ import annotations
+
+from grammar.bash import nodes
+from grammar.bash.nodes import Assignment, Command, Redirect, Word
+from grammar.node import Node, Token, between
+
+
+def first(item: Node) -> list[Node]:
+    return [item]
+
+
+def append(items: list[Node], item: Node) -> list[Node]:
+    items.append(item)
+    return items
+
+
+def background(commands: list[Command], ampersand: Token) -> list[Command]:
+    commands[-1] = nodes.Background(between(commands[-1], ampersand), commands[-1])
+    return commands
+
+
+def and_or(left: Command, operator: Token, right: Command) -> Command:
+    if not isinstance(left, nodes.AndOr):
+        return nodes.AndOr(between(left, right), [left, right], [operator.text])
+    left.span = between(left, right)
+    left.commands.append(right)
+    left.operators.append(operator.text)
+    return left
+
+
+def modified(modifier: Token, command: Command | Token) -> Command:
+    if isinstance(command, Token):
+        command = nodes.Modified(modifier.span, False, False, None)
+    elif not isinstance(command, nodes.Modified):
+        command = nodes.Modified(command.span, False, False, command)
+    command.span = between(modifier, command)
+    if modifier.text == "!":
+        command.negated = not command.negated
+    else:
+        command.timed = True
+    return command
+
+
+def pipe(left: Command, operator: Token, right: Command) -> Command:
+    if not isinstance(left, nodes.Pipeline):
+        return nodes.Pipeline(between(left, right), [left, right], [operator.text])
+    left.span = between(left, right)
+    left.stages.append(right)
+    left.operators.append(operator.text)
+    return left
+
+
+def simple_command(elements: list[Word | Assignment | Redirect]) -> Command:
+    assignments: list[Assignment] = []
+    words: list[Word | Assignment] = []
+    redirects: list[Redirect] = []
+    for element in elements:
+        if type(element) is Word:
+            words.append(element)
+        elif isinstance(element, Redirect):
+            redirects.append(element)
+        elif words:
+            words.append(element)
+        elif isinstance(element, Assignment):
+            assignments.append(element)
+    return nodes.SimpleCommand(between(elements[0], elements[-1]), assignments, words, redirects)
+
+
+def redirect(operator: Token, target: Word | nodes.HereDocument) -> Redirect:
+    descriptor = operator.text.rstrip("<>&|!-")
+    return Redirect(between(operator, target), descriptor, operator.text[len(descriptor) :], target)
+
+
+def redirected(command: Command, redirects: list[Redirect]) -> Command:
+    return nodes.Redirected(between(command, redirects[-1]), command, redirects)
+
+
+def function(name: Word, body: Command) -> Command:
+    return keyword_function(name, name, body)
+
+
+def keyword_function(keyword: Node, name: Word, body: Command) -> Command:
+    return nodes.Function(between(keyword, body), _name(name), body)
+
+
+def coprocess(keyword: Token, name: Word | None, command: Command) -> Command:
+    return nodes.Coprocess(between(keyword, command), _name(name) if name else "COPROC", command)
+
+
+def simple_coprocess(keyword: Token, command: Command) -> Command:
+    return coprocess(keyword, None, command)
+
+
+def subshell(left: Token, body: list[Command], right: Token) -> Command:
+    return nodes.Subshell(between(left, right), body)
+
+
+def group(left: Token, body: list[Command], right: Token) -> Command:
+    return nodes.Group(between(left, right), body)
+
+
+def first_branch(keyword: Token, condition: list[Command], body: list[Command]) -> list[nodes.Branch]:
+    return next_branch([], keyword, condition, body)
+
+
+def next_branch(
+    branches: list[nodes.Branch], keyword: Token, condition: list[Command], body: list[Command]
+) -> list[nodes.Branch]:
+    branches.append(nodes.Branch(between(keyword, body[-1]), condition, body))
+    return branches
+
+
+def if_clause(branches: list[nodes.Branch], otherwise: list[Command] | None, fi: Token) -> Command:
+    return nodes.If(between(branches[0], fi), branches, otherwise or [])
+
+
+def while_loop(keyword: Token, condition: list[Command], block: nodes.Group) -> Command:
+    return nodes.While(between(keyword, block), keyword.text == "until", condition, block.body)
+
+
+def for_loop(keyword: Token, name: Word, items: list[Word] | None, block: nodes.Group) -> Command:
+    return nodes.For(between(keyword, block), keyword.text == "select", _name(name), items or [], block.body)
+
+
+def for_arguments(keyword: Token, name: Word, block: nodes.Group) -> Command:
+    return nodes.For(between(keyword, block), keyword.text == "select", _name(name), None, block.body)
+
+
+def arithmetic_for(keyword: Token, header: nodes.ArithmeticCommand, block: nodes.Group) -> Command:
+    semicolons = sum(part.text.count(";") for part in header.expression.parts if type(part) is nodes.Literal)
+    if semicolons != 2 or keyword.text != "for":
+        raise header.span[0].error("an arithmetic for loop needs three expressions", header.span[1])
+    return nodes.ArithmeticFor(between(keyword, block), header.expression, block.body)
+
+
+def case(
+    keyword: Token,
+    subject: Word,
+    items: list[nodes.CaseItem] | None,
+    last: nodes.CaseItem | None,
+    esac: Token,
+) -> Command:
+    return nodes.Case(between(keyword, esac), subject, (items or []) + ([last] if last else []))
+
+
+def last_case_item(
+    left: Token | None, patterns: list[Word], right: Token, body: list[Command] | None
+) -> nodes.CaseItem:
+    return nodes.CaseItem(
+        between(left or patterns[0], body[-1] if body else right), patterns, body or [], ";;"
+    )
+
+
+def case_item(item: nodes.CaseItem, terminator: Token) -> nodes.CaseItem:
+    return nodes.CaseItem(between(item, terminator), item.patterns, item.body, terminator.text)
+
+
+def test(left: Token, expression: Word | nodes.TestOperation, right: Token) -> Command:
+    return nodes.Test(between(left, right), expression)
+
+
+def test_operation(
+    left: Word | nodes.TestOperation, operator: Token, right: Word | nodes.TestOperation
+) -> Node:
+    if isinstance(left, nodes.TestOperation) and left.operator == operator.text:
+        left.span = between(left, right)
+        left.operands.append(right)
+        return left
+    return nodes.TestOperation(between(left, right), operator.text, [left, right])
+
+
+def test_prefix(operator: Token, operand: Word | nodes.TestOperation) -> Node:
+    return nodes.TestOperation(between(operator, operand), operator.text, [operand])
+
+
+def test_group(left: Token, expression: Word | nodes.TestOperation, right: Token) -> Node:
+    return nodes.TestOperation(between(left, right), "()", [expression])
+
+
+def _name(word: Word) -> str:
+    return word.spelling.replace("\\\n", "")

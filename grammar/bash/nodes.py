@@ -1,0 +1,448 @@
+"""The nodes of a bash syntax tree."""
+
+from __future__ import annotations
+
+from grammar.node import Node, Span, Token
+
+
+class Part(Node):
+    """A piece of a word."""
+
+    __slots__ = ()
+
+
+class Literal(Part):
+    """Unquoted text, in which glob characters and a leading tilde are special."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, span: Span, text: str) -> None:
+        self.span = span
+        self.text = text
+
+
+class Quoted(Part):
+    """Text that stands for itself: in any quotes, or after a backslash. Escapes are decoded."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, span: Span, text: str) -> None:
+        self.span = span
+        self.text = text
+
+
+class DoubleQuoted(Part):
+    """`"..."` or `$"..."`."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, span: Span, parts: list[Part]) -> None:
+        self.span = span
+        self.parts = parts
+
+
+class Parameter(Part):
+    """`$name`, or `${<(flags)><prefix>name[index]<operator><operands>}`.
+
+    `prefix` is `#`, `!` or empty. `flags` are zsh's, and so is a `nested` expansion in place of the name.
+    Text that is no known operator has the operator `bad`: bash rejects it only when it is expanded.
+    """
+
+    __slots__ = ("name", "prefix", "index", "operator", "operands", "flags", "nested")
+
+    def __init__(
+        self,
+        span: Span,
+        name: str,
+        prefix: str = "",
+        index: Word | None = None,
+        operator: str = "",
+        operands: list[Word] | None = None,
+        flags: str = "",
+        nested: Part | None = None,
+    ) -> None:
+        self.span = span
+        self.name = name
+        self.prefix = prefix
+        self.index = index
+        self.operator = operator
+        self.operands = operands or []
+        self.flags = flags
+        self.nested = nested
+
+
+class CommandSubstitution(Part):
+    """`$(...)` or backquotes."""
+
+    __slots__ = ("body",)
+
+    def __init__(self, span: Span, body: list[Command]) -> None:
+        self.span = span
+        self.body = body
+
+
+class BadSubstitution(Part):
+    """Invalid text in backquotes or a here-document, which bash reads only when it gets there."""
+
+    __slots__ = ("message",)
+
+    def __init__(self, span: Span, message: str) -> None:
+        self.span = span
+        self.message = message
+
+
+class ProcessSubstitution(Part):
+    """`<(...)`, `>(...)` or zsh's `=(...)`."""
+
+    __slots__ = ("operator", "body")
+
+    def __init__(self, span: Span, operator: str, body: list[Command]) -> None:
+        self.span = span
+        self.operator = operator
+        self.body = body
+
+
+class ArithmeticExpansion(Part):
+    """`$((...))` or `$[...]`."""
+
+    __slots__ = ("expression",)
+
+    def __init__(self, span: Span, expression: Word) -> None:
+        self.span = span
+        self.expression = expression
+
+
+class PatternGroup(Part):
+    """An extended glob such as `@(a|b)`. With no operator, zsh's qualifiers, as in `*.log(N)`."""
+
+    __slots__ = ("operator", "pattern")
+
+    def __init__(self, span: Span, operator: str, pattern: Word) -> None:
+        self.span = span
+        self.operator = operator
+        self.pattern = pattern
+
+
+class BraceList(Part):
+    """`{a,b}`."""
+
+    __slots__ = ("alternatives",)
+
+    def __init__(self, span: Span, alternatives: list[Word]) -> None:
+        self.span = span
+        self.alternatives = alternatives
+
+
+class BraceRange(Part):
+    """`{1..9}`, `{a..z}` or `{1..9..2}`."""
+
+    __slots__ = ("first", "last", "step")
+
+    def __init__(self, span: Span, first: str, last: str, step: str) -> None:
+        self.span = span
+        self.first = first
+        self.last = last
+        self.step = step
+
+
+class Word(Node):
+    """Parts that touch."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, span: Span, parts: list[Part]) -> None:
+        self.span = span
+        self.parts = parts
+
+
+class Array(Node):
+    """`(a b [2]=c)` on the right of an assignment. An element with an index is an assignment with no name."""
+
+    __slots__ = ("elements",)
+
+    def __init__(self, span: Span, elements: list[Word | Assignment]) -> None:
+        self.span = span
+        self.elements = elements
+
+
+class Assignment(Node):
+    """`name=value`, `name[index]=value` or `name+=value`."""
+
+    __slots__ = ("name", "index", "append", "value")
+
+    def __init__(self, span: Span, name: str, index: Word | None, append: bool, value: Word | Array) -> None:
+        self.span = span
+        self.name = name
+        self.index = index
+        self.append = append
+        self.value = value
+
+
+class HereDocument(Node):
+    """Its span is the delimiter's. The body's text lacks the tabs that `<<-` strips."""
+
+    __slots__ = ("delimiter", "quoted", "body")
+
+    def __init__(self, span: Span, delimiter: str, quoted: bool, body: Word) -> None:
+        self.span = span
+        self.delimiter = delimiter
+        self.quoted = quoted
+        self.body = body
+
+
+class Redirect(Node):
+    """`descriptor` is a number, `{name}` or empty."""
+
+    __slots__ = ("descriptor", "operator", "target")
+
+    def __init__(self, span: Span, descriptor: str, operator: str, target: Word | HereDocument) -> None:
+        self.span = span
+        self.descriptor = descriptor
+        self.operator = operator
+        self.target = target
+
+
+class Command(Node):
+    """Something that runs."""
+
+    __slots__ = ()
+
+
+class SimpleCommand(Command):
+    """The arguments of `declare` and its kin may be assignments."""
+
+    __slots__ = ("assignments", "words", "redirects")
+
+    def __init__(
+        self,
+        span: Span,
+        assignments: list[Assignment],
+        words: list[Word | Assignment],
+        redirects: list[Redirect],
+    ) -> None:
+        self.span = span
+        self.assignments = assignments
+        self.words = words
+        self.redirects = redirects
+
+
+class Pipeline(Command):
+    """Two or more stages, with `|` or `|&` between each pair."""
+
+    __slots__ = ("stages", "operators")
+
+    def __init__(self, span: Span, stages: list[Command], operators: list[str]) -> None:
+        self.span = span
+        self.stages = stages
+        self.operators = operators
+
+
+class Modified(Command):
+    """A pipeline, or nothing, after `!` or `time`."""
+
+    __slots__ = ("negated", "timed", "command")
+
+    def __init__(self, span: Span, negated: bool, timed: bool, command: Command | None) -> None:
+        self.span = span
+        self.negated = negated
+        self.timed = timed
+        self.command = command
+
+
+class AndOr(Command):
+    """Two or more commands, with `&&` or `||` between each pair."""
+
+    __slots__ = ("commands", "operators")
+
+    def __init__(self, span: Span, commands: list[Command], operators: list[str]) -> None:
+        self.span = span
+        self.commands = commands
+        self.operators = operators
+
+
+class Background(Command):
+    """`command &`, or zsh's `&!` and `&|`."""
+
+    __slots__ = ("command",)
+
+    def __init__(self, span: Span, command: Command) -> None:
+        self.span = span
+        self.command = command
+
+
+class Redirected(Command):
+    """A compound command with redirects."""
+
+    __slots__ = ("command", "redirects")
+
+    def __init__(self, span: Span, command: Command, redirects: list[Redirect]) -> None:
+        self.span = span
+        self.command = command
+        self.redirects = redirects
+
+
+class Subshell(Command):
+    """`( ... )`."""
+
+    __slots__ = ("body",)
+
+    def __init__(self, span: Span, body: list[Command]) -> None:
+        self.span = span
+        self.body = body
+
+
+class Group(Command):
+    """`{ ...; }`."""
+
+    __slots__ = ("body",)
+
+    def __init__(self, span: Span, body: list[Command]) -> None:
+        self.span = span
+        self.body = body
+
+
+class Branch(Node):
+    """The `if` or one `elif` of an if clause."""
+
+    __slots__ = ("condition", "body")
+
+    def __init__(self, span: Span, condition: list[Command], body: list[Command]) -> None:
+        self.span = span
+        self.condition = condition
+        self.body = body
+
+
+class If(Command):
+    """`otherwise` is empty where there is no `else`."""
+
+    __slots__ = ("branches", "otherwise")
+
+    def __init__(self, span: Span, branches: list[Branch], otherwise: list[Command]) -> None:
+        self.span = span
+        self.branches = branches
+        self.otherwise = otherwise
+
+
+class While(Command):
+    """A `while` or `until` loop."""
+
+    __slots__ = ("until", "condition", "body")
+
+    def __init__(self, span: Span, until: bool, condition: list[Command], body: list[Command]) -> None:
+        self.span = span
+        self.until = until
+        self.condition = condition
+        self.body = body
+
+
+class For(Command):
+    """A `for` or `select` loop. Without `in`, `items` is None."""
+
+    __slots__ = ("select", "name", "items", "body")
+
+    def __init__(
+        self, span: Span, select: bool, name: str, items: list[Word] | None, body: list[Command]
+    ) -> None:
+        self.span = span
+        self.select = select
+        self.name = name
+        self.items = items
+        self.body = body
+
+
+class ArithmeticFor(Command):
+    """`for ((...; ...; ...))`."""
+
+    __slots__ = ("header", "body")
+
+    def __init__(self, span: Span, header: Word, body: list[Command]) -> None:
+        self.span = span
+        self.header = header
+        self.body = body
+
+
+class CaseItem(Node):
+    """`terminator` is `;;`, `;&` or `;;&`."""
+
+    __slots__ = ("patterns", "body", "terminator")
+
+    def __init__(self, span: Span, patterns: list[Word], body: list[Command], terminator: str) -> None:
+        self.span = span
+        self.patterns = patterns
+        self.body = body
+        self.terminator = terminator
+
+
+class Case(Command):
+    """`case subject in ... esac`."""
+
+    __slots__ = ("subject", "items")
+
+    def __init__(self, span: Span, subject: Word, items: list[CaseItem]) -> None:
+        self.span = span
+        self.subject = subject
+        self.items = items
+
+
+class Function(Command):
+    """A function's definition."""
+
+    __slots__ = ("name", "body")
+
+    def __init__(self, span: Span, name: str, body: Command) -> None:
+        self.span = span
+        self.name = name
+        self.body = body
+
+
+class Coprocess(Command):
+    """`coproc [name] command`."""
+
+    __slots__ = ("name", "command")
+
+    def __init__(self, span: Span, name: str, command: Command) -> None:
+        self.span = span
+        self.name = name
+        self.command = command
+
+
+class ArithmeticCommand(Command):
+    """`(( ... ))`."""
+
+    __slots__ = ("expression",)
+
+    def __init__(self, span: Span, expression: Word) -> None:
+        self.span = span
+        self.expression = expression
+
+
+class TestOperation(Node):
+    """An operator of `[[ ]]`. A chain of `&&`, or of `||`, is one operation; brackets are `()`."""
+
+    __slots__ = ("operator", "operands")
+
+    def __init__(self, span: Span, operator: str, operands: list[Word | TestOperation]) -> None:
+        self.span = span
+        self.operator = operator
+        self.operands = operands
+
+
+class Test(Command):
+    """`[[ ... ]]`."""
+
+    __slots__ = ("expression",)
+
+    def __init__(self, span: Span, expression: Word | TestOperation) -> None:
+        self.span = span
+        self.expression = expression
+
+
+class Script(Node):
+    """The root of a tree."""
+
+    __slots__ = ("body", "comments")
+
+    def __init__(self, span: Span, body: list[Command], comments: list[Token]) -> None:
+        self.span = span
+        self.body = body
+        self.comments = comments

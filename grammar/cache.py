@@ -1,0 +1,82 @@
+"""Data that is slow to build from its source files, and so is built once.
+
+A wheel ships it beside the sources. Elsewhere it is built on first use and kept in the user's cache folder.
+A missing, damaged or read-only cache costs time and nothing else.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+from zlib import crc32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_FORMAT = b"ringfence cache 1\n"
+
+
+class Built:
+    """What `build` makes of the files `sources`, which include the module that does the building."""
+
+    __slots__ = ("name", "sources", "build")
+
+    def __init__(self, name: str, sources: list[str], build: Callable[[], Any]) -> None:
+        self.name = name
+        self.sources = sources
+        self.build = build
+
+    def shipped_path(self) -> str:
+        """Where a wheel has the data: beside the first source, under a name with the sources' hash."""
+        digest = 0
+        for path in self.sources:
+            with open(path, "rb") as source:
+                digest = crc32(source.read(), digest)
+        return os.path.join(os.path.dirname(self.sources[0]), f"{self.name}-{digest:08x}.built")
+
+    def load(self) -> Any:
+        shipped = self.shipped_path()
+        data = _read(shipped)
+        if data is None:
+            cached = os.path.join(_cache_folder(), os.path.basename(shipped))
+            data = _read(cached)
+            if data is None:
+                data = self.build()
+                try:
+                    write(cached, data)
+                except OSError:
+                    pass
+        return data
+
+
+def write(path: str, data: Any) -> None:
+    payload = marshal.dumps(data, 4)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    partial = f"{path}.{os.urandom(4).hex()}"
+    try:
+        with open(partial, "wb") as file:
+            file.write(_header(payload) + payload)
+        os.replace(partial, path)
+    finally:
+        if os.path.exists(partial):
+            os.unlink(partial)
+
+
+def _read(path: str) -> Any:
+    try:
+        with open(path, "rb") as file:
+            header, payload = file.read(len(_FORMAT) + 4), file.read()
+    except OSError:
+        return None
+    return marshal.loads(payload) if payload and header == _header(payload) else None
+
+
+def _header(payload: bytes) -> bytes:
+    return _FORMAT + crc32(payload).to_bytes(4)
+
+
+def _cache_folder() -> str:
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "ringfence")

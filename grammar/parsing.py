@@ -1,0 +1,33 @@
+"""Chooses the front-end for a shell."""
+
+from __future__ import annotations
+
+from grammar.limits import check_size
+from grammar.source import Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.bash.nodes import Script
+
+
+def parse(text: str, shell: str = "bash", *, parser: str = "lark") -> Script:
+    """The syntax tree of `text`. Raises ParseError if it is not valid in that shell.
+
+    With `parser="bashlex"`, bashlex reads what it can read in full, and Lark the rest.
+    """
+    if shell != "bash":
+        raise ValueError(f"unknown shell {shell!r}: use bash")
+    return parse_bash(Source(text), parser)
+
+
+def parse_bash(source: Source, parser: str = "lark", depth: int = 0) -> Script:
+    from grammar.bash.scanner import parse_script
+
+    check_size(source.text)
+    if parser == "bashlex":
+        from grammar.bash.bashlex_frontend import parse_with_bashlex
+
+        return parse_with_bashlex(source, depth) or parse_script(source, depth)
+    if parser != "lark":
+        raise ValueError(f"unknown parser {parser!r}: use lark or bashlex")
+    return parse_script(source, depth)
