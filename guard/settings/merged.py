@@ -1,0 +1,60 @@
+"""The settings in force."""
+
+from __future__ import annotations
+
+from guard.policy import Policy
+from guard.settings.errors import SettingsError
+from guard.settings.schema import FEATURES, validate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+_POLICY_ARGUMENTS = {
+    "guard": "guard",
+    "externalWrite": "external_write",
+    "opaque": "opaque",
+    "parser": "parser",
+}
+
+
+class Settings:
+    """The merged settings of one project.
+
+    `sources` gives the file behind each key that is not a default. An entry of `rules`, `programs` or
+    `allowWrite` has a key of its own, such as `rules.git-history`. `problems` has a printable line for
+    each thing that was ignored.
+    """
+
+    __slots__ = ("policy", "todo", "readme", "auto_commit", "features", "sources", "problems")
+
+    def __init__(self, values: Mapping[str, Any], sources: dict[str, str], problems: list[str]) -> None:
+        self.policy = build_policy(values)
+        self.todo: bool = values.get("todo", False)
+        self.readme: bool = values.get("readme", False)
+        self.auto_commit: bool = values.get("autoCommit", False)
+        self.features: tuple[str, ...] = values.get("features", FEATURES)
+        self.sources = sources
+        self.problems = problems
+
+
+def policy_from(section: Mapping[str, Any]) -> Policy:
+    """The policy for a `taskTracker` object. Raises `SettingsError` if any key or value is wrong."""
+    values, faults = validate(section)
+    if faults:
+        raise SettingsError("\n".join(faults))
+    return build_policy(values)
+
+
+def build_policy(values: Mapping[str, Any]) -> Policy:
+    return Policy(
+        allow_write=_entries(values, "allowWrite."),
+        rules=_entries(values, "rules."),
+        programs=_entries(values, "programs."),
+        **{argument: values[key] for key, argument in _POLICY_ARGUMENTS.items() if key in values},
+    )
+
+
+def _entries(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    return {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}

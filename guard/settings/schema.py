@@ -1,0 +1,130 @@
+"""The keys of the settings, and the values that each takes.
+
+Checked settings are flat: `{"rules": {"git-history": "block"}}` becomes `{"rules.git-history": "block"}`,
+and so do the entries of `programs` and `allowWrite`. Each entry can then be merged, refused and traced to
+its file on its own.
+"""
+
+from __future__ import annotations
+
+from guard.policy import PARSERS
+from guard.report import VERDICTS
+from guard.rules import RULES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Mapping
+    from typing import Any
+
+SECTION = "taskTracker"
+TRACKING_KEYS = ("todo", "readme", "autoCommit")
+FEATURES = ("checkpoints", "restate", "parks", "jobs", "roadmap")
+
+# Rules that a file may name although no check fires them, with their default verdicts.
+RESERVED_RULES = {"payload-path": "warn", "unsaved-change": "ask"}
+
+_SWITCHES = (*TRACKING_KEYS, "guard")
+_RULE_VERDICTS = (*VERDICTS, "off")
+_CHOICES = {"externalWrite": ("ask", "warn", "block", "off"), "opaque": _RULE_VERDICTS, "parser": PARSERS}
+KEYS = (*_SWITCHES, *_CHOICES, "allowWrite", "rules", "programs", "features")
+
+
+def validate(section: object) -> tuple[dict[str, Any], list[str]]:
+    """The valid entries of a `taskTracker` object, and a `key: fault` line for each of the others."""
+    from collections.abc import Mapping
+
+    if not isinstance(section, Mapping):
+        return {}, [f"{SECTION}: {_expected('an object', section)}"]
+    values: dict[str, Any] = {}
+    faults: list[str] = []
+    for key, value in section.items():
+        if key not in KEYS:
+            faults.append(f"{key}: unknown key{did_you_mean(key, KEYS)}")
+        elif key in _SWITCHES:
+            if isinstance(value, bool):
+                values[key] = value
+            else:
+                faults.append(f"{key}: {_expected('true or false', value)}")
+        elif key in _CHOICES:
+            faults += _take_choice(key, value, _CHOICES[key], values)
+        elif key in ("rules", "programs"):
+            if isinstance(value, Mapping):
+                faults += (_take_rules if key == "rules" else _take_programs)(value, values)
+            else:
+                faults.append(f"{key}: {_expected('an object', value)}")
+        elif isinstance(value, list | tuple):
+            faults += (_take_folders if key == "allowWrite" else _take_features)(value, values)
+        else:
+            faults.append(f"{key}: {_expected('a list', value)}")
+    return values, faults
+
+
+def did_you_mean(word: object, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(str(word)[:100].lower(), by_lower_case, n=1, cutoff=0.7)
+    return f'; did you mean "{by_lower_case[close[0]]}"?' if close else ""
+
+
+def _take_choice(key: str, value: object, choices: tuple[str, ...], values: dict[str, Any]) -> Iterator[str]:
+    if value in choices:
+        values[key] = value
+    else:
+        yield f"{key}: {_not_one_of(choices, value)}"
+
+
+def _take_rules(rules: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:
+    known = [*RULES, *RESERVED_RULES]
+    for rule, verdict in rules.items():
+        if rule in known:
+            yield from _take_choice(f"rules.{rule}", verdict, _RULE_VERDICTS, values)
+        else:
+            yield f"rules.{rule}: unknown rule{did_you_mean(rule, known)}"
+
+
+def _take_programs(programs: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:
+    for name, entry in programs.items():
+        from guard.programs.schema import faults
+
+        if found := faults(name, entry):
+            yield from found
+        else:
+            values[f"programs.{name}"] = entry
+
+
+def _take_folders(folders: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    for folder in folders:
+        if not isinstance(folder, str) or not folder.strip() or "\0" in folder:
+            yield f"allowWrite: {_expected('the path of a folder', folder)}"
+        elif folder.startswith(("$", "%")) or "*" in folder:
+            yield f"allowWrite: variables and * are not expanded in {_quoted(folder)}; name the folder itself"
+        else:
+            values[f"allowWrite.{folder}"] = True
+
+
+def _take_features(features: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    unknown = [feature for feature in features if feature not in FEATURES]
+    for feature in unknown:
+        yield f"features: {_not_one_of(FEATURES, feature)}"
+    # The list says what is on, so taking the rest of it would let a typo switch checkpoints off.
+    if not unknown:
+        values["features"] = tuple(feature for feature in FEATURES if feature in features)
+
+
+def _not_one_of(choices: tuple[str, ...], value: object) -> str:
+    wanted = f"{', '.join(choices[:-1])} or {choices[-1]}"
+    return _expected(wanted, value) + (did_you_mean(value, choices) if isinstance(value, str) else "")
+
+
+def _expected(wanted: str, value: object) -> str:
+    return f"expected {wanted}, not {_quoted(value)}"
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    import json
+
+    text = json.dumps(value, ensure_ascii=False, default=repr)
+    return text if len(text) <= 60 else text[:57] + "..."

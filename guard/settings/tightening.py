@@ -1,0 +1,55 @@
+"""What a project's file may not do until the user trusts it."""
+
+from __future__ import annotations
+
+from guard.report import VERDICTS
+from guard.rules import RULES
+from guard.settings.merged import build_policy
+from guard.settings.schema import FEATURES, RESERVED_RULES, TRACKING_KEYS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from guard.policy import Policy
+
+
+def needing_trust(project: Mapping[str, Any], user: Mapping[str, Any]) -> dict[str, str]:
+    """The keys of `project` that do anything but tighten the `user`'s settings, each with what it does."""
+    # With the guard off every verdict is allow, and a project that switches it on could undercut the user's.
+    policy = build_policy({**user, "guard": True})
+    changes = {key: _change(key, value, user, policy) for key, value in project.items()}
+    return {key: change for key, change in changes.items() if change}
+
+
+def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> str | None:
+    if key in user and user[key] == value:
+        return None
+    group, _, name = key.partition(".")
+    if group == "allowWrite":
+        return "makes a folder writable"
+    if group == "programs":
+        return "tells the guard what a program does"
+    if group == "rules":
+        before = policy.verdict_for(name)[0] if name in RULES else user.get(key, RESERVED_RULES[name])
+        return _lowering(before, value)
+    if key == "externalWrite":
+        return _lowering(policy.external_write, value)
+    if key == "opaque":
+        return _lowering(policy.opaque, value)
+    if key == "guard":
+        return None if value else "switches the guard off"
+    if key == "parser":
+        return None if value in (policy.parser, "both") else f"changes the parser from {policy.parser}"
+    if key in TRACKING_KEYS:
+        return "lets Ringfence write to the repository" if value else None
+    return None if value == user.get(key, FEATURES) else "changes which features are on"
+
+
+def _lowering(before: str, after: str) -> str | None:
+    return f"lowers {before} to {after}" if _strictness(after) < _strictness(before) else None
+
+
+def _strictness(verdict: str) -> int:
+    return 0 if verdict == "off" else VERDICTS.index(verdict)

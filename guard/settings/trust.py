@@ -1,0 +1,43 @@
+"""The record that the user has accepted one content of one project's file.
+
+Each project has a file of its own, so that writers need no lock and one damaged record costs one project.
+"""
+
+from __future__ import annotations
+
+import os
+
+from guard.settings.errors import SettingsError
+from guard.settings.files import config_folder, parse_object, read_content
+
+_VERSION = 1
+
+
+def record_file(root: str) -> str:
+    name = _sha256(os.fsencode(_identity(root)))
+    return os.path.join(config_folder(), "trusted", f"{name}.json")
+
+
+def record_for(root: str, content: bytes) -> dict[str, object]:
+    return {"version": _VERSION, "root": _identity(root), "sha256": _sha256(content)}
+
+
+def is_trusted(root: str, content: bytes) -> bool:
+    """Raises `SettingsError` if the project's record is damaged or of another version."""
+    stored = read_content(record_file(root))
+    if stored is None:
+        return False
+    record = parse_object(stored)
+    if record.get("version") != _VERSION:
+        raise SettingsError(f"version: expected {_VERSION}; another release of Ringfence may have written it")
+    return record_for(root, content).items() <= record.items()
+
+
+def _identity(root: str) -> str:
+    return os.path.normcase(os.path.realpath(root))
+
+
+def _sha256(data: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(data).hexdigest()
