@@ -1,0 +1,103 @@
+"""Standard streams and exit statuses, for a command that never ends in a traceback."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import BinaryIO, NoReturn, TextIO
+
+import click
+
+from guard.display import printable
+
+WRONG_CALL = 2
+# What a shell reports for SIGINT and SIGPIPE. Click's own status for both is 1, which here is a verdict.
+_INTERRUPTED = 130
+_READER_GONE = 141
+
+
+class Failure(click.ClickException):
+    """The command cannot go on. `hint` says what to do next."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+def run(command: click.Command, name: str, arguments: Sequence[str] | None) -> NoReturn:
+    """Runs a click command, whose callback returns the exit status or None, and ends the process."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = WRONG_CALL
+    try:
+        status = command.main(arguments, name, standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        complain("Error", " ".join(map(str.strip, error.format_message().splitlines())))
+        if isinstance(error, Failure) and error.hint:
+            complain("Hint", error.hint)
+        elif isinstance(error, click.UsageError):
+            complain("Hint", f"See `{error.ctx.command_path if error.ctx else name} --help`.")
+    except (click.Abort, KeyboardInterrupt):
+        status = _INTERRUPTED
+    except OSError as error:
+        complain("Error", describe(error))
+        _discard(sys.stdout)
+    except Exception as error:
+        complain("Error", f"{name} has a bug: {type(error).__name__}: {error}")
+    sys.exit(status)
+
+
+def say(text: str) -> None:
+    """Writes a line to standard output at once. The caller has made it printable."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        _discard(sys.stdout)
+        raise click.exceptions.Exit(_READER_GONE) from None
+
+
+def complain(kind: str, message: str) -> None:
+    """Writes one line to standard error, such as `Warning: ...`."""
+    try:
+        if sys.stderr is not None:
+            print(f"{kind}: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def describe(error: OSError) -> str:
+    reason = error.strerror or str(error)
+    return f"{error.filename}: {reason}" if isinstance(error.filename, str) else reason
+
+
+def open_input(name: str) -> BinaryIO:
+    """Opens a file, or standard input for `-`. Closing the result leaves standard input open."""
+    if name != "-":
+        return open(name, "rb")
+    if sys.stdin is None:
+        raise OSError(errno.EBADF, "closed", "standard input")
+    return open(sys.stdin.fileno(), "rb", closefd=False)
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def wants_colour() -> bool:
+    return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _discard(stream: TextIO | None) -> None:
+    """Python flushes its streams at exit, and would report a broken one a second time."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

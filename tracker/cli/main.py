@@ -1,0 +1,20 @@
+"""The command line of `ringfence`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from guard.cli import console
+from tracker.cli.trust import trust
+
+
+@click.group(commands=[trust], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ringfence", message="%(prog)s %(version)s")
+def ringfence() -> None:
+    """Lets a coding agent change what can be undone, and makes it ask for anything else."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    console.run(ringfence, "ringfence", arguments)

@@ -1,0 +1,82 @@
+"""`ringfence trust`."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from guard.cli.console import Failure, complain, say
+from guard.display import printable
+from guard.settings import SettingsError
+from guard.settings.files import parse_settings, project_file, read_content
+from guard.settings.trust import record_file, record_for
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(readable=False))
+@click.option("--revoke", is_flag=True, help="Take the trust back.")
+def trust(folder: str, revoke: bool) -> None:
+    """Let a project's .ringfence.json loosen the guard.
+
+    The trust is for the file as it is now, in DIR (default: the current folder). Any edit ends it.
+    """
+    try:
+        root = os.path.abspath(os.path.expanduser(folder))
+    except FileNotFoundError as error:
+        raise Failure("The current folder no longer exists.") from error
+    if revoke:
+        _revoke(root)
+    else:
+        _accept(root)
+
+
+def _accept(root: str) -> None:
+    path = project_file(root)
+    # Read once, so that what is recorded is exactly what is shown.
+    try:
+        content = read_content(path)
+        if content is None:
+            raise Failure(f"{path} does not exist.", "Name the project's root: ringfence trust DIR")
+        values, faults = parse_settings(content)
+    except SettingsError as error:
+        raise Failure(f"{path}: {error}", "Correct the file, and run `ringfence trust` again.") from error
+    for fault in faults:
+        complain("Warning", f"{path}: {fault}")
+    _write_atomically(Path(record_file(root)), json.dumps(record_for(root, content), indent=2) + "\n")
+    say(printable(f"Trusted {path}, which sets{':' if values else ' nothing.'}"))
+    for key, value in values.items():
+        say(printable(f"  {_entry(key, value)}"))
+    say("An edit to the file ends the trust, and so does `ringfence trust --revoke`.")
+
+
+def _revoke(root: str) -> None:
+    try:
+        os.remove(record_file(root))
+    except FileNotFoundError:
+        say(printable(f"{project_file(root)} was not trusted."))
+    else:
+        say(printable(f"{project_file(root)} is no longer trusted, and can only tighten the guard."))
+
+
+def _entry(key: str, value: Any) -> str:
+    if key.startswith("allowWrite."):
+        key, _, value = key.partition(".")
+    return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+
+
+def _write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
+    try:
+        with open(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
