@@ -1,0 +1,203 @@
+"""One run of a program, and all that a model of it may do."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.changes import Analysis, Change
+from guard.analysis.resolution import entries_at, resolve
+from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry, State, join_entries
+from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
+from guard.analysis.values import FRESH, UNKNOWN, Values, is_exact, shown
+from guard.analysis.variables import EXPORTED, scalar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.origins import Origin
+
+# Known to be folders even where there is no disk to ask.
+_USUAL_FOLDERS = frozenset((".git", ".claude", ".codex", ".gemini", ".pi"))
+
+
+class Call:
+    """`state` has one working folder, and moves on as the call changes files.
+
+    `stdout` is what the call prints. It matters only if `captured`.
+    """
+
+    __slots__ = ("analysis", "origin", "state", "name", "args", "stdin", "stdout", "elevated")
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        origin: Origin,
+        state: State,
+        name: str = "",
+        args: list[str] | None = None,
+        stdin: Stream = INHERITED_TEXT,
+    ) -> None:
+        self.analysis = analysis
+        self.origin = origin
+        self.state = state
+        self.name = name
+        self.args = args or []
+        self.stdin = stdin
+        self.stdout = UNKNOWN_TEXT
+        self.elevated = False
+
+    @property
+    def cwd(self) -> str:
+        return self.state.cwds[0]
+
+    @property
+    def captured(self) -> bool:
+        return self.state.output is not None
+
+    def environment(self, name: str) -> Values:
+        """The values of an environment variable, or none if the command has not set it."""
+        variable = self.state.variable(name)
+        return variable.at(0) if EXPORTED in variable.flags and variable.items else ()
+
+    def export(self, name: str, value: str) -> None:
+        self.state = self.state.with_variable(name, scalar(value, flags=EXPORTED))
+
+    def home(self) -> str:
+        homes = self.environment("HOME")
+        return homes[0] if len(homes) == 1 else UNKNOWN
+
+    def absolute(self, path: str) -> str:
+        return self.analysis.site.paths.absolute(path, self.cwd)
+
+    def resolve(self, path: str, *, follow: bool = True) -> list[str]:
+        return resolve(self.analysis, self.state, self.absolute(path), follow=follow) if path else []
+
+    def enter(self, folder: str) -> None:
+        """Goes on in another working folder."""
+        places = self.resolve(folder) or [self.cwd]
+        self.state = self.state.with_cwds((places[0] if len(places) == 1 else self.absolute(folder),))
+
+    def entries(self, path: str, *, follow: bool = True) -> list[Entry]:
+        places = self.resolve(path, follow=follow)
+        return [entry for place in places for entry in entries_at(self.analysis, self.state, place)]
+
+    def is_folder(self, path: str) -> bool | None:
+        """None if that cannot be told."""
+        answers = {
+            self._is_usual_folder(place) if entry is AS_BEFORE else entry in (FOLDER, EMPTY_FOLDER)
+            for place in self.resolve(path)
+            for entry in entries_at(self.analysis, self.state, place)
+        }
+        return answers.pop() if len(answers) == 1 else None
+
+    def read(self, path: str) -> Stream:
+        """What a file holds. That is INHERITED_TEXT unless the command itself has written it."""
+        if path in ("-", "/dev/stdin", "/dev/fd/0"):
+            return self.stdin
+        if path == "/dev/null":
+            return EMPTY
+        if not self.state.files:
+            return INHERITED_TEXT
+        contents = [content for kind, content in self.entries(path) if kind == FILE]
+        streams = [content for content in contents if isinstance(content, Stream)] or [INHERITED_TEXT]
+        for stream in streams[1:]:
+            streams[0] = streams[0].join(stream)
+        return streams[0]
+
+    def write(
+        self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
+    ) -> None:
+        content = self.read(path).then(content) if append else content
+        self.change(changes.WRITE, path, follow=follow, leaves=(FILE, content))
+
+    def write_tree(self, folder: str) -> None:
+        """Writes anything at or below a path."""
+        self.change(changes.WRITE, folder, recursive=True)
+
+    def delete(self, path: str, *, recursive: bool = False, moved: bool = False) -> None:
+        # Without `recursive` a folder stays, and so do the links in it.
+        leaves = GONE if recursive or not self.is_folder(path) or self.is_link(path) else None
+        self.change(changes.DELETE, path, recursive=recursive, moved=moved, follow=False, leaves=leaves)
+
+    def is_link(self, path: str) -> bool:
+        return any(kind == LINK for kind, _ in self.entries(path, follow=False))
+
+    def make_folder(self, path: str) -> None:
+        if self.is_folder(path):
+            return
+        is_new = all(entry is GONE for entry in self.entries(path))
+        self.change(changes.CREATE, path, leaves=EMPTY_FOLDER if is_new else FOLDER)
+        if self.analysis.site.disk is not None:
+            # Parents come with it, and a later `cd` has to find them.
+            for place in self.resolve(path):
+                while (place := place.rpartition("/")[0]) and entries_at(self.analysis, self.state, place) == (GONE,):
+                    self.leave(place, EMPTY_FOLDER, certain=True)
+
+    def change(
+        self,
+        action: str,
+        path: str,
+        *,
+        recursive: bool = False,
+        moved: bool = False,
+        follow: bool = True,
+        leaves: Entry | None = None,
+    ) -> None:
+        """Records an action on each place that `path` may lead to, and notes what it `leaves` there."""
+        analysis = self.analysis
+        places = self.resolve(path, follow=follow)
+        analysis.spend(2 * len(places))
+        for place in places:
+            if follow and action in (changes.WRITE, changes.CREATE) and analysis.site.paths.is_stream(place):
+                continue
+            analysis.record(Change(action, place, self.name, self.origin.span_of(path), recursive, moved))
+            if leaves is not None:
+                self.leave(place, leaves, certain=len(places) == 1)
+
+    def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
+        """Notes what is now at a resolved path."""
+        entries: tuple[Entry, ...] = (entry,)
+        if not certain or (entry is GONE and not is_exact(place)):
+            entries = join_entries(entries_at(self.analysis, self.state, place), entries)
+        if entry[0] == LINK:
+            self.analysis.links[place] = None
+        self.state = self.state.with_entries(self.analysis.site.paths.fold(place), entries)
+
+    def report(self, action: str, reason: str, about: str = "") -> None:
+        """Records an action that is not about one path. `about` is the argument to point at."""
+        self.analysis.record(Change(action, None, self.name, self.origin.span_of(about), reason=reason))
+
+    def mark_opaque(self, name: str = "") -> None:
+        self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))
+
+    def fresh_mark(self) -> str:
+        """The random part of a new temporary name. A loop gets the same one each time round."""
+        memo = self.analysis.memo
+        marks: dict[object, str] = memo.setdefault(FRESH, {})
+        return marks.setdefault(self.origin.command.span, FRESH[len(marks) % len(FRESH)])
+
+    def run(self, argv: list[str], *, stdin: Stream | None = None, cwd: str = "") -> Stream:
+        """Starts another program, and returns what that prints."""
+        from guard.programs.dispatch import run_program
+
+        if not argv:
+            return EMPTY
+        started = Call(self.analysis, self.origin, self.state, argv[0], argv[1:], stdin or self.stdin)
+        started.elevated = self.elevated
+        if cwd:
+            started.enter(cwd)
+        self.analysis.descend()
+        self.analysis.spend(3 + len(argv) // 4)
+        run_program(started)
+        self.analysis.depth -= 1
+        self.state = self.state.with_files_of(started.state)
+        return started.stdout
+
+    def run_shell(self, code: str, args: list[str] | None = None, *, stdin: Stream | None = None) -> Stream:
+        """Has a new shell run `code`, with `args` from `$0` on, and returns what that prints."""
+        from guard.bash.shells import run_child_shell
+
+        return run_child_shell(self, code, args or ["sh"], stdin or self.stdin)
+
+    def _is_usual_folder(self, place: str) -> bool | None:
+        site = self.analysis.site
+        holds_a_folder = any(site.paths.is_within(path, place) for path in (site.root, site.cwd, site.home, site.temp))
+        return holds_a_folder or place.rpartition("/")[2] in _USUAL_FOLDERS or None

@@ -1,0 +1,88 @@
+"""What an analysis has found so far, and how much more work it may do."""
+
+from __future__ import annotations
+
+from grammar.errors import LimitError
+from grammar.limits import TOO_DEEP, may_nest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from grammar.node import Span
+    from guard.analysis.site import Site
+
+# Actions on a path.
+WRITE = "write"
+CREATE = "create"
+DELETE = "delete"
+ATTRIBUTES = "attributes"
+REPOSITORY = "repository"
+NEW_REPOSITORY = "new-repository"
+# Actions that come with a reason instead.
+HISTORY = "history"
+SYSTEM = "system"
+SETTINGS = "settings"
+HIDDEN_CODE = "hidden-code"
+UNREADABLE = "unreadable"
+
+# The budget grows with the text, so that a long script is read, but a short one cannot run for long.
+_BASE_STEPS = 40_000
+_STEPS_PER_CHARACTER = 2
+
+
+class Change:
+    """`path` may have marks in it. A delete that is `moved` keeps the content elsewhere."""
+
+    __slots__ = ("action", "path", "program", "span", "recursive", "moved", "reason")
+
+    def __init__(
+        self,
+        action: str,
+        path: str | None,
+        program: str,
+        span: Span,
+        recursive: bool = False,
+        moved: bool = False,
+        reason: str = "",
+    ) -> None:
+        self.action = action
+        self.path = path
+        self.program = program
+        self.span = span
+        self.recursive = recursive
+        self.moved = moved
+        self.reason = reason
+
+
+class Analysis:
+    """One check. `links` lists each path at which the command may have made a link."""
+
+    __slots__ = ("site", "parser", "programs", "changes", "opaque", "links", "memo", "depth", "_steps")
+
+    def __init__(self, site: Site, parser: str, programs: Mapping[str, Mapping[str, Any]], size: int) -> None:
+        self.site = site
+        self.parser = parser
+        self.programs = programs
+        self.changes: dict[object, Change] = {}
+        self.opaque: dict[str, Span] = {}
+        self.links: dict[str, None] = {}
+        # Things that must come out the same each time a loop passes them, such as a parsed `eval`.
+        self.memo: dict[object, Any] = {}
+        self.depth = 0
+        self._steps = _BASE_STEPS + size * _STEPS_PER_CHARACTER
+
+    def record(self, change: Change) -> None:
+        self.changes.setdefault((change.action, change.path, change.span, change.recursive, change.reason), change)
+
+    def spend(self, steps: int) -> None:
+        """A step is a few microseconds' work, or a kilobyte of text."""
+        self._steps -= steps
+        if self._steps < 0:
+            raise LimitError("the command takes too much work to follow")
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth >= 10 and not may_nest(self.depth):
+            raise LimitError(TOO_DEEP)

@@ -1,0 +1,93 @@
+"""Looks at this machine's files, where the root is among them. Every look is remembered, and bounded."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from guard.analysis.paths import child
+from guard.analysis.state import FILE, FOLDER, GONE, LINK, Entry
+from guard.analysis.streams import INHERITED_TEXT
+from guard.analysis.values import without_marks
+
+_MAX_VISITED = 5000
+_MAX_FOLDERS = 1000
+# Builds remake these, so a repository or link in one is nobody's work, and they are the largest folders.
+_REMADE = frozenset(("node_modules", ".venv", "venv", "target", "__pycache__", ".tox", ".cache"))
+
+
+class Disk:
+    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys")
+
+    def __init__(self, root: str) -> None:
+        self.root = real_path(root)
+        status = os.stat(root)
+        self._root_identity = status.st_dev, status.st_ino
+        self._entries: dict[str, tuple[Entry, bool]] = {}
+        self._listings: dict[str, list[os.DirEntry[str]]] = {}
+        self._surveys: dict[str, tuple[list[str], list[str]]] = {}
+
+    def look(self, path: str) -> tuple[Entry, bool]:
+        """What is at `path`, and whether that is the root, in whatever spelling."""
+        if path not in self._entries:
+            self._entries[path] = self._look(path)
+        return self._entries[path]
+
+    def names_in(self, folder: str, folders_too: bool) -> list[str]:
+        """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
+        if folder not in self._listings:
+            self._listings[folder] = _scan(folder)
+        entries = self._listings[folder]
+        links = [entry.name for entry in entries if entry.is_symlink()]
+        folders = [entry.name for entry in entries if folders_too and entry.is_dir(follow_symlinks=False)]
+        return sorted(map(without_marks, links + folders[:_MAX_FOLDERS]))
+
+    def survey(self, folder: str) -> tuple[list[str], list[str]]:
+        """The `.git`s and the symbolic links below a folder, nearest first."""
+        if folder not in self._surveys:
+            repositories, links = self._surveys[folder] = [], []
+            pending, visited = [folder], 0
+            for current in pending:
+                for entry in _scan(current):
+                    visited += 1
+                    if entry.name == ".git":
+                        repositories.append(child(current, entry.name))
+                    elif entry.is_symlink():
+                        links.append(child(current, entry.name))
+                    elif entry.is_dir() and entry.name not in _REMADE:
+                        pending.append(child(current, entry.name))
+                if visited > _MAX_VISITED:
+                    break
+        return self._surveys[folder]
+
+    def work_tree(self, folder: str) -> str | None:
+        """The top of the git work tree that `folder` is in."""
+        while self.look(child(folder, ".git"))[0] is GONE:
+            parent = os.path.dirname(folder)
+            if parent == folder:
+                return None
+            folder = parent
+        return folder
+
+    def _look(self, path: str) -> tuple[Entry, bool]:
+        try:
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:  # a junction
+                return (LINK, without_marks(os.readlink(path))), False
+        except (OSError, ValueError):
+            return GONE, False
+        if stat.S_ISDIR(status.st_mode):
+            return FOLDER, (status.st_dev, status.st_ino) == self._root_identity
+        return (FILE, INHERITED_TEXT), False
+
+
+def real_path(path: str) -> str:
+    return os.path.realpath(path).replace(os.sep, "/")
+
+
+def _scan(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except (OSError, ValueError):
+        return []

@@ -1,0 +1,116 @@
+"""Follows a path as the kernel would: through the links on the disk, and those that the command has made."""
+
+from __future__ import annotations
+
+from guard.analysis import tables
+from guard.analysis.paths import child, climb
+from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, GONE, LINK, Entry, State
+from guard.analysis.values import ANYTHING, has_glob, is_exact, is_known
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.changes import Analysis
+
+_MAX_LINKS = 40
+
+
+def resolve(analysis: Analysis, state: State, path: str, *, follow: bool) -> list[str]:
+    """Where an absolute path may lead. A link at its end is followed only if `follow` or a slash says so.
+
+    A glob stays a glob, and each match that leads somewhere else is listed after it.
+    """
+    site = analysis.site
+    if site.disk is None and not analysis.links:
+        return [site.paths.normalise(path)]
+    found: dict[str, None] = {}
+    _Walk(analysis, state, follow or path.endswith(("/", "/.")), found).start(path, [], 0)
+    return list(found)
+
+
+def entries_at(analysis: Analysis, state: State, path: str) -> tuple[Entry, ...]:
+    """What may be at a resolved path. AS_BEFORE is left where there is no disk to ask."""
+    paths, disk = analysis.site.paths, analysis.site.disk
+    entries = tables.get(state.files, paths.fold(path)) or (AS_BEFORE,)
+    if AS_BEFORE not in entries:
+        return entries
+    before = AS_BEFORE
+    if state.files and _was_emptied(state, paths.fold(path)):
+        before = GONE
+    elif disk is not None and is_known(path):
+        before = disk.look(path)[0]
+    return tuple(before if entry is AS_BEFORE else entry for entry in entries)
+
+
+def links_below(analysis: Analysis, folder: str) -> list[str]:
+    """The paths below a resolved folder at which there may be links."""
+    site = analysis.site
+    analysis.spend(len(analysis.links) // 8)
+    made = [link for link in analysis.links if link != folder and site.paths.is_within(link, folder)]
+    return made + site.disk.survey(folder)[1] if site.disk and is_known(folder) else made
+
+
+def _was_emptied(state: State, path: str) -> bool:
+    while path := path.rpartition("/")[0]:
+        entries = tables.get(state.files, path)
+        if entries and all(entry is GONE or entry is EMPTY_FOLDER for entry in entries):
+            return True
+    return False
+
+
+class _Walk:
+    __slots__ = ("analysis", "state", "follow", "found")
+
+    def __init__(self, analysis: Analysis, state: State, follow: bool, found: dict[str, None]) -> None:
+        self.analysis = analysis
+        self.state = state
+        self.follow = follow
+        self.found = found
+
+    def start(self, path: str, rest: list[str], links: int) -> None:
+        if path.startswith(ANYTHING):
+            self.found[path] = None
+        elif self.analysis.site.paths.is_stream(path) and not rest:
+            # These are links too, but to this process's own streams.
+            self.found[path] = None
+        elif links <= _MAX_LINKS:
+            anchor, names = self.analysis.site.paths.split(path)
+            self._go_on(anchor, [], [name for name in names if name and name != "."] + rest, links)
+
+    def _go_on(self, anchor: str, done: list[str], rest: list[str], links: int, *, matched: bool = False) -> None:
+        """If `matched`, this is one match of a glob, and of interest only if a link comes of it."""
+        analysis, site = self.analysis, self.analysis.site
+        for index, name in enumerate(rest):
+            analysis.spend(1 + len(done) // 16)
+            if name == "..":
+                climb(done)
+                continue
+            folder = f"{anchor}/{'/'.join(done)}"
+            path, following = child(folder, name), rest[index + 1 :]
+            if following or self.follow:
+                if has_glob(name) and is_exact(folder):
+                    for match in self._matches(folder, name, bool(following)):
+                        self._go_on(anchor, done.copy(), [match, *following], links, matched=True)
+                entries = entries_at(analysis, self.state, path)
+                for kind, target in entries:
+                    if kind == LINK:
+                        self.start(site.paths.absolute(str(target), folder), following, links + 1)
+                if all(kind == LINK for kind, _ in entries):
+                    return
+            if site.disk is not None and is_known(path) and site.disk.look(path)[1]:
+                anchor, done = site.paths.split(site.root)
+                done = [name for name in done if name]
+            else:
+                done.append(name)
+        if not matched:
+            self.found[f"{anchor}/{'/'.join(done)}"] = None
+
+    def _matches(self, folder: str, pattern: str, folders_too: bool) -> list[str]:
+        from guard.analysis.patterns import matches_name
+
+        analysis, disk = self.analysis, self.analysis.site.disk
+        start = child(folder, "")
+        names = [link[len(start) :].partition("/")[0] for link in analysis.links if link.startswith(start)]
+        if disk is not None and is_known(folder):
+            names += disk.names_in(folder, folders_too)
+        analysis.spend(len(analysis.links) // 8)
+        return [name for name in dict.fromkeys(names) if matches_name(pattern, name)]

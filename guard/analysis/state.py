@@ -1,0 +1,182 @@
+"""All that may differ from one point of a command to the next."""
+
+from __future__ import annotations
+
+from guard.analysis import tables
+from guard.analysis.streams import Stream
+from guard.analysis.values import UNKNOWN, Values, union, widen
+from guard.analysis.variables import EXPORTED, FROM_ENVIRONMENT, UNSET, Variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import TypeVar
+
+    from grammar.node import Node
+    from guard.analysis.tables import Table
+
+    Choice = TypeVar("Choice")
+
+# What may be at a path that the command has touched: a kind, with a file's content or a link's target.
+Entry = tuple[str, "Stream | str | None"]
+FILE = "file"
+LINK = "link"
+FOLDER: Entry = ("folder", None)
+EMPTY_FOLDER: Entry = ("empty folder", None)
+GONE: Entry = ("gone", None)
+AS_BEFORE: Entry = ("as before", None)
+
+_MAX_FOLDERS = 12
+
+
+class State:
+    """Never changed once it has been handed on.
+
+    `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path on
+    which the function is not defined. `deferred` is code that runs when the shell ends.
+    """
+
+    __slots__ = ("cwds", "variables", "functions", "files", "output", "options", "deferred")
+
+    def __init__(
+        self,
+        cwds: Values,
+        variables: Table[Variable],
+        functions: Table[tuple[Node | None, ...]] = (),
+        files: Table[tuple[Entry, ...]] = (),
+        output: Stream | None = None,
+        options: frozenset[str] = frozenset(),
+        deferred: tuple[object, ...] = (),
+    ) -> None:
+        self.cwds = cwds
+        self.variables = variables
+        self.functions = functions
+        self.files = files
+        self.output = output
+        self.options = options
+        self.deferred = deferred
+
+    def copy(self) -> State:
+        return State(
+            self.cwds, self.variables, self.functions, self.files, self.output, self.options, self.deferred
+        )
+
+    def variable(self, name: str) -> Variable:
+        return tables.get(self.variables, name) or FROM_ENVIRONMENT
+
+    def with_variable(self, name: str, variable: Variable) -> State:
+        state = self.copy()
+        state.variables = tables.extend(self.variables, {name: variable})
+        return state
+
+    def with_cwds(self, cwds: Values) -> State:
+        state = self.copy()
+        state.cwds = cwds
+        return state
+
+    def with_entries(self, path: str, entries: tuple[Entry, ...]) -> State:
+        state = self.copy()
+        state.files = tables.extend(self.files, {path: entries})
+        return state
+
+    def with_output(self, output: Stream | None) -> State:
+        if output is self.output:
+            return self
+        state = self.copy()
+        state.output = output
+        return state
+
+    def printing(self, text: Stream) -> State:
+        return self if self.output is None else self.with_output(self.output.then(text))
+
+    def with_files_of(self, child: State) -> State:
+        """This state, once a process that it started has ended in `child`."""
+        if child.files is self.files:
+            return self
+        state = self.copy()
+        state.files = child.files
+        return state
+
+    def inherited(self) -> State:
+        """What a new shell starts with."""
+        variables = {name: item for name, item in tables.flatten(self.variables).items() if EXPORTED in item.flags}
+        functions = {
+            name: (*definitions, None)
+            for name, definitions in tables.flatten(self.functions).items()
+            if f"export {name}" in self.options
+        }
+        exports = frozenset(option for option in self.options if option.startswith("export "))
+        return State(self.cwds, (variables,), (functions,), self.files, self.output, exports)
+
+    def join(self, other: State, widening: bool = False) -> State:
+        """What covers both. That is `self`, if `other` adds nothing."""
+        if self is other:
+            return self
+
+        def join_variables(name: str, ours: Variable | None, theirs: Variable | None) -> Variable:
+            # By convention, a name with small letters is the script's own, and so unset until it is assigned.
+            absent = FROM_ENVIRONMENT if name.upper() == name else UNSET
+            return (ours or absent).join(theirs or absent, widening)
+
+        def join_files(_: str, ours: tuple[Entry, ...] | None, theirs: tuple[Entry, ...] | None) -> tuple[Entry, ...]:
+            return join_entries(ours or (AS_BEFORE,), theirs or (AS_BEFORE,), widening)
+
+        joined = State(
+            _join_folders(self.cwds, other.cwds, widening),
+            tables.join(self.variables, other.variables, join_variables),
+            tables.join(self.functions, other.functions, lambda _, a, b: _either(a or (None,), b or (None,))),
+            tables.join(self.files, other.files, join_files),
+            self.output and other.output and self.output.join(other.output, widening),
+            _join_options(self.options, other.options),
+            _either(self.deferred, other.deferred),
+        )
+        unchanged = all(getattr(joined, name) is getattr(self, name) for name in State.__slots__)
+        return self if unchanged else joined
+
+
+def join(first: State | None, second: State | None) -> State | None:
+    """None is the state of code that is never reached."""
+    if first is second or second is None:
+        return first
+    return second if first is None else first.join(second)
+
+
+def join_all(states: Iterable[State | None]) -> State | None:
+    # In pairs, since neighbours differ least: one running total would be quadratic in a long chain.
+    level: list[State | None] = [state for state in states if state is not None]
+    while len(level) > 1:
+        level = [join(*pair) for pair in zip(level[::2], [*level[1::2], None], strict=False)]
+    return level[0] if level else None
+
+
+def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: bool = False) -> tuple[Entry, ...]:
+    entries = list(ours)
+    for kind, content in theirs:
+        index = next((index for index, entry in enumerate(entries) if entry[0] == kind == FILE), None)
+        known = None if index is None else entries[index][1]
+        if index is not None and isinstance(known, Stream) and isinstance(content, Stream):
+            entries[index] = kind, known.join(content, widening)
+        elif (kind, content) not in entries:
+            entries.append((LINK, UNKNOWN) if kind == LINK and len(entries) > 8 else (kind, content))
+    joined = tuple(dict.fromkeys(entries))
+    return ours if joined == ours else joined
+
+
+def _join_folders(ours: Values, theirs: Values, widening: bool) -> Values:
+    if ours is theirs or set(theirs) <= set(ours):
+        return ours
+    folders = widen(ours + theirs) if widening else union(ours + theirs, _MAX_FOLDERS)
+    return ours if set(folders) <= set(ours) else folders
+
+
+def _join_options(ours: frozenset[str], theirs: frozenset[str]) -> frozenset[str]:
+    if ours == theirs:
+        return ours
+    # Most options add to what can happen. These take away from it, so they count only if they are certain.
+    joined = (ours | theirs) - ((ours ^ theirs) & {"errexit", "noglob"})
+    return ours if joined == ours else joined
+
+
+def _either(ours: tuple[Choice, ...], theirs: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    new = tuple(choice for choice in theirs if not any(choice is known for known in ours))
+    return ours + new if new else ours

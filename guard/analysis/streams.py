@@ -1,0 +1,70 @@
+"""What is known of the text in a pipe, a substitution or a file."""
+
+from __future__ import annotations
+
+from guard.analysis.values import INHERITED, UNKNOWN, Values, concatenate, union
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_MAX_LINES = 256
+
+
+class Stream:
+    """One of `texts` if `exact`. Otherwise any number of lines, in any order, each of them one of `texts`."""
+
+    __slots__ = ("texts", "exact")
+
+    def __init__(self, texts: Values, exact: bool = True) -> None:
+        self.texts = texts
+        self.exact = exact
+
+    def lines(self) -> Values:
+        """Every line that may occur. A NUL ends a line too."""
+        if not self.exact:
+            return self.texts
+        split = (text.replace("\0", "\n").removesuffix("\n").split("\n") for text in self.texts if text)
+        return union([line for lines in split for line in lines], _MAX_LINES)
+
+    def shuffled(self) -> Stream:
+        """What is left after a filter that picks or reorders whole lines."""
+        return Stream(self.lines(), False) if self.exact else self
+
+    def then(self, following: Stream) -> Stream:
+        if self is EMPTY or following is EMPTY:
+            return following if self is EMPTY else self
+        if self.exact and following.exact:
+            return Stream(concatenate(self.texts, following.texts))
+        return some_lines(self.lines() + following.lines())
+
+    def join(self, other: Stream, widening: bool = False) -> Stream:
+        """What covers both. That is `self`, if `other` adds nothing."""
+        if self is other:
+            return self
+        if self.exact and other.exact:
+            if set(other.texts) <= set(self.texts):
+                return self
+            if not widening and len(self.texts) + len(other.texts) <= 16:
+                return Stream(union(self.texts + other.texts))
+        joined = some_lines(self.lines() + other.lines())
+        return self if not self.exact and set(joined.texts) == set(self.texts) else joined
+
+    def trimmed(self) -> Values:
+        """The value of a command substitution. One line stands for however many there are."""
+        if not self.exact:
+            return union(self.texts) or ("",)
+        return union([text.replace("\0", "").rstrip("\n") for text in self.texts])
+
+
+def some_lines(lines: Iterable[str]) -> Stream:
+    return Stream(union(lines, _MAX_LINES), False)
+
+
+def one_line(values: Iterable[str]) -> Stream:
+    return Stream(union([value + "\n" for value in values]))
+
+
+EMPTY = Stream(("",))
+UNKNOWN_TEXT = Stream((UNKNOWN,))
+INHERITED_TEXT = Stream((INHERITED,))

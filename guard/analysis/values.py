@@ -1,0 +1,137 @@
+"""What is known of a piece of text.
+
+A value is a string in which marks stand for the parts that are not known. The marks are Unicode noncharacters,
+so values concatenate, split and pass through option parsers and nested shells like any other text.
+"""
+
+from __future__ import annotations
+
+from os.path import commonprefix
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+Values = tuple[str, ...]
+
+# Any text at all. All but the first also tell where it comes from.
+UNKNOWN = "\ufdd0"
+INHERITED = "\ufdd1"  # the environment, the terminal, or a file that was there before
+FETCHED = "\ufdd2"  # the network
+SET_UP = "\ufdd3"  # a tool that prints shell set-up code, such as `pyenv init -`
+ANYTHING = (UNKNOWN, INHERITED, FETCHED, SET_UP)
+
+NAME = "\ufdd4"  # text with no slash in it, such as a number
+BELOW = "\ufdd5"  # a relative path that does not climb
+
+# Unquoted glob characters. EVERY is a star that also matches a leading dot.
+STAR = "\ufdd6"
+EVERY = "\ufdd7"
+ONE = "\ufdd8"
+BRACKET = "\ufdd9"
+GLOBS = frozenset(STAR + EVERY + ONE + BRACKET)
+
+# Used while a word is being expanded: the border between two fields, and a field that stays though empty.
+BREAK = "\ufdda"
+KEEP = "\ufddb"
+
+# The random part of a name from mktemp. There are several, to tell one such file from another.
+FRESH = "".join(map(chr, range(0xFDE0, 0xFDF0)))
+
+MARKS = frozenset(map(chr, range(0xFDD0, 0xFDF0)))
+MAX_VALUES = 32
+MAX_LENGTH = 2 * 1024 * 1024
+
+_AS_GLOB = str.maketrans("*?[", STAR + ONE + BRACKET)
+_AS_TYPED = str.maketrans(STAR + EVERY + ONE + BRACKET, "**?[")
+_AS_SHOWN = {ord(mark): "*" for mark in MARKS} | _AS_TYPED
+_AS_SHOWN |= {ord(BELOW): "**"} | {ord(mark): "XXXXXX" for mark in FRESH}
+
+
+def is_known(value: str) -> bool:
+    return value.isascii() or MARKS.isdisjoint(value)
+
+
+def is_exact(value: str) -> bool:
+    """Whether the value stands for one text: a known one, or one with a name from mktemp in it."""
+    return value.isascii() or not MARKS.intersection(value).difference(FRESH)
+
+
+def has_glob(value: str) -> bool:
+    return not value.isascii() and not GLOBS.isdisjoint(value)
+
+
+def has_anything(value: str) -> bool:
+    return not value.isascii() and any(mark in value for mark in ANYTHING)
+
+
+def without_marks(text: str) -> str:
+    """Outside text, made safe to use as a value. Its length stays."""
+    return text if is_known(text) else text.translate(dict.fromkeys(map(ord, MARKS), "\ufffd"))
+
+
+def as_glob(text: str) -> str:
+    return text.translate(_AS_GLOB)
+
+
+def as_typed(value: str) -> str:
+    """The value with its glob characters as plain ones, as when a glob matches nothing."""
+    return value if value.isascii() else value.translate(_AS_TYPED)
+
+
+def shown(value: str) -> str:
+    return value if value.isascii() else value.translate(_AS_SHOWN)
+
+
+def union(values: Iterable[str], limit: int = MAX_VALUES) -> Values:
+    distinct = tuple(dict.fromkeys(values))
+    return distinct if len(distinct) <= limit else widen(distinct)
+
+
+def concatenate(left: Values, right: Values) -> Values:
+    if len(left) == 1 == len(right):
+        text = left[0] + right[0]
+        return (text if len(text) <= MAX_LENGTH else UNKNOWN,)
+    if len(left) * len(right) * (max(map(len, left)) + max(map(len, right))) > MAX_LENGTH * 4:
+        return (UNKNOWN,)
+    return union([first + second for first in left for second in right])
+
+
+def widen(values: Values) -> Values:
+    """Fewer values that cover these, and whatever a loop that made them might add."""
+    if any(" " in value or "\n" in value or BREAK in value for value in values):
+        # A list in a string, such as files="$files $next": what counts is which fields are in it.
+        if any(BREAK in value for value in values):
+            return (BREAK.join(_fields(values, BREAK)),)
+        return (" ".join(_fields(values, None)), *_cover(values))
+    return _cover(values)
+
+
+def _fields(values: Values, separator: str | None) -> Values:
+    fields = tuple(dict.fromkeys(field for value in values for field in value.split(separator)))
+    return fields if len(fields) <= MAX_VALUES else _cover(fields)
+
+
+def _cover(values: Values) -> Values:
+    empty = ("",) if "" in values else ()
+    values = tuple(value for value in values if value)
+    if len(values) <= 1:
+        return empty + values
+    prefix = commonprefix(values)
+    for position, char in enumerate(prefix):
+        if char in MARKS and char not in FRESH:
+            prefix = prefix[:position]
+            break
+    folder = prefix[: prefix.rfind("/") + 1]
+    rests = [value[len(folder) :] for value in values]
+    if any(".." in rest or (not folder and _may_leave(rest)) for rest in rests):
+        return (UNKNOWN,)
+    has_folders = any("/" in rest or BELOW in rest or has_anything(rest) for rest in rests)
+    # `a/b` and `a/b/c` are covered by `a/b` and what is below it, and not by all that starts with `a/b`.
+    if has_folders and prefix and all(value[len(prefix) :][:1] in ("", "/") for value in values):
+        return (*empty, prefix, f"{prefix}/{BELOW}")
+    return (*empty, prefix + (BELOW if has_folders else NAME))
+
+
+def _may_leave(value: str) -> bool:
+    return value.startswith(("/", "\\", "-", "~", *ANYTHING)) or value[1:2] == ":"

@@ -1,0 +1,63 @@
+"""What is known of one variable."""
+
+from __future__ import annotations
+
+from guard.analysis.values import INHERITED, MAX_VALUES, Values, union, widen
+
+EXPORTED = "x"
+READ_ONLY = "r"
+REFERENCE = "n"
+INTEGER = "i"
+
+
+class Variable:
+    """The possible values of each item; a scalar has one item, and an unset variable none.
+
+    Unless `ordered`, the number and order of the items are not known. `flags` are those of `declare`.
+    """
+
+    __slots__ = ("items", "ordered", "flags")
+
+    def __init__(self, items: tuple[Values, ...], ordered: bool = True, flags: str = "") -> None:
+        self.items = items
+        self.ordered = ordered
+        self.flags = flags
+
+    def at(self, index: int | None) -> Values:
+        """The values of one item. None is an index that is not known."""
+        if self.ordered and index is not None:
+            return self.items[index] if -len(self.items) <= index < len(self.items) else ("",)
+        return union([value for item in self.items for value in item]) or ("",)
+
+    def join(self, other: Variable, widening: bool = False) -> Variable:
+        """What covers both. That is `self`, if `other` adds nothing."""
+        # An attribute that holds on one path only must not hide an assignment, or a value, on the other.
+        flags = "".join(flag for flag in self.flags if flag in other.flags)
+        ordered = self.ordered and other.ordered
+        count = max(len(self.items), len(other.items))
+        if ordered and (len(self.items) == len(other.items) or count == 1):
+            items = tuple(_joined(self.at(index), other.at(index), widening) for index in range(count))
+        else:
+            ordered = False
+            values = _joined(self._distinct(), other._distinct(), widening and not self.ordered)
+            items = tuple((value,) for value in values)
+        unchanged = (items, ordered, flags) == (self.items, self.ordered, self.flags)
+        return self if unchanged else Variable(items, ordered, flags)
+
+    def _distinct(self) -> Values:
+        return union([value for item in self.items for value in item], MAX_VALUES * 4)
+
+
+def scalar(*values: str, flags: str = "") -> Variable:
+    return Variable((values,), True, flags)
+
+
+def _joined(ours: Values, theirs: Values, widening: bool) -> Values:
+    if set(theirs) <= set(ours):
+        return ours
+    values = widen(ours + theirs) if widening else union(ours + theirs)
+    return ours if set(values) <= set(ours) else values
+
+
+UNSET = Variable(())
+FROM_ENVIRONMENT = Variable(((INHERITED,),), False)

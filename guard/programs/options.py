@@ -1,0 +1,88 @@
+"""The one option parser that all models share."""
+
+from __future__ import annotations
+
+FLAG, VALUE, ATTACHED = "flag", "value", "attached"
+
+
+class Arguments:
+    """`options` has each option under its declared spelling, with its value or None.
+
+    `separator` is the number of operands before `--`, or None if there is none.
+    """
+
+    __slots__ = ("options", "operands", "separator")
+
+    def __init__(self) -> None:
+        self.options: list[tuple[str, str | None]] = []
+        self.operands: list[str] = []
+        self.separator: int | None = None
+
+    def has(self, *names: str) -> bool:
+        return any(name in names for name, _ in self.options)
+
+    def values(self, *names: str) -> list[str]:
+        return [value for name, value in self.options if name in names and value is not None]
+
+    def value(self, *names: str) -> str | None:
+        """The last value given, which is the one that counts."""
+        values = self.values(*names)
+        return values[-1] if values else None
+
+
+def parse_arguments(
+    args: list[str], kinds: dict[str, str], syntax: str = "gnu", stop_after: int | None = None
+) -> Arguments:
+    """Options may follow operands, until there are more than `stop_after` of those.
+
+    An option that `kinds` does not list is taken for a flag.
+    """
+    parsed = Arguments()
+    options, operands = parsed.options, parsed.operands
+    index = 0
+    while index < len(args):
+        arg = args[index]
+        index += 1
+        if not arg.startswith("-") or arg == "-":
+            operands.append(arg)
+            if stop_after is not None and len(operands) > stop_after:
+                break
+            continue
+        if arg == "--":
+            parsed.separator = len(operands)
+            break
+        if arg[1] == "-" or syntax in ("words", "compiler"):
+            name, value = _long_option(arg, kinds, syntax)
+        else:
+            name, value = _cluster(arg, kinds, options)
+        if value is None and kinds.get(name) == VALUE and index < len(args):
+            value = args[index]
+            index += 1
+        options.append((name, value))
+    operands += args[index:]
+    return parsed
+
+
+def _long_option(arg: str, kinds: dict[str, str], syntax: str) -> tuple[str, str | None]:
+    name, equals, value = arg.partition("=")
+    if name not in kinds:
+        if syntax == "gnu":
+            # Where several of ours fit, the program either rejects the call or has them as synonyms.
+            name = min((known for known in kinds if known.startswith(name)), key=len, default=name)
+        elif syntax == "words":
+            name = next((other for other in (name[1:], f"-{name}") if other in kinds), name)
+        elif syntax == "compiler" and kinds.get(arg[:2], FLAG) != FLAG:
+            return arg[:2], arg[2:]
+    return name, value if equals else None
+
+
+def _cluster(arg: str, kinds: dict[str, str], options: list[tuple[str, str | None]]) -> tuple[str, str | None]:
+    """Adds all but the last option of `-abc` to `options`, and returns that one."""
+    if arg in kinds:
+        return arg, None
+    for position in range(1, len(arg) - 1):
+        name = f"-{arg[position]}"
+        if kinds.get(name, FLAG) != FLAG:
+            return name, arg[position + 1 :]
+        options.append((name, None))
+    return f"-{arg[-1]}", None

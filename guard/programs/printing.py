@@ -1,0 +1,53 @@
+"""The kinds of output that a model can declare with `prints`."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import child
+from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream, one_line, some_lines
+from guard.analysis.values import BELOW, FETCHED, NAME, SET_UP, STAR
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+
+_FIXED = {
+    "unknown": UNKNOWN_TEXT,
+    "nothing": EMPTY,
+    "name": one_line([NAME]),
+    "names": some_lines([NAME]),
+    "below": some_lines([BELOW]),
+    "fetched": Stream((FETCHED,)),
+    "set-up": Stream((SET_UP,)),
+}
+
+
+def printed(call: Call, kind: str, files: list[str]) -> Stream:
+    """`files` are the operands that the program reads."""
+    if kind in _FIXED:
+        return _FIXED[kind]
+    if kind == "input":
+        return contents(call, files)
+    if kind == "lines":
+        return contents(call, files).shuffled()
+    if kind == "operands":
+        return some_lines(files or ["."])
+    if kind == "listing":
+        # A folder's names come without the folder, so they are relative to wherever they are used.
+        kept = [file for file in files if not call.is_folder(file) and not file.endswith("/")]
+        return some_lines([*kept, STAR] if len(kept) < len(files) or not files else [*kept, NAME])
+    return some_lines(path for file in files or ["."] for path in files_at(call, file))
+
+
+def contents(call: Call, files: list[str]) -> Stream:
+    text = EMPTY
+    for file in files or ["-"]:
+        content = call.read(file)
+        # Once it has been through a program, an old file is no longer a script that a shell was pointed at.
+        text = text.then(UNKNOWN_TEXT if content is INHERITED_TEXT else content)
+    return text
+
+
+def files_at(call: Call, path: str) -> list[str]:
+    """The file `path`, or the files below it."""
+    is_folder = call.is_folder(path)
+    return ([] if is_folder else [path]) + ([] if is_folder is False else [child(path, BELOW)])

@@ -1,0 +1,87 @@
+"""What a program can do with one argument."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.paths import child, parent_folders
+from guard.analysis.state import FOLDER
+from guard.analysis.streams import Stream
+from guard.analysis.values import FETCHED, NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from guard.analysis.call import Call
+
+
+def _write(call: Call, path: str) -> None:
+    if path != "-":
+        call.write(path)
+
+
+def _download(call: Call, path: str) -> None:
+    if path != "-":
+        call.write(path, Stream((FETCHED,)))
+
+
+def _edit(call: Call, path: str) -> None:
+    """A formatter's operand: a file, or a folder of them."""
+    if path != "-":
+        path = path.removesuffix("...") or "."
+        call.change(changes.WRITE, path, recursive=call.is_folder(path) is not False)
+
+
+def _output_folder(call: Call, path: str) -> None:
+    if path != "-":
+        call.change(changes.WRITE, path, recursive=True, leaves=None if call.is_folder(path) else FOLDER)
+
+
+def _sibling(call: Call, path: str) -> None:
+    if path != "-":
+        for folder in parent_folders(path)[:1]:
+            call.write(child(folder, NAME), follow=False)
+
+
+def _delete_file(call: Call, path: str) -> None:
+    if path != "-":
+        call.delete(path)
+
+
+def _shell(call: Call, code: str) -> None:
+    call.stdout = call.run_shell(code)
+
+
+# None marks a role that needs the other arguments too, and so is played in `declared`.
+ROLES: dict[str, Callable[[Call, str], None] | None] = {
+    "text": None,
+    "read": None,
+    "write": _write,
+    "replace": lambda call, path: call.write(path, follow=False),
+    "download": _download,
+    "edit": _edit,
+    "tree": _output_folder,
+    "prefix": lambda call, path: call.write(path + NAME),
+    "sibling": _sibling,
+    "touch": lambda call, path: call.change(changes.WRITE, path),
+    "folder": lambda call, path: call.make_folder(path),
+    "delete": lambda call, path: call.delete(path),
+    "consume": _delete_file,
+    "delete-tree": lambda call, path: call.delete(path, recursive=True),
+    "attributes": lambda call, path: call.change(changes.ATTRIBUTES, path),
+    "attributes-tree": lambda call, path: call.change(changes.ATTRIBUTES, path, recursive=True),
+    "link-attributes": lambda call, path: call.change(changes.ATTRIBUTES, path, follow=False),
+    "repository": lambda call, path: call.change(changes.REPOSITORY, path),
+    "new-repository": lambda call, path: call.change(changes.NEW_REPOSITORY, path, leaves=FOLDER),
+    "program": lambda call, name: call.mark_opaque(name),
+    "shell": _shell,
+    "chdir": None,
+    "command": None,
+    "shell-words": None,
+    "copy": None,
+    "move": None,
+    "link": None,
+    "symlink": None,
+    "destination": None,
+    "into": None,
+}

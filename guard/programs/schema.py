@@ -1,0 +1,73 @@
+"""The form of a program's model, in the catalog and in the `programs` setting. docs/programs.md explains it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from guard.programs.roles import ROLES
+
+SYNTAXES = ("gnu", "exact", "words", "compiler")
+PRINTS = (
+    "unknown",
+    "nothing",
+    "name",
+    "names",
+    "below",
+    "lines",
+    "input",
+    "operands",
+    "files",
+    "listing",
+    "fetched",
+    "set-up",
+)
+_TEXT = ("values", "attached", "flags", "operands", "default", "changes", "system", "history", "protected")
+_SWITCHES = ("opaque", "inert", "remote", "elevates", "options_first", "recursive", "follow", "exact_target")
+_CHOICES = {"syntax": SYNTAXES, "prints": PRINTS}
+_NESTED = ("when", "commands")
+# Only the catalog may name code, or build on another entry.
+_INTERNAL = ("names", "like", "handler")
+
+
+def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
+    """What is wrong with an entry. Each line starts with the key that it is about."""
+    if not isinstance(entry, dict):
+        return [f"{name}: must be an object"]
+    found = []
+    for key, value in entry.items():
+        where = f"{name}.{key}"
+        if key in _TEXT or (internal and key in _INTERNAL):
+            found += _text_faults(where, key, value)
+        elif key in _SWITCHES:
+            found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
+        elif key in _CHOICES:
+            found += [] if value in _CHOICES[key] else [f"{where}: must be one of {', '.join(_CHOICES[key])}"]
+        elif key not in (*_NESTED, "options"):
+            found.append(f"{where}: unknown key")
+        elif not isinstance(value, dict):
+            found.append(f"{where}: must be an object")
+        else:
+            for names, item in value.items():
+                inner = f"{where}.{names}"
+                found += faults(inner, item, internal=internal) if key in _NESTED else _role_faults(inner, item)
+    return found
+
+
+def _text_faults(where: str, key: str, value: Any) -> list[str]:
+    if not isinstance(value, str):
+        return [f"{where}: must be text"]
+    if key == "operands":
+        if value.count("...") > 1:
+            return [f"{where}: only one role can repeat"]
+        return [fault for role in value.split() for fault in _role_faults(where, role.removesuffix("..."))]
+    if key == "changes":
+        if not all(item.partition(":")[2] for item in value.split()):
+            return [f"{where}: each item must be ROLE:PATH"]
+        return [fault for item in value.split() for fault in _role_faults(where, item.partition(":")[0])]
+    return []
+
+
+def _role_faults(where: str, roles: object) -> list[str]:
+    if isinstance(roles, str) and all(role in ROLES for role in roles.split("+")):
+        return []
+    return [f"{where}: unknown role {roles!r}; the roles are {', '.join(ROLES)}"]

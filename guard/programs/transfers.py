@@ -1,0 +1,102 @@
+"""Copying, moving and linking: where each source lands, and what is there afterwards."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.paths import base_name, child
+from guard.analysis.resolution import entries_at, links_below
+from guard.analysis.state import FILE, FOLDER, GONE, LINK, Entry
+from guard.analysis.values import NAME, is_exact
+from guard.programs.declared import is_remote
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.models import Model
+
+_SOURCES = ("copy", "move", "link", "symlink")
+
+
+def transfer_declared(call: Call, model: Model, parts: list[tuple[str, str]]) -> None:
+    kind = next((role[:-3] for role in model.get("operands", ()) if role[:-3] in _SOURCES), "copy")
+    sources = [value for role, value in parts if role in _SOURCES]
+    destinations = [value for role, value in parts if role == "destination"]
+    folders = [value for role, value in parts if role == "into"]
+    if folders:
+        sources, destinations = sources + destinations, [folders[-1] + "/"]
+    elif not sources and kind in ("link", "symlink"):
+        sources, destinations = destinations, ["./"]
+    elif not sources:
+        # A glob, or what xargs adds, may be both.
+        sources = [path for path in destinations if not is_exact(path)]
+    for destination in destinations:
+        remote = model.get("remote", False)
+        if remote and is_remote(destination):
+            for source in sources if kind == "move" else ():
+                call.delete(source, recursive=True, moved=True)
+            continue
+        transfer(
+            call,
+            kind,
+            [NAME if remote and is_remote(source) else source for source in sources],
+            destination,
+            recursive=model.get("recursive", False),
+            follow=model.get("follow", False),
+            exact_target=model.get("exact_target", False),
+        )
+
+
+def transfer(
+    call: Call,
+    kind: str,
+    sources: list[str],
+    destination: str,
+    *,
+    recursive: bool = False,
+    follow: bool = False,
+    exact_target: bool = False,
+) -> None:
+    """`follow` writes through a link at the target. `exact_target` never takes the destination for a folder."""
+    into = False if exact_target else len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
+    for source in sources if destination else ():
+        name = base_name(source)
+        inner = child(destination, "" if name in (".", "..", "/") else name)
+        # With no disk to ask, the destination stands for both readings, unless it may be a link to a folder.
+        targets = [inner] if into else [destination]
+        if into is None and call.is_link(destination):
+            targets.append(inner)
+        left = _left_behind(call, kind, source, recursive)
+        carried = _links_in(call, source) if recursive or kind == "move" else []
+        is_tree = (recursive or kind == "move") and call.is_folder(source) is not False
+        for target in targets:
+            call.change(changes.WRITE, target, recursive=is_tree, follow=follow)
+            for place in call.resolve(target, follow=follow):
+                # `ln` refuses, and `mv -n` declines, to replace what is there: a link that was there may stay.
+                for index, entry in enumerate(left):
+                    call.leave(place, entry, certain=index == 0 and not call.is_link(target))
+                for relative, entry in carried:
+                    call.leave(place + relative, entry, certain=False)
+        if kind == "move":
+            call.delete(source, recursive=is_tree, moved=True)
+
+
+def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[Entry]:
+    if kind == "symlink":
+        return [(LINK, source)]
+    if kind == "link":
+        # Writing to a hard link changes the other name's file too, just as with a symbolic one.
+        return [(LINK, place) for place in call.resolve(source)]
+    entries = call.entries(source, follow=kind == "copy" and not recursive)
+    known = [entry if entry[0] in (FILE, LINK) else FOLDER for entry in entries if entry[0] != "as before"]
+    return known if GONE not in entries and len(known) == len(entries) else [e for e in known if e is not FOLDER]
+
+
+def _links_in(call: Call, folder: str) -> list[tuple[str, Entry]]:
+    return [
+        (link[len(place) :], entry)
+        for place in call.resolve(folder, follow=False)
+        if entries_at(call.analysis, call.state, place)[0][0] not in (FILE, LINK)
+        for link in links_below(call.analysis, place)
+        for entry in entries_at(call.analysis, call.state, link)
+        if entry[0] == LINK
+    ]
