@@ -20,6 +20,17 @@ def check_size(text: str) -> None:
 
 def may_nest(depth: int) -> bool:
     """Whether `depth` is within the limit. Makes room on Python's stack for the levels that are."""
-    if depth == 10:
+    if depth >= 10:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + MAX_NESTING * _FRAMES_PER_LEVEL))
     return depth <= MAX_NESTING
+
+
+class Effort:
+    """What one parse has used up, shared by the readers of all its pieces."""
+
+    __slots__ = ("deepest", "rereads_left")
+
+    def __init__(self, size: int) -> None:
+        self.deepest = 0
+        # In characters. Text with two readings, such as `((a) )`, is read again at each level around it.
+        self.rereads_left = 2 * size + 100_000

@@ -57,12 +57,21 @@ class Node:
             pending.extend(reversed(list(node.children())))
 
     def __eq__(self, other: object) -> bool:
-        return (
-            type(other) is type(self)
-            and isinstance(other, Node)
-            and (self.start, self.end) == (other.start, other.end)
-            and all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
-        )
+        # A loop, since a tree at the limit of nesting is deeper than Python lets comparisons recurse.
+        pending: list[tuple[object, object]] = [(self, other)]
+        while pending:
+            left, right = pending.pop()
+            if type(left) is not type(right):
+                return False
+            if isinstance(left, Node) and isinstance(right, Node):
+                if (left.start, left.end) != (right.start, right.end):
+                    return False
+                pending += [(getattr(left, name), getattr(right, name)) for name in left.__slots__]
+            elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
+                pending += zip(left, right, strict=True)
+            elif left != right:
+                return False
+        return True
 
     def __hash__(self) -> int:
         return hash((self.start, self.end))

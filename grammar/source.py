@@ -24,11 +24,31 @@ class Source:
         self.removed = removed
         self._line_starts: list[int] = []
 
+    def piece(self, start: int, end: int) -> Source:
+        return Source(self.text[start:end], self, start)
+
+    def without(self, pattern: str) -> Source:
+        """This text, less what the last matching group holds in each match of `pattern`."""
+        import re
+
+        kept: list[str] = []
+        removed: list[int] = []
+        position = 0
+        for match in re.finditer(pattern, self.text):
+            if match.lastindex:
+                start, end = match.span(match.lastindex)
+                kept.append(self.text[position:start])
+                removed += [start - len(removed)] * (end - start)
+                position = end
+        return Source("".join(kept) + self.text[position:], self, 0, tuple(removed)) if removed else self
+
     def absolute(self, position: int) -> int:
         """The offset in the whole command of a position in this text."""
-        if self.parent is None:
-            return position
-        return self.parent.absolute(self.offset + position + _count_up_to(self.removed, position - 1))
+        source = self
+        while source.parent is not None:
+            position += source.offset + _count_up_to(source.removed, position - 1)
+            source = source.parent
+        return position
 
     def locate(self, position: int) -> tuple[int, int]:
         """The line and column in the whole command, both from 1, of a position in this text."""

@@ -5,45 +5,76 @@ from __future__ import annotations
 import re
 
 from grammar.bash.nodes import BraceList, BraceRange, Literal, Part, Word
+from grammar.limits import Effort
 from grammar.node import between
 
-_RANGE = r"(?:([-+]?\d{1,18})\.\.([-+]?\d{1,18})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.([-+]?\d{1,18}))?"
+_RANGE = r"(?a)(?:([-+]?\d{1,18})\.\.([-+]?\d{1,18})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.([-+]?\d{1,18}))?"
 
 
-def with_braces(parts: list[Part], depth: int) -> list[Part]:
+class _Opening:
+    """A `{` that is not closed yet."""
+
+    __slots__ = ("marks", "height", "has_dots")
+
+    def __init__(self, index: int) -> None:
+        # Where the brace and its commas are among the pieces.
+        self.marks = [index]
+        # The levels of brace expansion inside it.
+        self.height = 0
+        self.has_dots = False
+
+
+def with_braces(parts: list[Part], effort: Effort) -> list[Part]:
+    """`effort.deepest` is how deep the parts reach. It grows by the levels of the braces around them."""
+    depth = effort.deepest
     pieces: list[Part] = []
-    # For each brace that is still open: where it and its commas are in `pieces`, and how deep its content is.
-    opened: list[list[int]] = []
-    heights: list[int] = []
-    found = False
+    opened: list[_Opening] = []
     for piece in _split(parts):
         text = piece.text if isinstance(piece, Literal) else ""
         pieces.append(piece)
         if text == "{":
-            opened.append([len(pieces) - 1])
-            heights.append(1)
-        elif text == "," and opened:
-            opened[-1].append(len(pieces) - 1)
-        elif text == "}" and opened:
-            marks, height = [*opened.pop(), len(pieces) - 1], heights.pop()
-            expansion = _list(pieces, marks) if len(marks) > 2 else _range(pieces, marks[0])
+            opened.append(_Opening(len(pieces) - 1))
+        elif not opened:
+            continue
+        elif text == ",":
+            opened[-1].marks.append(len(pieces) - 1)
+        elif ".." in text:
+            opened[-1].has_dots = True
+        elif text == "}":
+            opening = opened.pop()
+            expansion = _expansion(pieces, opening)
             if expansion:
-                piece.span[0].check_nesting(depth + height, piece.span[1])
-                pieces[marks[0] :] = [expansion]
-                found = True
-            if heights:
-                heights[-1] = max(heights[-1], height + bool(expansion))
-    return _merge(pieces) if found else parts
+                opening.height += 1
+                effort.deepest = max(effort.deepest, depth + opening.height)
+                piece.span[0].check_nesting(effort.deepest, piece.span[1])
+                pieces[opening.marks[0] :] = [expansion]
+            if opened:
+                opened[-1].height = max(opened[-1].height, opening.height)
+            elif not expansion and not opening.has_dots and _stays_open(pieces, opening.marks[0]):
+                opened.append(opening)
+    return merge_literals(pieces) if effort.deepest > depth else parts
+
+
+def _expansion(pieces: list[Part], opening: _Opening) -> Part | None:
+    # To bash, `{../{a,b}}` is a list of one.
+    if len(opening.marks) > 1 or (opening.has_dots and opening.height):
+        return _list(pieces, [*opening.marks, len(pieces) - 1])
+    return _range(pieces, opening.marks[0])
+
+
+def _stays_open(pieces: list[Part], left: int) -> bool:
+    """Bash looks past a `}` that no comma came before: `{a},b}` is `a}` and `b`. A leading `{}` is text."""
+    return len(pieces) - left > 2 or (left > 0 and not isinstance(pieces[left - 1], BraceList | BraceRange))
 
 
 def _split(parts: list[Part]) -> list[Part]:
     pieces: list[Part] = []
     for part in parts:
-        if isinstance(part, Literal):
+        if isinstance(part, Literal) and re.search("[{,}]", part.text):
             source, start, end = part.span
-            for match in re.finditer(r"[{,}]|[^{,}]+", part.text):
-                span = source, start + match.start(), min(start + match.end(), end)
-                pieces.append(Literal(span, match[0]))
+            for match in re.compile(r"[{,}]|[^{,}]+").finditer(source.text, start, end):
+                if text := match[0].replace("\\\n", ""):
+                    pieces.append(Literal((source, *match.span()), text))
         else:
             pieces.append(part)
     return pieces
@@ -54,7 +85,9 @@ def _list(pieces: list[Part], marks: list[int]) -> Part:
     for number, left in enumerate(marks[:-1]):
         right = marks[number + 1]
         source, _, start = pieces[left].span
-        alternatives.append(Word((source, start, pieces[right].span[1]), _merge(pieces[left + 1 : right])))
+        alternatives.append(
+            Word((source, start, pieces[right].span[1]), merge_literals(pieces[left + 1 : right]))
+        )
     return BraceList(between(pieces[marks[0]], pieces[-1]), alternatives)
 
 
@@ -68,7 +101,7 @@ def _range(pieces: list[Part], left: int) -> Part | None:
     )
 
 
-def _merge(pieces: list[Part]) -> list[Part]:
+def merge_literals(pieces: list[Part]) -> list[Part]:
     from itertools import groupby
 
     merged: list[Part] = []

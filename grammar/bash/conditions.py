@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from grammar.bash.nodes import Literal
+from grammar.bash.nodes import Literal, Word
 from grammar.node import Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from grammar.bash.scanner import Scanner
+    from grammar.bash.tokens import TokenReader
     from grammar.node import Node
 
 _OPERATORS = {"&&": "AND", "||": "OR", "(": "LEFT_PAREN", ")": "RIGHT_PAREN", "<": "BINARY", ">": "BINARY"}
@@ -17,41 +17,54 @@ _UNARY = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
 _BINARY = frozenset(("=", "==", "!=", "=~", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot", "-ef"))
 
 
-def condition_tokens(scanner: Scanner) -> Iterator[tuple[str, Node]]:
+def condition_tokens(reader: TokenReader) -> Iterator[tuple[str, Node]]:
     """Yields up to and with the closing `]]`."""
-    text, depth = scanner.text, scanner.depth
-    kind = spelling = ""
+    # The depth inside `[[` and each open parenthesis. A `!` adds a level until its operand ends.
+    depths = [reader.depth]
+    kind = ""
     while kind != "RIGHT_BRACKETS":
-        scanner.skip_blanks()
-        start = scanner.position
-        if start == len(text):
-            raise scanner.source.error("`[[` is never closed", start)
-        previous, after_match = kind, kind == "BINARY" and spelling == "=~"
-        spelling = text[start : start + 2] if text.startswith(("&&", "||"), start) else text[start]
-        if spelling == "\n":
-            kind = "_NEWLINE"
-            scanner.position += 1
-            if previous == kind:
-                continue
-        elif spelling in _OPERATORS and not after_match and not text.startswith(("<(", ">("), start):
-            kind = _OPERATORS[spelling]
-            scanner.position += len(spelling)
-        else:
-            word = scanner.read_word(regular_expression=after_match)
-            if not word.parts:
-                raise scanner.source.error(f"unexpected `{spelling}`", start)
-            part = word.parts[0]
-            spelling = part.text if len(word.parts) == 1 and isinstance(part, Literal) else ""
-            kind = _kind_of_word(spelling, previous)
-            if kind == "WORD":
-                yield kind, word
-                continue
-        if kind in ("LEFT_PAREN", "NOT"):
-            scanner.descend()
-        elif kind in ("RIGHT_PAREN", "AND", "OR"):
-            scanner.depth = max(depth, scanner.depth - 1)
-        yield kind, Token(scanner.span_from(start), spelling)
-    scanner.depth = depth
+        kind, token = _read_token(reader, kind)
+        yield kind, token
+        if isinstance(token, Token) and (kind, token.text) == ("BINARY", "=~"):
+            kind = "WORD"
+            yield kind, _read_regular_expression(reader)
+        elif kind in ("LEFT_PAREN", "NOT"):
+            reader.descend()
+            if kind == "LEFT_PAREN":
+                depths.append(reader.depth)
+        elif kind in ("RIGHT_PAREN", "AND", "OR", "RIGHT_BRACKETS"):
+            if kind == "RIGHT_PAREN":
+                depths.pop()
+            reader.depth = depths[-1]
+
+
+def _read_token(reader: TokenReader, previous: str) -> tuple[str, Node]:
+    reader.skip_blanks()
+    start = reader.position
+    if start == len(reader.text):
+        raise reader.source.error("`[[` is never closed", start)
+    if reader.text[start] == "\n":
+        reader.skip_lines()
+        return "_NEWLINE", Token((reader.source, start, start + 1), "\n")
+    word = reader.read_word()
+    if not word.parts:
+        for spelling, kind in _OPERATORS.items():
+            if not reader.sees("<<") and not reader.sees(">>") and reader.take(spelling):
+                return kind, Token(reader.span_from(start), spelling)
+        raise reader.missing_word()
+    reader.refuse_descriptor(start)
+    part = word.parts[0]
+    spelling = part.text if len(word.parts) == 1 and isinstance(part, Literal) else ""
+    kind = _kind_of_word(spelling, previous)
+    return kind, word if kind == "WORD" else Token(word.span, spelling)
+
+
+def _read_regular_expression(reader: TokenReader) -> Word:
+    reader.skip_blanks()
+    word = reader.read_regular_expression()
+    if not word.parts or word.spelling == "]]":
+        raise reader.source.error("a regular expression is missing here", word.span[1])
+    return word
 
 
 def _kind_of_word(spelling: str, previous: str) -> str:

@@ -2,76 +2,103 @@
 
 from __future__ import annotations
 
-import re
-
 from grammar.bash.nodes import DoubleQuoted, HereDocument, Literal, Part, Quoted, Word
-from grammar.bash.words import WordReader
-from grammar.source import Source
+from grammar.bash.tokens import TokenReader
+from grammar.errors import ParseError
 
 
-def announce(delimiter: Word) -> HereDocument:
-    """A here-document whose body is yet to be read."""
-    quoted = any(isinstance(part, Quoted | DoubleQuoted) for part in delimiter.parts)
-    return HereDocument(delimiter.span, _unquoted(delimiter.parts), quoted, Word(delimiter.span, []))
+def announce(reader: TokenReader, *, strip_tabs: bool) -> HereDocument:
+    """Reads a delimiter, and queues its here-document for the end of the line."""
+    word = reader.read_word()
+    if not word.parts:
+        raise reader.missing_word()
+    quoted = any(isinstance(part, Quoted | DoubleQuoted) for part in word.parts)
+    document = HereDocument(word.span, _unquoted(word.parts), quoted, Word(word.span, []))
+    reader.documents.append((document, strip_tabs, reader.depth))
+    return document
 
 
-def read_body(reader: WordReader, document: HereDocument, *, strip_tabs: bool, in_substitution: bool) -> None:
+def read_bodies(reader: TokenReader) -> None:
+    waiting, reader.documents = reader.documents, []
+    depth_here = reader.depth
+    for document, strip_tabs, depth in waiting:
+        reader.depth = depth
+        _read_body(reader, document, strip_tabs)
+    reader.depth = depth_here
+
+
+def unterminated(document: HereDocument) -> ParseError:
+    """Bash would warn and make do with the text that it has, which is never what was meant."""
+    return document.span[0].error(f"no line `{document.delimiter}` ends this here-document", document.span[1])
+
+
+def _read_body(reader: TokenReader, document: HereDocument, strip_tabs: bool) -> None:
     start = reader.position
-    end, reader.position = _find_delimiter(reader.text, start, document, strip_tabs, in_substitution)
-    if end < 0:
-        # Bash would warn and take the rest of the text as the body, which is never what was meant.
-        raise reader.source.error(f"no line `{document.delimiter}` ends this here-document", document.span[1])
+    end, reader.position = _find_delimiter(reader, document, strip_tabs)
     text = reader.text[start:end]
-    removed: list[int] = []
-    if strip_tabs:
-        for tabs in re.finditer(r"(?m)^\t+", text):
-            removed += [tabs.start() - len(removed)] * len(tabs[0])
-        text = re.sub(r"(?m)^\t+", "", text)
     span = reader.source, start, end
-    parts: list[Part] = [Quoted(span, text)] if text else []
-    if not document.quoted and ("$" in text or "`" in text or "\\" in text):
-        parts = reader.read_late(Source(text, reader.source, start, tuple(removed)))
-    document.body = Word(span, parts)
+    joins_lines = not document.quoted and "\\\n" in text
+    expands = not document.quoted and ("$" in text or "`" in text or "\\" in text)
+    if not (strip_tabs or expands):
+        document.body = Word(span, [Quoted(span, text)] if text else [])
+        return
+    body = reader.source.piece(start, end)
+    if joins_lines:
+        body = body.without(r"\\\\|(\\\n)")
+    if strip_tabs:
+        body = body.without(r"(?m)^(\t+)")
+    plain: list[Part] = [Quoted(span, body.text)] if body.text else []
+    document.body = Word(span, reader.read_late(body) if expands else plain)
 
 
-def _find_delimiter(
-    text: str, start: int, document: HereDocument, strip_tabs: bool, in_substitution: bool
-) -> tuple[int, int]:
+def _find_delimiter(reader: TokenReader, document: HereDocument, strip_tabs: bool) -> tuple[int, int]:
     """Where the body ends, and where the commands go on."""
-    delimiter = document.delimiter
-    line_start = start
-    while line_start < len(text):
-        found = text.find(delimiter, line_start)
-        if found < 0:
-            break
-        line_start = text.rfind("\n", line_start, found) + 1 or line_start
-        if strip_tabs and not delimiter:
-            while text.startswith("\t", found):
-                found += 1
-        indent, after = text[line_start:found], found + len(delimiter)
-        starts_line = not (indent.strip("\t") if strip_tabs else indent)
-        if starts_line and (document.quoted or not _is_continued(text, start, line_start)):
-            if after == len(text) or text[after] == "\n":
-                return line_start, min(after + 1, len(text))
-            if in_substitution and delimiter and text[after] == ")":
-                return line_start, after
-        line_start = text.find("\n", found) + 1 or len(text)
-    return -1, len(text)
+    text, delimiter = reader.text, document.delimiter
+    start = reader.position
+    # Lines that do not hold the delimiter can be skipped, unless a continuation may have split it.
+    joins_lines = not document.quoted and reader.continued
+    while start < len(text):
+        if not joins_lines:
+            found = text.find(delimiter, start)
+            if found < 0:
+                break
+            start = text.rfind("\n", start, found) + 1 or start
+        end = _line_end(text, start, joins_lines)
+        written = text[start:end].replace("\\\n", "")
+        line = written.lstrip("\t") if strip_tabs else written
+        if delimiter in (line, written):
+            return start, min(end + 1, len(text))
+        if reader.in_substitution and line.startswith(delimiter) and ")" in line[len(delimiter) :]:
+            # Bash ends the body at any such line, with a warning. Only `EOF)` can be meant that way.
+            if line[len(delimiter)] != ")" or len(written) != end - start or not delimiter:
+                message = f"bash would end the here-document at this line, since it starts with `{delimiter}`"
+                raise reader.source.error(message, start)
+            return start, end - len(line) + len(delimiter)
+        start = end + 1
+    raise unterminated(document)
 
 
-def _is_continued(text: str, start: int, line_start: int) -> bool:
-    position = line_start - 2
-    while position >= start and text[position] == "\\":
-        position -= 1
-    return (line_start - position) % 2 == 1
+def _line_end(text: str, start: int, joins_lines: bool) -> int:
+    while True:
+        end = text.find("\n", start)
+        if end < 0:
+            return len(text)
+        if not joins_lines or (end - start - len(text[start:end].rstrip("\\"))) % 2 == 0:
+            return end
+        start = end + 1
 
 
 def _unquoted(parts: list[Part]) -> str:
-    return "".join(
-        part.text
-        if isinstance(part, Literal | Quoted)
-        else _unquoted(part.parts)
-        if isinstance(part, DoubleQuoted)
-        else part.spelling
-        for part in parts
-    )
+    pieces = []
+    for part in parts:
+        if isinstance(part, Literal | Quoted):
+            pieces.append(part.text)
+        elif isinstance(part, DoubleQuoted):
+            pieces.append(_unquoted(part.parts))
+        else:
+            spelling = part.spelling.replace("\\\n", "")
+            # Bash rewrites such text before it compares lines with it, and each version in its own way.
+            if any(mark in spelling for mark in ("$(", "<(", ">(", "'", '"', "\\")):
+                raise part.span[0].error("this is too unusual to end a here-document", part.span[1])
+            pieces.append(spelling)
+    return "".join(pieces)

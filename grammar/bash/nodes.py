@@ -82,7 +82,10 @@ class CommandSubstitution(Part):
 
 
 class BadSubstitution(Part):
-    """Invalid text in backquotes or a here-document, which bash reads only when it gets there."""
+    """Text that may run commands but has no tree, such as invalid text in backquotes or a here-document.
+
+    It is no ParseError, since bash reads it only when it gets there.
+    """
 
     __slots__ = ("message",)
 

@@ -5,19 +5,16 @@ from __future__ import annotations
 import re
 
 from grammar.bash import nodes
+from grammar.bash.cursor import Cursor
 from grammar.bash.nodes import Command, Literal, Part, Quoted, Word
 from grammar.errors import LimitError, ParseError
 from grammar.source import Source
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from grammar.node import Span
 
 
 class Context:
     """A place where text is read: what ends it, which pair of brackets nests in it, and how it quotes.
 
-    Where `escapable` is set, the text is as if in double quotes, and a backslash escapes only those characters.
+    Where `escapable` is set, the text is as if in double quotes: a backslash escapes only those characters.
     """
 
     __slots__ = ("stops", "brackets", "escapable", "special", "_plain")
@@ -40,49 +37,44 @@ UNQUOTED = Context(" \t\n|&;()<>")
 DOUBLE_QUOTED = Context('"', escapable='$`"\\', quotes="")
 HERE_DOCUMENT = Context("", escapable="$`\\", quotes="")
 IN_PARENTHESES = Context(")", "()")
-ARITHMETIC = Context(")", "()", escapable='$`"\\')
 SUBSCRIPT = Context("]", "[]", escapable='$`"\\')
 
-_NAME = re.compile(r"[A-Za-z_](?:[A-Za-z0-9_]|(?:\\\n)+(?=[A-Za-z0-9_]))*|[-0-9@*#?$!]")
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[-0-9@*#?$!]")
 _EXTENDED_GLOBS = ("?", "*", "+", "@", "!")
-# No `e` or `+`: those qualifiers run code.
-_ZSH_QUALIFIERS = r"\((?:#q)?[-./@=*%^,:\[\]0-9A-Za-df-z]+(?:(?<=[amcLlMwhsdk])\+[-./@,\[\]0-9A-Za-df-z]+)?\)"
 
 
-class WordReader:
-    """A position in a source. Each method reads what starts there, and moves past it."""
+class WordReader(Cursor):
+    """Each method reads what starts at the cursor, and moves past it."""
 
-    __slots__ = ("source", "text", "position", "depth", "dead_ends")
-
-    def __init__(self, source: Source, depth: int = 0) -> None:
-        self.source = source
-        self.text = source.text
-        self.position = 0
-        self.depth = depth
-        # Where a first reading failed. Trying it again at each level of nesting would take exponential time.
-        self.dead_ends: set[int] = set()
+    __slots__ = ()
 
     def read_commands(self, *, until_parenthesis: bool) -> list[Command]:
         """The commands up to the end of the text, or up to and past an unmatched `)`."""
         raise NotImplementedError
 
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth >= 10:
-            self.source.check_nesting(self.depth, self.position)
+    def read_word(self) -> Word:
+        return self.finish_word(self.position, [])
 
-    def span_from(self, start: int) -> Span:
-        return self.source, start, self.position
+    def finish_word(self, start: int, parts: list[Part], *, qualifiers: bool = False) -> Word:
+        """The word that began at `start` with `parts`. `qualifiers` says whether zsh's may end it."""
+        parts += self.read_parts(UNQUOTED)
+        while parts and self.text.startswith("(", self.position):
+            group = self._read_group(parts, qualifiers)
+            if not group:
+                break
+            parts += group + self.read_parts(UNQUOTED)
+        return Word((self.source, start, self.position), parts)
 
-    def read_word(self, *, regular_expression: bool = False) -> Word:
+    def read_regular_expression(self) -> Word:
+        """The word after `=~`, in which `|` and parentheses are text."""
         start = self.position
         parts = self.read_parts(UNQUOTED)
         while self.text.startswith(("(", "|"), self.position):
-            more = self._read_regular_expression_piece() if regular_expression else self._read_group(parts)
-            if not more:
-                break
-            parts += more + self.read_parts(UNQUOTED)
-        return Word((self.source, start, self.position), parts)
+            parts += (
+                [Literal(self.span_from(self.position - 1), "|")] if self.take("|") else self._read_pair()
+            )
+            parts += self.read_parts(UNQUOTED)
+        return Word(self.span_from(start), parts)
 
     def read_until(self, context: Context) -> Word:
         start = self.position
@@ -93,7 +85,7 @@ class WordReader:
         """Reads from `opening` to just past the character that closes it."""
         start = self.position
         self.descend()
-        self.position += len(opening)
+        self.take(opening)
         word = self.read_until(context)
         if self.position >= len(self.text):
             raise self.source.error(f"`{opening}` is never closed", start)
@@ -115,7 +107,7 @@ class WordReader:
                 pending.append(text[position:end])
             position = self.position = end
             char = text[end] if end < size else ""
-            part = None
+            part: Part | None = None
             if not char:
                 pass
             elif char == "\\":
@@ -130,11 +122,11 @@ class WordReader:
                     continue
                 self.position += 2
                 part = Quoted((source, end, end + 2), escaped)
-            elif char in "<>" and text.startswith("(", end + 1) and not context.escapable:
+            elif char in "<>" and not context.escapable and self.sees(char + "("):
                 part = self.read_process_substitution()
             elif char not in context.stops or (open_brackets and char in context.brackets):
                 if char in "$`'\"":
-                    part = self._read_special(char, context)
+                    part = self.read_special(char, context)
                 elif char in context.brackets:
                     open_brackets += 1 if char == context.brackets[0] else -1
                 if part is None:
@@ -151,29 +143,20 @@ class WordReader:
 
     def read_process_substitution(self) -> Part:
         start = self.position
-        body = self._read_substitution(start + 2)
-        return nodes.ProcessSubstitution(self.span_from(start), self.text[start], body)
+        operator = self.text[start]
+        body = self.read_substitution(operator + "(")
+        return nodes.ProcessSubstitution(self.span_from(start), operator, body)
 
-    def read_arithmetic(self) -> Word | None:
-        """Reads `((...))`, or stays put if the two parentheses are not closed together."""
-        start, depth = self.position, self.depth
-        if start not in self.dead_ends:
-            try:
-                expression = self.read_enclosed(ARITHMETIC, "((")
-                if self.text.startswith(")", self.position):
-                    self.position += 1
-                    return expression
-            except LimitError:
-                raise
-            except ParseError:
-                pass
-            self.dead_ends.add(start)
-        self.position, self.depth = start, depth
-        return None
+    def read_substitution(self, opening: str) -> list[Command]:
+        self.take(opening)
+        self.descend()
+        body = self.read_commands(until_parenthesis=True)
+        self.depth -= 1
+        return body
 
     def read_late(self, source: Source) -> list[Part]:
         """The parts of a here-document, or of other text whose faults bash finds only when it expands it."""
-        reader = type(self)(source, self.depth)
+        reader = type(self)(source, self.depth, self.effort)
         try:
             return reader.read_parts(HERE_DOCUMENT)
         except LimitError:
@@ -190,10 +173,11 @@ class WordReader:
         char = text[after : after + 1]
         self.position = after
         if char == "(":
-            expression = self.read_arithmetic() if text.startswith("((", after) else None
-            if expression is not None:
-                return nodes.ArithmeticExpansion(self.span_from(start), expression)
-            body = self._read_substitution(after + 1)
+            if self.sees("(("):
+                from grammar.bash.arithmetic import read_arithmetic_or_substitution
+
+                return read_arithmetic_or_substitution(self, start)
+            body = self.read_substitution("(")
             return nodes.CommandSubstitution(self.span_from(start), body)
         if char == "{":
             from grammar.bash.parameters import read_braced_parameter
@@ -202,31 +186,29 @@ class WordReader:
         if char == "[":
             expression = self.read_enclosed(SUBSCRIPT, "[")
             return nodes.ArithmeticExpansion(self.span_from(start), expression)
-        match = _NAME.match(text, after)
+        match = self.take_match(_NAME)
         if match is None:
             self.position = start
             return None
-        self.position = match.end()
-        return nodes.Parameter(self.span_from(start), match[0].replace("\\\n", ""))
+        return nodes.Parameter(self.span_from(start), match[0])
 
-    def _read_special(self, char: str, context: Context) -> Part | None:
+    def read_special(self, char: str, context: Context) -> Part | None:
         start = self.position
         if char == "'":
             return self._read_single_quoted(context)
         if char == "`":
             return self._read_backquoted(context)
         if char == "$":
-            quote = self.text[start + 1 : start + 2] if "'" in context.special else ""
-            if quote == "'":
-                return self._read_ansi_c()
-            if quote != '"':
+            quotes = "'" in context.special
+            if quotes and self.take("$'"):
+                return self._read_ansi_c(start, context)
+            if not (quotes and self.take('$"')):
                 return self.read_dollar(quoted=bool(context.escapable))
+        else:
             self.position += 1
-        opening = self.position
-        self.position += 1
         parts = self.read_parts(DOUBLE_QUOTED)
         if self.position >= len(self.text):
-            raise self.source.error('`"` is never closed', opening)
+            raise self.source.error('`"` is never closed', start)
         self.position += 1
         return nodes.DoubleQuoted((self.source, start, self.position), parts)
 
@@ -238,25 +220,28 @@ class WordReader:
         self.position = end
         if context.escapable:
             # As in "${x:-'$(cmd)'}": the quotes hide a closing bracket, but stay, and cmd runs.
-            parts = self.read_late(Source(self.text[start:end], self.source, start))
+            parts = self.read_late(self.source.piece(start, end))
             return nodes.DoubleQuoted(self.span_from(start), parts)
         return Quoted((self.source, start, end), self.text[start + 1 : end - 1])
 
-    def _read_ansi_c(self) -> Part:
+    def _read_ansi_c(self, start: int, context: Context) -> Part:
         from grammar.bash.escapes import decode_escapes
 
-        start = self.position
-        content = self._read_escaped_up_to("'", start + 2)
-        return Quoted(self.span_from(start), decode_escapes(content).partition("\0")[0])
+        text = decode_escapes(self._read_escaped_up_to("'", start)).partition("\0")[0]
+        if context.escapable and ("$(" in text or "`" in text):
+            return nodes.BadSubstitution(self.span_from(start), "bash would run what these escapes spell")
+        return Quoted(self.span_from(start), text)
 
     def _read_backquoted(self, context: Context) -> Part:
         start = self.position
-        content = self._read_escaped_up_to("`", start + 1)
-        escape = r'\\([$`\\"])' if context is DOUBLE_QUOTED else r"\\([$`\\])"
-        removed = tuple(match.start() - count for count, match in enumerate(re.finditer(escape, content)))
-        inner = type(self)(
-            Source(re.sub(escape, r"\1", content), self.source, start + 1, removed), self.depth
-        )
+        self.position += 1
+        content = self._read_escaped_up_to("`", start)
+        source = self.source.piece(start + 1, self.position - 1)
+        if "\\" in content:
+            source = source.without(
+                r'(\\\n)|(\\)[$`\\"]' if context is DOUBLE_QUOTED else r"(\\\n)|(\\)[$`\\]"
+            )
+        inner = type(self)(source, self.depth, self.effort)
         inner.descend()
         try:
             body = inner.read_commands(until_parenthesis=False)
@@ -266,45 +251,40 @@ class WordReader:
             return nodes.BadSubstitution(self.span_from(start), error.message)
         return nodes.CommandSubstitution(self.span_from(start), body)
 
-    def _read_escaped_up_to(self, quote: str, start: int) -> str:
-        match = re.compile(rf"(?:[^{quote}\\]++|\\.)*+{quote}", re.DOTALL).match(self.text, start)
+    def _read_escaped_up_to(self, quote: str, opening: int) -> str:
+        match = re.compile(rf"(?:[^{quote}\\]++|\\.)*+{quote}", re.DOTALL).match(self.text, self.position)
         if match is None:
-            raise self.source.error(f"the opening {quote} is never closed", self.position)
+            raise self.source.error(f"the opening {quote} is never closed", opening)
         self.position = match.end()
         return match[0][:-1]
 
-    def _read_substitution(self, start: int) -> list[Command]:
-        self.position = start
-        depth = self.depth
-        self.descend()
-        body = self.read_commands(until_parenthesis=True)
-        self.depth = depth
-        return body
-
-    def _read_group(self, parts: list[Part]) -> list[Part]:
-        """A parenthesis that continues the word: an extended glob, or zsh's qualifiers after a glob."""
-        start = self.position
-        last = parts[-1] if parts else None
-        if self.text[start] != "(" or last is None:
-            return []
-        if isinstance(last, Literal) and last.text.endswith(_EXTENDED_GLOBS):
-            operator = last.text[-1]
+    def _read_group(self, parts: list[Part], qualifiers: bool) -> list[Part]:
+        """A parenthesis that continues the word: an extended glob, or zsh's qualifiers."""
+        last = parts[-1]
+        if type(last) is Literal and last.text.endswith(_EXTENDED_GLOBS):
+            start = self.text.rindex(last.text[-1], 0, self.position)
             parts[-1:] = (
-                [Literal((self.source, last.span[1], start - 1), last.text[:-1])] if last.text[1:] else []
+                [Literal((self.source, last.span[1], start), last.text[:-1])] if last.text[1:] else []
             )
             pattern = self.read_enclosed(IN_PARENTHESES, "(")
-            return [nodes.PatternGroup(self.span_from(start - 1), operator, pattern)]
-        is_glob = any(isinstance(part, Literal) and ("*" in part.text or "?" in part.text) for part in parts)
-        if is_glob and re.compile(_ZSH_QUALIFIERS).match(self.text, start):
-            pattern = self.read_enclosed(IN_PARENTHESES, "(")
-            return [nodes.PatternGroup(self.span_from(start), "", pattern)]
+            group = nodes.PatternGroup(self.span_from(start), last.text[-1], pattern)
+            if qualifiers and ("e" in pattern.spelling or "+" in pattern.spelling):
+                from grammar.bash.qualifiers import refuse_code
+
+                refuse_code(group)
+            return [group]
+        if type(last) is nodes.Parameter and last.spelling.endswith(_EXTENDED_GLOBS):
+            # Bash takes `$?(a)` for an extended glob too, until it expands the parameter.
+            return self._read_pair()
+        if qualifiers:
+            from grammar.bash.qualifiers import read_qualifiers
+
+            return read_qualifiers(self, parts)
         return []
 
-    def _read_regular_expression_piece(self) -> list[Part]:
+    def _read_pair(self) -> list[Part]:
+        """Parentheses as text, with what is between them."""
         start = self.position
-        if self.text[start] == "|":
-            self.position += 1
-            return [Literal(self.span_from(start), "|")]
         inner = self.read_enclosed(IN_PARENTHESES, "(")
         left = Literal((self.source, start, start + 1), "(")
         return [left, *inner.parts, Literal(self.span_from(self.position - 1), ")")]
