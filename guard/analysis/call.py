@@ -102,6 +102,17 @@ class Call:
             streams[0] = streams[0].join(stream)
         return streams[0]
 
+    def is_script(self, path: str) -> bool:
+        """Whether a shell that runs this file is to be followed into it. If not, it is just opaque.
+
+        A pipe or a download is, so that it counts as hidden code. What an opaque program has written is not.
+        """
+        text = self.read(path)
+        is_pipe = path.startswith("/dev/") or path == "-"
+        return text is not INHERITED_TEXT and (
+            is_pipe or any(line.strip(f"{UNKNOWN}\n") for line in text.texts)
+        )
+
     def write(
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
     ) -> None:
@@ -128,7 +139,9 @@ class Call:
         if self.analysis.site.disk is not None:
             # Parents come with it, and a later `cd` has to find them.
             for place in self.resolve(path):
-                while (place := place.rpartition("/")[0]) and entries_at(self.analysis, self.state, place) == (GONE,):
+                while (place := place.rpartition("/")[0]) and entries_at(
+                    self.analysis, self.state, place
+                ) == (GONE,):
                     self.leave(place, EMPTY_FOLDER, certain=True)
 
     def change(
@@ -163,7 +176,7 @@ class Call:
 
     def report(self, action: str, reason: str, about: str = "") -> None:
         """Records an action that is not about one path. `about` is the argument to point at."""
-        self.analysis.record(Change(action, None, self.name, self.origin.span_of(about), reason=reason))
+        self.analysis.record(Change(action, self.cwd, self.name, self.origin.span_of(about), reason=reason))
 
     def mark_opaque(self, name: str = "") -> None:
         self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))
@@ -199,5 +212,7 @@ class Call:
 
     def _is_usual_folder(self, place: str) -> bool | None:
         site = self.analysis.site
-        holds_a_folder = any(site.paths.is_within(path, place) for path in (site.root, site.cwd, site.home, site.temp))
+        holds_a_folder = any(
+            site.paths.is_within(path, place) for path in (site.root, site.cwd, site.home, site.temp)
+        )
         return holds_a_folder or place.rpartition("/")[2] in _USUAL_FOLDERS or None

@@ -33,7 +33,10 @@ _STEPS_PER_CHARACTER = 2
 
 
 class Change:
-    """`path` may have marks in it. A delete that is `moved` keeps the content elsewhere."""
+    """`path` may have marks in it. A delete that is `moved` keeps the content elsewhere.
+
+    Where there is a `reason`, the path is just the working folder.
+    """
 
     __slots__ = ("action", "path", "program", "span", "recursive", "moved", "reason")
 
@@ -74,7 +77,9 @@ class Analysis:
         self._steps = _BASE_STEPS + size * _STEPS_PER_CHARACTER
 
     def record(self, change: Change) -> None:
-        self.changes.setdefault((change.action, change.path, change.span, change.recursive, change.reason), change)
+        self.changes.setdefault(
+            (change.action, change.path, change.span, change.recursive, change.reason), change
+        )
 
     def spend(self, steps: int) -> None:
         """A step is a few microseconds' work, or a kilobyte of text."""

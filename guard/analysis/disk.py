@@ -72,7 +72,9 @@ class Disk:
     def _look(self, path: str) -> tuple[Entry, bool]:
         try:
             status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:  # a junction
+            if (
+                stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003
+            ):  # a junction
                 return (LINK, without_marks(os.readlink(path))), False
         except (OSError, ValueError):
             return GONE, False

@@ -5,7 +5,8 @@ from __future__ import annotations
 from guard.analysis.values import ANYTHING, BELOW, NAME, has_anything, shown
 
 _STREAMS = frozenset(
-    f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty")
+    f"/dev/{name}"
+    for name in ("null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty")
 )
 _STREAM_FOLDERS = ("/dev/fd/", "/proc/self/fd/", "/dev/tcp/", "/dev/udp/")
 

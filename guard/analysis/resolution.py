@@ -76,7 +76,9 @@ class _Walk:
             anchor, names = self.analysis.site.paths.split(path)
             self._go_on(anchor, [], [name for name in names if name and name != "."] + rest, links)
 
-    def _go_on(self, anchor: str, done: list[str], rest: list[str], links: int, *, matched: bool = False) -> None:
+    def _go_on(
+        self, anchor: str, done: list[str], rest: list[str], links: int, *, matched: bool = False
+    ) -> None:
         """If `matched`, this is one match of a glob, and of interest only if a link comes of it."""
         analysis, site = self.analysis, self.analysis.site
         for index, name in enumerate(rest):

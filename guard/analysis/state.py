@@ -69,6 +69,15 @@ class State:
         state.variables = tables.extend(self.variables, {name: variable})
         return state
 
+    def with_function(self, name: str, definition: Node | None) -> State:
+        state = self.copy()
+        state.functions = tables.extend(self.functions, {name: (definition,)})
+        return state
+
+    def by_folder(self) -> list[State]:
+        """This state, split so that each has one working folder."""
+        return [self] if len(self.cwds) == 1 else [self.with_cwds((cwd,)) for cwd in self.cwds]
+
     def with_cwds(self, cwds: Values) -> State:
         state = self.copy()
         state.cwds = cwds
@@ -99,7 +108,9 @@ class State:
 
     def inherited(self) -> State:
         """What a new shell starts with."""
-        variables = {name: item for name, item in tables.flatten(self.variables).items() if EXPORTED in item.flags}
+        variables = {
+            name: item for name, item in tables.flatten(self.variables).items() if EXPORTED in item.flags
+        }
         functions = {
             name: (*definitions, None)
             for name, definitions in tables.flatten(self.functions).items()
@@ -108,8 +119,8 @@ class State:
         exports = frozenset(option for option in self.options if option.startswith("export "))
         return State(self.cwds, (variables,), (functions,), self.files, self.output, exports)
 
-    def join(self, other: State, widening: bool = False) -> State:
-        """What covers both. That is `self`, if `other` adds nothing."""
+    def join(self, other: State, widening: int = 0) -> State:
+        """What covers both. That is `self`, if `other` adds nothing. See `widen` for `widening`."""
         if self is other:
             return self
 
@@ -118,7 +129,9 @@ class State:
             absent = FROM_ENVIRONMENT if name.upper() == name else UNSET
             return (ours or absent).join(theirs or absent, widening)
 
-        def join_files(_: str, ours: tuple[Entry, ...] | None, theirs: tuple[Entry, ...] | None) -> tuple[Entry, ...]:
+        def join_files(
+            _: str, ours: tuple[Entry, ...] | None, theirs: tuple[Entry, ...] | None
+        ) -> tuple[Entry, ...]:
             return join_entries(ours or (AS_BEFORE,), theirs or (AS_BEFORE,), widening)
 
         joined = State(
@@ -149,7 +162,7 @@ def join_all(states: Iterable[State | None]) -> State | None:
     return level[0] if level else None
 
 
-def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: bool = False) -> tuple[Entry, ...]:
+def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: int = 0) -> tuple[Entry, ...]:
     entries = list(ours)
     for kind, content in theirs:
         index = next((index for index, entry in enumerate(entries) if entry[0] == kind == FILE), None)
@@ -162,10 +175,10 @@ def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: b
     return ours if joined == ours else joined
 
 
-def _join_folders(ours: Values, theirs: Values, widening: bool) -> Values:
+def _join_folders(ours: Values, theirs: Values, widening: int) -> Values:
     if ours is theirs or set(theirs) <= set(ours):
         return ours
-    folders = widen(ours + theirs) if widening else union(ours + theirs, _MAX_FOLDERS)
+    folders = widen(ours + theirs, widening) if widening else union(ours + theirs, _MAX_FOLDERS)
     return ours if set(folders) <= set(ours) else folders
 
 

@@ -38,7 +38,7 @@ class Stream:
             return Stream(concatenate(self.texts, following.texts))
         return some_lines(self.lines() + following.lines())
 
-    def join(self, other: Stream, widening: bool = False) -> Stream:
+    def join(self, other: Stream, widening: int = 0) -> Stream:
         """What covers both. That is `self`, if `other` adds nothing."""
         if self is other:
             return self

@@ -97,8 +97,10 @@ def concatenate(left: Values, right: Values) -> Values:
     return union([first + second for first in left for second in right])
 
 
-def widen(values: Values) -> Values:
-    """Fewer values that cover these, and whatever a loop that made them might add."""
+def widen(values: Values, level: int = 1) -> Values:
+    """Fewer values that cover these, and whatever a loop that made them might add. Level 2 gives up."""
+    if level > 1:
+        return (UNKNOWN,)
     if any(" " in value or "\n" in value or BREAK in value for value in values):
         # A list in a string, such as files="$files $next": what counts is which fields are in it.
         if any(BREAK in value for value in values):

@@ -29,7 +29,7 @@ class Variable:
             return self.items[index] if -len(self.items) <= index < len(self.items) else ("",)
         return union([value for item in self.items for value in item]) or ("",)
 
-    def join(self, other: Variable, widening: bool = False) -> Variable:
+    def join(self, other: Variable, widening: int = 0) -> Variable:
         """What covers both. That is `self`, if `other` adds nothing."""
         # An attribute that holds on one path only must not hide an assignment, or a value, on the other.
         flags = "".join(flag for flag in self.flags if flag in other.flags)
@@ -39,7 +39,7 @@ class Variable:
             items = tuple(_joined(self.at(index), other.at(index), widening) for index in range(count))
         else:
             ordered = False
-            values = _joined(self._distinct(), other._distinct(), widening and not self.ordered)
+            values = _joined(self._distinct(), other._distinct(), 0 if self.ordered else widening)
             items = tuple((value,) for value in values)
         unchanged = (items, ordered, flags) == (self.items, self.ordered, self.flags)
         return self if unchanged else Variable(items, ordered, flags)
@@ -52,10 +52,10 @@ def scalar(*values: str, flags: str = "") -> Variable:
     return Variable((values,), True, flags)
 
 
-def _joined(ours: Values, theirs: Values, widening: bool) -> Values:
+def _joined(ours: Values, theirs: Values, widening: int) -> Values:
     if set(theirs) <= set(ours):
         return ours
-    values = widen(ours + theirs) if widening else union(ours + theirs)
+    values = widen(ours + theirs, widening) if widening else union(ours + theirs)
     return ours if set(values) <= set(ours) else values
 
 

@@ -13,7 +13,7 @@ Entry = dict[str, Any]
 _HANDED_DOWN = ("syntax", "remote")
 _DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
-_ACTS = ("handler", "changes", "system", "history", "protected", "opaque", "commands")
+_ACTS = ("changes", "system", "history", "protected", "opaque", "commands")
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
@@ -93,4 +93,5 @@ def _roles(entry: Entry) -> dict[str, str]:
 def _only_reads(model: Entry) -> bool:
     roles = [*model["roles"].values(), *model.get("operands", ())]
     harmless = all(role.removesuffix("...") in ("read", "text", "chdir") for role in roles)
+    harmless = harmless and model.get("handler", "outputs.").startswith("outputs.")
     return harmless and not any(model.get(key) for key in _ACTS)

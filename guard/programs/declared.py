@@ -26,7 +26,9 @@ def follow_model(call: Call, model: Model) -> None:
 
         run_opaque(call)
         return
-    if chosen.get("inert") or (not arguments.operands and arguments.has("--help") and "handler" not in chosen):
+    if chosen.get("inert") or (
+        not arguments.operands and arguments.has("--help") and "handler" not in chosen
+    ):
         if chosen.get("opaque"):
             call.mark_opaque()
         return

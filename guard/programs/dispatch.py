@@ -48,7 +48,17 @@ def run_opaque(call: Call, name: str = "") -> None:
 
 
 def _asks_for_set_up_code(args: list[str]) -> bool:
-    words = ("init", "env", "shellenv", "hook", "activate", "completion", "completions", "export", "shell-init")
+    words = (
+        "init",
+        "env",
+        "shellenv",
+        "hook",
+        "activate",
+        "completion",
+        "completions",
+        "export",
+        "shell-init",
+    )
     return any(arg.lstrip("-").rpartition("-")[2] in words or arg in ("--bash", "--zsh") for arg in args[:2])
 
 

@@ -76,7 +76,9 @@ def _long_option(arg: str, kinds: dict[str, str], syntax: str) -> tuple[str, str
     return name, value if equals else None
 
 
-def _cluster(arg: str, kinds: dict[str, str], options: list[tuple[str, str | None]]) -> tuple[str, str | None]:
+def _cluster(
+    arg: str, kinds: dict[str, str], options: list[tuple[str, str | None]]
+) -> tuple[str, str | None]:
     """Adds all but the last option of `-abc` to `options`, and returns that one."""
     if arg in kinds:
         return arg, None

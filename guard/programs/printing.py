@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream, one_line, some_lines
-from guard.analysis.values import BELOW, FETCHED, NAME, SET_UP, STAR
+from guard.analysis.values import BELOW, FETCHED, NAME, SET_UP, STAR, UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,9 @@ def printed(call: Call, kind: str, files: list[str]) -> Stream:
         # A folder's names come without the folder, so they are relative to wherever they are used.
         kept = [file for file in files if not call.is_folder(file) and not file.endswith("/")]
         return some_lines([*kept, STAR] if len(kept) < len(files) or not files else [*kept, NAME])
+    if kind == "matches":
+        paths = [path for file in files or ["."] for path in files_at(call, file)]
+        return some_lines(f"{start}:{UNKNOWN}" for start in [*paths, NAME])
     return some_lines(path for file in files or ["."] for path in files_at(call, file))
 
 

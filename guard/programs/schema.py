@@ -17,6 +17,7 @@ PRINTS = (
     "input",
     "operands",
     "files",
+    "matches",
     "listing",
     "fetched",
     "set-up",
@@ -49,7 +50,9 @@ def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
         else:
             for names, item in value.items():
                 inner = f"{where}.{names}"
-                found += faults(inner, item, internal=internal) if key in _NESTED else _role_faults(inner, item)
+                found += (
+                    faults(inner, item, internal=internal) if key in _NESTED else _role_faults(inner, item)
+                )
     return found
 
 

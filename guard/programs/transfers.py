@@ -57,7 +57,11 @@ def transfer(
     exact_target: bool = False,
 ) -> None:
     """`follow` writes through a link at the target. `exact_target` never takes the destination for a folder."""
-    into = False if exact_target else len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
+    into = (
+        False
+        if exact_target
+        else len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
+    )
     for source in sources if destination else ():
         name = base_name(source)
         inner = child(destination, "" if name in (".", "..", "/") else name)
@@ -88,7 +92,9 @@ def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[En
         return [(LINK, place) for place in call.resolve(source)]
     entries = call.entries(source, follow=kind == "copy" and not recursive)
     known = [entry if entry[0] in (FILE, LINK) else FOLDER for entry in entries if entry[0] != "as before"]
-    return known if GONE not in entries and len(known) == len(entries) else [e for e in known if e is not FOLDER]
+    return (
+        known if GONE not in entries and len(known) == len(entries) else [e for e in known if e is not FOLDER]
+    )
 
 
 def _links_in(call: Call, folder: str) -> list[tuple[str, Entry]]:

@@ -1,0 +1,26 @@
+"""Runs a loop until going round again adds nothing."""
+
+from __future__ import annotations
+
+from guard.analysis.state import State
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# A loop over few known items runs once for each, which keeps their values apart. Nested loops share this.
+MAX_REPEATS = 200
+_EXACT_ROUNDS = 2
+_WIDENING_ROUNDS = 5
+
+
+def repeat(state: State, go_round: Callable[[State], State | None]) -> State:
+    """The state at the top of the loop, however often it has run. `go_round` gives None if it never returns."""
+    rounds = 0
+    while (after := go_round(state)) is not None:
+        rounds += 1
+        joined = state.join(after, (rounds > _EXACT_ROUNDS) + (rounds > _EXACT_ROUNDS + _WIDENING_ROUNDS))
+        if joined is state:
+            break
+        state = joined
+    return state

@@ -1,0 +1,29 @@
+"""Changing the working folder, and whether that can fail."""
+
+from __future__ import annotations
+
+from guard.analysis.state import AS_BEFORE
+from guard.analysis.values import ANYTHING, BELOW, UNKNOWN, has_glob
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+
+
+def destinations(call: Call, folder: str, *, physical: bool = False) -> list[str]:
+    """The working folder after going to `folder`. Unless `physical`, `..` undoes a link as it was spelled."""
+    paths = call.analysis.site.paths
+    places = [paths.normalise(call.absolute(folder))]
+    # Where the spelled way does not exist, the shell takes the real one.
+    if physical or (".." in folder and call.is_folder(places[0]) is False and call.is_folder(folder)):
+        places = call.resolve(folder) or places
+    return [UNKNOWN if place.startswith(ANYTHING) else place for place in places]
+
+
+def may_fail(call: Call, place: str, *, tested: bool) -> bool:
+    """`tested` says that the command itself expects that it might."""
+    if has_glob(place) or BELOW in place:
+        return tested
+    if AS_BEFORE in call.entries(place) and call.analysis.site.disk is None:
+        return tested
+    return not call.is_folder(place)

@@ -1,0 +1,1 @@
+"""The abstract interpreter for bash. `guard.analysis` explains the method."""

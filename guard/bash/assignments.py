@@ -1,0 +1,107 @@
+"""Giving variables their values."""
+
+from __future__ import annotations
+
+import re
+
+from grammar.bash.nodes import Array, Assignment
+from guard.analysis import tables
+from guard.analysis.state import State
+from guard.analysis.values import KEEP, NAME, UNKNOWN, Values, concatenate, union
+from guard.analysis.variables import EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.bash.expansion import Expander
+
+_MAX_ITEMS = 256
+_ASSIGNED_NUMBER = r"(?:\+\+|--)\s*+(\w+)|\b(\w++)(?:\[[^][]*+\])?\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))"
+
+
+def store(state: State, name: str, variable: Variable) -> State:
+    """Replaces a variable's items, as its attributes allow."""
+    old = tables.get(state.variables, name) or UNSET
+    if REFERENCE in old.flags and old.items:
+        for target in old.at(0):
+            known = state.variable(target)
+            state = state.with_variable(target, variable if len(old.at(0)) == 1 else known.join(variable))
+        return state
+    if READ_ONLY in old.flags:
+        return state
+    flags = old.flags + (EXPORTED if "allexport" in state.options and EXPORTED not in old.flags else "")
+    items = ((NAME,),) if INTEGER in flags else variable.items
+    if len(items) > _MAX_ITEMS:
+        return state.with_variable(name, Variable((variable.at(None),), False, flags))
+    return state.with_variable(name, Variable(items, variable.ordered, flags))
+
+
+def assign(state: State, name: str, values: Values) -> State:
+    """`name=value`, which sets the first item of an array."""
+    old = tables.get(state.variables, name)
+    if old is None or len(old.items) <= 1 or REFERENCE in old.flags:
+        return store(state, name, Variable((values,)))
+    return store(state, name, Variable((values, *old.items[old.ordered :]), old.ordered))
+
+
+def assign_numbers(state: State, expression: str) -> State:
+    """Whatever an arithmetic expression assigns is a number."""
+    if "=" in expression or "++" in expression or "--" in expression:
+        for before, after in re.findall(_ASSIGNED_NUMBER, expression):
+            if state.variable(before or after).items != ((NAME,),):
+                state = assign(state, before or after, (NAME,))
+    return state
+
+
+def perform(expander: Expander, node: Assignment) -> None:
+    """Carries out an assignment in the expander's state."""
+    new = evaluate(expander, node)
+    expander.state = store(expander.state, node.name, new)
+
+
+def evaluate(expander: Expander, node: Assignment) -> Variable:
+    """What the variable holds after an assignment."""
+    from guard.bash.parameters import known_index, look_up
+
+    if isinstance(node.value, Array):
+        new = _array(expander, node.value)
+        old = tables.get(expander.state.variables, node.name) or UNSET
+        return Variable(old.items + new.items, old.ordered and new.ordered) if node.append else new
+    values = expander.text(node.value)
+    index = known_index(expander, node.index) if node.index else 0
+    old = look_up(expander.state, node.name)
+    if node.append:
+        values = concatenate(old.at(index), values)
+    if tables.get(expander.state.variables, node.name) is None or (not node.index and len(old.items) <= 1):
+        old = UNSET
+    if index is None or not old.ordered or not 0 <= index <= len(old.items):
+        return Variable(tuple(dict.fromkeys((*old.items, values))), False)
+    return Variable((*old.items[:index], values, *old.items[index + 1 :]))
+
+
+def as_argument(expander: Expander, node: Assignment, *, evaluated: bool) -> Values:
+    """An assignment among a builtin's arguments. `declare` and its kin evaluate the node themselves."""
+    if not evaluated:
+        return (f"{node.name}=",)
+    if isinstance(node.value, Array) or node.index:
+        return (node.spelling,)
+    return concatenate((f"{KEEP}{node.name}{'+' * node.append}=",), expander.text(node.value))
+
+
+def _array(expander: Expander, array: Array) -> Variable:
+    items: list[Values] = []
+    ordered = True
+    expander.plural = False
+    for element in array.elements:
+        if isinstance(element, Assignment):
+            if element.index:
+                expander.text(element.index)
+            items.append((UNKNOWN,) if isinstance(element.value, Array) else expander.text(element.value))
+            ordered = False
+            continue
+        choices = [fields for fields, _ in expander.arguments([element])]
+        if all(len(fields) == 1 for fields in choices):
+            items.append(union(fields[0] for fields in choices))
+        else:
+            items += [(field,) for fields in choices for field in fields]
+            ordered = ordered and len(choices) == 1
+    return Variable(tuple(items), ordered and not expander.plural)

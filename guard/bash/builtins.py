@@ -1,0 +1,145 @@
+"""The table of builtins, and those that steer the shell. Ones that act like programs are in the catalog."""
+
+from __future__ import annotations
+
+from guard.analysis.call import Call
+from guard.analysis.state import State
+from guard.analysis.streams import UNKNOWN_TEXT
+from guard.analysis.variables import Variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from guard.analysis.origins import Origin
+    from guard.bash.interpreter import Flow, Interpreter
+
+
+class Invocation:
+    """A command whose words have been expanded. If `plural`, an argument may stand for several."""
+
+    __slots__ = ("shell", "origin", "state", "argv", "tested", "plural")
+
+    def __init__(
+        self, shell: Interpreter, origin: Origin, state: State, argv: list[str], tested: bool, plural: bool
+    ) -> None:
+        self.shell = shell
+        self.origin = origin
+        self.state = state
+        self.argv = argv
+        self.tested = tested
+        self.plural = plural
+
+    def calls(self) -> list[Call]:
+        """The same as a program's call, for each working folder."""
+        name, *args = self.argv
+        stdin = self.shell.inputs["0"]
+        return [
+            Call(self.shell.analysis, self.origin, state, name, args, stdin)
+            for state in self.state.by_folder()
+        ]
+
+    def as_variable(self, args: list[str]) -> Variable:
+        return Variable(tuple((arg,) for arg in args), not self.plural)
+
+    def continued(self, argv: list[str]) -> Invocation:
+        return Invocation(self.shell, self.origin, self.state, argv, self.tested, self.plural)
+
+
+def _exit(invocation: Invocation) -> Flow:
+    invocation.shell.end(invocation.state)
+    return None, None
+
+
+def _return(invocation: Invocation) -> Flow:
+    state, status = invocation.state, "".join(invocation.argv[1:2])
+    if invocation.shell.returns is None:
+        return None, state
+    invocation.shell.returns.append(
+        (None if status.isdigit() and status.strip("0") else state, None if status == "0" else state)
+    )
+    return None, None
+
+
+def _leave_loop(invocation: Invocation) -> Flow:
+    name, count = invocation.argv[0], "".join(invocation.argv[1:2]) or "1"
+    loops = invocation.shell.loops
+    if not loops:
+        return invocation.state, None
+    is_number = count.isascii() and count.isdigit() and len(count) < 9 and int(count) > 0
+    for loop in [loops[-min(int(count), len(loops))]] if is_number else loops:
+        (loop.breaks if name == "break" else loop.continues).append(invocation.state)
+    return None, None
+
+
+def _command(invocation: Invocation) -> Flow:
+    """`command`, `builtin`, and zsh's `noglob` and `nocorrect`."""
+    from guard.bash.simple import dispatch
+
+    argv = invocation.argv[1:]
+    while argv and argv[0].startswith("-"):
+        if "v" in argv.pop(0).lower():
+            return _only_prints(invocation)
+    if not argv:
+        return invocation.state, None
+    return dispatch(invocation.continued(argv), functions=invocation.argv[0].startswith("no"))
+
+
+def _exec(invocation: Invocation) -> Flow:
+    from guard.bash.simple import dispatch
+    from guard.programs.options import VALUE, parse_arguments
+
+    argv = parse_arguments(invocation.argv[1:], {"-a": VALUE}, "exact", 0).operands
+    if not argv:
+        return invocation.state, None
+    ended = dispatch(invocation.continued(argv), functions=False)
+    invocation.shell.exits += [state for state in ended if state is not None]
+    return (None, invocation.state) if "execfail" in invocation.state.options else (None, None)
+
+
+def _only_prints(invocation: Invocation) -> Flow:
+    state = invocation.state.printing(UNKNOWN_TEXT)
+    return state, state
+
+
+def _in(module: str, function: str) -> Callable[[Invocation], Flow]:
+    """A builtin whose module is imported when it is first needed."""
+
+    def run(invocation: Invocation) -> Flow:
+        builtin: Callable[[Invocation], Flow] = getattr(
+            __import__(f"guard.bash.{module}", fromlist=["_"]), function
+        )
+        return builtin(invocation)
+
+    return run
+
+
+_BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
+    ": true": lambda invocation: (invocation.state, None),
+    "false": lambda invocation: (None, invocation.state),
+    "exit logout": _exit,
+    "return": _return,
+    "break continue": _leave_loop,
+    "command builtin noglob nocorrect": _command,
+    "exec": _exec,
+    "type hash help jobs wait disown fg bg umask ulimit times dirs caller bind complete compopt unalias "
+    "whence rehash autoload": _only_prints,
+    "cd chdir": _in("folders", "cd"),
+    "pushd": _in("folders", "pushd"),
+    "popd": _in("folders", "popd"),
+    "declare typeset local export readonly": _in("declarations", "declare"),
+    "unset": _in("declarations", "unset"),
+    "let": _in("declarations", "let"),
+    "set": _in("settings", "set_options"),
+    "shopt setopt unsetopt": _in("settings", "shopt"),
+    "shift": _in("settings", "shift"),
+    "read": _in("reading", "read"),
+    "mapfile readarray": _in("reading", "mapfile"),
+    "getopts": _in("reading", "getopts"),
+    "printf": _in("reading", "printf"),
+    "eval": _in("shells", "evaluate"),
+    "source .": _in("shells", "source"),
+    "trap": _in("shells", "trap"),
+    "alias": _in("shells", "alias"),
+}
+BUILTINS = {name: builtin for names, builtin in _BY_NAMES.items() for name in names.split()}

@@ -1,0 +1,100 @@
+"""`declare` and its kin, `unset` and `let`."""
+
+from __future__ import annotations
+
+from grammar.bash.nodes import Assignment
+from guard.analysis import tables
+from guard.analysis.state import State
+from guard.analysis.streams import UNKNOWN_TEXT
+from guard.analysis.values import UNKNOWN
+from guard.analysis.variables import EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable, scalar
+from guard.bash.assignments import assign_numbers, evaluate, store
+from guard.bash.builtins import Invocation
+from guard.bash.expansion import Expander
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.bash.interpreter import Flow
+
+_IMPLIED = {"export": EXPORTED, "readonly": READ_ONLY}
+
+
+def declare(invocation: Invocation) -> Flow:
+    builtin, *args = invocation.argv
+    added = _IMPLIED.get(builtin, "") + "".join(arg[1:] for arg in args if arg.startswith("-"))
+    removed = "".join(arg[1:] for arg in args if arg.startswith("+"))
+    if builtin == "export" and "n" in added:
+        added, removed = "", EXPORTED
+    state, frames = invocation.state, invocation.shell.frames
+    if "f" in added.lower() or "p" in added:
+        state = state.printing(UNKNOWN_TEXT).copy()
+        state.options |= {f"export {name}" for name in args if EXPORTED in added}
+        return state, state
+    if builtin == "local" and not frames:
+        return None, _values(invocation, args)[0]
+    state, values = _values(invocation, args)
+    is_local = bool(frames) and builtin not in _IMPLIED and "g" not in added
+    for name, value in values:
+        if is_local and name not in frames[-1]:
+            frames[-1][name] = state.variable(name)
+            state = state.with_variable(
+                name, Variable((), True, EXPORTED * (EXPORTED in frames[-1][name].flags))
+            )
+        elif is_local and value is None:
+            state = state.with_variable(name, state.variable(name).join(UNSET))
+        state = _declare(state, name, value, added, removed)
+    return state, None
+
+
+def _values(invocation: Invocation, args: list[str]) -> tuple[State, list[tuple[str, Variable | None]]]:
+    """Each name and its new value. All the values are worked out before any is assigned."""
+    expander = Expander(invocation.shell, invocation.state)
+    words = invocation.origin.nodes[len(invocation.origin.nodes) - len(args) :]
+    values: list[tuple[str, Variable | None]] = []
+    for arg, word in zip(args, words, strict=True):
+        name, equals, text = arg.partition("=")
+        if isinstance(word, Assignment):
+            values.append((word.name, evaluate(expander, word)))
+        elif name.isidentifier():
+            values.append((name, scalar(UNKNOWN if text.startswith("(") else text) if equals else None))
+        elif equals and not arg.startswith(("-", "+")):
+            values.append((name.partition("[")[0].rstrip("+"), Variable(((UNKNOWN,),), False)))
+    return expander.state, values
+
+
+def _declare(state: State, name: str, value: Variable | None, added: str, removed: str) -> State:
+    old = tables.get(state.variables, name)
+    flags = "".join(
+        flag
+        for flag in (EXPORTED, READ_ONLY, REFERENCE, INTEGER)
+        if (flag in added or (old and flag in old.flags)) and flag not in removed
+    )
+    if REFERENCE in added and value is not None:
+        return state.with_variable(name, Variable(value.items, True, flags))
+    if value is not None:
+        state = store(state, name, value)
+    elif old is None and ("a" in added or "A" in added):
+        state = state.with_variable(name, UNSET)
+    new = state.variable(name)
+    # The letter-case attributes change a value, and the keys of an associative array are no positions.
+    items = ((UNKNOWN,),) if new.items and ("l" in added or "u" in added) else new.items
+    return state.with_variable(name, Variable(items, new.ordered and "A" not in added, flags))
+
+
+def unset(invocation: Invocation) -> Flow:
+    state, args = invocation.state, invocation.argv[1:]
+    for arg in args:
+        name, bracket, _ = arg.partition("[")
+        variable = state.variable(name)
+        if "-f" in args:
+            state = state.with_function(name, None) if tables.get(state.functions, name) else state
+        elif bracket:
+            state = state.with_variable(name, Variable((*variable.items, ("",)), False, variable.flags))
+        elif name.isidentifier() and READ_ONLY not in variable.flags:
+            state = state.with_variable(name, UNSET)
+    return state, None
+
+
+def let(invocation: Invocation) -> Flow:
+    state = assign_numbers(invocation.state, " ".join(invocation.argv[1:]))
+    return state, state

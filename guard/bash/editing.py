@@ -1,0 +1,165 @@
+"""The parameter operators that edit a value: trimming, replacing, slicing and changing case.
+
+Where a value has parts that are not known, the result keeps to the same folder if it can, and is otherwise unknown.
+"""
+
+from __future__ import annotations
+
+from grammar.bash.nodes import Parameter
+from guard.analysis.paths import base_name, parent_folders
+from guard.analysis.patterns import match_ends, split_pattern
+from guard.analysis.values import (
+    ANYTHING,
+    BELOW,
+    GLOBS,
+    MARKS,
+    NAME,
+    STAR,
+    UNKNOWN,
+    Values,
+    has_anything,
+    is_known,
+    union,
+)
+from guard.analysis.variables import Variable
+from guard.bash.expansion import PATTERN, Expander
+from guard.bash.parameters import known_index
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_MAX_EDITED = 4096
+
+
+def edited(expander: Expander, node: Parameter, variable: Variable, is_whole: bool) -> Variable:
+    if node.operator == ":" and is_whole:
+        return _slice_of_list(expander, node, variable)
+    edit = _editor(expander, node)
+
+    def safely(value: str) -> Values:
+        return edit(value) if len(value) <= _MAX_EDITED else (UNKNOWN,)
+
+    items = variable.items if is_whole else (variable.at(0),)
+    return Variable(
+        tuple(union(result for value in item for result in safely(value)) for item in items),
+        variable.ordered or not is_whole,
+    )
+
+
+def _editor(expander: Expander, node: Parameter) -> Callable[[str], Values]:
+    operator, spend = node.operator, expander.shell.analysis.spend
+    if operator == ":":
+        bounds = [known_index(expander, operand) for operand in node.operands]
+        modifiers = [operand.spelling for operand in node.operands]
+        return lambda value: _zsh_modified(value, modifiers) or (_substring(value, bounds),)
+    patterns = expander.parts(node.operands[0].parts, PATTERN)
+    replacements = expander.text(node.operands[1]) if node.operands[1:] else ("",)
+
+    def edit(value: str) -> Values:
+        for pattern in patterns:
+            tries = len(value) if operator[0] == "/" and not GLOBS.isdisjoint(pattern) else 1
+            spend(len(replacements) * (2 + tries * len(value) * len(pattern) // 100))
+        if operator[0] in "#%":
+            return tuple(_trimmed(value, pattern, operator) for pattern in patterns)
+        if operator[0] == "/":
+            return tuple(_replaced(value, old, new, operator) for old in patterns for new in replacements)
+        if operator[0] in "^," and patterns == ("",):
+            size = len(value) if len(operator) == 2 else 1
+            return ((value[:size].upper() if operator[0] == "^" else value[:size].lower()) + value[size:],)
+        return (value,) if node.prefix == "!" else (UNKNOWN,)
+
+    return edit
+
+
+def _trimmed(value: str, pattern: str, operator: str) -> str:
+    from_end = operator[0] == "%"
+    if pattern == f"{STAR}/" and operator == "##" and not is_known(value) and not value.endswith("/"):
+        return base_name(value)
+    items = split_pattern(pattern)
+    ends = match_ends(items[::-1], value[::-1]) if from_end else match_ends(items, value)
+    if not ends:
+        if (MARKS - GLOBS).isdisjoint(pattern):
+            return value
+        # The pattern is not known, so any amount may go.
+        return _vaguely(value) if from_end or "/" not in value else UNKNOWN
+    size = ends[-1] if len(operator) == 2 else ends[0]
+    rest = value[: len(value) - size] if from_end else value[size:]
+    # In `./**`, the last dot is in the part that is not known, if that has one.
+    return (
+        value
+        if from_end and len(operator) == 1 and "/" not in pattern and _hides_match(value, size)
+        else rest
+    )
+
+
+def _hides_match(value: str, size: int) -> bool:
+    removed = value[len(value) - size :]
+    return "/" in removed and not is_known(removed.rpartition("/")[2])
+
+
+def _replaced(value: str, pattern: str, replacement: str, operator: str) -> str:
+    if not (MARKS - GLOBS).isdisjoint(pattern) and pattern not in value:
+        return UNKNOWN if _leads_away(replacement) or value.startswith("/") else _vaguely(value)
+    if not is_known(value) and _leads_away(replacement) and pattern not in value:
+        return UNKNOWN
+    items = split_pattern(pattern)
+    pieces = []
+    position = 0
+    while position <= len(value):
+        ends = match_ends(items, value, position)
+        if ends and (operator != "/%" or ends[-1] == len(value)) and (pattern or operator in ("/#", "/%")):
+            pieces.append(replacement.replace("&", value[position : ends[-1]]))
+            if operator != "//" or ends[-1] in (position, len(value)):
+                return "".join(pieces) + value[ends[-1] :]
+            position = ends[-1]
+        elif operator == "/#":
+            return value
+        else:
+            pieces.append(value[position : position + 1])
+            position += 1
+    result = "".join(pieces)
+    # Taking out every slash is the usual way to turn a path into a name.
+    return base_name(result) if (pattern, operator) == ("/", "//") and "/" not in replacement else result
+
+
+def _leads_away(text: str) -> bool:
+    return text.startswith(("/", *ANYTHING)) or ".." in text
+
+
+def _vaguely(value: str) -> str:
+    """Something with another name, in the same folder."""
+    return UNKNOWN if value.startswith(ANYTHING) else value[: value.rfind("/") + 1] + NAME
+
+
+def _substring(value: str, bounds: list[int | None]) -> str:
+    if not is_known(value) or None in bounds:
+        if bounds[:1] == [2] and len(bounds) == 1 and value.startswith("./"):
+            return value[2:]
+        return UNKNOWN if "/" in value or BELOW in value or has_anything(value) else NAME
+    start, length = bounds[0] or 0, bounds[1] if bounds[1:] else None
+    rest = value[start:] if -start <= len(value) else ""
+    return rest[:length]
+
+
+def _zsh_modified(value: str, modifiers: list[str]) -> Values:
+    """zsh's `${path:h}` and its kin. Bash reads the letter as a variable, which if unset keeps the whole value."""
+    results: Values = (value,)
+    for modifier in ":".join(modifiers).split(":"):
+        if modifier == "h":
+            results = tuple(parent for path in results for parent in parent_folders(path))
+        elif modifier in ("t", "e"):
+            results = tuple(base_name(path) for path in results)
+        elif modifier not in ("a", "A", "P", "r", "l", "u"):
+            return ()
+    return (value, *results)
+
+
+def _slice_of_list(expander: Expander, node: Parameter, variable: Variable) -> Variable:
+    bounds = [known_index(expander, operand) for operand in node.operands]
+    if None in bounds or not variable.ordered:
+        return Variable(variable.items, False)
+    items = (
+        (expander.state.variable("0").at(0), *variable.items) if node.name in ("@", "*") else variable.items
+    )
+    return Variable(items[bounds[0] :][: bounds[1] if bounds[1:] else None])

@@ -1,0 +1,269 @@
+"""Expands words into their possible values."""
+
+from __future__ import annotations
+
+from grammar.bash import nodes
+from grammar.bash.nodes import Literal, Part, Quoted, Word
+from guard.analysis import changes
+from guard.analysis.state import FILE, State
+from guard.analysis.streams import EMPTY, UNKNOWN_TEXT
+from guard.analysis.values import (
+    BRACKET,
+    BREAK,
+    EVERY,
+    KEEP,
+    MAX_LENGTH,
+    NAME,
+    STAR,
+    UNKNOWN,
+    Values,
+    as_glob,
+    concatenate,
+    is_exact,
+    widen,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import TypeAlias
+
+    from grammar.node import Node
+    from guard.bash.interpreter import Interpreter
+
+    # One possible list of arguments, and the word that each came from.
+    Choice: TypeAlias = tuple[list[str], Sequence[Node]]
+
+# Where a part stands: in an argument, unquoted or in double quotes; where nothing is split; in a pattern.
+ARGUMENT, IN_QUOTES, TEXT, PATTERN = range(4)
+
+_NOT_PLAIN = frozenset("*?[~")
+_MAX_CHOICES = 64
+
+
+class Expander:
+    """`state` moves on, since expanding can assign and run commands.
+
+    `plural` is set once a field has come out that stands for any number of them, as a glob does.
+    """
+
+    __slots__ = ("shell", "state", "plural", "substituted")
+
+    def __init__(self, shell: Interpreter, state: State) -> None:
+        self.shell = shell
+        self.state = state
+        self.plural = False
+        self.substituted = False
+
+    def arguments(self, words: list[Word | nodes.Assignment]) -> list[Choice]:
+        plain = []
+        for word in words:
+            text = plain_text(word)
+            if text is None:
+                break
+            plain.append(text)
+        else:
+            return [(plain, words)]
+        expanded = [(KEEP + text,) for text in plain] + [
+            self._argument(word, plain) for word in words[len(plain) :]
+        ]
+        if _count(expanded) > _MAX_CHOICES:
+            expanded = [widen(values) if len(values) > 2 else values for values in expanded]
+        self.shell.analysis.spend(_count(expanded) * len(words))
+        choices: list[tuple[list[str], list[Node]]] = [([], [])]
+        for word, values in zip(words, expanded, strict=True):
+            options = [_fields(value) for value in values]
+            if len(options) > 1:
+                choices = [
+                    (argv + fields, at + [word] * len(fields)) for argv, at in choices for fields in options
+                ]
+                continue
+            for argv, origins in choices:
+                argv += options[0]
+                origins += [word] * len(options[0])
+        self.shell.analysis.spend(sum(len(argv) for argv, _ in choices) // 2)
+        return list(choices)
+
+    def text(self, word: Word) -> Values:
+        """The values of a word that is neither split nor a glob."""
+        return self.parts(word.parts, TEXT)
+
+    def arithmetic(self, expression: Word) -> Values:
+        from guard.bash.assignments import assign_numbers
+
+        self.state = assign_numbers(self.state, " ".join(self.parts(expression.parts, IN_QUOTES)))
+        return (NAME,)
+
+    def parts(self, parts: list[Part], mode: int) -> Values:
+        values: Values = ("",)
+        run: list[str] = []
+        length = 0
+        for part in parts:
+            if isinstance(part, Quoted):
+                found: Values = (part.text or (KEEP if mode == ARGUMENT else ""),)
+            elif isinstance(part, Literal):
+                found = self._literal(part.text, mode, part is parts[0], part is parts[-1])
+            else:
+                found = self._expansion(part, mode)
+            length += len(found[0])
+            if length > MAX_LENGTH:
+                values, run = (UNKNOWN,), []
+            elif len(found) == 1:
+                run.append(found[0])
+            else:
+                values, run = concatenate(concatenate(values, ("".join(run),)), found), []
+        self.shell.analysis.spend(len(parts) + len(values) * min(length, MAX_LENGTH) // 1000)
+        return concatenate(values, ("".join(run),))
+
+    def finish(self, values: Values, mode: int) -> Values:
+        """What becomes of an expansion's values where it stands."""
+        if mode == PATTERN:
+            return tuple(map(as_glob, values))
+        if mode != ARGUMENT:
+            return values
+        separators = self.separators()
+        table = str.maketrans(separators, BREAK * len(separators))
+        self.plural = self.plural or not all(map(is_exact, values))
+        self.shell.analysis.spend(sum(map(len, values)) // 100)
+        return tuple(self._glob(value.translate(table)) for value in values)
+
+    def separators(self) -> str:
+        values = self.state.variable("IFS")
+        return "".join(values.at(0)) if values.items and values.ordered else " \t\n"
+
+    def capture(self, body: list[nodes.Command]) -> State:
+        """Runs commands in a subshell whose output is read."""
+        start = self.state.with_output(EMPTY)
+        if "errexit" in start.options:
+            start = start.copy()
+            start.options -= {"errexit"}
+        self.shell.analysis.descend()
+        ended = self.shell.run_subshell(body, start)
+        self.shell.analysis.depth -= 1
+        self.state = self.state.with_files_of(ended)
+        return ended
+
+    def _argument(self, word: Word | nodes.Assignment, before: list[str]) -> Values:
+        if isinstance(word, nodes.Assignment):
+            from guard.bash.assignments import as_argument
+
+            return as_argument(self, word, evaluated=before[:1] in (["eval"], ["let"], ["alias"]))
+        if len(word.parts) > 1 or isinstance(word.parts[0], nodes.BraceList | nodes.BraceRange):
+            for part in word.parts:
+                if isinstance(part, nodes.BraceList | nodes.BraceRange):
+                    from guard.bash.braces import expand_braces
+
+                    return expand_braces(self, word.parts)
+        return self.parts(word.parts, ARGUMENT)
+
+    def _literal(self, text: str, mode: int, first: bool, last: bool) -> Values:
+        if mode == IN_QUOTES:
+            return (text,)
+        if first and "~" in text:
+            from guard.bash.tildes import expand_tilde
+
+            tilde = expand_tilde(self.state, text, last)
+            if tilde is not None:
+                return concatenate(tilde[0], self._literal(tilde[1], mode, False, last))
+        if mode == ARGUMENT:
+            # Blanks are literal only in an operand, as in ${list:-a b}.
+            return (self._glob(text).replace(" ", BREAK),)
+        return (as_glob(text) if mode == PATTERN else text,)
+
+    def _glob(self, text: str) -> str:
+        if _NOT_PLAIN.isdisjoint(text) or "noglob" in self.state.options:
+            return text
+        pattern = as_glob(text)
+        self.plural = self.plural or pattern != text
+        return pattern.replace(STAR, EVERY) if "dotglob" in self.state.options else pattern
+
+    def _expansion(self, part: Part, mode: int) -> Values:
+        if isinstance(part, nodes.Parameter):
+            from guard.bash.parameters import expand_parameter
+
+            return expand_parameter(self, part, mode)
+        if isinstance(part, nodes.DoubleQuoted):
+            if mode in (TEXT, PATTERN):
+                return self.parts(part.parts, TEXT)
+            values = self.parts(part.parts, IN_QUOTES)
+            return values if len(part.parts) == 1 and is_list(part.parts[0]) else concatenate((KEEP,), values)
+        if isinstance(part, nodes.CommandSubstitution):
+            self.substituted = True
+            output = self.capture(part.body).output or UNKNOWN_TEXT
+            self.plural = self.plural or (mode == ARGUMENT and not output.exact)
+            return self.finish(output.trimmed(), mode)
+        if isinstance(part, nodes.ArithmeticExpansion):
+            return self.arithmetic(part.expression)
+        if isinstance(part, nodes.ProcessSubstitution):
+            return (self._process_substitution(part),)
+        if isinstance(part, nodes.PatternGroup):
+            return (self._pattern_group(part, mode),)
+        if isinstance(part, nodes.BadSubstitution):
+            reason = f"a substitution is not valid: {part.message}"
+            self.shell.analysis.record(changes.Change(changes.UNREADABLE, None, "", part.span, reason=reason))
+            return (UNKNOWN,)
+        # Braces where they do not expand, as in a `case` pattern.
+        for inner in part.children():
+            if isinstance(inner, Word):
+                self.text(inner)
+        return (UNKNOWN if "$" in part.spelling else part.spelling,)
+
+    def _process_substitution(self, part: nodes.ProcessSubstitution) -> str:
+        numbers: dict[object, int] = self.shell.analysis.memo.setdefault("descriptors", {})
+        path = f"/dev/fd/{numbers.setdefault(part.span, 63 + len(numbers))}"
+        if part.operator == ">":
+            self.shell.analysis.descend()
+            ended = self.shell.run_subshell(part.body, self.state.with_output(None), UNKNOWN_TEXT)
+            self.shell.analysis.depth -= 1
+            self.state = self.state.with_files_of(ended)
+        else:
+            output = self.capture(part.body).output or UNKNOWN_TEXT
+            self.state = self.state.with_entries(path, ((FILE, output),))
+        return path
+
+    def _pattern_group(self, part: nodes.PatternGroup, mode: int) -> str:
+        text = "|".join(self.text(part.pattern))
+        if mode != ARGUMENT:
+            return UNKNOWN
+        self.plural = True
+        # To zsh, `*(...)` and `?(...)` are globs with qualifiers too. With a colon, those rewrite the names.
+        qualifies = part.operator in ("", "*", "?") and "|" not in text
+        if qualifies and ":" in text.replace("[:", "").replace(":]", ""):
+            return STAR + BREAK + UNKNOWN
+        shows_dots = "D" in text if qualifies else part.operator != "!" and "|." in f"|{text}"
+        shows_dots = shows_dots or "dotglob" in self.state.options
+        return EVERY if shows_dots else STAR if part.operator else ""
+
+
+def plain_text(word: Node) -> str | None:
+    """The one argument that a word gives, if that takes no expanding."""
+    if type(word) is Word and len(word.parts) == 1:
+        part = word.parts[0]
+        if type(part) is Literal:
+            return part.text if _NOT_PLAIN.isdisjoint(part.text) or part.text == "[" else None
+        if type(part) is nodes.DoubleQuoted and len(part.parts) == 1:
+            part = part.parts[0]
+        if type(part) is Quoted:
+            return part.text
+    return None
+
+
+def is_list(part: Part) -> bool:
+    """Whether a part is `$@` or `${name[@]}`, which give a field for each item even in quotes."""
+    return isinstance(part, nodes.Parameter) and (part.index.spelling if part.index else part.name) == "@"
+
+
+def _count(expanded: list[Values]) -> int:
+    count = 1
+    for values in expanded:
+        count = min(count * len(values), 10**9)
+    return count
+
+
+def _fields(value: str) -> list[str]:
+    if value.isascii():
+        return [value] if value else []
+    fields = [field.replace(KEEP, "") for field in value.split(BREAK) if field]
+    if BRACKET in value:
+        return [field if "]" in field else field.replace(BRACKET, "[") for field in fields]
+    return fields

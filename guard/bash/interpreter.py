@@ -1,0 +1,247 @@
+"""Control flow: lists, pipelines, conditions, loops and subshells."""
+
+from __future__ import annotations
+
+from grammar.bash import nodes
+from grammar.parsing import parse_bash
+from guard.analysis.state import State, join, join_all
+from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
+from guard.analysis.values import NAME
+from guard.analysis.variables import scalar
+from guard.bash.expansion import Expander
+from guard.bash.simple import ignores_input, run_simple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeAlias
+
+    from grammar.source import Source
+    from guard.analysis.changes import Analysis
+    from guard.analysis.variables import Variable
+    from guard.bash.loops import Loop
+
+    # The state if a command succeeds, and if it fails. None where that cannot happen.
+    Flow: TypeAlias = tuple[State | None, State | None]
+
+
+class Interpreter:
+    """One shell process.
+
+    `inputs` is what each open descriptor reads. `frames` has, for each running function, the variables that its
+    locals hide. `exits` and `returns` collect the states in which the shell, or the function, has ended.
+    `conditions` counts the tests under way, in which `set -e` does not hold.
+    """
+
+    __slots__ = ("analysis", "inputs", "loops", "frames", "returns", "exits", "conditions", "repeats")
+
+    def __init__(self, analysis: Analysis, inputs: dict[str, Stream]) -> None:
+        self.analysis = analysis
+        self.inputs = inputs
+        self.loops: list[Loop] = []
+        self.frames: list[dict[str, Variable]] = []
+        self.returns: list[Flow] | None = None
+        self.exits: list[State] = []
+        self.conditions = 0
+        self.repeats = 1
+
+    def run(self, command: nodes.Command, state: State, tested: bool = False) -> Flow:
+        """`tested` says that something handles the command's failure."""
+        return _RUNNERS[type(command)](self, command, state, tested)
+
+    def run_list(self, commands: list[nodes.Command], state: State | None, tested: bool = False) -> Flow:
+        flow: Flow = state, None
+        for command in commands:
+            state = join(*flow)
+            if state is None:
+                break
+            flow = _RUNNERS[type(command)](self, command, state, tested and command is commands[-1])
+        return flow
+
+    def run_block(self, commands: list[nodes.Command], state: State | None, tested: bool = False) -> Flow:
+        self.analysis.descend()
+        flow = self.run_list(commands, state, tested)
+        self.analysis.depth -= 1
+        return flow
+
+    def run_condition(self, commands: list[nodes.Command], state: State | None) -> Flow:
+        self.conditions += 1
+        flow = self.run_block(commands, state, True)
+        self.conditions -= 1
+        return flow
+
+    def run_to_end(self, commands: list[nodes.Command], state: State) -> State:
+        """The state in which this shell ends."""
+        succeeded, failed = self.run_list(commands, state)
+        self.end(succeeded)
+        if failed is not succeeded:
+            self.end(failed)
+        return (self.exits[0] if len(self.exits) == 1 else join_all(self.exits)) or state
+
+    def end(self, state: State | None) -> None:
+        if state is not None and state.deferred:
+            from guard.bash.shells import run_traps
+
+            state = run_traps(self, state)
+        if state is not None:
+            self.exits.append(state)
+
+    def run_subshell(self, commands: list[nodes.Command], state: State, stdin: Stream | None = None) -> State:
+        """The state in which a copy of this shell ends."""
+        copy = Interpreter(self.analysis, self.inputs if stdin is None else self.inputs | {"0": stdin})
+        copy.conditions, copy.repeats = self.conditions, self.repeats
+        if self.frames:
+            copy.frames = [{}]
+        if state.deferred:
+            state = state.copy()
+            state.deferred = ()
+        if self.returns is None and not self.loops:
+            return copy.run_to_end(commands, state)
+        # A subshell's `return`, or `break`, may end just the subshell.
+        copy.returns = []
+        ended = copy.run_to_end(commands, state)
+        return join_all([ended, *(state for flow in copy.returns for state in flow)]) or state
+
+    def _and_or(self, node: nodes.AndOr, state: State, tested: bool) -> Flow:
+        operators = node.operators
+        last_or = len(operators) - 1 - operators[::-1].index("||") if "||" in operators else -1
+        succeeded: list[State | None] = [state]
+        failed: list[State | None] = []
+        self.conditions += 1
+        for index, command in enumerate(node.commands):
+            self.conditions -= index == len(operators)
+            waiting = failed if index and operators[index - 1] == "||" else succeeded
+            start = waiting[0] if len(waiting) == 1 else join_all(waiting)
+            waiting.clear()
+            if start is not None:
+                good, bad = self.run(command, start, tested or index <= last_or)
+                succeeded.append(good)
+                if not failed or bad is not failed[-1]:
+                    failed.append(bad)
+        return join_all(succeeded), join_all(failed)
+
+    def _pipeline(self, node: nodes.Pipeline, state: State, tested: bool) -> Flow:
+        # What a stage prints is worked out only if a later one can turn it into a change.
+        is_read = [state.output is not None]
+        for stage in node.stages[:0:-1]:
+            is_read.append(is_read[-1] or not ignores_input(self, stage, state))
+        text = None
+        for stage in node.stages[:-1]:
+            ended = self.run_subshell([stage], state.with_output(EMPTY if is_read.pop() else None), text)
+            state, text = state.with_files_of(ended), ended.output or UNKNOWN_TEXT
+        ended = self.run_subshell(node.stages[-1:], state, text)
+        state = (state.join(ended) if "lastpipe" in state.options else state).with_files_of(ended)
+        state = state.with_output(ended.output)
+        return state, state
+
+    def _modified(self, node: nodes.Modified, state: State, tested: bool) -> Flow:
+        self.conditions += node.negated
+        succeeded, failed = self.run(node.command, state, tested) if node.command else (state, None)
+        self.conditions -= node.negated
+        return (failed, succeeded) if node.negated else (succeeded, failed)
+
+    def _subshell(self, node: nodes.Subshell, state: State, tested: bool) -> Flow:
+        self.analysis.descend()
+        ended = self.run_subshell(node.body, state)
+        self.analysis.depth -= 1
+        state = state.with_files_of(ended).with_output(ended.output)
+        return state, state
+
+    def _background(self, node: nodes.Background, state: State, tested: bool) -> Flow:
+        ended = self.run_subshell([node.command], state)
+        return state.with_files_of(ended).with_output(ended.output), None
+
+    def _coprocess(self, node: nodes.Coprocess, state: State, tested: bool) -> Flow:
+        ended = self.run_subshell([node.command], state.with_output(None), UNKNOWN_TEXT)
+        descriptors = scalar(NAME)
+        descriptors.ordered = False
+        return state.with_files_of(ended).with_variable(node.name, descriptors), None
+
+    def _redirected(self, node: nodes.Redirected, state: State, tested: bool) -> Flow:
+        from guard.bash.redirects import Redirection
+
+        redirection = Redirection(self, node.redirects, state)
+        return redirection.undo(self.run(node.command, redirection.state, tested))
+
+    def _if(self, node: nodes.If, state: State, tested: bool) -> Flow:
+        flows = []
+        untaken: State | None = state
+        for branch in node.branches:
+            taken, untaken = self.run_condition(branch.condition, untaken)
+            flows.append(self.run_block(branch.body, taken, tested))
+        return join_flows([*flows, self.run_block(node.otherwise, untaken, tested)])
+
+    def _case(self, node: nodes.Case, state: State, tested: bool) -> Flow:
+        expander = Expander(self, state)
+        for word in (node.subject, *(pattern for item in node.items for pattern in item.patterns)):
+            expander.text(word)
+        flows: list[Flow] = []
+        untaken: State | None = expander.state
+        falling = None
+        for item in node.items:
+            flows.append(self.run_block(item.body, join(untaken, falling), tested))
+            falling = join(*flows[-1]) if item.terminator == ";&" else None
+            if item.terminator == ";;&":
+                untaken = join(untaken, join(*flows[-1]))
+            elif any(pattern.spelling == "*" for pattern in item.patterns):
+                untaken = None
+        return join_flows([*flows, (untaken, None)])
+
+    def _function(self, node: nodes.Function, state: State, tested: bool) -> Flow:
+        return state.with_function(node.name, node), None
+
+    def _test(self, node: nodes.Test, state: State, tested: bool) -> Flow:
+        expander = Expander(self, state)
+        pending = [node.expression]
+        for item in pending:
+            if isinstance(item, nodes.Word):
+                expander.text(item)
+            else:
+                pending += item.operands
+        return expander.state, expander.state
+
+    def _arithmetic(self, node: nodes.ArithmeticCommand, state: State, tested: bool) -> Flow:
+        expander = Expander(self, state)
+        expander.arithmetic(node.expression)
+        return expander.state, expander.state
+
+    def _loop(self, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: State, tested: bool) -> Flow:
+        from guard.bash.loops import run_loop
+
+        ended = run_loop(self, node, state)
+        return ended, ended
+
+
+def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
+    """Follows a whole command, or the text of the file `script`, and returns its tree."""
+    tree = parse_bash(source, analysis.parser)
+    state = analysis.site.first_state()
+    if script is not None:
+        state = state.with_variable("0", scalar(script)).with_variable("BASH_SOURCE", scalar(script))
+    Interpreter(analysis, {"0": INHERITED_TEXT}).run_to_end(tree.body, state)
+    return tree
+
+
+def join_flows(flows: list[Flow]) -> Flow:
+    return join_all(flow[0] for flow in flows), join_all(flow[1] for flow in flows)
+
+
+_RUNNERS: dict[type, Callable[[Interpreter, Any, State, bool], Flow]] = {
+    nodes.SimpleCommand: run_simple,
+    nodes.AndOr: Interpreter._and_or,
+    nodes.Pipeline: Interpreter._pipeline,
+    nodes.Modified: Interpreter._modified,
+    nodes.Subshell: Interpreter._subshell,
+    nodes.Group: lambda shell, node, state, tested: shell.run_block(node.body, state, tested),
+    nodes.Background: Interpreter._background,
+    nodes.Coprocess: Interpreter._coprocess,
+    nodes.Redirected: Interpreter._redirected,
+    nodes.If: Interpreter._if,
+    nodes.Case: Interpreter._case,
+    nodes.Function: Interpreter._function,
+    nodes.Test: Interpreter._test,
+    nodes.ArithmeticCommand: Interpreter._arithmetic,
+    nodes.While: Interpreter._loop,
+    nodes.For: Interpreter._loop,
+    nodes.ArithmeticFor: Interpreter._loop,
+}

@@ -1,0 +1,93 @@
+"""`while`, `until`, `for` and `select`."""
+
+from __future__ import annotations
+
+from grammar.bash import nodes
+from guard.analysis.fixpoint import MAX_REPEATS, repeat
+from guard.analysis.state import State, join_all
+from guard.analysis.values import Values, union
+from guard.bash.assignments import assign
+from guard.bash.expansion import Expander
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.bash.interpreter import Interpreter
+
+_MAX_SEPARATE_ITEMS = 8
+
+
+class Loop:
+    """The states in which a loop is left, and in which its body is."""
+
+    __slots__ = ("breaks", "continues")
+
+    def __init__(self) -> None:
+        self.breaks: list[State | None] = []
+        self.continues: list[State | None] = []
+
+
+def run_loop(
+    shell: Interpreter, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: State
+) -> State | None:
+    loop = Loop()
+    shell.loops.append(loop)
+    if isinstance(node, nodes.While):
+        repeat(state, lambda top: _while_round(shell, node, top))
+    elif isinstance(node, nodes.For):
+        loop.breaks.append(_for(shell, node, state))
+    else:
+        repeat(state, lambda top: _arithmetic_round(shell, node, top))
+    shell.loops.pop()
+    return join_all(loop.breaks)
+
+
+def _body(shell: Interpreter, body: list[nodes.Command], state: State | None) -> State | None:
+    loop = shell.loops[-1]
+    flow = shell.run_block(body, state)
+    continued, loop.continues = loop.continues, []
+    return join_all([*flow, *continued])
+
+
+def _while_round(shell: Interpreter, node: nodes.While, state: State) -> State | None:
+    flow = shell.run_condition(node.condition, state)
+    entering, leaving = flow[::-1] if node.until else flow
+    shell.loops[-1].breaks.append(leaving)
+    return _body(shell, node.body, entering)
+
+
+def _arithmetic_round(shell: Interpreter, node: nodes.ArithmeticFor, state: State) -> State | None:
+    expander = Expander(shell, state)
+    expander.arithmetic(node.header)
+    shell.loops[-1].breaks.append(expander.state)
+    return _body(shell, node.body, expander.state)
+
+
+def _for(shell: Interpreter, node: nodes.For, state: State) -> State | None:
+    expander = Expander(shell, state)
+    if node.items is None:
+        arguments = state.variable("@")
+        items, is_exact = list(arguments.items), arguments.ordered
+    else:
+        choices = [argv for argv, _ in expander.arguments(list(node.items))]
+        items = [(item,) for argv in choices for item in argv]
+        is_exact = len(choices) == 1 and not expander.plural
+    if node.select:
+        items, is_exact = [*items, ("",)], False
+
+    def run_with(values: Values, start: State) -> State | None:
+        return _body(shell, node.body, assign(start, node.name, values))
+
+    repeats = shell.repeats
+    ended: State | None = expander.state
+    if is_exact and len(items) * repeats <= MAX_REPEATS:
+        shell.repeats *= max(len(items), 1)
+        for values in items:
+            ended = ended and run_with(values, ended)
+    else:
+        items = list(dict.fromkeys(items))
+        if len(items) * repeats > _MAX_SEPARATE_ITEMS:
+            items = [union(value for values in items for value in values)] if items else []
+        shell.repeats *= max(len(items), 1) * 2
+        ended = repeat(expander.state, lambda top: join_all([run_with(values, top) for values in items]))
+    shell.repeats = repeats
+    return ended

@@ -1,0 +1,144 @@
+"""Parameter expansion: `$name`, `${name[index]}`, defaults, and indirection."""
+
+from __future__ import annotations
+
+from grammar.bash.nodes import Parameter, Word
+from guard.analysis import changes, tables
+from guard.analysis.state import State
+from guard.analysis.values import ANYTHING, BREAK, KEEP, NAME, UNKNOWN, Values, concatenate, union
+from guard.analysis.variables import FROM_ENVIRONMENT, REFERENCE, Variable, scalar
+from guard.bash.expansion import ARGUMENT, IN_QUOTES, TEXT, Expander, is_list
+
+_NAMES = frozenset(
+    "? # $ ! - RANDOM SRANDOM BASHPID PPID UID EUID SECONDS LINENO EPOCHSECONDS EPOCHREALTIME HOSTNAME OSTYPE "
+    "MACHTYPE HOSTTYPE SHLVL BASH_VERSION PIPESTATUS OPTIND".split()
+)
+_ANY_NAME = Variable(((NAME,),), False)
+
+
+def look_up(state: State, name: str) -> Variable:
+    variable = tables.get(state.variables, name)
+    if variable is None:
+        return scalar(*state.cwds) if name == "PWD" else _ANY_NAME if name in _NAMES else FROM_ENVIRONMENT
+    if REFERENCE in variable.flags:
+        targets = variable.at(0)
+        variable = tables.get(state.variables, targets[0]) if len(targets) == 1 else None
+        return variable if variable and REFERENCE not in variable.flags else FROM_ENVIRONMENT
+    return variable.join(scalar(*state.cwds)) if name == "PWD" else variable
+
+
+def known_index(expander: Expander, index: Word) -> int | None:
+    texts = expander.text(index)
+    expander.arithmetic(
+        Word(index.span, [part for part in index.parts if not part.spelling.startswith(("$", "`"))])
+    )
+    if len(texts) == 1 and texts[0].isidentifier():
+        texts = expander.state.variable(texts[0]).at(0)
+    digits = texts[0].strip().removeprefix("-")
+    return (
+        int(texts[0])
+        if len(texts) == 1 and digits.isascii() and digits.isdigit() and len(digits) < 9
+        else None
+    )
+
+
+def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
+    variable, is_whole = _subject(expander, node)
+    operator = node.operator
+    if operator.lstrip(":") in ("-", "=", "?", "+"):
+        return _conditional(expander, node, variable, is_whole, mode)
+    if operator:
+        from guard.bash.editing import edited
+
+        variable = edited(expander, node, variable, is_whole)
+    if node.prefix == "#":
+        return (NAME,)
+    return _emit(expander, node, variable, is_whole, mode)
+
+
+def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
+    """What the expansion is about, and whether that is all the items of a list."""
+    name, state = node.name, expander.state
+    subscript = node.index.spelling if node.index else ""
+    is_whole = name in ("@", "*") or subscript in ("@", "*")
+    if node.nested is not None:
+        variable = scalar(*expander.parts([node.nested], TEXT))
+    elif name in ("@", "*"):
+        variable = state.variable("@")
+    elif name.isdigit() and name != "0":
+        variable = scalar(*state.variable("@").at(int(name[:9]) - 1))
+    else:
+        variable = look_up(state, name)
+    if node.index is not None and not is_whole:
+        index = known_index(expander, node.index)
+        variable = scalar(*variable.at(index))
+    if node.prefix == "!":
+        if is_whole or node.operator in ("*", "@"):
+            # The keys of an array are numbers, unless it is associative.
+            return Variable(((NAME if variable.ordered else UNKNOWN,),), False), True
+        found = (look_up(state, name).at(0) if name.isidentifier() else (UNKNOWN,) for name in variable.at(0))
+        variable = scalar(*union(value for values in found for value in values))
+    if node.flags:
+        return _with_zsh_flags(expander, node, variable), True
+    return variable, is_whole
+
+
+def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> Variable:
+    flags = set(node.flags.strip("()"))
+    if "e" in flags:
+        change = changes.Change(
+            changes.HIDDEN_CODE, None, "zsh", node.span, reason="runs what a variable holds"
+        )
+        expander.shell.analysis.record(change)
+    if not flags <= set("@fou=~^"):
+        return Variable(((UNKNOWN,),), False)
+    separator = None if "=" in flags else "\n" if "f" in flags else BREAK
+    return Variable(tuple((item,) for value in variable.at(None) for item in value.split(separator)), False)
+
+
+def _conditional(
+    expander: Expander, node: Parameter, variable: Variable, is_whole: bool, mode: int
+) -> Values:
+    values = variable.at(None if is_whole else 0)
+    may_be_empty = any(not value.strip("".join(ANYTHING)) for value in values) or not variable.items
+    # Empty and unset are not told apart, so without the colon an empty value may count as set.
+    present = tuple(value for value in values if value or not node.operator.startswith(":"))
+    kind = node.operator[-1]
+    before = expander.state
+    operand: Values = ()
+    if present if kind == "+" else may_be_empty:
+        operand = expander.parts(node.operands[0].parts, TEXT if kind in "=?" else mode)
+    if kind == "+":
+        return union(operand + (("",) if may_be_empty else ()))
+    if kind == "=" and operand:
+        from guard.bash.assignments import assign
+
+        expander.state = assign(expander.state, node.name, union(present + operand))
+        operand = expander.finish(operand, mode)
+    if present:
+        expander.state = before.join(expander.state) if kind != "=" else expander.state
+    kept = (
+        _emit(expander, node, variable if is_whole else scalar(*present), is_whole, mode) if present else ()
+    )
+    # With `?` and no value the command does not run, so what it would get does not matter.
+    return union(kept + (() if kind == "?" else operand)) or (NAME,)
+
+
+def _emit(expander: Expander, node: Parameter, variable: Variable, is_whole: bool, mode: int) -> Values:
+    if not is_whole:
+        return expander.finish(variable.at(0), mode)
+    as_fields = mode == ARGUMENT or (mode == IN_QUOTES and (is_list(node) or bool(node.flags)))
+    separator = BREAK if as_fields else " " if is_list(node) else expander.separators()[:1]
+    items = variable.items
+    if not variable.ordered:
+        expander.plural = True
+        items = tuple((value,) for value in variable.at(None))
+    expander.shell.analysis.spend(len(items))
+    if mode == IN_QUOTES and as_fields:
+        items = tuple(concatenate((KEEP,), item) for item in items)
+    if all(len(item) == 1 for item in items):
+        return expander.finish((separator.join(item[0] for item in items),), mode)
+    values = items[0]
+    for item in items[1:]:
+        values = concatenate(concatenate(values, (separator,)), item)
+    return expander.finish(values, mode)

@@ -1,0 +1,101 @@
+"""The builtins that fill variables from input or from a format."""
+
+from __future__ import annotations
+
+from guard.analysis.state import State
+from guard.analysis.streams import UNKNOWN_TEXT, Stream
+from guard.analysis.values import ANYTHING, NAME, UNKNOWN, has_anything, is_exact, union
+from guard.analysis.variables import Variable
+from guard.bash.assignments import assign, store
+from guard.bash.builtins import Invocation
+from guard.bash.expansion import Expander
+from guard.programs.options import VALUE, Arguments, parse_arguments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.bash.interpreter import Flow
+
+
+def read(invocation: Invocation) -> Flow:
+    arguments, text = _input(invocation, "-a -d -i -n -N -p -t -u")
+    state = invocation.state
+    lines = text.lines() or ("",)
+    if arguments.has("-n", "-N") or arguments.value("-d") not in (None, "", "\n"):
+        lines = (UNKNOWN,)
+    elif arguments.has("-d") and text.exact and not any("\0" in whole for whole in text.texts):
+        lines = text.texts
+    if not arguments.has("-r"):
+        lines = tuple(line.replace("\\", "") for line in lines)
+    separators = Expander(invocation.shell, state).separators()
+    array = arguments.value("-a")
+    if array:
+        rows = [_split(line, separators, len(line)) for line in lines]
+        is_ordered = len(rows) == 1 and is_exact(lines[0])
+        state = store(
+            state, array, Variable(tuple((field,) for row in rows for field in row if field), is_ordered)
+        )
+        return state, state
+    names = arguments.operands or ["REPLY"]
+    rows = [_split(line, separators if arguments.operands else "", len(names)) for line in lines]
+    for name, values in zip(names, zip(*rows, strict=True), strict=True):
+        state = assign(state, name, union(values))
+    return state, state
+
+
+def mapfile(invocation: Invocation) -> Flow:
+    arguments, text = _input(invocation, "-d -n -O -s -u -C -c")
+    if arguments.has("-C"):
+        invocation.calls()[0].mark_opaque()
+    lines = text.lines() if arguments.value("-d") in (None, "") else (UNKNOWN,)
+    name = (arguments.operands or ["MAPFILE"])[0]
+    kept = invocation.state.variable(name).items if arguments.has("-O") else ()
+    return store(invocation.state, name, Variable((*kept, *((line,) for line in lines)), False)), None
+
+
+def getopts(invocation: Invocation) -> Flow:
+    state = invocation.state
+    given = tuple(invocation.argv[3:]) or state.variable("@").at(None)
+    values = union([*given, *(arg[2:] for arg in given if arg.startswith("-"))])
+    for name in invocation.argv[2:3]:
+        state = assign(assign(state, name, (NAME,)), "OPTARG", values)
+    return state, state
+
+
+def printf(invocation: Invocation) -> Flow:
+    state, args = invocation.state, invocation.argv[1:]
+    name = ""
+    if args and args[0].startswith("-v"):
+        name = args.pop(0)[2:] or (args.pop(0) if args else "")
+    if name or state.output is not None:
+        from guard.programs.formats import formatted
+
+        text = formatted(invocation.shell.analysis, args)
+        state = _fill(state, name, text) if name else state.printing(Stream((text,)))
+    return state, None
+
+
+def _fill(state: State, name: str, text: str) -> State:
+    name, bracket, _ = name.partition("[")
+    if bracket:
+        return store(state, name, Variable((*state.variable(name).items, (text,)), False))
+    return assign(state, name, (text,))
+
+
+def _input(invocation: Invocation, with_values: str) -> tuple[Arguments, Stream]:
+    arguments = parse_arguments(invocation.argv[1:], dict.fromkeys(with_values.split(), VALUE), "exact", 0)
+    return arguments, invocation.shell.inputs.get(arguments.value("-u") or "0", UNKNOWN_TEXT)
+
+
+def _split(line: str, separators: str, count: int) -> list[str]:
+    """`count` fields, of which the last has the rest of the line."""
+    blanks = "".join(char for char in separators if char.isspace())
+    fields = []
+    rest = line.strip(blanks) if blanks else line
+    while len(fields) < count - 1 and rest:
+        end = min((rest.find(char) for char in separators if char in rest), default=len(rest))
+        fields.append(rest[:end])
+        if has_anything(fields[-1]):
+            # The fields that follow may be anywhere in it.
+            return fields + [ANYTHING[0]] * (count - len(fields))
+        rest = rest[end + 1 :].lstrip(blanks) if blanks else rest[end + 1 :]
+    return [*fields, rest] + [""] * (count - len(fields) - 1)

@@ -1,0 +1,96 @@
+"""Redirects: the files that they write, and the text that they bring in."""
+
+from __future__ import annotations
+
+from grammar.bash.nodes import HereDocument, Redirect, Word
+from guard.analysis.call import Call
+from guard.analysis.origins import Origin
+from guard.analysis.state import FILE, State, join_all
+from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream, one_line
+from guard.analysis.values import NAME
+from guard.analysis.variables import scalar
+from guard.bash.expansion import Expander, plain_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.bash.interpreter import Flow, Interpreter
+
+
+class Redirection:
+    """Redirects that are in force from now until `undo`. `state` is the one to run the command in."""
+
+    __slots__ = ("shell", "state", "_inputs", "_output", "_diverted", "_files")
+
+    def __init__(self, shell: Interpreter, redirects: list[Redirect], state: State) -> None:
+        self.shell = shell
+        self.state = state
+        self._inputs = shell.inputs
+        self._output = state.output
+        self._diverted = False
+        # Where the standard output may go, and what each of those files held before.
+        self._files: list[tuple[Call, str, Stream]] = []
+        for redirect in redirects:
+            self._apply(redirect)
+        if self._diverted:
+            self.state = self.state.with_output(EMPTY if self._files else None)
+
+    def undo(self, flow: Flow) -> Flow:
+        self.shell.inputs = self._inputs
+        if not self._diverted:
+            return flow
+        succeeded = self._restored(flow[0])
+        return succeeded, succeeded if flow[1] is flow[0] else self._restored(flow[1])
+
+    def _restored(self, state: State | None) -> State | None:
+        if state is None:
+            return None
+        printed = state.output or UNKNOWN_TEXT
+        for call, place, before in self._files:
+            call.state = state
+            call.leave(place, (FILE, before.then(printed)), certain=len(self._files) == 1)
+            state = call.state
+        return state.with_output(self._output)
+
+    def _apply(self, redirect: Redirect) -> None:
+        operator, target = redirect.operator, redirect.target
+        descriptor = redirect.descriptor or ("0" if operator[0] == "<" else "1")
+        if descriptor[0] == "{":
+            self.state = self.state.with_variable(descriptor[1:-1], scalar(NAME))
+        expander = Expander(self.shell, self.state)
+        if isinstance(target, HereDocument) or operator == "<<<":
+            texts = expander.text(target.body if isinstance(target, HereDocument) else target)
+            self.state = expander.state
+            self._read_from(descriptor, one_line(texts) if operator == "<<<" else Stream(texts))
+            return
+        plain = plain_text(target)
+        paths = [plain] if plain else [path for fields, _ in expander.arguments([target]) for path in fields]
+        self.state = expander.state
+        if operator == "<&":
+            self._read_from(descriptor, self.shell.inputs.get("".join(paths), UNKNOWN_TEXT))
+        elif operator == "<":
+            texts_read = [call.read(path) for path in paths for call in self._calls(target, path)]
+            self._read_from(descriptor, texts_read[0] if len(texts_read) == 1 else UNKNOWN_TEXT)
+        elif descriptor != "1" or plain not in ("1", "/dev/stdout"):
+            if operator == ">&":
+                paths = [path for path in paths if descriptor == "1" and path.rstrip(f"-0123456789{NAME}")]
+            self._write(target, paths, descriptor == "1", keeps=">>" in operator or operator == "<>")
+
+    def _write(self, target: Word, paths: list[str], is_stdout: bool, *, keeps: bool) -> None:
+        files = []
+        calls = [(call, path) for path in paths if path != "/dev/null" for call in self._calls(target, path)]
+        for call, path in calls:
+            before = call.read(path) if keeps else EMPTY
+            call.write(path)
+            is_stream = self.shell.analysis.site.paths.is_stream
+            files += [(call, place, before) for place in call.resolve(path) if not is_stream(place)]
+        self.state = self.state.with_files_of(join_all(call.state for call, _ in calls) or self.state)
+        if is_stdout:
+            self._diverted, self._files = True, files
+
+    def _calls(self, target: Word, path: str) -> list[Call]:
+        stdin = self.shell.inputs["0"]
+        origin = Origin(target, (path,), (target,))
+        return [Call(self.shell.analysis, origin, state, stdin=stdin) for state in self.state.by_folder()]
+
+    def _read_from(self, descriptor: str, text: Stream) -> None:
+        self.shell.inputs = self.shell.inputs | {descriptor: text}

@@ -1,0 +1,164 @@
+"""Text that becomes code: child shells, `eval`, `source`, traps and aliases."""
+
+from __future__ import annotations
+
+from grammar.bash.nodes import Command, Function, Group
+from grammar.errors import LimitError, ParseError
+from grammar.parsing import parse_bash
+from guard.analysis import changes, tables
+from guard.analysis.origins import nested_source
+from guard.analysis.state import State, join, join_all
+from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
+from guard.analysis.values import INHERITED, has_anything
+from guard.analysis.variables import Variable, scalar
+from guard.bash.builtins import Invocation
+from guard.bash.interpreter import Interpreter, join_flows
+from guard.bash.simple import restore
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.node import Span
+    from guard.analysis.call import Call
+    from guard.analysis.changes import Analysis
+    from guard.bash.interpreter import Flow
+
+
+class Trap:
+    """Code that runs later, and the state in which it was set."""
+
+    __slots__ = ("body", "set_in")
+
+    def __init__(self, body: list[Command], set_in: State) -> None:
+        self.body = body
+        self.set_in = set_in
+
+
+def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> list[Command]:
+    """The commands in text that `runner` runs. If it is not valid, that is recorded, and there are none."""
+    analysis.spend(10 + len(code) // 1000)
+    if has_anything(code):
+        analysis.opaque.setdefault(runner, span)
+    if (code, span) not in analysis.memo:
+        analysis.spend(len(code) // 2)
+        try:
+            body = parse_bash(nested_source(code, span), analysis.parser, analysis.depth).body
+        except LimitError:
+            raise
+        except ParseError as error:
+            body = []
+            reason = f"the code for {runner} is not valid: {error.message}"
+            analysis.record(changes.Change(changes.UNREADABLE, None, runner, span, reason=reason))
+        analysis.memo[code, span] = body
+    commands: list[Command] = analysis.memo[code, span]
+    return commands
+
+
+def run_child_shell(call: Call, code: str, args: list[str], stdin: Stream, options: str = "") -> Stream:
+    analysis = call.analysis
+    body = parse_code(analysis, code, call.origin.span_of(code), call.name)
+    analysis.spend(sum(map(len, call.state.variables)) // 8)
+    state = call.state.inherited().with_output(EMPTY if call.captured else None)
+    arguments = Variable(tuple((arg,) for arg in args[1:]))
+    own = {"0": scalar(args[0]), "BASH_SOURCE": scalar(args[0]), "@": arguments}
+    state.variables = tables.extend(state.variables, own)
+    state.options |= {"errexit"} if "e" in options else set()
+    analysis.descend()
+    ended = Interpreter(analysis, {"0": stdin}).run_to_end(body, state)
+    analysis.depth -= 1
+    call.state = call.state.with_files_of(ended)
+    return ended.output or UNKNOWN_TEXT
+
+
+def scripts_in(call: Call, path: str) -> list[str]:
+    """The code that a file may hold."""
+    text = call.read(path)
+    scripts = text.texts if text.exact else ("\n".join(text.texts),)
+    if any(INHERITED in script for script in scripts):
+        call.mark_opaque(path)
+    # What was in a file before the command appended to it is the project's own script, and no hidden code.
+    return [script.removeprefix(INHERITED) for script in scripts]
+
+
+def evaluate(invocation: Invocation) -> Flow:
+    args = invocation.argv[1:]
+    code = " ".join(args[args[:1] == ["--"] :])
+    body = parse_code(invocation.shell.analysis, code, invocation.origin.span_of(code), "eval")
+    return invocation.shell.run_block(body, invocation.state, invocation.tested)
+
+
+def source(invocation: Invocation) -> Flow:
+    shell, state = invocation.shell, invocation.state
+    path, *args = [arg for arg in invocation.argv[1:] if arg != "--"] or [""]
+    flows: list[Flow] = []
+    for call in invocation.calls():
+        if not call.is_script(path):
+            call.mark_opaque(path)
+            flows.append((state, state))
+            continue
+        hidden = {"BASH_SOURCE": state.variable("BASH_SOURCE")} | ({"@": state.variable("@")} if args else {})
+        start = state.with_variable("BASH_SOURCE", scalar(path))
+        start = start.with_variable("@", invocation.as_variable(args)) if args else start
+        for code in scripts_in(call, path):
+            body = parse_code(shell.analysis, code, invocation.origin.span_of(path), "source")
+            outer, returns = shell.returns, list[tuple[State | None, State | None]]()
+            shell.returns = returns
+            flows.append(
+                restore(join_flows([shell.run_block(body, start, invocation.tested), *returns]), hidden)
+            )
+            shell.returns = outer
+    return join_flows(flows)
+
+
+def trap(invocation: Invocation) -> Flow:
+    state, analysis = invocation.state, invocation.shell.analysis
+    code, *signals = [arg for arg in invocation.argv[1:] if arg != "--"] or [""]
+    if not signals or code.startswith("-"):
+        return state.printing(UNKNOWN_TEXT) if code != "-" else state, None
+    span = invocation.origin.span_of(code)
+    handler = analysis.memo.setdefault(
+        ("trap", code, span), Trap(parse_code(analysis, code, span, "trap"), state)
+    )
+    if handler not in state.deferred:
+        state = state.copy()
+        state.deferred += (handler,)
+    return state, None
+
+
+def run_traps(shell: Interpreter, state: State) -> State | None:
+    """Every trap runs as the shell ends, whatever its signal: by then, what it needs has been set."""
+    ended: list[State | None] = []
+    for handler in state.deferred:
+        assert isinstance(handler, Trap)
+        start = state.copy()
+        start.deferred = ()
+        start.variables = tables.join(state.variables, handler.set_in.variables, _set_for_certain)
+        shell.analysis.descend()
+        ended.append(state.with_files_of(shell.run_subshell(handler.body, start)))
+        shell.analysis.depth -= 1
+    return join(state, join_all(ended))
+
+
+def _set_for_certain(_: str, now: Variable | None, then: Variable | None) -> Variable | None:
+    """On a path where a variable had not been set yet, neither had the trap."""
+    if now is None or then is None or len(then.items) != 1 or not then.ordered:
+        return now
+    values = [value for value in now.at(None) if value not in ("", INHERITED) or value in then.items[0]]
+    return scalar(*values, flags=now.flags) if values and len(values) < len(now.at(None)) else now
+
+
+def alias(invocation: Invocation) -> Flow:
+    """An alias is a function that may not be defined: bash expands none unless told to, and zsh does."""
+    state, analysis = invocation.state, invocation.shell.analysis
+    for arg in invocation.argv[1:]:
+        name, equals, value = arg.partition("=")
+        if equals and not has_anything(value):
+            span = invocation.origin.span_of(arg)
+            code = f'{"command " * (value.split()[:1] == [name])}{value} "$@"'
+            if ("alias", code, span) not in analysis.memo:
+                try:
+                    body = parse_bash(nested_source(code, span), "lark", analysis.depth).body
+                except ParseError:
+                    continue
+                analysis.memo["alias", code, span] = Function(span, name, Group(span, body))
+            state = state.join(state.with_function(name, analysis.memo["alias", code, span]))
+    return state.printing(UNKNOWN_TEXT), None

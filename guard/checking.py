@@ -1,0 +1,110 @@
+"""The library's entry points."""
+
+from __future__ import annotations
+
+import os
+
+from grammar.errors import LimitError, ParseError
+from grammar.node import Token
+from grammar.source import Source
+from guard.analysis.call import Call
+from guard.analysis.changes import Analysis
+from guard.analysis.origins import Origin
+from guard.analysis.site import Site
+from guard.analysis.values import without_marks
+from guard.judge import Judge
+from guard.policy import PARSERS, Policy
+from guard.report import Report
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from guard.analysis.site import Folder
+
+SHELLS = ("bash", "powershell")
+_DEFAULT_POLICY = Policy()
+
+
+def check(
+    command: str,
+    *,
+    root: Folder = None,
+    cwd: Folder = None,
+    home: Folder = None,
+    shell: str = "bash",
+    policy: Policy | Mapping[str, object] | None = None,
+    script: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Says what `command` will change, without running it. Any text at all gets a report.
+
+    `root` is the project, by default the current folder, and `cwd` is where the command starts, by default the
+    root. `policy` is a Policy, or settings as they stand under `taskTracker`; no settings file is read.
+    `script` is the file that the text came from: it sets `$0`, and lets the text's comments disable rules.
+    """
+    if shell not in SHELLS:
+        raise ValueError(f"unknown shell {shell!r}: use {' or '.join(SHELLS)}")
+    policy = _as_policy(policy)
+    analysis = Analysis(Site(root, cwd, home), "lark", policy.programs, len(command))
+    source = Source(without_marks(command))
+    path = None if script is None else without_marks(os.path.abspath(script))
+    try:
+        if shell == "powershell":
+            raise ParseError("PowerShell cannot be read yet")
+        from guard.bash.interpreter import analyse
+
+        for analysis.parser in ("lark", "bashlex") if policy.parser == "both" else (policy.parser,):
+            tree = analyse(analysis, source, path)
+    except ParseError as error:
+        return Judge(analysis, policy).report(error)
+    except RecursionError:
+        return Judge(analysis, policy).report(LimitError("the command is nested too deeply to follow"))
+    except Exception as error:
+        # A fault of ours must end in a question, not in a crash that a host takes for consent.
+        return Judge(analysis, policy).report(ParseError(f"internal error: {error!r}"))
+    report = Judge(analysis, policy).report()
+    if path is not None and report.findings and "ringfence" in command:
+        from guard.directives import without_disabled
+
+        return without_disabled(report, tree)
+    return report
+
+
+def check_write(
+    path: str | os.PathLike[str],
+    *,
+    root: Folder = None,
+    cwd: Folder = None,
+    home: Folder = None,
+    policy: Policy | Mapping[str, object] | None = None,
+    delete: bool = False,
+) -> Report:
+    """Judges writing, or deleting, one file, as an edit tool does. Only a leading `~` in `path` is special."""
+    policy = _as_policy(policy)
+    text = without_marks(os.fspath(path))
+    if not text or "\0" in text:
+        raise ValueError(f"not a usable path: {text!r}")
+    analysis = Analysis(Site(root, cwd, home), policy.parser, policy.programs, len(text))
+    origin = Origin(Token((Source(text), 0, len(text)), text))
+    call = Call(analysis, origin, analysis.site.first_state(), "the edit")
+    target = analysis.site.home + text[1:] if text == "~" or text.startswith("~/") else text
+    try:
+        if delete:
+            call.delete(target)
+        else:
+            call.write(target)
+    except LimitError as error:
+        return Judge(analysis, policy).report(error)
+    return Judge(analysis, policy).report()
+
+
+def _as_policy(policy: Policy | Mapping[str, object] | None) -> Policy:
+    if policy is None:
+        return _DEFAULT_POLICY
+    if not isinstance(policy, Policy):
+        from guard.settings import policy_from
+
+        return policy_from(policy)
+    if policy.parser not in PARSERS:
+        raise ValueError(f"unknown parser {policy.parser!r}: use one of {', '.join(PARSERS)}")
+    return policy

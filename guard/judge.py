@@ -1,0 +1,129 @@
+"""Turns what an analysis found into a report. The only place that knows both changes and verdicts."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.origins import true_span
+from guard.analysis.values import ANYTHING, is_known
+from guard.report import Effect, Finding, Report
+from guard.rules import RULES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.errors import ParseError
+    from grammar.node import Span
+    from guard.analysis.changes import Analysis, Change
+    from guard.policy import Policy
+
+_RULE_OF_ACTION = {
+    changes.HISTORY: "git-history",
+    changes.SYSTEM: "system-write",
+    changes.SETTINGS: "protected-path",
+    changes.HIDDEN_CODE: "hidden-code",
+    changes.UNREADABLE: "unparsed",
+}
+_VERBS = {
+    changes.WRITE: "writes",
+    changes.CREATE: "creates",
+    changes.DELETE: "deletes",
+    changes.ATTRIBUTES: "changes the attributes of",
+    changes.REPOSITORY: "changes the repository at",
+    changes.NEW_REPOSITORY: "makes a repository at",
+}
+
+
+class Judge:
+    __slots__ = ("analysis", "policy", "effects", "findings", "_allowed")
+
+    def __init__(self, analysis: Analysis, policy: Policy) -> None:
+        self.analysis = analysis
+        self.policy = policy
+        self.effects: dict[object, Effect] = {}
+        self.findings: dict[object, Finding] = {}
+        self._allowed: list[str] | None = None
+
+    def report(self, failure: ParseError | None = None) -> Report:
+        """`failure` is what stopped the analysis, if something did."""
+        analysis = self.analysis
+        for change in analysis.changes.values():
+            if change.reason or change.path is None:
+                self._judge_reason(change)
+            else:
+                self._judge_path(change, change.path)
+        if analysis.opaque and self.policy.verdict_for("opaque")[0] != "allow":
+            for name, span in analysis.opaque.items():
+                self._find("opaque", f"{name} runs, and cannot be seen into", span)
+        if failure is not None:
+            start = failure.line, failure.column
+            self._add("unparsed", failure.message, None, start, (failure.line, failure.column + 1))
+        read_only = failure is None and not analysis.changes and not analysis.opaque
+        findings = sorted(self.findings.values(), key=lambda finding: (finding.line, finding.column))
+        return Report(
+            failure is None, read_only, list(analysis.opaque), list(self.effects.values()), findings
+        )
+
+    def _judge_reason(self, change: Change) -> None:
+        if change.action == changes.UNREADABLE:
+            self._find("unparsed", change.reason, change.span)
+            return
+        if change.action == changes.HISTORY and self.analysis.site.is_fresh(change.path or ""):
+            return
+        self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None)
+        self._find(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
+
+    def _judge_path(self, change: Change, path: str) -> None:
+        site = self.analysis.site
+        doing = f"{change.program or 'a redirect'} {'moves' if change.moved else _VERBS[change.action]}"
+        if path.startswith(ANYTHING):
+            self._note(change, None, "unknown", None)
+            self._find("unresolved-write", f"{doing} a path that the command does not tell", change.span)
+            return
+        shown = site.paths.show(path)
+        is_inside = site.paths.is_within(path, site.root) or self._is_own_repository(change, path)
+        freed_by = None if is_inside else self._freed_by(path)
+        self._note(change, shown, "inside" if is_inside else "outside", freed_by)
+        if not is_inside and freed_by is None:
+            rule = "external-repo" if change.action == changes.NEW_REPOSITORY else "external-write"
+            self._find(rule, f"{doing} {shown}, outside the project", change.span, shown)
+        if freed_by != "mktemp":
+            from guard.protection import protection_of
+
+            reason = protection_of(site, change, path)
+            if reason:
+                self._find("protected-path", f"{doing} {shown}, {reason}", change.span, shown)
+
+    def _is_own_repository(self, change: Change, path: str) -> bool:
+        site = self.analysis.site
+        if change.action != changes.REPOSITORY or site.disk is None or not is_known(path):
+            return False
+        top = site.disk.work_tree(path)
+        return top is not None and top == site.disk.work_tree(site.root)
+
+    def _freed_by(self, path: str) -> str | None:
+        site = self.analysis.site
+        if site.is_fresh(path):
+            return "mktemp"
+        if self._allowed is None:
+            self._allowed = [site.located(folder) for folder in self.policy.allow_write]
+        return "allowWrite" if any(site.paths.is_within(path, folder) for folder in self._allowed) else None
+
+    def _note(self, change: Change, path: str | None, scope: str, freed_by: str | None) -> None:
+        source, start, _ = true_span(change.span)
+        position = source.locate(start)
+        effect = Effect(change.action, path, scope, change.recursive, change.program, freed_by, position)
+        self.effects.setdefault((change.action, path, change.recursive, position), effect)
+
+    def _find(self, rule: str, message: str, span: Span, path: str | None = None) -> None:
+        source, start, end = true_span(span)
+        self._add(rule, message, path, source.locate(start), source.locate(end))
+
+    def _add(
+        self, rule: str, message: str, path: str | None, start: tuple[int, int], end: tuple[int, int]
+    ) -> None:
+        verdict, setting = self.policy.verdict_for(rule)
+        if verdict != "allow":
+            remedy = RULES[rule].remedy
+            finding = Finding(
+                rule, verdict, message, path=path, start=start, end=end, remedy=remedy, setting=setting
+            )
+            self.findings.setdefault((rule, path, start), finding)

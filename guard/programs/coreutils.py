@@ -1,0 +1,91 @@
+"""The file utilities whose operands a declarative model cannot describe."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.paths import child
+from guard.analysis.state import EMPTY_FOLDER, FILE
+from guard.analysis.streams import EMPTY, one_line
+from guard.analysis.values import NAME
+from guard.programs.printing import contents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+
+def remove_parents(call: Call, arguments: Arguments) -> None:
+    """`rmdir -p` goes on upwards, but cannot pass a folder that has the root in it."""
+    site = call.analysis.site
+    for path in arguments.operands if arguments.has("-p", "--parents") else ():
+        while path := path.rstrip("/").rpartition("/")[0]:
+            if not any(site.paths.is_within(site.root, place) for place in call.resolve(path)):
+                call.delete(path)
+
+
+def link(call: Call, arguments: Arguments) -> None:
+    from guard.programs.transfers import transfer
+
+    sources = list(arguments.operands)
+    folder = arguments.value("-t", "--target-directory")
+    destination = f"{folder}/" if folder else sources.pop() if len(sources) > 1 else "./"
+    is_symbolic = arguments.has("-s", "--symbolic")
+    if arguments.has("-r", "--relative"):
+        sources = [call.absolute(source) for source in sources]
+    keeps_link = arguments.has("-n", "-h", "--no-dereference") and call.is_link(destination)
+    exact_target = keeps_link or arguments.has("-T", "--no-target-directory")
+    transfer(call, "symlink" if is_symbolic else "link", sources, destination, exact_target=exact_target)
+
+
+def change_mode(call: Call, arguments: Arguments) -> None:
+    # In `chmod -x file`, the mode looks like an option.
+    has_mode = any(name == "--reference" or name[1:] in "rwxXstugoaN" for name, _ in arguments.options)
+    _change_attributes(call, arguments, arguments.operands[not has_mode :])
+
+
+def change_owner(call: Call, arguments: Arguments) -> None:
+    _change_attributes(call, arguments, arguments.operands[not arguments.has("--reference") :])
+
+
+def _change_attributes(call: Call, arguments: Arguments, paths: list[str]) -> None:
+    follow = not arguments.has("-h", "--no-dereference")
+    for path in paths:
+        call.change(changes.ATTRIBUTES, path, recursive=arguments.has("-R", "--recursive"), follow=follow)
+
+
+def tee(call: Call, arguments: Arguments) -> None:
+    call.stdout = contents(call, [])
+    for path in arguments.operands:
+        call.write(path, call.stdout, append=arguments.has("-a", "--append"))
+
+
+def dd(call: Call, arguments: Arguments) -> None:
+    for operand in arguments.operands:
+        if operand.startswith("of="):
+            call.write(operand[3:])
+        elif "=" not in operand:
+            call.mark_opaque()
+
+
+def split(call: Call, arguments: Arguments) -> None:
+    call.write([*arguments.operands[1:], "x"][0] + NAME)
+
+
+def mktemp(call: Call, arguments: Arguments) -> None:
+    template = "".join(arguments.operands[:1])
+    given = arguments.value("-p", "--tmpdir")
+    folders: tuple[str, ...] = ("",)
+    if given or not template or arguments.has("-t", "-p", "--tmpdir"):
+        folders = (given,) if given else call.environment("TMPDIR") or ("/tmp",)
+    # BSD's `-t` takes a prefix with no X in it.
+    start, random, end = (
+        template.rpartition("XXX") if "XXX" in template else (f"{template or 'tmp'}.", "", "")
+    )
+    name = start.rstrip("X" * bool(random)) + call.fresh_mark() + end + (arguments.value("--suffix") or "")
+    paths = [child(folder, name) for folder in folders]
+    call.stdout = one_line(paths)
+    if not arguments.has("-u", "--dry-run"):
+        made = EMPTY_FOLDER if arguments.has("-d", "--directory") else (FILE, EMPTY)
+        for path in paths:
+            call.change(changes.CREATE, path, leaves=made)

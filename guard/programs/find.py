@@ -1,0 +1,175 @@
+"""`find`: which paths its tests let through, and what its actions do with them."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import base_name, child, parent_folders
+from guard.analysis.resolution import links_below
+from guard.analysis.streams import Stream, some_lines
+from guard.analysis.values import ANYTHING, BELOW, EVERY, STAR, UNKNOWN, as_glob, has_anything, is_known
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_WRITES = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2, "-cpio": 1, "-ncpio": 1}
+_TAKES_VALUE = frozenset(
+    "-amin -anewer -atime -Bmin -Bnewer -Btime -cmin -cnewer -context -ctime -files0-from -flags -fstype -gid "
+    "-group -ilname -iname -inum -ipath -iregex -iwholename -links -lname -maxdepth -mindepth -mmin -mnewer "
+    "-mtime -name -newer -path -perm -printf -regex -regextype -samefile -size -type -uid -used -user "
+    "-wholename -xtype".split()
+)
+# These pick no files out, or none in a way that spares a repository.
+_NO_FILTER = frozenset(
+    "-a -and -d -daystart -depth -follow -ls -maxdepth -mindepth -mount -noleaf -print -print0 -printf "
+    "-regextype -true -type -xdev -xtype -delete ( )".split()
+)
+
+Primary = tuple[str, list[str]]
+
+
+def run(call: Call, _: Arguments) -> None:
+    starts, follows, primaries = _parse(call.args)
+    if any(name.startswith(ANYTHING) for name, _ in primaries) or any(map(has_anything, starts[1:])):
+        call.mark_opaque()
+    acts = any(name in _RUNS or name == "-delete" for name, _ in primaries)
+    printed: list[str] = []
+    for index, (name, values) in enumerate(primaries):
+        if name in _WRITES and values:
+            call.write(values[0])
+        elif name in _RUNS or name == "-delete":
+            for path in _found(call, starts, follows, primaries, index):
+                printed += _act(call, name, values, path).lines()
+        elif call.captured and name in ("-print", "-print0", "-printf", "-ls"):
+            printed += [_line(name, values, path) for path in _found(call, starts, follows, primaries, index)]
+    if call.captured:
+        if not acts and not printed:
+            printed = _found(call, starts, follows, primaries, len(primaries))
+        call.stdout = some_lines(printed)
+
+
+def _parse(args: list[str]) -> tuple[list[str], str, list[Primary]]:
+    """The starting points, the last of the options -H, -L and -P, and the expression."""
+    pending, starts, follows = args[::-1], [], "P"
+    while (
+        pending
+        and pending[-1][:1] == "-"
+        and (not pending[-1][1:].strip("HLPEXdsxO0123-") or pending[-1] in ("-f", "-D"))
+    ):
+        option = pending.pop()
+        follows = next((letter for letter in option[::-1] if letter in "HLP"), follows)
+        if option in ("-f", "-D") and pending:
+            starts += [pending.pop()][: option == "-f"]
+    while pending and not pending[-1].startswith("-") and pending[-1] not in ("(", "!"):
+        starts.append(pending.pop())
+    primaries: list[Primary] = []
+    while pending:
+        name, values = pending.pop(), list[str]()
+        if name in _RUNS:
+            while pending and pending[-1] != ";" and not (pending[-1] == "+" and values[-1:] == ["{}"]):
+                values.append(pending.pop())
+            del pending[-1:]
+        else:
+            count = _WRITES.get(name, name in _TAKES_VALUE or name.startswith("-newer"))
+            values = [pending.pop() for _ in range(min(count, len(pending)))]
+        primaries.append((name, values))
+    if any(name == "-files0-from" for name, _ in primaries):
+        starts = [UNKNOWN]
+    return starts or ["."], "L" if ("-follow", []) in primaries else follows, primaries
+
+
+def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], bool]:
+    """The tests that a path has certainly passed to get to `index`, and whether anything else picks it out."""
+    tests: list[Primary] = []
+    is_filtered = False
+    depth = 0
+    has_alternatives = False
+    for position in range(index - 1, -1, -1):
+        name, values = primaries[position]
+        is_negated = position > 0 and primaries[position - 1][0] in ("!", "-not")
+        depth = max(depth + (name == ")") - (name == "("), 0)
+        if name in ("-o", "-or", ","):
+            has_alternatives = has_alternatives or not depth
+        elif has_alternatives:
+            is_filtered = is_filtered or name == "-prune"
+        elif name not in _NO_FILTER and name not in ("!", "-not"):
+            is_filtered = is_filtered or is_negated or name not in ("-name", "-iname") or depth > 0
+        if not depth and not is_negated and not has_alternatives and values:
+            tests.append((name, values))
+    return tests, is_filtered
+
+
+def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary], index: int) -> list[str]:
+    tests, is_filtered = _tests_before(primaries, index)
+    given = {name: values[0] for name, values in tests}
+    limits = {name: values[0] for name, values in primaries if name.endswith("depth") and values}
+    pattern = as_glob(given.get("-name") or given.get("-iname") or "*")
+    if has_anything(pattern) or "/" in pattern:
+        pattern, is_filtered = STAR, True
+    is_everything = pattern == STAR and not is_filtered
+    paths = []
+    for start in starts:
+        is_folder = False if follows == "P" and _is_bare_link(call, start) else call.is_folder(start)
+        if limits.get("-maxdepth") == "0" or is_folder is False and call.entries(start)[0][0] != "gone":
+            paths.append(start)
+            continue
+        if limits.get("-mindepth", "0") == "0" and _may_match_itself(start, pattern, given, is_everything):
+            paths.append(start)
+        folder = start if limits.get("-maxdepth") == "1" else child(start, BELOW)
+        if is_everything and limits.get("-maxdepth") == "1" and given.get("-type") == "f":
+            paths.append(child(folder, STAR))
+        elif is_everything or pattern != STAR:
+            paths.append(child(folder, EVERY if is_everything else pattern))
+        else:
+            paths.append(child(start, BELOW))
+        if follows == "L" or given.get("-type", "l") == "l":
+            paths += _links(call, start, pattern, through=follows == "L")
+    return paths
+
+
+def _is_bare_link(call: Call, start: str) -> bool:
+    return not start.endswith("/") and all(kind == "link" for kind, _ in call.entries(start, follow=False))
+
+
+def _may_match_itself(start: str, pattern: str, given: dict[str, str], is_everything: bool) -> bool:
+    if given.get("-type", "d") != "d":
+        return False
+    if pattern == STAR:
+        return is_everything
+    from guard.analysis.patterns import matches
+
+    return base_name(start) not in (".", "..") and matches(pattern.lower(), base_name(start).lower())
+
+
+def _links(call: Call, start: str, pattern: str, *, through: bool) -> list[str]:
+    """The links below `start` by name, since an action may follow them out of it."""
+    from guard.analysis.patterns import matches
+
+    paths = []
+    for place in call.resolve(start):
+        for link in links_below(call.analysis, place)[:50] if is_known(place) else ():
+            path = child(start, link[len(place) :].lstrip("/"))
+            paths += [path] * matches(pattern.lower(), base_name(link).lower())
+            paths += [child(path, BELOW)] * (through and call.is_folder(link) is not False)
+    return paths
+
+
+def _act(call: Call, action: str, command: list[str], path: str) -> Stream:
+    if action == "-delete":
+        # The starting point goes only once it is empty, and `.` never does.
+        if base_name(path) != ".":
+            call.delete(path)
+        return some_lines([])
+    if not action.endswith("dir"):
+        return call.run([arg.replace("{}", path) for arg in command])
+    argv = [arg.replace("{}", f"./{base_name(path)}") for arg in command]
+    return some_lines(line for folder in parent_folders(path) for line in call.run(argv, cwd=folder).lines())
+
+
+def _line(action: str, values: list[str], path: str) -> str:
+    if action in ("-print", "-print0"):
+        return path
+    template = "".join(values).removesuffix("\\n").removesuffix("\\0")
+    known = {"%p": path, "%f": base_name(path), "%h": parent_folders(path)[-1], "%P": BELOW}
+    return known.get(template, UNKNOWN)

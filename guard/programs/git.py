@@ -1,0 +1,204 @@
+"""`git`: its own options, and the subcommands whose effect depends on what their operands are.
+
+Each subcommand's model is in the catalog under the name `git-<subcommand>`.
+"""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.paths import child
+from guard.analysis.streams import one_line, some_lines
+from guard.analysis.values import ANYTHING, BELOW, NAME, UNKNOWN, as_typed, has_glob, is_known
+from guard.programs.declared import follow_model
+from guard.programs.models import model_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+_HARMLESS_SETTINGS = (
+    "color.",
+    "user.",
+    "advice.",
+    "log.",
+    "core.quotepath",
+    "core.autocrlf",
+    "core.pager=cat",
+)
+_REMOTES = ("origin/", "upstream/", "refs/")
+_DISCARDS = "discards uncommitted changes"
+
+
+def run(call: Call, arguments: Arguments) -> None:
+    if not arguments.operands:
+        return
+    subcommand, *args = arguments.operands
+    if not all(setting.lower().startswith(_HARMLESS_SETTINGS) for setting in arguments.values("-c")):
+        call.mark_opaque()
+    git_folders = arguments.values("--git-dir") or call.environment("GIT_DIR")
+    work_trees = arguments.values("--work-tree") or call.environment("GIT_WORK_TREE")
+    call.name, call.args = f"git {subcommand}", args
+    model = model_of(call.analysis, f"git-{subcommand}") if is_known(subcommand) else None
+    if model is None:
+        call.mark_opaque()
+    elif args != ["-h"] and (call.captured or not model["only_reads"]):
+        known = len(call.analysis.changes)
+        follow_model(call, model)
+        if len(call.analysis.changes) > known:
+            for folder in (*git_folders, *work_trees):
+                call.change(changes.REPOSITORY, folder)
+
+
+def _change(call: Call, history: str = "") -> None:
+    call.change(changes.REPOSITORY, ".")
+    if history:
+        call.report(changes.HISTORY, history)
+
+
+def _is_path(call: Call, operand: str) -> bool | None:
+    """Whether an operand names files rather than a commit. None if it could be either."""
+    name = operand.rpartition("/")[2]
+    if operand.startswith((".", "/", ":/", ":(")) or not name or has_glob(operand) or "*" in operand:
+        return True
+    if (
+        any(mark in operand for mark in ("~", "^", "@"))
+        or operand.startswith(_REMOTES)
+        or operand.endswith("HEAD")
+    ):
+        return False
+    if not is_known(operand):
+        return True if f"/{BELOW}" in operand else None
+    kinds = {kind for kind, _ in call.entries(operand, follow=False)}
+    if not kinds & {"as before", "gone"}:
+        return True
+    extension = name.rpartition(".")[2] if "." in name else ""
+    if extension[:1].isalpha() and extension != "x" and not name.lstrip("v")[:1].isdigit():
+        return True
+    return None if "/" in operand and "as before" in kinds else False
+
+
+def checkout(call: Call, arguments: Arguments) -> None:
+    operands, separator = arguments.operands, arguments.separator
+    if separator is not None or arguments.has("-b", "-B", "--orphan", "--detach", "-t", "--track"):
+        has_paths = separator is not None and separator < len(operands)
+    else:
+        has_paths = len(operands) > 1 or any(_is_path(call, operand) for operand in operands)
+    discards = has_paths or arguments.has("-f", "--force", "-p", "--patch", "--pathspec-from-file")
+    _change(call, _DISCARDS if discards else "moves a branch that may exist" * arguments.has("-B"))
+
+
+def restore(call: Call, arguments: Arguments) -> None:
+    only_unstages = arguments.has("-S", "--staged") and not arguments.has("-W", "--worktree")
+    _change(call, "" if only_unstages else _DISCARDS)
+
+
+def reset(call: Call, arguments: Arguments) -> None:
+    operands = arguments.operands
+    has_paths = len(operands) > (1 if arguments.separator is None else arguments.separator)
+    moves = False
+    if operands and operands[0] not in ("HEAD", "@") and not has_paths and not arguments.has("-p", "--patch"):
+        is_path = _is_path(call, operands[0])
+        moves = arguments.has("--soft", "--mixed") or not (
+            is_path or (is_path is None and "/" in operands[0])
+        )
+    if arguments.has("--hard", "--merge", "--keep"):
+        _change(call, _DISCARDS)
+    else:
+        _change(call, "takes commits off the branch" * moves)
+
+
+def push(call: Call, arguments: Arguments) -> None:
+    if arguments.has("-n", "--dry-run"):
+        call.mark_opaque()
+        return
+    targets = arguments.operands[1:]
+    if arguments.has("-d", "--delete", "--prune") or any(
+        ref.startswith(":") and ref != ":" for ref in targets
+    ):
+        _change(call, "deletes a branch or tag on the remote")
+    else:
+        forces = arguments.has("-f", "--force", "--force-with-lease", "--mirror")
+        _change(call, "overwrites the remote's history" * (forces or any(ref[:1] == "+" for ref in targets)))
+    for remote in arguments.operands[:1]:
+        if remote.startswith(("/", ".", "file://")):
+            call.change(changes.REPOSITORY, remote.removeprefix("file://"))
+
+
+def branch(call: Call, arguments: Arguments) -> None:
+    forces = arguments.has("-f", "--force")
+    edits = ("-d", "--delete", "-m", "-M", "--move", "-c", "-C", "--copy", "-u", "--set-upstream-to")
+    if arguments.has("-D") or (forces and arguments.has("-d", "--delete")):
+        _change(call, "deletes a branch, merged or not")
+    elif forces or (arguments.has("-M", "-C") and len(arguments.operands) > 1):
+        _change(call, "moves a branch that may exist")
+    elif arguments.has(*edits, "--unset-upstream", "--edit-description") or _names_something_new(arguments):
+        _change(call)
+
+
+def tag(call: Call, arguments: Arguments) -> None:
+    if arguments.has("-d", "--delete", "-f", "--force"):
+        _change(call, "deletes or moves a tag")
+    elif _names_something_new(arguments) and not arguments.has("-n", "-v", "--verify"):
+        _change(call)
+
+
+def _names_something_new(arguments: Arguments) -> bool:
+    lists = ("-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
+    return bool(arguments.operands) and not arguments.has(*lists)
+
+
+def config(call: Call, arguments: Arguments) -> None:
+    operands = arguments.operands
+    reads = ("-l", "--list", "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--get-color")
+    edits = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
+    if arguments.has(*reads) or operands[:1] in (["get"], ["list"]):
+        return
+    if len(operands) < 2 and operands != ["edit"] and not arguments.has(*edits):
+        return
+    files = arguments.values("-f", "--file")
+    if arguments.has("--global"):
+        files += call.environment("GIT_CONFIG_GLOBAL") or [child(call.home(), ".gitconfig")]
+    for file in files + ["/etc/gitconfig"] * arguments.has("--system"):
+        call.write(file)
+    if not files and not arguments.has("--system"):
+        _change(call)
+
+
+def clone(call: Call, arguments: Arguments) -> None:
+    from guard.programs.roles import ROLES
+
+    make = ROLES["new-repository"]
+    if arguments.operands and make:
+        url, *given = arguments.operands
+        name = url.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2].removesuffix(".git")
+        make(call, given[0] if given else NAME if name.startswith(ANYTHING) else name)
+
+
+def symbolic_ref(call: Call, arguments: Arguments) -> None:
+    if len(arguments.operands) > 1 or arguments.has("-d", "--delete"):
+        _change(call)
+
+
+def rev_parse(call: Call, arguments: Arguments) -> None:
+    if not call.captured:
+        return
+    site = call.analysis.site
+    places = call.resolve(".")
+    place = places[0] if len(places) == 1 else UNKNOWN
+    top = site.root if site.paths.is_within(place, site.root) else place
+    if site.disk is not None and is_known(place):
+        top = site.disk.work_tree(place) or top
+    if arguments.has("--show-toplevel"):
+        call.stdout = one_line([top])
+    elif arguments.has("--git-dir", "--absolute-git-dir", "--git-common-dir", "--git-path"):
+        call.stdout = one_line([child(child(top, ".git"), "".join(arguments.values("--git-path")))])
+    elif not arguments.has("--show-cdup", "--show-superproject-working-tree"):
+        call.stdout = one_line([BELOW])
+
+
+def listed_files(call: Call, arguments: Arguments) -> None:
+    """Paths are printed relative to the working folder, and so may climb where a pathspec does."""
+    if call.captured:
+        specs = [as_typed(spec) for spec in arguments.operands if spec.startswith(("..", "/", *ANYTHING))]
+        call.stdout = some_lines([BELOW, *(child(spec, BELOW) for spec in specs)])

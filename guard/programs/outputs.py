@@ -1,0 +1,110 @@
+"""Programs that change nothing, but whose output often becomes a path."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import base_name, parent_folders
+from guard.analysis.streams import Stream, one_line, some_lines
+from guard.analysis.values import ANYTHING, BELOW, NAME, UNKNOWN, has_anything, is_known
+from guard.programs.printing import contents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+
+def echo(call: Call, _: Arguments) -> None:
+    args, letters = list(call.args), ""
+    while args and len(args[0]) > 1 and args[0][0] == "-" and not args[0][1:].strip("neE"):
+        letters += args.pop(0)
+    text = " ".join(args) + ("" if "n" in letters else "\n")
+    texts = [] if "e" in letters else [text]
+    if "\\" in text or not texts:
+        from grammar.bash.escapes import decode_escapes
+        from guard.programs.formats import ECHO_OCTAL
+
+        # zsh and dash decode escapes without being asked.
+        texts.append(decode_escapes(text, octal=ECHO_OCTAL))
+    call.stdout = Stream(tuple(dict.fromkeys(texts)))
+
+
+def printf(call: Call, _: Arguments) -> None:
+    from guard.programs.formats import formatted
+
+    call.stdout = Stream((formatted(call.analysis, call.args),))
+
+
+def pwd(call: Call, arguments: Arguments) -> None:
+    call.stdout = one_line(call.resolve(".") if arguments.has("-P") else [call.cwd])
+
+
+def dirname(call: Call, arguments: Arguments) -> None:
+    _print_each(call, [parent_folders(path) for path in arguments.operands])
+
+
+def basename(call: Call, arguments: Arguments) -> None:
+    paths, suffix = arguments.operands, arguments.value("-s", "--suffix")
+    if suffix is None and not arguments.has("-a", "--multiple"):
+        paths, suffix = paths[:1], "".join(paths[1:2])
+    names = [base_name(path) for path in paths]
+    _print_each(call, [(name.removesuffix(suffix or "") or name,) for name in names])
+
+
+def realpath(call: Call, arguments: Arguments) -> None:
+    if not arguments.has("--relative-to", "--relative-base"):
+        _print_each(call, [tuple(call.resolve(path)) for path in arguments.operands])
+
+
+def readlink(call: Call, arguments: Arguments) -> None:
+    if any(name in ("-f", "-e", "-m") or name.startswith("--canon") for name, _ in arguments.options):
+        realpath(call, arguments)
+
+
+def date(call: Call, arguments: Arguments) -> None:
+    from guard.programs.formats import date_text
+
+    templates = [operand[1:] for operand in arguments.operands if operand.startswith("+")]
+    call.stdout = one_line([date_text(templates[0]) if templates else NAME])
+
+
+def translate(call: Call, arguments: Arguments) -> None:
+    old, new = [*arguments.operands, "", ""][:2]
+    lines = contents(call, []).lines()
+    if not _without_separators(old + new):
+        # Lines become fields or the other way round, which those who read them do not tell apart.
+        joins = arguments.has("-d") and old != "\\r" and len(lines) > 1
+        call.stdout = some_lines([UNKNOWN] if joins or (old == " " and new) else lines)
+    elif "/" not in new and "." not in new:
+        drops_slashes = ("/" in old) != arguments.has("-c", "-C")
+        if drops_slashes or not any("/" in line or BELOW in line or has_anything(line) for line in lines):
+            call.stdout = some_lines([NAME])
+
+
+def cut(call: Call, arguments: Arguments) -> None:
+    delimiter = arguments.value("-d", "--delimiter") or "\t"
+    field = arguments.value("-f", "--fields") or ""
+    lines = contents(call, arguments.operands).lines()
+    call.stdout = some_lines(field_of(line, delimiter, field) for line in lines)
+
+
+def field_of(line: str, delimiter: str | None, field: str) -> str:
+    """Field number `field` of a line, which is split at blanks if there is no delimiter."""
+    fields = line.split(delimiter) or [""]
+    if field == "1" or (is_known(line) and field.isascii() and field.isdigit() and len(field) < 9):
+        return "".join(fields[int(field) - 1 : int(field)]) if len(fields) > 1 or not delimiter else line
+    if line == NAME or (line == BELOW and field):
+        return line
+    return line[0] if line.startswith(ANYTHING) else UNKNOWN
+
+
+def _without_separators(characters: str) -> str:
+    for escape in ("\\n", "\\000", "\\0", "\\r", "\\t", " ", "\n"):
+        characters = characters.replace(escape, "")
+    return characters
+
+
+def _print_each(call: Call, results: list[tuple[str, ...]]) -> None:
+    if len(results) == 1 and results[0]:
+        call.stdout = one_line(results[0])
+    elif results:
+        call.stdout = some_lines(line for lines in results for line in lines)

@@ -1,0 +1,44 @@
+"""`rsync`, where a slash after a source means its contents, and either side may be another machine."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import base_name, child
+from guard.analysis.values import BELOW, EVERY, NAME
+from guard.programs.declared import is_remote
+from guard.programs.transfers import transfer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+_FILTERS = ("--exclude", "--exclude-from", "--filter", "-f", "-F", "-C", "--cvs-exclude", "--files-from")
+
+
+def run(call: Call, arguments: Arguments) -> None:
+    if any(map(is_remote, arguments.operands)):
+        call.mark_opaque()
+    if arguments.has("-n", "--dry-run", "--list-only", "--only-write-batch") or len(arguments.operands) < 2:
+        return
+    *sources, destination = arguments.operands
+    if arguments.has("--remove-source-files", "--remove-sent-files"):
+        for source in sources:
+            if not is_remote(source):
+                call.delete(source if call.is_folder(source) is False else child(source, BELOW), moved=True)
+    if is_remote(destination):
+        return
+    for folder in arguments.values("--backup-dir", "--partial-dir"):
+        call.write_tree(call.analysis.site.paths.absolute(folder, call.absolute(destination)))
+    recursive = arguments.has("-a", "--archive", "-r", "--recursive")
+    deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
+    for source in sources:
+        if source.endswith(("/", "/.")) or source == ".":
+            target = destination
+            call.write_tree(destination)
+        else:
+            target = child(destination, base_name(source.rpartition(":")[2]))
+            local = child(NAME, base_name(target)) if is_remote(source) else source
+            transfer(call, "copy", [local], destination + "/" * (len(sources) > 1), recursive=recursive)
+        if deletes:
+            spares = arguments.has(*_FILTERS) and not arguments.has("--delete-excluded")
+            call.delete(child(target, BELOW if spares else f"{BELOW}/{EVERY}"))

@@ -1,0 +1,52 @@
+"""Shells as programs, and scripts that the command itself has written."""
+
+from __future__ import annotations
+
+from guard.analysis.streams import INHERITED_TEXT, Stream
+from guard.bash.shells import run_child_shell, scripts_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+
+def shell(call: Call, _: Arguments) -> None:
+    args, letters = list(call.args), ""
+    while args and args[0].startswith(("-", "+")):
+        option = args.pop(0)
+        if option in ("-", "--"):
+            break
+        if option in ("--rcfile", "--init-file") or (option[1] != "-" and option[-1] in "oO"):
+            letters += {"errexit": "e", "noexec": "n"}.get(args.pop(0), "") if args else ""
+        if option[0] == "-" and option[1] != "-":
+            letters += option[1:]
+    if "n" in letters:
+        return
+    if "c" in letters:
+        if args:
+            call.stdout = run_child_shell(call, args[0], args[1:] or [call.name], call.stdin, letters)
+    elif args and "s" not in letters:
+        _run_script(call, args[0], args, call.stdin, letters)
+    else:
+        _run_script(call, "-", [call.name, *args], INHERITED_TEXT, letters)
+
+
+def run_written_program(call: Call) -> bool:
+    """Runs a file by its path, if the command has written it."""
+    path = call.name
+    if not call.is_script(path):
+        return False
+    first_lines = {text.partition("\n")[0] for text in call.read(path).texts}
+    for interpreter in sorted({line[2:].strip() if line.startswith("#!") else "sh" for line in first_lines}):
+        call.stdout = call.run([*interpreter.split(), path, *call.args])
+    return True
+
+
+def _run_script(call: Call, path: str, args: list[str], stdin: Stream, letters: str) -> None:
+    if not call.is_script(path):
+        call.mark_opaque("" if path == "-" else path)
+        return
+    outputs = [run_child_shell(call, code, args, stdin, letters) for code in scripts_in(call, path)]
+    if len(outputs) == 1:
+        call.stdout = outputs[0]

@@ -1,0 +1,87 @@
+"""`tar`, in its old bundled style and in GNU's and BSD's."""
+
+from __future__ import annotations
+
+from guard.analysis.streams import some_lines
+from guard.analysis.values import ANYTHING, BELOW, UNKNOWN
+from guard.programs.declared import is_remote
+from guard.programs.options import ATTACHED, FLAG, VALUE, Arguments, parse_arguments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+
+_CHANGES_ARCHIVE = (
+    "-c",
+    "--create",
+    "-r",
+    "--append",
+    "-u",
+    "--update",
+    "-A",
+    "--catenate",
+    "--concatenate",
+    "--delete",
+)
+_EXTRACTS = ("-x", "--extract", "--get")
+_RUNS = (
+    "-I",
+    "--use-compress-program",
+    "--to-command",
+    "--checkpoint-action",
+    "-F",
+    "--info-script",
+    "--rsh-command",
+)
+_WRITES = ("-g", "--listed-incremental", "--index-file", "--volno-file")
+_FLAGS = ("--list", "--to-stdout", "--remove-files", "--absolute-names", "--checkpoint", "--force-local")
+_VALUES = (
+    "-f --file -C --directory -T --files-from -X --exclude-from --exclude --include -b --blocking-factor -H "
+    "--format -K -L -N --newer --newer-mtime -V --label --owner --group --mode --mtime --strip-components "
+    "--transform --xform --sort --suffix"
+)
+_KINDS = dict.fromkeys((*_CHANGES_ARCHIVE, *_EXTRACTS, *_FLAGS), FLAG) | {"--one-top-level": ATTACHED}
+_KINDS |= dict.fromkeys((*_VALUES.split(), *_RUNS, *_WRITES), VALUE)
+
+
+def run(call: Call, _: Arguments) -> None:
+    arguments = parse_arguments(_unbundled(call.args), _KINDS)
+    if arguments.has(*_RUNS) or any(arg.startswith(ANYTHING) for arg in call.args[:1]):
+        call.mark_opaque()
+    for path in arguments.values(*_WRITES):
+        call.write(path)
+    folders = ["."]
+    for folder in arguments.values("-C", "--directory") + arguments.values("--one-top-level"):
+        folders.append(_inside(call, folders[-1], folder))
+    if arguments.has(*_CHANGES_ARCHIVE):
+        for archive in arguments.values("-f", "--file") or call.environment("TAPE"):
+            if archive != "-" and (arguments.has("--force-local") or not is_remote(archive)):
+                call.write(archive)
+        if arguments.has("--remove-files"):
+            for member in arguments.operands + [UNKNOWN] * arguments.has("-T", "--files-from"):
+                for folder in folders[1:] or folders:
+                    call.delete(_inside(call, folder, member), recursive=True, moved=True)
+    elif arguments.has(*_EXTRACTS) and not arguments.has("-O", "--to-stdout", "--to-command"):
+        for folder in folders[1:] or folders:
+            call.write_tree(folder)
+        if arguments.has("-P", "--absolute-names"):
+            call.write_tree(UNKNOWN)
+    elif not arguments.has("-v", "--verbose"):
+        call.stdout = some_lines([BELOW]) if arguments.has("-t", "--list") else call.stdout
+
+
+def _inside(call: Call, folder: str, path: str) -> str:
+    return call.analysis.site.paths.absolute(path, call.absolute(folder))
+
+
+def _unbundled(args: list[str]) -> list[str]:
+    """In `tar czf a.tgz`, each letter that takes a value takes the next argument."""
+    if not args or args[0].startswith("-"):
+        return args
+    rest = args[:0:-1]
+    options = []
+    for letter in args[0]:
+        options.append(f"-{letter}")
+        if _KINDS.get(f"-{letter}") == VALUE and rest:
+            options.append(rest.pop())
+    return options + rest[::-1]

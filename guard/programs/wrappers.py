@@ -1,0 +1,58 @@
+"""The wrappers that change the environment or the folder of the command that they run."""
+
+from __future__ import annotations
+
+from guard.analysis import tables
+from guard.analysis.values import UNKNOWN
+from guard.analysis.variables import UNSET
+from guard.programs.declared import run_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+
+def env(call: Call, arguments: Arguments) -> None:
+    argv = arguments.operands
+    clears = arguments.has("-i", "--ignore-environment") or argv[:1] == ["-"]
+    for name in tables.flatten(call.state.variables) if clears else arguments.values("-u", "--unset"):
+        call.state = call.state.with_variable(name, UNSET)
+    split = arguments.value("-S", "--split-string")
+    if split is None:
+        run_command(call, argv[argv[:1] == ["-"] :])
+    else:
+        call.stdout = call.run_shell(f'env {split} "$@"', ["env", *argv])
+
+
+def login(call: Call, arguments: Arguments) -> None:
+    """`sudo -i`, which starts in the other user's home."""
+    _become(call, arguments.value("-u", "--user") or "root", logs_in=True)
+    run_command(call, arguments.operands or ["sh"])
+
+
+def su(call: Call, arguments: Arguments) -> None:
+    operands = [operand for operand in arguments.operands if operand != "-"]
+    if arguments.has("-u"):
+        run_command(call, operands)
+        return
+    logs_in = arguments.has("-l", "--login") or "-" in arguments.operands
+    _become(call, "".join(operands[:1]) or "root", logs_in=logs_in)
+    code = arguments.value("-c", "--command", "--session-command")
+    call.stdout = call.run(["sh", *operands[1:]]) if code is None else call.run_shell(code, operands[1:])
+
+
+def flock(call: Call, arguments: Arguments) -> None:
+    lock, *argv = arguments.operands or [""]
+    if argv and not call.is_folder(lock):
+        call.write(lock)
+    if argv[:1] in (["-c"], ["--command"]):
+        argv = ["sh", "-c", *argv[1:]]
+    run_command(call, argv)
+
+
+def _become(call: Call, user: str, *, logs_in: bool) -> None:
+    home = "/root" if user == "root" else UNKNOWN
+    call.export("HOME", home)
+    if logs_in:
+        call.enter(home)
