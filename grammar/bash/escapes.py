@@ -23,11 +23,16 @@ def _decode(match: re.Match[str]) -> str:
         number = int(octal, 8) & 0xFF if octal else int(byte, 16)
         return chr(number if number < 0x80 else 0xDC00 + number)
     if short or long:
-        return chr(min(int(short or long, 16), 0x10FFFF))
+        return _characters(chr(min(int(short or long, 16), 0x10FFFF)))
     if control:
         return chr(ord(control) & 0x1F)
     return _LETTERS.get(letter, match[0])
 
 
 def _join_bytes(match: re.Match[str]) -> str:
-    return match[0].encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return _characters(match[0].encode(errors="surrogateescape").decode(errors="surrogateescape"))
+
+
+def _characters(text: str) -> str:
+    """Unicode keeps its noncharacters for a program's own use, so input must not be able to spell one."""
+    return re.sub("[\ufdd0-\ufdef]", "\ufffd", text)

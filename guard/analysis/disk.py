@@ -17,15 +17,26 @@ _REMADE = frozenset(("node_modules", ".venv", "venv", "target", "__pycache__", "
 
 
 class Disk:
-    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys")
+    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys", "_real_paths")
 
     def __init__(self, root: str) -> None:
-        self.root = real_path(root)
+        self._real_paths: dict[str, str] = {}
+        self.root = self.real(root)
         status = os.stat(root)
         self._root_identity = status.st_dev, status.st_ino
         self._entries: dict[str, tuple[Entry, bool]] = {}
         self._listings: dict[str, list[os.DirEntry[str]]] = {}
         self._surveys: dict[str, tuple[list[str], list[str]]] = {}
+
+    def real(self, path: str) -> str:
+        """An absolute, normal path with its links followed."""
+        if path not in self._real_paths:
+            folder, _, name = path.rpartition("/")
+            place = child(self.real(folder), name) if folder and name else path
+            self._real_paths[path] = (
+                os.path.realpath(place).replace(os.sep, "/") if os.path.islink(place) else place
+            )
+        return self._real_paths[path]
 
     def look(self, path: str) -> tuple[Entry, bool]:
         """What is at `path`, and whether that is the root, in whatever spelling."""
@@ -81,10 +92,6 @@ class Disk:
         if stat.S_ISDIR(status.st_mode):
             return FOLDER, (status.st_dev, status.st_ino) == self._root_identity
         return (FILE, INHERITED_TEXT), False
-
-
-def real_path(path: str) -> str:
-    return os.path.realpath(path).replace(os.sep, "/")
 
 
 def _scan(folder: str) -> list[os.DirEntry[str]]:

@@ -41,11 +41,8 @@ class _Generated(Source):
     __slots__ = ("blame",)
 
     def __init__(self, text: str, blame: Span) -> None:
-        super().__init__(text, blame[0])
+        super().__init__(text, blame[0], blame[1])
         self.blame = blame
-
-    def absolute(self, position: int) -> int:
-        return self.blame[0].absolute(self.blame[1])
 
 
 def nested_source(code: str, span: Span) -> Source:

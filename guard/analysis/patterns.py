@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from guard.analysis.values import BRACKET, EVERY, ONE, STAR, as_typed
 
-_CLASSES = {
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_CLASSES: dict[str, Callable[[str], bool]] = {
     "alnum": str.isalnum,
     "alpha": str.isalpha,
     "digit": str.isdigit,

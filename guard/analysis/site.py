@@ -50,11 +50,7 @@ class Site:
         return self.real(self._folder("allowWrite", folder, self.root, self.home))
 
     def real(self, path: str) -> str:
-        if self.disk is None:
-            return path
-        from guard.analysis.disk import real_path
-
-        return real_path(path)
+        return path if self.disk is None else self.disk.real(path)
 
     def temp_folders(self) -> tuple[str, ...]:
         return (self.real(self.temp), *_TEMP_FOLDERS)

@@ -31,6 +31,9 @@ ONE = "\ufdd8"
 BRACKET = "\ufdd9"
 GLOBS = frozenset(STAR + EVERY + ONE + BRACKET)
 
+# How a path ends that stands for all that is below a folder, with nothing left out.
+EVERYTHING_BELOW = f"/{BELOW}/{EVERY}"
+
 # Used while a word is being expanded: the border between two fields, and a field that stays though empty.
 BREAK = "\ufdda"
 KEEP = "\ufddb"

@@ -35,7 +35,7 @@ class Variable:
         flags = "".join(flag for flag in self.flags if flag in other.flags)
         ordered = self.ordered and other.ordered
         count = max(len(self.items), len(other.items))
-        if ordered and (len(self.items) == len(other.items) or count == 1):
+        if count == 1 or (ordered and len(self.items) == len(other.items)):
             items = tuple(_joined(self.at(index), other.at(index), widening) for index in range(count))
         else:
             ordered = False

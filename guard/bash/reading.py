@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.state import State
 from guard.analysis.streams import UNKNOWN_TEXT, Stream
-from guard.analysis.values import ANYTHING, NAME, UNKNOWN, has_anything, is_exact, union
+from guard.analysis.values import NAME, UNKNOWN, has_anything, is_exact, union
 from guard.analysis.variables import Variable
 from guard.bash.assignments import assign, store
 from guard.bash.builtins import Invocation
@@ -89,13 +89,13 @@ def _input(invocation: Invocation, with_values: str) -> tuple[Arguments, Stream]
 def _split(line: str, separators: str, count: int) -> list[str]:
     """`count` fields, of which the last has the rest of the line."""
     blanks = "".join(char for char in separators if char.isspace())
-    fields = []
+    fields: list[str] = []
     rest = line.strip(blanks) if blanks else line
     while len(fields) < count - 1 and rest:
         end = min((rest.find(char) for char in separators if char in rest), default=len(rest))
         fields.append(rest[:end])
         if has_anything(fields[-1]):
             # The fields that follow may be anywhere in it.
-            return fields + [ANYTHING[0]] * (count - len(fields))
+            return fields + [UNKNOWN] * (count - len(fields))
         rest = rest[end + 1 :].lstrip(blanks) if blanks else rest[end + 1 :]
     return [*fields, rest] + [""] * (count - len(fields) - 1)

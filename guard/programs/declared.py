@@ -58,12 +58,13 @@ def _choose(call: Call, model: Model) -> tuple[Model | None, Arguments]:
         if not arguments.operands:
             break
         commands, word = model["commands"], arguments.operands[0]
-        if word not in commands and "*" not in commands:
+        key = next((key for key in (word, word[:1] + "?", "?", "*") if key in commands), None)
+        call.name += f" {word}" if key == word or (key is None and word.replace("-", "").isalpha()) else ""
+        if key is None:
             return None, arguments
         outer += arguments.options
-        args = arguments.operands[word in commands :]
-        model = commands.get(word) or commands["*"]
-        call.name += f" {word}" if word in commands else ""
+        args = arguments.operands[key != "*" :]
+        model = commands[key]
     arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), _stop_after(model))
     arguments.options[:0] = outer
     if model["when"]:
@@ -145,4 +146,5 @@ def _may_hide_an_option(model: Model, arguments: Arguments) -> bool:
     operands = arguments.operands[: arguments.separator]
     if "handler" in model or not any(operand.startswith(ANYTHING) for operand in operands):
         return False
-    return _stop_after(model) is None and bool(model["when"] or model["roles"])
+    only_reads_operands = all(role.startswith(("read", "text")) for role in model.get("operands", ()))
+    return only_reads_operands and bool(model["when"] or model["roles"])

@@ -119,6 +119,8 @@ def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary]
         folder = start if limits.get("-maxdepth") == "1" else child(start, BELOW)
         if is_everything and limits.get("-maxdepth") == "1" and given.get("-type") == "f":
             paths.append(child(folder, STAR))
+        elif is_everything and given.get("-type", "f") != "f":
+            paths += [child(start, EVERY)] * (given["-type"] == "d") + [child(start, BELOW)]
         elif is_everything or pattern != STAR:
             paths.append(child(folder, EVERY if is_everything else pattern))
         else:

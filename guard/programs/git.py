@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.paths import child
+from guard.analysis.state import FOLDER
 from guard.analysis.streams import one_line, some_lines
 from guard.analysis.values import ANYTHING, BELOW, NAME, UNKNOWN, as_typed, has_glob, is_known
 from guard.programs.declared import follow_model
@@ -166,13 +167,11 @@ def config(call: Call, arguments: Arguments) -> None:
 
 
 def clone(call: Call, arguments: Arguments) -> None:
-    from guard.programs.roles import ROLES
-
-    make = ROLES["new-repository"]
-    if arguments.operands and make:
-        url, *given = arguments.operands
+    if arguments.operands:
+        url, *given = arguments.operands[: arguments.separator or None]
         name = url.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2].removesuffix(".git")
-        make(call, given[0] if given else NAME if name.startswith(ANYTHING) else name)
+        folder = given[0] if given else NAME if name.startswith(ANYTHING) else name
+        call.change(changes.NEW_REPOSITORY, folder, leaves=FOLDER)
 
 
 def symbolic_ref(call: Call, arguments: Arguments) -> None:

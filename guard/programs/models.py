@@ -47,11 +47,13 @@ def model_of(analysis: Analysis, name: str) -> Model | None:
 def _unpack(name: str) -> Model | None:
     if not _packed:
         _packed.update(catalog().load())
-    # python3.12 and gcc-13 are python and gcc.
-    packed = _packed.get(name) or _packed.get(name.rstrip("0123456789.").removesuffix("-"))
+    packed = _packed.get(name)
     if isinstance(packed, str):
         packed = _packed[packed]
-    if not isinstance(packed, bytes):
-        return None
-    model = _unpacked[name] = marshal.loads(packed)
-    return model  # type: ignore[no-any-return]
+    if isinstance(packed, bytes):
+        model: Model = marshal.loads(packed)
+        return _unpacked.setdefault(name, model)
+    # python3.12, gcc-13 and prettier@3 are versions of a program. test1 is no version of test.
+    plain = name.partition("@")[0].rstrip("0123456789.").removesuffix("-")
+    base = _unpack(plain) if plain != name else None
+    return base and (base if base.get("versioned") else base | {"opaque": True, "only_reads": False})

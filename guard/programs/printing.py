@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream, one_line, some_lines
-from guard.analysis.values import BELOW, FETCHED, NAME, SET_UP, STAR, UNKNOWN
+from guard.analysis.values import BELOW, EVERYTHING_BELOW, FETCHED, NAME, SET_UP, STAR, UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ def printed(call: Call, kind: str, files: list[str]) -> Stream:
     if kind == "input":
         return contents(call, files)
     if kind == "lines":
-        return contents(call, files).shuffled()
+        lines = contents(call, files).lines()
+        return some_lines(line.replace(EVERYTHING_BELOW, f"/{BELOW}") for line in lines)
     if kind == "operands":
         return some_lines(files or ["."])
     if kind == "listing":

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.paths import child, parent_folders
+from guard.analysis.paths import base_name, child, parent_folders
 from guard.analysis.state import FOLDER
 from guard.analysis.streams import Stream
-from guard.analysis.values import FETCHED, NAME
+from guard.analysis.values import FETCHED, NAME, as_typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,11 @@ def _write(call: Call, path: str) -> None:
 def _download(call: Call, path: str) -> None:
     if path != "-":
         call.write(path, Stream((FETCHED,)))
+
+
+def _download_by_name(call: Call, url: str) -> None:
+    name = base_name(as_typed(url).partition("?")[0].partition("#")[0])
+    _download(call, name if "/" in url.partition("://")[2].rstrip("/") else NAME)
 
 
 def _edit(call: Call, path: str) -> None:
@@ -59,6 +64,7 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "write": _write,
     "replace": lambda call, path: call.write(path, follow=False),
     "download": _download,
+    "url": _download_by_name,
     "edit": _edit,
     "tree": _output_folder,
     "prefix": lambda call, path: call.write(path + NAME),

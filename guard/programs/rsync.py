@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis.paths import base_name, child
-from guard.analysis.values import BELOW, EVERY, NAME
+from guard.analysis.values import BELOW, EVERYTHING_BELOW, NAME
 from guard.programs.declared import is_remote
 from guard.programs.transfers import transfer
 
@@ -41,4 +41,4 @@ def run(call: Call, arguments: Arguments) -> None:
             transfer(call, "copy", [local], destination + "/" * (len(sources) > 1), recursive=recursive)
         if deletes:
             spares = arguments.has(*_FILTERS) and not arguments.has("--delete-excluded")
-            call.delete(child(target, BELOW if spares else f"{BELOW}/{EVERY}"))
+            call.delete(child(target, BELOW) if spares else target + EVERYTHING_BELOW)

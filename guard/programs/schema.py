@@ -23,7 +23,17 @@ PRINTS = (
     "set-up",
 )
 _TEXT = ("values", "attached", "flags", "operands", "default", "changes", "system", "history", "protected")
-_SWITCHES = ("opaque", "inert", "remote", "elevates", "options_first", "recursive", "follow", "exact_target")
+_SWITCHES = (
+    "opaque",
+    "inert",
+    "remote",
+    "elevates",
+    "options_first",
+    "recursive",
+    "follow",
+    "exact_target",
+    "versioned",
+)
 _CHOICES = {"syntax": SYNTAXES, "prints": PRINTS}
 _NESTED = ("when", "commands")
 # Only the catalog may name code, or build on another entry.

@@ -1,0 +1,25 @@
+"""Puts the parser tables and the compiled program catalog into the wheel, so that no first run builds them."""
+
+import os
+import sys
+import tempfile
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            return
+        sys.path.insert(0, self.root)
+        from grammar.cache import write
+        from grammar.lalr import tables_of
+        from guard.programs.models import catalog
+
+        self._folder = tempfile.TemporaryDirectory()
+        for built in (tables_of("bash"), catalog()):
+            shipped = os.path.relpath(built.shipped_path(), self.root)
+            path = os.path.join(self._folder.name, shipped)
+            write(path, built.build())
+            build_data["force_include"][path] = shipped

@@ -1,0 +1,117 @@
+"""What the analysis learns where the root is on this machine."""
+
+import subprocess
+
+import pytest
+
+from guard import check, check_write
+
+
+@pytest.fixture
+def root(tmp_path):
+    for folder in ("project/src", "project/.git", "project/vendor/lib/.git", "data/sub"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "data/x.txt").touch()
+    (tmp_path / "project/Makefile").touch()
+    (tmp_path / "project/out").symlink_to("../data")
+    (tmp_path / "project/src/config").symlink_to(tmp_path / "data/x.txt")
+    (tmp_path / "project/src/hooks").symlink_to("../.git/hooks")
+    (tmp_path / "project/loop").symlink_to("loop")
+    (tmp_path / "alias").symlink_to("project")
+    return tmp_path.resolve() / "project"
+
+
+def rules(command, root, **arguments):
+    return sorted({finding.rule for finding in check(command, root=root, **arguments).findings})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm out",
+        "rm -rf out src/config",
+        "mv out old",
+        "ln -sfn src out",
+        "sed -i s/a/b/ src/config",
+        "rm out && mkdir out && touch out/f",
+        "rm -rf src; mkdir src; echo > src/config",
+        "touch ../alias/f loop/f",
+        "cd out; cd ..; touch f",
+        "cd src; touch ../f",
+        "cd src || cd /tmp; touch f",
+        "mkdir -p a/b/c; cd a/b; touch ../../f",
+        "cd missing && touch ../f",
+        "set -e; cd missing; touch ../f",
+        "mkdir -p ../data/sub",
+        "find . -type f -exec chmod 644 {} +",
+        "git checkout topic/one",
+    ],
+)
+def test_silent(root, command):
+    assert rules(command, root) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "target"),
+    [
+        ("rm out/x.txt", "data/x.txt"),
+        ("rm -r out/", "data"),
+        ("rm o*/x.txt", "data/x.txt"),
+        ("echo > src/config", "data/x.txt"),
+        ("chmod 600 src/c*", "data/x.txt"),
+        ("find src -name config -exec truncate -s 0 {} +", "data/x.txt"),
+        ("cp Makefile out", "data/Makefile"),
+        ("touch out/../f", "f"),
+        ("cd out && touch f", "data/f"),
+        ("mv src lib; echo > lib/config", "data/x.txt"),
+        ("cd missing; touch ../f", "f"),
+        ("cd ..; cd project/missing; touch f", "f"),
+    ],
+)
+def test_outside(root, command, target):
+    assert [finding.path for finding in check(command, root=root).findings] == [str(root.parent / target)]
+
+
+@pytest.mark.parametrize("command", ["rm -rf vendor", "rm -rf *", "rm -rf ../alias/", "touch src/hooks/x"])
+def test_protected(root, command):
+    assert rules(command, root) == ["protected-path"]
+
+
+def test_moving_a_nested_repository_loses_nothing(root):
+    assert rules("mv vendor third-party", root) == []
+
+
+def test_the_disk_tells_a_path_from_a_branch(root):
+    assert rules("git checkout Makefile", root) == ["git-history"]
+    assert rules("git reset Makefile", root) == []
+
+
+def test_a_root_that_is_spelled_through_a_link(root):
+    alias = root.parent / "alias"
+    assert rules(f"touch f {root}/g {alias}/h", alias) == []
+    assert rules("touch out/f", root, policy={"allowWrite": [str(alias / "out")]}) == []
+
+
+def test_a_file_write_follows_links(root):
+    assert check_write("src/config", root=root).verdict == "ask"
+    assert check_write("src/config", root=root, delete=True).verdict == "allow"
+
+
+def test_settings_that_are_kept_elsewhere_stay_protected(root):
+    (root / ".ringfence.json").symlink_to("src/guard.json")
+    assert rules("echo > .ringfence.json", root) == ["protected-path"]
+
+
+def test_git_on_the_roots_own_repository(tmp_path):
+    def git(*args):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *args], check=True)
+
+    main, linked = tmp_path / "main", tmp_path / "linked"
+    git("init", "-q", main)
+    git("-C", main, "commit", "-q", "--allow-empty", "-m", "first")
+    git("-C", main, "worktree", "add", "-q", linked)
+    (main / "app").mkdir()
+    assert rules("git commit -am x", linked) == []
+    assert rules('cd "$(git rev-parse --show-toplevel)" && git commit -am x', main / "app") == []
+    assert rules('touch "$(git rev-parse --show-toplevel)/f"', main / "app") == ["external-write"]
+    assert rules("git -C ../main switch -c topic", linked) == ["external-write"]

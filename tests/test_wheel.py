@@ -1,0 +1,32 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+import guard
+report = guard.check("cd /tmp && cp a b", root="/home/dev/project")
+print(json.dumps([guard.__file__, report.findings[0].path]))
+"""
+
+
+def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    tops = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
+    assert tops == {"grammar", "guard", "tracker"}
+
+    # -S leaves out the installed packages, so Lark is not there to build tables.
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    command = [sys.executable, "-I", "-S", "-c", PROGRAM, tmp_path / "site"]
+    module, path = json.loads(subprocess.check_output(command, env=environment))
+    assert Path(module).is_relative_to(tmp_path)
+    assert path == "/tmp/b"
+    assert not (tmp_path / "cache").exists()
