@@ -48,6 +48,8 @@ class Judge:
         for change in analysis.changes.values():
             if change.reason or change.path is None:
                 self._judge_reason(change)
+            elif change.action == changes.READ:
+                self._judge_read(change, change.path)
             else:
                 self._judge_path(change, change.path)
         if analysis.opaque and self.policy.verdict_for("opaque")[0] != "allow":
@@ -56,7 +58,8 @@ class Judge:
         if failure is not None:
             start = failure.line, failure.column
             self._add("unparsed", failure.message, None, start, (failure.line, failure.column + 1))
-        read_only = failure is None and not analysis.changes and not analysis.opaque
+        only_reads = all(change.action == changes.READ for change in analysis.changes.values())
+        read_only = failure is None and only_reads and not analysis.opaque
         findings = sorted(self.findings.values(), key=lambda finding: (finding.line, finding.column))
         return Report(
             failure is None, read_only, list(analysis.opaque), list(self.effects.values()), findings
@@ -70,6 +73,14 @@ class Judge:
             return
         self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None)
         self._find(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
+
+    def _judge_read(self, change: Change, path: str) -> None:
+        site = self.analysis.site
+        if path.startswith(ANYTHING) or site.paths.is_stream(path) or site.paths.is_within(path, site.root):
+            return
+        if self._freed_by(path) is None:
+            shown = site.paths.show(path)
+            self._find("payload-path", f"{change.program} opens {shown}, outside the project", change.span, shown)
 
     def _judge_path(self, change: Change, path: str) -> None:
         site = self.analysis.site

@@ -55,6 +55,11 @@ RULES = {
         "A git repository is made outside the project.",
         "Nothing tracks that repository. Put it in the project or in a folder made by mktemp.",
     ),
+    "payload-path": Rule(
+        "warn",
+        "Inline code opens a path outside the project, and seems only to read it.",
+        "Nothing needs doing if the code only reads.",
+    ),
     "opaque": Rule(
         "allow",
         "A program runs that cannot be seen into.",

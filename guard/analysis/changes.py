@@ -20,6 +20,8 @@ DELETE = "delete"
 ATTRIBUTES = "attributes"
 REPOSITORY = "repository"
 NEW_REPOSITORY = "new-repository"
+# Inline code opens the path, and seems only to read it. This is no change, but it may be worth a warning.
+READ = "read"
 # Actions that come with a reason instead.
 HISTORY = "history"
 SYSTEM = "system"
