@@ -88,7 +88,7 @@ def _take_programs(programs: Mapping[str, object], values: dict[str, Any]) -> It
         from guard.programs.schema import faults
 
         if found := faults(name, entry):
-            yield from found
+            yield from (f"programs.{fault}" for fault in found)
         else:
             values[f"programs.{name}"] = entry
 

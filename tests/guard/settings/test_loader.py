@@ -117,6 +117,14 @@ def test_valid_keys_hold_beside_wrong_ones(tmp_path, user_settings):
     assert settings.policy.rules == {"git-history": "block"}
 
 
+def test_a_faulty_program_model_is_left_out_alone(tmp_path, user_settings):
+    user_settings(programs={"good.sh": {"inert": True}, "bad": {"inert": "yes"}})
+    settings = load_settings(tmp_path)
+    [problem] = settings.problems
+    assert "settings.json: programs.bad.inert: " in problem
+    assert settings.policy.programs == {"good.sh": {"inert": True}}
+
+
 def test_a_typo_in_features_switches_nothing_off(tmp_path, user_settings):
     user_settings(features=["checkpoint", "jobs"])
     assert "checkpoints" in load_settings(tmp_path).features

@@ -15,6 +15,7 @@ from guard.settings import load_settings
         ({}, {"allowWrite": ["/"]}, "allowWrite./"),
         ({}, {"rules": {"git-history": "off"}}, "rules.git-history"),
         ({}, {"rules": {"unsaved-change": "warn"}}, "rules.unsaved-change"),
+        ({}, {"programs": {"rm": {"inert": True}}}, "programs.rm"),
         ({}, {"parser": "bashlex"}, "parser"),
         ({}, {"features": ["jobs"]}, "features"),
         ({}, {"autoCommit": True}, "autoCommit"),
