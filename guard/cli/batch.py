@@ -1,0 +1,32 @@
+"""`--batch`: one report for each line, whatever the line holds."""
+
+from __future__ import annotations
+
+import json
+
+from guard.cli.checker import Checker
+from guard.cli.console import open_input, say
+from guard.cli.rows import context_of, numbered_lines, parse_row
+from guard.report import Finding, Report
+
+
+def check_batch(name: str, checker: Checker) -> None:
+    with open_input(name) as file:
+        for number, line in numbered_lines(file):
+            try:
+                row = parse_row(line)
+                report = checker.command(row["command"], **context_of(row)).report
+            except ValueError as fault:
+                report = _bad_line(number, fault)
+            say(json.dumps(report.to_dict()))
+
+
+def _bad_line(number: int, fault: ValueError) -> Report:
+    # No setting lowers this verdict: the line does not even say reliably whose settings apply.
+    finding = Finding(
+        "unparsed",
+        "ask",
+        f"batch line {number}: {fault}",
+        remedy='Write one JSON object a line, with "command" and optional "shell", "root", "cwd" and "home".',
+    )
+    return Report(parsed=False, read_only=False, opaque=[], effects=[], findings=[finding])

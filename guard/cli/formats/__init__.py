@@ -1,0 +1,1 @@
+"""The output formats. Each turns results into printable lines."""

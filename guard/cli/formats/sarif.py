@@ -1,0 +1,65 @@
+"""SARIF 2.1.0, which code-scanning services and editors read."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from guard.cli.checker import Result
+from guard.cli.formats.lines import LEVELS
+from guard.display import printable
+from guard.report import Finding
+from guard.rules import RULES
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def sarif_log(results: Iterable[Result], errors: Iterable[str]) -> str:
+    """One log for the whole call. `errors` are about the inputs that could not be checked."""
+    rules = [
+        {"id": name, "shortDescription": {"text": rule.summary}, "help": {"text": rule.remedy}}
+        for name, rule in RULES.items()
+    ]
+    notifications = [{"level": "error", "message": {"text": printable(error)}} for error in errors]
+    run = {
+        "tool": {"driver": {"name": "guard-check", "version": version("ringfence"), "rules": rules}},
+        "invocations": [
+            {"executionSuccessful": not notifications, "toolExecutionNotifications": notifications}
+        ],
+        "columnKind": "unicodeCodePoints",
+        "results": [
+            _result(finding, result.file)
+            for result in results
+            for finding in result.report.findings
+            if finding.verdict in LEVELS
+        ],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _result(finding: Finding, file: str | None) -> dict[str, Any]:
+    artifact = {"description": {"text": "The input"}} if file is None else {"uri": _uri(file)}
+    end_line, end_column = max((finding.line, finding.column), (finding.end_line, finding.end_column))
+    region = {
+        "startLine": finding.line,
+        "startColumn": finding.column,
+        "endLine": end_line,
+        "endColumn": end_column,
+    }
+    return {
+        "ruleId": finding.rule,
+        "level": LEVELS[finding.verdict],
+        "message": {"text": printable(f"{finding.message.rstrip('.')}. {finding.remedy}".strip())},
+        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
+        "properties": {"verdict": finding.verdict, "path": finding.path},
+    }
+
+
+def _uri(file: str) -> str:
+    path = Path(file)
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))

@@ -1,0 +1,59 @@
+"""Reads JSON Lines of commands, one line in memory at a time."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+SHELLS = ("bash", "powershell")
+CONTEXT_KEYS = ("shell", "root", "cwd", "home")
+
+# A command of 1 MiB, the most that is analysed, takes up to six times that as JSON.
+_MAX_LINE_BYTES = 8 * 1024 * 1024
+
+
+def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank. One that is too long is cut to a length that `parse_row` refuses."""
+    number = 0
+    while line := file.readline(_MAX_LINE_BYTES + 1):
+        number += 1
+        rest = line
+        while len(rest) > _MAX_LINE_BYTES and not rest.endswith(b"\n"):
+            rest = file.readline(_MAX_LINE_BYTES + 1)
+        if len(line) > _MAX_LINE_BYTES or line.removeprefix(codecs.BOM_UTF8).strip():
+            yield number, line
+
+
+def parse_row(line: bytes) -> dict[str, Any]:
+    """The object on a line. Raises ValueError, with the fault, unless it describes a command."""
+    if len(line) > _MAX_LINE_BYTES:
+        raise ValueError("longer than 8 MiB")
+    try:
+        row = json.loads(line.decode("utf-8-sig").rstrip("\r\n"))
+    except UnicodeDecodeError as error:
+        raise ValueError("not UTF-8 text") from error
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}"
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise ValueError("JSON that is nested too deeply or has a number that is too long") from error
+    if not isinstance(row, dict):
+        raise ValueError('not a JSON object, such as {"command": "ls"}')
+    if "command" not in row:
+        raise ValueError('"command" is missing')
+    if not isinstance(row["command"], str):
+        raise ValueError('"command" must be a string')
+    for key in CONTEXT_KEYS:
+        if not isinstance(row.get(key), str | None):
+            raise ValueError(f'"{key}" must be a string')
+    if row.get("shell") not in (None, *SHELLS):
+        raise ValueError(f'"shell" must be {" or ".join(SHELLS)}, not "{row["shell"][:60]}"')
+    return row
+
+
+def context_of(row: dict[str, Any]) -> dict[str, str]:
+    """The shell and the folders that a row gives. A null is as good as no key."""
+    return {key: row[key] for key in CONTEXT_KEYS if row.get(key) is not None}
