@@ -1,0 +1,17 @@
+"""`python -m corpus`."""
+
+from __future__ import annotations
+
+import click
+
+from corpus.replay import replay
+from guard.cli import console
+
+
+@click.group(commands=[replay], context_settings={"help_option_names": ["-h", "--help"]})
+def corpus() -> None:
+    """Measures the guard against collections of commands."""
+
+
+if __name__ == "__main__":
+    console.run(corpus, "python -m corpus", None)
