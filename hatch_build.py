@@ -15,10 +15,11 @@ class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
         sys.path.insert(0, self.root)
         from grammar.cache import write
         from grammar.lalr import tables_of
-        from guard.programs.models import catalog
+        from guard.powershell.models import catalog as cmdlets
+        from guard.programs.models import catalog as programs
 
         self._folder = tempfile.TemporaryDirectory()
-        for built in (tables_of("bash"), catalog()):
+        for built in (tables_of("bash"), tables_of("powershell"), programs(), cmdlets()):
             shipped = os.path.relpath(built.shipped_path(), self.root)
             path = os.path.join(self._folder.name, shipped)
             write(path, built.build())

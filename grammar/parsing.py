@@ -7,16 +7,30 @@ from grammar.source import Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Literal, overload
+
     from grammar.bash.nodes import Script
+    from grammar.powershell.nodes import Script as PowerShellScript
+else:
+    globals()["overload"] = lambda signature: signature  # Importing typing would add to a cold start.
 
 
-def parse(text: str, shell: str = "bash", *, parser: str = "lark") -> Script:
+@overload
+def parse(text: str, shell: Literal["bash"] = "bash", *, parser: str = "lark") -> Script: ...
+@overload
+def parse(text: str, shell: Literal["powershell"], *, parser: str = "lark") -> PowerShellScript: ...
+@overload
+def parse(text: str, shell: str, *, parser: str = "lark") -> Script | PowerShellScript: ...
+def parse(text: str, shell: str = "bash", *, parser: str = "lark") -> Script | PowerShellScript:
     """The syntax tree of `text`. Raises ParseError if it is not valid in that shell.
 
     With `parser="bashlex"`, bashlex reads what it can read in full, and Lark the rest.
+    PowerShell has one parser.
     """
+    if shell == "powershell":
+        return parse_powershell(Source(text))
     if shell != "bash":
-        raise ValueError(f"unknown shell {shell!r}: use bash")
+        raise ValueError(f"unknown shell {shell!r}: use bash or powershell")
     return parse_bash(Source(text), parser)
 
 
@@ -30,4 +44,11 @@ def parse_bash(source: Source, parser: str = "lark", depth: int = 0) -> Script:
         return parse_with_bashlex(source, depth) or parse_script(source, depth)
     if parser != "lark":
         raise ValueError(f"unknown parser {parser!r}: use lark or bashlex")
+    return parse_script(source, depth)
+
+
+def parse_powershell(source: Source, depth: int = 0) -> PowerShellScript:
+    from grammar.powershell.scanner import parse_script
+
+    check_size(source.text)
     return parse_script(source, depth)

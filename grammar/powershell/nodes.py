@@ -113,12 +113,16 @@ class Hashtable(Expression):
 
 
 class ParameterDeclaration(Node):
-    """One of `param(...)`. `types` are its types and attributes, as written, without brackets."""
+    """One of `param(...)`. `types` are its types and attributes, as written, without brackets.
 
-    __slots__ = ("name", "types", "default")
+    Here and in other nodes, `attribute_arguments` has the code in attributes such as `[ValidateScript({ })]`.
+    """
+
+    __slots__ = ("attribute_arguments", "name", "types", "default")
 
     def __init__(self, span: Span, name: str, types: list[str], default: Expression | None) -> None:
         self.span = span
+        self.attribute_arguments: list[Expression] = []
         self.name = name
         self.types = types
         self.default = default
@@ -127,10 +131,11 @@ class ParameterDeclaration(Node):
 class ScriptBlock(Expression):
     """`{ ... }`."""
 
-    __slots__ = ("parameters", "body")
+    __slots__ = ("attribute_arguments", "parameters", "body")
 
     def __init__(self, span: Span, parameters: list[ParameterDeclaration], body: list[Statement]) -> None:
         self.span = span
+        self.attribute_arguments: list[Expression] = []
         self.parameters = parameters
         self.body = body
 
@@ -148,11 +153,12 @@ class TypeName(Expression):
 class Cast(Expression):
     """`[name] operand`, where the name may be an attribute's."""
 
-    __slots__ = ("name", "operand")
+    __slots__ = ("name", "attribute_arguments", "operand")
 
     def __init__(self, span: Span, name: str, operand: Expression) -> None:
         self.span = span
         self.name = name
+        self.attribute_arguments: list[Expression] = []
         self.operand = operand
 
 
@@ -489,12 +495,13 @@ class Using(Statement):
 class Script(Node):
     """The root of a tree."""
 
-    __slots__ = ("parameters", "body", "comments")
+    __slots__ = ("attribute_arguments", "parameters", "body", "comments")
 
     def __init__(
         self, span: Span, parameters: list[ParameterDeclaration], body: list[Statement], comments: list[Token]
     ) -> None:
         self.span = span
+        self.attribute_arguments: list[Expression] = []
         self.parameters = parameters
         self.body = body
         self.comments = comments

@@ -1,0 +1,172 @@
+"""Scans in command mode: a command's name, parameters, arguments and redirects."""
+
+from __future__ import annotations
+
+import re
+
+from grammar.powershell import expressions, strings
+from grammar.powershell.cursor import ENDS_STATEMENT, ENDS_WORD
+from grammar.powershell.nodes import CommandParameter, String, Verbatim
+from grammar.powershell.numbers import starts_redirect
+from grammar.powershell.variables import end_of_variable, starts_variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.powershell.cursor import Cursor
+
+_ENDS_COMMAND = ENDS_STATEMENT + "|&"
+_PARAMETER = re.compile(r"""-(?:[^\W\d]|\?)[^ \t\f\v\r\n&(),;{|}\0.\[:'"]*""")
+_VERBATIM = r'(?:[^\r\n"|&\0]+|"[^\r\n"\0]*"?|&(?!&))*+'
+
+
+def scan_command(cursor: Cursor) -> None:
+    if (cursor.sees("&") and not cursor.sees("&&")) or _sees_lone_dot(cursor):
+        cursor.emit("INVOKER", 1)
+        cursor.peek()
+        if starts_redirect(cursor):
+            _scan_literal(cursor, "WORD", _length_of_redirect(cursor))
+        elif not scan_single_argument(cursor):
+            cursor.give_up()
+    elif cursor.peek() in _ENDS_COMMAND:
+        cursor.give_up()
+    elif starts_redirect(cursor):
+        _scan_literal(cursor, "COMMAND_NAME", _length_of_redirect(cursor))
+    else:
+        scan_word(cursor, "COMMAND_NAME", expands=False)
+    _scan_elements(cursor)
+
+
+def _scan_elements(cursor: Cursor) -> None:
+    takes_parameters = True
+    while (character := cursor.peek()) not in _ENDS_COMMAND:
+        start = cursor.position
+        if starts_redirect(cursor):
+            scan_redirect(cursor)
+        elif character == "-" and (length := _length_of_parameter(cursor)):
+            if takes_parameters:
+                takes_parameters = not cursor.sees("--")
+                _scan_parameter(cursor, length)
+            else:
+                _scan_literal(cursor, "WORD", length)
+        elif not scan_single_argument(cursor):
+            cursor.give_up()
+        elif _was_stop_parsing(cursor, start):
+            _scan_verbatim(cursor, start)
+        else:
+            _scan_rest_of_list(cursor)
+
+
+def scan_argument(cursor: Cursor) -> None:
+    if not scan_single_argument(cursor):
+        cursor.give_up()
+    _scan_rest_of_list(cursor)
+
+
+def _scan_rest_of_list(cursor: Cursor) -> None:
+    while cursor.peek() == ",":
+        cursor.emit("_COMMA", 1)
+        cursor.skip_lines()
+        if not scan_single_argument(cursor):
+            cursor.give_up()
+
+
+def scan_single_argument(cursor: Cursor) -> bool:
+    """Returns whether there was one."""
+    character = cursor.peek()
+    if character in _ENDS_COMMAND or character == "," or starts_redirect(cursor):
+        return False
+    if _starts_primary(cursor):
+        expressions.scan_primary(cursor, ENDS_WORD, in_command=True)
+    else:
+        scan_word(cursor)
+    return True
+
+
+def _starts_primary(cursor: Cursor) -> bool:
+    character = cursor.plain[cursor.position]
+    if character in "$@" and starts_variable(cursor):
+        # `$a/b` is one word, but in `$a.b/c` a word follows the member.
+        end = end_of_variable(cursor)
+        if cursor.plain[cursor.position + 1] in "$?^":
+            return cursor.plain[end] in ENDS_WORD
+        is_static = cursor.plain.startswith("::", end) and not cursor.sees("${")
+        return cursor.plain[end] in ENDS_WORD + ".[" or is_static
+    return character not in "+-" and expressions.starts_value(cursor, ENDS_WORD)
+
+
+def scan_word(cursor: Cursor, kind: str = "WORD", expands: bool = True) -> None:
+    character = cursor.plain[cursor.position]
+    if character == "]" or _sees_lone_dot(cursor):
+        _scan_literal(cursor, kind, 1)
+    elif character == "-" and (length := _length_of_parameter(cursor)):
+        _scan_literal(cursor, kind, length)
+    elif character == "`" and cursor.position + 1 == len(cursor.text):
+        raise cursor.source.error("the text ends in a backtick", cursor.position)
+    else:
+        # What began as a parameter stays unexpanded up to the quote that made it a word.
+        match = _PARAMETER.match(cursor.plain, cursor.position)
+        cursor.tokens.append((kind, strings.read_bareword(cursor, len(match[0]) if match else 0, expands)))
+
+
+def _sees_lone_dot(cursor: Cursor) -> bool:
+    return cursor.sees(".") and cursor.plain[cursor.position + 1] in ENDS_WORD + "$'\""
+
+
+def _scan_literal(cursor: Cursor, kind: str, length: int) -> None:
+    start = cursor.position
+    cursor.position += length
+    cursor.tokens.append((kind, String(cursor.span_from(start), cursor.text[start : start + length], True)))
+
+
+def _length_of_parameter(cursor: Cursor) -> int:
+    """With its colon. 0 for what is a word in spite of its dash, such as `--force` and `-m"text"`."""
+    if cursor.sees("--"):
+        return 2 if cursor.plain[cursor.position + 2] in ENDS_WORD else 0
+    match = _PARAMETER.match(cursor.plain, cursor.position)
+    if not match or cursor.plain[match.end()] in "'\"":
+        return 0
+    return len(match[0]) + (cursor.plain[match.end()] == ":")
+
+
+def _scan_parameter(cursor: Cursor, length: int) -> None:
+    start = cursor.position
+    cursor.position += length
+    name = "-" if cursor.plain[start + 1] == "-" else cursor.text[start + 1 : cursor.position]
+    cursor.tokens.append(
+        ("PARAMETER", CommandParameter(cursor.span_from(start), name.removesuffix(":"), None))
+    )
+    if name.endswith(":"):
+        cursor.emit("_COLON")
+        scan_argument(cursor)
+
+
+def _was_stop_parsing(cursor: Cursor, start: int) -> bool:
+    word = cursor.tokens[-1][1]
+    return isinstance(word, String) and word.text == "--%" and word.span[1] == start
+
+
+def _scan_verbatim(cursor: Cursor, start: int) -> None:
+    match = re.compile(_VERBATIM).match(cursor.plain, cursor.position)
+    assert match
+    text = cursor.text[match.end() - len(match[0].lstrip(" \t\f\v")) : match.end()]
+    cursor.position = match.end()
+    cursor.tokens[-1] = "VERBATIM", Verbatim(cursor.span_from(start), text)
+
+
+def scan_redirect(cursor: Cursor) -> None:
+    if cursor.sees("<"):
+        raise cursor.source.error("PowerShell has no `<` redirect", cursor.position)
+    length = _length_of_redirect(cursor)
+    merges = "&" in cursor.plain[cursor.position : cursor.position + length]
+    cursor.emit("MERGE" if merges else "REDIRECT", length)
+    if not merges and not scan_single_argument(cursor):
+        cursor.give_up()
+
+
+def _length_of_redirect(cursor: Cursor) -> int:
+    spelling = cursor.plain[cursor.position : cursor.position + 4]
+    if spelling[0] in "<>":
+        return 2 if spelling.startswith(">>") else 1
+    if spelling[2:] == "&1" or (spelling[2:] == "&2" and spelling[0] != "*"):
+        return 4
+    return 3 if spelling[2] == ">" else 2

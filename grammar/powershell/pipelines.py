@@ -1,0 +1,77 @@
+"""Scans pipelines and assignments, and picks the mode of each stage by its first characters."""
+
+from __future__ import annotations
+
+from grammar.powershell import commands, expressions, operators, statements
+from grammar.powershell.cursor import ENDS_STATEMENT
+from grammar.powershell.numbers import starts_redirect
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.powershell.cursor import Cursor
+
+
+def scan_pipeline(cursor: Cursor, is_assigned: bool = False) -> None:
+    while cursor.peek() not in ENDS_STATEMENT:
+        if expressions.starts_expression(cursor):
+            expressions.scan_expression(cursor)
+            operator = expressions.operator_at(cursor)
+            if operator in operators.ASSIGNMENT:
+                _scan_assigned_value(cursor, operator, is_assigned)
+                return
+            while cursor.peek() not in ENDS_STATEMENT and starts_redirect(cursor):
+                commands.scan_redirect(cursor)
+        else:
+            commands.scan_command(cursor)
+        if not _scan_connector(cursor):
+            return
+        cursor.skip_lines()
+
+
+def scan_parenthesis(cursor: Cursor, opener: str = "_LEFT_PAREN", closer: str = "_RIGHT_PAREN") -> None:
+    if cursor.skip_lines() != "(":
+        cursor.give_up()
+    cursor.open(opener)
+    cursor.skip_lines()
+    scan_pipeline(cursor)
+    cursor.close(")", closer)
+
+
+def _scan_assigned_value(cursor: Cursor, operator: str, is_assigned: bool) -> None:
+    depth = cursor.depth
+    if is_assigned:
+        cursor.descend()
+    cursor.emit("EQUALS" if operator == "=" else "ASSIGN", len(operator))
+    cursor.skip_lines()
+    statements.scan_statement(cursor, is_assigned=True)
+    cursor.depth = depth
+
+
+def _scan_connector(cursor: Cursor) -> bool:
+    """What follows a stage. Returns whether another stage has to come."""
+    character = cursor.peek()
+    if character in "\r\n":
+        return _next_line_has_pipe(cursor) and cursor.accept("|", "_PIPE")
+    if character in ENDS_STATEMENT:
+        return False
+    if cursor.accept("&&", "AND_OR") or cursor.accept("||", "AND_OR") or cursor.accept("|", "_PIPE"):
+        return True
+    if not cursor.accept("&", "AMPERSAND"):
+        cursor.give_up()
+    if cursor.peek() in "&|" and (cursor.sees("&&") or cursor.sees("|")):
+        cursor.give_up()
+    return False
+
+
+def _next_line_has_pipe(cursor: Cursor) -> bool:
+    """Moves to a `|` that starts the next line. Lines of comments may come between, but no empty one."""
+    start = cursor.position
+    while cursor.plain[cursor.position] in "\r\n":
+        cursor.position += 2 if cursor.sees("\r\n") else 1
+        line_start = cursor.position
+        if cursor.peek() == "|" and not cursor.sees("||"):
+            return True
+        if not cursor.plain[line_start : cursor.position].strip():
+            break
+    cursor.position = start
+    return False

@@ -1,0 +1,47 @@
+"""Reads `$name`, `${name}` and `@name`."""
+
+from __future__ import annotations
+
+import re
+
+from grammar.powershell.escapes import decode_escape
+from grammar.powershell.nodes import Variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.powershell.cursor import Cursor
+
+_NAME = re.compile(r"[$?^]|[\w:](?:[\w?]+|:(?!:))*+")
+
+
+def starts_variable(cursor: Cursor) -> bool:
+    """Whether a name follows the `$` or `@` at the cursor."""
+    following = cursor.plain[cursor.position + 1]
+    return following.isalnum() or following in "_:$?^" or cursor.sees("${")
+
+
+def end_of_variable(cursor: Cursor) -> int:
+    return _read_name(cursor)[1]
+
+
+def read_variable(cursor: Cursor) -> Variable:
+    start = cursor.position
+    name, cursor.position = _read_name(cursor)
+    if not name or name.find(":") == len(name) - 1:
+        raise cursor.source.error("a variable has no name; write `${name}:` for one before a colon", start)
+    return Variable(cursor.span_from(start), name, cursor.plain[start] == "@")
+
+
+def _read_name(cursor: Cursor) -> tuple[str, int]:
+    text, position = cursor.text, cursor.position + 1
+    if match := _NAME.match(text, position):
+        return match[0], match.end()
+    position += 1
+    characters: list[str] = []
+    while position < len(text) and text[position] != "{":
+        character = text[position]
+        if character == "}":
+            return "".join(characters), position + 1
+        character, position = decode_escape(text, position) if character == "`" else (character, position + 1)
+        characters.append(character)
+    raise cursor.source.error("`${` has no `}`", cursor.position)
