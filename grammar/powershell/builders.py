@@ -76,7 +76,10 @@ def qualified_block(keyword: Token, _qualifier: object, braces: Block) -> Block:
     return keyword_block(keyword, braces)
 
 
-def data_block(keyword: Token, _name: String | None, _commands: Expression | None, braces: Block) -> Block:
+def data_block(keyword: Token, _name: String | None, commands: Expression | None, braces: Block) -> Block:
+    if commands:
+        names = commands.items if isinstance(commands, nodes.ArrayLiteral) else [commands]
+        braces.body[:0] = map(expression_statement, names)
     return keyword_block(keyword, braces)
 
 
@@ -342,6 +345,7 @@ def binary(left: Expression, operator: Token, right: Expression) -> Expression:
 
 
 def array(items: list[Expression]) -> Expression:
+    checks.check_not_splatted(items)
     return nodes.ArrayLiteral(between(items[0], items[-1]), items)
 
 

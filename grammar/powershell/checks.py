@@ -36,6 +36,12 @@ def check_distinct(named: Iterable[tuple[str, Node]], what: str) -> None:
         seen.add(name.lower())
 
 
+def check_not_splatted(items: list[nodes.Expression]) -> None:
+    for item in items:
+        if isinstance(item, nodes.Variable) and item.splatted:
+            raise error_at(item, "a splat cannot be part of a list")
+
+
 def check_redirects(redirects: list[nodes.Redirect]) -> None:
     for redirect in redirects:
         if redirect.operator == ">&2" or (redirect.operator == ">&1" and redirect.stream == "1"):

@@ -7,7 +7,6 @@ import re
 from grammar.powershell import expressions, strings
 from grammar.powershell.cursor import ENDS_STATEMENT, ENDS_WORD
 from grammar.powershell.nodes import CommandParameter, String, Verbatim
-from grammar.powershell.numbers import starts_redirect
 from grammar.powershell.variables import end_of_variable, starts_variable
 
 TYPE_CHECKING = False
@@ -15,24 +14,30 @@ if TYPE_CHECKING:
     from grammar.powershell.cursor import Cursor
 
 _ENDS_COMMAND = ENDS_STATEMENT + "|&"
+# What else ends a variable among arguments, and does not make a longer word of it.
+_ENDERS_BY_FIRST_CHARACTER = {"{": ".[", "$": "", "?": "", "^": ""}
 _PARAMETER = re.compile(r"""-(?:[^\W\d]|\?)[^ \t\f\v\r\n&(),;{|}\0.\[:'"]*""")
+_LABEL = r":[^\W\d]\w*[^ \t\f\v\r\n&(),;{|}\0]?"
 _VERBATIM = r'(?:[^\r\n"|&\0]+|"[^\r\n"\0]*"?|&(?!&))*+'
 
 
 def scan_command(cursor: Cursor) -> None:
+    kind = "COMMAND_NAME"
     if (cursor.sees("&") and not cursor.sees("&&")) or _sees_lone_dot(cursor):
         cursor.emit("INVOKER", 1)
-        cursor.peek()
-        if starts_redirect(cursor):
-            _scan_literal(cursor, "WORD", _length_of_redirect(cursor))
-        elif not scan_single_argument(cursor):
-            cursor.give_up()
-    elif cursor.peek() in _ENDS_COMMAND:
+        kind = "WORD"
+    if cursor.peek() in _ENDS_COMMAND + ",":
         cursor.give_up()
-    elif starts_redirect(cursor):
-        _scan_literal(cursor, "COMMAND_NAME", _length_of_redirect(cursor))
+    start = cursor.position
+    if starts_redirect(cursor):
+        _scan_literal(cursor, kind, _length_of_redirect(cursor))
+    elif kind == "WORD":
+        scan_single_argument(cursor)
     else:
-        scan_word(cursor, "COMMAND_NAME", expands=False)
+        # Only after `&` or `.` is a name expanded.
+        scan_word(cursor, kind, expands=False)
+    if _was_stop_parsing(cursor, start):
+        _scan_verbatim(cursor, cursor.position)
     _scan_elements(cursor)
 
 
@@ -51,6 +56,7 @@ def _scan_elements(cursor: Cursor) -> None:
         elif not scan_single_argument(cursor):
             cursor.give_up()
         elif _was_stop_parsing(cursor, start):
+            cursor.tokens.pop()
             _scan_verbatim(cursor, start)
         else:
             _scan_rest_of_list(cursor)
@@ -86,11 +92,8 @@ def _starts_primary(cursor: Cursor) -> bool:
     character = cursor.plain[cursor.position]
     if character in "$@" and starts_variable(cursor):
         # `$a/b` is one word, but in `$a.b/c` a word follows the member.
-        end = end_of_variable(cursor)
-        if cursor.plain[cursor.position + 1] in "$?^":
-            return cursor.plain[end] in ENDS_WORD
-        is_static = cursor.plain.startswith("::", end) and not cursor.sees("${")
-        return cursor.plain[end] in ENDS_WORD + ".[" or is_static
+        enders = _ENDERS_BY_FIRST_CHARACTER.get(cursor.plain[cursor.position + 1], ".[=:")
+        return cursor.plain[end_of_variable(cursor)] in ENDS_WORD + enders
     return character not in "+-" and expressions.starts_value(cursor, ENDS_WORD)
 
 
@@ -103,9 +106,14 @@ def scan_word(cursor: Cursor, kind: str = "WORD", expands: bool = True) -> None:
     elif character == "`" and cursor.position + 1 == len(cursor.text):
         raise cursor.source.error("the text ends in a backtick", cursor.position)
     else:
-        # What began as a parameter stays unexpanded up to the quote that made it a word.
-        match = _PARAMETER.match(cursor.plain, cursor.position)
-        cursor.tokens.append((kind, strings.read_bareword(cursor, len(match[0]) if match else 0, expands)))
+        cursor.tokens.append((kind, strings.read_bareword(cursor, _length_of_false_start(cursor), expands)))
+
+
+def _length_of_false_start(cursor: Cursor) -> int:
+    """How much of a word PowerShell reads as a parameter or a label, with no meaning to `$` or a backtick."""
+    pattern = re.compile(_LABEL) if cursor.sees(":") else _PARAMETER
+    match = pattern.match(cursor.plain, cursor.position)
+    return len(match[0]) if match else 0
 
 
 def _sees_lone_dot(cursor: Cursor) -> bool:
@@ -142,7 +150,10 @@ def _scan_parameter(cursor: Cursor, length: int) -> None:
 
 def _was_stop_parsing(cursor: Cursor, start: int) -> bool:
     word = cursor.tokens[-1][1]
-    return isinstance(word, String) and word.text == "--%" and word.span[1] == start
+    if not (isinstance(word, String) and word.text == "--%" and word.span[1] == start):
+        return False
+    # In quotes it works only before a parameter.
+    return word.bare or (cursor.peek() == "-" and not cursor.sees("--") and _length_of_parameter(cursor) > 0)
 
 
 def _scan_verbatim(cursor: Cursor, start: int) -> None:
@@ -150,7 +161,12 @@ def _scan_verbatim(cursor: Cursor, start: int) -> None:
     assert match
     text = cursor.text[match.end() - len(match[0].lstrip(" \t\f\v")) : match.end()]
     cursor.position = match.end()
-    cursor.tokens[-1] = "VERBATIM", Verbatim(cursor.span_from(start), text)
+    cursor.tokens.append(("VERBATIM", Verbatim(cursor.span_from(start), text)))
+
+
+def starts_redirect(cursor: Cursor) -> bool:
+    character = cursor.plain[cursor.position]
+    return character in "<>" or (character in "123456*" and cursor.plain[cursor.position + 1] == ">")
 
 
 def scan_redirect(cursor: Cursor) -> None:

@@ -92,7 +92,8 @@ def _scan_for(cursor: Cursor, keyword: str) -> None:
     for _part in ("first", "condition"):
         cursor.skip_lines()
         pipelines.scan_pipeline(cursor)
-        cursor.emit("_END", 1 if cursor.peek() == ";" else 0)
+        if not cursor.accept(";", "_END"):
+            cursor.end_statement()
     _close_header(cursor)
 
 
@@ -116,7 +117,7 @@ def _scan_switch(cursor: Cursor, keyword: str) -> None:
     cursor.skip_lines()
     while cursor.peek() not in "}" + EDGE:
         commands.scan_single_argument(cursor)
-        cursor.emit("_END")
+        cursor.end_statement()
         # A clause's braces are not a level of their own.
         cursor.depth -= 1
         statements.scan_block(cursor)

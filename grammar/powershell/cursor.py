@@ -110,6 +110,11 @@ class Cursor:
         self.position = end = start + length
         self.tokens.append((kind, Token((self.source, start, end), self.plain[start:end].lower())))
 
+    def end_statement(self) -> None:
+        """The token lies on the next character, which an error then names, but does not move past it."""
+        end = min(self.position + 1, len(self.text))
+        self.tokens.append(("_END", Token((self.source, self.position, end), "")))
+
     def accept(self, spelling: str, kind: str) -> bool:
         """Makes a token of `spelling` if it comes next."""
         self.peek()

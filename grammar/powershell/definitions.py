@@ -87,7 +87,7 @@ def _scan_type_definition(cursor: Cursor, keyword: str) -> None:
             _scan_end_of_field(cursor)
         else:
             cursor.give_up()
-        cursor.emit("_END")
+        cursor.end_statement()
     cursor.close("}", "RIGHT_BRACE")
 
 
@@ -125,7 +125,7 @@ def _scan_configuration(cursor: Cursor, keyword: str) -> None:
     cursor.emit("CONFIGURATION", len(keyword))
     cursor.skip_lines()
     commands.scan_single_argument(cursor)
-    cursor.emit("_END")
+    cursor.end_statement()
     statements.scan_script_block(cursor)
 
 

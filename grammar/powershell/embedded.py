@@ -11,6 +11,7 @@ import re
 from grammar.errors import LimitError
 from grammar.powershell import expressions
 from grammar.powershell.cursor import Cursor
+from grammar.powershell.nodes import ExpressionStatement
 from grammar.source import Source
 
 TYPE_CHECKING = False
@@ -45,9 +46,11 @@ def parse_subexpression(outer: Cursor, source: Source) -> Expression:
     cursor = Cursor(source, outer.parser, outer.depth, outer.effort)
     # Where a quoted parenthesis misled the count, text is left over. PowerShell drops it.
     expressions.scan_primary(cursor)
-    cursor.emit("_END")
+    cursor.end_statement()
     script: Script = cursor.build()
-    return script.body[0].expression  # type: ignore[attr-defined, no-any-return]
+    (statement,) = script.body
+    assert isinstance(statement, ExpressionStatement)
+    return statement.expression
 
 
 def _spend_reading(cursor: Cursor) -> None:

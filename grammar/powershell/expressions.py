@@ -155,7 +155,7 @@ def _scan_hashtable(cursor: Cursor) -> None:
         statements.scan_statement(cursor)
         if cursor.peek() not in ENDS_STATEMENT:
             cursor.give_up()
-        cursor.emit("_END")
+        cursor.end_statement()
     cursor.close("}", "RIGHT_BRACE")
 
 

@@ -15,7 +15,7 @@ ENDS_TERNARY_OPERAND = ENDS_OPERAND + "?:"
 
 _DIGITS = "0123456789"
 _NUMBER = (
-    r"(?ai)[-+]?+(?>0x[\da-f]+|0b[01]+|(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?)"
+    r"(?ai)[-+]?+(?>0x[\da-f]*|0b[01]+|(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?)"
     r"(?:u[lsy]?|[lsydn])?+(?:[kmgtp]b)?+"
 )
 
@@ -23,7 +23,9 @@ _NUMBER = (
 def end_of_number(cursor: Cursor, enders: str) -> int:
     """Where the number at the cursor ends, if one of `enders` follows it. Otherwise 0."""
     plain, start = cursor.plain, cursor.position
-    if plain[start] not in "+-.0123456789" or starts_redirect(cursor):
+    if plain[start] not in "+-.0123456789" or (
+        plain[start] in "123456" and plain.startswith(">&", start + 1)
+    ):
         return 0
     end = start
     while plain[end] in _DIGITS:
@@ -35,8 +37,3 @@ def end_of_number(cursor: Cursor, enders: str) -> int:
         match = re.compile(_NUMBER).match(plain, start)
         end = match.end() if match else 0
     return end if end and plain[end] in enders else 0
-
-
-def starts_redirect(cursor: Cursor) -> bool:
-    character = cursor.plain[cursor.position]
-    return character in "<>" or (character in "123456*" and cursor.plain[cursor.position + 1] == ">")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from grammar.powershell import commands, expressions, operators, statements
 from grammar.powershell.cursor import ENDS_STATEMENT
-from grammar.powershell.numbers import starts_redirect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ def scan_pipeline(cursor: Cursor, is_assigned: bool = False) -> None:
             if operator in operators.ASSIGNMENT:
                 _scan_assigned_value(cursor, operator, is_assigned)
                 return
-            while cursor.peek() not in ENDS_STATEMENT and starts_redirect(cursor):
+            while cursor.peek() not in ENDS_STATEMENT and commands.starts_redirect(cursor):
                 commands.scan_redirect(cursor)
         else:
             commands.scan_command(cursor)
@@ -50,15 +49,13 @@ def _scan_assigned_value(cursor: Cursor, operator: str, is_assigned: bool) -> No
 def _scan_connector(cursor: Cursor) -> bool:
     """What follows a stage. Returns whether another stage has to come."""
     character = cursor.peek()
-    if character in "\r\n":
-        return _next_line_has_pipe(cursor) and cursor.accept("|", "_PIPE")
-    if character in ENDS_STATEMENT:
+    if character in ENDS_STATEMENT and not _next_line_has_pipe(cursor):
         return False
     if cursor.accept("&&", "AND_OR") or cursor.accept("||", "AND_OR") or cursor.accept("|", "_PIPE"):
         return True
     if not cursor.accept("&", "AMPERSAND"):
         cursor.give_up()
-    if cursor.peek() in "&|" and (cursor.sees("&&") or cursor.sees("|")):
+    if cursor.peek() == "|" or cursor.sees("&&"):
         cursor.give_up()
     return False
 
@@ -69,7 +66,7 @@ def _next_line_has_pipe(cursor: Cursor) -> bool:
     while cursor.plain[cursor.position] in "\r\n":
         cursor.position += 2 if cursor.sees("\r\n") else 1
         line_start = cursor.position
-        if cursor.peek() == "|" and not cursor.sees("||"):
+        if cursor.peek() == "|":
             return True
         if not cursor.plain[line_start : cursor.position].strip():
             break

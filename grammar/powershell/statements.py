@@ -48,7 +48,7 @@ def scan_statements(cursor: Cursor, opening_keywords: frozenset[str] = frozenset
                 opening_keywords = frozenset()
             scan_statement(cursor)
         cursor.depth = depth
-        cursor.emit("_END")
+        cursor.end_statement()
 
 
 def scan_statement(cursor: Cursor, is_assigned: bool = False) -> None:

@@ -46,7 +46,7 @@ class _Parts:
         if cursor.sees("$("):
             source = embedded.cut_subexpression(cursor, in_here_string)
             if not self.expands:
-                self.texts.append(source.text)
+                self.texts.append(cursor.text[start : cursor.position])
                 return
             node = embedded.parse_subexpression(cursor, source)
         elif starts_variable(cursor):
