@@ -1,7 +1,8 @@
-"""The command lines of Python, Perl and Ruby."""
+"""The command lines of Python, JavaScript's runtimes, Perl, Ruby and PHP. `guard.inline` reads their code."""
 
 from __future__ import annotations
 
+from guard.analysis.state import FILE
 from guard.programs.options import ATTACHED, VALUE, parse_arguments
 
 TYPE_CHECKING = False
@@ -9,19 +10,129 @@ if TYPE_CHECKING:
     from guard.analysis.call import Call
     from guard.programs.options import Arguments
 
+_PYTHON_OPTIONS = dict.fromkeys(("-c", "-m", "-W", "-X", "--check-hash-based-pycs"), VALUE)
+# These have Python import other code than the standard library's.
+_PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX")
+
+_EVALUATING = ("-e", "--eval", "-p", "--print", "-pe")
+_PRELOADING = ("-r", "--require", "--import", "--preload")
+_NODE_VALUES = frozenset(
+    """--input-type --loader --experimental-loader -C --conditions --env-file --title --disable-warning --cwd
+    --tsconfig -P --project -O --compiler-options --config --import-map --ext""".split()
+)
+
 
 def python(call: Call, _: Arguments) -> None:
+    args, code = call.args[::-1], list[str]()
+    # One option at a time, since all that follows -c or -m belongs to the code.
+    while not code and args and args[-1].startswith("-") and args[-1] != "-" and (arg := args.pop()) != "--":
+        cluster = parse_arguments([arg], _PYTHON_OPTIONS, "exact")
+        name, value = cluster.options[-1]
+        value = value or (args.pop() if name in _PYTHON_OPTIONS and args else "")
+        if arg in ("-V", "-VV", "-h"):
+            return
+        if cluster.has("-i") or (name == "-X" and value.startswith(("pycache_prefix", "presite", "perf"))):
+            call.mark_opaque()
+        if name == "-m":
+            _run_module(call, value, args[::-1])
+            return
+        code = [value] if name == "-c" else []
+    if any(call.environment(setting) for setting in _PYTHON_SETTINGS):
+        call.mark_opaque()
+    _run(call, "python", code, args[::-1], "-c")
+
+
+def node(call: Call, _: Arguments) -> None:
+    """Also Bun, Deno, tsx and ts-node, which take the same options."""
+    if call.args == ["-v"]:
+        return
     call.mark_opaque()
-    if "-m" in call.args[:3]:
-        call.run(call.args[call.args.index("-m") + 1 :])
+    args, code = call.args[::-1], []
+    command = (
+        args.pop() if args and call.name.startswith(("bun", "deno")) and args[-1] in ("run", "eval") else ""
+    )
+    while args and args[-1].startswith("-") and args[-1] != "-" and (arg := args.pop()) != "--":
+        name, equals, value = arg.partition("=")
+        if name in ("-c", "--check") and call.name.startswith("node"):
+            return
+        evaluates = name in _EVALUATING and command != "eval"
+        if (evaluates or name in _PRELOADING or name in _NODE_VALUES) and not equals:
+            value = args.pop() if args and args[-1] not in _EVALUATING else ""
+        if evaluates and value:
+            code = [value]
+        elif name in _PRELOADING and value:
+            _run(call, "javascript", [], [value])
+    if command == "eval":
+        code = [args.pop()] if args else [""]
+    _run(call, "javascript", code, args[::-1])
 
 
 def perl(call: Call, _: Arguments) -> None:
-    call.mark_opaque()
-    kinds = dict.fromkeys(("-i", "-M", "-m", "-F", "-x", "-C"), ATTACHED) | dict.fromkeys(
+    kinds = dict.fromkeys("-i -M -m -F -x -C -d -D -V".split(), ATTACHED) | dict.fromkeys(
         ("-e", "-E", "-I"), VALUE
     )
     arguments = parse_arguments(call.args, kinds, "exact", 0)
-    if arguments.has("-i"):
-        for file in arguments.operands[not arguments.has("-e", "-E") :]:
+    _run_editor(call, "perl", arguments, arguments.values("-e", "-E"))
+
+
+def ruby(call: Call, _: Arguments) -> None:
+    kinds = dict.fromkeys("-i -F -x -W -K".split(), ATTACHED) | dict.fromkeys("-e -r -I -C -E".split(), VALUE)
+    arguments = parse_arguments(call.args, kinds, "exact", 0)
+    for folder in arguments.values("-C"):
+        call.enter(folder)
+    _run_editor(call, "ruby", arguments, arguments.values("-e"))
+
+
+def php(call: Call, _: Arguments) -> None:
+    call.mark_opaque()
+    arguments = parse_arguments(
+        call.args, dict.fromkeys("-r -B -R -E -f -d -c -S -t".split(), VALUE), "exact", 0
+    )
+    if not arguments.has("-l", "-S", "-v", "-m", "-i"):
+        _run(
+            call, "php", arguments.values("-r", "-B", "-R", "-E"), arguments.values("-f") + arguments.operands
+        )
+
+
+def _run(call: Call, language: str, code: list[str], operands: list[str], placeholder: str = "-e") -> None:
+    """Runs the lines of `code`, or else the script that is the first operand, or else the standard input."""
+    argv = [placeholder, *operands] if code else operands or ["-"]
+    if not code and not call.is_script(argv[0]):
+        call.mark_opaque()
+        return
+    from guard.inline.launch import run_code, run_file
+
+    if code:
+        run_code(call, language, "\n".join(code), argv)
+    else:
+        run_file(call, language, argv)
+
+
+def _run_module(call: Call, module: str, args: list[str]) -> None:
+    """A module is taken for the program of its name, unless the working folder has one of that name."""
+    script = module.replace(".", "/") + ".py"
+    if (
+        not module
+        or module == "test"
+        or call.is_folder(module)
+        or any(kind == FILE for kind, _ in call.entries(script))
+    ):
+        call.mark_opaque()
+    if call.is_script(script):
+        _run(call, "python", [], [script, *args])
+    elif module:
+        call.stdout = call.run([module, *args])
+
+
+def _run_editor(call: Call, language: str, arguments: Arguments, code: list[str]) -> None:
+    """Perl and Ruby, whose -i rewrites the files that the code is given."""
+    call.mark_opaque()
+    if arguments.has("-c") or (arguments.has("-v", "-V") and not code and not arguments.operands):
+        return
+    _run(call, language, code, arguments.operands)
+    backup = arguments.value("-i")
+    for file in arguments.operands[not code :] if arguments.has("-i") else ():
+        if file != "-":
             call.write(file, follow=False)
+            if backup:
+                call.write(backup.replace("*", file) if "*" in backup else file + backup, follow=False)

@@ -1,0 +1,196 @@
+"""JavaScript and TypeScript, as Node.js, Bun and Deno run them."""
+
+from __future__ import annotations
+
+from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, row, texts
+from guard.inline.operations import perform, table
+from guard.inline.scanner import GROUP, OPERATOR, PATTERN, STRING, WORD, Scanner, Token, token_pattern
+from guard.inline.skimmer import Skimmer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.inline.process import Process
+
+# Without the `Sync` that most of them may end in.
+_FUNCTIONS = table(
+    {
+        """fs.writeFile fs.appendFile fs.createWriteStream fs.truncate fs.outputFile fs.outputJson
+        fs.writeJson fs.writeJSON fs.ensureFile Bun.write Deno.writeFile Deno.writeTextFile Deno.create
+        Deno.truncate""": "write",
+        "fs.mkdir fs.mkdirs fs.mkdirp fs.ensureDir Deno.mkdir": "folder",
+        "fs.unlink fs.rm fs.rmdir Deno.remove": "delete",
+        "fs.remove rimraf rimraf.sync rimraf.rimraf": "delete-tree",
+        "fs.emptyDir": "tree",
+        "fs.chmod fs.chown fs.utimes Deno.chmod Deno.chown Deno.utime": "attributes",
+        "fs.lchown fs.lutimes": "link-attributes",
+        "fs.rename fs.move Deno.rename": "move to",
+        "fs.copyFile Deno.copyFile": "copy to",
+        "fs.cp fs.copy": "copy-tree to",
+        "fs.link Deno.link": "link to",
+        "fs.symlink Deno.symlink": "symlink to",
+        "fs.open": "open mode",
+        "fs.readFile fs.createReadStream fs.readJson fs.opendir Deno.readFile Deno.readTextFile": "read",
+        "process.chdir Deno.chdir": "chdir",
+        "fs.readdir": "=list",
+        "fs.glob glob.glob glob.sync": "=glob",
+        "fs.mkdtemp": "=random-folder",
+        "Deno.makeTempDir": "=temporary-folder",
+        "Deno.makeTempFile": "=temporary-file",
+        "path.join": "=chain",
+        "path.resolve fs.realpath": "=resolve",
+        "path.dirname": "=parent",
+        "path.basename": "=name",
+        "path.normalize String": "=text",
+        "util.promisify Set Array.from Object.freeze": "=same",
+        "Bun.file": "=path",
+        "os.homedir": "=home",
+        "os.tmpdir": "=temp",
+        "process.cwd Deno.cwd": "=cwd",
+        "Deno.env.get": "=variable",
+        "child_process.exec": "=shell",
+        "child_process.spawn child_process.execFile Bun.spawn Deno.Command": "=spawn",
+        "better-sqlite3 sqlite.Database sqlite3.Database": "=database",
+    }
+)
+_FILE_METHODS = table({"write writer": "write", "delete unlink": "delete", "text json bytes stream": "read"})
+# Modules that have the functions of another, and members that stand for their owner.
+_MODULES = table({"fs/promises fs-extra graceful-fs": "fs", "path/posix": "path", "bun": "Bun"})
+_SAME_AS_OWNER = (".promises", ".default", ".posix")
+# These names say what they do, whatever they are called on.
+_DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream")
+_PASSING = ("await", "new", "async", "export", "default", "void")
+
+
+def run(process: Process) -> None:
+    _JavaScript(process).run()
+
+
+class _Scanner(Scanner):
+    pattern = token_pattern(r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|\A#![^\n]*+", r"[\w$]++")
+    interpolation = r"\$\{"
+
+    def special(self, token: Token, previous: Token) -> None:
+        if token.is_operator("'", '"', "`"):
+            self.quoted(token, STRING, token.text, escapes=True, code=token.text == "`")
+        elif token.is_operator("/") and self.expects_value(token, previous):
+            self.analysis.spend(5)
+            if self.skip(r"(?:[^\\/\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,1000}+/\w*"):
+                token.kind = PATTERN
+
+
+class _JavaScript(Skimmer):
+    scanner = _Scanner
+    functions = _FUNCTIONS
+    path_methods = _FILE_METHODS
+    environments = ("process.env", "Bun.env")
+    member_operators = (".", "?.")
+    key_operators = (":",)
+
+    def keyword(self, token: Token) -> Value | None:
+        if token.kind in (WORD, GROUP) and self.accept("=>"):
+            return self._arrow(token.inner if token.kind == GROUP else [token])
+        if token.kind != WORD:
+            return None
+        if token.text in _PASSING and self.peek().kind != OPERATOR:
+            return self.term()
+        if token.text in ("const", "let", "var"):
+            return self._declarations()
+        if token.text == "function":
+            return self._function()
+        if token.text == "import" and not self.peek().opens("("):
+            return self._import()
+        if token.text == "$" and self.peek().kind == STRING:
+            code = self.literal(self.take())
+            self.point_at(token)
+            return perform(self.process, "=shell", Items([code]))
+        if (
+            self.peek().opens("(")
+            and self.peek(1).opens("{")
+            and token.text not in ("if", "for", "while", "switch")
+        ):
+            # A method, or `catch`. Its parameters hide the variables outside.
+            return self.define(self.take().inner, self.take().inner)
+        return None
+
+    def library_name(self, name: str) -> Value:
+        script, *arguments = self.process.argv
+        places = self.process.places
+        if name in ("process.argv", "Bun.argv", "Deno.args"):
+            before = [] if name == "Deno.args" else ["node"] if script == "-e" else ["node", script]
+            return row(*((word,) for word in before + arguments))
+        if name in ("__dirname", "__filename"):
+            paths = places.absolute(("[eval]" if script in ("-e", "-") else script,))
+            return paths if name == "__filename" else tuple(map(places.parent, paths))
+        if name == "path.sep":
+            return ("/",)
+        return super().library_name(name.rpartition(".")[0] if name.endswith(_SAME_AS_OWNER) else name)
+
+    def call_library(self, name: str, arguments: Items) -> Value:
+        if name in ("require", "import"):
+            return either(map(self._module, texts(arguments.get(0))))
+        known = name.removesuffix("Sync")
+        return super().call_library(known if known in _FUNCTIONS else _by_last_name(name), arguments)
+
+    def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
+        if isinstance(owner, str) and _by_last_name(name):
+            return self.call((Thing(LIBRARY, name),), arguments, start)
+        return super().call_method(owner, name, arguments, start)
+
+    def _module(self, name: str) -> Value:
+        name = name.removeprefix("node:").removeprefix("bun:").removeprefix("npm:")
+        return (Thing(LIBRARY, _MODULES.get(name, name)),)
+
+    def _declarations(self) -> Value:
+        while self.peek().kind in (WORD, GROUP):
+            target = self.take()
+            if self.accept(":"):
+                # A TypeScript type.
+                while not self.peek().is_operator("=", ";") and not self.peek().starts_line:
+                    self.index += 1
+            if self.peek().is_word("of", "in"):
+                self.index += 1
+                self.declare(target, self.items_of(self.expression()))
+            else:
+                self.declare(target, self.expression() if self.accept("=") else (None,))
+            if not self.accept(","):
+                break
+        return LOST
+
+    def _function(self) -> Value:
+        self.accept("*")
+        name = self.take() if self.peek().kind == WORD else None
+        parameters = self.take().inner
+        while not self.peek().opens("{") and not self.peek().is_operator(";"):
+            self.index += 1
+        closure = self.define(parameters, self.take().inner)
+        if name:
+            self.declare(name, closure)
+        return LOST if name and self.peek().starts_line else closure
+
+    def _arrow(self, parameters: list[Token]) -> Value:
+        if self.peek().opens("{"):
+            return self.define(parameters, self.take().inner)
+        body = [self.take()]
+        while not (token := self.peek()).is_operator(",", ";"):
+            if token.starts_line and OPERATOR not in (token.kind, body[-1].kind):
+                break
+            body.append(self.take())
+        return self.define(parameters, body)
+
+    def _import(self) -> Value:
+        targets = []
+        while self.peek().kind != STRING and not self.peek().is_operator(";", "."):
+            token = self.take()
+            targets += [token] * (token.kind != OPERATOR and not token.is_word("as", "from", "type"))
+        module = self._module(self.take().text)
+        for target in targets:
+            self.declare(target, module)
+        return LOST
+
+
+def _by_last_name(name: str) -> str:
+    last = name.rpartition(".")[2]
+    candidates = (f"{module}.{last.removesuffix('Sync')}" for module in ("fs", "child_process"))
+    return (
+        next((known for known in candidates if known in _FUNCTIONS), "") if last.endswith(_DISTINCT) else ""
+    )

@@ -1,0 +1,166 @@
+"""What the libraries of JavaScript, Perl, Ruby and PHP can do, besides what a signature says.
+
+Each language's table names these. All take the process and the arguments, and return the call's value.
+"""
+
+from __future__ import annotations
+
+from guard.analysis.paths import child
+from guard.analysis.values import NAME, Values
+from guard.inline.objects import (
+    DATABASE,
+    LOST,
+    PATH,
+    Items,
+    Value,
+    combine,
+    either,
+    members_of,
+    paths_in,
+    row,
+    some,
+    texts,
+    things,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from guard.inline.process import Process
+
+
+def table(entries: dict[str, str]) -> dict[str, str]:
+    """An entry for each of the names in a key."""
+    return {name: entry for names, entry in entries.items() for name in names.split()}
+
+
+def perform(process: Process, entry: str, arguments: Items) -> Value:
+    """`entry` is `=OPERATION`, or a signature for `Process.act`."""
+    if entry.startswith("="):
+        return _OPERATIONS[entry[1:]](process, arguments) or LOST
+    if entry == "delete" and _setting(arguments, "recursive"):
+        entry = "delete-tree"
+    process.act(entry, arguments, many=True)
+    return LOST
+
+
+def _setting(arguments: Items, *names: str) -> Value:
+    """A keyword argument, or an entry in an object of options."""
+    holders = [
+        arguments,
+        *(option for value in arguments.values for option in value if isinstance(option, Items)),
+    ]
+    return either(holder.named.get(name, ()) for holder in holders for name in names)
+
+
+def _first(arguments: Items) -> Values:
+    return paths_in(arguments.get(0))
+
+
+def _words(values: list[Value]) -> list[Values]:
+    """Arguments with their lists spread out, and without objects of options."""
+    words: list[Values] = []
+    for value in values:
+        first = value[0] if value else None
+        words += map(texts, first.values) if isinstance(first, Items) else [texts(value)]
+    return words
+
+
+def _resolve(process: Process, arguments: Items) -> Value:
+    return process.places.absolute(combine(process.places.join, *_words(arguments.values)))
+
+
+def _expand(process: Process, arguments: Items) -> Value:
+    places = process.places
+    base = places.expand_user(paths_in(arguments.get(1)) or ("",))
+    return places.absolute(combine(places.join, base, places.expand_user(_first(arguments))))
+
+
+def _glob(process: Process, arguments: Items) -> Value:
+    patterns = paths_in(either(members_of(arguments.get(0))))
+    found = combine(process.places.matches, patterns)
+    process.play(
+        "read", combine(process.places.join, paths_in(_setting(arguments, "cwd", "base")) or ("",), found)
+    )
+    return some(found or LOST)
+
+
+def _shell_glob(process: Process, arguments: Items) -> Value:
+    patterns = tuple(word for text in _first(arguments) for word in text.split()[:32])
+    return _glob(process, Items([process.places.expand_user(patterns)]))
+
+
+def _list_folder(process: Process, arguments: Items) -> Value:
+    process.play("read", _first(arguments))
+    return some((NAME,))
+
+
+def _list_paths(process: Process, arguments: Items) -> Value:
+    process.play("read", _first(arguments))
+    return some(things(PATH, combine(child, _first(arguments), (NAME,))) or LOST)
+
+
+def _temporary_folder(process: Process, arguments: Items) -> Value:
+    folders = paths_in(_setting(arguments, "DIR", "dir") or arguments.get(1))
+    return process.make_temporary(process.in_temp(folders, ()), (), folder=True)
+
+
+def _temporary_file(process: Process, arguments: Items) -> Value:
+    folders = paths_in(_setting(arguments, "DIR", "dir") or arguments.get(1))
+    return process.make_temporary(process.in_temp(folders, ()), (), folder=False)
+
+
+def _database(process: Process, arguments: Items) -> Value:
+    process.connect(_first(arguments))
+    return things(DATABASE, _first(arguments))
+
+
+def _run(process: Process, words: list[Values], arguments: Items, *, in_shell: bool) -> Value:
+    folders, fed = (
+        paths_in(_setting(arguments, "cwd", "chdir")),
+        texts(_setting(arguments, "input", "stdin_data")),
+    )
+    if not in_shell:
+        return process.start(words, folders, fed)
+    return process.start_shell(combine(lambda *parts: " ".join(parts), *words), folders, fed)
+
+
+def _system(process: Process, arguments: Items) -> Value:
+    words = _words(arguments.values)
+    return _run(process, words, arguments, in_shell=len(words) == 1)
+
+
+def _spawn(process: Process, arguments: Items) -> Value:
+    words = _words(arguments.values[:2] or [LOST]) + _words([_setting(arguments, "cmd", "args") or row()])
+    return _run(process, words, arguments, in_shell=any(_setting(arguments, "shell")))
+
+
+_OPERATIONS: dict[str, Callable[[Process, Items], Value]] = {
+    "same": lambda _, arguments: arguments.get(0),
+    "text": lambda _, arguments: texts(arguments.get(0)),
+    "trim": lambda _, arguments: combine(str.strip, texts(arguments.get(0))),
+    "path": lambda process, arguments: things(PATH, combine(process.places.join, *_words(arguments.values))),
+    "chain": lambda process, arguments: combine(process.places.chain, *_words(arguments.values)),
+    "resolve": _resolve,
+    "expand": _expand,
+    "parent": lambda process, arguments: combine(process.places.parent, _first(arguments)),
+    "name": lambda process, arguments: combine(process.places.name, _first(arguments)),
+    "home": lambda process, _: process.places.home(),
+    "temp": lambda process, _: process.places.temp(),
+    "cwd": lambda process, _: process.call.state.cwds,
+    "variable": lambda process, arguments: either(map(process.places.environment, _first(arguments))),
+    "glob": _glob,
+    "shell-glob": _shell_glob,
+    "list": _list_folder,
+    "list-paths": _list_paths,
+    "random-folder": lambda process, arguments: process.make_temporary(_first(arguments), (), folder=True),
+    "temporary-folder": _temporary_folder,
+    "temporary-file": _temporary_file,
+    "temporary-file-in": lambda process, arguments: _temporary_file(process, Items([(), arguments.get(0)])),
+    "temporary-pair": lambda process, arguments: row(LOST, _temporary_file(process, arguments)),
+    "database": _database,
+    "shell": lambda process, arguments: _run(process, [_first(arguments) or LOST], arguments, in_shell=True),
+    "system": _system,
+    "spawn": _spawn,
+}

@@ -1,0 +1,227 @@
+"""One run of inline code, and what it can do to files and with other programs."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from grammar.node import Token
+from guard.analysis import changes, state
+from guard.analysis.origins import Origin
+from guard.analysis.paths import child
+from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
+from guard.analysis.values import ANYTHING, Values, is_known
+from guard.inline.objects import COMPUTED, LOST, Items, Value, as_data, choose, combine, paths_in, texts
+from guard.inline.places import Places
+from guard.programs.options import Arguments
+from guard.programs.roles import ROLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from grammar.source import Source
+    from guard.analysis.call import Call
+
+_TRANSFERS = ("copy", "copy-tree", "move", "link", "symlink")
+_LONGEST_PATH = 4096
+
+
+class Process:
+    """`source` is the code. `argv` starts with its file, or with what the interpreter puts in that place."""
+
+    __slots__ = ("call", "source", "argv", "stdin", "places", "_reads", "_changed")
+
+    def __init__(self, call: Call, source: Source, argv: list[str], stdin: Stream) -> None:
+        self.call = call
+        self.source = source
+        self.argv = argv
+        self.stdin = stdin
+        self.places = Places(call)
+        self._reads: list[object] = []
+        self._changed: set[str | None] = set()
+
+    def point_at(self, start: int, end: int) -> None:
+        """Says which part of the code is to blame for what follows."""
+        self.call.origin = Origin(Token((self.source, start, end), ""))
+
+    def mark_opaque(self) -> None:
+        if self.call.name not in self.call.analysis.opaque:
+            self.call.mark_opaque()
+
+    def report_download(self) -> None:
+        self.call.report(changes.HIDDEN_CODE, "runs code that comes from the network")
+
+    def finish(self) -> None:
+        """A file that the code changes is not one that it only reads."""
+        recorded = self.call.analysis.changes
+        for key in self._reads:
+            if recorded[key].path in self._changed:
+                del recorded[key]
+
+    def act(self, signature: str, arguments: Items, *, many: bool = False) -> None:
+        """Plays out a library call. `signature` has `ROLE` or `ROLE:KEYWORD` for each parameter.
+
+        The roles are those of program models, and: `read`; `open`, with its `mode`; `copy-tree`; and for
+        where a copy, move or link goes, `to` (that very path) or `into` (it may be a folder). `ROLE...` takes
+        the rest, and `ROLE:KEYWORD=PATH` has a default. With `many`, a list stands for its items.
+        """
+        given: dict[str, Value] = {}
+        for index, parameter in enumerate(signature.split()):
+            role, _, keyword = parameter.partition(":")
+            keyword, _, default = keyword.partition("=")
+            found = arguments.values[index:] if role.endswith("...") else [arguments.get(index, keyword)]
+            value = tuple(option for value in found for option in (_flattened(value) if many else value))
+            if default and (not value or None in value):
+                value += (default,)
+            role = role.removesuffix("...")
+            given[role] = given.get(role, ()) + value
+        for role, value in given.items():
+            if role == "open":
+                self.open(paths_in(value), texts(given.get("mode", ())))
+            elif role in _TRANSFERS:
+                targets = given.get("into") or given.get("to", ())
+                self.transfer(role, paths_in(value), paths_in(targets), exact="into" not in given)
+            elif role not in ("text", "mode", "to", "into"):
+                self.play(role, paths_in(value))
+
+    def play(self, role: str, paths: Values) -> None:
+        paths = tuple(filter(_is_file_name, paths))
+        if role == "chdir":
+            self.enter(paths)
+            return
+        action = _read if role == "read" else ROLES[role]
+        assert action is not None
+        for path in paths:
+            self._perform(action, path)
+
+    def open(self, paths: Values, modes: Values) -> None:
+        for mode in modes or ("r",):
+            # After a colon or bar comes an encoding or a compression, as in `r:xz`.
+            letters = mode.partition(":")[0].partition("|")[0]
+            if not is_known(letters):
+                self.mark_opaque()
+            self.play("read" if set(letters).isdisjoint("wax+") else "write", paths)
+
+    def transfer(self, kind: str, sources: Values, targets: Values, *, exact: bool) -> None:
+        from guard.programs.transfers import transfer
+
+        def carry(call: Call, source: str, target: str) -> None:
+            verb, _, tree = kind.partition("-")
+            transfer(
+                call, verb, [source], target, recursive=bool(tree), follow=verb == "copy", exact_target=exact
+            )
+
+        if kind.startswith("copy"):
+            self.play("read", sources)
+        for source, target in choose([sources or LOST, targets]):
+            if _is_file_name(target):
+                self._perform(carry, source if _is_file_name(source) else COMPUTED, target)
+
+    def enter(self, folders: Values) -> None:
+        call, start = self.call, self.call.state
+        entered = []
+        for folder in folders:
+            for call.state in start.by_folder():
+                call.enter(folder)
+                entered.append(call.state)
+        call.state = state.join_all(entered) or start
+
+    def export(self, names: Values, values: Values) -> None:
+        for name in names:
+            self.call.export(name, values[0] if len(values) == 1 else COMPUTED)
+
+    def make_temporary(self, starts: Values, ends: Values, *, folder: bool) -> Values:
+        """Makes a file or folder with a random name, as `mktemp` does."""
+        mark = self.call.fresh_mark()
+        paths = combine(lambda start, end: start + mark + end, starts, ends or ("",))
+        made = state.EMPTY_FOLDER if folder else (state.FILE, UNKNOWN_TEXT)
+        for path in filter(_is_file_name, paths):
+            self._perform(lambda call, path: call.change(changes.CREATE, path, leaves=made), path)
+        return paths
+
+    def in_temp(self, folders: Values, prefixes: Values) -> Values:
+        return combine(child, folders or self.places.temp(), prefixes or ("tmp",))
+
+    def content(self, path: str) -> Values:
+        """What reading a file gives. Where only its lines are known, each stands for all."""
+        if not _is_file_name(path):
+            return LOST
+        return _as_texts(self.stdin if path == "/dev/stdin" else self.call.read(path))
+
+    def query(self, database: str, statements: Values) -> None:
+        from guard.programs import sqlite
+
+        arguments = Arguments()
+        arguments.operands = [database, ";\n".join(statements)]
+        self.call.analysis.spend(len(arguments.operands[1]) // 100)
+        if _is_file_name(database.removeprefix("file://")):
+            self._perform(sqlite.run, arguments)
+
+    def connect(self, databases: Values) -> None:
+        self.mark_opaque()
+        paths = (database.removeprefix("file:").partition("?")[0] for database in databases)
+        self.play("read", tuple(path for path in paths if path != ":memory:"))
+
+    def start(self, argv: list[Values], folders: Values = (), stdin: Values = ()) -> Values:
+        """Runs a program, and returns what it may print."""
+        return self._run(lambda call, words, fed: call.run(list(words), stdin=fed), argv, folders, stdin)
+
+    def start_shell(self, code: Values, folders: Values = (), stdin: Values = ()) -> Values:
+        if self.places.windows:
+            return self.start([("cmd",), ("/c",), code], folders, stdin)
+        return self._run(lambda call, words, fed: call.run_shell(words[0], stdin=fed), [code], folders, stdin)
+
+    def _run(
+        self,
+        run: Callable[[Call, Values, Stream], Stream],
+        argv: list[Values],
+        folders: Values,
+        stdin: Values,
+    ) -> Values:
+        call, printed = self.call, list[str]()
+        before, fed = call.state, Stream(stdin) if stdin else self.stdin
+        call.state = before.with_output(EMPTY)
+        self.enter(tuple(filter(_is_file_name, folders)))
+        for words in choose(word or LOST for word in argv):
+            if words and not any("\0" in word for word in words):
+                self._perform(lambda call, words: printed.extend(_as_texts(run(call, words, fed))), words)
+        call.state = before.with_files_of(call.state)
+        return tuple(dict.fromkeys(printed)) or LOST
+
+    def _perform(self, action: Callable[..., object], *operands: object) -> None:
+        """Does something in each working folder. A change whose place the code computes is only opaque."""
+        call, recorded = self.call, self.call.analysis.changes
+        count, start, ended = len(recorded), call.state, []
+        for call.state in start.by_folder():
+            action(call, *operands)
+            ended.append(call.state)
+        call.state = state.join_all(ended) or start
+        for key, change in list(islice(reversed(recorded.items()), len(recorded) - count)):
+            if change.action == changes.READ:
+                self._reads.append(key)
+            elif not change.reason and (change.path or "").startswith(COMPUTED):
+                del recorded[key]
+                self.mark_opaque()
+            else:
+                self._changed.add(change.path)
+
+
+def _read(call: Call, path: str) -> None:
+    if not path.startswith(ANYTHING):
+        call.change(changes.READ, path)
+
+
+def _is_file_name(text: str) -> bool:
+    """Whether the system would take this for a path. Libraries also accept URLs in that place."""
+    scheme, separator, _ = text.partition("://")
+    is_url = separator and len(scheme) > 1 and scheme.replace("+", "").isalnum()
+    return 0 < len(text) <= _LONGEST_PATH and "\0" not in text and not is_url
+
+
+def _flattened(value: Value) -> Value:
+    lists = (option.values if isinstance(option, Items) else [(option,)] for option in value)
+    return tuple(option for values in lists for item in values for option in item)
+
+
+def _as_texts(stream: Stream) -> Values:
+    return tuple(as_data(text if stream.exact else text + "\n") for text in stream.texts) or LOST

@@ -1,0 +1,365 @@
+"""Calls of library functions."""
+
+from __future__ import annotations
+
+import ast
+
+from guard.analysis.paths import child
+from guard.analysis.values import BELOW, NAME, Values, is_known
+from guard.inline.objects import (
+    COMPUTED,
+    DATABASE,
+    FILE,
+    LIBRARY,
+    LOST,
+    OUTPUT,
+    PATH,
+    TEMP_FOLDER,
+    WAY_BACK,
+    Items,
+    Value,
+    combine,
+    either,
+    is_download,
+    paths_in,
+    row,
+    some,
+    texts,
+    texts_of_kind,
+    things,
+)
+from guard.inline.python import containers, library
+from guard.inline.python.harmless import is_harmless
+from guard.inline.python.scopes import Routine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from guard.inline.process import Process
+    from guard.inline.python.expressions import Evaluator
+
+# Functions of `os.path` that make one path of another, and the method of Places for each.
+_PATH_FUNCTIONS = {"basename": "name", "expandvars": "expand_variables", "normpath": "tidy"}
+
+
+class Invocation:
+    """One call in the code, with its arguments."""
+
+    __slots__ = ("evaluator", "node", "arguments")
+
+    def __init__(self, evaluator: Evaluator, node: ast.Call, arguments: Items) -> None:
+        self.evaluator = evaluator
+        self.node = node
+        self.arguments = arguments
+
+    def acting(self) -> Process:
+        """The process, ready to blame this call."""
+        self.evaluator.point_at(self.node)
+        return self.evaluator.process
+
+    def paths(self, index: int | None, keyword: str = "") -> Values:
+        return paths_in(self.arguments.get(index, keyword))
+
+    def require_literal(self, index: int, keyword: str) -> None:
+        """A mode or a command decides whether anything changes, so a proof needs it spelled out."""
+        given = self.node.args[index : index + 1]
+        given += [item.value for item in self.node.keywords if item.arg in (keyword, None)]
+        given += [node for node in self.node.args if isinstance(node, ast.Starred)]
+        parts = (part for node in given for part in (node.elts if isinstance(node, ast.List) else [node]))
+        if not all(isinstance(part, ast.Constant) for part in parts):
+            self.evaluator.process.mark_opaque()
+
+    def call_back(self) -> None:
+        """A function that is handed to a library will probably be called, with who knows what."""
+        arguments = self.arguments
+        for value in (*arguments.values, *arguments.named.values()):
+            for option in value:
+                if isinstance(option, Routine):
+                    passed = next(
+                        (items for items in arguments.get(None, "args") if isinstance(items, Items)), None
+                    )
+                    self.evaluator.apply((option,), passed or Items([], ordered=False), self.node)
+
+
+def call_function(invocation: Invocation, name: str) -> Value:
+    process, arguments = invocation.evaluator.process, invocation.arguments
+    if name in _HANDLERS:
+        return _HANDLERS[name](invocation, name)
+    if name in library.STARTERS:
+        return _start(invocation, *library.STARTERS[name].split())
+    if name in library.OPENERS:
+        invocation.require_literal(1, "mode")
+        signature = library.OPENERS[name]
+        invocation.acting().act(signature, arguments)
+        return things(FILE, invocation.paths(0, signature.split()[0].partition(":")[2]) or LOST)
+    if name in library.FUNCTIONS:
+        _act(invocation, library.FUNCTIONS[name])
+        return LOST
+    if name.startswith("os.path.") and (result := _call_path_function(invocation, name[8:])):
+        return result
+    invocation.call_back()
+    if not is_harmless(name):
+        process.mark_opaque()
+        if name in library.OTHER_FUNCTIONS:
+            invocation.acting().act(library.OTHER_FUNCTIONS[name], arguments)
+        elif "." in name:
+            act_by_method_name(invocation, name.rpartition(".")[2])
+    if name in library.DOWNLOADERS:
+        return things(OUTPUT, library.DOWNLOADERS[name])
+    return containers.call_built_in(process, name, arguments) or (library.RESULTS.get(name, COMPUTED),)
+
+
+def act_by_method_name(invocation: Invocation, method: str) -> None:
+    arguments, process = invocation.arguments, invocation.evaluator.process
+    if method == "to_sql":
+        for database in texts_of_kind(arguments.get(1, "con"), DATABASE):
+            invocation.acting().query(database, ("insert into t",))
+    elif method in library.METHODS:
+        if method.startswith(("to_", "read_")) and arguments.values:
+            # pandas expands `~` by itself.
+            arguments = Items([process.places.expand_user(invocation.paths(0))], arguments.named)
+        invocation.acting().act(library.METHODS[method], arguments)
+
+
+def walk(folders: Values, kind: str = "") -> Value:
+    below = combine(child, folders, (BELOW,))
+    return some(row(things(kind, below) if kind else below, some((NAME,)), some((NAME,))))
+
+
+def _act(invocation: Invocation, signature: str) -> None:
+    invocation.call_back()
+    # With a folder's descriptor, a relative path is not from the working folder.
+    if any(keyword.endswith("dir_fd") for keyword in invocation.arguments.named):
+        invocation.evaluator.process.mark_opaque()
+    else:
+        invocation.acting().act(signature, invocation.arguments)
+
+
+def _call_path_function(invocation: Invocation, name: str) -> Value | None:
+    places, paths = invocation.evaluator.process.places, invocation.paths(0, "path")
+    if name in _PATH_FUNCTIONS:
+        return combine(getattr(places, _PATH_FUNCTIONS[name]), paths)
+    if name == "join":
+        return combine(places.join, *map(paths_in, invocation.arguments.values))
+    if name == "expanduser":
+        return places.expand_user(paths)
+    if name in ("abspath", "realpath"):
+        return places.absolute(paths)
+    if name == "relpath":
+        return combine(places.relative, paths, invocation.paths(1, "start") or (".",))
+    if name == "splitext":
+        return row(combine(places.without_suffix, paths), combine(places.suffix, paths))
+    if name in ("dirname", "split"):
+        # The folder of `a/b/` is `a/b`.
+        folders = combine(lambda path: places.parent(path + "x" * path.endswith("/")), paths)
+        return folders if name == "dirname" else row(folders, combine(places.name, paths))
+    return None
+
+
+def _make_path(invocation: Invocation, name: str) -> Value:
+    places = invocation.evaluator.process.places
+    parts = map(paths_in, invocation.arguments.values)
+    return things(PATH, combine(lambda *names: places.tidy(places.join(*names)), *parts)) or LOST
+
+
+def _usual_folder(invocation: Invocation, name: str) -> Value:
+    process = invocation.evaluator.process
+    if name.endswith("cwd"):
+        folders = process.call.state.cwds
+    else:
+        folders = process.places.home() if name.endswith("home") else process.places.temp()
+    return things(PATH, folders) if name.startswith("pathlib") else folders
+
+
+def _list_folder(invocation: Invocation, name: str) -> Value:
+    folders = invocation.paths(0, "top" if name == "os.walk" else "path") or (".",)
+    invocation.acting().play("read", folders)
+    if name == "os.scandir":
+        return some(things(PATH, combine(child, folders, (NAME,))))
+    return walk(folders) if name == "os.walk" else some((NAME,))
+
+
+def _glob(invocation: Invocation, name: str) -> Value:
+    places = invocation.evaluator.process.places
+    found = combine(places.matches, invocation.paths(0, "pathname"))
+    invocation.acting().play("read", combine(places.join, invocation.paths(None, "root_dir") or ("",), found))
+    return some(found or LOST)
+
+
+def _make_temporary(invocation: Invocation, name: str) -> Value:
+    process = invocation.acting()
+    # The functions that return an open file have four parameters before these.
+    first = 4 if name.endswith("File") else 0
+    ends, prefixes, folders = (
+        invocation.paths(first + index, keyword) for index, keyword in enumerate(("suffix", "prefix", "dir"))
+    )
+    is_folder = name.endswith(("mkdtemp", "Directory"))
+    paths = process.make_temporary(process.in_temp(folders, prefixes), ends, folder=is_folder)
+    if name.endswith("mkstemp"):
+        return row(things(FILE, paths), paths)
+    return (
+        things(FILE, paths) if first else things(TEMP_FOLDER, paths) if name.endswith("Directory") else paths
+    )
+
+
+def _open_descriptor(invocation: Invocation, name: str) -> Value:
+    process, paths = invocation.acting(), invocation.paths(0, "path")
+    process.mark_opaque()
+    only_reads = library.WRITING_FLAGS.isdisjoint(
+        texts_of_kind(invocation.arguments.get(1, "flags"), LIBRARY)
+    )
+    process.play("read" if only_reads else "write", paths)
+    return things(FILE, paths) or LOST
+
+
+def _file_input(invocation: Invocation, name: str) -> Value:
+    process, arguments = invocation.acting(), invocation.arguments
+    invocation.require_literal(1, "inplace")
+    files = arguments.get(0, "files") or tuple(process.argv[1:])
+    edits = any(arguments.get(1, "inplace"))
+    process.act("replace" if edits else "read", Items([files]), many=True)
+    return LOST
+
+
+def _connect(invocation: Invocation, name: str) -> Value:
+    databases = invocation.paths(0, "database")
+    invocation.acting().connect(databases)
+    return things(DATABASE, databases) or LOST
+
+
+def _enter_for_a_while(invocation: Invocation, name: str) -> Value:
+    process = invocation.evaluator.process
+    way_back = things(WAY_BACK, process.call.state.cwds)
+    process.play("chdir", invocation.paths(0, "path"))
+    return way_back
+
+
+def _get_variable(invocation: Invocation, name: str) -> Value:
+    places, arguments = invocation.evaluator.process.places, invocation.arguments
+    found = either(places.environment(key) for key in texts(arguments.get(0, "key")))
+    is_set = all(isinstance(option, str) and is_known(option) for option in found)
+    return either([found, () if is_set else arguments.get(1, "default")]) or LOST
+
+
+def _set_variables(invocation: Invocation, name: str) -> Value:
+    process, given = invocation.evaluator.process, Items([])
+    containers.update(process, given, invocation.arguments)
+    for key, value in given.named.items():
+        process.export((key,), texts(value))
+    return (None,)
+
+
+def _as_text(invocation: Invocation, name: str) -> Value:
+    found = texts(invocation.arguments.get(0))
+    if name == "shlex.quote":
+        return combine(lambda text: "'" + text.replace("'", "'\\''") + "'", found) or LOST
+    return found or LOST
+
+
+def _split_words(invocation: Invocation, name: str) -> Value:
+    import shlex
+
+    commands = texts(invocation.arguments.get(0, "s"))
+    invocation.evaluator.process.call.analysis.spend(sum(map(len, commands)) // 4)
+    try:
+        return either(row(*((word,) for word in shlex.split(command))) for command in commands) or LOST
+    except ValueError:
+        return LOST
+
+
+def _pass_through(invocation: Invocation, name: str) -> Value:
+    if not is_harmless(name):
+        invocation.evaluator.process.mark_opaque()
+    return invocation.arguments.get(0) or LOST
+
+
+def _map(invocation: Invocation, name: str) -> Value:
+    evaluator, arguments = invocation.evaluator, invocation.arguments
+    items = [
+        either(containers.listed(evaluator.process, value).values) or LOST for value in arguments.values[1:]
+    ]
+    return some(evaluator.apply(arguments.get(0), Items(items), invocation.node))
+
+
+def _import(invocation: Invocation, name: str) -> Value:
+    modules = texts(invocation.arguments.get(0, "name"))
+    return either(invocation.evaluator.imported(module) for module in modules) or LOST
+
+
+def _get_attribute(invocation: Invocation, name: str) -> Value:
+    evaluator, arguments = invocation.evaluator, invocation.arguments
+    evaluator.process.mark_opaque()
+    names = filter(str.isidentifier, texts(arguments.get(1)))
+    return either([*(evaluator.attribute(arguments.get(0), key) for key in names), arguments.get(2)]) or LOST
+
+
+def _execute(invocation: Invocation, name: str) -> Value:
+    process, results = invocation.acting(), []
+    process.mark_opaque()
+    for code in texts(invocation.arguments.get(0)):
+        if is_download(code):
+            process.report_download()
+        else:
+            results.append(invocation.evaluator.run_text(code, invocation.node))
+    return either(results) or LOST
+
+
+def _start(invocation: Invocation, form: str, result: str) -> Value:
+    process, arguments = invocation.acting(), invocation.arguments
+    invocation.require_literal(0, "args")
+    invocation.require_literal(8, "shell")
+    invocation.call_back()
+    if form not in ("args", "shell") or not {"env", "executable", "stdin"}.isdisjoint(arguments.named):
+        process.mark_opaque()
+    folders, fed = invocation.paths(None, "cwd"), texts(arguments.get(None, "input"))
+    command = arguments.get(0, "args") or arguments.get(None, "cmd") or arguments.get(None, "command") or LOST
+    if form != "args" and form != "shell":
+        command = arguments.get(1) if form == "vector" else row(*arguments.values[form == "file-words" :])
+    in_shell = form == "shell" or any(arguments.get(None, "shell"))
+    printed: list[str] = []
+    for option in command:
+        argv = [texts(word) for word in option.values] if isinstance(option, Items) else [texts((option,))]
+        # Windows takes a whole command line in place of a list, with or without a shell.
+        if process.places.windows and not isinstance(option, Items):
+            printed += process.start_shell(argv[0], folders, fed)
+        elif in_shell and process.places.windows:
+            printed += process.start([("cmd",), ("/c",), *argv], folders, fed)
+        elif in_shell and argv:
+            printed += process.start_shell(argv[0], folders, fed)
+        else:
+            printed += process.start(argv or [LOST], folders, fed)
+    return (things(OUTPUT, printed) if result == "finished" else either([tuple(printed)])) or LOST
+
+
+_HANDLERS: dict[str, Callable[[Invocation, str], Value]] = {
+    name: handler
+    for names, handler in {
+        "pathlib.Path": _make_path,
+        "pathlib.Path.home pathlib.Path.cwd os.getcwd tempfile.gettempdir": _usual_folder,
+        "os.listdir os.scandir os.walk": _list_folder,
+        "glob.glob glob.iglob": _glob,
+        """tempfile.mkstemp tempfile.mkdtemp tempfile.mktemp tempfile.TemporaryDirectory
+        tempfile.NamedTemporaryFile tempfile.TemporaryFile""": _make_temporary,
+        "os.open": _open_descriptor,
+        "fileinput.input fileinput.FileInput": _file_input,
+        "sqlite3.connect duckdb.connect": _connect,
+        "contextlib.chdir": _enter_for_a_while,
+        "os.getenv os.environ.get": _get_variable,
+        "os.environ.update": _set_variables,
+        "str os.fspath os.fsdecode os.fsencode shlex.quote": _as_text,
+        "shlex.split": _split_words,
+        "compile os.fdopen contextlib.closing textwrap.dedent glob.escape": _pass_through,
+        "map": _map,
+        "__import__": _import,
+        "getattr": _get_attribute,
+        "exec eval": _execute,
+    }.items()
+    for name in names.split()
+}
+
+
+def is_modelled(name: str) -> bool:
+    return (
+        name in _HANDLERS or name in library.FUNCTIONS or name in library.OPENERS or name in library.STARTERS
+    )

@@ -1,0 +1,405 @@
+"""Evaluates Python's expressions."""
+
+from __future__ import annotations
+
+import ast
+
+from guard.analysis.values import ANYTHING, NAME, Values, is_known
+from guard.inline.objects import (
+    COMPUTED,
+    FILE,
+    LIBRARY,
+    LOST,
+    NUMBER,
+    PATH,
+    Items,
+    Thing,
+    Value,
+    combine,
+    concatenate,
+    either,
+    paths_in,
+    row,
+    texts,
+    texts_of_kind,
+    things,
+)
+from guard.inline.python import library, strings
+from guard.inline.python.calls import Invocation, call_function, is_modelled
+from guard.inline.python.containers import is_environment, listed, update
+from guard.inline.python.harmless import ATTRIBUTES, is_harmless, is_harmless_import
+from guard.inline.python.methods import attribute_of, call_method
+from guard.inline.python.scopes import Journal, Record, Routine, Scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from guard.inline.process import Process
+    from guard.inline.python.parsing import Program
+
+_MAX_JOINED_ITEMS = 10_000
+
+
+class Evaluator:
+    """`work` counts the nodes since the analysis was last charged. `Interpreter` adds the statements."""
+
+    def __init__(self, process: Process, program: Program) -> None:
+        self.process = process
+        self.program = program
+        self.scope = Scope()
+        self.journal = Journal(process.call)
+        self.star_imports: list[str] = []
+        self.yielded: list[Value] = []
+        self.blame: tuple[int, int] | None = None
+        self.work = 0
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        raise NotImplementedError
+
+    def loop(self, value: Value, body: Callable[[Value], object]) -> bool:
+        raise NotImplementedError
+
+    def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Value:
+        raise NotImplementedError
+
+    def call_routine(self, routine: Routine, arguments: Items) -> Value:
+        raise NotImplementedError
+
+    def run_text(self, code: str, node: ast.Call) -> Value:
+        raise NotImplementedError
+
+    def point_at(self, node: ast.expr | ast.stmt) -> None:
+        self.process.point_at(*(self.blame or self.program.extent(node)))
+
+    def evaluate(self, node: ast.expr) -> Value:
+        """The value of an expression whose result may go anywhere, also to where it is not followed."""
+        value = self.refer(node)
+        for option in value:
+            if type(option) is Thing and option.kind == LIBRARY and not is_harmless(option.text):
+                self.process.mark_opaque()
+        return value
+
+    def refer(self, node: ast.expr) -> Value:
+        """The value of an expression that is about to be called, or to have an attribute taken."""
+        self.work += 1
+        return _EVALUATORS.get(type(node), Evaluator._other)(self, node)
+
+    def imported(self, module: str) -> Value:
+        call, top = self.process.call, module.partition(".")[0]
+        if not is_harmless_import(module) or any(kind == "file" for kind, _ in call.entries(f"{top}.py")):
+            self.process.mark_opaque()
+        return self.library_name(module) if is_known(module) else LOST
+
+    def library_name(self, name: str) -> Value:
+        name = library.ALIASES.get(name, name.removeprefix("builtins."))
+        if name in library.CONSTANTS:
+            return (library.CONSTANTS[name],)
+        if name == "sys.argv":
+            return row(*((word,) for word in self.process.argv))
+        return (Thing(FILE, "/dev/stdin") if name == "sys.stdin" else Thing(LIBRARY, name),)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        found: list[Value] = []
+        for option in owner:
+            value = None
+            if isinstance(option, Record):
+                value = tuple(_bound(member, option) for member in option.find(name) or LOST)
+            elif isinstance(option, Thing) and option.kind == LIBRARY:
+                value = self.library_name(f"{option.text}.{name}")
+            elif isinstance(option, Thing):
+                value = attribute_of(self.process.places, option, name)
+            if value is None and name not in ATTRIBUTES:
+                self.process.mark_opaque()
+            found.append(value or LOST)
+        return either(found)
+
+    def apply(self, function: Value, arguments: Items, node: ast.Call) -> Value:
+        results: list[Value] = []
+        for option in function:
+            if isinstance(option, Routine):
+                results.append(self.call_routine(option, arguments))
+            elif isinstance(option, Record):
+                instance = Record(option, dict(arguments.named))
+                if option.find("__init__"):
+                    self.apply(self.attribute((instance,), "__init__"), arguments, node)
+                results.append((instance,))
+            elif isinstance(option, Thing) and option.kind == LIBRARY:
+                results.append(self._call_library(option.text, arguments, node))
+            else:
+                self.process.mark_opaque()
+                Invocation(self, node, arguments).call_back()
+                results.append(LOST)
+        return either(results) or LOST
+
+    def operate(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        if all(isinstance(option, int) or option == NAME for option in left + right):
+            return NUMBER
+        if isinstance(operator, ast.Div):
+            if not texts_of_kind(left + right, PATH) and not any(map(_is_name, right)):
+                return LOST
+            places = self.process.places
+            joined = combine(lambda *parts: places.tidy(places.join(*parts)), paths_in(left), paths_in(right))
+            return things(PATH, joined) or LOST
+        if isinstance(operator, ast.Mod):
+            return self._charged(either(strings.with_percent(template, right) for template in texts(left)))
+        lists = [option for option in left + right if isinstance(option, Items)]
+        if lists and isinstance(operator, ast.Add | ast.BitOr):
+            return self._joined_lists(lists, left, right)
+        if isinstance(operator, ast.Add):
+            return self._charged(concatenate([texts(left), texts(right)]))
+        # Flags that are or-ed together stay visible as options.
+        return either([left, right]) if isinstance(operator, ast.BitOr) else LOST
+
+    def _call_library(self, name: str, arguments: Items, node: ast.Call) -> Value:
+        owner, _, method = name.rpartition(".")
+        if owner == "pathlib.Path" and not is_modelled(name) and arguments.values:
+            invocation = Invocation(self, node, Items(arguments.values[1:], arguments.named))
+            paths = things(PATH, paths_in(arguments.get(0)) or LOST)
+            return either(call_method(invocation, path, method) for path in paths)
+        return call_function(Invocation(self, node, arguments), name)
+
+    def _joined_lists(self, lists: list[Items], left: Value, right: Value) -> Value:
+        if any(items.named for items in lists):
+            merged = Items([])
+            for operand in (left, right):
+                update(self.process, merged, Items([operand]))
+            return (merged,)
+        first, second = listed(self.process, left), listed(self.process, right)
+        values = first.values + second.values
+        if len(values) > _MAX_JOINED_ITEMS:
+            return (Items([either(values)], ordered=False),)
+        return (Items(values, ordered=first.ordered and second.ordered),)
+
+    def _charged(self, value: Value) -> Value:
+        self.work += sum(1 + len(option) // 500 for option in value if isinstance(option, str)) // 2
+        return value or LOST
+
+    def _constant(self, node: ast.Constant) -> Value:
+        value = node.value
+        if isinstance(value, bytes):
+            value = value.decode(errors="replace")
+        if isinstance(value, str):
+            return (self.program.restored(value),)
+        return (value,) if value is None or isinstance(value, int) else NUMBER
+
+    def _name(self, node: ast.Name) -> Value:
+        name = node.id
+        value = self.scope.find(name)
+        if value is not None:
+            return value
+        if not is_known(gap := self.program.restored(name)):
+            return (gap if gap.startswith(ANYTHING) else COMPUTED,)
+        for module in self.star_imports:
+            if is_modelled(f"{module}.{name}") or f"{module}.{name}" in ("os.path", "os.environ", "sys.argv"):
+                return self.library_name(f"{module}.{name}")
+        return self.library_name(name)
+
+    def _attribute(self, node: ast.Attribute) -> Value:
+        return self.attribute(self.refer(node.value), node.attr)
+
+    def _call(self, node: ast.Call) -> Value:
+        function = node.func
+        owner = self.refer(function.value if isinstance(function, ast.Attribute) else function)
+        arguments = self._sequence(node.args)
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            if keyword.arg is None:
+                update(self.process, Items([], arguments.named), Items([value]))
+            else:
+                arguments.named[keyword.arg] = value
+        self.work += 2 * len(owner)
+        if not isinstance(function, ast.Attribute):
+            return self.apply(owner, arguments, node)
+        results = []
+        for option in owner:
+            if isinstance(option, Record) or (isinstance(option, Thing) and option.kind == LIBRARY):
+                results.append(self.apply(self.attribute((option,), function.attr), arguments, node))
+            elif option is not None:
+                results.append(call_method(Invocation(self, node, arguments), option, function.attr))
+        if not results:
+            self.process.mark_opaque()
+        return either(results) or LOST
+
+    def _sequence(self, nodes: list[ast.expr]) -> Items:
+        items = Items([])
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                spread = listed(self.process, self.evaluate(node.value))
+                items.values += spread.values
+                items.ordered &= spread.ordered
+            else:
+                items.values.append(self.evaluate(node))
+        return items
+
+    def _list(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
+        return (self._sequence(node.elts),)
+
+    def _dict(self, node: ast.Dict) -> Value:
+        mapping = Items([])
+        for key, item in zip(node.keys, node.values, strict=True):
+            if key is None:
+                update(self.process, mapping, Items([self.evaluate(item)]))
+            else:
+                _put(mapping, texts(self.evaluate(key)), self.evaluate(item))
+        return (mapping,)
+
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+        made = Items([])
+
+        def descend(level: int) -> None:
+            if level == len(node.generators):
+                if isinstance(node, ast.DictComp):
+                    _put(made, texts(self.evaluate(node.key)), self.evaluate(node.value))
+                else:
+                    made.values.append(self.evaluate(node.elt))
+                return
+            generator = node.generators[level]
+
+            def each(item: Value) -> None:
+                self.assign(generator.target, item)
+                for test in generator.ifs:
+                    self.evaluate(test)
+                descend(level + 1)
+
+            is_exact = self.loop(self.evaluate(generator.iter), each)
+            made.ordered &= is_exact and not generator.ifs
+
+        outer, self.scope = self.scope, Scope(self.scope)
+        descend(0)
+        self.scope = outer
+        return (made,)
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        owner = self.evaluate(node.value)
+        if isinstance(node.slice, ast.Slice):
+            return self._slice(owner, node.slice)
+        key = self.evaluate(node.slice)
+        found: list[Value] = []
+        for option in owner:
+            if isinstance(option, Items):
+                self.work += (
+                    0 if option.ordered and all(isinstance(k, int) for k in key) else len(option.values) // 8
+                )
+                found.append(option.at(key))
+            elif is_environment(option):
+                found += map(self.process.places.environment, texts(key))
+            else:
+                found.append(LOST)
+        return either(found) or LOST
+
+    def _slice(self, owner: Value, node: ast.Slice) -> Value:
+        given = [
+            (None,) if part is None else self.evaluate(part) for part in (node.lower, node.upper, node.step)
+        ]
+        start, stop, step = (value[0] if len(value) == 1 else COMPUTED for value in given)
+        found: list[object] = []
+        for option in owner:
+            if isinstance(start, int | None) and isinstance(stop, int | None) and step is None:
+                if isinstance(option, str):
+                    found.append(strings.sliced(option, start, stop))
+                    continue
+                if isinstance(option, Items) and option.ordered:
+                    self.work += len(option.values) // 64
+                    found.append(Items(option.values[start:stop]))
+                    continue
+            found.append(Items(option.values, ordered=False) if isinstance(option, Items) else COMPUTED)
+        return either([tuple(found)])
+
+    def _binary(self, node: ast.BinOp) -> Value:
+        # A long sum leans to the left, and would be too deep for recursion.
+        chain = [node]
+        while isinstance(chain[-1].left, ast.BinOp):
+            chain.append(chain[-1].left)
+        value = self.evaluate(chain[-1].left)
+        for link in reversed(chain):
+            value = self.operate(link.op, value, self.evaluate(link.right))
+        return value
+
+    def _unary(self, node: ast.UnaryOp) -> Value:
+        operand = self.evaluate(node.operand)
+        if isinstance(node.op, ast.USub) and len(operand) == 1 and isinstance(operand[0], int):
+            return (-operand[0],)
+        return NUMBER
+
+    def _boolean(self, node: ast.BoolOp) -> Value:
+        found: list[object] = []
+        *tested, last = [self.evaluate(operand) for operand in node.values]
+        for value in tested if isinstance(node.op, ast.Or) else ():
+            found += filter(None, value)
+            if all(isinstance(option, str) and option and is_known(option) for option in value):
+                return either([tuple(found)])
+        return either([tuple(found), last])
+
+    def _conditional(self, node: ast.IfExp) -> Value:
+        self.evaluate(node.test)
+        return either([self.evaluate(node.body), self.evaluate(node.orelse)])
+
+    def _f_string(self, node: ast.JoinedStr) -> Value:
+        parts: list[Values] = []
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                layout = part.format_spec and self.evaluate(part.format_spec)
+                conversion = "r" * (part.conversion == ord("r"))
+                parts.append(strings.formatted(self.evaluate(part.value), conversion, bool(layout)))
+            else:
+                parts.append(texts(self.evaluate(part)))
+        return self._charged(concatenate(parts))
+
+    def _named(self, node: ast.NamedExpr) -> Value:
+        value = self.evaluate(node.value)
+        self.assign(node.target, value)
+        return value
+
+    def _yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
+        value = self.evaluate(node.value) if node.value else (None,)
+        self.yielded += listed(self.process, value).values if isinstance(node, ast.YieldFrom) else [value]
+        return LOST
+
+    def _other(self, node: ast.expr) -> Value:
+        if not isinstance(node, ast.Compare | ast.Slice):
+            self.process.mark_opaque()
+        for part in ast.iter_child_nodes(node):
+            if isinstance(part, ast.expr):
+                self.evaluate(part)
+        return LOST
+
+
+def _put(mapping: Items, keys: Values, value: Value) -> None:
+    for key in keys:
+        mapping.named[key] = either([mapping.named.get(key, ()), value])
+
+
+def _bound(member: object, instance: Record) -> object:
+    if not isinstance(member, Routine):
+        return member
+    decorators = getattr(member.node, "decorator_list", ())
+    is_static = any(isinstance(name, ast.Name) and name.id == "staticmethod" for name in decorators)
+    return member if is_static else Routine(member.node, member.scope, member.defaults, instance)
+
+
+def _is_name(option: object) -> bool:
+    """Whether a divisor shows that the division joins paths."""
+    return isinstance(option, str) and option not in (COMPUTED, NAME)
+
+
+_EVALUATORS: dict[type, Callable[[Evaluator, Any], Value]] = {
+    ast.Constant: Evaluator._constant,
+    ast.Name: Evaluator._name,
+    ast.Attribute: Evaluator._attribute,
+    ast.Call: Evaluator._call,
+    ast.Dict: Evaluator._dict,
+    ast.Subscript: Evaluator._subscript,
+    ast.BinOp: Evaluator._binary,
+    ast.UnaryOp: Evaluator._unary,
+    ast.BoolOp: Evaluator._boolean,
+    ast.IfExp: Evaluator._conditional,
+    ast.JoinedStr: Evaluator._f_string,
+    ast.NamedExpr: Evaluator._named,
+    ast.Lambda: lambda evaluator, node: evaluator.define(node),
+    ast.Await: lambda evaluator, node: evaluator.evaluate(node.value),
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), Evaluator._list),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), Evaluator._comprehension),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), Evaluator._yield),
+}

@@ -1,0 +1,160 @@
+"""The attributes and methods of values: paths, open files, databases, and objects that are not followed."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import child
+from guard.analysis.values import BELOW, NAME
+from guard.inline.objects import (
+    COMPUTED,
+    DATABASE,
+    FILE,
+    LOST,
+    OUTPUT,
+    PATH,
+    TEMP_FOLDER,
+    Items,
+    Thing,
+    Value,
+    combine,
+    paths_in,
+    row,
+    some,
+    texts,
+    texts_of_kind,
+    things,
+)
+from guard.inline.python import containers, library, strings
+from guard.inline.python.calls import act_by_method_name, walk
+from guard.inline.python.harmless import is_harmless_call
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.inline.places import Places
+    from guard.inline.python.calls import Invocation
+
+_MAX_PARENTS = 12
+
+
+def attribute_of(places: Places, thing: Thing, name: str) -> Value | None:
+    """None if the attribute is not one that is followed."""
+    path = thing.text
+    if thing.kind == OUTPUT:
+        return (path,) if name in ("stdout", "text", "content") else None
+    if thing.kind in (FILE, TEMP_FOLDER):
+        return (path,) if name == "name" else (thing,) if name == "buffer" else None
+    if thing.kind != PATH:
+        return None
+    if name in ("name", "stem", "suffix"):
+        return (getattr(places, name)(path),)
+    if name == "parent":
+        return things(PATH, [places.parent(path)])
+    if name == "parents":
+        parents = [path]
+        while len(parents) <= _MAX_PARENTS and (parent := places.parent(parents[-1])) != parents[-1]:
+            parents.append(parent)
+        return row(*(things(PATH, [parent]) for parent in parents[1:]))
+    # The entries of `os.scandir` are taken for paths.
+    return (path,) if name == "path" else None
+
+
+def call_method(invocation: Invocation, receiver: object, method: str) -> Value:
+    process, arguments = invocation.evaluator.process, invocation.arguments
+    result = None
+    if isinstance(receiver, Thing):
+        if receiver.kind == PATH:
+            result = _call_path_method(invocation, receiver.text, method)
+        elif receiver.kind == DATABASE:
+            result = _call_database_method(invocation, receiver, method)
+        elif receiver.kind == FILE:
+            result = _call_file_method(invocation, receiver.text, method)
+        elif receiver.kind == OUTPUT and method in ("read", "communicate"):
+            result = (receiver.text,) if method == "read" else row((receiver.text,), LOST)
+        if result is not None:
+            return result
+    invocation.call_back()
+    count = len(arguments.values) + len(arguments.named)
+    if not is_harmless_call(method, count):
+        process.mark_opaque()
+        act_by_method_name(invocation, method)
+    if isinstance(receiver, str):
+        process.call.analysis.spend(len(receiver) // 200)
+        result = strings.call_method(receiver, method, arguments)
+    elif isinstance(receiver, Items):
+        result = containers.call_method(process, receiver, method, arguments)
+    if result is None and method == "write" and not isinstance(receiver, Thing):
+        _write_to_what(invocation)
+    return result or (library.RESULTS.get(method, COMPUTED),)
+
+
+def _write_to_what(invocation: Invocation) -> None:
+    """`write` on an unknown object takes text, or, as for an XML tree, the path to write it to."""
+    process = invocation.acting()
+    process.mark_opaque()
+    process.play("write", texts_of_kind(invocation.arguments.get(0), PATH))
+    if not {"encoding", "xml_declaration", "pretty_print"}.isdisjoint(invocation.arguments.named):
+        process.play("write", invocation.paths(0))
+
+
+def _call_path_method(invocation: Invocation, path: str, method: str) -> Value | None:
+    process, arguments = invocation.evaluator.process, invocation.arguments
+    places, own, first = process.places, (path,), invocation.paths(0) or LOST
+    if method in library.PATH_METHODS:
+        if method == "open":
+            invocation.require_literal(0, "mode")
+        invocation.acting().act(
+            library.PATH_METHODS[method], Items([own, *arguments.values], arguments.named)
+        )
+        if method == "open":
+            return things(FILE, own)
+        if method == "iterdir":
+            return some(things(PATH, [child(path, NAME)]))
+        if method == "walk":
+            return walk(own, PATH)
+        return process.content(path) if method.startswith("read") else LOST
+    if method in ("glob", "rglob"):
+        start = child(path, BELOW) if method == "rglob" else path
+        invocation.acting().play("read", own)
+        return some(things(PATH, combine(lambda pattern: child(start, places.matches(pattern)), first)))
+    if method in ("as_posix", "__str__", "__fspath__"):
+        return own
+    if method in ("resolve", "absolute"):
+        return things(PATH, places.absolute(own))
+    if method == "expanduser":
+        return things(PATH, places.expand_user(own))
+    if method == "joinpath":
+        return things(PATH, combine(places.join, own, *map(paths_in, arguments.values)))
+    if method == "relative_to":
+        return things(PATH, combine(places.relative, own, first))
+    if method == "with_suffix":
+        return things(PATH, [places.without_suffix(path) + suffix for suffix in first])
+    if method in ("with_name", "with_stem"):
+        suffix = places.suffix(path) if method == "with_stem" else ""
+        return things(PATH, [child(places.parent(path), name + suffix) for name in first])
+    return None
+
+
+def _call_file_method(invocation: Invocation, path: str, method: str) -> Value | None:
+    process = invocation.evaluator.process
+    if method == "read":
+        return process.content(path)
+    if method in ("readline", "readlines"):
+        lines = containers.lines_of(process.content(path))
+        return lines if method == "readline" else some(lines)
+    if method in ("extract", "extractall"):
+        invocation.acting().act(
+            "text tree:path=." if method == "extract" else "tree:path=.", invocation.arguments
+        )
+        return LOST
+    return None
+
+
+def _call_database_method(invocation: Invocation, database: Thing, method: str) -> Value | None:
+    arguments = invocation.arguments
+    if method in ("execute", "executemany", "executescript", "sql"):
+        invocation.acting().query(database.text, texts(arguments.get(0)))
+        return LOST
+    if method == "backup":
+        targets = texts_of_kind(arguments.get(0, "target"), DATABASE)
+        invocation.acting().play("write", tuple(path for path in targets if path != ":memory:"))
+        return LOST
+    return (database,) if method == "cursor" else None

@@ -1,0 +1,437 @@
+"""Reads tokens just well enough to pair calls with the paths that they are given.
+
+It knows strings, variables, concatenation, lists, loops over them and the code's own functions. It goes
+through the code once, from top to bottom, and steps over whatever else it meets, so the run is always opaque.
+"""
+
+from __future__ import annotations
+
+from guard.analysis.values import ANYTHING
+from guard.inline import objects, scanner
+from guard.inline.objects import (
+    DATABASE,
+    LIBRARY,
+    LOST,
+    PATH,
+    Items,
+    Thing,
+    Value,
+    combine,
+    concatenate,
+    either,
+    members_of,
+    row,
+    some,
+    texts,
+    texts_of_kind,
+    things,
+)
+from guard.inline.operations import perform
+from guard.inline.scanner import GROUP, NO_TOKEN, OPERATOR, STRING, WORD, Scanner, Token
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from guard.inline.process import Process
+
+_SEPARATORS = (",", ";", ":", "=>", "=")
+_ALTERNATIVES = ("||", "??", "|", "//")
+_ENDS_OF_ARGUMENTS = frozenset("or and if unless while until for foreach then rescue in".split())
+_WRITING_FLAGS = ("WRONLY", "RDWR", "CREAT", "TRUNC", "APPEND")
+_LOOPING = frozenset("forEach map flatMap filter each each_with_index select reject each_entry".split())
+_SUBSETS = frozenset("filter select reject sort reverse slice uniq to_a toSorted".split())
+_TRIMMING = frozenset("trim trimEnd strip chomp toString to_s freeze".split())
+_QUERIES = frozenset("exec run prepare query execute execute_batch".split())
+_MAX_ITEMS = 10_000
+
+
+class Closure:
+    """One of the code's own functions."""
+
+    __slots__ = ("parameters", "body")
+
+    def __init__(self, parameters: list[Token], body: list[Token]) -> None:
+        self.parameters = parameters
+        self.body = body
+
+
+class Skimmer:
+    """A language sets the attributes below, and reads its own statements in `keyword`.
+
+    `functions` is by dotted name, and `path_methods` by the method's name; see `operations.perform`.
+    """
+
+    scanner: type[Scanner]
+    functions: Mapping[str, str]
+    path_methods: Mapping[str, str] = {}
+    environments: tuple[str, ...] = ()
+    joiner = "+"
+    member_operators: tuple[str, ...] = (".",)
+    key_operators: tuple[str, ...] = (":", "=>")
+    has_bare_calls = False
+    ends_at_lines = True
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.analysis = process.call.analysis
+        self.scopes: list[dict[str, Value]] = [{}]
+        self.tokens: list[Token] = []
+        self.index = 0
+        self.braced: list[Token] = []
+        # What the next function or block gets as its first argument.
+        self.offered: Value = LOST
+        self.returned: list[Value] = []
+        self.running: list[Closure] = []
+
+    def run(self) -> None:
+        memo, source = self.analysis.memo, self.process.source
+        self.process.mark_opaque()
+        if (self.scanner, source) not in memo:
+            memo[self.scanner, source] = self.scanner(self.analysis, source.text).tokens(outermost=True)
+        self.skim(memo[self.scanner, source])
+
+    def keyword(self, token: Token) -> Value | None:
+        """Reads what `token` starts, if that is special in this language."""
+        return None
+
+    def library_name(self, name: str) -> Value:
+        return ("w",) if name.endswith(_WRITING_FLAGS) else (Thing(LIBRARY, name),)
+
+    def call_library(self, name: str, arguments: Items) -> Value:
+        return perform(self.process, self.functions[name], arguments) if name in self.functions else LOST
+
+    def read_block(self, offered: Value) -> bool:
+        """Reads the last call's block, if it has one. That gets the items of `offered`."""
+        return False
+
+    def is_subscript(self, token: Token) -> bool:
+        return token.opens("[") and not token.starts_line and not self.peek(-1).is_word("of", "in", "return")
+
+    def key(self, subscript: Token) -> Value:
+        return self.skim(subscript.inner).get(0)
+
+    def peek(self, ahead: int = 0) -> Token:
+        index = self.index + ahead
+        return self.tokens[index] if 0 <= index < len(self.tokens) else NO_TOKEN
+
+    def take(self) -> Token:
+        self.index += 1
+        return self.peek(-1)
+
+    def accept(self, *operators: str) -> bool:
+        found = self.peek().is_operator(*operators)
+        self.index += found
+        return found
+
+    def skim(self, tokens: list[Token]) -> Items:
+        """Reads a block or a list. Each part between commas is an item, lost unless it is one expression."""
+        outer, self.tokens, self.index = (self.tokens, self.index), tokens, 0
+        self.analysis.descend()
+        self.analysis.spend(1 + len(tokens) // 2)
+        items = Items([])
+        while self.index < len(tokens):
+            if not self.accept(",", ";") and self._item(items) and not self.peek().is_operator(",", ";"):
+                items.values[-1:] = [LOST] * bool(items.values)
+        self.analysis.depth -= 1
+        self.tokens, self.index = outer
+        return items
+
+    def block(self, tokens: list[Token]) -> Items:
+        self.scopes.append({})
+        outer, self.braced = self.braced, tokens
+        items = self.skim(tokens)
+        self.braced = outer
+        self.scopes.pop()
+        return items
+
+    def expression(self) -> Value:
+        value = self._sum()
+        while (token := self.peek()).kind == OPERATOR and token.text not in _SEPARATORS:
+            self.index += 1
+            if token.text == "?":
+                chosen = self.expression()
+                value = either([chosen, self.expression() if self.accept(":") else ()])
+            elif not self.peek().is_operator(*_SEPARATORS):
+                other = self._sum()
+                is_set = token.text != "|" and all(_is_set(option) for option in value)
+                value = (value if is_set else either([value, other])) if token.text in _ALTERNATIVES else LOST
+        return value
+
+    def find(self, name: str) -> Value | None:
+        return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
+
+    def assign(self, name: str, value: Value) -> None:
+        """A variable from outside the block keeps its old value too, since the block may not run."""
+        scope = next((scope for scope in reversed(self.scopes) if name in scope), self.scopes[0])
+        scope[name] = value if scope is self.scopes[-1] else either([scope.get(name, ()), value])
+
+    def declare(self, target: Token, value: Value) -> None:
+        """Binds a name, or the names in a pattern such as `[a, b]`."""
+        if target.kind == WORD:
+            self.scopes[-1][target.text] = value
+        for index, part in enumerate(split(target.inner) if target.kind == GROUP else ()):
+            names = [token for token in part if token.kind in (WORD, GROUP) and not token.is_word("type")]
+            if target.text == "{" and names:
+                renamed = len(part) > 2 and part[1].text in (":", "as")
+                self.declare(part[2] if renamed else names[0], self.member(value, names[0].text))
+            elif names:
+                self.declare(names[0], self.subscript(value, (index,)))
+
+    def define(self, parameters: list[Token], body: list[Token]) -> Value:
+        closure, offered = Closure(parameters, body), self.offered
+        self.call_closure(closure, Items([offered]))
+        return (closure,)
+
+    def call_closure(self, closure: Closure, arguments: Items) -> Value:
+        if closure in self.running:
+            return LOST
+        outer, self.returned, self.offered = self.returned, [], LOST
+        self.running.append(closure)
+        self.scopes.append({"@_": (arguments,)})
+        self.declare(Token(GROUP, "(", 0, 0, closure.parameters), (arguments,))
+        last = self.skim(closure.body).get(-1)
+        self.scopes.pop()
+        self.running.pop()
+        result, self.returned = either(self.returned) or last or LOST, outer
+        return result
+
+    def member(self, owner: Value, name: str) -> Value:
+        found: list[Value] = []
+        for option in owner:
+            if isinstance(option, Thing) and option.kind == LIBRARY:
+                is_variable = (
+                    option.text in self.environments and f"{option.text}.{name}" not in self.functions
+                )
+                places = self.process.places
+                found.append(
+                    places.environment(name) if is_variable else self.library_name(f"{option.text}.{name}")
+                )
+            else:
+                found.append(option.named.get(name, LOST) if isinstance(option, Items) else LOST)
+        return either(found) or LOST
+
+    def subscript(self, owner: Value, key: Value) -> Value:
+        found: list[Value] = []
+        for option in owner:
+            if isinstance(option, Items):
+                self.analysis.spend(0 if key and isinstance(key[0], int) else len(option.values) // 16)
+                found.append(option.at(key))
+            else:
+                found += (self.member((option,), name) for name in key if isinstance(name, str))
+        return either(found) or LOST
+
+    def items_of(self, value: Value) -> Value:
+        members = members_of(value)
+        self.analysis.spend(len(members) // 16)
+        return either(members) or LOST
+
+    def arguments(self) -> Items | None:
+        """Those of the call that comes next, if one does."""
+        token = self.peek()
+        if token.opens("(") and not (token.starts_line and self.ends_at_lines):
+            return self.skim(self.take().inner)
+        if not self.has_bare_calls or not token.spaced or not self._starts_argument(token):
+            return None
+        items = Items([])
+        self._item(items)
+        while self.accept(","):
+            self._item(items)
+        return items
+
+    def call(self, function: Value, arguments: Items, start: Token) -> Value:
+        results: list[Value] = []
+        for option in function:
+            if isinstance(option, Closure):
+                # With nothing known of the arguments, the reading at its definition has found all there is.
+                is_news = not arguments.values or any(value != LOST for value in arguments.values)
+                results.append(self.call_closure(option, arguments) if is_news else LOST)
+            elif isinstance(option, Thing) and option.kind == LIBRARY:
+                self.point_at(start)
+                results.append(self.call_library(option.text, arguments))
+        return either(results) or LOST
+
+    def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
+        self.point_at(start)
+        if isinstance(owner, Thing) and owner.kind == PATH and name in self.path_methods:
+            entry = self.path_methods[name]
+            result = perform(self.process, entry, Items([(owner,), *arguments.values], arguments.named))
+            return things(PATH, texts(result)) if entry in ("=parent", "=expand", "=chain") else result
+        if isinstance(owner, Thing) and owner.kind == DATABASE and name in _QUERIES:
+            self.process.query(owner.text, texts(arguments.get(0)))
+        elif name in _TRIMMING:
+            return (objects.text_of(owner).strip(),)
+        elif isinstance(owner, Items):
+            return self._call_list_method(owner, name, arguments, start)
+        return LOST
+
+    def point_at(self, start: Token) -> None:
+        self.process.point_at(start.start, max(start.end, self.peek(-1).end))
+
+    def literal(self, token: Token) -> Value:
+        if token.kind == scanner.NUMBER:
+            return (int(token.text),) if token.text.isdecimal() and len(token.text) < 6 else objects.NUMBER
+        if token.kind == scanner.GAP:
+            return (token.text[0],) if token.text.startswith(ANYTHING) else LOST
+        pieces = [
+            texts(self.skim(part.inner).get(0)) if part.kind == GROUP else (part.text,)
+            for part in token.inner
+        ]
+        value = concatenate(pieces) if pieces else (token.text,)
+        if token.kind == STRING:
+            return value
+        if token.kind == scanner.WORD_LIST:
+            return row(*((word,) for word in value[0].split()))
+        if token.kind in (scanner.COMMAND, scanner.GLOB):
+            self.point_at(token)
+            return perform(
+                self.process, "=shell" if token.kind == scanner.COMMAND else "=shell-glob", Items([value])
+            )
+        return LOST
+
+    def term(self) -> Value:
+        start = self.peek()
+        if start.is_operator(*_SEPARATORS):
+            return LOST
+        self.index += 1
+        value = self.keyword(start)
+        return self._suffixes((self._primary(start) if value is None else value) or LOST, start) or LOST
+
+    def _item(self, items: Items) -> bool:
+        """Reads one expression, perhaps with a key. Returns whether it has added a value with none."""
+        first, start = self.peek(), self.index
+        if first.kind in (WORD, STRING) and self.peek(1).is_operator(*self.key_operators):
+            self.index += 2
+            items.named[first.text] = self.expression()
+            return False
+        spreads = self.accept("...", "*")
+        value = self.expression()
+        self.index += self.index == start
+        if first.is_word("cwd") and self.index == start + 1 and self.tokens is self.braced:
+            # JavaScript's short form of `{cwd: cwd}`.
+            items.named["cwd"] = value
+            return False
+        items.values += members_of(value)[:_MAX_ITEMS] if spreads else [value]
+        return True
+
+    def _sum(self) -> Value:
+        value = self.term()
+        while self.peek().is_operator(self.joiner) or (
+            self.peek().is_operator("/") and texts_of_kind(value, PATH)
+        ):
+            self.index += 1
+            other = texts(self.term())
+            if texts_of_kind(value, PATH) and self.joiner == "+":
+                value = things(PATH, combine(self.process.places.join, texts(value), other))
+            else:
+                value = concatenate([texts(value), other])
+            self.analysis.spend(len(value) // 4 + sum(map(len, texts(value))) // 2000)
+        return value
+
+    def _primary(self, token: Token) -> Value:
+        if token.kind == OPERATOR:
+            operand = LOST if self.peek().kind == OPERATOR else self.term()
+            return (-operand[0],) if token.text == "-" and isinstance(operand[0], int) else LOST
+        if token.kind == GROUP:
+            items = self.block(token.inner) if token.text == "{" else self.skim(token.inner)
+            return items.values[0] if token.text == "(" and len(items.values) == 1 else (items,)
+        if token.kind != WORD:
+            return self.literal(token)
+        name = token.text
+        if name == "return":
+            self.returned.append(self.expression())
+            return LOST
+        if self.peek().is_operator("=", "||=", f"{self.joiner}="):
+            operator, old = self.take().text, self.find(name) or ()
+            value = self.expression()
+            if operator != "=":
+                value = either([old, value]) if operator == "||=" else concatenate([texts(old), texts(value)])
+            self.assign(name, value)
+            return value
+        if name in ("true", "false"):
+            return (name == "true",)
+        return self.find(name) or self.library_name(name)
+
+    def _suffixes(self, value: Value, start: Token) -> Value:
+        """Reads the members, subscripts and calls that follow a value."""
+        called_at = -1
+        while True:
+            token = self.peek()
+            if token.is_operator(*self.member_operators) and self.peek(1).kind == WORD:
+                self.index += 2
+                value = self._member_or_method(value, self.peek(-1).text, start)
+            elif self.is_subscript(token) and not (token.spaced and self._is_function(value, bare=True)):
+                value = self.subscript(value, self.key(self.take()))
+            elif self.index > called_at and self._is_function(value, bare=not token.opens("(")):
+                called_at = self.index
+                value = self._called(value, start)
+            else:
+                return value
+
+    def _is_function(self, value: Value, *, bare: bool) -> bool:
+        """Whether the value is called here. Without brackets, only a known function is."""
+        if bare and not (self.has_bare_calls and self.peek(-1).kind == WORD):
+            return False
+        names = texts_of_kind(value, LIBRARY)
+        if any(isinstance(option, Closure) for option in value) or any(
+            name in self.functions for name in names
+        ):
+            return bare or not (self.peek().starts_line and self.ends_at_lines)
+        return not bare and bool(names) and not (self.peek().starts_line and self.ends_at_lines)
+
+    def _called(self, function: Value, start: Token) -> Value:
+        folders = self.process.call.state.cwds
+        result = self.call(function, self.arguments() or Items([]), start)
+        if self.read_block(result):
+            self.process.call.state = self.process.call.state.with_cwds(folders)
+        return result
+
+    def _member_or_method(self, owner: Value, name: str, start: Token) -> Value:
+        if all(isinstance(option, Thing) and option.kind == LIBRARY for option in owner):
+            return self.member(owner, name)
+        self.offered = self.items_of(owner) if name in _LOOPING else LOST
+        arguments = self.arguments()
+        self.offered = LOST
+        if arguments is None and not self.has_bare_calls:
+            return self.member(owner, name)
+        result = either(self.call_method(option, name, arguments or Items([]), start) for option in owner)
+        self.read_block(owner if name in _LOOPING else result)
+        return result
+
+    def _call_list_method(self, items: Items, name: str, arguments: Items, start: Token) -> Value:
+        if name in items.named:
+            return self.call(items.named[name], arguments, start)
+        if name in ("push", "append", "add"):
+            items.values += arguments.values
+        elif name == "slice" and len(arguments.values) == 1 and isinstance(first := arguments.get(0)[0], int):
+            return (Items(items.values[first:], ordered=items.ordered),)
+        elif name in _SUBSETS:
+            return some(*items.values)
+        elif name in ("first", "last"):
+            return items.at((-(name == "last"),))
+        elif name == "join" and items.ordered and 0 < len(items.values) < 100:
+            separator = texts(arguments.get(0)) or LOST
+            return combine(lambda glue, *words: glue.join(words), separator, *map(texts, items.values))
+        return LOST
+
+    def _starts_argument(self, token: Token) -> bool:
+        if token.starts_line and self.ends_at_lines:
+            return False
+        if token.kind == OPERATOR:
+            return token.text == "*" and not self.peek(1).spaced
+        return not token.opens("{") and not token.is_word(*_ENDS_OF_ARGUMENTS)
+
+
+def split(tokens: list[Token]) -> list[list[Token]]:
+    """The parts between commas."""
+    parts: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.is_operator(","):
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _is_set(option: object) -> bool:
+    return isinstance(option, str) and bool(option) and not option.startswith(ANYTHING)
