@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from guard.analysis.site import Folder
+    from guard.directives import Script
 
 SHELLS = ("bash", "powershell")
 _DEFAULT_POLICY = Policy()
@@ -45,16 +46,13 @@ def check(
     if shell not in SHELLS:
         raise ValueError(f"unknown shell {shell!r}: use {' or '.join(SHELLS)}")
     policy = _as_policy(policy)
-    analysis = Analysis(Site(root, cwd, home), "lark", policy.programs, len(command))
+    analysis = Analysis(
+        Site(root, cwd, home), policy.parser.replace("both", "lark"), policy.programs, len(command)
+    )
     source = Source(without_marks(command))
     path = None if script is None else without_marks(os.path.abspath(script))
     try:
-        if shell == "powershell":
-            raise ParseError("PowerShell cannot be read yet")
-        from guard.bash.interpreter import analyse
-
-        for analysis.parser in ("lark", "bashlex") if policy.parser == "both" else (policy.parser,):
-            tree = analyse(analysis, source, path)
+        tree = _analyse(analysis, shell, source, path, policy.parser)
     except ParseError as error:
         return Judge(analysis, policy).report(error)
     except RecursionError:
@@ -68,6 +66,19 @@ def check(
 
         return without_disabled(report, tree)
     return report
+
+
+def _analyse(analysis: Analysis, shell: str, source: Source, script: str | None, parser: str) -> Script:
+    if shell == "powershell":
+        from guard.powershell import shells
+
+        return shells.analyse(analysis, source, script)
+    from guard.bash import interpreter
+
+    if parser == "both":
+        interpreter.analyse(analysis, source, script)
+        analysis.parser = "bashlex"
+    return interpreter.analyse(analysis, source, script)
 
 
 def check_write(
@@ -87,7 +98,7 @@ def check_write(
     analysis = Analysis(Site(root, cwd, home), policy.parser, policy.programs, len(text))
     origin = Origin(Token((Source(text), 0, len(text)), text))
     call = Call(analysis, origin, analysis.site.first_state(), "the edit")
-    target = analysis.site.home + text[1:] if text == "~" or text.startswith("~/") else text
+    target = analysis.site.home + text[1:] if f"{analysis.site.paths.slashed(text)}/"[:2] == "~/" else text
     try:
         if delete:
             call.delete(target)

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from typing import TypeAlias
 
-from grammar.bash.nodes import Command, Script
+from grammar.bash import nodes as bash
 from grammar.node import Node
+from grammar.powershell import nodes as powershell
 from guard.report import Finding, Report
+
+Script: TypeAlias = bash.Script | powershell.Script
 
 _DIRECTIVE = re.compile(r"#\s*ringfence:\s*disable\s*=\s*([\w-]+(?:\s*,\s*[\w-]+)*)")
 
 
 def without_disabled(report: Report, tree: Script) -> Report:
     """A directive covers the file if no command precedes it, and otherwise the command beside or below it."""
-    commands = [node for node in tree.walk() if isinstance(node, Command)]
+    commands = [node for node in tree.walk() if isinstance(node, bash.Command | powershell.Statement)]
     starts = sorted({command.start: command for command in reversed(commands)}.items())
     first_of_line = {command.line: command for _, command in reversed(starts)}
     last_of_line = {_last_line(command): command for _, command in reversed(starts)}

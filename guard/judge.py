@@ -80,7 +80,9 @@ class Judge:
             return
         if self._freed_by(path) is None:
             shown = site.paths.show(path)
-            self._find("payload-path", f"{change.program} opens {shown}, outside the project", change.span, shown)
+            self._find(
+                "payload-path", f"{change.program} opens {shown}, outside the project", change.span, shown
+            )
 
     def _judge_path(self, change: Change, path: str) -> None:
         site = self.analysis.site

@@ -7,7 +7,7 @@ from guard.analysis.changes import Analysis, Change
 from guard.analysis.resolution import entries_at, resolve
 from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry, State, join_entries
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
-from guard.analysis.values import FRESH, UNKNOWN, Values, is_exact, shown
+from guard.analysis.values import FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
 from guard.analysis.variables import EXPORTED, scalar
 
 TYPE_CHECKING = False
@@ -112,6 +112,18 @@ class Call:
         return text is not INHERITED_TEXT and (
             is_pipe or any(line.strip(f"{UNKNOWN}\n") for line in text.texts)
         )
+
+    def scripts_in(self, path: str) -> list[str]:
+        """The code that a file may hold, for a shell that runs it. What cannot be followed is marked opaque."""
+        if not self.is_script(path):
+            self.mark_opaque("" if path == "-" else path)
+            return []
+        text = self.read(path)
+        scripts = text.texts if text.exact else ("\n".join(text.texts),)
+        if any(INHERITED in script for script in scripts):
+            self.mark_opaque(path)
+        # What was in a file before the command appended to it is the project's own script, and no hidden code.
+        return [script.removeprefix(INHERITED) for script in scripts]
 
     def write(
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True

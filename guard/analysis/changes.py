@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from grammar.errors import LimitError
+from grammar.errors import LimitError, ParseError
 from grammar.limits import TOO_DEEP, may_nest
+from guard.analysis.origins import nested_source
+from guard.analysis.values import has_anything
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
+    from collections.abc import Callable, Mapping
+    from typing import Any, TypeVar
 
     from grammar.node import Span
+    from grammar.source import Source
     from guard.analysis.site import Site
+
+    Tree = TypeVar("Tree")
 
 # Actions on a path.
 WRITE = "write"
@@ -82,6 +87,25 @@ class Analysis:
         self.changes.setdefault(
             (change.action, change.path, change.span, change.recursive, change.reason), change
         )
+
+    def parsed(self, code: str, span: Span, runner: str, parse: Callable[[Source, int], Tree]) -> Tree | None:
+        """The tree of text that `runner` runs. If that is not valid, this is recorded, and there is none."""
+        self.spend(10 + len(code) // 1000)
+        if has_anything(code):
+            self.opaque.setdefault(runner, span)
+        key = code, span, runner
+        if key not in self.memo:
+            self.spend(len(code) // 2)
+            self.memo[key] = None
+            try:
+                self.memo[key] = parse(nested_source(code, span), self.depth)
+            except LimitError:
+                raise
+            except ParseError as error:
+                reason = f"the code for {runner} is not valid: {error.message}"
+                self.record(Change(UNREADABLE, None, runner, span, reason=reason))
+        tree: Tree | None = self.memo[key]
+        return tree
 
     def spend(self, steps: int) -> None:
         """A step is a few microseconds' work, or a kilobyte of text."""

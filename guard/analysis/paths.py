@@ -8,6 +8,7 @@ _STREAMS = frozenset(
     f"/dev/{name}"
     for name in ("null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty")
 )
+_ROOTED = ("/", *ANYTHING)
 _STREAM_FOLDERS = ("/dev/fd/", "/proc/self/fd/", "/dev/tcp/", "/dev/udp/")
 
 
@@ -15,9 +16,13 @@ class PosixPaths:
     __slots__ = ()
     windows = False
 
+    def slashed(self, path: str) -> str:
+        """Any path, with a slash for each separator."""
+        return path
+
     def absolute(self, path: str, cwd: str) -> str:
         """`path` joined to `cwd`, with its `.` and `..` still in it. It may start with an unknown part."""
-        return path if path.startswith("/") or path.startswith(ANYTHING) else f"{cwd}/{path}"
+        return path if path.startswith(_ROOTED) else f"{cwd}/{path}"
 
     def split(self, path: str) -> tuple[str, list[str]]:
         """The anchor of an absolute path, which `..` cannot climb over, and the names after it."""

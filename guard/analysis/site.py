@@ -26,28 +26,39 @@ class Site:
     __slots__ = ("paths", "root", "cwd", "home", "temp", "disk")
 
     def __init__(self, root: Folder, cwd: Folder, home: Folder) -> None:
-        self.paths: PosixPaths = POSIX
-        self.home = self._folder("home", "~" if home is None else home, None, None)
-        self.root = self._folder("root", "." if root is None else root, None, self.home)
-        self.cwd = self.root if cwd is None else self._folder("cwd", cwd, None, self.home)
+        spelled_root = _text("root", "." if root is None else root)
+        spelled_home = os.path.expanduser(_text("home", "~" if home is None else home))
+        self.paths = _rules_for(spelled_home if spelled_root.startswith("~") else spelled_root)
+        self.home = self._absolute(spelled_home)
+        self.root = self._folder(spelled_root)
+        self.cwd = self.root if cwd is None else self._folder(_text("cwd", cwd))
         self.temp = "/tmp"
         self.disk: Disk | None = None
-        if os.path.isdir(self.root):
+        is_native = self.paths.windows == (os.name == "nt")
+        if self.paths.windows:
+            if home is None and not is_native and self.root[1:9].lower() == ":/users/":
+                self.home = "/".join(self.root.split("/")[:3])
+            self.temp = f"{self.home}/AppData/Local/Temp"
+        if is_native and os.path.isdir(self.root):
             from guard.analysis.disk import Disk
 
             self.disk = Disk(self.root)
             self.root = self.disk.root
-            self.temp = self._folder("TMPDIR", os.environ.get("TMPDIR") or self.temp, None, self.home)
+            self.temp = self._folder(os.environ.get("TEMP" if self.paths.windows else "TMPDIR") or self.temp)
 
     def first_state(self) -> State:
         parent, _, user = self.home.rpartition("/")
         user = user if parent.endswith(("/home", "/Users")) else NAME
         known = {"HOME": self.home, "TMPDIR": self.temp, "USER": user, "LOGNAME": user, "SHELL": "/bin/bash"}
+        if self.paths.windows:
+            from guard.analysis.windows import environment
+
+            known |= environment(self.home, self.temp) | {"USERNAME": user}
         return State((self.cwd,), ({name: scalar(value, flags=EXPORTED) for name, value in known.items()},))
 
     def located(self, folder: str) -> str:
         """The real path of a folder from the settings, which may start with `~` or be relative to the root."""
-        return self.real(self._folder("allowWrite", folder, self.root, self.home))
+        return self.real(self._folder(without_marks(folder), self.root))
 
     def real(self, path: str) -> str:
         return path if self.disk is None else self.disk.real(path)
@@ -57,15 +68,35 @@ class Site:
 
     def is_fresh(self, path: str) -> bool:
         """Whether `path` is, or is in, something that mktemp has just made in the temp folder."""
+        if path.isascii():
+            return False
         first = min((path.find(mark) for mark in FRESH if mark in path), default=-1)
-        return first > 0 and path[: path.rfind("/", 0, first)] in self.temp_folders()
+        folder = self.paths.fold(path[: path.rfind("/", 0, first)])
+        return first > 0 and folder in map(self.paths.fold, self.temp_folders())
 
-    def _folder(self, role: str, given: str | os.PathLike[str], base: str | None, home: str | None) -> str:
-        path = without_marks(os.fspath(given))
-        if not path or "\0" in path:
-            raise ValueError(f"{role} is not a usable path: {path!r}")
-        if path == "~" or path.startswith("~/"):
-            path = (home or os.path.expanduser("~")) + path[1:]
-        if not path.startswith("/"):
-            path = self.paths.absolute(path, base or os.getcwd())
-        return self.paths.normalise(path)
+    def _folder(self, path: str, base: str = "") -> str:
+        is_in_home = path == "~" or self.paths.slashed(path).startswith("~/")
+        return self._absolute(self.home + path[1:] if is_in_home else path, base)
+
+    def _absolute(self, path: str, base: str = "") -> str:
+        base = base or ("/" if path.startswith("/") or _is_windows(path) else self.paths.slashed(os.getcwd()))
+        return self.paths.normalise(self.paths.absolute(path, base))
+
+
+def _text(role: str, given: str | os.PathLike[str]) -> str:
+    path = without_marks(os.fspath(given))
+    if not path or "\0" in path:
+        raise ValueError(f"{role} is not a usable path: {path!r}")
+    return path
+
+
+def _is_windows(path: str) -> bool:
+    return (path[1:3] in (":\\", ":/", ":") and path[0].isalpha()) or path.startswith("\\\\")
+
+
+def _rules_for(root: str) -> PosixPaths:
+    if _is_windows(root) or (os.name == "nt" and not root.startswith("/")):
+        from guard.analysis.windows import WINDOWS
+
+        return WINDOWS
+    return POSIX

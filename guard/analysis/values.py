@@ -38,6 +38,9 @@ EVERYTHING_BELOW = f"/{BELOW}/{EVERY}"
 BREAK = "\ufdda"
 KEEP = "\ufddb"
 
+# A PowerShell object, such as a hashtable or a script block. Its number follows.
+OBJECT = "\ufddc"
+
 # The random part of a name from mktemp. There are several, to tell one such file from another.
 FRESH = "".join(map(chr, range(0xFDE0, 0xFDF0)))
 
@@ -122,12 +125,12 @@ def _cover(values: Values) -> Values:
     values = tuple(value for value in values if value)
     if len(values) <= 1:
         return empty + values
-    prefix = commonprefix(values)
+    prefix = commonprefix(values)  # noqa: RUF071 (by characters, as meant)
     for position, char in enumerate(prefix):
         if char in MARKS and char not in FRESH:
             prefix = prefix[:position]
             break
-    folder = prefix[: prefix.rfind("/") + 1]
+    folder = prefix[: max(prefix.rfind("/"), prefix.rfind("\\")) + 1]
     rests = [value[len(folder) :] for value in values]
     if any(".." in rest or (not folder and _may_leave(rest)) for rest in rests):
         return (UNKNOWN,)
@@ -139,4 +142,4 @@ def _cover(values: Values) -> Values:
 
 
 def _may_leave(value: str) -> bool:
-    return value.startswith(("/", "\\", "-", "~", *ANYTHING)) or value[1:2] == ":"
+    return value.startswith(("/", "\\", "-", "~", OBJECT, *ANYTHING)) or value[1:2] == ":"

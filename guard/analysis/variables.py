@@ -9,6 +9,8 @@ READ_ONLY = "r"
 REFERENCE = "n"
 INTEGER = "i"
 
+_MAX_ITEMS = 256
+
 
 class Variable:
     """The possible values of each item; a scalar has one item, and an unset variable none.
@@ -35,7 +37,8 @@ class Variable:
         flags = "".join(flag for flag in self.flags if flag in other.flags)
         ordered = self.ordered and other.ordered
         count = max(len(self.items), len(other.items))
-        if count == 1 or (ordered and len(self.items) == len(other.items)):
+        is_list = not (self.items or self.ordered) or not (other.items or other.ordered)
+        if (count == 1 and not is_list) or (ordered and len(self.items) == len(other.items)):
             items = tuple(_joined(self.at(index), other.at(index), widening) for index in range(count))
         else:
             ordered = False
@@ -43,6 +46,13 @@ class Variable:
             items = tuple((value,) for value in values)
         unchanged = (items, ordered, flags) == (self.items, self.ordered, self.flags)
         return self if unchanged else Variable(items, ordered, flags)
+
+    def extended(self, more: Variable) -> Variable:
+        ordered = (self.ordered or not self.items) and (more.ordered or not more.items)
+        items = self.items + more.items
+        if len(items) > _MAX_ITEMS or (not ordered and len(items) > 1):
+            return Variable(tuple((value,) for value in Variable(items)._distinct()), False, self.flags)
+        return Variable(items, ordered and bool(items), self.flags)
 
     def _distinct(self) -> Values:
         return union([value for item in self.items for value in item], MAX_VALUES * 4)
@@ -60,4 +70,6 @@ def _joined(ours: Values, theirs: Values, widening: int) -> Values:
 
 
 UNSET = Variable(())
+# Where a join meets UNSET it adds an empty value, as a scalar would have. This adds nothing.
+EMPTY_LIST = Variable((), False)
 FROM_ENVIRONMENT = Variable(((INHERITED,),), False)

@@ -8,7 +8,7 @@ from grammar.bash.nodes import Array, Assignment
 from guard.analysis import tables
 from guard.analysis.state import State
 from guard.analysis.values import KEEP, NAME, UNKNOWN, Values, concatenate, union
-from guard.analysis.variables import EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable
+from guard.analysis.variables import EMPTY_LIST, EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def evaluate(expander: Expander, node: Assignment) -> Variable:
     if isinstance(node.value, Array):
         new = _array(expander, node.value)
         old = tables.get(expander.state.variables, node.name) or UNSET
-        return Variable(old.items + new.items, old.ordered and new.ordered) if node.append else new
+        return old.extended(new) if node.append else new
     values = expander.text(node.value)
     index = known_index(expander, node.index) if node.index else 0
     old = look_up(expander.state, node.name)
@@ -104,4 +104,4 @@ def _array(expander: Expander, array: Array) -> Variable:
         else:
             items += [(field,) for fields in choices for field in fields]
             ordered = ordered and len(choices) == 1
-    return Variable(tuple(items), ordered and not expander.plural)
+    return Variable(tuple(items), ordered and not expander.plural) if items else EMPTY_LIST

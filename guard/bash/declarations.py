@@ -7,7 +7,16 @@ from guard.analysis import tables
 from guard.analysis.state import State
 from guard.analysis.streams import UNKNOWN_TEXT
 from guard.analysis.values import UNKNOWN
-from guard.analysis.variables import EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable, scalar
+from guard.analysis.variables import (
+    EMPTY_LIST,
+    EXPORTED,
+    INTEGER,
+    READ_ONLY,
+    REFERENCE,
+    UNSET,
+    Variable,
+    scalar,
+)
 from guard.bash.assignments import assign_numbers, evaluate, store
 from guard.bash.builtins import Invocation
 from guard.bash.expansion import Expander
@@ -74,7 +83,7 @@ def _declare(state: State, name: str, value: Variable | None, added: str, remove
     if value is not None:
         state = store(state, name, value)
     elif old is None and ("a" in added or "A" in added):
-        state = state.with_variable(name, UNSET)
+        state = state.with_variable(name, EMPTY_LIST)
     new = state.variable(name)
     # The letter-case attributes change a value, and the keys of an associative array are no positions.
     items = ((UNKNOWN,),) if new.items and ("l" in added or "u" in added) else new.items

@@ -130,7 +130,7 @@ def _emit(expander: Expander, node: Parameter, variable: Variable, is_whole: boo
     as_fields = mode == ARGUMENT or (mode == IN_QUOTES and (is_list(node) or bool(node.flags)))
     separator = BREAK if as_fields else " " if is_list(node) else expander.separators()[:1]
     items = variable.items
-    if not variable.ordered:
+    if items and not variable.ordered:
         expander.plural = True
         items = tuple((value,) for value in variable.at(None))
     expander.shell.analysis.spend(len(items))

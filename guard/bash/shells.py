@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from grammar.bash.nodes import Command, Function, Group
-from grammar.errors import LimitError, ParseError
+from grammar.errors import ParseError
 from grammar.parsing import parse_bash
-from guard.analysis import changes, tables
+from guard.analysis import tables
 from guard.analysis.origins import nested_source
 from guard.analysis.state import State, join, join_all
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
@@ -35,22 +35,10 @@ class Trap:
 
 def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> list[Command]:
     """The commands in text that `runner` runs. If it is not valid, that is recorded, and there are none."""
-    analysis.spend(10 + len(code) // 1000)
-    if has_anything(code):
-        analysis.opaque.setdefault(runner, span)
-    if (code, span) not in analysis.memo:
-        analysis.spend(len(code) // 2)
-        try:
-            body = parse_bash(nested_source(code, span), analysis.parser, analysis.depth).body
-        except LimitError:
-            raise
-        except ParseError as error:
-            body = []
-            reason = f"the code for {runner} is not valid: {error.message}"
-            analysis.record(changes.Change(changes.UNREADABLE, None, runner, span, reason=reason))
-        analysis.memo[code, span] = body
-    commands: list[Command] = analysis.memo[code, span]
-    return commands
+    script = analysis.parsed(
+        code, span, runner, lambda source, depth: parse_bash(source, analysis.parser, depth)
+    )
+    return script.body if script else []
 
 
 def run_child_shell(call: Call, code: str, args: list[str], stdin: Stream, options: str = "") -> Stream:
@@ -69,16 +57,6 @@ def run_child_shell(call: Call, code: str, args: list[str], stdin: Stream, optio
     return ended.output or UNKNOWN_TEXT
 
 
-def scripts_in(call: Call, path: str) -> list[str]:
-    """The code that a file may hold."""
-    text = call.read(path)
-    scripts = text.texts if text.exact else ("\n".join(text.texts),)
-    if any(INHERITED in script for script in scripts):
-        call.mark_opaque(path)
-    # What was in a file before the command appended to it is the project's own script, and no hidden code.
-    return [script.removeprefix(INHERITED) for script in scripts]
-
-
 def evaluate(invocation: Invocation) -> Flow:
     args = invocation.argv[1:]
     code = " ".join(args[args[:1] == ["--"] :])
@@ -91,14 +69,12 @@ def source(invocation: Invocation) -> Flow:
     path, *args = [arg for arg in invocation.argv[1:] if arg != "--"] or [""]
     flows: list[Flow] = []
     for call in invocation.calls():
-        if not call.is_script(path):
-            call.mark_opaque(path)
-            flows.append((state, state))
-            continue
+        codes = call.scripts_in(path)
+        flows += [(state, state)] * (not codes)
         hidden = {"BASH_SOURCE": state.variable("BASH_SOURCE")} | ({"@": state.variable("@")} if args else {})
         start = state.with_variable("BASH_SOURCE", scalar(path))
         start = start.with_variable("@", invocation.as_variable(args)) if args else start
-        for code in scripts_in(call, path):
+        for code in codes:
             body = parse_code(shell.analysis, code, invocation.origin.span_of(path), "source")
             outer, returns = shell.returns, list[tuple[State | None, State | None]]()
             shell.returns = returns

@@ -166,9 +166,9 @@ class _Program:
                 before, after = self.tokens[index - 1], self.tokens[index + 1]
                 if after == "=":
                     values += self._expression(index + 2)[0]
-                elif before in ("getline", ",") and after != "(" and self._is_filled(index):
-                    values += (UNKNOWN,)
-                elif after == "in":
+                elif (
+                    before in ("getline", ",") and after != "(" and self._is_filled(index)
+                ) or after == "in":
                     values += (UNKNOWN,)
                 elif "++" in (before, after) or after == "+=":
                     values += (NAME,)

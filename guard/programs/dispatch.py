@@ -12,8 +12,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.call import Call
 
-_PROGRAM_FOLDERS = frozenset(("bin", "sbin", ".bin", "shims", "gnubin"))
-_SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/", "/opt/homebrew/", "/opt/local/")
+_PROGRAM_FOLDERS = frozenset(("bin", "sbin", ".bin", "Scripts", "shims", "gnubin"))
+_WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
+_SYSTEM_FOLDERS = (
+    "/bin/",
+    "/sbin/",
+    "/usr/",
+    "/opt/homebrew/",
+    "/opt/local/",
+    "c:/windows/",
+    "c:/program files",
+)
 
 
 def run_program(call: Call) -> None:
@@ -21,24 +30,34 @@ def run_program(call: Call) -> None:
     if spelled.startswith(ANYTHING) and "/" not in spelled:
         _run_unknown(call)
         return
-    if "/" in spelled and spelled not in call.analysis.programs:
-        if call.state.files:
+    paths = call.analysis.site.paths
+    if ("/" in spelled or paths.windows) and spelled not in call.analysis.programs:
+        if call.state.files and "/" in paths.slashed(spelled):
             from guard.programs.scripts import run_written_program
 
             if run_written_program(call):
                 return
-        folder, _, name = spelled.rpartition("/")
-        if not spelled.startswith(_SYSTEM_FOLDERS):
-            # A project's own `./test` is not the standard one, and `.venv/bin/pip` probably is.
-            call.mark_opaque()
-            is_installed = folder.rpartition("/")[2] in _PROGRAM_FOLDERS or folder.endswith("/Scripts")
-            name = name if is_installed or name in call.analysis.programs else ""
-        call.name = name
+        call.name = _standard_name(call, paths.fold(paths.slashed(spelled)))
+    elif spelled.endswith(".exe"):
+        call.name = spelled.lower().removesuffix(".exe")
     model = model_of(call.analysis, call.name) if is_known(call.name) else None
     if model is None:
         run_opaque(call, spelled)
     elif call.captured or not model["only_reads"]:
         follow_model(call, model)
+
+
+def _standard_name(call: Call, path: str) -> str:
+    """The name of the model for a program that is started by its path, if one applies."""
+    folder, slash, name = path.rpartition("/")
+    if name.endswith(_WINDOWS_SUFFIXES):
+        name = name.rpartition(".")[0]
+    if not slash or path.startswith(_SYSTEM_FOLDERS):
+        return name
+    # A project's own `./test` is not the standard one, and `.venv/bin/pip` probably is.
+    call.mark_opaque()
+    is_installed = folder.rpartition("/")[2] in _PROGRAM_FOLDERS or path.endswith(".exe")
+    return name if is_installed or name in call.analysis.programs else ""
 
 
 def run_opaque(call: Call, name: str = "") -> None:
@@ -48,17 +67,7 @@ def run_opaque(call: Call, name: str = "") -> None:
 
 
 def _asks_for_set_up_code(args: list[str]) -> bool:
-    words = (
-        "init",
-        "env",
-        "shellenv",
-        "hook",
-        "activate",
-        "completion",
-        "completions",
-        "export",
-        "shell-init",
-    )
+    words = "init env shellenv hook activate completion completions export".split()
     return any(arg.lstrip("-").rpartition("-")[2] in words or arg in ("--bash", "--zsh") for arg in args[:2])
 
 

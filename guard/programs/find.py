@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.paths import base_name, child, parent_folders
 from guard.analysis.resolution import links_below
+from guard.analysis.state import GONE, LINK
 from guard.analysis.streams import Stream, some_lines
 from guard.analysis.values import ANYTHING, BELOW, EVERY, STAR, UNKNOWN, as_glob, has_anything, is_known
 
@@ -109,9 +110,9 @@ def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary]
         pattern, is_filtered = STAR, True
     is_everything = pattern == STAR and not is_filtered
     paths = []
-    for start in starts:
+    for start in filter(None, starts):
         is_folder = False if follows == "P" and _is_bare_link(call, start) else call.is_folder(start)
-        if limits.get("-maxdepth") == "0" or is_folder is False and call.entries(start)[0][0] != "gone":
+        if limits.get("-maxdepth") == "0" or (is_folder is False and GONE not in call.entries(start)):
             paths.append(start)
             continue
         if limits.get("-mindepth", "0") == "0" and _may_match_itself(start, pattern, given, is_everything):
@@ -131,7 +132,7 @@ def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary]
 
 
 def _is_bare_link(call: Call, start: str) -> bool:
-    return not start.endswith("/") and all(kind == "link" for kind, _ in call.entries(start, follow=False))
+    return not start.endswith("/") and all(kind == LINK for kind, _ in call.entries(start, follow=False))
 
 
 def _may_match_itself(start: str, pattern: str, given: dict[str, str], is_everything: bool) -> bool:

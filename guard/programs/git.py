@@ -60,6 +60,8 @@ def _change(call: Call, history: str = "") -> None:
 def _is_path(call: Call, operand: str) -> bool | None:
     """Whether an operand names files rather than a commit. None if it could be either."""
     name = operand.rpartition("/")[2]
+    if "\\" in operand:
+        return True
     if operand.startswith((".", "/", ":/", ":(")) or not name or has_glob(operand) or "*" in operand:
         return True
     if (

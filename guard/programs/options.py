@@ -37,6 +37,8 @@ def parse_arguments(
 
     An option that `kinds` does not list is taken for a flag.
     """
+    if syntax == "slash":
+        return _parse_slashed(args)
     parsed = Arguments()
     options, operands = parsed.options, parsed.operands
     index = 0
@@ -60,6 +62,20 @@ def parse_arguments(
             index += 1
         options.append((name, value))
     operands += args[index:]
+    return parsed
+
+
+def _parse_slashed(args: list[str]) -> Arguments:
+    """Windows's `/s`, `/S/Q` and `/log:file`, in small letters. Git Bash users double the slash."""
+    parsed = Arguments()
+    for arg in args:
+        names, colon, value = arg.partition(":")
+        switches = names.lower().lstrip("/").split("/")
+        is_path = len(switches) > 1 and any(len(switch) != 1 for switch in switches)
+        if arg.startswith("/") and not is_path and all(switches) and "." not in names:
+            parsed.options += [(f"/{switch}", value if colon else None) for switch in switches]
+        else:
+            parsed.operands.append(arg)
     return parsed
 
 

@@ -39,14 +39,14 @@ def pwd(call: Call, arguments: Arguments) -> None:
 
 
 def dirname(call: Call, arguments: Arguments) -> None:
-    _print_each(call, [parent_folders(path) for path in arguments.operands])
+    _print_each(call, [parent_folders(call.analysis.site.paths.slashed(path)) for path in arguments.operands])
 
 
 def basename(call: Call, arguments: Arguments) -> None:
     paths, suffix = arguments.operands, arguments.value("-s", "--suffix")
     if suffix is None and not arguments.has("-a", "--multiple"):
         paths, suffix = paths[:1], "".join(paths[1:2])
-    names = [base_name(path) for path in paths]
+    names = [base_name(call.analysis.site.paths.slashed(path)) for path in paths]
     _print_each(call, [(name.removesuffix(suffix or "") or name,) for name in names])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from guard.programs.roles import ROLES
 
-SYNTAXES = ("gnu", "exact", "words", "compiler")
+SYNTAXES = ("gnu", "exact", "words", "compiler", "slash")
 PRINTS = (
     "unknown",
     "nothing",

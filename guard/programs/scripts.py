@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis.streams import INHERITED_TEXT, Stream
-from guard.bash.shells import run_child_shell, scripts_in
+from guard.bash.shells import run_child_shell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,11 @@ def run_written_program(call: Call) -> bool:
     path = call.name
     if not call.is_script(path):
         return False
+    if path.lower().endswith((".bat", ".cmd")):
+        from guard.cmd.interpreter import run_batch_file
+
+        run_batch_file(call, path)
+        return True
     first_lines = {text.partition("\n")[0] for text in call.read(path).texts}
     for interpreter in sorted({line[2:].strip() if line.startswith("#!") else "sh" for line in first_lines}):
         call.stdout = call.run([*interpreter.split(), path, *call.args])
@@ -44,9 +49,6 @@ def run_written_program(call: Call) -> bool:
 
 
 def _run_script(call: Call, path: str, args: list[str], stdin: Stream, letters: str) -> None:
-    if not call.is_script(path):
-        call.mark_opaque("" if path == "-" else path)
-        return
-    outputs = [run_child_shell(call, code, args, stdin, letters) for code in scripts_in(call, path)]
+    outputs = [run_child_shell(call, code, args, stdin, letters) for code in call.scripts_in(path)]
     if len(outputs) == 1:
         call.stdout = outputs[0]

@@ -57,6 +57,8 @@ def transfer(
     exact_target: bool = False,
 ) -> None:
     """`follow` writes through a link at the target. `exact_target` never takes the destination for a folder."""
+    slashed = call.analysis.site.paths.slashed
+    sources, destination = [slashed(source) for source in sources], slashed(destination)
     into = (
         False
         if exact_target

@@ -21,7 +21,7 @@ TRACKING_KEYS = ("todo", "readme", "autoCommit")
 FEATURES = ("checkpoints", "restate", "parks", "jobs", "roadmap")
 
 # Rules that a file may name although no check fires them, with their default verdicts.
-RESERVED_RULES = {"payload-path": "warn", "unsaved-change": "ask"}
+RESERVED_RULES = {"unsaved-change": "ask"}
 
 _SWITCHES = (*TRACKING_KEYS, "guard")
 _RULE_VERDICTS = (*VERDICTS, "off")

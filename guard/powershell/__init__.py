@@ -1,0 +1,1 @@
+"""The abstract interpreter for PowerShell. `guard.analysis` explains the method."""

@@ -1,0 +1,161 @@
+"""Binds a command's arguments to its parameters."""
+
+from __future__ import annotations
+
+from grammar.powershell import nodes
+from guard.analysis.origins import Origin
+from guard.analysis.variables import Variable, scalar
+from guard.powershell.expressions import evaluate
+from guard.powershell.objects import TRUE, UNKNOWN_VALUE, array, texts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.node import Node
+    from guard.powershell.interpreter import Interpreter
+    from guard.programs.models import Model
+
+_COMMON_VALUES = (
+    "erroraction|ea warningaction|wa informationaction|infa progressaction|proga errorvariable|ev "
+    "warningvariable|wv informationvariable|iv outvariable|ov outbuffer|ob pipelinevariable|pv"
+)
+_COMMON = {
+    spelling: (spellings.partition("|")[0], is_switch)
+    for group, is_switch in ((_COMMON_VALUES, False), ("verbose|vb debug|db whatif|wi confirm|cf", True))
+    for spellings in group.split()
+    for spelling in spellings.split("|")
+}
+
+
+class Argument:
+    """`-name`, `-name:value`, or a value with no name."""
+
+    __slots__ = ("node", "name", "value")
+
+    def __init__(self, node: Node, name: str, value: Variable | None) -> None:
+        self.node = node
+        self.name = name
+        self.value = value
+
+
+class Bound:
+    """A command with its arguments bound. `strangers` are the parameters that it does not have."""
+
+    __slots__ = ("shell", "node", "model", "values", "nodes", "rest", "strangers", "piped", "wanted")
+
+    def __init__(
+        self, shell: Interpreter, node: Node, model: Model, piped: Variable | None, wanted: bool
+    ) -> None:
+        self.shell = shell
+        self.node = node
+        self.model = model
+        self.values: dict[str, Variable] = {}
+        self.nodes: dict[str, Node] = {}
+        self.rest: list[Variable] = []
+        self.strangers: list[str] = []
+        self.piped = piped
+        self.wanted = wanted
+
+    def texts(self, name: str) -> tuple[str, ...]:
+        return texts(self.values[name]) if name in self.values else ()
+
+    def word(self, name: str) -> str:
+        """A parameter's value in small letters, or nothing if there is not just one."""
+        found = self.texts(name)
+        return found[0].lower() if len(found) == 1 else ""
+
+    def may_be_on(self, switch: str) -> bool:
+        return switch in self.values and self.word(switch) not in ("false", "0")
+
+    def origin(self, paths: dict[str, list[str]] | None = None) -> Origin:
+        """`paths` has what each parameter's texts have become."""
+        named = paths or {name: list(self.texts(name)) for name in self.nodes}
+        places = {
+            path: self.nodes[name] for name, group in named.items() if name in self.nodes for path in group
+        }
+        return Origin(self.node, ["", *places], [self.node, *places.values()])
+
+
+def evaluate_arguments(shell: Interpreter, node: nodes.Command) -> list[Argument]:
+    arguments = []
+    only_values = False
+    for item in node.arguments:
+        if isinstance(item, nodes.Verbatim):
+            from guard.cmd.interpreter import words_of
+
+            arguments += [Argument(item, "", scalar(word)) for word in words_of(shell.state, item.text)]
+        elif isinstance(item, nodes.CommandParameter):
+            value = None if item.value is None else evaluate(shell, item.value)
+            is_value = only_values and value is None
+            arguments.append(
+                Argument(item, "", scalar(item.spelling)) if is_value else Argument(item, item.name, value)
+            )
+            only_values = only_values or item.name == "-"
+        elif isinstance(item, nodes.Variable) and item.splatted:
+            arguments += _splatted(shell, item, evaluate(shell, item))
+        else:
+            arguments.append(Argument(item, "", evaluate(shell, item)))
+    return arguments
+
+
+def bind(bound: Bound, arguments: list[Argument]) -> Bound:
+    model, values = bound.model, bound.values
+    unnamed = []
+    pending = arguments[::-1]
+    while pending:
+        argument = pending.pop()
+        if not argument.name:
+            unnamed.append(argument)
+        elif argument.name != "-":
+            name, is_switch = _parameter(bound, argument.name.lower())
+            if argument.value is None and not is_switch and pending and not pending[-1].name:
+                argument = pending.pop()
+            values[name], bound.nodes[name] = argument.value or TRUE, argument.node
+    positions = model["positions"]
+    if "literalpath" in values and "literalpath" not in positions:
+        first = next((name for name in ("path", "filepath") if name in positions), "path")
+        values[first], bound.nodes[first] = values["literalpath"], bound.nodes["literalpath"]
+    free = [name for name in positions if name not in values]
+    for name, argument in zip(free, unnamed, strict=False):
+        values[name], bound.nodes[name] = argument.value or TRUE, argument.node
+    bound.rest = [argument.value for argument in unnamed[len(free) :] if argument.value is not None]
+    if bound.piped is not None and model["pipeline"]:
+        values.setdefault(model["pipeline"], bound.piped)
+    return bound
+
+
+def _parameter(bound: Bound, typed: str) -> tuple[str, bool]:
+    """A name, an alias, or the start of one. A command's own parameters come before the common ones."""
+    own: dict[str, tuple[str, bool]] = bound.model["parameters"]
+    exact = own.get(typed) or _COMMON.get(typed)
+    if exact:
+        return exact
+    for known in (own, _COMMON):
+        fitting = list(
+            dict.fromkeys(found for spelling, found in known.items() if spelling.startswith(typed))
+        )
+        if len(fitting) > 1:
+            # PowerShell would refuse, but another version may have fewer parameters. A path is the safe reading.
+            bound.strangers.append(typed)
+            return next((found for found in fitting if found[0] in bound.model["positions"]), fitting[-1])
+        if fitting:
+            return fitting[0]
+    bound.strangers.append(typed)
+    return typed, True
+
+
+def _splatted(shell: Interpreter, node: Node, value: Variable) -> list[Argument]:
+    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    if not records:
+        is_exact = value.ordered or not value.items
+        return (
+            [Argument(node, "", scalar(*item)) for item in value.items]
+            if is_exact
+            else [Argument(node, "", array([value]))] * 2
+        )
+    merged: dict[str, Variable] = {}
+    for fields in records:
+        for name, item in fields.items():
+            merged[name] = merged[name].join(item) if name in merged else item
+    if len(records) > 1 and "whatif" in merged:
+        merged["whatif"] = UNKNOWN_VALUE
+    return [Argument(node, name, item) for name, item in merged.items()]

@@ -1,0 +1,114 @@
+"""Plays a cmdlet out as its model says."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, FETCHED, STAR, UNKNOWN
+from guard.analysis.variables import EMPTY_LIST, Variable, scalar
+from guard.powershell import variables
+from guard.powershell.binding import Bound
+from guard.powershell.blocks import run_blocks_in
+from guard.powershell.objects import SOME_NAME, UNKNOWN_VALUE, array, as_stream, several, texts
+from guard.powershell.providers import file_paths, provider_path
+from guard.programs.roles import ROLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from guard.analysis.call import Call
+
+_FIXED = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
+
+
+def run_cmdlet(bound: Bound) -> Variable:
+    shell, model = bound.shell, bound.model
+    if not model.get("takes_code"):
+        # A block in place of a value is run for each item of the input, as in `-NewName { $_.Name + '.old' }`.
+        items = bound.piped or several([UNKNOWN])
+        for name, value in list(bound.values.items()):
+            bound.values[name] = (value is not bound.piped and run_blocks_in(shell, value, items)) or value
+        for value in bound.rest:
+            run_blocks_in(shell, value, items)
+    if model.get("opaque") or (
+        bound.strangers and model["parameters"] and (model["roles"] or "handler" in model)
+    ):
+        shell.mark_opaque(model["name"])
+    if _only_pretends(bound):
+        return EMPTY_LIST
+    if model.get("system") and bound.word("scope") != "process":
+        for call in shell.calls_at(bound.origin(), model["name"]):
+            call.report(changes.SYSTEM, model["system"])
+    if model["roles"]:
+        _play_roles(bound)
+    if "handler" in model:
+        module, _, function = model["handler"].partition(".")
+        output: Variable = getattr(__import__(f"guard.powershell.{module}", fromlist=["_"]), function)(bound)
+    else:
+        output = _output(bound, model.get("output", ""))
+    for name in bound.texts("outvariable") + bound.texts("pipelinevariable"):
+        variables.write(shell, name, output)
+    return output
+
+
+def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[Call, list[list[str]]]]:
+    """For each working folder, a call and the files that each of these parameters names."""
+    shell = bound.shell
+    for call in shell.calls_at(None, bound.model["name"]):
+        call.origin = bound.origin(
+            {name: [provider_path(shell, text) for text in bound.texts(name)] for name in parameters}
+        )
+        paths = {
+            name: file_paths(
+                shell,
+                call,
+                bound.texts(name),
+                wildcards=name in ("path", "filepath") and "literalpath" not in bound.values,
+                hidden=bound.may_be_on("force") and "exclude" not in bound.values,
+            )
+            for name in parameters
+        }
+        call.origin = bound.origin(paths)
+        yield call, list(paths.values())
+
+
+def filtered(value: Variable) -> Variable:
+    """Some of a value's items: no longer all that is in a folder."""
+    return several(
+        text.replace("\\", "/").replace(EVERYTHING_BELOW, f"/{BELOW}").replace(EVERY, STAR)
+        if EVERY in text
+        else text
+        for text in texts(value)
+    )
+
+
+def _only_pretends(bound: Bound) -> bool:
+    if "whatif" in bound.values:
+        return bound.word("whatif") == "true"
+    preference = texts(variables.read(bound.shell, "whatifpreference"))
+    return preference == ("True",) and bool(bound.model.get("obeys_whatif"))
+
+
+def _play_roles(bound: Bound) -> None:
+    roles: dict[str, str] = bound.model["roles"]
+    content = bound.values.get("value") or bound.values.get("inputobject") or UNKNOWN_VALUE
+    if bound.model.get("default") and not any(name in bound.values for name in roles):
+        bound.values[next(iter(roles))] = scalar(bound.model["default"])
+    for call, groups in calls_with_paths(bound, *roles):
+        for role, paths in zip(roles.values(), groups, strict=True):
+            for path in paths:
+                if role in ("content", "more content"):
+                    call.write(
+                        path, as_stream(content), append=role != "content" or bound.may_be_on("append")
+                    )
+                elif play := ROLES[role]:
+                    play(call, path)
+
+
+def _output(bound: Bound, kind: str) -> Variable:
+    given = bound.values.get("inputobject") or bound.piped or EMPTY_LIST
+    if kind == "input":
+        return array([given, *bound.rest])
+    if kind == "some input":
+        return filtered(given)
+    return _FIXED.get(kind, UNKNOWN_VALUE)

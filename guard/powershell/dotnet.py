@@ -1,0 +1,204 @@
+"""Calls into .NET. What each does with its arguments is in dotnet.toml."""
+
+from __future__ import annotations
+
+from grammar.powershell import nodes
+from guard.analysis import changes
+from guard.analysis.call import Call
+from guard.analysis.origins import Origin
+from guard.analysis.paths import child
+from guard.analysis.streams import Stream
+from guard.analysis.values import ANYTHING, BELOW, EVERY, FETCHED, NAME, OBJECT, UNKNOWN, as_glob, concatenate
+from guard.analysis.variables import UNSET, Variable, scalar
+from guard.powershell import variables
+from guard.powershell.expressions import evaluate
+from guard.powershell.models import dotnet_model
+from guard.powershell.objects import (
+    EMPTY_ARRAY,
+    SOME_NAME,
+    SOME_OBJECT,
+    UNKNOWN_VALUE,
+    as_string,
+    each,
+    from_stream,
+    several,
+    texts,
+)
+from guard.programs.roles import ROLES
+from guard.programs.transfers import transfer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from grammar.node import Node
+    from guard.powershell.interpreter import Interpreter
+    from guard.programs.models import Model
+
+_ATTRIBUTES = ("lastwritetime", "creationtime", "lastaccesstime", "attributes", "isreadonly", "unixfilemode")
+_FIXED = {
+    "name": SOME_NAME,
+    "object": SOME_OBJECT,
+    "list": EMPTY_ARRAY,
+    "nothing": UNSET,
+    "fetched": scalar(FETCHED),
+}
+_SPECIAL_FOLDERS = {
+    "userprofile": "",
+    "applicationdata": "/AppData/Roaming",
+    "localapplicationdata": "/AppData/Local",
+}
+
+
+def call_static(
+    shell: Interpreter, kind: str, name: str, arguments: list[Variable] | None, written: Sequence[Node]
+) -> Variable:
+    """`arguments` is None for a property."""
+    short = kind.lower().partition("[")[0].rpartition(".")[2]
+    model = dotnet_model(f"{short}::{name}") or dotnet_model(f"{short}::*")
+    if model is None:
+        if arguments is None:
+            return scalar(name if short.startswith("file") or short.endswith("target") else UNKNOWN)
+        shell.mark_opaque(f"[{kind}]::{name}")
+        return SOME_OBJECT if name == "new" else UNKNOWN_VALUE
+    return _follow(shell, model, f"[{kind}]::{name}", arguments or [], written)
+
+
+def call_on_object(
+    shell: Interpreter, target: Variable, name: str, arguments: list[Variable], written: Sequence[Node]
+) -> Variable:
+    model = dotnet_model(f".{name}")
+    # A stream has `CopyTo` too.
+    is_stream = name == "copyto" and all(text.startswith((OBJECT, *ANYTHING)) for text in texts(target))
+    if model is None or is_stream or model.get("opaque"):
+        shell.mark_opaque(f".{name}()")
+    if model is None or is_stream:
+        return UNKNOWN_VALUE
+    return _follow(shell, model, f".{name}()", [target, *arguments], written)
+
+
+def set_property(shell: Interpreter, target: nodes.Member, name: str, value: Variable) -> None:
+    if target.static and name == "currentdirectory":
+        _enter(shell, value)
+    elif not target.static and name.removesuffix("utc") in _ATTRIBUTES:
+        _follow(
+            shell, {"roles": ["attributes"]}, f".{name}", [evaluate(shell, target.target)], [target.target]
+        )
+
+
+def _follow(
+    shell: Interpreter, model: Model, name: str, arguments: list[Variable], written: Sequence[Node]
+) -> Variable:
+    from guard.powershell.blocks import run_blocks_in
+
+    for argument in arguments:
+        run_blocks_in(shell, argument, several([UNKNOWN]))
+    paths = [
+        [_path(shell, text) for text in texts(value) if not text.startswith(OBJECT)] for value in arguments
+    ]
+    places = {path: node for group, node in zip(paths, written, strict=False) for path in group}
+    origin = Origin(shell.where, ["", *places], [shell.where, *places.values()])
+    # .NET resolves a relative path against the folder that the process started in, whatever `cd` has done since.
+    call = Call(shell.analysis, origin, shell.state.with_cwds((shell.process_folder,)), name)
+    if model.get("system") and not _is_for_this_process(name, arguments):
+        call.report(changes.SYSTEM, model["system"])
+    roles = dict(zip(model.get("roles", ()), paths, strict=False))
+    for role, group in roles.items():
+        for path in group:
+            _play(call, role, path, roles, arguments)
+    shell.state = shell.state.with_files_of(call.state)
+    gives = model.get("gives", "")
+    return _FIXED.get(gives) or _given(shell, call, gives, arguments or [UNSET])
+
+
+def _play(call: Call, role: str, path: str, roles: dict[str, list[str]], arguments: list[Variable]) -> None:
+    rest = [text.lower() for value in arguments[1:] for text in texts(value)]
+    if role in ("copy", "move"):
+        for destination in roles.get("destination", ()):
+            transfer(call, role, [path], destination, follow=role == "copy", exact_target=True)
+    elif role in ("write", "append") and "content" in roles:
+        call.write(path, Stream(as_string(arguments[1], "\n")), append=role == "append")
+    elif role == "open":
+        if not ("read" in rest and "open" in rest):
+            call.write(path)
+    elif role == "remove":
+        call.delete(path, recursive=bool(rest) and rest != ["false"])
+    elif play := ROLES.get(role):
+        play(call, path)
+
+
+def _is_for_this_process(name: str, arguments: list[Variable]) -> bool:
+    scopes = [text.lower() for value in arguments[2:] for text in texts(value)]
+    return name.endswith("setenvironmentvariable") and set(scopes) <= {"process"}
+
+
+def _path(shell: Interpreter, text: str) -> str:
+    return text.replace("/", "\\") if shell.analysis.site.paths.windows else text
+
+
+def _enter(shell: Interpreter, value: Variable) -> None:
+    folders, paths = texts(value), shell.analysis.site.paths
+    is_sure = len(folders) == 1
+    shell.process_folder = (
+        paths.normalise(paths.absolute(folders[0], shell.process_folder)) if is_sure else UNKNOWN
+    )
+
+
+def _given(shell: Interpreter, call: Call, kind: str, arguments: list[Variable]) -> Variable:
+    from guard.powershell.locations import new_temporary
+    from guard.powershell.members import property_of
+
+    first, site = arguments[0], shell.analysis.site
+    if kind == "full path":
+        return each(
+            first, lambda text: [shell.spelled(site.paths.normalise(call.absolute(_path(shell, text))))]
+        )
+    if kind.startswith("."):
+        return property_of(shell, first, kind[1:])
+    if kind == "same":
+        return first
+    if kind == "combined":
+        return _combined(shell, [item for value in arguments for item in value.items])
+    if kind == "other extension":
+        stems = tuple(
+            text[: text.rfind(".")] if "." in text[-8:].lstrip("./\\") else text for text in texts(first)
+        )
+        return scalar(*concatenate(stems or ("",), (f".{NAME}",)))
+    if kind == "content":
+        return from_stream(call.read(as_string(first)[0]))
+    if kind == "files":
+        pattern = as_glob(as_string(arguments[1])[0]) if arguments[1:] else EVERY
+        return several(
+            shell.spelled(child(child(call.absolute(text), BELOW), pattern)) for text in texts(first)
+        )
+    if kind in ("temp folder", "process folder"):
+        return scalar(shell.spelled(f"{site.temp}/" if kind == "temp folder" else shell.process_folder))
+    if kind in ("temp file", "fresh temp folder"):
+        return new_temporary(shell, folder=kind != "temp file")
+    if kind == "special folder":
+        return scalar(
+            shell.spelled(shell.home + _SPECIAL_FOLDERS.get(as_string(first)[0].lower(), f"/{NAME}"))
+        )
+    if kind == "variable":
+        return variables.read(shell, f"env:{as_string(first)[0]}")
+    if kind == "separator":
+        return scalar(shell.spelled("/"))
+    if kind == "code":
+        from guard.powershell.shells import compiled
+
+        return compiled(shell, as_string(first), call.origin)
+    if kind == "new folder":
+        _enter(shell, first)
+    elif kind == "new variable" and arguments[1:]:
+        variables.write(shell, f"env:{as_string(first)[0]}", arguments[1])
+    return UNKNOWN_VALUE
+
+
+def _combined(shell: Interpreter, parts: list[tuple[str, ...]]) -> Variable:
+    """`Path.Combine`, in which a part that is rooted starts afresh."""
+    paths: tuple[str, ...] = parts[0] if parts else ("",)
+    for part in parts[1:]:
+        rooted = tuple(text for text in part if text.startswith(("/", "\\")) or text[1:2] == ":")
+        others = tuple(text for text in part if text not in rooted)
+        paths = rooted + (concatenate(concatenate(paths, (shell.spelled("/"),)), others) if others else ())
+    return scalar(*paths)

@@ -1,0 +1,178 @@
+"""Evaluates expressions, and assigns to them."""
+
+from __future__ import annotations
+
+from grammar.powershell import nodes
+from guard.analysis.values import UNKNOWN, Values, concatenate, is_known
+from guard.analysis.variables import UNSET, Variable, scalar
+from guard.powershell import variables
+from guard.powershell.objects import (
+    SOME_NAME,
+    SOME_OBJECT,
+    UNKNOWN_VALUE,
+    array,
+    as_string,
+    either,
+    is_array,
+    texts,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.powershell.interpreter import Interpreter
+
+_NUMBERS = frozenset("int int32 int64 long double decimal byte bool datetime guid version timespan".split())
+# The field that holds the values whose keys are not known.
+ANY_KEY = UNKNOWN
+
+
+def evaluate(shell: Interpreter, node: nodes.Expression) -> Variable:
+    if isinstance(node, nodes.String | nodes.Number):
+        return scalar(node.text)
+    if isinstance(node, nodes.Variable):
+        return variables.read(shell, node.name)
+    shell.analysis.spend(2)
+    if isinstance(node, nodes.ExpandableString):
+        return scalar(*_interpolated(shell, node))
+    if isinstance(node, nodes.Parenthesis):
+        shell.analysis.descend()
+        value = shell.value_of(node.statement)
+        shell.analysis.depth -= 1
+        return value
+    if isinstance(node, nodes.SubExpression):
+        value = shell.captured(lambda: shell.go_on(shell.block(node.body, shell.state)))
+        return array([value]) if node.is_array else value
+    if isinstance(node, nodes.ArrayLiteral):
+        return array([_as_item(shell, evaluate(shell, item)) for item in node.items])
+    if isinstance(node, nodes.Hashtable):
+        pairs = [(_key(evaluate(shell, pair.key)), shell.value_of(pair.value)) for pair in node.pairs]
+        return scalar(shell.heap.record(dict(pairs)))
+    if isinstance(node, nodes.ScriptBlock):
+        return scalar(shell.heap.block(node))
+    if isinstance(node, nodes.Cast):
+        return _cast(shell, node)
+    if isinstance(node, nodes.Ternary):
+        evaluate(shell, node.condition)
+        return either([evaluate(shell, node.chosen), evaluate(shell, node.otherwise)])
+    if isinstance(node, nodes.Index):
+        return _indexed(shell, evaluate(shell, node.target), evaluate(shell, node.index))
+    if isinstance(node, nodes.Member):
+        from guard.powershell.members import member
+
+        return member(shell, node)
+    if isinstance(node, nodes.Binary | nodes.Unary):
+        from guard.powershell.operators import operation
+
+        return operation(shell, node)
+    return SOME_OBJECT
+
+
+def assign(shell: Interpreter, target: nodes.Expression, operator: str, value: Variable) -> Variable:
+    if operator != "=":
+        from guard.powershell.operators import applied
+
+        value = applied(shell, operator[:-1], evaluate(shell, target), value)
+    while isinstance(target, nodes.Cast):
+        if target.attribute_arguments:
+            from guard.powershell.blocks import run_attributes
+
+            run_attributes(shell, target.attribute_arguments, value)
+        target = target.operand
+    if isinstance(target, nodes.Variable):
+        variables.write(shell, target.name, value)
+    elif isinstance(target, nodes.ArrayLiteral):
+        for index, item in enumerate(target.items):
+            is_last = index == len(target.items) - 1 and value.ordered
+            assign(shell, item, "=", Variable(value.items[index:]) if is_last else scalar(*value.at(index)))
+    elif isinstance(target, nodes.Member | nodes.Index):
+        key = evaluate(shell, target.name if isinstance(target, nodes.Member) else target.index)
+        if isinstance(target, nodes.Member):
+            from guard.powershell.dotnet import set_property
+
+            set_property(shell, target, _key(key), value)
+        store_in(shell, target.target, key, value)
+    return value
+
+
+def store_in(shell: Interpreter, holder: nodes.Expression, key: Variable, value: Variable) -> None:
+    """Objects do not change, so the variable that holds one gets a new one."""
+    if not isinstance(holder, nodes.Variable | nodes.Member | nodes.Index):
+        return
+    old = evaluate(shell, holder)
+    records = [fields for text in texts(old) if (fields := shell.heap.fields_of(text)) is not None]
+    name = _key(key)
+    if is_array(old):
+        new = Variable(array([old, value]).items, False, old.flags)
+    elif records:
+        new = scalar(*(shell.heap.record(fields | {name: _added(fields, name, value)}) for fields in records))
+    else:
+        return
+    if isinstance(holder, nodes.Variable):
+        variables.write(shell, holder.name, new, local=False)
+    else:
+        assign(shell, holder, "=", new)
+
+
+def field(fields: dict[str, Variable], name: str) -> Variable:
+    if not is_known(name):
+        return either(fields.values())
+    return either([fields[key] for key in (name, ANY_KEY) if key in fields] or [UNSET])
+
+
+def _added(fields: dict[str, Variable], name: str, value: Variable) -> Variable:
+    return fields[name].join(value) if name == ANY_KEY and name in fields else value
+
+
+def _key(value: Variable) -> str:
+    keys = texts(value)
+    return keys[0].lower() if len(keys) == 1 and is_known(keys[0]) else ANY_KEY
+
+
+def _as_item(shell: Interpreter, value: Variable) -> Variable:
+    """An array in an array is an object whose fields are its positions."""
+    if len(value.items) > 1 and value.ordered:
+        return scalar(
+            shell.heap.record({str(index): scalar(*item) for index, item in enumerate(value.items)})
+        )
+    return value if value.items else scalar("")
+
+
+def _interpolated(shell: Interpreter, node: nodes.ExpandableString) -> Values:
+    values: Values = ("",)
+    run: list[str] = []
+    for part in node.parts:
+        found = as_string(evaluate(shell, part))
+        shell.analysis.spend(1 + len(found[0]) // 1000)
+        if len(found) == 1:
+            run.append(found[0])
+        else:
+            values, run = concatenate(concatenate(values, ("".join(run),)), found), []
+    return concatenate(values, ("".join(run),))
+
+
+def _cast(shell: Interpreter, node: nodes.Cast) -> Variable:
+    value = evaluate(shell, node.operand)
+    name = node.name.lower().removeprefix("system.")
+    if name == "void":
+        return UNSET
+    if name in _NUMBERS:
+        return SOME_NAME
+    if name == "xml" or name.startswith("char"):
+        return UNKNOWN_VALUE
+    if name.endswith("streamwriter"):
+        from guard.powershell.dotnet import call_static
+
+        return call_static(shell, name, "new", [value], [node.operand])
+    return array([value]) if name.endswith(("[]", "array", "list")) else value
+
+
+def _indexed(shell: Interpreter, value: Variable, index: Variable) -> Variable:
+    key = _key(index)
+    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    if records and not is_array(value):
+        return either(field(fields, key) for fields in records)
+    if is_array(index):
+        return Variable(value.items, False)
+    is_number = key.isascii() and key.removeprefix("-").isdigit() and len(key) < 9
+    # One line of output, or one file, is also the first of its list.
+    return scalar(*value.at(int(key) if is_number and len(value.items) > 1 else None))

@@ -1,0 +1,73 @@
+"""Starts a program, by the models that all shells share."""
+
+from __future__ import annotations
+
+from grammar.powershell import nodes
+from guard.analysis.origins import Origin
+from guard.analysis.streams import EMPTY, INHERITED_TEXT
+from guard.analysis.values import OBJECT, UNKNOWN, as_glob, widen
+from guard.analysis.variables import Variable
+from guard.powershell.objects import as_stream, either, from_stream, texts
+from guard.programs.dispatch import run_program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.node import Node
+    from guard.powershell.binding import Argument
+    from guard.powershell.interpreter import Interpreter
+
+_MAX_CHOICES = 64
+
+
+def run_native(
+    shell: Interpreter, node: Node, name: str, arguments: list[Argument], piped: Variable | None, wanted: bool
+) -> Variable:
+    choices: list[list[str]] = [[]]
+    written: list[Node] = [node]
+    for argument in arguments:
+        for words in _words(shell, argument):
+            words = words if len(words) * len(choices) <= _MAX_CHOICES else widen(words)
+            shell.analysis.spend(len(words) * len(choices))
+            if len(words) > 1:
+                choices = [[*argv, word] for argv in choices for word in words]
+            else:
+                for argv in choices:
+                    argv += words
+            written.append(argument.node)
+    outputs = []
+    for argv in choices:
+        for call in shell.calls_at(Origin(node, [name, *argv], written), name):
+            call.args, call.stdin = argv, INHERITED_TEXT if piped is None else as_stream(piped)
+            call.state = call.state.with_output(EMPTY if wanted else None)
+            run_program(call)
+            call.state = call.state.with_output(None)
+            outputs.append(from_stream(call.stdout))
+    return either(outputs)
+
+
+def _words(shell: Interpreter, argument: Argument) -> list[tuple[str, ...]]:
+    """The possible texts of each word that an argument becomes."""
+    node, value = argument.node, argument.value
+    if argument.name:
+        given = ("",) if value is None else tuple(f":{text}" for text in texts(value))
+        return [tuple(f"-{argument.name}{text}" for text in given) or (f"-{argument.name}",)]
+    if value is None:
+        return []
+    if (
+        isinstance(node, nodes.ArrayLiteral)
+        and ", " not in node.spelling
+        and len(texts(value)) == len(value.items)
+    ):
+        return [(",".join(item[0] for item in value.items),)]
+    is_bare = isinstance(node, nodes.String | nodes.ExpandableString) and node.bare
+    items = value.items if value.ordered else tuple((text,) for text in texts(value))
+    return [tuple(_word(shell, text, is_bare) for text in item) for item in items]
+
+
+def _word(shell: Interpreter, text: str, is_bare: bool) -> str:
+    if text.startswith(OBJECT):
+        block = shell.heap.code_of(text)
+        return UNKNOWN if block is None else block.spelling[1:-1]
+    if not is_bare:
+        return text
+    return as_glob(shell.home + text[1:] if text[:2] in ("~", "~/", "~\\") else text)

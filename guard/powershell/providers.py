@@ -1,0 +1,60 @@
+"""Tells the paths of files from those of PowerShell's other drives."""
+
+from __future__ import annotations
+
+import re
+
+from guard.analysis import changes
+from guard.analysis.values import EVERY, OBJECT, STAR, UNKNOWN, as_glob
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from guard.analysis.call import Call
+    from guard.powershell.interpreter import Interpreter
+
+# The working folder, after a `cd` to a drive that holds no files.
+REGISTRY = "//registry/keys"
+IN_MEMORY = "//memory/items"
+
+_DRIVE = re.compile(r"(?:[\w.]+\\)?([A-Za-z]\w+)::?[\\/]?")
+_PLACE_OF_DRIVE = dict.fromkeys(("env", "variable", "function", "alias"), IN_MEMORY)
+_PLACE_OF_DRIVE |= dict.fromkeys(("hklm", "hkcu", "hkcr", "hku", "registry", "cert", "wsman"), REGISTRY)
+
+
+def provider_path(shell: Interpreter, text: str) -> str:
+    """A cmdlet's path as the analysis spells it. That is REGISTRY or IN_MEMORY for an item of such a drive."""
+    site = shell.analysis.site
+    if text.startswith(OBJECT):
+        return UNKNOWN
+    if drive := _DRIVE.match(text):
+        name, rest = drive[1].lower(), text[drive.end() :]
+        if name not in ("temp", "filesystem"):
+            return _PLACE_OF_DRIVE.get(name, UNKNOWN)
+        text = f"{site.temp}/{rest}" if name == "temp" else text.partition("::")[2]
+    if text[:2] in ("~", "~/", "~\\"):
+        text = shell.home + text[1:]
+    # Either slash separates on every system. On Windows, `/c/x` is no other drive, as it is to Git Bash.
+    return site.paths.slashed(text.replace("/", "\\")) if site.paths.windows else text.replace("\\", "/")
+
+
+def file_paths(
+    shell: Interpreter, call: Call, texts: Iterable[str], *, wildcards: bool = False, hidden: bool = False
+) -> list[str]:
+    """The paths among `texts` that are files. The caller means to change them, so a registry key is recorded."""
+    paths = []
+    for text in texts:
+        path = provider_path(shell, text)
+        place = call.absolute(path) if call.cwd.startswith("//") else path
+        if place.startswith(REGISTRY):
+            call.report(changes.SYSTEM, "changes the registry, or another store of the system", path)
+        elif text and not place.startswith(IN_MEMORY):
+            paths.append(as_pattern(path, hidden) if wildcards else path)
+    return paths
+
+
+def as_pattern(path: str, hidden: bool) -> str:
+    """With `-Force`, a star takes in hidden files, `.git` among them."""
+    pattern = path[:4] + as_glob(path[4:]) if path.startswith("//?/") else as_glob(path)
+    return pattern.replace(STAR, EVERY) if hidden else pattern

@@ -1,0 +1,127 @@
+"""Whole scripts, and text that becomes code."""
+
+from __future__ import annotations
+
+from grammar.parsing import parse_powershell
+from grammar.powershell import nodes
+from guard.analysis.origins import Origin
+from guard.analysis.paths import parent_folders
+from guard.analysis.state import State, join_all
+from guard.analysis.values import INHERITED
+from guard.analysis.variables import EMPTY_LIST, Variable, scalar
+from guard.powershell import variables
+from guard.powershell.binding import Argument
+from guard.powershell.blocks import invoke, run_attributes
+from guard.powershell.expressions import evaluate
+from guard.powershell.interpreter import Interpreter
+from guard.powershell.objects import UNKNOWN_VALUE, as_stream, either
+from guard.powershell.providers import provider_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.node import Span
+    from grammar.source import Source
+    from guard.analysis.call import Call
+    from guard.analysis.changes import Analysis
+
+
+def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
+    """Follows a whole command, or the text of the file `script`, and returns its tree."""
+    tree = parse_powershell(source)
+    shell = Interpreter(analysis, analysis.site.first_state(), tree)
+    if script is not None:
+        _introduce(shell, script)
+    shell.attempt(shell.state, lambda: _run_whole(shell, tree))
+    return tree
+
+
+def _run_whole(shell: Interpreter, tree: nodes.Script) -> None:
+    # The caller may give any parameter, so each may be its default or anything else.
+    for parameter in tree.parameters:
+        default = [evaluate(shell, parameter.default)] if parameter.default else []
+        variables.write(shell, parameter.name, either([scalar(INHERITED), *default]))
+        run_attributes(shell, parameter.attribute_arguments, UNKNOWN_VALUE)
+    shell.run_all(tree.body)
+
+
+def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> nodes.Script:
+    """The tree of text that `runner` runs. If that is not valid, this is recorded, and the tree is empty."""
+    return analysis.parsed(code, span, runner, parse_powershell) or nodes.Script(span, [], [], [])
+
+
+def compiled(shell: Interpreter, codes: tuple[str, ...], origin: Origin) -> Variable:
+    """`[scriptblock]::Create`."""
+    scripts = [parse_code(shell.analysis, code, origin.span_of(code), "a script block") for code in codes]
+    return scalar(
+        *(shell.heap.block(nodes.ScriptBlock(each.span, each.parameters, each.body)) for each in scripts)
+    )
+
+
+def run_child_powershell(call: Call, code: str, args: list[str] | None = None, path: str = "") -> None:
+    script = parse_code(call.analysis, code, call.origin.span_of(code), call.name)
+    shell = Interpreter(call.analysis, call.state.inherited().with_output(None), script)
+    if path:
+        _introduce(shell, call.absolute(path))
+    arguments = [
+        Argument(script, arg[1:], None)
+        if arg.startswith("-") and arg[1:].isalpha()
+        else Argument(script, "", scalar(arg))
+        for arg in args or ()
+    ]
+    outputs: list[Variable] = []
+    ended = shell.attempt(shell.state, lambda: outputs.append(invoke(shell, script, arguments)))
+    call.state = call.state.with_files_of(join_all([ended, *shell.exits]) or call.state)
+    if outputs and not shell.exits:
+        call.stdout = as_stream(outputs[0])
+
+
+def run_script_file(call: Call, path: str, args: list[str]) -> None:
+    """`pwsh -File`."""
+    for code in call.scripts_in(path):
+        run_child_powershell(call, code, args, "" if path == "-" else path)
+
+
+def run_script(
+    shell: Interpreter, node: nodes.Command, name: str, arguments: list[Argument], piped: Variable | None
+) -> Variable:
+    """A `.ps1` file that is run as a command."""
+    path, outputs = provider_path(shell, name), [EMPTY_LIST]
+    for call in list(shell.calls_at(Origin(node, [name], [node.name]), name)):
+        codes = call.scripts_in(path)
+        outputs += [UNKNOWN_VALUE] * (not codes)
+        for code in codes:
+            script = parse_code(shell.analysis, code, node.name.span, name)
+            _introduce(shell, call.absolute(path))
+            outputs.append(_until_exit(shell, script, arguments, piped, new_scope=node.invoker != "."))
+    return either(outputs)
+
+
+def _until_exit(
+    shell: Interpreter,
+    script: nodes.Script,
+    arguments: list[Argument],
+    piped: Variable | None,
+    *,
+    new_scope: bool,
+) -> Variable:
+    """In a script file, `exit` ends only that script."""
+    outer, outputs = shell.exits, []
+    exits: list[State | None] = []
+    shell.exits = exits
+    ended = shell.attempt(
+        shell.state, lambda: outputs.append(invoke(shell, script, arguments, piped, new_scope=new_scope))
+    )
+    shell.exits = outer
+    shell.go_on(ended, *exits)
+    return UNKNOWN_VALUE if exits else either(outputs)
+
+
+def _introduce(shell: Interpreter, script: str) -> None:
+    """Sets the variables that tell a script where it is."""
+    paths = shell.analysis.site.paths
+    path = paths.normalise(paths.absolute(script, shell.process_folder))
+    own = scalar(shell.spelled(path))
+    command = scalar(shell.heap.record({"path": own, "definition": own}))
+    variables.write(shell, "pscommandpath", own)
+    variables.write(shell, "psscriptroot", scalar(shell.spelled(parent_folders(path)[0])))
+    variables.write(shell, "myinvocation", scalar(shell.heap.record({"mycommand": command})))

@@ -1,0 +1,68 @@
+"""Operations on texts that may have unknown parts. The result keeps to the same folder if it can."""
+
+from __future__ import annotations
+
+import re
+
+from guard.analysis.values import ANYTHING, BELOW, NAME, UNKNOWN, Values, concatenate, has_anything, is_known
+
+_PLAIN_PATTERN = r"(\^?)((?:[^\\.*+?()\[\]{}|^$]|\\\W|\.)*)(\$?)"
+_MAX_EDITED = 100_000
+
+
+def is_name(text: str) -> bool:
+    return not (
+        "/" in text or "\\" in text or ":" in text or ".." in text or BELOW in text or has_anything(text)
+    )
+
+
+def altered(text: str, added: str = "") -> str:
+    """`text` after an edit that is not followed, and that may put in `added`."""
+    return NAME if is_name(text) and is_name(added) else UNKNOWN
+
+
+def replaced(text: str, old: str, new: str) -> str:
+    if len(text) * max(len(new), 1) > _MAX_EDITED * 10 or not old:
+        return UNKNOWN
+    if old in text or (is_known(text) and is_known(old)):
+        return text.replace(old, new)
+    if not is_known(old) or not is_name(new):
+        return altered(text, new)
+    return text
+
+
+def regex_replaced(text: str, pattern: str, new: str) -> str:
+    """The user's pattern is never run, since that could take any time. A plain one is matched as text."""
+    plain = re.fullmatch(_PLAIN_PATTERN, pattern) if len(pattern) < 1000 else None
+    if plain is None or "$" in new or len(text) > _MAX_EDITED:
+        folder = text[: max(text.rfind("/"), text.rfind("\\")) + 1]
+        edits_the_name = pattern.endswith("$") and not re.search(r"\.[*+]|/|\\\\|\^[^.]", pattern)
+        return (
+            folder + NAME
+            if edits_the_name and is_name(new) and not text.startswith(ANYTHING)
+            else altered(text, new)
+        )
+    start, old, end = plain[1], re.sub(r"\\(.)", r"\1", plain[2]), plain[3]
+    if not start and not end:
+        found = text.lower().find(old.lower())
+        return replaced(text, text[found : found + len(old)] if found >= 0 else old, new)
+    if start and text.lower().startswith(old.lower()) and (not end or len(old) == len(text)):
+        return new + text[len(old) :]
+    if end and not start and text.lower().endswith(old.lower()):
+        return text[: len(text) - len(old)] + new
+    return text
+
+
+def formatted(template: str, arguments: list[Values]) -> Values:
+    """`template -f arguments`."""
+    values: Values = ("",)
+    for index, piece in enumerate(re.split(r"(\{\{|\}\}|\{\d{1,3}[,:][^}]*\}|\{\d{1,3}\})", template)):
+        found: Values = (piece,)
+        if index % 2 and piece in ("{{", "}}"):
+            found = (piece[0],)
+        elif index % 2:
+            number = re.split("[,:}]", piece[1:])[0]
+            found = arguments[int(number)] if int(number) < len(arguments) else (UNKNOWN,)
+            found = found if piece == f"{{{number}}}" else tuple(map(altered, found))
+        values = concatenate(values, found)
+    return values

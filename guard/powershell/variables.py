@@ -1,0 +1,76 @@
+"""Reading and assigning PowerShell's variables.
+
+In the shared state their names are in small letters after a `$`. Those of the environment have no `$`, so a
+child process in any language finds them.
+"""
+
+from __future__ import annotations
+
+from guard.analysis import tables
+from guard.analysis.values import INHERITED, NAME
+from guard.analysis.variables import EXPORTED, UNSET, Variable, scalar
+from guard.powershell.objects import FALSE, SOME_NAME, SOME_OBJECT, TRUE, as_string
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.powershell.interpreter import Interpreter
+
+_CONSTANTS = {"null": UNSET, "true": TRUE, "false": FALSE, "pid": SOME_NAME, "?": SOME_NAME}
+_CONSTANTS |= dict.fromkeys(
+    "psedition psculture psuiculture shellid iswindows islinux ismacos".split(), SOME_NAME
+)
+_CONSTANTS |= dict.fromkeys("host error executioncontext psversiontable psstyle".split(), SOME_OBJECT)
+_READ_ONLY = frozenset((*_CONSTANTS, "home", "pshome"))
+_OUTER_SCOPES = ("global", "script")
+_INHERITED = scalar(INHERITED)
+
+
+def read(shell: Interpreter, spelled: str) -> Variable:
+    scope, name = _split(spelled)
+    paths, state = shell.analysis.site.paths, shell.state
+    if scope == "env":
+        found = tables.get(state.variables, _environment_name(shell, spelled))
+        return Variable(found.items, found.ordered) if found and EXPORTED in found.flags else _INHERITED
+    if name in _CONSTANTS:
+        return _CONSTANTS[name]
+    found = tables.get(state.variables, "$_" if name == "psitem" else f"${name}")
+    if name == "pwd":
+        return scalar(*map(shell.spelled, state.cwds))
+    if found is not None:
+        return found
+    if name == "profile":
+        folder = "Documents/PowerShell" if paths.windows else ".config/powershell"
+        return scalar(shell.spelled(f"{shell.home}/{folder}/Microsoft.PowerShell_profile.ps1"))
+    return (
+        scalar(shell.spelled(shell.home))
+        if name == "home"
+        else scalar(NAME)
+        if name == "lastexitcode"
+        else _INHERITED
+    )
+
+
+def write(shell: Interpreter, spelled: str, value: Variable, *, local: bool = True) -> None:
+    scope, name = _split(spelled)
+    if scope == "env":
+        variable = Variable((as_string(value),), True, EXPORTED)
+        shell.state = shell.state.with_variable(_environment_name(shell, spelled), variable)
+    elif len(scope) == 1:
+        # ${C:\file} = text
+        for call in shell.calls_at(None, "the assignment"):
+            call.write(spelled)
+    elif name not in _READ_ONLY:
+        # Assigning to a read-only variable is an error that the script survives, with the old value in place.
+        if local and shell.frames and scope not in _OUTER_SCOPES:
+            shell.frames[-1].setdefault(f"${name}", read(shell, name))
+        shell.state = shell.state.with_variable(f"${name}", value)
+
+
+def _split(spelled: str) -> tuple[str, str]:
+    scope, _, name = spelled.lower().rpartition(":")
+    return scope, name
+
+
+def _environment_name(shell: Interpreter, spelled: str) -> str:
+    name = spelled.partition(":")[2]
+    return name.upper() if shell.analysis.site.paths.windows else name

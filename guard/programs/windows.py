@@ -1,0 +1,128 @@
+"""The command lines of PowerShell and cmd.exe, and the file tools of Windows."""
+
+from __future__ import annotations
+
+from guard.analysis import changes
+from guard.analysis.paths import child, parent_folders
+from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, STAR, as_typed, is_known
+from guard.programs.transfers import transfer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.options import Arguments
+
+# Any prefix of a name will do, and the first that fits is meant.
+_POWERSHELL_OPTIONS = {
+    "command": "command",
+    "commandwithargs": "command",
+    "cwa": "command",
+    "file": "file",
+    "encodedcommand": "encoded",
+    "ec": "encoded",
+    "interactive": "",
+    "sta": "",
+    "windowstyle": "value",
+    "workingdirectory": "folder",
+    "wd": "folder",
+} | dict.fromkeys(
+    "executionpolicy ep outputformat of inputformat if version configurationname settingsfile psconsolefile".split(),
+    "value",
+)
+
+
+def powershell(call: Call, _: Arguments) -> None:
+    from guard.powershell.shells import run_child_powershell, run_script_file
+
+    args = [as_typed(arg) for arg in call.args]
+    kind = "command" if call.name == "powershell" else "file"
+    while args and len(args[0]) > 1 and args[0][0] in "-/" and args[0].lstrip("-/").isalpha():
+        typed = args.pop(0).lstrip("-/").lower()
+        found = next((role for name, role in _POWERSHELL_OPTIONS.items() if name.startswith(typed)), "")
+        if found in ("command", "file", "encoded"):
+            kind = found
+            break
+        if found == "folder" and args:
+            call.enter(args[0])
+        del args[: bool(found)]
+    if not args or args[0] == "-":
+        if call.args[-1:] not in (["-v"], ["-Version"], ["-version"]):
+            run_script_file(call, "-", [])
+    elif kind == "file":
+        run_script_file(call, args[0], args[1:])
+    else:
+        run_child_powershell(call, _decoded(args[0]) if kind == "encoded" else " ".join(args))
+
+
+def _decoded(text: str) -> str:
+    from base64 import b64decode
+
+    from guard.analysis.values import UNKNOWN, without_marks
+
+    try:
+        return without_marks(b64decode(text).decode("utf-16-le")) if is_known(text) else UNKNOWN
+    except ValueError:
+        return UNKNOWN
+
+
+def cmd(call: Call, _: Arguments) -> None:
+    from guard.cmd.interpreter import run_batch_file, run_line
+
+    switches = [arg.lower().replace("//", "/")[:2] for arg in call.args]
+    start = next((index for index, switch in enumerate(switches) if switch in ("/c", "/k", "/r")), None)
+    if start is None:
+        run_batch_file(call, "-")
+        return
+    first, *rest = [arg for arg in (call.args[start].lstrip("/")[1:], *call.args[start + 1 :]) if arg] or [""]
+    # The caller quotes each argument with a blank in it, and cmd.exe drops the quotes around the first.
+    is_program = first.lower().endswith((".exe", ".cmd", ".bat")) and first[1:2] == ":"
+    words = [f'"{arg}"' if " " in arg and '"' not in arg else arg for arg in (first, *rest)]
+    run_line(call, as_typed(" ".join([words[0] if is_program else first, *words[1:]])))
+
+
+def delete_below(call: Call, arguments: Arguments) -> None:
+    """`del` empties a folder, and with `/s` looks for a name in every folder below."""
+    for operand in arguments.operands if arguments.has("/s") else ():
+        folder, _, name = call.analysis.site.paths.slashed(operand).rpartition("/")
+        if call.is_folder(operand):
+            call.delete(operand + EVERYTHING_BELOW)
+        else:
+            call.delete(
+                child(child(folder or ".", BELOW), EVERY if name in (STAR, f"{STAR}.{STAR}") else name)
+            )
+
+
+def copy(call: Call, arguments: Arguments) -> None:
+    """`copy`, `xcopy`, `move`, `ren` and `mklink`."""
+    name = call.name.rpartition(" ")[2]
+    operands = [call.analysis.site.paths.slashed(operand) for operand in arguments.operands if operand != "+"]
+    sources, destination = (operands[:-1], operands[-1]) if len(operands) > 1 else (operands, ".")
+    if name == "mklink" and sources:
+        kind = "symlink" if not arguments.has("/h", "/j") else "link"
+        transfer(call, kind, [destination], sources[0], exact_target=True)
+    elif name == "ren" and sources:
+        transfer(
+            call, "move", sources[:1], child(parent_folders(sources[0])[0], destination), exact_target=True
+        )
+    elif name == "xcopy":
+        call.write_tree(destination)
+    else:
+        transfer(call, "move" if name == "move" else "copy", sources, destination, follow=name != "move")
+
+
+def robocopy(call: Call, arguments: Arguments) -> None:
+    if len(arguments.operands) < 2 or arguments.has("/l"):
+        return
+    source, destination, *patterns = arguments.operands
+    below = f"/{BELOW}" if patterns else EVERYTHING_BELOW
+    call.write_tree(destination)
+    if arguments.has("/mir", "/purge"):
+        call.delete(destination + below)
+    if arguments.has("/mov", "/move"):
+        call.delete(source + below, moved=True)
+
+
+def attrib(call: Call, arguments: Arguments) -> None:
+    paths = [operand for operand in arguments.operands if not operand.startswith(("+", "-"))]
+    for path in (paths or [STAR]) if len(paths) < len(arguments.operands) else ():
+        call.change(changes.ATTRIBUTES, path, recursive=arguments.has("/s"))
