@@ -50,6 +50,8 @@ _FUNCTIONS = table(
         "child_process.exec": "=shell",
         "child_process.spawn child_process.execFile Bun.spawn Deno.Command": "=spawn",
         "better-sqlite3 sqlite.Database sqlite3.Database": "=database",
+        # Of a browser's page.
+        "page.screenshot page.pdf": "=write-to-setting",
     }
 )
 _FILE_METHODS = table({"write writer": "write", "delete unlink": "delete", "text json bytes stream": "read"})
@@ -57,7 +59,7 @@ _FILE_METHODS = table({"write writer": "write", "delete unlink": "delete", "text
 _MODULES = table({"fs/promises fs-extra graceful-fs": "fs", "path/posix": "path", "bun": "Bun"})
 _SAME_AS_OWNER = (".promises", ".default", ".posix")
 # These names say what they do, whatever they are called on.
-_DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream")
+_DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream", "screenshot", "pdf")
 _PASSING = ("await", "new", "async", "export", "default", "void")
 
 
@@ -190,7 +192,7 @@ class _JavaScript(Skimmer):
 
 def _by_last_name(name: str) -> str:
     last = name.rpartition(".")[2]
-    candidates = (f"{module}.{last.removesuffix('Sync')}" for module in ("fs", "child_process"))
+    candidates = (f"{module}.{last.removesuffix('Sync')}" for module in ("fs", "child_process", "page"))
     return (
         next((known for known in candidates if known in _FUNCTIONS), "") if last.endswith(_DISTINCT) else ""
     )

@@ -21,6 +21,7 @@ NUMBER: Values = (NAME,)
 # The kinds of Thing, and what the text of each is.
 LIBRARY = "library"  # a dotted name
 PATH = "path"  # the path
+PARENTS = "parents"  # the path that has them
 FILE = "file"  # the path that was opened
 DATABASE = "database"  # the path or URI that was opened
 OUTPUT = "output"  # what a program printed, or a server answered
@@ -28,6 +29,7 @@ TEMP_FOLDER = "temporary folder"  # its path
 WAY_BACK = "way back"  # the working folder to return to
 
 _MAX_OPTIONS = 64
+_MAX_COLUMNS = 12
 _MAX_TEXT = 64 * 1024
 _LONGEST_START = 256
 _AS_COMPUTED = str.maketrans(UNKNOWN + INHERITED, COMPUTED * 2)
@@ -78,6 +80,13 @@ class Items:
             else:
                 found += self.named.values()
         return either(found) or LOST
+
+    def cost_of(self, key: Value) -> int:
+        """Roughly how many options `at` has to look at."""
+        if self.values:
+            is_exact = self.ordered and all(isinstance(option, int) for option in key)
+            return 0 if is_exact else len(key) * sum(map(len, self.values))
+        return 0 if all(map(is_known, texts(key))) else len(key) * sum(map(len, self.named.values()))
 
     def members(self) -> list[Value]:
         """What a loop goes over."""
@@ -204,13 +213,21 @@ def _shared_start(group: list[str]) -> str:
 
 
 def _merge(lists: list[Items]) -> Items:
+    """One list for many. Only small ones, such as the rows of a table, keep their items."""
+    if any(len(items.values) + len(items.named) > _MAX_COLUMNS for items in lists):
+        return Items([LOST], ordered=False)
     named: dict[str, list[Value]] = {}
     for items in lists:
         for name, value in items.named.items():
             named.setdefault(name, []).append(value)
     alike = all(items.ordered and len(items.values) == len(lists[0].values) for items in lists)
     if alike:
-        values = [either(column) for column in zip(*(items.values for items in lists), strict=True)]
+        values = [_flat(column) for column in zip(*(items.values for items in lists), strict=True)]
     else:
-        values = [either(value for items in lists for value in items.values) or LOST]
-    return Items(values, {name: either(found) for name, found in named.items()}, ordered=alike)
+        values = [_flat(value for items in lists for value in items.values) or LOST]
+    return Items(values, {name: _flat(found) for name, found in named.items()}, ordered=alike)
+
+
+def _flat(values: Iterable[Value]) -> Value:
+    """Without the lists in them, which may hold the very lists that are being merged."""
+    return union([COMPUTED if isinstance(option, Items) else option for value in values for option in value])

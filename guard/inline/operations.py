@@ -111,6 +111,11 @@ def _temporary_file(process: Process, arguments: Items) -> Value:
     return process.make_temporary(process.in_temp(folders, ()), (), folder=False)
 
 
+def _write_to_setting(process: Process, arguments: Items) -> Value:
+    process.play("write", paths_in(_setting(arguments, "path")))
+    return LOST
+
+
 def _database(process: Process, arguments: Items) -> Value:
     process.connect(_first(arguments))
     return things(DATABASE, _first(arguments))
@@ -159,6 +164,7 @@ _OPERATIONS: dict[str, Callable[[Process, Items], Value]] = {
     "temporary-file": _temporary_file,
     "temporary-file-in": lambda process, arguments: _temporary_file(process, Items([(), arguments.get(0)])),
     "temporary-pair": lambda process, arguments: row(LOST, _temporary_file(process, arguments)),
+    "write-to-setting": _write_to_setting,
     "database": _database,
     "shell": lambda process, arguments: _run(process, [_first(arguments) or LOST], arguments, in_shell=True),
     "system": _system,

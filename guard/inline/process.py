@@ -38,7 +38,8 @@ class Process:
         self.stdin = stdin
         self.places = Places(call)
         self._reads: list[object] = []
-        self._changed: set[str | None] = set()
+        # When a loop runs the code again, its changes are no longer new, and yet they count.
+        self._changed: set[str | None] = call.analysis.memo.setdefault(("changed by", source.text), set())
 
     def point_at(self, start: int, end: int) -> None:
         """Says which part of the code is to blame for what follows."""
@@ -167,6 +168,9 @@ class Process:
         return self._run(lambda call, words, fed: call.run(list(words), stdin=fed), argv, folders, stdin)
 
     def start_shell(self, code: Values, folders: Values = (), stdin: Values = ()) -> Values:
+        if all(text.startswith(COMPUTED) and " " not in text for text in code):
+            self.mark_opaque()
+            return LOST
         if self.places.windows:
             return self.start([("cmd",), ("/c",), code], folders, stdin)
         return self._run(lambda call, words, fed: call.run_shell(words[0], stdin=fed), [code], folders, stdin)

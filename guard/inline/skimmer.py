@@ -43,7 +43,6 @@ _LOOPING = frozenset("forEach map flatMap filter each each_with_index select rej
 _SUBSETS = frozenset("filter select reject sort reverse slice uniq to_a toSorted".split())
 _TRIMMING = frozenset("trim trimEnd strip chomp toString to_s freeze".split())
 _QUERIES = frozenset("exec run prepare query execute execute_batch".split())
-_MAX_ITEMS = 10_000
 
 
 class Closure:
@@ -215,7 +214,7 @@ class Skimmer:
         found: list[Value] = []
         for option in owner:
             if isinstance(option, Items):
-                self.analysis.spend(0 if key and isinstance(key[0], int) else len(option.values) // 16)
+                self.analysis.spend(option.cost_of(key) // 32)
                 found.append(option.at(key))
             else:
                 found += (self.member((option,), name) for name in key if isinstance(name, str))
@@ -311,7 +310,9 @@ class Skimmer:
             # JavaScript's short form of `{cwd: cwd}`.
             items.named["cwd"] = value
             return False
-        items.values += members_of(value)[:_MAX_ITEMS] if spreads else [value]
+        added = members_of(value) if spreads else [value]
+        self.analysis.spend(len(added) // 8)
+        items.values += added
         return True
 
     def _sum(self) -> Value:
@@ -342,11 +343,13 @@ class Skimmer:
             self.returned.append(self.expression())
             return LOST
         if self.peek().is_operator("=", "||=", f"{self.joiner}="):
+            is_conditional = self.peek(-3).is_word("if") or self.peek(-2).text in ("else", "&&", "and")
             operator, old = self.take().text, self.find(name) or ()
             value = self.expression()
+            is_conditional |= self.peek().is_word("if", "unless") and not self.peek().starts_line
             if operator != "=":
                 value = either([old, value]) if operator == "||=" else concatenate([texts(old), texts(value)])
-            self.assign(name, value)
+            self.assign(name, either([old, value]) if is_conditional else value)
             return value
         if name in ("true", "false"):
             return (name == "true",)
@@ -406,7 +409,7 @@ class Skimmer:
         elif name == "slice" and len(arguments.values) == 1 and isinstance(first := arguments.get(0)[0], int):
             return (Items(items.values[first:], ordered=items.ordered),)
         elif name in _SUBSETS:
-            return some(*items.values)
+            return some(self.items_of((items,)))
         elif name in ("first", "last"):
             return items.at((-(name == "last"),))
         elif name == "join" and items.ordered and 0 < len(items.values) < 100:

@@ -119,6 +119,9 @@ def act_by_method_name(invocation: Invocation, method: str) -> None:
         if method.startswith(("to_", "read_")) and arguments.values:
             # pandas expands `~` by itself.
             arguments = Items([process.places.expand_user(invocation.paths(0))], arguments.named)
+        elif method == "save" and arguments.values:
+            # All sorts of things are saved, under keys and routes too. A file has a suffix.
+            arguments = Items([tuple(path for path in invocation.paths(0) if process.places.suffix(path))])
         invocation.acting().act(library.METHODS[method], arguments)
 
 

@@ -37,7 +37,7 @@ def listed(process: Process, value: Value) -> Items:
             found.append(lines_of(process.content(option.text) if option.kind == FILE else (option.text,)))
         elif option is not None:
             found.append(LOST)
-    process.call.analysis.spend(len(found) // 16)
+    process.call.analysis.spend(len(found) // 8)
     return Items(found, ordered=len(value) == 1 and isinstance(value[0], Items) and value[0].ordered)
 
 
@@ -48,6 +48,8 @@ def lines_of(contents: tuple[str, ...]) -> Value:
 def call_method(process: Process, items: Items, method: str, arguments: Items) -> Value | None:
     """None if the method is not one that is followed. A list that is changed no longer has a known order."""
     first = arguments.get(0)
+    is_cheap = method in ("append", "add", "get", "setdefault")
+    process.call.analysis.spend(0 if is_cheap else (len(items.values) + len(items.named)) // 32)
     if method in ("append", "add", "appendleft", "insert", "extend"):
         added = listed(process, first).values if method == "extend" else [arguments.get(-1)]
         position = (
@@ -63,6 +65,7 @@ def call_method(process: Process, items: Items, method: str, arguments: Items) -
         items.ordered = False
         return either(items.values)
     elif method in ("get", "pop", "setdefault"):
+        process.call.analysis.spend(items.cost_of(first) // 32)
         is_there = all(key in items.named for key in texts(first))
         found = either([items.at(first), () if is_there else arguments.get(1)])
         for key in texts(first) if method == "setdefault" else ():

@@ -11,6 +11,7 @@ from guard.inline.objects import (
     LIBRARY,
     LOST,
     NUMBER,
+    PARENTS,
     PATH,
     Items,
     Thing,
@@ -28,7 +29,7 @@ from guard.inline.python import library, strings
 from guard.inline.python.calls import Invocation, call_function, is_modelled
 from guard.inline.python.containers import is_environment, listed, update
 from guard.inline.python.harmless import ATTRIBUTES, is_harmless, is_harmless_import
-from guard.inline.python.methods import attribute_of, call_method
+from guard.inline.python.methods import ancestor, attribute_of, call_method
 from guard.inline.python.scopes import Journal, Record, Routine, Scope
 
 TYPE_CHECKING = False
@@ -279,10 +280,10 @@ class Evaluator:
         found: list[Value] = []
         for option in owner:
             if isinstance(option, Items):
-                self.work += (
-                    0 if option.ordered and all(isinstance(k, int) for k in key) else len(option.values) // 8
-                )
+                self.work += option.cost_of(key) // 16
                 found.append(option.at(key))
+            elif isinstance(option, Thing) and option.kind == PARENTS:
+                found += (ancestor(self.process.places, option.text, level) for level in key)
             elif is_environment(option):
                 found += map(self.process.places.environment, texts(key))
             else:

@@ -52,6 +52,8 @@ _NAMES = (
     )
     | {f"xml.etree.ElementTree.{name}" for name in ("fromstring", "tostring", "ParseError")}
 )
+# These run a module as a program.
+_COMMAND_LINES = ("main", "tool", "test")
 # These have the name of a module, and are no way to reach one.
 _NO_MODULES = frozenset(
     "abc bisect copy datetime fnmatch getpass html parser pprint random stat time".split()
@@ -92,7 +94,7 @@ def is_harmless(name: str) -> bool:
     owner, _, last = name.rpartition(".")
     # A module's own imports are among its attributes, as in `random._os`.
     may_be_module = last.startswith("_") or (last in sys.stdlib_module_names and last not in _NO_MODULES)
-    return bool(owner) and not may_be_module and is_harmless(owner)
+    return bool(owner) and last not in _COMMAND_LINES and not may_be_module and is_harmless(owner)
 
 
 def is_harmless_call(method: str, count: int) -> bool:

@@ -188,12 +188,18 @@ class Interpreter(Evaluator):
         return True
 
     def _repeat(self, go_round: Callable[[], object]) -> None:
-        """Runs a loop's body until no older variable gains a value, and gives up on those that go on."""
-        call = self.process.call
-        for rounds in range(1, _MAX_ROUNDS + 1):
-            mark, start = len(self.journal.entries), call.state
+        """Runs a loop's body until no older variable gains a value.
+
+        One that still gains in the second round is computed, like the folder in a search upwards.
+        """
+        call, journal = self.process.call, self.journal
+        entry, restless = len(journal.entries), list[tuple[Names, str]]()
+        for rounds in range(_MAX_ROUNDS):
+            mark, start = len(journal.entries), call.state
             go_round()
-            gained = self.journal.blur(mark, give_up=rounds > 1 or self.hurried)
+            gained = journal.blur(mark)
+            restless += gained if rounds else ()
+            journal.give_up(entry, restless)
             call.state = start.join(call.state)
             if not gained and call.state.cwds == start.cwds:
                 return

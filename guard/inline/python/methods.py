@@ -10,6 +10,7 @@ from guard.inline.objects import (
     FILE,
     LOST,
     OUTPUT,
+    PARENTS,
     PATH,
     TEMP_FOLDER,
     Items,
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from guard.inline.places import Places
     from guard.inline.python.calls import Invocation
 
-_MAX_PARENTS = 12
+_MAX_PARENTS = 32
 
 
 def attribute_of(places: Places, thing: Thing, name: str) -> Value | None:
@@ -49,12 +50,19 @@ def attribute_of(places: Places, thing: Thing, name: str) -> Value | None:
     if name == "parent":
         return things(PATH, [places.parent(path)])
     if name == "parents":
-        parents = [path]
-        while len(parents) <= _MAX_PARENTS and (parent := places.parent(parents[-1])) != parents[-1]:
-            parents.append(parent)
-        return row(*(things(PATH, [parent]) for parent in parents[1:]))
+        # No list, since a loop over them is a search that stops at one which is not known.
+        return things(PARENTS, [path])
     # The entries of `os.scandir` are taken for paths.
     return (path,) if name == "path" else None
+
+
+def ancestor(places: Places, path: str, level: object) -> Value:
+    """`path.parents[level]`."""
+    if not isinstance(level, int) or not 0 <= level < _MAX_PARENTS:
+        return LOST
+    for _ in range(level + 1):
+        path = places.parent(path)
+    return things(PATH, [path])
 
 
 def call_method(invocation: Invocation, receiver: object, method: str) -> Value:

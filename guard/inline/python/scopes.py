@@ -97,17 +97,22 @@ class Journal:
         call.state = join_all(states) or start
         return goes_on
 
-    def blur(self, mark: int, *, give_up: bool = False) -> bool:
-        """Lets each variable have any value it has had since `mark`. Returns whether one gained by it."""
-        gained = False
+    def blur(self, mark: int) -> list[tuple[Names, str]]:
+        """Lets each variable have any value it has had since `mark`. Returns the older ones that gain."""
+        gained = []
         for (_, name), (names, values) in self._history(mark).items():
             first = values[0]
             joined = either([*filter(None, values), names[name]])
             if first is not None and COMPUTED not in first and len(joined) != len(first):
-                gained = True
-                joined = union([*joined, COMPUTED]) if give_up else joined
+                gained.append((names, name))
             self.assign(names, name, joined)
         return gained
+
+    def give_up(self, mark: int, variables: list[tuple[Names, str]]) -> None:
+        """Leaves each with what it had at `mark`, or anything that the code may compute."""
+        history = self._history(mark) if variables else {}
+        for names, name in variables:
+            self.assign(names, name, union([*(history[id(names), name][1][0] or ()), COMPUTED]))
 
     def _history(self, mark: int) -> dict[tuple[int, str], tuple[Names, list[Value | None]]]:
         history: dict[tuple[int, str], tuple[Names, list[Value | None]]] = {}
