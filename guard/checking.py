@@ -39,8 +39,8 @@ def check(
 ) -> Report:
     """Says what `command` will change, without running it. Any text at all gets a report.
 
-    `root` is the project, by default the current folder, and `cwd` is where the command starts, by default the
-    root. `policy` is a Policy, or settings as they stand under `taskTracker`; no settings file is read.
+    `root` is the project, by default the current folder, and `cwd` is where the command starts, by default
+    the root. `policy` is a Policy, or settings as they stand under `taskTracker`; no settings file is read.
     `script` is the file that the text came from: it sets `$0`, and lets the text's comments disable rules.
     """
     if shell not in SHELLS:
@@ -90,7 +90,10 @@ def check_write(
     policy: Policy | Mapping[str, object] | None = None,
     delete: bool = False,
 ) -> Report:
-    """Judges writing, or deleting, one file, as an edit tool does. Only a leading `~` in `path` is special."""
+    """Judges writing, or deleting, one file, as an edit tool does.
+
+    Only a leading `~` in `path` is special.
+    """
     policy = _as_policy(policy)
     text = without_marks(os.fspath(path))
     if not text or "\0" in text:

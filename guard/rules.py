@@ -27,7 +27,7 @@ RULES = {
     ),
     "hidden-code": Rule(
         None,
-        "A shell runs text that is not in the command.",
+        "A shell or an interpreter runs text that is not in the command.",
         "Save the code to a file in the project, read it, and then run that file.",
     ),
     "system-write": Rule(

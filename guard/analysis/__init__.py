@@ -2,8 +2,8 @@
 
 An interpreter walks a syntax tree as the shell would, but with sets of possible values (`values`) in place of
 values, and without running anything. Its `State` holds the working folders, variables, functions, output, and
-the files that the command has made so far. States are never changed in place: branches start from the same one
-and are joined afterwards, and a loop runs until its state stops growing.
+the files that the command has made so far. States are never changed in place: branches start from the same
+one and are joined afterwards, and a loop runs until its state stops growing.
 
 Whatever runs is a `Call`. It resolves paths against the state and the `Site`, and records `Change`s in the
 `Analysis`. No verdict is known here; `guard.judge` gives them.

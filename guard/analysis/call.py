@@ -114,7 +114,10 @@ class Call:
         )
 
     def scripts_in(self, path: str) -> list[str]:
-        """The code that a file may hold, for a shell that runs it. What cannot be followed is marked opaque."""
+        """The code that a file may hold, for a shell that runs it.
+
+        What cannot be followed is marked opaque.
+        """
         if not self.is_script(path):
             self.mark_opaque("" if path == "-" else path)
             return []
@@ -122,7 +125,8 @@ class Call:
         scripts = text.texts if text.exact else ("\n".join(text.texts),)
         if any(INHERITED in script for script in scripts):
             self.mark_opaque(path)
-        # What was in a file before the command appended to it is the project's own script, and no hidden code.
+        # What was in a file before the command appended to it is the project's own script, and no hidden
+        # code.
         return [script.removeprefix(INHERITED) for script in scripts]
 
     def write(

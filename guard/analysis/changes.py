@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any, TypeVar
 
-    from grammar.node import Span
+    from grammar.node import Node, Span
     from grammar.source import Source
     from guard.analysis.site import Site
 
@@ -34,8 +34,10 @@ SETTINGS = "settings"
 HIDDEN_CODE = "hidden-code"
 UNREADABLE = "unreadable"
 
-# The budget grows with the text, so that a long script is read, but a short one cannot run for long.
+# The budget grows with the code, so that a long script is read. It hardly grows with comments and data, so
+# that a blow-up beside those still ends at once.
 _BASE_STEPS = 40_000
+_STEPS_PER_NODE = 12
 _STEPS_PER_CHARACTER = 2
 
 
@@ -69,7 +71,19 @@ class Change:
 class Analysis:
     """One check. `links` lists each path at which the command may have made a link."""
 
-    __slots__ = ("site", "parser", "programs", "changes", "opaque", "links", "memo", "depth", "_steps")
+    __slots__ = (
+        "site",
+        "parser",
+        "programs",
+        "changes",
+        "opaque",
+        "links",
+        "memo",
+        "depth",
+        "tree",
+        "_steps",
+        "_size",
+    )
 
     def __init__(self, site: Site, parser: str, programs: Mapping[str, Mapping[str, Any]], size: int) -> None:
         self.site = site
@@ -81,7 +95,10 @@ class Analysis:
         # Things that must come out the same each time a loop passes them, such as a parsed `eval`.
         self.memo: dict[object, Any] = {}
         self.depth = 0
-        self._steps = _BASE_STEPS + size * _STEPS_PER_CHARACTER
+        # The whole command. Its nodes are counted only if the base budget runs out.
+        self.tree: Node | None = None
+        self._steps = _BASE_STEPS + size // 32
+        self._size = size
 
     def record(self, change: Change) -> None:
         self.changes.setdefault(
@@ -95,6 +112,7 @@ class Analysis:
             self.opaque.setdefault(runner, span)
         key = code, span, runner
         if key not in self.memo:
+            self.admit(code)
             self.spend(len(code) // 2)
             self.memo[key] = None
             try:
@@ -107,9 +125,19 @@ class Analysis:
         tree: Tree | None = self.memo[key]
         return tree
 
+    def admit(self, code: str) -> None:
+        """Adds to the budget for nested code, once, and for no more of it than the command can hold."""
+        if len(code) <= self._size and ("admitted", code) not in self.memo:
+            self.memo["admitted", code] = True
+            self._size -= len(code)
+            self._steps += len(code) * _STEPS_PER_CHARACTER
+
     def spend(self, steps: int) -> None:
         """A step is a few microseconds' work, or a kilobyte of text."""
         self._steps -= steps
+        if self._steps < 0 and self.tree is not None:
+            self._steps += _STEPS_PER_NODE * sum(1 for _ in self.tree.walk())
+            self.tree = None
         if self._steps < 0:
             raise LimitError("the command takes too much work to follow")
 

@@ -15,7 +15,10 @@ _WIDENING_ROUNDS = 5
 
 
 def repeat(state: State, go_round: Callable[[State], State | None]) -> State:
-    """The state at the top of the loop, however often it has run. `go_round` gives None if it never returns."""
+    """The state at the top of the loop, however often it has run.
+
+    `go_round` gives None if it never returns.
+    """
     rounds = 0
     while (after := go_round(state)) is not None:
         rounds += 1

@@ -32,8 +32,8 @@ _MAX_FOLDERS = 12
 class State:
     """Never changed once it has been handed on.
 
-    `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path on
-    which the function is not defined. `deferred` is code that runs when the shell ends.
+    `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path
+    on which the function is not defined. `deferred` is code that runs when the shell ends.
     """
 
     __slots__ = ("cwds", "variables", "functions", "files", "output", "options", "deferred")
@@ -119,10 +119,14 @@ class State:
         exports = frozenset(option for option in self.options if option.startswith("export "))
         return State(self.cwds, (variables,), (functions,), self.files, self.output, exports)
 
-    def join(self, other: State, widening: int = 0) -> State:
-        """What covers both. That is `self`, if `other` adds nothing. See `widen` for `widening`."""
+    def join(self, other: State, widening: int = 0, covered: State | None = None) -> State:
+        """What covers both. That is `self`, if `other` adds nothing.
+
+        See `widen` for `widening`. `covered` is a state like `other` that `self` is known to cover.
+        """
         if self is other:
             return self
+        covered = covered or self
 
         def join_variables(name: str, ours: Variable | None, theirs: Variable | None) -> Variable:
             # By convention, a name with small letters is the script's own, and so unset until it is assigned.
@@ -136,9 +140,9 @@ class State:
 
         joined = State(
             _join_folders(self.cwds, other.cwds, widening),
-            tables.join(self.variables, other.variables, join_variables),
-            tables.join(self.functions, other.functions, lambda _, a, b: _either(a or (None,), b or (None,))),
-            tables.join(self.files, other.files, join_files),
+            tables.join(self.variables, other.variables, join_variables, covered.variables),
+            tables.join(self.functions, other.functions, _join_functions, covered.functions),
+            tables.join(self.files, other.files, join_files, covered.files),
             self.output and other.output and self.output.join(other.output, widening),
             _join_options(self.options, other.options),
             _either(self.deferred, other.deferred),
@@ -155,11 +159,12 @@ def join(first: State | None, second: State | None) -> State | None:
 
 
 def join_all(states: Iterable[State | None]) -> State | None:
-    # In pairs, since neighbours differ least: one running total would be quadratic in a long chain.
-    level: list[State | None] = [state for state in states if state is not None]
-    while len(level) > 1:
-        level = [join(*pair) for pair in zip(level[::2], [*level[1::2], None], strict=False)]
-    return level[0] if level else None
+    # Neighbours differ little, and comparing each with the total would be quadratic in a long chain.
+    total = previous = None
+    for state in states:
+        if state is not None and state is not previous:
+            total, previous = state if total is None else total.join(state, covered=previous), state
+    return total
 
 
 def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: int = 0) -> tuple[Entry, ...]:
@@ -188,6 +193,12 @@ def _join_options(ours: frozenset[str], theirs: frozenset[str]) -> frozenset[str
     # Most options add to what can happen. These take away from it, so they count only if they are certain.
     joined = (ours | theirs) - ((ours ^ theirs) & {"errexit", "noglob"})
     return ours if joined == ours else joined
+
+
+def _join_functions(
+    _: str, ours: tuple[Node | None, ...] | None, theirs: tuple[Node | None, ...] | None
+) -> tuple[Node | None, ...]:
+    return _either(ours or (None,), theirs or (None,))
 
 
 def _either(ours: tuple[Choice, ...], theirs: tuple[Choice, ...]) -> tuple[Choice, ...]:

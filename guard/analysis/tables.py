@@ -32,23 +32,38 @@ def extend(table: Table[Item], top: dict[str, Item]) -> Table[Item]:
 
 
 def flatten(table: Table[Item]) -> dict[str, Item]:
-    return {key: item for layer in table for key, item in layer.items()}
+    whole: dict[str, Item] = {}
+    for layer in table:
+        whole |= layer
+    return whole
 
 
 def join(
-    left: Table[Item], right: Table[Item], combine: Callable[[str, Item | None, Item | None], Item | None]
+    left: Table[Item],
+    right: Table[Item],
+    combine: Callable[[str, Item | None, Item | None], Item | None],
+    covered: Table[Item] | None = None,
 ) -> Table[Item]:
-    """`left` with each entry that differs replaced by `combine`'s answer, or `left` itself if none changes."""
-    if left is right:
+    """`left` with each entry that differs replaced by `combine`'s answer, or `left` itself if none changes.
+
+    If `left` already covers the table `covered`, only the entries in which `right` differs from that count.
+    """
+    base = left if covered is None else covered
+    if base is right:
         return left
-    shared = 0
-    while shared < len(left) and shared < len(right) and left[shared] is right[shared]:
-        shared += 1
     changed = {}
-    for key in flatten(left[shared:] + right[shared:]):
+    for key in _differences(base, right):
         ours, theirs = get(left, key), get(right, key)
         if ours is not theirs:
             item = combine(key, ours, theirs)
             if item is not ours and item is not None:
                 changed[key] = item
     return extend(left, changed) if changed else left
+
+
+def _differences(left: Table[Item], right: Table[Item]) -> list[str]:
+    shared = 0
+    while shared < len(left) and shared < len(right) and left[shared] is right[shared]:
+        shared += 1
+    ours, theirs = flatten(left[shared:]), flatten(right[shared:])
+    return [key for key in ours | theirs if ours.get(key) is not theirs.get(key)]

@@ -1,7 +1,8 @@
 """What is known of a piece of text.
 
-A value is a string in which marks stand for the parts that are not known. The marks are Unicode noncharacters,
-so values concatenate, split and pass through option parsers and nested shells like any other text.
+A value is a string in which marks stand for the parts that are not known. The marks are Unicode
+noncharacters, so values concatenate, split and pass through option parsers and nested shells like any other
+text.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """The spelling of paths under a Windows root, on whatever machine the check runs.
 
-A path starts with `C:/`, with `//server/share`, or, like Git Bash's `/tmp`, with one slash and no known drive.
+A path starts with `C:/`, with `//server/share`, or, like Git Bash's `/tmp`, with one slash and no known
+drive.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """The parameter operators that edit a value: trimming, replacing, slicing and changing case.
 
-Where a value has parts that are not known, the result keeps to the same folder if it can, and is otherwise unknown.
+Where a value has parts that are not known, the result keeps to the same folder if it can, and is otherwise
+unknown.
 """
 
 from __future__ import annotations
@@ -143,7 +144,10 @@ def _substring(value: str, bounds: list[int | None]) -> str:
 
 
 def _zsh_modified(value: str, modifiers: list[str]) -> Values:
-    """zsh's `${path:h}` and its kin. Bash reads the letter as a variable, which if unset keeps the whole value."""
+    """zsh's `${path:h}` and its kin.
+
+    Bash reads the letter as a variable, which if unset keeps the whole value.
+    """
     results: Values = (value,)
     for modifier in ":".join(modifiers).split(":"):
         if modifier == "h":

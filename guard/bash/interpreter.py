@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 class Interpreter:
     """One shell process.
 
-    `inputs` is what each open descriptor reads. `frames` has, for each running function, the variables that its
-    locals hide. `exits` and `returns` collect the states in which the shell, or the function, has ended.
+    `inputs` is what each open descriptor reads. `frames` has, for each running function, the variables that
+    its locals hide. `exits` and `returns` collect the states in which the shell, or the function, has ended.
     `conditions` counts the tests under way, in which `set -e` does not hold.
     """
 
@@ -214,7 +214,7 @@ class Interpreter:
 
 def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
     """Follows a whole command, or the text of the file `script`, and returns its tree."""
-    tree = parse_bash(source, analysis.parser)
+    tree = analysis.tree = parse_bash(source, analysis.parser)
     state = analysis.site.first_state()
     if script is not None:
         state = state.with_variable("0", scalar(script)).with_variable("BASH_SOURCE", scalar(script))

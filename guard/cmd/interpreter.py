@@ -9,7 +9,17 @@ from guard.analysis.call import Call
 from guard.analysis.folders import destinations, may_fail
 from guard.analysis.paths import child
 from guard.analysis.state import State, join_all
-from guard.analysis.values import ANYTHING, BELOW, BRACKET, INHERITED, UNKNOWN, as_glob, has_anything, union
+from guard.analysis.values import (
+    ANYTHING,
+    BELOW,
+    BRACKET,
+    INHERITED,
+    SET_UP,
+    UNKNOWN,
+    as_glob,
+    has_anything,
+    union,
+)
 from guard.programs.declared import follow_model
 from guard.programs.models import model_of
 
@@ -120,7 +130,7 @@ class _Line:
             variable, equals, value = " ".join(arg for arg in args if not arg.startswith("/")).partition("=")
             if equals:
                 call.export(variable.upper(), UNKNOWN if args[0].startswith("/") else value)
-        elif name.startswith(ANYTHING) and "\\" not in name:
+        elif name.startswith(ANYTHING) and not name.startswith(SET_UP) and "\\" not in name:
             call.report(changes.HIDDEN_CODE, "runs text that is not in the command")
         elif name not in _HARMLESS and name != "rem" and not name.startswith(":"):
             call.run([typed, *args])

@@ -20,6 +20,7 @@ def run_code(call: Call, language: str, code: str, argv: list[str], stdin: Strea
     span = origin.span_of(code)
     if (Process, code, span) not in analysis.memo:
         analysis.memo[Process, code, span] = nested_source(code, span)
+    analysis.admit(code)
     analysis.spend(10 + len(code) // 1000)
     process = Process(call, analysis.memo[Process, code, span], argv, stdin or call.stdin)
     if is_download(code):

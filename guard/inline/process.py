@@ -158,10 +158,14 @@ class Process:
         if _is_file_name(database.removeprefix("file://")):
             self._perform(sqlite.run, arguments)
 
-    def connect(self, databases: Values) -> None:
+    def connect(self, databases: Values, *, creates: bool = False) -> None:
+        """`creates` says that the library makes a database that is missing, unless its address has a mode."""
         self.mark_opaque()
-        paths = (database.removeprefix("file:").partition("?")[0] for database in databases)
-        self.play("read", tuple(path for path in paths if path != ":memory:"))
+        for database in databases:
+            path, _, query = database.removeprefix("file:").partition("?")
+            if path != ":memory:" and _is_file_name(path):
+                may_create = creates and "mode=" not in query.replace("mode=rwc", "") and is_known(path)
+                self._perform(_create_or_read if may_create else _read, path)
 
     def start(self, argv: list[Values], folders: Values = (), stdin: Values = ()) -> Values:
         """Runs a program, and returns what it may print."""
@@ -213,6 +217,13 @@ class Process:
 def _read(call: Call, path: str) -> None:
     if not path.startswith(ANYTHING):
         call.change(changes.READ, path)
+
+
+def _create_or_read(call: Call, path: str) -> None:
+    if all(kind == state.FILE for kind, _ in call.entries(path)):
+        _read(call, path)
+    else:
+        call.change(changes.CREATE, path)
 
 
 def _is_file_name(text: str) -> bool:

@@ -134,7 +134,8 @@ def _parameter(bound: Bound, typed: str) -> tuple[str, bool]:
             dict.fromkeys(found for spelling, found in known.items() if spelling.startswith(typed))
         )
         if len(fitting) > 1:
-            # PowerShell would refuse, but another version may have fewer parameters. A path is the safe reading.
+            # PowerShell would refuse, but another version may have fewer parameters. A path is the safe
+            # reading.
             bound.strangers.append(typed)
             return next((found for found in fitting if found[0] in bound.model["positions"]), fitting[-1])
         if fitting:

@@ -24,7 +24,8 @@ _FIXED = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
 def run_cmdlet(bound: Bound) -> Variable:
     shell, model = bound.shell, bound.model
     if not model.get("takes_code"):
-        # A block in place of a value is run for each item of the input, as in `-NewName { $_.Name + '.old' }`.
+        # A block in place of a value is run for each item of the input, as in `-NewName { $_.Name + '.old'
+        # }`.
         items = bound.piped or several([UNKNOWN])
         for name, value in list(bound.values.items()):
             bound.values[name] = (value is not bound.piped and run_blocks_in(shell, value, items)) or value

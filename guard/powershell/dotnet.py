@@ -98,7 +98,8 @@ def _follow(
     ]
     places = {path: node for group, node in zip(paths, written, strict=False) for path in group}
     origin = Origin(shell.where, ["", *places], [shell.where, *places.values()])
-    # .NET resolves a relative path against the folder that the process started in, whatever `cd` has done since.
+    # .NET resolves a relative path against the folder that the process started in, whatever `cd` has done
+    # since.
     call = Call(shell.analysis, origin, shell.state.with_cwds((shell.process_folder,)), name)
     if model.get("system") and not _is_for_this_process(name, arguments):
         call.report(changes.SYSTEM, model["system"])

@@ -47,9 +47,9 @@ class Unreachable(Exception):
 class Interpreter:
     """One PowerShell process. `state` moves on as it runs.
 
-    `failure` is the state if the last command has failed, where that differs, and `operator` is the `&&` or `||`
-    that will look at it. `frames` has, for each scope, the
-    variables that its own hide. `throws` has the states in which each open `try` may be left.
+    `failure` is the state if the last command has failed, where that differs, and `operator` is the `&&` or
+    `||` that will look at it. `frames` has, for each scope, the variables that its own hide. `throws` has the
+    states in which each open `try` may be left.
     """
 
     __slots__ = (
@@ -169,7 +169,9 @@ class Interpreter:
             self.state = self.state.with_variable(_OUTPUT, self.state.variable(_OUTPUT).extended(value))
 
     def for_each(self, value: Variable, run_with: Callable[[Variable], object]) -> None:
-        """Runs a loop's body for each item: in turn if they are few and known, and else until it comes to rest."""
+        """Runs a loop's body for each item: in turn if they are few and known, and else until it comes to
+        rest.
+        """
         repeats, items = self.repeats, value.items
 
         def go_round(item: tuple[str, ...], state: State | None) -> State | None:
@@ -311,7 +313,8 @@ class Interpreter:
         caught = thrown and thrown.with_variable("$_", UNKNOWN_VALUE)
         ends = join_all([ended, *(self.block(catch.body, caught) for catch in node.catches)])
         if node.final:
-            # It also runs on the way out of an error or a jump. What was not yet set then is taken to be null.
+            # It also runs on the way out of an error or a jump. What was not yet set then is taken to be
+            # null.
             left = self.block(node.final, join(ends, thrown and _with_values_of(thrown, ends)))
             if left is not None:
                 self.throw(left)

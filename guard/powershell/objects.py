@@ -1,7 +1,8 @@
 """PowerShell's values, in the terms that all interpreters share.
 
-A value is a `Variable`: a list of items, each with its possible texts. `$null` has no items. A file or folder is its
-full path. Any other object is a mark and a number, under which the analysis keeps its fields or its code.
+A value is a `Variable`: a list of items, each with its possible texts. `$null` has no items. A file or folder
+is its full path. Any other object is a mark and a number, under which the analysis keeps its fields or its
+code.
 """
 
 from __future__ import annotations

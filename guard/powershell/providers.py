@@ -24,7 +24,10 @@ _PLACE_OF_DRIVE |= dict.fromkeys(("hklm", "hkcu", "hkcr", "hku", "registry", "ce
 
 
 def provider_path(shell: Interpreter, text: str) -> str:
-    """A cmdlet's path as the analysis spells it. That is REGISTRY or IN_MEMORY for an item of such a drive."""
+    """A cmdlet's path as the analysis spells it.
+
+    That is REGISTRY or IN_MEMORY for an item of such a drive.
+    """
     site = shell.analysis.site
     if text.startswith(OBJECT):
         return UNKNOWN
@@ -42,7 +45,10 @@ def provider_path(shell: Interpreter, text: str) -> str:
 def file_paths(
     shell: Interpreter, call: Call, texts: Iterable[str], *, wildcards: bool = False, hidden: bool = False
 ) -> list[str]:
-    """The paths among `texts` that are files. The caller means to change them, so a registry key is recorded."""
+    """The paths among `texts` that are files.
+
+    The caller means to change them, so a registry key is recorded.
+    """
     paths = []
     for text in texts:
         path = provider_path(shell, text)

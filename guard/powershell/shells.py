@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
     """Follows a whole command, or the text of the file `script`, and returns its tree."""
-    tree = parse_powershell(source)
+    tree = analysis.tree = parse_powershell(source)
     shell = Interpreter(analysis, analysis.site.first_state(), tree)
     if script is not None:
         _introduce(shell, script)

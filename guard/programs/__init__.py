@@ -1,1 +1,3 @@
-"""What programs do with their arguments: data in `catalog/`, and code for the few with a language of their own."""
+"""What programs do with their arguments: data in `catalog/`, and code for the few with a language of their
+own.
+"""

@@ -1,4 +1,7 @@
-"""The form of a program's model, in the catalog and in the `programs` setting. docs/programs.md explains it."""
+"""The form of a program's model, in the catalog and in the `programs` setting.
+
+docs/programs.md explains it.
+"""
 
 from __future__ import annotations
 

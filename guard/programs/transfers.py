@@ -56,7 +56,10 @@ def transfer(
     follow: bool = False,
     exact_target: bool = False,
 ) -> None:
-    """`follow` writes through a link at the target. `exact_target` never takes the destination for a folder."""
+    """`follow` writes through a link at the target.
+
+    `exact_target` never takes the destination for a folder.
+    """
     slashed = call.analysis.site.paths.slashed
     sources, destination = [slashed(source) for source in sources], slashed(destination)
     into = (
@@ -77,7 +80,8 @@ def transfer(
         for target in targets:
             call.change(changes.WRITE, target, recursive=is_tree, follow=follow)
             for place in call.resolve(target, follow=follow):
-                # `ln` refuses, and `mv -n` declines, to replace what is there: a link that was there may stay.
+                # `ln` refuses, and `mv -n` declines, to replace what is there: a link that was there may
+                # stay.
                 for index, entry in enumerate(left):
                     call.leave(place, entry, certain=index == 0 and not call.is_link(target))
                 for relative, entry in carried:

@@ -51,6 +51,15 @@ def flock(call: Call, arguments: Arguments) -> None:
     run_command(call, argv)
 
 
+def uv_run(call: Call, arguments: Arguments) -> None:
+    argv = arguments.operands
+    if arguments.has("-m", "--module"):
+        argv = ["python", "-m", *argv]
+    elif argv and (argv[0] == "-" or argv[0].endswith(".py") or arguments.has("-s", "--script")):
+        argv = ["python", *argv]
+    run_command(call, argv)
+
+
 def _become(call: Call, user: str, *, logs_in: bool) -> None:
     home = "/root" if user == "root" else UNKNOWN
     call.export("HOME", home)

@@ -115,3 +115,9 @@ def test_git_on_the_roots_own_repository(tmp_path):
     assert rules('cd "$(git rev-parse --show-toplevel)" && git commit -am x', main / "app") == []
     assert rules('touch "$(git rev-parse --show-toplevel)/f"', main / "app") == ["external-write"]
     assert rules("git -C ../main switch -c topic", linked) == ["external-write"]
+
+
+def test_connecting_to_a_database_creates_it_only_if_it_is_missing(root):
+    command = """python3 -c 'import sqlite3; sqlite3.connect("../data/{}").execute("select 1")'"""
+    assert rules(command.format("x.txt"), root) == ["payload-path"]
+    assert rules(command.format("new.db"), root) == ["external-write"]

@@ -227,7 +227,7 @@ def _file_input(invocation: Invocation, name: str) -> Value:
 
 def _connect(invocation: Invocation, name: str) -> Value:
     databases = invocation.paths(0, "database")
-    invocation.acting().connect(databases)
+    invocation.acting().connect(databases, creates=True)
     return things(DATABASE, databases) or LOST
 
 

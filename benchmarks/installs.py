@@ -1,0 +1,36 @@
+"""Fresh, byte-compiled installs to measure."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROJECT = Path(__file__).parent.parent
+
+
+def install(folder: Path, python: str, *requirements: str) -> Path:
+    """Makes a virtual environment with these packages, and returns its Python."""
+    # With no pip or setuptools of its own, nothing in it adds to the start of every process.
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    own_python = folder / "bin" / "python"
+    if requirements and not add(own_python, *requirements):
+        raise SystemExit(f"Error: cannot install {' '.join(requirements)}")
+    return own_python
+
+
+def add(python: Path, *requirements: str) -> bool:
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        str(python),
+        "install",
+        "--quiet",
+        "--compile",
+        *requirements,
+    ]
+    return subprocess.run(command, env=environment, capture_output=True).returncode == 0

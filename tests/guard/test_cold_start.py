@@ -1,0 +1,57 @@
+"""A first check loads only what it needs. How long that takes is measured in benchmarks/."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import guard
+
+PROGRAM = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import guard
+assert guard.check(sys.argv[2], root="/home/dev/project", shell=sys.argv[3]).parsed
+print(*sys.modules)
+"""
+HEAVY = {
+    "lark",
+    "click",
+    "bashlex",
+    "git",
+    "typing",
+    "dataclasses",
+    "pathlib",
+    "subprocess",
+    "json",
+    "tomllib",
+}
+
+
+def modules_after(command, shell="bash"):
+    guard.check(command, shell=shell)  # fills the cache
+    # Without -S, an editable install's start-up code would import things of its own.
+    argv = [sys.executable, "-I", "-S", "-c", PROGRAM, Path(guard.__file__).parent.parent, command, shell]
+    return set(subprocess.check_output(argv, text=True).split())
+
+
+@pytest.mark.parametrize(
+    ("command", "shell"),
+    [('cd src && git log | sed -n 1p > "$PWD/f"', "bash"), ("gci src | % { Remove-Item $_ }", "powershell")],
+)
+def test_no_heavy_module_is_imported(command, shell):
+    assert modules_after(command, shell) & HEAVY == set()
+
+
+def test_only_the_programs_that_occur_are_loaded():
+    loaded = modules_after("sed -n 1p a | wc -l")
+    assert "guard.programs.sed" in loaded
+    others = (
+        "guard.programs.git",
+        "guard.programs.find",
+        "guard.powershell",
+        "grammar.powershell",
+        "guard.inline",
+    )
+    assert [name for name in loaded if name.startswith(others)] == []
