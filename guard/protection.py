@@ -24,8 +24,21 @@ _SETTINGS = (
     ".gemini/settings.json",
     ".pi/settings.json",
     ".pi/agent/settings.json",
+    ".pi/extensions/ringfence",
     ".pi/agent/extensions/ringfence",
     ".config/ringfence",
+    ".local/state/ringfence",
+)
+# The same, where a variable has moved them.
+_MOVED_SETTINGS = (
+    ("XDG_CONFIG_HOME", "ringfence"),
+    ("XDG_STATE_HOME", "ringfence"),
+    ("CLAUDE_CONFIG_DIR", "settings.json"),
+    ("CODEX_HOME", "hooks.json"),
+    ("CODEX_HOME", "config.toml"),
+    ("GEMINI_CLI_HOME", ".gemini/settings.json"),
+    ("PI_CODING_AGENT_DIR", "settings.json"),
+    ("PI_CODING_AGENT_DIR", "extensions/ringfence"),
 )
 
 
@@ -75,11 +88,13 @@ def _repository_in(site: Site, path: str) -> str | None:
 
 
 def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
-    if not takes_tree and "/." not in path and "ringfence" not in path.lower() and site.disk is None:
+    is_likely = "/." in path or "ringfence" in path.lower() or path.endswith((".json", ".toml"))
+    if not takes_tree and not is_likely and site.disk is None:
         return False
     places = [child(folder, name) for folder in (site.root, site.home) for name in _SETTINGS]
-    if os.environ.get("XDG_CONFIG_HOME"):
-        places.append(child(os.environ["XDG_CONFIG_HOME"], "ringfence"))
+    places += [
+        site.located(child(os.environ[key], name)) for key, name in _MOVED_SETTINGS if os.environ.get(key)
+    ]
     if site.disk is not None:
         # People keep such files elsewhere, and link to them.
         places += [site.disk.real(place) for place in places]

@@ -13,6 +13,7 @@ MAY_IMPORT = {
 LIBRARY_USERS = {
     "lark": ("grammar/tables.py",),
     "bashlex": ("grammar/bash/bashlex_frontend.py",),
+    "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }
 

@@ -9,20 +9,26 @@ if TYPE_CHECKING:
     from guard.analysis.call import Call
     from guard.programs.options import Arguments
 
-_HEADERS = ("*** Add File", "*** Update File", "*** Delete File", "*** Move to")
+
+def patched_paths(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files that a patch writes, and those that it deletes."""
+    writes: list[str] = []
+    deletes: list[str] = []
+    for line in patch.split("\n"):
+        header, _, path = line.strip().partition(": ")
+        if header == "*** Delete File":
+            deletes.append(path)
+        elif header in ("*** Add File", "*** Update File", "*** Move to"):
+            if header == "*** Move to" and writes:
+                deletes.append(writes.pop())
+            writes.append(path)
+    return tuple(writes), tuple(deletes)
 
 
 def apply_patch(call: Call, _: Arguments) -> None:
     for patch in call.args[:1] or call.stdin.texts:
-        updated = ""
-        for line in patch.split("\n"):
-            header, _colon, path = as_typed(line.strip()).partition(": ")
-            if header == "*** Delete File":
-                call.delete(path)
-            elif header in _HEADERS:
-                call.write(path)
-                if header == "*** Move to":
-                    call.delete(updated, moved=True)
-                updated = path
-        if has_anything(patch.strip()[:1]):
-            call.write(UNKNOWN)
+        writes, deletes = patched_paths(as_typed(patch))
+        for path in (*writes, UNKNOWN) if has_anything(patch.strip()[:1]) else writes:
+            call.write(path)
+        for path in deletes:
+            call.delete(path)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -15,6 +13,7 @@ from guard.display import printable
 from guard.settings import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content
 from guard.settings.trust import record_file, record_for
+from tracker.storage import write_atomically
 
 
 @click.command()
@@ -47,7 +46,7 @@ def _accept(root: str) -> None:
         raise Failure(f"{path}: {error}", "Correct the file, and run `ringfence trust` again.") from error
     for fault in faults:
         complain("Warning", f"{path}: {fault}")
-    _write_atomically(Path(record_file(root)), json.dumps(record_for(root, content), indent=2) + "\n")
+    write_atomically(record_file(root), json.dumps(record_for(root, content), indent=2).encode() + b"\n")
     say(printable(f"Trusted {path}, which sets{':' if values else ' nothing.'}"))
     for key, value in values.items():
         say(printable(f"  {_entry(key, value)}"))
@@ -67,16 +66,3 @@ def _entry(key: str, value: Any) -> str:
     if key.startswith("allowWrite."):
         key, _, value = key.partition(".")
     return f"{key}: {json.dumps(value, ensure_ascii=False)}"
-
-
-def _write_atomically(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
-    try:
-        with open(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,113 @@
+"""What a host tells Ringfence, and what it is told, in no host's dialect."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from guard.report import Finding
+    from guard.settings import Settings
+
+SESSION_START = "session start"
+PROMPT = "prompt"
+BEFORE_TOOL = "before tool"
+AFTER_TOOL = "after tool"
+SETTLED = "settled"
+
+
+class Session:
+    """One conversation with an agent. `root` is the folder that the host was started in.
+
+    `host_files` and `tracking` are as for `load_settings`. `free_folders` lists the folders that the host
+    owns or has been given. It is called only once something outside the root is at stake.
+    """
+
+    __slots__ = ("host", "id", "root", "host_files", "tracking", "free_folders", "_settings")
+
+    def __init__(
+        self,
+        host: str,
+        id: str,
+        root: str,
+        *,
+        host_files: Iterable[str] = (),
+        tracking: bool = False,
+        free_folders: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
+        self.host = host
+        self.id = id
+        self.root = root
+        self.host_files = tuple(host_files)
+        self.tracking = tracking
+        self.free_folders = free_folders
+        self._settings: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        """Read once for each Session object, so a process that lives on makes a new one for each event."""
+        if self._settings is None:
+            from guard.settings import load_settings
+
+            self._settings = load_settings(self.root, host_files=self.host_files, tracking=self.tracking)
+        return self._settings
+
+
+class ToolCall:
+    """A shell tool has a `command`, and a file tool paths that it `writes` or `deletes`. Any other has
+    neither.
+
+    `cwd` is where it starts. `parent` is the id of a call that this one is part of.
+    """
+
+    __slots__ = ("name", "cwd", "id", "parent", "command", "shell", "writes", "deletes")
+
+    def __init__(
+        self,
+        name: str,
+        cwd: str,
+        *,
+        id: str = "",
+        parent: str = "",
+        command: str | None = None,
+        shell: str = "bash",
+        writes: Iterable[str] = (),
+        deletes: Iterable[str] = (),
+    ) -> None:
+        self.name = name
+        self.cwd = cwd
+        self.id = id
+        self.parent = parent
+        self.command = command
+        self.shell = shell
+        self.writes = tuple(writes)
+        self.deletes = tuple(deletes)
+
+
+class Event:
+    """`call` comes with the two tool events, and `prompt` with PROMPT.
+
+    A turn that has settled may be `aborted`.
+    """
+
+    __slots__ = ("kind", "call", "prompt", "aborted")
+
+    def __init__(
+        self, kind: str, *, call: ToolCall | None = None, prompt: str = "", aborted: bool = False
+    ) -> None:
+        self.kind = kind
+        self.call = call
+        self.prompt = prompt
+        self.aborted = aborted
+
+
+class Answer:
+    """The `findings` behind a `verdict`, and `notices`, which are printable lines for the user alone."""
+
+    __slots__ = ("verdict", "findings", "notices")
+
+    def __init__(self, findings: Iterable[Finding] = (), notices: Iterable[str] = ()) -> None:
+        self.findings = list(findings)
+        self.notices = list(notices)
+        verdicts = {finding.verdict for finding in self.findings}
+        self.verdict = next((verdict for verdict in ("block", "ask", "warn") if verdict in verdicts), "allow")

@@ -1,0 +1,48 @@
+"""The guard, as a host meets it: a tool call judged with the session's settings, folders and grants."""
+
+from __future__ import annotations
+
+from guard import Policy, check, check_write
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from guard import Finding, Report
+    from tracker.events import Session, ToolCall
+
+
+def findings_for(session: Session, call: ToolCall) -> list[Finding]:
+    findings = [finding for report in reports_for(session, call) for finding in report.findings]
+    if not findings:
+        return []
+    from tracker.grants import not_granted
+
+    return not_granted(session, call, findings)
+
+
+def reports_for(session: Session, call: ToolCall) -> list[Report]:
+    """One report for a command, or one for each file.
+
+    The host's own folders are free, but no grant counts.
+    """
+    policy = session.settings.policy
+    reports = _reports(session, call, policy)
+    if any(finding.path for report in reports for finding in report.findings):
+        folders = list(session.free_folders())
+        if folders:
+            return _reports(session, call, _also_allowing(policy, folders))
+    return reports
+
+
+def _reports(session: Session, call: ToolCall, policy: Policy) -> list[Report]:
+    root, cwd = session.root, call.cwd
+    if call.command is not None:
+        return [check(call.command, root=root, cwd=cwd, shell=call.shell, policy=policy)]
+    paths = [(path, False) for path in call.writes] + [(path, True) for path in call.deletes]
+    return [check_write(path, root=root, cwd=cwd, policy=policy, delete=delete) for path, delete in paths]
+
+
+def _also_allowing(policy: Policy, folders: Iterable[str]) -> Policy:
+    arguments = {name: getattr(policy, name) for name in Policy.__slots__}
+    return Policy(**arguments | {"allow_write": (*policy.allow_write, *folders)})

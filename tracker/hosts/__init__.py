@@ -1,0 +1,1 @@
+"""Adapters, which turn a host's events into neutral ones and the answers back. They hold no feature logic."""

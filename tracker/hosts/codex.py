@@ -1,0 +1,93 @@
+"""Codex. It cannot ask: it would take that answer for a failed hook, and run the command."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from tracker import events, sessions
+from tracker.events import Session, ToolCall
+from tracker.hosts.payloads import home_folder, is_windows, optional, permission, required, tool_input
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+    "Interrupt": events.SETTLED,
+}
+
+
+def folder() -> str:
+    return home_folder("CODEX_HOME", ".codex")
+
+
+def session_of(payload: Payload) -> Session:
+    def free_folders() -> list[str]:
+        from tracker.hosts.given import option_values
+
+        return own_folders() + option_values("codex", "--add-dir")
+
+    return Session("codex", optional(payload, "session_id"), _root(payload), free_folders=free_folders)
+
+
+def own_folders() -> list[str]:
+    """The folders that its user has added. Its own scratch folder is all of /tmp, which stays guarded."""
+    from tracker.hosts.given import listed_in
+
+    return listed_in(os.path.join(folder(), "config.toml"), "sandbox_workspace_write", "writable_roots")
+
+
+def call_of(payload: Payload, session: Session) -> ToolCall:
+    name = required(payload, "tool_name")
+    ids = optional(payload, "tool_use_id"), optional(payload, "parent_tool_use_id")
+    call = ToolCall(name, optional(payload, "cwd") or session.root, id=ids[0], parent=ids[1])
+    if payload.get("tool_target_is_remote") is True:
+        return call
+    if name == "Bash":
+        call.command = required(tool_input(payload), "command")
+        # It calls every shell Bash. A patch in a here-document goes to no shell at all.
+        is_patch = call.command.lstrip().startswith("apply_patch <<")
+        call.shell = "powershell" if is_windows(session.root) and not is_patch else "bash"
+    elif name == "apply_patch":
+        from guard.programs.patches import patched_paths
+
+        call.writes, call.deletes = patched_paths(required(tool_input(payload), "command"))
+    return call
+
+
+def is_new_task(prompt: str) -> bool:
+    return True
+
+
+def can_ask(payload: Payload) -> bool:
+    return False
+
+
+def deny(reason: str) -> Payload:
+    return permission("deny", reason)
+
+
+def _root(payload: Payload) -> str:
+    """Only at the session's start is the payload's cwd the root. After that it is the call's own folder."""
+    cwd = optional(payload, "cwd")
+    if cwd and payload.get("hook_event_name") == "SessionStart":
+        return cwd
+    known = sessions.root_of("codex", optional(payload, "session_id")) or optional(payload, "workspace_cwd")
+    known = known or _root_in_transcript(optional(payload, "transcript_path"))
+    # It starts hooks in the root, unless that is on a machine of another kind.
+    return known or (cwd if is_windows(cwd) and os.name != "nt" else os.getcwd())
+
+
+def _root_in_transcript(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            root = json.loads(file.readline())["payload"]["cwd"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    return root if isinstance(root, str) else None

@@ -1,0 +1,102 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+
+from tracker import events
+from tracker.events import Session, ToolCall
+from tracker.hosts.payloads import is_windows, optional, required, tool_input
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "BeforeAgent": events.PROMPT,
+    "BeforeTool": events.BEFORE_TOOL,
+    "AfterTool": events.AFTER_TOOL,
+    "AfterAgent": events.SETTLED,
+}
+SHELL_TOOL = "run_shell_command"
+FILE_TOOLS = ("write_file", "replace")
+_HEADLESS_OPTIONS = ("-p", "--prompt", "--acp", "--experimental-acp")
+
+
+def folder() -> str:
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+
+def session_of(payload: Payload) -> Session:
+    root = os.environ.get("GEMINI_PROJECT_DIR") or optional(payload, "cwd") or os.getcwd()
+
+    def free_folders() -> list[str]:
+        from tracker.hosts.given import option_values
+
+        added = [
+            name for names in option_values("gemini", "--include-directories") for name in names.split(",")
+        ]
+        plans = os.environ.get("GEMINI_PLANS_DIR", "")
+        return own_folders(optional(payload, "transcript_path")) + list(filter(None, [plans, *added]))
+
+    return Session("gemini", optional(payload, "session_id"), root, free_folders=free_folders)
+
+
+def own_folders(transcript: str) -> list[str]:
+    """This project's folder for memory and plans, and the folders that its user has added."""
+    from tracker.hosts.given import listed_in
+
+    own, chats, _ = transcript.replace("\\", "/").partition("/chats/")
+    added = listed_in(os.path.join(folder(), "settings.json"), "context", "includeDirectories")
+    return [own] * bool(chats and own.rpartition("/")[0].endswith("/.gemini/tmp")) + added
+
+
+def call_of(payload: Payload, session: Session) -> ToolCall:
+    name = required(payload, "tool_name")
+    call = ToolCall(name, optional(payload, "cwd") or session.root)
+    if name in FILE_TOOLS:
+        call.writes = (required(tool_input(payload), "file_path"),)
+    elif name == SHELL_TOOL:
+        call.command = required(tool_input(payload), "command")
+        call.shell = "powershell" if is_windows(session.root) else "bash"
+        below = optional(tool_input(payload), "dir_path")
+        call.cwd = below if below.startswith("/") or is_windows(below) else f"{call.cwd}/{below}"
+    return call
+
+
+def is_new_task(prompt: str) -> bool:
+    return True
+
+
+def can_ask(payload: Payload) -> bool:
+    """Headless, it would wait for ever on a question, and no event says whether it is. So ask only with
+    proof.
+
+    The proof is a terminal that a full-screen program has taken over, and no option that means headless.
+    """
+    if os.name == "nt" or os.environ.get("CI") == "true" or os.environ.get("GITHUB_ACTIONS") == "true":
+        return False
+    import termios
+
+    from tracker.hosts.given import host_arguments
+
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            is_taken_over = not termios.tcgetattr(terminal)[3] & termios.ICANON
+    except (OSError, termios.error):
+        return False
+    arguments = host_arguments("gemini") if is_taken_over else None
+    return arguments is not None and not any(
+        arg.partition("=")[0] in _HEADLESS_OPTIONS or (arg[:1] == "-" and arg[1:].isalpha() and "p" in arg)
+        for arg in arguments
+    )
+
+
+def ask(question: str) -> Payload:
+    # It shows `systemMessage` with a question, and not `reason`.
+    return {"decision": "ask", "reason": question, "systemMessage": question}
+
+
+def deny(reason: str) -> Payload:
+    return {"decision": "deny", "reason": reason}

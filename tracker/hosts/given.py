@@ -1,0 +1,58 @@
+"""What a user has told a host: in its settings files, and on its command line."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+_COMMENTS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+def listed_in(path: str, *keys: str) -> list[str]:
+    """The texts in a list in a JSON or TOML file.
+
+    A file that cannot be read gives none, which frees nothing.
+    """
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig") if Path(path).is_file() else "{}"
+        value: Any = tomllib.loads(text) if path.endswith(".toml") else json.loads(_COMMENTS.sub(r"\1", text))
+    except (OSError, ValueError):
+        return []
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return [item for item in value if isinstance(item, str) and item] if isinstance(value, list) else []
+
+
+def host_arguments(program: str) -> list[str] | None:
+    """The arguments of the nearest process above this one that is `program`, or None if there is none."""
+    import psutil
+
+    try:
+        for parent in psutil.Process().parents():
+            argv = parent.cmdline()
+            # The program may be a script that node runs, with node's own options before it.
+            start = next((index for index, arg in enumerate(argv) if index and not arg.startswith("-")), 0)
+            for index in (0, start) if argv and Path(argv[0]).stem == "node" else (0,)[: len(argv)]:
+                if Path(argv[index]).stem == program or f"/{program}-c" in argv[index].replace("\\", "/"):
+                    return argv[index + 1 :]
+    except psutil.Error:
+        pass
+    return None
+
+
+def option_values(program: str, option: str, *, several: bool = False) -> list[str]:
+    """The values of an option on the host's command line.
+
+    With `several`, it takes all up to the next option.
+    """
+    values, takes = [], False
+    for arg in host_arguments(program) or ():
+        if arg.startswith(f"{option}="):
+            values.append(arg.partition("=")[2])
+        elif takes and not arg.startswith("-"):
+            values.append(arg)
+        takes = arg == option or (takes and several and not arg.startswith("-"))
+    return list(filter(None, values))

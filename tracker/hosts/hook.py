@@ -1,0 +1,146 @@
+"""`ringfence-hook HOST`: reads one event, and answers it in that host's dialect.
+
+A host runs the tool if its hook crashes or is slow. So every path here ends in an answer, in time, with
+status 0.
+"""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from tracker import events
+from tracker.events import Answer, Event
+from tracker.hosts.payloads import PayloadError, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from tracker.hosts.payloads import Payload
+
+HOSTS = ("claude", "codex", "gemini")
+DEADLINE_SECONDS = 5
+_MAX_BYTES = 64 * 1024 * 1024
+
+
+def main() -> NoReturn:
+    if len(sys.argv) != 2 or sys.argv[1] not in HOSTS:
+        wants_help = sys.argv[1:] in (["-h"], ["--help"])
+        usage = f"Usage: ringfence-hook {'|'.join(HOSTS)}\nAnswers one event of that host. See `ringfence install`."
+        print(usage, file=sys.stdout if wants_help else sys.stderr)
+        sys.exit(0 if wants_help else 2)
+    exchange = _Exchange(__import__(f"tracker.hosts.{sys.argv[1]}", fromlist=["EVENTS"]))
+    _thread.start_new_thread(exchange.give_up_later, ())
+    try:
+        exchange.answer()
+    except PayloadError as error:
+        exchange.fail(str(error))
+    except BaseException as error:
+        exchange.fail(f"{type(error).__name__}: {error}")
+
+
+class _Exchange:
+    __slots__ = ("host", "received", "payload", "_speaking")
+
+    def __init__(self, host: Any) -> None:
+        self.host = host
+        self.received = bytearray()
+        self.payload: Payload = {}
+        self._speaking = _thread.allocate_lock()
+
+    def answer(self) -> NoReturn:
+        from tracker.handling import handle
+
+        host, payload = self.host, self._read()
+        self.payload = payload
+        name = optional(payload, "hook_event_name")
+        kind = host.EVENTS.get(name[:1].upper() + name[1:])
+        if not name:
+            raise PayloadError("the event has no hook_event_name")
+        if kind is None and name in ("PreToolUse", "BeforeTool"):
+            raise PayloadError(f"the event is another host's, so this is the wrong hook for it: {name}")
+        if kind is None or (kind == events.PROMPT and not host.is_new_task(optional(payload, "prompt"))):
+            self._say({})
+        session = host.session_of(payload)
+        event = Event(kind, prompt=optional(payload, "prompt"), aborted=name == "Interrupt")
+        if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
+            event.call = host.call_of(payload, session)
+        answer = handle(session, event)
+        if answer.verdict == "ask" and not host.can_ask(payload):
+            from tracker.sessions import note_refusal
+
+            note_refusal(session, answer.findings)
+        self._say(self._encoded(answer))
+
+    def give_up_later(self) -> None:
+        time.sleep(DEADLINE_SECONDS)
+        self.fail(f"it had no answer after {DEADLINE_SECONDS} seconds")
+
+    def fail(self, cause: str) -> NoReturn:
+        """Stops a tool, and stays out of the way of any other event."""
+        import re
+
+        named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', bytes(self.received))
+        name = optional(self.payload, "hook_event_name") or (named[1].decode() if named else "")
+        if name.lower() not in ("", "pretooluse", "beforetool"):
+            self._say({})
+        shown = ascii(cause[:300])[1:-1]
+        reason = (
+            f"Ringfence could not check this call: {shown}. Tell the user, who can run `ringfence doctor`."
+        )
+        is_ours = self.host.EVENTS.get(name) == events.BEFORE_TOOL
+        try:
+            may_ask = is_ours and bool(self.payload) and self.host.can_ask(self.payload)
+        except Exception:
+            may_ask = False
+        if name and not is_ours and name[0].isupper():
+            # The one form of denial that every host understands.
+            self._say({"decision": "block", "reason": reason})
+        self._say(self.host.ask(reason) if may_ask else self.host.deny(reason))
+
+    def _read(self) -> Payload:
+        """Some hosts leave the pipe open, so this ends with the object and not with the input."""
+        while len(self.received) <= _MAX_BYTES:
+            chunk = os.read(0, 1 << 20)
+            self.received += chunk
+            if chunk and b"}" not in chunk[-64:] and b"{" in self.received[:64]:
+                continue
+            text = self.received.decode("utf-8-sig", "surrogateescape").lstrip()
+            if text[:1] not in ("", "{"):
+                raise PayloadError("the event is not a JSON object")
+            try:
+                payload: Payload = json.JSONDecoder().raw_decode(text)[0]
+            except ValueError as error:
+                if not chunk:
+                    raise PayloadError(f"the event is not valid JSON: {error}") from None
+            else:
+                return payload
+        raise PayloadError("the event is larger than 64 MiB")
+
+    def _encoded(self, answer: Answer) -> Payload:
+        if not answer.findings and not answer.notices:
+            return {}
+        from tracker import wording
+
+        encoded: Payload = {}
+        if answer.verdict == "ask" and self.host.can_ask(self.payload):
+            encoded = self.host.ask(wording.question(answer))
+        elif answer.verdict in ("ask", "block"):
+            encoded = self.host.deny(wording.refusal(answer))
+        message = "\n".join(filter(None, (encoded.get("systemMessage"), wording.notice(answer))))
+        return encoded | {"systemMessage": message} if message else encoded
+
+    def _say(self, answer: Payload) -> NoReturn:
+        # Never released: whichever of the two threads comes first has the only word.
+        self._speaking.acquire()
+        try:
+            if answer:
+                sys.stdout.write(json.dumps(answer) + "\n")
+                sys.stdout.flush()
+        finally:
+            # Nothing is left to tidy, and tidying would add to every command's wait.
+            os._exit(0)

@@ -1,0 +1,55 @@
+"""What the hosts that run a command for each event have in common."""
+
+from __future__ import annotations
+
+import os
+
+from grammar.errors import RingfenceError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
+    Payload: TypeAlias = dict[str, Any]
+
+
+class PayloadError(RingfenceError):
+    """An event lacks something that its host always sends."""
+
+
+def optional(payload: Payload, key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def required(payload: Payload, key: str) -> str:
+    value = payload.get(key)
+    if not isinstance(value, str):
+        raise PayloadError(f"the event's {key} is missing or is not text")
+    return value
+
+
+def tool_input(payload: Payload) -> Payload:
+    arguments = payload.get("tool_input")
+    if not isinstance(arguments, dict):
+        raise PayloadError("the event's tool_input is missing or is not an object")
+    return arguments
+
+
+def is_windows(path: str) -> bool:
+    return path[1:2] == ":" or path.startswith("\\\\")
+
+
+def home_folder(variable: str, name: str) -> str:
+    """A host's folder: where its `variable` says, or `name` in the user's home."""
+    return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)
+
+
+def permission(decision: str, reason: str) -> Payload:
+    """The answer before a tool that Claude Code and Codex share."""
+    decided = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }
+    return {"hookSpecificOutput": decided}

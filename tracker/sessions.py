@@ -1,0 +1,96 @@
+"""What one hook process has to leave for the next.
+
+None of it is needed for a right answer, so none may fail.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tracker.storage import read_record, records_in, state_folder, write_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from guard.report import Finding
+    from tracker.events import Session
+
+# `ringfence doctor` sets this for its sample, which must not pass for a sign that the host runs the hook.
+SAMPLE_VARIABLE = "RINGFENCE_SAMPLE"
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def key_of(host: str, session_id: str) -> str:
+    """A name for the session that is safe as a file's."""
+    return f"{host}-" + "".join(
+        char if char.isascii() and char.isalnum() else "-" for char in session_id[:100]
+    )
+
+
+def beat(host: str) -> None:
+    """Notes that the host has just sent an event."""
+    if SAMPLE_VARIABLE not in os.environ:
+        path = state_folder("heartbeats", f"{host}.json")
+        try:
+            os.utime(path)
+        except OSError:
+            _keep(path, {})
+
+
+def last_beat(host: str) -> float | None:
+    """When the host last sent an event, in seconds since the epoch."""
+    try:
+        return os.stat(state_folder("heartbeats", f"{host}.json")).st_mtime
+    except OSError:
+        return None
+
+
+def remember(session: Session, problems: list[str]) -> None:
+    """Keeps the session's root, and the faults in the settings that its user has been told of."""
+    _keep(_path("sessions", session.host, session.id), {"root": session.root, "problems": problems})
+    _forget_old()
+
+
+def root_of(host: str, session_id: str) -> str | None:
+    root = (read_record(_path("sessions", host, session_id)) or {}).get("root")
+    return root if isinstance(root, str) else None
+
+
+def problems_told(session: Session) -> object:
+    return (read_record(_path("sessions", session.host, session.id)) or {}).get("problems")
+
+
+def note_refusal(session: Session, findings: list[Finding]) -> None:
+    """Keeps what a session was last refused, so that `ringfence allow` knows whom it answers."""
+    refused = [[finding.rule, finding.path] for finding in findings]
+    record = {"session": key_of(session.host, session.id), "root": session.root, "time": time.time()}
+    _keep(_path("refusals", session.host, session.id), record | {"refused": refused})
+
+
+def refusals() -> list[dict[str, Any]]:
+    """Each session's last refusal, newest first."""
+    return sorted((record for _, record in records_in("refusals")), key=lambda record: -record["time"])
+
+
+def _path(folder: str, host: str, session_id: str) -> str:
+    return state_folder(folder, f"{key_of(host, session_id)}.json")
+
+
+def _keep(path: str, record: dict[str, Any]) -> None:
+    try:
+        if SAMPLE_VARIABLE not in os.environ:
+            write_record(path, record)
+    except OSError:
+        pass
+
+
+def _forget_old() -> None:
+    for folder in ("sessions", "refusals", "grants"):
+        try:
+            for entry in list(os.scandir(state_folder(folder))):
+                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    os.unlink(entry.path)
+        except OSError:
+            pass

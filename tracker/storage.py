@@ -1,0 +1,67 @@
+"""The user's state folder, and the small records in it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 1
+
+
+def state_folder(*names: str) -> str:
+    base = os.environ.get("XDG_STATE_HOME", "")
+    # A relative value would let whichever project is open supply the records.
+    if not os.path.isabs(base):
+        base = os.path.join(os.path.expanduser("~"), ".local", "state")
+    return os.path.join(base, "ringfence", *names)
+
+
+def read_record(path: str) -> dict[str, Any] | None:
+    """None if the record is missing, damaged or of another version."""
+    try:
+        with open(path, "rb") as file:
+            record = json.load(file)
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and record.get("version") == VERSION else None
+
+
+def write_record(path: str, record: dict[str, Any]) -> None:
+    os.makedirs(state_folder(), mode=0o700, exist_ok=True)
+    write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n")
+
+
+def records_in(folder: str) -> list[tuple[str, dict[str, Any]]]:
+    """Each readable record in a folder of the state, with its path."""
+    try:
+        paths = [
+            state_folder(folder, name) for name in os.listdir(state_folder(folder)) if name.endswith(".json")
+        ]
+    except OSError:
+        return []
+    return [(path, record) for path in sorted(paths) if (record := read_record(path))]
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Leaves the old file or the new one, whatever happens.
+
+    A link is followed, and the file keeps its mode.
+    """
+    path = os.path.realpath(path)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.chmod(draft, mode)
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
