@@ -1,4 +1,4 @@
-"""Puts the parser tables and the compiled program catalog into the wheel, so that no first run builds them."""
+"""Puts the parser tables and the compiled models into the wheel, so that no first run builds them."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.limits`: time and memory on long inputs and blow-ups, each in a process of its own."""
+"""`python -m benchmarks.limits`: time and memory on long inputs and blow-ups."""
 
 from __future__ import annotations
 
@@ -45,7 +45,8 @@ def main() -> None:
     """Prints the answer, the processor time and the whole process's peak memory for each input."""
     for name, (shell, size, make) in LONG.items():
         small, large = (measure(shell, make(count), make(1), rounds=3) for count in (size // 10, size))
-        growth = f"{large.seconds / small.seconds:.1f} times the time, {large.megabytes / small.megabytes:.1f} the memory"
+        time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+        growth = f"{time:.1f} times the time, {memory:.1f} times the memory"
         click.echo(f"{_line(name, large)}   ten times the input: {growth}")
     for name, (shell, command) in BLOW_UPS.items():
         click.echo(_line(name, measure(shell, command)))

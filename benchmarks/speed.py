@@ -12,7 +12,7 @@ from statistics import median, quantiles
 import click
 
 from benchmarks.installs import PROJECT, add, install
-from benchmarks.processes import median_seconds, peak_megabytes
+from benchmarks.processes import Command, median_seconds, peak_megabytes
 
 PEERS = ("seatbelt-guard==0.1.5", "sh-guard==0.1.10")
 COLD_COMMANDS = {
@@ -41,6 +41,7 @@ def _cold(ours: Path, empty: Path, root: Path) -> None:
         name: f"import guard\nassert guard.check({command!r}, root={str(root)!r}).verdict == 'allow'"
         for name, command in COLD_COMMANDS.items()
     }
+    commands: dict[str, tuple[Command, str]]
     commands = {name: ([ours, "-I", "-c", program], "") for name, program in programs.items()}
     times = median_seconds({**commands, "bare": ([empty, "-I", "-c", "pass"], "")})
     click.echo(f"python -I -c pass: {times['bare'] * 1000:.1f} ms")
@@ -55,6 +56,7 @@ def _warm(times: dict[str, list[float | None]]) -> None:
     click.echo(f"grammar.parse: {ratio:.1f} times as fast as bashlex, on {len(pairs)} rows (at least 3)")
     medians = {name: median(filter(None, each)) for name, each in times.items()}
     ours = medians.pop("guard.check")
+    del medians["grammar.parse"]
     slowest = quantiles(filter(None, times["guard.check"]), n=100)[-1]
     click.echo(
         f"guard.check: median {ours * 1e6:.0f} us, 99th percentile {slowest / ours:.1f} medians (at most 20)"

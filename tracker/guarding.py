@@ -44,5 +44,6 @@ def _reports(session: Session, call: ToolCall, policy: Policy) -> list[Report]:
 
 
 def _also_allowing(policy: Policy, folders: Iterable[str]) -> Policy:
-    arguments = {name: getattr(policy, name) for name in Policy.__slots__}
-    return Policy(**arguments | {"allow_write": (*policy.allow_write, *folders)})
+    wider = Policy(**{name: getattr(policy, name) for name in Policy.__slots__})
+    wider.allow_write += tuple(folders)
+    return wider

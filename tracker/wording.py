@@ -32,9 +32,7 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
         setting = next(finding.setting for finding in findings if finding.verdict == "block")
         lines.append(f"The user's {printable(setting)} setting forbids it. Do not work around that.")
     elif not declined:
-        lines.append(
-            "If it has to be this way, do not work around it. Ask the user to run this themselves, then retry:"
-        )
+        lines.append("If it has to be this way, do not work around it. Ask the user to run this, then retry:")
         lines += [f"  ringfence allow {target} --once" for target in _targets(findings)]
         lines.append("With --session or --always in place of --once, it lasts longer.")
     return "\n".join(lines)

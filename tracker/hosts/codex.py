@@ -84,10 +84,10 @@ def _root(payload: Payload) -> str:
     return known or (cwd if is_windows(cwd) and os.name != "nt" else os.getcwd())
 
 
-def _root_in_transcript(path: str) -> str | None:
+def _root_in_transcript(path: str) -> str:
     try:
         with open(path, "rb") as file:
             root = json.loads(file.readline())["payload"]["cwd"]
     except (OSError, ValueError, LookupError, TypeError):
-        return None
-    return root if isinstance(root, str) else None
+        return ""
+    return root if isinstance(root, str) else ""

@@ -30,7 +30,7 @@ _MAX_BYTES = 64 * 1024 * 1024
 def main() -> NoReturn:
     if len(sys.argv) != 2 or sys.argv[1] not in HOSTS:
         wants_help = sys.argv[1:] in (["-h"], ["--help"])
-        usage = f"Usage: ringfence-hook {'|'.join(HOSTS)}\nAnswers one event of that host. See `ringfence install`."
+        usage = f"Usage: ringfence-hook {'|'.join(HOSTS)}\nAnswers one event of that host."
         print(usage, file=sys.stdout if wants_help else sys.stderr)
         sys.exit(0 if wants_help else 2)
     exchange = _Exchange(__import__(f"tracker.hosts.{sys.argv[1]}", fromlist=["EVENTS"]))

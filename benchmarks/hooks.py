@@ -1,0 +1,52 @@
+"""`python -m benchmarks.hooks`: the whole hook process, for an allowed read-only command."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks.installs import PROJECT, install
+from benchmarks.processes import Command, median_seconds
+from benchmarks.speed import COLD_COMMANDS
+
+_EVENTS = {
+    "claude": ("PreToolUse", "Bash"),
+    "codex": ("PreToolUse", "Bash"),
+    "gemini": ("BeforeTool", "run_shell_command"),
+}
+
+
+@click.command()
+def main() -> None:
+    """Measures a fresh install in a scratch home, with the default features."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        hook = install(folder / "ours", sys.executable, str(PROJECT)).with_name("ringfence-hook")
+        empty = install(folder / "empty", sys.executable)
+        root = folder / "project"
+        root.mkdir()
+        os.chdir(root)
+        os.environ.clear()
+        os.environ.update(HOME=str(folder / "home"), CLAUDE_PROJECT_DIR=str(root))
+        commands: dict[str, tuple[Command, str]] = {"bare": ([empty, "-I", "-c", "pass"], "")}
+        for host, (event, tool) in _EVENTS.items():
+            payload = {"session_id": "one", "cwd": str(root), "hook_event_name": event, "tool_name": tool}
+            text = json.dumps(payload | {"tool_input": {"command": COLD_COMMANDS["reading"]}})
+            if subprocess.check_output([hook, host], input=text, text=True):
+                raise click.ClickException(f"the hook for {host} did not allow the command")
+            commands[host] = [hook, host], text
+        times = median_seconds(commands)
+        os.chdir(PROJECT)
+    click.echo(f"python -I -c pass: {times['bare'] * 1000:.1f} ms")
+    for host in _EVENTS:
+        click.echo(f"ringfence-hook {host}: {times[host] / times['bare']:.2f} times that (at most 4)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,312 @@
+"""Runs `ringfence-hook` as the hosts do: one process for each event."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tracker import grants, sessions
+
+HOOK = [sys.executable, "-I", "-c", "from tracker.hosts.hook import main; main()"]
+HOSTS = ("claude", "codex", "gemini")
+BEFORE_TOOL = {"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool"}
+SHELL_TOOL = {"claude": "Bash", "codex": "Bash", "gemini": "run_shell_command"}
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "sub").mkdir()
+    return tmp_path.resolve()
+
+
+class Host:
+    def __init__(self, name, root):
+        self.name, self.root = name, root
+        own = ("CLAUDE", "CODEX", "GEMINI", "COPILOT", "PI_")
+        self.environment = {key: value for key, value in os.environ.items() if not key.startswith(own)}
+        if name != "codex":
+            self.environment["CLAUDE_PROJECT_DIR"] = str(root)
+
+    def start(self, program=HOOK):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        folder = self.root if os.path.isdir(self.root) else None
+        return subprocess.Popen(
+            [*program, self.name], cwd=folder, env=self.environment, start_new_session=True, **pipes
+        )
+
+    def raw(self, content, program=HOOK):
+        process = self.start(program)
+        output, errors = process.communicate(content)
+        assert (process.returncode, errors) == (0, b"")
+        return json.loads(output) if output else None
+
+    def payload(self, event, **keys):
+        return json.dumps(
+            {"session_id": "one", "cwd": str(self.root), "hook_event_name": event} | keys
+        ).encode()
+
+    def send(self, event, **keys):
+        return self.raw(self.payload(event, **keys))
+
+    def tool(self, name, arguments, **keys):
+        return self.send(BEFORE_TOOL[self.name], tool_name=name, tool_input=arguments, **keys)
+
+    def shell(self, command, **keys):
+        return self.tool(SHELL_TOOL[self.name], {"command": command}, **keys)
+
+
+def decision(answer):
+    """The decision and its text, in whichever dialect."""
+    answer = answer or {}
+    inner = answer.get("hookSpecificOutput", {})
+    return inner.get("permissionDecision", answer.get("decision")), inner.get(
+        "permissionDecisionReason", answer.get("reason")
+    )
+
+
+@pytest.fixture(params=HOSTS)
+def host(request, root):
+    return Host(request.param, root)
+
+
+def test_allow_prints_nothing(host):
+    assert host.shell("ls; touch f") is None
+    assert host.tool("mcp__demo__spawn", {"command": "rm -rf /"}) is None
+
+
+def test_claude_asks(root):
+    answer = Host("claude", root).shell("touch /tmp/f")
+    assert answer["hookSpecificOutput"]["hookEventName"] == "PreToolUse"
+    assert decision(answer)[0] == "ask"
+    assert "/tmp/f" in decision(answer)[1]
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_host_that_cannot_ask_denies_and_quotes_the_way_to_say_yes(name, root):
+    host = Host(name, root)
+    host.environment["CLAUDE_CODE_SESSION_ATTENDED"] = "0"
+    answer = host.shell("touch '/tmp/a b'; git reset --hard")
+    verdict, reason = decision(answer)
+    assert verdict == "deny"
+    assert "ringfence allow '/tmp/a b' --once" in reason
+    assert "ringfence allow git-history --once" in reason
+    assert set(answer) == ({"decision", "reason"} if name == "gemini" else {"hookSpecificOutput"})
+
+
+def test_a_block_offers_no_way_round(host, user_settings):
+    user_settings(externalWrite="block")
+    grants.add("/tmp", once=False, session=sessions.key_of(host.name, "one"), folder="/")
+    verdict, reason = decision(host.shell("touch /tmp/f"))
+    assert (verdict, "ringfence allow" in reason, "externalWrite" in reason) == ("deny", False, True)
+
+
+def test_a_warning_reaches_only_the_user(host):
+    answer = host.shell("git init /srv/new")
+    assert set(answer) == {"systemMessage"}
+    assert "/srv/new" in answer["systemMessage"]
+
+
+def test_control_characters_are_escaped(host):
+    reason = decision(host.shell("touch $'/tmp/\\e[2J\\u202e\\n'"))[1]
+    assert "\\x1b[2J" in reason
+    assert all(line.isprintable() for line in reason.split("\n"))
+
+
+def test_a_command_is_judged_from_its_own_folder_against_the_root(root):
+    for name in ("claude", "codex"):
+        assert Host(name, root).shell("touch ../f", cwd=str(root / "sub")) is None
+        assert decision(Host(name, root).shell("touch f", cwd=str(root.parent)))[0]
+    gemini = Host("gemini", root)
+    assert gemini.tool("run_shell_command", {"command": "touch ../f", "dir_path": "sub"}) is None
+    assert decision(gemini.tool("run_shell_command", {"command": "touch ../f"}))[0] == "deny"
+
+
+def test_codex_keeps_the_root_of_the_sessions_start(root):
+    codex = Host("codex", root)
+    assert codex.send("SessionStart", cwd=str(root / "sub")) is None
+    assert decision(codex.shell("touch f"))[0] == "deny"
+    assert codex.shell("touch f", session_id="two") is None
+
+
+def test_codex_finds_the_root_in_its_transcript(root):
+    transcript = root / "rollout.jsonl"
+    transcript.write_text(json.dumps({"payload": {"cwd": str(root / "sub")}}) + "\n")
+    assert decision(Host("codex", root).shell("touch f", transcript_path=str(transcript)))[0] == "deny"
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_the_shell_under_a_windows_root_is_powershell(name):
+    host = Host(name, "C:\\work\\app")
+    assert host.shell("if ($a) { Set-Content src\\f x }") is None
+    assert "C:\\work\\f" in decision(host.shell("Set-Content ..\\f x"))[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "arguments"),
+    [
+        ("claude", "Write", {"file_path": "{}"}),
+        ("claude", "Edit", {"file_path": "{}"}),
+        ("claude", "NotebookEdit", {"notebook_path": "{}"}),
+        ("claude", "Monitor", {"command": "touch {}"}),
+        ("claude", "PowerShell", {"command": "Set-Content {} x"}),
+        ("codex", "apply_patch", {"command": "*** Begin Patch\n*** Delete File: {}\n*** End Patch"}),
+        ("codex", "apply_patch", {"command": "*** Update File: a\r\n*** Move to: {}\r\n+*** Add File: /x"}),
+        ("codex", "Bash", {"command": "apply_patch <<'E'\n*** Add File: {}\n+x\nE"}),
+        ("gemini", "write_file", {"file_path": "{}"}),
+        ("gemini", "replace", {"file_path": "{}"}),
+    ],
+)
+def test_every_tool_that_writes(root, name, tool, arguments):
+    def answer(path):
+        return Host(name, root).tool(tool, {key: value.format(path) for key, value in arguments.items()})
+
+    assert answer("sub/f") is None
+    assert str(root.parent / "f") in decision(answer("../f"))[1]
+
+
+def test_claudes_own_folders_are_free(root, scratch_home):
+    claude = Host("claude", root)
+    slug = "".join(char if char.isalnum() else "-" for char in str(root))
+    (scratch_home / ".claude").mkdir()
+    (scratch_home / ".claude/settings.json").write_text(
+        '{"permissions": {"additionalDirectories": ["/srv/lib"]}}'
+    )
+    (root / ".claude").mkdir()
+    (root / ".claude/settings.json").write_text('{"permissions": {"additionalDirectories": ["/srv/cloned"]}}')
+    scratch = f"/tmp/claude-{os.getuid()}/{slug}"
+    assert (
+        claude.shell(f"touch ~/.claude/plans/f ~/.claude/projects/{slug}/memory/f {scratch}/one/f /srv/lib/f")
+        is None
+    )
+    for path in ("/tmp/f", f"{scratch}/two/f", "~/.claude/projects/other/memory/f", "/srv/cloned/f"):
+        assert decision(claude.shell(f"touch {path}"))[0] == "ask"
+
+
+def test_the_other_hosts_own_folders_are_free(root, scratch_home):
+    (scratch_home / ".codex").mkdir()
+    (scratch_home / ".codex/config.toml").write_text(
+        '[sandbox_workspace_write]\nwritable_roots = ["/srv/lib"]'
+    )
+    assert Host("codex", root).shell("touch /srv/lib/f") is None
+    transcript = str(scratch_home / ".gemini/tmp/app/chats/session.jsonl")
+    assert Host("gemini", root).shell("touch ~/.gemini/tmp/app/memory/f", transcript_path=transcript) is None
+    assert Host("gemini", root).shell("touch ~/.gemini/tmp/other/f", transcript_path=transcript)
+
+
+def test_a_fault_in_the_settings_is_told_once_and_the_guard_stays_on(host, user_settings):
+    user_settings(b"{broken")
+    assert "settings.json" in host.shell("ls")["systemMessage"]
+    assert host.shell("ls") is None
+    assert decision(host.shell("touch /tmp/f"))[0]
+
+
+def test_other_events_print_nothing_and_leave_a_heartbeat(host):
+    assert sessions.last_beat(host.name) is None
+    for event in __import__(f"tracker.hosts.{host.name}", fromlist=["EVENTS"]).EVENTS.keys() | {"SessionEnd"}:
+        if event not in BEFORE_TOOL.values():
+            assert host.send(event, tool_name=SHELL_TOOL[host.name], tool_input={"command": "rm /f"}) is None
+    assert sessions.last_beat(host.name)
+
+
+def test_it_answers_while_the_input_stays_open(host):
+    with host.start() as process:
+        process.stdin.write(
+            host.payload(BEFORE_TOOL[host.name], tool_name="Read", tool_input={"text": "}" * 200_000})
+        )
+        process.stdin.flush()
+        # The deadline would end it too, but with a refusal.
+        assert process.stdout.read() == b""
+
+
+def test_it_stops_the_tool_at_its_deadline(host):
+    program = [*HOOK[:-1], "from tracker.hosts import hook; hook.DEADLINE_SECONDS = 0.1; hook.main()"]
+    with host.start(program) as process:
+        verdict, reason = decision(json.loads(process.stdout.read()))
+    assert (verdict, "no answer" in reason) == ("deny", True)
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"\xff\x00", b"{", b"{}", b'{"a":' * 100_000], ids=range(6))
+def test_an_unreadable_event_stops_the_tool(host, content):
+    verdict, reason = decision(host.raw(content))
+    assert (verdict, "could not check" in reason) == ("deny", True)
+
+
+def test_a_call_with_no_command_is_stopped(host):
+    assert "command" in decision(host.tool(SHELL_TOOL[host.name], {"command": 7}))[1]
+
+
+def test_the_wrong_hosts_hook_stops_the_tool(root):
+    assert Host("gemini", root).send("PreToolUse", tool_name="Bash")["decision"] == "block"
+
+
+def test_a_crash_stops_a_tool_and_nothing_else(host):
+    program = [*HOOK[:-1], f"import tracker.handling as h; h.handle = lambda *_: 1 / 0; {HOOK[-1]}"]
+    before = host.payload(
+        BEFORE_TOOL[host.name], tool_name=SHELL_TOOL[host.name], tool_input={"command": "ls"}
+    )
+    assert "ZeroDivisionError" in decision(host.raw(before, program))[1]
+    assert host.raw(host.payload("SessionStart"), program) is None
+    assert host.raw(host.payload("Stop", more="text")[:-5]) is None
+
+
+def test_an_unwritable_state_folder_changes_no_answer(host):
+    host.environment["XDG_STATE_HOME"] = os.devnull
+    assert host.send("SessionStart") is None
+    assert host.shell("ls") is None
+    assert "/tmp/f" in decision(host.shell("touch /tmp/f"))[1]
+
+
+class TestGrants:
+    @pytest.fixture
+    def codex(self, root):
+        return Host("codex", root)
+
+    def grant(self, target, once):
+        grants.add(target, once=once, session="codex-one", folder="/")
+
+    def test_once_is_once(self, codex):
+        self.grant("/tmp/f", once=True)
+        assert [bool(codex.shell("touch /tmp/f")) for _ in range(2)] == [False, True]
+
+    def test_it_is_not_spent_on_a_call_that_is_refused_anyway(self, codex):
+        self.grant("/tmp/f", once=True)
+        assert "/tmp/g" in decision(codex.shell("touch /tmp/f /tmp/g"))[1]
+        assert codex.shell("touch /tmp/f") is None
+
+    def test_only_one_of_many_calls_at_once_gets_it(self, codex):
+        self.grant("/tmp/f", once=True)
+        with ThreadPoolExecutor(6) as pool:
+            answers = list(
+                pool.map(lambda number: codex.shell("touch /tmp/f", tool_use_id=str(number)), range(6))
+            )
+        assert answers.count(None) == 1
+
+    def test_it_covers_the_patch_that_a_command_turns_into(self, codex):
+        self.grant("/tmp/f", once=True)
+        assert codex.shell("apply_patch '*** Add File: /tmp/f'", tool_use_id="a") is None
+        patch = {"command": "*** Add File: /tmp/f"}
+        assert codex.tool("apply_patch", patch, tool_use_id="b", parent_tool_use_id="a") is None
+        assert codex.tool("apply_patch", patch, tool_use_id="c")
+
+    def test_a_session_keeps_its_own(self, codex):
+        self.grant("/srv/data", once=False)
+        self.grant("git-history", once=False)
+        assert [codex.shell("rm /srv/data/*.log; git reset --hard") for _ in range(2)] == [None, None]
+        assert codex.shell("touch /srv/data/f", session_id="two")
+        assert codex.shell("touch /srv/data2/f")
+        assert "protected-path" in decision(codex.shell("rm -rf /srv/data/.git"))[1]
+
+    def test_one_with_no_session_goes_to_the_first_in_its_project(self, codex, root):
+        grants.add("/srv/a", once=False, session=None, folder=str(root / "sub"))
+        grants.add("/srv/b", once=False, session=None, folder="/another/project")
+        assert codex.shell("touch /srv/a/f") is None
+        assert codex.shell("touch /srv/a/f", session_id="two")
+        assert codex.shell("touch /srv/b/f")
+
+    def test_the_agent_cannot_write_one(self, codex, user_settings):
+        user_settings(allowWrite=["~"])
+        assert "protected-path" in decision(codex.shell("touch ~/.local/state/ringfence/grants/x.json"))[1]
+        assert "protected-path" in decision(codex.shell("ringfence allow /"))[1]
