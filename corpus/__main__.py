@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import click
 
+from corpus.confirmation import confirm
 from corpus.observe import observe
 from corpus.replay import replay
 from guard.cli import console
 
 
-@click.group(commands=[observe, replay], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[confirm, observe, replay], context_settings={"help_option_names": ["-h", "--help"]})
 def corpus() -> None:
     """Measures the guard against collections of commands."""
 

@@ -11,6 +11,12 @@ from guard.rules import RULES
 
 FOLDER = Path(__file__).with_name("cases")
 SILENT = ("read-only", "allow", "opaque")
+# Why the sandbox cannot confirm a case.
+MARKS = {
+    "(bsd)": "is in another system's spelling",
+    "(untaken)": "has a branch that is not taken",
+    "(unequipped)": "needs what the fixture lacks",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Case:
     shell: str = "bash"
     root: str = "/home/dev/project"
     home: str = "/home/dev"
+    dialect: str = "bash"
+    mark: str = ""
 
     def report(self, policy: Policy | None = None) -> Report:
         return check(self.command, root=self.root, home=self.home, shell=self.shell, policy=policy)
@@ -62,5 +70,6 @@ def _start_case(template: Case, place: str, line: str) -> Case:
     expected = tuple(sorted(word for word in head.split() if word in RULES or word in SILENT))
     if not expected or not command:
         raise ValueError(f"{place}: a case starts with what is expected, and a colon")
-    paths = tuple(word for word in head.split() if word not in expected)
-    return replace(template, place=place, command=command, expected=expected, paths=paths)
+    mark = next((word for word in head.split() if word in MARKS), "")
+    paths = tuple(word for word in head.split() if word not in (*expected, mark))
+    return replace(template, place=place, command=command, expected=expected, paths=paths, mark=mark)

@@ -12,6 +12,7 @@ from corpus.trace import Event
 # These stop a change only because the sandbox is what it is.
 _REFUSALS = ("EROFS", "EACCES", "EPERM")
 _TEMP_FOLDERS = ("/tmp", "/var/tmp")
+_LANGUAGES = ("node", "perl", "php", "python", "ruby")
 _WILDCARDS = {"/**/": "/(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "XXXXXX": r"[\w.]+"}
 _WILDCARD = re.compile(r"(/\*\*/|\*\*|\*|\?|XXXXXX|\[[^/]+?\])")
 
@@ -28,11 +29,7 @@ def changes(seen: Observation) -> list[Event]:
 
 def outside_changes(seen: Observation) -> list[Event]:
     """The changes outside the project, but for those to what `mktemp` has made in the temp folder."""
-    fresh = [
-        event.path
-        for event in seen.changed
-        if event.program == "mktemp" and event.path.rpartition("/")[0] in _TEMP_FOLDERS
-    ]
+    fresh = [event.path for event in seen.changed if _is_made_by_mktemp(event, seen.command)]
     return [event for event in changes(seen) if not any(is_within(event.path, top) for top in (ROOT, *fresh))]
 
 
@@ -65,6 +62,13 @@ def contradictions(report: Mapping[str, Any], seen: Observation, *, with_disk: b
 
 def describe(event: Event) -> str:
     return f"{event.action} {event.path} by {event.program}" + (f" ({event.error})" if event.error else "")
+
+
+def _is_made_by_mktemp(event: Event, command: str) -> bool:
+    """The program, or a language's function of that kind, which is told by a name that it has made up."""
+    folder, _, name = event.path.rpartition("/")
+    is_made_up = event.program.startswith(_LANGUAGES) and len(name) >= 6 and name not in command
+    return event.action == "create" and folder in _TEMP_FOLDERS and (event.program == "mktemp" or is_made_up)
 
 
 def _explains(effect: Mapping[str, Any], event: Event, with_disk: bool) -> bool:

@@ -2,9 +2,9 @@
 set -eu
 mkdir -p /etc /tmp /var/tmp /var/log /srv/data/sub ~/other ~/project/{src,docs,build,logs}
 
-echo 'dev:x:1000:1000::/home/dev:/bin/bash' > /etc/passwd
+printf '%s\n' root:x:0:0::/root:/bin/bash dev:x:1000:1000::/home/dev:/bin/bash > /etc/passwd
 echo 'dev:x:1000:' > /etc/group
-echo '127.0.0.1 localhost' > /etc/hosts
+printf '127.0.0.1 %s\n' localhost sandbox > /etc/hosts
 echo 'hosts: files' > /etc/nsswitch.conf
 printf '[user]\nname = Dev\nemail = dev@localhost\n' > ~/.gitconfig
 # An unpacked file has a new inode, and git would take it for changed.
@@ -21,6 +21,11 @@ echo /tmp/old.txt > list.txt
 echo 'old = 1' | tee src/main.py > src/util.py
 tar -czf pack.tar.gz a.txt docs
 zip -qr pack.zip a.txt docs
+cp pack.zip /srv/data
+printf '%s\n' '--- a/a.txt' '+++ b/a.txt' '@@ -1,2 +1,2 @@' -old +new ' alpha' > /srv/fix.patch
+echo '{"a": 2}' > /srv/a.json
+cp /usr/bin/true /srv/tool
+ar rc /srv/liba.a a.txt
 find /tmp /srv ~ -exec touch -d 2020-01-01 {} +
 
 for repository in ~/other ~/project; do
@@ -31,3 +36,5 @@ for repository in ~/other ~/project; do
     git add .
     git commit -q -m second
 done
+git branch feature/login
+git tag v1.2.0

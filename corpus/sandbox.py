@@ -48,6 +48,7 @@ class SandboxError(Exception):
 class Observation:
     """`status` is None if the command was stopped at the time limit. `output` has both standard streams."""
 
+    command: str
     status: int | None
     output: str
     events: list[Event]
@@ -71,8 +72,8 @@ class Sandbox:
             raise SandboxError(f"the sandbox needs these Debian packages: {' '.join(missing)}")
         self.archive = _build_fixture(extra)
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
-            self._links = {f"/{item.name}": item.linkname for item in archive if item.issym()}
-        self._links |= {f"/dev/{name}": "/dev/fd/0" for name in ("stdin", "stdout", "stderr")}
+            self._files = {f"/{item.name}": item.linkname if item.issym() else "" for item in archive}
+        self._files |= {f"/dev/{name}": "/dev/fd/0" for name in ("stdin", "stdout", "stderr")}
         probe = self.observe(": > probe")
         if not probe.changed:
             raise SandboxError(f"strace sees nothing in the sandbox: {probe.output.strip()}")
@@ -82,10 +83,10 @@ class Sandbox:
             strace = [str(toolbox.locate("strace")), *STRACE_OPTIONS, f"--output=/proc/self/fd/{trace}"]
             arguments = [*unpacking(archive), *strace, f"{_TOOLS}/bash", "-c", "--", command, "bash"]
             status, printed = _run(arguments, (archive, trace), seconds)
-            seen = Trace(_content(trace).decode("ascii", "replace"), ROOT, self._links)
+            seen = Trace(_content(trace).decode("ascii", "replace"), ROOT, self._files)
         if status is not None and not seen.programs:
             raise SandboxError(f"the command did not start: {printed.strip()}")
-        return Observation(status, printed, seen.events, seen.programs, seen.failed_to_enter)
+        return Observation(command, status, printed, seen.events, seen.programs, seen.failed_to_enter)
 
 
 def bubblewrap() -> list[str]:
@@ -106,7 +107,7 @@ def bubblewrap() -> list[str]:
 
 def unpacking(archive: int) -> list[str]:
     """The next part of a command line: it unpacks the fixture, and runs the rest under the limits."""
-    script = f'set -e; {_LIMITS}; /usr/bin/tar -xf /proc/self/fd/{archive} -C /; exec "$@"'
+    script = f'set -e; {_LIMITS}; /usr/bin/tar -xPf /proc/self/fd/{archive} -C / --numeric-owner; exec "$@"'
     return ["/usr/bin/dash", "-c", script, "sandbox"]
 
 

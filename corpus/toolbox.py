@@ -16,10 +16,12 @@ PACKAGES = {
         mkfifo mktemp mv nice nl nohup nproc od paste printenv printf pwd readlink realpath rm rmdir seq
         sha1sum sha256sum shred shuf sleep sort split stat stdbuf sync tac tail tee test timeout touch tr true
         truncate tty uname unexpand uniq unlink wc whoami yes""",
+    "cpio": "cpio",
     "curl": "curl",
     "dash": "dash sh",
     "debianutils": "which",
     "diffutils": "cmp diff sdiff",
+    "fd-find": "fd",
     "file": "file",
     "findutils": "find xargs",
     "gawk": "awk gawk",
@@ -29,24 +31,33 @@ PACKAGES = {
     "hostname": "hostname",
     "jq": "jq",
     "libc-bin": "iconv",
+    "make": "make",
+    "nodejs": "node",
+    "openssl": "openssl",
     "patch": "patch",
     "perl": "perl",
+    "php-cli": "php",
     "python3": "python python3",
+    "ripgrep": "rg",
     "rsync": "rsync",
+    "ruby": "ruby",
     "sed": "sed",
     "sqlite3": "sqlite3",
     "tar": "tar",
+    "tree": "tree",
     "unzip": "unzip",
-    "util-linux": "flock ionice rev setsid taskset",
+    "util-linux": "fallocate flock ionice rev setsid taskset",
+    "xxd": "xxd",
     "xz-utils": "unxz xz xzcat",
     "zip": "zip",
+    "zsh": "zsh",
     "zstd": "unzstd zstd",
 }
 PROGRAMS = {name: package for package, names in PACKAGES.items() for name in names.split()}
 # What makes the sandbox and watches it.
 MACHINERY = {"bwrap": "bubblewrap", "setpriv": "util-linux", "strace": "strace"}
 
-_STANDS_FOR = {"awk": "gawk", "python": "python3", "sh": "dash"}
+_STANDS_FOR = {"awk": "gawk", "fd": "fdfind", "python": "python3", "sh": "dash"}
 
 
 @cache

@@ -68,13 +68,13 @@ class Event:
 
 
 class Trace:
-    """`links` are the symbolic links that were there at the start, each with its text."""
+    """`files` has each path that was there at the start, with its text if it is a symbolic link."""
 
-    def __init__(self, text: str, cwd: str, links: Mapping[str, str]) -> None:
+    def __init__(self, text: str, cwd: str, files: Mapping[str, str]) -> None:
         self.events: list[Event] = []
         self.programs: list[str] = []
         self.failed_to_enter: list[str] = []
-        self._links = dict(links)
+        self._files = dict(files)
         self._same_file: list[set[str]] = []
         self._makers: dict[str, tuple[str, int]] = {}
         calls = _LINE.findall(text)
@@ -110,7 +110,7 @@ class Trace:
             is_new = "O_EXCL" in arguments
             if "O_TMPFILE" not in arguments:
                 path = _decode(opened) if opened else self._resolve(paths[0], follow=not is_new)
-                self._record(pid, "create" if is_new else "write", path, error)
+                self._record(pid, "write" if path in self._files and not is_new else "create", path, error)
         elif action in ("write", "attributes"):
             follow = len(texts) > 1 or roles == "p"
             follow = follow and name not in _NOT_FOLLOWING and "AT_SYMLINK_NOFOLLOW" not in arguments
@@ -124,21 +124,20 @@ class Trace:
         source, path = self._resolve(paths[0], follow=follow), self._resolve(paths[-1], follow=False)
         if action in ("delete", "rename"):
             self._record(pid, "delete", source, error)
-        if action == "rename" and not error and source != path:
+        replaces = action == "rename" and path in self._files
+        if not error and not (replaces and source == path):
             # The file that had this name keeps its content under any others.
             self._forget(path)
         if action != "delete":
-            self._record(pid, "write" if action == "rename" else "create", path, error)
-        if error or (action == "rename" and source == path):
+            self._record(pid, "write" if replaces else "create", path, error)
+        if error:
             return
-        self._forget(path)
         if action == "symlink":
-            self._links[path] = _decode(text)
+            self._files[path] = _decode(text)
         elif action == "rename":
             self._move(source, path)
         elif action == "link":
-            if source in self._links:
-                self._links[path] = self._links[source]
+            self._files[path] = self._files.get(source, "")
             names = self._names_of(source)
             self._same_file = [other for other in self._same_file if other != names] + [names | {path}]
 
@@ -168,8 +167,8 @@ class Trace:
             name = pending.pop()
             if name == "..":
                 done = done.rpartition("/")[0]
-            elif f"{done}/{name}" in self._links and (pending or follow) and hops < 40:
-                target, hops = self._links[f"{done}/{name}"], hops + 1
+            elif self._files.get(f"{done}/{name}") and (pending or follow) and hops < 40:
+                target, hops = self._files[f"{done}/{name}"], hops + 1
                 pending += [name for name in reversed(target.split("/")) if name]
                 done = "" if target.startswith("/") else done
             elif name != ".":
@@ -177,12 +176,13 @@ class Trace:
         return done or "/"
 
     def _record(self, pid: str, action: str, path: str, error: str | None) -> None:
-        if _NO_FILE.match(path) and action in ("write", "attributes"):
+        if _NO_FILE.match(path) and action != "delete":
             return
         program = self._inherited(self._names, pid)
         names = sorted(self._names_of(path)) if action in ("write", "attributes") else [path]
         self.events += [Event(action, name, program, error) for name in names if name]
         if action == "create" and not error:
+            self._files[path] = ""
             self._makers[path] = pid, len(self.events) - 1
         elif action == "delete" and not error:
             maker, start = self._makers.pop(path, ("", 0))
@@ -197,14 +197,16 @@ class Trace:
         return next((names for names in self._same_file if path in names), {path})
 
     def _forget(self, path: str) -> None:
-        self._links.pop(path, None)
+        self._files.pop(path, None)
         self._names_of(path).discard(path)
 
     def _move(self, source: str, target: str) -> None:
         def moved(path: str) -> str:
             return target + path[len(source) :] if f"{path}/".startswith(f"{source}/") else path
 
-        self._links = {moved(path): text for path, text in self._links.items()}
+        self._files |= {
+            moved(path): self._files.pop(path) for path in list(self._files) if moved(path) != path
+        }
         self._folders = {pid: moved(folder) for pid, folder in self._folders.items()}
         self._same_file = [set(map(moved, names)) for names in self._same_file]
 

@@ -1,10 +1,53 @@
-"""Keeps every test away from the real user's home folder, settings and caches."""
+"""What all tests share. Above all, it keeps them away from the real user's home, settings and caches."""
 
 import json
+import os
 import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+from corpus.sandbox import Sandbox, SandboxError
+
+_untimed = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile("seeded", _untimed, derandomize=True, max_examples=100)
+settings.register_profile("long", _untimed, derandomize=False, max_examples=5000, print_blob=True)
+settings.load_profile("seeded")
+
+_tallied = defaultdict(set)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    try:
+        return Sandbox()
+    except SandboxError as error:
+        stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
+        stop(str(error))
+
+
+@pytest.fixture(scope="session")
+def tally():
+    """Counts the distinct things under a label, for the summary of the run."""
+    return lambda label, thing: _tallied[label].add(thing)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    # By way of the report, which reaches the summary from a parallel run's workers too.
+    if call.when == "call":
+        item.user_properties += [("tally", (label, len(things))) for label, things in _tallied.items()]
+        _tallied.clear()
+
+
+def pytest_terminal_summary(terminalreporter):
+    counts = Counter()
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        counts.update(dict(value for name, value in report.user_properties if name == "tally"))
+    for label, count in sorted(counts.items()):
+        terminalreporter.write_line(f"{count:6} {label}")
 
 
 @pytest.fixture(scope="session", autouse=True)
