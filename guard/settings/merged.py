@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from guard.policy import Policy
 from guard.settings.errors import SettingsError
-from guard.settings.schema import FEATURES, validate
+from guard.settings.schema import validate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
+
+# The others put tools in the model's context, so the user has to ask for them.
+DEFAULT_FEATURES = ("checkpoints", "restate", "parks")
 
 _POLICY_ARGUMENTS = {
     "guard": "guard",
@@ -34,7 +37,7 @@ class Settings:
         self.todo: bool = values.get("todo", False)
         self.readme: bool = values.get("readme", False)
         self.auto_commit: bool = values.get("autoCommit", False)
-        self.features: tuple[str, ...] = values.get("features", FEATURES)
+        self.features: tuple[str, ...] = values.get("features", DEFAULT_FEATURES)
         self.sources = sources
         self.problems = problems
 

@@ -7,10 +7,15 @@ from collections.abc import Sequence
 import click
 
 from guard.cli import console
+from tracker.cli.allow import allow
+from tracker.cli.install import install
 from tracker.cli.trust import trust
+from tracker.cli.uninstall import uninstall
 
 
-@click.group(commands=[trust], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[allow, install, trust, uninstall], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="ringfence", message="%(prog)s %(version)s")
 def ringfence() -> None:
     """Lets a coding agent change what can be undone, and makes it ask for anything else."""

@@ -1,0 +1,178 @@
+"""`ringfence install`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+import click
+
+from grammar.errors import RingfenceError
+from guard.cli.console import Failure, complain, is_terminal, say
+from guard.display import printable
+from guard.settings import SettingsError, load_settings
+from guard.settings.files import user_file
+from guard.settings.schema import FEATURES, did_you_mean
+from tracker.installing.approvals import approval_of
+from tracker.installing.edits import Edit
+from tracker.installing.hosts import HOSTS, Host
+from tracker.installing.plans import installed_scopes, plan_install
+from tracker.installing.preferences import plan_settings, temp_folders
+
+hosts_argument = click.argument(
+    "names", metavar="[HOST]...", nargs=-1, type=click.Choice(list(HOSTS), case_sensitive=False)
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
+
+
+@click.command()
+@hosts_argument
+@click.option("--project", is_flag=True, help="Guard only the project in the current folder.")
+@dry_run_option
+@click.option("--with", "added", metavar="FEATURES", multiple=True, help="Add to `features`: jobs,roadmap.")
+@click.option("--guard-only", is_flag=True, help="Empty `features`, and install only the guard's hooks.")
+@click.option(
+    "--allow-temp/--no-allow-temp",
+    default=None,
+    help="Let agents write in the temp folders. With neither, a first install on a terminal asks.",
+)
+def install(
+    names: tuple[str, ...],
+    project: bool,
+    dry_run: bool,
+    added: tuple[str, ...],
+    guard_only: bool,
+    allow_temp: bool | None,
+) -> int:
+    """Set up the guard in your coding agents.
+
+    HOST is pi, claude, codex or gemini. With none, it sets up each one that is on this machine.
+    """
+    require_current_folder()
+    features = _features(added, guard_only)
+    hosts = [HOSTS[name] for name in dict.fromkeys(names)] or [h for h in HOSTS.values() if h.is_present()]
+    if not hosts:
+        hint = f"Name the one to set up: ringfence install {'|'.join(HOSTS)}"
+        raise Failure("Found none of pi, Claude Code, Codex and Gemini CLI.", hint)
+    if allow_temp is None:
+        allow_temp = not dry_run and _offer_temp()
+    is_whole = True
+    if features is not None or allow_temp:
+        folders = temp_folders() if allow_temp else []
+        is_whole = attempt("Settings", user_file(), lambda: _save(features, folders, dry_run))
+    if features is None or not is_whole:
+        features = load_settings(None).features
+    scope = "project" if project else "user"
+    done = [host for host in hosts if _set_up(host, scope, guard_only or not features, dry_run)]
+    if dry_run:
+        say("This was a dry run: nothing was changed.")
+    elif done:
+        _sum_up(done, scope)
+    return 0 if is_whole and done == hosts else 1
+
+
+def require_current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError as error:
+        raise Failure("The current folder no longer exists.") from error
+
+
+def attempt(title: str, path: str, work: Callable[[], None]) -> bool:
+    """A file that cannot be used gets one line, and does not hold up the others."""
+    try:
+        work()
+    except SettingsError as error:
+        complain("Error", f"{title}: {path}: {error}. The file is left as it is.")
+        return False
+    except RingfenceError as error:
+        complain("Error", f"{title}: {error}.")
+        return False
+    return True
+
+
+def show(title: str, edit: Edit, dry_run: bool) -> None:
+    if not edit.is_change:
+        say(printable(f"{title}: {edit.path} is up to date."))
+        return
+    verb = "create" if edit.before is None else "delete" if edit.after is None else "change"
+    say(printable(f"{title}: {f'would {verb}' if dry_run else f'{verb}d'} {edit.path}"))
+    if dry_run:
+        say("\n".join(edit.diff()))
+
+
+def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | None:
+    """The list to write, or None to leave the setting alone."""
+    names = [name for listed in added for name in listed.replace(",", " ").split()]
+    if guard_only and names:
+        raise click.UsageError("--guard-only switches every feature off, so it cannot go with --with.")
+    for name in names:
+        if name not in FEATURES:
+            guess = did_you_mean(name, FEATURES) or "."
+            raise Failure(
+                f'--with: "{name}" is no feature{guess}', f"The features are {', '.join(FEATURES)}."
+            )
+    if not names:
+        return () if guard_only else None
+    return tuple(name for name in FEATURES if name in (*names, *load_settings(None).features))
+
+
+def _offer_temp() -> bool:
+    folders = [folder for folder in temp_folders() if folder not in load_settings(None).policy.allow_write]
+    if not (folders and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
+        return False
+    # Whoever has installed before has had this question.
+    if any(map(installed_scopes, HOSTS.values())):
+        return False
+    say("Most of what agents write outside a project goes to a temp folder, and the guard asks each time.")
+    return click.confirm(printable(f"Let them write in {', '.join(folders)} without asking?"))
+
+
+def _save(features: Sequence[str] | None, folders: list[str], dry_run: bool) -> None:
+    edit = plan_settings(features=features, folders=folders)
+    if not dry_run:
+        edit.apply()
+    show("Settings", edit, dry_run)
+
+
+def _set_up(host: Host, scope: str, guard_only: bool, dry_run: bool) -> bool:
+    def work() -> None:
+        plan = plan_install(host, scope, guard_only=guard_only)
+        if not dry_run:
+            plan.carry_out()
+        show(host.title, plan.edit, dry_run)
+
+    return attempt(host.title, host.path(scope), work)
+
+
+def _sum_up(hosts: list[Host], scope: str) -> None:
+    settings = load_settings(os.getcwd() if scope == "project" else None)
+    for problem in settings.problems:
+        complain("Warning", problem)
+    for host in hosts:
+        if len(installed_scopes(host)) > 1:
+            complain(
+                "Warning",
+                f"{host.title} has the guard for both the user and this project, so it may check each call"
+                f" twice. To keep one: ringfence uninstall {host.name} --project",
+            )
+    where = "in this project" if scope == "project" else "in every project"
+    if settings.policy.guard:
+        say(f"\nOn: the guard, {where}, from each agent's next start.")
+    else:
+        say(printable(f"\nOff: the guard is installed, but {settings.sources['guard']} switches it off."))
+    if settings.features:
+        say(f"Features: {', '.join(settings.features)}.")
+        say("  None of them is in this release: only the guard acts, and the setting is kept for them.")
+    else:
+        say("Features: none.")
+    if settings.policy.allow_write:
+        say(printable(f"Also writable: {', '.join(settings.policy.allow_write)}"))
+    if not set(temp_folders()) <= set(settings.policy.allow_write):
+        say("Temp folders are guarded too. To free them, run this again with --allow-temp.")
+    approvals = [(host, approval_of(host, scope)) for host in hosts]
+    steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
+    if steps:
+        say("\n".join(["\nStill up to you:", *map(printable, steps)]))
+    say("\nTo see that it works: ringfence doctor")

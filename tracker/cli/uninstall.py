@@ -1,0 +1,52 @@
+"""`ringfence uninstall`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from guard.cli.console import say
+from guard.display import printable
+from guard.settings.files import user_file
+from tracker.cli.install import attempt, dry_run_option, hosts_argument, require_current_folder, show
+from tracker.installing.hosts import HOSTS, Host
+from tracker.installing.plans import installed_scopes, plan_uninstall
+
+
+@click.command()
+@hosts_argument
+@click.option("--project", is_flag=True, help="Undo `install --project` in the current folder.")
+@dry_run_option
+def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
+    """Take the guard out of your coding agents.
+
+    HOST is pi, claude, codex or gemini (default: all). Your own hooks and Ringfence's settings stay.
+    """
+    require_current_folder()
+    scope = "project" if project else "user"
+    results = [_take_out(HOSTS[name], scope, dry_run) for name in dict.fromkeys(names or HOSTS)]
+    if dry_run:
+        say("This was a dry run: nothing was changed.")
+    elif os.path.exists(user_file()):
+        say(printable(f"Your settings stay in {user_file()}"))
+    return 0 if all(results) else 1
+
+
+def _take_out(host: Host, scope: str, dry_run: bool) -> bool:
+    def work() -> None:
+        plan = plan_uninstall(host, scope)
+        if not dry_run:
+            plan.carry_out()
+        if not plan.edit.is_change:
+            say(f"{host.title}: not installed for the {scope}.")
+        else:
+            show(host.title, plan.edit, dry_run)
+            if host.name == "codex" and b'"command"' in (plan.edit.after or b""):
+                say("  Codex approves hooks by position, so it may ask again about your own.")
+        for other in installed_scopes(host):
+            if os.path.realpath(host.path(other)) != os.path.realpath(plan.edit.path):
+                option = " --project" if other == "project" else ""
+                say(f"  It is still installed for the {other}: ringfence uninstall {host.name}{option}")
+
+    return attempt(host.title, host.path(scope), work)

@@ -1,0 +1,1 @@
+"""Puts Ringfence into a host's settings, takes it out again, and tells whether it works there."""

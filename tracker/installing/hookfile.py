@@ -1,0 +1,112 @@
+"""Our entries in the `hooks` object, which Claude Code, Codex and Gemini CLI shape alike.
+
+Codex ties the user's approval to an entry's content and position. So an entry is appended, and is then
+changed only where it would not work.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from tracker import events
+from tracker.installing.commands import program_in
+from tracker.installing.hosts import Hooks
+from tracker.installing.jsontext import JsonText, Route, dig
+
+GUARD_EVENTS = (events.SESSION_START, events.BEFORE_TOOL)
+_TOOL_EVENTS = (events.BEFORE_TOOL, events.AFTER_TOOL)
+# The most that Codex gives this event. Asked for more, it prints a warning at every start.
+_INTERRUPT_SECONDS = 3
+
+
+class Entry(NamedTuple):
+    event: str
+    group: int
+    position: int
+    command: str
+    program: str
+    matcher: object
+
+    @property
+    def route(self) -> Route:
+        return ("hooks", self.event, self.group, "hooks", self.position)
+
+
+def entries_in(document: JsonText, host: str) -> list[Entry]:
+    listed = document.get(("hooks",))
+    return [
+        Entry(event, number, position, handler["command"], program, group.get("matcher"))
+        for event, groups in (listed.items() if isinstance(listed, dict) else ())
+        for number, group in _numbered(groups)
+        for position, handler in _numbered(dig(group, "hooks"))
+        if (program := program_in(dig(handler, "command"), host))
+    ]
+
+
+def missed_tools(entry: Entry, hooks: Hooks) -> list[str]:
+    """The shell and file tools that the entry's matcher lets by."""
+    if entry.matcher in (None, "", "*"):
+        return []
+    try:
+        return [tool for tool in hooks.tools if not re.fullmatch(str(entry.matcher), tool)]
+    except re.error:
+        return list(hooks.tools)
+
+
+def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
+    """The text of each empty object and list that an entry may go into, so that it can be put back."""
+    routes: list[Route] = [(), ("hooks",), *(("hooks", event) for event in hooks.events)]
+    return {json.dumps(route): document.source(route) for route in routes if document.get(route) in ({}, [])}
+
+
+def add_entries(
+    document: JsonText, host: str, hooks: Hooks, command: str, *, guard_only: bool, empty: dict[str, str]
+) -> None:
+    """Leaves one entry for each event that is wanted, and none for any other."""
+    wanted = {event: kind for event, kind in hooks.events.items() if kind in GUARD_EVENTS or not guard_only}
+    document.expect(("hooks",), dict)
+    for event, kind in wanted.items():
+        document.expect(("hooks", event), list)
+        timeout = _INTERRUPT_SECONDS if event == "Interrupt" else hooks.timeout
+        handler = {"type": "command", "command": command, "timeout": timeout}
+        if kind == events.BEFORE_TOOL and hooks.can_fail_closed:
+            handler["onFailure"] = "block"
+        matcher = {"matcher": "|".join(hooks.tools)} if kind in _TOOL_EVENTS else {}
+        entry = next((entry for entry in entries_in(document, host) if entry.event == event), None)
+        is_too_narrow = entry is not None and bool(matcher and missed_tools(entry, hooks))
+        if entry is None or (is_too_narrow and len(document.get(entry.route[:-1])) > 1):
+            document.append(("hooks", event), {**matcher, "hooks": [handler]})
+            if entry is not None:
+                # A wider matcher would apply to the user's hooks in that group too.
+                document.remove(entry.route)
+            continue
+        if is_too_narrow:
+            document.set((*entry.route[:3], "matcher"), matcher["matcher"])
+        for key, value in handler.items():
+            if key == "command" or key not in document.get(entry.route):
+                document.set((*entry.route, key), value)
+    entries = entries_in(document, host)
+    kept = {entry.event: entry for entry in reversed(entries) if entry.event in wanted}
+    remove_entries(document, [entry for entry in entries if entry not in kept.values()], empty)
+
+
+def remove_entries(document: JsonText, entries: list[Entry], empty: dict[str, str]) -> None:
+    """Removes with each entry whatever was there only to hold it. `empty` is from `empty_parts`."""
+    for entry in reversed(entries):
+        is_alone = len(document.get(entry.route[:-1])) == 1
+        route = entry.route[:3] if is_alone else entry.route
+        document.remove(route)
+        while route and not document.get(route := route[:-1]):
+            left = "".join(document.source(route).split())
+            before = empty.get(json.dumps(route), None if route else "{}")
+            if before is not None and "".join(before.split()) == left:
+                document.set_source(route, before)
+            if before is not None or left not in ("{}", "[]"):
+                break
+            document.remove(route)
+
+
+def _numbered(items: object) -> list[tuple[int, Any]]:
+    return list(enumerate(items)) if isinstance(items, list) else []

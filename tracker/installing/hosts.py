@@ -1,0 +1,65 @@
+"""The hosts that can be set up: where their files are, and what each wants in them."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from tracker.hosts import claude, codex, gemini
+from tracker.hosts.payloads import home_folder
+
+
+class Hooks(NamedTuple):
+    """How a host that runs a command for each event is told of it. The first of `tools` is a shell."""
+
+    events: Mapping[str, str]
+    tools: tuple[str, ...]
+    timeout: int
+    windows_shell: str
+    comments: bool = False
+    can_fail_closed: bool = False
+
+
+class Host(NamedTuple):
+    """`file` lies in `folder()` for the user, and in `project_folder` for a project. pi has no `hooks`."""
+
+    name: str
+    title: str
+    folder: Callable[[], str]
+    project_folder: str
+    file: str
+    hooks: Hooks | None
+
+    def path(self, scope: str) -> str:
+        folder = self.project_folder if scope == "project" else self.folder()
+        return os.path.abspath(os.path.join(folder, self.file))
+
+    def scopes(self) -> tuple[str, ...]:
+        """In the home folder, the project's file is the user's."""
+        is_same = os.path.realpath(self.path("user")) == os.path.realpath(self.path("project"))
+        return ("user",) if is_same else ("user", "project")
+
+    def is_present(self) -> bool:
+        return shutil.which(self.name) is not None or os.path.isdir(self.folder())
+
+
+def _pi_folder() -> str:
+    return os.path.expanduser(home_folder("PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")))
+
+
+_CLAUDE = Hooks(claude.EVENTS, (*claude.SHELL_TOOLS, *claude.FILE_TOOLS), 30, "bash", can_fail_closed=True)
+_CODEX = Hooks(codex.EVENTS, ("Bash", "apply_patch"), 30, "powershell")
+# Gemini CLI counts in milliseconds.
+_GEMINI = Hooks(gemini.EVENTS, (gemini.SHELL_TOOL, *gemini.FILE_TOOLS), 30_000, "powershell", comments=True)
+
+HOSTS = {
+    host.name: host
+    for host in (
+        Host("pi", "pi", _pi_folder, ".pi", "extensions/ringfence/index.js", None),
+        Host("claude", "Claude Code", claude.folder, ".claude", "settings.json", _CLAUDE),
+        Host("codex", "Codex", codex.folder, ".codex", "hooks.json", _CODEX),
+        Host("gemini", "Gemini CLI", gemini.folder, ".gemini", "settings.json", _GEMINI),
+    )
+}

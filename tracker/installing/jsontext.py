@@ -1,0 +1,193 @@
+"""Edits JSON as text, so that all but the edited part stays byte for byte as its owner wrote it.
+
+`remove` takes away exactly what `add` put after an item, commas and white space included.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple, NoReturn
+
+from guard.settings import SettingsError
+
+# The keys and indexes that lead from the top to a value.
+Route = tuple[str | int, ...]
+
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_WHITE = " \t\r\n"
+_GAP = re.compile(r"[ \t\r\n,:]*")
+_BOM = "\ufeff"
+
+
+class _Item(NamedTuple):
+    """In an object, `start` is where the key starts."""
+
+    key: str | int
+    start: int
+    value_start: int
+    end: int
+
+
+class JsonText:
+    """A JSON object and its text. `value` follows every edit. A blank text counts as an empty object."""
+
+    def __init__(self, content: bytes, *, comments: bool = False) -> None:
+        try:
+            text = content.decode()
+        except UnicodeDecodeError as error:
+            raise SettingsError("not UTF-8 text") from error
+        self._bom = _BOM if text.startswith(_BOM) else ""
+        self._comments = comments
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self.is_blank = not text.removeprefix(_BOM).strip(_WHITE)
+        self._load("{}" + self._newline if self.is_blank else text.removeprefix(_BOM))
+        indented = re.search(r'^([ \t]+)"', self._bare, re.MULTILINE)
+        self._step = indented[1] if indented else "  "
+        self._is_one_line = bool(self.value) and "\n" not in self._text.strip()
+
+    def content(self) -> bytes:
+        return (self._bom + self._text).encode()
+
+    def get(self, route: Route) -> Any:
+        """The value at `route`, or None if there is none."""
+        return dig(self.value, *route)
+
+    def expect(self, route: Route, kind: type[dict[str, Any]] | type[list[Any]]) -> None:
+        """Refuses a value that is there and is of another kind."""
+        if route[-1] in (self.get(route[:-1]) or ()) and not isinstance(self.get(route), kind):
+            wanted = "an object" if kind is dict else "a list"
+            raise SettingsError(f"{'.'.join(map(str, route))}: expected {wanted}")
+
+    def source(self, route: Route) -> str:
+        item = self._find(route)
+        return self._text[item.value_start : item.end]
+
+    def set_source(self, route: Route, source: str) -> None:
+        item = self._find(route)
+        self._load(self._text[: item.value_start] + source + self._text[item.end :])
+
+    def set(self, route: Route, value: object) -> None:
+        """Sets a key, and makes the objects above it where they are missing."""
+        parent = self.get(route[:-1])
+        if parent is None:
+            self.set(route[:-1], {route[-1]: value})
+        elif route[-1] not in parent:
+            self._add(route[:-1], f"{json.dumps(route[-1])}: ", value)
+        elif parent[route[-1]] != value:
+            self.set_source(route, _dumped(value, None))
+
+    def append(self, route: Route, value: object) -> None:
+        if self.get(route) is None:
+            self.set(route, [value])
+        else:
+            self._add(route, "", value)
+
+    def remove(self, route: Route) -> None:
+        items, item, text = self._items(self._find(route[:-1])), self._find(route), self._text
+        start = len(text[: item.start].rstrip(_WHITE))
+        index = items.index(item)
+        if index + 1 < len(items):
+            comma = self._bare.index(",", item.end)
+            head, tail = text[:start], text[item.end : comma] + text[comma + 1 :]
+        elif index:
+            comma = self._bare.index(",", items[index - 1].end)
+            head, tail = text[:comma] + text[comma + 1 : start], text[item.end :]
+        else:
+            head, tail = text[:start], text[item.end :]
+        if self._bare[start - 1] == " ":
+            # A comment comes before, and may run to the end of its line.
+            gap = text[start : item.start]
+            on_own_line = tail.lstrip(" \t")[:1] in "\r\n"
+            head += re.split(r"\r?\n", gap)[0] * ("\n" in gap) if on_own_line else gap
+        self._load(head + tail)
+
+    def _add(self, route: Route, label: str, value: object) -> None:
+        holder, text = self._find(route), self._text
+        items, closer = self._items(holder), holder.end - 1
+        place = len(text[:closer].rstrip(_WHITE))
+        last_line = text[text.rfind("\n", 0, place) + 1 : place]
+        if "//" in last_line and self._bare[place - 1] == " " and "\n" in text[place:closer]:
+            place += len(re.split(r"\r?\n", text[place:closer])[0])
+        margin = self._margin(holder.start)
+        if self._is_one_line or (items and "\n" not in text[holder.value_start : closer]):
+            added = " " * bool(items) + label + _dumped(value, None)
+        else:
+            inner = self._margin(items[-1].start) if items else margin + self._step
+            added = f"\n{label}{_dumped(value, self._step)}".replace("\n", self._newline + inner)
+            if not items and "\n" not in text[place:closer]:
+                added += self._newline + margin
+        head = f"{text[: items[-1].end]},{text[items[-1].end : place]}" if items else text[:place]
+        self._load(head + added + text[place:])
+
+    def _margin(self, position: int) -> str:
+        line = self._text[self._text.rfind("\n", 0, position) + 1 : position]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    def _find(self, route: Route) -> _Item:
+        start = self._bare.index("{")
+        item = _Item("", start, start, self._bare.rindex("}") + 1)
+        for key in route:
+            # Of two equal keys, every host's parser that accepts them takes the last.
+            item = [inner for inner in self._items(item) if inner.key == key][-1]
+        return item
+
+    def _items(self, holder: _Item) -> list[_Item]:
+        read = json.JSONDecoder().raw_decode
+        items: list[_Item] = []
+        end = holder.value_start + 1
+        while (start := self._after_gap(end)) < holder.end - 1:
+            key, end = (
+                read(self._bare, start) if self._bare[holder.value_start] == "{" else (len(items), start)
+            )
+            value_start = self._after_gap(end)
+            end = read(self._bare, value_start)[1]
+            items.append(_Item(key, start, value_start, end))
+        return items
+
+    def _after_gap(self, position: int) -> int:
+        gap = _GAP.match(self._bare, position)
+        return gap.end() if gap else position
+
+    def _load(self, text: str) -> None:
+        # With spaces for the comments, a position means the same in both texts.
+        bare = _STRING_OR_COMMENT.sub(_blanked, text) if self._comments else text
+        try:
+            value = json.loads(bare, parse_constant=_refuse_constant)
+        except json.JSONDecodeError as error:
+            is_comment = bare.startswith(("//", "/*"), error.pos) and not self._comments
+            fault = "this file cannot have comments" if is_comment else error.msg.removesuffix(" at")
+            place = f"line {error.lineno}, column {error.colno}"
+            raise SettingsError(f"not valid JSON at {place}: {fault}") from error
+        except (RecursionError, ValueError) as error:
+            raise SettingsError(
+                "holds JSON that is nested too deeply or a number that is too long"
+            ) from error
+        if not isinstance(value, dict):
+            raise SettingsError("expected a JSON object")
+        self._text, self._bare = text, bare
+        self.value: dict[str, Any] = value
+
+
+def dig(value: Any, *route: str | int) -> Any:
+    """The value at `route` in parsed settings of any shape, or None."""
+    for key in route:
+        if isinstance(value, list) and isinstance(key, int):
+            value = value[key] if key < len(value) else None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _dumped(value: object, indent: str | None) -> str:
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    # A file name that is not UTF-8 can only be written with escapes.
+    return re.sub("[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise SettingsError(f"not valid JSON: {name} is no JSON value")
