@@ -1,0 +1,35 @@
+"""`python -I -m tracker.hosts.pi [--sample]`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from tracker import events, sessions
+from tracker.handling import handle
+from tracker.hosts.pi.adapter import Adapter
+from tracker.hosts.pi.channel import Channel
+from tracker.hosts.pi.settings import session_of
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--sample"]:
+        print(json.dumps({"verdict": _sample_verdict()}))
+    elif sys.argv[1:]:
+        print("Usage: python -I -m tracker.hosts.pi [--sample]\npi starts this. See `ringfence install`.")
+        sys.exit(2)
+    else:
+        Channel.on_standard_streams().serve(Adapter().answer)
+
+
+def _sample_verdict() -> str:
+    os.environ[sessions.SAMPLE_VARIABLE] = "1"
+    session, _ = session_of({"sessionId": "sample", "cwd": os.getcwd()})
+    # At the top of the disk, which is outside any project and any folder that a user would allow.
+    call = events.ToolCall("bash", session.root, command="touch /ringfence-sample")
+    return handle(session, events.Event(events.BEFORE_TOOL, call=call)).verdict
+
+
+if __name__ == "__main__":
+    main()

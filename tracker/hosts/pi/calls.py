@@ -1,0 +1,56 @@
+"""pi's tool calls as neutral ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from guard import check
+from tracker.events import Session, ToolCall
+from tracker.hosts.payloads import PayloadError, optional, required
+from tracker.hosts.pi.anchors import Anchors, anchors_in
+from tracker.hosts.pi.paths import resolved
+
+_SHELL_TOOLS = ("bash", "powershell")
+_FILE_TOOLS = ("write", "edit", "undo_last_change")
+_ANCHOR_TOOLS = ("replace", "insert")
+
+
+def arguments_of(event: dict[str, Any]) -> dict[str, Any]:
+    arguments = event.get("input")
+    if not isinstance(arguments, dict):
+        raise PayloadError("the event's input is missing or is not an object")
+    return arguments
+
+
+def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: str) -> ToolCall:
+    """`prefix` is pi's `shellCommandPrefix`. An edit whose file cannot be told has no `writes`."""
+    name, arguments = required(event, "toolName"), arguments_of(event)
+    call = ToolCall(
+        name, session.root, id=optional(event, "toolCallId"), parent=optional(event, "parentToolCallId")
+    )
+    if name in _SHELL_TOOLS:
+        call.command, call.shell = required(arguments, "command"), name
+        if name == "bash" and prefix and _is_quiet(prefix, session):
+            call.command = f"{prefix}\n{call.command}"
+    elif is_edit(event):
+        named, used = named_file(arguments, session.root), anchors_in(name, arguments)
+        files = anchors.files_of(used)
+        # A move has two files, and its path names only one of them.
+        if files is not None or name != "move":
+            call.writes = tuple(dict.fromkeys(filter(None, [named, *(files or ())])))
+    return call
+
+
+def is_edit(event: dict[str, Any]) -> bool:
+    name = required(event, "toolName")
+    return name in _FILE_TOOLS or name in _ANCHOR_TOOLS or bool(anchors_in(name, arguments_of(event)))
+
+
+def named_file(arguments: dict[str, Any], cwd: str) -> str | None:
+    path = optional(arguments, "path") or optional(arguments, "file_path")
+    return resolved(path, cwd) if path else None
+
+
+def _is_quiet(prefix: str, session: Session) -> bool:
+    """The user wrote the prefix. One that is itself a finding would bring a question with every command."""
+    return not check(prefix, root=session.root, policy=session.settings.policy).findings

@@ -1,0 +1,101 @@
+"""JSON lines to and from the extension.
+
+Requests overlap, and one may call back in its middle, so each has a thread and both directions have ids.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from grammar.errors import RingfenceError
+from tracker.hosts.payloads import PayloadError
+
+Message = dict[str, Any]
+
+
+class Cancelled(RingfenceError):
+    """pi no longer waits for the answer."""
+
+
+class Request:
+    def __init__(self, channel: Channel, message: Message) -> None:
+        self.id: int = message["id"]
+        self.method: str = message["method"]
+        self.params: Message = message.get("params") or {}
+        self.is_cancelled = False
+        self.replies: SimpleQueue[Message] = SimpleQueue()
+        self._channel = channel
+
+    def call_back(self, method: str, **params: object) -> object:
+        """The extension's answer, or None if it failed to get one."""
+        if not self.is_cancelled:
+            self._channel.call_back(self, method, params)
+            reply = self.replies.get()
+            if not self.is_cancelled:
+                return reply.get("result")
+        raise Cancelled("the request was cancelled")
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        self.replies.put({})
+
+
+class Channel:
+    def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+        self._incoming = incoming
+        self._outgoing = outgoing
+        self._writing = threading.Lock()
+        self._ids = itertools.count(1)
+        self._open: dict[int, Request] = {}
+        self._waiting: dict[int, Request] = {}
+
+    @classmethod
+    def on_standard_streams(cls) -> Channel:
+        """Takes both pipes for itself, so that no `print` and no subprocess can get into them."""
+        channel = cls(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        return channel
+
+    def serve(self, answer: Callable[[Request], object]) -> None:
+        """Returns when the input ends, which is the only sign of a pi that was killed."""
+        for line in self._incoming:
+            if not line.endswith(b"\n"):
+                return
+            message = json.loads(line)
+            if "method" in message:
+                request = self._open[message["id"]] = Request(self, message)
+                threading.Thread(target=self._reply, args=(request, answer), daemon=True).start()
+            elif "cancel" in message:
+                if cancelled := self._open.get(message["cancel"]):
+                    cancelled.cancel()
+            elif waiting := self._waiting.pop(message["id"], None):
+                waiting.replies.put(message)
+
+    def call_back(self, request: Request, method: str, params: Message) -> None:
+        own_id = next(self._ids)
+        self._waiting[own_id] = request
+        self._send({"id": own_id, "during": request.id, "method": method, "params": params})
+
+    def _reply(self, request: Request, answer: Callable[[Request], object]) -> None:
+        try:
+            self._send({"id": request.id, "result": answer(request)})
+        except (PayloadError, Cancelled) as error:
+            self._send({"id": request.id, "error": str(error)})
+        except Exception as error:
+            self._send({"id": request.id, "error": f"{type(error).__name__}: {error}"})
+        finally:
+            del self._open[request.id]
+
+    def _send(self, message: Message) -> None:
+        line = json.dumps(message).encode() + b"\n"
+        with self._writing:
+            self._outgoing.write(line)
+            self._outgoing.flush()

@@ -1,0 +1,39 @@
+"""The question that pi puts to its user."""
+
+from __future__ import annotations
+
+from guard.display import printable
+from guard.report import Finding
+from tracker import grants, sessions, wording
+from tracker.events import Answer, Session
+from tracker.hosts.pi.channel import Request
+
+_ONCE = "Allow once"
+_DENY = "Deny"
+_MAX_NAMED = 8
+
+
+def user_agrees(request: Request, session: Session, answer: Answer) -> bool:
+    targets = list(dict.fromkeys(_target(finding) for finding in answer.findings if finding.verdict == "ask"))
+    for_session = f"Allow {printable(', '.join(targets))} for this session"
+    # Nothing is granted that the option does not name.
+    options = [_ONCE, for_session, _DENY] if len(targets) <= _MAX_NAMED else [_ONCE, _DENY]
+    choice = request.call_back("select", title=wording.question(answer), options=options)
+    # Over RPC, pi does not check the reply against the options.
+    if choice == _DENY or choice not in options:
+        return False
+    if choice == for_session:
+        key = sessions.key_of(session.host, session.id)
+        try:
+            for target in targets:
+                grants.add(target, once=False, session=key, folder=session.root)
+        except OSError as error:
+            text = printable(f"Ringfence: allowed only once, since it could not be recorded: {error}")
+            request.call_back("notify", text=text)
+    return True
+
+
+def _target(finding: Finding) -> str:
+    """The folder of the finding's path, or its rule where it is not about a place."""
+    target = grants.target_for(finding)
+    return grants.folder_of(target) if target == finding.path else target

@@ -1,0 +1,40 @@
+"""The file that pi means by a path. Its events carry the path as the model wrote it."""
+
+from __future__ import annotations
+
+import ntpath
+import os
+import posixpath
+import re
+from urllib.parse import unquote, urlsplit
+
+from tracker.hosts.payloads import is_windows
+
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_SHELL_DRIVE = re.compile(r"(?:/mnt|/cygdrive)?/([A-Za-z])(?:/([^\\\n]*))?")
+_BLANKS = "".join(map(chr, range(0x21)))
+
+
+def resolved(path: str, cwd: str) -> str:
+    """`..` is collapsed as text, before any link is followed, because pi does so."""
+    on_windows = is_windows(cwd)
+    path = _ODD_SPACE.sub(" ", path).removeprefix("@")
+    if on_windows and (drive := _SHELL_DRIVE.fullmatch(path)):
+        path = f"{drive[1].upper()}:/{drive[2] or ''}"
+    if path == "~" or path.startswith(("~/", "~\\") if on_windows else "~/"):
+        path = os.path.expanduser("~") + path[1:]
+    elif path.startswith("file://"):
+        path = _from_url(path, on_windows)
+    if on_windows:
+        return ntpath.normpath(ntpath.join(cwd, path))
+    return "/" + posixpath.normpath(posixpath.join(cwd, path)).lstrip("/")
+
+
+def _from_url(url: str, on_windows: bool) -> str:
+    parts = urlsplit(url.rstrip(_BLANKS).replace("\\", "/"))
+    path = unquote(parts.path) or "/"
+    if not on_windows:
+        return path
+    if is_windows(parts.netloc):
+        return parts.netloc + path
+    return path[1:] if parts.netloc.lower() in ("", "localhost") else f"//{parts.netloc}{path}"
