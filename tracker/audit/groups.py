@@ -1,0 +1,61 @@
+"""Counts of calls under a name, each with an example."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tracker.events import ToolCall
+
+MAX_GROUPS = 2000
+_MAX_TEXT = 300
+_LEAD = 30
+
+
+class Example(NamedTuple):
+    """`call` is the part of a command that matters, or a file tool's name and path."""
+
+    call: str
+    host: str
+    project: str
+    transcript: str
+
+
+@dataclass(slots=True)
+class Group:
+    name: str
+    example: Example
+    calls: int = 0
+
+
+class Groups:
+    """Once it is full, calls under a new name only add to `unlisted`."""
+
+    def __init__(self) -> None:
+        self.unlisted = 0
+        self._groups: dict[str, Group] = {}
+
+    def add(self, name: str, example: Example) -> None:
+        name = shortened(name)
+        if name in self._groups or len(self._groups) < MAX_GROUPS:
+            self._groups.setdefault(name, Group(name, example)).calls += 1
+        else:
+            self.unlisted += 1
+
+    def largest_first(self) -> list[Group]:
+        return sorted(self._groups.values(), key=lambda group: (-group.calls, group.name))
+
+
+def excerpt(call: ToolCall, path: str | None, line: int, column: int) -> str:
+    """A command from the line at which something was found, or from shortly before that place."""
+    if call.command is None:
+        return shortened(f"{call.name} {path}")
+    text = call.command.split("\n", line - 1)[-1]
+    start = column - 1 - _LEAD
+    if start > _LEAD:
+        text = "..." + text[text.find(" ", start, column) + 1 or start :]
+    return shortened(text.strip())
+
+
+def shortened(text: str, width: int = _MAX_TEXT) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."

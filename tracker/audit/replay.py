@@ -1,0 +1,78 @@
+"""Takes each call of each transcript to the guard."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from tracker.audit.discovery import files_in
+from tracker.audit.places import Places
+from tracker.audit.readers import READERS, host_of
+from tracker.audit.tally import Tally
+from tracker.audit.transcript import Transcript, TranscriptError
+from tracker.events import Session, ToolCall
+from tracker.guarding import reports_for
+
+REMEMBERED_CALLS = 50_000
+
+
+def replay(paths: Iterable[str], advance: Callable[[int], object] = int) -> Tally:
+    """Audits files and folders. `advance` is told the size of each piece that is read."""
+    replayer = _Replayer()
+    for path in files_in(paths, lambda error: replayer.give_up(error.filename, error)):
+        replayer.read(Transcript(path, advance))
+    return replayer.tally
+
+
+class _Replayer:
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self._places_around = lru_cache(maxsize=8)(Places)
+        self._newer_calls: set[int] = set()
+        self._older_calls: set[int] = set()
+
+    def read(self, transcript: Transcript) -> None:
+        try:
+            status = os.stat(transcript.path)
+            # A pipe might never end, and cannot be read twice.
+            if not stat.S_ISREG(status.st_mode):
+                raise TranscriptError("not a regular file")
+            if not status.st_size:
+                return
+            host = host_of(transcript.path)
+            for session, call in READERS[host].calls(transcript):
+                if not self._is_repeat(session, call):
+                    self._judge(session, call, transcript.path)
+            self.tally.transcripts[host] += 1
+        except (OSError, TranscriptError) as error:
+            self.give_up(transcript.path, error)
+        self.tally.damaged_lines += transcript.damaged_lines
+        self.tally.long_lines += transcript.long_lines
+
+    def give_up(self, path: str, error: OSError | TranscriptError) -> None:
+        self.tally.add_unreadable(path, getattr(error, "strerror", None) or str(error))
+
+    def _judge(self, session: Session, call: ToolCall, transcript: str) -> None:
+        try:
+            places, reports = self._places_around(session.root), reports_for(session, call)
+        except ValueError:  # a path that no system would take, such as one with a NUL
+            reports = []
+        if reports:
+            self.tally.add_call(session, call, reports, places, transcript)
+            self.tally.add_settings_problems(session.settings.problems)
+        else:
+            self.tally.incomplete_calls += 1
+
+    def _is_repeat(self, session: Session, call: ToolCall) -> bool:
+        """Hosts write a row again, and copy a session's rows to its fork. An id alone may not be unique."""
+        if not call.id:
+            return False
+        key = hash((session.host, session.root, call.id, call.command, call.writes, call.deletes))
+        if key in self._newer_calls or key in self._older_calls:
+            return True
+        if len(self._newer_calls) == REMEMBERED_CALLS:
+            self._older_calls, self._newer_calls = self._newer_calls, set()
+        self._newer_calls.add(key)
+        return False

@@ -1,0 +1,44 @@
+"""Works out the `allowWrite` that would quiet the harmless questions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from guard.report import Finding
+from tracker.audit.places import Places
+
+# No folder in allowWrite answers any other rule.
+_ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
+_MAX_FOLDERS = 8
+_MAX_COMBINATIONS = 1000
+
+
+class Suggestion:
+    """A call is one question however many paths it names, so it goes quiet only if all of them do."""
+
+    def __init__(self) -> None:
+        self._questions: Counter[frozenset[str]] = Counter()
+
+    def add_question(self, findings: Iterable[Finding], places: Places) -> None:
+        folders = set()
+        for finding in findings:
+            folder = finding.rule in _ABOUT_PLACES and finding.path and places.harmless_folder(finding.path)
+            if not folder:
+                return
+            folders.add(folder)
+        needed = frozenset(folders)
+        has_room = needed in self._questions or len(self._questions) < _MAX_COMBINATIONS
+        if has_room and len(needed) <= _MAX_FOLDERS:
+            self._questions[needed] += 1
+
+    def folders(self) -> list[str]:
+        chosen: dict[str, None] = {}
+        for needed, _ in self._questions.most_common():
+            if len(needed.union(chosen)) <= _MAX_FOLDERS:
+                chosen |= dict.fromkeys(sorted(needed))
+        return list(chosen)
+
+    def questions_quieted(self) -> int:
+        chosen = set(self.folders())
+        return sum(count for needed, count in self._questions.items() if needed <= chosen)

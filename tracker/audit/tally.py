@@ -1,0 +1,70 @@
+"""All that an audit keeps of what it has read."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from guard.report import Report, strictest
+from tracker.audit.groups import Example, Groups, excerpt
+from tracker.audit.places import Places
+from tracker.audit.suggestion import Suggestion
+from tracker.events import Session, ToolCall
+
+_MAX_NAMED = 20
+
+
+class Tally:
+    """Everything is counted in calls: one that writes ten files in a folder counts once."""
+
+    def __init__(self) -> None:
+        self.transcripts: Counter[str] = Counter()
+        self.calls: Counter[str] = Counter()
+        self.commands = 0
+        self.verdicts: Counter[str] = Counter()
+        self.outside = 0
+        self.folders = Groups()
+        self.rules = Groups()
+        self.suggestion = Suggestion()
+        self.damaged_lines = 0
+        self.long_lines = 0
+        self.incomplete_calls = 0
+        self.unreadable_files = 0
+        self.first_unreadable: list[tuple[str, str]] = []
+        self.settings_problems: list[str] = []
+
+    def add_call(
+        self, session: Session, call: ToolCall, reports: list[Report], places: Places, transcript: str
+    ) -> None:
+        def example(path: str | None, line: int, column: int) -> Example:
+            return Example(excerpt(call, path, line, column), session.host, session.root, transcript)
+
+        verdict = strictest(*(report.verdict for report in reports))
+        self.calls[session.host] += 1
+        self.commands += call.command is not None
+        self.verdicts[verdict] += 1
+
+        # Effects and not findings, which a setting may have switched off.
+        folders = set()
+        for effect in (effect for report in reports for effect in report.effects):
+            if effect.scope == "outside" and effect.path and not effect.freed_by:
+                is_folder = effect.recursive or effect.action.endswith("repository")
+                folder = places.harmless_folder(effect.path)
+                folder = folder or places.folder_of(effect.path, is_folder=is_folder)
+                if folder not in folders:
+                    folders.add(folder)
+                    self.folders.add(folder, example(effect.path, effect.line, effect.column))
+        self.outside += bool(folders)
+
+        findings = [finding for report in reports for finding in report.findings]
+        for rule, first in {finding.rule: finding for finding in reversed(findings)}.items():
+            self.rules.add(rule, example(first.path, first.line, first.column))
+        if verdict == "ask":
+            self.suggestion.add_question((each for each in findings if each.verdict == "ask"), places)
+
+    def add_unreadable(self, path: str, reason: str) -> None:
+        self.unreadable_files += 1
+        if len(self.first_unreadable) < _MAX_NAMED:
+            self.first_unreadable.append((path, reason))
+
+    def add_settings_problems(self, problems: list[str]) -> None:
+        self.settings_problems = list(dict.fromkeys(self.settings_problems + problems))[:_MAX_NAMED]

@@ -1,0 +1,131 @@
+"""An audit for a person to read."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from guard.display import printable
+from guard.rules import RULES
+from guard.settings.files import user_file
+from tracker.audit.groups import Group, shortened
+from tracker.audit.readers import READERS
+from tracker.audit.tally import Tally
+from tracker.audit.transcript import MAX_LINE_BYTES
+
+_MAX_FOLDERS = 10
+_MAX_FILES = 3
+_INDENT = " " * 10
+
+
+class Line(NamedTuple):
+    """`tone` is `plain`, `strong` or `faint`."""
+
+    text: str = ""
+    tone: str = "plain"
+
+
+def lines(tally: Tally, searched: list[str], width: int) -> Iterator[Line]:
+    """Each is printable. Only examples and lists are cut to `width`."""
+    if tally.transcripts or tally.calls:
+        sections = [_scope(tally), _folders(tally, width), _rules(tally, width), _questions(tally)]
+        sections += [_skipped(tally), _next_step()]
+    else:
+        sections = [_nothing_found(searched), _skipped(tally), _next_step()]
+    for index, section in enumerate(filter(None, map(list, sections))):
+        if index:
+            yield Line()
+        yield from (Line(printable(line.text), line.tone) for line in section)
+
+
+def _nothing_found(searched: list[str]) -> Iterator[Line]:
+    yield Line("No transcripts to audit. Ringfence looked in:", "strong")
+    yield from (Line(f"  {_from_home(path)}") for path in searched)
+    yield Line("If yours are elsewhere, name a file or a folder: ringfence audit PATH")
+
+
+def _scope(tally: Tally) -> Iterator[Line]:
+    edits = tally.calls.total() - tally.commands
+    calls = f"{_count(tally.commands, 'command')} and {_count(edits, 'file edit')}"
+    hosts = ", ".join(f"{READERS[host].TITLE} {count:,}" for host, count in tally.transcripts.most_common())
+    yield Line(f"Replayed {calls}, without running any.", "strong")
+    yield Line(f"They come from {_count(tally.transcripts.total(), 'transcript')}: {hosts}.")
+    yield Line("This is what the calls would change. Some may have been denied, or have failed.")
+
+
+def _folders(tally: Tally, width: int) -> Iterator[Line]:
+    if not tally.outside:
+        yield Line("No call names a change outside its project and the allowed folders.", "strong")
+        return
+    yield Line(f"Outside the project: {_count(tally.outside, 'call')}, by folder", "strong")
+    groups = tally.folders.largest_first()
+    for group in groups[:_MAX_FOLDERS]:
+        yield from _group(group, "", width)
+    if rest := groups[_MAX_FOLDERS:]:
+        more = f"{'over ' * bool(tally.folders.unlisted)}{_count(len(rest), 'more folder')}"
+        yield Line(f"{_INDENT}and {more}: see --json")
+    # A single change to keys or settings matters more than its place in the list says.
+    hidden = [group.name for group in rest if group.name.startswith("~/.") and "/.cache" not in group.name]
+    if hidden:
+        yield Line(shortened(f"{_INDENT}Among them: {', '.join(hidden)}", width))
+
+
+def _rules(tally: Tally, width: int) -> Iterator[Line]:
+    for index, group in enumerate(tally.rules.largest_first()):
+        if not index:
+            yield Line("What the guard noticed, by rule", "strong")
+        yield from _group(group, f": {RULES[group.name].summary}", width)
+
+
+def _group(group: Group, note: str, width: int) -> Iterator[Line]:
+    yield Line(f"{group.calls:8,}  {group.name}{note}")
+    yield Line(shortened(printable(f"{_INDENT}  {group.example.call}"), width), "faint")
+
+
+def _questions(tally: Tally) -> Iterator[Line]:
+    asked, calls = tally.verdicts["ask"], tally.calls.total()
+    how_often = f"would have asked about {_share(asked, calls)}" if asked else "would never have asked"
+    yield Line(f"The guard {how_often}.", "strong")
+    for verdict, done in (("block", "blocked"), ("warn", "only warned about")):
+        if tally.verdicts[verdict]:
+            yield Line(f"It would have {done} {_count(tally.verdicts[verdict], 'call')}.")
+    if folders := tally.suggestion.folders():
+        quieted = tally.suggestion.questions_quieted()
+        left = _count(asked - quieted, "question")
+        yield Line(f"Temp and cache folders alone account for {quieted:,}. Allowing them would leave {left}.")
+        yield Line(f"To do that, add this to {_from_home(user_file())}:")
+        yield Line()
+        yield Line(f"  {json.dumps({'taskTracker': {'allowWrite': folders}})}")
+
+
+def _skipped(tally: Tally) -> Iterator[Line]:
+    counts = (
+        (tally.damaged_lines, "damaged line", ""),
+        (tally.long_lines, "line", f" over {MAX_LINE_BYTES >> 20} MiB"),
+        (tally.incomplete_calls, "call", " with no usable command or path"),
+        (tally.unreadable_files, "unreadable file", ""),
+    )
+    if parts := [_count(number, noun) + rest for number, noun, rest in counts if number]:
+        yield Line(f"Skipped {', '.join(parts)}.")
+    for path, reason in tally.first_unreadable[:_MAX_FILES]:
+        yield Line(f"  {_from_home(path)}: {reason}", "faint")
+
+
+def _next_step() -> Iterator[Line]:
+    yield Line("To guard your agents from now on, run: ringfence install", "strong")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _share(part: int, whole: int) -> str:
+    percent = f"{part / whole:.1%}" if part * 1000 >= whole else "under 0.1%"
+    return f"{part:,} of {_count(whole, 'call')} ({percent})"
+
+
+def _from_home(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path

@@ -1,0 +1,66 @@
+"""`ringfence audit`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+
+import click
+
+from guard.cli.console import Failure, complain, describe, is_terminal, say, wants_colour
+from tracker.audit import text
+from tracker.audit.discovery import files_in, size_of, usual_folders
+from tracker.audit.document import document
+from tracker.audit.replay import replay
+from tracker.audit.tally import Tally
+
+_PROGRESS_STEP_BYTES = 256 * 1024
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every folder.")
+def audit(paths: tuple[str, ...], as_json: bool) -> None:
+    """Show what your agents have changed outside their projects.
+
+    Replays the commands and file edits in transcripts of Claude Code, Codex, Gemini CLI and pi, and runs
+    none of them. PATH is a transcript or a folder of them. The default is all of your own.
+    """
+    searched = [_existing(path) for path in paths] or usual_folders()
+    tally = _replay_with_progress([path for path in searched if os.path.exists(path)])
+    for problem in tally.settings_problems:
+        complain("Warning", problem)
+    if as_json:
+        say(json.dumps(document(tally, searched), indent=2))
+        return
+    width = max(60, shutil.get_terminal_size((110, 0)).columns)
+    for line in text.lines(tally, searched, width):
+        say(_styled(line) if wants_colour() else line.text)
+
+
+def _existing(path: str) -> str:
+    path = os.path.expanduser(path)
+    try:
+        os.stat(path)
+    except OSError as error:
+        raise Failure(describe(error)) from error
+    return path
+
+
+def _replay_with_progress(paths: list[str]) -> Tally:
+    size = sum(map(size_of, files_in(paths))) if is_terminal(sys.stderr) else 0
+    if not size:
+        return replay(paths)
+    with click.progressbar(
+        length=size, label="Replaying", file=sys.stderr, update_min_steps=_PROGRESS_STEP_BYTES
+    ) as bar:
+        tally = replay(paths, bar.update)
+        # Skipped files and the last small step have not moved it.
+        bar.update(max(size, _PROGRESS_STEP_BYTES))
+    return tally
+
+
+def _styled(line: text.Line) -> str:
+    return click.style(line.text, bold=line.tone == "strong" or None, dim=line.tone == "faint" or None)
