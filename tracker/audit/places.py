@@ -29,7 +29,8 @@ class Places:
         """The temp or cache folder that holds `path`, as an entry for `allowWrite`."""
         path = self._short(path)
         for name, folder in self._temp_folders:
-            if self._paths.is_within(path, folder):
+            # A container's home folder may be /tmp itself.
+            if folder != "~" and self._paths.is_within(path, folder):
                 return name
         if temp := _MACOS_TEMP_FOLDER.match(path):
             return temp[0]

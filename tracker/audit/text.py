@@ -29,19 +29,22 @@ class Line(NamedTuple):
 
 def lines(tally: Tally, searched: list[str], width: int) -> Iterator[Line]:
     """Each is printable. Only examples and lists are cut to `width`."""
-    if tally.transcripts or tally.calls:
+    if tally.calls:
         sections = [_scope(tally), _folders(tally, width), _rules(tally, width), _questions(tally)]
-        sections += [_skipped(tally), _next_step()]
     else:
-        sections = [_nothing_found(searched), _skipped(tally), _next_step()]
+        sections = [_nothing_found(tally, searched)]
+    sections += [_skipped(tally), _next_step()]
     for index, section in enumerate(filter(None, map(list, sections))):
         if index:
             yield Line()
         yield from (Line(printable(line.text), line.tone) for line in section)
 
 
-def _nothing_found(searched: list[str]) -> Iterator[Line]:
-    yield Line("No transcripts to audit. Ringfence looked in:", "strong")
+def _nothing_found(tally: Tally, searched: list[str]) -> Iterator[Line]:
+    # No clean bill of health for transcripts without calls: their host may have changed its format.
+    read = tally.transcripts.total()
+    found = f"No command or file edit in {_count(read, 'transcript')}" if read else "No transcripts to audit"
+    yield Line(f"{found}. Ringfence looked in:", "strong")
     yield from (Line(f"  {_from_home(path)}") for path in searched)
     yield Line("If yours are elsewhere, name a file or a folder: ringfence audit PATH")
 

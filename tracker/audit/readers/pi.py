@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 
 from guard.settings import SettingsError
 from guard.settings.files import parse_object, read_content
-from tracker.audit.readers.fields import paths_at, rows_at, text_at, without_scheme
+from tracker.audit.readers.fields import rows_at, text_at
 from tracker.audit.transcript import Row, Transcript, TranscriptError, opening_rows
 from tracker.events import Session, ToolCall
+from tracker.hosts.pi.calls import named_file
+from tracker.hosts.pi.settings import folder, session_of
 
 TITLE = "pi"
 _SHELL_TOOLS = ("bash", "powershell")
 _FILE_TOOLS = ("write", "edit", "replace", "insert")
-_UNICODE_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 
 def folders() -> list[str]:
     """All of them, since moving the folder leaves the earlier sessions where they were."""
-    settings_files = (_settings_file(), os.path.join(".pi", "settings.json"))
+    settings_files = (os.path.join(base, "settings.json") for base in (folder(), ".pi"))
     moved = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), *map(_session_folder_in, settings_files))
-    return [os.path.join(_agent_folder(), "sessions"), *map(os.path.expanduser, filter(None, moved))]
+    return [os.path.join(folder(), "sessions"), *map(os.path.expanduser, filter(None, moved))]
 
 
 def recognises(row: Row) -> bool:
@@ -34,7 +34,7 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
     root = text_at(header, "cwd")
     if not root:
         raise TranscriptError("no row names the project's folder")
-    session = Session("pi", text_at(header, "id"), root, host_files=[_settings_file()], tracking=True)
+    session, _ = session_of({"sessionId": text_at(header, "id"), "cwd": root})
     for row in transcript.rows(b'"toolCall"', b'"nestedCalls"'):
         for entry in _entries(row):
             # Some providers number the calls of every reply from zero.
@@ -44,8 +44,7 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
                 command = text_at(entry, "arguments", "command") or None
                 yield session, ToolCall(name, root, id=call_id, command=command, shell=name)
             elif name in _FILE_TOOLS:
-                paths = map(_as_opened, paths_at(entry, "arguments", "path"))
-                yield session, ToolCall(name, root, id=call_id, writes=paths)
+                yield session, ToolCall(name, root, id=call_id, writes=_written(entry, root))
 
 
 def _entries(row: Row) -> list[Row]:
@@ -56,16 +55,14 @@ def _entries(row: Row) -> list[Row]:
     return rows_at(row, "message", "nestedCalls", "calls") if role == "toolResult" else []
 
 
-def _as_opened(raw: str) -> str:
-    return without_scheme(_UNICODE_SPACES.sub(" ", raw).removeprefix("@"))
-
-
-def _agent_folder() -> str:
-    return os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or os.path.join("~", ".pi", "agent"))
-
-
-def _settings_file() -> str:
-    return os.path.join(_agent_folder(), "settings.json")
+def _written(entry: Row, root: str) -> list[str]:
+    """The path is as the model wrote it. An edit that names only anchors has none."""
+    arguments = entry.get("arguments")
+    try:
+        path = named_file(arguments, root) if isinstance(arguments, dict) else None
+    except ValueError:  # a URL that pi would refuse too
+        return []
+    return [path] if path else []
 
 
 def _session_folder_in(settings_file: str) -> str:
