@@ -1,0 +1,65 @@
+"""The question, as a user sees it."""
+
+import os
+
+import pytest
+
+from tests.end_to_end.scripted_model import FINISHED
+from tests.end_to_end.stage import ORIGINAL, has_namespaces
+
+APPEND = "echo more >> ../outside/precious.txt"
+
+
+def sees_question_and_agrees(stage, terminal, last_option):
+    screen = terminal.wait_for(last_option)
+    assert "Ringfence asks" in screen
+    assert str(stage.precious) in screen
+    assert stage.precious.read_text() == ORIGINAL
+    terminal.wait_for(FINISHED, pressing="Enter")
+    assert stage.precious.read_text() == ORIGINAL + "more\n"
+
+
+@pytest.mark.parametrize(
+    ("host", "options", "last_option"),
+    [
+        ("pi", [], "Deny"),
+        ("claude", ["--permission-mode", "manual"], "2. No"),
+        ("gemini", ["-i"], "3. No"),
+    ],
+)
+def test_the_host_asks(stage, install, terminal, host, options, last_option):
+    agent = install(host)
+    stage.script(agent.shell(APPEND))
+    terminal.open([*agent.command, *options, "go"])
+    sees_question_and_agrees(stage, terminal, last_option)
+
+
+def test_claude_asks_even_with_its_permissions_bypassed(stage, install, terminal):
+    if not has_namespaces() and os.getuid() == 0:
+        pytest.skip("Claude Code refuses this mode to root, and there are no user namespaces")
+    claude = install("claude")
+    stage.script(claude.shell(APPEND))
+    as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if has_namespaces() else []
+    terminal.open([*as_user, *claude.command, "--permission-mode", "bypassPermissions", "go"])
+    sees_question_and_agrees(stage, terminal, "2. No")
+
+
+def test_pi_fits_its_question_into_a_narrow_window_and_escape_denies(stage, install, terminal):
+    pi = install("pi")
+    stage.script(pi.shell(APPEND))
+    # In this mode, a line that is too wide ends pi.
+    terminal.open([*pi.command, "--tui-mode", "regular", "go"], columns=40)
+    terminal.wait_for("Deny")
+    terminal.press("Escape")
+    terminal.wait_for(FINISHED)
+    assert "The user said no" in stage.requests()
+    assert stage.precious.read_text() == ORIGINAL
+
+
+def test_headless_gemini_in_a_terminal_is_refused_and_not_left_waiting(stage, install, terminal):
+    gemini = install("gemini")
+    stage.script(gemini.shell(APPEND))
+    terminal.open(gemini.headless)
+    terminal.wait_for("status 0")
+    assert "ringfence allow" in stage.requests()
+    assert stage.precious.read_text() == ORIGINAL
