@@ -99,7 +99,7 @@ def is_new_task(prompt: str) -> bool:
 
 def can_ask(payload: Payload) -> bool:
     is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
-    return is_attended and optional(payload, "permission_mode") not in ("dontAsk", "bypassPermissions")
+    return is_attended and optional(payload, "permission_mode") != "dontAsk"
 
 
 def ask(question: str) -> Payload:
