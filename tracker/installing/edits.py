@@ -39,8 +39,8 @@ class Edit(NamedTuple):
 
     def diff(self) -> Iterator[str]:
         """Printable lines."""
-        names = [os.devnull if content is None else self.path for content in (self.before, self.after)]
-        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), *names, lineterm=""):
+        old, new = [os.devnull if content is None else self.path for content in (self.before, self.after)]
+        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new, lineterm=""):
             yield "\t".join(map(printable, line.split("\t")))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tracker.hosts import claude, codex, gemini
-from tracker.hosts.payloads import home_folder
+from tracker.hosts.pi import settings as pi
 
 
 class Hooks(NamedTuple):
@@ -45,10 +45,6 @@ class Host(NamedTuple):
         return shutil.which(self.name) is not None or os.path.isdir(self.folder())
 
 
-def _pi_folder() -> str:
-    return os.path.expanduser(home_folder("PI_CODING_AGENT_DIR", os.path.join(".pi", "agent")))
-
-
 _CLAUDE = Hooks(claude.EVENTS, (*claude.SHELL_TOOLS, *claude.FILE_TOOLS), 30, "bash", can_fail_closed=True)
 _CODEX = Hooks(codex.EVENTS, ("Bash", "apply_patch"), 30, "powershell")
 # Gemini CLI counts in milliseconds.
@@ -57,7 +53,7 @@ _GEMINI = Hooks(gemini.EVENTS, (gemini.SHELL_TOOL, *gemini.FILE_TOOLS), 30_000, 
 HOSTS = {
     host.name: host
     for host in (
-        Host("pi", "pi", _pi_folder, ".pi", "extensions/ringfence/index.js", None),
+        Host("pi", "pi", pi.folder, ".pi", "extensions/ringfence/index.js", None),
         Host("claude", "Claude Code", claude.folder, ".claude", "settings.json", _CLAUDE),
         Host("codex", "Codex", codex.folder, ".codex", "hooks.json", _CODEX),
         Host("gemini", "Gemini CLI", gemini.folder, ".gemini", "settings.json", _GEMINI),

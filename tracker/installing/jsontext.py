@@ -95,20 +95,19 @@ class JsonText:
             head, tail = text[:comma] + text[comma + 1 : start], text[item.end :]
         else:
             head, tail = text[:start], text[item.end :]
-        if self._bare[start - 1] == " ":
-            # A comment comes before, and may run to the end of its line.
-            gap = text[start : item.start]
-            on_own_line = tail.lstrip(" \t")[:1] in "\r\n"
-            head += re.split(r"\r?\n", gap)[0] * ("\n" in gap) if on_own_line else gap
+        gap = text[start : item.start]
+        if self._follows_line_comment(start):
+            # The comment would swallow whatever moved up behind it.
+            head += _first_line(gap) if tail.lstrip(" \t")[:1] in "\r\n" else gap
         self._load(head + tail)
 
     def _add(self, route: Route, label: str, value: object) -> None:
         holder, text = self._find(route), self._text
         items, closer = self._items(holder), holder.end - 1
         place = len(text[:closer].rstrip(_WHITE))
-        last_line = text[text.rfind("\n", 0, place) + 1 : place]
-        if "//" in last_line and self._bare[place - 1] == " " and "\n" in text[place:closer]:
-            place += len(re.split(r"\r?\n", text[place:closer])[0])
+        if self._follows_line_comment(place):
+            # The spaces at the end of a comment's line stay with it.
+            place += len(_first_line(text[place:closer]))
         margin = self._margin(holder.start)
         if self._is_one_line or (items and "\n" not in text[holder.value_start : closer]):
             added = " " * bool(items) + label + _dumped(value, None)
@@ -119,6 +118,10 @@ class JsonText:
                 added += self._newline + margin
         head = f"{text[: items[-1].end]},{text[items[-1].end : place]}" if items else text[:place]
         self._load(head + added + text[place:])
+
+    def _follows_line_comment(self, position: int) -> bool:
+        found = _STRING_OR_COMMENT.finditer(self._text, 0, position)
+        return any(match.end() == position and match[0].startswith("//") for match in found)
 
     def _margin(self, position: int) -> str:
         line = self._text[self._text.rfind("\n", 0, position) + 1 : position]
@@ -183,6 +186,10 @@ def _dumped(value: object, indent: str | None) -> str:
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     # A file name that is not UTF-8 can only be written with escapes.
     return re.sub("[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0].removesuffix("\r")
 
 
 def _blanked(match: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from guard.settings.files import read_content
 from tracker.installing import hookfile, piloader, receipts
 from tracker.installing.commands import command_for, hook_program
 from tracker.installing.edits import Edit
-from tracker.installing.hosts import Host
+from tracker.installing.hosts import Hooks, Host
 from tracker.installing.jsontext import JsonText
 from tracker.installing.receipts import Receipt
 
@@ -35,6 +35,10 @@ class Plan(NamedTuple):
                 os.rmdir(folder)
 
 
+def command_of(host: str, hooks: Hooks) -> str:
+    return command_for(hook_program(), host, hooks.windows_shell if os.name == "nt" else None)
+
+
 def plan_install(host: Host, scope: str, *, guard_only: bool) -> Plan:
     path = host.path(scope)
     before = read_content(path)
@@ -48,7 +52,7 @@ def plan_install(host: Host, scope: str, *, guard_only: bool) -> Plan:
         fresh = fresh._replace(blank=before.decode())
     receipt = receipts.receipt_for(path) if hookfile.entries_in(document, host.name) else fresh
     receipt.empty.update(hookfile.empty_parts(document, host.hooks))
-    command = command_for(hook_program(), host.name, host.hooks.windows_shell if os.name == "nt" else None)
+    command = command_of(host.name, host.hooks)
     hookfile.add_entries(document, host.name, host.hooks, command, guard_only=guard_only, empty=receipt.empty)
     return Plan(Edit(path, before, document.content()), receipt)
 

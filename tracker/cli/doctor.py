@@ -1,0 +1,109 @@
+"""`ringfence doctor`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from guard.cli.console import say
+from guard.display import printable
+from guard.settings import Settings
+from tracker.cli.install import require_current_folder
+from tracker.installing.health import Health, examine, settings_under
+from tracker.installing.hosts import HOSTS
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def doctor(as_json: bool) -> int:
+    """Check that the guard works in each coding agent.
+
+    It looks at the user's install and at the current folder's, and exits 1 if one of them is broken.
+    """
+    require_current_folder()
+    hosts = [examine(host) for host in HOSTS.values()]
+    settings = settings_under()
+    rows, problems = _rows(settings), settings.problems
+    if any(health.host == "pi" and health.installs for health in hosts):
+        under_pi = settings_under("pi")
+        rows += [row | {"only": "pi"} for row in _rows(under_pi) if row not in rows]
+        problems = list(dict.fromkeys(problems + under_pi.problems))
+    is_ok = not any(problem.fault for health in hosts for problem in health.problems)
+    if as_json:
+        report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}
+        say(json.dumps(report, indent=2))
+    else:
+        lines = [line for health in hosts for line in _host_lines(health)]
+        say("\n".join(map(printable, [*lines, *_settings_lines(rows, problems), "", _verdict(hosts)])))
+    return 0 if is_ok else 1
+
+
+def _rows(settings: Settings) -> list[dict[str, Any]]:
+    policy = settings.policy
+    values = {
+        "guard": policy.guard,
+        "externalWrite": policy.external_write,
+        "opaque": policy.opaque,
+        "parser": policy.parser,
+        **{f"allowWrite.{folder}": folder for folder in policy.allow_write},
+        **{f"rules.{rule}": verdict for rule, verdict in policy.rules.items()},
+        **{f"programs.{name}": model for name, model in policy.programs.items()},
+        "features": settings.features,
+        "todo": settings.todo,
+        "readme": settings.readme,
+        "autoCommit": settings.auto_commit,
+    }
+    return [
+        {
+            "key": "allowWrite" if key.startswith("allowWrite.") else key,
+            "value": value,
+            "source": settings.sources.get(key, "default"),
+        }
+        for key, value in values.items()
+    ]
+
+
+def _host_lines(health: Health) -> Iterator[str]:
+    title = HOSTS[health.host].title
+    if health.installs:
+        yield title
+    else:
+        yield f"{title}: {'not installed' if health.present or health.problems else 'not on this machine'}"
+    for install in health.installs:
+        outcomes = [f"{name.replace('_', ' ')} {outcome}" for name, outcome in install.samples.items()]
+        yield f"  installed  for the {install.scope}, in {install.file}"
+        yield f"  runs       {install.program}"
+        yield f"  trusted    {install.trusted}: {install.trust_reason}"
+        yield f"  sample     {', '.join(outcomes) or 'no result'}"
+    if health.installs:
+        yield f"  last event {(health.last_event or 'none yet')[:19].replace('T', ' ')}"
+    for problem in health.problems:
+        yield f"  {'Fault' if problem.fault else 'Note'}: {problem.message}"
+        yield f"    Next: {problem.next_step}"
+    yield ""
+
+
+def _settings_lines(rows: list[dict[str, Any]], problems: list[str]) -> Iterator[str]:
+    yield "Settings"
+    width = max(len(row["key"]) for row in rows)
+    for row in rows:
+        source = row["source"] + ", under pi" * ("only" in row)
+        yield f"  {row['key']:{width}}  {json.dumps(row['value'], ensure_ascii=False)}  ({source})"
+    yield "  Only the guard acts in this release. features, todo, readme and autoCommit are kept for later."
+    for problem in problems:
+        yield f"  Note: {problem}"
+    if problems:
+        yield "    Next: Correct the file, or accept a project's file with `ringfence trust`."
+
+
+def _verdict(hosts: list[Health]) -> str:
+    broken = [HOSTS[health.host].title for health in hosts if any(item.fault for item in health.problems)]
+    if broken:
+        return f"The guard is broken in {', '.join(broken)}."
+    if any(health.installs for health in hosts):
+        return "No faults found."
+    return "The guard is installed nowhere. Next: ringfence install"
