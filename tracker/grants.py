@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tracker.events import Session, ToolCall
 
 # The rules that are about where a path is. A yes to a folder is no yes to the `.git` in it.
-_ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
+ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
 _USED = ".used"
 
 
@@ -37,7 +37,7 @@ def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
 
 def target_for(finding: Finding) -> str:
     """The narrowest thing to allow that answers a finding."""
-    if finding.rule not in _ABOUT_PLACES or finding.path is None:
+    if finding.rule not in ABOUT_PLACES or finding.path is None:
         return finding.rule
     path = finding.path
     vague = min((path.find(char) for char in "*?[" if char in path), default=None)
@@ -54,7 +54,7 @@ def covers(target: str, rule: str, path: str | None, root: str) -> bool:
         return target == rule
     site = Site(root, None, None)
     return (
-        rule in _ABOUT_PLACES
+        rule in ABOUT_PLACES
         and path is not None
         and site.paths.is_within(site.located(path), site.located(target))
     )
@@ -86,7 +86,7 @@ def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> li
 def _is_for(grant: dict[str, Any], key: str, root: str) -> bool:
     return bool(
         grant["session"] == key
-        or (grant["session"] is None and covers(root, _ABOUT_PLACES[0], grant["folder"], root))
+        or (grant["session"] is None and covers(root, ABOUT_PLACES[0], grant["folder"], root))
     )
 
 

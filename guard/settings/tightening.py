@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from guard.report import VERDICTS
 from guard.rules import RULES
-from guard.settings.merged import build_policy
-from guard.settings.schema import FEATURES, RESERVED_RULES, TRACKING_KEYS
+from guard.settings.merged import DEFAULT_FEATURES, build_policy
+from guard.settings.schema import RESERVED_RULES, TRACKING_KEYS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> st
         return None if value in (policy.parser, "both") else f"changes the parser from {policy.parser}"
     if key in TRACKING_KEYS:
         return "lets Ringfence write to the repository" if value else None
-    return None if value == user.get(key, FEATURES) else "changes which features are on"
+    return None if value == user.get(key, DEFAULT_FEATURES) else "changes which features are on"
 
 
 def _lowering(before: str, after: str) -> str | None:

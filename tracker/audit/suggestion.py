@@ -7,9 +7,8 @@ from collections.abc import Iterable
 
 from guard.report import Finding
 from tracker.audit.places import Places
+from tracker.grants import ABOUT_PLACES
 
-# No folder in allowWrite answers any other rule.
-_ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
 _MAX_FOLDERS = 8
 _MAX_COMBINATIONS = 1000
 
@@ -23,7 +22,7 @@ class Suggestion:
     def add_question(self, findings: Iterable[Finding], places: Places) -> None:
         folders = set()
         for finding in findings:
-            folder = finding.rule in _ABOUT_PLACES and finding.path and places.harmless_folder(finding.path)
+            folder = finding.rule in ABOUT_PLACES and finding.path and places.harmless_folder(finding.path)
             if not folder:
                 return
             folders.add(folder)

@@ -12,7 +12,7 @@ def test_defaults_without_any_file(tmp_path):
     settings = load_settings(tmp_path)
     assert settings.policy.verdict_for("external-write") == ("ask", "externalWrite")
     assert (settings.todo, settings.readme, settings.auto_commit) == (False, False, False)
-    assert settings.features == ("checkpoints", "restate", "parks", "jobs", "roadmap")
+    assert settings.features == ("checkpoints", "restate", "parks")
     assert (settings.sources, settings.problems) == ({}, [])
 
 

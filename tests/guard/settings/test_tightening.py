@@ -18,6 +18,7 @@ from guard.settings import load_settings
         ({}, {"programs": {"rm": {"inert": True}}}, "programs.rm"),
         ({}, {"parser": "bashlex"}, "parser"),
         ({}, {"features": ["jobs"]}, "features"),
+        ({}, {"features": ["checkpoints", "restate", "parks", "jobs", "roadmap"]}, "features"),
         ({}, {"autoCommit": True}, "autoCommit"),
         ({"parser": "both"}, {"parser": "lark"}, "parser"),
         ({"externalWrite": "block"}, {"externalWrite": "ask"}, "externalWrite"),
