@@ -40,8 +40,7 @@ def target_for(finding: Finding) -> str:
     if finding.rule not in ABOUT_PLACES or finding.path is None:
         return finding.rule
     path = finding.path
-    vague = min((path.find(char) for char in "*?[" if char in path), default=None)
-    return path if vague is None else folder_of(path[:vague] + "x")
+    return folder_of(path[: path.find("*") + 1]) if "*" in path else path
 
 
 def folder_of(path: str) -> str:

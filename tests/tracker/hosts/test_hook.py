@@ -96,6 +96,12 @@ def test_a_host_that_cannot_ask_denies_and_quotes_the_way_to_say_yes(name, root)
     assert set(answer) == ({"decision", "reason"} if name == "gemini" else {"hookSpecificOutput"})
 
 
+def test_the_quoted_path_is_no_wider_than_it_must_be(root):
+    reason = decision(Host("codex", root).shell("touch '/srv/app/[id]/f'; rm /srv/logs/*/old"))[1]
+    assert "ringfence allow '/srv/app/[id]/f' --once" in reason
+    assert "ringfence allow /srv/logs --once" in reason
+
+
 def test_a_block_offers_no_way_round(host, user_settings):
     user_settings(externalWrite="block")
     grants.add("/tmp", once=False, session=sessions.key_of(host.name, "one"), folder="/")
