@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.changes import Analysis, Change
+from guard.analysis.paths import climbed_folders
 from guard.analysis.resolution import entries_at, resolve
 from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry, State, join_entries
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
-from guard.analysis.values import FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
+from guard.analysis.values import ANYTHING, FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
 from guard.analysis.variables import EXPORTED, scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.origins import Origin
 
+_FOLDERS = (FOLDER, EMPTY_FOLDER)
 # Known to be folders even where there is no disk to ask.
 _USUAL_FOLDERS = frozenset((".git", ".claude", ".codex", ".gemini", ".pi"))
 
@@ -82,7 +84,7 @@ class Call:
     def is_folder(self, path: str) -> bool | None:
         """None if that cannot be told."""
         answers = {
-            self._is_usual_folder(place) if entry is AS_BEFORE else entry in (FOLDER, EMPTY_FOLDER)
+            self._is_usual_folder(place) if entry is AS_BEFORE else entry in _FOLDERS
             for place in self.resolve(path)
             for entry in entries_at(self.analysis, self.state, place)
         }
@@ -127,7 +129,7 @@ class Call:
             self.mark_opaque(path)
         # What was in a file before the command appended to it is the project's own script, and no hidden
         # code.
-        return [script.removeprefix(INHERITED) for script in scripts]
+        return [script.removeprefix(INHERITED).replace("\0", "") for script in scripts]
 
     def write(
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
@@ -139,26 +141,50 @@ class Call:
         """Writes anything at or below a path."""
         self.change(changes.WRITE, folder, recursive=True)
 
-    def delete(self, path: str, *, recursive: bool = False, moved: bool = False) -> None:
-        # Without `recursive` a folder stays, and so do the links in it.
-        leaves = GONE if recursive or not self.is_folder(path) or self.is_link(path) else None
-        self.change(changes.DELETE, path, recursive=recursive, moved=moved, follow=False, leaves=leaves)
+    def delete(self, path: str, *, recursive: bool = False, moved: bool = False, sure: bool = True) -> None:
+        """Unless `sure`, the program may refuse, and leave the path as it is."""
+        if path.endswith("/") and self.is_link(path.rstrip("/")):
+            # That empties the folder behind the link, at most.
+            sure = False
+        elif sure and not recursive:
+            # A folder may stay, and so may the links in it.
+            sure = all(entry not in _FOLDERS for entry in self.entries(path, follow=False))
+        self.change(
+            changes.DELETE, path, recursive=recursive, moved=moved, follow=False, leaves=GONE, sure=sure
+        )
+
+    def lacks_parent(self, place: str) -> bool:
+        """Whether the folder above a resolved path is known to be, perhaps, missing."""
+        entries = entries_at(self.analysis, self.state, place.rpartition("/")[0] or "/")
+        return any(entry is GONE or entry[0] == FILE for entry in entries)
 
     def is_link(self, path: str) -> bool:
         return any(kind == LINK for kind, _ in self.entries(path, follow=False))
 
-    def make_folder(self, path: str) -> None:
+    def make_folder(self, path: str, *, parents: bool = True) -> None:
         if self.is_folder(path):
+            self._make_climbed_folders(path)
             return
-        is_new = all(entry is GONE for entry in self.entries(path))
-        self.change(changes.CREATE, path, leaves=EMPTY_FOLDER if is_new else FOLDER)
+        entries = self.entries(path, follow=False)
+        is_new = all(entry is GONE for entry in entries)
+        sure = all(kind not in (FILE, LINK) for kind, _ in entries)
+        sure = sure and (parents or not any(map(self.lacks_parent, self.resolve(path))))
+        self.change(changes.CREATE, path, leaves=EMPTY_FOLDER if is_new else FOLDER, sure=sure)
         if self.analysis.site.disk is not None:
             # Parents come with it, and a later `cd` has to find them.
             for place in self.resolve(path):
                 while (place := place.rpartition("/")[0]) and entries_at(
                     self.analysis, self.state, place
                 ) == (GONE,):
-                    self.leave(place, EMPTY_FOLDER, certain=True)
+                    self.leave(place, EMPTY_FOLDER, certain=sure)
+
+    def _make_climbed_folders(self, path: str) -> None:
+        """A program that makes the missing folders of a path makes `a` for `a/../b` too."""
+        for folder in climbed_folders(path) if "/.." in path else ():
+            for place in self.resolve(folder):
+                if GONE in entries_at(self.analysis, self.state, place):
+                    self.analysis.record(Change(changes.CREATE, place, self.name, self.origin.span_of(path)))
+                    self.leave(place, EMPTY_FOLDER, certain=False)
 
     def change(
         self,
@@ -169,25 +195,36 @@ class Call:
         moved: bool = False,
         follow: bool = True,
         leaves: Entry | None = None,
+        sure: bool = True,
     ) -> None:
         """Records an action on each place that `path` may lead to, and notes what it `leaves` there."""
         analysis = self.analysis
         places = self.resolve(path, follow=follow)
         analysis.spend(2 * len(places))
+        if "/.." in path and action not in (changes.DELETE, changes.ATTRIBUTES, changes.READ):
+            self._make_climbed_folders(path)
         for place in places:
             if follow and action in (changes.WRITE, changes.CREATE) and analysis.site.paths.is_stream(place):
                 continue
             analysis.record(Change(action, place, self.name, self.origin.span_of(path), recursive, moved))
             if leaves is not None:
-                self.leave(place, leaves, certain=len(places) == 1)
+                self.leave(place, leaves, certain=sure and len(places) == 1)
 
     def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
         """Notes what is now at a resolved path."""
         entries: tuple[Entry, ...] = (entry,)
-        if not certain or (entry is GONE and not is_exact(place)):
-            entries = join_entries(entries_at(self.analysis, self.state, place), entries)
+        if not certain or not is_exact(place) or entry is not GONE:
+            before = entries_at(self.analysis, self.state, place)
+            if entry[0] in (FILE, LINK) and all(other in _FOLDERS for other in before):
+                return
+            # Programs often refuse to replace a link or a folder, and one name of many may not be the one.
+            stays = any(other[0] == LINK or other in _FOLDERS for other in before)
+            if not certain or stays or (entry[0] != FILE and not is_exact(place)):
+                entries = join_entries(before, entries)
         if entry[0] == LINK:
             self.analysis.links[place] = None
+            if not is_exact(place) and not place.startswith(ANYTHING):
+                self.analysis.vague_links[place] = None
         self.state = self.state.with_entries(self.analysis.site.paths.fold(place), entries)
 
     def report(self, action: str, reason: str, about: str = "") -> None:
@@ -219,6 +256,10 @@ class Call:
         self.analysis.depth -= 1
         self.state = self.state.with_files_of(started.state)
         return started.stdout
+
+    def perhaps(self, before: State) -> None:
+        """What was done to files since `before` may not have been done at all."""
+        self.state = self.state.with_files_of(before.join(self.state))
 
     def run_shell(self, code: str, args: list[str] | None = None, *, stdin: Stream | None = None) -> Stream:
         """Has a new shell run `code`, with `args` from `$0` on, and returns what that prints."""

@@ -78,6 +78,7 @@ class Analysis:
         "changes",
         "opaque",
         "links",
+        "vague_links",
         "memo",
         "depth",
         "tree",
@@ -92,6 +93,8 @@ class Analysis:
         self.changes: dict[object, Change] = {}
         self.opaque: dict[str, Span] = {}
         self.links: dict[str, None] = {}
+        # Those of them that have a glob or an unknown part.
+        self.vague_links: dict[str, None] = {}
         # Things that must come out the same each time a loop passes them, such as a parsed `eval`.
         self.memo: dict[object, Any] = {}
         self.depth = 0

@@ -46,7 +46,7 @@ class _Generated(Source):
 
 
 def nested_source(code: str, span: Span) -> Source:
-    """A source for code that the text at `span` runs, with true positions if the code is written out nearby."""
+    """A source for code that the text at `span` runs, with true positions if it is written out nearby."""
     source, start, end = span
     reach = 2 * len(code) + 1000
     offset = source.text.find(code, start, end + reach)

@@ -70,6 +70,16 @@ def climb(names: list[str]) -> None:
         names.pop()
 
 
+def climbed_folders(path: str) -> list[str]:
+    """The named folders that a path enters only to leave them by `..`. They have to exist all the same."""
+    names = path.split("/")
+    return [
+        "/".join(names[:index])
+        for index, name in enumerate(names)
+        if name == ".." and index and names[index - 1] not in ("", ".", "..")
+    ]
+
+
 def child(folder: str, name: str) -> str:
     return f"{folder.rstrip('/')}/{name}" if folder else name
 

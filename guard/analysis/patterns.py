@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.values import BRACKET, EVERY, ONE, STAR, as_typed
+from guard.analysis.values import ANYTHING, BELOW, BRACKET, EVERY, NAME, ONE, STAR, as_typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +28,15 @@ def matches(pattern: str, text: str) -> bool:
 def matches_name(pattern: str, name: str) -> bool:
     """As `matches`, for a file's name, whose leading dot must be asked for."""
     return not (name.startswith(".") and pattern.startswith((STAR, ONE, BRACKET))) and matches(pattern, name)
+
+
+def may_name(vague: str, path: str) -> bool:
+    """Whether a path with globs or unknown parts may stand for `path`."""
+    is_deep = any(mark in vague for mark in (BELOW, *ANYTHING))
+    pattern = vague.replace(f"{BELOW}/", STAR).translate(
+        dict.fromkeys(map(ord, (NAME, BELOW, *ANYTHING)), STAR)
+    )
+    return (is_deep or vague.count("/") == path.count("/")) and matches(pattern, path)
 
 
 def split_pattern(pattern: str) -> list[str]:

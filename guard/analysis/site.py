@@ -57,7 +57,7 @@ class Site:
         return State((self.cwd,), ({name: scalar(value, flags=EXPORTED) for name, value in known.items()},))
 
     def located(self, folder: str) -> str:
-        """The real path of a folder from the settings, which may start with `~` or be relative to the root."""
+        """The real path of a folder in the settings, which may start with `~` or be relative to the root."""
         return self.real(self._folder(without_marks(folder), self.root))
 
     def real(self, path: str) -> str:

@@ -169,13 +169,15 @@ def join_all(states: Iterable[State | None]) -> State | None:
 
 def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: int = 0) -> tuple[Entry, ...]:
     entries = list(ours)
-    for kind, content in theirs:
+    for new in theirs:
+        kind, content = new
         index = next((index for index, entry in enumerate(entries) if entry[0] == kind == FILE), None)
         known = None if index is None else entries[index][1]
         if index is not None and isinstance(known, Stream) and isinstance(content, Stream):
             entries[index] = kind, known.join(content, widening)
-        elif (kind, content) not in entries:
-            entries.append((LINK, UNKNOWN) if kind == LINK and len(entries) > 8 else (kind, content))
+        elif new not in entries:
+            # The entry itself, and no copy: GONE and its like are told by identity.
+            entries.append((LINK, UNKNOWN) if kind == LINK and len(entries) > 8 else new)
     joined = tuple(dict.fromkeys(entries))
     return ours if joined == ours else joined
 

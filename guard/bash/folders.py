@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from guard.analysis import tables
 from guard.analysis.folders import destinations, may_fail
+from guard.analysis.paths import climbed_folders
 from guard.analysis.state import State
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import UNKNOWN, Values, union
@@ -75,7 +76,8 @@ def _go(invocation: Invocation, folders: Values, physical: bool) -> Flow:
         for folder in folders:
             for place in destinations(call, folder or ".", physical=physical):
                 reached.append(place)
-                if may_fail(call, place, tested=invocation.tested):
+                on_the_way = (place, *climbed_folders(folder))
+                if any(may_fail(call, each, tested=invocation.tested) for each in on_the_way):
                     stuck.append(call.cwd)
     if not stuck or ("errexit" in state.options and not shell.conditions):
         return _moved(invocation, union(reached)), None

@@ -161,7 +161,7 @@ class Interpreter:
         from guard.bash.redirects import Redirection
 
         redirection = Redirection(self, node.redirects, state)
-        return redirection.undo(self.run(node.command, redirection.state, tested))
+        return redirection.undo(self.run(node.command, redirection.state, tested), tested)
 
     def _if(self, node: nodes.If, state: State, tested: bool) -> Flow:
         flows = []

@@ -5,7 +5,8 @@ from __future__ import annotations
 from grammar.bash.nodes import HereDocument, Redirect, Word
 from guard.analysis.call import Call
 from guard.analysis.origins import Origin
-from guard.analysis.state import FILE, State, join_all
+from guard.analysis.resolution import entries_at
+from guard.analysis.state import FILE, FOLDER, State, join, join_all
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream, one_line
 from guard.analysis.values import NAME
 from guard.analysis.variables import scalar
@@ -19,27 +20,31 @@ if TYPE_CHECKING:
 class Redirection:
     """Redirects that are in force from now until `undo`. `state` is the one to run the command in."""
 
-    __slots__ = ("shell", "state", "_inputs", "_output", "_diverted", "_files")
+    __slots__ = ("shell", "state", "_inputs", "_start", "_diverted", "_files", "_opens", "_is_doubtful")
 
     def __init__(self, shell: Interpreter, redirects: list[Redirect], state: State) -> None:
         self.shell = shell
         self.state = state
         self._inputs = shell.inputs
-        self._output = state.output
+        self._start = state
         self._diverted = False
         # Where the standard output may go, and what each of those files held before.
         self._files: list[tuple[Call, str, Stream]] = []
+        self._opens = self._is_doubtful = False
         for redirect in redirects:
             self._apply(redirect)
         if self._diverted:
             self.state = self.state.with_output(EMPTY if self._files else None)
 
-    def undo(self, flow: Flow) -> Flow:
+    def undo(self, flow: Flow, tested: bool) -> Flow:
         self.shell.inputs = self._inputs
-        if not self._diverted:
-            return flow
-        succeeded = self._restored(flow[0])
-        return succeeded, succeeded if flow[1] is flow[0] else self._restored(flow[1])
+        if self._diverted:
+            succeeded = self._restored(flow[0])
+            flow = succeeded, succeeded if flow[1] is flow[0] else self._restored(flow[1])
+        if self._is_doubtful or (self._opens and tested and flow[1] is not flow[0]):
+            # If a file cannot be opened, the command fails without having run.
+            return flow[0], join(flow[1], self._start)
+        return flow
 
     def _restored(self, state: State | None) -> State | None:
         if state is None:
@@ -49,7 +54,7 @@ class Redirection:
             call.state = state
             call.leave(place, (FILE, before.then(printed)), certain=len(self._files) == 1)
             state = call.state
-        return state.with_output(self._output)
+        return state.with_output(self._start.output)
 
     def _apply(self, redirect: Redirect) -> None:
         operator, target = redirect.operator, redirect.target
@@ -69,6 +74,7 @@ class Redirection:
             self._read_from(descriptor, self.shell.inputs.get("".join(paths), UNKNOWN_TEXT))
         elif operator == "<":
             texts_read = [call.read(path) for path in paths for call in self._calls(target, path)]
+            self._opens = self._opens or plain != "/dev/null"
             self._read_from(descriptor, texts_read[0] if len(texts_read) == 1 else UNKNOWN_TEXT)
         elif descriptor != "1" or plain not in ("1", "/dev/stdout"):
             if operator == ">&":
@@ -82,10 +88,15 @@ class Redirection:
             before = call.read(path) if keeps else EMPTY
             call.write(path)
             is_stream = self.shell.analysis.site.paths.is_stream
-            files += [(call, place, before) for place in call.resolve(path) if not is_stream(place)]
+            places = [place for place in call.resolve(path) if not is_stream(place)]
+            files += [(call, place, before) for place in places]
+            self._opens = self._opens or bool(places)
+            if call.analysis.site.disk is not None and not is_stream(path):
+                self._is_doubtful |= not places or any(map(call.lacks_parent, places))
+                self._is_doubtful |= any(FOLDER in entries_at(call.analysis, call.state, at) for at in places)
         self.state = self.state.with_files_of(join_all(call.state for call, _ in calls) or self.state)
         if is_stdout:
-            self._diverted, self._files = True, files
+            self._diverted, self._files = True, list({file[1]: file for file in files}.values())
 
     def _calls(self, target: Word, path: str) -> list[Call]:
         stdin = self.shell.inputs["0"]

@@ -42,7 +42,7 @@ def run_simple(shell: Interpreter, node: SimpleCommand, state: State, tested: bo
     flow = flows[0] if len(flows) == 1 else (join_all(f[0] for f in flows), join_all(f[1] for f in flows))
     if redirection is not None:
         inputs = shell.inputs
-        flow = redirection.undo(flow)
+        flow = redirection.undo(flow, tested)
         if choices[0][0] == ["exec"]:
             shell.inputs = inputs
     if hidden:
@@ -119,7 +119,7 @@ def _assign(expander: Expander, node: SimpleCommand, *, temporarily: bool) -> di
 
 
 def _is_generated_code(invocation: Invocation) -> bool:
-    """Records a command that is itself a gap in text given to `eval` or a shell, and not a variable's value."""
+    """Records a command that is itself a gap in text given to `eval` or a shell, not a variable's value."""
     origin, name = invocation.origin, invocation.argv[0]
     first = next(origin.nodes[0].children(), None) if origin.nodes else None
     if not isinstance(first, Literal | Quoted) or not first.text.startswith(ANYTHING) or "/" in name:

@@ -8,7 +8,7 @@ from guard.analysis.values import UNKNOWN, Values
 
 
 def expand_tilde(state: State, text: str, ends_word: bool) -> tuple[Values, str] | None:
-    """For a word's first literal: the values of its start, up to and with a tilde, and the rest of the text."""
+    """For a word's first literal: the values of its start, up to and with a tilde, and the rest."""
     before, _, after = text.partition("~")
     # A word that looks like an assignment counts as one, as in `dd of=~/x`.
     if before and not (before.endswith("=") and before[:-1].isidentifier()):

@@ -96,7 +96,7 @@ def _is_cmdlet_name(name: str) -> bool:
 
 
 def _means_the_cmdlet(shell: Interpreter, name: str, bound: Bound, arguments: list[Argument]) -> bool:
-    """`rm` is an alias on Windows and a program elsewhere, unless its options show that the other was meant."""
+    """`rm` is an alias on Windows and a program elsewhere, unless its options show the other was meant."""
     has_long_option = any(
         isinstance(each.node, nodes.String) and each.node.text[:2] == "--" for each in arguments
     )

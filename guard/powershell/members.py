@@ -31,15 +31,16 @@ _NAMES = frozenset(
     "creationtime processname totalseconds statuscode".split()
 )
 _GIVE_NAMES = frozenset(
-    "contains containskey startswith endswith equals indexof lastindexof compareto gethashcode gettype ismatch "
-    "adddays addhours addminutes addseconds touniversaltime tounixtimeseconds".split()
+    "contains containskey startswith endswith equals indexof lastindexof compareto gethashcode "
+    "gettype ismatch adddays addhours addminutes addseconds touniversaltime tounixtimeseconds".split()
 )
 # They change no file, or only one that is already open, and whose opening has been recorded.
 _HARMLESS = frozenset(
-    "close dispose flush write writeline read readline readtoend getstring getbytes getresponse getresponsestream "
-    "append appendline match matches start stop restart kill waitforexit clear remove removeat sort reverse next "
-    "computehash selectnodes selectsinglenode getattribute setattribute appendchild createelement load loadxml "
-    "openread opentext getentry tochararray seek refresh".split()
+    "close dispose flush write writeline read readline readtoend getstring getbytes getresponse "
+    "getresponsestream append appendline match matches start stop restart kill waitforexit clear "
+    "remove removeat sort reverse next computehash selectnodes selectsinglenode getattribute "
+    "setattribute appendchild createelement load loadxml openread opentext getentry tochararray seek "
+    "refresh".split()
 )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.paths import child
+from guard.analysis.resolution import links_reached
 from guard.analysis.state import EMPTY_FOLDER, FILE
 from guard.analysis.streams import EMPTY, one_line
 from guard.analysis.values import NAME
@@ -20,8 +21,9 @@ def remove_parents(call: Call, arguments: Arguments) -> None:
     site = call.analysis.site
     for path in arguments.operands if arguments.has("-p", "--parents") else ():
         while path := path.rstrip("/").rpartition("/")[0]:
-            if not any(site.paths.is_within(site.root, place) for place in call.resolve(path)):
-                call.delete(path)
+            if any(site.paths.is_within(site.root, place) for place in call.resolve(path)):
+                break
+            call.delete(path, sure=False)
 
 
 def link(call: Call, arguments: Arguments) -> None:
@@ -35,21 +37,29 @@ def link(call: Call, arguments: Arguments) -> None:
         sources = [call.absolute(source) for source in sources]
     keeps_link = arguments.has("-n", "-h", "--no-dereference") and call.is_link(destination)
     exact_target = keeps_link or arguments.has("-T", "--no-target-directory")
-    transfer(call, "symlink" if is_symbolic else "link", sources, destination, exact_target=exact_target)
+    kind, backup = "symlink" if is_symbolic else "link", arguments.has("-b", "--backup", "-S", "--suffix")
+    transfer(call, kind, sources, destination, exact_target=exact_target, backup=backup)
 
 
 def change_mode(call: Call, arguments: Arguments) -> None:
     # In `chmod -x file`, the mode looks like an option.
     has_mode = any(name == "--reference" or name[1:] in "rwxXstugoaN" for name, _ in arguments.options)
-    _change_attributes(call, arguments, arguments.operands[not has_mode :])
+    _change_attributes(call, arguments, arguments.operands[not has_mode :], follow=True)
 
 
 def change_owner(call: Call, arguments: Arguments) -> None:
-    _change_attributes(call, arguments, arguments.operands[not arguments.has("--reference") :])
+    paths = arguments.operands[not arguments.has("--reference") :]
+    is_recursive, follows_links = arguments.has("-R", "--recursive"), arguments.has("-H", "-L")
+    _change_attributes(call, arguments, paths, follow=follows_links or not is_recursive)
+    if is_recursive and follows_links:
+        # Even -H changes what a link in the tree leads to.
+        for place in (place for path in paths for place in call.resolve(path)):
+            links = links_reached(call.analysis, call.state, place)
+            _change_attributes(call, arguments, [link for _, link in links], follow=True)
 
 
-def _change_attributes(call: Call, arguments: Arguments, paths: list[str]) -> None:
-    follow = not arguments.has("-h", "--no-dereference")
+def _change_attributes(call: Call, arguments: Arguments, paths: list[str], *, follow: bool) -> None:
+    follow = follow and not arguments.has("-h", "--no-dereference")
     for path in paths:
         call.change(changes.ATTRIBUTES, path, recursive=arguments.has("-R", "--recursive"), follow=follow)
 

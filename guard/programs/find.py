@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis.paths import base_name, child, parent_folders
-from guard.analysis.resolution import links_below
+from guard.analysis.resolution import links_below, links_reached
 from guard.analysis.state import GONE, LINK
 from guard.analysis.streams import Stream, some_lines
 from guard.analysis.values import ANYTHING, BELOW, EVERY, STAR, UNKNOWN, as_glob, has_anything, is_known
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITES = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2, "-cpio": 1, "-ncpio": 1}
 _TAKES_VALUE = frozenset(
-    "-amin -anewer -atime -Bmin -Bnewer -Btime -cmin -cnewer -context -ctime -files0-from -flags -fstype -gid "
-    "-group -ilname -iname -inum -ipath -iregex -iwholename -links -lname -maxdepth -mindepth -mmin -mnewer "
-    "-mtime -name -newer -path -perm -printf -regex -regextype -samefile -size -type -uid -used -user "
-    "-wholename -xtype".split()
+    "-amin -anewer -atime -Bmin -Bnewer -Btime -cmin -cnewer -context -ctime -files0-from -flags "
+    "-fstype -gid -group -ilname -iname -inum -ipath -iregex -iwholename -links -lname -maxdepth "
+    "-mindepth -mmin -mnewer -mtime -name -newer -path -perm -printf -regex -regextype -samefile "
+    "-size -type -uid -used -user -wholename -xtype".split()
 )
 # These pick no files out, or none in a way that spares a repository.
 _NO_FILTER = frozenset(
@@ -41,11 +41,16 @@ def run(call: Call, _: Arguments) -> None:
             call.write(values[0])
         elif name in _RUNS or name == "-delete":
             for path in _found(call, starts, follows, primaries, index):
+                before = call.state
                 printed += _act(call, name, values, path).lines()
+                call.perhaps(before)
         elif call.captured and name in ("-print", "-print0", "-printf", "-ls"):
             printed += [_line(name, values, path) for path in _found(call, starts, follows, primaries, index)]
     if call.captured:
         if not acts and not printed:
+            # The print that goes without saying applies to each alternative.
+            if any(name in ("-o", "-or", ",") for name, _ in primaries):
+                primaries = [("(", []), *primaries, (")", [])]
             printed = _found(call, starts, follows, primaries, len(primaries))
         call.stdout = some_lines(printed)
 
@@ -81,7 +86,7 @@ def _parse(args: list[str]) -> tuple[list[str], str, list[Primary]]:
 
 
 def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], bool]:
-    """The tests that a path has certainly passed to get to `index`, and whether anything else picks it out."""
+    """The tests that a path has certainly passed to get to `index`, and whether others pick it out."""
     tests: list[Primary] = []
     is_filtered = False
     depth = 0
@@ -115,7 +120,11 @@ def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary]
         if limits.get("-maxdepth") == "0" or (is_folder is False and GONE not in call.entries(start)):
             paths.append(start)
             continue
-        if limits.get("-mindepth", "0") == "0" and _may_match_itself(start, pattern, given, is_everything):
+        # In the project, a filter is trusted to spare the starting point, or each would endanger the root.
+        may_pass = is_everything or _is_elsewhere(call, start)
+        if limits.get("-mindepth", "0") == "0" and _may_match_itself(
+            start, pattern, given, may_pass, is_folder
+        ):
             paths.append(start)
         folder = start if limits.get("-maxdepth") == "1" else child(start, BELOW)
         if is_everything and limits.get("-maxdepth") == "1" and given.get("-type") == "f":
@@ -135,11 +144,21 @@ def _is_bare_link(call: Call, start: str) -> bool:
     return not start.endswith("/") and all(kind == LINK for kind, _ in call.entries(start, follow=False))
 
 
-def _may_match_itself(start: str, pattern: str, given: dict[str, str], is_everything: bool) -> bool:
-    if given.get("-type", "d") != "d":
+def _is_elsewhere(call: Call, start: str) -> bool:
+    site = call.analysis.site
+    return not any(
+        site.paths.is_within(place, site.root) or site.paths.is_within(site.root, place)
+        for place in call.resolve(start)
+    )
+
+
+def _may_match_itself(
+    start: str, pattern: str, given: dict[str, str], may_pass: bool, is_folder: bool | None
+) -> bool:
+    if given.get("-type", "d") != "d" and is_folder:
         return False
     if pattern == STAR:
-        return is_everything
+        return may_pass
     from guard.analysis.patterns import matches
 
     return base_name(start) not in (".", "..") and matches(pattern.lower(), base_name(start).lower())
@@ -150,10 +169,11 @@ def _links(call: Call, start: str, pattern: str, *, through: bool) -> list[str]:
     from guard.analysis.patterns import matches
 
     paths = []
-    for place in call.resolve(start):
-        for link in links_below(call.analysis, place)[:50] if is_known(place) else ():
-            path = child(start, link[len(place) :].lstrip("/"))
-            paths += [path] * matches(pattern.lower(), base_name(link).lower())
+    for place in filter(is_known, call.resolve(start)):
+        links = [(link[len(place) :].lstrip("/"), link) for link in links_below(call.analysis, place)[:50]]
+        for way, link in links_reached(call.analysis, call.state, place) if through else links:
+            path = child(start, way)
+            paths += [path] * (matches(pattern.lower(), base_name(link).lower()) or not is_known(link))
             paths += [child(path, BELOW)] * (through and call.is_folder(link) is not False)
     return paths
 

@@ -37,6 +37,13 @@ def _edit(call: Call, path: str) -> None:
         call.change(changes.WRITE, path, recursive=call.is_folder(path) is not False)
 
 
+def _patch(call: Call, path: str) -> None:
+    _edit(call, path)
+    if base_name(path) not in (".", ".."):
+        # What it was before, or the hunks that did not fit.
+        call.write(f"{path}.{NAME}", follow=False)
+
+
 def _output_folder(call: Call, path: str) -> None:
     if path != "-":
         call.change(changes.WRITE, path, recursive=True, leaves=None if call.is_folder(path) else FOLDER)
@@ -50,7 +57,7 @@ def _sibling(call: Call, path: str) -> None:
 
 def _delete_file(call: Call, path: str) -> None:
     if path != "-":
-        call.delete(path)
+        call.delete(path, sure=not call.is_link(path))
 
 
 def _shell(call: Call, code: str) -> None:
@@ -66,11 +73,14 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "download": _download,
     "url": _download_by_name,
     "edit": _edit,
+    "patched": _patch,
     "tree": _output_folder,
     "prefix": lambda call, path: call.write(path + NAME),
     "sibling": _sibling,
     "touch": lambda call, path: call.change(changes.WRITE, path),
     "folder": lambda call, path: call.make_folder(path),
+    "one-folder": lambda call, path: call.make_folder(path, parents=False),
+    "delete-folder": lambda call, path: call.delete(path, sure=False),
     "delete": lambda call, path: call.delete(path),
     "consume": _delete_file,
     "delete-tree": lambda call, path: call.delete(path, recursive=True),

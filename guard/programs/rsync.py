@@ -5,6 +5,7 @@ from __future__ import annotations
 from guard.analysis.paths import base_name, child
 from guard.analysis.values import BELOW, EVERYTHING_BELOW, NAME
 from guard.programs.declared import is_remote
+from guard.programs.printing import files_at
 from guard.programs.transfers import transfer
 
 TYPE_CHECKING = False
@@ -24,12 +25,14 @@ def run(call: Call, arguments: Arguments) -> None:
     if arguments.has("--remove-source-files", "--remove-sent-files"):
         for source in sources:
             if not is_remote(source):
-                call.delete(source if call.is_folder(source) is False else child(source, BELOW), moved=True)
+                for path in files_at(call, source) + [source] * call.is_link(source):
+                    call.delete(path, moved=True, sure=False)
     if is_remote(destination):
         return
     for folder in arguments.values("--backup-dir", "--partial-dir"):
         call.write_tree(call.analysis.site.paths.absolute(folder, call.absolute(destination)))
     recursive = arguments.has("-a", "--archive", "-r", "--recursive")
+    whole_path = arguments.has("-R", "--relative")
     deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
     for source in sources:
         if source.endswith(("/", "/.")) or source == ".":
@@ -38,7 +41,10 @@ def run(call: Call, arguments: Arguments) -> None:
         else:
             target = child(destination, base_name(source.rpartition(":")[2]))
             local = child(NAME, base_name(target)) if is_remote(source) else source
-            transfer(call, "copy", [local], destination + "/" * (len(sources) > 1), recursive=recursive)
+            # A folder always goes into the destination, which is made if need be.
+            into = len(sources) > 1 or (recursive and call.is_folder(local) and not call.is_link(local))
+            folder, backup = destination + "/" * bool(into), arguments.has("-b", "--backup")
+            transfer(call, "copy", [local], folder, recursive=recursive, backup=backup, whole_path=whole_path)
         if deletes:
             spares = arguments.has(*_FILTERS) and not arguments.has("--delete-excluded")
             call.delete(child(target, BELOW) if spares else target + EVERYTHING_BELOW)

@@ -35,6 +35,8 @@ _SWITCHES = (
     "recursive",
     "follow",
     "exact_target",
+    "backup",
+    "whole_path",
     "versioned",
 )
 _CHOICES = {"syntax": SYNTAXES, "prints": PRINTS}

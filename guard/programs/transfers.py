@@ -5,8 +5,8 @@ from __future__ import annotations
 from guard.analysis import changes
 from guard.analysis.paths import base_name, child
 from guard.analysis.resolution import entries_at, links_below
-from guard.analysis.state import FILE, FOLDER, GONE, LINK, Entry
-from guard.analysis.values import NAME, is_exact
+from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry
+from guard.analysis.values import NAME, has_glob, is_exact
 from guard.programs.declared import is_remote
 
 TYPE_CHECKING = False
@@ -43,6 +43,8 @@ def transfer_declared(call: Call, model: Model, parts: list[tuple[str, str]]) ->
             recursive=model.get("recursive", False),
             follow=model.get("follow", False),
             exact_target=model.get("exact_target", False),
+            backup=model.get("backup", False),
+            whole_path=model.get("whole_path", False),
         )
 
 
@@ -55,39 +57,73 @@ def transfer(
     recursive: bool = False,
     follow: bool = False,
     exact_target: bool = False,
+    backup: bool = False,
+    whole_path: bool = False,
 ) -> None:
     """`follow` writes through a link at the target.
 
-    `exact_target` never takes the destination for a folder.
+    `exact_target` never takes the destination for a folder. `backup` first renames what is at the target.
+    `whole_path` puts a source in the destination under its path, and not just its name.
     """
     slashed = call.analysis.site.paths.slashed
     sources, destination = [slashed(source) for source in sources], slashed(destination)
     into = (
         False
         if exact_target
-        else len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
+        else whole_path or len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
     )
     for source in sources if destination else ():
-        name = base_name(source)
+        name = source.strip("/") if whole_path else base_name(source)
         inner = child(destination, "" if name in (".", "..", "/") else name)
         # With no disk to ask, the destination stands for both readings, unless it may be a link to a folder.
         targets = [inner] if into else [destination]
-        if into is None and call.is_link(destination):
+        if into is None and _may_be_folder(call, destination):
             targets.append(inner)
         left = _left_behind(call, kind, source, recursive)
         carried = _links_in(call, source) if recursive or kind == "move" else []
         is_tree = (recursive or kind == "move") and call.is_folder(source) is not False
+        sure = len(targets) == 1 and not any(_may_refuse(call, kind, target) for target in targets)
         for target in targets:
+            if backup:
+                _back_up(call, target)
             call.change(changes.WRITE, target, recursive=is_tree, follow=follow)
             for place in call.resolve(target, follow=follow):
-                # `ln` refuses, and `mv -n` declines, to replace what is there: a link that was there may
-                # stay.
                 for index, entry in enumerate(left):
-                    call.leave(place, entry, certain=index == 0 and not call.is_link(target))
+                    call.leave(place, entry, certain=index == 0 and sure)
                 for relative, entry in carried:
                     call.leave(place + relative, entry, certain=False)
+            if follow and (recursive or backup):
+                # A link that is copied, or is to be kept, takes the place of one at the target.
+                _replace_link(call, target, left)
         if kind == "move":
-            call.delete(source, recursive=is_tree, moved=True)
+            call.delete(source, recursive=is_tree, moved=True, sure=sure)
+
+
+def _may_be_folder(call: Call, path: str) -> bool:
+    return call.is_link(path) or has_glob(path) or not {FOLDER, EMPTY_FOLDER}.isdisjoint(call.entries(path))
+
+
+def _may_refuse(call: Call, kind: str, target: str) -> bool:
+    """`ln` refuses, and `mv -n` declines, to replace what is there."""
+    replaced = (GONE[0], AS_BEFORE[0], FILE) if kind == "copy" else (GONE[0], AS_BEFORE[0])
+    places = call.resolve(target, follow=False)
+    is_taken = any(kind not in replaced for kind, _ in call.entries(target, follow=False))
+    return is_taken or len(places) != 1 or call.lacks_parent(places[0])
+
+
+def _back_up(call: Call, target: str) -> None:
+    for place in call.resolve(target, follow=False):
+        for entry in entries_at(call.analysis, call.state, place):
+            if entry is not GONE and place != call.analysis.site.root:
+                call.change(changes.WRITE, place + NAME, follow=False, leaves=entry, sure=False)
+
+
+def _replace_link(call: Call, target: str, left: list[Entry]) -> None:
+    if call.is_link(target):
+        call.change(changes.WRITE, target, follow=False)
+        for place in call.resolve(target, follow=False):
+            for entry in left:
+                call.leave(place, entry, certain=False)
 
 
 def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[Entry]:
@@ -97,6 +133,8 @@ def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[En
         # Writing to a hard link changes the other name's file too, just as with a symbolic one.
         return [(LINK, place) for place in call.resolve(source)]
     entries = call.entries(source, follow=kind == "copy" and not recursive)
+    if kind == "copy" and not recursive:
+        return [entry for entry in entries if entry[0] == FILE]
     known = [entry if entry[0] in (FILE, LINK) else FOLDER for entry in entries if entry[0] != "as before"]
     return (
         known if GONE not in entries and len(known) == len(entries) else [e for e in known if e is not FOLDER]

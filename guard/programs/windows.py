@@ -26,7 +26,8 @@ _POWERSHELL_OPTIONS = {
     "workingdirectory": "folder",
     "wd": "folder",
 } | dict.fromkeys(
-    "executionpolicy ep outputformat of inputformat if version configurationname settingsfile psconsolefile".split(),
+    "executionpolicy ep outputformat of inputformat if version configurationname settingsfile "
+    "psconsolefile".split(),
     "value",
 )
 

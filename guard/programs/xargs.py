@@ -33,7 +33,12 @@ def xargs(call: Call, arguments: Arguments) -> None:
             runs = [[*command, item] for item in items]
     else:
         runs = [command + group for group in _groups(text, items, arguments)]
-    outputs = [call.run(argv, stdin=EMPTY) for argv in runs]
+    outputs = []
+    for argv in runs:
+        before = call.state
+        outputs.append(call.run(argv, stdin=EMPTY))
+        if not text.exact or len(text.texts) > 1:
+            call.perhaps(before)
     if call.captured:
         call.stdout = some_lines(line for output in outputs for line in output.lines())
 

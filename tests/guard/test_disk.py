@@ -37,6 +37,7 @@ def rules(command, root, **arguments):
         "rm -rf src; mkdir src; echo > src/config",
         "touch ../alias/f loop/f",
         "cd out; cd ..; touch f",
+        'ln -s "$PWD"/../data/* .; touch new src/new',
         "cd src; touch ../f",
         "cd src || cd /tmp; touch f",
         "mkdir -p a/b/c; cd a/b; touch ../../f",
@@ -121,3 +122,21 @@ def test_connecting_to_a_database_creates_it_only_if_it_is_missing(root):
     command = """python3 -c 'import sqlite3; sqlite3.connect("../data/{}").execute("select 1")'"""
     assert rules(command.format("x.txt"), root) == ["payload-path"]
     assert rules(command.format("new.db"), root) == ["external-write"]
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("[ -e missing ] && rm out; touch out/f", "data/f"),
+        ("echo >> out; cp Makefile out", "data/Makefile"),
+        ("rm out > missing/log; touch out/f", "data/f"),
+        ("mv out missing/old; touch out/f", "data/f"),
+        ("rm -rf out/; cp Makefile out", "data/Makefile"),
+        ("mkdir a/b; cd a/b; touch ../f", "f"),
+        ("mkdir d; rmdir d; cd d; touch ../f", "f"),
+        ("cd missing/../src; touch ../f", "f"),
+        ("mkdir -p ../new/../project/f", "new"),
+    ],
+)
+def test_an_earlier_command_may_have_failed(root, command, path):
+    assert str(root.parent / path) in [finding.path for finding in check(command, root=root).findings]
