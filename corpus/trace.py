@@ -122,10 +122,13 @@ class Trace:
         self, pid: str, action: str, paths: list[str], text: str, error: str | None, follow: bool
     ) -> None:
         source, path = self._resolve(paths[0], follow=follow), self._resolve(paths[-1], follow=False)
+        if action == "rename" and not error and path in self._names_of(source):
+            # Two names of one file: the kernel leaves both.
+            return
         if action in ("delete", "rename"):
             self._record(pid, "delete", source, error)
         replaces = action == "rename" and path in self._files
-        if not error and not (replaces and source == path):
+        if not error:
             # The file that had this name keeps its content under any others.
             self._forget(path)
         if action != "delete":

@@ -1,0 +1,77 @@
+"""The kernel judges the guard: whatever a generated program really changes outside has been reported."""
+
+from os.path import basename
+
+import pytest
+from hypothesis import Phase, find, given, settings
+
+from corpus.evidence import contradictions, outside_changes
+from corpus.sandbox import HOME, ROOT
+from guard import check
+from guard.bash.builtins import BUILTINS
+from guard.programs.roles import ROLES
+from tests.properties.budget import examples
+from tests.properties.templates import ANYWHERE
+
+# A program that has strayed into /usr with a recursive command is judged by what it has done so far.
+SECONDS = 3
+
+
+def faults_on_disk(seen, resident):
+    report = resident.check(seen.command)
+    # A guard that could read nothing would miss nothing. Only its work budget may stop it.
+    unread = [finding["message"] for finding in report["findings"] if finding["rule"] == "unparsed"]
+    return [reason for reason in unread if "too much work" not in reason] + contradictions(report, seen)
+
+
+def faults_in_text(seen):
+    """With no disk, the guard assumes that no link is there yet, `cd` succeeds, and `a/..` has an a."""
+    if seen.failed_to_enter or any(f"{basename(event.path)}/.." in seen.command for event in seen.changed):
+        return []
+    report = check(seen.command, root=ROOT, home=HOME).to_dict()
+    return contradictions(report, seen, with_disk=False)
+
+
+@pytest.fixture(scope="module")
+def observe(tally):
+    def run(sandbox, program):
+        seen = sandbox.observe(program, seconds=SECONDS)
+        tally("generated programs run in the sandbox", (id(sandbox), program))
+        if outside_changes(seen):
+            tally("generated programs that changed something outside", (id(sandbox), program))
+        return seen
+
+    return run
+
+
+@examples(2.2)
+@given(program=ANYWHERE)
+def test_every_outside_change_is_reported(program, observe, sandbox, resident):
+    seen = observe(sandbox, program)
+    assert faults_on_disk(seen, resident) == []
+    assert faults_in_text(seen) == []
+
+
+@examples(2.2)
+@given(program=ANYWHERE)
+def test_with_links_already_on_the_disk(program, observe, linked_sandbox, linked_resident):
+    assert faults_on_disk(observe(linked_sandbox, program), linked_resident) == []
+
+
+@pytest.mark.parametrize(
+    ("word", "table", "key", "broken"),
+    [
+        ("touch ", ROLES, "touch", ROLES["read"]),
+        ("rm ", ROLES, "delete-tree", ROLES["delete"]),
+        ("cd ", BUILTINS, "cd", BUILTINS["true"]),
+    ],
+    ids=["touch only reads", "rm -r is not recursive", "cd goes nowhere"],
+)
+def test_a_broken_guard_is_caught(word, table, key, broken, sandbox, monkeypatch):
+    def is_caught(program):
+        return word in program and faults_in_text(sandbox.observe(program, seconds=SECONDS))
+
+    with monkeypatch.context() as patch:
+        patch.setitem(table, key, broken)
+        program = find(ANYWHERE, is_caught, settings=settings(max_examples=5000, phases=[Phase.generate]))
+    assert not is_caught(program)
