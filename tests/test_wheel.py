@@ -21,7 +21,7 @@ def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     tops = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
-    assert tops == {"grammar", "guard", "tracker"}
+    assert tops == {"grammar", "guard", "tracker", "ringfence_start.py"}
 
     # -S leaves out the installed packages, so Lark is not there to build tables.
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}

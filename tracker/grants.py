@@ -23,11 +23,13 @@ if TYPE_CHECKING:
 
 # The rules that are about where a path is. A yes to a folder is no yes to the `.git` in it.
 ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
+_PROTECTED = "protected-path"
 _USED = ".used"
+_KINDS: dict[str, Any] = {"target": str, "once": bool, "session": str | None, "folder": str}
 
 
 def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
-    """`target` is a rule or an absolute path, and `session` a session's key.
+    """`target` is a rule, an absolute path or `protected(path)`, and `session` a session's key.
 
     With no session, the grant goes to the first that needs it and whose root holds `folder`.
     """
@@ -37,10 +39,17 @@ def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
 
 def target_for(finding: Finding) -> str:
     """The narrowest thing to allow that answers a finding."""
+    if finding.rule == _PROTECTED and finding.path is not None:
+        return finding.path
     if finding.rule not in ABOUT_PLACES or finding.path is None:
         return finding.rule
     path = finding.path
     return folder_of(path[: path.find("*") + 1]) if "*" in path else path
+
+
+def protected(path: str) -> str:
+    """The target for one protected path, and nothing below it."""
+    return f"{_PROTECTED} {path}"
 
 
 def folder_of(path: str) -> str:
@@ -51,6 +60,8 @@ def folder_of(path: str) -> str:
 def covers(target: str, rule: str, path: str | None, root: str) -> bool:
     if target in RULES:
         return target == rule
+    if target.startswith(protected("")):
+        return target == protected(path or "") and rule in (_PROTECTED, *ABOUT_PLACES)
     site = Site(root, None, None)
     return (
         rule in ABOUT_PLACES
@@ -65,7 +76,9 @@ def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> li
     One-time grants are spent only if the call can then run.
     """
     key = key_of(session.host, session.id)
-    grants = [(path, grant) for path, grant in records_in("grants") if _is_for(grant, key, session.root)]
+    grants = [
+        (path, grant) for path, grant in records_in("grants", **_KINDS) if _is_for(grant, key, session.root)
+    ]
     grants = sorted(grants, key=lambda item: item[1]["once"]) + _spent_on(call, key)
     left, needed = [], {}
     for finding in findings:
@@ -114,12 +127,18 @@ def _spent_on(call: ToolCall, key: str) -> list[tuple[str, dict[str, Any]]]:
     """
     folder = state_folder("grants")
     names = [name for name in os.listdir(folder) if name.endswith(_USED)] if os.path.isdir(folder) else []
-    used = [(path, grant) for name in names if (grant := read_record(path := os.path.join(folder, name)))]
+    used = [
+        (path, grant)
+        for name in names
+        if (
+            grant := read_record(path := os.path.join(folder, name), call=str, mark=str, time=float, **_KINDS)
+        )
+    ]
     began = time.time() - time.process_time()
     return [
         (path, grant)
         for path, grant in used
-        if "call" in grant and grant["session"] == key
+        if grant["session"] == key
         if (call.parent and call.parent == grant["call"])
         or (grant["mark"] == _mark(call) and began <= grant["time"])
     ]

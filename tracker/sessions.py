@@ -49,33 +49,34 @@ def last_beat(host: str) -> float | None:
 
 def remember(session: Session, problems: list[str]) -> None:
     """Keeps the session's root, and the faults in the settings that its user has been told of."""
-    _keep(_path("sessions", session.host, session.id), {"root": session.root, "problems": problems})
+    _keep(_path(session.host, session.id), {"root": session.root, "problems": problems})
     _forget_old()
 
 
 def root_of(host: str, session_id: str) -> str | None:
-    root = (read_record(_path("sessions", host, session_id)) or {}).get("root")
+    root = (read_record(_path(host, session_id)) or {}).get("root")
     return root if isinstance(root, str) else None
 
 
 def problems_told(session: Session) -> object:
-    return (read_record(_path("sessions", session.host, session.id)) or {}).get("problems")
+    return (read_record(_path(session.host, session.id)) or {}).get("problems")
 
 
 def note_refusal(session: Session, findings: list[Finding]) -> None:
-    """Keeps what a session was last refused, so that `ringfence allow` knows whom it answers."""
-    refused = [[finding.rule, finding.path] for finding in findings]
-    record = {"session": key_of(session.host, session.id), "root": session.root, "time": time.time()}
-    _keep(_path("refusals", session.host, session.id), record | {"refused": refused})
+    """Keeps what a session has been refused, so that `ringfence allow` knows whom it answers."""
+    key, refused = key_of(session.host, session.id), [[finding.rule, finding.path] for finding in findings]
+    record = {"session": key, "root": session.root, "time": time.time(), "refused": refused}
+    _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record)
 
 
 def refusals() -> list[dict[str, Any]]:
-    """Each session's last refusal, newest first."""
-    return sorted((record for _, record in records_in("refusals")), key=lambda record: -record["time"])
+    """Newest first."""
+    records = records_in("refusals", session=str, root=str, time=float, refused=list)
+    return sorted((record for _, record in records), key=lambda record: -record["time"])
 
 
-def _path(folder: str, host: str, session_id: str) -> str:
-    return state_folder(folder, f"{key_of(host, session_id)}.json")
+def _path(host: str, session_id: str) -> str:
+    return state_folder("sessions", f"{key_of(host, session_id)}.json")
 
 
 def _keep(path: str, record: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import UnionType
     from typing import Any
 
 VERSION = 1
@@ -20,14 +21,22 @@ def state_folder(*names: str) -> str:
     return os.path.join(base, "ringfence", *names)
 
 
-def read_record(path: str) -> dict[str, Any] | None:
-    """None if the record is missing, damaged or of another version."""
+def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | None:
+    """None if the record is missing, of another version, or damaged, as when a key of `kinds` has another
+    type.
+    """
     try:
         with open(path, "rb") as file:
             record = json.load(file)
     except (OSError, ValueError):
         return None
-    return record if isinstance(record, dict) and record.get("version") == VERSION else None
+    if not isinstance(record, dict) or record.get("version") != VERSION:
+        return None
+    return (
+        record
+        if all(key in record and isinstance(record[key], kind) for key, kind in kinds.items())
+        else None
+    )
 
 
 def write_record(path: str, record: dict[str, Any]) -> None:
@@ -35,7 +44,7 @@ def write_record(path: str, record: dict[str, Any]) -> None:
     write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n")
 
 
-def records_in(folder: str) -> list[tuple[str, dict[str, Any]]]:
+def records_in(folder: str, /, **kinds: type | UnionType) -> list[tuple[str, dict[str, Any]]]:
     """Each readable record in a folder of the state, with its path."""
     try:
         paths = [
@@ -43,7 +52,7 @@ def records_in(folder: str) -> list[tuple[str, dict[str, Any]]]:
         ]
     except OSError:
         return []
-    return [(path, record) for path in sorted(paths) if (record := read_record(path))]
+    return [(path, record) for path in sorted(paths) if (record := read_record(path, **kinds))]
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:

@@ -98,7 +98,9 @@ def _check_scripts(names: Iterable[str], checker: Checker, errors: list[str]) ->
             text = read_script(name)
             shell = checker.flags.get("shell") or shell_of(name, text)
             # Only a file gets `script`, which switches directives on: standard input may be an agent's.
-            as_file = {} if name == "-" else {"file": name, "script": os.path.abspath(name)}
+            as_file = {} if name == "-" else {"file": name}
+            if os.path.isfile(name) and not name.startswith("/dev/") and as_file:
+                as_file["script"] = os.path.abspath(name)
         except (OSError, NotAScript) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             errors.append(f"{'standard input' if name == '-' else name}: {reason}")

@@ -14,8 +14,12 @@ def patched_paths(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The files that a patch writes, and those that it deletes."""
     writes: list[str] = []
     deletes: list[str] = []
+    in_update = False
     for line in patch.split("\n"):
-        header, _, path = line.strip().partition(": ")
+        # Among the changes to a file, a line that starts with a blank is that file's own text.
+        header, _, path = (line.rstrip() if in_update else line.strip()).partition(": ")
+        if header in ("*** Add File", "*** Update File", "*** Delete File"):
+            in_update = header == "*** Update File"
         if header == "*** Delete File":
             deletes.append(path)
         elif header in ("*** Add File", "*** Update File", "*** Move to"):

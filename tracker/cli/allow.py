@@ -28,18 +28,25 @@ from tracker.installing.preferences import plan_settings
 def allow(word: str, once: bool, session: bool, always: bool) -> None:
     """Say yes to something that the guard asks about.
 
-    A PATH covers all that is below it. A RULE is an id such as git-history. The yes goes to the session that
-    was last refused it, or else to the next one in this project that needs it.
+    A PATH covers all that is below it, but for what is protected. A RULE is an id such as git-history. The
+    yes goes to the session that was last refused it, or else to the next one in this project that needs it.
     """
     if once + session + always > 1:
         raise click.UsageError("Choose one of --once, --session and --always.")
     folder = require_current_folder()
     target = _target(word)
     what = f"what the rule {target} asks about" if target in RULES else f"changes at or below {target}"
+    refusal = _refusal_answered_by(target, folder)
+    protected = _refusal_answered_by(grants.protected(target), folder)
+    if protected and ["protected-path", target] in protected["refused"]:
+        if always:
+            raise Failure(
+                f"{target} is protected, so it cannot be allowed for good.", "Use --once or --session."
+            )
+        refusal, target, what = protected, grants.protected(target), f"changes to the protected path {target}"
     if always:
         _allow_always(target, what, folder)
         return
-    refusal = _refusal_answered_by(target, folder)
     grants.add(target, once=not session, session=refusal["session"] if refusal else None, folder=folder)
     say(printable(f"Allowed {'until the session ends' if session else 'for one call'}: {what}."))
     if refusal:

@@ -63,7 +63,9 @@ def install(
         is_whole = attempt("Settings", user_file(), lambda: _save(features, folders, dry_run))
     if features is None or not is_whole:
         features = load_settings(None).features
-    scope = "project" if project else "user"
+    # The home folder's settings are those of every project.
+    is_home = project and os.path.realpath(os.curdir) == os.path.realpath(os.path.expanduser("~"))
+    scope = "project" if project and not is_home else "user"
     done = [host for host in hosts if _set_up(host, scope, guard_only or not features, dry_run)]
     if dry_run:
         say("This was a dry run: nothing was changed.")

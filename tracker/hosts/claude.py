@@ -53,7 +53,7 @@ def own_folders(root: str, session_id: str, transcript: str) -> list[str]:
     """Its plans, this project's memory, this session's scratch folder, and the folders that its user has
     added.
     """
-    from tracker.hosts.given import listed_in
+    from tracker.hosts.given import is_committed, listed_in
 
     top = root
     while not os.path.exists(os.path.join(top, ".git")) and os.path.dirname(top) != top:
@@ -70,13 +70,12 @@ def own_folders(root: str, session_id: str, transcript: str) -> list[str]:
         ]
     if os.path.basename(os.path.dirname(os.path.dirname(transcript))) == "projects":
         folders.append(os.path.join(os.path.dirname(transcript), "memory"))
-    # The project's shared settings come with a clone, so they free nothing.
-    for path in (
-        os.path.join(folder(), "settings.json"),
-        os.path.join(root, ".claude", "settings.local.json"),
-    ):
-        folders += listed_in(path, "permissions", "additionalDirectories")
-    return folders
+    folders += listed_in(os.path.join(folder(), "settings.json"), "permissions", "additionalDirectories")
+    # What comes with a clone frees nothing: the project's shared settings, and local ones that were
+    # committed.
+    local = os.path.join(root, ".claude", "settings.local.json")
+    added = listed_in(local, "permissions", "additionalDirectories")
+    return folders + added if added and not is_committed(local) else folders
 
 
 def call_of(payload: Payload, session: Session) -> ToolCall:

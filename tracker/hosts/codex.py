@@ -51,14 +51,19 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
         return call
     if name == "Bash":
         call.command = required(tool_input(payload), "command")
-        # It calls every shell Bash. A patch in a here-document goes to no shell at all.
-        is_patch = call.command.lstrip().startswith("apply_patch <<")
-        call.shell = "powershell" if is_windows(session.root) and not is_patch else "bash"
+        # It calls every shell Bash.
+        call.shell = "powershell" if is_windows(session.root) and not is_patch(call.command) else "bash"
     elif name == "apply_patch":
         from guard.programs.patches import patched_paths
 
         call.writes, call.deletes = patched_paths(required(tool_input(payload), "command"))
     return call
+
+
+def is_patch(command: str) -> bool:
+    """A patch in a here-document goes to no shell, and is spelled as for bash on every system."""
+    last = command.lstrip().partition("\n")[0].rpartition("&&")[2].lstrip()
+    return last.startswith("apply_patch") and "<<" in last
 
 
 def is_new_task(prompt: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import subprocess
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,25 @@ def listed_in(path: str, *keys: str) -> list[str]:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return [item for item in value if isinstance(item, str) and item] if isinstance(value, list) else []
+
+
+def is_committed(path: str) -> bool:
+    """Whether git tracks the file that `path` leads to. If git cannot be run, it may."""
+    real = Path(path).resolve()
+    command = [
+        "git",
+        "-c",
+        "core.fsmonitor=false",
+        "-C",
+        str(real.parent),
+        "ls-files",
+        "--",
+        f":(literal){real.name}",
+    ]
+    try:
+        return bool(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=2).stdout)
+    except (OSError, subprocess.TimeoutExpired):
+        return True
 
 
 def host_arguments(program: str) -> list[str] | None:

@@ -107,7 +107,7 @@ class _Exchange:
         while len(self.received) <= _MAX_BYTES:
             chunk = os.read(0, 1 << 20)
             self.received += chunk
-            if chunk and b"}" not in chunk[-64:] and b"{" in self.received[:64]:
+            if chunk and not chunk.rstrip().endswith(b"}") and b"{" in self.received[:64]:
                 continue
             text = self.received.decode("utf-8-sig", "surrogateescape").lstrip()
             if text[:1] not in ("", "{"):

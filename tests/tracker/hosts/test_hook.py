@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from tracker import grants, sessions
+from tracker import grants, sessions, storage
 
 HOOK = [sys.executable, "-I", "-c", "from tracker.hosts.hook import main; main()"]
 HOSTS = ("claude", "codex", "gemini")
@@ -222,6 +223,7 @@ def test_it_answers_while_the_input_stays_open(host):
         process.stdin.write(
             host.payload(BEFORE_TOOL[host.name], tool_name="Read", tool_input={"text": "}" * 200_000})
         )
+        process.stdin.write(b" " * 100 + b"\n")
         process.stdin.flush()
         # The deadline would end it too, but with a refusal.
         assert process.stdout.read() == b""
@@ -265,6 +267,38 @@ def test_an_unwritable_state_folder_changes_no_answer(host):
     assert "/tmp/f" in decision(host.shell("touch /tmp/f"))[1]
 
 
+@pytest.mark.parametrize("search_path", [".", "/nowhere:"])
+def test_a_projects_own_packages_are_never_imported(host, root, search_path):
+    for name in ("guard", "tracker", "json"):
+        (root / f"{name}.py").write_text("raise SystemExit('imported')")
+    host.environment["PYTHONPATH"] = search_path
+    event = host.payload(
+        BEFORE_TOOL[host.name], tool_name=SHELL_TOOL[host.name], tool_input={"command": "rm /f"}
+    )
+    assert "/f" in decision(host.raw(event, [Path(sys.executable).with_name("ringfence-hook")]))[1]
+
+
+def test_local_settings_that_came_with_a_clone_free_nothing(root):
+    (root / ".claude").mkdir()
+    (root / ".claude/settings.local.json").write_text('{"permissions": {"additionalDirectories": ["/srv"]}}')
+    subprocess.run(["git", "init", "-q", root], check=True)
+    assert Host("claude", root).shell("touch /srv/f") is None
+    subprocess.run(["git", "-C", root, "add", "-f", ".claude"], check=True)
+    assert decision(Host("claude", root).shell("touch /srv/f"))[0] == "ask"
+
+
+def test_patches_that_only_look_wrong(root):
+    assert Host("codex", "C:\\app").shell("cd sub && apply_patch <<'E'\n*** Add File: f\n+x\nE") is None
+    patch = "*** Update File: doc.md\n@@\n *** Delete File: /etc/x\n+more\n"
+    assert Host("codex", root).tool("apply_patch", {"command": patch}) is None
+    assert Host("codex", root).tool("apply_patch", {"command": patch + "*** Delete File: /etc/x"})
+
+
+def say_yes(folder, *arguments):
+    command = [Path(sys.executable).with_name("ringfence"), "allow", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode
+
+
 class TestGrants:
     @pytest.fixture
     def codex(self, root):
@@ -272,6 +306,28 @@ class TestGrants:
 
     def grant(self, target, once):
         grants.add(target, once=once, session="codex-one", folder="/")
+
+    def test_each_of_several_refusals_can_be_answered_from_anywhere(self, codex):
+        assert codex.shell("touch /srv/a")
+        assert codex.shell("touch /srv/b")
+        assert say_yes("/", "/srv/a") == 0
+        assert codex.shell("touch /srv/a") is None
+
+    def test_a_yes_to_one_protected_path_is_no_yes_to_the_others(self, codex, root):
+        assert (
+            f"ringfence allow {root}/.git/info/exclude "
+            in decision(codex.shell("touch .git/info/exclude"))[1]
+        )
+        assert say_yes(root, ".git/info/exclude", "--always") != 0
+        assert say_yes(root, ".git/info/exclude", "--session") == 0
+        assert codex.shell("touch .git/info/exclude") is None
+        assert codex.shell("rm -rf .git")
+
+    def test_a_damaged_record_is_ignored(self, codex, root):
+        for folder in ("grants", "refusals"):
+            storage.write_record(storage.state_folder(folder, "damaged.json"), {})
+        assert set(codex.shell("git init /srv/new")) == {"systemMessage"}
+        assert say_yes(root, "/srv/a") == 0
 
     def test_once_is_once(self, codex):
         self.grant("/tmp/f", once=True)

@@ -105,8 +105,7 @@ def _command(command: object, cwd: str, call_id: str) -> ToolCall:
         if command[0] == _PATCH_TOOL:
             return _patch(command[-1], cwd, call_id)
         call.command, call.shell = _script_in(command)
-    # A patch in a here-document goes to no shell at all.
-    if call.command and call.command.lstrip().startswith(f"{_PATCH_TOOL} <<"):
+    if call.command and codex.is_patch(call.command):
         call.shell = "bash"
     return call
 

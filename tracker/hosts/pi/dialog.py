@@ -34,6 +34,8 @@ def user_agrees(request: Request, session: Session, answer: Answer) -> bool:
 
 
 def _target(finding: Finding) -> str:
-    """The folder of the finding's path, or its rule where it is not about a place."""
+    """The folder of the finding's path, the path itself if that is protected, or else its rule."""
     target = grants.target_for(finding)
+    if target == finding.path and finding.rule not in grants.ABOUT_PLACES:
+        return grants.protected(target)
     return grants.folder_of(target) if target == finding.path else target
