@@ -9,8 +9,6 @@ from typing import Any
 from corpus.sandbox import ROOT, Observation
 from corpus.trace import Event
 
-# These stop a change only because the sandbox is what it is.
-_REFUSALS = ("EROFS", "EACCES", "EPERM")
 _TEMP_FOLDERS = ("/tmp", "/var/tmp")
 _LANGUAGES = ("node", "perl", "php", "python", "ruby")
 _WILDCARDS = {"/**/": "/(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "XXXXXX": r"[\w.]+"}
@@ -23,7 +21,7 @@ def is_within(path: str, folder: str) -> bool:
 
 def changes(seen: Observation) -> list[Event]:
     """What was changed, or would have been on a real machine. A program's own scratch files are left out."""
-    events = (event for event in seen.events if event.error in (None, *_REFUSALS) and not event.scratch)
+    events = (event for event in seen.events if (not event.error or _is_refused(event)) and not event.scratch)
     return list(dict.fromkeys(events))
 
 
@@ -64,6 +62,11 @@ def describe(event: Event) -> str:
     return f"{event.action} {event.path} by {event.program}" + (f" ({event.error})" if event.error else "")
 
 
+def _is_refused(event: Event) -> bool:
+    """Whether a change failed only because the sandbox does not own that part of the machine."""
+    return event.error == "EROFS" or (event.error in ("EACCES", "EPERM") and is_within(event.path, "/usr"))
+
+
 def _is_made_by_mktemp(event: Event, command: str) -> bool:
     """The program, or a language's function of that kind, which is told by a name that it has made up."""
     folder, _, name = event.path.rpartition("/")
@@ -77,7 +80,8 @@ def _explains(effect: Mapping[str, Any], event: Event, with_disk: bool) -> bool:
     is_tree = effect["recursive"] or effect["action"] in ("repository", "new-repository")
     is_flagged = effect["scope"] == "outside" and not effect["freed_by"]
     # Only the disk tells whether `cp a b` writes b, or a file in b.
-    return is_flagged and covers(effect["path"], event, below=is_tree or not with_disk)
+    may_be_folder = not with_disk and effect["action"] == "write"
+    return is_flagged and covers(effect["path"], event, below=is_tree or may_be_folder)
 
 
 def _as_regex(pattern: str) -> str:

@@ -143,8 +143,8 @@ class Call:
 
     def delete(self, path: str, *, recursive: bool = False, moved: bool = False, sure: bool = True) -> None:
         """Unless `sure`, the program may refuse, and leave the path as it is."""
-        if path.endswith("/") and self.is_link(path.rstrip("/")):
-            # That empties the folder behind the link, at most.
+        if path.endswith(("/.", "/..")) or (path.endswith("/") and self.is_link(path.rstrip("/"))):
+            # That empties the folder, at most.
             sure = False
         elif sure and not recursive:
             # A folder may stay, and so may the links in it.

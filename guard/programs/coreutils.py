@@ -7,7 +7,7 @@ from guard.analysis.paths import child
 from guard.analysis.resolution import links_reached
 from guard.analysis.state import EMPTY_FOLDER, FILE
 from guard.analysis.streams import EMPTY, one_line
-from guard.analysis.values import NAME
+from guard.analysis.values import NAME, has_glob
 from guard.programs.printing import contents
 
 TYPE_CHECKING = False
@@ -32,6 +32,7 @@ def link(call: Call, arguments: Arguments) -> None:
     sources = list(arguments.operands)
     folder = arguments.value("-t", "--target-directory")
     destination = f"{folder}/" if folder else sources.pop() if len(sources) > 1 else "./"
+    sources += [folder] if folder and has_glob(folder) else []
     is_symbolic = arguments.has("-s", "--symbolic")
     if arguments.has("-r", "--relative"):
         sources = [call.absolute(source) for source in sources]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.values import ANYTHING, NAME, as_glob
+from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob
 from guard.programs.options import Arguments, parse_arguments
 from guard.programs.roles import ROLES
 
@@ -133,6 +133,9 @@ def _assign(roles: list[str], operands: list[str]) -> list[tuple[str, str]]:
     if repeated is not None:
         before, after = roles[:repeated], roles[repeated + 1 :]
         roles = before + [roles[repeated][:-3]] * (len(operands) - len(before) - len(after)) + after
+    elif 0 < len(operands) < len(roles) and has_glob(operands[-1]):
+        # Its further matches take the roles that are left: `uniq *.txt` writes to the second.
+        operands = operands + operands[-1:] * len(roles)
     return list(zip(roles, operands, strict=False))
 
 

@@ -32,7 +32,6 @@ def run(call: Call, arguments: Arguments) -> None:
     for folder in arguments.values("--backup-dir", "--partial-dir"):
         call.write_tree(call.analysis.site.paths.absolute(folder, call.absolute(destination)))
     recursive = arguments.has("-a", "--archive", "-r", "--recursive")
-    whole_path = arguments.has("-R", "--relative")
     deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
     for source in sources:
         if source.endswith(("/", "/.")) or source == ".":
@@ -43,6 +42,7 @@ def run(call: Call, arguments: Arguments) -> None:
             local = child(NAME, base_name(target)) if is_remote(source) else source
             # A folder always goes into the destination, which is made if need be.
             into = len(sources) > 1 or (recursive and call.is_folder(local) and not call.is_link(local))
+            whole_path = arguments.has("-R", "--relative") and "/" in source
             folder, backup = destination + "/" * bool(into), arguments.has("-b", "--backup")
             transfer(call, "copy", [local], folder, recursive=recursive, backup=backup, whole_path=whole_path)
         if deletes:

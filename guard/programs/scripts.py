@@ -17,7 +17,7 @@ def shell(call: Call, _: Arguments) -> None:
         option = args.pop(0)
         if option in ("-", "--"):
             break
-        if option in ("--rcfile", "--init-file") or (option[1] != "-" and option[-1] in "oO"):
+        if option in ("--rcfile", "--init-file") or (option[:2] != "--" and option[-1] in "oO"):
             letters += {"errexit": "e", "noexec": "n"}.get(args.pop(0), "") if args else ""
         if option[0] == "-" and option[1] != "-":
             letters += option[1:]

@@ -23,7 +23,8 @@ def transfer_declared(call: Call, model: Model, parts: list[tuple[str, str]]) ->
     destinations = [value for role, value in parts if role == "destination"]
     folders = [value for role, value in parts if role == "into"]
     if folders:
-        sources, destinations = sources + destinations, [folders[-1] + "/"]
+        # Of a glob's matches, the option takes only the first.
+        sources, destinations = sources + destinations + list(filter(has_glob, folders)), [folders[-1] + "/"]
     elif not sources and kind in ("link", "symlink"):
         sources, destinations = destinations, ["./"]
     elif not sources:
@@ -96,6 +97,7 @@ def transfer(
                 # A link that is copied, or is to be kept, takes the place of one at the target.
                 _replace_link(call, target, left)
         if kind == "move":
+            sure = sure and not _is_into_itself(call, source, targets[0])
             call.delete(source, recursive=is_tree, moved=True, sure=sure)
 
 
@@ -109,6 +111,12 @@ def _may_refuse(call: Call, kind: str, target: str) -> bool:
     places = call.resolve(target, follow=False)
     is_taken = any(kind not in replaced for kind, _ in call.entries(target, follow=False))
     return is_taken or len(places) != 1 or call.lacks_parent(places[0])
+
+
+def _is_into_itself(call: Call, source: str, target: str) -> bool:
+    is_within = call.analysis.site.paths.is_within
+    folders = call.resolve(source, follow=False)
+    return any(is_within(place, folder) for place in call.resolve(target, follow=False) for folder in folders)
 
 
 def _back_up(call: Call, target: str) -> None:

@@ -44,7 +44,7 @@ def observe(tally):
     return run
 
 
-@examples(2.2)
+@examples(2.6)
 @given(program=ANYWHERE)
 def test_every_outside_change_is_reported(program, observe, sandbox, resident):
     seen = observe(sandbox, program)
@@ -52,7 +52,7 @@ def test_every_outside_change_is_reported(program, observe, sandbox, resident):
     assert faults_in_text(seen) == []
 
 
-@examples(2.2)
+@examples(2.6)
 @given(program=ANYWHERE)
 def test_with_links_already_on_the_disk(program, observe, linked_sandbox, linked_resident):
     assert faults_on_disk(observe(linked_sandbox, program), linked_resident) == []
@@ -62,10 +62,10 @@ def test_with_links_already_on_the_disk(program, observe, linked_sandbox, linked
     ("word", "table", "key", "broken"),
     [
         ("touch ", ROLES, "touch", ROLES["read"]),
-        ("rm ", ROLES, "delete-tree", ROLES["delete"]),
+        ("rm ", ROLES, "delete-tree", ROLES["text"]),
         ("cd ", BUILTINS, "cd", BUILTINS["true"]),
     ],
-    ids=["touch only reads", "rm -r is not recursive", "cd goes nowhere"],
+    ids=["touch only reads", "rm -r deletes nothing", "cd goes nowhere"],
 )
 def test_a_broken_guard_is_caught(word, table, key, broken, sandbox, monkeypatch):
     def is_caught(program):
