@@ -162,7 +162,8 @@ class Call:
         return any(kind == LINK for kind, _ in self.entries(path, follow=False))
 
     def make_folder(self, path: str, *, parents: bool = True) -> None:
-        if self.is_folder(path):
+        is_usual = path.rstrip("/").rpartition("/")[2] in _USUAL_FOLDERS
+        if self.is_folder(path) and not (is_usual and AS_BEFORE in self.entries(path)):
             self._make_climbed_folders(path)
             return
         entries = self.entries(path, follow=False)

@@ -53,7 +53,7 @@ class Site:
         if self.paths.windows:
             from guard.analysis.windows import environment
 
-            known |= environment(self.home, self.temp) | {"USERNAME": user}
+            known |= environment(self.home, self.temp) | {"USERNAME": user, "COMPUTERNAME": NAME}
         return State((self.cwd,), ({name: scalar(value, flags=EXPORTED) for name, value in known.items()},))
 
     def located(self, folder: str) -> str:

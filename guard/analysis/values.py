@@ -96,6 +96,8 @@ def union(values: Iterable[str], limit: int = MAX_VALUES) -> Values:
 
 
 def concatenate(left: Values, right: Values) -> Values:
+    if not left or not right:
+        return left or right
     if len(left) == 1 == len(right):
         text = left[0] + right[0]
         return (text if len(text) <= MAX_LENGTH else UNKNOWN,)

@@ -93,7 +93,8 @@ def environment(home: str, temp: str) -> dict[str, str]:
         "PROGRAMDATA": "C:/ProgramData",
         "PUBLIC": "C:/Users/Public",
     }
-    return {name: WINDOWS.show(folder) for name, folder in folders.items()}
+    known = {name: WINDOWS.show(folder) for name, folder in folders.items()}
+    return known | ({"HOMEDRIVE": home[:2], "HOMEPATH": known["USERPROFILE"][2:]} if has_drive(home) else {})
 
 
 WINDOWS = WindowsPaths()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.call import Call
 from guard.analysis.state import State
-from guard.analysis.streams import UNKNOWN_TEXT
+from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.variables import Variable
 
 TYPE_CHECKING = False
@@ -79,7 +79,10 @@ def _command(invocation: Invocation) -> Flow:
     argv = invocation.argv[1:]
     while argv and argv[0].startswith("-"):
         if "v" in argv.pop(0).lower():
-            return _only_prints(invocation)
+            from guard.programs.printing import found_on_path
+
+            state = invocation.state.printing(one_line(map(found_on_path, argv or [""])))
+            return state, state
     if not argv:
         return invocation.state, None
     return dispatch(invocation.continued(argv), functions=invocation.argv[0].startswith("no"))

@@ -14,6 +14,7 @@ from guard.analysis.variables import Variable, scalar
 from guard.bash.builtins import Invocation
 from guard.bash.interpreter import Interpreter, join_flows
 from guard.bash.simple import restore
+from guard.programs.dispatch import enter_python_environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,10 @@ def source(invocation: Invocation) -> Flow:
     flows: list[Flow] = []
     for call in invocation.calls():
         codes = call.scripts_in(path)
-        flows += [(state, state)] * (not codes)
+        if not codes:
+            if path.endswith("/activate"):
+                enter_python_environment(call, path)
+            flows.append((call.state, call.state))
         hidden = {"BASH_SOURCE": state.variable("BASH_SOURCE")} | ({"@": state.variable("@")} if args else {})
         start = state.with_variable("BASH_SOURCE", scalar(path))
         start = start.with_variable("@", invocation.as_variable(args)) if args else start

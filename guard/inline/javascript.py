@@ -50,6 +50,7 @@ _FUNCTIONS = table(
         "child_process.exec": "=shell",
         "child_process.spawn child_process.execFile Bun.spawn Deno.Command": "=spawn",
         "better-sqlite3 sqlite.Database sqlite3.Database": "=database",
+        "page.toFile": "write",
         # Of a browser's page.
         "page.screenshot page.pdf": "=write-to-setting",
     }
@@ -59,7 +60,7 @@ _FILE_METHODS = table({"write writer": "write", "delete unlink": "delete", "text
 _MODULES = table({"fs/promises fs-extra graceful-fs": "fs", "path/posix": "path", "bun": "Bun"})
 _SAME_AS_OWNER = (".promises", ".default", ".posix")
 # These names say what they do, whatever they are called on.
-_DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream", "screenshot", "pdf")
+_DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream", "screenshot", "pdf", "toFile")
 _PASSING = ("await", "new", "async", "export", "default", "void")
 
 

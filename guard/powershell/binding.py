@@ -119,7 +119,9 @@ def bind(bound: Bound, arguments: list[Argument]) -> Bound:
         values[name], bound.nodes[name] = argument.value or TRUE, argument.node
     bound.rest = [argument.value for argument in unnamed[len(free) :] if argument.value is not None]
     if bound.piped is not None and model["pipeline"]:
-        values.setdefault(model["pipeline"], bound.piped)
+        # Files bind to the path by their properties, if there is no other.
+        is_for_path = model.get("piped_files") and "path" not in values
+        values.setdefault("path" if is_for_path else model["pipeline"], bound.piped)
     return bound
 
 

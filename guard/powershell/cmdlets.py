@@ -23,9 +23,9 @@ _FIXED = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
 
 def run_cmdlet(bound: Bound) -> Variable:
     shell, model = bound.shell, bound.model
+    bound.wanted = bound.wanted or "outvariable" in bound.values
     if not model.get("takes_code"):
-        # A block in place of a value is run for each item of the input, as in `-NewName { $_.Name + '.old'
-        # }`.
+        # A block in place of a value is run for each item of the input, as in `-NewName { "$_.old" }`.
         items = bound.piped or several([UNKNOWN])
         for name, value in list(bound.values.items()):
             bound.values[name] = (value is not bound.piped and run_blocks_in(shell, value, items)) or value
@@ -70,6 +70,13 @@ def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[Call, lis
             for name in parameters
         }
         call.origin = bound.origin(paths)
+        if (
+            bound.model.get("obeys_whatif")
+            and not any(map(bound.texts, parameters))
+            and "name" not in bound.values
+        ):
+            # The path must come from somewhere that is not followed, such as a default or a shared object.
+            call.mark_opaque()
         yield call, list(paths.values())
 
 

@@ -6,7 +6,7 @@ from grammar.powershell import nodes
 from guard.analysis import changes, tables
 from guard.analysis.origins import Origin
 from guard.analysis.values import ANYTHING, OBJECT, SET_UP, UNKNOWN, is_known, shown
-from guard.analysis.variables import EMPTY_LIST, Variable
+from guard.analysis.variables import EMPTY_LIST, Variable, scalar
 from guard.powershell.binding import Argument, Bound, bind, evaluate_arguments
 from guard.powershell.expressions import evaluate
 from guard.powershell.models import cmdlet_model
@@ -23,7 +23,13 @@ _SERVICE_VERBS = ("query", "queryex", "qc", "start", "stop", "create", "delete",
 
 def run_command(shell: Interpreter, node: nodes.Command, piped: Variable | None, wanted: bool) -> Variable:
     """`wanted` says that something reads the output."""
-    names = texts(evaluate(shell, node.name))
+    # What `Get-Command` gives can be run too.
+    named = texts(evaluate(shell, node.name))
+    names = [
+        name
+        for text in named
+        for name in texts((shell.heap.fields_of(text) or {}).get("name") or scalar(text))
+    ]
     arguments = evaluate_arguments(shell, node)
     start, outputs, ends = shell.state, [], []
     for name in names:
@@ -66,14 +72,14 @@ def _run(
             from guard.powershell.cmdlets import run_cmdlet
 
             return run_cmdlet(bound)
+    if len(name) == 2 and name[1] == ":" and not arguments:
+        return _run(shell, node, "Set-Location", [Argument(node, "", scalar(name))], None, False)
     if key.endswith(".ps1"):
         from guard.powershell.shells import run_script
 
         return run_script(shell, node, name, arguments, piped)
-    if name.startswith(ANYTHING) and not isinstance(
-        node.name, nodes.Variable | nodes.Parenthesis | nodes.Member
-    ):
-        if not node.invoker and not name.startswith(SET_UP):
+    if name.startswith(ANYTHING) and not node.invoker:
+        if not name.startswith(SET_UP):
             reason = "runs text that is not in the command"
             shell.analysis.record(
                 changes.Change(changes.HIDDEN_CODE, None, "PowerShell", node.span, reason=reason)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from grammar.powershell import nodes
 from guard.analysis import changes
 from guard.analysis.call import Call
@@ -18,6 +20,7 @@ from guard.powershell.objects import (
     SOME_NAME,
     SOME_OBJECT,
     UNKNOWN_VALUE,
+    array,
     as_string,
     each,
     from_stream,
@@ -58,7 +61,9 @@ def call_static(
     model = dotnet_model(f"{short}::{name}") or dotnet_model(f"{short}::*")
     if model is None:
         if arguments is None:
-            return scalar(name if short.startswith("file") or short.endswith("target") else UNKNOWN)
+            return scalar(
+                name if short.endswith(("mode", "access", "share", "target", "specialfolder")) else UNKNOWN
+            )
         shell.mark_opaque(f"[{kind}]::{name}")
         return SOME_OBJECT if name == "new" else UNKNOWN_VALUE
     return _follow(shell, model, f"[{kind}]::{name}", arguments or [], written)
@@ -68,12 +73,13 @@ def call_on_object(
     shell: Interpreter, target: Variable, name: str, arguments: list[Variable], written: Sequence[Node]
 ) -> Variable:
     model = dotnet_model(f".{name}")
+    is_object = all(text.startswith(OBJECT) for text in texts(target))
     # A stream has `CopyTo` too.
     is_stream = name == "copyto" and all(text.startswith((OBJECT, *ANYTHING)) for text in texts(target))
     if model is None or is_stream or model.get("opaque"):
         shell.mark_opaque(f".{name}()")
     if model is None or is_stream:
-        return UNKNOWN_VALUE
+        return SOME_OBJECT if is_object or name.endswith(("stream", "open")) else UNKNOWN_VALUE
     return _follow(shell, model, f".{name}()", [target, *arguments], written)
 
 
@@ -120,7 +126,7 @@ def _play(call: Call, role: str, path: str, roles: dict[str, list[str]], argumen
     elif role in ("write", "append") and "content" in roles:
         call.write(path, Stream(as_string(arguments[1], "\n")), append=role == "append")
     elif role == "open":
-        if not ("read" in rest and "open" in rest):
+        if "read" not in rest:
             call.write(path)
     elif role == "remove":
         call.delete(path, recursive=bool(rest) and rest != ["false"])
@@ -158,6 +164,10 @@ def _given(shell: Interpreter, call: Call, kind: str, arguments: list[Variable])
         return property_of(shell, first, kind[1:])
     if kind == "same":
         return first
+    if kind == "provider path":
+        return each(arguments[-1], lambda text: [site.paths.absolute(text, cwd) for cwd in shell.state.cwds])
+    if kind in ("escaped", "replaced", "formatted", "joined", "relative path"):
+        return _given_text(shell, kind, first, array(arguments[1:]))
     if kind == "combined":
         return _combined(shell, [item for value in arguments for item in value.items])
     if kind == "other extension":
@@ -193,6 +203,25 @@ def _given(shell: Interpreter, call: Call, kind: str, arguments: list[Variable])
     elif kind == "new variable" and arguments[1:]:
         variables.write(shell, f"env:{as_string(first)[0]}", arguments[1])
     return UNKNOWN_VALUE
+
+
+def _given_text(shell: Interpreter, kind: str, first: Variable, rest: Variable) -> Variable:
+    from guard.powershell.operators import applied
+
+    if kind == "escaped":
+        return each(first, lambda text: [re.sub(r"[][\\.*+?(){}|^$ #]", r"\\\g<0>", text)])
+    if kind == "relative path":
+        paths = shell.analysis.site.paths
+        folders = [paths.slashed(folder) for folder in texts(first)]
+        return each(
+            rest,
+            lambda text: [
+                BELOW if paths.is_within(paths.slashed(text), folder) else UNKNOWN for folder in folders
+            ],
+        )
+    if kind == "joined":
+        return applied(shell, "-join", array([first, rest]), scalar(""))
+    return applied(shell, "-f" if kind == "formatted" else "-replace", first, rest)
 
 
 def _combined(shell: Interpreter, parts: list[tuple[str, ...]]) -> Variable:

@@ -157,6 +157,8 @@ def _cast(shell: Interpreter, node: nodes.Cast) -> Variable:
         return UNSET
     if name in _NUMBERS:
         return SOME_NAME
+    if name == "char" and isinstance(node.operand, nodes.Number) and len(node.operand.text) > 4:
+        return SOME_NAME
     if name == "xml" or name.startswith("char"):
         return UNKNOWN_VALUE
     if name.endswith("streamwriter"):

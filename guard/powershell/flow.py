@@ -10,7 +10,7 @@ from guard.powershell.binding import Argument, Bound
 from guard.powershell.blocks import blocks_in, invoke, run_blocks_of, run_for_each
 from guard.powershell.cmdlets import filtered
 from guard.powershell.members import call_method, property_of
-from guard.powershell.objects import UNKNOWN_VALUE, array, as_string, either, texts
+from guard.powershell.objects import UNKNOWN_VALUE, array, as_string, either, several, texts
 from guard.powershell.providers import provider_path
 
 _REMOTE = ("computername", "session", "hostname", "connectionuri", "vmname", "containerid")
@@ -43,6 +43,11 @@ def select(bound: Bound) -> Variable:
         items = property_of(bound.shell, items, bound.word("expandproperty") or UNKNOWN)
     is_one = "1" in (bound.word("first"), bound.word("last"))
     return scalar(*texts(filtered(items))) if is_one and items.items else filtered(items)
+
+
+def group(bound: Bound) -> Variable:
+    fields = {"group": filtered(bound.piped or EMPTY_LIST), "name": UNKNOWN_VALUE}
+    return several([bound.shell.heap.record(fields)])
 
 
 def invoke_expression(bound: Bound) -> Variable:

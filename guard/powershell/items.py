@@ -12,6 +12,7 @@ from guard.powershell.binding import Bound
 from guard.powershell.cmdlets import calls_with_paths
 from guard.powershell.objects import UNKNOWN_VALUE, array, as_stream, either, from_stream, several
 from guard.powershell.providers import IN_MEMORY, REGISTRY, as_pattern, provider_path
+from guard.programs.printing import found_on_path
 from guard.programs.transfers import transfer
 
 TYPE_CHECKING = False
@@ -31,6 +32,7 @@ def remove(bound: Bound) -> Variable:
 def copy(bound: Bound) -> Variable:
     kind = "move" if bound.model["name"] == "Move-Item" else "copy"
     if "tosession" in bound.values:
+        bound.shell.mark_opaque("Copy-Item")
         return EMPTY_LIST
     bound.values.setdefault("destination", scalar("."))
     for call, groups in calls_with_paths(bound, "destination", *["path"] * (kind == "move")):
@@ -106,6 +108,15 @@ def get_item(bound: Bound) -> Variable:
     ]
     is_exact = bound.values.get("path", EMPTY_LIST).ordered and not any(map(has_glob, paths))
     return Variable(array(found).items, is_exact) if len(found) != 1 or not is_exact else found[0]
+
+
+def get_command(bound: Bound) -> Variable:
+    paths = scalar(*map(found_on_path, bound.texts("name") or (UNKNOWN,)))
+    return scalar(
+        bound.shell.heap.record(
+            {"source": paths, "path": paths, "name": bound.values.get("name", UNKNOWN_VALUE)}
+        )
+    )
 
 
 def children(bound: Bound) -> Variable:

@@ -10,6 +10,7 @@ from guard.powershell import strings
 from guard.powershell.expressions import assign, evaluate, field, store_in
 from guard.powershell.objects import (
     SOME_NAME,
+    SOME_OBJECT,
     UNKNOWN_VALUE,
     array,
     as_string,
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 _OWN_PATH = frozenset("fullname path providerpath pspath".split())
 _PARENT = frozenset("directoryname directory parent psparentpath".split())
 _NAMES = frozenset(
-    "count length id exitcode linenumber year month day hour minute second ticks guid hash lastwritetime "
-    "creationtime processname totalseconds statuscode".split()
+    "count length id exitcode linenumber year month day hour minute second ticks guid hash "
+    "lastwritetime creationtime processname totalseconds statuscode".split()
 )
 _GIVE_NAMES = frozenset(
     "contains containskey startswith endswith equals indexof lastindexof compareto gethashcode "
@@ -89,7 +90,8 @@ def _property(shell: Interpreter, text: str, name: str) -> tuple[str, ...]:
     if name in _NAMES:
         return (NAME,)
     if text.startswith(OBJECT):
-        return (UNKNOWN,)
+        # A part of a document is no file, whatever is done to it. As text, it is unknown.
+        return (UNKNOWN if name in _OWN_PATH or name in _PARENT or "name" in name else OBJECT,)
     if name in _OWN_PATH or name.startswith(("currentuser", "allusers")):
         return (text,)
     if name in _PARENT:
@@ -130,7 +132,7 @@ def call_method(
     if edited is not None:
         return edited
     if name in _HARMLESS:
-        return UNKNOWN_VALUE
+        return SOME_OBJECT if name.endswith(("stream", "entry", "openread")) else UNKNOWN_VALUE
     from guard.powershell.dotnet import call_on_object
 
     return call_on_object(shell, target, name, arguments, written)

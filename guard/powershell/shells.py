@@ -16,6 +16,7 @@ from guard.powershell.expressions import evaluate
 from guard.powershell.interpreter import Interpreter
 from guard.powershell.objects import UNKNOWN_VALUE, as_stream, either
 from guard.powershell.providers import provider_path
+from guard.programs.dispatch import enter_python_environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,15 +32,15 @@ def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Scr
     shell = Interpreter(analysis, analysis.site.first_state(), tree)
     if script is not None:
         _introduce(shell, script)
-    shell.attempt(shell.state, lambda: _run_whole(shell, tree))
+    shell.attempt(shell.state, lambda: _run_whole(shell, tree, is_file=script is not None))
     return tree
 
 
-def _run_whole(shell: Interpreter, tree: nodes.Script) -> None:
-    # The caller may give any parameter, so each may be its default or anything else.
+def _run_whole(shell: Interpreter, tree: nodes.Script, *, is_file: bool) -> None:
+    # A file's caller may give any parameter, so each may be its default or anything else.
     for parameter in tree.parameters:
         default = [evaluate(shell, parameter.default)] if parameter.default else []
-        variables.write(shell, parameter.name, either([scalar(INHERITED), *default]))
+        variables.write(shell, parameter.name, either([scalar(INHERITED)] * is_file + default))
         run_attributes(shell, parameter.attribute_arguments, UNKNOWN_VALUE)
     shell.run_all(tree.body)
 
@@ -89,6 +90,9 @@ def run_script(
     for call in list(shell.calls_at(Origin(node, [name], [node.name]), name)):
         codes = call.scripts_in(path)
         outputs += [UNKNOWN_VALUE] * (not codes)
+        if path.lower().endswith("/activate.ps1"):
+            enter_python_environment(call, path)
+            shell.state = shell.state.with_variable("VIRTUAL_ENV", call.state.variable("VIRTUAL_ENV"))
         for code in codes:
             script = parse_code(shell.analysis, code, node.name.span, name)
             _introduce(shell, call.absolute(path))

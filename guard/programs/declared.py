@@ -71,7 +71,7 @@ def _choose(call: Call, model: Model) -> tuple[Model | None, Arguments]:
         present = {name for name, _ in arguments.options} | ({"sudo"} if call.elevated else set())
         present.update(f"{name}={value}" for name, value in arguments.options if value is not None)
         for names, overlay in model["when"]:
-            if not present.isdisjoint(names):
+            if not present.isdisjoint(names) or (names[0][0] == "$" and call.environment(names[0][1:])):
                 model = model | overlay | {"roles": model["roles"] | overlay["roles"]}
     return model, arguments
 
@@ -96,6 +96,9 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     for item in model.get("changes", ()):
         role, _, path = item.partition(":")
         parts.append((role, call.home() + as_glob(path[1:]) if path.startswith("~") else as_glob(path)))
+    for name, role in model.get("environment", {}).items():
+        settings = [operand.partition("=")[2] for operand in operands if operand.startswith(f"{name}=")]
+        parts += [(role, value) for value in settings or call.environment(name)]
     for roles, value in parts:
         for role in roles.split("+"):
             play = ROLES[role]

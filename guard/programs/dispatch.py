@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from guard.analysis.call import Call
 
 _PROGRAM_FOLDERS = frozenset(("bin", "sbin", ".bin", "Scripts", "shims", "gnubin"))
+# With one of these set, even a program that only reads may run other code, or keep a log.
+_HOOKS = frozenset(
+    "LD_PRELOAD LD_AUDIT LD_DEBUG_OUTPUT DYLD_INSERT_LIBRARIES BASH_ENV SSLKEYLOGFILE LESSOPEN GIT_TRACE "
+    "GIT_TRACE2 GIT_EXTERNAL_DIFF GIT_SSH GIT_SSH_COMMAND GIT_CONFIG_COUNT RIPGREP_CONFIG_PATH".split()
+)
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
 _SYSTEM_FOLDERS = (
     "/bin/",
@@ -27,10 +32,10 @@ _SYSTEM_FOLDERS = (
 
 def run_program(call: Call) -> None:
     spelled = call.name
-    if spelled.startswith(ANYTHING) and "/" not in spelled:
+    paths = call.analysis.site.paths
+    if spelled.startswith(ANYTHING) and "/" not in paths.slashed(spelled):
         _run_unknown(call)
         return
-    paths = call.analysis.site.paths
     if ("/" in spelled or paths.windows) and spelled not in call.analysis.programs:
         if call.state.files and "/" in paths.slashed(spelled):
             from guard.programs.scripts import run_written_program
@@ -43,7 +48,11 @@ def run_program(call: Call) -> None:
     model = model_of(call.analysis, call.name) if is_known(call.name) else None
     if model is None:
         run_opaque(call, spelled)
-    elif call.captured or not model["only_reads"]:
+        return
+    for layer in call.state.variables:
+        if not layer.keys().isdisjoint(_HOOKS) and any(map(call.environment, _HOOKS)):
+            call.mark_opaque()
+    if call.captured or not model["only_reads"]:
         follow_model(call, model)
 
 
@@ -52,12 +61,21 @@ def _standard_name(call: Call, path: str) -> str:
     folder, slash, name = path.rpartition("/")
     if name.endswith(_WINDOWS_SUFFIXES):
         name = name.rpartition(".")[0]
+    if name.startswith(("python", "pip")):
+        enter_python_environment(call, path)
     if not slash or path.startswith(_SYSTEM_FOLDERS):
         return name
     # A project's own `./test` is not the standard one, and `.venv/bin/pip` probably is.
     call.mark_opaque()
     is_installed = folder.rpartition("/")[2] in _PROGRAM_FOLDERS or path.endswith(".exe")
     return name if is_installed or name in call.analysis.programs else ""
+
+
+def enter_python_environment(call: Call, path: str) -> None:
+    """`path` is a program or script in a Python installation, which pip then installs into."""
+    place, _, folder = path.rpartition("/")[0].rpartition("/")
+    if folder.lower() in ("bin", "scripts") and not path.startswith(ANYTHING):
+        call.export("VIRTUAL_ENV", call.absolute(place or "."))
 
 
 def run_opaque(call: Call, name: str = "") -> None:

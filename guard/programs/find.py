@@ -23,8 +23,8 @@ _TAKES_VALUE = frozenset(
 )
 # These pick no files out, or none in a way that spares a repository.
 _NO_FILTER = frozenset(
-    "-a -and -d -daystart -depth -follow -ls -maxdepth -mindepth -mount -noleaf -print -print0 -printf "
-    "-regextype -true -type -xdev -xtype -delete ( )".split()
+    "-a -and -d -daystart -depth -follow -ls -maxdepth -mindepth -mount -noleaf -print -print0 "
+    "-printf -regextype -true -type -xdev -xtype -delete ( )".split()
 )
 
 Primary = tuple[str, list[str]]

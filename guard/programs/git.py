@@ -35,6 +35,10 @@ def run(call: Call, arguments: Arguments) -> None:
     if not arguments.operands:
         return
     subcommand, *args = arguments.operands
+    aliases = dict(setting.partition("=")[::2] for setting in arguments.values("-c"))
+    if aliases.get(f"alias.{subcommand}", "").strip(" !"):
+        alias = aliases[f"alias.{subcommand}"]
+        call.run_shell(f'{alias[1:] if alias[0] == "!" else "git " + alias} "$@"', ["git", *args])
     if not all(setting.lower().startswith(_HARMLESS_SETTINGS) for setting in arguments.values("-c")):
         call.mark_opaque()
     git_folders = arguments.values("--git-dir") or call.environment("GIT_DIR")
@@ -72,6 +76,8 @@ def _is_path(call: Call, operand: str) -> bool | None:
         return False
     if not is_known(operand):
         return True if f"/{BELOW}" in operand else None
+    if (name.endswith("file") and name[0].isupper()) or name in ("README", "LICENSE"):
+        return True
     kinds = {kind for kind, _ in call.entries(operand, follow=False)}
     if not kinds & {"as before", "gone"}:
         return True
@@ -126,6 +132,12 @@ def push(call: Call, arguments: Arguments) -> None:
     for remote in arguments.operands[:1]:
         if remote.startswith(("/", ".", "file://")):
             call.change(changes.REPOSITORY, remote.removeprefix("file://"))
+
+
+def fetch(call: Call, arguments: Arguments) -> None:
+    forces = arguments.has("-f", "--force")
+    local = [ref for ref in arguments.operands[1:] if ref.partition(":")[2] and ":refs/remotes/" not in ref]
+    _change(call, "moves a branch that may exist" * any(forces or ref[0] == "+" for ref in local))
 
 
 def branch(call: Call, arguments: Arguments) -> None:
@@ -194,7 +206,9 @@ def rev_parse(call: Call, arguments: Arguments) -> None:
         call.stdout = one_line([top])
     elif arguments.has("--git-dir", "--absolute-git-dir", "--git-common-dir", "--git-path"):
         call.stdout = one_line([child(child(top, ".git"), "".join(arguments.values("--git-path")))])
-    elif not arguments.has("--show-cdup", "--show-superproject-working-tree"):
+    elif arguments.has("--show-cdup"):
+        call.stdout = one_line([child(top, "")])
+    elif not arguments.has("--show-superproject-working-tree"):
         call.stdout = one_line([BELOW])
 
 
@@ -202,4 +216,4 @@ def listed_files(call: Call, arguments: Arguments) -> None:
     """Paths are printed relative to the working folder, and so may climb where a pathspec does."""
     if call.captured:
         specs = [as_typed(spec) for spec in arguments.operands if spec.startswith(("..", "/", *ANYTHING))]
-        call.stdout = some_lines([BELOW, *(child(spec, BELOW) for spec in specs)])
+        call.stdout = some_lines([f"./{BELOW}", *(child(spec, BELOW) for spec in specs)])

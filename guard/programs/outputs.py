@@ -84,7 +84,10 @@ def cut(call: Call, arguments: Arguments) -> None:
     delimiter = arguments.value("-d", "--delimiter") or "\t"
     field = arguments.value("-f", "--fields") or ""
     lines = contents(call, arguments.operands).lines()
-    call.stdout = some_lines(field_of(line, delimiter, field) for line in lines)
+    if arguments.has("-f", "--fields"):
+        call.stdout = some_lines(field_of(line, delimiter, field) for line in lines)
+    else:
+        call.stdout = some_lines(line if line in (NAME, BELOW) else UNKNOWN for line in lines)
 
 
 def field_of(line: str, delimiter: str | None, field: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream, one_line, some_lines
-from guard.analysis.values import BELOW, EVERYTHING_BELOW, FETCHED, NAME, SET_UP, STAR, UNKNOWN
+from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, FETCHED, NAME, SET_UP, STAR, UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ _FIXED = {
     "name": one_line([NAME]),
     "names": some_lines([NAME]),
     "below": some_lines([BELOW]),
+    "paths": some_lines([f"./{BELOW}"]),
     "fetched": Stream((FETCHED,)),
     "set-up": Stream((SET_UP,)),
 }
@@ -29,17 +30,25 @@ def printed(call: Call, kind: str, files: list[str]) -> Stream:
         return contents(call, files)
     if kind == "lines":
         lines = contents(call, files).lines()
-        return some_lines(line.replace(EVERYTHING_BELOW, f"/{BELOW}") for line in lines)
+        return some_lines(line.replace(EVERYTHING_BELOW, f"/{BELOW}").replace(EVERY, STAR) for line in lines)
     if kind == "operands":
         return some_lines(files or ["."])
-    if kind == "listing":
+    if kind == "programs":
+        return one_line(map(found_on_path, files))
+    if kind.endswith("listing"):
+        star = STAR if kind == "listing" else EVERY
         # A folder's names come without the folder, so they are relative to wherever they are used.
         kept = [file for file in files if not call.is_folder(file) and not file.endswith("/")]
-        return some_lines([*kept, STAR] if len(kept) < len(files) or not files else [*kept, NAME])
+        return some_lines([*kept, star] if len(kept) < len(files) or not files else [*kept, NAME])
     if kind == "matches":
         paths = [path for file in files or ["."] for path in files_at(call, file)]
         return some_lines(f"{start}:{UNKNOWN}" for start in [*paths, NAME])
     return some_lines(path for file in files or ["."] for path in files_at(call, file))
+
+
+def found_on_path(name: str) -> str:
+    """Where a program is, as far as is known: enough to find its model."""
+    return name if "/" in name else f"{UNKNOWN}/bin/{name}"
 
 
 def contents(call: Call, files: list[str]) -> Stream:

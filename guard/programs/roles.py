@@ -75,6 +75,7 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "edit": _edit,
     "patched": _patch,
     "tree": _output_folder,
+    "report": lambda call, value: _output_folder(call, value.partition(":")[2].removeprefix("skip-covered")),
     "prefix": lambda call, path: call.write(path + NAME),
     "sibling": _sibling,
     "touch": lambda call, path: call.change(changes.WRITE, path),

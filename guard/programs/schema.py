@@ -16,12 +16,15 @@ PRINTS = (
     "name",
     "names",
     "below",
+    "paths",
     "lines",
     "input",
     "operands",
     "files",
     "matches",
     "listing",
+    "full listing",
+    "programs",
     "fetched",
     "set-up",
 )
@@ -58,7 +61,7 @@ def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
             found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
         elif key in _CHOICES:
             found += [] if value in _CHOICES[key] else [f"{where}: must be one of {', '.join(_CHOICES[key])}"]
-        elif key not in (*_NESTED, "options"):
+        elif key not in (*_NESTED, "options", "environment"):
             found.append(f"{where}: unknown key")
         elif not isinstance(value, dict):
             found.append(f"{where}: must be an object")

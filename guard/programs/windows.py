@@ -123,6 +123,11 @@ def robocopy(call: Call, arguments: Arguments) -> None:
         call.delete(source + below, moved=True)
 
 
+def expand(call: Call, arguments: Arguments) -> None:
+    if call.analysis.site.paths.windows and len(arguments.operands) > 1:
+        call.write_tree(arguments.operands[-1])
+
+
 def attrib(call: Call, arguments: Arguments) -> None:
     paths = [operand for operand in arguments.operands if not operand.startswith(("+", "-"))]
     for path in (paths or [STAR]) if len(paths) < len(arguments.operands) else ():

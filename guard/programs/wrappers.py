@@ -60,6 +60,13 @@ def uv_run(call: Call, arguments: Arguments) -> None:
     run_command(call, argv)
 
 
+def nix(call: Call, _: Arguments) -> None:
+    start = next(
+        (index + 1 for index, arg in enumerate(call.args) if arg in ("-c", "--command")), len(call.args)
+    )
+    run_command(call, call.args[start:])
+
+
 def _become(call: Call, user: str, *, logs_in: bool) -> None:
     home = "/root" if user == "root" else UNKNOWN
     call.export("HOME", home)

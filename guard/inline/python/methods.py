@@ -99,8 +99,11 @@ def _write_to_what(invocation: Invocation) -> None:
     process = invocation.acting()
     process.mark_opaque()
     process.play("write", texts_of_kind(invocation.arguments.get(0), PATH))
-    if not {"encoding", "xml_declaration", "pretty_print"}.isdisjoint(invocation.arguments.named):
-        process.play("write", invocation.paths(0))
+    has_options = not {"encoding", "xml_declaration", "pretty_print"}.isdisjoint(invocation.arguments.named)
+    names = (
+        path for path in invocation.paths(0) if path.endswith((".xml", ".svg", ".pdf")) and " " not in path
+    )
+    process.play("write", invocation.paths(0) if has_options else tuple(names))
 
 
 def _call_path_method(invocation: Invocation, path: str, method: str) -> Value | None:

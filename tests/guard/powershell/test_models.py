@@ -29,7 +29,8 @@ Get-Alias | ForEach-Object { $aliases[$_.Name] = $_.Definition }
 @{ commands = $commands; aliases = $aliases } | ConvertTo-Json -Depth 5
 """
 # A mistake in binding these would lose a write.
-EXACT = """Remove-Item Copy-Item Move-Item Rename-Item New-Item Set-Item Set-Content Add-Content Clear-Content Out-File
+EXACT = """Remove-Item
+    Copy-Item Move-Item Rename-Item New-Item Set-Item Set-Content Add-Content Clear-Content Out-File
     Tee-Object Export-Csv Export-Clixml Compress-Archive Expand-Archive Get-ChildItem Get-Item Set-Location
     Push-Location Join-Path Split-Path Start-Process Set-ItemProperty New-ItemProperty
     Remove-ItemProperty""".split()
