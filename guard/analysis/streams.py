@@ -62,7 +62,7 @@ def some_lines(lines: Iterable[str]) -> Stream:
 
 
 def one_line(values: Iterable[str]) -> Stream:
-    return Stream(union([value + "\n" for value in values]))
+    return Stream(union([value + "\n" for value in values]) or ("",))
 
 
 EMPTY = Stream(("",))
