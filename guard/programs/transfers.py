@@ -106,11 +106,11 @@ def _may_be_folder(call: Call, path: str) -> bool:
 
 
 def _may_refuse(call: Call, kind: str, target: str) -> bool:
-    """`ln` refuses, and `mv -n` declines, to replace what is there."""
+    """`ln` refuses, and `mv -n` declines, to replace what is there. A glob may name anything."""
     replaced = (GONE[0], AS_BEFORE[0], FILE) if kind == "copy" else (GONE[0], AS_BEFORE[0])
     places = call.resolve(target, follow=False)
     is_taken = any(kind not in replaced for kind, _ in call.entries(target, follow=False))
-    return is_taken or len(places) != 1 or call.lacks_parent(places[0])
+    return is_taken or has_glob(target) or len(places) != 1 or call.lacks_parent(places[0])
 
 
 def _is_into_itself(call: Call, source: str, target: str) -> bool:

@@ -140,3 +140,8 @@ def test_connecting_to_a_database_creates_it_only_if_it_is_missing(root):
 )
 def test_an_earlier_command_may_have_failed(root, command, path):
     assert str(root.parent / path) in [finding.path for finding in check(command, root=root).findings]
+
+
+def test_a_move_to_a_glob_may_fail_and_leave_its_link(root):
+    paths = [finding.path for finding in check("mv -T out s*/x.*; touch out/new", root=root).findings]
+    assert paths == [str(root.parent / "data/new")]
