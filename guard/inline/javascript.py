@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, row, texts
-from guard.inline.operations import perform, table
+from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, row, table, texts
+from guard.inline.operations import perform
 from guard.inline.scanner import GROUP, OPERATOR, PATTERN, STRING, WORD, Scanner, Token, token_pattern
 from guard.inline.skimmer import Skimmer
 

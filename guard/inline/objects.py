@@ -231,3 +231,8 @@ def _merge(lists: list[Items]) -> Items:
 def _flat(values: Iterable[Value]) -> Value:
     """Without the lists in them, which may hold the very lists that are being merged."""
     return union([COMPUTED if isinstance(option, Items) else option for value in values for option in value])
+
+
+def table(entries: dict[str, str]) -> dict[str, str]:
+    """An entry for each of the names in a key."""
+    return {name: entry for names, entry in entries.items() for name in names.split()}

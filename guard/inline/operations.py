@@ -30,11 +30,6 @@ if TYPE_CHECKING:
     from guard.inline.process import Process
 
 
-def table(entries: dict[str, str]) -> dict[str, str]:
-    """An entry for each of the names in a key."""
-    return {name: entry for names, entry in entries.items() for name in names.split()}
-
-
 def perform(process: Process, entry: str, arguments: Items) -> Value:
     """`entry` is `=OPERATION`, or a signature for `Process.act`."""
     if entry.startswith("="):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, members_of, row, texts
-from guard.inline.operations import perform, table
+from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, members_of, row, table, texts
+from guard.inline.operations import perform
 from guard.inline.scanner import (
     COMMAND,
     GLOB,

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from guard.inline.objects import LOST, Value, row
-from guard.inline.operations import table
+from guard.inline.objects import LOST, Value, row, table
 from guard.inline.scanner import (
     COMMAND,
     END,

@@ -147,7 +147,7 @@ def _parameter(bound: Bound, typed: str) -> tuple[str, bool]:
 
 
 def _splatted(shell: Interpreter, node: Node, value: Variable) -> list[Argument]:
-    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    records = shell.heap.records_in(value)
     if not records:
         is_exact = value.ordered or not value.items
         return (

@@ -99,7 +99,7 @@ def store_in(shell: Interpreter, holder: nodes.Expression, key: Variable, value:
     if not isinstance(holder, nodes.Variable | nodes.Member | nodes.Index):
         return
     old = evaluate(shell, holder)
-    records = [fields for text in texts(old) if (fields := shell.heap.fields_of(text)) is not None]
+    records = shell.heap.records_in(old)
     name = _key(key)
     if is_array(old):
         new = Variable(array([old, value]).items, False, old.flags)
@@ -170,7 +170,7 @@ def _cast(shell: Interpreter, node: nodes.Cast) -> Variable:
 
 def _indexed(shell: Interpreter, value: Variable, index: Variable) -> Variable:
     key = _key(index)
-    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    records = shell.heap.records_in(value)
     if records and not is_array(value):
         return either(field(fields, key) for fields in records)
     if is_array(index):

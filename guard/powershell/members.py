@@ -69,7 +69,7 @@ def member(shell: Interpreter, node: nodes.Member) -> Variable:
 def property_of(shell: Interpreter, value: Variable, name: str) -> Variable:
     if name in ("count", "length"):
         return SOME_NAME
-    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    records = shell.heap.records_in(value)
     if not records:
         return each(value, lambda text: _property(shell, text, name))
     found = []
@@ -139,7 +139,7 @@ def call_method(
 
 
 def _entries(shell: Interpreter, value: Variable) -> Variable:
-    records = [fields for text in texts(value) if (fields := shell.heap.fields_of(text)) is not None]
+    records = shell.heap.records_in(value)
     if not records:
         return value
     entries = [

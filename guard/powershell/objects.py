@@ -50,6 +50,10 @@ class Heap:
         found = self._objects.get(text)
         return found if isinstance(found, dict) else None
 
+    def records_in(self, value: Variable) -> list[Fields]:
+        """The fields of each hashtable or other record that a value may be."""
+        return [fields for text in texts(value) if (fields := self.fields_of(text)) is not None]
+
     def code_of(self, text: str) -> ScriptBlock | None:
         found = self._objects.get(text)
         return None if isinstance(found, dict) else found

@@ -99,10 +99,7 @@ def split(value: Variable, separators: tuple[str, ...]) -> Variable:
 def _sum(shell: Interpreter, left: Variable, right: Variable) -> Variable:
     if is_array(left) or not left.items:
         return array([left, right]) if is_array(left) else right
-    ours, theirs = (
-        [fields for text in texts(side) if (fields := shell.heap.fields_of(text)) is not None]
-        for side in (left, right)
-    )
+    ours, theirs = shell.heap.records_in(left), shell.heap.records_in(right)
     if ours and theirs:
         return scalar(*(shell.heap.record(first | second) for first in ours for second in theirs))
     if all(text == NAME or text.lstrip("-").isdigit() for text in texts(left) + texts(right)):

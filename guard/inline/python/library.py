@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from guard.analysis.values import FETCHED, NAME
-
-
-def _table(entries: dict[str, str]) -> dict[str, str]:
-    return {name: entry for names, entry in entries.items() for name in names.split()}
-
+from guard.inline.objects import table
 
 # Other spellings of a name.
-ALIASES = _table(
+ALIASES = table(
     {
         "posixpath ntpath": "os.path",
         "io.open builtins.open": "open",
@@ -19,7 +15,7 @@ ALIASES = _table(
     }
 )
 
-CONSTANTS = _table(
+CONSTANTS = table(
     {
         "os.sep os.path.sep": "/",
         "os.curdir os.path.curdir": ".",
@@ -32,7 +28,7 @@ CONSTANTS = _table(
 )
 
 # These return the open file.
-OPENERS = _table(
+OPENERS = table(
     {
         "open io.FileIO zipfile.ZipFile aiofiles.open dbm.open": "open:file mode:mode",
         "codecs.open gzip.open bz2.open lzma.open": "open:filename mode:mode",
@@ -42,7 +38,7 @@ OPENERS = _table(
     }
 )
 
-FUNCTIONS = _table(
+FUNCTIONS = table(
     {
         "os.remove os.unlink os.rmdir os.removedirs": "delete:path",
         "os.mkdir": "folder:path",
@@ -67,7 +63,7 @@ FUNCTIONS = _table(
 )
 
 # These do more than their signatures show, so they are opaque as well.
-OTHER_FUNCTIONS = _table(
+OTHER_FUNCTIONS = table(
     {
         "urllib.request.urlretrieve": "text:url download:filename",
         """logging.FileHandler logging.handlers.RotatingFileHandler logging.handlers.TimedRotatingFileHandler
@@ -97,7 +93,7 @@ OTHER_FUNCTIONS = _table(
 )
 
 # By the name of the method alone, where the object comes from a library that is not followed.
-METHODS = _table(
+METHODS = table(
     {
         "to_csv to_json to_hdf": "write:path_or_buf",
         "to_parquet to_pickle to_feather to_stata to_netcdf to_orc": "write:path",
@@ -118,7 +114,7 @@ METHODS = _table(
 )
 
 # The path itself is the first argument.
-PATH_METHODS = _table(
+PATH_METHODS = table(
     {
         "write_text write_bytes": "write",
         "touch": "touch",
@@ -138,7 +134,7 @@ PATH_METHODS = _table(
 )
 
 # How the command is given: as a list or a string (`args`), as shell code, or as a file and the rest.
-STARTERS = _table(
+STARTERS = table(
     {
         "subprocess.run subprocess.Popen": "args finished",
         "subprocess.call subprocess.check_call subprocess.check_output": "args output",
@@ -151,7 +147,7 @@ STARTERS = _table(
 )
 
 # What is known of the result, by a function's dotted name or a method's name.
-RESULTS = _table(
+RESULTS = table(
     {
         """len int float round abs ord hash id hex time.time time.time_ns time.strftime os.getpid os.getuid
         os.getlogin getpass.getuser uuid.uuid1 uuid.uuid4 random.randint random.random secrets.token_hex
@@ -159,6 +155,6 @@ RESULTS = _table(
         strftime isoformat timestamp hexdigest count index find rfind""": NAME,
     }
 )
-DOWNLOADERS = _table({"urllib.request.urlopen requests.get httpx.get": FETCHED})
+DOWNLOADERS = table({"urllib.request.urlopen requests.get httpx.get": FETCHED})
 
 WRITING_FLAGS = frozenset(f"os.O_{name}" for name in ("WRONLY", "RDWR", "CREAT", "TRUNC", "APPEND"))
