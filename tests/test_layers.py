@@ -13,6 +13,8 @@ MAY_IMPORT = {
 LIBRARY_USERS = {
     "lark": ("grammar/tables.py",),
     "bashlex": ("grammar/bash/bashlex_frontend.py",),
+    "git": ("tracker/checkpoints/history.py",),
+    "filelock": ("tracker/locks.py",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }

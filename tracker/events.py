@@ -13,6 +13,8 @@ SESSION_START = "session start"
 PROMPT = "prompt"
 BEFORE_TOOL = "before tool"
 AFTER_TOOL = "after tool"
+# A call that was announced will not run, because the user or the guard said no.
+TOOL_REFUSED = "tool refused"
 SETTLED = "settled"
 
 
@@ -57,10 +59,22 @@ class ToolCall:
     """A shell tool has a `command`, and a file tool paths that it `writes` or `deletes`. Any other has
     neither.
 
-    `cwd` is where it starts. `parent` is the id of a call that this one is part of.
+    `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
+    change files that its call does not name, and a `background` one goes on after its result.
     """
 
-    __slots__ = ("name", "cwd", "id", "parent", "command", "shell", "writes", "deletes")
+    __slots__ = (
+        "name",
+        "cwd",
+        "id",
+        "parent",
+        "command",
+        "shell",
+        "writes",
+        "deletes",
+        "opaque",
+        "background",
+    )
 
     def __init__(
         self,
@@ -73,6 +87,8 @@ class ToolCall:
         shell: str = "bash",
         writes: Iterable[str] = (),
         deletes: Iterable[str] = (),
+        opaque: bool = False,
+        background: bool = False,
     ) -> None:
         self.name = name
         self.cwd = cwd
@@ -82,23 +98,35 @@ class ToolCall:
         self.shell = shell
         self.writes = tuple(writes)
         self.deletes = tuple(deletes)
+        self.opaque = opaque
+        self.background = background
 
 
 class Event:
-    """`call` comes with the two tool events, and `prompt` with PROMPT.
+    """`call` comes with the tool events, and `prompt` with PROMPT.
 
-    A turn that has settled may be `aborted`.
+    A turn that has settled may be `aborted`. A prompt or a session start that `joins` comes in the middle of
+    a task. `mark` is the host's name for this place in the conversation, if it can go back there.
     """
 
-    __slots__ = ("kind", "call", "prompt", "aborted")
+    __slots__ = ("kind", "call", "prompt", "aborted", "joins", "mark")
 
     def __init__(
-        self, kind: str, *, call: ToolCall | None = None, prompt: str = "", aborted: bool = False
+        self,
+        kind: str,
+        *,
+        call: ToolCall | None = None,
+        prompt: str = "",
+        aborted: bool = False,
+        joins: bool = False,
+        mark: str = "",
     ) -> None:
         self.kind = kind
         self.call = call
         self.prompt = prompt
         self.aborted = aborted
+        self.joins = joins
+        self.mark = mark
 
 
 class Answer:

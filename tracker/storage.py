@@ -21,6 +21,15 @@ def state_folder(*names: str) -> str:
     return os.path.join(base, "ringfence", *names)
 
 
+def make_state_folder(*names: str) -> str:
+    """Makes that folder, and those above it in the state folder, for the user alone."""
+    path = state_folder(*names)
+    if not os.path.isdir(path):
+        for depth in range(len(names) + 1):
+            os.makedirs(state_folder(*names[:depth]), mode=0o700, exist_ok=True)
+    return path
+
+
 def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | None:
     """None if the record is missing, of another version, or damaged, as when a key of `kinds` has another
     type.
@@ -39,9 +48,9 @@ def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | Non
     )
 
 
-def write_record(path: str, record: dict[str, Any]) -> None:
-    os.makedirs(state_folder(), mode=0o700, exist_ok=True)
-    write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n")
+def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
+    make_state_folder()
+    write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n", durable=durable)
 
 
 def records_in(folder: str, /, **kinds: type | UnionType) -> list[tuple[str, dict[str, Any]]]:
@@ -55,8 +64,8 @@ def records_in(folder: str, /, **kinds: type | UnionType) -> list[tuple[str, dic
     return [(path, record) for path in sorted(paths) if (record := read_record(path, **kinds))]
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Leaves the old file or the new one, whatever happens.
+def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:
+    """Leaves the old file or the new one, whatever happens to the process or, if `durable`, to the machine.
 
     A link is followed, and the file keeps its mode.
     """
@@ -67,8 +76,9 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.chmod(draft, mode)
         os.replace(draft, path)
     finally:
