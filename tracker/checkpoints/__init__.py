@@ -1,0 +1,1 @@
+"""Checkpoints: whatever the agent did can be taken back."""
