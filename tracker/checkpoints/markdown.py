@@ -20,9 +20,10 @@ _OWN_MARK = re.compile(r"<!-- ringfence \w+ -->")
 
 class Document:
     """`lines` are without their ends. `blocks` maps the first line of each code fence, comment or `<pre>` to
-    the line after its last. Both `blocks` and `end` describe the file as it was read."""
+    the line after its last, and `unclosed` is the one that runs to the end of the file, if any. Those two
+    and `end` describe the file as it was read."""
 
-    __slots__ = ("lines", "blocks", "end", "_line_ends", "_bom")
+    __slots__ = ("lines", "blocks", "unclosed", "end", "_line_ends", "_bom")
 
     def __init__(self, content: bytes, title: str) -> None:
         if content.startswith(_WIDE_BOMS) or b"\0" in content:
@@ -33,9 +34,9 @@ class Document:
         parts = _LINE_END.split(text.removeprefix(_BOM))
         self.lines: list[str] = parts[::2] if parts[-1] else parts[:-1:2]
         self._line_ends: list[str] = [*parts[1::2], ""][: len(self.lines)]
-        self.blocks, unclosed = _find_blocks(self.lines)
+        self.blocks, self.unclosed = _find_blocks(self.lines)
         # Where new text can go: a block that is never closed would swallow what follows it.
-        self.end = len(self.lines) if unclosed is None else self._top_level_line(unclosed)
+        self.end = len(self.lines) if self.unclosed is None else self._top_level_line(self.unclosed)
 
     def __bytes__(self) -> bytes:
         text = "".join(map(str.__add__, self.lines, self._line_ends))

@@ -48,7 +48,7 @@ def with_structure(content: bytes | None, name: str, paths: Iterable[str]) -> by
 def _closed_fences(document: Document) -> dict[int, tuple[str, str]]:
     """The delimiter and the info string of each fence at the margin, by its first line."""
     found = ((start, _FENCE.fullmatch(document.lines[start])) for start in document.blocks)
-    return {start: (fence[1], fence[2]) for start, fence in found if fence and start < document.end}
+    return {start: (fence[1], fence[2]) for start, fence in found if fence and start != document.unclosed}
 
 
 def _body(document: Document, start: int) -> list[str]:

@@ -67,7 +67,7 @@ def _end_of_item(document: Document, start: int) -> int:
     """The line after an entry and the notes that the user has indented below it."""
     stop = start + 1
     while (number := document.next_text(stop)) is not None and document.lines[number].startswith((" ", "\t")):
-        if number >= document.end and number in document.blocks:
+        if number == document.unclosed:
             break
         stop = document.blocks.get(number, number + 1)
     return stop

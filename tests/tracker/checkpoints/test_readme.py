@@ -86,6 +86,10 @@ def test_the_section_goes_before_a_fence_that_is_never_closed():
     assert refreshed("# App\n```\ncode\n") == f"# App\n\n{SECTION}\n```\ncode\n"
 
 
+def test_a_tree_before_an_indented_fence_that_is_never_closed_is_refreshed():
+    assert refreshed(refreshed("  ```\n", [])) == f"{SECTION}\n  ```\n"
+
+
 def test_odd_names_are_quoted():
     text = refreshed(None, ["a\n```\n# b", "my notes.txt", "\x1b[2J", "文件.md"], name="<b>")
     assert text.startswith("# &lt;b>\n")
