@@ -13,14 +13,16 @@ from guard.cli.console import say
 from guard.display import printable
 from guard.settings import Settings
 from tracker.cli.install import require_current_folder
-from tracker.installing.health import Health, examine, settings_under
+from tracker.installing import readiness
+from tracker.installing.features import describe_features
+from tracker.installing.health import Health, Problem, examine, settings_under
 from tracker.installing.hosts import HOSTS
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def doctor(as_json: bool) -> int:
-    """Check that the guard works in each coding agent.
+    """Check that the guard and checkpoints work in each coding agent.
 
     It looks at the user's install and at the current folder's, and exits 1 if one of them is broken.
     """
@@ -28,18 +30,33 @@ def doctor(as_json: bool) -> int:
     hosts = [examine(host) for host in HOSTS.values()]
     settings = settings_under()
     rows, problems = _rows(settings), settings.problems
+    in_force = [settings]
     if any(health.host == "pi" and health.installs for health in hosts):
         under_pi = settings_under("pi")
         rows += [row | {"only": "pi"} for row in _rows(under_pi) if row not in rows]
         problems = list(dict.fromkeys(problems + under_pi.problems))
+        in_force.append(under_pi)
+    git = _git_problems(in_force)
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     if as_json:
         report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}
-        say(json.dumps(report, indent=2))
+        say(json.dumps(report | {"git": list(map(asdict, git))}, indent=2))
     else:
         lines = [line for health in hosts for line in _host_lines(health)]
-        say("\n".join(map(printable, [*lines, *_settings_lines(rows, problems), "", _verdict(hosts)])))
+        lines += ["git", *_problem_lines(git), ""] if git else []
+        say(
+            "\n".join(
+                map(printable, [*lines, *_settings_lines(rows, problems, settings), "", _verdict(hosts)])
+            )
+        )
     return 0 if is_ok else 1
+
+
+def _git_problems(in_force: list[Settings]) -> list[Problem]:
+    tracking = [settings for settings in in_force if "checkpoints" in settings.features]
+    commits = any(settings.auto_commit for settings in tracking)
+    gap = readiness.git_gap(commits=commits) if tracking else None
+    return [Problem(*gap, fault=False)] if gap else []
 
 
 def _rows(settings: Settings) -> list[dict[str, Any]]:
@@ -81,19 +98,23 @@ def _host_lines(health: Health) -> Iterator[str]:
         yield f"  sample     {', '.join(outcomes) or 'no result'}"
     if health.installs:
         yield f"  last event {(health.last_event or 'none yet')[:19].replace('T', ' ')}"
-    for problem in health.problems:
-        yield f"  {'Fault' if problem.fault else 'Note'}: {problem.message}"
-        yield f"    Next: {problem.next_step}"
+    yield from _problem_lines(health.problems)
     yield ""
 
 
-def _settings_lines(rows: list[dict[str, Any]], problems: list[str]) -> Iterator[str]:
+def _problem_lines(problems: list[Problem]) -> Iterator[str]:
+    for problem in problems:
+        yield f"  {'Fault' if problem.fault else 'Note'}: {problem.message}"
+        yield f"    Next: {problem.next_step}"
+
+
+def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: Settings) -> Iterator[str]:
     yield "Settings"
     width = max(len(row["key"]) for row in rows)
     for row in rows:
         source = row["source"] + ", under pi" * ("only" in row)
         yield f"  {row['key']:{width}}  {json.dumps(row['value'], ensure_ascii=False)}  ({source})"
-    yield "  Only the guard acts in this release. features, todo, readme and autoCommit are kept for later."
+    yield from (f"  {line}" for line in describe_features(settings))
     for problem in problems:
         yield f"  Note: {problem}"
     if problems:
@@ -103,7 +124,7 @@ def _settings_lines(rows: list[dict[str, Any]], problems: list[str]) -> Iterator
 def _verdict(hosts: list[Health]) -> str:
     broken = [HOSTS[health.host].title for health in hosts if any(item.fault for item in health.problems)]
     if broken:
-        return f"The guard is broken in {', '.join(broken)}."
+        return f"Ringfence is broken in {', '.join(broken)}."
     if any(health.installs for health in hosts):
         return "No faults found."
     return "The guard is installed nowhere. Next: ringfence install"

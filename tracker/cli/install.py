@@ -16,6 +16,7 @@ from guard.settings.files import user_file
 from guard.settings.schema import FEATURES, did_you_mean
 from tracker.installing.approvals import approval_of
 from tracker.installing.edits import Edit
+from tracker.installing.features import describe_features
 from tracker.installing.hosts import HOSTS, Host
 from tracker.installing.plans import installed_scopes, plan_install
 from tracker.installing.preferences import plan_settings, temp_folders
@@ -166,7 +167,8 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say(printable(f"\nOff: the guard is installed, but {settings.sources['guard']} switches it off."))
     if settings.features:
         say(f"Features: {', '.join(settings.features)}.")
-        say("  None of them is in this release: only the guard acts, and the setting is kept for them.")
+        for line in describe_features(settings):
+            say(f"  {line}")
     else:
         say("Features: none.")
     if settings.policy.allow_write:

@@ -10,13 +10,14 @@ from guard.cli import console
 from tracker.cli.allow import allow
 from tracker.cli.audit import audit
 from tracker.cli.doctor import doctor
+from tracker.cli.init import init
 from tracker.cli.install import install
 from tracker.cli.trust import trust
 from tracker.cli.uninstall import uninstall
 
 
 @click.group(
-    commands=[allow, audit, doctor, install, trust, uninstall],
+    commands=[allow, audit, doctor, init, install, trust, uninstall],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ringfence", message="%(prog)s %(version)s")

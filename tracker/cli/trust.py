@@ -12,8 +12,8 @@ from guard.cli.console import Failure, complain, say
 from guard.display import printable
 from guard.settings import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content
-from guard.settings.trust import record_file, record_for
-from tracker.storage import write_atomically
+from guard.settings.trust import record_file
+from tracker.installing.project import record_trust
 
 
 @click.command()
@@ -46,7 +46,7 @@ def _accept(root: str) -> None:
         raise Failure(f"{path}: {error}", "Correct the file, and run `ringfence trust` again.") from error
     for fault in faults:
         complain("Warning", f"{path}: {fault}")
-    write_atomically(record_file(root), json.dumps(record_for(root, content), indent=2).encode() + b"\n")
+    record_trust(root, content)
     say(printable(f"Trusted {path}, which sets{':' if values else ' nothing.'}"))
     for key, value in values.items():
         say(printable(f"  {_entry(key, value)}"))

@@ -15,7 +15,7 @@ from guard.settings import Settings, SettingsError, load_settings
 from guard.settings.files import read_content
 from tracker import events, sessions
 from tracker.hosts.pi.settings import session_of
-from tracker.installing import hookfile, piloader, samples
+from tracker.installing import hookfile, piloader, readiness, samples
 from tracker.installing.approvals import approval_of
 from tracker.installing.hosts import Hooks, Host
 from tracker.installing.jsontext import JsonText
@@ -62,6 +62,8 @@ def examine(host: Host) -> Health:
     health = Health(host.name, host.is_present(), when)
     for scope in host.scopes():
         _Examination(host, scope, health).run()
+    if "checkpoints" in settings_under().features and (gap := readiness.hook_gap(host)):
+        health.problems.append(Problem(*gap))
     if len(health.installs) > 1:
         message = "It is installed for both the user and this project, so it may check each call twice."
         health.problems.append(Problem(message, f"ringfence uninstall {host.name} --project", fault=False))

@@ -17,6 +17,9 @@ from tracker.installing.jsontext import JsonText, Route, dig
 
 GUARD_EVENTS = (events.SESSION_START, events.BEFORE_TOOL)
 _TOOL_EVENTS = (events.BEFORE_TOOL, events.AFTER_TOOL)
+_TOOL_SECONDS = 30
+# Any other event may make a task commit, which runs the user's commit hooks.
+_TASK_SECONDS = 120
 # The most that Codex gives this event. Asked for more, it prints a warning at every start.
 _INTERRUPT_SECONDS = 3
 
@@ -55,6 +58,18 @@ def missed_tools(entry: Entry, hooks: Hooks) -> list[str]:
         return list(hooks.tools)
 
 
+def checkpoint_gaps(entries: list[Entry], hooks: Hooks) -> list[str]:
+    """The events that checkpoints need beyond the guard's, and that no entry covers in full."""
+    covered = {
+        entry.event
+        for entry in entries
+        if hooks.events.get(entry.event) not in _TOOL_EVENTS or not missed_tools(entry, hooks)
+    }
+    return [
+        event for event, kind in hooks.events.items() if kind not in GUARD_EVENTS and event not in covered
+    ]
+
+
 def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
     """The text of each empty object and list that an entry may go into, so that it can be put back."""
     routes: list[Route] = [(), ("hooks",), *(("hooks", event) for event in hooks.events)]
@@ -69,7 +84,7 @@ def add_entries(
     document.expect(("hooks",), dict)
     for event, kind in wanted.items():
         document.expect(("hooks", event), list)
-        timeout = _INTERRUPT_SECONDS if event == "Interrupt" else hooks.timeout
+        timeout = _seconds_for(event, kind) * hooks.units_per_second
         handler = {"type": "command", "command": command, "timeout": timeout}
         if kind == events.BEFORE_TOOL and hooks.can_fail_closed:
             handler["onFailure"] = "block"
@@ -87,6 +102,9 @@ def add_entries(
         for key, value in handler.items():
             if key == "command" or key not in document.get(entry.route):
                 document.set((*entry.route, key), value)
+        # Earlier installs gave every event a tool's time. Any other value is the user's choice.
+        if document.get((*entry.route, "timeout")) == _TOOL_SECONDS * hooks.units_per_second:
+            document.set((*entry.route, "timeout"), timeout)
     entries = entries_in(document, host)
     kept = {entry.event: entry for entry in reversed(entries) if entry.event in wanted}
     remove_entries(document, [entry for entry in entries if entry not in kept.values()], empty)
@@ -106,6 +124,12 @@ def remove_entries(document: JsonText, entries: list[Entry], empty: dict[str, st
             if before is not None or left not in ("{}", "[]"):
                 break
             document.remove(route)
+
+
+def _seconds_for(event: str, kind: str) -> int:
+    if event == "Interrupt":
+        return _INTERRUPT_SECONDS
+    return _TOOL_SECONDS if kind in _TOOL_EVENTS else _TASK_SECONDS
 
 
 def _numbered(items: object) -> list[tuple[int, Any]]:

@@ -16,7 +16,7 @@ class Hooks(NamedTuple):
 
     events: Mapping[str, str]
     tools: tuple[str, ...]
-    timeout: int
+    units_per_second: int
     windows_shell: str
     comments: bool = False
     can_fail_closed: bool = False
@@ -45,10 +45,10 @@ class Host(NamedTuple):
         return shutil.which(self.name) is not None or os.path.isdir(self.folder())
 
 
-_CLAUDE = Hooks(claude.EVENTS, (*claude.SHELL_TOOLS, *claude.FILE_TOOLS), 30, "bash", can_fail_closed=True)
-_CODEX = Hooks(codex.EVENTS, ("Bash", "apply_patch"), 30, "powershell")
+_CLAUDE = Hooks(claude.EVENTS, (*claude.SHELL_TOOLS, *claude.FILE_TOOLS), 1, "bash", can_fail_closed=True)
+_CODEX = Hooks(codex.EVENTS, ("Bash", "apply_patch"), 1, "powershell")
 # Gemini CLI counts in milliseconds.
-_GEMINI = Hooks(gemini.EVENTS, (gemini.SHELL_TOOL, *gemini.FILE_TOOLS), 30_000, "powershell", comments=True)
+_GEMINI = Hooks(gemini.EVENTS, (gemini.SHELL_TOOL, *gemini.FILE_TOOLS), 1000, "powershell", comments=True)
 
 HOSTS = {
     host.name: host

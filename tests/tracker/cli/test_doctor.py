@@ -109,6 +109,39 @@ def test_a_damaged_file_is_a_fault(ringfence, examine, scratch_home, old, new, f
     assert (status, fault in faults_in(health)[0]) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("host", "missing"),
+    [
+        ("claude", "UserPromptSubmit, PostToolUse, PostToolUseFailure, Stop"),
+        ("gemini", "AfterTool, AfterAgent"),
+    ],
+)
+def test_checkpoints_without_their_hooks_are_a_fault(ringfence, examine, user_settings, host, missing):
+    ringfence("install", host, "--guard-only")
+    assert examine(host)[0] == 0
+    user_settings(features=["checkpoints"])
+    status, health = examine(host)
+    [message] = faults_in(health)
+    assert (status, missing in message) == (1, True)
+    ringfence("install", host)
+    assert examine(host)[0] == 0
+
+
+def test_a_narrow_matcher_after_tools_is_a_fault(ringfence, examine, scratch_home):
+    ringfence("install", "gemini")
+    path = scratch_home / ".gemini/settings.json"
+    settings = json.loads(path.read_text())
+    settings["hooks"]["AfterTool"][0]["matcher"] = "replace"
+    path.write_text(json.dumps(settings))
+    assert "AfterTool" in faults_in(examine("gemini")[1])[0]
+
+
+def test_a_missing_git_is_noted_while_checkpoints_are_on(ringfence, user_settings):
+    assert "Note: git is not on PATH" in ringfence("doctor")[1]
+    user_settings(features=[])
+    assert json.loads(ringfence("doctor", "--json")[1])["git"] == []
+
+
 def test_a_program_that_a_project_names_is_not_run(ringfence, examine, tmp_path, put):
     ringfence("install", "claude", "--project")
     program = put(tmp_path / "ringfence-hook", "#!/bin/sh\n: > ran\n")

@@ -45,7 +45,8 @@ def test_each_host_gets_its_own_entry(ringfence, scratch_home, host, event, tool
     status, out, err = ringfence("install", host)
     assert (status, err) == (0, "")
     assert f"created {scratch_home / FILES[host]}" in out
-    assert "only the guard acts" in out
+    assert "after `ringfence init`" in out
+    assert "Not in this release: parks." in out
     assert "Still up to you" in out
     hooks = hooks_in(scratch_home / FILES[host])
     assert set(hooks) == set(sys.modules[f"tracker.hosts.{host}"].EVENTS)
@@ -62,6 +63,25 @@ def test_codex_gets_no_approval_and_no_timeout_that_it_warns_of(ringfence, scrat
     ringfence("install", "codex")
     assert os.listdir(scratch_home / ".codex") == ["hooks.json"]
     assert hooks_in(scratch_home / FILES["codex"])["Interrupt"][0]["hooks"][0]["timeout"] == 3
+
+
+@pytest.mark.parametrize(
+    ("host", "events", "timeout"),
+    [
+        ("claude", {"SessionStart", "UserPromptSubmit", "Stop"}, 120),
+        ("codex", {"SessionStart", "UserPromptSubmit", "Stop"}, 120),
+        ("gemini", {"SessionStart", "BeforeAgent", "AfterAgent"}, 120_000),
+    ],
+)
+def test_the_events_that_may_commit_get_more_time(ringfence, scratch_home, host, events, timeout):
+    ringfence("install", host)
+    path = scratch_home / FILES[host]
+    hooks, fresh = hooks_in(path), path.read_text()
+    assert {event for event, [group] in hooks.items() if group["hooks"][0]["timeout"] == timeout} == events
+    for found, left in [("30", "120"), ("45", "45")]:
+        path.write_text(fresh.replace('"timeout": 120', f'"timeout": {found}'))
+        ringfence("install", host)
+        assert path.read_text() == fresh.replace('"timeout": 120', f'"timeout": {left}')
 
 
 def test_the_loader_of_pi_names_the_shipped_extension_and_this_python(ringfence, scratch_home, monkeypatch):
