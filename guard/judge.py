@@ -123,8 +123,12 @@ class Judge:
     def _note(self, change: Change, path: str | None, scope: str, freed_by: str | None) -> None:
         source, start, _ = true_span(change.span)
         position = source.locate(start)
-        effect = Effect(change.action, path, scope, change.recursive, change.program, freed_by, position)
-        self.effects.setdefault((change.action, path, change.recursive, position), effect)
+        keeps = change.keeps_content
+        effect = Effect(
+            change.action, path, scope, change.recursive, change.program, freed_by, position, keeps
+        )
+        key = change.action, path, change.recursive, position
+        self.effects.setdefault(key, effect).keeps_content &= keeps
 
     def _find(self, rule: str, message: str, span: Span, path: str | None = None) -> None:
         source, start, end = true_span(span)

@@ -32,10 +32,21 @@ class Effect(_Record):
     """One thing that a command may change.
 
     `scope` is `inside`, `outside` or `unknown`. In `path`, `*` stands for a part that is not known, and
-    None for a place that is not. `freed_by` says why a change outside needs no question.
+    None for a place that is not. `freed_by` says why a change outside needs no question. A move, an
+    append and a touch each `keeps_content`.
     """
 
-    __slots__ = ("action", "path", "scope", "recursive", "program", "freed_by", "line", "column")
+    __slots__ = (
+        "action",
+        "path",
+        "scope",
+        "recursive",
+        "program",
+        "freed_by",
+        "line",
+        "column",
+        "keeps_content",
+    )
 
     def __init__(
         self,
@@ -46,6 +57,7 @@ class Effect(_Record):
         program: str,
         freed_by: str | None,
         position: tuple[int, int],
+        keeps_content: bool = False,
     ) -> None:
         self.action = action
         self.path = path
@@ -54,6 +66,7 @@ class Effect(_Record):
         self.program = program
         self.freed_by = freed_by
         self.line, self.column = position
+        self.keeps_content = keeps_content
 
 
 class Finding(_Record):

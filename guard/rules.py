@@ -45,6 +45,11 @@ RULES = {
         "Git's own files, the project as a whole, or the guard's own settings change.",
         "Use git's commands for its files, name only what should go, and leave settings to the user.",
     ),
+    "unsaved-change": Rule(
+        "ask",
+        "Content that is not in git, and that a checkpoint could not save, is deleted or overwritten.",
+        "Leave that file alone or move it aside, or leave this step to the user.",
+    ),
     "unparsed": Rule(
         "ask",
         "The command could not be analysed.",

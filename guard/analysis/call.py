@@ -135,7 +135,7 @@ class Call:
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
     ) -> None:
         content = self.read(path).then(content) if append else content
-        self.change(changes.WRITE, path, follow=follow, leaves=(FILE, content))
+        self.change(changes.WRITE, path, keeps_content=append, follow=follow, leaves=(FILE, content))
 
     def write_tree(self, folder: str) -> None:
         """Writes anything at or below a path."""
@@ -150,7 +150,13 @@ class Call:
             # A folder may stay, and so may the links in it.
             sure = all(entry not in _FOLDERS for entry in self.entries(path, follow=False))
         self.change(
-            changes.DELETE, path, recursive=recursive, moved=moved, follow=False, leaves=GONE, sure=sure
+            changes.DELETE,
+            path,
+            recursive=recursive,
+            keeps_content=moved,
+            follow=False,
+            leaves=GONE,
+            sure=sure,
         )
 
     def lacks_parent(self, place: str) -> bool:
@@ -193,7 +199,7 @@ class Call:
         path: str,
         *,
         recursive: bool = False,
-        moved: bool = False,
+        keeps_content: bool = False,
         follow: bool = True,
         leaves: Entry | None = None,
         sure: bool = True,
@@ -207,7 +213,8 @@ class Call:
         for place in places:
             if follow and action in (changes.WRITE, changes.CREATE) and analysis.site.paths.is_stream(place):
                 continue
-            analysis.record(Change(action, place, self.name, self.origin.span_of(path), recursive, moved))
+            span = self.origin.span_of(path)
+            analysis.record(Change(action, place, self.name, span, recursive, keeps_content))
             if leaves is not None:
                 self.leave(place, leaves, certain=sure and len(places) == 1)
 

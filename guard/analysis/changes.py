@@ -42,12 +42,12 @@ _STEPS_PER_CHARACTER = 2
 
 
 class Change:
-    """`path` may have marks in it. A delete that is `moved` keeps the content elsewhere.
+    """`path` may have marks in it. A move, an append and a touch each `keeps_content`.
 
     Where there is a `reason`, the path is just the working folder.
     """
 
-    __slots__ = ("action", "path", "program", "span", "recursive", "moved", "reason")
+    __slots__ = ("action", "path", "program", "span", "recursive", "keeps_content", "reason")
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Change:
         program: str,
         span: Span,
         recursive: bool = False,
-        moved: bool = False,
+        keeps_content: bool = False,
         reason: str = "",
     ) -> None:
         self.action = action
@@ -64,8 +64,12 @@ class Change:
         self.program = program
         self.span = span
         self.recursive = recursive
-        self.moved = moved
+        self.keeps_content = keeps_content
         self.reason = reason
+
+    @property
+    def moved(self) -> bool:
+        return self.keeps_content and self.action == DELETE
 
 
 class Analysis:
@@ -104,9 +108,8 @@ class Analysis:
         self._size = size
 
     def record(self, change: Change) -> None:
-        self.changes.setdefault(
-            (change.action, change.path, change.span, change.recursive, change.reason), change
-        )
+        key = change.action, change.path, change.span, change.recursive, change.reason
+        self.changes.setdefault(key, change).keeps_content &= change.keeps_content
 
     def parsed(self, code: str, span: Span, runner: str, parse: Callable[[Source, int], Tree]) -> Tree | None:
         """The tree of text that `runner` runs. If that is not valid, this is recorded, and there is none."""

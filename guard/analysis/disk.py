@@ -13,7 +13,11 @@ from guard.analysis.values import without_marks
 _MAX_VISITED = 5000
 _MAX_FOLDERS = 1000
 # Builds remake these, so a repository or link in one is nobody's work, and they are the largest folders.
-_REMADE = frozenset(("node_modules", ".venv", "venv", "target", "__pycache__", ".tox", ".cache"))
+REMADE = frozenset(
+    "node_modules bower_components .venv venv .tox .nox .eggs target __pycache__ .cache .pytest_cache"
+    " .mypy_cache .ruff_cache .hypothesis .gradle .next .nuxt .svelte-kit .turbo .parcel-cache .angular"
+    " .dart_tool .stack-work .zig-cache".split()
+)
 
 
 class Disk:
@@ -65,7 +69,7 @@ class Disk:
                         repositories.append(child(current, entry.name))
                     elif entry.is_symlink():
                         links.append(child(current, entry.name))
-                    elif entry.is_dir() and entry.name not in _REMADE:
+                    elif entry.is_dir() and entry.name not in REMADE:
                         pending.append(child(current, entry.name))
                 if visited > _MAX_VISITED:
                     break

@@ -86,7 +86,7 @@ class Redirection:
         calls = [(call, path) for path in paths if path != "/dev/null" for call in self._calls(target, path)]
         for call, path in calls:
             before = call.read(path) if keeps else EMPTY
-            call.write(path)
+            call.write(path, append=keeps)
             is_stream = self.shell.analysis.site.paths.is_stream
             places = [place for place in call.resolve(path) if not is_stream(place)]
             files += [(call, place, before) for place in places]

@@ -11,6 +11,7 @@ from typing import BinaryIO, NoReturn, TextIO
 
 import click
 
+from grammar.errors import RingfenceError
 from guard.display import printable
 
 WRONG_CALL = 2
@@ -43,6 +44,8 @@ def run(command: click.Command, name: str, arguments: Sequence[str] | None) -> N
             complain("Hint", error.hint)
         elif isinstance(error, click.UsageError):
             complain("Hint", f"See `{error.ctx.command_path if error.ctx else name} --help`.")
+    except RingfenceError as error:
+        complain("Error", str(error))
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
     except OSError as error:

@@ -78,7 +78,7 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "report": lambda call, value: _output_folder(call, value.partition(":")[2].removeprefix("skip-covered")),
     "prefix": lambda call, path: call.write(path + NAME),
     "sibling": _sibling,
-    "touch": lambda call, path: call.change(changes.WRITE, path),
+    "touch": lambda call, path: call.change(changes.WRITE, path, keeps_content=True),
     "folder": lambda call, path: call.make_folder(path),
     "one-folder": lambda call, path: call.make_folder(path, parents=False),
     "delete-folder": lambda call, path: call.delete(path, sure=False),

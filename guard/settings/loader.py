@@ -30,6 +30,8 @@ def load_settings(
         loader.add_file(path, shared=True)
     if root is not None:
         folder = _expand_home(os.fspath(root))
+        for above in _above_in_work_tree(folder):
+            loader.inherit_tracking(above)
         loader.add_file(project_file(folder), project=folder)
     return Settings(loader.values, loader.sources, loader.problems)
 
@@ -39,6 +41,16 @@ def _expand_home(path: str) -> str:
         return os.path.expanduser(path)
     except ValueError:  # a user name that the system cannot look up, such as one with a NUL
         return path
+
+
+def _above_in_work_tree(folder: str) -> list[str]:
+    """Outermost first."""
+    found: list[str] = []
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if not os.path.isabs(folder) or folder == (folder := os.path.dirname(folder)):
+            return []
+        found.insert(0, folder)
+    return found
 
 
 class _Loader:
@@ -66,6 +78,13 @@ class _Loader:
                 del values[key]
         self.values.update(values)
         self.sources.update(dict.fromkeys(values, path))
+
+    def inherit_tracking(self, project: str) -> None:
+        """Task commits are the repository's affair, wherever in it a host starts. The guard is the root's."""
+        other = _Loader(dict(self.values))
+        other.add_file(project_file(project), project=project)
+        for key in other.sources.keys() & TRACKING_KEYS:
+            self.values[key], self.sources[key] = other.values[key], other.sources[key]
 
     def _refused(self, values: dict[str, Any], root: str, content: bytes) -> dict[str, str]:
         from guard.settings import tightening, trust

@@ -20,9 +20,6 @@ SECTION = "taskTracker"
 TRACKING_KEYS = ("todo", "readme", "autoCommit")
 FEATURES = ("checkpoints", "restate", "parks", "jobs", "roadmap")
 
-# Rules that a file may name although no check fires them, with their default verdicts.
-RESERVED_RULES = {"unsaved-change": "ask"}
-
 _SWITCHES = (*TRACKING_KEYS, "guard")
 _RULE_VERDICTS = (*VERDICTS, "off")
 _CHOICES = {"externalWrite": ("ask", "warn", "block", "off"), "opaque": _RULE_VERDICTS, "parser": PARSERS}
@@ -75,12 +72,11 @@ def _take_choice(key: str, value: object, choices: tuple[str, ...], values: dict
 
 
 def _take_rules(rules: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:
-    known = [*RULES, *RESERVED_RULES]
     for rule, verdict in rules.items():
-        if rule in known:
+        if rule in RULES:
             yield from _take_choice(f"rules.{rule}", verdict, _RULE_VERDICTS, values)
         else:
-            yield f"rules.{rule}: unknown rule{did_you_mean(rule, known)}"
+            yield f"rules.{rule}: unknown rule{did_you_mean(rule, RULES)}"
 
 
 def _take_programs(programs: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from guard.report import VERDICTS
-from guard.rules import RULES
 from guard.settings.merged import DEFAULT_FEATURES, build_policy
-from guard.settings.schema import RESERVED_RULES, TRACKING_KEYS
+from guard.settings.schema import TRACKING_KEYS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +31,7 @@ def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> st
     if group == "programs":
         return "tells the guard what a program does"
     if group == "rules":
-        before = policy.verdict_for(name)[0] if name in RULES else user.get(key, RESERVED_RULES[name])
-        return _lowering(before, value)
+        return _lowering(policy.verdict_for(name)[0], value)
     if key == "externalWrite":
         return _lowering(policy.external_write, value)
     if key == "opaque":
