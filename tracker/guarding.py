@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from tracker.events import Session, ToolCall
 
 
-def findings_for(session: Session, call: ToolCall) -> list[Finding]:
-    findings = [finding for report in reports_for(session, call) for finding in report.findings]
+def ungranted(session: Session, call: ToolCall, findings: list[Finding]) -> list[Finding]:
+    """Looks for grants only if there is something to grant."""
     if not findings:
         return []
     from tracker.grants import not_granted

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from tracker import sessions
-from tracker.events import BEFORE_TOOL, SESSION_START, Answer, Event, Session
+from tracker.events import AFTER_TOOL, BEFORE_TOOL, SESSION_START, TOOL_REFUSED, Answer, Event, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.events import ToolCall
 
 
 def handle(session: Session, event: Event) -> Answer:
@@ -16,7 +22,28 @@ def handle(session: Session, event: Event) -> Answer:
             sessions.remember(session, problems)
             notices = problems
     if event.kind == BEFORE_TOOL and event.call is not None:
-        from tracker.guarding import findings_for
+        answer = _before_tool(session, event.call)
+        return Answer(answer.findings, notices + answer.notices)
+    # A call has been watched only if checkpoints are on, so its end need not read the settings.
+    if event.kind in (AFTER_TOOL, TOOL_REFUSED) or _keeps_checkpoints(session):
+        from tracker.checkpoints.following import notices_for
 
-        return Answer(findings_for(session, event.call), notices)
+        notices = notices + notices_for(session, event)
     return Answer(notices=notices)
+
+
+def _before_tool(session: Session, call: ToolCall) -> Answer:
+    from tracker.guarding import reports_for, ungranted
+
+    reports = reports_for(session, call)
+    findings, saving = [finding for report in reports for finding in report.findings], Answer()
+    may_write = call.opaque or not all(report.read_only for report in reports)
+    if may_write and _keeps_checkpoints(session) and Answer(findings).verdict != "block":
+        from tracker.checkpoints.following import before_tool
+
+        saving = before_tool(session, call, reports)
+    return Answer(ungranted(session, call, findings + saving.findings), saving.notices)
+
+
+def _keeps_checkpoints(session: Session) -> bool:
+    return "checkpoints" in session.settings.features and sessions.SAMPLE_VARIABLE not in os.environ

@@ -86,14 +86,16 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
     # Monitor can also watch a socket, and then has no command.
     elif name in SHELL_TOOLS and (name != "Monitor" or "command" in tool_input(payload)):
         call.command, call.shell = required(tool_input(payload), "command"), SHELL_TOOLS[name]
+        call.background = name == "Monitor" or tool_input(payload).get("run_in_background") is True
         # Copilot CLI loads this host's hooks too, and says Bash for PowerShell.
         if is_windows(session.root) and os.environ.get("COPILOT_CLI"):
             call.shell = "powershell"
     return call
 
 
-def is_new_task(prompt: str) -> bool:
-    return not prompt.startswith("<task-notification>")
+def task_in(prompt: str) -> str | None:
+    """What the user asked for, or None if the prompt is the host's own."""
+    return None if prompt.startswith("<task-notification>") else prompt
 
 
 def can_ask(payload: Payload) -> bool:

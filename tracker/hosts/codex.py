@@ -66,8 +66,8 @@ def is_patch(command: str) -> bool:
     return last.startswith("apply_patch") and "<<" in last
 
 
-def is_new_task(prompt: str) -> bool:
-    return True
+def task_in(prompt: str) -> str | None:
+    return prompt
 
 
 def can_ask(payload: Payload) -> bool:

@@ -60,13 +60,17 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
     elif name == SHELL_TOOL:
         call.command = required(tool_input(payload), "command")
         call.shell = "powershell" if is_windows(session.root) else "bash"
+        call.background = tool_input(payload).get("is_background") is True
         below = optional(tool_input(payload), "dir_path")
         call.cwd = below if below.startswith("/") or is_windows(below) else f"{call.cwd}/{below}"
     return call
 
 
-def is_new_task(prompt: str) -> bool:
-    return True
+def task_in(prompt: str) -> str | None:
+    """What other hooks have added stands in front of it."""
+    while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
+        prompt = prompt.partition("</hook_context>")[2].lstrip()
+    return prompt
 
 
 def can_ask(payload: Payload) -> bool:

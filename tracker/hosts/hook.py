@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
 
 HOSTS = ("claude", "codex", "gemini")
+# For the event to arrive. Saving files then takes longer, and the user's commit hooks longer still. Each
+# limit is below the timeout that the installer gives the host.
 DEADLINE_SECONDS = 5
+_TOOL_SECONDS = 25
+_TASK_SECONDS = 110
 _MAX_BYTES = 64 * 1024 * 1024
 
 
@@ -44,12 +48,13 @@ def main() -> NoReturn:
 
 
 class _Exchange:
-    __slots__ = ("host", "received", "payload", "_speaking")
+    __slots__ = ("host", "received", "payload", "_seconds", "_speaking")
 
     def __init__(self, host: Any) -> None:
         self.host = host
         self.received = bytearray()
         self.payload: Payload = {}
+        self._seconds = DEADLINE_SECONDS
         self._speaking = _thread.allocate_lock()
 
     def answer(self) -> NoReturn:
@@ -63,22 +68,32 @@ class _Exchange:
             raise PayloadError("the event has no hook_event_name")
         if kind is None and name in ("PreToolUse", "BeforeTool"):
             raise PayloadError(f"the event is another host's, so this is the wrong hook for it: {name}")
-        if kind is None or (kind == events.PROMPT and not host.is_new_task(optional(payload, "prompt"))):
+        prompt = host.task_in(optional(payload, "prompt"))
+        if kind is None or (kind == events.PROMPT and prompt is None):
             self._say({})
         session = host.session_of(payload)
-        event = Event(kind, prompt=optional(payload, "prompt"), aborted=name == "Interrupt")
+        event = Event(kind, prompt=prompt or "", aborted=name == "Interrupt")
+        # A host may compact its conversation in the middle of a task, and says that a session starts.
+        event.joins = optional(payload, "source") == "compact"
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = host.call_of(payload, session)
+        self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
         answer = handle(session, event)
-        if answer.verdict == "ask" and not host.can_ask(payload):
+        cannot_ask = answer.verdict == "ask" and not host.can_ask(payload)
+        if cannot_ask:
             from tracker.sessions import note_refusal
 
             note_refusal(session, answer.findings)
+        if cannot_ask or answer.verdict == "block":
+            handle(session, Event(events.TOOL_REFUSED, call=event.call))
         self._say(self._encoded(answer))
 
     def give_up_later(self) -> None:
-        time.sleep(DEADLINE_SECONDS)
-        self.fail(f"it had no answer after {DEADLINE_SECONDS} seconds")
+        waited = 0
+        while waited < self._seconds:
+            time.sleep(pause := self._seconds - waited)
+            waited += pause
+        self.fail(f"it had no answer after {waited} seconds")
 
     def fail(self, cause: str) -> NoReturn:
         """Stops a tool, and stays out of the way of any other event."""

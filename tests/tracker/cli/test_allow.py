@@ -4,8 +4,8 @@ from uuid import uuid4
 import pytest
 
 from tracker import sessions
-from tracker.events import Session, ToolCall
-from tracker.guarding import findings_for
+from tracker.events import BEFORE_TOOL, Event, Session, ToolCall
+from tracker.handling import handle
 from tracker.storage import records_in
 
 WRITE = "touch /srv/data/f"
@@ -14,7 +14,8 @@ WRITE = "touch /srv/data/f"
 def is_refused(name, root, command=WRITE):
     """Makes a new call in a session, as a hook does."""
     session = Session("codex", name, str(root))
-    findings = findings_for(session, ToolCall("Bash", str(root), id=uuid4().hex, command=command))
+    call = ToolCall("Bash", str(root), id=uuid4().hex, command=command)
+    findings = handle(session, Event(BEFORE_TOOL, call=call)).findings
     if findings:
         sessions.note_refusal(session, findings)
     return bool(findings)

@@ -1,0 +1,304 @@
+"""Which files become a task's commit."""
+
+import pytest
+
+from tests.tracker.checkpoints.workspace import Agent, Folder
+from tracker import events
+from tracker.checkpoints import calls, committing
+from tracker.checkpoints.undo import plan_undo
+
+either_way = pytest.mark.parametrize("hidden", [False, True], ids=["seen", "opaque"])
+
+
+@either_way
+def test_only_the_touched_files_are_committed(repo, agent, hidden):
+    repo.write({"b.txt": "staged\n", "notes": "mine\n"})
+    repo.git("add", "b.txt")
+    repo.write({"b.txt": "staged, and more\n"})
+    before = repo.status()
+    agent.task(
+        "echo new > new.txt; echo more >> a.txt; rm src/c.txt", prompt="# Do it\n\nwell", hidden=hidden
+    )
+    assert repo.committed() == ["a.txt", "new.txt", "src/c.txt"]
+    assert repo.git("log", "-1", "--format=%B") == "# Do it\n\nwell"
+    assert (repo.status(), repo.git("show", ":b.txt"), agent.notices) == (before, "staged", [])
+    assert repo.entries()[0].commit == repo.head()
+
+
+@either_way
+def test_a_second_change_to_a_dirty_file_counts(repo, agent, hidden):
+    repo.write({"a.txt": "1\n", "b.txt": "1\n"})
+    agent.task("echo 2 > a.txt", hidden=hidden)
+    assert (repo.committed(), repo.status()) == (["a.txt"], [" M b.txt"])
+
+
+@either_way
+@pytest.mark.parametrize(
+    "commands", [["ls"], ["touch a.txt"], ["echo x > n", "rm n"], ["echo x > a.txt", "echo a > a.txt"]]
+)
+def test_a_task_that_changed_nothing_leaves_nothing(repo, agent, user_settings, commands, hidden):
+    user_settings()
+    agent.task(*commands, hidden=hidden)
+    assert (repo.subjects(), repo.entries(), repo.status()) == (["first"], [], [])
+
+
+@either_way
+def test_ignored_files_and_a_hosts_folders_are_never_committed(repo, agent, hidden):
+    made = (
+        "mkdir -p .pi-subagents node_modules/x; touch .env .pi-subagents/s node_modules/x/y forced.log kept"
+    )
+    agent.task(made, "git add -f forced.log", hidden=hidden)
+    assert repo.committed() == ["kept"]
+
+
+def test_a_file_that_a_new_gitignore_lets_into_view_is_not_the_agents(repo, agent):
+    repo.write({".env": "secret"})
+    agent.shell("sleep 0.05")
+    agent.task("echo '*.log' > .gitignore", hidden=True)
+    assert (repo.committed(), repo.logged()) == ([".gitignore"], {".gitignore": "modified"})
+
+
+def test_a_file_that_the_task_goes_on_to_ignore_is_not_committed(repo, agent):
+    agent.task("echo x > local.ini", "echo local.ini >> .gitignore")
+    assert repo.committed() == [".gitignore"]
+
+
+def test_a_source_folder_named_like_a_builds_is_committed(repo, agent):
+    repo.commit({"target/tracked": "1"})
+    agent.prompt()
+    agent.shell("mkdir src/target; echo x > src/target/arm.c; echo 2 > target/tracked")
+    agent.write("target/named", "x")
+    agent.settle()
+    assert repo.committed() == ["src/target/arm.c", "target/named", "target/tracked"]
+
+
+def test_the_users_edit_during_a_command_that_is_seen_through_stays_theirs(repo, agent):
+    call, _ = agent.announce("sleep 9; echo x > a.txt")
+    repo.write({"a.txt": "x\n", "b.txt": "the user's\n"})
+    agent.finish(call)
+    agent.settle()
+    assert repo.committed() == ["a.txt"]
+
+
+def test_parallel_calls(repo, agent):
+    announced = [agent.announce(command)[0] for command in ("./one.sh", "./two.sh", "echo 3 > a.txt")]
+    agent.execute("echo 1 > one; echo 2 > two; echo 3 > a.txt")
+    for call in reversed(announced):
+        agent.finish(call)
+    agent.settle()
+    assert repo.committed() == ["a.txt", "one", "two"]
+    assert not any(change.mixed for change in repo.entries()[0].changes.values())
+
+
+def test_a_background_command_counts_until_the_task_ends(repo, agent):
+    call, _ = agent.announce("./server.sh", background=True)
+    agent.finish(call)
+    repo.write({"late": "x"})
+    agent.settle()
+    assert repo.committed() == ["late"]
+
+
+@pytest.mark.parametrize("first_settles", [False, True])
+def test_two_agents_commit_each_their_own(repo, agent, first_settles):
+    other = Agent(repo, "two", host="claude")
+    agent.prompt("mine")
+    other.prompt("theirs")
+    slow, _ = agent.announce("./slow.sh")
+    other.send(events.SESSION_START, joins=True)
+    other.write("theirs", "x")
+    running, _ = other.announce("echo y > b.txt")
+    agent.execute("echo y > b.txt; echo z > mine")
+    if first_settles:
+        other.finish(running)
+        other.settle()
+    agent.finish(slow)
+    agent.settle()
+    assert (repo.committed(), repo.subjects()[0]) == (["mine"], "mine")
+    other.settle()
+    assert repo.committed("HEAD~" if first_settles else "HEAD") == ["b.txt", "theirs"]
+
+
+@pytest.mark.parametrize("closer", ["prompt", "own start", "new session"])
+def test_a_task_with_no_stop_is_closed_later(repo, agent, closer):
+    agent.prompt("cut short")
+    agent.announce("./script.sh")
+    agent.execute("echo x > made")
+    if closer == "prompt":
+        agent.prompt("next")
+    else:
+        Agent(repo, "one" if closer == "own start" else "new").send(events.SESSION_START)
+    assert (repo.subjects(), repo.committed()) == (["cut short", "first"], ["made"])
+    assert repo.entries()[0].state == "aborted"
+
+
+def test_another_hosts_start_leaves_a_living_agents_task_open(repo, agent):
+    agent.write("made", "x")
+    Agent(repo, "new", host="codex").send(events.SESSION_START)
+    assert repo.subjects() == ["first"]
+
+
+def test_a_prompt_that_joins_the_task_is_part_of_its_message(repo, agent):
+    agent.prompt("one")
+    agent.write("made", "x")
+    agent.send(events.PROMPT, prompt="two", joins=True)
+    agent.settle()
+    assert repo.git("log", "-1", "--format=%B") == "one\n\ntwo"
+
+
+def test_a_refused_call_takes_no_credit_for_the_users_edit(repo, agent):
+    call, _ = agent.announce("./script.sh")
+    agent.send(events.TOOL_REFUSED, call=call)
+    repo.write({"a.txt": "by hand"})
+    agent.prompt()
+    assert repo.entries() == []
+
+
+def test_an_edit_long_after_a_call_with_no_end_is_logged_but_not_committed(repo, agent, monkeypatch):
+    monkeypatch.setattr(calls, "_TRUSTED_NS", -(10**9))
+    agent.announce(writes=[str(repo / "a.txt")])
+    repo.write({"a.txt": "by hand"})
+    agent.prompt()
+    assert (repo.subjects(), repo.logged()) == (["first"], {"a.txt": "modified"})
+    assert "a.txt may hold your own edits" in agent.notices[0]
+
+
+def test_a_late_close_leaves_out_what_the_user_has_edited_since(repo, agent):
+    agent.shell("echo x > a.txt; echo x > b.txt")
+    repo.write({"a.txt": "by hand"})
+    agent.prompt()
+    assert (repo.committed(), repo.status()) == (["b.txt"], [" M a.txt"])
+
+
+@either_way
+def test_odd_names(repo, agent, hidden):
+    names = [
+        "with space",
+        "line\nbreak",
+        "论文/第一章.md",
+        "-rf",
+        ":(top)x",
+        "*",
+        "[id].tsx",
+        '"q"',
+        "caf\udce9",
+    ]
+    repo.write({"d.tsx": "the user's"})
+    before = repo.tree()
+    agent.prompt()
+    call, _ = (
+        agent.announce("./x.sh") if hidden else agent.announce(writes=[str(repo / name) for name in names])
+    )
+    repo.write(dict.fromkeys(names, "x"))
+    agent.finish(call)
+    agent.settle()
+    assert repo.committed() == sorted(names)
+    repo.rollback("HEAD~")
+    assert repo.tree() == before
+
+
+def test_a_file_becomes_a_folder_and_back(repo, agent):
+    agent.task("rm a.txt; mkdir a.txt; echo x > a.txt/x; rm -r src; echo x > src")
+    assert (repo.committed(), repo.status()) == (["a.txt", "a.txt/x", "src", "src/c.txt"], [])
+
+
+def test_an_unborn_branch(plain, agent):
+    plain.git("init")
+    plain.write({"staged": "x"})
+    plain.git("add", "staged")
+    agent.task("echo x > made", hidden=True)
+    assert (plain.committed(), plain.status()) == (["made"], ["A  staged"])
+
+
+@either_way
+def test_the_first_task_makes_a_repository(plain, agent, hidden):
+    plain.write({"old": "x"})
+    agent.task("echo x > made", hidden=hidden)
+    assert (plain.committed(), plain.status()) == (["made"], ["?? old"])
+
+
+def test_no_repository_is_made_in_the_home_folder_or_above(identity, scratch_home):
+    for folder in (scratch_home, scratch_home.parent):
+        agent = Agent(Folder(folder))
+        agent.task(f"echo x >> {scratch_home}/made")
+        assert not {".git", "TODO.md", "README.md"} & {path.name for path in folder.iterdir()}
+        assert "home folder" in agent.notices[0]
+
+
+def test_without_tracking_only_the_store_is_written(repo, user_settings):
+    user_settings()
+    Agent(repo, host="claude", tracking=False).task("echo x > made")
+    assert (repo.status(), repo.logged()) == (["?? made"], {"made": "created"})
+
+
+def test_inherited_variables_do_not_turn_git_elsewhere(repo, agent, tmp_path, monkeypatch):
+    other = Folder(tmp_path / "other")
+    head = other.commit({"x": "x"})
+    inherited = {"DIR": other / ".git", "WORK_TREE": other.path, "INDEX_FILE": other / ".git/index"}
+    for name, value in (
+        inherited | {"LITERAL_PATHSPECS": 1, "OBJECT_DIRECTORY": other / ".git/objects"}
+    ).items():
+        monkeypatch.setenv(f"GIT_{name}", str(value))
+    agent.task("echo x > made", hidden=True)
+    assert repo.committed() == ["made"]
+    repo.rollback("HEAD~")
+    assert (repo.status(), other.head(), other.status()) == ([" D made"], head, [])
+
+
+def hook(repo, name, text):
+    repo.write({f".git/hooks/{name}": f"#!/bin/sh\n{text}\n"})
+    (repo / f".git/hooks/{name}").chmod(0o755)
+
+
+def merging(repo):
+    repo.git("switch", "-c", "side")
+    repo.commit({"side": "x"})
+    repo.git("switch", "main")
+    repo.git("merge", "--no-commit", "--no-ff", "side")
+
+
+OBSTACLES = {
+    "lint says no": lambda repo, _: hook(repo, "pre-commit", "echo lint says no >&2; exit 1"),
+    "a commit hook refused": lambda repo, _: hook(repo, "commit-msg", "exit 1"),
+    "index is locked": lambda repo, _: repo.write({".git/index.lock": ""}),
+    "no identity": lambda _, identity: identity.write_text(""),
+    "a merge is under way": lambda repo, _: merging(repo),
+    "failed to write commit": lambda repo, _: repo.write(
+        {".git/config": "[commit]\ngpgSign\n[gpg]\nprogram=false\n"}
+    ),
+    "more than 1 seconds": lambda repo, _: hook(repo, "pre-commit", "sleep 100"),
+}
+
+
+@pytest.mark.parametrize("reason", OBSTACLES)
+def test_a_commit_that_cannot_be_made_leaves_a_checkpoint_and_the_index(
+    repo, agent, identity, monkeypatch, reason
+):
+    monkeypatch.setattr(committing, "COMMIT_SECONDS", 0 if "seconds" in reason else 90)
+    OBSTACLES[reason](repo, identity)
+    status, tree = repo.status(), repo.tree()
+    agent.task("echo x > made; echo x > a.txt")
+    assert reason in agent.notices[0]
+    assert (repo.subjects(), repo.status()) == (["first"], sorted([*status, " M a.txt", "?? made"]))
+    assert (repo / ".git/index.lock").exists() == ("locked" in reason)
+    repo.undo()
+    assert repo.tree() == tree
+
+
+def test_what_a_hook_formats_is_part_of_the_task(repo, agent):
+    hook(repo, "pre-commit", "echo formatted > a.txt; git add a.txt")
+    agent.task("echo x > a.txt")
+    assert repo.git("show", "HEAD:a.txt") == "formatted"
+    assert plan_undo(repo.project).warnings == []
+
+
+def test_a_staged_version_that_gives_way_is_named(repo, agent):
+    repo.write({"a.txt": "staged\n"})
+    repo.git("add", "a.txt")
+    repo.write({"a.txt": "unstaged\n"})
+    agent.task("echo x >> a.txt")
+    assert repo.git(*agent.notices[0].split("`")[1].split()[1:]) == "staged"
+
+
+def test_a_prompt_stays_text(repo, agent):
+    agent.task("touch made", prompt="--amend $(id) \x1b[2J\0\r\nNested: src@1234567")
+    assert repo.git("log", "-1", "--format=%B") == "--amend $(id) \ufffd[2J\ufffd\n Nested: src@1234567"

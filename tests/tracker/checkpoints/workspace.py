@@ -1,0 +1,145 @@
+"""A project, and agents that work in it through the neutral events, as any host's would."""
+
+import itertools
+import os
+import subprocess
+
+from tracker import events
+from tracker.checkpoints import log
+from tracker.checkpoints.project import Project
+from tracker.checkpoints.restoring import carry_out
+from tracker.checkpoints.rollback import plan_rollback
+from tracker.checkpoints.undo import plan_undo
+from tracker.events import Event, Session, ToolCall
+from tracker.handling import handle
+
+IDENTITY = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
+_ids = itertools.count()
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def git(self, *arguments, check=True):
+        command = ["git", "-C", self.path, "-c", "core.quotePath=false", *arguments]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        done = subprocess.run(command, capture_output=True, env=environment)
+        assert not check or done.returncode == 0, done.stderr
+        return os.fsdecode(done.stdout).rstrip("\n")
+
+    def write(self, files):
+        for name, content in files.items():
+            (self / name).parent.mkdir(parents=True, exist_ok=True)
+            (self / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def commit(self, files, message="by hand"):
+        """Makes this a repository if it is none."""
+        if not (self / ".git").exists():
+            self.git("init", "--quiet")
+        self.write(files)
+        self.git("add", "--", *(f":(literal){name}" for name in files))
+        self.git("commit", "--quiet", "-m", message)
+        return self.head()
+
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+    def subjects(self):
+        return self.git("log", "--format=%s", check=False).splitlines()
+
+    def committed(self, commit="HEAD"):
+        names = self.git("diff-tree", "--root", "-r", "--no-commit-id", "--name-only", "-z", commit)
+        return sorted(filter(None, names.split("\0")))
+
+    def status(self):
+        return sorted(
+            filter(None, self.git("status", "--porcelain", "-z", "-uall", "--no-renames").split("\0"))
+        )
+
+    def tree(self):
+        """Each file's bytes and mode, and each link's target."""
+        found = {}
+        for folder, folders, files in os.walk(self.path):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (os.path.join(folder, name) for name in (*folders, *files) if name != ".git"):
+                if os.path.islink(path):
+                    found[os.path.relpath(path, self.path)] = os.readlink(path)
+                elif os.path.isfile(path):
+                    with open(path, "rb") as file:
+                        found[os.path.relpath(path, self.path)] = file.read(), os.stat(path).st_mode & 0o777
+        return found
+
+    @property
+    def project(self):
+        return Project.for_root(str(self.path))
+
+    def entries(self):
+        return list(log.entries(self.project))
+
+    def logged(self):
+        """The latest entry's paths, each with what was done to it."""
+        changes = self.entries()[0].changes
+        return {os.path.relpath(path, self.path): change.action for path, change in changes.items()}
+
+    def undo(self, number=None):
+        return carry_out(plan_undo(self.project, number))
+
+    def rollback(self, ref):
+        return carry_out(plan_rollback(self.project, str(ref)))
+
+
+class Agent:
+    """With `tracking`, task commits, TODO.md and the README are on unless the settings say otherwise."""
+
+    def __init__(self, folder, name="one", *, host="pi", tracking=True):
+        self.folder, self.name, self.host, self.tracking = folder, name, host, tracking
+        self.notices = []
+
+    def send(self, kind, **fields):
+        session = Session(self.host, self.name, str(self.folder.path), tracking=self.tracking)
+        answer = handle(session, Event(kind, **fields))
+        self.notices += answer.notices
+        return answer
+
+    def prompt(self, text="the task"):
+        self.send(events.PROMPT, prompt=text)
+
+    def settle(self, aborted=False):
+        self.send(events.SETTLED, aborted=aborted)
+
+    def announce(self, command=None, **fields):
+        """Returns the call, and the answer to it."""
+        call = ToolCall("tool", str(self.folder.path), id=f"call-{next(_ids)}", command=command, **fields)
+        return call, self.send(events.BEFORE_TOOL, call=call)
+
+    def finish(self, call):
+        self.send(events.AFTER_TOOL, call=call)
+
+    def execute(self, command):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        return subprocess.run(
+            ["bash", "-c", command], cwd=self.folder.path, env=environment, capture_output=True
+        )
+
+    def shell(self, command, *, hidden=False, check=True):
+        """A `hidden` command is announced as a script, which the analysis cannot see into."""
+        call, _ = self.announce("./script.sh" if hidden else command)
+        done = self.execute(command)
+        assert not check or done.returncode == 0, done.stderr
+        self.finish(call)
+
+    def write(self, name, content):
+        call, _ = self.announce(writes=[str(self.folder / name)])
+        self.folder.write({name: content})
+        self.finish(call)
+
+    def task(self, *commands, prompt="the task", hidden=False):
+        self.prompt(prompt)
+        for command in commands:
+            self.shell(command, hidden=hidden)
+        self.settle()

@@ -1,0 +1,106 @@
+"""The two ends of a call that may change files."""
+
+from __future__ import annotations
+
+import time
+
+from guard import Finding, Report
+from guard.rules import RULES
+from tracker.checkpoints.after import changes_of
+from tracker.checkpoints.before import Loss, Preparation
+from tracker.checkpoints.claims import Claims
+from tracker.checkpoints.copies import Saver
+from tracker.checkpoints.forecast import forecast_of
+from tracker.checkpoints.repositories import nested_in
+from tracker.checkpoints.states import AGENT, UNSURE, changed_at
+from tracker.checkpoints.tasks import Result, Task
+from tracker.checkpoints.turns import name_of
+from tracker.checkpoints.watches import Watch
+from tracker.events import Answer, Session, ToolCall
+
+_RULE = "unsaved-change"
+_MANY_FILES = 10
+# If a call's end is never reported, it may have been refused, and the user may have made the change by hand.
+_TRUSTED_NS = 15_000_000_000
+
+
+def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
+    task, name = Task.of(session), name_of(call)
+    root = task.project.root
+    forecast = forecast_of(session, call, reports, root)
+    if not (forecast.places or forecast.opaque or forecast.moves_files):
+        return Answer()
+    named = [place.pattern for place in forecast.places] if call.command is None else []
+    preparation = Preparation(
+        Watch(0, root, forecast, named, call.background, [], {}, {}), lambda: nested_of(task)
+    )
+    notices, fault = [], ""
+    try:
+        if earlier := task.watch(name):
+            task.add_result(result_of(task, earlier, is_unsure=True))
+        if not {"rebase", "pull"}.isdisjoint(forecast.git):
+            from tracker.checkpoints.notes import set_aside
+
+            set_aside(task.project, call.command or "")
+    except OSError:
+        pass  # Recording the watch will meet the same fault, and name it.
+    started = time.time_ns()
+    preparation.list_files()
+    is_many = len(preparation.watch.files) > _MANY_FILES or bool(preparation.watch.trees)
+    with Saver(task.project.known_files() if is_many else None) as saver:
+        preparation.save(saver)
+    try:
+        task.keep(name, preparation.watch._replace(started=started).to_record())
+        if is_many and saver.saved != saver.known:
+            task.project.keep_known_files(saver.saved)
+    except OSError as error:
+        fault = error.strerror or str(error)
+        preparation.forget_copies()
+        notices.append(f"No checkpoint could be kept for this call: {fault}.")
+    losses = preparation.losses(lambda path: fault or saver.failures.get(path, "it cannot be read"))
+    verdict, setting = session.settings.policy.verdict_for(_RULE)
+    return Answer([_finding(loss, verdict, setting) for loss in losses if verdict != "allow"], notices)
+
+
+def finish(session: Session, call: ToolCall) -> None:
+    task, name = Task.of(session), name_of(call)
+    watch = task.watch(name)
+    if watch is not None and not watch.background:
+        task.add_result(result_of(task, watch))
+        task.drop(name)
+
+
+def cancel(session: Session, call: ToolCall) -> None:
+    Task.of(session).drop(name_of(call))
+
+
+def result_of(task: Task, watch: Watch, *, is_unsure: bool = False) -> Result:
+    with Saver() as saver:
+        changes = changes_of(watch, saver, Claims(task, watch.started))
+    for path, change in changes.items():
+        if is_unsure and change.by == AGENT and changed_at(path) > watch.started + _TRUSTED_NS:
+            changes[path] = change._replace(by=UNSURE)
+    return Result(watch.started, time.time_ns(), changes)
+
+
+def nested_of(task: Task) -> list[str]:
+    """Searched for once in a task."""
+    if record := task.note("nested"):
+        return list(record["tops"])
+    tops = nested_in(task.project.root)
+    try:
+        task.keep("nested", {"tops": tops})
+    except OSError:
+        pass
+    return tops
+
+
+def _finding(loss: Loss, verdict: str, setting: str) -> Finding:
+    doing = (
+        f"{loss.place.program or 'a redirect'} {'deletes' if loss.place.action == 'delete' else 'overwrites'}"
+    )
+    what = (
+        f"{loss.path} and {loss.number - 1} more, which are" if loss.number > 1 else f"{loss.path}, which is"
+    )
+    message = f"{doing} {what} not in git and could not be saved: {loss.reason}"
+    return Finding(_RULE, verdict, message, path=loss.path, remedy=RULES[_RULE].remedy, setting=setting)

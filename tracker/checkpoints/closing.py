@@ -1,0 +1,153 @@
+"""Turns a task into an entry of the log. The entry is written before any commit is tried."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable
+from itertools import pairwise
+
+from tracker import events, owners
+from tracker.checkpoints import log, notes, turns
+from tracker.checkpoints.calls import result_of
+from tracker.checkpoints.copies import is_same
+from tracker.checkpoints.log import Entry
+from tracker.checkpoints.paths import is_within
+from tracker.checkpoints.project import Project
+from tracker.checkpoints.publishing import publish
+from tracker.checkpoints.retention import prune_if_due
+from tracker.checkpoints.states import AGENT, CARRIED, UNKNOWN, Change
+from tracker.checkpoints.tasks import Result, Task, open_tasks
+from tracker.events import Event, Session
+from tracker.locks import locked
+from tracker.sessions import key_of
+
+_LOCK_SECONDS = 60
+
+
+def close_own(session: Session, event: Event) -> list[str]:
+    task = Task.find(key_of(session.host, session.id))
+    if task is None:
+        return []
+    is_late = event.kind != events.SETTLED
+    state = log.ABORTED if is_late or event.aborted else log.SETTLED
+    notices = _close(task, state, "" if is_late else event.mark, is_late=is_late)
+    prune_if_due()
+    return notices
+
+
+def close_abandoned(session: Session) -> list[str]:
+    """The session's own task, and those in this project whose host has ended or has begun this session."""
+    project, notices = Project.for_root(session.root), []
+    for task in open_tasks():
+        owner = task.record.get("owner") or []
+        is_own = task.key == key_of(session.host, session.id)
+        is_replaced = task.record["host"] == session.host and owner == owners.own_host()
+        if is_own or (task.project.folder == project.folder and (is_replaced or not owners.living(owner))):
+            notices += _close(task, log.ABORTED, "", is_late=True)
+    return notices
+
+
+def list_open_tasks(project: Project) -> None:
+    """Puts what the open tasks have done so far in the log, and leaves them open."""
+    for task in _tasks_in(project):
+        with locked(task.project.path(), _LOCK_SECONDS):
+            if _is_open(task):
+                _record(task, log.OPEN, "", is_late=True)
+
+
+def abort_tasks_on(project: Project, paths: Collection[str]) -> None:
+    """Ends, with no commit, the open tasks whose work is about to be taken back. The caller has the lock."""
+    for task in _tasks_in(project):
+        entry = _record(task, log.OPEN, "", is_late=True) if _is_open(task) else None
+        if entry and any(path in paths for path in entry.changes):
+            log.write_entry(task.project, entry._replace(state=log.ABORTED))
+            task.remove()
+
+
+def _tasks_in(project: Project) -> list[Task]:
+    return [task for task in open_tasks() if task.project.folder == project.folder]
+
+
+def project_around(folder: str) -> Project:
+    """As `Project.around`, with the open tasks counted: a host does not always say that a turn has ended."""
+    here = Project.for_root(folder)
+    for project in {task.project for task in open_tasks()}:
+        if project.folder == here.folder or is_within(here.root, project.root):
+            list_open_tasks(project)
+    return Project.around(folder)
+
+
+def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
+    with locked(task.project.path(), _LOCK_SECONDS):
+        if not _is_open(task):
+            return []
+        # What an attempt that was cut short had decided still holds.
+        decided = task.note("entry").get("ending") or [state, mark, is_late]
+        state, mark, is_late = decided
+        entry = _record(task, state, mark, is_late=is_late)
+        notes.put_back(task.project)
+        notices: list[str] = []
+        if entry is not None:
+            published, notices = publish(task, entry, is_late=is_late)
+            if published != entry:
+                log.write_entry(task.project, published, durable=False)
+        task.remove()
+    return notices
+
+
+def _is_open(task: Task) -> bool:
+    task.finish_removing()
+    return Task.find(task.key) is not None
+
+
+def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None:
+    """Writes the task's entry, or writes it again. None if the task has changed nothing."""
+    results = list(task.results())
+    note = task.note("entry")
+    for name, watch in task.watches().items():
+        is_unsure = not watch.background and (is_late or not watch.forecast.opaque)
+        results.append(result := result_of(task, watch, is_unsure=is_unsure))
+        if state != log.OPEN:
+            task.add_result(result)
+            task.drop(name)
+    changes = _merged(results)
+    if not changes:
+        if note:
+            log.remove_entry(task.project, note["id"])
+        return None
+    number = note.get("id") or log.new_id(task.project)
+    prompt, start_mark = note.get("prompt") or turns.last_prompt(task.key)
+    if state != log.OPEN:
+        task.keep(
+            "entry", note | {"id": number, "ending": [state, mark, is_late], "prompt": [prompt, start_mark]}
+        )
+    elif not note:
+        task.keep("entry", {"id": number})
+    record = task.record
+    entry = Entry(number, log.TASK, state, record["started"], time.time(), task.project.root, prompt, changes)
+    entry = entry._replace(
+        host=record["host"], session=record["session"], start_mark=start_mark, end_mark=mark
+    )
+    log.write_entry(task.project, entry)
+    return entry
+
+
+def _merged(results: Iterable[Result]) -> dict[str, Change]:
+    """Each path's first state and its last, where those differ."""
+    history: dict[str, list[tuple[Result, Change]]] = {}
+    for result in sorted(results, key=lambda result: result.ended):
+        for path, change in result.changes.items():
+            if path in history or change.by != CARRIED:
+                history.setdefault(path, []).append((result, change))
+    merged = {}
+    for path, steps in sorted(history.items()):
+        first = min(steps, key=lambda step: step[0].started)[1]
+        if first.before == UNKNOWN or not is_same(first.before, steps[-1][1].after):
+            authors = [change.by for _, change in steps if change.by != CARRIED]
+            is_mixed = any(
+                later.started > earlier.ended and new.by == AGENT and not is_same(old.after, new.before)
+                for (earlier, old), (later, new) in pairwise(steps)
+            )
+            by = AGENT if AGENT in authors else authors[0]
+            merged[path] = Change(first.before, steps[-1][1].after, first.within, by, is_mixed)
+    return merged

@@ -1,0 +1,130 @@
+"""One commit of some files, which leaves the rest of the index as it was."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Collection
+
+from tracker.checkpoints import git, repositories
+from tracker.checkpoints.git import GitError
+from tracker.checkpoints.paths import relative
+from tracker.checkpoints.states import FILE, FOLDER, LINK, Blockers, look
+
+# Less than a host gives the hook.
+COMMIT_SECONDS = 90
+_LOCK_SECONDS = 1.0
+_FORGET = ("update-index", "--force-remove", "-z", "--stdin")
+_NO_IDENTITY = "git has no identity for you: set user.name and user.email"
+
+
+def message_of(prompt: str) -> str:
+    """The prompt, without what would act on a terminal or pass for an anchor."""
+    text = re.sub(r"\r\n?", "\n", prompt.encode(errors="replace").decode())
+    text = re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text).strip()
+    return re.sub(r"(?m)^(?=Nested: )", " ", text) or "Changes by a coding agent"
+
+
+def check_ready(top: str) -> None:
+    if operation := repositories.operation_in(top):
+        raise GitError(f"{operation} is under way")
+    lock = os.path.join(repositories.own_folder(top), "index.lock")
+    # An editor's own `git status` holds it for a moment.
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while os.path.exists(lock):
+        if time.monotonic() > deadline:
+            raise GitError(f"the index is locked by {lock}")
+        time.sleep(0.05)
+
+
+def make_repository(folder: str) -> None:
+    if not _has_identity(folder):
+        raise GitError(_NO_IDENTITY)
+    git.run(folder, "init", "--quiet")
+
+
+def commit(
+    top: str, paths: Collection[str], untracked: Collection[str], message: str, deadline: float
+) -> str:
+    """With no `paths`, the commit is empty. Returns its id, or raises a GitError that says why not."""
+    check_ready(top)
+    parent, blockers = repositories.head_of(top), Blockers()
+    if any(
+        blockers.of(path) or (look(path).kind == FOLDER and not repositories.is_top(path)) for path in paths
+    ):
+        _commit_apart(top, paths, message, deadline)
+        return repositories.head_of(top)
+    try:
+        if untracked:
+            git.run(top, "add", "--intent-to-add", *git.FROM_INPUT, given=_pathspecs(top, untracked))
+        what = git.FROM_INPUT if paths else ("--allow-empty",)
+        _run_commit(top, ("--only", *what), _pathspecs(top, paths), message, deadline)
+    except GitError:
+        # A post-commit hook that overruns comes too late to undo the commit.
+        if repositories.head_of(top) == parent:
+            if untracked:
+                git.run(top, *_FORGET, given=_names(top, untracked), fine=(0, 128))
+            raise
+    return repositories.head_of(top)
+
+
+def _commit_apart(top: str, paths: Collection[str], message: str, deadline: float) -> None:
+    """Through an index of its own, since `commit --only` fails where a file and a folder trade places."""
+    blockers = Blockers()
+    kept = [path for path in paths if blockers.look(path).kind in (FILE, LINK) or repositories.is_top(path)]
+
+    def stage(variables: dict[str, str]) -> None:
+        git.run(top, *_FORGET, given=_names(top, paths), variables=variables)
+        adding = ("update-index", "--add", "--replace", "-z", "--stdin")
+        git.run(top, *adding, given=_names(top, kept), variables=variables)
+
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        git.run(top, "read-tree", repositories.head_of(top) or "--empty", variables=variables)
+        stage(variables)
+        _run_commit(top, (), b"", message, deadline, variables)
+    stage({})
+
+
+def is_commit_of(top: str, commit_id: str, message: str) -> bool:
+    subject = git.run(top, "show", "--no-patch", "--no-show-signature", "--format=%B", commit_id)
+    return message.partition("\n")[0].strip().encode() in subject
+
+
+def _run_commit(
+    top: str,
+    options: tuple[str, ...],
+    given: bytes,
+    message: str,
+    deadline: float,
+    variables: dict[str, str] | None = None,
+) -> None:
+    command = (*_identity_rule(), "commit", "--quiet", "--cleanup=verbatim", "-m", f"{message}\n", *options)
+    seconds = max(deadline - time.monotonic(), 1)
+    with tempfile.TemporaryFile() as output:
+        try:
+            git.run(top, *command, given=given, seconds=seconds, variables=variables, output=output.fileno())
+        except GitError as error:
+            output.seek(max(output.seek(0, os.SEEK_END) - 4096, 0))
+            said = git.last_words(output.read())
+            refusal = f"git or a hook refused: {said}" if said else "a commit hook refused"
+            raise GitError(str(error) or (refusal if _has_identity(top) else _NO_IDENTITY)) from None
+
+
+def _has_identity(folder: str) -> bool:
+    return bool(git.run(folder, *_identity_rule(), "var", "GIT_COMMITTER_IDENT", fine=(0, 128)))
+
+
+def _identity_rule() -> tuple[str, ...]:
+    """git would otherwise make an address up from the machine's name."""
+    return () if os.environ.get("EMAIL") else ("-c", "user.useConfigOnly=true")
+
+
+def _pathspecs(top: str, paths: Collection[str]) -> bytes:
+    return git.as_input(git.literal(relative(path, top)) for path in paths)
+
+
+def _names(top: str, paths: Collection[str]) -> bytes:
+    return git.as_input(relative(path, top) for path in paths)

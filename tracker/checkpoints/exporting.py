@@ -1,0 +1,62 @@
+"""Gets files out of git as a checkout would write them, filters and line ends included."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+
+from tracker.checkpoints import git
+from tracker.checkpoints.copies import Saver
+from tracker.checkpoints.paths import joined, relative
+from tracker.checkpoints.repositories import Owners
+from tracker.checkpoints.states import FILE, LINK, State, look
+from tracker.storage import make_state_folder
+
+_APART = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
+
+
+def with_copies(states: dict[str, State]) -> dict[str, State]:
+    """Gives each state that only git has a copy in the store. One that git has lost stays as it is."""
+    owners, groups = Owners(), dict[str, dict[str, State]]()
+    for path, state in states.items():
+        if state.blob and not state.copy and (top := owners.of(path)):
+            groups.setdefault(top, {})[path] = state
+    exported = dict(states)
+    for top, group in groups.items():
+        exported |= _export(top, group)
+    return exported
+
+
+def _export(top: str, states: dict[str, State]) -> dict[str, State]:
+    lines = (f"{_git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
+    drafts = make_state_folder("checkpoints", "copies", "drafts")
+    with tempfile.TemporaryDirectory(dir=drafts) as folder, Saver(at_any_cost=True) as saver:
+        variables, files = {"GIT_INDEX_FILE": os.path.join(folder, "index")}, os.path.join(folder, "files")
+        git.run(
+            top, *_APART, "update-index", "-z", "--index-info", given=git.as_input(lines), variables=variables
+        )
+        checkout = ("checkout-index", "--all", f"--prefix={files}/")
+        git.run(top, *_APART, *checkout, variables=variables, seconds=3600, fine=(0, 1))
+        exported = {}
+        for path, state in states.items():
+            made = saver.save(joined(files, relative(path, top)))
+            if made.kind == LINK:
+                exported[path] = made
+            elif made.copy:
+                exported[path] = State(FILE, _mode(state, made, look(path)), made.copy)
+    return exported
+
+
+def _git_mode(state: State) -> str:
+    return "120000" if state.kind == LINK else "100755" if state.mode & 0o100 else "100644"
+
+
+def _mode(state: State, made: State, now: State) -> int:
+    """git knows only whether a file is executable. So a private file stays private."""
+    if state.stamp:
+        return state.mode
+    if now.kind != FILE:
+        return made.mode
+    if not (now.mode ^ made.mode) & 0o100:
+        return now.mode
+    return now.mode | (now.mode & 0o444) >> 2 if made.mode & 0o100 else now.mode & ~0o111

@@ -1,0 +1,91 @@
+"""Runs git.
+
+Not through GitPython: importing that costs a hook more than its git commands do, and it would force a locale
+on the user's commit hooks.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterable, Mapping
+
+from grammar.errors import RingfenceError
+
+# These would turn a command on another repository, or change what its arguments mean.
+INHERITED = frozenset(
+    f"GIT_{name}"
+    for name in "DIR WORK_TREE IMPLICIT_WORK_TREE COMMON_DIR INDEX_FILE OBJECT_DIRECTORY NAMESPACE PREFIX"
+    " ALTERNATE_OBJECT_DIRECTORIES QUARANTINE_PATH GRAFT_FILE SHALLOW_FILE CEILING_DIRECTORIES CONFIG"
+    " LITERAL_PATHSPECS GLOB_PATHSPECS NOGLOB_PATHSPECS ICASE_PATHSPECS REFLOG_ACTION AUTHOR_DATE"
+    " COMMITTER_DATE EXTERNAL_DIFF DIFF_OPTS REDIRECT_STDIN REDIRECT_STDOUT REDIRECT_STDERR".split()
+)
+FROM_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+class GitError(RingfenceError):
+    """git could not be run, or refused."""
+
+
+def run(
+    top: str,
+    *arguments: str,
+    given: bytes = b"",
+    seconds: float = 60,
+    fine: tuple[int, ...] = (0,),
+    variables: Mapping[str, str] | None = None,
+    output: int = subprocess.PIPE,
+) -> bytes:
+    """Returns what it printed. With a file as `output`, git can finish even if this process is killed."""
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    try:
+        process = subprocess.Popen(
+            ["git", "--no-optional-locks", "-C", top, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=environment | dict(variables or {}),
+            # A host that kills its hook must not kill a git that holds the index's lock.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run: {error.strerror}") from error
+    try:
+        printed, errors = process.communicate(given, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        _stop(process)
+        raise GitError(f"git took more than {seconds:.0f} seconds") from None
+    if process.returncode not in fine:
+        raise GitError(last_words(errors or b""))
+    return printed or b""
+
+
+def names(top: str, *arguments: str, given: bytes = b"", fine: tuple[int, ...] = (0,)) -> list[str]:
+    """The fields of a command that ends each with NUL."""
+    return os.fsdecode(run(top, *arguments, given=given, fine=fine)).split("\0")[:-1]
+
+
+def literal(name: str) -> str:
+    return f":(literal){name}" if name else "."
+
+
+def as_input(lines: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{line}\0" for line in lines))
+
+
+def last_words(printed: bytes) -> str:
+    lines = [line.strip() for line in printed.decode(errors="replace").splitlines() if line.strip()]
+    return " / ".join(lines[-3:])[-400:]
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Politely, so that git removes its locks, and with the hooks that it has started."""
+    if hasattr(os, "killpg"):
+        os.killpg(process.pid, signal.SIGTERM)
+    else:
+        process.terminate()
+    try:
+        process.wait(2)
+    except subprocess.TimeoutExpired:
+        process.kill()

@@ -1,0 +1,31 @@
+"""A plan, in words. Every line is printable."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from guard.display import printable
+from tracker.checkpoints.paths import shown
+from tracker.checkpoints.plans import Plan
+from tracker.checkpoints.states import FOLDER
+
+
+def describe(plan: Plan, limit: int | None = 20) -> list[str]:
+    root = plan.project.root
+    lines = [plan.title, f"In {root}:"]
+    steps = plan.steps
+    for step in steps[:limit]:
+        is_folder = FOLDER in (step.now.kind, step.wanted.kind)
+        lines.append(f"  {step.verb:<9}{shown(step.path, root)}{'/' * is_folder}")
+    if limit is not None and len(steps) > limit:
+        counts = Counter(step.verb for step in steps[limit:])
+        lines.append("  and " + ", ".join(f"{count} more to {verb}" for verb, count in counts.items()))
+    if not steps:
+        lines.append("  no file to change")
+    lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
+    if limit is not None and len(plan.obstacles) > limit:
+        lines.append(f"Cannot restore {len(plan.obstacles) - limit} more.")
+    lines += [f"Warning: {warning}" for warning in plan.warnings]
+    if steps:
+        lines.append("What this overwrites or removes is saved first, so it can be undone.")
+    return [printable(line) for line in lines]

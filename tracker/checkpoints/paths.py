@@ -1,0 +1,70 @@
+"""Questions about absolute, real paths."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterator
+
+from guard.analysis.disk import REMADE
+
+# Folders of a host's own, which are nobody's work.
+HOST_FOLDERS = frozenset((".pi-subagents",))
+_BUILD_FILES = ("Cargo.toml", "pom.xml", "build.sbt", "project.clj", "target/CACHEDIR.TAG")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """Nearest first."""
+    while (parent := os.path.dirname(path)) != path:
+        yield parent
+        path = parent
+
+
+def is_covered(path: str, by: Container[str]) -> bool:
+    """Whether `by` has the path or a folder above it."""
+    return path in by or any(folder in by for folder in ancestors(path))
+
+
+def nearest_folder(path: str) -> str:
+    """The nearest folder above `path` that exists."""
+    return next((folder for folder in ancestors(path) if os.path.isdir(folder)), path)
+
+
+def relative(path: str, folder: str) -> str:
+    """A path within `folder`, as git spells it."""
+    return path[len(folder.rstrip(os.sep)) + 1 :].replace(os.sep, "/")
+
+
+def joined(folder: str, name: str) -> str:
+    return f"{folder.rstrip(os.sep)}{os.sep}{name.rstrip('/').replace('/', os.sep)}"
+
+
+def shown(path: str, root: str) -> str:
+    return (relative(path, root) or ".") if is_within(path, root) else path
+
+
+def is_home_or_above(folder: str) -> bool:
+    return is_within(os.path.realpath(os.path.expanduser("~")), folder)
+
+
+def is_remade(path: str, root: str, *, is_folder: bool = False) -> bool:
+    """Whether it is, or lies in, a folder that a build remakes. The folders above the root do not count."""
+    if REMADE.isdisjoint(path.split(os.sep)):
+        return False
+    folders = (*[path] * is_folder, *ancestors(path))
+    return any(is_remade_folder(folder, root) for folder in folders if not is_within(root, folder))
+
+
+def is_remade_folder(folder: str, root: str) -> bool:
+    parent, name = os.path.split(folder)
+    if name != "target" or parent == root:
+        return name in REMADE
+    # Deeper down, it is as often the name of a source folder.
+    return any(os.path.exists(os.path.join(parent, file)) for file in _BUILD_FILES)
+
+
+def is_hosts(path: str, root: str) -> bool:
+    return not HOST_FOLDERS.isdisjoint(shown(path, root).split("/"))

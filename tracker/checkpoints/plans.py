@@ -1,0 +1,103 @@
+"""What a rollback or an undo would do, worked out before anything is touched."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tracker.checkpoints.copies import is_sound, is_still
+from tracker.checkpoints.exporting import with_copies
+from tracker.checkpoints.log import Entry
+from tracker.checkpoints.paths import shown
+from tracker.checkpoints.project import Project
+from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, State, look
+from tracker.checkpoints.writing import DRAFT
+
+
+class Step(NamedTuple):
+    """Folders that a removal leaves empty go too, up to `within`."""
+
+    path: str
+    now: State
+    wanted: State
+    within: str
+
+    @property
+    def verb(self) -> str:
+        return "remove" if self.wanted == ABSENT else "recreate" if self.now == ABSENT else "restore"
+
+    def starts_from(self, state: State) -> bool:
+        return state == ABSENT if self.now == ABSENT else is_still(self.path, state)
+
+
+class Plan(NamedTuple):
+    """`obstacles` say which files cannot be put back, and why.
+
+    `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
+    """
+
+    project: Project
+    kind: str
+    title: str
+    steps: list[Step]
+    obstacles: list[str]
+    warnings: list[str]
+    target: Entry | None = None
+    taken_back: tuple[Entry, ...] = ()
+
+
+def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tuple[list[Step], list[str]]:
+    """The steps that put each path in its state, and the obstacles."""
+    blockers, steps, faults = Blockers(), {}, {}
+    for path, state in sorted(with_copies(wanted).items()):
+        now = blockers.look(path)
+        if state != UNKNOWN and (now == state or (now != ABSENT and is_still(path, state))):
+            continue
+        if fault := _fault_in(state, now):
+            faults[path] = fault
+        else:
+            steps[path] = Step(path, now, state, withins.get(path, root))
+    for path, step in sorted(steps.items(), reverse=True):
+        if step.now.kind == FOLDER and step.wanted.kind != FOLDER and not _will_be_empty(path, steps):
+            del steps[path]
+            if step.wanted != ABSENT:
+                faults[path] = "a folder with other files is in its place"
+    for path in sorted(steps):
+        blocker = blockers.of(path)
+        if blocker and (blocker not in steps or steps[blocker].wanted.kind not in (FOLDER, ABSENT.kind)):
+            del steps[path]
+            kind = "a symbolic link" if look(blocker).kind == LINK else "no folder"
+            faults[path] = f"{shown(blocker, root)} is now {kind}"
+    return list(steps.values()), [f"{shown(path, root)}: {fault}" for path, fault in sorted(faults.items())]
+
+
+def listing(paths: Iterable[str], root: str, limit: int = 5) -> str:
+    names = sorted(shown(path, root) for path in paths)
+    return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+
+
+def _fault_in(wanted: State, now: State) -> str | None:
+    if now == UNKNOWN or now.kind == SPECIAL:
+        return "what is there now cannot be saved"
+    if not wanted.is_saved:
+        return "its content was not saved"
+    if wanted.blob and not wanted.copy:
+        return "git no longer has its content"
+    if wanted.kind == FILE and not is_sound(wanted.copy):
+        return "its copy is missing from the store, or damaged"
+    return None
+
+
+def _will_be_empty(folder: str, steps: dict[str, Step]) -> bool:
+    """Folders with nothing else in them do not count."""
+    try:
+        paths = [os.path.join(folder, name) for name in os.listdir(folder) if name != DRAFT]
+    except OSError:
+        return False
+    return all(
+        steps[path].wanted == ABSENT
+        if path in steps
+        else look(path).kind == FOLDER and _will_be_empty(path, steps)
+        for path in paths
+    )

@@ -1,0 +1,66 @@
+"""A project's own folder in the store.
+
+A project is a work tree, or outside any, the folder that the agent was started in.
+"""
+
+from __future__ import annotations
+
+import os
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from tracker.checkpoints.paths import ancestors, is_home_or_above, is_within
+from tracker.checkpoints.repositories import top_of
+from tracker.checkpoints.states import State
+from tracker.storage import make_state_folder, read_record, state_folder, write_record
+
+
+class Project(NamedTuple):
+    """`root` is the subtree that a session, or a command, is about."""
+
+    folder: str
+    root: str
+
+    @classmethod
+    def for_root(cls, root: str) -> Project:
+        root = os.path.realpath(root)
+        return cls(top_of(root) or root, root)
+
+    @classmethod
+    def around(cls, folder: str) -> Project:
+        """For a person who stands in `folder`: the subtree of the sessions that have worked there."""
+        here = cls.for_root(folder)
+        above = (cls(each, here.root) for each in (here.root, *ancestors(here.root)))
+        # That an agent was once started in the home folder says nothing of the projects below it.
+        near = (each for each in above if not is_home_or_above(each.folder))
+        found = next((each for each in (here, *near) if each.roots()), here)
+        roots = found.roots()
+        holding = [root for root in roots if is_within(here.root, root)]
+        below = [root for root in roots if is_within(root, here.root)]
+        return found._replace(root=max(holding, key=len, default=below[0] if len(below) == 1 else here.root))
+
+    def path(self, *names: str) -> str:
+        return state_folder("checkpoints", "projects", self._key, *names)
+
+    def read(self, name: str) -> dict[str, Any]:
+        return read_record(self.path(name)) or {}
+
+    def write(self, name: str, record: dict[str, Any], *, durable: bool = False) -> None:
+        make_state_folder("checkpoints", "projects", self._key, "log")
+        write_record(self.path(name), record, durable=durable)
+
+    def roots(self) -> list[str]:
+        return list(self.read("project.json").get("roots", ()))
+
+    def known_files(self) -> dict[str, State]:
+        """What the last call that looked at many files has saved."""
+        return {
+            path: State.from_record(state) for path, state in self.read("known.json").get("files", {}).items()
+        }
+
+    def keep_known_files(self, files: dict[str, State]) -> None:
+        self.write("known.json", {"files": {path: state.to_record() for path, state in files.items()}})
+
+    @property
+    def _key(self) -> str:
+        return sha256(os.fsencode(self.folder)).hexdigest()[:24]

@@ -1,0 +1,132 @@
+"""Where repositories are, and what they are doing, read from their files with no git process."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from guard.analysis.disk import REMADE
+from tracker.checkpoints import git
+from tracker.checkpoints.paths import HOST_FOLDERS, ancestors, joined
+
+_MAX_FOLDERS = 2000
+_OPERATIONS = {
+    "MERGE_HEAD": "a merge",
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a cherry-pick or revert",
+    "BISECT_LOG": "a bisection",
+}
+
+
+class Move(NamedTuple):
+    """A line of a reflog. `action` is its first word, such as `commit` or `checkout`."""
+
+    old: str
+    new: str
+    action: str
+
+
+def is_top(folder: str) -> bool:
+    own = os.path.join(folder, ".git")
+    return os.path.isfile(os.path.join(own, "HEAD")) or os.path.isfile(own)
+
+
+def top_of(folder: str) -> str | None:
+    """The innermost work tree that holds the folder."""
+    return next(filter(is_top, (folder, *ancestors(folder))), None)
+
+
+class Owners(dict[str, str | None]):
+    """The same for many files, with each folder looked at once."""
+
+    def __missing__(self, folder: str) -> str | None:
+        parent = os.path.dirname(folder)
+        self[folder] = folder if is_top(folder) else None if parent == folder else self[parent]
+        return self[folder]
+
+    def of(self, path: str) -> str | None:
+        return self[os.path.dirname(path)]
+
+
+def nested_in(root: str) -> list[str]:
+    """The work trees below the root: its submodules, and those among its nearest 2,000 folders."""
+    top = top_of(root) or root
+    listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', _text(os.path.join(top, ".gitmodules")))
+    modules = (os.path.realpath(joined(top, name)) for name in listed)
+    found = {path for path in modules if path.startswith(root + os.sep) and is_top(path)}
+    pending = [root]
+    for folder in pending:
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name == ".git":
+                        found.update([folder] if folder != root and is_top(folder) else [])
+                    elif entry.is_dir(follow_symlinks=False) and len(pending) < _MAX_FOLDERS:
+                        pending += [] if entry.name in REMADE or entry.name in HOST_FOLDERS else [entry.path]
+        except OSError:
+            continue
+    return sorted(found)
+
+
+def own_folder(top: str) -> str:
+    """Where this work tree's HEAD and index are."""
+    own = os.path.join(top, ".git")
+    return os.path.join(top, _text(own).removeprefix("gitdir:").strip()) if os.path.isfile(own) else own
+
+
+def is_linked(top: str) -> bool:
+    return os.path.exists(os.path.join(own_folder(top), "commondir"))
+
+
+def operation_in(top: str) -> str | None:
+    own = own_folder(top)
+    return next((name for file, name in _OPERATIONS.items() if os.path.exists(os.path.join(own, file))), None)
+
+
+def head_of(top: str) -> str:
+    """Empty on a branch that has no commit yet."""
+    head = _text(os.path.join(own_folder(top), "HEAD")).strip()
+    if head.startswith("ref: "):
+        head = _text(os.path.join(_shared_folder(top), head.removeprefix("ref: "))).strip()
+    if re.fullmatch(r"[0-9a-f]{40,64}", head):
+        return head
+    return git.run(top, "rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1)).decode().strip()
+
+
+def reflog_size(top: str) -> int:
+    try:
+        return os.path.getsize(os.path.join(own_folder(top), "logs", "HEAD"))
+    except OSError:
+        return 0
+
+
+def moves_since(top: str, size: int) -> list[Move]:
+    """How HEAD has moved since its reflog had that size."""
+    return _moves(_text(os.path.join(own_folder(top), "logs", "HEAD"), size))
+
+
+def stashes_of(top: str) -> list[str]:
+    """Oldest first."""
+    return [move.new for move in _moves(_text(os.path.join(_shared_folder(top), "logs", "refs", "stash")))]
+
+
+def _moves(reflog: str) -> list[Move]:
+    return [Move(*found) for found in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?([\w-]*)", reflog)]
+
+
+def _shared_folder(top: str) -> str:
+    own = own_folder(top)
+    return os.path.join(own, _text(os.path.join(own, "commondir")).strip())
+
+
+def _text(path: str, start: int = 0) -> str:
+    try:
+        with open(path, "rb") as file:
+            file.seek(start)
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""

@@ -1,0 +1,97 @@
+"""What git says of a work tree. Nothing here takes a lock on the index."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tracker.checkpoints import git
+from tracker.checkpoints.paths import joined, relative
+from tracker.checkpoints.states import ABSENT, State, from_git
+
+SUBMODULE = "160000"
+_MAX_NAMED = 100
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--untracked-files=all", "--ignored=matching"),
+    *("--no-renames", "--ignore-submodules=dirty"),
+)
+
+
+class Dirty(NamedTuple):
+    """A file that differs between HEAD, the index and the work tree. `code` is git's two letters."""
+
+    code: str
+    committed: State = ABSENT
+    staged: State = ABSENT
+    is_untracked: bool = False
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.code == "UU"
+
+
+class Status(NamedTuple):
+    """`ignored` has files and whole folders. `submodules` are those at another commit than is recorded."""
+
+    dirty: dict[str, Dirty]
+    ignored: set[str]
+    repositories: list[str]
+    submodules: list[str]
+
+
+def status_of(top: str, paths: Collection[str], seconds: float = 60) -> Status:
+    """Of at least what is at or below `paths`."""
+    named = [git.literal(relative(path, top)) for path in paths] if len(paths) <= _MAX_NAMED else []
+    status = Status({}, set(), [], [])
+    for line in os.fsdecode(git.run(top, *_STATUS, "--", *named, seconds=seconds)).split("\0"):
+        if line.startswith("1 "):
+            _, code, _, head_mode, index_mode, _, head, index, name = line.split(" ", 8)
+            if SUBMODULE in (head_mode, index_mode):
+                status.submodules.append(joined(top, name))
+            else:
+                dirty = Dirty(code, from_git(head_mode, head), from_git(index_mode, index))
+                status.dirty[joined(top, name)] = dirty
+        elif line.startswith("u "):
+            status.dirty[joined(top, line.split(" ", 10)[10])] = Dirty("UU")
+        elif line.startswith("! "):
+            status.ignored.add(joined(top, line[2:]))
+        elif line.startswith("? ") and line.endswith("/"):
+            status.repositories.append(joined(top, line[2:]))
+        elif line.startswith("? "):
+            # After `git rm --cached`, a file has both kinds of line.
+            path = joined(top, line[2:])
+            status.dirty[path] = status.dirty.get(path, Dirty("??"))._replace(is_untracked=True)
+    return status
+
+
+def indexed_blobs(top: str, folder: str) -> dict[str, str]:
+    """Leaves out the files whose edits git has been told not to look for."""
+    blobs = {}
+    for line in git.names(top, "ls-files", "--stage", "-v", "-z", "--", git.literal(relative(folder, top))):
+        fields, _, name = line.partition("\t")
+        tag, _, blob, _ = fields.split(" ")
+        if tag == "H":
+            blobs[joined(top, name)] = blob
+    return blobs
+
+
+def earlier_states(top: str, *command: str) -> dict[str, State]:
+    """The left side of each file in the output of `diff-tree` or `diff-index`."""
+    fields = git.names(top, command[0], "-r", "--raw", "-z", "--no-renames", "--no-abbrev", *command[1:])
+    states = {}
+    for line, name in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, *_ = line[1:].split(" ")
+        if SUBMODULE not in (old_mode, new_mode):
+            states[joined(top, name)] = from_git(old_mode, old)
+    return states
+
+
+def ignored_among(top: str, paths: Collection[str]) -> set[str]:
+    """Those that an ignore rule matches, whether or not they exist or are in the index."""
+    if not paths:
+        return set()
+    # check-ignore takes no `:(literal)`, and would read a leading colon as such a prefix.
+    given = git.as_input(f"./{relative(path, top)}" for path in paths)
+    found = git.names(top, "check-ignore", "--no-index", "-z", "--stdin", given=given, fine=(0, 1))
+    return {joined(top, name.removeprefix("./")) for name in found}

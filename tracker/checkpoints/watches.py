@@ -1,0 +1,64 @@
+"""What is noted before a call runs, so that its changes can be told afterwards."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tracker.checkpoints.forecast import Forecast
+from tracker.checkpoints.places import Place
+from tracker.checkpoints.states import State
+
+# How a place was listed.
+WHOLE = "whole"
+PARTLY = "partly"
+# Only what git ignores. `git status` answers for the rest.
+BESIDE_GIT = "beside git"
+
+
+class Tree(NamedTuple):
+    """A work tree, as far as `scope` reaches. Its `dirty` files are also among the watch's."""
+
+    scope: str
+    head: str
+    reflog_size: int
+    stashes: list[str]
+    dirty: list[str]
+    ignored: list[str]
+
+
+class Listed(NamedTuple):
+    """`within` is the nearest folder above the place that existed."""
+
+    place: Place
+    how: str
+    within: str
+
+
+class Watch(NamedTuple):
+    """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names."""
+
+    started: int
+    root: str
+    forecast: Forecast
+    named: list[str]
+    background: bool
+    listed: list[Listed]
+    trees: dict[str, Tree]
+    files: dict[str, State]
+
+    def to_record(self) -> dict[str, Any]:
+        return self._asdict() | {"files": {path: state.to_record() for path, state in self.files.items()}}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Watch:
+        places, *rest = record["forecast"]
+        return cls(
+            record["started"],
+            record["root"],
+            Forecast([Place(*place) for place in places], *rest),
+            record["named"],
+            record["background"],
+            [Listed(Place(*place), how, within) for place, how, within in record["listed"]],
+            {top: Tree(*tree) for top, tree in record["trees"].items()},
+            {path: State.from_record(state) for path, state in record["files"].items()},
+        )

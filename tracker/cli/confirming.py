@@ -1,0 +1,54 @@
+"""What `rollback` and `undo` share: show the plan, ask, and carry it out."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from guard.cli.console import Failure, is_terminal, say
+from tracker.checkpoints.impact import describe
+from tracker.checkpoints.plans import Plan
+from tracker.checkpoints.restoring import carry_out
+
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+
+def plan_options(command: Callback) -> Callback:
+    options = (
+        click.option("--partial", is_flag=True, help="Go on without the files that cannot be restored."),
+        click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing."),
+        click.option("-y", "--yes", is_flag=True, help="Do not ask."),
+    )
+    for option in options:
+        command = option(command)
+    return command
+
+
+def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool) -> int:
+    say("\n".join(describe(plan, None if dry_run else 50)))
+    if plan.obstacles and not partial:
+        hint = "To restore the other files all the same, add --partial." if plan.steps else None
+        raise Failure("Not every file can be restored, so nothing was changed.", hint)
+    if dry_run or not plan.steps:
+        say("Nothing was changed.")
+        return 0
+    if not yes and not agrees():
+        say("Nothing was changed.")
+        return 1
+    entry = carry_out(plan, partial)
+    assert entry is not None
+    say(f"Done. To take this back: ringfence undo {entry.id}")
+    return 0
+
+
+def agrees() -> bool:
+    try:
+        return click.confirm("Go ahead?")
+    except click.Abort:
+        if is_terminal(sys.stdin):
+            raise
+        say("")
+        raise Failure("Nobody answered, so nothing was changed.", "To go ahead unasked, add --yes.") from None

@@ -1,0 +1,82 @@
+"""`ringfence log`."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import click
+
+from guard.cli.console import complain, say
+from guard.display import printable
+from tracker.checkpoints import log as entries
+from tracker.checkpoints.closing import project_around
+from tracker.checkpoints.log import Entry
+from tracker.checkpoints.paths import shown
+from tracker.checkpoints.states import FOLDER, Change
+from tracker.cli.install import require_current_folder
+
+_MAX_FILES = 20
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list, with every file.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the latest N entries."
+)
+def log(as_json: bool, limit: int | None) -> None:
+    """List this project's tasks, rollbacks and undos, newest first."""
+    project = project_around(require_current_folder())
+    found = list(islice((entry for entry in entries.entries(project) if entry.concerns(project.root)), limit))
+    for path in () if limit else entries.damaged_files(project):
+        complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
+    if as_json:
+        say(json.dumps([_document(entry) for entry in found], indent=2))
+    elif found:
+        say("\n\n".join("\n".join(map(printable, _lines(entry, project.root))) for entry in found))
+    else:
+        say(printable(f"No agent has changed anything in {project.root} yet."))
+
+
+def _lines(entry: Entry, root: str) -> list[str]:
+    what = f"{entry.host} task" if entry.kind == entries.TASK else entry.kind
+    state = "" if entry.state in (entries.SETTLED, entries.DONE) else f" ({entry.state})"
+    commit = f"  commit {entry.commit[:7]}" if entry.commit else ""
+    lines = [f"{entry.id}  {datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {what}{state}{commit}"]
+    lines += [f"   {entry.subject}"] * bool(entry.subject)
+    for path, change in islice(entry.changes.items(), _MAX_FILES):
+        remark = "" if change.before.is_saved else "  (not saved)"
+        lines.append(f"     {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}")
+    if len(entry.changes) > _MAX_FILES:
+        lines.append(f"     and {len(entry.changes) - _MAX_FILES} more")
+    return lines + [f"   Not committed: {reason}" for reason in entry.not_committed]
+
+
+def _document(entry: Entry) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "kind": entry.kind,
+        "state": entry.state,
+        "time": datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
+        "root": entry.root,
+        "host": entry.host or None,
+        "session": entry.session or None,
+        "prompt": entry.prompt,
+        "commit": entry.commit,
+        "not_committed": entry.not_committed,
+        "files": [
+            {
+                "path": shown(path, entry.root),
+                "action": change.action,
+                "folder": _is_folder(change),
+                "saved": change.before.is_saved,
+            }
+            for path, change in entry.changes.items()
+        ],
+    }
+
+
+def _is_folder(change: Change) -> bool:
+    return (change.before if change.action == "deleted" else change.after).kind == FOLDER

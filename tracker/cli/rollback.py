@@ -1,0 +1,44 @@
+"""`ringfence rollback`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from guard.cli.console import Failure, is_terminal, say
+from tracker.checkpoints.closing import project_around
+from tracker.checkpoints.project import Project
+from tracker.checkpoints.rollback import plan_rollback, targets
+from tracker.cli.confirming import confirm_and_carry_out, plan_options
+from tracker.cli.install import require_current_folder
+
+
+@click.command()
+@click.argument("ref", required=False)
+@plan_options
+def rollback(ref: str | None, yes: bool, dry_run: bool, partial: bool) -> int:
+    """Put the working tree back as it was at a commit or after a task.
+
+    REF is a commit, or the number of an entry in `ringfence log`. With none, you pick one. The index, the
+    branch and untracked files stay as they are, and nothing is committed. A rollback can be undone.
+    """
+    project = project_around(require_current_folder())
+    plan = plan_rollback(project, _picked(project) if ref is None else ref)
+    return confirm_and_carry_out(plan, yes=yes, dry_run=dry_run, partial=partial)
+
+
+def _picked(project: Project) -> str:
+    found = targets(project)
+    if not found:
+        raise Failure(f"There is no commit or task to go back to in {project.root}.")
+    say("\n".join(f"{number:>3})  {target.label}" for number, target in enumerate(found, 1)))
+    try:
+        return found[int(click.prompt("Roll back to which line", type=click.IntRange(1, len(found)))) - 1].ref
+    except click.Abort:
+        if is_terminal(sys.stdin):
+            raise
+        say("")
+        raise Failure(
+            "Nobody picked one.", "Name a commit or a task's number: ringfence rollback REF"
+        ) from None

@@ -1,0 +1,22 @@
+"""`ringfence undo`."""
+
+from __future__ import annotations
+
+import click
+
+from tracker.checkpoints.closing import project_around
+from tracker.checkpoints.undo import plan_undo
+from tracker.cli.confirming import confirm_and_carry_out, plan_options
+from tracker.cli.install import require_current_folder
+
+
+@click.command()
+@click.argument("number", metavar="[ID]", required=False, type=click.IntRange(1, 10**12))
+@plan_options
+def undo(number: int | None, yes: bool, dry_run: bool, partial: bool) -> int:
+    """Revert one entry of `ringfence log`, by default the latest.
+
+    All other files stay as they are, and so do the index and the branch. An undo can be undone.
+    """
+    plan = plan_undo(project_around(require_current_folder()), number)
+    return confirm_and_carry_out(plan, yes=yes, dry_run=dry_run, partial=partial)

@@ -1,0 +1,35 @@
+"""A process, named so that a later one with the same id is not taken for it."""
+
+from __future__ import annotations
+
+import os
+
+import psutil
+
+# What a host may put between itself and its hook.
+_GO_BETWEENS = frozenset("sh bash dash zsh fish ksh cmd powershell pwsh env timeout ringfence-hook".split())
+
+
+def identity_of(process: psutil.Process) -> list[float]:
+    # Counted from the boot, so that setting the clock does not change it.
+    return [process.pid, round(process.create_time() - psutil.boot_time(), 2)]
+
+
+def living(identity: list[float]) -> psutil.Process | None:
+    try:
+        process = psutil.Process(int(identity[0]))
+        is_same = abs(identity_of(process)[1] - identity[1]) < 0.015
+        return process if is_same and process.status() != psutil.STATUS_ZOMBIE else None
+    except (psutil.Error, IndexError):
+        return None
+
+
+def own_host() -> list[float]:
+    """The program that this process works for. Empty if it cannot be told."""
+    try:
+        for parent in psutil.Process().parents():
+            if os.path.splitext(parent.name())[0].lower() not in _GO_BETWEENS:
+                return identity_of(parent)
+    except psutil.Error:
+        pass
+    return []
