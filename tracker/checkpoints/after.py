@@ -58,6 +58,7 @@ class _Comparison:
         self._was_ignored = {path for tree in watch.trees.values() for path in tree.ignored}
         self._committed: set[str] = set()
         self._stashed: set[str] = set()
+        self._git_stages = not _STAGING_GIT.isdisjoint(watch.forecast.git)
         # The work trees in which git has put other versions of files.
         self._moved = set(watch.trees) if watch.forecast.moves_files else set()
 
@@ -113,6 +114,7 @@ class _Comparison:
             self._follow_stash(top, tree)
             if repositories.operation_in(top):
                 self._moved.add(top)
+                self._git_stages = True
         for path in {*dirty, *(self._committed & bases.keys())} - self.watch.files.keys():
             entry = dirty.get(path, Dirty(".."))
             if not is_work(path, entry, self.watch) or self._owners.of(path) != top:
@@ -132,6 +134,7 @@ class _Comparison:
         if not moves or any(move.action != "commit" for move in moves):
             self._moved.add(top)
         for old, new, action in moves:
+            self._git_stages |= action == "reset" and old != new
             is_own_commit = action == "commit" and "commit" in self.watch.forecast.git
             if is_own_commit or (action == "reset" and old != new):
                 states = earlier_states(
@@ -208,5 +211,5 @@ class _Comparison:
         if path in self._stashed or not (forecast.opaque or any(not at.guessed for at in forecast.places)):
             return by_git
         is_staged = dirty is not None and dirty.code[1] == "." and "add" not in forecast.git
-        is_merged = is_staged and not _STAGING_GIT.isdisjoint(forecast.git)
+        is_merged = is_staged and self._git_stages
         return by_git if is_merged or (dirty and dirty.is_conflict) else AGENT

@@ -103,24 +103,30 @@ class Preparation:
         for path in sorted(pending, key=lambda path: (path not in at_stake, files[path].stamp[0])):
             if path in at_stake or path in wanted or files[path].stamp[0] <= _MAX_GUESSED_BYTES:
                 files[path] = saver.save(path, files[path], at_stake=path in at_stake)
+        self._fall_back_on_git()
 
     def forget_copies(self) -> None:
         """For a watch that could not be recorded: nobody would find its copies."""
         self.watch.files.update({path: state._replace(copy="") for path, state in self.watch.files.items()})
+        self._asked_git.clear()
+        self._fall_back_on_git()
 
     def losses(self, reason_for: Callable[[str], str]) -> list[Loss]:
         found = []
         for place, listing in self._listings.items():
             if not place.destroys:
                 continue
-            if any(self._is_lost(path) for path in listing.states):
-                self._refer_to_git(place)
             lost = self._without_output([path for path in listing.states if self._is_lost(path)])
             if lost:
                 found.append(Loss(place, lost[0], len(lost), reason_for(lost[0])))
             elif not listing.is_whole and self._without_output([os.path.join(place.start, "any")]):
                 found.append(Loss(place, place.start, 1, "not all of it could be read in time"))
         return found
+
+    def _fall_back_on_git(self) -> None:
+        for place, listing in self._listings.items():
+            if any(map(self._is_lost, listing.states)):
+                self._refer_to_git(place)
 
     def _is_lost(self, path: str) -> bool:
         state = self.watch.files[path]

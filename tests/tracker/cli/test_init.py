@@ -170,3 +170,12 @@ def test_it_warns_of_each_thing_that_is_missing_until_none_is(ringfence, tmp_pat
     assert "Claude Code lacks hooks" in ringfence("init", project)[2]
     ringfence("install", "claude")
     assert (ringfence("init", project)[2], switches(project)) == ("", (True, True, True))
+
+
+def test_it_holds_further_down_in_the_work_tree_but_not_in_a_nested_one(ringfence, tmp_path):
+    for folder in (".git", "src/deep", "nested/.git"):
+        (tmp_path / folder).mkdir(parents=True)
+    ringfence("init")
+    assert (switches(tmp_path / "src/deep"), switches(tmp_path / "nested")) == ((True,) * 3, (False,) * 3)
+    os.remove(record_file(str(tmp_path)))
+    assert switches(tmp_path / "src/deep") == (False,) * 3

@@ -1,0 +1,83 @@
+"""`ringfence log`, `undo` and `rollback`."""
+
+import io
+import json
+
+import pytest
+
+from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
+
+
+@pytest.fixture
+def repo(ringfence, tmp_path, scratch_home, user_settings, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    (scratch_home / ".gitconfig").write_text(IDENTITY)
+    user_settings(todo=False, readme=False)
+    repo = Folder(tmp_path.resolve())
+    repo.commit({"a.txt": "0"}, "first")
+    for number in (1, 2):
+        Agent(repo).task(f"printf {number} > a.txt; touch $'new\\e{number}'", prompt=f"task \x1b[2J{number}")
+    return repo
+
+
+@pytest.fixture
+def typing(monkeypatch):
+    return lambda text: monkeypatch.setattr("sys.stdin", io.StringIO(text))
+
+
+def test_the_log_lists_tasks_and_rollbacks_with_their_files(ringfence, repo):
+    ringfence("rollback", "1", "--yes")
+    entries = json.loads(ringfence("log", "--json")[1])
+    assert [(entry["id"], entry["kind"]) for entry in entries] == [(3, "rollback"), (2, "task"), (1, "task")]
+    assert [(file["path"], file["action"]) for file in entries[0]["files"]] == [
+        ("a.txt", "modified"),
+        ("new\x1b2", "deleted"),
+    ]
+    assert entries[1]["commit"] == repo.head()
+    text = ringfence("log", "-n", "2")[1]
+    assert ("\x1b" in text, text.count("modified a.txt")) == (False, 2)
+
+
+def test_an_empty_log(ringfence):
+    assert ringfence("log", "--json")[:2] == (0, "[]\n")
+    assert "nothing to undo" in ringfence("undo")[2]
+    assert "no commit or task" in ringfence("rollback")[2]
+
+
+def test_picking_and_confirming(ringfence, repo, typing):
+    typing("3\ny\n")
+    status, out, _ = ringfence("rollback")
+    assert (status, (repo / "a.txt").read_text()) == (0, "0")
+    assert "ringfence undo 3" in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("command", [("undo",), ("rollback", "HEAD~")])
+@pytest.mark.parametrize(
+    ("options", "typed", "status"), [(["--dry-run"], "y\n", 0), ([], "n\n", 1), ([], "", 2)]
+)
+def test_nothing_changes_without_a_yes(ringfence, repo, typing, command, options, typed, status):
+    typing(typed)
+    result = ringfence(*command, *options)
+    assert (result[0], "restore  a.txt" in result[1], repo.status(), len(repo.entries())) == (
+        status,
+        True,
+        [],
+        2,
+    )
+
+
+@pytest.mark.parametrize("ref", ["9", "nothing", "HEAD~9", "HEAD:a.txt", "HEAD~..HEAD", "", "^HEAD"])
+def test_a_bad_ref_is_named(ringfence, repo, ref):
+    status, _, errors = ringfence("rollback", ref, "--yes")
+    assert (status, "ringfence log" in errors, repo.status()) == (2, True, [])
+
+
+def test_undo_finds_a_task_that_never_got_its_stop(ringfence, repo):
+    repo.write({"mine": "work"})
+    agent = Agent(repo, host="claude")
+    agent.announce("rm mine a.txt")
+    agent.execute("rm mine a.txt")
+    assert ringfence("undo", "--yes")[0] == 0
+    agent.prompt()
+    assert ((repo / "mine").read_text(), repo.status(), len(repo.subjects())) == ("work", ["?? mine"], 3)
