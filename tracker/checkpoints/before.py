@@ -64,6 +64,8 @@ class Preparation:
         self._owners = repositories.Owners()
         self._listings: dict[Place, Listing] = {}
         self._asked_git: set[Place] = set()
+        # The work trees whose status is known in all the places that were listed.
+        self._surveyed: set[str] = set()
 
     def list_files(self) -> None:
         watch, deadline = self.watch, time.monotonic() + SAVING_SECONDS
@@ -173,14 +175,17 @@ class Preparation:
     def _refer_to_git(self, place: Place) -> None:
         """Takes git's blob for the copy of each file that is committed as it is."""
         listed, files, start = self._listings[place].states, self.watch.files, place.start
-        top = self._owners[start if look(start).kind == FOLDER else os.path.dirname(start)]
+        top = self._top_of(place)
         if top is None or place in self._asked_git or os.path.join(top, ".git") in listed:
             return
         self._asked_git.add(place)
         try:
-            if not self._git_sees(start):
+            is_in_scope = top in self.watch.trees and is_within(start, self.watch.trees[top].scope)
+            if not is_in_scope and top not in self._surveyed:
+                starts = {each.start for each in self._listings if self._top_of(each) == top}
                 self._statuses.setdefault(top, Status({}, set(), [], []))
-                self._statuses[top].dirty.update(status_of(top, [start], STATUS_SECONDS).dirty)
+                self._statuses[top].dirty.update(status_of(top, starts, STATUS_SECONDS).dirty)
+                self._surveyed.add(top)
             blobs = indexed_blobs(top, start)
         except GitError:
             return
@@ -188,6 +193,10 @@ class Preparation:
             is_clean = path not in self._statuses[top].dirty and self._owners.of(path) == top
             if is_clean and path in listed and files[path].kind == FILE and not files[path].copy:
                 files[path] = files[path]._replace(blob=blob)
+
+    def _top_of(self, place: Place) -> str | None:
+        start = place.start
+        return self._owners[start if look(start).kind == FOLDER else os.path.dirname(start)]
 
     def _without_output(self, paths: list[str]) -> list[str]:
         top = self._owners[self.watch.root]

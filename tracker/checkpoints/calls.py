@@ -6,9 +6,7 @@ import time
 
 from guard import Finding, Report
 from guard.rules import RULES
-from tracker.checkpoints.after import changes_of
 from tracker.checkpoints.before import Loss, Preparation
-from tracker.checkpoints.claims import Claims
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.forecast import forecast_of
 from tracker.checkpoints.repositories import nested_in
@@ -75,6 +73,9 @@ def cancel(session: Session, call: ToolCall) -> None:
 
 
 def result_of(task: Task, watch: Watch, *, is_unsure: bool = False) -> Result:
+    from tracker.checkpoints.after import changes_of
+    from tracker.checkpoints.claims import Claims
+
     with Saver() as saver:
         changes = changes_of(watch, saver, Claims(task, watch.started))
     for path, change in changes.items():

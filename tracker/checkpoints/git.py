@@ -7,11 +7,13 @@ on the user's commit hooks.
 from __future__ import annotations
 
 import os
-import signal
-import subprocess
 from collections.abc import Iterable, Mapping
 
 from grammar.errors import RingfenceError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.checkpoints.process import Process
 
 # These would turn a command on another repository, or change what its arguments mean.
 INHERITED = frozenset(
@@ -35,12 +37,18 @@ def run(
     seconds: float = 60,
     fine: tuple[int, ...] = (0,),
     variables: Mapping[str, str] | None = None,
-    output: int = subprocess.PIPE,
+    output: int | None = None,
 ) -> bytes:
     """Returns what it printed. With a file as `output`, git can finish even if this process is killed."""
+    # Most calls that write need no git, and a hook pays for each import.
+    import subprocess
+
+    from tracker.checkpoints.process import Process
+
+    output = subprocess.PIPE if output is None else output
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     try:
-        process = subprocess.Popen(
+        process = Process(
             ["git", "--no-optional-locks", "-C", top, *arguments],
             stdin=subprocess.PIPE,
             stdout=output,
@@ -79,8 +87,11 @@ def last_words(printed: bytes) -> str:
     return " / ".join(lines[-3:])[-400:]
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: Process) -> None:
     """Politely, so that git removes its locks, and with the hooks that it has started."""
+    import signal
+    import subprocess
+
     if hasattr(os, "killpg"):
         os.killpg(process.pid, signal.SIGTERM)
     else:
