@@ -1,0 +1,48 @@
+"""Made-up repositories for an agent to work in."""
+
+from __future__ import annotations
+
+import itertools
+import subprocess
+import time
+from pathlib import Path
+
+_LINES = 30
+
+
+class Repository:
+    """One packed commit of `size` files, at most 25 to a folder, and a fresh index."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        self.path = path
+        self._names = [f"src/part{n // 625}/unit{n // 25 % 25}/file{n}.py" for n in range(size)]
+        self._numbers = itertools.count()
+        path.mkdir()
+        self.git("init", "--quiet", "--initial-branch=main")
+        stream = ["commit refs/heads/main\ncommitter One <one@example.com> 0 +0000\ndata 5\nfirst\n"]
+        for name in self._names:
+            content = f"# {name}\n" * _LINES
+            stream.append(f"M 100644 inline {name}\ndata {len(content)}\n{content}\n")
+        self.git("fast-import", "--quiet", given="".join(stream))
+        self.git("read-tree", "-u", "--reset", "HEAD")
+        # git reads a file again for as long as it is no older than the index.
+        time.sleep(1.1)
+        self.git("update-index", "--refresh", "--force-write-index")
+
+    def git(self, *arguments: str, given: str = "") -> str:
+        return subprocess.check_output(["git", "-C", self.path, *arguments], input=given, text=True)
+
+    def next_files(self) -> list[str]:
+        """A small task's: two that exist, and a new one."""
+        return [self._names[0], self._names[-1], f"src/added/file{next(self._numbers)}.py"]
+
+    def edit(self, *names: str) -> None:
+        for name in names:
+            (self.path / name).parent.mkdir(exist_ok=True)
+            with (self.path / name).open("a") as file:
+                file.write(f"value = {next(self._numbers)}\n")
+
+    def require_committed(self, prompt: str, names: list[str]) -> None:
+        subject, _, *files = self.git("show", "--name-only", "--format=%s").splitlines()
+        if subject != prompt or not set(names) <= set(files):
+            raise SystemExit(f"Error: the task `{prompt}` was not committed")
