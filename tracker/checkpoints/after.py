@@ -109,6 +109,7 @@ class _Comparison:
         self._dirty |= dirty
         self._ignored |= status.ignored
         has_moved = tree is None or repositories.head_of(top) != tree.head
+        has_moved |= tree is not None and repositories.reflog_size(top) != tree.reflog_size
         bases = self._follow_head(top, tree) if tree and has_moved else {}
         if tree:
             self._follow_stash(top, tree)
