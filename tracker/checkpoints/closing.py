@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable
-from itertools import pairwise
+from collections.abc import Collection
 
-from tracker import events, owners
+from tracker import events
 from tracker.checkpoints import log, notes, turns
 from tracker.checkpoints.calls import result_of
-from tracker.checkpoints.copies import is_same
+from tracker.checkpoints.leftovers import clear_leftovers
 from tracker.checkpoints.log import Entry
+from tracker.checkpoints.merging import merged
 from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.publishing import publish
 from tracker.checkpoints.retention import prune_if_due
-from tracker.checkpoints.states import AGENT, CARRIED, UNKNOWN, Change
-from tracker.checkpoints.tasks import Result, Task, open_tasks
+from tracker.checkpoints.tasks import Task, open_tasks
+from tracker.checkpoints.writing import clear_draft
 from tracker.events import Event, Session
 from tracker.locks import locked
 from tracker.sessions import key_of
@@ -37,6 +37,8 @@ def close_own(session: Session, event: Event) -> list[str]:
 
 def close_abandoned(session: Session) -> list[str]:
     """The session's own task, and those in this project whose host has ended or has begun this session."""
+    from tracker import owners
+
     project, notices = Project.for_root(session.root), []
     for task in open_tasks():
         owner = task.record.get("owner") or []
@@ -49,6 +51,7 @@ def close_abandoned(session: Session) -> list[str]:
 
 def list_open_tasks(project: Project) -> None:
     """Puts what the open tasks have done so far in the log, and leaves them open."""
+    clear_leftovers(project)
     for task in _tasks_in(project):
         with locked(task.project.path(), _LOCK_SECONDS):
             if _is_open(task):
@@ -83,12 +86,12 @@ def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
             return []
         # What an attempt that was cut short had decided still holds.
         decided = task.note("entry").get("ending") or [state, mark, is_late]
-        state, mark, is_late = decided
-        entry = _record(task, state, mark, is_late=is_late)
+        state, mark, was_late = decided
+        entry = _record(task, state, mark, is_late=was_late)
         notes.put_back(task.project)
         notices: list[str] = []
         if entry is not None:
-            published, notices = publish(task, entry, is_late=is_late)
+            published, notices = publish(task, entry, is_late=is_late or was_late)
             if published != entry:
                 log.write_entry(task.project, published, durable=False)
         task.remove()
@@ -104,13 +107,16 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
     """Writes the task's entry, or writes it again. None if the task has changed nothing."""
     results = list(task.results())
     note = task.note("entry")
+    if "ending" in note:
+        # A close that was cut short may have been writing the notes.
+        clear_draft(task.project.root)
     for name, watch in task.watches().items():
         is_unsure = not watch.background and (is_late or not watch.forecast.opaque)
         results.append(result := result_of(task, watch, is_unsure=is_unsure))
         if state != log.OPEN:
             task.add_result(result)
             task.drop(name)
-    changes = _merged(results)
+    changes, overwritten = merged(results)
     if not changes:
         if note:
             log.remove_entry(task.project, note["id"])
@@ -125,29 +131,7 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
         task.keep("entry", {"id": number})
     record = task.record
     entry = Entry(number, log.TASK, state, record["started"], time.time(), task.project.root, prompt, changes)
-    entry = entry._replace(
-        host=record["host"], session=record["session"], start_mark=start_mark, end_mark=mark
-    )
+    entry = entry._replace(host=record["host"], session=record["session"], overwritten=overwritten)
+    entry = entry._replace(start_mark=start_mark, end_mark=mark)
     log.write_entry(task.project, entry)
     return entry
-
-
-def _merged(results: Iterable[Result]) -> dict[str, Change]:
-    """Each path's first state and its last, where those differ."""
-    history: dict[str, list[tuple[Result, Change]]] = {}
-    for result in sorted(results, key=lambda result: result.ended):
-        for path, change in result.changes.items():
-            if path in history or change.by != CARRIED:
-                history.setdefault(path, []).append((result, change))
-    merged = {}
-    for path, steps in sorted(history.items()):
-        first = min(steps, key=lambda step: step[0].started)[1]
-        if first.before == UNKNOWN or not is_same(first.before, steps[-1][1].after):
-            authors = [change.by for _, change in steps if change.by != CARRIED]
-            is_mixed = any(
-                later.started > earlier.ended and new.by == AGENT and not is_same(old.after, new.before)
-                for (earlier, old), (later, new) in pairwise(steps)
-            )
-            by = AGENT if AGENT in authors else authors[0]
-            merged[path] = Change(first.before, steps[-1][1].after, first.within, by, is_mixed)
-    return merged

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 
+from grammar.errors import RingfenceError
 from tracker.checkpoints import git
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.paths import joined, relative
@@ -23,8 +24,19 @@ def with_copies(states: dict[str, State]) -> dict[str, State]:
             groups.setdefault(top, {})[path] = state
     exported = dict(states)
     for top, group in groups.items():
-        exported |= _export(top, group)
+        try:
+            exported |= _export(top, _still_in_git(top, group))
+        except (OSError, git.GitError) as error:
+            raise RingfenceError(
+                f"Nothing was changed, since git's files could not be fetched: {error}"
+            ) from error
     return exported
+
+
+def _still_in_git(top: str, states: dict[str, State]) -> dict[str, State]:
+    asked = "".join(f"{state.blob}\n" for state in states.values()).encode()
+    found = set(git.run(top, "cat-file", "--batch-check=%(objectname)", given=asked).decode().splitlines())
+    return {path: state for path, state in states.items() if state.blob in found}
 
 
 def _export(top: str, states: dict[str, State]) -> dict[str, State]:
@@ -36,7 +48,8 @@ def _export(top: str, states: dict[str, State]) -> dict[str, State]:
             top, *_APART, "update-index", "-z", "--index-info", given=git.as_input(lines), variables=variables
         )
         checkout = ("checkout-index", "--all", f"--prefix={files}/")
-        git.run(top, *_APART, *checkout, variables=variables, seconds=3600, fine=(0, 1))
+        # A failure of any kind ends it all: on a full disk, git leaves files that are cut short.
+        git.run(top, *_APART, *checkout, variables=variables, seconds=3600)
         exported = {}
         for path, state in states.items():
             made = saver.save(joined(files, relative(path, top)))
@@ -44,6 +57,8 @@ def _export(top: str, states: dict[str, State]) -> dict[str, State]:
                 exported[path] = made
             elif made.copy:
                 exported[path] = State(FILE, _mode(state, made, look(path)), made.copy)
+        if saver.failures:
+            raise OSError(min(saver.failures.values()))
     return exported
 
 

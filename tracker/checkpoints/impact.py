@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from guard.display import printable
+from tracker.checkpoints.copies import path_of
+from tracker.checkpoints.log import Entry
 from tracker.checkpoints.paths import shown
 from tracker.checkpoints.plans import Plan
-from tracker.checkpoints.states import FOLDER
+from tracker.checkpoints.states import FOLDER, State
 
 
 def describe(plan: Plan, limit: int | None = 20) -> list[str]:
@@ -29,3 +31,17 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     if steps:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
     return [printable(line) for line in lines]
+
+
+def overwritten_lines(entry: Entry, root: str) -> list[str]:
+    """Where the versions are that neither the start of the task nor its end has."""
+    return [
+        printable(f"{shown(path, root)} was edited during the task. That version is {whereabouts(state)}")
+        for path, state in entry.overwritten
+    ]
+
+
+def whereabouts(state: State) -> str:
+    if state.copy:
+        return path_of(state.copy)
+    return f"git's blob {state.blob}" if state.blob else f"a link to {state.target}"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.checkpoints.copies import renew
 from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import Change
+from tracker.checkpoints.states import Change, State
 from tracker.storage import read_record
 
 TASK = "task"
@@ -29,6 +29,7 @@ class Entry(NamedTuple):
 
     `prompt` is, for the latter two, what they did. `commits` has each work tree's new commit and its parent.
     `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
+    `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
     """
 
     id: int
@@ -46,6 +47,7 @@ class Entry(NamedTuple):
     commit: str | None = None
     commits: tuple[tuple[str, str, str], ...] = ()
     not_committed: tuple[str, ...] = ()
+    overwritten: tuple[tuple[str, State], ...] = ()
 
     @property
     def subject(self) -> str:
@@ -111,13 +113,15 @@ def new_id(project: Project) -> int:
 
 
 def write_entry(project: Project, entry: Entry, *, durable: bool = True) -> None:
-    for change in entry.changes.values():
-        for digest in filter(None, (change.before.copy, change.after.copy)):
-            renew(digest)
-    changes = {path: change.to_record() for path, change in entry.changes.items()}
-    project.write(
-        os.path.join("log", f"{entry.id}.json"), entry._asdict() | {"changes": changes}, durable=durable
-    )
+    states = [state for change in entry.changes.values() for state in (change.before, change.after)]
+    for state in (*states, *(state for _, state in entry.overwritten)):
+        if state.copy:
+            renew(state.copy)
+    record = entry._asdict() | {
+        "changes": {path: change.to_record() for path, change in entry.changes.items()},
+        "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
+    }
+    project.write(os.path.join("log", f"{entry.id}.json"), record, durable=durable)
 
 
 def remove_entry(project: Project, number: int) -> None:
@@ -127,13 +131,17 @@ def remove_entry(project: Project, number: int) -> None:
 
 
 def _read(project: Project, number: int) -> Entry | None:
-    record: dict[str, Any] = read_record(_path(project, number), changes=dict, prompt=str, time=float) or {}
+    record = read_record(_path(project, number), id=int, root=str, changes=dict, prompt=str, time=float)
+    if record is None or record["id"] != number or not all(map(os.path.isabs, record["changes"])):
+        return None
     try:
+        overwritten = tuple((path, State.from_record(state)) for path, state in record.get("overwritten", ()))
+        record["overwritten"] = overwritten
         fields = {name: record[name] for name in Entry._fields}
         fields["changes"] = {path: Change.from_record(change) for path, change in record["changes"].items()}
         fields["commits"] = tuple(map(tuple, record["commits"]))
         fields["not_committed"] = tuple(record["not_committed"])
-    except (KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, ValueError, AttributeError):
         return None
     return Entry(**fields)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tracker.checkpoints.copies import is_sound, is_still
 from tracker.checkpoints.exporting import with_copies
 from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import shown
+from tracker.checkpoints.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, State, look
 from tracker.checkpoints.writing import DRAFT
@@ -69,6 +69,13 @@ def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tu
             del steps[path]
             kind = "a symbolic link" if look(blocker).kind == LINK else "no folder"
             faults[path] = f"{shown(blocker, root)} is now {kind}"
+    for path in sorted(steps):
+        folder = nearest_folder(blockers.of(path) or path)
+        is_mode_only = steps[path].now.kind == steps[path].wanted.kind == FOLDER
+        if not (is_mode_only or folder in steps or os.access(folder, os.W_OK)):
+            del steps[path]
+            faults[path] = f"the folder {shown(folder, root)} is read-only"
+    steps |= _emptied_folders(steps)
     return list(steps.values()), [f"{shown(path, root)}: {fault}" for path, fault in sorted(faults.items())]
 
 
@@ -87,6 +94,24 @@ def _fault_in(wanted: State, now: State) -> str | None:
     if wanted.kind == FILE and not is_sound(wanted.copy):
         return "its copy is missing from the store, or damaged"
     return None
+
+
+def _emptied_folders(steps: dict[str, Step]) -> dict[str, Step]:
+    """Those with a mode of their own get a step, or the way back would make a private folder public."""
+    needed = {folder for path, step in steps.items() if step.wanted != ABSENT for folder in ancestors(path)}
+    withins = {
+        folder: step.within
+        for step in steps.values()
+        for folder in ancestors(step.path)
+        if folder not in steps and folder not in needed
+        if folder != step.within and is_within(folder, step.within)
+    }
+    return {
+        folder: Step(folder, now, ABSENT, within)
+        for folder, within in withins.items()
+        if (now := look(folder)).kind == FOLDER and now.mode != look(within).mode
+        if _will_be_empty(folder, steps) and os.access(os.path.dirname(folder), os.W_OK)
+    }
 
 
 def _will_be_empty(folder: str, steps: dict[str, Step]) -> bool:

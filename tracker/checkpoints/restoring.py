@@ -9,11 +9,12 @@ from grammar.errors import RingfenceError
 from tracker.checkpoints import log
 from tracker.checkpoints.closing import abort_tasks_on
 from tracker.checkpoints.copies import Saver, is_still
+from tracker.checkpoints.leftovers import note_writing, note_written
 from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import ancestors, is_within, nearest_folder, shown
+from tracker.checkpoints.paths import nearest_folder, shown
 from tracker.checkpoints.plans import Plan, Step
 from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, Blockers, Change, State, look
-from tracker.checkpoints.writing import clear_draft, put
+from tracker.checkpoints.writing import clear_draft, put, remove_empty_parents
 from tracker.locks import locked
 
 
@@ -38,6 +39,7 @@ def carry_out(plan: Plan, partial: bool = False) -> Entry | None:
             raise RingfenceError(
                 f"The {plan.kind} stopped part way: {error}. Nothing is lost: {back}."
             ) from error
+        note_written(plan.project)
     return entry
 
 
@@ -57,6 +59,7 @@ def _prepare(plan: Plan) -> Entry:
     abort_tasks_on(project, changes)
     number = log.new_id(project)
     entry = Entry(number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes)
+    note_writing(project, number)
     log.write_entry(project, entry)
     return entry
 
@@ -65,8 +68,9 @@ def _apply(steps: list[Step], changes: dict[str, Change]) -> None:
     steps = sorted(steps)
     folders = {step.path for step in steps if step.wanted.kind == FOLDER}
     for step in steps:
-        if changes[step.path].before.kind == FOLDER and step.path in folders:
-            os.chmod(step.path, step.wanted.mode | 0o700)
+        saved = changes[step.path].before
+        if saved.kind == FOLDER and ~saved.mode & 0o700:
+            _set_mode(step.path, saved.mode | 0o700)
     for step in reversed(steps):
         saved = changes[step.path].before
         if saved != ABSENT and (step.wanted == ABSENT or (saved.kind == FOLDER) != (step.path in folders)):
@@ -76,9 +80,9 @@ def _apply(steps: list[Step], changes: dict[str, Change]) -> None:
             _make(step, changes[step.path].before)
     for step in reversed(steps):
         if step.path in folders:
-            os.chmod(step.path, step.wanted.mode)
+            _set_mode(step.path, step.wanted.mode)
         elif step.wanted == ABSENT:
-            _remove_empty_parents(step, folders)
+            remove_empty_parents(step.path, step.within, folders)
 
 
 def _remove(path: str, saved: State) -> None:
@@ -95,7 +99,8 @@ def _remove(path: str, saved: State) -> None:
 def _make(step: Step, saved: State) -> None:
     _check_way(step.path)
     if step.wanted.kind == FOLDER:
-        os.makedirs(step.path, exist_ok=True)
+        # A private folder is private before its files arrive.
+        os.makedirs(step.path, step.wanted.mode | 0o700, exist_ok=True)
         return
     os.makedirs(os.path.dirname(step.path), exist_ok=True)
     if look(step.path) != ABSENT:
@@ -103,19 +108,10 @@ def _make(step: Step, saved: State) -> None:
     put(step.path, step.wanted)
 
 
-def _remove_empty_parents(step: Step, kept: set[str]) -> None:
-    if Blockers().of(step.path):
-        return
-    for folder in ancestors(step.path):
-        if folder in kept or folder == step.within or not is_within(folder, step.within):
-            return
-        try:
-            clear_draft(folder)
-            os.rmdir(folder)
-        except FileNotFoundError:
-            continue
-        except OSError:
-            return
+def _set_mode(folder: str, mode: int) -> None:
+    if Blockers().look(folder).kind != FOLDER:
+        raise RingfenceError(f"{folder} has just become a link or a file")
+    os.chmod(folder, mode)
 
 
 def _check_way(path: str) -> None:

@@ -68,11 +68,16 @@ class Task:
 
     def keep(self, name: str, record: dict[str, Any]) -> None:
         make_state_folder("checkpoints", "tasks", self.key)
+        self._open()
+        write_record(self._path(f"{name}.json"), record, durable=False)
+        # The task before may have been closed meanwhile.
+        self._open()
+
+    def _open(self) -> None:
         if Task.find(self.key) is None:
             from tracker.owners import own_host
 
             write_record(self._path("task.json"), self.record | {"owner": own_host()}, durable=False)
-        write_record(self._path(f"{name}.json"), record, durable=False)
 
     def drop(self, name: str) -> None:
         try:
@@ -115,7 +120,9 @@ class Task:
             return
         for name in (*record["names"], "entry", "nested", "closed"):
             self.drop(name)
-        if not any(name.startswith(("call-", "result-")) for name in os.listdir(self._path())):
+        # The draft of a hook that was killed does not keep the task open.
+        records = (name for name in os.listdir(self._path()) if name.endswith(".json"))
+        if not any(name.startswith(("call-", "result-")) for name in records):
             self.drop("task")
             try:
                 os.rmdir(self._path())

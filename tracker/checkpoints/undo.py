@@ -6,6 +6,7 @@ from grammar.errors import RingfenceError
 from tracker.checkpoints import log
 from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.copies import Saver
+from tracker.checkpoints.impact import overwritten_lines
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.plans import Plan, listing, steps_to
 from tracker.checkpoints.project import Project
@@ -28,6 +29,9 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
         warnings.append(f"Changed again since: {listing(later, project.root)}. Those changes go too.")
     if shared:
         warnings.append(f"May hold edits that were not the agent's: {listing(shared, project.root)}.")
+    warnings += overwritten_lines(entry, project.root)
+    if entry.state == log.INTERRUPTED:
+        warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
     if entry.state == log.OPEN:
         warnings.append("This task has not ended. If the agent is still at work, stop it first.")
     title = f"Undo {entry.kind} {entry.id}: {entry.subject}".removesuffix(": ")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from grammar.errors import RingfenceError
 from tracker.checkpoints.copies import open_file, path_of, write_copy
-from tracker.checkpoints.states import FILE, LINK, State
+from tracker.checkpoints.paths import ancestors, is_within
+from tracker.checkpoints.states import FILE, LINK, Blockers, State
 
 # Always this name, so that the next attempt clears away what a killed one has left.
 DRAFT = ".ringfence-draft"
@@ -37,6 +38,21 @@ def put_bytes(path: str, content: bytes, old: State) -> None:
 def clear_draft(folder: str) -> None:
     if os.path.lexists(draft := os.path.join(folder, DRAFT)):
         os.unlink(draft)
+
+
+def remove_empty_parents(path: str, within: str, kept: Container[str] = ()) -> None:
+    if Blockers().of(path):
+        return
+    for folder in ancestors(path):
+        if folder in kept or folder == within or not is_within(folder, within):
+            return
+        try:
+            clear_draft(folder)
+            os.rmdir(folder)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            return
 
 
 @contextmanager

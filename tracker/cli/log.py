@@ -13,6 +13,7 @@ from guard.cli.console import complain, say
 from guard.display import printable
 from tracker.checkpoints import log as entries
 from tracker.checkpoints.closing import project_around
+from tracker.checkpoints.impact import overwritten_lines, whereabouts
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.paths import shown
 from tracker.checkpoints.states import FOLDER, Change
@@ -51,6 +52,7 @@ def _lines(entry: Entry, root: str) -> list[str]:
         lines.append(f"     {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}")
     if len(entry.changes) > _MAX_FILES:
         lines.append(f"     and {len(entry.changes) - _MAX_FILES} more")
+    lines += [f"   {line}" for line in overwritten_lines(entry, root)]
     return lines + [f"   Not committed: {reason}" for reason in entry.not_committed]
 
 
@@ -66,6 +68,9 @@ def _document(entry: Entry) -> dict[str, Any]:
         "prompt": entry.prompt,
         "commit": entry.commit,
         "not_committed": entry.not_committed,
+        "overwritten": [
+            {"path": shown(path, entry.root), "kept": whereabouts(state)} for path, state in entry.overwritten
+        ],
         "files": [
             {
                 "path": shown(path, entry.root),

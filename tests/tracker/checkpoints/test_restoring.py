@@ -1,0 +1,204 @@
+"""What undo and rollback write, and what they refuse to."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from grammar.errors import RingfenceError
+from tests.tracker.checkpoints.workspace import Folder
+from tracker.checkpoints import copies, log
+from tracker.checkpoints.restoring import carry_out
+from tracker.checkpoints.rollback import plan_rollback
+from tracker.checkpoints.undo import plan_undo
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda copy: copy.write_text("SECRET")])
+def test_a_missing_or_damaged_copy_is_an_error_and_deletes_nothing(repo, agent, harm):
+    repo.write({".env": "secret"})
+    agent.task("echo x > .env; echo x > made")
+    harm(Path(copies.path_of(repo.entries()[0].changes[str(repo / ".env")].before.copy)))
+    tree = repo.tree()
+    with pytest.raises(RingfenceError, match=r"\.env: its copy is missing"):
+        repo.undo()
+    assert repo.tree() == tree
+    carry_out(plan_undo(repo.project), partial=True)
+    assert repo.tree() == {name: each for name, each in tree.items() if name != "made"}
+
+
+def test_a_blob_that_git_has_lost_stops_only_its_own_file(repo, agent):
+    blob = repo.git("rev-parse", "HEAD:a.txt")
+    agent.task("echo x > a.txt; echo x > b.txt", hidden=True)
+    (repo / f".git/objects/{blob[:2]}/{blob[2:]}").unlink()
+    plan = plan_undo(repo.project)
+    assert plan.obstacles == ["a.txt: git no longer has its content"]
+    assert [step.path for step in plan.steps] == [str(repo / "b.txt")]
+
+
+def test_a_link_in_a_files_place_is_replaced_and_not_followed(repo, agent, tmp_path):
+    outside = Folder(tmp_path / "outside")
+    outside.write({"file": "theirs"})
+    agent.task("echo x > a.txt")
+    agent.execute(f"ln -sf {outside / 'file'} a.txt")
+    repo.undo()
+    assert ((outside / "file").read_text(), repo.tree()["a.txt"][0]) == ("theirs", b"a\n")
+    repo.undo()
+    assert repo.tree()["a.txt"] == str(outside / "file")
+
+
+@pytest.mark.parametrize("is_planned_first", [False, True])
+@pytest.mark.parametrize("plan_for", [plan_undo, lambda project: plan_rollback(project, "HEAD~")])
+def test_nothing_is_written_through_a_linked_parent(repo, agent, tmp_path, plan_for, is_planned_first):
+    outside = Folder(tmp_path / "outside")
+    outside.write({"c.txt": "theirs", "made": "x\n"})
+    theirs = outside.tree()
+    agent.task("echo x > src/c.txt; echo x > src/made")
+    plan = plan_for(repo.project) if is_planned_first else None
+    agent.execute(f"rm -r src; ln -s {outside.path} src")
+    with pytest.raises(RingfenceError, match="link"):
+        carry_out(plan or plan_for(repo.project))
+    assert outside.tree() == theirs
+
+
+def test_hand_edits_are_named_first_and_saved(repo, agent):
+    original = repo.tree()
+    agent.task("echo x > a.txt; echo x > b.txt")
+    repo.write({"a.txt": "by hand"})
+    plan = plan_undo(repo.project)
+    assert plan.warnings == ["Changed again since: a.txt. Those changes go too."]
+    repo.write({"b.txt": "while the question was open"})
+    edited = repo.tree()
+    carry_out(plan)
+    assert repo.tree() == original
+    repo.undo()
+    assert repo.tree() == edited
+
+
+def test_an_edit_between_two_of_the_agents_can_be_found(repo, agent):
+    agent.write("a.txt", "first")
+    repo.write({"a.txt": "by hand"})
+    agent.write("a.txt", "second")
+    agent.settle()
+    [warning] = [each for each in plan_undo(repo.project).warnings if "edited during the task" in each]
+    assert Path(warning.rpartition(" is ")[2]).read_text() == "by hand"
+
+
+def test_an_edit_to_a_file_that_the_task_made_and_removed_comes_back(repo, agent):
+    agent.write("draft", "the agent's")
+    repo.write({"draft": "by hand"})
+    agent.shell("rm draft")
+    agent.settle()
+    repo.undo()
+    assert (repo / "draft").read_text() == "by hand"
+
+
+def test_with_no_commits_and_no_repository(plain, agent, user_settings):
+    user_settings(autoCommit=False, todo=False, readme=False)
+    plain.write({"old": "mine"})
+    trees = [plain.tree()]
+    for command in ("echo 1 > one", "rm old; echo 2 >> one", "mkdir d; ln -s ../one d/link; chmod 700 one"):
+        agent.task(command)
+        trees.append(plain.tree())
+    for number in (1, 3, 2, 1):
+        plain.rollback(number)
+        assert plain.tree() == trees[number]
+    plain.undo(1)
+    assert (plain.tree(), os.listdir(plain.path)) == (trees[0], ["old"])
+
+
+def test_back_and_forward_and_the_next_task_commits_none_of_it(repo, agent):
+    agent.task("echo x > a.txt; rm b.txt; echo x > made")
+    latest = repo.tree()
+    repo.rollback("HEAD~")
+    repo.rollback("HEAD")
+    assert (repo.tree(), repo.status()) == (latest, [])
+    repo.rollback("HEAD~")
+    agent.task("echo x > next", hidden=True)
+    assert (repo.committed(), repo.status()) == (["next"], [" D made", " M a.txt", "?? b.txt"])
+
+
+def test_line_ends_and_filters_are_those_of_a_checkout(repo, agent):
+    for name, value in {"smudge": "tr a-z A-Z", "clean": "tr A-Z a-z"}.items():
+        repo.git("config", f"filter.loud.{name}", value)
+    repo.git("config", "core.autocrlf", "true")
+    repo.commit({".gitattributes": "loud filter=loud -text\r\n", "loud": "LOUD\n", "dos": "1\r\n2\r\n"})
+    original = repo.tree()
+    agent.task("echo X > loud; echo x > dos", hidden=True)
+    repo.undo()
+    assert repo.tree() == original
+    repo.undo()
+    repo.rollback("HEAD~")
+    assert repo.tree() == original
+
+
+def test_a_moved_file_that_was_too_large_to_save_is_moved_back(repo, agent, monkeypatch):
+    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 100)
+    repo.write({"big.log": "x" * 1000})
+    original = repo.tree()
+    agent.task("mv big.log moved.log")
+    assert not repo.entries()[0].changes[str(repo / "big.log")].before.is_saved
+    repo.undo()
+    assert repo.tree() == original
+
+
+def test_a_private_folder_comes_back_private(repo, agent):
+    agent.task("mkdir keys; echo x > keys/one")
+    (repo / "keys").chmod(0o700)
+    repo.rollback("HEAD~")
+    assert not (repo / "keys").exists()
+    repo.undo()
+    assert (repo / "keys").stat().st_mode & 0o777 == 0o700
+
+
+def undo_as_a_user(repo, request):
+    """Root may write to any folder, but not from within a user namespace."""
+    prefix = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if prefix and (not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode):
+        pytest.skip("root cannot give up its rights here")
+    command = [*prefix, sys.executable, "-c", "from tracker.cli.main import main; main(['undo', '--yes'])"]
+    environment = os.environ | {"PYTHONPATH": str(request.config.rootpath)}
+    return subprocess.run(command, cwd=repo.path, env=environment, capture_output=True, text=True)
+
+
+def test_a_read_only_folder_of_the_agents_goes_and_comes_back(repo, agent, request):
+    original = repo.tree()
+    agent.task("mkdir made; echo x > made/x; chmod 555 made")
+    assert (undo_as_a_user(repo, request).stderr, repo.tree()) == ("", original)
+    assert undo_as_a_user(repo, request).stderr == ""
+    assert ((repo / "made").stat().st_mode & 0o777, (repo / "made/x").read_text()) == (0o555, "x\n")
+
+
+def test_a_read_only_folder_of_the_users_is_named_before_anything_changes(repo, agent, request):
+    agent.task("echo x > a.txt; echo x > src/c.txt")
+    (repo / "src").chmod(0o555)
+    tree, done = repo.tree(), undo_as_a_user(repo, request)
+    assert "the folder src is read-only" in done.stdout
+    assert (bool(done.returncode), repo.tree()) == (True, tree)
+
+
+@pytest.mark.parametrize("old, new", [("{", "["), ('"before"', '"other"'), ('"id": 2', '"id": "2"')])
+def test_a_damaged_entry_is_not_passed_over(repo, agent, old, new):
+    agent.task("echo x > a.txt")
+    agent.task("echo x > b.txt")
+    path = Path(repo.project.path("log", "2.json"))
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(RingfenceError, match="Entry 2 is damaged"):
+        repo.undo()
+    assert repo.status() == []
+    repo.undo(1)
+    assert repo.status() == [" M a.txt"]
+
+
+def test_a_task_with_no_stop_is_undone_and_never_committed(repo, agent):
+    repo.write({".env": "secret"})
+    original = repo.tree()
+    agent.announce("rm .env; echo x > a.txt")
+    agent.execute("rm .env; echo x > a.txt")
+    assert "has not ended" in plan_undo(repo.project).warnings[-1]
+    repo.undo()
+    agent.prompt()
+    assert (repo.tree(), repo.subjects()) == (original, ["first"])
+    assert [entry.state for entry in repo.entries()] == [log.DONE, log.ABORTED]
