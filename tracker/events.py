@@ -60,7 +60,8 @@ class ToolCall:
     neither.
 
     `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
-    change files that its call does not name, and a `background` one goes on after its result.
+    change files that its call does not name, and a `background` one goes on after its result. One that
+    `may_linger` can outlast the turn with no result at all.
     """
 
     __slots__ = (
@@ -74,6 +75,7 @@ class ToolCall:
         "deletes",
         "opaque",
         "background",
+        "may_linger",
     )
 
     def __init__(
@@ -100,6 +102,7 @@ class ToolCall:
         self.deletes = tuple(deletes)
         self.opaque = opaque
         self.background = background
+        self.may_linger = False
 
 
 class Event:

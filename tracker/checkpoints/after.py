@@ -10,7 +10,7 @@ from guard.analysis.changes import DELETE
 from tracker.checkpoints import git, repositories
 from tracker.checkpoints.before import MAX_GUESSED_FILES, STATUS_SECONDS, is_work
 from tracker.checkpoints.copies import SAVING_SECONDS, Saver, is_same
-from tracker.checkpoints.paths import ancestors, is_covered, is_remade, is_within, joined
+from tracker.checkpoints.paths import ancestors, is_covered, is_remade, is_within
 from tracker.checkpoints.places import list_place
 from tracker.checkpoints.states import (
     ABSENT,
@@ -57,7 +57,7 @@ class _Comparison:
         self._was_dirty = {path for tree in watch.trees.values() for path in tree.dirty}
         self._was_ignored = {path for tree in watch.trees.values() for path in tree.ignored}
         self._committed: set[str] = set()
-        self._stashed: set[str] = set()
+        self._stashed: dict[str, State] = {}
         self._git_stages = not _STAGING_GIT.isdisjoint(watch.forecast.git)
         # The work trees in which git has put other versions of files.
         self._moved = set(watch.trees) if watch.forecast.moves_files else set()
@@ -154,10 +154,11 @@ class _Comparison:
         if "stash" in self.watch.forecast.git and now[-10:] == tree.stashes:
             used = now[-1:]
         for stash in used:
-            listing = ("stash", "show", "--name-only", "--no-renames", "-z", "--include-untracked", stash)
-            self._stashed.update(
-                joined(top, name) for name in git.names(top, *listing, fine=(0, 1, 128, 129))
-            )
+            self._stashed |= earlier_states(top, "diff-tree", stash, f"{stash}^")
+            if git.run(top, "rev-parse", "--quiet", "--verify", f"{stash}^3", fine=(0, 1)):
+                self._stashed |= earlier_states(
+                    top, "diff-tree", "-R", "--root", "--no-commit-id", f"{stash}^3"
+                )
 
     def _compare_places(self) -> None:
         watch, deadline = self.watch, time.monotonic() + SAVING_SECONDS
@@ -209,7 +210,11 @@ class _Comparison:
         dirty = self._dirty.get(path)
         if dirty is None and (after == ABSENT or not is_covered(path, self._ignored)):
             return by_git
-        if path in self._stashed or not (forecast.opaque or any(not at.guessed for at in forecast.places)):
+        if dirty and before != UNKNOWN and not {"checkout", "restore"}.isdisjoint(forecast.git):
+            by_git = GIT
+        if path in self._stashed:
+            return AGENT if self.watch.foresees(path) and not is_same(self._stashed[path], after) else by_git
+        if not (forecast.opaque or self.watch.foresees(path)):
             return by_git
         is_staged = dirty is not None and dirty.code[1] == "." and "add" not in forecast.git
         is_merged = is_staged and self._git_stages

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 
 from guard import Finding, Report
@@ -10,7 +11,6 @@ from tracker.checkpoints.before import Loss, Preparation
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.forecast import forecast_of
 from tracker.checkpoints.repositories import nested_in
-from tracker.checkpoints.states import AGENT, UNSURE, changed_at
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import name_of
 from tracker.checkpoints.watches import Watch
@@ -18,8 +18,8 @@ from tracker.events import Answer, Session, ToolCall
 
 _RULE = "unsaved-change"
 _MANY_FILES = 10
-# If a call's end is never reported, it may have been refused, and the user may have made the change by hand.
-_TRUSTED_NS = 15_000_000_000
+# A sign that a part of the command may go on after it has returned.
+_DETACHING = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|Start-Job|Start-Process)\b")
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
@@ -30,12 +30,14 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
         return Answer()
     named = [place.pattern for place in forecast.places] if call.command is None else []
     preparation = Preparation(
-        Watch(0, root, forecast, named, call.background, [], {}, {}), lambda: nested_of(task)
+        Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger), lambda: nested_of(task)
     )
     notices, fault = [], ""
     try:
         if earlier := task.watch(name):
-            task.add_result(result_of(task, earlier, is_unsure=True))
+            from tracker.checkpoints.unfinished import result_so_far
+
+            task.add_result(result_so_far(task, earlier))
         if not {"rebase", "pull"}.isdisjoint(forecast.git):
             from tracker.checkpoints.notes import set_aside
 
@@ -63,25 +65,23 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
 def finish(session: Session, call: ToolCall) -> None:
     task, name = Task.of(session), name_of(call)
     watch = task.watch(name)
-    if watch is not None and not watch.background:
-        task.add_result(result_of(task, watch))
-        task.drop(name)
-
-
-def cancel(session: Session, call: ToolCall) -> None:
-    Task.of(session).drop(name_of(call))
-
-
-def result_of(task: Task, watch: Watch, *, is_unsure: bool = False) -> Result:
+    if watch is None or watch.background:
+        return
     from tracker.checkpoints.after import changes_of
     from tracker.checkpoints.claims import Claims
 
     with Saver() as saver:
         changes = changes_of(watch, saver, Claims(task, watch.started))
-    for path, change in changes.items():
-        if is_unsure and change.by == AGENT and changed_at(path) > watch.started + _TRUSTED_NS:
-            changes[path] = change._replace(by=UNSURE)
-    return Result(watch.started, time.time_ns(), changes)
+    task.add_result(result := Result(watch.started, time.time_ns(), changes))
+    if _DETACHING.search(call.command or ""):
+        from tracker.checkpoints.unfinished import keep_watching
+
+        keep_watching(task, watch._replace(background=True), result)
+    task.drop(name)
+
+
+def cancel(session: Session, call: ToolCall) -> None:
+    Task.of(session).drop(name_of(call))
 
 
 def nested_of(task: Task) -> list[str]:

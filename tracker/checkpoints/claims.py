@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from guard.analysis.changes import DELETE
 from tracker.checkpoints import log
 from tracker.checkpoints.copies import is_same
-from tracker.checkpoints.paths import is_covered, is_within
-from tracker.checkpoints.states import State
+from tracker.checkpoints.paths import is_within
+from tracker.checkpoints.places import Place
+from tracker.checkpoints.states import ABSENT, State
 from tracker.checkpoints.tasks import Task, open_tasks
+
+_RUNNING_NS = 120 * 10**9
 
 
 class Claims:
@@ -19,23 +23,26 @@ class Claims:
         self._started = started
 
     def __call__(self, path: str, state: State) -> bool:
-        return is_covered(path, self._announced) or any(
-            is_same(each, state) for each in self._made.get(path, ())
-        )
+        fitting = (place for place in self._announced if place.action != DELETE or state == ABSENT)
+        return any(place.holds(path) for place in fitting) or self.has_made(path, state)
+
+    def has_made(self, path: str, state: State) -> bool:
+        return any(is_same(each, state) for each in self._made.get(path, ()))
 
     @cached_property
     def _others(self) -> list[Task]:
         return [task for task in open_tasks() if task.key != self._task.key]
 
     @cached_property
-    def _announced(self) -> set[str]:
-        """The places of the calls that are running."""
+    def _announced(self) -> set[Place]:
+        """The places of the calls that may be running. One from long before has been refused."""
         return {
-            place.pattern
+            place
             for task in self._others
             for watch in task.watches().values()
+            if watch.background or watch.started > self._started - _RUNNING_NS
             for place in watch.forecast.places
-            if not is_within(watch.root, place.pattern)
+            if place.destroys or not is_within(watch.root, place.start)
         }
 
     @cached_property
@@ -46,7 +53,9 @@ class Claims:
             result.changes for task in self._others for result in task.results() if result.ended >= moment
         ]
         entries = log.written_since(self._task.project, moment / 1e9)
-        found += [entry.changes for entry in entries if entry.time * 1e9 >= self._started]
+        # `ringfence log` gives a task that is still open an entry, which is no other's.
+        own = self._task.note("entry").get("id")
+        found += [entry.changes for entry in entries if entry.time * 1e9 >= self._started and entry.id != own]
         made: dict[str, list[State]] = {}
         for changes in found:
             for path, change in changes.items():

@@ -16,6 +16,11 @@ _ON_A_PATH = (changes.WRITE, changes.CREATE, changes.DELETE, changes.ATTRIBUTES)
 _QUIET_GIT = frozenset("add branch config fetch gc mv notes push remote rm tag".split())
 # These make the agent's own changes: a patch of its own, or whatever its commit hooks do.
 _EDITING_GIT = frozenset(("apply", "commit"))
+# These make up the names of the files that they write, so their `*` is no glob of files that exist.
+_NAME_MAKERS = frozenset(
+    "gzip gunzip pigz unpigz bzip2 bunzip2 pbzip2 lbzip2 xz unxz lzma unlzma lzip compress uncompress zstd"
+    " unzstd brotli lz4 unlz4 curl wget patch rename gpg dot typst pdftotext pngquant mogrify".split()
+)
 
 
 class Forecast(NamedTuple):
@@ -65,8 +70,9 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], root: s
 def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
     deletes = effect.action == changes.DELETE
     destroys = effect.action in (changes.WRITE, changes.DELETE) and not (effect.keeps_content and keeps)
-    # An archive or a formatter is said to write anywhere in a folder, and seldom overwrites what is there.
-    is_vague = os.path.basename(path) in ("*", "**") or (effect.recursive and is_within(root, path))
+    # A formatter or an archive is said to write anywhere in the project, and seldom overwrites what is there.
+    is_vague = effect.recursive and is_within(root, path)
+    is_vague |= os.path.basename(path) in ("*", "**") and effect.program in _NAME_MAKERS
     return Place(
         path, effect.recursive, effect.action, destroys and (deletes or not is_vague), False, effect.program
     )
@@ -83,7 +89,7 @@ def _is_hit_twice(effects: list[Effect]) -> bool:
         if effect.path and effect.action in (changes.WRITE, changes.DELETE) and not effect.keeps_content
         for fixed in [Place(effect.path, False).start]
         for target in written
-        if (effect.line, effect.column) > (target.line, target.column) and effect.program not in movers
+        if (effect.line, effect.column) > (target.line, target.column)
     )
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 from grammar.errors import RingfenceError
@@ -25,6 +26,9 @@ from tracker.checkpoints.writing import put, put_bytes
 
 _RECORD = "notes.json"
 _MAX_BYTES = 4 * MIB
+_FEW_FILES = 500
+
+Edit = Callable[[bytes | None], bytes]
 
 
 class Notes:
@@ -39,9 +43,6 @@ class Notes:
 
     def update(self, entry: Entry, top: str | None, status: Status | None, touched: set[str]) -> set[str]:
         """Returns those that hold no work of the user's, and adds what it changes to `status`."""
-        from tracker.checkpoints.readme import with_structure
-        from tracker.checkpoints.todo import with_entry
-
         ours, record = set(), self.project.read(_RECORD)
         updates = []
         for path in self.paths:
@@ -50,15 +51,12 @@ class Notes:
             if state.kind not in (FILE, ABSENT.kind) or (state == ABSENT and path in touched):
                 continue
             try:
-                old = _content(path, state)
-                if path == self._todo:
-                    new = with_entry(old, entry.prompt, done=entry.state == log.SETTLED)
-                else:
-                    new = with_structure(old, os.path.basename(entry.root), self._files(top, status, touched))
+                edit = self._edit_for(path, entry, top, status, touched)
+                new = edit(old := _content(path, state))
             except (OSError, RingfenceError) as error:
                 self.notices.append(f"{os.path.basename(path)} was not updated: {error}.")
                 continue
-            earlier = _pending(record, path, dirty)
+            earlier = _pending(record, path, dirty) or _pending_unrecorded(path, dirty, edit, new)
             if earlier or dirty is None:
                 ours.add(path)
             if new != old:
@@ -81,6 +79,17 @@ class Notes:
                 status.dirty[path] = Dirty(".M", is_untracked=state == ABSENT)
         return ours
 
+    def _edit_for(
+        self, path: str, entry: Entry, top: str | None, status: Status | None, touched: set[str]
+    ) -> Edit:
+        from tracker.checkpoints.readme import with_structure
+        from tracker.checkpoints.todo import with_entry
+
+        if path == self._todo:
+            return lambda content: with_entry(content, entry.prompt, done=entry.state == log.SETTLED)
+        files = self._files(top, status, touched)
+        return lambda content: with_structure(content, os.path.basename(entry.root), files)
+
     def _files(self, top: str | None, status: Status | None, touched: set[str]) -> list[str]:
         """What git tracks, with the task's changes. The user's untracked files stay out of a commit."""
         root = self.project.root
@@ -98,7 +107,8 @@ class Notes:
                     if not (is_hosts(path, root) or is_remade(path, root))
                 }
             names |= {relative(path, root) for path in touched if path in status.dirty}
-            names -= {relative(path, root) for path in touched if not os.path.lexists(path)}
+            doubted = names if len(names) <= _FEW_FILES else {relative(path, root) for path in touched}
+            names -= {name for name in doubted if not os.path.lexists(joined(root, name))}
         return sorted(names | {relative(path, root) for path in self.paths})
 
 
@@ -147,6 +157,20 @@ def _pending(record: dict[str, Any], path: str, dirty: Dirty | None) -> dict[str
     if original.copy and dirty.committed.blob:
         return note if is_blob(path_of(original.copy), dirty.committed.blob, or_with_lf=True) else None
     return note if original == dirty.committed == ABSENT else None
+
+
+def _pending_unrecorded(path: str, dirty: Dirty | None, edit: Edit, new: bytes) -> dict[str, Any] | None:
+    """After a rollback, the file may differ from HEAD only in the parts that the edit redraws anyway."""
+    if dirty is None or dirty.code[0] != "." or dirty.committed.kind != FILE:
+        return None
+    from tracker.checkpoints.exporting import with_copies
+
+    try:
+        committed = with_copies({path: dirty.committed})[path]
+        with open(path_of(committed.copy), "rb") as file:
+            return {"original": committed.to_record()} if edit(file.read()) == new else None
+    except (OSError, RingfenceError):
+        return None
 
 
 def _is_ignored(top: str, status: Status, path: str, state: State) -> bool:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from guard.analysis.disk import REMADE
 
@@ -60,10 +62,22 @@ def is_remade(path: str, root: str, *, is_folder: bool = False) -> bool:
 
 def is_remade_folder(folder: str, root: str) -> bool:
     parent, name = os.path.split(folder)
-    if name != "target" or parent == root:
+    if name != "target":
         return name in REMADE
-    # Deeper down, it is as often the name of a source folder.
-    return any(os.path.exists(os.path.join(parent, file)) for file in _BUILD_FILES)
+    # That is also a name for a source folder.
+    if any(os.path.exists(os.path.join(parent, file)) for file in _BUILD_FILES):
+        return True
+    return parent == root and not _holds_tracked_files(folder, int(time.monotonic()))
+
+
+@lru_cache(maxsize=4)
+def _holds_tracked_files(folder: str, _second: int) -> bool:
+    from tracker.checkpoints import git
+
+    try:
+        return bool(git.run(os.path.dirname(folder), "ls-files", "--", os.path.basename(folder), seconds=5))
+    except git.GitError:
+        return False
 
 
 def is_hosts(path: str, root: str) -> bool:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from guard.analysis.changes import DELETE, WRITE
-from tracker.checkpoints.paths import HOST_FOLDERS, is_remade, is_remade_folder, is_within
+from tracker.checkpoints.paths import HOST_FOLDERS, ancestors, is_remade, is_remade_folder, is_within
 from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, State, look
 from tracker.storage import state_folder
 
@@ -38,6 +38,11 @@ class Place(NamedTuple):
         while _WILD.search(start) and not os.path.lexists(start):
             start = os.path.dirname(start)
         return start
+
+    def holds(self, path: str) -> bool:
+        """Errs towards yes, since here a `*` also matches a slash."""
+        pattern = self.pattern.replace(f"**{os.sep}", "*")
+        return any(_fits(each, pattern) for each in (path, *(ancestors(path) if self.recursive else ())))
 
     @property
     def is_one_path(self) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 
 from tracker.checkpoints import committing, repositories
 from tracker.checkpoints.anchors import with_anchors
 from tracker.checkpoints.calls import nested_of
-from tracker.checkpoints.copies import Saver, is_blob, is_same, is_still
+from tracker.checkpoints.copies import Saver, digest_of, is_blob, is_same, is_still
 from tracker.checkpoints.git import GitError
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.notes import Notes
@@ -148,6 +149,7 @@ class _Publication:
         head = repositories.head_of(top)
         if self._parents.get(top, head) != head and committing.is_commit_of(top, head, self._message):
             self.commits[top] = head, self._parents[top]
+            committing.catch_up_index(top, head)
             return
         dirty = {path: status.dirty[path] for path in paths if path in status.dirty}
         ignored = ignored_among(top, [path for path, each in dirty.items() if each.code[0] == "A"])
@@ -156,6 +158,10 @@ class _Publication:
             for path, each in dirty.items()
             if path not in ignored and not is_covered(path, status.ignored) and _differs(path, each)
         }
+        if hidden := self._ignored_content(top, dirty):
+            dirty = {path: each for path, each in dirty.items() if path not in hidden}
+            copy, origin = (shown(path, self.root) for path in min(hidden.items()))
+            self.reasons.append(f"{copy} has the content of {origin}, which git ignores")
         chosen = sorted(
             [*dirty, *(path for path in status.submodules if path in paths and path in self.commits)]
         )
@@ -177,6 +183,23 @@ class _Publication:
             )
             return
         self._tell_of_staged(dirty)
+
+    def _ignored_content(self, top: str, dirty: dict[str, Dirty]) -> dict[str, str]:
+        """New files that are an ignored one under another name, as `.env.bak` is, each with that one."""
+        changes = self.entry.changes
+        gone = {change.before.copy: path for path, change in changes.items() if change.after == ABSENT}
+        origins = {}
+        for path in dirty.keys() & changes.keys():
+            after = changes[path].after
+            if dirty[path].is_untracked and after.copy and after.stamp[:1] != (0,):
+                stem = re.sub(r"[-._~][^-._~/\\]*$", "", path)
+                origin = gone.get(after.copy) or (
+                    stem if stem != path and digest_of(stem) == after.copy else ""
+                )
+                if is_within(origin, top):
+                    origins[path] = origin
+        ignored = ignored_among(top, set(origins.values()))
+        return {path: origin for path, origin in origins.items() if origin in ignored}
 
     def _tell_of_staged(self, dirty: dict[str, Dirty]) -> None:
         """A version that was only in the index has given way to the commit's. git still has it."""

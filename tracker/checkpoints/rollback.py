@@ -17,7 +17,7 @@ from tracker.checkpoints.paths import is_hosts, is_within, joined, relative, sho
 from tracker.checkpoints.plans import Plan, listing, steps_to
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import ABSENT, FOLDER, Blockers, State, from_git
-from tracker.checkpoints.status import SUBMODULE, earlier_states, status_of
+from tracker.checkpoints.status import SUBMODULE, earlier_states, ignored_among, status_of
 
 # Fewer digits than this are an entry's number, and not the start of a commit's id.
 _SHORT_ID = 7
@@ -120,8 +120,29 @@ class _ToCommit:
             warnings.append(f"{operation.capitalize()} is under way.")
         title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
         target = next((entry for entry in self._entries if entry.commit == commit.id), None)
-        warnings += self._warnings
-        return Plan(self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, self._taken_back())
+        warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
+        return Plan(self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back)
+
+    def _beyond_git(self, tasks: tuple[Entry, ...]) -> list[str]:
+        """What those tasks deleted or overwrote, and no commit has."""
+        warnings = []
+        for task in tasks:
+            lost = {
+                path
+                for path, change in task.changes.items()
+                if change.before.copy and not is_still(path, change.before)
+            }
+            inside = [
+                path
+                for path in lost - self._wanted.keys()
+                if self._owners.of(path) == self.top and not self._blockers.of(path)
+            ]
+            if left := ignored_among(self.top, inside) | {
+                path for path in lost if not is_within(path, self.project.root)
+            }:
+                names = listing(left, self.project.root)
+                warnings.append(f"No commit has {names}. For that, use `ringfence undo {task.id}`.")
+        return warnings
 
     def _taken_back(self) -> tuple[Entry, ...]:
         later = {commit.id for commit in self._later}

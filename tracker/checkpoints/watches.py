@@ -45,6 +45,11 @@ class Watch(NamedTuple):
     listed: list[Listed]
     trees: dict[str, Tree]
     files: dict[str, State]
+    may_linger: bool = False
+
+    def foresees(self, path: str) -> bool:
+        """Whether the path is in a place that the analysis has named."""
+        return any(place.holds(path) for place in self.forecast.places if not place.guessed)
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict() | {"files": {path: state.to_record() for path, state in self.files.items()}}
@@ -61,4 +66,5 @@ class Watch(NamedTuple):
             [Listed(Place(*place), how, within) for place, how, within in record["listed"]],
             {top: Tree(*tree) for top, tree in record["trees"].items()},
             {path: State.from_record(state) for path, state in record["files"].items()},
+            record["may_linger"],
         )

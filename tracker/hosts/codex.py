@@ -51,6 +51,7 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
         return call
     if name == "Bash":
         call.command = required(tool_input(payload), "command")
+        call.may_linger = True
         # It calls every shell Bash.
         call.shell = "powershell" if is_windows(session.root) and not is_patch(call.command) else "bash"
     elif name == "apply_patch":

@@ -111,3 +111,16 @@ def test_work_that_git_throws_away_can_be_brought_back(repo, agent, command):
     assert (repo.subjects(), repo.tree() != before) == (["first"], True)
     repo.undo()
     assert repo.tree() == before
+
+
+def test_a_file_taken_from_another_commit_is_not_committed_but_can_be_undone(repo, agent, side):
+    agent.task("git restore --source side a.txt")
+    repo.undo()
+    assert (repo.subjects(), repo.status()) == (["first"], [])
+
+
+def test_an_edit_on_top_of_a_popped_stash(repo, agent):
+    repo.write({"a.txt": "mine", "b.txt": "other"})
+    repo.git("stash")
+    agent.task("git stash pop && sed -i s/mine/edited/ *.txt")
+    assert repo.committed() == ["a.txt"]

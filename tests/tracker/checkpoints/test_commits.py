@@ -4,8 +4,10 @@ import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker import events
-from tracker.checkpoints import calls, committing
+from tracker.checkpoints import committing, unfinished
+from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.undo import plan_undo
+from tracker.events import ToolCall
 
 either_way = pytest.mark.parametrize("hidden", [False, True], ids=["seen", "opaque"])
 
@@ -154,7 +156,7 @@ def test_a_refused_call_takes_no_credit_for_the_users_edit(repo, agent):
 
 
 def test_an_edit_long_after_a_call_with_no_end_is_logged_but_not_committed(repo, agent, monkeypatch):
-    monkeypatch.setattr(calls, "_TRUSTED_NS", -(10**9))
+    monkeypatch.setattr(unfinished, "_LIKELY_NS", -(10**9))
     agent.announce(writes=[str(repo / "a.txt")])
     repo.write({"a.txt": "by hand"})
     agent.prompt()
@@ -302,3 +304,54 @@ def test_a_staged_version_that_gives_way_is_named(repo, agent):
 def test_a_prompt_stays_text(repo, agent):
     agent.task("touch made", prompt="--amend $(id) \x1b[2J\0\r\nNested: src@1234567")
     assert repo.git("log", "-1", "--format=%B") == "--amend $(id) \ufffd[2J\ufffd\n Nested: src@1234567"
+
+
+def test_looking_at_an_open_task_changes_nothing(repo, agent):
+    call, _ = agent.announce("rm -r src; make")
+    agent.execute("rm -r src; echo x > a.txt")
+    for _ in range(2):
+        list_open_tasks(repo.project)
+    agent.finish(call)
+    agent.settle()
+    assert (repo.committed(), len(repo.entries())) == (["a.txt", "src/c.txt"], 1)
+
+
+@pytest.mark.parametrize("how", ["background", "ampersand", "lingering"])
+def test_what_a_command_does_after_the_stop_is_still_its_tasks(repo, agent, how):
+    repo.write({".env": "secret"})
+    agent.prompt("slow")
+    command = "(sleep 9; rm .env; echo x >> a.txt)" + " &" * (how == "ampersand")
+    call = ToolCall("tool", str(repo.path), id="1", command=command, background=how == "background")
+    call.may_linger = how == "lingering"
+    agent.send(events.BEFORE_TOOL, call=call)
+    if how != "lingering":
+        agent.finish(call)
+    agent.settle()
+    agent.execute("rm .env; echo x >> a.txt; echo mine > b.txt")
+    agent.prompt("next")
+    assert (repo.subjects()[0], repo.committed(), repo.entries()[0].state) == ("slow", ["a.txt"], "settled")
+    repo.undo()
+    assert (repo / ".env").read_text() == "secret"
+
+
+def test_a_call_that_the_user_declined_at_the_hosts_prompt_takes_nothing(repo, agent, monkeypatch):
+    monkeypatch.setattr(unfinished, "_SURE_NS", -(10**9))
+    agent.announce("make test")
+    repo.write({"a.txt": "by hand"})
+    agent.write("made", "x")
+    agent.settle()
+    assert (repo.committed(), repo.logged()) == (["made"], {"made": "created"})
+
+
+def test_nor_does_it_take_another_agents_work(repo, agent):
+    agent.announce("rm -r src")
+    Agent(repo, "two").task("echo x > src/c.txt", prompt="theirs", hidden=True)
+    agent.prompt()
+    assert (repo.subjects(), len(repo.entries())) == (["theirs", "first"], 1)
+
+
+@pytest.mark.parametrize("command", ["mv .env settings", "cp .env .env.bak"])
+def test_an_ignored_file_is_not_committed_under_another_name(repo, agent, command):
+    repo.write({".env": "secret"})
+    agent.task(f"{command}; cp a.txt a.txt.bak")
+    assert (repo.committed(), "which git ignores" in agent.notices[0]) == (["a.txt.bak"], True)

@@ -79,8 +79,9 @@ def test_after_a_rollback_the_next_task_commits_only_its_own(repo, agent):
     agent.task("touch one")
     agent.task("touch two")
     repo.rollback("HEAD~")
-    agent.task("touch three")
-    assert repo.committed() == ["three"]
+    agent.task("touch three", prompt="third")
+    assert (repo.committed(), repo.status()) == (["README.md", "TODO.md", "three"], [" D two"])
+    assert "two" not in (repo / "README.md").read_text()
 
 
 def test_what_a_refused_commit_left_of_ours_goes_into_the_next(repo, agent):

@@ -10,6 +10,7 @@ import pytest
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker import grants
 from tracker.checkpoints import copies, retention
+from tracker.checkpoints.rollback import plan_rollback
 from tracker.storage import state_folder
 
 
@@ -131,6 +132,10 @@ def test_what_a_build_remakes_is_neither_copied_nor_asked_about(repo, agent, fol
         "cp a.txt data/huge",
         "mv a.txt data/huge",
         "mv data x; rm -r x",
+        "mv data/huge x; mv a.txt x",
+        "cp src/* data/",
+        "truncate -s0 data/*",
+        "find . -size +9M -exec truncate -s0 {} +",
     ],
 )
 def test_what_cannot_be_saved_is_asked_about(repo, agent, command):
@@ -213,3 +218,19 @@ def test_retention(repo, agent, monkeypatch, days, cap, left):
     monkeypatch.setattr(retention.time, "time", lambda: later)
     retention.prune()
     assert (len(stored()), copies.used_bytes(), len(repo.entries())) == (left, 6 * left, days < 30)
+
+
+def test_a_target_folder_with_tracked_files_is_source(repo, agent):
+    repo.commit({"target/old.c": "1"})
+    repo.write({"target/new.c": "2"})
+    agent.task("rm -r target")
+    repo.undo()
+    assert (repo / "target/new.c").read_text() == "2"
+
+
+def test_a_rollback_to_a_commit_names_what_only_undo_brings_back(repo, agent):
+    repo.write({".env": "secret"})
+    agent.task("rm .env a.txt")
+    assert plan_rollback(repo.project, "HEAD~").warnings == [
+        "No commit has .env. For that, use `ringfence undo 1`."
+    ]
