@@ -186,7 +186,9 @@ def test_the_work_does_not_grow_with_the_log(repo, agent, recording, user_settin
         assert repo.subjects()[:2] == [f"opaque {number}", f"seen {number}"]
         # One listing would count once, however long it is.
         assert project.path("log") not in [str(path) for _, path in recorded]
-        return Counter(event for event, _ in recorded)
+        return Counter(
+            "entry" if str(subject).startswith(project.path("log")) else event for event, subject in recorded
+        )
 
     agent.task("echo first > a.txt")
     work_of_a_task(1)
@@ -194,5 +196,9 @@ def test_the_work_does_not_grow_with_the_log(repo, agent, recording, user_settin
     entry = repo.entries()[0]
     for _ in range(300):
         log.write_entry(project, entry._replace(id=log.new_id(project)), durable=False)
-    assert work_of_a_task(3) == with_few
+    with_many = work_of_a_task(3)
+    # A file that was saved within a tick of its last change is read again, so this count varies a little.
+    assert with_many.pop("open") < with_few.pop("open") + 30
+    assert with_many == with_few
+    assert with_few["entry"]
     assert len(repo.entries()) == 307
