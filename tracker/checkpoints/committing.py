@@ -11,7 +11,8 @@ from collections.abc import Collection
 from tracker.checkpoints import git, repositories
 from tracker.checkpoints.git import GitError
 from tracker.checkpoints.paths import relative
-from tracker.checkpoints.states import FILE, FOLDER, LINK, Blockers, look
+from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, Blockers, look
+from tracker.checkpoints.status import earlier_states, status_of
 
 # Less than a host gives the hook.
 COMMIT_SECONDS = 90
@@ -86,6 +87,19 @@ def _commit_apart(top: str, paths: Collection[str], message: str, deadline: floa
         stage(variables)
         _run_commit(top, (), b"", message, deadline, variables)
     stage({})
+
+
+def catch_up_index(top: str, commit_id: str) -> None:
+    """After a kill between a commit made apart and its staging. What has been staged since stays."""
+    earlier = earlier_states(top, "diff-tree", "--root", "--no-commit-id", commit_id)
+    dirty = status_of(top, earlier).dirty
+    behind = [
+        path
+        for path, state in earlier.items()
+        if path in dirty and dirty[path].code[0] in "AMDT" and dirty[path].staged in (state, ABSENT)
+    ]
+    if behind:
+        git.run(top, "reset", "--quiet", commit_id, *git.FROM_INPUT, given=_pathspecs(top, behind))
 
 
 def is_commit_of(top: str, commit_id: str, message: str) -> bool:
