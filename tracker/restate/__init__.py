@@ -1,0 +1,1 @@
+"""Takes the last prompt, and all that followed it, out of what the model sees."""

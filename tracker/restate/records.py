@@ -1,0 +1,41 @@
+"""A conversation, in no host's dialect."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    PROMPT = auto()
+    # What the model said, what a tool returned, or a message of an extension.
+    MESSAGE = auto()
+    # The model sees these two, and the host cannot take them back.
+    USER_COMMAND = auto()
+    SUMMARY = auto()
+    BOOKKEEPING = auto()
+
+
+class Call(NamedTuple):
+    """A tool that ran. A shell tool has a `command`, and a `harmless` one cannot change a file."""
+
+    name: str
+    command: str | None = None
+    shell: str = "bash"
+    harmless: bool = False
+
+
+class Record(NamedTuple):
+    """One step of a conversation. `id` is the host's mark for it, and `time` is in epoch seconds.
+
+    The model no longer sees one that is `omitted`, and sees one that is `summarised` only through a summary.
+    """
+
+    id: str
+    kind: Kind
+    time: float = 0
+    text: str = ""
+    images: int = 0
+    calls: tuple[Call, ...] = ()
+    omitted: bool = False
+    summarised: bool = False

@@ -1,0 +1,42 @@
+"""Which tasks of the checkpoint log hold the work of the last turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tracker.restate.planning import last_prompt
+from tracker.restate.records import Kind, Record
+
+if TYPE_CHECKING:
+    from tracker.checkpoints.log import Entry
+    from tracker.events import Session
+
+
+class TurnTask(NamedTuple):
+    """A task `began_earlier` if the turn's prompt joined it, so it holds work for other prompts too."""
+
+    entry: Entry
+    began_earlier: bool
+
+
+def tasks_of_last_turn(
+    log: Iterable[Entry], session: Session, records: Sequence[Record]
+) -> Iterator[TurnTask]:
+    """Newest first, as `log` is."""
+    start = last_prompt(records)
+    places = {record.id: index for index, record in enumerate(records)} | {"": -1}
+    previous = max((index for index in range(start) if records[index].kind is Kind.PROMPT), default=-1)
+    for entry in log:
+        # Some logs and hosts keep whole seconds.
+        if entry.time < records[start].time - 1:
+            return
+        if (entry.kind, entry.host, entry.session) != ("task", session.host, session.id):
+            continue
+        began, ended = places.get(entry.start_mark), places.get(entry.end_mark)
+        # A mark that is not among the records lies on another branch.
+        if began is None or ended is None:
+            continue
+        # A task that never settled has no end mark.
+        if ended >= start or (not entry.end_mark and began >= previous):
+            yield TurnTask(entry, began_earlier=began < previous)
