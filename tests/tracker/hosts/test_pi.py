@@ -100,7 +100,7 @@ def write_settings(folder, **keys):
 
 
 def test_an_allowed_turn_says_nothing_and_leaves_a_heartbeat(pi):
-    assert pi.request("session_start") == {"tools": []}
+    assert pi.request("session_start")["tools"] == []
     assert pi.request("input", text="one\u2028line") is None
     assert pi.bash("touch inside") is None
     assert pi.call("read", path="/etc/hosts") is None
@@ -253,7 +253,7 @@ def test_tools_of_the_features_that_are_on_are_offered_and_run(start, user_setti
     user_settings(features=["parks"])
     pi = start([sys.executable, "-I", "-c", WITH_TOOLS])
     declared = {"name": "parks", "description": "Louder.", "parameters": {"type": "object"}}
-    assert pi.request("session_start") == {"tools": [declared]}
+    assert pi.request("session_start") == {"tools": [declared], "commands": []}
 
     def run(name, word):
         result = pi.request("run_tool", toolName=name, input={"word": word})

@@ -9,20 +9,22 @@ from guard.report import Finding
 from tracker import events, grants, sessions, wording
 from tracker.events import Answer, Event, Session, ToolCall
 from tracker.handling import handle
-from tracker.hosts.payloads import PayloadError, optional, required
+from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.calls import arguments_of, call_of, is_edit, named_file
-from tracker.hosts.pi.channel import Message, Request
+from tracker.hosts.pi.channel import Cancelled, Message, Request
+from tracker.hosts.pi.commands import Invocation, commands_for, run_command
+from tracker.hosts.pi.controls import Controls
 from tracker.hosts.pi.dialog import user_agrees
+from tracker.hosts.pi.runs import Runs
 from tracker.hosts.pi.settings import session_of
 from tracker.tools import tools_for
 
-EVENTS = {
-    "session_start": events.SESSION_START,
-    "input": events.PROMPT,
+_TOOL_EVENTS = {
     "tool_call": events.BEFORE_TOOL,
     "tool_result": events.AFTER_TOOL,
-    "agent_settled": events.SETTLED,
+    # The extension sends this only for a call that got no result, and that we did not block.
+    "tool_execution_end": events.TOOL_REFUSED,
 }
 _UNRESOLVED = "unresolved-write"
 _READ_AGAIN = "Read the file again, so that its anchors are known, then retry."
@@ -31,39 +33,86 @@ _READ_AGAIN = "Read the file again, so that its anchors are known, then retry."
 class Adapter:
     def __init__(self) -> None:
         self._anchors = Anchors()
+        self._runs = Runs()
         self._sent_back: set[str] = set()
         self._told: list[str] = []
+        self._untold: list[str] = []
         # Features meet one event at a time. Dialogs and tools, which can take long, run outside it.
         self._handling = threading.Lock()
 
     def answer(self, request: Request) -> Message | None:
         fields, context = request.params["event"], request.params["context"]
         session, notices = session_of(context)
+        pi, prefix = Controls(request), optional(context, "shellCommandPrefix")
         if request.method == "run_tool":
             return _run_tool(session, fields)
-        if request.method not in EVENTS:
-            raise PayloadError(f"unknown request {request.method}")
-        kind = EVENTS[request.method]
-        event = Event(kind, prompt=optional(fields, "text") if kind == events.PROMPT else "")
-        event.aborted = fields.get("aborted") is True
+        if request.method == "run_command":
+            invocation = Invocation(session, optional(fields, "text").strip(), pi, prefix, self._handling)
+            run_command(required(fields, "name"), invocation)
+            return None
         with self._handling:
-            if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
-                event.call = call_of(fields, session, self._anchors, optional(context, "shellCommandPrefix"))
-                if kind == events.AFTER_TOOL:
-                    self._learn_anchors(fields, event.call)
-            answer = handle(session, event)
             if notices != self._told:
                 self._told = notices
-                answer.notices += notices
-        if kind == events.BEFORE_TOOL and event.call and is_edit(fields) and not event.call.writes:
-            answer = Answer(answer.findings + _unplaced(session, event.call), answer.notices)
-            if answer.verdict in ("ask", "block") and self._is_first_try(fields):
-                return _blocked(f"Ringfence cannot tell which file this edits. {_READ_AGAIN}")
-        if notice := wording.notice(answer):
-            request.call_back("notify", text=notice)
-        if kind == events.SESSION_START:
-            return {"tools": _declarations(session)}
-        return _decision(request, session, answer, can_ask=context.get("hasUI") is True)
+                self._untold += notices
+            event = self._event(request, session, prefix)
+            answer = Answer() if event is None else handle(session, event)
+        if event is not None and event.kind == events.BEFORE_TOOL and event.call is not None:
+            return self._before_tool(request, session, event.call, answer)
+        self._tell(pi, answer)
+        return _declarations(session) if request.method == "session_start" else None
+
+    def _event(self, request: Request, session: Session, prefix: str) -> Event | None:
+        fields = request.params["event"]
+        if request.method not in _TOOL_EVENTS:
+            return self._runs.event_for(request.method, fields, request.params["context"])
+        call = call_of(fields, session, self._anchors, prefix)
+        if request.method == "tool_result":
+            self._learn_anchors(fields, call)
+        return Event(_TOOL_EVENTS[request.method], call=call)
+
+    def _before_tool(
+        self, request: Request, session: Session, call: ToolCall, answer: Answer
+    ) -> Message | None:
+        pi, may_run = Controls(request), False
+        try:
+            decision = self._decision(pi, session, request.params["event"], call, answer)
+            may_run = decision is None and not request.is_cancelled
+            return decision
+        finally:
+            if not may_run:
+                with self._handling:
+                    answer = handle(session, Event(events.TOOL_REFUSED, call=call))
+                self._tell(pi, answer)
+
+    def _decision(
+        self, pi: Controls, session: Session, fields: Message, call: ToolCall, answer: Answer
+    ) -> Message | None:
+        is_unplaced = is_edit(fields) and not call.writes
+        if is_unplaced:
+            answer = Answer(answer.findings + _unplaced(session, call), answer.notices)
+        self._tell(pi, answer)
+        if answer.verdict not in ("ask", "block"):
+            return None
+        if is_unplaced and self._is_first_try(fields):
+            return _blocked(f"Ringfence cannot tell which file this edits. {_READ_AGAIN}")
+        if answer.verdict == "ask" and pi.has_ui:
+            agrees = user_agrees(pi, session, answer)
+            return None if agrees else _blocked(wording.refusal(answer, declined=True))
+        if answer.verdict == "ask":
+            sessions.note_refusal(session, answer.findings)
+        return _blocked(wording.refusal(answer))
+
+    def _tell(self, pi: Controls, answer: Answer) -> None:
+        """The notices of a request that was cancelled go out with the next one."""
+        with self._handling:
+            notices, self._untold = self._untold + answer.notices, []
+        try:
+            if text := wording.notice(Answer(answer.findings, notices)):
+                pi.notify(text, "warning")
+        except Cancelled:
+            with self._handling:
+                self._untold += notices
+            raise
 
     def _learn_anchors(self, fields: Message, call: ToolCall) -> None:
         file = call.writes[0] if len(call.writes) == 1 else None
@@ -89,24 +138,17 @@ def _unplaced(session: Session, call: ToolCall) -> list[Finding]:
     return grants.not_granted(session, call, [finding])
 
 
-def _decision(request: Request, session: Session, answer: Answer, *, can_ask: bool) -> Message | None:
-    if answer.verdict == "ask" and can_ask:
-        agrees = user_agrees(request, session, answer)
-        return None if agrees else _blocked(wording.refusal(answer, declined=True))
-    if answer.verdict == "ask":
-        sessions.note_refusal(session, answer.findings)
-    return _blocked(wording.refusal(answer)) if answer.verdict in ("ask", "block") else None
-
-
 def _blocked(reason: str) -> Message:
     return {"block": True, "reason": reason}
 
 
-def _declarations(session: Session) -> list[Message]:
-    return [
+def _declarations(session: Session) -> Message:
+    tools = [
         {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
         for tool in tools_for(session)
     ]
+    commands = [{"name": each.name, "description": each.description} for each in commands_for(session)]
+    return {"tools": tools, "commands": commands}
 
 
 def _run_tool(session: Session, fields: Message) -> Message:

@@ -9,8 +9,12 @@ from tracker.events import Session, ToolCall
 from tracker.hosts.payloads import PayloadError, optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
+from tracker.tools import tools_for
 
-_SHELL_TOOLS = ("bash", "powershell")
+SHELL_TOOLS = ("bash", "powershell")
+READING_TOOLS = ("read", "grep", "find", "ls")
+# The calls that its scripts make have events of their own.
+SCRIPT_TOOL = "codemode"
 _FILE_TOOLS = ("write", "edit", "undo_last_change")
 _ANCHOR_TOOLS = ("replace", "insert")
 
@@ -28,7 +32,7 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
     call = ToolCall(
         name, session.root, id=optional(event, "toolCallId"), parent=optional(event, "parentToolCallId")
     )
-    if name in _SHELL_TOOLS:
+    if name in SHELL_TOOLS:
         call.command, call.shell = required(arguments, "command"), name
         if name == "bash" and prefix and _is_quiet(prefix, session):
             call.command = f"{prefix}\n{call.command}"
@@ -38,6 +42,9 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
         # A move has two files, and its path names only one of them.
         if files is not None or name != "move":
             call.writes = tuple(dict.fromkeys(filter(None, [named, *(files or ())])))
+        call.opaque = not call.writes
+    else:
+        call.opaque = name not in (*READING_TOOLS, SCRIPT_TOOL, *(tool.name for tool in tools_for(session)))
     return call
 
 

@@ -23,6 +23,10 @@ class Cancelled(RingfenceError):
     """pi no longer waits for the answer."""
 
 
+class PiError(RingfenceError):
+    """pi could not do what it was asked."""
+
+
 class Request:
     def __init__(self, channel: Channel, message: Message) -> None:
         self.id: int = message["id"]
@@ -34,11 +38,21 @@ class Request:
 
     def call_back(self, method: str, **params: object) -> object:
         """The extension's answer, or None if it failed to get one."""
+        return self._exchange(method, params).get("result")
+
+    def demand(self, method: str, **params: object) -> Any:
+        """As `call_back`, where the work cannot go on without the answer."""
+        reply = self._exchange(method, params)
+        if "error" in reply:
+            raise PiError(f"pi refused: {reply['error']}")
+        return reply.get("result")
+
+    def _exchange(self, method: str, params: Message) -> Message:
         if not self.is_cancelled:
             self._channel.call_back(self, method, params)
             reply = self.replies.get()
             if not self.is_cancelled:
-                return reply.get("result")
+                return reply
         raise Cancelled("the request was cancelled")
 
     def cancel(self) -> None:

@@ -6,21 +6,20 @@ from guard.display import printable
 from guard.report import Finding
 from tracker import grants, sessions, wording
 from tracker.events import Answer, Session
-from tracker.hosts.pi.channel import Request
+from tracker.hosts.pi.controls import Controls
 
 _ONCE = "Allow once"
 _DENY = "Deny"
 _MAX_NAMED = 8
 
 
-def user_agrees(request: Request, session: Session, answer: Answer) -> bool:
+def user_agrees(pi: Controls, session: Session, answer: Answer) -> bool:
     targets = list(dict.fromkeys(_target(finding) for finding in answer.findings if finding.verdict == "ask"))
     for_session = f"Allow {printable(', '.join(targets))} for this session"
     # Nothing is granted that the option does not name.
     options = [_ONCE, for_session, _DENY] if len(targets) <= _MAX_NAMED else [_ONCE, _DENY]
-    choice = request.call_back("select", title=wording.question(answer), options=options)
-    # Over RPC, pi does not check the reply against the options.
-    if choice == _DENY or choice not in options:
+    choice = pi.select(wording.question(answer), options)
+    if choice in (_DENY, None):
         return False
     if choice == for_session:
         key = sessions.key_of(session.host, session.id)
@@ -29,7 +28,7 @@ def user_agrees(request: Request, session: Session, answer: Answer) -> bool:
                 grants.add(target, once=False, session=key, folder=session.root)
         except OSError as error:
             text = printable(f"Ringfence: allowed only once, since it could not be recorded: {error}")
-            request.call_back("notify", text=text)
+            pi.notify(text, "warning")
     return True
 
 

@@ -101,7 +101,7 @@ export class Child {
     try {
       reply = { result: await pending.callbacks[message.method](message.params, pending.signal) };
     } catch (error) {
-      reply = { error: String(error) };
+      reply = { error: String(error?.message ?? error) };
     }
     pending.startClock();
     if (this.#process === asker) this.#send({ id: message.id, ...reply });

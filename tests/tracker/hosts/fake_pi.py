@@ -1,0 +1,104 @@
+"""pi and its extension, played in this process against the real adapter."""
+
+import itertools
+from datetime import UTC, datetime
+
+from tracker.hosts.pi.adapter import Adapter
+from tracker.hosts.pi.channel import Request
+
+
+class FakePi:
+    """`replies` answer the dialogs in turn. A function among them gets the request and the dialog."""
+
+    def __init__(self, root, session="one"):
+        self.context = {"sessionId": session, "cwd": str(root), "hasUI": True, "mode": "rpc"}
+        self.entries, self.leaf = {}, ""
+        self.busy = self.queued = False
+        self.replies, self.dialogs, self.notices, self.markers, self.editor = [], [], [], [], []
+        self._adapter = Adapter()
+        self._ids = itertools.count(1)
+
+    def request(self, method, **event):
+        context = self.context | {"leaf": self.leaf, "running": self.busy}
+        message = {"id": 1, "method": method, "params": {"event": event, "context": context}}
+        return self._adapter.answer(Request(self, message))
+
+    def command(self, line, *replies):
+        name, _, text = line.removeprefix("/").partition(" ")
+        self.replies, self.dialogs, self.notices = list(replies), [], []
+        self.request("run_command", name=name, text=text)
+        assert self.replies == []
+        return "\n".join(self.notices)
+
+    def append(self, kind, **fields):
+        entry = {"id": f"e{next(self._ids)}", "parentId": self.leaf, "type": kind, **fields}
+        self.leaf = entry["id"]
+        self.entries[self.leaf] = entry | {"timestamp": datetime.now(UTC).isoformat()}
+
+    def message(self, role, content=(), **fields):
+        self.append("message", message={"role": role, "content": content, **fields})
+
+    def call(self, name, arguments, **result):
+        self.message("assistant", [{"type": "toolCall", "id": "c", "name": name, "arguments": arguments}])
+        self.message("toolResult", toolCallId="c", **result)
+
+    def task(self, prompt, path, content):
+        """A whole run that writes one file."""
+        self.request("input", text=prompt)
+        self.message("user", prompt)
+        call = {"toolName": "write", "toolCallId": "c", "input": {"path": str(path)}}
+        assert self.request("tool_call", **call) is None
+        path.write_text(content)
+        self.request("tool_result", **call)
+        self.call("write", call["input"])
+        self.request("agent_settled")
+
+    def prompts_in_context(self):
+        branch = self.do_branch()
+        omitted = {entry.get("targetId") for entry in branch}
+        messages = (entry.get("message", {}) for entry in branch if entry["id"] not in omitted)
+        return [message["content"] for message in messages if message.get("role") == "user"]
+
+    def call_back(self, request, method, params):
+        if method in ("select", "confirm"):
+            self.dialogs.append(params)
+            reply = self.replies.pop(0)
+            request.replies.put({"result": reply(request, params) if callable(reply) else reply})
+            return
+        try:
+            request.replies.put({"result": getattr(self, f"do_{method}")(**params)})
+        except RuntimeError as error:
+            request.replies.put({"error": str(error)})
+
+    def do_notify(self, text, level):
+        self.notices.append(text)
+
+    def do_prependToEditor(self, text):
+        self.editor.append(text)
+
+    def do_position(self):
+        return {"leaf": self.leaf, "busy": self.busy, "queued": self.queued}
+
+    def do_branch(self, leaf=None):
+        entry = self.entries.get(self.leaf if leaf is None else leaf)
+        return [*self.do_branch(entry["parentId"]), entry] if entry else []
+
+    def do_stop(self):
+        self.busy = False
+
+    def do_omit(self, leaf, ids, marker):
+        if self.busy or leaf != self.leaf:
+            return False
+        for target in ids:
+            self.append("context_edit", targetId=target, replacement=None)
+        return self._mark(marker)
+
+    def do_navigate(self, id, marker):
+        entry = self.entries[id]
+        self.leaf = entry["parentId"] if entry.get("message", {}).get("role") == "user" else id
+        return self._mark(marker)
+
+    def _mark(self, marker):
+        self.append("custom")
+        self.markers.append("[{command}] {text}".format(**marker))
+        return True

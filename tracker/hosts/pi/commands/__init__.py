@@ -1,0 +1,54 @@
+"""Slash commands. Each is one line in COMMANDS, and a module here of its name with `run(invocation)`."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from importlib import import_module
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.events import Session
+from tracker.hosts.pi.controls import Controls
+
+
+class Command(NamedTuple):
+    name: str
+    feature: str
+    description: str
+
+
+class Invocation(NamedTuple):
+    """`text` is what follows the command's name. `shell_prefix` is pi's `shellCommandPrefix`.
+
+    No event is handled inside `with exclusive`, so a command changes files there, and never waits for the
+    user or for a run.
+    """
+
+    session: Session
+    text: str
+    pi: Controls
+    shell_prefix: str
+    exclusive: AbstractContextManager[object]
+
+
+COMMANDS = [
+    Command("restate", "restate", "Retract the last prompt and its turn, and get the prompt back to edit"),
+    Command("rollback", "checkpoints", "Take the files and the conversation back to a checkpoint: [REF]"),
+]
+
+
+def commands_for(session: Session) -> list[Command]:
+    """The commands of the features that are on."""
+    return [command for command in COMMANDS if command.feature in session.settings.features]
+
+
+def run_command(name: str, invocation: Invocation) -> None:
+    """A handler refuses by raising a RingfenceError with text for the user."""
+    try:
+        if name not in (command.name for command in commands_for(invocation.session)):
+            raise RingfenceError(f"/{name} has been switched off.")
+        # Only now, so that a command costs a session nothing until it is used.
+        import_module(f"{__name__}.{name.replace('-', '_')}").run(invocation)
+    except RingfenceError as error:
+        invocation.pi.notify("\n".join(map(printable, str(error).split("\n"))), "error")

@@ -1,0 +1,110 @@
+"""`/restate`."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from guard import check
+from guard.display import printable
+from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.controls import Controls, Marker
+from tracker.hosts.pi.entries import records_of
+from tracker.restate import wording
+from tracker.restate.planning import Retraction, plan_retraction
+from tracker.restate.records import Record
+from tracker.restate.tasks import TurnTask, tasks_of_last_turn
+
+_RPC_PATIENCE_SECONDS = 60
+_KEEP = "Keep the files as they are"
+_QUEUED = "Queued steering or follow-up messages could not be cleared, and go out with the next prompt."
+
+
+def run(invocation: Invocation) -> None:
+    pi, session = invocation.pi, invocation.session
+    if not pi.has_ui:
+        raise RingfenceError("/restate does nothing in print and JSON mode.")
+    if invocation.text:
+        raise RingfenceError("/restate takes no arguments: it always means the last prompt.")
+
+    def is_read_only(command: str, shell: str) -> bool:
+        return check(command, root=session.root, shell=shell, policy=session.settings.policy).read_only
+
+    # Over RPC a prompt can arrive during the question. The plan is then made anew, for that prompt.
+    while True:
+        pi.stop()
+        records = records_of(pi.branch(), invocation.shell_prefix)
+        retraction = plan_retraction(records, is_read_only)
+        tasks = _tasks_to_offer(invocation, records) if retraction.modifying else []
+        warning = wording.warning(retraction, can_undo=bool(tasks))
+        if retraction.modifying and not pi.confirm(
+            "Restate the last prompt?", warning, seconds=_patience(pi)
+        ):
+            pi.notify("Restate cancelled.")
+            return
+        if pi.omit(retraction.ids, Marker("restate", wording.summary(retraction)), leaf=records[-1].id):
+            break
+    _hand_back(pi, retraction)
+    for task in tasks:
+        if not _offer_undo(invocation, task):
+            break
+
+
+def _patience(pi: Controls) -> int | None:
+    """An RPC client may never answer."""
+    return None if pi.has_editor else _RPC_PATIENCE_SECONDS
+
+
+def _hand_back(pi: Controls, retraction: Retraction) -> None:
+    warnings = wording.leftovers(retraction) + ([_QUEUED] if pi.position().queued else [])
+    if pi.has_editor:
+        pi.prepend_to_editor(wording.recovered_text(retraction))
+        lines = ["The prompt is back in the editor.", *warnings]
+    else:
+        lines = [f"{wording.summary(retraction)}.", *warnings, "The prompt was:"]
+        lines.append(wording.recovered_text(retraction))
+    pi.notify("\n".join(lines), "warning" if warnings else "info")
+
+
+def _tasks_to_offer(invocation: Invocation, records: list[Record]) -> list[TurnTask]:
+    session = invocation.session
+    if "checkpoints" not in session.settings.features:
+        return []
+    from tracker.checkpoints import log
+    from tracker.checkpoints.project import Project
+
+    try:
+        return list(tasks_of_last_turn(log.entries(Project.for_root(session.root)), session, records))
+    except (RingfenceError, OSError) as error:
+        # The retraction needs no checkpoint.
+        invocation.pi.notify(printable(f"No undo can be offered: {error}"), "warning")
+        return []
+
+
+def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
+    """Whether the task's changes are gone afterwards."""
+    from tracker.checkpoints import impact, restoring, undo
+    from tracker.checkpoints.project import Project
+
+    pi, leaf = invocation.pi, invocation.pi.position().leaf
+    project = Project.for_root(invocation.session.root)
+    plan = undo.plan_undo(project, task.entry.id)
+    if not plan.steps and not plan.obstacles:
+        return True
+    shown = impact.describe(plan)
+    lines = ["Undo the turn's file changes too?", *shown]
+    if task.began_earlier:
+        lines.append("The prompt joined a run, so this also undoes the work for that run's earlier prompts.")
+    agree = "Undo what can be undone" if plan.obstacles else "Undo the changes"
+    later = f"`ringfence undo {task.entry.id}` can still undo them."
+    if pi.select("\n".join(lines), [_KEEP, agree], seconds=_patience(pi)) != agree:
+        pi.notify(f"The file changes stay. {later}")
+        return False
+    with invocation.exclusive:
+        if not pi.is_at(leaf):
+            raise RingfenceError(f"The file changes stay, since the conversation has gone on. {later}")
+        plan = undo.plan_undo(project, task.entry.id)
+        if impact.describe(plan) != shown:
+            raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
+        done = restoring.carry_out(plan, partial=bool(plan.obstacles))
+    if done is not None:
+        pi.notify(f"The file changes are undone. `ringfence undo {done.id}` brings them back.")
+    return True

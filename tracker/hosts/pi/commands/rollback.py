@@ -1,0 +1,82 @@
+"""`/rollback [REF]`."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.checkpoints import impact, restoring, rollback
+from tracker.checkpoints.project import Project
+from tracker.hosts.pi.channel import PiError
+from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.controls import Controls, Marker
+from tracker.hosts.pi.rewind import Rewind, rewind_for
+
+_OFFERED_TARGETS = 50
+_NO_REWIND = "The conversation stays as it is, since no turn of this session matches that checkpoint."
+
+
+def run(invocation: Invocation) -> None:
+    pi = invocation.pi
+    if not pi.has_ui:
+        raise RingfenceError("/rollback cannot ask in print and JSON mode. Use `ringfence rollback`.")
+    if len(invocation.text.split()) > 1:
+        raise RingfenceError(
+            "/rollback takes one commit or entry of the log, or nothing to pick from a list."
+        )
+    position = pi.position()
+    if position.busy:
+        raise RingfenceError("The agent is working. Wait for it or stop it, then run /rollback again.")
+    project = Project.for_root(invocation.session.root)
+    ref = invocation.text or _picked(pi, project)
+    if ref is None or not _roll_back(invocation, project, ref, position.leaf):
+        pi.notify("Rollback cancelled.")
+
+
+def _picked(pi: Controls, project: Project) -> str | None:
+    refs = {target.label: target.ref for target in rollback.targets(project, _OFFERED_TARGETS)}
+    if not refs:
+        raise RingfenceError("There is no checkpoint to roll back to yet.")
+    label = pi.select("Roll back to which checkpoint?", list(refs))
+    return None if label is None else refs[label]
+
+
+def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) -> bool:
+    """False if the user declines."""
+    pi = invocation.pi
+    plan = rollback.plan_rollback(project, ref)
+    rewind = rewind_for(plan.target, plan.taken_back, invocation.session, pi.branch)
+    if not plan.steps and not plan.obstacles and rewind is None:
+        pi.notify(f"The files are already as at that checkpoint. {_NO_REWIND}")
+        return True
+    shown = impact.describe(plan)
+    conversation = f"The conversation goes to {rewind.place}." if rewind else _NO_REWIND
+    title = "Roll back only what can be restored?" if plan.obstacles else "Roll back?"
+    if not pi.confirm(title, "\n".join([*shown, conversation])):
+        return False
+    with invocation.exclusive:
+        if not pi.is_at(leaf):
+            raise RingfenceError(
+                "Nothing was rolled back, since the conversation went on during the question."
+            )
+        # The user agreed to what was shown, and may have taken long over it.
+        plan = rollback.plan_rollback(project, ref)
+        if impact.describe(plan) != shown:
+            raise RingfenceError("Nothing was rolled back, since files changed during the question.")
+        done = restoring.carry_out(plan, partial=bool(plan.obstacles))
+    files = f"Rolled back. `ringfence undo {done.id}` brings the files back." if done else "No file changed."
+    if rewind is None:
+        pi.notify(f"{files} {_NO_REWIND}")
+    elif fault := _go_to(pi, rewind):
+        pi.notify(f"{files} The conversation was not rewound: {fault}", "warning")
+    else:
+        pi.notify(f"{files} /tree still has the other turns.")
+    return True
+
+
+def _go_to(pi: Controls, rewind: Rewind) -> str:
+    """Why that failed, if it did."""
+    try:
+        has_moved = pi.navigate(rewind.entry_id, Marker("rollback", f"Went to {rewind.place}"))
+    except PiError as error:
+        return printable(str(error))
+    return "" if has_moved else "another extension cancelled that."

@@ -1,0 +1,78 @@
+"""What a command can have pi do. `extension/controls.js` is the other end."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from tracker.hosts.pi.channel import Message, Request
+
+Level = Literal["info", "warning", "error"]
+
+
+class Position(NamedTuple):
+    """`leaf` is the id of the conversation's last entry. Prompts are `queued` until a run takes them."""
+
+    leaf: str
+    busy: bool
+    queued: bool
+
+
+class Marker(NamedTuple):
+    """The line `[command] text` in the transcript."""
+
+    command: str
+    text: str
+
+
+class Controls:
+    """Text is shown as it is given, so the caller makes it printable. What pi refuses raises `PiError`."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        context = request.params["context"]
+        self.has_ui: bool = context.get("hasUI") is True
+        self.has_editor: bool = context.get("mode") == "tui"
+
+    def notify(self, text: str, level: Level = "info") -> None:
+        self._request.call_back("notify", text=text, level=level)
+
+    def select(self, title: str, options: list[str], *, seconds: int | None = None) -> str | None:
+        """None if the user cancels, or has not answered within `seconds`."""
+        choice = self._request.call_back("select", title=title, options=options, **_timeout(seconds))
+        # Over RPC, pi does not check the reply against the options.
+        return next((option for option in options if option == choice), None)
+
+    def confirm(self, title: str, message: str, *, seconds: int | None = None) -> bool:
+        return self._request.call_back("confirm", title=title, message=message, **_timeout(seconds)) is True
+
+    def prepend_to_editor(self, text: str) -> None:
+        self._request.demand("prependToEditor", text=text)
+
+    def position(self) -> Position:
+        return Position(**self._request.demand("position"))
+
+    def is_at(self, leaf: str) -> bool:
+        """Whether pi is idle, and the conversation still ends with `leaf`."""
+        position = self.position()
+        return position.leaf == leaf and not position.busy
+
+    def branch(self, leaf: str = "") -> list[Message]:
+        """The entries up to `leaf`, by default the current one. There are none if pi does not know it."""
+        entries: list[Message] = self._request.demand("branch", **({"leaf": leaf} if leaf else {}))
+        return entries
+
+    def stop(self) -> None:
+        """Aborts the run, if there is one, and waits until it has settled."""
+        self._request.demand("stop")
+
+    def omit(self, ids: list[str], marker: Marker, *, leaf: str) -> bool:
+        """Takes entries out of the model's context, or does nothing unless pi `is_at` the leaf."""
+        return self._request.demand("omit", ids=ids, marker=marker._asdict(), leaf=leaf) is True
+
+    def navigate(self, entry_id: str, marker: Marker) -> bool:
+        """Goes to an entry, or to just before it if it is a prompt. Another extension may cancel that."""
+        return self._request.demand("navigate", id=entry_id, marker=marker._asdict()) is True
+
+
+def _timeout(seconds: int | None) -> dict[str, Any]:
+    return {} if seconds is None else {"timeout": seconds * 1000}

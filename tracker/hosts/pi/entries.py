@@ -1,0 +1,86 @@
+"""pi's session entries as neutral records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from tracker.hosts.payloads import optional
+from tracker.hosts.pi.calls import READING_TOOLS, SCRIPT_TOOL, SHELL_TOOLS
+from tracker.hosts.pi.channel import Message
+from tracker.restate.records import Call, Kind, Record
+
+_KIND_OF_ROLE = {
+    "user": Kind.PROMPT,
+    "assistant": Kind.MESSAGE,
+    "toolResult": Kind.MESSAGE,
+    "bashExecution": Kind.USER_COMMAND,
+}
+_KIND_OF_TYPE = {"custom_message": Kind.MESSAGE, "branch_summary": Kind.SUMMARY}
+
+
+def records_of(entries: list[Message], prefix: str) -> list[Record]:
+    """`entries` are one branch, oldest first. `prefix` is pi's `shellCommandPrefix`."""
+    edits = (entry for entry in entries if entry.get("type") == "context_edit")
+    is_omitted = {edit.get("targetId"): edit.get("replacement") is None for edit in edits}
+    records = []
+    results: dict[str, Message] = {}
+    # Backwards, so that a call meets the result that follows it: some providers use an id again.
+    for entry in reversed(entries):
+        message = entry.get("message") or {}
+        if message.get("role") == "toolResult":
+            results[optional(message, "toolCallId")] = message
+        blocks = _blocks(message)
+        record = Record(
+            entry["id"],
+            _kind(entry, message),
+            time=_time(entry),
+            text="\n".join(optional(block, "text") for block in blocks if block.get("type") == "text"),
+            images=sum(block.get("type") == "image" for block in blocks),
+            calls=tuple(_calls(message, results, prefix)),
+            omitted=is_omitted.get(entry["id"], False),
+            summarised=entry.get("summarised") is True,
+        )
+        records.append(record)
+    return records[::-1]
+
+
+def _kind(entry: Message, message: Message) -> Kind:
+    if message.get("excludeFromContext"):
+        return Kind.BOOKKEEPING
+    kind = _KIND_OF_ROLE.get(optional(message, "role")) or _KIND_OF_TYPE.get(optional(entry, "type"))
+    return kind or Kind.BOOKKEEPING
+
+
+def _time(entry: Message) -> float:
+    try:
+        return datetime.fromisoformat(optional(entry, "timestamp")).timestamp()
+    except ValueError:
+        return 0
+
+
+def _blocks(message: Message) -> list[Message]:
+    content = message.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _calls(message: Message, results: dict[str, Message], prefix: str) -> Iterator[Call]:
+    for block in _blocks(message):
+        if block.get("type") != "toolCall":
+            continue
+        result = results.pop(optional(block, "id"), None)
+        # pi runs no call of a reply that broke off.
+        if result is None and message.get("stopReason") in ("aborted", "error"):
+            continue
+        nested = (result or {}).get("nestedCalls") or {"calls": [], "complete": result is not None}
+        yield _call(block, prefix, is_recorded=nested.get("complete") is True)
+        yield from (_call(inner, prefix, is_recorded=True) for inner in nested.get("calls", ()))
+
+
+def _call(block: Message, prefix: str, *, is_recorded: bool) -> Call:
+    """A script changes files only through other tools, so it is harmless if all of those are on record."""
+    name, arguments = optional(block, "name"), block.get("arguments")
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    if name in SHELL_TOOLS and isinstance(command, str):
+        return Call(name, f"{prefix}\n{command}" if prefix and name == "bash" else command, shell=name)
+    return Call(name, harmless=name in READING_TOOLS or (name == SCRIPT_TOOL and is_recorded))

@@ -1,0 +1,65 @@
+// The events of a run, cut down to the fields that Python reads.
+
+import { printable } from "./child.js";
+import { warn } from "./controls.js";
+
+export function forwardEvents(pi, link) {
+  // Calls that Python may expect to run. pi sends no result for one that is stopped later.
+  const awaited = new Map();
+  let stopReason;
+  let lastFault;
+
+  // A fault here stops nothing, but the user must not count on a checkpoint that was never made.
+  async function tell(method, fields, ctx) {
+    try {
+      if (link.serves(ctx)) await link.request(method, fields, ctx);
+      lastFault = undefined;
+    } catch (error) {
+      if (error.message === lastFault) return;
+      lastFault = error.message;
+      warn(ctx, `Ringfence may have missed part of this task: ${printable(error.message)}.`);
+    }
+  }
+
+  pi.on("input", ({ text, streamingBehavior }, ctx) => tell("input", { text, streamingBehavior }, ctx));
+  pi.on("before_agent_start", ({ prompt }, ctx) => tell("before_agent_start", { text: prompt }, ctx));
+
+  pi.on("tool_call", async (event, ctx) => {
+    try {
+      if (!link.serves(ctx)) return;
+      awaited.set(event.toolCallId, callOf(event));
+      const decision = await link.request("tool_call", callOf(event), ctx, ctx.signal);
+      if (decision?.block) awaited.delete(event.toolCallId);
+      return decision;
+    } catch (error) {
+      const hint = error.name === "AbortError" ? "" : " Tell the user, who can run `ringfence doctor`.";
+      return { block: true, reason: `Ringfence could not check this call: ${printable(error.message)}.${hint}` };
+    }
+  });
+
+  pi.on("tool_result", (event, ctx) => {
+    awaited.delete(event.toolCallId);
+    const text = (event.content ?? []).map((block) => block.text ?? "").join("\n");
+    return tell("tool_result", { ...callOf(event), text }, ctx);
+  });
+
+  pi.on("tool_execution_end", async ({ toolCallId }, ctx) => {
+    const call = awaited.get(toolCallId);
+    if (awaited.delete(toolCallId)) await tell("tool_execution_end", call, ctx);
+  });
+
+  pi.on("agent_end", ({ messages }) => {
+    stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+  });
+
+  pi.on("agent_settled", ({ aborted }, ctx) => {
+    const fields = { aborted, stopReason };
+    stopReason = undefined;
+    awaited.clear();
+    return tell("agent_settled", fields, ctx);
+  });
+}
+
+function callOf({ toolName, toolCallId, parentToolCallId, input }) {
+  return { toolName, toolCallId, parentToolCallId, input };
+}

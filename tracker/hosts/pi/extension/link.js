@@ -1,0 +1,80 @@
+// One session's requests to Python: what each carries, and how long it may take.
+
+import { Child } from "./child.js";
+import { controls } from "./controls.js";
+
+const DEADLINE_SECONDS = {
+  tool_call: 30,
+  tool_result: 30,
+  tool_execution_end: 30,
+  // These may close a task, and its commit runs the user's hooks.
+  session_start: 120,
+  input: 120,
+  before_agent_start: 120,
+  agent_settled: 120,
+  run_command: 600,
+  run_tool: 3600,
+};
+// pi calls itself idle while it waits for these, though a run is about to start or is still being recorded.
+const EDGES_OF_A_RUN = ["input", "agent_settled"];
+
+// Ringfence may be installed for both the user and the project. The first copy to meet a session serves it.
+const owners = (globalThis[Symbol.for("ringfence.owners")] ??= new Map());
+
+export class Link {
+  edges = new Set();
+  #pi;
+  #child;
+  #deadlineMs;
+  #dialogs = Promise.resolve();
+
+  constructor(pi, python, deadlineMs) {
+    this.#pi = pi;
+    // No process starts yet: pi also loads extensions for --help.
+    this.#child = new Child(python, ["-I", "-m", "tracker.hosts.pi"]);
+    this.#deadlineMs = deadlineMs;
+  }
+
+  serves(ctx) {
+    const id = ctx.sessionManager.getSessionId();
+    if (!owners.has(id)) owners.set(id, this);
+    return owners.get(id) === this;
+  }
+
+  // Each request says all that Python needs, so a child that was started anew can answer it.
+  async request(method, event, ctx, signal) {
+    const { taskTracker, shellCommandPrefix } = this.#pi.getSettings();
+    const context = {
+      sessionId: ctx.sessionManager.getSessionId(),
+      leaf: ctx.sessionManager.getLeafId(),
+      cwd: ctx.cwd,
+      mode: ctx.mode,
+      hasUI: ctx.hasUI,
+      running: !ctx.isIdle(),
+      trusted: ctx.isProjectTrusted(),
+      taskTracker,
+      shellCommandPrefix,
+    };
+    const callbacks = controls(this.#pi, ctx, this);
+    const deadlineMs = this.#deadlineMs ?? DEADLINE_SECONDS[method] * 1000;
+    const answer = this.#child.request(method, { event, context }, { callbacks, deadlineMs, signal });
+    if (EDGES_OF_A_RUN.includes(method)) this.edges.add(answer);
+    try {
+      return await answer;
+    } finally {
+      this.edges.delete(answer);
+    }
+  }
+
+  // pi shows one dialog at a time, and requests overlap.
+  inTurn(showDialog) {
+    const reply = this.#dialogs.then(showDialog);
+    this.#dialogs = reply.catch(() => {});
+    return reply;
+  }
+
+  close() {
+    for (const [id, owner] of owners) if (owner === this) owners.delete(id);
+    this.#child.close();
+  }
+}
