@@ -1,7 +1,8 @@
 """A model on loopback that speaks each host's API. Run as a program, so that it can have a network namespace.
 
 It prints its port. In the folder that it is given, it takes tool calls from `steps.json`, one for each
-request, and adds each request's body to `requests.jsonl`. With no step left, it says FINISHED.
+request, and adds each request's body to `requests.jsonl`. With no step left, it says FINISHED. The step
+OUTAGE is answered with an error.
 """
 
 import fcntl
@@ -15,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 FINISHED = "The script has run out."
+OUTAGE = ["", "outage"]
 
 
 def chat_completions(call_id, name, arguments):
@@ -74,7 +76,10 @@ class Model(BaseHTTPRequestHandler):
         api = next((api for end, api in APIS.items() if self.path.partition("?")[0].endswith(end)), None)
         if api is None:
             return self.send_error(404)
-        events = api(f"call_{next(self.numbers)}", *self.next_step(body))
+        step = self.next_step(body)
+        if step == OUTAGE:
+            return self.send_error(400)
+        events = api(f"call_{next(self.numbers)}", *step)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

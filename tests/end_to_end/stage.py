@@ -65,6 +65,12 @@ class Stage:
         """All that the model was sent, as text, without this repository's path, which may hold our name."""
         return (self.folder / "requests.jsonl").read_text().replace(str(REPOSITORY), "")
 
+    def git(self, *arguments):
+        return self.run(["git", *arguments]).stdout
+
+    def give_git_an_identity(self):
+        self.write(".gitconfig", "[user]\nname = Some One\nemail = one@example.com\n")
+
     def write(self, name, content):
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -178,3 +178,31 @@ main()
     first, second = stage.requests().splitlines()
     assert "Says it louder." in first
     assert "QUIETLY" in second
+
+
+def test_another_extensions_run_and_its_veto_become_events(stage, pi):
+    code = """
+from tracker.hosts.pi import adapter
+from tracker.hosts.pi.__main__ import main
+from tracker.events import Answer
+adapter.handle = lambda _, event: Answer(notices=[f"{event.kind} {event.call and event.call.id}"])
+main()
+"""
+    other = stage.folder / "other.js"
+    other.write_text("""export default (pi) => {
+  pi.on("tool_call", ({ toolName }) => ({ block: toolName === "write" }));
+  const message = { customType: "other", content: "wake up", display: false };
+  pi.registerCommand("wake", { handler: () => void pi.sendMessage(message, { triggerTurn: true }) });
+};""")
+    rpc = PiRpc(stage, "--no-extensions", "-e", loader(stage, python_running(stage, code)), "-e", other)
+    stage.script(pi.create("vetoed"), pi.shell("ls"))
+    rpc.prompt(message="/wake")
+    assert [notice.removeprefix("Ringfence: ").removesuffix(" None") for notice in rpc.notices] == [
+        "session start",
+        "prompt",
+        "before tool call_1",
+        "tool refused call_1",
+        "before tool call_2",
+        "after tool call_2",
+        "settled",
+    ]
