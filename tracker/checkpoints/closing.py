@@ -7,7 +7,6 @@ from collections.abc import Collection
 
 from tracker import events
 from tracker.checkpoints import log, notes, turns
-from tracker.checkpoints.calls import result_of
 from tracker.checkpoints.leftovers import clear_leftovers
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.merging import merged
@@ -16,6 +15,7 @@ from tracker.checkpoints.project import Project
 from tracker.checkpoints.publishing import publish
 from tracker.checkpoints.retention import prune_if_due
 from tracker.checkpoints.tasks import Task, open_tasks
+from tracker.checkpoints.unfinished import REST, keep_watching, result_so_far
 from tracker.checkpoints.writing import clear_draft
 from tracker.events import Event, Session
 from tracker.locks import locked
@@ -84,6 +84,9 @@ def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
     with locked(task.project.path(), _LOCK_SECONDS):
         if not _is_open(task):
             return []
+        # What is left of a task that has settled is no sign of an abort.
+        if is_late and not any(task.results()) and all(name.startswith(REST) for name in task.watches()):
+            state = log.SETTLED
         # What an attempt that was cut short had decided still holds.
         decided = task.note("entry").get("ending") or [state, mark, is_late]
         state, mark, was_late = decided
@@ -111,10 +114,11 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
         # A close that was cut short may have been writing the notes.
         clear_draft(task.project.root)
     for name, watch in task.watches().items():
-        is_unsure = not watch.background and (is_late or not watch.forecast.opaque)
-        results.append(result := result_of(task, watch, is_unsure=is_unsure))
+        results.append(result := result_so_far(task, watch, turn_ran_out=state == log.SETTLED))
         if state != log.OPEN:
             task.add_result(result)
+            if watch.background or (watch.may_linger and state == log.SETTLED):
+                keep_watching(task, watch, result)
             task.drop(name)
     changes, overwritten = merged(results)
     if not changes:
@@ -130,7 +134,8 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
     elif not note:
         task.keep("entry", {"id": number})
     record = task.record
-    entry = Entry(number, log.TASK, state, record["started"], time.time(), task.project.root, prompt, changes)
+    started = min(result.started for result in results if result.changes) / 1e9
+    entry = Entry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
     entry = entry._replace(host=record["host"], session=record["session"], overwritten=overwritten)
     entry = entry._replace(start_mark=start_mark, end_mark=mark)
     log.write_entry(task.project, entry)

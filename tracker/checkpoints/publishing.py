@@ -93,7 +93,7 @@ class _Publication:
         own = [path for path, change in changes.items() if change.by == AGENT]
         self._current = [path for path in own if is_still(path, changes[path].after)]
         doubtful = [path for path, change in changes.items() if change.by == UNSURE]
-        if is_late and not self._is_retry:
+        if is_late:
             doubtful += set(own) - set(self._current)
             own = self._current
         if doubtful and self.settings.auto_commit:
