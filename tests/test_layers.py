@@ -15,6 +15,10 @@ LIBRARY_USERS = {
     "bashlex": ("grammar/bash/bashlex_frontend.py",),
     "git": ("tracker/checkpoints/history.py",),
     "filelock": ("tracker/locks.py",),
+    "mcp": ("tracker/hosts/mcp/",),
+    "mcp_types": ("tracker/hosts/mcp/",),
+    "anyio": ("tracker/hosts/mcp/",),
+    "tomlkit": ("tracker/installing/",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }

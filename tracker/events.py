@@ -17,6 +17,9 @@ AFTER_TOOL = "after tool"
 TOOL_REFUSED = "tool refused"
 SETTLED = "settled"
 
+# Each message about jobs starts so. A host may send one back as a prompt, which is then no new task.
+NEWS_HEADING = "[Background tasks]"
+
 
 class Session:
     """One conversation with an agent. `root` is the folder that the host was started in.
@@ -61,7 +64,7 @@ class ToolCall:
 
     `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
     change files that its call does not name, and a `background` one goes on after its result. One that
-    `may_linger` can outlast the turn with no result at all.
+    `may_linger` can outlast the turn with no result at all. The end of a `job` is reported by its supervisor.
     """
 
     __slots__ = (
@@ -76,6 +79,7 @@ class ToolCall:
         "opaque",
         "background",
         "may_linger",
+        "job",
     )
 
     def __init__(
@@ -103,16 +107,18 @@ class ToolCall:
         self.opaque = opaque
         self.background = background
         self.may_linger = False
+        self.job = ""
 
 
 class Event:
     """`call` comes with the tool events, and `prompt` with PROMPT.
 
     A turn that has settled may be `aborted`. A prompt or a session start that `joins` comes in the middle of
-    a task. `mark` is the host's name for this place in the conversation, if it can go back there.
+    a task. `mark` is the host's name for this place in the conversation, if it can go back there. An
+    event that `carries_news` is the host's only way to tell the model of background jobs.
     """
 
-    __slots__ = ("kind", "call", "prompt", "aborted", "joins", "mark")
+    __slots__ = ("kind", "call", "prompt", "aborted", "joins", "mark", "carries_news")
 
     def __init__(
         self,
@@ -130,15 +136,20 @@ class Event:
         self.aborted = aborted
         self.joins = joins
         self.mark = mark
+        self.carries_news = False
 
 
 class Answer:
-    """The `findings` behind a `verdict`, and `notices`, which are printable lines for the user alone."""
+    """The `findings` behind a `verdict`, and `notices`, which are printable lines for the user alone.
 
-    __slots__ = ("verdict", "findings", "notices")
+    `context` is text for the model. `hold`, in answer to SETTLED, is text with which the turn has to go on.
+    """
+
+    __slots__ = ("verdict", "findings", "notices", "context", "hold")
 
     def __init__(self, findings: Iterable[Finding] = (), notices: Iterable[str] = ()) -> None:
         self.findings = list(findings)
         self.notices = list(notices)
+        self.context = self.hold = ""
         verdicts = {finding.verdict for finding in self.findings}
         self.verdict = next((verdict for verdict in ("block", "ask", "warn") if verdict in verdicts), "allow")

@@ -6,6 +6,7 @@ import os
 
 from tracker import sessions
 from tracker.events import AFTER_TOOL, BEFORE_TOOL, SESSION_START, TOOL_REFUSED, Answer, Event, Session
+from tracker.storage import state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def handle(session: Session, event: Event) -> Answer:
-    """Only the answer to BEFORE_TOOL can be more than notices. It never raises for a fault of the disk."""
+    """Only the answer to BEFORE_TOOL can have findings. It never raises for a fault of the disk."""
     sessions.beat(session.host)
     notices = []
     if event.kind in (SESSION_START, BEFORE_TOOL):
@@ -24,12 +25,31 @@ def handle(session: Session, event: Event) -> Answer:
     if event.kind == BEFORE_TOOL and event.call is not None:
         answer = _before_tool(session, event.call)
         return Answer(answer.findings, notices + answer.notices)
+    answer = _news_of_jobs(session, event)
+    answer.notices += notices
+    if answer.hold:
+        return answer
     # A call has been watched only if checkpoints are on, so its end need not read the settings.
     if event.kind in (AFTER_TOOL, TOOL_REFUSED) or _keeps_checkpoints(session):
         from tracker.checkpoints.following import notices_for
 
-        notices = notices + notices_for(session, event)
-    return Answer(notices=notices)
+        answer.notices += notices_for(session, event)
+    return answer
+
+
+def _news_of_jobs(session: Session, event: Event) -> Answer:
+    if event.kind == SESSION_START and os.path.isdir(state_folder("jobs")):
+        from tracker.jobs.store import prune
+
+        prune()
+    if event.carries_news and os.path.isdir(state_folder("jobs")):
+        from tracker.jobs.folders import open_ids
+
+        if open_ids(key := sessions.key_of(session.host, session.id)):
+            from tracker.jobs.following import answer_for
+
+            return answer_for(key, event)
+    return Answer()
 
 
 def _before_tool(session: Session, call: ToolCall) -> Answer:

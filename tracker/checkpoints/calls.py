@@ -30,7 +30,8 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
         return Answer()
     named = [place.pattern for place in forecast.places] if call.command is None else []
     preparation = Preparation(
-        Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger), lambda: nested_of(task)
+        Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger, call.job),
+        lambda: nested_of(task),
     )
     notices, fault = [], ""
     try:

@@ -16,9 +16,10 @@ _RUNNING_NS = 120 * 10**9
 
 
 class Claims:
-    """Reads nothing until it is asked."""
+    """Reads nothing until it is asked. For a `job`, the session's own later calls count as others too."""
 
-    def __init__(self, task: Task, started: int) -> None:
+    def __init__(self, task: Task, started: int, job: str = "") -> None:
+        self._job = job
         self._task = task
         self._started = started
 
@@ -31,7 +32,7 @@ class Claims:
 
     @cached_property
     def _others(self) -> list[Task]:
-        return [task for task in open_tasks() if task.key != self._task.key]
+        return [task for task in open_tasks() if self._job or task.key != self._task.key]
 
     @cached_property
     def _announced(self) -> set[Place]:
@@ -40,6 +41,7 @@ class Claims:
             place
             for task in self._others
             for watch in task.watches().values()
+            if not (self._job and watch.job == self._job)
             if watch.background or watch.started > self._started - _RUNNING_NS
             for place in watch.forecast.places
             if place.destroys or not is_within(watch.root, place.start)

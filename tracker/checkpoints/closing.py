@@ -15,7 +15,7 @@ from tracker.checkpoints.project import Project
 from tracker.checkpoints.publishing import publish
 from tracker.checkpoints.retention import prune_if_due
 from tracker.checkpoints.tasks import Task, open_tasks
-from tracker.checkpoints.unfinished import REST, keep_watching, result_so_far
+from tracker.checkpoints.unfinished import is_running_job, keep_watching, note_progress, result_so_far
 from tracker.checkpoints.writing import clear_draft
 from tracker.events import Event, Session
 from tracker.locks import locked
@@ -85,7 +85,7 @@ def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
         if not _is_open(task):
             return []
         # What is left of a task that has settled is no sign of an abort.
-        if is_late and not any(task.results()) and all(name.startswith(REST) for name in task.watches()):
+        if is_late and task.note("settled"):
             state = log.SETTLED
         # What an attempt that was cut short had decided still holds.
         decided = task.note("entry").get("ending") or [state, mark, is_late]
@@ -98,6 +98,8 @@ def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
             if published != entry:
                 log.write_entry(task.project, published, durable=False)
         task.remove()
+        if state == log.SETTLED and not is_late and Task.find(task.key):
+            task.keep("settled", {})
     return notices
 
 
@@ -114,6 +116,9 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
         # A close that was cut short may have been writing the notes.
         clear_draft(task.project.root)
     for name, watch in task.watches().items():
+        if is_running_job(task, watch):
+            results.append(note_progress(task, name, watch, is_closing=state != log.OPEN))
+            continue
         results.append(result := result_so_far(task, watch, turn_ran_out=state == log.SETTLED))
         if state != log.OPEN:
             task.add_result(result)

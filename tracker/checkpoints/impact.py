@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 
 from guard.display import printable
 from tracker.checkpoints.copies import path_of
 from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import shown
+from tracker.checkpoints.paths import is_within, shown
 from tracker.checkpoints.plans import Plan
 from tracker.checkpoints.states import FOLDER, State
+from tracker.jobs import reports, store
 
 
 def describe(plan: Plan, limit: int | None = 20) -> list[str]:
@@ -27,10 +29,20 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
     if limit is not None and len(plan.obstacles) > limit:
         lines.append(f"Cannot restore {len(plan.obstacles) - limit} more.")
-    lines += [f"Warning: {warning}" for warning in plan.warnings]
+    lines += [f"Warning: {warning}" for warning in (*plan.warnings, *_running_jobs(root))]
     if steps:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
     return [printable(line) for line in lines]
+
+
+def _running_jobs(root: str) -> list[str]:
+    return [
+        f"The job {job.id} ({reports.title(job)}) is running, and may write here. See `ringfence jobs`."
+        for key in store.session_keys()
+        for job in store.open_jobs(key)
+        if job.ended is None and job.may_write
+        if is_within(own := os.path.realpath(job.root), root) or is_within(root, own)
+    ]
 
 
 def overwritten_lines(entry: Entry, root: str) -> list[str]:

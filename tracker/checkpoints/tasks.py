@@ -85,6 +85,10 @@ class Task:
         except FileNotFoundError:
             pass
 
+    def spare(self, name: str) -> None:
+        """Keeps a file when the task is removed."""
+        self._read.discard(name)
+
     def watch(self, name: str) -> Watch | None:
         try:
             return Watch.from_record(self.note(name))
@@ -118,7 +122,7 @@ class Task:
         record = self.note("closed")
         if not record:
             return
-        for name in (*record["names"], "entry", "nested", "closed"):
+        for name in (*record["names"], "entry", "nested", "settled", "closed"):
             self.drop(name)
         # The draft of a hook that was killed does not keep the task open.
         records = (name for name in os.listdir(self._path()) if name.endswith(".json"))

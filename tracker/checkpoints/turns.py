@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from tracker.sessions import key_of
 from tracker.storage import make_state_folder, read_record, state_folder, write_record
@@ -26,10 +25,16 @@ def has_task(session: Session) -> bool:
 
 def name_of(call: ToolCall) -> str:
     """The same before and after the call. Gemini CLI gives calls no id, so there it is their content."""
+    if call.job:
+        return job_name(call.job)
     from zlib import adler32, crc32
 
     text = ascii(call.id or (call.name, call.cwd, call.command, call.writes)).encode()
     return f"call-{crc32(text):08x}{adler32(text):08x}"
+
+
+def job_name(job_id: str) -> str:
+    return f"call-job-{job_id}"
 
 
 def is_watched(session: Session, call: ToolCall) -> bool:
@@ -43,9 +48,10 @@ def is_watched(session: Session, call: ToolCall) -> bool:
 def keep_prompt(session: Session, event: Event) -> None:
     """It stays after its task, for work that goes on with no new prompt."""
     key = key_of(session.host, session.id)
-    earlier, mark = last_prompt(key) if event.joins else ("", "")
-    text = f"{earlier}\n\n{event.prompt}" if earlier and earlier != event.prompt else event.prompt
-    record = {"prompt": text[:_MAX_PROMPT], "mark": mark or event.mark, "time": time.time()}
+    earlier, mark = last_prompt(key)
+    parts = (earlier, event.prompt) if event.joins or not event.prompt else (event.prompt,)
+    text = "\n\n".join(dict.fromkeys(filter(None, parts)))
+    record = {"prompt": text[:_MAX_PROMPT], "mark": (event.joins and mark) or event.mark}
     path = os.path.join(make_state_folder("checkpoints", "prompts"), f"{key}.json")
     write_record(path, record, durable=False)
 

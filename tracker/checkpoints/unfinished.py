@@ -11,18 +11,20 @@ from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.states import AGENT, UNSURE, changed_at
 from tracker.checkpoints.tasks import Result, Task
+from tracker.checkpoints.turns import job_name
 from tracker.checkpoints.watches import WHOLE, Watch
+from tracker.events import Session
 
 # Nobody refuses a call and then edits a file by hand this fast.
 _SURE_NS = 3 * 10**9
 _LIKELY_NS = 15 * 10**9
 _LASTING_NS = 3600 * 10**9
-REST = "call-rest-"
+_SHORT_JOB_NS = 600 * 10**9
 
 
 def result_so_far(task: Task, watch: Watch, *, turn_ran_out: bool = False) -> Result:
     """If the turn ran out by itself, a call with no end was refused, unless it is of a kind that goes on."""
-    claims = Claims(task, watch.started)
+    claims = Claims(task, watch.started, watch.job)
     with Saver() as saver:
         found = changes_of(watch, saver, claims)
     was_refused = turn_ran_out and not (watch.background or watch.may_linger)
@@ -49,4 +51,54 @@ def keep_watching(task: Task, watch: Watch, result: Result) -> None:
         forecast = watch.forecast._replace(places=[each.place for each in listed], git=[], opaque=False)
         rest = watch._replace(forecast=forecast, listed=listed, trees={})
         files = {path: state for path, state in watch.files.items() if rest.foresees(path)}
-        task.keep(REST + os.urandom(4).hex(), rest._replace(files=files).to_record())
+        task.keep(f"call-rest-{os.urandom(4).hex()}", rest._replace(files=files).to_record())
+
+
+def is_running_job(task: Task, watch: Watch) -> bool:
+    if not watch.job:
+        return False
+    from tracker.jobs.store import load
+
+    job = load(task.key, watch.job)
+    return job is not None and job.ended is None
+
+
+def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> Result:
+    """What a running job has done to the paths that it names, for the task that started it.
+
+    So `rm .env; npm run dev` can be undone while the server runs. All else waits for the job's end.
+    """
+    task.spare(name)
+    if watch.is_carried:
+        return Result(watch.started, time.time_ns(), {})
+    found = result_so_far(task, watch._replace(trees={}))
+    result = found._replace(
+        changes={path: each for path, each in found.changes.items() if watch.foresees(path)}
+    )
+    if is_closing:
+        task.add_result(result)
+        files = watch.files | {path: change.after for path, change in result.changes.items()}
+        if task.note(name):
+            task.keep(name, watch._replace(files=files, is_carried=True).to_record())
+    return result
+
+
+def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
+    """The user goes on editing while a server runs, so a long job, or one that is stopped, gets less credit."""
+    task, name = Task.of(session), job_name(job_id)
+    watch = task.watch(name)
+    if watch is None:
+        return
+    with Saver() as saver:
+        found = changes_of(watch, saver, Claims(task, watch.started, job_id))
+    now, changes = time.time_ns(), {}
+    is_short = now - watch.started <= _SHORT_JOB_NS
+    for path, change in found.items():
+        changed = changed_at(path)
+        is_at_end = not was_stopped and (is_short or now - changed <= _LIKELY_NS)
+        if is_at_end or changed - watch.started <= _LIKELY_NS or watch.foresees(path):
+            changes[path] = change
+        elif is_short or not was_stopped:
+            changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
+    task.add_result(Result(watch.started, now, changes))
+    task.drop(name)

@@ -35,7 +35,10 @@ class Listed(NamedTuple):
 
 
 class Watch(NamedTuple):
-    """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names."""
+    """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names.
+
+    A `job` that `is_carried` has outlasted the task that started it.
+    """
 
     started: int
     root: str
@@ -46,6 +49,8 @@ class Watch(NamedTuple):
     trees: dict[str, Tree]
     files: dict[str, State]
     may_linger: bool = False
+    job: str = ""
+    is_carried: bool = False
 
     def foresees(self, path: str) -> bool:
         """Whether the path is in a place that the analysis has named."""
@@ -67,4 +72,6 @@ class Watch(NamedTuple):
             {top: Tree(*tree) for top, tree in record["trees"].items()},
             {path: State.from_record(state) for path, state in record["files"].items()},
             record["may_linger"],
+            record["job"],
+            record["is_carried"],
         )

@@ -69,7 +69,9 @@ class _Exchange:
         if kind is None and name in ("PreToolUse", "BeforeTool"):
             raise PayloadError(f"the event is another host's, so this is the wrong hook for it: {name}")
         prompt = host.task_in(optional(payload, "prompt"))
-        if kind is None or (kind == events.PROMPT and prompt is None):
+        if kind is None or (
+            kind == events.PROMPT and (prompt is None or prompt.startswith(events.NEWS_HEADING))
+        ):
             self._say({})
         session = host.session_of(payload)
         event = Event(kind, prompt=prompt or "", aborted=name == "Interrupt")
@@ -77,6 +79,7 @@ class _Exchange:
         event.joins = optional(payload, "source") == "compact"
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = host.call_of(payload, session)
+        event.carries_news = True
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
         answer = handle(session, event)
         cannot_ask = answer.verdict == "ask" and not host.can_ask(payload)
@@ -137,11 +140,14 @@ class _Exchange:
         raise PayloadError("the event is larger than 64 MiB")
 
     def _encoded(self, answer: Answer) -> Payload:
+        encoded: Payload = {"decision": "block", "reason": answer.hold} if answer.hold else {}
+        if answer.context:
+            name = self.payload["hook_event_name"]
+            encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
         if not answer.findings and not answer.notices:
-            return {}
+            return encoded
         from tracker import wording
 
-        encoded: Payload = {}
         if answer.verdict == "ask" and self.host.can_ask(self.payload):
             encoded = self.host.ask(wording.question(answer))
         elif answer.verdict in ("ask", "block"):

@@ -18,7 +18,7 @@ from tracker.hosts.pi.controls import Controls
 from tracker.hosts.pi.dialog import user_agrees
 from tracker.hosts.pi.runs import Runs
 from tracker.hosts.pi.settings import session_of
-from tracker.tools import tools_for
+from tracker.tools import Use, tools_for
 
 _TOOL_EVENTS = {
     "tool_call": events.BEFORE_TOOL,
@@ -157,7 +157,7 @@ def _run_tool(session: Session, fields: Message) -> Message:
     try:
         if tool is None:
             raise RingfenceError(f"The tool {name} has been switched off.")
-        text, failed = tool.run(session, arguments_of(fields)), False
+        text, failed = tool.run(Use(session, arguments_of(fields))), False
     except RingfenceError as error:
         text, failed = str(error), True
     return {"content": [{"type": "text", "text": text}], "details": {}, "isError": failed}

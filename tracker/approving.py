@@ -1,0 +1,28 @@
+"""Takes a command that one of our own tools is to run past the guard, as a host's shell tool is taken."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from tracker import events, sessions, wording
+from tracker.events import Event, ToolCall
+from tracker.handling import handle
+from tracker.tools import Use
+
+
+def approve(use: Use, call: ToolCall) -> None:
+    """Returns if the call may run. Otherwise it raises a RingfenceError with the reason, for the model."""
+    answer = handle(use.session, Event(events.BEFORE_TOOL, call=call))
+    try:
+        if notice := wording.notice(answer):
+            use.tell(notice)
+        agrees = use.ask(answer) if answer.verdict == "ask" else answer.verdict != "block"
+        if agrees is None:
+            sessions.note_refusal(use.session, answer.findings)
+        if not agrees:
+            declined = agrees is False and answer.verdict == "ask"
+            raise RingfenceError(wording.refusal(answer, declined=declined))
+        if use.is_cancelled():
+            raise RingfenceError("The call was cancelled before the command started.")
+    except BaseException:
+        handle(use.session, Event(events.TOOL_REFUSED, call=call))
+        raise

@@ -1,0 +1,146 @@
+"""One session's jobs: the pure core, applied to what is on disk."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.jobs import core, killing, reports, store
+from tracker.jobs.core import Job, Mail
+from tracker.jobs.folders import open_ids, session_folder
+from tracker.jobs.tails import MAX_BYTES
+from tracker.storage import read_record, write_record
+
+_MAX_NAMED = 20
+
+
+class Board:
+    """It holds no state, so any number of threads and processes may have one. `key` is the session's."""
+
+    def __init__(self, key: str, clock: Callable[[], float] = time.time) -> None:
+        self.key = key
+        self.clock = clock
+
+    def jobs(self) -> list[Job]:
+        return store.jobs_of(self.key)
+
+    def live_jobs(self) -> list[Job]:
+        return [job for job in store.open_jobs(self.key) if job.is_live]
+
+    def needs_watching(self) -> bool:
+        """False once there is no job that runs, and no news that could be delivered."""
+        jobs, mail = store.open_jobs(self.key), self._mail()
+        return any(job.is_live for job in jobs) or (
+            not mail.silent and bool(core.unheard(mail, jobs, self.clock()))
+        )
+
+    def find(self, ref: object) -> Job:
+        """`ref` is a short id, as `#3` or 3, or a durable one."""
+        text = str(ref).strip().lower()
+        number = re.fullmatch(r"#?([0-9]{1,9})", text)
+        job = store.load(self.key, store.id_of(self.key, int(number[1])) if number else text)
+        if job is None:
+            known = ", ".join(f"#{job.number} ({job.id})" for job in self.jobs()[-_MAX_NAMED:])
+            valid = f"Valid ids: {known}." if known else "This session has started none."
+            raise RingfenceError(f'There is no task "{printable(text[:40])}". {valid}')
+        return job
+
+    def set_patience(self, job: Job, seconds: float) -> Job:
+        """A new window, from now."""
+        return self._set_window(job.with_patience(seconds, self.clock()))
+
+    def mark_overdue(self, job: Job) -> Job:
+        return self._set_window(job._replace(due=min(job.due, self.clock())))
+
+    def kill(self, jobs: Sequence[Job]) -> None:
+        """Silently. It takes up to a few seconds."""
+        killing.kill(jobs)
+        for job in jobs:
+            if job.ended is None:
+                store.close(job)
+
+    def note_told(self, jobs: Sequence[Job], now: float) -> None:
+        """For jobs whose state at `now` the agent gets in some other way."""
+        for job in jobs:
+            if job.ended is not None:
+                store.close(job)
+        if overdue := [job for job in jobs if job.state(now) == core.OVERDUE]:
+            with self._changing() as box:
+                box[0] = core.told_of(box[0], overdue, now)
+
+    def take_news(self, *, can_hear: bool = True, max_bytes: int = MAX_BYTES) -> str:
+        """One message with all that the agent has not heard, or none. It then counts as heard."""
+        if not can_hear or not core.unheard(self._mail(), store.open_jobs(self.key), self.clock()):
+            return ""
+        with self._changing() as box:
+            jobs, now = store.open_jobs(self.key), self.clock()
+            box[0], batch = core.deliver(box[0], jobs, now, can_hear=can_hear)
+            return reports.news(batch, now, max_bytes) if batch else ""
+
+    def gate(self, max_bytes: int = MAX_BYTES) -> tuple[str, str]:
+        """When the agent wants to end its turn: a message that makes it go on, and a notice for the user."""
+        if not open_ids(self.key) and not self._mail().reminders:
+            return "", ""
+        with self._changing() as box:
+            jobs, now = store.open_jobs(self.key), self.clock()
+            box[0], gate = core.at_gate(box[0], jobs, now)
+            for job in gate.extend:
+                store.write(job, "patience", _window(job.with_patience(core.EXTENSION_SECONDS, now)))
+            message = reports.reminder(gate.remind, now, box[0].reminders, max_bytes) if gate.remind else ""
+            return message, reports.extension(gate.extend) if gate.extend else ""
+
+    @property
+    def is_silent(self) -> bool:
+        return self._mail().silent
+
+    def set_silent(self, silent: bool) -> None:
+        self._change(lambda mail: mail._replace(silent=silent))
+
+    def note_prompt(self) -> None:
+        """The user has prompted the agent, which ends the silence."""
+        self._change(core.prompted)
+
+    def note_interruption(self) -> None:
+        self._change(lambda mail: core.interrupted(mail, store.open_jobs(self.key)))
+
+    def _set_window(self, job: Job) -> Job:
+        if not job.is_live:
+            state = reports.outcome(job, self.clock())
+            raise RingfenceError(
+                f"Task #{job.number} is {state}. Only a running or overdue one has patience."
+            )
+        store.write(job, "patience", _window(job))
+        return job
+
+    def _mail(self) -> Mail:
+        record = read_record(session_folder(self.key, "mail.json"), told=dict, reminders=int, silent=bool)
+        return Mail(record["told"], record["reminders"], record["silent"]) if record else Mail()
+
+    def _change(self, change: Callable[[Mail], Mail]) -> None:
+        if change(mail := self._mail()) != mail:
+            with self._changing() as box:
+                box[0] = change(box[0])
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[Mail]]:
+        from tracker.locks import locked
+
+        with locked(session_folder(self.key)):
+            box = [self._mail()]
+            yield box
+            mail, now = box[0], self.clock()
+            for job in store.open_jobs(self.key):
+                if core.is_finished_with(mail, job, now):
+                    store.close(job)
+            told = {job_id: mail.told[job_id] for job_id in open_ids(self.key) if job_id in mail.told}
+            write_record(
+                session_folder(self.key, "mail.json"), mail._replace(told=told)._asdict(), durable=False
+            )
+
+
+def _window(job: Job) -> dict[str, float]:
+    return {"patience": job.patience, "due": job.due}

@@ -1,0 +1,30 @@
+"""`python -I -m tracker.jobs.duties SESSION ID DUTY`: what a job's supervisor is too small to do itself."""
+
+from __future__ import annotations
+
+import sys
+
+from tracker.events import Session
+from tracker.jobs import store
+
+
+def main(key: str, job_id: str, duty: str) -> None:
+    job = store.load(key, job_id)
+    if job is None:
+        return
+    if duty == "end":
+        from tracker.jobs.killing import end_processes
+
+        end_processes([job])
+        return
+    from tracker.checkpoints.unfinished import finish_job
+
+    known = store.read(job, "job")["session"]
+    session = Session(
+        known["host"], known["id"], job.root, host_files=known["files"], tracking=known["tracking"]
+    )
+    finish_job(session, job.id, was_stopped=job.was_killed or duty == "record stopped")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,19 @@
+"""Where jobs are kept. Its imports cost a hook nothing."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.storage import state_folder
+
+
+def session_folder(key: str, *names: str) -> str:
+    return state_folder("jobs", key, *names)
+
+
+def open_ids(key: str) -> list[str]:
+    """The jobs that are running, or of whose end the agent has yet to hear."""
+    try:
+        return os.listdir(session_folder(key, "open"))
+    except OSError:
+        return []

@@ -1,0 +1,73 @@
+"""What is said of jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from guard.display import printable
+from tracker.events import NEWS_HEADING
+from tracker.jobs import core
+from tracker.jobs.core import Job
+from tracker.jobs.tails import MAX_BYTES, output_of
+
+_CHOICE = "For each overdue task, call it_set_patience to keep waiting, or it_kill to stop it."
+_MIN_SHARE_BYTES = 200
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes < 2:
+        return f"{int(seconds)}s"
+    return (
+        f"{minutes}m" + f"{rest}s" * bool(rest)
+        if minutes < 60
+        else f"{minutes // 60}h" + f"{minutes % 60}m" * bool(minutes % 60)
+    )
+
+
+def times(job: Job, now: float) -> str:
+    return f"{duration(job.elapsed(now))} / {duration(job.patience)}"
+
+
+def title(job: Job, width: int = 60) -> str:
+    """Printable."""
+    text = " ".join((job.name or job.command)[:1000].split())
+    return printable(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def outcome(job: Job, now: float) -> str:
+    state = job.state(now)
+    if state not in (core.COMPLETED, core.FAILED):
+        return state
+    if job.timed_out:
+        return f"{state} (timed out after {duration(job.timeout or 0)})"
+    return f"{state} (exit code {'unknown: its supervisor died' if job.exit_code is None else job.exit_code})"
+
+
+def line(job: Job, now: float) -> str:
+    return f"#{job.number} ({job.id}) {outcome(job, now)}, {times(job, now)}: {title(job)}"
+
+
+def details(job: Job, now: float, max_bytes: int = MAX_BYTES) -> str:
+    running = f"pid {job.pid}, due in {duration(max(job.due - now, 0))}. " if job.is_live and job.pid else ""
+    return f"{line(job, now)}\n{running}Log: {job.log}\n{output_of(job, max_bytes) or '(no output)'}"
+
+
+def advice(jobs: Sequence[Job], now: float) -> str:
+    return f"\n\n{_CHOICE}" * any(job.state(now) == core.OVERDUE for job in jobs)
+
+
+def news(jobs: Sequence[Job], now: float, max_bytes: int = MAX_BYTES) -> str:
+    """One message for all. Their tails share `max_bytes`."""
+    share = max(max_bytes // len(jobs), _MIN_SHARE_BYTES)
+    return f"{NEWS_HEADING}\n" + "\n\n".join(details(job, now, share) for job in jobs) + advice(jobs, now)
+
+
+def reminder(jobs: Sequence[Job], now: float, number: int, max_bytes: int = MAX_BYTES) -> str:
+    count = f"reminder {number} of {core.MAX_REMINDERS}"
+    return f"{news(jobs, now, max_bytes)} You cannot end your turn while one is overdue ({count})."
+
+
+def extension(jobs: Sequence[Job]) -> str:
+    numbers = ", ".join(f"#{job.number}" for job in jobs)
+    return f"The agent left {numbers} overdue, so the patience is now {core.EXTENSION_SECONDS // 60} minutes."

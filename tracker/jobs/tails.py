@@ -1,0 +1,77 @@
+"""The end of a job's output. It takes the same time and memory however long the log is."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from tracker.jobs import store
+from tracker.jobs.core import Job
+
+MAX_LINES = 2000
+MAX_BYTES = 50 * 1024
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Tail(NamedTuple):
+    """The last of `total` lines. If one line alone is too long, it `is_cut` at its start."""
+
+    lines: list[str]
+    total: int
+    is_cut: bool
+
+
+def tail_of(job: Job, max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) -> Tail:
+    """The lines hold no escape sequence, and no control character but tab."""
+    counted = store.read(job, "lines")
+    try:
+        with open(job.log, "rb") as log:
+            size = log.seek(0, os.SEEK_END)
+            position, breaks = (
+                (counted["bytes"], counted["lines"]) if 0 < counted.get("bytes", 0) <= size else (0, 0)
+            )
+            log.seek(position)
+            while position < size and (chunk := log.read(min(size - position, 1 << 18))):
+                position, breaks = position + len(chunk), breaks + chunk.count(b"\n")
+            log.seek(start := max(size - max_bytes - 2, 0))
+            end = log.read(size - start)
+    except OSError:
+        end = b""
+    if not end:
+        return Tail([], 0, False)
+    lines = end.removesuffix(b"\n").split(b"\n")
+    is_cut = len(lines[-1]) > max_bytes
+    kept, used = [], 0
+    for line in reversed(lines[bool(start) and not is_cut :][-max_lines:]):
+        text = _plain(line[-max_bytes:])
+        used += len(text.encode()) + bool(kept)
+        if used > max_bytes and kept:
+            break
+        if used > max_bytes:
+            # Bytes that are no text have grown in being replaced.
+            text, is_cut = text.encode()[-max_bytes:].decode(errors="ignore"), True
+        kept.append(text)
+        if is_cut:
+            break
+    return Tail(kept[::-1], breaks + (not end.endswith(b"\n")), is_cut)
+
+
+def output_of(job: Job, max_bytes: int = MAX_BYTES) -> str:
+    """For the model, with a notice if there is more."""
+    lines, total, is_cut = tail_of(job, max_bytes=max_bytes)
+    text = "\n".join(lines)
+    if is_cut:
+        return f"{text}\n\n[Showing the end of line {total} of {total}. Full output: {job.log}]"
+    if len(lines) < total:
+        return (
+            f"{text}\n\n[Showing lines {total - len(lines) + 1}-{total} of {total}. Full output: {job.log}]"
+        )
+    return text
+
+
+def _plain(line: bytes) -> str:
+    """Of a progress bar that redraws its line, only the last drawing."""
+    text = _ESCAPES.sub("", line.decode(errors="replace")).rstrip("\r").rpartition("\r")[2]
+    return _CONTROLS.sub("", text)

@@ -1,0 +1,129 @@
+"""The four tools."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from grammar.errors import RingfenceError
+from tracker.jobs import core, reports, store
+from tracker.jobs.arguments import order_in, patience_in
+from tracker.jobs.board import Board
+from tracker.jobs.core import Job
+from tracker.jobs.spawning import spawn
+from tracker.sessions import key_of
+from tracker.tools import Tool, Use, schema_of
+
+SPAWN = "it_spawn"
+_LOOK_SECONDS = 0.2
+_MAX_LISTED = 30
+
+
+def _spawn(use: Use) -> str:
+    limit = time.monotonic() + use.seconds
+    job, has_ended = spawn(use, order_in(use.arguments))
+    try:
+        job = _wait(use, job, has_ended, limit)
+        now = time.time()
+        if not use.is_cancelled():
+            _board(use).note_told([job], now)
+    finally:
+        store.write(job, "returned", {})
+    text = reports.details(job, now) + reports.advice([job], now)
+    if job.state(now) == core.FAILED:
+        raise RingfenceError(text)
+    return text + "\n\nIt is still running. You will be told when it ends or is overdue." * (
+        job.state(now) == core.RUNNING
+    )
+
+
+def _wait(use: Use, job: Job, has_ended: threading.Event, limit: float) -> Job:
+    """It looks at the disk meanwhile, since the user may change the patience."""
+    while True:
+        is_over = has_ended.wait(
+            max(min(_LOOK_SECONDS, job.due - time.time(), limit - time.monotonic()), 0.001)
+        )
+        if not is_over:
+            job = job._replace(due=store.read(job, "patience").get("due", job.due))
+        if is_over or time.time() >= job.due or time.monotonic() >= limit or use.is_cancelled():
+            return store.load(job.session, job.id) or job
+
+
+def _status(use: Use) -> str:
+    board = _board(use)
+    if use.arguments.get("id") not in (None, ""):
+        job, now = board.find(use.arguments["id"]), time.time()
+        board.note_told([job], now)
+        return reports.details(job, now) + reports.advice([job], now)
+    jobs, now = board.jobs(), time.time()
+    listed = [job for job in jobs if job.is_live or job in jobs[-_MAX_LISTED:]]
+    lines = [f"{reports.line(job, now)}\n  Log: {job.log}" for job in listed]
+    older = f"\n{len(jobs) - len(listed)} older ones have ended." * (len(jobs) > len(listed))
+    return ("\n".join(lines) or "This session has started no task.") + older + reports.advice(listed, now)
+
+
+def _set_patience(use: Use) -> str:
+    board, seconds = _board(use), patience_in(use.arguments.get("patience"))
+    job = board.set_patience(board.find(use.arguments.get("id", "")), seconds)
+    return (
+        f"{reports.line(job, time.time())}\nYou will be told when it ends, or in {reports.duration(seconds)}."
+    )
+
+
+def _kill(use: Use) -> str:
+    board = _board(use)
+    job = board.find(use.arguments.get("id", ""))
+    # Even one that has ended may have left processes behind.
+    board.kill([job])
+    ended, now = board.find(job.id), time.time()
+    board.note_told([ended], now)
+    return (
+        f"{reports.line(ended, now)}\nLog: {job.log}"
+        if job.is_live
+        else f"It had ended.\n{reports.details(ended, now)}"
+    )
+
+
+def _board(use: Use) -> Board:
+    return Board(key_of(use.session.host, use.session.id))
+
+
+_ID = {"type": "string", "description": "A short id (#3 or 3), or the durable hex id."}
+_PATIENCE = {"type": "number", "description": f"Seconds to wait, from 1 to {core.MAX_PATIENCE}."}
+
+TOOLS = [
+    Tool(
+        SPAWN,
+        "Run a shell command in the project's root, with no input. If it ends within `patience`, returns its exit"
+        " code and the last 2000 lines or 50 KB of its output. Otherwise it goes on in the background as overdue,"
+        " and you must call it_set_patience or it_kill. You are told when it ends, so do not poll or sleep.",
+        schema_of(
+            {"command": {"type": "string"}, "patience": _PATIENCE},
+            {
+                "name": {"type": "string", "description": "A short label."},
+                "shell": {"type": "string", "description": "auto (the default), bash or powershell."},
+                "timeoutSecs": {"type": "number", "description": "Kill it after this many seconds."},
+            },
+        ),
+        _spawn,
+    ),
+    Tool(
+        "it_status",
+        "List this session's background tasks, or with `id` show one with its log's path and tail.",
+        schema_of({}, {"id": _ID}),
+        _status,
+        read_only=True,
+    ),
+    Tool(
+        "it_set_patience",
+        "Keep waiting for a running or overdue task, for `patience` seconds from now. Returns at once.",
+        schema_of({"id": _ID, "patience": _PATIENCE}, {}),
+        _set_patience,
+    ),
+    Tool(
+        "it_kill",
+        "Stop a running or overdue task, with all its processes.",
+        schema_of({"id": _ID}, {}),
+        _kill,
+    ),
+]
