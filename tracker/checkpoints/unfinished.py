@@ -9,7 +9,7 @@ from tracker.checkpoints.after import changes_of
 from tracker.checkpoints.claims import Claims
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.paths import is_within
-from tracker.checkpoints.states import AGENT, UNSURE, changed_at
+from tracker.checkpoints.states import AGENT, UNSURE, Change, changed_at
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import job_name
 from tracker.checkpoints.watches import WHOLE, Watch
@@ -24,14 +24,12 @@ _SHORT_JOB_NS = 600 * 10**9
 
 def result_so_far(task: Task, watch: Watch, *, turn_ran_out: bool = False) -> Result:
     """If the turn ran out by itself, a call with no end was refused, unless it is of a kind that goes on."""
-    claims = Claims(task, watch.started, watch.job)
-    with Saver() as saver:
-        found = changes_of(watch, saver, claims)
+    found = _unclaimed_changes(task, watch)
     was_refused = turn_ran_out and not (watch.background or watch.may_linger)
     changes = {}
     for path, change in found.items():
         delay = changed_at(path) - watch.started
-        if claims.has_made(path, change.after) or (was_refused and delay > _SURE_NS):
+        if was_refused and delay > _SURE_NS:
             continue
         is_sure = delay <= _LIKELY_NS or (watch.background and watch.foresees(path))
         changes[path] = change if is_sure or change.by != AGENT else change._replace(by=UNSURE)
@@ -84,13 +82,12 @@ def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> R
 
 
 def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
-    """The user goes on editing while a server runs, so a long job, or one that is stopped, gets less credit."""
+    """The user goes on editing while a server runs, so a long or a stopped job gets less credit."""
     task, name = Task.of(session), job_name(job_id)
     watch = task.watch(name)
     if watch is None:
         return
-    with Saver() as saver:
-        found = changes_of(watch, saver, Claims(task, watch.started, job_id))
+    found = _unclaimed_changes(task, watch)
     now, changes = time.time_ns(), {}
     is_short = now - watch.started <= _SHORT_JOB_NS
     for path, change in found.items():
@@ -102,3 +99,11 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
             changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
     task.add_result(Result(watch.started, now, changes))
     task.drop(name)
+
+
+def _unclaimed_changes(task: Task, watch: Watch) -> dict[str, Change]:
+    """After so long, even a path that the call names may have been changed by another."""
+    claims = Claims(task, watch.started, watch.job)
+    with Saver() as saver:
+        found = changes_of(watch, saver, claims)
+    return {path: change for path, change in found.items() if not claims.has_made(path, change.after)}
