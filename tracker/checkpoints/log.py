@@ -27,7 +27,8 @@ DONE = "done"
 class Entry(NamedTuple):
     """A task is OPEN, SETTLED or ABORTED, and a rollback or an undo INTERRUPTED or DONE.
 
-    `prompt` is, for the latter two, what they did. `commits` has each work tree's new commit and its parent.
+    `prompt` is, for the latter two, what they did, and a rollback's `commit` is the one that it went to.
+    `commits` has each work tree's new commit and its parent.
     `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
     `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
     """

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     """`obstacles` say which files cannot be put back, and why.
 
     `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
+    `commit` is the one that a rollback goes to.
     """
 
     project: Project
@@ -45,6 +46,7 @@ class Plan(NamedTuple):
     warnings: list[str]
     target: Entry | None = None
     taken_back: tuple[Entry, ...] = ()
+    commit: str | None = None
 
 
 def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tuple[list[Step], list[str]]:

@@ -59,6 +59,7 @@ def _prepare(plan: Plan) -> Entry:
     abort_tasks_on(project, changes)
     number = log.new_id(project)
     entry = Entry(number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes)
+    entry = entry._replace(commit=plan.commit)
     note_writing(project, number)
     log.write_entry(project, entry)
     return entry

@@ -99,7 +99,7 @@ class _ToCommit:
         # What earlier rollbacks have written is not in the index, yet is nobody's untracked work.
         self._restored: dict[str, list[State]] = {}
         for entry in self._entries:
-            for path, change in entry.changes.items() if entry.kind == log.ROLLBACK else ():
+            for path, change in entry.changes.items() if entry.kind == log.ROLLBACK and entry.commit else ():
                 self._restored.setdefault(path, []).append(change.after)
 
     def plan(self) -> Plan:
@@ -119,9 +119,12 @@ class _ToCommit:
         if operation := repositories.operation_in(self.top):
             warnings.append(f"{operation.capitalize()} is under way.")
         title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
-        target = next((entry for entry in self._entries if entry.commit == commit.id), None)
+        tasks = (entry for entry in self._entries if entry.kind == log.TASK)
+        target = next((entry for entry in tasks if entry.commit == commit.id), None)
         warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
-        return Plan(self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back)
+        return Plan(
+            self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back, commit.id
+        )
 
     def _beyond_git(self, tasks: tuple[Entry, ...]) -> list[str]:
         """What those tasks deleted or overwrote, and no commit has."""
@@ -137,9 +140,8 @@ class _ToCommit:
                 for path in lost - self._wanted.keys()
                 if self._owners.of(path) == self.top and not self._blockers.of(path)
             ]
-            if left := ignored_among(self.top, inside) | {
-                path for path in lost if not is_within(path, self.project.root)
-            }:
+            outside = {path for path in lost if not is_within(path, self.project.root)}
+            if left := ignored_among(self.top, inside) | outside:
                 names = listing(left, self.project.root)
                 warnings.append(f"No commit has {names}. For that, use `ringfence undo {task.id}`.")
         return warnings
@@ -217,9 +219,8 @@ def _entries(project: Project) -> list[Entry]:
 
 
 def _warning_of(edited: list[str], project: Project) -> list[str]:
-    return [f"These have changes that no checkpoint holds yet: {listing(edited, project.root)}."] * bool(
-        edited
-    )
+    names = listing(edited, project.root)
+    return [f"These have changes that no checkpoint holds yet: {names}."] if edited else []
 
 
 def _date(moment: float) -> str:

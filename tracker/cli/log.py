@@ -44,7 +44,7 @@ def log(as_json: bool, limit: int | None) -> None:
 def _lines(entry: Entry, root: str) -> list[str]:
     what = f"{entry.host} task" if entry.kind == entries.TASK else entry.kind
     state = "" if entry.state in (entries.SETTLED, entries.DONE) else f" ({entry.state})"
-    commit = f"  commit {entry.commit[:7]}" if entry.commit else ""
+    commit = f"  commit {entry.commit[:7]}" if entry.commit and entry.kind == entries.TASK else ""
     lines = [f"{entry.id}  {datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {what}{state}{commit}"]
     lines += [f"   {entry.subject}"] * bool(entry.subject)
     for path, change in islice(entry.changes.items(), _MAX_FILES):

@@ -234,3 +234,13 @@ def test_a_rollback_to_a_commit_names_what_only_undo_brings_back(repo, agent):
     assert plan_rollback(repo.project, "HEAD~").warnings == [
         "No commit has .env. For that, use `ringfence undo 1`."
     ]
+
+
+def test_an_untracked_file_that_one_rollback_brought_back_survives_the_next(repo):
+    agent = Agent(repo, tracking=False)
+    repo.write({".env": "secret"})
+    agent.task("touch made")
+    agent.task("rm .env")
+    repo.rollback(1)
+    repo.rollback("HEAD")
+    assert (repo / ".env").read_text() == "secret"
