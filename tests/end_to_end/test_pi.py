@@ -169,8 +169,8 @@ def test_a_declared_tool_reaches_the_model_and_runs(stage, pi):
 from tracker import tools
 from tracker.hosts.pi.__main__ import main
 schema = {"type": "object", "properties": {"word": {"type": "string"}}}
-shout = lambda _, given: given["word"].upper()
-tools.TOOLS.append(tools.Tool("shout", "parks", "Says it louder.", schema, shout))
+shout = lambda use: use.arguments["word"].upper()
+tools.tools_of = lambda feature: [tools.Tool("shout", "Says it louder.", schema, shout)] * (feature == "parks")
 main()
 """
     stage.script(("shout", {"word": "quietly"}))

@@ -15,8 +15,12 @@ class FakePi:
         self.entries, self.leaf = {}, ""
         self.busy = self.queued = False
         self.replies, self.dialogs, self.notices, self.markers, self.editor = [], [], [], [], []
+        self.badge, self.is_ticking, self.wake_ups = [], False, []
         self._adapter = Adapter()
         self._ids = itertools.count(1)
+
+    def lose_child(self):
+        self._adapter = Adapter()
 
     def request(self, method, **event):
         context = self.context | {"leaf": self.leaf, "running": self.busy}
@@ -83,8 +87,20 @@ class FakePi:
         entry = self.entries.get(self.leaf if leaf is None else leaf)
         return [*self.do_branch(entry["parentId"]), entry] if entry else []
 
+    def do_watch(self, badge, everyMs):
+        self.badge, self.is_ticking = badge, bool(everyMs)
+
+    def do_canWake(self):
+        return not self.busy
+
+    def do_wake(self, text, summary):
+        self.wake_ups += [text] * (not self.busy)
+        return not self.busy
+
     def do_stop(self):
-        self.busy = False
+        was_busy, self.busy = self.busy, False
+        if was_busy:
+            self.request("agent_settled", aborted=True)
 
     def do_omit(self, leaf, ids, marker):
         if self.busy or leaf != self.leaf:

@@ -19,14 +19,15 @@ from grammar.errors import RingfenceError
 from tracker import tools
 from tracker.hosts.pi.__main__ import main
 
-def shout(session, given):
+def shout(use):
+    given = use.arguments
     print("noise", flush=True)
     subprocess.run("cat; echo noise", shell=True)
     if not given["word"]:
         raise RingfenceError("Give a word.")
     return given["word"].upper()
 
-tools.TOOLS += [tools.Tool(name, name, "Louder.", {"type": "object"}, shout) for name in ("parks", "jobs")]
+tools.tools_of = lambda feature: [tools.Tool(feature, "Louder.", {"type": "object"}, shout)]
 main()
 """
 
@@ -253,7 +254,7 @@ def test_tools_of_the_features_that_are_on_are_offered_and_run(start, user_setti
     user_settings(features=["parks"])
     pi = start([sys.executable, "-I", "-c", WITH_TOOLS])
     declared = {"name": "parks", "description": "Louder.", "parameters": {"type": "object"}}
-    assert pi.request("session_start") == {"tools": [declared], "commands": []}
+    assert pi.request("session_start") == {"tools": [declared], "commands": [], "wantsEscape": False}
 
     def run(name, word):
         result = pi.request("run_tool", toolName=name, input={"word": word})

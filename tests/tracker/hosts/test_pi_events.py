@@ -69,7 +69,7 @@ def test_an_abort_or_a_provider_error_has_not_settled(pi, events, fields):
 
 
 def test_only_a_tool_whose_changes_cannot_be_told_is_opaque(pi, events, monkeypatch):
-    monkeypatch.setattr(tools, "TOOLS", [tools.Tool("park", "parks", "", {}, lambda *_: "")])
+    monkeypatch.setattr(tools, "tools_of", lambda _: [tools.Tool("park", "", {}, lambda _: "")])
     calls = {
         name: {"path": "f"} for name in ("write", "edit", "replace", "read", "grep", "find", "ls", "park")
     }

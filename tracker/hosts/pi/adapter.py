@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import threading
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
-from grammar.errors import RingfenceError
 from guard.report import Finding
 from tracker import events, grants, sessions, wording
 from tracker.events import Answer, Event, Session, ToolCall
 from tracker.handling import handle
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
-from tracker.hosts.pi.calls import arguments_of, call_of, is_edit, named_file
+from tracker.hosts.pi.calls import SPAWN_TOOL, arguments_of, call_of, is_edit, named_file
 from tracker.hosts.pi.channel import Cancelled, Message, Request
-from tracker.hosts.pi.commands import Invocation, commands_for, run_command
-from tracker.hosts.pi.controls import Controls
+from tracker.hosts.pi.commands import Invocation, commands_for, needs_quiet, run_command
+from tracker.hosts.pi.controls import Controls, Watch
 from tracker.hosts.pi.dialog import user_agrees
 from tracker.hosts.pi.runs import Runs
 from tracker.hosts.pi.settings import session_of
-from tracker.tools import Use, tools_for
+from tracker.hosts.pi.tooling import declared_tools, redirection, run_tool
+
+if TYPE_CHECKING:
+    from tracker.hosts.pi.watching import Watcher
 
 _TOOL_EVENTS = {
     "tool_call": events.BEFORE_TOOL,
@@ -26,6 +30,7 @@ _TOOL_EVENTS = {
     # The extension sends this only for a call that got no result, and that we did not block.
     "tool_execution_end": events.TOOL_REFUSED,
 }
+_ONLY_FOR_JOBS = ("tick", "escape", "agent_before_settle")
 _UNRESOLVED = "unresolved-write"
 _READ_AGAIN = "Read the file again, so that its anchors are known, then retry."
 
@@ -37,15 +42,46 @@ class Adapter:
         self._sent_back: set[str] = set()
         self._told: list[str] = []
         self._untold: list[str] = []
+        self._watcher: Watcher | None = None
+        self._choosing = threading.Lock()
         # Features meet one event at a time. Dialogs and tools, which can take long, run outside it.
         self._handling = threading.Lock()
 
     def answer(self, request: Request) -> Message | None:
         fields, context = request.params["event"], request.params["context"]
         session, notices = session_of(context)
+        pi, watcher = Controls(request), self._watcher_for(session)
+        if request.method == "tool_call" and (reason := redirection(session, fields, context)):
+            return _blocked(reason)
+        if watcher is None:
+            # The feature may have been switched off while jobs ran.
+            if request.method == "tick":
+                pi.watch(Watch([], 0))
+            return self._answer(request, session, notices)
+        try:
+            with _watched(request, watcher):
+                reply = self._answer(request, session, notices)
+            return watcher.follow(request.method, fields, pi) or reply
+        finally:
+            watcher.show(pi)
+
+    def _watcher_for(self, session: Session) -> Watcher | None:
+        with self._choosing:
+            if "jobs" not in session.settings.features:
+                self._watcher = None
+            elif self._watcher is None:
+                from tracker.hosts.pi.watching import Watcher
+
+                self._watcher = Watcher(session)
+            return self._watcher
+
+    def _answer(self, request: Request, session: Session, notices: list[str]) -> Message | None:
+        fields, context = request.params["event"], request.params["context"]
         pi, prefix = Controls(request), optional(context, "shellCommandPrefix")
+        if request.method in _ONLY_FOR_JOBS:
+            return None
         if request.method == "run_tool":
-            return _run_tool(session, fields)
+            return run_tool(session, fields, context, pi)
         if request.method == "run_command":
             invocation = Invocation(session, optional(fields, "text").strip(), pi, prefix, self._handling)
             run_command(required(fields, "name"), invocation)
@@ -142,22 +178,19 @@ def _blocked(reason: str) -> Message:
     return {"block": True, "reason": reason}
 
 
+def _watched(request: Request, watcher: Watcher) -> AbstractContextManager[None]:
+    fields = request.params["event"]
+    if request.method == "run_tool" and fields.get("toolName") == SPAWN_TOOL:
+        return watcher.spawning(Controls(request))
+    if request.method == "run_command" and needs_quiet(required(fields, "name")):
+        return watcher.undisturbed()
+    return nullcontext()
+
+
 def _declarations(session: Session) -> Message:
-    tools = [
-        {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
-        for tool in tools_for(session)
+    commands = [
+        {"name": each.name, "description": each.description, "key": each.key, "isTyped": each.is_typed}
+        for each in commands_for(session)
     ]
-    commands = [{"name": each.name, "description": each.description} for each in commands_for(session)]
-    return {"tools": tools, "commands": commands}
-
-
-def _run_tool(session: Session, fields: Message) -> Message:
-    name = required(fields, "toolName")
-    tool = next((tool for tool in tools_for(session) if tool.name == name), None)
-    try:
-        if tool is None:
-            raise RingfenceError(f"The tool {name} has been switched off.")
-        text, failed = tool.run(Use(session, arguments_of(fields))), False
-    except RingfenceError as error:
-        text, failed = str(error), True
-    return {"content": [{"type": "text", "text": text}], "details": {}, "isError": failed}
+    wants_escape = "jobs" in session.settings.features
+    return {"tools": declared_tools(session), "commands": commands, "wantsEscape": wants_escape}

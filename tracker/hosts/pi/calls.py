@@ -12,6 +12,7 @@ from tracker.hosts.pi.paths import resolved
 from tracker.tools import tools_for
 
 SHELL_TOOLS = ("bash", "powershell")
+SPAWN_TOOL = "it_spawn"
 READING_TOOLS = ("read", "grep", "find", "ls")
 # The calls that its scripts make have events of their own.
 SCRIPT_TOOL = "codemode"

@@ -1,4 +1,4 @@
-"""What a command can have pi do. `extension/controls.js` is the other end."""
+"""What Python can have pi do. `extension/controls.js` is the other end."""
 
 from __future__ import annotations
 
@@ -24,6 +24,28 @@ class Marker(NamedTuple):
     text: str
 
 
+class Note(NamedTuple):
+    """A message for the model. The transcript shows the lines of its `summary`."""
+
+    text: str
+    summary: list[str]
+
+
+class Watch(NamedTuple):
+    """The frames of the footer's `badge`, and the `seconds` between `tick` requests, or 0 for none."""
+
+    badge: list[str]
+    seconds: float
+
+
+class Window(NamedTuple):
+    """The `keys` that a panel has got since it was drawn, and the terminal's size."""
+
+    keys: list[str]
+    columns: int
+    rows: int
+
+
 class Controls:
     """Text is shown as it is given, so the caller makes it printable. What pi refuses raises `PiError`."""
 
@@ -32,6 +54,9 @@ class Controls:
         context = request.params["context"]
         self.has_ui: bool = context.get("hasUI") is True
         self.has_editor: bool = context.get("mode") == "tui"
+
+    def is_cancelled(self) -> bool:
+        return self._request.is_cancelled
 
     def notify(self, text: str, level: Level = "info") -> None:
         self._request.call_back("notify", text=text, level=level)
@@ -60,6 +85,22 @@ class Controls:
         """The entries up to `leaf`, by default the current one. There are none if pi does not know it."""
         entries: list[Message] = self._request.demand("branch", **({"leaf": leaf} if leaf else {}))
         return entries
+
+    def watch(self, watch: Watch) -> None:
+        self._request.call_back("watch", badge=watch.badge, everyMs=watch.seconds * 1000)
+
+    def can_wake(self) -> bool:
+        """Whether pi is idle, with no prompt on its way."""
+        return self._request.call_back("canWake") is True
+
+    def wake(self, note: Note) -> bool:
+        """Starts a run with the note, or does nothing unless pi `can_wake`."""
+        return self._request.call_back("wake", **note._asdict()) is True
+
+    def panel(self, lines: list[str]) -> Window | None:
+        """Shows lines until the request ends. Returns at a key, a resize or a tick; None if pi closed it."""
+        window = self._request.demand("panel", lines=lines)
+        return Window(**window) if window else None
 
     def stop(self) -> None:
         """Aborts the run, if there is one, and waits until it has settled."""

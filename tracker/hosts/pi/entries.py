@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from tracker.hosts.payloads import optional
-from tracker.hosts.pi.calls import READING_TOOLS, SCRIPT_TOOL, SHELL_TOOLS
+from tracker.hosts.pi.calls import READING_TOOLS, SCRIPT_TOOL, SHELL_TOOLS, SPAWN_TOOL
 from tracker.hosts.pi.channel import Message
 from tracker.restate.records import Call, Kind, Record
 
@@ -19,8 +20,11 @@ _KIND_OF_ROLE = {
 _KIND_OF_TYPE = {"custom_message": Kind.MESSAGE, "branch_summary": Kind.SUMMARY}
 
 
-def records_of(entries: list[Message], prefix: str) -> list[Record]:
-    """`entries` are one branch, oldest first. `prefix` is pi's `shellCommandPrefix`."""
+def records_of(entries: list[Message], prefix: str, reading: Collection[str] = ()) -> list[Record]:
+    """`entries` are one branch, oldest first. `prefix` is pi's `shellCommandPrefix`.
+
+    `reading` names those of our own tools that change nothing.
+    """
     edits = (entry for entry in entries if entry.get("type") == "context_edit")
     is_omitted = {edit.get("targetId"): edit.get("replacement") is None for edit in edits}
     records = []
@@ -37,7 +41,7 @@ def records_of(entries: list[Message], prefix: str) -> list[Record]:
             time=_time(entry),
             text="\n".join(optional(block, "text") for block in blocks if block.get("type") == "text"),
             images=sum(block.get("type") == "image" for block in blocks),
-            calls=tuple(_calls(message, results, prefix)),
+            calls=tuple(_calls(message, results, prefix, reading)),
             omitted=is_omitted.get(entry["id"], False),
             summarised=entry.get("summarised") is True,
         )
@@ -64,7 +68,9 @@ def _blocks(message: Message) -> list[Message]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _calls(message: Message, results: dict[str, Message], prefix: str) -> Iterator[Call]:
+def _calls(
+    message: Message, results: dict[str, Message], prefix: str, reading: Collection[str]
+) -> Iterator[Call]:
     for block in _blocks(message):
         if block.get("type") != "toolCall":
             continue
@@ -73,14 +79,20 @@ def _calls(message: Message, results: dict[str, Message], prefix: str) -> Iterat
         if result is None and message.get("stopReason") in ("aborted", "error"):
             continue
         nested = (result or {}).get("nestedCalls") or {"calls": [], "complete": result is not None}
-        yield _call(block, prefix, is_recorded=nested.get("complete") is True)
-        yield from (_call(inner, prefix, is_recorded=True) for inner in nested.get("calls", ()))
+        yield _call(block, prefix, reading, is_recorded=nested.get("complete") is True)
+        yield from (_call(inner, prefix, reading, is_recorded=True) for inner in nested.get("calls", ()))
 
 
-def _call(block: Message, prefix: str, *, is_recorded: bool) -> Call:
+def _call(block: Message, prefix: str, reading: Collection[str], *, is_recorded: bool) -> Call:
     """A script changes files only through other tools, so it is harmless if all of those are on record."""
     name, arguments = optional(block, "name"), block.get("arguments")
-    command = arguments.get("command") if isinstance(arguments, dict) else None
-    if name in SHELL_TOOLS and isinstance(command, str):
-        return Call(name, f"{prefix}\n{command}" if prefix and name == "bash" else command, shell=name)
-    return Call(name, harmless=name in READING_TOOLS or (name == SCRIPT_TOOL and is_recorded))
+    arguments = arguments if isinstance(arguments, dict) else {}
+    command, shell = arguments.get("command"), _shell_of(arguments) if name == SPAWN_TOOL else name
+    if shell in SHELL_TOOLS and isinstance(command, str):
+        return Call(name, f"{prefix}\n{command}" if prefix and shell == "bash" else command, shell=shell)
+    return Call(name, harmless=name in (*READING_TOOLS, *reading) or (name == SCRIPT_TOOL and is_recorded))
+
+
+def _shell_of(arguments: Message) -> str:
+    shell = arguments.get("shell") or "auto"
+    return str(shell) if shell != "auto" else "powershell" if os.name == "nt" else "bash"

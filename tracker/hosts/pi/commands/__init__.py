@@ -13,9 +13,14 @@ from tracker.hosts.pi.controls import Controls
 
 
 class Command(NamedTuple):
+    """`key` runs it with no text. No job wakes the agent during one that `needs_quiet`."""
+
     name: str
     feature: str
     description: str
+    key: str = ""
+    is_typed: bool = True
+    needs_quiet: bool = True
 
 
 class Invocation(NamedTuple):
@@ -35,12 +40,19 @@ class Invocation(NamedTuple):
 COMMANDS = [
     Command("restate", "restate", "Retract the last prompt and its turn, and get the prompt back to edit"),
     Command("rollback", "checkpoints", "Take the files and the conversation back to a checkpoint: [REF]"),
+    Command("tasks", "jobs", "Show the background tasks", needs_quiet=False),
+    Command("kill", "jobs", "Stop a background task, or all of them: [ID]", key="alt+k"),
+    Command("silence", "jobs", "Hold or release news of background tasks", key="alt+s", is_typed=False),
 ]
 
 
 def commands_for(session: Session) -> list[Command]:
     """The commands of the features that are on."""
     return [command for command in COMMANDS if command.feature in session.settings.features]
+
+
+def needs_quiet(name: str) -> bool:
+    return any(command.name == name and command.needs_quiet for command in COMMANDS)
 
 
 def run_command(name: str, invocation: Invocation) -> None:

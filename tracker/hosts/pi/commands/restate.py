@@ -12,6 +12,7 @@ from tracker.restate import wording
 from tracker.restate.planning import Retraction, plan_retraction
 from tracker.restate.records import Record
 from tracker.restate.tasks import TurnTask, tasks_of_last_turn
+from tracker.tools import tools_for
 
 _RPC_PATIENCE_SECONDS = 60
 _KEEP = "Keep the files as they are"
@@ -28,10 +29,11 @@ def run(invocation: Invocation) -> None:
     def is_read_only(command: str, shell: str) -> bool:
         return check(command, root=session.root, shell=shell, policy=session.settings.policy).read_only
 
+    reading = [tool.name for tool in tools_for(session) if tool.read_only]
     # Over RPC a prompt can arrive during the question. The plan is then made anew, for that prompt.
     while True:
         pi.stop()
-        records = records_of(pi.branch(), invocation.shell_prefix)
+        records = records_of(pi.branch(), invocation.shell_prefix, reading)
         retraction = plan_retraction(records, is_read_only)
         tasks = _tasks_to_offer(invocation, records) if retraction.modifying else []
         warning = wording.warning(retraction, can_undo=bool(tasks))

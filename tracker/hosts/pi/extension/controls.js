@@ -2,12 +2,17 @@
 
 import { setTimeout as pause } from "node:timers/promises";
 import { appendMarker } from "./marker.js";
+import { messageOf } from "./notes.js";
+import { Panel } from "./panel.js";
 
 const ABORT_AGAIN_MS = 250;
 
 export function controls(pi, ctx, link) {
   const isBusy = () => !ctx.isIdle() || link.edges.size > 0;
   const isAt = (leaf) => !isBusy() && (ctx.sessionManager.getLeafId() ?? "") === leaf;
+  // A run that starts now would have pi turn away a prompt that is on its way.
+  const canWake = () => !isBusy() && !link.expectsRun;
+  let panel;
 
   return {
     notify: ({ text, level }) => notify(ctx, text, level),
@@ -34,6 +39,18 @@ export function controls(pi, ctx, link) {
         .getBranch(leaf)
         .map((entry) => ({ ...withoutBulk(entry), summarised: summarised.has(entry) }));
     },
+
+    watch: ({ badge, everyMs }) => link.watch.set(ctx, badge, everyMs),
+
+    canWake,
+
+    wake: (note) => {
+      if (!canWake()) return false;
+      pi.sendMessage(messageOf(note), { triggerTurn: true });
+      return true;
+    },
+
+    panel: ({ lines }, signal) => (panel ??= new Panel(ctx, link, signal)).show(lines),
 
     // The rest need the `ctx` of a command.
 

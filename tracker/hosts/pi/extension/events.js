@@ -2,6 +2,7 @@
 
 import { printable } from "./child.js";
 import { warn } from "./controls.js";
+import { messageOf } from "./notes.js";
 
 export function forwardEvents(pi, link) {
   // Calls that Python may expect to run. pi sends no result for one that is stopped later.
@@ -12,8 +13,9 @@ export function forwardEvents(pi, link) {
   // A fault here stops nothing, but the user must not count on a checkpoint that was never made.
   async function tell(method, fields, ctx) {
     try {
-      if (link.serves(ctx)) await link.request(method, fields, ctx);
+      const reply = link.serves(ctx) ? await link.request(method, fields, ctx) : undefined;
       lastFault = undefined;
+      return reply;
     } catch (error) {
       if (error.message === lastFault) return;
       lastFault = error.message;
@@ -21,8 +23,14 @@ export function forwardEvents(pi, link) {
     }
   }
 
-  pi.on("input", ({ text, streamingBehavior }, ctx) => tell("input", { text, streamingBehavior }, ctx));
-  pi.on("before_agent_start", ({ prompt }, ctx) => tell("before_agent_start", { text: prompt }, ctx));
+  pi.on("input", ({ text, source, streamingBehavior }, ctx) =>
+    tell("input", { text, source, streamingBehavior }, ctx),
+  );
+
+  pi.on("before_agent_start", async ({ prompt }, ctx) => {
+    const reply = await tell("before_agent_start", { text: prompt }, ctx);
+    return reply && { message: messageOf(reply.note) };
+  });
 
   pi.on("tool_call", async (event, ctx) => {
     try {
@@ -50,6 +58,11 @@ export function forwardEvents(pi, link) {
 
   pi.on("agent_end", ({ messages }) => {
     stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+  });
+
+  pi.on("agent_before_settle", async ({ outcome, entries }, ctx) => {
+    const reply = await tell("agent_before_settle", { outcome }, ctx);
+    return reply && { entries: [...entries, { type: "custom_message", ...messageOf(reply.note) }], continue: true };
   });
 
   pi.on("agent_settled", ({ aborted }, ctx) => {

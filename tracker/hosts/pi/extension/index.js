@@ -2,35 +2,44 @@
 
 import { printable } from "./child.js";
 import { warn } from "./controls.js";
+import { onEscape } from "./escape.js";
 import { forwardEvents } from "./events.js";
 import { Link } from "./link.js";
 import { drawMarkers } from "./marker.js";
+import { drawNotes } from "./notes.js";
 
 // `deadlineMs`, if given, stands for the deadline of every request.
 export function createExtension(python, deadlineMs) {
   return function ringfence(pi) {
     const link = new Link(pi, python, deadlineMs);
 
-    function registerTool({ name, description, parameters }) {
+    function registerTool({ name, ...declaration }) {
       const execute = (_id, input, signal, _onUpdate, ctx) =>
         link.request("run_tool", { toolName: name, input }, ctx, signal);
-      pi.registerTool({ name, label: name, description, parameters, execute });
+      pi.registerTool({ name, label: name, ...declaration, execute });
     }
 
-    function registerCommand({ name, description }) {
+    function registerCommand({ name, description, key, isTyped }) {
       const handler = (text, ctx) =>
         link
           .request("run_command", { name, text }, ctx)
           .catch((error) => warn(ctx, `Ringfence: /${name} failed: ${printable(error.message)}.`));
-      pi.registerCommand(name, { description, handler });
+      if (isTyped) pi.registerCommand(name, { description, handler });
+      if (key) pi.registerShortcut(key, { description, handler: (ctx) => handler("", ctx) });
+    }
+
+    function forwardEscape(ctx) {
+      const failed = (error) => warn(ctx, `Ringfence missed that Escape: ${printable(error.message)}.`);
+      onEscape(ctx, () => link.watch.isTicking && link.request("escape", {}, ctx).catch(failed));
     }
 
     pi.on("session_start", async (event, ctx) => {
       try {
         if (!link.serves(ctx)) return;
-        const { tools, commands } = await link.request("session_start", event, ctx);
+        const { tools, commands, wantsEscape } = await link.request("session_start", event, ctx);
         tools.forEach(registerTool);
         commands.forEach(registerCommand);
+        if (wantsEscape && ctx.mode === "tui") forwardEscape(ctx);
       } catch (error) {
         warn(ctx, `Ringfence could not start: ${printable(error.message)}. Run \`ringfence doctor\`.`);
       }
@@ -39,5 +48,6 @@ export function createExtension(python, deadlineMs) {
     forwardEvents(pi, link);
     // Not at session_start: pi draws a resumed transcript before that.
     drawMarkers(pi);
+    drawNotes(pi);
   };
 }

@@ -2,6 +2,7 @@
 
 import { Child } from "./child.js";
 import { controls } from "./controls.js";
+import { Watch } from "./watch.js";
 
 const DEADLINE_SECONDS = {
   tool_call: 30,
@@ -12,17 +13,26 @@ const DEADLINE_SECONDS = {
   input: 120,
   before_agent_start: 120,
   agent_settled: 120,
+  tick: 120,
+  escape: 120,
   run_command: 600,
-  run_tool: 3600,
+  // In print mode it waits for jobs.
+  agent_before_settle: 1200,
+  // A patience may be a whole day.
+  run_tool: 25 * 3600,
 };
 // pi calls itself idle while it waits for these, though a run is about to start or is still being recorded.
 const EDGES_OF_A_RUN = ["input", "agent_settled"];
+// Between `input` and its run, pi checks the credentials. No event tells of a prompt that goes no further.
+const PROMPT_GRACE_MS = 10_000;
 
 // Ringfence may be installed for both the user and the project. The first copy to meet a session serves it.
 const owners = (globalThis[Symbol.for("ringfence.owners")] ??= new Map());
 
 export class Link {
   edges = new Set();
+  watch = new Watch(this);
+  #expectsRunUntil = 0;
   #pi;
   #child;
   #deadlineMs;
@@ -43,7 +53,7 @@ export class Link {
 
   // Each request says all that Python needs, so a child that was started anew can answer it.
   async request(method, event, ctx, signal) {
-    const { taskTracker, shellCommandPrefix } = this.#pi.getSettings();
+    const { taskTracker, shellPath, shellCommandPrefix } = this.#pi.getSettings();
     const context = {
       sessionId: ctx.sessionManager.getSessionId(),
       leaf: ctx.sessionManager.getLeafId(),
@@ -53,7 +63,9 @@ export class Link {
       running: !ctx.isIdle(),
       trusted: ctx.isProjectTrusted(),
       taskTracker,
+      shellPath,
       shellCommandPrefix,
+      activeTools: this.#pi.getActiveTools(),
     };
     const callbacks = controls(this.#pi, ctx, this);
     const deadlineMs = this.#deadlineMs ?? DEADLINE_SECONDS[method] * 1000;
@@ -63,7 +75,13 @@ export class Link {
       return await answer;
     } finally {
       this.edges.delete(answer);
+      if (method === "input") this.#expectsRunUntil = performance.now() + PROMPT_GRACE_MS;
+      if (method === "agent_settled") this.#expectsRunUntil = 0;
     }
+  }
+
+  get expectsRun() {
+    return performance.now() < this.#expectsRunUntil;
   }
 
   // pi shows one dialog at a time, and requests overlap.
@@ -75,6 +93,7 @@ export class Link {
 
   close() {
     for (const [id, owner] of owners) if (owner === this) owners.delete(id);
+    this.watch.close();
     this.#child.close();
   }
 }

@@ -1,0 +1,26 @@
+"""`/kill [ID]`, and alt+k."""
+
+from __future__ import annotations
+
+import re
+
+from grammar.errors import RingfenceError
+from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.watching import board_of
+
+
+def run(invocation: Invocation) -> None:
+    board, ref = board_of(invocation.session), invocation.text
+    jobs = board.live_jobs()
+    if ref:
+        number = re.fullmatch(r"#?([0-9]{1,9})", ref)
+        chosen = [job for job in jobs if number and job.number == int(number[1])]
+        if not chosen:
+            running = ", ".join(f"#{job.number}" for job in jobs) or "none"
+            raise RingfenceError(
+                f"/kill takes the short id of a running task, or nothing to stop all. Running: {running}."
+            )
+        jobs = chosen
+    board.kill(jobs)
+    numbers = ", ".join(f"#{job.number}" for job in jobs)
+    invocation.pi.notify(f"Killed {numbers}." if jobs else "No task is running.")

@@ -1,0 +1,15 @@
+"""alt+s."""
+
+from __future__ import annotations
+
+from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.watching import board_of
+
+
+def run(invocation: Invocation) -> None:
+    board = board_of(invocation.session)
+    is_silent = not board.is_silent
+    board.set_silent(is_silent)
+    invocation.pi.notify(
+        "Silence is on: news of tasks waits for your next prompt." if is_silent else "Silence is off."
+    )

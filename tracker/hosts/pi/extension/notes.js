@@ -1,0 +1,16 @@
+// Messages from us to the model. The transcript shows their summary until the user expands them.
+
+import { Text } from "@earendil-works/pi-tui";
+
+const MESSAGE_TYPE = "ringfence-note";
+
+export function messageOf({ text, summary }) {
+  return { customType: MESSAGE_TYPE, content: text, display: true, details: { summary } };
+}
+
+export function drawNotes(pi) {
+  pi.registerMessageRenderer(MESSAGE_TYPE, ({ content, details }, { expanded }, theme) => {
+    const text = expanded ? String(content) : (details?.summary ?? []).join("\n");
+    return new Text(theme.fg("muted", text.replace(/[^\P{C}\n\t]/gu, "")), 1, 0);
+  });
+}

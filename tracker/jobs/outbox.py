@@ -1,0 +1,41 @@
+"""News that has been taken from the board, and that the host has yet to accept."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from tracker.jobs.board import Board
+from tracker.jobs.folders import session_folder
+from tracker.storage import read_record, write_record
+
+
+class Outbox:
+    """It is on disk, since the host may turn busy or end at any moment. One thread uses it at a time."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._path = session_folder(board.key, "outbox.json")
+
+    def has_news(self) -> bool:
+        return bool(self._kept()) and not self._board.is_silent
+
+    def collect(self) -> str:
+        """All that the agent should hear now. It comes again until `clear` is called."""
+        if self._board.is_silent:
+            return ""
+        kept, fresh = self._kept(), self._board.take_news()
+        text = "\n\n".join(filter(None, [kept, fresh]))
+        if fresh:
+            # With a full disk it can still go out now.
+            with suppress(OSError):
+                write_record(self._path, {"text": text}, durable=False)
+        return text
+
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self._path)
+
+    def _kept(self) -> str:
+        record = read_record(self._path, text=str)
+        return record["text"] if record else ""
