@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 import psutil
 
@@ -12,15 +13,15 @@ _GO_BETWEENS = frozenset("sh bash dash zsh fish ksh cmd powershell pwsh env time
 
 def identity_of(process: psutil.Process) -> list[float]:
     # Counted from the boot, so that setting the clock does not change it.
-    return [process.pid, round(process.create_time() - psutil.boot_time(), 2)]
+    return [process.pid, round(process.create_time() - psutil.boot_time(), 2), _boot()]
 
 
 def living(identity: list[float]) -> psutil.Process | None:
     try:
         process = psutil.Process(int(identity[0]))
-        is_same = abs(identity_of(process)[1] - identity[1]) < 0.015
+        is_same = abs(identity_of(process)[1] - identity[1]) < 0.015 and identity[2:] in ([], [_boot()])
         return process if is_same and process.status() != psutil.STATUS_ZOMBIE else None
-    except (psutil.Error, IndexError):
+    except (psutil.Error, IndexError, TypeError, ValueError, OverflowError):
         return None
 
 
@@ -33,3 +34,13 @@ def own_host() -> list[float]:
     except psutil.Error:
         pass
     return []
+
+
+@cache
+def _boot() -> int:
+    """Ids and start times both repeat after a reboot. 0 where the system does not name its boots."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+            return int(file.read(8), 16)
+    except (OSError, ValueError):
+        return 0

@@ -1,4 +1,4 @@
-"""Checks what the model, or a person, gives. The schemas leave that to us, so that errors name what is valid."""
+"""Checks what the model or a person gives. The schemas do not, so that errors can name what is valid."""
 
 from __future__ import annotations
 

@@ -15,8 +15,6 @@ from tracker.jobs.folders import open_ids, session_folder
 from tracker.jobs.tails import MAX_BYTES
 from tracker.storage import read_record, write_record
 
-_MAX_NAMED = 20
-
 
 class Board:
     """It holds no state, so any number of threads and processes may have one. `key` is the session's."""
@@ -40,11 +38,12 @@ class Board:
 
     def find(self, ref: object) -> Job:
         """`ref` is a short id, as `#3` or 3, or a durable one."""
-        text = str(ref).strip().lower()
+        text = str(int(ref) if isinstance(ref, float) and ref.is_integer() else ref).strip().lower()
         number = re.fullmatch(r"#?([0-9]{1,9})", text)
-        job = store.load(self.key, store.id_of(self.key, int(number[1])) if number else text)
+        job_id = store.id_of(self.key, int(number[1])) if number else text.removeprefix("#")
+        job = store.load(self.key, job_id)
         if job is None:
-            known = ", ".join(f"#{job.number} ({job.id})" for job in self.jobs()[-_MAX_NAMED:])
+            known = reports.ids(self.jobs())
             valid = f"Valid ids: {known}." if known else "This session has started none."
             raise RingfenceError(f'There is no task "{printable(text[:40])}". {valid}')
         return job
@@ -59,8 +58,8 @@ class Board:
     def kill(self, jobs: Sequence[Job]) -> None:
         """Silently. It takes up to a few seconds."""
         killing.kill(jobs)
-        for job in jobs:
-            if job.ended is None:
+        for job in filter(None, (store.load(job.session, job.id) for job in jobs)):
+            if job.was_killed and job.ended is not None:
                 store.close(job)
 
     def note_told(self, jobs: Sequence[Job], now: float) -> None:
@@ -104,6 +103,11 @@ class Board:
         """The user has prompted the agent, which ends the silence."""
         self._change(core.prompted)
 
+    def note_start(self) -> None:
+        """Before a job starts. Reminders of jobs that have all been dealt with do not count against it."""
+        if not open_ids(self.key):
+            self._change(lambda mail: mail._replace(reminders=0))
+
     def note_interruption(self) -> None:
         self._change(lambda mail: core.interrupted(mail, store.open_jobs(self.key)))
 
@@ -130,16 +134,18 @@ class Board:
         from tracker.locks import locked
 
         with locked(session_folder(self.key)):
-            box = [self._mail()]
+            box = [before := self._mail()]
             yield box
-            mail, now = box[0], self.clock()
-            for job in store.open_jobs(self.key):
-                if core.is_finished_with(mail, job, now):
-                    store.close(job)
-            told = {job_id: mail.told[job_id] for job_id in open_ids(self.key) if job_id in mail.told}
-            write_record(
-                session_folder(self.key, "mail.json"), mail._replace(told=told)._asdict(), durable=False
-            )
+            mail, jobs, now = box[0], store.open_jobs(self.key), self.clock()
+            finished = [job for job in jobs if core.is_finished_with(mail, job, now)]
+            kept = set(open_ids(self.key)) - {job.id for job in finished}
+            mail = mail._replace(told={job_id: told for job_id, told in mail.told.items() if job_id in kept})
+            # First what can fail, so that news which is not returned does not count as heard. The news of
+            # an end needs no write, and so gets through on a full disk.
+            if mail != before:
+                write_record(session_folder(self.key, "mail.json"), mail._asdict(), durable=False)
+            for job in finished:
+                store.close(job)
 
 
 def _window(job: Job) -> dict[str, float]:

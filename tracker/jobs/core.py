@@ -48,6 +48,7 @@ class Job(NamedTuple):
     timed_out: bool = False
     was_killed: bool = False
     is_awaited: bool = False
+    lost_output: bool = False
 
     @property
     def is_live(self) -> bool:

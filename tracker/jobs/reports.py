@@ -12,17 +12,18 @@ from tracker.jobs.tails import MAX_BYTES, output_of
 
 _CHOICE = "For each overdue task, call it_set_patience to keep waiting, or it_kill to stop it."
 _MIN_SHARE_BYTES = 200
+# What `details` adds to a tail, but for the log's path.
+_FRAME_BYTES = 200
+_MAX_NAMED = 20
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     if minutes < 2:
         return f"{int(seconds)}s"
-    return (
-        f"{minutes}m" + f"{rest}s" * bool(rest)
-        if minutes < 60
-        else f"{minutes // 60}h" + f"{minutes % 60}m" * bool(minutes % 60)
-    )
+    if minutes < 60:
+        return f"{minutes}m" + f"{rest}s" * bool(rest)
+    return f"{minutes // 60}h" + f"{minutes % 60}m" * bool(minutes % 60)
 
 
 def times(job: Job, now: float) -> str:
@@ -48,9 +49,15 @@ def line(job: Job, now: float) -> str:
     return f"#{job.number} ({job.id}) {outcome(job, now)}, {times(job, now)}: {title(job)}"
 
 
+def ids(jobs: Sequence[Job]) -> str:
+    """Of those that run, and of the latest."""
+    return ", ".join(f"#{job.number} ({job.id})" for job in jobs if job.is_live or job in jobs[-_MAX_NAMED:])
+
+
 def details(job: Job, now: float, max_bytes: int = MAX_BYTES) -> str:
     running = f"pid {job.pid}, due in {duration(max(job.due - now, 0))}. " if job.is_live and job.pid else ""
-    return f"{line(job, now)}\n{running}Log: {job.log}\n{output_of(job, max_bytes) or '(no output)'}"
+    lost = " (incomplete: the disk refused some output)" * job.lost_output
+    return f"{line(job, now)}\n{running}Log: {job.log}{lost}\n{output_of(job, max_bytes) or '(no output)'}"
 
 
 def advice(jobs: Sequence[Job], now: float) -> str:
@@ -58,9 +65,22 @@ def advice(jobs: Sequence[Job], now: float) -> str:
 
 
 def news(jobs: Sequence[Job], now: float, max_bytes: int = MAX_BYTES) -> str:
-    """One message for all. Their tails share `max_bytes`."""
-    share = max(max_bytes // len(jobs), _MIN_SHARE_BYTES)
-    return f"{NEWS_HEADING}\n" + "\n\n".join(details(job, now, share) for job in jobs) + advice(jobs, now)
+    """One message for all. They share `max_bytes`, and those that find no room are only named.
+
+    A host would cut a longer message short, and its last jobs would never be heard of.
+    """
+    frame = (_FRAME_BYTES + 2 * len(jobs[0].log)) * (len(jobs) > 1)
+    by_urgency = sorted(jobs, key=lambda job: core.STATES.index(job.state(now)))
+    shown = set(by_urgency[: max(max_bytes // (frame + _MIN_SHARE_BYTES), 1)])
+    share = max(max_bytes // len(shown) - frame, _MIN_SHARE_BYTES)
+    parts = [details(job, now, share) for job in jobs if job in shown]
+    named: dict[str, list[str]] = {}
+    for job in by_urgency[len(shown) :]:
+        named.setdefault(outcome(job, now), []).append(f"#{job.number}")
+    if named:
+        lines = [f"Also {what}: {', '.join(numbers)}" for what, numbers in named.items()]
+        parts.append("\n".join([*lines, "it_status shows the log of each."]))
+    return f"{NEWS_HEADING}\n" + "\n\n".join(parts) + advice(jobs, now)
 
 
 def reminder(jobs: Sequence[Job], now: float, number: int, max_bytes: int = MAX_BYTES) -> str:

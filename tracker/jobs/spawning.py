@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -20,16 +19,15 @@ from tracker.approving import approve
 from tracker.checkpoints.turns import is_watched
 from tracker.events import Event, ToolCall
 from tracker.handling import handle
-from tracker.jobs import store
+from tracker.jobs import shells, store
 from tracker.jobs.core import Job
-from tracker.jobs.killing import MARK_VARIABLE, mark_of
+from tracker.jobs.family import MARK_VARIABLE, mark_of
+from tracker.jobs.killing import end_processes
 from tracker.sessions import key_of
 from tracker.storage import make_state_folder
-from tracker.tools import Shell, Use
+from tracker.tools import Use
 
 _SUPERVISOR = os.path.join(os.path.dirname(__file__), "supervisor.py")
-# Linux takes 128 KiB in one argument.
-_MAX_COMMAND_BYTES = 120 * 1024
 
 
 class Order(NamedTuple):
@@ -44,7 +42,7 @@ def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
     """Returns the job, awaited by this process, and what is set when it has ended."""
     session, prefix = use.session, use.shell.prefix * (order.shell == "bash")
     key, text = key_of(session.host, session.id), f"{prefix}\n{order.command}" if prefix else order.command
-    program, job_id = _program(order.shell, use.shell), store.new_id(key)
+    program, job_id = shells.program_of(order.shell, use.shell), store.new_id(key)
     # The user wrote the prefix. One that is itself a finding would bring a question with every command.
     is_quiet = not prefix or not check(prefix, root=session.root, policy=session.settings.policy).findings
     call = ToolCall(
@@ -54,22 +52,26 @@ def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
     approve(use, call)
     try:
         make_state_folder("jobs", key, job_id)
+        report = check(text, root=session.root, shell=order.shell, policy=session.settings.policy)
+        now = time.time()
         job = Job(
             job_id,
             store.new_number(key, job_id),
             key,
-            time.time(),
-            0,
-            0,
-            order.name,
-            order.command,
-            order.shell,
+            started=now,
+            patience=order.patience,
+            due=now + order.patience,
+            name=order.name,
+            command=order.command,
+            shell=order.shell,
+            root=session.root,
+            timeout=order.timeout,
+            may_write=not report.read_only,
         )
-        report = check(text, root=session.root, shell=order.shell, policy=session.settings.policy)
-        job = job.with_patience(order.patience, job.started)
-        job = job._replace(root=session.root, timeout=order.timeout, may_write=not report.read_only)
-        return job, _supervise(use, job, [*program, *_arguments(job, text)], is_watched(session, call))
+        argv = [*program, *shells.arguments_for(job, text)]
+        return job, _supervise(use, job, argv, is_watched(session, call))
     except OSError as error:
+        store.discard(key, job_id)
         handle(session, Event(events.TOOL_REFUSED, call=call))
         raise RingfenceError(f"The job could not be started: {error}") from error
 
@@ -88,7 +90,7 @@ def _supervise(use: Use, job: Job, argv: list[str], is_recorded: bool) -> thread
         start_new_session=True,
     )
     has_ended = threading.Event()
-    threading.Thread(target=_await, args=(process, has_ended), daemon=True).start()
+    threading.Thread(target=_await, args=(job, process, has_ended), daemon=True).start()
     assert process.stdin is not None
     # The command is sent only once the job is on disk, so none ever runs untracked.
     with process.stdin as orders:
@@ -107,30 +109,14 @@ def _supervise(use: Use, job: Job, argv: list[str], is_recorded: bool) -> thread
     return has_ended
 
 
-def _await(process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:
+def _await(job: Job, process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:
     assert process.stdout is not None
     with process.stdout as output:
         output.read()
-    has_ended.set()
+    try:
+        if not store.read(job, "exit") and process.wait():
+            # With its supervisor dead, the job has no log and no timeout.
+            end_processes([job])
+    finally:
+        has_ended.set()
     process.wait()
-
-
-def _program(shell: str, setup: Shell) -> list[str]:
-    if shell == "bash":
-        names = [os.path.expanduser(setup.path)] if setup.path else ["/bin/bash", "bash"]
-    else:
-        names = ["pwsh", "powershell"]
-    found = next(filter(None, map(shutil.which, names)), None)
-    if found is None:
-        raise RingfenceError(f"The shell {shell} is not installed: found no {' or '.join(names)}.")
-    return [found] if shell == "bash" else [found, "-NoLogo", "-NoProfile", "-NonInteractive"]
-
-
-def _arguments(job: Job, text: str) -> list[str]:
-    content = text.encode(errors="surrogatepass")
-    if len(content) <= _MAX_COMMAND_BYTES:
-        return ["-c" if job.shell == "bash" else "-Command", os.fsdecode(content)]
-    script = store.path_of(job, "command.sh" if job.shell == "bash" else "command.ps1")
-    with open(script, "wb") as file:
-        file.write(content)
-    return [script] if job.shell == "bash" else ["-File", script]

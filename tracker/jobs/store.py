@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shutil
 import time
+from types import UnionType
 from typing import Any
 
 from tracker import owners
 from tracker.jobs.core import Job
+from tracker.jobs.family import family_of
 from tracker.jobs.folders import open_ids, session_folder
 from tracker.storage import make_state_folder, read_record, state_folder, write_record
 
 KEPT_DAYS = 7
 LOG = "output.log"
+# Marks. They are empty files, which even a full disk has room for.
+KILLED = "killed"
+RETURNED = "returned"
 _ID = re.compile(r"[0-9a-f]{6}")
-_FIELDS = ("number", "started", "name", "command", "shell", "root", "timeout", "may_write")
+_NUMBER = int | float
+_FIELDS: dict[str, type | UnionType] = {
+    **dict.fromkeys(("started", "patience", "due"), _NUMBER),
+    **dict.fromkeys(("name", "command", "shell", "root"), str),
+    "number": int,
+    "timeout": _NUMBER | None,
+    "may_write": bool,
+}
 
 
 def new_id(key: str) -> str:
@@ -50,8 +63,30 @@ def path_of(job: Job, name: str = "") -> str:
     return session_folder(job.session, job.id, name)
 
 
-def read(job: Job, name: str) -> dict[str, Any]:
-    return read_record(path_of(job, f"{name}.json")) or {}
+def read(job: Job, name: str, /, **kinds: type | UnionType) -> dict[str, Any]:
+    """Empty if the record is missing or damaged."""
+    return _read(path_of(job, f"{name}.json"), kinds)
+
+
+def window_of(job: Job) -> Job:
+    """The job with its latest patience."""
+    window = read(job, "patience", patience=_NUMBER, due=_NUMBER)
+    return job._replace(patience=window["patience"], due=window["due"]) if window else job
+
+
+def mark(job: Job, name: str) -> None:
+    """A kill or a result is never held up by a disk that refuses the mark."""
+    try:
+        os.close(os.open(path_of(job, name), os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError:
+        pass
+
+
+def unmark(job: Job, name: str) -> None:
+    try:
+        os.unlink(path_of(job, name))
+    except FileNotFoundError:
+        pass
 
 
 def write(job: Job, name: str, record: dict[str, Any]) -> None:
@@ -60,8 +95,7 @@ def write(job: Job, name: str, record: dict[str, Any]) -> None:
 
 def add(job: Job, more: dict[str, Any]) -> None:
     """`more` has the identities of its `supervisor` and its `waiter`."""
-    window = {"patience": job.patience, "due": job.due}
-    write(job, "job", {name: getattr(job, name) for name in _FIELDS} | window | more)
+    write(job, "job", {name: getattr(job, name) for name in _FIELDS} | more)
     with open(os.path.join(make_state_folder("jobs", job.session, "open"), job.id), "xb"):
         pass
 
@@ -73,47 +107,38 @@ def close(job: Job) -> None:
         pass
 
 
+def discard(key: str, job_id: str) -> None:
+    close(Job(job_id, 0, key, 0, 0, 0))
+    shutil.rmtree(session_folder(key, job_id), ignore_errors=True)
+
+
 def load(key: str, job_id: str) -> Job | None:
-    path = session_folder(key, job_id, "job.json")
-    kinds = {
-        "number": int,
-        "started": float,
-        "due": float,
-        "command": str,
-        "supervisor": list,
-        "waiter": list,
-    }
-    record = read_record(path, **kinds) if _ID.fullmatch(job_id) else None
-    if record is None or not record.keys() >= {*_FIELDS, "patience"}:
+    record = _record_of(key, job_id)
+    if not record:
         return None
-    job = Job(
-        job_id,
-        session=key,
-        patience=record["patience"],
-        due=record["due"],
-        **{name: record[name] for name in _FIELDS},
-    )
-    ending = read(job, "exit")
+    job = Job(job_id, session=key, **{name: record[name] for name in _FIELDS})
+    is_awaited = not os.path.exists(path_of(job, RETURNED)) and bool(owners.living(record["waiter"]))
+    ending = _ending_of(job)
     if not ending and not owners.living(record["supervisor"]):
         # It may have written the file between the two looks.
-        ending = read(job, "exit") or {"ended": _last_sign_of(job)}
-    window = read(job, "patience")
-    return job._replace(
-        patience=window.get("patience", job.patience),
-        due=window.get("due", job.due),
+        ending = _ending_of(job) or _unsupervised_ending_of(job)
+    return window_of(job)._replace(
         log=path_of(job, LOG),
-        pid=read(job, "process").get("pid"),
+        pid=read(job, "process", pid=int).get("pid"),
         ended=ending.get("ended"),
         exit_code=ending.get("code"),
         timed_out=ending.get("timed_out", False),
-        was_killed=os.path.exists(path_of(job, "killed.json")),
-        is_awaited=not os.path.exists(path_of(job, "returned.json"))
-        and bool(owners.living(record["waiter"])),
+        lost_output=ending.get("lost") is True,
+        was_killed=os.path.exists(path_of(job, KILLED)),
+        is_awaited=is_awaited,
     )
 
 
 def open_jobs(key: str) -> list[Job]:
-    return _loaded(key, open_ids(key))
+    jobs = _loaded(key, open_ids(key))
+    # A call that returned meanwhile has closed its job, and is no longer seen to await it.
+    still_open = set(open_ids(key)) if jobs else ()
+    return [job for job in jobs if job.id in still_open]
 
 
 def jobs_of(key: str) -> list[Job]:
@@ -124,21 +149,51 @@ def session_keys() -> list[str]:
     return _names(state_folder("jobs"))
 
 
+def damaged_folders(key: str) -> list[str]:
+    return [session_folder(key, job_id) for job_id in open_ids(key) if not _record_of(key, job_id)]
+
+
 def prune() -> None:
+    """Removes the jobs that have ended and been quiet for KEPT_DAYS, and then their sessions."""
     oldest = time.time() - KEPT_DAYS * 24 * 3600
     for key in session_keys():
-        for job_id in filter(_ID.fullmatch, _names(session_folder(key))):
-            if _is_older(session_folder(key, job_id), oldest) and _is_older(
-                session_folder(key, job_id, LOG), oldest
-            ):
-                job = load(key, job_id)
-                if job is None or job.ended is not None:
-                    shutil.rmtree(session_folder(key, job_id), ignore_errors=True)
-                    close(job or Job(job_id, 0, key, 0, 0, 0))
-        if _is_older(session_folder(key, "numbers"), oldest) and not any(
-            map(_ID.fullmatch, _names(session_folder(key)))
-        ):
+        is_quiet = _is_older(session_folder(key), oldest)
+        try:
+            for job_id in filter(_ID.fullmatch, _names(session_folder(key))):
+                if _has_expired(key, job_id, oldest):
+                    discard(key, job_id)
+        except OSError:
+            continue
+        if is_quiet and not any(map(_ID.fullmatch, _names(session_folder(key)))):
             shutil.rmtree(session_folder(key), ignore_errors=True)
+
+
+def _has_expired(key: str, job_id: str, oldest: float) -> bool:
+    if not all(_is_older(session_folder(key, job_id, name), oldest) for name in ("", LOG)):
+        return False
+    job = load(key, job_id)
+    # A supervisor stays for as long as something that the job left behind may print.
+    return job is None or not (job.ended is None or owners.living(read(job, "job").get("supervisor", [])))
+
+
+def _read(path: str, kinds: dict[str, type | UnionType]) -> dict[str, Any]:
+    record = read_record(path, **kinds) or {}
+    return record if all(math.isfinite(each) for each in record.values() if isinstance(each, float)) else {}
+
+
+def _record_of(key: str, job_id: str) -> dict[str, Any]:
+    kinds = _FIELDS | {"supervisor": list, "waiter": list}
+    return _read(session_folder(key, job_id, "job.json"), kinds) if _ID.fullmatch(job_id) else {}
+
+
+def _ending_of(job: Job) -> dict[str, Any]:
+    return read(job, "exit", ended=_NUMBER, code=int, timed_out=bool)
+
+
+def _unsupervised_ending_of(job: Job) -> dict[str, Any]:
+    """It counts as running, and so can be seen and killed, until its last process has gone."""
+    is_open = os.path.exists(session_folder(job.session, "open", job.id))
+    return {} if is_open and family_of([job]).members else {"ended": _last_sign_of(job)}
 
 
 def _loaded(key: str, ids: list[str]) -> list[Job]:

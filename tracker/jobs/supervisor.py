@@ -1,44 +1,65 @@
 """Runs one job, writes its output and its exit code to disk, and so needs no host to stay alive.
 
 It is started as a script, with `python -I -S`, and its start is most of what a short job costs. So it imports
-nothing of ours, and leaves the rare, heavy work to `duties`. Its orders come on standard input, where
-`pkill -f` cannot mistake them for the job. It closes its standard output when the job has ended.
+nothing of ours, nor `threading` or (on Linux) `subprocess`, and leaves the rare, heavy work to `duties`. Its
+orders come on standard input, where `pkill -f` cannot mistake them for the job. It closes its standard output
+when the job has ended.
 """
 
 from __future__ import annotations
 
 import marshal
 import os
-import subprocess
 import sys
-import threading
 import time
+from _thread import LockType, allocate_lock, start_new_thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # More than a pipe holds, so that one read takes all that is there and never cuts the end mark in two.
 _READ_BYTES = 2 * 1024 * 1024
-_COUNT_EVERY_BYTES = 1024 * 1024
+_COUNT_EVERY_BYTES = 256 * 1024
+_EXIT_RECORD_BYTES = 200
+# Longer than a kill takes, if whoever began it is still there.
+_ABANDONED_KILL_SECONDS = 3
+_SET_CHILD_SUBREAPER = 36
+_SIGKILL, _SIGSTOP = 9, 19
 
 
 class _Relay:
     """Copies the output to the log, and counts its lines so that a tail need not."""
 
-    def __init__(self, source: int, folder: str) -> None:
-        self.end_mark = os.urandom(32)
-        self.has_drained = threading.Event()
-        self._source = source
+    def __init__(self, folder: str) -> None:
+        self._source, self.sink = os.pipe()
+        self.has_lost = False
+        self.until_closed, self._until_drained = _held_lock(), _held_lock()
+        self._end_mark = os.urandom(32)
         self._folder = folder
-        self._log = os.open(
-            os.path.join(folder, "output.log"), os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
-        )
+        flags = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+        self._log = os.open(os.path.join(folder, "output.log"), flags)
         self._size = self._lines = self._counted = 0
 
     def run(self) -> None:
         # It goes on after the mark, for whatever the job has left running.
         while chunk := os.read(self._source, _READ_BYTES):
-            before, mark, after = chunk.partition(self.end_mark)
+            before, mark, after = chunk.partition(self._end_mark)
             self._write(before + after if mark else chunk)
             if mark:
-                self.has_drained.set()
+                self._until_drained.release()
+        self.until_closed.release()
+
+    def drain(self) -> None:
+        """Returns when all that has been printed so far is in the log."""
+        while True:
+            try:
+                os.write(self.sink, self._end_mark)
+                break
+            except BlockingIOError:
+                time.sleep(0.001)  # The job shares the pipe's flags, and Node makes it non-blocking.
+        os.close(self.sink)
+        self._until_drained.acquire()
 
     def _write(self, data: bytes) -> None:
         try:
@@ -47,21 +68,163 @@ class _Relay:
                 self._size, self._lines = self._size + done, self._lines + data.count(b"\n", 0, done)
                 data = data[done:]
         except OSError:
-            return  # On a full disk the job goes on, and only its output is lost.
+            self.has_lost = True  # On a full disk the job goes on.
         if self._size - self._counted >= _COUNT_EVERY_BYTES:
             self._counted = self._size
             _record(self._folder, "lines", bytes=self._size, lines=self._lines)
 
 
+class _Supervisor:
+    def __init__(self, folder: str, duties: list[str]) -> None:
+        self._folder = folder
+        self._duties = duties
+        self._has_ended = self._timed_out = False
+        self._ending = allocate_lock()
+
+    def run(self, argv: list[str], cwd: str, environment: dict[str, str], timeout: float) -> _Relay:
+        relay = _Relay(self._folder)
+        start_new_thread(relay.run, ())
+        # Room for the exit code, in case the job fills the disk.
+        _draft(os.path.join(self._folder, "exit.json"), b" " * _EXIT_RECORD_BYTES)
+        try:
+            _adopt_orphans()
+            pid, wait = _start(argv, cwd, environment, relay.sink, is_shell=True)
+        except OSError as error:
+            os.write(relay.sink, os.fsencode(f"The shell could not be started: {error}\n"))
+            self._code = 127
+        else:
+            _record(self._folder, "process", pid=pid, started=time.time())
+            start_new_thread(self._watch, (pid, time.monotonic() + (timeout or float("inf"))))
+            self._code = wait()
+        self._has_ended, self._ended = True, time.time()
+        with self._ending:
+            relay.drain()
+        return relay
+
+    def report(self, *, is_watched: bool, has_lost: bool) -> None:
+        if is_watched:
+            self._perform("record stopped" if self._timed_out else "record")
+        code = self._code if self._code >= 0 else 128 - self._code
+        _record(self._folder, "exit", code=code, ended=self._ended, timed_out=self._timed_out, lost=has_lost)
+
+    def _watch(self, pid: int, deadline: float) -> None:
+        """Ends the job when its time is up, or when a kill was begun and not finished."""
+        while not os.path.exists(os.path.join(self._folder, "killed")):
+            left = 1 if self._has_ended else deadline - time.monotonic()
+            if left <= 0:
+                self._end(pid, timed_out=True)
+                return
+            time.sleep(min(left, 1))
+        time.sleep(_ABANDONED_KILL_SECONDS)
+        self._end(pid, timed_out=False)
+
+    def _end(self, pid: int, *, timed_out: bool) -> None:
+        with self._ending:
+            if timed_out and self._has_ended:
+                return
+            self._timed_out = timed_out
+            self._perform("end")
+            if not self._has_ended:
+                # The duty needs the job's record and our install, and either may be gone.
+                try:
+                    os.kill(-pid if os.name == "posix" else pid, _SIGKILL)
+                except OSError:
+                    pass
+
+    def _perform(self, duty: str) -> None:
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        try:
+            _start([*self._duties, duty], self._folder, dict(os.environ), nowhere, is_shell=False)[1]()
+        except OSError:
+            pass  # It cannot start, or the wait for the shell has collected it.
+        finally:
+            os.close(nowhere)
+
+
+def _start(
+    argv: list[str], cwd: str, environment: dict[str, str], output: int, *, is_shell: bool
+) -> tuple[int, Callable[[], int]]:
+    """Returns its id, and what waits for its code. With no terminal and no input, a prompt fails at once."""
+    if sys.platform != "linux":
+        from subprocess import DEVNULL, STDOUT, Popen
+
+        process = Popen(
+            argv,
+            cwd=cwd,
+            env=environment,
+            stdin=DEVNULL,
+            stdout=output,
+            stderr=STDOUT,
+            start_new_session=is_shell,
+        )
+        return process.pid, process.wait
+    os.chdir(cwd)
+    pid = os.posix_spawn(
+        argv[0],
+        argv,
+        environment,
+        file_actions=[
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, output, 1),
+            (os.POSIX_SPAWN_DUP2, output, 2),
+        ],
+        setsid=is_shell,
+        # What Python or the host ignores or blocks, the job would too.
+        setsigdef=set(range(1, 32)) - {_SIGKILL, _SIGSTOP},
+        setsigmask=(),
+    )
+
+    def wait() -> int:
+        while (child := os.waitpid(-1 if is_shell else pid, 0))[0] != pid:
+            pass
+        return os.waitstatus_to_exitcode(child[1])
+
+    return pid, wait
+
+
+def _adopt_orphans() -> None:
+    """So a kill finds even a process that has left the job's session, its parent and its environment."""
+    if sys.platform == "linux":
+        try:
+            from ctypes import CDLL
+        except ImportError:
+            return
+        CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _collect_orphans() -> None:
+    try:
+        while sys.platform == "linux" and os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        pass
+
+
+def _held_lock() -> LockType:
+    lock = allocate_lock()
+    lock.acquire()
+    return lock
+
+
 def _record(folder: str, name: str, **values: float) -> None:
     path = os.path.join(folder, f"{name}.json")
     fields = ", ".join(f'"{key}": {value!r}'.lower() for key, value in {"version": 1, **values}.items())
+    if _draft(path, f"{{{fields}}}\n".encode()):
+        try:
+            os.replace(path + ".tmp", path)
+        except OSError:
+            pass
+
+
+def _draft(path: str, content: bytes) -> bool:
+    """It writes over an earlier draft in place, which needs no free space."""
     try:
-        with open(path + ".tmp", "w", encoding="ascii") as file:
-            file.write(f"{{{fields}}}\n")
-        os.replace(path + ".tmp", path)
+        with open(os.open(path + ".tmp", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.write(content)
+            file.truncate()
     except OSError:
-        pass
+        return False
+    return True
 
 
 def main() -> None:
@@ -69,49 +232,13 @@ def main() -> None:
     if not given:
         return
     argv, cwd, environment, folder, timeout, is_watched, duties = marshal.loads(given)
-    source, sink = os.pipe()
-    relay = _Relay(source, folder)
-    threading.Thread(target=relay.run).start()
-    timed_out = threading.Event()
-
-    def perform(duty: str) -> None:
-        subprocess.run([*duties, duty], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd=folder)
-
-    def time_out() -> None:
-        timed_out.set()
-        perform("end")
-
-    timer = threading.Timer(timeout, time_out)
-    try:
-        # With no terminal and no input, a prompt fails at once.
-        process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=sink,
-            stderr=sink,
-            start_new_session=True,
-        )
-    except OSError as error:
-        os.write(sink, os.fsencode(f"The shell could not be started: {error}\n"))
-        code = 127
-    else:
-        _record(folder, "process", pid=process.pid)
-        if timeout:
-            timer.start()
-        code = process.wait()
-        timer.cancel()
-    ended = time.time()
-    if timed_out.is_set():
-        timer.join()
-    os.write(sink, relay.end_mark)
-    os.close(sink)
-    relay.has_drained.wait()
-    if is_watched:
-        perform("record stopped" if timed_out.is_set() else "record")
-    _record(folder, "exit", code=code if code >= 0 else 128 - code, ended=ended, timed_out=timed_out.is_set())
+    supervisor = _Supervisor(folder, duties)
+    relay = supervisor.run(argv, cwd, environment, timeout)
+    supervisor.report(is_watched=is_watched, has_lost=relay.has_lost)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    while not relay.until_closed.acquire(timeout=1):
+        _collect_orphans()
+    _collect_orphans()
 
 
 if __name__ == "__main__":

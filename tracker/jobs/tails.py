@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
 from tracker.jobs import store
 from tracker.jobs.core import Job
@@ -12,6 +13,7 @@ from tracker.jobs.core import Job
 MAX_LINES = 2000
 MAX_BYTES = 50 * 1024
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_INSIDE_CHARACTER = bytes(range(0x80, 0xC0))
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -25,7 +27,7 @@ class Tail(NamedTuple):
 
 def tail_of(job: Job, max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) -> Tail:
     """The lines hold no escape sequence, and no control character but tab."""
-    counted = store.read(job, "lines")
+    counted = store.read(job, "lines", bytes=int, lines=int)
     try:
         with open(job.log, "rb") as log:
             size = log.seek(0, os.SEEK_END)
@@ -43,9 +45,10 @@ def tail_of(job: Job, max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) ->
         return Tail([], 0, False)
     lines = end.removesuffix(b"\n").split(b"\n")
     is_cut = len(lines[-1]) > max_bytes
-    kept, used = [], 0
+    kept: list[str] = []
+    used = 0
     for line in reversed(lines[bool(start) and not is_cut :][-max_lines:]):
-        text = _plain(line[-max_bytes:])
+        text = _plain(line[-max_bytes:].lstrip(_INSIDE_CHARACTER) if is_cut else line)
         used += len(text.encode()) + bool(kept)
         if used > max_bytes and kept:
             break
@@ -69,6 +72,36 @@ def output_of(job: Job, max_bytes: int = MAX_BYTES) -> str:
             f"{text}\n\n[Showing lines {total - len(lines) + 1}-{total} of {total}. Full output: {job.log}]"
         )
     return text
+
+
+def seek_tail(log: BinaryIO) -> bool:
+    """Goes to the first line that starts in the last MAX_BYTES. True if that leaves anything out."""
+    start = log.seek(max(log.seek(0, os.SEEK_END) - MAX_BYTES, 0))
+    if start:
+        log.seek(start + log.read(MAX_BYTES - 1).find(b"\n") + 1)
+    return bool(start)
+
+
+class LineReader:
+    """Reads a growing log as lines like a tail's. An enormous line comes in pieces."""
+
+    def __init__(self, log: BinaryIO) -> None:
+        self._log = log
+        self._rest = b""
+
+    def new_lines(self, *, is_last: bool) -> Iterator[list[str]]:
+        """Up to the present end, since what a job has left behind may never stop printing."""
+        size = os.fstat(self._log.fileno()).st_size
+        while self._log.tell() < size and (chunk := self._log.read(MAX_BYTES)):
+            *lines, self._rest = (self._rest + chunk).split(b"\n")
+            if len(self._rest) > MAX_BYTES:
+                # The last character may be incomplete.
+                cut = len(self._rest) - 5 + max(len(self._rest[-4:].rstrip(_INSIDE_CHARACTER)), 1)
+                lines, self._rest = [*lines, self._rest[:cut]], self._rest[cut:]
+            if lines:
+                yield list(map(_plain, lines))
+        if is_last and self._rest:
+            yield [_plain(self._rest)]
 
 
 def _plain(line: bytes) -> str:

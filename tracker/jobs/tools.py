@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from contextlib import suppress
 
 from grammar.errors import RingfenceError
 from tracker.jobs import core, reports, store
@@ -17,34 +18,36 @@ from tracker.tools import Tool, Use, schema_of
 SPAWN = "it_spawn"
 _LOOK_SECONDS = 0.2
 _MAX_LISTED = 30
+_STILL_RUNNING = "It is still running. You will be told when it ends or is overdue."
 
 
 def _spawn(use: Use) -> str:
     limit = time.monotonic() + use.seconds
-    job, has_ended = spawn(use, order_in(use.arguments))
+    order, board = order_in(use.arguments), _board(use)
+    with suppress(OSError):
+        board.note_start()
+    job, has_ended = spawn(use, order)
     try:
         job = _wait(use, job, has_ended, limit)
         now = time.time()
         if not use.is_cancelled():
-            _board(use).note_told([job], now)
+            # At worst, the agent hears once more that it is overdue.
+            with suppress(OSError):
+                board.note_told([job], now)
     finally:
-        store.write(job, "returned", {})
+        store.mark(job, store.RETURNED)
     text = reports.details(job, now) + reports.advice([job], now)
     if job.state(now) == core.FAILED:
         raise RingfenceError(text)
-    return text + "\n\nIt is still running. You will be told when it ends or is overdue." * (
-        job.state(now) == core.RUNNING
-    )
+    return f"{text}\n\n{_STILL_RUNNING}" if job.state(now) == core.RUNNING else text
 
 
 def _wait(use: Use, job: Job, has_ended: threading.Event, limit: float) -> Job:
     """It looks at the disk meanwhile, since the user may change the patience."""
     while True:
-        is_over = has_ended.wait(
-            max(min(_LOOK_SECONDS, job.due - time.time(), limit - time.monotonic()), 0.001)
-        )
-        if not is_over:
-            job = job._replace(due=store.read(job, "patience").get("due", job.due))
+        left = min(_LOOK_SECONDS, job.due - time.time(), limit - time.monotonic())
+        is_over = has_ended.wait(max(left, 0.001))
+        job = store.window_of(job)
         if is_over or time.time() >= job.due or time.monotonic() >= limit or use.is_cancelled():
             return store.load(job.session, job.id) or job
 
@@ -53,7 +56,8 @@ def _status(use: Use) -> str:
     board = _board(use)
     if use.arguments.get("id") not in (None, ""):
         job, now = board.find(use.arguments["id"]), time.time()
-        board.note_told([job], now)
+        with suppress(OSError):
+            board.note_told([job], now)
         return reports.details(job, now) + reports.advice([job], now)
     jobs, now = board.jobs(), time.time()
     listed = [job for job in jobs if job.is_live or job in jobs[-_MAX_LISTED:]]
@@ -64,7 +68,10 @@ def _status(use: Use) -> str:
 
 def _set_patience(use: Use) -> str:
     board, seconds = _board(use), patience_in(use.arguments.get("patience"))
-    job = board.set_patience(board.find(use.arguments.get("id", "")), seconds)
+    try:
+        job = board.set_patience(board.find(use.arguments.get("id", "")), seconds)
+    except OSError as error:
+        raise RingfenceError(f"The patience could not be stored: {error}") from error
     return (
         f"{reports.line(job, time.time())}\nYou will be told when it ends, or in {reports.duration(seconds)}."
     )
@@ -79,7 +86,7 @@ def _kill(use: Use) -> str:
     board.note_told([ended], now)
     return (
         f"{reports.line(ended, now)}\nLog: {job.log}"
-        if job.is_live
+        if ended.was_killed
         else f"It had ended.\n{reports.details(ended, now)}"
     )
 
@@ -94,9 +101,10 @@ _PATIENCE = {"type": "number", "description": f"Seconds to wait, from 1 to {core
 TOOLS = [
     Tool(
         SPAWN,
-        "Run a shell command in the project's root, with no input. If it ends within `patience`, returns its exit"
-        " code and the last 2000 lines or 50 KB of its output. Otherwise it goes on in the background as overdue,"
-        " and you must call it_set_patience or it_kill. You are told when it ends, so do not poll or sleep.",
+        "Run a shell command in the project's root, with no input. If it ends within `patience`, returns its"
+        " exit code and the last 2000 lines or 50 KB of its output. Otherwise it goes on in the background as"
+        " overdue, and you must call it_set_patience or it_kill. You are told when it ends, so do not poll or"
+        " sleep.",
         schema_of(
             {"command": {"type": "string"}, "patience": _PATIENCE},
             {

@@ -1,0 +1,163 @@
+"""`ringfence jobs`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+
+from guard.cli.console import Failure, complain, say
+from guard.display import printable
+from tracker.checkpoints.paths import ancestors, is_within
+from tracker.cli.install import require_current_folder
+from tracker.jobs import core, reports, store, tails
+from tracker.jobs.board import Board
+from tracker.jobs.core import Job
+
+_LOOK_SECONDS = 0.1
+_MAX_NAMED = 20
+
+
+@click.group(invoke_without_command=True)
+@click.option("--all", "everywhere", is_flag=True, help="List the jobs of every project.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+@click.pass_context
+def jobs(context: click.Context, everywhere: bool, as_json: bool) -> None:
+    """List this project's background jobs, or show, follow or kill one.
+
+    An ID is a job's durable id, or its short one (3 or '#3') if only one job in this project has that.
+    """
+    if context.invoked_subcommand:
+        if everywhere or as_json:
+            raise click.UsageError("--all and --json before a subcommand are only for the list.")
+        return
+    found, now = _all_jobs() if everywhere else _in_project(_all_jobs()), time.time()
+    for key in store.session_keys():
+        for folder in store.damaged_folders(key):
+            complain("Warning", f"The job in {folder} is damaged, or from a later release, and is left out.")
+    if as_json:
+        say(json.dumps([_document(job, now) for job in found], indent=2))
+    elif found:
+        say("\n".join(reports.line(job, now) + f"  in {printable(job.root)}" * everywhere for job in found))
+    else:
+        say(
+            "There are no jobs." if everywhere else "This project has no jobs. `--all` lists every project's."
+        )
+
+
+@jobs.command()
+@click.argument("ref", metavar="ID")
+def show(ref: str) -> None:
+    """Show a job, with the end of its output."""
+    job = _find(ref, _all_jobs())
+    heading, _, rest = reports.details(job, time.time()).partition("\n")
+    command = [f"$ {line}" for line in job.command.split("\n")]
+    say(_shown([heading, f"In {job.root}, for {job.session}", *command, *rest.split("\n")]))
+
+
+@jobs.command()
+@click.argument("ref", metavar="ID")
+def follow(ref: str) -> int:
+    """Print a job's output until it ends. Exits with 0 if it completed, and otherwise with 1."""
+    job = _find(ref, _all_jobs())
+    with open(job.log, "rb") as log:
+        if tails.seek_tail(log):
+            complain("Note", f"The output starts earlier, in {job.log}")
+        reader = tails.LineReader(log)
+        while True:
+            # Loaded first: all that a job printed is in the log before its end is on disk.
+            job = store.load(job.session, job.id) or _gone(job)
+            for lines in reader.new_lines(is_last=job.ended is not None):
+                say(_shown(lines))
+            if job.ended is not None:
+                break
+            time.sleep(_LOOK_SECONDS)
+    complain("Ended", reports.line(job, time.time()))
+    return 0 if job.state(time.time()) == core.COMPLETED else 1
+
+
+@jobs.command()
+@click.argument("refs", metavar="[ID]...", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Kill every running job of this project.")
+def kill(refs: tuple[str, ...], every: bool) -> None:
+    """Stop jobs, with all their processes."""
+    if every == bool(refs):
+        raise click.UsageError("Give either the ids of jobs or --all.")
+    known = _all_jobs()
+    if every:
+        chosen = [job for job in _in_project(known) if job.ended is None]
+    else:
+        chosen = list(dict.fromkeys(_find(ref, known) for ref in refs))
+    for key in {job.session for job in chosen}:
+        Board(key).kill([job for job in chosen if job.session == key])
+    lines = [reports.line(store.load(job.session, job.id) or job, time.time()) for job in chosen]
+    say("\n".join(lines) or "No job of this project is running.")
+
+
+def _all_jobs() -> list[Job]:
+    """Those that run first, and then the newest."""
+    found = [job for key in store.session_keys() for job in store.jobs_of(key)]
+    return sorted(found, key=lambda job: (not job.is_live, -job.started))
+
+
+def _in_project(known: Sequence[Job]) -> list[Job]:
+    """Those started anywhere in this repository, or else in the nearest folder above that has any."""
+    here = os.path.realpath(require_current_folder())
+    roots = {root: os.path.realpath(root) for root in {job.root for job in known}}
+    above = [here, *ancestors(here)]
+    top = next((folder for folder in above if os.path.exists(os.path.join(folder, ".git"))), None)
+    if top is not None:
+        return [job for job in known if is_within(roots[job.root], top)]
+    nearest = next((folder for folder in above if folder in roots.values()), None)
+    return [job for job in known if roots[job.root] == nearest]
+
+
+def _find(ref: str, known: Sequence[Job]) -> Job:
+    text = ref.strip().lower().removeprefix("#")
+    found = [job for job in known if job.id == text]
+    near = _in_project(known) if len(found) != 1 else found
+    found = found or [job for job in near if str(job.number) == text]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise Failure(f'"{ref}" fits jobs of several sessions. Use one of {_named(found)}.')
+    valid = f"Valid ids: {_named(near)}." if near else "This project has none."
+    raise Failure(f'There is no job "{ref[:40]}". {valid}', "`ringfence jobs --all` lists every project's.")
+
+
+def _named(found: Sequence[Job]) -> str:
+    more = f" and {len(found) - _MAX_NAMED} more" * (len(found) > _MAX_NAMED)
+    return reports.ids(found[:_MAX_NAMED]) + more
+
+
+def _gone(job: Job) -> Job:
+    raise Failure(f"The record of job {job.id} has been removed or damaged.")
+
+
+def _shown(lines: Sequence[str]) -> str:
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
+
+
+def _document(job: Job, now: float) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        "number": job.number,
+        "session": job.session,
+        "root": job.root,
+        "name": job.name,
+        "command": job.command,
+        "shell": job.shell,
+        "state": job.state(now),
+        "exit_code": job.exit_code,
+        "timed_out": job.timed_out,
+        "started": datetime.fromtimestamp(job.started).astimezone().isoformat(timespec="seconds"),
+        "elapsed": round(job.elapsed(now), 3),
+        "patience": job.patience,
+        "pid": job.pid if job.is_live else None,
+        "log": job.log,
+    }

@@ -1,0 +1,46 @@
+"""The command line that has a shell run a job's text."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import shutil
+
+from grammar.errors import RingfenceError
+from tracker.jobs import store
+from tracker.jobs.core import Job
+from tracker.tools import Shell
+
+# Linux takes 128 KiB in one argument, and Windows 32 Ki characters in all, quoting included.
+_MAX_COMMAND_BYTES = (15 if os.name == "nt" else 120) * 1024
+_IN_UTF8 = "try { [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } catch {}; "
+# By itself, PowerShell turns any failure into 1, and in a file into 0.
+_WITH_EXIT_CODE = "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
+_MUST_COME_FIRST = re.compile(r"^[ \t]*(?:using\s|param\s*\()", re.IGNORECASE | re.MULTILINE)
+
+
+def program_of(shell: str, setup: Shell) -> list[str]:
+    if shell == "bash":
+        names = [os.path.expanduser(setup.path)] if setup.path else ["/bin/bash", "bash"]
+    else:
+        names = ["pwsh", "powershell"]
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        raise RingfenceError(f"The shell {shell} is not installed: found no {' or '.join(names)}.")
+    options = [] if shell == "bash" else ["-NoLogo", "-NoProfile", "-NonInteractive"]
+    return [os.path.abspath(found), *options]
+
+
+def arguments_for(job: Job, text: str) -> list[str]:
+    """A text that is too long for an argument goes into a file in the job's folder."""
+    is_bash = job.shell == "bash"
+    if not is_bash:
+        text = ("" if _MUST_COME_FIRST.search(text) else _IN_UTF8) + text + _WITH_EXIT_CODE
+    content = text.encode(errors="surrogatepass")
+    if len(content) <= _MAX_COMMAND_BYTES:
+        return [*(["-c", "--"] if is_bash else ["-Command"]), os.fsdecode(content)]
+    script = store.path_of(job, "command.sh" if is_bash else "command.ps1")
+    with open(script, "wb") as file:
+        file.write(content if is_bash else codecs.BOM_UTF8 + content)
+    return [script] if is_bash else ["-File", script]
