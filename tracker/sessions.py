@@ -62,6 +62,45 @@ def problems_told(session: Session) -> object:
     return (read_record(_path(session.host, session.id)) or {}).get("problems")
 
 
+def note_current(session: Session, process: list[float], event: dict[str, str]) -> None:
+    """Keeps which session a host's `process` is in, with an `event` from which its adapter can make it."""
+    record = {"host": session.host, "process": process, "event": event}
+    if process:
+        _keep(state_folder("processes", f"{int(process[0])}.json"), record)
+
+
+def current_in(process: list[float]) -> dict[str, Any] | None:
+    """What `note_current` has last kept for the process."""
+    from tracker.owners import living
+
+    if not process:
+        return None
+    path = state_folder("processes", f"{int(process[0])}.json")
+    record = read_record(path, host=str, process=list, event=dict)
+    # It may be of an earlier process with the same id.
+    return record if record and living(record["process"]) else None
+
+
+def leave_notice(session: Session, text: str) -> None:
+    """For the user, from a process that cannot reach them."""
+    key = key_of(session.host, session.id)
+    record = {"session": key, "text": text}
+    _keep(state_folder("notices", f"{time.time_ns()}-{os.urandom(4).hex()}.json"), record)
+
+
+def take_notices(session: Session) -> list[str]:
+    """Oldest first, and each once."""
+    texts = []
+    for path, record in records_in("notices", session=str, text=str):
+        if record["session"] == key_of(session.host, session.id):
+            try:
+                os.unlink(path)
+            except OSError:
+                continue
+            texts.append(record["text"])
+    return list(dict.fromkeys(texts))
+
+
 def note_refusal(session: Session, findings: list[Finding]) -> None:
     """Keeps what a session has been refused, so that `ringfence allow` knows whom it answers."""
     key, refused = key_of(session.host, session.id), [[finding.rule, finding.path] for finding in findings]
@@ -88,7 +127,7 @@ def _keep(path: str, record: dict[str, Any]) -> None:
 
 
 def _forget_old() -> None:
-    for folder in ("sessions", "refusals", "grants"):
+    for folder in ("sessions", "refusals", "grants", "processes", "notices"):
         try:
             for entry in list(os.scandir(state_folder(folder))):
                 if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:

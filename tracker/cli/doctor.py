@@ -22,7 +22,7 @@ from tracker.installing.hosts import HOSTS
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def doctor(as_json: bool) -> int:
-    """Check that the guard and checkpoints work in each coding agent.
+    """Check that the guard and its features work in each coding agent.
 
     It looks at the user's install and at the current folder's, and exits 1 if one of them is broken.
     """
@@ -96,6 +96,10 @@ def _host_lines(health: Health) -> Iterator[str]:
         yield f"  runs       {install.program}"
         yield f"  trusted    {install.trusted}: {install.trust_reason}"
         yield f"  sample     {', '.join(outcomes) or 'no result'}"
+    for server in health.servers:
+        offered = "no result" if server.tools is None else ", ".join(server.tools) or "none"
+        yield f"  MCP server for the {server.scope}, in {server.file}"
+        yield f"  its tools  {offered}"
     if health.installs:
         yield f"  last event {(health.last_event or 'none yet')[:19].replace('T', ' ')}"
     yield from _problem_lines(health.problems)

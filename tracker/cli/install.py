@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
@@ -18,8 +19,9 @@ from tracker.installing.approvals import approval_of
 from tracker.installing.edits import Edit
 from tracker.installing.features import describe_features
 from tracker.installing.hosts import HOSTS, Host
-from tracker.installing.plans import installed_scopes, plan_install
+from tracker.installing.plans import HostFile, files_of, installed_scopes
 from tracker.installing.preferences import plan_settings, temp_folders
+from tracker.installing.serverfile import needs_server
 
 hosts_argument = click.argument(
     "names", metavar="[HOST]...", nargs=-1, type=click.Choice(list(HOSTS), case_sensitive=False)
@@ -67,7 +69,9 @@ def install(
     # The home folder's settings are those of every project.
     is_home = project and os.path.realpath(os.curdir) == os.path.realpath(os.path.expanduser("~"))
     scope = "project" if project and not is_home else "user"
-    done = [host for host in hosts if _set_up(host, scope, guard_only or not features, dry_run)]
+    done = [host for host in hosts if _set_up(host, scope, () if guard_only else features, dry_run)]
+    if "jobs" in features and not guard_only:
+        _warn_of_jobs(hosts)
     if dry_run:
         say("This was a dry run: nothing was changed.")
     elif done:
@@ -139,14 +143,30 @@ def _save(features: Sequence[str] | None, folders: list[str], dry_run: bool) -> 
     show("Settings", edit, dry_run)
 
 
-def _set_up(host: Host, scope: str, guard_only: bool, dry_run: bool) -> bool:
-    def work() -> None:
-        plan = plan_install(host, scope, guard_only=guard_only)
+def _set_up(host: Host, scope: str, features: Sequence[str], dry_run: bool) -> bool:
+    faults: list[str] = []
+
+    def work(file: HostFile) -> None:
+        plan = file.plan_install(features)
         if not dry_run:
             plan.carry_out()
-        show(host.title, plan.edit, dry_run)
+        if plan.edit.is_change or not (plan.is_removal or plan.faults):
+            show(host.title, plan.edit, dry_run)
+        faults.extend(f"{host.title}: {file.path}: {fault}." for fault in plan.faults)
 
-    return attempt(host.title, host.path(scope), work)
+    results = [attempt(host.title, file.path, partial(work, file)) for file in files_of(host, scope)]
+    for fault in faults:
+        complain("Error", fault)
+    return all(results) and not faults
+
+
+def _warn_of_jobs(hosts: list[Host]) -> None:
+    prompts = [f"  {host.title}: {host.servers.prompt}" for host in hosts if host.servers]
+    if prompts:
+        say("\nJobs come through an MCP server, which this install has not approved for you.")
+        say("  A job passes the guard, but runs outside the host's sandbox.")
+        say("  Rules that you wrote for the shell tool do not cover it_spawn. The host's MCP prompt does.")
+        say("\n".join(prompts))
 
 
 def _sum_up(hosts: list[Host], scope: str) -> None:
@@ -177,6 +197,8 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say("Temp folders are guarded too. To free them, run this again with --allow-temp.")
     approvals = [(host, approval_of(host, scope)) for host in hosts]
     steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
+    if scope == "project" and needs_server(settings.features):
+        steps += [f"  {host.title}: {host.servers.step}" for host in hosts if host.servers]
     if steps:
         say("\n".join(["\nStill up to you:", *map(printable, steps)]))
     say("\nTo see that it works: ringfence doctor")

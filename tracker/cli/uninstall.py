@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 import click
 
@@ -11,7 +12,7 @@ from guard.display import printable
 from guard.settings.files import user_file
 from tracker.cli.install import attempt, dry_run_option, hosts_argument, require_current_folder, show
 from tracker.installing.hosts import HOSTS, Host
-from tracker.installing.plans import installed_scopes, plan_uninstall
+from tracker.installing.plans import HostFile, files_of, installed_scopes
 
 
 @click.command()
@@ -34,19 +35,23 @@ def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
 
 
 def _take_out(host: Host, scope: str, dry_run: bool) -> bool:
-    def work() -> None:
-        plan = plan_uninstall(host, scope)
+    changed: list[str] = []
+
+    def work(file: HostFile) -> None:
+        plan = file.plan_uninstall()
         if not dry_run:
             plan.carry_out()
-        if not plan.edit.is_change:
-            say(f"{host.title}: not installed for the {scope}.")
-        else:
+        if plan.edit.is_change:
+            changed.append(file.path)
             show(host.title, plan.edit, dry_run)
             if host.name == "codex" and b'"command"' in (plan.edit.after or b""):
                 say("  Codex approves hooks by position, so it may ask again about your own.")
-        for other in installed_scopes(host):
-            if os.path.realpath(host.path(other)) != os.path.realpath(plan.edit.path):
-                option = " --project" if other == "project" else ""
-                say(f"  It is still installed for the {other}: ringfence uninstall {host.name}{option}")
 
-    return attempt(host.title, host.path(scope), work)
+    results = [attempt(host.title, file.path, partial(work, file)) for file in files_of(host, scope)]
+    if all(results) and not changed:
+        say(f"{host.title}: not installed for the {scope}.")
+    for other in installed_scopes(host):
+        if os.path.realpath(host.path(other)) != os.path.realpath(host.path(scope)):
+            option = " --project" if other == "project" else ""
+            say(f"  It is still installed for the {other}: ringfence uninstall {host.name}{option}")
+    return all(results)

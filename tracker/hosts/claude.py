@@ -27,10 +27,16 @@ FILE_TOOLS = {
     "MultiEdit": "file_path",
     "NotebookEdit": "notebook_path",
 }
+_IDLE_SECONDS = 30 * 60
 
 
 def folder() -> str:
     return home_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def state_file() -> str:
+    """It holds the user's MCP servers too."""
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
 
 
 def session_of(payload: Payload) -> Session:
@@ -91,6 +97,12 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
         if is_windows(session.root) and os.environ.get("COPILOT_CLI"):
             call.shell = "powershell"
     return call
+
+
+def call_limit(root: str) -> float:
+    """The seconds for which it waits on an MCP call that is silent."""
+    given = os.environ.get("MCP_TOOL_TIMEOUT", "")
+    return min(int(given) / 1000, _IDLE_SECONDS) if given.isdecimal() and int(given) else _IDLE_SECONDS
 
 
 def task_in(prompt: str) -> str | None:

@@ -7,7 +7,15 @@ import os
 
 from tracker import events, sessions
 from tracker.events import Session, ToolCall
-from tracker.hosts.payloads import home_folder, is_windows, optional, permission, required, tool_input
+from tracker.hosts.payloads import (
+    SERVER_NAME,
+    home_folder,
+    is_windows,
+    optional,
+    permission,
+    required,
+    tool_input,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,6 +73,14 @@ def is_patch(command: str) -> bool:
     """A patch in a here-document goes to no shell, and is spelled as for bash on every system."""
     last = command.lstrip().partition("\n")[0].rpartition("&&")[2].lstrip()
     return last.startswith("apply_patch") and "<<" in last
+
+
+def call_limit(root: str) -> float:
+    """The seconds for which it waits on an MCP call."""
+    from tracker.hosts.given import limit_in
+
+    files = [os.path.join(base, "config.toml") for base in (folder(), os.path.join(root, ".codex"))]
+    return limit_in(files, "mcp_servers", SERVER_NAME, "tool_timeout_sec") or 300
 
 
 def task_in(prompt: str) -> str | None:

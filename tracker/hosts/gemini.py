@@ -6,7 +6,7 @@ import os
 
 from tracker import events
 from tracker.events import Session, ToolCall
-from tracker.hosts.payloads import is_windows, optional, required, tool_input
+from tracker.hosts.payloads import SERVER_NAME, is_windows, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,14 @@ def call_of(payload: Payload, session: Session) -> ToolCall:
         below = optional(tool_input(payload), "dir_path")
         call.cwd = below if below.startswith("/") or is_windows(below) else f"{call.cwd}/{below}"
     return call
+
+
+def call_limit(root: str) -> float:
+    """The seconds for which it waits on an MCP call."""
+    from tracker.hosts.given import limit_in
+
+    files = [os.path.join(base, "settings.json") for base in (folder(), os.path.join(root, ".gemini"))]
+    return (limit_in(files, "mcpServers", SERVER_NAME, "timeout") or 600_000) / 1000
 
 
 def task_in(prompt: str) -> str | None:

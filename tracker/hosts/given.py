@@ -17,14 +17,25 @@ def listed_in(path: str, *keys: str) -> list[str]:
 
     A file that cannot be read gives none, which frees nothing.
     """
+    value = _value_in(path, keys)
+    return [item for item in value if isinstance(item, str) and item] if isinstance(value, list) else []
+
+
+def limit_in(paths: list[str], *keys: str) -> float | None:
+    """The least positive number that any of the files has there."""
+    values = [_value_in(path, keys) for path in paths]
+    return min((value for value in values if type(value) in (int, float) and value > 0), default=None)
+
+
+def _value_in(path: str, keys: tuple[str, ...]) -> Any:
     try:
         text = Path(path).read_text(encoding="utf-8-sig") if Path(path).is_file() else "{}"
         value: Any = tomllib.loads(text) if path.endswith(".toml") else json.loads(_COMMENTS.sub(r"\1", text))
     except (OSError, ValueError):
-        return []
+        return None
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return [item for item in value if isinstance(item, str) and item] if isinstance(value, list) else []
+    return value
 
 
 def is_committed(path: str) -> bool:

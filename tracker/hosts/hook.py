@@ -14,12 +14,13 @@ import time
 
 from tracker import events
 from tracker.events import Answer, Event
-from tracker.hosts.payloads import PayloadError, optional
+from tracker.hosts.payloads import SERVED_FEATURES, PayloadError, optional
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+    from tracker.events import Session
     from tracker.hosts.payloads import Payload
 
 HOSTS = ("claude", "codex", "gemini")
@@ -29,6 +30,8 @@ DEADLINE_SECONDS = 5
 _TOOL_SECONDS = 25
 _TASK_SECONDS = 110
 _MAX_BYTES = 64 * 1024 * 1024
+# What an adapter reads of an event to make its session.
+_SESSION_KEYS = ("session_id", "transcript_path", "scratchpad_dir")
 
 
 def main() -> NoReturn:
@@ -48,12 +51,13 @@ def main() -> NoReturn:
 
 
 class _Exchange:
-    __slots__ = ("host", "received", "payload", "_seconds", "_speaking")
+    __slots__ = ("host", "received", "payload", "_left_by_server", "_seconds", "_speaking")
 
     def __init__(self, host: Any) -> None:
         self.host = host
         self.received = bytearray()
         self.payload: Payload = {}
+        self._left_by_server: list[str] = []
         self._seconds = DEADLINE_SECONDS
         self._speaking = _thread.allocate_lock()
 
@@ -81,6 +85,8 @@ class _Exchange:
             event.call = host.call_of(payload, session)
         event.carries_news = True
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
+        if event.call is None:
+            self._meet_server(session)
         answer = handle(session, event)
         cannot_ask = answer.verdict == "ask" and not host.can_ask(payload)
         if cannot_ask:
@@ -120,6 +126,15 @@ class _Exchange:
             self._say({"decision": "block", "reason": reason})
         self._say(self.host.ask(reason) if may_ask else self.host.deny(reason))
 
+    def _meet_server(self, session: Session) -> None:
+        """No host tells its MCP server reliably which session it is in, but both know the host's process."""
+        if not set(SERVED_FEATURES).isdisjoint(session.settings.features):
+            from tracker import owners, sessions
+
+            event = {key: optional(self.payload, key) for key in _SESSION_KEYS} | {"cwd": session.root}
+            sessions.note_current(session, owners.own_host(), event)
+            self._left_by_server = sessions.take_notices(session)
+
     def _read(self) -> Payload:
         """Some hosts leave the pipe open, so this ends with the object and not with the input."""
         while len(self.received) <= _MAX_BYTES:
@@ -144,7 +159,7 @@ class _Exchange:
         if answer.context:
             name = self.payload["hook_event_name"]
             encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
-        if not answer.findings and not answer.notices:
+        if not (answer.findings or answer.notices or self._left_by_server):
             return encoded
         from tracker import wording
 
@@ -152,7 +167,8 @@ class _Exchange:
             encoded = self.host.ask(wording.question(answer))
         elif answer.verdict in ("ask", "block"):
             encoded = self.host.deny(wording.refusal(answer))
-        message = "\n".join(filter(None, (encoded.get("systemMessage"), wording.notice(answer))))
+        parts = encoded.get("systemMessage"), *self._left_by_server, wording.notice(answer)
+        message = "\n".join(filter(None, parts))
         return encoded | {"systemMessage": message} if message else encoded
 
     def _say(self, answer: Payload) -> NoReturn:

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
     Payload: TypeAlias = dict[str, Any]
 
+SERVER_NAME = "ringfence"
+# With one of these on, a host needs `ringfence mcp`.
+SERVED_FEATURES = ("jobs", "roadmap")
+
 
 class PayloadError(RingfenceError):
     """An event lacks something that its host always sends."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from guard.settings import SettingsError
 from guard.settings.files import read_content
+from tracker.hosts import claude
 from tracker.installing.hookfile import Entry, entries_in
 from tracker.installing.hosts import Host
 from tracker.installing.jsontext import JsonText, dig
@@ -44,8 +45,7 @@ def _claude(host: Host, scope: str) -> Approval:
             return Approval("no", f"{path} switches all hooks off", f"Remove disableAllHooks from {path}.")
         if is_off is False:
             break
-    state = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
-    projects = dig(_json(state), "projects")
+    projects = dig(_json(claude.state_file()), "projects")
     if any(dig(projects, folder.as_posix(), "hasTrustDialogAccepted") is True for folder in _folders()):
         return Approval("yes", "its trust dialog was accepted for this folder")
     step = "Accept the trust dialog in each new folder. No hook runs before that."

@@ -15,17 +15,22 @@ _NAMES = ("ringfence-hook", "ringfence-hook.exe")
 _POWERSHELL_QUOTES = "['\u2018-\u201b]"
 
 
-def hook_program() -> str:
+def own_program(name: str) -> str:
     """This install's own program. The one on PATH may be another's, and a host's PATH may have none."""
+    names = name, f"{name}.exe"
     try:
-        recorded = [str(file.locate()) for file in metadata.files("ringfence") or () if file.name in _NAMES]
+        recorded = [str(file.locate()) for file in metadata.files("ringfence") or () if file.name in names]
     except metadata.PackageNotFoundError:
         recorded = []
     scripts = sysconfig.get_path("scripts")
-    for path in (*recorded, *(os.path.join(scripts, name) for name in _NAMES)):
+    for path in (*recorded, *(os.path.join(scripts, file) for file in names)):
         if os.path.isfile(path):
             return os.path.abspath(path)
-    raise RingfenceError(f"ringfence-hook is missing from {scripts}; install the ringfence package again")
+    raise RingfenceError(f"{name} is missing from {scripts}; install the ringfence package again")
+
+
+def hook_command(host: str, windows_shell: str) -> str:
+    return command_for(own_program("ringfence-hook"), host, windows_shell if os.name == "nt" else None)
 
 
 def command_for(program: str, host: str, windows_shell: str | None) -> str:

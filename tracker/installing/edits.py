@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from guard.display import printable
 from guard.settings import SettingsError
+from guard.settings.files import read_content
 from tracker.storage import write_atomically
 
 
@@ -29,6 +30,9 @@ class Edit(NamedTuple):
         # Replacing a file needs no right to write to it, but its owner has said no.
         if self.before is not None and not os.access(self.path, os.W_OK):
             raise SettingsError("is read-only")
+        # A host that is running writes to its files too.
+        if read_host_file(self.path) != self.before:
+            raise SettingsError("has just been changed by another program, so run this again")
         try:
             if self.after is None:
                 os.remove(self.path)
@@ -42,6 +46,17 @@ class Edit(NamedTuple):
         old, new = [os.devnull if content is None else self.path for content in (self.before, self.after)]
         for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new, lineterm=""):
             yield "\t".join(map(printable, line.split("\t")))
+
+
+def read_host_file(path: str) -> bytes | None:
+    """As `read_content`, but of any size: Claude Code lists its servers in a file that grows with use."""
+    if not os.path.isfile(path):
+        return read_content(path)
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise SettingsError(f"cannot be read: {error.strerror}") from error
 
 
 def _lines(content: bytes | None) -> list[str]:

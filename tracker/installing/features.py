@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from guard.settings import Settings
 
-_RELEASED = ("checkpoints", "restate")
+_RELEASED = ("checkpoints", "restate", "jobs")
 
 
 def describe_features(settings: Settings) -> Iterator[str]:
@@ -21,5 +21,7 @@ def describe_features(settings: Settings) -> Iterator[str]:
         yield "  To look back or go back: ringfence log, ringfence undo, ringfence rollback"
     if "restate" in settings.features:
         yield "restate: /restate in pi takes a prompt back, so that you can reword it."
+    if "jobs" in settings.features:
+        yield "jobs: with it_spawn, an agent never hangs on a command. To see them: ringfence jobs"
     if later := [name for name in settings.features if name not in _RELEASED]:
         yield f"Not in this release: {', '.join(later)}."

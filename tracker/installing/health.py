@@ -14,12 +14,14 @@ from guard import check
 from guard.settings import Settings, SettingsError, load_settings
 from guard.settings.files import read_content
 from tracker import events, sessions
+from tracker.hosts.payloads import SERVED_FEATURES
 from tracker.hosts.pi.settings import session_of
 from tracker.installing import hookfile, piloader, readiness, samples
 from tracker.installing.approvals import approval_of
+from tracker.installing.commands import hook_command
 from tracker.installing.hosts import Hooks, Host
 from tracker.installing.jsontext import JsonText
-from tracker.installing.plans import command_of
+from tracker.installing.serverhealth import Registration, examine_server, reinstall_line
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Health:
     present: bool
     last_event: str | None
     installs: list[Install] = field(default_factory=list)
+    servers: list[Registration] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -62,8 +65,12 @@ def examine(host: Host) -> Health:
     health = Health(host.name, host.is_present(), when)
     for scope in host.scopes():
         _Examination(host, scope, health).run()
-    if "checkpoints" in settings_under().features and (gap := readiness.hook_gap(host)):
+    features = settings_under().features
+    followers = [name for name in ("checkpoints", "jobs") if name in features]
+    if followers and (gap := readiness.hook_gap(host, followers[0])):
         health.problems.append(Problem(*gap))
+    if served := [name for name in SERVED_FEATURES if name in features]:
+        _examine_servers(host, health, served[0])
     if len(health.installs) > 1:
         message = "It is installed for both the user and this project, so it may check each call twice."
         health.problems.append(Problem(message, f"ringfence uninstall {host.name} --project", fault=False))
@@ -76,6 +83,20 @@ def examine(host: Host) -> Health:
         step = f"ringfence install {host.name}"
         health.problems.append(Problem(f"{host.title} is not guarded.", step, fault=False))
     return health
+
+
+def _examine_servers(host: Host, health: Health, feature: str) -> None:
+    if host.servers is None or not health.installs:
+        return
+    gaps = []
+    for scope in host.scopes():
+        found, more = examine_server(host, host.servers, scope, feature)
+        health.servers += filter(None, [found])
+        gaps += more
+    if not (health.servers or gaps):
+        step = reinstall_line(host, health.installs[0].scope, feature)
+        gaps.append(readiness.Gap(f"{host.title} lacks the MCP server, which `{feature}` needs.", step))
+    health.problems += [Problem(*gap) for gap in gaps]
 
 
 class _Examination:
@@ -116,7 +137,7 @@ class _Examination:
         install = self._record((guard or entries[0]).program, [entry.program for entry in entries])
         own = None
         with contextlib.suppress(RingfenceError):
-            own = command_of(self.host.name, hooks)
+            own = hook_command(self.host.name, hooks.windows_shell)
         if guard and install.program_exists and self._may_run(guard.command == own):
             write = samples.through_hook(hooks, guard.command, samples.OUTSIDE_WRITE)
             self._judge(install, write, samples.through_hook(hooks, guard.command, samples.READ))

@@ -6,12 +6,12 @@ changed only where it would not work.
 
 from __future__ import annotations
 
-import json
 import re
 from typing import Any, NamedTuple
 
 from tracker import events
 from tracker.installing.commands import program_in
+from tracker.installing.holders import empty_holders, remove_with_holders
 from tracker.installing.hosts import Hooks
 from tracker.installing.jsontext import JsonText, Route, dig
 
@@ -73,7 +73,7 @@ def checkpoint_gaps(entries: list[Entry], hooks: Hooks) -> list[str]:
 def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
     """The text of each empty object and list that an entry may go into, so that it can be put back."""
     routes: list[Route] = [(), ("hooks",), *(("hooks", event) for event in hooks.events)]
-    return {json.dumps(route): document.source(route) for route in routes if document.get(route) in ({}, [])}
+    return empty_holders(document, routes)
 
 
 def add_entries(
@@ -114,16 +114,7 @@ def remove_entries(document: JsonText, entries: list[Entry], empty: dict[str, st
     """Removes with each entry whatever was there only to hold it. `empty` is from `empty_parts`."""
     for entry in reversed(entries):
         is_alone = len(document.get(entry.route[:-1])) == 1
-        route = entry.route[:3] if is_alone else entry.route
-        document.remove(route)
-        while route and not document.get(route := route[:-1]):
-            left = "".join(document.source(route).split())
-            before = empty.get(json.dumps(route), None if route else "{}")
-            if before is not None and "".join(before.split()) == left:
-                document.set_source(route, before)
-            if before is not None or left not in ("{}", "[]"):
-                break
-            document.remove(route)
+        remove_with_holders(document, entry.route[:3] if is_alone else entry.route, empty)
 
 
 def _seconds_for(event: str, kind: str) -> int:

@@ -1,25 +1,28 @@
-"""Works out what installing or uninstalling does to one host's file, and carries that out."""
+"""Works out what installing or uninstalling does to each of a host's files, and carries that out."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from guard.settings import SettingsError
-from guard.settings.files import read_content
-from tracker.installing import hookfile, piloader, receipts
-from tracker.installing.commands import command_for, hook_program
-from tracker.installing.edits import Edit
-from tracker.installing.hosts import Hooks, Host
-from tracker.installing.jsontext import JsonText
+from tracker.installing import receipts
+from tracker.installing.edits import Edit, read_host_file
+from tracker.installing.hosts import Host
+from tracker.installing.parts import Part, parts_of
 from tracker.installing.receipts import Receipt
+from tracker.installing.serverfile import NameTaken
 
 
 class Plan(NamedTuple):
+    """After a removal nothing of ours is left in the file. `faults` are of parts that had to be left out."""
+
     edit: Edit
     receipt: Receipt
     is_removal: bool = False
+    faults: Sequence[str] = ()
 
     def carry_out(self) -> None:
         if not self.edit.is_change:
@@ -33,54 +36,58 @@ class Plan(NamedTuple):
             # It fails for a folder that has been put to other use.
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
+        receipts.hand_on(self.receipt.made[1:])
 
 
-def command_of(host: str, hooks: Hooks) -> str:
-    return command_for(hook_program(), host, hooks.windows_shell if os.name == "nt" else None)
+class HostFile(NamedTuple):
+    path: str
+    parts: list[Part]
+
+    def plan_install(self, features: Sequence[str]) -> Plan:
+        return self._plan([part for part in self.parts if part.is_wanted(features)], features)
+
+    def plan_uninstall(self) -> Plan:
+        return self._plan([], ())
+
+    def _plan(self, wanted: list[Part], features: Sequence[str]) -> Plan:
+        before = after = read_host_file(self.path)
+        present = [part for part in self.parts if before and part.is_in(before)]
+        receipt = receipts.receipt_for(self.path) if present else self._fresh_receipt(before)
+        faults = []
+        for part in wanted:
+            try:
+                after = part.added(after, features, receipt)
+            except NameTaken as error:
+                faults.append(str(error))
+        for part in reversed(present):
+            if after is not None and part not in wanted:
+                after = part.removed(after, receipt)
+        if present and not wanted:
+            if after is None:
+                receipt = receipt._replace(made=receipt.made or [self.path, os.path.dirname(self.path)])
+            elif after.decode("utf-8-sig").strip() in ("{}", ""):
+                is_made = self.path in receipt.made and not os.path.islink(self.path)
+                after = receipt.blank.encode() if receipt.blank is not None else None if is_made else after
+        return Plan(Edit(self.path, before, after), receipt, not wanted, faults)
+
+    def _fresh_receipt(self, content: bytes | None) -> Receipt:
+        is_blank = content is not None and not content.removeprefix(b"\xef\xbb\xbf").strip()
+        return Receipt(receipts.missing_paths(self.path), (content or b"").decode() if is_blank else None, {})
 
 
-def plan_install(host: Host, scope: str, *, guard_only: bool) -> Plan:
-    path = host.path(scope)
-    before = read_content(path)
-    fresh = Receipt(receipts.missing_paths(path), None, {})
-    if host.hooks is None:
-        if before is not None and not piloader.is_ours(before):
-            raise SettingsError("was not written by Ringfence")
-        return Plan(Edit(path, before, piloader.loader()), receipts.receipt_for(path) if before else fresh)
-    document = JsonText(before or b"", comments=host.hooks.comments)
-    if before is not None and document.is_blank:
-        fresh = fresh._replace(blank=before.decode())
-    receipt = receipts.receipt_for(path) if hookfile.entries_in(document, host.name) else fresh
-    receipt.empty.update(hookfile.empty_parts(document, host.hooks))
-    command = command_of(host.name, host.hooks)
-    hookfile.add_entries(document, host.name, host.hooks, command, guard_only=guard_only, empty=receipt.empty)
-    return Plan(Edit(path, before, document.content()), receipt)
-
-
-def plan_uninstall(host: Host, scope: str) -> Plan:
-    path = host.path(scope)
-    before, receipt = read_content(path), receipts.receipt_for(path)
-    after = before
-    if host.hooks is None:
-        after = None if before is None or piloader.is_ours(before) else before
-        receipt = receipt._replace(made=receipt.made or [path, os.path.dirname(path)])
-    else:
-        document = JsonText(before or b"", comments=host.hooks.comments)
-        if entries := hookfile.entries_in(document, host.name):
-            hookfile.remove_entries(document, entries, receipt.empty)
-            after = document.content()
-            is_bare = after.decode("utf-8-sig").strip() == "{}"
-            if is_bare and receipt.blank is not None:
-                after = receipt.blank.encode()
-            elif is_bare and path in receipt.made and not os.path.islink(path):
-                after = None
-    return Plan(Edit(path, before, after), receipt, is_removal=True)
+def files_of(host: Host, scope: str) -> list[HostFile]:
+    parts = parts_of(host, scope)
+    paths = dict.fromkeys(part.path for part in parts)
+    return [HostFile(path, [part for part in parts if part.path == path]) for path in paths]
 
 
 def installed_scopes(host: Host) -> list[str]:
-    """The scopes whose file can be read and holds something of ours."""
-    scopes = []
-    for scope in host.scopes():
-        with contextlib.suppress(SettingsError):
-            scopes += [scope] * plan_uninstall(host, scope).edit.is_change
-    return scopes
+    """The scopes with a file that can be read and holds something of ours."""
+    return [scope for scope in host.scopes() if any(map(_is_there, parts_of(host, scope)))]
+
+
+def _is_there(part: Part) -> bool:
+    try:
+        return part.is_in(read_host_file(part.path) or b"")
+    except SettingsError:
+        return False

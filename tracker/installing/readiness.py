@@ -19,7 +19,7 @@ class Gap(NamedTuple):
     next_step: str
 
 
-def hook_gap(host: Host) -> Gap | None:
+def hook_gap(host: Host, feature: str = "checkpoints") -> Gap | None:
     """None also for a host that is not set up. The user's and the project's hooks both fire."""
     if host.hooks is None:
         return None
@@ -35,8 +35,8 @@ def hook_gap(host: Host) -> Gap | None:
     if not (entries and missing):
         return None
     # An install goes by the user's own list, whatever a project's file has switched on.
-    step = f"ringfence install {host.name}{option} --with checkpoints"
-    return Gap(f"Checkpoints are on, but {host.title} lacks hooks for {', '.join(missing)}.", step)
+    step = f"ringfence install {host.name}{option} --with {feature}"
+    return Gap(f"{feature.capitalize()} are on, but {host.title} lacks hooks for {', '.join(missing)}.", step)
 
 
 def git_gap(*, commits: bool) -> Gap | None:

@@ -11,7 +11,7 @@ import os
 from hashlib import sha256
 from typing import NamedTuple
 
-from tracker.storage import read_record, state_folder, write_record
+from tracker.storage import read_record, records_in, state_folder, write_record
 
 
 class Receipt(NamedTuple):
@@ -47,6 +47,15 @@ def keep(path: str, receipt: Receipt) -> None:
 def discard(path: str) -> None:
     with contextlib.suppress(OSError):
         os.remove(_record(path))
+
+
+def hand_on(folders: list[str]) -> None:
+    """Leaves folders that an install made, innermost first, to the other files that it has made in them."""
+    for _, record in records_in("installs", made=list):
+        path = str(record["made"][0]) if record["made"] else ""
+        receipt = receipt_for(path)
+        if receipt.made and (above := os.path.dirname(receipt.made[-1])) in folders:
+            keep(path, receipt._replace(made=receipt.made + folders[folders.index(above) :]))
 
 
 def _record(path: str) -> str:

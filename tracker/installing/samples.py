@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from typing import Any
 
 from grammar.errors import RingfenceError
@@ -50,6 +51,40 @@ def through_pi(python: str) -> str:
     if verdict not in OUTCOMES:
         raise SampleError("its answer has no verdict")
     return OUTCOMES[verdict]
+
+
+def tools_offered(server: list[str]) -> list[str]:
+    """Starts the MCP server, and asks for the names of its tools."""
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "doctor", "version": "1"},
+    }
+    messages: list[dict[str, Any]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    ]
+    try:
+        process = subprocess.Popen(
+            server, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise SampleError(f"{server[0]} cannot be started: {error.strerror}") from error
+    timer = threading.Timer(_SECONDS, process.kill)
+    timer.start()
+    try:
+        with process:
+            assert process.stdin and process.stdout
+            for message in messages:
+                process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+                process.stdin.flush()
+                reply = json.loads(process.stdout.readline()) if "id" in message else None
+            return [str(tool["name"]) for tool in dig(reply, "result", "tools")]
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise SampleError("it gave no list of tools") from error
+    finally:
+        timer.cancel()
 
 
 def _in_shell(hooks: Hooks, command: str) -> list[str]:

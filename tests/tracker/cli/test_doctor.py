@@ -4,7 +4,7 @@ import os
 import pytest
 
 from tracker import sessions
-from tracker.installing.commands import hook_program
+from tracker.installing.commands import own_program
 from tracker.storage import records_in
 
 
@@ -83,7 +83,7 @@ def test_it_shows_the_last_event_and_each_setting_with_its_source(ringfence, use
 def test_a_broken_hook_is_a_fault_that_install_mends(ringfence, examine, scratch_home, put, script, fault):
     ringfence("install", "claude")
     path, program = scratch_home / ".claude/settings.json", scratch_home / "old/ringfence-hook"
-    path.write_text(path.read_text().replace(hook_program(), str(program)))
+    path.write_text(path.read_text().replace(own_program("ringfence-hook"), str(program)))
     if script:
         put(program, f"#!/bin/sh\n{script}\n").chmod(0o755)
     status, health = examine("claude")
@@ -147,7 +147,7 @@ def test_a_program_that_a_project_names_is_not_run(ringfence, examine, tmp_path,
     program = put(tmp_path / "ringfence-hook", "#!/bin/sh\n: > ran\n")
     program.chmod(0o755)
     path = tmp_path / ".claude/settings.json"
-    path.write_text(path.read_text().replace(hook_program(), str(program)))
+    path.write_text(path.read_text().replace(own_program("ringfence-hook"), str(program)))
     assert examine("claude")[1]["installs"][0]["samples"] == {}
     assert not (tmp_path / "ran").exists()
 

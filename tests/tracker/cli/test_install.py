@@ -109,7 +109,7 @@ def test_a_second_run_writes_nothing(ringfence, scratch_home):
 
     ringfence("install", *FILES, "--allow-temp", "--with", "jobs")
     before = identities()
-    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 5
+    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 7
     assert identities() == before
 
 
@@ -227,7 +227,7 @@ def test_features_and_temp_folders_go_to_the_users_own_settings(ringfence, tmp_p
     settings = load_settings(None)
     assert settings.features == ("checkpoints", "restate", "parks", "jobs", "roadmap")
     assert settings.policy.allow_write[:2] == ("/data", "/tmp")
-    assert list(files_below(tmp_path)) == [tmp_path / FILES["claude"]]
+    assert set(files_below(tmp_path)) == {tmp_path / FILES["claude"], tmp_path / ".mcp.json"}
 
 
 def test_guard_only_lasts_until_a_feature_is_asked_for(ringfence, scratch_home):

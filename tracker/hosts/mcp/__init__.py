@@ -1,0 +1,1 @@
+"""`ringfence mcp`: the features' tools, for any MCP client."""
