@@ -20,8 +20,11 @@ class Terminal:
         line = f"{shlex.join(map(str, command))}; echo status $?; read"
         self._stage.run([*self._tmux, "new-session", "-d", "-x", str(columns), "-y", "50", line])
 
-    def screen(self):
-        return self._stage.run([*self._tmux, "capture-pane", "-p"]).stdout
+    def screen(self, colours=False):
+        return self._stage.run([*self._tmux, "capture-pane", "-p", *["-e"] * colours]).stdout
+
+    def resize(self, columns):
+        self._stage.run([*self._tmux, "resize-window", "-x", str(columns)])
 
     def press(self, *keys):
         self._stage.run([*self._tmux, "send-keys", *keys])
@@ -34,6 +37,13 @@ class Terminal:
             if pressing:
                 self.press(pressing)
             time.sleep(1 if pressing else 0.2)
+        return screen
+
+    def wait_until_gone(self, text):
+        end = time.monotonic() + PATIENCE_SECONDS
+        while text in (screen := self.screen()):
+            assert time.monotonic() < end, f"{text!r} never left:\n{screen}"
+            time.sleep(0.2)
         return screen
 
     def close(self):

@@ -170,7 +170,8 @@ from tracker import tools
 from tracker.hosts.pi.__main__ import main
 schema = {"type": "object", "properties": {"word": {"type": "string"}}}
 shout = lambda use: use.arguments["word"].upper()
-tools.tools_of = lambda feature: [tools.Tool("shout", "Says it louder.", schema, shout)] * (feature == "parks")
+tool = tools.Tool("shout", "Says it louder.", schema, shout)
+tools.tools_of = lambda feature: [tool] * (feature == "parks")
 main()
 """
     stage.script(("shout", {"word": "quietly"}))

@@ -44,6 +44,7 @@ class Window(NamedTuple):
     keys: list[str]
     columns: int
     rows: int
+    hides_question: bool
 
 
 class Controls:

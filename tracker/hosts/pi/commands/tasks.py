@@ -24,5 +24,7 @@ def run(invocation: Invocation) -> None:
             if not panel.is_open:
                 return
         panel.refresh()
+        if window.hides_question:
+            panel.message = "A question waits for you behind this panel."
         height = min(max(window.rows - _OTHER_ROWS, _MIN_ROWS), _MAX_ROWS)
         lines = drawing.panel_lines(panel, window.columns, height)

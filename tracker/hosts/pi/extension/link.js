@@ -32,6 +32,7 @@ const owners = (globalThis[Symbol.for("ringfence.owners")] ??= new Map());
 export class Link {
   edges = new Set();
   watch = new Watch(this);
+  openDialogs = 0;
   #expectsRunUntil = 0;
   #pi;
   #child;
@@ -86,7 +87,9 @@ export class Link {
 
   // pi shows one dialog at a time, and requests overlap.
   inTurn(showDialog) {
-    const reply = this.#dialogs.then(showDialog);
+    this.openDialogs++;
+    this.watch.dispatchEvent(new Event("change"));
+    const reply = this.#dialogs.then(showDialog).finally(() => this.openDialogs--);
     this.#dialogs = reply.catch(() => {});
     return reply;
   }

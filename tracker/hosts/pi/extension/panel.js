@@ -5,6 +5,7 @@ import { decodeKittyPrintable, parseKey, truncateToWidth } from "@earendil-works
 export class Panel {
   #lines = [];
   #keys = [];
+  #link;
   #tui;
   #columns;
   #isStale = false;
@@ -13,6 +14,7 @@ export class Panel {
 
   // It closes when `signal` says that its request has ended.
   constructor(ctx, link, signal) {
+    this.#link = link;
     const factory = (tui, _theme, _keybindings, done) => {
       this.#tui = tui;
       if (signal.aborted) done();
@@ -34,7 +36,12 @@ export class Panel {
     while (!this.#isClosed && !(this.#isStale && this.#columns)) await new Promise((wake) => (this.#wake = wake));
     this.#isStale = false;
     if (this.#isClosed) return undefined;
-    return { keys: this.#keys.splice(0), columns: this.#columns, rows: this.#tui.terminal.rows };
+    return {
+      keys: this.#keys.splice(0),
+      columns: this.#columns,
+      rows: this.#tui.terminal.rows,
+      hides_question: this.#link.openDialogs > 1,
+    };
   }
 
   #render(width) {
