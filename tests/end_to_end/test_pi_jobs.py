@@ -146,7 +146,7 @@ def test_print_mode_waits_for_what_the_agent_was_promised(stage, pi):
     stage.script(*in_background(1, f"{until('go')}; echo the result"))
     pipe = subprocess.PIPE
     process = stage.start(pi.headless, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
-    assert any("waiting up to 10 minutes" in line for line in process.stderr)
+    assert any("waiting up to 20 seconds" in line for line in process.stderr)
     (stage.outside / "go").touch()
     assert process.wait(PATIENCE_SECONDS) == 0
     assert told(stage)[-1].endswith("\nthe result")

@@ -18,8 +18,8 @@ from tracker.jobs.outbox import Outbox
 from tracker.jobs.ticker import LOOK_SECONDS, Ticker
 from tracker.sessions import key_of
 
-# The extension's deadline for `agent_before_settle` is longer.
-HEADLESS_WAIT_SECONDS = 600
+# Enough for a job that is nearly done. A server that the agent has left running must not hold a script up.
+HEADLESS_WAIT_SECONDS = 20
 _HEADLINE = re.compile(r"^#\d+ \([0-9a-f]{6}\) .*", re.MULTILINE)
 
 
@@ -130,7 +130,7 @@ class Watcher:
         """Print mode exits when the run settles, so the run itself waits for what the agent was promised."""
         ticker, jobs = Ticker(self._board.clock()), self._board.live_jobs()
         if jobs and not self._waited:
-            pi.notify(f"Ringfence: waiting up to {HEADLESS_WAIT_SECONDS // 60} minutes for background tasks.")
+            pi.notify(f"Ringfence: waiting up to {HEADLESS_WAIT_SECONDS} seconds for background tasks.")
         while self._board.live_jobs() and self._waited < HEADLESS_WAIT_SECONDS and not pi.is_cancelled():
             self._sleep(LOOK_SECONDS)
             self._waited += LOOK_SECONDS

@@ -17,7 +17,7 @@ const DEADLINE_SECONDS = {
   escape: 120,
   run_command: 600,
   // In print mode it waits for jobs.
-  agent_before_settle: 1200,
+  agent_before_settle: 120,
   // A patience may be a whole day.
   run_tool: 25 * 3600,
 };
