@@ -120,7 +120,7 @@ def test_a_moved_install_is_corrected_and_keeps_the_users_keys(ringfence, scratc
 @HOSTS
 def test_somebody_elses_server_of_that_name_is_left_alone(ringfence, scratch_home, put, host):
     path = put(scratch_home / FILES[host], theirs := listing(host, "npx", ["ringfence"]))
-    status, out, err = ringfence("install", host, "--with", "jobs")
+    status, _, err = ringfence("install", host, "--with", "jobs")
     assert (status, 'another MCP server is named "ringfence"' in err) == (1, True)
     assert servers_in(path)["ringfence"]["command"] == "npx"
     assert "name to another" in problems(ringfence, host)
