@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # `ringfence doctor` sets this for its sample, which must not pass for a sign that the host runs the hook.
 SAMPLE_VARIABLE = "RINGFENCE_SAMPLE"
 _KEPT_SECONDS = 30 * 24 * 3600
+_events_are_hosts = True
 
 
 def key_of(host: str, session_id: str) -> str:
@@ -31,12 +32,18 @@ def key_of(host: str, session_id: str) -> str:
 
 def beat(host: str) -> None:
     """Notes that the host has just sent an event."""
-    if SAMPLE_VARIABLE not in os.environ:
+    if _events_are_hosts and SAMPLE_VARIABLE not in os.environ:
         path = state_folder("heartbeats", f"{host}.json")
         try:
             os.utime(path)
         except OSError:
             _keep(path, {})
+
+
+def stop_beating() -> None:
+    """For a process that makes up its own events, which prove nothing about a host's hooks."""
+    global _events_are_hosts
+    _events_are_hosts = False
 
 
 def last_beat(host: str) -> float | None:

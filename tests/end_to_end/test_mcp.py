@@ -82,7 +82,7 @@ def test_on_claude_there_is_one_question_and_the_server_follows_a_clear(stage, w
     assert not outside.exists()
     terminal.wait_for("Yes", pressing="Space")
     terminal.press("Down")
-    terminal.wait_for("❯ Accept")  # noqa: RUF001
+    terminal.wait_for("❯ Accept")
     terminal.press("Enter")
     terminal.wait_for(FINISHED)
     assert outside.exists()

@@ -99,7 +99,8 @@ def test_what_follows_codexs_entry_stays_and_what_is_inside_it_goes(ringfence, s
     ringfence("install", "codex", "--with", "jobs")
     path, theirs = scratch_home / FILES["codex"], "\n# My look\n[tui]\ntheme = 'x'\n"
     inner = "\n[mcp_servers.ringfence.tools.it_spawn]\napproval_mode = 'approve'\n"
-    path.write_text(edited := path.read_text() + theirs + inner)
+    edited = path.read_text() + theirs + inner
+    path.write_text(edited.replace(own_program("ringfence"), "/old/ringfence"))
     ringfence("install", "codex")
     assert path.read_text() == edited
     ringfence("uninstall")

@@ -265,6 +265,26 @@ async def test_the_hosts_own_folders_are_free_for_a_job_too(root):
 
 
 @runs
+async def test_a_call_is_no_sign_that_the_hooks_run():
+    async with connected("--host", "codex") as client:
+        assert "completed" in await spawn(client, "true")
+    assert sessions.last_beat("codex") is None
+
+
+@runs
+async def test_what_jobs_do_for_a_client_without_hooks_can_be_undone(root, user_settings):
+    user_settings(features=["checkpoints", "jobs"])
+    files = [root / f"{number}.txt" for number in range(10)]
+    for file in files:
+        file.write_text("mine")
+    async with connected() as client:
+        await asyncio.gather(*(spawn(client, f"rm {file}") for file in files))
+    assert not any(file.exists() for file in files)
+    subprocess.run([*SERVER[:-1], "undo", "--yes"], check=True)
+    assert [file.read_text() for file in files] == ["mine"] * 10
+
+
+@runs
 async def test_a_warning_goes_to_the_user_and_not_to_the_model(root, user_settings):
     user_settings(features=["jobs"], externalWrite="warn")
     logged, claude = [], Host("claude", root)

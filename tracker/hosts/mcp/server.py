@@ -13,6 +13,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from tracker import sessions
 from tracker.hosts.mcp.callers import Callers
 from tracker.hosts.mcp.calls import Call
 from tracker.hosts.payloads import SERVER_NAME
@@ -20,6 +21,7 @@ from tracker.tools import Tool, tools_for
 
 
 def serve(host: str | None, limit: float | None) -> None:
+    sessions.stop_beating()
     asyncio.run(_serve(Callers(host, limit)))
 
 
