@@ -15,8 +15,8 @@ from tracker.tools import Shell
 # Linux takes 128 KiB in one argument, and Windows 32 Ki characters in all, quoting included.
 _MAX_COMMAND_BYTES = (15 if os.name == "nt" else 120) * 1024
 _IN_UTF8 = "try { [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } catch {}; "
-# By itself, PowerShell turns any failure into 1, and in a file into 0.
-_WITH_EXIT_CODE = "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
+# By itself, PowerShell turns any failure into 1, and in a file into 0. `exit` would drop a pending table.
+_WITH_EXIT_CODE = "\n\nif (-not $?) { $Host.SetShouldExit($(if ($LASTEXITCODE) {$LASTEXITCODE} else {1})) }"
 _MUST_COME_FIRST = re.compile(r"^[ \t]*(?:using\s|param\s*\()", re.IGNORECASE | re.MULTILINE)
 
 

@@ -40,6 +40,30 @@ class Order(NamedTuple):
 
 def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
     """Returns the job, awaited by this process, and what is set when it has ended."""
+    try:
+        # Its start takes longer than the guard's check, so the two overlap. It does nothing without orders.
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", _SUPERVISOR],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=os.sep,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise _not_started(error) from error
+    try:
+        job = _start(use, order, process)
+    except BaseException:
+        with process:
+            process.kill()
+        raise
+    has_ended = threading.Event()
+    threading.Thread(target=_await, args=(job, process, has_ended), daemon=True).start()
+    return job, has_ended
+
+
+def _start(use: Use, order: Order, process: subprocess.Popen[bytes]) -> Job:
     session, prefix = use.session, use.shell.prefix * (order.shell == "bash")
     key, text = key_of(session.host, session.id), f"{prefix}\n{order.command}" if prefix else order.command
     program, job_id = shells.program_of(order.shell, use.shell), store.new_id(key)
@@ -69,28 +93,25 @@ def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
             may_write=not report.read_only,
         )
         argv = [*program, *shells.arguments_for(job, text)]
-        return job, _supervise(use, job, argv, is_watched(session, call))
+        _hand_over(use, job, process, argv, is_watched(session, call))
     except OSError as error:
         store.discard(key, job_id)
         handle(session, Event(events.TOOL_REFUSED, call=call))
-        raise RingfenceError(f"The job could not be started: {error}") from error
+        raise _not_started(error) from error
+    return job
 
 
-def _supervise(use: Use, job: Job, argv: list[str], is_recorded: bool) -> threading.Event:
+def _not_started(error: OSError) -> RingfenceError:
+    return RingfenceError(f"The job could not be started: {error}")
+
+
+def _hand_over(
+    use: Use, job: Job, process: subprocess.Popen[bytes], argv: list[str], is_recorded: bool
+) -> None:
     session, folder = use.session, store.path_of(job)
     os.close(os.open(store.path_of(job, store.LOG), os.O_CREAT | os.O_WRONLY, 0o600))
     environment = os.environ | {MARK_VARIABLE: mark_of(job)}
     environment["PATH"] = os.pathsep.join([*use.shell.folders, environment.get("PATH", os.defpath)])
-    process = subprocess.Popen(
-        [sys.executable, "-I", "-S", _SUPERVISOR],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        cwd=folder,
-        start_new_session=True,
-    )
-    has_ended = threading.Event()
-    threading.Thread(target=_await, args=(job, process, has_ended), daemon=True).start()
     assert process.stdin is not None
     # The command is sent only once the job is on disk, so none ever runs untracked.
     with process.stdin as orders:
@@ -106,7 +127,6 @@ def _supervise(use: Use, job: Job, argv: list[str], is_recorded: bool) -> thread
         orders.write(
             marshal.dumps((argv, job.root, environment, folder, job.timeout or 0, is_recorded, duties))
         )
-    return has_ended
 
 
 def _await(job: Job, process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:

@@ -87,7 +87,6 @@ class _Supervisor:
         # Room for the exit code, in case the job fills the disk.
         _draft(os.path.join(self._folder, "exit.json"), b" " * _EXIT_RECORD_BYTES)
         try:
-            _adopt_orphans()
             pid, wait = _start(argv, cwd, environment, relay.sink, is_shell=True)
         except OSError as error:
             os.write(relay.sink, os.fsencode(f"The shell could not be started: {error}\n"))
@@ -173,6 +172,7 @@ def _start(
         setsigdef=set(range(1, 32)) - {_SIGKILL, _SIGSTOP},
         setsigmask=(),
     )
+    os.chdir(os.sep)
 
     def wait() -> int:
         while (child := os.waitpid(-1 if is_shell else pid, 0))[0] != pid:
@@ -228,6 +228,7 @@ def _draft(path: str, content: bytes) -> bool:
 
 
 def main() -> None:
+    _adopt_orphans()
     given = sys.stdin.buffer.read()
     if not given:
         return

@@ -87,6 +87,15 @@ class Agent(RuleBasedStateMachine):
         self.mail, batch = core.deliver(self.mail, self.all(), self.now, can_hear=is_idle)
         self.hear(batch, self.hearable() if is_idle and not self.is_silent else {})
 
+    @rule(rounds=st.integers(1, 3))
+    def keep_waiting_for_a_job(self, rounds):
+        """Single steps seldom add up to this."""
+        self.spawn(1, False)
+        for _ in range(rounds):
+            self.wait(1)
+            self.tick(True)
+            self.change(self.all()[-1].with_patience(1, self.now))
+
     @rule()
     def prompt(self):
         self.mail, self.is_silent, self.held = core.prompted(self.mail), False, 0
@@ -118,6 +127,8 @@ class Agent(RuleBasedStateMachine):
 
     @rule(stalls=st.booleans())
     def insist_on_ending_the_turn(self, stalls):
+        self.spawn(1, False)
+        self.wait(1)
         for _ in range(6):
             if not self.is_held():
                 return

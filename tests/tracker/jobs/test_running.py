@@ -8,12 +8,15 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.jobs.bench import WAIT, Bench, is_alive, until
+from tracker.events import Session
 from tracker.jobs import store
-from tracker.tools import Shell
+from tracker.jobs.tools import TOOLS
+from tracker.tools import Shell, Use
 
 needs_powershell = pytest.mark.skipif(
     not shutil.which("pwsh"), reason="needs PowerShell 7 (pwsh) on the PATH"
@@ -36,6 +39,17 @@ needs_powershell = pytest.mark.skipif(
 def test_exit_codes(bench, command, outcome):
     assert re.match(rf"#1 \([0-9a-f]{{6}}\) {re.escape(outcome)}, \d+s / 60s", bench.run(command))
     assert (bench.board.take_news(), bench.board.needs_watching()) == ("", False)
+
+
+def test_a_refused_command_leaves_no_job_and_no_process(bench, scratch_home):
+    before = set(psutil.Process().children())
+    use = Use(
+        Session("pi", "one", str(bench.root)), {"command": "touch ~/made", "patience": 9}, lambda _: False
+    )
+    with pytest.raises(RingfenceError):
+        TOOLS[0].run(use)
+    assert (bench.board.jobs(), (scratch_home / "made").exists()) == ([], False)
+    assert set(psutil.Process().children()) <= before
 
 
 def test_a_failure_is_an_error(bench):
@@ -152,10 +166,11 @@ def test_a_root_that_is_gone(bench):
     [
         ("'héllo 日本'; sh -c 'exit 7' # remark", 7, "héllo 日本"),
         ("using namespace System.IO\nsh -c 'exit 7'; [Path]::GetExtension('a.b')", 0, ".b"),
-        ("[pscustomobject]@{a='row'}; Read-Host", 1, "row"),
+        ("Read-Host", 1, "NonInteractive"),
+        ("[pscustomobject]@{a='row'}; sh -c 'exit 2'", 2, "row"),
         (f"# {'x' * 130_000}\n'é'; sh -c 'exit 5'", 5, "é"),
     ],
-    ids=["native", "using", "prompt", "long"],
+    ids=["native", "using", "prompt", "table", "long"],
 )
 def test_powershell(bench, monkeypatch, command, code, output):
     monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
