@@ -19,6 +19,8 @@ LIBRARY_USERS = {
     "mcp_types": ("tracker/hosts/mcp/",),
     "anyio": ("tracker/hosts/mcp/",),
     "tomlkit": ("tracker/installing/",),
+    "yaml": ("tracker/parks/",),
+    "rich": ("tracker/cli/",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }

@@ -8,7 +8,9 @@ from functools import cache
 import psutil
 
 # What a host may put between itself and its hook.
-_GO_BETWEENS = frozenset("sh bash dash zsh fish ksh cmd powershell pwsh env timeout ringfence-hook".split())
+_GO_BETWEENS = frozenset(
+    "sh bash dash zsh fish ksh cmd powershell pwsh env timeout uv uvx ringfence ringfence-hook".split()
+)
 
 
 def identity_of(process: psutil.Process) -> list[float]:

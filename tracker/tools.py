@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from tracker.events import Answer, Session
 
 # Each has a list named TOOLS. The guard and checkpoints have none, so that they cost no tokens.
-_MODULES = {"jobs": "tracker.jobs.tools"}
+_MODULES = {
+    "jobs": "tracker.jobs.tools",
+}
 
 
 class Shell(NamedTuple):

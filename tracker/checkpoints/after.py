@@ -10,7 +10,7 @@ from guard.analysis.changes import DELETE
 from tracker.checkpoints import git, repositories
 from tracker.checkpoints.before import MAX_GUESSED_FILES, STATUS_SECONDS, is_work
 from tracker.checkpoints.copies import SAVING_SECONDS, Saver, is_same
-from tracker.checkpoints.paths import ancestors, is_covered, is_remade, is_within
+from tracker.checkpoints.paths import ancestors, is_covered, is_hosts, is_remade, is_within
 from tracker.checkpoints.places import list_place
 from tracker.checkpoints.states import (
     ABSENT,
@@ -72,6 +72,9 @@ class _Comparison:
         for path in sorted(now, key=lambda path: now[path].stamp[:1]):
             before, after = self._earlier[path], saver.save(path, now[path])
             if after.kind == SPECIAL or (is_same(before, after) and before != UNKNOWN):
+                continue
+            # An agent that deletes a park can be undone. That we save one meanwhile is not its doing.
+            if is_hosts(path, self.watch.root) and not (after == ABSENT or path in self._exact):
                 continue
             if path in self._exact or not is_claimed(path, after):
                 within = next((withins[at] for at in (path, *ancestors(path)) if at in withins), "")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from guard import Effect, Report
 from guard.analysis import changes
-from tracker.checkpoints.paths import is_hosts, is_remade, is_within
+from tracker.checkpoints.paths import HOST_FOLDERS, is_remade, is_within, shown
 from tracker.checkpoints.places import Place
 from tracker.events import Session, ToolCall
 
@@ -48,7 +48,9 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], root: s
     places = {
         _place(effect, effect.path, root, keeps): None
         for effect in on_paths
-        if effect.path and _is_watched(effect, session) and not is_hosts(effect.path, root)
+        if effect.path
+        and _is_watched(effect, session)
+        and HOST_FOLDERS.isdisjoint(shown(effect.path, root).split("/"))
     }
     used = [effect for effect in effects if effect.action in (changes.REPOSITORY, changes.HISTORY)]
     git = sorted({effect.program.removeprefix("git ") for effect in used})

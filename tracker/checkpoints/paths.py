@@ -6,11 +6,13 @@ import os
 import time
 from collections.abc import Container, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from guard.analysis.disk import REMADE
 
 # Folders of a host's own, which are nobody's work.
 HOST_FOLDERS = frozenset((".pi-subagents",))
+_OUR_FOLDERS = frozenset(((".pi", "park"), (".pi", "roadmap")))
 _BUILD_FILES = ("Cargo.toml", "pom.xml", "build.sbt", "project.clj", "target/CACHEDIR.TAG")
 
 
@@ -81,4 +83,6 @@ def _holds_tracked_files(folder: str, _second: int) -> bool:
 
 
 def is_hosts(path: str, root: str) -> bool:
-    return not HOST_FOLDERS.isdisjoint(shown(path, root).split("/"))
+    """Whether it is a host's own file, or one of our parks or roadmaps. Neither is the agent's work."""
+    names = shown(path, root).split("/")
+    return not HOST_FOLDERS.isdisjoint(names) or not _OUR_FOLDERS.isdisjoint(pairwise(names))

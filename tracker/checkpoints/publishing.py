@@ -13,7 +13,7 @@ from tracker.checkpoints.copies import Saver, digest_of, is_blob, is_same, is_st
 from tracker.checkpoints.git import GitError
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.notes import Notes
-from tracker.checkpoints.paths import is_covered, is_home_or_above, is_within, shown
+from tracker.checkpoints.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
 from tracker.checkpoints.states import ABSENT, AGENT, FILE, FOLDER, UNSURE, look
 from tracker.checkpoints.status import Dirty, Status, ignored_among, status_of
 from tracker.checkpoints.tasks import Task
@@ -88,6 +88,7 @@ class _Publication:
             path: change
             for path, change in self.entry.changes.items()
             if is_within(path, self.root) and ".git" not in shown(path, self.root).split("/")
+            if not is_hosts(path, self.root)
             if {change.before.kind, change.after.kind} - {FOLDER, ABSENT.kind}
         }
         own = [path for path, change in changes.items() if change.by == AGENT]

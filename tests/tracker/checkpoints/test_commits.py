@@ -355,3 +355,17 @@ def test_an_ignored_file_is_not_committed_under_another_name(repo, agent, comman
     repo.write({".env": "secret"})
     agent.task(f"{command}; cp a.txt a.txt.bak")
     assert (repo.committed(), "which git ignores" in agent.notices[0]) == (["a.txt.bak"], True)
+
+
+@either_way
+def test_parks_and_roadmaps_are_not_the_agents_work(plain, agent, hidden):
+    plain.write({".pi/roadmap/roadmap.json": "1"})
+    for name in ("without-a-repository", "with-one"):
+        call, _ = agent.announce("ringfence park save" if hidden else f"touch {name} .pi/park/{name}.md")
+        plain.write({name: "", f".pi/park/{name}.md": "x", ".pi/roadmap/roadmap.json": name})
+        agent.finish(call)
+        agent.settle()
+        assert plain.committed() == [name]
+    agent.task("rm -r .pi")
+    plain.undo()
+    assert (plain / ".pi/park/with-one.md").exists()

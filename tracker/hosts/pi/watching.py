@@ -20,7 +20,7 @@ from tracker.sessions import key_of
 
 # Enough for a job that is nearly done. A server that the agent has left running must not hold a script up.
 HEADLESS_WAIT_SECONDS = 20
-_HEADLINE = re.compile(r"^#\d+ \([0-9a-f]{6}\) .*", re.MULTILINE)
+_HEADLINE = re.compile(r"^(?:#\d+ \([0-9a-f]{6}\) |Also .*: #\d).*", re.MULTILINE)
 
 
 def board_of(session: Session, clock: Callable[[], float] = time.time) -> Board:
