@@ -1,0 +1,1 @@
+"""Parks: handoffs that let another conversation, in any host, take up unfinished work."""

@@ -1,0 +1,110 @@
+"""The YAML at the top of a park.
+
+It is read as a tree of nodes, and never built into objects. So a tag runs nothing, an alias is not
+expanded, and a date or a title such as `no` stays text.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+
+import yaml
+
+from grammar.errors import RingfenceError
+
+# By our own key, best first, in lower case and without separators.
+_SPELLINGS = {
+    "schemaVersion": "schemaversion formatversion parkversion version schema",
+    "status": "status lifecyclestatus lifecycle state",
+    "title": "title",
+    "projectPath": "projectpath projectroot projectdir projectdirectory project root cwd",
+    "branch": "branch gitbranch branchname",
+    "createdAt": "createdat created createddate parkedat savedat timestamp date updatedat",
+    "head": "head githead",
+    "changedFiles": "changedfiles",
+    "changedFilesOmitted": "changedfilesomitted",
+    "jobs": "jobs runningjobs",
+}
+_FRAME = re.compile(r"\A\ufeff?\s*---[ \t]*(\r?\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.S | re.M)
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Damaged(RingfenceError):
+    """The file is no usable park. The text follows the file's name."""
+
+
+def meaning_of(key: str) -> str | None:
+    return next((ours for ours, others in _SPELLINGS.items() if _folded(key) in others.split()), None)
+
+
+def written(facts: Mapping[str, object]) -> str:
+    text = yaml.dump(dict(facts), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    return f"---\n{text}---\n"
+
+
+class FrontMatter:
+    """Of a whole file's text. `body` is what follows it, with the file's CRLF line ends undone."""
+
+    def __init__(self, text: str) -> None:
+        frame = _FRAME.match(text)
+        if frame is None:
+            raise Damaged("has no front matter between two lines of ---")
+        self._text, self._start = text, frame.start(2)
+        self.body = text[frame.end() :].replace(frame[1], "\n")
+        try:
+            top = yaml.compose(frame[2], Loader=yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
+            mark = getattr(error, "problem_mark", None)
+            line = f" at line {text.count(chr(10), 0, self._start + mark.index) + 1}" if mark else ""
+            raise Damaged(f"has front matter that is not valid YAML{line}") from error
+        if not isinstance(top, yaml.MappingNode):
+            raise Damaged("has front matter without keys")
+        self._pairs = {_folded(_text_of(key)): (key, value) for key, value in top.value}
+
+    def has(self, key: str) -> bool:
+        return self._pair(key) is not None
+
+    def text(self, key: str) -> str:
+        pair = self._pair(key)
+        return _text_of(pair[1]) if pair else ""
+
+    def table(self, key: str) -> dict[str, str] | None:
+        pair = self._pair(key)
+        if pair is None or not isinstance(pair[1], yaml.MappingNode):
+            return None
+        return {_text_of(name): _text_of(value) for name, value in pair[1].value}
+
+    def with_word(self, key: str, word: str) -> str:
+        """The file's text with a key's value, which is one word, replaced. All else stays as it is."""
+        name, value = self._pair(key) or (None, None)
+        if name is None or value is None:
+            raise Damaged(f"has no {key}")
+        after_name, end = self._start + name.end_mark.index, self._start + value.end_mark.index
+        if end <= after_name:
+            # An alias has the position of its anchor.
+            found = re.compile(r"\*[\w-]+").search(self._text, after_name)
+        else:
+            found = re.compile(r"\w+(?=\W*\Z)").search(self._text, after_name, end)
+        if found is None:
+            raise Damaged(f"spells its {key} in a way that has to be changed by hand")
+        return self._text[: found.start()] + word + self._text[found.end() :]
+
+    def _pair(self, key: str) -> tuple[yaml.Node, yaml.Node] | None:
+        return next((self._pairs[name] for name in _SPELLINGS[key].split() if name in self._pairs), None)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        # Only double quotes keep every kind of line break, and keep it on one line.
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
+
+
+def _folded(key: str) -> str:
+    return re.sub(r"[\s_-]", "", key).lower()
+
+
+def _text_of(node: yaml.Node) -> str:
+    is_text = isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS)
+    return str(node.value) if is_text else ""

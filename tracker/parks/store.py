@@ -1,0 +1,159 @@
+"""The parks of one project, in its `.pi/park` folder."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.locks import locked
+from tracker.parks.frontmatter import Damaged
+from tracker.parks.handoff import Handoff
+from tracker.parks.park import ACTIVE, OBSOLETE, Park, content_for, made_obsolete, park_in
+from tracker.parks.worktree import project_of
+from tracker.storage import write_atomically
+
+MAX_BYTES = 256 * 1024
+_MAX_SLUG_BYTES = 60
+
+
+class Foreign(Damaged):
+    """The park was made in another project."""
+
+
+class Shelf:
+    """`folder` is any folder in the project."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.project = project_of(os.fspath(folder))
+        self.folder = os.path.join(self.project, ".pi", "park")
+
+    def active(self) -> tuple[list[Park], list[str]]:
+        """Newest first, and a printable line for each damaged file."""
+        parks, faults, _ = self.survey()
+        return [park for park in parks if park.status == ACTIVE], faults
+
+    def survey(self) -> tuple[list[Park], list[str], list[str]]:
+        """The same with the obsolete parks too, and then a line for each park of another project."""
+        parks: list[Park] = []
+        faults: list[str] = []
+        foreign: list[str] = []
+        for name in self.names():
+            try:
+                parks.append(self.load(name))
+            except Damaged as error:
+                (foreign if isinstance(error, Foreign) else faults).append(str(error))
+        parks.sort(key=lambda park: (park.created, park.name), reverse=True)
+        return list(_with_unique_labels(parks)), faults, foreign
+
+    def names(self) -> list[str]:
+        self._refuse_links()
+        try:
+            # macOS puts a hidden twin beside each file on some disks.
+            return sorted(name for name in os.listdir(self.folder) if name.endswith(".md") and name[0] != ".")
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise RingfenceError(printable(f"{self.folder} cannot be read: {error.strerror}.")) from error
+
+    def load(self, name: str) -> Park:
+        return self._read(name)[0]
+
+    def save(self, handoff: Handoff) -> str:
+        """Returns the path of the new file."""
+        now = datetime.now(UTC)
+        content = content_for(handoff, self.project, now)
+        # It has to fit with the longer status too.
+        size = len(content) + len(OBSOLETE) - len(ACTIVE)
+        if size > MAX_BYTES:
+            raise RingfenceError(
+                f"Nothing was saved: a park holds at most {MAX_BYTES // 1024} KiB. Shorten it by"
+                f" {size - MAX_BYTES} bytes or more, and name files instead of quoting them."
+            )
+        stem = os.path.join(self.folder, f"{now:%Y%m%dT%H%M%SZ}-{_slug(handoff.title)}")
+        with self._writing():
+            while os.path.lexists(path := f"{stem}-{os.urandom(4).hex()}.md"):
+                pass
+            write_atomically(path, content)
+        return path
+
+    def mark_obsolete(self, park: Park) -> None:
+        """It reads the file again, so an edit since the list was made is kept."""
+        with self._writing():
+            current, content = self._read(park.name)
+            if current.status != OBSOLETE:
+                with _naming(current.path):
+                    changed = made_obsolete(content)
+                    if park_in(current.path, changed, 0).status != OBSOLETE:
+                        raise Damaged("spells its status in a way that has to be changed by hand")
+                write_atomically(current.path, changed)
+
+    def _read(self, name: str) -> tuple[Park, bytes]:
+        path = os.path.join(self.folder, name)
+        with _naming(path):
+            found = os.lstat(path)
+            if not stat.S_ISREG(found.st_mode):
+                raise Damaged("is a symbolic link" if stat.S_ISLNK(found.st_mode) else "is not a file")
+            with open(path, "rb") as file:
+                content = file.read(MAX_BYTES + 1)
+            if len(content) > MAX_BYTES:
+                raise Damaged(f"is larger than {MAX_BYTES // 1024} KiB")
+            park = park_in(path, content, found.st_mtime)
+            if not self._is_project(park.project):
+                raise Foreign(f"belongs to another project, {park.project[:200]}")
+        return park, content
+
+    def _is_project(self, path: str) -> bool:
+        try:
+            # A relative path would match wherever the file was copied to.
+            return os.path.isabs(path) and os.path.samefile(path, self.project)
+        except (OSError, ValueError):
+            return False
+
+    def _refuse_links(self) -> None:
+        for folder in (os.path.dirname(self.folder), self.folder):
+            if os.path.islink(folder):
+                raise RingfenceError(printable(f"{folder} is a symbolic link. Parks need a real folder."))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            # A host's sandbox shuts the state folder. Writers then still do no harm to each other: new
+            # names are random, and two that mark one park write the same bytes.
+            with suppress(OSError):
+                stack.enter_context(locked(self.folder))
+            self._refuse_links()
+            try:
+                yield
+            except OSError as error:
+                message = f"Nothing was saved: {self.folder} cannot be written: {error.strerror}."
+                raise RingfenceError(printable(message)) from error
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        raise type(error)(printable(f"{path} {error}.")) from error
+    except OSError as error:
+        raise Damaged(printable(f"{path} cannot be read: {error.strerror}.")) from error
+
+
+def _slug(title: str) -> str:
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", title).lower())
+    return "-".join(words).encode()[:_MAX_SLUG_BYTES].decode(errors="ignore").strip("-") or "park"
+
+
+def _with_unique_labels(parks: list[Park]) -> Iterator[Park]:
+    """No label ends in a number by itself."""
+    counts: dict[str, int] = {}
+    for park in parks:
+        count = counts[park.label] = counts.get(park.label, 0) + 1
+        yield park if count == 1 else park._replace(label=f"{park.label} #{count}")

@@ -1,0 +1,37 @@
+"""The tool that saves a park."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from guard.display import printable
+from tracker.parks.handoff import SECTIONS, Section, handoff_in
+from tracker.parks.store import Shelf
+from tracker.tools import Tool, Use, schema_of
+
+SAVE = "save_park"
+
+
+def _save(use: Use) -> str:
+    path = Shelf(use.session.root).save(handoff_in(use.arguments))
+    return f"Parked in {printable(path)}\nTell the user this path, and stop."
+
+
+def _schema(section: Section) -> dict[str, Any]:
+    kind = {"type": "array", "items": {"type": "string"}} if section.is_list else {"type": "string"}
+    return {**kind, "description": section.purpose}
+
+
+TOOLS = [
+    Tool(
+        SAVE,
+        "Save a handoff from which a new conversation can resume this work. Call it once, and only when the"
+        " user asks to park.",
+        schema_of(
+            {"title": {"type": "string", "description": "A short name for the work."}}
+            | {section.key: _schema(section) for section in SECTIONS if section.is_required},
+            {section.key: _schema(section) for section in SECTIONS if not section.is_required},
+        ),
+        _save,
+    )
+]
