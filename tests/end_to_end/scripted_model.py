@@ -2,7 +2,8 @@
 
 It prints its port. In the folder that it is given, it takes tool calls from `steps.json`, one for each
 request, and adds each request's body to `requests.jsonl`. With no step left, it says FINISHED. The step
-OUTAGE is answered with an error.
+OUTAGE is answered with an error, and STALL with a reply that never ends. For pi, TOGETHER has a list of
+steps, which go out in one message.
 """
 
 import fcntl
@@ -17,12 +18,21 @@ from pathlib import Path
 
 FINISHED = "The script has run out."
 OUTAGE = ["", "outage"]
+STALL = ["", "stall"]
+TOGETHER = "together"
 
 
 def chat_completions(call_id, name, arguments):
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": call_id, "type": "function", "function": function}
-    delta, reason = ({"tool_calls": [call]}, "tool_calls") if name else ({"content": FINISHED}, "stop")
+    calls = [
+        {
+            "index": index,
+            "id": call_id + "x" * index,
+            "type": "function",
+            "function": {"name": step[0], "arguments": json.dumps(step[1])},
+        }
+        for index, step in enumerate(arguments if name == TOGETHER else [(name, arguments)])
+    ]
+    delta, reason = ({"tool_calls": calls}, "tool_calls") if name else ({"content": FINISHED}, "stop")
     yield {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
 
@@ -79,13 +89,15 @@ class Model(BaseHTTPRequestHandler):
         step = self.next_step(body)
         if step == OUTAGE:
             return self.send_error(400)
-        events = api(f"call_{next(self.numbers)}", *step)
+        events = api(f"call_{next(self.numbers)}", *((None, None) if step == STALL else step))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:
             named = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{named}data: {json.dumps(event)}\n\n".encode())
+            if step == STALL:
+                return self.rfile.read()
         return self.wfile.write(b"data: [DONE]\n\n" if api is chat_completions else b"")
 
     def next_step(self, body):

@@ -171,7 +171,7 @@ from tracker.hosts.pi.__main__ import main
 schema = {"type": "object", "properties": {"word": {"type": "string"}}}
 shout = lambda use: use.arguments["word"].upper()
 tool = tools.Tool("shout", "Says it louder.", schema, shout)
-tools.tools_of = lambda feature: [tool] * (feature == "parks")
+tools.tools_of = lambda feature: [tool] * (feature == "restate")
 main()
 """
     stage.script(("shout", {"word": "quietly"}))

@@ -16,6 +16,7 @@ class FakePi:
         self.busy = self.queued = False
         self.replies, self.dialogs, self.notices, self.markers, self.editor = [], [], [], [], []
         self.badge, self.is_ticking, self.wake_ups = [], False, []
+        self.lent, self.prompts, self.excluded_tools = None, [], []
         self._adapter = Adapter()
         self._ids = itertools.count(1)
 
@@ -93,14 +94,48 @@ class FakePi:
     def do_canWake(self):
         return not self.busy
 
-    def do_wake(self, text, summary):
-        self.wake_ups += [text] * (not self.busy)
-        return not self.busy
+    def do_wake(self, text, summary, **prompt):
+        if self.busy:
+            return False
+        if prompt:
+            self._send(text, **prompt)
+        else:
+            self.wake_ups.append(text)
+        return True
+
+    def do_steerWithLoan(self, prompt, tool, lapsed):
+        if self.lent or tool["name"] in self.excluded_tools:
+            return "occupied" if self.lent else "excluded"
+        self.lent, outcome = tool["name"], "queued" if self.busy else "started"
+        self._send(prompt["text"], prompt["typed"], prompt["task"])
+        return outcome
+
+    def do_tellModel(self, text):
+        self.append("custom_message", content=text)
+
+    def do_lentTool(self):
+        return self.lent
+
+    def do_endLoan(self):
+        lent, self.lent = self.lent, None
+        return lent
+
+    def settle(self, **fields):
+        self.busy, self.notices = False, []
+        self.request("agent_settled", lentTool=self.do_endLoan(), **fields)
+        return "\n".join(self.notices)
+
+    def _send(self, text, typed, task):
+        self.prompts.append(text)
+        if not self.busy:
+            self.busy = True
+            self.request("before_agent_start", task=task)
+        self.append("custom_message", typed=typed)
 
     def do_stop(self):
         was_busy, self.busy = self.busy, False
         if was_busy:
-            self.request("agent_settled", aborted=True)
+            self.request("agent_settled", aborted=True, lentTool=self.do_endLoan())
 
     def do_omit(self, leaf, ids, marker):
         if self.busy or leaf != self.leaf:

@@ -251,17 +251,17 @@ def test_a_faulty_request_gets_its_cause_and_the_child_lives_on(pi):
 
 
 def test_tools_of_the_features_that_are_on_are_offered_and_run(start, user_settings):
-    user_settings(features=["parks"])
+    user_settings(features=["restate"])
     pi = start([sys.executable, "-I", "-c", WITH_TOOLS])
-    declared = {"name": "parks", "description": "Louder.", "parameters": {"type": "object"}}
-    assert pi.request("session_start") == {"tools": [declared], "commands": [], "wantsEscape": False}
+    declared = {"name": "restate", "description": "Louder.", "parameters": {"type": "object"}}
+    assert pi.request("session_start")["tools"] == [declared]
 
     def run(name, word):
         result = pi.request("run_tool", toolName=name, input={"word": word})
         return result["content"][0]["text"], result["isError"]
 
-    assert run("parks", "hi") == ("HI", False)
-    assert run("parks", "") == ("Give a word.", True)
+    assert run("restate", "hi") == ("HI", False)
+    assert run("restate", "") == ("Give a word.", True)
     assert run("jobs", "hi") == ("The tool jobs has been switched off.", True)
 
 

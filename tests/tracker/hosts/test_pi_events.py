@@ -4,7 +4,7 @@ import pytest
 
 from tests.tracker.hosts.fake_pi import FakePi
 from tracker import tools
-from tracker.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SETTLED, TOOL_REFUSED
+from tracker.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED, Answer
 from tracker.hosts.pi import adapter
 from tracker.hosts.pi.channel import Cancelled
 
@@ -13,7 +13,7 @@ OUTSIDE = {"toolName": "bash", "toolCallId": "c", "input": {"command": "touch /s
 
 @pytest.fixture
 def pi(tmp_path, user_settings):
-    user_settings(features=["parks"])
+    user_settings(features=["restate"])
     return FakePi(tmp_path)
 
 
@@ -69,9 +69,9 @@ def test_an_abort_or_a_provider_error_has_not_settled(pi, events, fields):
 
 
 def test_only_a_tool_whose_changes_cannot_be_told_is_opaque(pi, events, monkeypatch):
-    monkeypatch.setattr(tools, "tools_of", lambda _: [tools.Tool("park", "", {}, lambda _: "")])
+    monkeypatch.setattr(tools, "tools_of", lambda _: [tools.Tool("ours", "", {}, lambda _: "")])
     calls = {
-        name: {"path": "f"} for name in ("write", "edit", "replace", "read", "grep", "find", "ls", "park")
+        name: {"path": "f"} for name in ("write", "edit", "replace", "read", "grep", "find", "ls", "ours")
     }
     calls |= {"bash": {"command": "make"}, "codemode": {"code": ""}}
     calls |= {"subagent": {}, "mcp__files__save": {"path": "f"}, "insert": {"anchor": "zzzzz"}}
@@ -112,6 +112,19 @@ def test_an_abort_in_the_dialog_refuses_the_call_and_its_notice_comes_later(pi, 
         pi.request("tool_call", **OUTSIDE)
     pi.request("agent_settled", aborted=True)
     assert pi.notices[1:] == [f"Ringfence: {TOOL_REFUSED}\nRingfence: {SETTLED}"]
+
+
+def test_context_waits_for_the_next_run_and_is_given_once(pi, monkeypatch):
+    def with_context(_, event):
+        answer = Answer()
+        answer.context = {SESSION_START: "at the start", PROMPT: event.prompt}.get(event.kind, "")
+        return answer
+
+    monkeypatch.setattr(adapter, "handle", with_context)
+    pi.request("session_start")
+    assert pi.request("input", text="with the prompt") is None
+    assert pi.request("before_agent_start", text="") == {"context": "at the start\n\nwith the prompt"}
+    assert pi.request("before_agent_start") is None
 
 
 def test_the_notices_of_every_event_reach_the_user(pi, events):

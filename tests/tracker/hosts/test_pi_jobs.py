@@ -64,6 +64,19 @@ def test_a_tick_is_skipped_for_a_job_that_is_being_recorded_but_not_for_ever():
     assert dues == [False] * MAX_SKIPPED_TICKS + [True]
 
 
+def test_a_saved_park_holds_the_news_until_work_is_resumed(pi, jobs):
+    (job,) = watched(pi, jobs)
+    pi.request("tool_result", toolName="save_park", input={}, isError=True)
+    assert "silent" not in pi.badge[0]
+    pi.request("tool_result", toolName="save_park", input={}, isError=False)
+    jobs.end(job)
+    wait(pi, jobs)
+    assert pi.wake_ups == []
+    pi.request("before_agent_start", task="The park's title")
+    wait(pi, jobs)
+    assert len(pi.wake_ups) == 1
+
+
 def test_jobs_that_end_around_a_tick_are_one_wake_up_and_then_the_ticks_stop(pi, jobs):
     pi.request("session_start")
     assert not pi.is_ticking

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 from guard.report import Finding
@@ -12,11 +13,12 @@ from tracker.events import Answer, Event, Session, ToolCall
 from tracker.handling import handle
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
-from tracker.hosts.pi.calls import SPAWN_TOOL, arguments_of, call_of, is_edit, named_file
+from tracker.hosts.pi.calls import SAVE_TOOL, SPAWN_TOOL, arguments_of, call_of, is_edit, named_file
 from tracker.hosts.pi.channel import Cancelled, Message, Request
 from tracker.hosts.pi.commands import Invocation, commands_for, needs_quiet, run_command
 from tracker.hosts.pi.controls import Controls, Watch
 from tracker.hosts.pi.dialog import user_agrees
+from tracker.hosts.pi.parking import Parking
 from tracker.hosts.pi.runs import Runs
 from tracker.hosts.pi.settings import session_of
 from tracker.hosts.pi.tooling import declared_tools, redirection, run_tool
@@ -39,6 +41,8 @@ class Adapter:
     def __init__(self) -> None:
         self._anchors = Anchors()
         self._runs = Runs()
+        self._parking = Parking()
+        self._context: list[str] = []
         self._sent_back: set[str] = set()
         self._told: list[str] = []
         self._untold: list[str] = []
@@ -61,7 +65,8 @@ class Adapter:
         try:
             with _watched(request, watcher):
                 reply = self._answer(request, session, notices)
-            return watcher.follow(request.method, fields, pi) or reply
+            news = watcher.follow(request.method, fields, pi)
+            return (reply or {}) | news if news else reply
         finally:
             watcher.show(pi)
 
@@ -81,7 +86,8 @@ class Adapter:
         if request.method in _ONLY_FOR_JOBS:
             return None
         if request.method == "run_tool":
-            return run_tool(session, fields, context, pi)
+            run = partial(run_tool, session, fields, context, pi)
+            return self._parking.save(pi, run) if fields.get("toolName") == SAVE_TOOL else run()
         if request.method == "run_command":
             invocation = Invocation(session, optional(fields, "text").strip(), pi, prefix, self._handling)
             run_command(required(fields, "name"), invocation)
@@ -92,10 +98,21 @@ class Adapter:
                 self._untold += notices
             event = self._event(request, session, prefix)
             answer = Answer() if event is None else handle(session, event)
+            self._context += filter(None, [answer.context])
         if event is not None and event.kind == events.BEFORE_TOOL and event.call is not None:
             return self._before_tool(request, session, event.call, answer)
         self._tell(pi, answer)
+        if request.method == "agent_settled":
+            self._parking.settled(pi, fields)
+        if request.method == "before_agent_start":
+            return self._take_context()
         return _declarations(session) if request.method == "session_start" else None
+
+    def _take_context(self) -> Message | None:
+        """What features had for the model since the last run began."""
+        with self._handling:
+            texts, self._context = dict.fromkeys(self._context), []
+        return {"context": "\n\n".join(texts)} if texts else None
 
     def _event(self, request: Request, session: Session, prefix: str) -> Event | None:
         fields = request.params["event"]

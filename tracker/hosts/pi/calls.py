@@ -5,14 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from guard import check
+from tracker import tools
 from tracker.events import Session, ToolCall
 from tracker.hosts.payloads import PayloadError, optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
-from tracker.tools import tools_for
+from tracker.tools import Tool
 
 SHELL_TOOLS = ("bash", "powershell")
 SPAWN_TOOL = "it_spawn"
+SAVE_TOOL = "save_park"
 READING_TOOLS = ("read", "grep", "find", "ls")
 # The calls that its scripts make have events of their own.
 SCRIPT_TOOL = "codemode"
@@ -45,8 +47,15 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
             call.writes = tuple(dict.fromkeys(filter(None, [named, *(files or ())])))
         call.opaque = not call.writes
     else:
-        call.opaque = name not in (*READING_TOOLS, SCRIPT_TOOL, *(tool.name for tool in tools_for(session)))
+        is_known = name in (*READING_TOOLS, SCRIPT_TOOL, SAVE_TOOL)
+        call.opaque = not is_known and all(tool.name != name for tool in standing_tools(session))
     return call
+
+
+def standing_tools(session: Session) -> list[Tool]:
+    """Ours, but for `save_park`, which is lent on request. A session that never parks never imports it."""
+    features = (feature for feature in session.settings.features if feature != "parks")
+    return [tool for feature in features for tool in tools.tools_of(feature)]
 
 
 def is_edit(event: dict[str, Any]) -> bool:

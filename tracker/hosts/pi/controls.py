@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 from tracker.hosts.pi.channel import Message, Request
 
 Level = Literal["info", "warning", "error"]
+# Nothing is sent if a loan is under way ("occupied"), or if pi's options rule the tool out ("excluded").
+Steering = Literal["started", "queued", "occupied", "excluded"]
 
 
 class Position(NamedTuple):
@@ -29,6 +31,15 @@ class Note(NamedTuple):
 
     text: str
     summary: list[str]
+
+
+class Prompt(NamedTuple):
+    """A note that stands for what the user `typed`. A run that it starts is named `task`, if given."""
+
+    text: str
+    summary: list[str]
+    typed: str
+    task: str = ""
 
 
 class Watch(NamedTuple):
@@ -94,9 +105,32 @@ class Controls:
         """Whether pi is idle, with no prompt on its way."""
         return self._request.call_back("canWake") is True
 
-    def wake(self, note: Note) -> bool:
+    def wake(self, note: Note | Prompt) -> bool:
         """Starts a run with the note, or does nothing unless pi `can_wake`."""
         return self._request.call_back("wake", **note._asdict()) is True
+
+    def steer_with_loan(self, prompt: Prompt, tool: Message, *, lapsed: str) -> Steering:
+        """Sends the prompt, and gives the model the tool until `end_loan` or the end of the run.
+
+        The model reads `lapsed` in its place if the run ends before it gets the prompt.
+        """
+        outcome: Steering = self._request.demand(
+            "steerWithLoan", prompt=prompt._asdict(), tool=tool, lapsed=lapsed
+        )
+        return outcome
+
+    def tell_model(self, text: str) -> None:
+        """Adds to the conversation, unseen by the user and without starting a run."""
+        self._request.call_back("tellModel", text=text)
+
+    def lent_tool(self) -> str:
+        return str(self._request.demand("lentTool") or "")
+
+    def end_loan(self) -> None:
+        self._request.demand("endLoan")
+
+    def await_idle(self) -> None:
+        self._request.demand("awaitIdle")
 
     def panel(self, lines: list[str]) -> Window | None:
         """Shows lines until the request ends. Returns at a key, a resize or a tick; None if pi closed it."""

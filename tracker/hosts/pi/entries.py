@@ -35,11 +35,12 @@ def records_of(entries: list[Message], prefix: str, reading: Collection[str] = (
         if message.get("role") == "toolResult":
             results[optional(message, "toolCallId")] = message
         blocks = _blocks(message)
+        texts = (optional(block, "text") for block in blocks if block.get("type") == "text")
         record = Record(
             entry["id"],
             _kind(entry, message),
             time=_time(entry),
-            text="\n".join(optional(block, "text") for block in blocks if block.get("type") == "text"),
+            text=optional(entry, "typed") or "\n".join(texts),
             images=sum(block.get("type") == "image" for block in blocks),
             calls=tuple(_calls(message, results, prefix, reading)),
             omitted=is_omitted.get(entry["id"], False),
@@ -50,8 +51,11 @@ def records_of(entries: list[Message], prefix: str, reading: Collection[str] = (
 
 
 def _kind(entry: Message, message: Message) -> Kind:
-    if message.get("excludeFromContext"):
+    # Our standing context is given once, so it has to outlast the turn that it came with.
+    if message.get("excludeFromContext") or entry.get("standing"):
         return Kind.BOOKKEEPING
+    if entry.get("typed"):
+        return Kind.PROMPT
     kind = _KIND_OF_ROLE.get(optional(message, "role")) or _KIND_OF_TYPE.get(optional(entry, "type"))
     return kind or Kind.BOOKKEEPING
 

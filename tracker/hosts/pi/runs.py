@@ -28,7 +28,8 @@ class Runs:
             # No `input` announces a run that an extension's message starts, or a prompt that came too late
             # to join the run before.
             was_announced, self._is_announced = self._is_announced and "text" in fields, False
-            return None if was_announced else Event(events.PROMPT, prompt=text, mark=mark)
+            name = text or optional(fields, "task")
+            return None if was_announced else Event(events.PROMPT, prompt=name, mark=mark)
         if method == "agent_settled":
             broke_off = fields.get("aborted") is True or fields.get("stopReason") in ("aborted", "error")
             return Event(events.SETTLED, aborted=broke_off, mark=mark)

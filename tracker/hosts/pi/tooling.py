@@ -8,11 +8,11 @@ from grammar.errors import RingfenceError
 from tracker.events import Session
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi import settings
-from tracker.hosts.pi.calls import SHELL_TOOLS, SPAWN_TOOL, arguments_of
+from tracker.hosts.pi.calls import SHELL_TOOLS, SPAWN_TOOL, arguments_of, standing_tools
 from tracker.hosts.pi.channel import Message
 from tracker.hosts.pi.controls import Controls
 from tracker.hosts.pi.dialog import user_agrees
-from tracker.tools import Shell, Use, tools_for
+from tracker.tools import Shell, Tool, Use, tools_for
 
 # More than the longest patience, and less than the extension's deadline for `run_tool`.
 _CALL_SECONDS = 24.5 * 3600
@@ -26,11 +26,12 @@ _PROMPTING = {
 
 
 def declared_tools(session: Session) -> list[Message]:
-    return [
-        {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
-        | _PROMPTING.get(tool.name, {})
-        for tool in tools_for(session)
-    ]
+    return [declaration_of(tool) for tool in standing_tools(session)]
+
+
+def declaration_of(tool: Tool) -> Message:
+    declared = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
+    return declared | _PROMPTING.get(tool.name, {})
 
 
 def redirection(session: Session, fields: Message, context: Message) -> str:
@@ -57,9 +58,12 @@ def run_tool(session: Session, fields: Message, context: Message, pi: Controls) 
     try:
         if tool is None:
             raise RingfenceError(f"The tool {name} has been switched off.")
-        text, failed = tool.run(use), False
+        return result_of(tool.run(use), failed=False)
     except RingfenceError as error:
-        text, failed = str(error), True
+        return result_of(str(error), failed=True)
+
+
+def result_of(text: str, *, failed: bool) -> Message:
     return {"content": [{"type": "text", "text": text}], "details": {}, "isError": failed}
 
 

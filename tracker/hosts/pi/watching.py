@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from guard.display import printable
 from tracker.events import NEWS_HEADING, Session
+from tracker.hosts.pi.calls import SAVE_TOOL
 from tracker.hosts.pi.channel import Cancelled, Message
 from tracker.hosts.pi.controls import Controls, Note, Watch
 from tracker.jobs import drawing, store
@@ -54,6 +55,11 @@ class Watcher:
             self._board.note_prompt()
         elif method == "before_agent_start" and "text" in fields:
             return _reply(self._take_news())
+        elif method == "before_agent_start" and fields.get("task"):
+            self._board.note_prompt()
+        elif method == "tool_result" and fields.get("toolName") == SAVE_TOOL and not fields.get("isError"):
+            # Parked work has stopped, so no job may start it again.
+            self._board.note_interruption()
         elif method == "agent_before_settle" and fields.get("outcome") == "completed":
             return _reply(self._gate(pi))
         elif method == "agent_settled":

@@ -40,6 +40,8 @@ class Invocation(NamedTuple):
 COMMANDS = [
     Command("restate", "restate", "Retract the last prompt and its turn, and get the prompt back to edit"),
     Command("rollback", "checkpoints", "Take the files and the conversation back to a checkpoint: [REF]"),
+    Command("park", "parks", "Have the agent wrap up and save a handoff: [NOTE]", needs_quiet=False),
+    Command("get-parks", "parks", "Resume parked work, or mark it obsolete"),
     Command("tasks", "jobs", "Show the background tasks", needs_quiet=False),
     Command("kill", "jobs", "Stop a background task, or all of them: [ID]", key="alt+k"),
     Command("silence", "jobs", "Hold or release news of background tasks", key="alt+s", is_typed=False),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from grammar.errors import RingfenceError
 from guard import check
 from guard.display import printable
+from tracker.hosts.pi.calls import standing_tools
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.entries import records_of
@@ -12,7 +13,6 @@ from tracker.restate import wording
 from tracker.restate.planning import Retraction, plan_retraction
 from tracker.restate.records import Record
 from tracker.restate.tasks import TurnTask, tasks_of_last_turn
-from tracker.tools import tools_for
 
 _RPC_PATIENCE_SECONDS = 60
 _KEEP = "Keep the files as they are"
@@ -29,7 +29,7 @@ def run(invocation: Invocation) -> None:
     def is_read_only(command: str, shell: str) -> bool:
         return check(command, root=session.root, shell=shell, policy=session.settings.policy).read_only
 
-    reading = [tool.name for tool in tools_for(session) if tool.read_only]
+    reading = [tool.name for tool in standing_tools(session) if tool.read_only]
     # Over RPC a prompt can arrive during the question. The plan is then made anew, for that prompt.
     while True:
         pi.stop()

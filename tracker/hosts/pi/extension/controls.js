@@ -2,10 +2,11 @@
 
 import { setTimeout as pause } from "node:timers/promises";
 import { appendMarker } from "./marker.js";
-import { messageOf } from "./notes.js";
+import { isNote, messageOf } from "./notes.js";
 import { Panel } from "./panel.js";
 
 const ABORT_AGAIN_MS = 250;
+const LOOK_AGAIN_MS = 20;
 
 export function controls(pi, ctx, link) {
   const isBusy = () => !ctx.isIdle() || link.edges.size > 0;
@@ -50,9 +51,28 @@ export function controls(pi, ctx, link) {
       return true;
     },
 
+    steerWithLoan: async ({ prompt, tool, lapsed }, signal) => {
+      const canSteer = () => link.isInRun && !ctx.isIdle();
+      // Between runs pi may be compacting, or about to start one for a prompt.
+      while (!canSteer() && !canWake()) await pause(LOOK_AGAIN_MS, undefined, { signal });
+      if (link.loan.toolName) return "occupied";
+      const outcome = canSteer() ? "queued" : "started";
+      return link.loan.begin(tool, prompt, lapsed) ? outcome : "excluded";
+    },
+
+    tellModel: ({ text }) => pi.sendMessage({ ...messageOf({ text }), display: false }, { triggerTurn: false }),
+
+    lentTool: () => link.loan.toolName,
+
+    endLoan: () => link.loan.end(),
+
     panel: ({ lines }, signal) => (panel ??= new Panel(ctx, link, signal)).show(lines),
 
     // The rest need the `ctx` of a command.
+
+    awaitIdle: async () => {
+      while (isBusy()) await Promise.allSettled([ctx.waitForIdle(), ...link.edges, pause(0)]);
+    },
 
     stop: async () => {
       while (isBusy()) {
@@ -100,6 +120,7 @@ function notify(ctx, text, level) {
 
 // Images and the output of tools make up most of a session, and Python reads neither.
 function withoutBulk({ details, content, data, message, ...entry }) {
+  if (isNote(entry)) return { ...entry, typed: details?.typed, standing: details?.standing };
   if (!message) return entry;
   const { role, stopReason, toolCallId, nestedCalls, excludeFromContext } = message;
   const kept = { role, stopReason, toolCallId, nestedCalls, excludeFromContext };

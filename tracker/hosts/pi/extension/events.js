@@ -2,13 +2,14 @@
 
 import { printable } from "./child.js";
 import { warn } from "./controls.js";
-import { messageOf } from "./notes.js";
+import { hiddenMessageOf, isNote, messageOf } from "./notes.js";
 
 export function forwardEvents(pi, link) {
   // Calls that Python may expect to run. pi sends no result for one that is stopped later.
   const awaited = new Map();
   let stopReason;
   let lastFault;
+  let opening;
 
   // A fault here stops nothing, but the user must not count on a checkpoint that was never made.
   async function tell(method, fields, ctx) {
@@ -27,9 +28,21 @@ export function forwardEvents(pi, link) {
     tell("input", { text, source, streamingBehavior }, ctx),
   );
 
-  pi.on("before_agent_start", async ({ prompt }, ctx) => {
-    const reply = await tell("before_agent_start", { text: prompt }, ctx);
-    return reply && { message: messageOf(reply.note) };
+  pi.on("before_agent_start", async ({ prompt, message }, ctx) => {
+    // A run that fails to start never settles.
+    if (!link.loan.isFor(message)) link.loan.end();
+    link.isInRun = true;
+    const task = isNote(message) ? message.details?.task : undefined;
+    opening = await tell("before_agent_start", { text: prompt, task }, ctx);
+    return opening?.note && { message: messageOf(opening.note) };
+  });
+
+  // pi takes one message from each handler.
+  pi.on("before_agent_start", () => opening?.context && { message: hiddenMessageOf(opening.context) });
+
+  pi.on("message_end", ({ message }, ctx) => {
+    const replacement = link.serves(ctx) ? link.loan.replacementFor(message) : undefined;
+    return replacement && { message: replacement };
   });
 
   pi.on("tool_call", async (event, ctx) => {
@@ -48,7 +61,7 @@ export function forwardEvents(pi, link) {
   pi.on("tool_result", (event, ctx) => {
     awaited.delete(event.toolCallId);
     const text = (event.content ?? []).map((block) => block.text ?? "").join("\n");
-    return tell("tool_result", { ...callOf(event), text }, ctx);
+    return tell("tool_result", { ...callOf(event), text, isError: event.isError }, ctx);
   });
 
   pi.on("tool_execution_end", async ({ toolCallId }, ctx) => {
@@ -66,7 +79,8 @@ export function forwardEvents(pi, link) {
   });
 
   pi.on("agent_settled", ({ aborted }, ctx) => {
-    const fields = { aborted, stopReason };
+    const fields = { aborted, stopReason, lentTool: link.loan.end() };
+    link.isInRun = false;
     stopReason = undefined;
     awaited.clear();
     return tell("agent_settled", fields, ctx);

@@ -13,12 +13,6 @@ export function createExtension(python, deadlineMs) {
   return function ringfence(pi) {
     const link = new Link(pi, python, deadlineMs);
 
-    function registerTool({ name, ...declaration }) {
-      const execute = (_id, input, signal, _onUpdate, ctx) =>
-        link.request("run_tool", { toolName: name, input }, ctx, signal);
-      pi.registerTool({ name, label: name, ...declaration, execute });
-    }
-
     function registerCommand({ name, description, key, isTyped }) {
       const handler = (text, ctx) =>
         link
@@ -37,7 +31,7 @@ export function createExtension(python, deadlineMs) {
       try {
         if (!link.serves(ctx)) return;
         const { tools, commands, wantsEscape } = await link.request("session_start", event, ctx);
-        tools.forEach(registerTool);
+        for (const tool of tools) link.registerTool(tool);
         commands.forEach(registerCommand);
         if (wantsEscape && ctx.mode === "tui") forwardEscape(ctx);
       } catch (error) {

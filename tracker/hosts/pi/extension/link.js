@@ -2,6 +2,7 @@
 
 import { Child } from "./child.js";
 import { controls } from "./controls.js";
+import { Loan } from "./loan.js";
 import { Watch } from "./watch.js";
 
 const DEADLINE_SECONDS = {
@@ -32,6 +33,9 @@ const owners = (globalThis[Symbol.for("ringfence.owners")] ??= new Map());
 export class Link {
   edges = new Set();
   watch = new Watch(this);
+  loan;
+  // Unlike pi's own "not idle", this is false during a compaction between runs.
+  isInRun = false;
   openDialogs = 0;
   #expectsRunUntil = 0;
   #pi;
@@ -41,6 +45,7 @@ export class Link {
 
   constructor(pi, python, deadlineMs) {
     this.#pi = pi;
+    this.loan = new Loan(pi, this);
     // No process starts yet: pi also loads extensions for --help.
     this.#child = new Child(python, ["-I", "-m", "tracker.hosts.pi"]);
     this.#deadlineMs = deadlineMs;
@@ -79,6 +84,12 @@ export class Link {
       if (method === "input") this.#expectsRunUntil = performance.now() + PROMPT_GRACE_MS;
       if (method === "agent_settled") this.#expectsRunUntil = 0;
     }
+  }
+
+  registerTool({ name, ...declaration }) {
+    const execute = (_id, input, signal, _onUpdate, ctx) =>
+      this.request("run_tool", { toolName: name, input }, ctx, signal);
+    this.#pi.registerTool({ name, label: name, ...declaration, execute });
   }
 
   get expectsRun() {

@@ -4,8 +4,16 @@ import { Text } from "@earendil-works/pi-tui";
 
 const MESSAGE_TYPE = "ringfence-note";
 
-export function messageOf({ text, summary }) {
-  return { customType: MESSAGE_TYPE, content: text, display: true, details: { summary } };
+export function messageOf({ text, ...details }) {
+  return { customType: MESSAGE_TYPE, content: text, display: true, details };
+}
+
+export function hiddenMessageOf(text) {
+  return { customType: MESSAGE_TYPE, content: text, display: false, details: { standing: true } };
+}
+
+export function isNote(messageOrEntry) {
+  return messageOrEntry?.customType === MESSAGE_TYPE;
 }
 
 export function drawNotes(pi) {

@@ -1,0 +1,54 @@
+"""`/get-parks`."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.controls import Controls, Prompt
+from tracker.parks import prompts
+from tracker.parks.store import Park, Shelf
+
+_RESUME, _OBSOLETE = "Resume this park", "Mark obsolete"
+
+
+def run(invocation: Invocation) -> None:
+    pi, shelf = invocation.pi, Shelf(invocation.session.root)
+    if invocation.text:
+        raise RingfenceError("/get-parks takes no arguments.")
+    parks, damaged = shelf.active()
+    if damaged:
+        pi.notify("\n".join(map(printable, damaged)), "warning")
+    labelled = {park.label: park for park in parks}
+    if not parks:
+        pi.notify("This project has no active parks.")
+    elif not pi.has_ui:
+        pi.notify("\n".join([*labelled, "Print and JSON mode cannot ask. See `ringfence park --help`."]))
+    elif label := pi.select("Which park?", list(labelled)):
+        _act_on(pi, shelf, labelled[label])
+
+
+def _act_on(pi: Controls, shelf: Shelf, park: Park) -> None:
+    title = printable(park.title)
+    action = pi.select(title, [_RESUME, _OBSOLETE])
+    if action == _RESUME:
+        _resume(pi, _afresh(shelf, park))
+    elif action == _OBSOLETE and pi.confirm(
+        "Mark obsolete?", f"{title}\nIt leaves the list. Its file stays."
+    ):
+        shelf.mark_obsolete(_afresh(shelf, park))
+        pi.notify(f"Marked obsolete: {title}")
+
+
+def _afresh(shelf: Shelf, chosen: Park) -> Park:
+    """The user may have taken long, and another session may have changed the file."""
+    park = next((park for park in shelf.active()[0] if park.path == chosen.path), None)
+    if park is None:
+        raise RingfenceError("That park is no longer active.")
+    return park
+
+
+def _resume(pi: Controls, park: Park) -> None:
+    summary = [f"[park] Resuming: {printable(park.title)}"]
+    if not pi.wake(Prompt(prompts.resumption(park), summary, typed="/get-parks", task=park.title)):
+        raise RingfenceError("The agent is working. Wait for it or stop it, then run /get-parks again.")
