@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from tracker import events, sessions, wording
-from tracker.events import Event, ToolCall
+from tracker.events import Event, Session, ToolCall
 from tracker.handling import handle
 from tracker.tools import Use
 
@@ -21,8 +21,16 @@ def approve(use: Use, call: ToolCall) -> None:
         if not agrees:
             declined = agrees is False and answer.verdict == "ask"
             raise RingfenceError(wording.refusal(answer, declined=declined))
+        if answer.verdict == "ask":
+            begin_again(use.session, call)
         if use.is_cancelled():
             raise RingfenceError("The call was cancelled before the command started.")
     except BaseException:
         handle(use.session, Event(events.TOOL_REFUSED, call=call))
         raise
+
+
+def begin_again(session: Session, call: ToolCall) -> None:
+    """After a yes. What the user edited while the question was open is saved, and is not the call's doing."""
+    for kind in (events.TOOL_REFUSED, events.BEFORE_TOOL):
+        handle(session, Event(kind, call=call))

@@ -18,7 +18,6 @@ from tracker.events import Answer, Session, ToolCall
 
 _RULE = "unsaved-change"
 _MANY_FILES = 10
-# A sign that a part of the command may go on after it has returned.
 _DETACHING = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|Start-Job|Start-Process)\b")
 
 
@@ -29,10 +28,9 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     if not (forecast.places or forecast.opaque or forecast.moves_files):
         return Answer()
     named = [place.pattern for place in forecast.places] if call.command is None else []
-    preparation = Preparation(
-        Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger, call.job),
-        lambda: nested_of(task),
-    )
+    detaches = bool(_DETACHING.search(call.command or ""))
+    watch = Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger, detaches, call.job)
+    preparation = Preparation(watch, lambda: nested_of(task))
     notices, fault = [], ""
     try:
         if earlier := task.watch(name):
@@ -74,7 +72,7 @@ def finish(session: Session, call: ToolCall) -> None:
     with Saver() as saver:
         changes = changes_of(watch, saver, Claims(task, watch.started))
     task.add_result(result := Result(watch.started, time.time_ns(), changes))
-    if _DETACHING.search(call.command or ""):
+    if watch.detaches:
         from tracker.checkpoints.unfinished import keep_watching
 
         keep_watching(task, watch._replace(background=True), result)

@@ -30,7 +30,12 @@ def close_own(session: Session, event: Event) -> list[str]:
         return []
     is_late = event.kind != events.SETTLED
     state = log.ABORTED if is_late or event.aborted else log.SETTLED
-    notices = _close(task, state, "" if is_late else event.mark, is_late=is_late)
+    notices = []
+    # What the job of a session that is no longer heard from has done comes first in the log.
+    for other in _tasks_in(task.project):
+        if other.key != task.key and other.note("settled") and any(other.results()):
+            notices += _close(other, log.SETTLED, "", is_late=True)
+    notices += _close(task, state, "" if is_late else event.mark, is_late=is_late)
     prune_if_due()
     return notices
 

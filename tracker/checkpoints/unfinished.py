@@ -95,9 +95,11 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
         is_at_end = not was_stopped and (is_short or now - changed <= _LIKELY_NS)
         if is_at_end or changed - watch.started <= _LIKELY_NS or watch.foresees(path):
             changes[path] = change
-        elif is_short or not was_stopped:
+        else:
             changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
-    task.add_result(Result(watch.started, now, changes))
+    task.add_result(result := Result(watch.started, now, changes))
+    if watch.detaches and not was_stopped:
+        keep_watching(task, watch._replace(job=""), result)
     task.drop(name)
 
 

@@ -37,7 +37,8 @@ class Listed(NamedTuple):
 class Watch(NamedTuple):
     """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names.
 
-    A `job` that `is_carried` has outlasted the task that started it.
+    A command that `detaches` may leave a part running when it returns. A `job` that `is_carried` has
+    outlasted the task that started it.
     """
 
     started: int
@@ -49,6 +50,7 @@ class Watch(NamedTuple):
     trees: dict[str, Tree]
     files: dict[str, State]
     may_linger: bool = False
+    detaches: bool = False
     job: str = ""
     is_carried: bool = False
 
@@ -72,6 +74,7 @@ class Watch(NamedTuple):
             {top: Tree(*tree) for top, tree in record["trees"].items()},
             {path: State.from_record(state) for path, state in record["files"].items()},
             record["may_linger"],
+            record["detaches"],
             record["job"],
             record["is_carried"],
         )

@@ -83,7 +83,8 @@ class _Exchange:
         event.joins = optional(payload, "source") == "compact"
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = host.call_of(payload, session)
-        event.carries_news = True
+        # What a subagent is told, the agent that started the job never hears.
+        event.carries_news = not optional(payload, "agent_id")
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
         if event.call is None:
             self._meet_server(session)

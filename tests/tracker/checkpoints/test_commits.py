@@ -361,7 +361,7 @@ def test_an_ignored_file_is_not_committed_under_another_name(repo, agent, comman
 def test_parks_and_roadmaps_are_not_the_agents_work(plain, agent, hidden):
     plain.write({".pi/roadmap/roadmap.json": "1"})
     for name in ("without-a-repository", "with-one"):
-        call, _ = agent.announce("ringfence park save" if hidden else f"touch {name} .pi/park/{name}.md")
+        call, _ = agent.announce("./script.sh" if hidden else f"touch {name} .pi/park/{name}.md")
         plain.write({name: "", f".pi/park/{name}.md": "x", ".pi/roadmap/roadmap.json": name})
         agent.finish(call)
         agent.settle()

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.tracker.checkpoints.workspace import Agent
 from tracker.checkpoints import unfinished
 from tracker.checkpoints.impact import describe
 from tracker.checkpoints.undo import plan_undo
@@ -108,10 +109,8 @@ def test_a_job_that_only_reads_gets_no_warning(repo, agent, spawn):
     assert not any("is running" in line for line in describe(plan_undo(repo.project)))
 
 
-@pytest.mark.parametrize(("limit", "logged"), [(10**12, ["a.txt"]), (0, [])])
-def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board, monkeypatch, limit, logged):
+def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board, monkeypatch):
     monkeypatch.setattr(unfinished, "_LIKELY_NS", -(10**9))
-    monkeypatch.setattr(unfinished, "_SHORT_JOB_NS", limit)
     repo.commit({"serve.sh": WAIT}, "server")
     spawn("sh serve.sh")
     agent.settle()
@@ -119,4 +118,33 @@ def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board,
     session = Session("pi", "one", str(repo.path), tracking=True)
     unfinished.finish_job(session, board.jobs()[0].id, was_stopped=True)
     agent.settle()
-    assert (repo.subjects()[0], list(repo.logged()) if repo.entries() else []) == ("server", logged)
+    assert (repo.subjects()[0], list(repo.logged())) == ("server", ["a.txt"])
+
+
+def test_what_a_job_leaves_running_is_followed(repo, agent, spawn):
+    repo.write({".env": "secret"})
+    spawn(f"({WAIT}; rm .env) >/dev/null 2>&1 &", seconds=60)
+    (repo.path.parent / "go").touch()
+    until(lambda: not (repo / ".env").exists())
+    agent.settle()
+    assert repo.logged() == {".env": "deleted"}
+
+
+def test_an_edit_while_the_question_is_open_is_the_users(repo, agent, board):
+    def edit_and_agree(_):
+        repo.write({"b.txt": "by hand"})
+        return True
+
+    arguments = {"command": "touch ../outside made; python3 -m this", "patience": 60}
+    TOOLS[0].run(Use(Session("pi", "one", str(repo.path), tracking=True), arguments, ask=edit_and_agree))
+    agent.settle()
+    assert repo.committed() == ["made"]
+
+
+def test_the_job_of_an_earlier_session_is_logged_before_later_work(repo, agent, spawn, release):
+    agent.prompt("earlier")
+    spawn(f"{WAIT}; echo 1 >> a.txt")
+    agent.settle()
+    release()
+    Agent(repo, "two").task("echo 2 >> b.txt", prompt="later")
+    assert [entry.prompt for entry in repo.entries()] == repo.subjects()[:2] == ["later", "earlier"]

@@ -233,6 +233,7 @@ async def test_the_server_and_the_hooks_share_a_session(root, monkeypatch, name,
         assert "reminder 2 of 5" in host.send(stop)["reason"]
         (root / "go").touch()
         await until(lambda: not jobs()[0].is_live)
+        assert host.send(prompt, prompt="Look", agent_id="a subagent") is None
         assert "\n42" in host.send(prompt, prompt="Next")["hookSpecificOutput"]["additionalContext"]
 
         host.send("SessionStart", session_id="two", source="clear")
