@@ -5,7 +5,17 @@ from __future__ import annotations
 import os
 
 from tracker import sessions
-from tracker.events import AFTER_TOOL, BEFORE_TOOL, SESSION_START, TOOL_REFUSED, Answer, Event, Session
+from tracker.events import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    PROMPT,
+    SESSION_START,
+    SETTLED,
+    TOOL_REFUSED,
+    Answer,
+    Event,
+    Session,
+)
 from tracker.storage import state_folder
 
 TYPE_CHECKING = False
@@ -34,6 +44,10 @@ def handle(session: Session, event: Event) -> Answer:
         from tracker.checkpoints.following import notices_for
 
         answer.notices += notices_for(session, event)
+    if event.kind in (SESSION_START, PROMPT, SETTLED) and _follows_roadmaps(session):
+        from tracker.roadmap.following import follow
+
+        follow(session, event, answer)
     return answer
 
 
@@ -63,6 +77,10 @@ def _before_tool(session: Session, call: ToolCall) -> Answer:
 
         saving = before_tool(session, call, reports)
     return Answer(ungranted(session, call, findings + saving.findings), saving.notices)
+
+
+def _follows_roadmaps(session: Session) -> bool:
+    return "roadmap" in session.settings.features and sessions.SAMPLE_VARIABLE not in os.environ
 
 
 def _keeps_checkpoints(session: Session) -> bool:

@@ -11,6 +11,7 @@ from tracker.events import Answer, Session
 # Each has a list named TOOLS. The guard and checkpoints have none, so that they cost no tokens.
 _MODULES = {
     "jobs": "tracker.jobs.tools",
+    "roadmap": "tracker.roadmap.tools",
     "parks": "tracker.parks.tools",
 }
 

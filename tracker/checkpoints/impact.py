@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 
+from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.checkpoints.copies import path_of
 from tracker.checkpoints.log import Entry
@@ -12,6 +13,7 @@ from tracker.checkpoints.paths import is_within, shown
 from tracker.checkpoints.plans import Plan
 from tracker.checkpoints.states import FOLDER, State
 from tracker.jobs import reports, store
+from tracker.roadmap.checkpoints import taken_back_lines
 
 
 def describe(plan: Plan, limit: int | None = 20) -> list[str]:
@@ -29,10 +31,18 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
     if limit is not None and len(plan.obstacles) > limit:
         lines.append(f"Cannot restore {len(plan.obstacles) - limit} more.")
-    lines += [f"Warning: {warning}" for warning in (*plan.warnings, *_running_jobs(root))]
+    lines += [f"Warning: {warning}" for warning in (*plan.warnings, *_running_jobs(root), *_done_tasks(plan))]
     if steps:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
     return [printable(line) for line in lines]
+
+
+def _done_tasks(plan: Plan) -> list[str]:
+    """Even while the feature is off, since the command line finishes tasks then too."""
+    try:
+        return taken_back_lines(plan.project, plan.taken_back) if plan.taken_back and plan.steps else []
+    except RingfenceError as error:
+        return [str(error)]
 
 
 def _running_jobs(root: str) -> list[str]:

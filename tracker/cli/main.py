@@ -16,6 +16,7 @@ from tracker.cli.jobs import jobs
 from tracker.cli.log import log
 from tracker.cli.mcp import mcp
 from tracker.cli.park import park
+from tracker.cli.roadmap import roadmap
 from tracker.cli.rollback import rollback
 from tracker.cli.trust import trust
 from tracker.cli.undo import undo
@@ -23,7 +24,22 @@ from tracker.cli.uninstall import uninstall
 
 
 @click.group(
-    commands=[allow, audit, doctor, init, install, jobs, log, mcp, park, rollback, trust, undo, uninstall],
+    commands=[
+        allow,
+        audit,
+        doctor,
+        init,
+        install,
+        jobs,
+        log,
+        mcp,
+        park,
+        roadmap,
+        rollback,
+        trust,
+        undo,
+        uninstall,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ringfence", message="%(prog)s %(version)s")

@@ -1,0 +1,199 @@
+"""The changes to a roadmap. Each reads, decides and writes under the store's lock."""
+
+from __future__ import annotations
+
+import os
+import time
+from copy import deepcopy
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from tracker.events import Session
+from tracker.roadmap import checkpoints, doing, loading, memory, revisions, statuses, store, views
+from tracker.roadmap.drafts import read_content
+from tracker.roadmap.files import Damaged
+from tracker.roadmap.items import (
+    ACTIVE,
+    DEFAULT_PRIORITY,
+    DONE,
+    OURS,
+    TASK,
+    TODO,
+    VERSION,
+    Item,
+    Place,
+    ours_in,
+    places_in,
+    tasks_in,
+    today,
+)
+from tracker.roadmap.numbering import assign_eids
+from tracker.roadmap.planning import planned
+from tracker.roadmap.store import Roadmap
+
+_MAX_NAMED = 15
+
+
+class Outcome(NamedTuple):
+    """`synced` names the projects whose views were written."""
+
+    roadmap: Roadmap
+    remarks: list[str]
+    synced: list[str]
+    warnings: list[str]
+
+
+def create(session: Session, roadmap_id: str, given: object) -> Outcome:
+    store.require_slug(roadmap_id)
+    content = read_content(given, roadmap_id)
+    if content.epics is None and not any(fault.startswith("$.epics:") for fault in content.faults):
+        content.faults.append("$.epics: is missing")
+    with store.changing():
+        if store.existing_path(roadmap_id):
+            store.load(roadmap_id)
+            raise RingfenceError(f'The roadmap "{roadmap_id}" exists. Update it, or choose another id.')
+        meta = {
+            "id": roadmap_id,
+            "title": "",
+            "status": ACTIVE,
+            "created": today(),
+            "updated": "",
+            "tags": [],
+        }
+        blank = loading.complete({"meta": meta, "epics": []}, roadmap_id)
+        document, remarks = planned(content, blank, blank, session.root)
+        return _commit(session, Roadmap(roadmap_id, store.path_for(roadmap_id), blank), document, remarks)
+
+
+def update(session: Session, roadmap_id: str, given: object) -> Outcome:
+    with store.changing():
+        stored = _open(roadmap_id)
+        content = read_content(given, roadmap_id, stored.document["meta"]["id"])
+        base = revisions.earlier(stored, content.revision)
+        return _commit(session, stored, *planned(content, base, stored.document, session.root))
+
+
+def finish(session: Session, roadmap_id: str, task_id: str, note: str) -> Outcome:
+    with store.changing():
+        stored = _open(roadmap_id)
+        document = deepcopy(stored.document)
+        task = _task_named(document, task_id).item
+        if task["status"] == DONE:
+            return _follow_up(
+                session, stored, stored, [f'Task "{task["id"]}" was already done, and stays as it is.'], []
+            )
+        task |= {"status": DONE} | ({"note": note} if note else {})
+        return _commit(session, stored, document, [f'✅ Task "{task["id"]}" marked as done.'])
+
+
+def reopen(session: Session, roadmap_id: str, task_id: str) -> Outcome:
+    with store.changing():
+        stored = _open(roadmap_id)
+        document = deepcopy(stored.document)
+        task = _task_named(document, task_id).item
+        if task["status"] != DONE:
+            raise RingfenceError(f'Task "{task["id"]}" is not done: it is {task["status"]}.')
+        task["status"] = TODO
+        task.pop(OURS, None)
+        remarks = [f'Task "{task["id"]}" is open again.']
+        if stored.is_finished:
+            document["meta"]["status"] = ACTIVE
+            remarks.append("The roadmap is active again.")
+        return _commit(session, stored, document, remarks)
+
+
+def add_late_checkpoints(session: Session) -> None:
+    """Once a turn has ended, for the tasks that were done before it changed its first file."""
+    from tracker.checkpoints.project import Project
+
+    project = Project.for_root(session.root)
+    entries = checkpoints.entries_of(session, project)
+    with store.changing():
+        awaiting = memory.recall(session, memory.AWAITING) or []
+        memory.forget(session, memory.AWAITING)
+        for roadmap_id, eid, since in awaiting:
+            late = [entry for entry in entries if entry.time >= since]
+            if late and store.existing_path(roadmap_id):
+                roadmap = _open(roadmap_id)
+                for task, _ in tasks_in(roadmap.document):
+                    if task["eid"] == eid and task["status"] == DONE:
+                        checkpoints.add(task, project, late)
+                        views.sync(store.save(roadmap), roadmap.document, session.root, [])
+
+
+def _open(roadmap_id: str) -> Roadmap:
+    roadmap = store.load(roadmap_id)
+    if ours_in(roadmap.document["meta"]).get("version", VERSION) != VERSION:
+        raise Damaged(roadmap.path, "it is from a later release, and can only be read")
+    assign_eids(roadmap.document)
+    return roadmap
+
+
+def _task_named(document: Item, name: str) -> Place:
+    """By its id, or by its eid as `#7`."""
+    places = list(places_in(document))
+    found = [each for each in places if each.item["id"] == name]
+    found = found or [each for each in places if str(each.item["eid"]) == name.removeprefix("#")]
+    tasks = [each for each in found if each.level == TASK]
+    if len(tasks) == 1:
+        return tasks[0]
+    if tasks:
+        eids = ", ".join(f"#{task['eid']} ({task['title']})" for task, _ in tasks[:_MAX_NAMED])
+        raise RingfenceError(f'Several tasks have the id "{name}". Name one by its eid: {eids}.')
+    if found:
+        raise RingfenceError(f'"{name}" is not a task. A story or an epic follows its tasks.')
+    ids = [each.item["id"] for each in places if each.level == TASK]
+    valid = ", ".join(ids[:_MAX_NAMED]) + ", ..." * (len(ids) > _MAX_NAMED)
+    raise RingfenceError(f'There is no task "{name[:60]}". The roadmap has {valid or "none"}.')
+
+
+def _commit(session: Session, stored: Roadmap, document: Item, remarks: list[str]) -> Outcome:
+    before = _by_eid(stored)
+    roadmap, warnings, awaiting = stored._replace(document=document), list[str](), []
+    statuses.cascade(document)
+    statuses.stamp(document, before, session.id)
+    for place in places_in(document):
+        item = place.item
+        if item["status"] != DONE or before.get(item["eid"], item)["status"] == DONE:
+            continue
+        if place.level < TASK:
+            remarks.append(f"{item['id']} is done: {item['title']}")
+            continue
+        try:
+            if not checkpoints.record(roadmap, place, session) and session.id:
+                awaiting.append([roadmap.id, item["eid"], time.time()])
+        except (OSError, RingfenceError) as error:
+            warnings.append(f"The checkpoint of {item['id']} could not be recorded: {error}")
+    _complete(document)
+    if os.path.exists(stored.path):
+        revisions.keep(stored)
+    roadmap = store.save(roadmap)
+    if awaiting:
+        memory.keep(session, memory.AWAITING, (memory.recall(session, memory.AWAITING) or []) + awaiting)
+    if roadmap.path != stored.path:
+        remarks.append(f"It is now in {os.path.dirname(roadmap.path)}.")
+    return _follow_up(session, stored, roadmap, remarks, warnings)
+
+
+def _complete(document: Item) -> None:
+    """Counts the revision, and leaves out nothing that pi-roadmap's reader asks for."""
+    meta = document["meta"]
+    meta[OURS] = meta[OURS] | {"version": VERSION, "revision": revisions.revision_of(document) + 1}
+    meta["updated"] = today()
+    meta.setdefault("created", today())
+    meta.setdefault("tags", [])
+    for epic in document["epics"]:
+        epic.setdefault("priority", DEFAULT_PRIORITY)
+        epic.setdefault("project", "")
+
+
+def _follow_up(
+    session: Session, stored: Roadmap, roadmap: Roadmap, remarks: list[str], warnings: list[str]
+) -> Outcome:
+    """Both are derived from the roadmap, so the next change mends what a crash here leaves behind."""
+    doing.sync(roadmap, _by_eid(stored), session.id, warnings)
+    return Outcome(roadmap, remarks, views.sync(roadmap, stored.document, session.root, warnings), warnings)
+
+
+def _by_eid(roadmap: Roadmap) -> dict[int, Item]:
+    return {item["eid"]: item for item, _ in places_in(roadmap.document)}

@@ -1,0 +1,33 @@
+"""What is shown beside an item's title, to the model and in a terminal alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tracker.roadmap.checkpoints import numbers_of
+from tracker.roadmap.items import BLOCKED, DOING, DONE, DROPPED, EPIC, TODO, Item, Place, places_in
+
+ICONS = {TODO: "⬜", DOING: "🔄", DONE: "✅", BLOCKED: "🚫", DROPPED: "❌"}
+
+
+def names_in(document: Item) -> dict[object, str]:
+    """Each item's id, by what `dependsOn` may call it."""
+    return {name: item["id"] for item, _ in places_in(document) for name in (item.get("eid"), item["id"])}
+
+
+def details_of(place: Place, names: dict[object, str]) -> Iterator[str]:
+    item = place.item
+    if item.get("eid"):
+        yield f"eid {item['eid']}"
+    if place.level == EPIC and item.get("project"):
+        yield f"project {item['project']}"
+    if needs := item.get("dependsOn"):
+        yield "after " + ", ".join(names.get(need, f"{need}, which is missing") for need in needs)
+    if item["status"] == DONE and item.get("doneDate"):
+        yield f"done {item['doneDate']}"
+    if numbers := numbers_of(item):
+        yield f"checkpoint {', '.join(map(str, numbers))}"
+    if item.get("planPath"):
+        yield f"plan {item['planPath']}"
+    if item.get("archived"):
+        yield "archived"

@@ -1,0 +1,49 @@
+"""Tells which stored item each item of an update stands for."""
+
+from __future__ import annotations
+
+from tracker.roadmap.drafts import Content, Draft
+from tracker.roadmap.items import LISTS, Item, places_in
+
+_PARENT = "parent"
+# Surest first. An id alone comes last, because a writer who inserts an item often renumbers the rest.
+_SIGNS = (
+    ("eid", "title"),
+    (_PARENT, "id", "title"),
+    (_PARENT, "eid", "id"),
+    ("id", "title"),
+    (_PARENT, "title"),
+    ("eid",),
+    (_PARENT, "id"),
+    ("id",),
+)
+
+
+def match(content: Content, document: Item) -> dict[Draft, Item]:
+    drafts, places = list(content.drafts()), list(places_in(document))
+    parents = {child: draft for draft in drafts for child in draft.children or ()}
+    matches: dict[Draft, Item] = {}
+    taken: set[int] = set()
+    for level in range(len(LISTS)):
+        stored = [
+            (place.item, place.item | {_PARENT: place.above[-1]["eid"] if level else "top"})
+            for place in places
+            if place.level == level
+        ]
+        given = [
+            (draft, draft.fields | {_PARENT: matches.get(parents[draft], {}).get("eid") if level else "top"})
+            for draft in drafts
+            if draft.level == level
+        ]
+        for signs in _SIGNS:
+            free: dict[tuple[object, ...], list[Item]] = {}
+            for item, facts in stored:
+                if item["eid"] not in taken:
+                    free.setdefault(tuple(facts[sign] for sign in signs), []).append(item)
+            for draft, facts in given:
+                # An eid that has matched nothing belongs to a new item, whatever its id.
+                is_new = facts.get("eid") is not None and {"eid", "title"}.isdisjoint(signs)
+                if draft not in matches and not is_new and (found := free.get(tuple(map(facts.get, signs)))):
+                    matches[draft] = found.pop(0)
+                    taken.add(matches[draft]["eid"])
+    return matches

@@ -1,0 +1,36 @@
+"""What a session has been told, and what it still owes. None of it is worth failing for."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from tracker.events import Session
+from tracker.sessions import key_of
+from tracker.storage import read_record, state_folder, write_record
+
+BRIEFED = "briefed"
+REMINDED = "reminded"
+# Tasks that were done before their turn had changed a file, each as its roadmap's id, its eid and the time.
+AWAITING = "awaiting"
+
+
+def recall(session: Session, topic: str) -> list[Any] | None:
+    record = read_record(_path(session, topic), values=list)
+    return list(record["values"]) if record else None
+
+
+def keep(session: Session, topic: str, values: list[Any]) -> None:
+    with suppress(OSError):
+        write_record(_path(session, topic), {"values": values}, durable=False)
+
+
+def forget(session: Session, topic: str) -> None:
+    with suppress(OSError):
+        os.unlink(_path(session, topic))
+
+
+def _path(session: Session, topic: str) -> str:
+    """Beside the session's own record, and so removed with it when old."""
+    return state_folder("sessions", f"{key_of(session.host, session.id)}.roadmap-{topic}")

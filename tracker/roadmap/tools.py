@@ -1,0 +1,128 @@
+"""The five tools."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from tracker.roadmap import changes, queries, wording
+from tracker.tools import Tool, Use, schema_of
+
+
+def _list(use: Use) -> str:
+    warnings: list[str] = []
+    status, tag = _text(use, "status"), _text(use, "tag")
+    text = "\n\n".join(map(wording.overview, queries.listed(status, tag, warnings)))
+    return wording.warned(
+        text or ("No roadmap fits." if status or tag else "There are no roadmaps."), warnings
+    )
+
+
+def _show(use: Use) -> str:
+    return wording.in_full(queries.shown(_required(use, "roadmapId")))
+
+
+def _plan(use: Use) -> str:
+    roadmap_id, action = _required(use, "roadmapId"), _required(use, "action")
+    if action not in ("create", "update"):
+        raise RingfenceError(f"action must be create or update, not {action[:60]!r}.")
+    change = changes.create if action == "create" else changes.update
+    return wording.planned(change(use.session, roadmap_id, use.arguments.get("content")), f"{action}d")
+
+
+def _next(use: Use) -> str:
+    warnings: list[str] = []
+    chosen = queries.upcoming(_text(use, "roadmapId"), _limit(use), warnings)
+    return wording.warned(wording.choices(chosen), warnings)
+
+
+def _done(use: Use) -> str:
+    roadmap_id, task_id = _required(use, "roadmapId"), _required(use, "taskId").strip()
+    return wording.changed(changes.finish(use.session, roadmap_id, task_id, _text(use, "note")))
+
+
+def _text(use: Use, name: str) -> str:
+    value = use.arguments.get(name)
+    if value is not None and not isinstance(value, str):
+        raise RingfenceError(f"{name} must be text, not {repr(value)[:60]}.")
+    return value or ""
+
+
+def _required(use: Use, name: str) -> str:
+    if value := _text(use, name):
+        return value
+    raise RingfenceError(f"{name} is missing.")
+
+
+def _limit(use: Use) -> int:
+    value = use.arguments.get("limit")
+    if value is None:
+        return queries.DEFAULT_LIMIT
+    digits = str(value).strip().removesuffix(".0")
+    if digits.isdecimal() and len(digits) < 20 and int(digits):
+        return int(digits)
+    raise RingfenceError(f"limit must be a whole number from 1, not {repr(value)[:60]}.")
+
+
+_TEXT = {"type": "string"}
+_ID = {"type": "string", "description": "A slug, such as my-project."}
+_CONTENT = (
+    "{meta: {title, status?: active|paused|completed|archived, tags?}, epics: [{title, project: its folder,"
+    " stories: [{title, tasks: [{title}]}]}]}. Any item may have id (E0.S1.T2; assigned if left out),"
+    " description, status (todo|doing|done|blocked|dropped), priority (high|medium|low, else its parent's)"
+    " and dependsOn (ids or eids)."
+)
+
+TOOLS = [
+    Tool(
+        "roadmap_list",
+        "List the roadmaps, which outlast this conversation, with each epic's progress.",
+        schema_of(
+            {}, {"status": {**_TEXT, "description": "active, paused, completed or archived."}, "tag": _TEXT}
+        ),
+        _list,
+        read_only=True,
+    ),
+    Tool(
+        "roadmap_show",
+        "Show one roadmap's epics, stories and tasks, with their ids.",
+        schema_of({"roadmapId": _ID}, {}),
+        _show,
+        read_only=True,
+    ),
+    Tool(
+        "roadmap_plan",
+        "Create or update a roadmap, once the user agrees to the plan. An epic is a goal in one project, a"
+        " story a result that can be checked, and a task at most two hours' work. To update, read it with"
+        " roadmap_show and pass its revision as meta.ringfence.revision. An item left out of a list is"
+        " removed, so name each at least by id; a key left out keeps its value. Done tasks never change."
+        " Set a task to doing when you start it.",
+        schema_of(
+            {
+                "roadmapId": _ID,
+                "action": {**_TEXT, "description": "create or update."},
+                "content": {
+                    "anyOf": [{"type": "object", "additionalProperties": True}, _TEXT],
+                    "description": _CONTENT,
+                },
+            },
+            {},
+        ),
+        _plan,
+    ),
+    Tool(
+        "roadmap_next",
+        "The tasks that can be worked on now, in one roadmap or all active ones: those in progress, then by"
+        " priority.",
+        schema_of({}, {"roadmapId": _ID, "limit": {"type": "number", "description": "5 by default."}}),
+        _next,
+        read_only=True,
+    ),
+    Tool(
+        "roadmap_done",
+        "Mark a task as done, after its work is finished and checked. Only the user can reopen it.",
+        schema_of(
+            {"roadmapId": _ID, "taskId": {**_TEXT, "description": "Such as E0.S1.T2."}},
+            {"note": {**_TEXT, "description": "The result, or a link to it."}},
+        ),
+        _done,
+    ),
+]
