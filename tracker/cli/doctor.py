@@ -100,6 +100,8 @@ def _host_lines(health: Health) -> Iterator[str]:
         offered = "no result" if server.tools is None else ", ".join(server.tools) or "none"
         yield f"  MCP server for the {server.scope}, in {server.file}"
         yield f"  its tools  {offered}"
+    if health.commands:
+        yield f"  commands   {', '.join(health.commands)}"
     if health.installs:
         yield f"  last event {(health.last_event or 'none yet')[:19].replace('T', ' ')}"
     yield from _problem_lines(health.problems)

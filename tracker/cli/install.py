@@ -145,16 +145,20 @@ def _save(features: Sequence[str] | None, folders: list[str], dry_run: bool) -> 
 
 def _set_up(host: Host, scope: str, features: Sequence[str], dry_run: bool) -> bool:
     faults: list[str] = []
+    warnings: list[str] = []
 
     def work(file: HostFile) -> None:
         plan = file.plan_install(features)
         if not dry_run:
             plan.carry_out()
-        if plan.edit.is_change or not (plan.is_removal or plan.faults):
+        if plan.edit.is_change or not (plan.is_removal or plan.faults or plan.warnings):
             show(host.title, plan.edit, dry_run)
         faults.extend(f"{host.title}: {file.path}: {fault}." for fault in plan.faults)
+        warnings.extend(f"{host.title}: {warning}." for warning in plan.warnings)
 
     results = [attempt(host.title, file.path, partial(work, file)) for file in files_of(host, scope)]
+    for warning in dict.fromkeys(warnings):
+        complain("Warning", warning)
     for fault in faults:
         complain("Error", fault)
     return all(results) and not faults

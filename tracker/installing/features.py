@@ -6,8 +6,6 @@ from collections.abc import Iterator
 
 from guard.settings import Settings
 
-_RELEASED = ("checkpoints", "restate", "jobs")
-
 
 def describe_features(settings: Settings) -> Iterator[str]:
     if "checkpoints" in settings.features:
@@ -21,7 +19,10 @@ def describe_features(settings: Settings) -> Iterator[str]:
         yield "  To look back or go back: ringfence log, ringfence undo, ringfence rollback"
     if "restate" in settings.features:
         yield "restate: /restate in pi takes a prompt back, so that you can reword it."
+    if "parks" in settings.features:
+        yield "parks: /park saves a handoff, and /resume-park takes it up. To see them: ringfence park"
+        yield "  In Codex they are $park and $resume-park, and in pi /park and /get-parks."
     if "jobs" in settings.features:
         yield "jobs: with it_spawn, an agent never hangs on a command. To see them: ringfence jobs"
-    if later := [name for name in settings.features if name not in _RELEASED]:
-        yield f"Not in this release: {', '.join(later)}."
+    if "roadmap" in settings.features:
+        yield "roadmap: an agent keeps a plan that outlives the conversation. To see it: ringfence roadmap"

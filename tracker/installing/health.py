@@ -21,6 +21,7 @@ from tracker.installing.approvals import approval_of
 from tracker.installing.commands import hook_command
 from tracker.installing.hosts import Hooks, Host
 from tracker.installing.jsontext import JsonText
+from tracker.installing.parkhealth import examine_commands
 from tracker.installing.serverhealth import Registration, examine_server, reinstall_line
 
 
@@ -51,6 +52,7 @@ class Health:
     last_event: str | None
     installs: list[Install] = field(default_factory=list)
     servers: list[Registration] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -74,15 +76,25 @@ def examine(host: Host) -> Health:
     if len(health.installs) > 1:
         message = "It is installed for both the user and this project, so it may check each call twice."
         health.problems.append(Problem(message, f"ringfence uninstall {host.name} --project", fault=False))
-    if health.problems:
-        return health
-    if health.installs and when is None:
+    if not health.problems:
+        _note_idleness(host, health)
+    if "parks" in features and health.installs:
+        _examine_commands(host, health)
+    return health
+
+
+def _note_idleness(host: Host, health: Health) -> None:
+    if health.installs and health.last_event is None:
         step = f"Start {host.name}, send it a prompt, and run `ringfence doctor` again."
         health.problems.append(Problem(f"{host.title} has never run the hook.", step, fault=False))
     elif health.present and not health.installs:
         step = f"ringfence install {host.name}"
         health.problems.append(Problem(f"{host.title} is not guarded.", step, fault=False))
-    return health
+
+
+def _examine_commands(host: Host, health: Health) -> None:
+    health.commands, faults, notes = examine_commands(host, [install.scope for install in health.installs])
+    health.problems += [Problem(*gap) for gap in faults] + [Problem(*gap, fault=False) for gap in notes]
 
 
 def _examine_servers(host: Host, health: Health, feature: str) -> None:

@@ -10,6 +10,7 @@ from tracker.installing import hookfile, piloader
 from tracker.installing.commands import hook_command
 from tracker.installing.hosts import Hooks, Host
 from tracker.installing.jsontext import JsonText
+from tracker.installing.parkcommands import command_files
 from tracker.installing.receipts import Receipt
 from tracker.installing.serverfile import ServerEntry
 
@@ -40,7 +41,7 @@ def parts_of(host: Host, scope: str) -> list[Part]:
     if host.servers:
         parts.append(ServerEntry(host, host.servers, scope))
     parts.append(_HookEntries(host, host.hooks, scope) if host.hooks else _PiLoader(host.path(scope)))
-    return parts
+    return [*parts, *command_files(host, scope)]
 
 
 class _HookEntries:

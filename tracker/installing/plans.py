@@ -11,18 +11,23 @@ from guard.settings import SettingsError
 from tracker.installing import receipts
 from tracker.installing.edits import Edit, read_host_file
 from tracker.installing.hosts import Host
+from tracker.installing.parkcommands import UsersOwn
 from tracker.installing.parts import Part, parts_of
 from tracker.installing.receipts import Receipt
 from tracker.installing.serverfile import NameTaken
 
 
 class Plan(NamedTuple):
-    """After a removal nothing of ours is left in the file. `faults` are of parts that had to be left out."""
+    """After a removal nothing of ours is left in the file.
+
+    `faults` are of parts that had to be left out, and `warnings` of those that an install can do without.
+    """
 
     edit: Edit
     receipt: Receipt
     is_removal: bool = False
     faults: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     def carry_out(self) -> None:
         if not self.edit.is_change:
@@ -53,12 +58,14 @@ class HostFile(NamedTuple):
         before = after = read_host_file(self.path)
         present = [part for part in self.parts if before and part.is_in(before)]
         receipt = receipts.receipt_for(self.path) if present else self._fresh_receipt(before)
-        faults = []
+        faults, warnings = [], []
         for part in wanted:
             try:
                 after = part.added(after, features, receipt)
             except NameTaken as error:
                 faults.append(str(error))
+            except UsersOwn as error:
+                warnings.append(str(error))
         for part in reversed(present):
             if after is not None and part not in wanted:
                 after = part.removed(after, receipt)
@@ -68,7 +75,7 @@ class HostFile(NamedTuple):
             elif after.decode("utf-8-sig").strip() in ("{}", ""):
                 is_made = self.path in receipt.made and not os.path.islink(self.path)
                 after = receipt.blank.encode() if receipt.blank is not None else None if is_made else after
-        return Plan(Edit(self.path, before, after), receipt, not wanted, faults)
+        return Plan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
 
     def _fresh_receipt(self, content: bytes | None) -> Receipt:
         is_blank = content is not None and not content.removeprefix(b"\xef\xbb\xbf").strip()

@@ -13,30 +13,14 @@ from collections.abc import Mapping
 import yaml
 
 from grammar.errors import RingfenceError
+from tracker.parks.spellings import SPELLINGS, folded
 
-# By our own key, best first, in lower case and without separators.
-_SPELLINGS = {
-    "schemaVersion": "schemaversion formatversion parkversion version schema",
-    "status": "status lifecyclestatus lifecycle state",
-    "title": "title",
-    "projectPath": "projectpath projectroot projectdir projectdirectory project root cwd",
-    "branch": "branch gitbranch branchname",
-    "createdAt": "createdat created createddate parkedat savedat timestamp date updatedat",
-    "head": "head githead",
-    "changedFiles": "changedfiles",
-    "changedFilesOmitted": "changedfilesomitted",
-    "jobs": "jobs runningjobs",
-}
 _FRAME = re.compile(r"\A\ufeff?\s*---[ \t]*(\r?\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.S | re.M)
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class Damaged(RingfenceError):
     """The file is no usable park. The text follows the file's name."""
-
-
-def meaning_of(key: str) -> str | None:
-    return next((ours for ours, others in _SPELLINGS.items() if _folded(key) in others.split()), None)
 
 
 def written(facts: Mapping[str, object]) -> str:
@@ -61,7 +45,7 @@ class FrontMatter:
             raise Damaged(f"has front matter that is not valid YAML{line}") from error
         if not isinstance(top, yaml.MappingNode):
             raise Damaged("has front matter without keys")
-        self._pairs = {_folded(_text_of(key)): (key, value) for key, value in top.value}
+        self._pairs = {folded(_text_of(key)): (key, value) for key, value in top.value}
 
     def has(self, key: str) -> bool:
         return self._pair(key) is not None
@@ -92,17 +76,13 @@ class FrontMatter:
         return self._text[: found.start()] + word + self._text[found.end() :]
 
     def _pair(self, key: str) -> tuple[yaml.Node, yaml.Node] | None:
-        return next((self._pairs[name] for name in _SPELLINGS[key].split() if name in self._pairs), None)
+        return next((self._pairs[name] for name in SPELLINGS[key].split() if name in self._pairs), None)
 
 
 class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         # Only double quotes keep every kind of line break, and keep it on one line.
         return super().represent_scalar(tag, value, style if value.isprintable() else '"')
-
-
-def _folded(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key).lower()
 
 
 def _text_of(node: yaml.Node) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
-from tracker.parks.frontmatter import meaning_of
+from tracker.parks.spellings import meaning_of
 
 
 class Section(NamedTuple):

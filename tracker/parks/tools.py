@@ -6,13 +6,15 @@ from typing import Any
 
 from guard.display import printable
 from tracker.parks.handoff import SECTIONS, Section, handoff_in
-from tracker.parks.store import Shelf
 from tracker.tools import Tool, Use, schema_of
 
 SAVE = "save_park"
 
 
 def _save(use: Use) -> str:
+    # Every session lists its tools, and few of them park.
+    from tracker.parks.store import Shelf
+
     path = Shelf(use.session.root).save(handoff_in(use.arguments))
     return f"Parked in {printable(path)}\nTell the user this path, and stop."
 

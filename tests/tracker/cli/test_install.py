@@ -46,7 +46,7 @@ def test_each_host_gets_its_own_entry(ringfence, scratch_home, host, event, tool
     assert (status, err) == (0, "")
     assert f"created {scratch_home / FILES[host]}" in out
     assert "after `ringfence init`" in out
-    assert "Not in this release: parks." in out
+    assert "parks: /park saves a handoff" in out
     assert "Still up to you" in out
     hooks = hooks_in(scratch_home / FILES[host])
     assert set(hooks) == set(sys.modules[f"tracker.hosts.{host}"].EVENTS)
@@ -61,7 +61,7 @@ def test_each_host_gets_its_own_entry(ringfence, scratch_home, host, event, tool
 
 def test_codex_gets_no_approval_and_no_timeout_that_it_warns_of(ringfence, scratch_home):
     ringfence("install", "codex")
-    assert os.listdir(scratch_home / ".codex") == ["hooks.json"]
+    assert sorted(os.listdir(scratch_home / ".codex")) == ["hooks.json", "skills"]
     assert hooks_in(scratch_home / FILES["codex"])["Interrupt"][0]["hooks"][0]["timeout"] == 3
 
 
@@ -109,7 +109,7 @@ def test_a_second_run_writes_nothing(ringfence, scratch_home):
 
     ringfence("install", *FILES, "--allow-temp", "--with", "jobs")
     before = identities()
-    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 7
+    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 15
     assert identities() == before
 
 
@@ -227,7 +227,8 @@ def test_features_and_temp_folders_go_to_the_users_own_settings(ringfence, tmp_p
     settings = load_settings(None)
     assert settings.features == ("checkpoints", "restate", "parks", "jobs", "roadmap")
     assert settings.policy.allow_write[:2] == ("/data", "/tmp")
-    assert set(files_below(tmp_path)) == {tmp_path / FILES["claude"], tmp_path / ".mcp.json"}
+    made = FILES["claude"], ".mcp.json", ".claude/commands/park.md", ".claude/commands/resume-park.md"
+    assert set(files_below(tmp_path)) == {tmp_path / name for name in made}
 
 
 def test_guard_only_lasts_until_a_feature_is_asked_for(ringfence, scratch_home):

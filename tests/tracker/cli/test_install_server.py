@@ -40,7 +40,7 @@ def test_the_server_comes_with_a_feature_that_needs_it_and_is_never_approved(rin
     status, out, err = ringfence("install", host, "--with", "jobs")
     assert (status, err) == (0, "")
     assert "outside the host's sandbox" in out and "do not cover it_spawn" in out
-    assert "Not in this release: parks." in out
+    assert "parks: /park saves a handoff" in out
     entry = servers_in(path)["ringfence"]
     assert ("XDG_STATE_HOME" in entry.pop("env_vars", [])) == (host == "codex")
     assert entry == {"command": own_program("ringfence"), "args": ["mcp", "--host", host]}

@@ -1,0 +1,27 @@
+"""The names under which a park's front matter may give each fact."""
+
+from __future__ import annotations
+
+import re
+
+# By our own key, best first, in lower case and without separators.
+SPELLINGS = {
+    "schemaVersion": "schemaversion formatversion parkversion version schema",
+    "status": "status lifecyclestatus lifecycle state",
+    "title": "title",
+    "projectPath": "projectpath projectroot projectdir projectdirectory project root cwd",
+    "branch": "branch gitbranch branchname",
+    "createdAt": "createdat created createddate parkedat savedat timestamp date updatedat",
+    "head": "head githead",
+    "changedFiles": "changedfiles",
+    "changedFilesOmitted": "changedfilesomitted",
+    "jobs": "jobs runningjobs",
+}
+
+
+def folded(key: str) -> str:
+    return re.sub(r"[\s_-]", "", key).lower()
+
+
+def meaning_of(key: str) -> str | None:
+    return next((ours for ours, others in SPELLINGS.items() if folded(key) in others.split()), None)
