@@ -50,7 +50,8 @@ def test_a_request_ends_with_its_one_save_or_with_its_run(stage, pi):
     rpc.prompt()
     assert not any(offers(stage))
     assert "never delivered" not in stage.requests()
-    assert "request to park has lapsed" in stage.requests()
+    # Once at the abort, and once in place of the request, which pi still had in its queue.
+    assert stage.requests().count("request to park has lapsed") == 2
 
     stage.script(WAITING, save(" "), (TOGETHER, [save(" "), save("One"), save("Two")]))
     rpc.send(type="prompt", message="long work")

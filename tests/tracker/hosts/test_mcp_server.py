@@ -93,6 +93,22 @@ async def test_it_offers_the_tools_and_names_what_is_valid(mode):
 
 
 @runs
+async def test_parks_need_no_request_and_the_roadmap_is_served(user_settings, root):
+    user_settings(features=["parks", "roadmap"])
+    handoff = {"background": "Why.", "task": "What.", "progress": ["begun"], "leftToDo": ["the rest"]}
+    async with connected() as client:
+        tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
+        reading = dict.fromkeys(("roadmap_list", "roadmap_show", "roadmap_next"), True)
+        assert tools == reading | dict.fromkeys(("roadmap_plan", "roadmap_done", "save_park"), False)
+        assert (await call(client, "save_park", title=" ", **handoff)).startswith("Error")
+        saved = await call(client, "save_park", title="Halfway", **handoff)
+        assert (await call(client, "roadmap_show", roadmapId="../up")).startswith("Error")
+        assert not (await call(client, "roadmap_list")).startswith("Error")
+    (park,) = root.glob(".pi/park/*.md")
+    assert str(park) in saved
+
+
+@runs
 async def test_a_feature_that_is_off_has_no_tools(user_settings, root):
     user_settings(features=["checkpoints"])
     async with connected() as client:

@@ -17,6 +17,9 @@ class Runs:
         is_running = context.get("running") is True
         if method == "session_start":
             return Event(events.SESSION_START, joins=is_running)
+        if method in ("session_compact", "session_tree"):
+            # The model may have lost what it was told at the start.
+            return Event(events.SESSION_START, joins=True)
         if method == "input" and is_running:
             # pi turns a prompt away in mid-run, unless it says how to queue it.
             is_queued = bool(fields.get("streamingBehavior"))

@@ -7,7 +7,8 @@ from guard.display import printable
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Prompt
 from tracker.parks import prompts
-from tracker.parks.store import Park, Shelf
+from tracker.parks.park import Park
+from tracker.parks.store import Shelf
 
 _RESUME, _OBSOLETE = "Resume this park", "Mark obsolete"
 

@@ -40,6 +40,8 @@ export function forwardEvents(pi, link) {
   // pi takes one message from each handler.
   pi.on("before_agent_start", () => opening?.context && { message: hiddenMessageOf(opening.context) });
 
+  for (const method of ["session_compact", "session_tree"]) pi.on(method, (_event, ctx) => tell(method, {}, ctx));
+
   pi.on("message_end", ({ message }, ctx) => {
     const replacement = link.serves(ctx) ? link.loan.replacementFor(message) : undefined;
     return replacement && { message: replacement };

@@ -9,6 +9,8 @@ const DEADLINE_SECONDS = {
   tool_call: 30,
   tool_result: 30,
   tool_execution_end: 30,
+  session_compact: 30,
+  session_tree: 30,
   // These may close a task, and its commit runs the user's hooks.
   session_start: 120,
   input: 120,
