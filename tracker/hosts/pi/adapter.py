@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from guard.report import Finding
 from tracker import events, grants, sessions, wording
+from tracker.approving import begin_again
 from tracker.events import Answer, Event, Session, ToolCall
 from tracker.handling import handle
 from tracker.hosts.payloads import optional, required
@@ -149,8 +150,11 @@ class Adapter:
         if is_unplaced and self._is_first_try(fields):
             return _blocked(f"Ringfence cannot tell which file this edits. {_READ_AGAIN}")
         if answer.verdict == "ask" and pi.has_ui:
-            agrees = user_agrees(pi, session, answer)
-            return None if agrees else _blocked(wording.refusal(answer, declined=True))
+            if not user_agrees(pi, session, answer):
+                return _blocked(wording.refusal(answer, declined=True))
+            with self._handling:
+                begin_again(session, call)
+            return None
         if answer.verdict == "ask":
             sessions.note_refusal(session, answer.findings)
         return _blocked(wording.refusal(answer))
