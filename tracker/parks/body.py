@@ -52,7 +52,7 @@ def readable(title: str, body: str) -> str:
 
 def _entries(text: str) -> list[str]:
     entries: list[list[str]] = []
-    for line in [] if text == _EMPTY else text.split("\n"):
+    for line in [] if text.strip() in (_EMPTY, "") else text.split("\n"):
         if marker := _MARKER.match(line):
             entries.append([line[marker.end() :]])
         elif entries and line:

@@ -92,3 +92,7 @@ def test_usual_spellings_load_and_obsolete_changes_one_word(shelf, tmp_path, mon
     assert path.read_bytes().decode() == re.sub(r"\bactive\b|\*s", "obsolete", text, count=1)
     assert shelf.active() == ([], [])
     assert not (tmp_path / "ran").exists()
+
+
+def test_blank_lines_at_the_end_make_no_note(save):
+    assert body.contents_of(save().read_text() + "\n  \n")["notes"] == []
