@@ -87,9 +87,8 @@ def _holds(task: Item, project: Project, entry: Entry) -> bool:
 
 
 def _checkpoint_of(task: Item) -> Item:
-    match ours_in(task).get("checkpoint"):
-        case {"entries": list(numbers), "time": float() | int()} as found if all(
-            type(n) is int for n in numbers
-        ):
-            return dict(found)
-    return {}
+    found = ours_in(task).get("checkpoint")
+    if not isinstance(found, dict) or not isinstance(found.get("time"), float | int):
+        return {}
+    numbers = found.get("entries")
+    return found if isinstance(numbers, list) and all(type(each) is int for each in numbers) else {}

@@ -47,3 +47,19 @@ def match(content: Content, document: Item) -> dict[Draft, Item]:
                     matches[draft] = found.pop(0)
                     taken.add(matches[draft]["eid"])
     return matches
+
+
+def match_repeats(content: Content, matches: dict[Draft, Item], base: Item, current: Item) -> None:
+    """Adds the items that have come since `base`, so that an update sent twice adds nothing twice."""
+    known = {item["eid"] for item, _ in places_in(base)}
+    later = {
+        (above[-1]["eid"] if above else "top", item["title"]): item
+        for item, above in places_in(current)
+        if item["eid"] not in known
+    }
+    parents = {child: draft for draft in content.drafts() for child in draft.children or ()}
+    for draft in content.drafts():
+        parent = matches.get(parents[draft], {}).get("eid") if draft in parents else "top"
+        key = parent, draft.fields.get("title")
+        if draft not in matches and key in later and draft.fields.get("id") in (None, later[key]["id"]):
+            matches[draft] = later.pop(key)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from tracker.roadmap.drafts import Content, Draft, is_of_format
 from tracker.roadmap.items import DONE, EPIC, LISTS, TASK, TODO, Item, children_of, places_in
-from tracker.roadmap.matching import match
+from tracker.roadmap.matching import match, match_repeats
 
 _ABSENT = object()
 
@@ -21,6 +21,7 @@ class Merge:
         self.made: dict[Draft, Item] = {}
         self.edits: dict[Draft, Item] = {}
         self.matches = match(content, base)
+        match_repeats(content, self.matches, base, current)
         # The ids of done tasks that the content would have changed, moved or left out.
         self.protected: list[str] = []
         self._base = {place.item["eid"]: place for place in places_in(base)}

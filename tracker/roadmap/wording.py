@@ -19,7 +19,7 @@ def overview(roadmap: Roadmap) -> str:
         state = f"[{epic['status']}/{Place(epic, ()).priority}]"
         lines.append(f"  {epic['id']} {state} {epic['title']}{' (archived)' * bool(epic.get('archived'))}")
         lines.append(f"    Stories: {len(epic['stories'])} | Tasks: {done}/{total}")
-    return "\n".join(lines)
+    return _as_lines(lines)
 
 
 def in_full(roadmap: Roadmap) -> str:
@@ -50,7 +50,7 @@ def choices(chosen: list[Choice]) -> str:
             name = f"{task['id']}: {task['title']}"
             lines.append(f"- [{task['status']}] {name} (Epic: {epic['title']}) [{place.priority}]")
     return (
-        "\n".join(lines) or "No task is ready: any that are left are blocked, archived or waiting for others."
+        _as_lines(lines) or "No task is ready: any that are left are blocked, archived or waiting for others."
     )
 
 
@@ -72,6 +72,11 @@ def changed(outcome: Outcome) -> str:
 
 def warned(text: str, warnings: list[str]) -> str:
     return "\n".join(filter(None, (text, *(f"Warning: {warning}" for warning in warnings))))
+
+
+def _as_lines(lines: list[str]) -> str:
+    """A title with a line break in it must not pass for another item."""
+    return "\n".join(" ".join(line.splitlines()) for line in lines)
 
 
 def _bar(roadmap: Roadmap) -> str:
