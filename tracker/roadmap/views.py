@@ -55,7 +55,7 @@ def _write(folder: str, roadmap_id: str, stories: list[Item]) -> None:
     if ours_in(view).get("version", VERSION) != VERSION:
         raise Damaged(path, "it is from a later release")
     own: Item = {"source": roadmap_id, "stories": stories}
-    parts = [{key: view[key] for key in own}, *others]
+    parts: list[Item] = [{key: view[key] for key in own}, *others]
     parts = [own, *(part for part in parts if part["source"] != roadmap_id)]
     first, *others = [part for part in parts if part["stories"] and store.existing_path(part["source"])] or [
         own
