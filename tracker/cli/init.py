@@ -87,7 +87,7 @@ def _refuse_unaccepted(plan: Tracking, root: str) -> None:
 def _summary(plan: Tracking, root: str, dry_run: bool) -> Iterator[str]:
     if plan.needs_trust:
         yield f"{'Would trust' if dry_run else 'Trusted'} that file. After an edit, run `ringfence trust`."
-    yield f"For agents that you start in {root} itself, not in a folder below it:"
+    yield f"For agents that you start in {root}, or further down in its work tree:"
     for key, (option, effect) in _SWITCHES.items():
         if key in plan.off:
             yield f"  Off: {key}, by {plan.off[key]}. To turn it on: ringfence init {option}"

@@ -13,6 +13,7 @@ from guard.settings.files import user_file
 from tracker.cli.install import attempt, dry_run_option, hosts_argument, require_current_folder, show
 from tracker.installing.hosts import HOSTS, Host
 from tracker.installing.plans import HostFile, files_of, installed_scopes
+from tracker.jobs import store
 
 
 @click.command()
@@ -31,6 +32,8 @@ def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
         say("This was a dry run: nothing was changed.")
     elif os.path.exists(user_file()):
         say(printable(f"Your settings stay in {user_file()}"))
+    if any(job.is_live for key in store.session_keys() for job in store.open_jobs(key)):
+        say("Some jobs are still running. See `ringfence jobs --all`.")
     return 0 if all(results) else 1
 
 

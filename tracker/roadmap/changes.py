@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.events import Session
-from tracker.roadmap import checkpoints, doing, loading, memory, revisions, statuses, store, views
+from tracker.roadmap import checkpoints, doing, loading, memory, projects, revisions, statuses, store, views
 from tracker.roadmap.drafts import read_content
 from tracker.roadmap.files import Damaged
 from tracker.roadmap.items import (
@@ -82,7 +82,10 @@ def finish(session: Session, roadmap_id: str, task_id: str, note: str) -> Outcom
             return _follow_up(
                 session, stored, stored, [f'Task "{task["id"]}" was already done, and stays as it is.'], []
             )
-        task |= {"status": DONE} | ({"note": note} if note else {})
+        task["status"] = DONE
+        if note:
+            earlier = task.get("note")
+            task["note"] = f"{earlier}\n{note}" if earlier and str(earlier) not in note else note
         return _commit(session, stored, document, [f'✅ Task "{task["id"]}" marked as done.'])
 
 
@@ -150,7 +153,7 @@ def _task_named(document: Item, name: str) -> Place:
 def _commit(session: Session, stored: Roadmap, document: Item, remarks: list[str]) -> Outcome:
     before = _by_eid(stored)
     roadmap, warnings, awaiting = stored._replace(document=document), list[str](), []
-    statuses.cascade(document)
+    statuses.cascade(document, before)
     statuses.stamp(document, before, session.id)
     for place in places_in(document):
         item = place.item
@@ -165,6 +168,8 @@ def _commit(session: Session, stored: Roadmap, document: Item, remarks: list[str
         except (OSError, RingfenceError) as error:
             warnings.append(f"The checkpoint of {item['id']} could not be recorded: {error}")
     _complete(document)
+    for epic in document["epics"]:
+        projects.remember(epic, session.root)
     if os.path.exists(stored.path):
         revisions.keep(stored)
     roadmap = store.save(roadmap)

@@ -79,6 +79,7 @@ _ITEM_RULES: dict[str, _Rule] = {
     "dependsOn": (_list_of(int, str), "a list of eids or ids"),
     "archived": (lambda value: isinstance(value, bool), "true or false"),
 }
+_NESTING = "epics hold stories, stories hold tasks, and tasks nothing"
 # null removes any other key of the format.
 _NEVER_NULL = ("title", "status")
 
@@ -90,9 +91,9 @@ def read_content(value: object, roadmap_id: str, stored_id: object = None) -> Co
             value = files.parse(value)
         except ValueError as error:
             raise InvalidPlan([f"$: is not JSON: {error}"]) from error
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or value.keys().isdisjoint(("meta", "epics")):
         raise InvalidPlan(["$: must be an object with meta and epics"])
-    faults: list[str] = []
+    faults = [f"$.{key}: {_NESTING}" for key in LISTS[1:] if value.get(key)]
     given = value.get("meta", {})
     if not isinstance(given, dict):
         faults.append("$.meta: must be an object")
@@ -134,7 +135,7 @@ def _drafts_in(parent: Item, path: str, level: int, faults: list[str]) -> list[D
             draft.children = _drafts_in(item, own, level + 1, faults)
         for misplaced in LISTS:
             if draft.fields.get(misplaced):
-                faults.append(f"{own}.{misplaced}: epics hold stories, stories hold tasks, and tasks nothing")
+                faults.append(f"{own}.{misplaced}: {_NESTING}")
     return drafts
 
 

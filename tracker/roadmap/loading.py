@@ -56,7 +56,7 @@ def _fault_in(item: Any) -> str | None:
         return f".status must be one of {', '.join(STATUSES)}"
     if type(item.get("id") or "") is not str:
         return ".id must be text"
-    if type(item.get("eid") or 0) is not int:
+    if type(eid := item.get("eid")) is not int and eid not in (None, ""):
         return ".eid must be a whole number"
     needs = item.get("dependsOn")
     if needs and (type(needs) is not list or not {int, str}.issuperset(map(type, needs))):

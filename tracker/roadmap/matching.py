@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracker.roadmap.drafts import Content, Draft
-from tracker.roadmap.items import LISTS, Item, places_in
+from tracker.roadmap.items import DONE, LISTS, TASK, Item, places_in
 
 _PARENT = "parent"
 # Surest first. An id alone comes last, because a writer who inserts an item often renumbers the rest.
@@ -14,6 +14,7 @@ _SIGNS = (
     ("id", "title"),
     (_PARENT, "title"),
     ("eid",),
+    ("title",),
     (_PARENT, "id"),
     ("id",),
 )
@@ -24,6 +25,7 @@ def match(content: Content, document: Item) -> dict[Draft, Item]:
     parents = {child: draft for draft in drafts for child in draft.children or ()}
     matches: dict[Draft, Item] = {}
     taken: set[int] = set()
+    ids: set[object] = {draft.fields.get("id") for draft in drafts}
     for level in range(len(LISTS)):
         stored = [
             (place.item, place.item | {_PARENT: place.above[-1]["eid"] if level else "top"})
@@ -43,10 +45,22 @@ def match(content: Content, document: Item) -> dict[Draft, Item]:
             for draft, facts in given:
                 # An eid that has matched nothing belongs to a new item, whatever its id.
                 is_new = facts.get("eid") is not None and {"eid", "title"}.isdisjoint(signs)
-                if draft not in matches and not is_new and (found := free.get(tuple(map(facts.get, signs)))):
+                found = None if draft in matches or is_new else free.get(tuple(map(facts.get, signs)))
+                if found and _is_plausible(draft, found, signs, ids):
                     matches[draft] = found.pop(0)
                     taken.add(matches[draft]["eid"])
     return matches
+
+
+def _is_plausible(draft: Draft, found: list[Item], signs: tuple[str, ...], ids: set[object]) -> bool:
+    """Titles repeat. A task that is taken for a done one is not stored, so there a title proves little."""
+    is_done = draft.level == TASK and found[0]["status"] == DONE
+    if signs == ("title",):
+        return len(found) == 1 and not is_done and draft.fields.get("eid") is None
+    if signs == (_PARENT, "title") and is_done:
+        is_pushed_down = found[0]["id"] in ids
+        return is_pushed_down or not draft.fields.get("id") or draft.fields.get("status") == DONE
+    return True
 
 
 def match_repeats(content: Content, matches: dict[Draft, Item], base: Item, current: Item) -> None:

@@ -24,6 +24,8 @@ class Merge:
         match_repeats(content, self.matches, base, current)
         # The ids of done tasks that the content would have changed, moved or left out.
         self.protected: list[str] = []
+        # The titles that were given for done tasks, and may have been meant as new ones.
+        self.unstored: list[str] = []
         self._base = {place.item["eid"]: place for place in places_in(base)}
         if content.revision is None and content.next_eid is not None:
             # A file that only pi-roadmap has written has no revision, but its counter tells what came later.
@@ -44,6 +46,8 @@ class Merge:
         seen = self.matches.get(draft)
         now = self._current.get(seen["eid"]) if seen else None
         if seen and now and now.level == TASK and now.item["status"] == DONE:
+            if (title := draft.fields.get("title")) not in (None, seen["title"], now.item["title"]):
+                self.unstored.append(f"{title!r} (as {now.item['id']})")
             if parent is None or parent["eid"] != now.above[-1]["eid"]:
                 return None
             if _changes(draft, seen) and _changes(draft, now.item):

@@ -45,10 +45,24 @@ def planned(content: Content, base: Item, current: Item, root: str) -> tuple[Ite
     removed = [place.item["id"] for place in places_in(current) if place.item["eid"] not in kept]
     remarks = {
         "Done tasks stay as they were": merge.protected,
+        "Not stored, so send it with no id if it is a new task": merge.unstored,
+        "Waiting for a dropped item, so never ready": _stranded(merge.document),
         "Removed": removed,
         "Given another id, as theirs was taken": renamed,
     }
     return merge.document, [f"{what}: {_listing(names)}." for what, names in remarks.items() if names]
+
+
+def _stranded(document: Item) -> list[str]:
+    items = [place.item for place in places_in(document)]
+    dropped = {item["eid"]: item["id"] for item in items if item["status"] == DROPPED}
+    return [
+        f"{item['id']} (for {dropped[need]})"
+        for item in items
+        if item["status"] not in (DONE, DROPPED)
+        for need in item.get("dependsOn") or ()
+        if need in dropped
+    ]
 
 
 def _missing(merge: Merge) -> Iterator[str]:
@@ -96,6 +110,9 @@ def _link(merge: Merge, current: Item) -> Iterator[str]:
     eids: dict[object, int] = {name: eid for eid, item in items.items() for name in (eid, item["id"])}
     for draft, item in merge.made.items():
         eids |= {name: item["eid"] for name in map(draft.fields.get, ("eid", "id")) if name}
+    eids = {
+        f"{mark}{name}": eid for name, eid in eids.items() if type(name) is int for mark in ("", "#")
+    } | eids
     paths = {item["eid"]: draft.path for draft, item in merge.made.items()}
     edited = {
         item["eid"]: draft for draft, item in merge.made.items() if "dependsOn" in merge.edits.get(draft, ())

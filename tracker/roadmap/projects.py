@@ -18,6 +18,13 @@ def anchor(epic: Item, root: str) -> None:
             epic[OURS] = {"version": VERSION, "project": epic["project"], "folder": os.path.realpath(folder)}
 
 
+def remember(epic: Item, root: str) -> None:
+    """For an epic of an older file, once it is worked on from the folder that it names."""
+    name = _name_in(epic)
+    if name and OURS not in epic and _named_above(name, os.path.realpath(root)):
+        anchor(epic, root)
+
+
 def folder_of(epic: Item, root: str) -> str | None:
     """It need not exist. None if it cannot be told from `root`."""
     name, ours = _name_in(epic), ours_in(epic)

@@ -8,11 +8,17 @@ _DATES = {DOING: "doingDate", DONE: "doneDate"}
 _SESSIONS = {DOING: "doingSessionId", DONE: "doneBySessionId"}
 
 
-def cascade(document: Item) -> None:
+def cascade(document: Item, before: dict[int, Item]) -> None:
+    """Only where a status has changed, so that one which was set by hand elsewhere stays."""
     for epic in document["epics"]:
-        for story in epic["stories"]:
-            story["status"] = _status_over(story, story["tasks"])
-        epic["status"] = _status_over(epic, epic["stories"])
+        for parent, key in (*((story, "tasks") for story in epic["stories"]), (epic, "stories")):
+            old = before.get(parent["eid"])
+            if old is None or _statuses(old, key) != _statuses(parent, key):
+                parent["status"] = _status_over(parent, parent[key])
+
+
+def _statuses(parent: Item, key: str) -> list[str]:
+    return [item["status"] for item in (parent, *parent[key])]
 
 
 def _status_over(parent: Item, children: list[Item]) -> str:

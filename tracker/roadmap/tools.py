@@ -41,6 +41,8 @@ def _done(use: Use) -> str:
 
 def _text(use: Use, name: str) -> str:
     value = use.arguments.get(name)
+    if name == "taskId" and type(value) is int:
+        return str(value)
     if value is not None and not isinstance(value, str):
         raise RingfenceError(f"{name} must be text, not {repr(value)[:60]}.")
     return value or ""

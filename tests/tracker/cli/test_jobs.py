@@ -102,6 +102,7 @@ def test_kill(ringfence, session, scratch_home):
     assert ringfence("jobs", "kill", "--all")[1].count("killed") == 2
     assert [len(each.board.live_jobs()) for each in (one, two, far)] == [0, 0, 1]
     assert one.board.take_news() == ""
+    assert "still running" in ringfence("uninstall")[1]
 
 
 def test_a_damaged_job_is_named(ringfence, session):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from grammar.errors import RingfenceError
-from tests.tracker.roadmap.plans import epic, plan, story, task, tasks_of
+from tests.tracker.roadmap.plans import Planner, epic, plan, story, task, tasks_of
 from tracker.events import Session
 from tracker.roadmap import changes
 from tracker.roadmap.drafts import InvalidPlan
@@ -204,3 +204,54 @@ def test_an_update_sent_twice_adds_nothing_twice(planner):
     planner.update(content)
     assert planner.stored()["epics"] == once
     assert len(planner.upcoming()) == 2
+
+
+def test_a_new_task_may_repeat_the_title_of_a_done_one(planner):
+    planner.create(plan(epic(story(task("Run tests", "done"), "b"))))
+    planner.update(plan(epic(story({"id": "E0.S0.T1"}, task("Run tests", id="E0.S0.T2")))))
+    assert [each["status"] for each in tasks_of(planner.stored())] == ["done", "todo", "todo"]
+
+
+def test_a_title_given_for_a_done_task_is_not_dropped_in_silence(planner):
+    planner.create(plan(epic(story(task("a", "done")))))
+    assert "'new work' (as E0.S0.T0)" in planner.update(plan(epic(story(task("new work", id="E0.S0.T0")))))
+
+
+def test_a_task_that_is_moved_and_renumbered_keeps_its_keys(planner):
+    planner.create(plan(epic(story(task("a", note="kept"), "b"), story(title="Other"))))
+    moved = story(task("a", id="E0.S1.T0"), title="Other")
+    assert "Removed" not in planner.update(plan(epic(story(task("b", id="E0.S0.T0")), moved)))
+    assert planner.items("note")["E0.S1.T0"] == "kept"
+
+
+def test_finishing_adds_to_the_note_and_leaves_other_epics_alone(planner):
+    closed = epic(story("left", status="done"), status="done")
+    planner.put(plan(closed, epic(story(task("a", note="the spec", eid=9)), title="Other")))
+    planner.done(9, note="the result")
+    assert planner.items("note")["E1.S0.T0"] == "the spec\nthe result"
+    assert [planner.items("status")[name] for name in ("E0", "E0.S0", "E1")] == ["done"] * 3
+
+
+def test_an_older_files_project_is_known_from_anywhere_once_worked_in(planner, tmp_path):
+    planner.put(plan(epic(story("a", "b"), project="project")))
+    planner.done("E0.S0.T0")
+    Planner(tmp_path / "elsewhere").done("E0.S0.T1")
+    assert planner.view()["stories"][0]["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"), [({"roadmap": plan()}, "$"), ({"meta": {}, "stories": [story()]}, "$.stories")]
+)
+def test_an_update_of_the_wrong_shape_is_refused(planner, content, fault):
+    planner.create(plan())
+    assert faults_of(planner.update, content) == [fault]
+
+
+def test_a_wait_for_a_dropped_task_is_named(planner):
+    planner.create(plan(epic(story(task("a", eid=7), task("b", dependsOn=["#7"])))))
+    assert "E0.S0.T1 (for E0.S0.T0)" in planner.update(plan(epic(story(task("a", "dropped"), "b"))))
+
+
+def test_an_eid_that_is_no_number_is_a_damaged_file(planner):
+    planner.put(plan(epic(eid=[])))
+    assert "$.epics[0].eid" in planner.call("list")
