@@ -49,7 +49,8 @@ def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | Non
 
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
-    make_state_folder()
+    if not os.path.isdir(os.path.dirname(path)):
+        make_state_folder()
     write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n", durable=durable)
 
 
@@ -81,6 +82,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: b
                 os.fsync(file.fileno())
         os.chmod(draft, mode)
         os.replace(draft, path)
-    finally:
+    except BaseException:
         if os.path.exists(draft):
             os.unlink(draft)
+        raise

@@ -32,6 +32,7 @@ class Task:
         self.key = key
         self.record = record
         self.project = Project(record["project"], record["root"])
+        self._folder = task_folder(key)
         # Each file that has been read, so that closing the task leaves what came later.
         self._read: set[str] = set()
 
@@ -143,7 +144,7 @@ class Task:
         return names
 
     def _path(self, *names: str) -> str:
-        return os.path.join(task_folder(self.key), *names)
+        return os.path.join(self._folder, *names)
 
 
 def open_tasks() -> list[Task]:

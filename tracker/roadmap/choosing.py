@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from tracker.roadmap.dependencies import finished_in
@@ -28,29 +29,29 @@ def next_tasks(roadmaps: Iterable[Roadmap], limit: int, among: list[Item] | None
     }
     for roadmap in roadmaps:
         gate = _Gate(roadmap.document)
-        for epic in filter(gate.admits, among or roadmap.document["epics"]):
-            for story in filter(gate.admits, epic["stories"]):
+        for epic in gate.ready(among or roadmap.document["epics"]):
+            for story in gate.ready(epic["stories"]):
                 inherited = priority_of(story, priority_of(epic, DEFAULT_PRIORITY))
-                for task in story["tasks"]:
-                    if task["status"] in _OPEN:
-                        rank = ranks[task["status"]][priority_of(task, inherited)]
-                        if len(rank) < limit and gate.admits(task):
-                            rank.append(Choice(roadmap.id, roadmap.title, Place(task, (epic, story))))
-    return [choice for by_priority in ranks.values() for rank in by_priority.values() for choice in rank][
-        :limit
-    ]
+                for task in gate.ready(story["tasks"]):
+                    priority = priority_of(task, inherited) if "priority" in task else inherited
+                    if len(rank := ranks[task["status"]][priority]) < limit:
+                        rank.append(Choice(roadmap.id, roadmap.title, Place(task, (epic, story))))
+    ranked = [choice for by_priority in ranks.values() for rank in by_priority.values() for choice in rank]
+    return ranked[:limit]
 
 
 class _Gate:
     def __init__(self, document: Item) -> None:
         self._document = document
-        self._finished: set[object] | None = None
 
-    def admits(self, item: Item) -> bool:
-        if item["status"] not in _OPEN or item.get("archived"):
-            return False
-        if not (needs := item.get("dependsOn")):
-            return True
-        if self._finished is None:
-            self._finished = finished_in(self._document)
-        return self._finished.issuperset(needs)
+    def ready(self, items: list[Item]) -> list[Item]:
+        return [
+            item
+            for item in items
+            if item["status"] in _OPEN and not item.get("archived")
+            if not (needs := item.get("dependsOn")) or self._finished.issuperset(needs)
+        ]
+
+    @cached_property
+    def _finished(self) -> set[object]:
+        return finished_in(self._document)

@@ -32,33 +32,37 @@ def complete(document: Any, roadmap_id: str) -> Item:
 
 
 def _check_list(items: Any, level: int, path: str) -> bool:
-    """Whether every item in and below it has an id."""
+    """Whether every item in and below it has an id.
+
+    It sees every task of every roadmap for each `roadmap_next`, so it calls nothing for one that is sound.
+    """
     if not isinstance(items, list):
         raise Misshapen(f"{path} must be a list")
     has_ids = True
-    for index, item in enumerate(items):
-        if fault := _fault_in(item):
-            raise Misshapen(f"{path}[{index}]{fault}")
-        if not item.get("id"):
+    for item in items:
+        if type(item) is not dict:
+            raise _fault(path, items, item, " must be an object")
+        if type(item.get("title")) is not str:
+            raise _fault(path, items, item, ".title must be text")
+        if item.setdefault("status", TODO) not in STATUSES:
+            raise _fault(path, items, item, f".status must be one of {', '.join(STATUSES)}")
+        if not (name := item.get("id")):
             has_ids = False
-        if level < TASK:
-            key = LISTS[level + 1]
+        elif type(name) is not str:
+            raise _fault(path, items, item, ".id must be text")
+        if type(eid := item.get("eid")) is not int and eid is not None and eid != "":
+            raise _fault(path, items, item, ".eid must be a whole number")
+        if needs := item.get("dependsOn"):
+            for need in needs if type(needs) is list else [None]:
+                if type(need) is not int and type(need) is not str:
+                    raise _fault(path, items, item, ".dependsOn must be a list of eids")
+    if level < TASK:
+        key = LISTS[level + 1]
+        for index, item in enumerate(items):
             has_ids &= _check_list(item.setdefault(key, []), level + 1, f"{path}[{index}].{key}")
     return has_ids
 
 
-def _fault_in(item: Any) -> str | None:
-    if type(item) is not dict:
-        return " must be an object"
-    if type(item.get("title")) is not str:
-        return ".title must be text"
-    if item.setdefault("status", TODO) not in STATUSES:
-        return f".status must be one of {', '.join(STATUSES)}"
-    if type(item.get("id") or "") is not str:
-        return ".id must be text"
-    if type(eid := item.get("eid")) is not int and eid not in (None, ""):
-        return ".eid must be a whole number"
-    needs = item.get("dependsOn")
-    if needs and (type(needs) is not list or not {int, str}.issuperset(map(type, needs))):
-        return ".dependsOn must be a list of eids"
-    return None
+def _fault(path: str, items: list[Any], item: Any, text: str) -> Misshapen:
+    index = next(index for index, each in enumerate(items) if each is item)
+    return Misshapen(f"{path}[{index}]{text}")

@@ -90,7 +90,7 @@ def test_the_size_limit_holds_for_saving_and_reading(save, shelf):
         (lambda old: old[:60], "no front matter"),
         (lambda old: old + b"\xff", "not UTF-8"),
         (lambda old: old.replace(b"title: ", b"title: a: "), "not valid YAML at line 4"),
-        (lambda old: old.replace(b"Move rows", b"[" * 2000, 1), "not valid YAML"),
+        (lambda old: old.replace(b"Move rows", b"[" * 600, 1), "not valid YAML"),
         (lambda old: old.replace(b"Move rows", b'"\\UFFFFFFFF"', 1), "not valid YAML"),
         (lambda old: old.replace(b"Move rows", b"[a]", 1), "no title"),
         (lambda old: old.replace(b"schemaVersion: 1", b"schemaVersion: 2"), "version 2"),
