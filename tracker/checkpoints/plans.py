@@ -65,6 +65,12 @@ def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tu
             del steps[path]
             if step.wanted != ABSENT:
                 faults[path] = "a folder with other files is in its place"
+    # If the user made a file into a folder in mid-task, the entry has both that file and what was below it.
+    files = {path for path, step in steps.items() if step.wanted.kind in (FILE, LINK)}
+    for path in sorted(steps):
+        if steps[path].wanted != ABSENT and (file := next(filter(files.__contains__, ancestors(path)), None)):
+            del steps[path]
+            faults[path] = f"{shown(file, root)} is to be restored too, and is no folder"
     for path in sorted(steps):
         blocker = blockers.of(path)
         if blocker and (blocker not in steps or steps[blocker].wanted.kind not in (FOLDER, ABSENT.kind)):

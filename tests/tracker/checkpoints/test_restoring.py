@@ -202,3 +202,14 @@ def test_a_task_with_no_stop_is_undone_and_never_committed(repo, agent):
     agent.prompt()
     assert (repo.tree(), repo.subjects()) == (original, ["first"])
     assert [entry.state for entry in repo.entries()] == [log.DONE, log.ABORTED]
+
+
+def test_a_file_and_what_was_below_its_name_are_an_obstacle_before_anything_is_written(repo, agent):
+    agent.shell("rm a.txt")
+    repo.write({"a.txt/mine": "by hand"})
+    agent.shell("rm a.txt/mine")
+    agent.settle()
+    plan = plan_undo(repo.project)
+    assert plan.obstacles == ["a.txt/mine: a.txt is to be restored too, and is no folder"]
+    carry_out(plan, partial=True)
+    assert (repo / "a.txt").read_text() == "a\n"

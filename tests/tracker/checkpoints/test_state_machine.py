@@ -35,7 +35,7 @@ EDITS = {
     "to file": "rm -rf {name}; echo {text} > {name}",
     "to folder": "rm -f {name}; mkdir -p {name}; echo {text} > {name}/x",
 }
-IN_THE_WAY = ("is now a symbolic link", "is now no folder", "a folder with other files is in its place")
+IN_THE_WAY = ("is now a symbolic link", "no folder", "a folder with other files is in its place")
 
 names = st.sampled_from(["a", "d", "d/x", "d/e/y", "new", "新 n", "a/x", *IGNORED])
 # No target leads upwards, so wherever a link is moved, it stays inside the project.
