@@ -35,6 +35,16 @@ def reports_for(session: Session, call: ToolCall) -> list[Report]:
     return reports
 
 
+def with_prefix(session: Session, prefix: str, command: str) -> str:
+    """The text to judge, where the host runs the user's `prefix` before each command.
+
+    A prefix that is itself a finding is left out, since it would bring a question with every command.
+    """
+    if not prefix or check(prefix, root=session.root, policy=session.settings.policy).findings:
+        return command
+    return f"{prefix}\n{command}"
+
+
 def _reports(session: Session, call: ToolCall, policy: Policy) -> list[Report]:
     root, cwd = session.root, call.cwd
     if call.command is not None:

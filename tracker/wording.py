@@ -38,6 +38,10 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
     return "\n".join(lines)
 
 
+def first_few(names: list[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+
+
 def _stopping(answer: Answer) -> list[Finding]:
     return [finding for finding in answer.findings if finding.verdict in ("ask", "block")]
 

@@ -11,9 +11,9 @@ from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.places import Place
 from tracker.checkpoints.states import ABSENT, State
 from tracker.checkpoints.tasks import Task, open_tasks
+from tracker.checkpoints.watches import LASTING_NS
 
 _RUNNING_NS = 120 * 10**9
-_LASTING_NS = 3600 * 10**9
 
 
 class Claims:
@@ -43,7 +43,7 @@ class Claims:
             for task in self._others
             for watch in task.watches().values()
             if not (self._job and watch.job == self._job)
-            if watch.started > self._started - (_LASTING_NS if watch.background else _RUNNING_NS)
+            if watch.started > self._started - (LASTING_NS if watch.background else _RUNNING_NS)
             for place in watch.forecast.places
             if place.destroys or not is_within(watch.root, place.start)
         }

@@ -13,6 +13,7 @@ from tracker.checkpoints.paths import ancestors, is_within, nearest_folder, show
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, State, look
 from tracker.checkpoints.writing import DRAFT
+from tracker.wording import first_few
 
 
 class Step(NamedTuple):
@@ -88,8 +89,7 @@ def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tu
 
 
 def listing(paths: Iterable[str], root: str, limit: int = 5) -> str:
-    names = sorted(shown(path, root) for path in paths)
-    return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+    return first_few(sorted(shown(path, root) for path in paths), limit)
 
 
 def _fault_in(wanted: State, now: State) -> str | None:

@@ -12,13 +12,12 @@ from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.states import AGENT, UNSURE, Change, changed_at
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import job_name
-from tracker.checkpoints.watches import WHOLE, Watch
+from tracker.checkpoints.watches import LASTING_NS, WHOLE, Watch
 from tracker.events import Session
 
 # Nobody refuses a call and then edits a file by hand this fast.
 _SURE_NS = 3 * 10**9
 _LIKELY_NS = 15 * 10**9
-_LASTING_NS = 3600 * 10**9
 _SHORT_JOB_NS = 600 * 10**9
 
 
@@ -45,7 +44,7 @@ def keep_watching(task: Task, watch: Watch, result: Result) -> None:
         if each.place.destroys or not is_within(watch.root, each.place.start)
         if not any(is_within(path, each.place.start) for path in result.changes)
     ]
-    if listed and time.time_ns() < watch.started + _LASTING_NS:
+    if listed and time.time_ns() < watch.started + LASTING_NS:
         forecast = watch.forecast._replace(places=[each.place for each in listed], git=[], opaque=False)
         rest = watch._replace(forecast=forecast, listed=listed, trees={})
         files = {path: state for path, state in watch.files.items() if rest.foresees(path)}

@@ -8,6 +8,9 @@ from tracker.checkpoints.forecast import Forecast
 from tracker.checkpoints.places import Place
 from tracker.checkpoints.states import State
 
+# How long a call that has gone to the background is taken to be running.
+LASTING_NS = 3600 * 10**9
+
 # How a place was listed.
 WHOLE = "whole"
 PARTLY = "partly"

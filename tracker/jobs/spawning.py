@@ -18,6 +18,7 @@ from tracker import events, owners
 from tracker.approving import approve
 from tracker.checkpoints.turns import is_watched
 from tracker.events import Event, ToolCall
+from tracker.guarding import with_prefix
 from tracker.handling import handle
 from tracker.jobs import shells, store
 from tracker.jobs.core import Job
@@ -67,11 +68,8 @@ def _start(use: Use, order: Order, process: subprocess.Popen[bytes]) -> Job:
     session, prefix = use.session, use.shell.prefix * (order.shell == "bash")
     key, text = key_of(session.host, session.id), f"{prefix}\n{order.command}" if prefix else order.command
     program, job_id = shells.program_of(order.shell, use.shell), store.new_id(key)
-    # The user wrote the prefix. One that is itself a finding would bring a question with every command.
-    is_quiet = not prefix or not check(prefix, root=session.root, policy=session.settings.policy).findings
-    call = ToolCall(
-        "it_spawn", session.root, id=job_id, command=text if is_quiet else order.command, shell=order.shell
-    )
+    judged = with_prefix(session, prefix, order.command)
+    call = ToolCall("it_spawn", session.root, id=job_id, command=judged, shell=order.shell)
     call.background, call.job = True, job_id
     approve(use, call)
     try:

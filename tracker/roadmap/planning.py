@@ -19,6 +19,7 @@ from tracker.roadmap.items import (
     today,
 )
 from tracker.roadmap.merging import Merge
+from tracker.wording import first_few
 
 _MAX_NAMED = 20
 
@@ -160,4 +161,4 @@ def _fill_in(item: Item, level: int) -> None:
 
 
 def _listing(names: list[str]) -> str:
-    return ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
+    return first_few(names, _MAX_NAMED)

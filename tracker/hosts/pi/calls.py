@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from guard import check
 from tracker import tools
 from tracker.events import Session, ToolCall
+from tracker.guarding import with_prefix
 from tracker.hosts.payloads import PayloadError, optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
@@ -37,8 +37,8 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
     )
     if name in SHELL_TOOLS:
         call.command, call.shell = required(arguments, "command"), name
-        if name == "bash" and prefix and _is_quiet(prefix, session):
-            call.command = f"{prefix}\n{call.command}"
+        if name == "bash":
+            call.command = with_prefix(session, prefix, call.command)
     elif is_edit(event):
         named, used = named_file(arguments, session.root), anchors_in(name, arguments)
         files = anchors.files_of(used)
@@ -66,8 +66,3 @@ def is_edit(event: dict[str, Any]) -> bool:
 def named_file(arguments: dict[str, Any], cwd: str) -> str | None:
     path = optional(arguments, "path") or optional(arguments, "file_path")
     return resolved(path, cwd) if path else None
-
-
-def _is_quiet(prefix: str, session: Session) -> bool:
-    """The user wrote the prefix. One that is itself a finding would bring a question with every command."""
-    return not check(prefix, root=session.root, policy=session.settings.policy).findings
