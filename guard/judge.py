@@ -61,9 +61,10 @@ class Judge:
         only_reads = all(change.action == changes.READ for change in analysis.changes.values())
         read_only = failure is None and only_reads and not analysis.opaque
         findings = sorted(self.findings.values(), key=lambda finding: (finding.line, finding.column))
-        return Report(
-            failure is None, read_only, list(analysis.opaque), list(self.effects.values()), findings
-        )
+        effects = list(self.effects.values())
+        is_unread = any(change.action == changes.UNREADABLE for change in analysis.changes.values())
+        detaches = analysis.detaches or is_unread
+        return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches)
 
     def _judge_reason(self, change: Change) -> None:
         if change.action == changes.UNREADABLE:

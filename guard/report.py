@@ -108,12 +108,21 @@ class Finding(_Record):
 
 
 class Report(_Record):
-    """What a command will change, and what the policy says to that."""
+    """What a command will change, and what the policy says to that.
 
-    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings")
+    If it `detaches`, something that it starts may still run after it returns. Unparsed text may do anything.
+    """
+
+    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings", "detaches")
 
     def __init__(
-        self, parsed: bool, read_only: bool, opaque: list[str], effects: list[Effect], findings: list[Finding]
+        self,
+        parsed: bool,
+        read_only: bool,
+        opaque: list[str],
+        effects: list[Effect],
+        findings: list[Finding],
+        detaches: bool = False,
     ) -> None:
         self.verdict = strictest(*[finding.verdict for finding in findings]) if findings else "allow"
         self.parsed = parsed
@@ -121,6 +130,7 @@ class Report(_Record):
         self.opaque = opaque
         self.effects = effects
         self.findings = findings
+        self.detaches = detaches or not parsed
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {

@@ -81,6 +81,7 @@ class Analysis:
         "programs",
         "changes",
         "opaque",
+        "detaches",
         "links",
         "vague_links",
         "memo",
@@ -96,6 +97,8 @@ class Analysis:
         self.programs = programs
         self.changes: dict[object, Change] = {}
         self.opaque: dict[str, Span] = {}
+        # Whether something that the command starts may still run after it returns.
+        self.detaches = False
         self.links: dict[str, None] = {}
         # Those of them that have a glob or an unknown part.
         self.vague_links: dict[str, None] = {}

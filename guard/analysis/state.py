@@ -27,16 +27,19 @@ GONE: Entry = ("gone", None)
 AS_BEFORE: Entry = ("as before", None)
 
 _MAX_FOLDERS = 12
+# The number of background jobs, where it depends on a branch or a loop.
+UNCOUNTED = -1
 
 
 class State:
     """Never changed once it has been handed on.
 
     `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path
-    on which the function is not defined. `deferred` is code that runs when the shell ends.
+    on which the function is not defined. `deferred` is code that runs when the shell ends. `jobs` counts
+    this shell's background jobs that it has not waited for.
     """
 
-    __slots__ = ("cwds", "variables", "functions", "files", "output", "options", "deferred")
+    __slots__ = ("cwds", "variables", "functions", "files", "output", "options", "deferred", "jobs")
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class State:
         output: Stream | None = None,
         options: frozenset[str] = frozenset(),
         deferred: tuple[object, ...] = (),
+        jobs: int = 0,
     ) -> None:
         self.cwds = cwds
         self.variables = variables
@@ -55,10 +59,18 @@ class State:
         self.output = output
         self.options = options
         self.deferred = deferred
+        self.jobs = jobs
 
     def copy(self) -> State:
         return State(
-            self.cwds, self.variables, self.functions, self.files, self.output, self.options, self.deferred
+            self.cwds,
+            self.variables,
+            self.functions,
+            self.files,
+            self.output,
+            self.options,
+            self.deferred,
+            self.jobs,
         )
 
     def variable(self, name: str) -> Variable:
@@ -93,6 +105,11 @@ class State:
             return self
         state = self.copy()
         state.output = output
+        return state
+
+    def with_jobs(self, jobs: int) -> State:
+        state = self.copy()
+        state.jobs = jobs
         return state
 
     def printing(self, text: Stream) -> State:
@@ -146,6 +163,7 @@ class State:
             self.output and other.output and self.output.join(other.output, widening),
             _join_options(self.options, other.options),
             _either(self.deferred, other.deferred),
+            self.jobs if self.jobs == other.jobs else UNCOUNTED,
         )
         unchanged = all(getattr(joined, name) is getattr(self, name) for name in State.__slots__)
         return self if unchanged else joined

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from guard.analysis.call import Call
-from guard.analysis.state import State
+from guard.analysis.state import UNCOUNTED, State
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
+from guard.analysis.values import NAME
 from guard.analysis.variables import Variable
 
 TYPE_CHECKING = False
@@ -105,6 +106,24 @@ def _only_prints(invocation: Invocation) -> Flow:
     return state, state
 
 
+def _wait(invocation: Invocation) -> Flow:
+    state, args = invocation.state.printing(UNKNOWN_TEXT), invocation.argv[1:]
+    if not args:
+        state = state.with_jobs(0)
+    elif state.jobs != UNCOUNTED:
+        # The value of `$!` is a NAME. Each one, and each `%job`, is taken to be another of the shell's jobs.
+        named = sum(arg == NAME or arg.startswith("%") for arg in args)
+        state = state.with_jobs(max(0, state.jobs - (1 if "-n" in args else named)))
+    return state, state
+
+
+def _disown(invocation: Invocation) -> Flow:
+    """No later `wait` collects the job."""
+    if invocation.state.jobs:
+        invocation.shell.analysis.detaches = True
+    return _only_prints(invocation)
+
+
 def _in(module: str, function: str) -> Callable[[Invocation], Flow]:
     """A builtin whose module is imported when it is first needed."""
 
@@ -125,7 +144,9 @@ _BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
     "break continue": _leave_loop,
     "command builtin noglob nocorrect": _command,
     "exec": _exec,
-    "type hash help jobs wait disown fg bg umask ulimit times dirs caller bind complete compopt unalias "
+    "wait": _wait,
+    "disown": _disown,
+    "type hash help jobs fg bg umask ulimit times dirs caller bind complete compopt unalias "
     "whence rehash autoload": _only_prints,
     "cd chdir": _in("folders", "cd"),
     "pushd": _in("folders", "pushd"),

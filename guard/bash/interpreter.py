@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash import nodes
 from grammar.parsing import parse_bash
-from guard.analysis.state import State, join, join_all
+from guard.analysis.state import UNCOUNTED, State, join, join_all
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
 from guard.analysis.values import NAME
 from guard.analysis.variables import scalar
@@ -76,7 +76,10 @@ class Interpreter:
         self.end(succeeded)
         if failed is not succeeded:
             self.end(failed)
-        return (self.exits[0] if len(self.exits) == 1 else join_all(self.exits)) or state
+        ended = (self.exits[0] if len(self.exits) == 1 else join_all(self.exits)) or state
+        if ended.jobs:
+            self.analysis.detaches = True
+        return ended
 
     def end(self, state: State | None) -> None:
         if state is not None and state.deferred:
@@ -92,15 +95,18 @@ class Interpreter:
         copy.conditions, copy.repeats = self.conditions, self.repeats
         if self.frames:
             copy.frames = [{}]
-        if state.deferred:
-            state = state.copy()
+        if state.deferred or state.jobs:
+            state = state.with_jobs(0)
             state.deferred = ()
         if self.returns is None and not self.loops:
             return copy.run_to_end(commands, state)
         # A subshell's `return`, or `break`, may end just the subshell.
         copy.returns = []
         ended = copy.run_to_end(commands, state)
-        return join_all([ended, *(state for flow in copy.returns for state in flow)]) or state
+        ended = join_all([ended, *(state for flow in copy.returns for state in flow)]) or state
+        if ended.jobs:
+            self.analysis.detaches = True
+        return ended
 
     def _and_or(self, node: nodes.AndOr, state: State, tested: bool) -> Flow:
         operators = node.operators
@@ -149,13 +155,16 @@ class Interpreter:
 
     def _background(self, node: nodes.Background, state: State, tested: bool) -> Flow:
         ended = self.run_subshell([node.command], state)
-        return state.with_files_of(ended).with_output(ended.output), None
+        # zsh's `&!` and `&|` disown the job at once.
+        if not node.spelling.endswith("&"):
+            self.analysis.detaches = True
+        return _with_another_job(state).with_files_of(ended).with_output(ended.output), None
 
     def _coprocess(self, node: nodes.Coprocess, state: State, tested: bool) -> Flow:
         ended = self.run_subshell([node.command], state.with_output(None), UNKNOWN_TEXT)
         descriptors = scalar(NAME)
         descriptors.ordered = False
-        return state.with_files_of(ended).with_variable(node.name, descriptors), None
+        return _with_another_job(state).with_files_of(ended).with_variable(node.name, descriptors), None
 
     def _redirected(self, node: nodes.Redirected, state: State, tested: bool) -> Flow:
         from guard.bash.redirects import Redirection
@@ -220,6 +229,10 @@ def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Scr
         state = state.with_variable("0", scalar(script)).with_variable("BASH_SOURCE", scalar(script))
     Interpreter(analysis, {"0": INHERITED_TEXT}).run_to_end(tree.body, state)
     return tree
+
+
+def _with_another_job(state: State) -> State:
+    return state if state.jobs == UNCOUNTED else state.with_jobs(state.jobs + 1)
 
 
 def join_flows(flows: list[Flow]) -> Flow:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from guard.analysis import changes
 from guard.analysis.call import Call
@@ -124,6 +125,8 @@ class _Line:
         elif name in ("cd", "pushd", "popd") or re.fullmatch(r"[a-z]:", name):
             self._change_folder(call, name, args)
         elif name in ("if", "for", "else", "call", "start"):
+            if name == "start" and not _waits(args):
+                call.analysis.detaches = True
             for inner in _inner_commands(name, args):
                 self._command(call, inner)
         elif name == "set":
@@ -148,6 +151,12 @@ class _Line:
         if stays or any(may_fail(call, place, tested=self.tested) for place in places):
             places.append(call.cwd)
         call.state = call.state.with_cwds(union(places))
+
+
+def _waits(args: list[str]) -> bool:
+    """Whether `start` has `/wait` before its program, and so after the window's title at most."""
+    switches = takewhile(lambda arg: arg.startswith("/") or not arg or " " in arg, args)
+    return "/wait" in map(str.lower, switches)
 
 
 def _inner_commands(name: str, args: list[str]) -> list[list[str]]:

@@ -37,6 +37,8 @@ def run_cmdlet(bound: Bound) -> Variable:
         shell.mark_opaque(model["name"])
     if _only_pretends(bound):
         return EMPTY_LIST
+    if bound.may_be_on("asjob") or (model.get("detaches") and bound.word("wait") != "true"):
+        shell.analysis.detaches = True
     if model.get("system") and bound.word("scope") != "process":
         for call in shell.calls_at(bound.origin(), model["name"]):
             call.report(changes.SYSTEM, model["system"])

@@ -231,6 +231,7 @@ class Interpreter:
         self.go_on(*succeeded, *failed)
 
     def _background(self, node: nodes.Background) -> None:
+        self.analysis.detaches = True
         start = self.state
         self.state = start.with_files_of(self.block([node.statement], start) or start)
 

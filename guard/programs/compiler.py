@@ -13,7 +13,7 @@ Entry = dict[str, Any]
 _HANDED_DOWN = ("syntax", "remote")
 _DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
-_ACTS = ("environment", "changes", "system", "history", "protected", "opaque", "commands")
+_ACTS = ("environment", "changes", "system", "history", "protected", "opaque", "detaches", "commands")
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:

@@ -88,6 +88,8 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
         from guard.programs.dispatch import run_opaque
 
         run_opaque(call)
+    if model.get("detaches"):
+        call.analysis.detaches = True
     for key, action in _REPORTED:
         if model.get(key):
             call.report(action, model[key])

@@ -34,6 +34,7 @@ _SWITCHES = (
     "inert",
     "remote",
     "elevates",
+    "detaches",
     "options_first",
     "recursive",
     "follow",
