@@ -20,11 +20,11 @@ import click
 from benchmarks.installs import PROJECT, install
 from benchmarks.repositories import Repository
 from benchmarks.speed import COLD_COMMANDS
-from tracker import events
+from tracker.base import events
+from tracker.base.events import Event, Session, ToolCall
 from tracker.checkpoints import log
 from tracker.checkpoints.project import Project
-from tracker.events import Event, Session, ToolCall
-from tracker.handling import handle
+from tracker.dispatch import handle
 
 _LONG_LOG = 2000
 _KINDS = ("read-only", "seen write", "opaque")

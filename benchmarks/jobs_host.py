@@ -14,14 +14,14 @@ from statistics import median
 import psutil
 
 from grammar.errors import RingfenceError
-from tracker import owners
-from tracker.events import Session
+from tracker.base import processes
+from tracker.base.events import Session
+from tracker.base.sessions import key_of
+from tracker.base.tools import Use
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
 from tracker.jobs.tools import TOOLS
-from tracker.sessions import key_of
-from tracker.tools import Use
 
 _AT_ONCE = 200
 
@@ -105,7 +105,7 @@ def printing(size: int) -> tuple[Job, float]:
     while os.path.getsize(job.log) < size and board.live_jobs():
         call("print", "it_status", id=job.id)
         time.sleep(0.05)
-    supervisor = owners.living(store.read(job, "job")["supervisor"])
+    supervisor = processes.living(store.read(job, "job")["supervisor"])
     if supervisor is None:
         raise SystemExit("Error: the job ended early")
     peak = peak_megabytes(supervisor.pid)

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Use, tools_of
 from tracker.roadmap import store
 from tracker.roadmap.items import PRIORITIES, Item
-from tracker.tools import Use, tools_of
 
 _ROADMAPS = 100
 _WIDTH = 10

@@ -9,7 +9,7 @@ import pytest
 
 from tests.end_to_end.stage import REPOSITORY
 from tests.tracker.jobs.bench import WAIT
-from tracker.installing.commands import own_program
+from tracker.install.commands import own_program
 
 PROGRAM = own_program("ringfence")
 PARK = shlex.join([PROGRAM, "park"])
@@ -23,9 +23,9 @@ HANDOFF = {
 SAVE = f"{PARK} save <<'EOF'\n{json.dumps(HANDOFF)}\nEOF"
 START_JOB = """
 import json, os, sys
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.jobs.tools import TOOLS
-from tracker.tools import Use
+from tracker.base.tools import Use
 TOOLS[0].run(Use(Session("pi", "earlier", os.getcwd()), json.loads(sys.argv[1])))
 """
 each_host = pytest.mark.parametrize("host", ["claude", "codex", "gemini"])

@@ -185,7 +185,7 @@ def test_another_extensions_run_and_its_veto_become_events(stage, pi):
     code = """
 from tracker.hosts.pi import adapter
 from tracker.hosts.pi.__main__ import main
-from tracker.events import Answer
+from tracker.base.events import Answer
 adapter.handle = lambda _, event: Answer(notices=[f"{event.kind} {event.call and event.call.id}"])
 main()
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tracker.events import ToolCall
+from tracker.base.events import ToolCall
 
 MAX_GROUPS = 2000
 _MAX_TEXT = 300

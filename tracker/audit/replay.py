@@ -12,8 +12,8 @@ from tracker.audit.places import Places
 from tracker.audit.readers import READERS, host_of
 from tracker.audit.tally import Tally
 from tracker.audit.transcript import Transcript, TranscriptError
-from tracker.events import Session, ToolCall
-from tracker.guarding import reports_for
+from tracker.base.events import Session, ToolCall
+from tracker.gate.verdicts import reports_for
 
 REMEMBERED_CALLS = 50_000
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from guard.report import Finding
 from tracker.audit.places import Places
-from tracker.grants import ABOUT_PLACES
+from tracker.gate.grants import ABOUT_PLACES
 
 _MAX_FOLDERS = 8
 _MAX_COMBINATIONS = 1000

@@ -8,7 +8,7 @@ from guard.report import Report, strictest
 from tracker.audit.groups import Example, Groups, excerpt
 from tracker.audit.places import Places
 from tracker.audit.suggestion import Suggestion
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 
 _MAX_NAMED = 20
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from guard.analysis.changes import WRITE
+from tracker.base.storage import state_folder
 from tracker.checkpoints import repositories
 from tracker.checkpoints.copies import MIB, SAVING_SECONDS, Saver
 from tracker.checkpoints.forecast import Forecast
@@ -25,7 +26,6 @@ from tracker.checkpoints.places import Listing, Place, list_place
 from tracker.checkpoints.states import FILE, FOLDER, SPECIAL, look
 from tracker.checkpoints.status import Dirty, Status, ignored_among, indexed_blobs, status_of
 from tracker.checkpoints.watches import BESIDE_GIT, PARTLY, WHOLE, Listed, Tree, Watch
-from tracker.storage import state_folder
 
 STATUS_SECONDS = 8.0
 # Up to here, copying everything is quicker than asking git what it has.

@@ -7,6 +7,7 @@ import time
 
 from guard import Finding, Report
 from guard.rules import RULES
+from tracker.base.events import Answer, Session, ToolCall
 from tracker.checkpoints.before import Loss, Preparation
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.forecast import forecast_of
@@ -14,7 +15,6 @@ from tracker.checkpoints.repositories import nested_in
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import name_of
 from tracker.checkpoints.watches import Watch
-from tracker.events import Answer, Session, ToolCall
 
 _RULE = "unsaved-change"
 _MANY_FILES = 10

@@ -5,7 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 
-from tracker import events
+from tracker.base import events
+from tracker.base.events import Event, Session
+from tracker.base.locks import locked
+from tracker.base.sessions import key_of
 from tracker.checkpoints import log, notes, turns
 from tracker.checkpoints.leftovers import clear_leftovers
 from tracker.checkpoints.log import Entry
@@ -17,9 +20,6 @@ from tracker.checkpoints.retention import prune_if_due
 from tracker.checkpoints.tasks import Task, open_tasks
 from tracker.checkpoints.unfinished import is_running_job, keep_watching, note_progress, result_so_far
 from tracker.checkpoints.writing import clear_draft
-from tracker.events import Event, Session
-from tracker.locks import locked
-from tracker.sessions import key_of
 
 _LOCK_SECONDS = 60
 
@@ -42,14 +42,14 @@ def close_own(session: Session, event: Event) -> list[str]:
 
 def close_abandoned(session: Session) -> list[str]:
     """The session's own task, and those in this project whose host has ended or has begun this session."""
-    from tracker import owners
+    from tracker.base import processes
 
     project, notices = Project.for_root(session.root), []
     for task in open_tasks():
         owner = task.record.get("owner") or []
         is_own = task.key == key_of(session.host, session.id)
-        is_replaced = task.record["host"] == session.host and owner == owners.own_host()
-        if is_own or (task.project.folder == project.folder and (is_replaced or not owners.living(owner))):
+        is_replaced = task.record["host"] == session.host and owner == processes.own_host()
+        if is_own or (task.project.folder == project.folder and (is_replaced or not processes.living(owner))):
             notices += _close(task, log.ABORTED, "", is_late=True)
     return notices
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from io import BufferedReader
 
+from tracker.base.storage import make_state_folder, state_folder
 from tracker.checkpoints.states import FILE, LINK, State, is_since, is_untouched, look
-from tracker.storage import make_state_folder, state_folder
 
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 100 * MIB

@@ -6,12 +6,12 @@ import os
 import tempfile
 
 from grammar.errors import RingfenceError
+from tracker.base.storage import make_state_folder
 from tracker.checkpoints import git
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.paths import joined, relative
 from tracker.checkpoints.repositories import Owners
 from tracker.checkpoints.states import FILE, LINK, State, look
-from tracker.storage import make_state_folder
 
 _APART = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
 

@@ -6,14 +6,14 @@ import os
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker import events
+from tracker.base import events
+from tracker.base.events import Answer
 from tracker.checkpoints import turns
-from tracker.events import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard import Report
-    from tracker.events import Event, Session, ToolCall
+    from tracker.base.events import Event, Session, ToolCall
 
 
 def before_tool(session: Session, call: ToolCall, reports: list[Report]) -> Answer:

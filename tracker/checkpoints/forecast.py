@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from guard import Effect, Report
 from guard.analysis import changes
+from tracker.base.events import Session, ToolCall
 from tracker.checkpoints.paths import HOST_FOLDERS, is_remade, is_within, shown
 from tracker.checkpoints.places import Place
-from tracker.events import Session, ToolCall
 
 _ON_A_PATH = (changes.WRITE, changes.CREATE, changes.DELETE, changes.ATTRIBUTES)
 # These change no file in the work tree, or only those that the analysis names.

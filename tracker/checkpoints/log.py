@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from tracker.base.storage import read_record
 from tracker.checkpoints.copies import renew
 from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import Change, State
-from tracker.storage import read_record
 
 TASK = "task"
 ROLLBACK = "rollback"

@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from guard.analysis.changes import DELETE, WRITE
+from tracker.base.storage import state_folder
 from tracker.checkpoints.paths import HOST_FOLDERS, ancestors, is_remade, is_remade_folder, is_within
 from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, State, look
-from tracker.storage import state_folder
 
 _WILD = re.compile(r"[*?\[]|XXXXXX")
 _REMADE_SIGNS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg"))

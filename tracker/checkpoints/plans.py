@@ -13,7 +13,7 @@ from tracker.checkpoints.paths import ancestors, is_within, nearest_folder, show
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, State, look
 from tracker.checkpoints.writing import DRAFT
-from tracker.wording import first_few
+from tracker.gate.messages import first_few
 
 
 class Step(NamedTuple):

@@ -9,10 +9,10 @@ import os
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.checkpoints.paths import ancestors, is_home_or_above, is_within
 from tracker.checkpoints.repositories import top_of
 from tracker.checkpoints.states import State
-from tracker.storage import make_state_folder, read_record, state_folder, write_record
 
 
 class Project(NamedTuple):

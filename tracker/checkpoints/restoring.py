@@ -6,6 +6,7 @@ import os
 import time
 
 from grammar.errors import RingfenceError
+from tracker.base.locks import locked
 from tracker.checkpoints import log
 from tracker.checkpoints.closing import abort_tasks_on
 from tracker.checkpoints.copies import Saver, is_still
@@ -15,7 +16,6 @@ from tracker.checkpoints.paths import nearest_folder, shown
 from tracker.checkpoints.plans import Plan, Step
 from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, Blockers, Change, State, look
 from tracker.checkpoints.writing import clear_draft, put, remove_empty_parents
-from tracker.locks import locked
 
 
 def carry_out(plan: Plan, partial: bool = False) -> Entry | None:

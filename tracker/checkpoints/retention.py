@@ -6,8 +6,8 @@ import os
 import time
 from collections.abc import Iterator
 
+from tracker.base.storage import state_folder, write_atomically
 from tracker.checkpoints import copies
-from tracker.storage import state_folder, write_atomically
 
 _DAY = 24 * 3600
 KEPT_DAYS = 30

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from tracker.base.events import Session
+from tracker.base.storage import state_folder
 from tracker.checkpoints.retention import prune_if_due
-from tracker.events import Session
-from tracker.storage import state_folder
 
 
 def catch_up(session: Session) -> list[str]:

@@ -10,13 +10,13 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tracker.base.events import Session
+from tracker.base.sessions import key_of
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.states import Change
 from tracker.checkpoints.turns import task_folder
 from tracker.checkpoints.watches import Watch
-from tracker.events import Session
-from tracker.sessions import key_of
-from tracker.storage import make_state_folder, read_record, state_folder, write_record
 
 
 class Result(NamedTuple):
@@ -76,7 +76,7 @@ class Task:
 
     def _open(self) -> None:
         if Task.find(self.key) is None:
-            from tracker.owners import own_host
+            from tracker.base.processes import own_host
 
             write_record(self._path("task.json"), self.record | {"owner": own_host()}, durable=False)
 

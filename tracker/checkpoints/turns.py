@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from tracker.sessions import key_of
-from tracker.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.base.sessions import key_of
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tracker.events import Event, Session, ToolCall
+    from tracker.base.events import Event, Session, ToolCall
 
 # It has to fit on a command line, on every system.
 _MAX_PROMPT = 20_000

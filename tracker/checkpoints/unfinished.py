@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from tracker.base.events import Session
 from tracker.checkpoints.after import changes_of
 from tracker.checkpoints.claims import Claims
 from tracker.checkpoints.copies import Saver
@@ -13,7 +14,6 @@ from tracker.checkpoints.states import AGENT, UNSURE, Change, changed_at
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import job_name
 from tracker.checkpoints.watches import LASTING_NS, WHOLE, Watch
-from tracker.events import Session
 
 # Nobody refuses a call and then edits a file by hand this fast.
 _SURE_NS = 3 * 10**9

@@ -14,10 +14,11 @@ from guard.rules import RULES
 from guard.settings import SettingsError, load_settings
 from guard.settings.files import user_file
 from guard.settings.schema import did_you_mean
-from tracker import grants, sessions
+from tracker.base import sessions
 from tracker.cli.install import require_current_folder
-from tracker.installing.hosts import HOSTS
-from tracker.installing.preferences import plan_settings
+from tracker.gate import grants
+from tracker.install.hosts import HOSTS
+from tracker.install.preferences import plan_settings
 
 
 @click.command()

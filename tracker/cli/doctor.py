@@ -13,10 +13,10 @@ from guard.cli.console import say
 from guard.display import printable
 from guard.settings import Settings
 from tracker.cli.install import require_current_folder
-from tracker.installing import readiness
-from tracker.installing.features import describe_features
-from tracker.installing.health import Health, Problem, examine, settings_under
-from tracker.installing.hosts import HOSTS
+from tracker.install import readiness
+from tracker.install.features import describe_features
+from tracker.install.health import Health, Problem, examine, settings_under
+from tracker.install.hosts import HOSTS
 
 
 @click.command()

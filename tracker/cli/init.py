@@ -14,10 +14,10 @@ from guard.display import printable
 from guard.settings import SettingsError, load_settings
 from guard.settings.files import project_file
 from tracker.cli.install import dry_run_option, require_current_folder, show
-from tracker.installing import readiness
-from tracker.installing.hosts import HOSTS
-from tracker.installing.plans import installed_scopes
-from tracker.installing.project import Tracking, plan_tracking, record_trust
+from tracker.install import readiness
+from tracker.install.hosts import HOSTS
+from tracker.install.plans import installed_scopes
+from tracker.install.project import Tracking, plan_tracking, record_trust
 
 # For each setting, the option that turns it on and what it does.
 _SWITCHES = {

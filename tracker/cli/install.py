@@ -15,13 +15,13 @@ from guard.display import printable
 from guard.settings import SettingsError, load_settings
 from guard.settings.files import user_file
 from guard.settings.schema import FEATURES, did_you_mean
-from tracker.installing.approvals import approval_of
-from tracker.installing.edits import Edit
-from tracker.installing.features import describe_features
-from tracker.installing.hosts import HOSTS, Host
-from tracker.installing.plans import HostFile, files_of, installed_scopes
-from tracker.installing.preferences import plan_settings, temp_folders
-from tracker.installing.serverfile import needs_server
+from tracker.install.approvals import approval_of
+from tracker.install.edits import Edit
+from tracker.install.features import describe_features
+from tracker.install.hosts import HOSTS, Host
+from tracker.install.plans import HostFile, files_of, installed_scopes
+from tracker.install.preferences import plan_settings, temp_folders
+from tracker.install.serverfile import needs_server
 
 hosts_argument = click.argument(
     "names", metavar="[HOST]...", nargs=-1, type=click.Choice(list(HOSTS), case_sensitive=False)

@@ -23,7 +23,7 @@ def mcp(host: str | None, call_limit: int | None) -> int:
     """
     require_current_folder()
     # The SDK takes a second to load, which no other command should wait for.
-    from tracker.hosts.mcp.server import serve
+    from tracker.mcp.server import serve
 
     serve(host, call_limit)
     return 0

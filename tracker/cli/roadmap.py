@@ -9,12 +9,12 @@ import click
 
 from guard.cli.console import WRONG_CALL, complain, open_input, say
 from guard.display import printable
+from tracker.base.events import Session
+from tracker.base.tools import Use, tools_of
 from tracker.cli.install import require_current_folder
-from tracker.events import Session
 from tracker.roadmap import changes, queries, store, wording
 from tracker.roadmap.drafts import InvalidPlan
 from tracker.roadmap.items import ROADMAP_STATUSES, progress_of, tags_of
-from tracker.tools import Use, tools_of
 
 if TYPE_CHECKING:
     from tracker.roadmap.choosing import Choice

@@ -13,7 +13,7 @@ from guard.display import printable
 from guard.settings import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content
 from guard.settings.trust import record_file
-from tracker.installing.project import record_trust
+from tracker.install.project import record_trust
 
 
 @click.command()

@@ -11,8 +11,8 @@ from guard.cli.console import say
 from guard.display import printable
 from guard.settings.files import user_file
 from tracker.cli.install import attempt, dry_run_option, hosts_argument, require_current_folder, show
-from tracker.installing.hosts import HOSTS, Host
-from tracker.installing.plans import HostFile, files_of, installed_scopes
+from tracker.install.hosts import HOSTS, Host
+from tracker.install.plans import HostFile, files_of, installed_scopes
 from tracker.jobs import store
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from tracker import events, sessions
-from tracker.events import Session, ToolCall
+from tracker.base import events, sessions
+from tracker.base.events import Session, ToolCall
 from tracker.hosts.payloads import home_folder, is_windows, optional, permission, required, tool_input
 
 TYPE_CHECKING = False

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from tracker import events, sessions
-from tracker.events import Session, ToolCall
+from tracker.base import events, sessions
+from tracker.base.events import Session, ToolCall
 from tracker.hosts.payloads import (
     SERVER_NAME,
     home_folder,

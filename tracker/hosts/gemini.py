@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from tracker import events
-from tracker.events import Session, ToolCall
+from tracker.base import events
+from tracker.base.events import Session, ToolCall
 from tracker.hosts.payloads import SERVER_NAME, is_windows, optional, required, tool_input
 
 TYPE_CHECKING = False

@@ -12,15 +12,15 @@ import os
 import sys
 import time
 
-from tracker import events
-from tracker.events import Answer, Event
+from tracker.base import events
+from tracker.base.events import Answer, Event
 from tracker.hosts.payloads import SERVED_FEATURES, PayloadError, optional
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from tracker.events import Session
+    from tracker.base.events import Session
     from tracker.hosts.payloads import Payload
 
 HOSTS = ("claude", "codex", "gemini")
@@ -62,7 +62,7 @@ class _Exchange:
         self._speaking = _thread.allocate_lock()
 
     def answer(self) -> NoReturn:
-        from tracker.handling import handle
+        from tracker.dispatch import handle
 
         host, payload = self.host, self._read()
         self.payload = payload
@@ -91,7 +91,7 @@ class _Exchange:
         answer = handle(session, event)
         cannot_ask = answer.verdict == "ask" and not host.can_ask(payload)
         if cannot_ask:
-            from tracker.sessions import note_refusal
+            from tracker.base.sessions import note_refusal
 
             note_refusal(session, answer.findings)
         if cannot_ask or answer.verdict == "block":
@@ -130,10 +130,10 @@ class _Exchange:
     def _meet_server(self, session: Session) -> None:
         """No host tells its MCP server reliably which session it is in, but both know the host's process."""
         if not set(SERVED_FEATURES).isdisjoint(session.settings.features):
-            from tracker import owners, sessions
+            from tracker.base import processes, sessions
 
             event = {key: optional(self.payload, key) for key in _SESSION_KEYS} | {"cwd": session.root}
-            sessions.note_current(session, owners.own_host(), event)
+            sessions.note_current(session, processes.own_host(), event)
             self._left_by_server = sessions.take_notices(session)
 
     def _read(self) -> Payload:
@@ -162,13 +162,13 @@ class _Exchange:
             encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
         if not (answer.findings or answer.notices or self._left_by_server):
             return encoded
-        from tracker import wording
+        from tracker.gate import messages
 
         if answer.verdict == "ask" and self.host.can_ask(self.payload):
-            encoded = self.host.ask(wording.question(answer))
+            encoded = self.host.ask(messages.question(answer))
         elif answer.verdict in ("ask", "block"):
-            encoded = self.host.deny(wording.refusal(answer))
-        parts = encoded.get("systemMessage"), *self._left_by_server, wording.notice(answer)
+            encoded = self.host.deny(messages.refusal(answer))
+        parts = encoded.get("systemMessage"), *self._left_by_server, messages.notice(answer)
         message = "\n".join(filter(None, parts))
         return encoded | {"systemMessage": message} if message else encoded
 

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 from grammar.errors import RingfenceError
 from guard.display import printable
+from tracker.base.storage import read_record, write_record
 from tracker.jobs import core, killing, reports, store
 from tracker.jobs.core import Job, Mail
 from tracker.jobs.folders import open_ids, session_folder
 from tracker.jobs.tails import MAX_BYTES
-from tracker.storage import read_record, write_record
 
 
 class Board:
@@ -131,7 +131,7 @@ class Board:
 
     @contextmanager
     def _changing(self) -> Iterator[list[Mail]]:
-        from tracker.locks import locked
+        from tracker.base.locks import locked
 
         with locked(session_folder(self.key)):
             box = [before := self._mail()]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.jobs import store
 
 

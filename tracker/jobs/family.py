@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import psutil
 
-from tracker import owners
+from tracker.base import processes
+from tracker.base.storage import read_record
 from tracker.jobs.core import Job
 from tracker.jobs.folders import session_folder
-from tracker.storage import read_record
 
 # In each job's environment. It finds those that have left the job's session and lost their parent.
 MARK_VARIABLE = "RINGFENCE_JOB"
@@ -77,7 +77,7 @@ def family_of(jobs: Sequence[Job], known: Collection[psutil.Process] = ()) -> Fa
 
 def _supervisor_of(job: Job) -> int | None:
     record = read_record(session_folder(job.session, job.id, "job.json"), supervisor=list)
-    process = owners.living(record["supervisor"]) if record else None
+    process = processes.living(record["supervisor"]) if record else None
     return process.pid if process else None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tracker.storage import state_folder
+from tracker.base.storage import state_folder
 
 
 def session_folder(key: str, *names: str) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
-from tracker import events
-from tracker.events import Answer, Event
+from tracker.base import events
+from tracker.base.events import Answer, Event
 from tracker.jobs.board import Board
 
 # Hosts cut a hook's text short, Claude Code at 10,000 characters.

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+from tracker.base.storage import read_record, write_record
 from tracker.jobs.board import Board
 from tracker.jobs.folders import session_folder
-from tracker.storage import read_record, write_record
 
 
 class Outbox:

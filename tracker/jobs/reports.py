@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from guard.display import printable
-from tracker.events import NEWS_HEADING
+from tracker.base.events import NEWS_HEADING
 from tracker.jobs import core
 from tracker.jobs.core import Job
 from tracker.jobs.tails import MAX_BYTES, output_of

@@ -8,9 +8,9 @@ import re
 import shutil
 
 from grammar.errors import RingfenceError
+from tracker.base.tools import Shell
 from tracker.jobs import store
 from tracker.jobs.core import Job
-from tracker.tools import Shell
 
 # Linux takes 128 KiB in one argument, and Windows 32 Ki characters in all, quoting included.
 _MAX_COMMAND_BYTES = (15 if os.name == "nt" else 120) * 1024

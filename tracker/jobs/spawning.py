@@ -14,19 +14,19 @@ import psutil
 
 from grammar.errors import RingfenceError
 from guard import check
-from tracker import events, owners
-from tracker.approving import approve
+from tracker.base import events, processes
+from tracker.base.events import Event, ToolCall
+from tracker.base.sessions import key_of
+from tracker.base.storage import make_state_folder
+from tracker.base.tools import Use
 from tracker.checkpoints.turns import is_watched
-from tracker.events import Event, ToolCall
-from tracker.guarding import with_prefix
-from tracker.handling import handle
+from tracker.dispatch import handle
+from tracker.gate.approval import approve
+from tracker.gate.verdicts import with_prefix
 from tracker.jobs import shells, store
 from tracker.jobs.core import Job
 from tracker.jobs.family import MARK_VARIABLE, mark_of
 from tracker.jobs.killing import end_processes
-from tracker.sessions import key_of
-from tracker.storage import make_state_folder
-from tracker.tools import Use
 
 _SUPERVISOR = os.path.join(os.path.dirname(__file__), "supervisor.py")
 
@@ -119,7 +119,9 @@ def _hand_over(
             "files": session.host_files,
             "tracking": session.tracking,
         }
-        supervisor, waiter = (owners.identity_of(psutil.Process(pid)) for pid in (process.pid, os.getpid()))
+        supervisor, waiter = (
+            processes.identity_of(psutil.Process(pid)) for pid in (process.pid, os.getpid())
+        )
         store.add(job, {"session": known, "supervisor": supervisor, "waiter": waiter})
         duties = [sys.executable, "-I", "-m", "tracker.jobs.duties", job.session, job.id]
         orders.write(

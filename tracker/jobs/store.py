@@ -10,11 +10,11 @@ import time
 from types import UnionType
 from typing import Any
 
-from tracker import owners
+from tracker.base import processes
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.jobs.core import Job
 from tracker.jobs.family import family_of
 from tracker.jobs.folders import open_ids, session_folder
-from tracker.storage import make_state_folder, read_record, state_folder, write_record
 
 KEPT_DAYS = 7
 LOG = "output.log"
@@ -117,9 +117,9 @@ def load(key: str, job_id: str) -> Job | None:
     if not record:
         return None
     job = Job(job_id, session=key, **{name: record[name] for name in _FIELDS})
-    is_awaited = not os.path.exists(path_of(job, RETURNED)) and bool(owners.living(record["waiter"]))
+    is_awaited = not os.path.exists(path_of(job, RETURNED)) and bool(processes.living(record["waiter"]))
     ending = _ending_of(job)
-    if not ending and not owners.living(record["supervisor"]):
+    if not ending and not processes.living(record["supervisor"]):
         # It may have written the file between the two looks.
         ending = _ending_of(job) or _unsupervised_ending_of(job)
     return window_of(job)._replace(
@@ -173,7 +173,7 @@ def _has_expired(key: str, job_id: str, oldest: float) -> bool:
         return False
     job = load(key, job_id)
     # A supervisor stays for as long as something that the job left behind may print.
-    return job is None or not (job.ended is None or owners.living(read(job, "job").get("supervisor", [])))
+    return job is None or not (job.ended is None or processes.living(read(job, "job").get("supervisor", [])))
 
 
 def _read(path: str, kinds: dict[str, type | UnionType]) -> dict[str, Any]:

@@ -7,13 +7,13 @@ import time
 from contextlib import suppress
 
 from grammar.errors import RingfenceError
+from tracker.base.sessions import key_of
+from tracker.base.tools import Tool, Use, schema_of
 from tracker.jobs import core, reports, store
 from tracker.jobs.arguments import order_in, patience_in
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
 from tracker.jobs.spawning import spawn
-from tracker.sessions import key_of
-from tracker.tools import Tool, Use, schema_of
 
 SPAWN = "it_spawn"
 _LOOK_SECONDS = 0.2

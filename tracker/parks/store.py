@@ -12,12 +12,12 @@ from datetime import UTC, datetime
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker.locks import locked
+from tracker.base.locks import locked
+from tracker.base.storage import write_atomically
 from tracker.parks.frontmatter import Damaged
 from tracker.parks.handoff import Handoff
 from tracker.parks.park import ACTIVE, OBSOLETE, Park, content_for, made_obsolete, park_in
 from tracker.parks.worktree import project_of
-from tracker.storage import write_atomically
 
 MAX_BYTES = 256 * 1024
 _MAX_SLUG_BYTES = 60

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from guard.display import printable
+from tracker.base.tools import Tool, Use, schema_of
 from tracker.parks.handoff import SECTIONS, Section, handoff_in
-from tracker.tools import Tool, Use, schema_of
 
 SAVE = "save_park"
 

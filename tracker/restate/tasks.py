@@ -9,8 +9,8 @@ from tracker.restate.planning import last_prompt
 from tracker.restate.records import Kind, Record
 
 if TYPE_CHECKING:
+    from tracker.base.events import Session
     from tracker.checkpoints.log import Entry
-    from tracker.events import Session
 
 
 class TurnTask(NamedTuple):

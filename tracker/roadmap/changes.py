@@ -8,7 +8,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.roadmap import checkpoints, doing, loading, memory, projects, revisions, statuses, store, views
 from tracker.roadmap.drafts import read_content
 from tracker.roadmap.files import Damaged

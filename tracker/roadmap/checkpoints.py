@@ -7,10 +7,10 @@ import time
 from collections.abc import Sequence
 from itertools import islice
 
+from tracker.base.events import Session
 from tracker.checkpoints import log
 from tracker.checkpoints.log import Entry
 from tracker.checkpoints.project import Project
-from tracker.events import Session
 from tracker.roadmap import doing, projects, store
 from tracker.roadmap.items import DONE, OURS, VERSION, Item, Place, ours_in, tasks_in
 from tracker.roadmap.store import Roadmap

@@ -8,7 +8,7 @@ import os
 from typing import Any, NoReturn
 
 from grammar.errors import RingfenceError
-from tracker.storage import write_atomically
+from tracker.base.storage import write_atomically
 
 
 class Damaged(RingfenceError):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker import events
-from tracker.events import Answer, Event, Session
+from tracker.base import events
+from tracker.base.events import Answer, Event, Session
 from tracker.roadmap import doing, memory, projects, store
 from tracker.roadmap.choosing import next_tasks
 from tracker.roadmap.items import ACTIVE, progress_of

@@ -6,9 +6,9 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from tracker.events import Session
-from tracker.sessions import key_of
-from tracker.storage import read_record, state_folder, write_record
+from tracker.base.events import Session
+from tracker.base.sessions import key_of
+from tracker.base.storage import read_record, state_folder, write_record
 
 BRIEFED = "briefed"
 REMINDED = "reminded"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tracker.gate.messages import first_few
 from tracker.roadmap import numbering, projects
 from tracker.roadmap.dependencies import cycles_in
 from tracker.roadmap.drafts import Content, Draft, InvalidPlan
@@ -19,7 +20,6 @@ from tracker.roadmap.items import (
     today,
 )
 from tracker.roadmap.merging import Merge
-from tracker.wording import first_few
 
 _MAX_NAMED = 20
 

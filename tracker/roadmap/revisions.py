@@ -6,9 +6,9 @@ import os
 from contextlib import suppress
 
 from grammar.errors import RingfenceError
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.roadmap.items import OURS, Item
 from tracker.roadmap.store import Roadmap
-from tracker.storage import make_state_folder, read_record, state_folder, write_record
 
 _KEPT = 50
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from tracker.base.storage import state_folder
 from tracker.roadmap import files, loading
 from tracker.roadmap.files import Damaged
 from tracker.roadmap.items import ACTIVE, ARCHIVED, COMPLETED, Item
-from tracker.storage import state_folder
 
 _SUFFIX = ".roadmap.json"
 _ARCHIVE = "archive"
@@ -93,7 +93,7 @@ def active(warnings: list[str]) -> Iterator[Roadmap]:
 @contextmanager
 def changing() -> Iterator[None]:
     """One lock for all roadmaps, since they share `doing.json` and the projects' views."""
-    from tracker.locks import locked
+    from tracker.base.locks import locked
 
     try:
         with locked(folder(), 60):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
+from tracker.base.tools import Tool, Use, schema_of
 from tracker.roadmap import changes, queries, wording
-from tracker.tools import Tool, Use, schema_of
 
 
 def _list(use: Use) -> str:

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
-from tracker import events
+from tracker.base import events
+from tracker.base.events import ToolCall
 from tracker.checkpoints import committing, unfinished
 from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.undo import plan_undo
-from tracker.events import ToolCall
 
 either_way = pytest.mark.parametrize("hidden", [False, True], ids=["seen", "opaque"])
 

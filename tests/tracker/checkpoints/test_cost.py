@@ -13,7 +13,7 @@ import pytest
 
 import tracker
 from tests.guard.test_cold_start import HEAVY
-from tracker import events
+from tracker.base import events
 from tracker.checkpoints import log
 
 HOOK = """
@@ -95,7 +95,7 @@ def test_a_hook_imports_nothing_heavy_for_a_read_only_command(repo, event):
     # It opens a task, and fills the parser's cache.
     assert "tracker.checkpoints.copies" in modules_of_hook(repo, "PreToolUse", "./script.sh")
     loaded = modules_of_hook(repo, event, READING[1])
-    assert "tracker.handling" in loaded
+    assert "tracker.dispatch" in loaded
     assert loaded & HEAVY_FOR_A_HOOK == set()
     ours = {name.rpartition(".")[2] for name in loaded if name.startswith("tracker.checkpoints.")}
     assert ours <= {"following", "turns"}

@@ -13,11 +13,11 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent
-from tracker import events, owners
+from tracker.base import events, processes
+from tracker.base.events import ToolCall
 from tracker.checkpoints import log
 from tracker.checkpoints.tasks import open_tasks
 from tracker.checkpoints.writing import DRAFT
-from tracker.events import ToolCall
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -83,8 +83,8 @@ def scene(repo, tmp_path, monkeypatch, user_settings):
     user_settings()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     # A forked child works for the same host as the test.
-    host = owners.own_host()
-    monkeypatch.setattr(owners, "own_host", lambda: host)
+    host = processes.own_host()
+    monkeypatch.setattr(processes, "own_host", lambda: host)
     shutil.rmtree(repo / ".git/hooks", ignore_errors=True)
     repo.commit({"README.md": "# Mine\n", "TODO.md": "- [ ] my own\n"}, "notes")
     repo.write({"b.txt": "staged\n"})

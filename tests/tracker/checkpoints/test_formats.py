@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from tracker.storage import state_folder
+from tracker.base.storage import state_folder
 
 PROJECT = '{"version": 1, "folder": "ROOT", "roots": ["ROOT"], "last": 1}'
 ENTRY = """{

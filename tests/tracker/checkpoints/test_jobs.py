@@ -5,13 +5,13 @@ import time
 import pytest
 
 from tests.tracker.checkpoints.workspace import Agent
+from tracker.base.events import Session
+from tracker.base.tools import Use
 from tracker.checkpoints import unfinished
 from tracker.checkpoints.impact import describe
 from tracker.checkpoints.undo import plan_undo
-from tracker.events import Session
 from tracker.jobs.board import Board
 from tracker.jobs.tools import TOOLS
-from tracker.tools import Use
 
 WAIT = "until [ -e ../go ]; do sleep 0.02; done"
 

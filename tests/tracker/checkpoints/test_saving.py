@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
-from tracker import grants
+from tracker.base.storage import state_folder
 from tracker.checkpoints import copies, retention
 from tracker.checkpoints.rollback import plan_rollback
-from tracker.storage import state_folder
+from tracker.gate import grants
 
 
 def stored():

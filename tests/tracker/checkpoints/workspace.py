@@ -4,14 +4,14 @@ import itertools
 import os
 import subprocess
 
-from tracker import events
+from tracker.base import events
+from tracker.base.events import Event, Session, ToolCall
 from tracker.checkpoints import log
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.restoring import carry_out
 from tracker.checkpoints.rollback import plan_rollback
 from tracker.checkpoints.undo import plan_undo
-from tracker.events import Event, Session, ToolCall
-from tracker.handling import handle
+from tracker.dispatch import handle
 
 IDENTITY = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
 _ids = itertools.count()

@@ -3,10 +3,10 @@ from uuid import uuid4
 
 import pytest
 
-from tracker import sessions
-from tracker.events import BEFORE_TOOL, Event, Session, ToolCall
-from tracker.handling import handle
-from tracker.storage import records_in
+from tracker.base import sessions
+from tracker.base.events import BEFORE_TOOL, Event, Session, ToolCall
+from tracker.base.storage import records_in
+from tracker.dispatch import handle
 
 WRITE = "touch /srv/data/f"
 

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from tracker import sessions
-from tracker.installing.commands import own_program
-from tracker.storage import records_in
+from tracker.base import sessions
+from tracker.base.storage import records_in
+from tracker.install.commands import own_program
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def examine(ringfence):
 @pytest.fixture
 def trust_of(ringfence, examine, monkeypatch):
     """Installs in a host, and gives a function for doctor's word on its trust. No sample is run."""
-    monkeypatch.setattr("tracker.installing.health._Examination._may_run", lambda *_: False)
+    monkeypatch.setattr("tracker.install.health._Examination._may_run", lambda *_: False)
 
     def install(host):
         ringfence("install", host)

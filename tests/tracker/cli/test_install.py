@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from guard.settings import load_settings
-from tracker.installing import piloader
-from tracker.installing.commands import program_in
+from tracker.install import piloader
+from tracker.install.commands import program_in
 
 FILES = {
     "pi": ".pi/agent/extensions/ringfence/index.js",

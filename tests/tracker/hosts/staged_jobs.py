@@ -4,10 +4,10 @@ import os
 
 import psutil
 
-from tracker import owners
+from tracker.base import processes
+from tracker.base.storage import make_state_folder
 from tracker.jobs import store
 from tracker.jobs.core import Job
-from tracker.storage import make_state_folder
 
 
 class StagedJobs:
@@ -23,7 +23,7 @@ class StagedJobs:
         number = store.new_number(self.key, job_id)
         job = Job(job_id, number, self.key, self.now, patience, self.now + patience, name, "make")
         # This process stands for the supervisor, so no test may have the real `kill` look for its children.
-        store.add(job, {"supervisor": owners.identity_of(psutil.Process(os.getpid())), "waiter": []})
+        store.add(job, {"supervisor": processes.identity_of(psutil.Process(os.getpid())), "waiter": []})
         store.mark(job, store.RETURNED)
         self.write(job, output)
         return job

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tracker import grants, sessions, storage
+from tracker.base import sessions, storage
+from tracker.gate import grants
 
 HOOK = [sys.executable, "-I", "-c", "from tracker.hosts.hook import main; main()"]
 HOSTS = ("claude", "codex", "gemini")
@@ -251,7 +252,7 @@ def test_the_wrong_hosts_hook_stops_the_tool(root):
 
 
 def test_a_crash_stops_a_tool_and_nothing_else(host):
-    program = [*HOOK[:-1], f"import tracker.handling as h; h.handle = lambda *_: 1 / 0; {HOOK[-1]}"]
+    program = [*HOOK[:-1], f"import tracker.dispatch as h; h.handle = lambda *_: 1 / 0; {HOOK[-1]}"]
     before = host.payload(
         BEFORE_TOOL[host.name], tool_name=SHELL_TOOL[host.name], tool_input={"command": "ls"}
     )

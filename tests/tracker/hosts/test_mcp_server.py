@@ -12,10 +12,11 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.tracker.hosts.test_hook import Host
-from tracker import grants, owners, sessions
-from tracker.hosts.mcp.callers import Callers
+from tracker.base import processes, sessions
+from tracker.base.storage import state_folder
+from tracker.gate import grants
 from tracker.jobs.board import Board
-from tracker.storage import state_folder
+from tracker.mcp.callers import Callers
 
 SERVER = [sys.executable, "-I", "-c", "from tracker.cli.main import main; main()", "mcp"]
 WAITING = "touch started; until [ -e go ]; do sleep 0.05; done; echo $((6 * 7))"
@@ -334,7 +335,7 @@ def test_a_call_ends_just_before_the_hosts_limit(scratch_home, host, file, conte
 
 
 def test_a_later_process_with_the_same_id_inherits_no_session(root):
-    pid, started, *_ = process = owners.own_host()
+    pid, started, *_ = process = processes.own_host()
     session = Callers("gemini", None).of({}).session
     sessions.note_current(session, process, {})
     assert sessions.current_in(process)["host"] == "gemini"

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tracker import sessions
+from tracker.base import sessions
 
 ONCE, FOR_SESSION, DENY = range(3)
 CHILD = [sys.executable, "-I", "-m", "tracker.hosts.pi"]

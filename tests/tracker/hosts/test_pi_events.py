@@ -3,8 +3,8 @@
 import pytest
 
 from tests.tracker.hosts.fake_pi import FakePi
-from tracker import tools
-from tracker.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED, Answer
+from tracker.base import tools
+from tracker.base.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED, Answer
 from tracker.hosts.pi import adapter
 from tracker.hosts.pi.channel import Cancelled
 

@@ -7,11 +7,11 @@ import pytest
 
 from tests.tracker.hosts.fake_pi import FakePi
 from tests.tracker.hosts.staged_jobs import StagedJobs
+from tracker.base.sessions import key_of
 from tracker.hosts.pi import watching
 from tracker.jobs import killing
 from tracker.jobs.core import TICK_SECONDS, Job
 from tracker.jobs.ticker import LOOK_SECONDS, MAX_SKIPPED_TICKS, Ticker
-from tracker.sessions import key_of
 
 
 @pytest.fixture

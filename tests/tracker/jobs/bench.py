@@ -11,21 +11,21 @@ import psutil
 import pytest
 
 from grammar.errors import RingfenceError
-from tracker import owners
-from tracker.events import Session
+from tracker.base import processes
+from tracker.base.events import Session
+from tracker.base.sessions import key_of
+from tracker.base.tools import Shell, Use
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.tools import TOOLS
-from tracker.sessions import key_of
-from tracker.tools import Shell, Use
 
 # Bounded, so that nothing stays for long even if the test run is killed.
 WAIT = "for _ in $(seq 3000); do [ -e go ] && break; sleep 0.02; done"
 _HOST = """
 import json, sys
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.jobs.tools import TOOLS
-from tracker.tools import Use
+from tracker.base.tools import Use
 TOOLS[0].run(Use(Session("pi", sys.argv[1], sys.argv[2]), json.loads(sys.argv[3])))
 """
 
@@ -92,7 +92,7 @@ class Bench:
         return psutil.Process(int(until(lambda: path.exists() and path.read_text().strip())))
 
     def supervisor(self, job):
-        return owners.living(store.read(job, "job")["supervisor"])
+        return processes.living(store.read(job, "job")["supervisor"])
 
     def close(self):
         for host in self._hosts:

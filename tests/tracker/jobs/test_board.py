@@ -11,15 +11,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tracker import events, owners
-from tracker.events import Event
+from tracker.base import events, processes
+from tracker.base.events import Event
+from tracker.base.storage import make_state_folder
 from tracker.jobs import board as boards
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
 from tracker.jobs.folders import session_folder
 from tracker.jobs.following import answer_for
-from tracker.storage import make_state_folder
 
 KEY = "pi-one"
 BOARD = Board(KEY)
@@ -31,7 +31,7 @@ def add(code=None, due=3600.0, output="out\n"):
     make_state_folder("jobs", KEY, job_id)
     job = Job(job_id, store.new_number(KEY, job_id), KEY, now, 1, now + due, command="make")
     Path(store.path_of(job, store.LOG)).write_text(output)
-    supervisor = owners.identity_of(psutil.Process()) if code is None else []
+    supervisor = processes.identity_of(psutil.Process()) if code is None else []
     store.add(job, {"supervisor": supervisor, "waiter": []})
     if code is not None:
         store.write(job, "exit", {"code": code, "ended": now, "timed_out": False})

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.tracker.jobs.bench import WAIT, Bench, is_alive, until
-from tracker import owners
+from tracker.base import processes
 from tracker.jobs import killing, store
 
 pytestmark = pytest.mark.skipif(not shutil.which("setsid"), reason="needs setsid")
@@ -129,7 +129,7 @@ def test_a_reused_process_id_is_not_taken_for_the_job(bench, bystander):
     supervisor = bench.supervisor(job)
     until(lambda: not (supervisor and is_alive(supervisor)))
     Path(store.path_of(job, "exit.json")).unlink()
-    pid, started, boot = owners.identity_of(psutil.Process(bystander.pid))
+    pid, started, boot = processes.identity_of(psutil.Process(bystander.pid))
     rewrite(job, "process", pid=pid, started=time.time() - 600)
     for identity in ([pid, started - 600, boot], [pid, started, boot + 1]):
         rewrite(job, "job", supervisor=identity)

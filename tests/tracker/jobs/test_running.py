@@ -13,10 +13,10 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.jobs.bench import WAIT, Bench, is_alive, until
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Shell, Use
 from tracker.jobs import store
 from tracker.jobs.tools import TOOLS
-from tracker.tools import Shell, Use
 
 needs_powershell = pytest.mark.skipif(
     not shutil.which("pwsh"), reason="needs PowerShell 7 (pwsh) on the PATH"

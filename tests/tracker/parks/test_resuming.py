@@ -1,12 +1,12 @@
 import re
 
 from tests.tracker.jobs.bench import WAIT, until
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Use
 from tracker.jobs import store
 from tracker.jobs.tools import TOOLS
 from tracker.parks import prompts
 from tracker.parks.changes import changes_since
-from tracker.tools import Use
 
 
 def changes(shelf):

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from grammar.errors import RingfenceError
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Use
 from tracker.parks.store import MAX_BYTES, Shelf
 from tracker.parks.tools import TOOLS
-from tracker.tools import Use
 
 KILLED_AT = """
 import json, os, signal, sys

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.restate.records import Kind, Record
 from tracker.restate.tasks import tasks_of_last_turn
 

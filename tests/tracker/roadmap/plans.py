@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Use, tools_of
 from tracker.roadmap import store
 from tracker.roadmap.items import places_in
-from tracker.tools import Use, tools_of
 
 
 def task(title, status="todo", **keys):

@@ -4,13 +4,13 @@ import pytest
 
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
 from tests.tracker.roadmap.plans import Planner, epic, plan, story, task
-from tracker import events
+from tracker.base import events
+from tracker.base.events import Answer, Event, Session
+from tracker.base.storage import state_folder
 from tracker.checkpoints.impact import describe
 from tracker.checkpoints.rollback import plan_rollback
 from tracker.checkpoints.undo import plan_undo
-from tracker.events import Answer, Event, Session
 from tracker.roadmap.following import follow
-from tracker.storage import state_folder
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.roadmap.plans import Planner, epic, plan, story, task, tasks_of
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.roadmap import changes
 from tracker.roadmap.drafts import InvalidPlan
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from tracker.audit.readers import claude, codex, gemini, pi
 from tracker.audit.transcript import Row, Transcript, TranscriptError, opening_rows
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 
 
 class Reader(Protocol):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tracker.audit.readers.fields import paths_at, rows_at, text_at, value_at
 from tracker.audit.transcript import Row, Transcript, TranscriptError, opening_rows
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 from tracker.hosts import claude
 
 TITLE = "Claude Code"

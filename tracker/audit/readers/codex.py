@@ -17,7 +17,7 @@ from functools import cache
 from guard.programs.patches import patched_paths
 from tracker.audit.readers.fields import joined, text_at, value_at, without_scheme
 from tracker.audit.transcript import Row, Transcript, TranscriptError
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 from tracker.hosts import codex
 from tracker.hosts.payloads import is_windows
 

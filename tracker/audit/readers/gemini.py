@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tracker.audit.readers.fields import joined, paths_at, rows_at, text_at
 from tracker.audit.transcript import Row, Transcript, TranscriptError
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 from tracker.hosts import gemini
 from tracker.hosts.payloads import is_windows
 

@@ -9,7 +9,7 @@ from guard.settings import SettingsError
 from guard.settings.files import parse_object, read_content
 from tracker.audit.readers.fields import rows_at, text_at
 from tracker.audit.transcript import Row, Transcript, TranscriptError, opening_rows
-from tracker.events import Session, ToolCall
+from tracker.base.events import Session, ToolCall
 from tracker.hosts.pi.calls import named_file
 from tracker.hosts.pi.settings import folder, session_of
 

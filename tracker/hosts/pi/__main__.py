@@ -6,8 +6,8 @@ import json
 import os
 import sys
 
-from tracker import events, sessions
-from tracker.handling import handle
+from tracker.base import events, sessions
+from tracker.dispatch import handle
 from tracker.hosts.pi.adapter import Adapter
 from tracker.hosts.pi.channel import Channel
 from tracker.hosts.pi.settings import session_of

@@ -8,10 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from guard.report import Finding
-from tracker import events, grants, sessions, wording
-from tracker.approving import begin_again
-from tracker.events import Answer, Event, Session, ToolCall
-from tracker.handling import handle
+from tracker.base import events, sessions
+from tracker.base.events import Answer, Event, Session, ToolCall
+from tracker.dispatch import handle
+from tracker.gate import grants, messages
+from tracker.gate.approval import begin_again
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.calls import SAVE_TOOL, SPAWN_TOOL, arguments_of, call_of, is_edit, named_file
@@ -151,20 +152,20 @@ class Adapter:
             return _blocked(f"Ringfence cannot tell which file this edits. {_READ_AGAIN}")
         if answer.verdict == "ask" and pi.has_ui:
             if not user_agrees(pi, session, answer):
-                return _blocked(wording.refusal(answer, declined=True))
+                return _blocked(messages.refusal(answer, declined=True))
             with self._handling:
                 begin_again(session, call)
             return None
         if answer.verdict == "ask":
             sessions.note_refusal(session, answer.findings)
-        return _blocked(wording.refusal(answer))
+        return _blocked(messages.refusal(answer))
 
     def _tell(self, pi: Controls, answer: Answer) -> None:
         """The notices of a request that was cancelled go out with the next one."""
         with self._handling:
             notices, self._untold = self._untold + answer.notices, []
         try:
-            if text := wording.notice(Answer(answer.findings, notices)):
+            if text := messages.notice(Answer(answer.findings, notices)):
                 pi.notify(text, "warning")
         except Cancelled:
             with self._handling:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracker import tools
-from tracker.events import Session, ToolCall
-from tracker.guarding import with_prefix
+from tracker.base import tools
+from tracker.base.events import Session, ToolCall
+from tracker.base.tools import Tool
+from tracker.gate.verdicts import with_prefix
 from tracker.hosts.payloads import PayloadError, optional, required
 from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
-from tracker.tools import Tool
 
 SHELL_TOOLS = ("bash", "powershell")
 SPAWN_TOOL = "it_spawn"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from guard.display import printable
 from guard.report import Finding
-from tracker import grants, sessions, wording
-from tracker.events import Answer, Session
+from tracker.base import sessions
+from tracker.base.events import Answer, Session
+from tracker.gate import grants, messages
 from tracker.hosts.pi.controls import Controls
 
 _ONCE = "Allow once"
@@ -18,7 +19,7 @@ def user_agrees(pi: Controls, session: Session, answer: Answer) -> bool:
     for_session = f"Allow {printable(', '.join(targets))} for this session"
     # Nothing is granted that the option does not name.
     options = [_ONCE, for_session, _DENY] if len(targets) <= _MAX_NAMED else [_ONCE, _DENY]
-    choice = pi.select(wording.question(answer), options)
+    choice = pi.select(messages.question(answer), options)
     if choice in (_DENY, None):
         return False
     if choice == for_session:

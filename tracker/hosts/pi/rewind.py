@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from guard.display import printable
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.hosts.pi.channel import Message
 
 if TYPE_CHECKING:

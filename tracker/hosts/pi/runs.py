@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tracker import events
-from tracker.events import Event
+from tracker.base import events
+from tracker.base.events import Event
 from tracker.hosts.payloads import PayloadError, optional
 from tracker.hosts.pi.channel import Message
 

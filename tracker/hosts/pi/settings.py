@@ -10,7 +10,7 @@ from guard.settings import SettingsError
 from guard.settings.files import parse_settings, read_content, user_file
 from guard.settings.schema import TRACKING_KEYS, validate
 from guard.settings.tightening import needing_trust
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.hosts.payloads import optional, required
 
 

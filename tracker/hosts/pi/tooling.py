@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from grammar.errors import RingfenceError
-from tracker.events import Session
+from tracker.base.events import Session
+from tracker.base.tools import Shell, Tool, Use, tools_for
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi import settings
 from tracker.hosts.pi.calls import SHELL_TOOLS, SPAWN_TOOL, arguments_of, standing_tools
 from tracker.hosts.pi.channel import Message
 from tracker.hosts.pi.controls import Controls
 from tracker.hosts.pi.dialog import user_agrees
-from tracker.tools import Shell, Tool, Use, tools_for
 
 # More than the longest patience, and less than the extension's deadline for `run_tool`.
 _CALL_SECONDS = 24.5 * 3600

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from guard.display import printable
-from tracker.events import NEWS_HEADING, Session
+from tracker.base.events import NEWS_HEADING, Session
+from tracker.base.sessions import key_of
 from tracker.hosts.pi.calls import SAVE_TOOL
 from tracker.hosts.pi.channel import Cancelled, Message
 from tracker.hosts.pi.controls import Controls, Note, Watch
@@ -17,7 +18,6 @@ from tracker.jobs import drawing, store
 from tracker.jobs.board import Board
 from tracker.jobs.outbox import Outbox
 from tracker.jobs.ticker import LOOK_SECONDS, Ticker
-from tracker.sessions import key_of
 
 # Enough for a job that is nearly done. A server that the agent has left running must not hold a script up.
 HEADLESS_WAIT_SECONDS = 20

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker.events import Session
+from tracker.base.events import Session
 from tracker.hosts.pi.controls import Controls
 
 

@@ -1,0 +1,143 @@
+"""What one hook process has to leave for the next.
+
+None of it is needed for a right answer, so none may fail.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tracker.base.storage import read_record, records_in, state_folder, write_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from guard.report import Finding
+    from tracker.base.events import Session
+
+# `ringfence doctor` sets this for its sample, which must not pass for a sign that the host runs the hook.
+SAMPLE_VARIABLE = "RINGFENCE_SAMPLE"
+_KEPT_SECONDS = 30 * 24 * 3600
+_events_are_hosts = True
+
+
+def key_of(host: str, session_id: str) -> str:
+    """A name for the session that is safe as a file's."""
+    return f"{host}-" + "".join(
+        char if char.isascii() and char.isalnum() else "-" for char in session_id[:100]
+    )
+
+
+def beat(host: str) -> None:
+    """Notes that the host has just sent an event."""
+    if _events_are_hosts and SAMPLE_VARIABLE not in os.environ:
+        path = state_folder("heartbeats", f"{host}.json")
+        try:
+            os.utime(path)
+        except OSError:
+            _keep(path, {})
+
+
+def stop_beating() -> None:
+    """For a process that makes up its own events, which prove nothing about a host's hooks."""
+    global _events_are_hosts
+    _events_are_hosts = False
+
+
+def last_beat(host: str) -> float | None:
+    """When the host last sent an event, in seconds since the epoch."""
+    try:
+        return os.stat(state_folder("heartbeats", f"{host}.json")).st_mtime
+    except OSError:
+        return None
+
+
+def remember(session: Session, problems: list[str]) -> None:
+    """Keeps the session's root, and the faults in the settings that its user has been told of."""
+    _keep(_path(session.host, session.id), {"root": session.root, "problems": problems})
+    _forget_old()
+
+
+def root_of(host: str, session_id: str) -> str | None:
+    root = (read_record(_path(host, session_id)) or {}).get("root")
+    return root if isinstance(root, str) else None
+
+
+def problems_told(session: Session) -> object:
+    return (read_record(_path(session.host, session.id)) or {}).get("problems")
+
+
+def note_current(session: Session, process: list[float], event: dict[str, str]) -> None:
+    """Keeps which session a host's `process` is in, with an `event` from which its adapter can make it."""
+    record = {"host": session.host, "process": process, "event": event}
+    if process:
+        _keep(state_folder("processes", f"{int(process[0])}.json"), record)
+
+
+def current_in(process: list[float]) -> dict[str, Any] | None:
+    """What `note_current` has last kept for the process."""
+    from tracker.base.processes import living
+
+    if not process:
+        return None
+    path = state_folder("processes", f"{int(process[0])}.json")
+    record = read_record(path, host=str, process=list, event=dict)
+    # It may be of an earlier process with the same id.
+    return record if record and living(record["process"]) else None
+
+
+def leave_notice(session: Session, text: str) -> None:
+    """For the user, from a process that cannot reach them."""
+    key = key_of(session.host, session.id)
+    record = {"session": key, "text": text}
+    _keep(state_folder("notices", f"{time.time_ns()}-{os.urandom(4).hex()}.json"), record)
+
+
+def take_notices(session: Session) -> list[str]:
+    """Oldest first, and each once."""
+    texts = []
+    for path, record in records_in("notices", session=str, text=str):
+        if record["session"] == key_of(session.host, session.id):
+            try:
+                os.unlink(path)
+            except OSError:
+                continue
+            texts.append(record["text"])
+    return list(dict.fromkeys(texts))
+
+
+def note_refusal(session: Session, findings: list[Finding]) -> None:
+    """Keeps what a session has been refused, so that `ringfence allow` knows whom it answers."""
+    key, refused = key_of(session.host, session.id), [[finding.rule, finding.path] for finding in findings]
+    record = {"session": key, "root": session.root, "time": time.time(), "refused": refused}
+    _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record)
+
+
+def refusals() -> list[dict[str, Any]]:
+    """Newest first."""
+    records = records_in("refusals", session=str, root=str, time=float, refused=list)
+    return sorted((record for _, record in records), key=lambda record: -record["time"])
+
+
+def _path(host: str, session_id: str) -> str:
+    return state_folder("sessions", f"{key_of(host, session_id)}.json")
+
+
+def _keep(path: str, record: dict[str, Any]) -> None:
+    try:
+        if SAMPLE_VARIABLE not in os.environ:
+            write_record(path, record)
+    except OSError:
+        pass
+
+
+def _forget_old() -> None:
+    for folder in ("sessions", "refusals", "grants", "processes", "notices"):
+        try:
+            for entry in list(os.scandir(state_folder(folder))):
+                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    os.unlink(entry.path)
+        except OSError:
+            pass

@@ -1,0 +1,150 @@
+"""The user's yes to a path or a rule, for one call or for one session.
+
+Each grant is a file of its own, so hooks that run at once need no lock: whichever renames a one-time grant
+has it.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from guard.analysis.site import Site
+from guard.rules import RULES
+from tracker.base.sessions import key_of
+from tracker.base.storage import read_record, records_in, state_folder, write_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from guard.report import Finding
+    from tracker.base.events import Session, ToolCall
+
+# The rules that are about where a path is. A yes to a folder is no yes to the `.git` in it.
+ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
+_PROTECTED = "protected-path"
+_USED = ".used"
+_KINDS: dict[str, Any] = {"target": str, "once": bool, "session": str | None, "folder": str}
+
+
+def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
+    """`target` is a rule, an absolute path or `protected(path)`, and `session` a session's key.
+
+    With no session, the grant goes to the first that needs it and whose root holds `folder`.
+    """
+    path = state_folder("grants", f"{time.time_ns()}-{os.urandom(4).hex()}.json")
+    write_record(path, {"target": target, "once": once, "session": session, "folder": folder})
+
+
+def target_for(finding: Finding) -> str:
+    """The narrowest thing to allow that answers a finding."""
+    if finding.rule == _PROTECTED and finding.path is not None:
+        return finding.path
+    if finding.rule not in ABOUT_PLACES or finding.path is None:
+        return finding.rule
+    path = finding.path
+    return folder_of(path[: path.find("*") + 1]) if "*" in path else path
+
+
+def protected(path: str) -> str:
+    """The target for one protected path, and nothing below it."""
+    return f"{_PROTECTED} {path}"
+
+
+def folder_of(path: str) -> str:
+    end = max(path.rfind("/"), path.rfind("\\"))
+    return path[: end + (end == 0 or path[end - 1] == ":")]
+
+
+def covers(target: str, rule: str, path: str | None, root: str) -> bool:
+    if target in RULES:
+        return target == rule
+    if target.startswith(protected("")):
+        return target == protected(path or "") and rule in (_PROTECTED, *ABOUT_PLACES)
+    site = Site(root, None, None)
+    return (
+        rule in ABOUT_PLACES
+        and path is not None
+        and site.paths.is_within(site.located(path), site.located(target))
+    )
+
+
+def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> list[Finding]:
+    """The findings that the user has not said yes to.
+
+    One-time grants are spent only if the call can then run.
+    """
+    key = key_of(session.host, session.id)
+    grants = [
+        (path, grant) for path, grant in records_in("grants", **_KINDS) if _is_for(grant, key, session.root)
+    ]
+    grants = sorted(grants, key=lambda item: item[1]["once"]) + _spent_on(call, key)
+    left, needed = [], {}
+    for finding in findings:
+        fitting = (
+            item for item in grants if covers(item[1]["target"], finding.rule, finding.path, session.root)
+        )
+        found = next(fitting, None) if finding.verdict != "block" else None
+        if found is None:
+            left.append(finding)
+        elif finding.verdict == "ask":
+            needed[found[0]] = found[1]
+    if any(finding.verdict != "warn" for finding in left):
+        return left
+    return left if all(_take(path, grant, key, call) for path, grant in needed.items()) else findings
+
+
+def _is_for(grant: dict[str, Any], key: str, root: str) -> bool:
+    return bool(
+        grant["session"] == key
+        or (grant["session"] is None and covers(root, ABOUT_PLACES[0], grant["folder"], root))
+    )
+
+
+def _take(path: str, grant: dict[str, Any], key: str, call: ToolCall) -> bool:
+    try:
+        if not grant["once"]:
+            write_record(path, grant | {"session": key})
+        elif not path.endswith(_USED):
+            spent = grant | {"session": key, "call": call.id, "mark": _mark(call), "time": time.time()}
+            os.rename(path, path + _USED)
+            write_record(path + _USED, spent)
+    except FileNotFoundError:
+        # Another hook has just taken it, perhaps for this same call.
+        time.sleep(0.05)
+        return any(used == path + _USED for used, _ in _spent_on(call, key))
+    except OSError:
+        return not grant["once"]
+    return True
+
+
+def _spent_on(call: ToolCall, key: str) -> list[tuple[str, dict[str, Any]]]:
+    """The one-time grants that this very call has spent.
+
+    A host sends a call twice, at once, if the hook is installed for both the user and the project. Codex also
+    sends a patch as a command and then as that command's part.
+    """
+    folder = state_folder("grants")
+    names = [name for name in os.listdir(folder) if name.endswith(_USED)] if os.path.isdir(folder) else []
+    used = [
+        (path, grant)
+        for name in names
+        if (
+            grant := read_record(path := os.path.join(folder, name), call=str, mark=str, time=float, **_KINDS)
+        )
+    ]
+    began = time.time() - time.process_time()
+    return [
+        (path, grant)
+        for path, grant in used
+        if grant["session"] == key
+        if (call.parent and call.parent == grant["call"])
+        or (grant["mark"] == _mark(call) and began <= grant["time"])
+    ]
+
+
+def _mark(call: ToolCall) -> str:
+    from hashlib import sha256
+
+    return sha256(ascii((call.id, call.cwd, call.command, call.writes, call.deletes)).encode()).hexdigest()

@@ -1,0 +1,80 @@
+"""What the user and the model are told of findings. Every line is printable."""
+
+from __future__ import annotations
+
+from guard.display import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.report import Finding
+    from tracker.base.events import Answer
+
+_MAX_LISTED = 8
+_MAX_LINE = 400
+
+
+def notice(answer: Answer) -> str:
+    """For the user alone: warnings, and faults in the settings. Empty if there is nothing to say."""
+    warnings = [finding for finding in answer.findings if finding.verdict == "warn"]
+    return "\n".join(f"Ringfence: {line}" for line in (*answer.notices, *_lines(warnings)))
+
+
+def question(answer: Answer) -> str:
+    return "\n".join(["Ringfence asks, because this may not be undone:", *_listed(_stopping(answer))])
+
+
+def refusal(answer: Answer, *, declined: bool = False) -> str:
+    """For the model: why the call did not run, what to do instead, and how the user can say yes."""
+    findings = _stopping(answer)
+    lines = ["The user said no to this:" if declined else "Ringfence did not run this:", *_listed(findings)]
+    lines += dict.fromkeys(finding.remedy for finding in findings)
+    if answer.verdict == "block":
+        setting = next(finding.setting for finding in findings if finding.verdict == "block")
+        lines.append(f"The user's {printable(setting)} setting forbids it. Do not work around that.")
+    elif not declined:
+        lines.append("If it has to be this way, do not work around it. Ask the user to run this, then retry:")
+        lines += [f"  ringfence allow {target} --once" for target in _targets(findings)]
+        lines.append("With --session or --always in place of --once, it lasts longer.")
+    return "\n".join(lines)
+
+
+def first_few(names: list[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+
+
+def _stopping(answer: Answer) -> list[Finding]:
+    return [finding for finding in answer.findings if finding.verdict in ("ask", "block")]
+
+
+def _listed(findings: list[Finding]) -> list[str]:
+    return [f"- {line}" for line in _lines(findings)]
+
+
+def _lines(findings: list[Finding]) -> list[str]:
+    lines = list(
+        dict.fromkeys(f"{_shortened(printable(finding.message))} [{finding.rule}]" for finding in findings)
+    )
+    return (
+        lines if len(lines) <= _MAX_LISTED else [*lines[:_MAX_LISTED], f"and {len(lines) - _MAX_LISTED} more"]
+    )
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _MAX_LINE else f"{line[: _MAX_LINE // 2]} ... {line[-_MAX_LINE // 2 :]}"
+
+
+def _targets(findings: list[Finding]) -> list[str]:
+    from shlex import quote
+
+    from tracker.gate.grants import target_for
+
+    targets: dict[str, None] = {}
+    for finding in findings:
+        target = target_for(finding)
+        # The user pastes the line into a shell of any kind, so a path that quotes differently in each is not
+        # offered.
+        is_safe = target.isprintable() and "'" not in target and len(target) <= _MAX_LINE
+        targets[quote(target) if is_safe else finding.rule] = None
+    return list(
+        targets if len(targets) <= _MAX_LISTED else dict.fromkeys(finding.rule for finding in findings)
+    )

@@ -1,0 +1,59 @@
+"""The guard, as a host meets it: a tool call judged with the session's settings, folders and grants."""
+
+from __future__ import annotations
+
+from guard import Policy, check, check_write
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from guard import Finding, Report
+    from tracker.base.events import Session, ToolCall
+
+
+def ungranted(session: Session, call: ToolCall, findings: list[Finding]) -> list[Finding]:
+    """Looks for grants only if there is something to grant."""
+    if not findings:
+        return []
+    from tracker.gate.grants import not_granted
+
+    return not_granted(session, call, findings)
+
+
+def reports_for(session: Session, call: ToolCall) -> list[Report]:
+    """One report for a command, or one for each file.
+
+    The host's own folders are free, but no grant counts.
+    """
+    policy = session.settings.policy
+    reports = _reports(session, call, policy)
+    if any(finding.path for report in reports for finding in report.findings):
+        folders = list(session.free_folders())
+        if folders:
+            return _reports(session, call, _also_allowing(policy, folders))
+    return reports
+
+
+def with_prefix(session: Session, prefix: str, command: str) -> str:
+    """The text to judge, where the host runs the user's `prefix` before each command.
+
+    A prefix that is itself a finding is left out, since it would bring a question with every command.
+    """
+    if not prefix or check(prefix, root=session.root, policy=session.settings.policy).findings:
+        return command
+    return f"{prefix}\n{command}"
+
+
+def _reports(session: Session, call: ToolCall, policy: Policy) -> list[Report]:
+    root, cwd = session.root, call.cwd
+    if call.command is not None:
+        return [check(call.command, root=root, cwd=cwd, shell=call.shell, policy=policy)]
+    paths = [(path, False) for path in call.writes] + [(path, True) for path in call.deletes]
+    return [check_write(path, root=root, cwd=cwd, policy=policy, delete=delete) for path, delete in paths]
+
+
+def _also_allowing(policy: Policy, folders: Iterable[str]) -> Policy:
+    wider = Policy(**{name: getattr(policy, name) for name in Policy.__slots__})
+    wider.allow_write += tuple(folders)
+    return wider

@@ -1,0 +1,52 @@
+"""Does a host have the park commands, and do they name a program that exists?"""
+
+from __future__ import annotations
+
+import os
+
+from grammar.errors import RingfenceError
+from tracker.install.edits import read_host_file
+from tracker.install.hosts import Host
+from tracker.install.parkcommands import CommandFile, command_files, program_named_in
+from tracker.install.readiness import Gap
+from tracker.install.serverhealth import reinstall_line
+
+
+def examine_commands(host: Host, scopes: list[str]) -> tuple[list[str], list[Gap], list[Gap]]:
+    """The commands that work in one of the scopes, then the faults, and then what is only worth knowing."""
+    working: list[str] = []
+    faults: list[Gap] = []
+    notes: list[Gap] = []
+    for scope in scopes:
+        reinstall = reinstall_line(host, scope, "parks")
+        files, broken = command_files(host, scope), set()
+        for file in files:
+            try:
+                if own := file.users_own():
+                    message = f"{file.spelling} is your own command, in {own}."
+                    notes.append(Gap(message, f"To have ours, rename yours, then: {reinstall}"))
+                elif flaw := _flaw_of(file):
+                    faults.append(Gap(flaw, reinstall))
+                else:
+                    if read_host_file(file.path) != file.content():
+                        notes.append(
+                            Gap(f"{file.spelling} is not as this install would write it.", reinstall)
+                        )
+                    continue
+            except RingfenceError as error:
+                faults.append(Gap(f"{file.path}: {error}", f"Correct the file, and run: {reinstall}"))
+            broken.add(file.spelling)
+        working += [file.spelling for file in files if file.spelling not in broken]
+    return list(dict.fromkeys(working)), list(dict.fromkeys(faults)), list(dict.fromkeys(notes))
+
+
+def _flaw_of(file: CommandFile) -> str | None:
+    content = read_host_file(file.path)
+    if content is None:
+        return f"{file.path} is missing, which {file.spelling} needs."
+    program = program_named_in(content)
+    return (
+        f"{file.spelling} runs {program}, which does not exist."
+        if program and not os.path.isfile(program)
+        else None
+    )

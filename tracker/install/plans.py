@@ -1,0 +1,100 @@
+"""Works out what installing or uninstalling does to each of a host's files, and carries that out."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from guard.settings import SettingsError
+from tracker.install import receipts
+from tracker.install.edits import Edit, read_host_file
+from tracker.install.hosts import Host
+from tracker.install.parkcommands import UsersOwn
+from tracker.install.parts import Part, parts_of
+from tracker.install.receipts import Receipt
+from tracker.install.serverfile import NameTaken
+
+
+class Plan(NamedTuple):
+    """After a removal nothing of ours is left in the file.
+
+    `faults` are of parts that had to be left out, and `warnings` of those that an install can do without.
+    """
+
+    edit: Edit
+    receipt: Receipt
+    is_removal: bool = False
+    faults: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    def carry_out(self) -> None:
+        if not self.edit.is_change:
+            return
+        self.edit.apply()
+        if not self.is_removal:
+            receipts.keep(self.edit.path, self.receipt)
+            return
+        receipts.discard(self.edit.path)
+        for folder in self.receipt.made[1:]:
+            # It fails for a folder that has been put to other use.
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
+        receipts.hand_on(self.receipt.made[1:])
+
+
+class HostFile(NamedTuple):
+    path: str
+    parts: list[Part]
+
+    def plan_install(self, features: Sequence[str]) -> Plan:
+        return self._plan([part for part in self.parts if part.is_wanted(features)], features)
+
+    def plan_uninstall(self) -> Plan:
+        return self._plan([], ())
+
+    def _plan(self, wanted: list[Part], features: Sequence[str]) -> Plan:
+        before = after = read_host_file(self.path)
+        present = [part for part in self.parts if before and part.is_in(before)]
+        receipt = receipts.receipt_for(self.path) if present else self._fresh_receipt(before)
+        faults, warnings = [], []
+        for part in wanted:
+            try:
+                after = part.added(after, features, receipt)
+            except NameTaken as error:
+                faults.append(str(error))
+            except UsersOwn as error:
+                warnings.append(str(error))
+        for part in reversed(present):
+            if after is not None and part not in wanted:
+                after = part.removed(after, receipt)
+        if present and not wanted:
+            if after is None:
+                receipt = receipt._replace(made=receipt.made or [self.path, os.path.dirname(self.path)])
+            elif after.decode("utf-8-sig").strip() in ("{}", ""):
+                is_made = self.path in receipt.made and not os.path.islink(self.path)
+                after = receipt.blank.encode() if receipt.blank is not None else None if is_made else after
+        return Plan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
+
+    def _fresh_receipt(self, content: bytes | None) -> Receipt:
+        is_blank = content is not None and not content.removeprefix(b"\xef\xbb\xbf").strip()
+        return Receipt(receipts.missing_paths(self.path), (content or b"").decode() if is_blank else None, {})
+
+
+def files_of(host: Host, scope: str) -> list[HostFile]:
+    parts = parts_of(host, scope)
+    paths = dict.fromkeys(part.path for part in parts)
+    return [HostFile(path, [part for part in parts if part.path == path]) for path in paths]
+
+
+def installed_scopes(host: Host) -> list[str]:
+    """The scopes with a file that can be read and holds something of ours."""
+    return [scope for scope in host.scopes() if any(map(_is_there, parts_of(host, scope)))]
+
+
+def _is_there(part: Part) -> bool:
+    try:
+        return part.is_in(read_host_file(part.path) or b"")
+    except SettingsError:
+        return False

@@ -1,0 +1,84 @@
+"""Edits to a project's .ringfence.json, and the trust that they need."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from guard.settings import SettingsError, load_settings
+from guard.settings.files import parse_settings, project_file, read_content, user_file
+from guard.settings.schema import SECTION, TRACKING_KEYS
+from guard.settings.tightening import needing_trust
+from guard.settings.trust import is_trusted, record_file, record_for
+from tracker.base.storage import write_atomically
+from tracker.install.edits import Edit
+from tracker.install.hosts import HOSTS
+from tracker.install.jsontext import JsonText
+
+
+class Tracking(NamedTuple):
+    """`off` gives the file that keeps each switch off. `unaccepted` is what else the trust would let in."""
+
+    edit: Edit
+    off: dict[str, str]
+    unaccepted: dict[str, str]
+    needs_trust: bool
+
+
+def plan_tracking(root: str, chosen: Mapping[str, bool | None]) -> Tracking:
+    """Sets each switch as `chosen`. One that is None goes on, unless a settings file says false."""
+    path = project_file(root)
+    # A clone could aim the link at any JSON file of the user's.
+    if os.path.islink(path):
+        raise SettingsError("is a symbolic link, and is not written through")
+    before = read_content(path)
+    document = JsonText(before or b"")
+    document.expect((SECTION,), dict)
+    settings = load_settings(root)
+    is_on = {"todo": settings.todo, "readme": settings.readme, "autoCommit": settings.auto_commit}
+    off = {}
+    for key in TRACKING_KEYS:
+        if not isinstance((document.get((SECTION,)) or {}).get(key, False), bool):
+            raise SettingsError(f"{key}: expected true or false")
+        if chosen[key] is None and key in settings.sources and not is_on[key]:
+            off[key] = settings.sources[key]
+            continue
+        document.set((SECTION, key), chosen[key] is not False)
+        if chosen[key] is False:
+            off[key] = path
+    after = document.content() if document.value else before
+    was_trusted = before is not None and _is_trusted(root, before)
+    values = parse_settings(document.content())[0]
+    others = {key: value for key, value in values.items() if key not in TRACKING_KEYS or key in off}
+    is_wanted = was_trusted or len(off) < len(TRACKING_KEYS)
+    unaccepted = _loosening(others) if is_wanted and not was_trusted else {}
+    needs_trust = is_wanted and not _is_trusted(root, after or b"")
+    return Tracking(Edit(path, before, after), off, unaccepted, needs_trust)
+
+
+def record_trust(root: str, content: bytes) -> None:
+    write_atomically(record_file(root), json.dumps(record_for(root, content), indent=2).encode() + b"\n")
+
+
+def _is_trusted(root: str, content: bytes) -> bool:
+    try:
+        return is_trusted(root, content)
+    except SettingsError:
+        return False
+
+
+def _loosening(values: Mapping[str, Any]) -> dict[str, str]:
+    """The trust holds on every host, and the user's settings may be stricter under pi."""
+    users = _values(user_file())
+    under_pi = users | _values(os.path.join(HOSTS["pi"].folder(), "settings.json"))
+    return needing_trust(values, under_pi) | needing_trust(values, users)
+
+
+def _values(path: str) -> dict[str, Any]:
+    try:
+        return parse_settings(read_content(path) or b"{}", shared=True)[0]
+    except SettingsError:
+        # Such a file is not in force either.
+        return {}

@@ -1,0 +1,68 @@
+"""Whom the server works for: the session that the host's hooks see, and how long that host waits."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from tracker.base import processes, sessions
+from tracker.base.events import Session
+from tracker.hosts.hook import HOSTS
+from tracker.hosts.payloads import optional
+
+OTHER_HOST = "mcp"
+# What most clients take over from their SDK.
+_OTHER_LIMIT_SECONDS = 60
+_MARGIN_SECONDS = 10
+
+
+class Caller(NamedTuple):
+    """A call has to return within `seconds`. With `has_hooks`, the host has been seen to run them."""
+
+    session: Session
+    seconds: float
+    has_hooks: bool
+
+
+class Callers:
+    """`host` and `limit` are from the command line. Either is worked out if it is None."""
+
+    def __init__(self, host: str | None, limit: float | None) -> None:
+        self._host = host
+        self._limit = limit
+        self._process = processes.own_host()
+        self._folder = os.getcwd()
+
+    def of(self, meta: Mapping[str, Any]) -> Caller:
+        """Anew for each request, since the host may have gone on to another session."""
+        seen = sessions.current_in(self._process) or {}
+        if seen.get("host") not in ((self._host,) if self._host else HOSTS):
+            seen = {}
+        host = self._host or seen.get("host")
+        if host is None:
+            session = Session(OTHER_HOST, self._made_up_id(), self._folder)
+            return Caller(session, _below(self._limit or _OTHER_LIMIT_SECONDS), False)
+        adapter, event = import_module(f"tracker.hosts.{host}"), seen.get("event", {})
+        thread = optional(dict(meta), "threadId")
+        # One Codex process can hold many sessions. A subagent's thread is none, and counts as its parent.
+        if root := sessions.root_of(host, thread) if thread else None:
+            event = {"session_id": thread, "cwd": root}
+        elif not event:
+            inherited = os.environ.get("CLAUDE_CODE_SESSION_ID") if host == "claude" else None
+            event = {"session_id": thread or inherited or self._made_up_id()}
+        session = adapter.session_of({"cwd": self._folder} | event)
+        session.root = event.get("cwd") or session.root
+        has_hooks = sessions.root_of(host, session.id) is not None
+        return Caller(session, _below(self._limit or adapter.call_limit(session.root)), has_hooks)
+
+    def _made_up_id(self) -> str:
+        """The same when the client starts the server again, so that it finds its jobs."""
+        client = self._process or [os.getppid()]
+        return f"{int(client[0])}-{crc32(ascii((client, self._folder)).encode()):08x}"
+
+
+def _below(limit: float) -> float:
+    return limit - min(_MARGIN_SECONDS, limit / 5)

@@ -1,0 +1,118 @@
+"""One call of a tool. It runs in a thread of its own, and reaches the client through the server's loop."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Coroutine
+from concurrent.futures import Future, wait
+from hashlib import sha256
+from typing import Any, TypeVar
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPDeprecationWarning
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from grammar.errors import RingfenceError
+from tracker.base import sessions
+from tracker.base.events import AFTER_TOOL, Answer, Event
+from tracker.base.tools import Use, tools_for
+from tracker.jobs.following import answer_for
+from tracker.mcp import asking
+from tracker.mcp.callers import Caller
+
+_LOOK_SECONDS = 0.2
+_Result = TypeVar("_Result")
+
+warnings.filterwarnings("ignore", "The logging capability", MCPDeprecationWarning)
+
+
+class _InputNeeded(BaseException):
+    """Since protocol 2026-07-28 a question ends the call, and the client calls again with the reply."""
+
+    def __init__(self, key: str, form: types.ElicitRequestFormParams) -> None:
+        self.result = types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=form)})
+
+
+class Call:
+    def __init__(
+        self, context: ServerRequestContext[Any], request: types.CallToolRequestParams, caller: Caller
+    ) -> None:
+        self.cancelled = threading.Event()
+        self._context = context
+        self._request = request
+        self._arguments = request.arguments or {}
+        self._caller = caller
+        self._deadline = time.monotonic() + caller.seconds
+        self._loop = asyncio.get_running_loop()
+
+    def run(self) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            text, is_error = self._output(), False
+        except _InputNeeded as needed:
+            return needed.result
+        except RingfenceError as error:
+            text, is_error = str(error), True
+        except Exception as error:
+            traceback.print_exc()
+            text, is_error = f"Ringfence failed: {type(error).__name__}: {error}", True
+        text = "\n\n".join(filter(None, (text, self._news())))
+        # A file's name may hold bytes that are no text, and JSON cannot carry those.
+        content = types.TextContent(text=text.encode(errors="replace").decode())
+        return types.CallToolResult(content=[content], is_error=is_error)
+
+    def _output(self) -> str:
+        session, name = self._caller.session, self._request.name
+        tools = {tool.name: tool for tool in tools_for(session)}
+        if name not in tools:
+            valid = f"The tools are {', '.join(tools)}." if tools else "No feature that has tools is on."
+            raise RingfenceError(f"There is no tool {name[:60]!a}. {valid}")
+        seconds = self._deadline - time.monotonic()
+        use = Use(session, self._arguments, self._ask, self._tell, self.cancelled.is_set, seconds)
+        return tools[name].run(use)
+
+    def _news(self) -> str:
+        """Nobody reads a cancelled call's result, so it leaves the news for the next."""
+        key = sessions.key_of(self._caller.session.host, self._caller.session.id)
+        return "" if self.cancelled.is_set() else answer_for(key, Event(AFTER_TOOL)).context
+
+    def _ask(self, answer: Answer) -> bool | None:
+        client = self._context.session
+        if not asking.can_show_forms(client.client_capabilities):
+            return None
+        form = asking.form_for(answer, self._arguments.get("command"))
+        reply: object
+        if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            # A reply counts only for the very question that it was given to.
+            key = sha256(ascii((form.message, sorted(self._arguments.items()))).encode()).hexdigest()[:16]
+            reply = (self._request.input_responses or {}).get(key)
+            if reply is None:
+                raise _InputNeeded(key, form)
+        else:
+            sent = client.elicit_form(form.message, form.requested_schema, self._context.request_id)
+            reply = self._awaited(sent)
+        return asking.consent_in(reply, self._caller.session.host)
+
+    def _tell(self, notice: str) -> None:
+        """The hosts that have hooks show no server's log, but do show what a hook says."""
+        if self._caller.has_hooks:
+            sessions.leave_notice(self._caller.session, notice)
+        else:
+            print(notice, file=sys.stderr)
+            client, request_id = self._context.session, self._context.request_id
+            self._awaited(client.send_log_message("warning", notice, "ringfence", request_id))
+
+    def _awaited(self, exchange: Coroutine[Any, Any, _Result]) -> _Result | None:
+        """None if the client fails, or the call ends first."""
+        if self.cancelled.is_set():
+            exchange.close()
+            return None
+        future: Future[_Result] = asyncio.run_coroutine_threadsafe(exchange, self._loop)
+        while not (future.done() or self.cancelled.is_set() or time.monotonic() >= self._deadline):
+            wait([future], _LOOK_SECONDS)
+        return None if future.cancel() or future.exception() else future.result()
