@@ -13,7 +13,7 @@ MAY_IMPORT = {
 LIBRARY_USERS = {
     "lark": ("grammar/tables.py",),
     "bashlex": ("grammar/bash/bashlex_frontend.py",),
-    "git": ("tracker/checkpoints/history.py",),
+    "git": ("tracker/git/history.py",),
     "filelock": ("tracker/base/locks.py",),
     "mcp": ("tracker/mcp/",),
     "mcp_types": ("tracker/mcp/",),

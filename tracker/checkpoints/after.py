@@ -7,34 +7,35 @@ import time
 from collections.abc import Callable
 
 from guard.analysis.changes import DELETE
-from tracker.checkpoints import git, repositories
-from tracker.checkpoints.before import MAX_GUESSED_FILES, STATUS_SECONDS, is_work
-from tracker.checkpoints.copies import SAVING_SECONDS, Saver, is_same
-from tracker.checkpoints.paths import ancestors, is_covered, is_hosts, is_remade, is_within
-from tracker.checkpoints.places import list_place
-from tracker.checkpoints.states import (
+from tracker.base.files import (
     ABSENT,
-    AGENT,
-    CARRIED,
     FOLDER,
-    GIT,
     SPECIAL,
     UNKNOWN,
-    Change,
-    State,
+    FileState,
     changed_at,
     is_since,
     is_untouched,
     look,
 )
-from tracker.checkpoints.status import Dirty, Status, earlier_states, status_of
+from tracker.base.paths import ancestors, is_covered, is_hosts, is_within
+from tracker.checkpoints.before import MAX_GUESSED_FILES, STATUS_SECONDS, is_work
+from tracker.checkpoints.changes import AGENT, CARRIED, GIT, FileChange
+from tracker.checkpoints.copies import SAVING_SECONDS, Saver, is_same
+from tracker.checkpoints.places import list_place
+from tracker.checkpoints.remade import is_remade
 from tracker.checkpoints.watches import BESIDE_GIT, PARTLY, WHOLE, Tree, Watch
+from tracker.git import commands as git
+from tracker.git import repositories
+from tracker.git.status import Dirty, Status, earlier_states, status_of
 
 # These leave their result staged.
 _STAGING_GIT = frozenset("am checkout cherry-pick merge pull read-tree rebase reset restore revert".split())
 
 
-def changes_of(watch: Watch, saver: Saver, is_claimed: Callable[[str, State], bool]) -> dict[str, Change]:
+def changes_of(
+    watch: Watch, saver: Saver, is_claimed: Callable[[str, FileState], bool]
+) -> dict[str, FileChange]:
     """`is_claimed` says whether another agent, or a rollback, has put a path in that state."""
     return _Comparison(watch).changes(saver, is_claimed)
 
@@ -57,12 +58,12 @@ class _Comparison:
         self._was_dirty = {path for tree in watch.trees.values() for path in tree.dirty}
         self._was_ignored = {path for tree in watch.trees.values() for path in tree.ignored}
         self._committed: set[str] = set()
-        self._stashed: dict[str, State] = {}
+        self._stashed: dict[str, FileState] = {}
         self._git_stages = not _STAGING_GIT.isdisjoint(watch.forecast.git)
         # The work trees in which git has put other versions of files.
         self._moved = set(watch.trees) if watch.forecast.moves_files else set()
 
-    def changes(self, saver: Saver, is_claimed: Callable[[str, State], bool]) -> dict[str, Change]:
+    def changes(self, saver: Saver, is_claimed: Callable[[str, FileState], bool]) -> dict[str, FileChange]:
         self._compare_trees()
         self._compare_places()
         withins = {listed.place.start: listed.within for listed in self.watch.listed}
@@ -80,7 +81,7 @@ class _Comparison:
                 within = next((withins[at] for at in (path, *ancestors(path)) if at in withins), "")
                 if before != ABSENT or not within:
                     within = os.path.dirname(path) if before != ABSENT else self._scope_of(path)
-                changes[path] = Change(before, after, within, self._author(path, before, after))
+                changes[path] = FileChange(before, after, within, self._author(path, before, after))
         return changes
 
     def _scope_of(self, path: str) -> str:
@@ -131,9 +132,9 @@ class _Comparison:
             if is_surely_new or self._is_fresh(path):
                 self._earlier[path] = before
 
-    def _follow_head(self, top: str, tree: Tree) -> dict[str, State]:
+    def _follow_head(self, top: str, tree: Tree) -> dict[str, FileState]:
         """The earlier states of the files on which HEAD has moved without the work tree."""
-        bases: dict[str, State] = {}
+        bases: dict[str, FileState] = {}
         moves = repositories.moves_since(top, tree.reflog_size)
         if not moves or any(move.action != "commit" for move in moves):
             self._moved.add(top)
@@ -199,7 +200,7 @@ class _Comparison:
                 return True
         return False
 
-    def _author(self, path: str, before: State, after: State) -> str:
+    def _author(self, path: str, before: FileState, after: FileState) -> str:
         top = self._owners.of(path)
         if top not in self._moved or path in self._exact or is_covered(path, self._whole_trees):
             return AGENT

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from tracker.checkpoints.paths import joined, relative
+from tracker.base.paths import joined, relative
 
 _LINE = re.compile(r"Nested: (.+)@([0-9a-f]{7,64})")
 

@@ -8,24 +8,17 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from guard.analysis.changes import WRITE
+from tracker.base.files import FILE, FOLDER, SPECIAL, look
+from tracker.base.paths import ancestors, is_covered, is_home_or_above, is_hosts, is_within, nearest_folder
 from tracker.base.storage import state_folder
-from tracker.checkpoints import repositories
 from tracker.checkpoints.copies import MIB, SAVING_SECONDS, Saver
 from tracker.checkpoints.forecast import Forecast
-from tracker.checkpoints.git import GitError
-from tracker.checkpoints.paths import (
-    ancestors,
-    is_covered,
-    is_home_or_above,
-    is_hosts,
-    is_remade,
-    is_within,
-    nearest_folder,
-)
 from tracker.checkpoints.places import Listing, Place, list_place
-from tracker.checkpoints.states import FILE, FOLDER, SPECIAL, look
-from tracker.checkpoints.status import Dirty, Status, ignored_among, indexed_blobs, status_of
+from tracker.checkpoints.remade import is_remade
 from tracker.checkpoints.watches import BESIDE_GIT, PARTLY, WHOLE, Listed, Tree, Watch
+from tracker.git import repositories
+from tracker.git.commands import GitError
+from tracker.git.status import Dirty, Status, ignored_among, indexed_blobs, status_of
 
 STATUS_SECONDS = 8.0
 # Up to here, copying everything is quicker than asking git what it has.

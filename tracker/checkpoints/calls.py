@@ -11,10 +11,10 @@ from tracker.base.events import Answer, Session, ToolCall
 from tracker.checkpoints.before import Loss, Preparation
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.forecast import forecast_of
-from tracker.checkpoints.repositories import nested_in
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import name_of
 from tracker.checkpoints.watches import Watch
+from tracker.git.repositories import nested_in
 
 _RULE = "unsaved-change"
 _MANY_FILES = 10

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 
 from guard.analysis.changes import DELETE
+from tracker.base.files import ABSENT, FileState
+from tracker.base.paths import is_within
 from tracker.checkpoints import log
 from tracker.checkpoints.copies import is_same
-from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.places import Place
-from tracker.checkpoints.states import ABSENT, State
 from tracker.checkpoints.tasks import Task, open_tasks
 from tracker.checkpoints.watches import LASTING_NS
 
@@ -24,11 +24,11 @@ class Claims:
         self._task = task
         self._started = started
 
-    def __call__(self, path: str, state: State) -> bool:
+    def __call__(self, path: str, state: FileState) -> bool:
         fitting = (place for place in self._announced if place.action != DELETE or state == ABSENT)
         return any(place.holds(path) for place in fitting) or self.has_made(path, state)
 
-    def has_made(self, path: str, state: State) -> bool:
+    def has_made(self, path: str, state: FileState) -> bool:
         return any(is_same(each, state) for each in self._made.get(path, ()))
 
     @cached_property
@@ -49,7 +49,7 @@ class Claims:
         }
 
     @cached_property
-    def _made(self) -> dict[str, list[State]]:
+    def _made(self) -> dict[str, list[FileState]]:
         # Generous, since the disk's clock is behind ours, and a claim must match the content anyway.
         moment = self._started - 50_000_000
         found = [
@@ -59,7 +59,7 @@ class Claims:
         # `ringfence log` gives a task that is still open an entry, which is no other's.
         own = self._task.note("entry").get("id")
         found += [entry.changes for entry in entries if entry.time * 1e9 >= self._started and entry.id != own]
-        made: dict[str, list[State]] = {}
+        made: dict[str, list[FileState]] = {}
         for changes in found:
             for path, change in changes.items():
                 made.setdefault(path, []).append(change.after)

@@ -8,12 +8,12 @@ from collections.abc import Collection
 from tracker.base import events
 from tracker.base.events import Event, Session
 from tracker.base.locks import locked
+from tracker.base.paths import is_within
 from tracker.base.sessions import key_of
 from tracker.checkpoints import log, notes, turns
 from tracker.checkpoints.leftovers import clear_leftovers
-from tracker.checkpoints.log import Entry
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.merging import merged
-from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.project import Project
 from tracker.checkpoints.publishing import publish
 from tracker.checkpoints.retention import prune_if_due
@@ -113,7 +113,7 @@ def _is_open(task: Task) -> bool:
     return Task.find(task.key) is not None
 
 
-def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None:
+def _record(task: Task, state: str, mark: str, *, is_late: bool) -> LogEntry | None:
     """Writes the task's entry, or writes it again. None if the task has changed nothing."""
     results = list(task.results())
     note = task.note("entry")
@@ -145,7 +145,7 @@ def _record(task: Task, state: str, mark: str, *, is_late: bool) -> Entry | None
         task.keep("entry", {"id": number})
     record = task.record
     started = min(result.started for result in results if result.changes) / 1e9
-    entry = Entry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
+    entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
     entry = entry._replace(host=record["host"], session=record["session"], overwritten=overwritten)
     entry = entry._replace(start_mark=start_mark, end_mark=mark)
     log.write_entry(task.project, entry)

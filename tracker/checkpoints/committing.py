@@ -8,11 +8,12 @@ import tempfile
 import time
 from collections.abc import Collection
 
-from tracker.checkpoints import git, repositories
-from tracker.checkpoints.git import GitError
-from tracker.checkpoints.paths import relative
-from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, Blockers, look
-from tracker.checkpoints.status import earlier_states, status_of
+from tracker.base.files import ABSENT, FILE, FOLDER, LINK, Blockers, look
+from tracker.base.paths import relative
+from tracker.git import commands as git
+from tracker.git import repositories
+from tracker.git.commands import GitError
+from tracker.git.status import earlier_states, status_of
 
 # Less than a host gives the hook.
 COMMIT_SECONDS = 90

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from io import BufferedReader
 
+from tracker.base.files import FILE, LINK, FileState, is_since, is_untouched, look
 from tracker.base.storage import make_state_folder, state_folder
-from tracker.checkpoints.states import FILE, LINK, State, is_since, is_untouched, look
 
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 100 * MIB
@@ -57,10 +57,10 @@ class Saver:
     """
 
     def __init__(
-        self, known: dict[str, State] | None = None, *, at_any_cost: bool = False, durable: bool = False
+        self, known: dict[str, FileState] | None = None, *, at_any_cost: bool = False, durable: bool = False
     ) -> None:
         self.known = known or {}
-        self.saved: dict[str, State] = {}
+        self.saved: dict[str, FileState] = {}
         self.failures: dict[str, str] = {}
         self.deadline = float("inf") if at_any_cost else time.monotonic() + SAVING_SECONDS
         self._at_any_cost = at_any_cost
@@ -80,7 +80,7 @@ class Saver:
         except OSError:
             pass  # The next pruning counts again.
 
-    def save(self, path: str, state: State | None = None, *, at_stake: bool = False) -> State:
+    def save(self, path: str, state: FileState | None = None, *, at_stake: bool = False) -> FileState:
         """The path's state, with a `copy` unless `failures` says why not.
 
         The last quarter of the store is kept for what is `at_stake`.
@@ -196,7 +196,7 @@ def is_blob(path: str, blob: str, *, or_with_lf: bool = False) -> bool:
     return digest.hexdigest() == blob
 
 
-def is_same(one: State, other: State) -> bool:
+def is_same(one: FileState, other: FileState) -> bool:
     """Whether two states are known to have the same content and mode."""
     if one.kind != other.kind:
         return False
@@ -215,7 +215,7 @@ def is_same(one: State, other: State) -> bool:
     return is_untouched(one, other)
 
 
-def is_still(path: str, state: State) -> bool:
+def is_still(path: str, state: FileState) -> bool:
     """Whether the path is in that state now. It saves nothing."""
     now = look(path)
     if is_untouched(state, now):

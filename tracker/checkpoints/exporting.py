@@ -6,19 +6,19 @@ import os
 import tempfile
 
 from grammar.errors import RingfenceError
+from tracker.base.files import FILE, LINK, FileState, look
+from tracker.base.paths import joined, relative
 from tracker.base.storage import make_state_folder
-from tracker.checkpoints import git
 from tracker.checkpoints.copies import Saver
-from tracker.checkpoints.paths import joined, relative
-from tracker.checkpoints.repositories import Owners
-from tracker.checkpoints.states import FILE, LINK, State, look
+from tracker.git import commands as git
+from tracker.git.repositories import Owners
 
 _APART = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
 
 
-def with_copies(states: dict[str, State]) -> dict[str, State]:
+def with_copies(states: dict[str, FileState]) -> dict[str, FileState]:
     """Gives each state that only git has a copy in the store. One that git has lost stays as it is."""
-    owners, groups = Owners(), dict[str, dict[str, State]]()
+    owners, groups = Owners(), dict[str, dict[str, FileState]]()
     for path, state in states.items():
         if state.blob and not state.copy and (top := owners.of(path)):
             groups.setdefault(top, {})[path] = state
@@ -33,13 +33,13 @@ def with_copies(states: dict[str, State]) -> dict[str, State]:
     return exported
 
 
-def _still_in_git(top: str, states: dict[str, State]) -> dict[str, State]:
+def _still_in_git(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
     asked = "".join(f"{state.blob}\n" for state in states.values()).encode()
     found = set(git.run(top, "cat-file", "--batch-check=%(objectname)", given=asked).decode().splitlines())
     return {path: state for path, state in states.items() if state.blob in found}
 
 
-def _export(top: str, states: dict[str, State]) -> dict[str, State]:
+def _export(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
     lines = (f"{_git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
     drafts = make_state_folder("checkpoints", "copies", "drafts")
     with tempfile.TemporaryDirectory(dir=drafts) as folder, Saver(at_any_cost=True) as saver:
@@ -56,17 +56,17 @@ def _export(top: str, states: dict[str, State]) -> dict[str, State]:
             if made.kind == LINK:
                 exported[path] = made
             elif made.copy:
-                exported[path] = State(FILE, _mode(state, made, look(path)), made.copy)
+                exported[path] = FileState(FILE, _mode(state, made, look(path)), made.copy)
         if saver.failures:
             raise OSError(min(saver.failures.values()))
     return exported
 
 
-def _git_mode(state: State) -> str:
+def _git_mode(state: FileState) -> str:
     return "120000" if state.kind == LINK else "100755" if state.mode & 0o100 else "100644"
 
 
-def _mode(state: State, made: State, now: State) -> int:
+def _mode(state: FileState, made: FileState, now: FileState) -> int:
     """git knows only whether a file is executable. So a private file stays private."""
     if state.stamp:
         return state.mode

@@ -21,14 +21,14 @@ _ROOT_LINE = re.compile(f"{_NAME}/")
 _ENTRY_LINE = re.compile(rf"(?:│   |    )*[├└]── (?:{_NAME}(?:/(?: \(\d+ files?\))?)?|… \(\d+ more files?\))")
 
 
-class _Entry:
+class _Node:
     """A file or, if `path` ends in a slash, a folder. Its files are `start:stop` of the sorted paths."""
 
     __slots__ = ("name", "path", "start", "stop", "children")
 
     def __init__(self, name: str, path: str, start: int, stop: int) -> None:
         self.name, self.path, self.start, self.stop = name, path, start, stop
-        self.children: list[_Entry] = []
+        self.children: list[_Node] = []
 
     @property
     def is_folder(self) -> bool:
@@ -41,7 +41,7 @@ def root_line(name: str) -> str:
 
 def draw(paths: list[str]) -> list[str]:
     """The lines below the root. `paths` are sorted. Upper folders are opened first, while there is room."""
-    top = _in_order(list(_children(paths, _Entry("", "", 0, len(paths)))))
+    top = _in_order(list(_children(paths, _Node("", "", 0, len(paths)))))
     shown = top if len(top) <= MAX_LINES else top[: MAX_LINES - 1]
     left_out = sum(entry.stop - entry.start for entry in top[len(shown) :])
     room = MAX_LINES - len(top)
@@ -67,22 +67,22 @@ def is_bare(name: str) -> bool:
     return bool(_BARE_NAME.fullmatch(name))
 
 
-def _children(paths: list[str], folder: _Entry) -> Iterator[_Entry]:
+def _children(paths: list[str], folder: _Node) -> Iterator[_Node]:
     start = folder.start
     while start < folder.stop:
         name, slash, _ = paths[start][len(folder.path) :].partition("/")
         # "0" is the character after "/", so the search passes over all that lies in the folder.
         stop = bisect_left(paths, f"{folder.path}{name}0", start, folder.stop) if slash else start + 1
         if name:
-            yield _Entry(name, folder.path + name + slash, start, stop)
+            yield _Node(name, folder.path + name + slash, start, stop)
         start = stop
 
 
-def _in_order(entries: list[_Entry]) -> list[_Entry]:
+def _in_order(entries: list[_Node]) -> list[_Node]:
     return sorted(entries, key=lambda entry: (not entry.is_folder, entry.name.lower()))
 
 
-def _lines(entries: list[_Entry], indent: str, *, is_whole: bool = True) -> Iterator[str]:
+def _lines(entries: list[_Node], indent: str, *, is_whole: bool = True) -> Iterator[str]:
     for entry in entries:
         branch, trunk = ("└── ", "    ") if is_whole and entry is entries[-1] else ("├── ", "│   ")
         label = _shown(entry.name) + "/" * entry.is_folder

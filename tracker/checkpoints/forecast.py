@@ -8,8 +8,9 @@ from typing import NamedTuple
 from guard import Effect, Report
 from guard.analysis import changes
 from tracker.base.events import Session, ToolCall
-from tracker.checkpoints.paths import HOST_FOLDERS, is_remade, is_within, shown
+from tracker.base.paths import HOST_FOLDERS, is_within, shown
 from tracker.checkpoints.places import Place
+from tracker.checkpoints.remade import is_remade
 
 _ON_A_PATH = (changes.WRITE, changes.CREATE, changes.DELETE, changes.ATTRIBUTES)
 # These change no file in the work tree, or only those that the analysis names.

@@ -7,11 +7,11 @@ from collections import Counter
 
 from grammar.errors import RingfenceError
 from guard.display import printable
+from tracker.base.files import FOLDER, FileState
+from tracker.base.paths import is_within, shown
 from tracker.checkpoints.copies import path_of
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import is_within, shown
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.plans import Plan
-from tracker.checkpoints.states import FOLDER, State
 from tracker.jobs import reports, store
 from tracker.roadmap.checkpoints import taken_back_lines
 
@@ -55,7 +55,7 @@ def _running_jobs(root: str) -> list[str]:
     ]
 
 
-def overwritten_lines(entry: Entry, root: str) -> list[str]:
+def overwritten_lines(entry: LogEntry, root: str) -> list[str]:
     """Where the versions are that neither the start of the task nor its end has."""
     return [
         printable(f"{shown(path, root)} was edited during the task. That version is {whereabouts(state)}")
@@ -63,7 +63,7 @@ def overwritten_lines(entry: Entry, root: str) -> list[str]:
     ]
 
 
-def whereabouts(state: State) -> str:
+def whereabouts(state: FileState) -> str:
     if state.copy:
         return path_of(state.copy)
     return f"git's blob {state.blob}" if state.blob else f"a link to {state.target}"

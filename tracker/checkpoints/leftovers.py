@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from tracker.base.files import ABSENT, Blockers
 from tracker.base.locks import locked
 from tracker.checkpoints import log
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import ABSENT, Blockers
 from tracker.checkpoints.writing import clear_draft, remove_empty_parents
 
 _RECORD = "writing.json"

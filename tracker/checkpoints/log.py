@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from tracker.base.files import FileState
+from tracker.base.paths import is_within
 from tracker.base.storage import read_record
+from tracker.checkpoints.changes import FileChange
 from tracker.checkpoints.copies import renew
-from tracker.checkpoints.paths import is_within
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import Change, State
 
 TASK = "task"
 ROLLBACK = "rollback"
@@ -24,7 +25,7 @@ INTERRUPTED = "interrupted"
 DONE = "done"
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """A task is OPEN, SETTLED or ABORTED, and a rollback or an undo INTERRUPTED or DONE.
 
     `prompt` is, for the latter two, what they did, and a rollback's `commit` is the one that it went to.
@@ -40,7 +41,7 @@ class Entry(NamedTuple):
     time: float
     root: str
     prompt: str
-    changes: dict[str, Change]
+    changes: dict[str, FileChange]
     host: str = ""
     session: str = ""
     start_mark: str = ""
@@ -48,7 +49,7 @@ class Entry(NamedTuple):
     commit: str | None = None
     commits: tuple[tuple[str, str, str], ...] = ()
     not_committed: tuple[str, ...] = ()
-    overwritten: tuple[tuple[str, State], ...] = ()
+    overwritten: tuple[tuple[str, FileState], ...] = ()
 
     @property
     def subject(self) -> str:
@@ -72,12 +73,12 @@ def entry_ids(project: Project) -> list[int]:
     return sorted(map(int, filter(str.isdecimal, names)), reverse=True)
 
 
-def entries(project: Project) -> Iterator[Entry]:
+def entries(project: Project) -> Iterator[LogEntry]:
     """Newest first, and without those that are damaged."""
     return filter(None, (_read(project, number) for number in entry_ids(project)))
 
 
-def entry_of(project: Project, number: int) -> Entry:
+def entry_of(project: Project, number: int) -> LogEntry:
     entry = _read(project, number)
     if entry is None and os.path.exists(_path(project, number)):
         raise RingfenceError(f"Entry {number} is damaged, or from a later release: {_path(project, number)}")
@@ -90,7 +91,7 @@ def damaged_files(project: Project) -> list[str]:
     return [_path(project, number) for number in entry_ids(project) if _read(project, number) is None]
 
 
-def written_since(project: Project, moment: float) -> Iterator[Entry]:
+def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
     """Costs one look at the disk, unless there are any."""
     try:
         if os.stat(project.path("log")).st_mtime < moment:
@@ -113,7 +114,7 @@ def new_id(project: Project) -> int:
     return number
 
 
-def write_entry(project: Project, entry: Entry, *, durable: bool = True) -> None:
+def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
     states = [state for change in entry.changes.values() for state in (change.before, change.after)]
     for state in (*states, *(state for _, state in entry.overwritten)):
         if state.copy:
@@ -131,20 +132,24 @@ def remove_entry(project: Project, number: int) -> None:
         os.unlink(_path(project, number))
 
 
-def _read(project: Project, number: int) -> Entry | None:
+def _read(project: Project, number: int) -> LogEntry | None:
     record = read_record(_path(project, number), id=int, root=str, changes=dict, prompt=str, time=float)
     if record is None or record["id"] != number or not all(map(os.path.isabs, record["changes"])):
         return None
     try:
-        overwritten = tuple((path, State.from_record(state)) for path, state in record.get("overwritten", ()))
+        overwritten = tuple(
+            (path, FileState.from_record(state)) for path, state in record.get("overwritten", ())
+        )
         record["overwritten"] = overwritten
-        fields = {name: record[name] for name in Entry._fields}
-        fields["changes"] = {path: Change.from_record(change) for path, change in record["changes"].items()}
+        fields = {name: record[name] for name in LogEntry._fields}
+        fields["changes"] = {
+            path: FileChange.from_record(change) for path, change in record["changes"].items()
+        }
         fields["commits"] = tuple(map(tuple, record["commits"]))
         fields["not_committed"] = tuple(record["not_committed"])
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
-    return Entry(**fields)
+    return LogEntry(**fields)
 
 
 def _path(project: Project, number: int) -> str:

@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import pairwise
 
+from tracker.base.files import FILE, LINK, UNKNOWN, FileState
+from tracker.checkpoints.changes import AGENT, CARRIED, FileChange
 from tracker.checkpoints.copies import is_same
-from tracker.checkpoints.states import AGENT, CARRIED, FILE, LINK, UNKNOWN, Change, State
 from tracker.checkpoints.tasks import Result
 
-_History = list[tuple[Result, Change]]
+_History = list[tuple[Result, FileChange]]
 
 
-def merged(results: Iterable[Result]) -> tuple[dict[str, Change], tuple[tuple[str, State], ...]]:
+def merged(results: Iterable[Result]) -> tuple[dict[str, FileChange], tuple[tuple[str, FileState], ...]]:
     """Each path's first state and its last, where those differ, and the versions by others in between."""
     histories: dict[str, _History] = {}
     for result in sorted(results, key=lambda result: result.ended):
         for path, change in result.changes.items():
             if path in histories or change.by != CARRIED:
                 histories.setdefault(path, []).append((result, change))
-    changes, overwritten = {}, list[tuple[str, State]]()
+    changes, overwritten = {}, list[tuple[str, FileState]]()
     for path, steps in sorted(histories.items()):
         first, last = min(steps, key=lambda step: step[0].started)[1], steps[-1][1]
         before, foreign = first.before, _foreign_versions(steps, first.before)
@@ -31,7 +32,7 @@ def merged(results: Iterable[Result]) -> tuple[dict[str, Change], tuple[tuple[st
             before = foreign.pop()
         authors = [change.by for _, change in steps if change.by != CARRIED]
         by = AGENT if AGENT in authors else authors[0]
-        changes[path] = Change(before, last.after, first.within, by, _is_mixed(steps))
+        changes[path] = FileChange(before, last.after, first.within, by, _is_mixed(steps))
         overwritten += [(path, state) for state in foreign]
     return changes, tuple(overwritten)
 
@@ -43,7 +44,7 @@ def _is_mixed(steps: _History) -> bool:
     )
 
 
-def _foreign_versions(steps: _History, original: State) -> list[State]:
+def _foreign_versions(steps: _History, original: FileState) -> list[FileState]:
     """What a call found in the file, though the call before it had left something else."""
     return [
         new.before

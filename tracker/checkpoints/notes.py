@@ -14,15 +14,18 @@ from typing import Any
 
 from grammar.errors import RingfenceError
 from guard.settings import Settings
-from tracker.checkpoints import git, log, repositories
+from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
+from tracker.base.paths import is_covered, is_home_or_above, is_hosts, joined, relative
+from tracker.checkpoints import log
 from tracker.checkpoints.copies import MIB, Saver, digest_of, is_blob, is_still, path_of
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import is_covered, is_home_or_above, is_hosts, is_remade, joined, relative
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.places import Place, list_place
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import ABSENT, FILE, FOLDER, State, look
-from tracker.checkpoints.status import Dirty, Status, ignored_among, status_of
+from tracker.checkpoints.remade import is_remade
 from tracker.checkpoints.writing import put, put_bytes
+from tracker.git import commands as git
+from tracker.git import repositories
+from tracker.git.status import Dirty, Status, ignored_among, status_of
 
 _RECORD = "notes.json"
 _MAX_BYTES = 4 * MIB
@@ -41,7 +44,7 @@ class Notes:
         self.paths = [path for path in (self._todo, self._readme) if path]
         self._commits = settings.auto_commit
 
-    def update(self, entry: Entry, top: str | None, status: Status | None, touched: set[str]) -> set[str]:
+    def update(self, entry: LogEntry, top: str | None, status: Status | None, touched: set[str]) -> set[str]:
         """Returns those that hold no work of the user's, and adds what it changes to `status`."""
         ours, record = set(), self.project.read(_RECORD)
         updates = []
@@ -80,7 +83,7 @@ class Notes:
         return ours
 
     def _edit_for(
-        self, path: str, entry: Entry, top: str | None, status: Status | None, touched: set[str]
+        self, path: str, entry: LogEntry, top: str | None, status: Status | None, touched: set[str]
     ) -> Edit:
         from tracker.checkpoints.readme import with_structure
         from tracker.checkpoints.todo import with_entry
@@ -125,7 +128,7 @@ def set_aside(project: Project, command: str) -> None:
         return
     for path in paths:
         dirty = status.dirty.get(path)
-        original = State.from_record(record[path]["original"])
+        original = FileState.from_record(record[path]["original"])
         if dirty and dirty.code == ".M" and _pending(record, path, dirty) and original.copy:
             with Saver(at_any_cost=True) as saver:
                 ours = saver.save(path)
@@ -142,8 +145,8 @@ def put_back(project: Project) -> None:
     if not aside or top is None or repositories.operation_in(top):
         return
     for path in aside:
-        ours = State.from_record(record[path].pop("aside"))
-        if is_still(path, State.from_record(record[path]["original"])):
+        ours = FileState.from_record(record[path].pop("aside"))
+        if is_still(path, FileState.from_record(record[path]["original"])):
             put(path, ours)
     project.write(_RECORD, record)
 
@@ -153,7 +156,7 @@ def _pending(record: dict[str, Any], path: str, dirty: Dirty | None) -> dict[str
     note: dict[str, Any] | None = record.get(path)
     if note is None or dirty is None or digest_of(path) not in note["digests"]:
         return None
-    original = State.from_record(note["original"])
+    original = FileState.from_record(note["original"])
     if original.copy and dirty.committed.blob:
         return note if is_blob(path_of(original.copy), dirty.committed.blob, or_with_lf=True) else None
     return note if original == dirty.committed == ABSENT else None
@@ -173,7 +176,7 @@ def _pending_unrecorded(path: str, dirty: Dirty | None, edit: Edit, new: bytes) 
         return None
 
 
-def _is_ignored(top: str, status: Status, path: str, state: State) -> bool:
+def _is_ignored(top: str, status: Status, path: str, state: FileState) -> bool:
     return bool(ignored_among(top, [path])) if state == ABSENT else is_covered(path, status.ignored)
 
 
@@ -187,7 +190,7 @@ def _file_for(name: str, root: str, names: list[str]) -> str | None:
     return os.path.join(root, spelled or name)
 
 
-def _content(path: str, state: State) -> bytes | None:
+def _content(path: str, state: FileState) -> bytes | None:
     if state == ABSENT:
         return None
     if state.stamp[0] > _MAX_BYTES:

@@ -10,9 +10,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from guard.analysis.changes import DELETE, WRITE
+from tracker.base.files import ABSENT, FOLDER, SPECIAL, FileState, look
+from tracker.base.paths import HOST_FOLDERS, ancestors, is_within
 from tracker.base.storage import state_folder
-from tracker.checkpoints.paths import HOST_FOLDERS, ancestors, is_remade, is_remade_folder, is_within
-from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, State, look
+from tracker.checkpoints.remade import is_remade, is_remade_folder
 
 _WILD = re.compile(r"[*?\[]|XXXXXX")
 _REMADE_SIGNS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg"))
@@ -50,7 +51,7 @@ class Place(NamedTuple):
 
 
 class Listing(NamedTuple):
-    states: dict[str, State]
+    states: dict[str, FileState]
     is_whole: bool
 
 
@@ -59,7 +60,7 @@ def list_place(
 ) -> Listing:
     """At most `limit` paths, and with `only`, those at or below these. It follows no link."""
     walk = _Walk(place, root, deadline, only)
-    states: dict[str, State] = {}
+    states: dict[str, FileState] = {}
     for path in walk.paths():
         if len(states) >= limit:
             return Listing(states, False)

@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tracker.base.files import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, FileState, look
+from tracker.base.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.copies import is_sound, is_still
 from tracker.checkpoints.exporting import with_copies
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import ancestors, is_within, nearest_folder, shown
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, State, look
 from tracker.checkpoints.writing import DRAFT
 from tracker.gate.messages import first_few
 
@@ -20,15 +20,15 @@ class Step(NamedTuple):
     """Folders that a removal leaves empty go too, up to `within`."""
 
     path: str
-    now: State
-    wanted: State
+    now: FileState
+    wanted: FileState
     within: str
 
     @property
     def verb(self) -> str:
         return "remove" if self.wanted == ABSENT else "recreate" if self.now == ABSENT else "restore"
 
-    def starts_from(self, state: State) -> bool:
+    def starts_from(self, state: FileState) -> bool:
         return state == ABSENT if self.now == ABSENT else is_still(self.path, state)
 
 
@@ -45,12 +45,14 @@ class Plan(NamedTuple):
     steps: list[Step]
     obstacles: list[str]
     warnings: list[str]
-    target: Entry | None = None
-    taken_back: tuple[Entry, ...] = ()
+    target: LogEntry | None = None
+    taken_back: tuple[LogEntry, ...] = ()
     commit: str | None = None
 
 
-def steps_to(wanted: dict[str, State], withins: dict[str, str], root: str) -> tuple[list[Step], list[str]]:
+def steps_to(
+    wanted: dict[str, FileState], withins: dict[str, str], root: str
+) -> tuple[list[Step], list[str]]:
     """The steps that put each path in its state, and the obstacles."""
     blockers, steps, faults = Blockers(), {}, {}
     for path, state in sorted(with_copies(wanted).items()):
@@ -92,7 +94,7 @@ def listing(paths: Iterable[str], root: str, limit: int = 5) -> str:
     return first_few(sorted(shown(path, root) for path in paths), limit)
 
 
-def _fault_in(wanted: State, now: State) -> str | None:
+def _fault_in(wanted: FileState, now: FileState) -> str | None:
     if now == UNKNOWN or now.kind == SPECIAL:
         return "what is there now cannot be saved"
     if not wanted.is_saved:

@@ -9,10 +9,10 @@ import os
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from tracker.base.files import FileState
+from tracker.base.paths import ancestors, is_home_or_above, is_within
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
-from tracker.checkpoints.paths import ancestors, is_home_or_above, is_within
-from tracker.checkpoints.repositories import top_of
-from tracker.checkpoints.states import State
+from tracker.git.repositories import top_of
 
 
 class Project(NamedTuple):
@@ -52,13 +52,14 @@ class Project(NamedTuple):
     def roots(self) -> list[str]:
         return list(self.read("project.json").get("roots", ()))
 
-    def known_files(self) -> dict[str, State]:
+    def known_files(self) -> dict[str, FileState]:
         """What the last call that looked at many files has saved."""
         return {
-            path: State.from_record(state) for path, state in self.read("known.json").get("files", {}).items()
+            path: FileState.from_record(state)
+            for path, state in self.read("known.json").get("files", {}).items()
         }
 
-    def keep_known_files(self, files: dict[str, State]) -> None:
+    def keep_known_files(self, files: dict[str, FileState]) -> None:
         self.write("known.json", {"files": {path: state.to_record() for path, state in files.items()}})
 
     @property

@@ -6,20 +6,22 @@ import os
 import re
 import time
 
-from tracker.checkpoints import committing, repositories
+from tracker.base.files import ABSENT, FILE, FOLDER, look
+from tracker.base.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
+from tracker.checkpoints import committing
 from tracker.checkpoints.anchors import with_anchors
 from tracker.checkpoints.calls import nested_of
+from tracker.checkpoints.changes import AGENT, UNSURE
 from tracker.checkpoints.copies import Saver, digest_of, is_blob, is_same, is_still
-from tracker.checkpoints.git import GitError
-from tracker.checkpoints.log import Entry
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.notes import Notes
-from tracker.checkpoints.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
-from tracker.checkpoints.states import ABSENT, AGENT, FILE, FOLDER, UNSURE, look
-from tracker.checkpoints.status import Dirty, Status, ignored_among, status_of
 from tracker.checkpoints.tasks import Task
+from tracker.git import repositories
+from tracker.git.commands import GitError
+from tracker.git.status import Dirty, Status, ignored_among, status_of
 
 
-def publish(task: Task, entry: Entry, *, is_late: bool) -> tuple[Entry, list[str]]:
+def publish(task: Task, entry: LogEntry, *, is_late: bool) -> tuple[LogEntry, list[str]]:
     """Returns the entry with its commits, and what the user has to be told."""
     publication = _Publication(task, entry)
     settings = publication.settings
@@ -33,7 +35,7 @@ def publish(task: Task, entry: Entry, *, is_late: bool) -> tuple[Entry, list[str
 
 
 class _Publication:
-    def __init__(self, task: Task, entry: Entry) -> None:
+    def __init__(self, task: Task, entry: LogEntry) -> None:
         self.task = task
         self.entry = entry
         self.root = entry.root
@@ -69,7 +71,7 @@ class _Publication:
         if top and status and self.settings.auto_commit:
             self._commit(top, outer, status, self._anchors(top))
 
-    def result(self) -> tuple[Entry, list[str]]:
+    def result(self) -> tuple[LogEntry, list[str]]:
         entry, changes = self.entry, dict(self.entry.changes)
         # A commit hook may have formatted these, and the notes may be among them.
         with Saver() as saver:

@@ -6,19 +6,20 @@ import os
 import time
 
 from grammar.errors import RingfenceError
+from tracker.base.files import ABSENT, FOLDER, SPECIAL, Blockers, FileState, look
 from tracker.base.locks import locked
+from tracker.base.paths import nearest_folder, shown
 from tracker.checkpoints import log
+from tracker.checkpoints.changes import FileChange
 from tracker.checkpoints.closing import abort_tasks_on
 from tracker.checkpoints.copies import Saver, is_still
 from tracker.checkpoints.leftovers import note_writing, note_written
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import nearest_folder, shown
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.plans import Plan, Step
-from tracker.checkpoints.states import ABSENT, FOLDER, SPECIAL, Blockers, Change, State, look
 from tracker.checkpoints.writing import clear_draft, put, remove_empty_parents
 
 
-def carry_out(plan: Plan, partial: bool = False) -> Entry | None:
+def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
     """None if there was nothing to do. With `partial`, it leaves out the files that have an obstacle."""
     if plan.obstacles and not partial:
         more = f" (and {len(plan.obstacles) - 1} more)" * (len(plan.obstacles) > 1)
@@ -43,7 +44,7 @@ def carry_out(plan: Plan, partial: bool = False) -> Entry | None:
     return entry
 
 
-def _prepare(plan: Plan) -> Entry:
+def _prepare(plan: Plan) -> LogEntry:
     project, blockers, changes = plan.project, Blockers(), {}
     started = time.time()
     with Saver(at_any_cost=True, durable=True) as saver:
@@ -55,17 +56,19 @@ def _prepare(plan: Plan) -> Entry:
                 name = shown(step.path, project.root)
                 raise RingfenceError(f"Nothing was changed, since {name} could not be saved first: {reason}.")
             within = nearest_folder(blockers.of(step.path) or step.path)
-            changes[step.path] = Change(now, step.wanted._replace(stamp=()), within)
+            changes[step.path] = FileChange(now, step.wanted._replace(stamp=()), within)
     abort_tasks_on(project, changes)
     number = log.new_id(project)
-    entry = Entry(number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes)
+    entry = LogEntry(
+        number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes
+    )
     entry = entry._replace(commit=plan.commit)
     note_writing(project, number)
     log.write_entry(project, entry)
     return entry
 
 
-def _apply(steps: list[Step], changes: dict[str, Change]) -> None:
+def _apply(steps: list[Step], changes: dict[str, FileChange]) -> None:
     steps = sorted(steps)
     folders = {step.path for step in steps if step.wanted.kind == FOLDER}
     for step in steps:
@@ -86,7 +89,7 @@ def _apply(steps: list[Step], changes: dict[str, Change]) -> None:
             remove_empty_parents(step.path, step.within, folders)
 
 
-def _remove(path: str, saved: State) -> None:
+def _remove(path: str, saved: FileState) -> None:
     _check_way(path)
     if saved.kind != FOLDER:
         _check_saved(path, saved)
@@ -97,7 +100,7 @@ def _remove(path: str, saved: State) -> None:
         os.rmdir(folder)
 
 
-def _make(step: Step, saved: State) -> None:
+def _make(step: Step, saved: FileState) -> None:
     _check_way(step.path)
     if step.wanted.kind == FOLDER:
         # A private folder is private before its files arrive.
@@ -120,6 +123,6 @@ def _check_way(path: str) -> None:
         raise RingfenceError(f"{blocker} has just become a link or a file")
 
 
-def _check_saved(path: str, saved: State) -> None:
+def _check_saved(path: str, saved: FileState) -> None:
     if not is_still(path, saved):
         raise RingfenceError(f"{path} has just changed")

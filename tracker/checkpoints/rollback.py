@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker.checkpoints import git, history, log, repositories
+from tracker.base.files import ABSENT, FOLDER, Blockers, FileState, from_git
+from tracker.base.paths import is_hosts, is_within, joined, relative, shown
+from tracker.checkpoints import log
 from tracker.checkpoints.anchors import anchors_in
 from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.copies import is_still
-from tracker.checkpoints.history import Commit
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import is_hosts, is_within, joined, relative, shown
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.plans import Plan, listing, steps_to
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import ABSENT, FOLDER, Blockers, State, from_git
-from tracker.checkpoints.status import SUBMODULE, earlier_states, ignored_among, status_of
+from tracker.git import commands as git
+from tracker.git import history, repositories
+from tracker.git.history import Commit
+from tracker.git.status import SUBMODULE, earlier_states, ignored_among, status_of
 
 # Fewer digits than this are an entry's number, and not the start of a commit's id.
 _SHORT_ID = 7
@@ -61,9 +63,9 @@ def plan_rollback(project: Project, ref: str) -> Plan:
     return _ToCommit(project, top, commit).plan()
 
 
-def _plan_to_entry(project: Project, target: Entry) -> Plan:
+def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
     later = [entry for entry in _entries(project) if entry.id > target.id]
-    wanted, withins, last = {}, {}, dict[str, State]()
+    wanted, withins, last = {}, {}, dict[str, FileState]()
     for entry in later:
         for path, change in entry.changes.items():
             wanted[path], withins[path] = change.before, change.within
@@ -91,13 +93,13 @@ class _ToCommit:
         self._later = history.commits(top, f"{commit.id}..HEAD", limit=_MAX_SEARCHED)
         self._owners = repositories.Owners()
         self._blockers = Blockers()
-        self._wanted: dict[str, State] = {}
+        self._wanted: dict[str, FileState] = {}
         self._withins: dict[str, str] = {}
         self._uncommitted: set[str] = set()
         self._untracked: list[str] = []
         self._warnings: list[str] = []
         # What earlier rollbacks have written is not in the index, yet is nobody's untracked work.
-        self._restored: dict[str, list[State]] = {}
+        self._restored: dict[str, list[FileState]] = {}
         for entry in self._entries:
             for path, change in entry.changes.items() if entry.kind == log.ROLLBACK and entry.commit else ():
                 self._restored.setdefault(path, []).append(change.after)
@@ -126,7 +128,7 @@ class _ToCommit:
             self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back, commit.id
         )
 
-    def _beyond_git(self, tasks: tuple[Entry, ...]) -> list[str]:
+    def _beyond_git(self, tasks: tuple[LogEntry, ...]) -> list[str]:
         """What those tasks deleted or overwrote, and no commit has."""
         warnings = []
         for task in tasks:
@@ -146,7 +148,7 @@ class _ToCommit:
                 warnings.append(f"No commit has {names}. For that, use `ringfence undo {task.id}`.")
         return warnings
 
-    def _taken_back(self) -> tuple[Entry, ...]:
+    def _taken_back(self) -> tuple[LogEntry, ...]:
         later = {commit.id for commit in self._later}
         return tuple(
             entry
@@ -214,7 +216,7 @@ class _ToCommit:
         return any(is_still(path, state) for state in self._restored.get(path, ()))
 
 
-def _entries(project: Project) -> list[Entry]:
+def _entries(project: Project) -> list[LogEntry]:
     return [entry for entry in log.entries(project) if entry.concerns(project.root)]
 
 

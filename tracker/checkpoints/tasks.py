@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from tracker.base.events import Session
 from tracker.base.sessions import key_of
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.checkpoints.changes import FileChange
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import Change
 from tracker.checkpoints.turns import task_folder
 from tracker.checkpoints.watches import Watch
 
@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
     started: int
     ended: int
-    changes: dict[str, Change]
+    changes: dict[str, FileChange]
 
 
 class Task:
@@ -110,7 +110,7 @@ class Task:
         for name in self._names("result-"):
             record = read_record(self._path(f"{name}.json"), started=int, ended=int, changes=dict)
             if record:
-                changes = {path: Change.from_record(change) for path, change in record["changes"].items()}
+                changes = {path: FileChange.from_record(change) for path, change in record["changes"].items()}
                 yield Result(record["started"], record["ended"], changes)
 
     def remove(self) -> None:

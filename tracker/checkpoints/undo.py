@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
+from tracker.base.files import FILE, FileState, look
 from tracker.checkpoints import log
+from tracker.checkpoints.changes import UNSURE
 from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.copies import Saver
 from tracker.checkpoints.impact import overwritten_lines
-from tracker.checkpoints.log import Entry
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.plans import Plan, listing, steps_to
 from tracker.checkpoints.project import Project
-from tracker.checkpoints.states import FILE, UNSURE, State, look
 
 
 def plan_undo(project: Project, number: int | None = None) -> Plan:
@@ -39,7 +40,7 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
     return Plan(project, log.UNDO, title, steps, obstacles, warnings, None, taken_back)
 
 
-def latest(project: Project) -> Entry:
+def latest(project: Project) -> LogEntry:
     # A damaged entry is an error here: the one before it is not what the user means.
     for number in log.entry_ids(project):
         entry = log.entry_of(project, number)
@@ -48,7 +49,7 @@ def latest(project: Project) -> Entry:
     raise RingfenceError(f"There is nothing to undo: the log of {project.root} is empty.")
 
 
-def _found_again(entry: Entry) -> dict[str, State]:
+def _found_again(entry: LogEntry) -> dict[str, FileState]:
     """A file that was too large to save, but was only moved, is still there under its new name."""
     unsaved = {
         _identity(change.before): path
@@ -64,6 +65,6 @@ def _found_again(entry: Entry) -> dict[str, State]:
     return found
 
 
-def _identity(state: State) -> tuple[int, ...]:
+def _identity(state: FileState) -> tuple[int, ...]:
     size, modified, _, inode = state.stamp
     return size, modified, inode

@@ -6,11 +6,12 @@ import os
 import time
 
 from tracker.base.events import Session
+from tracker.base.files import changed_at
+from tracker.base.paths import is_within
 from tracker.checkpoints.after import changes_of
+from tracker.checkpoints.changes import AGENT, UNSURE, FileChange
 from tracker.checkpoints.claims import Claims
 from tracker.checkpoints.copies import Saver
-from tracker.checkpoints.paths import is_within
-from tracker.checkpoints.states import AGENT, UNSURE, Change, changed_at
 from tracker.checkpoints.tasks import Result, Task
 from tracker.checkpoints.turns import job_name
 from tracker.checkpoints.watches import LASTING_NS, WHOLE, Watch
@@ -102,7 +103,7 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
     task.drop(name)
 
 
-def _unclaimed_changes(task: Task, watch: Watch) -> dict[str, Change]:
+def _unclaimed_changes(task: Task, watch: Watch) -> dict[str, FileChange]:
     """After so long, even a path that the call names may have been changed by another."""
     claims = Claims(task, watch.started, watch.job)
     with Saver() as saver:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tracker.base.files import FileState
 from tracker.checkpoints.forecast import Forecast
 from tracker.checkpoints.places import Place
-from tracker.checkpoints.states import State
 
 # How long a call that has gone to the background is taken to be running.
 LASTING_NS = 3600 * 10**9
@@ -51,7 +51,7 @@ class Watch(NamedTuple):
     background: bool
     listed: list[Listed]
     trees: dict[str, Tree]
-    files: dict[str, State]
+    files: dict[str, FileState]
     may_linger: bool = False
     detaches: bool = False
     job: str = ""
@@ -75,7 +75,7 @@ class Watch(NamedTuple):
             record["background"],
             [Listed(Place(*place), how, within) for place, how, within in record["listed"]],
             {top: Tree(*tree) for top, tree in record["trees"].items()},
-            {path: State.from_record(state) for path, state in record["files"].items()},
+            {path: FileState.from_record(state) for path, state in record["files"].items()},
             record["may_linger"],
             record["detaches"],
             record["job"],

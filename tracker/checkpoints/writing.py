@@ -7,15 +7,15 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from grammar.errors import RingfenceError
+from tracker.base.files import FILE, LINK, Blockers, FileState
+from tracker.base.paths import ancestors, is_within
 from tracker.checkpoints.copies import open_file, path_of, write_copy
-from tracker.checkpoints.paths import ancestors, is_within
-from tracker.checkpoints.states import FILE, LINK, Blockers, State
 
 # Always this name, so that the next attempt clears away what a killed one has left.
 DRAFT = ".ringfence-draft"
 
 
-def put(path: str, state: State) -> None:
+def put(path: str, state: FileState) -> None:
     """`state` is a link, or a file with a copy."""
     with _replacing(path) as draft:
         if state.kind == LINK:
@@ -27,7 +27,7 @@ def put(path: str, state: State) -> None:
         os.chmod(draft, state.mode)
 
 
-def put_bytes(path: str, content: bytes, old: State) -> None:
+def put_bytes(path: str, content: bytes, old: FileState) -> None:
     with _replacing(path) as draft:
         with open(draft, "xb") as file:
             file.write(content)

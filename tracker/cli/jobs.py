@@ -13,7 +13,7 @@ import click
 
 from guard.cli.console import Failure, complain, say
 from guard.display import printable
-from tracker.checkpoints.paths import ancestors, is_within
+from tracker.base.paths import ancestors, is_within
 from tracker.cli.install import require_current_folder
 from tracker.jobs import core, reports, store, tails
 from tracker.jobs.board import Board

@@ -11,12 +11,13 @@ import click
 
 from guard.cli.console import complain, say
 from guard.display import printable
+from tracker.base.files import FOLDER
+from tracker.base.paths import shown
 from tracker.checkpoints import log as entries
+from tracker.checkpoints.changes import FileChange
 from tracker.checkpoints.closing import project_around
 from tracker.checkpoints.impact import overwritten_lines, whereabouts
-from tracker.checkpoints.log import Entry
-from tracker.checkpoints.paths import shown
-from tracker.checkpoints.states import FOLDER, Change
+from tracker.checkpoints.log import LogEntry
 from tracker.cli.install import require_current_folder
 
 _MAX_FILES = 20
@@ -41,7 +42,7 @@ def log(as_json: bool, limit: int | None) -> None:
         say(printable(f"No agent has changed anything in {project.root} yet."))
 
 
-def _lines(entry: Entry, root: str) -> list[str]:
+def _lines(entry: LogEntry, root: str) -> list[str]:
     what = f"{entry.host} task" if entry.kind == entries.TASK else entry.kind
     state = "" if entry.state in (entries.SETTLED, entries.DONE) else f" ({entry.state})"
     commit = f"  commit {entry.commit[:7]}" if entry.commit and entry.kind == entries.TASK else ""
@@ -56,7 +57,7 @@ def _lines(entry: Entry, root: str) -> list[str]:
     return lines + [f"   Not committed: {reason}" for reason in entry.not_committed]
 
 
-def _document(entry: Entry) -> dict[str, Any]:
+def _document(entry: LogEntry) -> dict[str, Any]:
     return {
         "id": entry.id,
         "kind": entry.kind,
@@ -83,5 +84,5 @@ def _document(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _is_folder(change: Change) -> bool:
+def _is_folder(change: FileChange) -> bool:
     return (change.before if change.action == "deleted" else change.after).kind == FOLDER

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from guard.display import printable
-from tracker.checkpoints import git
-from tracker.checkpoints.paths import is_hosts, joined
+from tracker.base.paths import is_hosts, joined
+from tracker.git import commands as git
 from tracker.parks import jobs
 from tracker.parks.park import Park
 from tracker.parks.worktree import Worktree, fingerprint, worktree_of

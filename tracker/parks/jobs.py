@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from tracker.checkpoints.paths import is_within
+from tracker.base.paths import is_within
 from tracker.jobs import reports, store
 from tracker.jobs.core import Job
 

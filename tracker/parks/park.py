@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from guard.display import printable
-from tracker.checkpoints.git import GitError
+from tracker.git.commands import GitError
 from tracker.parks import body, frontmatter, jobs
 from tracker.parks.frontmatter import Damaged, FrontMatter
 from tracker.parks.handoff import Handoff

@@ -7,9 +7,10 @@ import os
 import stat
 from typing import NamedTuple
 
-from tracker.checkpoints import git, repositories
-from tracker.checkpoints.paths import is_hosts, joined, relative
-from tracker.checkpoints.status import status_of
+from tracker.base.paths import is_hosts, joined, relative
+from tracker.git import commands as git
+from tracker.git import repositories
+from tracker.git.status import status_of
 
 _MAX_HASHED_BYTES = 8 * 1024 * 1024
 

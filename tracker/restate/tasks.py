@@ -10,18 +10,18 @@ from tracker.restate.records import Kind, Record
 
 if TYPE_CHECKING:
     from tracker.base.events import Session
-    from tracker.checkpoints.log import Entry
+    from tracker.checkpoints.log import LogEntry
 
 
 class TurnTask(NamedTuple):
     """A task `began_earlier` if the turn's prompt joined it, so it holds work for other prompts too."""
 
-    entry: Entry
+    entry: LogEntry
     began_earlier: bool
 
 
 def tasks_of_last_turn(
-    log: Iterable[Entry], session: Session, records: Sequence[Record]
+    log: Iterable[LogEntry], session: Session, records: Sequence[Record]
 ) -> Iterator[TurnTask]:
     """Newest first, as `log` is."""
     start = last_prompt(records)

@@ -9,7 +9,7 @@ from itertools import islice
 
 from tracker.base.events import Session
 from tracker.checkpoints import log
-from tracker.checkpoints.log import Entry
+from tracker.checkpoints.log import LogEntry
 from tracker.checkpoints.project import Project
 from tracker.roadmap import doing, projects, store
 from tracker.roadmap.items import DONE, OURS, VERSION, Item, Place, ours_in, tasks_in
@@ -36,7 +36,7 @@ def record(roadmap: Roadmap, place: Place, session: Session) -> bool:
     return any(entry.state == log.OPEN for entry in entries)
 
 
-def entries_of(session: Session, project: Project) -> list[Entry]:
+def entries_of(session: Session, project: Project) -> list[LogEntry]:
     """Newest first. The command line has no session, so there they are anyone's."""
     return [
         entry
@@ -46,7 +46,7 @@ def entries_of(session: Session, project: Project) -> list[Entry]:
     ]
 
 
-def add(task: Item, project: Project, entries: list[Entry]) -> None:
+def add(task: Item, project: Project, entries: list[LogEntry]) -> None:
     if entries:
         numbers = sorted({*numbers_of(task), *(entry.id for entry in entries)})
         checkpoint = {"project": project.folder, "entries": numbers, "time": time.time()}
@@ -57,7 +57,7 @@ def numbers_of(task: Item) -> list[int]:
     return list(_checkpoint_of(task).get("entries", ()))
 
 
-def taken_back_lines(project: Project, entries: Sequence[Entry]) -> list[str]:
+def taken_back_lines(project: Project, entries: Sequence[LogEntry]) -> list[str]:
     warnings: list[str] = []
     lines = [
         f'This takes back work of the done task {task["id"]} "{task["title"]}". To reopen it:'
@@ -69,14 +69,14 @@ def taken_back_lines(project: Project, entries: Sequence[Entry]) -> list[str]:
     return lines + warnings
 
 
-def _has_finished_another(roadmap: Roadmap, project: Project, entry: Entry) -> bool:
+def _has_finished_another(roadmap: Roadmap, project: Project, entry: LogEntry) -> bool:
     return any(
         _holds(task, project, entry) and _checkpoint_of(task)["time"] <= entry.time
         for task, _ in tasks_in(roadmap.document)
     )
 
 
-def _holds(task: Item, project: Project, entry: Entry) -> bool:
+def _holds(task: Item, project: Project, entry: LogEntry) -> bool:
     checkpoint = _checkpoint_of(task)
     # A log that has been deleted gives its numbers out again.
     return (

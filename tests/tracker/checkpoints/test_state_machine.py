@@ -13,12 +13,12 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent, Folder
+from tracker.base.files import FOLDER
 from tracker.checkpoints import log
 from tracker.checkpoints.closing import list_open_tasks
 from tracker.checkpoints.copies import is_sound
 from tracker.checkpoints.restoring import carry_out
 from tracker.checkpoints.rollback import plan_rollback
-from tracker.checkpoints.states import FOLDER
 from tracker.checkpoints.tasks import open_tasks
 from tracker.checkpoints.undo import plan_undo
 

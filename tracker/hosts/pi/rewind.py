@@ -10,7 +10,7 @@ from tracker.base.events import Session
 from tracker.hosts.pi.channel import Message
 
 if TYPE_CHECKING:
-    from tracker.checkpoints.log import Entry
+    from tracker.checkpoints.log import LogEntry
 
 # As `Controls.branch`.
 Branch = Callable[[str], list[Message]]
@@ -25,11 +25,11 @@ class Rewind(NamedTuple):
 
 
 def rewind_for(
-    target: Entry | None, taken_back: Sequence[Entry], session: Session, branch: Branch
+    target: LogEntry | None, taken_back: Sequence[LogEntry], session: Session, branch: Branch
 ) -> Rewind | None:
     """The end of the task that made the target, or else the start of the first one whose work goes."""
 
-    def is_ours(entry: Entry) -> bool:
+    def is_ours(entry: LogEntry) -> bool:
         return (entry.kind, entry.host, entry.session) == ("task", session.host, session.id)
 
     if target is not None and is_ours(target) and target.end_mark and branch(target.end_mark):
@@ -40,7 +40,7 @@ def rewind_for(
     return None
 
 
-def _opening(task: Entry, branch: Branch) -> str | None:
+def _opening(task: LogEntry, branch: Branch) -> str | None:
     """The message that started the task, since pi goes to just before such an entry.
 
     The start mark would not always do: a session's first task may have none.
@@ -54,7 +54,7 @@ def _opening(task: Entry, branch: Branch) -> str | None:
     return task.start_mark if task.start_mark and branch(task.start_mark) else None
 
 
-def _named(task: Entry) -> str:
+def _named(task: LogEntry) -> str:
     text = " ".join(task.prompt.split())
     shortened = text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}..."
     return f'the turn "{printable(shortened)}"' if text else "a turn with no prompt"

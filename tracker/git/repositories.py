@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 
 from guard.analysis.disk import REMADE
-from tracker.checkpoints import git
-from tracker.checkpoints.paths import HOST_FOLDERS, ancestors, joined
+from tracker.base.paths import HOST_FOLDERS, ancestors, joined
+from tracker.git import commands as git
 
 _MAX_FOLDERS = 2000
 _OPERATIONS = {

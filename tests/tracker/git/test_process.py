@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tracker.checkpoints.process import Process
+from tracker.git.process import Process
 
 
 def test_a_wait_with_a_timeout_does_not_poll(monkeypatch):

@@ -1,4 +1,4 @@
-"""What is at a path."""
+"""What is at a path: a file, a link, a folder or nothing, with its mode and time stamps."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
-class State(NamedTuple):
+class FileState(NamedTuple):
     """A file's content is the `copy` of that digest in the store, or git's `blob`, or it was not saved.
 
     `stamp` is its size, modification time, change time and inode. A state from git alone has none.
@@ -37,29 +37,29 @@ class State(NamedTuple):
         return {name: value for name, value in zip(self._fields, self, strict=True) if value}
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> State:
+    def from_record(cls, record: dict[str, Any]) -> FileState:
         return cls(**record)._replace(stamp=tuple(record.get("stamp", ())))
 
 
-ABSENT = State("absent")
-UNKNOWN = State("unknown")
+ABSENT = FileState("absent")
+UNKNOWN = FileState("unknown")
 
 
-def look(path: str) -> State:
+def look(path: str) -> FileState:
     """Follows no link at the end of the path, and reads no content."""
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
-            return State(LINK, target=os.readlink(path))
+            return FileState(LINK, target=os.readlink(path))
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
     except (OSError, ValueError):
         return UNKNOWN
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
-        return State(FOLDER, mode)
+        return FileState(FOLDER, mode)
     stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-    return State(FILE, mode, stamp=stamp) if stat.S_ISREG(status.st_mode) else State(SPECIAL)
+    return FileState(FILE, mode, stamp=stamp) if stat.S_ISREG(status.st_mode) else FileState(SPECIAL)
 
 
 class Blockers(dict[str, str | None]):
@@ -74,15 +74,15 @@ class Blockers(dict[str, str | None]):
     def of(self, path: str) -> str | None:
         return self[os.path.dirname(path)]
 
-    def look(self, path: str) -> State:
+    def look(self, path: str) -> FileState:
         """What lies behind a link is not at this path."""
         return ABSENT if self.of(path) else look(path)
 
 
-def from_git(mode: str, blob: str) -> State:
+def from_git(mode: str, blob: str) -> FileState:
     if mode == "120000":
-        return State(LINK, blob=blob)
-    return State(FILE, int(mode, 8) & 0o777, blob=blob) if mode.startswith("100") else ABSENT
+        return FileState(LINK, blob=blob)
+    return FileState(FILE, int(mode, 8) & 0o777, blob=blob) if mode.startswith("100") else ABSENT
 
 
 def is_since(file_time: int, moment: int) -> bool:
@@ -99,43 +99,7 @@ def changed_at(path: str) -> int:
             path = os.path.dirname(path)
 
 
-def is_untouched(earlier: State, now: State) -> bool:
+def is_untouched(earlier: FileState, now: FileState) -> bool:
     """Decided without reading the file. False may still be the same content."""
     is_alike = earlier.kind == now.kind and earlier.mode == now.mode
     return is_alike and earlier.target == now.target and earlier.stamp == now.stamp
-
-
-class Change(NamedTuple):
-    """`within` is the nearest folder that was there before. `by` is AGENT, GIT or UNSURE.
-
-    A `mixed` file was also changed by someone else between two of the agent's changes.
-    """
-
-    before: State
-    after: State
-    within: str
-    by: str = "agent"
-    mixed: bool = False
-
-    @property
-    def action(self) -> str:
-        if self.after == ABSENT:
-            return "deleted"
-        return "created" if self.before == ABSENT else "modified"
-
-    def to_record(self) -> dict[str, Any]:
-        return self._asdict() | {"before": self.before.to_record(), "after": self.after.to_record()}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Change:
-        states = {side: State.from_record(record[side]) for side in ("before", "after")}
-        return cls(states["before"], states["after"], record["within"], record["by"], record["mixed"])
-
-
-AGENT = "agent"
-# One of the agent's git commands put uncommitted work aside, or threw it away.
-GIT = "git"
-# It changed long after a call whose end was never reported, so it may be the user's work.
-UNSURE = "unsure"
-# One of the agent's git commands brought it in. That counts only for a file that the task has changed anyway.
-CARRIED = "carried"

@@ -6,9 +6,9 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tracker.checkpoints import git
-from tracker.checkpoints.paths import joined, relative
-from tracker.checkpoints.states import ABSENT, State, from_git
+from tracker.base.files import ABSENT, FileState, from_git
+from tracker.base.paths import joined, relative
+from tracker.git import commands as git
 
 SUBMODULE = "160000"
 _MAX_NAMED = 100
@@ -22,8 +22,8 @@ class Dirty(NamedTuple):
     """A file that differs between HEAD, the index and the work tree. `code` is git's two letters."""
 
     code: str
-    committed: State = ABSENT
-    staged: State = ABSENT
+    committed: FileState = ABSENT
+    staged: FileState = ABSENT
     is_untracked: bool = False
 
     @property
@@ -76,7 +76,7 @@ def indexed_blobs(top: str, folder: str) -> dict[str, str]:
     return blobs
 
 
-def earlier_states(top: str, *command: str) -> dict[str, State]:
+def earlier_states(top: str, *command: str) -> dict[str, FileState]:
     """The left side of each file in the output of `diff-tree` or `diff-index`."""
     fields = git.names(top, command[0], "-r", "--raw", "-z", "--no-renames", "--no-abbrev", *command[1:])
     states = {}

@@ -1,4 +1,4 @@
-"""Runs git.
+"""Runs a git command, with a time limit and none of the caller's git variables.
 
 Not through GitPython: importing that costs a hook more than its git commands do, and it would force a locale
 on the user's commit hooks.
@@ -13,7 +13,7 @@ from grammar.errors import RingfenceError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tracker.checkpoints.process import Process
+    from tracker.git.process import Process
 
 # These would turn a command on another repository, or change what its arguments mean.
 INHERITED = frozenset(
@@ -43,7 +43,7 @@ def run(
     # Most calls that write need no git, and a hook pays for each import.
     import subprocess
 
-    from tracker.checkpoints.process import Process
+    from tracker.git.process import Process
 
     output = subprocess.PIPE if output is None else output
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}

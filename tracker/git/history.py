@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from tracker.checkpoints.git import INHERITED, GitError, literal
-from tracker.checkpoints.paths import relative
+from tracker.base.paths import relative
+from tracker.git.commands import INHERITED, GitError, literal
 
 
 class Commit(NamedTuple):

@@ -1,0 +1,1 @@
+"""Runs git, and reads repositories. Nothing else in `tracker` starts git."""
