@@ -22,8 +22,8 @@ from benchmarks.repositories import Repository
 from benchmarks.speed import COLD_COMMANDS
 from tracker.base import events
 from tracker.base.events import Event, Session, ToolCall
-from tracker.checkpoints import log
-from tracker.checkpoints.project import Project
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.project import Project
 from tracker.dispatch import handle
 
 _LONG_LOG = 2000

@@ -18,6 +18,7 @@ from tracker.base import processes
 from tracker.base.events import Session
 from tracker.base.sessions import key_of
 from tracker.base.tools import Use
+from tracker.dispatch import handle
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
@@ -29,7 +30,7 @@ _AT_ONCE = 200
 def call(session: str, tool: str, seconds: float = 600, **arguments: object) -> str:
     run = next(each.run for each in TOOLS if each.name == tool)
     try:
-        return run(Use(Session("pi", session, os.getcwd()), arguments, seconds=seconds))
+        return run(Use(Session("pi", session, os.getcwd()), arguments, seconds=seconds, dispatch=handle))
     except RingfenceError as error:
         return str(error)
 

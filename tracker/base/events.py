@@ -64,7 +64,8 @@ class ToolCall:
 
     `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
     change files that its call does not name, and a `background` one goes on after its result. One that
-    `may_linger` can outlast the turn with no result at all. The end of a `job` is reported by its supervisor.
+    `may_linger` can outlast the turn with no result at all. The end of a `job` is reported by the process
+    `supervisor`.
     """
 
     __slots__ = (
@@ -80,6 +81,7 @@ class ToolCall:
         "background",
         "may_linger",
         "job",
+        "supervisor",
     )
 
     def __init__(
@@ -108,6 +110,7 @@ class ToolCall:
         self.background = background
         self.may_linger = False
         self.job = ""
+        self.supervisor: list[float] = []
 
 
 class Event:

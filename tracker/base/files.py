@@ -6,6 +6,8 @@ import os
 import stat
 from typing import Any, NamedTuple
 
+from tracker.base.storage import known_keys
+
 FILE = "file"
 LINK = "link"
 FOLDER = "folder"
@@ -38,7 +40,7 @@ class FileState(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
-        return cls(**record)._replace(stamp=tuple(record.get("stamp", ())))
+        return cls(**known_keys(cls, record))._replace(stamp=tuple(record.get("stamp", ())))
 
 
 ABSENT = FileState("absent")

@@ -48,6 +48,11 @@ def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | Non
     )
 
 
+def known_keys(kind: Any, record: dict[str, Any]) -> dict[str, Any]:
+    """The part of a record that the named tuple `kind` has fields for. A later release may add more."""
+    return {name: record[name] for name in kind._fields if name in record}
+
+
 def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
     if not os.path.isdir(os.path.dirname(path)):
         make_state_folder()

@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from typing import Any, NamedTuple
 
-from tracker.base.events import Answer, Session
-
-# Each has a list named TOOLS. The guard and checkpoints have none, so that they cost no tokens.
-_MODULES = {
-    "jobs": "tracker.jobs.tools",
-    "roadmap": "tracker.roadmap.tools",
-    "parks": "tracker.parks.tools",
-}
+from grammar.errors import RingfenceError
+from tracker.base.events import Answer, Event, Session
 
 
 class Shell(NamedTuple):
@@ -24,11 +17,16 @@ class Shell(NamedTuple):
     folders: tuple[str, ...] = ()
 
 
+def _no_dispatch(session: Session, event: Event) -> Answer:
+    raise RingfenceError("No command can be run from here, since the guard would not see it.")
+
+
 class Use(NamedTuple):
     """One call of a tool, with what its way in can do for it.
 
     `ask` puts the guard's question to the user, and returns None if nobody can be asked. `tell` shows the
-    user a notice. The host gives up on the call after `seconds`.
+    user a notice. The host gives up on the call after `seconds`. A tool that runs a command announces it
+    through `dispatch`, as a host would.
     """
 
     session: Session
@@ -38,6 +36,7 @@ class Use(NamedTuple):
     is_cancelled: Callable[[], bool] = lambda: False
     seconds: float = float("inf")
     shell: Shell = Shell()
+    dispatch: Callable[[Session, Event], Answer] = _no_dispatch
 
 
 class Tool(NamedTuple):
@@ -52,15 +51,6 @@ class Tool(NamedTuple):
     parameters: Mapping[str, Any]
     run: Callable[[Use], str]
     read_only: bool = False
-
-
-def tools_of(feature: str) -> list[Tool]:
-    return list(import_module(_MODULES[feature]).TOOLS) if feature in _MODULES else []
-
-
-def tools_for(session: Session) -> list[Tool]:
-    """The tools of the features that are on."""
-    return [tool for feature in session.settings.features for tool in tools_of(feature)]
 
 
 def schema_of(required: Mapping[str, Any], optional: Mapping[str, Any]) -> dict[str, Any]:

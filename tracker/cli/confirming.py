@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from guard.cli.console import Failure, is_terminal, say
-from tracker.checkpoints.impact import describe
-from tracker.checkpoints.plans import Plan
-from tracker.checkpoints.restoring import carry_out
+from tracker.checkpoints import Plan, carry_out
+from tracker.features import describe_plan
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
@@ -28,7 +27,7 @@ def plan_options(command: Callback) -> Callback:
 
 
 def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool) -> int:
-    say("\n".join(describe(plan, None if dry_run else 50)))
+    say("\n".join(describe_plan(plan, None if dry_run else 50)))
     if plan.obstacles and not partial:
         hint = "To restore the other files all the same, add --partial." if plan.steps else None
         raise Failure("Not every file can be restored, so nothing was changed.", hint)

@@ -13,11 +13,8 @@ from guard.cli.console import complain, say
 from guard.display import printable
 from tracker.base.files import FOLDER
 from tracker.base.paths import shown
+from tracker.checkpoints import FileChange, LogEntry, overwritten_lines, project_around, whereabouts
 from tracker.checkpoints import log as entries
-from tracker.checkpoints.changes import FileChange
-from tracker.checkpoints.closing import project_around
-from tracker.checkpoints.impact import overwritten_lines, whereabouts
-from tracker.checkpoints.log import LogEntry
 from tracker.cli.install import require_current_folder
 
 _MAX_FILES = 20

@@ -10,14 +10,15 @@ import click
 from guard.cli.console import WRONG_CALL, complain, open_input, say
 from guard.display import printable
 from tracker.base.events import Session
-from tracker.base.tools import Use, tools_of
+from tracker.base.tools import Use
 from tracker.cli.install import require_current_folder
-from tracker.roadmap import changes, queries, store, wording
+from tracker.features import tools_of
+from tracker.roadmap import changes, messages, queries, store
 from tracker.roadmap.drafts import InvalidPlan
 from tracker.roadmap.items import ROADMAP_STATUSES, progress_of, tags_of
 
 if TYPE_CHECKING:
-    from tracker.roadmap.choosing import Choice
+    from tracker.roadmap.choices import Choice
     from tracker.roadmap.store import Roadmap
 
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -121,7 +122,7 @@ def done(roadmap_id: str, task_id: str, note: str) -> None:
 @_TASK
 def reopen(roadmap_id: str, task_id: str) -> None:
     """Make a done task todo again, and open its story and epic."""
-    _say_lines(wording.changed(changes.reopen(_session(), roadmap_id, task_id)))
+    _say_lines(messages.changed(changes.reopen(_session(), roadmap_id, task_id)))
 
 
 def _session() -> Session:

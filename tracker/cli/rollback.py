@@ -7,9 +7,7 @@ import sys
 import click
 
 from guard.cli.console import Failure, is_terminal, say
-from tracker.checkpoints.closing import project_around
-from tracker.checkpoints.project import Project
-from tracker.checkpoints.rollback import plan_rollback, targets
+from tracker.checkpoints import Project, plan_rollback, project_around, targets
 from tracker.cli.confirming import confirm_and_carry_out, plan_options
 from tracker.cli.install import require_current_folder
 

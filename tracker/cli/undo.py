@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tracker.checkpoints.closing import project_around
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints import plan_undo, project_around
 from tracker.cli.confirming import confirm_and_carry_out, plan_options
 from tracker.cli.install import require_current_folder
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from grammar.errors import RingfenceError
 from tracker.base import events, sessions
-from tracker.base.events import Event, Session, ToolCall
+from tracker.base.events import Answer, Event, Session, ToolCall
 from tracker.base.tools import Use
-from tracker.dispatch import handle
 from tracker.gate import messages
 
 
 def approve(use: Use, call: ToolCall) -> None:
     """Returns if the call may run. Otherwise it raises a RingfenceError with the reason, for the model."""
-    answer = handle(use.session, Event(events.BEFORE_TOOL, call=call))
+    answer = use.dispatch(use.session, Event(events.BEFORE_TOOL, call=call))
     try:
         if notice := messages.notice(answer):
             use.tell(notice)
@@ -23,15 +24,15 @@ def approve(use: Use, call: ToolCall) -> None:
             declined = agrees is False and answer.verdict == "ask"
             raise RingfenceError(messages.refusal(answer, declined=declined))
         if answer.verdict == "ask":
-            begin_again(use.session, call)
+            begin_again(use.dispatch, use.session, call)
         if use.is_cancelled():
             raise RingfenceError("The call was cancelled before the command started.")
     except BaseException:
-        handle(use.session, Event(events.TOOL_REFUSED, call=call))
+        use.dispatch(use.session, Event(events.TOOL_REFUSED, call=call))
         raise
 
 
-def begin_again(session: Session, call: ToolCall) -> None:
+def begin_again(dispatch: Callable[[Session, Event], Answer], session: Session, call: ToolCall) -> None:
     """After a yes. What the user edited while the question was open is saved, and is not the call's doing."""
     for kind in (events.TOOL_REFUSED, events.BEFORE_TOOL):
-        handle(session, Event(kind, call=call))
+        dispatch(session, Event(kind, call=call))

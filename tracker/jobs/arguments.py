@@ -8,7 +8,7 @@ from typing import Any
 
 from grammar.errors import RingfenceError
 from tracker.jobs.core import MAX_PATIENCE
-from tracker.jobs.spawning import Order
+from tracker.jobs.launch import Order
 
 _MAX_TIMEOUT = 30 * 24 * 3600
 

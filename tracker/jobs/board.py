@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.base.storage import read_record, write_record
-from tracker.jobs import core, killing, reports, store
+from tracker.jobs import core, reports, store, termination
 from tracker.jobs.core import Job, Mail
 from tracker.jobs.folders import open_ids, session_folder
 from tracker.jobs.tails import MAX_BYTES
@@ -57,7 +57,7 @@ class Board:
 
     def kill(self, jobs: Sequence[Job]) -> None:
         """Silently. It takes up to a few seconds."""
-        killing.kill(jobs)
+        termination.kill(jobs)
         for job in filter(None, (store.load(job.session, job.id) for job in jobs)):
             if job.was_killed and job.ended is not None:
                 store.close(job)

@@ -13,11 +13,11 @@ def main(key: str, job_id: str, duty: str) -> None:
     if job is None:
         return
     if duty == "end":
-        from tracker.jobs.killing import end_processes
+        from tracker.jobs.termination import end_processes
 
         end_processes([job])
         return
-    from tracker.checkpoints.unfinished import finish_job
+    from tracker.checkpoints import finish_job
 
     known = store.read(job, "job")["session"]
     session = Session(

@@ -13,7 +13,7 @@ from tracker.jobs import core, reports, store
 from tracker.jobs.arguments import order_in, patience_in
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
-from tracker.jobs.spawning import spawn
+from tracker.jobs.launch import spawn
 
 SPAWN = "it_spawn"
 _LOOK_SECONDS = 0.2

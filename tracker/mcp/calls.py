@@ -21,8 +21,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from grammar.errors import RingfenceError
 from tracker.base import sessions
 from tracker.base.events import AFTER_TOOL, Answer, Event
-from tracker.base.tools import Use, tools_for
-from tracker.jobs.following import answer_for
+from tracker.base.tools import Use
+from tracker.dispatch import handle
+from tracker.features import tools_for
+from tracker.jobs.news import add_news
 from tracker.mcp import asking
 from tracker.mcp.callers import Caller
 
@@ -73,13 +75,18 @@ class Call:
             valid = f"The tools are {', '.join(tools)}." if tools else "No feature that has tools is on."
             raise RingfenceError(f"There is no tool {name[:60]!a}. {valid}")
         seconds = self._deadline - time.monotonic()
-        use = Use(session, self._arguments, self._ask, self._tell, self.cancelled.is_set, seconds)
+        use = Use(
+            session, self._arguments, self._ask, self._tell, self.cancelled.is_set, seconds, dispatch=handle
+        )
         return tools[name].run(use)
 
     def _news(self) -> str:
         """Nobody reads a cancelled call's result, so it leaves the news for the next."""
         key = sessions.key_of(self._caller.session.host, self._caller.session.id)
-        return "" if self.cancelled.is_set() else answer_for(key, Event(AFTER_TOOL)).context
+        answer = Answer()
+        if not self.cancelled.is_set():
+            add_news(key, Event(AFTER_TOOL), answer)
+        return answer.context
 
     def _ask(self, answer: Answer) -> bool | None:
         client = self._context.session

@@ -14,7 +14,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from tracker.base import sessions
-from tracker.base.tools import Tool, tools_for
+from tracker.base.tools import Tool
+from tracker.features import tools_for
 from tracker.hosts.payloads import SERVER_NAME
 from tracker.mcp.callers import Callers
 from tracker.mcp.calls import Call

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tracker.restate.planning import last_prompt
 from tracker.restate.records import Kind, Record
+from tracker.restate.retractions import last_prompt
 
 if TYPE_CHECKING:
     from tracker.base.events import Session
-    from tracker.checkpoints.log import LogEntry
+    from tracker.checkpoints import LogEntry
 
 
 class TurnTask(NamedTuple):

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
-from tracker.roadmap import checkpoints, doing, loading, memory, projects, revisions, statuses, store, views
+from tracker.roadmap import doing, log_links, memory, projects, revisions, statuses, store, validation, views
 from tracker.roadmap.drafts import read_content
 from tracker.roadmap.files import Damaged
+from tracker.roadmap.identifiers import assign_eids
 from tracker.roadmap.items import (
     ACTIVE,
     DEFAULT_PRIORITY,
@@ -27,8 +28,7 @@ from tracker.roadmap.items import (
     tasks_in,
     today,
 )
-from tracker.roadmap.numbering import assign_eids
-from tracker.roadmap.planning import planned
+from tracker.roadmap.plans import planned
 from tracker.roadmap.store import Roadmap
 
 _MAX_NAMED = 15
@@ -60,7 +60,7 @@ def create(session: Session, roadmap_id: str, given: object) -> Outcome:
             "updated": "",
             "tags": [],
         }
-        blank = loading.complete({"meta": meta, "epics": []}, roadmap_id)
+        blank = validation.complete({"meta": meta, "epics": []}, roadmap_id)
         document, remarks = planned(content, blank, blank, session.root)
         return _commit(session, Roadmap(roadmap_id, store.path_for(roadmap_id), blank), document, remarks)
 
@@ -107,10 +107,10 @@ def reopen(session: Session, roadmap_id: str, task_id: str) -> Outcome:
 
 def add_late_checkpoints(session: Session) -> None:
     """Once a turn has ended, for the tasks that were done before it changed its first file."""
-    from tracker.checkpoints.project import Project
+    from tracker.checkpoints import Project
 
     project = Project.for_root(session.root)
-    entries = checkpoints.entries_of(session, project)
+    entries = log_links.entries_of(session, project)
     with store.changing():
         awaiting = memory.recall(session, memory.AWAITING) or []
         memory.forget(session, memory.AWAITING)
@@ -120,7 +120,7 @@ def add_late_checkpoints(session: Session) -> None:
                 roadmap = _open(roadmap_id)
                 for task, _ in tasks_in(roadmap.document):
                     if task["eid"] == eid and task["status"] == DONE:
-                        checkpoints.add(task, project, late)
+                        log_links.add(task, project, late)
                         views.sync(store.save(roadmap), roadmap.document, session.root, [])
 
 
@@ -163,7 +163,7 @@ def _commit(session: Session, stored: Roadmap, document: Item, remarks: list[str
             remarks.append(f"{item['id']} is done: {item['title']}")
             continue
         try:
-            if not checkpoints.record(roadmap, place, session) and session.id:
+            if not log_links.record(roadmap, place, session) and session.id:
                 awaiting.append([roadmap.id, item["eid"], time.time()])
         except (OSError, RingfenceError) as error:
             warnings.append(f"The checkpoint of {item['id']} could not be recorded: {error}")

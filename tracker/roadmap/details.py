@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tracker.roadmap.checkpoints import numbers_of
 from tracker.roadmap.items import BLOCKED, DOING, DONE, DROPPED, EPIC, TODO, Item, Place, places_in
+from tracker.roadmap.log_links import numbers_of
 
 ICONS = {TODO: "⬜", DOING: "🔄", DONE: "✅", BLOCKED: "🚫", DROPPED: "❌"}
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from tracker.roadmap import store
-from tracker.roadmap.choosing import Choice, next_tasks
+from tracker.roadmap.choices import Choice, next_tasks
+from tracker.roadmap.identifiers import assign_eids
 from tracker.roadmap.items import ROADMAP_STATUSES, tags_of
-from tracker.roadmap.numbering import assign_eids
 from tracker.roadmap.store import Roadmap
 
 DEFAULT_LIMIT = 5

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.base.storage import state_folder
-from tracker.roadmap import files, loading
+from tracker.roadmap import files, validation
 from tracker.roadmap.files import Damaged
 from tracker.roadmap.items import ACTIVE, ARCHIVED, COMPLETED, Item
 
@@ -135,8 +135,8 @@ def _ids(archived: bool) -> list[str]:
 
 def _read(roadmap_id: str, path: str) -> Roadmap:
     try:
-        roadmap = Roadmap(roadmap_id, path, loading.complete(files.read(path), roadmap_id))
-    except loading.Misshapen as error:
+        roadmap = Roadmap(roadmap_id, path, validation.complete(files.read(path), roadmap_id))
+    except validation.Misshapen as error:
         raise Damaged(path, str(error)) from error
     if not roadmap.is_finished and path == path_for(roadmap_id, archived=True):
         roadmap.document["meta"]["status"] = ARCHIVED

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from tracker.base.tools import Tool, Use, schema_of
-from tracker.roadmap import changes, queries, wording
+from tracker.roadmap import changes, messages, queries
 
 
 def _list(use: Use) -> str:
     warnings: list[str] = []
     status, tag = _text(use, "status"), _text(use, "tag")
-    text = "\n\n".join(map(wording.overview, queries.listed(status, tag, warnings)))
-    return wording.warned(
+    text = "\n\n".join(map(messages.overview, queries.listed(status, tag, warnings)))
+    return messages.warned(
         text or ("No roadmap fits." if status or tag else "There are no roadmaps."), warnings
     )
 
 
 def _show(use: Use) -> str:
-    return wording.in_full(queries.shown(_required(use, "roadmapId")))
+    return messages.in_full(queries.shown(_required(use, "roadmapId")))
 
 
 def _plan(use: Use) -> str:
@@ -25,18 +25,18 @@ def _plan(use: Use) -> str:
     if action not in ("create", "update"):
         raise RingfenceError(f"action must be create or update, not {action[:60]!r}.")
     change = changes.create if action == "create" else changes.update
-    return wording.planned(change(use.session, roadmap_id, use.arguments.get("content")), f"{action}d")
+    return messages.planned(change(use.session, roadmap_id, use.arguments.get("content")), f"{action}d")
 
 
 def _next(use: Use) -> str:
     warnings: list[str] = []
     chosen = queries.upcoming(_text(use, "roadmapId"), _limit(use), warnings)
-    return wording.warned(wording.choices(chosen), warnings)
+    return messages.warned(messages.choices(chosen), warnings)
 
 
 def _done(use: Use) -> str:
     roadmap_id, task_id = _required(use, "roadmapId"), _required(use, "taskId").strip()
-    return wording.changed(changes.finish(use.session, roadmap_id, task_id, _text(use, "note")))
+    return messages.changed(changes.finish(use.session, roadmap_id, task_id, _text(use, "note")))
 
 
 def _text(use: Use, name: str) -> str:

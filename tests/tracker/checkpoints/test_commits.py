@@ -5,9 +5,10 @@ import pytest
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import events
 from tracker.base.events import ToolCall
-from tracker.checkpoints import committing, unfinished
-from tracker.checkpoints.closing import list_open_tasks
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints.capture import open_calls
+from tracker.checkpoints.capture.task_entries import list_open_tasks
+from tracker.checkpoints.commits import partial_commit
+from tracker.checkpoints.restore.undo import plan_undo
 
 either_way = pytest.mark.parametrize("hidden", [False, True], ids=["seen", "opaque"])
 
@@ -156,7 +157,7 @@ def test_a_refused_call_takes_no_credit_for_the_users_edit(repo, agent):
 
 
 def test_an_edit_long_after_a_call_with_no_end_is_logged_but_not_committed(repo, agent, monkeypatch):
-    monkeypatch.setattr(unfinished, "_LIKELY_NS", -(10**9))
+    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
     agent.announce(writes=[str(repo / "a.txt")])
     repo.write({"a.txt": "by hand"})
     agent.prompt()
@@ -275,7 +276,7 @@ OBSTACLES = {
 def test_a_commit_that_cannot_be_made_leaves_a_checkpoint_and_the_index(
     repo, agent, identity, monkeypatch, reason
 ):
-    monkeypatch.setattr(committing, "COMMIT_SECONDS", 0 if "seconds" in reason else 90)
+    monkeypatch.setattr(partial_commit, "COMMIT_SECONDS", 0 if "seconds" in reason else 90)
     OBSTACLES[reason](repo, identity)
     status, tree = repo.status(), repo.tree()
     agent.task("echo x > made; echo x > a.txt")
@@ -335,7 +336,7 @@ def test_what_a_command_does_after_the_stop_is_still_its_tasks(repo, agent, how)
 
 
 def test_a_call_that_the_user_declined_at_the_hosts_prompt_takes_nothing(repo, agent, monkeypatch):
-    monkeypatch.setattr(unfinished, "_SURE_NS", -(10**9))
+    monkeypatch.setattr(open_calls, "_SURE_NS", -(10**9))
     agent.announce("make test")
     repo.write({"a.txt": "by hand"})
     agent.write("made", "x")

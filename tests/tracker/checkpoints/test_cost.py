@@ -14,7 +14,7 @@ import pytest
 import tracker
 from tests.guard.test_cold_start import HEAVY
 from tracker.base import events
-from tracker.checkpoints import log
+from tracker.checkpoints.store import log
 
 HOOK = """
 import os, sys
@@ -93,12 +93,12 @@ def test_a_task_that_only_reads_starts_no_git(repo, agent, recording):
 @pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])
 def test_a_hook_imports_nothing_heavy_for_a_read_only_command(repo, event):
     # It opens a task, and fills the parser's cache.
-    assert "tracker.checkpoints.copies" in modules_of_hook(repo, "PreToolUse", "./script.sh")
+    assert "tracker.checkpoints.store.copies" in modules_of_hook(repo, "PreToolUse", "./script.sh")
     loaded = modules_of_hook(repo, event, READING[1])
     assert "tracker.dispatch" in loaded
     assert loaded & HEAVY_FOR_A_HOOK == set()
     ours = {name.rpartition(".")[2] for name in loaded if name.startswith("tracker.checkpoints.")}
-    assert ours <= {"following", "turns"}
+    assert ours <= {"reactions", "capture", "task_files"}
 
 
 @pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])
@@ -107,7 +107,7 @@ def test_a_hook_imports_nothing_for_processes_or_locks_for_a_seen_write(repo, ev
     modules_of_hook(repo, "PreToolUse", "touch first")
     modules_of_hook(repo, "PreToolUse", "touch second")
     loaded = modules_of_hook(repo, event, "touch second")
-    assert "tracker.checkpoints.copies" in loaded
+    assert "tracker.checkpoints.store.copies" in loaded
     assert loaded & HEAVY_FOR_A_HOOK <= {"hashlib", "typing"}
 
 

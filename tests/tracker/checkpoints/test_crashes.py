@@ -15,9 +15,9 @@ from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.base import events, processes
 from tracker.base.events import ToolCall
-from tracker.checkpoints import log
-from tracker.checkpoints.tasks import open_tasks
-from tracker.checkpoints.writing import DRAFT
+from tracker.checkpoints.capture.tasks import open_tasks
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.drafts import DRAFT
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 

@@ -7,9 +7,10 @@ import pytest
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.base.events import Session
 from tracker.base.tools import Use
-from tracker.checkpoints import unfinished
-from tracker.checkpoints.impact import describe
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints.capture import open_calls
+from tracker.checkpoints.restore.undo import plan_undo
+from tracker.dispatch import handle
+from tracker.features import describe_plan
 from tracker.jobs.board import Board
 from tracker.jobs.tools import TOOLS
 
@@ -35,7 +36,7 @@ def board(repo):
 def spawn(repo, board):
     def spawn(command, seconds=0):
         session = Session("pi", "one", str(repo.path), tracking=True)
-        TOOLS[0].run(Use(session, {"command": command, "patience": 60}, seconds=seconds))
+        TOOLS[0].run(Use(session, {"command": command, "patience": 60}, seconds=seconds, dispatch=handle))
 
     return spawn
 
@@ -92,7 +93,7 @@ def test_undo_works_while_a_job_runs_and_warns_of_it(repo, agent, spawn, release
     spawn(f"rm .env; {WAIT}")
     until(lambda: not (repo / ".env").exists())
     agent.settle()
-    assert any("is running, and may write" in line for line in describe(plan_undo(repo.project)))
+    assert any("is running, and may write" in line for line in describe_plan(plan_undo(repo.project)))
     repo.undo()
     release()
     agent.prompt()
@@ -100,23 +101,23 @@ def test_undo_works_while_a_job_runs_and_warns_of_it(repo, agent, spawn, release
         "secret",
         ["undo", "task"],
     )
-    assert not any("is running" in line for line in describe(plan_undo(repo.project)))
+    assert not any("is running" in line for line in describe_plan(plan_undo(repo.project)))
 
 
 def test_a_job_that_only_reads_gets_no_warning(repo, agent, spawn):
     agent.task("touch made")
     spawn(WAIT)
-    assert not any("is running" in line for line in describe(plan_undo(repo.project)))
+    assert not any("is running" in line for line in describe_plan(plan_undo(repo.project)))
 
 
 def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board, monkeypatch):
-    monkeypatch.setattr(unfinished, "_LIKELY_NS", -(10**9))
+    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
     repo.commit({"serve.sh": WAIT}, "server")
     spawn("sh serve.sh")
     agent.settle()
     repo.write({"a.txt": "by hand"})
     session = Session("pi", "one", str(repo.path), tracking=True)
-    unfinished.finish_job(session, board.jobs()[0].id, was_stopped=True)
+    open_calls.finish_job(session, board.jobs()[0].id, was_stopped=True)
     agent.settle()
     assert (repo.subjects()[0], list(repo.logged())) == ("server", ["a.txt"])
 
@@ -136,7 +137,14 @@ def test_an_edit_while_the_question_is_open_is_the_users(repo, agent, board):
         return True
 
     arguments = {"command": "touch ../outside made; python3 -m this", "patience": 60}
-    TOOLS[0].run(Use(Session("pi", "one", str(repo.path), tracking=True), arguments, ask=edit_and_agree))
+    TOOLS[0].run(
+        Use(
+            Session("pi", "one", str(repo.path), tracking=True),
+            arguments,
+            ask=edit_and_agree,
+            dispatch=handle,
+        )
+    )
     agent.settle()
     assert repo.committed() == ["made"]
 

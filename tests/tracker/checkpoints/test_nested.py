@@ -3,7 +3,7 @@
 import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
-from tracker.checkpoints.project import Project
+from tracker.checkpoints.store.project import Project
 
 either_way = pytest.mark.parametrize("hidden", [False, True], ids=["seen", "opaque"])
 

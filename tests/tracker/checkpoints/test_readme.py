@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grammar.errors import RingfenceError
-from tracker.checkpoints.filetree import MAX_LINES
-from tracker.checkpoints.readme import with_structure
+from tracker.checkpoints.commits.filetree import MAX_LINES
+from tracker.checkpoints.commits.readme import with_structure
 
 PATHS = ["README.md", "src/main.py", "src/lib/a.py", "src.txt"]
 TREE = "app/\n├── src/\n│   ├── lib/\n│   │   └── a.py\n│   └── main.py\n├── README.md\n└── src.txt\n"

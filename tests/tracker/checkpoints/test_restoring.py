@@ -10,10 +10,10 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Folder
-from tracker.checkpoints import copies, log
-from tracker.checkpoints.restoring import carry_out
-from tracker.checkpoints.rollback import plan_rollback
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints.restore.execution import carry_out
+from tracker.checkpoints.restore.rollback import plan_rollback
+from tracker.checkpoints.restore.undo import plan_undo
+from tracker.checkpoints.store import copies, log
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda copy: copy.write_text("SECRET")])

@@ -9,8 +9,8 @@ import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.storage import state_folder
-from tracker.checkpoints import copies, retention
-from tracker.checkpoints.rollback import plan_rollback
+from tracker.checkpoints.restore.rollback import plan_rollback
+from tracker.checkpoints.store import copies, retention
 from tracker.gate import grants
 
 

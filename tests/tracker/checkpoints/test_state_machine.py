@@ -14,13 +14,13 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.files import FOLDER
-from tracker.checkpoints import log
-from tracker.checkpoints.closing import list_open_tasks
-from tracker.checkpoints.copies import is_sound
-from tracker.checkpoints.restoring import carry_out
-from tracker.checkpoints.rollback import plan_rollback
-from tracker.checkpoints.tasks import open_tasks
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints.capture.task_entries import list_open_tasks
+from tracker.checkpoints.capture.tasks import open_tasks
+from tracker.checkpoints.restore.execution import carry_out
+from tracker.checkpoints.restore.rollback import plan_rollback
+from tracker.checkpoints.restore.undo import plan_undo
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.copies import is_sound
 
 IGNORED = (".env", "d/x.log")
 EDITS = {

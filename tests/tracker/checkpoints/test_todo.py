@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grammar.errors import RingfenceError
-from tracker.checkpoints.todo import with_entry
+from tracker.checkpoints.commits.todo import with_entry
 
 MARK = re.compile(rb" <!-- ringfence \w+ -->")
 PIECES = [

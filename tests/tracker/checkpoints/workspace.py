@@ -6,11 +6,11 @@ import subprocess
 
 from tracker.base import events
 from tracker.base.events import Event, Session, ToolCall
-from tracker.checkpoints import log
-from tracker.checkpoints.project import Project
-from tracker.checkpoints.restoring import carry_out
-from tracker.checkpoints.rollback import plan_rollback
-from tracker.checkpoints.undo import plan_undo
+from tracker.checkpoints.restore.execution import carry_out
+from tracker.checkpoints.restore.rollback import plan_rollback
+from tracker.checkpoints.restore.undo import plan_undo
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.project import Project
 from tracker.dispatch import handle
 
 IDENTITY = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"

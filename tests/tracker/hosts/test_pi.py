@@ -27,7 +27,8 @@ def shout(use):
         raise RingfenceError("Give a word.")
     return given["word"].upper()
 
-tools.tools_of = lambda feature: [tools.Tool(feature, "Louder.", {"type": "object"}, shout)]
+from tracker import features
+features.tools_of = lambda feature: [tools.Tool(feature, "Louder.", {"type": "object"}, shout)]
 main()
 """
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.tracker.hosts.fake_pi import FakePi
+from tracker import features
 from tracker.base import tools
 from tracker.base.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED, Answer
 from tracker.hosts.pi import adapter
@@ -69,7 +70,7 @@ def test_an_abort_or_a_provider_error_has_not_settled(pi, events, fields):
 
 
 def test_only_a_tool_whose_changes_cannot_be_told_is_opaque(pi, events, monkeypatch):
-    monkeypatch.setattr(tools, "tools_of", lambda _: [tools.Tool("ours", "", {}, lambda _: "")])
+    monkeypatch.setattr(features, "tools_of", lambda _: [tools.Tool("ours", "", {}, lambda _: "")])
     calls = {
         name: {"path": "f"} for name in ("write", "edit", "replace", "read", "grep", "find", "ls", "ours")
     }

@@ -9,7 +9,7 @@ from tests.tracker.hosts.fake_pi import FakePi
 from tests.tracker.hosts.staged_jobs import StagedJobs
 from tracker.base.sessions import key_of
 from tracker.hosts.pi import watching
-from tracker.jobs import killing
+from tracker.jobs import termination
 from tracker.jobs.core import TICK_SECONDS, Job
 from tracker.jobs.ticker import LOOK_SECONDS, MAX_SKIPPED_TICKS, Ticker
 
@@ -23,7 +23,7 @@ def jobs(monkeypatch):
     monkeypatch.setattr(
         watching, "Watcher", functools.partial(watching.Watcher, clock=jobs.clock, sleep=sleep)
     )
-    monkeypatch.setattr(killing, "kill", jobs.kill)
+    monkeypatch.setattr(termination, "kill", jobs.kill)
     return jobs
 
 

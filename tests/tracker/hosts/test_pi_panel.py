@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.tracker.hosts.staged_jobs import StagedJobs
-from tracker.jobs import drawing, killing
+from tracker.jobs import display, termination
 from tracker.jobs.board import Board
 from tracker.jobs.cells import clipped, width_of, wrapped
 from tracker.jobs.panel import Panel
@@ -16,7 +16,7 @@ HOSTILE = "漢字🎉👩‍💻❤️e\u0301\t\x1b[2J\x07\x9b\u202e\u2028"
 @pytest.fixture
 def jobs(monkeypatch):
     jobs = StagedJobs("panel")
-    monkeypatch.setattr(killing, "kill", jobs.kill)
+    monkeypatch.setattr(termination, "kill", jobs.kill)
     return jobs
 
 
@@ -28,7 +28,7 @@ def after(panel, *keys, width=80, height=20):
     for key in keys:
         panel.press(key)
     panel.refresh()
-    lines = drawing.panel_lines(panel, width, height)
+    lines = display.panel_lines(panel, width, height)
     return "\n".join(re.sub(r"\x1b\[[0-9;]+m", "", line) for line in lines)
 
 
@@ -92,7 +92,7 @@ def test_the_details_follow_the_output_and_escape_leads_out(jobs):
 
 
 def test_with_no_task_the_keys_do_nothing(jobs):
-    assert drawing.NO_JOBS in after(opened(jobs), "down", "enter", "k", "o", "t", "s")
+    assert display.NO_JOBS in after(opened(jobs), "down", "enter", "k", "o", "t", "s")
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 11, 30, 200])

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.tracker.hosts.fake_pi import FakePi
-from tracker.checkpoints import log
-from tracker.checkpoints.project import Project
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.project import Project
 from tracker.parks.store import Shelf
 
 HANDOFF = {"background": "Why.", "task": "What.", "progress": ["begun"], "leftToDo": ["the rest"]}

@@ -15,6 +15,7 @@ from tracker.base import processes
 from tracker.base.events import Session
 from tracker.base.sessions import key_of
 from tracker.base.tools import Shell, Use
+from tracker.dispatch import handle
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.tools import TOOLS
@@ -26,7 +27,8 @@ import json, sys
 from tracker.base.events import Session
 from tracker.jobs.tools import TOOLS
 from tracker.base.tools import Use
-TOOLS[0].run(Use(Session("pi", sys.argv[1], sys.argv[2]), json.loads(sys.argv[3])))
+from tracker.dispatch import handle
+TOOLS[0].run(Use(Session("pi", sys.argv[1], sys.argv[2]), json.loads(sys.argv[3]), dispatch=handle))
 """
 
 
@@ -55,7 +57,9 @@ class Bench:
     def call(self, tool, seconds=60, setup=None, **arguments):
         run = next(each.run for each in TOOLS if each.name == tool)
         session = Session("pi", self.name, str(self.root))
-        return run(Use(session, arguments, lambda _: True, seconds=seconds, shell=setup or Shell()))
+        return run(
+            Use(session, arguments, lambda _: True, seconds=seconds, shell=setup or Shell(), dispatch=handle)
+        )
 
     def run(self, command, **more):
         """The result's text, whether or not the command failed."""

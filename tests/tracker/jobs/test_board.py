@@ -19,7 +19,7 @@ from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
 from tracker.jobs.folders import session_folder
-from tracker.jobs.following import answer_for
+from tracker.jobs.news import answer_for
 
 KEY = "pi-one"
 BOARD = Board(KEY)

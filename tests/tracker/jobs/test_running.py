@@ -15,6 +15,7 @@ from grammar.errors import RingfenceError
 from tests.tracker.jobs.bench import WAIT, Bench, is_alive, until
 from tracker.base.events import Session
 from tracker.base.tools import Shell, Use
+from tracker.dispatch import handle
 from tracker.jobs import store
 from tracker.jobs.tools import TOOLS
 
@@ -44,10 +45,15 @@ def test_exit_codes(bench, command, outcome):
 def test_a_refused_command_leaves_no_job_and_no_process(bench, scratch_home):
     before = set(psutil.Process().children())
     use = Use(
-        Session("pi", "one", str(bench.root)), {"command": "touch ~/made", "patience": 9}, lambda _: False
+        Session("pi", "one", str(bench.root)),
+        {"command": "touch ~/made", "patience": 9},
+        lambda _: False,
+        dispatch=handle,
     )
-    with pytest.raises(RingfenceError):
+    with pytest.raises(RingfenceError, match="said no"):
         TOOLS[0].run(use)
+    with pytest.raises(RingfenceError, match="the guard would not see it"):
+        TOOLS[0].run(Use(use.session, use.arguments))
     assert (bench.board.jobs(), (scratch_home / "made").exists()) == ([], False)
     assert set(psutil.Process().children()) <= before
 

@@ -3,6 +3,7 @@ import re
 from tests.tracker.jobs.bench import WAIT, until
 from tracker.base.events import Session
 from tracker.base.tools import Use
+from tracker.dispatch import handle
 from tracker.jobs import store
 from tracker.jobs.tools import TOOLS
 from tracker.parks import prompts
@@ -86,7 +87,7 @@ def test_a_park_is_saved_and_resumed_without_git(git, save, shelf, monkeypatch):
 def test_what_became_of_a_job(save, shelf, tmp_path, user_settings):
     user_settings(features=["jobs"])
     order = {"command": f"{WAIT}; exit 3", "patience": 1, "name": "copy rows"}
-    TOOLS[0].run(Use(Session("pi", "one", str(tmp_path)), order))
+    TOOLS[0].run(Use(Session("pi", "one", str(tmp_path)), order, dispatch=handle))
     (key,) = store.session_keys()
     try:
         save()

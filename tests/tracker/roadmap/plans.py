@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from tracker.base.events import Session
-from tracker.base.tools import Use, tools_of
+from tracker.base.tools import Use
+from tracker.features import tools_of
 from tracker.roadmap import store
 from tracker.roadmap.items import places_in
 

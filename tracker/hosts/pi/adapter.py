@@ -154,7 +154,7 @@ class Adapter:
             if not user_agrees(pi, session, answer):
                 return _blocked(messages.refusal(answer, declined=True))
             with self._handling:
-                begin_again(session, call)
+                begin_again(handle, session, call)
             return None
         if answer.verdict == "ask":
             sessions.note_refusal(session, answer.findings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracker.base import tools
+from tracker import features
 from tracker.base.events import Session, ToolCall
 from tracker.base.tools import Tool
 from tracker.gate.verdicts import with_prefix
@@ -54,8 +54,8 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
 
 def standing_tools(session: Session) -> list[Tool]:
     """Ours, but for `save_park`, which is lent on request. A session that never parks never imports it."""
-    features = (feature for feature in session.settings.features if feature != "parks")
-    return [tool for feature in features for tool in tools.tools_of(feature)]
+    names = (feature for feature in session.settings.features if feature != "parks")
+    return [tool for name in names for tool in features.tools_of(name)]
 
 
 def is_edit(event: dict[str, Any]) -> bool:

@@ -10,7 +10,7 @@ from tracker.base.events import Session
 from tracker.hosts.pi.channel import Message
 
 if TYPE_CHECKING:
-    from tracker.checkpoints.log import LogEntry
+    from tracker.checkpoints import LogEntry
 
 # As `Controls.branch`.
 Branch = Callable[[str], list[Message]]

@@ -6,7 +6,9 @@ import os
 
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
-from tracker.base.tools import Shell, Tool, Use, tools_for
+from tracker.base.tools import Shell, Tool, Use
+from tracker.dispatch import handle
+from tracker.features import tools_for
 from tracker.hosts.payloads import optional, required
 from tracker.hosts.pi import settings
 from tracker.hosts.pi.calls import SHELL_TOOLS, SPAWN_TOOL, arguments_of, standing_tools
@@ -54,6 +56,7 @@ def run_tool(session: Session, fields: Message, context: Message, pi: Controls) 
         is_cancelled=pi.is_cancelled,
         seconds=_CALL_SECONDS,
         shell=_shell(context),
+        dispatch=handle,
     )
     try:
         if tool is None:

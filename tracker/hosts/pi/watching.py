@@ -14,7 +14,7 @@ from tracker.base.sessions import key_of
 from tracker.hosts.pi.calls import SAVE_TOOL
 from tracker.hosts.pi.channel import Cancelled, Message
 from tracker.hosts.pi.controls import Controls, Note, Watch
-from tracker.jobs import drawing, store
+from tracker.jobs import display, store
 from tracker.jobs.board import Board
 from tracker.jobs.outbox import Outbox
 from tracker.jobs.ticker import LOOK_SECONDS, Ticker
@@ -76,7 +76,7 @@ class Watcher:
             board = self._board
             is_needed = bool(self._spawns) or board.needs_watching() or self._outbox.has_news()
             self._ticker = (self._ticker or Ticker(board.clock())) if is_needed else None
-            badge = drawing.badge(
+            badge = display.badge(
                 len(board.live_jobs()), is_silent=board.is_silent, is_animated=pi.has_editor
             )
             watch = Watch(badge, LOOK_SECONDS * is_needed)

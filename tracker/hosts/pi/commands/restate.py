@@ -5,13 +5,14 @@ from __future__ import annotations
 from grammar.errors import RingfenceError
 from guard import check
 from guard.display import printable
+from tracker.features import describe_plan
 from tracker.hosts.pi.calls import standing_tools
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.entries import records_of
-from tracker.restate import wording
-from tracker.restate.planning import Retraction, plan_retraction
+from tracker.restate import messages
 from tracker.restate.records import Record
+from tracker.restate.retractions import Retraction, plan_retraction
 from tracker.restate.tasks import TurnTask, tasks_of_last_turn
 
 _RPC_PATIENCE_SECONDS = 60
@@ -36,13 +37,13 @@ def run(invocation: Invocation) -> None:
         records = records_of(pi.branch(), invocation.shell_prefix, reading)
         retraction = plan_retraction(records, is_read_only)
         tasks = _tasks_to_offer(invocation, records) if retraction.modifying else []
-        warning = wording.warning(retraction, can_undo=bool(tasks))
+        warning = messages.warning(retraction, can_undo=bool(tasks))
         if retraction.modifying and not pi.confirm(
             "Restate the last prompt?", warning, seconds=_patience(pi)
         ):
             pi.notify("Restate cancelled.")
             return
-        if pi.omit(retraction.ids, Marker("restate", wording.summary(retraction)), leaf=records[-1].id):
+        if pi.omit(retraction.ids, Marker("restate", messages.summary(retraction)), leaf=records[-1].id):
             break
     _hand_back(pi, retraction)
     for task in tasks:
@@ -56,13 +57,13 @@ def _patience(pi: Controls) -> int | None:
 
 
 def _hand_back(pi: Controls, retraction: Retraction) -> None:
-    warnings = wording.leftovers(retraction) + ([_QUEUED] if pi.position().queued else [])
+    warnings = messages.leftovers(retraction) + ([_QUEUED] if pi.position().queued else [])
     if pi.has_editor:
-        pi.prepend_to_editor(wording.recovered_text(retraction))
+        pi.prepend_to_editor(messages.recovered_text(retraction))
         lines = ["The prompt is back in the editor.", *warnings]
     else:
-        lines = [f"{wording.summary(retraction)}.", *warnings, "The prompt was:"]
-        lines.append(wording.recovered_text(retraction))
+        lines = [f"{messages.summary(retraction)}.", *warnings, "The prompt was:"]
+        lines.append(messages.recovered_text(retraction))
     pi.notify("\n".join(lines), "warning" if warnings else "info")
 
 
@@ -70,8 +71,7 @@ def _tasks_to_offer(invocation: Invocation, records: list[Record]) -> list[TurnT
     session = invocation.session
     if "checkpoints" not in session.settings.features:
         return []
-    from tracker.checkpoints import log
-    from tracker.checkpoints.project import Project
+    from tracker.checkpoints import Project, log
 
     try:
         return list(tasks_of_last_turn(log.entries(Project.for_root(session.root)), session, records))
@@ -83,15 +83,15 @@ def _tasks_to_offer(invocation: Invocation, records: list[Record]) -> list[TurnT
 
 def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
     """Whether the task's changes are gone afterwards."""
-    from tracker.checkpoints import impact, restoring, undo
-    from tracker.checkpoints.project import Project
+    from tracker import checkpoints
+    from tracker.checkpoints import Project
 
     pi, leaf = invocation.pi, invocation.pi.position().leaf
     project = Project.for_root(invocation.session.root)
-    plan = undo.plan_undo(project, task.entry.id)
+    plan = checkpoints.plan_undo(project, task.entry.id)
     if not plan.steps and not plan.obstacles:
         return True
-    shown = impact.describe(plan)
+    shown = describe_plan(plan)
     lines = ["Undo the turn's file changes too?", *shown]
     if task.began_earlier:
         lines.append("The prompt joined a run, so this also undoes the work for that run's earlier prompts.")
@@ -103,10 +103,10 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
     with invocation.exclusive:
         if not pi.is_at(leaf):
             raise RingfenceError(f"The file changes stay, since the conversation has gone on. {later}")
-        plan = undo.plan_undo(project, task.entry.id)
-        if impact.describe(plan) != shown:
+        plan = checkpoints.plan_undo(project, task.entry.id)
+        if describe_plan(plan) != shown:
             raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
-        done = restoring.carry_out(plan, partial=bool(plan.obstacles))
+        done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
     if done is not None:
         pi.notify(f"The file changes are undone. `ringfence undo {done.id}` brings them back.")
     return True

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker.checkpoints import impact, restoring, rollback
-from tracker.checkpoints.project import Project
+from tracker import checkpoints
+from tracker.checkpoints import Project
+from tracker.features import describe_plan
 from tracker.hosts.pi.channel import PiError
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Marker
@@ -33,7 +34,7 @@ def run(invocation: Invocation) -> None:
 
 
 def _picked(pi: Controls, project: Project) -> str | None:
-    refs = {target.label: target.ref for target in rollback.targets(project, _OFFERED_TARGETS)}
+    refs = {target.label: target.ref for target in checkpoints.targets(project, _OFFERED_TARGETS)}
     if not refs:
         raise RingfenceError("There is no checkpoint to roll back to yet.")
     label = pi.select("Roll back to which checkpoint?", list(refs))
@@ -43,12 +44,12 @@ def _picked(pi: Controls, project: Project) -> str | None:
 def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) -> bool:
     """False if the user declines."""
     pi = invocation.pi
-    plan = rollback.plan_rollback(project, ref)
+    plan = checkpoints.plan_rollback(project, ref)
     rewind = rewind_for(plan.target, plan.taken_back, invocation.session, pi.branch)
     if not plan.steps and not plan.obstacles and rewind is None:
         pi.notify(f"The files are already as at that checkpoint. {_NO_REWIND}")
         return True
-    shown = impact.describe(plan)
+    shown = describe_plan(plan)
     conversation = f"The conversation goes to {rewind.place}." if rewind else _NO_REWIND
     title = "Roll back only what can be restored?" if plan.obstacles else "Roll back?"
     if not pi.confirm(title, "\n".join([*shown, conversation])):
@@ -59,10 +60,10 @@ def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) ->
                 "Nothing was rolled back, since the conversation went on during the question."
             )
         # The user agreed to what was shown, and may have taken long over it.
-        plan = rollback.plan_rollback(project, ref)
-        if impact.describe(plan) != shown:
+        plan = checkpoints.plan_rollback(project, ref)
+        if describe_plan(plan) != shown:
             raise RingfenceError("Nothing was rolled back, since files changed during the question.")
-        done = restoring.carry_out(plan, partial=bool(plan.obstacles))
+        done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
     files = f"Rolled back. `ringfence undo {done.id}` brings the files back." if done else "No file changed."
     if rewind is None:
         pi.notify(f"{files} {_NO_REWIND}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.watching import board_of
-from tracker.jobs import drawing, reports
+from tracker.jobs import display, reports
 from tracker.jobs.panel import Panel
 
 # pi's footer lies below the panel.
@@ -15,7 +15,7 @@ _MIN_ROWS, _MAX_ROWS = 6, 28
 def run(invocation: Invocation) -> None:
     pi, panel = invocation.pi, Panel(board_of(invocation.session))
     if not pi.has_editor:
-        pi.notify("\n".join(reports.line(job, panel.now) for job in panel.jobs) or drawing.NO_JOBS)
+        pi.notify("\n".join(reports.line(job, panel.now) for job in panel.jobs) or display.NO_JOBS)
         return
     lines: list[str] = []
     while window := pi.panel(lines):
@@ -27,4 +27,4 @@ def run(invocation: Invocation) -> None:
         if window.hides_question:
             panel.message = "A question waits for you behind this panel."
         height = min(max(window.rows - _OTHER_ROWS, _MIN_ROWS), _MAX_ROWS)
-        lines = drawing.panel_lines(panel, window.columns, height)
+        lines = display.panel_lines(panel, window.columns, height)

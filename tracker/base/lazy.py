@@ -1,0 +1,19 @@
+"""Lets a package offer names from its modules, and import each module only when one of them is used."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def lazy_names(package: str, homes: dict[str, str]) -> Callable[[str], object]:
+    """Returns the package's `__getattr__`. `homes` gives each module's names, with spaces between."""
+
+    def find(name: str) -> object:
+        for module, names in homes.items():
+            if name in names.split():
+                return getattr(__import__(f"{package}.{module}", fromlist=[name]), name)
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return find

@@ -1,0 +1,111 @@
+"""Calls whose end is not reported: they may have been refused, have been cut short, or still be running."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tracker.base.events import Session
+from tracker.base.files import changed_at
+from tracker.base.paths import is_within
+from tracker.checkpoints.capture.claims import Claims
+from tracker.checkpoints.capture.comparison import changes_of
+from tracker.checkpoints.capture.task_files import job_name
+from tracker.checkpoints.capture.tasks import Result, Task
+from tracker.checkpoints.capture.watches import LASTING_NS, WHOLE, Watch
+from tracker.checkpoints.store.changes import AGENT, UNSURE, FileChange
+from tracker.checkpoints.store.copies import Saver
+
+# Nobody refuses a call and then edits a file by hand this fast.
+_SURE_NS = 3 * 10**9
+_LIKELY_NS = 15 * 10**9
+_SHORT_JOB_NS = 600 * 10**9
+
+
+def result_so_far(task: Task, watch: Watch, *, turn_ran_out: bool = False) -> Result:
+    """If the turn ran out by itself, a call with no end was refused, unless it is of a kind that goes on."""
+    found = _unclaimed_changes(task, watch)
+    was_refused = turn_ran_out and not (watch.background or watch.may_linger)
+    changes = {}
+    for path, change in found.items():
+        delay = changed_at(path) - watch.started
+        if was_refused and delay > _SURE_NS:
+            continue
+        is_sure = delay <= _LIKELY_NS or (watch.background and watch.foresees(path))
+        changes[path] = change if is_sure or change.by != AGENT else change._replace(by=UNSURE)
+    return Result(watch.started, time.time_ns(), changes)
+
+
+def keep_watching(task: Task, watch: Watch, result: Result) -> None:
+    """For up to an hour, watches the places that a call which may still be running has not yet changed."""
+    listed = [
+        each
+        for each in watch.listed
+        if each.how == WHOLE and not each.place.guessed
+        if each.place.destroys or not is_within(watch.root, each.place.start)
+        if not any(is_within(path, each.place.start) for path in result.changes)
+    ]
+    if listed and time.time_ns() < watch.started + LASTING_NS:
+        forecast = watch.forecast._replace(places=[each.place for each in listed], git=[], opaque=False)
+        rest = watch._replace(forecast=forecast, listed=listed, trees={})
+        files = {path: state for path, state in watch.files.items() if rest.foresees(path)}
+        task.keep(f"call-rest-{os.urandom(4).hex()}", rest._replace(files=files).to_record())
+
+
+def is_running_job(watch: Watch) -> bool:
+    """A job's supervisor ends the watch when the job ends, unless it has died itself."""
+    if not watch.supervisor:
+        return bool(watch.job) and time.time_ns() < watch.started + LASTING_NS
+    from tracker.base.processes import living
+
+    return living(list(watch.supervisor)) is not None
+
+
+def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> Result:
+    """What a running job has done to the paths that it names, for the task that started it.
+
+    So `rm .env; npm run dev` can be undone while the server runs. All else waits for the job's end.
+    """
+    task.spare(name)
+    if watch.is_carried:
+        return Result(watch.started, time.time_ns(), {})
+    found = result_so_far(task, watch._replace(trees={}))
+    result = found._replace(
+        changes={path: each for path, each in found.changes.items() if watch.foresees(path)}
+    )
+    if is_closing:
+        task.add_result(result)
+        files = watch.files | {path: change.after for path, change in result.changes.items()}
+        if task.note(name):
+            task.keep(name, watch._replace(files=files, is_carried=True).to_record())
+    return result
+
+
+def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
+    """The user goes on editing while a server runs, so a long or a stopped job gets less credit."""
+    task, name = Task.of(session), job_name(job_id)
+    watch = task.watch(name)
+    if watch is None:
+        return
+    found = _unclaimed_changes(task, watch)
+    now, changes = time.time_ns(), {}
+    is_short = now - watch.started <= _SHORT_JOB_NS
+    for path, change in found.items():
+        changed = changed_at(path)
+        is_at_end = not was_stopped and (is_short or now - changed <= _LIKELY_NS)
+        if is_at_end or changed - watch.started <= _LIKELY_NS or watch.foresees(path):
+            changes[path] = change
+        else:
+            changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
+    task.add_result(result := Result(watch.started, now, changes))
+    if watch.detaches and not was_stopped:
+        keep_watching(task, watch._replace(job="", supervisor=()), result)
+    task.drop(name)
+
+
+def _unclaimed_changes(task: Task, watch: Watch) -> dict[str, FileChange]:
+    """After so long, even a path that the call names may have been changed by another."""
+    claims = Claims(task, watch.started, watch.job)
+    with Saver() as saver:
+        found = changes_of(watch, saver, claims)
+    return {path: change for path, change in found.items() if not claims.has_made(path, change.after)}

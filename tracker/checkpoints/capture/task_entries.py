@@ -1,0 +1,95 @@
+"""Writes the log entry of a task, also while the task is still open."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+
+from tracker.base.locks import locked
+from tracker.base.paths import is_within
+from tracker.checkpoints.capture import task_files
+from tracker.checkpoints.capture.net_changes import merged
+from tracker.checkpoints.capture.open_calls import is_running_job, keep_watching, note_progress, result_so_far
+from tracker.checkpoints.capture.tasks import Task, open_tasks
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.drafts import clear_draft
+from tracker.checkpoints.store.leftovers import clear_leftovers
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.project import Project
+
+LOCK_SECONDS = 60
+
+
+def list_open_tasks(project: Project) -> None:
+    """Puts what the open tasks have done so far in the log, and leaves them open."""
+    clear_leftovers(project)
+    for task in tasks_in(project):
+        with locked(task.project.path(), LOCK_SECONDS):
+            if is_open(task):
+                write_task_entry(task, log.OPEN, "", is_late=True)
+
+
+def abort_tasks_on(project: Project, paths: Collection[str]) -> None:
+    """Ends, with no commit, the open tasks whose work is about to be taken back. The caller has the lock."""
+    for task in tasks_in(project):
+        entry = write_task_entry(task, log.OPEN, "", is_late=True) if is_open(task) else None
+        if entry and any(path in paths for path in entry.changes):
+            log.write_entry(task.project, entry._replace(state=log.ABORTED))
+            task.remove()
+
+
+def tasks_in(project: Project) -> list[Task]:
+    return [task for task in open_tasks() if task.project.folder == project.folder]
+
+
+def project_around(folder: str) -> Project:
+    """As `Project.around`, with the open tasks counted: a host does not always say that a turn has ended."""
+    here = Project.for_root(folder)
+    for project in {task.project for task in open_tasks()}:
+        if project.folder == here.folder or is_within(here.root, project.root):
+            list_open_tasks(project)
+    return Project.around(folder)
+
+
+def is_open(task: Task) -> bool:
+    task.finish_removing()
+    return Task.find(task.key) is not None
+
+
+def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> LogEntry | None:
+    """Writes the task's entry, or writes it again. None if the task has changed nothing."""
+    results = list(task.results())
+    note = task.note("entry")
+    if "ending" in note:
+        # A close that was cut short may have been writing the notes.
+        clear_draft(task.project.root)
+    for name, watch in task.watches().items():
+        if is_running_job(watch):
+            results.append(note_progress(task, name, watch, is_closing=state != log.OPEN))
+            continue
+        results.append(result := result_so_far(task, watch, turn_ran_out=state == log.SETTLED))
+        if state != log.OPEN:
+            task.add_result(result)
+            if watch.background or (watch.may_linger and state == log.SETTLED):
+                keep_watching(task, watch, result)
+            task.drop(name)
+    changes, overwritten = merged(results)
+    if not changes:
+        if note:
+            log.remove_entry(task.project, note["id"])
+        return None
+    number = note.get("id") or log.new_id(task.project)
+    prompt, start_mark = note.get("prompt") or task_files.last_prompt(task.key)
+    if state != log.OPEN:
+        task.keep(
+            "entry", note | {"id": number, "ending": [state, mark, is_late], "prompt": [prompt, start_mark]}
+        )
+    elif not note:
+        task.keep("entry", {"id": number})
+    record = task.record
+    started = min(result.started for result in results if result.changes) / 1e9
+    entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
+    entry = entry._replace(host=record["host"], session=record["session"], overwritten=overwritten)
+    entry = entry._replace(start_mark=start_mark, end_mark=mark)
+    log.write_entry(task.project, entry)
+    return entry

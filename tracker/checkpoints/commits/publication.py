@@ -1,0 +1,229 @@
+"""Decides which of a task's files to commit, and in which repository, and commits them."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from tracker.base.files import ABSENT, FILE, FOLDER, look
+from tracker.base.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
+from tracker.checkpoints.capture.calls import nested_of
+from tracker.checkpoints.capture.tasks import Task
+from tracker.checkpoints.commits import partial_commit
+from tracker.checkpoints.commits.nested_heads import with_anchors
+from tracker.checkpoints.commits.notes import Notes
+from tracker.checkpoints.store.changes import AGENT, UNSURE
+from tracker.checkpoints.store.copies import Saver, digest_of, is_blob, is_same, is_still
+from tracker.checkpoints.store.log import LogEntry
+from tracker.git import repositories
+from tracker.git.commands import GitError
+from tracker.git.status import Dirty, Status, ignored_among, status_of
+
+
+def publish(task: Task, entry: LogEntry, *, is_late: bool) -> tuple[LogEntry, list[str]]:
+    """Returns the entry with its commits, and what the user has to be told."""
+    publication = _Publication(task, entry)
+    settings = publication.settings
+    if not (settings.auto_commit or settings.todo or settings.readme) or not os.path.isdir(entry.root):
+        return entry, []
+    try:
+        publication.carry_out(is_late)
+    except GitError as error:
+        publication.reasons.append(str(error))
+    return publication.result()
+
+
+class _Publication:
+    def __init__(self, task: Task, entry: LogEntry) -> None:
+        self.task = task
+        self.entry = entry
+        self.root = entry.root
+        self.settings = task.session.settings
+        self.reasons: list[str] = []
+        self.notices: list[str] = []
+        self.commits: dict[str, tuple[str, str]] = {}
+        self._message = partial_commit.message_of(entry.prompt)
+        self._deadline = time.monotonic() + partial_commit.COMMIT_SECONDS
+        # HEAD as an attempt that was cut short found it.
+        self._parents: dict[str, str] = task.note("entry").get("parents", {})
+        self._is_retry = bool(self._parents)
+        self._current: list[str] = []
+
+    def carry_out(self, is_late: bool) -> None:
+        paths = self._own_paths(is_late)
+        owners = repositories.Owners()
+        groups: dict[str | None, set[str]] = {}
+        for path in paths:
+            groups.setdefault(owners.of(path), set()).add(path)
+        top = owners[self.root]
+        outer = groups.pop(top, set())
+        has_work = self._commit_nested({inner: group for inner, group in groups.items() if inner}, top, outer)
+        if top is None and self.settings.auto_commit and (outer or has_work):
+            top = self._new_repository()
+        notes = Notes(self.task.project, self.settings)
+        status = status_of(top, {*outer, *notes.paths}) if top else None
+        if not (has_work or self._has_work(top, outer, status)):
+            return
+        if not (top and repositories.operation_in(top)):
+            outer |= notes.update(self.entry, top, status, outer)
+            self.notices += notes.notices
+        if top and status and self.settings.auto_commit:
+            self._commit(top, outer, status, self._anchors(top))
+
+    def result(self) -> tuple[LogEntry, list[str]]:
+        entry, changes = self.entry, dict(self.entry.changes)
+        # A commit hook may have formatted these, and the notes may be among them.
+        with Saver() as saver:
+            for path in self._current:
+                if not is_still(path, changes[path].after):
+                    changes[path] = changes[path]._replace(after=saver.save(path))
+        own = self.commits.get(repositories.top_of(self.root) or "")
+        commits = tuple((top, *pair) for top, pair in self.commits.items())
+        entry = entry._replace(changes=changes, commit=own and own[0], commits=commits)
+        kept = f"The checkpoint is kept, as entry {entry.id} of `ringfence log`."
+        notices = [f"Not committed: {reason}. {kept}" for reason in self.reasons]
+        return entry._replace(not_committed=tuple(self.reasons)), notices + self.notices
+
+    def _own_paths(self, is_late: bool) -> list[str]:
+        changes = {
+            path: change
+            for path, change in self.entry.changes.items()
+            if is_within(path, self.root) and ".git" not in shown(path, self.root).split("/")
+            if not is_hosts(path, self.root)
+            if {change.before.kind, change.after.kind} - {FOLDER, ABSENT.kind}
+        }
+        own = [path for path, change in changes.items() if change.by == AGENT]
+        self._current = [path for path in own if is_still(path, changes[path].after)]
+        doubtful = [path for path, change in changes.items() if change.by == UNSURE]
+        if is_late:
+            doubtful += set(own) - set(self._current)
+            own = self._current
+        if doubtful and self.settings.auto_commit:
+            more = f" and {len(doubtful) - 1} more" * (len(doubtful) > 1)
+            self.reasons.append(f"{shown(min(doubtful), self.root)}{more} may hold your own edits")
+        return own
+
+    def _commit_nested(self, groups: dict[str, set[str]], top: str | None, outer: set[str]) -> bool:
+        """Innermost first, since a submodule's new commit is a change of the repository around it."""
+        has_work = False
+        while groups:
+            inner = max(groups, key=len)
+            paths = groups.pop(inner)
+            try:
+                status = status_of(inner, paths)
+                has_work |= self._has_work(inner, paths, status)
+                if self.settings.auto_commit:
+                    self._commit(inner, paths, status, {})
+            except GitError as error:
+                self.reasons.append(f"in {shown(inner, self.root)}, {error}")
+            around = repositories.top_of(os.path.dirname(inner))
+            if around and inner in self.commits:
+                (outer if around == top else groups.setdefault(around, set())).add(inner)
+        return has_work
+
+    def _new_repository(self) -> str | None:
+        try:
+            if is_home_or_above(self.root):
+                raise GitError("no repository is made in the home folder or above it")
+            partial_commit.make_repository(self.root)
+        except GitError as error:
+            self.reasons.append(str(error))
+            return None
+        self.notices.append(f"Made a git repository in {self.root}, for task commits.")
+        return self.root
+
+    def _has_work(self, top: str | None, paths: set[str], status: Status | None) -> bool:
+        """Whether the task changed more than what git ignores."""
+        if top is None or status is None:
+            return bool(paths)
+        return any(path in status.dirty for path in paths) or bool(paths - ignored_among(top, paths))
+
+    def _anchors(self, top: str) -> dict[str, str]:
+        # Another work tree of this repository is somebody else's, until the task commits in it.
+        found = [inner for inner in nested_of(self.task) if not repositories.is_linked(inner)]
+        heads = {
+            inner: repositories.head_of(inner)
+            for inner in {*filter(repositories.is_top, found), *self.commits}
+        }
+        return {inner: head for inner, head in heads.items() if head and inner != top}
+
+    def _commit(self, top: str, paths: set[str], status: Status, anchors: dict[str, str]) -> None:
+        head = repositories.head_of(top)
+        if self._parents.get(top, head) != head and partial_commit.is_commit_of(top, head, self._message):
+            self.commits[top] = head, self._parents[top]
+            partial_commit.catch_up_index(top, head)
+            return
+        dirty = {path: status.dirty[path] for path in paths if path in status.dirty}
+        ignored = ignored_among(top, [path for path, each in dirty.items() if each.code[0] == "A"])
+        dirty = {
+            path: each
+            for path, each in dirty.items()
+            if path not in ignored and not is_covered(path, status.ignored) and _differs(path, each)
+        }
+        if hidden := self._ignored_content(top, dirty):
+            dirty = {path: each for path, each in dirty.items() if path not in hidden}
+            copy, origin = (shown(path, self.root) for path in min(hidden.items()))
+            self.reasons.append(f"{copy} has the content of {origin}, which git ignores")
+        chosen = sorted(
+            [*dirty, *(path for path in status.submodules if path in paths and path in self.commits)]
+        )
+        if not chosen and not (anchors and self.commits):
+            return
+        self._parents[top] = head
+        self.task.keep("entry", self.task.note("entry") | {"parents": self._parents})
+        new = [
+            path
+            for path, each in dirty.items()
+            if each.is_untracked or (self._is_retry and each.code == ".A")
+        ]
+        try:
+            message = with_anchors(self._message, top, anchors)
+            self.commits[top] = partial_commit.commit(top, chosen, new, message, self._deadline), head
+        except GitError as error:
+            self.reasons.append(
+                str(error) if is_within(self.root, top) else f"in {shown(top, self.root)}, {error}"
+            )
+            return
+        self._tell_of_staged(dirty)
+
+    def _ignored_content(self, top: str, dirty: dict[str, Dirty]) -> dict[str, str]:
+        """New files that are an ignored one under another name, as `.env.bak` is, each with that one."""
+        changes = self.entry.changes
+        gone = {change.before.copy: path for path, change in changes.items() if change.after == ABSENT}
+        origins = {}
+        for path in dirty.keys() & changes.keys():
+            after = changes[path].after
+            if dirty[path].is_untracked and after.copy and after.stamp[:1] != (0,):
+                stem = re.sub(r"[-._~][^-._~/\\]*$", "", path)
+                origin = gone.get(after.copy) or (
+                    stem if stem != path and digest_of(stem) == after.copy else ""
+                )
+                if is_within(origin, top):
+                    origins[path] = origin
+        ignored = ignored_among(top, set(origins.values()))
+        return {path: origin for path, origin in origins.items() if origin in ignored}
+
+    def _tell_of_staged(self, dirty: dict[str, Dirty]) -> None:
+        """A version that was only in the index has given way to the commit's. git still has it."""
+        for path, each in dirty.items():
+            change = self.entry.changes.get(path)
+            if (
+                change
+                and "." not in each.code
+                and each.staged.blob
+                and not is_same(each.staged, change.before)
+            ):
+                where = f"`git cat-file blob {each.staged.blob[:12]}`"
+                self.notices.append(f"What was staged of {shown(path, self.root)} is now only in {where}.")
+
+
+def _differs(path: str, dirty: Dirty) -> bool:
+    """git also lists a file that differs only in the index, and would then find nothing to commit."""
+    if dirty.code[0] == "." or (dirty.code[1] == "." and not dirty.is_untracked):
+        return True
+    now = look(path)
+    if now.kind in (ABSENT.kind, FOLDER):
+        return dirty.committed != ABSENT
+    is_same_mode = now.kind == dirty.committed.kind == FILE and not (now.mode ^ dirty.committed.mode) & 0o100
+    return not (is_same_mode and is_blob(path, dirty.committed.blob))

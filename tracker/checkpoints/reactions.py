@@ -1,0 +1,75 @@
+"""What checkpoints do at each event of a session. Each event imports only what it turns out to need."""
+
+from __future__ import annotations
+
+import os
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.base import events
+from tracker.base.events import Answer
+from tracker.base.storage import state_folder
+from tracker.checkpoints.capture import task_files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard import Report
+    from tracker.base.events import Event, Session, ToolCall
+
+
+def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
+    """For a call that is not proven to be read-only."""
+    if not os.path.isdir(session.root):
+        return Answer()
+    from tracker.checkpoints.capture.calls import begin
+
+    effects = (effect for report in reports for effect in report.effects)
+    if any(effect.program in ("git rebase", "git pull") for effect in effects):
+        from tracker.checkpoints.commits.notes import set_aside
+
+        set_aside(session.root, call.command or "")
+    return begin(session, call, reports)
+
+
+def follow(session: Session, event: Event, answer: Answer) -> None:
+    """For any other event."""
+    try:
+        notices = _follow(session, event)
+    except (OSError, RingfenceError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        notices = [f"The checkpoint could not be recorded: {cause}. It is tried again at the next prompt."]
+    answer.notices += map(printable, notices)
+
+
+def _follow(session: Session, event: Event) -> list[str]:
+    if event.call is not None:
+        if task_files.is_watched(session, event.call):
+            from tracker.checkpoints.capture import calls
+
+            (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
+        return []
+    if event.kind == events.SESSION_START:
+        return [] if event.joins else _catch_up(session)
+    try:
+        if event.joins or not task_files.has_task(session):
+            return []
+        from tracker.checkpoints.task_ends import close_own
+
+        return close_own(session, event)
+    finally:
+        if event.kind == events.PROMPT:
+            task_files.keep_prompt(session, event)
+
+
+def _catch_up(session: Session) -> list[str]:
+    """Closes the tasks that were left open, and prunes the store."""
+    from tracker.checkpoints.store.retention import prune_if_due
+
+    notices = []
+    folder = state_folder("checkpoints", "tasks")
+    if os.path.isdir(folder) and os.listdir(folder):
+        from tracker.checkpoints.task_ends import close_abandoned
+
+        notices = close_abandoned(session)
+    prune_if_due()
+    return notices

@@ -1,0 +1,128 @@
+"""Carries out a plan: saves all that it will overwrite, enters that in the log, and only then writes."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from grammar.errors import RingfenceError
+from tracker.base.files import ABSENT, FOLDER, SPECIAL, Blockers, FileState, look
+from tracker.base.locks import locked
+from tracker.base.paths import nearest_folder, shown
+from tracker.checkpoints.capture.task_entries import abort_tasks_on
+from tracker.checkpoints.restore.plans import Plan, Step
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.copies import Saver, is_still
+from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
+from tracker.checkpoints.store.leftovers import note_writing, note_written
+from tracker.checkpoints.store.log import LogEntry
+
+
+def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
+    """None if there was nothing to do. With `partial`, it leaves out the files that have an obstacle."""
+    if plan.obstacles and not partial:
+        more = f" (and {len(plan.obstacles) - 1} more)" * (len(plan.obstacles) > 1)
+        raise RingfenceError(f"Nothing was changed. {plan.obstacles[0]}{more}.")
+    if not plan.steps:
+        return None
+    with locked(plan.project.path()):
+        try:
+            entry = _prepare(plan)
+        except OSError as error:
+            raise RingfenceError(f"Nothing was changed, since the log cannot be written: {error}") from error
+        try:
+            _apply(plan.steps, entry.changes)
+            entry = entry._replace(state=log.DONE, time=time.time())
+            log.write_entry(plan.project, entry)
+        except (OSError, RingfenceError) as error:
+            back = f"`ringfence undo {entry.id}` puts back what it had changed"
+            raise RingfenceError(
+                f"The {plan.kind} stopped part way: {error}. Nothing is lost: {back}."
+            ) from error
+        note_written(plan.project)
+    return entry
+
+
+def _prepare(plan: Plan) -> LogEntry:
+    project, blockers, changes = plan.project, Blockers(), {}
+    started = time.time()
+    with Saver(at_any_cost=True, durable=True) as saver:
+        for step in plan.steps:
+            # The user may have gone on working while the question was open.
+            now = saver.save(step.path, blockers.look(step.path))
+            if not now.is_saved or now.kind == SPECIAL:
+                reason = saver.failures.get(step.path, "it cannot be read")
+                name = shown(step.path, project.root)
+                raise RingfenceError(f"Nothing was changed, since {name} could not be saved first: {reason}.")
+            within = nearest_folder(blockers.of(step.path) or step.path)
+            changes[step.path] = FileChange(now, step.wanted._replace(stamp=()), within)
+    abort_tasks_on(project, changes)
+    number = log.new_id(project)
+    entry = LogEntry(
+        number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes
+    )
+    entry = entry._replace(commit=plan.commit)
+    note_writing(project, number)
+    log.write_entry(project, entry)
+    return entry
+
+
+def _apply(steps: list[Step], changes: dict[str, FileChange]) -> None:
+    steps = sorted(steps)
+    folders = {step.path for step in steps if step.wanted.kind == FOLDER}
+    for step in steps:
+        saved = changes[step.path].before
+        if saved.kind == FOLDER and ~saved.mode & 0o700:
+            _set_mode(step.path, saved.mode | 0o700)
+    for step in reversed(steps):
+        saved = changes[step.path].before
+        if saved != ABSENT and (step.wanted == ABSENT or (saved.kind == FOLDER) != (step.path in folders)):
+            _remove(step.path, saved)
+    for step in steps:
+        if step.wanted != ABSENT:
+            _make(step, changes[step.path].before)
+    for step in reversed(steps):
+        if step.path in folders:
+            _set_mode(step.path, step.wanted.mode)
+        elif step.wanted == ABSENT:
+            remove_empty_parents(step.path, step.within, folders)
+
+
+def _remove(path: str, saved: FileState) -> None:
+    _check_way(path)
+    if saved.kind != FOLDER:
+        _check_saved(path, saved)
+        os.unlink(path)
+        return
+    for folder, _, _ in os.walk(path, topdown=False):
+        clear_draft(folder)
+        os.rmdir(folder)
+
+
+def _make(step: Step, saved: FileState) -> None:
+    _check_way(step.path)
+    if step.wanted.kind == FOLDER:
+        # A private folder is private before its files arrive.
+        os.makedirs(step.path, step.wanted.mode | 0o700, exist_ok=True)
+        return
+    os.makedirs(os.path.dirname(step.path), exist_ok=True)
+    if look(step.path) != ABSENT:
+        _check_saved(step.path, saved)
+    put(step.path, step.wanted)
+
+
+def _set_mode(folder: str, mode: int) -> None:
+    if Blockers().look(folder).kind != FOLDER:
+        raise RingfenceError(f"{folder} has just become a link or a file")
+    os.chmod(folder, mode)
+
+
+def _check_way(path: str) -> None:
+    if blocker := Blockers().of(path):
+        raise RingfenceError(f"{blocker} has just become a link or a file")
+
+
+def _check_saved(path: str, saved: FileState) -> None:
+    if not is_still(path, saved):
+        raise RingfenceError(f"{path} has just changed")

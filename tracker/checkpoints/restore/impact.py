@@ -1,0 +1,47 @@
+"""A plan, in words. Every line is printable."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from guard.display import printable
+from tracker.base.files import FOLDER, FileState
+from tracker.base.paths import shown
+from tracker.checkpoints.restore.plans import Plan
+from tracker.checkpoints.store.copies import path_of
+from tracker.checkpoints.store.log import LogEntry
+
+
+def describe(plan: Plan, limit: int | None = 20) -> list[str]:
+    root = plan.project.root
+    lines = [plan.title, f"In {root}:"]
+    steps = plan.steps
+    for step in steps[:limit]:
+        is_folder = FOLDER in (step.now.kind, step.wanted.kind)
+        lines.append(f"  {step.verb:<9}{shown(step.path, root)}{'/' * is_folder}")
+    if limit is not None and len(steps) > limit:
+        counts = Counter(step.verb for step in steps[limit:])
+        lines.append("  and " + ", ".join(f"{count} more to {verb}" for verb, count in counts.items()))
+    if not steps:
+        lines.append("  no file to change")
+    lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
+    if limit is not None and len(plan.obstacles) > limit:
+        lines.append(f"Cannot restore {len(plan.obstacles) - limit} more.")
+    lines += [f"Warning: {warning}" for warning in plan.warnings]
+    if steps:
+        lines.append("What this overwrites or removes is saved first, so it can be undone.")
+    return [printable(line) for line in lines]
+
+
+def overwritten_lines(entry: LogEntry, root: str) -> list[str]:
+    """Where the versions are that neither the start of the task nor its end has."""
+    return [
+        printable(f"{shown(path, root)} was edited during the task. That version is {whereabouts(state)}")
+        for path, state in entry.overwritten
+    ]
+
+
+def whereabouts(state: FileState) -> str:
+    if state.copy:
+        return path_of(state.copy)
+    return f"git's blob {state.blob}" if state.blob else f"a link to {state.target}"

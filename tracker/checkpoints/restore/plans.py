@@ -1,0 +1,138 @@
+"""What a rollback or an undo would do, worked out before anything is touched."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tracker.base.files import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, FileState, look
+from tracker.base.paths import ancestors, is_within, nearest_folder, shown
+from tracker.checkpoints.store.blobs import with_copies
+from tracker.checkpoints.store.copies import is_sound, is_still
+from tracker.checkpoints.store.drafts import DRAFT
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.project import Project
+from tracker.gate.messages import first_few
+
+
+class Step(NamedTuple):
+    """Folders that a removal leaves empty go too, up to `within`."""
+
+    path: str
+    now: FileState
+    wanted: FileState
+    within: str
+
+    @property
+    def verb(self) -> str:
+        return "remove" if self.wanted == ABSENT else "recreate" if self.now == ABSENT else "restore"
+
+    def starts_from(self, state: FileState) -> bool:
+        return state == ABSENT if self.now == ABSENT else is_still(self.path, state)
+
+
+class Plan(NamedTuple):
+    """`obstacles` say which files cannot be put back, and why.
+
+    `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
+    `commit` is the one that a rollback goes to.
+    """
+
+    project: Project
+    kind: str
+    title: str
+    steps: list[Step]
+    obstacles: list[str]
+    warnings: list[str]
+    target: LogEntry | None = None
+    taken_back: tuple[LogEntry, ...] = ()
+    commit: str | None = None
+
+
+def steps_to(
+    wanted: dict[str, FileState], withins: dict[str, str], root: str
+) -> tuple[list[Step], list[str]]:
+    """The steps that put each path in its state, and the obstacles."""
+    blockers, steps, faults = Blockers(), {}, {}
+    for path, state in sorted(with_copies(wanted).items()):
+        now = blockers.look(path)
+        if state != UNKNOWN and (now == state or (now != ABSENT and is_still(path, state))):
+            continue
+        if fault := _fault_in(state, now):
+            faults[path] = fault
+        else:
+            steps[path] = Step(path, now, state, withins.get(path, root))
+    for path, step in sorted(steps.items(), reverse=True):
+        if step.now.kind == FOLDER and step.wanted.kind != FOLDER and not _will_be_empty(path, steps):
+            del steps[path]
+            if step.wanted != ABSENT:
+                faults[path] = "a folder with other files is in its place"
+    # If the user made a file into a folder in mid-task, the entry has both that file and what was below it.
+    files = {path for path, step in steps.items() if step.wanted.kind in (FILE, LINK)}
+    for path in sorted(steps):
+        if steps[path].wanted != ABSENT and (file := next(filter(files.__contains__, ancestors(path)), None)):
+            del steps[path]
+            faults[path] = f"{shown(file, root)} is to be restored too, and is no folder"
+    for path in sorted(steps):
+        blocker = blockers.of(path)
+        if blocker and (blocker not in steps or steps[blocker].wanted.kind not in (FOLDER, ABSENT.kind)):
+            del steps[path]
+            kind = "a symbolic link" if look(blocker).kind == LINK else "no folder"
+            faults[path] = f"{shown(blocker, root)} is now {kind}"
+    for path in sorted(steps):
+        folder = nearest_folder(blockers.of(path) or path)
+        is_mode_only = steps[path].now.kind == steps[path].wanted.kind == FOLDER
+        if not (is_mode_only or folder in steps or os.access(folder, os.W_OK)):
+            del steps[path]
+            faults[path] = f"the folder {shown(folder, root)} is read-only"
+    steps |= _emptied_folders(steps)
+    return list(steps.values()), [f"{shown(path, root)}: {fault}" for path, fault in sorted(faults.items())]
+
+
+def listing(paths: Iterable[str], root: str, limit: int = 5) -> str:
+    return first_few(sorted(shown(path, root) for path in paths), limit)
+
+
+def _fault_in(wanted: FileState, now: FileState) -> str | None:
+    if now == UNKNOWN or now.kind == SPECIAL:
+        return "what is there now cannot be saved"
+    if not wanted.is_saved:
+        return "its content was not saved"
+    if wanted.blob and not wanted.copy:
+        return "git no longer has its content"
+    if wanted.kind == FILE and not is_sound(wanted.copy):
+        return "its copy is missing from the store, or damaged"
+    return None
+
+
+def _emptied_folders(steps: dict[str, Step]) -> dict[str, Step]:
+    """Those with a mode of their own get a step, or the way back would make a private folder public."""
+    needed = {folder for path, step in steps.items() if step.wanted != ABSENT for folder in ancestors(path)}
+    withins = {
+        folder: step.within
+        for step in steps.values()
+        for folder in ancestors(step.path)
+        if folder not in steps and folder not in needed
+        if folder != step.within and is_within(folder, step.within)
+    }
+    return {
+        folder: Step(folder, now, ABSENT, within)
+        for folder, within in withins.items()
+        if (now := look(folder)).kind == FOLDER and now.mode != look(within).mode
+        if _will_be_empty(folder, steps) and os.access(os.path.dirname(folder), os.W_OK)
+    }
+
+
+def _will_be_empty(folder: str, steps: dict[str, Step]) -> bool:
+    """Folders with nothing else in them do not count."""
+    try:
+        paths = [os.path.join(folder, name) for name in os.listdir(folder) if name != DRAFT]
+    except OSError:
+        return False
+    return all(
+        steps[path].wanted == ABSENT
+        if path in steps
+        else look(path).kind == FOLDER and _will_be_empty(path, steps)
+        for path in paths
+    )

@@ -1,0 +1,229 @@
+"""Plans the way back to a commit, or to the end of an entry of the log."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.base.files import ABSENT, FOLDER, Blockers, FileState, from_git
+from tracker.base.paths import is_hosts, is_within, joined, relative, shown
+from tracker.checkpoints.capture.task_entries import list_open_tasks
+from tracker.checkpoints.commits.nested_heads import anchors_in
+from tracker.checkpoints.restore.plans import Plan, listing, steps_to
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.copies import is_still
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.project import Project
+from tracker.git import commands as git
+from tracker.git import history, repositories
+from tracker.git.history import Commit
+from tracker.git.status import SUBMODULE, earlier_states, ignored_among, status_of
+
+# Fewer digits than this are an entry's number, and not the start of a commit's id.
+_SHORT_ID = 7
+_MAX_SEARCHED = 1000
+
+
+class Target(NamedTuple):
+    ref: str
+    label: str
+
+
+def targets(project: Project, limit: int = 20) -> list[Target]:
+    """The latest commits, and the entries that have none. Newest first."""
+    list_open_tasks(project)
+    top = repositories.top_of(project.root)
+    commits = history.commits(top, "HEAD", folder=project.root, limit=limit) if top else []
+    found = [(float(each.time), each.id, each.id[:_SHORT_ID], each.message) for each in commits]
+    for entry in _entries(project):
+        if len(found) >= 2 * limit:
+            break
+        if entry.commit is None and entry.kind == log.TASK:
+            found.append((entry.time, str(entry.id), f"task {entry.id}", entry.prompt))
+    found.sort(key=lambda each: -each[0])
+    return [
+        Target(ref, printable(f"{name:<8} {_date(moment)}  {log.subject_of(text)}"))
+        for moment, ref, name, text in found[:limit]
+    ]
+
+
+def plan_rollback(project: Project, ref: str) -> Plan:
+    list_open_tasks(project)
+    if ref.isascii() and ref.isdecimal() and len(ref) < _SHORT_ID:
+        entry = log.entry_of(project, int(ref))
+        if entry.commit is None:
+            return _plan_to_entry(project, entry)
+        ref = entry.commit
+    top = repositories.top_of(project.root)
+    commit = history.resolve(top, ref) if top else None
+    if top is None or commit is None:
+        raise RingfenceError(f"{ref!r} is neither a commit nor the number of an entry in `ringfence log`.")
+    return _ToCommit(project, top, commit).plan()
+
+
+def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
+    later = [entry for entry in _entries(project) if entry.id > target.id]
+    wanted, withins, last = {}, {}, dict[str, FileState]()
+    for entry in later:
+        for path, change in entry.changes.items():
+            wanted[path], withins[path] = change.before, change.within
+            last.setdefault(path, change.after)
+    for path, change in target.changes.items():
+        if change.after.is_saved or path not in wanted:
+            wanted[path] = change.after
+        withins.setdefault(path, change.within)
+        last.setdefault(path, change.after)
+    wanted = {path: state for path, state in wanted.items() if is_within(path, project.root)}
+    steps, obstacles = steps_to(wanted, withins, project.root)
+    edited = [step.path for step in steps if step.now != ABSENT and not is_still(step.path, last[step.path])]
+    title = f"Roll back to {target.kind} {target.id}: {target.subject}"
+    tasks = tuple(entry for entry in reversed(later) if entry.kind == log.TASK)
+    own = target if target.kind == log.TASK else None
+    return Plan(project, log.ROLLBACK, title, steps, obstacles, _warning_of(edited, project), own, tasks)
+
+
+class _ToCommit:
+    def __init__(self, project: Project, top: str, commit: Commit) -> None:
+        self.project = project
+        self.top = top
+        self.commit = commit
+        self._entries = _entries(project)
+        self._later = history.commits(top, f"{commit.id}..HEAD", limit=_MAX_SEARCHED)
+        self._owners = repositories.Owners()
+        self._blockers = Blockers()
+        self._wanted: dict[str, FileState] = {}
+        self._withins: dict[str, str] = {}
+        self._uncommitted: set[str] = set()
+        self._untracked: list[str] = []
+        self._warnings: list[str] = []
+        # What earlier rollbacks have written is not in the index, yet is nobody's untracked work.
+        self._restored: dict[str, list[FileState]] = {}
+        for entry in self._entries:
+            for path, change in entry.changes.items() if entry.kind == log.ROLLBACK and entry.commit else ():
+                self._restored.setdefault(path, []).append(change.after)
+
+    def plan(self) -> Plan:
+        root, commit = self.project.root, self.commit
+        pending = [(self.top, root, commit.id), *((top, top, at) for top, at in self._anchors().items())]
+        seen = {top for top, _, _ in pending}
+        for top, scope, at in pending:
+            for inner, link in self._want(top, scope, at).items():
+                if inner not in seen and self._is_usable(inner, link):
+                    seen.add(inner)
+                    pending.append((inner, inner, link))
+        steps, obstacles = steps_to(self._wanted, self._withins, root)
+        edited = [step.path for step in steps if step.path in self._uncommitted and step.now != ABSENT]
+        warnings = _warning_of([path for path in edited if not self._is_restored(path)], self.project)
+        if self._untracked:
+            warnings.append(f"Untracked, so left as they are: {listing(self._untracked, root)}.")
+        if operation := repositories.operation_in(self.top):
+            warnings.append(f"{operation.capitalize()} is under way.")
+        title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
+        tasks = (entry for entry in self._entries if entry.kind == log.TASK)
+        target = next((entry for entry in tasks if entry.commit == commit.id), None)
+        warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
+        return Plan(
+            self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back, commit.id
+        )
+
+    def _beyond_git(self, tasks: tuple[LogEntry, ...]) -> list[str]:
+        """What those tasks deleted or overwrote, and no commit has."""
+        warnings = []
+        for task in tasks:
+            lost = {
+                path
+                for path, change in task.changes.items()
+                if change.before.copy and not is_still(path, change.before)
+            }
+            inside = [
+                path
+                for path in lost - self._wanted.keys()
+                if self._owners.of(path) == self.top and not self._blockers.of(path)
+            ]
+            outside = {path for path in lost if not is_within(path, self.project.root)}
+            if left := ignored_among(self.top, inside) | outside:
+                names = listing(left, self.project.root)
+                warnings.append(f"No commit has {names}. For that, use `ringfence undo {task.id}`.")
+        return warnings
+
+    def _taken_back(self) -> tuple[LogEntry, ...]:
+        later = {commit.id for commit in self._later}
+        return tuple(
+            entry
+            for entry in reversed(self._entries)
+            if entry.kind == log.TASK and entry.commit != self.commit.id
+            if entry.commit in later
+            or (
+                entry.commit is None and entry.time > self.commit.time and self._wanted.keys() & entry.changes
+            )
+        )
+
+    def _anchors(self) -> dict[str, str]:
+        """The commit's own. A commit by hand has none, so there it is where the next task found each."""
+        anchors = anchors_in(self.commit.message, self.top)
+        parents = {(entry.commit, top): parent for entry in self._entries for top, _, parent in entry.commits}
+        for commit in reversed(self._later):
+            for top, at in anchors_in(commit.message, self.top).items():
+                anchors.setdefault(top, parents.get((commit.id, top), at))
+        if self.commit.id == repositories.head_of(self.top):
+            # The way forward again, for those that an earlier rollback has taken back.
+            for top in filter(None, set(map(self._owners.of, self._restored))):
+                anchors.setdefault(top, repositories.head_of(top))
+        inside = {
+            top: at for top, at in anchors.items() if is_within(top, self.project.root) and top != self.top
+        }
+        return {top: at for top, at in inside.items() if self._is_usable(top, at)}
+
+    def _is_usable(self, top: str, at: str) -> bool:
+        name = shown(top, self.project.root)
+        if ".." in name.split("/") or self._blockers[top] or not repositories.is_top(top):
+            return False
+        if at and history.resolve(top, at) is None:
+            self._warnings.append(f"{name} is left as it is: it does not have the commit {at[:_SHORT_ID]}.")
+            return False
+        return True
+
+    def _want(self, top: str, scope: str, commit: str) -> dict[str, str]:
+        """Takes the tree of a commit, or with none the empty tree. Returns its submodules' commits."""
+        named = git.literal(relative(scope, top))
+        commit = commit or git.run(top, "hash-object", "-t", "tree", "--stdin").decode().strip()
+        tree, links = {}, {}
+        for line in git.names(top, "ls-tree", "-r", "-z", commit, "--", named):
+            fields, _, name = line.partition("\t")
+            mode, _, blob = fields.split(" ")
+            if mode == SUBMODULE:
+                links[joined(top, name)] = blob
+            elif not {"..", ".git"} & set(name.lower().split("/")):
+                tree[joined(top, name)] = from_git(mode, blob)
+        indexed = {joined(top, name) for name in git.names(top, "ls-files", "-z", "--", named)}
+        self._uncommitted.update(status_of(top, [scope]).dirty)
+        differing = earlier_states(top, "diff-index", commit, "--", named)
+        for path in {*differing, *(path for path in self._restored if is_within(path, scope))}:
+            # Where two repositories track a file, the inner one decides.
+            if self._owners.of(path) != top or is_hosts(path, self.project.root):
+                continue
+            state, now = tree.get(path, ABSENT), self._blockers.look(path)
+            if path in indexed or now.kind in (ABSENT.kind, FOLDER) or self._is_restored(path):
+                if state != ABSENT or now.kind != FOLDER:
+                    self._wanted[path], self._withins[path] = state, scope
+            elif state != ABSENT and not is_still(path, state):
+                self._untracked.append(path)
+        return links
+
+    def _is_restored(self, path: str) -> bool:
+        return any(is_still(path, state) for state in self._restored.get(path, ()))
+
+
+def _entries(project: Project) -> list[LogEntry]:
+    return [entry for entry in log.entries(project) if entry.concerns(project.root)]
+
+
+def _warning_of(edited: list[str], project: Project) -> list[str]:
+    names = listing(edited, project.root)
+    return [f"These have changes that no checkpoint holds yet: {names}."] if edited else []
+
+
+def _date(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

@@ -1,0 +1,153 @@
+"""A project's log: a numbered file for each task, rollback and undo."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from tracker.base.files import FileState
+from tracker.base.paths import is_within
+from tracker.base.storage import known_keys, read_record
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.copies import renew
+from tracker.checkpoints.store.project import Project
+
+TASK = "task"
+ROLLBACK = "rollback"
+UNDO = "undo"
+
+OPEN = "open"
+SETTLED = "settled"
+ABORTED = "aborted"
+INTERRUPTED = "interrupted"
+DONE = "done"
+
+
+class LogEntry(NamedTuple):
+    """A task is OPEN, SETTLED or ABORTED, and a rollback or an undo INTERRUPTED or DONE.
+
+    `prompt` is, for the latter two, what they did, and a rollback's `commit` is the one that it went to.
+    `commits` has each work tree's new commit and its parent.
+    `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
+    `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
+    """
+
+    id: int
+    kind: str
+    state: str
+    started: float
+    time: float
+    root: str
+    prompt: str
+    changes: dict[str, FileChange]
+    host: str = ""
+    session: str = ""
+    start_mark: str = ""
+    end_mark: str = ""
+    commit: str | None = None
+    commits: tuple[tuple[str, str, str], ...] = ()
+    not_committed: tuple[str, ...] = ()
+    overwritten: tuple[tuple[str, FileState], ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.prompt)
+
+    def concerns(self, root: str) -> bool:
+        return is_within(self.root, root) or is_within(root, self.root)
+
+
+def subject_of(text: str) -> str:
+    line = text.strip().partition("\n")[0].strip()
+    return line if len(line) <= 72 else line[:69] + "..."
+
+
+def entry_ids(project: Project) -> list[int]:
+    """Newest first."""
+    try:
+        names = [name.removesuffix(".json") for name in os.listdir(project.path("log"))]
+    except FileNotFoundError:
+        return []
+    return sorted(map(int, filter(str.isdecimal, names)), reverse=True)
+
+
+def entries(project: Project) -> Iterator[LogEntry]:
+    """Newest first, and without those that are damaged."""
+    return filter(None, (_read(project, number) for number in entry_ids(project)))
+
+
+def entry_of(project: Project, number: int) -> LogEntry:
+    entry = _read(project, number)
+    if entry is None and os.path.exists(_path(project, number)):
+        raise RingfenceError(f"Entry {number} is damaged, or from a later release: {_path(project, number)}")
+    if entry is None:
+        raise RingfenceError(f"The log has no entry {number}. See `ringfence log`.")
+    return entry
+
+
+def damaged_files(project: Project) -> list[str]:
+    return [_path(project, number) for number in entry_ids(project) if _read(project, number) is None]
+
+
+def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
+    """Costs one look at the disk, unless there are any."""
+    try:
+        if os.stat(project.path("log")).st_mtime < moment:
+            return
+        for number in entry_ids(project)[:50]:
+            if os.stat(_path(project, number)).st_mtime >= moment and (entry := _read(project, number)):
+                yield entry
+    except FileNotFoundError:
+        return
+
+
+def new_id(project: Project) -> int:
+    """The caller holds the project's lock."""
+    record = project.read("project.json")
+    number: int = (record.get("last") or max(entry_ids(project), default=0)) + 1
+    while os.path.exists(_path(project, number)):
+        number += 1
+    roots = sorted({*record.get("roots", ()), project.root})
+    project.write("project.json", {"folder": project.folder, "roots": roots, "last": number})
+    return number
+
+
+def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
+    states = [state for change in entry.changes.values() for state in (change.before, change.after)]
+    for state in (*states, *(state for _, state in entry.overwritten)):
+        if state.copy:
+            renew(state.copy)
+    record = entry._asdict() | {
+        "changes": {path: change.to_record() for path, change in entry.changes.items()},
+        "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
+    }
+    project.write(os.path.join("log", f"{entry.id}.json"), record, durable=durable)
+
+
+def remove_entry(project: Project, number: int) -> None:
+    """For a task that was listed while open, and in the end changed nothing."""
+    if os.path.exists(_path(project, number)):
+        os.unlink(_path(project, number))
+
+
+def _read(project: Project, number: int) -> LogEntry | None:
+    record = read_record(_path(project, number), id=int, root=str, changes=dict, prompt=str, time=float)
+    if record is None or record["id"] != number or not all(map(os.path.isabs, record["changes"])):
+        return None
+    try:
+        return LogEntry(**known_keys(LogEntry, record))._replace(
+            changes={path: FileChange.from_record(change) for path, change in record["changes"].items()},
+            commits=tuple(map(tuple, record.get("commits", ()))),
+            not_committed=tuple(record.get("not_committed", ())),
+            overwritten=tuple(
+                (path, FileState.from_record(each)) for path, each in record.get("overwritten", ())
+            ),
+        )
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def _path(project: Project, number: int) -> str:
+    return project.path("log", f"{number}.json")

@@ -1,0 +1,142 @@
+"""Starts a job, once the guard has let it."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import subprocess
+import sys
+import threading
+import time
+from typing import NamedTuple
+
+import psutil
+
+from grammar.errors import RingfenceError
+from guard import check
+from tracker.base import events, processes
+from tracker.base.events import Event, ToolCall
+from tracker.base.sessions import key_of
+from tracker.base.storage import make_state_folder
+from tracker.base.tools import Use
+from tracker.checkpoints import is_watched
+from tracker.gate.approval import approve
+from tracker.gate.verdicts import with_prefix
+from tracker.jobs import shells, store
+from tracker.jobs.core import Job
+from tracker.jobs.family import MARK_VARIABLE, mark_of
+from tracker.jobs.termination import end_processes
+
+_SUPERVISOR = os.path.join(os.path.dirname(__file__), "supervisor.py")
+
+
+class Order(NamedTuple):
+    command: str
+    patience: float
+    name: str
+    shell: str
+    timeout: float | None
+
+
+def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
+    """Returns the job, awaited by this process, and what is set when it has ended."""
+    try:
+        # Its start takes longer than the guard's check, so the two overlap. It does nothing without orders.
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", _SUPERVISOR],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=os.sep,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise _not_started(error) from error
+    try:
+        job = _start(use, order, process)
+    except BaseException:
+        with process:
+            process.kill()
+        raise
+    has_ended = threading.Event()
+    threading.Thread(target=_await, args=(job, process, has_ended), daemon=True).start()
+    return job, has_ended
+
+
+def _start(use: Use, order: Order, process: subprocess.Popen[bytes]) -> Job:
+    session, prefix = use.session, use.shell.prefix * (order.shell == "bash")
+    key, text = key_of(session.host, session.id), f"{prefix}\n{order.command}" if prefix else order.command
+    program, job_id = shells.program_of(order.shell, use.shell), store.new_id(key)
+    judged = with_prefix(session, prefix, order.command)
+    call = ToolCall("it_spawn", session.root, id=job_id, command=judged, shell=order.shell)
+    call.background, call.job = True, job_id
+    call.supervisor = processes.identity_of(psutil.Process(process.pid))
+    approve(use, call)
+    try:
+        make_state_folder("jobs", key, job_id)
+        report = check(text, root=session.root, shell=order.shell, policy=session.settings.policy)
+        now = time.time()
+        job = Job(
+            job_id,
+            store.new_number(key, job_id),
+            key,
+            started=now,
+            patience=order.patience,
+            due=now + order.patience,
+            name=order.name,
+            command=order.command,
+            shell=order.shell,
+            root=session.root,
+            timeout=order.timeout,
+            may_write=not report.read_only,
+        )
+        argv = [*program, *shells.arguments_for(job, text)]
+        _hand_over(use, job, process, argv, is_watched(session, call))
+    except OSError as error:
+        store.discard(key, job_id)
+        use.dispatch(session, Event(events.TOOL_REFUSED, call=call))
+        raise _not_started(error) from error
+    return job
+
+
+def _not_started(error: OSError) -> RingfenceError:
+    return RingfenceError(f"The job could not be started: {error}")
+
+
+def _hand_over(
+    use: Use, job: Job, process: subprocess.Popen[bytes], argv: list[str], is_recorded: bool
+) -> None:
+    session, folder = use.session, store.path_of(job)
+    os.close(os.open(store.path_of(job, store.LOG), os.O_CREAT | os.O_WRONLY, 0o600))
+    environment = os.environ | {MARK_VARIABLE: mark_of(job)}
+    environment["PATH"] = os.pathsep.join([*use.shell.folders, environment.get("PATH", os.defpath)])
+    assert process.stdin is not None
+    # The command is sent only once the job is on disk, so none ever runs untracked.
+    with process.stdin as orders:
+        known = {
+            "host": session.host,
+            "id": session.id,
+            "files": session.host_files,
+            "tracking": session.tracking,
+        }
+        supervisor, waiter = (
+            processes.identity_of(psutil.Process(pid)) for pid in (process.pid, os.getpid())
+        )
+        store.add(job, {"session": known, "supervisor": supervisor, "waiter": waiter})
+        duties = [sys.executable, "-I", "-m", "tracker.jobs.duties", job.session, job.id]
+        orders.write(
+            marshal.dumps((argv, job.root, environment, folder, job.timeout or 0, is_recorded, duties))
+        )
+
+
+def _await(job: Job, process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:
+    assert process.stdout is not None
+    with process.stdout as output:
+        output.read()
+    try:
+        if not store.read(job, "exit") and process.wait():
+            # With its supervisor dead, the job has no log and no timeout.
+            end_processes([job])
+    finally:
+        has_ended.set()
+    process.wait()

@@ -1,0 +1,49 @@
+"""What the user is told of a restate."""
+
+from __future__ import annotations
+
+import re
+
+from guard.display import printable
+from tracker.restate.records import Kind
+from tracker.restate.retractions import Retraction
+
+_CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_QUOTED_LENGTH = 80
+
+
+def warning(retraction: Retraction, *, can_undo: bool) -> str:
+    text = retraction.prompt.text
+    quoted = printable(text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}...")
+    calls = ", ".join(f"{printable(name)} ×{count}" for name, count in retraction.modifying.items())
+    unless = ", unless you choose that next" if can_undo else ""
+    return (
+        f"> {quoted}\nThis turn ran tools that may have changed files: {calls}.\n"
+        f"Those changes will not be rolled back{unless}."
+    )
+
+
+def summary(retraction: Retraction) -> str:
+    images = retraction.prompt.images
+    dropped = f" ({_counted(images, 'image', 'images')} dropped)" if images else ""
+    return f"Retracted {_counted(len(retraction.ids), 'entry', 'entries')}{dropped}"
+
+
+def leftovers(retraction: Retraction) -> list[str]:
+    lines = []
+    if commands := retraction.staying[Kind.USER_COMMAND]:
+        lines.append(
+            f"The model still sees {_counted(commands, 'command', 'commands')} that you ran with `!`."
+        )
+    if summaries := retraction.staying[Kind.SUMMARY]:
+        lines.append(f"The model still sees {_counted(summaries, 'summary', 'summaries')} of another branch.")
+    return lines
+
+
+def recovered_text(retraction: Retraction) -> str:
+    """The prompt is to be sent again, so only what would drive a terminal is escaped."""
+    return _CONTROL.sub(lambda found: printable(found[0]), retraction.prompt.text)
+
+
+def _counted(number: int, one: str, several: str) -> str:
+    return f"{number} {one if number == 1 else several}"

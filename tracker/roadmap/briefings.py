@@ -1,0 +1,97 @@
+"""Where a session's events reach roadmaps: a briefing for the model, and a reminder for the user."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.base import events
+from tracker.base.events import Answer, Event, Session
+from tracker.roadmap import doing, memory, projects, store
+from tracker.roadmap.choices import next_tasks
+from tracker.roadmap.items import ACTIVE, progress_of
+
+_MAX_NAMED = 3
+_MAX_TITLE = 80
+
+
+def follow(session: Session, event: Event, answer: Answer) -> None:
+    """Adds to the answer. It comes after checkpoints, which by then have closed the turn's entry."""
+    warnings: list[str] = []
+    try:
+        if event.joins:
+            if event.kind == events.SESSION_START:
+                # A compaction may have lost the briefing.
+                memory.forget(session, memory.BRIEFED)
+            return
+        if event.kind == events.PROMPT and memory.recall(session, memory.BRIEFED) is None:
+            memory.keep(session, memory.BRIEFED, [])
+            answer.context = "\n\n".join(filter(None, (answer.context, _briefing(session, warnings))))
+        if event.kind == events.SETTLED:
+            warnings += _unless_told(session, _reminders(session))
+        if memory.recall(session, memory.AWAITING):
+            from tracker.roadmap.changes import add_late_checkpoints
+
+            add_late_checkpoints(session)
+    except (OSError, RingfenceError) as error:
+        warnings.append(str(error))
+    answer.notices += map(printable, warnings)
+
+
+def _briefing(session: Session, warnings: list[str]) -> str:
+    lines = []
+    for roadmap in store.active(warnings):
+        if epics := [
+            epic
+            for epic in roadmap.document["epics"]
+            if not epic.get("archived") and projects.concerns(epic, session.root)
+        ]:
+            done, total = progress_of(epics)
+            line = f'- {roadmap.id} "{_short(roadmap.title)}": {done} of {total} tasks done here.'
+            for _, _, (task, _) in next_tasks([roadmap], 1, among=epics):
+                line += f' Next: {_short(task["id"])} "{_short(task["title"])}" ({task["status"]}).'
+            lines.append(printable(line))
+    if not lines:
+        return ""
+    more = [f"- and {len(lines) - _MAX_NAMED} more"] * (len(lines) > _MAX_NAMED)
+    closing = "When the user turns to them, use roadmap_next, and record finished work with roadmap_done."
+    return "\n".join(["Active roadmaps for this project:", *lines[:_MAX_NAMED], *more, closing])
+
+
+def _reminders(session: Session) -> list[str]:
+    """Of the tasks in progress that this session has started, or that are in its project."""
+    try:
+        entries = doing.read()
+    except RingfenceError as error:
+        return [str(error)]
+    names, faults = [], []
+    for roadmap_id in dict.fromkeys(entry["roadmapId"] for entry in entries):
+        if not store.existing_path(roadmap_id):
+            continue
+        try:
+            roadmap = store.load(roadmap_id)
+        except RingfenceError as error:
+            faults.append(str(error))
+            continue
+        own = {
+            entry["taskId"]
+            for entry in entries
+            if entry["roadmapId"] == roadmap_id and entry.get("sessionId") == session.id
+        }
+        names += [
+            f'{roadmap_id} {task["id"]} "{_short(task["title"])}"'
+            for task, (epic, _) in doing.in_progress(roadmap)
+            if roadmap.status == ACTIVE and (task["id"] in own or projects.concerns(epic, session.root))
+        ]
+    more = f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
+    return [f"Roadmap tasks still in progress: {', '.join(names[:_MAX_NAMED])}{more}."] * bool(names) + faults
+
+
+def _unless_told(session: Session, lines: list[str]) -> list[str]:
+    if lines == (memory.recall(session, memory.REMINDED) or []):
+        return []
+    memory.keep(session, memory.REMINDED, lines)
+    return lines
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _MAX_TITLE else text[: _MAX_TITLE - 3] + "..."
