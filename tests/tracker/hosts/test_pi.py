@@ -16,7 +16,8 @@ CHILD = [sys.executable, "-I", "-m", "tracker.hosts.pi"]
 WITH_TOOLS = """
 import subprocess
 from grammar.errors import RingfenceError
-from tracker import tools
+from tracker import features
+from tracker.base import tools
 from tracker.hosts.pi.__main__ import main
 
 def shout(use):
@@ -27,7 +28,6 @@ def shout(use):
         raise RingfenceError("Give a word.")
     return given["word"].upper()
 
-from tracker import features
 features.tools_of = lambda feature: [tools.Tool(feature, "Louder.", {"type": "object"}, shout)]
 main()
 """

@@ -92,6 +92,9 @@ def test_an_allowed_call_ends_under_the_id_that_it_began_with(pi, events, ending
     pi.request(ending, **nested)
     assert [(event.kind, event.call.id, event.call.parent) for event in events] == [
         (BEFORE_TOOL, "c/1", "c"),
+        # After the yes it begins again.
+        (TOOL_REFUSED, "c/1", "c"),
+        (BEFORE_TOOL, "c/1", "c"),
         (kind, "c/1", "c"),
     ]
 
