@@ -30,9 +30,11 @@ def make_state_folder(*names: str) -> str:
     return path
 
 
-def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | None:
+def read_record(
+    path: str, defaults: dict[str, Any] | None = None, /, **kinds: type | UnionType
+) -> dict[str, Any] | None:
     """None if the record is missing, of another version, or damaged, as when a key of `kinds` has another
-    type.
+    type. `defaults` has the keys that it may lack.
     """
     try:
         with open(path, "rb") as file:
@@ -41,6 +43,7 @@ def read_record(path: str, /, **kinds: type | UnionType) -> dict[str, Any] | Non
         return None
     if not isinstance(record, dict) or record.get("version") != VERSION:
         return None
+    record = (defaults or {}) | record
     return (
         record
         if all(key in record and isinstance(record[key], kind) for key, kind in kinds.items())
@@ -59,7 +62,9 @@ def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> 
     write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n", durable=durable)
 
 
-def records_in(folder: str, /, **kinds: type | UnionType) -> list[tuple[str, dict[str, Any]]]:
+def records_in(
+    folder: str, defaults: dict[str, Any] | None = None, /, **kinds: type | UnionType
+) -> list[tuple[str, dict[str, Any]]]:
     """Each readable record in a folder of the state, with its path."""
     try:
         paths = [
@@ -67,7 +72,7 @@ def records_in(folder: str, /, **kinds: type | UnionType) -> list[tuple[str, dic
         ]
     except OSError:
         return []
-    return [(path, record) for path in sorted(paths) if (record := read_record(path, **kinds))]
+    return [(path, record) for path in sorted(paths) if (record := read_record(path, defaults, **kinds))]
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:

@@ -77,7 +77,9 @@ def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> li
     """
     key = key_of(session.host, session.id)
     grants = [
-        (path, grant) for path, grant in records_in("grants", **_KINDS) if _is_for(grant, key, session.root)
+        (path, grant)
+        for path, grant in records_in("grants", {"session": None}, **_KINDS)
+        if _is_for(grant, key, session.root)
     ]
     grants = sorted(grants, key=lambda item: item[1]["once"]) + _spent_on(call, key)
     left, needed = [], {}

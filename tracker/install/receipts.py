@@ -31,7 +31,7 @@ def missing_paths(path: str) -> list[str]:
 
 
 def receipt_for(path: str) -> Receipt:
-    match read_record(_record(path)):
+    match read_record(_record(path), Receipt([], None, {})._asdict()):
         case {"made": list(made), "blank": str() | None as blank, "empty": dict(empty)} if all(
             isinstance(text, str) for text in (*made, *empty.values())
         ):

@@ -121,7 +121,8 @@ class Board:
         return job
 
     def _mail(self) -> Mail:
-        record = read_record(session_folder(self.key, "mail.json"), told=dict, reminders=int, silent=bool)
+        path = session_folder(self.key, "mail.json")
+        record = read_record(path, Mail()._asdict(), told=dict, reminders=int, silent=bool)
         return Mail(record["told"], record["reminders"], record["silent"]) if record else Mail()
 
     def _change(self, change: Callable[[Mail], Mail]) -> None:

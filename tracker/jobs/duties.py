@@ -19,7 +19,7 @@ def main(key: str, job_id: str, duty: str) -> None:
         return
     from tracker.checkpoints import finish_job
 
-    known = store.read(job, "job")["session"]
+    known = {"files": [], "tracking": False} | store.read(job, "job")["session"]
     session = Session(
         known["host"], known["id"], job.root, host_files=known["files"], tracking=known["tracking"]
     )

@@ -30,6 +30,11 @@ _FIELDS: dict[str, type | UnionType] = {
     "timeout": _NUMBER | None,
     "may_write": bool,
 }
+# What each record may lack.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "job.json": {"name": "", "shell": "bash", "timeout": None, "may_write": True, "waiter": []},
+    "exit.json": {"timed_out": False},
+}
 
 
 def new_id(key: str) -> str:
@@ -177,7 +182,7 @@ def _has_expired(key: str, job_id: str, oldest: float) -> bool:
 
 
 def _read(path: str, kinds: dict[str, type | UnionType]) -> dict[str, Any]:
-    record = read_record(path, **kinds) or {}
+    record = read_record(path, _DEFAULTS.get(os.path.basename(path)), **kinds) or {}
     return record if all(math.isfinite(each) for each in record.values() if isinstance(each, float)) else {}
 
 

@@ -61,5 +61,6 @@ def keep_prompt(session: Session, event: Event) -> None:
 
 def last_prompt(key: str) -> tuple[str, str]:
     """Its text, and the host's mark for where it stands in the conversation."""
-    record = read_record(state_folder("checkpoints", "prompts", f"{key}.json"), prompt=str, mark=str)
+    path = state_folder("checkpoints", "prompts", f"{key}.json")
+    record = read_record(path, {"mark": ""}, prompt=str, mark=str)
     return (record["prompt"], record["mark"]) if record else ("", "")
