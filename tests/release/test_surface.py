@@ -1,0 +1,41 @@
+"""A program that was written against the release keeps working."""
+
+import pytest
+
+from tests.release import surface
+
+
+def test_nothing_public_is_gone_and_the_doctor_finds_no_fault(upgraded, frozen):
+    user = upgraded()
+    listings = surface.listings_of(user)
+    assert surface.breaks(surface.read(frozen / "surface.txt"), surface.surface_of(user, listings)) == []
+
+    hosts = {host["host"]: host for host in listings["doctor"]["hosts"] if host["installs"]}
+    assert set(hosts) == {"pi", "claude", "codex", "gemini"}
+    assert [problem for host in hosts.values() for problem in host["problems"] if problem["fault"]] == []
+    for name in ("claude", "codex", "gemini"):
+        assert "it_spawn" in hosts[name]["servers"][0]["tools"]
+        assert len(hosts[name]["commands"]) == 2
+    assert hosts["claude"]["last_event"]
+
+
+@pytest.mark.parametrize(
+    ("now", "found"),
+    [
+        ({"f": ["1:a", "needs:a", "b=", "c="], "g": ["needs:x"]}, []),
+        ({"f": ["1:a", "b="]}, []),
+        ({}, ["f is gone"]),
+        ({"f": ["1:a", "needs:a"]}, ["f has lost b="]),
+        ({"f": ["1:a", "needs:a", "b=", "needs:b"]}, ["f now needs:b"]),
+    ],
+)
+def test_only_a_loss_or_a_new_demand_is_a_break(now, found):
+    assert surface.breaks({"f": ["1:a", "needs:a", "b="]}, now) == found
+
+
+def test_the_hook_names_its_hosts(upgraded):
+    user = upgraded()
+    for flag in ("-h", "--help"):
+        usage = user.run(user.programs / "ringfence-hook", flag).stdout
+        assert all(host in usage for host in ("claude", "codex", "gemini"))
+    user.run(user.programs / "ringfence-hook", status=2)
