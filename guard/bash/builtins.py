@@ -7,6 +7,7 @@ from guard.analysis.state import UNCOUNTED, State
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import NAME
 from guard.analysis.variables import Variable
+from guard.lookup import on_demand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,18 +125,6 @@ def _disown(invocation: Invocation) -> Flow:
     return _only_prints(invocation)
 
 
-def _in(module: str, function: str) -> Callable[[Invocation], Flow]:
-    """A builtin whose module is imported when it is first needed."""
-
-    def run(invocation: Invocation) -> Flow:
-        builtin: Callable[[Invocation], Flow] = getattr(
-            __import__(f"guard.bash.{module}", fromlist=["_"]), function
-        )
-        return builtin(invocation)
-
-    return run
-
-
 _BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
     ": true": lambda invocation: (invocation.state, None),
     "false": lambda invocation: (None, invocation.state),
@@ -148,22 +137,22 @@ _BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
     "disown": _disown,
     "type hash help jobs fg bg umask ulimit times dirs caller bind complete compopt unalias "
     "whence rehash autoload": _only_prints,
-    "cd chdir": _in("folders", "cd"),
-    "pushd": _in("folders", "pushd"),
-    "popd": _in("folders", "popd"),
-    "declare typeset local export readonly": _in("declarations", "declare"),
-    "unset": _in("declarations", "unset"),
-    "let": _in("declarations", "let"),
-    "set": _in("settings", "set_options"),
-    "shopt setopt unsetopt": _in("settings", "shopt"),
-    "shift": _in("settings", "shift"),
-    "read": _in("reading", "read"),
-    "mapfile readarray": _in("reading", "mapfile"),
-    "getopts": _in("reading", "getopts"),
-    "printf": _in("reading", "printf"),
-    "eval": _in("shells", "evaluate"),
-    "source .": _in("shells", "source"),
-    "trap": _in("shells", "trap"),
-    "alias": _in("shells", "alias"),
+    "cd chdir": on_demand("guard.bash", "folders.cd"),
+    "pushd": on_demand("guard.bash", "folders.pushd"),
+    "popd": on_demand("guard.bash", "folders.popd"),
+    "declare typeset local export readonly": on_demand("guard.bash", "declarations.declare"),
+    "unset": on_demand("guard.bash", "declarations.unset"),
+    "let": on_demand("guard.bash", "declarations.let"),
+    "set": on_demand("guard.bash", "settings.set_options"),
+    "shopt setopt unsetopt": on_demand("guard.bash", "settings.shopt"),
+    "shift": on_demand("guard.bash", "settings.shift"),
+    "read": on_demand("guard.bash", "reading.read"),
+    "mapfile readarray": on_demand("guard.bash", "reading.mapfile"),
+    "getopts": on_demand("guard.bash", "reading.getopts"),
+    "printf": on_demand("guard.bash", "reading.printf"),
+    "eval": on_demand("guard.bash", "shells.evaluate"),
+    "source .": on_demand("guard.bash", "shells.source"),
+    "trap": on_demand("guard.bash", "shells.trap"),
+    "alias": on_demand("guard.bash", "shells.alias"),
 }
 BUILTINS = {name: builtin for names, builtin in _BY_NAMES.items() for name in names.split()}

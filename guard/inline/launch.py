@@ -7,6 +7,7 @@ from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import ANYTHING, INHERITED
 from guard.inline.objects import is_download
 from guard.inline.process import Process
+from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def run_code(call: Call, language: str, code: str, argv: list[str], stdin: Strea
     elif code.strip() in ANYTHING:
         process.mark_opaque()
     else:
-        __import__(f"guard.inline.{language}", fromlist=["run"]).run(process)
+        function_in("guard.inline", f"{language}.run")(process)
         process.finish()
     call.origin, call.state = origin, before.with_files_of(call.state)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from guard.analysis import changes
 from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, FETCHED, STAR, UNKNOWN
 from guard.analysis.variables import EMPTY_LIST, Variable, scalar
+from guard.lookup import function_in
 from guard.powershell import variables
 from guard.powershell.binding import Bound
 from guard.powershell.blocks import run_blocks_in
@@ -45,8 +46,7 @@ def run_cmdlet(bound: Bound) -> Variable:
     if model["roles"]:
         _play_roles(bound)
     if "handler" in model:
-        module, _, function = model["handler"].partition(".")
-        output: Variable = getattr(__import__(f"guard.powershell.{module}", fromlist=["_"]), function)(bound)
+        output: Variable = function_in("guard.powershell", model["handler"])(bound)
     else:
         output = _output(bound, model.get("output", ""))
     for name in bound.texts("outvariable") + bound.texts("pipelinevariable"):

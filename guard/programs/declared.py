@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob
+from guard.lookup import function_in
 from guard.programs.options import Arguments, parse_arguments
 from guard.programs.roles import ROLES
 
@@ -45,8 +46,7 @@ def follow_model(call: Call, model: Model) -> None:
 
         call.stdout = printed(call, chosen["prints"], _read_operands(chosen, arguments))
     if "handler" in chosen:
-        module, _, function = chosen["handler"].partition(".")
-        getattr(__import__(f"guard.programs.{module}", fromlist=[function]), function)(call, arguments)
+        function_in("guard.programs", chosen["handler"])(call, arguments)
 
 
 def _choose(call: Call, model: Model) -> tuple[Model | None, Arguments]:

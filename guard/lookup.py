@@ -1,0 +1,19 @@
+"""Finds a function by its name, `module.function`, so that a check imports only the modules that it uses."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def function_in(package: str, name: str) -> Callable[..., Any]:
+    module, _, function = name.rpartition(".")
+    found: Callable[..., Any] = getattr(__import__(f"{package}.{module}", fromlist=[function]), function)
+    return found
+
+
+def on_demand(package: str, name: str) -> Callable[..., Any]:
+    """The same function, whose module is imported when it is first called."""
+    return lambda *arguments: function_in(package, name)(*arguments)
