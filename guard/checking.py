@@ -8,11 +8,12 @@ from grammar.errors import LimitError, ParseError
 from grammar.node import Token
 from grammar.source import Source
 from guard.analysis.call import Call
-from guard.analysis.changes import Analysis
+from guard.analysis.changes import Analysis, Runners
 from guard.analysis.origins import Origin
 from guard.analysis.site import Site
 from guard.analysis.values import without_marks
 from guard.judge import Judge
+from guard.lookup import on_demand
 from guard.policy import PARSERS, Policy
 from guard.report import Report
 
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 SHELLS = ("bash", "powershell")
 _DEFAULT_POLICY = Policy()
+_RUNNERS = Runners(
+    program=on_demand("guard.programs", "dispatch.run_program"),
+    shell=on_demand("guard.bash", "shells.run_child_shell"),
+)
 
 
 def check(
@@ -47,7 +52,7 @@ def check(
         raise ValueError(f"unknown shell {shell!r}: use {' or '.join(SHELLS)}")
     policy = _as_policy(policy)
     analysis = Analysis(
-        Site(root, cwd, home), policy.parser.replace("both", "lark"), policy.programs, len(command)
+        Site(root, cwd, home), _RUNNERS, policy.parser.replace("both", "lark"), policy.programs, len(command)
     )
     source = Source(without_marks(command))
     path = None if script is None else without_marks(os.path.abspath(script))
@@ -98,7 +103,7 @@ def check_write(
     text = without_marks(os.fspath(path))
     if not text or "\0" in text:
         raise ValueError(f"not a usable path: {text!r}")
-    analysis = Analysis(Site(root, cwd, home), policy.parser, policy.programs, len(text))
+    analysis = Analysis(Site(root, cwd, home), _RUNNERS, policy.parser, policy.programs, len(text))
     origin = Origin(Token((Source(text), 0, len(text)), text))
     call = Call(analysis, origin, analysis.site.first_state(), "the edit")
     target = analysis.site.home + text[1:] if f"{analysis.site.paths.slashed(text)}/"[:2] == "~/" else text

@@ -6,5 +6,6 @@ the files that the command has made so far. States are never changed in place: b
 one and are joined afterwards, and a loop runs until its state stops growing.
 
 Whatever runs is a `Call`. It resolves paths against the state and the `Site`, and records `Change`s in the
-`Analysis`. No verdict is known here; `guard.judge` gives them.
+`Analysis`. No program or language is known here: `guard.checking` passes in the `Runners` that follow them.
+Nor is any verdict; `guard.judge` gives those.
 """

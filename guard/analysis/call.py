@@ -250,8 +250,6 @@ class Call:
 
     def run(self, argv: list[str], *, stdin: Stream | None = None, cwd: str = "") -> Stream:
         """Starts another program, and returns what that prints."""
-        from guard.programs.dispatch import run_program
-
         if not argv:
             return EMPTY
         started = Call(self.analysis, self.origin, self.state, argv[0], argv[1:], stdin or self.stdin)
@@ -260,7 +258,7 @@ class Call:
             started.enter(cwd)
         self.analysis.descend()
         self.analysis.spend(3 + len(argv) // 4)
-        run_program(started)
+        self.analysis.runners.program(started)
         self.analysis.depth -= 1
         self.state = self.state.with_files_of(started.state)
         return started.stdout
@@ -271,9 +269,7 @@ class Call:
 
     def run_shell(self, code: str, args: list[str] | None = None, *, stdin: Stream | None = None) -> Stream:
         """Has a new shell run `code`, with `args` from `$0` on, and returns what that prints."""
-        from guard.bash.shells import run_child_shell
-
-        return run_child_shell(self, code, args or ["sh"], stdin or self.stdin)
+        return self.analysis.runners.shell(self, code, args or ["sh"], stdin or self.stdin)
 
     def _is_usual_folder(self, place: str) -> bool | None:
         site = self.analysis.site

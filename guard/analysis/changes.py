@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
     from grammar.node import Node, Span
     from grammar.source import Source
+    from guard.analysis.call import Call
     from guard.analysis.site import Site
+    from guard.analysis.streams import Stream
 
     Tree = TypeVar("Tree")
 
@@ -72,11 +74,28 @@ class Change:
         return self.keeps_content and self.action == DELETE
 
 
+class Runners:
+    """What follows the processes that a call starts. The analysis itself knows no program and no language.
+
+    `program` plays a call out. `shell` has a child shell run code, with its arguments and input, and returns
+    what that prints.
+    """
+
+    __slots__ = ("program", "shell")
+
+    def __init__(
+        self, program: Callable[[Call], None], shell: Callable[[Call, str, list[str], Stream], Stream]
+    ) -> None:
+        self.program = program
+        self.shell = shell
+
+
 class Analysis:
     """One check. `links` lists each path at which the command may have made a link."""
 
     __slots__ = (
         "site",
+        "runners",
         "parser",
         "programs",
         "changes",
@@ -91,8 +110,11 @@ class Analysis:
         "_size",
     )
 
-    def __init__(self, site: Site, parser: str, programs: Mapping[str, Mapping[str, Any]], size: int) -> None:
+    def __init__(
+        self, site: Site, runners: Runners, parser: str, programs: Mapping[str, Mapping[str, Any]], size: int
+    ) -> None:
         self.site = site
+        self.runners = runners
         self.parser = parser
         self.programs = programs
         self.changes: dict[object, Change] = {}
