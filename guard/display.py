@@ -1,4 +1,4 @@
-"""Text that is safe to show."""
+"""Makes text safe to show, and short enough."""
 
 from __future__ import annotations
 
@@ -12,3 +12,14 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def shortened(text: str, limit: int, *, mark: str = "...", head: int | None = None, tail: int = 0) -> str:
+    """The text, or if it is longer than `limit`, its first `head` and last `tail` characters around a `mark`.
+
+    By default the head is as long as the limit lets it be.
+    """
+    if len(text) <= limit:
+        return text
+    head = limit - len(mark) - tail if head is None else head
+    return text[:head] + mark + text[len(text) - tail :]

@@ -9,6 +9,7 @@ from guard.analysis.paths import child
 from guard.analysis.state import FILE, FOLDER, GONE, LINK, Entry
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import without_marks
+from guard.worktrees import top_of
 
 _MAX_VISITED = 5000
 _MAX_FOLDERS = 1000
@@ -77,12 +78,7 @@ class Disk:
 
     def work_tree(self, folder: str) -> str | None:
         """The top of the git work tree that `folder` is in."""
-        while self.look(child(folder, ".git"))[0] is GONE:
-            parent = os.path.dirname(folder)
-            if parent == folder:
-                return None
-            folder = parent
-        return folder
+        return top_of(folder, lambda above: self.look(child(above, ".git"))[0] is not GONE)
 
     def _look(self, path: str) -> tuple[Entry, bool]:
         try:

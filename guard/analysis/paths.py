@@ -105,3 +105,13 @@ def parent_folders(path: str) -> tuple[str, ...]:
 
 
 POSIX = PosixPaths()
+
+
+def is_windows_path(path: str) -> bool:
+    """Whether a path from any machine is a full Windows one: `C:`, `C:/a` with either slash, or on a share."""
+    return (has_drive(path) and path[2:3] in ("", "/", "\\")) or path.startswith("\\\\")
+
+
+def has_drive(path: str) -> bool:
+    """For a path that is known to follow Windows's rules. Elsewhere, `a:b` is a name like any other."""
+    return path[1:2] == ":" and path[0].isascii() and path[0].isalpha()

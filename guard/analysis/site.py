@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from guard.analysis.paths import POSIX, PosixPaths
+from guard.analysis.paths import POSIX, PosixPaths, is_windows_path
 from guard.analysis.state import State
 from guard.analysis.values import FRESH, NAME, without_marks
 from guard.analysis.variables import EXPORTED, scalar
@@ -79,7 +79,9 @@ class Site:
         return self._absolute(self.home + path[1:] if is_in_home else path, base)
 
     def _absolute(self, path: str, base: str = "") -> str:
-        base = base or ("/" if path.startswith("/") or _is_windows(path) else self.paths.slashed(os.getcwd()))
+        base = base or (
+            "/" if path.startswith("/") or is_windows_path(path) else self.paths.slashed(os.getcwd())
+        )
         return self.paths.normalise(self.paths.absolute(path, base))
 
 
@@ -90,12 +92,8 @@ def _text(role: str, given: str | os.PathLike[str]) -> str:
     return path
 
 
-def _is_windows(path: str) -> bool:
-    return (path[1:3] in (":\\", ":/", ":") and path[0].isalpha()) or path.startswith("\\\\")
-
-
 def _rules_for(root: str) -> PosixPaths:
-    if _is_windows(root) or (os.name == "nt" and not root.startswith("/")):
+    if is_windows_path(root) or (os.name == "nt" and not root.startswith("/")):
         from guard.analysis.windows import WINDOWS
 
         return WINDOWS

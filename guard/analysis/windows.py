@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from guard.analysis.paths import PosixPaths, climb
+from guard.analysis.paths import PosixPaths, climb, has_drive
 from guard.analysis.values import ANYTHING, shown
 
 _DEVICE_PREFIX = re.compile(r"//[?.]/(?:(?=[A-Za-z]:)|(?i:unc)(/))")
@@ -70,10 +70,6 @@ class WindowsPaths(PosixPaths):
             elif name := name.rstrip(". "):
                 kept.append(name)
         return f"{anchor}/{'/'.join(kept)}"
-
-
-def has_drive(path: str) -> bool:
-    return path[1:2] == ":" and path[0].isascii() and path[0].isalpha()
 
 
 def environment(home: str, temp: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from guard.settings.errors import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content, user_file
 from guard.settings.merged import Settings
 from guard.settings.schema import TRACKING_KEYS
+from guard.worktrees import folders_up_to_top
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def load_settings(
         loader.add_file(path, shared=True)
     if root is not None:
         folder = _expand_home(os.fspath(root))
-        for above in _above_in_work_tree(folder):
+        for above in reversed(folders_up_to_top(folder)[1:] if os.path.isabs(folder) else []):
             loader.inherit_tracking(above)
         loader.add_file(project_file(folder), project=folder)
     return Settings(loader.values, loader.sources, loader.problems)
@@ -41,16 +42,6 @@ def _expand_home(path: str) -> str:
         return os.path.expanduser(path)
     except ValueError:  # a user name that the system cannot look up, such as one with a NUL
         return path
-
-
-def _above_in_work_tree(folder: str) -> list[str]:
-    """Outermost first."""
-    found: list[str] = []
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if not os.path.isabs(folder) or folder == (folder := os.path.dirname(folder)):
-            return []
-        found.insert(0, folder)
-    return found
 
 
 class _Loader:

@@ -7,6 +7,7 @@ its file on its own.
 
 from __future__ import annotations
 
+from guard.display import shortened
 from guard.policy import PARSERS
 from guard.report import VERDICTS
 from guard.rules import RULES
@@ -122,5 +123,4 @@ def _quoted(value: object) -> str:
         return "a list" if isinstance(value, list) else "an object"
     import json
 
-    text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= 60 else text[:57] + "..."
+    return shortened(json.dumps(value, ensure_ascii=False, default=repr), 60)
