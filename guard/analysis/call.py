@@ -8,7 +8,7 @@ from guard.analysis.paths import climbed_folders
 from guard.analysis.resolution import entries_at, resolve
 from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry, State, join_entries
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
-from guard.analysis.values import ANYTHING, FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
+from guard.analysis.values import ANYTHING, COMPUTED, FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
 from guard.analysis.variables import EXPORTED, scalar
 
 TYPE_CHECKING = False
@@ -190,7 +190,7 @@ class Call:
         for folder in climbed_folders(path) if "/.." in path else ():
             for place in self.resolve(folder):
                 if GONE in entries_at(self.analysis, self.state, place):
-                    self.analysis.record(Change(changes.CREATE, place, self.name, self.origin.span_of(path)))
+                    self._record(changes.CREATE, place, path)
                     self.leave(place, EMPTY_FOLDER, certain=False)
 
     def change(
@@ -213,10 +213,21 @@ class Call:
         for place in places:
             if follow and action in (changes.WRITE, changes.CREATE) and analysis.site.paths.is_stream(place):
                 continue
-            span = self.origin.span_of(path)
-            analysis.record(Change(action, place, self.name, span, recursive, keeps_content))
+            self._record(action, place, path, recursive, keeps_content)
             if leaves is not None:
                 self.leave(place, leaves, certain=sure and len(places) == 1)
+
+    def _record(
+        self, action: str, place: str, typed: str, recursive: bool = False, keeps: bool = False
+    ) -> None:
+        """A change whose place inline code computes is no reason to ask: it makes that code opaque."""
+        inline = self.analysis.inline
+        if inline is not None and action != changes.READ and place.startswith(COMPUTED):
+            inline.mark_opaque()
+        else:
+            self.analysis.record(
+                Change(action, place, self.name, self.origin.span_of(typed), recursive, keeps)
+            )
 
     def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
         """Notes what is now at a resolved path."""

@@ -101,6 +101,7 @@ class Analysis:
         "changes",
         "opaque",
         "detaches",
+        "inline",
         "links",
         "vague_links",
         "memo",
@@ -121,6 +122,8 @@ class Analysis:
         self.opaque: dict[str, Span] = {}
         # Whether something that the command starts may still run after it returns.
         self.detaches = False
+        # The interpreter whose inline code is acting, itself or through a program that it has started.
+        self.inline: Call | None = None
         self.links: dict[str, None] = {}
         # Those of them that have a glob or an unknown part.
         self.vague_links: dict[str, None] = {}

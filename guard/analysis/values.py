@@ -20,7 +20,10 @@ UNKNOWN = "\ufdd0"
 INHERITED = "\ufdd1"  # the environment, the terminal, or a file that was there before
 FETCHED = "\ufdd2"  # the network
 SET_UP = "\ufdd3"  # a tool that prints shell set-up code, such as `pyenv init -`
-ANYTHING = (UNKNOWN, INHERITED, FETCHED, SET_UP)
+COMPUTED = "\ufddd"  # inline code, which works it out in a way that is not followed
+ANYTHING = (UNKNOWN, INHERITED, FETCHED, SET_UP, COMPUTED)
+# A shell that runs one of these is opaque. Any other unknown text is hidden code.
+ONLY_OPAQUE = (SET_UP, COMPUTED)
 
 NAME = "\ufdd4"  # text with no slash in it, such as a number
 BELOW = "\ufdd5"  # a relative path that does not climb

@@ -7,7 +7,7 @@ from guard.analysis import changes, tables
 from guard.analysis.call import Call
 from guard.analysis.origins import Origin
 from guard.analysis.state import State, join_all
-from guard.analysis.values import ANYTHING, SET_UP
+from guard.analysis.values import ANYTHING, ONLY_OPAQUE
 from guard.analysis.variables import EXPORTED, Variable
 from guard.bash.builtins import BUILTINS, Invocation
 from guard.bash.expansion import Expander, plain_text
@@ -125,7 +125,7 @@ def _is_generated_code(invocation: Invocation) -> bool:
     if not isinstance(first, Literal | Quoted) or not first.text.startswith(ANYTHING) or "/" in name:
         return False
     analysis, span = invocation.shell.analysis, origin.command.span
-    if not name.startswith(SET_UP):
+    if not name.startswith(ONLY_OPAQUE):
         reason = "runs text that is not in the command"
         analysis.record(changes.Change(changes.HIDDEN_CODE, None, "the shell", span, reason=reason))
     return True

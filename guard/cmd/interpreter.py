@@ -15,7 +15,7 @@ from guard.analysis.values import (
     BELOW,
     BRACKET,
     INHERITED,
-    SET_UP,
+    ONLY_OPAQUE,
     UNKNOWN,
     as_glob,
     has_anything,
@@ -133,7 +133,7 @@ class _Line:
             variable, equals, value = " ".join(arg for arg in args if not arg.startswith("/")).partition("=")
             if equals:
                 call.export(variable.upper(), UNKNOWN if args[0].startswith("/") else value)
-        elif name.startswith(ANYTHING) and not name.startswith(SET_UP) and "\\" not in name:
+        elif name.startswith(ANYTHING) and not name.startswith(ONLY_OPAQUE) and "\\" not in name:
             call.report(changes.HIDDEN_CODE, "runs text that is not in the command")
         elif name not in _HARMLESS and name != "rem" and not name.startswith(":"):
             call.run([typed, *args])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import product
 
-from guard.analysis.values import ANYTHING, FETCHED, INHERITED, NAME, SET_UP, UNKNOWN, Values, is_known
+from guard.analysis.values import ANYTHING, COMPUTED, FETCHED, INHERITED, NAME, UNKNOWN, Values, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,9 +12,6 @@ if TYPE_CHECKING:
 
 Value = tuple[object, ...]
 
-# What the code works out in a way that is not followed. Unlike an unknown value from the shell, it is no
-# reason to ask, so it is the one mark that a shell runs without calling it hidden code.
-COMPUTED = SET_UP
 LOST: Values = (COMPUTED,)
 NUMBER: Values = (NAME,)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from guard.analysis.paths import base_name, child, parent_folders
-from guard.analysis.values import ANYTHING, BELOW, INHERITED, MARKS, NAME, Values, as_glob
-from guard.inline.objects import COMPUTED, combine
+from guard.analysis.values import ANYTHING, BELOW, COMPUTED, INHERITED, MARKS, NAME, Values, as_glob
+from guard.inline.objects import combine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

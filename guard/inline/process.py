@@ -9,8 +9,8 @@ from guard.analysis import changes, state
 from guard.analysis.origins import Origin
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
-from guard.analysis.values import ANYTHING, Values, is_known
-from guard.inline.objects import COMPUTED, LOST, Items, Value, as_data, choose, combine, paths_in, texts
+from guard.analysis.values import ANYTHING, COMPUTED, Values, is_known
+from guard.inline.objects import LOST, Items, Value, as_data, choose, combine, paths_in, texts
 from guard.inline.places import Places
 from guard.programs.options import Arguments
 from guard.programs.roles import ROLES
@@ -197,19 +197,20 @@ class Process:
         return tuple(dict.fromkeys(printed)) or LOST
 
     def _perform(self, action: Callable[..., object], *operands: object) -> None:
-        """Does something in each working folder. A change whose place the code computes is only opaque."""
+        """Does something in each working folder."""
         call, recorded = self.call, self.call.analysis.changes
         count, start, ended = len(recorded), call.state, []
-        for call.state in start.by_folder():
-            action(call, *operands)
-            ended.append(call.state)
+        outer, call.analysis.inline = call.analysis.inline, call
+        try:
+            for call.state in start.by_folder():
+                action(call, *operands)
+                ended.append(call.state)
+        finally:
+            call.analysis.inline = outer
         call.state = state.join_all(ended) or start
         for key, change in list(islice(reversed(recorded.items()), len(recorded) - count)):
             if change.action == changes.READ:
                 self._reads.append(key)
-            elif not change.reason and (change.path or "").startswith(COMPUTED):
-                del recorded[key]
-                self.mark_opaque()
             else:
                 self._changed.add(change.path)
 

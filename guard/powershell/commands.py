@@ -5,7 +5,7 @@ from __future__ import annotations
 from grammar.powershell import nodes
 from guard.analysis import changes, tables
 from guard.analysis.origins import Origin
-from guard.analysis.values import ANYTHING, OBJECT, SET_UP, UNKNOWN, is_known, shown
+from guard.analysis.values import ANYTHING, OBJECT, ONLY_OPAQUE, UNKNOWN, is_known, shown
 from guard.analysis.variables import EMPTY_LIST, Variable, scalar
 from guard.powershell.binding import Argument, Bound, bind, evaluate_arguments
 from guard.powershell.expressions import evaluate
@@ -79,7 +79,7 @@ def _run(
 
         return run_script(shell, node, name, arguments, piped)
     if name.startswith(ANYTHING) and not node.invoker:
-        if not name.startswith(SET_UP):
+        if not name.startswith(ONLY_OPAQUE):
             reason = "runs text that is not in the command"
             shell.analysis.record(
                 changes.Change(changes.HIDDEN_CODE, None, "PowerShell", node.span, reason=reason)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 
 from guard.analysis.paths import child
-from guard.analysis.values import BELOW, NAME, Values, is_known
+from guard.analysis.values import BELOW, COMPUTED, NAME, Values, is_known
 from guard.inline.objects import (
-    COMPUTED,
     DATABASE,
     FILE,
     LIBRARY,

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from guard.analysis.values import is_known
+from guard.analysis.values import COMPUTED, is_known
 from guard.inline.objects import (
-    COMPUTED,
     FILE,
     LIBRARY,
     LOST,

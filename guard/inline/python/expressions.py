@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from guard.analysis.values import ANYTHING, NAME, Values, is_known
+from guard.analysis.values import ANYTHING, COMPUTED, NAME, Values, is_known
 from guard.inline.objects import (
-    COMPUTED,
     FILE,
     LIBRARY,
     LOST,

@@ -6,9 +6,8 @@ import ast
 from functools import partial
 
 from grammar.limits import may_nest
-from guard.analysis.values import is_known
+from guard.analysis.values import COMPUTED, is_known
 from guard.inline.objects import (
-    COMPUTED,
     LIBRARY,
     LOST,
     TEMP_FOLDER,

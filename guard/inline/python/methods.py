@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from guard.analysis.paths import child
-from guard.analysis.values import BELOW, NAME
+from guard.analysis.values import BELOW, COMPUTED, NAME
 from guard.inline.objects import (
-    COMPUTED,
     DATABASE,
     FILE,
     LOST,

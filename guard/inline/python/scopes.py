@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from guard.analysis.state import join_all
-from guard.inline.objects import COMPUTED, Value, either, union
+from guard.analysis.values import COMPUTED
+from guard.inline.objects import Value, either, union
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

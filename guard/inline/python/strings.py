@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from guard.analysis.values import Values, has_anything, is_known
+from guard.analysis.values import COMPUTED, Values, has_anything, is_known
 from guard.inline.objects import (
-    COMPUTED,
     LOST,
     NUMBER,
     Items,

@@ -100,3 +100,12 @@ def test_only_the_needed_language_is_imported(command, absent):
     top = Path(__file__).parents[3]
     loaded = subprocess.run([sys.executable, "-c", code], cwd=top, capture_output=True, text=True, check=True)
     assert {absent, "dataclasses"}.isdisjoint(loaded.stdout.split())
+
+
+def test_only_a_place_that_the_code_itself_computes_is_merely_opaque():
+    computed = check("""python -c 'import os, m; os.system("rm " + m.name())'""", root="/home/dev/project")
+    assert (computed.verdict, computed.opaque, computed.effects) == ("allow", ["python"], [])
+    given = check(
+        """python -c 'import os, sys; os.remove(sys.argv[1])' "$(tool env)" """, root="/home/dev/project"
+    )
+    assert [finding.rule for finding in given.findings] == ["unresolved-write"]
