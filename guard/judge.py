@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.errors import ParseError
     from grammar.node import Span
-    from guard.analysis.changes import Analysis, Change
+    from guard.analysis.changes import Analysis, PredictedChange
     from guard.policy import Policy
 
 _RULE_OF_ACTION = {
@@ -66,7 +66,7 @@ class Judge:
         detaches = analysis.detaches or is_unread
         return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches)
 
-    def _judge_reason(self, change: Change) -> None:
+    def _judge_reason(self, change: PredictedChange) -> None:
         if change.action == changes.UNREADABLE:
             self._find("unparsed", change.reason, change.span)
             return
@@ -75,7 +75,7 @@ class Judge:
         self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None)
         self._find(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
 
-    def _judge_read(self, change: Change, path: str) -> None:
+    def _judge_read(self, change: PredictedChange, path: str) -> None:
         site = self.analysis.site
         if path.startswith(ANYTHING) or site.paths.is_stream(path) or site.paths.is_within(path, site.root):
             return
@@ -85,7 +85,7 @@ class Judge:
                 "payload-path", f"{change.program} opens {shown}, outside the project", change.span, shown
             )
 
-    def _judge_path(self, change: Change, path: str) -> None:
+    def _judge_path(self, change: PredictedChange, path: str) -> None:
         site = self.analysis.site
         doing = f"{change.program or 'a redirect'} {'moves' if change.moved else _VERBS[change.action]}"
         if path.startswith(ANYTHING):
@@ -106,7 +106,7 @@ class Judge:
             if reason:
                 self._find("protected-path", f"{doing} {shown}, {reason}", change.span, shown)
 
-    def _is_own_repository(self, change: Change, path: str) -> bool:
+    def _is_own_repository(self, change: PredictedChange, path: str) -> bool:
         site = self.analysis.site
         if change.action != changes.REPOSITORY or site.disk is None or not is_known(path):
             return False
@@ -121,7 +121,7 @@ class Judge:
             self._allowed = [site.located(folder) for folder in self.policy.allow_write]
         return "allowWrite" if any(site.paths.is_within(path, folder) for folder in self._allowed) else None
 
-    def _note(self, change: Change, path: str | None, scope: str, freed_by: str | None) -> None:
+    def _note(self, change: PredictedChange, path: str | None, scope: str, freed_by: str | None) -> None:
         source, start, _ = true_span(change.span)
         position = source.locate(start)
         keeps = change.keeps_content

@@ -11,7 +11,7 @@ from guard.analysis.values import EVERY, EVERYTHING_BELOW, has_glob, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.changes import Change
+    from guard.analysis.changes import PredictedChange
     from guard.analysis.site import Site
 
 # In the root or the home folder, each of these can switch the guard off.
@@ -42,7 +42,7 @@ _MOVED_SETTINGS = (
 )
 
 
-def protection_of(site: Site, change: Change, path: str) -> str | None:
+def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
     """Why a change to this resolved path is protected, if it is."""
     if change.action in (changes.REPOSITORY, changes.NEW_REPOSITORY):
         return None

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.changes import Analysis, Change
+from guard.analysis.changes import Analysis, PredictedChange
 from guard.analysis.paths import climbed_folders
 from guard.analysis.resolution import entries_at, resolve
-from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry, State, join_entries
+from guard.analysis.state import (
+    AS_BEFORE,
+    EMPTY_FOLDER,
+    FILE,
+    FOLDER,
+    GONE,
+    LINK,
+    Entry,
+    ShellState,
+    join_entries,
+)
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
 from guard.analysis.values import ANYTHING, COMPUTED, FRESH, INHERITED, UNKNOWN, Values, is_exact, shown
 from guard.analysis.variables import EXPORTED, scalar
@@ -32,7 +42,7 @@ class Call:
         self,
         analysis: Analysis,
         origin: Origin,
-        state: State,
+        state: ShellState,
         name: str = "",
         args: list[str] | None = None,
         stdin: Stream = INHERITED_TEXT,
@@ -226,7 +236,7 @@ class Call:
             inline.mark_opaque()
         else:
             self.analysis.record(
-                Change(action, place, self.name, self.origin.span_of(typed), recursive, keeps)
+                PredictedChange(action, place, self.name, self.origin.span_of(typed), recursive, keeps)
             )
 
     def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
@@ -248,7 +258,9 @@ class Call:
 
     def report(self, action: str, reason: str, about: str = "") -> None:
         """Records an action that is not about one path. `about` is the argument to point at."""
-        self.analysis.record(Change(action, self.cwd, self.name, self.origin.span_of(about), reason=reason))
+        self.analysis.record(
+            PredictedChange(action, self.cwd, self.name, self.origin.span_of(about), reason=reason)
+        )
 
     def mark_opaque(self, name: str = "") -> None:
         self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))
@@ -274,7 +286,7 @@ class Call:
         self.state = self.state.with_files_of(started.state)
         return started.stdout
 
-    def perhaps(self, before: State) -> None:
+    def perhaps(self, before: ShellState) -> None:
         """What was done to files since `before` may not have been done at all."""
         self.state = self.state.with_files_of(before.join(self.state))
 

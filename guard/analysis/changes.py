@@ -43,7 +43,7 @@ _STEPS_PER_NODE = 12
 _STEPS_PER_CHARACTER = 2
 
 
-class Change:
+class PredictedChange:
     """`path` may have marks in it. A move, an append and a touch each `keeps_content`.
 
     Where there is a `reason`, the path is just the working folder.
@@ -118,7 +118,7 @@ class Analysis:
         self.runners = runners
         self.parser = parser
         self.programs = programs
-        self.changes: dict[object, Change] = {}
+        self.changes: dict[object, PredictedChange] = {}
         self.opaque: dict[str, Span] = {}
         # Whether something that the command starts may still run after it returns.
         self.detaches = False
@@ -135,7 +135,7 @@ class Analysis:
         self._steps = _BASE_STEPS + size // 32
         self._size = size
 
-    def record(self, change: Change) -> None:
+    def record(self, change: PredictedChange) -> None:
         key = change.action, change.path, change.span, change.recursive, change.reason
         self.changes.setdefault(key, change).keeps_content &= change.keeps_content
 
@@ -155,7 +155,7 @@ class Analysis:
                 raise
             except ParseError as error:
                 reason = f"the code for {runner} is not valid: {error.message}"
-                self.record(Change(UNREADABLE, None, runner, span, reason=reason))
+                self.record(PredictedChange(UNREADABLE, None, runner, span, reason=reason))
         tree: Tree | None = self.memo[key]
         return tree
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ _EXACT_ROUNDS = 2
 _WIDENING_ROUNDS = 5
 
 
-def repeat(state: State, go_round: Callable[[State], State | None]) -> State:
+def repeat(state: ShellState, go_round: Callable[[ShellState], ShellState | None]) -> ShellState:
     """The state at the top of the loop, however often it has run.
 
     `go_round` gives None if it never returns.

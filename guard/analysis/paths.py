@@ -108,7 +108,7 @@ POSIX = PosixPaths()
 
 
 def is_windows_path(path: str) -> bool:
-    """Whether a path from any machine is a full Windows one: `C:`, `C:/a` with either slash, or on a share."""
+    """Whether a path from any machine is a full Windows one: `C:`, `C:/a`, with either slash, or UNC."""
     return (has_drive(path) and path[2:3] in ("", "/", "\\")) or path.startswith("\\\\")
 
 

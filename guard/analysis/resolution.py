@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis import tables
 from guard.analysis.paths import base_name, child, climb
-from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FOLDER, GONE, LINK, Entry, State
+from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FOLDER, GONE, LINK, Entry, ShellState
 from guard.analysis.values import ANYTHING, has_glob, is_exact, is_known
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ _MAX_LINKS = 40
 _MAX_REACHED = 50
 
 
-def resolve(analysis: Analysis, state: State, path: str, *, follow: bool) -> list[str]:
+def resolve(analysis: Analysis, state: ShellState, path: str, *, follow: bool) -> list[str]:
     """Where an absolute path may lead. A link at its end is followed only if `follow` or a slash says so.
 
     A glob stays a glob, and each match that leads somewhere else is listed after it.
@@ -30,7 +30,7 @@ def resolve(analysis: Analysis, state: State, path: str, *, follow: bool) -> lis
     return list(found)
 
 
-def entries_at(analysis: Analysis, state: State, path: str) -> tuple[Entry, ...]:
+def entries_at(analysis: Analysis, state: ShellState, path: str) -> tuple[Entry, ...]:
     """What may be at a resolved path. AS_BEFORE is left where there is no disk to ask."""
     paths, disk = analysis.site.paths, analysis.site.disk
     entries = tables.get(state.files, paths.fold(path)) or (AS_BEFORE,)
@@ -54,7 +54,7 @@ def links_below(analysis: Analysis, folder: str) -> list[str]:
     return made + site.disk.survey(folder)[1] if site.disk and is_known(folder) else made
 
 
-def links_reached(analysis: Analysis, state: State, folder: str) -> list[tuple[str, str]]:
+def links_reached(analysis: Analysis, state: ShellState, folder: str) -> list[tuple[str, str]]:
     """The links that a walk meets if it follows them: the way from a resolved folder, and the place."""
     found = []
     pending, seen = [("", folder)], {folder}
@@ -70,7 +70,7 @@ def links_reached(analysis: Analysis, state: State, folder: str) -> list[tuple[s
     return found
 
 
-def _vague_links_at(analysis: Analysis, state: State, path: str) -> tuple[Entry, ...]:
+def _vague_links_at(analysis: Analysis, state: ShellState, path: str) -> tuple[Entry, ...]:
     """After `ln -s /srv/*.txt docs`, any text file in docs may be a link."""
     from guard.analysis.patterns import may_name
 
@@ -95,7 +95,7 @@ def _lacks_namesake(analysis: Analysis, link: str, target: str, name: str) -> bo
     return disk.look(namesake)[0] is GONE
 
 
-def _was_emptied(state: State, path: str) -> bool:
+def _was_emptied(state: ShellState, path: str) -> bool:
     while path := path.rpartition("/")[0]:
         entries = tables.get(state.files, path)
         if entries and all(entry is GONE or entry is EMPTY_FOLDER for entry in entries):
@@ -108,7 +108,7 @@ class _Walk:
 
     __slots__ = ("analysis", "state", "follow", "found", "passed")
 
-    def __init__(self, analysis: Analysis, state: State, follow: bool, found: dict[str, None]) -> None:
+    def __init__(self, analysis: Analysis, state: ShellState, follow: bool, found: dict[str, None]) -> None:
         self.analysis = analysis
         self.state = state
         self.follow = follow

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from guard.analysis.paths import POSIX, PosixPaths, is_windows_path
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.values import FRESH, NAME, without_marks
 from guard.analysis.variables import EXPORTED, scalar
 
@@ -46,7 +46,7 @@ class Site:
             self.root = self.disk.root
             self.temp = self._folder(os.environ.get("TEMP" if self.paths.windows else "TMPDIR") or self.temp)
 
-    def first_state(self) -> State:
+    def first_state(self) -> ShellState:
         parent, _, user = self.home.rpartition("/")
         user = user if parent.endswith(("/home", "/Users")) else NAME
         known = {"HOME": self.home, "TMPDIR": self.temp, "USER": user, "LOGNAME": user, "SHELL": "/bin/bash"}
@@ -54,7 +54,9 @@ class Site:
             from guard.analysis.windows import environment
 
             known |= environment(self.home, self.temp) | {"USERNAME": user, "COMPUTERNAME": NAME}
-        return State((self.cwd,), ({name: scalar(value, flags=EXPORTED) for name, value in known.items()},))
+        return ShellState(
+            (self.cwd,), ({name: scalar(value, flags=EXPORTED) for name, value in known.items()},)
+        )
 
     def located(self, folder: str) -> str:
         """The real path of a folder in the settings, which may start with `~` or be relative to the root."""

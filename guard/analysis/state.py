@@ -31,7 +31,7 @@ _MAX_FOLDERS = 12
 UNCOUNTED = -1
 
 
-class State:
+class ShellState:
     """Never changed once it has been handed on.
 
     `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path
@@ -61,8 +61,8 @@ class State:
         self.deferred = deferred
         self.jobs = jobs
 
-    def copy(self) -> State:
-        return State(
+    def copy(self) -> ShellState:
+        return ShellState(
             self.cwds,
             self.variables,
             self.functions,
@@ -76,46 +76,46 @@ class State:
     def variable(self, name: str) -> Variable:
         return tables.get(self.variables, name) or FROM_ENVIRONMENT
 
-    def with_variable(self, name: str, variable: Variable) -> State:
+    def with_variable(self, name: str, variable: Variable) -> ShellState:
         state = self.copy()
         state.variables = tables.extend(self.variables, {name: variable})
         return state
 
-    def with_function(self, name: str, definition: Node | None) -> State:
+    def with_function(self, name: str, definition: Node | None) -> ShellState:
         state = self.copy()
         state.functions = tables.extend(self.functions, {name: (definition,)})
         return state
 
-    def by_folder(self) -> list[State]:
+    def by_folder(self) -> list[ShellState]:
         """This state, split so that each has one working folder."""
         return [self] if len(self.cwds) == 1 else [self.with_cwds((cwd,)) for cwd in self.cwds]
 
-    def with_cwds(self, cwds: Values) -> State:
+    def with_cwds(self, cwds: Values) -> ShellState:
         state = self.copy()
         state.cwds = cwds
         return state
 
-    def with_entries(self, path: str, entries: tuple[Entry, ...]) -> State:
+    def with_entries(self, path: str, entries: tuple[Entry, ...]) -> ShellState:
         state = self.copy()
         state.files = tables.extend(self.files, {path: entries})
         return state
 
-    def with_output(self, output: Stream | None) -> State:
+    def with_output(self, output: Stream | None) -> ShellState:
         if output is self.output:
             return self
         state = self.copy()
         state.output = output
         return state
 
-    def with_jobs(self, jobs: int) -> State:
+    def with_jobs(self, jobs: int) -> ShellState:
         state = self.copy()
         state.jobs = jobs
         return state
 
-    def printing(self, text: Stream) -> State:
+    def printing(self, text: Stream) -> ShellState:
         return self if self.output is None else self.with_output(self.output.then(text))
 
-    def with_files_of(self, child: State) -> State:
+    def with_files_of(self, child: ShellState) -> ShellState:
         """This state, once a process that it started has ended in `child`."""
         if child.files is self.files:
             return self
@@ -123,7 +123,7 @@ class State:
         state.files = child.files
         return state
 
-    def inherited(self) -> State:
+    def inherited(self) -> ShellState:
         """What a new shell starts with."""
         variables = {
             name: item for name, item in tables.flatten(self.variables).items() if EXPORTED in item.flags
@@ -134,9 +134,9 @@ class State:
             if f"export {name}" in self.options
         }
         exports = frozenset(option for option in self.options if option.startswith("export "))
-        return State(self.cwds, (variables,), (functions,), self.files, self.output, exports)
+        return ShellState(self.cwds, (variables,), (functions,), self.files, self.output, exports)
 
-    def join(self, other: State, widening: int = 0, covered: State | None = None) -> State:
+    def join(self, other: ShellState, widening: int = 0, covered: ShellState | None = None) -> ShellState:
         """What covers both. That is `self`, if `other` adds nothing.
 
         See `widen` for `widening`. `covered` is a state like `other` that `self` is known to cover.
@@ -155,7 +155,7 @@ class State:
         ) -> tuple[Entry, ...]:
             return join_entries(ours or (AS_BEFORE,), theirs or (AS_BEFORE,), widening)
 
-        joined = State(
+        joined = ShellState(
             _join_folders(self.cwds, other.cwds, widening),
             tables.join(self.variables, other.variables, join_variables, covered.variables),
             tables.join(self.functions, other.functions, _join_functions, covered.functions),
@@ -165,18 +165,18 @@ class State:
             _either(self.deferred, other.deferred),
             self.jobs if self.jobs == other.jobs else UNCOUNTED,
         )
-        unchanged = all(getattr(joined, name) is getattr(self, name) for name in State.__slots__)
+        unchanged = all(getattr(joined, name) is getattr(self, name) for name in ShellState.__slots__)
         return self if unchanged else joined
 
 
-def join(first: State | None, second: State | None) -> State | None:
+def join(first: ShellState | None, second: ShellState | None) -> ShellState | None:
     """None is the state of code that is never reached."""
     if first is second or second is None:
         return first
     return second if first is None else first.join(second)
 
 
-def join_all(states: Iterable[State | None]) -> State | None:
+def join_all(states: Iterable[ShellState | None]) -> ShellState | None:
     # Neighbours differ little, and comparing each with the total would be quadratic in a long chain.
     total = previous = None
     for state in states:

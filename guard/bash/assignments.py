@@ -6,7 +6,7 @@ import re
 
 from grammar.bash.nodes import Array, Assignment
 from guard.analysis import tables
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.values import KEEP, NAME, UNKNOWN, Values, concatenate, union
 from guard.analysis.variables import EMPTY_LIST, EXPORTED, INTEGER, READ_ONLY, REFERENCE, UNSET, Variable
 
@@ -18,7 +18,7 @@ _MAX_ITEMS = 256
 _ASSIGNED_NUMBER = r"(?:\+\+|--)\s*+(\w+)|\b(\w++)(?:\[[^][]*+\])?\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))"
 
 
-def store(state: State, name: str, variable: Variable) -> State:
+def store(state: ShellState, name: str, variable: Variable) -> ShellState:
     """Replaces a variable's items, as its attributes allow."""
     old = tables.get(state.variables, name) or UNSET
     if REFERENCE in old.flags and old.items:
@@ -35,7 +35,7 @@ def store(state: State, name: str, variable: Variable) -> State:
     return state.with_variable(name, Variable(items, variable.ordered, flags))
 
 
-def assign(state: State, name: str, values: Values) -> State:
+def assign(state: ShellState, name: str, values: Values) -> ShellState:
     """`name=value`, which sets the first item of an array."""
     old = tables.get(state.variables, name)
     if old is None or len(old.items) <= 1 or REFERENCE in old.flags:
@@ -43,7 +43,7 @@ def assign(state: State, name: str, values: Values) -> State:
     return store(state, name, Variable((values, *old.items[old.ordered :]), old.ordered))
 
 
-def assign_numbers(state: State, expression: str) -> State:
+def assign_numbers(state: ShellState, expression: str) -> ShellState:
     """Whatever an arithmetic expression assigns is a number."""
     if "=" in expression or "++" in expression or "--" in expression:
         for before, after in re.findall(_ASSIGNED_NUMBER, expression):

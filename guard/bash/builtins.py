@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis.call import Call
-from guard.analysis.state import UNCOUNTED, State
+from guard.analysis.state import UNCOUNTED, ShellState
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import NAME
 from guard.analysis.variables import Variable
@@ -23,7 +23,13 @@ class Invocation:
     __slots__ = ("shell", "origin", "state", "argv", "tested", "plural")
 
     def __init__(
-        self, shell: Interpreter, origin: Origin, state: State, argv: list[str], tested: bool, plural: bool
+        self,
+        shell: Interpreter,
+        origin: Origin,
+        state: ShellState,
+        argv: list[str],
+        tested: bool,
+        plural: bool,
     ) -> None:
         self.shell = shell
         self.origin = origin

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash.nodes import Assignment
 from guard.analysis import tables
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT
 from guard.analysis.values import UNKNOWN
 from guard.analysis.variables import (
@@ -55,7 +55,7 @@ def declare(invocation: Invocation) -> Flow:
     return state, None
 
 
-def _values(invocation: Invocation, args: list[str]) -> tuple[State, list[tuple[str, Variable | None]]]:
+def _values(invocation: Invocation, args: list[str]) -> tuple[ShellState, list[tuple[str, Variable | None]]]:
     """Each name and its new value. All the values are worked out before any is assigned."""
     expander = Expander(invocation.shell, invocation.state)
     words = invocation.origin.nodes[len(invocation.origin.nodes) - len(args) :]
@@ -71,7 +71,7 @@ def _values(invocation: Invocation, args: list[str]) -> tuple[State, list[tuple[
     return expander.state, values
 
 
-def _declare(state: State, name: str, value: Variable | None, added: str, removed: str) -> State:
+def _declare(state: ShellState, name: str, value: Variable | None, added: str, removed: str) -> ShellState:
     old = tables.get(state.variables, name)
     flags = "".join(
         flag

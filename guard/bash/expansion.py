@@ -5,7 +5,7 @@ from __future__ import annotations
 from grammar.bash import nodes
 from grammar.bash.nodes import Literal, Part, Quoted, Word
 from guard.analysis import changes
-from guard.analysis.state import FILE, State
+from guard.analysis.state import FILE, ShellState
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT
 from guard.analysis.values import (
     BRACKET,
@@ -49,7 +49,7 @@ class Expander:
 
     __slots__ = ("shell", "state", "plural", "substituted")
 
-    def __init__(self, shell: Interpreter, state: State) -> None:
+    def __init__(self, shell: Interpreter, state: ShellState) -> None:
         self.shell = shell
         self.state = state
         self.plural = False
@@ -131,7 +131,7 @@ class Expander:
         values = self.state.variable("IFS")
         return "".join(values.at(0)) if values.items and values.ordered else " \t\n"
 
-    def capture(self, body: list[nodes.Command]) -> State:
+    def capture(self, body: list[nodes.Command]) -> ShellState:
         """Runs commands in a subshell whose output is read."""
         start = self.state.with_output(EMPTY)
         if "errexit" in start.options:
@@ -200,7 +200,9 @@ class Expander:
             return (self._pattern_group(part, mode),)
         if isinstance(part, nodes.BadSubstitution):
             reason = f"a substitution is not valid: {part.message}"
-            self.shell.analysis.record(changes.Change(changes.UNREADABLE, None, "", part.span, reason=reason))
+            self.shell.analysis.record(
+                changes.PredictedChange(changes.UNREADABLE, None, "", part.span, reason=reason)
+            )
             return (UNKNOWN,)
         # Braces where they do not expand, as in a `case` pattern.
         for inner in part.children():

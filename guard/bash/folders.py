@@ -5,7 +5,7 @@ from __future__ import annotations
 from guard.analysis import tables
 from guard.analysis.folders import destinations, may_fail
 from guard.analysis.paths import climbed_folders
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import UNKNOWN, Values, union
 from guard.analysis.variables import EXPORTED, UNSET, Variable, scalar
@@ -84,7 +84,7 @@ def _go(invocation: Invocation, folders: Values, physical: bool) -> Flow:
     return _moved(invocation, union(reached)), state.with_cwds(union(stuck))
 
 
-def _moved(invocation: Invocation, cwds: Values) -> State:
+def _moved(invocation: Invocation, cwds: Values) -> ShellState:
     state = invocation.state
     if state.deferred and "errexit" in state.options:
         # Any failure from here on ends the shell, and its traps run in the folder that it is in.

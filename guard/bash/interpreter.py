@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash import nodes
 from grammar.parsing import parse_bash
-from guard.analysis.state import UNCOUNTED, State, join, join_all
+from guard.analysis.state import UNCOUNTED, ShellState, join, join_all
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
 from guard.analysis.values import NAME
 from guard.analysis.variables import scalar
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from guard.bash.loops import Loop
 
     # The state if a command succeeds, and if it fails. None where that cannot happen.
-    Flow: TypeAlias = tuple[State | None, State | None]
+    Flow: TypeAlias = tuple[ShellState | None, ShellState | None]
 
 
 class Interpreter:
@@ -41,15 +41,15 @@ class Interpreter:
         self.loops: list[Loop] = []
         self.frames: list[dict[str, Variable]] = []
         self.returns: list[Flow] | None = None
-        self.exits: list[State] = []
+        self.exits: list[ShellState] = []
         self.conditions = 0
         self.repeats = 1
 
-    def run(self, command: nodes.Command, state: State, tested: bool = False) -> Flow:
+    def run(self, command: nodes.Command, state: ShellState, tested: bool = False) -> Flow:
         """`tested` says that something handles the command's failure."""
         return _RUNNERS[type(command)](self, command, state, tested)
 
-    def run_list(self, commands: list[nodes.Command], state: State | None, tested: bool = False) -> Flow:
+    def run_list(self, commands: list[nodes.Command], state: ShellState | None, tested: bool = False) -> Flow:
         flow: Flow = state, None
         for command in commands:
             state = join(*flow)
@@ -58,19 +58,21 @@ class Interpreter:
             flow = _RUNNERS[type(command)](self, command, state, tested and command is commands[-1])
         return flow
 
-    def run_block(self, commands: list[nodes.Command], state: State | None, tested: bool = False) -> Flow:
+    def run_block(
+        self, commands: list[nodes.Command], state: ShellState | None, tested: bool = False
+    ) -> Flow:
         self.analysis.descend()
         flow = self.run_list(commands, state, tested)
         self.analysis.depth -= 1
         return flow
 
-    def run_condition(self, commands: list[nodes.Command], state: State | None) -> Flow:
+    def run_condition(self, commands: list[nodes.Command], state: ShellState | None) -> Flow:
         self.conditions += 1
         flow = self.run_block(commands, state, True)
         self.conditions -= 1
         return flow
 
-    def run_to_end(self, commands: list[nodes.Command], state: State) -> State:
+    def run_to_end(self, commands: list[nodes.Command], state: ShellState) -> ShellState:
         """The state in which this shell ends."""
         succeeded, failed = self.run_list(commands, state)
         self.end(succeeded)
@@ -81,7 +83,7 @@ class Interpreter:
             self.analysis.detaches = True
         return ended
 
-    def end(self, state: State | None) -> None:
+    def end(self, state: ShellState | None) -> None:
         if state is not None and state.deferred:
             from guard.bash.shells import run_traps
 
@@ -89,7 +91,9 @@ class Interpreter:
         if state is not None:
             self.exits.append(state)
 
-    def run_subshell(self, commands: list[nodes.Command], state: State, stdin: Stream | None = None) -> State:
+    def run_subshell(
+        self, commands: list[nodes.Command], state: ShellState, stdin: Stream | None = None
+    ) -> ShellState:
         """The state in which a copy of this shell ends."""
         copy = Interpreter(self.analysis, self.inputs if stdin is None else self.inputs | {"0": stdin})
         copy.conditions, copy.repeats = self.conditions, self.repeats
@@ -108,11 +112,11 @@ class Interpreter:
             self.analysis.detaches = True
         return ended
 
-    def _and_or(self, node: nodes.AndOr, state: State, tested: bool) -> Flow:
+    def _and_or(self, node: nodes.AndOr, state: ShellState, tested: bool) -> Flow:
         operators = node.operators
         last_or = len(operators) - 1 - operators[::-1].index("||") if "||" in operators else -1
-        succeeded: list[State | None] = [state]
-        failed: list[State | None] = []
+        succeeded: list[ShellState | None] = [state]
+        failed: list[ShellState | None] = []
         self.conditions += 1
         for index, command in enumerate(node.commands):
             self.conditions -= index == len(operators)
@@ -126,7 +130,7 @@ class Interpreter:
                     failed.append(bad)
         return join_all(succeeded), join_all(failed)
 
-    def _pipeline(self, node: nodes.Pipeline, state: State, tested: bool) -> Flow:
+    def _pipeline(self, node: nodes.Pipeline, state: ShellState, tested: bool) -> Flow:
         # What a stage prints is worked out only if a later one can turn it into a change.
         is_read = [state.output is not None]
         for stage in node.stages[:0:-1]:
@@ -140,52 +144,52 @@ class Interpreter:
         state = state.with_output(ended.output)
         return state, state
 
-    def _modified(self, node: nodes.Modified, state: State, tested: bool) -> Flow:
+    def _modified(self, node: nodes.Modified, state: ShellState, tested: bool) -> Flow:
         self.conditions += node.negated
         succeeded, failed = self.run(node.command, state, tested) if node.command else (state, None)
         self.conditions -= node.negated
         return (failed, succeeded) if node.negated else (succeeded, failed)
 
-    def _subshell(self, node: nodes.Subshell, state: State, tested: bool) -> Flow:
+    def _subshell(self, node: nodes.Subshell, state: ShellState, tested: bool) -> Flow:
         self.analysis.descend()
         ended = self.run_subshell(node.body, state)
         self.analysis.depth -= 1
         state = state.with_files_of(ended).with_output(ended.output)
         return state, state
 
-    def _background(self, node: nodes.Background, state: State, tested: bool) -> Flow:
+    def _background(self, node: nodes.Background, state: ShellState, tested: bool) -> Flow:
         ended = self.run_subshell([node.command], state)
         # zsh's `&!` and `&|` disown the job at once.
         if not node.spelling.endswith("&"):
             self.analysis.detaches = True
         return _with_another_job(state).with_files_of(ended).with_output(ended.output), None
 
-    def _coprocess(self, node: nodes.Coprocess, state: State, tested: bool) -> Flow:
+    def _coprocess(self, node: nodes.Coprocess, state: ShellState, tested: bool) -> Flow:
         ended = self.run_subshell([node.command], state.with_output(None), UNKNOWN_TEXT)
         descriptors = scalar(NAME)
         descriptors.ordered = False
         return _with_another_job(state).with_files_of(ended).with_variable(node.name, descriptors), None
 
-    def _redirected(self, node: nodes.Redirected, state: State, tested: bool) -> Flow:
+    def _redirected(self, node: nodes.Redirected, state: ShellState, tested: bool) -> Flow:
         from guard.bash.redirects import Redirection
 
         redirection = Redirection(self, node.redirects, state)
         return redirection.undo(self.run(node.command, redirection.state, tested), tested)
 
-    def _if(self, node: nodes.If, state: State, tested: bool) -> Flow:
+    def _if(self, node: nodes.If, state: ShellState, tested: bool) -> Flow:
         flows = []
-        untaken: State | None = state
+        untaken: ShellState | None = state
         for branch in node.branches:
             taken, untaken = self.run_condition(branch.condition, untaken)
             flows.append(self.run_block(branch.body, taken, tested))
         return join_flows([*flows, self.run_block(node.otherwise, untaken, tested)])
 
-    def _case(self, node: nodes.Case, state: State, tested: bool) -> Flow:
+    def _case(self, node: nodes.Case, state: ShellState, tested: bool) -> Flow:
         expander = Expander(self, state)
         for word in (node.subject, *(pattern for item in node.items for pattern in item.patterns)):
             expander.text(word)
         flows: list[Flow] = []
-        untaken: State | None = expander.state
+        untaken: ShellState | None = expander.state
         falling = None
         for item in node.items:
             flows.append(self.run_block(item.body, join(untaken, falling), tested))
@@ -196,10 +200,10 @@ class Interpreter:
                 untaken = None
         return join_flows([*flows, (untaken, None)])
 
-    def _function(self, node: nodes.Function, state: State, tested: bool) -> Flow:
+    def _function(self, node: nodes.Function, state: ShellState, tested: bool) -> Flow:
         return state.with_function(node.name, node), None
 
-    def _test(self, node: nodes.Test, state: State, tested: bool) -> Flow:
+    def _test(self, node: nodes.Test, state: ShellState, tested: bool) -> Flow:
         expander = Expander(self, state)
         pending = [node.expression]
         for item in pending:
@@ -209,12 +213,14 @@ class Interpreter:
                 pending += item.operands
         return expander.state, expander.state
 
-    def _arithmetic(self, node: nodes.ArithmeticCommand, state: State, tested: bool) -> Flow:
+    def _arithmetic(self, node: nodes.ArithmeticCommand, state: ShellState, tested: bool) -> Flow:
         expander = Expander(self, state)
         expander.arithmetic(node.expression)
         return expander.state, expander.state
 
-    def _loop(self, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: State, tested: bool) -> Flow:
+    def _loop(
+        self, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: ShellState, tested: bool
+    ) -> Flow:
         from guard.bash.loops import run_loop
 
         ended = run_loop(self, node, state)
@@ -231,7 +237,7 @@ def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Scr
     return tree
 
 
-def _with_another_job(state: State) -> State:
+def _with_another_job(state: ShellState) -> ShellState:
     return state if state.jobs == UNCOUNTED else state.with_jobs(state.jobs + 1)
 
 
@@ -239,7 +245,7 @@ def join_flows(flows: list[Flow]) -> Flow:
     return join_all(flow[0] for flow in flows), join_all(flow[1] for flow in flows)
 
 
-_RUNNERS: dict[type, Callable[[Interpreter, Any, State, bool], Flow]] = {
+_RUNNERS: dict[type, Callable[[Interpreter, Any, ShellState, bool], Flow]] = {
     nodes.SimpleCommand: run_simple,
     nodes.AndOr: Interpreter._and_or,
     nodes.Pipeline: Interpreter._pipeline,

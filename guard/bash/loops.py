@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash import nodes
 from guard.analysis.fixpoint import MAX_REPEATS, repeat
-from guard.analysis.state import State, join_all
+from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import Values, union
 from guard.bash.assignments import assign
 from guard.bash.expansion import Expander
@@ -22,13 +22,13 @@ class Loop:
     __slots__ = ("breaks", "continues")
 
     def __init__(self) -> None:
-        self.breaks: list[State | None] = []
-        self.continues: list[State | None] = []
+        self.breaks: list[ShellState | None] = []
+        self.continues: list[ShellState | None] = []
 
 
 def run_loop(
-    shell: Interpreter, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: State
-) -> State | None:
+    shell: Interpreter, node: nodes.While | nodes.For | nodes.ArithmeticFor, state: ShellState
+) -> ShellState | None:
     loop = Loop()
     shell.loops.append(loop)
     if isinstance(node, nodes.While):
@@ -41,28 +41,28 @@ def run_loop(
     return join_all(loop.breaks)
 
 
-def _body(shell: Interpreter, body: list[nodes.Command], state: State | None) -> State | None:
+def _body(shell: Interpreter, body: list[nodes.Command], state: ShellState | None) -> ShellState | None:
     loop = shell.loops[-1]
     flow = shell.run_block(body, state)
     continued, loop.continues = loop.continues, []
     return join_all([*flow, *continued])
 
 
-def _while_round(shell: Interpreter, node: nodes.While, state: State) -> State | None:
+def _while_round(shell: Interpreter, node: nodes.While, state: ShellState) -> ShellState | None:
     flow = shell.run_condition(node.condition, state)
     entering, leaving = flow[::-1] if node.until else flow
     shell.loops[-1].breaks.append(leaving)
     return _body(shell, node.body, entering)
 
 
-def _arithmetic_round(shell: Interpreter, node: nodes.ArithmeticFor, state: State) -> State | None:
+def _arithmetic_round(shell: Interpreter, node: nodes.ArithmeticFor, state: ShellState) -> ShellState | None:
     expander = Expander(shell, state)
     expander.arithmetic(node.header)
     shell.loops[-1].breaks.append(expander.state)
     return _body(shell, node.body, expander.state)
 
 
-def _for(shell: Interpreter, node: nodes.For, state: State) -> State | None:
+def _for(shell: Interpreter, node: nodes.For, state: ShellState) -> ShellState | None:
     expander = Expander(shell, state)
     if node.items is None:
         arguments = state.variable("@")
@@ -74,11 +74,11 @@ def _for(shell: Interpreter, node: nodes.For, state: State) -> State | None:
     if node.select:
         items, is_exact = [*items, ("",)], False
 
-    def run_with(values: Values, start: State) -> State | None:
+    def run_with(values: Values, start: ShellState) -> ShellState | None:
         return _body(shell, node.body, assign(start, node.name, values))
 
     repeats = shell.repeats
-    ended: State | None = expander.state
+    ended: ShellState | None = expander.state
     if is_exact and len(items) * repeats <= MAX_REPEATS:
         shell.repeats *= max(len(items), 1)
         for values in items:

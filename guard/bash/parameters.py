@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash.nodes import Parameter, Word
 from guard.analysis import changes, tables
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.values import ANYTHING, BREAK, KEEP, NAME, UNKNOWN, Values, concatenate, union
 from guard.analysis.variables import FROM_ENVIRONMENT, REFERENCE, Variable, scalar
 from guard.bash.expansion import ARGUMENT, IN_QUOTES, TEXT, Expander, is_list
@@ -16,7 +16,7 @@ _NAMES = frozenset(
 _ANY_NAME = Variable(((NAME,),), False)
 
 
-def look_up(state: State, name: str) -> Variable:
+def look_up(state: ShellState, name: str) -> Variable:
     variable = tables.get(state.variables, name)
     if variable is None:
         return scalar(*state.cwds) if name == "PWD" else _ANY_NAME if name in _NAMES else FROM_ENVIRONMENT
@@ -86,7 +86,7 @@ def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
 def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> Variable:
     flags = set(node.flags.strip("()"))
     if "e" in flags:
-        change = changes.Change(
+        change = changes.PredictedChange(
             changes.HIDDEN_CODE, None, "zsh", node.span, reason="runs what a variable holds"
         )
         expander.shell.analysis.record(change)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT, Stream
 from guard.analysis.values import NAME, UNKNOWN, has_anything, is_exact, union
 from guard.analysis.variables import Variable
@@ -74,7 +74,7 @@ def printf(invocation: Invocation) -> Flow:
     return state, None
 
 
-def _fill(state: State, name: str, text: str) -> State:
+def _fill(state: ShellState, name: str, text: str) -> ShellState:
     name, bracket, _ = name.partition("[")
     if bracket:
         return store(state, name, Variable((*state.variable(name).items, (text,)), False))

@@ -6,7 +6,7 @@ from grammar.bash.nodes import HereDocument, Redirect, Word
 from guard.analysis.call import Call
 from guard.analysis.origins import Origin
 from guard.analysis.resolution import entries_at
-from guard.analysis.state import FILE, FOLDER, State, join, join_all
+from guard.analysis.state import FILE, FOLDER, ShellState, join, join_all
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream, one_line
 from guard.analysis.values import NAME
 from guard.analysis.variables import scalar
@@ -22,7 +22,7 @@ class Redirection:
 
     __slots__ = ("shell", "state", "_inputs", "_start", "_diverted", "_files", "_opens", "_is_doubtful")
 
-    def __init__(self, shell: Interpreter, redirects: list[Redirect], state: State) -> None:
+    def __init__(self, shell: Interpreter, redirects: list[Redirect], state: ShellState) -> None:
         self.shell = shell
         self.state = state
         self._inputs = shell.inputs
@@ -46,7 +46,7 @@ class Redirection:
             return flow[0], join(flow[1], self._start)
         return flow
 
-    def _restored(self, state: State | None) -> State | None:
+    def _restored(self, state: ShellState | None) -> ShellState | None:
         if state is None:
             return None
         printed = state.output or UNKNOWN_TEXT

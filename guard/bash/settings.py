@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT
 from guard.analysis.variables import Variable
 from guard.bash.builtins import Invocation
@@ -55,7 +55,7 @@ def shift(invocation: Invocation) -> Flow:
     return state.with_variable("@", Variable(arguments.items[int(count) :])), None
 
 
-def _switched(state: State, names: list[str], *, on: bool) -> State:
+def _switched(state: ShellState, names: list[str], *, on: bool) -> ShellState:
     state = state.copy()
     state.options = state.options.union(names) if on else state.options.difference(names)
     return state

@@ -7,7 +7,7 @@ from grammar.errors import ParseError
 from grammar.parsing import parse_bash
 from guard.analysis import tables
 from guard.analysis.origins import nested_source
-from guard.analysis.state import State, join, join_all
+from guard.analysis.state import ShellState, join, join_all
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
 from guard.analysis.values import INHERITED, has_anything
 from guard.analysis.variables import Variable, scalar
@@ -29,7 +29,7 @@ class Trap:
 
     __slots__ = ("body", "set_in")
 
-    def __init__(self, body: list[Command], set_in: State) -> None:
+    def __init__(self, body: list[Command], set_in: ShellState) -> None:
         self.body = body
         self.set_in = set_in
 
@@ -80,7 +80,7 @@ def source(invocation: Invocation) -> Flow:
         start = start.with_variable("@", invocation.as_variable(args)) if args else start
         for code in codes:
             body = parse_code(shell.analysis, code, invocation.origin.span_of(path), "source")
-            outer, returns = shell.returns, list[tuple[State | None, State | None]]()
+            outer, returns = shell.returns, list[tuple[ShellState | None, ShellState | None]]()
             shell.returns = returns
             flows.append(
                 restore(join_flows([shell.run_block(body, start, invocation.tested), *returns]), hidden)
@@ -104,9 +104,9 @@ def trap(invocation: Invocation) -> Flow:
     return state, None
 
 
-def run_traps(shell: Interpreter, state: State) -> State | None:
+def run_traps(shell: Interpreter, state: ShellState) -> ShellState | None:
     """Every trap runs as the shell ends, whatever its signal: by then, what it needs has been set."""
-    ended: list[State | None] = []
+    ended: list[ShellState | None] = []
     for handler in state.deferred:
         assert isinstance(handler, Trap)
         start = state.copy()

@@ -6,7 +6,7 @@ from grammar.bash.nodes import Command, Function, Literal, Quoted, SimpleCommand
 from guard.analysis import changes, tables
 from guard.analysis.call import Call
 from guard.analysis.origins import Origin
-from guard.analysis.state import State, join_all
+from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import ANYTHING, ONLY_OPAQUE
 from guard.analysis.variables import EXPORTED, Variable
 from guard.bash.builtins import BUILTINS, Invocation
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from guard.bash.interpreter import Flow, Interpreter
 
 
-def run_simple(shell: Interpreter, node: SimpleCommand, state: State, tested: bool) -> Flow:
+def run_simple(shell: Interpreter, node: SimpleCommand, state: ShellState, tested: bool) -> Flow:
     shell.analysis.spend(4 + len(node.words) // 4)
     expander = Expander(shell, state)
     choices = expander.arguments(node.words)
@@ -79,7 +79,7 @@ def dispatch(invocation: Invocation, *, functions: bool = True) -> Flow:
 
 
 def restore(flow: Flow, variables: dict[str, Variable]) -> Flow:
-    def restored(state: State | None) -> State | None:
+    def restored(state: ShellState | None) -> ShellState | None:
         if state is not None:
             state = state.copy()
             state.variables = tables.extend(state.variables, variables)
@@ -89,7 +89,7 @@ def restore(flow: Flow, variables: dict[str, Variable]) -> Flow:
     return succeeded, succeeded if flow[1] is flow[0] else restored(flow[1])
 
 
-def ignores_input(shell: Interpreter, stage: Command, state: State) -> bool:
+def ignores_input(shell: Interpreter, stage: Command, state: ShellState) -> bool:
     """Whether what a pipeline's stage reads can matter to nothing but what it prints."""
     if not isinstance(stage, SimpleCommand) or not stage.words or state.functions:
         return False
@@ -127,5 +127,5 @@ def _is_generated_code(invocation: Invocation) -> bool:
     analysis, span = invocation.shell.analysis, origin.command.span
     if not name.startswith(ONLY_OPAQUE):
         reason = "runs text that is not in the command"
-        analysis.record(changes.Change(changes.HIDDEN_CODE, None, "the shell", span, reason=reason))
+        analysis.record(changes.PredictedChange(changes.HIDDEN_CODE, None, "the shell", span, reason=reason))
     return True

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from guard.analysis.paths import child
-from guard.analysis.state import State
+from guard.analysis.state import ShellState
 from guard.analysis.values import UNKNOWN, Values
 
 
-def expand_tilde(state: State, text: str, ends_word: bool) -> tuple[Values, str] | None:
+def expand_tilde(state: ShellState, text: str, ends_word: bool) -> tuple[Values, str] | None:
     """For a word's first literal: the values of its start, up to and with a tilde, and the rest."""
     before, _, after = text.partition("~")
     # A word that looks like an assignment counts as one, as in `dd of=~/x`.

@@ -9,7 +9,7 @@ from guard.analysis import changes
 from guard.analysis.call import Call
 from guard.analysis.folders import destinations, may_fail
 from guard.analysis.paths import child
-from guard.analysis.state import State, join_all
+from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import (
     ANYTHING,
     BELOW,
@@ -59,12 +59,12 @@ def run_line(call: Call, line: str) -> None:
     call.state = shell.state
 
 
-def words_of(state: State, text: str) -> list[str]:
+def words_of(state: ShellState, text: str) -> list[str]:
     """The arguments that a program makes of text, as after PowerShell's `--%`."""
     return [word.replace('"', "") for word in re.findall(r'(?:"[^"]*"?|[^\s"])+', _filled_in(state, text))]
 
 
-def _filled_in(state: State, line: str) -> str:
+def _filled_in(state: ShellState, line: str) -> str:
     def value(match: re.Match[str]) -> str:
         name = (match[1] or "").upper()
         values = state.cwds if name == "CD" else state.variable(name).at(0)
@@ -94,7 +94,7 @@ class _Line:
         ]
         self.state = join_all(ended) or self.state
 
-    def _run_in(self, call: Call, words: list[str]) -> State:
+    def _run_in(self, call: Call, words: list[str]) -> ShellState:
         argv, pending = [], words[::-1]
         while pending:
             word = pending.pop()

@@ -13,7 +13,7 @@ from guard.powershell.objects import FALSE, array, either, several, texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.state import State
+    from guard.analysis.state import ShellState
     from guard.powershell.interpreter import Interpreter
 
 
@@ -30,7 +30,7 @@ def invoke(
     hidden: dict[str, Variable] = {}
     shell.frames += [hidden] * new_scope
     outer_returns, outer_operator, where = shell.returns, shell.operator, shell.where
-    returns: list[State | None] = []
+    returns: list[ShellState | None] = []
     shell.returns, shell.operator = returns, ""
 
     def run() -> None:

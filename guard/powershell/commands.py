@@ -82,7 +82,7 @@ def _run(
         if not name.startswith(ONLY_OPAQUE):
             reason = "runs text that is not in the command"
             shell.analysis.record(
-                changes.Change(changes.HIDDEN_CODE, None, "PowerShell", node.span, reason=reason)
+                changes.PredictedChange(changes.HIDDEN_CODE, None, "PowerShell", node.span, reason=reason)
             )
         shell.mark_opaque(node.name.spelling if is_known(node.name.spelling) else "Invoke-Expression")
         return UNKNOWN_VALUE

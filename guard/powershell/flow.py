@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.state import State, join_all
+from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import OBJECT, UNKNOWN
 from guard.analysis.variables import EMPTY_LIST, UNSET, Variable, scalar
 from guard.powershell import variables
@@ -56,7 +56,7 @@ def invoke_expression(bound: Bound) -> Variable:
     shell, start = bound.shell, bound.shell.state
     outputs: list[Variable] = []
 
-    def run(code: str) -> State | None:
+    def run(code: str) -> ShellState | None:
         script = parse_code(shell.analysis, code, bound.origin().span_of(code), "Invoke-Expression")
         return shell.attempt(start, lambda: outputs.append(invoke(shell, script, [], new_scope=False)))
 

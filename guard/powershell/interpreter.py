@@ -9,7 +9,7 @@ from guard.analysis import tables
 from guard.analysis.call import Call
 from guard.analysis.fixpoint import MAX_REPEATS, repeat
 from guard.analysis.origins import Origin
-from guard.analysis.state import State, join, join_all
+from guard.analysis.state import ShellState, join, join_all
 from guard.analysis.values import UNKNOWN
 from guard.analysis.variables import EMPTY_LIST, UNSET, Variable, scalar
 from guard.powershell import variables
@@ -36,8 +36,8 @@ class Jumps:
 
     def __init__(self, label: str = "") -> None:
         self.label = label.lower()
-        self.breaks: list[State | None] = []
-        self.continues: list[State | None] = []
+        self.breaks: list[ShellState | None] = []
+        self.continues: list[ShellState | None] = []
 
 
 class Unreachable(Exception):
@@ -70,7 +70,7 @@ class Interpreter:
         "repeats",
     )
 
-    def __init__(self, analysis: Analysis, state: State, where: Node) -> None:
+    def __init__(self, analysis: Analysis, state: ShellState, where: Node) -> None:
         self.analysis = analysis
         self.heap = heap_of(analysis)
         self.state = state
@@ -80,12 +80,12 @@ class Interpreter:
         self.where = where
         self.capturing = False
         self.operator = ""
-        self.failure: State | None = None
+        self.failure: ShellState | None = None
         self.frames: list[dict[str, Variable]] = []
         self.loops: list[Jumps] = []
-        self.returns: list[State | None] = []
-        self.throws: list[list[State | None]] = []
-        self.exits: list[State | None] = []
+        self.returns: list[ShellState | None] = []
+        self.throws: list[list[ShellState | None]] = []
+        self.exits: list[ShellState | None] = []
         self.repeats = 1
 
     def spelled(self, path: str) -> str:
@@ -104,7 +104,7 @@ class Interpreter:
     def mark_opaque(self, name: str) -> None:
         self.analysis.opaque.setdefault(name, self.where.span)
 
-    def attempt(self, state: State | None, action: Callable[[], object]) -> State | None:
+    def attempt(self, state: ShellState | None, action: Callable[[], object]) -> ShellState | None:
         """The state after `action` has run from `state`, or None if its end is not reached."""
         if state is None:
             return None
@@ -118,13 +118,13 @@ class Interpreter:
             self.analysis.depth = depth
         return self.state
 
-    def block(self, body: list[nodes.Statement], state: State | None) -> State | None:
+    def block(self, body: list[nodes.Statement], state: ShellState | None) -> ShellState | None:
         self.analysis.descend()
         ended = self.attempt(state, lambda: self.run_all(body))
         self.analysis.depth -= 1
         return ended
 
-    def go_on(self, *states: State | None) -> None:
+    def go_on(self, *states: ShellState | None) -> None:
         state = join_all(states)
         if state is None:
             raise Unreachable
@@ -174,10 +174,10 @@ class Interpreter:
         """
         repeats, items = self.repeats, value.items
 
-        def go_round(item: tuple[str, ...], state: State | None) -> State | None:
+        def go_round(item: tuple[str, ...], state: ShellState | None) -> ShellState | None:
             return self.attempt(state, lambda: run_with(scalar(*item)))
 
-        state: State | None = self.state
+        state: ShellState | None = self.state
         if value.ordered and len(items) * repeats <= MAX_REPEATS:
             self.repeats *= max(len(items), 1)
             for item in items:
@@ -189,7 +189,7 @@ class Interpreter:
         self.repeats = repeats
         self.go_on(state)
 
-    def throw(self, state: State) -> None:
+    def throw(self, state: ShellState) -> None:
         (self.throws[-1] if self.throws else self.exits).append(state)
 
     def _pipeline(
@@ -211,8 +211,8 @@ class Interpreter:
         return value or UNSET
 
     def _chain(self, node: nodes.Chain) -> None:
-        succeeded: list[State | None] = [self.state]
-        failed: list[State | None] = []
+        succeeded: list[ShellState | None] = [self.state]
+        failed: list[ShellState | None] = []
         last_or = max(
             (index for index, operator in enumerate(node.operators) if operator == "||"), default=-1
         )
@@ -281,7 +281,7 @@ class Interpreter:
 
         def run_with(item: Variable) -> None:
             variables.write(self, "_", item)
-            start, ends = self.state, list[State | None]()
+            start, ends = self.state, list[ShellState | None]()
             for clause in node.clauses:
                 self.state = join_all([start, *ends]) or start
                 pattern = clause.pattern
@@ -299,7 +299,7 @@ class Interpreter:
     def _loop_body(self, jumps: Jumps, body: list[nodes.Statement]) -> None:
         self.go_on(self._body_once(jumps, body))
 
-    def _body_once(self, jumps: Jumps, body: list[nodes.Statement]) -> State | None:
+    def _body_once(self, jumps: Jumps, body: list[nodes.Statement]) -> ShellState | None:
         self.loops.append(jumps)
         ended = self.block(body, self.state)
         self.loops.pop()
@@ -362,7 +362,7 @@ class Interpreter:
             self.mark_opaque(node.name)
 
 
-def _with_values_of(thrown: State, ended: State | None) -> State:
+def _with_values_of(thrown: ShellState, ended: ShellState | None) -> ShellState:
     """`thrown`, less the empty values of variables that the `try` had not got round to setting."""
     if ended is None:
         return thrown

@@ -6,7 +6,7 @@ from grammar.parsing import parse_powershell
 from grammar.powershell import nodes
 from guard.analysis.origins import Origin
 from guard.analysis.paths import parent_folders
-from guard.analysis.state import State, join_all
+from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import INHERITED
 from guard.analysis.variables import EMPTY_LIST, Variable, scalar
 from guard.powershell import variables
@@ -110,7 +110,7 @@ def _until_exit(
 ) -> Variable:
     """In a script file, `exit` ends only that script."""
     outer, outputs = shell.exits, []
-    exits: list[State | None] = []
+    exits: list[ShellState | None] = []
     shell.exits = exits
     ended = shell.attempt(
         shell.state, lambda: outputs.append(invoke(shell, script, arguments, piped, new_scope=new_scope))
