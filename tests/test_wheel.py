@@ -9,8 +9,8 @@ ROOT = Path(__file__).parent.parent
 PROGRAM = """
 import json, sys
 sys.path.insert(0, sys.argv[1])
-import guard
-report = guard.check("cd /tmp && cp a b", root="/home/dev/project")
+import guard, ringfence
+report = ringfence.check("cd /tmp && cp a b", root="/home/dev/project")
 print(json.dumps([guard.__file__, report.findings[0].path]))
 """
 
@@ -21,7 +21,8 @@ def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     tops = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
-    assert tops == {"grammar", "guard", "tracker", "ringfence_start.py"}
+    assert tops == {"grammar", "guard", "ringfence", "tracker"}
+    assert all((tmp_path / "site" / top / "py.typed").exists() for top in tops)
 
     # -S leaves out the installed packages, so Lark is not there to build tables.
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
