@@ -370,3 +370,15 @@ def test_parks_and_roadmaps_are_not_the_agents_work(plain, agent, hidden):
     agent.task("rm -r .pi")
     plain.undo()
     assert (plain / ".pi/park/with-one.md").exists()
+
+
+def test_a_quoted_ampersand_leaves_a_later_hand_edit_to_the_user(repo, agent, monkeypatch):
+    # From here on, every change is too late to be a call's doing, unless that call is still running.
+    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
+    repo.write({"a.txt": "a\n", "b.txt": "b\n"})
+    repo.git("commit", "-qam", "plain", "--allow-empty")
+    agent.prompt("edit")
+    agent.shell("sed -i 's/b/& x/' a.txt b.txt")
+    repo.write({"a.txt": "by hand\n"})
+    agent.settle()
+    assert (repo.committed(), repo.status()) == (["b.txt"], [" M a.txt"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from guard import Finding, Report
@@ -18,7 +17,6 @@ from tracker.git.repositories import nested_in
 
 _RULE = "unsaved-change"
 _MANY_FILES = 10
-_DETACHING = re.compile(r"(?<![&>|<])&(?![&>])|\b(?:setsid|Start-Job|Start-Process)\b")
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
@@ -28,7 +26,7 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     if not (forecast.places or forecast.opaque or forecast.moves_files):
         return Answer()
     named = [place.pattern for place in forecast.places] if call.command is None else []
-    detaches = bool(_DETACHING.search(call.command or ""))
+    detaches = any(report.detaches for report in reports)
     watch = Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger, detaches, call.job)
     watch = watch._replace(supervisor=tuple(call.supervisor))
     preparation = Preparation(watch, lambda: nested_of(task))
