@@ -81,6 +81,7 @@ class ToolCall:
         "background",
         "may_linger",
         "job",
+        "stamp",
         "supervisor",
     )
 
@@ -110,6 +111,8 @@ class ToolCall:
         self.background = background
         self.may_linger = False
         self.job = ""
+        # Only for a call that came to a hook, and so may come twice: when the host says it sent it, or "".
+        self.stamp: str | None = None
         self.supervisor: list[float] = []
 
 

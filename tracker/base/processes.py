@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+import time
 from functools import cache
 
 import psutil
@@ -25,6 +27,14 @@ def living(identity: list[float]) -> psutil.Process | None:
         return process if is_same and process.status() != psutil.STATUS_ZOMBIE else None
     except (psutil.Error, IndexError, TypeError, ValueError, OverflowError):
         return None
+
+
+def own_age() -> float:
+    """The seconds for which this process has been running, at least."""
+    if sys.platform != "linux":
+        return time.time() - psutil.Process().create_time()
+    # Linux rounds the time of the boot down to a second, and a start since then down to a hundredth.
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - identity_of(psutil.Process())[1] - 0.01
 
 
 def own_host() -> list[float]:

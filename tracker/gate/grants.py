@@ -124,8 +124,7 @@ def _take(path: str, grant: dict[str, Any], key: str, call: ToolCall) -> bool:
 def _spent_on(call: ToolCall, key: str) -> list[tuple[str, dict[str, Any]]]:
     """The one-time grants that this very call has spent.
 
-    A host sends a call twice, at once, if the hook is installed for both the user and the project. Codex also
-    sends a patch as a command and then as that command's part.
+    Codex sends a patch as a command and then as that command's part.
     """
     folder = state_folder("grants")
     names = [name for name in os.listdir(folder) if name.endswith(_USED)] if os.path.isdir(folder) else []
@@ -136,17 +135,29 @@ def _spent_on(call: ToolCall, key: str) -> list[tuple[str, dict[str, Any]]]:
             grant := read_record(path := os.path.join(folder, name), call=str, mark=str, time=float, **_KINDS)
         )
     ]
-    began = time.time() - time.process_time()
     return [
         (path, grant)
         for path, grant in used
         if grant["session"] == key
-        if (call.parent and call.parent == grant["call"])
-        or (grant["mark"] == _mark(call) and began <= grant["time"])
+        if (call.parent and call.parent == grant["call"]) or _is_duplicate(call, grant)
     ]
+
+
+def _is_duplicate(call: ToolCall, spent: dict[str, Any]) -> bool:
+    """A host starts two hooks for a call, at once, if one is installed for the user and one for the project.
+
+    An id may be missing or used again. But a repeat of a call is sent only after the answer to the first, so
+    its hook starts after the grant was spent. A process that lives on gets each call once.
+    """
+    if call.stamp is None or spent["mark"] != _mark(call):
+        return False
+    from tracker.base.processes import own_age
+
+    return bool(own_age() > time.time() - spent["time"] >= 0)
 
 
 def _mark(call: ToolCall) -> str:
     from hashlib import sha256
 
-    return sha256(ascii((call.id, call.cwd, call.command, call.writes, call.deletes)).encode()).hexdigest()
+    known_by = call.id or call.stamp or ""
+    return sha256(ascii((known_by, call.cwd, call.command, call.writes, call.deletes)).encode()).hexdigest()

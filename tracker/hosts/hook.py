@@ -83,6 +83,7 @@ class _Exchange:
         event.joins = optional(payload, "source") == "compact"
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = host.call_of(payload, session)
+            event.call.stamp = optional(payload, "timestamp")
         # What a subagent is told, the agent that started the job never hears.
         event.carries_news = not optional(payload, "agent_id")
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
