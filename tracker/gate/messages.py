@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.display import printable
+from guard.display import printable, shortened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _lines(findings: list[Finding]) -> list[str]:
 
 
 def _shortened(line: str) -> str:
-    return line if len(line) <= _MAX_LINE else f"{line[: _MAX_LINE // 2]} ... {line[-_MAX_LINE // 2 :]}"
+    return shortened(line, _MAX_LINE, mark=" ... ", head=_MAX_LINE // 2, tail=_MAX_LINE // 2)
 
 
 def _targets(findings: list[Finding]) -> list[str]:

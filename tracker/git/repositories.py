@@ -6,8 +6,9 @@ import os
 import re
 from typing import NamedTuple
 
+from guard import worktrees
 from guard.analysis.disk import REMADE
-from tracker.base.paths import HOST_FOLDERS, ancestors, joined
+from tracker.base.paths import HOST_FOLDERS, joined
 from tracker.git import commands as git
 
 _MAX_FOLDERS = 2000
@@ -37,7 +38,7 @@ def is_top(folder: str) -> bool:
 
 def top_of(folder: str) -> str | None:
     """The innermost work tree that holds the folder."""
-    return next(filter(is_top, (folder, *ancestors(folder))), None)
+    return worktrees.top_of(folder, is_top)
 
 
 class Owners(dict[str, str | None]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.base.events import NEWS_HEADING
 from tracker.jobs import core
 from tracker.jobs.core import Job
@@ -33,7 +33,7 @@ def times(job: Job, now: float) -> str:
 def title(job: Job, width: int = 60) -> str:
     """Printable."""
     text = " ".join((job.name or job.command)[:1000].split())
-    return printable(text if len(text) <= width else text[: width - 3] + "...")
+    return printable(shortened(text, width))
 
 
 def outcome(job: Job, now: float) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.git.commands import GitError
 from tracker.parks import body, frontmatter, jobs
 from tracker.parks.frontmatter import Damaged, FrontMatter
@@ -120,5 +120,5 @@ def _moment(text: str) -> datetime | None:
 
 def _label(title: str, branch: str, created: datetime) -> str:
     line = " ".join(title.split())
-    short = line if len(line) <= _MAX_LABEL_TITLE else line[: _MAX_LABEL_TITLE - 3] + "..."
+    short = shortened(line, _MAX_LABEL_TITLE)
     return printable(f"{short} ({f'{branch[:60]}, ' * bool(branch)}{created:%Y-%m-%d %H:%M} UTC)")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.restate.records import Kind
 from tracker.restate.retractions import Retraction
 
@@ -14,7 +14,7 @@ _QUOTED_LENGTH = 80
 
 def warning(retraction: Retraction, *, can_undo: bool) -> str:
     text = retraction.prompt.text
-    quoted = printable(text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}...")
+    quoted = printable(shortened(text, _QUOTED_LENGTH, head=_QUOTED_LENGTH))
     calls = ", ".join(f"{printable(name)} ×{count}" for name, count in retraction.modifying.items())
     unless = ", unless you choose that next" if can_undo else ""
     return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.base import events
 from tracker.base.events import Answer, Event, Session
 from tracker.roadmap import doing, memory, projects, store
@@ -94,4 +94,4 @@ def _unless_told(session: Session, lines: list[str]) -> list[str]:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _MAX_TITLE else text[: _MAX_TITLE - 3] + "..."
+    return shortened(text, _MAX_TITLE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import PurePath
 
+from tracker.git.repositories import top_of
 from tracker.roadmap.items import OURS, VERSION, Item, ours_in
 
 
@@ -52,7 +53,7 @@ def concerns(epic: Item, root: str) -> bool:
         return True
     if PurePath(os.path.realpath(os.path.expanduser("~"))).is_relative_to(outer):
         return False
-    return outer == project or (project.is_relative_to(here) and os.path.exists(here / ".git"))
+    return outer == project or (project.is_relative_to(here) and top_of(str(here)) == str(here))
 
 
 def _name_in(epic: Item) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
+from guard.display import shortened
 from tracker.checkpoints.commits.markdown import Document
 from tracker.checkpoints.commits.plaintext import plain
 
@@ -46,7 +47,7 @@ def with_entry(content: bytes | None, prompt: str, *, done: bool) -> bytes:
 
 def _shortened(prompt: str) -> str:
     text = " ".join(prompt.split(maxsplit=_MAX_PROMPT)) or "(no prompt)"
-    return text if len(text) <= _MAX_PROMPT else text[: _MAX_PROMPT - 1].rstrip() + "…"
+    return shortened(text, _MAX_PROMPT, mark="…", head=len(text[: _MAX_PROMPT - 1].rstrip()))
 
 
 def _own_entries(document: Document) -> dict[int, re.Match[str]]:

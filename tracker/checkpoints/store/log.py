@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from guard.display import shortened
 from tracker.base.files import FileState
 from tracker.base.paths import is_within
 from tracker.base.storage import known_keys, read_record
@@ -61,7 +62,7 @@ class LogEntry(NamedTuple):
 
 def subject_of(text: str) -> str:
     line = text.strip().partition("\n")[0].strip()
-    return line if len(line) <= 72 else line[:69] + "..."
+    return shortened(line, 72)
 
 
 def entry_ids(project: Project) -> list[int]:
