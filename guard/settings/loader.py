@@ -8,8 +8,8 @@ from guard.display import printable
 from guard.settings.errors import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content, user_file
 from guard.settings.merged import Settings
-from guard.settings.schema import TRACKING_KEYS
 from guard.worktrees import folders_up_to_top
+from guard.settings.schema import PATTERN_KEYS, TRACKING_KEYS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ class _Loader:
             for key, change in self._refused(values, project, content).items():
                 self._report(path, f"{key}: {change}, so it is ignored until you run `ringfence trust`")
                 del values[key]
+        for key in values.keys() & PATTERN_KEYS:
+            values[key] = self.values.get(key, ()) + values[key]
         self.values.update(values)
         self.sources.update(dict.fromkeys(values, path))
 

@@ -27,10 +27,10 @@ class Settings:
 
     `sources` gives the file behind each key that is not a default. An entry of `rules`, `programs` or
     `allowWrite` has a key of its own, such as `rules.git-history`. `problems` has a printable line for
-    each thing that was ignored.
+    each thing that was ignored. `keep` and `skip` have the gitignore patterns of all files, in order.
     """
 
-    __slots__ = ("policy", "todo", "readme", "auto_commit", "features", "sources", "problems")
+    __slots__ = ("policy", "todo", "readme", "auto_commit", "features", "keep", "skip", "sources", "problems")
 
     def __init__(self, values: Mapping[str, Any], sources: dict[str, str], problems: list[str]) -> None:
         self.policy = build_policy(values)
@@ -38,6 +38,8 @@ class Settings:
         self.readme: bool = values.get("readme", False)
         self.auto_commit: bool = values.get("autoCommit", False)
         self.features: tuple[str, ...] = values.get("features", DEFAULT_FEATURES)
+        self.keep: tuple[str, ...] = values.get("keep", ())
+        self.skip: tuple[str, ...] = values.get("skip", ())
         self.sources = sources
         self.problems = problems
 

@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 SECTION = "taskTracker"
 TRACKING_KEYS = ("todo", "readme", "autoCommit")
+PATTERN_KEYS = ("keep", "skip")
 FEATURES = ("checkpoints", "restate", "parks", "jobs", "roadmap")
 
 _SWITCHES = (*TRACKING_KEYS, "guard")
 _RULE_VERDICTS = (*VERDICTS, "off")
 _CHOICES = {"externalWrite": ("ask", "warn", "block", "off"), "opaque": _RULE_VERDICTS, "parser": PARSERS}
-KEYS = (*_SWITCHES, *_CHOICES, "allowWrite", "rules", "programs", "features")
+KEYS = (*_SWITCHES, *_CHOICES, "allowWrite", "rules", "programs", "features", *PATTERN_KEYS)
 
 
 def validate(section: object) -> tuple[dict[str, Any], list[str]]:
@@ -50,10 +51,12 @@ def validate(section: object) -> tuple[dict[str, Any], list[str]]:
                 faults += (_take_rules if key == "rules" else _take_programs)(value, values)
             else:
                 faults.append(f"{key}: {_expected('an object', value)}")
-        elif isinstance(value, list | tuple):
-            faults += (_take_folders if key == "allowWrite" else _take_features)(value, values)
-        else:
+        elif not isinstance(value, list | tuple):
             faults.append(f"{key}: {_expected('a list', value)}")
+        elif key in PATTERN_KEYS:
+            faults += _take_patterns(key, value, values)
+        else:
+            faults += (_take_folders if key == "allowWrite" else _take_features)(value, values)
     return values, faults
 
 
@@ -107,6 +110,19 @@ def _take_features(features: Collection[object], values: dict[str, Any]) -> Iter
     # The list says what is on, so taking the rest of it would let a typo switch checkpoints off.
     if not unknown:
         values["features"] = tuple(feature for feature in FEATURES if feature in features)
+
+
+def _take_patterns(key: str, patterns: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    wrong = [each for each in patterns if not _is_one_line(each)]
+    for pattern in wrong:
+        yield f"{key}: {_expected('a gitignore pattern on one line', pattern)}"
+    # A pattern may be the exception to an earlier one, so the rest of the list would say something else.
+    if not wrong:
+        values[key] = tuple(patterns)
+
+
+def _is_one_line(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and set(value).isdisjoint("\0\r\n")
 
 
 def _not_one_of(choices: tuple[str, ...], value: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.report import VERDICTS
 from guard.settings.merged import DEFAULT_FEATURES, build_policy
-from guard.settings.schema import TRACKING_KEYS
+from guard.settings.schema import PATTERN_KEYS, TRACKING_KEYS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ def needing_trust(project: Mapping[str, Any], user: Mapping[str, Any]) -> dict[s
 
 
 def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> str | None:
+    # Patterns add up, so a list that equals the user's is used too.
+    if key in PATTERN_KEYS:
+        return "changes what checkpoints save" if value else None
     if key in user and user[key] == value:
         return None
     group, _, name = key.partition(".")

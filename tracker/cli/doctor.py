@@ -73,6 +73,8 @@ def _rows(settings: Settings) -> list[dict[str, Any]]:
         "todo": settings.todo,
         "readme": settings.readme,
         "autoCommit": settings.auto_commit,
+        "keep": settings.keep,
+        "skip": settings.skip,
     }
     return [
         {
