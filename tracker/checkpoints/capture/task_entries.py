@@ -44,6 +44,9 @@ def tasks_in(project: Project) -> list[Task]:
 
 def project_around(folder: str) -> Project:
     """As `Project.around`, with the open tasks counted: a host does not always say that a turn has ended."""
+    from tracker.checkpoints.store.adoption import find_log
+
+    find_log(folder)
     here = Project.for_root(folder)
     for project in {task.project for task in open_tasks()}:
         if project.folder == here.folder or is_within(here.root, project.root):

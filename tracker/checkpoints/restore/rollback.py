@@ -13,6 +13,7 @@ from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.commits.nested_heads import anchors_in
 from tracker.checkpoints.restore.plans import Plan, listing, steps_to
 from tracker.checkpoints.store import log
+from tracker.checkpoints.store.adoption import find_log
 from tracker.checkpoints.store.copies import is_still
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
@@ -33,6 +34,7 @@ class Target(NamedTuple):
 
 def targets(project: Project, limit: int = 20) -> list[Target]:
     """The latest commits, and the entries that have none. Newest first."""
+    find_log(project.root)
     list_open_tasks(project)
     top = repositories.top_of(project.root)
     commits = history.commits(top, "HEAD", folder=project.root, limit=limit) if top else []
@@ -50,6 +52,7 @@ def targets(project: Project, limit: int = 20) -> list[Target]:
 
 
 def plan_rollback(project: Project, ref: str) -> Plan:
+    find_log(project.root)
     list_open_tasks(project)
     if ref.isascii() and ref.isdecimal() and len(ref) < _SHORT_ID:
         entry = log.entry_of(project, int(ref))

@@ -106,12 +106,16 @@ def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
 
 def new_id(project: Project) -> int:
     """The caller holds the project's lock."""
+    if not project.roots():
+        from tracker.checkpoints.store.adoption import adopt
+
+        adopt(project)
     record = project.read("project.json")
     number: int = (record.get("last") or max(entry_ids(project), default=0)) + 1
     while os.path.exists(_path(project, number)):
         number += 1
     roots = sorted({*record.get("roots", ()), project.root})
-    project.write("project.json", {"folder": project.folder, "roots": roots, "last": number})
+    project.write("project.json", record | {"folder": project.folder, "roots": roots, "last": number})
     return number
 
 
@@ -125,6 +129,7 @@ def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> N
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
     }
     project.write(os.path.join("log", f"{entry.id}.json"), record, durable=durable)
+    project.note_witnesses()
 
 
 def remove_entry(project: Project, number: int) -> None:

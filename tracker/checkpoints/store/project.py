@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from tracker.base.files import FileState
 from tracker.base.paths import ancestors, is_home_or_above, is_within
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.checkpoints.store.witnesses import witnesses_of
 from tracker.git.repositories import top_of
 
 
@@ -27,12 +28,17 @@ class Project(NamedTuple):
         return cls(top_of(root) or root, root)
 
     @classmethod
-    def around(cls, folder: str) -> Project:
-        """For a person who stands in `folder`: the subtree of the sessions that have worked there."""
+    def candidates(cls, folder: str) -> list[Project]:
+        """The projects that `folder` may belong to, nearest first."""
         here = cls.for_root(folder)
         above = (cls(each, here.root) for each in (here.root, *ancestors(here.root)))
         # That an agent was once started in the home folder says nothing of the projects below it.
-        near = (each for each in above if not is_home_or_above(each.folder))
+        return [here, *(each for each in above if each != here and not is_home_or_above(each.folder))]
+
+    @classmethod
+    def around(cls, folder: str) -> Project:
+        """For a person who stands in `folder`: the subtree of the sessions that have worked there."""
+        here, *near = cls.candidates(folder)
         found = next((each for each in (here, *near) if each.roots()), here)
         roots = found.roots()
         holding = [root for root in roots if is_within(here.root, root)]
@@ -51,6 +57,12 @@ class Project(NamedTuple):
 
     def roots(self) -> list[str]:
         return list(self.read("project.json").get("roots", ()))
+
+    def note_witnesses(self) -> None:
+        """By them the log is found after a move. The caller holds the project's lock."""
+        record, witnesses = self.read("project.json"), witnesses_of(self.folder)
+        if record and witnesses and witnesses != record.get("witnesses"):
+            self.write("project.json", record | {"witnesses": witnesses})
 
     def known_files(self) -> dict[str, FileState]:
         """What the last call that looked at many files has saved."""

@@ -1,0 +1,141 @@
+"""Gives a project that was renamed or moved the log that it had under its old name.
+
+One rename claims the old records, into `moved/` in the project's own folder of the store. Each is then
+written anew with its paths changed, and `project.json` last. So whoever finds `moved/` can finish the job.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from glob import glob
+from itertools import takewhile
+from typing import Any
+
+from tracker.base.locks import locked
+from tracker.base.paths import is_within, joined, relative
+from tracker.base.storage import read_record, state_folder, write_record
+from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.witnesses import Witnesses, has_moved, witnesses_of
+
+_RECORD = "project.json"
+_CLAIMED = "moved"
+# Text that may look like a path, and has to stay as it was written.
+_VERBATIM = ("prompt", "command", "target")
+_LATEST_ENTRIES = 10
+
+
+def find_log(folder: str) -> None:
+    """For one who stands in `folder`, which may lie below the project that has moved."""
+    unknown = list(takewhile(lambda project: not project.roots(), Project.candidates(folder)))
+    places = _places() if unknown else {}
+    for project in unknown:
+        if os.path.isdir(project.path(_CLAIMED)) or _former_place(project, places):
+            with locked(project.path()):
+                adopt(project)
+            return
+
+
+def adopt(project: Project) -> None:
+    """Does nothing for a project that has a log. The caller holds the project's lock."""
+    if os.path.exists(project.path(_RECORD)):
+        return
+    if not os.path.isdir(project.path(_CLAIMED)) and (old := _former_place(project, _places())):
+        with locked(old.path()):
+            # Another copy may have been quicker.
+            if old.folder in _places():
+                old.write(_RECORD, old.read(_RECORD) | {"folder": old.folder})
+                os.makedirs(project.path(), mode=0o700, exist_ok=True)
+                os.rename(old.path(), project.path(_CLAIMED))
+    if record := read_record(project.path(_CLAIMED, _RECORD), folder=str):
+        _move_tasks(record["folder"], project.folder)
+        _move_records(record["folder"], project)
+
+
+def _former_place(project: Project, places: dict[str, Witnesses]) -> Project | None:
+    others = sorted(places.keys() - {project.folder})
+    return next((Project(old, old) for old in others if has_moved(places[old], old, project.folder)), None)
+
+
+def _places() -> dict[str, Witnesses]:
+    """Each folder that has a log or an open task."""
+    known = {record["folder"]: record for _, record in _records("projects", _RECORD, folder=str)}
+    tasks: dict[str, list[str]] = {}
+    for folder, task in _records("tasks", "task.json", project=str):
+        tasks.setdefault(task["project"], []).append(folder)
+    places = {}
+    for folder in {*known, *tasks}:
+        # Another project's damaged record must not cost this one its entry.
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            stamps = known.get(folder, {}).get("witnesses")
+            stamps = stamps or _last_stamps(Project(folder, folder), tasks.get(folder, []))
+            places[folder] = {name: [int(stamp[at]) for at in range(4)] for name, stamp in stamps.items()}
+    return places
+
+
+def _last_stamps(project: Project, tasks: list[str]) -> Witnesses:
+    """Where no witnesses were noted: the files as its latest entries and finished calls have left them."""
+    entries = sorted(glob("*.json", root_dir=project.path("log")), key=lambda name: (len(name), name))
+    paths = [project.path("log", name) for name in entries[-_LATEST_ENTRIES:]]
+    paths += [os.path.join(task, name) for task in tasks for name in sorted(glob("result-*", root_dir=task))]
+    states = project.read("known.json").get("files", {})
+    for record in filter(None, (read_record(path, changes=dict) for path in paths)):
+        states |= {path: change["after"] for path, change in record["changes"].items()}
+    return {
+        relative(path, project.folder): state["stamp"]
+        for path, state in states.items()
+        if state.get("stamp") and is_within(path, project.folder)
+    }
+
+
+def _move_tasks(old: str, new: str) -> None:
+    """Those that began after another folder had taken the old name are that folder's."""
+    taken = min((stamp[2] / 1e9 for stamp in witnesses_of(old).values()), default=float("inf"))
+    for folder, task in _records("tasks", "task.json", project=str, started=float):
+        if task["project"] == old and (task["started"] < taken or os.path.realpath(old) != old):
+            for name in sorted(glob("*.json", root_dir=folder), key="task.json".__eq__):
+                record = read_record(path := os.path.join(folder, name))
+                # The new name may lie below the old one, and then a second pass would change a path again.
+                if record and record.get("moved") != new:
+                    write_record(path, _rebased(record, old, new) | {"moved": new})
+
+
+def _move_records(old: str, project: Project) -> None:
+    claimed = project.path(_CLAIMED)
+    names = [
+        relative(os.path.join(folder, name), claimed)
+        for folder, _, files in os.walk(claimed)
+        for name in files
+    ]
+    for name in sorted(names, key=_RECORD.__eq__):
+        source, target = joined(claimed, name), joined(project.path(), name)
+        if name.startswith("baseline") or os.path.exists(target):
+            continue
+        if name.endswith(".json") and (record := read_record(source)):
+            write_record(target, _rebased(record, old, project.folder))
+            # An entry's age decides how long it is kept.
+            shutil.copystat(source, target)
+        else:
+            os.makedirs(os.path.dirname(target), mode=0o700, exist_ok=True)
+            os.rename(source, target)
+    shutil.rmtree(claimed)
+
+
+def _rebased(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, dict):
+        return {
+            _rebased(key, old, new): each if key in _VERBATIM else _rebased(each, old, new)
+            for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_rebased(each, old, new) for each in value]
+    return new + value[len(old) :] if isinstance(value, str) and is_within(value, old) else value
+
+
+def _records(kind: str, name: str, /, **kinds: type) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each project's or task's folder in the store, with its record."""
+    for key in glob("*", root_dir=state_folder("checkpoints", kind)):
+        if record := read_record(state_folder("checkpoints", kind, key, name), **kinds):
+            yield state_folder("checkpoints", kind, key), record
