@@ -98,6 +98,8 @@ class Work(RuleBasedStateMachine):
         self.owed = set()
         self.records, self.task = {}, Record()
         self.rolled_back, self.has_staged = set(), False
+        # What restores have written, and for each task commit the part of it that was still there.
+        self.restored, self.overlays = {}, {}
 
     def teardown(self):
         self.check_nothing_is_lost()
@@ -164,6 +166,10 @@ class Work(RuleBasedStateMachine):
         for name in {*differences(index, self.index()), *committed}:
             assert any(are_related(name, own) for own in self.task.before), name
         assert not set(committed) & set(IGNORED) - set(index)
+        if committed:
+            dirty = {line[3:] for line in self.repo.status()} - differences(self.restored, tree)
+            self.restored = {name: each for name, each in self.restored.items() if name in dirty}
+            self.overlays[self.repo.head()] = {name: self.as_listed(tree.get(name)) for name in self.restored}
         self.follow_log()
         self.check_nothing_is_lost()
         self.count("task ends")
@@ -202,6 +208,7 @@ class Work(RuleBasedStateMachine):
         if not self.carried_out(plan):
             return
         new, wanted = self.repo.tree(), self.files_listed("ls-tree", "-r", "-z", commit)
+        wanted |= self.overlays.get(commit, {})
         for name in {*old, *new, *wanted}:
             is_commits = self.as_listed(new.get(name)) == wanted.get(name)
             if name in index or name not in old:
@@ -233,6 +240,7 @@ class Work(RuleBasedStateMachine):
         assert (self.index(), self.repo.head()) == (index, head)
         if entry:
             self.records[entry.id] = Record().add(old, new)
+            self.restored |= {name: new.get(name) for name in differences(old, new)}
         self.owed |= contents(old) - contents(new)
         self.follow_log()
         self.check_nothing_is_lost()

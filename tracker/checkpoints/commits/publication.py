@@ -16,6 +16,7 @@ from tracker.checkpoints.commits.notes import Notes
 from tracker.checkpoints.store.changes import AGENT, UNSURE
 from tracker.checkpoints.store.copies import Saver, digest_of, is_blob, is_same, is_still
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.restored import still_restored
 from tracker.git import repositories
 from tracker.git.commands import GitError
 from tracker.git.status import Dirty, Status, ignored_among, status_of
@@ -70,6 +71,8 @@ class _Publication:
             self.notices += notes.notices
         if top and status and self.settings.auto_commit:
             self._commit(top, outer, status, self._anchors(top))
+        if top in self.commits:
+            self.entry = self.entry._replace(restored=tuple(still_restored(self.task.project).items()))
 
     def result(self) -> tuple[LogEntry, list[str]]:
         entry, changes = self.entry, dict(self.entry.changes)

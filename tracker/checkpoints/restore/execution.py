@@ -17,6 +17,7 @@ from tracker.checkpoints.store.copies import Saver, is_still
 from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
 from tracker.checkpoints.store.leftovers import note_writing, note_written
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.restored import note_restored
 
 
 def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
@@ -65,6 +66,7 @@ def _prepare(plan: Plan) -> LogEntry:
     entry = entry._replace(commit=plan.commit)
     note_writing(project, number)
     log.write_entry(project, entry)
+    note_restored(project, changes)
     return entry
 
 

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import time
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from guard.display import printable
-from tracker.base.files import ABSENT, FOLDER, Blockers, FileState, from_git
+from tracker.base.files import ABSENT, FILE, FOLDER, LINK, Blockers, FileState, from_git
 from tracker.base.paths import is_hosts, is_within, joined, relative, shown
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.commits.nested_heads import anchors_in
-from tracker.checkpoints.restore.plans import Plan, listing, steps_to
+from tracker.checkpoints.restore.plans import Plan, Step, listing, steps_to
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.adoption import find_log
-from tracker.checkpoints.store.copies import is_still
+from tracker.checkpoints.store.copies import is_still, path_of
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.git import commands as git
 from tracker.git import history, repositories
 from tracker.git.history import Commit
-from tracker.git.status import SUBMODULE, earlier_states, ignored_among, status_of
+from tracker.git.status import SUBMODULE, earlier_states, ignored_among, indexed_blobs, status_of
 
 # Fewer digits than this are an entry's number, and not the start of a commit's id.
 _SHORT_ID = 7
@@ -67,24 +68,23 @@ def plan_rollback(project: Project, ref: str) -> Plan:
 
 
 def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
-    later = [entry for entry in _entries(project) if entry.id > target.id]
-    wanted, withins, last = {}, {}, dict[str, FileState]()
+    entries = _entries(project)
+    later = [entry for entry in entries if entry.id > target.id]
+    wanted, withins = {}, {}
     for entry in later:
         for path, change in entry.changes.items():
             wanted[path], withins[path] = change.before, change.within
-            last.setdefault(path, change.after)
     for path, change in target.changes.items():
         if change.after.is_saved or path not in wanted:
             wanted[path] = change.after
         withins.setdefault(path, change.within)
-        last.setdefault(path, change.after)
     wanted = {path: state for path, state in wanted.items() if is_within(path, project.root)}
     steps, obstacles = steps_to(wanted, withins, project.root)
-    edited = [step.path for step in steps if step.now != ABSENT and not is_still(step.path, last[step.path])]
+    warnings = _warning_of(_uncommitted(_unheld(steps, entries)), project)
     title = f"Roll back to {target.kind} {target.id}: {target.subject}"
     tasks = tuple(entry for entry in reversed(later) if entry.kind == log.TASK)
     own = target if target.kind == log.TASK else None
-    return Plan(project, log.ROLLBACK, title, steps, obstacles, _warning_of(edited, project), own, tasks)
+    return Plan(project, log.ROLLBACK, title, steps, obstacles, warnings, own, tasks)
 
 
 class _ToCommit:
@@ -93,6 +93,9 @@ class _ToCommit:
         self.top = top
         self.commit = commit
         self._entries = _entries(project)
+        tasks = (entry for entry in self._entries if entry.kind == log.TASK)
+        self._target = next((entry for entry in tasks if entry.commit == commit.id), None)
+        self._overlay = dict(self._target.restored if self._target else ())
         self._later = history.commits(top, f"{commit.id}..HEAD", limit=_MAX_SEARCHED)
         self._owners = repositories.Owners()
         self._blockers = Blockers()
@@ -117,18 +120,21 @@ class _ToCommit:
                     seen.add(inner)
                     pending.append((inner, inner, link))
         steps, obstacles = steps_to(self._wanted, self._withins, root)
-        edited = [step.path for step in steps if step.path in self._uncommitted and step.now != ABSENT]
-        warnings = _warning_of([path for path in edited if not self._is_restored(path)], self.project)
+        edited = [step for step in steps if step.path in self._uncommitted]
+        warnings = _warning_of(_unheld(edited, self._entries), self.project)
+        if overlaid := self._overlay.keys() & self._wanted.keys():
+            names = listing(overlaid, root)
+            warnings.append(
+                f"Not as in the commit, but as an earlier rollback or undo had left them: {names}."
+            )
         if self._untracked:
             warnings.append(f"Untracked, so left as they are: {listing(self._untracked, root)}.")
         if operation := repositories.operation_in(self.top):
             warnings.append(f"{operation.capitalize()} is under way.")
         title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
-        tasks = (entry for entry in self._entries if entry.kind == log.TASK)
-        target = next((entry for entry in tasks if entry.commit == commit.id), None)
         warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
         return Plan(
-            self.project, log.ROLLBACK, title, steps, obstacles, warnings, target, taken_back, commit.id
+            self.project, log.ROLLBACK, title, steps, obstacles, warnings, self._target, taken_back, commit.id
         )
 
     def _beyond_git(self, tasks: tuple[LogEntry, ...]) -> list[str]:
@@ -203,7 +209,9 @@ class _ToCommit:
         indexed = {joined(top, name) for name in git.names(top, "ls-files", "-z", "--", named)}
         self._uncommitted.update(status_of(top, [scope]).dirty)
         differing = earlier_states(top, "diff-index", commit, "--", named)
-        for path in {*differing, *(path for path in self._restored if is_within(path, scope))}:
+        tree |= self._overlay
+        restored = (*self._restored, *self._overlay)
+        for path in {*differing, *(path for path in restored if is_within(path, scope))}:
             # Where two repositories track a file, the inner one decides.
             if self._owners.of(path) != top or is_hosts(path, self.project.root):
                 continue
@@ -221,6 +229,31 @@ class _ToCommit:
 
 def _entries(project: Project) -> list[LogEntry]:
     return [entry for entry in log.entries(project) if entry.concerns(project.root)]
+
+
+def _unheld(steps: list[Step], entries: list[LogEntry]) -> list[str]:
+    """The files and links of which no entry has the present version."""
+    paths = {step.path for step in steps if step.now.kind in (FILE, LINK)}
+    for entry in entries:
+        for path, state in entry.versions():
+            if path in paths and _is_kept(state) and is_still(path, state):
+                paths.remove(path)
+    return sorted(paths)
+
+
+def _is_kept(state: FileState) -> bool:
+    return os.path.exists(path_of(state.copy)) if state.copy else state.is_saved
+
+
+def _uncommitted(paths: list[str]) -> list[str]:
+    """Those that are not as in HEAD."""
+    owners, found = repositories.Owners(), set(paths)
+    for top in filter(None, set(map(owners.of, paths))):
+        own = [path for path in paths if owners.of(path) == top]
+        status = status_of(top, own)
+        # This leaves out the ignored files, and those whose edits git has been told not to look for.
+        found -= (indexed_blobs(top, top).keys() & own) - status.dirty.keys()
+    return sorted(found)
 
 
 def _warning_of(edited: list[str], project: Project) -> list[str]:

@@ -33,6 +33,7 @@ class LogEntry(NamedTuple):
     `commits` has each work tree's new commit and its parent.
     `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
     `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
+    `restored` has the files in which the work tree differed from the task's commit, by an earlier restore.
     """
 
     id: int
@@ -51,10 +52,17 @@ class LogEntry(NamedTuple):
     commits: tuple[tuple[str, str, str], ...] = ()
     not_committed: tuple[str, ...] = ()
     overwritten: tuple[tuple[str, FileState], ...] = ()
+    restored: tuple[tuple[str, FileState], ...] = ()
 
     @property
     def subject(self) -> str:
         return subject_of(self.prompt)
+
+    def versions(self) -> Iterator[tuple[str, FileState]]:
+        """Every state that the entry holds, each with its path."""
+        for path, change in self.changes.items():
+            yield from ((path, change.before), (path, change.after))
+        yield from (*self.overwritten, *self.restored)
 
     def concerns(self, root: str) -> bool:
         return is_within(self.root, root) or is_within(root, self.root)
@@ -120,13 +128,13 @@ def new_id(project: Project) -> int:
 
 
 def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
-    states = [state for change in entry.changes.values() for state in (change.before, change.after)]
-    for state in (*states, *(state for _, state in entry.overwritten)):
+    for _, state in entry.versions():
         if state.copy:
             renew(state.copy)
     record = entry._asdict() | {
         "changes": {path: change.to_record() for path, change in entry.changes.items()},
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
+        "restored": [(path, state.to_record()) for path, state in entry.restored],
     }
     project.write(os.path.join("log", f"{entry.id}.json"), record, durable=durable)
     project.note_witnesses()
@@ -150,6 +158,7 @@ def _read(project: Project, number: int) -> LogEntry | None:
             overwritten=tuple(
                 (path, FileState.from_record(each)) for path, each in record.get("overwritten", ())
             ),
+            restored=tuple((path, FileState.from_record(each)) for path, each in record.get("restored", ())),
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         return None

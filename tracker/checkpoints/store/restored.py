@@ -1,0 +1,59 @@
+"""The files that rollbacks and undos have written, for as long as they stay so and uncommitted.
+
+A task commits only its own files. So its commit still has what an earlier restore took back, and its entry
+has to say what was really there.
+"""
+
+from __future__ import annotations
+
+from tracker.base.files import ABSENT, FILE, FOLDER, Blockers, FileState, is_untouched
+from tracker.base.paths import is_within
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.copies import Saver, is_still, renew
+from tracker.checkpoints.store.project import Project
+from tracker.git.repositories import Owners
+from tracker.git.status import status_of
+
+_RECORD = "restored.json"
+
+
+def note_restored(project: Project, changes: dict[str, FileChange]) -> None:
+    """The caller holds the project's lock."""
+    inside = {path: change.after for path, change in changes.items() if is_within(path, project.folder)}
+    _write(project, _read(project) | {path: _as_file(state) for path, state in inside.items()})
+
+
+def still_restored(project: Project) -> dict[str, FileState]:
+    """Those that differ from HEAD. It forgets the others. The caller holds the project's lock."""
+    if not (noted := _read(project)):
+        return {}
+    blockers, owners, groups = Blockers(), Owners(), dict[str, dict[str, FileState]]()
+    for path, state in noted.items():
+        now = _as_file(blockers.look(path))
+        if now.kind == state.kind and (now == ABSENT or is_still(path, state)) and (top := owners.of(path)):
+            groups.setdefault(top, {})[path] = now
+    kept = {}
+    with Saver(at_any_cost=True) as saver:
+        for top, states in groups.items():
+            for path in sorted(states.keys() & status_of(top, states).dirty):
+                state, now = noted[path], states[path]
+                is_known = now.kind == FILE and state.copy and is_untouched(state, now) and renew(state.copy)
+                kept[path] = state if is_known else saver.save(path, now)
+    if kept != noted:
+        _write(project, kept)
+    return kept
+
+
+def _as_file(state: FileState) -> FileState:
+    """To git, a folder is a path with no file."""
+    return ABSENT if state.kind == FOLDER else state
+
+
+def _read(project: Project) -> dict[str, FileState]:
+    return {
+        path: FileState.from_record(each) for path, each in project.read(_RECORD).get("files", {}).items()
+    }
+
+
+def _write(project: Project, states: dict[str, FileState]) -> None:
+    project.write(_RECORD, {"files": {path: state.to_record() for path, state in states.items()}})
