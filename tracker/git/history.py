@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from tracker.base.paths import relative
 from tracker.git.commands import INHERITED, GitError, literal
+
+_FORMAT = ("--encoding=UTF-8", "--format=%ct%n%B%x00")
+_COMMIT = re.compile(r"commit (\w+)\n(\d*)\n([^\0]*)\0")
 
 
 class Commit(NamedTuple):
@@ -35,12 +39,16 @@ def commits(top: str, revisions: str, *, folder: str | None = None, limit: int |
             raise GitError("git cannot be run") from error
         try:
             with git.Repo(top, expand_vars=False) as repository:
-                found = repository.iter_commits(revisions, paths, max_count=limit or -1)
-                return [Commit(each.hexsha, each.committed_date, str(each.message)) for each in found]
+                # GitPython's own objects know neither SHA-256 ids nor a reftable.
+                printed = repository.git.rev_list(
+                    *_FORMAT, revisions, "--", *paths, max_count=limit or -1, stdout_as_string=False
+                )
         except (git.GitCommandError, ValueError):
             return []
         except git.GitError as error:
             raise GitError(f"{top} cannot be read as a repository") from error
+    found = _COMMIT.findall(printed.decode(errors="replace"))
+    return [Commit(commit_id, int(time or 0), message) for commit_id, time, message in found]
 
 
 @contextmanager

@@ -84,8 +84,14 @@ def is_linked(top: str) -> bool:
 
 
 def operation_in(top: str) -> str | None:
-    own = own_folder(top)
-    return next((name for file, name in _OPERATIONS.items() if os.path.exists(os.path.join(own, file))), None)
+    found = os.listdir(own) if os.path.isdir(own := own_folder(top)) else []
+    if "reftable" in found and "MERGE_MSG" in found:
+        # These two are refs, so in a reftable they have no file.
+        verify = ("rev-parse", "--quiet", "--verify")
+        found += [
+            ref for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if git.run(top, *verify, ref, fine=(0, 1))
+        ]
+    return next((name for file, name in _OPERATIONS.items() if file in found), None)
 
 
 def head_of(top: str) -> str:

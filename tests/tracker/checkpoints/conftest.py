@@ -1,6 +1,11 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
+
+NEWER_GIT = Path(__file__).parents[3] / ".ci" / "tools" / "git" / "bin" / "git"
 
 
 @pytest.fixture
@@ -8,6 +13,27 @@ def identity(scratch_home, monkeypatch):
     (scratch_home / ".gitconfig").write_text(IDENTITY)
     monkeypatch.delenv("EMAIL", raising=False)
     return scratch_home / ".gitconfig"
+
+
+@pytest.fixture(params=["files", "sha256", "reftable"])
+def repository_format(request, identity, scratch_home, monkeypatch):
+    """The format of each repository that `git init` makes in the test, `repo` included."""
+    name = request.param
+    if name == "files":
+        return name
+    if NEWER_GIT.exists():
+        # Only git, and not the many other programs that are installed beside it.
+        (folder := scratch_home / "bin").mkdir()
+        (folder / "git").symlink_to(NEWER_GIT)
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    key, question = ("Object", "object") if name == "sha256" else ("Ref", "ref")
+    identity.write_text(f"{identity.read_text()}[init]\ndefault{key}Format = {name}\n")
+    probe = Folder(scratch_home / "probe")
+    probe.git("init", "--quiet")
+    if probe.git("rev-parse", f"--show-{question}-format") != name:
+        stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
+        stop(f"needs git 2.47 or later, which .ci/run installs as {NEWER_GIT}")
+    return name
 
 
 @pytest.fixture
@@ -18,7 +44,9 @@ def plain(tmp_path, identity, user_settings):
 
 
 @pytest.fixture
-def repo(plain):
+def repo(plain, request):
+    if "repository_format" in request.fixturenames:
+        request.getfixturevalue("repository_format")
     plain.commit({"a.txt": "a\n", "b.txt": "b\n", "src/c.txt": "c\n", ".gitignore": ".env\n*.log\n"}, "first")
     return plain
 
