@@ -8,8 +8,8 @@ from guard.display import printable
 from guard.settings.errors import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content, user_file
 from guard.settings.merged import Settings
-from guard.worktrees import folders_up_to_top
 from guard.settings.schema import PATTERN_KEYS, TRACKING_KEYS
+from guard.worktrees import folders_up_to_top
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

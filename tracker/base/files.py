@@ -14,6 +14,12 @@ FOLDER = "folder"
 # A socket, a pipe or a device, which has no content to keep.
 SPECIAL = "special"
 
+# SQLite keeps a database's latest changes, and an index of them, in files of its name and these endings.
+WAL = "-wal"
+SHM = "-shm"
+CTIME_IS_CREATION = os.name == "nt"
+
+_SMALLEST_PAGE = 512
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
@@ -21,7 +27,9 @@ _COARSE_TICK_NS = 2_000_000_000
 class FileState(NamedTuple):
     """A file's content is the `copy` of that digest in the store, or git's `blob`, or it was not saved.
 
-    `stamp` is its size, modification time, change time and inode. A state from git alone has none.
+    `stamp` is its size, modification time, change time and inode, and for a database the same of its
+    write-ahead log. A state from git alone has none. `ends` is a checksum of the first and last bytes of a
+    file that was not saved.
     """
 
     kind: str
@@ -30,6 +38,15 @@ class FileState(NamedTuple):
     blob: str = ""
     target: str = ""
     stamp: tuple[int, ...] = ()
+    ends: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+    @property
+    def has_wal(self) -> bool:
+        return len(self.stamp) > 4
 
     @property
     def is_saved(self) -> bool:
@@ -47,10 +64,10 @@ ABSENT = FileState("absent")
 UNKNOWN = FileState("unknown")
 
 
-def look(path: str) -> FileState:
-    """Follows no link at the end of the path, and reads no content."""
+def look(path: str, status: os.stat_result | None = None) -> FileState:
+    """Follows no link at the end of the path, and reads no content. `status` is its `lstat`, if at hand."""
     try:
-        status = os.lstat(path)
+        status = status or os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
             return FileState(LINK, target=os.readlink(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -60,8 +77,12 @@ def look(path: str) -> FileState:
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
         return FileState(FOLDER, mode)
-    stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-    return FileState(FILE, mode, stamp=stamp) if stat.S_ISREG(status.st_mode) else FileState(SPECIAL)
+    if not stat.S_ISREG(status.st_mode):
+        return FileState(SPECIAL)
+    stamp: tuple[int, ...] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    if status.st_size and not status.st_size % _SMALLEST_PAGE and os.path.isfile(path + WAL):
+        stamp += look(path + WAL).stamp[:4]
+    return FileState(FILE, mode, stamp=stamp)
 
 
 class Blockers(dict[str, str | None]):
@@ -92,13 +113,20 @@ def is_since(file_time: int, moment: int) -> bool:
     return file_time >= moment - (_TICK_NS if file_time % 1_000_000_000 else _COARSE_TICK_NS)
 
 
+def is_recent(file_time: int, moment: int) -> bool:
+    """Whether a write at `moment` could leave a file with the time that it has already."""
+    return abs(moment - file_time) <= (_TICK_NS if file_time % 1_000_000_000 else _COARSE_TICK_NS)
+
+
 def changed_at(path: str) -> int:
     """When the path last changed in any way or, if it is gone, the folder that it was in."""
     while True:
         try:
-            return os.lstat(path).st_ctime_ns
+            status = os.lstat(path)
         except OSError:
             path = os.path.dirname(path)
+            continue
+        return max(status.st_ctime_ns, status.st_mtime_ns if CTIME_IS_CREATION else 0)
 
 
 def is_untouched(earlier: FileState, now: FileState) -> bool:

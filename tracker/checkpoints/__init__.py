@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.undo import plan_undo as plan_undo
     from tracker.checkpoints.store import log as log
     from tracker.checkpoints.store.changes import FileChange as FileChange
+    from tracker.checkpoints.store.changes import lost_among as lost_among
     from tracker.checkpoints.store.log import LogEntry as LogEntry
     from tracker.checkpoints.store.project import Project as Project
 else:
@@ -47,7 +48,7 @@ else:
             "restore.rollback": "plan_rollback targets",
             "restore.undo": "plan_undo",
             "store": "log",
-            "store.changes": "FileChange",
+            "store.changes": "FileChange lost_among",
             "store.log": "LogEntry",
             "store.project": "Project",
         },

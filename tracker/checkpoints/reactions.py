@@ -46,7 +46,7 @@ def _follow(session: Session, event: Event) -> list[str]:
         if task_files.is_watched(session, event.call):
             from tracker.checkpoints.capture import calls
 
-            (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
+            return (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
         return []
     if event.kind == events.SESSION_START:
         return [] if event.joins else _catch_up(session)

@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 import click
 
 from guard.cli.console import Failure, is_terminal, say
+from guard.display import printable
 from tracker.checkpoints import Plan, carry_out
 from tracker.features import describe_plan
+from tracker.gate.messages import first_few
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
@@ -39,7 +41,10 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
         return 1
     entry = carry_out(plan, partial)
     assert entry is not None
-    say(f"Done. To take this back: ringfence undo {entry.id}")
+    outcome = "Done"
+    if plan.obstacles:
+        outcome = printable(f"Done in part. Not restored: {first_few(plan.obstacles, 3)}")
+    say(f"{outcome}. To take this back: ringfence undo {entry.id}")
     return 0
 
 

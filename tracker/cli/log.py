@@ -13,9 +13,17 @@ from guard.cli.console import complain, say
 from guard.display import printable
 from tracker.base.files import FOLDER
 from tracker.base.paths import shown
-from tracker.checkpoints import FileChange, LogEntry, overwritten_lines, project_around, whereabouts
+from tracker.checkpoints import (
+    FileChange,
+    LogEntry,
+    lost_among,
+    overwritten_lines,
+    project_around,
+    whereabouts,
+)
 from tracker.checkpoints import log as entries
 from tracker.cli.install import require_current_folder
+from tracker.gate.messages import first_few
 
 _MAX_FILES = 20
 
@@ -45,16 +53,22 @@ def _lines(entry: LogEntry, root: str) -> list[str]:
     commit = f"  commit {entry.commit[:7]}" if entry.commit and entry.kind == entries.TASK else ""
     lines = [f"{entry.id}  {datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {what}{state}{commit}"]
     lines += [f"   {entry.subject}"] * bool(entry.subject)
-    for path, change in islice(entry.changes.items(), _MAX_FILES):
-        remark = "" if change.before.is_saved else "  (not saved)"
+    lost = set(lost_among(entry.changes))
+    for path in sorted(entry.changes, key=lambda path: path not in lost)[:_MAX_FILES]:
+        change = entry.changes[path]
+        remark = "  (lost: not saved)" if path in lost else "  (unforeseen)" * change.unforeseen
         lines.append(f"     {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}")
     if len(entry.changes) > _MAX_FILES:
         lines.append(f"     and {len(entry.changes) - _MAX_FILES} more")
+    if entry.remade:
+        names = first_few([shown(path, root) for path in entry.remade], 5)
+        lines.append(f"   Not saved, since a build remakes it: {names}")
     lines += [f"   {line}" for line in overwritten_lines(entry, root)]
     return lines + [f"   Not committed: {reason}" for reason in entry.not_committed]
 
 
 def _document(entry: LogEntry) -> dict[str, Any]:
+    lost = set(lost_among(entry.changes))
     return {
         "id": entry.id,
         "kind": entry.kind,
@@ -69,12 +83,15 @@ def _document(entry: LogEntry) -> dict[str, Any]:
         "overwritten": [
             {"path": shown(path, entry.root), "kept": whereabouts(state)} for path, state in entry.overwritten
         ],
+        "remade": [shown(path, entry.root) for path in entry.remade],
         "files": [
             {
                 "path": shown(path, entry.root),
                 "action": change.action,
                 "folder": _is_folder(change),
                 "saved": change.before.is_saved,
+                "lost": path in lost,
+                "unforeseen": change.unforeseen,
             }
             for path, change in entry.changes.items()
         ],

@@ -76,6 +76,17 @@ def indexed_blobs(top: str, folder: str) -> dict[str, str]:
     return blobs
 
 
+def committed_states(top: str, commit: str, paths: Collection[str]) -> dict[str, FileState]:
+    """The commit's files, at least those at or below `paths`."""
+    named = [git.literal(relative(path, top)) for path in paths] if len(paths) <= _MAX_NAMED else []
+    states = {}
+    for line in git.names(top, "ls-tree", "-r", "-z", commit, "--", *named):
+        fields, _, name = line.partition("\t")
+        mode, _, blob = fields.split(" ")
+        states[joined(top, name)] = from_git(mode, blob)
+    return states
+
+
 def earlier_states(top: str, *command: str) -> dict[str, FileState]:
     """The left side of each file in the output of `diff-tree` or `diff-index`."""
     fields = git.names(top, command[0], "-r", "--raw", "-z", "--no-renames", "--no-abbrev", *command[1:])

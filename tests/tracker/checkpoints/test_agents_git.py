@@ -46,7 +46,8 @@ def test_a_scripts_edit_that_is_committed_in_the_same_call_can_be_undone(repo, a
 def test_what_git_moved_is_not_its_edit(repo, agent, side, command, hidden):
     agent.task(command, hidden=hidden)
     assert "the task" not in repo.subjects()
-    assert repo.entries() == []
+    [entry] = repo.entries()
+    assert (entry.changes, sorted(entry.carried)) == ({}, [str(repo / "a.txt"), str(repo / "side.txt")])
 
 
 @pytest.mark.parametrize(

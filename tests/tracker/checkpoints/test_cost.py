@@ -117,20 +117,18 @@ def test_a_hook_imports_nothing_for_processes_or_locks_for_a_seen_write(repo, ev
         ("echo edit >> a.txt", False, 0),
         ("rm .env", False, 0),
         ("mv src lib", False, 0),
-        ("echo edit >> a.txt", True, 2),
-        ("echo edit >> many/0 && git commit -qam own", False, 2),
-        ("git checkout -q -- b.txt", False, 2),
-        ("git stash -q", False, 2),
-        ("sed -i s/file/line/ many/*", False, 2),
-        ("rm -r many", False, 1),
-        ("rm -r many more", False, 2),
-        ("rm -r many more most", False, 2),
-        ("rm -r many more most && sh ./script.sh", False, 2),
-        ("rm -r ignored.log && sh ./script.sh", False, 2),
+        ("echo edit >> a.txt", True, 0),
+        ("echo edit >> many/0 && git commit -qam own", False, 0),
+        ("git checkout -q -- b.txt", False, 1),
+        ("git stash -q", False, 1),
+        ("sed -i s/file/line/ many/*", False, 0),
+        ("rm -r many more most && sh ./script.sh", False, 0),
+        ("rm -r ignored.log && sh ./script.sh", False, 0),
     ],
 )
-def test_any_other_command_has_at_most_two_statuses(repo, agent, recording, command, hidden, statuses):
-    # Too many files to copy without asking git what it has.
+def test_only_a_git_command_that_moves_files_needs_a_status(
+    repo, agent, recording, command, hidden, statuses
+):
     large = [folder for folder in ("many", "more", "most", "ignored.log") if folder in command]
     repo.write({f"{folder}/{number}": f"file {number}\n" for folder in large for number in range(320)})
     repo.git("add", ".")
@@ -154,7 +152,7 @@ def test_snapshots_neither_lock_nor_rewrite_the_index(repo, agent, recording):
     agent.prompt()
     with recording() as recorded:
         agent.shell("echo edit >> b.txt", hidden=True)
-    assert sum("status" in run for run in git_runs(recorded)) == 2
+    assert git_runs(recorded) == []
     assert (index.read_bytes(), index.stat().st_ino) == before
     assert (repo / ".git").stat().st_mtime == 1
     repo.git("status")

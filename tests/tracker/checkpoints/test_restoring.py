@@ -29,13 +29,12 @@ def test_a_missing_or_damaged_copy_is_an_error_and_deletes_nothing(repo, agent, 
     assert repo.tree() == {name: each for name, each in tree.items() if name != "made"}
 
 
-def test_a_blob_that_git_has_lost_stops_only_its_own_file(repo, agent):
-    blob = repo.git("rev-parse", "HEAD:a.txt")
+def test_an_entry_does_not_depend_on_gits_objects(repo, agent):
+    blob, before = repo.git("rev-parse", "HEAD:a.txt"), repo.tree()
     agent.task("echo x > a.txt; echo x > b.txt", hidden=True)
     (repo / f".git/objects/{blob[:2]}/{blob[2:]}").unlink()
-    plan = plan_undo(repo.project)
-    assert plan.obstacles == ["a.txt: git no longer has its content"]
-    assert [step.path for step in plan.steps] == [str(repo / "b.txt")]
+    repo.undo()
+    assert repo.tree() == before
 
 
 def test_a_link_in_a_files_place_is_replaced_and_not_followed(repo, agent, tmp_path):

@@ -103,20 +103,20 @@ def test_an_allowed_folder_is_saved_but_a_temp_folder_is_not(
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
     user_settings(allowWrite=[str(tmp_path / "work"), str(tmp_path / "temp")])
     agent.task("rm ../work/x ../temp/x")
-    assert stored() == {b"work"}
+    assert stored() & {b"work", b"temp"} == {b"work"}
 
 
 def test_the_store_is_private(repo, agent):
     repo.write({".env": "secret"})
     agent.task("rm .env")
     modes = {stat.S_IMODE(os.stat(folder).st_mode) for folder, _, _ in os.walk(state_folder("checkpoints"))}
-    assert (modes, stored()) == ({0o700}, {b"secret"})
+    assert (modes, b"secret" in stored()) == ({0o700}, True)
     assert "secret" not in repo.git("log", "--all", "-p")
 
 
 @pytest.mark.parametrize("folder", ["node_modules", ".venv", "target", "src/__pycache__", ".cache"])
 def test_what_a_build_remakes_is_neither_copied_nor_asked_about(repo, agent, folder):
-    repo.write({f"{folder}/small": "remade"})
+    repo.write({f"{folder}/small": "remade", "target/CACHEDIR.TAG": ""})
     make_huge(repo / folder / "huge")
     for command in (f"rm -rf {folder}", f"rm {folder}/huge", "rm -rf * .[a-fh-z]*", "./script.sh"):
         assert questions(agent, command) == []
@@ -185,7 +185,7 @@ def test_edits_that_git_was_told_to_overlook_are_not_in_git(repo, agent, monkeyp
 
 @pytest.mark.parametrize(
     ("limit", "reason"),
-    [("SAVING_SECONDS", "took more"), ("MAX_CALL_BYTES", "one call"), ("MAX_STORE_BYTES", "full")],
+    [("SAVING_SECONDS", "took more"), ("MAX_STORE_BYTES", "full")],
 )
 def test_each_limit_gives_its_reason(repo, agent, monkeypatch, limit, reason):
     repo.write({".env": "secret"})
@@ -209,15 +209,32 @@ def test_the_question_follows_the_settings_and_grants(repo, agent, user_settings
         assert agent.announce("rm huge")[1].verdict == verdict
 
 
-@pytest.mark.parametrize(("days", "cap", "left"), [(29, 10**6, 1), (32, 10**6, 0), (2, 2, 0), (0, 2, 1)])
-def test_retention(repo, agent, monkeypatch, days, cap, left):
-    repo.write({".env": "secret"})
-    agent.task("rm .env")
+def prune_after(days, monkeypatch):
     later = time.time() + days * 24 * 3600
+    with monkeypatch.context() as patch:
+        patch.setattr(retention.time, "time", lambda: later)
+        retention.prune()
+
+
+@pytest.mark.parametrize(("days", "cap", "left"), [(29, 10**6, 1), (32, 10**6, 0), (2, 2, 0), (0, 2, 1)])
+def test_retention(plain, monkeypatch, days, cap, left):
+    plain.write({".env": "secret"})
+    Agent(plain, tracking=False).task("rm .env")
     monkeypatch.setattr(copies, "MAX_STORE_BYTES", cap)
-    monkeypatch.setattr(retention.time, "time", lambda: later)
-    retention.prune()
-    assert (len(stored()), copies.used_bytes(), len(repo.entries())) == (left, 6 * left, days < 30)
+    prune_after(days, monkeypatch)
+    assert (len(stored()), copies.used_bytes(), len(plain.entries())) == (left, 6 * left, days < 30)
+
+
+def test_pruning_keeps_what_the_baseline_and_a_running_call_rely_on(plain, monkeypatch):
+    agent = Agent(plain, tracking=False)
+    for version in ("outdated", "at the call's start"):
+        plain.write({"notes": version, "other": "unchanged"})
+        agent.task("true", hidden=True)
+    agent.announce("./script.sh")
+    plain.write({"notes": "latest"})
+    Agent(plain, "two", tracking=False).task("true", hidden=True)
+    prune_after(2, monkeypatch)
+    assert stored() == {b"at the call's start", b"latest", b"unchanged"}
 
 
 def test_a_target_folder_with_tracked_files_is_source(repo, agent):

@@ -52,10 +52,6 @@ def contents(tree):
     return {each[0] for each in tree.values() if isinstance(each, tuple)}
 
 
-def as_git_sees(each):
-    return (each[0], each[1] & 0o100) if isinstance(each, tuple) else each
-
-
 def are_related(one, other):
     return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
 
@@ -65,16 +61,15 @@ def blob_of(content):
 
 
 class Record:
-    """What one entry has to restore. For the `opaque` names, git may be the only source of the mode."""
+    """What one entry has to restore."""
 
     def __init__(self):
-        self.before, self.after, self.opaque, self.shared = {}, {}, set(), set()
+        self.before, self.after, self.shared = {}, {}, set()
 
-    def add(self, old, new, is_opaque=False):
+    def add(self, old, new):
         for name in differences(old, new):
             if name not in self.before:
                 self.before[name] = old.get(name)
-                self.opaque.update([name] * is_opaque)
             elif self.after[name] != old.get(name):
                 self.shared.add(name)
             self.after[name] = new.get(name)
@@ -142,9 +137,8 @@ class Work(RuleBasedStateMachine):
     @rule(edit=edits)
     def agent_runs_a_script(self, edit):
         old = self.repo.tree()
-        is_opaque = self.git_can_follow(edit, old)
-        self.agent.shell(self.command(edit, "agent"), hidden=is_opaque, check=False)
-        self.note_call(old, is_opaque)
+        self.agent.shell(self.command(edit, "agent"), hidden=True, check=False)
+        self.note_call(old, is_opaque=True)
 
     @rule(
         first=edits, by_hand=st.sampled_from(list(EDITS)), last=st.sampled_from(list(EDITS)), ending=endings
@@ -187,8 +181,7 @@ class Work(RuleBasedStateMachine):
             return
         new = self.repo.tree()
         for name in record.changed():
-            view = as_git_sees if name in record.opaque else lambda each: each
-            assert view(new.get(name)) == view(record.before[name]), name
+            assert new.get(name) == record.before[name], name
         folders = {
             os.path.relpath(path, self.repo.path)
             for path, change in entry.changes.items()
@@ -248,7 +241,7 @@ class Work(RuleBasedStateMachine):
 
     def note_call(self, old, is_opaque):
         new = self.repo.tree()
-        self.task.add(old, new, is_opaque)
+        self.task.add(old, new)
         self.owed |= (contents(old) - contents(new)) & self.users
         self.count("opaque calls" if is_opaque else "seen calls")
 
@@ -265,30 +258,16 @@ class Work(RuleBasedStateMachine):
         if not missing:
             return
         list_open_tasks(self.repo.project)
-        kept = {line[:40] for line in self.repo.git("rev-list", "--objects", "--all").splitlines()}
-        for entry in self.repo.entries():
-            states = [change.before for change in entry.changes.values()]
-            states += [state for _, state in entry.overwritten]
-            kept |= {state.copy for state in states if state.copy and is_sound(state.copy)}
+        kept = {state.copy for entry in self.repo.entries() for _, state in entry.versions()}
         for content in missing:
-            assert kept & {blob_of(content), hashlib.sha256(content).hexdigest()}, f"{content} is lost"
+            digest = hashlib.sha256(content).hexdigest()
+            assert digest in kept and is_sound(digest), f"{content} is lost"
 
     def command(self, edit, author):
         kind, name, other, target = edit
         words = {"name": name, "other": other, "target": target, "folder": os.path.dirname(name) or "."}
         quoted = {key: shlex.quote(word) for key, word in words.items()}
         return EDITS[kind].format(text=f"{author}-{next(self.texts)}", **quoted)
-
-    def git_can_follow(self, edit, tree):
-        """Of an opaque program's work, git sees no ignored file, and of a mode only the right to execute."""
-        kind, *operands, _ = edit
-        operands = operands if kind in ("move", "copy") else operands[:1]
-        operands += [os.path.relpath(os.path.realpath(self.repo / name), self.repo.path) for name in operands]
-        unseen = [name for name in (*tree, *operands) if ".env" in name or ".log" in name]
-        unseen += [name for name, each in tree.items() if isinstance(each, tuple) and each[1] == 0o700]
-        return kind != "private" and not any(
-            are_related(*pair) for pair in itertools.product(operands, unseen)
-        )
 
     def index(self):
         return self.files_listed("ls-files", "--stage", "-z")

@@ -2,92 +2,110 @@
 
 from __future__ import annotations
 
-import time
-
 from guard import Finding, Report
+from guard.display import printable
 from guard.rules import RULES
 from tracker.base.events import Answer, Session, ToolCall
+from tracker.base.paths import shown
+from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import forecast_of
-from tracker.checkpoints.capture.preparation import Loss, Preparation
-from tracker.checkpoints.capture.task_files import name_of
-from tracker.checkpoints.capture.tasks import Result, Task
+from tracker.checkpoints.capture.preparation import Loss, Preparation, scopes_for
+from tracker.checkpoints.capture.task_files import MAX_TEXT, name_of
+from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
+from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import Saver
-from tracker.git.repositories import nested_in
+from tracker.checkpoints.store.results import Result
 
 _RULE = "unsaved-change"
-_MANY_FILES = 10
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     task, name = Task.of(session), name_of(call)
-    root = task.project.root
-    forecast = forecast_of(session, call, reports, root)
-    if not (forecast.places or forecast.opaque or forecast.moves_files):
+    coverage = Coverage(task.project.root, session.settings.keep, session.settings.skip)
+    watch = _watch_for(session, call, reports, coverage)
+    if not (watch.scopes or watch.forecast.places):
         return Answer()
-    named = [place.pattern for place in forecast.places] if call.command is None else []
-    detaches = any(report.detaches for report in reports)
-    watch = Watch(0, root, forecast, named, call.background, [], {}, {}, call.may_linger, detaches, call.job)
-    watch = watch._replace(supervisor=tuple(call.supervisor))
-    preparation = Preparation(watch, lambda: nested_of(task))
     notices, fault = [], ""
     try:
         if earlier := task.watch(name):
             from tracker.checkpoints.capture.open_calls import result_so_far
 
-            task.add_result(result_so_far(task, earlier))
+            task.add_result(result_so_far(task, name, earlier))
     except OSError:
         pass  # Recording the watch will meet the same fault, and name it.
-    started = time.time_ns()
-    preparation.list_files()
-    is_many = len(preparation.watch.files) > _MANY_FILES or bool(preparation.watch.trees)
-    with Saver(task.project.known_files() if is_many else None) as saver:
+    preparation = Preparation(watch._replace(started=task.now()), task.project, coverage)
+    with Saver() as saver:
         preparation.save(saver)
     try:
-        task.keep(name, preparation.watch._replace(started=started).to_record())
-        if is_many and saver.saved != saver.known:
-            task.project.keep_known_files(saver.saved)
+        task.keep(name, preparation.watch.to_record())
+        for baseline in preparation.baselines:
+            from tracker.checkpoints.capture.notices import hand_over_backlog, note_gaps
+
+            notices += note_gaps(baseline, task.project, coverage, saver)
+            task.keep_baseline(name, watch.scopes.index(baseline.scope), baseline.keep(task.project))
+            notices += hand_over_backlog(baseline, task.project, coverage, saver)
     except OSError as error:
         fault = error.strerror or str(error)
-        preparation.forget_copies()
-        notices.append(f"No checkpoint could be kept for this call: {fault}.")
-    losses = preparation.losses(lambda path: fault or saver.failures.get(path, "it cannot be read"))
+        notices = [f"No checkpoint could be kept for this call: {fault}."]
     verdict, setting = session.settings.policy.verdict_for(_RULE)
-    return Answer([_finding(loss, verdict, setting) for loss in losses if verdict != "allow"], notices)
+    losses = preparation.losses(saver, fault) if verdict != "allow" else []
+    return Answer([_finding(loss, verdict, setting) for loss in losses], map(printable, notices))
 
 
-def finish(session: Session, call: ToolCall) -> None:
+def finish(session: Session, call: ToolCall) -> list[str]:
+    """Returns what the user has to be told."""
     task, name = Task.of(session), name_of(call)
     watch = task.watch(name)
     if watch is None or watch.background:
-        return
-    from tracker.checkpoints.capture.claims import Claims
-    from tracker.checkpoints.capture.comparison import changes_of
+        return []
+    from tracker.checkpoints.capture.comparison import result_of
 
-    with Saver() as saver:
-        changes = changes_of(watch, saver, Claims(task, watch.started))
-    task.add_result(result := Result(watch.started, time.time_ns(), changes))
+    task.note_end(name)
+    task.add_result(result := result_of(task, name, watch))
     if watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching
 
         keep_watching(task, watch._replace(background=True), result)
     task.drop(name)
+    return loss_notices(result, watch.root)
 
 
-def cancel(session: Session, call: ToolCall) -> None:
+def cancel(session: Session, call: ToolCall) -> list[str]:
     Task.of(session).drop(name_of(call))
+    return []
 
 
-def nested_of(task: Task) -> list[str]:
-    """Searched for once in a task."""
-    if record := task.note("nested"):
-        return list(record["tops"])
-    tops = nested_in(task.project.root)
-    try:
-        task.keep("nested", {"tops": tops})
-    except OSError:
-        pass
-    return tops
+def loss_notices(result: Result, root: str) -> list[str]:
+    if not (lost := lost_among(result.changes)):
+        return []
+    from tracker.gate.messages import first_few
+
+    names = first_few(sorted(shown(path, root) for path in lost), 5)
+    return [f"Lost: {names}. The agent deleted or overwrote this, and no checkpoint has a copy."]
+
+
+def _watch_for(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Watch:
+    forecast = forecast_of(session, call, reports, coverage)
+    watch = Watch(
+        started=0,
+        root=coverage.root,
+        forecast=forecast,
+        named=[place.pattern for place in forecast.places] if call.command is None else [],
+        background=call.background,
+        listed=[],
+        trees={},
+        files={},
+        may_linger=call.may_linger,
+        detaches=any(report.detaches for report in reports),
+        job=call.job,
+        supervisor=tuple(call.supervisor),
+        command=(call.command or call.name)[:MAX_TEXT],
+        keep=tuple(coverage.keep),
+        skip=tuple(coverage.skip),
+    )
+    # A file tool changes the paths that it names, and no other.
+    return watch if call.command is None and not forecast.opaque else watch._replace(scopes=scopes_for(watch))
 
 
 def _finding(loss: Loss, verdict: str, setting: str) -> Finding:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 
 from guard.analysis.changes import DELETE
-from tracker.base.files import ABSENT, FileState
+from tracker.base.files import ABSENT
 from tracker.base.paths import is_within
-from tracker.checkpoints.capture.places import Place
+from tracker.checkpoints.capture.places import Area
 from tracker.checkpoints.capture.tasks import Task, open_tasks
 from tracker.checkpoints.capture.watches import LASTING_NS
 from tracker.checkpoints.store import log
+from tracker.checkpoints.store.changes import UNSURE, FileChange
 from tracker.checkpoints.store.copies import is_same
 
 _RUNNING_NS = 120 * 10**9
@@ -24,21 +25,30 @@ class Claims:
         self._task = task
         self._started = started
 
-    def __call__(self, path: str, state: FileState) -> bool:
-        fitting = (place for place in self._announced if place.action != DELETE or state == ABSENT)
-        return any(place.holds(path) for place in fitting) or self.has_made(path, state)
+    def explain(self, path: str, change: FileChange, *, surely: bool = False) -> bool:
+        """Whether what others have recorded leads from the one state to the other, so that none is lost.
 
-    def has_made(self, path: str, state: FileState) -> bool:
-        return any(is_same(each, state) for each in self._made.get(path, ()))
+        With `surely`, only what they have foreseen counts.
+        """
+        theirs = [each for each in self._made.get(path, ()) if not (surely and each.unforeseen)]
+        reached = [change.before]
+        for state in reached:
+            reached += [each.after for each in theirs if is_same(each.before, state)]
+            theirs = [each for each in theirs if not is_same(each.before, state)]
+        return any(is_same(state, change.after) for state in reached[1:])
+
+    def have_changed(self, path: str) -> bool:
+        return path in self._made
+
+    def have_announced(self, path: str, change: FileChange) -> bool:
+        """Whether a call that may be running was to do that."""
+        deleted, written = self._announced
+        return path in written or (change.after == ABSENT and path in deleted)
 
     @cached_property
-    def _others(self) -> list[Task]:
-        return [task for task in open_tasks() if self._job or task.key != self._task.key]
-
-    @cached_property
-    def _announced(self) -> set[Place]:
-        """The places of the calls that may be running. One from long before has been refused."""
-        return {
+    def _announced(self) -> tuple[Area, Area]:
+        """A call from long before has been refused."""
+        places = [
             place
             for task in self._others
             for watch in task.watches().values()
@@ -46,21 +56,29 @@ class Claims:
             if watch.started > self._started - (LASTING_NS if watch.background else _RUNNING_NS)
             for place in watch.forecast.places
             if place.destroys or not is_within(watch.root, place.start)
-        }
+        ]
+        return Area(places), Area(place for place in places if place.action != DELETE)
 
     @cached_property
-    def _made(self) -> dict[str, list[FileState]]:
+    def _others(self) -> list[Task]:
+        return [task for task in open_tasks() if self._job or task.key != self._task.key]
+
+    @cached_property
+    def _made(self) -> dict[str, list[FileChange]]:
         # Generous, since the disk's clock is behind ours, and a claim must match the content anyway.
         moment = self._started - 50_000_000
-        found = [
-            result.changes for task in self._others for result in task.results() if result.ended >= moment
-        ]
-        entries = log.written_since(self._task.project, moment / 1e9)
+        results = [result for task in self._others for result in task.results()]
+        found = []
         # `ringfence log` gives a task that is still open an entry, which is no other's.
         own = self._task.note("entry").get("id")
-        found += [entry.changes for entry in entries if entry.time * 1e9 >= self._started and entry.id != own]
-        made: dict[str, list[FileState]] = {}
+        for entry in log.written_since(self._task.project, moment / 1e9):
+            if entry.time * 1e9 >= self._started and entry.id != own:
+                results += entry.steps
+                found += [entry.changes] * (not entry.steps)
+        found += [result.changes for result in results if result.ended >= self._started]
+        made: dict[str, list[FileChange]] = {}
         for changes in found:
             for path, change in changes.items():
-                made.setdefault(path, []).append(change.after)
+                if change.by != UNSURE:
+                    made.setdefault(path, []).append(change)
         return made

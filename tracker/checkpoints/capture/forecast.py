@@ -8,9 +8,9 @@ from typing import NamedTuple
 from guard import Effect, Report
 from guard.analysis import changes
 from tracker.base.events import Session, ToolCall
-from tracker.base.paths import HOST_FOLDERS, is_within, shown
+from tracker.base.paths import HOST_FOLDERS, ancestors, is_within, shown
+from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place
-from tracker.checkpoints.capture.remade import is_remade
 
 _ON_A_PATH = (changes.WRITE, changes.CREATE, changes.DELETE, changes.ATTRIBUTES)
 # These change no file in the work tree, or only those that the analysis names.
@@ -41,11 +41,11 @@ class Forecast(NamedTuple):
         return bool(set(self.git) - _QUIET_GIT - _EDITING_GIT)
 
 
-def forecast_of(session: Session, call: ToolCall, reports: list[Report], root: str) -> Forecast:
+def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Forecast:
+    root = coverage.root
     effects = [effect for report in reports for effect in report.effects]
     on_paths = [effect for effect in effects if effect.action in _ON_A_PATH]
-    # A move keeps nothing if the same command goes on to delete or overwrite where it led.
-    keeps = not _is_hit_twice(on_paths)
+    keeps = _moves_keep_content(on_paths, session, coverage)
     places = {
         _place(effect, effect.path, root, keeps): None
         for effect in on_paths
@@ -59,11 +59,7 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], root: s
         effect.path is None for effect in effects if effect.action in (*_ON_A_PATH, changes.HIDDEN_CODE)
     )
     opaque = call.opaque or is_blind or any(report.opaque for report in reports)
-    # Only git can tell a source folder named `target` from a build's.
-    opaque |= any(is_remade(place.pattern, root, is_folder=place.recursive) for place in places)
     discards = any(effect.action == changes.HISTORY for effect in used)
-    if is_blind or "clean" in git:
-        places[Place(root, recursive=True, guessed=True)] = None
     repositories = sorted(
         {effect.path for effect in used if effect.path and discards and not effect.freed_by}
     )
@@ -72,7 +68,9 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], root: s
 
 def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
     deletes = effect.action == changes.DELETE
-    destroys = effect.action in (changes.WRITE, changes.DELETE) and not (effect.keeps_content and keeps)
+    destroys = effect.action in (changes.WRITE, changes.DELETE) and not (
+        effect.keeps_content and (keeps or not deletes)
+    )
     # A formatter or an archive is said to write anywhere in the project, and seldom overwrites what is there.
     is_vague = effect.recursive and is_within(root, path)
     is_vague |= os.path.basename(path) in ("*", "**") and effect.program in _NAME_MAKERS
@@ -81,19 +79,50 @@ def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
     )
 
 
-def _is_hit_twice(effects: list[Effect]) -> bool:
-    movers = {
-        effect.program for effect in effects if effect.keeps_content and effect.action == changes.DELETE
-    }
-    written = [e for e in effects if e.program in movers and e.action == changes.WRITE and e.path]
-    return any(
-        is_within(target.path or "", fixed) or is_within(fixed, target.path or "")
-        for effect in (effects if written else ())
-        if effect.path and effect.action in (changes.WRITE, changes.DELETE) and not effect.keeps_content
-        for fixed in [Place(effect.path, False).start]
-        for target in written
-        if (effect.line, effect.column) > (target.line, target.column)
-    )
+def _moves_keep_content(effects: list[Effect], session: Session, coverage: Coverage) -> bool:
+    """Whether all that is moved can be found again, so that a file which is too large needs no copy."""
+    sources = [effect for effect in effects if effect.keeps_content and effect.action == changes.DELETE]
+    movers = {effect.program for effect in sources}
+    targets = [effect for effect in effects if effect.program in movers and effect.action == changes.WRITE]
+    for target in targets:
+        if target.path is None or not _is_watched(target, session):
+            return False
+        if coverage.is_remade(target.path if target.recursive else os.path.dirname(target.path)):
+            return False
+        if coverage.is_skipped(target.path, is_folder=target.recursive):
+            return False
+    return not (_may_collide(sources, targets) or _is_hit_again(targets, effects))
+
+
+def _may_collide(sources: list[Effect], targets: list[Effect]) -> bool:
+    """Files that match a pattern stay apart only if they come from one folder and keep their names."""
+    names = {os.path.basename(target.path or "") for target in targets}
+    for source in sources:
+        place = Place(source.path or "*", False)
+        folder, name = os.path.split(place.pattern)
+        if place.is_wild and not (place.start == folder and name in names):
+            return True
+    return len({source.path for source in sources}) > len({target.path for target in targets})
+
+
+def _is_hit_again(targets: list[Effect], effects: list[Effect]) -> bool:
+    """Whether the command goes on to delete or overwrite where a move has led."""
+    at, below = dict[str, tuple[int, int]](), dict[str, tuple[int, int]]()
+    for target in sorted(targets, key=_position):
+        at.setdefault(start := Place(target.path or "", False).start, _position(target))
+        for folder in ancestors(start):
+            below.setdefault(folder, _position(target))
+    for effect in effects if targets else ():
+        if effect.path and effect.action in (changes.WRITE, changes.DELETE) and not effect.keeps_content:
+            start = Place(effect.path, False).start
+            moves = (below.get(start), *map(at.get, (start, *ancestors(start))))
+            if any(position and position < _position(effect) for position in moves):
+                return True
+    return False
+
+
+def _position(effect: Effect) -> tuple[int, int]:
+    return effect.line, effect.column
 
 
 def _is_watched(effect: Effect, session: Session) -> bool:

@@ -3,38 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import dropwhile, pairwise
+from typing import NamedTuple
 
 from tracker.base.files import FILE, LINK, UNKNOWN, FileState
-from tracker.checkpoints.capture.tasks import Result
 from tracker.checkpoints.store.changes import AGENT, CARRIED, FileChange
 from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.results import Result
 
 _History = list[tuple[Result, FileChange]]
 
 
-def merged(results: Iterable[Result]) -> tuple[dict[str, FileChange], tuple[tuple[str, FileState], ...]]:
+class NetChanges(NamedTuple):
+    """As in a `LogEntry`."""
+
+    changes: dict[str, FileChange]
+    carried: dict[str, FileChange]
+    overwritten: list[tuple[str, FileState]]
+
+
+def merged(results: Iterable[Result]) -> NetChanges:
     """Each path's first state and its last, where those differ, and the versions by others in between."""
     histories: dict[str, _History] = {}
     for result in sorted(results, key=lambda result: result.ended):
         for path, change in result.changes.items():
-            if path in histories or change.by != CARRIED:
-                histories.setdefault(path, []).append((result, change))
-    changes, overwritten = {}, list[tuple[str, FileState]]()
+            histories.setdefault(path, []).append((result, change))
+    net = NetChanges({}, {}, [])
     for path, steps in sorted(histories.items()):
-        first, last = min(steps, key=lambda step: step[0].started)[1], steps[-1][1]
-        before, foreign = first.before, _foreign_versions(steps, first.before)
-        if before != UNKNOWN and is_same(before, last.after):
-            foreign = [state for state in foreign if not is_same(state, last.after)]
-            if not foreign:
-                continue
-            # All that the task has done to the file, in the end, is to wipe out somebody's edit.
-            before = foreign.pop()
-        authors = [change.by for _, change in steps if change.by != CARRIED]
-        by = AGENT if AGENT in authors else authors[0]
-        changes[path] = FileChange(before, last.after, first.within, by, _is_mixed(steps))
-        overwritten += [(path, state) for state in foreign]
-    return changes, tuple(overwritten)
+        first, last = steps[0][1], steps[-1][1]
+        if first.by == CARRIED:
+            net.carried[path] = first._replace(after=last.after)
+        own = list(dropwhile(lambda step: step[1].by == CARRIED, steps))
+        if own:
+            _merge(path, own, net)
+        if path in net.carried and path not in net.changes and is_same(first.before, last.after):
+            del net.carried[path]
+    return net
+
+
+def _merge(path: str, steps: _History, net: NetChanges) -> None:
+    first, last = min(steps, key=lambda step: step[0].started)[1], steps[-1][1]
+    before, foreign = first.before, _foreign_versions(steps, first.before)
+    if before != UNKNOWN and is_same(before, last.after):
+        foreign = [state for state in foreign if not is_same(state, last.after)]
+        if not foreign:
+            return
+        # All that the task has done to the file, in the end, is to wipe out somebody's edit.
+        before = foreign.pop()
+    own = [change for _, change in steps if change.by != CARRIED]
+    by = AGENT if any(change.by == AGENT for change in own) else own[0].by
+    is_mixed = _is_mixed(steps) or any(change.mixed for change in own)
+    unforeseen = all(change.unforeseen for change in own)
+    net.changes[path] = FileChange(before, last.after, first.within, by, is_mixed, unforeseen)
+    net.overwritten.extend((path, state) for state in foreign)
 
 
 def _is_mixed(steps: _History) -> bool:

@@ -8,13 +8,13 @@ import time
 from tracker.base.events import Session
 from tracker.base.files import changed_at
 from tracker.base.paths import is_within
-from tracker.checkpoints.capture.claims import Claims
-from tracker.checkpoints.capture.comparison import changes_of
+from tracker.checkpoints.capture.comparison import result_of
+from tracker.checkpoints.capture.places import Area
 from tracker.checkpoints.capture.task_files import job_name
-from tracker.checkpoints.capture.tasks import Result, Task
+from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import LASTING_NS, WHOLE, Watch
-from tracker.checkpoints.store.changes import AGENT, UNSURE, FileChange
-from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.changes import AGENT, UNSURE
+from tracker.checkpoints.store.results import Result
 
 # Nobody refuses a call and then edits a file by hand this fast.
 _SURE_NS = 3 * 10**9
@@ -22,18 +22,21 @@ _LIKELY_NS = 15 * 10**9
 _SHORT_JOB_NS = 600 * 10**9
 
 
-def result_so_far(task: Task, watch: Watch, *, turn_ran_out: bool = False) -> Result:
+def result_so_far(task: Task, name: str, watch: Watch, *, turn_ran_out: bool = False) -> Result:
     """If the turn ran out by itself, a call with no end was refused, unless it is of a kind that goes on."""
-    found = _unclaimed_changes(task, watch)
-    was_refused = turn_ran_out and not (watch.background or watch.may_linger)
+    found = result_of(task, name, watch, is_late=True)
+    has_run = watch.background or task.has_ended(name)
+    was_refused = turn_ran_out and not (has_run or watch.may_linger)
     changes = {}
-    for path, change in found.items():
+    for path, change in found.changes.items():
         delay = changed_at(path) - watch.started
-        if was_refused and delay > _SURE_NS:
+        # The user has said no, or stopped the agent, and then gone on by hand.
+        is_unrelated = not (has_run or watch.forecast.opaque) and change.unforeseen and delay > _LIKELY_NS
+        if is_unrelated or (was_refused and delay > _SURE_NS):
             continue
-        is_sure = delay <= _LIKELY_NS or (watch.background and watch.foresees(path))
+        is_sure = delay <= _LIKELY_NS or (watch.background and not change.unforeseen)
         changes[path] = change if is_sure or change.by != AGENT else change._replace(by=UNSURE)
-    return Result(watch.started, time.time_ns(), changes)
+    return found._replace(changes=changes)
 
 
 def keep_watching(task: Task, watch: Watch, result: Result) -> None:
@@ -47,8 +50,11 @@ def keep_watching(task: Task, watch: Watch, result: Result) -> None:
     ]
     if listed and time.time_ns() < watch.started + LASTING_NS:
         forecast = watch.forecast._replace(places=[each.place for each in listed], git=[], opaque=False)
-        rest = watch._replace(forecast=forecast, listed=listed, trees={})
-        files = {path: state for path, state in watch.files.items() if rest.foresees(path)}
+        rest, area = (
+            watch._replace(forecast=forecast, listed=listed, trees={}, scopes=()),
+            Area(forecast.places),
+        )
+        files = {path: state for path, state in watch.files.items() if path in area}
         task.keep(f"call-rest-{os.urandom(4).hex()}", rest._replace(files=files).to_record())
 
 
@@ -69,10 +75,8 @@ def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> R
     task.spare(name)
     if watch.is_carried:
         return Result(watch.started, time.time_ns(), {})
-    found = result_so_far(task, watch._replace(trees={}))
-    result = found._replace(
-        changes={path: each for path, each in found.changes.items() if watch.foresees(path)}
-    )
+    found, foreseen = result_so_far(task, name, watch), watch.foreseen()
+    result = found._replace(changes={path: each for path, each in found.changes.items() if path in foreseen})
     if is_closing:
         task.add_result(result)
         files = watch.files | {path: change.after for path, change in result.changes.items()}
@@ -87,25 +91,17 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
     watch = task.watch(name)
     if watch is None:
         return
-    found = _unclaimed_changes(task, watch)
-    now, changes = time.time_ns(), {}
+    found = result_of(task, name, watch, is_late=True)
+    now, changes = found.ended, {}
     is_short = now - watch.started <= _SHORT_JOB_NS
-    for path, change in found.items():
+    for path, change in found.changes.items():
         changed = changed_at(path)
         is_at_end = not was_stopped and (is_short or now - changed <= _LIKELY_NS)
-        if is_at_end or changed - watch.started <= _LIKELY_NS or watch.foresees(path):
+        if is_at_end or changed - watch.started <= _LIKELY_NS or not change.unforeseen:
             changes[path] = change
         else:
             changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
-    task.add_result(result := Result(watch.started, now, changes))
+    task.add_result(result := found._replace(changes=changes))
     if watch.detaches and not was_stopped:
         keep_watching(task, watch._replace(job="", supervisor=()), result)
     task.drop(name)
-
-
-def _unclaimed_changes(task: Task, watch: Watch) -> dict[str, FileChange]:
-    """After so long, even a path that the call names may have been changed by another."""
-    claims = Claims(task, watch.started, watch.job)
-    with Saver() as saver:
-        found = changes_of(watch, saver, claims)
-    return {path: change for path, change in found.items() if not claims.has_made(path, change.after)}

@@ -11,18 +11,17 @@ from typing import NamedTuple
 
 from guard.analysis.changes import DELETE, WRITE
 from tracker.base.files import ABSENT, FOLDER, SPECIAL, FileState, look
-from tracker.base.paths import HOST_FOLDERS, ancestors, is_within
+from tracker.base.paths import HOST_FOLDERS, ancestors, is_covered, is_within
 from tracker.base.storage import state_folder
-from tracker.checkpoints.capture.remade import is_remade, is_remade_folder
+from tracker.checkpoints.capture.coverage import Coverage
 
 _WILD = re.compile(r"[*?\[]|XXXXXX")
-_REMADE_SIGNS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg"))
 
 
 class Place(NamedTuple):
     """`pattern` is an effect's path. What it `destroys` is asked about if it cannot be saved.
 
-    A `guessed` place is not the analysis's: it is watched because the call cannot be seen into.
+    Only a call that release 0.1.0 began can have a `guessed` place, which is not the analysis's.
     """
 
     pattern: str
@@ -49,68 +48,61 @@ class Place(NamedTuple):
     def is_one_path(self) -> bool:
         return not self.recursive and "*" not in self.pattern
 
+    @property
+    def is_wild(self) -> bool:
+        return self.start != self.pattern
+
+
+class Area:
+    """The paths that any of these places holds. A command may name thousands, so it looks them up."""
+
+    def __init__(self, places: Iterable[Place]) -> None:
+        self._paths, self._trees, self._wild = set(), set(), list[Place]()
+        for place in places:
+            self._paths.add(place.pattern)
+            self._trees.update([place.pattern] * place.recursive)
+            self._wild += [place] * bool(_WILD.search(place.pattern))
+
+    def __contains__(self, path: str) -> bool:
+        is_named = path in self._paths or is_covered(path, self._trees)
+        return is_named or any(place.holds(path) for place in self._wild)
+
 
 class Listing(NamedTuple):
     states: dict[str, FileState]
     is_whole: bool
 
 
-def list_place(
-    place: Place, root: str, deadline: float, limit: float = float("inf"), only: Iterable[str] | None = None
-) -> Listing:
-    """At most `limit` paths, and with `only`, those at or below these. It follows no link."""
-    walk = _Walk(place, root, deadline, only)
+def list_place(place: Place, coverage: Coverage, deadline: float, limit: float = float("inf")) -> Listing:
+    """At most `limit` paths. It follows no link."""
+    walk = _Walk(place, coverage, deadline)
     states: dict[str, FileState] = {}
     for path in walk.paths():
         if len(states) >= limit:
             return Listing(states, False)
         state = look(path)
-        if state != ABSENT and state.kind != SPECIAL and path != root:
+        if state != ABSENT and state.kind != SPECIAL and path != coverage.root:
             states[path] = state
     return Listing(states, walk.is_whole)
 
 
 class _Walk:
-    def __init__(self, place: Place, root: str, deadline: float, only: Iterable[str] | None) -> None:
+    def __init__(self, place: Place, coverage: Coverage, deadline: float) -> None:
         self.place = place
-        self.root = root
+        self.coverage = coverage
         self.deadline = deadline
-        self.only = None if only is None else sorted(only)
         self.is_whole = True
         self._store = os.path.realpath(state_folder())
 
     def paths(self) -> Iterator[str]:
-        pattern = self.place.pattern
-        wild = _WILD.search(pattern, len(self.root) if is_within(pattern, self.root) else 0)
+        pattern, root = self.place.pattern, self.coverage.root
+        wild = _WILD.search(pattern, len(root) if is_within(pattern, root) else 0)
         start = os.path.dirname(pattern[: wild.start()]) if wild else pattern
         parts = pattern[len(start) :].strip(os.sep).split(os.sep) if wild else []
-        starts = {start: parts}
-        if self.only is not None and not any(is_within(start, folder) for folder in self.only):
-            below = (path for path in self.only if is_within(path, start))
-            starts = {path: rest for path in below if (rest := self._left_at(path, start, parts)) is not None}
-        for path, rest in starts.items():
-            is_folder = bool(rest) or look(path).kind == FOLDER
-            if not is_remade(path, self.root, is_folder=is_folder) and not is_within(path, self._store):
-                yield from self._matches(path, rest, is_folder)
-
-    def _left_at(self, path: str, start: str, parts: list[str]) -> list[str] | None:
-        """What is left of the pattern below `path`, or None if that is not on its way."""
-        for name in filter(None, path[len(start) :].split(os.sep)):
-            if not parts:
-                return [] if self.place.recursive else None
-            if "**" in parts[0]:
-                is_match = _fits(os.path.basename(path), parts[-1])
-                return (
-                    parts
-                    if os.path.isdir(path) and not (is_match and self.place.recursive)
-                    else []
-                    if is_match
-                    else None
-                )
-            if not _fits(name, parts[0]):
-                return None
-            parts = parts[1:]
-        return parts
+        is_folder = bool(parts) or look(start).kind == FOLDER
+        folder = start if is_folder else os.path.dirname(start)
+        if not is_within(start, self._store) and not self.coverage.is_remade(folder):
+            yield from self._matches(start, parts, is_folder)
 
     def _matches(self, start: str, start_parts: list[str], is_folder: bool) -> Iterator[str]:
         # Breadth first, so that a walk that is cut short has seen what is nearest.
@@ -142,15 +134,15 @@ class _Walk:
         except OSError:
             self.is_whole = False
             return []
-        if folder != self.root and any(entry.name in _REMADE_SIGNS for entry in entries):
-            return []
+        # A repository in the project has its own record.
         takes_repositories = self.place.action == DELETE and not by_pattern
+        takes_repositories &= not is_within(folder, self.coverage.root)
         return [
             entry
             for entry in entries
             if entry.name not in HOST_FOLDERS and entry.path != self._store
             if entry.name != ".git" or takes_repositories
-            if not (entry.is_dir(follow_symlinks=False) and is_remade_folder(entry.path, self.root))
+            if not (entry.is_dir(follow_symlinks=False) and self.coverage.is_remade(entry.path))
         ]
 
 

@@ -1,34 +1,34 @@
-"""Before a call runs: saves what it may change, and finds what it would destroy unsaved."""
+"""Before a call runs: saves the project and the places that it names, and finds what it would lose."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from guard.analysis.changes import WRITE
-from tracker.base.files import FILE, FOLDER, SPECIAL, look
-from tracker.base.paths import ancestors, is_covered, is_home_or_above, is_hosts, is_within, nearest_folder
-from tracker.base.storage import state_folder
-from tracker.checkpoints.capture.forecast import Forecast
+from tracker.base.files import FILE, LINK, FileState, is_untouched, look
+from tracker.base.paths import is_home_or_above, is_within, nearest_folder
+from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Listing, Place, list_place
-from tracker.checkpoints.capture.remade import is_remade
-from tracker.checkpoints.capture.watches import BESIDE_GIT, PARTLY, WHOLE, Listed, Tree, Watch
-from tracker.checkpoints.store.copies import MIB, SAVING_SECONDS, Saver
+from tracker.checkpoints.capture.saving import save_files
+from tracker.checkpoints.capture.watches import PARTLY, WHOLE, Listed, Tree, Watch
+from tracker.checkpoints.store import copies
+from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.project import Project
 from tracker.git import repositories
 from tracker.git.commands import GitError
-from tracker.git.status import Dirty, Status, ignored_among, indexed_blobs, status_of
 
-STATUS_SECONDS = 8.0
-# Up to here, copying everything is quicker than asking git what it has.
-_FEW_FILES = 300
-_FEW_BYTES = 16 * MIB
-# For what a call is not known to destroy.
-MAX_GUESSED_FILES = 5000
-_MAX_GUESSED_BYTES = 8 * MIB
-# These may hold work, so they are saved. But if git ignores one, it is not worth a question.
-_OUTPUT_FOLDERS = frozenset(("build", "_build", "dist", "out", "obj", "coverage", "cache", "DerivedData"))
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.checkpoints.capture.baseline import Baseline
+
+# The share of a call's time for scanning and copying. The rest is for starting, and for writing it all down.
+_SCANNING_SHARE = 0.4
+_COPYING_SHARE = 0.6
+_LISTING_SECONDS = 5.0
+# For a place outside the project that a call is not known to destroy.
+MAX_VAGUE_FILES = 5000
 
 
 class Loss(NamedTuple):
@@ -40,170 +40,119 @@ class Loss(NamedTuple):
     reason: str
 
 
-def is_work(path: str, dirty: Dirty, watch: Watch) -> bool:
-    """Whether a dirty file is worth following. Not every project ignores what its build makes."""
-    if is_hosts(path, watch.root) or is_within(path, state_folder()):
-        return False
-    return not dirty.is_untracked or path in watch.named or not is_remade(path, watch.root)
+def scopes_for(watch: Watch) -> tuple[str, ...]:
+    """The folders whose baseline the call needs: the root, and each work tree in which git may put files."""
+    folders = [*watch.forecast.repositories, *[watch.root] * watch.forecast.moves_files]
+    scopes = {watch.root, *filter(None, map(repositories.top_of, folders))}
+    # Above the home folder lies the whole system.
+    home = os.path.realpath(os.path.expanduser("~"))
+    scopes = {scope for scope in scopes if scope == home or not is_home_or_above(scope)}
+    return tuple(sorted(at for at in scopes if not any(is_within(at, other) for other in scopes - {at})))
 
 
 class Preparation:
-    """Fills a watch. `nested` lists the repositories below the root, and is called only if they matter."""
+    """Fills a watch, and brings the baselines of its scopes up to date."""
 
-    def __init__(self, watch: Watch, nested: Callable[[], Iterable[str]]) -> None:
+    def __init__(self, watch: Watch, project: Project, coverage: Coverage) -> None:
         self.watch = watch
-        self._nested = nested
-        self._statuses: dict[str, Status] = {}
-        self._owners = repositories.Owners()
+        self.baselines: list[Baseline] = []
+        self._project = project
+        self._coverage = coverage
         self._listings: dict[Place, Listing] = {}
-        self._asked_git: set[Place] = set()
-        # The work trees whose status is known in all the places that were listed.
-        self._surveyed: set[str] = set()
-
-    def list_files(self) -> None:
-        watch, deadline = self.watch, time.monotonic() + SAVING_SECONDS
-        forecast = watch.forecast
-        first = {place: list_place(place, watch.root, deadline, _FEW_FILES) for place in forecast.places}
-        large = [place for place, listing in first.items() if not listing.is_whole and place.action == WRITE]
-        if forecast.opaque or forecast.moves_files or any(is_within(at.start, watch.root) for at in large):
-            self._take_statuses(forecast)
-            deadline = time.monotonic() + SAVING_SECONDS
-        if forecast.opaque and not self._git_sees(watch.root) and not is_home_or_above(watch.root):
-            first[Place(watch.root, recursive=True, guessed=True)] = Listing({}, False)
-        for place, listing in first.items():
-            is_beside_git = place in large and self._git_sees(place.start)
-            if not listing.is_whole:
-                limit = float("inf") if place.destroys or place.action != WRITE else MAX_GUESSED_FILES
-                listing = list_place(
-                    place, watch.root, deadline, limit, self._unsaved() if is_beside_git else None
-                )
-            how = PARTLY if not listing.is_whole else BESIDE_GIT if is_beside_git else WHOLE
-            within = place.start if os.path.isdir(place.start) else nearest_folder(place.start)
-            watch.listed.append(Listed(place, how, within))
-            self._listings[place] = listing
-            watch.files.update(listing.states)
 
     def save(self, saver: Saver) -> None:
-        files = self.watch.files
-        for place, listing in self._listings.items():
-            sizes = [state.stamp[0] for state in listing.states.values() if state.kind == FILE]
-            if len(sizes) > _FEW_FILES or sum(sizes) > _FEW_BYTES:
-                self._refer_to_git(place)
+        watch, began, pending = self.watch, time.monotonic(), dict[str, FileState]()
+        if watch.scopes:
+            from tracker.checkpoints.capture.baseline import Baseline
+
+            saver.deadline = began + copies.SAVING_SECONDS * _COPYING_SHARE
+            for scope in watch.scopes:
+                self.baselines.append(baseline := Baseline.latest(self._project, scope))
+                pending |= baseline.update(self._coverage, began + copies.SAVING_SECONDS * _SCANNING_SHARE)
+            self._note_trees()
+        self._list_places(began + _LISTING_SECONDS)
+        for baseline in self.baselines:
+            for path, state in watch.files.items():
+                if is_untouched(known := baseline.state_of(path), state) and path not in pending:
+                    watch.files[path] = known
+        files = pending | watch.files
         at_stake = {
             path for place, found in self._listings.items() if place.destroys for path in found.states
         }
-        wanted = {path for tree in self.watch.trees.values() for path in tree.dirty}
-        wanted |= {place.pattern for place in self._listings}
-        pending = [path for path, state in files.items() if not state.is_saved and state.kind == FILE]
-        for path in sorted(pending, key=lambda path: (path not in at_stake, files[path].stamp[0])):
-            if path in at_stake or path in wanted or files[path].stamp[0] <= _MAX_GUESSED_BYTES:
-                files[path] = saver.save(path, files[path], at_stake=path in at_stake)
-        self._fall_back_on_git()
+        held = sum(baseline.saved_bytes for baseline in self.baselines)
+        save_files(files, self._coverage, saver, at_stake, held)
+        watch.files.update({path: files[path] for path in watch.files})
+        for baseline in self.baselines:
+            baseline.settle(files, saver.failures)
 
-    def forget_copies(self) -> None:
-        """For a watch that could not be recorded: nobody would find its copies."""
-        self.watch.files.update({path: state._replace(copy="") for path, state in self.watch.files.items()})
-        self._asked_git.clear()
-        self._fall_back_on_git()
-
-    def losses(self, reason_for: Callable[[str], str]) -> list[Loss]:
-        found = []
-        for place, listing in self._listings.items():
-            if not place.destroys:
-                continue
-            lost = self._without_output([path for path in listing.states if self._is_lost(path)])
-            if lost:
-                found.append(Loss(place, lost[0], len(lost), reason_for(lost[0])))
-            elif not listing.is_whole and self._without_output([os.path.join(place.start, "any")]):
-                found.append(Loss(place, place.start, 1, "not all of it could be read in time"))
-        return found
-
-    def _fall_back_on_git(self) -> None:
-        for place, listing in self._listings.items():
-            if any(map(self._is_lost, listing.states)):
-                self._refer_to_git(place)
-
-    def _is_lost(self, path: str) -> bool:
-        state = self.watch.files[path]
-        return not state.is_saved and state.stamp[:1] != (0,)
-
-    def _take_statuses(self, forecast: Forecast) -> None:
-        root, deadline = self.watch.root, time.monotonic() + STATUS_SECONDS
-        scopes = {top: root for top in [self._owners[root]] if top}
-        scopes |= {top: top for folder in forecast.repositories if (top := self._owners[folder])}
-        pending = list((scopes | {top: top for top in self._nested()}).items())
-        for top, scope in pending:
-            if top in self._statuses or time.monotonic() > deadline or not repositories.is_top(top):
-                continue
-            try:
-                self._statuses[top] = status = status_of(top, [scope], deadline - time.monotonic())
-                head = repositories.head_of(top)
-            except GitError:
-                # Its files are then listed like those of a plain folder.
-                continue
-            inner = [*status.repositories, *status.submodules, *map(self._owners.of, status.dirty)]
-            pending += [
-                (each, each) for each in set(inner) if each and not is_remade(each, root, is_folder=True)
-            ]
-            states = {
-                path: look(path)
-                for path, dirty in status.dirty.items()
-                if self._owners.of(path) == top and is_work(path, dirty, self.watch)
-            }
-            self.watch.files.update({path: state for path, state in states.items() if state.kind != SPECIAL})
-            stashes = repositories.stashes_of(top)[-10:]
-            size = repositories.reflog_size(top)
-            self.watch.trees[top] = Tree(scope, head, size, stashes, list(states), sorted(status.ignored))
-
-    def _git_sees(self, path: str) -> bool:
-        top = self._owners[path]
-        if top is None or top not in self.watch.trees or not is_within(path, self.watch.trees[top].scope):
-            return False
-        return not is_covered(path, self._statuses[top].ignored)
-
-    def _unsaved(self) -> list[str]:
-        """All that git has no copy of."""
-        return [path for tree in self.watch.trees.values() for path in (*tree.ignored, *tree.dirty)]
-
-    def _refer_to_git(self, place: Place) -> None:
-        """Takes git's blob for the copy of each file that is committed as it is."""
-        listed, files, start = self._listings[place].states, self.watch.files, place.start
-        top = self._top_of(place)
-        if top is None or place in self._asked_git or os.path.join(top, ".git") in listed:
-            return
-        self._asked_git.add(place)
-        try:
-            is_in_scope = top in self.watch.trees and is_within(start, self.watch.trees[top].scope)
-            if not is_in_scope and top not in self._surveyed:
-                starts = {each.start for each in self._listings if self._top_of(each) == top}
-                self._statuses.setdefault(top, Status({}, set(), [], []))
-                self._statuses[top].dirty.update(status_of(top, starts, STATUS_SECONDS).dirty)
-                self._surveyed.add(top)
-            blobs = indexed_blobs(top, start)
-        except GitError:
-            return
-        for path, blob in blobs.items():
-            is_clean = path not in self._statuses[top].dirty and self._owners.of(path) == top
-            if is_clean and path in listed and files[path].kind == FILE and not files[path].copy:
-                files[path] = files[path]._replace(blob=blob)
-
-    def _top_of(self, place: Place) -> str | None:
-        start = place.start
-        return self._owners[start if look(start).kind == FOLDER else os.path.dirname(start)]
-
-    def _without_output(self, paths: list[str]) -> list[str]:
-        top = self._owners[self.watch.root]
-        if top is None:
-            return paths
-        output = {
-            folder
-            for parent in set(map(os.path.dirname, paths))
-            for folder in (parent, *ancestors(parent))
-            if os.path.basename(folder) in _OUTPUT_FOLDERS and not is_within(self.watch.root, folder)
-            if is_within(folder, top)
+    def losses(self, saver: Saver, fault: str) -> list[Loss]:
+        """With a `fault`, the watch could not be recorded, and nobody would find its copies."""
+        files = self.watch.files
+        destroyed = {place: found for place, found in self._listings.items() if place.destroys}
+        lost = {
+            path
+            for found in destroyed.values()
+            for path in found.states
+            if (not files[path].is_saved or (fault and files[path].kind == FILE))
+            if files[path].size or files[path].kind != FILE
         }
-        try:
-            ignored = ignored_among(top, output)
-        except GitError:
-            return paths
-        return [path for path in paths if not is_covered(path, ignored)]
+        if lost:
+            from tracker.git.tracked import clean_among
+
+            # git's blob
+            lost -= clean_among(lost)
+            lost -= self._coverage.output_among(lost)
+        losses = []
+        for place, listing in destroyed.items():
+            if paths := [path for path in listing.states if path in lost]:
+                reason = fault or reason_for(paths[0], self._coverage, saver.failures)
+                losses.append(Loss(place, paths[0], len(paths), reason))
+            elif not listing.is_whole and not self._coverage.output_among([os.path.join(place.start, "any")]):
+                losses.append(Loss(place, place.start, 1, "not all of it could be read in time"))
+        return losses
+
+    def _list_places(self, deadline: float) -> None:
+        watch, places = self.watch, list(self.watch.forecast.places)
+        for place in places:
+            if not self._needs_listing(place):
+                continue
+            limit = float("inf") if place.destroys or place.action != WRITE else MAX_VAGUE_FILES
+            if place.pattern in watch.named and (state := look(place.pattern)).kind == FILE:
+                # Even in a folder that a build remakes: no build remakes an edit.
+                listing = Listing({place.pattern: state}, True)
+            else:
+                listing = list_place(place, self._coverage, deadline, limit)
+            within = place.start if os.path.isdir(place.start) else nearest_folder(place.start)
+            watch.listed.append(Listed(place, WHOLE if listing.is_whole else PARTLY, within))
+            self._listings[place] = listing
+            watch.files.update(listing.states)
+            if place.action == WRITE and place.destroys:
+                # `cp -r` writes through the links that it finds in its way.
+                links = (path for path, state in listing.states.items() if state.kind == LINK)
+                targets = set(filter(os.path.isfile, map(os.path.realpath, links))) - watch.files.keys()
+                places += [Place(target, False, program=place.program) for target in sorted(targets)]
+
+    def _needs_listing(self, place: Place) -> bool:
+        """The baseline does for the rest. A call that may outlast its task is then watched without one."""
+        watch = self.watch
+        is_lasting = watch.background or watch.may_linger or watch.detaches
+        if place.destroys or (is_lasting and not is_within(watch.root, place.start)):
+            return True
+        return not any(baseline.covers(place.start) for baseline in self.baselines)
+
+    def _note_trees(self) -> None:
+        scopes = {top: scope for scope in self.watch.scopes if (top := repositories.top_of(scope))}
+        scopes |= {top: top for each in self.baselines for top in each.tops if repositories.is_top(top)}
+        for top, scope in scopes.items():
+            try:
+                head, stashes = repositories.head_of(top), repositories.stashes_of(top)[-10:]
+                self.watch.trees[top] = Tree(scope, head, repositories.reflog_size(top), stashes)
+            except GitError:
+                continue
+
+
+def reason_for(path: str, coverage: Coverage, failures: dict[str, str]) -> str:
+    """Why a file has no copy."""
+    if coverage.is_skipped(path):
+        return "the setting `skip` leaves it out"
+    return failures.get(path, "there was no time to save it")

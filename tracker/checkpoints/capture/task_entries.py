@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
 from tracker.checkpoints.capture import task_files
+from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.net_changes import merged
 from tracker.checkpoints.capture.open_calls import is_running_job, keep_watching, note_progress, result_so_far
 from tracker.checkpoints.capture.tasks import Task, open_tasks
@@ -16,6 +17,7 @@ from tracker.checkpoints.store.drafts import clear_draft
 from tracker.checkpoints.store.leftovers import clear_leftovers
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.results import Result
 
 LOCK_SECONDS = 60
 
@@ -70,14 +72,15 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
         if is_running_job(watch):
             results.append(note_progress(task, name, watch, is_closing=state != log.OPEN))
             continue
-        results.append(result := result_so_far(task, watch, turn_ran_out=state == log.SETTLED))
+        results.append(result := result_so_far(task, name, watch, turn_ran_out=state == log.SETTLED))
         if state != log.OPEN:
             task.add_result(result)
             if watch.background or (watch.may_linger and state == log.SETTLED):
                 keep_watching(task, watch, result)
             task.drop(name)
-    changes, overwritten = merged(results)
-    if not changes:
+    steps = sorted(_without_others(task, results), key=lambda result: result.ended)
+    changes, carried, overwritten = merged(steps)
+    if not (changes or carried):
         if note:
             log.remove_entry(task.project, note["id"])
         return None
@@ -90,9 +93,22 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
     elif not note:
         task.keep("entry", {"id": number})
     record = task.record
-    started = min(result.started for result in results if result.changes) / 1e9
+    started = min(result.started for result in steps) / 1e9
     entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
-    entry = entry._replace(host=record["host"], session=record["session"], overwritten=overwritten)
-    entry = entry._replace(start_mark=start_mark, end_mark=mark)
+    entry = entry._replace(host=record["host"], session=record["session"], overwritten=tuple(overwritten))
+    entry = entry._replace(start_mark=start_mark, end_mark=mark, carried=carried, steps=tuple(steps))
     log.write_entry(task.project, entry)
     return entry
+
+
+def _without_others(task: Task, results: list[Result]) -> Iterator[Result]:
+    """Another agent's call may have ended after ours, and only then have recorded what ours saw too."""
+    claims = Claims(task, min((result.started for result in results), default=0))
+    for result in results:
+        changes = {
+            path: change
+            for path, change in result.changes.items()
+            if not (change.unforeseen and claims.explain(path, change, surely=True))
+        }
+        if changes or result.remade:
+            yield result._replace(changes=changes)

@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.base.events import Event, Session, ToolCall
 
-# It has to fit on a command line, on every system.
-_MAX_PROMPT = 20_000
+# Of a prompt or a command. A prompt has to fit on a command line, on every system.
+MAX_TEXT = 20_000
 
 
 def task_folder(key: str) -> str:
@@ -54,7 +54,7 @@ def keep_prompt(session: Session, event: Event) -> None:
     earlier, mark = last_prompt(key)
     parts = (earlier, event.prompt) if event.joins or not event.prompt else (event.prompt,)
     text = "\n\n".join(dict.fromkeys(filter(None, parts)))
-    record = {"prompt": text[:_MAX_PROMPT], "mark": (event.joins and mark) or event.mark}
+    record = {"prompt": text[:MAX_TEXT], "mark": (event.joins and mark) or event.mark}
     path = os.path.join(make_state_folder("checkpoints", "prompts"), f"{key}.json")
     write_record(path, record, durable=False)
 

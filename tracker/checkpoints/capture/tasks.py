@@ -8,23 +8,16 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 from tracker.base.events import Session
 from tracker.base.sessions import key_of
-from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_atomically, write_record
 from tracker.checkpoints.capture.task_files import task_folder
 from tracker.checkpoints.capture.watches import Watch
-from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.project import Project
-
-
-class Result(NamedTuple):
-    """What one call changed. The times are in nanoseconds since the epoch."""
-
-    started: int
-    ended: int
-    changes: dict[str, FileChange]
+from tracker.checkpoints.store.results import Result
 
 
 class Task:
@@ -80,11 +73,32 @@ class Task:
 
             write_record(self._path("task.json"), self.record | {"owner": own_host()}, durable=False)
 
+    def keep_baseline(self, name: str, number: int, content: bytes) -> None:
+        """A call has its own copy, since other calls bring the project's up to date meanwhile."""
+        write_atomically(self.baseline_path(name, number), content, durable=False)
+
+    def baseline_path(self, name: str, number: int) -> str:
+        return self._path(f"{name}.baseline-{number}")
+
+    def note_end(self, name: str) -> None:
+        """If the hook is killed from here on, the call is still known to have run."""
+        with suppress(OSError):
+            open(self._path(f"{name}.ended"), "wb").close()
+
+    def has_ended(self, name: str) -> bool:
+        return os.path.exists(self._path(f"{name}.ended"))
+
+    def now(self) -> int:
+        """In nanoseconds, and later than all its results, even if the clock has stepped back."""
+        ends = (file.split("-")[1] for file in self._files() if file.startswith("result-"))
+        return max(time.time_ns(), max(map(int, filter(str.isdecimal, ends)), default=0) + 1)
+
     def drop(self, name: str) -> None:
-        try:
-            os.unlink(self._path(f"{name}.json"))
-        except FileNotFoundError:
-            pass
+        """Removes the record and then, for a call, the files that go with it."""
+        others = [file for file in self._files() if file.startswith(f"{name}.")] if "call-" in name else []
+        for file in (f"{name}.json", *others):
+            with suppress(FileNotFoundError):
+                os.unlink(self._path(file))
 
     def spare(self, name: str) -> None:
         """Keeps a file when the task is removed."""
@@ -100,18 +114,15 @@ class Task:
         return {name: watch for name in self._names("call-") if (watch := self.watch(name))}
 
     def add_result(self, result: Result) -> None:
-        changes = {path: change.to_record() for path, change in result.changes.items()}
-        if changes:
+        if result.changes or result.remade:
             name = f"result-{result.ended}-{os.urandom(4).hex()}"
-            self.keep(name, result._asdict() | {"changes": changes})
+            self.keep(name, result.to_record())
             self._read.add(name)
 
     def results(self) -> Iterator[Result]:
         for name in self._names("result-"):
-            record = read_record(self._path(f"{name}.json"), started=int, ended=int, changes=dict)
-            if record:
-                changes = {path: FileChange.from_record(change) for path, change in record["changes"].items()}
-                yield Result(record["started"], record["ended"], changes)
+            if record := read_record(self._path(f"{name}.json"), started=int, ended=int, changes=dict):
+                yield Result.from_record(record)
 
     def remove(self) -> None:
         """In this order, a task that is half removed is never closed again with half of its files."""
@@ -134,11 +145,14 @@ class Task:
             except OSError:
                 pass  # A call has just begun.
 
-    def _names(self, prefix: str) -> list[str]:
+    def _files(self) -> list[str]:
         try:
-            files = os.listdir(self._path())
-        except FileNotFoundError:
+            return os.listdir(self._path())
+        except OSError:
             return []
+
+    def _names(self, prefix: str) -> list[str]:
+        files = self._files()
         names = sorted(file[:-5] for file in files if file.startswith(prefix) and file.endswith(".json"))
         self._read.update(names)
         return names

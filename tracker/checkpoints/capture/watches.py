@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tracker.base.files import FileState
 from tracker.base.storage import known_keys
 from tracker.checkpoints.capture.forecast import Forecast
-from tracker.checkpoints.capture.places import Place
+from tracker.checkpoints.capture.places import Area, Place
 
 # How long a call that has gone to the background is taken to be running.
 LASTING_NS = 3600 * 10**9
@@ -15,19 +15,15 @@ LASTING_NS = 3600 * 10**9
 # How a place was listed.
 WHOLE = "whole"
 PARTLY = "partly"
-# Only what git ignores. `git status` answers for the rest.
-BESIDE_GIT = "beside git"
 
 
 class Tree(NamedTuple):
-    """A work tree, as far as `scope` reaches. Its `dirty` files are also among the watch's."""
+    """Where a work tree's HEAD and stash stood. Only the files in `scope` are watched."""
 
     scope: str
     head: str
     reflog_size: int
     stashes: list[str]
-    dirty: list[str]
-    ignored: list[str]
 
 
 class Listed(NamedTuple):
@@ -42,7 +38,8 @@ class Watch(NamedTuple):
     """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names.
 
     A command that `detaches` may leave a part running when it returns. A `job` that `is_carried` has
-    outlasted the task that started it.
+    outlasted the task that started it. `scopes` are the folders that have a baseline, and `files` has what
+    the places hold. `keep` and `skip` are the settings.
     """
 
     started: int
@@ -58,10 +55,13 @@ class Watch(NamedTuple):
     job: str = ""
     is_carried: bool = False
     supervisor: tuple[float, ...] = ()
+    command: str = ""
+    scopes: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
 
-    def foresees(self, path: str) -> bool:
-        """Whether the path is in a place that the analysis has named."""
-        return any(place.holds(path) for place in self.forecast.places if not place.guessed)
+    def foreseen(self) -> Area:
+        return Area(place for place in self.forecast.places if not place.guessed)
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict() | {"files": {path: state.to_record() for path, state in self.files.items()}}
@@ -72,6 +72,6 @@ class Watch(NamedTuple):
         return cls(**known_keys(cls, record))._replace(
             forecast=Forecast([Place(*place) for place in places], *rest),
             listed=[Listed(Place(*place), how, within) for place, how, within in record["listed"]],
-            trees={top: Tree(*tree) for top, tree in record["trees"].items()},
+            trees={top: Tree(*tree[: len(Tree._fields)]) for top, tree in record["trees"].items()},
             files={path: FileState.from_record(state) for path, state in record["files"].items()},
         )

@@ -16,8 +16,8 @@ from grammar.errors import RingfenceError
 from guard.settings import Settings
 from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
 from tracker.base.paths import is_covered, is_home_or_above, is_hosts, joined, relative
+from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place, list_place
-from tracker.checkpoints.capture.remade import is_remade
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.copies import MIB, Saver, digest_of, is_blob, is_still, path_of
 from tracker.checkpoints.store.drafts import put, put_bytes
@@ -95,9 +95,9 @@ class Notes:
 
     def _files(self, top: str | None, status: Status | None, touched: set[str]) -> list[str]:
         """What git tracks, with the task's changes. The user's untracked files stay out of a commit."""
-        root = self.project.root
+        root, coverage = self.project.root, Coverage(self.project.root)
         if top is None or status is None:
-            listed = list_place(Place(root, recursive=True), root, time.monotonic() + 2, 50_000).states
+            listed = list_place(Place(root, recursive=True), coverage, time.monotonic() + 2, 50_000).states
             names = {relative(path, root) for path, state in listed.items() if state.kind != FOLDER}
         else:
             others = () if self._commits else ("--others", "--exclude-standard")
@@ -107,7 +107,7 @@ class Notes:
                 names = {
                     name
                     for name, path in paths.items()
-                    if not (is_hosts(path, root) or is_remade(path, root))
+                    if not (is_hosts(path, root) or coverage.is_remade(os.path.dirname(path)))
                 }
             names |= {relative(path, root) for path in touched if path in status.dirty}
             doubted = names if len(names) <= _FEW_FILES else {relative(path, root) for path in touched}

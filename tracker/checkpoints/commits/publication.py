@@ -8,7 +8,6 @@ import time
 
 from tracker.base.files import ABSENT, FILE, FOLDER, look
 from tracker.base.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
-from tracker.checkpoints.capture.calls import nested_of
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.commits import partial_commit
 from tracker.checkpoints.commits.nested_heads import with_anchors
@@ -102,7 +101,7 @@ class _Publication:
         if is_late:
             doubtful += set(own) - set(self._current)
             own = self._current
-        if doubtful and self.settings.auto_commit:
+        if doubtful and self.settings.auto_commit and (doubtful := _not_ignored(doubtful)):
             more = f" and {len(doubtful) - 1} more" * (len(doubtful) > 1)
             self.reasons.append(f"{shown(min(doubtful), self.root)}{more} may hold your own edits")
         return own
@@ -144,7 +143,7 @@ class _Publication:
 
     def _anchors(self, top: str) -> dict[str, str]:
         # Another work tree of this repository is somebody else's, until the task commits in it.
-        found = [inner for inner in nested_of(self.task) if not repositories.is_linked(inner)]
+        found = [inner for inner in repositories.nested_in(self.root) if not repositories.is_linked(inner)]
         heads = {
             inner: repositories.head_of(inner)
             for inner in {*filter(repositories.is_top, found), *self.commits}
@@ -219,6 +218,14 @@ class _Publication:
             ):
                 where = f"`git cat-file blob {each.staged.blob[:12]}`"
                 self.notices.append(f"What was staged of {shown(path, self.root)} is now only in {where}.")
+
+
+def _not_ignored(paths: list[str]) -> list[str]:
+    """A server's log changes during many a call, and would not have been committed anyway."""
+    owners, ignored = repositories.Owners(), set[str]()
+    for top in filter(None, set(map(owners.of, paths))):
+        ignored |= ignored_among(top, [path for path in paths if owners.of(path) == top])
+    return [path for path in paths if path not in ignored]
 
 
 def _differs(path: str, dirty: Dirty) -> bool:

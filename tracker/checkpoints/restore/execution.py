@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from grammar.errors import RingfenceError
-from tracker.base.files import ABSENT, FOLDER, SPECIAL, Blockers, FileState, look
+from tracker.base.files import ABSENT, FOLDER, SHM, SPECIAL, WAL, Blockers, FileState, look
 from tracker.base.locks import locked
 from tracker.base.paths import nearest_folder, shown
 from tracker.checkpoints.capture.task_entries import abort_tasks_on
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import Saver, is_still
+from tracker.checkpoints.store.copies import Saver, is_database, is_still
 from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
 from tracker.checkpoints.store.leftovers import note_writing, note_written
 from tracker.checkpoints.store.log import LogEntry
@@ -95,7 +96,12 @@ def _remove(path: str, saved: FileState) -> None:
     _check_way(path)
     if saved.kind != FOLDER:
         _check_saved(path, saved)
+        has_companions = look(path).has_wal and is_database(path)
         os.unlink(path)
+        # The database's copy has what they held.
+        for ending in (WAL, SHM) * has_companions:
+            with suppress(FileNotFoundError):
+                os.unlink(path + ending)
         return
     for folder, _, _ in os.walk(path, topdown=False):
         clear_draft(folder)
@@ -109,8 +115,10 @@ def _make(step: Step, saved: FileState) -> None:
         os.makedirs(step.path, step.wanted.mode | 0o700, exist_ok=True)
         return
     os.makedirs(os.path.dirname(step.path), exist_ok=True)
-    if look(step.path) != ABSENT:
-        _check_saved(step.path, saved)
+    if look(step.path) != ABSENT and not is_still(step.path, saved):
+        # It may have been restored under another of its names.
+        _check_saved(step.path, step.wanted)
+        return
     put(step.path, step.wanted)
 
 

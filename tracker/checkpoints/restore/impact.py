@@ -7,7 +7,7 @@ from collections import Counter
 from guard.display import printable
 from tracker.base.files import FOLDER, FileState
 from tracker.base.paths import shown
-from tracker.checkpoints.restore.plans import Plan
+from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store.copies import path_of
 from tracker.checkpoints.store.log import LogEntry
 
@@ -16,12 +16,9 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     root = plan.project.root
     lines = [plan.title, f"In {root}:"]
     steps = plan.steps
-    for step in steps[:limit]:
-        is_folder = FOLDER in (step.now.kind, step.wanted.kind)
-        lines.append(f"  {step.verb:<9}{shown(step.path, root)}{'/' * is_folder}")
-    if limit is not None and len(steps) > limit:
-        counts = Counter(step.verb for step in steps[limit:])
-        lines.append("  and " + ", ".join(f"{count} more to {verb}" for verb, count in counts.items()))
+    lines += _step_lines([step for step in steps if step.path not in plan.unforeseen], root, limit)
+    if apart := [step for step in steps if step.path in plan.unforeseen]:
+        lines += ["  Changed while a command ran that did not name them:", *_step_lines(apart, root, limit)]
     if not steps:
         lines.append("  no file to change")
     lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
@@ -31,6 +28,17 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     if steps:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
     return [printable(line) for line in lines]
+
+
+def _step_lines(steps: list[Step], root: str, limit: int | None) -> list[str]:
+    lines = []
+    for step in steps[:limit]:
+        is_folder = FOLDER in (step.now.kind, step.wanted.kind)
+        lines.append(f"  {step.verb:<9}{shown(step.path, root)}{'/' * is_folder}")
+    if limit is not None and len(steps) > limit:
+        counts = Counter(step.verb for step in steps[limit:])
+        lines.append("  and " + ", ".join(f"{count} more to {verb}" for verb, count in counts.items()))
+    return lines
 
 
 def overwritten_lines(entry: LogEntry, root: str) -> list[str]:

@@ -6,10 +6,22 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tracker.base.files import ABSENT, FILE, FOLDER, LINK, SPECIAL, UNKNOWN, Blockers, FileState, look
+from tracker.base.files import (
+    ABSENT,
+    FILE,
+    FOLDER,
+    LINK,
+    SHM,
+    SPECIAL,
+    UNKNOWN,
+    WAL,
+    Blockers,
+    FileState,
+    look,
+)
 from tracker.base.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.store.blobs import with_copies
-from tracker.checkpoints.store.copies import is_sound, is_still
+from tracker.checkpoints.store.copies import is_database, is_sound, is_still, path_of
 from tracker.checkpoints.store.drafts import DRAFT
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
@@ -36,7 +48,7 @@ class Plan(NamedTuple):
     """`obstacles` say which files cannot be put back, and why.
 
     `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
-    `commit` is the one that a rollback goes to.
+    `commit` is the one that a rollback goes to. No command had named the `unforeseen` paths.
     """
 
     project: Project
@@ -48,6 +60,7 @@ class Plan(NamedTuple):
     target: LogEntry | None = None
     taken_back: tuple[LogEntry, ...] = ()
     commit: str | None = None
+    unforeseen: frozenset[str] = frozenset()
 
 
 def steps_to(
@@ -63,6 +76,7 @@ def steps_to(
             faults[path] = fault
         else:
             steps[path] = Step(path, now, state, withins.get(path, root))
+    steps |= _stale_companions(steps)
     for path, step in sorted(steps.items(), reverse=True):
         if step.now.kind == FOLDER and step.wanted.kind != FOLDER and not _will_be_empty(path, steps):
             del steps[path]
@@ -98,12 +112,24 @@ def _fault_in(wanted: FileState, now: FileState) -> str | None:
     if now == UNKNOWN or now.kind == SPECIAL:
         return "what is there now cannot be saved"
     if not wanted.is_saved:
-        return "its content was not saved"
+        return "it is lost, since its content was not saved"
     if wanted.blob and not wanted.copy:
         return "git no longer has its content"
     if wanted.kind == FILE and not is_sound(wanted.copy):
         return "its copy is missing from the store, or damaged"
     return None
+
+
+def _stale_companions(steps: dict[str, Step]) -> dict[str, Step]:
+    """The write-ahead log of a database that is gone. SQLite would apply it to the one that comes back."""
+    return {
+        path + ending: Step(path + ending, now, ABSENT, os.path.dirname(path))
+        for path, step in steps.items()
+        if step.wanted.copy and os.path.lexists(path + WAL)
+        if is_database(path_of(step.wanted.copy)) and not (step.now.has_wal and is_database(path))
+        for ending in (WAL, SHM)
+        if path + ending not in steps and (now := look(path + ending)).kind == FILE
+    }
 
 
 def _emptied_folders(steps: dict[str, Step]) -> dict[str, Step]:
@@ -130,9 +156,12 @@ def _will_be_empty(folder: str, steps: dict[str, Step]) -> bool:
         paths = [os.path.join(folder, name) for name in os.listdir(folder) if name != DRAFT]
     except OSError:
         return False
+    databases = {path for path in paths if path in steps and steps[path].now.has_wal and is_database(path)}
+    companions = {path + ending for path in databases for ending in (WAL, SHM)}
     return all(
         steps[path].wanted == ABSENT
         if path in steps
         else look(path).kind == FOLDER and _will_be_empty(path, steps)
         for path in paths
+        if path not in companions
     )

@@ -8,7 +8,7 @@ from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.restore.impact import overwritten_lines
 from tracker.checkpoints.restore.plans import Plan, listing, steps_to
 from tracker.checkpoints.store import log
-from tracker.checkpoints.store.changes import UNSURE
+from tracker.checkpoints.store.changes import UNSURE, identity_of
 from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
@@ -22,14 +22,16 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
     wanted |= _found_again(entry)
     withins = {path: change.within for path, change in entry.changes.items()}
     steps, obstacles = steps_to(wanted, withins, project.root)
-    changes = {step.path: entry.changes[step.path] for step in steps}
-    later = [step.path for step in steps if not step.starts_from(changes[step.path].after)]
+    changes = {step.path: entry.changes[step.path] for step in steps if step.path in entry.changes}
+    later = [at.path for at in steps if at.path in changes and not at.starts_from(changes[at.path].after)]
     shared = [path for path, change in changes.items() if change.mixed or change.by == UNSURE]
     warnings = []
     if later:
         warnings.append(f"Changed again since: {listing(later, project.root)}. Those changes go too.")
     if shared:
         warnings.append(f"May hold edits that were not the agent's: {listing(shared, project.root)}.")
+    if remade := [path for path in entry.remade if path not in wanted]:
+        warnings.append(f"Not brought back, since a build remakes it: {listing(remade, project.root)}.")
     warnings += overwritten_lines(entry, project.root)
     if entry.state == log.INTERRUPTED:
         warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
@@ -37,7 +39,8 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
         warnings.append("This task has not ended. If the agent is still at work, stop it first.")
     title = f"Undo {entry.kind} {entry.id}: {entry.subject}".removesuffix(": ")
     taken_back = (entry,) if entry.kind == log.TASK else ()
-    return Plan(project, log.UNDO, title, steps, obstacles, warnings, None, taken_back)
+    unforeseen = frozenset(path for path, change in changes.items() if change.unforeseen)
+    return Plan(project, log.UNDO, title, steps, obstacles, warnings, None, taken_back, None, unforeseen)
 
 
 def latest(project: Project) -> LogEntry:
@@ -52,7 +55,7 @@ def latest(project: Project) -> LogEntry:
 def _found_again(entry: LogEntry) -> dict[str, FileState]:
     """A file that was too large to save, but was only moved, is still there under its new name."""
     unsaved = {
-        _identity(change.before): path
+        identity_of(change.before): path
         for path, change in entry.changes.items()
         if change.before.kind == FILE and not change.before.is_saved
     }
@@ -60,11 +63,6 @@ def _found_again(entry: LogEntry) -> dict[str, FileState]:
     with Saver(at_any_cost=True) as saver:
         for path in entry.changes if unsaved else ():
             now = look(path)
-            if now.kind == FILE and (source := unsaved.get(_identity(now))):
+            if now.kind == FILE and (source := unsaved.get(identity_of(now))):
                 found[source] = entry.changes[source].before._replace(copy=saver.save(path, now).copy)
     return found
-
-
-def _identity(state: FileState) -> tuple[int, ...]:
-    size, modified, _, inode = state.stamp
-    return size, modified, inode

@@ -5,19 +5,27 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterator
-from io import BufferedReader
+from contextlib import AbstractContextManager, nullcontext
+from io import BufferedReader, BufferedWriter
+from zlib import crc32
 
-from tracker.base.files import FILE, LINK, FileState, is_since, is_untouched, look
+from tracker.base.files import FILE, LINK, FileState, is_recent, is_untouched, look
 from tracker.base.storage import make_state_folder, state_folder
 
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 100 * MIB
-MAX_CALL_BYTES = 512 * MIB
 MAX_STORE_BYTES = 4096 * MIB
 SAVING_SECONDS = 5.0
 _SPARE_DISK_BYTES = 256 * MIB
+# Below this, a copy takes less time than a clone.
+_SMALL_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
+_END_BYTES = 4096
+_SQLITE_HEADER = b"SQLite format 3\0"
+_LINUX_CLONE = 0x40049409
 
 
 def copies_folder() -> str:
@@ -53,19 +61,16 @@ def renew(digest: str) -> bool:
 class Saver:
     """Copies files into the store within one call's limits, or with `at_any_cost` beyond all limits.
 
-    `known` has earlier results, so that a file which is untouched since is not read again.
+    `failures` says why a file has no copy. Those that are `late` only lacked the time.
     """
 
-    def __init__(
-        self, known: dict[str, FileState] | None = None, *, at_any_cost: bool = False, durable: bool = False
-    ) -> None:
-        self.known = known or {}
-        self.saved: dict[str, FileState] = {}
+    def __init__(self, *, at_any_cost: bool = False, durable: bool = False) -> None:
         self.failures: dict[str, str] = {}
+        self.late: set[str] = set()
         self.deadline = float("inf") if at_any_cost else time.monotonic() + SAVING_SECONDS
         self._at_any_cost = at_any_cost
         self._durable = durable
-        self._read = 0
+        self._folder = copies_folder()
         self._added = 0
         self._used: int | None = None
 
@@ -80,61 +85,66 @@ class Saver:
         except OSError:
             pass  # The next pruning counts again.
 
-    def save(self, path: str, state: FileState | None = None, *, at_stake: bool = False) -> FileState:
+    def save(
+        self, path: str, state: FileState | None = None, *, at_stake: bool = False, any_size: bool = False
+    ) -> FileState:
         """The path's state, with a `copy` unless `failures` says why not.
 
-        The last quarter of the store is kept for what is `at_stake`.
+        The last quarter of the store is kept for small files, and for what is `at_stake`.
         """
         state = look(path) if state is None else state
         if state.kind != FILE:
             return state
-        earlier = self.saved.get(path) or self.known.get(path)
-        if earlier and earlier.copy and is_untouched(earlier, state) and renew(earlier.copy):
-            self.saved[path] = earlier
-            return earlier
         began = time.time_ns()
         try:
             if not self._at_any_cost:
-                self._check_limits(state.stamp[0], at_stake)
-            digest = self._copy(path, state.stamp[0])
+                self._check_limits(state.size, at_stake, any_size)
+            with content_of(path, state, self.deadline) as content:
+                digest = self._copy(content, state.size)
+        except TimeoutError:
+            self.failures[path] = "saving took more than the few seconds that a call may wait"
+            self.late.add(path)
+            return state
         except OSError as error:
             self.failures[path] = error.strerror or str(error)
             return state
-        size, modified, changed, inode = state.stamp
-        # Another write within the same tick would leave the same stamp, so such a stamp must match nothing.
-        stamp = size, modified, -1 if is_since(changed, began) else changed, inode
-        self.saved[path] = state._replace(copy=digest, stamp=stamp)
-        return self.saved[path]
+        stamp = state.stamp
+        # A write during the copy, or one later in the same tick, must not pass for the saved version.
+        times = (*stamp[1:3], *stamp[5:7])
+        if any(is_recent(each, began) for each in times) or look(path).stamp != stamp:
+            stamp = (*stamp[:2], -1, *stamp[3:])
+        return state._replace(copy=digest, stamp=stamp, ends=0)
 
-    def _check_limits(self, size: int, at_stake: bool) -> None:
-        if size > MAX_FILE_BYTES:
-            raise OSError(f"it is larger than {MAX_FILE_BYTES // MIB} MiB")
-        if self._read + size > MAX_CALL_BYTES:
-            raise OSError(f"one call saves at most {MAX_CALL_BYTES // MIB} MiB")
-        if time.monotonic() > self.deadline:
-            raise OSError(f"saving took more than {SAVING_SECONDS:g} seconds")
-        if self._used is None:
-            self._used = used_bytes()
-        if self._used + self._added + size > MAX_STORE_BYTES * (1 if at_stake else 0.75):
-            raise OSError("the store is full")
+    def _check_limits(self, size: int, at_stake: bool, any_size: bool) -> None:
+        if not any_size:
+            if size > MAX_FILE_BYTES:
+                raise OSError(f"it is larger than {MAX_FILE_BYTES // MIB} MiB")
+            if self._used is None:
+                self._used = used_bytes()
+            if self._used + self._added + size > MAX_STORE_BYTES * (1 if at_stake or size <= MIB else 0.75):
+                raise OSError("the store is full")
         if size > MIB:
             from shutil import disk_usage
 
             if disk_usage(make_state_folder()).free < size + _SPARE_DISK_BYTES:
                 raise OSError(errno.ENOSPC, "the disk is nearly full")
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
 
     def _copy(self, path: str, size: int) -> str:
-        self._read += size
         with open_file(path) as source:
-            digest = hashlib.file_digest(source, "sha256").hexdigest()
-            if self._has(digest, source.tell()):
+            digest = _digest(source, self.deadline)
+            place = self._place_of(digest)
+            # A copy is read before it is relied on again, since it may have been damaged meanwhile.
+            if os.path.exists(place) and digest_of(place) == digest and renew(digest):
                 return digest
             source.seek(0)
-            draft = os.path.join(make_state_folder("checkpoints", "copies", "drafts"), os.urandom(8).hex())
+            draft = f"{self._folder}{os.sep}drafts{os.sep}{os.urandom(8).hex()}"
+            _make_folder_for(draft)
             try:
-                digest = write_copy(source, draft, durable=self._durable)
-                make_state_folder("checkpoints", "copies", digest[:2])
-                os.replace(draft, path_of(digest))
+                digest = write_copy(source, draft, durable=self._durable, deadline=self.deadline)
+                _make_folder_for(place := self._place_of(digest))
+                os.replace(draft, place)
             except BaseException:
                 if os.path.exists(draft):
                     os.unlink(draft)
@@ -142,10 +152,41 @@ class Saver:
         self._added += size
         return digest
 
-    def _has(self, digest: str, size: int) -> bool:
-        if self._at_any_cost:
-            return is_sound(digest) and renew(digest)
-        return renew(digest) and os.path.getsize(path_of(digest)) == size
+    def _place_of(self, digest: str) -> str:
+        return f"{self._folder}{os.sep}{digest[:2]}{os.sep}{digest[2:]}"
+
+
+def _make_folder_for(place: str) -> None:
+    if not os.path.isdir(folder := place.rpartition(os.sep)[0]):
+        make_state_folder("checkpoints", "copies", os.path.basename(folder))
+
+
+def content_of(path: str, state: FileState, deadline: float = float("inf")) -> AbstractContextManager[str]:
+    """The file to read for what the path holds. A database and its write-ahead log are one thing."""
+    if state.has_wal and is_database(path):
+        from tracker.checkpoints.store.databases import snapshot
+
+        return snapshot(path, deadline)
+    return nullcontext(path)
+
+
+def is_database(path: str) -> bool:
+    try:
+        with open_file(path) as file:
+            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    except OSError:
+        return False
+
+
+def ends_of(path: str, size: int) -> int:
+    """A checksum of both ends of the file's first `size` bytes, which an append leaves as they are."""
+    try:
+        with open_file(path) as file:
+            first = file.read(min(size, _END_BYTES))
+            file.seek(max(size - _END_BYTES, 0))
+            return crc32(first + file.read(min(size, _END_BYTES)), 1)
+    except OSError:
+        return 0
 
 
 def open_file(path: str) -> BufferedReader:
@@ -154,16 +195,39 @@ def open_file(path: str) -> BufferedReader:
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | extra))
 
 
-def write_copy(source: BufferedReader, path: str, *, durable: bool = False) -> str:
+def write_copy(
+    source: BufferedReader, path: str, *, durable: bool = False, deadline: float = float("inf")
+) -> str:
     """Makes a new, private file. Returns the digest of what it wrote, even if the source was changing."""
-    digest = hashlib.sha256()
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as target:
-        for chunk in _chunks(source):
-            digest.update(chunk)
-            target.write(chunk)
+        digest = digest_of(path) if _clone(source, target) else _digest(source, deadline, target)
         if durable:
             target.flush()
             os.fsync(target.fileno())
+    return digest
+
+
+def _clone(source: BufferedReader, target: BufferedWriter) -> bool:
+    """Where the file system can, the two share their blocks until one of them is written."""
+    if sys.platform != "linux" or os.fstat(source.fileno()).st_size < _SMALL_BYTES:
+        return False
+    import fcntl
+
+    try:
+        fcntl.ioctl(target, _LINUX_CLONE, source.fileno())
+    except OSError:
+        return False
+    return True
+
+
+def _digest(source: BufferedReader, deadline: float, target: BufferedWriter | None = None) -> str:
+    digest = hashlib.sha256()
+    for chunk in _chunks(source):
+        digest.update(chunk)
+        if target:
+            target.write(chunk)
+        if len(chunk) == _CHUNK_BYTES and time.monotonic() > deadline:
+            raise TimeoutError
     return digest.hexdigest()
 
 
@@ -171,7 +235,7 @@ def digest_of(path: str) -> str:
     """Empty if the file cannot be read."""
     try:
         with open_file(path) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            return _digest(file, float("inf"))
     except OSError:
         return ""
 
@@ -224,7 +288,13 @@ def is_still(path: str, state: FileState) -> bool:
         return is_same(state, now)
     if state.blob and not state.copy:
         return not (state.mode ^ now.mode) & 0o100 and is_blob(path, state.blob)
-    return bool(state.copy) and state.mode == now.mode and digest_of(path) == state.copy
+    if not state.copy or state.mode != now.mode:
+        return False
+    try:
+        with content_of(path, now) as content:
+            return digest_of(content) == state.copy
+    except OSError:
+        return False
 
 
 def _blob_hash(like: str, size: int) -> hashlib._Hash:
@@ -232,4 +302,4 @@ def _blob_hash(like: str, size: int) -> hashlib._Hash:
 
 
 def _chunks(file: BufferedReader) -> Iterator[bytes]:
-    return iter(lambda: file.read(MIB), b"")
+    return iter(lambda: file.read(_CHUNK_BYTES), b"")

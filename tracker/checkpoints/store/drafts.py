@@ -1,15 +1,17 @@
-"""Puts one file in place, whole or not at all, and never through a link."""
+"""Puts one file in place, never through a link, and where it can be, whole or not at all."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from io import BufferedRandom
+from shutil import copyfileobj
 
 from grammar.errors import RingfenceError
-from tracker.base.files import FILE, LINK, Blockers, FileState
+from tracker.base.files import FILE, LINK, Blockers, FileState, look
 from tracker.base.paths import ancestors, is_within
-from tracker.checkpoints.store.copies import open_file, path_of, write_copy
+from tracker.checkpoints.store.copies import is_database, is_sound, open_file, path_of, write_copy
 
 # Always this name, so that the next attempt clears away what a killed one has left.
 DRAFT = ".ringfence-draft"
@@ -17,6 +19,8 @@ DRAFT = ".ringfence-draft"
 
 def put(path: str, state: FileState) -> None:
     """`state` is a link, or a file with a copy."""
+    if state.kind == FILE and _put_into(path, state):
+        return
     with _replacing(path) as draft:
         if state.kind == LINK:
             os.symlink(state.target, draft)
@@ -25,6 +29,39 @@ def put(path: str, state: FileState) -> None:
             if write_copy(source, draft) != state.copy:
                 raise RingfenceError(f"The saved copy of {path} is damaged")
         os.chmod(draft, state.mode)
+
+
+def _put_into(path: str, state: FileState) -> bool:
+    """Writes into the file that is there, if another name or an open database would miss a new one."""
+    now, copy = look(path), path_of(state.copy)
+    if now.kind != FILE or not os.access(path, os.W_OK):
+        return False
+    is_shared = os.lstat(path).st_nlink > 1
+    # Or the other name would be overwritten, though it has since become another file's.
+    if is_shared and now.stamp[3] not in state.stamp[3:4]:
+        return False
+    are_databases = is_database(path) and is_database(copy)
+    if not (is_shared or are_databases):
+        return False
+    if not is_sound(state.copy):
+        raise RingfenceError(f"The saved copy of {path} is damaged")
+    from tracker.checkpoints.store import databases
+
+    if are_databases and now.has_wal:
+        databases.write_back(copy, path)
+    else:
+        # Closing the file would release SQLite's lock, so the lock goes first.
+        with _open_to_write(path) as target, databases.locked(path) if are_databases else nullcontext():
+            with open_file(copy) as source:
+                copyfileobj(source, target)
+            target.truncate()
+            target.flush()
+    os.chmod(path, state.mode)
+    return True
+
+
+def _open_to_write(path: str) -> BufferedRandom:
+    return open(path, "r+b", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NOFOLLOW", 0)))
 
 
 def put_bytes(path: str, content: bytes, old: FileState) -> None:

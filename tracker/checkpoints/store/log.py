@@ -11,9 +11,10 @@ from guard.display import shortened
 from tracker.base.files import FileState
 from tracker.base.paths import is_within
 from tracker.base.storage import known_keys, read_record
-from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
 from tracker.checkpoints.store.copies import renew
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.results import Result
 
 TASK = "task"
 ROLLBACK = "rollback"
@@ -34,6 +35,8 @@ class LogEntry(NamedTuple):
     `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
     `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
     `restored` has the files in which the work tree differed from the task's commit, by an earlier restore.
+    `carried` has the files in which one of the task's git commands put another commit's version, and `steps`
+    each call's own changes, oldest first.
     """
 
     id: int
@@ -53,6 +56,12 @@ class LogEntry(NamedTuple):
     not_committed: tuple[str, ...] = ()
     overwritten: tuple[tuple[str, FileState], ...] = ()
     restored: tuple[tuple[str, FileState], ...] = ()
+    carried: dict[str, FileChange] = {}  # noqa: RUF012
+    steps: tuple[Result, ...] = ()
+
+    @property
+    def remade(self) -> list[str]:
+        return sorted({path for step in self.steps for path in step.remade})
 
     @property
     def subject(self) -> str:
@@ -60,8 +69,9 @@ class LogEntry(NamedTuple):
 
     def versions(self) -> Iterator[tuple[str, FileState]]:
         """Every state that the entry holds, each with its path."""
-        for path, change in self.changes.items():
-            yield from ((path, change.before), (path, change.after))
+        for changes in (self.changes, self.carried, *(step.changes for step in self.steps)):
+            for path, change in changes.items():
+                yield from ((path, change.before), (path, change.after))
         yield from (*self.overwritten, *self.restored)
 
     def concerns(self, root: str) -> bool:
@@ -128,11 +138,12 @@ def new_id(project: Project) -> int:
 
 
 def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
-    for _, state in entry.versions():
-        if state.copy:
-            renew(state.copy)
+    for digest in {state.copy for _, state in entry.versions() if state.copy}:
+        renew(digest)
     record = entry._asdict() | {
-        "changes": {path: change.to_record() for path, change in entry.changes.items()},
+        "changes": changes_to_record(entry.changes),
+        "carried": changes_to_record(entry.carried),
+        "steps": [step.to_record() for step in entry.steps],
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
         "restored": [(path, state.to_record()) for path, state in entry.restored],
     }
@@ -152,7 +163,9 @@ def _read(project: Project, number: int) -> LogEntry | None:
         return None
     try:
         return LogEntry(**known_keys(LogEntry, record))._replace(
-            changes={path: FileChange.from_record(change) for path, change in record["changes"].items()},
+            changes=changes_from_record(record["changes"]),
+            carried=changes_from_record(record.get("carried", {})),
+            steps=tuple(map(Result.from_record, record.get("steps", ()))),
             commits=tuple(map(tuple, record.get("commits", ()))),
             not_committed=tuple(record.get("not_committed", ())),
             overwritten=tuple(

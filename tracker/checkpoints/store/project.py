@@ -9,7 +9,6 @@ import os
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from tracker.base.files import FileState
 from tracker.base.paths import ancestors, is_home_or_above, is_within
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.checkpoints.store.witnesses import witnesses_of
@@ -52,8 +51,11 @@ class Project(NamedTuple):
         return read_record(self.path(name)) or {}
 
     def write(self, name: str, record: dict[str, Any], *, durable: bool = False) -> None:
-        make_state_folder("checkpoints", "projects", self._key, "log")
+        self.make_folder()
         write_record(self.path(name), record, durable=durable)
+
+    def make_folder(self) -> None:
+        make_state_folder("checkpoints", "projects", self._key, "log")
 
     def roots(self) -> list[str]:
         return list(self.read("project.json").get("roots", ()))
@@ -63,16 +65,6 @@ class Project(NamedTuple):
         record, witnesses = self.read("project.json"), witnesses_of(self.folder)
         if record and witnesses and witnesses != record.get("witnesses"):
             self.write("project.json", record | {"witnesses": witnesses})
-
-    def known_files(self) -> dict[str, FileState]:
-        """What the last call that looked at many files has saved."""
-        return {
-            path: FileState.from_record(state)
-            for path, state in self.read("known.json").get("files", {}).items()
-        }
-
-    def keep_known_files(self, files: dict[str, FileState]) -> None:
-        self.write("known.json", {"files": {path: state.to_record() for path, state in files.items()}})
 
     @property
     def _key(self) -> str:

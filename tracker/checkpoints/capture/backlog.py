@@ -1,0 +1,66 @@
+"""Finishes a large baseline in the background, so that no call waits for it. The process then ends."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from tracker.base.locks import Busy, locked
+from tracker.checkpoints.capture.baseline import Baseline
+from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.capture.saving import save_files
+from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.project import Project
+
+# After each round, the calls that come meanwhile can use what it has saved.
+_FIRST_ROUND_SECONDS = 5.0
+_ROUNDS = 9
+
+
+def start(project: Project, scope: str, coverage: Coverage) -> bool:
+    """False if one is at work already, or none can be started."""
+    import subprocess
+
+    order = json.dumps([project.folder, project.root, scope, coverage.keep, coverage.skip])
+    try:
+        with locked(_subject(project, scope), 0):
+            subprocess.Popen(
+                [sys.executable, "-I", "-m", __name__, order],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=os.sep,
+                start_new_session=True,
+            )
+    except (Busy, OSError):
+        return False
+    return True
+
+
+def finish(project: Project, scope: str, keep: list[str], skip: list[str]) -> None:
+    with locked(_subject(project, scope), 1):
+        baseline = Baseline.latest(project, scope)
+        # The user may delete the store, or the project, meanwhile.
+        for number in range(_ROUNDS):
+            if not (os.path.isdir(project.path()) and os.path.isdir(scope)):
+                return
+            coverage = Coverage(project.root, keep, skip)
+            files = baseline.update(coverage, float("inf"))
+            with Saver() as saver:
+                saver.deadline = time.monotonic() + _FIRST_ROUND_SECONDS * 2**number
+                save_files(files, coverage, saver, held=baseline.saved_bytes)
+            baseline.settle(files, saver.failures)
+            baseline.keep(project)
+            if not saver.late:
+                return
+
+
+def _subject(project: Project, scope: str) -> str:
+    return project.path("backlog", scope.replace(os.sep, "-"))
+
+
+if __name__ == "__main__":
+    folder, root, *rest = json.loads(sys.argv[1])
+    finish(Project(folder, root), *rest)

@@ -1,0 +1,143 @@
+"""Reads the folders of a project: each one's names and `lstat` results, and no content."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from operator import attrgetter
+from zlib import crc32
+
+from tracker.base.files import SHM, SPECIAL, WAL, FileState, is_recent, look
+from tracker.base.paths import HOST_FOLDERS
+from tracker.base.storage import state_folder
+from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.store.copies import is_database
+
+MAX_ENTRIES = 250_000
+# Folders that the user skips are read only to tell what was lost there.
+MAX_SKIPPED_ENTRIES = 5000
+
+# Why a folder is left out.
+REMADE = "a build remakes it"
+SKIPPED = "the setting `skip` leaves it out"
+PROGRAMS = "it is a hidden folder of the home folder"
+TOO_MANY = f"it lies beyond the nearest {MAX_ENTRIES:,} files"
+LATE = "it could not be read in time"
+UNREADABLE = "it cannot be read"
+
+_STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
+
+
+class Reading:
+    """One folder. Its `key` differs if anything in it does."""
+
+    __slots__ = ("folder", "names", "statuses", "key")
+
+    def __init__(self, folder: str, names: list[str] | None = None) -> None:
+        self.folder = folder
+        self.names = os.listdir(folder) if names is None else names
+        try:
+            self.statuses = _statuses(folder, self.names)
+        except FileNotFoundError:
+            self._read_one_by_one()
+        self.key = hash((*map(_STAMP, self.statuses), crc32(os.fsencode("/".join(self.names)))))
+
+    def _read_one_by_one(self) -> None:
+        """For a folder in which files come and go."""
+        found = {}
+        for name in self.names:
+            try:
+                found[name] = os.lstat(os.path.join(self.folder, name))
+            except FileNotFoundError:
+                continue
+        self.names, self.statuses = list(found), list(found.values())
+
+    def folders(self) -> list[str]:
+        pairs = zip(self.names, self.statuses, strict=True)
+        return [name for name, status in pairs if stat.S_ISDIR(status.st_mode)]
+
+    def states(self) -> dict[str, FileState]:
+        """Without sockets and the like, git's own folder, and the files that are part of a database."""
+        inside, states = os.path.join(self.folder, ""), {}
+        for name, status in zip(self.names, self.statuses, strict=True):
+            if not (name in HOST_FOLDERS or (name == ".git" and stat.S_ISDIR(status.st_mode))):
+                states[name] = look(inside + name, status)
+        for name in [name for name, state in states.items() if state.has_wal and is_database(inside + name)]:
+            states.pop(name + WAL, None)
+            states.pop(name + SHM, None)
+        return {name: state for name, state in states.items() if state.kind != SPECIAL}
+
+    def is_fresh(self) -> bool:
+        """Whether something in it is so new that another write could leave the key as it is."""
+        now = time.time_ns()
+        return any(is_recent(max(each.st_ctime_ns, each.st_mtime_ns), now) for each in self.statuses)
+
+
+def _statuses(folder: str, names: list[str]) -> list[os.stat_result]:
+    if not _HAS_FOLDER_HANDLES:
+        return [os.lstat(os.path.join(folder, name)) for name in names]
+    # This loop is most of what a call costs, and by a handle the system need not follow each path again.
+    handle, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
+    try:
+        return [lstat(name, dir_fd=handle) for name in names]
+    finally:
+        os.close(handle)
+
+
+class Scan:
+    """Nearest folders first. `left_out` says why it did not enter a folder, and `tops` has the work trees."""
+
+    def __init__(self, coverage: Coverage, deadline: float) -> None:
+        self.left_out: dict[str, str] = {}
+        self.tops: list[str] = []
+        self._coverage = coverage
+        self._deadline = deadline
+        self._entries = self._skipped_entries = 0
+        self._store = os.path.realpath(state_folder())
+        self._home = os.path.realpath(os.path.expanduser("~"))
+
+    def readings(self, *starts: str) -> Iterator[Reading]:
+        pending = list(starts)
+        for folder in pending:
+            try:
+                if reading := self._read(folder):
+                    yield reading
+                    pending += self._folders_in(reading)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                self.left_out[folder] = UNREADABLE
+
+    def _read(self, folder: str) -> Reading | None:
+        is_skipped = self._coverage.is_skipped(folder, is_folder=True)
+        if time.monotonic() > self._deadline:
+            self.left_out[folder] = LATE
+        elif self._coverage.is_remade(folder, names := os.listdir(folder)):
+            self.left_out[folder] = REMADE
+        elif is_skipped and self._skipped_entries + len(names) > MAX_SKIPPED_ENTRIES:
+            self.left_out[folder] = SKIPPED
+        elif self._entries + len(names) > MAX_ENTRIES:
+            self.left_out[folder] = TOO_MANY
+        else:
+            self._entries += len(names)
+            self._skipped_entries += len(names) * is_skipped
+            return Reading(folder, names)
+        return None
+
+    def _folders_in(self, reading: Reading) -> list[str]:
+        if ".git" in reading.names:
+            self.tops.append(reading.folder)
+        inside, found = os.path.join(reading.folder, ""), []
+        for name in reading.folders():
+            if name == ".git" or name in HOST_FOLDERS or inside + name == self._store:
+                continue
+            # Every program that runs keeps writing to these, the agent's host among them.
+            is_programs = reading.folder == self._home and (name[0] == "." or name in ("Library", "AppData"))
+            if is_programs and not self._coverage.is_kept(os.path.join(inside + name, "")):
+                self.left_out[inside + name] = PROGRAMS
+            else:
+                found.append(inside + name)
+        return found

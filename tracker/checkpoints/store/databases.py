@@ -1,0 +1,77 @@
+"""Copies an SQLite database, and puts a copy back, while other programs may have it open."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tracker.base.files import WAL
+from tracker.base.storage import make_state_folder
+
+_READ_SECONDS = 0.2
+_WRITE_SECONDS = 5
+_PAGES_AT_ONCE = 4096
+
+
+@contextmanager
+def snapshot(path: str, deadline: float = float("inf")) -> Iterator[str]:
+    """A file with the database as it is at one moment, its write-ahead log included."""
+    with TemporaryDirectory(dir=make_state_folder("checkpoints", "copies", "drafts")) as folder:
+        whole, spare = os.path.join(folder, "whole"), os.path.join(folder, "spare")
+        try:
+            try:
+                _back_up(_open(path, "mode=ro", _READ_SECONDS), whole, deadline)
+            except sqlite3.OperationalError:
+                # Some programs keep the lock for as long as they run.
+                for ending in ("", WAL):
+                    shutil.copyfile(path + ending, spare + ending)
+                _back_up(_open(spare, "mode=rw", _READ_SECONDS), whole, deadline)
+        except sqlite3.Error as error:
+            raise OSError(f"SQLite cannot read it: {error}") from error
+        yield whole
+
+
+def write_back(copy: str, path: str) -> None:
+    """In one transaction, which the programs that have the database open then see."""
+    try:
+        _back_up(_open(copy, "immutable=1", 0), path, float("inf"))
+    except sqlite3.Error as error:
+        raise OSError(f"SQLite cannot write to {path}: {error}") from error
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Keeps other programs from reading a database that is half written."""
+    with closing(_open(path, "mode=rw", _WRITE_SECONDS)) as connection:
+        try:
+            connection.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            raise OSError(f"SQLite cannot write to {path}: {error}") from error
+        except sqlite3.DatabaseError:
+            pass  # It is damaged, so nobody can be using it.
+        yield
+
+
+def _open(path: str, option: str, seconds: float) -> sqlite3.Connection:
+    return sqlite3.connect(f"{Path(path).as_uri()}?{option}", uri=True, timeout=seconds)
+
+
+def _back_up(source: sqlite3.Connection, target: str, deadline: float) -> None:
+    def check(status: int, _left: int, _total: int) -> None:
+        # Python would try again for ever.
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise sqlite3.OperationalError("another program has locked it")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    with closing(source), closing(_open(target, "mode=rwc", _WRITE_SECONDS)) as written:
+        # Within a transaction, the writes of others do not make the backup start again.
+        source.execute("BEGIN")
+        source.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        source.backup(written, pages=_PAGES_AT_ONCE, progress=check)

@@ -1,0 +1,29 @@
+"""What one call changed. An open task has a file for each, and its entry keeps them as its steps."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tracker.base.storage import known_keys
+from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
+
+
+class Result(NamedTuple):
+    """The times are in nanoseconds since the epoch. `command` is a command's text, or else the tool's name.
+
+    `remade` are the folders and files of a build that it removed or replaced, of which there is no copy.
+    """
+
+    started: int
+    ended: int
+    changes: dict[str, FileChange]
+    command: str = ""
+    remade: tuple[str, ...] = ()
+
+    def to_record(self) -> dict[str, Any]:
+        return self._asdict() | {"changes": changes_to_record(self.changes)}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Result:
+        changes, remade = changes_from_record(record["changes"]), tuple(record.get("remade", ()))
+        return cls(**known_keys(cls, record))._replace(changes=changes, remade=remade)

@@ -1,0 +1,67 @@
+"""Which files git tracks, and which of them it holds as they are."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from functools import cached_property
+
+from tracker.base.paths import relative
+from tracker.git import commands as git
+from tracker.git.repositories import Owners, own_folder
+from tracker.git.status import indexed_blobs, status_of
+
+_SECONDS = 1.0
+# Later versions leave out the part that a path shares with the one before it.
+_WITH_WHOLE_PATHS = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
+
+
+class TrackedFolders:
+    """The folders of a work tree that have a tracked file below them."""
+
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self._may_have: dict[str, bool] = {}
+
+    def __contains__(self, folder: str) -> bool:
+        name = os.path.basename(folder)
+        # Most projects track nothing in a `node_modules`, and need not start git to learn that.
+        if name not in self._may_have:
+            self._may_have[name] = self._index is None or os.fsencode(f"{name}/") in self._index
+        if not self._may_have[name]:
+            return False
+        return self._names is None or os.fsencode(f"\0{relative(folder, self._top)}/") in self._names
+
+    @cached_property
+    def _index(self) -> bytes | None:
+        """None where a path may be tracked without being spelled out in it."""
+        own = own_folder(self._top)
+        try:
+            if any(name.startswith("sharedindex.") for name in os.listdir(own)):
+                return None
+            with open(os.path.join(own, "index"), "rb") as file:
+                index = file.read()
+        except OSError:
+            return b""
+        return index if index.startswith(_WITH_WHOLE_PATHS) else None
+
+    @cached_property
+    def _names(self) -> bytes | None:
+        try:
+            return b"\0" + git.run(self._top, "ls-files", "-z", seconds=_SECONDS)
+        except git.GitError:
+            return None
+
+
+def clean_among(paths: Collection[str]) -> set[str]:
+    """Those in which git sees no edit. It may still hold other bytes, as with a filter."""
+    owners, groups, clean = Owners(), dict[str | None, set[str]](), set[str]()
+    for path in paths:
+        groups.setdefault(owners.of(path), set()).add(path)
+    for top, group in groups.items():
+        try:
+            if top and (tracked := group & indexed_blobs(top, top).keys()):
+                clean |= tracked - status_of(top, tracked, _SECONDS).dirty.keys()
+        except git.GitError:
+            continue
+    return clean
