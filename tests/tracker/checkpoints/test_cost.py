@@ -126,9 +126,7 @@ def test_a_hook_imports_nothing_for_processes_or_locks_for_a_seen_write(repo, ev
         ("rm -r ignored.log && sh ./script.sh", False, 0),
     ],
 )
-def test_only_a_git_command_that_moves_files_needs_a_status(
-    repo, agent, recording, command, hidden, statuses
-):
+def test_a_status_is_only_for_git_that_moves_files(repo, agent, recording, command, hidden, statuses):
     large = [folder for folder in ("many", "more", "most", "ignored.log") if folder in command]
     repo.write({f"{folder}/{number}": f"file {number}\n" for folder in large for number in range(320)})
     repo.git("add", ".")

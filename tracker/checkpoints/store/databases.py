@@ -45,19 +45,6 @@ def write_back(copy: str, path: str) -> None:
         raise OSError(f"SQLite cannot write to {path}: {error}") from error
 
 
-@contextmanager
-def locked(path: str) -> Iterator[None]:
-    """Keeps other programs from reading a database that is half written."""
-    with closing(_open(path, "mode=rw", _WRITE_SECONDS)) as connection:
-        try:
-            connection.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            raise OSError(f"SQLite cannot write to {path}: {error}") from error
-        except sqlite3.DatabaseError:
-            pass  # It is damaged, so nobody can be using it.
-        yield
-
-
 def _open(path: str, option: str, seconds: float) -> sqlite3.Connection:
     return sqlite3.connect(f"{Path(path).as_uri()}?{option}", uri=True, timeout=seconds)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Iterator
-from contextlib import contextmanager, nullcontext
-from io import BufferedRandom
+from contextlib import contextmanager
 from shutil import copyfileobj
 
 from grammar.errors import RingfenceError
@@ -40,28 +39,31 @@ def _put_into(path: str, state: FileState) -> bool:
     # Or the other name would be overwritten, though it has since become another file's.
     if is_shared and now.stamp[3] not in state.stamp[3:4]:
         return False
-    are_databases = is_database(path) and is_database(copy)
-    if not (is_shared or are_databases):
+    is_in_use = is_database(path) and is_database(copy) and (now.has_wal or _is_open(path))
+    if not (is_shared or is_in_use):
         return False
     if not is_sound(state.copy):
         raise RingfenceError(f"The saved copy of {path} is damaged")
-    from tracker.checkpoints.store import databases
+    if is_in_use:
+        from tracker.checkpoints.store.databases import write_back
 
-    if are_databases and now.has_wal:
-        databases.write_back(copy, path)
+        write_back(copy, path)
     else:
-        # Closing the file would release SQLite's lock, so the lock goes first.
-        with _open_to_write(path) as target, databases.locked(path) if are_databases else nullcontext():
-            with open_file(copy) as source:
-                copyfileobj(source, target)
-            target.truncate()
-            target.flush()
+        no_link = getattr(os, "O_NOFOLLOW", 0)
+        with (
+            open_file(copy) as source,
+            open(path, "wb", opener=lambda at, how: os.open(at, how | no_link)) as target,
+        ):
+            copyfileobj(source, target)
     os.chmod(path, state.mode)
     return True
 
 
-def _open_to_write(path: str) -> BufferedRandom:
-    return open(path, "r+b", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NOFOLLOW", 0)))
+def _is_open(path: str) -> bool:
+    import psutil
+
+    found = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
+    return any(file.path == path for files in found for file in files)
 
 
 def put_bytes(path: str, content: bytes, old: FileState) -> None:
