@@ -9,7 +9,7 @@ import pytest
 
 from tests.end_to_end.stage import REPOSITORY
 from tests.tracker.jobs.bench import WAIT
-from tracker.install.commands import own_program
+from tracker.hosts.setup.commands import own_program
 
 PROGRAM = own_program("ringfence")
 PARK = shlex.join([PROGRAM, "park"])

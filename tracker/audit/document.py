@@ -6,8 +6,8 @@ from typing import Any
 
 from guard.report import VERDICTS
 from tracker.audit.groups import Groups
-from tracker.audit.readers import READERS
 from tracker.audit.tally import Tally
+from tracker.hosts import registry
 
 VERSION = 1
 
@@ -21,7 +21,8 @@ def document(tally: Tally, searched: list[str]) -> dict[str, Any]:
         "commands": tally.commands,
         "edits": tally.calls.total() - tally.commands,
         "hosts": {
-            host: {"transcripts": tally.transcripts[host], "calls": tally.calls[host]} for host in READERS
+            host: {"transcripts": tally.transcripts[host], "calls": tally.calls[host]}
+            for host in registry.readers()
         },
         "verdicts": {verdict: tally.verdicts[verdict] for verdict in VERDICTS},
         "outside": tally.outside,

@@ -7,13 +7,13 @@ import stat
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from tracker.audit.discovery import files_in
+from tracker.audit.discovery import files_in, host_of
 from tracker.audit.places import Places
-from tracker.audit.readers import READERS, host_of
 from tracker.audit.tally import Tally
-from tracker.audit.transcript import Transcript, TranscriptError
 from tracker.base.events import Session, ToolCall
 from tracker.gate.verdicts import reports_for
+from tracker.hosts import registry
+from tracker.hosts.transcript import Transcript, TranscriptError
 
 REMEMBERED_CALLS = 50_000
 
@@ -42,7 +42,7 @@ class _Replayer:
             if not status.st_size:
                 return
             host = host_of(transcript.path)
-            for session, call in READERS[host].calls(transcript):
+            for session, call in registry.readers()[host].calls(transcript):
                 if not self._is_repeat(session, call):
                     self._judge(session, call, transcript.path)
             self.tally.transcripts[host] += 1

@@ -11,9 +11,9 @@ from guard.display import printable
 from guard.rules import RULES
 from guard.settings.files import user_file
 from tracker.audit.groups import Group, shortened
-from tracker.audit.readers import READERS
 from tracker.audit.tally import Tally
-from tracker.audit.transcript import MAX_LINE_BYTES
+from tracker.hosts import registry
+from tracker.hosts.transcript import MAX_LINE_BYTES
 
 _MAX_FOLDERS = 10
 _MAX_FILES = 3
@@ -52,7 +52,8 @@ def _nothing_found(tally: Tally, searched: list[str]) -> Iterator[Line]:
 def _scope(tally: Tally) -> Iterator[Line]:
     edits = tally.calls.total() - tally.commands
     calls = f"{_count(tally.commands, 'command')} and {_count(edits, 'file edit')}"
-    hosts = ", ".join(f"{READERS[host].TITLE} {count:,}" for host, count in tally.transcripts.most_common())
+    known = registry.hosts()
+    hosts = ", ".join(f"{known[host].title} {count:,}" for host, count in tally.transcripts.most_common())
     yield Line(f"Replayed {calls}, without running any.", "strong")
     yield Line(f"They come from {_count(tally.transcripts.total(), 'transcript')}: {hosts}.")
     yield Line("This is what the calls would change. Some may have been denied, or have failed.")

@@ -1,4 +1,4 @@
-"""`ringfence allow`."""
+"""`ringfence allow`: lets through what the guard has stopped."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from guard.settings import SettingsError, load_settings
 from guard.settings.files import user_file
 from guard.settings.schema import did_you_mean
 from tracker.base import sessions
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
 from tracker.gate import grants
-from tracker.install.hosts import HOSTS
+from tracker.hosts import registry
 from tracker.install.preferences import plan_settings
 
 
@@ -51,7 +51,7 @@ def allow(word: str, once: bool, session: bool, always: bool) -> None:
     grants.add(target, once=not session, session=refusal["session"] if refusal else None, folder=folder)
     say(printable(f"Allowed {'until the session ends' if session else 'for one call'}: {what}."))
     if refusal:
-        host = HOSTS.get(refusal["session"].partition("-")[0])
+        host = registry.hosts().get(refusal["session"].partition("-")[0])
         whose = f"the {host.title if host else 'agent'} session in {refusal['root']}"
         say(printable(f"This is for {whose}, which can now try again."))
     else:

@@ -1,4 +1,4 @@
-"""`ringfence audit`."""
+"""`ringfence audit`: shows what agents have changed outside their projects."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _PROGRESS_STEP_BYTES = 256 * 1024
 def audit(paths: tuple[str, ...], as_json: bool) -> None:
     """Show what your agents have changed outside their projects.
 
-    Replays the commands and file edits in transcripts of Claude Code, Codex, Gemini CLI and pi, and runs
+    Replays the commands and file edits in the transcripts of every agent that Ringfence supports, and runs
     none of them. PATH is a transcript or a folder of them. The default is all of your own.
     """
     searched = [_existing(path) for path in paths] or usual_folders()

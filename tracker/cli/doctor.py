@@ -1,4 +1,4 @@
-"""`ringfence doctor`."""
+"""`ringfence doctor`: checks that each install works."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ import click
 
 from guard.cli.console import say
 from guard.display import printable
-from guard.settings import Settings
-from tracker.cli.install import require_current_folder
+from guard.settings import Settings, load_settings
+from tracker.cli.current_folder import require_current_folder
+from tracker.hosts import registry
 from tracker.install import readiness
-from tracker.install.features import describe_features
-from tracker.install.health import Health, Problem, examine, settings_under
-from tracker.install.hosts import HOSTS
+from tracker.install.feature_summary import describe_features
+from tracker.install.health import Health, Problem, examine
 
 
 @click.command()
@@ -26,16 +26,16 @@ def doctor(as_json: bool) -> int:
 
     It looks at the user's install and at the current folder's, and exits 1 if one of them is broken.
     """
-    require_current_folder()
-    hosts = [examine(host) for host in HOSTS.values()]
-    settings = settings_under()
+    root, known = require_current_folder(), registry.hosts()
+    hosts = [examine(host) for host in known.values()]
+    settings = load_settings(root)
     rows, problems = _rows(settings), settings.problems
     in_force = [settings]
-    if any(health.host == "pi" and health.installs for health in hosts):
-        under_pi = settings_under("pi")
-        rows += [row | {"only": "pi"} for row in _rows(under_pi) if row not in rows]
-        problems = list(dict.fromkeys(problems + under_pi.problems))
-        in_force.append(under_pi)
+    for name in (health.host for health in hosts if health.installs):
+        under_host = known[name].settings(root)
+        rows += [row | {"only": name} for row in _rows(under_host) if row not in rows]
+        problems = list(dict.fromkeys(problems + under_host.problems))
+        in_force.append(under_host)
     git = _git_problems(in_force)
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     if as_json:
@@ -85,7 +85,7 @@ def _rows(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _host_lines(health: Health) -> Iterator[str]:
-    title = HOSTS[health.host].title
+    title = registry.hosts()[health.host].title
     if health.installs:
         yield title
     else:
@@ -118,7 +118,7 @@ def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: S
     yield "Settings"
     width = max(len(row["key"]) for row in rows)
     for row in rows:
-        source = row["source"] + ", under pi" * ("only" in row)
+        source = row["source"] + (f", under {row['only']}" if "only" in row else "")
         yield f"  {row['key']:{width}}  {json.dumps(row['value'], ensure_ascii=False)}  ({source})"
     yield from (f"  {line}" for line in describe_features(settings))
     for problem in problems:
@@ -128,7 +128,9 @@ def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: S
 
 
 def _verdict(hosts: list[Health]) -> str:
-    broken = [HOSTS[health.host].title for health in hosts if any(item.fault for item in health.problems)]
+    broken = [
+        registry.hosts()[health.host].title for health in hosts if any(item.fault for item in health.problems)
+    ]
     if broken:
         return f"Ringfence is broken in {', '.join(broken)}."
     if any(health.installs for health in hosts):

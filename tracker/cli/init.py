@@ -1,4 +1,4 @@
-"""`ringfence init`."""
+"""`ringfence init`: turns task commits on in a project."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from guard.cli.console import Failure, complain, say
 from guard.display import printable
 from guard.settings import SettingsError, load_settings
 from guard.settings.files import project_file
-from tracker.cli.install import dry_run_option, require_current_folder, show
+from tracker.cli.current_folder import require_current_folder
+from tracker.cli.file_changes import dry_run_option, show
+from tracker.hosts import registry
 from tracker.install import readiness
-from tracker.install.hosts import HOSTS
 from tracker.install.plans import installed_scopes
 from tracker.install.project import Tracking, plan_tracking, record_trust
 
@@ -38,8 +39,8 @@ def init(
 ) -> None:
     """Turn on task commits, TODO.md and the README's file tree in a project.
 
-    It sets them in .ringfence.json in DIR (default: the current folder), for Claude Code, Codex and Gemini
-    CLI; pi has them on already. One that you have set to false stays off unless you give its option.
+    It sets them in .ringfence.json in DIR (default: the current folder), for the agents that do not have
+    them on already. One that you have set to false stays off unless you give its option.
     """
     root = _root(folder)
     try:
@@ -105,9 +106,11 @@ def _warnings(plan: Tracking, root: str, dry_run: bool) -> Iterator[str]:
         yield f"None of this acts while `features` in {source} leaves out checkpoints. {step}"
     else:
         yield from (
-            f"{gap.message} Run: {gap.next_step}" for gap in map(readiness.hook_gap, HOSTS.values()) if gap
+            f"{gap.message} Run: {gap.next_step}"
+            for gap in map(readiness.hook_gap, registry.hosts().values())
+            if gap
         )
-    if not any(map(installed_scopes, HOSTS.values())):
+    if not any(map(installed_scopes, registry.hosts().values())):
         yield "Ringfence is not installed in any agent. Run: ringfence install"
     if git := readiness.git_gap(commits="autoCommit" not in plan.off):
         yield " ".join(git)

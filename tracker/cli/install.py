@@ -1,35 +1,33 @@
-"""`ringfence install`."""
+"""`ringfence install`: sets Ringfence up in the hosts."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import click
 
-from grammar.errors import RingfenceError
 from guard.cli.console import Failure, complain, is_terminal, say
 from guard.display import printable
-from guard.settings import SettingsError, load_settings
+from guard.settings import load_settings
 from guard.settings.files import user_file
 from guard.settings.schema import FEATURES, did_you_mean
-from tracker.install.approvals import approval_of
-from tracker.install.edits import Edit
-from tracker.install.features import describe_features
-from tracker.install.hosts import HOSTS, Host
+from tracker.cli.current_folder import require_current_folder
+from tracker.cli.file_changes import HOST_NAMES, attempt, dry_run_option, hosts_argument, show
+from tracker.hosts import registry
+from tracker.hosts.setup.host import Host
+from tracker.hosts.setup.serverfile import needs_server
+from tracker.install.feature_summary import describe_features, listed
 from tracker.install.plans import HostFile, files_of, installed_scopes
 from tracker.install.preferences import plan_settings, temp_folders
-from tracker.install.serverfile import needs_server
 
-hosts_argument = click.argument(
-    "names", metavar="[HOST]...", nargs=-1, type=click.Choice(list(HOSTS), case_sensitive=False)
+
+@click.command(
+    help="Set up the guard in your coding agents.\n\n"
+    f"HOST is {HOST_NAMES}. With none, it sets up each one that is on this machine."
 )
-dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
-
-
-@click.command()
 @hosts_argument
 @click.option("--project", is_flag=True, help="Guard only the project in the current folder.")
 @dry_run_option
@@ -48,16 +46,13 @@ def install(
     guard_only: bool,
     allow_temp: bool | None,
 ) -> int:
-    """Set up the guard in your coding agents.
-
-    HOST is pi, claude, codex or gemini. With none, it sets up each one that is on this machine.
-    """
     require_current_folder()
     features = _features(added, guard_only)
-    hosts = [HOSTS[name] for name in dict.fromkeys(names)] or [h for h in HOSTS.values() if h.is_present()]
+    known = registry.hosts()
+    hosts = [known[name] for name in dict.fromkeys(names)] or [h for h in known.values() if h.is_present()]
     if not hosts:
-        hint = f"Name the one to set up: ringfence install {'|'.join(HOSTS)}"
-        raise Failure("Found none of pi, Claude Code, Codex and Gemini CLI.", hint)
+        hint = f"Name the one to set up: ringfence install {'|'.join(known)}"
+        raise Failure(f"Found none of {listed(host.title for host in known.values())}.", hint)
     if allow_temp is None:
         allow_temp = not dry_run and _offer_temp()
     is_whole = True
@@ -77,36 +72,6 @@ def install(
     elif done:
         _sum_up(done, scope)
     return 0 if is_whole and done == hosts else 1
-
-
-def require_current_folder() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError as error:
-        raise Failure("The current folder no longer exists.") from error
-
-
-def attempt(title: str, path: str, work: Callable[[], None]) -> bool:
-    """A file that cannot be used gets one line, and does not hold up the others."""
-    try:
-        work()
-    except SettingsError as error:
-        complain("Error", f"{title}: {path}: {error}. The file is left as it is.")
-        return False
-    except RingfenceError as error:
-        complain("Error", f"{title}: {error}.")
-        return False
-    return True
-
-
-def show(title: str, edit: Edit, dry_run: bool) -> None:
-    if not edit.is_change:
-        say(printable(f"{title}: {edit.path} is up to date."))
-        return
-    verb = "create" if edit.before is None else "delete" if edit.after is None else "change"
-    say(printable(f"{title}: {f'would {verb}' if dry_run else f'{verb}d'} {edit.path}"))
-    if dry_run:
-        say("\n".join(edit.diff()))
 
 
 def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | None:
@@ -130,7 +95,7 @@ def _offer_temp() -> bool:
     if not (folders and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
         return False
     # Whoever has installed before has had this question.
-    if any(map(installed_scopes, HOSTS.values())):
+    if any(map(installed_scopes, registry.hosts().values())):
         return False
     say("Most of what agents write outside a project goes to a temp folder, and the guard asks each time.")
     return click.confirm(printable(f"Let them write in {', '.join(folders)} without asking?"))
@@ -199,7 +164,7 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say(printable(f"Also writable: {', '.join(settings.policy.allow_write)}"))
     if not set(temp_folders()) <= set(settings.policy.allow_write):
         say("Temp folders are guarded too. To free them, run this again with --allow-temp.")
-    approvals = [(host, approval_of(host, scope)) for host in hosts]
+    approvals = [(host, host.approval(scope)) for host in hosts]
     steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
     if scope == "project" and needs_server(settings.features):
         steps += [f"  {host.title}: {host.servers.step}" for host in hosts if host.servers]

@@ -1,4 +1,4 @@
-"""`ringfence jobs`."""
+"""`ringfence jobs`: lists, follows and stops background jobs."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import click
 from guard.cli.console import Failure, complain, say
 from guard.display import printable
 from tracker.base.paths import ancestors, is_within
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
+from tracker.git.repositories import top_of
 from tracker.jobs import core, reports, store, tails
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
@@ -110,7 +111,7 @@ def _in_project(known: Sequence[Job]) -> list[Job]:
     here = os.path.realpath(require_current_folder())
     roots = {root: os.path.realpath(root) for root in {job.root for job in known}}
     above = [here, *ancestors(here)]
-    top = next((folder for folder in above if os.path.exists(os.path.join(folder, ".git"))), None)
+    top = top_of(here)
     if top is not None:
         return [job for job in known if is_within(roots[job.root], top)]
     nearest = next((folder for folder in above if folder in roots.values()), None)

@@ -15,7 +15,7 @@ from tracker.base.files import FOLDER
 from tracker.base.paths import shown
 from tracker.checkpoints import FileChange, LogEntry, overwritten_lines, project_around, whereabouts
 from tracker.checkpoints import log as entries
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
 
 _MAX_FILES = 20
 

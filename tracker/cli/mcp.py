@@ -1,15 +1,19 @@
-"""`ringfence mcp`."""
+"""`ringfence mcp`: starts the MCP server."""
 
 from __future__ import annotations
 
 import click
 
-from tracker.cli.install import require_current_folder
-from tracker.hosts.hook import HOSTS
+from tracker.cli.current_folder import require_current_folder
+from tracker.hosts import registry
 
 
 @click.command()
-@click.option("--host", type=click.Choice(HOSTS), help="The agent that starts it, if it is one of these.")
+@click.option(
+    "--host",
+    type=click.Choice(registry.hook_names()),
+    help="The agent that starts it, if it is one of these.",
+)
 @click.option(
     "--call-limit",
     type=click.IntRange(min=1, max=10**9),

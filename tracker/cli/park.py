@@ -1,4 +1,4 @@
-"""`ringfence park`."""
+"""`ringfence park`: saves, lists and resumes handoffs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import click
 
 from guard.cli.console import Failure, complain, is_terminal, open_input, say
 from guard.display import printable
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
 from tracker.parks import body, prompts
 from tracker.parks.handoff import SECTIONS, handoff_in
 from tracker.parks.park import ACTIVE, Park

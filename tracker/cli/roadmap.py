@@ -1,4 +1,4 @@
-"""`ringfence roadmap`."""
+"""`ringfence roadmap`: shows the plans that agents keep."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from guard.cli.console import WRONG_CALL, complain, open_input, say
 from guard.display import printable
 from tracker.base.events import Session
 from tracker.base.tools import Use
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
 from tracker.features import tools_of
 from tracker.roadmap import changes, messages, queries, store
 from tracker.roadmap.drafts import InvalidPlan

@@ -8,8 +8,8 @@ import click
 
 from guard.cli.console import Failure, is_terminal, say
 from tracker.checkpoints import Project, plan_rollback, project_around, targets
-from tracker.cli.confirming import confirm_and_carry_out, plan_options
-from tracker.cli.install import require_current_folder
+from tracker.cli.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.current_folder import require_current_folder
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""`ringfence trust`."""
+"""`ringfence trust`: accepts a project's own settings."""
 
 from __future__ import annotations
 

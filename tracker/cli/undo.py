@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from tracker.checkpoints import plan_undo, project_around
-from tracker.cli.confirming import confirm_and_carry_out, plan_options
-from tracker.cli.install import require_current_folder
+from tracker.cli.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.current_folder import require_current_folder
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""`ringfence uninstall`."""
+"""`ringfence uninstall`: takes Ringfence out of the hosts."""
 
 from __future__ import annotations
 
@@ -10,24 +10,26 @@ import click
 from guard.cli.console import say
 from guard.display import printable
 from guard.settings.files import user_file
-from tracker.cli.install import attempt, dry_run_option, hosts_argument, require_current_folder, show
-from tracker.install.hosts import HOSTS, Host
+from tracker.cli.current_folder import require_current_folder
+from tracker.cli.file_changes import HOST_NAMES, attempt, dry_run_option, hosts_argument, show
+from tracker.hosts import registry
+from tracker.hosts.setup.host import Host
 from tracker.install.plans import HostFile, files_of, installed_scopes
 from tracker.jobs import store
 
 
-@click.command()
+@click.command(
+    help="Take the guard out of your coding agents.\n\n"
+    f"HOST is {HOST_NAMES} (default: all). Your own hooks and Ringfence's settings stay."
+)
 @hosts_argument
 @click.option("--project", is_flag=True, help="Undo `install --project` in the current folder.")
 @dry_run_option
 def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
-    """Take the guard out of your coding agents.
-
-    HOST is pi, claude, codex or gemini (default: all). Your own hooks and Ringfence's settings stay.
-    """
     require_current_folder()
     scope = "project" if project else "user"
-    results = [_take_out(HOSTS[name], scope, dry_run) for name in dict.fromkeys(names or HOSTS)]
+    known = registry.hosts()
+    results = [_take_out(known[name], scope, dry_run) for name in dict.fromkeys(names or known)]
     if dry_run:
         say("This was a dry run: nothing was changed.")
     elif os.path.exists(user_file()):
@@ -47,8 +49,8 @@ def _take_out(host: Host, scope: str, dry_run: bool) -> bool:
         if plan.edit.is_change:
             changed.append(file.path)
             show(host.title, plan.edit, dry_run)
-            if host.name == "codex" and b'"command"' in (plan.edit.after or b""):
-                say("  Codex approves hooks by position, so it may ask again about your own.")
+            if note := host.note_on_removal(plan.edit.after or b""):
+                say(f"  {note}")
 
     results = [attempt(host.title, file.path, partial(work, file)) for file in files_of(host, scope)]
     if all(results) and not changed:

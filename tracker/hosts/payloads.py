@@ -1,4 +1,4 @@
-"""What the hosts that run a command for each event have in common."""
+"""The fields of the JSON object that a host sends for an event, and the names that all hosts share."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 SERVER_NAME = "ringfence"
 # With one of these on, a host needs `ringfence mcp`.
 SERVED_FEATURES = ("jobs", "roadmap")
+# How long most MCP clients wait for a call. They take it over from their SDK.
+DEFAULT_CALL_SECONDS = 60
 
 
 class PayloadError(RingfenceError):
@@ -47,13 +49,3 @@ def is_windows(path: str) -> bool:
 def home_folder(variable: str, name: str) -> str:
     """A host's folder: where its `variable` says, or `name` in the user's home."""
     return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)
-
-
-def permission(decision: str, reason: str) -> Payload:
-    """The answer before a tool that Claude Code and Codex share."""
-    decided = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": decision,
-        "permissionDecisionReason": reason,
-    }
-    return {"hookSpecificOutput": decided}

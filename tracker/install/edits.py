@@ -49,7 +49,7 @@ class Edit(NamedTuple):
 
 
 def read_host_file(path: str) -> bytes | None:
-    """As `read_content`, but of any size: Claude Code lists its servers in a file that grows with use."""
+    """As `read_content`, but of any size: a host may list its servers in a file that grows with use."""
     if not os.path.isfile(path):
         return read_content(path)
     try:

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from grammar.errors import RingfenceError
 from guard import check
-from guard.settings import Settings, SettingsError, load_settings
+from guard.settings import SettingsError, load_settings
 from guard.settings.files import read_content
-from tracker.base import events, sessions
+from tracker.base import sessions
 from tracker.hosts.payloads import SERVED_FEATURES
-from tracker.hosts.pi.settings import session_of
-from tracker.install import hookfile, piloader, readiness, samples
-from tracker.install.approvals import approval_of
-from tracker.install.commands import hook_command
-from tracker.install.hosts import Hooks, Host
-from tracker.install.jsontext import JsonText
+from tracker.hosts.setup import samples
+from tracker.hosts.setup.host import Host, Inspection
+from tracker.install import readiness
 from tracker.install.parkhealth import examine_commands
 from tracker.install.serverhealth import Registration, examine_server, reinstall_line
 
@@ -56,18 +51,13 @@ class Health:
     problems: list[Problem] = field(default_factory=list)
 
 
-def settings_under(host: str | None = None) -> Settings:
-    """The settings for the current folder. pi adds files and defaults of its own."""
-    return session_of({"cwd": os.getcwd()})[0].settings if host == "pi" else load_settings(os.getcwd())
-
-
 def examine(host: Host) -> Health:
     beat = sessions.last_beat(host.name)
     when = None if beat is None else datetime.fromtimestamp(beat).astimezone().isoformat(timespec="seconds")
     health = Health(host.name, host.is_present(), when)
     for scope in host.scopes():
         _Examination(host, scope, health).run()
-    features = settings_under().features
+    features = load_settings(os.getcwd()).features
     followers = [name for name in ("checkpoints", "jobs") if name in features]
     if followers and (gap := readiness.hook_gap(host, followers[0])):
         health.problems.append(Problem(*gap))
@@ -102,7 +92,7 @@ def _examine_servers(host: Host, health: Health, feature: str) -> None:
         return
     gaps = []
     for scope in host.scopes():
-        found, more = examine_server(host, host.servers, scope, feature)
+        found, more = examine_server(host, scope, feature)
         health.servers += filter(None, [found])
         gaps += more
     if not (health.servers or gaps):
@@ -123,10 +113,8 @@ class _Examination:
         content = b""
         try:
             content = read_content(self.path) or b""
-            if self.host.hooks is not None:
-                self._hooks(self.host.hooks, content)
-            elif piloader.is_ours(content):
-                self._loader(content)
+            if found := self.host.inspect(self.scope, content):
+                self._examine(found)
         except SettingsError as error:
             step = f"Correct the file, and run: {self.reinstall}"
             self._note(f"{self.path}: {error}", step, fault=b"ringfence-hook" in content)
@@ -135,37 +123,17 @@ class _Examination:
                 f"The hook failed on a sample: {error}", f"Reinstall the package, then: {self.reinstall}"
             )
 
-    def _hooks(self, hooks: Hooks, content: bytes) -> None:
-        entries = hookfile.entries_in(JsonText(content, comments=hooks.comments), self.host.name)
-        if not entries:
+    def _examine(self, found: Inspection) -> None:
+        for flaw in found.flaws:
+            self._note(flaw)
+        if not found.program:
             return
-        by_kind = {hooks.events.get(entry.event): entry for entry in entries}
-        for event, kind in hooks.events.items():
-            if kind in hookfile.GUARD_EVENTS and kind not in by_kind:
-                self._note(f"{self.path} has no hook of ours for {event}.")
-        guard = by_kind.get(events.BEFORE_TOOL)
-        if guard and (missed := hookfile.missed_tools(guard, hooks)):
-            self._note(f"The hook's matcher leaves out {', '.join(missed)}.")
-        install = self._record((guard or entries[0]).program, [entry.program for entry in entries])
-        own = None
-        with contextlib.suppress(RingfenceError):
-            own = hook_command(self.host.name, hooks.windows_shell)
-        if guard and install.program_exists and self._may_run(guard.command == own):
-            write = samples.through_hook(hooks, guard.command, samples.OUTSIDE_WRITE)
-            self._judge(install, write, samples.through_hook(hooks, guard.command, samples.READ))
+        install = self._record(found.program, found.needed)
+        if found.samples and install.program_exists and self._may_run(found.is_this_install):
+            self._judge(install, *found.samples())
 
-    def _loader(self, content: bytes) -> None:
-        paths = piloader.paths_in(content)
-        if paths is None:
-            self._note(f"{self.path} has been edited, and no longer loads the extension.")
-            return
-        extension, python = paths
-        install = self._record(python, [extension, python])
-        if install.program_exists and self._may_run(python == sys.executable):
-            self._judge(install, samples.through_pi(python), None)
-
-    def _record(self, program: str, needed: list[str]) -> Install:
-        approval = approval_of(self.host, self.scope)
+    def _record(self, program: str, needed: Sequence[str]) -> Install:
+        approval = self.host.approval(self.scope)
         missing = [path for path in dict.fromkeys(needed) if not _exists(path)]
         install = Install(self.scope, self.path, program, not missing, approval.state, approval.reason)
         self.health.installs.append(install)
@@ -185,7 +153,7 @@ class _Examination:
 
     def _judge(self, install: Install, write: str, read: str | None) -> None:
         install.samples = {"outside_write": write} | ({} if read is None else {"read": read})
-        policy = settings_under(self.host.name).policy
+        policy = self.host.settings(os.getcwd()).policy
         due = samples.OUTCOMES[check(samples.OUTSIDE_WRITE, root=os.getcwd(), policy=policy).verdict]
         if write != due:
             self._note(f"The sample outside write was {write}, and should have been {due}.")

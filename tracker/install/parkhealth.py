@@ -1,12 +1,12 @@
-"""Does a host have the park commands, and do they name a program that exists?"""
+"""Checks that a host has the park commands, and that they name a program that exists."""
 
 from __future__ import annotations
 
 import os
 
 from grammar.errors import RingfenceError
+from tracker.hosts.setup.host import Host
 from tracker.install.edits import read_host_file
-from tracker.install.hosts import Host
 from tracker.install.parkcommands import CommandFile, command_files, program_named_in
 from tracker.install.readiness import Gap
 from tracker.install.serverhealth import reinstall_line

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from guard.settings import SettingsError
-from tracker.install import receipts
+from tracker.hosts.setup import receipts
+from tracker.hosts.setup.host import Host
+from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.receipts import Receipt
+from tracker.hosts.setup.serverfile import NameTaken
 from tracker.install.edits import Edit, read_host_file
-from tracker.install.hosts import Host
-from tracker.install.parkcommands import UsersOwn
-from tracker.install.parts import Part, parts_of
-from tracker.install.receipts import Receipt
-from tracker.install.serverfile import NameTaken
+from tracker.install.parkcommands import UsersOwn, command_files
 
 
 class Plan(NamedTuple):
@@ -80,6 +80,14 @@ class HostFile(NamedTuple):
     def _fresh_receipt(self, content: bytes | None) -> Receipt:
         is_blank = content is not None and not content.removeprefix(b"\xef\xbb\xbf").strip()
         return Receipt(receipts.missing_paths(self.path), (content or b"").decode() if is_blank else None, {})
+
+
+def parts_of(host: Host, scope: str) -> list[Part]:
+    """All that an install puts into the host. Several parts may share a file."""
+    scope = scope if scope in host.scopes() else "user"
+    # The server first: a host may keep its approvals of hooks in that file, which then must not be the newer.
+    parts = host.server_entry(scope), host.guard_part(scope), *command_files(host, scope)
+    return [part for part in parts if part is not None]
 
 
 def files_of(host: Host, scope: str) -> list[HostFile]:

@@ -13,9 +13,9 @@ from guard.settings.schema import SECTION, TRACKING_KEYS
 from guard.settings.tightening import needing_trust
 from guard.settings.trust import is_trusted, record_file, record_for
 from tracker.base.storage import write_atomically
+from tracker.hosts import registry
+from tracker.hosts.jsontext import JsonText
 from tracker.install.edits import Edit
-from tracker.install.hosts import HOSTS
-from tracker.install.jsontext import JsonText
 
 
 class Tracking(NamedTuple):
@@ -70,10 +70,13 @@ def _is_trusted(root: str, content: bytes) -> bool:
 
 
 def _loosening(values: Mapping[str, Any]) -> dict[str, str]:
-    """The trust holds on every host, and the user's settings may be stricter under pi."""
+    """The trust holds on every host, and the user's settings may be stricter under one of them."""
     users = _values(user_file())
-    under_pi = users | _values(os.path.join(HOSTS["pi"].folder(), "settings.json"))
-    return needing_trust(values, under_pi) | needing_trust(values, users)
+    loosening: dict[str, str] = {}
+    for host in registry.hosts().values():
+        for path in host.settings_files():
+            loosening |= needing_trust(values, users | _values(path))
+    return loosening | needing_trust(values, users)
 
 
 def _values(path: str) -> dict[str, Any]:

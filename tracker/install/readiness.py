@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
+import os
 import shutil
-import subprocess
 from typing import NamedTuple
 
-from guard.settings import SettingsError
-from guard.settings.files import read_content
-from tracker.install.hookfile import Entry, checkpoint_gaps, entries_in
-from tracker.install.hosts import Host
-from tracker.install.jsontext import JsonText
+from tracker.git import commands as git
+from tracker.hosts.setup.host import Host
 
 
 class Gap(NamedTuple):
@@ -20,35 +16,27 @@ class Gap(NamedTuple):
 
 
 def hook_gap(host: Host, feature: str = "checkpoints") -> Gap | None:
-    """None also for a host that is not set up. The user's and the project's hooks both fire."""
-    if host.hooks is None:
+    """None also for a host that is not set up."""
+    missing, scope = host.missing_events()
+    if not missing:
         return None
-    entries: list[Entry] = []
-    option = ""
-    for scope in reversed(host.scopes()):
-        with contextlib.suppress(SettingsError):
-            document = JsonText(read_content(host.path(scope)) or b"", comments=host.hooks.comments)
-            if found := entries_in(document, host.name):
-                entries += found
-                option = " --project" * (scope == "project")
-    missing = checkpoint_gaps(entries, host.hooks)
-    if not (entries and missing):
-        return None
+    option = " --project" * (scope == "project")
     # An install goes by the user's own list, whatever a project's file has switched on.
     step = f"ringfence install {host.name}{option} --with {feature}"
     return Gap(f"{feature.capitalize()} are on, but {host.title} lacks hooks for {', '.join(missing)}.", step)
 
 
 def git_gap(*, commits: bool) -> Gap | None:
-    git = shutil.which("git")
-    if git is None:
+    if shutil.which("git") is None:
         return Gap("git is not on PATH, and checkpoints need it.", "Install git.")
-    if commits and not all(_is_known(git, role) for role in ("AUTHOR", "COMMITTER")):
+    if commits and not all(_is_known(role) for role in ("AUTHOR", "COMMITTER")):
         step = "Set user.name and user.email with `git config --global`."
         return Gap("git has no identity here, so tasks cannot be committed.", step)
     return None
 
 
-def _is_known(git: str, role: str) -> bool:
-    command = [git, "var", f"GIT_{role}_IDENT"]
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+def _is_known(role: str) -> bool:
+    try:
+        return bool(git.run(os.curdir, "var", f"GIT_{role}_IDENT"))
+    except git.GitError:
+        return False

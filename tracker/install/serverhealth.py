@@ -1,19 +1,17 @@
-"""Is the MCP server registered with a host, and does it start and offer its tools?"""
+"""Checks that the MCP server is registered with a host, starts, and offers its tools."""
 
 from __future__ import annotations
 
-import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from guard.settings import SettingsError
-from tracker.install import samples
-from tracker.install.commands import own_program
+from tracker.hosts.setup import samples
+from tracker.hosts.setup.commands import own_program
+from tracker.hosts.setup.host import Host
 from tracker.install.edits import read_host_file
-from tracker.install.hosts import Host, Servers
 from tracker.install.readiness import Gap
-from tracker.install.serverfile import OWN_VARIABLES, ServerEntry, is_ours
 
 
 @dataclass
@@ -26,11 +24,11 @@ class Registration:
     tools: list[str] | None = None
 
 
-def examine_server(
-    host: Host, servers: Servers, scope: str, feature: str
-) -> tuple[Registration | None, list[Gap]]:
+def examine_server(host: Host, scope: str, feature: str) -> tuple[Registration | None, list[Gap]]:
     """`feature` is one that is on and needs the server."""
-    part = ServerEntry(host, servers, scope)
+    part = host.server_entry(scope)
+    if part is None:
+        return None, []
     reinstall = reinstall_line(host, scope, feature)
     try:
         entry = part.entry_in(read_host_file(part.path) or b"")
@@ -38,18 +36,22 @@ def examine_server(
         return None, [Gap(f"{part.path}: {error}", f"Correct the file, and run: {reinstall}")]
     if entry is None:
         return None, []
-    if not is_ours(entry):
+    if not part.is_ours(entry):
         return None, [
             Gap(f"{part.path} gives our MCP server's name to another.", f"Rename it, then: {reinstall}")
         ]
-    found = Registration(scope, part.path, entry["command"])
-    gaps = [Gap(message, reinstall) for message in _flaws(entry, servers)]
+    command = part.command_in(entry)
+    found = Registration(scope, part.path, command[0])
+    gaps = [Gap(message, reinstall) for message in _flaws(found.program, part.lost_variables(entry))]
     if entry.get("enabled") is False:
         gaps.append(Gap(f"{part.path} switches the MCP server off.", "Remove `enabled` from its entry."))
     # A project's file may have come with a clone, and could name any program.
     if not gaps and (scope == "user" or found.program == own_program("ringfence")):
+        # The SDK takes a second to load, which no other command should wait for.
+        from tracker.install.serversample import tools_offered
+
         try:
-            found.tools = samples.tools_offered([found.program, *map(str, entry["args"])])
+            found.tools = tools_offered(command)
         except samples.SampleError as error:
             gaps.append(Gap(f"The MCP server failed: {error}", f"Reinstall the package, then: {reinstall}"))
     return found, gaps
@@ -59,15 +61,8 @@ def reinstall_line(host: Host, scope: str, feature: str) -> str:
     return f"ringfence install {host.name}{' --project' * (scope == 'project')} --with {feature}"
 
 
-def _flaws(entry: dict[str, object], servers: Servers) -> Iterator[str]:
-    if shutil.which(str(entry["command"])) is None:
-        yield f"{entry['command']} does not exist."
-    passed = [
-        name
-        for key in ("env_vars", "env")
-        if isinstance(names := entry.get(key), list | dict)
-        for name in names
-    ]
-    lost = [name for name in OWN_VARIABLES if name in os.environ and name not in passed]
-    if servers.needs_variables and lost:
+def _flaws(program: str, lost: list[str]) -> Iterator[str]:
+    if shutil.which(program) is None:
+        yield f"{program} does not exist."
+    if lost:
         yield f"The MCP server does not get {', '.join(lost)}, so it and the hooks would not meet."

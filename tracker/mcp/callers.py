@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from tracker.base import processes, sessions
 from tracker.base.events import Session
-from tracker.hosts.hook import HOSTS
-from tracker.hosts.payloads import optional
+from tracker.hosts import registry
+from tracker.hosts.payloads import DEFAULT_CALL_SECONDS
 
 OTHER_HOST = "mcp"
-# What most clients take over from their SDK.
-_OTHER_LIMIT_SECONDS = 60
 _MARGIN_SECONDS = 10
 
 
@@ -25,6 +22,8 @@ class Caller(NamedTuple):
     session: Session
     seconds: float
     has_hooks: bool
+    # It may decline a form without having shown it.
+    declines_unseen: bool = False
 
 
 class Callers:
@@ -39,24 +38,24 @@ class Callers:
     def of(self, meta: Mapping[str, Any]) -> Caller:
         """Anew for each request, since the host may have gone on to another session."""
         seen = sessions.current_in(self._process) or {}
-        if seen.get("host") not in ((self._host,) if self._host else HOSTS):
+        if seen.get("host") not in ((self._host,) if self._host else registry.hook_names()):
             seen = {}
         host = self._host or seen.get("host")
         if host is None:
             session = Session(OTHER_HOST, self._made_up_id(), self._folder)
-            return Caller(session, _below(self._limit or _OTHER_LIMIT_SECONDS), False)
-        adapter, event = import_module(f"tracker.hosts.{host}"), seen.get("event", {})
-        thread = optional(dict(meta), "threadId")
-        # One Codex process can hold many sessions. A subagent's thread is none, and counts as its parent.
+            return Caller(session, _below(self._limit or DEFAULT_CALL_SECONDS), False)
+        adapter, event = registry.adapter(host), seen.get("event", {})
+        thread = adapter.session_in_request(dict(meta))
+        # A subagent's thread is no session, and counts as its parent.
         if root := sessions.root_of(host, thread) if thread else None:
             event = {"session_id": thread, "cwd": root}
         elif not event:
-            inherited = os.environ.get("CLAUDE_CODE_SESSION_ID") if host == "claude" else None
-            event = {"session_id": thread or inherited or self._made_up_id()}
+            event = {"session_id": thread or adapter.session_in_environment() or self._made_up_id()}
         session = adapter.session_of({"cwd": self._folder} | event)
         session.root = event.get("cwd") or session.root
         has_hooks = sessions.root_of(host, session.id) is not None
-        return Caller(session, _below(self._limit or adapter.call_limit(session.root)), has_hooks)
+        seconds = _below(self._limit or adapter.call_limit(session.root))
+        return Caller(session, seconds, has_hooks, adapter.declines_unseen)
 
     def _made_up_id(self) -> str:
         """The same when the client starts the server again, so that it finds its jobs."""

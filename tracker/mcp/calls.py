@@ -25,7 +25,7 @@ from tracker.base.tools import Use
 from tracker.dispatch import handle
 from tracker.features import tools_for
 from tracker.jobs.news import add_news
-from tracker.mcp import asking
+from tracker.mcp import forms
 from tracker.mcp.callers import Caller
 
 _LOOK_SECONDS = 0.2
@@ -90,9 +90,9 @@ class Call:
 
     def _ask(self, answer: Answer) -> bool | None:
         client = self._context.session
-        if not asking.can_show_forms(client.client_capabilities):
+        if not forms.can_show_forms(client.client_capabilities):
             return None
-        form = asking.form_for(answer, self._arguments.get("command"))
+        form = forms.form_for(answer, self._arguments.get("command"))
         reply: object
         if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
             # A reply counts only for the very question that it was given to.
@@ -103,7 +103,7 @@ class Call:
         else:
             sent = client.elicit_form(form.message, form.requested_schema, self._context.request_id)
             reply = self._awaited(sent)
-        return asking.consent_in(reply, self._caller.session.host)
+        return forms.consent_in(reply, declines_unseen=self._caller.declines_unseen)
 
     def _tell(self, notice: str) -> None:
         """The hosts that have hooks show no server's log, but do show what a hook says."""

@@ -4,8 +4,9 @@ import tracemalloc
 from itertools import count
 
 from guard import settings
-from tracker.audit import groups, replay, transcript
-from tracker.hosts import claude
+from tracker.audit import groups, replay
+from tracker.hosts import transcript
+from tracker.hosts.claude import adapter as claude
 
 
 def test_a_bom_crlf_and_blank_lines_are_no_damage(audit, commands):

@@ -5,7 +5,7 @@ import pytest
 
 from tracker.base import sessions
 from tracker.base.storage import records_in
-from tracker.install.commands import own_program
+from tracker.hosts.setup.commands import own_program
 
 
 @pytest.fixture

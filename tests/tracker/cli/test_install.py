@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from guard.settings import load_settings
-from tracker.install import piloader
-from tracker.install.commands import program_in
+from tracker.hosts.pi import loader
+from tracker.hosts.setup.commands import program_in
 
 FILES = {
     "pi": ".pi/agent/extensions/ringfence/index.js",
@@ -49,7 +49,7 @@ def test_each_host_gets_its_own_entry(ringfence, scratch_home, host, event, tool
     assert "parks: /park saves a handoff" in out
     assert "Still up to you" in out
     hooks = hooks_in(scratch_home / FILES[host])
-    assert set(hooks) == set(sys.modules[f"tracker.hosts.{host}"].EVENTS)
+    assert set(hooks) == set(sys.modules[f"tracker.hosts.{host}.adapter"].EVENTS)
     [group] = hooks[event]
     [handler] = group["hooks"]
     program = program_in(handler.pop("command"), host)
@@ -87,7 +87,7 @@ def test_the_events_that_may_commit_get_more_time(ringfence, scratch_home, host,
 def test_the_loader_of_pi_names_the_shipped_extension_and_this_python(ringfence, scratch_home, monkeypatch):
     monkeypatch.setattr(sys, "executable", '/a "b"/python')
     ringfence("install", "pi")
-    extension, python = piloader.paths_in((scratch_home / FILES["pi"]).read_bytes())
+    extension, python = loader.paths_in((scratch_home / FILES["pi"]).read_bytes())
     assert os.path.isfile(extension)
     assert python == '/a "b"/python'
 

@@ -3,8 +3,8 @@ import tomllib
 
 import pytest
 
+from tracker.hosts.setup.commands import own_program
 from tracker.install import parkcommands
-from tracker.install.commands import own_program
 
 FILES = {
     "claude": ".claude/commands/park.md",

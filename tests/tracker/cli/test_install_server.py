@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from tracker.install.commands import own_program
+from tracker.hosts.setup.commands import own_program
 
 FILES = {"claude": ".claude.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 PROJECT_FILES = FILES | {"claude": ".mcp.json"}

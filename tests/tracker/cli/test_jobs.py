@@ -51,6 +51,7 @@ def test_the_list_has_this_projects_jobs_with_running_ones_first(
 
 def test_a_repository_includes_jobs_from_its_folders(ringfence, session, tmp_path):
     (tmp_path / ".git").mkdir()
+    (tmp_path / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (tmp_path / "app").mkdir()
     job = session(tmp_path / "app").start("true")
     assert listed(ringfence) == [job.id]

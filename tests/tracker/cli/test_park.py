@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tracker.install.commands import own_program
+from tracker.hosts.setup.commands import own_program
 
 FIELDS = {"title": "Move rows", "background": "Full.", "task": "Copy.", "progress": ["a"], "leftToDo": ["b"]}
 

@@ -11,6 +11,7 @@ import pytest
 
 from tracker.base import sessions, storage
 from tracker.gate import grants
+from tracker.hosts import registry
 
 HOOK = [sys.executable, "-I", "-c", "from tracker.hosts.hook import main; main()"]
 HOSTS = ("claude", "codex", "gemini")
@@ -213,7 +214,7 @@ def test_a_fault_in_the_settings_is_told_once_and_the_guard_stays_on(host, user_
 
 def test_other_events_print_nothing_and_leave_a_heartbeat(host):
     assert sessions.last_beat(host.name) is None
-    for event in __import__(f"tracker.hosts.{host.name}", fromlist=["EVENTS"]).EVENTS.keys() | {"SessionEnd"}:
+    for event in registry.adapter(host.name).kinds.keys() | {"SessionEnd"}:
         if event not in BEFORE_TOOL.values():
             assert host.send(event, tool_name=SHELL_TOOL[host.name], tool_input={"command": "rm /f"}) is None
     assert sessions.last_beat(host.name)
@@ -286,6 +287,48 @@ def test_local_settings_that_came_with_a_clone_free_nothing(root):
     assert Host("claude", root).shell("touch /srv/f") is None
     subprocess.run(["git", "-C", root, "add", "-f", ".claude"], check=True)
     assert decision(Host("claude", root).shell("touch /srv/f"))[0] == "ask"
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+@pytest.fixture
+def local_settings(root):
+    (root / ".claude").mkdir()
+    (root / ".claude/settings.local.json").write_text('{"permissions": {"additionalDirectories": ["/srv"]}}')
+
+
+@pytest.mark.parametrize(
+    "mishap", ["broken index", "lost index", "broken HEAD", "GIT_DIR", "GIT_INDEX_FILE", "no git"]
+)
+def test_committed_local_settings_free_nothing_whatever_ails_git(root, local_settings, scratch_home, mishap):
+    for folder in (root, scratch_home):
+        git(folder, "init")
+    git(root, "add", "-f", ".claude")
+    git(root, "commit", "-m", "Add settings")
+    claude = Host("claude", root)
+    if mishap == "broken index":
+        (root / ".git/index").write_bytes(b"broken")
+    elif mishap == "lost index":
+        (root / ".git/index").unlink()
+    elif mishap == "broken HEAD":
+        (root / ".git/HEAD").write_bytes(b"broken")
+    elif mishap == "no git":
+        claude.environment["PATH"] = str(scratch_home)
+    else:
+        claude.environment[mishap] = str(scratch_home / ".git" / ("" if mishap == "GIT_DIR" else "index"))
+    verdict, reason = decision(claude.shell("touch /srv/f"))
+    assert verdict == "ask"
+    assert "[external-write]" in reason
+
+
+def test_local_settings_are_the_users_own_outside_a_repository_or_untracked(root, local_settings):
+    assert Host("claude", root).shell("touch /srv/f") is None
+    git(root, "init")
+    git(root, "commit", "--allow-empty", "-m", "Start")
+    assert Host("claude", root).shell("touch /srv/f") is None
 
 
 def test_patches_that_only_look_wrong(root):

@@ -1,4 +1,4 @@
-"""`python -I -m tracker.hosts.pi [--sample]`."""
+"""The Python process that pi's extension starts: `python -I -m tracker.hosts.pi [--sample]`."""
 
 from __future__ import annotations
 

@@ -14,19 +14,19 @@ from tracker.dispatch import handle
 from tracker.gate import grants, messages
 from tracker.gate.approval import begin_again
 from tracker.hosts.payloads import optional, required
-from tracker.hosts.pi.anchors import Anchors, anchors_in
 from tracker.hosts.pi.calls import SAVE_TOOL, SPAWN_TOOL, arguments_of, call_of, is_edit, named_file
 from tracker.hosts.pi.channel import Cancelled, Message, Request
 from tracker.hosts.pi.commands import Invocation, commands_for, needs_quiet, run_command
 from tracker.hosts.pi.controls import Controls, Watch
 from tracker.hosts.pi.dialog import user_agrees
-from tracker.hosts.pi.parking import Parking
+from tracker.hosts.pi.hashlines import Anchors, anchors_in
+from tracker.hosts.pi.own_tools import declared_tools, redirection, run_tool
+from tracker.hosts.pi.park_requests import Parking
 from tracker.hosts.pi.runs import Runs
 from tracker.hosts.pi.settings import session_of
-from tracker.hosts.pi.tooling import declared_tools, redirection, run_tool
 
 if TYPE_CHECKING:
-    from tracker.hosts.pi.watching import Watcher
+    from tracker.hosts.pi.job_watcher import Watcher
 
 _TOOL_EVENTS = {
     "tool_call": events.BEFORE_TOOL,
@@ -77,7 +77,7 @@ class Adapter:
             if "jobs" not in session.settings.features:
                 self._watcher = None
             elif self._watcher is None:
-                from tracker.hosts.pi.watching import Watcher
+                from tracker.hosts.pi.job_watcher import Watcher
 
                 self._watcher = Watcher(session)
             return self._watcher

@@ -9,7 +9,7 @@ from tracker.base.events import Session, ToolCall
 from tracker.base.tools import Tool
 from tracker.gate.verdicts import with_prefix
 from tracker.hosts.payloads import PayloadError, optional, required
-from tracker.hosts.pi.anchors import Anchors, anchors_in
+from tracker.hosts.pi.hashlines import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
 
 SHELL_TOOLS = ("bash", "powershell")

@@ -1,4 +1,4 @@
-"""`/get-parks`."""
+"""`/get-parks`: resumes parked work, or marks it obsolete."""
 
 from __future__ import annotations
 

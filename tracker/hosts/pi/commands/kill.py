@@ -1,4 +1,4 @@
-"""`/kill [ID]`, and alt+k."""
+"""`/kill [ID]` and alt+k: stop background jobs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from grammar.errors import RingfenceError
 from tracker.hosts.pi.commands import Invocation
-from tracker.hosts.pi.watching import board_of
+from tracker.hosts.pi.job_watcher import board_of
 
 
 def run(invocation: Invocation) -> None:

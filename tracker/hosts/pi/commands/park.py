@@ -1,4 +1,4 @@
-"""`/park [NOTE]`."""
+"""`/park [NOTE]`: has the agent wrap up and save a handoff."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from guard.display import printable
 from tracker.hosts.pi.calls import SAVE_TOOL
 from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Prompt
-from tracker.hosts.pi.parking import LAPSED
-from tracker.hosts.pi.tooling import declaration_of
+from tracker.hosts.pi.own_tools import declaration_of
+from tracker.hosts.pi.park_requests import LAPSED
 from tracker.parks import prompts
 from tracker.parks.tools import TOOLS
 

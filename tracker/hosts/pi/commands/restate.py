@@ -1,4 +1,4 @@
-"""`/restate`."""
+"""`/restate`: takes the last prompt and its turn back."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`/rollback [REF]`."""
+"""`/rollback [REF]`: takes the files and the conversation back to a checkpoint."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""alt+s."""
+"""alt+s: holds or releases the news of background jobs."""
 
 from __future__ import annotations
 
 from tracker.hosts.pi.commands import Invocation
-from tracker.hosts.pi.watching import board_of
+from tracker.hosts.pi.job_watcher import board_of
 
 
 def run(invocation: Invocation) -> None:

@@ -1,9 +1,9 @@
-"""`/tasks`."""
+"""`/tasks`: shows the background jobs."""
 
 from __future__ import annotations
 
 from tracker.hosts.pi.commands import Invocation
-from tracker.hosts.pi.watching import board_of
+from tracker.hosts.pi.job_watcher import board_of
 from tracker.jobs import display, reports
 from tracker.jobs.panel import Panel
 

@@ -1,0 +1,1 @@
+"""A host that does not exist, with all that a real one needs."""

@@ -1,0 +1,14 @@
+"""The folder in which a command is run."""
+
+from __future__ import annotations
+
+import os
+
+from guard.cli.console import Failure
+
+
+def require_current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError as error:
+        raise Failure("The current folder no longer exists.") from error

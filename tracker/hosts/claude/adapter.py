@@ -1,0 +1,123 @@
+"""Claude Code's hook events, and the folders that are its own."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base import events, sessions
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.claude_code import Dialect
+from tracker.hosts.payloads import home_folder, is_windows, optional, required, tool_input
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import Adapter
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "PostToolUseFailure": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+}
+SHELL_TOOLS = {"Bash": "bash", "Monitor": "bash", "PowerShell": "powershell"}
+FILE_TOOLS = {
+    "Write": "file_path",
+    "Edit": "file_path",
+    "MultiEdit": "file_path",
+    "NotebookEdit": "notebook_path",
+}
+_IDLE_SECONDS = 30 * 60
+
+
+class ClaudeCode(Dialect):
+    kinds = EVENTS
+
+    def session_of(self, payload: Payload) -> Session:
+        # The payload's cwd follows the agent's `cd`.
+        session_id = optional(payload, "session_id")
+        root = os.environ.get("CLAUDE_PROJECT_DIR") or sessions.root_of("claude", session_id)
+        root = root or optional(payload, "cwd") or os.getcwd()
+
+        def free_folders() -> list[str]:
+            from tracker.hosts.configuration import option_values
+
+            own = own_folders(root, session_id, optional(payload, "transcript_path"))
+            scratchpad = filter(None, [optional(payload, "scratchpad_dir")])
+            return [*own, *scratchpad, *option_values("claude", "--add-dir", several=True)]
+
+        return Session("claude", session_id, root, free_folders=free_folders)
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        name = required(payload, "tool_name")
+        call = ToolCall(name, optional(payload, "cwd") or session.root, id=optional(payload, "tool_use_id"))
+        if name in FILE_TOOLS:
+            call.writes = (required(tool_input(payload), FILE_TOOLS[name]),)
+        # Monitor can also watch a socket, and then has no command.
+        elif name in SHELL_TOOLS and (name != "Monitor" or "command" in tool_input(payload)):
+            call.command, call.shell = required(tool_input(payload), "command"), SHELL_TOOLS[name]
+            call.background = name == "Monitor" or tool_input(payload).get("run_in_background") is True
+            # Copilot CLI loads this host's hooks too, and says Bash for PowerShell.
+            if is_windows(session.root) and os.environ.get("COPILOT_CLI"):
+                call.shell = "powershell"
+        return call
+
+    def task_in(self, prompt: str) -> str | None:
+        return None if prompt.startswith("<task-notification>") else prompt
+
+    def can_ask(self, payload: Payload) -> bool:
+        is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+        return is_attended and optional(payload, "permission_mode") != "dontAsk"
+
+    def call_limit(self, root: str) -> float:
+        given = os.environ.get("MCP_TOOL_TIMEOUT", "")
+        return min(int(given) / 1000, _IDLE_SECONDS) if given.isdecimal() and int(given) else _IDLE_SECONDS
+
+    def session_in_environment(self) -> str:
+        return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
+
+ADAPTER: Adapter = ClaudeCode()
+
+
+def folder() -> str:
+    return home_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def state_file() -> str:
+    """It holds the user's MCP servers too."""
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+
+
+def own_folders(root: str, session_id: str, transcript: str) -> list[str]:
+    """Its plans, this project's memory, this session's scratch folder, and the folders that its user has
+    added.
+    """
+    from tracker.git.repositories import top_of
+    from tracker.hosts.configuration import listed_in, may_be_committed
+
+    top = top_of(root)
+    # Memory follows the repository, and scratch the folder that it was started in.
+    projects = {_slug(root), _slug(top)} if top and os.path.dirname(top) != top else {_slug(root)}
+    folders = [os.path.join(folder(), "plans")]
+    folders += [os.path.join(folder(), "projects", slug, "memory") for slug in sorted(projects)]
+    if session_id.replace("-", "").isalnum():
+        user = f"claude-{os.getuid()}" if hasattr(os, "getuid") else "claude"
+        temps = ("/tmp", "/private/tmp", *filter(None, map(os.environ.get, ("CLAUDE_CODE_TMPDIR", "TEMP"))))
+        folders += [
+            f"{temp}/{name}/{_slug(root)}/{session_id}" for temp in temps for name in (user, "claude")
+        ]
+    if os.path.basename(os.path.dirname(os.path.dirname(transcript))) == "projects":
+        folders.append(os.path.join(os.path.dirname(transcript), "memory"))
+    folders += listed_in(os.path.join(folder(), "settings.json"), "permissions", "additionalDirectories")
+    # What comes with a clone frees nothing: the project's shared settings, and local ones that were
+    # committed.
+    local = os.path.join(root, ".claude", "settings.local.json")
+    added = listed_in(local, "permissions", "additionalDirectories")
+    return folders + added if added and not may_be_committed(local) else folders
+
+
+def _slug(path: str) -> str:
+    return "".join(char if char.isascii() and char.isalnum() else "-" for char in path)

@@ -1,0 +1,71 @@
+"""Claude Code's transcripts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.claude import adapter
+from tracker.hosts.protocols import Reader
+from tracker.hosts.transcript import Row, Transcript, TranscriptError, opening_rows
+from tracker.hosts.transcript_fields import paths_at, rows_at, text_at, value_at
+
+
+def folders() -> list[str]:
+    return [os.path.join(adapter.folder(), "projects")]
+
+
+def recognises(row: Row) -> bool:
+    if "sessionId" in row or "leafUuid" in row:
+        return "type" in row
+    return row.get("type") == "assistant" and "message" in row
+
+
+def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    main = _main_transcript(transcript.path)
+    root = _first_folder(main) or _first_folder(transcript.path)
+
+    # A resumed session goes on under a new id, which has a scratch folder of its own.
+    @lru_cache(maxsize=8)
+    def session_for(session_id: str) -> Session:
+        free_folders = cache(lambda: adapter.own_folders(root, session_id, main))
+        return Session("claude", session_id, root, free_folders=free_folders)
+
+    for row in transcript.rows(b'"tool_use"'):
+        # Rows of other types, such as call-started, repeat these.
+        blocks = rows_at(row, "message", "content") if row.get("type") == "assistant" else []
+        for block in blocks:
+            if call := _call(block, text_at(row, "cwd") or root):
+                if not root:
+                    raise TranscriptError("no row names the project's folder")
+                yield session_for(text_at(row, "sessionId")), call
+
+
+def _call(block: Row, cwd: str) -> ToolCall | None:
+    name, call_id = text_at(block, "name"), text_at(block, "id")
+    if block.get("type") != "tool_use":
+        return None
+    if name in adapter.FILE_TOOLS:
+        return ToolCall(name, cwd, id=call_id, writes=paths_at(block, "input", adapter.FILE_TOOLS[name]))
+    # Monitor can also watch a socket, and then has no command.
+    if name in adapter.SHELL_TOOLS and (name != "Monitor" or value_at(block, "input", "command")):
+        command = text_at(block, "input", "command") or None
+        return ToolCall(name, cwd, id=call_id, command=command, shell=adapter.SHELL_TOOLS[name])
+    return None
+
+
+def _main_transcript(path: str) -> str:
+    """A subagent starts wherever its parent has gone with `cd`, so only the parent's file has the root."""
+    folder = next((folder for folder in Path(path).parents[:3] if folder.name == "subagents"), None)
+    return f"{folder.parent}.jsonl" if folder else path
+
+
+def _first_folder(path: str) -> str:
+    rows = opening_rows(path, b'"cwd"') if os.path.isfile(path) else ()
+    return next(filter(None, (text_at(row, "cwd") for row in rows)), "")
+
+
+READER = Reader(folders, recognises, calls)

@@ -1,0 +1,64 @@
+"""Claude Code's files: its hooks, its MCP servers, our commands, and what its user has approved."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from tracker.hosts.claude import adapter
+from tracker.hosts.configuration import settings_in
+from tracker.hosts.jsontext import dig
+from tracker.hosts.setup.hook_host import HookHost
+from tracker.hosts.setup.hookfile import Hooks
+from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
+from tracker.hosts.setup.serverfile import Servers
+
+
+class ClaudeCodeHost(HookHost):
+    name = "claude"
+    title = "Claude Code"
+    project_folder = ".claude"
+    file = "settings.json"
+    windows_shell = "bash"
+    root_variables = ("CLAUDE_PROJECT_DIR",)
+    hooks = Hooks(adapter.EVENTS, (*adapter.SHELL_TOOLS, *adapter.FILE_TOOLS), can_fail_closed=True)
+    servers = Servers(
+        adapter.state_file,
+        ".mcp.json",
+        "mcpServers",
+        "It asks before mcp__ringfence__it_spawn as its permission mode and your rules for that name say.",
+        "Approve the project's MCP server when it asks.",
+    )
+
+    def folder(self) -> str:
+        return adapter.folder()
+
+    def command_forms(self) -> Mapping[str, CommandForm]:
+        return {"commands/{}.md": _command}
+
+    def approval(self, scope: str) -> Approval:
+        for path in (os.path.abspath(".claude/settings.local.json"), self.path("project"), self.path("user")):
+            is_off = dig(settings_in(path), "disableAllHooks")
+            if is_off is True:
+                return Approval(
+                    "no", f"{path} switches all hooks off", f"Remove disableAllHooks from {path}."
+                )
+            if is_off is False:
+                break
+        projects = dig(settings_in(adapter.state_file()), "projects")
+        if any(
+            dig(projects, folder.as_posix(), "hasTrustDialogAccepted") is True for folder in folders_upward()
+        ):
+            return Approval("yes", "its trust dialog was accepted for this folder")
+        step = "Accept the trust dialog in each new folder. No hook runs before that."
+        return Approval("unknown", "no accepted trust dialog is on record for this folder", step)
+
+
+def _command(command: UserCommand, line: str, mark: str) -> str:
+    return (
+        f'---\n{mark}description: {command.description}\nargument-hint: "{command.hint}"\n'
+        f"disable-model-invocation: true\n---\n\n{command.prompt(line, '$ARGUMENTS')}\n"
+    )
+
+
+HOST: Host = ClaudeCodeHost()

@@ -1,0 +1,114 @@
+"""Codex's hook events. It cannot ask: it would take that for a failed hook, and run the command."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from tracker.base import events, sessions
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.claude_code import Dialect
+from tracker.hosts.payloads import (
+    SERVER_NAME,
+    home_folder,
+    is_windows,
+    optional,
+    required,
+    tool_input,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import Adapter
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+    "Interrupt": events.SETTLED,
+}
+
+
+class Codex(Dialect):
+    kinds = EVENTS
+    aborts = ("Interrupt",)
+    # With its approvals off, it declines a form without showing it.
+    declines_unseen = True
+
+    def session_of(self, payload: Payload) -> Session:
+        def free_folders() -> list[str]:
+            from tracker.hosts.configuration import option_values
+
+            return own_folders() + option_values("codex", "--add-dir")
+
+        return Session("codex", optional(payload, "session_id"), _root(payload), free_folders=free_folders)
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        name = required(payload, "tool_name")
+        ids = optional(payload, "tool_use_id"), optional(payload, "parent_tool_use_id")
+        call = ToolCall(name, optional(payload, "cwd") or session.root, id=ids[0], parent=ids[1])
+        if payload.get("tool_target_is_remote") is True:
+            return call
+        if name == "Bash":
+            call.command = required(tool_input(payload), "command")
+            call.may_linger = True
+            # It calls every shell Bash.
+            call.shell = "powershell" if is_windows(session.root) and not is_patch(call.command) else "bash"
+        elif name == "apply_patch":
+            from guard.programs.patches import patched_paths
+
+            call.writes, call.deletes = patched_paths(required(tool_input(payload), "command"))
+        return call
+
+    def call_limit(self, root: str) -> float:
+        from tracker.hosts.configuration import limit_in
+
+        files = [os.path.join(base, "config.toml") for base in (folder(), os.path.join(root, ".codex"))]
+        return limit_in(files, "mcp_servers", SERVER_NAME, "tool_timeout_sec") or 300
+
+    def session_in_request(self, meta: Payload) -> str:
+        """One process can hold many sessions."""
+        return optional(meta, "threadId")
+
+
+ADAPTER: Adapter = Codex()
+
+
+def folder() -> str:
+    return home_folder("CODEX_HOME", ".codex")
+
+
+def own_folders() -> list[str]:
+    """The folders that its user has added. Its own scratch folder is all of /tmp, which stays guarded."""
+    from tracker.hosts.configuration import listed_in
+
+    return listed_in(os.path.join(folder(), "config.toml"), "sandbox_workspace_write", "writable_roots")
+
+
+def is_patch(command: str) -> bool:
+    """A patch in a here-document goes to no shell, and is spelled as for bash on every system."""
+    last = command.lstrip().partition("\n")[0].rpartition("&&")[2].lstrip()
+    return last.startswith("apply_patch") and "<<" in last
+
+
+def _root(payload: Payload) -> str:
+    """Only at the session's start is the payload's cwd the root. After that it is the call's own folder."""
+    cwd = optional(payload, "cwd")
+    if cwd and payload.get("hook_event_name") == "SessionStart":
+        return cwd
+    known = sessions.root_of("codex", optional(payload, "session_id")) or optional(payload, "workspace_cwd")
+    known = known or _root_in_transcript(optional(payload, "transcript_path"))
+    # It starts hooks in the root, unless that is on a machine of another kind.
+    return known or (cwd if is_windows(cwd) and os.name != "nt" else os.getcwd())
+
+
+def _root_in_transcript(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            root = json.loads(file.readline())["payload"]["cwd"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
+    return root if isinstance(root, str) else ""

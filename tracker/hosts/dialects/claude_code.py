@@ -1,0 +1,122 @@
+"""Claude Code's hook format, which other hosts have copied with small changes."""
+
+from __future__ import annotations
+
+from tracker.base import events
+from tracker.base.events import Event
+from tracker.hosts.payloads import DEFAULT_CALL_SECONDS, PayloadError, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from tracker.base.events import Answer, Session, ToolCall
+    from tracker.hosts.payloads import Payload
+
+# The copies' names for the event before a tool. A hook that gets another host's must not pass it.
+_BEFORE_TOOL_NAMES = ("PreToolUse", "BeforeTool")
+
+
+class Dialect:
+    """An `Adapter` but for `kinds`, `session_of` and `call_of`, which each host adds."""
+
+    # The neutral event for each of the host's.
+    kinds: Mapping[str, str]
+    # Those that say that the user has cut the turn short.
+    aborts: tuple[str, ...] = ()
+    declines_unseen = False
+
+    def session_of(self, payload: Payload) -> Session:
+        raise NotImplementedError
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        raise NotImplementedError
+
+    def task_in(self, prompt: str) -> str | None:
+        """What the user asked for, or None if the prompt is the host's own."""
+        return prompt
+
+    def can_ask(self, payload: Payload) -> bool:
+        return False
+
+    def ask(self, question: str) -> Payload:
+        return _permission("ask", question)
+
+    def deny(self, reason: str) -> Payload:
+        return _permission("deny", reason)
+
+    def read(self, payload: Payload) -> tuple[Session, Event] | None:
+        name = optional(payload, "hook_event_name")
+        kind = self.kinds.get(name[:1].upper() + name[1:])
+        if not name:
+            raise PayloadError("the event has no hook_event_name")
+        if kind is None and name in _BEFORE_TOOL_NAMES:
+            raise PayloadError(f"the event is another host's, so this is the wrong hook for it: {name}")
+        prompt = self.task_in(optional(payload, "prompt"))
+        is_no_task = prompt is None or prompt.startswith(events.NEWS_HEADING)
+        if kind is None or (kind == events.PROMPT and is_no_task):
+            return None
+        session = self.session_of(payload)
+        event = Event(kind, prompt=prompt or "", aborted=name in self.aborts)
+        # A host may compact its conversation in the middle of a task, and says that a session starts.
+        event.joins = optional(payload, "source") == "compact"
+        if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
+            event.call = self.call_of(payload, session)
+            event.call.stamp = optional(payload, "timestamp")
+        # What a subagent is told, the agent that started the job never hears.
+        event.carries_news = not optional(payload, "agent_id")
+        return session, event
+
+    def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
+        encoded: Payload = {"decision": "block", "reason": answer.hold} if answer.hold else {}
+        if answer.context:
+            name = payload["hook_event_name"]
+            encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
+        if not (answer.findings or answer.notices or notices):
+            return encoded
+        from tracker.gate import messages
+
+        if answer.verdict == "ask" and self.can_ask(payload):
+            encoded = self.ask(messages.question(answer))
+        elif answer.verdict in ("ask", "block"):
+            encoded = self.deny(messages.refusal(answer))
+        message = "\n".join(filter(None, (encoded.get("systemMessage"), *notices, messages.notice(answer))))
+        return encoded | {"systemMessage": message} if message else encoded
+
+    def failure(self, payload: Payload, received: bytes, reason: str) -> Payload:
+        import re
+
+        named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', received)
+        name = optional(payload, "hook_event_name") or (named[1].decode() if named else "")
+        is_ours = self.kinds.get(name) == events.BEFORE_TOOL
+        if name and not is_ours and name.lower() not in map(str.lower, _BEFORE_TOOL_NAMES):
+            return {}
+        if name and not is_ours and name[0].isupper():
+            # The one form of denial that every host understands.
+            return {"decision": "block", "reason": reason}
+        try:
+            may_ask = is_ours and bool(payload) and self.can_ask(payload)
+        except Exception:
+            may_ask = False
+        return self.ask(reason) if may_ask else self.deny(reason)
+
+    def session_keys(self, payload: Payload) -> dict[str, str]:
+        return {key: optional(payload, key) for key in ("session_id", "transcript_path", "scratchpad_dir")}
+
+    def session_in_request(self, meta: Payload) -> str:
+        return ""
+
+    def session_in_environment(self) -> str:
+        return ""
+
+    def call_limit(self, root: str) -> float:
+        return DEFAULT_CALL_SECONDS
+
+
+def _permission(decision: str, reason: str) -> Payload:
+    decided = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }
+    return {"hookSpecificOutput": decided}

@@ -1,0 +1,40 @@
+"""Takes one hook event from its adapter to `dispatch`, and the answer back."""
+
+from __future__ import annotations
+
+from tracker.base import sessions
+from tracker.base.events import TOOL_REFUSED, Event
+from tracker.dispatch import handle
+from tracker.hosts.payloads import SERVED_FEATURES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.base.events import Session
+    from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import Adapter
+
+
+def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event) -> Payload:
+    notices = _meet_server(adapter, payload, session) if event.call is None else []
+    answer = handle(session, event)
+    cannot_ask = answer.verdict == "ask" and not adapter.can_ask(payload)
+    if cannot_ask:
+        sessions.note_refusal(session, answer.findings)
+    if cannot_ask or answer.verdict == "block":
+        handle(session, Event(TOOL_REFUSED, call=event.call))
+    return adapter.reply(payload, answer, notices)
+
+
+def _meet_server(adapter: Adapter, payload: Payload, session: Session) -> list[str]:
+    """Tells the MCP server which session it is in, and returns what it has left for the user.
+
+    No host tells its server that reliably, but the server and the hook both know the host's process.
+    """
+    if set(SERVED_FEATURES).isdisjoint(session.settings.features):
+        return []
+    from tracker.base import processes
+
+    sessions.note_current(
+        session, processes.own_host(), adapter.session_keys(payload) | {"cwd": session.root}
+    )
+    return sessions.take_notices(session)

@@ -1,0 +1,118 @@
+"""Gemini CLI's hook events, and the folders that are its own."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base import events
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.claude_code import Dialect
+from tracker.hosts.payloads import SERVER_NAME, is_windows, optional, required, tool_input
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import Adapter
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "BeforeAgent": events.PROMPT,
+    "BeforeTool": events.BEFORE_TOOL,
+    "AfterTool": events.AFTER_TOOL,
+    "AfterAgent": events.SETTLED,
+}
+SHELL_TOOL = "run_shell_command"
+FILE_TOOLS = ("write_file", "replace")
+_HEADLESS_OPTIONS = ("-p", "--prompt", "--acp", "--experimental-acp")
+
+
+class GeminiCli(Dialect):
+    kinds = EVENTS
+
+    def session_of(self, payload: Payload) -> Session:
+        root = os.environ.get("GEMINI_PROJECT_DIR") or optional(payload, "cwd") or os.getcwd()
+
+        def free_folders() -> list[str]:
+            from tracker.hosts.configuration import option_values
+
+            added = [
+                name
+                for names in option_values("gemini", "--include-directories")
+                for name in names.split(",")
+            ]
+            plans = os.environ.get("GEMINI_PLANS_DIR", "")
+            return own_folders(optional(payload, "transcript_path")) + list(filter(None, [plans, *added]))
+
+        return Session("gemini", optional(payload, "session_id"), root, free_folders=free_folders)
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        name = required(payload, "tool_name")
+        call = ToolCall(name, optional(payload, "cwd") or session.root)
+        if name in FILE_TOOLS:
+            call.writes = (required(tool_input(payload), "file_path"),)
+        elif name == SHELL_TOOL:
+            call.command = required(tool_input(payload), "command")
+            call.shell = "powershell" if is_windows(session.root) else "bash"
+            call.background = tool_input(payload).get("is_background") is True
+            below = optional(tool_input(payload), "dir_path")
+            call.cwd = below if below.startswith("/") or is_windows(below) else f"{call.cwd}/{below}"
+        return call
+
+    def task_in(self, prompt: str) -> str | None:
+        """What other hooks have added stands in front of it."""
+        while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
+            prompt = prompt.partition("</hook_context>")[2].lstrip()
+        return prompt
+
+    def can_ask(self, payload: Payload) -> bool:
+        """Headless, it would wait for ever on a question, and no event says whether it is. So ask only with
+        proof.
+
+        The proof is a terminal that a full-screen program has taken over, and no option that means headless.
+        """
+        if os.name == "nt" or os.environ.get("CI") == "true" or os.environ.get("GITHUB_ACTIONS") == "true":
+            return False
+        import termios
+
+        from tracker.hosts.configuration import host_arguments
+
+        try:
+            with open("/dev/tty", "rb", buffering=0) as terminal:
+                is_taken_over = not termios.tcgetattr(terminal)[3] & termios.ICANON
+        except (OSError, termios.error):
+            return False
+        arguments = host_arguments("gemini") if is_taken_over else None
+        return arguments is not None and not any(
+            arg.partition("=")[0] in _HEADLESS_OPTIONS
+            or (arg[:1] == "-" and arg[1:].isalpha() and "p" in arg)
+            for arg in arguments
+        )
+
+    def ask(self, question: str) -> Payload:
+        # It shows `systemMessage` with a question, and not `reason`.
+        return {"decision": "ask", "reason": question, "systemMessage": question}
+
+    def deny(self, reason: str) -> Payload:
+        return {"decision": "deny", "reason": reason}
+
+    def call_limit(self, root: str) -> float:
+        from tracker.hosts.configuration import limit_in
+
+        files = [os.path.join(base, "settings.json") for base in (folder(), os.path.join(root, ".gemini"))]
+        return (limit_in(files, "mcpServers", SERVER_NAME, "timeout") or 600_000) / 1000
+
+
+ADAPTER: Adapter = GeminiCli()
+
+
+def folder() -> str:
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+
+def own_folders(transcript: str) -> list[str]:
+    """This project's folder for memory and plans, and the folders that its user has added."""
+    from tracker.hosts.configuration import listed_in
+
+    own, chats, _ = transcript.replace("\\", "/").partition("/chats/")
+    added = listed_in(os.path.join(folder(), "settings.json"), "context", "includeDirectories")
+    return [own] * bool(chats and own.rpartition("/")[0].endswith("/.gemini/tmp")) + added

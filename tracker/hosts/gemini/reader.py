@@ -1,0 +1,68 @@
+"""Gemini CLI's transcripts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from glob import escape, glob
+from pathlib import Path
+
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.gemini import adapter
+from tracker.hosts.payloads import is_windows
+from tracker.hosts.protocols import Reader
+from tracker.hosts.transcript import Row, Transcript, TranscriptError
+from tracker.hosts.transcript_fields import joined, paths_at, rows_at, text_at
+
+_ROOT_FILE = ".project_root"
+_MAX_WAITING = 64
+
+
+def folders() -> list[str]:
+    # Only the chats: the model may leave JSON Lines of its own next to them.
+    projects = os.path.join(adapter.folder(), "tmp")
+    return sorted(glob(os.path.join(escape(projects), "*", "chats"))) or [
+        os.path.join(projects, "*", "chats")
+    ]
+
+
+def recognises(row: Row) -> bool:
+    return "projectHash" in row or row.get("type") == "gemini"
+
+
+def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    free_folders = cache(lambda: adapter.own_folders(transcript.path))
+    session = Session("gemini", "", _root_of(transcript.path), free_folders=free_folders)
+    # A row is written again whenever a status changes, and the user may have edited the call by then.
+    latest: dict[str, ToolCall] = {}
+    for row in transcript.rows(b'"toolCalls"'):
+        for entry in rows_at(row, "toolCalls") if row.get("type") == "gemini" else ():
+            if call := _call(entry, session.root):
+                latest[call.id or repr((row.get("id"), entry.get("args")))] = call
+                if len(latest) > _MAX_WAITING:
+                    yield session, latest.pop(next(iter(latest)))
+    yield from ((session, call) for call in latest.values())
+
+
+def _call(entry: Row, root: str) -> ToolCall | None:
+    name, call_id = text_at(entry, "name"), text_at(entry, "id")
+    if name in adapter.FILE_TOOLS:
+        return ToolCall(name, root, id=call_id, writes=paths_at(entry, "args", "file_path"))
+    if name != adapter.SHELL_TOOL:
+        return None
+    cwd, command = joined(root, text_at(entry, "args", "dir_path")), text_at(entry, "args", "command")
+    shell = "powershell" if is_windows(root) else "bash"
+    return ToolCall(name, cwd, id=call_id, command=command or None, shell=shell)
+
+
+def _root_of(path: str) -> str:
+    """A session's file lies in `chats`, and a subagent's one level further down."""
+    for folder in Path(path).parents[:3]:
+        marker = folder / _ROOT_FILE
+        if marker.is_file() and (root := marker.read_text("utf-8-sig", "replace").strip()):
+            return root
+    raise TranscriptError(f"no {_ROOT_FILE} file beside or above it names the project's folder")
+
+
+READER = Reader(folders, recognises, calls)

@@ -1,0 +1,41 @@
+"""The file that makes pi load the shipped extension. It holds two paths, so an upgrade needs no new one."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+_MARK = "// Written by `ringfence install`, and removed by `ringfence uninstall`."
+_PATHS = re.compile(r'from (".*");\s+export default createExtension\((".*")\);')
+
+
+def content() -> bytes:
+    extension = Path(__file__).absolute().with_name("extension") / "index.js"
+    # An import is a URL, in which a drive letter and these characters mean something else.
+    is_plain = os.name != "nt" and not re.search(r"[%#?\\]", str(extension))
+    source = json.dumps(str(extension) if is_plain else extension.as_uri())
+    return (
+        f"{_MARK}\nimport {{ createExtension }} from {source};\n\n"
+        f"export default createExtension({json.dumps(sys.executable)});\n"
+    ).encode()
+
+
+def is_ours(content: bytes) -> bool:
+    return _MARK.encode() in content
+
+
+def paths_in(content: bytes) -> tuple[str, str] | None:
+    """The extension and the Python that a loader names, or None if it has been edited past reading."""
+    found = _PATHS.search(content.decode(errors="replace"))
+    if found is None:
+        return None
+    try:
+        extension, python = map(json.loads, found.groups())
+    except ValueError:
+        return None
+    return url2pathname(urlparse(extension).path) if extension.startswith("file:") else extension, python

@@ -1,0 +1,76 @@
+"""Ringfence's tools for the model, as pi offers and runs them."""
+
+from __future__ import annotations
+
+import os
+
+from grammar.errors import RingfenceError
+from tracker.base.events import Session
+from tracker.base.tools import Shell, Tool, Use
+from tracker.dispatch import handle
+from tracker.features import tools_for
+from tracker.hosts.payloads import optional, required
+from tracker.hosts.pi import settings
+from tracker.hosts.pi.calls import SHELL_TOOLS, SPAWN_TOOL, arguments_of, standing_tools
+from tracker.hosts.pi.channel import Message
+from tracker.hosts.pi.controls import Controls
+from tracker.hosts.pi.dialog import user_agrees
+
+# More than the longest patience, and less than the extension's deadline for `run_tool`.
+_CALL_SECONDS = 24.5 * 3600
+# pi's system prompt lists only tools with a snippet, and recommends bash.
+_PROMPTING = {
+    SPAWN_TOOL: {
+        "promptSnippet": "Run a shell command",
+        "promptGuidelines": [f"bash and powershell are blocked. Use {SPAWN_TOOL} for every shell command."],
+    }
+}
+
+
+def declared_tools(session: Session) -> list[Message]:
+    return [declaration_of(tool) for tool in standing_tools(session)]
+
+
+def declaration_of(tool: Tool) -> Message:
+    declared = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
+    return declared | _PROMPTING.get(tool.name, {})
+
+
+def redirection(session: Session, fields: Message, context: Message) -> str:
+    """Why a call has to be made with `it_spawn`, if it has. Without that tool the agent keeps its shell."""
+    name, active = fields.get("toolName"), context.get("activeTools") or ()
+    if name not in SHELL_TOOLS or SPAWN_TOOL not in active or "jobs" not in session.settings.features:
+        return ""
+    shell = ', `shell` set to "powershell"' * (name == "powershell")
+    return f"{name} is blocked. Call {SPAWN_TOOL} with the same `command`{shell} and a `patience` in seconds."
+
+
+def run_tool(session: Session, fields: Message, context: Message, pi: Controls) -> Message:
+    name = required(fields, "toolName")
+    tool = next((tool for tool in tools_for(session) if tool.name == name), None)
+    use = Use(
+        session,
+        arguments_of(fields),
+        ask=lambda answer: user_agrees(pi, session, answer) if pi.has_ui else None,
+        tell=lambda text: pi.notify(text, "warning"),
+        is_cancelled=pi.is_cancelled,
+        seconds=_CALL_SECONDS,
+        shell=_shell(context),
+        dispatch=handle,
+    )
+    try:
+        if tool is None:
+            raise RingfenceError(f"The tool {name} has been switched off.")
+        return result_of(tool.run(use), failed=False)
+    except RingfenceError as error:
+        return result_of(str(error), failed=True)
+
+
+def result_of(text: str, *, failed: bool) -> Message:
+    return {"content": [{"type": "text", "text": text}], "details": {}, "isError": failed}
+
+
+def _shell(context: Message) -> Shell:
+    programs = os.path.abspath(os.path.join(settings.folder(), "bin"))
+    folders = () if programs in os.get_exec_path() else (programs,)
+    return Shell(optional(context, "shellPath"), optional(context, "shellCommandPrefix"), folders)

@@ -1,0 +1,75 @@
+"""pi's session files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from guard.settings import SettingsError
+from guard.settings.files import parse_object, read_content
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.pi.calls import named_file
+from tracker.hosts.pi.settings import folder, session_of
+from tracker.hosts.protocols import Reader
+from tracker.hosts.transcript import Row, Transcript, TranscriptError, opening_rows
+from tracker.hosts.transcript_fields import rows_at, text_at
+
+_SHELL_TOOLS = ("bash", "powershell")
+_FILE_TOOLS = ("write", "edit", "replace", "insert")
+
+
+def folders() -> list[str]:
+    """All of them, since moving the folder leaves the earlier sessions where they were."""
+    settings_files = (os.path.join(base, "settings.json") for base in (folder(), ".pi"))
+    moved = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), *map(_session_folder_in, settings_files))
+    return [os.path.join(folder(), "sessions"), *map(os.path.expanduser, filter(None, moved))]
+
+
+def recognises(row: Row) -> bool:
+    return (row.get("type") == "session" and "cwd" in row) or ("parentId" in row and "message" in row)
+
+
+def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    header = next((row for row in opening_rows(transcript.path) if row.get("type") == "session"), None)
+    root = text_at(header, "cwd")
+    if not root:
+        raise TranscriptError("no row names the project's folder")
+    session, _ = session_of({"sessionId": text_at(header, "id"), "cwd": root})
+    for row in transcript.rows(b'"toolCall"', b'"nestedCalls"'):
+        for entry in _entries(row):
+            # Some providers number the calls of every reply from zero.
+            call_id = text_at(entry, "id") and f"{text_at(row, 'id')}/{text_at(entry, 'id')}"
+            name = text_at(entry, "name")
+            if name in _SHELL_TOOLS:
+                command = text_at(entry, "arguments", "command") or None
+                yield session, ToolCall(name, root, id=call_id, command=command, shell=name)
+            elif name in _FILE_TOOLS:
+                yield session, ToolCall(name, root, id=call_id, writes=_written(entry, root))
+
+
+def _entries(row: Row) -> list[Row]:
+    """The model's calls, and those that its scripts made. What the user typed has another role."""
+    role = text_at(row, "message", "role")
+    if role == "assistant":
+        return [block for block in rows_at(row, "message", "content") if block.get("type") == "toolCall"]
+    return rows_at(row, "message", "nestedCalls", "calls") if role == "toolResult" else []
+
+
+def _written(entry: Row, root: str) -> list[str]:
+    """The path is as the model wrote it. An edit that names only anchors has none."""
+    arguments = entry.get("arguments")
+    try:
+        path = named_file(arguments, root) if isinstance(arguments, dict) else None
+    except ValueError:  # a URL that pi would refuse too
+        return []
+    return [path] if path else []
+
+
+def _session_folder_in(settings_file: str) -> str:
+    try:
+        return text_at(parse_object(read_content(settings_file) or b"{}"), "sessionDir")
+    except SettingsError:
+        return ""
+
+
+READER = Reader(folders, recognises, calls)

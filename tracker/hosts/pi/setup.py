@@ -1,0 +1,85 @@
+"""pi's files: the loader of our extension, and the settings that pi adds to Ringfence's."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from guard.settings import Settings, SettingsError
+from tracker.hosts.pi import loader
+from tracker.hosts.pi.settings import folder, session_of
+from tracker.hosts.setup import samples
+from tracker.hosts.setup.host import Approval, Host, Inspection
+from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.receipts import Receipt
+
+
+class PiHost(Host):
+    """Its extension brings the tools and the commands, so it needs no MCP server and no command files."""
+
+    name = title = "pi"
+    project_folder = ".pi"
+    file = "extensions/ringfence/index.js"
+    commits_by_default = can_restate = True
+
+    def folder(self) -> str:
+        return folder()
+
+    def guard_part(self, scope: str) -> Part:
+        return _Loader(self.path(scope))
+
+    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+        if not loader.is_ours(content):
+            return None
+        paths = loader.paths_in(content)
+        if paths is None:
+            return Inspection([f"{self.path(scope)} has been edited, and no longer loads the extension."])
+        _, python = paths
+        return Inspection([], python, paths, python == sys.executable, lambda: (_sample_write(python), None))
+
+    def approval(self, scope: str) -> Approval:
+        if scope == "user":
+            return Approval("yes", "pi loads the user's extensions without asking")
+        step = "Trust this project when pi asks, or start pi with -a."
+        return Approval("unknown", "pi loads a project's extensions only once the project is trusted", step)
+
+    def spelling(self, command: str) -> str:
+        return "/get-parks" if command == "resume-park" else f"/{command}"
+
+    def settings(self, root: str) -> Settings:
+        return session_of({"cwd": root})[0].settings
+
+    def settings_files(self) -> list[str]:
+        return [os.path.join(folder(), "settings.json")]
+
+
+class _Loader:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def is_wanted(self, features: Sequence[str]) -> bool:
+        return True
+
+    def is_in(self, content: bytes) -> bool:
+        return loader.is_ours(content)
+
+    def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
+        if content is not None and not self.is_in(content):
+            raise SettingsError("was not written by Ringfence")
+        return loader.content()
+
+    def removed(self, content: bytes, receipt: Receipt) -> None:
+        return None
+
+
+def _sample_write(python: str) -> str:
+    """What the extension's child makes of the outside write that it has built in."""
+    answer = samples.answer_of([python, "-I", "-m", "tracker.hosts.pi", "--sample"], "", {})
+    verdict = str(answer.get("verdict"))
+    if verdict not in samples.OUTCOMES:
+        raise samples.SampleError("its answer has no verdict")
+    return samples.OUTCOMES[verdict]
+
+
+HOST: Host = PiHost()

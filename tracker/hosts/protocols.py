@@ -1,0 +1,57 @@
+"""What a host's adapter and its transcript reader have to offer. Its set-up is a `setup.host.Host`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from tracker.base.events import Answer, Event, Session, ToolCall
+from tracker.hosts.transcript import Row, Transcript
+
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+
+
+class Adapter(Protocol):
+    """Translates for a host that runs `ringfence-hook` for each event. A payload is one JSON object."""
+
+    # Whether it may decline a form of the MCP server without having shown it.
+    declines_unseen: bool
+
+    def read(self, payload: Payload) -> tuple[Session, Event] | None:
+        """None for an event that is of no interest. One that cannot be read raises a PayloadError."""
+
+    def can_ask(self, payload: Payload) -> bool:
+        """Whether a question would reach a person, and hold the call up meanwhile."""
+
+    def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
+        """Empty if there is nothing to say. `notices` are more lines for the user."""
+
+    def failure(self, payload: Payload, received: bytes, reason: str) -> Payload:
+        """Stops a tool, and is empty at any other event. `payload` is empty if `received` was unreadable."""
+
+    def session_keys(self, payload: Payload) -> dict[str, str]:
+        """The part of an event from which the MCP server can make the session again."""
+
+    def session_of(self, payload: Payload) -> Session:
+        """It also has to take `session_keys` with a `cwd`, and a bare `session_id` with one."""
+
+    def session_in_request(self, meta: Payload) -> str:
+        """The session that the `_meta` of an MCP request names, if any."""
+
+    def session_in_environment(self) -> str:
+        """The session for which the host has started the MCP server, if it says."""
+
+    def call_limit(self, root: str) -> float:
+        """The seconds for which it waits on an MCP call that is silent."""
+
+
+class Reader(NamedTuple):
+    """Reads a host's transcripts. No host documents its format, so none may trust a row's shape."""
+
+    # Where the host keeps the user's transcripts.
+    folders: Callable[[], list[str]]
+    # Whether only this host writes such a row.
+    recognises: Callable[[Row], bool]
+    # The agent's shell and file calls. One whose arguments are lost has no command and no path.
+    calls: Callable[[Transcript], Iterator[tuple[Session, ToolCall]]]

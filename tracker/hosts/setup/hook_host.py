@@ -1,0 +1,101 @@
+"""The set-up of a host that lists its hooks as `hookfile` has them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+
+from grammar.errors import RingfenceError
+from guard.settings import SettingsError
+from guard.settings.files import read_content
+from tracker.base.events import BEFORE_TOOL
+from tracker.hosts.jsontext import JsonText
+from tracker.hosts.setup import hookfile, samples
+from tracker.hosts.setup.commands import hook_command
+from tracker.hosts.setup.hookfile import Hooks, InstalledHook
+from tracker.hosts.setup.host import Host, Inspection
+from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.receipts import Receipt
+
+
+class HookHost(Host):
+    hooks: Hooks
+    # The environment variables in which it tells a hook the project's root.
+    root_variables: tuple[str, ...] = ()
+
+    def document(self, content: bytes) -> JsonText:
+        return JsonText(content, comments=self.hooks.comments)
+
+    def installed_hooks(self, scope: str) -> list[InstalledHook]:
+        return hookfile.entries_in(self.document(read_content(self.path(scope)) or b""), self.name)
+
+    def guard_part(self, scope: str) -> Part:
+        return _HookEntries(self, scope)
+
+    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+        entries = hookfile.entries_in(self.document(content), self.name)
+        if not entries:
+            return None
+        by_kind = {self.hooks.events.get(entry.event): entry for entry in entries}
+        flaws = [
+            f"{self.path(scope)} has no hook of ours for {event}."
+            for event, kind in self.hooks.events.items()
+            if kind in hookfile.GUARD_EVENTS and kind not in by_kind
+        ]
+        needed = [entry.program for entry in entries]
+        guard = by_kind.get(BEFORE_TOOL)
+        if guard is None:
+            return Inspection(flaws, entries[0].program, needed)
+        if missed := hookfile.missed_tools(guard, self.hooks):
+            flaws.append(f"The hook's matcher leaves out {', '.join(missed)}.")
+        own = None
+        with contextlib.suppress(RingfenceError):
+            own = hook_command(self.name, self.windows_shell)
+        return Inspection(flaws, guard.program, needed, guard.command == own, lambda: self._try(guard))
+
+    def missing_events(self) -> tuple[list[str], str]:
+        """The user's and the project's hooks both fire."""
+        entries: list[InstalledHook] = []
+        widest = "user"
+        for scope in reversed(self.scopes()):
+            with contextlib.suppress(SettingsError):
+                if found := self.installed_hooks(scope):
+                    entries += found
+                    widest = scope
+        return hookfile.checkpoint_gaps(entries, self.hooks) if entries else [], widest
+
+    def _try(self, guard: InstalledHook) -> tuple[str, str]:
+        arguments = samples.in_shell(self.windows_shell, guard.command)
+        roots = dict.fromkeys(self.root_variables, os.getcwd())
+        write, read = (
+            samples.through_hook(self.hooks, arguments, sample, roots)
+            for sample in (samples.OUTSIDE_WRITE, samples.READ)
+        )
+        return write, read
+
+
+class _HookEntries:
+    def __init__(self, host: HookHost, scope: str) -> None:
+        self.path = host.path(scope)
+        self._host = host
+
+    def is_wanted(self, features: Sequence[str]) -> bool:
+        return True
+
+    def is_in(self, content: bytes) -> bool:
+        return bool(hookfile.entries_in(self._host.document(content), self._host.name))
+
+    def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
+        document, hooks = self._host.document(content or b""), self._host.hooks
+        receipt.empty.update(hookfile.empty_parts(document, hooks))
+        command = hook_command(self._host.name, self._host.windows_shell)
+        hookfile.add_entries(
+            document, self._host.name, hooks, command, guard_only=not features, empty=receipt.empty
+        )
+        return document.content()
+
+    def removed(self, content: bytes, receipt: Receipt) -> bytes:
+        document = self._host.document(content)
+        hookfile.remove_entries(document, hookfile.entries_in(document, self._host.name), receipt.empty)
+        return document.content()

@@ -1,0 +1,126 @@
+"""A host as `install`, `uninstall` and `doctor` see it. Each host's `setup.py` has a subclass."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from guard.settings import Settings, load_settings
+from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.serverfile import ServerEntry, Servers
+
+
+class Approval(NamedTuple):
+    """`state` is yes, no or unknown. `step` says what the user has to do, if anything."""
+
+    state: str
+    reason: str
+    step: str = ""
+
+
+class Inspection(NamedTuple):
+    """What a host's file says of the guard in it."""
+
+    # What is wrong with it, in a sentence each.
+    flaws: Sequence[str]
+    # What the host runs. Empty if the file no longer tells.
+    program: str = ""
+    # The files without which that cannot work.
+    needed: Sequence[str] = ()
+    is_this_install: bool = False
+    # Tries it, and gives the outcome of an outside write and, if it has one, of a read.
+    samples: Callable[[], tuple[str, str | None]] | None = None
+
+
+class UserCommand(NamedTuple):
+    """`prompt` takes the command line of `ringfence park`, and the host's stand-in for what the user adds."""
+
+    name: str
+    description: str
+    hint: str
+    prompt: Callable[[str, str], str]
+
+
+# Makes a file's text from a command, the command line that it runs, and the comment that marks it as ours.
+CommandForm = Callable[[UserCommand, str, str], str]
+
+
+class Host(ABC):
+    """A scope is `user` or `project`."""
+
+    name: str
+    title: str
+    # The file that holds the guard. It lies in `folder()` for the user, and here for a project.
+    project_folder: str
+    file: str
+    # None if it needs no MCP server.
+    servers: Servers | None = None
+    # The shell that runs its commands on Windows.
+    windows_shell = "powershell"
+    # Whether task commits are on without `ringfence init`, and whether it has /restate.
+    commits_by_default = False
+    can_restate = False
+
+    @abstractmethod
+    def folder(self) -> str:
+        """Where the user's settings for it are."""
+
+    @abstractmethod
+    def guard_part(self, scope: str) -> Part:
+        """What makes it run the guard."""
+
+    @abstractmethod
+    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+        """None if the content of `path(scope)` has nothing of ours. It may raise a SettingsError."""
+
+    @abstractmethod
+    def approval(self, scope: str) -> Approval:
+        """Whether it lets the guard run in the current folder. Only the user may approve: this just reads."""
+
+    def missing_events(self) -> tuple[list[str], str]:
+        """The events that features need and its install lacks, and the scope in which to add them."""
+        return [], "user"
+
+    def server_entry(self, scope: str) -> ServerEntry | None:
+        return ServerEntry(self.name, self.servers, scope) if self.servers else None
+
+    def command_forms(self) -> Mapping[str, CommandForm]:
+        """The files of one command, each by its path from the guard's file, with `{}` for the name."""
+        return {}
+
+    def spelling(self, command: str) -> str:
+        """What its user types for one of our commands."""
+        return f"/{command}"
+
+    def settings(self, root: str) -> Settings:
+        """Ringfence's settings as they are under this host."""
+        return load_settings(root)
+
+    def settings_files(self) -> list[str]:
+        """The user's files for it that can hold Ringfence's settings too."""
+        return []
+
+    def note_on_removal(self, left: bytes) -> str:
+        """What to tell a user whose file has this content after an uninstall."""
+        return ""
+
+    def path(self, scope: str) -> str:
+        folder = self.project_folder if scope == "project" else self.folder()
+        return os.path.abspath(os.path.join(folder, self.file))
+
+    def scopes(self) -> tuple[str, ...]:
+        """In the home folder, the project's file is the user's."""
+        is_same = os.path.realpath(self.path("user")) == os.path.realpath(self.path("project"))
+        return ("user",) if is_same else ("user", "project")
+
+    def is_present(self) -> bool:
+        return shutil.which(self.name) is not None or os.path.isdir(self.folder())
+
+
+def folders_upward() -> list[Path]:
+    """The current folder, and then those above it, any of which a host may have been told to trust."""
+    return [Path.cwd(), *Path.cwd().parents]

@@ -1,0 +1,48 @@
+"""What the features that are on do, in a line or two each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from guard.settings import Settings
+from tracker.hosts import registry
+from tracker.hosts.setup.host import Host
+from tracker.install.parkcommands import COMMANDS
+
+
+def describe_features(settings: Settings) -> Iterator[str]:
+    hosts = sorted(registry.hosts().values(), key=lambda host: host.name)
+    if "checkpoints" in settings.features:
+        yield "checkpoints: on every host, what an agent is about to change is copied to a private store."
+        if settings.auto_commit:
+            yield "  Each task that changes files becomes a commit."
+        elif "autoCommit" in settings.sources:
+            yield "  Task commits are switched off. To have them in a project: ringfence init --auto-commit"
+        else:
+            titles = listed(host.title for host in hosts if host.commits_by_default)
+            yield f"  Task commits are on in {titles}, and elsewhere after `ringfence init` in a project."
+        yield "  To look back or go back: ringfence log, ringfence undo, ringfence rollback"
+    if "restate" in settings.features:
+        titles = listed(host.title for host in hosts if host.can_restate)
+        yield f"restate: /restate in {titles} takes a prompt back, so that you can reword it."
+    if "parks" in settings.features:
+        yield "parks: /park saves a handoff, and /resume-park takes it up. To see them: ringfence park"
+        yield from _other_spellings(hosts)
+    if "jobs" in settings.features:
+        yield "jobs: with it_spawn, an agent never hangs on a command. To see them: ringfence jobs"
+    if "roadmap" in settings.features:
+        yield "roadmap: an agent keeps a plan that outlives the conversation. To see it: ringfence roadmap"
+
+
+def listed(words: Iterable[str], joint: str = "and") -> str:
+    """As in "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} {joint} {last}" if others else last
+
+
+def _other_spellings(hosts: list[Host]) -> Iterator[str]:
+    usual = listed(f"/{command.name}" for command in COMMANDS)
+    spelled = {host.title: listed(host.spelling(command.name) for command in COMMANDS) for host in hosts}
+    if others := [(title, text) for title, text in spelled.items() if text != usual]:
+        rest = "".join(f", and in {title} {text}" for title, text in others[1:])
+        yield f"  In {others[0][0]} they are {others[0][1]}{rest}."

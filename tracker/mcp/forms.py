@@ -1,0 +1,41 @@
+"""The guard's question as a form, and what the client's reply to it means."""
+
+from __future__ import annotations
+
+import mcp_types as types
+
+from guard.display import printable
+from tracker.base.events import Answer
+from tracker.gate import messages
+
+_FIELD = "allow"
+# A client that approves everything accepts a form by itself, unless a field is required.
+_SCHEMA = {
+    "type": "object",
+    "properties": {_FIELD: {"type": "boolean", "title": "Let it run"}},
+    "required": [_FIELD],
+}
+_MAX_SHOWN = 400
+
+
+def form_for(answer: Answer, command: object) -> types.ElicitRequestFormParams:
+    """A client need not show the call beside the form, so the form names the `command`."""
+    lines = [messages.question(answer)]
+    if isinstance(command, str):
+        lines.append(f"Command: {printable(command[:_MAX_SHOWN])}" + " ..." * (len(command) > _MAX_SHOWN))
+    return types.ElicitRequestFormParams(message="\n".join(lines), requested_schema=_SCHEMA)
+
+
+def can_show_forms(capabilities: types.ClientCapabilities | None) -> bool:
+    modes = capabilities.elicitation if capabilities else None
+    return modes is not None and (modes.form is not None or modes.url is None)
+
+
+def consent_in(reply: object, *, declines_unseen: bool) -> bool | None:
+    """None if no person has decided."""
+    if not isinstance(reply, types.ElicitResult):
+        return None
+    if reply.action == "accept":
+        given = (reply.content or {}).get(_FIELD)
+        return given if isinstance(given, bool) else None
+    return False if reply.action == "decline" and not declines_unseen else None
