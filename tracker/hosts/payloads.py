@@ -42,10 +42,6 @@ def tool_input(payload: Payload) -> Payload:
     return arguments
 
 
-def is_windows(path: str) -> bool:
-    return path[1:2] == ":" or path.startswith("\\\\")
-
-
 def home_folder(variable: str, name: str) -> str:
     """A host's folder: where its `variable` says, or `name` in the user's home."""
     return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from urllib.parse import unquote
 
-from tracker.hosts.payloads import is_windows
+from guard.analysis.paths import is_windows_path
 from tracker.hosts.transcript import Row
 
 
@@ -36,11 +36,11 @@ def without_scheme(path: str) -> str:
     server, _, rest = unquote(path.removeprefix("file://")).partition("/")
     if server not in ("", "localhost"):
         return f"\\\\{server}\\{rest}"
-    return rest if is_windows(rest) else f"/{rest}"
+    return rest if is_windows_path(rest) else f"/{rest}"
 
 
 def joined(folder: str, path: str) -> str:
     """`path` as seen from `folder`. Not os.path.join, since a transcript may be another system's."""
     if not path:
         return folder
-    return path if path.startswith("/") or is_windows(path) else f"{folder}/{path}"
+    return path if path.startswith("/") or is_windows_path(path) else f"{folder}/{path}"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
+from guard.analysis.paths import is_windows_path
 from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.payloads import home_folder, is_windows, optional, required, tool_input
+from tracker.hosts.payloads import home_folder, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class ClaudeCode(Dialect):
             call.command, call.shell = required(tool_input(payload), "command"), SHELL_TOOLS[name]
             call.background = name == "Monitor" or tool_input(payload).get("run_in_background") is True
             # Copilot CLI loads this host's hooks too, and says Bash for PowerShell.
-            if is_windows(session.root) and os.environ.get("COPILOT_CLI"):
+            if is_windows_path(session.root) and os.environ.get("COPILOT_CLI"):
                 call.shell = "powershell"
         return call
 

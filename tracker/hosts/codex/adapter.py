@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 
+from guard.analysis.paths import is_windows_path
 from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
 from tracker.hosts.payloads import (
     SERVER_NAME,
     home_folder,
-    is_windows,
     optional,
     required,
     tool_input,
@@ -56,7 +56,9 @@ class Codex(Dialect):
             call.command = required(tool_input(payload), "command")
             call.may_linger = True
             # It calls every shell Bash.
-            call.shell = "powershell" if is_windows(session.root) and not is_patch(call.command) else "bash"
+            call.shell = (
+                "powershell" if is_windows_path(session.root) and not is_patch(call.command) else "bash"
+            )
         elif name == "apply_patch":
             from guard.programs.patches import patched_paths
 
@@ -102,7 +104,7 @@ def _root(payload: Payload) -> str:
     known = sessions.root_of("codex", optional(payload, "session_id")) or optional(payload, "workspace_cwd")
     known = known or _root_in_transcript(optional(payload, "transcript_path"))
     # It starts hooks in the root, unless that is on a machine of another kind.
-    return known or (cwd if is_windows(cwd) and os.name != "nt" else os.getcwd())
+    return known or (cwd if is_windows_path(cwd) and os.name != "nt" else os.getcwd())
 
 
 def _root_in_transcript(path: str) -> str:

@@ -14,10 +14,10 @@ from collections import deque
 from collections.abc import Iterator
 from functools import cache
 
+from guard.analysis.paths import is_windows_path
 from guard.programs.patches import patched_paths
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.codex import adapter
-from tracker.hosts.payloads import is_windows
 from tracker.hosts.protocols import Reader
 from tracker.hosts.transcript import Row, Transcript, TranscriptError
 from tracker.hosts.transcript_fields import joined, text_at, value_at, without_scheme
@@ -102,7 +102,7 @@ def _command(command: object, cwd: str, call_id: str) -> ToolCall:
     """`command` is text for the user's shell, or an argv."""
     call = ToolCall("Bash", cwd, id=call_id)
     if isinstance(command, str):
-        call.command, call.shell = command, "powershell" if is_windows(cwd) else "bash"
+        call.command, call.shell = command, "powershell" if is_windows_path(cwd) else "bash"
     elif isinstance(command, list) and command and all(isinstance(word, str) for word in command):
         if command[0] == _PATCH_TOOL:
             return _patch(command[-1], cwd, call_id)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
+from guard.analysis.paths import is_windows_path
 from tracker.base import events
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.payloads import SERVER_NAME, is_windows, optional, required, tool_input
+from tracker.hosts.payloads import SERVER_NAME, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,10 +53,10 @@ class GeminiCli(Dialect):
             call.writes = (required(tool_input(payload), "file_path"),)
         elif name == SHELL_TOOL:
             call.command = required(tool_input(payload), "command")
-            call.shell = "powershell" if is_windows(session.root) else "bash"
+            call.shell = "powershell" if is_windows_path(session.root) else "bash"
             call.background = tool_input(payload).get("is_background") is True
             below = optional(tool_input(payload), "dir_path")
-            call.cwd = below if below.startswith("/") or is_windows(below) else f"{call.cwd}/{below}"
+            call.cwd = below if below.startswith("/") or is_windows_path(below) else f"{call.cwd}/{below}"
         return call
 
     def task_in(self, prompt: str) -> str | None:

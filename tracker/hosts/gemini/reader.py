@@ -8,9 +8,9 @@ from functools import cache
 from glob import escape, glob
 from pathlib import Path
 
+from guard.analysis.paths import is_windows_path
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.gemini import adapter
-from tracker.hosts.payloads import is_windows
 from tracker.hosts.protocols import Reader
 from tracker.hosts.transcript import Row, Transcript, TranscriptError
 from tracker.hosts.transcript_fields import joined, paths_at, rows_at, text_at
@@ -52,7 +52,7 @@ def _call(entry: Row, root: str) -> ToolCall | None:
     if name != adapter.SHELL_TOOL:
         return None
     cwd, command = joined(root, text_at(entry, "args", "dir_path")), text_at(entry, "args", "command")
-    shell = "powershell" if is_windows(root) else "bash"
+    shell = "powershell" if is_windows_path(root) else "bash"
     return ToolCall(name, cwd, id=call_id, command=command or None, shell=shell)
 
 

@@ -8,7 +8,7 @@ import posixpath
 import re
 from urllib.parse import unquote, urlsplit
 
-from tracker.hosts.payloads import is_windows
+from guard.analysis.paths import is_windows_path
 
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _SHELL_DRIVE = re.compile(r"(?:/mnt|/cygdrive)?/([A-Za-z])(?:/([^\\\n]*))?")
@@ -17,7 +17,7 @@ _BLANKS = "".join(map(chr, range(0x21)))
 
 def resolved(path: str, cwd: str) -> str:
     """`..` is collapsed as text, before any link is followed, because pi does so."""
-    on_windows = is_windows(cwd)
+    on_windows = is_windows_path(cwd)
     path = _ODD_SPACE.sub(" ", path).removeprefix("@")
     if on_windows and (drive := _SHELL_DRIVE.fullmatch(path)):
         path = f"{drive[1].upper()}:/{drive[2] or ''}"
@@ -35,6 +35,6 @@ def _from_url(url: str, on_windows: bool) -> str:
     path = unquote(parts.path) or "/"
     if not on_windows:
         return path
-    if is_windows(parts.netloc):
+    if is_windows_path(parts.netloc):
         return parts.netloc + path
     return path[1:] if parts.netloc.lower() in ("", "localhost") else f"//{parts.netloc}{path}"
