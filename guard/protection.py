@@ -2,44 +2,23 @@
 
 from __future__ import annotations
 
-import os
-
 from guard.analysis import changes
 from guard.analysis.paths import child
 from guard.analysis.state import FOLDER, GONE
 from guard.analysis.values import EVERY, EVERYTHING_BELOW, has_glob, is_known
+from guard.host_files import HOST_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.changes import PredictedChange
     from guard.analysis.site import Site
 
-# In the root or the home folder, each of these can switch the guard off.
-_SETTINGS = (
-    ".ringfence.json",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".pi/settings.json",
-    ".pi/agent/settings.json",
-    ".pi/extensions/ringfence",
-    ".pi/agent/extensions/ringfence",
-    ".config/ringfence",
-    ".local/state/ringfence",
-)
-# The same, where a variable has moved them.
-_MOVED_SETTINGS = (
-    ("XDG_CONFIG_HOME", "ringfence"),
-    ("XDG_STATE_HOME", "ringfence"),
-    ("CLAUDE_CONFIG_DIR", "settings.json"),
-    ("CODEX_HOME", "hooks.json"),
-    ("CODEX_HOME", "config.toml"),
-    ("GEMINI_CLI_HOME", ".gemini/settings.json"),
-    ("PI_CODING_AGENT_DIR", "settings.json"),
-    ("PI_CODING_AGENT_DIR", "extensions/ringfence"),
-)
+# Ringfence's own settings and state, in the form of HOST_FILES.
+_OWN_FILES: dict[str, tuple[str, ...]] = {
+    "": (".ringfence.json", ".config/ringfence", ".local/state/ringfence"),
+    "XDG_CONFIG_HOME": ("ringfence",),
+    "XDG_STATE_HOME": ("ringfence",),
+}
 
 
 def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
@@ -91,10 +70,7 @@ def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
     is_likely = "/." in path or "ringfence" in path.lower() or path.endswith((".json", ".toml"))
     if not takes_tree and not is_likely and site.disk is None:
         return False
-    places = [child(folder, name) for folder in (site.root, site.home) for name in _SETTINGS]
-    places += [
-        site.located(child(os.environ[key], name)) for key, name in _MOVED_SETTINGS if os.environ.get(key)
-    ]
+    places = _settings_places(site)
     if site.disk is not None:
         # People keep such files elsewhere, and link to them.
         places += [site.disk.real(place) for place in places]
@@ -104,6 +80,17 @@ def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
         return False
     taken = (place for place in places if takes_tree or place.count("/") == path.count("/"))
     return any(_covers(path, place) and _exists(site, place) for place in taken)
+
+
+def _settings_places(site: Site) -> list[str]:
+    places = []
+    for files in (_OWN_FILES, *HOST_FILES.values()):
+        for variable, names in files.items():
+            if not variable:
+                places += [child(folder, name) for folder in (site.root, site.home) for name in names]
+            elif moved := site.environment.get(variable):
+                places += [site.located(child(moved, name)) for name in names]
+    return places
 
 
 def _exists(site: Site, path: str) -> bool:

@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from guard.analysis.origins import Origin
 
 _FOLDERS = (FOLDER, EMPTY_FOLDER)
-# Known to be folders even where there is no disk to ask.
-_USUAL_FOLDERS = frozenset((".git", ".claude", ".codex", ".gemini", ".pi"))
 
 
 class Call:
@@ -178,7 +176,7 @@ class Call:
         return any(kind == LINK for kind, _ in self.entries(path, follow=False))
 
     def make_folder(self, path: str, *, parents: bool = True) -> None:
-        is_usual = path.rstrip("/").rpartition("/")[2] in _USUAL_FOLDERS
+        is_usual = _is_usual_folder(path.rstrip("/"))
         if self.is_folder(path) and not (is_usual and AS_BEFORE in self.entries(path)):
             self._make_climbed_folders(path)
             return
@@ -299,4 +297,11 @@ class Call:
         holds_a_folder = any(
             site.paths.is_within(path, place) for path in (site.root, site.cwd, site.home, site.temp)
         )
-        return holds_a_folder or place.rpartition("/")[2] in _USUAL_FOLDERS or None
+        return holds_a_folder or _is_usual_folder(place) or None
+
+
+def _is_usual_folder(path: str) -> bool:
+    """Whether its name shows it to be a folder, even where there is no disk to ask."""
+    from guard.host_files import HOST_FOLDERS
+
+    return path.rpartition("/")[2] in (".git", *HOST_FOLDERS)

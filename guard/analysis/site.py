@@ -11,6 +11,7 @@ from guard.analysis.variables import EXPORTED, scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import TypeAlias
 
     from guard.analysis.disk import Disk
@@ -23,9 +24,13 @@ _TEMP_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/private/var/tmp")
 class Site:
     """`root` is the real path where there is a `disk`. `cwd` and `home` are spelled as the shell has them."""
 
-    __slots__ = ("paths", "root", "cwd", "home", "temp", "disk")
+    __slots__ = ("paths", "root", "cwd", "home", "temp", "disk", "environment")
 
-    def __init__(self, root: Folder, cwd: Folder, home: Folder) -> None:
+    def __init__(
+        self, root: Folder, cwd: Folder, home: Folder, environment: Mapping[str, str] = os.environ
+    ) -> None:
+        # The caller's, which says where the temp folder and the settings are. The command has its own.
+        self.environment = environment
         spelled_root = _text("root", "." if root is None else root)
         spelled_home = os.path.expanduser(_text("home", "~" if home is None else home))
         self.paths = _rules_for(spelled_home if spelled_root.startswith("~") else spelled_root)
@@ -44,7 +49,7 @@ class Site:
 
             self.disk = Disk(self.root)
             self.root = self.disk.root
-            self.temp = self._folder(os.environ.get("TEMP" if self.paths.windows else "TMPDIR") or self.temp)
+            self.temp = self._folder(environment.get("TEMP" if self.paths.windows else "TMPDIR") or self.temp)
 
     def first_state(self) -> ShellState:
         parent, _, user = self.home.rpartition("/")

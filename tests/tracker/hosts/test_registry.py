@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from guard import check_write
+from guard.host_files import HOST_FILES
 from tracker.hosts import registry
 
 # Each process of the test gets this line in the registry, and no other change.
@@ -80,3 +82,43 @@ def test_a_hook_imports_its_own_adapter_and_no_more_of_any_host(name):
 
 def test_each_host_goes_by_its_name_in_the_registry():
     assert [host.name for host in registry.hosts().values()] == list(registry.HOMES)
+
+
+def test_the_guard_has_protected_paths_for_just_these_hosts():
+    assert set(HOST_FILES) == set(registry.HOMES)
+
+
+class WatchedEnvironment(dict):
+    def __init__(self, **values):
+        super().__init__(values)
+        self.asked = set()
+
+    def get(self, name, default=None):
+        self.asked.add(name)
+        return super().get(name, default)
+
+
+@pytest.mark.parametrize("name", registry.HOMES)
+def test_the_files_that_hold_the_guard_are_protected_wherever_they_are(
+    name, tmp_path, scratch_home, monkeypatch
+):
+    def unprotected():
+        paths = [host.path("user"), host.path("project"), *host.settings_files()]
+        rules = {
+            path: {finding.rule for finding in check_write(path, root=tmp_path).findings} for path in paths
+        }
+        return [path for path in paths if "protected-path" not in rules[path]]
+
+    host = registry.hosts()[name]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "environ", environment := WatchedEnvironment(HOME=str(scratch_home)))
+        host.folder()
+    assert environment.asked == set(HOST_FILES[name]) - {""}
+    monkeypatch.chdir(tmp_path)
+    for variable in environment.asked:
+        monkeypatch.delenv(variable, raising=False)
+    assert unprotected() == []
+    for variable in environment.asked:
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+        assert host.path("user").startswith(str(tmp_path / variable))
+        assert unprotected() == []
