@@ -12,14 +12,14 @@ import psutil
 import pytest
 
 from tracker.base import events, processes
-from tracker.base.events import Event
+from tracker.base.events import Answer, Event
 from tracker.base.storage import make_state_folder
 from tracker.jobs import board as boards
 from tracker.jobs import store
 from tracker.jobs.board import Board
 from tracker.jobs.core import Job
 from tracker.jobs.folders import session_folder
-from tracker.jobs.news import answer_for
+from tracker.jobs.news import add_news
 
 KEY = "pi-one"
 BOARD = Board(KEY)
@@ -36,6 +36,11 @@ def add(code=None, due=3600.0, output="out\n"):
     if code is not None:
         store.write(job, "exit", {"code": code, "ended": now, "timed_out": False})
     return job
+
+
+def answer_to(event):
+    add_news(KEY, event, answer := Answer())
+    return answer
 
 
 def age(job, days):
@@ -67,7 +72,7 @@ def test_two_processes_that_take_news_at_once_deliver_it_once():
 def test_news_of_many_jobs_fits_a_hook_and_names_them_all():
     for number in range(200):
         add(int(number == 150), output="long line\n" * 999)
-    news = answer_for(KEY, Event(events.AFTER_TOOL)).context
+    news = answer_to(Event(events.AFTER_TOOL)).context
     assert sorted(map(int, re.findall(r"#(\d+)", news))) == list(range(1, 201))
     assert (len(news) < 10_000, bool(re.search(r"#151 \(\w+\) failed", news))) == (True, True)
 
@@ -87,15 +92,15 @@ def test_silence_holds_news_until_a_prompt():
     add(), add(0)
     BOARD.note_interruption()
     assert (BOARD.is_silent, BOARD.take_news()) == (True, "")
-    assert "#2" in answer_for(KEY, Event(events.PROMPT, prompt="go on")).context
+    assert "#2" in answer_to(Event(events.PROMPT, prompt="go on")).context
 
 
 def test_the_gate_ends_with_a_longer_patience():
     add(due=0)
     for number in range(1, 6):
-        hold = answer_for(KEY, Event(events.SETTLED)).hold
+        hold = answer_to(Event(events.SETTLED)).hold
         assert f"reminder {number} of 5" in hold
-    answer = answer_for(KEY, Event(events.SETTLED))
+    answer = answer_to(Event(events.SETTLED))
     assert (answer.hold, "30 minutes" in answer.notices[0], BOARD.find(1).patience) == ("", True, 1800)
 
 
