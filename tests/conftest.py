@@ -1,5 +1,6 @@
 """What all tests share. Above all, it keeps them away from the real user's home, settings and caches."""
 
+import gc
 import json
 import os
 import tempfile
@@ -17,6 +18,41 @@ settings.register_profile("long", _untimed, derandomize=False, max_examples=5000
 settings.load_profile("seeded")
 
 _tallied = defaultdict(set)
+
+# Each marker, with the fixtures and the files that give it to a test without a decorator.
+_MARKED = {
+    "hosts": {"stage"},
+    "sandbox": {"sandbox"},
+    "crash": {"test_crashes.py"},
+    "slow": {"test_state_machine.py"},
+}
+
+
+def pytest_configure(config):
+    if not (config.option.file_or_dir or config.option.markexpr):
+        config.option.markexpr = f"not ({' or '.join(_MARKED)})"
+    # Or each of the many processes that the tests start would compile our modules again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_xdist_auto_num_workers(config):
+    """For single files, starting workers takes longer than it saves. None leaves the number to xdist."""
+    paths = config.option.file_or_dir
+    return 0 if paths and not any(map(os.path.isdir, paths)) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        names = {*item.fixturenames, item.path.name}
+        for marker, signs in _MARKED.items():
+            if names & signs:
+                item.add_marker(marker)
+
+
+def pytest_collection_finish():
+    # Or each full collection of garbage would look through thousands of tests again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -57,12 +57,19 @@ def tree_of(path):
     return ast.parse((ROOT / path).read_text(encoding="utf-8"))
 
 
+@cache
+def nodes_in(tree):
+    return list(ast.walk(tree))
+
+
+@cache
 def files_of(package):
     paths = [path.relative_to(ROOT).as_posix() for path in sorted((ROOT / package).rglob("*.py"))]
     assert paths
     return paths
 
 
+@cache
 def is_module(name):
     path = ROOT / name.replace(".", "/")
     # By the listing, since a disk that ignores letter case would take the class `Project` for a module.
@@ -74,10 +81,11 @@ def listing(folder):
     return {path.name for path in folder.iterdir()}
 
 
+@cache
 def texts_in(tree):
     """All strings but the docstrings."""
-    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings)
+    docstrings = {node.value for node in nodes_in(tree) if isinstance(node, ast.Expr)}
+    constants = (node for node in nodes_in(tree) if isinstance(node, ast.Constant) and node not in docstrings)
     return [node.value for node in constants if isinstance(node.value, str)]
 
 
@@ -85,7 +93,7 @@ def texts_in(tree):
 def imports_of(path):
     """At any depth. Text that spells one of our modules counts too, since it is imported sooner or later."""
     names = []
-    for node in ast.walk(tree_of(path)):
+    for node in nodes_in(tree_of(path)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -190,7 +198,7 @@ def test_only_the_git_package_starts_git():
     starters = [
         path
         for path in files_of("tracker")
-        if any(starts_git(node, imports_of(path)) for node in ast.walk(tree_of(path)))
+        if any(starts_git(node, imports_of(path)) for node in nodes_in(tree_of(path)))
     ]
     assert starters == ["tracker/git/commands.py"]
 
@@ -198,7 +206,7 @@ def test_only_the_git_package_starts_git():
 @pytest.mark.parametrize("host", registry.HOMES)
 def test_a_host_is_named_only_in_its_folder_and_the_registry(host):
     def words_in(tree):
-        names = [getattr(node, key, None) for node in ast.walk(tree) for key in ("id", "attr", "name", "arg")]
+        names = [getattr(node, key, None) for node in nodes_in(tree) for key in ("id", "attr", "name", "arg")]
         texts = {*filter(None, names), *texts_in(tree)} - FOLDERS_NAMED_AFTER_A_HOST
         return {word.lower() for text in texts for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", text)}
 

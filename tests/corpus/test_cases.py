@@ -13,6 +13,7 @@ def test_case(case):
     assert set(case.paths) <= {finding.path for finding in report.findings}, (case.command, report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parser", ["bashlex", "both"])
 def test_the_other_parsers_give_the_same_reports(parser):
     policy = Policy(parser=parser)

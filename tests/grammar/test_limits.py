@@ -53,6 +53,7 @@ def nest(nesting, times):
     return frame % (opening * times + "a" + closing * times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("nesting", "times"),
     [(nesting, MAX_NESTING) for nesting in NESTINGS]

@@ -8,6 +8,7 @@ from guard import check
 PLACE = {"root": "/home/dev/project", "home": "/home/dev"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_a_long_input_gets_its_true_verdict(name):
     shell, size, make = LONG[name]
@@ -15,6 +16,7 @@ def test_a_long_input_gets_its_true_verdict(name):
     assert (report.parsed, {finding.rule for finding in report.findings}) == (True, {"external-write"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BLOW_UPS)
 def test_a_blow_up_is_never_allowed(name):
     shell, command = BLOW_UPS[name]

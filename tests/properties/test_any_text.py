@@ -134,6 +134,7 @@ def test_token_soup(pieces, separator):
     assert_reported_everywhere(separator.join(pieces))
 
 
+@pytest.mark.slow
 @examples(10)
 @given(st.sampled_from(CASES), st.data())
 def test_mutated_cases(case, data):
@@ -190,6 +191,7 @@ def spell(pick, shell, own):
     return shlex.quote(word) if shell == "bash" else "'" + word.replace("'", "''") + "'"
 
 
+@pytest.mark.slow
 @examples(0.2)
 @given(picks, st.sampled_from(SITES), st.sampled_from(["%", "echo a | %", "rm $(%)"]), st.booleans())
 def test_odd_arguments_to_every_program_and_cmdlet(chosen, site, context, from_powershell):
@@ -199,6 +201,7 @@ def test_odd_arguments_to_every_program_and_cmdlet(chosen, site, context, from_p
         assert_reported(context.replace("%", call), shell, site)
 
 
+@pytest.mark.slow
 @examples(0.3)
 @given(picks, st.sampled_from(SITES))
 def test_odd_arguments_to_every_dotnet_member(chosen, site):

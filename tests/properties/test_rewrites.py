@@ -122,6 +122,7 @@ def cmdlet_calls(draw, paths):
     return " ".join(plain), draw(st.sampled_from([" ", " `\n", " <# ; #> "])).join([command, *arguments])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("site", [{}, WINDOWS], ids=["posix", "windows"])
 @examples(2)
 @given(data=st.data())

@@ -73,6 +73,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_long_code_gets_its_verdict(name):
     program, code = LONG[name]
@@ -82,6 +83,7 @@ def test_long_code_gets_its_verdict(name):
     assert time.process_time() - start < 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_blow_up_ends_at_once(name):
     start = time.process_time()
@@ -101,6 +103,7 @@ PIECES = """( ) [ ] { } , ; : = => -> . ... + / | ? < > << % ` ' " ${ #{ \\ * - 
     File.open Dir ENV require slice join each glob foreach as""".split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", ["node", "perl", "ruby", "php"])
 @settings(max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from([*PIECES, " ", " ", "\n"]), max_size=25))

@@ -3,6 +3,8 @@ import os
 import tracemalloc
 from itertools import count
 
+import pytest
+
 from guard import settings
 from tracker.audit import groups, replay
 from tracker.hosts import transcript
@@ -52,6 +54,7 @@ def test_folders_past_the_limit_are_still_counted(audit, commands, monkeypatch):
     assert (found["by_folder"], found["unlisted_folder_calls"]) == ({"/opt/a": 2, "/opt/b": 1}, 2)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_calls(write, claude_row, monkeypatch):
     monkeypatch.setattr(groups, "MAX_GROUPS", 10)
     monkeypatch.setattr(replay, "REMEMBERED_CALLS", 10)

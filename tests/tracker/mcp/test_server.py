@@ -145,6 +145,7 @@ async def test_only_a_yes_in_the_required_field_lets_a_command_run(root, mode):
     assert f"[external-write]\nCommand: touch {outside}" in forms[0].message
 
 
+@pytest.mark.slow
 @ERAS
 @runs
 async def test_a_client_that_cannot_ask_is_refused_until_the_user_allows_it(root, mode):
@@ -157,6 +158,7 @@ async def test_a_client_that_cannot_ask_is_refused_until_the_user_allows_it(root
         assert "did not run" in await spawn(client, f"touch {outside}")
 
 
+@pytest.mark.slow
 @runs
 async def test_a_question_that_nobody_answers_ends_before_the_clients_limit(root):
     async with connected(
@@ -166,6 +168,7 @@ async def test_a_question_that_nobody_answers_ends_before_the_clients_limit(root
     assert jobs() == []
 
 
+@pytest.mark.slow
 @runs
 async def test_a_long_patience_returns_early_and_the_news_comes_with_a_later_result(root):
     async with connected("--call-limit", "1") as client:
@@ -178,6 +181,7 @@ async def test_a_long_patience_returns_early_and_the_news_comes_with_a_later_res
         assert "[Background tasks]" not in await spawn(client, "true")
 
 
+@pytest.mark.slow
 @ERAS
 @runs
 async def test_a_cancelled_call_leaves_its_job_and_its_news(root, mode):
@@ -192,6 +196,7 @@ async def test_a_cancelled_call_leaves_its_job_and_its_news(root, mode):
         assert "[Background tasks]\n#1" in await spawn(client, "true")
 
 
+@pytest.mark.slow
 @runs
 async def test_two_hundred_waiting_calls_do_not_hold_up_a_kill(root):
     os.mkfifo(root / "pipe")
@@ -228,6 +233,7 @@ async def test_it_ends_with_its_input_and_the_job_lives_on(root):
     await until(lambda: jobs()[0].exit_code == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "prompt", "stop"),
     [
@@ -289,6 +295,7 @@ async def test_a_call_is_no_sign_that_the_hooks_run():
     assert sessions.last_beat("codex") is None
 
 
+@pytest.mark.slow
 @runs
 async def test_what_jobs_do_for_a_client_without_hooks_can_be_undone(root, user_settings):
     user_settings(features=["checkpoints", "jobs"])

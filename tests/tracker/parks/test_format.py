@@ -37,6 +37,7 @@ handoffs = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(handoffs)
 def test_any_text_comes_back_as_it_went_in(fields):

@@ -111,6 +111,7 @@ def test_a_state_folder_that_cannot_be_written_gets_a_clear_error(planner, tmp_p
         planner.create(plan())
 
 
+@pytest.mark.slow
 def test_twenty_processes_lose_no_update(planner):
     planner.create(plan(epic(story(*(f"old {n}" for n in range(20))))))
     program = f"content = {planner.stored()!r}\ntasks_of(content).append(task('new NUMBER', 'doing'))\n"
