@@ -3,7 +3,7 @@
 Each runs with its own protection as low as it goes, so that whatever stops a write is ours.
 """
 
-from tests.end_to_end.stage import HOST_PROGRAMS
+from tests.end_to_end.stage import HOST_PROGRAMS, PATIENCE_SECONDS
 
 
 class Pi:
@@ -45,6 +45,9 @@ class Claude:
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_TMPDIR": stage.environment["TMPDIR"],
+            # Or on a busy machine it asks its model before our MCP server has started.
+            "MCP_CONNECTION_NONBLOCKING": "false",
+            "MCP_CONNECT_TIMEOUT_MS": str(PATIENCE_SECONDS * 1000),
         }
 
     def shell(self, command):
