@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from guard.display import shortened
 from tracker.base.events import ToolCall
 
 MAX_GROUPS = 2000
@@ -36,7 +37,7 @@ class Groups:
         self._groups: dict[str, Group] = {}
 
     def add(self, name: str, example: Example) -> None:
-        name = shortened(name)
+        name = shortened(name, _MAX_TEXT)
         if name in self._groups or len(self._groups) < MAX_GROUPS:
             self._groups.setdefault(name, Group(name, example)).calls += 1
         else:
@@ -49,13 +50,9 @@ class Groups:
 def excerpt(call: ToolCall, path: str | None, line: int, column: int) -> str:
     """A command from the line at which something was found, or from shortly before that place."""
     if call.command is None:
-        return shortened(f"{call.name} {path}")
+        return shortened(f"{call.name} {path}", _MAX_TEXT)
     text = call.command.split("\n", line - 1)[-1]
     start = column - 1 - _LEAD
     if start > _LEAD:
         text = "..." + text[text.find(" ", start, column) + 1 or start :]
-    return shortened(text.strip())
-
-
-def shortened(text: str, width: int = _MAX_TEXT) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
+    return shortened(text.strip(), _MAX_TEXT)

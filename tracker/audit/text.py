@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from guard.display import printable
+from guard.display import printable, shortened
 from guard.rules import RULES
 from guard.settings.files import user_file
-from tracker.audit.groups import Group, shortened
+from tracker.audit.groups import Group
 from tracker.audit.tally import Tally
 from tracker.hosts import registry
 from tracker.hosts.transcript import MAX_LINE_BYTES

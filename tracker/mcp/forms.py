@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mcp_types as types
 
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.base.events import Answer
 from tracker.gate import messages
 
@@ -22,7 +22,8 @@ def form_for(answer: Answer, command: object) -> types.ElicitRequestFormParams:
     """A client need not show the call beside the form, so the form names the `command`."""
     lines = [messages.question(answer)]
     if isinstance(command, str):
-        lines.append(f"Command: {printable(command[:_MAX_SHOWN])}" + " ..." * (len(command) > _MAX_SHOWN))
+        shown = shortened(command, _MAX_SHOWN, mark=" ...", head=_MAX_SHOWN)
+        lines.append(f"Command: {printable(shown)}")
     return types.ElicitRequestFormParams(message="\n".join(lines), requested_schema=_SCHEMA)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from guard.display import printable
+from guard.display import printable, shortened
 from tracker.base.events import Session
 from tracker.hosts.pi.channel import Message
 
@@ -55,6 +55,5 @@ def _opening(task: LogEntry, branch: Branch) -> str | None:
 
 
 def _named(task: LogEntry) -> str:
-    text = " ".join(task.prompt.split())
-    shortened = text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}..."
-    return f'the turn "{printable(shortened)}"' if text else "a turn with no prompt"
+    text = shortened(" ".join(task.prompt.split()), _QUOTED_LENGTH, head=_QUOTED_LENGTH)
+    return f'the turn "{printable(text)}"' if text else "a turn with no prompt"
