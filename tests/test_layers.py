@@ -26,7 +26,7 @@ LIBRARY_USERS = {
     "bashlex": ("grammar/bash/bashlex_frontend.py",),
     "git": ("tracker/git/history.py",),
     "filelock": ("tracker/base/locks.py",),
-    "mcp": ("tracker/mcp/", "tracker/install/serversample.py"),
+    "mcp": ("tracker/mcp/", "tracker/install/server_sample.py"),
     "mcp_types": ("tracker/mcp/",),
     "anyio": ("tracker/mcp/",),
     "tomlkit": ("tracker/hosts/",),

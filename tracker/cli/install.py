@@ -18,7 +18,7 @@ from tracker.cli.current_folder import require_current_folder
 from tracker.cli.file_changes import HOST_NAMES, attempt, dry_run_option, hosts_argument, show
 from tracker.hosts import registry
 from tracker.hosts.setup.host import Host
-from tracker.hosts.setup.serverfile import needs_server
+from tracker.hosts.setup.server_file import needs_server
 from tracker.install.feature_summary import describe_features, listed
 from tracker.install.plans import HostFile, files_of, installed_scopes
 from tracker.install.preferences import plan_settings, temp_folders

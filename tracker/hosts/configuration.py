@@ -11,7 +11,7 @@ from guard.settings import SettingsError
 from tracker.base.paths import relative
 from tracker.git import commands as git
 from tracker.git.repositories import head_of, top_of
-from tracker.hosts.jsontext import JsonText, dig
+from tracker.hosts.json_text import JsonText, dig
 
 
 def settings_in(path: str) -> dict[str, Any]:

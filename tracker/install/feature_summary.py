@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from guard.settings import Settings
 from tracker.hosts import registry
 from tracker.hosts.setup.host import Host
-from tracker.install.parkcommands import COMMANDS
+from tracker.install.park_commands import COMMANDS
 
 
 def describe_features(settings: Settings) -> Iterator[str]:

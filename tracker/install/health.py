@@ -16,8 +16,8 @@ from tracker.hosts.payloads import SERVED_FEATURES
 from tracker.hosts.setup import samples
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.install import readiness
-from tracker.install.parkhealth import examine_commands
-from tracker.install.serverhealth import Registration, examine_server, reinstall_line
+from tracker.install.park_health import examine_commands
+from tracker.install.server_health import Registration, examine_server, reinstall_line
 
 
 @dataclass

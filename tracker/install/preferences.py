@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from guard.settings import SettingsError
 from guard.settings.files import read_content, user_file
 from guard.settings.schema import SECTION, validate
-from tracker.hosts.jsontext import JsonText
+from tracker.hosts.json_text import JsonText
 from tracker.install.edits import Edit
 
 

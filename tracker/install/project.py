@@ -14,7 +14,7 @@ from guard.settings.tightening import needing_trust
 from guard.settings.trust import is_trusted, record_file, record_for
 from tracker.base.storage import write_atomically
 from tracker.hosts import registry
-from tracker.hosts.jsontext import JsonText
+from tracker.hosts.json_text import JsonText
 from tracker.install.edits import Edit
 
 

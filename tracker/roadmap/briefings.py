@@ -6,7 +6,7 @@ from grammar.errors import RingfenceError
 from guard.display import printable, shortened
 from tracker.base import events
 from tracker.base.events import Answer, Event, Session
-from tracker.roadmap import doing, memory, projects, store
+from tracker.roadmap import memory, projects, started_tasks, store
 from tracker.roadmap.choices import next_tasks
 from tracker.roadmap.items import ACTIVE, progress_of
 
@@ -60,7 +60,7 @@ def _briefing(session: Session, warnings: list[str]) -> str:
 def _reminders(session: Session) -> list[str]:
     """Of the tasks in progress that this session has started, or that are in its project."""
     try:
-        entries = doing.read()
+        entries = started_tasks.read()
     except RingfenceError as error:
         return [str(error)]
     names, faults = [], []
@@ -79,7 +79,7 @@ def _reminders(session: Session) -> list[str]:
         }
         names += [
             f'{roadmap_id} {task["id"]} "{_short(task["title"])}"'
-            for task, (epic, _) in doing.in_progress(roadmap)
+            for task, (epic, _) in started_tasks.in_progress(roadmap)
             if roadmap.status == ACTIVE and (task["id"] in own or projects.concerns(epic, session.root))
         ]
     more = f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)

@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
-from tracker.roadmap import doing, log_links, memory, projects, revisions, statuses, store, validation, views
+from tracker.roadmap import (
+    log_links,
+    memory,
+    projects,
+    revisions,
+    started_tasks,
+    statuses,
+    store,
+    validation,
+    views,
+)
 from tracker.roadmap.drafts import read_content
 from tracker.roadmap.files import Damaged
 from tracker.roadmap.identifiers import assign_eids
@@ -196,7 +206,7 @@ def _follow_up(
     session: Session, stored: Roadmap, roadmap: Roadmap, remarks: list[str], warnings: list[str]
 ) -> Outcome:
     """Both are derived from the roadmap, so the next change mends what a crash here leaves behind."""
-    doing.sync(roadmap, _by_eid(stored), session.id, warnings)
+    started_tasks.sync(roadmap, _by_eid(stored), session.id, warnings)
     return Outcome(roadmap, remarks, views.sync(roadmap, stored.document, session.root, warnings), warnings)
 
 

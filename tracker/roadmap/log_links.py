@@ -10,7 +10,7 @@ from itertools import islice
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
 from tracker.checkpoints import LogEntry, Plan, Project, log
-from tracker.roadmap import doing, projects, store
+from tracker.roadmap import projects, started_tasks, store
 from tracker.roadmap.items import DONE, OURS, VERSION, Item, Place, ours_in, tasks_in
 from tracker.roadmap.store import Roadmap
 
@@ -26,7 +26,7 @@ def record(roadmap: Roadmap, place: Place, session: Session) -> bool:
     else:
         project = project_around(projects.folder_of(place.above[0], session.root) or session.root)
     candidates = entries_of(session, project)
-    started = doing.started_at(roadmap.id, place.item["id"]) or float("inf")
+    started = started_tasks.started_at(roadmap.id, place.item["id"]) or float("inf")
     entries = [entry for entry in candidates if entry.state == log.OPEN or entry.time >= started]
     if not entries and candidates and not _has_finished_another(roadmap, project, candidates[0]):
         # The work is often confirmed a turn after it was done.

@@ -9,7 +9,7 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.roadmap.plans import Planner, epic, plan, story, task, tasks_of
-from tracker.roadmap import doing
+from tracker.roadmap import started_tasks
 
 REPOSITORY = Path(__file__).parents[3]
 DAMAGED = [b"", b"{", b"[]", b"\xff", b'{"meta": {}, "epics": [3]}', b'{"meta": {}, "epics": [{"title": 1}]}']
@@ -46,7 +46,7 @@ def test_a_damaged_roadmap_is_named_skipped_and_kept(planner, content):
 @pytest.mark.parametrize("content", [b"{", b"[1]", b'{"stories": 3}'])
 def test_a_damaged_view_and_doing_file_are_named_and_kept(planner, content):
     planner.create(plan(epic(story(task("a", "doing")))))
-    paths = [Path(doing.path()), planner.root / ".pi/roadmap/roadmap.json"]
+    paths = [Path(started_tasks.path()), planner.root / ".pi/roadmap/roadmap.json"]
     for path in paths:
         path.write_bytes(content)
     text = planner.done("E0.S0.T0")
@@ -63,12 +63,12 @@ def test_a_later_release_s_file_is_only_read(planner):
 
 def test_doing_follows_the_tasks_and_keeps_what_else_it_holds(planner):
     planner.create(plan(epic(story(task("a", "doing"), task("b", "doing")))))
-    first, second = doing.read()
+    first, second = started_tasks.read()
     assert first.keys() == {"roadmapId", "taskId", "taskTitle", "startedAt", "sessionId"}
     foreign = {"roadmapId": "other", "taskId": "E0.S0.T0"}
-    Path(doing.path()).write_text(json.dumps([foreign, first, second | {"mine": 1}]))
+    Path(started_tasks.path()).write_text(json.dumps([foreign, first, second | {"mine": 1}]))
     planner.done("E0.S0.T0")
-    assert doing.read() == [foreign, second | {"mine": 1}]
+    assert started_tasks.read() == [foreign, second | {"mine": 1}]
 
 
 @pytest.mark.parametrize("spelling", ["{}", "{}/", "~/link", "../other", "other"])
@@ -124,7 +124,7 @@ def test_twenty_processes_lose_no_update(planner):
     }
     assert {each["title"]: each["status"] for each in tasks} == expected
     assert len({each["id"] for each in tasks}) == len({each["eid"] for each in tasks}) == 40
-    assert len(doing.read()) == 20 and planner.view()["stories"][0]["tasks"] == tasks
+    assert len(started_tasks.read()) == 20 and planner.view()["stories"][0]["tasks"] == tasks
 
 
 def test_twenty_threads_lose_no_update(planner):
@@ -148,4 +148,4 @@ planner.update(plan(epic(story("b")), status="archived"))
     assert found in (("active", "a"), ("archived", "b"))
     assert planner.call("list").count("###") == 1
     assert "Warning" not in planner.update(plan(epic(story("b")), status="active"))
-    assert not list(planner.path().parent.glob("*.tmp")) and doing.read() == []
+    assert not list(planner.path().parent.glob("*.tmp")) and started_tasks.read() == []

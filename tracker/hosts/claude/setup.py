@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 from tracker.hosts.claude import adapter
 from tracker.hosts.configuration import settings_in
-from tracker.hosts.jsontext import dig
+from tracker.hosts.json_text import dig
+from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
-from tracker.hosts.setup.hookfile import Hooks
 from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
-from tracker.hosts.setup.serverfile import Servers
+from tracker.hosts.setup.server_file import Servers
 
 
 class ClaudeCodeHost(HookHost):

@@ -11,11 +11,11 @@ from typing import Any
 from guard.settings import SettingsError
 from guard.settings.files import read_content
 from tracker.hosts.codex import adapter
-from tracker.hosts.jsontext import dig
+from tracker.hosts.json_text import dig
+from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.hook_host import HookHost
-from tracker.hosts.setup.hookfile import Hooks, InstalledHook
 from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
-from tracker.hosts.setup.serverfile import Servers
+from tracker.hosts.setup.server_file import Servers
 
 
 class CodexHost(HookHost):

@@ -10,11 +10,11 @@ import tomlkit
 
 from tracker.hosts.configuration import settings_in
 from tracker.hosts.gemini import adapter
-from tracker.hosts.jsontext import dig
+from tracker.hosts.json_text import dig
+from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
-from tracker.hosts.setup.hookfile import Hooks
 from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
-from tracker.hosts.setup.serverfile import Servers
+from tracker.hosts.setup.server_file import Servers
 
 
 class GeminiCliHost(HookHost):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from tracker.hosts.jsontext import JsonText, Route
+from tracker.hosts.json_text import JsonText, Route
 
 
 def empty_holders(document: JsonText, routes: list[Route]) -> dict[str, str]:

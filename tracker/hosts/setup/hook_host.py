@@ -1,4 +1,4 @@
-"""The set-up of a host that lists its hooks as `hookfile` has them."""
+"""The set-up of a host that lists its hooks as `hook_file` has them."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from grammar.errors import RingfenceError
 from guard.settings import SettingsError
 from guard.settings.files import read_content
 from tracker.base.events import BEFORE_TOOL
-from tracker.hosts.jsontext import JsonText
-from tracker.hosts.setup import hookfile, samples
+from tracker.hosts.json_text import JsonText
+from tracker.hosts.setup import hook_file, samples
 from tracker.hosts.setup.commands import hook_command
-from tracker.hosts.setup.hookfile import Hooks, InstalledHook
+from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.hosts.setup.parts import Part
 from tracker.hosts.setup.receipts import Receipt
@@ -28,26 +28,26 @@ class HookHost(Host):
         return JsonText(content, comments=self.hooks.comments)
 
     def installed_hooks(self, scope: str) -> list[InstalledHook]:
-        return hookfile.entries_in(self.document(read_content(self.path(scope)) or b""), self.name)
+        return hook_file.entries_in(self.document(read_content(self.path(scope)) or b""), self.name)
 
     def guard_part(self, scope: str) -> Part:
         return _HookEntries(self, scope)
 
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
-        entries = hookfile.entries_in(self.document(content), self.name)
+        entries = hook_file.entries_in(self.document(content), self.name)
         if not entries:
             return None
         by_kind = {self.hooks.events.get(entry.event): entry for entry in entries}
         flaws = [
             f"{self.path(scope)} has no hook of ours for {event}."
             for event, kind in self.hooks.events.items()
-            if kind in hookfile.GUARD_EVENTS and kind not in by_kind
+            if kind in hook_file.GUARD_EVENTS and kind not in by_kind
         ]
         needed = [entry.program for entry in entries]
         guard = by_kind.get(BEFORE_TOOL)
         if guard is None:
             return Inspection(flaws, entries[0].program, needed)
-        if missed := hookfile.missed_tools(guard, self.hooks):
+        if missed := hook_file.missed_tools(guard, self.hooks):
             flaws.append(f"The hook's matcher leaves out {', '.join(missed)}.")
         own = None
         with contextlib.suppress(RingfenceError):
@@ -63,7 +63,7 @@ class HookHost(Host):
                 if found := self.installed_hooks(scope):
                     entries += found
                     widest = scope
-        return hookfile.checkpoint_gaps(entries, self.hooks) if entries else [], widest
+        return hook_file.checkpoint_gaps(entries, self.hooks) if entries else [], widest
 
     def _try(self, guard: InstalledHook) -> tuple[str, str]:
         arguments = samples.in_shell(self.windows_shell, guard.command)
@@ -84,18 +84,18 @@ class _HookEntries:
         return True
 
     def is_in(self, content: bytes) -> bool:
-        return bool(hookfile.entries_in(self._host.document(content), self._host.name))
+        return bool(hook_file.entries_in(self._host.document(content), self._host.name))
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
         document, hooks = self._host.document(content or b""), self._host.hooks
-        receipt.empty.update(hookfile.empty_parts(document, hooks))
+        receipt.empty.update(hook_file.empty_parts(document, hooks))
         command = hook_command(self._host.name, self._host.windows_shell)
-        hookfile.add_entries(
+        hook_file.add_entries(
             document, self._host.name, hooks, command, guard_only=not features, empty=receipt.empty
         )
         return document.content()
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes:
         document = self._host.document(content)
-        hookfile.remove_entries(document, hookfile.entries_in(document, self._host.name), receipt.empty)
+        hook_file.remove_entries(document, hook_file.entries_in(document, self._host.name), receipt.empty)
         return document.content()

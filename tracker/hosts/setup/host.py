@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from guard.settings import Settings, load_settings
 from tracker.hosts.setup.parts import Part
-from tracker.hosts.setup.serverfile import ServerEntry, Servers
+from tracker.hosts.setup.server_file import ServerEntry, Servers
 
 
 class Approval(NamedTuple):

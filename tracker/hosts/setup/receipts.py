@@ -17,7 +17,7 @@ from tracker.base.storage import read_record, records_in, state_folder, write_re
 class Receipt(NamedTuple):
     """`made` is the file and the folders above it that were missing, innermost first.
 
-    `blank` is the text of a file that held only white space, and `empty` is from `hookfile.empty_parts`.
+    `blank` is the text of a file that held only white space, and `empty` is from `hook_file.empty_parts`.
     """
 
     made: list[str]

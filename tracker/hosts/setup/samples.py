@@ -12,8 +12,8 @@ from typing import Any
 
 from grammar.errors import RingfenceError
 from tracker.base import events, sessions
-from tracker.hosts.jsontext import dig
-from tracker.hosts.setup.hookfile import Hooks
+from tracker.hosts.json_text import dig
+from tracker.hosts.setup.hook_file import Hooks
 
 # At the top of the disk, so outside any project. It means the same to bash and to PowerShell.
 OUTSIDE_WRITE = "echo x > /ringfence-sample"

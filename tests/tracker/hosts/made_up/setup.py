@@ -1,9 +1,9 @@
 import os
 
+from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
-from tracker.hosts.setup.hookfile import Hooks
 from tracker.hosts.setup.host import Approval
-from tracker.hosts.setup.serverfile import Servers
+from tracker.hosts.setup.server_file import Servers
 
 from .adapter import EVENTS
 

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from guard.settings import SettingsError
-from tracker.hosts.jsontext import JsonText, dig
+from tracker.hosts.json_text import JsonText, dig
 from tracker.hosts.payloads import SERVED_FEATURES, SERVER_NAME
 from tracker.hosts.setup.commands import own_program
 from tracker.hosts.setup.holders import empty_holders, remove_with_holders
 from tracker.hosts.setup.receipts import Receipt
-from tracker.hosts.setup.tomltext import TomlText
+from tracker.hosts.setup.toml_text import TomlText
 
 # Without these the server would use other settings and another state than the hooks.
 _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")

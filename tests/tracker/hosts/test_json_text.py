@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guard.settings import SettingsError
-from tracker.hosts.jsontext import JsonText
+from tracker.hosts.json_text import JsonText
 
 GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", "\n\n  ", " /* a, } */", ' // "b", ]\n', "  // c \r\n  "])
 VALUES = st.sampled_from(["1.50", '"//é"', '"\\u00e9\\""', "[ ]", '{"a" : [1,\n2]}', "null"])

@@ -48,7 +48,7 @@ def examine_server(host: Host, scope: str, feature: str) -> tuple[Registration |
     # A project's file may have come with a clone, and could name any program.
     if not gaps and (scope == "user" or found.program == own_program("ringfence")):
         # The SDK takes a second to load, which no other command should wait for.
-        from tracker.install.serversample import tools_offered
+        from tracker.install.server_sample import tools_offered
 
         try:
             found.tools = tools_offered(command)

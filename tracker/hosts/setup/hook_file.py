@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tracker.base import events
-from tracker.hosts.jsontext import JsonText, Route, dig
+from tracker.hosts.json_text import JsonText, Route, dig
 from tracker.hosts.setup.commands import program_in
 from tracker.hosts.setup.holders import empty_holders, remove_with_holders
 

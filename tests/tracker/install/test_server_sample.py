@@ -3,16 +3,16 @@ import sys
 import pytest
 
 from tracker.hosts.setup.samples import SampleError
-from tracker.install import serversample
+from tracker.install import server_sample
 
 
 @pytest.mark.parametrize("code", ["", "print('no JSON')", "import sys; sys.stdin.read()"])
 def test_a_server_that_ends_babbles_or_hangs_gives_no_list(code, monkeypatch):
-    monkeypatch.setattr(serversample, "SECONDS", 0.5)
+    monkeypatch.setattr(server_sample, "SECONDS", 0.5)
     with pytest.raises(SampleError, match="it gave no list of tools"):
-        serversample.tools_offered([sys.executable, "-c", code])
+        server_sample.tools_offered([sys.executable, "-c", code])
 
 
 def test_a_server_that_is_missing_is_named(tmp_path):
     with pytest.raises(SampleError, match="missing cannot be started: No such file"):
-        serversample.tools_offered([str(tmp_path / "missing")])
+        server_sample.tools_offered([str(tmp_path / "missing")])

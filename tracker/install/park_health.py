@@ -7,9 +7,9 @@ import os
 from grammar.errors import RingfenceError
 from tracker.hosts.setup.host import Host
 from tracker.install.edits import read_host_file
-from tracker.install.parkcommands import CommandFile, command_files, program_named_in
+from tracker.install.park_commands import CommandFile, command_files, program_named_in
 from tracker.install.readiness import Gap
-from tracker.install.serverhealth import reinstall_line
+from tracker.install.server_health import reinstall_line
 
 
 def examine_commands(host: Host, scopes: list[str]) -> tuple[list[str], list[Gap], list[Gap]]:
