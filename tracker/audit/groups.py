@@ -1,4 +1,4 @@
-"""Counts of calls under a name, each with an example."""
+"""Counts an audit's calls by a name, such as a folder or a program, and keeps an example of each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that an audit keeps of what it has read."""
+"""The running totals of an audit: calls, verdicts, and the folders and programs behind them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An audit for a person to read."""
+"""Writes an audit's result as text for a terminal."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What one hook process has to leave for the next.
+"""What is stored about a session between hook processes: its root, its host's process, notices and refusals.
 
 None of it is needed for a right answer, so none may fail.
 """

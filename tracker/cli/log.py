@@ -1,4 +1,4 @@
-"""`ringfence log`."""
+"""`ringfence log`: lists a project's checkpoints."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`ringfence rollback`."""
+"""`ringfence rollback`: takes the work tree back to a commit or a checkpoint."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`ringfence undo`."""
+"""`ringfence undo`: reverts one entry of the log."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Takes a command that one of our own tools is to run past the guard, as a host's shell tool is taken."""
+"""Has the guard judge a command that one of Ringfence's own tools is about to run, such as a job."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The guard, as a host meets it: a tool call judged with the session's settings, folders and grants."""
+"""Judges a tool call with the session's settings, free folders and grants."""
 
 from __future__ import annotations
 

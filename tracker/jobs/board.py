@@ -1,4 +1,4 @@
-"""One session's jobs: the pure core, applied to what is on disk."""
+"""The jobs of one session: reads them from disk, applies the rules in `core`, and stores the result."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Text in a terminal's cells, of which a character may take none, one or two."""
+"""Measures, cuts and wraps text by its width in a terminal, where a character takes up to two cells."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`python -I -m tracker.jobs.duties SESSION ID DUTY`: what a job's supervisor is too small to do itself."""
+"""`python -I -m tracker.jobs.duties SESSION ID DUTY`: ends or records a job, for its supervisor."""
 
 from __future__ import annotations
 

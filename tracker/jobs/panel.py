@@ -1,4 +1,4 @@
-"""What the keys of the task panel do. `drawing` shows it."""
+"""What the keys of the task panel do. `display` draws it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What is said of jobs."""
+"""The messages about jobs that the model and the user get."""
 
 from __future__ import annotations
 

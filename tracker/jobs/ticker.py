@@ -1,4 +1,4 @@
-"""When a host that can be woken gets its news. The host looks more often than that, and owns the timer."""
+"""Decides when news of jobs is sent to a host that can be woken. The host owns the timer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The four tools."""
+"""The model's tools for jobs: `it_spawn`, `it_status`, `it_set_patience` and `it_kill`."""
 
 from __future__ import annotations
 

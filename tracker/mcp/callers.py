@@ -1,4 +1,4 @@
-"""Whom the server works for: the session that the host's hooks see, and how long that host waits."""
+"""Finds the session that an MCP request belongs to, and how long its host waits for an answer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A conversation, in no host's dialect."""
+"""The messages and tool calls of a conversation, in a form that is the same for every host."""
 
 from __future__ import annotations
 

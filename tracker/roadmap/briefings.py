@@ -1,4 +1,4 @@
-"""Where a session's events reach roadmaps: a briefing for the model, and a reminder for the user."""
+"""Follows a session's events, to brief the model on the roadmap and remind the user of open tasks."""
 
 from __future__ import annotations
 

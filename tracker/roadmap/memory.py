@@ -1,4 +1,4 @@
-"""What a session has been told, and what it still owes. None of it is worth failing for."""
+"""What is remembered of a session's roadmap briefings and reminders. A failure to store it is ignored."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The three questions, answered as data. A damaged file adds to `warnings`."""
+"""The data behind `roadmap_list`, `roadmap_show` and `roadmap_next`. A damaged file adds to `warnings`."""
 
 from __future__ import annotations
 

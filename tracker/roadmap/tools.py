@@ -1,4 +1,4 @@
-"""The five tools."""
+"""The model's tools to list, show and plan roadmaps, pick the next task, and mark one done."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts."""
+"""Finds the tool calls in Claude Code's transcripts, for the audit."""
 
 from __future__ import annotations
 

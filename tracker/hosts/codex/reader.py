@@ -1,4 +1,4 @@
-"""Codex's transcripts.
+"""Finds the tool calls in Codex's transcripts, for the audit.
 
 A call has a request, an item, or both. The item tells the real shell and folder, and is the only trace of a
 call made from the JavaScript tool. The request is the only trace in older versions, and of a denied call.

@@ -1,4 +1,4 @@
-"""Gemini CLI's transcripts."""
+"""Finds the tool calls in Gemini CLI's transcripts, for the audit."""
 
 from __future__ import annotations
 

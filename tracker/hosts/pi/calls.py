@@ -1,4 +1,4 @@
-"""pi's tool calls as neutral ones."""
+"""Turns pi's tool calls into `ToolCall`s."""
 
 from __future__ import annotations
 

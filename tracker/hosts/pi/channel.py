@@ -1,4 +1,4 @@
-"""JSON lines to and from the extension.
+"""The connection to pi's extension: one JSON object a line, in each direction.
 
 Requests overlap, and one may call back in its middle, so each has a thread and both directions have ids.
 """

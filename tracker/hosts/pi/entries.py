@@ -1,4 +1,4 @@
-"""pi's session entries as neutral records."""
+"""Turns the entries of a pi session into the records that restate works on."""
 
 from __future__ import annotations
 

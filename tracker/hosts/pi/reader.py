@@ -1,4 +1,4 @@
-"""pi's session files."""
+"""Finds the tool calls in pi's session files, for the audit."""
 
 from __future__ import annotations
 

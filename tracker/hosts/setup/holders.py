@@ -1,4 +1,4 @@
-"""The objects and lists in a JSON file that may be there only to hold an entry of ours."""
+"""Removes an entry of ours from a JSON file, with the objects and lists that were there only to hold it."""
 
 from __future__ import annotations
 

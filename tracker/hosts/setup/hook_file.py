@@ -1,4 +1,4 @@
-"""Our entries in a `hooks` object of the nested shape that most hosts have.
+"""Adds, finds and removes our entries in the `hooks` object of a host's JSON file.
 
 A host may tie the user's approval to an entry's content and position. So an entry is appended, and is then
 changed only where it would not work.

@@ -1,4 +1,4 @@
-"""The set-up of a host that lists its hooks as `hook_file` has them."""
+"""The base class for setting up a host whose hooks are listed in a JSON file. See `hook_file`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an install found in a host's file and cannot tell from the file afterwards.
+"""Receipts: notes on how a host's file was before an install, so that an uninstall can put it back.
 
 Was there no file, or `{}`? Without a receipt an uninstall still works, and only tidies by guess. A receipt
 holds none of the user's settings, which may include keys.
