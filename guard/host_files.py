@@ -27,4 +27,4 @@ HOST_FILES: dict[str, dict[str, tuple[str, ...]]] = {
         "PI_CODING_AGENT_DIR": ("settings.json", "extensions/ringfence"),
     },
 }
-HOST_FOLDERS = frozenset(name.partition("/")[0] for files in HOST_FILES.values() for name in files[""])
+SETTINGS_FOLDERS = frozenset(name.partition("/")[0] for files in HOST_FILES.values() for name in files[""])

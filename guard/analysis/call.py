@@ -302,6 +302,6 @@ class Call:
 
 def _is_usual_folder(path: str) -> bool:
     """Whether its name shows it to be a folder, even where there is no disk to ask."""
-    from guard.host_files import HOST_FOLDERS
+    from guard.host_files import SETTINGS_FOLDERS
 
-    return path.rpartition("/")[2] in (".git", *HOST_FOLDERS)
+    return path.rpartition("/")[2] in (".git", *SETTINGS_FOLDERS)
