@@ -1,4 +1,4 @@
-"""`ringfence log`."""
+"""`ringfence log`: lists a project's checkpoints."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from tracker.checkpoints import (
     whereabouts,
 )
 from tracker.checkpoints import log as entries
-from tracker.cli.install import require_current_folder
+from tracker.cli.current_folder import require_current_folder
 from tracker.gate.messages import first_few
 
 _MAX_FILES = 20
