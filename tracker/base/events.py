@@ -83,6 +83,7 @@ class ToolCall:
         "job",
         "stamp",
         "supervisor",
+        "found",
     )
 
     def __init__(
@@ -114,6 +115,8 @@ class ToolCall:
         # Only for a call that came to a hook, and so may come twice: when the host says it sent it, or "".
         self.stamp: str | None = None
         self.supervisor: list[float] = []
+        # After a file tool has run: the text that the file had just before, where the host says.
+        self.found = ""
 
 
 class Event:

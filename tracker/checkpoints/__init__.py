@@ -15,6 +15,7 @@ from tracker.base.lazy import lazy_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tracker.checkpoints.capture.notices import gaps_in as gaps_in
     from tracker.checkpoints.capture.open_calls import finish_job as finish_job
     from tracker.checkpoints.capture.task_entries import list_open_tasks as list_open_tasks
     from tracker.checkpoints.capture.task_entries import project_around as project_around
@@ -39,6 +40,7 @@ else:
         __name__,
         {
             "reactions": "follow prepare",
+            "capture.notices": "gaps_in",
             "capture.open_calls": "finish_job",
             "capture.task_entries": "list_open_tasks project_around",
             "capture.task_files": "is_watched",

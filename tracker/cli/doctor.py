@@ -12,7 +12,9 @@ import click
 from guard.cli.console import say
 from guard.display import printable
 from guard.settings import Settings, load_settings
+from tracker.checkpoints import gaps_in
 from tracker.cli.current_folder import require_current_folder
+from tracker.gate.messages import first_few
 from tracker.hosts import registry
 from tracker.install import readiness
 from tracker.install.feature_summary import describe_features
@@ -36,14 +38,16 @@ def doctor(as_json: bool) -> int:
         rows += [row | {"only": name} for row in _rows(under_host) if row not in rows]
         problems = list(dict.fromkeys(problems + under_host.problems))
         in_force.append(under_host)
-    git = _git_problems(in_force)
+    git, gaps = _git_problems(in_force), gaps_in(root)
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     if as_json:
         report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}
-        say(json.dumps(report | {"git": list(map(asdict, git))}, indent=2))
+        say(json.dumps(report | {"git": list(map(asdict, git)), "not_saved": gaps}, indent=2))
     else:
         lines = [line for health in hosts for line in _host_lines(health)]
         lines += ["git", *_problem_lines(git), ""] if git else []
+        unsaved = [f"  {first_few(names, 20)}: {reason}" for reason, names in gaps.items()]
+        lines += ["Not saved in this project", *unsaved, ""] if gaps else []
         say(
             "\n".join(
                 map(printable, [*lines, *_settings_lines(rows, problems, settings), "", _verdict(hosts)])

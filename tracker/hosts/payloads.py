@@ -28,6 +28,13 @@ def optional(payload: Payload, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def in_response(payload: Payload, *keys: str) -> str:
+    """The text at that place in a tool's result, if there is any."""
+    for key in ("tool_response", *keys[:-1]):
+        payload = inner if isinstance(inner := payload.get(key), dict) else {}
+    return optional(payload, keys[-1])
+
+
 def required(payload: Payload, key: str) -> str:
     value = payload.get(key)
     if not isinstance(value, str):

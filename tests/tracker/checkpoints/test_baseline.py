@@ -294,7 +294,6 @@ def test_what_a_call_has_no_time_for_is_saved_in_the_background_which_then_ends(
     before = lived_in.tree()
     with monkeypatch.context() as patch:
         patch.setattr(copies, "SAVING_SECONDS", -1)
-        patch.setattr("tracker.checkpoints.capture.preparation._SCANNING_SHARE", -60)
         call, answer = agent.announce("./script.sh")
     assert (answer.verdict, "in the background" in answer.notices[0]) == ("allow", True)
     [process] = backlog_processes()

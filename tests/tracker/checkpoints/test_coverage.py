@@ -10,6 +10,7 @@ from tests.tracker.checkpoints.workspace import Agent
 from tracker.checkpoints import plan_undo
 from tracker.checkpoints.capture import saving, scan
 from tracker.checkpoints.store import copies
+from tracker.cli.doctor import doctor
 from tracker.cli.log import log
 from tracker.cli.undo import undo
 
@@ -152,6 +153,15 @@ def test_a_limit_is_told_once_before_it_matters(repo, agent):
     agent.task("touch one", "touch two")
     [notice] = agent.notices
     assert "data/huge (it is larger than 100 MiB)" in notice
+
+
+def test_doctor_lists_what_is_not_saved(repo, agent, run):
+    make_huge(repo / "data/huge")
+    repo.write({"node_modules/x": ""})
+    agent.task("touch one")
+    gaps = {"it is larger than 100 MiB": ["data/huge"], "a build remakes it": ["node_modules"]}
+    assert json.loads(run(doctor, "--json").output)["not_saved"] == gaps
+    assert "Not saved in this project\n  data/huge: it is larger than 100 MiB" in run(doctor).output
 
 
 def test_a_large_log_that_grows_is_no_loss(repo, agent):

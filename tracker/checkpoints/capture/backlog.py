@@ -7,6 +7,7 @@ import os
 import sys
 import time
 
+from tracker.base.files import FileState
 from tracker.base.locks import Busy, locked
 from tracker.checkpoints.capture.baseline import Baseline
 from tracker.checkpoints.capture.coverage import Coverage
@@ -42,19 +43,33 @@ def start(project: Project, scope: str, coverage: Coverage) -> bool:
 def finish(project: Project, scope: str, keep: list[str], skip: list[str]) -> None:
     with locked(_subject(project, scope), 1):
         baseline = Baseline.latest(project, scope)
-        # The user may delete the store, or the project, meanwhile.
         for number in range(_ROUNDS):
-            if not (os.path.isdir(project.path()) and os.path.isdir(scope)):
-                return
             coverage = Coverage(project.root, keep, skip)
             files = baseline.update(coverage, float("inf"))
-            with Saver() as saver:
+            with _Saver(project) as saver:
                 saver.deadline = time.monotonic() + _FIRST_ROUND_SECONDS * 2**number
                 save_files(files, coverage, saver, held=baseline.saved_bytes)
             baseline.settle(files, saver.failures)
+            saver.check_is_wanted()
             baseline.keep(project)
             if not saver.late:
                 return
+
+
+class _Saver(Saver):
+    """Ends the process if the user deletes the store or the project, and does not make either again."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._needed = project.path(), project.folder
+
+    def save(self, path: str, state: FileState | None = None, **options: bool) -> FileState:
+        self.check_is_wanted()
+        return super().save(path, state, **options)
+
+    def check_is_wanted(self) -> None:
+        if not all(map(os.path.isdir, self._needed)):
+            sys.exit()
 
 
 def _subject(project: Project, scope: str) -> str:

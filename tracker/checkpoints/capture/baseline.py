@@ -87,7 +87,7 @@ class Baseline:
 
     def update(self, coverage: Coverage, deadline: float) -> dict[str, FileState]:
         """Scans, and returns the files that lack a copy. `settle` takes them back."""
-        patterns, scan = [coverage.keep, coverage.skip], Scan(coverage, deadline)
+        patterns, scan = [coverage.keep, coverage.skip], Scan(coverage, deadline, self._folders)
         if not self._seems_sound():
             self._folders, self._unpacked = {}, {}
         folders, pending = {}, {}

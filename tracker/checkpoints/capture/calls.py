@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hashlib import sha256
+
 from guard import Finding, Report
 from guard.display import printable
 from guard.rules import RULES
@@ -62,6 +64,10 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     from tracker.checkpoints.capture.comparison import result_of
 
     task.note_end(name)
+    if call.found and len(watch.named) == 1 and not _is_saved_text(watch, call.found):
+        from tracker.checkpoints.capture.hand_edits import note_found_text
+
+        note_found_text(watch, call.found)
     task.add_result(result := result_of(task, name, watch))
     if watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching
@@ -106,6 +112,11 @@ def _watch_for(session: Session, call: ToolCall, reports: list[Report], coverage
     )
     # A file tool changes the paths that it names, and no other.
     return watch if call.command is None and not forecast.opaque else watch._replace(scopes=scopes_for(watch))
+
+
+def _is_saved_text(watch: Watch, text: str) -> bool:
+    digest = sha256(text.encode(errors="replace")).hexdigest()
+    return any(state.copy == digest for state in watch.files.values())
 
 
 def _finding(loss: Loss, verdict: str, setting: str) -> Finding:

@@ -45,6 +45,16 @@ def hand_over_backlog(baseline: Baseline, project: Project, coverage: Coverage, 
     ]
 
 
+def gaps_in(folder: str) -> dict[str, list[str]]:
+    """What the latest baseline around that folder leaves out, by the reason."""
+    gaps: dict[str, list[str]] = {}
+    project = Project.around(folder)
+    baseline = Baseline.latest(project, project.root)
+    for path, reason in sorted((baseline.left_out | baseline.unsaved).items()):
+        gaps.setdefault(reason, []).append(shown(path, project.root))
+    return gaps
+
+
 def _listed(paths: Collection[str], root: str, reason: str) -> str:
     first, *others = (shown(path, root) for path in sorted(paths))
     return first_few([f"{first} ({reason})", *others], 3)

@@ -23,9 +23,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.checkpoints.capture.baseline import Baseline
 
-# The share of a call's time for scanning and copying. The rest is for starting, and for writing it all down.
-_SCANNING_SHARE = 0.4
-_COPYING_SHARE = 0.6
+# A first baseline leaves the rest of five seconds for starting, and for writing it all down.
+_SCANNING_SECONDS = 2.0
+_COPYING_SECONDS = 3.0
+_LEAST_COPYING_SECONDS = 1.0
 _LISTING_SECONDS = 5.0
 # For a place outside the project that a call is not known to destroy.
 MAX_VAGUE_FILES = 5000
@@ -65,12 +66,15 @@ class Preparation:
         if watch.scopes:
             from tracker.checkpoints.capture.baseline import Baseline
 
-            saver.deadline = began + copies.SAVING_SECONDS * _COPYING_SHARE
             for scope in watch.scopes:
                 self.baselines.append(baseline := Baseline.latest(self._project, scope))
-                pending |= baseline.update(self._coverage, began + copies.SAVING_SECONDS * _SCANNING_SHARE)
+                pending |= baseline.update(self._coverage, began + _SCANNING_SECONDS)
             self._note_trees()
-        self._list_places(began + _LISTING_SECONDS)
+        self._list_places(time.monotonic() + _LISTING_SECONDS)
+        if watch.scopes:
+            # However long the scan took, the few files that are new since the last call get their copy.
+            soon = max(began + _COPYING_SECONDS, time.monotonic() + _LEAST_COPYING_SECONDS)
+            saver.deadline = min(soon, time.monotonic() + copies.SAVING_SECONDS)
         for baseline in self.baselines:
             for path, state in watch.files.items():
                 if is_untouched(known := baseline.state_of(path), state) and path not in pending:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from operator import attrgetter
 from zlib import crc32
 
@@ -27,6 +27,7 @@ TOO_MANY = f"it lies beyond the nearest {MAX_ENTRIES:,} files"
 LATE = "it could not be read in time"
 UNREADABLE = "it cannot be read"
 
+_GRACE_SECONDS = 6.0
 _STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 _HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
 
@@ -88,9 +89,13 @@ def _statuses(folder: str, names: list[str]) -> list[os.stat_result]:
 
 
 class Scan:
-    """Nearest folders first. `left_out` says why it did not enter a folder, and `tops` has the work trees."""
+    """Nearest folders first. `left_out` says why it did not enter a folder, and `tops` has the work trees.
 
-    def __init__(self, coverage: Coverage, deadline: float) -> None:
+    The folders that are `known` from the last scan get more time, so that a busy machine loses none.
+    """
+
+    def __init__(self, coverage: Coverage, deadline: float, known: Container[str] = ()) -> None:
+        self._known = known
         self.left_out: dict[str, str] = {}
         self.tops: list[str] = []
         self._coverage = coverage
@@ -113,7 +118,7 @@ class Scan:
 
     def _read(self, folder: str) -> Reading | None:
         is_skipped = self._coverage.is_skipped(folder, is_folder=True)
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self._deadline + _GRACE_SECONDS * (folder in self._known):
             self.left_out[folder] = LATE
         elif self._coverage.is_remade(folder, names := os.listdir(folder)):
             self.left_out[folder] = REMADE

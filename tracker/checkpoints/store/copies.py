@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from io import BufferedReader, BufferedWriter
+from typing import Self
 from zlib import crc32
 
 from tracker.base.files import FILE, LINK, FileState, is_recent, is_untouched, look
@@ -74,7 +75,7 @@ class Saver:
         self._added = 0
         self._used: int | None = None
 
-    def __enter__(self) -> Saver:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

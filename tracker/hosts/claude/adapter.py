@@ -8,7 +8,7 @@ from guard.analysis.paths import is_windows_path
 from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.payloads import home_folder, optional, required, tool_input
+from tracker.hosts.payloads import home_folder, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class ClaudeCode(Dialect):
         call = ToolCall(name, optional(payload, "cwd") or session.root, id=optional(payload, "tool_use_id"))
         if name in FILE_TOOLS:
             call.writes = (required(tool_input(payload), FILE_TOOLS[name]),)
+            call.found = in_response(payload, "originalFile") or in_response(payload, "original_file")
         # Monitor can also watch a socket, and then has no command.
         elif name in SHELL_TOOLS and (name != "Monitor" or "command" in tool_input(payload)):
             call.command, call.shell = required(tool_input(payload), "command"), SHELL_TOOLS[name]

@@ -8,7 +8,7 @@ from guard.analysis.paths import is_windows_path
 from tracker.base import events
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.payloads import SERVER_NAME, optional, required, tool_input
+from tracker.hosts.payloads import SERVER_NAME, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class GeminiCli(Dialect):
         call = ToolCall(name, optional(payload, "cwd") or session.root)
         if name in FILE_TOOLS:
             call.writes = (required(tool_input(payload), "file_path"),)
+            call.found = in_response(payload, "returnDisplay", "originalContent")
         elif name == SHELL_TOOL:
             call.command = required(tool_input(payload), "command")
             call.shell = "powershell" if is_windows_path(session.root) else "bash"
