@@ -55,3 +55,10 @@ def test_only_the_programs_that_occur_are_loaded():
         "guard.inline",
     )
     assert [name for name in loaded if name.startswith(others)] == []
+
+
+def test_a_small_module_does_not_bring_the_analysis_with_it():
+    program = "import sys, guard.display; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-I", "-c", program], text=True).split()
+    assert [name for name in loaded if name.startswith("guard.analysis")] == []
+    assert set(guard.__all__) <= set(dir(guard))

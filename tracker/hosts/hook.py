@@ -7,6 +7,7 @@ status 0.
 from __future__ import annotations
 
 import _thread
+import gc
 import json
 import os
 import sys
@@ -36,6 +37,8 @@ def main() -> NoReturn:
         usage = f"Usage: ringfence-hook {'|'.join(registry.hook_names())}\nAnswers one event of that host."
         print(usage, file=sys.stdout if wants_help else sys.stderr)
         sys.exit(0 if wants_help else 2)
+    # A short process makes little garbage, and by default would look for it again and again while it imports.
+    gc.set_threshold(50_000)
     hook = _Hook(registry.adapter(sys.argv[1]))
     _thread.start_new_thread(hook.give_up_later, ())
     try:
