@@ -24,7 +24,7 @@ def upgraded(frozen, tmp_path_factory):
     return make
 
 
-@pytest.fixture(params=["as released", "with other keys"])
+@pytest.fixture(params=["as released", pytest.param("with other keys", marks=pytest.mark.slow)])
 def user(upgraded, request):
     user = upgraded()
     if request.param == "with other keys":

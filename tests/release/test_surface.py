@@ -5,6 +5,7 @@ import pytest
 from tests.release import surface
 
 
+@pytest.mark.slow
 def test_nothing_public_is_gone_and_the_doctor_finds_no_fault(upgraded, frozen):
     user = upgraded()
     listings = surface.listings_of(user)

@@ -1,5 +1,6 @@
 """Generated PowerShell, which is only ever parsed."""
 
+import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ WRAPPERS = [
 quick = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 
 
+@pytest.mark.slow
 @seed(1)
 @quick
 @given(st.one_of(st.text(), st.lists(st.sampled_from(PIECES), max_size=12).map("".join)))

@@ -141,6 +141,7 @@ def test_an_unusable_file_matters_only_once_the_server_is_wanted(ringfence, scra
     assert (ringfence("uninstall")[0], path.read_text()) == (0, content)
 
 
+@pytest.mark.slow
 def test_doctor_misses_the_server_and_then_starts_it(ringfence, user_settings):
     ringfence("install", "claude")
     user_settings(features=["jobs"])
@@ -159,6 +160,7 @@ def test_doctor_sees_that_codex_would_keep_the_state_folder_from_the_server(ring
     assert "does not get XDG_STATE_HOME" in problems(ringfence, "codex")
 
 
+@pytest.mark.slow
 def test_doctor_does_not_run_a_server_that_came_with_a_clone(ringfence, tmp_path, put):
     ringfence("install", "claude", "--with", "jobs")
     put(tmp_path / "ringfence", "#!/bin/sh\n: > ran\n").chmod(0o755)

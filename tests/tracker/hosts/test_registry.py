@@ -37,6 +37,7 @@ def run(tmp_path, tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 def test_a_host_that_only_the_registry_knows_of_works_throughout(run, tmp_path, scratch_home):
     folder = scratch_home / ".acme"
     assert "Acme Agent: created" in run("ringfence", "install", "acme", "--with", "jobs")

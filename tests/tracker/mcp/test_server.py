@@ -109,6 +109,7 @@ async def test_parks_need_no_request_and_the_roadmap_is_served(user_settings, ro
     assert str(park) in saved
 
 
+@pytest.mark.slow
 @runs
 async def test_a_feature_that_is_off_has_no_tools(user_settings, root):
     user_settings(features=["checkpoints"])
@@ -118,6 +119,7 @@ async def test_a_feature_that_is_off_has_no_tools(user_settings, root):
     assert not (root / "f").exists()
 
 
+@pytest.mark.slow
 @ERAS
 @runs
 async def test_only_a_yes_in_the_required_field_lets_a_command_run(root, mode):
@@ -213,6 +215,7 @@ async def test_two_hundred_waiting_calls_do_not_hold_up_a_kill(root):
         assert all("killed" in result for result in await asyncio.gather(*waiting))
 
 
+@pytest.mark.slow
 @runs
 async def test_it_ends_with_its_input_and_the_job_lives_on(root):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
@@ -265,6 +268,7 @@ async def test_the_server_and_the_hooks_share_a_session(root, monkeypatch, name,
         assert sessions.refusals()[0]["session"] == f"{name}-two"
 
 
+@pytest.mark.slow
 @runs
 async def test_a_codex_thread_names_its_session_unless_it_is_a_subagents(root):
     (root / "other").mkdir()
@@ -280,6 +284,7 @@ async def test_a_codex_thread_names_its_session_unless_it_is_a_subagents(root):
     }
 
 
+@pytest.mark.slow
 @runs
 async def test_the_hosts_own_folders_are_free_for_a_job_too(root):
     (scratch := root.parent / "scratch").mkdir()
@@ -288,6 +293,7 @@ async def test_the_hosts_own_folders_are_free_for_a_job_too(root):
         assert "completed" in await spawn(client, f"touch {scratch}/f")
 
 
+@pytest.mark.slow
 @runs
 async def test_a_call_is_no_sign_that_the_hooks_run():
     async with connected("--host", "codex") as client:
@@ -309,6 +315,7 @@ async def test_what_jobs_do_for_a_client_without_hooks_can_be_undone(root, user_
     assert [file.read_text() for file in files] == ["mine"] * 10
 
 
+@pytest.mark.slow
 @runs
 async def test_a_warning_goes_to_the_user_and_not_to_the_model(root, user_settings):
     user_settings(features=["jobs"], externalWrite="warn")
