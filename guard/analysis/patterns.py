@@ -39,6 +39,18 @@ def may_name(vague: str, path: str) -> bool:
     return (is_deep or vague.count("/") == path.count("/")) and matches(pattern, path)
 
 
+def in_any_case(pattern: str) -> str:
+    """A pattern for all that this one matches if letter case is ignored."""
+    return "".join(map(_in_any_case, split_pattern(pattern)))
+
+
+def _in_any_case(item: str) -> str:
+    if len(item) > 1:
+        return ONE
+    cases = dict.fromkeys(case for case in (item, item.lower(), item.upper()) if len(case) == 1)
+    return f"{BRACKET}{''.join(cases)}]" if len(cases) > 1 else item
+
+
 def split_pattern(pattern: str) -> list[str]:
     """One item for each character, wildcard or bracket expression."""
     if BRACKET not in pattern:

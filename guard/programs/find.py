@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from guard.programs.options import Arguments
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_NAME_TESTS = ("-name", "-iname")
 _WRITES = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2, "-cpio": 1, "-ncpio": 1}
 _TAKES_VALUE = frozenset(
     "-amin -anewer -atime -Bmin -Bnewer -Btime -cmin -cnewer -context -ctime -files0-from -flags "
@@ -100,7 +101,7 @@ def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], 
         elif has_alternatives:
             is_filtered = is_filtered or name == "-prune"
         elif name not in _NO_FILTER and name not in ("!", "-not"):
-            is_filtered = is_filtered or is_negated or name not in ("-name", "-iname") or depth > 0
+            is_filtered = is_filtered or is_negated or name not in _NAME_TESTS or depth > 0
         if not depth and not is_negated and not has_alternatives and values:
             tests.append((name, values))
     return tests, is_filtered
@@ -108,9 +109,52 @@ def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], 
 
 def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary], index: int) -> list[str]:
     tests, is_filtered = _tests_before(primaries, index)
+    names = [test for test in tests if test[0] in _NAME_TESTS and test[1][0] != "*"][-1:]
+    names = names or _either_name(primaries[:index])
+    patterns = [pattern for name, values in names for pattern in _patterns(name, values[0])] or [STAR]
+    return [
+        path
+        for pattern in dict.fromkeys(patterns)
+        for path in _matching(call, starts, follows, primaries, tests, pattern, is_filtered)
+    ]
+
+
+def _either_name(before: list[Primary]) -> list[Primary]:
+    """The tests of `( -name A -o -name B )`, if that is the only group and the only choice."""
+    words = [name for name, _ in before]
+    if words.count("(") != 1 or words.count(")") != 1:
+        return []
+    start, end = words.index("("), words.index(")")
+    group = before[start + 1 : end]
+    is_choice = all(name in _NAME_TESTS and values for name, values in group[::2]) and all(
+        name in ("-o", "-or") for name, _ in group[1::2]
+    )
+    has_way_round = not {"-o", "-or", ","}.isdisjoint(words[:start] + words[end:])
+    may_be_negated = not {"!", "-not"}.isdisjoint(words[:start])
+    return group[::2] if is_choice and not has_way_round and not may_be_negated else []
+
+
+def _patterns(test: str, text: str) -> list[str]:
+    pattern = as_glob(text or "*")
+    if test == "-name":
+        return [pattern]
+    from guard.analysis.patterns import in_any_case
+
+    # A plain name is kept too, by which `.git` is known.
+    return [pattern] * is_known(pattern) + [in_any_case(pattern)]
+
+
+def _matching(
+    call: Call,
+    starts: list[str],
+    follows: str,
+    primaries: list[Primary],
+    tests: list[Primary],
+    pattern: str,
+    is_filtered: bool,
+) -> list[str]:
     given = {name: values[0] for name, values in tests}
     limits = {name: values[0] for name, values in primaries if name.endswith("depth") and values}
-    pattern = as_glob(given.get("-name") or given.get("-iname") or "*")
     if has_anything(pattern) or "/" in pattern:
         pattern, is_filtered = STAR, True
     is_everything = pattern == STAR and not is_filtered
