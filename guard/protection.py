@@ -25,17 +25,24 @@ def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
     """Why a change to this resolved path is protected, if it is."""
     if change.action in (changes.REPOSITORY, changes.NEW_REPOSITORY):
         return None
-    takes_tree = change.action == changes.DELETE and change.recursive
+    takes_tree, whole = change.action == changes.DELETE and change.recursive, path
     if change.action == changes.DELETE and path.endswith(EVERYTHING_BELOW):
         takes_tree, path = True, path.removesuffix(EVERYTHING_BELOW) or "/"
     if takes_tree and _covers(path, site.root):
         return "and with it the whole project"
     if _is_gits_own(site, path, takes_tree):
         return "which is git's own"
-    if takes_tree and not change.moved and (repository := _repository_in(site, path)):
+    # When git removes a linked work tree or a submodule, the commits that were made there stay.
+    spares_history = change.moved or change.program.startswith(("git rm", "git worktree"))
+    if takes_tree and not spares_history and (repository := _repository_in(site, path)):
         return f"and with it {site.paths.show(repository)}"
     if _holds_settings(site, path, takes_tree):
         return "which holds settings of the guard or its hooks"
+    if change.recursive or not is_known(whole):
+        from guard.own_folders import own_folder_reached
+
+        if folder := own_folder_reached(site, change, whole):
+            return f"which reaches Ringfence's own files in {site.paths.show(folder)}"
     return None
 
 
