@@ -6,10 +6,21 @@ Each subcommand's model is in the catalog under the name `git-<subcommand>`.
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.paths import child
+from guard.analysis.paths import base_name, child
 from guard.analysis.state import FOLDER
 from guard.analysis.streams import one_line, some_lines
-from guard.analysis.values import ANYTHING, BELOW, NAME, UNKNOWN, as_typed, has_glob, is_known
+from guard.analysis.values import (
+    ANYTHING,
+    BELOW,
+    GLOBS,
+    NAME,
+    STAR,
+    UNKNOWN,
+    as_glob,
+    as_typed,
+    has_glob,
+    is_known,
+)
 from guard.programs.declared import follow_model
 from guard.programs.models import model_of
 
@@ -95,6 +106,33 @@ def checkout(call: Call, arguments: Arguments) -> None:
         has_paths = len(operands) > 1 or any(_is_path(call, operand) for operand in operands)
     discards = has_paths or arguments.has("-f", "--force", "-p", "--patch", "--pathspec-from-file")
     _change(call, _DISCARDS if discards else "moves a branch that may exist" * arguments.has("-B"))
+
+
+def rm(call: Call, arguments: Arguments) -> None:
+    """It takes tracked files only, so a folder may stay, and the project always does."""
+    if arguments.has("--cached"):
+        return
+    site = call.analysis.site
+    for spec in arguments.operands + ["*"] * arguments.has("--pathspec-from-file"):
+        if spec.startswith(":"):
+            call.delete(BELOW, sure=False)
+        elif is_known(spec) and has_glob(as_glob(spec)):
+            call.delete(_matched_by(spec), sure=False)
+        elif not arguments.has("-r") or call.is_folder(spec) is False:
+            call.delete(spec)
+        elif any(site.paths.is_within(site.root, place) for place in call.resolve(spec, follow=False)):
+            call.delete(child(spec, BELOW), sure=False)
+        else:
+            call.delete(spec, recursive=True, sure=False)
+
+
+def _matched_by(pathspec: str) -> str:
+    """Its wildcards match slashes too, so only the folder before them and the ending after them are kept."""
+    pattern = as_glob(pathspec)
+    start = min(pattern.index(mark) for mark in GLOBS if mark in pattern)
+    below = child(pathspec[: pathspec.rfind("/", 0, start) + 1] or ".", BELOW)
+    _, star, ending = base_name(pattern).rpartition(STAR)
+    return child(below, star + ending) if star and ending else below
 
 
 def restore(call: Call, arguments: Arguments) -> None:
