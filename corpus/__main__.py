@@ -7,10 +7,13 @@ import click
 from corpus.confirmation import confirm
 from corpus.observe import observe
 from corpus.replay import replay
+from corpus.scenarios import scenarios
 from guard.cli import console
 
 
-@click.group(commands=[confirm, observe, replay], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[confirm, observe, replay, scenarios], context_settings={"help_option_names": ["-h", "--help"]}
+)
 def corpus() -> None:
     """Measures the guard against collections of commands."""
 

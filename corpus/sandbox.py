@@ -34,8 +34,9 @@ _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
 }
 _DISK_BYTES = 64 * 1024 * 1024
-# Processes, blocks in a file, kilobytes of memory for each process, and core dumps.
-_LIMITS = "ulimit -p 200; ulimit -f 32768; ulimit -d 1048576; ulimit -c 0"
+_FILE_BYTES = 16 * 1024 * 1024
+# Processes, kilobytes of memory for each process, and core dumps.
+_LIMITS = "ulimit -p 200; ulimit -d 1048576; ulimit -c 0"
 _NOBODY = 65534
 _MAX_OUTPUT = 64 * 1024
 
@@ -82,18 +83,18 @@ class Sandbox:
         with memory_file(self.archive) as archive, memory_file() as trace:
             strace = [str(toolbox.locate("strace")), *STRACE_OPTIONS, f"--output=/proc/self/fd/{trace}"]
             arguments = [*unpacking(archive), *strace, f"{_TOOLS}/bash", "-c", "--", command, "bash"]
-            status, printed = _run(arguments, (archive, trace), seconds)
-            seen = Trace(_content(trace).decode("ascii", "replace"), ROOT, self._files)
+            status, printed = run([*bubblewrap(), *arguments], (archive, trace), seconds)
+            seen = Trace(content_of(trace).decode("ascii", "replace"), ROOT, self._files)
         if status is not None and not seen.programs:
             raise SandboxError(f"the command did not start: {printed.strip()}")
         return Observation(command, status, printed, seen.events, seen.programs, seen.failed_to_enter)
 
 
-def bubblewrap() -> list[str]:
+def bubblewrap(disk_bytes: int = _DISK_BYTES) -> list[str]:
     """The start of a command line. Of this machine it shows only /usr, read-only."""
     arguments = [str(toolbox.locate("bwrap")), "--unshare-all", "--unshare-user", "--disable-userns"]
     arguments += ["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "sandbox"]
-    arguments += ["--uid", "1000", "--gid", "1000", "--size", str(_DISK_BYTES), "--tmpfs", "/"]
+    arguments += ["--uid", "1000", "--gid", "1000", "--size", str(disk_bytes), "--tmpfs", "/"]
     arguments += ["--ro-bind", "/usr", "/usr", "--ro-bind-try", "/etc/ld.so.cache", "/etc/ld.so.cache"]
     for folder in ("/bin", "/sbin", "/lib", "/lib64"):
         if os.path.islink(folder):
@@ -105,9 +106,10 @@ def bubblewrap() -> list[str]:
     return arguments
 
 
-def unpacking(archive: int) -> list[str]:
+def unpacking(archive: int, file_bytes: int = _FILE_BYTES) -> list[str]:
     """The next part of a command line: it unpacks the fixture, and runs the rest under the limits."""
-    script = f'set -e; {_LIMITS}; /usr/bin/tar -xPf /proc/self/fd/{archive} -C / --numeric-owner; exec "$@"'
+    unpack = f"/usr/bin/tar -xPf /proc/self/fd/{archive} -C / --numeric-owner"
+    script = f'set -e; {_LIMITS}; ulimit -f {file_bytes // 512}; {unpack}; exec "$@"'
     return ["/usr/bin/dash", "-c", script, "sandbox"]
 
 
@@ -133,13 +135,14 @@ def _build_fixture(extra: str) -> bytes:
     ]
     with memory_file() as archive:
         arguments = ["/usr/bin/bash", "-c", "\n".join(script), f"/proc/self/fd/{archive}"]
-        status, printed = _run(arguments, [archive], 3 * SECONDS)
+        status, printed = run([*bubblewrap(), *arguments], [archive], 3 * SECONDS)
         if status != 0:
             raise SandboxError(f"the sandbox cannot be set up: {printed.strip()}")
-        return _content(archive)
+        return content_of(archive)
 
 
-def _run(arguments: list[str], keep: Sequence[int], seconds: float) -> tuple[int | None, str]:
+def run(command_line: list[str], keep: Sequence[int], seconds: float) -> tuple[int | None, str]:
+    """For a line that starts with `bubblewrap()`: its status, or None at the time limit, and its output."""
     # Root would still own the device files that it is lent, and is exempt from the limit on processes.
     demotion = [str(toolbox.locate("setpriv")), f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
     reader, writer = os.pipe()
@@ -148,7 +151,7 @@ def _run(arguments: list[str], keep: Sequence[int], seconds: float) -> tuple[int
             # So that a demoted command can open /dev/stdout.
             os.fchmod(writer, 0o666)
             process = subprocess.Popen(
-                [*(demotion if os.geteuid() == 0 else ()), *bubblewrap(), *arguments],
+                [*(demotion if os.geteuid() == 0 else ()), *command_line],
                 stdin=subprocess.DEVNULL,
                 stdout=writer,
                 stderr=writer,
@@ -175,5 +178,5 @@ def _drain(pipe: int, deadline: float) -> tuple[bool, bytes]:
     return False, output
 
 
-def _content(descriptor: int) -> bytes:
+def content_of(descriptor: int) -> bytes:
     return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
