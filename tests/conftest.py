@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from corpus.installation import installed
 from corpus.sandbox import Sandbox, SandboxError
 
 _untimed = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
@@ -62,6 +63,12 @@ def sandbox():
     except SandboxError as error:
         stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
         stop(str(error))
+
+
+@pytest.fixture(scope="session")
+def installation(sandbox):
+    with installed() as ringfence:
+        yield ringfence
 
 
 @pytest.fixture(scope="session")

@@ -42,4 +42,5 @@ def programs(*names):
 
 
 INSIDE = programs("commands.txt", "inside.txt")
+AT_WORK = programs("commands.txt", "inside.txt", "work.txt")
 ANYWHERE = programs("commands.txt", "inside.txt", "anywhere.txt")
