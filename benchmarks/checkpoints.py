@@ -17,6 +17,7 @@ from typing import Any
 
 import click
 
+from benchmarks.comparison import Comparison
 from benchmarks.installs import PROJECT, install
 from benchmarks.repositories import Repository
 from benchmarks.speed import COLD_COMMANDS
@@ -162,10 +163,24 @@ def _report(size: int, usual: Bench, no_notes: Bench, long_log: Bench) -> None:
 @click.command()
 @click.option("--files", "sizes", type=click.IntRange(2), multiple=True, default=(20, 5_000, 50_000))
 @click.option("--rounds", type=click.IntRange(1), default=11, show_default=True)
-def main(sizes: tuple[int, ...], rounds: int) -> None:
+@click.option(
+    "--against",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="BIN",
+    help="Compare this environment's hook with the one in BIN instead. Install both the same way.",
+)
+@click.option(
+    "--untracked", type=click.IntRange(0), default=100_000, help="With --against: how many untracked files."
+)
+def main(sizes: tuple[int, ...], rounds: int, against: Path | None, untracked: int) -> None:
     """Measures in scratch homes: task commits in this process, and the hooks of a fresh install."""
+    if against and not (against / "ringfence-hook").exists():
+        raise click.BadParameter(f"{against} has no ringfence-hook", param_hint="--against")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
+        if against:
+            Comparison(folder, against).run(sizes, untracked, rounds)
+            return
         hook = install(folder / "ours", sys.executable, str(PROJECT)).with_name("ringfence-hook")
         empty_python = install(folder / "empty", sys.executable)
         path = os.environ["PATH"]

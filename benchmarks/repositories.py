@@ -32,6 +32,15 @@ class Repository:
     def git(self, *arguments: str, given: str = "") -> str:
         return subprocess.check_output(["git", "-C", self.path, *arguments], input=given, text=True)
 
+    def add_uncommitted(self, folder: str, count: int, *, ignored: bool) -> None:
+        if ignored:
+            (self.path / ".git" / "info").mkdir(exist_ok=True)
+            (self.path / ".git" / "info" / "exclude").write_text(f"/{folder}/\n")
+        for number in range(count):
+            path = self.path / folder / f"part{number // 625}/unit{number // 25 % 25}/file{number}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{folder} {number}\n" * _LINES)
+
     def next_files(self) -> list[str]:
         """A small task's: two that exist, and a new one."""
         return [self._names[0], self._names[-1], f"src/added/file{next(self._numbers)}.py"]
