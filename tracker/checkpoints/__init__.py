@@ -6,6 +6,7 @@ Other packages import only from here. Inside, each part uses those after it:
     restore/                undo and rollback
     commits/                task commits, `TODO.md` and the README's file tree
     capture/                saving before a call, and comparing after it
+    repository/             what calls do to git folders, and the objects that are kept alive
     store/                  the copies and the log
 """
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.capture.task_files import is_watched as is_watched
     from tracker.checkpoints.reactions import follow as follow
     from tracker.checkpoints.reactions import prepare as prepare
+    from tracker.checkpoints.repository.wording import repository_documents as repository_documents
+    from tracker.checkpoints.repository.wording import repository_lines as repository_lines
     from tracker.checkpoints.restore.execution import carry_out as carry_out
     from tracker.checkpoints.restore.impact import describe as describe
     from tracker.checkpoints.restore.impact import overwritten_lines as overwritten_lines
@@ -42,6 +45,7 @@ else:
             "capture.open_calls": "finish_job",
             "capture.task_entries": "list_open_tasks project_around",
             "capture.task_files": "is_watched",
+            "repository.wording": "repository_documents repository_lines",
             "restore.execution": "carry_out",
             "restore.impact": "describe overwritten_lines whereabouts",
             "restore.plans": "Plan",

@@ -63,7 +63,7 @@ def _follow(session: Session, event: Event) -> list[str]:
 
 def _catch_up(session: Session) -> list[str]:
     """Closes the tasks that were left open, and prunes the store."""
-    from tracker.checkpoints.store.retention import prune_if_due
+    from tracker.checkpoints.repository.pruning import prune_store
 
     notices = []
     folder = state_folder("checkpoints", "tasks")
@@ -71,5 +71,5 @@ def _catch_up(session: Session) -> list[str]:
         from tracker.checkpoints.task_ends import close_abandoned
 
         notices = close_abandoned(session)
-    prune_if_due()
+    prune_store()
     return notices

@@ -10,9 +10,9 @@ from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, is_open, task
 from tracker.checkpoints.capture.tasks import Task, open_tasks
 from tracker.checkpoints.commits import notes
 from tracker.checkpoints.commits.publication import publish
+from tracker.checkpoints.repository.pruning import prune_store
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.project import Project
-from tracker.checkpoints.store.retention import prune_if_due
 
 
 def close_own(session: Session, event: Event) -> list[str]:
@@ -27,7 +27,7 @@ def close_own(session: Session, event: Event) -> list[str]:
         if other.key != task.key and other.note("settled") and any(other.results()):
             notices += _close(other, log.SETTLED, "", is_late=True)
     notices += _close(task, state, "" if is_late else event.mark, is_late=is_late)
-    prune_if_due()
+    prune_store()
     return notices
 
 

@@ -30,10 +30,12 @@ def plan_options(command: Callback) -> Callback:
 
 def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool) -> int:
     say("\n".join(describe_plan(plan, None if dry_run else 50)))
+    if plan.hint:
+        say(printable(f"Hint: {plan.hint}"))
     if plan.obstacles and not partial:
         hint = "To restore the other files all the same, add --partial." if plan.steps else None
         raise Failure("Not every file can be restored, so nothing was changed.", hint)
-    if dry_run or not plan.steps:
+    if dry_run or plan.is_empty:
         say("Nothing was changed.")
         return 0
     if not yes and not agrees():
@@ -44,7 +46,7 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
     outcome = "Done"
     if plan.obstacles:
         outcome = printable(f"Done in part. Not restored: {first_few(plan.obstacles, 3)}")
-    say(f"{outcome}. To take this back: ringfence undo {entry.id}")
+    say(f"{outcome}. To take this back: {entry.undo_command}")
     return 0
 
 

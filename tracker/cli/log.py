@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -19,6 +20,8 @@ from tracker.checkpoints import (
     lost_among,
     overwritten_lines,
     project_around,
+    repository_documents,
+    repository_lines,
     whereabouts,
 )
 from tracker.checkpoints import log as entries
@@ -54,12 +57,15 @@ def _lines(entry: LogEntry, root: str) -> list[str]:
     lines = [f"{entry.id}  {datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {what}{state}{commit}"]
     lines += [f"   {entry.subject}"] * bool(entry.subject)
     lost = set(lost_among(entry.changes))
-    for path in sorted(entry.changes, key=lambda path: path not in lost)[:_MAX_FILES]:
+    for path in sorted(entry.changes, key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))[
+        :_MAX_FILES
+    ]:
         change = entry.changes[path]
         remark = "  (lost: not saved)" if path in lost else "  (unforeseen)" * change.unforeseen
         lines.append(f"     {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}")
     if len(entry.changes) > _MAX_FILES:
         lines.append(f"     and {len(entry.changes) - _MAX_FILES} more")
+    lines += [f"   {line}" for line in repository_lines(entry.repositories, root)]
     if entry.remade:
         names = first_few([shown(path, root) for path in entry.remade], 5)
         lines.append(f"   Not saved, since a build remakes it: {names}")
@@ -83,6 +89,7 @@ def _document(entry: LogEntry) -> dict[str, Any]:
         "overwritten": [
             {"path": shown(path, entry.root), "kept": whereabouts(state)} for path, state in entry.overwritten
         ],
+        "repositories": repository_documents(entry.repositories, entry.root),
         "remade": [shown(path, entry.root) for path in entry.remade],
         "files": [
             {

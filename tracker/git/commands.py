@@ -30,6 +30,10 @@ class GitError(RingfenceError):
     """git could not be run, or refused."""
 
 
+class Refusal(GitError):
+    """git ran to its end, and failed."""
+
+
 def run(
     top: str,
     *arguments: str,
@@ -65,7 +69,7 @@ def run(
         _stop(process)
         raise GitError(f"git took more than {seconds:.0f} seconds") from None
     if process.returncode not in fine:
-        raise GitError(last_words(errors or b""))
+        raise Refusal(last_words(errors or b""))
     return printed or b""
 
 

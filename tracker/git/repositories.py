@@ -1,4 +1,4 @@
-"""Where repositories are, and what they are doing, read from their files with no git process."""
+"""Where repositories are, and what they are doing. Read from their files, but for what is in a reftable."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from guard import worktrees
 from guard.analysis.disk import REMADE
 from tracker.base.paths import HOST_FOLDERS, joined
 from tracker.git import commands as git
+from tracker.git.folders import GitFolder, shared_by, text_of
 
 _MAX_FOLDERS = 2000
 _OPERATIONS = {
@@ -56,7 +57,7 @@ class Owners(dict[str, str | None]):
 def nested_in(root: str) -> list[str]:
     """The work trees below the root: its submodules, and those among its nearest 2,000 folders."""
     top = top_of(root) or root
-    listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', _text(os.path.join(top, ".gitmodules")))
+    listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', text_of(os.path.join(top, ".gitmodules")))
     modules = (os.path.realpath(joined(top, name)) for name in listed)
     found = {path for path in modules if path.startswith(root + os.sep) and is_top(path)}
     pending = [root]
@@ -76,7 +77,7 @@ def nested_in(root: str) -> list[str]:
 def own_folder(top: str) -> str:
     """Where this work tree's HEAD and index are."""
     own = os.path.join(top, ".git")
-    return os.path.join(top, _text(own).removeprefix("gitdir:").strip()) if os.path.isfile(own) else own
+    return os.path.join(top, text_of(own).removeprefix("gitdir:").strip()) if os.path.isfile(own) else own
 
 
 def is_linked(top: str) -> bool:
@@ -96,44 +97,37 @@ def operation_in(top: str) -> str | None:
 
 def head_of(top: str) -> str:
     """Empty on a branch that has no commit yet."""
-    head = _text(os.path.join(own_folder(top), "HEAD")).strip()
+    head = text_of(os.path.join(own_folder(top), "HEAD")).strip()
     if head.startswith("ref: "):
-        head = _text(os.path.join(_shared_folder(top), head.removeprefix("ref: "))).strip()
+        head = text_of(os.path.join(shared_by(own_folder(top)), head.removeprefix("ref: "))).strip()
     if re.fullmatch(r"[0-9a-f]{40,64}", head):
         return head
     return git.run(top, "rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1)).decode().strip()
 
 
 def reflog_size(top: str) -> int:
+    """It grows with each move of HEAD."""
+    folder = GitFolder(own_folder(top))
+    if folder.has_reftable:
+        return int(folder.text("rev-list", "--walk-reflogs", "--count", "HEAD", "--", fine=(0, 128)) or 0)
     try:
-        return os.path.getsize(os.path.join(own_folder(top), "logs", "HEAD"))
+        return os.path.getsize(os.path.join(folder.path, "logs", "HEAD"))
     except OSError:
         return 0
 
 
 def moves_since(top: str, size: int) -> list[Move]:
     """How HEAD has moved since its reflog had that size."""
-    return _moves(_text(os.path.join(own_folder(top), "logs", "HEAD"), size))
+    folder = GitFolder(own_folder(top))
+    if not folder.has_reftable:
+        reflog = text_of(os.path.join(folder.path, "logs", "HEAD"), size)
+        return [Move(*found) for found in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?([\w-]*)", reflog)]
+    lines = re.findall(r"(?m)^(\w+) ([\w-]*)", "\n".join(folder.reflog("HEAD")))
+    # git prints only where each move led, which is where the next one began.
+    olds = ["0" * len(new) for new, _ in lines[:1]] + [new for new, _ in lines]
+    return [Move(old, *line) for old, line in zip(olds, lines, strict=False)][size:]
 
 
 def stashes_of(top: str) -> list[str]:
     """Oldest first."""
-    return [move.new for move in _moves(_text(os.path.join(_shared_folder(top), "logs", "refs", "stash")))]
-
-
-def _moves(reflog: str) -> list[Move]:
-    return [Move(*found) for found in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?([\w-]*)", reflog)]
-
-
-def _shared_folder(top: str) -> str:
-    own = own_folder(top)
-    return os.path.join(own, _text(os.path.join(own, "commondir")).strip())
-
-
-def _text(path: str, start: int = 0) -> str:
-    try:
-        with open(path, "rb") as file:
-            file.seek(start)
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""
+    return [line.partition(" ")[0] for line in GitFolder(shared_by(own_folder(top))).reflog("refs/stash")]

@@ -81,3 +81,16 @@ def test_undo_finds_a_task_that_never_got_its_stop(ringfence, repo):
     assert ringfence("undo", "--yes")[0] == 0
     agent.prompt()
     assert ((repo / "mine").read_text(), repo.status(), len(repo.subjects())) == ("work", ["?? mine"], 3)
+
+
+def test_undo_with_git(ringfence, repo):
+    head = repo.head()
+    Agent(repo).task("git tag v1")
+    assert f"   git: tag v1 created at {head[:7]}\n" in ringfence("log", "-n", "1")[1]
+    [change] = json.loads(ringfence("log", "--json")[1])[0]["repositories"]
+    assert change["refs"] == [{"name": "refs/tags/v1", "before": None, "after": head}]
+    assert "Hint: `ringfence undo --git 3` also takes back: tag v1" in ringfence("undo", "--yes")[1]
+    assert f"In git:\n  tag v1 deleted from {head[:7]}\n" in ringfence("undo", "--git", "--dry-run")[1]
+    assert repo.git("tag") == "v1"
+    assert ringfence("undo", "--git", "--yes")[1].endswith("To take this back: ringfence undo --git 4\n")
+    assert repo.git("tag") == ""

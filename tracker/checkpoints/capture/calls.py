@@ -60,9 +60,10 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     if watch is None or watch.background:
         return []
     from tracker.checkpoints.capture.comparison import result_of
+    from tracker.checkpoints.capture.git_folders import with_repositories
 
     task.note_end(name)
-    task.add_result(result := result_of(task, name, watch))
+    task.add_result(result := with_repositories(result_of(task, name, watch), task, watch))
     if watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching
 

@@ -13,6 +13,8 @@ from tracker.checkpoints.capture.watches import LASTING_NS
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import UNSURE, FileChange
 from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.repository_changes import Repositories
 
 _RUNNING_NS = 120 * 10**9
 
@@ -45,6 +47,30 @@ class Claims:
         deleted, written = self._announced
         return path in written or (change.after == ABSENT and path in deleted)
 
+    def repositories(self) -> list[Repositories]:
+        """What git commands, task commits and undos have done to repositories since, oldest first."""
+        from tracker.checkpoints.repository.task_commits import commits_of
+
+        results = [result for task in self._others for result in task.results()]
+        results += [step for entry in self._entries for step in entry.steps]
+        # Any call sees what happened while it ran, but only one that runs git can answer for it.
+        found = [
+            (at.ended, at.repositories)
+            for at in results
+            if at.started >= self._started and "git" in at.command
+        ]
+        for entry in self._entries:
+            found.append((int(entry.time * 1e9), commits_of(entry) if entry.steps else entry.repositories))
+        return [changes for _, changes in sorted(found, key=lambda each: each[0])]
+
+    @cached_property
+    def _entries(self) -> list[LogEntry]:
+        # Generous, since the disk's clock is behind ours, and a claim must match the content anyway.
+        written = log.written_since(self._task.project, (self._started - 50_000_000) / 1e9)
+        # `ringfence log` gives a task that is still open an entry, which is no other's.
+        own = self._task.note("entry").get("id")
+        return [entry for entry in written if entry.time * 1e9 >= self._started and entry.id != own]
+
     @cached_property
     def _announced(self) -> tuple[Area, Area]:
         """A call from long before has been refused."""
@@ -65,16 +91,11 @@ class Claims:
 
     @cached_property
     def _made(self) -> dict[str, list[FileChange]]:
-        # Generous, since the disk's clock is behind ours, and a claim must match the content anyway.
-        moment = self._started - 50_000_000
         results = [result for task in self._others for result in task.results()]
         found = []
-        # `ringfence log` gives a task that is still open an entry, which is no other's.
-        own = self._task.note("entry").get("id")
-        for entry in log.written_since(self._task.project, moment / 1e9):
-            if entry.time * 1e9 >= self._started and entry.id != own:
-                results += entry.steps
-                found += [entry.changes] * (not entry.steps)
+        for entry in self._entries:
+            results += entry.steps
+            found += [entry.changes] * (not entry.steps)
         found += [result.changes for result in results if result.ended >= self._started]
         made: dict[str, list[FileChange]] = {}
         for changes in found:

@@ -156,7 +156,9 @@ class _Comparison:
             for path in unsaved:
                 if (known := latest.state_of(path)).copy and is_untouched(known, changes[path].before):
                     changes[path] = changes[path]._replace(before=known)
-        # git's blob
+        if states := {path: changes[path].before for path in unsaved if not changes[path].before.is_saved}:
+            for path, state in self.watch.repositories.with_copies(states).items():
+                changes[path] = changes[path]._replace(before=state)
         for path in self._coverage.output_among(lost_among(changes)) if unsaved else ():
             self.remade.add(path)
             del changes[path]

@@ -9,10 +9,12 @@ from tracker.base.events import Session
 from tracker.base.files import changed_at
 from tracker.base.paths import is_within
 from tracker.checkpoints.capture.comparison import result_of
+from tracker.checkpoints.capture.git_folders import with_repositories
 from tracker.checkpoints.capture.places import Area
 from tracker.checkpoints.capture.task_files import job_name
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import LASTING_NS, WHOLE, Watch
+from tracker.checkpoints.repository.notes import NO_NOTE
 from tracker.checkpoints.store.changes import AGENT, UNSURE
 from tracker.checkpoints.store.results import Result
 
@@ -36,7 +38,9 @@ def result_so_far(task: Task, name: str, watch: Watch, *, turn_ran_out: bool = F
             continue
         is_sure = delay <= _LIKELY_NS or (watch.background and not change.unforeseen)
         changes[path] = change if is_sure or change.by != AGENT else change._replace(by=UNSURE)
-    return found._replace(changes=changes)
+    is_its_own = task.has_ended(name) or (watch.background and watch.forecast.git)
+    within = float("inf") if is_its_own else _SURE_NS if was_refused else _LIKELY_NS
+    return with_repositories(found._replace(changes=changes), task, watch, within)
 
 
 def keep_watching(task: Task, watch: Watch, result: Result) -> None:
@@ -51,7 +55,7 @@ def keep_watching(task: Task, watch: Watch, result: Result) -> None:
     if listed and time.time_ns() < watch.started + LASTING_NS:
         forecast = watch.forecast._replace(places=[each.place for each in listed], git=[], opaque=False)
         rest, area = (
-            watch._replace(forecast=forecast, listed=listed, trees={}, scopes=()),
+            watch._replace(forecast=forecast, listed=listed, trees={}, scopes=(), repositories=NO_NOTE),
             Area(forecast.places),
         )
         files = {path: state for path, state in watch.files.items() if path in area}
@@ -76,7 +80,8 @@ def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> R
     if watch.is_carried:
         return Result(watch.started, time.time_ns(), {})
     found, foreseen = result_so_far(task, name, watch), watch.foreseen()
-    result = found._replace(changes={path: each for path, each in found.changes.items() if path in foreseen})
+    changes = {path: each for path, each in found.changes.items() if path in foreseen}
+    result = found._replace(changes=changes, repositories={})
     if is_closing:
         task.add_result(result)
         files = watch.files | {path: change.after for path, change in result.changes.items()}
@@ -101,7 +106,8 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
             changes[path] = change
         else:
             changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
-    task.add_result(result := found._replace(changes=changes))
+    within = float("inf") if is_short and not was_stopped else _LIKELY_NS
+    task.add_result(result := with_repositories(found._replace(changes=changes), task, watch, within))
     if watch.detaches and not was_stopped:
         keep_watching(task, watch._replace(job="", supervisor=()), result)
     task.drop(name)

@@ -6,13 +6,14 @@ import os
 import time
 from typing import NamedTuple
 
-from guard.analysis.changes import WRITE
+from guard.analysis.changes import DELETE, WRITE
 from tracker.base.files import FILE, LINK, FileState, is_untouched, look
 from tracker.base.paths import is_home_or_above, is_within, nearest_folder
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Listing, Place, list_place
 from tracker.checkpoints.capture.saving import save_files
 from tracker.checkpoints.capture.watches import PARTLY, WHOLE, Listed, Tree, Watch
+from tracker.checkpoints.repository.notes import note_repositories
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.project import Project
@@ -70,6 +71,8 @@ class Preparation:
                 self.baselines.append(baseline := Baseline.latest(self._project, scope))
                 pending |= baseline.update(self._coverage, began + copies.SAVING_SECONDS * _SCANNING_SHARE)
             self._note_trees()
+            note = note_repositories(self._project.folder, watch.trees, saver.deadline)
+            self.watch = watch = watch._replace(repositories=note)
         self._list_places(began + _LISTING_SECONDS)
         for baseline in self.baselines:
             for path, state in watch.files.items():
@@ -97,10 +100,8 @@ class Preparation:
             if files[path].size or files[path].kind != FILE
         }
         if lost:
-            from tracker.git.tracked import clean_among
-
-            # git's blob
-            lost -= clean_among(lost)
+            if not fault:
+                lost -= self.watch.repositories.vouched({path: files[path] for path in lost})
             lost -= self._coverage.output_among(lost)
         losses = []
         for place, listing in destroyed.items():
@@ -122,6 +123,9 @@ class Preparation:
                 listing = Listing({place.pattern: state}, True)
             else:
                 listing = list_place(place, self._coverage, deadline, limit)
+            if place.action == DELETE:
+                for path in [path for path in listing.states if watch.repositories.holds(path, place.start)]:
+                    del listing.states[path]
             within = place.start if os.path.isdir(place.start) else nearest_folder(place.start)
             watch.listed.append(Listed(place, WHOLE if listing.is_whole else PARTLY, within))
             self._listings[place] = listing

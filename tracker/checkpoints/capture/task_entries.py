@@ -17,6 +17,7 @@ from tracker.checkpoints.store.drafts import clear_draft
 from tracker.checkpoints.store.leftovers import clear_leftovers
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.repository_changes import net_of
 from tracker.checkpoints.store.results import Result
 
 LOCK_SECONDS = 60
@@ -35,7 +36,7 @@ def abort_tasks_on(project: Project, paths: Collection[str]) -> None:
     """Ends, with no commit, the open tasks whose work is about to be taken back. The caller has the lock."""
     for task in tasks_in(project):
         entry = write_task_entry(task, log.OPEN, "", is_late=True) if is_open(task) else None
-        if entry and any(path in paths for path in entry.changes):
+        if entry and any(path in paths for path in (*entry.changes, *entry.repositories)):
             log.write_entry(task.project, entry._replace(state=log.ABORTED))
             task.remove()
 
@@ -80,7 +81,8 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
             task.drop(name)
     steps = sorted(_without_others(task, results), key=lambda result: result.ended)
     changes, carried, overwritten = merged(steps)
-    if not (changes or carried):
+    repositories = net_of(step.repositories for step in steps)
+    if not (changes or carried or repositories):
         if note:
             log.remove_entry(task.project, note["id"])
         return None
@@ -97,6 +99,7 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
     entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
     entry = entry._replace(host=record["host"], session=record["session"], overwritten=tuple(overwritten))
     entry = entry._replace(start_mark=start_mark, end_mark=mark, carried=carried, steps=tuple(steps))
+    entry = entry._replace(repositories=repositories)
     log.write_entry(task.project, entry)
     return entry
 
@@ -110,5 +113,5 @@ def _without_others(task: Task, results: list[Result]) -> Iterator[Result]:
             for path, change in result.changes.items()
             if not (change.unforeseen and claims.explain(path, change, surely=True))
         }
-        if changes or result.remade:
+        if changes or result.remade or result.repositories:
             yield result._replace(changes=changes)

@@ -114,7 +114,7 @@ class Task:
         return {name: watch for name in self._names("call-") if (watch := self.watch(name))}
 
     def add_result(self, result: Result) -> None:
-        if result.changes or result.remade:
+        if result.changes or result.remade or result.repositories:
             name = f"result-{result.ended}-{os.urandom(4).hex()}"
             self.keep(name, result.to_record())
             self._read.add(name)

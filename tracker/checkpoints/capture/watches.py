@@ -8,6 +8,7 @@ from tracker.base.files import FileState
 from tracker.base.storage import known_keys
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.capture.places import Area, Place
+from tracker.checkpoints.repository.notes import NO_NOTE, Note
 
 # How long a call that has gone to the background is taken to be running.
 LASTING_NS = 3600 * 10**9
@@ -59,6 +60,7 @@ class Watch(NamedTuple):
     scopes: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    repositories: Note = NO_NOTE
 
     def foreseen(self) -> Area:
         return Area(place for place in self.forecast.places if not place.guessed)
@@ -74,4 +76,5 @@ class Watch(NamedTuple):
             listed=[Listed(Place(*place), how, within) for place, how, within in record["listed"]],
             trees={top: Tree(*tree[: len(Tree._fields)]) for top, tree in record["trees"].items()},
             files={path: FileState.from_record(state) for path, state in record["files"].items()},
+            repositories=Note(*record.get("repositories", NO_NOTE)),
         )

@@ -12,9 +12,11 @@ from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.commits import partial_commit
 from tracker.checkpoints.commits.nested_heads import with_anchors
 from tracker.checkpoints.commits.notes import Notes
+from tracker.checkpoints.repository.task_commits import ground_of
 from tracker.checkpoints.store.changes import AGENT, UNSURE
 from tracker.checkpoints.store.copies import Saver, digest_of, is_blob, is_same, is_still
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.repository_changes import joined
 from tracker.checkpoints.store.restored import still_restored
 from tracker.git import repositories
 from tracker.git.commands import GitError
@@ -51,6 +53,11 @@ class _Publication:
         self._current: list[str] = []
 
     def carry_out(self, is_late: bool) -> None:
+        own = os.path.join(self.task.project.folder, ".git")
+        gone = (self.entry.changes.get(path) for path in (own, os.path.join(own, "HEAD")))
+        if any(change and change.after == ABSENT for change in gone):
+            self.reasons += ["the task has deleted or replaced the repository"] * self.settings.auto_commit
+            return
         paths = self._own_paths(is_late)
         owners = repositories.Owners()
         groups: dict[str | None, set[str]] = {}
@@ -187,6 +194,8 @@ class _Publication:
                 str(error) if is_within(self.root, top) else f"in {shown(top, self.root)}, {error}"
             )
             return
+        grounded = joined([self.entry.repositories, {top: ground_of(top, dirty)}])
+        self.entry = self.entry._replace(repositories=grounded)
         self._tell_of_staged(dirty)
 
     def _ignored_content(self, top: str, dirty: dict[str, Dirty]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from tracker.base.files import ABSENT, FOLDER, SHM, SPECIAL, WAL, Blockers, File
 from tracker.base.locks import locked
 from tracker.base.paths import nearest_folder, shown
 from tracker.checkpoints.capture.task_entries import abort_tasks_on
+from tracker.checkpoints.restore import git_steps
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import FileChange
@@ -26,19 +27,20 @@ def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
     if plan.obstacles and not partial:
         more = f" (and {len(plan.obstacles) - 1} more)" * (len(plan.obstacles) > 1)
         raise RingfenceError(f"Nothing was changed. {plan.obstacles[0]}{more}.")
-    if not plan.steps:
+    if plan.is_empty:
         return None
     with locked(plan.project.path()):
         try:
-            entry = _prepare(plan)
+            entry, changes = _prepare(plan)
         except OSError as error:
             raise RingfenceError(f"Nothing was changed, since the log cannot be written: {error}") from error
         try:
-            _apply(plan.steps, entry.changes)
+            _apply(plan.steps, changes)
+            git_steps.apply(plan.repositories)
             entry = entry._replace(state=log.DONE, time=time.time())
             log.write_entry(plan.project, entry)
         except (OSError, RingfenceError) as error:
-            back = f"`ringfence undo {entry.id}` puts back what it had changed"
+            back = f"`{entry.undo_command}` puts back what it had changed"
             raise RingfenceError(
                 f"The {plan.kind} stopped part way: {error}. Nothing is lost: {back}."
             ) from error
@@ -46,7 +48,8 @@ def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
     return entry
 
 
-def _prepare(plan: Plan) -> LogEntry:
+def _prepare(plan: Plan) -> tuple[LogEntry, dict[str, FileChange]]:
+    """The entry, and the change that each step makes."""
     project, blockers, changes = plan.project, Blockers(), {}
     started = time.time()
     with Saver(at_any_cost=True, durable=True) as saver:
@@ -59,16 +62,17 @@ def _prepare(plan: Plan) -> LogEntry:
                 raise RingfenceError(f"Nothing was changed, since {name} could not be saved first: {reason}.")
             within = nearest_folder(blockers.of(step.path) or step.path)
             changes[step.path] = FileChange(now, step.wanted._replace(stamp=()), within)
-    abort_tasks_on(project, changes)
+    repositories, files = git_steps.prepare(plan.repositories, changes)
+    abort_tasks_on(project, {*changes, *repositories})
     number = log.new_id(project)
     entry = LogEntry(
-        number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, changes
+        number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, files
     )
-    entry = entry._replace(commit=plan.commit)
+    entry = entry._replace(commit=plan.commit, repositories=repositories)
     note_writing(project, number)
     log.write_entry(project, entry)
-    note_restored(project, changes)
-    return entry
+    note_restored(project, files)
+    return entry, changes
 
 
 def _apply(steps: list[Step], changes: dict[str, FileChange]) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 
 from guard.display import printable
 from tracker.base.files import FOLDER, FileState
-from tracker.base.paths import shown
+from tracker.base.paths import is_covered, shown
+from tracker.checkpoints.repository.wording import phrases, place_of
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store.copies import path_of
 from tracker.checkpoints.store.log import LogEntry
@@ -15,17 +17,29 @@ from tracker.checkpoints.store.log import LogEntry
 def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     root = plan.project.root
     lines = [plan.title, f"In {root}:"]
-    steps = plan.steps
+    # A git folder that comes back or goes has thousands of files.
+    whole = {step.path for step in plan.steps if step.path.endswith(f"{os.sep}.git")}
+    inner = {path for change in plan.repositories.values() for path in change.files}
+    steps = [
+        at
+        for at in plan.steps
+        if not (is_covered(os.path.dirname(at.path), whole) or is_covered(at.path, inner))
+    ]
+    steps.sort(key=lambda step: f"{os.sep}.git{os.sep}" in step.path)
     lines += _step_lines([step for step in steps if step.path not in plan.unforeseen], root, limit)
     if apart := [step for step in steps if step.path in plan.unforeseen]:
         lines += ["  Changed while a command ran that did not name them:", *_step_lines(apart, root, limit)]
     if not steps:
         lines.append("  no file to change")
+    for top, change in plan.repositories.items():
+        found = phrases(change)
+        lines += [f"In git{place_of(top, root)}:", *(f"  {phrase}" for phrase in found[:limit])]
+        lines += [f"  and {len(found[limit:])} more"] if limit and found[limit:] else []
     lines += [f"Cannot restore {obstacle}." for obstacle in plan.obstacles[:limit]]
     if limit is not None and len(plan.obstacles) > limit:
         lines.append(f"Cannot restore {len(plan.obstacles) - limit} more.")
     lines += [f"Warning: {warning}" for warning in plan.warnings]
-    if steps:
+    if not plan.is_empty:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
     return [printable(line) for line in lines]
 

@@ -25,6 +25,7 @@ from tracker.checkpoints.store.copies import is_database, is_sound, is_still, pa
 from tracker.checkpoints.store.drafts import DRAFT
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.repository_changes import Repositories
 from tracker.gate.messages import first_few
 
 
@@ -49,6 +50,7 @@ class Plan(NamedTuple):
 
     `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
     `commit` is the one that a rollback goes to. No command had named the `unforeseen` paths.
+    `repositories` has what `--git` does besides the steps, and `hint` says what it would do.
     """
 
     project: Project
@@ -61,6 +63,12 @@ class Plan(NamedTuple):
     taken_back: tuple[LogEntry, ...] = ()
     commit: str | None = None
     unforeseen: frozenset[str] = frozenset()
+    repositories: Repositories = {}  # noqa: RUF012
+    hint: str = ""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.steps or self.repositories)
 
 
 def steps_to(

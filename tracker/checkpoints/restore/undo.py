@@ -5,6 +5,7 @@ from __future__ import annotations
 from grammar.errors import RingfenceError
 from tracker.base.files import FILE, FileState, look
 from tracker.checkpoints.capture.task_entries import list_open_tasks
+from tracker.checkpoints.restore.git_steps import hint_at_git, plan_git, strays
 from tracker.checkpoints.restore.impact import overwritten_lines
 from tracker.checkpoints.restore.plans import Plan, listing, steps_to
 from tracker.checkpoints.store import log
@@ -14,10 +15,13 @@ from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 
 
-def plan_undo(project: Project, number: int | None = None) -> Plan:
-    """With no `number`, the latest entry."""
+def plan_undo(project: Project, number: int | None = None, *, git: bool = False) -> Plan:
+    """With no `number`, the latest entry. With `git`, what it did to repositories goes back too."""
     list_open_tasks(project)
     entry = latest(project) if number is None else log.entry_of(project, number)
+    taken_back = (entry,) if entry.kind == log.TASK else ()
+    repositories, files, warnings = plan_git(entry, project.root) if git else ({}, entry.changes, [])
+    entry = entry._replace(changes=files | strays(entry, files))
     wanted = {path: change.before for path, change in entry.changes.items()}
     wanted |= _found_again(entry)
     withins = {path: change.within for path, change in entry.changes.items()}
@@ -25,7 +29,6 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
     changes = {step.path: entry.changes[step.path] for step in steps if step.path in entry.changes}
     later = [at.path for at in steps if at.path in changes and not at.starts_from(changes[at.path].after)]
     shared = [path for path, change in changes.items() if change.mixed or change.by == UNSURE]
-    warnings = []
     if later:
         warnings.append(f"Changed again since: {listing(later, project.root)}. Those changes go too.")
     if shared:
@@ -38,9 +41,9 @@ def plan_undo(project: Project, number: int | None = None) -> Plan:
     if entry.state == log.OPEN:
         warnings.append("This task has not ended. If the agent is still at work, stop it first.")
     title = f"Undo {entry.kind} {entry.id}: {entry.subject}".removesuffix(": ")
-    taken_back = (entry,) if entry.kind == log.TASK else ()
     unforeseen = frozenset(path for path, change in changes.items() if change.unforeseen)
-    return Plan(project, log.UNDO, title, steps, obstacles, warnings, None, taken_back, None, unforeseen)
+    plan = Plan(project, log.UNDO, title, steps, obstacles, warnings, None, taken_back, None, unforeseen)
+    return plan._replace(repositories=repositories, hint="" if git else hint_at_git(entry))
 
 
 def latest(project: Project) -> LogEntry:

@@ -40,7 +40,7 @@ def _still_in_git(top: str, states: dict[str, FileState]) -> dict[str, FileState
 
 
 def _export(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
-    lines = (f"{_git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
+    lines = (f"{git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
     drafts = make_state_folder("checkpoints", "copies", "drafts")
     with tempfile.TemporaryDirectory(dir=drafts) as folder, Saver(at_any_cost=True) as saver:
         variables, files = {"GIT_INDEX_FILE": os.path.join(folder, "index")}, os.path.join(folder, "files")
@@ -62,7 +62,7 @@ def _export(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
     return exported
 
 
-def _git_mode(state: FileState) -> str:
+def git_mode(state: FileState) -> str:
     return "120000" if state.kind == LINK else "100755" if state.mode & 0o100 else "100644"
 
 

@@ -14,6 +14,7 @@ from tracker.base.storage import known_keys, read_record
 from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
 from tracker.checkpoints.store.copies import renew
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.repository_changes import Repositories, from_records, to_records
 from tracker.checkpoints.store.results import Result
 
 TASK = "task"
@@ -36,7 +37,7 @@ class LogEntry(NamedTuple):
     `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
     `restored` has the files in which the work tree differed from the task's commit, by an earlier restore.
     `carried` has the files in which one of the task's git commands put another commit's version, and `steps`
-    each call's own changes, oldest first.
+    each call's own changes, oldest first. `repositories` has what the calls, or an undo, did in git folders.
     """
 
     id: int
@@ -58,6 +59,7 @@ class LogEntry(NamedTuple):
     restored: tuple[tuple[str, FileState], ...] = ()
     carried: dict[str, FileChange] = {}  # noqa: RUF012
     steps: tuple[Result, ...] = ()
+    repositories: Repositories = {}  # noqa: RUF012
 
     @property
     def remade(self) -> list[str]:
@@ -67,9 +69,14 @@ class LogEntry(NamedTuple):
     def subject(self) -> str:
         return subject_of(self.prompt)
 
+    @property
+    def undo_command(self) -> str:
+        return f"ringfence undo {'--git ' * bool(self.repositories)}{self.id}"
+
     def versions(self) -> Iterator[tuple[str, FileState]]:
         """Every state that the entry holds, each with its path."""
-        for changes in (self.changes, self.carried, *(step.changes for step in self.steps)):
+        in_git = (change.files for change in self.repositories.values())
+        for changes in (self.changes, self.carried, *in_git, *(step.changes for step in self.steps)):
             for path, change in changes.items():
                 yield from ((path, change.before), (path, change.after))
         yield from (*self.overwritten, *self.restored)
@@ -143,6 +150,7 @@ def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> N
     record = entry._asdict() | {
         "changes": changes_to_record(entry.changes),
         "carried": changes_to_record(entry.carried),
+        "repositories": to_records(entry.repositories),
         "steps": [step.to_record() for step in entry.steps],
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
         "restored": [(path, state.to_record()) for path, state in entry.restored],
@@ -165,6 +173,7 @@ def _read(project: Project, number: int) -> LogEntry | None:
         return LogEntry(**known_keys(LogEntry, record))._replace(
             changes=changes_from_record(record["changes"]),
             carried=changes_from_record(record.get("carried", {})),
+            repositories=from_records(record.get("repositories", {})),
             steps=tuple(map(Result.from_record, record.get("steps", ()))),
             commits=tuple(map(tuple, record.get("commits", ()))),
             not_committed=tuple(record.get("not_committed", ())),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tracker.base.storage import known_keys
 from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
+from tracker.checkpoints.store.repository_changes import Repositories, from_records, to_records
 
 
 class Result(NamedTuple):
@@ -19,11 +20,17 @@ class Result(NamedTuple):
     changes: dict[str, FileChange]
     command: str = ""
     remade: tuple[str, ...] = ()
+    repositories: Repositories = {}  # noqa: RUF012
 
     def to_record(self) -> dict[str, Any]:
-        return self._asdict() | {"changes": changes_to_record(self.changes)}
+        return self._asdict() | {
+            "changes": changes_to_record(self.changes),
+            "repositories": to_records(self.repositories),
+        }
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Result:
         changes, remade = changes_from_record(record["changes"]), tuple(record.get("remade", ()))
-        return cls(**known_keys(cls, record))._replace(changes=changes, remade=remade)
+        return cls(**known_keys(cls, record))._replace(
+            changes=changes, remade=remade, repositories=from_records(record.get("repositories", {}))
+        )

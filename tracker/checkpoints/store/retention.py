@@ -19,17 +19,18 @@ _DIGEST = re.compile(rb"(?<![0-9a-f])[0-9a-f]{64}")
 _File = tuple[str, os.stat_result]
 
 
-def prune_if_due() -> None:
-    """Once a day, or once an hour while the store is more than half full."""
+def prune_if_due() -> bool:
+    """Once a day, or once an hour while the store is more than half full. Returns whether it was."""
     stamp = state_folder("checkpoints", "pruned")
     if not os.path.isdir(state_folder("checkpoints")):
-        return
+        return False
     if os.path.exists(stamp):
         age = abs(time.time() - os.stat(stamp).st_mtime)
         if age < _HOUR or (age < _DAY and copies.used_bytes() <= copies.MAX_STORE_BYTES / 2):
-            return
+            return False
     write_atomically(stamp, b"", durable=False)
     prune()
+    return True
 
 
 def prune() -> None:

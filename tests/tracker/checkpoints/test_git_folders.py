@@ -1,0 +1,205 @@
+"""A git folder that is deleted, replaced or damaged comes back with a plain undo."""
+
+import errno
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.tracker.checkpoints.test_undo_git import COLLECT, by_hand, state_of, undo_git
+from tests.tracker.checkpoints.workspace import Agent, Folder
+from tracker.checkpoints import describe, plan_undo
+from tracker.checkpoints.repository import pruning, snapshots
+from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.notes import note_repositories
+from tracker.checkpoints.store import copies, log
+from tracker.git import commands
+
+
+@pytest.fixture
+def unpushed(repo):
+    by_hand(repo, "git gc -q && git branch idea && git commit --allow-empty -m unpushed")
+    by_hand(repo, "echo work > a.txt && git stash && echo staged > b.txt && git add b.txt")
+    return repo
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    monkeypatch.setattr(pruning, "GRACE_SECONDS", -1)
+
+
+def with_reflogs(repo):
+    return state_of(repo), repo.git("log", "--walk-reflogs", "--all", "--format=%H %gD %gs")
+
+
+def held_files(repo, name):
+    return sorted(path for path in Path(Held.of(str(repo / ".git")).path(name)).rglob("*") if path.is_file())
+
+
+def note_of(repo):
+    return note_repositories(str(repo.path), [], time.monotonic() + 60)
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["rm -rf .git && echo new > new.txt"],
+        ["rm -rf .git/*"],
+        ["rm -rf .git && git init && git add . && git commit -m anew"],
+        ["rm -rf .git", "git init -b other", "git add . && git commit -m anew"],
+        ["rm -rf .git/objects/pack"],
+        ["rm .git/HEAD && echo new > new.txt"],
+    ],
+)
+def test_the_repository_comes_back_whole(repository_format, unpushed, agent, commands, hidden):
+    before = with_reflogs(unpushed)
+    agent.task(*commands, hidden=hidden)
+    assert not any("Made a git repository" in notice or "Lost" in notice for notice in agent.notices)
+    unpushed.undo()
+    assert with_reflogs(unpushed) == before
+
+
+def test_no_repository_is_made_in_its_place_and_the_undo_can_be_undone(unpushed, agent):
+    agent.task("rm -rf .git && echo new > new.txt", hidden=True)
+    assert not (unpushed / ".git").exists()
+    assert describe(plan_undo(unpushed.project))[2:5] == [
+        "  recreate .git/",
+        "  Changed while a command ran that did not name them:",
+        "  remove   new.txt",
+    ]
+    unpushed.undo()
+    unpushed.git("commit", "-m", "later")
+    unpushed.undo()
+    assert not (unpushed / ".git").exists()
+    unpushed.undo()
+    assert unpushed.subjects() == ["later", "unpushed", "first"]
+
+
+def test_with_git_what_the_task_did_before_the_deletion_goes_too(unpushed, agent):
+    before = state_of(unpushed)
+    agent.task("git commit -m own && git branch -D idea", "rm -rf .git", hidden=True)
+    undo_git(unpushed)
+    assert state_of(unpushed) == before
+
+
+@pytest.mark.parametrize("command", ["rm -rf inner", "rm -rf inner/.git", "rm -rf .git module"])
+def test_nested_repositories_and_submodules_come_back(repo, agent, command):
+    inner, origin = Folder(repo / "inner"), Folder(repo.path.parent / "origin")
+    inner.commit({"x.txt": "x\n"})
+    origin.commit({"y.txt": "y\n"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", origin.path, "module")
+    (module := Folder(repo / "module")).commit({"y.txt": "unpushed\n"})
+    before = [with_reflogs(each) for each in (repo, inner, module)]
+    agent.task(command, hidden=True)
+    repo.undo()
+    assert [with_reflogs(each) for each in (repo, inner, module)] == before
+
+
+def test_a_repository_that_the_task_made_and_removed_stays_away(repo, agent):
+    agent.task("git init -q trial && echo x > trial/x", "rm -rf trial && echo new > a.txt", hidden=True)
+    repo.undo()
+    assert not (repo / "trial/.git").exists()
+
+
+def test_a_clone_is_left_alone(repo, agent):
+    agent.task("git clone -q . copy && echo new > a.txt")
+    undo_git(repo)
+    assert Folder(repo / "copy").subjects() == ["first"]
+
+
+def test_a_large_pack_needs_no_copy_and_no_question(unpushed, agent, monkeypatch):
+    unpushed.commit({"large": os.urandom(100_000)})
+    by_hand(unpushed, "git gc -q")
+    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 50_000)
+    [pack] = (unpushed / ".git").rglob("*.pack")
+    inode = pack.stat().st_ino
+    call, answer = agent.announce("rm -rf .git")
+    assert "unsaved-change" not in [finding.rule for finding in answer.findings]
+    agent.execute("rm -rf .git")
+    agent.finish(call)
+    agent.settle()
+    assert os.stat(copies.path_of(unpushed.entries()[0].changes[str(pack)].before.copy)).st_ino == inode
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_on_another_file_system_objects_are_copied_or_named_as_lost(unpushed, agent, monkeypatch, has_room):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr(os, "link", refuse)
+    monkeypatch.setattr(copies, "MAX_STORE_BYTES", 2**30 * has_room)
+    before = with_reflogs(unpushed)
+    agent.task("rm -rf .git", hidden=True)
+    if has_room:
+        unpushed.undo()
+        assert with_reflogs(unpushed) == before
+    else:
+        assert any(notice.startswith("Lost: .git/objects/") for notice in agent.notices)
+
+
+def test_with_no_time_for_a_snapshot_the_loss_is_told(repo):
+    note = note_repositories(str(repo.path), [], 0)
+    by_hand(repo, "rm -rf .git")
+    _, files = note.changes(time.monotonic() + 60, lambda top: False)
+    assert [change.before.is_saved for change in files.values()] == [False]
+
+
+def test_an_unchanged_git_folder_is_neither_listed_nor_read(repository_format, unpushed, monkeypatch):
+    monkeypatch.setattr(snapshots, "is_recent", lambda *_: False)
+    first = note_of(unpushed)
+    for module, name in ((commands, "run"), (os, "listdir"), (os, "scandir"), (copies, "open_file")):
+        monkeypatch.delattr(module, name)
+    assert note_of(unpushed) == first
+    assert first.changes(0, lambda top: False) == ({}, {})
+    monkeypatch.undo()
+
+
+def test_a_stamp_from_the_same_tick_is_not_trusted(repo, monkeypatch):
+    monkeypatch.setattr(snapshots, "is_recent", lambda *_: True)
+    assert note_of(repo) != note_of(repo)
+
+
+def test_an_earlier_index_is_kept_only_for_a_call_that_is_open(repo, agent, no_grace):
+    agent.task("touch first")
+    call, _ = (slow := Agent(repo, "slow")).announce("./script.sh")
+    counts = []
+    for number in range(4):
+        agent.task(f"echo {number} > a.txt")
+        counts.append(len(held_files(repo, "files")))
+    assert len(set(counts[1:])) == 1
+    slow.execute("git tag late")
+    slow.finish(call)
+    slow.settle()
+    assert list(repo.entries()[0].repositories[str(repo.path)].refs) == ["refs/tags/late"]
+
+
+def test_of_old_packs_only_what_an_entry_needs_is_kept(repository_format, repo, agent, no_grace):
+    repo.commit({"large": os.urandom(200_000)})
+    by_hand(repo, "git switch -c topic && echo t > t.txt && git add . && git commit -m t && git switch main")
+    by_hand(repo, f"echo staged > a.txt && git add a.txt && echo edited > a.txt && {COLLECT}")
+    before = state_of(repo)
+    agent.task("git branch -D topic && git add a.txt")
+    by_hand(repo, COLLECT)
+    note_of(repo)
+    alone = [sum(path.stat().st_size for path in held_files(repo, "objects") if path.stat().st_nlink == 1)]
+    for _ in range(2):
+        pruning.prune_held()
+        alone.append(
+            sum(path.stat().st_size for path in held_files(repo, "objects") if path.stat().st_nlink == 1)
+        )
+    assert alone[0] > 200_000 > 10_000 > alone[1] == alone[2] > 0
+    undo_git(repo)
+    assert state_of(repo) == before
+    for entry in repo.entries():
+        log.remove_entry(repo.project, entry.id)
+    pruning.prune_held()
+    assert {path.stat().st_nlink for path in held_files(repo, "objects")} == {2}
+
+
+def test_nothing_is_held_for_a_repository_that_the_user_has_deleted(repo, agent, no_grace):
+    agent.task("true", hidden=True)
+    assert held_files(repo, "objects")
+    by_hand(repo, "rm -rf .git")
+    assert (pruning.prune_held(), held_files(repo, "")) == (0, [])

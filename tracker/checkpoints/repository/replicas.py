@@ -1,0 +1,41 @@
+"""Lets git read a snapshot's index and objects, even when the repository itself is gone."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tracker.checkpoints.repository.snapshots import Snapshot
+from tracker.git.folders import GitFolder, text_of
+
+_SHA256 = "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n"
+
+
+@contextmanager
+def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
+    """A git folder with no refs, and with the index of the work tree whose own folder has that name."""
+    held, prefix = snapshot.held, f"{own}/" if own else ""
+    copies = {name: held.path("files", state.copy) for name, state in snapshot.files.items() if state.copy}
+    config = text_of(copies.get("config", ""))
+    texts = {
+        "HEAD": "ref: refs/heads/none\n",
+        # Of the repository's settings, only these bear on what is read here.
+        "config": _SHA256 * bool(re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config))
+        + "\n".join(["[core]", *re.findall(r"(?im)^\s*(?:attributesfile|ignorecase)\s*=.*", config), ""]),
+    }
+    with tempfile.TemporaryDirectory(dir=held.make("replicas")) as folder:
+        for name in ("refs", "objects", "info"):
+            os.mkdir(os.path.join(folder, name))
+        for name, text in texts.items():
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(os.fsencode(text))
+        for name, copy in copies.items():
+            if name in ("shallow", "info/attributes", f"{prefix}index") or name.startswith(
+                f"{prefix}sharedindex."
+            ):
+                shutil.copyfile(copy, os.path.join(folder, name.removeprefix(prefix)))
+        yield GitFolder(folder, borrowed=(held.path("objects"),))

@@ -1,0 +1,203 @@
+"""The part of an undo that is in git folders. Their files go back first, then refs and the index.
+
+A plan's change to a repository goes from what is there now to what is wanted.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from tracker.base.files import ABSENT, FileState, from_git, look
+from tracker.base.paths import is_covered, joined, relative
+from tracker.checkpoints.repository.comparison import objects_named
+from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.snapshots import Snapshot, take
+from tracker.checkpoints.repository.task_commits import commits_of, with_commits
+from tracker.checkpoints.repository.wording import phrases, place_of, ref_name
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.changes import GIT, FileChange
+from tracker.checkpoints.store.copies import is_blob
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.repository_changes import Repositories, RepositoryChange
+from tracker.gate.messages import first_few
+from tracker.git import index, objects, refs
+from tracker.git.folders import GitFolder, shared_by
+from tracker.git.repositories import own_folder
+
+_NOTES = ("todo.md", "readme.md")
+
+
+class GitUndo(NamedTuple):
+    """`files` are all the changes to take back, in work trees and in git folders."""
+
+    repositories: Repositories
+    files: dict[str, FileChange]
+    warnings: list[str]
+
+
+def plan_git(entry: LogEntry, root: str) -> GitUndo:
+    """Raises an error that says why, if the repositories cannot go back."""
+    changes = with_commits(entry)
+    inner = {path: each for change in changes.values() for path, each in change.files.items()}
+    undo = GitUndo({}, _committed_notes(entry) | inner | entry.changes | entry.carried, [])
+    going = {path for path, each in undo.files.items() if each.before == ABSENT}
+    for top, change in changes.items():
+        where = place_of(top, root)
+        back = change._replace(
+            refs={name: (new, old) for name, (old, new) in change.refs.items()},
+            staged={name: (new, old) for name, (old, new) in change.restaged.items()},
+            files={
+                path: each._replace(before=each.after, after=each.before)
+                for path, each in change.files.items()
+            },
+            mixed=(),
+            destroyed="",
+        )
+        head = undo.files.get(os.path.join(change.folder, refs.HEAD))
+        if change.destroyed or (head and head.after == ABSENT and not _is_there(change)):
+            # It comes back first, as it was when it went.
+            back = back._replace(comes_back=True)
+        elif back.has_steps:
+            back = _from_now(top, back, where, undo.warnings, is_cut_short=entry.state == log.INTERRUPTED)
+            _check_worktrees(top, back, changes, going)
+        if back.has_steps and change.folder not in going:
+            undo.repositories[top] = back
+        if change.mixed:
+            names = first_few([ref_name(name) for name in change.mixed], 5)
+            undo.warnings.append(f"Someone else also moved {names}{where} during the task. That goes too.")
+    return undo
+
+
+def hint_at_git(entry: LogEntry) -> str:
+    """Empty if `--git` would do no more."""
+    more = [phrase for change in entry.repositories.values() for phrase in phrases(change)]
+    more += ["the task's commit"] * bool(entry.commits) + ["the files that git brought"] * bool(entry.carried)
+    return f"`ringfence undo --git {entry.id}` also takes back: {first_few(more, 4)}." if more else ""
+
+
+def strays(entry: LogEntry, files: Mapping[str, FileChange]) -> dict[str, FileChange]:
+    """What has since come into a git folder that is to go, or to come back whole."""
+    folders = {change.destroyed for change in entry.repositories.values() if change.destroyed in files}
+    inner = {path for change in entry.repositories.values() for path in change.files}
+    for path, change in files.items():
+        parent, name = os.path.split(path)
+        is_git_folder = name == ".git" or (path in inner and os.path.basename(parent) == "worktrees")
+        if is_git_folder and change.before == ABSENT and (path in inner or entry.kind == log.UNDO):
+            folders.add(path)
+    return {
+        path: FileChange(ABSENT, look(path), parent, GIT)
+        for folder in folders
+        if not os.path.islink(folder)
+        for parent, subfolders, names in os.walk(folder)
+        for name in (*subfolders, *names)
+        if (path := os.path.join(parent, name)) not in files
+    }
+
+
+def prepare(
+    repositories: Repositories, changes: dict[str, FileChange]
+) -> tuple[Repositories, dict[str, FileChange]]:
+    """Holds all that is about to be given up. Returns the repositories and files of the undo's own entry."""
+    recorded, rest = {}, dict(changes)
+    for top, change in repositories.items():
+        if change.comes_back:
+            continue
+        # The user may have gone on working while the question was open.
+        change = _from_now(top, change, "", [])
+        shared = shared_by(change.folder)
+        files = {path: rest.pop(path) for path in changes if path in rest and is_covered(path, change.files)}
+        snapshot = Snapshot.load(take(shared, time.monotonic() + 3600)[0])
+        if snapshot is None:
+            raise RingfenceError(f"Nothing was changed, since {shared} could not be saved first.")
+        named = objects_named(snapshot, [relative(path, shared) for path in files])
+        recorded[top] = change._replace(held=snapshot.held.key, files=files, objects=tuple(sorted(named)))
+    return recorded, rest
+
+
+def apply(repositories: Repositories) -> None:
+    for top, change in repositories.items():
+        folder = _folder(top, change)
+        wanted, lending = _wanted_objects(top, change)
+        if not objects.has_all(folder, wanted):
+            known = [each for value in refs.shared_refs(folder).values() for each in refs.ids_in(value)]
+            objects.pack(lending, wanted, known, os.path.join(shared_by(change.folder), "objects", "pack"))
+        refs.move(folder, change.moved_refs)
+        if change.staged:
+            index.stage(folder, {name: new for name, (_, new) in change.staged.items()})
+
+
+def _from_now(
+    top: str, back: RepositoryChange, where: str, warnings: list[str], *, is_cut_short: bool = False
+) -> RepositoryChange:
+    """A ref that is already where it is wanted stays. One that is anywhere else has moved since."""
+    if not _is_there(back):
+        raise _refusal(f"the repository of {top} is gone")
+    if back.staged and os.path.exists(lock := os.path.join(back.folder, "index.lock")):
+        raise _refusal(f"the index is locked by {lock}")
+    folder = _folder(top, back)
+    now = refs.shared_refs(folder) | refs.own_refs(folder)
+    moved = [name for name, move in back.refs.items() if now.get(name, "") not in move]
+    # The stash is set entry by entry, so it may have been left half done.
+    if moved := [name for name in moved if not (is_cut_short and name == refs.STASH)]:
+        names = first_few([ref_name(name) for name in moved], 5)
+        raise _refusal(f"{names}{where} {'has' if len(moved) == 1 else 'have'} moved in the meantime")
+    wanted, lending = _wanted_objects(top, back)
+    if not objects.has_all(lending, wanted):
+        raise _refusal(f"some of the earlier commits or staged files{where} are no longer kept")
+    staged = index.staged_in(folder) if back.staged else {}
+    if again := [name for name, move in back.staged.items() if staged.get(name, "") not in move]:
+        warnings.append(f"Staged again since{where}: {first_few(again, 5)}. That goes too.")
+    return back._replace(
+        refs={name: (now.get(name, ""), new) for name, (_, new) in back.refs.items()},
+        staged={name: (staged.get(name, ""), new) for name, (_, new) in back.staged.items()},
+    ).net()
+
+
+def _check_worktrees(top: str, back: RepositoryChange, ours: Container[str], going: set[str]) -> None:
+    """A branch belongs to the work tree that is on it, unless that is the entry's own."""
+    claimed = {*back.moved_refs, refs.branch_in(back.moved_refs.get(refs.HEAD, ("", ""))[1])}
+    for branch, other in refs.checked_out(_folder(top, back)).items():
+        if branch in claimed and other not in ours and os.path.realpath(own_folder(other)) not in going:
+            raise _refusal(f"{ref_name(branch)} is checked out in {other}")
+
+
+def _wanted_objects(top: str, change: RepositoryChange) -> tuple[list[str], GitFolder]:
+    """And the repository with the held objects lent to it."""
+    lending = _folder(top, change)._replace(borrowed=(Held(change.held).path("objects"),))
+    wanted = [each for _, new in change.moved_refs.values() for each in refs.ids_in(new)]
+    wanted += [each for _, new in change.staged.values() for each in index.blobs_in(new)]
+    # What only looked like an id in a file is no object.
+    return [*wanted, *objects.sizes_of(lending, change.objects)], lending
+
+
+def _committed_notes(entry: LogEntry) -> dict[str, FileChange]:
+    """`TODO.md` and the README go back with the commit that they were updated for, unless edited since."""
+    return {
+        path: FileChange(_state(old), look(path), top, GIT)
+        for top, commit in commits_of(entry).items()
+        for name, (old, new) in commit.staged.items()
+        if new and os.path.basename(name).lower() in _NOTES
+        if is_blob(path := joined(top, name), _state(new).blob, or_with_lf=True)
+    }
+
+
+def _state(staged: str) -> FileState:
+    return from_git(*staged.split(" ")[:2]) if staged else ABSENT
+
+
+def _folder(top: str, change: RepositoryChange) -> GitFolder:
+    return GitFolder(change.folder, top if os.path.isdir(top) else "")
+
+
+def _is_there(change: RepositoryChange) -> bool:
+    return os.path.isfile(os.path.join(change.folder, refs.HEAD))
+
+
+def _refusal(reason: str) -> RingfenceError:
+    return RingfenceError(
+        f"Nothing was changed, since {reason}. Without --git, undo restores only the files."
+    )
