@@ -6,13 +6,14 @@ from tracker.base import events
 from tracker.base.events import Event, Session
 from tracker.base.locks import locked
 from tracker.base.sessions import key_of
+from tracker.checkpoints.capture.notices import loss_notices
 from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, is_open, tasks_in, write_task_entry
 from tracker.checkpoints.capture.tasks import Task, open_tasks
 from tracker.checkpoints.commits import notes
 from tracker.checkpoints.commits.publication import publish
+from tracker.checkpoints.repository.pruning import prune_store
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.project import Project
-from tracker.checkpoints.store.retention import prune_if_due
 
 
 def close_own(session: Session, event: Event) -> list[str]:
@@ -27,7 +28,7 @@ def close_own(session: Session, event: Event) -> list[str]:
         if other.key != task.key and other.note("settled") and any(other.results()):
             notices += _close(other, log.SETTLED, "", is_late=True)
     notices += _close(task, state, "" if is_late else event.mark, is_late=is_late)
-    prune_if_due()
+    prune_store()
     return notices
 
 
@@ -60,6 +61,7 @@ def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
         notices: list[str] = []
         if entry is not None:
             published, notices = publish(task, entry, is_late=is_late or was_late)
+            notices += loss_notices((step for step in entry.steps if not step.is_told), entry.root)
             if published != entry:
                 log.write_entry(task.project, published, durable=False)
         task.remove()

@@ -8,7 +8,6 @@ from guard import Finding, Report
 from guard.display import printable
 from guard.rules import RULES
 from tracker.base.events import Answer, Session, ToolCall
-from tracker.base.paths import shown
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import forecast_of
 from tracker.checkpoints.capture.preparation import Loss, Preparation, scopes_for
@@ -17,7 +16,6 @@ from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import Saver
-from tracker.checkpoints.store.results import Result
 
 _RULE = "unsaved-change"
 
@@ -44,7 +42,7 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
         for baseline in preparation.baselines:
             from tracker.checkpoints.capture.notices import hand_over_backlog, note_gaps
 
-            notices += note_gaps(baseline, task.project, coverage, saver)
+            notices += note_gaps(baseline, preparation.watch.repositories, coverage, saver)
             task.keep_baseline(name, watch.scopes.index(baseline.scope), baseline.keep(task.project))
             notices += hand_over_backlog(baseline, task.project, coverage, saver)
     except OSError as error:
@@ -62,33 +60,30 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     if watch is None or watch.background:
         return []
     from tracker.checkpoints.capture.comparison import result_of
+    from tracker.checkpoints.capture.git_folders import with_repositories
 
     task.note_end(name)
     if call.found and len(watch.named) == 1 and not _is_saved_text(watch, call.found):
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
         note_found_text(watch, call.found)
-    task.add_result(result := result_of(task, name, watch))
+    result = with_repositories(result_of(task, name, watch), task, watch)
+    task.add_result(result._replace(is_told=True))
     if watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching
 
         keep_watching(task, watch._replace(background=True), result)
     task.drop(name)
-    return loss_notices(result, watch.root)
+    if not lost_among(result.changes):
+        return []
+    from tracker.checkpoints.capture.notices import loss_notices
+
+    return loss_notices([result], watch.root)
 
 
 def cancel(session: Session, call: ToolCall) -> list[str]:
     Task.of(session).drop(name_of(call))
     return []
-
-
-def loss_notices(result: Result, root: str) -> list[str]:
-    if not (lost := lost_among(result.changes)):
-        return []
-    from tracker.gate.messages import first_few
-
-    names = first_few(sorted(shown(path, root) for path in lost), 5)
-    return [f"Lost: {names}. The agent deleted or overwrote this, and no checkpoint has a copy."]
 
 
 def _watch_for(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Watch:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from tracker.base.paths import is_within, shown
 from tracker.checkpoints.capture import scan
 from tracker.checkpoints.capture.baseline import Baseline
 from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.results import Result
 from tracker.gate.messages import first_few
 
 _LIMITS = (scan.TOO_MANY, scan.UNREADABLE, scan.PROGRAMS)
 
 
-def note_gaps(baseline: Baseline, project: Project, coverage: Coverage, saver: Saver) -> list[str]:
+def note_gaps(baseline: Baseline, repositories: Note, coverage: Coverage, saver: Saver) -> list[str]:
     """Notes in the baseline what could not be saved. Returns the news of that."""
     unsaved = {path: reason for path, reason in baseline.left_out.items() if reason in _LIMITS}
     unsaved |= {
@@ -23,10 +26,13 @@ def note_gaps(baseline: Baseline, project: Project, coverage: Coverage, saver: S
         for path, reason in saver.failures.items()
         if path not in saver.late and is_within(path, baseline.scope) and baseline.covers(path)
     }
-    new, baseline.unsaved = unsaved.keys() - baseline.unsaved.keys(), unsaved
-    # git's blob
-    if new := new and new - coverage.output_among(new):
-        which = _listed(new, project.root, unsaved[min(new)])
+    if new := unsaved.keys() - baseline.unsaved.keys():
+        in_git = repositories.vouched({path: baseline.state_of(path) for path in new})
+        unsaved = {path: reason for path, reason in unsaved.items() if path not in in_git}
+        new -= in_git | coverage.output_among(new)
+    baseline.unsaved = unsaved
+    if new:
+        which = _listed(new, coverage.root, unsaved[min(new)])
         return [f"Not saved, so an undo cannot bring it back: {which}. `ringfence doctor` lists all such."]
     return []
 
@@ -43,6 +49,12 @@ def hand_over_backlog(baseline: Baseline, project: Project, coverage: Coverage, 
         f"Saving the rest of {baseline.scope} in the background. Until that is done, an undo may not bring"
         " back every file that git does not have."
     ]
+
+
+def loss_notices(results: Iterable[Result], root: str) -> list[str]:
+    lost = sorted({shown(path, root) for result in results for path in lost_among(result.changes)})
+    told = f"Lost: {first_few(lost, 5)}. The agent deleted or overwrote this, and no checkpoint has a copy."
+    return [told] if lost else []
 
 
 def gaps_in(folder: str) -> dict[str, list[str]]:

@@ -108,5 +108,6 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
             raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
         done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
     if done is not None:
-        pi.notify(f"The file changes are undone. `ringfence undo {done.id}` brings them back.")
+        outcome = checkpoints.outcome(plan, "The file changes are undone")
+        pi.notify(f"{outcome} `{done.undo_command}` brings them back.")
     return True

@@ -64,7 +64,9 @@ def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) ->
         if describe_plan(plan) != shown:
             raise RingfenceError("Nothing was rolled back, since files changed during the question.")
         done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
-    files = f"Rolled back. `ringfence undo {done.id}` brings the files back." if done else "No file changed."
+    files = "No file changed."
+    if done:
+        files = f"{checkpoints.outcome(plan, 'Rolled back')} `{done.undo_command}` brings the files back."
     if rewind is None:
         pi.notify(f"{files} {_NO_REWIND}")
     elif fault := _go_to(pi, rewind):
