@@ -32,6 +32,7 @@ LIBRARY_USERS = {
     "tomlkit": ("tracker/hosts/",),
     "yaml": ("tracker/parks/",),
     "rich": ("tracker/cli/",),
+    "pathspec": ("tracker/checkpoints/capture/coverage.py",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }
@@ -47,7 +48,7 @@ TRACKER_LAYERS = [
     "git",
     "base",
 ]
-CHECKPOINT_LAYERS = ["reactions task_ends", "restore", "commits", "capture", "store"]
+CHECKPOINT_LAYERS = ["reactions task_ends", "restore", "commits", "capture", "repository", "store"]
 # Folders in formats that other tools have set. They are the same on every host.
 FOLDERS_NAMED_AFTER_A_HOST = {".pi", ".pi-subagents"}
 

@@ -7,7 +7,6 @@ Other packages import only from here. Inside, each part uses those after it:
     commits/                task commits, `TODO.md` and the README's file tree
     capture/                saving before a call, and comparing after it
     repository/             what calls do to git folders, and the objects that are kept alive
-    repository/             the same for git folders: refs, the index and objects
     store/                  the copies and the log
 """
 

@@ -150,7 +150,7 @@ def test_snapshots_neither_lock_nor_rewrite_the_index(repo, agent, recording):
     agent.prompt()
     with recording() as recorded:
         agent.shell("echo edit >> b.txt", hidden=True)
-    assert git_runs(recorded) == []
+    assert not any("status" in run for run in git_runs(recorded))
     assert (index.read_bytes(), index.stat().st_ino) == before
     assert (repo / ".git").stat().st_mtime == 1
     repo.git("status")

@@ -61,6 +61,12 @@ def test_the_repository_comes_back_whole(repository_format, unpushed, agent, com
     assert with_reflogs(unpushed) == before
 
 
+@pytest.mark.parametrize("command", ["chmod -R u+w .git", "cp -a .git copy && rm -rf .git && mv copy .git"])
+def test_a_repository_with_the_same_content_is_not_taken_for_a_new_one(unpushed, agent, command):
+    agent.task(f"{command} && echo new > new.txt", hidden=True)
+    assert unpushed.logged() == {"new.txt": "created"}
+
+
 def test_no_repository_is_made_in_its_place_and_the_undo_can_be_undone(unpushed, agent):
     agent.task("rm -rf .git && echo new > new.txt", hidden=True)
     assert not (unpushed / ".git").exists()

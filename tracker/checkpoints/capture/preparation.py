@@ -104,8 +104,11 @@ class Preparation:
             if files[path].size or files[path].kind != FILE
         }
         if lost:
-            if not fault:
-                lost -= self.watch.repositories.vouched({path: files[path] for path in lost})
+            from tracker.git.tracked import clean_among
+
+            # With no store, only git itself can bring a file back.
+            vouched = self.watch.repositories.vouched
+            lost -= clean_among(lost) if fault else vouched({path: files[path] for path in lost})
             lost -= self._coverage.output_among(lost)
         losses = []
         for place, listing in destroyed.items():

@@ -38,7 +38,8 @@ def compare(
     for folder, name in changed.items():
         owns = {top: relative(own, folder) for top, (own, shared) in note.trees.items() if shared == folder}
         before, after = Snapshot.load(note.snapshots[folder]), Snapshot.load(name)
-        if rescue.is_destroyed(folder, before) if before else not os.path.exists(os.path.join(folder, HEAD)):
+        has_head = os.path.exists(os.path.join(folder, HEAD))
+        if rescue.is_destroyed(folder, before, after) if before else not has_head:
             top = next(iter(owns), folder)
             if is_passing(top):
                 continue

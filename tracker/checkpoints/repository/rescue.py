@@ -13,8 +13,11 @@ from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.changes import GIT, FileChange, identity_of
 
 
-def is_destroyed(folder: str, before: Snapshot) -> bool:
+def is_destroyed(folder: str, before: Snapshot, after: Snapshot | None) -> bool:
     """Whether it was deleted, emptied or replaced. Whatever git does, it leaves some file untouched."""
+    # `chmod -R`, or a move to another disk and back, touches every file and changes nothing.
+    if after and _content_of(after) == _content_of(before):
+        return False
     return not any(
         state.kind == FILE
         and identity_of(now := look(joined(folder, name))) == identity_of(state)
@@ -71,6 +74,10 @@ def stored(snapshot: Snapshot, name: str) -> FileState:
     if state.copy and _store(snapshot.held.path("files", state.copy)) == state.copy:
         return state._replace(stamp=())
     return state._replace(copy="")
+
+
+def _content_of(snapshot: Snapshot) -> tuple[dict[str, str], set[str]]:
+    return {name: state.copy for name, state in snapshot.files.items()}, set(object_names(snapshot))
 
 
 def _stored_object(snapshot: Snapshot, name: str) -> FileState:
