@@ -145,8 +145,7 @@ def _measure(folder: Path, size: int, rounds: int, hook: Path, empty_python: Pat
 def _report(size: int, usual: Bench, no_notes: Bench, long_log: Bench) -> None:
     click.echo(f"{size:,} files")
     for kind, runs in usual.git_runs.items():
-        statuses = sum("status" in run for run in runs)
-        click.echo(f"  git processes, {kind}: {len(runs)}, of which {statuses} `git status` (at most 2)")
+        click.echo(f"  git processes, {kind}: {len(runs)}")
     labels = {"TODO.md and README on": usual, "both off": no_notes, f"on, {_LONG_LOG:,} entries": long_log}
     for label, bench in labels.items():
         ours, plain = bench.times.ms("commit"), bench.times.ms("git")

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -342,3 +343,29 @@ def test_one_that_keeps_it_is_undone_without_a_question(repo, agent, command):
     status = (repo / "huge.log").stat()
     assert (status.st_size, status.st_mode) == (copies.MAX_FILE_BYTES + 1, mode)
     assert not any(notice.startswith("Lost") for notice in agent.notices)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("helper", ["works", "dies", "cannot start"])
+def test_a_scan_that_several_processes_share_misses_nothing(lived_in, agent, monkeypatch, helper):
+    real_fork, forked = os.fork, []
+
+    def fork():
+        forked.append(helper)
+        if helper == "cannot start":
+            raise BlockingIOError
+        return real_fork() or (os._exit(1) if helper == "dies" else 0)
+
+    lived_in.write({f"many/{number}/file": "old" for number in range(8)})
+    monkeypatch.setattr(scan, "_MANY_FOLDERS", 2)
+    monkeypatch.setattr(os, "fork", fork)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
+    monkeypatch.setattr(scan.Reading, "is_fresh", lambda _: False)
+    agent.task(HARMLESS)
+    lived_in.write({"many/0/file": "by hand", "many/1/file": "by hand"})
+    before = lived_in.tree()
+    unannounced(agent, "for n in 0 1 2 3 4; do echo newer > many/$n/file; done")
+    lived_in.undo()
+    assert forked
+    assert lived_in.tree() == before

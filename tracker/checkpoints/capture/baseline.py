@@ -17,7 +17,7 @@ from tracker.base.files import ABSENT, FILE, FOLDER, FileState, is_untouched
 from tracker.base.paths import ancestors
 from tracker.base.storage import write_atomically
 from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.scan import Reading, Scan
+from tracker.checkpoints.capture.scan import Reading, Scan, unchanged_among
 from tracker.checkpoints.store.copies import MIB, is_sound, path_of
 from tracker.checkpoints.store.project import Project
 
@@ -87,14 +87,14 @@ class Baseline:
 
     def update(self, coverage: Coverage, deadline: float) -> dict[str, FileState]:
         """Scans, and returns the files that lack a copy. `settle` takes them back."""
-        patterns, scan = [coverage.keep, coverage.skip], Scan(coverage, deadline, self._folders)
         if not self._seems_sound():
             self._folders, self._unpacked = {}, {}
-        folders, pending = {}, {}
-        for reading in scan.readings(self.scope):
-            folder, record = reading.folder, self._folders.get(reading.folder)
-            if record and record[0] == reading.key and patterns == self._patterns:
-                folders[folder] = record
+        patterns = [coverage.keep, coverage.skip]
+        known = self._keys() if patterns == self._patterns else dict.fromkeys(self._folders)
+        scan, folders, pending = Scan(coverage, deadline, known), {}, {}
+        for folder, reading in scan.readings(self.scope):
+            if reading is None:
+                folders[folder] = self._folders[folder]
                 continue
             earlier, states, inside = self._states_in(folder), reading.states(), os.path.join(folder, "")
             for name, state in states.items():
@@ -142,14 +142,15 @@ class Baseline:
     def differences(self, coverage: Coverage, deadline: float) -> dict[str, FileState]:
         """The earlier state of each path that may have changed. Only its content can tell for sure."""
         found, gone, new = {}, set(), []
-        for folder, (key, _, _) in self._folders.items():
+        unchanged = unchanged_among(self._keys(), float("inf"))
+        for folder in self._folders:
+            if folder in unchanged and folder not in gone:
+                continue
             try:
                 reading = None if folder in gone else Reading(folder)
             except (FileNotFoundError, NotADirectoryError):
                 reading = None
             except OSError:
-                continue
-            if reading and reading.key == key:
                 continue
             earlier, states = self._states_in(folder), reading.states() if reading else {}
             for name in earlier.keys() | states.keys():
@@ -160,10 +161,13 @@ class Baseline:
                         gone.add(path)
                     elif after.kind == FOLDER != before.kind:
                         new.append(path)
-        scan = Scan(coverage, deadline)
-        for reading in scan.readings(*new):
-            found |= {os.path.join(reading.folder, name): ABSENT for name in reading.states()}
+        scan = Scan(coverage, deadline, {})
+        for folder, reading in scan.readings(*new):
+            found |= {os.path.join(folder, name): ABSENT for name in (reading.states() if reading else ())}
         return {path: state for path, state in found.items() if state != ABSENT or path not in scan.left_out}
+
+    def _keys(self) -> dict[str, int | None]:
+        return {folder: key for folder, (key, _, _) in self._folders.items()}
 
     def _states_in(self, folder: str) -> dict[str, FileState]:
         if folder not in self._folders and folder not in self._unpacked:

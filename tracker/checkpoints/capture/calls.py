@@ -60,14 +60,17 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     if watch is None or watch.background:
         return []
     from tracker.checkpoints.capture.comparison import result_of
-    from tracker.checkpoints.capture.git_folders import with_repositories
 
     task.note_end(name)
     if call.found and len(watch.named) == 1 and not _is_saved_text(watch, call.found):
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
         note_found_text(watch, call.found)
-    result = with_repositories(result_of(task, name, watch), task, watch)
+    result = result_of(task, name, watch)
+    if watch.scopes or watch.trees:
+        from tracker.checkpoints.capture.git_folders import with_repositories
+
+        result = with_repositories(result, task, watch)
     task.add_result(result._replace(is_told=True))
     if watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching

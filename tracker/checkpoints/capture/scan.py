@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from operator import attrgetter
 from zlib import crc32
 
@@ -28,8 +29,14 @@ LATE = "it could not be read in time"
 UNREADABLE = "it cannot be read"
 
 _GRACE_SECONDS = 6.0
+# From here on, more processes save more time than they take to start.
+_MANY_FOLDERS = 300
 _STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 _HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
+
+
+# A folder's names, and those of them that are folders.
+Names = tuple[list[str], list[str]]
 
 
 class Reading:
@@ -88,14 +95,34 @@ def _statuses(folder: str, names: list[str]) -> list[os.stat_result]:
         os.close(handle)
 
 
+def unchanged_among(keys: Mapping[str, int | None], deadline: float) -> dict[str, Names]:
+    """The folders that were found to have their key still. Each of the others needs a reading."""
+
+    def look_at(folders: list[str]) -> dict[str, Names]:
+        found = {}
+        for folder in folders:
+            with suppress(OSError):
+                if time.monotonic() < deadline and (reading := Reading(folder)).key == keys[folder]:
+                    found[folder] = reading.names, reading.folders()
+        return found
+
+    folders = [folder for folder, key in keys.items() if key is not None]
+    if len(folders) < _MANY_FOLDERS:
+        return look_at(folders)
+    from tracker.base.forks import shared_out
+
+    return shared_out(look_at, folders)
+
+
 class Scan:
     """Nearest folders first. `left_out` says why it did not enter a folder, and `tops` has the work trees.
 
-    The folders that are `known` from the last scan get more time, so that a busy machine loses none.
+    `known` has the key of each folder of the last scan. Those get more time, so a busy machine loses none.
     """
 
-    def __init__(self, coverage: Coverage, deadline: float, known: Container[str] = ()) -> None:
+    def __init__(self, coverage: Coverage, deadline: float, known: Mapping[str, int | None]) -> None:
         self._known = known
+        self._unchanged = unchanged_among(known, deadline + _GRACE_SECONDS)
         self.left_out: dict[str, str] = {}
         self.tops: list[str] = []
         self._coverage = coverage
@@ -104,23 +131,29 @@ class Scan:
         self._store = os.path.realpath(state_folder())
         self._home = os.path.realpath(os.path.expanduser("~"))
 
-    def readings(self, *starts: str) -> Iterator[Reading]:
+    def readings(self, *starts: str) -> Iterator[tuple[str, Reading | None]]:
+        """Each folder that it enters. One that is unchanged has no reading."""
         pending = list(starts)
         for folder in pending:
             try:
-                if reading := self._read(folder):
-                    yield reading
-                    pending += self._folders_in(reading)
+                names, inner = self._unchanged.get(folder) or (None, [])
+                if (names := self._names_to_enter(folder, names)) is None:
+                    continue
+                reading = None if folder in self._unchanged else Reading(folder, names)
+                yield folder, reading
+                self.tops += [folder] * (".git" in names)
+                pending += self._folders_in(folder, reading.folders() if reading else inner)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
                 self.left_out[folder] = UNREADABLE
 
-    def _read(self, folder: str) -> Reading | None:
+    def _names_to_enter(self, folder: str, names: list[str] | None) -> list[str] | None:
+        """None if the folder is left out."""
         is_skipped = self._coverage.is_skipped(folder, is_folder=True)
-        if time.monotonic() > self._deadline + _GRACE_SECONDS * (folder in self._known):
+        if names is None and time.monotonic() > self._deadline + _GRACE_SECONDS * (folder in self._known):
             self.left_out[folder] = LATE
-        elif self._coverage.is_remade(folder, names := os.listdir(folder)):
+        elif self._coverage.is_remade(folder, names := names or os.listdir(folder)):
             self.left_out[folder] = REMADE
         elif is_skipped and self._skipped_entries + len(names) > MAX_SKIPPED_ENTRIES:
             self.left_out[folder] = SKIPPED
@@ -129,18 +162,16 @@ class Scan:
         else:
             self._entries += len(names)
             self._skipped_entries += len(names) * is_skipped
-            return Reading(folder, names)
+            return names
         return None
 
-    def _folders_in(self, reading: Reading) -> list[str]:
-        if ".git" in reading.names:
-            self.tops.append(reading.folder)
-        inside, found = os.path.join(reading.folder, ""), []
-        for name in reading.folders():
+    def _folders_in(self, folder: str, names: list[str]) -> list[str]:
+        inside, found = os.path.join(folder, ""), []
+        for name in names:
             if name == ".git" or name in HOST_FOLDERS or inside + name == self._store:
                 continue
             # Every program that runs keeps writing to these, the agent's host among them.
-            is_programs = reading.folder == self._home and (name[0] == "." or name in ("Library", "AppData"))
+            is_programs = folder == self._home and (name[0] == "." or name in ("Library", "AppData"))
             if is_programs and not self._coverage.is_kept(os.path.join(inside + name, "")):
                 self.left_out[inside + name] = PROGRAMS
             else:

@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from tracker.base.files import FileState
 from tracker.base.paths import is_within
-from tracker.checkpoints.repository import snapshots
-from tracker.checkpoints.repository.held import Held
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.repository_changes import Repositories
 from tracker.git.folders import shared_by
@@ -44,6 +42,8 @@ class Note(NamedTuple):
 
         A work tree that `is_passing` has no repository worth bringing back.
         """
+        from tracker.checkpoints.repository import snapshots
+
         changed = {
             folder: now
             for folder, name in self.snapshots.items()
@@ -57,6 +57,8 @@ class Note(NamedTuple):
 
     def holds(self, path: str, folder: str) -> bool:
         """Whether it is a file of objects that is kept alive, in a git folder that lies within `folder`."""
+        from tracker.checkpoints.repository.held import Held
+
         shared, found, name = path.rpartition(f"{os.sep}objects{os.sep}")
         is_noted = bool(found and self.snapshots.get(shared)) and is_within(shared, folder)
         return is_noted and os.path.isfile(Held.of(shared).path("objects", name))
@@ -67,6 +69,8 @@ NO_NOTE = Note({}, {})
 
 def note_repositories(first: str, tops: Iterable[str], deadline: float) -> Note:
     """`first` is the project's folder. Of it and `tops`, those that are no work trees are left out."""
+    from tracker.checkpoints.repository import snapshots
+
     note = Note({}, {})
     for top in filter(is_top, dict.fromkeys([first, *sorted(sorted(tops), key=is_linked)])):
         own = os.path.realpath(own_folder(top))
