@@ -33,6 +33,7 @@ LIBRARY_USERS = {
     "yaml": ("tracker/parks/",),
     "rich": ("tracker/cli/",),
     "pathspec": ("tracker/checkpoints/capture/coverage.py",),
+    "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }
@@ -48,7 +49,15 @@ TRACKER_LAYERS = [
     "git",
     "base",
 ]
-CHECKPOINT_LAYERS = ["reactions task_ends", "restore", "commits", "capture", "repository", "store"]
+CHECKPOINT_LAYERS = [
+    "reactions task_ends erasure",
+    "restore",
+    "history",
+    "commits",
+    "capture",
+    "repository",
+    "store",
+]
 # Folders in formats that other tools have set. They are the same on every host.
 FOLDERS_NAMED_AFTER_A_HOST = {".pi", ".pi-subagents"}
 

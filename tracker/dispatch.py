@@ -48,4 +48,7 @@ def _before_tool(session: Session, call: ToolCall) -> Answer:
             prepared = follower.prepare(session, call, reports)
             findings += prepared.findings
             notices += prepared.notices
-    return Answer(ungranted(session, call, findings), notices)
+    answer = Answer(ungranted(session, call, findings), notices)
+    for follower in followers_of(session, BEFORE_TOOL) if answer.verdict in ("ask", "block") else ():
+        follower.note_question(session, call, answer)
+    return answer

@@ -24,7 +24,8 @@ class Feature:
     """One row of the table. `name` is as in the `features` setting.
 
     follower: a module with `follow(session, event, answer)`, which adds to the answer. For BEFORE_TOOL it has
-        `prepare(session, call, reports)`, which is called only if the call may write.
+        `prepare(session, call, reports)`, which is called only if the call may write, and
+        `note_question(session, call, answer)`, for one that the guard stops.
     when_on: the events that the follower gets while the feature is on.
     always: those that it gets even while it is off, to finish what it has begun.
     tools: a module with a list named TOOLS.

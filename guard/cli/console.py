@@ -61,8 +61,16 @@ def say(text: str) -> None:
     try:
         print(text, flush=True)
     except BrokenPipeError:
-        _discard(sys.stdout)
-        raise click.exceptions.Exit(_READER_GONE) from None
+        _leave_unread()
+
+
+def say_bytes(content: bytes) -> None:
+    """As `say`, with no line end added or converted."""
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _leave_unread()
 
 
 def complain(kind: str, message: str) -> None:
@@ -94,6 +102,11 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 def wants_colour() -> bool:
     return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _leave_unread() -> NoReturn:
+    _discard(sys.stdout)
+    raise click.exceptions.Exit(_READER_GONE) from None
 
 
 def _discard(stream: TextIO | None) -> None:

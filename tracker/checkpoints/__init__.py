@@ -3,7 +3,9 @@
 Other packages import only from here. Inside, each part uses those after it:
 
     reactions, task_ends    what happens at each event of a session
-    restore/                undo and rollback
+    erasure                 deleting the log and the copies
+    restore/                undo, restore and rollback
+    history/                reading the log: versions, diffs and line counts
     commits/                task commits, `TODO.md` and the README's file tree
     capture/                saving before a call, and comparing after it
     repository/             what calls do to git folders, and the objects that are kept alive
@@ -17,11 +19,31 @@ from tracker.base.lazy import lazy_names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.checkpoints.capture.notices import gaps_in as gaps_in
+    from tracker.checkpoints.capture.notices import saved_in as saved_in
     from tracker.checkpoints.capture.open_calls import finish_job as finish_job
     from tracker.checkpoints.capture.task_entries import list_open_tasks as list_open_tasks
     from tracker.checkpoints.capture.task_entries import project_around as project_around
+    from tracker.checkpoints.capture.task_entries import project_with_log as project_with_log
+    from tracker.checkpoints.capture.task_entries import tasks_in as tasks_in
     from tracker.checkpoints.capture.task_files import is_watched as is_watched
+    from tracker.checkpoints.capture.task_files import last_prompt as last_prompt
+    from tracker.checkpoints.erasure import forget_all as forget_all
+    from tracker.checkpoints.erasure import forget_project as forget_project
+    from tracker.checkpoints.history import patches as patches
+    from tracker.checkpoints.history.contents import why_missing as why_missing
+    from tracker.checkpoints.history.line_counts import LineCount as LineCount
+    from tracker.checkpoints.history.line_counts import LineCounter as LineCounter
+    from tracker.checkpoints.history.line_counts import total_of as total_of
+    from tracker.checkpoints.history.points import Point as Point
+    from tracker.checkpoints.history.points import entry_at as entry_at
+    from tracker.checkpoints.history.points import latest as latest
+    from tracker.checkpoints.history.points import only_step as only_step
+    from tracker.checkpoints.history.points import selected as selected
+    from tracker.checkpoints.history.timeline import changes_between as changes_between
+    from tracker.checkpoints.history.timeline import timeline as timeline
+    from tracker.checkpoints.history.timeline import why_unchanged as why_unchanged
     from tracker.checkpoints.reactions import follow as follow
+    from tracker.checkpoints.reactions import note_question as note_question
     from tracker.checkpoints.reactions import prepare as prepare
     from tracker.checkpoints.repository.wording import repository_documents as repository_documents
     from tracker.checkpoints.repository.wording import repository_lines as repository_lines
@@ -33,30 +55,43 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.plans import Plan as Plan
     from tracker.checkpoints.restore.rollback import plan_rollback as plan_rollback
     from tracker.checkpoints.restore.rollback import targets as targets
+    from tracker.checkpoints.restore.undo import plan_back as plan_back
     from tracker.checkpoints.restore.undo import plan_undo as plan_undo
+    from tracker.checkpoints.restore.versions import plan_restore as plan_restore
     from tracker.checkpoints.store import log as log
     from tracker.checkpoints.store.changes import FileChange as FileChange
     from tracker.checkpoints.store.changes import lost_among as lost_among
+    from tracker.checkpoints.store.copies import used_bytes as used_bytes
     from tracker.checkpoints.store.log import LogEntry as LogEntry
     from tracker.checkpoints.store.project import Project as Project
+    from tracker.checkpoints.store.questions import Question as Question
 else:
     __getattr__ = lazy_names(
         __name__,
         {
-            "reactions": "follow prepare",
-            "capture.notices": "gaps_in",
+            "erasure": "forget_all forget_project",
+            "reactions": "follow note_question prepare",
+            "capture.notices": "gaps_in saved_in",
             "capture.open_calls": "finish_job",
-            "capture.task_entries": "list_open_tasks project_around",
-            "capture.task_files": "is_watched",
+            "capture.task_entries": "list_open_tasks project_around project_with_log tasks_in",
+            "capture.task_files": "is_watched last_prompt",
+            "history": "patches",
+            "history.contents": "why_missing",
+            "history.line_counts": "LineCount LineCounter total_of",
+            "history.points": "Point entry_at latest only_step selected",
+            "history.timeline": "changes_between timeline why_unchanged",
             "repository.wording": "repository_documents repository_lines",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines whereabouts",
             "restore.plans": "Plan",
             "restore.rollback": "plan_rollback targets",
-            "restore.undo": "plan_undo",
+            "restore.undo": "plan_back plan_undo",
+            "restore.versions": "plan_restore",
             "store": "log",
             "store.changes": "FileChange lost_among",
+            "store.copies": "used_bytes",
             "store.log": "LogEntry",
             "store.project": "Project",
+            "store.questions": "Question",
         },
     )

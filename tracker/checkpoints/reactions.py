@@ -31,9 +31,24 @@ def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     return begin(session, call, reports)
 
 
+def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
+    """For a call that the guard asks about or refuses."""
+    from tracker.checkpoints.capture import calls
+
+    try:
+        calls.note_question(session, call, answer)
+    except OSError:
+        pass  # The answer matters more than the record of it.
+
+
 def follow(session: Session, event: Event, answer: Answer) -> None:
     """For any other event."""
     try:
+        if event.kind == events.PROMPT and os.path.isdir(state_folder("checkpoints", "restores")):
+            from tracker.checkpoints.store.restore_news import take_news
+
+            news = take_news(session, is_new=not task_files.has_prompt(session))
+            answer.context = "\n\n".join(filter(None, (answer.context, news)))
         notices = _follow(session, event)
     except (OSError, RingfenceError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)

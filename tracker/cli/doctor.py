@@ -12,7 +12,7 @@ import click
 from guard.cli.console import say
 from guard.display import printable
 from guard.settings import Settings, load_settings
-from tracker.checkpoints import gaps_in
+from tracker.checkpoints import Project, gaps_in
 from tracker.cli.current_folder import require_current_folder
 from tracker.gate.messages import first_few
 from tracker.hosts import registry
@@ -38,7 +38,7 @@ def doctor(as_json: bool) -> int:
         rows += [row | {"only": name} for row in _rows(under_host) if row not in rows]
         problems = list(dict.fromkeys(problems + under_host.problems))
         in_force.append(under_host)
-    git, gaps = _git_problems(in_force), gaps_in(root)
+    git, gaps = _git_problems(in_force), gaps_in(Project.around(root))
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     if as_json:
         report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}

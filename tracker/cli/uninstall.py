@@ -10,6 +10,7 @@ import click
 from guard.cli.console import say
 from guard.display import printable
 from guard.settings.files import user_file
+from tracker.checkpoints import used_bytes
 from tracker.cli.current_folder import require_current_folder
 from tracker.cli.file_changes import HOST_NAMES, attempt, dry_run_option, hosts_argument, show
 from tracker.hosts import registry
@@ -34,6 +35,9 @@ def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
         say("This was a dry run: nothing was changed.")
     elif os.path.exists(user_file()):
         say(printable(f"Your settings stay in {user_file()}"))
+    if used_bytes():
+        say("The log and the copies of your files remain, those of files such as .env included.")
+        say("To delete them: ringfence forget --all")
     if any(job.is_live for key in store.session_keys() for job in store.open_jobs(key)):
         say("Some jobs are still running. See `ringfence jobs --all`.")
     return 0 if all(results) else 1

@@ -101,6 +101,10 @@ def installed_scopes(host: Host) -> list[str]:
     return [scope for scope in host.scopes() if any(map(_is_there, parts_of(host, scope)))]
 
 
+def guarded_scopes(host: Host) -> list[str]:
+    return [scope for scope in host.scopes() if _is_there(host.guard_part(scope))]
+
+
 def _is_there(part: Part) -> bool:
     try:
         return part.is_in(read_host_file(part.path) or b"")

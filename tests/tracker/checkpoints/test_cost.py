@@ -193,8 +193,9 @@ def test_the_work_does_not_grow_with_the_log(repo, agent, recording, user_settin
     for _ in range(300):
         log.write_entry(project, entry._replace(id=log.new_id(project)), durable=False)
     with_many = work_of_a_task(3)
-    # A file that was saved within a tick of its last change is read again, so this count varies a little.
-    assert with_many.pop("open") < with_few.pop("open") + 30
+    # What changed within a tick of being saved is read again, so these counts vary a little.
+    for event in ("open", "os.listdir", "os.scandir"):
+        assert with_many.pop(event) < with_few.pop(event) + 30
     assert with_many == with_few
     assert with_few["entry"]
     assert len(repo.entries()) == 307

@@ -10,9 +10,9 @@ from tests.tracker.checkpoints.workspace import Agent
 from tracker.checkpoints import plan_undo
 from tracker.checkpoints.capture import saving, scan
 from tracker.checkpoints.store import copies
+from tracker.cli.checkpoints.log import log
+from tracker.cli.checkpoints.undo import undo
 from tracker.cli.doctor import doctor
-from tracker.cli.log import log
-from tracker.cli.undo import undo
 
 VENV = {"pyvenv.cfg": "", "bin/activate": "", "lib/python3.11/site-packages/six.py": "remade"}
 

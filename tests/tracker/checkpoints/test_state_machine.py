@@ -16,6 +16,7 @@ from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.files import FOLDER
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.capture.tasks import open_tasks
+from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
@@ -176,7 +177,7 @@ class Work(RuleBasedStateMachine):
         assert entries
         entry = entries[pick % len(entries)]
         record, old = self.records.get(entry.id, self.task), self.repo.tree()
-        plan = plan_undo(self.repo.project, entry.id)
+        plan = plan_undo(self.repo.project, Point(entry.id))
         if not self.carried_out(plan):
             return
         new = self.repo.tree()

@@ -5,6 +5,7 @@ import pytest
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import carry_out, plan_undo, project_around
+from tracker.checkpoints.history.points import Point
 from tracker.git import refs, repositories
 from tracker.git.commands import GitError
 
@@ -72,7 +73,7 @@ def state_of(repo):
 
 
 def undo_git(repo, number=None):
-    return carry_out(plan_undo(repo.project, number, git=True))
+    return carry_out(plan_undo(repo.project, number and Point(number), git=True))
 
 
 def by_hand(repo, command):

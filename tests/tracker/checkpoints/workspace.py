@@ -6,6 +6,7 @@ import subprocess
 
 from tracker.base import events
 from tracker.base.events import Event, Session, ToolCall
+from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
@@ -87,7 +88,7 @@ class Folder:
         return {os.path.relpath(path, self.path): change.action for path, change in changes.items()}
 
     def undo(self, number=None):
-        return carry_out(plan_undo(self.project, number))
+        return carry_out(plan_undo(self.project, number and Point(number)))
 
     def rollback(self, ref):
         return carry_out(plan_rollback(self.project, str(ref)))

@@ -7,6 +7,7 @@ from tests.tracker.roadmap.plans import Planner, epic, plan, story, task
 from tracker.base import events
 from tracker.base.events import Answer, Event, Session
 from tracker.base.storage import state_folder
+from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
 from tracker.features import describe_plan
@@ -29,7 +30,7 @@ def reopened_by(plan):
 
 
 def undoing(agent, number):
-    return reopened_by(plan_undo(agent.folder.project, number))
+    return reopened_by(plan_undo(agent.folder.project, number and Point(number)))
 
 
 def test_the_briefing_comes_once_and_again_after_a_compaction(agent):

@@ -61,7 +61,7 @@ class _Saver(Saver):
 
     def __init__(self, project: Project) -> None:
         super().__init__()
-        self._needed = project.path(), project.folder
+        self._needed = project.path("log"), project.folder
 
     def save(self, path: str, state: FileState | None = None, **options: bool) -> FileState:
         self.check_is_wanted()

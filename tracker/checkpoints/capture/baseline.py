@@ -85,6 +85,9 @@ class Baseline:
     def saved_bytes(self) -> int:
         return sum(size for _, size, _ in self._folders.values())
 
+    def count_saved(self) -> int:
+        return sum(bool(state.copy) for folder in self._folders for state in self._states_in(folder).values())
+
     def update(self, coverage: Coverage, deadline: float) -> dict[str, FileState]:
         """Scans, and returns the files that lack a copy. `settle` takes them back."""
         if not self._seems_sound():

@@ -18,6 +18,7 @@ from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import Saver
 
 _RULE = "unsaved-change"
+_MAX_REASONS = 20
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
@@ -56,6 +57,7 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
 def finish(session: Session, call: ToolCall) -> list[str]:
     """Returns what the user has to be told."""
     task, name = Task.of(session), name_of(call)
+    task.note_run(name)
     watch = task.watch(name)
     if watch is None or watch.background:
         return []
@@ -82,6 +84,15 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     from tracker.checkpoints.capture.notices import loss_notices
 
     return loss_notices([result], watch.root)
+
+
+def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
+    from tracker.checkpoints.store.questions import Question
+
+    stopping = (finding for finding in answer.findings if finding.verdict in ("ask", "block"))
+    reasons = list(dict.fromkeys((finding.rule, finding.message[:MAX_TEXT]) for finding in stopping))
+    task, command = Task.of(session), (call.command or call.name)[:MAX_TEXT]
+    task.add_question(name_of(call), Question(task.now(), command, answer.verdict, reasons[:_MAX_REASONS]))
 
 
 def cancel(session: Session, call: ToolCall) -> list[str]:

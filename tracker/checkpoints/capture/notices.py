@@ -57,14 +57,19 @@ def loss_notices(results: Iterable[Result], root: str) -> list[str]:
     return [told] if lost else []
 
 
-def gaps_in(folder: str) -> dict[str, list[str]]:
-    """What the latest baseline around that folder leaves out, by the reason."""
+def gaps_in(project: Project) -> dict[str, list[str]]:
+    """What the latest baseline leaves out, by the reason."""
     gaps: dict[str, list[str]] = {}
-    project = Project.around(folder)
     baseline = Baseline.latest(project, project.root)
     for path, reason in sorted((baseline.left_out | baseline.unsaved).items()):
         gaps.setdefault(reason, []).append(shown(path, project.root))
     return gaps
+
+
+def saved_in(project: Project) -> tuple[int, int]:
+    """How many files the latest baseline has a copy of, and their bytes."""
+    baseline = Baseline.latest(project, project.root)
+    return baseline.count_saved(), baseline.saved_bytes
 
 
 def _listed(paths: Collection[str], root: str, reason: str) -> str:

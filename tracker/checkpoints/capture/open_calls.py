@@ -96,6 +96,7 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
     watch = task.watch(name)
     if watch is None:
         return
+    task.note_run(name)
     found = result_of(task, name, watch, is_late=True)
     now, changes = found.ended, {}
     is_short = now - watch.started <= _SHORT_JOB_NS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection, Iterator
 
@@ -19,6 +20,8 @@ from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.repository_changes import net_of
 from tracker.checkpoints.store.results import Result
+from tracker.git.folders import shared_by
+from tracker.git.repositories import is_linked, is_top, own_folder
 
 LOCK_SECONDS = 60
 
@@ -57,6 +60,19 @@ def project_around(folder: str) -> Project:
     return Project.around(folder)
 
 
+def project_with_log(folder: str) -> Project:
+    """As `project_around`. Where no agent has worked, the whole work tree, or else its main one."""
+    project = project_around(folder)
+    if not project.roots() and is_linked(project.folder):
+        main = os.path.dirname(os.path.realpath(shared_by(own_folder(project.folder))))
+        if is_top(main) and (other := project_around(main)).roots():
+            project = other
+    roots = project.roots()
+    if roots and not any(is_within(root, project.root) or is_within(project.root, root) for root in roots):
+        return project._replace(root=project.folder)
+    return project
+
+
 def is_open(task: Task) -> bool:
     task.finish_removing()
     return Task.find(task.key) is not None
@@ -64,7 +80,7 @@ def is_open(task: Task) -> bool:
 
 def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> LogEntry | None:
     """Writes the task's entry, or writes it again. None if the task has changed nothing."""
-    results = list(task.results())
+    results, questions = list(task.results()), tuple(task.questions())
     note = task.note("entry")
     if "ending" in note:
         # A close that was cut short may have been writing the notes.
@@ -99,7 +115,7 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
     entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
     entry = entry._replace(host=record["host"], session=record["session"], overwritten=tuple(overwritten))
     entry = entry._replace(start_mark=start_mark, end_mark=mark, carried=carried, steps=tuple(steps))
-    entry = entry._replace(repositories=repositories)
+    entry = entry._replace(repositories=repositories, questions=questions)
     log.write_entry(task.project, entry)
     return entry
 

@@ -59,6 +59,10 @@ def keep_prompt(session: Session, event: Event) -> None:
     write_record(path, record, durable=False)
 
 
+def has_prompt(session: Session) -> bool:
+    return os.path.exists(state_folder("checkpoints", "prompts", f"{key_of(session.host, session.id)}.json"))
+
+
 def last_prompt(key: str) -> tuple[str, str]:
     """Its text, and the host's mark for where it stands in the conversation."""
     path = state_folder("checkpoints", "prompts", f"{key}.json")

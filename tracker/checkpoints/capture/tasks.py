@@ -19,6 +19,10 @@ from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Result
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.checkpoints.store.questions import Question
+
 
 class Task:
     def __init__(self, key: str, record: dict[str, Any]) -> None:
@@ -95,7 +99,11 @@ class Task:
 
     def drop(self, name: str) -> None:
         """Removes the record and then, for a call, the files that go with it."""
-        others = [file for file in self._files() if file.startswith(f"{name}.")] if "call-" in name else []
+        others = (
+            [file for file in self._files() if file.startswith(f"{name}.")]
+            if name.startswith("call-")
+            else []
+        )
         for file in (f"{name}.json", *others):
             with suppress(FileNotFoundError):
                 os.unlink(self._path(file))
@@ -124,6 +132,21 @@ class Task:
             if record := read_record(self._path(f"{name}.json"), started=int, ended=int, changes=dict):
                 yield Result.from_record(record)
 
+    def add_question(self, name: str, question: Question) -> None:
+        self.keep(f"asked-{name}", question._asdict())
+
+    def note_run(self, name: str) -> None:
+        """If the guard had asked about the call, the answer was yes."""
+        if question := self.note(f"asked-{name}"):
+            self.keep(f"asked-{name}", question | {"ran": True})
+
+    def questions(self) -> list[Question]:
+        from tracker.checkpoints.store.questions import Question
+
+        paths = (self._path(f"{name}.json") for name in self._names("asked-"))
+        records = filter(None, (read_record(path, time=int, command=str, verdict=str) for path in paths))
+        return sorted(map(Question.from_record, records), key=lambda question: question.time)
+
     def remove(self) -> None:
         """In this order, a task that is half removed is never closed again with half of its files."""
         closed = self._path("closed.json")
@@ -138,7 +161,7 @@ class Task:
             self.drop(name)
         # The draft of a hook that was killed does not keep the task open.
         records = (name for name in os.listdir(self._path()) if name.endswith(".json"))
-        if not any(name.startswith(("call-", "result-")) for name in records):
+        if not any(name.startswith(("call-", "result-", "asked-")) for name in records):
             self.drop("task")
             try:
                 os.rmdir(self._path())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from tracker.base.paths import relative
@@ -41,8 +41,11 @@ def prune_store() -> None:
         count_usage(prune_held())
 
 
-def prune_held() -> int:
-    """Returns the number of bytes that only the store still has."""
+def prune_held(is_unwanted: Callable[[str], bool] = lambda _: False) -> int:
+    """Returns the number of bytes that only the store still has.
+
+    What is held for a git folder that `is_unwanted` goes at once, unless a record needs it.
+    """
     import shutil
 
     keys = _listed(state_folder("checkpoints", "repositories"))
@@ -56,7 +59,8 @@ def prune_held() -> int:
         current = read_record(held.path(CURRENT), folder=str, name=str)
         is_there = current is not None and os.path.isdir(current["folder"])
         idle = _age(path_of(current["name"]) if current else held.path())
-        if not records and idle > (retention.KEPT_DAYS * 24 * 3600 if is_there else GRACE_SECONDS):
+        is_due = idle > (retention.KEPT_DAYS * 24 * 3600 if is_there else GRACE_SECONDS)
+        if not records and (is_due or (current and is_unwanted(current["folder"]))):
             shutil.rmtree(held.path(), ignore_errors=True)
             continue
         for name in _listed(held.path("replicas")):

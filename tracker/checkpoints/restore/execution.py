@@ -11,6 +11,7 @@ from tracker.base.files import ABSENT, FOLDER, SHM, SPECIAL, WAL, Blockers, File
 from tracker.base.locks import locked
 from tracker.base.paths import nearest_folder, shown
 from tracker.checkpoints.capture.task_entries import abort_tasks_on
+from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store import log
@@ -19,6 +20,7 @@ from tracker.checkpoints.store.copies import Saver, is_database, is_still
 from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
 from tracker.checkpoints.store.leftovers import note_writing, note_written
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.restore_news import leave_news
 from tracker.checkpoints.store.restored import note_restored
 
 
@@ -68,10 +70,13 @@ def _prepare(plan: Plan) -> tuple[LogEntry, dict[str, FileChange]]:
     entry = LogEntry(
         number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, files
     )
-    entry = entry._replace(commit=plan.commit, repositories=repositories)
+    entry = entry._replace(commit=plan.commit, repositories=repositories, reverts=plan.reverts)
     note_writing(project, number)
     log.write_entry(project, entry)
     note_restored(project, files)
+    named = [path for path, change in files.items() if FOLDER not in (change.before.kind, change.after.kind)]
+    named = sorted(named or files, key=is_in_git_folder)
+    leave_news(project.root, named, moved_git=bool(plan.repositories))
     return entry, changes
 
 

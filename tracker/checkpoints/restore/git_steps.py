@@ -72,11 +72,11 @@ def plan_git(entry: LogEntry, root: str) -> GitUndo:
     return undo
 
 
-def hint_at_git(entry: LogEntry) -> str:
-    """Empty if `--git` would do no more."""
+def hint_at_git(entry: LogEntry, name: str) -> str:
+    """Empty if `--git` would do no more. `name` is the entry's number, or its step's."""
     more = [phrase for change in entry.repositories.values() for phrase in phrases(change)]
     more += ["the task's commit"] * bool(entry.commits) + ["the files that git brought"] * bool(entry.carried)
-    return f"`ringfence undo --git {entry.id}` also takes back: {first_few(more, 4)}." if more else ""
+    return f"`ringfence undo --git {name}` also takes back: {first_few(more, 4)}." if more else ""
 
 
 def strays(entry: LogEntry, files: Mapping[str, FileChange]) -> dict[str, FileChange]:

@@ -1,4 +1,4 @@
-"""What a rollback or an undo would do, worked out before anything is touched."""
+"""What an undo, a restore or a rollback would do, worked out before anything is touched."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from tracker.base.files import (
 )
 from tracker.base.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.store.blobs import with_copies
+from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.copies import is_database, is_sound, is_still, path_of
 from tracker.checkpoints.store.drafts import DRAFT
 from tracker.checkpoints.store.log import LogEntry
@@ -50,7 +51,8 @@ class Plan(NamedTuple):
 
     `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
     `commit` is the one that a rollback goes to. No command had named the `unforeseen` paths.
-    `repositories` has what `--git` does besides the steps, and `hint` says what it would do.
+    `repositories` has what `--git` does besides the steps, and `hints` name options that would do more.
+    `reverts` has the entries that it takes back whole.
     """
 
     project: Project
@@ -64,11 +66,16 @@ class Plan(NamedTuple):
     commit: str | None = None
     unforeseen: frozenset[str] = frozenset()
     repositories: Repositories = {}  # noqa: RUF012
-    hint: str = ""
+    hints: tuple[str, ...] = ()
+    reverts: tuple[int, ...] = ()
 
     @property
     def is_empty(self) -> bool:
         return not (self.steps or self.repositories)
+
+    @property
+    def changes(self) -> dict[str, FileChange]:
+        return {step.path: FileChange(step.now, step.wanted, step.within) for step in self.steps}
 
 
 def steps_to(
@@ -110,6 +117,12 @@ def steps_to(
             faults[path] = f"the folder {shown(folder, root)} is read-only"
     steps |= _emptied_folders(steps)
     return list(steps.values()), [f"{shown(path, root)}: {fault}" for path, fault in sorted(faults.items())]
+
+
+def folders_above(paths: Iterable[str], states: dict[str, FileState]) -> list[str]:
+    """The missing folders that those paths need, so that a private one comes back private."""
+    above = {folder for path in paths if states[path] != ABSENT for folder in ancestors(path)}
+    return [each for each in above if states.get(each, ABSENT).kind == FOLDER and look(each) == ABSENT]
 
 
 def listing(paths: Iterable[str], root: str, limit: int = 5) -> str:

@@ -68,8 +68,7 @@ def plan_rollback(project: Project, ref: str) -> Plan:
 
 
 def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
-    entries = _entries(project)
-    later = [entry for entry in entries if entry.id > target.id]
+    later = [entry for entry in _entries(project) if entry.id > target.id]
     wanted, withins = {}, {}
     for entry in later:
         for path, change in entry.changes.items():
@@ -80,11 +79,17 @@ def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
         withins.setdefault(path, change.within)
     wanted = {path: state for path, state in wanted.items() if is_within(path, project.root)}
     steps, obstacles = steps_to(wanted, withins, project.root)
-    warnings = _warning_of(_uncommitted(_unheld(steps, entries)), project)
+    warnings = unheld_warnings(project, steps)
     title = f"Roll back to {target.kind} {target.id}: {target.subject}"
     tasks = tuple(entry for entry in reversed(later) if entry.kind == log.TASK)
     own = target if target.kind == log.TASK else None
-    return Plan(project, log.ROLLBACK, title, steps, obstacles, warnings, own, tasks)
+    plan = Plan(project, log.ROLLBACK, title, steps, obstacles, warnings, own, tasks)
+    return plan._replace(reverts=tuple(entry.id for entry in later))
+
+
+def unheld_warnings(project: Project, steps: list[Step]) -> list[str]:
+    """Of the edits that the steps overwrite, those that neither the log nor a commit has."""
+    return _warning_of(_uncommitted(_unheld(steps, _entries(project))), project)
 
 
 class _ToCommit:
@@ -133,9 +138,10 @@ class _ToCommit:
             warnings.append(f"{operation.capitalize()} is under way.")
         title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
         warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
-        return Plan(
-            self.project, log.ROLLBACK, title, steps, obstacles, warnings, self._target, taken_back, commit.id
-        )
+        plan = Plan(self.project, log.ROLLBACK, title, steps, obstacles, warnings, self._target, taken_back)
+        after = self._target.id if self._target else float("inf")
+        restores = [entry for entry in self._entries if entry.kind != log.TASK and entry.id > after]
+        return plan._replace(commit=commit.id, reverts=tuple(entry.id for entry in (*taken_back, *restores)))
 
     def _beyond_git(self, tasks: tuple[LogEntry, ...]) -> list[str]:
         """What those tasks deleted or overwrote, and no commit has."""

@@ -1,4 +1,4 @@
-"""A project's log: a numbered file for each task, rollback and undo."""
+"""A project's log: a numbered file for each task, and for each undo, restore and rollback."""
 
 from __future__ import annotations
 
@@ -14,12 +14,14 @@ from tracker.base.storage import known_keys, read_record
 from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
 from tracker.checkpoints.store.copies import renew
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.questions import Question
 from tracker.checkpoints.store.repository_changes import Repositories, from_records, to_records
 from tracker.checkpoints.store.results import Result
 
 TASK = "task"
 ROLLBACK = "rollback"
 UNDO = "undo"
+RESTORE = "restore"
 
 OPEN = "open"
 SETTLED = "settled"
@@ -29,15 +31,16 @@ DONE = "done"
 
 
 class LogEntry(NamedTuple):
-    """A task is OPEN, SETTLED or ABORTED, and a rollback or an undo INTERRUPTED or DONE.
+    """A task is OPEN, SETTLED or ABORTED, and any other entry INTERRUPTED or DONE.
 
-    `prompt` is, for the latter two, what they did, and a rollback's `commit` is the one that it went to.
+    `prompt` is, for the others, what they did, and a rollback's `commit` is the one that it went to.
     `commits` has each work tree's new commit and its parent.
     `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
     `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
     `restored` has the files in which the work tree differed from the task's commit, by an earlier restore.
     `carried` has the files in which one of the task's git commands put another commit's version, and `steps`
     each call's own changes, oldest first. `repositories` has what the calls, or an undo, did in git folders.
+    `questions` are the calls that the guard stopped. `reverts` has the entries that this one took back whole.
     """
 
     id: int
@@ -60,6 +63,8 @@ class LogEntry(NamedTuple):
     carried: dict[str, FileChange] = {}  # noqa: RUF012
     steps: tuple[Result, ...] = ()
     repositories: Repositories = {}  # noqa: RUF012
+    questions: tuple[Question, ...] = ()
+    reverts: tuple[int, ...] = ()
 
     @property
     def remade(self) -> list[str]:
@@ -152,6 +157,7 @@ def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> N
         "carried": changes_to_record(entry.carried),
         "repositories": to_records(entry.repositories),
         "steps": [step.to_record() for step in entry.steps],
+        "questions": [question._asdict() for question in entry.questions],
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
         "restored": [(path, state.to_record()) for path, state in entry.restored],
     }
@@ -175,6 +181,8 @@ def _read(project: Project, number: int) -> LogEntry | None:
             carried=changes_from_record(record.get("carried", {})),
             repositories=from_records(record.get("repositories", {})),
             steps=tuple(map(Result.from_record, record.get("steps", ()))),
+            questions=tuple(map(Question.from_record, record.get("questions", ()))),
+            reverts=tuple(record.get("reverts", ())),
             commits=tuple(map(tuple, record.get("commits", ()))),
             not_committed=tuple(record.get("not_committed", ())),
             overwritten=tuple(

@@ -36,7 +36,7 @@ def prune_if_due() -> bool:
 def prune() -> None:
     """A copy that is less than a day old always stays, since a running call may be about to name it."""
     now = time.time()
-    for name in ("projects", "prompts", "tasks"):
+    for name in ("projects", "prompts", "restores", "tasks"):
         for path, status in _files(state_folder("checkpoints", name)):
             if status.st_mtime < now - KEPT_DAYS * _DAY and os.path.basename(path) != "project.json":
                 _remove(path)
@@ -53,6 +53,22 @@ def prune() -> None:
         held = sum(status.st_size for path, status in found if path in in_use)
         surplus = used - (copies.MAX_STORE_BYTES + held) // 2
         used -= _sweep([file for file in old if file[0] not in in_use and file[0] in logged], surplus)
+    write_atomically(copies.ledger_path(), b"%d\n" % used, durable=False)
+
+
+def copies_named_in(*folders: str) -> set[str]:
+    return _named_in(path for folder in folders for path, _ in _files(folder))
+
+
+def drop_copies(released: set[str], *, grace: float) -> None:
+    """Removes each copy that no record names, if it is among the `released` or older than `grace` seconds."""
+    named = copies_named_in(state_folder("checkpoints", "projects"), state_folder("checkpoints", "tasks"))
+    used, now = 0, time.time()
+    for path, status in _files(copies.copies_folder()):
+        if path not in named and (path in released or abs(now - status.st_mtime) >= grace):
+            os.unlink(path)
+        else:
+            used += status.st_size
     write_atomically(copies.ledger_path(), b"%d\n" % used, durable=False)
 
 

@@ -88,7 +88,7 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
 
     pi, leaf = invocation.pi, invocation.pi.position().leaf
     project = Project.for_root(invocation.session.root)
-    plan = checkpoints.plan_undo(project, task.entry.id)
+    plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
     if not plan.steps and not plan.obstacles:
         return True
     shown = describe_plan(plan)
@@ -103,7 +103,7 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
     with invocation.exclusive:
         if not pi.is_at(leaf):
             raise RingfenceError(f"The file changes stay, since the conversation has gone on. {later}")
-        plan = checkpoints.plan_undo(project, task.entry.id)
+        plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
         if describe_plan(plan) != shown:
             raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
         done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))

@@ -8,14 +8,15 @@ import click
 
 from guard.cli.console import Failure, is_terminal, say
 from tracker.checkpoints import Project, plan_rollback, project_around, targets
-from tracker.cli.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.checkpoints.log_arguments import complete_entries
 from tracker.cli.current_folder import require_current_folder
 
 
-@click.command()
-@click.argument("ref", required=False)
+@click.command(short_help="Put the whole working tree back as it was at a commit or after a task.")
+@click.argument("ref", required=False, shell_complete=complete_entries)
 @plan_options
-def rollback(ref: str | None, yes: bool, dry_run: bool, partial: bool) -> int:
+def rollback(ref: str | None, **options: bool) -> int:
     """Put the working tree back as it was at a commit or after a task.
 
     REF is a commit, or the number of an entry in `ringfence log`. With none, you pick one. The index, the
@@ -23,7 +24,7 @@ def rollback(ref: str | None, yes: bool, dry_run: bool, partial: bool) -> int:
     """
     project = project_around(require_current_folder())
     plan = plan_rollback(project, _picked(project) if ref is None else ref)
-    return confirm_and_carry_out(plan, yes=yes, dry_run=dry_run, partial=partial)
+    return confirm_and_carry_out(plan, **options)
 
 
 def _picked(project: Project) -> str:

@@ -1,4 +1,4 @@
-"""What `rollback` and `undo` share: show the plan, ask, and carry it out."""
+"""What the commands that put files back share: show the plan, ask, and carry it out."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import click
 
 from guard.cli.console import Failure, is_terminal, say
 from guard.display import printable
-from tracker.checkpoints import Plan, carry_out, outcome
+from tracker.checkpoints import Plan, carry_out, outcome, patches
+from tracker.cli.checkpoints.patch_output import print_readable
 from tracker.features import describe_plan
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
@@ -19,6 +20,7 @@ Callback = TypeVar("Callback", bound=Callable[..., Any])
 def plan_options(command: Callback) -> Callback:
     options = (
         click.option("--partial", is_flag=True, help="Go on without the files that cannot be restored."),
+        click.option("--diff", is_flag=True, help="Also show how each file's content would change."),
         click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing."),
         click.option("-y", "--yes", is_flag=True, help="Do not ask."),
     )
@@ -27,10 +29,20 @@ def plan_options(command: Callback) -> Callback:
     return command
 
 
-def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool) -> int:
+def undo_options(command: Callback) -> Callback:
+    merge = click.option("--merge", is_flag=True, help="Keep what has changed in a text file since.")
+    git = click.option(
+        "--git", is_flag=True, help="Also put back branches, tags, HEAD, the stash, the index and worktrees."
+    )
+    return git(merge(command))
+
+
+def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool) -> int:
     say("\n".join(describe_plan(plan, None if dry_run else 50)))
-    if plan.hint:
-        say(printable(f"Hint: {plan.hint}"))
+    if diff:
+        print_readable(patches.patch_of(plan.changes, plan.project.folder))
+    for advice in plan.hints:
+        say(printable(f"Hint: {advice}"))
     if plan.obstacles and not partial:
         hint = "To restore the other files all the same, add --partial." if plan.steps else None
         raise Failure("Not every file can be restored, so nothing was changed.", hint)

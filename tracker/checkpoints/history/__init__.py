@@ -1,0 +1,1 @@
+"""Reads the log: what changed between two points, and what a file held at one."""

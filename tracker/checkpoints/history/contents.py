@@ -1,0 +1,84 @@
+"""Opens the two versions of a changed file, from the store, from git or from the disk."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import BinaryIO
+
+from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState, is_untouched, look
+from tracker.checkpoints.store.blobs import with_copies
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.copies import MAX_FILE_BYTES, MIB, is_sound, open_file, path_of
+
+BINARY = "binary"
+LONG_LINES = "its lines are too long"
+NOT_SAVED = "its content was not saved"
+NOT_KEPT = "its copy is missing from the store, or damaged"
+
+# As far as git looks for a NUL byte.
+_SNIFFED_BYTES = 8000
+_LONGEST_LINE = 2 * MIB
+_FETCHED_AT_ONCE = 200
+
+
+class NoText(Exception):
+    """A version cannot be shown as lines. The argument is one of the reasons above."""
+
+
+def file_changes(changes: dict[str, FileChange]) -> Iterator[tuple[str, FileChange]]:
+    """In the order of their paths, with a folder as no file. It leaves out what is in a git folder."""
+    paths = (path for path in sorted(changes) if not is_in_git_folder(path))
+    while batch := list(islice(paths, _FETCHED_AT_ONCE)):
+        old = with_copies({path: _as_file(changes[path].before) for path in batch})
+        new = with_copies({path: _as_file(changes[path].after) for path in batch})
+        for path in batch:
+            if old[path] != new[path]:
+                yield path, changes[path]._replace(before=old[path], after=new[path])
+
+
+def is_in_git_folder(path: str) -> bool:
+    return ".git" in path.split(os.sep)
+
+
+def why_missing(state: FileState) -> str:
+    """Empty if the store, or git, should have that version. It reads no content."""
+    if state.copy:
+        return "" if os.path.exists(path_of(state.copy)) else NOT_KEPT
+    if state.size > MAX_FILE_BYTES and not state.is_saved:
+        return f"it was larger than {MAX_FILE_BYTES // MIB} MiB"
+    return "" if state.is_saved else NOT_SAVED
+
+
+def open_text(path: str, state: FileState) -> BinaryIO:
+    """A link's text is its target, as in git. Raises NoText."""
+    if state == ABSENT or (state.kind == LINK and not state.blob):
+        return io.BytesIO(os.fsencode(state.target))
+    if state.copy and is_sound(state.copy):
+        path = path_of(state.copy)
+    elif state.kind != FILE or not is_untouched(state, look(path)):
+        raise NoText(NOT_KEPT if state.is_saved else NOT_SAVED)
+    try:
+        file = open_file(path)
+    except OSError:
+        raise NoText(NOT_SAVED) from None
+    if reason := _why_no_text(file):
+        file.close()
+        raise NoText(reason)
+    file.seek(0)
+    return file
+
+
+def _why_no_text(file: BinaryIO) -> str:
+    if b"\0" in file.read(_SNIFFED_BYTES):
+        return BINARY
+    while len(chunk := file.read(_LONGEST_LINE)) == _LONGEST_LINE:
+        if b"\n" not in chunk:
+            return LONG_LINES
+    return ""
+
+
+def _as_file(state: FileState) -> FileState:
+    return state if state.kind in (FILE, LINK) or state == UNKNOWN else ABSENT

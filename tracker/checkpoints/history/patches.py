@@ -1,0 +1,144 @@
+"""Changes as a unified diff in git's form, made piece by piece."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+
+from guard.display import printable
+from tracker.base.files import ABSENT, FILE, FileState
+from tracker.base.paths import shown
+from tracker.checkpoints.history.contents import BINARY, NoText, file_changes, open_text
+from tracker.checkpoints.history.line_edits import ADDED, KEPT, REMOVED, Edit, line_edits
+from tracker.checkpoints.store.blobs import git_mode
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.copies import MIB
+
+HEADER = "header"
+RANGE = "range"
+LINES = "lines"
+
+_CONTEXT = 3
+_PIECE_BYTES = 64 * 1024
+
+# HEADER, RANGE or LINES, and one or more whole lines.
+Piece = tuple[str, bytes]
+
+
+def patch_of(changes: dict[str, FileChange], top: str) -> Iterator[Piece]:
+    """Paths are from `top`, or absolute. A file with no text gets one line, which `git apply` passes over."""
+    for path, change in file_changes(changes):
+        name, before, after = shown(path, top), change.before, change.after
+        is_retyped = ABSENT not in (before, after) and before.kind != after.kind
+        try:
+            for old, new in ((before, ABSENT), (ABSENT, after)) if is_retyped else ((before, after),):
+                yield from _file_patch(path, name, old, new)
+        except NoText as reason:
+            what = f"{name} was {change.action}"
+            yield _remark(f"Binary file {what}" if str(reason) == BINARY else f"File {what}, and {reason}")
+        if before.kind == after.kind == FILE and before.stamp and before.mode != after.mode:
+            yield _remark(f"The mode of {name} went from {before.mode:03o} to {after.mode:03o}")
+
+
+def _file_patch(path: str, name: str, before: FileState, after: FileState) -> Iterator[Piece]:
+    old_name, new_name = _quoted(f"a/{name}"), _quoted(f"b/{name}")
+    header = [f"diff --git {old_name} {new_name}"]
+    if before == ABSENT:
+        header.append(f"new file mode {git_mode(after)}")
+    elif after == ABSENT:
+        header.append(f"deleted file mode {git_mode(before)}")
+    elif git_mode(before) != git_mode(after):
+        header += [f"old mode {git_mode(before)}", f"new mode {git_mode(after)}"]
+    if before.copy and before.copy == after.copy:
+        yield from [_header(header)] * (len(header) > 1)
+        return
+    with open_text(path, before) as old, open_text(path, after) as new:
+        hunks = _Hunks(line_edits(old, new))
+        if hunks.find_next():
+            # Without the tab, `patch` would take a name to end at its first space.
+            end = "\t" * (" " in name)
+            header.append("--- /dev/null" if before == ABSENT else f"--- {old_name}{end}")
+            header.append("+++ /dev/null" if after == ABSENT else f"+++ {new_name}{end}")
+        yield from [_header(header)] * (len(header) > 1)
+        yield from hunks.pieces()
+
+
+class _Hunks:
+    """A hunk starts with its length, so its lines wait in a file once they are many."""
+
+    def __init__(self, edits: Iterator[Edit]) -> None:
+        self._edits = edits
+        self._next: Edit | None = None
+        self._old = self._new = 0
+        # The latest lines that were kept. They are not counted in `_old` and `_new` yet.
+        self._quiet: list[bytes] = []
+
+    def find_next(self) -> bool:
+        """Passes over the lines that are too far from the next change to be shown."""
+        while True:
+            passed = max(len(self._quiet) - _CONTEXT, 0)
+            self._old, self._new = self._old + passed, self._new + passed
+            del self._quiet[:passed]
+            self._next = next(self._edits, None)
+            if self._next is None or self._next[0] != KEPT:
+                return self._next is not None
+            self._quiet += self._next[1]
+
+    def pieces(self) -> Iterator[Piece]:
+        while self._next:
+            old, new = self._old, self._new
+            with SpooledTemporaryFile(MIB) as body:
+                for text in self._body(self._next):
+                    body.write(text)
+                yield RANGE, f"@@ -{_range(old, self._old)} +{_range(new, self._new)} @@\n".encode()
+                body.seek(0)
+                while lines := body.readlines(_PIECE_BYTES):
+                    yield LINES, b"".join(lines)
+            self.find_next()
+
+    def _body(self, first: Edit) -> Iterator[bytes]:
+        yield self._context(_CONTEXT) + self._signed(*first)
+        for sign, lines in self._edits:
+            if sign != KEPT:
+                yield self._context(2 * _CONTEXT) + self._signed(sign, lines)
+                continue
+            self._quiet += lines
+            if len(self._quiet) > 2 * _CONTEXT:
+                break
+        yield self._context(_CONTEXT)
+
+    def _context(self, most: int) -> bytes:
+        lines, self._quiet = self._quiet[:most], self._quiet[most:]
+        return self._signed(KEPT, lines) if lines else b""
+
+    def _signed(self, sign: bytes, lines: list[bytes]) -> bytes:
+        self._old += len(lines) * (sign != ADDED)
+        self._new += len(lines) * (sign != REMOVED)
+        ending = b"" if lines[-1].endswith(b"\n") else b"\n\\ No newline at end of file\n"
+        return sign + sign.join(lines) + ending
+
+
+def _range(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+
+
+def _header(lines: Iterable[str]) -> Piece:
+    return HEADER, "".join(f"{line}\n" for line in lines).encode()
+
+
+def _remark(text: str) -> Piece:
+    return _header([f"{printable(text)}."])
+
+
+def _quoted(name: str) -> str:
+    """As git writes a name that has a quote, a backslash or a character that does not show."""
+    escaped = "".join(
+        f"\\{char}"
+        if char in '"\\'
+        else char
+        if char.isprintable()
+        else "".join(f"\\{byte:03o}" for byte in os.fsencode(char))
+        for char in name
+    )
+    return name if escaped == name else f'"{escaped}"'

@@ -1,0 +1,78 @@
+"""A point in the log: the entry `N`, or `N.M`, which is its Mth step."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from tracker.base.paths import is_covered
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.changes import CARRIED, FileChange
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.project import Project
+
+_SPELLING = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,12}))?")
+
+
+class Point(NamedTuple):
+    """With no `step`, the whole entry. Entry 0 is the time before the log."""
+
+    entry: int
+    step: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Point | None:
+        found = _SPELLING.fullmatch(text)
+        return found and cls(int(found[1]), None if found[2] is None else int(found[2]))
+
+    def __str__(self) -> str:
+        return str(self.entry) if self.step is None else f"{self.entry}.{self.step}"
+
+    @property
+    def order(self) -> tuple[int, float]:
+        """An entry ends after its last step."""
+        return self.entry, float("inf") if self.step is None else self.step
+
+
+def entry_at(project: Project, point: Point) -> LogEntry:
+    """The entry, or for a step, the entry as it would be if that were all of it."""
+    entry = log.entry_of(project, point.entry)
+    return entry if point.step is None else only_step(entry, point.step)
+
+
+def only_step(entry: LogEntry, number: int) -> LogEntry:
+    if not entry.steps:
+        raise RingfenceError(f"Entry {entry.id} has no steps. Name it as a whole: {entry.id}")
+    if not 1 <= number <= len(entry.steps):
+        known = f"steps 1 to {len(entry.steps)}" if len(entry.steps) > 1 else "only step 1"
+        raise RingfenceError(f"Entry {entry.id} has {known}. See `ringfence show {entry.id}`.")
+    step = entry.steps[number - 1]
+    changes = sorted(step.changes.items())
+    return entry._replace(
+        changes={path: change for path, change in changes if change.by != CARRIED},
+        carried={path: change for path, change in changes if change.by == CARRIED},
+        repositories=step.repositories,
+        steps=(step,),
+        time=step.ended / 1e9,
+        commit=None,
+        commits=(),
+        overwritten=(),
+    )
+
+
+def latest(project: Project, purpose: str) -> Point:
+    # A damaged entry is an error here: the one before it is not what the user means.
+    for number in log.entry_ids(project):
+        if log.entry_of(project, number).concerns(project.root):
+            return Point(number)
+    raise RingfenceError(f"There is nothing to {purpose}: the log of {project.root} is empty.")
+
+
+def selected(changes: dict[str, FileChange], paths: Collection[str]) -> dict[str, FileChange]:
+    """The changes at those paths and below them. With no paths, all."""
+    if not paths:
+        return changes
+    named = set(paths)
+    return {path: change for path, change in changes.items() if is_covered(path, named)}

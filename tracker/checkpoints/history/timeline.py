@@ -1,0 +1,113 @@
+"""The log as one row of moments, oldest first, from which a file's version at any point is told."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from tracker.base.files import FILE, FileState, look
+from tracker.base.paths import shown
+from tracker.checkpoints.history.points import Point, entry_at, selected
+from tracker.checkpoints.store import log
+from tracker.checkpoints.store.changes import CARRIED, FileChange
+from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.project import Project
+
+
+class Moment(NamedTuple):
+    """A step, or what an entry changed apart from its steps. It is `by_agent` if it belongs to a call."""
+
+    point: Point
+    changes: dict[str, FileChange]
+    by_agent: bool
+
+
+def timeline(project: Project, paths: Collection[str] = ()) -> list[Moment]:
+    """With `paths`, only what happened at them and below."""
+    newest_first = [
+        moment._replace(changes=changes)
+        for entry in log.entries(project)
+        if paths or entry.concerns(project.root)
+        for moment in reversed(list(_moments_of(entry)))
+        if (changes := selected(moment.changes, paths))
+    ]
+    return newest_first[::-1]
+
+
+def versions_at(project: Project, moments: list[Moment], point: Point) -> dict[str, FileChange]:
+    """For each path in the moments, a change whose `after` is the path's version just after that point."""
+    time = 0.0 if point == Point(0) else entry_at(project, point).time
+    earlier: dict[str, FileChange] = {}
+    later: dict[str, FileChange] = {}
+    own: set[str] = set()
+    for moment in moments:
+        if moment.point.order > point.order:
+            later |= {path: change for path, change in moment.changes.items() if path not in later}
+            continue
+        earlier |= moment.changes
+        if point in (moment.point, Point(moment.point.entry)):
+            own.update(moment.changes)
+    versions = {path: change._replace(after=change.before) for path, change in later.items()}
+    for path, change in earlier.items():
+        # The log does not see an edit by hand. The time of the file that it left says on which side it was.
+        following = later[path].before if path in later else look(path)
+        if path in own or not _is_from_before(following, time):
+            versions[path] = change
+        elif path not in later and not is_same(change.after, following):
+            versions[path] = change._replace(after=following)
+        else:
+            versions.setdefault(path, change)
+    return versions
+
+
+def changes_between(
+    project: Project, start: Point, end: Point, paths: Collection[str] = ()
+) -> dict[str, FileChange]:
+    """From just after `start` to just after `end`, for the paths that changed between the two."""
+    moments = timeline(project, paths)
+    first, last = sorted((start.order, end.order))
+    changed = {
+        path
+        for moment in moments
+        if first < moment.point.order <= last
+        for path, change in moment.changes.items()
+        if change.by != CARRIED
+    }
+    old, new = versions_at(project, moments, start), versions_at(project, moments, end)
+    return {
+        path: new[path]._replace(before=old[path].after)
+        for path in sorted(changed)
+        if not is_same(old[path].after, new[path].after)
+    }
+
+
+def last_change(project: Project, path: str) -> Moment | None:
+    """The agent's latest step that changed the path, or anything below it."""
+    return next((moment for moment in reversed(timeline(project, [path])) if moment.by_agent), None)
+
+
+def why_unchanged(project: Project, where: str, path: str) -> str:
+    """For one who has asked about a path that `where`, a point or a range, did not change."""
+    name, moment = shown(path, project.root), last_change(project, path)
+    if moment is None:
+        return f"The log has no change that an agent made to {name}."
+    return f"{name} did not change in {where}. The agent last changed it in {moment.point}."
+
+
+def _moments_of(entry: LogEntry) -> Iterator[Moment]:
+    last: dict[str, FileState] = {}
+    for number, step in enumerate(entry.steps, 1):
+        last |= {path: change.after for path, change in step.changes.items()}
+        yield Moment(Point(entry.id, number), step.changes, by_agent=True)
+    # A task's commit may change a file once more, as a formatter in a commit hook does.
+    rest = {
+        path: change._replace(before=last.get(path, change.before))
+        for path, change in (entry.carried | entry.changes).items()
+        if last.get(path) != change.after
+    }
+    yield Moment(Point(entry.id), rest, by_agent=entry.kind == log.TASK and not entry.steps)
+
+
+def _is_from_before(state: FileState, time: float) -> bool:
+    return state.kind == FILE and bool(state.stamp) and max(state.stamp[1:3]) < time * 1e9

@@ -1,0 +1,25 @@
+"""A call that the guard asked about or refused, as a task's entry keeps it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tracker.base.storage import known_keys
+
+
+class Question(NamedTuple):
+    """`time` is in nanoseconds since the epoch, and `verdict` is `ask` or `block`.
+
+    `reasons` has the rule and the message of each finding. A call that `ran` had the user's yes.
+    """
+
+    time: int
+    command: str
+    verdict: str
+    reasons: Sequence[Sequence[str]] = ()
+    ran: bool = False
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Question:
+        return cls(**known_keys(cls, record))

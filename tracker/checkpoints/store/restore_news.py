@@ -1,0 +1,76 @@
+"""Tells each agent once which files the user has put back, or it would build on work that is gone.
+
+Each undo, restore and rollback leaves a record. An empty file beside it says that a session has heard.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from guard.display import printable
+from tracker.base.paths import is_within, shown
+from tracker.base.sessions import key_of
+from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.gate.messages import first_few
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.base.events import Session
+
+_MAX_RECORDS = 30
+_MAX_NAMED = 10
+
+
+def leave_news(root: str, paths: list[str], *, moved_git: bool) -> None:
+    folder = make_state_folder("checkpoints", "restores")
+    record = {"root": root, "paths": paths[:_MAX_NAMED], "count": len(paths), "git": moved_git}
+    write_record(os.path.join(folder, f"{time.time_ns()}.json"), record, durable=False)
+    _drop(sorted(name for name in os.listdir(folder) if name.endswith(".json"))[:-_MAX_RECORDS])
+
+
+def take_news(session: Session, *, is_new: bool) -> str:
+    """Two lines, or nothing. A session that `is_new` hears only what no other has heard."""
+    files = os.listdir(folder := state_folder("checkpoints", "restores"))
+    root, key = os.path.realpath(session.root), key_of(session.host, session.id)
+    names: dict[str, None] = {}
+    unnamed = 0
+    for number in sorted(file.removesuffix(".json") for file in files if file.endswith(".json")):
+        if f"{number}.heard-{key}" in files:
+            continue
+        record = read_record(os.path.join(folder, f"{number}.json"), root=str, paths=list, count=int)
+        if record and (is_within(root, record["root"]) or is_within(record["root"], root)):
+            open(os.path.join(folder, f"{number}.heard-{key}"), "wb").close()
+            if not (is_new and any(file.startswith(f"{number}.heard-") for file in files)):
+                names |= dict.fromkeys(shown(path, root) for path in record["paths"])
+                names |= dict.fromkeys(["git's branches and index"] * bool(record.get("git")))
+                unnamed += record["count"] - len(record["paths"])
+    if not names:
+        return ""
+    listed = printable(first_few([*names, *[""] * unnamed], min(len(names), _MAX_NAMED)))
+    return (
+        f"[Ringfence] The user has put these back to another version: {listed}.\n"
+        "Read them again before you build on them, and do not redo that work unless you are asked."
+    )
+
+
+def drop_news_of(folder: str) -> None:
+    """The records of a project."""
+    news = state_folder("checkpoints", "restores")
+    records = {name: read_record(os.path.join(news, name), root=str) for name in _listed()}
+    _drop([name for name, record in records.items() if record and is_within(record["root"], folder)])
+
+
+def _drop(records: list[str]) -> None:
+    starts = tuple(name.removesuffix("json") for name in records)
+    for name in _listed():
+        if name.startswith(starts):
+            try:
+                os.unlink(state_folder("checkpoints", "restores", name))
+            except FileNotFoundError:
+                pass
+
+
+def _listed() -> list[str]:
+    folder = state_folder("checkpoints", "restores")
+    return os.listdir(folder) if os.path.isdir(folder) else []

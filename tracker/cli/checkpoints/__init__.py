@@ -1,0 +1,1 @@
+"""The commands on the log of checkpoints, and what they share."""

@@ -1,0 +1,119 @@
+"""An entry of the log as lines of text and as JSON, for `log`, `show` and `diff`."""
+
+from __future__ import annotations
+
+import os
+from datetime import datetime
+from typing import Any
+
+from tracker.base.files import FOLDER
+from tracker.base.paths import shown
+from tracker.checkpoints import (
+    FileChange,
+    LineCount,
+    LogEntry,
+    log,
+    lost_among,
+    overwritten_lines,
+    repository_documents,
+    repository_lines,
+    total_of,
+    whereabouts,
+)
+from tracker.gate.messages import first_few
+
+Counts = dict[str, LineCount]
+
+
+def heading(entry: LogEntry, counts: Counts) -> str:
+    what = f"{entry.host} task" if entry.kind == log.TASK else entry.kind
+    state = "" if entry.state in (log.SETTLED, log.DONE) else f" ({entry.state})"
+    commit = f"  commit {entry.commit[:7]}" if entry.commit and entry.kind == log.TASK else ""
+    when = f"{datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}"
+    return f"{entry.id}  {when}  {what}{state}{commit}  {total_of(counts.values())}"
+
+
+def change_lines(entry: LogEntry, counts: Counts, root: str, limit: int | None) -> list[str]:
+    """Its files, and what it did to git."""
+    lost, lines = set(lost_among(entry.changes)), []
+    paths = sorted(entry.changes, key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
+    for path in paths[:limit]:
+        change = entry.changes[path]
+        remark = "  (lost: not saved)" if path in lost else "  (unforeseen)" * change.unforeseen
+        count = f"  {counts[path]}" if path in counts and not counts[path].fault else ""
+        lines.append(f"  {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}{count}")
+    if limit and len(paths) > limit:
+        lines.append(f"  and {len(paths) - limit} more")
+    lines += repository_lines(entry.repositories, root)
+    if entry.remade:
+        names = first_few([shown(path, root) for path in entry.remade], 5)
+        lines.append(f"Not saved, since a build remakes it: {names}")
+    return lines
+
+
+def closing_lines(entry: LogEntry, root: str) -> list[str]:
+    return [*overwritten_lines(entry, root), *(f"Not committed: {reason}" for reason in entry.not_committed)]
+
+
+def entry_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "kind": entry.kind,
+        "state": entry.state,
+        "time": time_stamp(entry.time),
+        "root": entry.root,
+        "host": entry.host or None,
+        "session": entry.session or None,
+        "prompt": entry.prompt,
+        "commit": entry.commit,
+        "not_committed": entry.not_committed,
+        "overwritten": [
+            {"path": shown(path, entry.root), "kept": whereabouts(state)} for path, state in entry.overwritten
+        ],
+        **change_document(entry, counts),
+    }
+
+
+def change_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
+    total = total_of(counts.values())
+    return {
+        "repositories": repository_documents(entry.repositories, entry.root),
+        "remade": [shown(path, entry.root) for path in entry.remade],
+        "added": total.added,
+        "removed": total.removed,
+        "files": file_documents(entry.changes, counts, entry.root),
+    }
+
+
+def file_documents(changes: dict[str, FileChange], counts: Counts, root: str) -> list[dict[str, Any]]:
+    lost = set(lost_among(changes))
+    texts = {path: count for path, count in counts.items() if not count.fault}
+    return [
+        {
+            "path": shown(path, root),
+            "action": change.action,
+            "folder": _is_folder(change),
+            "saved": change.before.is_saved,
+            "lost": path in lost,
+            "unforeseen": change.unforeseen,
+            "added": texts[path].added if path in texts else None,
+            "removed": texts[path].removed if path in texts else None,
+        }
+        for path, change in changes.items()
+    ]
+
+
+def time_stamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size_in_words(size: int) -> str:
+    return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{-(-size // 1024)} KiB"
+
+
+def _is_folder(change: FileChange) -> bool:
+    return (change.before if change.action == "deleted" else change.after).kind == FOLDER

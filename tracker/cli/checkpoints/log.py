@@ -1,0 +1,82 @@
+"""`ringfence log`: lists a project's checkpoints."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import click
+
+from guard.cli.console import complain, say
+from guard.display import printable
+from tracker.checkpoints import LineCounter, LogEntry, Project, only_step, selected, total_of
+from tracker.checkpoints import log as entries
+from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, entry_document, heading
+from tracker.cli.checkpoints.log_arguments import current_project, paths_in
+
+_MAX_FILES = 20
+
+
+@click.command(short_help="List the agents' tasks, or those that changed a file.")
+@click.argument("names", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list, with every file.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the latest N entries."
+)
+def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
+    """List this project's tasks, undos, restores and rollbacks, newest first.
+
+    With a PATH, list only those that changed it, each with the steps that did.
+    """
+    project = current_project()
+    paths = paths_in(project, names)
+    for path in () if limit else entries.damaged_files(project):
+        complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
+    found = islice(_entries(project, paths), limit)
+    with LineCounter(project) as counter:
+        if as_json:
+            say(json.dumps([_document(entry, paths, counter) for entry in found], indent=2))
+            return
+        number = 0
+        for number, entry in enumerate(found, 1):
+            say("\n" * (number > 1) + "\n".join(map(printable, _lines(entry, paths, counter, project.root))))
+    if not number:
+        say(printable(f"No agent has changed {', '.join(names) or 'anything'} in {project.root} yet."))
+
+
+def _entries(project: Project, paths: list[str]) -> Iterator[LogEntry]:
+    for entry in entries.entries(project):
+        if not paths:
+            yield from [entry] * entry.concerns(project.root)
+        elif (changes := selected(entry.changes, paths)) or any(_steps(entry, paths)):
+            yield entry._replace(changes=changes)
+
+
+def _steps(entry: LogEntry, paths: list[str]) -> Iterator[tuple[str, LogEntry]]:
+    """Each step that changed one of the paths, with its name."""
+    for number in range(1, len(entry.steps) + 1):
+        step = only_step(entry, number)
+        if changes := selected(step.changes, paths):
+            yield f"{entry.id}.{number}", step._replace(changes=changes)
+
+
+def _lines(entry: LogEntry, paths: list[str], counter: LineCounter, root: str) -> list[str]:
+    counts = counter.counts(entry.changes)
+    lines = [entry.subject] * bool(entry.subject)
+    if paths:
+        lines += change_lines(entry._replace(repositories={}, steps=()), counts, root, _MAX_FILES)
+        for name, step in _steps(entry, paths):
+            count = total_of(counter.counts(step.changes).values())
+            lines.append(f"step {name}  {count}  {entries.subject_of(step.steps[0].command)}")
+    else:
+        lines += change_lines(entry, counts, root, _MAX_FILES) + closing_lines(entry, root)
+        lines += [f"{len(entry.steps)} steps: ringfence show {entry.id}"] * (len(entry.steps) > 1)
+    return [heading(entry, counts), *(f"   {line}" for line in lines)]
+
+
+def _document(entry: LogEntry, paths: list[str], counter: LineCounter) -> dict[str, Any]:
+    numbers = range(1, len(entry.steps) + 1)
+    names = [name for name, _ in _steps(entry, paths)] if paths else [f"{entry.id}.{at}" for at in numbers]
+    return entry_document(entry, counter.counts(entry.changes)) | {"step_ids": names}

@@ -1,0 +1,28 @@
+"""`ringfence restore`: brings back an earlier version of some files."""
+
+from __future__ import annotations
+
+import click
+
+from tracker.checkpoints import Point, plan_restore
+from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.checkpoints.log_arguments import PointType, current_project, paths_in
+
+
+@click.command(short_help="Bring a file back as it was after any task or step.")
+@click.argument("names", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option(
+    "--from",
+    "point",
+    type=PointType(),
+    metavar="N | N.M",
+    help="As they were after that entry or step. 0 is before the first.",
+)
+@plan_options
+def restore(names: tuple[str, ...], point: Point | None, **options: bool) -> int:
+    """Bring files or folders back as they were before the agent's last change to them, or --from a point.
+
+    `ringfence log PATH` lists the steps that changed a file. A restore can be undone.
+    """
+    project = current_project()
+    return confirm_and_carry_out(plan_restore(project, paths_in(project, names), point), **options)

@@ -1,0 +1,26 @@
+"""`ringfence undo`: reverts one entry of the log, one step, or some files."""
+
+from __future__ import annotations
+
+import click
+
+from tracker.checkpoints import plan_undo
+from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
+from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project, point_and_paths
+
+
+@click.command(short_help="Take back a task, one of its steps, or some of its files.")
+@click.argument("words", metavar="[N | N.M] [PATH]...", nargs=-1, shell_complete=complete_point_then_paths)
+@undo_options
+@plan_options
+def undo(words: tuple[str, ...], git: bool, merge: bool, **options: bool) -> int:
+    """Revert the entry N of `ringfence log`, or its step N.M. By default, the latest entry.
+
+    With a PATH, revert only that file or folder. All other files stay as they are, and without --git so do
+    the index and the branch. An undo is an entry too, so a second `undo` redoes. `back` goes further back.
+    """
+    project = current_project()
+    point, paths = point_and_paths(project, words)
+    if git and paths:
+        raise click.UsageError("--git takes back a whole entry or step, so it goes with no PATH.")
+    return confirm_and_carry_out(plan_undo(project, point, paths, git=git, merge=merge), **options)
