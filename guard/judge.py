@@ -52,13 +52,15 @@ class Judge:
                 self._judge_read(change, change.path)
             else:
                 self._judge_path(change, change.path)
+        only_reads = all(change.action == changes.READ for change in analysis.changes.values())
+        if only_reads and not analysis.opaque:
+            analysis.opaque.update(analysis.doubts)
         if analysis.opaque and self.policy.verdict_for("opaque")[0] != "allow":
             for name, span in analysis.opaque.items():
                 self._find("opaque", f"{name} runs, and cannot be seen into", span)
         if failure is not None:
             start = failure.line, failure.column
             self._add("unparsed", failure.message, None, start, (failure.line, failure.column + 1))
-        only_reads = all(change.action == changes.READ for change in analysis.changes.values())
         read_only = failure is None and only_reads and not analysis.opaque
         findings = sorted(self.findings.values(), key=lambda finding: (finding.line, finding.column))
         effects = list(self.effects.values())

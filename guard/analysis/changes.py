@@ -100,6 +100,7 @@ class Analysis:
         "programs",
         "changes",
         "opaque",
+        "doubts",
         "detaches",
         "inline",
         "links",
@@ -120,6 +121,8 @@ class Analysis:
         self.programs = programs
         self.changes: dict[object, PredictedChange] = {}
         self.opaque: dict[str, Span] = {}
+        # Options that no model knows. They are opaque where the command would otherwise be `read_only`.
+        self.doubts: dict[str, Span] = {}
         # Whether something that the command starts may still run after it returns.
         self.detaches = False
         # The interpreter whose inline code is acting, itself or through a program that it has started.
