@@ -10,6 +10,7 @@ from collections.abc import Collection
 
 from tracker.base.files import ABSENT, FILE, FOLDER, LINK, Blockers, look
 from tracker.base.paths import relative
+from tracker.checkpoints.commits.masking import masked
 from tracker.git import commands as git
 from tracker.git import repositories
 from tracker.git.commands import GitError
@@ -23,8 +24,8 @@ _NO_IDENTITY = "git has no identity for you: set user.name and user.email"
 
 
 def message_of(prompt: str) -> str:
-    """The prompt, without what would act on a terminal or pass for an anchor."""
-    text = re.sub(r"\r\n?", "\n", prompt.encode(errors="replace").decode())
+    """The prompt, without secrets, or what would act on a terminal or pass for an anchor."""
+    text = re.sub(r"\r\n?", "\n", masked(prompt).encode(errors="replace").decode())
     text = re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text).strip()
     return re.sub(r"(?m)^(?=Nested: )", " ", text) or "Changes by a coding agent"
 

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from guard.display import shortened
 from tracker.checkpoints.commits.markdown import Document
+from tracker.checkpoints.commits.masking import masked
 from tracker.checkpoints.commits.plaintext import plain
 
 _NEW_FILE = b"# TODO\n\n"
@@ -21,7 +22,7 @@ def with_entry(content: bytes | None, prompt: str, *, done: bool) -> bytes:
     Raises `RingfenceError` for a file that cannot be edited.
     """
     document = Document(content or _NEW_FILE, "TODO.md")
-    text = plain(_shortened(prompt), "\n".join(document.lines))
+    text = plain(_shortened(masked(prompt)), "\n".join(document.lines))
     entries = _own_entries(document)
     same = next((number for number, entry in entries.items() if _is_same(entry["text"], text)), None)
     finished = [

@@ -1,0 +1,82 @@
+"""Takes what looks like a secret out of a prompt, before it goes where it may be pushed.
+
+It knows secrets by their shape or by their name, never by how random they look: so would a commit's id.
+"""
+
+from __future__ import annotations
+
+import re
+
+MASK = "[redacted]"
+
+# With no end, as in a prompt that was cut off, all the rest counts.
+_PRIVATE_KEY = re.compile(
+    r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}.*?(?:-{4,5} ?END [A-Z0-9 ]{1,50}-{4,5}|\Z)",
+    re.S,
+)
+_SHAPES = (
+    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|rt|dt|ptt)-[\w.-]{19,}\w",
+    # A branch may be called sk-something too, but has no long run with a digit or a capital in it.
+    r"sk-(?=[\w-]{0,40}?(?=[a-z]{0,15}[A-Z0-9])[A-Za-z0-9]{16})[\w-]{20,}|sk-(?:ant|proj)-[\w-]{20,}",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9+/=]{20,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
+    r"xox[a-z]-[0-9][\w-]{10,}|xapp-[0-9][\w-]{10,}",
+    r"(?:npm|hf|gsk|r8|shpat|shpss|do[opr]_v1|lin_api|sbp)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{40,}",
+    r"pypi-AgE[\w-]{20,}|dckr_pat_[\w-]{20,}|hv[sb]\.[\w-]{24,}|SG\.[\w-]{16,}\.[\w-]{16,}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{20,}|[0-9]{8,10}:AA[\w-]{30,}",
+    r"eyJ[\w-]{8,}\.[\w-]{2,}\.[\w.-]*[\w-]",
+)
+_TOKEN = re.compile(rf"(?<![A-Za-z0-9_-])(?:{'|'.join(_SHAPES)})", re.A)
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|(?<![a-z])pass(?==)|(?<=_)(?:pwd|pass)|secret|token|credentials?"
+    r"|(?:api|access|secret|private|account|auth|signing|encryption|license|master)[_-]?key)(?:_base)?"
+)
+_QUOTED = r"\"(?:[^\"\\\n]|\\.){1,4096}\"|'[^'\n]{1,4096}'|`[^`\n]{1,4096}`"
+_VALUE = rf"(?P<secret>{_QUOTED}|<[\w -]{{1,40}}>|[\"']?[^\s\"'`]+)"
+# In each of these, only the group `secret` goes.
+_CERTAIN = (
+    re.compile(r"://[^\s/:@]{0,256}:(?![0-9]+/)(?P<secret>[^\s/]{1,512})@(?=[\w\[])"),
+    re.compile(r"https?://(?P<secret>[\w-]{20,512})@"),
+    re.compile(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"),
+    re.compile(r"(?i)authorization[\"']?[:=] *[\"']?(?:bearer|basic|token) +(?P<secret>[\w.~+/=-]{8,})"),
+    re.compile(r"(?i)\bbearer +(?=[a-z._~+/-]{0,64}[0-9])(?P<secret>[\w.~+/=-]{12,})"),
+    re.compile(r"\bcurl\b[^\n]{0,500}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,256}:(?P<secret>[^\s\"']+)"),
+    re.compile(rf"(?i)[?&](?:[\w-]{{0,40}}(?:{_NAME}|signature)|key|sig)=(?P<secret>[^\s&\"'`]+)"),
+    re.compile(rf"(?i){_NAME}=(?![=>]){_VALUE}"),
+)
+# Prose and code have these forms too: "the token: it expires", `token = next(tokens)`.
+_LIKELY = (
+    re.compile(rf"(?i){_NAME}[\"']?[ \t]{{0,8}}(?::=|=>|=(?!=)|:(?!:))[ \t]{{0,8}}{_VALUE}"),
+    re.compile(rf"(?i)(?:--[a-z-]{{0,30}}{_NAME}|(?:{_NAME}|api key) is) +{_VALUE}"),
+)
+_STAND_IN = re.compile(
+    rf"[\"'`]?(?:{re.escape(MASK)}[\"'`]?(?:&.*)?|\$\{{?[A-Z_]+\}}?|\$\{{\{{.*|<[\w -]+>|\*+|\.\.\."
+    r"|None|null|true|false|True|False)[\"'`]?[,.;)]*"
+)
+_PLAIN = re.compile(r"[A-Za-z_.-]+[,.;:!?)]*|[A-Za-z_.]+[(\[].*|(?:~|\.{0,2})/[\w./-]*|[0-9]{1,3}[,.]?|\W+")
+
+
+def masked(prompt: str) -> str:
+    text = _TOKEN.sub(MASK, _PRIVATE_KEY.sub(MASK, prompt))
+    for pattern in _CERTAIN:
+        text = pattern.sub(_without_secret, text)
+    for pattern in _LIKELY:
+        text = pattern.sub(lambda found: found[0] if _is_prose(found) else _without_secret(found), text)
+    return text
+
+
+def _is_prose(found: re.Match[str]) -> bool:
+    """A lone word after `password:` is taken for the password where the line ends with it, as in YAML."""
+    is_last = found.string[found.end() : found.end() + 1] in ("", "\n", "\r")
+    is_password = re.match(r"(?i)pass\w*[\"']? *[:=]", found[0]) and found["secret"].isalpha()
+    return bool(_PLAIN.fullmatch(found["secret"])) and not (is_last and is_password)
+
+
+def _without_secret(found: re.Match[str]) -> str:
+    if _STAND_IN.fullmatch(found["secret"]):
+        return found[0]
+    return (
+        found.string[found.start() : found.start("secret")]
+        + MASK
+        + found.string[found.end("secret") : found.end()]
+    )
