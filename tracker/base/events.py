@@ -16,6 +16,8 @@ AFTER_TOOL = "after tool"
 # A call that was announced will not run, because the user or the guard said no.
 TOOL_REFUSED = "tool refused"
 SETTLED = "settled"
+# Not every host can show its user something then.
+SESSION_END = "session end"
 
 # Each message about jobs starts so. A host may send one back as a prompt, which is then no new task.
 NEWS_HEADING = "[Background tasks]"
@@ -152,13 +154,14 @@ class Answer:
     """The `findings` behind a `verdict`, and `notices`, which are printable lines for the user alone.
 
     `context` is text for the model. `hold`, in answer to SETTLED, is text with which the turn has to go on.
+    `response`, in answer to PROMPT, is text for the user. The model then never gets the prompt.
     """
 
-    __slots__ = ("verdict", "findings", "notices", "context", "hold")
+    __slots__ = ("verdict", "findings", "notices", "context", "hold", "response")
 
     def __init__(self, findings: Iterable[Finding] = (), notices: Iterable[str] = ()) -> None:
         self.findings = list(findings)
         self.notices = list(notices)
-        self.context = self.hold = ""
+        self.context = self.hold = self.response = ""
         verdicts = {finding.verdict for finding in self.findings}
         self.verdict = next((verdict for verdict in ("block", "ask", "warn") if verdict in verdicts), "allow")

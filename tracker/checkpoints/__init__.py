@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from tracker.checkpoints.erasure import forget_all as forget_all
     from tracker.checkpoints.erasure import forget_project as forget_project
     from tracker.checkpoints.history import patches as patches
+    from tracker.checkpoints.history.arguments import changes_named as changes_named
+    from tracker.checkpoints.history.arguments import paths_in as paths_in
+    from tracker.checkpoints.history.arguments import point_and_paths as point_and_paths
     from tracker.checkpoints.history.contents import why_missing as why_missing
     from tracker.checkpoints.history.line_counts import LineCount as LineCount
     from tracker.checkpoints.history.line_counts import LineCounter as LineCounter
@@ -42,6 +45,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.timeline import changes_between as changes_between
     from tracker.checkpoints.history.timeline import timeline as timeline
     from tracker.checkpoints.history.timeline import why_unchanged as why_unchanged
+    from tracker.checkpoints.history.wording import stat_lines as stat_lines
+    from tracker.checkpoints.history.wording import visible_lines as visible_lines
     from tracker.checkpoints.reactions import follow as follow
     from tracker.checkpoints.reactions import note_question as note_question
     from tracker.checkpoints.reactions import prepare as prepare
@@ -53,6 +58,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.impact import overwritten_lines as overwritten_lines
     from tracker.checkpoints.restore.impact import whereabouts as whereabouts
     from tracker.checkpoints.restore.plans import Plan as Plan
+    from tracker.checkpoints.restore.rollback import Target as Target
     from tracker.checkpoints.restore.rollback import plan_rollback as plan_rollback
     from tracker.checkpoints.restore.rollback import targets as targets
     from tracker.checkpoints.restore.undo import plan_back as plan_back
@@ -76,15 +82,17 @@ else:
             "capture.task_entries": "list_open_tasks project_around project_with_log tasks_in",
             "capture.task_files": "is_watched last_prompt",
             "history": "patches",
+            "history.arguments": "changes_named paths_in point_and_paths",
             "history.contents": "why_missing",
             "history.line_counts": "LineCount LineCounter total_of",
             "history.points": "Point entry_at latest only_step selected",
             "history.timeline": "changes_between timeline why_unchanged",
+            "history.wording": "stat_lines visible_lines",
             "repository.wording": "repository_documents repository_lines",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines whereabouts",
             "restore.plans": "Plan",
-            "restore.rollback": "plan_rollback targets",
+            "restore.rollback": "Target plan_rollback targets",
             "restore.undo": "plan_back plan_undo",
             "restore.versions": "plan_restore",
             "store": "log",

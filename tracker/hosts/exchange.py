@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracker.base import sessions
-from tracker.base.events import TOOL_REFUSED, Event
+from tracker.base.events import PROMPT, TOOL_REFUSED, Answer, Event
 from tracker.dispatch import handle
 from tracker.hosts.payloads import SERVED_FEATURES
 
@@ -16,13 +16,24 @@ if TYPE_CHECKING:
 
 def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event) -> Payload:
     notices = _meet_server(adapter, payload, session) if event.call is None else []
-    answer = handle(session, event)
+    answer = _answer_to_command(session, event) or handle(session, event)
     cannot_ask = answer.verdict == "ask" and not adapter.can_ask(payload)
     if cannot_ask:
         sessions.note_refusal(session, answer.findings)
     if cannot_ask or answer.verdict == "block":
         handle(session, Event(TOOL_REFUSED, call=event.call))
     return adapter.reply(payload, answer, notices)
+
+
+def _answer_to_command(session: Session, event: Event) -> Answer | None:
+    """A command of ours is no task, and no feature hears of it."""
+    if event.kind != PROMPT or not event.prompt.lstrip().startswith("ringfence-", 1):
+        return None
+    from tracker.hosts.chat.prompts import response_to
+
+    answer = Answer()
+    answer.response = response_to(session, event.prompt)
+    return answer if answer.response else None
 
 
 def _meet_server(adapter: Adapter, payload: Payload, session: Session) -> list[str]:

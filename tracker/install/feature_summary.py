@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from guard.settings import Settings
 from tracker.hosts import registry
 from tracker.hosts.setup.host import Host
-from tracker.install.park_commands import COMMANDS
+from tracker.install.command_files import COMMANDS
 
 
 def describe_features(settings: Settings) -> Iterator[str]:
@@ -22,12 +22,14 @@ def describe_features(settings: Settings) -> Iterator[str]:
             titles = listed(host.title for host in hosts if host.commits_by_default)
             yield f"  Task commits are on in {titles}, and elsewhere after `ringfence init` in a project."
         yield "  To look back or go back: ringfence log, ringfence undo, ringfence rollback"
+        yield "  Inside an agent: /ringfence-diff and /ringfence-undo"
+        yield from _other_spellings(hosts, "checkpoints")
     if "restate" in settings.features:
         titles = listed(host.title for host in hosts if host.can_restate)
         yield f"restate: /restate in {titles} takes a prompt back, so that you can reword it."
     if "parks" in settings.features:
         yield "parks: /park saves a handoff, and /resume-park takes it up. To see them: ringfence park"
-        yield from _other_spellings(hosts)
+        yield from _other_spellings(hosts, "parks")
     if "jobs" in settings.features:
         yield "jobs: with it_spawn, an agent never hangs on a command. To see them: ringfence jobs"
     if "roadmap" in settings.features:
@@ -40,9 +42,10 @@ def listed(words: Iterable[str], joint: str = "and") -> str:
     return f"{', '.join(others)} {joint} {last}" if others else last
 
 
-def _other_spellings(hosts: list[Host]) -> Iterator[str]:
-    usual = listed(f"/{command.name}" for command in COMMANDS)
-    spelled = {host.title: listed(host.spelling(command.name) for command in COMMANDS) for host in hosts}
+def _other_spellings(hosts: list[Host], feature: str) -> Iterator[str]:
+    names = [command.name for command in COMMANDS if command.feature == feature]
+    usual = listed(f"/{name}" for name in names)
+    spelled = {host.title: listed(map(host.spelling, names)) for host in hosts}
     if others := [(title, text) for title, text in spelled.items() if text != usual]:
         rest = "".join(f", and in {title} {text}" for title, text in others[1:])
         yield f"  In {others[0][0]} they are {others[0][1]}{rest}."

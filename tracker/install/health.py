@@ -16,7 +16,7 @@ from tracker.hosts.payloads import SERVED_FEATURES
 from tracker.hosts.setup import samples
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.install import readiness
-from tracker.install.park_health import examine_commands
+from tracker.install.command_health import examine_commands
 from tracker.install.server_health import Registration, examine_server, reinstall_line
 
 
@@ -68,8 +68,8 @@ def examine(host: Host) -> Health:
         health.problems.append(Problem(message, f"ringfence uninstall {host.name} --project", fault=False))
     if not health.problems:
         _note_idleness(host, health)
-    if "parks" in features and health.installs:
-        _examine_commands(host, health)
+    if health.installs:
+        _examine_commands(host, health, features)
     return health
 
 
@@ -82,8 +82,9 @@ def _note_idleness(host: Host, health: Health) -> None:
         health.problems.append(Problem(f"{host.title} is not guarded.", step, fault=False))
 
 
-def _examine_commands(host: Host, health: Health) -> None:
-    health.commands, faults, notes = examine_commands(host, [install.scope for install in health.installs])
+def _examine_commands(host: Host, health: Health, features: Sequence[str]) -> None:
+    scopes = [install.scope for install in health.installs]
+    health.commands, faults, notes = examine_commands(host, scopes, features)
     health.problems += [Problem(*gap) for gap in faults] + [Problem(*gap, fault=False) for gap in notes]
 
 

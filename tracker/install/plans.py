@@ -13,8 +13,8 @@ from tracker.hosts.setup.host import Host
 from tracker.hosts.setup.parts import Part
 from tracker.hosts.setup.receipts import Receipt
 from tracker.hosts.setup.server_file import NameTaken
+from tracker.install.command_files import UsersOwn, command_files
 from tracker.install.edits import Edit, read_host_file
-from tracker.install.park_commands import UsersOwn, command_files
 
 
 class Plan(NamedTuple):

@@ -109,7 +109,7 @@ def test_a_second_run_writes_nothing(ringfence, scratch_home):
 
     ringfence("install", *FILES, "--allow-temp", "--with", "jobs")
     before = identities()
-    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 15
+    assert ringfence("install", "--allow-temp", "--with", "jobs")[1].count("is up to date") == 23
     assert identities() == before
 
 
@@ -228,7 +228,8 @@ def test_features_and_temp_folders_go_to_the_users_own_settings(ringfence, tmp_p
     assert settings.features == ("checkpoints", "restate", "parks", "jobs", "roadmap")
     assert settings.policy.allow_write[:2] == ("/data", "/tmp")
     made = FILES["claude"], ".mcp.json", ".claude/commands/park.md", ".claude/commands/resume-park.md"
-    assert set(files_below(tmp_path)) == {tmp_path / name for name in made}
+    commands = ".claude/commands/ringfence-diff.md", ".claude/commands/ringfence-undo.md"
+    assert set(files_below(tmp_path)) == {tmp_path / name for name in (*made, *commands)}
 
 
 def test_guard_only_lasts_until_a_feature_is_asked_for(ringfence, scratch_home):

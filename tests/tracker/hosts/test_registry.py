@@ -41,7 +41,8 @@ def run(tmp_path, tmp_path_factory):
 def test_a_host_that_only_the_registry_knows_of_works_throughout(run, tmp_path, scratch_home):
     folder = scratch_home / ".acme"
     assert "Acme Agent: created" in run("ringfence", "install", "acme", "--with", "jobs")
-    assert set(os.listdir(folder)) == {"hooks.json", "mcp.json", "park.txt", "resume-park.txt"}
+    commands = {"park.txt", "resume-park.txt", "ringfence-diff.txt", "ringfence-undo.txt"}
+    assert set(os.listdir(folder)) == {"hooks.json", "mcp.json", *commands}
     command = json.loads((folder / "hooks.json").read_text())["hooks"]["BeforeRun"][0]["hooks"][0]["command"]
 
     def hook(event, **keys):
@@ -61,7 +62,7 @@ def test_a_host_that_only_the_registry_knows_of_works_throughout(run, tmp_path, 
     assert (health["host"], health["problems"]) == ("acme", [])
     assert health["installs"][0]["samples"] == {"outside_write": "stopped", "read": "allowed"}
     assert "it_spawn" in health["servers"][0]["tools"]
-    assert health["commands"] == ["/park", "/resume-park"]
+    assert health["commands"] == ["/park", "/resume-park", "/ringfence-diff", "/ringfence-undo"]
 
     run("ringfence", "uninstall", "acme")
     assert not folder.exists()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -91,7 +92,12 @@ def why_unchanged(project: Project, where: str, path: str) -> str:
     """For one who has asked about a path that `where`, a point or a range, did not change."""
     name, moment = shown(path, project.root), last_change(project, path)
     if moment is None:
-        return f"The log has no change that an agent made to {name}."
+        ending = os.sep + os.path.basename(path)
+        changed = (each for at in reversed(timeline(project)) if at.by_agent for each in at.changes)
+        namesake = next((shown(each, project.root) for each in changed if each.endswith(ending)), "")
+        return f"The log has no change that an agent made to {name}." + f" It has one to {namesake}." * bool(
+            namesake
+        )
     return f"{name} did not change in {where}. The agent last changed it in {moment.point}."
 
 

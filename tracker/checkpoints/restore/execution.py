@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from grammar.errors import RingfenceError
+from tracker.base.events import Session
 from tracker.base.files import ABSENT, FOLDER, SHM, SPECIAL, WAL, Blockers, FileState, look
 from tracker.base.locks import locked
 from tracker.base.paths import nearest_folder, shown
@@ -24,8 +25,11 @@ from tracker.checkpoints.store.restore_news import leave_news
 from tracker.checkpoints.store.restored import note_restored
 
 
-def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
-    """None if there was nothing to do. With `partial`, it leaves out the files that have an obstacle."""
+def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = None) -> LogEntry | None:
+    """None if there was nothing to do. With `partial`, it leaves out the files that have an obstacle.
+
+    Each session is told which files were put back, but for the one that it is `known_to`.
+    """
     if plan.obstacles and not partial:
         more = f" (and {len(plan.obstacles) - 1} more)" * (len(plan.obstacles) > 1)
         raise RingfenceError(f"Nothing was changed. {plan.obstacles[0]}{more}.")
@@ -33,7 +37,7 @@ def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
         return None
     with locked(plan.project.path()):
         try:
-            entry, changes = _prepare(plan)
+            entry, changes = _prepare(plan, known_to)
         except OSError as error:
             raise RingfenceError(f"Nothing was changed, since the log cannot be written: {error}") from error
         try:
@@ -50,7 +54,7 @@ def carry_out(plan: Plan, partial: bool = False) -> LogEntry | None:
     return entry
 
 
-def _prepare(plan: Plan) -> tuple[LogEntry, dict[str, FileChange]]:
+def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, FileChange]]:
     """The entry, and the change that each step makes."""
     project, blockers, changes = plan.project, Blockers(), {}
     started = time.time()
@@ -76,7 +80,7 @@ def _prepare(plan: Plan) -> tuple[LogEntry, dict[str, FileChange]]:
     note_restored(project, files)
     named = [path for path, change in files.items() if FOLDER not in (change.before.kind, change.after.kind)]
     named = sorted(named or files, key=is_in_git_folder)
-    leave_news(project.root, named, moved_git=bool(plan.repositories))
+    leave_news(project.root, named, moved_git=bool(plan.repositories), known_to=known_to)
     return entry, changes
 
 

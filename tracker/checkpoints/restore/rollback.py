@@ -12,6 +12,7 @@ from tracker.base.files import ABSENT, FILE, FOLDER, LINK, Blockers, FileState, 
 from tracker.base.paths import is_hosts, is_within, joined, relative, shown
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.commits.nested_heads import anchors_in
+from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.plans import Plan, Step, listing, steps_to
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.adoption import find_log
@@ -63,6 +64,10 @@ def plan_rollback(project: Project, ref: str) -> Plan:
     top = repositories.top_of(project.root)
     commit = history.resolve(top, ref) if top else None
     if top is None or commit is None:
+        if (point := Point.parse(ref)) and point.step:
+            raise RingfenceError(
+                f"A rollback goes to a whole entry. For a step: ringfence restore . --from {ref}"
+            )
         raise RingfenceError(f"{ref!r} is neither a commit nor the number of an entry in `ringfence log`.")
     return _ToCommit(project, top, commit).plan()
 

@@ -37,6 +37,8 @@ def plan_undo(
 
     With `merge`, a text file that has changed again since keeps those changes.
     """
+    if git and paths:
+        raise RingfenceError("--git takes back a whole entry or step, so it goes with no PATH.")
     list_open_tasks(project)
     point = point or latest(project, "undo")
     entry = entry_at(project, point)

@@ -33,7 +33,9 @@ def plan_restore(project: Project, paths: Collection[str], point: Point | None =
     withins = {path: change.within for path, change in versions.items()}
     steps, obstacles = steps_to(wanted, withins, project.root)
     title = f"Restore {listing(paths, project.root, 3)} as {' and '.join(dict.fromkeys(sources))}"
-    return Plan(project, log.RESTORE, title, steps, obstacles, unheld_warnings(project, steps))
+    plan = Plan(project, log.RESTORE, title, steps, obstacles, unheld_warnings(project, steps))
+    hint = "That version is there already. `ringfence log PATH` lists the others, and --from picks one."
+    return plan._replace(hints=(hint,) * (not steps and not obstacles))
 
 
 def _before_last_change(project: Project, path: str) -> tuple[dict[str, FileChange], str]:

@@ -22,10 +22,13 @@ _MAX_RECORDS = 30
 _MAX_NAMED = 10
 
 
-def leave_news(root: str, paths: list[str], *, moved_git: bool) -> None:
+def leave_news(root: str, paths: list[str], *, moved_git: bool, known_to: Session | None = None) -> None:
     folder = make_state_folder("checkpoints", "restores")
     record = {"root": root, "paths": paths[:_MAX_NAMED], "count": len(paths), "git": moved_git}
-    write_record(os.path.join(folder, f"{time.time_ns()}.json"), record, durable=False)
+    start = os.path.join(folder, str(time.time_ns()))
+    if known_to:
+        open(f"{start}.heard-{key_of(known_to.host, known_to.id)}", "wb").close()
+    write_record(f"{start}.json", record, durable=False)
     _drop(sorted(name for name in os.listdir(folder) if name.endswith(".json"))[:-_MAX_RECORDS])
 
 

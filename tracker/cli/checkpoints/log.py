@@ -11,10 +11,10 @@ import click
 
 from guard.cli.console import complain, say
 from guard.display import printable
-from tracker.checkpoints import LineCounter, LogEntry, Project, only_step, selected, total_of
+from tracker.checkpoints import LineCounter, LogEntry, Project, only_step, paths_in, selected, total_of
 from tracker.checkpoints import log as entries
 from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, entry_document, heading
-from tracker.cli.checkpoints.log_arguments import current_project, paths_in
+from tracker.cli.checkpoints.log_arguments import current_project
 
 _MAX_FILES = 20
 
@@ -31,7 +31,7 @@ def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
     With a PATH, list only those that changed it, each with the steps that did.
     """
     project = current_project()
-    paths = paths_in(project, names)
+    paths = paths_in(project, names, advice="To see an entry or a step: ringfence show {}")
     for path in () if limit else entries.damaged_files(project):
         complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
     found = islice(_entries(project, paths), limit)

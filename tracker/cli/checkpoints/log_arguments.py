@@ -1,9 +1,9 @@
-"""What the commands on the log share: their project, and arguments that name a point or a path."""
+"""What the commands on the log share: their project, and arguments that name a point."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import click
@@ -12,10 +12,9 @@ from click.shell_completion import CompletionItem
 from grammar.errors import RingfenceError
 from guard.cli.console import complain
 from guard.display import printable
-from tracker.base.paths import is_within, joined, relative
-from tracker.checkpoints import Point, Project, log, project_with_log, timeline
+from tracker.base.paths import is_within
+from tracker.checkpoints import Point, Project, log, project_with_log
 from tracker.cli.current_folder import require_current_folder
-from tracker.git.repositories import top_of
 
 _MAX_OFFERED = 30
 
@@ -31,7 +30,9 @@ class PointType(click.ParamType):  # type: ignore[type-arg]  # Only later releas
     name = "N or N.M"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Point:
-        return Point.parse(value) or self.fail(f"{value!r} is not an entry such as 3, or a step such as 3.2.")
+        advice = " `ringfence log PATH` lists the steps that changed a file." * os.path.lexists(value)
+        fault = f"{value!r} is not an entry such as 3, or a step such as 3.2.{advice}"
+        return Point.parse(value) or self.fail(fault)
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
@@ -60,32 +61,6 @@ def complete_point_then_paths(
 ) -> list[CompletionItem]:
     points = [] if context.params.get("words") else complete_points(context, parameter, typed)
     return points or [CompletionItem(typed, type="file")]
-
-
-def point_and_paths(project: Project, words: Sequence[str]) -> tuple[Point | None, list[str]]:
-    """For `[N | N.M] [PATH...]`."""
-    point = Point.parse(words[0]) if words else None
-    return point, paths_in(project, words[1:] if point else words)
-
-
-def paths_in(project: Project, names: Sequence[str]) -> list[str]:
-    """As the log spells them. The files need not exist."""
-    if "" in names:
-        raise click.UsageError("A path is empty.")
-    return list(dict.fromkeys(_logged_path(project, name) for name in names))
-
-
-def _logged_path(project: Project, name: str) -> str:
-    folder, last = os.path.split(name)
-    path = os.path.normpath(os.path.join(os.path.realpath(folder), last))
-    # A write through a link is logged where it landed.
-    spellings = [path, os.path.realpath(path)]
-    top = top_of(os.getcwd())
-    if top and not is_within(top, project.folder) and is_within(path, top):
-        spellings.append(joined(project.folder, relative(path, top)).rstrip(os.sep))
-    if len(set(spellings)) == 1:
-        return path
-    return next((each for each in spellings if timeline(project, [each])), path)
 
 
 def _points(*, with_steps: bool) -> Iterator[tuple[str, str]]:

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from guard.cli.console import is_terminal, say_bytes, wants_colour
-from guard.display import printable
-from tracker.checkpoints import patches
+from tracker.checkpoints import patches, visible_lines
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -35,14 +34,7 @@ def print_readable(pieces: Iterable[patches.Piece]) -> None:
 def readable(pieces: Iterable[patches.Piece]) -> Iterator[str]:
     has_colour = wants_colour()
     for kind, text in pieces:
-        lines = map(_visible, text.decode(errors="backslashreplace").split("\n")[:-1])
-        yield "".join(f"{_styled(kind, line) if has_colour else line}\n" for line in lines)
-
-
-def _visible(line: str) -> str:
-    """A carriage return shows only on the lines that changed, where it may be the change."""
-    line = line.removesuffix("\r") if line.startswith(" ") else line
-    return line if line.isprintable() else "\t".join(map(printable, line.split("\t")))
+        yield "".join(f"{_styled(kind, line) if has_colour else line}\n" for line in visible_lines(text))
 
 
 def _styled(kind: str, line: str) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from tracker.checkpoints import Point, plan_restore
+from tracker.checkpoints import Point, paths_in, plan_restore
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
-from tracker.cli.checkpoints.log_arguments import PointType, current_project, paths_in
+from tracker.cli.checkpoints.log_arguments import PointType, current_project
 
 
 @click.command(short_help="Bring a file back as it was after any task or step.")
@@ -25,4 +25,5 @@ def restore(names: tuple[str, ...], point: Point | None, **options: bool) -> int
     `ringfence log PATH` lists the steps that changed a file. A restore can be undone.
     """
     project = current_project()
-    return confirm_and_carry_out(plan_restore(project, paths_in(project, names), point), **options)
+    paths = paths_in(project, names, advice="To name a version: ringfence restore PATH --from {}")
+    return confirm_and_carry_out(plan_restore(project, paths, point), **options)

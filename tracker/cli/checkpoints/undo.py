@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from tracker.checkpoints import plan_undo
+from tracker.checkpoints import plan_undo, point_and_paths
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
-from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project, point_and_paths
+from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project
 
 
 @click.command(short_help="Take back a task, one of its steps, or some of its files.")
@@ -21,6 +21,4 @@ def undo(words: tuple[str, ...], git: bool, merge: bool, **options: bool) -> int
     """
     project = current_project()
     point, paths = point_and_paths(project, words)
-    if git and paths:
-        raise click.UsageError("--git takes back a whole entry or step, so it goes with no PATH.")
     return confirm_and_carry_out(plan_undo(project, point, paths, git=git, merge=merge), **options)

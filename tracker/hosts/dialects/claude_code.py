@@ -45,6 +45,10 @@ class Dialect:
     def deny(self, reason: str) -> Payload:
         return _permission("deny", reason)
 
+    def verbatim(self, text: str) -> str:
+        """What to send so that the user sees just this text."""
+        return text
+
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
         name = optional(payload, "hook_event_name")
         kind = self.kinds.get(name[:1].upper() + name[1:])
@@ -68,7 +72,8 @@ class Dialect:
         return session, event
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
-        encoded: Payload = {"decision": "block", "reason": answer.hold} if answer.hold else {}
+        reason = answer.hold or (answer.response and self.verbatim(answer.response))
+        encoded: Payload = {"decision": "block", "reason": reason} if reason else {}
         if answer.context:
             name = payload["hook_event_name"]
             encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}

@@ -97,6 +97,10 @@ class GeminiCli(Dialect):
     def deny(self, reason: str) -> Payload:
         return {"decision": "deny", "reason": reason}
 
+    def verbatim(self, text: str) -> str:
+        """It takes a message for Markdown and LaTeX, and would drop signs from a diff or a file's name."""
+        return "\n".join(map(_as_code, text.split("\n")))
+
     def call_limit(self, root: str) -> float:
         from tracker.hosts.configuration import limit_in
 
@@ -105,6 +109,15 @@ class GeminiCli(Dialect):
 
 
 ADAPTER: Adapter = GeminiCli()
+
+
+def _as_code(line: str) -> str:
+    if not any(sign in line for sign in "*_~`<[$\\"):
+        return line
+    fence = "`"
+    while fence in line:
+        fence += "`"
+    return f"{fence} {line} {fence}"
 
 
 def folder() -> str:

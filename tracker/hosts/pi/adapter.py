@@ -59,7 +59,7 @@ class Adapter:
         pi, watcher = Controls(request), self._watcher_for(session)
         if request.method == "tool_call" and (reason := redirection(session, fields, context)):
             return _blocked(reason)
-        if watcher is None:
+        if watcher is None or request.method == "session_shutdown":
             # The feature may have been switched off while jobs ran.
             if request.method == "tick":
                 pi.watch(Watch([], 0))
@@ -103,7 +103,14 @@ class Adapter:
             self._context += filter(None, [answer.context])
         if event is not None and event.kind == events.BEFORE_TOOL and event.call is not None:
             return self._before_tool(request, session, event.call, answer)
+        if request.method == "session_shutdown":
+            # pi has put its interface away by now, so the extension shows this.
+            return {"farewell": messages.notice(answer)}
         self._tell(pi, answer)
+        # A queued prompt starts no run, with which the text could go.
+        is_queued = request.method == "input" and event is not None and event.joins
+        if is_queued and (waiting := self._take_context()):
+            pi.tell_model(waiting["context"])
         if request.method == "agent_settled":
             self._parking.settled(pi, fields)
         if request.method == "before_agent_start":
@@ -215,4 +222,10 @@ def _declarations(session: Session) -> Message:
         for each in commands_for(session)
     ]
     wants_escape = "jobs" in session.settings.features
-    return {"tools": declared_tools(session), "commands": commands, "wantsEscape": wants_escape}
+    wants_end = "roadmap" in session.settings.features
+    return {
+        "tools": declared_tools(session),
+        "commands": commands,
+        "wantsEscape": wants_escape,
+        "wantsEnd": wants_end,
+    }

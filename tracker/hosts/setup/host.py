@@ -37,15 +37,20 @@ class Inspection(NamedTuple):
 
 
 class UserCommand(NamedTuple):
-    """`prompt` takes the command line of `ringfence park`, and the host's stand-in for what the user adds."""
+    """`prompt` takes a `line`, and the host's stand-in for what the user adds.
+
+    The line runs the `subcommand` of `ringfence`. With none, it is what the user types, and the hook answers.
+    """
 
     name: str
+    feature: str
     description: str
     hint: str
     prompt: Callable[[str, str], str]
+    subcommand: str = ""
 
 
-# Makes a file's text from a command, the command line that it runs, and the comment that marks it as ours.
+# Makes a file's text from a command, its line, and the comment that marks it as ours.
 CommandForm = Callable[[UserCommand, str, str], str]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.base.events import Session
+from tracker.hosts import chat
 from tracker.hosts.pi.controls import Controls
 
 
@@ -40,6 +41,8 @@ class Invocation(NamedTuple):
 COMMANDS = [
     Command("restate", "restate", "Retract the last prompt and its turn, and get the prompt back to edit"),
     Command("rollback", "checkpoints", "Take the files and the conversation back to a checkpoint: [REF]"),
+    Command(chat.DIFF, "checkpoints", f"{chat.DIFF_PURPOSE}: {chat.DIFF_ARGUMENTS}", needs_quiet=False),
+    Command(chat.UNDO, "checkpoints", f"{chat.UNDO_PURPOSE}: {chat.UNDO_ARGUMENTS}"),
     Command("park", "parks", "Have the agent wrap up and save a handoff: [NOTE]", needs_quiet=False),
     Command("get-parks", "parks", "Resume parked work, or mark it obsolete"),
     Command("tasks", "jobs", "Show the background tasks", needs_quiet=False),

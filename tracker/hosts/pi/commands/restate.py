@@ -106,7 +106,10 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
         plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
         if describe_plan(plan) != shown:
             raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
-        done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
+        # The model has lost the turn too, so it has nothing to unlearn.
+        done = checkpoints.carry_out(
+            plan, partial=bool(plan.obstacles), known_to=None if task.began_earlier else invocation.session
+        )
     if done is not None:
         outcome = checkpoints.outcome(plan, "The file changes are undone")
         pi.notify(f"{outcome} `{done.undo_command}` brings them back.")

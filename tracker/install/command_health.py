@@ -1,30 +1,36 @@
-"""Checks that a host has the park commands, and that they name a program that exists."""
+"""Checks that a host has our commands, and that they name a program that exists."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from grammar.errors import RingfenceError
 from tracker.hosts.setup.host import Host
+from tracker.install.command_files import CommandFile, command_files, program_named_in
 from tracker.install.edits import read_host_file
-from tracker.install.park_commands import CommandFile, command_files, program_named_in
 from tracker.install.readiness import Gap
 from tracker.install.server_health import reinstall_line
 
 
-def examine_commands(host: Host, scopes: list[str]) -> tuple[list[str], list[Gap], list[Gap]]:
+def examine_commands(
+    host: Host, scopes: list[str], features: Sequence[str]
+) -> tuple[list[str], list[Gap], list[Gap]]:
     """The commands that work in one of the scopes, then the faults, and then what is only worth knowing."""
     working: list[str] = []
     faults: list[Gap] = []
     notes: list[Gap] = []
     for scope in scopes:
-        reinstall = reinstall_line(host, scope, "parks")
-        files, broken = command_files(host, scope), set()
+        files, broken = [file for file in command_files(host, scope) if file.is_wanted(features)], set()
         for file in files:
+            reinstall = reinstall_line(host, scope, file.command.feature)
             try:
                 if own := file.users_own():
                     message = f"{file.spelling} is your own command, in {own}."
                     notes.append(Gap(message, f"To have ours, rename yours, then: {reinstall}"))
+                elif not file.command.subcommand and file.is_absent():
+                    # As after an install by an earlier release. The command line does the same work.
+                    notes.append(Gap(f"{file.spelling} is not installed.", reinstall))
                 elif flaw := _flaw_of(file):
                     faults.append(Gap(flaw, reinstall))
                 else:

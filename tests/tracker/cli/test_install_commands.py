@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from tracker.hosts.setup.commands import own_program
-from tracker.install import park_commands
+from tracker.install import command_files
 
 FILES = {
     "claude": ".claude/commands/park.md",
@@ -19,7 +19,9 @@ def examined(ringfence, host):
         each for each in json.loads(ringfence("doctor", "--json")[1])["hosts"] if each["host"] == host
     )
     problems = [each for each in report["problems"] if "--with parks" in each["next_step"]]
-    return [name[1:] for name in report["commands"]], [(each["fault"], each["message"]) for each in problems]
+    return [name[1:] for name in report["commands"] if "park" in name], [
+        (each["fault"], each["message"]) for each in problems
+    ]
 
 
 @each_host
@@ -62,7 +64,41 @@ def test_doctor_finds_a_lost_command_and_a_moved_install(ringfence, scratch_home
 
 
 def test_an_awkward_path_is_quoted(ringfence, scratch_home, monkeypatch):
-    monkeypatch.setattr(park_commands, "own_program", lambda name: f'/my """ \\tools/{name}')
+    monkeypatch.setattr(command_files, "own_program", lambda name: f'/my """ \\tools/{name}')
     ringfence("install", "gemini")
     command = tomllib.loads((scratch_home / FILES["gemini"]).read_text())
     assert '\'/my """ \\tools/ringfence\' park save' in command["prompt"]
+
+
+@each_host
+def test_diff_and_undo_follow_checkpoints_and_an_install_without_them_is_sound(
+    ringfence, scratch_home, user_settings, host
+):
+    def report():
+        return next(
+            each for each in json.loads(ringfence("doctor", "--json")[1])["hosts"] if each["host"] == host
+        )
+
+    def files():
+        return [
+            path
+            for path in scratch_home.glob(f".{host}/**/*")
+            if "ringfence-" in str(path) and path.is_file()
+        ]
+
+    user_settings(features=["checkpoints"])
+    ringfence("install", host)
+    before = report()
+    assert [name[1:] for name in before["commands"]] == ["ringfence-diff", "ringfence-undo"]
+    for path in files():
+        path.unlink()
+    added = [problem for problem in report()["problems"] if problem not in before["problems"]]
+    assert [(each["fault"], each["message"][1:]) for each in added] == [
+        (False, "ringfence-diff is not installed."),
+        (False, "ringfence-undo is not installed."),
+    ]
+    ringfence("install", host)
+    assert files()
+    user_settings(features=["parks"])
+    ringfence("install", host)
+    assert files() == []

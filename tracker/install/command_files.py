@@ -1,4 +1,4 @@
-"""The commands with which a user parks and resumes work, in the form that each host reads."""
+"""The commands that a user types in an agent, in the form that each host reads."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 
 from guard.settings import SettingsError
+from tracker.hosts import chat
+from tracker.hosts.chat.prompts import file_text
 from tracker.hosts.setup.commands import command_for, own_program
 from tracker.hosts.setup.host import Host, UserCommand
 from tracker.hosts.setup.receipts import Receipt
@@ -22,10 +24,18 @@ class UsersOwn(SettingsError):
     """The user has a command of that name. The install is sound without ours."""
 
 
+def _for_hook(line: str, words: str) -> str:
+    return file_text(f"{line} {words}")
+
+
 COMMANDS = (
-    UserCommand("park", "Wrap up this work and save a handoff", "[note]", prompts.park_command),
-    # Every host has a /resume of its own.
-    UserCommand("resume-park", "Take up parked work", "[park]", prompts.resume_command),
+    UserCommand(
+        "park", "parks", "Wrap up this work and save a handoff", "[note]", prompts.park_command, "park"
+    ),
+    # Every host has a /resume of its own, and some a /diff or an /undo.
+    UserCommand("resume-park", "parks", "Take up parked work", "[park]", prompts.resume_command, "park"),
+    UserCommand(chat.DIFF, "checkpoints", chat.DIFF_PURPOSE, chat.DIFF_ARGUMENTS, _for_hook),
+    UserCommand(chat.UNDO, "checkpoints", chat.UNDO_PURPOSE, chat.UNDO_ARGUMENTS, _for_hook),
 )
 
 
@@ -41,11 +51,11 @@ class CommandFile:
         self.spelling = host.spelling(command.name)
         self._all_paths = list(paths.values())
         self._form = host.command_forms()[place]
-        self._command = command
+        self.command = command
         self._windows_shell = host.windows_shell if os.name == "nt" else None
 
     def is_wanted(self, features: Sequence[str]) -> bool:
-        return "parks" in features
+        return self.command.feature in features
 
     def is_in(self, content: bytes) -> bool:
         return _MARK.encode() in content
@@ -63,10 +73,16 @@ class CommandFile:
         contents = ((path, read_host_file(path)) for path in self._all_paths)
         return next((path for path, found in contents if found is not None and not self.is_in(found)), None)
 
+    def is_absent(self) -> bool:
+        """Whether none of the command's files is there."""
+        return all(read_host_file(path) is None for path in self._all_paths)
+
     def content(self) -> bytes:
+        if not self.command.subcommand:
+            return self._form(self.command, self.spelling, f"{_MARK}\n").encode()
         program = own_program("ringfence")
-        line = command_for(program, "park", self._windows_shell)
-        return os.fsencode(self._form(self._command, line, f"{_MARK}\n# Runs {json.dumps(program)}\n"))
+        line = command_for(program, self.command.subcommand, self._windows_shell)
+        return os.fsencode(self._form(self.command, line, f"{_MARK}\n# Runs {json.dumps(program)}\n"))
 
 
 def command_files(host: Host, scope: str) -> list[CommandFile]:

@@ -1,0 +1,77 @@
+"""Reads the words with which a user names a point, a range and paths. Paths start from the folder `here`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from grammar.errors import RingfenceError
+from tracker.base.paths import is_within, joined, relative
+from tracker.checkpoints.history.points import Point, entry_at, latest, selected
+from tracker.checkpoints.history.timeline import changes_between, timeline, why_unchanged
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.project import Project
+from tracker.git.repositories import top_of
+
+_NUMBERS = re.compile(r"\.*[0-9][0-9.]*")
+_ONE_POINT = "Name one entry such as 3, or one step such as 3.2, and put it before any path."
+_ONE_SPAN = "Name one entry such as 3, step such as 3.2 or range such as 3.1..4, and put it before any path."
+
+
+class Selection(NamedTuple):
+    """`point` is None for a range. `notes` are about the paths that were named, and did not change there."""
+
+    name: str
+    point: Point | None
+    changes: dict[str, FileChange]
+    notes: list[str]
+
+
+def changes_named(project: Project, words: Sequence[str], here: str = os.curdir) -> Selection:
+    """For `[N | N.M | A..B] [PATH...]`."""
+    first, dots, last = words[0].partition("..") if words else ("", "", "")
+    start, end = Point.parse(first), Point.parse(last)
+    if dots and (start or end) and (start or not first) and (end or not last):
+        point, paths = None, paths_in(project, words[1:], here, _ONE_SPAN)
+        start, end = start or Point(0), end or latest(project, "show")
+        name, changes = f"{start}..{end}", changes_between(project, start, end, paths)
+    else:
+        point, paths = point_and_paths(project, words, here, _ONE_SPAN)
+        point = point or latest(project, "show")
+        name, changes = str(point), selected(entry_at(project, point).changes, paths)
+    notes = [why_unchanged(project, name, path) for path in paths if not selected(changes, [path])]
+    return Selection(name, point, changes, notes)
+
+
+def point_and_paths(
+    project: Project, words: Sequence[str], here: str = os.curdir, advice: str = _ONE_POINT
+) -> tuple[Point | None, list[str]]:
+    """For `[N | N.M] [PATH...]`."""
+    point = Point.parse(words[0]) if words else None
+    return point, paths_in(project, words[1:] if point else words, here, advice)
+
+
+def paths_in(project: Project, names: Sequence[str], here: str = os.curdir, advice: str = "") -> list[str]:
+    """As the log spells them. The files need not exist. The `advice` is for a number among the names."""
+    if "" in names:
+        raise RingfenceError("A path is empty.")
+    paths = {name: _logged_path(project, name, os.path.realpath(here)) for name in names}
+    for name, path in paths.items():
+        if _NUMBERS.fullmatch(name) and not (os.path.lexists(path) or timeline(project, [path])):
+            raise RingfenceError(f"{name} is no file here. {advice.replace('{}', name)}".rstrip())
+    return list(dict.fromkeys(paths.values()))
+
+
+def _logged_path(project: Project, name: str, here: str) -> str:
+    folder, last = os.path.split(os.path.join(here, name))
+    path = os.path.normpath(os.path.join(os.path.realpath(folder), last))
+    # A write through a link is logged where it landed.
+    spellings = [path, os.path.realpath(path)]
+    top = top_of(here)
+    if top and not is_within(top, project.folder) and is_within(path, top):
+        spellings.append(joined(project.folder, relative(path, top)).rstrip(os.sep))
+    if len(set(spellings)) == 1:
+        return path
+    return next((each for each in spellings if timeline(project, [each])), path)

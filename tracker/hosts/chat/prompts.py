@@ -1,0 +1,85 @@
+"""The two commands on a host that runs hooks: the prompt's hook answers, and the host drops the prompt.
+
+So nothing passes through the model, a shell or the host's sandbox. Such a hook cannot ask, so the user says
+yes with a second prompt. That has to quote a code which only the user was shown, since a model can have its
+host send prompts, as on a timer.
+"""
+
+from __future__ import annotations
+
+import re
+import secrets
+
+from grammar.errors import RingfenceError
+from guard.display import printable
+from tracker.base.events import Session
+from tracker.base.locks import locked
+from tracker.base.sessions import key_of
+from tracker.base.storage import read_record, state_folder, write_record
+from tracker.hosts.chat import DIFF, UNDO
+from tracker.hosts.chat.diffs import diff_message
+from tracker.hosts.chat.undos import Offer, carry_out_undo, offer_undo
+
+# Some hosts send what the user typed, and some the command's file with that filled in.
+_UNANSWERED = "Ringfence's hook should have answered this command of the user's, and did not."
+_COMMAND = re.compile(rf"\s*([/$])({DIFF}|{UNDO})(?!\S)")
+_YES = re.compile(r"(?:yes|y)(?:\s+([0-9]+))?", re.I)
+_LOCK_SECONDS = 100
+
+
+def file_text(typed: str) -> str:
+    """For the command's file. The model reads it only where the hook is not running."""
+    return (
+        f"{typed}\n\n{_UNANSWERED} Run nothing and change nothing. Tell the user that `ringfence doctor` says"
+        " why, and that `ringfence diff` and `ringfence undo` work in a terminal."
+    )
+
+
+def response_to(session: Session, prompt: str) -> str:
+    """For the user. Empty if the prompt is not one of the commands."""
+    found = _COMMAND.match(prompt)
+    if found is None:
+        return ""
+    spelling, text = found[1] + found[2], prompt[found.end() :].partition(_UNANSWERED)[0].strip()
+    try:
+        if "checkpoints" not in session.settings.features:
+            raise RingfenceError(f"{spelling} needs the feature `checkpoints`, which is switched off.")
+        if found[2] == DIFF:
+            return diff_message(session.root, text)
+        # Beside the session's own record, and so removed with it when old.
+        path = state_folder("sessions", f"{key_of(session.host, session.id)}.undo")
+        # With hooks for both the user and the project, each prompt comes twice at once.
+        with locked(path, _LOCK_SECONDS):
+            if yes := _YES.fullmatch(text):
+                return _accept(session, path, yes[1], spelling)
+            return _offer(session, path, text, spelling)
+    except (RingfenceError, OSError) as error:
+        return printable(f"Error: {error}")
+
+
+def _offer(session: Session, path: str, text: str, spelling: str) -> str:
+    offer = offer_undo(session.root, text)
+    if not offer.fingerprint:
+        return offer.message
+    record = {"text": text, "point": offer.point, "fingerprint": offer.fingerprint, "outcome": ""}
+    earlier = _waiting(path)
+    code = earlier["code"] if record.items() <= earlier.items() else str(1000 + secrets.randbelow(9000))
+    write_record(path, record | {"code": code}, durable=False)
+    return f"{offer.message}\n\nNothing has changed yet. To go ahead, type: {spelling} yes {code}"
+
+
+def _accept(session: Session, path: str, code: str | None, spelling: str) -> str:
+    record = _waiting(path)
+    if not record or (record["outcome"] and code != record["code"]):
+        raise RingfenceError(f"No undo is waiting for a yes. To see a plan first, type {spelling}")
+    if code != record["code"]:
+        raise RingfenceError("Nothing was undone. After `yes`, type the number from below the latest plan.")
+    if not record["outcome"]:
+        offer = Offer("", record["point"], record["fingerprint"])
+        record["outcome"] = carry_out_undo(session.root, record["text"], offer, spelling)
+        write_record(path, record, durable=False)
+    return record["outcome"]
+
+
+def _waiting(path: str) -> dict[str, str]:
+    return read_record(path, text=str, point=str, fingerprint=str, outcome=str, code=str) or {}

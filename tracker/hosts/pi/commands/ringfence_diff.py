@@ -1,0 +1,12 @@
+"""`/ringfence-diff`: shows what the agent changed. The model does not see it."""
+
+from __future__ import annotations
+
+from tracker.hosts.chat.diffs import diff_message
+from tracker.hosts.pi.commands import Invocation
+
+
+def run(invocation: Invocation) -> None:
+    with invocation.exclusive:
+        message = diff_message(invocation.session.root, invocation.text)
+    invocation.pi.notify(message)

@@ -1,0 +1,30 @@
+"""`/ringfence-undo`: takes back a task, a step or some files. The conversation stays as it is."""
+
+from __future__ import annotations
+
+from grammar.errors import RingfenceError
+from tracker.hosts.chat import UNDO
+from tracker.hosts.chat.undos import carry_out_undo, offer_undo
+from tracker.hosts.pi.commands import Invocation
+
+
+def run(invocation: Invocation) -> None:
+    pi, root = invocation.pi, invocation.session.root
+    if not pi.has_ui:
+        raise RingfenceError(f"/{UNDO} cannot ask in print and JSON mode. Use `ringfence undo`.")
+    position = pi.position()
+    if position.busy:
+        raise RingfenceError(f"The agent is working. Wait for it or stop it, then run /{UNDO} again.")
+    offer = offer_undo(root, invocation.text)
+    if not offer.fingerprint:
+        pi.notify(offer.message)
+    elif not pi.confirm("Undo?", offer.message):
+        pi.notify("Undo cancelled.")
+    else:
+        with invocation.exclusive:
+            if not pi.is_at(position.leaf):
+                raise RingfenceError(
+                    "Nothing was undone, since the conversation went on during the question."
+                )
+            outcome = carry_out_undo(root, invocation.text, offer, f"/{UNDO}")
+        pi.notify(outcome)
