@@ -94,3 +94,20 @@ def test_undo_with_git(ringfence, repo):
     assert repo.git("tag") == "v1"
     assert ringfence("undo", "--git", "--yes")[1].endswith("To take this back: ringfence undo --git 4\n")
     assert repo.git("tag") == ""
+
+
+def test_on_a_terminal_the_picker_takes_letters_and_no_number(ringfence, repo, typing, monkeypatch):
+    monkeypatch.setattr("tracker.cli.checkpoints.rollback.is_terminal", lambda _: True)
+    typing("1\nmore\nC\ny\n")
+    out = ringfence("rollback")[1]
+    assert out.startswith("  a)  ") and out.count("Type the letter") == 2 and "older" not in out
+    assert (repo / "a.txt").read_text() == "0"
+
+
+def test_the_picker_says_that_there_is_more_and_shows_it(ringfence, repo, typing):
+    for number in range(24):
+        repo.git("commit", "--allow-empty", "-m", f"later {number}")
+    typing("more\naa\ny\n")
+    first, second = ringfence("rollback")[1].split("There are older ones")
+    assert "  t)  " in first and "  u)  " not in first and " aa)  " in second
+    assert (repo / "a.txt").read_text() == "0"

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import sys
+from string import ascii_lowercase
 
 import click
 
 from guard.cli.console import Failure, is_terminal, say
-from tracker.checkpoints import Project, plan_rollback, project_around, targets
+from tracker.checkpoints import Project, Target, plan_rollback, project_around, targets
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
 from tracker.cli.checkpoints.log_arguments import complete_entries
 from tracker.cli.current_folder import require_current_folder
+
+_PAGE = 20
+_MORE = "more"
 
 
 @click.command(short_help="Put the whole working tree back as it was at a commit or after a task.")
@@ -28,12 +32,33 @@ def rollback(ref: str | None, **options: bool) -> int:
 
 
 def _picked(project: Project) -> str:
-    found = targets(project)
-    if not found:
-        raise Failure(f"There is no commit or task to go back to in {project.root}.")
-    say("\n".join(f"{number:>3})  {target.label}" for number, target in enumerate(found, 1)))
+    """The lines have letters, since `rollback 3` means entry 3."""
+    shown = 0
+    while True:
+        found = targets(project, shown + _PAGE + 1)
+        if not found:
+            raise Failure(f"There is no commit or task to go back to in {project.root}.")
+        page = found[: shown + _PAGE]
+        say("\n".join(f"{_letters(at):>3})  {page[at].label}" for at in range(shown, len(page))))
+        if has_more := len(found) > len(page):
+            say(f"There are older ones. Type `{_MORE}` to see them, or name one: ringfence rollback REF")
+        if ref := _answer(page, has_more):
+            return ref
+        shown = len(page)
+
+
+def _answer(listed: list[Target], has_more: bool) -> str | None:
+    """None asks for more."""
+    refs: dict[str, str | None] = {_letters(at): target.ref for at, target in enumerate(listed)}
+    span = "a" if len(listed) == 1 else f"a to {_letters(len(listed) - 1)}"
+    if has_more:
+        refs[_MORE] = None
+    if not is_terminal(sys.stdin):
+        # Scripts count the lines. A person who types a number may mean an entry, and so is asked again.
+        refs |= {str(number): target.ref for number, target in enumerate(listed, 1)}
     try:
-        return found[int(click.prompt("Roll back to which line", type=click.IntRange(1, len(found)))) - 1].ref
+        while (typed := click.prompt(f"Roll back to which line ({span})").strip().lower()) not in refs:
+            say("Type the letter in front of a line.")
     except click.Abort:
         if is_terminal(sys.stdin):
             raise
@@ -41,3 +66,10 @@ def _picked(project: Project) -> str:
         raise Failure(
             "Nobody picked one.", "Name a commit or a task's number: ringfence rollback REF"
         ) from None
+    return refs[typed]
+
+
+def _letters(index: int) -> str:
+    """a to z, then aa, ab and so on."""
+    before, last = divmod(index, len(ascii_lowercase))
+    return (_letters(before - 1) if before else "") + ascii_lowercase[last]

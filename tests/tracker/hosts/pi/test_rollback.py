@@ -90,3 +90,38 @@ def test_a_rewind_that_fails_is_told_apart_from_the_files(pi, notes):
     pi.do_navigate = lambda **_: False
     notice = pi.command("/rollback HEAD~1", True)
     assert ("Rolled back." in notice, "was not rewound" in notice, notes.read_text()) == (True, True, "first")
+
+
+def test_the_picker_leads_on_to_older_checkpoints(pi, notes, monkeypatch):
+    monkeypatch.setattr("tracker.hosts.pi.commands.rollback._PAGE", 2)
+    pi.command("/rollback", pick("Older"), pick("Begin"), True)
+    assert [len(dialog["options"]) for dialog in pi.dialogs[:2]] == [3, 1]
+    assert notes.read_text() == "start"
+
+
+def test_an_undo_needs_a_yes_from_the_user_of_an_idle_agent(pi, notes):
+    def agree_once_busy(*_):
+        pi.busy = True
+        return True
+
+    assert pi.command("/ringfence-undo", False) == "Undo cancelled."
+    assert "conversation went on" in pi.command("/ringfence-undo", agree_once_busy)
+    assert "is working" in pi.command("/ringfence-undo")
+    assert "+second" in pi.command("/ringfence-diff")
+    pi.busy, pi.context["hasUI"] = False, False
+    assert "`ringfence undo`" in pi.command("/ringfence-undo")
+    assert notes.read_text() == "second"
+    pi.context["hasUI"] = True
+    assert pi.command("/ringfence-undo 2.1 notes", True).endswith("/ringfence-undo 3")
+    assert (notes.read_text(), pi.prompts_in_context()) == ("first", ["first", "second"])
+
+
+def test_restate_leaves_no_news_for_its_own_session_only(pi, notes):
+    def news(session):
+        return (session.request("before_agent_start", text="next") or {}).get("context", "")
+
+    other = FakePi(notes.parent, session="two")
+    assert news(other) == ""
+    pi.command("/restate", True, "Undo the changes")
+    assert notes.read_text() == "first"
+    assert news(pi) == "" and "notes" in news(other)

@@ -12,7 +12,8 @@ from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.rewind import Rewind, rewind_for
 
-_OFFERED_TARGETS = 50
+_PAGE = 50
+_OLDER = "Older checkpoints..."
 _NO_REWIND = "The conversation stays as it is, since no turn of this session matches that checkpoint."
 
 
@@ -34,11 +35,16 @@ def run(invocation: Invocation) -> None:
 
 
 def _picked(pi: Controls, project: Project) -> str | None:
-    refs = {target.label: target.ref for target in checkpoints.targets(project, _OFFERED_TARGETS)}
-    if not refs:
-        raise RingfenceError("There is no checkpoint to roll back to yet.")
-    label = pi.select("Roll back to which checkpoint?", list(refs))
-    return None if label is None else refs[label]
+    passed = 0
+    while True:
+        found = checkpoints.targets(project, passed + _PAGE + 1)[passed:]
+        refs = {target.label: target.ref for target in found[:_PAGE]}
+        if not refs:
+            raise RingfenceError("There is no checkpoint to roll back to yet.")
+        label = pi.select("Roll back to which checkpoint?", [*refs, *[_OLDER] * (len(found) > _PAGE)])
+        if label != _OLDER:
+            return None if label is None else refs[label]
+        passed += _PAGE
 
 
 def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) -> bool:
