@@ -7,7 +7,15 @@ from __future__ import annotations
 
 import os
 
-from tracker.base.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED
+from tracker.base.events import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    PROMPT,
+    SESSION_END,
+    SESSION_START,
+    SETTLED,
+    TOOL_REFUSED,
+)
 from tracker.base.sessions import SAMPLE_VARIABLE
 
 TYPE_CHECKING = False
@@ -71,7 +79,7 @@ FEATURES = (
     Feature(
         "roadmap",
         follower="tracker.roadmap.briefings",
-        when_on=(SESSION_START, PROMPT, SETTLED),
+        when_on=(SESSION_START, PROMPT, SETTLED, SESSION_END),
         tools="tracker.roadmap.tools",
         plan_warnings="tracker.roadmap.log_links",
     ),

@@ -28,6 +28,8 @@ def follow(session: Session, event: Event, answer: Answer) -> None:
             answer.context = "\n\n".join(filter(None, (answer.context, _briefing(session, warnings))))
         if event.kind == events.SETTLED:
             warnings += _unless_told(session, _reminders(session))
+        if event.kind == events.SESSION_END:
+            warnings += _reminders(session)
         if memory.recall(session, memory.AWAITING):
             from tracker.roadmap.changes import add_late_checkpoints
 
@@ -72,14 +74,11 @@ def _reminders(session: Session) -> list[str]:
         except RingfenceError as error:
             faults.append(str(error))
             continue
-        own = {
-            entry["taskId"]
-            for entry in entries
-            if entry["roadmapId"] == roadmap_id and entry.get("sessionId") == session.id
-        }
+        listed = {entry["taskId"]: entry for entry in entries if entry["roadmapId"] == roadmap_id}
+        own = {task_id for task_id, entry in listed.items() if entry.get("sessionId") == session.id}
         names += [
             f'{roadmap_id} {task["id"]} "{_short(task["title"])}"'
-            for task, (epic, _) in started_tasks.in_progress(roadmap)
+            for task, (epic, _) in started_tasks.in_progress(roadmap, listed)
             if roadmap.status == ACTIVE and (task["id"] in own or projects.concerns(epic, session.root))
         ]
     more = f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)

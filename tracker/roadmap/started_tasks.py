@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from tracker.roadmap import files, store
 from tracker.roadmap.files import Damaged
-from tracker.roadmap.items import DOING, DROPPED, Item, Place, tasks_in
+from tracker.roadmap.items import DOING, DROPPED, TODO, Item, Place, tasks_in
 from tracker.roadmap.store import Roadmap
 
 
@@ -25,11 +26,13 @@ def read() -> list[Item]:
     return entries
 
 
-def in_progress(roadmap: Roadmap) -> list[Place]:
+def in_progress(roadmap: Roadmap, listed: Collection[str] = ()) -> list[Place]:
+    """With the `listed` tasks that are still to do: another program may enter a task and leave its status."""
     return [
         place
         for place in tasks_in(roadmap.document)
-        if place.item["status"] == DOING and not roadmap.is_finished
+        if place.item["status"] == DOING or (place.item["status"] == TODO and place.item["id"] in listed)
+        if not roadmap.is_finished
         if not any(item["status"] == DROPPED or item.get("archived") for item in place.line)
     ]
 

@@ -1,4 +1,6 @@
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
 from tracker.features import describe_plan
+from tracker.roadmap import started_tasks
 from tracker.roadmap.briefings import follow
 
 
@@ -112,3 +115,20 @@ def test_with_no_session_it_is_the_latest_entry_of_the_epic_s_project(agent, tmp
     agent.task("echo x > two.txt")
     Planner(tmp_path / "elsewhere", session="").done("E0.S0.T0")
     assert [undoing(agent, number) for number in (1, 2)] == [[], ["E0.S0.T0"]]
+
+
+def test_the_end_of_a_session_reminds_once_more(agent, planner):
+    assert agent.send(events.SESSION_END).notices == []
+    planner.update(plan(epic(story(task("first", "doing"), "second"))))
+    told = agent.send(events.SETTLED).notices
+    assert told and agent.send(events.SESSION_END).notices == told
+
+
+def test_a_listed_task_that_is_still_todo_counts_and_a_done_one_does_not(agent, planner):
+    Path(started_tasks.path()).write_text(json.dumps([{"roadmapId": "plan", "taskId": "E0.S0.T1"}]))
+    reminder = ['Roadmap tasks still in progress: plan E0.S0.T1 "second".']
+    assert agent.send(events.SETTLED).notices == reminder
+    assert agent.send(events.SESSION_END).notices == reminder
+    planner.update(plan(epic(story("first", task("second", "done")))))
+    Path(started_tasks.path()).write_text(json.dumps([{"roadmapId": "plan", "taskId": "E0.S0.T1"}]))
+    assert agent.send(events.SESSION_END).notices == []

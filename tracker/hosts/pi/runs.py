@@ -17,6 +17,8 @@ class Runs:
         is_running = context.get("running") is True
         if method == "session_start":
             return Event(events.SESSION_START, joins=is_running)
+        if method == "session_shutdown":
+            return Event(events.SESSION_END)
         if method in ("session_compact", "session_tree"):
             # The model may have lost what it was told at the start.
             return Event(events.SESSION_START, joins=True)

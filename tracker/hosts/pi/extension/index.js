@@ -12,6 +12,7 @@ import { drawNotes } from "./notes.js";
 export function createExtension(python, deadlineMs) {
   return function ringfence(pi) {
     const link = new Link(pi, python, deadlineMs);
+    let tellsEnd = false;
 
     function registerCommand({ name, description, key, isTyped }) {
       const handler = (text, ctx) =>
@@ -30,7 +31,8 @@ export function createExtension(python, deadlineMs) {
     pi.on("session_start", async (event, ctx) => {
       try {
         if (!link.serves(ctx)) return;
-        const { tools, commands, wantsEscape } = await link.request("session_start", event, ctx);
+        const { tools, commands, wantsEscape, wantsEnd } = await link.request("session_start", event, ctx);
+        tellsEnd = wantsEnd;
         for (const tool of tools) link.registerTool(tool);
         commands.forEach(registerCommand);
         if (wantsEscape && ctx.mode === "tui") forwardEscape(ctx);
@@ -38,7 +40,19 @@ export function createExtension(python, deadlineMs) {
         warn(ctx, `Ringfence could not start: ${printable(error.message)}. Run \`ringfence doctor\`.`);
       }
     });
-    pi.on("session_shutdown", () => link.close());
+    pi.on("session_shutdown", async ({ reason }, ctx) => {
+      try {
+        // After /new and the like pi clears the screen, and the next session's first run has the reminder.
+        if (!tellsEnd || reason !== "quit" || !ctx.hasUI) return;
+        const { farewell } = await link.request("session_shutdown", {}, ctx);
+        if (farewell && ctx.mode === "tui") console.error(farewell);
+        else if (farewell) warn(ctx, farewell);
+      } catch {
+        // A reminder is not worth an error on the way out.
+      } finally {
+        link.close();
+      }
+    });
     forwardEvents(pi, link);
     // Not at session_start: pi draws a resumed transcript before that.
     drawMarkers(pi);

@@ -11,6 +11,8 @@ const DEADLINE_SECONDS = {
   tool_execution_end: 30,
   session_compact: 30,
   session_tree: 30,
+  // The user is waiting to leave.
+  session_shutdown: 3,
   // These may close a task, and its commit runs the user's hooks.
   session_start: 120,
   input: 120,
