@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import marshal
+import zlib
 from typing import Any
 
 from grammar.errors import RingfenceError
-from guard.programs.options import ATTACHED, FLAG, VALUE
+from guard.programs.options import ATTACHED, FLAG, MORE_OPTIONS, VALUE
 
 Entry = dict[str, Any]
+Overlays = list[tuple[list[str], Entry]]
 
-_HANDED_DOWN = ("syntax", "remote")
-_DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "when", "commands")
+_HANDED_DOWN = ("syntax", "remote", "strict")
+_DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "variables", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
 _ACTS = ("environment", "changes", "system", "history", "protected", "opaque", "detaches", "commands")
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
-    """For each name, its model as bytes, to be unpacked when needed, or the name that has its model."""
+    """For each name, its model, packed so that each start reads little, or the name that has its model."""
     import tomllib
 
     from guard.programs.schema import faults
@@ -35,7 +37,13 @@ def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
                 entries[name] = entry
                 catalog |= dict.fromkeys(names, name)
     for name, entry in entries.items():
-        catalog[name] = marshal.dumps(compile_entry(entry, entries), 4)
+        if " " in name and not name.startswith("cmd "):
+            del catalog[name]
+            continue
+        model = compile_entry(entry, entries, {"strict": True})
+        # No option can make a program write that cannot write at all.
+        model["strict"] = _with_base(entry, entries).get("strict", not model["only_reads"])
+        catalog[name] = zlib.compress(marshal.dumps(_shared(model, {}), 4))
     return catalog
 
 
@@ -45,24 +53,65 @@ def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None =
     model = {key: parent[key] for key in _HANDED_DOWN if key in parent} | _settings(entry)
     kinds = model["kinds"] = dict(parent.get("kinds", {}))
     model["roles"] = parent.get("roles", {}) | _roles(entry)
-    overlays = [(names.split(), overlay) for names, overlay in entry.get("when", {}).items()]
+    model["when"] = _overlays(entry)
+    overlays = _flattened(model["when"])
     for names, overlay in overlays:
         for name in names:
-            kinds.setdefault(name.partition("=")[0], VALUE if "=" in name else FLAG)
-        kinds |= dict.fromkeys(_roles(overlay), VALUE)
+            kinds.setdefault(name.partition("=")[0], VALUE if "=" in name or name[0] == "$" else FLAG)
+        kinds |= dict.fromkeys(overlay["roles"], VALUE)
     kinds |= dict.fromkeys(_roles(entry), VALUE)
     for key, kind in (("values", VALUE), ("attached", ATTACHED), ("flags", FLAG)):
         for name in entry.get(key, "").split():
             kinds[name] = kind
             if name not in _roles(entry):
                 model["roles"].pop(name, None)
-    model["when"] = [(names, _settings(overlay) | {"roles": _roles(overlay)}) for names, overlay in overlays]
+    variables = parent.get("variables", {}) | entry.get("variables", {})
+    model["variables"] = _variables(variables, model)
     if "commands" in entry:
         model["commands"] = {}
         for names, command in entry["commands"].items():
-            model["commands"] |= dict.fromkeys(names.split(), compile_entry(command, others, model))
-    model["only_reads"] = all(map(_only_reads, [model, *(overlay for _, overlay in model["when"])]))
+            compiled = compile_entry(command, others, model | {"variables": variables})
+            model["commands"] |= dict.fromkeys(names.split(), compiled)
+    model["only_reads"] = all(map(_only_reads, [model, *(overlay for _, overlay in overlays)]))
     return model
+
+
+def _overlays(entry: Entry) -> Overlays:
+    return [
+        (names.split(), _settings(overlay) | {"roles": _roles(overlay), "when": _overlays(overlay)})
+        for names, overlay in entry.get("when", {}).items()
+    ]
+
+
+def _flattened(overlays: Overlays) -> Overlays:
+    return [item for pair in overlays for item in (pair, *_flattened(pair[1]["when"]))]
+
+
+def _variables(declared: dict[str, str], model: Entry) -> dict[str, str]:
+    """The option that each variable stands for. Those that would change nothing are left out."""
+    telling = dict.fromkeys([MORE_OPTIONS, *model["roles"]])
+    for names, overlay in _flattened(model["when"]):
+        telling |= dict.fromkeys([*(name.partition("=")[0] for name in names), *overlay["roles"]])
+    found = {}
+    for patterns, meaning in declared.items():
+        for pattern in patterns.split():
+            for option in telling:
+                if option == meaning:
+                    found[pattern] = option
+                elif meaning == "--*" and option.startswith("--"):
+                    name = option[2:].replace("-", "_")
+                    found[pattern.replace("*", name.upper() if pattern.isupper() else name)] = option
+    own = {name[1:]: name for name in model["kinds"] if name.startswith("$")}
+    return {name: option for name, option in (found | own).items() if option in telling}
+
+
+def _shared(value: Any, seen: dict[str, Any]) -> Any:
+    """With equal parts made one object, which `marshal` stores and loads once."""
+    if isinstance(value, dict):
+        value = {_shared(key, seen): _shared(item, seen) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        value = type(value)(_shared(item, seen) for item in value)
+    return seen.setdefault(repr(value), value)
 
 
 def _with_base(entry: Entry, others: dict[str, Entry]) -> Entry:
@@ -72,7 +121,7 @@ def _with_base(entry: Entry, others: dict[str, Entry]) -> Entry:
     merged = base | entry
     for key in ("values", "attached", "flags"):
         merged[key] = f"{base.get(key, '')} {entry.get(key, '')}"
-    for key in ("options", "when", "commands"):
+    for key in ("options", "variables", "when", "commands"):
         if key in merged:
             merged[key] = base.get(key, {}) | entry.get(key, {})
     return merged

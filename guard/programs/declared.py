@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob
+from guard.analysis.paths import parent_folders
+from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob, shown
 from guard.lookup import function_in
-from guard.programs.options import Arguments, parse_arguments
+from guard.programs.options import FLAG, MORE_OPTIONS, Arguments, parse_arguments
 from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
@@ -16,26 +17,31 @@ if TYPE_CHECKING:
 _TRANSFERS = frozenset(("copy", "move", "link", "symlink", "destination"))
 _RUNS_THE_REST = ("command...", "shell-words...")
 _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protected", changes.SETTINGS))
+_OFF = frozenset(("false", "f", "0", "no", "off", "none"))
+# A count, as in `git log -5`, reads as a cluster of digits.
+_ALWAYS_KNOWN = frozenset("--help --version -0 -1 -2 -3 -4 -5 -6 -7 -8 -9".split())
+# Alone, each asks for the version or for help, or is refused.
+_QUESTIONS = (["-v"], ["-V"], ["-h"], ["-version"], ["-help"])
 
 
 def follow_model(call: Call, model: Model) -> None:
-    if call.args == ["--version"] or call.args == ["--help"]:
+    if call.args in (["--version"], ["--help"]):
         return
     chosen, arguments = _choose(call, model)
-    if chosen is None:
-        from guard.programs.dispatch import run_opaque
-
-        run_opaque(call)
-        return
+    if chosen.get("strict") and not chosen.get("opaque") and call.args not in _QUESTIONS:
+        doubt_unknown_options(call, arguments, chosen["kinds"])
+    roles = chosen["roles"]
+    parts = [(roles[name], value) for name, value in arguments.options if name in roles and value is not None]
     if chosen.get("inert") or (
         not arguments.operands and arguments.has("--help") and "handler" not in chosen
     ):
         if chosen.get("opaque"):
             call.mark_opaque()
+        _play(call, chosen, [part for part in parts if part[0] == "log"])
         return
+    if "unlisted" in chosen and all(role == "chdir" for role, _ in parts):
+        parts = []
     call.elevated = call.elevated or chosen.get("elevates", False)
-    roles = chosen["roles"]
-    parts = [(roles[name], value) for name, value in arguments.options if name in roles and value is not None]
     for role, value in parts:
         if role == "chdir":
             call.enter(value)
@@ -49,7 +55,18 @@ def follow_model(call: Call, model: Model) -> None:
         function_in("guard.programs", chosen["handler"])(call, arguments)
 
 
-def _choose(call: Call, model: Model) -> tuple[Model | None, Arguments]:
+def doubt_unknown_options(call: Call, arguments: Arguments, kinds: dict[str, str]) -> None:
+    for name, _ in arguments.options:
+        if name not in kinds and name not in _ALWAYS_KNOWN:
+            doubt(call, name)
+            return
+
+
+def doubt(call: Call, option: str) -> None:
+    call.analysis.doubts.setdefault(shown(f"{call.name} {option}"), call.origin.span_of(""))
+
+
+def _choose(call: Call, model: Model) -> tuple[Model, Arguments]:
     """The subcommand's model, with the overlays that its options select, and the parsed arguments."""
     args = call.args
     outer: list[tuple[str, str | None]] = []
@@ -57,23 +74,85 @@ def _choose(call: Call, model: Model) -> tuple[Model | None, Arguments]:
         arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), 0)
         if not arguments.operands:
             break
-        commands, word = model["commands"], arguments.operands[0]
-        key = next((key for key in (word, word[:1] + "?", "?", "*") if key in commands), None)
+        word = arguments.operands[0]
+        key = _command_for(model, word)
         call.name += f" {word}" if key == word or (key is None and word.replace("-", "").isalpha()) else ""
-        if key is None:
-            return None, arguments
+        call.name += f" {key}" if key and key != word and key[-1] not in "?*" else ""
         outer += arguments.options
         args = arguments.operands[key != "*" :]
-        model = commands[key]
+        model = _unlisted(model) if key is None else model["commands"][key]
     arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), _stop_after(model))
-    arguments.options[:0] = outer
-    if model["when"]:
-        present = {name for name, _ in arguments.options} | ({"sudo"} if call.elevated else set())
-        present.update(f"{name}={value}" for name, value in arguments.options if value is not None)
-        for names, overlay in model["when"]:
-            if not present.isdisjoint(names) or (names[0][0] == "$" and call.environment(names[0][1:])):
-                model = model | overlay | {"roles": model["roles"] | overlay["roles"]}
+    options = arguments.options
+    options[:0] = outer
+    for layer in call.state.variables if model["variables"] else ():
+        if not layer.keys().isdisjoint(model["variables"].keys()):
+            options[:0] = _from_variables(call, model, arguments)
+            break
+    for name, value in options:
+        kind = model["kinds"].get(name)
+        if (kind == FLAG and value is not None) or (kind is None and name.startswith("--no-")):
+            options = arguments.options = _without_switched_off(model, options)
+            break
+    if model["when"] and (options or call.elevated):
+        present = {name for name, _ in options} | ({"sudo"} if call.elevated else set())
+        present.update(f"{name}={value}" for name, value in options if value is not None)
+        model = _overlaid(model, model["when"], present)
     return model, arguments
+
+
+def _command_for(model: Model, word: str) -> str | None:
+    commands = model["commands"]
+    if word in commands:
+        return word
+    if word and model.get("abbreviated"):
+        fitting = [name for name in commands if name.startswith(word)]
+        if fitting and all(commands[name] == commands[fitting[0]] for name in fitting):
+            return str(fitting[0])
+    return next((key for key in (word[:1] + "?", "?", "*") if key in commands), None)
+
+
+def _unlisted(parent: Model) -> Model:
+    """A subcommand with no model is opaque, and its parent's options still mean what they do."""
+    kept = {key: parent[key] for key in ("kinds", "roles", "variables", "syntax", "remote") if key in parent}
+    return kept | {"when": (), "opaque": True, "only_reads": False, "unlisted": True}
+
+
+def _from_variables(call: Call, model: Model, given: Arguments) -> list[tuple[str, str | None]]:
+    variables, options = model["variables"], list[tuple[str, str | None]]()
+    for name in sorted({name for layer in call.state.variables for name in layer.keys() & variables.keys()}):
+        for value in filter(None, call.environment(name)):
+            if variables[name] == MORE_OPTIONS:
+                options += parse_arguments(value.split(), model["kinds"], model.get("syntax", "gnu")).options
+            else:
+                options.append((variables[name], value))
+    return [option for option in options if not given.has(option[0])]
+
+
+def _without_switched_off(
+    model: Model, options: list[tuple[str, str | None]]
+) -> list[tuple[str, str | None]]:
+    """`--flag=false` and `--no-flag` take back the flag, and the letter before it in a condition."""
+    kinds = model["kinds"]
+    last_off: dict[str, int] = {}
+    for index, (name, value) in enumerate(options):
+        if name.startswith("--no-") and name not in kinds and f"--{name[5:]}" in kinds:
+            last_off[name] = last_off[f"--{name[5:]}"] = index
+        elif value is not None and kinds.get(name) == FLAG and value.lower() in _OFF:
+            last_off[name] = index
+    for names, _ in model["when"]:
+        for letter, name in zip(names, names[1:], strict=False):  # noqa: RUF007 (one import less)
+            if len(letter) == 2 and len(name) > 2 and name in last_off:
+                last_off[letter] = last_off[name]
+    return [option for index, option in enumerate(options) if index > last_off.get(option[0], -1)]
+
+
+def _overlaid(model: Model, overlays: list[tuple[list[str], Model]], present: set[str]) -> Model:
+    for names, overlay in overlays:
+        if not present.isdisjoint(names):
+            model = model | overlay | {"roles": model["roles"] | overlay["roles"], "when": model["when"]}
+            if overlay["when"]:
+                model = _overlaid(model, overlay["when"], present)
+    return model
 
 
 def _stop_after(model: Model) -> int | None:
@@ -93,19 +172,19 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     for key, action in _REPORTED:
         if model.get(key):
             call.report(action, model[key])
-    operands = arguments.operands or ([model["default"]] if model.get("default") else [])
-    parts = parts + _assign(model.get("operands", []), operands)
+    operands = arguments.operands or ([_in_project(model["default"], parts)] if model.get("default") else [])
+    if operands and model.get("operands"):
+        parts = parts + _assign(model["operands"], operands)
     for item in model.get("changes", ()):
         role, _, path = item.partition(":")
-        parts.append((role, call.home() + as_glob(path[1:]) if path.startswith("~") else as_glob(path)))
+        path = as_glob(path)
+        parts.append((role, call.home() + path[1:] if path.startswith("~") else _in_project(path, parts)))
     for name, role in model.get("environment", {}).items():
         settings = [operand.partition("=")[2] for operand in operands if operand.startswith(f"{name}=")]
         parts += [(role, value) for value in settings or call.environment(name)]
-    for roles, value in parts:
-        for role in roles.split("+"):
-            play = ROLES[role]
-            if play is not None and not (model.get("remote") and is_remote(value)):
-                play(call, value)
+    if not parts:
+        return
+    _play(call, model, parts)
     if any(role in _TRANSFERS for role, _ in parts):
         from guard.programs.transfers import transfer_declared
 
@@ -114,6 +193,33 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     words = [value for role, value in parts if role == "shell-words"]
     if words:
         call.stdout = call.run_shell(" ".join(words))
+
+
+def _in_project(path: str, parts: list[tuple[str, str]]) -> str:
+    """A path of the model's own, from the project that an option names."""
+    for role, value in reversed(parts):
+        if role in ("project", "manifest") and value and not path.startswith("/"):
+            return f"{value if role == 'project' else parent_folders(value)[0]}/{path}"
+    return path
+
+
+def _play(call: Call, model: Model, parts: list[tuple[str, str]]) -> None:
+    folders = [value for role, value in parts if role == "downloads"]
+    if folders:
+        _play(call, model, [part for part in parts if part[0] not in ("downloads", "download", "url")])
+        call.enter(folders[-1])
+        parts = [part for part in parts if part[0] in ("download", "url")]
+    for roles, value in parts:
+        if model.get("remote") and is_remote(value):
+            continue
+        for role in roles.split("+"):
+            if "=" in role:
+                from guard.programs.fields import field_values
+
+                key, _, inner = role.rpartition("=")
+                _play(call, model, [(inner, item) for item in field_values(value, key)])
+            elif play := ROLES[role]:
+                play(call, value)
 
 
 def run_command(call: Call, argv: list[str]) -> None:
@@ -152,7 +258,9 @@ def _read_operands(model: Model, arguments: Arguments) -> list[str]:
 def _may_hide_an_option(model: Model, arguments: Arguments) -> bool:
     """Whether an operand that is not known could be an option that makes this program write."""
     operands = arguments.operands[: arguments.separator]
-    if "handler" in model or not any(operand.startswith(ANYTHING) for operand in operands):
+    if "handler" in model or "".join(operands).isascii():
+        return False
+    if not any(operand.startswith(ANYTHING) for operand in operands):
         return False
     only_reads_operands = all(role.startswith(("read", "text")) for role in model.get("operands", ()))
     return only_reads_operands and bool(model["when"] or model["roles"])

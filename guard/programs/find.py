@@ -7,6 +7,7 @@ from guard.analysis.resolution import links_below, links_reached
 from guard.analysis.state import GONE, LINK
 from guard.analysis.streams import Stream, some_lines
 from guard.analysis.values import ANYTHING, BELOW, EVERY, STAR, UNKNOWN, as_glob, has_anything, is_known
+from guard.programs.declared import doubt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +28,13 @@ _NO_FILTER = frozenset(
     "-a -and -d -daystart -depth -follow -ls -maxdepth -mindepth -mount -noleaf -print -print0 "
     "-printf -regextype -true -type -xdev -xtype -delete ( )".split()
 )
+_KNOWN = _TAKES_VALUE.union(
+    _NO_FILTER,
+    _RUNS,
+    _WRITES,
+    "-o -or -not -empty -executable -readable -writable -false -prune -quit -nouser -nogroup -warn -nowarn "
+    "-ignore_readdir_race -noignore_readdir_race -acl -sparse -xattr -xattrname -help".split(),
+)
 
 Primary = tuple[str, list[str]]
 
@@ -38,6 +46,8 @@ def run(call: Call, _: Arguments) -> None:
     acts = any(name in _RUNS or name == "-delete" for name, _ in primaries)
     printed: list[str] = []
     for index, (name, values) in enumerate(primaries):
+        if name not in _KNOWN and name.startswith("-") and name[1:2].isalpha() and name[:6] != "-newer":
+            doubt(call, name)
         if name in _WRITES and values:
             call.write(values[0])
         elif name in _RUNS or name == "-delete":

@@ -39,6 +39,10 @@ _HARMLESS_SETTINGS = (
     "core.pager=cat",
 )
 _REMOTES = ("origin/", "upstream/", "refs/")
+_WRITE_THE_INDEX = frozenset(
+    "add stage am apply checkout checkout-index cherry-pick commit merge mv pull read-tree rebase reset "
+    "restore revert rm sparse-checkout stash submodule switch update-index write-tree".split()
+)
 _DISCARDS = "discards uncommitted changes"
 
 
@@ -58,12 +62,22 @@ def run(call: Call, arguments: Arguments) -> None:
     model = model_of(call.analysis, f"git-{subcommand}") if is_known(subcommand) else None
     if model is None:
         call.mark_opaque()
-    elif args != ["-h"] and (call.captured or not model["only_reads"]):
+    elif args != ["-h"] and (call.captured or not model["only_reads"] or model.get("strict")):
         known = len(call.analysis.changes)
         follow_model(call, model)
         if len(call.analysis.changes) > known:
             for folder in (*git_folders, *work_trees):
                 call.change(changes.REPOSITORY, folder)
+            _change_moved_parts(call, subcommand)
+
+
+def _change_moved_parts(call: Call, subcommand: str) -> None:
+    """The parts of a repository that a variable puts elsewhere."""
+    for folder in (*call.environment("GIT_OBJECT_DIRECTORY"), *call.environment("GIT_COMMON_DIR")):
+        call.change(changes.REPOSITORY, folder)
+    for index in call.environment("GIT_INDEX_FILE") if subcommand in _WRITE_THE_INDEX else ():
+        # By git's own hand, so one in `.git` is no direct write to git's files.
+        call.change(changes.REPOSITORY, index)
 
 
 def _change(call: Call, history: str = "") -> None:
@@ -159,33 +173,51 @@ def push(call: Call, arguments: Arguments) -> None:
     if arguments.has("-n", "--dry-run"):
         call.mark_opaque()
         return
-    targets = arguments.operands[1:]
+    targets, history = arguments.operands[1:], ""
     if arguments.has("-d", "--delete", "--prune") or any(
         ref.startswith(":") and ref != ":" for ref in targets
     ):
-        _change(call, "deletes a branch or tag on the remote")
-    else:
-        forces = arguments.has("-f", "--force", "--force-with-lease", "--mirror")
-        _change(call, "overwrites the remote's history" * (forces or any(ref[:1] == "+" for ref in targets)))
-    for remote in arguments.operands[:1]:
+        history = "deletes a branch or tag on the remote"
+    elif arguments.has("-f", "--force", "--force-with-lease", "--mirror") or any(
+        ref[:1] == "+" for ref in targets
+    ):
+        history = "overwrites the remote's history"
+    _change(call)
+    place = None
+    for remote in arguments.operands[:1] or arguments.values("--repo"):
         if remote.startswith(("/", ".", "file://")):
             call.change(changes.REPOSITORY, remote.removeprefix("file://"))
+            place = next(iter(call.resolve(remote.removeprefix("file://"))), None)
+    if history:
+        # The history at stake is the remote's, however disposable this repository is.
+        span = call.origin.span_of("")
+        call.analysis.record(changes.PredictedChange(changes.HISTORY, place, call.name, span, reason=history))
 
 
 def fetch(call: Call, arguments: Arguments) -> None:
     forces = arguments.has("-f", "--force")
     local = [ref for ref in arguments.operands[1:] if ref.partition(":")[2] and ":refs/remotes/" not in ref]
-    _change(call, "moves a branch that may exist" * any(forces or ref[0] == "+" for ref in local))
+    if arguments.has("-p", "--prune") and (
+        arguments.has("-P", "--prune-tags") or "*" in as_typed("".join(local))
+    ):
+        history = "deletes the tags or branches that the remote lacks"
+    else:
+        history = "moves a branch that may exist" * any(forces or ref[0] == "+" for ref in local)
+    _change(call, "" if arguments.has("--dry-run") else history)
 
 
 def branch(call: Call, arguments: Arguments) -> None:
     forces = arguments.has("-f", "--force")
     edits = ("-d", "--delete", "-m", "-M", "--move", "-c", "-C", "--copy", "-u", "--set-upstream-to")
+    if arguments.has("--dry-run"):
+        return
     if arguments.has("-D") or (forces and arguments.has("-d", "--delete")):
         _change(call, "deletes a branch, merged or not")
     elif forces or (arguments.has("-M", "-C") and len(arguments.operands) > 1):
         _change(call, "moves a branch that may exist")
-    elif arguments.has(*edits, "--unset-upstream", "--edit-description") or _names_something_new(arguments):
+    elif arguments.has(
+        *edits, "--unset-upstream", "--edit-description", "--delete-merged"
+    ) or _names_something_new(arguments):
         _change(call)
 
 
@@ -197,7 +229,16 @@ def tag(call: Call, arguments: Arguments) -> None:
 
 
 def _names_something_new(arguments: Arguments) -> bool:
-    lists = ("-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
+    lists: tuple[str, ...] = (
+        "-l",
+        "--list",
+        "--contains",
+        "--no-contains",
+        "--merged",
+        "--no-merged",
+        "--points-at",
+    )
+    lists += ("--with", "--without", "--forked")
     return bool(arguments.operands) and not arguments.has(*lists)
 
 
@@ -205,16 +246,18 @@ def config(call: Call, arguments: Arguments) -> None:
     operands = arguments.operands
     reads = ("-l", "--list", "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--get-color")
     edits = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
-    if arguments.has(*reads) or operands[:1] in (["get"], ["list"]):
+    if arguments.has(*reads, "--get-colorbool") or operands[:1] in (["get"], ["list"]):
         return
     if len(operands) < 2 and operands != ["edit"] and not arguments.has(*edits):
         return
-    files = arguments.values("-f", "--file")
+    files = arguments.values("-f", "--file") or list(call.environment("GIT_CONFIG"))
     if arguments.has("--global"):
         files += call.environment("GIT_CONFIG_GLOBAL") or [child(call.home(), ".gitconfig")]
-    for file in files + ["/etc/gitconfig"] * arguments.has("--system"):
+    if arguments.has("--system"):
+        files += call.environment("GIT_CONFIG_SYSTEM") or ["/etc/gitconfig"]
+    for file in files:
         call.write(file)
-    if not files and not arguments.has("--system"):
+    if not files:
         _change(call)
 
 

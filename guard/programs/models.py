@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+from zlib import decompress
 
 from grammar.cache import Built
 
@@ -41,19 +42,19 @@ def model_of(analysis: Analysis, name: str) -> Model | None:
             analysis.memo["model", name] = compile_entry(dict(analysis.programs[name]), {})
         own: Model = analysis.memo["model", name]
         return own
-    return _unpacked.get(name) or _unpack(name)
+    return _unpacked.get(name) or catalog_model(name)
 
 
-def _unpack(name: str) -> Model | None:
+def catalog_model(name: str) -> Model | None:
     if not _packed:
         _packed.update(catalog().load())
     packed = _packed.get(name)
     if isinstance(packed, str):
         packed = _packed[packed]
     if isinstance(packed, bytes):
-        model: Model = marshal.loads(packed)
+        model: Model = marshal.loads(decompress(packed))
         return _unpacked.setdefault(name, model)
     # python3.12, gcc-13 and prettier@3 are versions of a program. test1 is no version of test.
     plain = name.partition("@")[0].rstrip("0123456789.").removesuffix("-")
-    base = _unpack(plain) if plain != name else None
+    base = catalog_model(plain) if plain != name else None
     return base and (base if base.get("versioned") else base | {"opaque": True, "only_reads": False})

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 FLAG, VALUE, ATTACHED = "flag", "value", "attached"
+# What a variable such as GOFLAGS stands for.
+MORE_OPTIONS = "-..."
 
 
 class Arguments:
@@ -55,6 +57,9 @@ def parse_arguments(
             break
         if arg[1] == "-" or syntax in ("words", "compiler"):
             name, value = _long_option(arg, kinds, syntax)
+        elif syntax == "exact" and arg[2:3] == "=" and arg[3:] and kinds.get(arg[:2]) != ATTACHED:
+            # The parsers of Go, Rust and Python take `-o=file` and `-i=false`.
+            name, value = arg[:2], arg[3:]
         else:
             name, value = _cluster(arg, kinds, options)
         if value is None and kinds.get(name) == VALUE and index < len(args):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.paths import base_name, child, parent_folders
-from guard.analysis.state import FOLDER
+from guard.analysis.state import AS_BEFORE, FOLDER, GONE
 from guard.analysis.streams import Stream
-from guard.analysis.values import FETCHED, NAME, as_typed
+from guard.analysis.values import ANYTHING, FETCHED, NAME, as_typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +60,53 @@ def _delete_file(call: Call, path: str) -> None:
         call.delete(path, sure=not call.is_link(path))
 
 
+def _cache(call: Call, path: str) -> None:
+    """A cache is free in its usual place, and so it is in the other places that are meant for one."""
+    site = call.analysis.site
+    usual = (*site.temp_folders(), child(site.home, ".cache"), child(site.home, "Library/Caches"))
+    for place in call.resolve(path):
+        if not place.startswith(ANYTHING) and not any(site.paths.is_within(place, top) for top in usual):
+            _output_folder(call, path)
+
+
+def _make_if_missing(call: Call, path: str) -> None:
+    if any(entry in (GONE, AS_BEFORE) for entry in call.entries(path)):
+        call.change(changes.WRITE, path, keeps_content=True)
+
+
+def _trace(call: Call, target: str) -> None:
+    if target.startswith(ANYTHING):
+        call.mark_opaque()
+    elif target.startswith("/") or target[1:2] == ":":
+        call.change(
+            changes.WRITE, child(target, NAME) if call.is_folder(target) else target, keeps_content=True
+        )
+
+
+def _upload(call: Call, url: str) -> None:
+    if url.startswith(ANYTHING):
+        call.mark_opaque()
+    elif url.lower().startswith("file:"):
+        path = url[5:].removeprefix("//").removeprefix("localhost")
+        call.write(path + NAME * path.endswith("/"))
+
+
+def _write_out(call: Call, template: str) -> None:
+    if template.startswith("@"):
+        call.mark_opaque()
+    for rest in template.split("%output{")[1:]:
+        call.write(rest.partition("}")[0].removeprefix(">>"), append=rest.startswith(">>"))
+
+
+def _python(call: Call, path: str) -> None:
+    """A name or a version is looked up, and finds the environment that a plain install would."""
+    path = call.analysis.site.paths.slashed(path)
+    if "/" in path and not path.startswith(ANYTHING):
+        folder = path.rpartition("/")[0]
+        is_program = base_name(folder).lower() in ("bin", "scripts")
+        _output_folder(call, parent_folders(folder)[0] if is_program else path)
+
+
 def _shell(call: Call, code: str) -> None:
     call.stdout = call.run_shell(code)
 
@@ -69,16 +116,23 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "text": None,
     "read": None,
     "write": _write,
+    "log": _write,
+    "trace": _trace,
+    "write-out": _write_out,
     "replace": lambda call, path: call.write(path, follow=False),
     "download": _download,
     "url": _download_by_name,
+    "upload": _upload,
     "edit": _edit,
     "patched": _patch,
     "tree": _output_folder,
+    "cache": _cache,
+    "python": _python,
     "report": lambda call, value: _output_folder(call, value.partition(":")[2].removeprefix("skip-covered")),
     "prefix": lambda call, path: call.write(path + NAME),
     "sibling": _sibling,
     "touch": lambda call, path: call.change(changes.WRITE, path, keeps_content=True),
+    "missing": _make_if_missing,
     "folder": lambda call, path: call.make_folder(path),
     "one-folder": lambda call, path: call.make_folder(path, parents=False),
     "delete-folder": lambda call, path: call.delete(path, sure=False),
@@ -93,6 +147,9 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "program": lambda call, name: call.mark_opaque(name),
     "shell": _shell,
     "chdir": None,
+    "project": None,
+    "manifest": None,
+    "downloads": None,
     "command": None,
     "shell-words": None,
     "copy": None,

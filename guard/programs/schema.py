@@ -42,6 +42,8 @@ _SWITCHES = (
     "backup",
     "whole_path",
     "versioned",
+    "strict",
+    "abbreviated",
 )
 _CHOICES = {"syntax": SYNTAXES, "prints": PRINTS}
 _NESTED = ("when", "commands")
@@ -62,10 +64,17 @@ def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
             found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
         elif key in _CHOICES:
             found += [] if value in _CHOICES[key] else [f"{where}: must be one of {', '.join(_CHOICES[key])}"]
-        elif key not in (*_NESTED, "options", "environment"):
+        elif key not in (*_NESTED, "options", "environment", "variables"):
             found.append(f"{where}: unknown key")
         elif not isinstance(value, dict):
             found.append(f"{where}: must be an object")
+        elif key == "variables":
+            wrong = [
+                names
+                for names, option in value.items()
+                if not (isinstance(option, str) and option[:1] == "-")
+            ]
+            found += [f"{where}.{names}: must be an option" for names in wrong]
         else:
             for names, item in value.items():
                 inner = f"{where}.{names}"
@@ -90,6 +99,11 @@ def _text_faults(where: str, key: str, value: Any) -> list[str]:
 
 
 def _role_faults(where: str, roles: object) -> list[str]:
-    if isinstance(roles, str) and all(role in ROLES for role in roles.split("+")):
+    if isinstance(roles, str) and all(map(_is_role, roles.split("+"))):
         return []
     return [f"{where}: unknown role {roles!r}; the roles are {', '.join(ROLES)}"]
+
+
+def _is_role(text: str) -> bool:
+    _, equals, role = text.rpartition("=")
+    return ROLES.get(role) is not None if equals else role in ROLES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.streams import some_lines
 from guard.analysis.values import ANYTHING, BELOW, UNKNOWN
-from guard.programs.declared import is_remote
+from guard.programs.declared import doubt_unknown_options, is_remote
 from guard.programs.options import ATTACHED, FLAG, VALUE, Arguments, parse_arguments
 
 TYPE_CHECKING = False
@@ -32,6 +32,8 @@ _RUNS = (
     "-F",
     "--info-script",
     "--rsh-command",
+    "--rmt-command",
+    "--new-volume-script",
 )
 _WRITES = ("-g", "--listed-incremental", "--index-file", "--volno-file")
 _FLAGS = ("--list", "--to-stdout", "--remove-files", "--absolute-names", "--checkpoint", "--force-local")
@@ -40,13 +42,24 @@ _VALUES = (
     "--format -K -L -N --newer --newer-mtime -V --label --owner --group --mode --mtime --strip-components "
     "--transform --xform --sort --suffix"
 )
-_KINDS = dict.fromkeys((*_CHANGES_ARCHIVE, *_EXTRACTS, *_FLAGS), FLAG) | {"--one-top-level": ATTACHED}
+_HARMLESS = """-t -v -z -j -J -Z -a -O -P -p -h -i -k -m -o -d -q -S -B -R --verbose --gzip --gunzip --bzip2
+    --xz --zstd --lzma --lzip --auto-compress --wildcards --anchored --no-anchored --ignore-case
+    --numeric-owner --totals --full-time --utc --diff --compare --dereference --exclude-vcs --null
+    --no-recursion --occurrence"""
+_KINDS = dict.fromkeys((*_CHANGES_ARCHIVE, *_EXTRACTS, *_FLAGS, *_HARMLESS.split()), FLAG) | {
+    "--one-top-level": ATTACHED
+}
 _KINDS |= dict.fromkeys((*_VALUES.split(), *_RUNS, *_WRITES), VALUE)
 
 
 def run(call: Call, _: Arguments) -> None:
     arguments = parse_arguments(_unbundled(call.args), _KINDS)
-    if arguments.has(*_RUNS) or any(arg.startswith(ANYTHING) for arg in call.args[:1]):
+    doubt_unknown_options(call, arguments, _KINDS)
+    if (
+        arguments.has(*_RUNS)
+        or call.environment("TAR_OPTIONS")
+        or any(arg.startswith(ANYTHING) for arg in call.args[:1])
+    ):
         call.mark_opaque()
     for path in arguments.values(*_WRITES):
         call.write(path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.paths import base_name, child
+from guard.analysis.paths import base_name, child, parent_folders
 from guard.analysis.resolution import entries_at, links_below
 from guard.analysis.state import AS_BEFORE, EMPTY_FOLDER, FILE, FOLDER, GONE, LINK, Entry
 from guard.analysis.values import NAME, has_glob, is_exact
@@ -88,6 +88,8 @@ def transfer(
             if backup:
                 _back_up(call, target)
             call.change(changes.WRITE, target, recursive=is_tree, follow=follow)
+            if follow and is_tree:
+                _write_through_links(call, source, target)
             for place in call.resolve(target, follow=follow):
                 for index, entry in enumerate(left):
                     call.leave(place, entry, certain=index == 0 and sure)
@@ -99,6 +101,24 @@ def transfer(
         if kind == "move":
             sure = sure and not _is_into_itself(call, source, targets[0])
             call.delete(source, recursive=is_tree, moved=True, sure=sure)
+
+
+def _write_through_links(call: Call, source: str, target: str) -> None:
+    """A tree that is copied over another writes through each link there that has a file's name."""
+    pattern = ""
+    if has_glob(base_name(source)) and base_name(source) == base_name(target):
+        pattern, source, target = base_name(source), parent_folders(source)[0], parent_folders(target)[0]
+    for place in call.resolve(target):
+        for link in links_below(call.analysis, place):
+            way = link[len(place) :].lstrip("/")
+            if pattern:
+                from guard.analysis.patterns import matches_name
+
+                if not matches_name(pattern, way.partition("/")[0]):
+                    continue
+            copied = call.entries(child(source, way), follow=False)
+            if call.is_link(link) and any(entry is not GONE and entry[0] != LINK for entry in copied):
+                call.change(changes.WRITE, link, recursive=FOLDER in copied)
 
 
 def _may_be_folder(call: Call, path: str) -> bool:

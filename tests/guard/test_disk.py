@@ -145,3 +145,30 @@ def test_an_earlier_command_may_have_failed(root, command, path):
 def test_a_move_to_a_glob_may_fail_and_leave_its_link(root):
     paths = [finding.path for finding in check("mv -T out s*/x.*; touch out/new", root=root).findings]
     assert paths == [str(root.parent / "data/new")]
+
+
+@pytest.mark.parametrize("command", ["cp -r new/src .", "cp -a new/src/. src", "cp -r new/s* ."])
+def test_a_copied_tree_goes_through_a_link_only_if_it_has_that_name(root, command):
+    (root / "new/src").mkdir(parents=True)
+    assert rules(command, root) == []
+    (root / "new/src/config").touch()
+    paths = [finding.path for finding in check(command, root=root).findings]
+    assert paths == [str(root.parent / "data/x.txt")]
+
+
+@pytest.mark.parametrize("command", ["git worktree remove {}", "git worktree move {} moved"])
+def test_a_work_tree_is_found_by_the_end_of_its_path(root, command):
+    for name, place in (("far", root.parent / "trees/far"), ("near", root / ".trees/near")):
+        (root / ".git/worktrees" / name).mkdir(parents=True)
+        (root / ".git/worktrees" / name / "gitdir").write_text(f"{place}/.git\n")
+    for name in ("far", "trees/far"):
+        paths = [finding.path for finding in check(command.format(name), root=root).findings]
+        assert paths == [str(root.parent / "trees/far")]
+    assert rules(command.format("near"), root) == rules(command.format("ar"), root) == []
+
+
+def test_a_lock_file_that_is_there_is_not_made(root):
+    command = "cargo tree --manifest-path ../data/Cargo.toml"
+    assert rules(command, root) == ["external-write"]
+    (root.parent / "data/Cargo.lock").touch()
+    assert rules(command, root) == []
