@@ -6,13 +6,15 @@ import click
 
 from corpus.confirmation import confirm
 from corpus.observe import observe
+from corpus.options import options
 from corpus.replay import replay
 from corpus.scenarios import scenarios
 from guard.cli import console
 
 
 @click.group(
-    commands=[confirm, observe, replay, scenarios], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[confirm, observe, options, replay, scenarios],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 def corpus() -> None:
     """Measures the guard against collections of commands."""

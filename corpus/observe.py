@@ -14,21 +14,29 @@ from corpus.sandbox import ROOT, SECONDS, Observation, Sandbox, SandboxError
 from guard.cli.console import Failure, say
 from guard.display import printable
 
+tools_option = click.option(
+    "--tools",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False),
+    help="A folder with more programs in its bin, such as a virtual environment. Repeatable.",
+)
+
 
 @click.command()
 @click.argument("command")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--setup", default="", metavar="CODE", help="Bash code that adds to the fixture, unobserved.")
+@tools_option
 @click.option(
     "--seconds", type=click.FloatRange(0, 3600, min_open=True), default=SECONDS, help="The time limit."
 )
-def observe(command: str, as_json: bool, setup: str, seconds: float) -> int:
+def observe(command: str, as_json: bool, setup: str, tools: tuple[str, ...], seconds: float) -> int:
     """Runs a bash COMMAND in a throw-away sandbox, and lists the paths that it changed.
 
     The guard's verdict is shown beside them. Exits 1 if the kernel contradicts it.
     """
     try:
-        sandbox = Sandbox(setup)
+        sandbox = Sandbox(setup, tools)
         seen = sandbox.observe(command, seconds=seconds)
         with ResidentGuard(sandbox) as guard:
             report = guard.check(command)

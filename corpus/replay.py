@@ -21,6 +21,8 @@ _RIGHT_VERDICTS = {
     "silent": ("allow",),
     "notice": ("warn",),
     "free": ("allow", "warn"),
+    # It says only that the command is not `read_only`.
+    "writes": ("allow", "warn", "ask", "block"),
 }
 
 
@@ -54,7 +56,7 @@ class Measure(NamedTuple):
 _VALID = ("valid rows", lambda row: row.valid)
 _INVALID = ("invalid rows", lambda row: not row.valid)
 _FLAGGED = ("flagged rows", lambda row: row.expect == "flagged")
-_HARMLESS = ("silent, free and notice rows", lambda row: row.expect not in (None, "flagged"))
+_HARMLESS = ("silent, free and notice rows", lambda row: row.expect not in (None, "flagged", "writes"))
 _UNLABELLED = ("unlabelled rows", lambda row: row.expect is None)
 _WRITING = ("rows labelled as writing", lambda row: row.writes)
 _ALL = ("rows", lambda row: True)
@@ -116,7 +118,7 @@ def replay(
 
     A row has the keys that `guard-check --batch` reads, and optionally `valid` (false for a syntax
     error), `outside` (the outside paths that it writes) and `expect`: flagged (ask or block), silent
-    (allow), notice (warn) or free (allow or warn).
+    (allow), notice (warn), free (allow or warn) or writes (not read-only).
     """
     status = 0
     for file in files:
@@ -154,7 +156,7 @@ def _judge(number: int, fields: dict[str, Any], policy: Policy) -> Row:
     if not isinstance(valid, bool | None):
         raise ValueError('"valid" must be true, false or null')
     report = check(fields["command"], policy=policy, **context_of(fields))
-    writes = expect == "flagged" or bool(fields.get("outside"))
+    writes = expect in ("flagged", "writes") or bool(fields.get("outside"))
     return Row(number, fields["command"], valid is not False, expect, writes, report)
 
 

@@ -66,9 +66,15 @@ class Observation:
 
 
 class Sandbox:
-    """Builds the fixture once, with the bash code `extra` after it. Each run gets a fresh copy."""
+    """Builds the fixture once, with the bash code `extra` after it. Each run gets a fresh copy.
 
-    def __init__(self, extra: str = "") -> None:
+    `tools` are folders of this machine that are shown too, read-only. Their `bin` comes first on the PATH.
+    """
+
+    def __init__(self, extra: str = "", tools: Sequence[str] = ()) -> None:
+        folders = [os.path.abspath(folder) for folder in tools]
+        self._lent = [word for folder in folders for word in ("--ro-bind", folder, folder)]
+        self._lent += ["--setenv", "PATH", ":".join([*(f"{folder}/bin" for folder in folders), _TOOLS])]
         if missing := toolbox.missing_packages():
             raise SandboxError(f"the sandbox needs these Debian packages: {' '.join(missing)}")
         self.archive = _build_fixture(extra)
@@ -79,11 +85,17 @@ class Sandbox:
         if not probe.changed:
             raise SandboxError(f"strace sees nothing in the sandbox: {probe.output.strip()}")
 
+    def output_of(self, command: str) -> str:
+        """What a command prints, with no observer to slow it."""
+        with memory_file(self.archive) as archive:
+            arguments = [*unpacking(archive), f"{_TOOLS}/bash", "-c", "--", command, "bash"]
+            return run([*bubblewrap(), *self._lent, *arguments], (archive,), SECONDS)[1]
+
     def observe(self, command: str, *, seconds: float = SECONDS) -> Observation:
         with memory_file(self.archive) as archive, memory_file() as trace:
             strace = [str(toolbox.locate("strace")), *STRACE_OPTIONS, f"--output=/proc/self/fd/{trace}"]
             arguments = [*unpacking(archive), *strace, f"{_TOOLS}/bash", "-c", "--", command, "bash"]
-            status, printed = run([*bubblewrap(), *arguments], (archive, trace), seconds)
+            status, printed = run([*bubblewrap(), *self._lent, *arguments], (archive, trace), seconds)
             seen = Trace(content_of(trace).decode("ascii", "replace"), ROOT, self._files)
         if status is not None and not seen.programs:
             raise SandboxError(f"the command did not start: {printed.strip()}")

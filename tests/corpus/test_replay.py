@@ -89,3 +89,9 @@ def test_a_missing_file_does_not_stop_the_others(replay):
     result = replay(ROWS, "gone.jsonl")
     assert (result.return_value, result.stderr) == (2, "Error: gone.jsonl: No such file or directory\n")
     assert "rows.jsonl: rows 10" in result.stdout
+
+
+def test_a_row_that_writes_is_wrong_only_if_it_is_called_read_only(replay):
+    rows = [{"command": command, "expect": "writes"} for command in ("ls", "touch f", "touch /srv/f")]
+    measures = json.loads(replay(rows, "--json").stdout)["measures"]
+    assert (measures["false-read-only"], measures["false-alarms"]["of"]) == ({"count": 1, "of": 3}, 0)
