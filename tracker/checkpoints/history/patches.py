@@ -55,12 +55,16 @@ def _file_patch(path: str, name: str, before: FileState, after: FileState) -> It
         return
     with open_text(path, before) as old, open_text(path, after) as new:
         hunks = _Hunks(line_edits(old, new))
-        if hunks.find_next():
+        # Two copies with different digests have different lines, so their header need not wait.
+        is_sure = bool(before.copy and after.copy)
+        if is_sure or hunks.find_next():
             # Without the tab, `patch` would take a name to end at its first space.
             end = "\t" * (" " in name)
             header.append("--- /dev/null" if before == ABSENT else f"--- {old_name}{end}")
             header.append("+++ /dev/null" if after == ABSENT else f"+++ {new_name}{end}")
         yield from [_header(header)] * (len(header) > 1)
+        if is_sure:
+            hunks.find_next()
         yield from hunks.pieces()
 
 
