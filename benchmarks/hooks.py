@@ -1,4 +1,4 @@
-"""`python -m benchmarks.hooks`: the whole hook process, for an allowed read-only command."""
+"""`python -m benchmarks.hooks`: the whole hook process, for a read-only command and for scripts."""
 
 from __future__ import annotations
 
@@ -20,6 +20,24 @@ _EVENTS = {
     "codex": ("PreToolUse", "Bash"),
     "gemini": ("BeforeTool", "run_shell_command"),
 }
+_PLAIN_WRITE = "echo x > out.txt"
+_SCRIPT_COMMANDS = ("npm test", "bash build.sh")
+_PACKAGE_SCRIPTS = {
+    "pretest": "npm run lint",
+    "lint": "eslint .",
+    "test": "rimraf coverage && jest --coverage",
+}
+_TEN_LINES = """# Part N
+build_N() {
+    local out="${OUT_DIR:-dist}/part-N"
+    if [ -d "src/$1" ]; then
+        mkdir -p "$out"
+        cc -O2 -o "$out/$1" "src/$1/main.c" 2>"$out/errors.log" || exit 1
+    fi
+    echo "built $1 at $(date +%s)"
+}
+build_N partN
+"""
 
 
 @click.command()
@@ -41,11 +59,21 @@ def main() -> None:
             if subprocess.check_output([hook, host], input=text, text=True):
                 raise click.ClickException(f"the hook for {host} did not allow the command")
             commands[host] = [hook, host], text
+        (root / "package.json").write_text(json.dumps({"scripts": _PACKAGE_SCRIPTS}))
+        (root / "build.sh").write_text("".join(_TEN_LINES.replace("N", str(at)) for at in range(30)))
+        for command in (_PLAIN_WRITE, *_SCRIPT_COMMANDS):
+            payload = {"session_id": command, "cwd": str(root), "hook_event_name": "PreToolUse"}
+            payload |= {"tool_name": "Bash", "tool_use_id": "one"}
+            commands[command] = [hook, "claude"], json.dumps(payload | {"tool_input": {"command": command}})
         times = median_seconds(commands)
         os.chdir(PROJECT)
     click.echo(f"python -I -c pass: {times['bare'] * 1000:.1f} ms")
     for host in _EVENTS:
         click.echo(f"ringfence-hook {host}: {times[host] / times['bare']:.2f} times that (at most 4)")
+    for command in _SCRIPT_COMMANDS:
+        click.echo(
+            f"{command}: {times[command] / times[_PLAIN_WRITE]:.2f} times `{_PLAIN_WRITE}` (at most 1.5)"
+        )
 
 
 if __name__ == "__main__":

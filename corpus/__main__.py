@@ -9,11 +9,12 @@ from corpus.observe import observe
 from corpus.options import options
 from corpus.replay import replay
 from corpus.scenarios import scenarios
+from corpus.scripts import scripts
 from guard.cli import console
 
 
 @click.group(
-    commands=[confirm, observe, options, replay, scenarios],
+    commands=[confirm, observe, options, replay, scenarios, scripts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def corpus() -> None:

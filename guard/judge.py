@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.origins import true_span
+from guard.analysis.origins import file_of, way_to
 from guard.analysis.values import ANYTHING, is_known
-from guard.report import Effect, Finding, Report
+from guard.report import Effect, Finding, Report, ScriptLine
 from guard.rules import RULES
 
 TYPE_CHECKING = False
@@ -46,9 +46,11 @@ class Judge:
         """`failure` is what stopped the analysis, if something did."""
         analysis = self.analysis
         for change in analysis.changes.values():
+            if analysis.has_read_files and self._is_only_opaque(change):
+                continue
             if change.reason or change.path is None:
                 self._judge_reason(change)
-            elif change.action == changes.READ:
+            elif change.action in (changes.READ, changes.PASS):
                 self._judge_read(change, change.path)
             else:
                 self._judge_path(change, change.path)
@@ -62,11 +64,27 @@ class Judge:
             start = failure.line, failure.column
             self._add("unparsed", failure.message, None, start, (failure.line, failure.column + 1))
         read_only = failure is None and only_reads and not analysis.opaque
+        # A file can change between the check and the run, so nothing is proven of it.
+        read_only = read_only and not analysis.has_read_files
         findings = sorted(self.findings.values(), key=lambda finding: (finding.line, finding.column))
         effects = list(self.effects.values())
-        is_unread = any(change.action == changes.UNREADABLE for change in analysis.changes.values())
+        unread = (each for each in analysis.changes.values() if each.action == changes.UNREADABLE)
+        is_unread = any(file_of(change.span) is None for change in unread)
         detaches = analysis.detaches or is_unread
         return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches)
+
+    def _is_only_opaque(self, change: PredictedChange) -> bool:
+        """Whether a script file does it, and too little is known of it for a question."""
+        if (file := file_of(change.span)) is None or change.action in (changes.READ, changes.PASS):
+            return file is not None
+        from guard.script_findings import deletes_from_nowhere
+
+        path = "" if change.reason else change.path or ""
+        is_vague = path.startswith(ANYTHING) and not deletes_from_nowhere(self.analysis, change, path)
+        if is_vague or change.action == changes.UNREADABLE:
+            self.analysis.opaque.setdefault(self.analysis.site.name_of(file.path), file.caller)
+            return True
+        return False
 
     def _judge_reason(self, change: PredictedChange) -> None:
         if change.action == changes.UNREADABLE:
@@ -83,20 +101,27 @@ class Judge:
             return
         if self._freed_by(path) is None:
             shown = site.paths.show(path)
-            self._find(
-                "payload-path", f"{change.program} opens {shown}, outside the project", change.span, shown
-            )
+            doing = f"opens {shown}" if change.action == changes.READ else f"hands {shown} to other code"
+            self._find("payload-path", f"{change.program} {doing}, outside the project", change.span, shown)
+            if change.action == changes.PASS:
+                self._note(change, shown, "outside", None)
 
     def _judge_path(self, change: PredictedChange, path: str) -> None:
         site = self.analysis.site
         doing = f"{change.program or 'a redirect'} {'moves' if change.moved else _VERBS[change.action]}"
         if path.startswith(ANYTHING):
             self._note(change, None, "unknown", None)
-            self._find("unresolved-write", f"{doing} a path that the command does not tell", change.span)
+            is_in_file = file_of(change.span) is not None
+            which = "whose start nothing sets" if is_in_file else "that the command does not tell"
+            self._find("unresolved-write", f"{doing} a path {which}", change.span)
             return
         shown = site.paths.show(path)
         is_inside = site.paths.is_within(path, site.root) or self._is_own_repository(change, path)
         freed_by = None if is_inside else self._freed_by(path)
+        if not is_inside and freed_by is None and self.analysis.has_read_files and file_of(change.span):
+            from guard.script_findings import is_temp_or_cache
+
+            freed_by = "script" if is_temp_or_cache(site, change, path) else None
         self._note(change, shown, "inside" if is_inside else "outside", freed_by)
         if not is_inside and freed_by is None:
             rule = "external-repo" if change.action == changes.NEW_REPOSITORY else "external-write"
@@ -124,7 +149,7 @@ class Judge:
         return "allowWrite" if any(site.paths.is_within(path, folder) for folder in self._allowed) else None
 
     def _note(self, change: PredictedChange, path: str | None, scope: str, freed_by: str | None) -> None:
-        source, start, _ = true_span(change.span)
+        source, start, _ = way_to(change.span)[0]
         position = source.locate(start)
         keeps = change.keeps_content
         effect = Effect(
@@ -134,16 +159,38 @@ class Judge:
         self.effects.setdefault(key, effect).keeps_content &= keeps
 
     def _find(self, rule: str, message: str, span: Span, path: str | None = None) -> None:
-        source, start, end = true_span(span)
-        self._add(rule, message, path, source.locate(start), source.locate(end))
+        command, *way = way_to(span)
+        via: tuple[ScriptLine, ...] = ()
+        if way:
+            from guard.script_findings import script_lines, way_in_words
+
+            via = script_lines(self.analysis.site, way)
+            message += f" ({way_in_words(command, via)})"
+        source, start, end = command
+        self._add(rule, message, path, source.locate(start), source.locate(end), via)
 
     def _add(
-        self, rule: str, message: str, path: str | None, start: tuple[int, int], end: tuple[int, int]
+        self,
+        rule: str,
+        message: str,
+        path: str | None,
+        start: tuple[int, int],
+        end: tuple[int, int],
+        via: tuple[ScriptLine, ...] = (),
     ) -> None:
         verdict, setting = self.policy.verdict_for(rule)
         if verdict != "allow":
             remedy = RULES[rule].remedy
             finding = Finding(
-                rule, verdict, message, path=path, start=start, end=end, remedy=remedy, setting=setting
+                rule,
+                verdict,
+                message,
+                path=path,
+                start=start,
+                end=end,
+                remedy=remedy,
+                setting=setting,
+                via=via,
             )
-            self.findings.setdefault((rule, path, start), finding)
+            line = (via[-1].file, via[-1].line) if via else None
+            self.findings.setdefault((rule, path, start, line), finding)

@@ -69,8 +69,22 @@ class Effect(_Record):
         self.keeps_content = keeps_content
 
 
+class ScriptLine(_Record):
+    """A line of a file that the command runs, with its `code`. `file` is from the root, or absolute."""
+
+    __slots__ = ("file", "line", "column", "code")
+
+    def __init__(self, file: str, position: tuple[int, int], code: str) -> None:
+        self.file = file
+        self.line, self.column = position
+        self.code = code
+
+
 class Finding(_Record):
-    """A rule that fired. `setting` names the setting that gave the verdict; the end is exclusive."""
+    """A rule that fired. `setting` names the setting that gave the verdict; the end is exclusive.
+
+    Its position is in the command. If that runs a file, `via` leads from there to the line that is to blame.
+    """
 
     __slots__ = (
         "rule",
@@ -83,6 +97,7 @@ class Finding(_Record):
         "message",
         "remedy",
         "setting",
+        "via",
     )
 
     def __init__(
@@ -96,6 +111,7 @@ class Finding(_Record):
         end: tuple[int, int] = (1, 1),
         remedy: str = "",
         setting: str = "default",
+        via: tuple[ScriptLine, ...] = (),
     ) -> None:
         self.rule = rule
         self.verdict = verdict
@@ -105,6 +121,10 @@ class Finding(_Record):
         self.message = message
         self.remedy = remedy
         self.setting = setting
+        self.via = via
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"via": [place.to_dict() for place in self.via]}
 
 
 class Report(_Record):

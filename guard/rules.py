@@ -62,7 +62,7 @@ RULES = {
     ),
     "payload-path": Rule(
         "warn",
-        "Inline code opens a path outside the project, and seems only to read it.",
+        "Inline code seems only to read a path outside the project, or hands one to other code.",
         "Nothing needs doing if the code only reads.",
     ),
     "opaque": Rule(

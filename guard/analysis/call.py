@@ -23,7 +23,7 @@ from guard.analysis.variables import EXPORTED, scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.origins import Origin
+    from guard.analysis.origins import FileText, Origin
 
 _FOLDERS = (FOLDER, EMPTY_FOLDER)
 
@@ -113,9 +113,9 @@ class Call:
         return streams[0]
 
     def is_script(self, path: str) -> bool:
-        """Whether a shell that runs this file is to be followed into it. If not, it is just opaque.
+        """Whether the command itself has put code in this file, for a shell to be followed into.
 
-        A pipe or a download is, so that it counts as hidden code. What an opaque program has written is not.
+        A pipe or a download counts, as hidden code. What an opaque program has written does not.
         """
         text = self.read(path)
         is_pipe = path.startswith("/dev/") or path == "-"
@@ -123,21 +123,32 @@ class Call:
             is_pipe or any(line.strip(f"{UNKNOWN}\n") for line in text.texts)
         )
 
-    def scripts_in(self, path: str) -> list[str]:
-        """The code that a file may hold, for a shell that runs it.
+    def script_on_disk(self, path: str, *, sourced: bool = False) -> FileText | None:
+        if self.analysis.site.disk is None:
+            return None
+        from guard.analysis.script_files import script_at
+
+        return script_at(self, path, self.args, sourced=sourced)
+
+    def scripts_in(self, path: str, *, sourced: bool = False) -> list[str]:
+        """The code that a file may hold, for a shell that runs it within `Analysis.following`.
 
         What cannot be followed is marked opaque.
         """
+        on_disk: list[str] = (
+            [] if (script := self.script_on_disk(path, sourced=sourced)) is None else [script]
+        )
         if not self.is_script(path):
-            self.mark_opaque("" if path == "-" else path)
-            return []
+            if not on_disk or self.read(path) is not INHERITED_TEXT:
+                self.mark_opaque("" if path == "-" else path)
+            return on_disk
         text = self.read(path)
         scripts = text.texts if text.exact else ("\n".join(text.texts),)
         if any(INHERITED in script for script in scripts):
             self.mark_opaque(path)
         # What was in a file before the command appended to it is the project's own script, and no hidden
         # code.
-        return [script.removeprefix(INHERITED).replace("\0", "") for script in scripts]
+        return on_disk + [script.removeprefix(INHERITED).replace("\0", "") for script in scripts]
 
     def write(
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
@@ -216,7 +227,7 @@ class Call:
         analysis = self.analysis
         places = self.resolve(path, follow=follow)
         analysis.spend(2 * len(places))
-        if "/.." in path and action not in (changes.DELETE, changes.ATTRIBUTES, changes.READ):
+        if "/.." in path and action not in (changes.DELETE, changes.ATTRIBUTES, changes.READ, changes.PASS):
             self._make_climbed_folders(path)
         for place in places:
             if follow and action in (changes.WRITE, changes.CREATE) and analysis.site.paths.is_stream(place):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.errors import LimitError, ParseError
 from grammar.limits import TOO_DEEP, may_nest
-from guard.analysis.origins import nested_source
+from guard.analysis.origins import FileText, nested_source
 from guard.analysis.values import has_anything
 
 TYPE_CHECKING = False
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from grammar.node import Node, Span
     from grammar.source import Source
     from guard.analysis.call import Call
+    from guard.analysis.origins import FileSource
     from guard.analysis.site import Site
     from guard.analysis.streams import Stream
 
@@ -29,6 +30,8 @@ REPOSITORY = "repository"
 NEW_REPOSITORY = "new-repository"
 # Inline code opens the path, and seems only to read it. This is no change, but it may be worth a warning.
 READ = "read"
+# Inline code hands the path to a function that is not followed, which may change it.
+PASS = "pass"
 # Actions that come with a reason instead.
 HISTORY = "history"
 SYSTEM = "system"
@@ -41,6 +44,9 @@ UNREADABLE = "unreadable"
 _BASE_STEPS = 40_000
 _STEPS_PER_NODE = 12
 _STEPS_PER_CHARACTER = 2
+# For one file that a command runs, and for all of them, apart from the command's own budget.
+_STEPS_FOR_A_FILE = 80_000
+_STEPS_FOR_FILES = 200_000
 
 
 class PredictedChange:
@@ -108,7 +114,10 @@ class Analysis:
         "memo",
         "depth",
         "tree",
-        "_steps",
+        "in_file",
+        "has_read_files",
+        "steps_for_files",
+        "steps",
         "_size",
     )
 
@@ -135,7 +144,11 @@ class Analysis:
         self.depth = 0
         # The whole command. Its nodes are counted only if the base budget runs out.
         self.tree: Node | None = None
-        self._steps = _BASE_STEPS + size // 32
+        # Whether the code that is being followed comes from a file on the disk.
+        self.in_file = False
+        self.has_read_files = False
+        self.steps_for_files = _STEPS_FOR_FILES
+        self.steps = _BASE_STEPS + size // 32
         self._size = size
 
     def record(self, change: PredictedChange) -> None:
@@ -147,7 +160,7 @@ class Analysis:
         self.spend(10 + len(code) // 1000)
         if has_anything(code):
             self.opaque.setdefault(runner, span)
-        key = code, span, runner
+        key = code.source if isinstance(code, FileText) else code, span, runner
         if key not in self.memo:
             self.admit(code)
             self.spend(len(code) // 2)
@@ -158,27 +171,61 @@ class Analysis:
                 raise
             except ParseError as error:
                 reason = f"the code for {runner} is not valid: {error.message}"
+                if isinstance(code, FileText):
+                    span = code.source, 0, 0
                 self.record(PredictedChange(UNREADABLE, None, runner, span, reason=reason))
         tree: Tree | None = self.memo[key]
         return tree
 
     def admit(self, code: str) -> None:
         """Adds to the budget for nested code, once, and for no more of it than the command can hold."""
-        if len(code) <= self._size and ("admitted", code) not in self.memo:
+        if len(code) <= self._size and not self.in_file and ("admitted", code) not in self.memo:
             self.memo["admitted", code] = True
             self._size -= len(code)
-            self._steps += len(code) * _STEPS_PER_CHARACTER
+            self.steps += len(code) * _STEPS_PER_CHARACTER
 
     def spend(self, steps: int) -> None:
         """A step is a few microseconds' work, or a kilobyte of text."""
-        self._steps -= steps
-        if self._steps < 0 and self.tree is not None:
-            self._steps += _STEPS_PER_NODE * sum(1 for _ in self.tree.walk())
+        self.steps -= steps
+        if self.steps < 0 and self.tree is not None:
+            self.steps += _STEPS_PER_NODE * sum(1 for _ in self.tree.walk())
             self.tree = None
-        if self._steps < 0:
+        if self.steps < 0:
             raise LimitError("the command takes too much work to follow")
+
+    def following(self, code: str) -> FileWork:
+        """For a `with` around the run of some code, which matters only if that comes from a file."""
+        return FileWork(self, code.source if isinstance(code, FileText) else None)
 
     def descend(self) -> None:
         self.depth += 1
         if self.depth >= 10 and not may_nest(self.depth):
             raise LimitError(TOO_DEEP)
+
+
+class FileWork:
+    """A file has a budget of its own. Past that or any other limit, the rest of it is only opaque."""
+
+    __slots__ = ("_analysis", "_file", "_outer", "_granted")
+
+    def __init__(self, analysis: Analysis, file: FileSource | None) -> None:
+        self._analysis = analysis
+        self._file = file
+
+    def __enter__(self) -> None:
+        analysis = self._analysis
+        if self._file is not None:
+            self._outer = analysis.steps, analysis.tree, analysis.depth, analysis.in_file, analysis.inline
+            self._granted = max(0, min(_STEPS_FOR_A_FILE, analysis.steps_for_files))
+            analysis.steps, analysis.tree, analysis.in_file = self._granted, None, True
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        analysis = self._analysis
+        if self._file is None:
+            return False
+        analysis.steps_for_files -= self._granted - analysis.steps
+        analysis.steps, analysis.tree, analysis.depth, analysis.in_file, analysis.inline = self._outer
+        if not isinstance(error, ParseError | RecursionError):
+            return False
+        analysis.opaque.setdefault(analysis.site.name_of(self._file.path), self._file.caller)
+        return True

@@ -13,6 +13,7 @@ from guard.worktrees import top_of
 
 _MAX_VISITED = 5000
 _MAX_FOLDERS = 1000
+MAX_TEXT_BYTES = 256 * 1024
 # Builds remake these, so a repository or link in one is nobody's work, and they are the largest folders.
 REMADE = frozenset(
     "node_modules bower_components .venv venv .tox .nox .eggs target __pycache__ .cache .pytest_cache"
@@ -22,7 +23,7 @@ REMADE = frozenset(
 
 
 class Disk:
-    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys", "_real_paths")
+    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys", "_real_paths", "_texts")
 
     def __init__(self, root: str) -> None:
         self._real_paths: dict[str, str] = {}
@@ -31,6 +32,7 @@ class Disk:
         self._root_identity = status.st_dev, status.st_ino
         self._entries: dict[str, tuple[Entry, bool]] = {}
         self._listings: dict[str, list[os.DirEntry[str]]] = {}
+        self._texts: dict[str, str | None] = {}
         self._surveys: dict[str, tuple[list[str], list[str]]] = {}
 
     def real(self, path: str) -> str:
@@ -48,6 +50,12 @@ class Disk:
         if path not in self._entries:
             self._entries[path] = self._look(path)
         return self._entries[path]
+
+    def text_of(self, path: str) -> str | None:
+        """With LF line ends. None unless a resolved path is a regular file that is small and holds text."""
+        if path not in self._texts:
+            self._texts[path] = _read_text(path)
+        return self._texts[path]
 
     def names_in(self, folder: str, folders_too: bool) -> list[str]:
         """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
@@ -92,6 +100,23 @@ class Disk:
         if stat.S_ISDIR(status.st_mode):
             return FOLDER, (status.st_dev, status.st_ino) == self._root_identity
         return (FILE, INHERITED_TEXT), False
+
+
+def _read_text(path: str) -> str | None:
+    from json import detect_encoding
+
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_TEXT_BYTES:
+            return None
+        # A pipe may have taken its place since, and a file of the kernel's may never end.
+        at_once = getattr(os, "O_NONBLOCK", 0)
+        with open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | at_once)) as file:
+            content = file.read(status.st_size) or b""
+    except (OSError, ValueError):
+        return None
+    text = content.decode(detect_encoding(content), "replace")
+    return None if "\0" in text else without_marks(text.replace("\r\n", "\n"))
 
 
 def _scan(folder: str) -> list[os.DirEntry[str]]:

@@ -22,7 +22,8 @@ def destinations(call: Call, folder: str, *, physical: bool = False) -> list[str
 
 def may_fail(call: Call, place: str, *, tested: bool) -> bool:
     """`tested` says that the command itself expects that it might."""
-    if has_glob(place) or BELOW in place:
+    # A script's folder is often made by one of its earlier, opaque steps.
+    if has_glob(place) or BELOW in place or (call.analysis.in_file and not call.is_folder(place)):
         return tested
     if AS_BEFORE in call.entries(place) and call.analysis.site.disk is None:
         return tested

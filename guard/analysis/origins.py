@@ -45,8 +45,28 @@ class _Generated(Source):
         self.blame = blame
 
 
+class FileSource(Source):
+    """One run of a file on the disk, which the code at `caller` starts. `job` is what it was asked to do."""
+
+    __slots__ = ("path", "caller", "job")
+
+    def __init__(self, text: str, path: str, caller: Span, job: tuple[str, ...]) -> None:
+        super().__init__(text)
+        self.path = path
+        self.caller = caller
+        self.job = job
+
+
+class FileText(str):
+    """The text of a file on the disk. It goes wherever code goes, and takes its place in the file along."""
+
+    source: FileSource
+
+
 def nested_source(code: str, span: Span) -> Source:
     """A source for code that the text at `span` runs, with true positions if it is written out nearby."""
+    if isinstance(code, FileText):
+        return code.source
     source, start, end = span
     reach = 2 * len(code) + 1000
     offset = source.text.find(code, start, end + reach)
@@ -62,3 +82,19 @@ def true_span(span: Span) -> Span:
             return true_span(source.blame)
         source = source.parent
     return span
+
+
+def file_of(span: Span) -> FileSource | None:
+    """None for what is in the command itself."""
+    source = true_span(span)[0]
+    while source.parent is not None:
+        source = source.parent
+    return source if isinstance(source, FileSource) else None
+
+
+def way_to(span: Span) -> list[Span]:
+    """From the command itself to `span`: each call of a file, and last the span."""
+    way = [true_span(span)]
+    while file := file_of(way[0]):
+        way.insert(0, true_span(file.caller))
+    return way

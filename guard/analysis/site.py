@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     Folder: TypeAlias = str | os.PathLike[str] | None
 
+USUAL_SHELL = "/bin/bash"
 _TEMP_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/private/var/tmp")
 
 
@@ -54,7 +55,7 @@ class Site:
     def first_state(self) -> ShellState:
         parent, _, user = self.home.rpartition("/")
         user = user if parent.endswith(("/home", "/Users")) else NAME
-        known = {"HOME": self.home, "TMPDIR": self.temp, "USER": user, "LOGNAME": user, "SHELL": "/bin/bash"}
+        known = {"HOME": self.home, "TMPDIR": self.temp, "USER": user, "LOGNAME": user, "SHELL": USUAL_SHELL}
         if self.paths.windows:
             from guard.analysis.windows import environment
 
@@ -69,6 +70,11 @@ class Site:
 
     def real(self, path: str) -> str:
         return path if self.disk is None else self.disk.real(path)
+
+    def name_of(self, path: str) -> str:
+        """A resolved path as a person would name it: from the root, if it is in there."""
+        is_inside = self.paths.is_within(path, self.root) and path != self.root
+        return path[len(self.root.rstrip("/")) + 1 :] if is_inside else self.paths.show(path)
 
     def temp_folders(self) -> tuple[str, ...]:
         return (self.real(self.temp), *_TEMP_FOLDERS)

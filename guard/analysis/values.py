@@ -20,8 +20,9 @@ UNKNOWN = "\ufdd0"
 INHERITED = "\ufdd1"  # the environment, the terminal, or a file that was there before
 FETCHED = "\ufdd2"  # the network
 SET_UP = "\ufdd3"  # a tool that prints shell set-up code, such as `pyenv init -`
-COMPUTED = "\ufddd"  # inline code, which works it out in a way that is not followed
-ANYTHING = (UNKNOWN, INHERITED, FETCHED, SET_UP, COMPUTED)
+COMPUTED = "\ufddd"  # inline code or a script file, which works it out in a way that is not followed
+NEVER_SET = "\ufdde"  # a variable that a script file reads, and that nothing in view sets
+ANYTHING = (UNKNOWN, INHERITED, FETCHED, SET_UP, COMPUTED, NEVER_SET)
 # A shell that runs one of these is opaque. Any other unknown text is hidden code.
 ONLY_OPAQUE = (SET_UP, COMPUTED)
 

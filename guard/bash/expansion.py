@@ -8,8 +8,10 @@ from guard.analysis import changes
 from guard.analysis.state import FILE, ShellState
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT
 from guard.analysis.values import (
+    ANYTHING,
     BRACKET,
     BREAK,
+    COMPUTED,
     EVERY,
     KEEP,
     MAX_LENGTH,
@@ -91,7 +93,12 @@ class Expander:
     def arithmetic(self, expression: Word) -> Values:
         from guard.bash.assignments import assign_numbers
 
-        self.state = assign_numbers(self.state, " ".join(self.parts(expression.parts, IN_QUOTES)))
+        text = " ".join(self.parts(expression.parts, IN_QUOTES))
+        self.state = assign_numbers(self.state, text)
+        if self.shell.analysis.in_file and expression.spelling.replace(" ", "").lstrip("$") == "OPTIND-1":
+            # So the arguments after the options stay known.
+            places = self.state.variable("OPTIND").at(0)
+            return tuple(str(int(place) - 1) if place.isdecimal() else NAME for place in places)
         return (NAME,)
 
     def parts(self, parts: list[Part], mode: int) -> Values:
@@ -126,6 +133,12 @@ class Expander:
         self.plural = self.plural or not all(map(is_exact, values))
         self.shell.analysis.spend(sum(map(len, values)) // 100)
         return tuple(self._glob(value.translate(table)) for value in values)
+
+    def or_missing(self, values: Values, is_certain: bool) -> Values:
+        """A filter may have left none of the values. That matters only in a file, whose tests are decided."""
+        if is_certain or not self.shell.analysis.in_file or any(value in ANYTHING for value in values):
+            return values
+        return (*values, COMPUTED)
 
     def separators(self) -> str:
         values = self.state.variable("IFS")
@@ -191,7 +204,7 @@ class Expander:
             self.substituted = True
             output = self.capture(part.body).output or UNKNOWN_TEXT
             self.plural = self.plural or (mode == ARGUMENT and not output.exact)
-            return self.finish(output.trimmed(), mode)
+            return self.finish(self.or_missing(output.trimmed(), output.exact), mode)
         if isinstance(part, nodes.ArithmeticExpansion):
             return self.arithmetic(part.expression)
         if isinstance(part, nodes.ProcessSubstitution):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from grammar.bash.nodes import Function
+from guard.analysis.origins import file_of
+from guard.analysis.state import ShellState
 from guard.bash.builtins import Invocation
 from guard.bash.interpreter import join_flows
 from guard.bash.simple import restore
@@ -13,7 +15,28 @@ if TYPE_CHECKING:
 
 
 def call_function(invocation: Invocation, function: Function) -> Flow:
-    shell, state = invocation.shell, invocation.state
+    analysis = invocation.shell.analysis
+    file = file_of(function.span) if analysis.has_read_files and not analysis.in_file else None
+    if analysis.in_file:
+        return _call_in_file(invocation, function)
+    return invocation.shell.run_file(file, invocation.state, _call, invocation, function)
+
+
+def _call_in_file(invocation: Invocation, function: Function) -> Flow:
+    """A function that calls itself is followed into itself once, so that the rest of its file is read."""
+    running: list[Function] = invocation.shell.analysis.memo.setdefault(Function, [])
+    if running.count(function) > 1:
+        invocation.calls()[0].mark_opaque()
+        return invocation.state, invocation.state
+    running.append(function)
+    try:
+        return _call(invocation.state, invocation, function)
+    finally:
+        running.pop()
+
+
+def _call(state: ShellState, invocation: Invocation, function: Function) -> Flow:
+    shell = invocation.shell
     outer_returns, outer_loops = shell.returns, shell.loops
     returns: list[Flow] = []
     shell.returns, shell.loops = returns, []

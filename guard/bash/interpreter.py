@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from grammar.bash import nodes
 from grammar.parsing import parse_bash
+from guard.analysis.changes import FileWork
 from guard.analysis.state import UNCOUNTED, ShellState, join, join_all
 from guard.analysis.streams import EMPTY, INHERITED_TEXT, UNKNOWN_TEXT, Stream
 from guard.analysis.values import NAME
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from grammar.source import Source
     from guard.analysis.changes import Analysis
+    from guard.analysis.origins import FileSource
     from guard.analysis.variables import Variable
     from guard.bash.loops import Loop
 
@@ -65,6 +67,21 @@ class Interpreter:
         flow = self.run_list(commands, state, tested)
         self.analysis.depth -= 1
         return flow
+
+    def run_file(
+        self, file: FileSource | None, state: ShellState, run: Callable[..., Flow], *arguments: object
+    ) -> Flow:
+        """Has `run` follow code that may come from a file. The command goes on after a file in any case."""
+        if file is None:
+            return run(state, *arguments)
+        outer = self.inputs, self.loops[:], len(self.frames), self.returns, self.conditions, self.repeats
+        flow: Flow | None = None
+        with FileWork(self.analysis, file):
+            flow = run(state, *arguments)
+        if flow is None:
+            self.inputs, self.loops, frames, self.returns, self.conditions, self.repeats = outer
+            del self.frames[frames:]
+        return flow if flow and (any(flow) or self.analysis.in_file) else (state, state)
 
     def run_condition(self, commands: list[nodes.Command], state: ShellState | None) -> Flow:
         self.conditions += 1
@@ -186,13 +203,20 @@ class Interpreter:
 
     def _case(self, node: nodes.Case, state: ShellState, tested: bool) -> Flow:
         expander = Expander(self, state)
-        for word in (node.subject, *(pattern for item in node.items for pattern in item.patterns)):
+        subjects = expander.text(node.subject)
+        for word in (pattern for item in node.items for pattern in item.patterns):
             expander.text(word)
         flows: list[Flow] = []
         untaken: ShellState | None = expander.state
         falling = None
         for item in node.items:
-            flows.append(self.run_block(item.body, join(untaken, falling), tested))
+            entering = untaken
+            if self.analysis.in_file:
+                from guard.bash.conditions import case_outcome
+
+                may_match, subjects = case_outcome(expander, item, subjects)
+                entering, untaken = untaken if may_match else None, untaken if subjects else None
+            flows.append(self.run_block(item.body, join(entering, falling), tested))
             falling = join(*flows[-1]) if item.terminator == ";&" else None
             if item.terminator == ";;&":
                 untaken = join(untaken, join(*flows[-1]))
@@ -205,6 +229,10 @@ class Interpreter:
 
     def _test(self, node: nodes.Test, state: ShellState, tested: bool) -> Flow:
         expander = Expander(self, state)
+        if self.analysis.in_file:
+            from guard.bash.conditions import run_test
+
+            return run_test(expander, node)
         pending = [node.expression]
         for item in pending:
             if isinstance(item, nodes.Word):

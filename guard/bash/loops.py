@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from guard.bash.interpreter import Interpreter
 
 _MAX_SEPARATE_ITEMS = 8
+# The variable that counts what `getopts` has given.
+OPTIONS_TAKEN = "options taken"
 
 
 class Loop:
@@ -32,7 +34,9 @@ def run_loop(
     loop = Loop()
     shell.loops.append(loop)
     if isinstance(node, nodes.While):
-        repeat(state, lambda top: _while_round(shell, node, top))
+        top = _through_arguments(shell, node, state) if shell.analysis.in_file else state
+        if top is not None:
+            repeat(top, lambda top: _while_round(shell, node, top))
     elif isinstance(node, nodes.For):
         loop.breaks.append(_for(shell, node, state))
     else:
@@ -46,6 +50,21 @@ def _body(shell: Interpreter, body: list[nodes.Command], state: ShellState | Non
     flow = shell.run_block(body, state)
     continued, loop.continues = loop.continues, []
     return join_all([*flow, *continued])
+
+
+def _through_arguments(shell: Interpreter, node: nodes.While, state: ShellState) -> ShellState | None:
+    """Goes round exactly for as long as each round takes known arguments. None once the loop has ended."""
+    while state.variable("@").ordered:
+        after = _while_round(shell, node, state)
+        if after is None:
+            return None
+        arguments, taken = after.variable("@"), after.variable(OPTIONS_TAKEN)
+        has_shifted = arguments.ordered and len(arguments.items) < len(state.variable("@").items)
+        has_option = taken is not state.variable(OPTIONS_TAKEN) and len(taken.at(0)) == 1
+        if not (has_shifted or (has_option and taken.at(0) != state.variable(OPTIONS_TAKEN).at(0))):
+            return after
+        state = after
+    return state
 
 
 def _while_round(shell: Interpreter, node: nodes.While, state: ShellState) -> ShellState | None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from grammar.bash.nodes import Parameter, Word
 from guard.analysis import changes, tables
+from guard.analysis.changes import Analysis
+from guard.analysis.origins import file_of
 from guard.analysis.state import ShellState
-from guard.analysis.values import ANYTHING, BREAK, KEEP, NAME, UNKNOWN, Values, concatenate, union
+from guard.analysis.values import ANYTHING, BREAK, KEEP, NAME, NEVER_SET, UNKNOWN, Values, concatenate, union
 from guard.analysis.variables import FROM_ENVIRONMENT, REFERENCE, Variable, scalar
 from guard.bash.expansion import ARGUMENT, IN_QUOTES, TEXT, Expander, is_list
 
@@ -13,6 +15,10 @@ _NAMES = frozenset(
     "? # $ ! - RANDOM SRANDOM BASHPID PPID UID EUID SECONDS LINENO EPOCHSECONDS EPOCHREALTIME "
     "HOSTNAME OSTYPE MACHTYPE HOSTTYPE SHLVL BASH_VERSION PIPESTATUS OPTIND".split()
 )
+# Among a state's options once a file that could not be read has been sourced.
+UNREAD_SETTINGS = "unread settings"
+_CHECK = r'\$\{(\w+):?[-=?+]|(?:-[nzdefw]|\[|test) +"?x?\$\{?(\w+)\}?"? '
+_NEVER_SET = Variable(((NEVER_SET,),), False)
 _ANY_NAME = Variable(((NAME,),), False)
 
 
@@ -66,9 +72,13 @@ def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
     elif name in ("@", "*"):
         variable = state.variable("@")
     elif name.isdigit() and name != "0":
-        variable = scalar(*state.variable("@").at(int(name[:9]) - 1))
+        arguments = state.variable("@")
+        is_certain = arguments.ordered or not arguments.items
+        variable = scalar(*expander.or_missing(arguments.at(int(name[:9]) - 1), is_certain))
     else:
         variable = look_up(state, name)
+        if expander.shell.analysis.in_file:
+            variable = _in_a_file(expander.shell.analysis, state, node, variable)
     if node.index is not None and not is_whole:
         index = known_index(expander, node.index)
         variable = scalar(*variable.at(index))
@@ -81,6 +91,25 @@ def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
     if node.flags:
         return _with_zsh_flags(expander, node, variable), True
     return variable, is_whole
+
+
+def _in_a_file(analysis: Analysis, state: ShellState, node: Parameter, variable: Variable) -> Variable:
+    if node.name == "#" and (arguments := state.variable("@")).ordered:
+        return scalar(str(len(arguments.items)))
+    if variable is not FROM_ENVIRONMENT or UNREAD_SETTINGS in state.options:
+        return variable
+    file = file_of(node.span)
+    # A script that tests a variable, or gives it a default, knows that it comes from its caller.
+    return variable if file is None or node.name in _checked_names(analysis, file.text) else _NEVER_SET
+
+
+def _checked_names(analysis: Analysis, text: str) -> set[str]:
+    import re
+
+    if (_CHECK, text) not in analysis.memo:
+        analysis.memo[_CHECK, text] = {name for names in re.findall(_CHECK, text) for name in names}
+    names: set[str] = analysis.memo[_CHECK, text]
+    return names
 
 
 def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> Variable:

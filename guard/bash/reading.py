@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
+from guard.analysis import tables
 from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT, Stream
-from guard.analysis.values import NAME, UNKNOWN, has_anything, is_exact, union
-from guard.analysis.variables import Variable
+from guard.analysis.values import ANYTHING, NAME, UNKNOWN, has_anything, is_exact, union
+from guard.analysis.variables import Variable, scalar
 from guard.bash.assignments import assign, store
 from guard.bash.builtins import Invocation
 from guard.bash.expansion import Expander
+from guard.bash.loops import OPTIONS_TAKEN
 from guard.programs.options import VALUE, Arguments, parse_arguments
 
 TYPE_CHECKING = False
@@ -36,6 +40,7 @@ def read(invocation: Invocation) -> Flow:
         )
         return state, state
     names = arguments.operands or ["REPLY"]
+    lines = Expander(invocation.shell, state).or_missing(lines, text.exact)
     rows = [_split(line, separators if arguments.operands else "", len(names)) for line in lines]
     for name, values in zip(names, zip(*rows, strict=True), strict=True):
         state = assign(state, name, union(values))
@@ -54,11 +59,33 @@ def mapfile(invocation: Invocation) -> Flow:
 
 def getopts(invocation: Invocation) -> Flow:
     state = invocation.state
+    if invocation.shell.analysis.in_file and (flow := _next_known_option(invocation)):
+        return flow
     given = tuple(invocation.argv[3:]) or state.variable("@").at(None)
     values = union([*given, *(arg[2:] for arg in given if arg.startswith("-"))])
     for name in invocation.argv[2:3]:
         state = assign(assign(state, name, (NAME,)), "OPTARG", values)
     return state, state
+
+
+def _next_known_option(invocation: Invocation) -> Flow | None:
+    """`getopts` as it really goes on. None unless a script's arguments, and its place in them, are known."""
+    state = invocation.state
+    arguments, taken = state.variable("@"), tables.get(state.variables, OPTIONS_TAKEN) or scalar("0")
+    args = [item[0] for item in arguments.items if len(item) == 1]
+    if len(invocation.argv) != 3 or not arguments.ordered or len(args) < len(arguments.items):
+        return None
+    if len(taken.at(0)) > 1 or not taken.at(0)[0].isdigit() or any(arg.startswith(ANYTHING) for arg in args):
+        return None
+    _, letters, name = invocation.argv
+    kinds = {f"-{letter}": VALUE for letter, after in pairwise(letters) if after == ":"}
+    parsed, count = parse_arguments(args, kinds, "exact", 0), int(taken.at(0)[0])
+    if count >= len(parsed.options):
+        state = assign(state, OPTIONS_TAKEN, ("0",))
+        return None, assign(state, "OPTIND", (str(len(args) - len(parsed.operands) + 1),))
+    option, value = parsed.options[count]
+    state = assign(state, name, (option[1] if len(option) == 2 and option[1] in letters else "?",))
+    return assign(assign(state, "OPTARG", (value or "",)), OPTIONS_TAKEN, (str(count + 1),)), None
 
 
 def printf(invocation: Invocation) -> Flow:

@@ -6,13 +6,15 @@ from grammar.bash.nodes import Command, Function, Group
 from grammar.errors import ParseError
 from grammar.parsing import parse_bash
 from guard.analysis import tables
-from guard.analysis.origins import nested_source
+from guard.analysis.origins import FileText, nested_source
+from guard.analysis.site import USUAL_SHELL
 from guard.analysis.state import ShellState, join, join_all
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
 from guard.analysis.values import INHERITED, has_anything
-from guard.analysis.variables import Variable, scalar
+from guard.analysis.variables import EXPORTED, Variable, scalar
 from guard.bash.builtins import Invocation
 from guard.bash.interpreter import Interpreter, join_flows
+from guard.bash.parameters import UNREAD_SETTINGS
 from guard.bash.simple import restore
 from guard.programs.dispatch import enter_python_environment
 
@@ -43,12 +45,21 @@ def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> list[C
 
 
 def run_child_shell(call: Call, code: str, args: list[str], stdin: Stream, options: str = "") -> Stream:
+    with call.analysis.following(code):
+        return _run_child_shell(call, code, args, stdin, options)
+    return UNKNOWN_TEXT
+
+
+def _run_child_shell(call: Call, code: str, args: list[str], stdin: Stream, options: str) -> Stream:
     analysis = call.analysis
     body = parse_code(analysis, code, call.origin.span_of(code), call.name)
     analysis.spend(sum(map(len, call.state.variables)) // 8)
     state = call.state.inherited().with_output(EMPTY if call.captured else None)
     arguments = Variable(tuple((arg,) for arg in args[1:]))
     own = {"0": scalar(args[0]), "BASH_SOURCE": scalar(args[0]), "@": arguments}
+    if analysis.in_file and state.variable("SHELL").at(0) == (USUAL_SHELL,):
+        # A set-up script branches on it.
+        own["SHELL"] = scalar(USUAL_SHELL, "/bin/zsh", flags=EXPORTED)
     state.variables = tables.extend(state.variables, own)
     state.options |= {"errexit"} if "e" in options else set()
     analysis.descend()
@@ -70,23 +81,31 @@ def source(invocation: Invocation) -> Flow:
     path, *args = [arg for arg in invocation.argv[1:] if arg != "--"] or [""]
     flows: list[Flow] = []
     for call in invocation.calls():
-        codes = call.scripts_in(path)
+        codes = call.scripts_in(path, sourced=True)
+        if path.endswith("/activate"):
+            enter_python_environment(call, path)
+            state = state.with_variable("VIRTUAL_ENV", call.state.variable("VIRTUAL_ENV"))
         if not codes:
-            if path.endswith("/activate"):
-                enter_python_environment(call, path)
-            flows.append((call.state, call.state))
+            unread = call.state.copy()
+            unread.options |= {UNREAD_SETTINGS}
+            flows.append((unread, unread))
         hidden = {"BASH_SOURCE": state.variable("BASH_SOURCE")} | ({"@": state.variable("@")} if args else {})
         start = state.with_variable("BASH_SOURCE", scalar(path))
         start = start.with_variable("@", invocation.as_variable(args)) if args else start
         for code in codes:
-            body = parse_code(shell.analysis, code, invocation.origin.span_of(path), "source")
-            outer, returns = shell.returns, list[tuple[ShellState | None, ShellState | None]]()
-            shell.returns = returns
-            flows.append(
-                restore(join_flows([shell.run_block(body, start, invocation.tested), *returns]), hidden)
-            )
-            shell.returns = outer
+            file = code.source if isinstance(code, FileText) else None
+            flows.append(restore(shell.run_file(file, start, _run_sourced, invocation, code, path), hidden))
     return join_flows(flows)
+
+
+def _run_sourced(start: ShellState, invocation: Invocation, code: str, path: str) -> Flow:
+    shell = invocation.shell
+    body = parse_code(shell.analysis, code, invocation.origin.span_of(path), "source")
+    outer, returns = shell.returns, list[tuple[ShellState | None, ShellState | None]]()
+    shell.returns = returns
+    flow = join_flows([shell.run_block(body, start, invocation.tested), *returns])
+    shell.returns = outer
+    return flow
 
 
 def trap(invocation: Invocation) -> Flow:

@@ -69,6 +69,10 @@ def dispatch(invocation: Invocation, *, functions: bool = True) -> Flow:
     if not name.isascii() and name.startswith(ANYTHING) and _is_generated_code(invocation):
         return state, state
     shell = invocation.shell
+    if shell.analysis.in_file and name in ("[", "test"):
+        from guard.bash.conditions import run_test_command
+
+        return run_test_command(invocation)
     ended = []
     for start in state.by_folder():
         call = Call(shell.analysis, invocation.origin, start, name, invocation.argv[1:], shell.inputs["0"])

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from itertools import takewhile
 
+from grammar.node import Token
 from guard.analysis import changes
 from guard.analysis.call import Call
 from guard.analysis.folders import destinations, may_fail
+from guard.analysis.origins import FileText, Origin
 from guard.analysis.paths import child
 from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import (
@@ -34,9 +36,16 @@ _PLAIN_TESTS = ("exist", "defined", "errorlevel")
 
 
 def run_batch_file(call: Call, path: str) -> None:
+    folder = call.absolute(f"{path}/../")
     for text in call.scripts_in(path):
-        for line in text.replace("%%", "%").replace("%~dp0", call.absolute(f"{path}/../")).splitlines():
-            run_line(call, line)
+        origin, start = call.origin, 0
+        with call.analysis.following(text):
+            for line in text.split("\n"):
+                if isinstance(text, FileText):
+                    call.origin = Origin(Token((text.source, start, start + len(line)), line))
+                start += len(line) + 1
+                run_line(call, line.rstrip("\r").replace("%%", "%").replace("%~dp0", folder))
+        call.origin = origin
 
 
 def run_line(call: Call, line: str) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, row, table, texts
+from guard.inline.javascript_branches import read_if, read_switch
+from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, table, texts
 from guard.inline.operations import perform
 from guard.inline.scanner import GROUP, OPERATOR, PATTERN, STRING, WORD, Scanner, Token, token_pattern
 from guard.inline.skimmer import Skimmer
@@ -40,7 +41,7 @@ _FUNCTIONS = table(
         "path.resolve fs.realpath": "=resolve",
         "path.dirname": "=parent",
         "path.basename": "=name",
-        "path.normalize String": "=text",
+        "path.normalize String url.fileURLToPath": "=text",
         "util.promisify Set Array.from Object.freeze": "=same",
         "Bun.file": "=path",
         "os.homedir": "=home",
@@ -61,6 +62,9 @@ _MODULES = table({"fs/promises fs-extra graceful-fs": "fs", "path/posix": "path"
 _SAME_AS_OWNER = (".promises", ".default", ".posix")
 # These names say what they do, whatever they are called on.
 _DISTINCT = ("Sync", "writeFile", "appendFile", "createWriteStream", "screenshot", "pdf", "toFile")
+_OWN_PLACES = table(
+    {"import.meta.dirname import.meta.dir": "__dirname", "import.meta.url import.meta.filename": "__filename"}
+)
 _PASSING = ("await", "new", "async", "export", "default", "void")
 
 
@@ -100,7 +104,9 @@ class _JavaScript(Skimmer):
             return self._declarations()
         if token.text == "function":
             return self._function()
-        if token.text == "import" and not self.peek().opens("("):
+        if self.process.is_file and token.text in ("if", "switch") and self.peek().opens("("):
+            return read_if(self) if token.text == "if" else read_switch(self)
+        if token.text == "import" and not self.peek().opens("(") and not self.peek().is_operator("."):
             return self._import()
         if token.text == "$" and self.peek().kind == STRING:
             code = self.literal(self.take())
@@ -115,12 +121,22 @@ class _JavaScript(Skimmer):
             return self.define(self.take().inner, self.take().inner)
         return None
 
+    def skim(self, tokens: list[Token]) -> Items:
+        if self.process.is_file:
+            # A function can be called above its declaration.
+            for at, token in enumerate(tokens[:-3]):
+                if token.is_word("function") and tokens[at + 1].kind == WORD and tokens[at + 2].opens("("):
+                    body = next((each for each in tokens[at + 3 : at + 40] if each.opens("{")), token)
+                    self.declare(tokens[at + 1], self.define(tokens[at + 2].inner, body.inner, is_named=True))
+        return super().skim(tokens)
+
     def library_name(self, name: str) -> Value:
         script, *arguments = self.process.argv
         places = self.process.places
         if name in ("process.argv", "Bun.argv", "Deno.args"):
             before = [] if name == "Deno.args" else ["node"] if script == "-e" else ["node", script]
-            return row(*((word,) for word in before + arguments))
+            return self.process.arguments(before + arguments)
+        name = _OWN_PLACES.get(name, name)
         if name in ("__dirname", "__filename"):
             paths = places.absolute(("[eval]" if script in ("-e", "-") else script,))
             return paths if name == "__filename" else tuple(map(places.parent, paths))
@@ -132,7 +148,7 @@ class _JavaScript(Skimmer):
         if name in ("require", "import"):
             return either(map(self._module, texts(arguments.get(0))))
         known = name.removesuffix("Sync")
-        return super().call_library(known if known in _FUNCTIONS else _by_last_name(name), arguments)
+        return super().call_library(known if known in _FUNCTIONS else _by_last_name(name) or name, arguments)
 
     def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
         if isinstance(owner, str) and _by_last_name(name):
@@ -160,25 +176,42 @@ class _JavaScript(Skimmer):
         return LOST
 
     def _function(self) -> Value:
+        start = self.index - 1
         self.accept("*")
         name = self.take() if self.peek().kind == WORD else None
         parameters = self.take().inner
         while not self.peek().opens("{") and not self.peek().is_operator(";"):
             self.index += 1
-        closure = self.define(parameters, self.take().inner)
+        body = self.take().inner
+        is_statement = self.peek().starts_line or self.peek().is_operator(";")
+        if name and self.process.is_file and is_statement and self._starts_statement(start):
+            return LOST
+        closure = self.define(parameters, body, is_named=self._is_being_named(start))
         if name:
             self.declare(name, closure)
         return LOST if name and self.peek().starts_line else closure
 
     def _arrow(self, parameters: list[Token]) -> Value:
+        is_named = self._is_being_named(self.index - 2)
         if self.peek().opens("{"):
-            return self.define(parameters, self.take().inner)
+            return self.define(parameters, self.take().inner, is_named=is_named)
         body = [self.take()]
         while not (token := self.peek()).is_operator(",", ";"):
             if token.starts_line and OPERATOR not in (token.kind, body[-1].kind):
                 break
             body.append(self.take())
-        return self.define(parameters, body)
+        return self.define(parameters, body, is_named=is_named)
+
+    def _is_being_named(self, start: int) -> bool:
+        """Whether a file's function that starts at that token is the value of a new variable."""
+        before = [token.text for token in self.tokens[max(start - 4, 0) : start] if token.text != "async"]
+        return self.process.is_file and before[-3::2] in (["const", "="], ["let", "="], ["var", "="])
+
+    def _starts_statement(self, start: int) -> bool:
+        while start and self.tokens[start - 1].is_word("async", "export"):
+            start -= 1
+        is_first = not start and (self.tokens is self.braced or len(self.scopes) == 1)
+        return self.tokens[start].starts_line or (is_first and self.index < len(self.tokens))
 
     def _import(self) -> Value:
         targets = []

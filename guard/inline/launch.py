@@ -1,8 +1,8 @@
-"""Hands code, from the command line or from a file that the command has written, to its language."""
+"""Hands code, from the command line or from a file, to its language."""
 
 from __future__ import annotations
 
-from guard.analysis.origins import nested_source
+from guard.analysis.origins import FileText, nested_source
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import ANYTHING, INHERITED
 from guard.inline.objects import is_download
@@ -17,13 +17,19 @@ if TYPE_CHECKING:
 
 def run_code(call: Call, language: str, code: str, argv: list[str], stdin: Stream | None = None) -> None:
     """`language` is a module of this package. Only that one is imported."""
-    analysis, origin, before = call.analysis, call.origin, call.state
-    span = origin.span_of(code)
-    if (Process, code, span) not in analysis.memo:
+    origin, before = call.origin, call.state
+    with call.analysis.following(code):
+        _run(call, language, code, argv, stdin or call.stdin)
+    call.origin, call.state = origin, before.with_files_of(call.state)
+
+
+def _run(call: Call, language: str, code: str, argv: list[str], stdin: Stream) -> None:
+    analysis, span = call.analysis, call.origin.span_of(code)
+    if isinstance(code, FileText) or (Process, code, span) not in analysis.memo:
         analysis.memo[Process, code, span] = nested_source(code, span)
     analysis.admit(code)
     analysis.spend(10 + len(code) // 1000)
-    process = Process(call, analysis.memo[Process, code, span], argv, stdin or call.stdin)
+    process = Process(call, analysis.memo[Process, code, span], argv, stdin)
     if is_download(code):
         process.report_download()
     elif code.strip() in ANYTHING:
@@ -31,7 +37,6 @@ def run_code(call: Call, language: str, code: str, argv: list[str], stdin: Strea
     else:
         function_in("guard.inline", f"{language}.run")(process)
         process.finish()
-    call.origin, call.state = origin, before.with_files_of(call.state)
 
 
 def run_file(call: Call, language: str, argv: list[str]) -> None:

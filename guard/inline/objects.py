@@ -46,6 +46,18 @@ class Thing:
         return hash(self.text)
 
 
+class Given(str):
+    """One of a script file's known arguments. Only tests of those are decided: the rest is too rough."""
+
+    __slots__ = ()
+
+
+class GivenNumber(int):
+    """A switch or a count that follows from them."""
+
+    __slots__ = ()
+
+
 class Items:
     """A list, a mapping, or the arguments of a call. Unless `ordered`, each value is any number of items."""
 
@@ -88,6 +100,16 @@ class Items:
     def members(self) -> list[Value]:
         """What a loop goes over."""
         return self.values or [(name,) for name in self.named]
+
+
+class ArgumentList(Items):
+    """A script file's arguments, or a slice of them."""
+
+    __slots__ = ()
+
+    def at(self, key: Value) -> Value:
+        is_past_the_end = self.ordered and all(isinstance(at, int) and at >= len(self.values) for at in key)
+        return (Given(""),) if is_past_the_end and given_words((self,)) is not None else super().at(key)
 
 
 def some(*values: Value) -> Value:
@@ -177,6 +199,18 @@ def concatenate(parts: Iterable[Values]) -> Values:
 def as_data(text: str) -> str:
     """Text that the code reads in. What is unknown in it is the code's business, and not the command's."""
     return text if text.isascii() else text.translate(_AS_COMPUTED)
+
+
+def is_given(value: Value) -> bool:
+    return bool(value) and all(isinstance(option, Given | GivenNumber) for option in value)
+
+
+def given_words(value: Value) -> list[object] | None:
+    """The items of a list that is a script's arguments, or a part of them."""
+    items = value[0] if len(value) == 1 else None
+    if isinstance(items, ArgumentList) and items.ordered and all(map(is_given, items.values)):
+        return [option for each in items.values for option in each]
+    return None
 
 
 def is_download(code: str) -> bool:

@@ -5,12 +5,25 @@ from __future__ import annotations
 import re
 
 from guard.analysis.paths import base_name, child, parent_folders
-from guard.analysis.values import ANYTHING, BELOW, COMPUTED, INHERITED, MARKS, NAME, Values, as_glob
+from guard.analysis.values import (
+    ANYTHING,
+    BELOW,
+    COMPUTED,
+    INHERITED,
+    MARKS,
+    NAME,
+    NEVER_SET,
+    Values,
+    as_glob,
+    is_known,
+)
 from guard.inline.objects import combine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.call import Call
+
+_TOP_FOLDERS = frozenset("tmp var etc opt srv mnt usr root Users Volumes private".split())
 
 
 class Places:
@@ -25,7 +38,8 @@ class Places:
             return (COMPUTED,)
         if name == "PWD":
             return self.call.state.cwds
-        return self.call.environment(name.upper() if self.windows else name) or (INHERITED,)
+        unset = NEVER_SET if self.call.analysis.in_file else INHERITED
+        return self.call.environment(name.upper() if self.windows else name) or (unset,)
 
     def home(self) -> Values:
         homes = self.call.environment("USERPROFILE" if self.windows else "HOME")
@@ -103,6 +117,17 @@ class Places:
         """The paths that a glob finds."""
         names = self._slashed(pattern).split("/")
         return "/".join(BELOW if name == "**" else as_glob(name) for name in names)
+
+    def looks_real(self, text: str) -> bool:
+        """Whether a text is a path on this machine, and not a route such as `/api/users` or a sentence."""
+        site, path = self.call.analysis.site, self._slashed(text)
+        if not is_known(path) or "\n" in path or not (self._is_absolute(path) or path.startswith("../")):
+            return False
+        if path.startswith("../") or site.paths.is_within(path, site.home) or self.windows:
+            return True
+        top, _, rest = path[1:].partition("/")
+        is_there = site.disk is not None and bool(rest) and self.call.is_folder(f"/{top}")
+        return bool(is_there or (top in _TOP_FOLDERS and rest))
 
     def _is_absolute(self, path: str) -> bool:
         return path.startswith("/") or (self.windows and (path.startswith("\\") or path[1:2] == ":"))

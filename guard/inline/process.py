@@ -6,11 +6,22 @@ from itertools import islice
 
 from grammar.node import Token
 from guard.analysis import changes, state
-from guard.analysis.origins import Origin
+from guard.analysis.origins import FileSource, Origin
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
 from guard.analysis.values import ANYTHING, COMPUTED, Values, is_known
-from guard.inline.objects import LOST, Items, Value, as_data, choose, combine, paths_in, texts
+from guard.inline.objects import (
+    LOST,
+    ArgumentList,
+    Given,
+    Items,
+    Value,
+    as_data,
+    choose,
+    combine,
+    paths_in,
+    texts,
+)
 from guard.inline.places import Places
 from guard.programs.options import Arguments
 from guard.programs.roles import ROLES
@@ -40,6 +51,25 @@ class Process:
         self._reads: list[object] = []
         # When a loop runs the code again, its changes are no longer new, and yet they count.
         self._changed: set[str | None] = call.analysis.memo.setdefault(("changed by", source.text), set())
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.source, FileSource)
+
+    def arguments(self, words: list[str]) -> Value:
+        """As the code's own list of them."""
+        if not self.is_file:
+            return (Items([(word,) for word in words]),)
+        return (ArgumentList([(Given(word) if is_known(word) else word,) for word in words]),)
+
+    def hand_over(self, arguments: Items) -> None:
+        """A function that is not followed may do anything to a path that it gets."""
+        if self.call.analysis.in_file:
+            return
+        for value in (*arguments.values, *arguments.named.values()):
+            for path in self.places.expand_user(paths_in(_flattened(value))):
+                if _is_file_name(path) and self.places.looks_real(path):
+                    self._perform(lambda call, path: call.change(changes.PASS, path), path)
 
     def point_at(self, start: int, end: int) -> None:
         """Says which part of the code is to blame for what follows."""
@@ -209,7 +239,7 @@ class Process:
             call.analysis.inline = outer
         call.state = state.join_all(ended) or start
         for key, change in list(islice(reversed(recorded.items()), len(recorded) - count)):
-            if change.action == changes.READ:
+            if change.action in (changes.READ, changes.PASS):
                 self._reads.append(key)
             else:
                 self._changed.add(change.path)

@@ -6,19 +6,21 @@ through the code once, from top to bottom, and steps over whatever else it meets
 
 from __future__ import annotations
 
-from guard.analysis.values import ANYTHING
+from guard.analysis.values import ANYTHING, is_known
 from guard.inline import objects, scanner
 from guard.inline.objects import (
     DATABASE,
     LIBRARY,
     LOST,
     PATH,
+    GivenNumber,
     Items,
     Thing,
     Value,
     combine,
     concatenate,
     either,
+    given_words,
     members_of,
     row,
     some,
@@ -42,6 +44,20 @@ _WRITING_FLAGS = ("WRONLY", "RDWR", "CREAT", "TRUNC", "APPEND")
 _LOOPING = frozenset("forEach map flatMap filter each each_with_index select reject each_entry".split())
 _SUBSETS = frozenset("filter select reject sort reverse slice uniq to_a toSorted".split())
 _TRIMMING = frozenset("trim trimEnd strip chomp toString to_s freeze".split())
+# Functions that are not followed, and yet change no path that they get.
+_ONLY_LOOKING = (
+    "console.",
+    "path.",
+    "json.",
+    "process.",
+    "url",
+    "print",
+    "echo",
+    "var_dump",
+    "is_",
+    "file_exists",
+)
+_ONLY_ASKING = ("?", "exists", "existsSync", "stat", "statSync", "access", "accessSync", "resolve", "require")
 _QUERIES = frozenset("exec run prepare query execute execute_batch".split())
 
 
@@ -82,6 +98,7 @@ class Skimmer:
         self.offered: Value = LOST
         self.returned: list[Value] = []
         self.running: list[Closure] = []
+        self.unread: set[Closure] = set()
 
     def run(self) -> None:
         memo, source = self.analysis.memo, self.process.source
@@ -98,7 +115,11 @@ class Skimmer:
         return ("w",) if name.endswith(_WRITING_FLAGS) else (Thing(LIBRARY, name),)
 
     def call_library(self, name: str, arguments: Items) -> Value:
-        return perform(self.process, self.functions[name], arguments) if name in self.functions else LOST
+        if name in self.functions:
+            return perform(self.process, self.functions[name], arguments)
+        if not name.lower().startswith(_ONLY_LOOKING) and not name.endswith(_ONLY_ASKING):
+            self.process.hand_over(arguments)
+        return LOST
 
     def read_block(self, offered: Value) -> bool:
         """Reads the last call's block, if it has one. That gets the items of `offered`."""
@@ -177,9 +198,13 @@ class Skimmer:
             elif names:
                 self.declare(names[0], self.subscript(value, (index,)))
 
-    def define(self, parameters: list[Token], body: list[Token]) -> Value:
+    def define(self, parameters: list[Token], body: list[Token], *, is_named: bool = False) -> Value:
+        """It is read at once, unless it `is_named`. Then it is read when the code first uses it."""
         closure, offered = Closure(parameters, body), self.offered
-        self.call_closure(closure, Items([offered]))
+        if is_named:
+            self.unread.add(closure)
+        else:
+            self.call_closure(closure, Items([offered]))
         return (closure,)
 
     def call_closure(self, closure: Closure, arguments: Items) -> Value:
@@ -187,6 +212,7 @@ class Skimmer:
             return LOST
         outer, self.returned, self.offered = self.returned, [], LOST
         self.running.append(closure)
+        self.unread.discard(closure)
         self.scopes.append({"@_": (arguments,)})
         self.declare(Token(GROUP, "(", 0, 0, closure.parameters), (arguments,))
         last = self.skim(closure.body).get(-1)
@@ -243,7 +269,8 @@ class Skimmer:
         for option in function:
             if isinstance(option, Closure):
                 # With nothing known of the arguments, the reading at its definition has found all there is.
-                is_news = not arguments.values or any(value != LOST for value in arguments.values)
+                is_news = option in self.unread or not arguments.values
+                is_news = is_news or any(value != LOST for value in arguments.values)
                 results.append(self.call_closure(option, arguments) if is_news else LOST)
             elif isinstance(option, Thing) and option.kind == LIBRARY:
                 self.point_at(start)
@@ -353,7 +380,13 @@ class Skimmer:
             return value
         if name in ("true", "false"):
             return (name == "true",)
-        return self.find(name) or self.library_name(name)
+        value = self.find(name) or self.library_name(name)
+        if self.unread and not self.peek().opens("("):
+            # It is handed to something that will probably call it.
+            for closure in [option for option in value if isinstance(option, Closure)]:
+                if closure in self.unread:
+                    self.call_closure(closure, Items([]))
+        return value
 
     def _suffixes(self, value: Value, start: Token) -> Value:
         """Reads the members, subscripts and calls that follow a value."""
@@ -407,7 +440,11 @@ class Skimmer:
         if name in ("push", "append", "add"):
             items.values += arguments.values
         elif name == "slice" and len(arguments.values) == 1 and isinstance(first := arguments.get(0)[0], int):
-            return (Items(items.values[first:], ordered=items.ordered),)
+            return (type(items)(items.values[first:], ordered=items.ordered),)
+        elif name == "includes" and (words := given_words((items,))) is not None:
+            sought = arguments.get(0)
+            is_plain = len(sought) == 1 and isinstance(sought[0], str) and is_known(sought[0])
+            return (GivenNumber(sought[0] in words),) if is_plain else LOST
         elif name in _SUBSETS:
             return some(self.items_of((items,)))
         elif name in ("first", "last"):
@@ -425,11 +462,11 @@ class Skimmer:
         return not token.opens("{") and not token.is_word(*_ENDS_OF_ARGUMENTS)
 
 
-def split(tokens: list[Token]) -> list[list[Token]]:
-    """The parts between commas."""
+def split(tokens: list[Token], *operators: str) -> list[list[Token]]:
+    """The parts between those operators, by default commas."""
     parts: list[list[Token]] = [[]]
     for token in tokens:
-        if token.is_operator(","):
+        if token.is_operator(*operators or (",",)):
             parts.append([])
         else:
             parts[-1].append(token)

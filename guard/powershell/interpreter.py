@@ -239,8 +239,16 @@ class Interpreter:
         ends = []
         for branch in node.branches:
             self.value_of(branch.condition)
-            untaken = self.state
-            ends.append(self.block(branch.body, untaken))
+            untaken, truth = self.state, None
+            if self.analysis.in_file:
+                from guard.powershell.conditions import truth_of
+
+                truth = truth_of(self, branch.condition)
+            if truth is not False:
+                ends.append(self.block(branch.body, untaken))
+            if truth:
+                self.go_on(*ends)
+                return
             self.state = untaken
         self.go_on(*ends, self.block(node.otherwise, self.state))
 
@@ -285,6 +293,11 @@ class Interpreter:
             for clause in node.clauses:
                 self.state = join_all([start, *ends]) or start
                 pattern = clause.pattern
+                if self.analysis.in_file:
+                    from guard.powershell.conditions import may_match
+
+                    if not may_match(self, node, pattern):
+                        continue
                 self.run_all(pattern.body if isinstance(pattern, nodes.ScriptBlock) else [])
                 evaluate(self, pattern)
                 ends.append(self._body_once(jumps, clause.body))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from grammar.parsing import parse_powershell
 from grammar.powershell import nodes
-from guard.analysis.origins import Origin
+from guard.analysis import tables
+from guard.analysis.origins import FileText, Origin
 from guard.analysis.paths import parent_folders
 from guard.analysis.state import ShellState, join_all
 from guard.analysis.values import INHERITED
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from grammar.source import Source
     from guard.analysis.call import Call
     from guard.analysis.changes import Analysis
+
+_OWN_VARIABLES = ("$pscommandpath", "$psscriptroot", "$myinvocation")
 
 
 def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
@@ -47,7 +50,10 @@ def _run_whole(shell: Interpreter, tree: nodes.Script, *, is_file: bool) -> None
 
 def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> nodes.Script:
     """The tree of text that `runner` runs. If that is not valid, this is recorded, and the tree is empty."""
-    return analysis.parsed(code, span, runner, parse_powershell) or nodes.Script(span, [], [], [])
+    script = analysis.parsed(code, span, runner, parse_powershell) or nodes.Script(span, [], [], [])
+    if isinstance(code, FileText):
+        analysis.memo[nodes.Script, code.source] = script
+    return script
 
 
 def compiled(shell: Interpreter, codes: tuple[str, ...], origin: Origin) -> Variable:
@@ -79,7 +85,8 @@ def run_child_powershell(call: Call, code: str, args: list[str] | None = None, p
 def run_script_file(call: Call, path: str, args: list[str]) -> None:
     """`pwsh -File`."""
     for code in call.scripts_in(path):
-        run_child_powershell(call, code, args, "" if path == "-" else path)
+        with call.analysis.following(code):
+            run_child_powershell(call, code, args, "" if path == "-" else path)
 
 
 def run_script(
@@ -88,15 +95,26 @@ def run_script(
     """A `.ps1` file that is run as a command."""
     path, outputs = provider_path(shell, name), [EMPTY_LIST]
     for call in list(shell.calls_at(Origin(node, [name], [node.name]), name)):
-        codes = call.scripts_in(path)
+        call.args = [each.node.spelling for each in arguments]
+        codes = call.scripts_in(path, sourced=node.invoker == ".")
         outputs += [UNKNOWN_VALUE] * (not codes)
         if path.lower().endswith("/activate.ps1"):
             enter_python_environment(call, path)
             shell.state = shell.state.with_variable("VIRTUAL_ENV", call.state.variable("VIRTUAL_ENV"))
         for code in codes:
-            script = parse_code(shell.analysis, code, node.name.span, name)
-            _introduce(shell, call.absolute(path))
-            outputs.append(_until_exit(shell, script, arguments, piped, new_scope=node.invoker != "."))
+            before, exits, loops, output = shell.state, shell.exits, shell.loops[:], None
+            with shell.analysis.following(code):
+                script = parse_code(shell.analysis, code, node.name.span, name)
+                _introduce(shell, call.absolute(path))
+                output = _until_exit(shell, script, arguments, piped, new_scope=node.invoker != ".")
+            if output is None:
+                shell.state, shell.exits, shell.loops = before, exits, loops
+            elif node.invoker != ".":
+                # The caller goes on with its own `$PSScriptRoot`.
+                own = {name: before.variable(name) for name in _OWN_VARIABLES}
+                shell.state = shell.state.copy()
+                shell.state.variables = tables.extend(shell.state.variables, own)
+            outputs.append(output or UNKNOWN_VALUE)
     return either(outputs)
 
 

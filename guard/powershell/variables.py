@@ -7,7 +7,7 @@ child process in any language finds them.
 from __future__ import annotations
 
 from guard.analysis import tables
-from guard.analysis.values import INHERITED, NAME
+from guard.analysis.values import INHERITED, NAME, NEVER_SET
 from guard.analysis.variables import EXPORTED, UNSET, Variable, scalar
 from guard.powershell.objects import FALSE, SOME_NAME, SOME_OBJECT, TRUE, as_string
 
@@ -22,15 +22,16 @@ _CONSTANTS |= dict.fromkeys(
 _CONSTANTS |= dict.fromkeys("host error executioncontext psversiontable psstyle".split(), SOME_OBJECT)
 _READ_ONLY = frozenset((*_CONSTANTS, "home", "pshome"))
 _OUTER_SCOPES = ("global", "script")
-_INHERITED = scalar(INHERITED)
+_INHERITED, _NEVER_SET = scalar(INHERITED), scalar(NEVER_SET)
 
 
 def read(shell: Interpreter, spelled: str) -> Variable:
     scope, name = _split(spelled)
     paths, state = shell.analysis.site.paths, shell.state
+    unset = _NEVER_SET if shell.analysis.in_file else _INHERITED
     if scope == "env":
         found = tables.get(state.variables, _environment_name(shell, spelled))
-        return Variable(found.items, found.ordered) if found and EXPORTED in found.flags else _INHERITED
+        return Variable(found.items, found.ordered) if found and EXPORTED in found.flags else unset
     if name in _CONSTANTS:
         return _CONSTANTS[name]
     found = tables.get(state.variables, "$_" if name == "psitem" else f"${name}")
@@ -46,7 +47,7 @@ def read(shell: Interpreter, spelled: str) -> Variable:
         if name == "home"
         else scalar(NAME)
         if name == "lastexitcode"
-        else _INHERITED
+        else unset
     )
 
 

@@ -80,7 +80,7 @@ def _changes_inside(call: Call, argv: list[str], folder: str) -> tuple[list[Pred
 
 def _carry_out(call: Call, change: PredictedChange, source: str, target: str) -> None:
     path = change.path
-    if path is None or path.startswith(ANYTHING) or change.action == changes.READ:
+    if path is None or path.startswith(ANYTHING) or change.action in (changes.READ, changes.PASS):
         return
     known = path
     while not is_known(known):

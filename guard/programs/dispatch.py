@@ -1,10 +1,11 @@
-"""Decides what a program's name stands for: a model, a script that the command wrote, or something opaque."""
+"""Decides what a program's name stands for: a model, a script, or something opaque."""
 
 from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.streams import Stream
 from guard.analysis.values import ANYTHING, FETCHED, SET_UP, is_known
+from guard.lookup import function_in
 from guard.programs.declared import follow_model
 from guard.programs.models import model_of
 
@@ -18,6 +19,17 @@ _HOOKS = frozenset(
     "LD_PRELOAD LD_AUDIT LD_DEBUG_OUTPUT DYLD_INSERT_LIBRARIES BASH_ENV SSLKEYLOGFILE LESSOPEN GIT_TRACE "
     "GIT_TRACE2 GIT_EXTERNAL_DIFF GIT_SSH GIT_SSH_COMMAND GIT_CONFIG_COUNT RIPGREP_CONFIG_PATH".split()
 )
+# Programs that run the tasks in a project's file, and the function in `guard.tasks` that follows each.
+_TASK_RUNNERS = {
+    **dict.fromkeys("npm pnpm yarn yarnpkg bun".split(), "package_managers.run"),
+    **dict.fromkeys("npm-run-all npm-run-all2 run-s run-p".split(), "package_managers.run_all"),
+    **dict.fromkeys("npm: pnpm: yarn: bun:".split(), "package_managers.run_short_form"),
+    **dict.fromkeys(("turbo", "lerna"), "package_managers.run_everywhere"),
+    **dict.fromkeys(("make", "gmake"), "make.run"),
+    "just": "just.run",
+    "mise": "mise.run",
+}
+_SCRIPT_SUFFIXES = (".py", ".bat", ".cmd")
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
 _SYSTEM_FOLDERS = (
     "/bin/",
@@ -37,14 +49,17 @@ def run_program(call: Call) -> None:
         _run_unknown(call)
         return
     if ("/" in spelled or paths.windows) and spelled not in call.analysis.programs:
-        if call.state.files and "/" in paths.slashed(spelled):
-            from guard.programs.scripts import run_written_program
-
-            if run_written_program(call):
-                return
+        if _is_followed_as_script(call):
+            return
         call.name = _standard_name(call, paths.fold(paths.slashed(spelled)))
+    elif spelled.endswith(_SCRIPT_SUFFIXES) and _is_followed_as_script(call):
+        return
     elif spelled.endswith(".exe"):
         call.name = spelled.lower().removesuffix(".exe")
+    if call.analysis.site.disk is not None and call.name not in call.analysis.programs:
+        runner = _TASK_RUNNERS.get(call.name) or _TASK_RUNNERS.get(call.name.partition(":")[0] + ":")
+        if runner:
+            function_in("guard.tasks", "runs.follow_tasks")(call, runner)
     model = model_of(call.analysis, call.name) if is_known(call.name) else None
     if model is None:
         run_opaque(call, spelled)
@@ -54,6 +69,20 @@ def run_program(call: Call) -> None:
             call.mark_opaque()
     if call.captured or not model["only_reads"]:
         follow_model(call, model)
+
+
+def _is_followed_as_script(call: Call) -> bool:
+    """A project's `bin/rails` is followed, and then judged by the model of that name too."""
+    site = call.analysis.site
+    folder, slash, name = site.paths.fold(site.paths.slashed(call.name)).rpartition("/")
+    is_path = (slash or name.endswith(_SCRIPT_SUFFIXES)) and name not in call.analysis.programs
+    if not (is_path and (site.disk is not None or call.state.files)):
+        return False
+    from guard.programs.scripts import run_script_by_path
+
+    is_written = call.is_script(call.name)
+    has_model = folder.rpartition("/")[2] in _PROGRAM_FOLDERS and model_of(call.analysis, name) is not None
+    return run_script_by_path(call) and (is_written or not has_model)
 
 
 def _standard_name(call: Call, path: str) -> str:

@@ -62,8 +62,16 @@ def node(call: Call, _: Arguments) -> None:
             code = [value]
         elif name in _PRELOADING and value:
             _run(call, "javascript", [], [value])
+        elif name == "--run" and (value or args):
+            call.run(["npm", "run", "--ignore-scripts", *filter(None, [value]), *args[::-1]])
+            return
     if command == "eval":
         code = [args.pop()] if args else [""]
+    elif len(args) > 1 and args[-1] == "watch" and call.name == "tsx":
+        args.pop()
+    if args and not code and call.analysis.site.disk is not None:
+        scripts = (args[-1] + end for end in ("", ".js", ".ts", "/index.js", "/index.ts"))
+        args[-1] = next((each for each in scripts if _is_file(call, each)), args[-1])
     _run(call, "javascript", code, args[::-1])
 
 
@@ -97,31 +105,35 @@ def php(call: Call, _: Arguments) -> None:
 def _run(call: Call, language: str, code: list[str], operands: list[str], placeholder: str = "-e") -> None:
     """Runs the lines of `code`, or else the script that is the first operand, or else the standard input."""
     argv = [placeholder, *operands] if code else operands or ["-"]
-    if not code and not call.is_script(argv[0]):
+    on_disk = None if code else call.script_on_disk(argv[0])
+    is_written = not code and call.is_script(argv[0])
+    if not (code or is_written or on_disk is not None):
         call.mark_opaque()
         return
     from guard.inline.launch import run_code, run_file
 
-    if code:
-        run_code(call, language, "\n".join(code), argv)
-    else:
+    if is_written:
         run_file(call, language, argv)
+    if code or on_disk is not None:
+        run_code(call, language, "\n".join(code) if on_disk is None else on_disk, argv)
 
 
 def _run_module(call: Call, module: str, args: list[str]) -> None:
-    """A module is taken for the program of its name, unless the working folder has one of that name."""
-    script = module.replace(".", "/") + ".py"
-    if (
-        not module
-        or module == "test"
-        or call.is_folder(module)
-        or any(kind == FILE for kind, _ in call.entries(script))
-    ):
+    """A module is taken for the program of its name, unless the project has one of that name."""
+    name = module.replace(".", "/")
+    if not module or module == "test" or call.is_folder(module) or _is_file(call, f"{name}.py"):
         call.mark_opaque()
-    if call.is_script(script):
+    scripts = (f"{start}{name}{end}" for start in ("", "src/") for end in (".py", "/__main__.py"))
+    script = next((each for each in scripts if _is_file(call, each)), "")
+    if script:
         _run(call, "python", [], [script, *args])
-    elif module:
+    # The project may be that very program.
+    if module and not (script and call.is_script(script)):
         call.stdout = call.run([module, *args])
+
+
+def _is_file(call: Call, path: str) -> bool:
+    return any(kind == FILE for kind, _ in call.entries(path))
 
 
 def _run_editor(call: Call, language: str, arguments: Arguments, code: list[str]) -> None:

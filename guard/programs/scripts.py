@@ -1,4 +1,4 @@
-"""Shells as programs, and scripts that the command itself has written."""
+"""Shells as programs, and scripts that are started by their path."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.call import Call
     from guard.programs.options import Arguments
+
+# For a file with no `#!` line, as `uv run` or Windows starts it.
+_INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node", "ts": "node", "ps1": "pwsh"}
 
 
 def shell(call: Call, _: Arguments) -> None:
@@ -32,20 +35,29 @@ def shell(call: Call, _: Arguments) -> None:
         _run_script(call, "-", [call.name, *args], INHERITED_TEXT, letters)
 
 
-def run_written_program(call: Call) -> bool:
-    """Runs a file by its path, if the command has written it."""
-    path = call.name
-    if not call.is_script(path):
+def run_script_by_path(call: Call) -> bool:
+    """Returns whether the file is a script that has been followed."""
+    path, on_disk = call.name, call.script_on_disk(call.name)
+    texts = call.read(path).texts if call.is_script(path) else () if on_disk is None else (on_disk,)
+    if not texts:
         return False
     if path.lower().endswith((".bat", ".cmd")):
         from guard.cmd.interpreter import run_batch_file
 
         run_batch_file(call, path)
         return True
-    first_lines = {text.partition("\n")[0] for text in call.read(path).texts}
-    for interpreter in sorted({line[2:].strip() if line.startswith("#!") else "sh" for line in first_lines}):
-        call.stdout = call.run([*interpreter.split(), path, *call.args])
+    for interpreter in sorted({_interpreter_of(path, text) for text in texts}):
+        # A first line may name the script itself, or another that names it.
+        with call.analysis.following("" if call.is_script(path) else on_disk or ""):
+            call.stdout = call.run([*interpreter.split(), path, *call.args])
     return True
+
+
+def _interpreter_of(path: str, text: str) -> str:
+    if not text.startswith("#!"):
+        return _INTERPRETERS.get(path.rpartition(".")[2], "sh")
+    line = text[2:].partition("\n")[0].strip()
+    return "python" if "uv run" in line or "pipx run" in line else line or "sh"
 
 
 def _run_script(call: Call, path: str, args: list[str], stdin: Stream, letters: str) -> None:

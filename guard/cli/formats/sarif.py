@@ -13,7 +13,7 @@ from urllib.parse import quote
 from guard.cli.checker import Result
 from guard.cli.formats.lines import LEVELS
 from guard.display import printable
-from guard.report import Finding
+from guard.report import Finding, ScriptLine
 from guard.rules import RULES
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -51,12 +51,28 @@ def _result(finding: Finding, file: str | None) -> dict[str, Any]:
         "endLine": end_line,
         "endColumn": end_column,
     }
+    own = {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+    way = [own, *map(_location, finding.via)]
+    flows = [{"threadFlows": [{"locations": [{"location": location} for location in way]}]}]
     return {
         "ruleId": finding.rule,
         "level": LEVELS[finding.verdict],
         "message": {"text": printable(f"{finding.message.rstrip('.')}. {finding.remedy}".strip())},
-        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
+        "locations": [own],
+        **(
+            {"relatedLocations": [{"id": at} | each for at, each in enumerate(way[1:])], "codeFlows": flows}
+            if finding.via
+            else {}
+        ),
         "properties": {"verdict": finding.verdict, "path": finding.path},
+    }
+
+
+def _location(place: ScriptLine) -> dict[str, Any]:
+    region = {"startLine": place.line, "startColumn": place.column}
+    return {
+        "physicalLocation": {"artifactLocation": {"uri": _uri(place.file)}, "region": region},
+        "message": {"text": printable(place.code) or place.file},
     }
 
 

@@ -49,6 +49,8 @@ class TextFormat(NamedTuple):
             yield self._paint(gutter, dim=True) + shown.text
             margin = self._paint("| ".rjust(len(gutter)), dim=True)
             yield margin + " " * shown.indent + self._paint(mark, fg=colour)
+        for at in finding.via:
+            yield f"  {self._paint(f'{at.file}:{at.line}:', bold=True)} {printable(at.code)}"
         if finding.remedy:
             yield f"  {self._paint('Hint:', fg='cyan')} {printable(finding.remedy)}"
         if self.explain:

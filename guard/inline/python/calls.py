@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from guard.analysis.paths import child
-from guard.analysis.values import BELOW, COMPUTED, NAME, Values, is_known
+from guard.analysis.values import BELOW, COMPUTED, INHERITED, NAME, NEVER_SET, Values, is_known
 from guard.inline.objects import (
     DATABASE,
     FILE,
@@ -40,6 +40,16 @@ if TYPE_CHECKING:
 
 # Functions of `os.path` that make one path of another, and the method of Places for each.
 _PATH_FUNCTIONS = {"basename": "name", "expandvars": "expand_variables", "normpath": "tidy"}
+_ONLY_LOOKING = (
+    "os.path.",
+    "os.stat",
+    "os.lstat",
+    "os.access",
+    "sys.path.",
+    "importlib.",
+    "site.",
+    "logging.",
+)
 
 
 class Invocation:
@@ -102,8 +112,8 @@ def call_function(invocation: Invocation, name: str) -> Value:
         process.mark_opaque()
         if name in library.OTHER_FUNCTIONS:
             invocation.acting().act(library.OTHER_FUNCTIONS[name], arguments)
-        elif "." in name:
-            act_by_method_name(invocation, name.rpartition(".")[2])
+        elif not name.startswith(_ONLY_LOOKING):
+            act_by_method_name(invocation, name.rpartition(".")[2] * ("." in name))
     if name in library.DOWNLOADERS:
         return things(OUTPUT, library.DOWNLOADERS[name])
     return containers.call_built_in(process, name, arguments) or (library.RESULTS.get(name, COMPUTED),)
@@ -122,6 +132,8 @@ def act_by_method_name(invocation: Invocation, method: str) -> None:
             # All sorts of things are saved, under keys and routes too. A file has a suffix.
             arguments = Items([tuple(path for path in invocation.paths(0) if process.places.suffix(path))])
         invocation.acting().act(library.METHODS[method], arguments)
+    else:
+        invocation.acting().hand_over(arguments)
 
 
 def walk(folders: Values, kind: str = "") -> Value:
@@ -241,6 +253,8 @@ def _get_variable(invocation: Invocation, name: str) -> Value:
     places, arguments = invocation.evaluator.process.places, invocation.arguments
     found = either(places.environment(key) for key in texts(arguments.get(0, "key")))
     is_set = all(isinstance(option, str) and is_known(option) for option in found)
+    if found == (NEVER_SET,) and any(arguments.get(1, "default")):
+        found = (INHERITED,)
     return either([found, () if is_set else arguments.get(1, "default")]) or LOST
 
 

@@ -19,13 +19,14 @@ from guard.inline.objects import (
     concatenate,
     either,
     paths_in,
-    row,
     texts,
     texts_of_kind,
     things,
 )
 from guard.inline.python import library, strings
+from guard.inline.python.argument_parsers import ArgumentParser
 from guard.inline.python.calls import Invocation, call_function, is_modelled
+from guard.inline.python.conditions import truth_of
 from guard.inline.python.containers import is_environment, listed, update
 from guard.inline.python.harmless import ATTRIBUTES, is_harmless, is_harmless_import
 from guard.inline.python.methods import ancestor, attribute_of, call_method
@@ -50,6 +51,7 @@ class Evaluator:
         self.program = program
         self.scope = Scope()
         self.journal = Journal(process.call)
+        self.argv = process.arguments(process.argv)
         self.star_imports: list[str] = []
         self.yielded: list[Value] = []
         self.blame: tuple[int, int] | None = None
@@ -97,7 +99,7 @@ class Evaluator:
         if name in library.CONSTANTS:
             return (library.CONSTANTS[name],)
         if name == "sys.argv":
-            return row(*((word,) for word in self.process.argv))
+            return self.argv
         return (Thing(FILE, "/dev/stdin") if name == "sys.stdin" else Thing(LIBRARY, name),)
 
     def attribute(self, owner: Value, name: str) -> Value:
@@ -154,6 +156,9 @@ class Evaluator:
 
     def _call_library(self, name: str, arguments: Items, node: ast.Call) -> Value:
         owner, _, method = name.rpartition(".")
+        if name == "argparse.ArgumentParser" and self.process.is_file:
+            self.process.mark_opaque()
+            return (ArgumentParser(),)
         if owner == "pathlib.Path" and not is_modelled(name) and arguments.values:
             invocation = Invocation(self, node, Items(arguments.values[1:], arguments.named))
             paths = things(PATH, paths_in(arguments.get(0)) or LOST)
@@ -214,7 +219,9 @@ class Evaluator:
             return self.apply(owner, arguments, node)
         results = []
         for option in owner:
-            if isinstance(option, Record) or (isinstance(option, Thing) and option.kind == LIBRARY):
+            if isinstance(option, ArgumentParser):
+                results.append(option.call(self, function.attr, arguments))
+            elif isinstance(option, Record) or (isinstance(option, Thing) and option.kind == LIBRARY):
                 results.append(self.apply(self.attribute((option,), function.attr), arguments, node))
             elif option is not None:
                 results.append(call_method(Invocation(self, node, arguments), option, function.attr))
@@ -302,7 +309,7 @@ class Evaluator:
                     continue
                 if isinstance(option, Items) and option.ordered:
                     self.work += len(option.values) // 64
-                    found.append(Items(option.values[start:stop]))
+                    found.append(type(option)(option.values[start:stop]))
                     continue
             found.append(Items(option.values, ordered=False) if isinstance(option, Items) else COMPUTED)
         return either([tuple(found)])
@@ -333,8 +340,9 @@ class Evaluator:
         return either([tuple(found), last])
 
     def _conditional(self, node: ast.IfExp) -> Value:
-        self.evaluate(node.test)
-        return either([self.evaluate(node.body), self.evaluate(node.orelse)])
+        truth = truth_of(self, node.test)
+        chosen = [node.body] * (truth is not False) + [node.orelse] * (truth is not True)
+        return either(map(self.evaluate, chosen))
 
     def _f_string(self, node: ast.JoinedStr) -> Value:
         parts: list[Values] = []

@@ -20,6 +20,7 @@ from guard.inline.objects import (
     texts,
     texts_of_kind,
 )
+from guard.inline.python.conditions import may_match, truth_of
 from guard.inline.python.containers import is_environment, listed
 from guard.inline.python.expressions import Evaluator
 from guard.inline.python.harmless import is_harmless
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 _LEISURELY_STEPS = 12_000
 _STEPS_SPENT = "steps spent on Python"
 _MAX_ROUNDS = 3
+_EXITS = ("sys.exit(", "exit(", "parser.error(")
 
 
 def run(process: Process) -> None:
@@ -67,6 +69,8 @@ class Interpreter(Evaluator):
         super().__init__(process, program)
         self.analysis = process.call.analysis
         self.allowance = _LEISURELY_STEPS + len(process.source.text) // 2
+        if process.is_file:
+            self.allowance += self.analysis.memo.get(_STEPS_SPENT, 0)
         self.uncalled: set[ast.AST] = set()
         self.running: list[ast.AST] = []
         self.results: dict[object, Value] = {}
@@ -239,8 +243,10 @@ class Interpreter(Evaluator):
                     old = () if is_certain else owner.named.get(name, ())
                     self.journal.assign(owner.named, name, either([old, value]))
 
-    def _expression(self, node: ast.Expr) -> None:
+    def _expression(self, node: ast.Expr) -> bool:
         self.refer(node.value)
+        is_call = self.process.is_file and isinstance(node.value, ast.Call)
+        return not (is_call and self.process.source.text.startswith(_EXITS, self.program.extent(node)[0]))
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         if node.value is not None:
@@ -272,9 +278,15 @@ class Interpreter(Evaluator):
         chain = [node]
         while len(rest := chain[-1].orelse) == 1 and isinstance(rest[0], ast.If):
             chain.append(rest[0])
+        bodies = []
         for link in chain:
-            self.evaluate(link.test)
-        return self.journal.branch(partial(self.run_block, body) for body in [*(n.body for n in chain), rest])
+            truth = truth_of(self, link.test)
+            bodies += [link.body] * (truth is not False)
+            if truth:
+                break
+        else:
+            bodies.append(rest)
+        return self.journal.branch(partial(self.run_block, body) for body in bodies)
 
     def _match(self, node: ast.Match) -> None:
         def run_case(case: ast.match_case) -> bool:
@@ -286,8 +298,9 @@ class Interpreter(Evaluator):
             return self.run_block(case.body)
 
         self.process.mark_opaque()
-        self.evaluate(node.subject)
-        self.journal.branch([*(partial(run_case, case) for case in node.cases), lambda: True])
+        subject = self.evaluate(node.subject)
+        cases = [case for case in node.cases if may_match(case.pattern, subject)]
+        self.journal.branch([*(partial(run_case, case) for case in cases), lambda: True])
 
     def _for(self, node: ast.For | ast.AsyncFor) -> None:
         def body(item: Value) -> None:

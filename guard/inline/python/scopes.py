@@ -67,6 +67,12 @@ class Record(Scope):
     __slots__ = ()
 
 
+class ParsedArguments(Record):
+    """What `argparse` has made of a script file's known arguments."""
+
+    __slots__ = ()
+
+
 class Journal:
     """Makes each assignment and keeps the old value: copying the variables at each `if` is quadratic."""
 

@@ -261,3 +261,12 @@ def test_an_untracked_file_that_one_rollback_brought_back_survives_the_next(repo
     repo.rollback(1)
     repo.rollback("HEAD")
     assert (repo / ".env").read_text() == "secret"
+
+
+def test_an_outside_path_that_inline_code_hands_on_is_saved_first(repo, agent, scratch_home):
+    (outside := scratch_home / "notes.txt").write_text("mine")
+    repo.write({"tool.py": "def convert(path):\n    open(path, 'w').write('theirs')\n"})
+    agent.task(f"python3 -B -c \"import tool; tool.convert('{outside}')\"")
+    assert outside.read_text() == "theirs"
+    repo.undo()
+    assert outside.read_text() == "mine"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from guard import Effect, Report
 from guard.analysis import changes
 from tracker.base.events import Session, ToolCall
-from tracker.base.paths import HOST_FOLDERS, ancestors, is_within, shown
+from tracker.base.paths import HOST_FOLDERS, ancestors, is_home_or_above, is_within, shown
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place
 
@@ -53,6 +53,11 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
         and _is_watched(effect, session)
         and HOST_FOLDERS.isdisjoint(shown(effect.path, root).split("/"))
     }
+    places |= dict.fromkeys(
+        _handed_place(effect.path)
+        for effect in effects
+        if effect.action == changes.PASS and effect.path and not is_home_or_above(effect.path)
+    )
     used = [effect for effect in effects if effect.action in (changes.REPOSITORY, changes.HISTORY)]
     git = sorted({effect.program.removeprefix("git ") for effect in used})
     is_blind = any(not report.parsed for report in reports) or any(
@@ -77,6 +82,11 @@ def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
     return Place(
         path, effect.recursive, effect.action, destroys and (deletes or not is_vague), False, effect.program
     )
+
+
+def _handed_place(path: str) -> Place:
+    """Code that is not followed may change it. Only a folder of the user's is worth saving whole."""
+    return Place(path, is_within(path, os.path.realpath(os.path.expanduser("~"))))
 
 
 def _moves_keep_content(effects: list[Effect], session: Session, coverage: Coverage) -> bool:

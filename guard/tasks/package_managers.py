@@ -1,0 +1,153 @@
+"""The command lines of npm, pnpm, Yarn and Bun, and of the tools that run package scripts for them."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from guard.analysis.values import as_typed
+from guard.programs.options import VALUE, Arguments, parse_arguments
+from guard.tasks.packages import Package, matching, workspace_of
+from guard.tasks.runs import nearest_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+
+_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
+_FILTER_OPTIONS = ("-F", "--filter", "--filter-prod", "--workspace", "--include", "--from", "--scope")
+_OTHER_VALUES = """--registry --loglevel --cache --userconfig --reporter --workspace-concurrency
+--script-shell --env-file -j --jobs --exclude --ignore --concurrency --tag --omit --otp --access""".split()
+_KINDS = dict.fromkeys((*_FOLDER_OPTIONS, *_FILTER_OPTIONS, *_OTHER_VALUES), VALUE)
+_EVERYWHERE = ("--workspaces", "-ws", "--ws", "-r", "--recursive")
+_RUN = ("run", "run-script", "rum", "urn")
+_SHORTHANDS = {"t": "test", "tst": "test", **{name: name for name in ("test", "start", "stop", "restart")}}
+
+_INSTALL = "preinstall install postinstall prepublish preprepare prepare postprepare"
+_PACK = "prepack prepare postpack"
+# The project's own scripts that a command of the package manager runs.
+_LIFECYCLES = {
+    **dict.fromkeys("install i ci".split(), _INSTALL),
+    "pack": _PACK,
+    "publish": f"prepublishOnly {_PACK} publish postpublish",
+    "version": "preversion version postversion",
+}
+# These come before a script of the same name.
+_COMMANDS = "add audit bin config create exec info init link outdated patch remove run unlink update why"
+_OWN_COMMANDS = {
+    "pnpm": f"{_COMMANDS} dedupe deploy dlx env fetch import licenses list ls prune rebuild rm store up",
+    "yarn": f"{_COMMANDS} cache check dedupe dlx global import licenses list node rebuild set tag up upgrade",
+    "bun": f"{_COMMANDS} build pm repl rm test upgrade x",
+}
+
+
+def run(call: Call) -> None:
+    manager = call.name.removesuffix("pkg")
+    arguments, words = _parsed(manager, call.args)
+    if arguments.has("-h", "--help", "-v", "--version"):
+        return
+    for folder in arguments.values(*_FOLDER_OPTIONS):
+        call.enter(folder)
+    selectors = arguments.values(*_FILTER_OPTIONS, *["-w"] * (manager == "npm"))
+    everywhere = arguments.has(*_EVERYWHERE)
+    if manager == "yarn" and words[:1] == ["workspace"]:
+        selectors, words = words[1:2], words[2:]
+    elif words[:1] == ["workspaces" if manager == "yarn" else "recursive"]:
+        everywhere, words = True, words[1 + (words[1:2] == ["foreach"]) :]
+        more = parse_arguments(words, _KINDS, "exact", 0)
+        selectors, words = more.values(*_FILTER_OPTIONS), more.operands
+    for package in _packages(call, arguments, selectors, everywhere=everywhere):
+        _run_in(call, package, manager, words or ["install"] * (manager == "yarn"), arguments)
+
+
+def run_all(call: Call) -> None:
+    """`npm-run-all`, `run-s` and `run-p`, in whose patterns a `*` stops at a colon."""
+    if (package := Package.nearest(call)) is None:
+        return
+    arguments = parse_arguments(call.args, dict.fromkeys(("--max-parallel", "--npm-path"), VALUE), "exact")
+    for operand in arguments.operands[: arguments.separator]:
+        pattern, *args = as_typed(operand).split() or [""]
+        for name in package.scripts:
+            if fnmatchcase(name, pattern) and ("**" in pattern or name.count(":") == pattern.count(":")):
+                package.run(call, name, [arg for arg in args if arg != "--"])
+
+
+def run_short_form(call: Call) -> None:
+    """`npm:build` and `npm:watch-*`, as `concurrently` takes them."""
+    if (package := Package.nearest(call)) is None:
+        return
+    for name in package.scripts:
+        if fnmatchcase(name, as_typed(call.name).partition(":")[2]):
+            package.run(call, name, call.args)
+
+
+def run_everywhere(call: Call) -> None:
+    """`turbo` and `lerna run`. What a task depends on by their own settings is not followed."""
+    arguments = parse_arguments(call.args, _KINDS, "exact")
+    names = arguments.operands[: arguments.separator]
+    if arguments.has("--dry", "--dry-run") or (call.name == "lerna" and names[:1] != ["run"]):
+        return
+    for package in matching(call, workspace_of(call)[1], arguments.values(*_FILTER_OPTIONS)):
+        for name in names[names[:1] == ["run"] :]:
+            package.run(call, name, arguments.operands[len(names) :])
+
+
+def _parsed(manager: str, args: list[str]) -> tuple[Arguments, list[str]]:
+    """npm takes its options from anywhere before `--`. The others pass on all that follows the script."""
+    if manager == "npm":
+        arguments = parse_arguments(args, _KINDS | {"-w": VALUE, "-ws": "flag"}, "exact")
+        return arguments, arguments.operands
+    arguments = parse_arguments(args, _KINDS, "exact", 0)
+    words = arguments.operands
+    if words and (words[0] in _RUN or words[0] in _LIFECYCLES):
+        more = parse_arguments(words[1:], _KINDS, "exact", 0 if words[0] in _RUN else None)
+        arguments.options += more.options
+        words = [words[0], *more.operands]
+    return arguments, words
+
+
+def _packages(call: Call, arguments: Arguments, selectors: list[str], *, everywhere: bool) -> list[Package]:
+    wants_root = arguments.has("--include-workspace-root", "--workspace-root", "-T", "--top-level")
+    wants_root = wants_root or (call.name == "pnpm" and arguments.has("-w"))
+    if not (selectors or everywhere or wants_root):
+        return list(filter(None, [Package.nearest(call)]))
+    root, packages = workspace_of(call)
+    chosen = matching(call, packages, selectors) if selectors or everywhere else []
+    return ([root] if root and wants_root else []) + chosen
+
+
+def _run_in(call: Call, package: Package, manager: str, words: list[str], arguments: Arguments) -> None:
+    name, *args = words or [""]
+    with_hooks = not arguments.has("--ignore-scripts")
+    if name in _LIFECYCLES:
+        is_own = not (args and _LIFECYCLES[name] == _INSTALL) and (bool(args) or name != "version")
+        if is_own and with_hooks and not arguments.has("-g", "--global"):
+            for script in _LIFECYCLES[name].split():
+                package.run_alone(call, script)
+        return
+    if name in _RUN:
+        name, *args = args or [""]
+    elif name in _OWN_COMMANDS.get(manager, "").split() or (manager == "npm" and name not in _SHORTHANDS):
+        return
+    else:
+        name = _SHORTHANDS.get(name, name) if manager in ("npm", "pnpm") else name
+    args = args[args[:1] == ["--"] and manager != "npm" :]
+    if name in package.scripts:
+        package.run(call, name, args, with_hooks=with_hooks and not _is_later_yarn(call, package, manager))
+    elif manager == "pnpm" and len(name) > 2 and name[0] == name[-1] == "/":
+        for script in (each for each in package.scripts if each.startswith(_literal_start(name))):
+            package.run(call, script, args)
+    elif manager != "npm" and nearest_file(call, [f"node_modules/.bin/{name}"]):
+        call.run([name, *args], cwd=package.folder)
+
+
+def _is_later_yarn(call: Call, package: Package, manager: str) -> bool:
+    """From version 2 on, Yarn runs no `pre` and `post` scripts."""
+    pinned = re.match(r"yarn@(?!1\.)", str(package.fields.get("packageManager")))
+    return manager == "yarn" and bool(pinned or nearest_file(call, [".yarnrc.yml"]))
+
+
+def _literal_start(expression: str) -> str:
+    """What each script that pnpm's `/^build:.*/` selects starts with. The expression itself is never run."""
+    found = re.match(r"/\^?([\w:-]*)", as_typed(expression))
+    return found[1] if found else ""

@@ -1,0 +1,87 @@
+"""What all task runners share: finding their file, and running one of its commands."""
+
+from __future__ import annotations
+
+from grammar.node import Token
+from guard.analysis.call import Call
+from guard.analysis.origins import FileText, Origin
+from guard.analysis.script_files import script_at
+from guard.analysis.state import FILE
+from guard.analysis.streams import EMPTY, Stream
+from guard.analysis.values import COMPUTED, INHERITED, UNKNOWN, is_known
+from guard.lookup import function_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+
+# What is not known in a task's command is no hidden code: the file has worked it out.
+_AS_COMPUTED = str.maketrans(UNKNOWN + INHERITED, COMPUTED * 2)
+
+
+def follow_tasks(call: Call, runner: str) -> None:
+    """The runner gets a call of its own, since its model reads the same arguments afterwards."""
+    own = Call(call.analysis, call.origin, call.state.with_output(None), call.name, call.args[:], call.stdin)
+    function_in("guard.tasks", runner)(own)
+    call.state = call.state.with_files_of(own.state)
+
+
+def folders_upward(folder: str) -> Iterator[str]:
+    while is_known(folder) and folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+
+
+def is_file(call: Call, path: str) -> bool:
+    return any(kind == FILE for kind, _ in call.entries(path))
+
+
+def nearest_file(call: Call, names: Sequence[str]) -> str:
+    """The first of those names in the working folder, or in the nearest folder above it that has one."""
+    paths = (f"{folder}/{name}" for folder in folders_upward(call.cwd) for name in names)
+    return next((path for path in paths if is_file(call, path)), "")
+
+
+def task_file(call: Call, path: str) -> FileText | None:
+    return script_at(call, path, (call.cwd, call.name, *call.args)) if path else None
+
+
+class Place:
+    """Where in a task file a command stands."""
+
+    __slots__ = ("file", "start", "end")
+
+    def __init__(self, file: FileText, start: int, end: int) -> None:
+        self.file = file
+        self.start = start
+        self.end = end
+
+    def run(
+        self,
+        call: Call,
+        code: str,
+        folder: str,
+        variables: Mapping[str, str],
+        args: Sequence[str] = (),
+        *,
+        interpreter: Sequence[str] = (),
+        captured: bool = False,
+    ) -> str:
+        """Runs shell code, or code for another `interpreter`. Returns what it prints, if `captured`."""
+        origin = Origin(Token((self.file.source, self.start, self.end), ""))
+        state = call.state.with_cwds((folder,)).with_output(EMPTY if captured else None)
+        task, printed = Call(call.analysis, origin, state, call.name, [], call.stdin), COMPUTED
+        with call.analysis.following(self.file):
+            for name, value in variables.items():
+                task.export(name, value)
+            if interpreter:
+                text = task.run([*interpreter, "-", *args], stdin=Stream((code,)))
+            else:
+                text = task.run_shell(code, ["sh", *args])
+            printed = text.trimmed()[0] if text.exact and len(text.texts) == 1 else COMPUTED
+        call.state = call.state.with_files_of(task.state)
+        return printed.translate(_AS_COMPUTED)
+
+
+def quoted(word: str) -> str:
+    return "'" + word.translate(_AS_COMPUTED).replace("'", "'\\''") + "'"
