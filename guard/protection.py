@@ -77,11 +77,8 @@ def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
     is_likely = "/." in path or "ringfence" in path.lower() or path.endswith((".json", ".toml"))
     if not takes_tree and not is_likely and site.disk is None:
         return False
-    places = _settings_places(site)
-    if site.disk is not None:
-        # People keep such files elsewhere, and link to them.
-        places += [site.disk.real(place) for place in places]
-    if is_known(path) and any(_covers(place, path) for place in places):
+    places, starts = site.protected = site.protected or _settings_places(site)
+    if is_known(path) and f"{path.lower()}/".startswith(starts):
         return True
     if not takes_tree and (is_known(path) or f"/{EVERY}" in path):
         return False
@@ -89,7 +86,8 @@ def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
     return any(_covers(path, place) and _exists(site, place) for place in taken)
 
 
-def _settings_places(site: Site) -> list[str]:
+def _settings_places(site: Site) -> tuple[list[str], tuple[str, ...]]:
+    """And how a path in each starts, in small letters."""
     places = []
     for files in (_OWN_FILES, *HOST_FILES.values()):
         for variable, names in files.items():
@@ -97,7 +95,10 @@ def _settings_places(site: Site) -> list[str]:
                 places += [child(folder, name) for folder in (site.root, site.home) for name in names]
             elif moved := site.environment.get(variable):
                 places += [site.located(child(moved, name)) for name in names]
-    return places
+    if site.disk is not None:
+        # People keep such files elsewhere, and link to them.
+        places += [site.disk.real(place) for place in places]
+    return places, tuple(place.lower().rstrip("/") + "/" for place in places)
 
 
 def _exists(site: Site, path: str) -> bool:

@@ -13,6 +13,7 @@ from guard.worktrees import top_of
 
 _MAX_VISITED = 5000
 _MAX_FOLDERS = 1000
+_MAX_PLAIN_LENGTH = 200
 MAX_TEXT_BYTES = 256 * 1024
 # Builds remake these, so a repository or link in one is nobody's work, and they are the largest folders.
 REMADE = frozenset(
@@ -23,7 +24,16 @@ REMADE = frozenset(
 
 
 class Disk:
-    __slots__ = ("root", "_root_identity", "_entries", "_listings", "_surveys", "_real_paths", "_texts")
+    __slots__ = (
+        "root",
+        "_root_identity",
+        "_entries",
+        "_listings",
+        "_surveys",
+        "_real_paths",
+        "_texts",
+        "_plain",
+    )
 
     def __init__(self, root: str) -> None:
         self._real_paths: dict[str, str] = {}
@@ -32,6 +42,7 @@ class Disk:
         self._root_identity = status.st_dev, status.st_ino
         self._entries: dict[str, tuple[Entry, bool]] = {}
         self._listings: dict[str, list[os.DirEntry[str]]] = {}
+        self._plain = {self.root: os.name != "nt", "": False}
         self._texts: dict[str, str | None] = {}
         self._surveys: dict[str, tuple[list[str], list[str]]] = {}
 
@@ -50,6 +61,14 @@ class Disk:
         if path not in self._entries:
             self._entries[path] = self._look(path)
         return self._entries[path]
+
+    def is_plain(self, path: str) -> bool:
+        """Whether a path is in the root and resolved as it stands, as most are."""
+        if path not in self._plain:
+            folder, _, name = path.rpartition("/")
+            is_short = len(path) < _MAX_PLAIN_LENGTH and name not in ("", ".", "..")
+            self._plain[path] = is_short and self.is_plain(folder) and self.look(path)[0][0] != LINK
+        return self._plain[path]
 
     def text_of(self, path: str) -> str | None:
         """With LF line ends. None unless a resolved path is a regular file that is small and holds text."""

@@ -25,6 +25,9 @@ def resolve(analysis: Analysis, state: ShellState, path: str, *, follow: bool) -
     site = analysis.site
     if site.disk is None and not analysis.links:
         return [site.paths.normalise(path)]
+    if site.disk is not None and not analysis.links and path.isascii() and site.disk.is_plain(path):
+        analysis.spend(2)
+        return [path]
     found: dict[str, None] = {}
     _Walk(analysis, state, follow or path.endswith(("/", "/.")), found).start(path, [], ())
     return list(found)

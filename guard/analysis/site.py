@@ -25,7 +25,7 @@ _TEMP_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/private/var/tmp")
 class Site:
     """`root` is the real path where there is a `disk`. `cwd` and `home` are spelled as the shell has them."""
 
-    __slots__ = ("paths", "root", "cwd", "home", "temp", "disk", "environment")
+    __slots__ = ("paths", "root", "cwd", "home", "temp", "disk", "environment", "protected")
 
     def __init__(
         self, root: Folder, cwd: Folder, home: Folder, environment: Mapping[str, str] = os.environ
@@ -39,6 +39,8 @@ class Site:
         self.root = self._folder(spelled_root)
         self.cwd = self.root if cwd is None else self._folder(_text("cwd", cwd))
         self.temp = "/tmp"
+        # The places with settings, once `guard.protection` has worked them out.
+        self.protected: tuple[list[str], tuple[str, ...]] | None = None
         self.disk: Disk | None = None
         is_native = self.paths.windows == (os.name == "nt")
         if self.paths.windows:
