@@ -117,8 +117,10 @@ class Bench:
 
     def _send(self, event: Event) -> None:
         answer = handle(Session("pi", "python", self.root, tracking=True), event)
-        if answer.findings or answer.notices:
-            raise click.ClickException(f"objection at `{event.kind}`: {answer.findings or answer.notices}")
+        # A large project's first baseline says that it goes on in the background.
+        notices = [notice for notice in answer.notices if not notice.startswith("Saving the rest")]
+        if answer.findings or notices:
+            raise click.ClickException(f"objection at `{event.kind}`: {answer.findings or notices}")
 
 
 def _note_git(event: str, arguments: tuple[Any, ...]) -> None:
