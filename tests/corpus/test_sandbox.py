@@ -112,11 +112,7 @@ def test_observe_shows_the_verdict_of_a_guard_that_sees_the_same_disk():
 
 @pytest.mark.usefixtures("sandbox")
 def test_observe_says_when_the_guard_has_missed_a_change():
-    result = observe("--json", "--setup", "echo ': > /tmp/f' > build.sh", "bash build.sh")
+    result = observe("--json", "--setup", "cp /usr/bin/mkdir tool", "./tool /tmp/f")
     answer = json.loads(result.stdout)
     assert [event["path"] for event in answer["changed"]] == ["/tmp/f"]
-    assert (answer["report"]["opaque"], len(answer["contradictions"]), result.return_value) == (
-        ["build.sh"],
-        1,
-        1,
-    )
+    assert (answer["report"]["opaque"], len(answer["contradictions"]), result.return_value) == (["./tool"], 1, 1)
