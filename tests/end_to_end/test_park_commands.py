@@ -24,9 +24,10 @@ SAVE = f"{PARK} save <<'EOF'\n{json.dumps(HANDOFF)}\nEOF"
 START_JOB = """
 import json, os, sys
 from tracker.base.events import Session
-from tracker.jobs.tools import TOOLS
 from tracker.base.tools import Use
-TOOLS[0].run(Use(Session("pi", "earlier", os.getcwd()), json.loads(sys.argv[1])))
+from tracker.dispatch import handle
+from tracker.jobs.tools import TOOLS
+TOOLS[0].run(Use(Session("pi", "earlier", os.getcwd()), json.loads(sys.argv[1]), dispatch=handle))
 """
 each_host = pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
 

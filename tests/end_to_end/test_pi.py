@@ -166,12 +166,13 @@ def test_without_a_working_child_tools_are_stopped_and_pi_goes_on(stage, pi, cod
 
 def test_a_declared_tool_reaches_the_model_and_runs(stage, pi):
     code = """
-from tracker import tools
+from tracker import features
+from tracker.base import tools
 from tracker.hosts.pi.__main__ import main
 schema = {"type": "object", "properties": {"word": {"type": "string"}}}
 shout = lambda use: use.arguments["word"].upper()
 tool = tools.Tool("shout", "Says it louder.", schema, shout)
-tools.tools_of = lambda feature: [tool] * (feature == "restate")
+features.tools_of = lambda feature: [tool] * (feature == "restate")
 main()
 """
     stage.script(("shout", {"word": "quietly"}))
