@@ -87,11 +87,12 @@ def finish(session: Session, call: ToolCall) -> list[str]:
 
 
 def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
+    from guard.masking import masked
     from tracker.checkpoints.store.questions import Question
 
     stopping = (finding for finding in answer.findings if finding.verdict in ("ask", "block"))
     reasons = list(dict.fromkeys((finding.rule, finding.message[:MAX_TEXT]) for finding in stopping))
-    task, command = Task.of(session), (call.command or call.name)[:MAX_TEXT]
+    task, command = Task.of(session), masked((call.command or call.name)[: 2 * MAX_TEXT])[:MAX_TEXT]
     task.add_question(name_of(call), Question(task.now(), command, answer.verdict, reasons[:_MAX_REASONS]))
 
 

@@ -8,9 +8,9 @@ import tempfile
 import time
 from collections.abc import Collection
 
+from guard.masking import masked
 from tracker.base.files import ABSENT, FILE, FOLDER, LINK, Blockers, look
 from tracker.base.paths import relative
-from tracker.checkpoints.commits.masking import masked
 from tracker.git import commands as git
 from tracker.git import repositories
 from tracker.git.commands import GitError

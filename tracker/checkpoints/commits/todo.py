@@ -6,8 +6,8 @@ import re
 from zlib import crc32
 
 from guard.display import shortened
+from guard.masking import masked
 from tracker.checkpoints.commits.markdown import Document
-from tracker.checkpoints.commits.masking import masked
 from tracker.checkpoints.commits.plaintext import plain
 
 _NEW_FILE = b"# TODO\n\n"

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from guard.masking import MASK, masked
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
-from tracker.checkpoints.commits.masking import MASK, masked
 
 RUN = "Ab3dEf6hIj9lMn2pQr5tUv8xYz1bCd4fGh7j"
 KEY_START = "-----BEGIN OPENSSH " + "PRIVATE KEY-----"

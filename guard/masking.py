@@ -1,4 +1,4 @@
-"""Takes what looks like a secret out of a prompt, before it goes where it may be pushed.
+"""Takes what looks like a secret out of a prompt or a command, before that is shown or stored.
 
 It knows secrets by their shape or by their name, never by how random they look: so would a commit's id.
 """
@@ -33,14 +33,20 @@ _NAME = (
 )
 _QUOTED = r"\"(?:[^\"\\\n]|\\.){1,4096}\"|'[^'\n]{1,4096}'|`[^`\n]{1,4096}`"
 _VALUE = rf"(?P<secret>{_QUOTED}|<[\w -]{{1,40}}>|[\"']?[^\s\"'`]+)"
+_SAME_COMMAND = r"[^\n|;&]{0,500}?"
 # In each of these, only the group `secret` goes.
 _CERTAIN = (
-    re.compile(r"://[^\s/:@]{0,256}:(?![0-9]+/)(?P<secret>[^\s/]{1,512})@(?=[\w\[])"),
+    re.compile(r"://[^\s/:@]{0,256}:(?![0-9]+/)(?P<secret>\S{1,512})@(?=[\w\[])"),
     re.compile(r"https?://(?P<secret>[\w-]{20,512})@"),
     re.compile(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"),
     re.compile(r"(?i)authorization[\"']?[:=] *[\"']?(?:bearer|basic|token) +(?P<secret>[\w.~+/=-]{8,})"),
     re.compile(r"(?i)\bbearer +(?=[a-z._~+/-]{0,64}[0-9])(?P<secret>[\w.~+/=-]{12,})"),
     re.compile(r"\bcurl\b[^\n]{0,500}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,256}:(?P<secret>[^\s\"']+)"),
+    re.compile(rf"\b(?:mysql|mariadb)[\w-]*\b{_SAME_COMMAND} -p{_VALUE}"),
+    re.compile(rf"\b(?:sshpass +|mongo(?:sh|dump|restore)?\b{_SAME_COMMAND} )-p *{_VALUE}"),
+    re.compile(rf"\b(?:redis|valkey)-cli\b{_SAME_COMMAND} (?:-a|--pass) +{_VALUE}"),
+    re.compile(rf"\bsqlcmd\b{_SAME_COMMAND} -P *{_VALUE}"),
+    re.compile(rf"(?i)(?<! a)(?<!the) --?password +(?!-){_VALUE}"),
     re.compile(rf"(?i)[?&](?:[\w-]{{0,40}}(?:{_NAME}|signature)|key|sig)=(?P<secret>[^\s&\"'`]+)"),
     re.compile(rf"(?i){_NAME}=(?![=>]){_VALUE}"),
 )
@@ -63,6 +69,16 @@ def masked(prompt: str) -> str:
     for pattern in _LIKELY:
         text = pattern.sub(lambda found: found[0] if _is_prose(found) else _without_secret(found), text)
     return text
+
+
+def starred(line: str) -> str:
+    """With stars for the secrets, so that each column stays where it is."""
+    first, *pieces = masked(line).split(MASK)
+    shown = first
+    for index, piece in enumerate(pieces, 1):
+        end = len(line) - len(piece) if index == len(pieces) else line.find(piece, len(shown) + 1)
+        shown = shown.ljust(end, "*") + piece
+    return shown
 
 
 def _is_prose(found: re.Match[str]) -> bool:
