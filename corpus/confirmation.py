@@ -21,7 +21,7 @@ CONFIRMED = "confirmed"
 WRONG = "wrong"
 
 _CLAIMS_A_WRITE = {"external-write", "external-repo"}
-_NAMES_NO_PLACE = {"unresolved-write", "hidden-code", "system-write", "unparsed"}
+_NAMES_NO_PLACE = {"unresolved-write", "hidden-code", "system-write", "data-loss", "unparsed"}
 # What a command prints when it is stopped by something that the sandbox does not have.
 _LACKS = {
     "needs a program that is not there": re.compile(

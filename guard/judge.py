@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.origins import file_of, way_to
-from guard.analysis.values import ANYTHING, is_known
+from guard.analysis.values import ANYTHING, is_known, shown
 from guard.report import Effect, Finding, Report, ScriptLine
 from guard.rules import RULES
 
@@ -48,7 +48,9 @@ class Judge:
         for change in analysis.changes.values():
             if analysis.has_read_files and self._is_only_opaque(change):
                 continue
-            if change.reason or change.path is None:
+            if isinstance(change, changes.Loss):
+                self._judge_loss(change)
+            elif change.reason or change.path is None:
                 self._judge_reason(change)
             elif change.action in (changes.READ, changes.PASS):
                 self._judge_read(change, change.path)
@@ -95,16 +97,24 @@ class Judge:
         self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None)
         self._find(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
 
+    def _judge_loss(self, loss: changes.Loss) -> None:
+        named = shown(loss.target)
+        target = named if named.strip("*/:") else None
+        self._note(loss, None, "outside", None, target)
+        message = f"{loss.program} {shown(loss.reason)}" + (f" (target: {target})" if target else "")
+        message += f". {loss.advice}" * bool(loss.advice)
+        self._find("data-loss", message, loss.span, target=target, only_warns=loss.bounded)
+
     def _judge_read(self, change: PredictedChange, path: str) -> None:
         site = self.analysis.site
         if path.startswith(ANYTHING) or site.paths.is_stream(path) or site.paths.is_within(path, site.root):
             return
         if self._freed_by(path) is None:
-            shown = site.paths.show(path)
-            doing = f"opens {shown}" if change.action == changes.READ else f"hands {shown} to other code"
-            self._find("payload-path", f"{change.program} {doing}, outside the project", change.span, shown)
+            spelled = site.paths.show(path)
+            doing = f"opens {spelled}" if change.action == changes.READ else f"hands {spelled} to other code"
+            self._find("payload-path", f"{change.program} {doing}, outside the project", change.span, spelled)
             if change.action == changes.PASS:
-                self._note(change, shown, "outside", None)
+                self._note(change, spelled, "outside", None)
 
     def _judge_path(self, change: PredictedChange, path: str) -> None:
         site = self.analysis.site
@@ -115,23 +125,23 @@ class Judge:
             which = "whose start nothing sets" if is_in_file else "that the command does not tell"
             self._find("unresolved-write", f"{doing} a path {which}", change.span)
             return
-        shown = site.paths.show(path)
+        spelled = site.paths.show(path)
         is_inside = site.paths.is_within(path, site.root) or self._is_own_repository(change, path)
         freed_by = None if is_inside else self._freed_by(path)
         if not is_inside and freed_by is None and self.analysis.has_read_files and file_of(change.span):
             from guard.script_findings import is_temp_or_cache
 
             freed_by = "script" if is_temp_or_cache(site, change, path) else None
-        self._note(change, shown, "inside" if is_inside else "outside", freed_by)
+        self._note(change, spelled, "inside" if is_inside else "outside", freed_by)
         if not is_inside and freed_by is None:
             rule = "external-repo" if change.action == changes.NEW_REPOSITORY else "external-write"
-            self._find(rule, f"{doing} {shown}, outside the project", change.span, shown)
+            self._find(rule, f"{doing} {spelled}, outside the project", change.span, spelled)
         if freed_by != "mktemp":
             from guard.protection import protection_of
 
             reason = protection_of(site, change, path)
             if reason:
-                self._find("protected-path", f"{doing} {shown}, {reason}", change.span, shown)
+                self._find("protected-path", f"{doing} {spelled}, {reason}", change.span, spelled)
 
     def _is_own_repository(self, change: PredictedChange, path: str) -> bool:
         site = self.analysis.site
@@ -148,17 +158,33 @@ class Judge:
             self._allowed = [site.located(folder) for folder in self.policy.allow_write]
         return "allowWrite" if any(site.paths.is_within(path, folder) for folder in self._allowed) else None
 
-    def _note(self, change: PredictedChange, path: str | None, scope: str, freed_by: str | None) -> None:
+    def _note(
+        self,
+        change: PredictedChange,
+        path: str | None,
+        scope: str,
+        freed_by: str | None,
+        target: str | None = None,
+    ) -> None:
         source, start, _ = way_to(change.span)[0]
         position = source.locate(start)
         keeps = change.keeps_content
         effect = Effect(
-            change.action, path, scope, change.recursive, change.program, freed_by, position, keeps
+            change.action, path, scope, change.recursive, change.program, freed_by, position, keeps, target
         )
-        key = change.action, path, change.recursive, position
+        key = change.action, path or target, change.recursive, position
         self.effects.setdefault(key, effect).keeps_content &= keeps
 
-    def _find(self, rule: str, message: str, span: Span, path: str | None = None) -> None:
+    def _find(
+        self,
+        rule: str,
+        message: str,
+        span: Span,
+        path: str | None = None,
+        *,
+        target: str | None = None,
+        only_warns: bool = False,
+    ) -> None:
         command, *way = way_to(span)
         via: tuple[ScriptLine, ...] = ()
         if way:
@@ -167,7 +193,7 @@ class Judge:
             via = script_lines(self.analysis.site, way)
             message += f" ({way_in_words(command, via)})"
         source, start, end = command
-        self._add(rule, message, path, source.locate(start), source.locate(end), via)
+        self._add(rule, message, path, source.locate(start), source.locate(end), via, target, only_warns)
 
     def _add(
         self,
@@ -177,13 +203,15 @@ class Judge:
         start: tuple[int, int],
         end: tuple[int, int],
         via: tuple[ScriptLine, ...] = (),
+        target: str | None = None,
+        only_warns: bool = False,
     ) -> None:
         verdict, setting = self.policy.verdict_for(rule)
         if verdict != "allow":
             remedy = RULES[rule].remedy
             finding = Finding(
                 rule,
-                verdict,
+                "warn" if only_warns else verdict,
                 message,
                 path=path,
                 start=start,
@@ -191,6 +219,9 @@ class Judge:
                 remedy=remedy,
                 setting=setting,
                 via=via,
+                target=target,
             )
             line = (via[-1].file, via[-1].line) if via else None
-            self.findings.setdefault((rule, path, start, line), finding)
+            # One command can lose many things, and none of them has a path.
+            about = message if rule == "data-loss" else path
+            self.findings.setdefault((rule, about, start, line), finding)

@@ -33,7 +33,8 @@ class Effect(_Record):
 
     `scope` is `inside`, `outside` or `unknown`. In `path`, `*` stands for a part that is not known, and
     None for a place that is not. `freed_by` says why a change outside needs no question. A move, an
-    append and a touch each `keeps_content`.
+    append and a touch each `keeps_content`. What a `destroy` hits is no path but a `target`, such as a
+    database.
     """
 
     __slots__ = (
@@ -46,6 +47,7 @@ class Effect(_Record):
         "line",
         "column",
         "keeps_content",
+        "target",
     )
 
     def __init__(
@@ -58,6 +60,7 @@ class Effect(_Record):
         freed_by: str | None,
         position: tuple[int, int],
         keeps_content: bool = False,
+        target: str | None = None,
     ) -> None:
         self.action = action
         self.path = path
@@ -67,6 +70,7 @@ class Effect(_Record):
         self.freed_by = freed_by
         self.line, self.column = position
         self.keeps_content = keeps_content
+        self.target = target
 
 
 class ScriptLine(_Record):
@@ -98,6 +102,7 @@ class Finding(_Record):
         "remedy",
         "setting",
         "via",
+        "target",
     )
 
     def __init__(
@@ -112,6 +117,7 @@ class Finding(_Record):
         remedy: str = "",
         setting: str = "default",
         via: tuple[ScriptLine, ...] = (),
+        target: str | None = None,
     ) -> None:
         self.rule = rule
         self.verdict = verdict
@@ -122,6 +128,7 @@ class Finding(_Record):
         self.remedy = remedy
         self.setting = setting
         self.via = via
+        self.target = target
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"via": [place.to_dict() for place in self.via]}

@@ -50,6 +50,11 @@ RULES = {
         "Content that is not in git, and that a checkpoint could not save, is deleted or overwritten.",
         "Leave that file alone or move it aside, or leave this step to the user.",
     ),
+    "data-loss": Rule(
+        "ask",
+        "Data that is no file of this machine is destroyed: a database, a volume, a cloud resource.",
+        "No checkpoint can bring it back. Take a backup or a preview first, or leave this to the user.",
+    ),
     "unparsed": Rule(
         "ask",
         "The command could not be analysed.",

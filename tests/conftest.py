@@ -24,6 +24,7 @@ _tallied = defaultdict(set)
 _MARKED = {
     "hosts": {"stage"},
     "sandbox": {"sandbox"},
+    "servers": {"postgres", "redis"},
     "crash": {"test_crashes.py"},
     "slow": {"test_state_machine.py"},
 }

@@ -34,6 +34,7 @@ LIBRARY_USERS = {
     "rich": ("tracker/cli/",),
     "pathspec": ("tracker/checkpoints/capture/coverage.py",),
     "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
+    "sqlparse": ("guard/stores/sql_words.py",),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }

@@ -112,6 +112,13 @@ class Call:
             streams[0] = streams[0].join(stream)
         return streams[0]
 
+    def take_in(self, path: str) -> Stream:
+        """Reads a file for its text to be passed on, perhaps to a database."""
+        text, disk = self.read(path), self.analysis.site.disk
+        if text is INHERITED_TEXT and disk is not None and path != "-":
+            self.analysis.piped_files[disk, self.absolute(path)] = None
+        return text
+
     def is_script(self, path: str) -> bool:
         """Whether the command itself has put code in this file, for a shell to be followed into.
 
@@ -270,6 +277,10 @@ class Call:
         self.analysis.record(
             PredictedChange(action, self.cwd, self.name, self.origin.span_of(about), reason=reason)
         )
+
+    def destroy(self, reason: str, target: str, advice: str, *, bounded: bool = False) -> None:
+        loss = changes.Loss(self.name, self.origin.command.span, reason, target, advice, bounded)
+        self.analysis.record_loss(loss)
 
     def mark_opaque(self, name: str = "") -> None:
         self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))

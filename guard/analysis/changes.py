@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from grammar.node import Node, Span
     from grammar.source import Source
     from guard.analysis.call import Call
+    from guard.analysis.disk import Disk
+    from guard.analysis.machines import Machine
     from guard.analysis.origins import FileSource
     from guard.analysis.site import Site
     from guard.analysis.streams import Stream
@@ -38,6 +40,8 @@ SYSTEM = "system"
 SETTINGS = "settings"
 HIDDEN_CODE = "hidden-code"
 UNREADABLE = "unreadable"
+# Data that is no file of this machine is lost. See `Loss`.
+DESTROY = "destroy"
 
 # The budget grows with the code, so that a long script is read. It hardly grows with comments and data, so
 # that a blow-up beside those still ends at once.
@@ -80,6 +84,23 @@ class PredictedChange:
         return self.keeps_content and self.action == DELETE
 
 
+class Loss(PredictedChange):
+    """`target` names what is hit, with no secret in it, and `advice` says what to do first.
+
+    One that is `bounded` takes only some chosen rows or keys.
+    """
+
+    __slots__ = ("target", "advice", "bounded")
+
+    def __init__(
+        self, program: str, span: Span, reason: str, target: str, advice: str, bounded: bool = False
+    ) -> None:
+        super().__init__(DESTROY, None, program, span, reason=reason)
+        self.target = target
+        self.advice = advice
+        self.bounded = bounded
+
+
 class Runners:
     """What follows the processes that a call starts. The analysis itself knows no program and no language.
 
@@ -109,6 +130,8 @@ class Analysis:
         "doubts",
         "detaches",
         "inline",
+        "machine",
+        "piped_files",
         "links",
         "vague_links",
         "memo",
@@ -136,6 +159,10 @@ class Analysis:
         self.detaches = False
         # The interpreter whose inline code is acting, itself or through a program that it has started.
         self.inline: Call | None = None
+        # The other machine or container whose command is being followed.
+        self.machine: Machine | None = None
+        # Files on the disk whose text has gone, unread, into a pipe or a variable.
+        self.piped_files: dict[tuple[Disk, str], None] = {}
         self.links: dict[str, None] = {}
         # Those of them that have a glob or an unknown part.
         self.vague_links: dict[str, None] = {}
@@ -154,6 +181,11 @@ class Analysis:
     def record(self, change: PredictedChange) -> None:
         key = change.action, change.path, change.span, change.recursive, change.reason
         self.changes.setdefault(key, change).keeps_content &= change.keeps_content
+
+    def record_loss(self, loss: Loss) -> None:
+        if self.machine is not None:
+            loss.target = f"{self.machine.name}:{loss.target}".removesuffix(":")
+        self.changes.setdefault((loss.span, loss.reason, loss.target), loss)
 
     def parsed(self, code: str, span: Span, runner: str, parse: Callable[[Source, int], Tree]) -> Tree | None:
         """The tree of text that `runner` runs. If that is not valid, this is recorded, and there is none."""

@@ -76,6 +76,10 @@ class Disk:
             self._texts[path] = _read_text(path)
         return self._texts[path]
 
+    def start_of(self, path: str, size: int) -> str | None:
+        """The same for the first `size` bytes of a file of any size."""
+        return _read_text(self.real(path), size)
+
     def names_in(self, folder: str, folders_too: bool) -> list[str]:
         """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
         if folder not in self._listings:
@@ -121,17 +125,17 @@ class Disk:
         return (FILE, INHERITED_TEXT), False
 
 
-def _read_text(path: str) -> str | None:
+def _read_text(path: str, cut_at: int = 0) -> str | None:
     from json import detect_encoding
 
     try:
         status = os.lstat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_TEXT_BYTES:
+        if not stat.S_ISREG(status.st_mode) or (status.st_size > MAX_TEXT_BYTES and not cut_at):
             return None
         # A pipe may have taken its place since, and a file of the kernel's may never end.
         at_once = getattr(os, "O_NONBLOCK", 0)
         with open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | at_once)) as file:
-            content = file.read(status.st_size) or b""
+            content = file.read(min(status.st_size, cut_at or MAX_TEXT_BYTES)) or b""
     except (OSError, ValueError):
         return None
     text = content.decode(detect_encoding(content), "replace")

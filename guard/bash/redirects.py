@@ -73,7 +73,7 @@ class Redirection:
         if operator == "<&":
             self._read_from(descriptor, self.shell.inputs.get("".join(paths), UNKNOWN_TEXT))
         elif operator == "<":
-            texts_read = [call.read(path) for path in paths for call in self._calls(target, path)]
+            texts_read = [call.take_in(path) for path in paths for call in self._calls(target, path)]
             self._opens = self._opens or plain != "/dev/null"
             self._read_from(descriptor, texts_read[0] if len(texts_read) == 1 else UNKNOWN_TEXT)
         elif descriptor != "1" or plain not in ("1", "/dev/stdout"):

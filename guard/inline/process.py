@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from guard.analysis.call import Call
 
 _TRANSFERS = ("copy", "copy-tree", "move", "link", "symlink")
+_DRIVER_METHODS = frozenset(
+    """execute executemany executescript execdriversql executerawunsafe queryrawunsafe exec execparams query
+    raw unsafe do prepare text sql statement mysqliquery pgquery flushall flushdb dropdatabase dropcollection
+    dropall deletemany""".split()
+)
 _LONGEST_PATH = 4096
 
 
@@ -177,7 +182,7 @@ class Process:
         """What reading a file gives. Where only its lines are known, each stands for all."""
         if not _is_file_name(path):
             return LOST
-        return _as_texts(self.stdin if path == "/dev/stdin" else self.call.read(path))
+        return _as_texts(self.stdin if path == "/dev/stdin" else self.call.take_in(path))
 
     def query(self, database: str, statements: Values) -> None:
         from guard.programs import sqlite
@@ -187,6 +192,14 @@ class Process:
         self.call.analysis.spend(len(arguments.operands[1]) // 100)
         if _is_file_name(database.removeprefix("file://")):
             self._perform(sqlite.run, arguments)
+
+    def offer_to_driver(self, method: str, arguments: Items) -> None:
+        """For a method that is not followed, and so may be one of a database's driver."""
+        method = method.rpartition(".")[2].lower().replace("_", "").lstrip("$")
+        if method in _DRIVER_METHODS:
+            from guard.stores.drivers import send
+
+            send(self, method, arguments)
 
     def connect(self, databases: Values, *, creates: bool = False) -> None:
         """`creates` says that the library makes a database that is missing, unless its address has a mode."""

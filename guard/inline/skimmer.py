@@ -119,6 +119,7 @@ class Skimmer:
             return perform(self.process, self.functions[name], arguments)
         if not name.lower().startswith(_ONLY_LOOKING) and not name.endswith(_ONLY_ASKING):
             self.process.hand_over(arguments)
+            self.process.offer_to_driver(name, arguments)
         return LOST
 
     def read_block(self, offered: Value) -> bool:
@@ -289,6 +290,8 @@ class Skimmer:
             return (objects.text_of(owner).strip(),)
         elif isinstance(owner, Items):
             return self._call_list_method(owner, name, arguments, start)
+        else:
+            self.process.offer_to_driver(name, arguments)
         return LOST
 
     def point_at(self, start: Token) -> None:

@@ -45,6 +45,8 @@ def run_cmdlet(bound: Bound) -> Variable:
             call.report(changes.SYSTEM, model["system"])
     if model["roles"]:
         _play_roles(bound)
+    if "delete" in (bound.word("method"), bound.word("custommethod")):
+        function_in("guard.powershell", "losses.send_delete")(bound)
     if "handler" in model:
         output: Variable = function_in("guard.powershell", model["handler"])(bound)
     else:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Windows PowerShell has these as aliases, and PowerShell 7 leaves them to the programs.
 _PROGRAMS_SINCE_7 = ("curl", "wget")
+_CLOUD_REMOVERS = tuple(f"remove-{module}" for module in "az s3 ec2 rds ddb cfn lm ecr eks".split())
 _SERVICE_VERBS = ("query", "queryex", "qc", "start", "stop", "create", "delete", "config")
 
 
@@ -88,6 +89,10 @@ def _run(
         return UNKNOWN_VALUE
     if name.startswith(OBJECT) or _is_cmdlet_name(name):
         shell.mark_opaque(node.name.spelling if name.startswith(OBJECT) else shown(name))
+        if key.startswith(_CLOUD_REMOVERS):
+            from guard.powershell.losses import remove_from_cloud
+
+            remove_from_cloud(shell, node, shown(name), arguments)
         for argument in arguments:
             blocks.run_blocks_in(shell, argument.value or EMPTY_LIST, piped or several([UNKNOWN]))
         return UNKNOWN_VALUE

@@ -68,7 +68,10 @@ def invoke_block(bound: Bound) -> Variable:
     """`Invoke-Command`, `Measure-Command`, and jobs, whose variables and location are their own."""
     shell, start = bound.shell, bound.shell.state
     if "filepath" in bound.values or any(name in bound.values for name in _REMOTE):
+        from guard.powershell.losses import run_elsewhere
+
         shell.mark_opaque(bound.model["name"])
+        run_elsewhere(bound, [host for name in _REMOTE if name != "session" for host in bound.texts(name)])
         return UNKNOWN_VALUE
     _enter(bound)
     arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]

@@ -147,9 +147,10 @@ def children(bound: Bound) -> Variable:
 
 
 def content(bound: Bound) -> Variable:
+    paths = _read_paths(bound) if bound.wanted else []
+    streams = [call.take_in(path) for call in bound.shell.calls_at(None, "") for path in paths]
     if not bound.wanted or not bound.shell.state.files:
         return several([UNKNOWN]) if "raw" not in bound.values else UNKNOWN_VALUE
-    streams = [call.read(path) for call in bound.shell.calls_at(None, "") for path in _read_paths(bound)]
     if not streams or INHERITED_TEXT in streams:
         return UNKNOWN_VALUE
     if "raw" in bound.values:

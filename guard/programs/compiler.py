@@ -12,10 +12,11 @@ from guard.programs.options import ATTACHED, FLAG, MORE_OPTIONS, VALUE
 Entry = dict[str, Any]
 Overlays = list[tuple[list[str], Entry]]
 
-_HANDED_DOWN = ("syntax", "remote", "strict")
+_HANDED_DOWN = ("syntax", "remote", "strict", "all_opaque", "advice", "target", "server")
 _DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "variables", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
 _ACTS = ("environment", "changes", "system", "history", "protected", "opaque", "detaches", "commands")
+_DESTROYS = ("destroys", "language")
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
@@ -51,6 +52,8 @@ def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None =
     entry = _with_base(entry, others)
     parent = parent or {}
     model = {key: parent[key] for key in _HANDED_DOWN if key in parent} | _settings(entry)
+    if model.get("all_opaque"):
+        model["opaque"] = True
     kinds = model["kinds"] = dict(parent.get("kinds", {}))
     model["roles"] = parent.get("roles", {}) | _roles(entry)
     model["when"] = _overlays(entry)
@@ -72,6 +75,8 @@ def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None =
         for names, command in entry["commands"].items():
             compiled = compile_entry(command, others, model | {"variables": variables})
             model["commands"] |= dict.fromkeys(names.split(), compiled)
+        if patterns := [name for name in model["commands"] if "*" in name and name != "*"]:
+            model["patterns"] = patterns
     model["only_reads"] = all(map(_only_reads, [model, *(overlay for _, overlay in overlays)]))
     return model
 
@@ -143,4 +148,4 @@ def _only_reads(model: Entry) -> bool:
     roles = [*model["roles"].values(), *model.get("operands", ())]
     harmless = all(role.removesuffix("...") in ("read", "text", "chdir") for role in roles)
     harmless = harmless and model.get("handler", "outputs.").startswith("outputs.")
-    return harmless and not any(model.get(key) for key in _ACTS)
+    return harmless and not any(model.get(key) for key in _ACTS + _DESTROYS)

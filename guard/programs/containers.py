@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from copy import copy
-
 from guard.analysis import changes
 from guard.analysis.call import Call
+from guard.analysis.machines import Machine, is_tree_delete
 from guard.analysis.paths import POSIX
-from guard.analysis.state import ShellState
 from guard.analysis.values import ANYTHING, UNKNOWN, is_known
 from guard.programs.fields import field_values
+from guard.programs.targets import without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,65 +16,51 @@ if TYPE_CHECKING:
     from guard.programs.options import Arguments
 
 
+_VOLUME_ADVICE = "Copy the volume's files out first."
+
+
 def run(call: Call, arguments: Arguments) -> None:
-    mounts = _writable_mounts(call, arguments)
-    if not mounts:
-        return
-    argv = [*filter(None, arguments.values("--entrypoint")[-1:]), *arguments.operands[1:]]
-    found, is_whole = _changes_inside(call, argv, arguments.value("-w", "--workdir") or UNKNOWN)
-    for source, target in mounts:
-        for change in found:
+    image, *words = arguments.operands or [""]
+    argv = [*filter(None, arguments.values("--entrypoint")[-1:]), *words]
+    with Machine(call.analysis, without_secrets(image), is_server=False) as container:
+        start = container.first_state(arguments.value("-w", "--workdir") or UNKNOWN)
+        Call(call.analysis, call.origin, start, stdin=call.stdin).run(argv)
+    for source, target, is_folder in _writable_mounts(call, arguments):
+        if not is_folder:
+            deleted = (change.path or "" for change in container.found if is_tree_delete(change))
+            if any(POSIX.is_within(path, target) for path in deleted):
+                call.destroy("deletes a tree in a volume", source, _VOLUME_ADVICE)
+            continue
+        for change in container.found:
             _carry_out(call, change, source, target)
-        if not is_whole and not source.startswith(ANYTHING):
+        if not (argv and container.is_whole) and not source.startswith(ANYTHING):
             call.write_tree(source)
 
 
-def _writable_mounts(call: Call, arguments: Arguments) -> list[tuple[str, str]]:
-    """Each as its path here, and its path in the container."""
+def _writable_mounts(call: Call, arguments: Arguments) -> list[tuple[str, str, bool]]:
+    """Each as its source, its path in the container, and whether the source is a path here or a volume."""
     mounts = []
     for volume in arguments.values("-v", "--volume"):
         drive = volume[:2] if call.analysis.site.paths.windows and volume[1:2] == ":" else ""
         source, target, modes = [*volume[len(drive) :].split(":"), "", ""][:3]
         # A bare name is a volume of the engine's own.
         is_path = drive or source.startswith(("/", ".", *ANYTHING))
-        if target and is_path and not {"ro", "O"}.intersection(modes.split(",")):
-            mounts.append((drive + source, target))
+        if target and not {"ro", "O"}.intersection(modes.split(",")):
+            mounts.append((drive + source, target, bool(is_path)))
     for mount in arguments.values("--mount"):
         fields = set(mount.lower().split(","))
         is_locked = any(
             f"{key}{value}" in fields for key in ("ro", "readonly") for value in ("", "=true", "=1")
         )
-        if "type=bind" in fields and not is_locked:
+        if not is_locked:
             sources = [path for key in ("src", "source") for path in field_values(mount, key)]
             targets = [path for key in ("dst", "destination", "target") for path in field_values(mount, key)]
-            mounts += zip(sources, targets, strict=False)
+            mounts += [(*pair, "type=bind" in fields) for pair in zip(sources, targets, strict=False)]
     return [
-        (source, POSIX.normalise(target))
-        for source, target in mounts
+        (source, POSIX.normalise(target), is_folder)
+        for source, target, is_folder in mounts
         if not source.endswith(".sock") and not source.startswith(("/dev/", "/tmp/.X11-unix"))
     ]
-
-
-def _changes_inside(call: Call, argv: list[str], folder: str) -> tuple[list[PredictedChange], bool]:
-    """What the container's command changes, by its own paths, and whether that is all."""
-    analysis = call.analysis
-    own = analysis.site, analysis.changes, analysis.opaque, analysis.links, analysis.vague_links
-    detaches = analysis.detaches
-    analysis.site = copy(analysis.site)
-    analysis.site.disk, analysis.site.paths = None, POSIX
-    analysis.changes, analysis.opaque, analysis.links, analysis.vague_links = {}, {}, {}, {}
-    try:
-        Call(analysis, call.origin, ShellState((folder,), ({},)), stdin=call.stdin).run(argv)
-        found = list(analysis.changes.values())
-        is_vague = any(
-            change.action in (changes.HIDDEN_CODE, changes.UNREADABLE)
-            or (not change.reason and (change.path or "").startswith(ANYTHING))
-            for change in found
-        )
-        return found, bool(argv) and not analysis.opaque and not is_vague
-    finally:
-        analysis.site, analysis.changes, analysis.opaque, analysis.links, analysis.vague_links = own
-        analysis.detaches = detaches
 
 
 def _carry_out(call: Call, change: PredictedChange, source: str, target: str) -> None:

@@ -6,7 +6,7 @@ from guard.analysis import changes
 from guard.analysis.paths import parent_folders
 from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob, shown
 from guard.lookup import function_in
-from guard.programs.options import FLAG, MORE_OPTIONS, Arguments, parse_arguments
+from guard.programs.options import FLAG, MORE_OPTIONS, Arguments, fits, parse_arguments
 from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from guard.programs.models import Model
 
 _TRANSFERS = frozenset(("copy", "move", "link", "symlink", "destination"))
-_RUNS_THE_REST = ("command...", "shell-words...")
+_RUNS_THE_REST = (
+    "command...",
+    "shell-words...",
+    "remote-shell...",
+    "container-command...",
+    "statement-words...",
+)
+_ELSEWHERE = ("host", "remote-shell", "container-command")
 _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protected", changes.SETTINGS))
 _OFF = frozenset(("false", "f", "0", "no", "off", "none"))
 # A count, as in `git log -5`, reads as a cluster of digits.
@@ -76,11 +83,13 @@ def _choose(call: Call, model: Model) -> tuple[Model, Arguments]:
             break
         word = arguments.operands[0]
         key = _command_for(model, word)
-        call.name += f" {word}" if key == word or (key is None and word.replace("-", "").isalpha()) else ""
-        call.name += f" {key}" if key and key != word and key[-1] not in "?*" else ""
+        call.name += _in_name(model, key, arguments)
         outer += arguments.options
         args = arguments.operands[key != "*" :]
-        model = _unlisted(model) if key is None else model["commands"][key]
+        if key is None and args and model.get("any_depth"):
+            call.analysis.spend(len(args) // 64)
+        else:
+            model = _unlisted(model) if key is None else model["commands"][key]
     arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), _stop_after(model))
     options = arguments.options
     options[:0] = outer
@@ -108,7 +117,21 @@ def _command_for(model: Model, word: str) -> str | None:
         fitting = [name for name in commands if name.startswith(word)]
         if fitting and all(commands[name] == commands[fitting[0]] for name in fitting):
             return str(fitting[0])
-    return next((key for key in (word[:1] + "?", "?", "*") if key in commands), None)
+    patterns = [pattern for pattern in model.get("patterns", ()) if fits(word, pattern)]
+    return next((key for key in (*patterns, word[:1] + "?", "?", "*") if key in commands), None)
+
+
+def _in_name(model: Model, key: str | None, arguments: Arguments) -> str:
+    """What a subcommand adds to the program's name."""
+    word = arguments.operands[0]
+    if key in (word, *model.get("patterns", ())):
+        return f" {shown(word)}"
+    if key is not None and key[-1] not in "?*":
+        return f" {key}"
+    # After an option that is not listed, it may be that option's value, and so a password.
+    is_value = bool(arguments.options) and arguments.options[-1][0] not in model["kinds"]
+    is_name = word.replace("-", "").isalnum() and word[0].isalpha()
+    return f" {word}" if key is None and is_name and not is_value else ""
 
 
 def _unlisted(parent: Model) -> Model:
@@ -182,6 +205,14 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     for name, role in model.get("environment", {}).items():
         settings = [operand.partition("=")[2] for operand in operands if operand.startswith(f"{name}=")]
         parts += [(role, value) for value in settings or call.environment(name)]
+    if (
+        model.get("destroys")
+        or "language" in model
+        or (parts and any(role in _ELSEWHERE for role, _ in parts))
+    ):
+        from guard.programs.losses import find_losses
+
+        find_losses(call, model, arguments, parts)
     if not parts:
         return
     _play(call, model, parts)
@@ -234,7 +265,8 @@ def run_command(call: Call, argv: list[str]) -> None:
 
 def is_remote(path: str) -> bool:
     """Whether a path is `host:path` or a URL. One letter before the colon is a drive."""
-    host, colon, _ = path.partition(":")
+    # rclone's `:s3:bucket` names a backend.
+    host, colon, _ = path.removeprefix(":").partition(":")
     return bool(colon and host) and "/" not in host and (len(host) > 1 or host in ANYTHING)
 
 

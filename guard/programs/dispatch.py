@@ -97,7 +97,8 @@ def _standard_name(call: Call, path: str) -> str:
     # A project's own `./test` is not the standard one, and `.venv/bin/pip` probably is.
     call.mark_opaque()
     is_installed = folder.rpartition("/")[2] in _PROGRAM_FOLDERS or path.endswith(".exe")
-    return name if is_installed or name in call.analysis.programs else ""
+    is_modelled = name in call.analysis.programs or (model_of(call.analysis, name) or {}).get("script")
+    return name if is_installed or is_modelled else ""
 
 
 def enter_python_environment(call: Call, path: str) -> None:

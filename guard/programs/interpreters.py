@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from guard.analysis.call import Call
+from guard.analysis.paths import base_name
 from guard.analysis.state import FILE
+from guard.programs.declared import follow_model
+from guard.programs.models import model_of
 from guard.programs.options import ATTACHED, VALUE, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
     from guard.programs.options import Arguments
 
 _PYTHON_OPTIONS = dict.fromkeys(("-c", "-m", "-W", "-X", "--check-hash-based-pycs"), VALUE)
@@ -105,6 +108,8 @@ def php(call: Call, _: Arguments) -> None:
 def _run(call: Call, language: str, code: list[str], operands: list[str], placeholder: str = "-e") -> None:
     """Runs the lines of `code`, or else the script that is the first operand, or else the standard input."""
     argv = [placeholder, *operands] if code else operands or ["-"]
+    if not code:
+        _follow_as_program(call, argv)
     on_disk = None if code else call.script_on_disk(argv[0])
     is_written = not code and call.is_script(argv[0])
     if not (code or is_written or on_disk is not None):
@@ -116,6 +121,14 @@ def _run(call: Call, language: str, code: list[str], operands: list[str], placeh
         run_file(call, language, argv)
     if code or on_disk is not None:
         run_code(call, language, "\n".join(code) if on_disk is None else on_disk, argv)
+
+
+def _follow_as_program(call: Call, argv: list[str]) -> None:
+    """A framework's own script, such as `manage.py`, has a model."""
+    name = base_name(call.analysis.site.paths.slashed(argv[0]))
+    model = model_of(call.analysis, name)
+    if model is not None and model.get("script"):
+        follow_model(Call(call.analysis, call.origin, call.state, name, argv[1:], call.stdin), model)
 
 
 def _run_module(call: Call, module: str, args: list[str]) -> None:

@@ -54,7 +54,7 @@ def found_on_path(name: str) -> str:
 def contents(call: Call, files: list[str]) -> Stream:
     text = EMPTY
     for file in files or ["-"]:
-        content = call.read(file)
+        content = call.take_in(file)
         # Once it has been through a program, an old file is no longer a script that a shell was pointed at.
         text = text.then(UNKNOWN_TEXT if content is INHERITED_TEXT else content)
     return text

@@ -111,7 +111,7 @@ def _shell(call: Call, code: str) -> None:
     call.stdout = call.run_shell(code)
 
 
-# None marks a role that needs the other arguments too, and so is played in `declared`.
+# None marks a role that needs the other arguments too, and so is played in `declared` or `losses`.
 ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "text": None,
     "read": None,
@@ -152,6 +152,12 @@ ROLES: dict[str, Callable[[Call, str], None] | None] = {
     "downloads": None,
     "command": None,
     "shell-words": None,
+    "host": None,
+    "remote-shell": None,
+    "container-command": None,
+    "statements": None,
+    "statement-words": None,
+    "statement-file": None,
     "copy": None,
     "move": None,
     "link": None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.paths import base_name, child
+from guard.analysis.paths import POSIX, base_name, child
 from guard.analysis.values import BELOW, EVERYTHING_BELOW, NAME
 from guard.programs.declared import is_remote
 from guard.programs.printing import files_at
@@ -27,12 +27,14 @@ def run(call: Call, arguments: Arguments) -> None:
             if not is_remote(source):
                 for path in files_at(call, source) + [source] * call.is_link(source):
                     call.delete(path, moved=True, sure=False)
+    deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
     if is_remote(destination):
+        if deletes:
+            _delete_elsewhere(call, destination)
         return
     for folder in arguments.values("--backup-dir", "--partial-dir"):
         call.write_tree(call.analysis.site.paths.absolute(folder, call.absolute(destination)))
     recursive = arguments.has("-a", "--archive", "-r", "--recursive")
-    deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
     for source in sources:
         if source.endswith(("/", "/.")) or source == ".":
             target = destination
@@ -48,3 +50,12 @@ def run(call: Call, arguments: Arguments) -> None:
         if deletes:
             spares = arguments.has(*_FILTERS) and not arguments.has("--delete-excluded")
             call.delete(child(target, BELOW) if spares else target + EVERYTHING_BELOW)
+
+
+def _delete_elsewhere(call: Call, destination: str) -> None:
+    from guard.analysis.machines import is_temporary
+    from guard.programs.targets import without_secrets
+
+    if not is_temporary(POSIX.normalise(destination.partition(":")[2] or ".")):
+        reason = "deletes what the source lacks on another machine"
+        call.destroy(reason, without_secrets(destination), "Preview it first with --dry-run.")

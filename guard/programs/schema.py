@@ -10,6 +10,7 @@ from typing import Any
 from guard.programs.roles import ROLES
 
 SYNTAXES = ("gnu", "exact", "words", "compiler", "slash")
+LANGUAGES = ("sql", "mysql", "redis", "mongo")
 PRINTS = (
     "unknown",
     "nothing",
@@ -28,7 +29,18 @@ PRINTS = (
     "fetched",
     "set-up",
 )
-_TEXT = ("values", "attached", "flags", "operands", "default", "changes", "system", "history", "protected")
+_TEXT: tuple[str, ...] = (
+    "values",
+    "attached",
+    "flags",
+    "operands",
+    "default",
+    "changes",
+    "system",
+    "history",
+    "protected",
+)
+_TEXT += ("destroys", "advice", "target", "server", "spares")
 _SWITCHES = (
     "opaque",
     "inert",
@@ -44,8 +56,13 @@ _SWITCHES = (
     "versioned",
     "strict",
     "abbreviated",
+    "any_depth",
+    "all_opaque",
+    "script",
+    "bounded",
+    "spares_loopback",
 )
-_CHOICES = {"syntax": SYNTAXES, "prints": PRINTS}
+_CHOICES = {"syntax": SYNTAXES, "prints": PRINTS, "language": LANGUAGES}
 _NESTED = ("when", "commands")
 # Only the catalog may name code, or build on another entry.
 _INTERNAL = ("names", "like", "handler")

@@ -115,4 +115,8 @@ def test_observe_says_when_the_guard_has_missed_a_change():
     result = observe("--json", "--setup", "cp /usr/bin/mkdir tool", "./tool /tmp/f")
     answer = json.loads(result.stdout)
     assert [event["path"] for event in answer["changed"]] == ["/tmp/f"]
-    assert (answer["report"]["opaque"], len(answer["contradictions"]), result.return_value) == (["./tool"], 1, 1)
+    assert (answer["report"]["opaque"], len(answer["contradictions"]), result.return_value) == (
+        ["./tool"],
+        1,
+        1,
+    )

@@ -110,7 +110,8 @@ def take_notices(session: Session) -> list[str]:
 
 def note_refusal(session: Session, findings: list[Finding]) -> None:
     """Keeps what a session has been refused, so that `ringfence allow` knows whom it answers."""
-    key, refused = key_of(session.host, session.id), [[finding.rule, finding.path] for finding in findings]
+    key = key_of(session.host, session.id)
+    refused = [[finding.rule, finding.path or finding.target] for finding in findings]
     record = {"session": key, "root": session.root, "time": time.time(), "refused": refused}
     _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record)
 

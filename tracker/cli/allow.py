@@ -22,14 +22,15 @@ from tracker.install.preferences import plan_settings
 
 
 @click.command()
-@click.argument("word", metavar="PATH|RULE")
+@click.argument("word", metavar="PATH|RULE|data-loss:TARGET")
 @click.option("--once", is_flag=True, help="For one call (the default).")
 @click.option("--session", is_flag=True, help="Until the agent's session ends.")
 @click.option("--always", is_flag=True, help="For every agent and project, by way of your settings.")
 def allow(word: str, once: bool, session: bool, always: bool) -> None:
     """Say yes to something that the guard asks about.
 
-    A PATH covers all that is below it, but for what is protected. A RULE is an id such as git-history. The
+    A PATH covers all that is below it, but for what is protected. A RULE is an id such as git-history. A
+    TARGET is one database, bucket, stack or the like, as the question named it. The
     yes goes to the session that was last refused it, or else to the next one in this project that needs it.
     """
     if once + session + always > 1:
@@ -37,6 +38,10 @@ def allow(word: str, once: bool, session: bool, always: bool) -> None:
     folder = require_current_folder()
     target = _target(word)
     what = f"what the rule {target} asks about" if target in RULES else f"changes at or below {target}"
+    if target.startswith(grants.LOSS):
+        what = f"the loss of data in {target.removeprefix(grants.LOSS)}"
+        if always:
+            raise Failure("A target cannot be allowed for good.", "Use --once or --session.")
     refusal = _refusal_answered_by(target, folder)
     protected = _refusal_answered_by(grants.protected(target), folder)
     if protected and ["protected-path", target] in protected["refused"]:
@@ -63,6 +68,14 @@ def _target(word: str) -> str:
         raise click.UsageError("PATH|RULE is empty.")
     if word in RULES or re.match(r"[A-Za-z]:[\\/]|\\\\", word):
         return word
+    if word.startswith(grants.LOSS):
+        if word == grants.LOSS or "*" in word:
+            raise Failure(
+                f'"{word}" does not name one target.', "To allow any, use: ringfence allow data-loss"
+            )
+        return word
+    if any(["data-loss", word] in refusal["refused"] for refusal in sessions.refusals()) and "*" not in word:
+        return grants.LOSS + word
     guess = did_you_mean(word, RULES)
     if guess and not re.search(r"[\\/]", word) and not os.path.lexists(word):
         raise Failure(

@@ -1,4 +1,4 @@
-"""The user's yes to a path or a rule, for one call or for one session.
+"""The user's yes to a path, a rule or the target of a loss, for one call or for one session.
 
 Each grant is a file of its own, so hooks that run at once need no lock: whichever renames a one-time grant
 has it.
@@ -24,14 +24,17 @@ if TYPE_CHECKING:
 # The rules that are about where a path is. A yes to a folder is no yes to the `.git` in it.
 ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
 _PROTECTED = "protected-path"
+# Before the name of a database, a bucket or the like.
+LOSS = "data-loss:"
 _USED = ".used"
 _KINDS: dict[str, Any] = {"target": str, "once": bool, "session": str | None, "folder": str}
 
 
 def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
-    """`target` is a rule, an absolute path or `protected(path)`, and `session` a session's key.
+    """`target` is a rule, an absolute path, `protected(path)` or starts with LOSS.
 
-    With no session, the grant goes to the first that needs it and whose root holds `folder`.
+    `session` is a session's key. With none, the grant goes to the first that needs it and whose root holds
+    `folder`.
     """
     path = state_folder("grants", f"{time.time_ns()}-{os.urandom(4).hex()}.json")
     write_record(path, {"target": target, "once": once, "session": session, "folder": folder})
@@ -39,6 +42,8 @@ def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
 
 def target_for(finding: Finding) -> str:
     """The narrowest thing to allow that answers a finding."""
+    if finding.target is not None and "*" not in finding.target:
+        return LOSS + finding.target
     if finding.rule == _PROTECTED and finding.path is not None:
         return finding.path
     if finding.rule not in ABOUT_PLACES or finding.path is None:
@@ -58,8 +63,11 @@ def folder_of(path: str) -> str:
 
 
 def covers(target: str, rule: str, path: str | None, root: str) -> bool:
+    """For a loss, `path` is its target. One with a part that is not known may be anything."""
     if target in RULES:
         return target == rule
+    if target.startswith(LOSS):
+        return target == f"{rule}:{path}" and "*" not in target
     if target.startswith(protected("")):
         return target == protected(path or "") and rule in (_PROTECTED, *ABOUT_PLACES)
     site = Site(root, None, None)
@@ -85,7 +93,9 @@ def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> li
     left, needed = [], {}
     for finding in findings:
         fitting = (
-            item for item in grants if covers(item[1]["target"], finding.rule, finding.path, session.root)
+            item
+            for item in grants
+            if covers(item[1]["target"], finding.rule, finding.path or finding.target, session.root)
         )
         found = next(fitting, None) if finding.verdict != "block" else None
         if found is None:

@@ -34,7 +34,8 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
     elif not declined:
         lines.append("If it has to be this way, do not work around it. Ask the user to run this, then retry:")
         lines += [f"  ringfence allow {target} --once" for target in _targets(findings)]
-        lines.append("With --session or --always in place of --once, it lasts longer.")
+        longer = "--session" if any(finding.target for finding in findings) else "--session or --always"
+        lines.append(f"With {longer} in place of --once, it lasts longer.")
     return "\n".join(lines)
 
 

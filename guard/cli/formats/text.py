@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import click
@@ -42,6 +43,7 @@ class TextFormat(NamedTuple):
         yield f"{self._paint(place, bold=True)}{title}: {printable(finding.message)}"
         if 1 <= finding.line <= len(source):
             line = source[finding.line - 1]
+            line = _without_secrets(line) if finding.rule == "data-loss" else line
             end = finding.end_column - 1 if finding.end_line <= finding.line else len(line)
             gutter = f"{finding.line:>4} | "
             shown = excerpt(line, finding.column - 1, end, self.width - len(gutter), self.encoding)
@@ -70,6 +72,13 @@ class TextFormat(NamedTuple):
 
     def _paint(self, text: str, **style: Any) -> str:
         return click.style(printable(text), **style) if self.colour and text else printable(text)
+
+
+@lru_cache(maxsize=1)
+def _without_secrets(line: str) -> str:
+    from guard.masking import starred
+
+    return starred(line)
 
 
 def _summary(result: Result) -> str:
@@ -102,7 +111,7 @@ def _setting(finding: Finding, result: Result) -> str:
 def _effect(effect: Effect) -> list[str]:
     notes = ["recursive" if effect.recursive else "", f"free: {effect.freed_by}" if effect.freed_by else ""]
     remark = ", ".join(filter(None, notes))
-    target = (effect.path or "?") + (f" ({remark})" if remark else "")
+    target = (effect.path or effect.target or "?") + (f" ({remark})" if remark else "")
     return [
         f"{effect.line}:{effect.column}",
         effect.program or "(shell)",

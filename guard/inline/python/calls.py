@@ -134,6 +134,7 @@ def act_by_method_name(invocation: Invocation, method: str) -> None:
         invocation.acting().act(library.METHODS[method], arguments)
     else:
         invocation.acting().hand_over(arguments)
+        process.offer_to_driver(method, arguments)
 
 
 def walk(folders: Values, kind: str = "") -> Value:

@@ -96,3 +96,10 @@ def test_sarif():
     }
     assert second["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "file:///p/b.sh"}
     assert run["invocations"][0]["executionSuccessful"] is False
+
+
+def test_the_excerpt_of_a_loss_hides_the_password_and_keeps_its_columns(guard_check):
+    out = guard_check("-c", "PGPASSWORD=hunter true; mysql -phunter2 -e 'drop table t'").out
+    _, line, marks, *_ = out.splitlines()
+    assert line.endswith("PGPASSWORD=****** true; mysql -p******* -e 'drop table t'")
+    assert marks.index("^") == line.index("mysql")

@@ -90,3 +90,24 @@ def test_a_wrong_call_allows_nothing(ringfence, user_settings, arguments, words)
     status, out, err = ringfence("allow", *arguments)
     assert (status, out, words in err, records_in("grants")) == (2, "", True, [])
     assert json.loads(path.read_text()) == {"taskTracker": {"allowWrite": "/b"}}
+
+
+@pytest.mark.parametrize("word", ["data-loss:db/test", "db/test"])
+def test_a_yes_to_one_target_is_no_yes_to_another(word, ringfence, tmp_path):
+    assert is_refused("a", tmp_path, "dropdb -h db test")
+    assert "the loss of data in db/test" in ringfence("allow", word, "--session")[1]
+    allowed = ["dropdb -h db test", "psql -h db test -c 'truncate t'"]
+    others = [
+        "dropdb -h db shop",
+        "dropdb -h prod test",
+        "psql -h db test -c 'drop database shop'",
+        "dropdb -h db $X",
+    ]
+    assert [is_refused("a", tmp_path, command) for command in allowed + others] == [False] * 2 + [True] * 4
+    assert is_refused("b", tmp_path, allowed[0])
+
+
+@pytest.mark.parametrize("arguments", [["data-loss:test", "--always"], ["data-loss:test_*"], ["data-loss:"]])
+def test_a_target_is_one_thing_for_one_session_at_most(arguments, ringfence):
+    assert ringfence("allow", *arguments)[0] != 0
+    assert not list(records_in("grants"))

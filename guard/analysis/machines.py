@@ -1,0 +1,83 @@
+"""Follows a command on another machine or in a container, apart from what happens on this one."""
+
+from __future__ import annotations
+
+from copy import copy
+
+from guard.analysis import changes
+from guard.analysis.paths import POSIX
+from guard.analysis.state import ShellState
+from guard.analysis.values import ANYTHING, BELOW
+from guard.analysis.variables import EXPORTED, scalar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.changes import Analysis, PredictedChange
+
+# Stands for the home folder there, and is shown without its slash.
+_HOME = "/~"
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "c:/temp", "c:/windows/temp")
+_DELETES = "deletes a tree on another machine"
+_ADVICE = "List or copy that folder first."
+
+
+class Machine:
+    """For a `with` around the command. Of all that it does, only the losses reach the report.
+
+    Afterwards `found` has its changes, by its own paths, and `is_whole` says whether that is all. A server's
+    own files and loopback services count as data; a container's are remade.
+    """
+
+    __slots__ = ("analysis", "name", "is_server", "found", "is_whole", "_own", "_paths")
+
+    def __init__(self, analysis: Analysis, name: str, *, is_server: bool, keeps_paths: bool = False) -> None:
+        self.analysis = analysis
+        self.name: str = name if analysis.machine is None else f"{analysis.machine.name}:{name}"
+        self.is_server = is_server
+        self.found: list[PredictedChange] = []
+        self.is_whole = False
+        self._paths = analysis.site.paths if keeps_paths else POSIX
+
+    def first_state(self, folder: str = _HOME) -> ShellState:
+        known = {"HOME": scalar(_HOME, flags=EXPORTED), "TMPDIR": scalar("/tmp", flags=EXPORTED)}
+        return ShellState((folder,), (known,))
+
+    def __enter__(self) -> Machine:
+        analysis = self.analysis
+        names = ("site", "changes", "opaque", "doubts", "links", "vague_links", "detaches", "machine")
+        self._own = {name: getattr(analysis, name) for name in names}
+        site = analysis.site = copy(analysis.site)
+        site.disk, site.paths, site.home, site.temp = None, self._paths, _HOME, "/tmp"
+        analysis.changes, analysis.opaque, analysis.doubts = {}, {}, {}
+        analysis.links, analysis.vague_links, analysis.machine = {}, {}, self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        analysis = self.analysis
+        self.found = list(analysis.changes.values())
+        self.is_whole = not analysis.opaque and not any(map(_is_vague, self.found))
+        for change in self.found if self.is_server else ():
+            path = change.path or ""
+            if is_tree_delete(change) and not is_temporary(self._paths.fold(path)):
+                target = path[path.startswith(_HOME) :]
+                analysis.record_loss(changes.Loss(change.program, change.span, _DELETES, target, _ADVICE))
+        losses = {key: each for key, each in analysis.changes.items() if each.action == changes.DESTROY}
+        for name, value in self._own.items():
+            setattr(analysis, name, value)
+        analysis.changes.update(losses)
+
+
+def is_tree_delete(change: PredictedChange) -> bool:
+    is_deep = change.recursive or BELOW in (change.path or "")
+    return change.action == changes.DELETE and is_deep and not change.moved
+
+
+def is_temporary(path: str) -> bool:
+    """Whether a path on another machine is in one of its temp folders."""
+    return any(POSIX.is_within(path, folder) for folder in _TEMP_FOLDERS)
+
+
+def _is_vague(change: PredictedChange) -> bool:
+    return change.action in (changes.HIDDEN_CODE, changes.UNREADABLE) or (
+        not change.reason and (change.path or "").startswith(ANYTHING)
+    )

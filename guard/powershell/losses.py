@@ -1,0 +1,63 @@
+"""The cmdlets that can destroy data which is no file of this machine."""
+
+from __future__ import annotations
+
+from guard.analysis.machines import Machine
+from guard.analysis.origins import Origin
+from guard.analysis.values import UNKNOWN
+from guard.analysis.variables import EMPTY_LIST, UNSET, Variable, scalar
+from guard.powershell.blocks import run_blocks_of
+from guard.powershell.objects import UNKNOWN_VALUE, texts
+from guard.programs.targets import is_loopback, without_secrets
+from guard.stores.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grammar.node import Node
+    from guard.powershell.binding import Argument, Bound
+    from guard.powershell.interpreter import Interpreter
+
+
+def send_delete(bound: Bound) -> None:
+    machine = bound.shell.analysis.machine
+    for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
+        for address in bound.texts("uri") or (UNKNOWN,):
+            if machine or not is_loopback(address):
+                call.destroy("sends a DELETE", without_secrets(address), "Fetch and keep the resource first.")
+
+
+def send_sql(bound: Bound) -> Variable:
+    server = "/".join(map(without_secrets, bound.texts("serverinstance") + bound.texts("connectionstring")))
+    for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
+        session = Session(
+            call, "sql", server, "/".join(bound.texts("database")), "Run BACKUP DATABASE first."
+        )
+        for text in bound.texts("query"):
+            session.run(text)
+        for path in bound.texts("inputfile"):
+            session.run_file(path)
+    return UNKNOWN_VALUE
+
+
+def remove_from_cloud(shell: Interpreter, node: Node, name: str, arguments: list[Argument]) -> None:
+    """A `Remove-` cmdlet of Azure's or Amazon's modules. The parameters that name something say so."""
+    if any(argument.name.lower() == "whatif" for argument in arguments):
+        return
+    names, parameter = list[str](), "name"
+    for argument in arguments:
+        parameter = argument.name.lower() or parameter
+        if argument.value is not None and parameter.endswith(("name", "id", "identifier")):
+            names += map(without_secrets, texts(argument.value))
+    for call in shell.calls_at(Origin(node), name):
+        call.destroy("deletes a cloud resource", "/".join(names), "Preview it first with -WhatIf.")
+
+
+def run_elsewhere(bound: Bound, hosts: list[str]) -> None:
+    shell, start = bound.shell, bound.shell.state
+    arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]
+    host = ",".join(map(without_secrets, hosts)) or UNKNOWN
+    exits = len(shell.exits)
+    with Machine(shell.analysis, host, is_server=True, keeps_paths=True):
+        shell.attempt(start, lambda: run_blocks_of(shell, bound.values.get("scriptblock", UNSET), arguments))
+    del shell.exits[exits:]
+    shell.state = start

@@ -1,0 +1,122 @@
+"""Plays out the keys and roles of a model that are about data which is no file of this machine."""
+
+from __future__ import annotations
+
+from guard.analysis.call import Call
+from guard.analysis.machines import Machine
+from guard.analysis.streams import INHERITED_TEXT, Stream
+from guard.analysis.values import ANYTHING, UNKNOWN
+from guard.programs.declared import is_remote
+from guard.programs.options import fits
+from guard.programs.targets import Naming, is_loopback, without_secrets
+from guard.stores.session import Session, piped_texts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.programs.models import Model
+    from guard.programs.options import Arguments
+
+# A program that does not have one of these refuses it.
+_ONLY_SHOWING = frozenset(
+    "--help -help --dry-run -dry-run --dryrun --what-if --pretend --preview-only".split()
+)
+_SHELLS = ("sh", "bash", "zsh")
+
+
+def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+    if _only_shows(call, model, arguments):
+        return
+    given: dict[str, list[str]] = {}
+    for role, value in parts:
+        given.setdefault(role, []).append(value)
+    code = {
+        value for role, value in parts if role in ("statement-words", "remote-shell", "container-command")
+    }
+    naming = Naming(call, model, arguments, [each for each in arguments.operands if each not in code])
+    server = "/".join(map(without_secrets, naming.values(model.get("server", ""))))
+    targets = naming.values(model.get("target", "operands"))
+    if "spares" in model and naming.operands:
+        targets = _not_spared(model["spares"].split(), naming.operands)
+    if model.get("destroys") and (targets or "spares" not in model or not naming.operands):
+        _destroy(call, model, server, targets, naming)
+    if "language" in model:
+        database = without_secrets(targets[-1]) if targets else ""
+        _send(Session(call, model["language"], server, database, model.get("advice", "")), given)
+    if not given.keys().isdisjoint(("host", "remote-shell", "container-command")):
+        host = "/".join([*filter(None, [server]), *map(without_secrets, given.get("host") or targets[:1])])
+        is_login = "remote-shell" in given or "remote-shell..." in model.get("operands", ())
+        _run_elsewhere(call, host or UNKNOWN, given, is_login=is_login)
+
+
+def _only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
+    if arguments.operands == ["help"] or ("-h" in call.args and ("-h", None) in arguments.options):
+        return True
+    return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
+
+
+def _not_spared(spared: list[str], operands: list[str]) -> list[str]:
+    """Each as `KIND/NAME`. They are given so, or as `KIND,KIND NAME NAME`."""
+    if "/" not in operands[0]:
+        kinds, *names = operands
+        operands = [f"{kind}/{name}".rstrip("/") for kind in kinds.split(",") for name in names or [""]]
+    return [
+        each for each in operands if not any(fits(each.partition("/")[0].lower(), kind) for kind in spared)
+    ]
+
+
+def _destroy(call: Call, model: Model, server: str, targets: list[str], naming: Naming) -> None:
+    machine, named = call.analysis.machine, targets
+    if model.get("spares_loopback") and not (machine and machine.is_server):
+        targets = [target for target in targets if not is_loopback(target)]
+    if model.get("remote"):
+        # Its other operands are files, and have their own roles.
+        targets = [target for target in targets if is_remote(target) or target.startswith(ANYTHING)]
+    targets = [target for target in targets if not _is_database_file(target)]
+    if named and not targets:
+        return
+    # Options narrow one thing down, as an account and a table do. Each operand is a thing of its own.
+    by_options = {value for _, value in naming.options}
+    path = [without_secrets(target) for target in targets if target in by_options]
+    names = [without_secrets(target) for target in targets if target not in by_options]
+    if not targets:
+        # The program finds its target in the project's files.
+        folder = "" if machine else f" in {call.analysis.site.paths.show(call.cwd)}"
+        names = [call.name.split()[0] + folder]
+    for name in names or [""]:
+        target = "/".join(filter(None, (server, *path, name)))
+        call.destroy(model["destroys"], target, model.get("advice", ""), bounded=model.get("bounded", False))
+
+
+def _is_database_file(address: str) -> bool:
+    """One in the project, which checkpoints cover."""
+    scheme, _, path = address.partition(":")
+    path = path.removeprefix("///")
+    return scheme.startswith(("sqlite", "duckdb", "file")) and path[:1] not in ("", "/") and ".." not in path
+
+
+def _send(session: Session, given: dict[str, list[str]]) -> None:
+    words = given.get("statement-words", [])
+    for text in given.get("statements", ()):
+        session.run(text)
+    for path in given.get("statement-file", ()):
+        session.run_file(path)
+    if words:
+        session.run_words(words)
+    # An operand with no file suffix, or with a scheme, is the database's address.
+    files = [path for path in given.get("statement-file", ()) if "." in path[-5:] and "://" not in path]
+    if not (files or words or "statements" in given):
+        session.run_file("-")
+
+
+def _run_elsewhere(call: Call, host: str, given: dict[str, list[str]], *, is_login: bool) -> None:
+    words = given.get("remote-shell") or given.get("container-command") or []
+    stdin = call.stdin
+    reads_a_script = not words or any(word in _SHELLS for word in " ".join(words).split()[:2])
+    if reads_a_script and stdin.texts[:1] and stdin.texts[0].startswith(ANYTHING):
+        stdin = Stream(tuple(piped_texts(call.analysis)) or INHERITED_TEXT.texts)
+    with Machine(call.analysis, host, is_server=is_login) as machine:
+        there = Call(call.analysis, call.origin, machine.first_state(), call.name, stdin=stdin)
+        if is_login:
+            there.run_shell(" ".join(words) or "sh")
+        else:
+            there.run(words)

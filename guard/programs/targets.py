@@ -1,0 +1,78 @@
+"""Names what a command destroys, from its arguments, and never with a password."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from guard.analysis.values import UNKNOWN, as_typed
+from guard.masking import masked
+from guard.programs.options import fits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.models import Model
+    from guard.programs.options import Arguments
+
+# Any other option that a model does not list is taken to have a value, which may be a secret.
+_USUAL_FLAGS = frozenset("-f --force -y --yes -q --quiet -r -R --recursive --all -v --verbose".split())
+_TELLING_FIELDS = (
+    r"(?i)(?<![^\s;,])(?:host|server|data source|dbname|database|initial catalog)\s*=\s*([^\s;,]+)"
+)
+_LOOPBACK = r"(?i)(?:[\w.-]+\.)?localhost\.?|127(?:\.\d+){1,3}|0\.0\.0\.0|\[::1?\]|"
+_MAX_LENGTH = 2000
+
+
+class Naming:
+    """The arguments of one call, as far as they can name something."""
+
+    __slots__ = ("call", "options", "operands")
+
+    def __init__(self, call: Call, model: Model, arguments: Arguments, operands: list[str]) -> None:
+        self.call = call
+        unlisted = [
+            (option, value)
+            for option, value in pairwise(call.args)
+            if option[:1] == "-" and value[:1] != "-" and "=" not in option
+            if option not in ("-", "--") and option not in _USUAL_FLAGS and arguments.has(option)
+            if option not in model["kinds"]
+        ]
+        self.options = [(name, value) for name, value in arguments.options if value] + unlisted
+        values = {value for _, value in unlisted}
+        self.operands = [operand for operand in operands if operand not in values]
+
+    def values(self, sources: str) -> list[str]:
+        """What the sources in a `target` or `server` key give. Variables count if nothing else does."""
+        given, inherited = list[str](), list[str]()
+        for source in sources.split():
+            if source[0] == "$":
+                inherited += self.call.environment(source[1:])
+            elif source[0] == "-":
+                given += [value for name, value in self.options if fits(name, source)]
+            else:
+                given += self.operands[{"first": slice(1), "last": slice(-1, None)}.get(source, slice(None))]
+        return list(dict.fromkeys(given or filter(None, inherited)))
+
+
+def without_secrets(value: str) -> str:
+    """An address loses its login and its query. Of a connection string, only host and database stay."""
+    value = as_typed(value)
+    if len(value) > _MAX_LENGTH:
+        return UNKNOWN
+    scheme, slashes, rest = value.partition("://") if "://" in value else ("", "", value)
+    if "=" in scheme or (
+        not slashes and re.search(r"(?i)pass|pwd|secret|key|token|host|server", value) and "=" in value
+    ):
+        return "/".join(re.findall(_TELLING_FIELDS, value)) or UNKNOWN
+    login, at, place = rest.rpartition("@")
+    if at and (":" in login or (slashes and "/" not in login)):
+        rest = place
+    return masked(scheme + slashes + re.split(r"[?;#]", rest)[0])
+
+
+def is_loopback(address: str) -> bool:
+    """An address with no host, as in HTTPie's `:3000/path`, is this machine's too."""
+    authority = re.split(r"[/?#]", as_typed(address).split("://", 1)[-1])[0].rpartition("@")[2]
+    host = re.sub(r":[^:\]]*$", "", authority)
+    return bool(authority and re.fullmatch(_LOOPBACK, host))

@@ -1,0 +1,66 @@
+"""What inline code and scripts hand to a database's driver.
+
+The connection is seldom followed, so this goes by the name of the method and by what the code mentions.
+"""
+
+from __future__ import annotations
+
+import re
+
+from guard.analysis.values import ANYTHING
+from guard.inline.objects import Items, texts
+from guard.programs.targets import without_secrets
+from guard.stores.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.inline.process import Process
+
+_WIPES = {
+    "flushall": "deletes every key of every database",
+    "flushdb": "deletes every key",
+    "dropdatabase": "drops a database",
+    "dropcollection": "drops a collection",
+    "dropall": "drops every table",
+}
+# Strict enough that a sentence such as "Delete from the list" does not pass.
+_STATEMENT = r"""(?ix)
+    \b drop \s+ (?:table|database|schema|view|materialized|index|sequence|type|user|role|owned) \s
+  | \b (?:truncate(?:\s+table)?|delete\s+from) \s+ [^\s;,]+ \s*
+      (?: $ | [;,] | (?:\w+\s+)? (?:where|using|returning|cascade|restart) \b )
+  | \b update \s+ \S+ \s+ (?:\w+\s+)? set \s
+  | \b alter \s+ table \s
+"""
+_START = r"(?i)\s*(?:--|/\*|(?:drop|truncate|delete|update|alter|begin|with|do|set|create|insert|use)\s)"
+_FILE_DATABASES = r"(?i)sqlite|duckdb"
+_SERVERS = r"(?i)psycopg|asyncpg|postgres|mysql|mariadb|mssql|odbc|clickhouse|['\"]pg['\"]"
+_ADDRESS = r"(?:postgres|mysql|mariadb|mssql|rediss?|mongodb)[\w+]*://[^\s'\"`]+"
+_ADVICE = "Dump the database first."
+
+
+def send(process: Process, method: str, arguments: Items) -> None:
+    """`method` is in small letters, with no underscore or dollar sign."""
+    code = process.source.text
+    given = [] if method in _WIPES else texts(arguments.get(0))
+    statements = [text for text in given if re.match(_START, text) and re.search(_STATEMENT, text)]
+    if (
+        method.startswith(("exec", "query"))
+        and process.call.analysis.piped_files
+        and re.search(_SERVERS, code)
+    ):
+        # It may be the text of a file that the code has read.
+        statements += [text for text in given if text.startswith(ANYTHING)]
+    is_unfiltered = method == "deletemany" and all(
+        isinstance(each, Items) and not each.values and not each.named for each in arguments.get(0)
+    )
+    if not (statements or method in _WIPES or is_unfiltered):
+        return
+    if re.search(_FILE_DATABASES, code) and not re.search(_SERVERS, code) and not method.startswith("flush"):
+        return
+    addresses = set(map(without_secrets, re.findall(_ADDRESS, code)))
+    database = addresses.pop() if len(addresses) == 1 else ""
+    session = Session(process.call, "mysql" if "mysql" in code else "sql", "", database, _ADVICE)
+    for text in statements:
+        session.run(text)
+    if method in _WIPES or is_unfiltered:
+        session.lose(_WIPES.get(method, "deletes every record of a collection"))

@@ -1,0 +1,56 @@
+"""Redis's commands."""
+
+from __future__ import annotations
+
+import re
+
+from guard.analysis.values import ANYTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.stores.session import Session
+
+_WHOLE = {
+    "flushall": "deletes every key of every database",
+    "flushdb": "deletes every key",
+    "shutdown nosave": "stops the server without saving",
+    "cluster reset": "resets the node",
+}
+_DELETING = ("del", "unlink")
+_FOLLOWING = ("replicaof", "slaveof")
+_SCRIPT_CALL = r"(?i)redis\.p?call\s*\(\s*['\"]{}['\"]"
+_LINES = r"(?im)^[ \t]*(?:\d+[ \t]+)?['\"]?(?:flush|del|unlink|shutdown|cluster|eval|replicaof|slaveof).*"
+
+
+def run(session: Session, text: str) -> None:
+    """Lines of commands, or a Lua script."""
+    for line in re.findall(_LINES, text):
+        run_words(session, [word.strip("'\"") for word in line.split()])
+    _run_script(session, text)
+
+
+def run_words(session: Session, words: list[str]) -> None:
+    # A number before a command repeats it.
+    name, *rest = words[words[0].isdecimal() :] or [""]
+    name = name.lower()
+    reason = _WHOLE.get(name) or _WHOLE.get(" ".join([name, *rest[:1]]).lower())
+    if reason:
+        session.lose(reason)
+    elif name in _DELETING and any(key.startswith(ANYTHING) for key in rest):
+        session.lose("deletes keys that the command does not name")
+    elif name in _DELETING and rest:
+        session.lose("deletes the keys that it names", bounded=True)
+    elif name in _FOLLOWING and rest and rest[0].lower() != "no":
+        session.lose("replaces all keys with those of another server")
+    elif name == "eval" and rest:
+        _run_script(session, rest[0])
+
+
+def _run_script(session: Session, code: str) -> None:
+    def calls(names: str) -> bool:
+        return bool(re.search(_SCRIPT_CALL.format(f"(?:{names})"), code))
+
+    if calls("flushall|flushdb"):
+        session.lose(_WHOLE["flushdb"])
+    elif calls("del|unlink"):
+        session.lose("deletes keys in a script", bounded=not calls("keys|scan"))

@@ -1,0 +1,87 @@
+"""One client's connection to a database, and the statements that reach it."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from guard.analysis.streams import INHERITED_TEXT
+from guard.analysis.values import ANYTHING, INHERITED, as_typed, has_glob
+from guard.lookup import function_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from guard.analysis.call import Call
+    from guard.analysis.changes import Analysis
+    from guard.analysis.disk import Disk
+
+_MAX_BYTES = 16 * 1024 * 1024
+_MAX_FILES = 500
+# A dump drops each of its tables, and the first few say enough.
+_MAX_LOSSES = 20
+
+
+class Session:
+    """`database` changes when a statement connects to another."""
+
+    __slots__ = ("call", "language", "server", "database", "advice", "_files", "_counts")
+
+    def __init__(self, call: Call, language: str, server: str, database: str, advice: str) -> None:
+        self.call = call
+        self.language = language
+        self.server = server
+        self.database = database
+        self.advice = advice
+        self._files: set[str] = set()
+        self._counts: dict[tuple[str, bool], int] = {}
+
+    def run(self, text: str) -> None:
+        """Statements that are not known are taken to be those of the files that the command has just read."""
+        is_unknown = any(line.lstrip().startswith(ANYTHING) for line in text.split("\n"))
+        module = "sql" if self.language == "mysql" else self.language
+        for each in (text, *(piped_texts(self.call.analysis) if is_unknown else ())):
+            function_in("guard.stores", f"{module}.run")(self, as_typed(each))
+
+    def run_words(self, words: list[str]) -> None:
+        """One statement, which a shell has split."""
+        if self.language == "redis":
+            function_in("guard.stores", "redis.run_words")(self, words)
+        else:
+            self.run(" ".join(words))
+
+    def run_file(self, path: str) -> None:
+        call, disk = self.call, self.call.analysis.site.disk
+        if path in self._files:
+            return
+        self._files.add(path)
+        written = call.read(path)
+        is_input = written is call.stdin and path in ("-", "/dev/stdin")
+        if not is_input and disk is not None and any(text.startswith(INHERITED) for text in written.texts):
+            for text in _texts_at(disk, call.absolute(path)):
+                self.run(text)
+        for text in written.texts if is_input or written is not INHERITED_TEXT else ():
+            self.run(text if is_input else text.removeprefix(INHERITED))
+
+    def lose(self, reason: str, *, database: str = "", bounded: bool = False) -> None:
+        """`database` is for a statement that names another than the session's."""
+        database = database or self.database
+        target = database if database == self.server else "/".join(filter(None, (self.server, database)))
+        count = self._counts[target, bounded] = self._counts.get((target, bounded), 0) + 1
+        if count <= _MAX_LOSSES:
+            self.call.destroy(reason, target, self.advice, bounded=bounded)
+
+
+def piped_texts(analysis: Analysis) -> list[str]:
+    """The files that the command has read into a pipe or a variable, since this was last asked."""
+    files, analysis.piped_files = analysis.piped_files, {}
+    return [text for disk, path in files for text in _texts_at(disk, path)]
+
+
+def _texts_at(disk: Disk, path: str) -> Iterator[str]:
+    paths = [path]
+    if has_glob(path):
+        from glob import iglob
+
+        paths = sorted(islice(iglob(as_typed(path)), _MAX_FILES))
+    return filter(None, (disk.start_of(each, _MAX_BYTES) for each in paths))

@@ -1,0 +1,56 @@
+"""SQL text: its client's own commands, and the statements that are worth a closer look."""
+
+from __future__ import annotations
+
+import re
+
+from guard.programs.targets import without_secrets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.stores.session import Session
+
+# Text with none of these destroys nothing, and the SQL library is not imported for it.
+_TELLING = r"(?i)\b(?:drop|truncate|delete|update|overwrite|or\s+replace\s+table|use)\b"
+_COPIED_ROWS = r"(?ims)^(copy\s[^;]{0,2000}\sfrom\s+stdin[^;]{0,200};).*?(?:^\\\.$|\Z)"
+# Those of psql, mysql and sqlcmd. Each ends with its line.
+_CLIENT_COMMAND = (
+    r"(?im)^[ \t]*+(?:(?P<include>\\ir?|\\include(?:_relative)?|\\\.|source|:r)[ \t]+(?P<file>\S+?);?[ \t]*$"
+    r"|\\(?:c|connect)[ \t]+(?P<database>\S+).*|\\![ \t]*(?P<shell>.*)|\\(?!gexec).*)"
+)
+# Past this length, only the statements that start a line with such a word are read.
+_MAX_LEXED = 200_000
+_STATEMENT_AT_LINE_START = (
+    r"(?im)^[ \t]*+(?:/\*!\d*+ *+)?((?:drop|truncate|delete|update|alter|use)\s[^;]{0,2000})"
+)
+
+
+def run(session: Session, text: str) -> None:
+    text, start = re.sub(_COPIED_ROWS, r"\1", text), 0
+    for command in re.finditer(_CLIENT_COMMAND, text):
+        _run_statements(session, text[start : command.start()])
+        start = command.end()
+        if command["include"]:
+            session.run_file(command["file"].strip("'\""))
+        elif command["database"]:
+            session.database = without_secrets(command["database"].strip("'\";"))
+        elif command["shell"]:
+            session.call.run_shell(command["shell"])
+    _run_statements(session, text[start:])
+
+
+def _run_statements(session: Session, text: str) -> None:
+    if len(text) > _MAX_LEXED:
+        # Those with no WHERE first, since they are the ones that ask.
+        statements = sorted(
+            re.findall(_STATEMENT_AT_LINE_START, text), key=lambda each: "WHERE" in each.upper()
+        )
+        text = ";\n".join(statements)[:_MAX_LEXED]
+    if re.search(_TELLING, text):
+        from guard.stores.sql_statements import losses_in
+
+        for reason, database, bounded in losses_in(text, session.language):
+            if reason:
+                session.lose(reason, database=database, bounded=bounded)
+            else:
+                session.database = database
