@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ONLY_SHOWING = frozenset(
     "--help -help --dry-run -dry-run --dryrun --what-if --pretend --preview-only".split()
 )
+_FILE_SCHEMES = ("sqlite", "sqlite3", "duckdb", "file")
 _SHELLS = ("sh", "bash", "zsh")
 
 
@@ -41,7 +42,7 @@ def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tupl
         _destroy(call, model, server, targets, naming)
     if "language" in model:
         database = without_secrets(targets[-1]) if targets else ""
-        _send(Session(call, model["language"], server, database, model.get("advice", "")), given)
+        _send(Session(call, model["language"], server, database, model.get("advice", "")), given, targets)
     if not given.keys().isdisjoint(("host", "remote-shell", "container-command")):
         host = "/".join([*filter(None, [server]), *map(without_secrets, given.get("host") or targets[:1])])
         is_login = "remote-shell" in given or "remote-shell..." in model.get("operands", ())
@@ -49,7 +50,9 @@ def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tupl
 
 
 def _only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
-    if arguments.operands == ["help"] or ("-h" in call.args and ("-h", None) in arguments.options):
+    if arguments.operands == ["help"] or (
+        "-h" in call.args and arguments.has("-h") and "-h" not in model["kinds"]
+    ):
         return True
     return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
 
@@ -91,10 +94,10 @@ def _is_database_file(address: str) -> bool:
     """One in the project, which checkpoints cover."""
     scheme, _, path = address.partition(":")
     path = path.removeprefix("///")
-    return scheme.startswith(("sqlite", "duckdb", "file")) and path[:1] not in ("", "/") and ".." not in path
+    return scheme.partition("+")[0] in _FILE_SCHEMES and path[:1] not in ("", "/") and ".." not in path
 
 
-def _send(session: Session, given: dict[str, list[str]]) -> None:
+def _send(session: Session, given: dict[str, list[str]], targets: list[str]) -> None:
     words = given.get("statement-words", [])
     for text in given.get("statements", ()):
         session.run(text)
@@ -102,8 +105,8 @@ def _send(session: Session, given: dict[str, list[str]]) -> None:
         session.run_file(path)
     if words:
         session.run_words(words)
-    # An operand with no file suffix, or with a scheme, is the database's address.
-    files = [path for path in given.get("statement-file", ()) if "." in path[-5:] and "://" not in path]
+    # mongosh's first operand is a script, or else the database's address.
+    files = [path for path in given.get("statement-file", ()) if path not in targets or path.endswith(".js")]
     if not (files or words or "statements" in given):
         session.run_file("-")
 

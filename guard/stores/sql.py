@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 
 from guard.programs.targets import without_secrets
 
@@ -21,7 +22,8 @@ _CLIENT_COMMAND = (
 # Past this length, only the statements that start a line with such a word are read.
 _MAX_LEXED = 200_000
 _STATEMENT_AT_LINE_START = (
-    r"(?im)^[ \t]*+(?:/\*!\d*+ *+)?((?:drop|truncate|delete|update|alter|use)\s[^;]{0,2000})"
+    r"(?ims)^[ \t]*+(?:/\*!\d*+ *+)?((?:drop|truncate|delete|update|alter|use)\s"
+    r"(?:[^;']++|'(?:[^'\\]++|\\.)*+'?)*+)"
 )
 
 
@@ -42,10 +44,11 @@ def run(session: Session, text: str) -> None:
 def _run_statements(session: Session, text: str) -> None:
     if len(text) > _MAX_LEXED:
         # Those with no WHERE first, since they are the ones that ask.
-        statements = sorted(
-            re.findall(_STATEMENT_AT_LINE_START, text), key=lambda each: "WHERE" in each.upper()
-        )
-        text = ";\n".join(statements)[:_MAX_LEXED]
+        found = [each for each in re.findall(_STATEMENT_AT_LINE_START, text) if len(each) < _MAX_LEXED // 2]
+        statements = sorted(found, key=lambda each: "WHERE" in each.upper())
+        # Whole ones only, or a statement would lose its WHERE.
+        ends = accumulate(map(len, statements))
+        text = ";\n".join(each for each, end in zip(statements, ends, strict=True) if end <= _MAX_LEXED)
     if re.search(_TELLING, text):
         from guard.stores.sql_statements import losses_in
 

@@ -40,7 +40,7 @@ def test_as_windows_saves_it(encoding, project):
 @pytest.mark.slow
 def test_a_large_dump_is_read_by_the_starts_of_its_lines(project):
     rows = "INSERT INTO t VALUES ('drop table t; delete from t');\n" * 20_000
-    rows += "UPDATE t SET a = 1 WHERE id = 2;\n" * 8_000
+    rows += "UPDATE t SET a = 'x;y' WHERE id = 2;\n" * 8_000
     dumps = [rows, rows + "DROP TABLE IF EXISTS `t`;\n" + rows]
     assert [project.check("mysql shop < dump", {"dump": text}).verdict for text in dumps] == ["warn", "ask"]
 
