@@ -10,7 +10,6 @@ from guard.analysis import changes
 from guard.analysis.origins import file_of
 from guard.analysis.values import NEVER_SET, STAR, shown
 from guard.display import shortened
-from guard.masking import masked
 from guard.report import ScriptLine
 
 TYPE_CHECKING = False
@@ -65,6 +64,8 @@ def script_lines(site: Site, way: list[Span]) -> tuple[ScriptLine, ...]:
 
 def way_in_words(command: Span, via: tuple[ScriptLine, ...]) -> str:
     """Such as `npm run clean > scripts/clean.sh:12`. A package script that only passes on is left out."""
+    from guard.masking import masked
+
     source, start, end = command
     spelled = shortened(" ".join(masked(shown(source.text[start:end])).split()), _MAX_COMMAND)
     places = [place for place in via if place is via[-1] or not place.file.endswith("package.json")]
@@ -73,6 +74,8 @@ def way_in_words(command: Span, via: tuple[ScriptLine, ...]) -> str:
 
 def _code_at(span: Span, text: str) -> str:
     """The whole line."""
+    from guard.masking import masked
+
     start = span[0].absolute(span[1])
     line = text[text.rfind("\n", 0, start) + 1 :][: 5 * _MAX_CODE].partition("\n")[0]
     return shortened(masked(line).strip(), _MAX_CODE)

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from corpus.installation import installed
 from corpus.sandbox import Sandbox, SandboxError
+from tests.missing_tools import missing
 
 _untimed = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("seeded", _untimed, derandomize=True, max_examples=100)
@@ -62,8 +63,7 @@ def sandbox():
     try:
         return Sandbox()
     except SandboxError as error:
-        stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
-        stop(str(error))
+        missing(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -45,8 +45,6 @@ def run_cmdlet(bound: Bound) -> Variable:
             call.report(changes.SYSTEM, model["system"])
     if model["roles"]:
         _play_roles(bound)
-    if "delete" in (bound.word("method"), bound.word("custommethod")):
-        function_in("guard.powershell", "losses.send_delete")(bound)
     if "handler" in model:
         output: Variable = function_in("guard.powershell", model["handler"])(bound)
     else:
@@ -54,6 +52,14 @@ def run_cmdlet(bound: Bound) -> Variable:
     for name in bound.texts("outvariable") + bound.texts("pipelinevariable"):
         variables.write(shell, name, output)
     return output
+
+
+def web_request(bound: Bound) -> Variable:
+    if "delete" in (bound.word("method"), bound.word("custommethod")):
+        from guard.powershell.losses import send_delete
+
+        send_delete(bound)
+    return _FIXED["fetched"]
 
 
 def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[Call, list[list[str]]]]:

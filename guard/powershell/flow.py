@@ -67,15 +67,16 @@ def invoke_expression(bound: Bound) -> Variable:
 def invoke_block(bound: Bound) -> Variable:
     """`Invoke-Command`, `Measure-Command`, and jobs, whose variables and location are their own."""
     shell, start = bound.shell, bound.shell.state
+    arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]
+    code = bound.values.get("scriptblock") or bound.values.get("expression") or UNSET
     if "filepath" in bound.values or any(name in bound.values for name in _REMOTE):
         from guard.powershell.losses import run_elsewhere
 
         shell.mark_opaque(bound.model["name"])
-        run_elsewhere(bound, [host for name in _REMOTE if name != "session" for host in bound.texts(name)])
+        hosts = [host for name in _REMOTE if name != "session" for host in bound.texts(name)]
+        run_elsewhere(shell, hosts, code, arguments)
         return UNKNOWN_VALUE
     _enter(bound)
-    arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]
-    code = bound.values.get("scriptblock") or bound.values.get("expression") or UNSET
     if not bound.model["name"].endswith("Job"):
         return run_blocks_of(shell, code, arguments)
     exits = len(shell.exits)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from guard.analysis.machines import Machine
 from guard.analysis.origins import Origin
 from guard.analysis.values import UNKNOWN
-from guard.analysis.variables import EMPTY_LIST, UNSET, Variable, scalar
+from guard.analysis.variables import Variable
 from guard.powershell.blocks import run_blocks_of
 from guard.powershell.objects import UNKNOWN_VALUE, texts
 from guard.programs.targets import is_loopback, without_secrets
@@ -52,12 +52,10 @@ def remove_from_cloud(shell: Interpreter, node: Node, name: str, arguments: list
         call.destroy("deletes a cloud resource", "/".join(names), "Preview it first with -WhatIf.")
 
 
-def run_elsewhere(bound: Bound, hosts: list[str]) -> None:
-    shell, start = bound.shell, bound.shell.state
-    arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]
+def run_elsewhere(shell: Interpreter, hosts: list[str], code: Variable, arguments: list[Variable]) -> None:
     host = ",".join(map(without_secrets, hosts)) or UNKNOWN
-    exits = len(shell.exits)
+    start, exits = shell.state, len(shell.exits)
     with Machine(shell.analysis, host, is_server=True, keeps_paths=True):
-        shell.attempt(start, lambda: run_blocks_of(shell, bound.values.get("scriptblock", UNSET), arguments))
+        shell.attempt(start, lambda: run_blocks_of(shell, code, arguments))
     del shell.exits[exits:]
     shell.state = start

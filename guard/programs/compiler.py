@@ -15,8 +15,18 @@ Overlays = list[tuple[list[str], Entry]]
 _HANDED_DOWN = ("syntax", "remote", "strict", "all_opaque", "advice", "target", "server")
 _DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "variables", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
-_ACTS = ("environment", "changes", "system", "history", "protected", "opaque", "detaches", "commands")
-_DESTROYS = ("destroys", "language")
+_ACTS = (
+    "environment",
+    "changes",
+    "system",
+    "history",
+    "protected",
+    "opaque",
+    "detaches",
+    "commands",
+    "destroys",
+    "language",
+)
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
@@ -148,4 +158,4 @@ def _only_reads(model: Entry) -> bool:
     roles = [*model["roles"].values(), *model.get("operands", ())]
     harmless = all(role.removesuffix("...") in ("read", "text", "chdir") for role in roles)
     harmless = harmless and model.get("handler", "outputs.").startswith("outputs.")
-    return harmless and not any(model.get(key) for key in _ACTS + _DESTROYS)
+    return harmless and not any(model.get(key) for key in _ACTS)

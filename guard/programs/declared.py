@@ -6,7 +6,7 @@ from guard.analysis import changes
 from guard.analysis.paths import parent_folders
 from guard.analysis.values import ANYTHING, NAME, as_glob, has_glob, shown
 from guard.lookup import function_in
-from guard.programs.options import FLAG, MORE_OPTIONS, Arguments, fits, parse_arguments
+from guard.programs.options import FLAG, MORE_OPTIONS, Arguments, parse_arguments
 from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ _RUNS_THE_REST = (
     "container-command...",
     "statement-words...",
 )
-_ELSEWHERE = ("host", "remote-shell", "container-command")
+ELSEWHERE = ("host", "remote-shell", "container-command")
 _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protected", changes.SETTINGS))
 _OFF = frozenset(("false", "f", "0", "no", "off", "none"))
 # A count, as in `git log -5`, reads as a cluster of digits.
@@ -117,8 +117,12 @@ def _command_for(model: Model, word: str) -> str | None:
         fitting = [name for name in commands if name.startswith(word)]
         if fitting and all(commands[name] == commands[fitting[0]] for name in fitting):
             return str(fitting[0])
-    patterns = [pattern for pattern in model.get("patterns", ()) if fits(word, pattern)]
-    return next((key for key in (*patterns, word[:1] + "?", "?", "*") if key in commands), None)
+    for pattern in model.get("patterns", ()):
+        from fnmatch import fnmatchcase
+
+        if fnmatchcase(word, pattern):
+            return str(pattern)
+    return next((key for key in (word[:1] + "?", "?", "*") if key in commands), None)
 
 
 def _in_name(model: Model, key: str | None, arguments: Arguments) -> str:
@@ -208,7 +212,7 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     if (
         model.get("destroys")
         or "language" in model
-        or (parts and any(role in _ELSEWHERE for role, _ in parts))
+        or (parts and any(role in ELSEWHERE for role, _ in parts))
     ):
         from guard.programs.losses import find_losses
 

@@ -97,8 +97,9 @@ def _standard_name(call: Call, path: str) -> str:
     # A project's own `./test` is not the standard one, and `.venv/bin/pip` probably is.
     call.mark_opaque()
     is_installed = folder.rpartition("/")[2] in _PROGRAM_FOLDERS or path.endswith(".exe")
-    is_modelled = name in call.analysis.programs or (model_of(call.analysis, name) or {}).get("script")
-    return name if is_installed or is_modelled else ""
+    if is_installed or name in call.analysis.programs:
+        return name
+    return name if (model_of(call.analysis, name) or {}).get("script") else ""
 
 
 def enter_python_environment(call: Call, path: str) -> None:

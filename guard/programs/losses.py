@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
+
 from guard.analysis.call import Call
 from guard.analysis.machines import Machine
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, UNKNOWN
-from guard.programs.declared import is_remote
-from guard.programs.options import fits
+from guard.programs.declared import ELSEWHERE, is_remote
 from guard.programs.targets import Naming, is_loopback, without_secrets
 from guard.stores.session import Session, piped_texts
 
@@ -36,14 +37,16 @@ def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tupl
     naming = Naming(call, model, arguments, [each for each in arguments.operands if each not in code])
     server = "/".join(map(without_secrets, naming.values(model.get("server", ""))))
     targets = naming.values(model.get("target", "operands"))
+    is_spared = False
     if "spares" in model and naming.operands:
         targets = _not_spared(model["spares"].split(), naming.operands)
-    if model.get("destroys") and (targets or "spares" not in model or not naming.operands):
+        is_spared = not targets
+    if model.get("destroys") and not is_spared:
         _destroy(call, model, server, targets, naming)
     if "language" in model:
         database = without_secrets(targets[-1]) if targets else ""
         _send(Session(call, model["language"], server, database, model.get("advice", "")), given, targets)
-    if not given.keys().isdisjoint(("host", "remote-shell", "container-command")):
+    if not given.keys().isdisjoint(ELSEWHERE):
         host = "/".join([*filter(None, [server]), *map(without_secrets, given.get("host") or targets[:1])])
         is_login = "remote-shell" in given or "remote-shell..." in model.get("operands", ())
         _run_elsewhere(call, host or UNKNOWN, given, is_login=is_login)
@@ -63,7 +66,9 @@ def _not_spared(spared: list[str], operands: list[str]) -> list[str]:
         kinds, *names = operands
         operands = [f"{kind}/{name}".rstrip("/") for kind in kinds.split(",") for name in names or [""]]
     return [
-        each for each in operands if not any(fits(each.partition("/")[0].lower(), kind) for kind in spared)
+        each
+        for each in operands
+        if not any(fnmatchcase(each.partition("/")[0].lower(), kind) for kind in spared)
     ]
 
 

@@ -70,19 +70,6 @@ def parse_arguments(
     return parsed
 
 
-def fits(word: str, pattern: str) -> bool:
-    """In the pattern, `*` is any text."""
-    first, *rest = pattern.split("*")
-    if not rest or not word.startswith(first):
-        return word == pattern
-    word = word[len(first) :]
-    for piece in rest[:-1]:
-        _, found, word = word.partition(piece) if piece else ("", "*", word)
-        if not found:
-            return False
-    return word.endswith(rest[-1])
-
-
 def _parse_slashed(args: list[str]) -> Arguments:
     """Windows's `/s`, `/S/Q` and `/log:file`, in small letters. Git Bash users double the slash."""
     parsed = Arguments()

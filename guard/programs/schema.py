@@ -29,7 +29,7 @@ PRINTS = (
     "fetched",
     "set-up",
 )
-_TEXT: tuple[str, ...] = (
+_TEXT = (
     "values",
     "attached",
     "flags",
@@ -39,8 +39,12 @@ _TEXT: tuple[str, ...] = (
     "system",
     "history",
     "protected",
+    "destroys",
+    "advice",
+    "target",
+    "server",
+    "spares",
 )
-_TEXT += ("destroys", "advice", "target", "server", "spares")
 _SWITCHES = (
     "opaque",
     "inert",

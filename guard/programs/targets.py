@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from guard.analysis.values import UNKNOWN, as_typed
 from guard.masking import masked
-from guard.programs.options import fits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Naming:
             if source[0] == "$":
                 inherited += self.call.environment(source[1:])
             elif source[0] == "-":
-                given += [value for name, value in self.options if fits(name, source)]
+                given += [value for name, value in self.options if fnmatchcase(name, source)]
             else:
                 given += self.operands[{"first": slice(1), "last": slice(-1, None)}.get(source, slice(None))]
         return list(dict.fromkeys(given or filter(None, inherited)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import islice
 
-from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import ANYTHING, INHERITED, as_typed, has_glob
 from guard.lookup import function_in
 
@@ -56,12 +55,15 @@ class Session:
             return
         self._files.add(path)
         written = call.read(path)
-        is_input = written is call.stdin and path in ("-", "/dev/stdin")
-        if not is_input and disk is not None and any(text.startswith(INHERITED) for text in written.texts):
-            for text in _texts_at(disk, call.absolute(path)):
-                self.run(text)
-        for text in written.texts if is_input or written is not INHERITED_TEXT else ():
-            self.run(text if is_input else text.removeprefix(INHERITED))
+        if path in ("-", "/dev/stdin"):
+            texts = list(written.texts)
+        else:
+            # What was on the disk, and then what the command itself has put there.
+            is_kept = any(text.startswith(INHERITED) for text in written.texts)
+            texts = list(_texts_at(disk, call.absolute(path))) if disk is not None and is_kept else []
+            texts += [text.removeprefix(INHERITED) for text in written.texts]
+        for text in texts:
+            self.run(text)
 
     def lose(self, reason: str, *, database: str = "", bounded: bool = False) -> None:
         """`database` is for a statement that names another than the session's."""

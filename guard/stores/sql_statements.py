@@ -68,9 +68,11 @@ def _code_in(words: list[Word]) -> Iterator[str]:
     """The strings that the server runs: the body of a DO, and what goes to EXECUTE or to psql's `\\gexec`."""
     runs_all = words[-1].endswith("GEXEC")
     for index, word in enumerate(words if words[0] != "CREATE" else ()):
+        if word != "'":
+            continue
         before = [each for each in words[max(index - 3, 0) : index] if each not in ("(", "N")]
         is_run = before[-1:] != ["FORMAT"] or before[-2:-1] == ["EXECUTE"]
-        if word == "'" and (runs_all or (before and before[-1] in _RUNNING_TEXT and is_run)):
+        if runs_all or (before and before[-1] in _RUNNING_TEXT and is_run):
             yield word.text
 
 

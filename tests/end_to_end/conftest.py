@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -6,10 +5,7 @@ import pytest
 from tests.end_to_end.agents import AGENTS
 from tests.end_to_end.stage import HOST_PROGRAMS, Stage
 from tests.end_to_end.terminal import Terminal
-
-
-def missing(reason):
-    (pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip)(reason)
+from tests.missing_tools import missing
 
 
 @pytest.fixture

@@ -57,6 +57,13 @@ def test_only_the_programs_that_occur_are_loaded():
     assert [name for name in loaded if name.startswith(others)] == []
 
 
+def test_a_script_with_no_finding_does_not_load_the_patterns_for_secrets(tmp_path):
+    (tmp_path / "build.sh").write_text("touch out /tmp/scratch-of-build")
+    code = "import guard, sys; print(guard.check('sh build.sh').verdict, *sys.modules)"
+    verdict, *loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert (verdict, "guard.script_findings" in loaded, "guard.masking" in loaded) == ("allow", True, False)
+
+
 def test_a_small_module_does_not_bring_the_analysis_with_it():
     program = "import sys, guard.display; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-I", "-c", program], text=True).split()

@@ -30,13 +30,13 @@ def allow(word: str, once: bool, session: bool, always: bool) -> None:
     """Say yes to something that the guard asks about.
 
     A PATH covers all that is below it, but for what is protected. A RULE is an id such as git-history. A
-    TARGET is one database, bucket, stack or the like, as the question named it. The
-    yes goes to the session that was last refused it, or else to the next one in this project that needs it.
+    TARGET is one database, bucket, stack or the like, as the question named it. The yes goes to the session
+    that was last refused it, or else to the next one in this project that needs it.
     """
     if once + session + always > 1:
         raise click.UsageError("Choose one of --once, --session and --always.")
     folder = require_current_folder()
-    target = _target(word)
+    target = _target(word, folder)
     what = f"what the rule {target} asks about" if target in RULES else f"changes at or below {target}"
     if target.startswith(grants.LOSS):
         what = f"the loss of data in {target.removeprefix(grants.LOSS)}"
@@ -63,7 +63,7 @@ def allow(word: str, once: bool, session: bool, always: bool) -> None:
         say(printable(f"No session was refused this, so it is for the first that needs it in {folder}."))
 
 
-def _target(word: str) -> str:
+def _target(word: str, folder: str) -> str:
     if not word.strip():
         raise click.UsageError("PATH|RULE is empty.")
     if word in RULES or re.match(r"[A-Za-z]:[\\/]|\\\\", word):
@@ -74,7 +74,7 @@ def _target(word: str) -> str:
                 f'"{word}" does not name one target.', "To allow any, use: ringfence allow data-loss"
             )
         return word
-    if any(["data-loss", word] in refusal["refused"] for refusal in sessions.refusals()) and "*" not in word:
+    if _refusal_answered_by(grants.LOSS + word, folder):
         return grants.LOSS + word
     guess = did_you_mean(word, RULES)
     if guess and not re.search(r"[\\/]", word) and not os.path.lexists(word):

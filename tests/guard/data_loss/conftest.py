@@ -11,13 +11,14 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.missing_tools import missing
+
 
 def program(name):
     found = shutil.which(
         name, path=os.pathsep.join([*glob.glob("/usr/lib/postgresql/*/bin"), os.environ["PATH"]])
     )
-    stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
-    return found or stop(f"{name} is not installed")
+    return found or missing(f"{name} is not installed")
 
 
 def free_port():

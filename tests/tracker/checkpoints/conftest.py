@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.missing_tools import missing
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
 
 NEWER_GIT = Path(__file__).parents[3] / ".ci" / "tools" / "git" / "bin" / "git"
@@ -31,8 +32,7 @@ def repository_format(request, identity, scratch_home, monkeypatch):
     probe = Folder(scratch_home / "probe")
     probe.git("init", "--quiet")
     if probe.git("rev-parse", f"--show-{question}-format") != name:
-        stop = pytest.fail if os.environ.get("RINGFENCE_REQUIRE_TOOLS") else pytest.skip
-        stop(f"needs git 2.47 or later, which .ci/run installs as {NEWER_GIT}")
+        missing(f"needs git 2.47 or later, which .ci/run installs as {NEWER_GIT}")
     return name
 
 
