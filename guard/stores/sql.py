@@ -52,8 +52,8 @@ def _run_statements(session: Session, text: str) -> None:
     if re.search(_TELLING, text):
         from guard.stores.sql_statements import losses_in
 
-        for reason, database, bounded in losses_in(text, session.language):
-            if reason:
-                session.lose(reason, database=database, bounded=bounded)
+        for lost in losses_in(text, session.language):
+            if lost.reason:
+                session.lose(lost.reason, database=lost.database, bounded=lost.bounded)
             else:
-                session.database = database
+                session.database = lost.database

@@ -13,6 +13,7 @@ _MODIFIERS = frozenset(
 _KIND_PREFIXES = frozenset("MATERIALIZED FOREIGN EXTERNAL SNAPSHOT EVENT".split())
 # These hold no data, so to drop one and make it again loses nothing.
 _DEFINITIONS = frozenset("INDEX VIEW TRIGGER FUNCTION PROCEDURE PROC POLICY RULE".split())
+_TEMPORARY = frozenset(("TEMP", "TEMPORARY"))
 # What ALTER can drop without a value being lost.
 _NO_DATA = frozenset(
     """CONSTRAINT DEFAULT NOT INDEX KEY FOREIGN PRIMARY CHECK IDENTITY EXPRESSION UNIQUE PROJECTION TABLE
@@ -35,11 +36,13 @@ class Lost(NamedTuple):
     reason: str
     database: str = ""
     bounded: bool = False
+    is_of_rows: bool = False
 
 
 def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
     statements = statements_of(text, dialect)
-    made = {made for words in statements if (made := _made_by(words))}
+    definitions = {name for words in statements if (name := _made_by(words, _DEFINITIONS))}
+    temporary: set[str] = set()
     is_tried_out = not any(words[0] in ("COMMIT", "END") for words in statements)
     losses: list[Lost] = []
     begun = None
@@ -48,20 +51,20 @@ def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
             begun = len(losses)
         if words[0] == "ROLLBACK" and "TO" not in words and is_tried_out and begun is not None:
             # MySQL commits a DROP or a TRUNCATE at once.
-            losses[begun:] = [
-                each for each in losses[begun:] if dialect == "mysql" and " row" not in each.reason
-            ]
+            losses[begun:] = [each for each in losses[begun:] if dialect == "mysql" and not each.is_of_rows]
             begun = None
-        losses += _losses_of(words, made)
+        losses += _losses_of(words, definitions, temporary)
+        if name := _made_by(words, _TEMPORARY):
+            temporary.add(name)
         for code in _code_in(words) if nesting < _MAX_NESTING else ():
             losses += losses_in(code, dialect, nesting + 1)
     return losses
 
 
-def _made_by(words: list[Word]) -> str | None:
-    """The name of a temporary table or a definition, if the statement makes one."""
-    kinds = [index for index, word in enumerate(words[:5]) if word in ("TEMP", "TEMPORARY", *_DEFINITIONS)]
-    return _name_at(words, kinds[0] + 1).lower() if words[0] == "CREATE" and kinds else None
+def _made_by(words: list[Word], kinds: frozenset[str]) -> str:
+    """The name of what the statement makes, if that is of one of these kinds."""
+    places = [index for index, word in enumerate(words[:5]) if word in kinds]
+    return _name_at(words, places[0] + 1).lower() if words[0] == "CREATE" and places else ""
 
 
 def _code_in(words: list[Word]) -> Iterator[str]:
@@ -76,7 +79,8 @@ def _code_in(words: list[Word]) -> Iterator[str]:
             yield word.text
 
 
-def _losses_of(words: list[Word], made: set[str]) -> Iterator[Lost]:
+def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
+    """`definitions` are made anywhere in the text. `temporary` has the temporary tables that exist by now."""
     first = words[0]
     if first in _ONLY_NAMING or (first == "EXPLAIN" and {"ANALYZE", "ANALYSE"}.isdisjoint(words[:4])):
         return
@@ -105,22 +109,36 @@ def _losses_of(words: list[Word], made: set[str]) -> Iterator[Lost]:
                     f"drops the {kind} {_name_at(rest, rest[0] == kind.upper())} of {_name_at(words, 1)}"
                 )
         elif word == "DROP":
-            yield from _dropped(rest, made)
+            yield from _dropped(rest, definitions, temporary)
         elif word == "TRUNCATE":
-            if rest[:1] != ["("] and _name_at(rest, 0).lower() not in made:
+            if rest[:1] != ["("] and (_name_at(rest, 0).lower() not in temporary or "," in rest):
                 yield Lost(f"empties the table {_name_at(rest, 0)}")
         else:
             table = _name_at(words, 1) if is_altering or first == "MERGE" else _name_at(rest, 0)
-            if table.lower() not in made and (word == "DELETE" or is_altering or "SET" in rest):
+            if table.lower() not in temporary and (word == "DELETE" or is_altering or "SET" in rest):
                 verb = "deletes" if word == "DELETE" else "overwrites"
                 bounded = first == "MERGE" or _is_bounded(rest)
-                yield Lost(f"{verb} {'some rows' if bounded else 'every row'} of {table}", bounded=bounded)
+                yield Lost(
+                    f"{verb} {'some rows' if bounded else 'every row'} of {table}",
+                    bounded=bounded,
+                    is_of_rows=True,
+                )
 
 
-def _dropped(words: list[Word], made: set[str]) -> Iterator[Lost]:
+def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
     length = 1 + (len(words) > 2 and words[0] in _KIND_PREFIXES and words[1] in ("VIEW", "TABLE", "TRIGGER"))
     kind, name = " ".join(words[:length]).lower(), _name_at(words, length)
+    made = (
+        definitions
+        if not _DEFINITIONS.isdisjoint(words[:length])
+        else temporary
+        if kind == "table"
+        else set()
+    )
     is_remade = name.lower() in made and "CASCADE" not in words and "," not in words[: length + 4]
+    if kind == "table":
+        # From now on the name means the lasting table.
+        temporary.discard(name.lower())
     if kind and kind not in ("temporary", "temp") and not is_remade and not name.startswith("#"):
         yield Lost(f"drops the {kind} {name}".rstrip(), name * (kind in ("database", "keyspace")))
 
