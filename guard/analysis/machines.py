@@ -38,9 +38,9 @@ class Machine:
         self.is_whole = False
         self._paths = analysis.site.paths if keeps_paths else POSIX
 
-    def first_state(self, folder: str = _HOME) -> ShellState:
+    def first_state(self) -> ShellState:
         known = {"HOME": scalar(_HOME, flags=EXPORTED), "TMPDIR": scalar("/tmp", flags=EXPORTED)}
-        return ShellState((folder,), (known,))
+        return ShellState((_HOME,), (known,))
 
     def __enter__(self) -> Machine:
         analysis = self.analysis

@@ -6,6 +6,7 @@ from guard.analysis import changes
 from guard.analysis.call import Call
 from guard.analysis.machines import Machine, is_tree_delete
 from guard.analysis.paths import POSIX
+from guard.analysis.state import ShellState
 from guard.analysis.values import ANYTHING, UNKNOWN, is_known
 from guard.programs.fields import field_values
 from guard.programs.targets import without_secrets
@@ -23,7 +24,8 @@ def run(call: Call, arguments: Arguments) -> None:
     image, *words = arguments.operands or [""]
     argv = [*filter(None, arguments.values("--entrypoint")[-1:]), *words]
     with Machine(call.analysis, without_secrets(image), is_server=False) as container:
-        start = container.first_state(arguments.value("-w", "--workdir") or UNKNOWN)
+        # Its home folder is not known, and may be one of the mounts.
+        start = ShellState((arguments.value("-w", "--workdir") or UNKNOWN,), ({},))
         Call(call.analysis, call.origin, start, stdin=call.stdin).run(argv)
     for source, target, is_folder in _writable_mounts(call, arguments):
         if not is_folder:
