@@ -51,13 +51,16 @@ def check(
     if shell not in SHELLS:
         raise ValueError(f"unknown shell {shell!r}: use {' or '.join(SHELLS)}")
     policy = _as_policy(policy)
-    analysis = Analysis(
-        Site(root, cwd, home), _RUNNERS, policy.parser.replace("both", "lark"), policy.programs, len(command)
-    )
+    parser = policy.parser.replace("both", "lark")
+    analysis = Analysis(Site(root, cwd, home), _RUNNERS, parser, policy.programs, len(command))
     source = Source(without_marks(command))
     path = None if script is None else without_marks(os.path.abspath(script))
     try:
         tree = _analyse(analysis, shell, source, path, policy.parser)
+        for added in policy.added_programs:
+            other = Analysis(analysis.site, _RUNNERS, parser, {**policy.programs, **added}, len(command))
+            _analyse(other, shell, source, path, policy.parser)
+            analysis.add_findings_of(other)
     except ParseError as error:
         return Judge(analysis, policy).report(error)
     except RecursionError:

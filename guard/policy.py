@@ -13,9 +13,21 @@ PARSERS = ("lark", "bashlex", "both")
 
 
 class Policy:
-    """The guard's part of the settings. The arguments are the settings' keys, in snake case."""
+    """The guard's part of the settings. The arguments are the settings' keys, in snake case.
 
-    __slots__ = ("guard", "external_write", "allow_write", "rules", "opaque", "parser", "programs")
+    Each of `added_programs` is like `programs`, but what its models find is added to what is found without.
+    """
+
+    __slots__ = (
+        "guard",
+        "external_write",
+        "allow_write",
+        "rules",
+        "opaque",
+        "parser",
+        "programs",
+        "added_programs",
+    )
 
     def __init__(
         self,
@@ -27,6 +39,7 @@ class Policy:
         opaque: str = "allow",
         parser: str = "lark",
         programs: Mapping[str, Mapping[str, Any]] | None = None,
+        added_programs: Iterable[Mapping[str, Mapping[str, Any]]] = (),
     ) -> None:
         self.guard = guard
         self.external_write = external_write
@@ -35,6 +48,7 @@ class Policy:
         self.opaque = opaque
         self.parser = parser
         self.programs = dict(programs or {})
+        self.added_programs = tuple(added_programs)
 
     def verdict_for(self, rule: str) -> tuple[str, str]:
         """The rule's verdict, and the key of the setting behind it (`default` if there is none)."""

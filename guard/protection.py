@@ -7,6 +7,7 @@ from guard.analysis.paths import child
 from guard.analysis.state import FOLDER, GONE
 from guard.analysis.values import EVERY, EVERYTHING_BELOW, has_glob, is_known
 from guard.host_files import HOST_FILES
+from guard.worktrees import folders_up_to_top
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
     spares_history = change.moved or change.program.startswith(("git rm", "git worktree"))
     if takes_tree and not spares_history and (repository := _repository_in(site, path)):
         return f"and with it {site.paths.show(repository)}"
-    if _holds_settings(site, path, takes_tree):
+    if holds_settings(site, path, takes_tree):
         return "which holds settings of the guard or its hooks"
     if change.recursive or not is_known(whole):
         from guard.own_folders import own_folder_reached
@@ -73,7 +74,7 @@ def _repository_in(site: Site, path: str) -> str | None:
     return next((found for found in site.disk.survey(start)[0] if _covers(path, found)), None)
 
 
-def _holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
+def holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
     is_likely = "/." in path or "ringfence" in path.lower() or path.endswith((".json", ".toml"))
     if not takes_tree and not is_likely and site.disk is None:
         return False
@@ -96,6 +97,8 @@ def _settings_places(site: Site) -> tuple[list[str], tuple[str, ...]]:
             elif moved := site.environment.get(variable):
                 places += [site.located(child(moved, name)) for name in names]
     if site.disk is not None:
+        # A file further up in the work tree tightens the guard too.
+        places += [child(folder, ".ringfence.json") for folder in folders_up_to_top(site.root)[1:]]
         # People keep such files elsewhere, and link to them.
         places += [site.disk.real(place) for place in places]
     return places, tuple(place.lower().rstrip("/") + "/" for place in places)

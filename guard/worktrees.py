@@ -1,4 +1,4 @@
-"""Finds the git work tree that a folder is in, by walking up to the nearest `.git`."""
+"""Finds the git work tree that a folder is in, and the other work trees of its repository."""
 
 from __future__ import annotations
 
@@ -27,3 +27,45 @@ def top_of(folder: str, is_top: Callable[[str], bool] = has_git) -> str | None:
     """The top of the innermost work tree that holds `folder`."""
     folders = folders_up_to_top(folder, is_top)
     return folders[-1] if folders else None
+
+
+def trees_of(top: str) -> list[str]:
+    """The real path of each work tree of the repository, `top` first.
+
+    Any `.git` file can claim a repository, so that counts only if the repository lists `top` too.
+    """
+    top, shared = os.path.realpath(top), _shared_folder(top)
+    listed = map(os.path.realpath, [os.path.dirname(shared), *linked_trees(top)])
+    # A work tree that was deleted by hand is still listed, and its path may since be another's.
+    trees = [tree for tree in listed if _shared_folder(tree) == shared]
+    return list(dict.fromkeys([top, *trees])) if top in trees else [top]
+
+
+def linked_trees(top: str) -> list[str]:
+    try:
+        records = [entry.path for entry in os.scandir(os.path.join(_shared_folder(top), "worktrees"))]
+    except (OSError, ValueError):
+        return []
+    return [
+        os.path.dirname(os.path.normpath(os.path.join(record, pointer)))
+        for record in records
+        if (pointer := _line_in(os.path.join(record, "gitdir")))
+    ]
+
+
+def _shared_folder(top: str) -> str:
+    folder = os.path.join(top, ".git")
+    if pointer := _line_in(folder):
+        folder = os.path.join(top, pointer.removeprefix("gitdir: "))
+        folder = os.path.join(folder, _line_in(os.path.join(folder, "commondir")))
+    return os.path.realpath(folder)
+
+
+def _line_in(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.readline(4096).strip().replace("\0", "")
+    except OSError:
+        return ""

@@ -182,6 +182,12 @@ class Analysis:
         key = change.action, change.path, change.span, change.recursive, change.reason
         self.changes.setdefault(key, change).keeps_content &= change.keeps_content
 
+    def add_findings_of(self, other: Analysis) -> None:
+        """`other` has followed the same command with other models."""
+        self.changes |= other.changes | self.changes
+        self.opaque |= other.opaque
+        self.has_read_files |= other.has_read_files
+
     def record_loss(self, loss: Loss) -> None:
         if self.machine is not None:
             loss.target = f"{self.machine.name}:{loss.target}".removesuffix(":")

@@ -70,6 +70,18 @@ _CHOICES = {"syntax": SYNTAXES, "prints": PRINTS, "language": LANGUAGES}
 _NESTED = ("when", "commands")
 # Only the catalog may name code, or build on another entry.
 _INTERNAL = ("names", "like", "handler")
+_QUESTIONS = ("changes", "system", "history", "protected", "destroys")
+
+
+def can_ask(entry: dict[str, Any]) -> bool:
+    """Whether a valid entry tells of any change. One that does not could only make the guard quieter."""
+    named = (*entry.get("options", {}).values(), *entry.get("environment", {}).values())
+    roles = " ".join((entry.get("operands", ""), *named)).replace("...", "").split()
+    return (
+        any(map(entry.get, _QUESTIONS))
+        or not {"text", "read"}.issuperset(roles)
+        or any(can_ask(inner) for key in _NESTED for inner in entry.get(key, {}).values())
+    )
 
 
 def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:

@@ -49,10 +49,17 @@ def read_content(path: str) -> bytes | None:
 
 
 def parse_object(content: bytes) -> dict[str, Any]:
+    """It may have comments and trailing commas."""
     import json
 
     try:
-        document = json.loads(content)
+        try:
+            document = json.loads(content)
+        except json.JSONDecodeError as error:
+            # Only now, since every hook would pay for compiling the patterns.
+            from guard.settings.comments import without_comments, without_trailing_commas
+
+            document = json.loads(without_trailing_commas(without_comments(error.doc)))
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise SettingsError(f"not valid JSON at {place}: {error.msg.removesuffix(' at')}") from error

@@ -7,7 +7,7 @@ import os
 from guard.display import printable
 from guard.settings.errors import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content, user_file
-from guard.settings.merged import Settings
+from guard.settings.merged import ADDED_PROGRAMS, Settings
 from guard.settings.schema import PATTERN_KEYS, TRACKING_KEYS
 from guard.worktrees import folders_up_to_top
 
@@ -32,7 +32,7 @@ def load_settings(
     if root is not None:
         folder = _expand_home(os.fspath(root))
         for above in reversed(folders_up_to_top(folder)[1:] if os.path.isabs(folder) else []):
-            loader.inherit_tracking(above)
+            loader.add_file(project_file(above), project=above, is_above=True)
         loader.add_file(project_file(folder), project=folder)
     return Settings(loader.values, loader.sources, loader.problems)
 
@@ -44,6 +44,14 @@ def _expand_home(path: str) -> str:
         return path
 
 
+def _adds_questions(key: str, value: Any) -> bool:
+    if not key.startswith("programs."):
+        return False
+    from guard.programs.schema import can_ask
+
+    return can_ask(value)
+
+
 class _Loader:
     __slots__ = ("values", "sources", "problems")
 
@@ -52,7 +60,10 @@ class _Loader:
         self.sources: dict[str, str] = {}
         self.problems: list[str] = []
 
-    def add_file(self, path: str, *, shared: bool = False, project: str | None = None) -> None:
+    def add_file(
+        self, path: str, *, shared: bool = False, project: str | None = None, is_above: bool = False
+    ) -> None:
+        """`project` is the folder of a file that may have come with a clone. It may be above the root."""
         try:
             content = read_content(path)
             if content is None:
@@ -63,31 +74,33 @@ class _Loader:
             return
         for fault in faults:
             self._report(path, fault)
-        if project is not None:
-            for key, change in self._refused(values, project, content).items():
+        refused = {} if project is None else self._refused(values, project, content, is_above)
+        added = {}
+        for key, change in refused.items():
+            value = values.pop(key)
+            if _adds_questions(key, value):
+                added[key.partition(".")[2]], self.sources[key] = value, path
+            elif not is_above:
                 self._report(path, f"{key}: {change}, so it is ignored until you run `ringfence trust`")
-                del values[key]
+        if added:
+            self.values[ADDED_PROGRAMS] = (*self.values.get(ADDED_PROGRAMS, ()), added)
         for key in values.keys() & PATTERN_KEYS:
             values[key] = self.values.get(key, ()) + values[key]
         self.values.update(values)
         self.sources.update(dict.fromkeys(values, path))
 
-    def inherit_tracking(self, project: str) -> None:
-        """Task commits are the repository's affair, wherever in it a host starts. The guard is the root's."""
-        other = _Loader(dict(self.values))
-        other.add_file(project_file(project), project=project)
-        for key in other.sources.keys() & TRACKING_KEYS:
-            self.values[key], self.sources[key] = other.values[key], other.sources[key]
-
-    def _refused(self, values: dict[str, Any], root: str, content: bytes) -> dict[str, str]:
+    def _refused(self, values: dict[str, Any], folder: str, content: bytes, is_above: bool) -> dict[str, str]:
         from guard.settings import tightening, trust
 
         changes = tightening.needing_trust(values, self.values)
         try:
-            return {} if not changes or trust.is_trusted(root, content) else changes
+            if not (changes and trust.is_trusted(folder, content)):
+                return changes
         except SettingsError as error:
-            self._report(trust.record_file(root), f"{error}; the project is not trusted")
+            self._report(trust.record_file(folder), f"{error}; the project is not trusted")
             return changes
+        # Task commits are the repository's affair, wherever a host starts. Only the root loosens the guard.
+        return {key: change for key, change in changes.items() if is_above and key not in TRACKING_KEYS}
 
     def _report(self, path: str, fault: str) -> None:
         self.problems.append(printable(f"{path}: {fault}"))

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 # The others put tools in the model's context, so the user has to ask for them.
 DEFAULT_FEATURES = ("checkpoints", "restate", "parks")
 
+# No file can set this key. It has the `programs` of each file that may only add questions.
+ADDED_PROGRAMS = "added programs"
+
 _POLICY_ARGUMENTS = {
+    ADDED_PROGRAMS: "added_programs",
     "guard": "guard",
     "externalWrite": "external_write",
     "opaque": "opaque",
@@ -30,7 +34,18 @@ class Settings:
     each thing that was ignored. `keep` and `skip` have the gitignore patterns of all files, in order.
     """
 
-    __slots__ = ("policy", "todo", "readme", "auto_commit", "features", "keep", "skip", "sources", "problems")
+    __slots__ = (
+        "policy",
+        "todo",
+        "readme",
+        "auto_commit",
+        "features",
+        "undoable",
+        "keep",
+        "skip",
+        "sources",
+        "problems",
+    )
 
     def __init__(self, values: Mapping[str, Any], sources: dict[str, str], problems: list[str]) -> None:
         self.policy = build_policy(values)
@@ -38,6 +53,7 @@ class Settings:
         self.readme: bool = values.get("readme", False)
         self.auto_commit: bool = values.get("autoCommit", False)
         self.features: tuple[str, ...] = values.get("features", DEFAULT_FEATURES)
+        self.undoable: str = values.get("undoable", "ask")
         self.keep: tuple[str, ...] = values.get("keep", ())
         self.skip: tuple[str, ...] = values.get("skip", ())
         self.sources = sources

@@ -24,7 +24,12 @@ FEATURES = ("checkpoints", "restate", "parks", "jobs", "roadmap")
 
 _SWITCHES = (*TRACKING_KEYS, "guard")
 _RULE_VERDICTS = (*VERDICTS, "off")
-_CHOICES = {"externalWrite": ("ask", "warn", "block", "off"), "opaque": _RULE_VERDICTS, "parser": PARSERS}
+_CHOICES = {
+    "externalWrite": ("ask", "warn", "block", "off"),
+    "opaque": _RULE_VERDICTS,
+    "parser": PARSERS,
+    "undoable": ("ask", "allow"),
+}
 KEYS = (*_SWITCHES, *_CHOICES, "allowWrite", "rules", "programs", "features", *PATTERN_KEYS)
 
 

@@ -39,6 +39,8 @@ def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> st
         return _lowering(policy.external_write, value)
     if key == "opaque":
         return _lowering(policy.opaque, value)
+    if key == "undoable":
+        return _lowering(user.get(key, "ask"), value)
     if key == "guard":
         return None if value else "switches the guard off"
     if key == "parser":

@@ -9,6 +9,7 @@ import os
 
 from guard.settings.errors import SettingsError
 from guard.settings.files import config_folder, parse_object, read_content
+from guard.worktrees import top_of, trees_of
 
 _VERSION = 1
 
@@ -24,6 +25,23 @@ def record_for(root: str, content: bytes) -> dict[str, object]:
 
 def is_trusted(root: str, content: bytes) -> bool:
     """Raises `SettingsError` if the project's record is damaged or of another version."""
+    return _has_record(root, content) or bool(trusted_elsewhere(root, content))
+
+
+def trusted_elsewhere(root: str, content: bytes) -> list[str]:
+    """The same folder in each other work tree of the repository in which these bytes were trusted."""
+    root, found = os.path.realpath(root), []
+    top = top_of(root)
+    for tree in trees_of(top)[1:] if top else ():
+        folder = os.path.normpath(os.path.join(tree, os.path.relpath(root, top)))
+        try:
+            found += [folder] * _has_record(folder, content)
+        except SettingsError:
+            continue  # It is reported to whoever works there.
+    return found
+
+
+def _has_record(root: str, content: bytes) -> bool:
     stored = read_content(record_file(root))
     if stored is None:
         return False

@@ -65,6 +65,7 @@ def _git_problems(in_force: list[Settings]) -> list[Problem]:
 
 def _rows(settings: Settings) -> list[dict[str, Any]]:
     policy = settings.policy
+    programs = policy.programs, *policy.added_programs
     values = {
         "guard": policy.guard,
         "externalWrite": policy.external_write,
@@ -72,7 +73,8 @@ def _rows(settings: Settings) -> list[dict[str, Any]]:
         "parser": policy.parser,
         **{f"allowWrite.{folder}": folder for folder in policy.allow_write},
         **{f"rules.{rule}": verdict for rule, verdict in policy.rules.items()},
-        **{f"programs.{name}": model for name, model in policy.programs.items()},
+        **{f"programs.{name}": model for models in programs for name, model in models.items()},
+        "undoable": settings.undoable,
         "features": settings.features,
         "todo": settings.todo,
         "readme": settings.readme,

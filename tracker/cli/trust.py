@@ -12,7 +12,7 @@ from guard.cli.console import Failure, complain, say
 from guard.display import printable
 from guard.settings import SettingsError
 from guard.settings.files import parse_settings, project_file, read_content
-from guard.settings.trust import record_file
+from guard.settings.trust import record_file, trusted_elsewhere
 from tracker.install.project import record_trust
 
 
@@ -22,7 +22,8 @@ from tracker.install.project import record_trust
 def trust(folder: str, revoke: bool) -> None:
     """Let a project's .ringfence.json loosen the guard.
 
-    The trust is for the file as it is now, in DIR (default: the current folder). Any edit ends it.
+    The trust is for the file as it is now, in DIR (default: the current folder) and in the repository's other
+    work trees. Any edit ends it.
     """
     try:
         root = os.path.abspath(os.path.expanduser(folder))
@@ -55,11 +56,15 @@ def _accept(root: str) -> None:
 
 def _revoke(root: str) -> None:
     try:
-        os.remove(record_file(root))
-    except FileNotFoundError:
+        others = trusted_elsewhere(root, read_content(project_file(root)) or b"")
+    except SettingsError:
+        others = []
+    folders = [folder for folder in (root, *others) if os.path.lexists(record_file(folder))]
+    for folder in folders:
+        os.remove(record_file(folder))
+        say(printable(f"{project_file(folder)} is no longer trusted, and can only tighten the guard."))
+    if not folders:
         say(printable(f"{project_file(root)} was not trusted."))
-    else:
-        say(printable(f"{project_file(root)} is no longer trusted, and can only tighten the guard."))
 
 
 def _entry(key: str, value: Any) -> str:

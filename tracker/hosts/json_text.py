@@ -10,11 +10,11 @@ import re
 from typing import Any, NamedTuple, NoReturn
 
 from guard.settings import SettingsError
+from guard.settings.comments import STRING_OR_COMMENT, without_comments, without_trailing_commas
 
 # The keys and indexes that lead from the top to a value.
 Route = tuple[str | int, ...]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
 _WHITE = " \t\r\n"
 _GAP = re.compile(r"[ \t\r\n,:]*")
 _BOM = "\ufeff"
@@ -32,13 +32,14 @@ class _Item(NamedTuple):
 class JsonText:
     """A JSON object and its text. `value` follows every edit. A blank text counts as an empty object."""
 
-    def __init__(self, content: bytes, *, comments: bool = False) -> None:
+    def __init__(self, content: bytes, *, comments: bool = False, trailing_commas: bool = False) -> None:
         try:
             text = content.decode()
         except UnicodeDecodeError as error:
             raise SettingsError("not UTF-8 text") from error
         self._bom = _BOM if text.startswith(_BOM) else ""
         self._comments = comments
+        self._trailing_commas = trailing_commas
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self.is_blank = not text.removeprefix(_BOM).strip(_WHITE)
         self._load("{}" + self._newline if self.is_blank else text.removeprefix(_BOM))
@@ -87,8 +88,7 @@ class JsonText:
         items, item, text = self._items(self._find(route[:-1])), self._find(route), self._text
         start = len(text[: item.start].rstrip(_WHITE))
         index = items.index(item)
-        if index + 1 < len(items):
-            comma = self._bare.index(",", item.end)
+        if (comma := self._comma_after(item)) is not None:
             head, tail = text[:start], text[item.end : comma] + text[comma + 1 :]
         elif index:
             comma = self._bare.index(",", items[index - 1].end)
@@ -116,11 +116,19 @@ class JsonText:
             added = f"\n{label}{_dumped(value, self._step)}".replace("\n", self._newline + inner)
             if not items and "\n" not in text[place:closer]:
                 added += self._newline + margin
-        head = f"{text[: items[-1].end]},{text[items[-1].end : place]}" if items else text[:place]
+        head = text[:place]
+        if items and self._comma_after(items[-1]) is not None:
+            added += ","
+        elif items:
+            head = f"{text[: items[-1].end]},{text[items[-1].end : place]}"
         self._load(head + added + text[place:])
 
+    def _comma_after(self, item: _Item) -> int | None:
+        rest = self._uncommented[item.end :].lstrip(_WHITE)
+        return len(self._text) - len(rest) if rest.startswith(",") else None
+
     def _follows_line_comment(self, position: int) -> bool:
-        found = _STRING_OR_COMMENT.finditer(self._text, 0, position)
+        found = STRING_OR_COMMENT.finditer(self._text, 0, position)
         return any(match.end() == position and match[0].startswith("//") for match in found)
 
     def _margin(self, position: int) -> str:
@@ -153,8 +161,8 @@ class JsonText:
         return gap.end() if gap else position
 
     def _load(self, text: str) -> None:
-        # With spaces for the comments, a position means the same in both texts.
-        bare = _STRING_OR_COMMENT.sub(_blanked, text) if self._comments else text
+        uncommented = without_comments(text) if self._comments else text
+        bare = without_trailing_commas(uncommented) if self._trailing_commas else uncommented
         try:
             value = json.loads(bare, parse_constant=_refuse_constant)
         except json.JSONDecodeError as error:
@@ -168,7 +176,7 @@ class JsonText:
             ) from error
         if not isinstance(value, dict):
             raise SettingsError("expected a JSON object")
-        self._text, self._bare = text, bare
+        self._text, self._uncommented, self._bare = text, uncommented, bare
         self.value: dict[str, Any] = value
 
 
@@ -190,10 +198,6 @@ def _dumped(value: object, indent: str | None) -> str:
 
 def _first_line(text: str) -> str:
     return text.partition("\n")[0].removesuffix("\r")
-
-
-def _blanked(match: re.Match[str]) -> str:
-    return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -18,7 +18,7 @@ def plan_settings(
 ) -> Edit:
     """Sets `features`, adds `folders` to allowWrite, and allows a `rule`."""
     before = read_content(user_file())
-    document = JsonText(before or b"")
+    document = JsonText(before or b"", comments=True, trailing_commas=True)
     unedited = document.content()
     document.expect((SECTION,), dict)
     if features is not None:

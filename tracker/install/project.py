@@ -34,7 +34,7 @@ def plan_tracking(root: str, chosen: Mapping[str, bool | None]) -> Tracking:
     if os.path.islink(path):
         raise SettingsError("is a symbolic link, and is not written through")
     before = read_content(path)
-    document = JsonText(before or b"")
+    document = JsonText(before or b"", comments=True, trailing_commas=True)
     document.expect((SECTION,), dict)
     settings = load_settings(root)
     is_on = {"todo": settings.todo, "readme": settings.readme, "autoCommit": settings.auto_commit}

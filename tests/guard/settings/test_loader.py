@@ -87,7 +87,7 @@ def test_a_file_saved_on_windows(encoding, tmp_path, user_settings):
     ("content", "fault"),
     [
         (b"", "not valid JSON at line 1, column 1"),
-        (codecs.BOM_UTF8 + b'{"taskTracker":\n {"guard": false,}}', "not valid JSON at line 2"),
+        (codecs.BOM_UTF8 + b'{"taskTracker":\n {"guard": false,,}}', "not valid JSON at line 2"),
         (b'{"taskTracker": {"guard": "\xff"}}', "not UTF-8"),
         (b"[]", "expected an object"),
         (b'{"taskTracker": false}', "taskTracker: expected an object, not false"),

@@ -16,6 +16,8 @@ from guard.settings import load_settings
         ({}, {"rules": {"git-history": "off"}}, "rules.git-history"),
         ({}, {"rules": {"unsaved-change": "warn"}}, "rules.unsaved-change"),
         ({}, {"programs": {"rm": {"inert": True}}}, "programs.rm"),
+        ({}, {"programs": {"rm": {"operands": "read...", "opaque": True}}}, "programs.rm"),
+        ({}, {"undoable": "allow"}, "undoable"),
         ({}, {"parser": "bashlex"}, "parser"),
         ({}, {"features": ["jobs"]}, "features"),
         ({}, {"features": ["checkpoints", "restate", "parks", "jobs", "roadmap"]}, "features"),

@@ -129,7 +129,7 @@ def test_a_dry_run_shows_the_change_and_makes_none(ringfence, tmp_path, scratch_
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{"taskTracker": {},}', "line 1"),
+        (b'{"taskTracker": {,}}', "line 1"),
         (b'{"taskTracker": []}', "expected an object"),
         (b'{"taskTracker": {"todo": "false"}}', "todo: expected true or false"),
         ("{}".encode("utf-16"), "UTF-8"),

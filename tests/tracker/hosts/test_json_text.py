@@ -8,18 +8,19 @@ from guard.settings import SettingsError
 from tracker.hosts.json_text import JsonText
 
 GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", "\n\n  ", " /* a, } */", ' // "b", ]\n', "  // c \r\n  "])
+LAST_COMMAS = st.sampled_from(["", ","])
 VALUES = st.sampled_from(["1.50", '"//é"', '"\\u00e9\\""', "[ ]", '{"a" : [1,\n2]}', "null"])
 
 
-@given(st.lists(st.tuples(GAPS, VALUES, GAPS), min_size=1, max_size=3), GAPS, GAPS)
-def test_removing_undoes_appending_whatever_the_layout(items, before, after):
-    listed = ",".join(map("".join, items))
-    content = f'{before}{{"list":{after}[{listed}]{before}}}{after}'.encode()
-    document = JsonText(content, comments=True)
+@given(st.lists(st.tuples(GAPS, VALUES, GAPS), min_size=1, max_size=3), GAPS, GAPS, LAST_COMMAS)
+def test_removing_undoes_appending_whatever_the_layout(items, before, after, comma):
+    listed = ",".join(map("".join, items)) + comma
+    content = f'{before}{{"list":{after}[{listed}]{comma}{before}}}{after}'.encode()
+    document = JsonText(content, comments=True, trailing_commas=True)
     values = list(document.value["list"])
     document.append(("list",), {"new": [1]})
     document.set(("more", "deep"), True)
-    assert JsonText(document.content(), comments=True).value == {
+    assert JsonText(document.content(), comments=True, trailing_commas=True).value == {
         "list": [*values, {"new": [1]}],
         "more": {"deep": True},
     }
@@ -28,10 +29,10 @@ def test_removing_undoes_appending_whatever_the_layout(items, before, after):
     assert document.content() == content
 
 
-@given(st.lists(st.tuples(GAPS, VALUES, GAPS), min_size=1, max_size=3), st.data())
-def test_removing_any_item_keeps_the_others_and_every_comment(items, data):
-    text = '{"list": [' + ",".join(map("".join, items)) + "]}"
-    document = JsonText(text.encode(), comments=True)
+@given(st.lists(st.tuples(GAPS, VALUES, GAPS), min_size=1, max_size=3), LAST_COMMAS, st.data())
+def test_removing_any_item_keeps_the_others_and_every_comment(items, comma, data):
+    text = '{"list": [' + ",".join(map("".join, items)) + comma + "]}"
+    document = JsonText(text.encode(), comments=True, trailing_commas=True)
     values = list(document.value["list"])
     index = data.draw(st.integers(0, len(values) - 1))
     document.remove(("list", index))

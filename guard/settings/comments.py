@@ -1,0 +1,24 @@
+"""Turns JSON with comments and trailing commas into plain JSON, in which each position is still the same."""
+
+from __future__ import annotations
+
+import re
+
+# One that is never closed still matches, or a long run of them would be searched again and again.
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# A comma that follows no value is a mistake, and stays.
+_STRING_OR_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
+
+
+def without_comments(text: str) -> str:
+    return STRING_OR_COMMENT.sub(_blanked, text)
+
+
+def without_trailing_commas(text: str) -> str:
+    """For text that has no comments."""
+    return _STRING_OR_COMMA.sub(lambda match: " " if match[1] else match[0], text)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
