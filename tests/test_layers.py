@@ -150,6 +150,14 @@ def test_the_guard_cannot_run_anything():
     assert [item for item in all_imports("grammar") + all_imports("guard") if item[1] in runners] == []
 
 
+def test_no_pattern_repeats_a_group_possessively():
+    """Before 3.11.5, Python may end `(...)*+` in the wrong place, and a scanner then never ends. Use `(?>`."""
+    texts = [
+        (path, text) for name in MAY_IMPORT for path in files_of(name) for text in texts_in(tree_of(path))
+    ]
+    assert [item for item in texts if re.search(r"(?<!\\)\)([*+?]|\{[\d,]+\})\+", item[1])] == []
+
+
 def test_the_analysis_knows_no_verdicts():
     judging = ("guard.policy", "guard.judge", "guard.rules", "guard.report", "guard.settings")
     found = [item for part in ("analysis", "bash", "programs") for item in all_imports(f"guard/{part}")]

@@ -252,7 +252,7 @@ class WordReader(Cursor):
         return nodes.CommandSubstitution(self.span_from(start), body)
 
     def _read_escaped_up_to(self, quote: str, opening: int) -> str:
-        match = re.compile(rf"(?:[^{quote}\\]++|\\.)*+{quote}", re.DOTALL).match(self.text, self.position)
+        match = re.compile(rf"(?>(?:[^{quote}\\]++|\\.)*){quote}", re.DOTALL).match(self.text, self.position)
         if match is None:
             raise self.source.error(f"the opening {quote} is never closed", opening)
         self.position = match.end()

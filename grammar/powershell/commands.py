@@ -18,7 +18,7 @@ _ENDS_COMMAND = ENDS_STATEMENT + "|&"
 _ENDERS_BY_FIRST_CHARACTER = {"{": ".[", "$": "", "?": "", "^": ""}
 _PARAMETER = re.compile(r"""-(?:[^\W\d]|\?)[^ \t\f\v\r\n&(),;{|}\0.\[:'"]*""")
 _LABEL = r":[^\W\d]\w*[^ \t\f\v\r\n&(),;{|}\0]?"
-_VERBATIM = r'(?:[^\r\n"|&\0]+|"[^\r\n"\0]*"?|&(?!&))*+'
+_VERBATIM = r'(?>(?:[^\r\n"|&\0]+|"[^\r\n"\0]*"?|&(?!&))*)'
 
 
 def scan_command(cursor: Cursor) -> None:

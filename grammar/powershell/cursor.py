@@ -28,7 +28,7 @@ _LOOK_ALIKES = {
         (0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000), " "
     ),
 }
-_BLANKS = re.compile(r"(?:[ \t\f\v]+|`(?:\r\n|[ \t\f\v\r\n]))*+(#[^\r\n]*)?")
+_BLANKS = re.compile(r"(?>(?:[ \t\f\v]+|`(?:\r\n|[ \t\f\v\r\n]))*)(#[^\r\n]*)?")
 _NAME = re.compile(r"[^\W\d]\w*")
 
 

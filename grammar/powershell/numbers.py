@@ -16,7 +16,7 @@ ENDS_TERNARY_OPERAND = ENDS_OPERAND + "?:"
 _DIGITS = "0123456789"
 _NUMBER = (
     r"(?ai)[-+]?+(?>0x[\da-f]*|0b[01]+|(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+)?)"
-    r"(?:u[lsy]?|[lsydn])?+(?:[kmgtp]b)?+"
+    r"(?>(?:u[lsy]?|[lsydn])?)(?>(?:[kmgtp]b)?)"
 )
 
 

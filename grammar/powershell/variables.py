@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.powershell.cursor import Cursor
 
-_NAME = re.compile(r"[$?^]|[\w:](?:[\w?]+|:(?!:))*+")
+_NAME = re.compile(r"[$?^]|[\w:](?>(?:[\w?]+|:(?!:))*)")
 
 
 def starts_variable(cursor: Cursor) -> bool:

@@ -81,7 +81,7 @@ class _Scanner(Scanner):
             self.quoted(token, STRING, token.text, escapes=True, code=token.text == "`")
         elif token.is_operator("/") and self.expects_value(token, previous):
             self.analysis.spend(5)
-            if self.skip(r"(?:[^\\/\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,1000}+/\w*"):
+            if self.skip(r"(?>(?:[^\\/\[\n]|\\.|\[(?>(?:[^\]\\\n]|\\.){0,200})\]){1,1000})/\w*"):
                 token.kind = PATTERN
 
 

@@ -86,7 +86,7 @@ def run(process: Process) -> None:
 class _Scanner(Scanner):
     pattern = token_pattern(
         r"#[^\n]*+|(?<![^\n])=[a-z](?s:.*?)(?:\n=cut|\Z)|(?<![^\n])__(?:END|DATA)__(?s:.*+)",
-        r"(?:\$#|[$@]\$*+|%(?=[A-Za-z_]))?\w++(?:::\w++)*+|\$[^\s\w{\ufdd0-\ufdef]",
+        r"(?:\$#|[$@]\$*+|%(?=[A-Za-z_]))?\w++(?>(?:::\w++)*)|\$[^\s\w{\ufdd0-\ufdef]",
     )
     interpolation = r"\$\{\w+\}|[$@]\{|\$\w++(?:(?:->)?(?:\[-?\$?\w+\]|\{['$]?\w+'?\}))*|\$\$|@\w+"
 

@@ -51,7 +51,7 @@ NO_TOKEN = Token(OPERATOR, ";", 0, 0)
 
 def token_pattern(comment: str, word: str) -> re.Pattern[str]:
     return re.compile(
-        rf"(?:[ \t\r]++|\\\n|{comment})*+(?:(?P<line>\n)|(?P<{NUMBER}>\d\w*+(?:\.\d++)?)|(?P<{WORD}>{word})"
+        rf"(?>(?:[ \t\r]++|\\\n|{comment})*)(?:(?P<line>\n)|(?P<{NUMBER}>\d\w*+(?:\.\d++)?)|(?P<{WORD}>{word})"
         rf"|(?P<{GROUP}>[(\[{{])|(?P<close>[)\]}}])|(?P<{GAP}>[\ufdd0-\ufdef]++)"
         rf"|(?P<{OPERATOR}>\.\.\.?|=>|->|::|[?&]\.(?!\d)|[=!]~|[=!<>]==?|\+\+|(?:\|\||&&|\?\?|[-+*.])=?|<<|(?s:.)))"
     )

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from guard.analysis.call import Call
     from guard.programs.options import Arguments
 
-_TOKEN = r'(?s)"(?:[^"\\]|\\.)*+"?|#[^\n]*|\\\n|[ \t]+|\w+|>>|\|&|&&|\|\||\+\+|--|[-+*/%^<>=!]=|.'
-_REGULAR_EXPRESSION = r"(?:[^/\\\[\n]|\\.|\[\^?\]?[^\]\n]{0,200}\]|\[)*+/?"
+_TOKEN = r'(?s)"(?>(?:[^"\\]++|\\.)*)"?|#[^\n]*|\\\n|[ \t]+|\w+|>>|\|&|&&|\|\||\+\+|--|[-+*/%^<>=!]=|.'
+_REGULAR_EXPRESSION = r"(?>(?:[^/\\\[\n]++|\\.|\[\^?\]?[^\]\n]{0,200}\]|\[)*)/?"
 _ENDS = frozenset((";", "}", "\n", ")", ",", "&&", "||", "]"))
 _NUMBERS = frozenset(("NR", "FNR", "NF", "int", "length", "rand", "systime", "index"))
 _DUMPS = {"-o": "awkprof.out", "-p": "awkprof.out", "-d": "awkvars.out"}

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from guard.stores.session import Session
 
 _STRING_OR_COMMENT = (
-    r"""(?s)"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)"""
+    r"""(?s)"(?>(?:[^"\\\n]++|\\.)*)"?|'(?>(?:[^'\\\n]++|\\.)*)'?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)"""
 )
 _CALLS = r"""(?x)
     (?:^[ \t]*use[ \t]+ | \.getSiblingDB\(\s*) (?P<database>[\w-]+)

@@ -23,7 +23,7 @@ _CLIENT_COMMAND = (
 _MAX_LEXED = 200_000
 _STATEMENT_AT_LINE_START = (
     r"(?ims)^[ \t]*+(?:/\*!\d*+ *+)?((?:drop|truncate|delete|update|alter|use)\s"
-    r"(?:[^;']++|'(?:[^'\\]++|\\.)*+'?)*+)"
+    r"(?>(?:[^;']++|'(?>(?:[^'\\]++|\\.)*)'?)*))"
 )
 
 

@@ -73,7 +73,7 @@ class TomlText:
     def _without_table(self) -> str:
         """Takes the tables inside it too, and one blank line before each."""
         header = rf"""[ \t]*\[[ \t]*{self._holder}[ \t]*\.[ \t]*["']?{self._name}["']?[ \t]*[.\]].*\n"""
-        setting = r"(?:[ \t]*(?:#.*|\r)?\n)*+[ \t]*[^\s#\[].*\n"
+        setting = r"(?>(?:[ \t]*(?:#.*|\r)?\n)*)[ \t]*[^\s#\[].*\n"
         ending = "" if self._text.endswith("\n") else self._newline
         left = re.sub(rf"(?m)^(?:\r?\n)?{header}(?:{setting})*", "", self._text + ending)
         return left.removesuffix(ending)
