@@ -7,6 +7,7 @@ import click
 from corpus.confirmation import confirm
 from corpus.observe import observe
 from corpus.options import options
+from corpus.questions import questions
 from corpus.replay import replay
 from corpus.scenarios import scenarios
 from corpus.scripts import scripts
@@ -14,7 +15,7 @@ from guard.cli import console
 
 
 @click.group(
-    commands=[confirm, observe, options, replay, scenarios, scripts],
+    commands=[confirm, observe, options, questions, replay, scenarios, scripts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def corpus() -> None:

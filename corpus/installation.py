@@ -11,11 +11,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 import guard
-from corpus import player, toolbox
+from corpus import toolbox
 from corpus.player import INSTALLED_IN, Ending, Story
 from corpus.sandbox import ROOT, Sandbox, SandboxError, bubblewrap, content_of, memory_file, run, unpacking
 
@@ -58,23 +59,34 @@ class Installation:
             _, _, code = Path(sysconfig.get_path("scripts"), name).read_text().partition("\n")
             (folder / "bin" / name).write_text(f"#!{INSTALLED_IN}/bin/python\n{code}")
             (folder / "bin" / name).chmod(0o755)
-        shutil.copy(player.__file__, folder)
+        for script in ("player.py", "asker.py"):
+            shutil.copy(Path(__file__).with_name(script), folder)
         # The sandbox cannot write here, so each hook would compile its code and build its tables again.
         self._prepare(python, "-m", "compileall", "-q", *(libraries / name for name in _PACKAGES))
         self._prepare(python, folder / "bin" / "guard-check", "-c", "touch a")
 
     def play(self, story: Story, sandbox: Sandbox) -> Ending:
         """Starts from a fresh copy of the sandbox's fixture, and an empty store."""
+        return Ending(*self._exchange(sandbox, "python3", "player.py", story, _SECONDS))
+
+    def questions(self, rows: list[dict[str, Any]], sandbox: Sandbox) -> dict[str, list[str]]:
+        """For each of several settings, the hook's question about each row. See `asker`."""
+        asked: dict[str, list[str]] = self._exchange(
+            sandbox, f"{INSTALLED_IN}/bin/python", "asker.py", rows, _SECONDS + len(rows)
+        )
+        return asked
+
+    def _exchange(self, sandbox: Sandbox, python: str, script: str, given: object, seconds: float) -> Any:
         line = [*bubblewrap(_DISK_BYTES), "--ro-bind", str(self._folder), INSTALLED_IN]
         for name, value in _ENVIRONMENT.items():
             line += ["--setenv", name, value]
-        with memory_file(sandbox.archive) as archive, memory_file(json.dumps(story).encode()) as exchange:
+        with memory_file(sandbox.archive) as archive, memory_file(json.dumps(given).encode()) as exchange:
             line += unpacking(archive, _FILE_BYTES)
-            line += ["python3", "-I", f"{INSTALLED_IN}/player.py", f"/proc/self/fd/{exchange}"]
-            status, printed = run(line, (archive, exchange), _SECONDS)
+            line += [python, "-I", f"{INSTALLED_IN}/{script}", f"/proc/self/fd/{exchange}"]
+            status, printed = run(line, (archive, exchange), seconds)
             if status != 0:
-                raise SandboxError(f"the story was not played to its end: {printed.strip()}")
-            return Ending(*json.loads(content_of(exchange)))
+                raise SandboxError(f"{script} did not run to its end: {printed.strip()}")
+            return json.loads(content_of(exchange))
 
     def _prepare(self, *command: str | Path) -> None:
         environment = {"HOME": str(self._folder), "XDG_CACHE_HOME": str(self._folder / "cache")}

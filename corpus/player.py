@@ -21,6 +21,7 @@ _REPOSITORY_VIEWS = (
     "rev-parse HEAD --symbolic-full-name HEAD",
     "stash list --format=%H",
     "ls-files --stage",
+    "worktree list --porcelain",
 )
 
 
@@ -43,6 +44,9 @@ class Story(NamedTuple):
     git: bool = False
     # Whether the hook's answer is all that is wanted, and the task's commands are not run.
     only_asks: bool = False
+    # More folders that have to come back, and the work trees that `git` is about.
+    also_watched: Sequence[str] = ()
+    trees: Sequence[str] = (".",)
 
 
 class Ending(NamedTuple):
@@ -111,8 +115,10 @@ def _output(*command: str) -> str:
 
 def _state(story: Story) -> dict[str, str]:
     state = {os.path.relpath(path, story.watched): what for path, what in _below(Path(story.watched))}
-    if story.git:
-        state |= {f"git {view}": repr(_output("git", *view.split())) for view in _REPOSITORY_VIEWS}
+    state |= {str(path): what for folder in story.also_watched for path, what in _below(Path(folder))}
+    for tree in story.trees if story.git else ():
+        views = (["git", "-C", tree, *view.split()] for view in _REPOSITORY_VIEWS)
+        state |= {" ".join(view): repr(_output(*view)) for view in views}
     return state
 
 

@@ -100,6 +100,7 @@ def _story(scenario: Scenario) -> Story:
         between=scenario.get("between", ""),
         after=scenario.get("after", ""),
         git=scenario.get("git", False),
+        also_watched=[_TEMP] * ("undoable" in scenario.get("settings", {})),
         only_asks=scenario["expect"] in ("asks", "silent"),
     )
 

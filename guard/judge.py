@@ -92,9 +92,11 @@ class Judge:
         if change.action == changes.UNREADABLE:
             self._find("unparsed", change.reason, change.span)
             return
-        if change.action == changes.HISTORY and self.analysis.site.is_fresh(change.path or ""):
+        site, folder = self.analysis.site, change.path if change.action == changes.HISTORY else None
+        if folder and site.is_fresh(folder):
             return
-        self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None)
+        target = site.paths.show(folder) if folder and not folder.startswith(ANYTHING) else None
+        self._note(change, None, "outside" if change.action == changes.SYSTEM else "unknown", None, target)
         self._find(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
 
     def _judge_loss(self, loss: changes.Loss) -> None:
@@ -172,7 +174,8 @@ class Judge:
         effect = Effect(
             change.action, path, scope, change.recursive, change.program, freed_by, position, keeps, target
         )
-        key = change.action, path or target, change.recursive, position
+        # A script or a loop can run several programs from one position.
+        key = change.action, path or target, change.recursive, position, change.program
         self.effects.setdefault(key, effect).keeps_content &= keeps
 
     def _find(
@@ -223,5 +226,5 @@ class Judge:
             )
             line = (via[-1].file, via[-1].line) if via else None
             # One command can lose many things, and none of them has a path.
-            about = message if rule == "data-loss" else path
+            about = message if rule in ("data-loss", "git-history") else path
             self.findings.setdefault((rule, about, start, line), finding)

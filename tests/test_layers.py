@@ -151,7 +151,7 @@ def test_the_guard_cannot_run_anything():
 
 
 def test_no_pattern_repeats_a_group_possessively():
-    """Before 3.11.5, Python may end `(...)*+` in the wrong place, and a scanner then never ends. Use `(?>`."""
+    """Before 3.11.5, Python may end `(...)*+` in the wrong place. An atomic group does the same job."""
     texts = [
         (path, text) for name in MAY_IMPORT for path in files_of(name) for text in texts_in(tree_of(path))
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tracker.base import sessions
 from tracker.base.events import (
     BEFORE_TOOL,
+    SESSION_END,
     SESSION_START,
     Answer,
     Event,
@@ -28,7 +29,10 @@ def handle(session: Session, event: Event) -> Answer:
             notices = problems
     if event.kind == BEFORE_TOOL and event.call is not None:
         answer = _before_tool(session, event.call)
-        return Answer(answer.findings, notices + answer.notices)
+        answer.notices[:0] = notices
+        return answer
+    if event.replaces or event.kind == SESSION_END:
+        sessions.note_end(session, of_others=event.replaces)
     answer = Answer(notices=notices)
     for follower in followers_of(session, event.kind):
         follower.follow(session, event, answer)
@@ -38,17 +42,21 @@ def handle(session: Session, event: Event) -> Answer:
 
 
 def _before_tool(session: Session, call: ToolCall) -> Answer:
-    from tracker.gate.verdicts import reports_for, ungranted
+    from tracker.gate.verdicts import answer_to, reports_for
 
     reports = reports_for(session, call)
-    findings, notices = [finding for report in reports for finding in report.findings], []
+    findings, notices, stakes = [finding for report in reports for finding in report.findings], [], []
     may_write = call.opaque or not all(report.read_only for report in reports)
     if may_write and Answer(findings).verdict != "block":
         for follower in followers_of(session, BEFORE_TOOL):
             prepared = follower.prepare(session, call, reports)
             findings += prepared.findings
             notices += prepared.notices
-    answer = Answer(ungranted(session, call, findings), notices)
+            stakes += prepared.stakes
+    answer = answer_to(session, call, findings, stakes)
+    answer.notices = notices
+    if answer.verdict == "ask":
+        sessions.note_refusal(session, answer.findings)
     for follower in followers_of(session, BEFORE_TOOL) if answer.verdict in ("ask", "block") else ():
         follower.note_question(session, call, answer)
     return answer

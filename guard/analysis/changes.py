@@ -28,6 +28,7 @@ WRITE = "write"
 CREATE = "create"
 DELETE = "delete"
 ATTRIBUTES = "attributes"
+ON_FILES = (WRITE, CREATE, DELETE, ATTRIBUTES)
 REPOSITORY = "repository"
 NEW_REPOSITORY = "new-repository"
 # Inline code opens the path, and seems only to read it. This is no change, but it may be worth a warning.
@@ -179,13 +180,12 @@ class Analysis:
         self._size = size
 
     def record(self, change: PredictedChange) -> None:
-        key = change.action, change.path, change.span, change.recursive, change.reason
+        key = change.action, change.path, change.span, change.recursive, change.reason, change.program
         self.changes.setdefault(key, change).keeps_content &= change.keeps_content
 
     def add_findings_of(self, other: Analysis) -> None:
         """`other` has followed the same command with other models."""
         self.changes |= other.changes | self.changes
-        self.opaque |= other.opaque
         self.has_read_files |= other.has_read_files
 
     def record_loss(self, loss: Loss) -> None:

@@ -57,7 +57,7 @@ def split_pattern(pattern: str) -> list[str]:
         return list(pattern)
     import re
 
-    return re.findall(rf"(?s){BRACKET}[!^]?+\]?+(?:[{BRACKET}\[]:\w+:\]|[^\]]){{0,200}}+\]|.", pattern)
+    return re.findall(rf"(?s){BRACKET}[!^]?+\]?+(?>(?:[{BRACKET}\[]:\w+:\]|[^\]]){{0,200}})\]|.", pattern)
 
 
 def match_ends(items: list[str], text: str, start: int = 0) -> list[int]:

@@ -51,7 +51,8 @@ NO_TOKEN = Token(OPERATOR, ";", 0, 0)
 
 def token_pattern(comment: str, word: str) -> re.Pattern[str]:
     return re.compile(
-        rf"(?>(?:[ \t\r]++|\\\n|{comment})*)(?:(?P<line>\n)|(?P<{NUMBER}>\d\w*+(?:\.\d++)?)|(?P<{WORD}>{word})"
+        rf"(?>(?:[ \t\r]++|\\\n|{comment})*)"
+        rf"(?:(?P<line>\n)|(?P<{NUMBER}>\d\w*+(?:\.\d++)?)|(?P<{WORD}>{word})"
         rf"|(?P<{GROUP}>[(\[{{])|(?P<close>[)\]}}])|(?P<{GAP}>[\ufdd0-\ufdef]++)"
         rf"|(?P<{OPERATOR}>\.\.\.?|=>|->|::|[?&]\.(?!\d)|[=!]~|[=!<>]==?|\+\+|(?:\|\||&&|\?\?|[-+*.])=?|<<|(?s:.)))"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 # One that is never closed still matches, or a long run of them would be searched again and again.
-_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+_STRING = r'"(?:[^"\\\n]++|\\.)*"?'
 STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 # A comma that follows no value is a mistake, and stays.
 _STRING_OR_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)

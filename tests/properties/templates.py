@@ -44,3 +44,4 @@ def programs(*names):
 INSIDE = programs("commands.txt", "inside.txt")
 AT_WORK = programs("commands.txt", "inside.txt", "work.txt")
 ANYWHERE = programs("commands.txt", "inside.txt", "anywhere.txt")
+AROUND = programs("around.txt")

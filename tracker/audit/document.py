@@ -33,6 +33,7 @@ def document(tally: Tally, searched: list[str]) -> dict[str, Any]:
             "allowWrite": tally.suggestion.folders(),
             "questions_left": tally.verdicts["ask"] - tally.suggestion.questions_quieted(),
         },
+        "undoable": {"spared": tally.undoable, "questions_left": tally.verdicts["ask"] - tally.undoable},
         "skipped": {
             "damaged_lines": tally.damaged_lines,
             "long_lines": tally.long_lines,

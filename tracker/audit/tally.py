@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from guard.report import Report, strictest
 from tracker.audit.groups import Example, Groups, excerpt
 from tracker.audit.places import Places
 from tracker.audit.suggestion import Suggestion
 from tracker.base.events import Session, ToolCall
+from tracker.base.stakes import stakes_in
+from tracker.gate.undoable import Surroundings
 
 _MAX_NAMED = 20
 
@@ -25,6 +27,9 @@ class Tally:
         self.folders = Groups()
         self.rules = Groups()
         self.suggestion = Suggestion()
+        # The questions that `undoable: allow` spares, and by root the work trees that those calls made.
+        self.undoable = 0
+        self._trees: dict[str, set[str]] = defaultdict(set)
         self.damaged_lines = 0
         self.long_lines = 0
         self.incomplete_calls = 0
@@ -60,6 +65,10 @@ class Tally:
             self.rules.add(rule, example(first.path, first.line, first.column))
         if verdict == "ask":
             self.suggestion.add_question((each for each in findings if each.verdict == "ask"), places)
+            around = Surroundings(session.root, reports, self._trees[session.root])
+            if all(map(around.spares, stakes_in(reports))):
+                self.undoable += 1
+                self._trees[session.root].update(around.new_trees)
 
     def add_unreadable(self, path: str, reason: str) -> None:
         self.unreadable_files += 1

@@ -95,6 +95,10 @@ def _questions(tally: Tally) -> Iterator[Line]:
     for verdict, done in (("block", "blocked"), ("warn", "only warned about")):
         if tally.verdicts[verdict]:
             yield Line(f"It would have {done} {_count(tally.verdicts[verdict], 'call')}.")
+    if tally.undoable:
+        left = _count(asked - tally.undoable, "question")
+        yield Line(f"The setting `undoable: allow` would have spared {tally.undoable:,} and left {left},")
+        yield Line("if all could have been saved first. To have it: ringfence install --allow-undoable")
     if folders := tally.suggestion.folders():
         quieted = tally.suggestion.questions_quieted()
         left = _count(asked - quieted, "question")

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
     from guard.report import Finding
     from guard.settings import Settings
+    from tracker.base.stakes import Stake
 
 SESSION_START = "session start"
 PROMPT = "prompt"
@@ -125,11 +126,12 @@ class Event:
     """`call` comes with the tool events, and `prompt` with PROMPT.
 
     A turn that has settled may be `aborted`. A prompt or a session start that `joins` comes in the middle of
-    a task. `mark` is the host's name for this place in the conversation, if it can go back there. An
-    event that `carries_news` is the host's only way to tell the model of background jobs.
+    a task, and one that `replaces` ends the session that its process was in. `mark` is the host's name for
+    this place in the conversation, if it can go back there. An event that `carries_news` is the host's only
+    way to tell the model of background jobs.
     """
 
-    __slots__ = ("kind", "call", "prompt", "aborted", "joins", "mark", "carries_news")
+    __slots__ = ("kind", "call", "prompt", "aborted", "joins", "replaces", "mark", "carries_news")
 
     def __init__(
         self,
@@ -146,6 +148,7 @@ class Event:
         self.prompt = prompt
         self.aborted = aborted
         self.joins = joins
+        self.replaces = False
         self.mark = mark
         self.carries_news = False
 
@@ -155,13 +158,15 @@ class Answer:
 
     `context` is text for the model. `hold`, in answer to SETTLED, is text with which the turn has to go on.
     `response`, in answer to PROMPT, is text for the user. The model then never gets the prompt.
+    `stakes` tell what could be undone of the findings that ask.
     """
 
-    __slots__ = ("verdict", "findings", "notices", "context", "hold", "response")
+    __slots__ = ("verdict", "findings", "notices", "context", "hold", "response", "stakes")
 
     def __init__(self, findings: Iterable[Finding] = (), notices: Iterable[str] = ()) -> None:
         self.findings = list(findings)
         self.notices = list(notices)
+        self.stakes: list[Stake] = []
         self.context = self.hold = self.response = ""
         verdicts = {finding.verdict for finding in self.findings}
         self.verdict = next((verdict for verdict in ("block", "ask", "warn") if verdict in verdicts), "allow")

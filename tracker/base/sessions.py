@@ -109,17 +109,42 @@ def take_notices(session: Session) -> list[str]:
 
 
 def note_refusal(session: Session, findings: list[Finding]) -> None:
-    """Keeps what a session has been refused, so that `ringfence allow` knows whom it answers."""
+    """Keeps what a session has been asked about, so that `ringfence allow` knows whom it answers."""
+    from tracker.base.processes import own_host
+
     key = key_of(session.host, session.id)
     refused = [[finding.rule, finding.path or finding.target] for finding in findings]
     record = {"session": key, "root": session.root, "time": time.time(), "refused": refused}
-    _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record)
+    _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record | {"process": own_host()})
+
+
+def note_end(session: Session, *, of_others: bool) -> None:
+    """The session has ended, or has taken the place `of_others` in a process that lives on."""
+    if records := _refusal_records():
+        from tracker.base.processes import own_host
+
+        key, process = key_of(session.host, session.id), own_host()
+        for path, record in records:
+            is_own = record["session"] == key
+            if (process and record["process"] == process and not is_own) if of_others else is_own:
+                _keep(path, record | {"ended": True})
 
 
 def refusals() -> list[dict[str, Any]]:
     """Newest first."""
-    records = records_in("refusals", session=str, root=str, time=float, refused=list)
-    return sorted((record for _, record in records), key=lambda record: -record["time"])
+    return sorted((record for _, record in _refusal_records()), key=lambda record: -record["time"])
+
+
+def is_live(refusal: dict[str, Any]) -> bool:
+    """Whether its session may still try again. A host that could not be told is taken to be running."""
+    from tracker.base.processes import living
+
+    return not refusal["ended"] and (not refusal["process"] or living(refusal["process"]) is not None)
+
+
+def _refusal_records() -> list[tuple[str, dict[str, Any]]]:
+    unknown = {"process": [], "ended": False}
+    return records_in("refusals", unknown, session=str, root=str, time=float, refused=list, process=list)
 
 
 def _path(host: str, session_id: str) -> str:

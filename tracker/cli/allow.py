@@ -15,33 +15,45 @@ from guard.settings import SettingsError, load_settings
 from guard.settings.files import user_file
 from guard.settings.schema import did_you_mean
 from tracker.base import sessions
+from tracker.cli.allowed import is_in_project, list_allowed, session_in_words, take_back
 from tracker.cli.current_folder import require_current_folder
 from tracker.gate import grants
-from tracker.hosts import registry
+from tracker.git.repositories import top_of
 from tracker.install.preferences import plan_settings
 
 
 @click.command()
-@click.argument("word", metavar="PATH|RULE|data-loss:TARGET")
+@click.argument("word", metavar="[PATH|RULE|data-loss:TARGET]", required=False)
 @click.option("--once", is_flag=True, help="For one call (the default).")
 @click.option("--session", is_flag=True, help="Until the agent's session ends.")
 @click.option("--always", is_flag=True, help="For every agent and project, by way of your settings.")
-def allow(word: str, once: bool, session: bool, always: bool) -> None:
+@click.option("--list", "lists", is_flag=True, help="Show what you have allowed.")
+@click.option("--revoke", is_flag=True, help="Take it back. Alone: each yes for a call or a session here.")
+def allow(word: str | None, once: bool, session: bool, always: bool, lists: bool, revoke: bool) -> None:
     """Say yes to something that the guard asks about.
 
     A PATH covers all that is below it, but for what is protected. A RULE is an id such as git-history. A
-    TARGET is one database, bucket, stack or the like, as the question named it. The yes goes to the session
-    that was last refused it, or else to the next one in this project that needs it.
+    TARGET is one database, bucket, stack or the like, as the question named it. The yes goes to the running
+    session that was last asked about it, or else to the next one in the project that needs it.
     """
-    if once + session + always > 1:
-        raise click.UsageError("Choose one of --once, --session and --always.")
+    if once + session + always + lists + revoke > 1:
+        raise click.UsageError("Choose one of --once, --session, --always, --list and --revoke.")
     folder = require_current_folder()
-    target = _target(word, folder)
-    what = f"what the rule {target} asks about" if target in RULES else f"changes at or below {target}"
-    if target.startswith(grants.LOSS):
-        what = f"the loss of data in {target.removeprefix(grants.LOSS)}"
-        if always:
-            raise Failure("A target cannot be allowed for good.", "Use --once or --session.")
+    if lists and word is not None:
+        raise click.UsageError("--list takes no PATH or RULE.")
+    if lists:
+        list_allowed()
+    elif revoke:
+        take_back(None if word is None else _target(word, folder), folder)
+    elif word is None:
+        raise click.UsageError("Name a PATH or a RULE, or use --list.")
+    else:
+        _say_yes(_target(word, folder), folder, session=session, always=always)
+
+
+def _say_yes(target: str, folder: str, *, session: bool, always: bool) -> None:
+    if always and target.startswith(grants.LOSS):
+        raise Failure("A target cannot be allowed for good.", "Use --once or --session.")
     refusal = _refusal_answered_by(target, folder)
     protected = _refusal_answered_by(grants.protected(target), folder)
     if protected and ["protected-path", target] in protected["refused"]:
@@ -49,18 +61,20 @@ def allow(word: str, once: bool, session: bool, always: bool) -> None:
             raise Failure(
                 f"{target} is protected, so it cannot be allowed for good.", "Use --once or --session."
             )
-        refusal, target, what = protected, grants.protected(target), f"changes to the protected path {target}"
+        refusal, target = protected, grants.protected(target)
     if always:
-        _allow_always(target, what, folder)
+        _allow_always(target, folder)
         return
-    grants.add(target, once=not session, session=refusal["session"] if refusal else None, folder=folder)
-    say(printable(f"Allowed {'until the session ends' if session else 'for one call'}: {what}."))
-    if refusal:
-        host = registry.hosts().get(refusal["session"].partition("-")[0])
-        whose = f"the {host.title if host else 'agent'} session in {refusal['root']}"
-        say(printable(f"This is for {whose}, which can now try again."))
+    key = refusal["session"] if refusal and sessions.is_live(refusal) else None
+    root = refusal["root"] if refusal else folder
+    grants.add(target, once=not session, session=key, folder=root)
+    how_long = "until the session ends" if session else "for one call"
+    say(printable(f"Allowed {how_long}: {grants.described(target)}."))
+    if key:
+        say(printable(f"This is for {session_in_words(key, root)}, which can now try again."))
     else:
-        say(printable(f"No session was refused this, so it is for the first that needs it in {folder}."))
+        why = "The session that was refused has ended" if refusal else "No session was refused this"
+        say(printable(f"{why}, so it is for the first that needs it in {root}."))
 
 
 def _target(word: str, folder: str) -> str:
@@ -90,19 +104,21 @@ def _refusal_answered_by(target: str, folder: str) -> dict[str, Any] | None:
         for refusal in sessions.refusals()
         if any(grants.covers(target, rule, path, refusal["root"]) for rule, path in refusal["refused"])
     ]
-    here = [item for item in answered if grants.covers(item["root"], "external-write", folder, item["root"])]
-    return next(iter(here or answered), None)
+    here = [item for item in answered if is_in_project(folder, item["root"])]
+    # Whoever stands in a repository means that one, unless a session elsewhere is waiting.
+    ended = here or ([] if top_of(folder) else answered)
+    return next(filter(sessions.is_live, here or answered), None) or next(iter(ended), None)
 
 
-def _allow_always(target: str, what: str, folder: str) -> None:
+def _allow_always(target: str, folder: str) -> None:
     try:
         edit = plan_settings(rule=target) if target in RULES else plan_settings(folders=[target])
         edit.apply()
     except SettingsError as error:
         raise Failure(f"{user_file()}: {error}. The file is left as it is.") from error
     key = f"rules.{target}" if target in RULES else "allowWrite"
-    say(printable(f"Allowed from now on, for every agent and project: {what}."))
-    say(printable(f"To take it back, edit {key} in {user_file()}"))
+    say(printable(f"Allowed from now on, for every agent and project: {grants.described(target)}."))
+    say(printable(f"To take it back, use --revoke, or edit {key} in {user_file()}"))
     settings = load_settings(folder)
     if target in RULES and (verdict := settings.policy.verdict_for(target)[0]) != "allow":
         complain("Warning", f"In this project it is still {verdict}, because of {settings.sources[key]}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -17,10 +18,12 @@ from guard.settings.schema import FEATURES, did_you_mean
 from tracker.cli.current_folder import require_current_folder
 from tracker.cli.file_changes import HOST_NAMES, attempt, dry_run_option, hosts_argument, show
 from tracker.hosts import registry
+from tracker.hosts.setup.commands import own_program
 from tracker.hosts.setup.host import Host
 from tracker.hosts.setup.server_file import needs_server
+from tracker.install.edits import Edit
 from tracker.install.feature_summary import describe_features, listed
-from tracker.install.plans import HostFile, files_of, installed_scopes
+from tracker.install.plans import HostFile, files_of, installed_scopes, is_portable
 from tracker.install.preferences import plan_settings, temp_folders
 
 
@@ -30,41 +33,51 @@ from tracker.install.preferences import plan_settings, temp_folders
 )
 @hosts_argument
 @click.option("--project", is_flag=True, help="Guard only the project in the current folder.")
+@click.option("--portable", is_flag=True, help="With --project: write entries that can be committed.")
 @dry_run_option
 @click.option("--with", "added", metavar="FEATURES", multiple=True, help="Add to `features`: jobs,roadmap.")
 @click.option("--guard-only", is_flag=True, help="Empty `features`, and install only the guard's hooks.")
 @click.option(
-    "--allow-temp/--no-allow-temp",
+    "--allow-undoable/--no-allow-undoable",
     default=None,
-    help="Let agents write in the temp folders. With neither, a first install on a terminal asks.",
+    help="Ask only about what cannot be undone. With neither, a first install on a terminal offers it.",
 )
+@click.option("--allow-temp/--no-allow-temp", default=None, help="Free the temp folders, saved or not.")
 def install(
     names: tuple[str, ...],
     project: bool,
+    portable: bool,
     dry_run: bool,
     added: tuple[str, ...],
     guard_only: bool,
+    allow_undoable: bool | None,
     allow_temp: bool | None,
 ) -> int:
     require_current_folder()
+    # The home folder's settings are those of every project.
+    is_home = project and os.path.realpath(os.curdir) == os.path.realpath(os.path.expanduser("~"))
+    scope = "project" if project and not is_home else "user"
+    if portable and scope != "project":
+        raise click.UsageError("--portable goes with --project, in a project's folder.")
     features = _features(added, guard_only)
     known = registry.hosts()
     hosts = [known[name] for name in dict.fromkeys(names)] or [h for h in known.values() if h.is_present()]
     if not hosts:
         hint = f"Name the one to set up: ringfence install {'|'.join(known)}"
         raise Failure(f"Found none of {listed(host.title for host in known.values())}.", hint)
-    if allow_temp is None:
-        allow_temp = not dry_run and _offer_temp()
+    # Either option for the temp folders has always meant that nothing is asked.
+    if allow_undoable is None and allow_temp is None and not dry_run and _offer_undoable(features):
+        allow_undoable = True
     is_whole = True
-    if features is not None or allow_temp:
-        folders = temp_folders() if allow_temp else []
-        is_whole = attempt("Settings", user_file(), lambda: _save(features, folders, dry_run))
+    if features is not None or allow_temp or allow_undoable is not None:
+        undoable = {True: "allow", False: "ask", None: None}[allow_undoable]
+        plan = partial(
+            plan_settings, features=features, folders=temp_folders() if allow_temp else [], undoable=undoable
+        )
+        is_whole = attempt("Settings", user_file(), lambda: _save(plan(), dry_run))
     if features is None or not is_whole:
         features = load_settings(None).features
-    # The home folder's settings are those of every project.
-    is_home = project and os.path.realpath(os.curdir) == os.path.realpath(os.path.expanduser("~"))
-    scope = "project" if project and not is_home else "user"
-    done = [host for host in hosts if _set_up(host, scope, () if guard_only else features, dry_run)]
+    done = [host for host in hosts if _set_up(host, scope, () if guard_only else features, portable, dry_run)]
     if "jobs" in features and not guard_only:
         _warn_of_jobs(hosts)
     if dry_run:
@@ -90,25 +103,28 @@ def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | Non
     return tuple(name for name in FEATURES if name in (*names, *load_settings(None).features))
 
 
-def _offer_temp() -> bool:
-    folders = [folder for folder in temp_folders() if folder not in load_settings(None).policy.allow_write]
-    if not (folders and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
+def _offer_undoable(features: Sequence[str] | None) -> bool:
+    settings = load_settings(None)
+    is_open = "undoable" not in settings.sources and "checkpoints" in (
+        settings.features if features is None else features
+    )
+    if not (is_open and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
         return False
-    # Whoever has installed before has had this question.
+    # Whoever has installed before has had a question.
     if any(map(installed_scopes, registry.hosts().values())):
         return False
-    say("Most of what agents write outside a project goes to a temp folder, and the guard asks each time.")
-    return click.confirm(printable(f"Let them write in {', '.join(folders)} without asking?"))
+    say("Most of what the guard asks about can be undone: scratch files in the temp folders, a repository's")
+    say("other work trees, and local git such as `reset --hard`. Ringfence can save it first, and not ask.")
+    return click.confirm("Ask only about what cannot be undone? (recommended)", default=True)
 
 
-def _save(features: Sequence[str] | None, folders: list[str], dry_run: bool) -> None:
-    edit = plan_settings(features=features, folders=folders)
+def _save(edit: Edit, dry_run: bool) -> None:
     if not dry_run:
         edit.apply()
     show("Settings", edit, dry_run)
 
 
-def _set_up(host: Host, scope: str, features: Sequence[str], dry_run: bool) -> bool:
+def _set_up(host: Host, scope: str, features: Sequence[str], portable: bool, dry_run: bool) -> bool:
     faults: list[str] = []
     warnings: list[str] = []
 
@@ -121,7 +137,10 @@ def _set_up(host: Host, scope: str, features: Sequence[str], dry_run: bool) -> b
         faults.extend(f"{host.title}: {file.path}: {fault}." for fault in plan.faults)
         warnings.extend(f"{host.title}: {warning}." for warning in plan.warnings)
 
-    results = [attempt(host.title, file.path, partial(work, file)) for file in files_of(host, scope)]
+    results = [
+        attempt(host.title, file.path, partial(work, file))
+        for file in files_of(host, scope, portable=portable)
+    ]
     for warning in dict.fromkeys(warnings):
         complain("Warning", warning)
     for fault in faults:
@@ -162,12 +181,24 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say("Features: none.")
     if settings.policy.allow_write:
         say(printable(f"Also writable: {', '.join(settings.policy.allow_write)}"))
-    if not set(temp_folders()) <= set(settings.policy.allow_write):
+    is_saving = "checkpoints" in settings.features
+    if settings.undoable == "allow" and is_saving:
+        say("What can be undone goes through once it is saved: temp files, other work trees, local git.")
+    elif settings.undoable == "allow":
+        complain("Warning", "`undoable` has no effect while the feature `checkpoints` is off.")
+    elif is_saving:
+        say("It also asks about much that can be undone. To stop that, run this again with --allow-undoable.")
+    elif not set(temp_folders()) <= set(settings.policy.allow_write):
         say("Temp folders are guarded too. To free them, run this again with --allow-temp.")
     approvals = [(host, host.approval(scope)) for host in hosts]
     steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
     if scope == "project" and needs_server(settings.features):
         steps += [f"  {host.title}: {host.servers.step}" for host in hosts if host.servers]
+    if any(is_portable(host, scope) for host in hosts):
+        steps.append("  Commit these files. They name no path of this machine.")
+        if shutil.which("ringfence-hook") is None:
+            folder = os.path.dirname(own_program("ringfence-hook"))
+            steps.append(f"  Add {folder} to your PATH. Until then the guard is off.")
     if steps:
         say("\n".join(["\nStill up to you:", *map(printable, steps)]))
     say("\nTo see that it works: ringfence doctor")

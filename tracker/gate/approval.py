@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from grammar.errors import RingfenceError
-from tracker.base import events, sessions
+from tracker.base import events
 from tracker.base.events import Answer, Event, Session, ToolCall
 from tracker.base.tools import Use
 from tracker.gate import messages
@@ -18,8 +18,6 @@ def approve(use: Use, call: ToolCall) -> None:
         if notice := messages.notice(answer):
             use.tell(notice)
         agrees = use.ask(answer) if answer.verdict == "ask" else answer.verdict != "block"
-        if agrees is None:
-            sessions.note_refusal(use.session, answer.findings)
         if not agrees:
             declined = agrees is False and answer.verdict == "ask"
             raise RingfenceError(messages.refusal(answer, declined=declined))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 
+from guard.analysis import changes
 from guard.analysis.site import Site
 from guard.rules import RULES
 from tracker.base.sessions import key_of
@@ -16,28 +17,57 @@ from tracker.base.storage import read_record, records_in, state_folder, write_re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
     from guard.report import Finding
     from tracker.base.events import Session, ToolCall
+    from tracker.base.stakes import Stake
 
 # The rules that are about where a path is. A yes to a folder is no yes to the `.git` in it.
 ABOUT_PLACES = ("external-write", "external-repo", "payload-path")
 _PROTECTED = "protected-path"
 # Before the name of a database, a bucket or the like.
 LOSS = "data-loss:"
+# Before the path of one file, and of a repository for routine git. A yes in a host's dialog leaves these.
+FILE = "file:"
+GIT = "git:"
 _USED = ".used"
 _KINDS: dict[str, Any] = {"target": str, "once": bool, "session": str | None, "folder": str}
 
 
 def add(target: str, *, once: bool, session: str | None, folder: str) -> None:
-    """`target` is a rule, an absolute path, `protected(path)` or starts with LOSS.
+    """`target` is a rule, an absolute path, `protected(path)` or starts with LOSS, FILE or GIT.
 
     `session` is a session's key. With none, the grant goes to the first that needs it and whose root holds
     `folder`.
     """
     path = state_folder("grants", f"{time.time_ns()}-{os.urandom(4).hex()}.json")
     write_record(path, {"target": target, "once": once, "session": session, "folder": folder})
+
+
+def add_for(session: Session, targets: Iterable[str]) -> None:
+    """For the rest of the session."""
+    for target in targets:
+        add(target, once=False, session=key_of(session.host, session.id), folder=session.root)
+
+
+def stored() -> list[tuple[str, dict[str, Any]]]:
+    """Those that are not spent, oldest first, each with the path of its record."""
+    return records_in("grants", {"session": None}, **_KINDS)
+
+
+def covered_by_a_yes(stake: Stake) -> str:
+    """The target that a yes to it leaves for the session. Empty unless it is one file, or routine git."""
+    from tracker.git.repositories import top_of
+
+    path, actions = stake.finding.path, {effect.action for effect in stake.effects}
+    if stake.finding.rule != "external-write" or not path or "*" in path or not actions:
+        return ""
+    if actions == {changes.REPOSITORY}:
+        return GIT + top if (top := top_of(path)) else ""
+    is_tree = any(effect.recursive for effect in stake.effects) and not os.path.isfile(path)
+    return "" if is_tree or os.path.isdir(path) or changes.REPOSITORY in actions else FILE + path
 
 
 def target_for(finding: Finding) -> str:
@@ -50,6 +80,20 @@ def target_for(finding: Finding) -> str:
         return finding.rule
     path = finding.path
     return folder_of(path[: path.find("*") + 1]) if "*" in path else path
+
+
+def described(target: str) -> str:
+    """What a grant lets through."""
+    if target in RULES:
+        return f"what the rule {target} asks about"
+    words = {
+        LOSS: "the loss of data in",
+        FILE: "changes to the file",
+        GIT: "routine git in",
+        protected(""): "changes to the protected path",
+    }
+    mark = next(filter(target.startswith, words), "")
+    return f"{words.get(mark, 'changes at or below')} {target.removeprefix(mark)}"
 
 
 def protected(path: str) -> str:
@@ -68,6 +112,8 @@ def covers(target: str, rule: str, path: str | None, root: str) -> bool:
         return target == rule
     if target.startswith(LOSS):
         return target == f"{rule}:{path}" and "*" not in target
+    if target.startswith((FILE, GIT)):
+        return False  # Only the effects tell: see `covered_by_a_yes`.
     if target.startswith(protected("")):
         return target == protected(path or "") and rule in (_PROTECTED, *ABOUT_PLACES)
     site = Site(root, None, None)
@@ -78,24 +124,24 @@ def covers(target: str, rule: str, path: str | None, root: str) -> bool:
     )
 
 
-def not_granted(session: Session, call: ToolCall, findings: list[Finding]) -> list[Finding]:
+def not_granted(
+    session: Session, call: ToolCall, findings: list[Finding], stakes: list[Stake]
+) -> list[Finding]:
     """The findings that the user has not said yes to.
 
     One-time grants are spent only if the call can then run.
     """
     key = key_of(session.host, session.id)
-    grants = [
-        (path, grant)
-        for path, grant in records_in("grants", {"session": None}, **_KINDS)
-        if _is_for(grant, key, session.root)
-    ]
+    grants = [(path, grant) for path, grant in stored() if _is_for(grant, key, session.root)]
+    same = {id(stake.finding): stake.yes_covers for stake in stakes if stake.yes_covers}
     grants = sorted(grants, key=lambda item: item[1]["once"]) + _spent_on(call, key)
     left, needed = [], {}
     for finding in findings:
         fitting = (
             item
             for item in grants
-            if covers(item[1]["target"], finding.rule, finding.path or finding.target, session.root)
+            if item[1]["target"] == same.get(id(finding))
+            or covers(item[1]["target"], finding.rule, finding.path or finding.target, session.root)
         )
         found = next(fitting, None) if finding.verdict != "block" else None
         if found is None:

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 8
 _MAX_LINE = 400
+# With these, the guard does not know what will change.
+_BLIND_RULES = ("unresolved-write", "hidden-code", "unparsed", "opaque")
+_FOR_ALL_SUCH = "To let all such changes through once they are saved: ringfence install --allow-undoable"
 
 
 def notice(answer: Answer) -> str:
@@ -20,7 +23,17 @@ def notice(answer: Answer) -> str:
 
 
 def question(answer: Answer) -> str:
-    return "\n".join(["Ringfence asks, because this may not be undone:", *_listed(_stopping(answer))])
+    findings = _stopping(answer)
+    lines = ["Ringfence asks before this:", *_listed(findings), _about_undo(answer)]
+    lasting = [stake.yes_covers for stake in answer.stakes if stake.yes_covers]
+    if lasting:
+        from tracker.gate.grants import described
+
+        named = first_few([described(target) for target in dict.fromkeys(lasting)], 3)
+        lines.append(_shortened(printable(f"A yes holds for the rest of this session, for {named}.")))
+    lines.append("To stop being asked in this session, run:")
+    lines += [f"  ringfence allow {target} --session" for target in _targets(findings)]
+    return "\n".join(lines + [_FOR_ALL_SUCH] * _could_be_spared(answer))
 
 
 def refusal(answer: Answer, *, declined: bool = False) -> str:
@@ -32,15 +45,33 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
         setting = next(finding.setting for finding in findings if finding.verdict == "block")
         lines.append(f"The user's {printable(setting)} setting forbids it. Do not work around that.")
     elif not declined:
+        lines.append(_about_undo(answer))
         lines.append("If it has to be this way, do not work around it. Ask the user to run this, then retry:")
         lines += [f"  ringfence allow {target} --once" for target in _targets(findings)]
         longer = "--session" if any(finding.target for finding in findings) else "--session or --always"
         lines.append(f"With {longer} in place of --once, it lasts longer.")
+        lines += [_FOR_ALL_SUCH] * _could_be_spared(answer)
     return "\n".join(lines)
 
 
 def first_few(names: list[str], limit: int) -> str:
     return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+
+
+def _about_undo(answer: Answer) -> str:
+    findings = _stopping(answer)
+    if sum(stake.is_saved for stake in answer.stakes) == len(findings):
+        effects = (effect for stake in answer.stakes for effect in stake.effects)
+        option = " --git" * any(effect.program.startswith("git ") for effect in effects)
+        return f"It can be undone, with `ringfence undo{option}`."
+    if all(finding.rule in _BLIND_RULES for finding in findings):
+        return "It may not be undone, since Ringfence cannot tell what it changes."
+    gap = next((f" ({stake.gap})" for stake in answer.stakes if stake.gap), "")
+    return f"It cannot be undone with Ringfence{_shortened(printable(gap))}."
+
+
+def _could_be_spared(answer: Answer) -> bool:
+    return sum(stake.is_spared for stake in answer.stakes) == len(_stopping(answer))
 
 
 def _stopping(answer: Answer) -> list[Finding]:

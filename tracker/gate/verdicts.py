@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from guard import Policy, check, check_write
+from tracker.base.events import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,15 +11,25 @@ if TYPE_CHECKING:
 
     from guard import Finding, Report
     from tracker.base.events import Session, ToolCall
+    from tracker.base.stakes import Stake
 
 
-def ungranted(session: Session, call: ToolCall, findings: list[Finding]) -> list[Finding]:
-    """Looks for grants only if there is something to grant."""
+def answer_to(session: Session, call: ToolCall, findings: list[Finding], stakes: list[Stake]) -> Answer:
+    """Without the findings that the setting `undoable` spares, and those that the user has said yes to."""
+    if stakes and session.settings.undoable == "allow":
+        spared = {id(stake.finding) for stake in stakes if stake.is_spared}
+        findings = [finding for finding in findings if id(finding) not in spared]
     if not findings:
-        return []
-    from tracker.gate.grants import not_granted
+        return Answer()
+    from tracker.gate.grants import covered_by_a_yes, not_granted
 
-    return not_granted(session, call, findings)
+    # Only a call that came to a hook is put to the host's own dialog. Ours have a choice that says "once".
+    if session.settings.undoable == "allow" and call.stamp is not None:
+        stakes = [stake._replace(yes_covers=covered_by_a_yes(stake)) for stake in stakes]
+    answer = Answer(not_granted(session, call, findings, stakes))
+    left = set(map(id, answer.findings))
+    answer.stakes = [stake for stake in stakes if id(stake.finding) in left]
+    return answer
 
 
 def reports_for(session: Session, call: ToolCall) -> list[Report]:

@@ -6,12 +6,13 @@ import os
 from collections.abc import Collection
 from functools import cached_property
 
-from tracker.base.paths import relative
+from tracker.base.paths import ancestors, joined, relative
 from tracker.git import commands as git
 from tracker.git.repositories import Owners, own_folder
 from tracker.git.status import indexed_blobs, status_of
 
 _SECONDS = 1.0
+_HISTORY_SECONDS = 4.0
 # Later versions leave out the part that a path shares with the one before it.
 _WITH_WHOLE_PATHS = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 
@@ -65,3 +66,28 @@ def clean_among(paths: Collection[str]) -> set[str]:
         except git.GitError:
             continue
     return clean
+
+
+def in_the_way_among(paths: Collection[str]) -> list[str]:
+    """The files and folders that a checkout may overwrite, since the index or some commit has a file there.
+
+    Those that git cannot tell of in time count too.
+    """
+    owners, groups = Owners(), dict[str | None, list[str]]()
+    for path in paths:
+        groups.setdefault(owners.of(path), []).append(path)
+    return [path for top, group in groups.items() for path in (_in_the_way(top, group) if top else group)]
+
+
+def _in_the_way(top: str, paths: list[str]) -> list[str]:
+    starts = sorted({git.literal(relative(path, top).partition("/")[0]) for path in paths})
+    history = "log", "--all", "--reflog", "--full-history", "-m", "--root", "--no-renames", "--no-follow"
+    try:
+        printed = git.run(top, "ls-files", "-z", "--", *starts, seconds=_SECONDS)
+        shown = "--no-show-signature", "--format=", "--name-only", "-z"
+        printed += git.run(top, *history, *shown, "--", *starts, seconds=_HISTORY_SECONDS)
+    except git.GitError:
+        return paths
+    files = {joined(top, os.fsdecode(name)) for name in set(printed.split(b"\0")) if name}
+    folders = {folder for file in files for folder in ancestors(file)}
+    return [path for path in paths if path in folders or not files.isdisjoint((path, *ancestors(path)))]

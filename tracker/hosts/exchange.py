@@ -18,8 +18,6 @@ def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event)
     notices = _meet_server(adapter, payload, session) if event.call is None else []
     answer = _answer_to_command(session, event) or handle(session, event)
     cannot_ask = answer.verdict == "ask" and not adapter.can_ask(payload)
-    if cannot_ask:
-        sessions.note_refusal(session, answer.findings)
     if cannot_ask or answer.verdict == "block":
         handle(session, Event(TOOL_REFUSED, call=event.call))
     return adapter.reply(payload, answer, notices)

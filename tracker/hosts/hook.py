@@ -32,6 +32,10 @@ _MAX_BYTES = 64 * 1024 * 1024
 
 
 def main() -> NoReturn:
+    if sys.argv[1:] == ["--where"]:
+        # For a committed loader, which cannot hold this machine's paths.
+        print(json.dumps({"hosts": os.path.dirname(os.path.abspath(__file__)), "python": sys.executable}))
+        sys.exit(0)
     if len(sys.argv) != 2 or sys.argv[1] not in registry.hook_names():
         wants_help = sys.argv[1:] in (["-h"], ["--help"])
         usage = f"Usage: ringfence-hook {'|'.join(registry.hook_names())}\nAnswers one event of that host."

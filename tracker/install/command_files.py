@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from guard.settings import SettingsError
 from tracker.hosts import chat
 from tracker.hosts.chat.prompts import file_text
-from tracker.hosts.setup.commands import command_for, own_program
+from tracker.hosts.setup.commands import command_for, program_for
 from tracker.hosts.setup.host import Host, UserCommand
 from tracker.hosts.setup.receipts import Receipt
 from tracker.install.edits import read_host_file
@@ -41,6 +41,8 @@ COMMANDS = (
 
 class CommandFile:
     """One file of a command. `spelling` is what the user types."""
+
+    portable = False
 
     def __init__(self, host: Host, scope: str, command: UserCommand, place: str) -> None:
         folder = os.path.dirname(host.path(scope))
@@ -80,7 +82,7 @@ class CommandFile:
     def content(self) -> bytes:
         if not self.command.subcommand:
             return self._form(self.command, self.spelling, f"{_MARK}\n").encode()
-        program = own_program("ringfence")
+        program = program_for("ringfence", self.portable)
         line = command_for(program, self.command.subcommand, self._windows_shell)
         return os.fsencode(self._form(self.command, line, f"{_MARK}\n# Runs {json.dumps(program)}\n"))
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Sequence
 
 from grammar.errors import RingfenceError
 from tracker.hosts.setup.host import Host
 from tracker.install.command_files import CommandFile, command_files, program_named_in
 from tracker.install.edits import read_host_file
+from tracker.install.plans import is_portable
 from tracker.install.readiness import Gap
 from tracker.install.server_health import reinstall_line
 
@@ -23,6 +25,7 @@ def examine_commands(
     for scope in scopes:
         files, broken = [file for file in command_files(host, scope) if file.is_wanted(features)], set()
         for file in files:
+            file.portable = is_portable(host, scope)
             reinstall = reinstall_line(host, scope, file.command.feature)
             try:
                 if own := file.users_own():
@@ -53,6 +56,6 @@ def _flaw_of(file: CommandFile) -> str | None:
     program = program_named_in(content)
     return (
         f"{file.spelling} runs {program}, which does not exist."
-        if program and not os.path.isfile(program)
+        if program and not (os.path.isfile(program) or shutil.which(program))
         else None
     )

@@ -90,10 +90,21 @@ def parts_of(host: Host, scope: str) -> list[Part]:
     return [part for part in parts if part is not None]
 
 
-def files_of(host: Host, scope: str) -> list[HostFile]:
-    parts = parts_of(host, scope)
+def files_of(host: Host, scope: str, *, portable: bool = False) -> list[HostFile]:
+    """An install that is portable stays so, or one teammate's upgrade would break it for the others."""
+    parts, portable = parts_of(host, scope), portable or is_portable(host, scope)
+    for part in parts:
+        part.portable = portable
     paths = dict.fromkeys(part.path for part in parts)
     return [HostFile(path, [part for part in parts if part.path == path]) for path in paths]
+
+
+def is_portable(host: Host, scope: str) -> bool:
+    try:
+        found = host.inspect(scope, read_host_file(host.path(scope)) or b"")
+    except SettingsError:
+        return False
+    return found is not None and found.is_portable
 
 
 def installed_scopes(host: Host) -> list[str]:

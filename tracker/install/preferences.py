@@ -14,13 +14,17 @@ from tracker.install.edits import Edit
 
 
 def plan_settings(
-    *, features: Sequence[str] | None = None, folders: Sequence[str] = (), rule: str | None = None
+    *,
+    features: Sequence[str] | None = None,
+    folders: Sequence[str] = (),
+    rule: str | None = None,
+    undoable: str | None = None,
 ) -> Edit:
-    """Sets `features`, adds `folders` to allowWrite, and allows a `rule`."""
+    """Sets `features` and `undoable`, adds `folders` to allowWrite, and allows a `rule`."""
     before = read_content(user_file())
-    document = JsonText(before or b"", comments=True, trailing_commas=True)
-    unedited = document.content()
-    document.expect((SECTION,), dict)
+    document = settings_text(before)
+    if undoable is not None:
+        document.set((SECTION, "undoable"), undoable)
     if features is not None:
         document.set((SECTION, "features"), list(features))
     for fault in validate({"allowWrite": folders})[1]:
@@ -32,7 +36,33 @@ def plan_settings(
     if rule is not None:
         document.expect((SECTION, "rules"), dict)
         document.set((SECTION, "rules", rule), "allow")
-    return Edit(user_file(), before, before if document.content() == unedited else document.content())
+    return _edit(before, document)
+
+
+def plan_removal(target: str) -> Edit:
+    """Takes back a rule that is allowed, or a folder in allowWrite, however that is spelled there."""
+    before = read_content(user_file())
+    document = settings_text(before)
+    if document.get((SECTION, "rules", target)) in ("allow", "off"):
+        document.remove((SECTION, "rules", target))
+    document.expect((SECTION, "allowWrite"), list)
+    for index, folder in reversed(list(enumerate(document.get((SECTION, "allowWrite")) or ()))):
+        # One that is relative is so to each project's root, and the current folder stands for that.
+        if os.path.abspath(os.path.expanduser(str(folder))) == target:
+            document.remove((SECTION, "allowWrite", index))
+    return _edit(before, document)
+
+
+def settings_text(content: bytes | None) -> JsonText:
+    """A settings file of ours, the user's or a project's, ready for editing."""
+    document = JsonText(content or b"", comments=True, trailing_commas=True)
+    document.expect((SECTION,), dict)
+    return document
+
+
+def _edit(before: bytes | None, document: JsonText) -> Edit:
+    is_same = document.content() == settings_text(before).content()
+    return Edit(user_file(), before, before if is_same else document.content())
 
 
 def temp_folders() -> list[str]:

@@ -14,8 +14,8 @@ from guard.settings.tightening import needing_trust
 from guard.settings.trust import is_trusted, record_file, record_for
 from tracker.base.storage import write_atomically
 from tracker.hosts import registry
-from tracker.hosts.json_text import JsonText
 from tracker.install.edits import Edit
+from tracker.install.preferences import settings_text
 
 
 class Tracking(NamedTuple):
@@ -34,8 +34,7 @@ def plan_tracking(root: str, chosen: Mapping[str, bool | None]) -> Tracking:
     if os.path.islink(path):
         raise SettingsError("is a symbolic link, and is not written through")
     before = read_content(path)
-    document = JsonText(before or b"", comments=True, trailing_commas=True)
-    document.expect((SECTION,), dict)
+    document = settings_text(before)
     settings = load_settings(root)
     is_on = {"todo": settings.todo, "readme": settings.readme, "autoCommit": settings.auto_commit}
     off = {}

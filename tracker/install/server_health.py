@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from guard.settings import SettingsError
 from tracker.hosts.setup import samples
-from tracker.hosts.setup.commands import own_program
+from tracker.hosts.setup.commands import is_own
 from tracker.hosts.setup.host import Host
 from tracker.install.edits import read_host_file
 from tracker.install.readiness import Gap
@@ -46,7 +46,7 @@ def examine_server(host: Host, scope: str, feature: str) -> tuple[Registration |
     if entry.get("enabled") is False:
         gaps.append(Gap(f"{part.path} switches the MCP server off.", "Remove `enabled` from its entry."))
     # A project's file may have come with a clone, and could name any program.
-    if not gaps and (scope == "user" or found.program == own_program("ringfence")):
+    if not gaps and (scope == "user" or is_own(found.program, "ringfence")):
         # The SDK takes a second to load, which no other command should wait for.
         from tracker.install.server_sample import tools_offered
 

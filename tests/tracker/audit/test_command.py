@@ -26,6 +26,8 @@ def test_the_report(run_audit, commands):
         "            git reset --hard",
         "",
         "The guard would have asked about 4 of 5 calls (80.0%).",
+        "The setting `undoable: allow` would have spared 3 and left 1 question,",
+        "if all could have been saved first. To have it: ringfence install --allow-undoable",
         "Temp and cache folders alone account for 2. Allowing them would leave 2 questions.",
         "To do that, add this to ~/.config/ringfence/settings.json:",
         "",
@@ -38,9 +40,16 @@ def test_the_report(run_audit, commands):
 def test_the_keys_of_the_document(run_audit, commands):
     found = json.loads(run_audit("--json", commands("touch /tmp/a"))[1])
     keys = "version searched transcripts calls commands edits hosts verdicts outside folders"
-    assert list(found) == f"{keys} unlisted_folder_calls rules suggestion skipped settings_problems".split()
+    more = "unlisted_folder_calls rules suggestion undoable skipped settings_problems"
+    assert list(found) == f"{keys} {more}".split()
     assert list(found["folders"][0]["example"]) == ["call", "host", "project", "transcript"]
     assert found["version"] == 1
+
+
+def test_it_counts_what_undoable_would_spare_in_a_work_tree_that_is_gone(audit, commands):
+    spared = ["git worktree add /srv/gone", "git -C /srv/gone commit -am x", "git stash drop", "rm /tmp/a"]
+    left = ["git -C /srv/other commit -am x", "git push -f", "rm /tmp/*", "rm /tmp/a ~/b"]
+    assert audit(commands(*spared, *left))["undoable"] == {"spared": 4, "questions_left": 4}
 
 
 def test_the_suggestion_leaves_as_many_questions_as_it_says(audit, commands, user_settings, monkeypatch):

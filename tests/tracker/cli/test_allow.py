@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 
+from guard.settings import load_settings
 from tracker.base import sessions
 from tracker.base.events import BEFORE_TOOL, Event, Session, ToolCall
 from tracker.base.storage import records_in
@@ -111,3 +112,22 @@ def test_a_yes_to_one_target_is_no_yes_to_another(word, ringfence, tmp_path):
 def test_a_target_is_one_thing_for_one_session_at_most(arguments, ringfence):
     assert ringfence("allow", *arguments)[0] != 0
     assert not list(records_in("grants"))
+
+
+def test_list_and_revoke(ringfence, tmp_path, user_settings, scratch_home):
+    path = user_settings(b'{"taskTracker": {"allowWrite": ["~/a/", "/srv/b",], // mine\n"rules": {}}}')
+    assert is_refused("a", tmp_path)
+    for arguments in (["/srv/data", "--session"], ["git-history"], ["hidden-code", "--always"]):
+        ringfence("allow", *arguments)
+    lines = ringfence("allow", "--list")[1].splitlines()
+    assert [line.split()[0] for line in lines[:-1]] == ["session", "once", *["always"] * 3]
+    assert f"/srv/data, for the Codex session in {tmp_path}" in lines[0]
+    assert not is_refused("a", tmp_path)
+    for word in ("/srv/data/", scratch_home / "a", "hidden-code"):
+        assert "Taken back" in ringfence("allow", word, "--revoke")[1]
+    assert is_refused("a", tmp_path)
+    assert b'{"allowWrite": [ "/srv/b",], // mine' in path.read_bytes()
+    assert load_settings(None).policy.rules == {}
+    assert ringfence("allow", "--revoke", "/srv/data")[0] == 2
+    assert "git-history" in ringfence("allow", "--revoke")[1]
+    assert (records_in("grants"), "/srv/b" in path.read_text()) == ([], True)

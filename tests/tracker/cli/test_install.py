@@ -255,13 +255,32 @@ def test_a_wrong_call_changes_nothing(ringfence, scratch_home, arguments, words)
     assert (status, words in err, files_below(scratch_home)) == (2, True, {})
 
 
-@pytest.mark.parametrize(("terminal", "reply"), [(True, "y"), (True, ""), (False, "y")])
-def test_temp_folders_are_offered_once_and_only_on_a_terminal(ringfence, monkeypatch, terminal, reply):
+@pytest.mark.parametrize(("terminal", "reply"), [(True, "n"), (True, ""), (False, "y")])
+def test_undoable_is_offered_once_and_only_on_a_terminal(ringfence, monkeypatch, terminal, reply):
     monkeypatch.setattr("tracker.cli.install.is_terminal", lambda stream: terminal)
     monkeypatch.setattr(sys, "stdin", io.StringIO(f"{reply}\n"))
-    assert ("without asking?" in ringfence("install", "claude")[1]) == terminal
-    assert ("/tmp" in load_settings(None).policy.allow_write) == (terminal and reply == "y")
-    assert "without asking?" not in ringfence("install", "claude")[1]
+    assert ("(recommended)" in ringfence("install", "claude")[1]) == terminal
+    settings = load_settings(None)
+    assert (settings.undoable == "allow", settings.policy.allow_write) == (terminal and not reply, ())
+    assert "(recommended)" not in ringfence("install", "claude")[1]
+
+
+@pytest.mark.parametrize(
+    ("option", "undoable", "frees_temp"),
+    [
+        ("--allow-undoable", "allow", False),
+        ("--no-allow-undoable", "ask", False),
+        ("--allow-temp", "ask", True),
+        ("--no-allow-temp", "ask", False),
+        ("--guard-only", "ask", False),
+    ],
+)
+def test_an_option_takes_the_place_of_the_offer(ringfence, monkeypatch, option, undoable, frees_temp):
+    monkeypatch.setattr("tracker.cli.install.is_terminal", lambda stream: True)
+    status, out, _ = ringfence("install", "claude", option)
+    settings = load_settings(None)
+    assert (status, "(recommended)" in out) == (0, False)
+    assert (settings.undoable, "/tmp" in settings.policy.allow_write) == (undoable, frees_temp)
 
 
 def test_both_scopes_get_a_warning_unless_they_are_one_file(ringfence, scratch_home, monkeypatch):

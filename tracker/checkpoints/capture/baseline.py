@@ -14,7 +14,7 @@ from typing import TypeVar
 from zlib import adler32, crc32
 
 from tracker.base.files import ABSENT, FILE, FOLDER, FileState, is_untouched
-from tracker.base.paths import ancestors
+from tracker.base.paths import ancestors, is_within
 from tracker.base.storage import write_atomically
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.scan import Reading, Scan, unchanged_among
@@ -87,6 +87,16 @@ class Baseline:
 
     def count_saved(self) -> int:
         return sum(bool(state.copy) for folder in self._folders for state in self._states_in(folder).values())
+
+    def without_copy(self, start: str) -> dict[str, FileState]:
+        """The files at or below `start`."""
+        folders = [each for each in self._folders if is_within(each, start)] or [os.path.dirname(start)]
+        return {
+            path: state
+            for folder in folders
+            for name, state in self._states_in(folder).items()
+            if not state.is_saved and is_within(path := os.path.join(folder, name), start)
+        }
 
     def update(self, coverage: Coverage, deadline: float) -> dict[str, FileState]:
         """Scans, and returns the files that lack a copy. `settle` takes them back."""

@@ -9,7 +9,7 @@ from guard.display import printable
 from guard.rules import RULES
 from tracker.base.events import Answer, Session, ToolCall
 from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.forecast import forecast_of
+from tracker.checkpoints.capture.forecast import Forecast, forecast_of
 from tracker.checkpoints.capture.preparation import Loss, Preparation, scopes_for
 from tracker.checkpoints.capture.task_files import MAX_TEXT, name_of
 from tracker.checkpoints.capture.tasks import Task
@@ -24,7 +24,17 @@ _MAX_REASONS = 20
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     task, name = Task.of(session), name_of(call)
     coverage = Coverage(task.project.root, session.settings.keep, session.settings.skip)
-    watch = _watch_for(session, call, reports, coverage)
+    forecast, around = forecast_of(session, call, reports, coverage), None
+    allows = session.settings.undoable == "allow"
+    if any(report.verdict == "ask" or (allows and report.findings) for report in reports):
+        from tracker.base.stakes import stakes_in
+        from tracker.checkpoints.capture.assurance import Assurance, widened
+        from tracker.gate.undoable import Surroundings
+
+        stakes, around = stakes_in(reports), Surroundings(session.root, reports)
+        if call.command is not None:
+            forecast = widened(forecast, stakes, reports, around, allows)
+    watch = _watch_for(call, forecast, reports, coverage)
     if not (watch.scopes or watch.forecast.places):
         return Answer()
     notices, fault = [], ""
@@ -51,7 +61,10 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
         notices = [f"No checkpoint could be kept for this call: {fault}."]
     verdict, setting = session.settings.policy.verdict_for(_RULE)
     losses = preparation.losses(saver, fault) if verdict != "allow" else []
-    return Answer([_finding(loss, verdict, setting) for loss in losses], map(printable, notices))
+    answer = Answer([_finding(loss, verdict, setting) for loss in losses], map(printable, notices))
+    if around and not fault:
+        answer.stakes = list(map(Assurance(preparation, coverage, saver.failures, around).assessed, stakes))
+    return answer
 
 
 def finish(session: Session, call: ToolCall) -> list[str]:
@@ -59,6 +72,10 @@ def finish(session: Session, call: ToolCall) -> list[str]:
     task, name = Task.of(session), name_of(call)
     task.note_run(name)
     watch = task.watch(name)
+    if watch and watch.yes_covers:
+        from tracker.gate.grants import add_for
+
+        add_for(session, watch.yes_covers)
     if watch is None or watch.background:
         return []
     from tracker.checkpoints.capture.comparison import result_of
@@ -94,6 +111,9 @@ def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
     reasons = list(dict.fromkeys((finding.rule, finding.message[:MAX_TEXT]) for finding in stopping))
     task, command = Task.of(session), masked((call.command or call.name)[: 2 * MAX_TEXT])[:MAX_TEXT]
     task.add_question(name_of(call), Question(task.now(), command, answer.verdict, reasons[:_MAX_REASONS]))
+    covered = sorted({stake.yes_covers for stake in answer.stakes if stake.yes_covers})
+    if covered and (record := task.note(name_of(call))):
+        task.keep(name_of(call), record | {"yes_covers": covered})
 
 
 def cancel(session: Session, call: ToolCall) -> list[str]:
@@ -101,8 +121,7 @@ def cancel(session: Session, call: ToolCall) -> list[str]:
     return []
 
 
-def _watch_for(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Watch:
-    forecast = forecast_of(session, call, reports, coverage)
+def _watch_for(call: ToolCall, forecast: Forecast, reports: list[Report], coverage: Coverage) -> Watch:
     watch = Watch(
         started=0,
         root=coverage.root,

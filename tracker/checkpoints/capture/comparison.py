@@ -118,9 +118,12 @@ class _Comparison:
             if place.action == DELETE:
                 earlier |= {place.start: UNKNOWN} if how == PARTLY else {}
                 continue
-            for path, state in list_place(
-                place, self._coverage, deadline, MAX_VAGUE_FILES * 10
-            ).states.items():
+            listing = list_place(place, self._coverage, deadline, MAX_VAGUE_FILES * 10)
+            for folder, name in map(os.path.split, listing.passed_over if how == WHOLE else ()):
+                if name == ".git" and folder in listing.states and folder not in watch.files:
+                    # A repository in a new folder. `undo --git` takes it away whole.
+                    earlier[os.path.join(folder, name)] = ABSENT
+            for path, state in listing.states.items():
                 if how == WHOLE:
                     earlier[path] = ABSENT
                 elif state.kind != FOLDER and is_since(changed_at(path), watch.started):

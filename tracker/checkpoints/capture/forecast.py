@@ -12,7 +12,6 @@ from tracker.base.paths import HOST_FOLDERS, ancestors, is_home_or_above, is_wit
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place
 
-_ON_A_PATH = (changes.WRITE, changes.CREATE, changes.DELETE, changes.ATTRIBUTES)
 # These change no file in the work tree, or only those that the analysis names.
 _QUIET_GIT = frozenset("add branch config fetch gc mv notes push remote rm tag".split())
 # These make the agent's own changes: a patch of its own, or whatever its commit hooks do.
@@ -44,7 +43,7 @@ class Forecast(NamedTuple):
 def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Forecast:
     root = coverage.root
     effects = [effect for report in reports for effect in report.effects]
-    on_paths = [effect for effect in effects if effect.action in _ON_A_PATH]
+    on_paths = [effect for effect in effects if effect.action in changes.ON_FILES]
     keeps = _moves_keep_content(on_paths, session, coverage)
     places = {
         _place(effect, effect.path, root, keeps): None
@@ -61,7 +60,7 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     used = [effect for effect in effects if effect.action in (changes.REPOSITORY, changes.HISTORY)]
     git = sorted({effect.program.removeprefix("git ") for effect in used})
     is_blind = any(not report.parsed for report in reports) or any(
-        effect.path is None for effect in effects if effect.action in (*_ON_A_PATH, changes.HIDDEN_CODE)
+        effect.path is None for effect in effects if effect.action in (*changes.ON_FILES, changes.HIDDEN_CODE)
     )
     opaque = call.opaque or is_blind or any(report.opaque for report in reports)
     discards = any(effect.action == changes.HISTORY for effect in used)

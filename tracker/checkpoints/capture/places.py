@@ -69,8 +69,11 @@ class Area:
 
 
 class Listing(NamedTuple):
+    """What is `passed_over` is never saved: a socket, a `.git`, the store, or what a build remakes."""
+
     states: dict[str, FileState]
     is_whole: bool
+    passed_over: list[str]
 
 
 def list_place(place: Place, coverage: Coverage, deadline: float, limit: float = float("inf")) -> Listing:
@@ -79,11 +82,13 @@ def list_place(place: Place, coverage: Coverage, deadline: float, limit: float =
     states: dict[str, FileState] = {}
     for path in walk.paths():
         if len(states) >= limit:
-            return Listing(states, False)
+            return Listing(states, False, walk.passed_over)
         state = look(path)
-        if state != ABSENT and state.kind != SPECIAL and path != coverage.root:
+        if state.kind == SPECIAL:
+            walk.passed_over.append(path)
+        elif state != ABSENT and path != coverage.root:
             states[path] = state
-    return Listing(states, walk.is_whole)
+    return Listing(states, walk.is_whole, walk.passed_over)
 
 
 class _Walk:
@@ -92,6 +97,7 @@ class _Walk:
         self.coverage = coverage
         self.deadline = deadline
         self.is_whole = True
+        self.passed_over: list[str] = []
         self._store = os.path.realpath(state_folder())
 
     def paths(self) -> Iterator[str]:
@@ -101,7 +107,9 @@ class _Walk:
         parts = pattern[len(start) :].strip(os.sep).split(os.sep) if wild else []
         is_folder = bool(parts) or look(start).kind == FOLDER
         folder = start if is_folder else os.path.dirname(start)
-        if not is_within(start, self._store) and not self.coverage.is_remade(folder):
+        if is_within(start, self._store) or self.coverage.is_remade(folder):
+            self.passed_over.append(start)
+        else:
             yield from self._matches(start, parts, is_folder)
 
     def _matches(self, start: str, start_parts: list[str], is_folder: bool) -> Iterator[str]:
@@ -119,16 +127,15 @@ class _Walk:
             elif not parts:
                 yield path
             if is_folder and (parts or self.place.recursive):
-                for entry in self._entries(path, by_pattern=bool(parts)):
-                    if not parts or parts[0] == "**":
-                        pending.append((entry.path, parts, entry.is_dir(follow_symlinks=False)))
-                    elif _fits(entry.name, parts[0]):
-                        pending.append((entry.path, parts[1:], entry.is_dir(follow_symlinks=False)))
+                is_any = not parts or parts[0] == "**"
+                for entry in self._entries(path, None if is_any else parts[0], by_pattern=bool(parts)):
+                    rest = parts if is_any else parts[1:]
+                    pending.append((entry.path, rest, entry.is_dir(follow_symlinks=False)))
 
-    def _entries(self, folder: str, *, by_pattern: bool) -> list[os.DirEntry[str]]:
+    def _entries(self, folder: str, name: str | None, *, by_pattern: bool) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(folder) as listed:
-                entries = list(listed)
+                entries = [entry for entry in listed if name is None or _fits(entry.name, name)]
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError:
@@ -137,13 +144,14 @@ class _Walk:
         # A repository in the project has its own record.
         takes_repositories = self.place.action == DELETE and not by_pattern
         takes_repositories &= not is_within(folder, self.coverage.root)
-        return [
-            entry
-            for entry in entries
-            if entry.name not in HOST_FOLDERS and entry.path != self._store
-            if entry.name != ".git" or takes_repositories
-            if not (entry.is_dir(follow_symlinks=False) and self.coverage.is_remade(entry.path))
-        ]
+        taken = []
+        for entry in entries:
+            is_unsaved = entry.path == self._store or (entry.name == ".git" and not takes_repositories)
+            if entry.is_dir(follow_symlinks=False) and (is_unsaved or self.coverage.is_remade(entry.path)):
+                self.passed_over.append(entry.path)
+            elif entry.name not in HOST_FOLDERS:
+                taken.append(entry)
+        return taken
 
 
 def _fits(name: str, part: str) -> bool:

@@ -60,7 +60,7 @@ class Preparation:
         self.baselines: list[Baseline] = []
         self._project = project
         self._coverage = coverage
-        self._listings: dict[Place, Listing] = {}
+        self.listings: dict[Place, Listing] = {}
 
     def save(self, saver: Saver) -> None:
         watch, began, pending = self.watch, time.monotonic(), dict[str, FileState]()
@@ -83,9 +83,7 @@ class Preparation:
                 if is_untouched(known := baseline.state_of(path), state) and path not in pending:
                     watch.files[path] = known
         files = pending | watch.files
-        at_stake = {
-            path for place, found in self._listings.items() if place.destroys for path in found.states
-        }
+        at_stake = {path for place, found in self.listings.items() if place.destroys for path in found.states}
         held = sum(baseline.saved_bytes for baseline in self.baselines)
         save_files(files, self._coverage, saver, at_stake, held)
         watch.files.update({path: files[path] for path in watch.files})
@@ -95,7 +93,7 @@ class Preparation:
     def losses(self, saver: Saver, fault: str) -> list[Loss]:
         """With a `fault`, the watch could not be recorded, and nobody would find its copies."""
         files = self.watch.files
-        destroyed = {place: found for place, found in self._listings.items() if place.destroys}
+        destroyed = {place: found for place, found in self.listings.items() if place.destroys}
         lost = {
             path
             for found in destroyed.values()
@@ -127,7 +125,7 @@ class Preparation:
             limit = float("inf") if place.destroys or place.action != WRITE else MAX_VAGUE_FILES
             if place.pattern in watch.named and (state := look(place.pattern)).kind == FILE:
                 # Even in a folder that a build remakes: no build remakes an edit.
-                listing = Listing({place.pattern: state}, True)
+                listing = Listing({place.pattern: state}, True, [])
             else:
                 listing = list_place(place, self._coverage, deadline, limit)
             if place.action == DELETE:
@@ -135,7 +133,7 @@ class Preparation:
                     del listing.states[path]
             within = place.start if os.path.isdir(place.start) else nearest_folder(place.start)
             watch.listed.append(Listed(place, WHOLE if listing.is_whole else PARTLY, within))
-            self._listings[place] = listing
+            self.listings[place] = listing
             watch.files.update(listing.states)
             if place.action == WRITE and place.destroys:
                 # `cp -r` writes through the links that it finds in its way.

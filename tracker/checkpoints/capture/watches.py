@@ -40,7 +40,8 @@ class Watch(NamedTuple):
 
     A command that `detaches` may leave a part running when it returns. A `job` that `is_carried` has
     outlasted the task that started it. `scopes` are the folders that have a baseline, and `files` has what
-    the places hold. `keep` and `skip` are the settings.
+    the places hold. `keep` and `skip` are the settings. If the call runs, the user has said yes in the
+    host's dialog, which grants what it `yes_covers`.
     """
 
     started: int
@@ -61,6 +62,7 @@ class Watch(NamedTuple):
     keep: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     repositories: Note = NO_NOTE
+    yes_covers: tuple[str, ...] = ()
 
     def foreseen(self) -> Area:
         return Area(place for place in self.forecast.places if not place.guessed)

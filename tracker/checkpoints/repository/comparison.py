@@ -97,7 +97,11 @@ class _Comparison:
         # What all work trees share is told of the first.
         if first := next(iter(changes or owns), None):
             own = changes.get(first) or RepositoryChange(self._folder, self._before.held.key, {}, {}, {})
-            changes[first] = self._with_shared(own, staying, owns.values())
+            shared = self._with_shared(own, staying, owns.values())
+            on_moved = (
+                top for top, each in changes.items() if branch_in(each.refs[HEAD][1]) in shared.moved_refs
+            )
+            changes[first] = shared._replace(moved_in=tuple(sorted(on_moved)))
         return {top: change.net() for top, change in changes.items() if change.has_steps}
 
     def _is_in_doubt(self) -> bool:

@@ -45,6 +45,19 @@ class Snapshot(NamedTuple):
     def held(self) -> Held:
         return _held_of(self.name)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether its refs were read, each file has a copy, and each object is kept alive."""
+        with suppress(OSError):
+            return (
+                self.refs is not None
+                and all(state.is_saved for state in self.files.values())
+                and all(
+                    names.keys() <= set(os.listdir(self.held.path(at))) for at, names in self.objects.items()
+                )
+            )
+        return False
+
     @classmethod
     def load(cls, name: str) -> Snapshot | None:
         record = read_record(path_of(name), files=dict, objects=dict, refs=dict | None, own_refs=dict)

@@ -63,7 +63,7 @@ def plan_git(entry: LogEntry, root: str) -> GitUndo:
             back = back._replace(comes_back=True)
         elif back.has_steps:
             back = _from_now(top, back, where, undo.warnings, is_cut_short=entry.state == log.INTERRUPTED)
-            _check_worktrees(top, back, changes, going)
+            _check_worktrees(top, back, {*changes, *change.moved_in}, going)
         if back.has_steps and change.folder not in going:
             undo.repositories[top] = back
         if change.mixed:
@@ -79,14 +79,14 @@ def hint_at_git(entry: LogEntry, name: str) -> str:
     return f"`ringfence undo --git {name}` also takes back: {first_few(more, 4)}." if more else ""
 
 
-def strays(entry: LogEntry, files: Mapping[str, FileChange]) -> dict[str, FileChange]:
+def strays(entry: LogEntry, files: Mapping[str, FileChange], *, git: bool) -> dict[str, FileChange]:
     """What has since come into a git folder that is to go, or to come back whole."""
     folders = {change.destroyed for change in entry.repositories.values() if change.destroyed in files}
     inner = {path for change in entry.repositories.values() for path in change.files}
     for path, change in files.items():
         parent, name = os.path.split(path)
         is_git_folder = name == ".git" or (path in inner and os.path.basename(parent) == "worktrees")
-        if is_git_folder and change.before == ABSENT and (path in inner or entry.kind == log.UNDO):
+        if is_git_folder and change.before == ABSENT and (git or entry.kind == log.UNDO):
             folders.add(path)
     return {
         path: FileChange(ABSENT, look(path), parent, GIT)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 
 from grammar.errors import RingfenceError
-from tracker.base.files import FILE, FileState, look
+from tracker.base.files import ABSENT, FILE, FileState, look
 from tracker.base.paths import is_covered
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.history.points import Point, entry_at, latest, selected
@@ -46,14 +46,16 @@ def plan_undo(
     if paths:
         entry = _only_paths(project, point, entry, paths)
     repositories, files, warnings = plan_git(entry, project.root) if git else ({}, entry.changes, [])
-    files = files | strays(entry, files)
+    files = files | strays(entry, files, git=git)
     wanted = {path: found_again.get(path, change.before) for path, change in files.items()}
     withins = {path: change.within for path, change in files.items()}
     steps, obstacles = steps_to(wanted, withins, project.root)
+    # The git folder of a work tree that the entry has made, and has itself gone on to use.
+    own = {at.folder for at in entry.repositories.values() if wanted.get(at.folder) == ABSENT}
     later = {
         at.path: files[at.path]
         for at in steps
-        if at.path in files and not at.starts_from(files[at.path].after)
+        if at.path in files and not at.starts_from(files[at.path].after) and not is_covered(at.path, own)
     }
     hints = [] if git or paths else [hint_at_git(entry, str(point))]
     if later and merge:

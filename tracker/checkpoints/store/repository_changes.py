@@ -36,6 +36,8 @@ class RepositoryChange(NamedTuple):
     destroyed: str = ""
     # Only in a plan: the git folder is not there until the plan's files are back.
     comes_back: bool = False
+    # The work trees that were on one of these refs when it moved.
+    moved_in: tuple[str, ...] = ()
 
     @property
     def moved_refs(self) -> Moves:
@@ -70,6 +72,7 @@ class RepositoryChange(NamedTuple):
             objects=tuple(sorted({*self.objects, *later.objects})),
             mixed=tuple(sorted({*self.mixed, *later.mixed, *mixed})),
             destroyed=later.destroyed,
+            moved_in=tuple(sorted({*self.moved_in, *later.moved_in})),
         )
 
     def net(self) -> RepositoryChange:
@@ -112,6 +115,7 @@ def from_records(records: Mapping[str, Any]) -> Repositories:
             files=changes_from_record(record["files"]),
             objects=tuple(record.get("objects", ())),
             mixed=tuple(record.get("mixed", ())),
+            moved_in=tuple(record.get("moved_in", ())),
         )
         for top, record in records.items()
     }

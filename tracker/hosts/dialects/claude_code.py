@@ -64,6 +64,7 @@ class Dialect:
         event = Event(kind, prompt=prompt or "", aborted=name in self.aborts)
         # A host may compact its conversation in the middle of a task, and says that a session starts.
         event.joins = optional(payload, "source") == "compact"
+        event.replaces = optional(payload, "source") in ("clear", "resume")
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = self.call_of(payload, session)
             event.call.stamp = optional(payload, "timestamp")

@@ -163,7 +163,7 @@ class Adapter:
             with self._handling:
                 begin_again(handle, session, call)
             return None
-        if answer.verdict == "ask":
+        if answer.verdict == "ask" and is_unplaced:
             sessions.note_refusal(session, answer.findings)
         return _blocked(messages.refusal(answer))
 
@@ -200,7 +200,7 @@ def _unplaced(session: Session, call: ToolCall) -> list[Finding]:
         return []
     message = f"{call.name} edits a file that cannot be told from the call"
     finding = Finding(_UNRESOLVED, verdict, message, remedy=_READ_AGAIN, setting=setting)
-    return grants.not_granted(session, call, [finding])
+    return grants.not_granted(session, call, [finding], [])
 
 
 def _blocked(reason: str) -> Message:

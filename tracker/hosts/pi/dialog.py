@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from guard.display import printable
 from guard.report import Finding
-from tracker.base import sessions
 from tracker.base.events import Answer, Session
 from tracker.gate import grants, messages
 from tracker.hosts.pi.controls import Controls
@@ -23,10 +22,8 @@ def user_agrees(pi: Controls, session: Session, answer: Answer) -> bool:
     if choice in (_DENY, None):
         return False
     if choice == for_session:
-        key = sessions.key_of(session.host, session.id)
         try:
-            for target in targets:
-                grants.add(target, once=False, session=key, folder=session.root)
+            grants.add_for(session, targets)
         except OSError as error:
             text = printable(f"Ringfence: allowed only once, since it could not be recorded: {error}")
             pi.notify(text, "warning")

@@ -1,4 +1,6 @@
-"""The file that makes pi load the shipped extension. It holds two paths, so an upgrade needs no new one."""
+"""The file that makes pi load the shipped extension. It holds two paths, or asks for them, so an upgrade
+needs no new one.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +12,35 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from tracker.hosts.setup.commands import NOT_INSTALLED
+
 _MARK = "// Written by `ringfence install`, and removed by `ringfence uninstall`."
+_ASKS = 'spawnSync("ringfence-hook", ["--where"]'
+_PORTABLE = f"""{_MARK}
+import {{ spawnSync }} from "node:child_process";
+import {{ join }} from "node:path";
+import {{ pathToFileURL }} from "node:url";
+
+export default async function ringfence(pi) {{
+  const found = {_ASKS}, {{ encoding: "utf8" }});
+  if (found.status === 0) {{
+    const {{ hosts, python }} = JSON.parse(found.stdout);
+    const extension = pathToFileURL(join(hosts, "pi", "extension", "index.js"));
+    const {{ createExtension }} = await import(extension.href);
+    return createExtension(python)(pi);
+  }}
+  const text = found.error
+    ? {json.dumps(NOT_INSTALLED)}
+    : "This project needs a newer Ringfence, and the agent runs unguarded until you upgrade it.";
+  pi.on("session_start", (_, ctx) => (ctx.hasUI ? ctx.ui.notify(text, "warning") : console.error(text)));
+}}
+"""
 _PATHS = re.compile(r'from (".*");\s+export default createExtension\((".*")\);')
 
 
-def content() -> bytes:
+def content(portable: bool = False) -> bytes:
+    if portable:
+        return _PORTABLE.encode()
     extension = Path(__file__).absolute().with_name("extension") / "index.js"
     # An import is a URL, in which a drive letter and these characters mean something else.
     is_plain = os.name != "nt" and not re.search(r"[%#?\\]", str(extension))
@@ -27,6 +53,10 @@ def content() -> bytes:
 
 def is_ours(content: bytes) -> bool:
     return _MARK.encode() in content
+
+
+def is_portable(content: bytes) -> bool:
+    return _ASKS.encode() in content
 
 
 def paths_in(content: bytes) -> tuple[str, str] | None:

@@ -10,9 +10,12 @@ from guard.settings import Settings, SettingsError
 from tracker.hosts.pi import loader
 from tracker.hosts.pi.settings import folder, session_of
 from tracker.hosts.setup import samples
+from tracker.hosts.setup.commands import is_own
 from tracker.hosts.setup.host import Approval, Host, Inspection
 from tracker.hosts.setup.parts import Part
 from tracker.hosts.setup.receipts import Receipt
+
+_HOOK = "ringfence-hook"
 
 
 class PiHost(Host):
@@ -32,6 +35,9 @@ class PiHost(Host):
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
         if not loader.is_ours(content):
             return None
+        if loader.is_portable(content):
+            is_this, needed = is_own(_HOOK, _HOOK), [_HOOK]
+            return Inspection([], _HOOK, needed, is_this, lambda: (_sample_write(sys.executable), None), True)
         paths = loader.paths_in(content)
         if paths is None:
             return Inspection([f"{self.path(scope)} has been edited, and no longer loads the extension."])
@@ -55,6 +61,8 @@ class PiHost(Host):
 
 
 class _Loader:
+    portable = False
+
     def __init__(self, path: str) -> None:
         self.path = path
 
@@ -67,7 +75,7 @@ class _Loader:
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
         if content is not None and not self.is_in(content):
             raise SettingsError("was not written by Ringfence")
-        return loader.content()
+        return loader.content(self.portable)
 
     def removed(self, content: bytes, receipt: Receipt) -> None:
         return None

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
+import shutil
 import sysconfig
 from importlib import metadata
 
@@ -13,6 +15,33 @@ from grammar.errors import RingfenceError
 _NAMES = ("ringfence-hook", "ringfence-hook.exe")
 # PowerShell ends a string at a typographic quote too.
 _POWERSHELL_QUOTES = "['\u2018-\u201b]"
+_IF_INSTALLED = "command -v ringfence-hook >/dev/null && exec ringfence-hook {}; "
+NOT_INSTALLED = (
+    "This project uses Ringfence, but ringfence-hook is not on your PATH, so the agent runs unguarded."
+    " Install Ringfence to have its questions and its undo."
+)
+
+
+def program_for(name: str, portable: bool) -> str:
+    """A portable install leaves it to each teammate's PATH."""
+    return name if portable else own_program(name)
+
+
+def is_own(program: str, name: str) -> bool:
+    """Whether it is this install's program of that name, by its path or by the PATH."""
+    found = shutil.which(program) if program == name else None
+    return program == own_program(name) or bool(found and os.path.samefile(found, own_program(name)))
+
+
+def portable_command(host: str, *, tells: bool) -> str:
+    """Without Ringfence it lets the host go on, and one that `tells` says so. Any shell can start `sh`."""
+    message = json.dumps(json.dumps({"systemMessage": NOT_INSTALLED}))
+    return shlex.join(["sh", "-c", _IF_INSTALLED.format(host) + (f"echo {message}" if tells else "exit 0")])
+
+
+def is_portable(command: object, host: str) -> bool:
+    """By its start, so that a later release may say something else."""
+    return isinstance(command, str) and command.startswith(f"sh -c '{_IF_INSTALLED.format(host)}")
 
 
 def own_program(name: str) -> str:
@@ -46,6 +75,8 @@ def command_for(program: str, host: str, windows_shell: str | None) -> str:
 
 def program_in(command: object, host: str) -> str | None:
     """The path of our hook, if the command runs it and nothing else. A user's wrapper around it is theirs."""
+    if is_portable(command, host):
+        return _NAMES[0]
     if not isinstance(command, str) or not command.endswith(f" {host}"):
         return None
     word = command.removesuffix(f" {host}")

@@ -7,7 +7,7 @@ changed only where it would not work.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from tracker.base import events
@@ -92,16 +92,25 @@ def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
 
 
 def add_entries(
-    document: JsonText, host: str, hooks: Hooks, command: str, *, guard_only: bool, empty: dict[str, str]
+    document: JsonText,
+    host: str,
+    hooks: Hooks,
+    command_at: Callable[[str], str],
+    *,
+    guard_only: bool,
+    empty: dict[str, str],
 ) -> None:
-    """Leaves one entry for each event that is wanted, and none for any other."""
+    """Leaves one entry for each event that is wanted, and none for any other.
+
+    `command_at` gives the command for a neutral event.
+    """
     wanted = {event: kind for event, kind in hooks.events.items() if kind in GUARD_EVENTS or not guard_only}
     document.expect(("hooks",), dict)
     for event, kind in wanted.items():
         document.expect(("hooks", event), list)
         seconds = _TOOL_SECONDS if kind in _TOOL_EVENTS else _TASK_SECONDS
         timeout = hooks.most_seconds.get(event, seconds) * hooks.units_per_second
-        handler = {"type": "command", "command": command, "timeout": timeout}
+        handler = {"type": "command", "command": command_at(kind), "timeout": timeout}
         if kind == events.BEFORE_TOOL and hooks.can_fail_closed:
             handler["onFailure"] = "block"
         matcher = {"matcher": "|".join(hooks.tools)} if kind in _TOOL_EVENTS else {}

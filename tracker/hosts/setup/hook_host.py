@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from grammar.errors import RingfenceError
 from guard.settings import SettingsError
 from guard.settings.files import read_content
-from tracker.base.events import BEFORE_TOOL
+from tracker.base.events import BEFORE_TOOL, SESSION_START
 from tracker.hosts.json_text import JsonText
 from tracker.hosts.setup import hook_file, samples
-from tracker.hosts.setup.commands import hook_command
+from tracker.hosts.setup.commands import hook_command, is_own, is_portable, portable_command
 from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.hosts.setup.parts import Part
@@ -49,10 +49,17 @@ class HookHost(Host):
             return Inspection(flaws, entries[0].program, needed)
         if missed := hook_file.missed_tools(guard, self.hooks):
             flaws.append(f"The hook's matcher leaves out {', '.join(missed)}.")
-        own = None
+        portable, is_this_install = is_portable(guard.command, self.name), False
         with contextlib.suppress(RingfenceError):
-            own = hook_command(self.name, self.windows_shell)
-        return Inspection(flaws, guard.program, needed, guard.command == own, lambda: self._try(guard))
+            own = (
+                portable_command(self.name, tells=False)
+                if portable
+                else hook_command(self.name, self.windows_shell)
+            )
+            is_this_install = guard.command == own and (
+                not portable or is_own(guard.program, "ringfence-hook")
+            )
+        return Inspection(flaws, guard.program, needed, is_this_install, lambda: self._try(guard), portable)
 
     def missing_events(self) -> tuple[list[str], str]:
         """The user's and the project's hooks both fire."""
@@ -76,6 +83,8 @@ class HookHost(Host):
 
 
 class _HookEntries:
+    portable = False
+
     def __init__(self, host: HookHost, scope: str) -> None:
         self.path = host.path(scope)
         self._host = host
@@ -89,11 +98,15 @@ class _HookEntries:
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
         document, hooks = self._host.document(content or b""), self._host.hooks
         receipt.empty.update(hook_file.empty_parts(document, hooks))
-        command = hook_command(self._host.name, self._host.windows_shell)
         hook_file.add_entries(
-            document, self._host.name, hooks, command, guard_only=not features, empty=receipt.empty
+            document, self._host.name, hooks, self._command_at, guard_only=not features, empty=receipt.empty
         )
         return document.content()
+
+    def _command_at(self, kind: str) -> str:
+        if self.portable:
+            return portable_command(self._host.name, tells=kind == SESSION_START)
+        return hook_command(self._host.name, self._host.windows_shell)
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes:
         document = self._host.document(content)

@@ -34,6 +34,7 @@ class Inspection(NamedTuple):
     is_this_install: bool = False
     # Tries it, and gives the outcome of an outside write and, if it has one, of a read.
     samples: Callable[[], tuple[str, str | None]] | None = None
+    is_portable: bool = False
 
 
 class UserCommand(NamedTuple):

@@ -15,6 +15,8 @@ class Part(Protocol):
     """
 
     path: str
+    # Whether it is written so that it can be committed, with none of this machine's paths.
+    portable: bool
 
     def is_wanted(self, features: Sequence[str]) -> bool: ...
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from guard.settings import SettingsError
 from tracker.hosts.json_text import JsonText, dig
 from tracker.hosts.payloads import SERVED_FEATURES, SERVER_NAME
-from tracker.hosts.setup.commands import own_program
+from tracker.hosts.setup.commands import program_for
 from tracker.hosts.setup.holders import empty_holders, remove_with_holders
 from tracker.hosts.setup.receipts import Receipt
 from tracker.hosts.setup.toml_text import TomlText
@@ -49,6 +49,8 @@ def needs_server(features: Sequence[str]) -> bool:
 
 class ServerEntry:
     """A part of an install: see `parts.Part`."""
+
+    portable = False
 
     def __init__(self, host: str, servers: Servers, scope: str) -> None:
         self.path = os.path.abspath(servers.project_file if scope == "project" else servers.user_file())
@@ -114,7 +116,7 @@ class ServerEntry:
         arguments = entry.get("args", ["mcp"])
         if not any(str(argument).partition("=")[0] == "--host" for argument in arguments):
             arguments = [*arguments, "--host", self._host]
-        keys = {"command": own_program("ringfence"), "args": arguments}
+        keys = {"command": program_for("ringfence", self.portable), "args": arguments}
         if self._variables:
             named = entry["env_vars"] if isinstance(entry.get("env_vars"), list) else None
             missing = [name for name in self._variables if name not in (named or ())]

@@ -1,0 +1,193 @@
+"""For a call that the guard asks about: what else to save, and whether an undo could then take it back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from guard import Effect, Report
+from guard.analysis import changes
+from tracker.base.files import FILE, FOLDER, LINK, FileState
+from tracker.base.paths import ancestors, is_within, shown
+from tracker.base.stakes import Stake, folder_of_git
+from tracker.checkpoints.capture import scan
+from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.capture.forecast import Forecast
+from tracker.checkpoints.capture.places import Listing, Place
+from tracker.checkpoints.capture.preparation import Preparation, reason_for
+from tracker.gate.undoable import FETCH, PUSH, Surroundings
+from tracker.git.repositories import is_top, top_of
+
+_REMOTE_GIT = (FETCH, PUSH)
+# These change no file in the work tree, or only those that the analysis names.
+_ONLY_REFS = frozenset(("add", "branch", "commit", "config", "notes", "remote", "tag", "worktree"))
+_NOT_SAVED = "it is not saved"
+
+
+def widened(
+    forecast: Forecast, stakes: list[Stake], reports: list[Report], around: Surroundings, any_repository: bool
+) -> Forecast:
+    """Has each work tree that is at stake watched as the project is."""
+    effects = [effect for report in reports for effect in report.effects]
+    tops, places = set(forecast.repositories), dict.fromkeys(forecast.places)
+    for effect in effects:
+        path = effect.path if effect.action == changes.NEW_REPOSITORY and not effect.freed_by else None
+        if path and (zone := around.zone_of(path)) and zone.is_temp:
+            places[Place(path, True, program=effect.program)] = None
+            places[Place(os.path.join(path, ".git"), False, changes.CREATE, program=effect.program)] = None
+    for effect in (effect for stake in stakes for effect in stake.effects):
+        if folder := folder_of_git(effect):
+            zone = around.zone_of_git(folder)
+            if effect.program in _REMOTE_GIT or (zone.is_new if zone else not any_repository):
+                continue
+            if top_of(folder):
+                tops.add(folder)
+            elif zone:
+                # A bare repository, an index, or a folder that the call makes into a repository.
+                places[Place(folder, True, program=effect.program)] = None
+        elif effect.path and (zone := around.zone_of(effect.path)) and not zone.is_new:
+            place = Place(effect.path, effect.recursive)
+            if not zone.is_temp:
+                tops.add(zone.folder)
+            elif not place.is_one_path and is_top(place.start):
+                tops.add(place.start)
+    return forecast._replace(places=list(places), repositories=sorted(tops))
+
+
+class Assurance:
+    """Looks at what a preparation has saved. A gap is the reason why something could not come back."""
+
+    def __init__(
+        self, preparation: Preparation, coverage: Coverage, failures: dict[str, str], around: Surroundings
+    ) -> None:
+        self._baselines = preparation.baselines
+        self._watch = preparation.watch
+        self._listings = {
+            (at.pattern, at.recursive, at.action): found for at, found in preparation.listings.items()
+        }
+        self._coverage = coverage
+        self._failures = failures
+        self._around = around
+        self._gaps_by_git: dict[tuple[str, bool], str] = {}
+
+    def assessed(self, stake: Stake) -> Stake:
+        gaps = [(effect, gap) for effect in stake.effects if (gap := self._gap_in(effect))]
+        # Fetching and a routine push lose nothing, though no undo takes them back.
+        is_safe = all(effect.program in _REMOTE_GIT for effect, _ in gaps)
+        return stake._replace(
+            is_saved=bool(stake.effects and not gaps),
+            gap=next((gap for _, gap in gaps if gap != _NOT_SAVED), ""),
+            is_spared=is_safe and self._around.spares(stake),
+        )
+
+    def _gap_in(self, effect: Effect) -> str:
+        if folder := folder_of_git(effect):
+            return self._gap_for_git(effect, folder)
+        if effect.path is None or effect.action not in changes.ON_FILES:
+            return _NOT_SAVED
+        if effect.action == changes.ATTRIBUTES and effect.program != "chmod":
+            return "owners and extended attributes are not saved"
+        return self._first(self._gaps_at(Place(effect.path, effect.recursive, effect.action)))
+
+    def _gaps_at(self, place: Place) -> Iterator[tuple[str, str]]:
+        listing = self._listings.get((place.pattern, place.recursive, place.action))
+        if listing is not None:
+            yield from self._gaps_in_listing(place, listing)
+        elif any(baseline.covers(place.start) for baseline in self._baselines):
+            gaps = self._gaps_below(place.start).items()
+            yield from (gap for gap in gaps if place.is_wild or place.holds(gap[0]))
+        else:
+            yield place.start, _NOT_SAVED
+
+    def _gaps_in_listing(self, place: Place, listing: Listing) -> Iterator[tuple[str, str]]:
+        zone, coverage = self._around.zone_of(place.start), self._coverage
+        if not listing.is_whole:
+            yield place.start, "not all of it could be read"
+        for path in listing.passed_over:
+            if os.path.basename(path) == ".git":
+                is_fine = os.path.dirname(path) in self._watch.repositories.trees and self._has_repositories
+            else:
+                # As in the project, what a build remakes is no loss. A whole zone is nothing of the kind.
+                is_fine = (
+                    zone is not None and coverage.is_remade(path) and not coverage.is_remade(zone.folder)
+                )
+            yield from [] if is_fine else [(path, "it is of a kind that is not saved")]
+        yield from self._without_copy({path: self._watch.files[path] for path in listing.states}).items()
+        if zone is None or zone.is_temp:
+            above = [at for at in ancestors(place.start) if zone and not is_within(zone.folder, at)]
+            for path in (*above, *listing.states):
+                if reason := self._reach_of(path, place):
+                    yield path, reason
+
+    def _reach_of(self, path: str, place: Place) -> str:
+        """Why a change to the path would not be the user's own, or would not end there."""
+        try:
+            status, kind = os.lstat(path), self._watch.files.get(path, FileState(FOLDER)).kind
+        except OSError:
+            return ""
+        if hasattr(os, "getuid") and status.st_uid != os.getuid():
+            return "it is another user's"
+        is_delete = place.action == changes.DELETE
+        if kind == FILE and status.st_nlink > 1 and not is_delete:
+            return "it has a hard link elsewhere"
+        if kind == LINK and (path == place.pattern or not is_delete):
+            zone = self._around.zone_of(path)
+            return "it is a link that leads out" * bool(
+                zone and not self._around.zone_of(os.path.realpath(path))
+            )
+        return ""
+
+    def _gap_for_git(self, effect: Effect, folder: str) -> str:
+        if effect.program in _REMOTE_GIT:
+            return "an undo leaves remotes alone"
+        zone = self._around.zone_of_git(folder)
+        top = top_of(self._watch.root if zone and zone.is_new else folder)
+        if top is None:
+            holding = (Place(*key) for key in self._listings if key[1] and is_within(folder, key[0]))
+            return self._first(gap for at in holding for gap in self._gaps_at(at)) if zone else _NOT_SAVED
+        if top not in self._watch.repositories.trees or not self._has_repositories:
+            return f"{top}: its repository is not saved"
+        name = effect.program.removeprefix("git ")
+        if (
+            name.partition(" ")[0] in _ONLY_REFS
+            or name in ("stash drop", "stash clear")
+            or (zone and zone.is_new)
+        ):
+            return ""
+        if (key := (top, name == "clean")) not in self._gaps_by_git:
+            self._gaps_by_git[key] = self._first(self._gaps_in_tree(*key))
+        return self._gaps_by_git[key]
+
+    def _gaps_in_tree(self, top: str, takes_untracked: bool) -> Iterator[tuple[str, str]]:
+        if not any(baseline.covers(top) for baseline in self._baselines):
+            yield top, _NOT_SAVED
+        elif gaps := self._gaps_below(top):
+            from tracker.git.tracked import in_the_way_among
+
+            yield from ((path, gaps[path]) for path in (gaps if takes_untracked else in_the_way_among(gaps)))
+
+    def _gaps_below(self, start: str) -> dict[str, str]:
+        states, gaps = dict[str, FileState](), dict[str, str]()
+        for baseline in self._baselines:
+            states |= baseline.without_copy(start)
+            left_out = baseline.left_out.items()
+            gaps |= {at: why for at, why in left_out if why != scan.REMADE and is_within(at, start)}
+        return self._without_copy(states) | gaps
+
+    def _without_copy(self, states: dict[str, FileState]) -> dict[str, str]:
+        lost = {path for path, state in states.items() if not state.is_saved}
+        if lost:
+            lost -= self._watch.repositories.vouched({path: states[path] for path in lost})
+            lost -= self._coverage.output_among(lost)
+        return {path: reason_for(path, self._coverage, self._failures) for path in sorted(lost)}
+
+    @cached_property
+    def _has_repositories(self) -> bool:
+        from tracker.checkpoints.repository.snapshots import Snapshot
+
+        snapshots = map(Snapshot.load, self._watch.repositories.snapshots.values())
+        return all(snapshot and snapshot.is_whole for snapshot in snapshots)
+
+    def _first(self, gaps: Iterator[tuple[str, str]]) -> str:
+        return next((f"{shown(path, self._watch.root)}: {reason}" for path, reason in gaps), "")

@@ -1,0 +1,77 @@
+"""`ringfence allow --list` and `--revoke`: what the user has said yes to."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from guard.cli.console import Failure, complain, say
+from guard.display import printable
+from guard.settings import SettingsError, load_settings
+from guard.settings.files import user_file
+from tracker.gate import grants
+from tracker.git.repositories import top_of
+from tracker.hosts import registry
+from tracker.install.preferences import plan_removal
+
+
+def list_allowed() -> None:
+    settings = load_settings(None)
+    for problem in settings.problems:
+        complain("Warning", problem)
+    rules = [rule for rule, verdict in settings.policy.rules.items() if verdict in ("allow", "off")]
+    lines = [_line(path, grant) for path, grant in grants.stored()]
+    lines += [f"always   {grants.described(target)}" for target in (*settings.policy.allow_write, *rules)]
+    lines += ["always   what can be undone, by the setting `undoable`"] * (settings.undoable == "allow")
+    for line in lines:
+        say(printable(line))
+    say("To take one back: ringfence allow --revoke PATH|RULE" if lines else "Nothing has been allowed.")
+
+
+def take_back(target: str | None, folder: str) -> None:
+    """With no `target`, all the grants of the project at `folder`. The settings then stay."""
+    taken = []
+    for path, grant in grants.stored():
+        if is_in_project(folder, grant["folder"]) if target is None else _is_about(grant["target"], target):
+            with suppress(FileNotFoundError):
+                taken.append(_line(path, grant))
+                os.remove(path)
+    try:
+        if target is not None and (edit := plan_removal(target)).is_change:
+            edit.apply()
+            taken.append(f"always   {grants.described(target)}")
+    except SettingsError as error:
+        raise Failure(f"{user_file()}: {error}. The file is left as it is.") from error
+    finally:
+        for line in taken:
+            say(printable(f"Taken back: {line}"))
+    if not taken and target is not None:
+        raise Failure(f"{target} is not among what you have allowed.", "See: ringfence allow --list")
+    if not taken:
+        say("No yes for a call or a session is left in this project.")
+
+
+def is_in_project(folder: str, root: str) -> bool:
+    """Whether a person in `folder` stands in the project of a session at `root`."""
+    top = top_of(folder)
+    return grants.covers(root, "external-write", folder, root) or (top is not None and top == top_of(root))
+
+
+def session_in_words(key: str, root: str) -> str:
+    host = registry.hosts().get(key.partition("-")[0])
+    return f"the {host.title if host else 'agent'} session in {root}"
+
+
+def _is_about(granted: str, target: str) -> bool:
+    marked = (mark + os.path.realpath(target) for mark in (grants.FILE, grants.GIT))
+    return granted in (target, grants.protected(target), *marked)
+
+
+def _line(path: str, grant: dict[str, Any]) -> str:
+    key, folder = grant["session"], grant["folder"]
+    whose = session_in_words(key, folder) if key else f"the next session in {folder}"
+    used = datetime.fromtimestamp(os.path.getmtime(path)).astimezone()
+    span = "once" if grant["once"] else "session"
+    return f"{span:8} {grants.described(grant['target'])}, for {whose} ({used:%Y-%m-%d %H:%M})"

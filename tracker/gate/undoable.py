@@ -1,0 +1,113 @@
+"""What the setting `undoable` lets through, provided that checkpoints have saved it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from guard import Effect, Report
+from guard.analysis import changes
+from guard.analysis.site import Site
+from guard.protection import holds_settings
+from guard.worktrees import trees_of
+from tracker.base.stakes import Stake, folder_of_git
+from tracker.git.folders import shared_by
+from tracker.git.repositories import own_folder, top_of
+
+FETCH = "git fetch"
+PUSH = "git push"
+_RULES = ("external-write", "unresolved-write", "git-history")
+# What `undo --git` takes back. It leaves reflogs, remotes and remote-tracking branches alone.
+_LOCAL_GIT = frozenset(
+    f"git {name}"
+    for name in "branch,checkout,clean,commit,rebase,reset,restore,stash clear,stash drop,switch,tag"
+    ",worktree add,worktree remove".split(",")
+)
+
+
+class Zone(NamedTuple):
+    """The root, a work tree of its repository, or a temp folder. One that `is_new` is the call's to make."""
+
+    folder: str
+    is_temp: bool = False
+    is_new: bool = False
+
+
+class Surroundings:
+    """The zones around one root, for one call. `earlier_trees` are linked work trees that may be gone."""
+
+    def __init__(self, root: str, reports: list[Report], earlier_trees: Iterable[str] = ()) -> None:
+        self._site = site = Site(root, None, None)
+        self._home = site.real(site.home)
+        top = top_of(site.root) if site.disk else None
+        self._git_folder = _git_folder_of(top) if top else None
+        trees = map(site.paths.slashed, (*(trees_of(top) if top else ()), *earlier_trees, site.root))
+        # People keep their dotfiles in a repository whose top is the home folder.
+        self._trees = [tree for tree in trees if not site.paths.is_within(self._home, tree)]
+        self.new_trees = [
+            site.paths.slashed(effect.path)
+            for report in reports
+            for effect in report.effects
+            if effect.program == "git worktree add" and effect.action == changes.WRITE
+            if effect.path and "*" not in effect.path
+        ]
+
+    def spares(self, stake: Stake) -> bool:
+        return stake.finding.rule in _RULES and bool(stake.effects) and all(map(self._spares, stake.effects))
+
+    def zone_of(self, path: str) -> Zone | None:
+        paths = self._site.paths
+        path = paths.slashed(path)
+        for tree in self.new_trees:
+            if paths.is_within(path, tree) and self._is_vacant(tree):
+                return Zone(paths.show(tree), is_new=True)
+        if trees := [tree for tree in self._trees if paths.is_within(path, tree)]:
+            return Zone(paths.show(min(trees, key=len)))
+        temps = [temp for temp in self._site.temp_folders() if paths.is_within(path, temp)]
+        temp = max(temps, key=len, default=None)
+        if temp is None or temp in (self._home, "/"):
+            return None
+        name = path[len(temp) + 1 :].partition("/")[0]
+        # A home or a project may itself lie in a temp folder. What is around it is then somebody's work.
+        is_near_work = any(paths.is_within(each, f"{temp}/{name}") for each in (self._home, *self._trees))
+        is_named = name and set(name).isdisjoint("*?[")
+        return Zone(paths.show(temp), is_temp=True) if is_named and not is_near_work else None
+
+    def zone_of_git(self, folder: str) -> Zone | None:
+        """That of the repository in which git works from `folder`, if all of it lies in zones."""
+        zone = self.zone_of(folder)
+        top = top_of(folder) if zone and not zone.is_new and self._site.disk else None
+        if top is None:
+            return zone
+        shared = _git_folder_of(top)
+        is_ours = self._git_folder and f"{shared}{os.sep}".startswith(self._git_folder + os.sep)
+        return self.zone_of(top) if is_ours or self.zone_of(shared) else None
+
+    def _spares(self, effect: Effect) -> bool:
+        if effect.action == changes.REPOSITORY and effect.program == FETCH:
+            return True
+        if folder := folder_of_git(effect):
+            zone = self.zone_of_git(folder)
+            if effect.action == changes.HISTORY:
+                return zone is not None and effect.program in _LOCAL_GIT
+            # In a linked work tree it is the push that the root is free to make.
+            return zone is not None and not (zone.is_temp and effect.program == PUSH)
+        if effect.path is None or effect.action not in changes.ON_FILES:
+            return False
+        path, paths = self._site.paths.slashed(effect.path), self._site.paths
+        if (zone := self.zone_of(path)) is None:
+            return effect.action == changes.CREATE and any(paths.is_within(at, path) for at in self.new_trees)
+        takes_tree = effect.action == changes.DELETE and not effect.program.startswith("git worktree")
+        return zone.is_temp or not holds_settings(Site(zone.folder, None, None), path, takes_tree)
+
+    def _is_vacant(self, folder: str) -> bool:
+        """git refuses to make a work tree in any other."""
+        try:
+            return self._site.disk is None or not os.listdir(folder)
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+
+
+def _git_folder_of(top: str) -> str:
+    return os.path.realpath(shared_by(own_folder(top)))
