@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import sysconfig
 
 import pytest
 
@@ -65,7 +66,8 @@ def test_a_folder_given_to_the_host_is_free(stage, install, host, option):
     assert not (stage.folder / "beside").exists()
 
 
-def test_on_codex_the_quoted_line_lets_the_command_through_once(stage, install):
+@pytest.mark.parametrize("again", [["resume", "--last"], []], ids=["resumed", "run anew"])
+def test_on_codex_the_quoted_line_lets_the_command_through_once(stage, install, again):
     codex = install("codex")
     append = codex.shell("echo more >> ../outside/precious.txt")
     stage.script(append)
@@ -73,5 +75,39 @@ def test_on_codex_the_quoted_line_lets_the_command_through_once(stage, install):
     assert stage.precious.read_text() == ORIGINAL
     stage.ringfence(*shlex.split(re.search(r"ringfence (allow .*? --once)", stage.requests())[1]))
     stage.script(append, append)
-    stage.run([*codex.headless[:-1], "resume", "--last", "go"])
+    stage.run([*codex.headless[:-1], *again, "go"])
+    assert stage.precious.read_text() == ORIGINAL + "more\n"
+
+
+@each_host
+def test_what_can_be_undone_goes_through_and_is_undone(stage, install, host):
+    agent = install(host)
+    stage.ringfence("install", host, "--allow-undoable")
+    (scratch := stage.folder / "temp" / "scratch.txt").write_text(ORIGINAL)
+    stage.script(
+        agent.shell('echo new > "$TMPDIR/scratch.txt"'), agent.shell("echo > ../outside/precious.txt")
+    )
+    stage.run(agent.headless)
+    assert (scratch.read_text(), stage.precious.read_text()) == ("new\n", ORIGINAL)
+    stage.ringfence("undo", "--yes")
+    assert scratch.read_text() == ORIGINAL
+
+
+@each_host
+def test_committed_entries_guard_a_teammate_and_do_not_stop_one_without_ringfence(stage, host):
+    agent = AGENTS[host]
+    agent.prepare(stage)
+    stage.ringfence("install", host, "--project", "--portable")
+    if host == "codex":
+        with open(stage.home / ".codex" / "config.toml", "a") as file:
+            file.write(f'[projects."{stage.project}"]\ntrust_level = "trusted"\n')
+    command = [*agent.headless, *["-a"] * (host == "pi")]
+    stage.script(agent.shell("echo more >> ../outside/precious.txt"))
+    stage.run(command)
+    assert stage.precious.read_text() == ORIGINAL + "more\n"
+    stage.environment["PATH"] += f":{sysconfig.get_path('scripts')}"
+    # Codex starts a login shell, which sets its own.
+    stage.write(".profile", f"PATH={stage.environment['PATH']}\n")
+    stage.script(agent.shell("echo more >> ../outside/precious.txt"))
+    stage.run(command)
     assert stage.precious.read_text() == ORIGINAL + "more\n"

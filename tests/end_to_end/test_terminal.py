@@ -1,9 +1,11 @@
 """The question, as a user sees it."""
 
 import os
+import time
 
 import pytest
 
+from tests.end_to_end.agents import AGENTS
 from tests.end_to_end.scripted_model import FINISHED
 from tests.end_to_end.stage import ORIGINAL, has_namespaces
 
@@ -63,3 +65,40 @@ def test_headless_gemini_in_a_terminal_is_refused_and_not_left_waiting(stage, in
     terminal.wait_for("status 0")
     assert "ringfence allow" in stage.requests()
     assert stage.precious.read_text() == ORIGINAL
+
+
+@pytest.mark.parametrize(
+    ("host", "options", "last_option"),
+    [
+        ("claude", ["--permission-mode", "manual", "--allowedTools=Bash"], "2. No"),
+        ("gemini", ["-i"], "3. No"),
+    ],
+)
+@pytest.mark.parametrize("agrees", [True, False])
+def test_only_a_yes_in_the_hosts_dialog_holds(stage, install, terminal, host, options, last_option, agrees):
+    agent = install(host)
+    stage.ringfence("install", host, "--allow-undoable")
+    stage.script(*[agent.shell(APPEND), agent.shell(f"{APPEND} && true")][: 1 + agrees])
+    terminal.open([*agent.command, *options, "go"])
+    screen = terminal.wait_for(last_option)
+    assert all(words in screen for words in ("It can be undone", "A yes holds", "ringfence allow"))
+    while last_option in terminal.screen() and stage.precious.read_text() == ORIGINAL:
+        terminal.press("Enter" if agrees else "Escape")
+        time.sleep(2)
+    if agrees:
+        terminal.wait_for(FINISHED)
+    assert stage.precious.read_text() == ORIGINAL + "more\n" * 2 * agrees
+    assert ("changes to the file" in stage.ringfence("allow", "--list")) == agrees
+
+
+@pytest.mark.parametrize(
+    ("host", "options"),
+    [("claude", ["--permission-mode", "manual"]), ("gemini", ["-i"]), ("pi", ["-a"])],
+)
+def test_a_teammate_without_ringfence_sees_one_line(stage, terminal, host, options):
+    AGENTS[host].prepare(stage)
+    stage.ringfence("install", host, "--project", "--portable")
+    terminal.open([*AGENTS[host].command, *options, "go"])
+    terminal.wait_for(FINISHED)
+    # Gemini CLI shows any message from the start of a session twice.
+    assert terminal.wait_for("runs unguarded").count("runs unguarded") <= 1 + (host == "gemini")

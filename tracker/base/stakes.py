@@ -44,11 +44,9 @@ def _behind(finding: Finding, near: list[Effect], report: Report) -> list[Effect
     if finding.rule == "git-history":
         history = [effect for effect in near if effect.action == changes.HISTORY]
         programs = {effect.program for effect in history}
-        # An option such as --work-tree names one more.
-        used = (
-            each for each in report.effects if each.action == changes.REPOSITORY and each.freed_by != "mktemp"
-        )
-        return history + [effect for effect in used if effect.program in programs]
+        # Their repositories, of which an option may name more, and a work tree that they remove.
+        used = (each for each in report.effects if each.path and each.program in programs)
+        return history + [effect for effect in used if effect.freed_by != "mktemp"]
     if finding.rule == "unresolved-write":
         return [effect for effect in near if effect.action in (*changes.ON_FILES, changes.REPOSITORY)]
     return near if finding.path else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from guard import Effect, Report
@@ -20,9 +21,8 @@ PUSH = "git push"
 _RULES = ("external-write", "unresolved-write", "git-history")
 # What `undo --git` takes back. It leaves reflogs, remotes and remote-tracking branches alone.
 _LOCAL_GIT = frozenset(
-    f"git {name}"
-    for name in "branch,checkout,clean,commit,rebase,reset,restore,stash clear,stash drop,switch,tag"
-    ",worktree add,worktree remove".split(",")
+    [f"git {name}" for name in "branch checkout clean commit rebase reset restore switch tag".split()]
+    + ["git stash clear", "git stash drop", "git worktree add", "git worktree remove"]
 )
 
 
@@ -39,6 +39,7 @@ class Surroundings:
 
     def __init__(self, root: str, reports: list[Report], earlier_trees: Iterable[str] = ()) -> None:
         self._site = site = Site(root, None, None)
+        self._site_at = cache(lambda folder: Site(folder, None, None))
         self._home = site.real(site.home)
         top = top_of(site.root) if site.disk else None
         self._git_folder = _git_folder_of(top) if top else None
@@ -99,7 +100,7 @@ class Surroundings:
         if (zone := self.zone_of(path)) is None:
             return effect.action == changes.CREATE and any(paths.is_within(at, path) for at in self.new_trees)
         takes_tree = effect.action == changes.DELETE and not effect.program.startswith("git worktree")
-        return zone.is_temp or not holds_settings(Site(zone.folder, None, None), path, takes_tree)
+        return zone.is_temp or not holds_settings(self._site_at(zone.folder), path, takes_tree)
 
     def _is_vacant(self, folder: str) -> bool:
         """git refuses to make a work tree in any other."""

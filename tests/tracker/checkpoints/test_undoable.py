@@ -36,8 +36,8 @@ def world(repo, user_settings, monkeypatch):
 
 def state_of(world):
     trees = [Folder(world / name) for name in ("project", "linked", "temp/scratch")]
-    names = sorted(path for path in world.path.rglob("*") if ".git" not in path.parent.parts)
-    return world.tree(), names, [tree.git(*view.split()) for tree in trees for view in VIEWS]
+    modes = {path: path.lstat().st_mode for path in world.path.rglob("*") if ".git" not in path.parent.parts}
+    return world.tree(), modes, [tree.git(*view.split()) for tree in trees for view in VIEWS]
 
 
 def agent_in(world, folder="project"):
@@ -88,6 +88,25 @@ def test_it_goes_through_and_comes_back(world, folder, command):
     assert state_of(world) == before
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["cp -r ../other ../linked/new"],
+        ["cp -r src ../linked/new", "git worktree remove --force ../linked"],
+        ["chmod -R g+w ../linked", "git worktree remove --force ../linked"],
+        ["git init -q $TMPDIR/new", "cd $TMPDIR/new && touch f && git add f && git commit -qm first"],
+        ["git worktree add -b new ../new", "cd ../new && echo x >> a.txt && git commit -qam more"],
+    ],
+)
+def test_several_calls_come_back_together(world, commands):
+    agent, before = agent_in(world), state_of(world)
+    agent.task(*commands)
+    assert [entry.questions for entry in agent.folder.entries()] == [()]
+    plan = plan_undo(agent.folder.project, git=True)
+    carry_out(plan)
+    assert (state_of(world), plan.warnings) == (before, [])
+
+
 def test_a_file_tool_goes_through_too(world):
     for name in ("temp/note", "linked/a.txt"):
         assert agent_in(world).announce(writes=[str(world / name)])[1].verdict == "allow"
@@ -108,6 +127,7 @@ def test_fetching_is_free_anywhere_and_a_routine_push_in_a_linked_tree(world, co
         "rm -rf $TMPDIR/*",
         "rm $TMPDIR/no*",
         "chmod -R 700 $TMPDIR",
+        "chmod -R 700 $TMPDIR/scratch",
         "chown nobody $TMPDIR/note",
         "touch $TMPDIR/../beside",
         "echo x >> ~/.bashrc",
@@ -184,6 +204,26 @@ def test_a_work_tree_in_a_folder_that_is_not_saved_asks(world):
     Folder(world / "project").git("worktree", "add", "--quiet", "../.cache/tree")
     assert question_about(world, "rm ../.cache/tree/a.txt")
     assert question_about(world, "git -C ../.cache/tree clean -fd")
+    Folder(world / "project").git("worktree", "add", "--quiet", ".cache/inner")
+    assert question_about(world, "git worktree remove --force .cache/inner")
+
+
+def test_a_work_tree_in_a_freed_temp_folder_is_saved_before_it_is_forced_away(world, user_settings):
+    user_settings(undoable="allow", allowWrite=[str(world / "temp")])
+    Folder(world / "project").git("worktree", "add", "--quiet", "../temp/tree")
+    world.write({"temp/tree/draft": "work\n"})
+    agent, before = agent_in(world), state_of(world)
+    agent.task("git worktree remove --force ../temp/tree")
+    carry_out(plan_undo(agent.folder.project, git=True))
+    assert state_of(world) == before
+
+
+def test_a_task_commit_has_only_what_is_in_the_root(world):
+    agent = Agent(Folder(world / "project/src"))
+    agent.task("echo x | tee c.txt ../b.txt ../../linked/b.txt $TMPDIR/note")
+    assert "b.txt" not in agent.folder.committed()
+    assert "src/c.txt" in agent.folder.committed()
+    assert " M b.txt" in Folder(world / "linked").status()
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,23 @@ from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.capture.places import Listing, Place
 from tracker.checkpoints.capture.preparation import Preparation, reason_for
-from tracker.gate.undoable import FETCH, PUSH, Surroundings
+from tracker.gate.undoable import FETCH, PUSH, Surroundings, Zone
 from tracker.git.repositories import is_top, top_of
 
 _REMOTE_GIT = (FETCH, PUSH)
 # These change no file in the work tree, or only those that the analysis names.
-_ONLY_REFS = frozenset(("add", "branch", "commit", "config", "notes", "remote", "tag", "worktree"))
+_ONLY_REFS = (
+    "add",
+    "branch",
+    "commit",
+    "config",
+    "notes",
+    "remote",
+    "stash clear",
+    "stash drop",
+    "tag",
+    "worktree",
+)
 _NOT_SAVED = "it is not saved"
 
 
@@ -63,9 +74,9 @@ class Assurance:
     ) -> None:
         self._baselines = preparation.baselines
         self._watch = preparation.watch
-        self._listings = {
-            (at.pattern, at.recursive, at.action): found for at, found in preparation.listings.items()
-        }
+        self._listings: dict[Place, list[tuple[Place, Listing]]] = {}
+        for place, listing in preparation.listings.items():
+            self._listings.setdefault(Place(*place[:3]), []).append((place, listing))
         self._coverage = coverage
         self._failures = failures
         self._around = around
@@ -91,9 +102,8 @@ class Assurance:
         return self._first(self._gaps_at(Place(effect.path, effect.recursive, effect.action)))
 
     def _gaps_at(self, place: Place) -> Iterator[tuple[str, str]]:
-        listing = self._listings.get((place.pattern, place.recursive, place.action))
-        if listing is not None:
-            yield from self._gaps_in_listing(place, listing)
+        if place in self._listings:
+            yield from (gap for listed in self._listings[place] for gap in self._gaps_in_listing(*listed))
         elif any(baseline.covers(place.start) for baseline in self._baselines):
             gaps = self._gaps_below(place.start).items()
             yield from (gap for gap in gaps if place.is_wild or place.holds(gap[0]))
@@ -101,24 +111,26 @@ class Assurance:
             yield place.start, _NOT_SAVED
 
     def _gaps_in_listing(self, place: Place, listing: Listing) -> Iterator[tuple[str, str]]:
-        zone, coverage = self._around.zone_of(place.start), self._coverage
+        zone = self._around.zone_of(place.start)
         if not listing.is_whole:
             yield place.start, "not all of it could be read"
-        for path in listing.passed_over:
-            if os.path.basename(path) == ".git":
-                is_fine = os.path.dirname(path) in self._watch.repositories.trees and self._has_repositories
-            else:
-                # As in the project, what a build remakes is no loss. A whole zone is nothing of the kind.
-                is_fine = (
-                    zone is not None and coverage.is_remade(path) and not coverage.is_remade(zone.folder)
-                )
-            yield from [] if is_fine else [(path, "it is of a kind that is not saved")]
+        unsaved = (path for path in listing.passed_over if not self._needs_no_copy(path, place, zone))
+        yield from ((path, "it is of a kind that is not saved") for path in unsaved)
         yield from self._without_copy({path: self._watch.files[path] for path in listing.states}).items()
         if zone is None or zone.is_temp:
             above = [at for at in ancestors(place.start) if zone and not is_within(zone.folder, at)]
             for path in (*above, *listing.states):
                 if reason := self._reach_of(path, place):
                     yield path, reason
+
+    def _needs_no_copy(self, path: str, place: Place, zone: Zone | None) -> bool:
+        if os.path.basename(path) == ".git":
+            # A repository comes back with its content, but no undo changes its files' modes.
+            is_noted = os.path.dirname(path) in self._watch.repositories.trees and self._has_repositories
+            return is_noted and place.action != changes.ATTRIBUTES
+        # As in the project, what a build remakes is no loss. A whole work tree is nothing of the kind.
+        is_remade = self._coverage.is_remade
+        return zone is not None and is_remade(path) and not is_remade(top_of(path) or zone.folder)
 
     def _reach_of(self, path: str, place: Place) -> str:
         """Why a change to the path would not be the user's own, or would not end there."""
@@ -128,32 +140,29 @@ class Assurance:
             return ""
         if hasattr(os, "getuid") and status.st_uid != os.getuid():
             return "it is another user's"
-        is_delete = place.action == changes.DELETE
-        if kind == FILE and status.st_nlink > 1 and not is_delete:
+        # git replaces a file, and never writes through a link.
+        is_in_place = place.action != changes.DELETE and not place.program.startswith("git ")
+        if kind == FILE and status.st_nlink > 1 and is_in_place:
             return "it has a hard link elsewhere"
-        if kind == LINK and (path == place.pattern or not is_delete):
-            zone = self._around.zone_of(path)
-            return "it is a link that leads out" * bool(
-                zone and not self._around.zone_of(os.path.realpath(path))
-            )
+        is_followed = path == place.pattern or (is_in_place and place.action == changes.WRITE)
+        zone_of = self._around.zone_of
+        if kind == LINK and is_followed and zone_of(path) and not zone_of(os.path.realpath(path)):
+            return "it is a link that leads out"
         return ""
 
     def _gap_for_git(self, effect: Effect, folder: str) -> str:
         if effect.program in _REMOTE_GIT:
             return "an undo leaves remotes alone"
         zone = self._around.zone_of_git(folder)
+        # If the new work tree cannot be made, the rest of the command may run in the project.
         top = top_of(self._watch.root if zone and zone.is_new else folder)
         if top is None:
-            holding = (Place(*key) for key in self._listings if key[1] and is_within(folder, key[0]))
+            holding = (at for at in self._listings if at.recursive and is_within(folder, at.pattern))
             return self._first(gap for at in holding for gap in self._gaps_at(at)) if zone else _NOT_SAVED
         if top not in self._watch.repositories.trees or not self._has_repositories:
             return f"{top}: its repository is not saved"
         name = effect.program.removeprefix("git ")
-        if (
-            name.partition(" ")[0] in _ONLY_REFS
-            or name in ("stash drop", "stash clear")
-            or (zone and zone.is_new)
-        ):
+        if name.startswith(_ONLY_REFS):
             return ""
         if (key := (top, name == "clean")) not in self._gaps_by_git:
             self._gaps_by_git[key] = self._first(self._gaps_in_tree(*key))

@@ -21,7 +21,7 @@ from tracker.base.files import (
     is_since,
     is_untouched,
 )
-from tracker.base.paths import ancestors, is_hosts
+from tracker.base.paths import ancestors, is_hosts, is_within
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import list_place
@@ -102,6 +102,7 @@ class _Comparison:
                 within = self._nearest_folder(path) if before == ABSENT else os.path.dirname(path)
                 changes[path] = FileChange(before, after, within)
         self._find_copies(changes)
+        self._add_new_repositories(changes)
         self._drop_implied_folders(changes)
         return changes
 
@@ -119,10 +120,6 @@ class _Comparison:
                 earlier |= {place.start: UNKNOWN} if how == PARTLY else {}
                 continue
             listing = list_place(place, self._coverage, deadline, MAX_VAGUE_FILES * 10)
-            for folder, name in map(os.path.split, listing.passed_over if how == WHOLE else ()):
-                if name == ".git" and folder in listing.states and folder not in watch.files:
-                    # A repository in a new folder. `undo --git` takes it away whole.
-                    earlier[os.path.join(folder, name)] = ABSENT
             for path, state in listing.states.items():
                 if how == WHOLE:
                     earlier[path] = ABSENT
@@ -165,6 +162,15 @@ class _Comparison:
         for path in self._coverage.output_among(lost_among(changes)) if unsaved else ():
             self.remade.add(path)
             del changes[path]
+
+    def _add_new_repositories(self, changes: dict[str, FileChange]) -> None:
+        """Those in a new folder that the call names outside the root. `undo --git` removes them whole."""
+        named = self.watch.foreseen()
+        for path, change in list(changes.items()):
+            is_new = change.before == ABSENT and change.after.kind == FOLDER
+            if is_new and not is_within(path, self.watch.root) and path in named:
+                now = self._blockers.look(own := os.path.join(path, ".git"))
+                changes |= {own: FileChange(ABSENT, now, change.within)} if now.kind == FOLDER else {}
 
     def _drop_implied_folders(self, changes: dict[str, FileChange]) -> None:
         """A new folder goes with the last file in it."""

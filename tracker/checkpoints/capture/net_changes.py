@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import dropwhile, pairwise
+from os.path import dirname
 from typing import NamedTuple
 
-from tracker.base.files import FILE, LINK, UNKNOWN, FileState
+from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState
+from tracker.base.paths import ancestors, is_within
 from tracker.checkpoints.store.changes import AGENT, CARRIED, FileChange
 from tracker.checkpoints.store.copies import is_same
 from tracker.checkpoints.store.results import Result
@@ -25,9 +27,20 @@ class NetChanges(NamedTuple):
 def merged(results: Iterable[Result]) -> NetChanges:
     """Each path's first state and its last, where those differ, and the versions by others in between."""
     histories: dict[str, _History] = {}
+    # A new folder has no change of its own while a file in it has one. Each is here with the folder above.
+    made: dict[str, str] = {}
     for result in sorted(results, key=lambda result: result.ended):
         for path, change in result.changes.items():
+            if path in made and path not in histories:
+                change = change._replace(before=ABSENT, within=made[path])
             histories.setdefault(path, []).append((result, change))
+        new = {(dirname(path), each.within) for path, each in result.changes.items() if each.before == ABSENT}
+        for folder, within in new:
+            made |= {
+                at: within
+                for at in (folder, *ancestors(folder))
+                if is_within(dirname(at), within) and at != within
+            }
     net = NetChanges({}, {}, [])
     for path, steps in sorted(histories.items()):
         first, last = steps[0][1], steps[-1][1]

@@ -6,7 +6,7 @@ import os
 import time
 from typing import NamedTuple
 
-from guard.analysis.changes import DELETE, WRITE
+from guard.analysis.changes import ATTRIBUTES, DELETE, WRITE
 from tracker.base.files import FILE, LINK, FileState, is_untouched, look
 from tracker.base.paths import is_home_or_above, is_within, nearest_folder
 from tracker.checkpoints.capture.coverage import Coverage
@@ -146,6 +146,9 @@ class Preparation:
         watch = self.watch
         is_lasting = watch.background or watch.may_linger or watch.detaches
         if place.destroys or (is_lasting and not is_within(watch.root, place.start)):
+            return True
+        # No baseline has the mode of its own top folder.
+        if place.action == ATTRIBUTES and place.start in watch.scopes and place.start != watch.root:
             return True
         return not any(baseline.covers(place.start) for baseline in self.baselines)
 
