@@ -4,7 +4,6 @@ import tomllib
 import pytest
 
 from tracker.hosts.setup.commands import own_program
-from tracker.install import command_files
 
 FILES = {
     "claude": ".claude/commands/park.md",
@@ -64,7 +63,7 @@ def test_doctor_finds_a_lost_command_and_a_moved_install(ringfence, scratch_home
 
 
 def test_an_awkward_path_is_quoted(ringfence, scratch_home, monkeypatch):
-    monkeypatch.setattr(command_files, "own_program", lambda name: f'/my """ \\tools/{name}')
+    monkeypatch.setattr("tracker.hosts.setup.commands.own_program", lambda name: f'/my """ \\tools/{name}')
     ringfence("install", "gemini")
     command = tomllib.loads((scratch_home / FILES["gemini"]).read_text())
     assert '\'/my """ \\tools/ringfence\' park save' in command["prompt"]
