@@ -33,8 +33,9 @@ def chat_completions(call_id, name, arguments):
         for index, step in enumerate(arguments if name == TOGETHER else [(name, arguments)])
     ]
     delta, reason = ({"tool_calls": calls}, "tool_calls") if name else ({"content": FINISHED}, "stop")
-    yield {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
-    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
+    chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": None}]}
+    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
 
 
 def messages(call_id, name, arguments):
@@ -106,8 +107,9 @@ class Model(BaseHTTPRequestHandler):
             with (folder / "requests.jsonl").open("a") as log:
                 log.write(json.dumps(body) + "\n")
             steps = json.loads((folder / "steps.json").read_text())
-            # Hosts also ask for titles and summaries, and offer no tools then.
-            if not steps or not (body.get("tools") or "input" in body):
+            # Hosts also ask for titles and summaries, and offer no tools then, or one for the title.
+            tools = [tool for tool in body.get("tools") or () if "session_title" not in str(tool)[:80]]
+            if not steps or not (tools or "input" in body):
                 return None, None
             (folder / "steps.json").write_text(json.dumps(steps[1:]))
             return steps[0]
