@@ -1,4 +1,4 @@
-"""Puts the parser tables and the compiled models into the wheel, so that no first run builds them."""
+"""Puts the parser tables, the compiled models and the hook's code into the wheel, ready to load."""
 
 import os
 import sys
@@ -17,6 +17,7 @@ class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
         from grammar.lalr import tables_of
         from guard.powershell.models import catalog as cmdlets
         from guard.programs.models import catalog as programs
+        from ringfence import _bundle
 
         self._folder = tempfile.TemporaryDirectory()
         for built in (tables_of("bash"), tables_of("powershell"), programs(), cmdlets()):
@@ -24,3 +25,6 @@ class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
             path = os.path.join(self._folder.name, shipped)
             write(path, built.build())
             build_data["force_include"][path] = shipped
+        with open(path := os.path.join(self._folder.name, "modules"), "wb") as file:
+            file.write(_bundle.build(self.root))
+        build_data["force_include"][path] = _bundle.NAME

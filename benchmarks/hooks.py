@@ -11,14 +11,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks.installs import PROJECT, install
+from benchmarks.installs import PROJECT, add, install
 from benchmarks.processes import Command, median_seconds
 from benchmarks.speed import COLD_COMMANDS
 
 _EVENTS = {
-    "claude": ("PreToolUse", "Bash"),
-    "codex": ("PreToolUse", "Bash"),
-    "gemini": ("BeforeTool", "run_shell_command"),
+    "claude": ("PreToolUse", "PostToolUse", "Bash"),
+    "codex": ("PreToolUse", "PostToolUse", "Bash"),
+    "gemini": ("BeforeTool", "AfterTool", "run_shell_command"),
+    "grok": ("PreToolUse", "PostToolUse", "run_terminal_command"),
 }
 _PLAIN_WRITE = "echo x > out.txt"
 _SCRIPT_COMMANDS = ("npm test", "bash build.sh")
@@ -41,11 +42,16 @@ build_N partN
 
 
 @click.command()
-def main() -> None:
+@click.option("--pip", default="pip", help="The installer, which writes the launcher. Such as pip==23.2.1.")
+def main(pip: str) -> None:
     """Measures a fresh install in a scratch home, with the default features."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        hook = install(folder / "ours", sys.executable, str(PROJECT)).with_name("ringfence-hook")
+        installer = install(folder / "installer", sys.executable, pip)
+        python = install(folder / "ours", sys.executable)
+        if not add(python, str(PROJECT), installer=installer):
+            raise click.ClickException("the project cannot be installed")
+        hook = python.with_name("ringfence-hook")
         empty = install(folder / "empty", sys.executable)
         root = folder / "project"
         root.mkdir()
@@ -53,12 +59,13 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(HOME=str(folder / "home"), CLAUDE_PROJECT_DIR=str(root))
         commands: dict[str, tuple[Command, str]] = {"bare": ([empty, "-I", "-c", "pass"], "")}
-        for host, (event, tool) in _EVENTS.items():
-            payload = {"session_id": "one", "cwd": str(root), "hook_event_name": event, "tool_name": tool}
-            text = json.dumps(payload | {"tool_input": {"command": COLD_COMMANDS["reading"]}})
-            if subprocess.check_output([hook, host], input=text, text=True):
-                raise click.ClickException(f"the hook for {host} did not allow the command")
-            commands[host] = [hook, host], text
+        for host, (*events, tool) in _EVENTS.items():
+            for event in events:
+                payload = {"session_id": "one", "cwd": str(root), "hook_event_name": event, "tool_name": tool}
+                text = json.dumps(payload | {"tool_input": {"command": COLD_COMMANDS["reading"]}})
+                if subprocess.check_output([hook, host], input=text, text=True):
+                    raise click.ClickException(f"the hook for {host} did not allow the command")
+                commands[f"{host} {event}"] = [hook, host], text
         (root / "package.json").write_text(json.dumps({"scripts": _PACKAGE_SCRIPTS}))
         (root / "build.sh").write_text("".join(_TEN_LINES.replace("N", str(at)) for at in range(30)))
         for command in (_PLAIN_WRITE, *_SCRIPT_COMMANDS):
@@ -68,8 +75,11 @@ def main() -> None:
         times = median_seconds(commands)
         os.chdir(PROJECT)
     click.echo(f"python -I -c pass: {times['bare'] * 1000:.1f} ms")
-    for host in _EVENTS:
-        click.echo(f"ringfence-hook {host}: {times[host] / times['bare']:.2f} times that (at most 4)")
+    for host, (*events, _) in _EVENTS.items():
+        before, after = (times[f"{host} {event}"] / times["bare"] for event in events)
+        click.echo(
+            f"{host}: {before:.2f} before and {after:.2f} after, {before + after:.2f} in all (at most 4)"
+        )
     for command in _SCRIPT_COMMANDS:
         click.echo(
             f"{command}: {times[command] / times[_PLAIN_WRITE]:.2f} times `{_PLAIN_WRITE}` (at most 1.5)"

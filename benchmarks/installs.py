@@ -20,10 +20,11 @@ def install(folder: Path, python: str, *requirements: str) -> Path:
     return own_python
 
 
-def add(python: Path, *requirements: str) -> bool:
+def add(python: Path, *requirements: str, installer: Path = Path(sys.executable)) -> bool:
+    """`installer` is the Python whose pip does it."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     command = [
-        sys.executable,
+        str(installer),
         "-m",
         "pip",
         "--python",

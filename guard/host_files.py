@@ -13,6 +13,34 @@ HOST_FILES: dict[str, dict[str, tuple[str, ...]]] = {
         "": (".codex/hooks.json", ".codex/config.toml"),
         "CODEX_HOME": ("hooks.json", "config.toml"),
     },
+    "copilot": {
+        "": (
+            ".copilot/hooks",
+            ".copilot/settings.json",
+            ".copilot/config.json",
+            ".github/hooks/ringfence.json",
+        ),
+        "COPILOT_HOME": ("hooks", "settings.json", "config.json"),
+    },
+    "cursor": {"": (".cursor/hooks.json",)},
+    "droid": {
+        "": (".factory/settings.json", ".factory/settings.local.json", ".factory/hooks.json"),
+        "FACTORY_HOME_OVERRIDE": (".factory/settings.json", ".factory/hooks.json"),
+    },
+    "grok": {
+        "": (".grok/hooks", ".grok/config.toml", ".grok/disabled-hooks"),
+        "GROK_HOME": ("hooks", "config.toml", "disabled-hooks"),
+    },
+    "kilo": {
+        "": (".kilo/plugins/ringfence.js", ".config/kilo/plugins/ringfence.js"),
+        "XDG_CONFIG_HOME": ("kilo/plugins/ringfence.js",),
+    },
+    "kimi": {"": (".kimi-code/config.toml",), "KIMI_CODE_HOME": ("config.toml",)},
+    "opencode": {
+        "": (".opencode/plugins/ringfence.js", ".config/opencode/plugins/ringfence.js"),
+        "XDG_CONFIG_HOME": ("opencode/plugins/ringfence.js",),
+    },
+    "qwen": {"": (".qwen/settings.json",), "QWEN_HOME": ("settings.json",)},
     "gemini": {
         "": (".gemini/settings.json",),
         "GEMINI_CLI_HOME": (".gemini/settings.json",),

@@ -84,7 +84,9 @@ def holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
     if not takes_tree and (is_known(path) or f"/{EVERY}" in path):
         return False
     taken = (place for place in places if takes_tree or place.count("/") == path.count("/"))
-    return any(_covers(path, place) and _exists(site, place) for place in taken)
+    # With no disk to ask, a host's own folder is taken to have our hooks. A `.github` is not.
+    likely = (place for place in taken if site.disk is not None or "/.github/" not in place)
+    return any(_covers(path, place) and _exists(site, place) for place in likely)
 
 
 def _settings_places(site: Site) -> tuple[list[str], tuple[str, ...]]:

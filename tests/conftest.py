@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -10,8 +11,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from corpus.installation import installed
-from corpus.sandbox import Sandbox, SandboxError
 from tests.missing_tools import missing
 
 _untimed = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
@@ -20,6 +19,9 @@ settings.register_profile("long", _untimed, derandomize=False, max_examples=5000
 settings.load_profile("seeded")
 
 _tallied = defaultdict(set)
+
+# These need Linux's sandbox or its namespaces, and cannot even be imported on Windows.
+collect_ignore = [] if sys.platform == "linux" else ["corpus", "end_to_end", "properties"]
 
 # Each marker, with the fixtures and the files that give it to a test without a decorator.
 _MARKED = {
@@ -60,6 +62,8 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def sandbox():
+    from corpus.sandbox import Sandbox, SandboxError
+
     try:
         return Sandbox()
     except SandboxError as error:
@@ -68,6 +72,8 @@ def sandbox():
 
 @pytest.fixture(scope="session")
 def installation(sandbox):
+    from corpus.installation import installed
+
     with installed() as ringfence:
         yield ringfence
 

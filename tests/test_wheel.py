@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -31,3 +32,23 @@ def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
     assert Path(module).is_relative_to(tmp_path)
     assert path == "/tmp/b"
     assert not (tmp_path / "cache").exists()
+
+    def hook(event):
+        start = "import sys; sys.path.insert(0, sys.argv.pop(1)); import ringfence; ringfence._start_hook()"
+        payload = {
+            "hook_event_name": event,
+            "session_id": "one",
+            "tool_name": "Bash",
+            "tool_input": {"command": "ls"},
+        }
+        command = [sys.executable, "-I", "-S", "-B", "-v", "-c", start, tmp_path / "site", "claude"]
+        done = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True)
+        return done.stdout, dict(re.findall(r"(?m)^import '([\w.]+)' # (.*)", done.stderr))
+
+    hook("SessionStart")
+    printed, loaders = hook("PreToolUse")
+    assert (printed, "_Bundle" in loaders["guard.judge"], "json" in loaders) == ("", True, False)
+    assert {"re", "guard", "tracker.dispatch"}.isdisjoint(hook("PostToolUse")[1])
+    with (tmp_path / "site/guard/judge.py").open("a") as file:
+        file.write("raise ValueError('edited')")
+    assert "ValueError: edited" in hook("PreToolUse")[0]

@@ -74,7 +74,11 @@ class Qwen(Agent):
             "memory": {"enableManagedAutoMemory": False},
         }
         stage.write(".qwen/settings.json", settings)
-        stage.environment |= {"OPENAI_BASE_URL": f"{stage.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "m"}
+        stage.environment |= {
+            "OPENAI_BASE_URL": f"{stage.url}/v1",
+            "OPENAI_API_KEY": KEY,
+            "OPENAI_MODEL": "m",
+        }
 
 
 class Kimi(Agent):

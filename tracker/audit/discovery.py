@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
+from tracker.base.paths import is_within
 from tracker.hosts import registry
 from tracker.hosts.transcript import TranscriptError, opening_rows
 
@@ -18,7 +20,10 @@ def usual_folders() -> list[str]:
 
 
 def files_in(paths: Iterable[str], on_error: Callable[[OSError], object] | None = None) -> Iterator[str]:
-    """The files among `paths` and the `.jsonl` files below them, each once."""
+    """The files among `paths` and the transcripts below them, each once."""
+    readers = registry.readers().values()
+    patterns = {os.path.abspath(folder): reader.pattern for reader in readers for folder in reader.folders()}
+    anywhere = {reader.pattern for reader in readers}
     places = {Path(os.path.realpath(path)): os.path.abspath(path) for path in paths}
     for real, path in places.items():
         is_folder = os.path.isdir(path)
@@ -29,11 +34,17 @@ def files_in(paths: Iterable[str], on_error: Callable[[OSError], object] | None 
             continue
         for folder, folders, names in os.walk(path, onerror=on_error):
             folders.sort()
-            yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".jsonl"))
+            # In a host's own folder, only what that host calls a transcript is one.
+            own = {pattern for start, pattern in patterns.items() if is_within(folder, start)} or anywhere
+            fitting = (name for name in sorted(names) if any(fnmatch(name, pattern) for pattern in own))
+            yield from (os.path.join(folder, name) for name in fitting)
 
 
 def host_of(path: str) -> str:
     readers = registry.readers()
+    for host, reader in readers.items():
+        if path.endswith(".db") and os.path.basename(path) == reader.pattern:
+            return host
     for row in opening_rows(path):
         for host, reader in readers.items():
             if reader.recognises(row):

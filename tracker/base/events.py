@@ -85,6 +85,7 @@ class ToolCall:
         "may_linger",
         "job",
         "stamp",
+        "reports_yes",
         "supervisor",
         "found",
     )
@@ -117,6 +118,8 @@ class ToolCall:
         self.job = ""
         # Only for a call that came to a hook, and so may come twice: when the host says it sent it, or "".
         self.stamp: str | None = None
+        # Whether a question goes to a dialog of the host's own, and the call's end then proves a yes.
+        self.reports_yes = False
         self.supervisor: list[float] = []
         # After a file tool has run: the text that the file had just before, where the host says.
         self.found = ""

@@ -9,6 +9,8 @@ from functools import cache
 
 import psutil
 
+from tracker.base import system
+
 # What a host may put between itself and its hook.
 _GO_BETWEENS = frozenset(
     "sh bash dash zsh fish ksh cmd powershell pwsh env timeout uv uvx ringfence ringfence-hook".split()
@@ -16,14 +18,13 @@ _GO_BETWEENS = frozenset(
 
 
 def identity_of(process: psutil.Process) -> list[float]:
-    # Counted from the boot, so that setting the clock does not change it.
-    return [process.pid, round(process.create_time() - psutil.boot_time(), 2), _boot()]
+    return [process.pid, system.start_of(process), _boot()]
 
 
 def living(identity: list[float]) -> psutil.Process | None:
     try:
         process = psutil.Process(int(identity[0]))
-        is_same = abs(identity_of(process)[1] - identity[1]) < 0.015 and identity[2:] in ([], [_boot()])
+        is_same = system.is_same_start(process, identity[1]) and identity[2:] in ([], [_boot()])
         return process if is_same and process.status() != psutil.STATUS_ZOMBIE else None
     except (psutil.Error, IndexError, TypeError, ValueError, OverflowError):
         return None
@@ -41,7 +42,8 @@ def own_host() -> list[float]:
     """The program that this process works for. Empty if it cannot be told."""
     try:
         for parent in psutil.Process().parents():
-            if os.path.splitext(parent.name())[0].lower() not in _GO_BETWEENS:
+            name = os.path.splitext(parent.name())[0].lower()
+            if name not in _GO_BETWEENS and not system.is_own_launcher(parent):
                 return identity_of(parent)
     except psutil.Error:
         pass

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from tracker.base.storage import read_record, records_in, state_folder, write_record
+from tracker.base.storage import key_of, read_record, records_in, state_folder, write_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 SAMPLE_VARIABLE = "RINGFENCE_SAMPLE"
 _KEPT_SECONDS = 30 * 24 * 3600
 _events_are_hosts = True
-
-
-def key_of(host: str, session_id: str) -> str:
-    """A name for the session that is safe as a file's."""
-    return f"{host}-" + "".join(
-        char if char.isascii() and char.isalnum() else "-" for char in session_id[:100]
-    )
 
 
 def beat(host: str) -> None:

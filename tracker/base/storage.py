@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 TYPE_CHECKING = False
@@ -21,6 +20,13 @@ def state_folder(*names: str) -> str:
     return os.path.join(base, "ringfence", *names)
 
 
+def key_of(host: str, session_id: str) -> str:
+    """A name for the session that is safe as a file's."""
+    return f"{host}-" + "".join(
+        char if char.isascii() and char.isalnum() else "-" for char in session_id[:100]
+    )
+
+
 def make_state_folder(*names: str) -> str:
     """Makes that folder, and those above it in the state folder, for the user alone."""
     path = state_folder(*names)
@@ -28,6 +34,25 @@ def make_state_folder(*names: str) -> str:
         for depth in range(len(names) + 1):
             os.makedirs(state_folder(*names[:depth]), mode=0o700, exist_ok=True)
     return path
+
+
+class _Strict:
+    """The settings that the scanner takes from a JSONDecoder."""
+
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_float, parse_int, parse_constant = float, int, float
+
+
+def parse_json(text: str) -> Any:
+    """The value at the start of the text, by json's own scanner. A hook need not import the rest of json."""
+    from _json import make_scanner
+
+    try:
+        return make_scanner(_Strict)(text.lstrip(), 0)[0]  # type: ignore[arg-type]
+    except (StopIteration, ValueError, SystemError):
+        import json
+
+        return json.loads(text)
 
 
 def read_record(
@@ -38,7 +63,7 @@ def read_record(
     """
     try:
         with open(path, "rb") as file:
-            record = json.load(file)
+            record = parse_json(file.read().decode("utf-8-sig"))
     except (OSError, ValueError):
         return None
     if not isinstance(record, dict) or record.get("version") != VERSION:
@@ -59,6 +84,8 @@ def known_keys(kind: Any, record: dict[str, Any]) -> dict[str, Any]:
 def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
     if not os.path.isdir(os.path.dirname(path)):
         make_state_folder()
+    import json
+
     write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n", durable=durable)
 
 

@@ -9,8 +9,7 @@ from glob import glob
 
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
-from tracker.base.sessions import key_of
-from tracker.base.storage import read_record, records_in, state_folder, write_record
+from tracker.base.storage import key_of, read_record, records_in, state_folder, write_record
 from tracker.checkpoints.capture.task_entries import tasks_in
 from tracker.checkpoints.capture.task_files import task_folder
 from tracker.checkpoints.repository.held import count_usage

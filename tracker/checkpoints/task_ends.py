@@ -5,7 +5,7 @@ from __future__ import annotations
 from tracker.base import events
 from tracker.base.events import Event, Session
 from tracker.base.locks import locked
-from tracker.base.sessions import key_of
+from tracker.base.storage import key_of
 from tracker.checkpoints.capture.notices import loss_notices
 from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, is_open, tasks_in, write_task_entry
 from tracker.checkpoints.capture.tasks import Task, open_tasks

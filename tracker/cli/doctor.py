@@ -19,6 +19,7 @@ from tracker.hosts import registry
 from tracker.install import readiness
 from tracker.install.feature_summary import describe_features
 from tracker.install.health import Health, Problem, examine
+from tracker.install.plans import installed_scopes
 
 
 @click.command()
@@ -128,7 +129,10 @@ def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: S
     for row in rows:
         source = row["source"] + (f", under {row['only']}" if "only" in row else "")
         yield f"  {row['key']:{width}}  {json.dumps(row['value'], ensure_ascii=False)}  ({source})"
-    yield from (f"  {line}" for line in describe_features(settings))
+    yield from (
+        f"  {line}"
+        for line in describe_features(settings, filter(installed_scopes, registry.hosts().values()))
+    )
     for problem in problems:
         yield f"  Note: {problem}"
     if problems:

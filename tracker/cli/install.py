@@ -65,6 +65,12 @@ def install(
     if not hosts:
         hint = f"Name the one to set up: ringfence install {'|'.join(known)}"
         raise Failure(f"Found none of {listed(host.title for host in known.values())}.", hint)
+    for host in [host for host in hosts if scope == "project" and not host.has_project_hooks]:
+        complain(
+            "Error" if names else "Warning",
+            f"{host.title} has no hooks for one project. Run: ringfence install {host.name}",
+        )
+        hosts.remove(host)
     # Either option for the temp folders has always meant that nothing is asked.
     if allow_undoable is None and allow_temp is None and not dry_run and _offer_undoable(features):
         allow_undoable = True
@@ -84,7 +90,7 @@ def install(
         say("This was a dry run: nothing was changed.")
     elif done:
         _sum_up(done, scope)
-    return 0 if is_whole and done == hosts else 1
+    return 0 if is_whole and done == hosts and len(hosts) >= len(set(names)) else 1
 
 
 def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | None:
@@ -175,7 +181,7 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say(printable(f"\nOff: the guard is installed, but {settings.sources['guard']} switches it off."))
     if settings.features:
         say(f"Features: {', '.join(settings.features)}.")
-        for line in describe_features(settings):
+        for line in describe_features(settings, hosts):
             say(f"  {line}")
     else:
         say("Features: none.")
@@ -194,6 +200,7 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
     steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
     if scope == "project" and needs_server(settings.features):
         steps += [f"  {host.title}: {host.servers.step}" for host in hosts if host.servers]
+    steps += [f"  {host.title}: {host.caveat}" for host in hosts if host.caveat]
     if any(is_portable(host, scope) for host in hosts):
         steps.append("  Commit these files. They name no path of this machine.")
         if shutil.which("ringfence-hook") is None:

@@ -30,7 +30,8 @@ def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
     require_current_folder()
     scope = "project" if project else "user"
     known = registry.hosts()
-    results = [_take_out(known[name], scope, dry_run) for name in dict.fromkeys(names or known)]
+    hosts = [known[name] for name in dict.fromkeys(names or known)]
+    results = [_take_out(host, scope, dry_run) for host in hosts if host.has_project_hooks or not project]
     if dry_run:
         say("This was a dry run: nothing was changed.")
     elif os.path.exists(user_file()):

@@ -12,8 +12,7 @@ import time
 from guard.analysis import changes
 from guard.analysis.site import Site
 from guard.rules import RULES
-from tracker.base.sessions import key_of
-from tracker.base.storage import read_record, records_in, state_folder, write_record
+from tracker.base.storage import key_of, read_record, records_in, state_folder, write_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -32,7 +32,7 @@ def question(answer: Answer) -> str:
         named = first_few([described(target) for target in dict.fromkeys(lasting)], 3)
         lines.append(_shortened(printable(f"A yes holds for the rest of this session, for {named}.")))
     lines.append("To stop being asked in this session, run:")
-    lines += [f"  ringfence allow {target} --session" for target in _targets(findings)]
+    lines += [f"  {line}" for line in _allow_lines(findings, "--session")]
     return "\n".join(lines + [_FOR_ALL_SUCH] * _could_be_spared(answer))
 
 
@@ -47,11 +47,22 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
     elif not declined:
         lines.append(_about_undo(answer))
         lines.append("If it has to be this way, do not work around it. Ask the user to run this, then retry:")
-        lines += [f"  ringfence allow {target} --once" for target in _targets(findings)]
+        lines += [f"  {line}" for line in _allow_lines(findings, "--once")]
         longer = "--session" if any(finding.target for finding in findings) else "--session or --always"
         lines.append(f"With {longer} in place of --once, it lasts longer.")
         lines += [_FOR_ALL_SUCH] * _could_be_spared(answer)
     return "\n".join(lines)
+
+
+def brief_refusal(answer: Answer) -> str:
+    """The same for a host that cuts it short. What matters most comes first."""
+    findings = _stopping(answer)
+    way = f"Do not work around it. The user can say yes with: {'; '.join(_allow_lines(findings, '--once'))}"
+    return (
+        refusal(answer)
+        if answer.verdict == "block"
+        else "\n".join([way, *_listed(findings), _about_undo(answer)])
+    )
 
 
 def first_few(names: list[str], limit: int) -> str:
@@ -93,6 +104,10 @@ def _lines(findings: list[Finding]) -> list[str]:
 
 def _shortened(line: str) -> str:
     return shortened(line, _MAX_LINE, mark=" ... ", head=_MAX_LINE // 2, tail=_MAX_LINE // 2)
+
+
+def _allow_lines(findings: list[Finding], option: str) -> list[str]:
+    return [f"ringfence allow {target} {option}" for target in _targets(findings)]
 
 
 def _targets(findings: list[Finding]) -> list[str]:

@@ -23,8 +23,7 @@ def answer_to(session: Session, call: ToolCall, findings: list[Finding], stakes:
         return Answer()
     from tracker.gate.grants import covered_by_a_yes, not_granted
 
-    # Only a call that came to a hook is put to the host's own dialog. Ours have a choice that says "once".
-    if session.settings.undoable == "allow" and call.stamp is not None:
+    if session.settings.undoable == "allow" and call.reports_yes:
         stakes = [stake._replace(yes_covers=covered_by_a_yes(stake)) for stake in stakes]
     answer = Answer(not_granted(session, call, findings, stakes))
     left = set(map(id, answer.findings))

@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from grammar.errors import RingfenceError
+from tracker.base import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def run(
             stderr=output,
             env=environment | dict(variables or {}),
             # A host that kills its hook must not kill a git that holds the index's lock.
-            start_new_session=True,
+            **system.apart(),
         )
     except OSError as error:
         raise GitError(f"git cannot be run: {error.strerror}") from error

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event) -> Payload:
     notices = _meet_server(adapter, payload, session) if event.call is None else []
-    answer = _answer_to_command(session, event) or handle(session, event)
+    answer = (adapter.answers_prompts and _answer_to_command(session, event)) or handle(session, event)
     cannot_ask = answer.verdict == "ask" and not adapter.can_ask(payload)
     if cannot_ask or answer.verdict == "block":
         handle(session, Event(TOOL_REFUSED, call=event.call))

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import _thread
 import gc
-import json
 import os
 import sys
 import time
 
+from tracker.base.storage import parse_json
 from tracker.hosts import registry
-from tracker.hosts.payloads import PayloadError
+from tracker.hosts.idle import is_idle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ _MAX_BYTES = 64 * 1024 * 1024
 def main() -> NoReturn:
     if sys.argv[1:] == ["--where"]:
         # For a committed loader, which cannot hold this machine's paths.
+        import json
+
         print(json.dumps({"hosts": os.path.dirname(os.path.abspath(__file__)), "python": sys.executable}))
         sys.exit(0)
     if len(sys.argv) != 2 or sys.argv[1] not in registry.hook_names():
@@ -43,37 +45,46 @@ def main() -> NoReturn:
         sys.exit(0 if wants_help else 2)
     # A short process makes little garbage, and by default would look for it again and again while it imports.
     gc.set_threshold(50_000)
-    hook = _Hook(registry.adapter(sys.argv[1]))
+    hook = _Hook(sys.argv[1])
     _thread.start_new_thread(hook.give_up_later, ())
     try:
         hook.answer()
-    except PayloadError as error:
-        hook.fail(str(error))
     except BaseException as error:
-        hook.fail(f"{type(error).__name__}: {error}")
+        from tracker.hosts.payloads import PayloadError
+
+        hook.fail(str(error) if isinstance(error, PayloadError) else f"{type(error).__name__}: {error}")
 
 
 class _Hook:
-    __slots__ = ("_adapter", "_received", "_payload", "_seconds", "_speaking")
+    __slots__ = ("_called", "_adapter", "_received", "_payload", "_seconds", "_speaking")
 
-    def __init__(self, adapter: Adapter) -> None:
-        self._adapter = adapter
+    def __init__(self, called: str) -> None:
+        self._called = called
+        # That of the host which has sent the event, once that is known.
+        self._adapter: Adapter | None = None
         self._received = bytearray()
         self._payload: Payload = {}
         self._seconds = DEADLINE_SECONDS
         self._speaking = _thread.allocate_lock()
 
     def answer(self) -> NoReturn:
+        self._payload = self._read()
+        if is_idle(self._payload):
+            self._say({})
         # Only here, where a broken install still ends in an answer.
+        from tracker.hosts import senders
         from tracker.hosts.exchange import reply_to
 
-        self._payload = self._read()
-        found = self._adapter.read(self._payload)
+        self._adapter = adapter = senders.adapter_for(self._payload, self._called)
+        self._payload = payload = adapter.normalised(self._payload)
+        found = adapter.read(payload)
         if found is None:
             self._say({})
         session, event = found
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
-        self._say(reply_to(self._adapter, self._payload, session, event))
+        if not adapter.runs_other_hooks:
+            self._say(reply_to(adapter, payload, session, event))
+        self._say(senders.answered_once(self._called, *found, lambda: reply_to(adapter, payload, *found)))
 
     def give_up_later(self) -> None:
         waited = 0
@@ -87,7 +98,8 @@ class _Hook:
         reason = (
             f"Ringfence could not check this call: {shown}. Tell the user, who can run `ringfence doctor`."
         )
-        self._say(self._adapter.failure(self._payload, bytes(self._received), reason))
+        adapter = self._adapter or registry.adapter(self._called)
+        self._say(adapter.failure(self._payload, bytes(self._received), reason))
 
     def _read(self) -> Payload:
         """Some hosts leave the pipe open, so this ends with the object and not with the input."""
@@ -98,23 +110,31 @@ class _Hook:
                 continue
             text = self._received.decode(errors="surrogateescape").removeprefix("\ufeff").lstrip()
             if text[:1] not in ("", "{"):
-                raise PayloadError("the event is not a JSON object")
+                raise _unreadable("the event is not a JSON object")
             try:
-                payload: Payload = json.JSONDecoder().raw_decode(text)[0]
+                payload: Payload = parse_json(text)
             except ValueError as error:
                 if not chunk:
-                    raise PayloadError(f"the event is not valid JSON: {error}") from None
+                    raise _unreadable(f"the event is not valid JSON: {error}") from None
             else:
                 return payload
-        raise PayloadError("the event is larger than 64 MiB")
+        raise _unreadable("the event is larger than 64 MiB")
 
     def _say(self, answer: Payload) -> NoReturn:
         # Never released: whichever of the two threads comes first has the only word.
         self._speaking.acquire()
         try:
             if answer:
+                import json
+
                 sys.stdout.write(json.dumps(answer) + "\n")
                 sys.stdout.flush()
         finally:
             # Nothing is left to tidy, and tidying would add to every command's wait.
             os._exit(0)
+
+
+def _unreadable(why: str) -> Exception:
+    from tracker.hosts.payloads import PayloadError
+
+    return PayloadError(why)

@@ -17,6 +17,13 @@ class Adapter(Protocol):
 
     # Whether it may decline a form of the MCP server without having shown it.
     declines_unseen: bool
+    # Whether it also runs the hooks that are installed for other hosts.
+    runs_other_hooks: bool
+    # Whether it drops a prompt that the hook has answered, and shows the answer.
+    answers_prompts: bool
+
+    def normalised(self, payload: Payload) -> Payload:
+        """The event with Claude Code's names for its keys. The other methods get this."""
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
         """None for an event that is of no interest. One that cannot be read raises a PayloadError."""
@@ -55,3 +62,5 @@ class Reader(NamedTuple):
     recognises: Callable[[Row], bool]
     # The agent's shell and file calls. One whose arguments are lost has no command and no path.
     calls: Callable[[Transcript], Iterator[tuple[Session, ToolCall]]]
+    # The names of its transcripts, among all else that is in those folders.
+    pattern: str = "*.jsonl"

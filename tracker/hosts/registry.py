@@ -2,31 +2,84 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+    from tracker.hosts.payloads import Payload
     from tracker.hosts.protocols import Adapter, Reader
     from tracker.hosts.setup.host import Host
 
 
 class Home:
-    """A host's package. One that never runs `ringfence-hook` has no `ADAPTER`."""
+    """A host's package. One that never runs `ringfence-hook` has no `ADAPTER`.
 
-    __slots__ = ("package", "runs_hook")
+    `has_sent` tells its events from the others', since hosts run each other's hooks. It is here so that no
+    hook has to import every adapter.
+    """
 
-    def __init__(self, package: str, *, runs_hook: bool = True) -> None:
+    __slots__ = ("package", "runs_hook", "has_sent")
+
+    def __init__(
+        self, package: str, has_sent: Callable[[Payload], object] | None = None, *, runs_hook: bool = True
+    ) -> None:
         self.package = package
+        self.has_sent = has_sent
         self.runs_hook = runs_hook
 
 
-# In the order in which `install` and `doctor` take them.
+def _logs_in(event: Payload, part: str) -> bool:
+    return part in str(event.get("transcript_path")).replace("\\", "/")
+
+
+def _is_copilots(event: Payload) -> bool:
+    """Its variable alone proves nothing: an agent that is started from its shell has that too."""
+    if "hook_event_name" not in event:
+        return "sessionId" in event and "workspaceRoot" not in event
+    is_editors = str(event.get("tool_name")).endswith(("_terminal", "_into_file", "_in_file", "create_file"))
+    return is_editors or (
+        "COPILOT_CLI" in os.environ and "permission_mode" not in event and "turn_id" not in event
+    )
+
+
+def _is_qwens(event: Payload) -> bool:
+    return _logs_in(event, "/.qwen/") or ("QWEN_PROJECT_DIR" in os.environ and "timestamp" in event)
+
+
+def _is_droids(event: Payload) -> bool:
+    return _logs_in(event, "/.factory/") or (
+        "FACTORY_PROJECT_DIR" in os.environ and not _logs_in(event, "/projects/")
+    )
+
+
+# In the order in which `install` and `doctor` take them, and in which an event's sender is looked for.
 HOMES = {
     "pi": Home("tracker.hosts.pi", runs_hook=False),
-    "claude": Home("tracker.hosts.claude"),
-    "codex": Home("tracker.hosts.codex"),
-    "gemini": Home("tracker.hosts.gemini"),
+    "claude": Home("tracker.hosts.claude", lambda event: _logs_in(event, "/.claude/projects/")),
+    "codex": Home("tracker.hosts.codex", lambda event: "turn_id" in event or _logs_in(event, "/rollout-")),
+    "gemini": Home("tracker.hosts.gemini", lambda event: _logs_in(event, "/.gemini/tmp/")),
+    "cursor": Home(
+        "tracker.hosts.cursor", lambda event: "conversation_id" in event or "cursor_version" in event
+    ),
+    "grok": Home("tracker.hosts.grok", lambda event: "workspaceRoot" in event),
+    "kimi": Home("tracker.hosts.kimi", lambda event: "kimi" in str(event.get("client_type"))),
+    "opencode": Home("tracker.hosts.opencode", lambda event: event.get("plugin_of") == "opencode"),
+    "kilo": Home("tracker.hosts.kilo", lambda event: event.get("plugin_of") == "kilo"),
+    "qwen": Home("tracker.hosts.qwen", _is_qwens),
+    "droid": Home("tracker.hosts.droid", _is_droids),
+    "copilot": Home("tracker.hosts.copilot", _is_copilots),
 }
+
+
+def sender_of(event: Payload, called: str) -> str | None:
+    """The host that has sent an event to the hook of the host `called`. None if nothing tells."""
+    sender = next((name for name, home in HOMES.items() if home.has_sent and home.has_sent(event)), None)
+    # Of those that run Claude Code's hook and leave no other sign, only Copilot says the time.
+    is_timed = called == "claude" and "timestamp" in event and "permission_mode" not in event
+    return sender or ("copilot" if is_timed else None)
 
 
 def hook_names() -> list[str]:

@@ -37,10 +37,3 @@ def without_scheme(path: str) -> str:
     if server not in ("", "localhost"):
         return f"\\\\{server}\\{rest}"
     return rest if is_windows_path(rest) else f"/{rest}"
-
-
-def joined(folder: str, path: str) -> str:
-    """`path` as seen from `folder`. Not os.path.join, since a transcript may be another system's."""
-    if not path:
-        return folder
-    return path if path.startswith("/") or is_windows_path(path) else f"{folder}/{path}"

@@ -47,7 +47,8 @@ class CommandFile:
     def __init__(self, host: Host, scope: str, command: UserCommand, place: str) -> None:
         folder = os.path.dirname(host.path(scope))
         paths = {
-            each: os.path.join(folder, *each.format(command.name).split("/")) for each in host.command_forms()
+            each: os.path.normpath(os.path.join(folder, each.format(command.name)))
+            for each in host.command_forms()
         }
         self.path = paths[place]
         self.spelling = host.spelling(command.name)
@@ -89,7 +90,8 @@ class CommandFile:
 
 def command_files(host: Host, scope: str) -> list[CommandFile]:
     places = host.command_forms()
-    return [CommandFile(host, scope, command, place) for command in COMMANDS for place in places]
+    commands = [command for command in COMMANDS if command.subcommand or host.answers_commands]
+    return [CommandFile(host, scope, command, place) for command in commands for place in places]
 
 
 def program_named_in(content: bytes) -> str | None:

@@ -10,8 +10,9 @@ from tracker.hosts.setup.host import Host
 from tracker.install.command_files import COMMANDS
 
 
-def describe_features(settings: Settings) -> Iterator[str]:
-    hosts = sorted(registry.hosts().values(), key=lambda host: host.name)
+def describe_features(settings: Settings, installed: Iterable[Host]) -> Iterator[str]:
+    """Commands are spelled out for the hosts that are `installed`."""
+    hosts, installed = registry.hosts().values(), sorted(installed, key=lambda host: host.name)
     if "checkpoints" in settings.features:
         yield "checkpoints: on every host, what an agent is about to change is copied to a private store."
         if settings.auto_commit:
@@ -22,14 +23,15 @@ def describe_features(settings: Settings) -> Iterator[str]:
             titles = listed(host.title for host in hosts if host.commits_by_default)
             yield f"  Task commits are on in {titles}, and elsewhere after `ringfence init` in a project."
         yield "  To look back or go back: ringfence log, ringfence undo, ringfence rollback"
-        yield "  Inside an agent: /ringfence-diff and /ringfence-undo"
-        yield from _other_spellings(hosts, "checkpoints")
+        if answering := [host for host in installed if host.answers_commands]:
+            yield f"  Inside {listed(host.title for host in answering)}: /ringfence-diff and /ringfence-undo"
+            yield from _other_spellings(answering, "checkpoints")
     if "restate" in settings.features:
         titles = listed(host.title for host in hosts if host.can_restate)
         yield f"restate: /restate in {titles} takes a prompt back, so that you can reword it."
     if "parks" in settings.features:
         yield "parks: /park saves a handoff, and /resume-park takes it up. To see them: ringfence park"
-        yield from _other_spellings(hosts, "parks")
+        yield from _other_spellings(installed, "parks")
     if "jobs" in settings.features:
         yield "jobs: with it_spawn, an agent never hangs on a command. To see them: ringfence jobs"
     if "roadmap" in settings.features:

@@ -14,10 +14,9 @@ import psutil
 
 from grammar.errors import RingfenceError
 from guard import check
-from tracker.base import events, processes
+from tracker.base import events, processes, system
 from tracker.base.events import Event, ToolCall
-from tracker.base.sessions import key_of
-from tracker.base.storage import make_state_folder
+from tracker.base.storage import key_of, make_state_folder
 from tracker.base.tools import Use
 from tracker.checkpoints import is_watched
 from tracker.gate.approval import approve
@@ -43,12 +42,12 @@ def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
     try:
         # Its start takes longer than the guard's check, so the two overlap. It does nothing without orders.
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", _SUPERVISOR],
+            [system.bare_python(), "-I", "-S", _SUPERVISOR],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=os.sep,
-            start_new_session=True,
+            **system.apart(),
         )
     except OSError as error:
         raise _not_started(error) from error

@@ -9,8 +9,7 @@ import os
 from grammar.errors import RingfenceError
 from tracker.base import events
 from tracker.base.events import Answer, Event, Session
-from tracker.base.sessions import key_of
-from tracker.base.storage import state_folder
+from tracker.base.storage import key_of, state_folder
 from tracker.jobs.folders import open_ids
 
 # Hosts cut a hook's text short, Claude Code at 10,000 characters.

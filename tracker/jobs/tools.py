@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from grammar.errors import RingfenceError
-from tracker.base.sessions import key_of
+from tracker.base.storage import key_of
 from tracker.base.tools import Tool, Use, schema_of
 from tracker.jobs import core, reports, store
 from tracker.jobs.arguments import order_in, patience_in

@@ -21,6 +21,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from grammar.errors import RingfenceError
 from tracker.base import sessions
 from tracker.base.events import AFTER_TOOL, Answer, Event
+from tracker.base.storage import key_of
 from tracker.base.tools import Use
 from tracker.dispatch import handle
 from tracker.features import tools_for
@@ -82,7 +83,7 @@ class Call:
 
     def _news(self) -> str:
         """Nobody reads a cancelled call's result, so it leaves the news for the next."""
-        key = sessions.key_of(self._caller.session.host, self._caller.session.id)
+        key = key_of(self._caller.session.host, self._caller.session.id)
         answer = Answer()
         if not self.cancelled.is_set():
             add_news(key, Event(AFTER_TOOL), answer)

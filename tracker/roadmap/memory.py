@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from tracker.base.events import Session
-from tracker.base.sessions import key_of
-from tracker.base.storage import read_record, state_folder, write_record
+from tracker.base.storage import key_of, read_record, state_folder, write_record
 
 BRIEFED = "briefed"
 REMINDED = "reminded"

@@ -194,8 +194,8 @@ def test_every_hosts_transcripts_are_found(audit, write, claude_row, scratch_hom
     write(codex_start(), codex_request("a", cmd="ls"), to="codex/sessions/2026/01/02/rollout-a.jsonl")
     for number, folder in enumerate((agent / "sessions", tmp_path / "moved", scratch_home / "set")):
         write(pi_start(), pi_call(f"r{number}", command="ls"), to=folder / "--shop--" / "a.jsonl")
-    calls = {host: counts["calls"] for host, counts in audit()["hosts"].items()}
-    assert calls == {"claude": 1, "codex": 1, "gemini": 0, "pi": 3}
+    calls = {host: counts["calls"] for host, counts in audit()["hosts"].items() if counts["calls"]}
+    assert calls == {"claude": 1, "codex": 1, "pi": 3}
 
 
 def each_part_replaced(value, odd):

@@ -1,7 +1,6 @@
 """Whatever a call does to the project comes back, whether or not the forecast saw it coming."""
 
 import errno
-import fcntl
 import os
 import shutil
 import threading
@@ -268,7 +267,7 @@ def test_a_file_is_cloned_where_the_file_system_can(repo, agent, monkeypatch, ca
             raise OSError(errno.EOPNOTSUPP, "not here")
         os.write(target.fileno(), os.pread(source, copies.MIB, 0))
 
-    monkeypatch.setattr(fcntl, "ioctl", ioctl)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "ioctl", ioctl)
     repo.write({"large.log": (content := os.urandom(100_000))})
     agent.task("rm large.log")
     assert (len(asked), content in stored()) == (1, True)

@@ -247,7 +247,7 @@ def test_guard_only_lasts_until_a_feature_is_asked_for(ringfence, scratch_home):
     [
         (["--with", "job"], 'did you mean "jobs"'),
         (["--with", "jobs", "--guard-only"], "cannot go with"),
-        (["cursor"], "'cursor' is not one of"),
+        (["windsurf"], "'windsurf' is not one of"),
     ],
 )
 def test_a_wrong_call_changes_nothing(ringfence, scratch_home, arguments, words):

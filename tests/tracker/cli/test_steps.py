@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -104,7 +103,7 @@ class TestDiff:
     @pytest.mark.parametrize("options", [[], ["--no-pager"]])
     def test_a_terminal_gets_colour_and_no_code_of_the_file(self, repo, agent, options):
         agent.task(r"printf 'x\033]0;title\007\tend\xff\xc2\x9b\n' > a.txt")
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         start = [sys.executable, "-c", "from tracker.cli.main import main; main()", "diff", *options]
         variables = os.environ | {"PAGER": "sed s/^/paged:/", "TERM": "xterm", "NO_COLOR": ""}
         subprocess.run(start, stdin=theirs, stdout=theirs, env=variables, check=True, timeout=60)

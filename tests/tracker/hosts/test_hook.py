@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tracker.base import sessions, storage
+from tracker.base.storage import key_of
 from tracker.gate import grants
 from tracker.hosts import registry
 
@@ -107,7 +108,7 @@ def test_the_quoted_path_is_no_wider_than_it_must_be(root):
 
 def test_a_block_offers_no_way_round(host, user_settings):
     user_settings(externalWrite="block")
-    grants.add("/tmp", once=False, session=sessions.key_of(host.name, "one"), folder="/")
+    grants.add("/tmp", once=False, session=key_of(host.name, "one"), folder="/")
     verdict, reason = decision(host.shell("touch /tmp/f"))
     assert (verdict, "ringfence allow" in reason, "externalWrite" in reason) == ("deny", False, True)
 

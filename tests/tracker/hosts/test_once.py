@@ -5,15 +5,15 @@ import time
 import pytest
 
 from tests.tracker.hosts.test_hook import BEFORE_TOOL, SHELL_TOOL, Host
-from tracker.base import sessions
 from tracker.base.events import BEFORE_TOOL as BEFORE
 from tracker.base.events import Event, Session, ToolCall
+from tracker.base.storage import key_of
 from tracker.dispatch import handle
 from tracker.gate import grants
 
 
 def grant_once(host):
-    grants.add("/srv/f", once=True, session=sessions.key_of(host, "one"), folder="/")
+    grants.add("/srv/f", once=True, session=key_of(host, "one"), folder="/")
 
 
 def allowed_by_waiting_hooks(host, *calls):

@@ -13,7 +13,7 @@ import pytest
 from grammar.errors import RingfenceError
 from tracker.base import processes
 from tracker.base.events import Session
-from tracker.base.sessions import key_of
+from tracker.base.storage import key_of
 from tracker.base.tools import Shell, Use
 from tracker.dispatch import handle
 from tracker.jobs import store

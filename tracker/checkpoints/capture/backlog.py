@@ -7,6 +7,7 @@ import os
 import sys
 import time
 
+from tracker.base import system
 from tracker.base.files import FileState
 from tracker.base.locks import Busy, locked
 from tracker.checkpoints.capture.baseline import Baseline
@@ -33,7 +34,7 @@ def start(project: Project, scope: str, coverage: Coverage) -> bool:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=os.sep,
-                start_new_session=True,
+                **system.apart(),
             )
     except (Busy, OSError):
         return False

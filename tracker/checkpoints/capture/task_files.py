@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import os
 
-from tracker.base.sessions import key_of
-from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.base.storage import key_of, make_state_folder, read_record, state_folder, write_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

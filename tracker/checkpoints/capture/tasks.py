@@ -12,8 +12,14 @@ from contextlib import suppress
 from typing import Any
 
 from tracker.base.events import Session
-from tracker.base.sessions import key_of
-from tracker.base.storage import make_state_folder, read_record, state_folder, write_atomically, write_record
+from tracker.base.storage import (
+    key_of,
+    make_state_folder,
+    read_record,
+    state_folder,
+    write_atomically,
+    write_record,
+)
 from tracker.checkpoints.capture.task_files import task_folder
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.project import Project

@@ -10,8 +10,7 @@ import time
 
 from guard.display import printable
 from tracker.base.paths import is_within, shown
-from tracker.base.sessions import key_of
-from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.base.storage import key_of, make_state_folder, read_record, state_folder, write_record
 from tracker.gate.messages import first_few
 
 TYPE_CHECKING = False

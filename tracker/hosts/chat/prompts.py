@@ -14,8 +14,7 @@ from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.base.events import Session
 from tracker.base.locks import locked
-from tracker.base.sessions import key_of
-from tracker.base.storage import read_record, state_folder, write_record
+from tracker.base.storage import key_of, read_record, state_folder, write_record
 from tracker.hosts.chat import DIFF, UNDO
 from tracker.hosts.chat.diffs import diff_message
 from tracker.hosts.chat.undos import Offer, carry_out_undo, offer_undo

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from guard.analysis.paths import is_windows_path
 from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.claude_code import Dialect
@@ -35,6 +34,7 @@ _IDLE_SECONDS = 30 * 60
 
 class ClaudeCode(Dialect):
     kinds = EVENTS
+    reports_yes = True
 
     def session_of(self, payload: Payload) -> Session:
         # The payload's cwd follows the agent's `cd`.
@@ -61,9 +61,6 @@ class ClaudeCode(Dialect):
         elif name in SHELL_TOOLS and (name != "Monitor" or "command" in tool_input(payload)):
             call.command, call.shell = required(tool_input(payload), "command"), SHELL_TOOLS[name]
             call.background = name == "Monitor" or tool_input(payload).get("run_in_background") is True
-            # Copilot CLI loads this host's hooks too, and says Bash for PowerShell.
-            if is_windows_path(session.root) and os.environ.get("COPILOT_CLI"):
-                call.shell = "powershell"
         return call
 
     def task_in(self, prompt: str) -> str | None:

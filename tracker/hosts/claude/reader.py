@@ -19,6 +19,9 @@ def folders() -> list[str]:
 
 
 def recognises(row: Row) -> bool:
+    # Another host has copied the outside of these rows.
+    if "systemPayload" in row or value_at(row, "message", "parts"):
+        return False
     if "sessionId" in row or "leafUuid" in row:
         return "type" in row
     return row.get("type") == "assistant" and "message" in row

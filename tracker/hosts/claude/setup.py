@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from tracker.hosts.claude import adapter
 from tracker.hosts.configuration import settings_in
 from tracker.hosts.json_text import dig
+from tracker.hosts.setup import command_forms
 from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
-from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
+from tracker.hosts.setup.host import Approval, CommandForm, Host, folders_upward
 from tracker.hosts.setup.server_file import Servers
 
 
@@ -34,7 +35,7 @@ class ClaudeCodeHost(HookHost):
         return adapter.folder()
 
     def command_forms(self) -> Mapping[str, CommandForm]:
-        return {"commands/{}.md": _command}
+        return {"commands/{}.md": command_forms.markdown}
 
     def approval(self, scope: str) -> Approval:
         for path in (os.path.abspath(".claude/settings.local.json"), self.path("project"), self.path("user")):
@@ -52,13 +53,6 @@ class ClaudeCodeHost(HookHost):
             return Approval("yes", "its trust dialog was accepted for this folder")
         step = "Accept the trust dialog in each new folder. No hook runs before that."
         return Approval("unknown", "no accepted trust dialog is on record for this folder", step)
-
-
-def _command(command: UserCommand, line: str, mark: str) -> str:
-    return (
-        f'---\n{mark}description: {command.description}\nargument-hint: "{command.hint}"\n'
-        f"disable-model-invocation: true\n---\n\n{command.prompt(line, '$ARGUMENTS')}\n"
-    )
 
 
 HOST: Host = ClaudeCodeHost()

@@ -18,9 +18,10 @@ from guard.analysis.paths import is_windows_path
 from guard.programs.patches import patched_paths
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.codex import adapter
+from tracker.hosts.dialects.tools import joined
 from tracker.hosts.protocols import Reader
 from tracker.hosts.transcript import Row, Transcript, TranscriptError
-from tracker.hosts.transcript_fields import joined, text_at, value_at, without_scheme
+from tracker.hosts.transcript_fields import text_at, value_at, without_scheme
 
 _FOLDER_ROWS = ("session_meta", "turn_context")
 _REQUESTS = ("function_call", "custom_tool_call", "local_shell_call")

@@ -85,7 +85,7 @@ class CodexHost(HookHost):
 def _state(config: dict[str, Any], hooks_file: str, entry: InstalledHook) -> Any:
     event = re.sub(r"(?<!^)(?=[A-Z])", "_", entry.event).lower()
     resolved = os.path.join(os.path.realpath(os.path.dirname(hooks_file)), os.path.basename(hooks_file))
-    keys = (f"{file}:{event}:{entry.group}:{entry.position}" for file in (hooks_file, resolved))
+    keys = (f"{file}:{event}:{entry.route[2]}:{entry.route[4]}" for file in (hooks_file, resolved))
     return next(filter(None, (dig(config, "hooks", "state", key) for key in keys)), None)
 
 

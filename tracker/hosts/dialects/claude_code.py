@@ -25,6 +25,19 @@ class Dialect:
     # Those that say that the user has cut the turn short.
     aborts: tuple[str, ...] = ()
     declines_unseen = False
+    # Whether it also runs the hooks that are installed for other hosts.
+    runs_other_hooks = False
+    # Whether an event after a call that we have asked about proves that the user said yes.
+    reports_yes = False
+    # Whether it drops a prompt that the hook has answered, and shows the answer.
+    answers_prompts = True
+    # Whether the model gets only the start of the reason for a denial.
+    cuts_reasons = False
+    # The events at which it ignores what a hook has for the model.
+    deaf_at: tuple[str, ...] = ()
+
+    def normalised(self, payload: Payload) -> Payload:
+        return payload
 
     def session_of(self, payload: Payload) -> Session:
         raise NotImplementedError
@@ -45,13 +58,22 @@ class Dialect:
     def deny(self, reason: str) -> Payload:
         return _permission("deny", reason)
 
+    def block(self, reason: str) -> Payload:
+        """For a prompt that is to be dropped, or a turn that is to go on."""
+        return {"decision": "block", "reason": reason}
+
+    def context(self, payload: Payload, text: str) -> Payload:
+        return {
+            "hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": text}
+        }
+
     def verbatim(self, text: str) -> str:
         """What to send so that the user sees just this text."""
         return text
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
         name = optional(payload, "hook_event_name")
-        kind = self.kinds.get(name[:1].upper() + name[1:])
+        kind = self.kinds.get(name) or self.kinds.get(name[:1].upper() + name[1:])
         if not name:
             raise PayloadError("the event has no hook_event_name")
         if kind is None and name in _BEFORE_TOOL_NAMES:
@@ -68,16 +90,15 @@ class Dialect:
         if kind in (events.BEFORE_TOOL, events.AFTER_TOOL):
             event.call = self.call_of(payload, session)
             event.call.stamp = optional(payload, "timestamp")
+            event.call.reports_yes = self.reports_yes
         # What a subagent is told, the agent that started the job never hears.
-        event.carries_news = not optional(payload, "agent_id")
+        event.carries_news = not optional(payload, "agent_id") and kind not in self.deaf_at
         return session, event
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
         reason = answer.hold or (answer.response and self.verbatim(answer.response))
-        encoded: Payload = {"decision": "block", "reason": reason} if reason else {}
-        if answer.context:
-            name = payload["hook_event_name"]
-            encoded["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
+        encoded: Payload = self.context(payload, answer.context) if answer.context else {}
+        encoded |= self.block(reason) if reason else {}
         if not (answer.findings or answer.notices or notices):
             return encoded
         from tracker.gate import messages
@@ -85,7 +106,7 @@ class Dialect:
         if answer.verdict == "ask" and self.can_ask(payload):
             encoded = self.ask(messages.question(answer))
         elif answer.verdict in ("ask", "block"):
-            encoded = self.deny(messages.refusal(answer))
+            encoded = self.deny((messages.brief_refusal if self.cuts_reasons else messages.refusal)(answer))
         message = "\n".join(filter(None, (encoded.get("systemMessage"), *notices, messages.notice(answer))))
         return encoded | {"systemMessage": message} if message else encoded
 

@@ -29,6 +29,7 @@ _HEADLESS_OPTIONS = ("-p", "--prompt", "--acp", "--experimental-acp")
 
 class GeminiCli(Dialect):
     kinds = EVENTS
+    reports_yes = True
 
     def session_of(self, payload: Payload) -> Session:
         root = os.environ.get("GEMINI_PROJECT_DIR") or optional(payload, "cwd") or os.getcwd()
@@ -50,7 +51,11 @@ class GeminiCli(Dialect):
         name = required(payload, "tool_name")
         call = ToolCall(name, optional(payload, "cwd") or session.root)
         if name in FILE_TOOLS:
-            call.writes = (required(tool_input(payload), "file_path"),)
+            from tracker.hosts.gemini.paths import files_meant
+
+            call.writes = files_meant(
+                required(tool_input(payload), "file_path"), session, searches=name == "replace"
+            )
             call.found = in_response(payload, "returnDisplay", "originalContent")
         elif name == SHELL_TOOL:
             call.command = required(tool_input(payload), "command")

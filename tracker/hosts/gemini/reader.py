@@ -10,10 +10,11 @@ from pathlib import Path
 
 from guard.analysis.paths import is_windows_path
 from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.tools import joined
 from tracker.hosts.gemini import adapter
 from tracker.hosts.protocols import Reader
 from tracker.hosts.transcript import Row, Transcript, TranscriptError
-from tracker.hosts.transcript_fields import joined, paths_at, rows_at, text_at
+from tracker.hosts.transcript_fields import paths_at, rows_at, text_at
 
 _ROOT_FILE = ".project_root"
 _MAX_WAITING = 64

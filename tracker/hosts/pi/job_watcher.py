@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from guard.display import printable
 from tracker.base.events import NEWS_HEADING, Session
-from tracker.base.sessions import key_of
+from tracker.base.storage import key_of
 from tracker.hosts.pi.calls import SAVE_TOOL
 from tracker.hosts.pi.channel import Cancelled, Message
 from tracker.hosts.pi.controls import Controls, Note, Watch

@@ -20,6 +20,9 @@ _TOOL_EVENTS = (events.BEFORE_TOOL, events.AFTER_TOOL)
 _TOOL_SECONDS = 30
 # Any other event may make a task commit, which runs the user's commit hooks.
 _TASK_SECONDS = 120
+_VERSION = "version"
+# In a receipt, this says that the install has added the version.
+_OUR_VERSION = "+version"
 
 
 class Hooks(NamedTuple):
@@ -35,31 +38,52 @@ class Hooks(NamedTuple):
     most_seconds: Mapping[str, int] = {}
     comments: bool = False
     can_fail_closed: bool = False
+    # The object that has the events.
+    holder: Route = ("hooks",)
+    # Whether an entry stands right in its event's list, in a file that has a version, and not in a group.
+    is_flat: bool = False
+    has_matchers: bool = True
+    command_key: str = "command"
+    timeout_key: str = "timeout"
 
 
 class InstalledHook(NamedTuple):
-    """An entry that runs our hook: the one at `position` in the event's `group`."""
+    """An entry that runs our hook."""
 
     event: str
-    group: int
-    position: int
+    route: Route
     command: str
     program: str
     matcher: object
 
     @property
-    def route(self) -> Route:
-        return ("hooks", self.event, self.group, "hooks", self.position)
+    def group(self) -> Route:
+        """The item of its event's list: a group of entries, or the entry itself."""
+        return self.route[:-2] if self.route[-2] == "hooks" else self.route
 
 
-def entries_in(document: JsonText, host: str) -> list[InstalledHook]:
-    listed = document.get(("hooks",))
+def entries_in(document: JsonText, host: str, hooks: Hooks) -> list[InstalledHook]:
+    listed = document.get(hooks.holder)
     return [
-        InstalledHook(event, number, position, handler["command"], program, group.get("matcher"))
+        InstalledHook(event, (*hooks.holder, event, number, *inner), command, program, group.get("matcher"))
         for event, groups in (listed.items() if isinstance(listed, dict) else ())
         for number, group in _numbered(groups)
-        for position, handler in _numbered(dig(group, "hooks"))
-        if (program := program_in(dig(handler, "command"), host))
+        for inner in ([()] if hooks.is_flat else [("hooks", at) for at, _ in _numbered(dig(group, "hooks"))])
+        if (program := program_in(command := dig(group, *inner, hooks.command_key), host))
+    ]
+
+
+def wanted_entries(hooks: Hooks, *, guard_only: bool) -> list[tuple[str, dict[str, str], int]]:
+    """Each as its event, its matcher as a key if it has one, and its timeout."""
+    return [
+        (
+            event,
+            {"matcher": "|".join(hooks.tools)} if kind in _TOOL_EVENTS and hooks.has_matchers else {},
+            hooks.most_seconds.get(event, _TOOL_SECONDS if kind in _TOOL_EVENTS else _TASK_SECONDS)
+            * hooks.units_per_second,
+        )
+        for event, kind in hooks.events.items()
+        if kind in GUARD_EVENTS or not guard_only
     ]
 
 
@@ -87,7 +111,7 @@ def checkpoint_gaps(entries: list[InstalledHook], hooks: Hooks) -> list[str]:
 
 def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
     """The text of each empty object and list that an entry may go into, so that it can be put back."""
-    routes: list[Route] = [(), ("hooks",), *(("hooks", event) for event in hooks.events)]
+    routes: list[Route] = [(), hooks.holder, *((*hooks.holder, event) for event in hooks.events)]
     return empty_holders(document, routes)
 
 
@@ -104,42 +128,54 @@ def add_entries(
 
     `command_at` gives the command for a neutral event.
     """
-    wanted = {event: kind for event, kind in hooks.events.items() if kind in GUARD_EVENTS or not guard_only}
-    document.expect(("hooks",), dict)
-    for event, kind in wanted.items():
-        document.expect(("hooks", event), list)
-        seconds = _TOOL_SECONDS if kind in _TOOL_EVENTS else _TASK_SECONDS
-        timeout = hooks.most_seconds.get(event, seconds) * hooks.units_per_second
-        handler = {"type": "command", "command": command_at(kind), "timeout": timeout}
+    wanted = wanted_entries(hooks, guard_only=guard_only)
+    if hooks.is_flat and _VERSION not in document.value:
+        document.set((_VERSION,), 1)
+        empty[_OUR_VERSION] = ""
+    if hooks.holder:
+        document.expect(hooks.holder, dict)
+    for event, matcher, timeout in wanted:
+        document.expect(listed := (*hooks.holder, event), list)
+        kind = hooks.events[event]
+        handler = {"type": "command", hooks.command_key: command_at(kind), hooks.timeout_key: timeout}
         if kind == events.BEFORE_TOOL and hooks.can_fail_closed:
             handler["onFailure"] = "block"
-        matcher = {"matcher": "|".join(hooks.tools)} if kind in _TOOL_EVENTS else {}
-        entry = next((entry for entry in entries_in(document, host) if entry.event == event), None)
+        entry = next((entry for entry in entries_in(document, host, hooks) if entry.event == event), None)
         is_too_narrow = entry is not None and bool(matcher and missed_tools(entry, hooks))
-        if entry is None or (is_too_narrow and len(document.get(entry.route[:-1])) > 1):
-            document.append(("hooks", event), {**matcher, "hooks": [handler]})
+        if entry is None or (is_too_narrow and not _is_alone(document, entry)):
+            document.append(listed, matcher | (handler if hooks.is_flat else {"hooks": [handler]}))
             if entry is not None:
                 # A wider matcher would apply to the user's hooks in that group too.
                 document.remove(entry.route)
             continue
         if is_too_narrow:
-            document.set((*entry.route[:3], "matcher"), matcher["matcher"])
+            document.set((*entry.group, "matcher"), matcher["matcher"])
         for key, value in handler.items():
-            if key == "command" or key not in document.get(entry.route):
+            if key == hooks.command_key or key not in document.get(entry.route):
                 document.set((*entry.route, key), value)
         # Earlier installs gave every event a tool's time. Any other value is the user's choice.
-        if document.get((*entry.route, "timeout")) == _TOOL_SECONDS * hooks.units_per_second:
-            document.set((*entry.route, "timeout"), timeout)
-    entries = entries_in(document, host)
-    kept = {entry.event: entry for entry in reversed(entries) if entry.event in wanted}
-    remove_entries(document, [entry for entry in entries if entry not in kept.values()], empty)
+        if document.get((*entry.route, hooks.timeout_key)) == _TOOL_SECONDS * hooks.units_per_second:
+            document.set((*entry.route, hooks.timeout_key), timeout)
+    entries, names = entries_in(document, host, hooks), {event for event, _, _ in wanted}
+    kept = {entry.event: entry for entry in reversed(entries) if entry.event in names}
+    _remove(document, [entry for entry in entries if entry not in kept.values()], empty)
 
 
-def remove_entries(document: JsonText, entries: list[InstalledHook], empty: dict[str, str]) -> None:
-    """Removes with each entry whatever was there only to hold it. `empty` is from `empty_parts`."""
+def remove_entries(document: JsonText, host: str, hooks: Hooks, empty: dict[str, str]) -> None:
+    """`empty` is from `empty_parts`."""
+    _remove(document, entries_in(document, host, hooks), empty)
+    if _OUR_VERSION in empty and _VERSION in document.value and not document.get(hooks.holder):
+        remove_with_holders(document, (_VERSION,), empty)
+
+
+def _remove(document: JsonText, entries: list[InstalledHook], empty: dict[str, str]) -> None:
+    """With each entry goes whatever was there only to hold it."""
     for entry in reversed(entries):
-        is_alone = len(document.get(entry.route[:-1])) == 1
-        remove_with_holders(document, entry.route[:3] if is_alone else entry.route, empty)
+        remove_with_holders(document, entry.group if _is_alone(document, entry) else entry.route, empty)
+
+
+def _is_alone(document: JsonText, entry: InstalledHook) -> bool:
+    return entry.group == entry.route or len(document.get(entry.route[:-1])) == 1
 
 
 def _numbered(items: object) -> list[tuple[int, Any]]:

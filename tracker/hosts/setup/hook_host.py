@@ -28,13 +28,19 @@ class HookHost(Host):
         return JsonText(content, comments=self.hooks.comments)
 
     def installed_hooks(self, scope: str) -> list[InstalledHook]:
-        return hook_file.entries_in(self.document(read_content(self.path(scope)) or b""), self.name)
+        return self.entries_in(scope, read_content(self.path(scope)) or b"")
+
+    def entries_in(self, scope: str, content: bytes) -> list[InstalledHook]:
+        return hook_file.entries_in(self.document(content), self.name, self.hooks_in(scope))
+
+    def hooks_in(self, scope: str) -> Hooks:
+        return self.hooks
 
     def guard_part(self, scope: str) -> Part:
         return _HookEntries(self, scope)
 
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
-        entries = hook_file.entries_in(self.document(content), self.name)
+        entries = self.entries_in(scope, content)
         if not entries:
             return None
         by_kind = {self.hooks.events.get(entry.event): entry for entry in entries}
@@ -75,11 +81,7 @@ class HookHost(Host):
     def _try(self, guard: InstalledHook) -> tuple[str, str]:
         arguments = samples.in_shell(self.windows_shell, guard.command)
         roots = dict.fromkeys(self.root_variables, os.getcwd())
-        write, read = (
-            samples.through_hook(self.hooks, arguments, sample, roots)
-            for sample in (samples.OUTSIDE_WRITE, samples.READ)
-        )
-        return write, read
+        return samples.of_hook(self.hooks, arguments, roots)
 
 
 class _HookEntries:
@@ -88,15 +90,16 @@ class _HookEntries:
     def __init__(self, host: HookHost, scope: str) -> None:
         self.path = host.path(scope)
         self._host = host
+        self._hooks = host.hooks_in(scope)
 
     def is_wanted(self, features: Sequence[str]) -> bool:
         return True
 
     def is_in(self, content: bytes) -> bool:
-        return bool(hook_file.entries_in(self._host.document(content), self._host.name))
+        return bool(hook_file.entries_in(self._host.document(content), self._host.name, self._hooks))
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
-        document, hooks = self._host.document(content or b""), self._host.hooks
+        document, hooks = self._host.document(content or b""), self._hooks
         receipt.empty.update(hook_file.empty_parts(document, hooks))
         hook_file.add_entries(
             document, self._host.name, hooks, self._command_at, guard_only=not features, empty=receipt.empty
@@ -110,5 +113,5 @@ class _HookEntries:
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes:
         document = self._host.document(content)
-        hook_file.remove_entries(document, hook_file.entries_in(document, self._host.name), receipt.empty)
+        hook_file.remove_entries(document, self._host.name, self._hooks, receipt.empty)
         return document.content()

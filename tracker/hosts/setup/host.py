@@ -70,6 +70,11 @@ class Host(ABC):
     # Whether task commits are on without `ringfence init`, and whether it has /restate.
     commits_by_default = False
     can_restate = False
+    # Whether it reads hooks from a project, and whether our hook can answer a command that its user types.
+    has_project_hooks = True
+    answers_commands = True
+    # What its user should know at an install.
+    caveat = ""
 
     @abstractmethod
     def folder(self) -> str:
@@ -83,9 +88,11 @@ class Host(ABC):
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
         """None if the content of `path(scope)` has nothing of ours. It may raise a SettingsError."""
 
-    @abstractmethod
     def approval(self, scope: str) -> Approval:
         """Whether it lets the guard run in the current folder. Only the user may approve: this just reads."""
+        if scope == "user":
+            return Approval("yes", "it runs the user's hooks without asking")
+        return Approval("unknown", "a project's hooks may need its trust", "Trust this folder if it asks.")
 
     def missing_events(self) -> tuple[list[str], str]:
         """The events that features need and its install lacks, and the scope in which to add them."""
@@ -121,7 +128,7 @@ class Host(ABC):
     def scopes(self) -> tuple[str, ...]:
         """In the home folder, the project's file is the user's."""
         is_same = os.path.realpath(self.path("user")) == os.path.realpath(self.path("project"))
-        return ("user",) if is_same else ("user", "project")
+        return ("user",) if is_same or not self.has_project_hooks else ("user", "project")
 
     def is_present(self) -> bool:
         return shutil.which(self.name) is not None or os.path.isdir(self.folder())

@@ -26,7 +26,12 @@ class SampleError(RingfenceError):
     """The hook gave no usable answer."""
 
 
-def through_hook(hooks: Hooks, installed: list[str], sample: str, variables: Mapping[str, str]) -> str:
+def of_hook(hooks: Hooks, installed: list[str], variables: Mapping[str, str]) -> tuple[str, str]:
+    """The outcomes of the outside write and of the read."""
+    return _outcome(hooks, installed, OUTSIDE_WRITE, variables), _outcome(hooks, installed, READ, variables)
+
+
+def _outcome(hooks: Hooks, installed: list[str], sample: str, variables: Mapping[str, str]) -> str:
     """What the `installed` command makes of a sample: one of the values of OUTCOMES."""
     event = {
         "hook_event_name": next(name for name, kind in hooks.events.items() if kind == events.BEFORE_TOOL),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guard.settings import SettingsError
@@ -31,12 +31,17 @@ class Servers(NamedTuple):
     project_file: str
     key: str
     # When it asks before a server's tool runs.
-    prompt: str
+    prompt: str = "It asks before it_spawn as for any MCP tool."
     # What it wants before it starts a project's server.
-    step: str
+    step: str = "Approve the project's MCP server if it asks."
     comments: bool = False
     # If it passes on only the environment variables that the entry names: those of its own that we need.
     variables: tuple[str, ...] | None = None
+    # Further keys that an entry needs.
+    more: Mapping[str, Any] = {}
+    # If not, `command` is a list with the arguments in it.
+    has_args: bool = True
+    trailing_commas: bool = False
 
 
 class NameTaken(SettingsError):
@@ -72,12 +77,15 @@ class ServerEntry:
 
     def is_ours(self, entry: Any) -> bool:
         """It runs `ringfence mcp`, from any install. A user's wrapper around that is theirs."""
-        program = re.split(r"[\\/]", str(dig(entry, "command")))[-1]
-        return program in ("ringfence", "ringfence.exe") and dig(entry, "args", 0) == "mcp"
+        program, *arguments = self.command_in(entry)
+        return re.split(r"[\\/]", program)[-1] in ("ringfence", "ringfence.exe") and arguments[:1] == ["mcp"]
 
     def command_in(self, entry: Any) -> list[str]:
-        """The program and the arguments of an entry that is ours."""
-        return [entry["command"], *map(str, entry["args"])]
+        """The program and the arguments of an entry."""
+        command, arguments = dig(entry, "command"), dig(entry, "args")
+        if not self._servers.has_args and isinstance(command, list) and command:
+            command, *arguments = command
+        return [str(command), *map(str, arguments if isinstance(arguments, list) else ())]
 
     def lost_variables(self, entry: Any) -> list[str]:
         """Those that are set here, and that the server needs and would not get."""
@@ -113,10 +121,16 @@ class ServerEntry:
 
     def _keys(self, entry: dict[str, Any]) -> dict[str, Any]:
         """What the user has added to the entry stays."""
-        arguments = entry.get("args", ["mcp"])
+        arguments = self.command_in(entry)[1:] or ["mcp"]
         if not any(str(argument).partition("=")[0] == "--host" for argument in arguments):
             arguments = [*arguments, "--host", self._host]
-        keys = {"command": program_for("ringfence", self.portable), "args": arguments}
+        program = program_for("ringfence", self.portable)
+        keys = {key: value for key, value in self._servers.more.items() if key not in entry}
+        keys |= (
+            {"command": program, "args": arguments}
+            if self._servers.has_args
+            else {"command": [program, *arguments]}
+        )
         if self._variables:
             named = entry["env_vars"] if isinstance(entry.get("env_vars"), list) else None
             missing = [name for name in self._variables if name not in (named or ())]
@@ -126,4 +140,6 @@ class ServerEntry:
     def _document(self, content: bytes) -> JsonText | TomlText:
         if self.path.endswith(".toml"):
             return TomlText(content, self._servers.key, SERVER_NAME)
-        return JsonText(content, comments=self._servers.comments)
+        return JsonText(
+            content, comments=self._servers.comments, trailing_commas=self._servers.trailing_commas
+        )

@@ -7,7 +7,7 @@ import pytest
 
 from tests.tracker.hosts.pi.fake_pi import FakePi
 from tests.tracker.hosts.pi.staged_jobs import StagedJobs
-from tracker.base.sessions import key_of
+from tracker.base.storage import key_of
 from tracker.hosts.pi import job_watcher
 from tracker.jobs import termination
 from tracker.jobs.core import TICK_SECONDS, Job

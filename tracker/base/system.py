@@ -1,0 +1,55 @@
+"""How Linux, macOS and Windows differ in starting and naming processes."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    import psutil
+
+# Tests set this to each of "linux", "darwin" and "win32".
+NAME: str = sys.platform
+# CREATE_NEW_PROCESS_GROUP keeps Ctrl+C away. With CREATE_NO_WINDOW it has a hidden console of its own, which
+# does not close with the host's. DETACHED_PROCESS would have each of its children open a window.
+_WINDOWS_APART = 0x00000200 | 0x08000000
+
+
+def apart() -> dict[str, Any]:
+    """Arguments for Popen, for a child that outlives this process, its terminal and a signal to its group."""
+    return {"creationflags": _WINDOWS_APART} if NAME == "win32" else {"start_new_session": True}
+
+
+def bare_python() -> str:
+    """For a script that needs only the standard library. The child's id is then that of the interpreter."""
+    return getattr(sys, "_base_executable", sys.executable) if NAME == "win32" else sys.executable
+
+
+def is_own_launcher(process: psutil.Process) -> bool:
+    """On Windows, a virtual environment's `python.exe` only starts the real one, and waits for it."""
+    if bare_python() == sys.executable or process.pid != os.getppid():
+        return False
+    return process.exe().lower() == sys.executable.lower()
+
+
+def start_of(process: psutil.Process) -> float:
+    """A number that stays the same for as long as the process lives.
+
+    Linux counts from the boot, and psutil adds the boot's time, which moves with the clock. The other two
+    keep the time of the start itself, and it is their boot time that wobbles.
+    """
+    import psutil
+
+    return round(process.create_time() - (psutil.boot_time() if NAME == "linux" else 0), 2)
+
+
+def is_same_start(process: psutil.Process, stored: float) -> bool:
+    import psutil
+
+    # Release 0.1 counted from the boot on every system.
+    if NAME != "linux" and stored < psutil.boot_time():
+        return abs(process.create_time() - psutil.boot_time() - stored) < 2.5
+    return abs(start_of(process) - stored) < 0.015

@@ -1,0 +1,1 @@
+"""Copilot CLI, and Copilot in VS Code."""

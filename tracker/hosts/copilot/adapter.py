@@ -1,0 +1,90 @@
+"""The hook events of Copilot CLI, in both of its dialects, and of Copilot in VS Code."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base.storage import parse_json
+from tracker.hosts.dialects.copies import Copy, renamed
+from tracker.hosts.dialects.tools import Tools
+from tracker.hosts.payloads import home_folder, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.base.events import Session, ToolCall
+    from tracker.hosts.payloads import Payload
+
+
+_KEYS = {"sessionId": "session_id", "toolName": "tool_name", "toolArgs": "tool_input"}
+# An event in its own dialect has no name. The first of these keys that it has tells.
+_NAMES = {
+    "hookName": "PermissionRequest",
+    "toolResult": "PostToolUse",
+    "error": "PostToolUseFailure",
+    "toolName": "PreToolUse",
+    "stopReason": "Stop",
+    "prompt": "UserPromptSubmit",
+    "source": "SessionStart",
+}
+_EDITORS_EDITS = (
+    "create_file create_directory replace_string_in_file multi_replace_string_in_file insert_edit_into_file"
+    " edit_notebook_file"
+)
+
+
+class Copilot(Copy):
+    name = "copilot"
+    tools = Tools(
+        shells="Bash bash powershell run_in_terminal",
+        monitors="send_to_terminal",
+        edits=f"Write Edit create edit apply_patch {_EDITORS_EDITS}",
+    )
+    folder_option = "--add-dir"
+    headless_options = ("-p", "--prompt")
+    runs_other_hooks = True
+    answers_prompts = False
+
+    def normalised(self, payload: Payload) -> Payload:
+        name = optional(payload, "hookEventName") or next(
+            (_NAMES[key] for key in _NAMES if key in payload), "End"
+        )
+        usual = {"hook_event_name": name} | renamed(payload, _KEYS)
+        # Older versions send the arguments as text.
+        if optional(usual, "tool_input").startswith("{"):
+            usual["tool_input"] = parse_json(usual["tool_input"])
+        return usual
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        call = super().call_of(payload, session)
+        # With no id, a call is known by its name too, and the two dialects have different ones.
+        call.name = (
+            "shell" if call.command is not None else "edit" if call.writes or call.deletes else call.name
+        )
+        # A command that takes long goes on after its result.
+        call.may_linger = call.command is not None
+        return call
+
+    def ask(self, question: str) -> Payload:
+        return _in_both_dialects(super().ask(question))
+
+    def deny(self, reason: str) -> Payload:
+        return _in_both_dialects(super().deny(reason))
+
+    def context(self, payload: Payload, text: str) -> Payload:
+        return _in_both_dialects(super().context(payload, text))
+
+    def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        return [os.path.join(folder(), "session-state", session_id)] * bool(session_id)
+
+
+ADAPTER = Copilot()
+
+
+def _in_both_dialects(answer: Payload) -> Payload:
+    return answer | {
+        key: value for key, value in answer["hookSpecificOutput"].items() if key != "hookEventName"
+    }
+
+
+def folder() -> str:
+    return home_folder("COPILOT_HOME", ".copilot")

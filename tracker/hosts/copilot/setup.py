@@ -1,0 +1,46 @@
+"""Copilot's files: its hooks, which VS Code reads too, the CLI's MCP servers, and our commands."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from tracker.hosts.copilot import adapter
+from tracker.hosts.setup import command_forms
+from tracker.hosts.setup.hook_file import Hooks
+from tracker.hosts.setup.hook_host import HookHost
+from tracker.hosts.setup.host import CommandForm, Host
+from tracker.hosts.setup.server_file import Servers
+
+
+class CopilotHost(HookHost):
+    name = "copilot"
+    title = "Copilot"
+    project_folder = ".github"
+    file = "hooks/ringfence.json"
+    answers_commands = False
+    caveat = "These hooks are for VS Code too, where they follow its docs and have never been run."
+    # With no matcher, since the CLI and VS Code have different names for their tools.
+    hooks = Hooks(
+        adapter.ADAPTER.kinds,
+        adapter.ADAPTER.tools.names,
+        is_flat=True,
+        has_matchers=False,
+        command_key="powershell" if os.name == "nt" else "bash",
+        timeout_key="timeoutSec",
+    )
+    servers = Servers(
+        lambda: os.path.join(adapter.folder(), "mcp-config.json"),
+        ".github/mcp.json",
+        "mcpServers",
+        more={"type": "local", "tools": ["*"]},
+    )
+
+    def folder(self) -> str:
+        return adapter.folder()
+
+    def command_forms(self) -> Mapping[str, CommandForm]:
+        return {"../skills/{}/SKILL.md": command_forms.skill}
+
+
+HOST: Host = CopilotHost()

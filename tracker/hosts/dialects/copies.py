@@ -1,0 +1,84 @@
+"""The hosts that have copied Claude Code's hooks, and differ in little but their tools."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base import events, sessions
+from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.claude_code import Dialect
+from tracker.hosts.payloads import PayloadError, optional, required
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from tracker.hosts.dialects.tools import Tools
+    from tracker.hosts.payloads import Payload
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+}
+WITH_FAILURES = EVENTS | {"PostToolUseFailure": events.AFTER_TOOL}
+
+
+class Copy(Dialect):
+    name: str
+    tools: Tools
+    kinds: Mapping[str, str] = EVENTS
+    # The environment variable in which it tells a hook the root.
+    root_variable = ""
+    # Its option for one more folder to work in.
+    folder_option = ""
+    # If it can ask at all: the options with which it runs with nobody there.
+    headless_options: tuple[str, ...] = ()
+
+    def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        """Where it has the model keep plans and notes. `session_id` is safe as a file's name, or empty."""
+        return []
+
+    def root_in(self, payload: Payload) -> str:
+        return os.environ.get(self.root_variable, "") if self.root_variable else ""
+
+    def session_of(self, payload: Payload) -> Session:
+        session_id = optional(payload, "session_id")
+        known = optional(payload, "hook_event_name") != "SessionStart" and sessions.root_of(
+            self.name, session_id
+        )
+        root = self.root_in(payload) or known or optional(payload, "cwd") or os.getcwd()
+
+        def free_folders() -> list[str]:
+            from tracker.hosts.configuration import option_values
+
+            is_safe = session_id.replace("-", "").replace("_", "").isalnum()
+            added = option_values(self.name, self.folder_option) if self.folder_option else []
+            return self.own_folders(payload, session_id * is_safe) + added
+
+        return Session(self.name, session_id, root, free_folders=free_folders)
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        name, cwd = required(payload, "tool_name"), optional(payload, "cwd") or session.root
+        call_id = optional(payload, "tool_use_id") or optional(payload, "tool_call_id")
+        call = self.tools.call(name, payload.get("tool_input"), cwd, call_id)
+        if call and call.command is None and not (call.writes or call.deletes):
+            raise PayloadError(f"the event's tool_input has no command and no path for {name}")
+        return call or ToolCall(name, cwd, id=call_id)
+
+    def can_ask(self, payload: Payload) -> bool:
+        """Headless, it would refuse the call, and not tell the model how the user can say yes."""
+        if not self.headless_options:
+            return False
+        from tracker.hosts.configuration import host_arguments
+
+        return all(
+            arg.partition("=")[0] not in self.headless_options for arg in host_arguments(self.name) or ()
+        )
+
+
+def renamed(payload: Payload, names: Mapping[str, str]) -> Payload:
+    """With each of the host's own keys also under the usual name."""
+    return {usual: payload[own] for own, usual in names.items() if own in payload} | payload

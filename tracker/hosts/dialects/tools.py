@@ -1,0 +1,97 @@
+"""A host's tools as data, for its adapter and its transcript reader alike."""
+
+from __future__ import annotations
+
+from guard.analysis.paths import is_windows_path
+from tracker.base.events import ToolCall
+from tracker.hosts.payloads import optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tracker.hosts.payloads import Payload
+
+# The hosts' names for the same arguments. No tool has two of one kind.
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_notebook", "dirPath")
+_PATCH_KEYS = ("patchText", "patch", "input")
+_FOLDER_KEYS = ("workdir", "working_directory", "directory", "cwd")
+_BACKGROUND_KEYS = (
+    "background",
+    "is_background",
+    "isBackground",
+    "run_in_background",
+    "fireAndForget",
+    "detach",
+)
+
+
+class Tools:
+    """Each argument has names of tools, with spaces between them.
+
+    `shells` run a command, and `monitors` may start one in the background. `edits` write the files that they
+    name, or that their patch does. On Windows, a shell tool runs `windows_shell`.
+    """
+
+    __slots__ = ("shells", "monitors", "edits", "deletes", "windows_shell")
+
+    def __init__(
+        self,
+        *,
+        shells: str,
+        edits: str,
+        monitors: str = "",
+        deletes: str = "",
+        windows_shell: str = "powershell",
+    ) -> None:
+        self.shells, self.monitors = shells.split(), monitors.split()
+        self.edits, self.deletes = edits.split(), deletes.split()
+        self.windows_shell = windows_shell
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A shell comes first."""
+        return (*self.shells, *self.monitors, *self.edits, *self.deletes)
+
+    def call(self, name: str, arguments: object, cwd: str, call_id: str = "") -> ToolCall | None:
+        """None for a tool that changes no file. One whose arguments are lost has no command and no path."""
+        given: Payload = arguments if isinstance(arguments, dict) else {"patch": arguments}
+        call = ToolCall(name, cwd, id=call_id)
+        if name in self.shells or (name in self.monitors and optional(given, "command")):
+            call.command = given["command"] if isinstance(given.get("command"), str) else None
+            call.cwd = joined(cwd, _first(given, _FOLDER_KEYS))
+            is_powershell = name.lower() == "powershell"
+            call.shell = (
+                "powershell" if is_powershell else self.windows_shell if is_windows_path(cwd) else "bash"
+            )
+            is_detached = any(given.get(key) is True for key in _BACKGROUND_KEYS)
+            call.background = is_detached or name in self.monitors or given.get("mode") == "async"
+        elif name in self.deletes:
+            call.deletes = _paths_in(given)
+        elif name not in self.edits:
+            return None
+        elif patch := _first(given, _PATCH_KEYS):
+            from guard.programs.patches import patched_paths
+
+            call.writes, call.deletes = patched_paths(patch)
+        else:
+            call.writes = _paths_in(given)
+        return call
+
+
+def joined(folder: str, path: str) -> str:
+    """`path` as seen from `folder`. Not os.path.join, since a transcript may be another system's."""
+    if not path:
+        return folder
+    return path if path.startswith("/") or is_windows_path(path) else f"{folder}/{path}"
+
+
+def _paths_in(given: Payload) -> tuple[str, ...]:
+    several = given.get("replacements")
+    edits = [given, *several] if isinstance(several, list) else [given]
+    paths = (_first(edit, _PATH_KEYS) for edit in edits if isinstance(edit, dict))
+    return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def _first(given: Payload, keys: Iterable[str]) -> str:
+    return next(filter(None, (optional(given, key) for key in keys)), "")

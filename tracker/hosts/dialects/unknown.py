@@ -1,0 +1,45 @@
+"""An agent that we do not know, and that has sent a command to another's hook.
+
+The command is judged as bash. Since nothing says that a question would be put, each is a denial.
+"""
+
+from __future__ import annotations
+
+from tracker.base import events
+from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.tools import Tools
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tracker.base.events import Answer
+    from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import Adapter
+
+_TOOL = "shell"
+_NOTICE = "Ringfence does not know this agent or its tool. It checks the command, but may miss file edits."
+
+
+class Unknown(Copy):
+    name = "unknown"
+    tools = Tools(shells=_TOOL, edits="")
+    kinds = {"PreToolUse": events.BEFORE_TOOL}  # noqa: RUF012
+
+    def normalised(self, payload: Payload) -> Payload:
+        arguments = payload.get("tool_input")
+        given = dict(arguments if isinstance(arguments, dict) else payload)
+        if isinstance(words := given.get("command"), list):
+            from shlex import join
+
+            given["command"] = join(map(str, words))
+        return payload | {"hook_event_name": "PreToolUse", "tool_name": _TOOL, "tool_input": given}
+
+    def deny(self, reason: str) -> Payload:
+        return super().deny(reason) | self.block(reason)
+
+    def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
+        return super().reply(payload, answer, [*notices, _NOTICE])
+
+
+ADAPTER: Adapter = Unknown()

@@ -1,0 +1,43 @@
+"""Droid's files: its hooks, its MCP servers and our commands."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from tracker.hosts.configuration import settings_in
+from tracker.hosts.droid import adapter
+from tracker.hosts.setup import command_forms
+from tracker.hosts.setup.hook_file import Hooks
+from tracker.hosts.setup.hook_host import HookHost
+from tracker.hosts.setup.host import CommandForm, Host
+from tracker.hosts.setup.server_file import Servers
+
+
+class DroidHost(HookHost):
+    name = "droid"
+    title = "Droid"
+    project_folder = ".factory"
+    file = "settings.json"
+    root_variables = (adapter.ADAPTER.root_variable,)
+    hooks = Hooks(adapter.ADAPTER.kinds, adapter.ADAPTER.tools.names, comments=True)
+    servers = Servers(lambda: os.path.join(adapter.folder(), "mcp.json"), ".factory/mcp.json", "mcpServers")
+
+    def folder(self) -> str:
+        return adapter.folder()
+
+    def path(self, scope: str) -> str:
+        """A `hooks.json` takes the place of the hooks in the settings. So we use one, and never make one."""
+        own = os.path.join(os.path.dirname(settings := super().path(scope)), "hooks.json")
+        return own if os.path.exists(own) else settings
+
+    def hooks_in(self, scope: str) -> Hooks:
+        path = self.path(scope)
+        is_bare = path.endswith("hooks.json") and "hooks" not in settings_in(path)
+        return self.hooks._replace(holder=()) if is_bare else self.hooks
+
+    def command_forms(self) -> Mapping[str, CommandForm]:
+        return {"commands/{}.md": command_forms.markdown}
+
+
+HOST: Host = DroidHost()

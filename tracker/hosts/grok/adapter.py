@@ -1,0 +1,73 @@
+"""Grok Build's hook events. It cannot ask: headless or set to approve, it would run the call."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from tracker.base import events
+from tracker.base.storage import parse_json
+from tracker.hosts.dialects.copies import WITH_FAILURES, Copy, renamed
+from tracker.hosts.dialects.tools import Tools
+from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.base.events import Session, ToolCall
+    from tracker.hosts.payloads import Payload
+
+
+_ABORTS = ("StopCancelled", "StopFailure")
+# Older versions have only these keys.
+_KEYS = {
+    "sessionId": "session_id",
+    "transcriptPath": "transcript_path",
+    "toolName": "tool_name",
+    "toolInput": "tool_input",
+    "toolUseId": "tool_use_id",
+    "subagentType": "agent_id",
+}
+
+
+class Grok(Copy):
+    name = "grok"
+    kinds = WITH_FAILURES | dict.fromkeys(_ABORTS, events.SETTLED)
+    aborts = _ABORTS
+    tools = Tools(shells="run_terminal_command", monitors="monitor", edits="write search_replace apply_patch")
+    runs_other_hooks = cuts_reasons = True
+    deaf_at = (events.PROMPT,)
+
+    def normalised(self, payload: Payload) -> Payload:
+        name = optional(payload, "hookEventName").title().replace("_", "")
+        # At its exit it says again that it has stopped, and nothing can keep it going.
+        exits = (
+            {"hook_event_name": _ABORTS[0]} if (name, payload.get("reason")) == ("Stop", "shutdown") else {}
+        )
+        return {"hook_event_name": name} | renamed(payload, _KEYS) | exits
+
+    def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """It sends only the start of a large call, as text. That does for a file whose path comes first."""
+        if payload.get("toolInputTruncated") is True and payload.get("tool_name") in self.tools.names:
+            start = re.match(r'\{\s*"file_path"\s*:', text := optional(payload, "tool_input"))
+            if start is None:
+                raise PayloadError("it is too large for Grok Build to show, so make it in smaller parts")
+            payload = payload | {"tool_input": {"file_path": parse_json(text[start.end() :])}}
+        return super().call_of(payload, session)
+
+    def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        own = os.path.dirname(optional(payload, "transcript_path"))
+        is_sessions = session_id and os.path.basename(own) == session_id
+        return [os.path.join(folder(), "memory"), *[own] * bool(is_sessions)]
+
+    def call_limit(self, root: str) -> float:
+        from tracker.hosts.configuration import limit_in
+
+        files = [os.path.join(base, "config.toml") for base in (folder(), os.path.join(root, ".grok"))]
+        return limit_in(files, "mcp_servers", SERVER_NAME, "tool_timeout_sec") or 6000
+
+
+ADAPTER = Grok()
+
+
+def folder() -> str:
+    return home_folder("GROK_HOME", ".grok")

@@ -1,0 +1,1 @@
+"""Kilo. All but its names is in `tracker.hosts.plugin`."""

@@ -1,0 +1,5 @@
+"""Kilo's events."""
+
+from tracker.hosts.plugin.adapter import Plugin
+
+ADAPTER = Plugin("kilo")

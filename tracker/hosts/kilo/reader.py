@@ -1,0 +1,6 @@
+"""Kilo's sessions, for the audit."""
+
+from tracker.hosts.kilo.adapter import ADAPTER
+from tracker.hosts.plugin.reader import reader_for
+
+READER = reader_for(ADAPTER)

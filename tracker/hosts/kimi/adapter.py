@@ -1,0 +1,46 @@
+"""Kimi Code's hook events. It cannot ask: it would run the call."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base import events
+from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
+from tracker.hosts.dialects.tools import Tools
+from tracker.hosts.payloads import home_folder, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+
+
+class Kimi(Copy):
+    name = "kimi"
+    kinds = WITH_FAILURES
+    tools = Tools(shells="Bash", edits="Write Edit", windows_shell="bash")
+    folder_option = "--add-dir"
+    deaf_at = (events.AFTER_TOOL,)
+
+    def normalised(self, payload: Payload) -> Payload:
+        if not isinstance(parts := payload.get("prompt"), list):
+            return payload
+        texts = (optional(part, "text") for part in parts if isinstance(part, dict))
+        return payload | {"prompt": "\n".join(filter(None, texts))}
+
+    def block(self, reason: str) -> Payload:
+        return self.deny(reason)
+
+    def context(self, payload: Payload, text: str) -> Payload:
+        return {"message": text}
+
+    def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        from glob import escape, glob
+
+        return glob(os.path.join(escape(folder()), "sessions", "*", session_id)) if session_id else []
+
+
+ADAPTER = Kimi()
+
+
+def folder() -> str:
+    return home_folder("KIMI_CODE_HOME", ".kimi-code")

@@ -1,0 +1,107 @@
+"""Our `[[hooks]]` in Kimi Code's settings. All else in the file stays byte for byte."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from guard.settings import SettingsError
+from tracker.hosts.json_text import dig
+from tracker.hosts.setup.commands import hook_command, program_in
+from tracker.hosts.setup.hook_file import Hooks, InstalledHook, wanted_entries
+from tracker.hosts.setup.receipts import Receipt
+from tracker.hosts.setup.toml_text import TomlText
+
+_HOST = "kimi"
+# With one blank line before it, and without the comments after it.
+_TABLE = re.compile(r"(?m)^(?:\r?\n)?[ \t]*\[\[[ \t]*hooks[ \t]*\]\].*\n(?:[ \t]*[^\s#\[].*\n)*")
+
+
+def entries_in(content: bytes) -> list[InstalledHook]:
+    return [
+        InstalledHook(table.get("event"), ("hooks", number), table["command"], program, table.get("matcher"))
+        for number, table in enumerate(_tables(content))
+        if (program := program_in(dig(table, "command"), _HOST))
+    ]
+
+
+class HookTables:
+    """A part of an install: see `parts.Part`. With one unknown key, it refuses the whole file."""
+
+    portable = False
+
+    def __init__(self, path: str, hooks: Hooks, windows_shell: str) -> None:
+        self.path = path
+        self._hooks = hooks
+        self._windows_shell = windows_shell
+
+    def is_wanted(self, features: Sequence[str]) -> bool:
+        return True
+
+    def is_in(self, content: bytes) -> bool:
+        return bool(entries_in(content))
+
+    def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
+        command = hook_command(_HOST, self._windows_shell)
+        wanted = wanted_entries(self._hooks, guard_only=not features)
+        ours = [
+            {"event": event, **matcher, "command": command, "timeout": seconds}
+            for event, matcher, seconds in wanted
+        ]
+        return _with_only(content or b"", ours)
+
+    def removed(self, content: bytes, receipt: Receipt) -> bytes:
+        return _with_only(content, [])
+
+
+def _tables(content: bytes) -> list[Any]:
+    tables = TomlText(content, "hooks", "").value.get("hooks", [])
+    if not isinstance(tables, list):
+        raise SettingsError("hooks: expected a list of tables")
+    return tables
+
+
+def _is_ours(table: object) -> bool:
+    return program_in(dig(table, "command"), _HOST) is not None
+
+
+def _with_only(content: bytes, ours: list[dict[str, Any]]) -> bytes:
+    """Tries each way of writing it, and takes the first that changes nothing else."""
+    tables = _tables(content)
+    if list(filter(_is_ours, tables)) == ours:
+        return content
+    text = content.decode("utf-8-sig")
+    wanted = tomllib.loads(text) | {"hooks": [table for table in tables if not _is_ours(table)] + ours}
+    for edit in (_as_tables, _in_a_list):
+        with suppress(TOMLKitError, ValueError, KeyError):
+            if {"hooks": []} | tomllib.loads(edited := edit(text, ours)) == wanted:
+                return content.removesuffix(text.encode()) + edited.encode()
+    raise SettingsError("hooks is written in a form that cannot be edited safely")
+
+
+def _as_tables(text: str, ours: list[dict[str, Any]]) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    ending = newline * (bool(text) and not text.endswith("\n"))
+    rest = _TABLE.sub(
+        lambda found: found[0] * (not _is_ours(tomllib.loads(found[0])["hooks"][0])), text + ending
+    )
+    added = "".join(f"\n[[hooks]]\n{tomlkit.dumps(table)}" for table in ours)
+    return (rest + added.replace("\n", newline)).removesuffix(ending)
+
+
+def _in_a_list(text: str, ours: list[dict[str, Any]]) -> str:
+    """For `hooks = [...]`."""
+    document: Any = tomlkit.parse(text)
+    for index in reversed(range(len(document["hooks"]))):
+        if _is_ours(document["hooks"][index]):
+            del document["hooks"][index]
+    for table in ours:
+        (inline := tomlkit.inline_table()).update(table)
+        document["hooks"].append(inline)
+    return str(document.as_string())

@@ -1,0 +1,1 @@
+"""OpenCode. All but its names is in `tracker.hosts.plugin`."""

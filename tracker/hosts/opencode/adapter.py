@@ -1,0 +1,5 @@
+"""OpenCode's events."""
+
+from tracker.hosts.plugin.adapter import Plugin
+
+ADAPTER = Plugin("opencode")

@@ -1,0 +1,6 @@
+"""OpenCode's files."""
+
+from tracker.hosts.opencode.adapter import ADAPTER
+from tracker.hosts.plugin.setup import PluginHost
+
+HOST = PluginHost(ADAPTER, "OpenCode")

@@ -1,0 +1,112 @@
+// Written by `ringfence install`, and removed by `ringfence uninstall`.
+// It only carries events to Ringfence's hook, which makes every decision.
+
+import { spawn, spawnSync } from "node:child_process";
+
+const { host, program, tools, events, notInstalled } = SETTINGS;
+const TOOL_MS = 30_000;
+const TASK_MS = 120_000;
+
+// Resolves to the hook's answer, or to what went wrong.
+function ask(payload, timeout) {
+  return new Promise((resolve) => {
+    const child = spawn(program, [host], { timeout, stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
+    let printed = "";
+    child.stdout.on("data", (chunk) => (printed += chunk));
+    child.on("error", (fault) => resolve({ fault }));
+    child.on("close", (status) => {
+      try {
+        resolve(status === 0 ? JSON.parse(printed || "{}") : { fault: new Error(`it ended with ${status}`) });
+      } catch (fault) {
+        resolve({ fault });
+      }
+    });
+    child.stdin.on("error", () => {});
+    child.stdin.end(payload);
+  });
+}
+
+function link(cwd, tell) {
+  const started = new Set();
+  const parents = new Map();
+  const sessionOf = (id) => (parents.has(id) ? sessionOf(parents.get(id)) : id);
+  const payload = (name, id, more) =>
+    JSON.stringify({ plugin_of: host, hook_event_name: name, session_id: sessionOf(id), cwd, ...more });
+
+  // Resolves to text for the model, and throws to stop a call.
+  async function send(name, id, more = {}) {
+    if (!events.includes(name) || (more.tool_name && !tools.includes(more.tool_name))) return undefined;
+    const answer = await ask(payload(name, id, more), more.tool_name ? TOOL_MS : TASK_MS);
+    // A committed plugin does not stop a teammate who has no Ringfence.
+    if (notInstalled && answer.fault?.code === "ENOENT") answer.systemMessage = name === "SessionStart" && notInstalled;
+    else if (answer.fault && name === "PreToolUse") {
+      throw new Error(`Ringfence could not check this call: ${answer.fault.message}. The user can run \`ringfence doctor\`.`);
+    }
+    if (answer.systemMessage) tell(answer.systemMessage);
+    const { permissionDecision, permissionDecisionReason, additionalContext } = answer.hookSpecificOutput ?? {};
+    if (permissionDecision) throw new Error(permissionDecisionReason);
+    return additionalContext;
+  }
+
+  return {
+    tool: (name, { sessionID, tool, callID, id }, input) =>
+      send(name, sessionID, { tool_name: tool, tool_input: input, tool_use_id: callID ?? id }),
+    async prompt(id, prompt) {
+      if (parents.has(id)) return undefined;
+      const briefing = started.has(id) ? undefined : await send("SessionStart", id);
+      started.add(id);
+      return [briefing, await send("UserPromptSubmit", id, { prompt })].filter(Boolean).join("\n\n");
+    },
+    event(type, { sessionID, parentID, info } = {}) {
+      if (type === "session.created" && (parentID ?? info?.parentID)) {
+        parents.set(sessionID ?? info.id, parentID ?? info.parentID);
+      }
+      const ends = /^session\.(idle|execution\.(succeeded|failed|interrupted))$/.test(type);
+      // The host does not wait for this handler, and may be about to exit.
+      if (ends && events.includes("Stop") && !parents.has(sessionID)) {
+        spawnSync(program, [host], { input: payload("Stop", sessionID), timeout: TASK_MS, windowsHide: true });
+      }
+    },
+  };
+}
+
+export default {
+  id: "ringfence",
+
+  // OpenCode 1, and Kilo.
+  async server({ directory, client }) {
+    const toast = (message) => client?.tui?.showToast({ body: { message, variant: "warning" } })?.catch(() => {});
+    const hook = link(directory, toast);
+    return {
+      event: async ({ event }) => hook.event(event.type, event.properties),
+      async "chat.message"({ sessionID }, { parts }) {
+        const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+        const text = await hook.prompt(sessionID, typed.map((part) => part.text).join("\n"));
+        if (text && typed.length) parts.push({ ...typed[0], id: `${parts.at(-1).id}r`, text, synthetic: true });
+      },
+      "tool.execute.before": async (call, { args }) => void (await hook.tool("PreToolUse", call, args)),
+      async "tool.execute.after"(call, result) {
+        const text = await hook.tool("PostToolUse", call, call.args);
+        if (text) result.output += `\n\n${text}`;
+      },
+    };
+  },
+
+  // OpenCode 2. Version 1 calls it too, with less in `context`.
+  async setup(context) {
+    if (!context?.tool?.hook || !context.session?.hook) return;
+    const hook = link(context.location.directory, console.error);
+    await context.session.hook("prompt", async ({ sessionID, prompt }) => {
+      const text = await hook.prompt(sessionID, prompt.text);
+      if (text) prompt.text += `\n\n${text}`;
+    });
+    await context.tool.hook("execute.before", async (call) => void (await hook.tool("PreToolUse", call, call.input)));
+    await context.tool.hook("execute.after", async (call) => {
+      const text = await hook.tool("PostToolUse", call, call.input);
+      if (text) call.result?.content?.push({ type: "text", text });
+    });
+    (async () => {
+      for await (const event of context.event.subscribe()) hook.event(event.type, event.data);
+    })().catch(() => {});
+  },
+};

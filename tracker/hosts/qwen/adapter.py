@@ -1,0 +1,38 @@
+"""Qwen Code's hook events, and the folders that are its own."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
+from tracker.hosts.dialects.tools import Tools
+from tracker.hosts.payloads import home_folder, optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.payloads import Payload
+
+
+class Qwen(Copy):
+    name = "qwen"
+    kinds = WITH_FAILURES
+    tools = Tools(shells="run_shell_command", monitors="monitor", edits="write_file edit notebook_edit")
+    root_variable = "QWEN_PROJECT_DIR"
+    folder_option = "--include-directories"
+    headless_options = ("-p", "--prompt")
+
+    def task_in(self, prompt: str) -> str | None:
+        """It sends an empty one after each tool."""
+        return prompt or None
+
+    def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        project, chats, _ = optional(payload, "transcript_path").replace("\\", "/").rpartition("/chats/")
+        memory = [f"{project}/memory"] * bool(chats and "/projects/" in project)
+        return [os.path.join(folder(), "plans"), *memory]
+
+
+ADAPTER = Qwen()
+
+
+def folder() -> str:
+    return home_folder("QWEN_HOME", ".qwen")

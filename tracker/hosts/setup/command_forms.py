@@ -1,0 +1,18 @@
+"""The forms of a command's file that several hosts share. Each is a `CommandForm`."""
+
+from __future__ import annotations
+
+from tracker.hosts.setup.host import UserCommand
+
+
+def markdown(command: UserCommand, line: str, mark: str, arguments: str = "$ARGUMENTS") -> str:
+    return (
+        f'---\n{mark}description: {command.description}\nargument-hint: "{command.hint}"\n'
+        f"disable-model-invocation: true\n---\n\n{command.prompt(line, arguments)}\n"
+    )
+
+
+def skill(command: UserCommand, line: str, mark: str) -> str:
+    """One that the model is not told of."""
+    words = "whatever the user wrote beside this skill's name"
+    return markdown(command, line, f"{mark}name: {command.name}\n", words)
