@@ -39,8 +39,10 @@ def make_state_folder(*names: str) -> str:
 class _Strict:
     """The settings that the scanner takes from a JSONDecoder."""
 
-    strict, object_hook, object_pairs_hook = True, None, None
-    parse_float, parse_int, parse_constant = float, int, float
+    strict, parse_float, parse_int, parse_constant = True, float, int, float
+
+    def __getattr__(self, hook: str) -> None:
+        """It has no hooks, whichever this Python knows of."""
 
 
 def parse_json(text: str) -> Any:
@@ -48,10 +50,11 @@ def parse_json(text: str) -> Any:
     from _json import make_scanner
 
     try:
-        return make_scanner(_Strict)(text.lstrip(), 0)[0]  # type: ignore[arg-type]
+        return make_scanner(_Strict())(text.lstrip(), 0)[0]  # type: ignore[arg-type]
     except (StopIteration, ValueError, SystemError):
         import json
 
+        # It words the fault.
         return json.loads(text)
 
 

@@ -74,12 +74,16 @@ HOMES = {
 }
 
 
-def sender_of(event: Payload, called: str) -> str | None:
-    """The host that has sent an event to the hook of the host `called`. None if nothing tells."""
-    sender = next((name for name, home in HOMES.items() if home.has_sent and home.has_sent(event)), None)
-    # Of those that run Claude Code's hook and leave no other sign, only Copilot says the time.
-    is_timed = called == "claude" and "timestamp" in event and "permission_mode" not in event
-    return sender or ("copilot" if is_timed else None)
+def sender_of(event: Payload) -> str | None:
+    """None if nothing tells."""
+    return next((name for name, home in HOMES.items() if home.has_sent and home.has_sent(event)), None)
+
+
+def likely_sender_of(event: Payload, called: str) -> str:
+    """For an event with no sign, which has come to the hook of the host `called`."""
+    # Of those that run Claude Code's hook and may leave no sign, only Copilot says the time.
+    is_timed = {"hook_event_name", "timestamp"} <= event.keys() and "permission_mode" not in event
+    return "copilot" if called == "claude" and is_timed else called
 
 
 def hook_names() -> list[str]:

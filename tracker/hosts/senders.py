@@ -24,8 +24,8 @@ _TWIN_SECONDS = 120
 
 
 def adapter_for(payload: Payload, called: str) -> Adapter:
-    sender = registry.sender_of(payload, called)
-    adapter = registry.adapter(sender or called)
+    sender = registry.sender_of(payload)
+    adapter = registry.adapter(sender or registry.likely_sender_of(payload, called))
     if sender is None and _is_strangers_command(adapter, payload):
         from tracker.hosts.dialects.unknown import ADAPTER
 

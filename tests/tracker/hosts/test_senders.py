@@ -105,9 +105,11 @@ def test_claude_in_copilots_shell_is_still_claude(root):
 )
 def test_a_strangers_command_is_judged_and_never_passed_in_silence(root, event, command):
     claude = Host("claude", root)
-    answer = claude.send(event, tool_name="terminal", tool_input={"command": command})
+    answer = claude.send(event, tool_name="terminal", tool_input={"command": command}, **TIME)
     assert (decision(answer)[0], answer["decision"]) == ("deny", "block")
     assert set(claude.send(event, tool_name="terminal", tool_input={"command": "ls"})) == {"systemMessage"}
+    nameless = {"hookName": "tool_call", "call": {"commands": ["rm /srv/f"]}, **TIME}
+    assert decision(claude.raw(json.dumps(nameless).encode()))[0] == "deny"
     assert sessions.last_beat("claude") is None
     assert claude.tool("mcp__ringfence__it_spawn", {"command": "rm /srv/f"}) is None
 
