@@ -29,18 +29,24 @@ class Built:
         self.build = build
 
     def shipped_path(self) -> str:
-        """Where a wheel has the data: beside the first source, under a name with the sources' hash."""
+        """Where a wheel has the data: beside the first source, under a name with the sources' size.
+
+        Reading them all for a hash would slow each hook.
+        """
+        size = sum(os.stat(path).st_size for path in self.sources)
+        return os.path.join(os.path.dirname(self.sources[0]), f"{self.name}-{size}.built")
+
+    def _cached_path(self) -> str:
         digest = 0
         for path in self.sources:
             with open(path, "rb") as source:
                 digest = crc32(source.read(), digest)
-        return os.path.join(os.path.dirname(self.sources[0]), f"{self.name}-{digest:08x}.built")
+        return os.path.join(_cache_folder(), f"{self.name}-{digest:08x}.built")
 
     def load(self) -> Any:
-        shipped = self.shipped_path()
-        data = _read(shipped)
+        data = _read(self.shipped_path())
         if data is None:
-            cached = os.path.join(_cache_folder(), os.path.basename(shipped))
+            cached = self._cached_path()
             data = _read(cached)
             if data is None:
                 data = self.build()

@@ -28,7 +28,8 @@ def build(root: str) -> bytes:
     index, code = {}, bytearray()
     for path in sorted(path for package in _PACKAGES for path in Path(root, package).rglob("*.py")):
         file, source = path.relative_to(root).as_posix(), path.read_bytes()
-        compiled = marshal.dumps(compile(source, file, "exec", dont_inherit=True))
+        # With no docstrings, which only the commands' help needs.
+        compiled = marshal.dumps(compile(source, file, "exec", dont_inherit=True, optimize=2))
         name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         index[name] = marshal.dumps((file, len(source), len(code), len(compiled)))
         code += compiled

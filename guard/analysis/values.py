@@ -7,8 +7,6 @@ text.
 
 from __future__ import annotations
 
-from os.path import commonprefix
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -132,9 +130,10 @@ def _cover(values: Values) -> Values:
     values = tuple(value for value in values if value)
     if len(values) <= 1:
         return empty + values
-    prefix = commonprefix(values)  # noqa: RUF071 (by characters, as meant)
+    # What the first and the last in order share, all do.
+    prefix, last = min(values), max(values)
     for position, char in enumerate(prefix):
-        if char in MARKS and char not in FRESH:
+        if char != last[position] or (char in MARKS and char not in FRESH):
             prefix = prefix[:position]
             break
     folder = prefix[: max(prefix.rfind("/"), prefix.rfind("\\")) + 1]

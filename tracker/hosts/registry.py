@@ -40,9 +40,8 @@ def _is_copilots(event: Payload) -> bool:
     if "hook_event_name" not in event:
         return "sessionId" in event and "workspaceRoot" not in event
     is_editors = str(event.get("tool_name")).endswith(("_terminal", "_into_file", "_in_file", "create_file"))
-    return is_editors or (
-        "COPILOT_CLI" in os.environ and "permission_mode" not in event and "turn_id" not in event
-    )
+    is_alike = "timestamp" in event or event.get("tool_name") in ("Bash", "Write", "Edit")
+    return is_editors or ("COPILOT_CLI" in os.environ and is_alike and "permission_mode" not in event)
 
 
 def _is_qwens(event: Payload) -> bool:

@@ -26,7 +26,8 @@ _TWIN_SECONDS = 120
 def adapter_for(payload: Payload, called: str) -> Adapter:
     sender = registry.sender_of(payload)
     adapter = registry.adapter(sender or registry.likely_sender_of(payload, called))
-    if sender is None and _is_strangers_command(adapter, payload):
+    # Those that run others' hooks may send every tool to them, and their MCP tools have no mark.
+    if not (sender and adapter.runs_other_hooks) and _is_strangers_command(adapter, payload):
         from tracker.hosts.dialects.unknown import ADAPTER
 
         return ADAPTER
@@ -38,7 +39,8 @@ def _is_strangers_command(adapter: Adapter, payload: Payload) -> bool:
     arguments, name = payload.get("tool_input"), optional(payload, "hook_event_name").lower()
     if "command" not in (arguments if isinstance(arguments, dict) else payload):
         return False
-    if not name.startswith(("pre", "before")) or optional(payload, "tool_name").startswith("mcp_"):
+    tool = optional(payload, "tool_name")
+    if not name.startswith(("pre", "before")) or tool.startswith("mcp_") or "___" in tool:
         return False
     try:
         found = adapter.read(adapter.normalised(payload))

@@ -144,19 +144,33 @@ def _start(
     argv: list[str], cwd: str, environment: dict[str, str], output: int, *, is_shell: bool
 ) -> tuple[int, Callable[[], int]]:
     """Returns its id, and what waits for its code. With no terminal and no input, a prompt fails at once."""
-    if sys.platform != "linux":
-        from subprocess import DEVNULL, STDOUT, Popen
+    if sys.platform == "linux":
+        try:
+            return _spawn(argv, cwd, environment, output, is_shell)
+        except NotImplementedError:
+            os.chdir(os.sep)  # A Python built for an old C library, as conda's is, cannot ask for a session.
+    import signal
+    from subprocess import DEVNULL, STDOUT, Popen
 
-        process = Popen(
-            argv,
-            cwd=cwd,
-            env=environment,
-            stdin=DEVNULL,
-            stdout=output,
-            stderr=STDOUT,
-            start_new_session=is_shell,
-        )
-        return process.pid, process.wait
+    # What the host ignores, the job would too. A signal that has a handler is back to its default there.
+    for number in signal.valid_signals() if is_shell else ():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    process = Popen(
+        argv,
+        cwd=cwd,
+        env=environment,
+        stdin=DEVNULL,
+        stdout=output,
+        stderr=STDOUT,
+        start_new_session=is_shell,
+    )
+    return process.pid, process.wait
+
+
+def _spawn(
+    argv: list[str], cwd: str, environment: dict[str, str], output: int, is_shell: bool
+) -> tuple[int, Callable[[], int]]:
     os.chdir(cwd)
     pid = os.posix_spawn(
         argv[0],

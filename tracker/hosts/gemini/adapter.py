@@ -53,9 +53,10 @@ class GeminiCli(Dialect):
         if name in FILE_TOOLS:
             from tracker.hosts.gemini.paths import files_meant
 
-            call.writes = files_meant(
-                required(tool_input(payload), "file_path"), session, searches=name == "replace"
-            )
+            given = required(tool_input(payload), "file_path")
+            call.writes = files_meant(given, session, searches=name == "replace")
+            # What a search finds may differ after the call, which has to be known again then.
+            call.id = f"{name} {given}" * (name == "replace" and not os.path.isabs(given))
             call.found = in_response(payload, "returnDisplay", "originalContent")
         elif name == SHELL_TOOL:
             call.command = required(tool_input(payload), "command")

@@ -13,14 +13,14 @@ _MAX_FOLDERS = 2000
 
 
 def files_meant(path: str, session: Session, *, searches: bool) -> tuple[str, ...]:
-    """With `searches`, a relative path that names no file stands for each that ends with it."""
+    """With `searches`, a relative path that names no file also stands for each that ends with it."""
     path = _without_mention(path.replace("\0", ""), session.root)
     if not searches or os.path.isabs(path) or os.path.lexists(os.path.join(session.root, path)):
         return (path,)
     ending = path.replace("\\", "/")
     folders = (session.root, *(os.path.join(session.root, each) for each in session.free_folders()))
     found = (file for folder in folders for file in _named(os.path.basename(path), folder))
-    return tuple(file for file in found if file.replace("\\", "/").endswith(ending)) or (path,)
+    return (path, *(file for file in found if file.replace("\\", "/").endswith(ending)))
 
 
 def _without_mention(path: str, root: str) -> str:
