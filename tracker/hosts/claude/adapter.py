@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tracker.base import sessions
+from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
-from tracker.hosts.dialects.claude_code import WITH_FAILURES, Dialect
+from tracker.hosts.dialects.claude_code import Dialect
 from tracker.hosts.payloads import home_folder, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
     from tracker.hosts.protocols import Adapter
 
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "PostToolUseFailure": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+}
 SHELL_TOOLS = {"Bash": "bash", "Monitor": "bash", "PowerShell": "powershell"}
 FILE_TOOLS = {
     "Write": "file_path",
@@ -25,7 +33,7 @@ _IDLE_SECONDS = 30 * 60
 
 
 class ClaudeCode(Dialect):
-    kinds = WITH_FAILURES
+    kinds = EVENTS
     reports_yes = True
 
     def session_of(self, payload: Payload) -> Session:

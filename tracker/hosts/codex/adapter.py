@@ -8,7 +8,7 @@ import os
 from guard.analysis.paths import is_windows_path
 from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
-from tracker.hosts.dialects.claude_code import EVENTS, Dialect
+from tracker.hosts.dialects.claude_code import Dialect
 from tracker.hosts.payloads import (
     SERVER_NAME,
     home_folder,
@@ -22,9 +22,18 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
     from tracker.hosts.protocols import Adapter
 
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+    "Interrupt": events.SETTLED,
+}
+
 
 class Codex(Dialect):
-    kinds = EVENTS | {"Interrupt": events.SETTLED}
+    kinds = EVENTS
     aborts = ("Interrupt",)
     # With its approvals off, it declines a form without showing it.
     declines_unseen = True

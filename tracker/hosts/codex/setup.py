@@ -24,7 +24,7 @@ class CodexHost(HookHost):
     project_folder = ".codex"
     file = "hooks.json"
     # Asked for more time for an interrupt, it prints a warning at every start.
-    hooks = Hooks(adapter.Codex.kinds, ("Bash", "apply_patch"), most_seconds={"Interrupt": 3})
+    hooks = Hooks(adapter.EVENTS, ("Bash", "apply_patch"), most_seconds={"Interrupt": 3})
     servers = Servers(
         lambda: os.path.join(adapter.folder(), "config.toml"),
         ".codex/config.toml",

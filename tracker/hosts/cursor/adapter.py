@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from tracker.base import events
-from tracker.hosts.dialects.claude_code import WITH_FAILURES
-from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import optional
 

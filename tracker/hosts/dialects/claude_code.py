@@ -13,14 +13,6 @@ if TYPE_CHECKING:
     from tracker.base.events import Answer, Session, ToolCall
     from tracker.hosts.payloads import Payload
 
-EVENTS = {
-    "SessionStart": events.SESSION_START,
-    "UserPromptSubmit": events.PROMPT,
-    "PreToolUse": events.BEFORE_TOOL,
-    "PostToolUse": events.AFTER_TOOL,
-    "Stop": events.SETTLED,
-}
-WITH_FAILURES = EVENTS | {"PostToolUseFailure": events.AFTER_TOOL}
 # The copies' names for the event before a tool. A hook that gets another host's must not pass it.
 _BEFORE_TOOL_NAMES = ("PreToolUse", "BeforeTool")
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tracker.base import sessions
+from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
-from tracker.hosts.dialects.claude_code import EVENTS, Dialect
+from tracker.hosts.dialects.claude_code import Dialect
 from tracker.hosts.payloads import PayloadError, optional, required
 
 TYPE_CHECKING = False
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 
     from tracker.hosts.dialects.tools import Tools
     from tracker.hosts.payloads import Payload
+
+EVENTS = {
+    "SessionStart": events.SESSION_START,
+    "UserPromptSubmit": events.PROMPT,
+    "PreToolUse": events.BEFORE_TOOL,
+    "PostToolUse": events.AFTER_TOOL,
+    "Stop": events.SETTLED,
+}
+WITH_FAILURES = EVENTS | {"PostToolUseFailure": events.AFTER_TOOL}
 
 
 class Copy(Dialect):

@@ -7,8 +7,7 @@ import re
 
 from tracker.base import events
 from tracker.base.storage import parse_json
-from tracker.hosts.dialects.claude_code import WITH_FAILURES
-from tracker.hosts.dialects.copies import Copy, renamed
+from tracker.hosts.dialects.copies import WITH_FAILURES, Copy, renamed
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, optional
 
