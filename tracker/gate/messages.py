@@ -22,9 +22,10 @@ def notice(answer: Answer) -> str:
     return "\n".join(f"Ringfence: {line}" for line in (*answer.notices, *_lines(warnings)))
 
 
-def question(answer: Answer) -> str:
+def question(answer: Answer, *more: str) -> str:
+    """`more` lines follow the findings."""
     findings = _stopping(answer)
-    lines = ["Ringfence asks before this:", *_listed(findings), _about_undo(answer)]
+    lines = ["Ringfence asks before this:", *_listed(findings), *more, _about_undo(answer)]
     lasting = [stake.yes_covers for stake in answer.stakes if stake.yes_covers]
     if lasting:
         from tracker.gate.grants import described

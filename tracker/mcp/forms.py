@@ -20,11 +20,11 @@ _MAX_SHOWN = 400
 
 def form_for(answer: Answer, command: object) -> types.ElicitRequestFormParams:
     """A client need not show the call beside the form, so the form names the `command`."""
-    lines = [messages.question(answer)]
+    lines = []
     if isinstance(command, str):
         shown = shortened(command, _MAX_SHOWN, mark=" ...", head=_MAX_SHOWN)
         lines.append(f"Command: {printable(shown)}")
-    return types.ElicitRequestFormParams(message="\n".join(lines), requested_schema=_SCHEMA)
+    return types.ElicitRequestFormParams(message=messages.question(answer, *lines), requested_schema=_SCHEMA)
 
 
 def can_show_forms(capabilities: types.ClientCapabilities | None) -> bool:
