@@ -57,13 +57,11 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
 
 def brief_refusal(answer: Answer) -> str:
     """The same for a host that cuts it short. What matters most comes first."""
+    if answer.verdict == "block":
+        return refusal(answer)
     findings = _stopping(answer)
     way = f"Do not work around it. The user can say yes with: {'; '.join(_allow_lines(findings, '--once'))}"
-    return (
-        refusal(answer)
-        if answer.verdict == "block"
-        else "\n".join([way, *_listed(findings), _about_undo(answer)])
-    )
+    return "\n".join([way, *_listed(findings), _about_undo(answer)])
 
 
 def first_few(names: list[str], limit: int) -> str:

@@ -12,6 +12,7 @@ from guard.analysis import changes
 from guard.analysis.site import Site
 from guard.protection import holds_settings
 from guard.worktrees import trees_of
+from tracker.base.paths import is_within
 from tracker.base.stakes import Stake, folder_of_git
 from tracker.git.folders import shared_by
 from tracker.git.repositories import own_folder, top_of
@@ -82,7 +83,7 @@ class Surroundings:
         if top is None:
             return zone
         shared = _git_folder_of(top)
-        is_ours = self._git_folder and f"{shared}{os.sep}".startswith(self._git_folder + os.sep)
+        is_ours = self._git_folder and is_within(shared, self._git_folder)
         return self.zone_of(top) if is_ours or self.zone_of(shared) else None
 
     def _spares(self, effect: Effect) -> bool:

@@ -56,12 +56,10 @@ class TrackedFolders:
 
 def clean_among(paths: Collection[str]) -> set[str]:
     """Those in which git sees no edit. It may still hold other bytes, as with a filter."""
-    owners, groups, clean = Owners(), dict[str | None, set[str]](), set[str]()
-    for path in paths:
-        groups.setdefault(owners.of(path), set()).add(path)
-    for top, group in groups.items():
+    clean = set[str]()
+    for top, group in _by_work_tree(paths).items():
         try:
-            if top and (tracked := group & indexed_blobs(top, top).keys()):
+            if top and (tracked := set(group) & indexed_blobs(top, top).keys()):
                 clean |= tracked - status_of(top, tracked, _SECONDS).dirty.keys()
         except git.GitError:
             continue
@@ -73,10 +71,15 @@ def in_the_way_among(paths: Collection[str]) -> list[str]:
 
     Those that git cannot tell of in time count too.
     """
+    groups = _by_work_tree(paths)
+    return [path for top, group in groups.items() for path in (_in_the_way(top, group) if top else group)]
+
+
+def _by_work_tree(paths: Collection[str]) -> dict[str | None, list[str]]:
     owners, groups = Owners(), dict[str | None, list[str]]()
     for path in paths:
         groups.setdefault(owners.of(path), []).append(path)
-    return [path for top, group in groups.items() for path in (_in_the_way(top, group) if top else group)]
+    return groups
 
 
 def _in_the_way(top: str, paths: list[str]) -> list[str]:

@@ -24,8 +24,9 @@ def examine_commands(
     notes: list[Gap] = []
     for scope in scopes:
         files, broken = [file for file in command_files(host, scope) if file.is_wanted(features)], set()
+        portable = is_portable(host, scope)
         for file in files:
-            file.portable = is_portable(host, scope)
+            file.portable = portable
             reinstall = reinstall_line(host, scope, file.command.feature)
             try:
                 if own := file.users_own():

@@ -46,10 +46,9 @@ class Copy(Dialect):
 
     def session_of(self, payload: Payload) -> Session:
         session_id = optional(payload, "session_id")
-        known = optional(payload, "hook_event_name") != "SessionStart" and sessions.root_of(
-            self.name, session_id
-        )
-        root = self.root_in(payload) or known or optional(payload, "cwd") or os.getcwd()
+        is_start = optional(payload, "hook_event_name") == "SessionStart"
+        known = self.root_in(payload) or (not is_start and sessions.root_of(self.name, session_id))
+        root = known or optional(payload, "cwd") or os.getcwd()
 
         def free_folders() -> list[str]:
             from tracker.hosts.configuration import option_values
