@@ -9,6 +9,7 @@ from __future__ import annotations
 from guard.analysis import changes
 from guard.analysis.origins import file_of
 from guard.analysis.values import NEVER_SET, STAR, shown
+from guard.caches import CACHES
 from guard.display import shortened
 from guard.report import ScriptLine
 
@@ -19,11 +20,6 @@ if TYPE_CHECKING:
     from guard.analysis.site import Site
 
 _MORE_TEMP_FOLDERS = ("/dev/shm", "/run/user", "/var/folders", "/private/var/folders", "/var/cache")
-# From the home folder.
-_CACHES = """.cache Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .node-gyp
-.local/share/pnpm/store .yarn/cache .yarn/berry/cache .bun/install/cache .cargo/registry .cargo/git go/pkg/mod
-.m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .gradle/daemon .ivy2/cache .nuget/packages .ccache
-.composer/cache .pub-cache AppData/Local/npm-cache AppData/Local/pip/Cache AppData/Local/Temp""".split()
 _MAX_CODE = 200
 _MAX_COMMAND = 60
 
@@ -31,7 +27,7 @@ _MAX_COMMAND = 60
 def is_temp_or_cache(site: Site, change: PredictedChange, path: str) -> bool:
     """Emptying a whole temp folder takes other programs' files, so that is not free."""
     within, home = site.paths.is_within, site.real(site.home)
-    caches = [f"{home}/{name}" for name in _CACHES]
+    caches = [f"{home}/{name}" for name in CACHES]
     caches += [site.located(moved)] if (moved := site.environment.get("XDG_CACHE_HOME")) else []
     if any(within(path, cache) for cache in caches):
         return True

@@ -44,7 +44,7 @@ TRACKER_LAYERS = [
     "install audit mcp",
     "hosts",
     "dispatch features",
-    "jobs roadmap parks restate",
+    "jobs roadmap parks restate recorder",
     "checkpoints",
     "gate",
     "git",

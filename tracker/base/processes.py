@@ -21,6 +21,10 @@ def identity_of(process: psutil.Process) -> list[float]:
     return [process.pid, system.start_of(process), _boot()]
 
 
+def own_identity() -> list[float]:
+    return identity_of(psutil.Process())
+
+
 def living(identity: list[float]) -> psutil.Process | None:
     try:
         process = psutil.Process(int(identity[0]))
@@ -35,7 +39,7 @@ def own_age() -> float:
     if sys.platform != "linux":
         return time.time() - psutil.Process().create_time()
     # Linux rounds the time of the boot down to a second, and a start since then down to a hundredth.
-    return time.clock_gettime(time.CLOCK_BOOTTIME) - identity_of(psutil.Process())[1] - 0.01
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - own_identity()[1] - 0.01
 
 
 def own_host() -> list[float]:

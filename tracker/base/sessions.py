@@ -101,14 +101,20 @@ def take_notices(session: Session) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def note_refusal(session: Session, findings: list[Finding]) -> None:
-    """Keeps what a session has been asked about, so that `ringfence allow` knows whom it answers."""
+def note_refusal(session: Session, findings: list[Finding], process: list[float] | None = None) -> None:
+    """Keeps what a session has been asked about, so that `ringfence allow` knows whom it answers.
+
+    The session ends with that `process` at the latest, which by default is the host.
+    """
     from tracker.base.processes import own_host
 
     key = key_of(session.host, session.id)
     refused = [[finding.rule, finding.path or finding.target] for finding in findings]
     record = {"session": key, "root": session.root, "time": time.time(), "refused": refused}
-    _keep(state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"), record | {"process": own_host()})
+    _keep(
+        state_folder("refusals", f"{key}-{os.urandom(4).hex()}.json"),
+        record | {"process": process or own_host()},
+    )
 
 
 def note_end(session: Session, *, of_others: bool) -> None:

@@ -18,15 +18,18 @@ from tracker.base.lazy import lazy_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tracker.checkpoints.capture.coverage import Coverage as Coverage
     from tracker.checkpoints.capture.notices import gaps_in as gaps_in
     from tracker.checkpoints.capture.notices import saved_in as saved_in
     from tracker.checkpoints.capture.open_calls import finish_job as finish_job
+    from tracker.checkpoints.capture.recordings import Recording as Recording
     from tracker.checkpoints.capture.task_entries import list_open_tasks as list_open_tasks
     from tracker.checkpoints.capture.task_entries import project_around as project_around
     from tracker.checkpoints.capture.task_entries import project_with_log as project_with_log
     from tracker.checkpoints.capture.task_entries import tasks_in as tasks_in
     from tracker.checkpoints.capture.task_files import is_watched as is_watched
-    from tracker.checkpoints.capture.task_files import last_prompt as last_prompt
+    from tracker.checkpoints.capture.tasks import RUN as RUN
+    from tracker.checkpoints.capture.tasks import Task as Task
     from tracker.checkpoints.erasure import forget_all as forget_all
     from tracker.checkpoints.erasure import forget_project as forget_project
     from tracker.checkpoints.history import patches as patches
@@ -67,20 +70,27 @@ if TYPE_CHECKING:
     from tracker.checkpoints.store import log as log
     from tracker.checkpoints.store.changes import FileChange as FileChange
     from tracker.checkpoints.store.changes import lost_among as lost_among
+    from tracker.checkpoints.store.copies import Saver as Saver
+    from tracker.checkpoints.store.copies import is_database as is_database
     from tracker.checkpoints.store.copies import used_bytes as used_bytes
     from tracker.checkpoints.store.log import LogEntry as LogEntry
     from tracker.checkpoints.store.project import Project as Project
     from tracker.checkpoints.store.questions import Question as Question
+    from tracker.checkpoints.task_ends import close_run as close_run
 else:
     __getattr__ = lazy_names(
         __name__,
         {
             "erasure": "forget_all forget_project",
             "reactions": "follow note_question prepare",
+            "task_ends": "close_run",
+            "capture.coverage": "Coverage",
+            "capture.recordings": "Recording",
+            "capture.tasks": "RUN Task",
             "capture.notices": "gaps_in saved_in",
             "capture.open_calls": "finish_job",
             "capture.task_entries": "list_open_tasks project_around project_with_log tasks_in",
-            "capture.task_files": "is_watched last_prompt",
+            "capture.task_files": "is_watched",
             "history": "patches",
             "history.arguments": "changes_named paths_in point_and_paths",
             "history.contents": "why_missing",
@@ -97,7 +107,7 @@ else:
             "restore.versions": "plan_restore",
             "store": "log",
             "store.changes": "FileChange lost_among",
-            "store.copies": "used_bytes",
+            "store.copies": "Saver is_database used_bytes",
             "store.log": "LogEntry",
             "store.project": "Project",
             "store.questions": "Question",

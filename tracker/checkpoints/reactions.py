@@ -8,6 +8,7 @@ from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.base import events
 from tracker.base.events import Answer
+from tracker.base.recorder_link import TASK_BEGINS, TASK_ENDS, tell_recorder
 from tracker.base.storage import state_folder
 from tracker.checkpoints.capture import task_files
 
@@ -49,20 +50,24 @@ def follow(session: Session, event: Event, answer: Answer) -> None:
 
             news = take_news(session, is_new=not task_files.has_prompt(session))
             answer.context = "\n\n".join(filter(None, (answer.context, news)))
-        notices = _follow(session, event)
+        notices = _follow(session, event, answer)
     except (OSError, RingfenceError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         notices = [f"The checkpoint could not be recorded: {cause}. It is tried again at the next prompt."]
     answer.notices += map(printable, notices)
 
 
-def _follow(session: Session, event: Event) -> list[str]:
+def _follow(session: Session, event: Event, answer: Answer) -> list[str]:
     if event.call is not None:
         if task_files.is_watched(session, event.call):
             from tracker.checkpoints.capture import calls
 
-            return (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
+            told = (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
+            answer.context = "\n\n".join(filter(None, (answer.context, told.context)))
+            return told.notices
         return []
+    if not event.joins:
+        tell_recorder(TASK_ENDS, session)
     if event.kind == events.SESSION_START:
         return [] if event.joins else _catch_up(session)
     try:
@@ -74,6 +79,7 @@ def _follow(session: Session, event: Event) -> list[str]:
     finally:
         if event.kind == events.PROMPT:
             task_files.keep_prompt(session, event)
+            tell_recorder(TASK_BEGINS, session)
 
 
 def _catch_up(session: Session) -> list[str]:

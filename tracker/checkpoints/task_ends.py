@@ -8,9 +8,7 @@ from tracker.base.locks import locked
 from tracker.base.storage import key_of
 from tracker.checkpoints.capture.notices import loss_notices
 from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, is_open, tasks_in, write_task_entry
-from tracker.checkpoints.capture.tasks import Task, open_tasks
-from tracker.checkpoints.commits import notes
-from tracker.checkpoints.commits.publication import publish
+from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks
 from tracker.checkpoints.repository.pruning import prune_store
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.project import Project
@@ -46,7 +44,22 @@ def close_abandoned(session: Session) -> list[str]:
     return notices
 
 
+def close_run(task: Task, state: str) -> list[str]:
+    """Writes the entry of what `ringfence run` has recorded by itself. It is never committed."""
+    with locked(task.project.path(), LOCK_SECONDS):
+        entry = write_task_entry(task, state, "", is_late=False) if is_open(task) else None
+        if state != log.OPEN and is_open(task):
+            task.remove()
+    prune_store()
+    return loss_notices([entry], entry.root) if entry else []
+
+
 def _close(task: Task, state: str, mark: str, *, is_late: bool) -> list[str]:
+    if task.record["host"] == RUN:
+        return close_run(task, state)
+    from tracker.checkpoints.commits import notes
+    from tracker.checkpoints.commits.publication import publish
+
     with locked(task.project.path(), LOCK_SECONDS):
         if not is_open(task):
             return []

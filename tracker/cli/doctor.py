@@ -20,6 +20,7 @@ from tracker.install import readiness
 from tracker.install.feature_summary import describe_features
 from tracker.install.health import Health, Problem, examine
 from tracker.install.plans import installed_scopes
+from tracker.recorder import why_unavailable
 
 
 @click.command()
@@ -40,13 +41,20 @@ def doctor(as_json: bool) -> int:
         problems = list(dict.fromkeys(problems + under_host.problems))
         in_force.append(under_host)
     git, gaps = _git_problems(in_force), gaps_in(Project.around(root))
+    why_no_run = why_unavailable()
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     if as_json:
         report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}
-        say(json.dumps(report | {"git": list(map(asdict, git)), "not_saved": gaps}, indent=2))
+        report |= {"git": list(map(asdict, git)), "not_saved": gaps}
+        say(
+            json.dumps(
+                report | {"run": {"available": not why_no_run, "reason": why_no_run or None}}, indent=2
+            )
+        )
     else:
         lines = [line for health in hosts for line in _host_lines(health)]
         lines += ["git", *_problem_lines(git), ""] if git else []
+        lines += [f"ringfence run: {f'not available: {why_no_run}' if why_no_run else 'available'}", ""]
         unsaved = [f"  {first_few(names, 20)}: {reason}" for reason, names in gaps.items()]
         lines += ["Not saved in this project", *unsaved, ""] if gaps else []
         say(

@@ -2,56 +2,30 @@
 
 from __future__ import annotations
 
+from collections import UserDict
 from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
 
 import click
 
 from guard.cli import console
-from tracker.cli.allow import allow
-from tracker.cli.audit import audit
-from tracker.cli.checkpoints.back import back
-from tracker.cli.checkpoints.diff import diff
-from tracker.cli.checkpoints.forget import forget
-from tracker.cli.checkpoints.log import log
-from tracker.cli.checkpoints.restore import restore
-from tracker.cli.checkpoints.rollback import rollback
-from tracker.cli.checkpoints.show import show
-from tracker.cli.checkpoints.status import status
-from tracker.cli.checkpoints.undo import undo
-from tracker.cli.doctor import doctor
-from tracker.cli.init import init
-from tracker.cli.install import install
-from tracker.cli.jobs import jobs
-from tracker.cli.mcp import mcp
-from tracker.cli.park import park
-from tracker.cli.roadmap import roadmap
-from tracker.cli.trust import trust
-from tracker.cli.uninstall import uninstall
+
+_COMMANDS = {
+    "tracker.cli": "allow audit doctor init install jobs mcp park roadmap run trust uninstall",
+    "tracker.cli.checkpoints": "back diff forget log restore rollback show status undo",
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Holds each command's package, and imports only the command that is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"{self.data[name]}.{name}"), name)
 
 
 @click.group(
-    commands=[
-        allow,
-        audit,
-        back,
-        diff,
-        doctor,
-        forget,
-        init,
-        install,
-        jobs,
-        log,
-        mcp,
-        park,
-        restore,
-        roadmap,
-        rollback,
-        show,
-        status,
-        trust,
-        undo,
-        uninstall,
-    ],
+    commands=_Commands({name: package for package, names in _COMMANDS.items() for name in names.split()}),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ringfence", message="%(prog)s %(version)s")

@@ -55,6 +55,23 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
     return "\n".join(lines)
 
 
+def failed_change(finding: Finding) -> str:
+    """For a system call that the recorder has made fail."""
+    from shlex import quote
+
+    from tracker.gate.grants import folder_of
+
+    lines = ["Ringfence refused this:", *_listed([finding]), "Do not work around that."]
+    if finding.verdict != "block":
+        lines[-1] += " The user can run this, and you can then retry:"
+        return "\n".join([*lines, *(f"  {line}" for line in _allow_lines([finding], "--once"))])
+    lines[-1] += f" The user's {printable(finding.setting)} setting forbids it."
+    if finding.rule == "external-write" and finding.path:
+        lines[-1] += " The user can free the folder:"
+        lines.append(printable(f"  ringfence allow {quote(folder_of(finding.path))} --always"))
+    return "\n".join(lines)
+
+
 def brief_refusal(answer: Answer) -> str:
     """The same for a host that cuts it short. What matters most comes first."""
     if answer.verdict == "block":

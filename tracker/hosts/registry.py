@@ -71,6 +71,14 @@ HOMES = {
     "droid": Home("tracker.hosts.droid", _is_droids),
     "copilot": Home("tracker.hosts.copilot", _is_copilots),
 }
+# Agents that have no hooks of ours, and may still be started with `ringfence run`.
+_STATES_WITHOUT_HOOKS = {
+    "aider": ("~/.aider", "./.aider.chat.history.md", "./.aider.input.history", "./.aider.tags.cache*"),
+    "amp": ("$XDG_DATA_HOME/amp",),
+    "cline": ("~/.cline",),
+    "crush": ("$XDG_DATA_HOME/crush", "./.crush"),
+    "goose": ("$XDG_CONFIG_HOME/goose", "$XDG_DATA_HOME/goose", "$XDG_STATE_HOME/goose"),
+}
 
 
 def sender_of(event: Payload) -> str | None:
@@ -100,6 +108,12 @@ def hosts() -> dict[str, Host]:
 
 def readers() -> dict[str, Reader]:
     return {name: _module(name, "reader").READER for name in sorted(HOMES)}
+
+
+def states() -> dict[str, tuple[str, ...]]:
+    """Where each agent keeps its transcripts and its login, in the form that `recorder.zones` reads."""
+    packages = {name: __import__(home.package, fromlist=["STATE"]) for name, home in HOMES.items()}
+    return {name: package.STATE for name, package in packages.items()} | _STATES_WITHOUT_HOOKS
 
 
 def _module(name: str, part: str) -> Any:

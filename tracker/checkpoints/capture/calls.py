@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from hashlib import sha256
 
 from guard import Finding, Report
 from guard.display import printable
 from guard.rules import RULES
 from tracker.base.events import Answer, Session, ToolCall
+from tracker.base.recorder_link import CALL_BEGINS, CALL_ENDS, is_recorded, tell_recorder
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import Forecast, forecast_of
+from tracker.checkpoints.capture.places import Place
 from tracker.checkpoints.capture.preparation import Loss, Preparation, scopes_for
 from tracker.checkpoints.capture.task_files import MAX_TEXT, name_of
 from tracker.checkpoints.capture.tasks import Task
@@ -35,7 +38,7 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
         if call.command is not None:
             forecast = widened(forecast, stakes, reports, around, allows)
     watch = _watch_for(call, forecast, reports, coverage)
-    if not (watch.scopes or watch.forecast.places):
+    if not (watch.scopes or watch.forecast.places or is_recorded()):
         return Answer()
     notices, fault = [], ""
     try:
@@ -64,12 +67,23 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     answer = Answer([_finding(loss, verdict, setting) for loss in losses], map(printable, notices))
     if around and not fault:
         answer.stakes = list(map(Assurance(preparation, coverage, saver.failures, around).assessed, stakes))
+    if is_recorded():
+        is_blocking = session.settings.policy.verdict_for("external-write")[0] == "block"
+        free = list(session.free_folders()) if is_blocking else []
+        tell_recorder(CALL_BEGINS, session, name=name, agreed=_at_risk(reports, losses, answer), free=free)
     return answer
 
 
-def finish(session: Session, call: ToolCall) -> list[str]:
-    """Returns what the user has to be told."""
-    task, name = Task.of(session), name_of(call)
+def _at_risk(reports: list[Report], losses: list[Loss], answer: Answer) -> list[tuple[str, str]]:
+    """Each rule and place that the user has agreed to, if the call runs at all."""
+    findings = (finding for report in reports for finding in report.findings)
+    places = [(finding.rule, Place(finding.path, False).start) for finding in findings if finding.path]
+    places += [(_RULE, loss.place.start) for loss in losses]
+    return places + [(_RULE, stake.finding.path or os.sep) for stake in answer.stakes if stake.gap]
+
+
+def finish(session: Session, call: ToolCall) -> Answer:
+    task, name, answer = Task.of(session), name_of(call), Answer()
     task.note_run(name)
     watch = task.watch(name)
     if watch and watch.yes_covers:
@@ -77,30 +91,35 @@ def finish(session: Session, call: ToolCall) -> list[str]:
 
         add_for(session, watch.yes_covers)
     if watch is None or watch.background:
-        return []
+        return answer
     from tracker.checkpoints.capture.comparison import result_of
 
     task.note_end(name)
+    tell_recorder(CALL_ENDS, session, name=name)
     if call.found and len(watch.named) == 1 and not _is_saved_text(watch, call.found):
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
         note_found_text(watch, call.found)
     result = result_of(task, name, watch)
-    if watch.scopes or watch.trees:
+    if watch.scopes or watch.trees or watch.repositories.trees:
         from tracker.checkpoints.capture.git_folders import with_repositories
 
         result = with_repositories(result, task, watch)
     task.add_result(result._replace(is_told=True))
-    if watch.detaches:
+    if journal := task.journal(name):
+        # The program may have kept its errors from the agent.
+        answer.context = "\n\n".join(journal.refused)
+        answer.notices = answer.context.splitlines()
+    elif watch.detaches:
         from tracker.checkpoints.capture.open_calls import keep_watching
 
         keep_watching(task, watch._replace(background=True), result)
     task.drop(name)
-    if not lost_among(result.changes):
-        return []
-    from tracker.checkpoints.capture.notices import loss_notices
+    if lost_among(result.changes):
+        from tracker.checkpoints.capture.notices import loss_notices
 
-    return loss_notices([result], watch.root)
+        answer.notices += loss_notices([result], watch.root)
+    return answer
 
 
 def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
@@ -116,9 +135,16 @@ def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
         task.keep(name_of(call), record | {"yes_covers": covered})
 
 
-def cancel(session: Session, call: ToolCall) -> list[str]:
-    Task.of(session).drop(name_of(call))
-    return []
+def cancel(session: Session, call: ToolCall) -> Answer:
+    task, name = Task.of(session), name_of(call)
+    tell_recorder(CALL_ENDS, session, name=name)
+    # While the question was open, the recorder took this for the running call.
+    if (journal := task.journal(name)) and journal.own and (watch := task.watch(name)):
+        from tracker.checkpoints.capture.open_calls import result_so_far
+
+        task.add_result(result_so_far(task, name, watch._replace(is_loose=True, command="")))
+    task.drop(name)
+    return Answer()
 
 
 def _watch_for(call: ToolCall, forecast: Forecast, reports: list[Report], coverage: Coverage) -> Watch:

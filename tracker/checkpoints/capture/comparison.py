@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Container
 from functools import cached_property
 
 from guard.analysis.changes import DELETE
@@ -46,20 +47,22 @@ def result_of(task: Task, name: str, watch: Watch, *, is_late: bool = False) -> 
         from tracker.checkpoints.capture.authors import with_authors
 
         changes = with_authors(changes, watch)
-    changes = _own(changes, watch, Claims(task, watch.started, watch.job), is_late)
+    if not watch.is_loose:
+        claims = Claims(task, watch.started, watch.job)
+        changes = _own(changes, watch, claims, is_late, comparison.journal.own if comparison.journal else ())
     ended = max(task.now(), watch.started + 1)
     return Result(watch.started, ended, changes, watch.command, tuple(sorted(comparison.remade)))
 
 
 def _own(
-    changes: dict[str, FileChange], watch: Watch, claims: Claims, is_late: bool
+    changes: dict[str, FileChange], watch: Watch, claims: Claims, is_late: bool, recorded: Container[str]
 ) -> dict[str, FileChange]:
-    """Leaves a change to another only where that loses nothing."""
+    """Leaves a change to another only where that loses nothing. What is `recorded` is no other's."""
     exact = {place.pattern for place in watch.forecast.places if place.is_one_path}
     foreseen, own = watch.foreseen(), {}
     for path, change in changes.items():
         is_doubtful = not watch.forecast.opaque and path not in foreseen
-        if is_late or path not in exact:
+        if (is_late or path not in exact) and path not in recorded:
             is_announced = path not in foreseen and claims.have_announced(path, change)
             if claims.explain(path, change) or (is_announced and change.before == ABSENT):
                 continue
@@ -76,10 +79,12 @@ class _Comparison:
 
     def __init__(self, task: Task, name: str, watch: Watch) -> None:
         self.watch = watch
-        self.remade: set[str] = set()
+        self.journal = task.journal(name)
+        self.remade = self.journal.remade if self.journal else set[str]()
         self._project = task.project
         self._coverage = Coverage(watch.root, watch.keep, watch.skip)
         self._blockers = Blockers()
+        self._exact = {place.pattern for place in watch.forecast.places if place.is_one_path}
         self._baselines: list[Baseline] = []
         for number, scope in enumerate(watch.scopes):
             from tracker.checkpoints.capture.baseline import Baseline
@@ -87,11 +92,12 @@ class _Comparison:
             self._baselines.append(Baseline.read(scope, task.baseline_path(name, number)))
 
     def changes(self) -> dict[str, FileChange]:
-        watch, earlier = self.watch, self._earlier_states()
-        exact = {place.pattern for place in watch.forecast.places if place.is_one_path}
+        watch, earlier, exact = self.watch, self._earlier_states(), self._exact
         now = {path: self._blockers.look(path) for path in earlier if not self._is_companion(path, earlier)}
         with Saver() as saver:
-            save_files(now, self._coverage, saver)
+            copied = self.journal.worth_a_copy(now) if self.journal else now
+            save_files(copied, self._coverage, saver)
+            now |= copied
         changes = {}
         for path, after in sorted(now.items()):
             before, after = earlier[path], ABSENT if after.kind == SPECIAL else after
@@ -103,6 +109,8 @@ class _Comparison:
                 changes[path] = FileChange(before, after, within)
         self._find_copies(changes)
         self._add_new_repositories(changes)
+        if self.journal:
+            self.journal.drop_needless(changes, self._coverage)
         self._drop_implied_folders(changes)
         return changes
 
@@ -129,11 +137,19 @@ class _Comparison:
             earlier |= self._differences(baseline, deadline)
         earlier |= dict.fromkeys(watch.named, ABSENT)
         earlier |= watch.files
-        return {
+        earlier = {
             path: state
             for path, state in earlier.items()
             if not is_untouched(state, self._blockers.look(path)) or state == UNKNOWN
         }
+        return self.journal.corrected(earlier, self._may_be_unseen) if self.journal else earlier
+
+    def _may_be_unseen(self, path: str) -> bool:
+        """Whether the call may have changed it although the recorder has no word of that."""
+        is_scanned = any(baseline.covers(path) for baseline in self._baselines)
+        return not self.watch.is_loose and (
+            self.watch.forecast.delegates or path in self._exact or not is_scanned
+        )
 
     def _differences(self, baseline: Baseline, deadline: float) -> dict[str, FileState]:
         from tracker.checkpoints.capture.scan import REMADE
@@ -165,12 +181,12 @@ class _Comparison:
 
     def _add_new_repositories(self, changes: dict[str, FileChange]) -> None:
         """Those in a new folder that the call names outside the root. `undo --git` removes them whole."""
-        named = self.watch.foreseen()
-        for path, change in list(changes.items()):
-            is_new = change.before == ABSENT and change.after.kind == FOLDER
-            if is_new and not is_within(path, self.watch.root) and path in named:
+        new = [path for path, each in changes.items() if each.before == ABSENT and each.after.kind == FOLDER]
+        named = self.watch.foreseen() if new else ()
+        for path in new:
+            if not is_within(path, self.watch.root) and path in named:
                 now = self._blockers.look(own := os.path.join(path, ".git"))
-                changes |= {own: FileChange(ABSENT, now, change.within)} if now.kind == FOLDER else {}
+                changes |= {own: FileChange(ABSENT, now, changes[path].within)} if now.kind == FOLDER else {}
 
     def _drop_implied_folders(self, changes: dict[str, FileChange]) -> None:
         """A new folder goes with the last file in it."""
@@ -181,6 +197,8 @@ class _Comparison:
 
     def _nearest_folder(self, path: str) -> str:
         """Above the path, among those that were there before."""
+        if self.journal and path in self.journal.own:
+            return self.journal.nearest_folder(path)
         for baseline in self._baselines:
             if baseline.covers(path):
                 return baseline.nearest_folder(path)

@@ -21,18 +21,24 @@ _NAME_MAKERS = frozenset(
     "gzip gunzip pigz unpigz bzip2 bunzip2 pbzip2 lbzip2 xz unxz lzma unlzma lzip compress uncompress zstd"
     " unzstd brotli lz4 unlz4 curl wget patch rename gpg dot typst pdftotext pngquant mogrify".split()
 )
+_CLIENTS_OF_DAEMONS = frozenset(
+    "docker docker-compose podman nerdctl vagrant gradle gradlew mvnd sbt bazel bazelisk buck2 nx tmux screen"
+    " systemd-run emacsclient eslint_d prettierd".split()
+)
 
 
 class Forecast(NamedTuple):
     """`git` has the git subcommands that run. `opaque` is true if there may be edits beyond `places`.
 
-    `repositories` are further folders whose uncommitted work is at stake.
+    `repositories` are further folders whose uncommitted work is at stake. A call that `delegates` has a
+    daemon do its work, where no recorder follows it.
     """
 
     places: list[Place]
     git: list[str]
     opaque: bool
     repositories: list[str]
+    delegates: bool = False
 
     @property
     def moves_files(self) -> bool:
@@ -67,7 +73,10 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     repositories = sorted(
         {effect.path for effect in used if effect.path and discards and not effect.freed_by}
     )
-    return Forecast(list(places), git, opaque or not _EDITING_GIT.isdisjoint(git), repositories)
+    texts = (call.command or "", *(name for report in reports for name in report.opaque))
+    words = {os.path.basename(word) for text in texts for word in text.split()}
+    delegates = not _CLIENTS_OF_DAEMONS.isdisjoint(words)
+    return Forecast(list(places), git, opaque or not _EDITING_GIT.isdisjoint(git), repositories, delegates)
 
 
 def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:

@@ -11,6 +11,7 @@ from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.repository.notes import Note
 from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Result
 from tracker.gate.messages import first_few
@@ -51,7 +52,7 @@ def hand_over_backlog(baseline: Baseline, project: Project, coverage: Coverage, 
     ]
 
 
-def loss_notices(results: Iterable[Result], root: str) -> list[str]:
+def loss_notices(results: Iterable[Result | LogEntry], root: str) -> list[str]:
     lost = sorted({shown(path, root) for result in results for path in lost_among(result.changes)})
     told = f"Lost: {first_few(lost, 5)}. The agent deleted or overwrote this, and no checkpoint has a copy."
     return [told] if lost else []

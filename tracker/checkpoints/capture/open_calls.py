@@ -8,6 +8,7 @@ import time
 from tracker.base.events import Session
 from tracker.base.files import changed_at
 from tracker.base.paths import is_within
+from tracker.base.recorder_link import CALL_ENDS, tell_recorder
 from tracker.checkpoints.capture.comparison import result_of
 from tracker.checkpoints.capture.git_folders import with_repositories
 from tracker.checkpoints.capture.places import Area
@@ -28,6 +29,10 @@ def result_so_far(task: Task, name: str, watch: Watch, *, turn_ran_out: bool = F
     """If the turn ran out by itself, a call with no end was refused, unless it is of a kind that goes on."""
     found = result_of(task, name, watch, is_late=True)
     has_run = watch.background or task.has_ended(name)
+    if task.is_recorded(name):
+        return with_repositories(
+            found, task, watch, float("inf") if has_run or watch.is_loose else _LIKELY_NS
+        )
     was_refused = turn_ran_out and not (has_run or watch.may_linger)
     changes = {}
     for path, change in found.changes.items():
@@ -74,17 +79,23 @@ def is_running_job(watch: Watch) -> bool:
 def note_progress(task: Task, name: str, watch: Watch, *, is_closing: bool) -> Result:
     """What a running job has done to the paths that it names, for the task that started it.
 
-    So `rm .env; npm run dev` can be undone while the server runs. All else waits for the job's end.
+    So `rm .env; npm run dev` can be undone while the server runs. All else waits for the job's end, unless
+    the recorder has seen it.
     """
     task.spare(name)
     if watch.is_carried:
         return Result(watch.started, time.time_ns(), {})
     found, foreseen = result_so_far(task, name, watch), watch.foreseen()
-    changes = {path: each for path, each in found.changes.items() if path in foreseen}
+    is_recorded = task.is_recorded(name)
+    changes = {path: each for path, each in found.changes.items() if is_recorded or path in foreseen}
     result = found._replace(changes=changes, repositories={})
     if is_closing:
         task.add_result(result)
         files = watch.files | {path: change.after for path, change in result.changes.items()}
+        if is_recorded:
+            # From here on, the recorder gives the job's changes to other steps.
+            files, watch = {}, watch._replace(listed=[], scopes=(), trees={})
+            os.unlink(task.journal_path(name))
         if task.note(name):
             task.keep(name, watch._replace(files=files, is_carried=True).to_record())
     return result
@@ -97,18 +108,19 @@ def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
     if watch is None:
         return
     task.note_run(name)
-    found = result_of(task, name, watch, is_late=True)
+    tell_recorder(CALL_ENDS, session, name=name)
+    found, is_recorded = result_of(task, name, watch, is_late=True), task.is_recorded(name)
     now, changes = found.ended, {}
     is_short = now - watch.started <= _SHORT_JOB_NS
     for path, change in found.changes.items():
         changed = changed_at(path)
         is_at_end = not was_stopped and (is_short or now - changed <= _LIKELY_NS)
-        if is_at_end or changed - watch.started <= _LIKELY_NS or not change.unforeseen:
+        if is_recorded or is_at_end or changed - watch.started <= _LIKELY_NS or not change.unforeseen:
             changes[path] = change
         else:
             changes[path] = change._replace(by=UNSURE) if change.by == AGENT else change
     within = float("inf") if is_short and not was_stopped else _LIKELY_NS
     task.add_result(result := with_repositories(found._replace(changes=changes), task, watch, within))
-    if watch.detaches and not was_stopped:
+    if watch.detaches and not (was_stopped or is_recorded):
         keep_watching(task, watch._replace(job="", supervisor=()), result)
     task.drop(name)

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
-from tracker.checkpoints.capture import task_files
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.net_changes import merged
 from tracker.checkpoints.capture.open_calls import is_running_job, keep_watching, note_progress, result_so_far
@@ -92,7 +91,8 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
         results.append(result := result_so_far(task, name, watch, turn_ran_out=state == log.SETTLED))
         if state != log.OPEN:
             task.add_result(result)
-            if watch.background or (watch.may_linger and state == log.SETTLED):
+            goes_on = watch.background or (watch.may_linger and state == log.SETTLED)
+            if goes_on and not task.is_recorded(name):
                 keep_watching(task, watch, result)
             task.drop(name)
     steps = sorted(_without_others(task, results), key=lambda result: result.ended)
@@ -103,7 +103,7 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
             log.remove_entry(task.project, note["id"])
         return None
     number = note.get("id") or log.new_id(task.project)
-    prompt, start_mark = note.get("prompt") or task_files.last_prompt(task.key)
+    prompt, start_mark = note.get("prompt") or task.prompt
     if state != log.OPEN:
         task.keep(
             "entry", note | {"id": number, "ending": [state, mark, is_late], "prompt": [prompt, start_mark]}

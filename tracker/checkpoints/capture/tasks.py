@@ -20,14 +20,18 @@ from tracker.base.storage import (
     write_atomically,
     write_record,
 )
-from tracker.checkpoints.capture.task_files import task_folder
+from tracker.checkpoints.capture.task_files import last_prompt, task_folder
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tracker.checkpoints.capture.journal import Journal
     from tracker.checkpoints.store.questions import Question
+
+# In the place of a host's name, for what `ringfence run` records outside any task of a host's.
+RUN = "run"
 
 
 class Task:
@@ -67,6 +71,11 @@ class Task:
         files, tracking = record.get("host_files", ()), record.get("tracking", False)
         return Session(record["host"], record["session"], record["root"], host_files=files, tracking=tracking)
 
+    @property
+    def prompt(self) -> tuple[str, str]:
+        """As `last_prompt`. A run has its command line in that place."""
+        return (self.record["prompt"], "") if "prompt" in self.record else last_prompt(self.key)
+
     def note(self, name: str) -> dict[str, Any]:
         return read_record(self._path(f"{name}.json")) or {}
 
@@ -81,7 +90,11 @@ class Task:
         if Task.find(self.key) is None:
             from tracker.base.processes import own_host
 
-            write_record(self._path("task.json"), self.record | {"owner": own_host()}, durable=False)
+            write_record(
+                self._path("task.json"),
+                {"owner": self.record.get("owner") or own_host()} | self.record,
+                durable=False,
+            )
 
     def keep_baseline(self, name: str, number: int, content: bytes) -> None:
         """A call has its own copy, since other calls bring the project's up to date meanwhile."""
@@ -89,6 +102,20 @@ class Task:
 
     def baseline_path(self, name: str, number: int) -> str:
         return self._path(f"{name}.baseline-{number}")
+
+    def journal_path(self, name: str) -> str:
+        return self._path(f"{name}.journal")
+
+    def journal(self, name: str) -> Journal | None:
+        """None unless the call has run under `ringfence run`."""
+        if not self.is_recorded(name):
+            return None
+        from tracker.checkpoints.capture.journal import read_journal
+
+        return read_journal(self.journal_path(name))
+
+    def is_recorded(self, name: str) -> bool:
+        return os.path.exists(self.journal_path(name))
 
     def note_end(self, name: str) -> None:
         """If the hook is killed from here on, the call is still known to have run."""

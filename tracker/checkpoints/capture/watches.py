@@ -41,7 +41,8 @@ class Watch(NamedTuple):
     A command that `detaches` may leave a part running when it returns. A `job` that `is_carried` has
     outlasted the task that started it. `scopes` are the folders that have a baseline, and `files` has what
     the places hold. `keep` and `skip` are the settings. If the call runs, the user has said yes in the
-    host's dialog, which grants what it `yes_covers`.
+    host's dialog, which grants what it `yes_covers`. One that `is_loose` is no call: it holds what the
+    recorder sees while none runs.
     """
 
     started: int
@@ -63,6 +64,7 @@ class Watch(NamedTuple):
     skip: tuple[str, ...] = ()
     repositories: Note = NO_NOTE
     yes_covers: tuple[str, ...] = ()
+    is_loose: bool = False
 
     def foreseen(self) -> Area:
         return Area(place for place in self.forecast.places if not place.guessed)

@@ -79,12 +79,17 @@ class Saver:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.count_up()
+
+    def count_up(self) -> None:
+        """Enters what it has added in the ledger. It will read the store's size anew."""
         try:
             if self._added:
                 with open(ledger_path(), "ab") as ledger:
                     ledger.write(b"%d\n" % self._added)
         except OSError:
             pass  # The next pruning counts again.
+        self._added, self._used = 0, None
 
     def save(
         self, path: str, state: FileState | None = None, *, at_stake: bool = False, any_size: bool = False

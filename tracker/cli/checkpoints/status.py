@@ -18,7 +18,6 @@ from tracker.base.storage import state_folder
 from tracker.checkpoints import (
     Project,
     gaps_in,
-    last_prompt,
     log,
     lost_among,
     saved_in,
@@ -85,7 +84,7 @@ def _open_tasks(project: Project) -> list[dict[str, Any]]:
             "host": task.session.host,
             "session": task.session.id,
             "started": time_stamp(task.record["started"]),
-            "prompt": last_prompt(task.key)[0],
+            "prompt": task.prompt[0],
         }
         for task in tasks_in(project)
         if not task.note("settled")

@@ -1,1 +1,3 @@
 """Codex, by OpenAI."""
+
+STATE = ("~/.codex", "$CODEX_HOME", "$TEMP/codex-*")

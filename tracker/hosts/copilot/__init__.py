@@ -1,1 +1,3 @@
 """Copilot CLI, and Copilot in VS Code."""
+
+STATE = ("~/.copilot", "$COPILOT_HOME")

@@ -1,1 +1,3 @@
 """Factory Droid."""
+
+STATE = ("~/.factory", "$FACTORY_HOME_OVERRIDE/.factory")

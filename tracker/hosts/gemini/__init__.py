@@ -1,1 +1,3 @@
 """Gemini CLI, by Google."""
+
+STATE = ("~/.gemini", "$GEMINI_CLI_HOME/.gemini")

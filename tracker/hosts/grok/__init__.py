@@ -1,1 +1,3 @@
 """Grok Build."""
+
+STATE = ("~/.grok", "$GROK_HOME")

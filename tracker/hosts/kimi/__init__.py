@@ -1,1 +1,3 @@
 """Kimi Code."""
+
+STATE = ("~/.kimi-code", "$KIMI_CODE_HOME")

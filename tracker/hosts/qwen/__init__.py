@@ -1,1 +1,3 @@
 """Qwen Code."""
+
+STATE = ("~/.qwen", "$QWEN_HOME")

@@ -1,0 +1,131 @@
+"""What `ringfence run` has seen since a call began: each path as it was when it was first touched.
+
+It is a file of JSON Lines beside the call's watch. A line is written before the change goes on, so it is
+there even if the recorder dies.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tracker.base.files import ABSENT, FOLDER, FileState
+from tracker.base.storage import VERSION
+from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.store.changes import FileChange
+
+# To copy each file of an archive would take longer than to unpack it.
+_FEW_NEW_FILES = 500
+HEADER = b'{"version": %d}\n' % VERSION
+
+
+class Journal(NamedTuple):
+    """The call's processes have touched its `own` paths, and calls beside it the rest of the `states`.
+
+    `remade` are the folders of a build that it removed, and `refused` says what the recorder made fail.
+    """
+
+    states: dict[str, FileState]
+    own: set[str]
+    remade: set[str]
+    refused: list[str]
+
+    def take(self, path: str, state: FileState, is_own: bool) -> None:
+        """The first state holds. Only the copy that it lacked may follow."""
+        if not self.states.setdefault(path, state).is_saved and state.copy:
+            self.states[path] = state
+        if is_own:
+            self.own.add(path)
+
+    def corrected(
+        self, compared: dict[str, FileState], may_be_unseen: Callable[[str], bool]
+    ) -> dict[str, FileState]:
+        """A comparison's earlier states, without what others have done and with all that the call has."""
+        earlier = {
+            path: state for path, state in compared.items() if path not in self.states and may_be_unseen(path)
+        }
+        for path in self.own:
+            state = self.states[path]
+            earlier[path] = state if state.is_saved else compared.get(path, state)
+        return earlier
+
+    def worth_a_copy(self, now: dict[str, FileState]) -> dict[str, FileState]:
+        """Of the paths as they are after the call. A new file is saved anyway before it is changed again."""
+        old = {path: state for path, state in now.items() if self.states.get(path) is not ABSENT}
+        return now if len(now) - len(old) <= _FEW_NEW_FILES else old
+
+    def nearest_folder(self, path: str) -> str:
+        """Above the path, among those that were there before."""
+        folder = os.path.dirname(path)
+        while folder in self.states and self.states[folder].kind != FOLDER:
+            folder = os.path.dirname(folder)
+        return folder
+
+    def drop_needless(self, changes: dict[str, FileChange], coverage: Coverage) -> None:
+        """Leaves out the new paths that an undo should not remove."""
+        new: dict[str, list[str]] = {}
+        for path, change in changes.items():
+            if change.before is ABSENT and path in self.own:
+                new.setdefault(os.path.dirname(path), []).append(path)
+        # Only now can it be seen that a new folder is a build's.
+        for folder in [each for each in new if coverage.is_remade(each) or self._holds_objects(each)]:
+            for path in new.pop(folder):
+                del changes[path]
+        # A folder that was made for what is not recorded, such as `~/.local` for a host's state.
+        parents = Counter(map(os.path.dirname, changes))
+        for path in sorted((path for paths in new.values() for path in paths), key=len, reverse=True):
+            is_bare = changes[path].after.kind == FOLDER and not parents[path] and not path.endswith("/.git")
+            if is_bare and _has_entries(path):
+                del changes[path]
+                parents[os.path.dirname(path)] -= 1
+
+    def _holds_objects(self, folder: str) -> bool:
+        """Those of a repository that was there before. A later commit may rely on them."""
+        head = folder.partition("/objects/")[0] + "/HEAD"
+        return "/objects/" in folder and self.states.get(head) is not ABSENT and os.path.isfile(head)
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        return bool(os.listdir(folder))
+    except OSError:
+        return False
+
+
+def state_line(path: str, state: FileState, is_own: bool) -> bytes:
+    record = {} if state is ABSENT else state.to_record()
+    return json.dumps([path, record, is_own]).encode() + b"\n"
+
+
+def remark_line(key: str, text: str) -> bytes:
+    return json.dumps({key: text}).encode() + b"\n"
+
+
+def read_journal(path: str) -> Journal | None:
+    """None if the call was not recorded."""
+    journal = Journal({}, set(), set(), [])
+    try:
+        with open(path, "rb") as file:
+            if file.readline() != HEADER:
+                return None
+            for line in file:
+                _take_line(journal, line)
+    except OSError:
+        return None
+    return journal
+
+
+def _take_line(journal: Journal, line: bytes) -> None:
+    try:
+        found = json.loads(line.decode())
+    except ValueError:
+        return  # It was cut short, so its change never went on.
+    if isinstance(found, list):
+        journal.take(found[0], FileState.from_record(found[1]) if found[1] else ABSENT, found[2])
+    elif "remade" in found:
+        journal.remade.add(found["remade"])
+    elif "refused" in found:
+        journal.refused.append(found["refused"])

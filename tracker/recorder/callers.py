@@ -1,0 +1,122 @@
+"""What `/proc` tells of the processes that are followed."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from tracker.recorder import kernel
+from tracker.recorder.views import Found, Views, named
+
+_OUR_COMMANDS = ("ringfence", "ringfence-hook", "guard-check")
+_JOBS_SUPERVISOR = "/tracker/jobs/supervisor.py"
+_INTERPRETERS = ("python", "pypy", "node", "bun")
+
+
+class Caller:
+    """A thread. Each fact is read when it is first asked for, and is empty if the thread has gone."""
+
+    def __init__(self, thread: int) -> None:
+        self.thread = thread
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _read(f"/proc/{self.thread}/cmdline").rstrip("\0").split("\0")
+
+    @cached_property
+    def program(self) -> str:
+        """The executable, or the script or module that an interpreter runs."""
+        first, *rest = self.words
+        if os.path.basename(first).startswith(_INTERPRETERS):
+            return next((word for word in rest if not word.startswith("-")), first)
+        return first
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.program)[:100] or "a program"
+
+    @property
+    def is_git(self) -> bool:
+        return self.name.partition("-")[0] == "git"
+
+    @property
+    def process(self) -> int:
+        return self._ids.get("Tgid", self.thread)
+
+    @property
+    def folder(self) -> str:
+        with suppress(OSError):
+            return found.path if (found := named(self.thread, f"/proc/{self.thread}/cwd")) else ""
+        return ""
+
+    def lineage(self) -> Iterator[Caller]:
+        """Itself and its parents, up to the program that the run has started."""
+        each = self
+        while each.thread not in (0, os.getpid()):
+            yield each
+            each = each._parent
+
+    def is_ringfence(self) -> bool:
+        """Or git, or a commit hook, at its bidding. But a job is the agent's work."""
+        for each in self.lineage():
+            if each.name in _OUR_COMMANDS or (each.program.startswith("tracker.") and "-m" in each.words):
+                return True
+            if each.program.endswith(_JOBS_SUPERVISOR):
+                return each is self
+        return False
+
+    def tell(self, text: str) -> os.stat_result | None:
+        """Writes to its standard error, if that has room. Returns what that is."""
+        with suppress(OSError), open(kernel.borrow_descriptor(self.process, 2), "wb", buffering=0) as stream:
+            if select.select([], [stream], [], 0)[1]:
+                stream.write(text.encode(errors="backslashreplace")[: select.PIPE_BUF - 1] + b"\n")
+                return os.fstat(stream.fileno())
+        return None
+
+    def open_for_writing(self) -> Iterator[Found]:
+        """The files that it can change with no further call: by a descriptor, or by a shared mapping."""
+        own = f"/proc/{self.thread}"
+        for link in (f"{own}/fd/{name}" for name in _listed(f"{own}/fd")):
+            with suppress(OSError):
+                is_wanted = os.lstat(link).st_mode & stat.S_IWUSR and os.path.isfile(link)
+                if is_wanted and (found := named(self.thread, link)):
+                    yield found
+        for path in set(re.findall(r"^\S+ .w.s \S+ \S+ \S+ +(/.*)", _read(f"{own}/maps"), re.MULTILINE)):
+            found = Views().find(self.thread, kernel.CURRENT_FOLDER, path, follows=False)
+            if found and found.status and stat.S_ISREG(found.status.st_mode):
+                yield found
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        rows = re.findall(r"^(Tgid|PPid):\s*(\d+)", _read(f"/proc/{self.thread}/status"), re.MULTILINE)
+        return {name: int(number) for name, number in rows}
+
+    @cached_property
+    def _parent(self) -> Caller:
+        return Caller(self._ids.get("PPid", 0))
+
+
+def all_followed() -> list[Caller]:
+    import psutil
+
+    return [Caller(child.pid) for child in psutil.Process().children(recursive=True)]
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall())
+    except OSError:
+        return ""
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []

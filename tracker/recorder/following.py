@@ -1,0 +1,194 @@
+"""The recorder's process. It starts the program, adopts its orphans, and ends with the last of them."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NoReturn
+
+from grammar.errors import RingfenceError
+from tracker.base.recorder_link import is_recorded
+from tracker.recorder import Unavailable, kernel
+
+if TYPE_CHECKING:
+    from tracker.recorder.recorder import Recorder
+
+# The words with which each of its reports to the launcher starts.
+STARTED, FAILED, STOPPED, ENDED, NOTICE, DONE = "started failed stopped ended notice done".split()
+
+_RESTING_SECONDS = 0.5
+
+
+class Child:
+    """A process under the filter. It waits for `release`, and then calls `proceed`."""
+
+    def __init__(self, proceed: Callable[[], object]) -> None:
+        self._channel, theirs = socket.socketpair()
+        self.pid = os.fork()
+        if not self.pid:
+            self._channel.close()
+            _be_child(theirs, proceed)
+        theirs.close()
+        try:
+            self.listener = self._listener()
+        except Unavailable:
+            self.give_up()
+            raise
+
+    def release(self) -> None:
+        with self._channel:
+            self._channel.send(b"!")
+
+    def give_up(self) -> None:
+        self._channel.close()
+        with suppress(ChildProcessError):
+            os.waitpid(self.pid, 0)
+
+    def _listener(self) -> kernel.Listener:
+        said, descriptors, _, _ = socket.recv_fds(self._channel, 64, 1)
+        if descriptors:
+            os.set_inheritable(descriptors[0], False)
+            try:
+                kernel.Memory().bytes_at(self.pid, id(self), 1)
+                if os.readlink("/proc/self") == str(os.getpid()) and os.path.isdir(f"/proc/{self.pid}/root"):
+                    return kernel.Listener(descriptors[0])
+            except OSError:
+                pass
+            os.close(descriptors[0])
+            raise Unavailable("this system does not let a process look into its children")
+        if said == b"%d" % errno.EBUSY:
+            other = "`ringfence run`" if is_recorded() else "another program that pauses system calls"
+            raise Unavailable(f"this already runs under {other}")
+        why = os.strerror(int(said)) if said else "the process was killed"
+        raise Unavailable(f"the kernel or the container does not allow seccomp user notification ({why})")
+
+
+def _be_child(channel: socket.socket, proceed: Callable[[], object]) -> NoReturn:
+    try:
+        try:
+            descriptor = kernel.install_filter()
+        except OSError as error:
+            channel.send(str(error.errno).encode())
+        else:
+            socket.send_fds(channel, [b"!"], [descriptor])
+            os.close(descriptor)
+            if channel.recv(1):
+                proceed()
+    finally:
+        os._exit(0)
+
+
+class Following:
+    """`launcher` is the channel to the process that the user waits for."""
+
+    def __init__(self, launcher: socket.socket, child: Child) -> None:
+        self._launcher = launcher
+        self._launcher_pid = os.getppid()
+        self._child = child
+        self._has_ended = False
+        # Whoever holds it may use the recorder, and start or reap a process.
+        self._turn = threading.Lock()
+        self._recorder: Recorder
+
+    def follow(
+        self,
+        root: str,
+        program: Sequence[str],
+        states: Mapping[str, Sequence[str]],
+        streams: Mapping[int, os.stat_result],
+        has_open_files: bool,
+    ) -> None:
+        with self._turn:
+            # Until a thread has received a call, a signal can still make it fail. So several are waiting.
+            for work in (self._await_launcher, *[self._serve] * min(2 + (os.cpu_count() or 1), 16)):
+                threading.Thread(target=work, daemon=True).start()
+            if not has_open_files:
+                self._start()
+            from tracker.recorder.recorder import Recorder
+
+            self._recorder = Recorder(root, program, states, streams)
+            if has_open_files:
+                self._recorder.note_open_files()
+                self._start()
+        while self._reap():
+            if signal.sigtimedwait([signal.SIGCHLD], _RESTING_SECONDS) is None:
+                with self._turn:
+                    self._recorder.rest()
+        self._write_entries(is_last=True)
+
+    def _start(self) -> None:
+        self._child.release()
+        report(self._launcher, STARTED, self._child.pid)
+
+    def _serve(self) -> None:
+        listener = self._child.listener
+        try:
+            while True:
+                if call := listener.receive():
+                    with self._turn:
+                        error = self._recorder.answer_to(call)
+                    listener.answer(call, error)
+                elif listener.is_unused():
+                    return
+        except BaseException:
+            os._exit(1)  # The launcher then tells the user, and no caller is left waiting.
+
+    def _await_launcher(self) -> None:
+        """It passes on each signal but SIGKILL, which it cannot."""
+        with suppress(OSError):
+            self._launcher.recv(1)
+        with self._turn:
+            if not self._has_ended:
+                os.kill(self._child.pid, signal.SIGKILL)
+
+    def _reap(self) -> bool:
+        """Returns whether any process is left."""
+        had_ended = self._has_ended
+        try:
+            with self._turn:
+                while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED))[0]:
+                    if found[0] == self._child.pid and not self._has_ended:
+                        self._pass_on(found[1])
+        except ChildProcessError:
+            return False
+        if self._has_ended and not had_ended:
+            self._write_entries(is_last=False)
+        return True
+
+    def _pass_on(self, status: int) -> None:
+        if os.WIFSTOPPED(status):
+            report(self._launcher, STOPPED, os.WSTOPSIG(status))
+        elif not os.WIFCONTINUED(status):
+            self._has_ended = True
+            report(self._launcher, ENDED, status)
+        elif os.getppid() == self._launcher_pid:
+            os.kill(self._launcher_pid, signal.SIGCONT)
+
+    def _write_entries(self, *, is_last: bool) -> None:
+        """Out of turn, since a process that is paused may hold the log's lock."""
+        from tracker.checkpoints import close_run, log
+
+        with self._turn:
+            tasks, recorder = self._recorder.tasks(), self._recorder
+        notices = [f"Ringfence: {problem}" for problem in recorder.problems] + recorder.refusals.unheard
+        for task in tasks:
+            try:
+                told = close_run(task, log.SETTLED if is_last else log.OPEN)
+            except (OSError, RingfenceError) as error:
+                told = [f"The entry could not be written: {error}. `ringfence log` tries again."]
+            notices += [f"Ringfence: {line}" for line in told]
+        for notice in notices:
+            report(self._launcher, NOTICE, notice)
+        report(self._launcher, DONE, is_last)
+
+
+def report(launcher: socket.socket, word: str, value: object) -> None:
+    """The launcher is gone once the program has ended."""
+    with suppress(OSError):
+        launcher.sendall(json.dumps([word, value]).encode() + b"\n")

@@ -1,0 +1,146 @@
+"""Saves what a touch would change, and notes that in the open recordings."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+
+from tracker.base.files import ABSENT, SHM, SPECIAL, WAL, FileState, look
+from tracker.base.paths import ancestors
+from tracker.checkpoints import Coverage, Recording, Saver, is_database
+from tracker.git.repositories import is_top, top_of
+from tracker.recorder.callers import Caller
+from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, Touch
+from tracker.recorder.views import is_at, status_of
+
+# For all the files of a move, which need no copy to come back.
+_SPARE_SECONDS = 5.0
+_SEARCHING_SECONDS = 0.2
+_SAVES_BETWEEN_COUNTS = 200
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self._saver = Saver()
+        self._saves = 0
+        self._deadline = 0.0
+
+    def begin(self) -> None:
+        """At each paused call."""
+        self._deadline = time.monotonic() + _SPARE_SECONDS
+
+    def count_up(self) -> None:
+        self._saver.count_up()
+
+    def keep(self, touch: Touch, recordings: list[Recording], coverage: Coverage) -> str:
+        """Returns why the touch would lose something, if it would."""
+        if touch.path.endswith((WAL, SHM)) and is_database(database := touch.path[: -len(WAL)]):
+            touch = Touch(touch.how, database, status_of(database))
+        path, status, own = touch.path, touch.status, recordings[0]
+        state, is_first = (
+            own.journal.states.get(path),
+            any(path not in each.journal.states for each in recordings),
+        )
+        if is_first or state is None:
+            state = look(path, status) if status else ABSENT
+            state = ABSENT if state.kind == SPECIAL else state
+            state = (
+                state if touch.how in DESTROYING else self._saved(path, state, coverage, at_stake=False)[0]
+            )
+        for recording in recordings:
+            if status and not state.is_saved and path not in recording.journal.states:
+                recording.unsaved.setdefault((status.st_dev, status.st_ino), []).append(path)
+        reason = ""
+        if status and touch.how in DESTROYING:
+            reason = self._keep_content(touch, status, recordings, coverage)
+        for recording in recordings:
+            recording.note(path, state, recording is own)
+        if is_first and touch.how in IN_PLACE and touch.is_file and status and status.st_nlink > 1:
+            for other in _other_names(path, status):
+                for recording in recordings:
+                    recording.note(other, own.journal.states[path], recording is own)
+        return reason
+
+    def _keep_content(
+        self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
+    ) -> str:
+        """Gives a copy to each earlier state that this very file still stands for."""
+        key = status.st_dev, status.st_ino
+        waiting = [recording for recording in recordings if key in recording.unsaved]
+        if not waiting:
+            return ""
+        now, reason = self._saved(touch.path, look(touch.path, status), coverage, at_stake=True)
+        for recording in waiting if now.copy else ():
+            for path in recording.unsaved.pop(key):
+                earlier = recording.journal.states.get(path, now)
+                # A new file may have got the inode of one that is gone.
+                if earlier.stamp[:2] == now.stamp[:2]:
+                    recording.note(path, earlier._replace(copy=now.copy), False)
+        is_missed = reason and recordings[0] in waiting and os.path.lexists(touch.path)
+        if (
+            not is_missed
+            or coverage.output_among([touch.path])
+            or recordings[0].is_new_in_task(status.st_ino)
+        ):
+            return ""
+        return reason
+
+    def _saved(
+        self, path: str, state: FileState, coverage: Coverage, *, at_stake: bool
+    ) -> tuple[FileState, str]:
+        if state.is_saved:
+            return state, ""
+        if coverage.is_skipped(path):
+            return state, "the setting `skip` leaves it out"
+        saver, self._saves = self._saver, self._saves + 1
+        saver.deadline = float("inf") if at_stake else self._deadline
+        state = saver.save(path, state, at_stake=at_stake, any_size=coverage.is_kept(path))
+        saver.late.clear()
+        if not self._saves % _SAVES_BETWEEN_COUNTS:
+            saver.count_up()
+        return state, saver.failures.pop(path, "")
+
+
+def is_kept_as_repository(touch: Touch, caller: Caller, recordings: list[Recording]) -> bool:
+    """Whether it is in a git folder, and the snapshot that this takes for `undo --git` covers it."""
+    top, found, inner = touch.path.rpartition("/.git/")
+    if not found:
+        return False
+    folder, own = f"{top}/.git", recordings[0]
+    if own.journal.states.get(folder) is ABSENT:
+        return caller.is_git
+    is_gits = caller.is_git or inner.endswith(".lock")
+    tops = [each for each in (top, caller.is_git and top_of(caller.folder)) if each and is_top(each)]
+    for recording in recordings:
+        recording.note_repositories(tops)
+    if is_gits and (touch.how == CREATES or inner.endswith(".lock")):
+        return True
+    # The snapshot has a hard link to each object, which a write in place would spoil.
+    is_held = touch.how == DELETES and own.watch.repositories.holds(touch.path, folder)
+    return is_held or (is_gits and own.has_whole(folder))
+
+
+def _other_names(path: str, status: os.stat_result) -> Iterator[str]:
+    """Its hard links, as far as a short search outwards from its folder finds them."""
+    deadline, missing, searched = time.monotonic() + _SEARCHING_SECONDS, status.st_nlink - 1, ""
+    for top in ancestors(path):
+        pending = [top]
+        for folder in pending:
+            if not missing or time.monotonic() > deadline:
+                return
+            for entry in entries_of(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    pending += [entry.path] * (entry.path != searched)
+                elif entry.inode() == status.st_ino and entry.path != path and is_at(entry.path, status):
+                    missing -= 1
+                    yield entry.path
+        searched = top
+
+
+def entries_of(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []

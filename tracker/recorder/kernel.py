@@ -1,0 +1,256 @@
+"""Linux's seccomp user notification, for x86-64 and arm64. seccomp_unotify(2) describes it.
+
+libseccomp's bindings would need a C library that pip cannot install, for a filter this small.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import fcntl
+import os
+import select
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+OPEN, RESIZE, REMOVE, CREATE, LINK, MOVE, MODE = "open resize remove create link move mode".split()
+CURRENT_FOLDER = -100
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+OLDEST = (5, 6)
+
+# Each call's name, its number on x86-64 and on arm64, what it does, and its first arguments. A `path` is
+# followed if it is a link, and a `name` is not. Either starts at the `fd` before it. Writing through a
+# descriptor or a mapping is not here, since the file was saved when it was opened. An access list sets the
+# mode, and is an extended attribute.
+_CALLS = """
+open          2   -  open    path flags
+creat        85   -  open    path
+openat      257  56  open    fd path flags
+openat2     437 437  open    fd path how
+truncate     76  45  resize  path
+ftruncate    77  46  resize  fd
+fallocate   285  47  resize  fd
+unlink       87   -  remove  name
+rmdir        84   -  remove  name
+unlinkat    263  35  remove  fd name
+mkdir        83   -  create  name
+mkdirat     258  34  create  fd name
+mknod       133   -  create  name
+mknodat     259  33  create  fd name
+symlink      88   -  create  - name
+symlinkat   266  36  create  - fd name
+link         86   -  link    name name
+linkat      265  37  link    fd name fd name flags
+rename       82   -  move    name name
+renameat    264  38  move    fd name fd name
+renameat2   316 276  move    fd name fd name flags
+chmod        90   -  mode    path
+fchmod       91  52  mode    fd
+fchmodat    268  53  mode    fd path
+fchmodat2   452 452  mode    fd path - flags
+setxattr    188   5  mode    path
+lsetxattr   189   6  mode    name
+fsetxattr   190   7  mode    fd
+setxattrat  463 463  mode    fd path flags
+io_uring_setup    425 425  absent
+open_by_handle_at 304 265  absent  - - flags
+prctl             157 167  hide
+seccomp           317 277  own
+pidfd_getfd       438 438  own
+"""
+# For each machine, its column above and its name in a filter.
+MACHINES = {"x86_64": (1, 0xC000003E), "aarch64": (2, 0xC00000B7)}
+
+_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
+_ALLOW, _PAUSE, _FAIL_WITH = 0x7FFF0000, 0x7FC00000, 0x00050000
+_NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
+_X32_NUMBERS = 0x40000000
+_SET_DUMPABLE, _SET_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 4, 36, 38
+_SET_FILTER, _NEW_LISTENER, _NO_SIGNALS_ONCE_RECEIVED = 1, 1 << 3, 1 << 5
+_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_GO_ON = _WAKE_ON_SAME_CPU = 1
+_REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
+_NO_REQUEST = bytes(_REQUEST.size)
+_PAGE = _LONGEST_PATH = 4096
+_PROC_FILE_SYSTEM = 0x9FA0
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Syscall(NamedTuple):
+    """Each of `places` has the position of a descriptor and of a path, and whether a link is followed."""
+
+    name: str
+    action: str
+    arguments: list[str]
+    places: list[tuple[int | None, int | None, bool]]
+
+
+class Paused(NamedTuple):
+    """A call that waits for our answer. It has no `syscall` if the program is of another machine's kind."""
+
+    id: int
+    thread: int
+    syscall: Syscall | None
+    arguments: tuple[int, ...]
+
+
+def syscalls_of(machine: str) -> dict[int, Syscall]:
+    column, found = MACHINES[machine][0], {}
+    for row in map(str.split, _CALLS.strip().splitlines()):
+        kinds = row[4:]
+        places: list[tuple[int | None, int | None, bool]] = [
+            (at - 1 if at and kinds[at - 1] == "fd" else None, at, kind == "path")
+            for at, kind in enumerate(kinds)
+            if kind in ("path", "name")
+        ]
+        if row[column] != "-":
+            found[int(row[column])] = Syscall(row[0], row[3], kinds, places or [(0, None, True)])
+    return found
+
+
+def filter_for(machine: str) -> list[tuple[int, int, int, int]]:
+    """Each instruction has an operation, how many to skip if it holds and if not, and a value."""
+    allow, pause, absent = ((_RETURN, 0, 0, each) for each in (_ALLOW, _PAUSE, _FAIL_WITH | errno.ENOSYS))
+    program = [(_LOAD, 0, 0, _MACHINE_AT), (_IF_EQUAL, 1, 0, MACHINES[machine][1]), pause]
+    program += [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _X32_NUMBERS), absent]
+    for number, call in syscalls_of(machine).items():
+        # A runtime that finds a call absent falls back on those that are paused.
+        steps = [{"absent": absent, "own": allow}.get(call.action, pause)]
+        if call.action == "hide":
+            # A process that is not dumpable hides its paths from us. So that request is granted in name only.
+            steps = [(_LOAD, 0, 0, _ARGUMENTS_AT), (_IF_EQUAL, 0, 3, _SET_DUMPABLE)]
+            steps += [
+                (_LOAD, 0, 0, _ARGUMENTS_AT + 8),
+                (_IF_EQUAL, 0, 1, 0),
+                (_RETURN, 0, 0, _FAIL_WITH),
+                allow,
+            ]
+        elif call.name.startswith("open") and "flags" in call.arguments:
+            flags_at = _ARGUMENTS_AT + 8 * call.arguments.index("flags")
+            steps = [(_LOAD, 0, 0, flags_at), (_IF_ANY_BIT, 0, 1, WRITING), *steps, allow]
+        program += [(_IF_EQUAL, 0, len(steps), number), *steps]
+    return [*program, allow]
+
+
+def install_filter() -> int:
+    """For this process and all that it starts, for good. Returns the descriptor for a `Listener`."""
+    program = filter_for(os.uname().machine)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
+    header = struct.pack("HP", len(program), ctypes.addressof(code))
+    _call("prctl", _SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    try:
+        return _call("seccomp", _SET_FILTER, _NEW_LISTENER | _NO_SIGNALS_ONCE_RECEIVED, header)
+    except OSError:
+        # That flag came with Linux 5.19.
+        return _call("seccomp", _SET_FILTER, _NEW_LISTENER, header)
+
+
+class Listener:
+    """Once it is closed, each call that would be paused fails with ENOSYS."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self._syscalls = syscalls_of(os.uname().machine)
+        self._machine = MACHINES[os.uname().machine][1]
+        with suppress(OSError):  # Since Linux 6.6. It only saves time.
+            fcntl.ioctl(descriptor, _SET_FLAGS, _WAKE_ON_SAME_CPU)
+
+    def receive(self) -> Paused | None:
+        """Waits for a call. None if its caller has gone meanwhile."""
+        try:
+            found = _REQUEST.unpack(fcntl.ioctl(self.descriptor, _RECEIVE, _NO_REQUEST))
+        except (FileNotFoundError, InterruptedError):
+            return None
+        return Paused(
+            found[0], found[1], self._syscalls[found[3]] if found[4] == self._machine else None, found[6:]
+        )
+
+    def is_unused(self) -> bool:
+        """Whether the last process under the filter has ended."""
+        (watch := select.poll()).register(self.descriptor)
+        return any(events & select.POLLHUP for _, events in watch.poll(0))
+
+    def answer(self, call: Paused, error: int | None) -> None:
+        """With None the call goes on. Otherwise it does nothing, and ends with that error, or none for 0."""
+        response = _RESPONSE.pack(call.id, 0, -(error or 0), _GO_ON if error is None else 0)
+        try:
+            fcntl.ioctl(self.descriptor, _SEND, response)
+        except FileNotFoundError:
+            pass  # The caller was killed.
+
+
+class Memory:
+    """Reads another process's memory. One thread at a time may use it."""
+
+    def __init__(self) -> None:
+        self._buffer = ctypes.create_string_buffer(_PAGE)
+        self._here = (ctypes.c_size_t * 2)(ctypes.addressof(self._buffer), _PAGE)
+        self._there = (ctypes.c_size_t * 2)()
+        self._one, self._none = ctypes.c_ulong(1), ctypes.c_ulong(0)
+
+    def text_at(self, thread: int, address: int) -> str:
+        text = b""
+        while len(text) < _LONGEST_PATH:
+            size = self._fill(thread, address + len(text))
+            text += (part := self._buffer.value[:size])
+            if len(part) < size:
+                break
+        return os.fsdecode(text)
+
+    def bytes_at(self, thread: int, address: int, size: int) -> bytes:
+        found = bytearray()
+        while len(found) < size:
+            found += ctypes.string_at(self._buffer, self._fill(thread, address + len(found)))
+        return bytes(found[:size])
+
+    def _fill(self, thread: int, address: int) -> int:
+        """Up to the end of the page, since the next one may not exist."""
+        self._there[:] = [address, _PAGE - address % _PAGE]
+        return _checked(
+            _libc.process_vm_readv(thread, self._here, self._one, self._there, self._one, self._none)
+        )
+
+
+def execute(program: Sequence[str], environment: list[bytes]) -> OSError:
+    """Returns only if it fails. Unlike Python's own, this gives a script with no `#!` line to the shell."""
+    lists = (list(map(os.fsencode, program)), environment)
+    _libc.execvpe(lists[0][0], *((ctypes.c_char_p * (len(each) + 1))(*each) for each in lists))
+    return _last_error()
+
+
+def adopt_orphans() -> None:
+    """Some systems let only an ancestor read a process's memory. This also tells when the last one ends."""
+    _call("prctl", _SET_SUBREAPER, 1, 0, 0, 0)
+
+
+def borrow_descriptor(process: int, descriptor: int) -> int:
+    handle = os.pidfd_open(process)
+    try:
+        return _call("pidfd_getfd", handle, descriptor, 0)
+    finally:
+        os.close(handle)
+
+
+def is_in_proc(descriptor: int) -> bool:
+    facts = (ctypes.c_long * 32)()
+    _checked(_libc.fstatfs(descriptor, facts))
+    return bool(facts[0] == _PROC_FILE_SYSTEM)
+
+
+def _call(name: str, *arguments: int | bytes) -> int:
+    number = next(number for number, call in syscalls_of(os.uname().machine).items() if call.name == name)
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments))
+    return _checked(_libc.syscall(*words))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise _last_error()
+    return result
+
+
+def _last_error() -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

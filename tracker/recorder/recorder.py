@@ -1,0 +1,217 @@
+"""What happens at each paused call: it is passed, saved and then passed, or refused."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shlex
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tracker.base import recorder_link as link
+from tracker.base.events import Session
+from tracker.base.paths import is_within
+from tracker.base.storage import state_folder
+from tracker.checkpoints import RUN, Task
+from tracker.recorder.callers import Caller, all_followed
+from tracker.recorder.keeping import Keeper, entries_of, is_kept_as_repository
+from tracker.recorder.kernel import Paused
+from tracker.recorder.refusals import OUTSIDE, PROTECTED, UNSAVED, Refusals
+from tracker.recorder.steps import Steps
+from tracker.recorder.touches import APPENDS, CREATES, DELETES, MOVES, OVERWRITES, Reader, Touch
+from tracker.recorder.views import Hidden, status_of
+from tracker.recorder.zones import Zones
+
+# A loose step ends after this long with no change, so that an edit by hand between two steps is told apart.
+_QUIET_SECONDS = 2.0
+_MAX_THREADS = 1000
+_LATEST_PATHS = 64
+
+
+class _Refused(Exception):
+    pass
+
+
+class Recorder:
+    """One thread at a time may use it. `streams` are the standard streams that the user gave the program."""
+
+    def __init__(
+        self,
+        root: str,
+        program: Sequence[str],
+        states: Mapping[str, Sequence[str]],
+        streams: Mapping[int, os.stat_result],
+    ) -> None:
+        self._steps = Steps(Session(RUN, os.urandom(8).hex(), root), shlex.join(program))
+        self._states = states
+        self._made: set[str] = set()
+        self._zones = Zones(self._steps.session, (), states, self._made)
+        self._reader, self._keeper = Reader(), Keeper()
+        self.refusals = Refusals(self._steps, streams.get(2))
+        self.problems = self._steps.session.settings.problems
+        self._streams = {(each.st_dev, each.st_ino) for each in streams.values()}
+        # The threads that are known not to be Ringfence's own.
+        self._others: set[int] = set()
+        # These may not exist yet, since a call goes on some time after its answer.
+        self._latest: deque[str] = deque(maxlen=_LATEST_PATHS)
+        self._changed_at: float | None = None
+        self._may_have_open_files = False
+
+    def answer_to(self, call: Paused) -> int | None:
+        """As for `Listener.answer`. If anything goes wrong here, the call does not just go on."""
+        caller = Caller(call.thread)
+        try:
+            if (message := self._message_in(call)) is not None:
+                return self._hear(json.loads(message), caller) if message else 0
+            self._keeper.begin()
+            for touch in self._reader.touches_of(call):
+                self._take(touch, caller)
+            return None
+        except _Refused:
+            return errno.EACCES
+        except Hidden:
+            why = "cannot be followed, since it is a 32-bit program or hides its memory"
+        except Exception as error:
+            why = f"could not be recorded: {getattr(error, 'strerror', None) or repr(error)}"
+        is_refused = not caller.is_ringfence() and self.refusals.refuses(
+            UNSAVED, None, f"{caller.name} {why}", caller
+        )
+        return errno.EACCES if is_refused else None
+
+    def note_open_files(self) -> None:
+        """A file that is open already changes with no further call, so each step has to save it first."""
+        self._may_have_open_files, changed_at = False, self._changed_at
+        self._keeper.begin()
+        for caller in all_followed():
+            for path, status in caller.open_for_writing():
+                if status and (status.st_dev, status.st_ino) not in self._streams:
+                    touch = Touch(APPENDS, path, status)
+                    if not (self._zones.is_store(path) or self._zones.passes(touch, caller)):
+                        with suppress(OSError):
+                            self._keep(touch, caller)
+        self._changed_at = changed_at
+
+    def rest(self) -> None:
+        """For a moment with no paused call."""
+        if self._steps.is_loose and self._changed_at and time.monotonic() > self._changed_at + _QUIET_SECONDS:
+            self._steps.finish_loose()
+            self._changed_at = None
+            self._begin_step()
+
+    def tasks(self) -> list[Task]:
+        """Those that are the run's own, for their entries to be written."""
+        self._keeper.count_up()
+        return list(self._steps.tasks)
+
+    def _take(self, touch: Touch, caller: Caller) -> None:
+        if touch.how == MOVES:
+            self._reader.views.forget()
+            for each in self._parts_of_move(touch, caller):
+                self._record(each, caller)
+        elif (
+            touch.how == OVERWRITES
+            and touch.status
+            and (touch.status.st_dev, touch.status.st_ino) in self._streams
+        ):
+            pass  # Such as `/dev/stdout`, where the user has sent that to a file.
+        elif self._is_recorded(touch, caller):
+            self._record(touch, caller)
+
+    def _is_recorded(self, touch: Touch, caller: Caller) -> bool:
+        """Raises _Refused for what the settings forbid."""
+        zones, refusals, path = self._zones, self.refusals, touch.path
+        if zones.is_protected(touch):
+            if caller.is_ringfence():
+                return False
+            # A project's settings may be committed, and a checkout must not stop half way.
+            if not (caller.is_git and path.endswith("/.ringfence.json")):
+                self._check(PROTECTED, touch, caller, "which holds Ringfence's store or settings")
+            return not zones.is_store(path)
+        if zones.passes(touch, caller):
+            return False
+        if caller.thread not in self._others:
+            if caller.is_ringfence():
+                return False
+            self._others = self._others if len(self._others) < _MAX_THREADS else set()
+            self._others.add(caller.thread)
+        # An agent may have to make a folder such as `~/.local` for its state.
+        if refusals.is_forbidden(touch, caller, zones.root) and not zones.leads_to_unrecorded(touch):
+            self._check(OUTSIDE, touch, caller, "outside the project")
+        return True
+
+    def _record(self, touch: Touch, caller: Caller) -> None:
+        if touch.how in (DELETES, MOVES) and touch.is_folder and self._zones.is_remade(touch.path):
+            self._steps.recordings_for(caller)[0].note_remade(touch.path)
+            return
+        reason = self._keep(touch, caller)
+        # A call that will fail anyway needs no word from us.
+        if reason and (touch.how != OVERWRITES or os.access(touch.path, os.W_OK)):
+            self._check(UNSAVED, touch, caller, f"which could not be saved: {reason}")
+
+    def _keep(self, touch: Touch, caller: Caller) -> str:
+        recordings, self._changed_at = self._steps.recordings_for(caller), time.monotonic()
+        if is_kept_as_repository(touch, caller, recordings):
+            return ""
+        self._may_have_open_files = True
+        self._latest.append(touch.path)
+        return self._keeper.keep(touch, recordings, self._zones.coverage)
+
+    def _check(self, rule: str, touch: Touch, caller: Caller, why: str) -> None:
+        message = f"{caller.name} {touch.how} {touch.path}, {why}"
+        if not caller.is_ringfence() and self.refusals.refuses(rule, touch.path, message, caller):
+            raise _Refused
+
+    def _parts_of_move(self, move: Touch, caller: Caller) -> Iterator[Touch]:
+        """Each recorded path that it takes away or fills. To move work out of sight is to delete it."""
+        for path in [each for each in self._latest if move.is_folder and is_within(each, move.path)]:
+            yield Touch(CREATES, target := move.target + path[len(move.path) :], status_of(target))
+        pending = [move]
+        for old in pending:
+            new = Touch(CREATES, old.target, status_of(old.target))
+            has_old, has_new = self._is_recorded(old, caller), self._is_recorded(new, caller)
+            if has_old:
+                yield old if has_new else old._replace(how=DELETES)
+            if has_new:
+                yield new
+            for entry in entries_of(old.path) if old.is_folder and (has_old or has_new) else ():
+                pending.append(Touch(MOVES, entry.path, status_of(entry.path), f"{old.target}/{entry.name}"))
+
+    def _message_in(self, call: Paused) -> bytes | None:
+        if call.syscall is None or call.syscall.name != "setxattr":
+            return None
+        memory, (path, name, value, size, *_) = self._reader.memory, call.arguments
+        with suppress(OSError):
+            if (memory.text_at(call.thread, path), memory.text_at(call.thread, name)) == ("", link.ATTRIBUTE):
+                return memory.bytes_at(call.thread, value, size)
+        return None
+
+    def _hear(self, message: dict[str, Any], hook: Caller) -> int:
+        if message["store"] != state_folder():
+            return 0  # It keeps its log elsewhere, as a test does.
+        steps, kind, session = self._steps, message["kind"], Session(**message["session"])
+        if kind == link.CALL_BEGINS:
+            recording = steps.begin_call(session, message["name"], hook, message["agreed"])
+            self.refusals.free_folders = message["free"]
+            self._zones = Zones(
+                session, recording.watch.scopes if recording else (), self._states, self._made
+            )
+        elif kind == link.CALL_ENDS:
+            steps.end_call(session, message["name"])
+        elif kind == link.TASK_BEGINS:
+            steps.begin_task(session)
+        elif kind == link.TASK_ENDS:
+            steps.end_task(session)
+        self._begin_step()
+        return 0
+
+    def _begin_step(self) -> None:
+        self._zones.refresh()
+        self._keeper.count_up()
+        self._others = set()
+        self._latest.clear()
+        if self._may_have_open_files:
+            self.note_open_files()

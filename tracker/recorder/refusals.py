@@ -1,0 +1,95 @@
+"""Decides whether a change has to fail, and tells the program, the agent and the user why."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from guard.report import Finding
+from guard.rules import RULES
+from tracker.base import sessions
+from tracker.base.events import Session, ToolCall
+from tracker.base.paths import is_within
+from tracker.base.processes import own_identity
+from tracker.git.folders import shared_by
+from tracker.git.repositories import own_folder, top_of
+from tracker.recorder.callers import Caller
+from tracker.recorder.steps import Steps
+from tracker.recorder.touches import LINKS, Touch
+
+OUTSIDE, PROTECTED, UNSAVED = "external-write", "protected-path", "unsaved-change"
+_MAX_TOLD = 1000
+_MAX_UNHEARD = 10
+
+
+class Refusals:
+    """`stream` is the user's standard error. `unheard` has the messages that went elsewhere."""
+
+    def __init__(self, steps: Steps, stream: os.stat_result | None) -> None:
+        self._steps = steps
+        self._stream = stream
+        self._told: set[tuple[int, str]] = set()
+        self.unheard: list[str] = []
+        # The host's own folders, and those that it has been given.
+        self.free_folders: list[str] = []
+
+    def is_forbidden(self, touch: Touch, caller: Caller, root: str) -> bool:
+        """Whether it is outside the project, and the settings block that."""
+        verdict, path = self._steps.session.settings.policy.verdict_for(OUTSIDE)[0], touch.path
+        if verdict != "block" or touch.how == LINKS or is_within(path, root):
+            return False
+        top = top_of(root) if caller.is_git else None
+        if top and any(is_within(path, each) for each in (top, shared_by(os.path.realpath(own_folder(top))))):
+            return False
+        from tracker.gate.verdicts import reports_for
+
+        # As a deletion, since the path's own link is not to be followed.
+        [report] = reports_for(self._session(), ToolCall("", root, deletes=[path]))
+        return any(finding.rule == OUTSIDE and finding.verdict == "block" for finding in report.findings)
+
+    def refuses(self, rule: str, path: str | None, message: str, caller: Caller) -> bool:
+        """False if the settings let it go on, or the user has said yes."""
+        from tracker.gate.grants import not_granted
+
+        session, call = self._session(), self._steps.call_of(caller)
+        verdict, setting = session.settings.policy.verdict_for(rule)
+        agreed = (place for each, place in (call.agreed if call else ()) if each == rule)
+        if verdict == "allow" or (verdict != "block" and any(is_within(path or "/", at) for at in agreed)):
+            return False
+        finding = Finding(rule, verdict, message, path=path, remedy=RULES[rule].remedy, setting=setting)
+        # A yes for one call holds for all that this process does.
+        process = f"process {caller.process}"
+        if not not_granted(session, ToolCall("", session.root, id=process, parent=process), [finding], []):
+            return False
+        if (caller.process, rule) not in self._told:
+            self._told = (self._told if len(self._told) < _MAX_TOLD else set()) | {(caller.process, rule)}
+            self._tell(session, finding, caller)
+        return verdict != "warn"
+
+    def _tell(self, session: Session, finding: Finding, caller: Caller) -> None:
+        from tracker.base.events import Answer
+        from tracker.gate import messages
+
+        text = messages.notice(Answer([finding])) or messages.failed_change(finding)
+        if finding.verdict == "ask":
+            sessions.note_refusal(session, [finding], own_identity())
+        stream = caller.tell(text)
+        if call := self._steps.call_of(caller):
+            with suppress(OSError):
+                if len(call.recording.journal.refused) < _MAX_UNHEARD:
+                    call.recording.note_refusal(text)
+        is_heard = stream and self._stream and os.path.samestat(stream, self._stream)
+        if not is_heard and text not in self.unheard and len(self.unheard) < _MAX_UNHEARD:
+            self.unheard.append(text)
+
+    def _session(self) -> Session:
+        """With its settings as they are now, since the user may just have changed them."""
+        old = self._steps.session
+        return Session(
+            old.host,
+            old.id,
+            old.root,
+            host_files=old.host_files,
+            tracking=old.tracking,
+            free_folders=lambda: self.free_folders,
+        )

@@ -1,0 +1,140 @@
+"""Reads a paused call's arguments, and says what it would do to which paths."""
+
+from __future__ import annotations
+
+import os
+import struct
+from ctypes import c_int
+from stat import S_ISDIR, S_ISREG
+from typing import NamedTuple
+
+from tracker.recorder import kernel
+from tracker.recorder.kernel import Memory, Paused, Syscall
+from tracker.recorder.views import Found, Hidden, Views
+
+# What a touch does. The words are for the user.
+CREATES = "creates"
+OVERWRITES = "may overwrite"
+APPENDS = "appends to"
+DELETES = "deletes"
+REPLACES = "replaces"
+MOVES = "moves"
+SETS_MODE = "changes the mode of"
+LINKS = "links to"
+# After these, the content is nowhere else.
+DESTROYING = (OVERWRITES, DELETES, REPLACES)
+# These change the file under each of its names.
+IN_PLACE = (OVERWRITES, APPENDS, SETS_MODE)
+
+_AT_NO_FOLLOW, _AT_FOLLOW = 0x100, 0x400
+_RENAME_NO_REPLACE, _RENAME_EXCHANGE = 1, 2
+_RESOLVE_IN_ROOT = 0x10
+_OPEN_HOW = struct.Struct("QQQ")
+_ONLY_NEW = os.O_CREAT | os.O_EXCL
+
+
+class Touch(NamedTuple):
+    """What MOVES has a `target`."""
+
+    how: str
+    path: str
+    status: os.stat_result | None
+    target: str = ""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.status is not None and S_ISDIR(self.status.st_mode)
+
+    @property
+    def is_file(self) -> bool:
+        return self.status is not None and S_ISREG(self.status.st_mode)
+
+
+class Reader:
+    def __init__(self) -> None:
+        self.memory = Memory()
+        self.views = Views()
+
+    def touches_of(self, call: Paused) -> list[Touch]:
+        """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists."""
+        if call.syscall is None:
+            raise Hidden
+        try:
+            return self._touches(call, call.syscall)
+        except PermissionError:
+            raise Hidden from None
+        except OSError:
+            return []  # Its address is wrong, or its thread has been killed.
+
+    def _touches(self, call: Paused, syscall: Syscall) -> list[Touch]:
+        action, kinds = syscall.action, syscall.arguments
+        flags = call.arguments[kinds.index("flags")] if "flags" in kinds else 0
+        if action == kernel.OPEN:
+            return self._opening(call, syscall, flags if "flags" in kinds else kernel.WRITING)
+        if action == kernel.MOVE:
+            return _moving(self._find(call, syscall), self._find(call, syscall, 1), flags)
+        if action == kernel.LINK:
+            old, new = (
+                self._find(call, syscall, follows=bool(flags & _AT_FOLLOW)),
+                self._find(call, syscall, 1),
+            )
+            if new and new.status:
+                return []
+            # The new name may be in a place where writes are not recorded.
+            return [Touch(how, *at) for how, at in ((LINKS, old), (CREATES, new)) if at]
+        found = self._find(call, syscall, follows=False if flags & _AT_NO_FOLLOW else None)
+        if syscall.name.startswith("symlink"):
+            self.views.forget()
+        if found is None or (action == kernel.CREATE) != (found.status is None):
+            return []
+        return [Touch(_DOES[action], *found)]
+
+    def _opening(self, call: Paused, syscall: Syscall, flags: int) -> list[Touch]:
+        resolve = 0
+        if "how" in syscall.arguments:
+            flags, _, resolve = _OPEN_HOW.unpack(
+                self.memory.bytes_at(call.thread, call.arguments[2], _OPEN_HOW.size)
+            )
+        if not flags & kernel.WRITING or flags & os.O_PATH:
+            return []
+        is_only_new = flags & _ONLY_NEW == _ONLY_NEW
+        follows = not (is_only_new or flags & os.O_NOFOLLOW)
+        found = self._find(call, syscall, follows=follows, is_root=bool(resolve & _RESOLVE_IN_ROOT))
+        if found is None or found.status is None:
+            return [Touch(CREATES, *found)] if found and flags & os.O_CREAT else []
+        if is_only_new or flags & kernel.WRITING == os.O_CREAT or not S_ISREG(found.status.st_mode):
+            return []
+        return [Touch(APPENDS if flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND else OVERWRITES, *found)]
+
+    def _find(
+        self,
+        call: Paused,
+        syscall: Syscall,
+        number: int = 0,
+        *,
+        follows: bool | None = None,
+        is_root: bool = False,
+    ) -> Found | None:
+        folder_at, text_at, usually_follows = syscall.places[number]
+        start = kernel.CURRENT_FOLDER if folder_at is None else c_int(call.arguments[folder_at]).value
+        address = 0 if text_at is None else call.arguments[text_at]
+        text = self.memory.text_at(call.thread, address) if address else ""
+        return self.views.find(
+            call.thread, start, text, usually_follows if follows is None else follows, is_root
+        )
+
+
+_DOES = {kernel.RESIZE: OVERWRITES, kernel.REMOVE: DELETES, kernel.CREATE: CREATES, kernel.MODE: SETS_MODE}
+
+
+def _moving(old: Found | None, new: Found | None, flags: int) -> list[Touch]:
+    # No rename leads from one mount to another, so if one end has no name for us, neither has.
+    if (
+        not (old and old.status and new)
+        or old.path == new.path
+        or (new.status and flags & _RENAME_NO_REPLACE)
+    ):
+        return []
+    if flags & _RENAME_EXCHANGE:
+        return [Touch(MOVES, *old, new.path), Touch(MOVES, *new, old.path)] if new.status else []
+    return [Touch(REPLACES if new.status else CREATES, *new), Touch(MOVES, *old, new.path)]

@@ -1,0 +1,172 @@
+"""Sorts paths: what is protected, what needs no record, and what is an agent's own state."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from guard.caches import CACHES
+from guard.host_files import HOST_FILES
+from guard.settings.files import config_folder, project_file, user_file
+from guard.worktrees import folders_up_to_top
+from tracker.base.events import Session
+from tracker.base.paths import is_within
+from tracker.base.storage import state_folder
+from tracker.checkpoints import Coverage
+from tracker.recorder.callers import Caller
+from tracker.recorder.touches import DELETES, MOVES, Touch
+
+# A place starts with `~`, with `.` for the project, with `$TEMP` for each temp folder, or with a variable. A
+# `*` at its end stands for any rest of the name.
+_UNRECORDED = (
+    "/proc",
+    "/sys",
+    "$XDG_CACHE_HOME",
+    *(f"~/{name}" for name in CACHES),
+    *(
+        f"$TEMP/{name}*"
+        for name in "pytest-of- node-compile-cache v8-compile-cache- hsperfdata_ jest_".split()
+    ),
+)
+_DEFAULTS = {
+    "XDG_CONFIG_HOME": "~/.config",
+    "XDG_DATA_HOME": "~/.local/share",
+    "XDG_STATE_HOME": "~/.local/state",
+}
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "$TMPDIR", "$XDG_RUNTIME_DIR")
+# What people write in an agent's folder.
+_USERS_WORK = re.compile(
+    r"[^/]+\.md/|(agents|commands|extensions|hooks|output-styles|prompts|rules|skills|themes|worktrees)/(?!\.)"
+)
+_MAX_FOLDERS = 10_000
+
+
+class Zones:
+    """`states` has each agent's places. `made` are the temp files and agents' files that the run has made."""
+
+    def __init__(
+        self, session: Session, scopes: Sequence[str], states: Mapping[str, Sequence[str]], made: set[str]
+    ) -> None:
+        self.root = root = os.path.realpath(session.root)
+        self._settings = session.settings
+        self._made = made
+        self._work = [root, *scopes]
+        home = os.path.realpath(os.path.expanduser("~"))
+        temps = {start for place in _TEMP_FOLDERS for start in self._starts_of(place)} - {
+            f"{root}/",
+            f"{home}/",
+        }
+        self._temps = tuple(sorted(temps, key=len, reverse=True))
+        # A project or a home may itself lie in such a place. What is around it is then somebody's work.
+        held = [f"{folder}/" for folder in (home, *self._work)]
+        made -= {top for folder in held if (top := self._top_of_temp(folder))}
+        self._unrecorded = tuple(
+            start for start in self._starts(_UNRECORDED) if not any(each.startswith(start) for each in held)
+        )
+        self._agents = {
+            start: name
+            for name, places in states.items()
+            for start in self._starts(places)
+            if not held[0].startswith(start)
+        }
+        self._agents_starts = tuple(self._agents)
+        own = (state_folder(), config_folder(), user_file(), *map(project_file, folders_up_to_top(root)))
+        self._protected = tuple(self._starts(own))
+        self._store = tuple(self._starts([state_folder()]))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """A folder can become a build's, or cease to be one."""
+        self.coverage = Coverage(self.root, self._settings.keep, self._settings.skip)
+        self._remade: dict[str, bool] = {}
+
+    def is_protected(self, touch: Touch) -> bool:
+        start = f"{touch.path}/"
+        takes_one = touch.how == MOVES and any(
+            each.startswith(start) and os.path.lexists(each) and each.endswith("/ringfence/")
+            for each in self._protected
+        )
+        return takes_one or start.startswith(self._protected)
+
+    def is_store(self, path: str) -> bool:
+        return f"{path}/".startswith(self._store)
+
+    def passes(self, touch: Touch, caller: Caller) -> bool:
+        """Whether the change needs no record."""
+        start = f"{touch.path}/"
+        if start.startswith(self._unrecorded) or self.is_remade(touch.path.rpartition("/")[0]):
+            return True
+        if start.startswith(self._agents_starts) and self._is_agents_business(touch, caller):
+            return True
+        if top := self._top_of_temp(start):
+            return self._is_made(top, touch)
+        return False
+
+    def leads_to_unrecorded(self, touch: Touch) -> bool:
+        starts = (*self._unrecorded, *self._agents)
+        return not touch.status and any(start.startswith(f"{touch.path}/") for start in starts)
+
+    def is_remade(self, folder: str) -> bool:
+        if folder not in self._remade:
+            if len(self._remade) > _MAX_FOLDERS:
+                self.refresh()
+            self._remade[folder] = self.coverage.is_remade(folder)
+        return self._remade[folder]
+
+    def _is_agents_business(self, touch: Touch, caller: Caller) -> bool:
+        """Any write to its state is. But only it may remove old files, or change settings, unrecorded."""
+        start = max(filter(f"{touch.path}/".startswith, self._agents), key=len)
+        is_in_project = any(each.startswith(start) and is_within(touch.path, each) for each in self._work)
+        if is_in_project or (start.endswith("/") and _USERS_WORK.match(f"{touch.path}/", len(start))):
+            return False
+        if self._is_made(touch.path, touch):
+            return True
+        name = self._agents[start]
+        settings = tuple(f"/{file}" for files in HOST_FILES.get(name, {}).values() for file in files)
+        if touch.how not in (DELETES, MOVES) and not touch.path.endswith(settings):
+            return True
+        return bool(re.search(rf"(^|[/@]|/\.){name}\b", caller.program))
+
+    def _top_of_temp(self, start: str) -> str:
+        if not start.startswith(self._temps):
+            return ""
+        folder = next(filter(start.startswith, self._temps))
+        return "" if start == folder else start[: start.index("/", len(folder))]
+
+    def _is_made(self, top: str, touch: Touch) -> bool:
+        """Whether the run has made `top`, at or below which the touch is, or is about to."""
+        if top not in self._made:
+            if touch.status or top != touch.path:
+                return False
+            self._made.add(top)
+        elif top == touch.path and (touch.how == MOVES or (touch.how == DELETES and _can_go(touch))):
+            self._made.discard(top)
+        return True
+
+    def _starts(self, places: Iterable[str]) -> list[str]:
+        return [start for place in places for start in self._starts_of(place)]
+
+    def _starts_of(self, place: str) -> set[str]:
+        """How a path at or below the place starts, with a slash after it. The place may be a link."""
+        first, _, rest = place.partition("/")
+        if first == "$TEMP":
+            bases = list(self._temps)
+        elif first.startswith("$"):
+            bases = [os.environ.get(first[1:]) or _DEFAULTS.get(first[1:], "")]
+        else:
+            bases = [self.root if first == "." else first or "/"]
+        starts = set()
+        for base in filter(None, bases):
+            path = os.path.normpath(os.path.join(self.root, os.path.expanduser(base), rest))
+            folder, name = os.path.split(path)
+            spellings = (os.path.join(os.path.realpath(folder), name), os.path.realpath(path))
+            starts |= {each[:-1] if each.endswith("*") else f"{each}/" for each in spellings}
+        return starts
+
+
+def _can_go(touch: Touch) -> bool:
+    with suppress(OSError):
+        return not (touch.is_folder and os.listdir(touch.path))
+    return False
