@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import stat
+from itertools import compress
 from typing import Any, NamedTuple
 
+from tracker.base.paths import parent_of
 from tracker.base.storage import known_keys
 
 FILE = "file"
@@ -53,7 +55,7 @@ class FileState(NamedTuple):
         return bool(self.copy or self.blob) if self.kind == FILE else self != UNKNOWN
 
     def to_record(self) -> dict[str, Any]:
-        return {name: value for name, value in zip(self._fields, self, strict=True) if value}
+        return dict(compress(zip(self._fields, self, strict=False), self))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
@@ -95,7 +97,7 @@ class Blockers(dict[str, str | None]):
         return self[folder]
 
     def of(self, path: str) -> str | None:
-        return self[os.path.dirname(path)]
+        return self[parent_of(path)]
 
     def look(self, path: str) -> FileState:
         """What lies behind a link is not at this path."""

@@ -89,7 +89,11 @@ def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> 
         make_state_folder()
     import json
 
-    write_atomically(path, json.dumps({"version": VERSION} | record).encode() + b"\n", durable=durable)
+    write_atomically(
+        path,
+        json.dumps({"version": VERSION} | record, check_circular=False).encode() + b"\n",
+        durable=durable,
+    )
 
 
 def records_in(

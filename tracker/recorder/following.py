@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import json
 import os
 import signal
@@ -172,20 +173,25 @@ class Following:
 
     def _write_entries(self, *, is_last: bool) -> None:
         """Out of turn, since a process that is paused may hold the log's lock."""
-        from tracker.checkpoints import close_run, log
+        from tracker import checkpoints
 
+        # An entry is many small records and no garbage, and looking for some takes a third of the time.
+        gc.disable()
         with self._turn:
             tasks, recorder = self._recorder.tasks(), self._recorder
         notices = [f"Ringfence: {problem}" for problem in recorder.problems] + recorder.refusals.unheard
         for task in tasks:
             try:
-                told = close_run(task, log.SETTLED if is_last else log.OPEN)
+                told = checkpoints.close_run(
+                    task, checkpoints.log.SETTLED if is_last else checkpoints.log.OPEN
+                )
             except (OSError, RingfenceError) as error:
                 told = [f"The entry could not be written: {error}. `ringfence log` tries again."]
             notices += [f"Ringfence: {line}" for line in told]
         for notice in notices:
             report(self._launcher, NOTICE, notice)
         report(self._launcher, DONE, is_last)
+        gc.enable()
 
 
 def report(launcher: socket.socket, word: str, value: object) -> None:

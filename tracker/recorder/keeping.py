@@ -11,7 +11,7 @@ from tracker.base.paths import ancestors
 from tracker.checkpoints import Coverage, Recording, Saver, is_database
 from tracker.git.repositories import is_top, top_of
 from tracker.recorder.callers import Caller
-from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, Touch
+from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, MOVES, Touch
 from tracker.recorder.views import is_at, status_of
 
 # For all the files of a move, which need no copy to come back.
@@ -26,8 +26,7 @@ class Keeper:
         self._saves = 0
         self._deadline = 0.0
 
-    def begin(self) -> None:
-        """At each paused call."""
+    def begin_move(self) -> None:
         self._deadline = time.monotonic() + _SPARE_SECONDS
 
     def count_up(self) -> None:
@@ -37,30 +36,23 @@ class Keeper:
         """Returns why the touch would lose something, if it would."""
         if touch.path.endswith((WAL, SHM)) and is_database(database := touch.path[: -len(WAL)]):
             touch = Touch(touch.how, database, status_of(database))
-        path, status, own = touch.path, touch.status, recordings[0]
-        state, is_first = (
-            own.journal.states.get(path),
-            any(path not in each.journal.states for each in recordings),
-        )
-        if is_first or state is None:
-            state = look(path, status) if status else ABSENT
+        path, status, own, state = touch.path, touch.status, recordings[0], ABSENT
+        lacking = [each for each in recordings if path not in each.journal.states] if status else []
+        if status and lacking:
+            state = look(path, status)
             state = ABSENT if state.kind == SPECIAL else state
-            state = (
-                state if touch.how in DESTROYING else self._saved(path, state, coverage, at_stake=False)[0]
-            )
-        for recording in recordings:
-            if status and not state.is_saved and path not in recording.journal.states:
+            state = self._saved(touch, state, coverage)[0]
+            for recording in lacking if not state.is_saved else ():
                 recording.unsaved.setdefault((status.st_dev, status.st_ino), []).append(path)
-        reason = ""
-        if status and touch.how in DESTROYING:
-            reason = self._keep_content(touch, status, recordings, coverage)
         for recording in recordings:
-            recording.note(path, state, recording is own)
-        if is_first and touch.how in IN_PLACE and touch.is_file and status and status.st_nlink > 1:
+            recording.note(path, recording.journal.states.get(path, state), recording is own)
+        if status and lacking and touch.how in IN_PLACE and touch.is_file and status.st_nlink > 1:
             for other in _other_names(path, status):
                 for recording in recordings:
-                    recording.note(other, own.journal.states[path], recording is own)
-        return reason
+                    recording.note(other, state, recording is own)
+        if status and touch.how in DESTROYING:
+            return self._keep_content(touch, status, recordings, coverage)
+        return ""
 
     def _keep_content(
         self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
@@ -70,7 +62,7 @@ class Keeper:
         waiting = [recording for recording in recordings if key in recording.unsaved]
         if not waiting:
             return ""
-        now, reason = self._saved(touch.path, look(touch.path, status), coverage, at_stake=True)
+        now, reason = self._saved(touch, look(touch.path, status), coverage)
         for recording in waiting if now.copy else ():
             for path in recording.unsaved.pop(key):
                 earlier = recording.journal.states.get(path, now)
@@ -86,15 +78,14 @@ class Keeper:
             return ""
         return reason
 
-    def _saved(
-        self, path: str, state: FileState, coverage: Coverage, *, at_stake: bool
-    ) -> tuple[FileState, str]:
+    def _saved(self, touch: Touch, state: FileState, coverage: Coverage) -> tuple[FileState, str]:
+        path, at_stake = touch.path, touch.how in DESTROYING
         if state.is_saved:
             return state, ""
         if coverage.is_skipped(path):
             return state, "the setting `skip` leaves it out"
         saver, self._saves = self._saver, self._saves + 1
-        saver.deadline = float("inf") if at_stake else self._deadline
+        saver.deadline = self._deadline if touch.how == MOVES else float("inf")
         state = saver.save(path, state, at_stake=at_stake, any_size=coverage.is_kept(path))
         saver.late.clear()
         if not self._saves % _SAVES_BETWEEN_COUNTS:
@@ -103,10 +94,8 @@ class Keeper:
 
 
 def is_kept_as_repository(touch: Touch, caller: Caller, recordings: list[Recording]) -> bool:
-    """Whether it is in a git folder, and the snapshot that this takes for `undo --git` covers it."""
-    top, found, inner = touch.path.rpartition("/.git/")
-    if not found:
-        return False
+    """For a touch in a git folder: whether the snapshot that this takes for `undo --git` covers it."""
+    top, _, inner = touch.path.rpartition("/.git/")
     folder, own = f"{top}/.git", recordings[0]
     if own.journal.states.get(folder) is ABSENT:
         return caller.is_git

@@ -73,7 +73,8 @@ _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _GO_ON = _WAKE_ON_SAME_CPU = 1
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _NO_REQUEST = bytes(_REQUEST.size)
-_PAGE = _LONGEST_PATH = 4096
+# No path is longer.
+_PAGE = 4096
 _PROC_FILE_SYSTEM = 0x9FA0
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -192,12 +193,11 @@ class Memory:
         self._one, self._none = ctypes.c_ulong(1), ctypes.c_ulong(0)
 
     def text_at(self, thread: int, address: int) -> str:
-        text = b""
-        while len(text) < _LONGEST_PATH:
-            size = self._fill(thread, address + len(text))
-            text += (part := self._buffer.value[:size])
-            if len(part) < size:
-                break
+        size = self._fill(thread, address)
+        if len(text := self._buffer.value) >= size:
+            text = text[:size]
+            self._fill(thread, address + size)
+            text += self._buffer.value
         return os.fsdecode(text)
 
     def bytes_at(self, thread: int, address: int, size: int) -> bytes:

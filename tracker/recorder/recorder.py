@@ -14,7 +14,7 @@ from typing import Any
 
 from tracker.base import recorder_link as link
 from tracker.base.events import Session
-from tracker.base.paths import is_within
+from tracker.base.paths import is_within, parent_of
 from tracker.base.storage import state_folder
 from tracker.checkpoints import RUN, Task
 from tracker.recorder.callers import Caller, all_followed
@@ -63,12 +63,12 @@ class Recorder:
 
     def answer_to(self, call: Paused) -> int | None:
         """As for `Listener.answer`. If anything goes wrong here, the call does not just go on."""
+        name = call.syscall and call.syscall.name
         caller = Caller(call.thread)
         try:
-            if (message := self._message_in(call)) is not None:
+            if name == "setxattr" and (message := self._message_in(call)) is not None:
                 return self._hear(json.loads(message), caller) if message else 0
-            self._keeper.begin()
-            for touch in self._reader.touches_of(call):
+            for touch in self._reader.touches_of(call, self._steps.is_new):
                 self._take(touch, caller)
             return None
         except _Refused:
@@ -85,7 +85,6 @@ class Recorder:
     def note_open_files(self) -> None:
         """A file that is open already changes with no further call, so each step has to save it first."""
         self._may_have_open_files, changed_at = False, self._changed_at
-        self._keeper.begin()
         for caller in all_followed():
             for path, status in caller.open_for_writing():
                 if status and (status.st_dev, status.st_ino) not in self._streams:
@@ -110,6 +109,7 @@ class Recorder:
     def _take(self, touch: Touch, caller: Caller) -> None:
         if touch.how == MOVES:
             self._reader.views.forget()
+            self._keeper.begin_move()
             for each in self._parts_of_move(touch, caller):
                 self._record(each, caller)
         elif (
@@ -131,7 +131,7 @@ class Recorder:
             if not (caller.is_git and path.endswith("/.ringfence.json")):
                 self._check(PROTECTED, touch, caller, "which holds Ringfence's store or settings")
             return not zones.is_store(path)
-        if zones.passes(touch, caller):
+        if zones.passes(touch, caller, self._steps.is_new(parent_of(path))):
             return False
         if caller.thread not in self._others:
             if caller.is_ringfence():
@@ -154,7 +154,7 @@ class Recorder:
 
     def _keep(self, touch: Touch, caller: Caller) -> str:
         recordings, self._changed_at = self._steps.recordings_for(caller), time.monotonic()
-        if is_kept_as_repository(touch, caller, recordings):
+        if "/.git/" in touch.path and is_kept_as_repository(touch, caller, recordings):
             return ""
         self._may_have_open_files = True
         self._latest.append(touch.path)
@@ -181,8 +181,6 @@ class Recorder:
                 pending.append(Touch(MOVES, entry.path, status_of(entry.path), f"{old.target}/{entry.name}"))
 
     def _message_in(self, call: Paused) -> bytes | None:
-        if call.syscall is None or call.syscall.name != "setxattr":
-            return None
         memory, (path, name, value, size, *_) = self._reader.memory, call.arguments
         with suppress(OSError):
             if (memory.text_at(call.thread, path), memory.text_at(call.thread, name)) == ("", link.ATTRIBUTE):

@@ -10,7 +10,6 @@ from guard.rules import RULES
 from tracker.base import sessions
 from tracker.base.events import Session, ToolCall
 from tracker.base.paths import is_within
-from tracker.base.processes import own_identity
 from tracker.git.folders import shared_by
 from tracker.git.repositories import own_folder, top_of
 from tracker.recorder.callers import Caller
@@ -68,6 +67,7 @@ class Refusals:
 
     def _tell(self, session: Session, finding: Finding, caller: Caller) -> None:
         from tracker.base.events import Answer
+        from tracker.base.processes import own_identity
         from tracker.gate import messages
 
         text = messages.notice(Answer([finding])) or messages.failed_change(finding)

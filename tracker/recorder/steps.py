@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tracker.base.events import Session
-from tracker.base.processes import own_identity
+from tracker.base.files import ABSENT
 from tracker.checkpoints import RUN, Recording, Task
 from tracker.recorder.callers import Caller
 
@@ -39,6 +39,11 @@ class Steps:
     @property
     def is_loose(self) -> bool:
         return self._loose is not None
+
+    def is_new(self, path: str) -> bool:
+        """Whether the one step that is open has it on record as a path that was not there before."""
+        only = self._calls[0].recording if len(self._calls) == 1 else self._loose
+        return only is not None and only.journal.states.get(path) is ABSENT
 
     def recordings_for(self, caller: Caller) -> list[Recording]:
         """The first one is the caller's own."""
@@ -121,6 +126,8 @@ class Steps:
         if self.session is not self._run:
             return Task.of(self.session)
         if self._own_task is None:
+            from tracker.base.processes import own_identity
+
             self._own_task = Task.of(Session(RUN, f"{self._run.id}-{len(self.tasks)}", self._run.root))
             self._own_task.record |= {"prompt": self._command, "owner": own_identity()}
             self.tasks.append(self._own_task)

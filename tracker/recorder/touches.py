@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Callable
 from ctypes import c_int
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
@@ -55,16 +56,21 @@ class Reader:
         self.memory = Memory()
         self.views = Views()
 
-    def touches_of(self, call: Paused) -> list[Touch]:
+    def touches_of(self, call: Paused, is_new: Callable[[str], bool]) -> list[Touch]:
         """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists."""
         if call.syscall is None:
             raise Hidden
         try:
+            # Each file of an archive gets its mode so, and one that `is_new` has none to save.
+            if call.syscall.name == "fchmod" and is_new(
+                os.readlink(f"/proc/{call.thread}/fd/{call.arguments[0]}")
+            ):
+                return []
             return self._touches(call, call.syscall)
         except PermissionError:
             raise Hidden from None
         except OSError:
-            return []  # Its address is wrong, or its thread has been killed.
+            return []  # Its address or descriptor is wrong, or its thread has been killed.
 
     def _touches(self, call: Paused, syscall: Syscall) -> list[Touch]:
         action, kinds = syscall.action, syscall.arguments

@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from os.path import samestat
-from stat import S_ISDIR, S_ISLNK
+from stat import S_ISLNK
 from typing import NamedTuple
 
 from tracker.base.paths import is_within
 from tracker.recorder import kernel
 
 _MAX_LINKS = 40
-_MAX_FOLDERS = 4096
+_FRESH_SECONDS = 0.05
+_DESCRIPTORS = "/proc/self/fd/"
 
 
 class Found(NamedTuple):
@@ -35,9 +37,10 @@ class Views:
     def __init__(self) -> None:
         # Our name for each folder that was reached through no link, by its spelling and its inode.
         self._folders: dict[tuple[str, int, int], str] = {}
+        self._stale_at = 0.0
 
     def forget(self) -> None:
-        """For when a link may take a folder's place."""
+        """For when a folder may get another name."""
         self._folders.clear()
 
     def find(self, thread: int, start: int, text: str, follows: bool, is_root: bool = False) -> Found | None:
@@ -50,8 +53,11 @@ class Views:
         try:
             if not text:
                 return named(thread, base)
+            # This is how the C library changes a mode with no link followed.
+            if follows and text.startswith(_DESCRIPTORS) and text[len(_DESCRIPTORS) :].isdecimal():
+                return named(thread, text.replace("self", str(thread)))
             base = root if text[0] == "/" else base
-            return self._find_again(base, text, follows) or self._walk(thread, root, base, text, follows)
+            return self._find_directly(base, text, follows) or _walk(thread, root, base, text, follows)
         except PermissionError:
             if os.path.exists(f"/proc/{thread}") and not os.path.exists(f"/proc/{thread}/root"):
                 raise Hidden from None
@@ -59,60 +65,70 @@ class Views:
             pass
         return None
 
-    def _find_again(self, base: str, text: str, follows: bool) -> Found | None:
-        """Most calls are in a folder that an earlier one has been in."""
+    def _find_directly(self, base: str, text: str, follows: bool) -> Found | None:
+        """Most paths have no link in them, and mean the same to us."""
         folder, _, name = text.rpartition("/")
         try:
             seen = os.stat(f"{base}/{folder}")
-            known = self._folders.get((folder, seen.st_ino, seen.st_dev))
-            if name in ("", ".", "..") or not (known and is_at(known, seen)):
+            # A process that is not followed may rename a folder too.
+            if time.monotonic() > self._stale_at:
+                self._folders, self._stale_at = {}, time.monotonic() + _FRESH_SECONDS
+            if (key := (folder, seen.st_ino, seen.st_dev)) not in self._folders:
+                self._folders[key] = _plain_name(base, folder, seen)
+            if name in ("", ".", "..") or not (known := self._folders[key]):
                 return None
-            path, status = f"{known}/{name}", status_of(f"{base}/{text}")
+            path = f"{known}/{name}"
+            if not os.access(f"{base}/{text}", os.F_OK, follow_symlinks=False):
+                return Found(path, None)
+            status = os.lstat(f"{base}/{text}")
         except OSError:
             return None
         # A single file can be mounted too.
-        if status and ((follows and S_ISLNK(status.st_mode)) or not is_at(path, status)):
-            return None
-        return Found(path, status)
+        return (
+            None if (follows and S_ISLNK(status.st_mode)) or not is_at(path, status) else Found(path, status)
+        )
 
-    def _walk(self, thread: int, root: str, base: str, text: str, follows: bool) -> Found | None:
-        with ExitStack() as handles:
 
-            def opened(name: str, folder: int | None = None, flags: int = 0) -> int:
-                handles.callback(os.close, handle := os.open(name, os.O_PATH | flags, dir_fd=folder))
-                return handle
+def _plain_name(base: str, folder: str, seen: os.stat_result) -> str:
+    """Empty unless the folder is just where its spelling says."""
+    handle = os.open(f"{base}/{folder}", os.O_PATH | os.O_DIRECTORY)
+    try:
+        path = os.readlink(f"/proc/self/fd/{handle}")
+    finally:
+        os.close(handle)
+    is_plain = path == os.path.normpath(f"{os.readlink(base)}/{folder}".replace("//", "/"))
+    return path.rstrip("/") if is_plain and ".." not in folder and is_at(path, seen) else ""
 
-            top, at, names, links = opened(root), opened(base), _names_in(text), 0
-            while names:
-                name = names.pop()
-                if name == ".." and samestat(os.fstat(at), os.fstat(top)):
-                    continue
-                if not (names or links) and text.endswith(name) and ".." not in text:
-                    self._remember(thread, at, text.rpartition("/")[0])
-                try:
-                    inner = opened(name, at, os.O_NOFOLLOW)
-                except FileNotFoundError:
-                    # Another thread may make the missing folders before this call goes on.
-                    folder = None if ".." in names else named(thread, f"/proc/self/fd/{at}")
-                    return folder and Found(os.path.join(folder.path, name, *reversed(names)), None)
-                if not (S_ISLNK(os.fstat(inner).st_mode) and (names or follows)):
-                    at = inner
-                elif (links := links + 1) > _MAX_LINKS:
-                    return None
-                elif kernel.is_in_proc(at):
-                    # These lead to the file itself, whatever their text says.
-                    at = opened(f"/proc/{thread}" if name in ("self", "thread-self") else name, at)
-                else:
-                    names += _names_in(target := os.readlink("", dir_fd=inner))
-                    at = top if target.startswith("/") else at
-            return named(thread, f"/proc/self/fd/{at}")
 
-    def _remember(self, thread: int, handle: int, spelling: str) -> None:
-        if len(self._folders) > _MAX_FOLDERS:
-            self.forget()
-        found = named(thread, f"/proc/self/fd/{handle}")
-        if found and found.status and S_ISDIR(found.status.st_mode) and found.path != "/":
-            self._folders[spelling, found.status.st_ino, found.status.st_dev] = found.path
+def _walk(thread: int, root: str, base: str, text: str, follows: bool) -> Found | None:
+    with ExitStack() as handles:
+
+        def opened(name: str, folder: int | None = None, flags: int = 0) -> int:
+            handles.callback(os.close, handle := os.open(name, os.O_PATH | flags, dir_fd=folder))
+            return handle
+
+        top, at, names, links = opened(root), opened(base), _names_in(text), 0
+        while names:
+            name = names.pop()
+            if name == ".." and samestat(os.fstat(at), os.fstat(top)):
+                continue
+            try:
+                inner = opened(name, at, os.O_NOFOLLOW)
+            except FileNotFoundError:
+                # Another thread may make the missing folders before this call goes on.
+                folder = None if ".." in names else named(thread, f"/proc/self/fd/{at}")
+                return folder and Found(os.path.join(folder.path, name, *reversed(names)), None)
+            if not (S_ISLNK(os.fstat(inner).st_mode) and (names or follows)):
+                at = inner
+            elif (links := links + 1) > _MAX_LINKS:
+                return None
+            elif kernel.is_in_proc(at):
+                # These lead to the file itwhatever their text says.
+                at = opened(f"/proc/{thread}" if name in ("self", "thread-self") else name, at)
+            else:
+                names += _names_in(target := os.readlink("", dir_fd=inner))
+                at = top if target.startswith("/") else at
+        return named(thread, f"/proc/self/fd/{at}")
 
 
 def named(thread: int, link: str) -> Found | None:

@@ -12,7 +12,7 @@ from guard.host_files import HOST_FILES
 from guard.settings.files import config_folder, project_file, user_file
 from guard.worktrees import folders_up_to_top
 from tracker.base.events import Session
-from tracker.base.paths import is_within
+from tracker.base.paths import is_within, parent_of
 from tracker.base.storage import state_folder
 from tracker.checkpoints import Coverage
 from tracker.recorder.callers import Caller
@@ -84,19 +84,20 @@ class Zones:
 
     def is_protected(self, touch: Touch) -> bool:
         start = f"{touch.path}/"
-        takes_one = touch.how == MOVES and any(
-            each.startswith(start) and os.path.lexists(each) and each.endswith("/ringfence/")
-            for each in self._protected
-        )
-        return takes_one or start.startswith(self._protected)
+        if touch.how == MOVES and touch.is_folder:
+            held = (
+                each for each in self._protected if each.startswith(start) and each.endswith("/ringfence/")
+            )
+            return start.startswith(self._protected) or any(map(os.path.lexists, held))
+        return start.startswith(self._protected)
 
     def is_store(self, path: str) -> bool:
         return f"{path}/".startswith(self._store)
 
-    def passes(self, touch: Touch, caller: Caller) -> bool:
+    def passes(self, touch: Touch, caller: Caller, in_new_folder: bool = False) -> bool:
         """Whether the change needs no record."""
         start = f"{touch.path}/"
-        if start.startswith(self._unrecorded) or self.is_remade(touch.path.rpartition("/")[0]):
+        if start.startswith(self._unrecorded) or self.is_remade(parent_of(touch.path), in_new_folder):
             return True
         if start.startswith(self._agents_starts) and self._is_agents_business(touch, caller):
             return True
@@ -108,11 +109,12 @@ class Zones:
         starts = (*self._unrecorded, *self._agents)
         return not touch.status and any(start.startswith(f"{touch.path}/") for start in starts)
 
-    def is_remade(self, folder: str) -> bool:
+    def is_remade(self, folder: str, is_new: bool = False) -> bool:
+        """Of a folder that `is_new`, only the name can tell as yet."""
         if folder not in self._remade:
             if len(self._remade) > _MAX_FOLDERS:
                 self.refresh()
-            self._remade[folder] = self.coverage.is_remade(folder)
+            self._remade[folder] = self.coverage.is_remade(folder, () if is_new else None)
         return self._remade[folder]
 
     def _is_agents_business(self, touch: Touch, caller: Caller) -> bool:
@@ -130,10 +132,10 @@ class Zones:
         return bool(re.search(rf"(^|[/@]|/\.){name}\b", caller.program))
 
     def _top_of_temp(self, start: str) -> str:
-        if not start.startswith(self._temps):
-            return ""
-        folder = next(filter(start.startswith, self._temps))
-        return "" if start == folder else start[: start.index("/", len(folder))]
+        for folder in self._temps:
+            if start.startswith(folder) and start != folder:
+                return start[: start.index("/", len(folder))]
+        return ""
 
     def _is_made(self, top: str, touch: Touch) -> bool:
         """Whether the run has made `top`, at or below which the touch is, or is about to."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Container
-from functools import cached_property
+from collections.abc import Callable, Container
+from functools import cache, cached_property
 
 from guard.analysis.changes import DELETE
 from tracker.base.files import (
@@ -22,7 +22,7 @@ from tracker.base.files import (
     is_since,
     is_untouched,
 )
-from tracker.base.paths import ancestors, is_hosts, is_within
+from tracker.base.paths import ancestors, is_hosts, is_within, parent_of
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import list_place
@@ -191,20 +191,25 @@ class _Comparison:
     def _drop_implied_folders(self, changes: dict[str, FileChange]) -> None:
         """A new folder goes with the last file in it."""
         named = {place.pattern for place in self.watch.forecast.places}
-        for folder in set(map(os.path.dirname, changes)) - named:
+        for folder in set(map(parent_of, changes)) - named:
             if folder in changes and changes[folder].before == ABSENT:
                 del changes[folder]
 
     def _nearest_folder(self, path: str) -> str:
         """Above the path, among those that were there before."""
         if self.journal and path in self.journal.own:
-            return self.journal.nearest_folder(path)
+            return self._nearest_recorded(parent_of(path))
         for baseline in self._baselines:
             if baseline.covers(path):
                 return baseline.nearest_folder(path)
         return next(
             (self._withins[at] for at in (path, *ancestors(path)) if at in self._withins), self.watch.root
         )
+
+    @cached_property
+    def _nearest_recorded(self) -> Callable[[str], str]:
+        assert self.journal is not None
+        return cache(self.journal.nearest_folder)
 
     @cached_property
     def _withins(self) -> dict[str, str]:

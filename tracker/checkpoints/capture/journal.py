@@ -10,9 +10,11 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from json.encoder import encode_basestring_ascii
+from typing import Any, NamedTuple
 
 from tracker.base.files import ABSENT, FOLDER, FileState
+from tracker.base.paths import parent_of
 from tracker.base.storage import VERSION
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.store.changes import FileChange
@@ -57,11 +59,10 @@ class Journal(NamedTuple):
         old = {path: state for path, state in now.items() if self.states.get(path) is not ABSENT}
         return now if len(now) - len(old) <= _FEW_NEW_FILES else old
 
-    def nearest_folder(self, path: str) -> str:
-        """Above the path, among those that were there before."""
-        folder = os.path.dirname(path)
+    def nearest_folder(self, folder: str) -> str:
+        """At or above that one, among those that were there before."""
         while folder in self.states and self.states[folder].kind != FOLDER:
-            folder = os.path.dirname(folder)
+            folder = parent_of(folder)
         return folder
 
     def drop_needless(self, changes: dict[str, FileChange], coverage: Coverage) -> None:
@@ -69,18 +70,21 @@ class Journal(NamedTuple):
         new: dict[str, list[str]] = {}
         for path, change in changes.items():
             if change.before is ABSENT and path in self.own:
-                new.setdefault(os.path.dirname(path), []).append(path)
+                new.setdefault(parent_of(path), []).append(path)
         # Only now can it be seen that a new folder is a build's.
-        for folder in [each for each in new if coverage.is_remade(each) or self._holds_objects(each)]:
-            for path in new.pop(folder):
-                del changes[path]
+        for folder in sorted(new):
+            is_new = self.states.get(folder) is ABSENT
+            names = [path[len(folder) + 1 :] for path in new[folder]] if is_new else None
+            if coverage.is_remade(folder, names) or self._holds_objects(folder):
+                for path in new.pop(folder):
+                    del changes[path]
         # A folder that was made for what is not recorded, such as `~/.local` for a host's state.
-        parents = Counter(map(os.path.dirname, changes))
+        parents = Counter(map(parent_of, changes))
         for path in sorted((path for paths in new.values() for path in paths), key=len, reverse=True):
             is_bare = changes[path].after.kind == FOLDER and not parents[path] and not path.endswith("/.git")
             if is_bare and _has_entries(path):
                 del changes[path]
-                parents[os.path.dirname(path)] -= 1
+                parents[parent_of(path)] -= 1
 
     def _holds_objects(self, folder: str) -> bool:
         """Those of a repository that was there before. A later commit may rely on them."""
@@ -96,8 +100,8 @@ def _has_entries(folder: str) -> bool:
 
 
 def state_line(path: str, state: FileState, is_own: bool) -> bytes:
-    record = {} if state is ABSENT else state.to_record()
-    return json.dumps([path, record, is_own]).encode() + b"\n"
+    record = "{}" if state is ABSENT else json.dumps(state.to_record())
+    return f"[{encode_basestring_ascii(path)}, {record}, {is_own:d}]\n".encode()
 
 
 def remark_line(key: str, text: str) -> bytes:
@@ -111,18 +115,17 @@ def read_journal(path: str) -> Journal | None:
         with open(path, "rb") as file:
             if file.readline() != HEADER:
                 return None
-            for line in file:
-                _take_line(journal, line)
-    except OSError:
+            # A line that was cut short has no bracket at its end, and its change never went on.
+            lines = [line for line in file if line.endswith((b"0]\n", b"1]\n", b'"}\n'))]
+        records = json.loads(b"[%s]" % b",".join(lines))
+    except (OSError, ValueError):
         return None
+    for record in records:
+        _take(journal, record)
     return journal
 
 
-def _take_line(journal: Journal, line: bytes) -> None:
-    try:
-        found = json.loads(line.decode())
-    except ValueError:
-        return  # It was cut short, so its change never went on.
+def _take(journal: Journal, found: Any) -> None:
     if isinstance(found, list):
         journal.take(found[0], FileState.from_record(found[1]) if found[1] else ABSENT, found[2])
     elif "remade" in found:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import dropwhile, pairwise
-from os.path import dirname
 from typing import NamedTuple
 
 from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState
-from tracker.base.paths import ancestors, is_within
+from tracker.base.paths import is_within, parent_of
 from tracker.checkpoints.store.changes import AGENT, CARRIED, FileChange
 from tracker.checkpoints.store.copies import is_same
 from tracker.checkpoints.store.results import Result
@@ -34,20 +33,21 @@ def merged(results: Iterable[Result]) -> NetChanges:
             if path in made and path not in histories:
                 change = change._replace(before=ABSENT, within=made[path])
             histories.setdefault(path, []).append((result, change))
-        new = {(dirname(path), each.within) for path, each in result.changes.items() if each.before == ABSENT}
+        new = {
+            (parent_of(path), each.within) for path, each in result.changes.items() if each.before == ABSENT
+        }
         for folder, within in new:
-            made |= {
-                at: within
-                for at in (folder, *ancestors(folder))
-                if is_within(dirname(at), within) and at != within
-            }
+            while folder != within and is_within(folder, within) and made.get(folder) != within:
+                made[folder], folder = within, parent_of(folder)
     net = NetChanges({}, {}, [])
     for path, steps in sorted(histories.items()):
         first, last = steps[0][1], steps[-1][1]
         if first.by == CARRIED:
             net.carried[path] = first._replace(after=last.after)
         own = list(dropwhile(lambda step: step[1].by == CARRIED, steps))
-        if own:
+        if len(steps) == len(own) == 1 and first.before.kind != first.after.kind:
+            net.changes[path] = first
+        elif own:
             _merge(path, own, net)
         if path in net.carried and path not in net.changes and is_same(first.before, last.after):
             del net.carried[path]

@@ -89,7 +89,8 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
             results.append(note_progress(task, name, watch, is_closing=state != log.OPEN))
             continue
         results.append(result := result_so_far(task, name, watch, turn_ran_out=state == log.SETTLED))
-        if state != log.OPEN:
+        # A loose step goes with its task, and until then can be read again.
+        if state != log.OPEN and not watch.is_loose:
             task.add_result(result)
             goes_on = watch.background or (watch.may_linger and state == log.SETTLED)
             if goes_on and not task.is_recorded(name):

@@ -29,7 +29,8 @@ class FileChange(NamedTuple):
         return "created" if self.before == ABSENT else "modified"
 
     def to_record(self) -> dict[str, Any]:
-        return self._asdict() | {"before": self.before.to_record(), "after": self.after.to_record()}
+        before, after, *rest = self
+        return dict(zip(self._fields, (before.to_record(), after.to_record(), *rest), strict=False))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileChange:
