@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 STARTED, FAILED, STOPPED, ENDED, NOTICE, DONE = "started failed stopped ended notice done".split()
 
 _RESTING_SECONDS = 0.5
+_MAX_SERVERS = 16
 
 
 class Child:
@@ -93,6 +94,7 @@ class Following:
         self._launcher_pid = os.getppid()
         self._child = child
         self._has_ended = False
+        self._callers: set[int] = set()
         # Whoever holds it may use the recorder, and start or reap a process.
         self._turn = threading.Lock()
         self._recorder: Recorder
@@ -106,8 +108,7 @@ class Following:
         has_open_files: bool,
     ) -> None:
         with self._turn:
-            # Until a thread has received a call, a signal can still make it fail. So several are waiting.
-            for work in (self._await_launcher, *[self._serve] * min(2 + (os.cpu_count() or 1), 16)):
+            for work in (self._await_launcher, self._serve):
                 threading.Thread(target=work, daemon=True).start()
             if not has_open_files:
                 self._start()
@@ -134,11 +135,19 @@ class Following:
                 if call := listener.receive():
                     with self._turn:
                         error = self._recorder.answer_to(call)
+                        self._keep_up_with(call.thread)
                     listener.answer(call, error)
                 elif listener.is_unused():
                     return
         except BaseException:
             os._exit(1)  # The launcher then tells the user, and no caller is left waiting.
+
+    def _keep_up_with(self, caller: int) -> None:
+        """Until a call is received, a signal can still make it fail. So a thread waits for each caller."""
+        if caller not in self._callers and len(self._callers) < _MAX_SERVERS:
+            if self._callers:
+                threading.Thread(target=self._serve, daemon=True).start()
+            self._callers.add(caller)
 
     def _await_launcher(self) -> None:
         """It passes on each signal but SIGKILL, which it cannot."""

@@ -57,20 +57,30 @@ class Reader:
         self.views = Views()
 
     def touches_of(self, call: Paused, is_new: Callable[[str], bool]) -> list[Touch]:
-        """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists."""
+        """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists.
+
+        A path that `is_new` has no mode to save.
+        """
         if call.syscall is None:
             raise Hidden
         try:
-            # Each file of an archive gets its mode so, and one that `is_new` has none to save.
-            if call.syscall.name == "fchmod" and is_new(
-                os.readlink(f"/proc/{call.thread}/fd/{call.arguments[0]}")
-            ):
+            if call.syscall.action == kernel.MODE and is_new(self._opened_at(call, call.syscall)):
                 return []
             return self._touches(call, call.syscall)
         except PermissionError:
             raise Hidden from None
         except OSError:
             return []  # Its address or descriptor is wrong, or its thread has been killed.
+
+    def _opened_at(self, call: Paused, syscall: Syscall) -> str:
+        """A short cut for the files of an archive. Empty unless the call names a descriptor."""
+        text_at, number = syscall.places[0][1], str(c_int(call.arguments[0]).value)
+        if text_at is not None and call.arguments[text_at]:
+            # This is how the C library sets a mode with no link followed.
+            folder, _, number = self.memory.text_at(call.thread, call.arguments[text_at]).rpartition("/")
+            if folder != "/proc/self/fd":
+                return ""
+        return os.readlink(f"/proc/{call.thread}/fd/{number}")
 
     def _touches(self, call: Paused, syscall: Syscall) -> list[Touch]:
         action, kinds = syscall.action, syscall.arguments

@@ -19,7 +19,6 @@ from tracker.recorder import kernel
 
 _MAX_LINKS = 40
 _FRESH_SECONDS = 0.05
-_DESCRIPTORS = "/proc/self/fd/"
 
 
 class Found(NamedTuple):
@@ -53,9 +52,6 @@ class Views:
         try:
             if not text:
                 return named(thread, base)
-            # This is how the C library changes a mode with no link followed.
-            if follows and text.startswith(_DESCRIPTORS) and text[len(_DESCRIPTORS) :].isdecimal():
-                return named(thread, text.replace("self", str(thread)))
             base = root if text[0] == "/" else base
             return self._find_directly(base, text, follows) or _walk(thread, root, base, text, follows)
         except PermissionError:

@@ -152,11 +152,13 @@ def new_id(project: Project) -> int:
 def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
     for digest in {state.copy for _, state in entry.versions() if state.copy}:
         renew(digest)
+    steps = [step.to_record() for step in entry.steps]
+    is_one_step = len(steps) == 1 and entry.steps[0].changes == entry.changes
     record = entry._asdict() | {
-        "changes": changes_to_record(entry.changes),
+        "changes": steps[0]["changes"] if is_one_step else changes_to_record(entry.changes),
         "carried": changes_to_record(entry.carried),
         "repositories": to_records(entry.repositories),
-        "steps": [step.to_record() for step in entry.steps],
+        "steps": steps,
         "questions": [question._asdict() for question in entry.questions],
         "overwritten": [(path, state.to_record()) for path, state in entry.overwritten],
         "restored": [(path, state.to_record()) for path, state in entry.restored],
