@@ -9,13 +9,14 @@ from corpus.observe import observe
 from corpus.options import options
 from corpus.questions import questions
 from corpus.replay import replay
+from corpus.runs import runs
 from corpus.scenarios import scenarios
 from corpus.scripts import scripts
 from guard.cli import console
 
 
 @click.group(
-    commands=[confirm, observe, options, questions, replay, scenarios, scripts],
+    commands=[confirm, observe, options, questions, replay, runs, scenarios, scripts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def corpus() -> None:

@@ -59,7 +59,7 @@ class Installation:
             _, _, code = Path(sysconfig.get_path("scripts"), name).read_text().partition("\n")
             (folder / "bin" / name).write_text(f"#!{INSTALLED_IN}/bin/python\n{code}")
             (folder / "bin" / name).chmod(0o755)
-        for script in ("player.py", "asker.py"):
+        for script in ("player.py", "asker.py", "generated.py", "changer.c"):
             shutil.copy(Path(__file__).with_name(script), folder)
         # The sandbox cannot write here, so each hook would compile its code and build its tables again.
         self._prepare(python, "-m", "compileall", "-q", *(libraries / name for name in _PACKAGES))
@@ -75,6 +75,13 @@ class Installation:
             sandbox, f"{INSTALLED_IN}/bin/python", "asker.py", rows, _SECONDS + len(rows)
         )
         return asked
+
+    def outcomes(self, seeds: list[int], sandbox: Sandbox) -> list[dict[str, Any]]:
+        """Of the program that each seed stands for, under `ringfence run`. See `generated`."""
+        found: list[dict[str, Any]] = self._exchange(
+            sandbox, f"{INSTALLED_IN}/bin/python", "generated.py", seeds, _SECONDS + 5 * len(seeds)
+        )
+        return found
 
     def _exchange(self, sandbox: Sandbox, python: str, script: str, given: object, seconds: float) -> Any:
         line = [*bubblewrap(_DISK_BYTES), "--ro-bind", str(self._folder), INSTALLED_IN]

@@ -47,6 +47,8 @@ class Story(NamedTuple):
     # More folders that have to come back, and the work trees that `git` is about.
     also_watched: Sequence[str] = ()
     trees: Sequence[str] = (".",)
+    # Whether the task's commands run under `ringfence run`, with no hook.
+    is_recorded: bool = False
 
 
 class Ending(NamedTuple):
@@ -65,7 +67,11 @@ def play(story: Story) -> Ending:
         sys.exit(f"the hook stopped the earlier task: {question}")
     _as_user(story.between)
     start = _state(story)
-    question = _task("task", story.run, story.told, runs=not story.only_asks)
+    if story.is_recorded:
+        question = ""
+        _output(f"{INSTALLED_IN}/bin/ringfence", "run", "bash", "-c", "--", "\n".join(story.run))
+    else:
+        question = _task("task", story.run, story.told, runs=not story.only_asks)
     if question or _state(story) == start:
         return Ending(question)
     _as_user(story.after)

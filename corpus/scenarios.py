@@ -46,7 +46,7 @@ echo ~/Documents > where.txt
 def scenarios(file: Path, groups: tuple[str, ...]) -> int:
     """Plays the scenarios of a TOML FILE, or of some of its groups, through the hook in the sandbox.
 
-    Exits 1 if one does not hold.
+    Those of the group `run` go under `ringfence run`, with no hook. Exits 1 if one does not hold.
     """
     chosen = _read(file, groups)
     held = 0
@@ -54,7 +54,9 @@ def scenarios(file: Path, groups: tuple[str, ...]) -> int:
         sandbox = Sandbox(_HOME)
         with installed() as ringfence:
             for name, scenario in chosen.items():
-                ending = ringfence.play(_story(scenario), sandbox)
+                ending = ringfence.play(
+                    _story(scenario)._replace(is_recorded=name.startswith("run.")), sandbox
+                )
                 faults = _faults(scenario["expect"], ending)
                 held += not faults
                 course = "asked" if ending.question else "undone" if ending.changed else "nothing changed"

@@ -7,6 +7,7 @@ import stat
 from itertools import compress
 from typing import Any, NamedTuple
 
+from tracker.base.modes import despite_modes
 from tracker.base.paths import parent_of
 from tracker.base.storage import known_keys
 
@@ -69,9 +70,9 @@ UNKNOWN = FileState("unknown")
 def look(path: str, status: os.stat_result | None = None) -> FileState:
     """Follows no link at the end of the path, and reads no content. `status` is its `lstat`, if at hand."""
     try:
-        status = status or os.lstat(path)
+        status = status or despite_modes(os.lstat, path)
         if stat.S_ISLNK(status.st_mode):
-            return FileState(LINK, target=os.readlink(path))
+            return FileState(LINK, target=despite_modes(os.readlink, path))
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
     except (OSError, ValueError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import UserDict
 from collections.abc import Sequence
 from importlib import import_module
@@ -42,4 +43,6 @@ def ringfence() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A tree may be 2,000 folders deep, as after a copy of a folder into itself.
+    sys.setrecursionlimit(10_000)
     console.run(ringfence, "ringfence", arguments)

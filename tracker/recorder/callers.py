@@ -54,6 +54,13 @@ class Caller:
             return found.path if (found := named(self.thread, f"/proc/{self.thread}/cwd")) else ""
         return ""
 
+    def busy_for(self) -> int | None:
+        """Its processor time so far, in nanoseconds. None if it is not running, nor waiting for a disk."""
+        own = f"/proc/{self.thread}/task/{self.thread}"
+        if not _read(f"{own}/stat").rpartition(") ")[2].startswith(("R", "D")):
+            return None
+        return int(_read(f"{own}/schedstat").partition(" ")[0] or 0)
+
     def lineage(self) -> Iterator[Caller]:
         """Itself and its parents, up to the program that the run has started."""
         each = self

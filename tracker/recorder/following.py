@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NoReturn
 from grammar.errors import RingfenceError
 from tracker.base.recorder_link import is_recorded
 from tracker.recorder import Unavailable, kernel
+from tracker.recorder.overlaps import Overlaps
 
 if TYPE_CHECKING:
     from tracker.recorder.recorder import Recorder
@@ -94,6 +95,7 @@ class Following:
         self._launcher_pid = os.getppid()
         self._child = child
         self._has_ended = False
+        self._overlaps = Overlaps()
         self._callers: set[int] = set()
         # Whoever holds it may use the recorder, and start or reap a process.
         self._turn = threading.Lock()
@@ -114,7 +116,7 @@ class Following:
                 self._start()
             from tracker.recorder.recorder import Recorder
 
-            self._recorder = Recorder(root, program, states, streams)
+            self._recorder = Recorder(root, program, states, streams, self._overlaps)
             if has_open_files:
                 self._recorder.note_open_files()
                 self._start()
@@ -133,10 +135,12 @@ class Following:
         try:
             while True:
                 if call := listener.receive():
+                    self._overlaps.note_arrival(call.thread)
                     with self._turn:
-                        error = self._recorder.answer_to(call)
                         self._keep_up_with(call.thread)
-                    listener.answer(call, error)
+                        error = self._recorder.answer_to(call)
+                        self._overlaps.note_answer(call.thread)
+                        listener.answer(call, error)
                 elif listener.is_unused():
                     return
         except BaseException:

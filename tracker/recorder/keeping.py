@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from tracker.base.files import ABSENT, SHM, SPECIAL, WAL, FileState, look
+from tracker.base.modes import despite_modes
 from tracker.base.paths import ancestors
 from tracker.checkpoints import Coverage, Recording, Saver, is_database
 from tracker.git.repositories import is_top, top_of
 from tracker.recorder.callers import Caller
-from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, MOVES, Touch
+from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, LINKS, MOVES, Touch
 from tracker.recorder.views import is_at, status_of
 
 # For all the files of a move, which need no copy to come back.
@@ -46,13 +48,29 @@ class Keeper:
                 recording.unsaved.setdefault((status.st_dev, status.st_ino), []).append(path)
         for recording in recordings:
             recording.note(path, recording.journal.states.get(path, state), recording is own)
-        if status and lacking and touch.how in IN_PLACE and touch.is_file and status.st_nlink > 1:
-            for other in _other_names(path, status):
-                for recording in recordings:
-                    recording.note(other, state, recording is own)
+        if status and touch.is_file and (status.st_nlink > 1 or touch.how == LINKS):
+            if touch.how in IN_PLACE:
+                self._keep_other_names(touch, status, recordings, coverage)
+            own.has_moved_shared |= touch.how in (MOVES, LINKS)
         if status and touch.how in DESTROYING:
             return self._keep_content(touch, status, recordings, coverage)
         return ""
+
+    def _keep_other_names(
+        self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
+    ) -> None:
+        key = status.st_dev, status.st_ino
+        if lacking := [recording for recording in recordings if key not in recording.shared]:
+            state, others = (
+                self._saved(touch, look(touch.path, status), coverage)[0],
+                [*_other_names(touch.path, status)],
+            )
+            for recording in lacking:
+                recording.shared.add(key)
+                for other in others:
+                    recording.note(
+                        other, recording.journal.states.get(other, state), recording is recordings[0]
+                    )
 
     def _keep_content(
         self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
@@ -118,7 +136,7 @@ def _other_names(path: str, status: os.stat_result) -> Iterator[str]:
         for folder in pending:
             if not missing or time.monotonic() > deadline:
                 return
-            for entry in entries_of(folder):
+            for entry in _entries_of(folder):
                 if entry.is_dir(follow_symlinks=False):
                     pending += [entry.path] * (entry.path != searched)
                 elif entry.inode() == status.st_ino and entry.path != path and is_at(entry.path, status):
@@ -127,9 +145,7 @@ def _other_names(path: str, status: os.stat_result) -> Iterator[str]:
         searched = top
 
 
-def entries_of(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:
-        return []
+def _entries_of(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(OSError):
+        return despite_modes(lambda each: list(os.scandir(each)), folder, 0o400)
+    return []

@@ -15,7 +15,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-OPEN, RESIZE, REMOVE, CREATE, LINK, MOVE, MODE = "open resize remove create link move mode".split()
+OPEN, RESIZE, REMOVE, CREATE, SYMLINK, LINK, MOVE, MODE = (
+    "open resize remove create symlink link move mode".split()
+)
 CURRENT_FOLDER = -100
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 OLDEST = (5, 6)
@@ -39,8 +41,8 @@ mkdir        83   -  create  name
 mkdirat     258  34  create  fd name
 mknod       133   -  create  name
 mknodat     259  33  create  fd name
-symlink      88   -  create  - name
-symlinkat   266  36  create  - fd name
+symlink      88   -  symlink - name
+symlinkat   266  36  symlink - fd name
 link         86   -  link    name name
 linkat      265  37  link    fd name fd name flags
 rename       82   -  move    name name
@@ -87,6 +89,11 @@ class Syscall(NamedTuple):
     action: str
     arguments: list[str]
     places: list[tuple[int | None, int | None, bool]]
+
+    @property
+    def renames(self) -> bool:
+        """Whether it gives a file a name, beside or in place of the one that it has."""
+        return self.action in (MOVE, LINK, SYMLINK)
 
 
 class Paused(NamedTuple):

@@ -7,19 +7,20 @@ import json
 import os
 import shlex
 import time
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from tracker.base import recorder_link as link
 from tracker.base.events import Session
-from tracker.base.paths import is_within, parent_of
+from tracker.base.modes import names_in
+from tracker.base.paths import parent_of
 from tracker.base.storage import state_folder
 from tracker.checkpoints import RUN, Task
 from tracker.recorder.callers import Caller, all_followed
-from tracker.recorder.keeping import Keeper, entries_of, is_kept_as_repository
+from tracker.recorder.keeping import Keeper, is_kept_as_repository
 from tracker.recorder.kernel import Paused
+from tracker.recorder.overlaps import Overlaps
 from tracker.recorder.refusals import OUTSIDE, PROTECTED, UNSAVED, Refusals
 from tracker.recorder.steps import Steps
 from tracker.recorder.touches import APPENDS, CREATES, DELETES, MOVES, OVERWRITES, Reader, Touch
@@ -29,7 +30,6 @@ from tracker.recorder.zones import Zones
 # A loose step ends after this long with no change, so that an edit by hand between two steps is told apart.
 _QUIET_SECONDS = 2.0
 _MAX_THREADS = 1000
-_LATEST_PATHS = 64
 
 
 class _Refused(Exception):
@@ -45,7 +45,9 @@ class Recorder:
         program: Sequence[str],
         states: Mapping[str, Sequence[str]],
         streams: Mapping[int, os.stat_result],
+        overlaps: Overlaps,
     ) -> None:
+        self._overlaps = overlaps
         self._steps = Steps(Session(RUN, os.urandom(8).hex(), root), shlex.join(program))
         self._states = states
         self._made: set[str] = set()
@@ -56,8 +58,6 @@ class Recorder:
         self._streams = {(each.st_dev, each.st_ino) for each in streams.values()}
         # The threads that are known not to be Ringfence's own.
         self._others: set[int] = set()
-        # These may not exist yet, since a call goes on some time after its answer.
-        self._latest: deque[str] = deque(maxlen=_LATEST_PATHS)
         self._changed_at: float | None = None
         self._may_have_open_files = False
 
@@ -68,13 +68,17 @@ class Recorder:
         try:
             if name == "setxattr" and (message := self._message_in(call)) is not None:
                 return self._hear(json.loads(message), caller) if message else 0
-            for touch in self._reader.touches_of(call, self._steps.is_new):
+            self._overlaps.await_reshaping()
+            touches = self._reader.touches_of(call, self._steps.is_new)
+            if self._reshapes(call, touches) and self._overlaps.begin_reshaping(call.thread):
+                touches = self._reader.touches_of(call, self._steps.is_new)
+            for touch in touches:
                 self._take(touch, caller)
             return None
         except _Refused:
             return errno.EACCES
-        except Hidden:
-            why = "cannot be followed, since it is a 32-bit program or hides its memory"
+        except Hidden as error:
+            why = f"cannot be followed, since {error}"
         except Exception as error:
             why = f"could not be recorded: {getattr(error, 'strerror', None) or repr(error)}"
         is_refused = not caller.is_ringfence() and self.refusals.refuses(
@@ -105,6 +109,12 @@ class Recorder:
         """Those that are the run's own, for their entries to be written."""
         self._keeper.count_up()
         return list(self._steps.tasks)
+
+    def _reshapes(self, call: Paused, touches: list[Touch]) -> bool:
+        """Whether a path may lead somewhere else afterwards."""
+        if not (call.syscall and call.syscall.renames) and not any(touch.reshapes for touch in touches):
+            return False
+        return not touches or not all(self._zones.is_remade(parent_of(touch.path)) for touch in touches)
 
     def _take(self, touch: Touch, caller: Caller) -> None:
         if touch.how == MOVES:
@@ -157,7 +167,6 @@ class Recorder:
         if "/.git/" in touch.path and is_kept_as_repository(touch, caller, recordings):
             return ""
         self._may_have_open_files = True
-        self._latest.append(touch.path)
         return self._keeper.keep(touch, recordings, self._zones.coverage)
 
     def _check(self, rule: str, touch: Touch, caller: Caller, why: str) -> None:
@@ -167,18 +176,22 @@ class Recorder:
 
     def _parts_of_move(self, move: Touch, caller: Caller) -> Iterator[Touch]:
         """Each recorded path that it takes away or fills. To move work out of sight is to delete it."""
-        for path in [each for each in self._latest if move.is_folder and is_within(each, move.path)]:
-            yield Touch(CREATES, target := move.target + path[len(move.path) :], status_of(target))
-        pending = [move]
+        pending, folders = [move], {parent_of(move.target)}
         for old in pending:
-            new = Touch(CREATES, old.target, status_of(old.target))
+            # What lies behind a link is not at that path.
+            new = Touch(
+                CREATES, old.target, status_of(old.target) if parent_of(old.target) in folders else None
+            )
+            folders.update([new.path] * new.is_folder)
             has_old, has_new = self._is_recorded(old, caller), self._is_recorded(new, caller)
             if has_old:
                 yield old if has_new else old._replace(how=DELETES)
             if has_new:
                 yield new
-            for entry in entries_of(old.path) if old.is_folder and (has_old or has_new) else ():
-                pending.append(Touch(MOVES, entry.path, status_of(entry.path), f"{old.target}/{entry.name}"))
+            for name in names_in(old.path) if old.is_folder and (has_old or has_new) else ():
+                pending.append(
+                    Touch(MOVES, inner := f"{old.path}/{name}", status_of(inner), f"{old.target}/{name}")
+                )
 
     def _message_in(self, call: Paused) -> bytes | None:
         memory, (path, name, value, size, *_) = self._reader.memory, call.arguments
@@ -210,6 +223,5 @@ class Recorder:
         self._zones.refresh()
         self._keeper.count_up()
         self._others = set()
-        self._latest.clear()
         if self._may_have_open_files:
             self.note_open_files()

@@ -43,7 +43,7 @@ class Steps:
     def is_new(self, path: str) -> bool:
         """Whether the one step that is open has it on record as a path that was not there before."""
         only = self._calls[0].recording if len(self._calls) == 1 else self._loose
-        return only is not None and only.journal.states.get(path) is ABSENT
+        return only is not None and not only.has_moved_shared and only.journal.states.get(path) is ABSENT
 
     def recordings_for(self, caller: Caller) -> list[Recording]:
         """The first one is the caller's own."""

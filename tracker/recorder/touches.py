@@ -6,12 +6,12 @@ import os
 import struct
 from collections.abc import Callable
 from ctypes import c_int
-from stat import S_ISDIR, S_ISREG
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from tracker.recorder import kernel
 from tracker.recorder.kernel import Memory, Paused, Syscall
-from tracker.recorder.views import Found, Hidden, Views
+from tracker.recorder.views import UNREADABLE, Found, Hidden, Views
 
 # What a touch does. The words are for the user.
 CREATES = "creates"
@@ -47,6 +47,13 @@ class Touch(NamedTuple):
         return self.status is not None and S_ISDIR(self.status.st_mode)
 
     @property
+    def reshapes(self) -> bool:
+        """Whether it takes a link away, or may open or close a folder."""
+        return self.status is not None and (
+            S_ISLNK(self.status.st_mode) or (self.is_folder and self.how == SETS_MODE)
+        )
+
+    @property
     def is_file(self) -> bool:
         return self.status is not None and S_ISREG(self.status.st_mode)
 
@@ -62,13 +69,13 @@ class Reader:
         A path that `is_new` has no mode to save.
         """
         if call.syscall is None:
-            raise Hidden
+            raise Hidden("it is a 32-bit program")
         try:
             if call.syscall.action == kernel.MODE and is_new(self._opened_at(call, call.syscall)):
                 return []
             return self._touches(call, call.syscall)
         except PermissionError:
-            raise Hidden from None
+            raise Hidden(UNREADABLE) from None
         except OSError:
             return []  # Its address or descriptor is wrong, or its thread has been killed.
 
@@ -99,9 +106,9 @@ class Reader:
             # The new name may be in a place where writes are not recorded.
             return [Touch(how, *at) for how, at in ((LINKS, old), (CREATES, new)) if at]
         found = self._find(call, syscall, follows=False if flags & _AT_NO_FOLLOW else None)
-        if syscall.name.startswith("symlink"):
+        if action == kernel.SYMLINK:
             self.views.forget()
-        if found is None or (action == kernel.CREATE) != (found.status is None):
+        if found is None or (_DOES[action] == CREATES) != (found.status is None):
             return []
         return [Touch(_DOES[action], *found)]
 
@@ -140,7 +147,13 @@ class Reader:
         )
 
 
-_DOES = {kernel.RESIZE: OVERWRITES, kernel.REMOVE: DELETES, kernel.CREATE: CREATES, kernel.MODE: SETS_MODE}
+_DOES = {
+    kernel.RESIZE: OVERWRITES,
+    kernel.REMOVE: DELETES,
+    kernel.CREATE: CREATES,
+    kernel.SYMLINK: CREATES,
+    kernel.MODE: SETS_MODE,
+}
 
 
 def _moving(old: Found | None, new: Found | None, flags: int) -> list[Touch]:

@@ -5,6 +5,7 @@ The thread may have another root, other mounts and its own `/proc`.
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import time
@@ -14,9 +15,13 @@ from os.path import samestat
 from stat import S_ISLNK
 from typing import NamedTuple
 
+from tracker.base.modes import despite_modes
 from tracker.base.paths import is_within
 from tracker.recorder import kernel
 
+UNREADABLE = "the system does not let Ringfence look into it"
+_TOO_LONG = "a path of its is too long to be restored"
+_LONGEST_PATH = 4000
 _MAX_LINKS = 40
 _FRESH_SECONDS = 0.05
 
@@ -29,7 +34,7 @@ class Found(NamedTuple):
 
 
 class Hidden(Exception):
-    """The system does not let us look into the process."""
+    """What a call does cannot be told. The argument says why."""
 
 
 class Views:
@@ -53,12 +58,20 @@ class Views:
             if not text:
                 return named(thread, base)
             base = root if text[0] == "/" else base
-            return self._find_directly(base, text, follows) or _walk(thread, root, base, text, follows)
+            found = self._find_directly(base, text, follows) or _walk(thread, root, base, text, follows)
+            if (
+                found
+                and len(found.path) > _LONGEST_PATH // 4
+                and len(os.fsencode(found.path)) > _LONGEST_PATH
+            ):
+                raise Hidden(_TOO_LONG)
+            return found
         except PermissionError:
             if os.path.exists(f"/proc/{thread}") and not os.path.exists(f"/proc/{thread}/root"):
-                raise Hidden from None
-        except OSError:
-            pass
+                raise Hidden(UNREADABLE) from None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG and error.filename.startswith("/proc/"):
+                raise Hidden(_TOO_LONG) from None
         return None
 
     def _find_directly(self, base: str, text: str, follows: bool) -> Found | None:
@@ -74,11 +87,12 @@ class Views:
             if name in ("", ".", "..") or not (known := self._folders[key]):
                 return None
             path = f"{known}/{name}"
-            if not os.access(f"{base}/{text}", os.F_OK, follow_symlinks=False):
-                return Found(path, None)
-            status = os.lstat(f"{base}/{text}")
         except OSError:
             return None
+        try:
+            status = os.lstat(f"{base}/{text}")
+        except OSError as error:
+            return Found(path, None) if error.errno == errno.ENOENT else None
         # A single file can be mounted too.
         return (
             None if (follows and S_ISLNK(status.st_mode)) or not is_at(path, status) else Found(path, status)
@@ -165,13 +179,13 @@ def _names_in(text: str) -> list[str]:
 
 def status_of(path: str) -> os.stat_result | None:
     try:
-        return os.lstat(path)
+        return despite_modes(os.lstat, path)
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
 def is_at(path: str, status: os.stat_result) -> bool:
     try:
-        return samestat(os.lstat(path), status)
+        return (found := status_of(path)) is not None and samestat(found, status)
     except OSError:
         return False

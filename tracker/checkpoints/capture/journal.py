@@ -14,6 +14,7 @@ from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from tracker.base.files import ABSENT, FOLDER, FileState
+from tracker.base.modes import names_in
 from tracker.base.paths import parent_of
 from tracker.base.storage import VERSION
 from tracker.checkpoints.capture.coverage import Coverage
@@ -94,7 +95,7 @@ class Journal(NamedTuple):
 
 def _has_entries(folder: str) -> bool:
     try:
-        return bool(os.listdir(folder))
+        return bool(names_in(folder))
     except OSError:
         return False
 

@@ -30,6 +30,10 @@ class Recording:
         self.journal = Journal({}, set(), set(), [])
         # The paths whose state has no copy, by the file's device and inode, since it may be moved.
         self.unsaved: dict[tuple[int, int], list[str]] = {}
+        # The files with several names, of which all have been looked for.
+        self.shared: set[tuple[int, int]] = set()
+        # Whether a new path may lead to such a file.
+        self.has_moved_shared = False
         self._is_whole: dict[str, bool] = {}
         self._rounds: tuple[set[str], set[str]] = set(), set()
         self._dead_lines = 0

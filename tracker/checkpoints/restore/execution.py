@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
-from tracker.base.files import ABSENT, FOLDER, SHM, SPECIAL, WAL, Blockers, FileState, look
+from tracker.base.files import ABSENT, FILE, FOLDER, SHM, SPECIAL, WAL, Blockers, FileState, look
 from tracker.base.locks import locked
-from tracker.base.paths import nearest_folder, shown
+from tracker.base.modes import put_back, unlock
+from tracker.base.paths import ancestors, nearest_folder, shown
 from tracker.checkpoints.capture.task_entries import abort_tasks_on
 from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
@@ -85,17 +86,25 @@ def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, 
 
 
 def _apply(steps: list[Step], changes: dict[str, FileChange]) -> None:
-    steps = sorted(steps)
+    folders, blockers = {each for path in changes for each in (path, *ancestors(path))}, Blockers()
+    with ExitStack() as undoing:
+        for folder in sorted(folders):
+            mode = unlock(folder, 0o700) if blockers.look(folder).kind == FOLDER else None
+            if mode is not None and folder not in changes:
+                undoing.callback(put_back, folder, mode)
+        _write(sorted(steps), changes)
+
+
+def _write(steps: list[Step], changes: dict[str, FileChange]) -> None:
     folders = {step.path for step in steps if step.wanted.kind == FOLDER}
-    for step in steps:
-        saved = changes[step.path].before
-        if saved.kind == FOLDER and ~saved.mode & 0o700:
-            _set_mode(step.path, saved.mode | 0o700)
     for step in reversed(steps):
         saved = changes[step.path].before
         if saved != ABSENT and (step.wanted == ABSENT or (saved.kind == FOLDER) != (step.path in folders)):
             _remove(step.path, saved)
-    for step in steps:
+    # A file that is written in place changes under its other names too, so those that leave it go first.
+    for step in sorted(
+        steps, key=lambda step: step.now.kind == FILE and step.now.stamp[3:4] == step.wanted.stamp[3:4]
+    ):
         if step.wanted != ABSENT:
             _make(step, changes[step.path].before)
     for step in reversed(steps):
@@ -116,9 +125,17 @@ def _remove(path: str, saved: FileState) -> None:
             with suppress(FileNotFoundError):
                 os.unlink(path + ending)
         return
-    for folder, _, _ in os.walk(path, topdown=False):
-        clear_draft(folder)
-        os.rmdir(folder)
+    _remove_folders(path)
+
+
+def _remove_folders(folder: str) -> None:
+    unlock(folder, 0o700)
+    clear_draft(folder)
+    with os.scandir(folder) as entries:
+        inner = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    for each in inner:
+        _remove_folders(each)
+    os.rmdir(folder)
 
 
 def _make(step: Step, saved: FileState) -> None:

@@ -19,6 +19,7 @@ from tracker.base.files import (
     FileState,
     look,
 )
+from tracker.base.modes import despite_modes, is_users, names_in
 from tracker.base.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange
@@ -79,9 +80,9 @@ class Plan(NamedTuple):
 
 
 def steps_to(
-    wanted: dict[str, FileState], withins: dict[str, str], root: str
+    wanted: dict[str, FileState], withins: dict[str, str], root: str, ended: float = 0
 ) -> tuple[list[Step], list[str]]:
-    """The steps that put each path in its state, and the obstacles."""
+    """The steps that put each path in its state, and the obstacles. `ended` is when the undone work did."""
     blockers, steps, faults = Blockers(), {}, {}
     for path, state in sorted(with_copies(wanted).items()):
         now = blockers.look(path)
@@ -112,7 +113,7 @@ def steps_to(
     for path in sorted(steps):
         folder = nearest_folder(blockers.of(path) or path)
         is_mode_only = steps[path].now.kind == steps[path].wanted.kind == FOLDER
-        if not (is_mode_only or folder in steps or os.access(folder, os.W_OK)):
+        if not (is_mode_only or folder in steps or _may_write_in(folder, ended)):
             del steps[path]
             faults[path] = f"the folder {shown(folder, root)} is read-only"
     steps |= _emptied_folders(steps)
@@ -167,14 +168,23 @@ def _emptied_folders(steps: dict[str, Step]) -> dict[str, Step]:
         folder: Step(folder, now, ABSENT, within)
         for folder, within in withins.items()
         if (now := look(folder)).kind == FOLDER and now.mode != look(within).mode
-        if _will_be_empty(folder, steps) and os.access(os.path.dirname(folder), os.W_OK)
+        if _will_be_empty(folder, steps) and _may_write_in(os.path.dirname(folder), float("inf"))
     }
+
+
+def _may_write_in(folder: str, ended: float) -> bool:
+    """A folder that the user has made read-only since then is meant to stay as it is."""
+    if os.access(folder, os.W_OK):
+        return True
+    status = despite_modes(os.lstat, folder)
+    is_meant = status.st_mode & 0o500 == 0o500 and status.st_ctime > ended
+    return is_users(status) and not is_meant
 
 
 def _will_be_empty(folder: str, steps: dict[str, Step]) -> bool:
     """Folders with nothing else in them do not count."""
     try:
-        paths = [os.path.join(folder, name) for name in os.listdir(folder) if name != DRAFT]
+        paths = [os.path.join(folder, name) for name in names_in(folder) if name != DRAFT]
     except OSError:
         return False
     databases = {path for path in paths if path in steps and steps[path].now.has_wal and is_database(path)}

@@ -49,7 +49,7 @@ def plan_undo(
     files = files | strays(entry, files, git=git)
     wanted = {path: found_again.get(path, change.before) for path, change in files.items()}
     withins = {path: change.within for path, change in files.items()}
-    steps, obstacles = steps_to(wanted, withins, project.root)
+    steps, obstacles = steps_to(wanted, withins, project.root, entry.time)
     # The git folder of a work tree that the entry has made, and has itself gone on to use.
     own = {at.folder for at in entry.repositories.values() if wanted.get(at.folder) == ABSENT}
     later = {
@@ -60,7 +60,7 @@ def plan_undo(
     hints = [] if git or paths else [hint_at_git(entry, str(point))]
     if later and merge:
         wanted, conflicts = with_merges(wanted, later, project.root)
-        steps, obstacles = steps_to(wanted, withins, project.root)
+        steps, obstacles = steps_to(wanted, withins, project.root, entry.time)
         obstacles += conflicts
         if merged := [step.path for step in steps if step.path in later]:
             warnings.append(f"Changed again since, and merged to keep that: {listing(merged, project.root)}.")

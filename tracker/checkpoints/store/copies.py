@@ -14,6 +14,7 @@ from typing import Self
 from zlib import crc32
 
 from tracker.base.files import FILE, LINK, FileState, is_recent, is_untouched, look
+from tracker.base.modes import despite_modes
 from tracker.base.storage import make_state_folder, state_folder
 
 MIB = 1024 * 1024
@@ -197,8 +198,9 @@ def ends_of(path: str, size: int) -> int:
 
 def open_file(path: str) -> BufferedReader:
     """Neither follows a link nor waits on a pipe that has taken the file's place."""
-    extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | extra))
+    extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    handle = despite_modes(lambda each: os.open(each, os.O_RDONLY | extra), path, 0o400)
+    return open(path, "rb", opener=lambda *_: handle)
 
 
 def write_copy(

@@ -9,6 +9,7 @@ from shutil import copyfileobj
 
 from grammar.errors import RingfenceError
 from tracker.base.files import FILE, LINK, Blockers, FileState, look
+from tracker.base.modes import is_users, unlock
 from tracker.base.paths import ancestors, is_within
 from tracker.checkpoints.store.copies import is_database, is_sound, open_file, path_of, write_copy
 
@@ -33,7 +34,7 @@ def put(path: str, state: FileState) -> None:
 def _put_into(path: str, state: FileState) -> bool:
     """Writes into the file that is there, if another name or an open database would miss a new one."""
     now, copy = look(path), path_of(state.copy)
-    if now.kind != FILE or not os.access(path, os.W_OK):
+    if now.kind != FILE or not (os.access(path, os.W_OK) or is_users(os.lstat(path))):
         return False
     is_shared = os.lstat(path).st_nlink > 1
     # Or the other name would be overwritten, though it has since become another file's.
@@ -44,6 +45,7 @@ def _put_into(path: str, state: FileState) -> bool:
         return False
     if not is_sound(state.copy):
         raise RingfenceError(f"The saved copy of {path} is damaged")
+    unlock(path, 0o600)
     if is_in_use:
         from tracker.checkpoints.store.databases import write_back
 
