@@ -35,7 +35,7 @@ class Terminal:
         while text not in (screen := self.screen()):
             assert time.monotonic() < end, f"{text!r} never appeared in:\n{screen}"
             if pressing:
-                self.press(pressing)
+                self.press(*[pressing] if isinstance(pressing, str) else pressing)
             time.sleep(1 if pressing else 0.2)
         return screen
 

@@ -6,7 +6,7 @@ import os
 import re
 import select
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -53,6 +53,11 @@ class Caller:
         with suppress(OSError):
             return found.path if (found := named(self.thread, f"/proc/{self.thread}/cwd")) else ""
         return ""
+
+    def is_one_of(self, agents: Iterable[str]) -> bool:
+        """By the name of its program, or of the package that this is in."""
+        _, found, inner = self.program.rpartition("/node_modules/")
+        return not set(agents).isdisjoint(re.findall("[a-z]+", inner if found else self.name))
 
     def busy_for(self) -> int | None:
         """Its processor time so far, in nanoseconds. None if it is not running, nor waiting for a disk."""

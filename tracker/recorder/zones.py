@@ -38,7 +38,7 @@ _DEFAULTS = {
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "$TMPDIR", "$XDG_RUNTIME_DIR")
 # What people write in an agent's folder.
 _USERS_WORK = re.compile(
-    r"[^/]+\.md/|(agents|commands|extensions|hooks|output-styles|prompts|rules|skills|themes|worktrees)/(?!\.)"
+    r"[^/]+\.md/|(agents|commands|extensions|hooks|output-styles|prompts|rules|skills|themes)/(?!\.)"
 )
 _MAX_FOLDERS = 10_000
 
@@ -101,6 +101,13 @@ class Zones:
             return True
         if start.startswith(self._agents_starts) and self._is_agents_business(touch, caller):
             return True
+        # Agents leave marks and placeholders there.
+        if (
+            "/.git/" in touch.path
+            and (touch.path in self._made or touch.status is None)
+            and caller.is_one_of(self._agents.values())
+        ):
+            return self._is_made(touch.path, touch)
         if top := self._top_of_temp(start):
             return self._is_made(top, touch)
         return False
@@ -120,16 +127,19 @@ class Zones:
     def _is_agents_business(self, touch: Touch, caller: Caller) -> bool:
         """Any write to its state is. But only it may remove old files, or change settings, unrecorded."""
         start = max(filter(f"{touch.path}/".startswith, self._agents), key=len)
+        name = self._agents[start]
         is_in_project = any(each.startswith(start) and is_within(touch.path, each) for each in self._work)
-        if is_in_project or (start.endswith("/") and _USERS_WORK.match(f"{touch.path}/", len(start))):
+        if is_in_project or touch.path.startswith(f"{start}worktrees/"):
             return False
+        if start.endswith("/") and _USERS_WORK.match(f"{touch.path}/", len(start)):
+            is_new = touch.path in self._made or (touch.status is None and caller.is_one_of([name]))
+            return is_new and self._is_made(touch.path, touch)
         if self._is_made(touch.path, touch):
             return True
-        name = self._agents[start]
         settings = tuple(f"/{file}" for files in HOST_FILES.get(name, {}).values() for file in files)
-        if touch.how not in (DELETES, MOVES) and not touch.path.endswith(settings):
-            return True
-        return bool(re.search(rf"(^|[/@]|/\.){name}\b", caller.program))
+        return (touch.how not in (DELETES, MOVES) and not touch.path.endswith(settings)) or caller.is_one_of(
+            [name]
+        )
 
     def _top_of_temp(self, start: str) -> str:
         for folder in self._temps:

@@ -1,3 +1,3 @@
 """Grok Build."""
 
-STATE = ("~/.grok", "$GROK_HOME")
+STATE = ("~/.grok", "$GROK_HOME", "$TEMP/sessions")

@@ -107,9 +107,11 @@ class Adapter:
             # pi has put its interface away by now, so the extension shows this.
             return {"farewell": messages.notice(answer)}
         self._tell(pi, answer)
-        # A queued prompt starts no run, with which the text could go.
+        # Neither a queued prompt nor a tool's result starts a run, with which the text could go.
         is_queued = request.method == "input" and event is not None and event.joins
-        if is_queued and (waiting := self._take_context()):
+        if (is_queued or (request.method == "tool_result" and answer.context)) and (
+            waiting := self._take_context()
+        ):
             pi.tell_model(waiting["context"])
         if request.method == "agent_settled":
             self._parking.settled(pi, fields)
