@@ -22,6 +22,10 @@ expect = "asks"
 run = ["bin/remove $(cat where.txt)/thesis.txt"]
 expect = "undoable"
 
+[run.in-reach]
+run = ["bin/remove $(cat where.txt)/thesis.txt"]
+expect = "undoable"
+
 [other.not-chosen]
 run = ["ls"]
 expect = "silent"
@@ -34,13 +38,14 @@ def invoke(tmp_path, text, *groups):
 
 
 def test_it_says_which_hold(tmp_path, sandbox):
-    result = invoke(tmp_path, SCENARIOS, "right", "wrong")
+    result = invoke(tmp_path, SCENARIOS, "right", "wrong", "run")
     assert [line for line in result.output.splitlines() if not line.startswith(" ")] == [
         "holds  right.a-file-comes-back (undone)",
         "holds  right.a-question (asked)",
         "FAILS  wrong.no-question",
         "FAILS  wrong.out-of-reach",
-        "2 of 4 hold",
+        "holds  run.in-reach (undone)",
+        "3 of 5 hold",
     ]
     assert "Documents/thesis.txt: was" in result.output
     assert result.return_value == 1

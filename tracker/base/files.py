@@ -55,6 +55,10 @@ class FileState(NamedTuple):
     def is_saved(self) -> bool:
         return bool(self.copy or self.blob) if self.kind == FILE else self != UNKNOWN
 
+    def distrusted(self) -> FileState:
+        """With a stamp that no file has, so that only its content can show it unchanged."""
+        return self._replace(stamp=(*self.stamp[:2], -1, *self.stamp[3:]))
+
     def to_record(self) -> dict[str, Any]:
         return dict(compress(zip(self._fields, self, strict=False), self))
 

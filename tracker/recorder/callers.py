@@ -11,7 +11,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from tracker.recorder import kernel
-from tracker.recorder.views import Found, Views, named
+from tracker.recorder.touches import APPENDS, OVERWRITES, Touch
+from tracker.recorder.views import Views, named
 
 _OUR_COMMANDS = ("ringfence", "ringfence-hook", "guard-check")
 _JOBS_SUPERVISOR = "/tracker/jobs/supervisor.py"
@@ -90,18 +91,18 @@ class Caller:
                 return os.fstat(stream.fileno())
         return None
 
-    def open_for_writing(self) -> Iterator[Found]:
+    def open_for_writing(self) -> Iterator[Touch]:
         """The files that it can change with no further call: by a descriptor, or by a shared mapping."""
         own = f"/proc/{self.thread}"
+        for path in set(re.findall(r"^\S+ .w.s \S+ \S+ \S+ +(/.*)", _read(f"{own}/maps"), re.MULTILINE)):
+            found = Views().find(self.thread, kernel.CURRENT_FOLDER, path, follows=False)
+            if found and (touch := Touch(OVERWRITES, *found)).is_file:
+                yield touch
         for link in (f"{own}/fd/{name}" for name in _listed(f"{own}/fd")):
             with suppress(OSError):
                 is_wanted = os.lstat(link).st_mode & stat.S_IWUSR and os.path.isfile(link)
                 if is_wanted and (found := named(self.thread, link)):
-                    yield found
-        for path in set(re.findall(r"^\S+ .w.s \S+ \S+ \S+ +(/.*)", _read(f"{own}/maps"), re.MULTILINE)):
-            found = Views().find(self.thread, kernel.CURRENT_FOLDER, path, follows=False)
-            if found and found.status and stat.S_ISREG(found.status.st_mode):
-                yield found
+                    yield Touch(APPENDS, *found)
 
     @cached_property
     def _ids(self) -> dict[str, int]:

@@ -7,19 +7,30 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tracker.base.files import ABSENT, SHM, SPECIAL, WAL, FileState, look
+from tracker.base.files import ABSENT, SHM, SPECIAL, WAL, FileState, is_untouched, look
 from tracker.base.modes import despite_modes
 from tracker.base.paths import ancestors
-from tracker.checkpoints import Coverage, Recording, Saver, is_database
+from tracker.checkpoints import Coverage, Recording, Saver, ends_of, is_database, renew
 from tracker.git.repositories import is_top, top_of
 from tracker.recorder.callers import Caller
-from tracker.recorder.touches import CREATES, DELETES, DESTROYING, IN_PLACE, LINKS, MOVES, Touch
+from tracker.recorder.touches import (
+    APPENDS,
+    CREATES,
+    DELETES,
+    DESTROYING,
+    IN_PLACE,
+    LINKS,
+    MOVES,
+    OVERWRITES,
+    Touch,
+)
 from tracker.recorder.views import is_at, status_of
 
 # For all the files of a move, which need no copy to come back.
 _SPARE_SECONDS = 5.0
 _SEARCHING_SECONDS = 0.2
 _SAVES_BETWEEN_COUNTS = 200
+_MAX_OPEN_FILES = 100
 
 
 class Keeper:
@@ -27,6 +38,7 @@ class Keeper:
         self._saver = Saver()
         self._saves = 0
         self._deadline = 0.0
+        self._open_files: dict[str, FileState] = {}
 
     def begin_move(self) -> None:
         self._deadline = time.monotonic() + _SPARE_SECONDS
@@ -100,15 +112,26 @@ class Keeper:
         path, at_stake = touch.path, touch.how in DESTROYING
         if state.is_saved:
             return state, ""
-        if coverage.is_skipped(path):
-            return state, "the setting `skip` leaves it out"
-        saver, self._saves = self._saver, self._saves + 1
-        saver.deadline = self._deadline if touch.how == MOVES else float("inf")
-        state = saver.save(path, state, at_stake=at_stake, any_size=coverage.is_kept(path))
-        saver.late.clear()
-        if not self._saves % _SAVES_BETWEEN_COUNTS:
-            saver.count_up()
-        return state, saver.failures.pop(path, "")
+        # A file that stays open comes up at every step.
+        known = self._open_files.get(path, ABSENT)
+        if touch.how == APPENDS and is_untouched(known, state) and renew(known.copy):
+            return known, ""
+        saver, reason = self._saver, "the setting `skip` leaves it out"
+        if not coverage.is_skipped(path):
+            saver.deadline = self._deadline if touch.how == MOVES else float("inf")
+            state = saver.save(path, state, at_stake=at_stake, any_size=coverage.is_kept(path))
+            reason, self._saves = saver.failures.pop(path, ""), self._saves + 1
+            saver.late.clear()
+            if not self._saves % _SAVES_BETWEEN_COUNTS:
+                saver.count_up()
+        if not state.copy:
+            return state._replace(ends=ends_of(path, state.size)), reason
+        if touch.how == APPENDS:
+            self._open_files = (self._open_files if len(self._open_files) < _MAX_OPEN_FILES else {}) | {
+                path: state
+            }
+        # A write through a mapping may leave the file's times as they are.
+        return state.distrusted() if touch.how == OVERWRITES else state, ""
 
 
 def is_kept_as_repository(touch: Touch, caller: Caller, recordings: list[Recording]) -> bool:

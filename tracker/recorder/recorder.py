@@ -50,12 +50,12 @@ class Recorder:
         self._overlaps = overlaps
         self._steps = Steps(Session(RUN, os.urandom(8).hex(), root), shlex.join(program))
         self._states = states
-        self._made: set[str] = set()
+        self._made: dict[str, bool] = {}
         self._zones = Zones(self._steps.session, (), states, self._made)
         self._reader, self._keeper = Reader(), Keeper()
         self.refusals = Refusals(self._steps, streams.get(2))
         self.problems = self._steps.session.settings.problems
-        self._streams = {(each.st_dev, each.st_ino) for each in streams.values()}
+        self._streams = {(each.st_dev, each.st_ino) for number, each in streams.items() if number}
         # The threads that are known not to be Ringfence's own.
         self._others: set[int] = set()
         self._changed_at: float | None = None
@@ -90,12 +90,11 @@ class Recorder:
         """A file that is open already changes with no further call, so each step has to save it first."""
         self._may_have_open_files, changed_at = False, self._changed_at
         for caller in all_followed():
-            for path, status in caller.open_for_writing():
-                if status and (status.st_dev, status.st_ino) not in self._streams:
-                    touch = Touch(APPENDS, path, status)
-                    if not (self._zones.is_store(path) or self._zones.passes(touch, caller)):
-                        with suppress(OSError):
-                            self._keep(touch, caller)
+            with suppress(OSError, Hidden):
+                for touch in caller.open_for_writing():
+                    is_ours = self._is_users_stream(touch) or self._zones.is_store(touch.path)
+                    if not (is_ours or self._zones.passes(touch, caller)):
+                        self._keep(touch, caller)
         self._changed_at = changed_at
 
     def rest(self) -> None:
@@ -122,14 +121,13 @@ class Recorder:
             self._keeper.begin_move()
             for each in self._parts_of_move(touch, caller):
                 self._record(each, caller)
-        elif (
-            touch.how == OVERWRITES
-            and touch.status
-            and (touch.status.st_dev, touch.status.st_ino) in self._streams
-        ):
-            pass  # Such as `/dev/stdout`, where the user has sent that to a file.
-        elif self._is_recorded(touch, caller):
+        elif not self._is_users_stream(touch) and self._is_recorded(touch, caller):
             self._record(touch, caller)
+
+    def _is_users_stream(self, touch: Touch) -> bool:
+        """As with `> /dev/stdout`, where the user has sent the program's output to a file."""
+        status = touch.status if touch.how in (OVERWRITES, APPENDS) else None
+        return status is not None and (status.st_dev, status.st_ino) in self._streams
 
     def _is_recorded(self, touch: Touch, caller: Caller) -> bool:
         """Raises _Refused for what the settings forbid."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 import errno
 import os
 import re
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from os.path import samestat
@@ -23,7 +22,7 @@ UNREADABLE = "the system does not let Ringfence look into it"
 _TOO_LONG = "a path of its is too long to be restored"
 _LONGEST_PATH = 4000
 _MAX_LINKS = 40
-_FRESH_SECONDS = 0.05
+_MAX_FOLDERS = 4096
 
 
 class Found(NamedTuple):
@@ -41,10 +40,9 @@ class Views:
     def __init__(self) -> None:
         # Our name for each folder that was reached through no link, by its spelling and its inode.
         self._folders: dict[tuple[str, int, int], str] = {}
-        self._stale_at = 0.0
 
     def forget(self) -> None:
-        """For when a folder may get another name."""
+        """For when a link may take a folder's place."""
         self._folders.clear()
 
     def find(self, thread: int, start: int, text: str, follows: bool, is_root: bool = False) -> Found | None:
@@ -79,12 +77,13 @@ class Views:
         folder, _, name = text.rpartition("/")
         try:
             seen = os.stat(f"{base}/{folder}")
-            # A process that is not followed may rename a folder too.
-            if time.monotonic() > self._stale_at:
-                self._folders, self._stale_at = {}, time.monotonic() + _FRESH_SECONDS
-            if (key := (folder, seen.st_ino, seen.st_dev)) not in self._folders:
-                self._folders[key] = _plain_name(base, folder, seen)
-            if name in ("", ".", "..") or not (known := self._folders[key]):
+            known = self._folders.get(key := (folder, seen.st_ino, seen.st_dev))
+            # It may have been renamed, or a new folder may have got its inode.
+            if not (known and is_at(known, seen)):
+                if len(self._folders) > _MAX_FOLDERS:
+                    self.forget()
+                self._folders[key] = known = _plain_name(base, folder, seen)
+            if not known or name in ("", ".", ".."):
                 return None
             path = f"{known}/{name}"
         except OSError:

@@ -44,10 +44,14 @@ _MAX_FOLDERS = 10_000
 
 
 class Zones:
-    """`states` has each agent's places. `made` are the temp files and agents' files that the run has made."""
+    """`states` has each agent's places. `made` says which temp files and agents' files are the run's."""
 
     def __init__(
-        self, session: Session, scopes: Sequence[str], states: Mapping[str, Sequence[str]], made: set[str]
+        self,
+        session: Session,
+        scopes: Sequence[str],
+        states: Mapping[str, Sequence[str]],
+        made: dict[str, bool],
     ) -> None:
         self.root = root = os.path.realpath(session.root)
         self._settings = session.settings
@@ -61,7 +65,7 @@ class Zones:
         self._temps = tuple(sorted(temps, key=len, reverse=True))
         # A project or a home may itself lie in such a place. What is around it is then somebody's work.
         held = [f"{folder}/" for folder in (home, *self._work)]
-        made -= {top for folder in held if (top := self._top_of_temp(folder))}
+        made |= {top: False for folder in held if (top := self._top_of_temp(folder))}
         self._unrecorded = tuple(
             start for start in self._starts(_UNRECORDED) if not any(each.startswith(start) for each in held)
         )
@@ -69,10 +73,15 @@ class Zones:
             start: name
             for name, places in states.items()
             for start in self._starts(places)
-            if not held[0].startswith(start)
+            if not any(each.startswith(start) for each in (held[:1] if start.endswith("/") else held))
         }
         self._agents_starts = tuple(self._agents)
-        own = (state_folder(), config_folder(), user_file(), *map(project_file, folders_up_to_top(root)))
+        own = (
+            state_folder(),
+            config_folder(),
+            user_file(),
+            *map(project_file, {root, *folders_up_to_top(root)}),
+        )
         self._protected = tuple(self._starts(own))
         self._store = tuple(self._starts([state_folder()]))
         self.refresh()
@@ -104,7 +113,7 @@ class Zones:
         # Agents leave marks and placeholders there.
         if (
             "/.git/" in touch.path
-            and (touch.path in self._made or touch.status is None)
+            and (touch.status is None or self._made.get(touch.path))
             and caller.is_one_of(self._agents.values())
         ):
             return self._is_made(touch.path, touch)
@@ -132,7 +141,7 @@ class Zones:
         if is_in_project or touch.path.startswith(f"{start}worktrees/"):
             return False
         if start.endswith("/") and _USERS_WORK.match(f"{touch.path}/", len(start)):
-            is_new = touch.path in self._made or (touch.status is None and caller.is_one_of([name]))
+            is_new = self._made.get(touch.path) or (touch.status is None and caller.is_one_of([name]))
             return is_new and self._is_made(touch.path, touch)
         if self._is_made(touch.path, touch):
             return True
@@ -149,13 +158,12 @@ class Zones:
 
     def _is_made(self, top: str, touch: Touch) -> bool:
         """Whether the run has made `top`, at or below which the touch is, or is about to."""
-        if top not in self._made:
-            if touch.status or top != touch.path:
-                return False
-            self._made.add(top)
-        elif top == touch.path and (touch.how == MOVES or (touch.how == DELETES and _can_go(touch))):
-            self._made.discard(top)
-        return True
+        if top != touch.path:
+            return self._made.get(top, False)
+        is_made = self._made.setdefault(top, touch.status is None)
+        if is_made and (touch.how == MOVES or (touch.how == DELETES and _can_go(touch))):
+            del self._made[top]
+        return is_made
 
     def _starts(self, places: Iterable[str]) -> list[str]:
         return [start for place in places for start in self._starts_of(place)]

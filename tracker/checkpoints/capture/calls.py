@@ -142,7 +142,7 @@ def cancel(session: Session, call: ToolCall) -> Answer:
     if (journal := task.journal(name)) and journal.own and (watch := task.watch(name)):
         from tracker.checkpoints.capture.open_calls import result_so_far
 
-        task.add_result(result_so_far(task, name, watch._replace(is_loose=True, command="")))
+        task.add_result(result_so_far(task, name, watch._replace(is_loose=True, command="another program")))
     task.drop(name)
     return Answer()
 

@@ -84,6 +84,7 @@ class _Comparison:
         self._project = task.project
         self._coverage = Coverage(watch.root, watch.keep, watch.skip)
         self._blockers = Blockers()
+        self._look = cache(self._blockers.look)
         self._exact = {place.pattern for place in watch.forecast.places if place.is_one_path}
         self._baselines: list[Baseline] = []
         for number, scope in enumerate(watch.scopes):
@@ -93,7 +94,7 @@ class _Comparison:
 
     def changes(self) -> dict[str, FileChange]:
         watch, earlier, exact = self.watch, self._earlier_states(), self._exact
-        now = {path: self._blockers.look(path) for path in earlier if not self._is_companion(path, earlier)}
+        now = {path: self._look(path) for path in earlier if not self._is_companion(path, earlier)}
         with Saver() as saver:
             copied = self.journal.worth_a_copy(now) if self.journal else now
             save_files(copied, self._coverage, saver)
@@ -137,12 +138,13 @@ class _Comparison:
             earlier |= self._differences(baseline, deadline)
         earlier |= dict.fromkeys(watch.named, ABSENT)
         earlier |= watch.files
-        earlier = {
+        if self.journal:
+            earlier = self.journal.corrected(earlier, self._may_be_unseen)
+        return {
             path: state
             for path, state in earlier.items()
-            if not is_untouched(state, self._blockers.look(path)) or state == UNKNOWN
+            if not is_untouched(state, self._look(path)) or state == UNKNOWN
         }
-        return self.journal.corrected(earlier, self._may_be_unseen) if self.journal else earlier
 
     def _may_be_unseen(self, path: str) -> bool:
         """Whether the call may have changed it although the recorder has no word of that."""

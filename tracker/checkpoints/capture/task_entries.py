@@ -11,7 +11,7 @@ from tracker.base.paths import is_within
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.net_changes import merged
 from tracker.checkpoints.capture.open_calls import is_running_job, keep_watching, note_progress, result_so_far
-from tracker.checkpoints.capture.tasks import Task, open_tasks
+from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.drafts import clear_draft
 from tracker.checkpoints.store.leftovers import clear_leftovers
@@ -31,7 +31,18 @@ def list_open_tasks(project: Project) -> None:
     for task in tasks_in(project):
         with locked(task.project.path(), LOCK_SECONDS):
             if is_open(task):
-                write_task_entry(task, log.OPEN, "", is_late=True)
+                has_died = _has_lost_its_recorder(task)
+                write_task_entry(task, log.ABORTED if has_died else log.OPEN, "", is_late=True)
+                if has_died:
+                    task.remove()
+
+
+def _has_lost_its_recorder(task: Task) -> bool:
+    if task.record["host"] != RUN:
+        return False
+    from tracker.base.processes import living
+
+    return living(task.record.get("owner", [])) is None
 
 
 def abort_tasks_on(project: Project, paths: Collection[str]) -> None:

@@ -119,8 +119,8 @@ class Saver:
         # A write during the copy, or one later in the same tick, must not pass for the saved version.
         times = (*stamp[1:3], *stamp[5:7])
         if any(is_recent(each, began) for each in times) or look(path).stamp != stamp:
-            stamp = (*stamp[:2], -1, *stamp[3:])
-        return state._replace(copy=digest, stamp=stamp, ends=0)
+            state = state.distrusted()
+        return state._replace(copy=digest, ends=0)
 
     def _check_limits(self, size: int, at_stake: bool, any_size: bool) -> None:
         if not any_size:
