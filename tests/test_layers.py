@@ -51,7 +51,7 @@ TRACKER_LAYERS = [
     "base",
 ]
 CHECKPOINT_LAYERS = [
-    "reactions task_ends erasure",
+    "reactions task_ends recordings erasure",
     "restore",
     "history",
     "commits",

@@ -3,6 +3,7 @@
 Other packages import only from here. Inside, each part uses those after it:
 
     reactions, task_ends    what happens at each event of a session
+    recordings              what `ringfence run` writes while a call runs
     erasure                 deleting the log and the copies
     restore/                undo, restore and rollback
     history/                reading the log: versions, diffs and line counts
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from tracker.checkpoints.capture.notices import gaps_in as gaps_in
     from tracker.checkpoints.capture.notices import saved_in as saved_in
     from tracker.checkpoints.capture.open_calls import finish_job as finish_job
-    from tracker.checkpoints.capture.recordings import Recording as Recording
     from tracker.checkpoints.capture.task_entries import list_open_tasks as list_open_tasks
     from tracker.checkpoints.capture.task_entries import project_around as project_around
     from tracker.checkpoints.capture.task_entries import project_with_log as project_with_log
@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.reactions import follow as follow
     from tracker.checkpoints.reactions import note_question as note_question
     from tracker.checkpoints.reactions import prepare as prepare
+    from tracker.checkpoints.recordings import Recording as Recording
     from tracker.checkpoints.repository.wording import repository_documents as repository_documents
     from tracker.checkpoints.repository.wording import repository_lines as repository_lines
     from tracker.checkpoints.restore.execution import carry_out as carry_out
@@ -87,7 +88,7 @@ else:
             "reactions": "follow note_question prepare",
             "task_ends": "close_run",
             "capture.coverage": "Coverage",
-            "capture.recordings": "Recording",
+            "recordings": "Recording",
             "capture.tasks": "RUN Task",
             "capture.notices": "gaps_in saved_in",
             "capture.open_calls": "finish_job",

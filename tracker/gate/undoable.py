@@ -14,8 +14,7 @@ from guard.protection import holds_settings
 from guard.worktrees import trees_of
 from tracker.base.paths import is_within
 from tracker.base.stakes import Stake, folder_of_git
-from tracker.git.folders import shared_by
-from tracker.git.repositories import own_folder, top_of
+from tracker.git.repositories import git_folder_of, top_of
 
 FETCH = "git fetch"
 PUSH = "git push"
@@ -43,7 +42,7 @@ class Surroundings:
         self._site_at = cache(lambda folder: Site(folder, None, None))
         self._home = site.real(site.home)
         top = top_of(site.root) if site.disk else None
-        self._git_folder = _git_folder_of(top) if top else None
+        self._git_folder = git_folder_of(top) if top else None
         trees = map(site.paths.slashed, (*(trees_of(top) if top else ()), *earlier_trees, site.root))
         # People keep their dotfiles in a repository whose top is the home folder.
         self._trees = [tree for tree in trees if not site.paths.is_within(self._home, tree)]
@@ -82,7 +81,7 @@ class Surroundings:
         top = top_of(folder) if zone and not zone.is_new and self._site.disk else None
         if top is None:
             return zone
-        shared = _git_folder_of(top)
+        shared = git_folder_of(top)
         is_ours = self._git_folder and is_within(shared, self._git_folder)
         return self.zone_of(top) if is_ours or self.zone_of(shared) else None
 
@@ -109,7 +108,3 @@ class Surroundings:
             return self._site.disk is None or not os.listdir(folder)
         except OSError as error:
             return isinstance(error, FileNotFoundError)
-
-
-def _git_folder_of(top: str) -> str:
-    return os.path.realpath(shared_by(own_folder(top)))

@@ -42,6 +42,11 @@ def top_of(folder: str) -> str | None:
     return worktrees.top_of(folder, is_top)
 
 
+def git_folder_of(top: str) -> str:
+    """The one that the work tree shares with the others of its repository."""
+    return os.path.realpath(shared_by(own_folder(top)))
+
+
 class Owners(dict[str, str | None]):
     """The same for many files, with each folder looked at once."""
 

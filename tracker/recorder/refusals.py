@@ -10,8 +10,7 @@ from guard.rules import RULES
 from tracker.base import sessions
 from tracker.base.events import Session, ToolCall
 from tracker.base.paths import is_within
-from tracker.git.folders import shared_by
-from tracker.git.repositories import own_folder, top_of
+from tracker.git.repositories import git_folder_of, top_of
 from tracker.recorder.callers import Caller
 from tracker.recorder.steps import Steps
 from tracker.recorder.touches import LINKS, Touch
@@ -38,7 +37,7 @@ class Refusals:
         if verdict != "block" or touch.how == LINKS or is_within(path, root):
             return False
         top = top_of(root) if caller.is_git else None
-        if top and any(is_within(path, each) for each in (top, shared_by(os.path.realpath(own_folder(top))))):
+        if top and any(is_within(path, each) for each in (top, git_folder_of(top))):
             return False
         from tracker.gate.verdicts import reports_for
 

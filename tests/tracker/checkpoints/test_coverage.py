@@ -192,3 +192,18 @@ def test_a_folder_beyond_the_scan_is_told_and_its_removal_is_a_loss(repo, agent,
     agent.task("rm -r far", hidden=True)
     assert "far (it lies beyond the nearest" in agent.notices[0]
     assert agent.notices[1].startswith("Lost: far.")
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_a_folder_that_was_not_read_in_full_is_lost_only_if_the_call_ran(
+    repo, agent, scratch_home, monkeypatch, runs
+):
+    monkeypatch.setattr("tracker.checkpoints.capture.preparation._LISTING_SECONDS", -1)
+    (scratch_home / "big").mkdir()
+    (scratch_home / "big/file").write_text("x")
+    agent.prompt()
+    agent.announce("rm -rf ~/big")
+    if runs:
+        agent.execute("rm -rf ~/big")
+    agent.settle()
+    assert any("Lost" in notice for notice in agent.notices) == runs

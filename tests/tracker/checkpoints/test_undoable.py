@@ -278,6 +278,8 @@ def test_a_block_stays_and_nothing_is_spared_without_checkpoints(world, user_set
         ("git -C ../other commit -am x", "It cannot be undone", False),
         ("rm -rf ~/.cache/x/y", "It cannot be undone", False),
         ("rm $TMPDIR/note; git push -f", "It cannot be undone", False),
+        ("git reflog expire --expire=now --all", "It cannot be undone", False),
+        ("git gc --prune=now", "It cannot be undone", False),
         ('rm -rf "$X"/build', "cannot tell what it changes", False),
     ],
 )

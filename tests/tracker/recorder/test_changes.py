@@ -38,7 +38,7 @@ WAYS = {
     "hard link in a cache": 'os.mkdir(".cache"); os.link(thesis, ".cache/x"); open(".cache/x", "w")',
     "moved into a cache": 'os.mkdir(".cache"); os.rename("../outside/sub", ".cache/x")',
     "not dumpable": "libc.prctl(4, 0, 0, 0, 0); os.unlink(thesis)",
-    "inode used again": 'old = os.open("../outside/sub", 0); os.unlink("note.txt", dir_fd=old); os.close(old);'
+    "inode again": 'old = os.open("../outside/sub", 0); os.unlink("note.txt", dir_fd=old); os.close(old);'
     ' os.rmdir("sub", dir_fd=outside); os.mkdir("x"); os.chdir("x"); open("new", "w")',
     "across a page": "m = mmap.mmap(-1, 8192); m[4090:4111] = thesis.encode();"
     " assert not libc.unlink(ctypes.byref(ctypes.c_char.from_buffer(m, 4090)))",

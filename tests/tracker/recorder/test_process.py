@@ -79,9 +79,10 @@ def test_a_reader_sees_the_end_when_the_program_closes_its_output(yard):
     assert (process.stdout.read(), process.poll()) == ("all\n", None)
 
 
-def test_job_control_in_a_terminal(yard):
+def test_job_control_in_a_terminal(yard, monkeypatch):
     terminal, theirs = pty.openpty()
     command = ["setsid", "--ctty", "bash", "--norc", "+o", "history", "-i"]
+    monkeypatch.setenv("PS1", "ready> ")
     shell = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=yard.project.path)
     os.set_blocking(terminal, False)
 
@@ -101,7 +102,7 @@ def test_job_control_in_a_terminal(yard):
         enter("\x1a", "Stopped")
         enter("echo $?; bg; wait; jobs -l\n", "tty input")
         enter("fg\none\n", "got-one")
-        enter("\x03", "^C")
+        enter("\x03", "ready> ")
         enter("echo status $?\n", "status 130")
     finally:
         shell.kill()

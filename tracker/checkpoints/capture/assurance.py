@@ -20,6 +20,7 @@ from tracker.gate.undoable import FETCH, PUSH, Surroundings, Zone
 from tracker.git.repositories import is_top, top_of
 
 _REMOTE_GIT = (FETCH, PUSH)
+_FORGETTING_GIT = ("git reflog", "git gc", "git prune")
 # These change no file in the work tree, or only those that the analysis names.
 _ONLY_REFS = (
     "add",
@@ -153,6 +154,8 @@ class Assurance:
     def _gap_for_git(self, effect: Effect, folder: str) -> str:
         if effect.program in _REMOTE_GIT:
             return "an undo leaves remotes alone"
+        if effect.action == changes.HISTORY and effect.program.startswith(_FORGETTING_GIT):
+            return "an undo does not bring back a reflog, or the commits that no branch has"
         zone = self._around.zone_of_git(folder)
         # If the new work tree cannot be made, the rest of the command may run in the project.
         top = top_of(self._watch.root if zone and zone.is_new else folder)

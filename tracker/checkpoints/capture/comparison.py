@@ -25,7 +25,7 @@ from tracker.base.files import (
 from tracker.base.paths import ancestors, is_hosts, is_within, parent_of
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.places import list_place
+from tracker.checkpoints.capture.places import Place, list_place
 from tracker.checkpoints.capture.preparation import MAX_VAGUE_FILES
 from tracker.checkpoints.capture.saving import save_files
 from tracker.checkpoints.capture.tasks import Task
@@ -82,6 +82,7 @@ class _Comparison:
         self.journal = task.journal(name)
         self.remade = self.journal.remade if self.journal else set[str]()
         self._project = task.project
+        self._has_run = watch.background or task.has_ended(name)
         self._coverage = Coverage(watch.root, watch.keep, watch.skip)
         self._blockers = Blockers()
         self._look = cache(self._blockers.look)
@@ -126,7 +127,7 @@ class _Comparison:
             if any(baseline.covers(place.start) for baseline in self._baselines):
                 continue
             if place.action == DELETE:
-                earlier |= {place.start: UNKNOWN} if how == PARTLY else {}
+                earlier |= {place.start: UNKNOWN} if how == PARTLY and self._has_deleted_in(place) else {}
                 continue
             listing = list_place(place, self._coverage, deadline, MAX_VAGUE_FILES * 10)
             for path, state in listing.states.items():
@@ -145,6 +146,11 @@ class _Comparison:
             for path, state in earlier.items()
             if not is_untouched(state, self._look(path)) or state == UNKNOWN
         }
+
+    def _has_deleted_in(self, place: Place) -> bool:
+        """A call whose end is not reported may have been refused."""
+        listed = (path for path in self.watch.files if is_within(path, place.start))
+        return self._has_run or any(self._look(path) == ABSENT for path in (place.start, *listed))
 
     def _may_be_unseen(self, path: str) -> bool:
         """Whether the call may have changed it although the recorder has no word of that."""

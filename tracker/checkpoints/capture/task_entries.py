@@ -19,8 +19,7 @@ from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.repository_changes import net_of
 from tracker.checkpoints.store.results import Result
-from tracker.git.folders import shared_by
-from tracker.git.repositories import is_linked, is_top, own_folder
+from tracker.git.repositories import git_folder_of, is_linked, is_top
 
 LOCK_SECONDS = 60
 
@@ -74,7 +73,7 @@ def project_with_log(folder: str) -> Project:
     """As `project_around`. Where no agent has worked, the whole work tree, or else its main one."""
     project = project_around(folder)
     if not project.roots() and is_linked(project.folder):
-        main = os.path.dirname(os.path.realpath(shared_by(own_folder(project.folder))))
+        main = os.path.dirname(git_folder_of(project.folder))
         if is_top(main) and (other := project_around(main)).roots():
             project = other
     roots = project.roots()
