@@ -1,1 +1,3 @@
 """A host that does not exist, with all that a real one needs."""
+
+STATE = ("~/.made-up",)
