@@ -27,11 +27,11 @@ class Recording:
         self.task = task
         self.name = name
         self.watch = watch
-        self.journal = Journal({}, set(), set(), [])
+        self.journal = Journal.empty()
         # The paths whose state has no copy, by the file's device and inode, since it may be moved.
         self.unsaved: dict[tuple[int, int], list[str]] = {}
-        # The files with several names, of which all have been looked for.
-        self.shared: set[tuple[int, int]] = set()
+        # The earlier state of each file with several names that has been changed in place.
+        self.shared: dict[tuple[int, int], FileState] = {}
         # Whether a new path may lead to such a file.
         self.has_moved_shared = False
         self._is_whole: dict[str, bool] = {}
@@ -73,6 +73,11 @@ class Recording:
         if folder not in self.journal.remade:
             self._append(remark_line("remade", folder))
             self.journal.remade.add(folder)
+
+    def note_git_folder(self, folder: str) -> None:
+        if folder not in self.journal.git_folders:
+            self._append(remark_line("git", folder))
+            self.journal.git_folders.add(folder)
 
     def note_refusal(self, text: str) -> None:
         self._append(remark_line("refused", text))
@@ -144,6 +149,7 @@ class Recording:
             HEADER,
             *(state_line(each, state, each in journal.own) for each, state in journal.states.items()),
             *(remark_line("remade", each) for each in journal.remade),
+            *(remark_line("git", each) for each in journal.git_folders),
             *(remark_line("refused", each) for each in journal.refused),
         )
         write_atomically(path, b"".join(lines), durable=False)

@@ -8,7 +8,7 @@
     overlaps    calls of several threads at once
     zones       what needs no record, and what is protected
     steps       the task and the step that a change belongs to
-    keeping     saving what a touch would change
+    keeping     saving what a touch would change, with `git_folders` and `hard_links`
     refusals    whether a call has to fail, and telling why
     callers     what is known of the processes that are followed
     kernel      the system calls

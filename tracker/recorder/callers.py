@@ -6,9 +6,11 @@ import os
 import re
 import select
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 from tracker.recorder import kernel
 from tracker.recorder.touches import APPENDS, OVERWRITES, Touch
@@ -16,6 +18,8 @@ from tracker.recorder.views import Views, named
 
 _OUR_COMMANDS = ("ringfence", "ringfence-hook", "guard-check")
 _JOBS_SUPERVISOR = "/tracker/jobs/supervisor.py"
+_OUR_MODULES = ("tracker.hosts.pi", "tracker.jobs.duties", "tracker.checkpoints.capture.backlog")
+_INLINE_CODE = ("-c", "-Ic", "-e", "--eval")
 _INTERPRETERS = ("python", "pypy", "node", "bun")
 
 
@@ -34,7 +38,9 @@ class Caller:
         """The executable, or the script or module that an interpreter runs."""
         first, *rest = self.words
         if os.path.basename(first).startswith(_INTERPRETERS):
-            return next((word for word in rest if not word.startswith("-")), first)
+            for word in takewhile(lambda word: word not in _INLINE_CODE, rest):
+                if not word.startswith("-"):
+                    return word
         return first
 
     @property
@@ -43,7 +49,8 @@ class Caller:
 
     @property
     def is_git(self) -> bool:
-        return self.name.partition("-")[0] == "git"
+        """Git itself, and no extension such as `git-crypt`, which keeps files of its own in a git folder."""
+        return self.name in ("git", "git-receive-pack")
 
     @property
     def process(self) -> int:
@@ -62,10 +69,19 @@ class Caller:
 
     def busy_for(self) -> int | None:
         """Its processor time so far, in nanoseconds. None if it is not running, nor waiting for a disk."""
-        own = f"/proc/{self.thread}/task/{self.thread}"
-        if not _read(f"{own}/stat").rpartition(") ")[2].startswith(("R", "D")):
+        if self.state not in ("R", "D"):
             return None
-        return int(_read(f"{own}/schedstat").partition(" ")[0] or 0)
+        return int(_read(f"/proc/{self.thread}/task/{self.thread}/schedstat").partition(" ")[0] or 0)
+
+    @property
+    def state(self) -> str:
+        """The letter that `ps` shows, as it is now."""
+        return "".join(self._figures()[:1])
+
+    @property
+    def started(self) -> int:
+        """That of its process, on the clock of `ticks_now`."""
+        return int("".join(Caller(self.process)._figures()[19:20]) or 0)
 
     def lineage(self) -> Iterator[Caller]:
         """Itself and its parents, up to the program that the run has started."""
@@ -77,7 +93,8 @@ class Caller:
     def is_ringfence(self) -> bool:
         """Or git, or a commit hook, at its bidding. But a job is the agent's work."""
         for each in self.lineage():
-            if each.name in _OUR_COMMANDS or (each.program.startswith("tracker.") and "-m" in each.words):
+            is_command = each.name in _OUR_COMMANDS and each.program != each.words[0]
+            if is_command or (each.program in _OUR_MODULES and each.words[1:3] == ["-I", "-m"]):
                 return True
             if each.program.endswith(_JOBS_SUPERVISOR):
                 return each is self
@@ -104,6 +121,9 @@ class Caller:
                 if is_wanted and (found := named(self.thread, link)):
                     yield Touch(APPENDS, *found)
 
+    def _figures(self) -> list[str]:
+        return _read(f"/proc/{self.thread}/task/{self.thread}/stat").rpartition(") ")[2].split()
+
     @cached_property
     def _ids(self) -> dict[str, int]:
         rows = re.findall(r"^(Tgid|PPid):\s*(\d+)", _read(f"/proc/{self.thread}/status"), re.MULTILINE)
@@ -112,6 +132,10 @@ class Caller:
     @cached_property
     def _parent(self) -> Caller:
         return Caller(self._ids.get("PPid", 0))
+
+
+def ticks_now() -> int:
+    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK"))
 
 
 def all_followed() -> list[Caller]:

@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 
 from tracker.base.files import ABSENT, SHM, SPECIAL, WAL, FileState, is_untouched, look
-from tracker.base.modes import despite_modes
-from tracker.base.paths import ancestors
 from tracker.checkpoints import Coverage, Recording, Saver, ends_of, is_database, renew
-from tracker.git.repositories import is_top, top_of
-from tracker.recorder.callers import Caller
+from tracker.recorder.hard_links import Search
 from tracker.recorder.touches import (
     APPENDS,
-    CREATES,
     DELETES,
     DESTROYING,
     IN_PLACE,
     LINKS,
     MOVES,
     OVERWRITES,
+    REPLACES,
     Touch,
 )
-from tracker.recorder.views import is_at, status_of
+from tracker.recorder.views import status_of
 
 # For all the files of a move, which need no copy to come back.
 _SPARE_SECONDS = 5.0
-_SEARCHING_SECONDS = 0.2
 _SAVES_BETWEEN_COUNTS = 200
 _MAX_OPEN_FILES = 100
 
@@ -36,6 +31,7 @@ _MAX_OPEN_FILES = 100
 class Keeper:
     def __init__(self) -> None:
         self._saver = Saver()
+        self._search = Search()
         self._saves = 0
         self._deadline = 0.0
         self._open_files: dict[str, FileState] = {}
@@ -46,72 +42,54 @@ class Keeper:
     def count_up(self) -> None:
         self._saver.count_up()
 
-    def keep(self, touch: Touch, recordings: list[Recording], coverage: Coverage) -> str:
-        """Returns why the touch would lose something, if it would."""
-        if touch.path.endswith((WAL, SHM)) and is_database(database := touch.path[: -len(WAL)]):
-            touch = Touch(touch.how, database, status_of(database))
-        path, status, own, state = touch.path, touch.status, recordings[0], ABSENT
-        lacking = [each for each in recordings if path not in each.journal.states] if status else []
-        if status and lacking:
-            state = look(path, status)
-            state = ABSENT if state.kind == SPECIAL else state
-            state = self._saved(touch, state, coverage)[0]
-            for recording in lacking if not state.is_saved else ():
-                recording.unsaved.setdefault((status.st_dev, status.st_ino), []).append(path)
-        for recording in recordings:
-            recording.note(path, recording.journal.states.get(path, state), recording is own)
-        if status and touch.is_file and (status.st_nlink > 1 or touch.how == LINKS):
-            if touch.how in IN_PLACE:
-                self._keep_other_names(touch, status, recordings, coverage)
-            own.has_moved_shared |= touch.how in (MOVES, LINKS)
-        if status and touch.how in DESTROYING:
-            return self._keep_content(touch, status, recordings, coverage)
-        return ""
-
-    def _keep_other_names(
-        self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
+    def keep(
+        self, touch: Touch, recordings: list[Recording], coverage: Coverage, object_to: Callable[[str], None]
     ) -> None:
-        key = status.st_dev, status.st_ino
-        if lacking := [recording for recording in recordings if key not in recording.shared]:
-            state, others = (
-                self._saved(touch, look(touch.path, status), coverage)[0],
-                [*_other_names(touch.path, status)],
-            )
-            for recording in lacking:
-                recording.shared.add(key)
-                for other in others:
-                    recording.note(
-                        other, recording.journal.states.get(other, state), recording is recordings[0]
-                    )
-
-    def _keep_content(
-        self, touch: Touch, status: os.stat_result, recordings: list[Recording], coverage: Coverage
-    ) -> str:
-        """Gives a copy to each earlier state that this very file still stands for."""
-        key = status.st_dev, status.st_ino
-        waiting = [recording for recording in recordings if key in recording.unsaved]
-        if not waiting:
-            return ""
-        now, reason = self._saved(touch, look(touch.path, status), coverage)
-        for recording in waiting if now.copy else ():
-            for path in recording.unsaved.pop(key):
-                earlier = recording.journal.states.get(path, now)
-                # A new file may have got the inode of one that is gone.
-                if earlier.stamp[:2] == now.stamp[:2]:
-                    recording.note(path, earlier._replace(copy=now.copy), False)
-        is_missed = reason and recordings[0] in waiting and os.path.lexists(touch.path)
+        """If the touch would lose something, `object_to` gets the reason first, and may raise."""
+        is_companion = touch.path.endswith((WAL, SHM)) and is_database(database := touch.path[: -len(WAL)])
+        if is_companion:
+            # A reader of a database opens these two for writing as well.
+            takes_log = touch.path.endswith(WAL) and touch.how in (DELETES, REPLACES)
+            touch = Touch(touch.how if takes_log else APPENDS, database, status_of(database))
+        if touch.status is None:
+            _note(touch.path, ABSENT, recordings)
+            return
+        own, key = recordings[0], (touch.status.st_dev, touch.status.st_ino)
+        lacking = [each for each in recordings if touch.path not in each.journal.states]
+        waiting = [each for each in recordings if key in each.unsaved] if touch.how in DESTROYING else []
+        is_shared = touch.is_file and touch.status.st_nlink > 1
+        unsearched = [
+            each for each in recordings if is_shared and touch.how in IN_PLACE and key not in each.shared
+        ]
+        state, reason = self._saved(touch, coverage) if lacking or waiting or unsearched else (ABSENT, "")
+        if reason and is_companion and touch.how == APPENDS:
+            return
         if (
-            not is_missed
-            or coverage.output_among([touch.path])
-            or recordings[0].is_new_in_task(status.st_ino)
+            reason
+            and touch.how in DESTROYING
+            and own in (*lacking, *waiting)
+            and _is_missed(touch, own, coverage)
         ):
-            return ""
-        return reason
+            object_to(reason)
+        for recording in lacking if reason else ():
+            recording.unsaved.setdefault(key, []).append(touch.path)
+        for recording in waiting if state.copy else ():
+            _add_copy(recording, recording.unsaved.pop(key), state)
+        for recording in recordings:
+            # It may have been changed under another name already.
+            first = recording.shared.get(key, state) if is_shared else state
+            recording.note(touch.path, recording.journal.states.get(touch.path, first), recording is own)
+        for recording in unsearched:
+            recording.shared[key] = state
+        for other in self._search.other_names(touch.path, touch.status) if unsearched else ():
+            _note(other, state, recordings)
+        own.has_moved_shared |= touch.how == LINKS or (is_shared and touch.how == MOVES)
 
-    def _saved(self, touch: Touch, state: FileState, coverage: Coverage) -> tuple[FileState, str]:
-        path, at_stake = touch.path, touch.how in DESTROYING
+    def _saved(self, touch: Touch, coverage: Coverage) -> tuple[FileState, str]:
+        """What is there now, and why it has no copy."""
+        path, at_stake, state = touch.path, touch.how in DESTROYING, look(touch.path, touch.status)
         if state.is_saved:
-            return state, ""
+            return ABSENT if state.kind == SPECIAL else state, ""
         # A file that stays open comes up at every step.
         known = self._open_files.get(path, ABSENT)
         if touch.how == APPENDS and is_untouched(known, state) and renew(known.copy):
@@ -127,48 +105,30 @@ class Keeper:
         if not state.copy:
             return state._replace(ends=ends_of(path, state.size)), reason
         if touch.how == APPENDS:
-            self._open_files = (self._open_files if len(self._open_files) < _MAX_OPEN_FILES else {}) | {
-                path: state
-            }
+            if len(self._open_files) > _MAX_OPEN_FILES:
+                self._open_files = {}
+            self._open_files[path] = state
         # A write through a mapping may leave the file's times as they are.
         return state.distrusted() if touch.how == OVERWRITES else state, ""
 
 
-def is_kept_as_repository(touch: Touch, caller: Caller, recordings: list[Recording]) -> bool:
-    """For a touch in a git folder: whether the snapshot that this takes for `undo --git` covers it."""
-    top, _, inner = touch.path.rpartition("/.git/")
-    folder, own = f"{top}/.git", recordings[0]
-    if own.journal.states.get(folder) is ABSENT:
-        return caller.is_git
-    is_gits = caller.is_git or inner.endswith(".lock")
-    tops = [each for each in (top, caller.is_git and top_of(caller.folder)) if each and is_top(each)]
+def _note(path: str, state: FileState, recordings: list[Recording]) -> None:
     for recording in recordings:
-        recording.note_repositories(tops)
-    if is_gits and (touch.how == CREATES or inner.endswith(".lock")):
-        return True
-    # The snapshot has a hard link to each object, which a write in place would spoil.
-    is_held = touch.how == DELETES and own.watch.repositories.holds(touch.path, folder)
-    return is_held or (is_gits and own.has_whole(folder))
+        recording.note(path, recording.journal.states.get(path, state), recording is recordings[0])
 
 
-def _other_names(path: str, status: os.stat_result) -> Iterator[str]:
-    """Its hard links, as far as a short search outwards from its folder finds them."""
-    deadline, missing, searched = time.monotonic() + _SEARCHING_SECONDS, status.st_nlink - 1, ""
-    for top in ancestors(path):
-        pending = [top]
-        for folder in pending:
-            if not missing or time.monotonic() > deadline:
-                return
-            for entry in _entries_of(folder):
-                if entry.is_dir(follow_symlinks=False):
-                    pending += [entry.path] * (entry.path != searched)
-                elif entry.inode() == status.st_ino and entry.path != path and is_at(entry.path, status):
-                    missing -= 1
-                    yield entry.path
-        searched = top
+def _add_copy(recording: Recording, paths: list[str], now: FileState) -> None:
+    """To the earlier states of a file that had none when it was moved."""
+    for path in paths:
+        earlier = recording.journal.states[path]
+        # A new file may have got the inode of one that is gone.
+        if earlier.stamp[:2] == now.stamp[:2]:
+            recording.note(path, earlier._replace(copy=now.copy), False)
 
 
-def _entries_of(folder: str) -> list[os.DirEntry[str]]:
-    with suppress(OSError):
-        return despite_modes(lambda each: list(os.scandir(each)), folder, 0o400)
-    return []
+def _is_missed(touch: Touch, own: Recording, coverage: Coverage) -> bool:
+    """Whether an undo would want the content that the touch destroys."""
+    is_bound_to_fail = touch.how == OVERWRITES and not os.access(touch.path, os.W_OK)
+    if is_bound_to_fail or not (touch.status and os.path.lexists(touch.path)):
+        return False
+    return not (coverage.output_among([touch.path]) or own.is_new_in_task(touch.status.st_ino))

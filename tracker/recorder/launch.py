@@ -19,6 +19,7 @@ from typing import NoReturn
 from guard.display import printable
 from tracker.base.storage import make_state_folder
 from tracker.recorder import NOT_RECORDED, Unavailable, following, kernel
+from tracker.recorder.callers import Caller
 from tracker.recorder.following import Child, Following, report
 
 _NOT_RUNNABLE, _NOT_FOUND = 126, 127
@@ -223,9 +224,7 @@ def _take_signal(number: int) -> None:
 
 
 def _is_stopped(process: int) -> bool:
-    with suppress(OSError), open(f"/proc/{process}/stat", "rb") as file:
-        return file.read().rpartition(b") ")[2].startswith(b"T")
-    return False
+    return Caller(process).state == "T"
 
 
 def _say(text: str) -> None:

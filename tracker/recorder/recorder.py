@@ -7,7 +7,7 @@ import json
 import os
 import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +18,8 @@ from tracker.base.paths import parent_of
 from tracker.base.storage import state_folder
 from tracker.checkpoints import RUN, Task
 from tracker.recorder.callers import Caller, all_followed
-from tracker.recorder.keeping import Keeper, is_kept_as_repository
+from tracker.recorder.git_folders import is_kept_as_repository
+from tracker.recorder.keeping import Keeper
 from tracker.recorder.kernel import Paused
 from tracker.recorder.overlaps import Overlaps
 from tracker.recorder.refusals import OUTSIDE, PROTECTED, UNSAVED, Refusals
@@ -81,10 +82,9 @@ class Recorder:
             why = f"cannot be followed, since {error}"
         except Exception as error:
             why = f"could not be recorded: {getattr(error, 'strerror', None) or repr(error)}"
-        is_refused = not caller.is_ringfence() and self.refusals.refuses(
-            UNSAVED, None, f"{caller.name} {why}", caller
-        )
-        return errno.EACCES if is_refused else None
+        if caller.is_ringfence() or not self.refusals.refuses(UNSAVED, None, f"{caller.name} {why}", caller):
+            return None
+        return errno.EACCES
 
     def note_open_files(self) -> None:
         """A file that is open already changes with no further call, so each step has to save it first."""
@@ -144,7 +144,8 @@ class Recorder:
         if caller.thread not in self._others:
             if caller.is_ringfence():
                 return False
-            self._others = self._others if len(self._others) < _MAX_THREADS else set()
+            if len(self._others) > _MAX_THREADS:
+                self._others = set()
             self._others.add(caller.thread)
         # An agent may have to make a folder such as `~/.local` for its state.
         if refusals.is_forbidden(touch, caller, zones.root) and not zones.leads_to_unrecorded(touch):
@@ -155,17 +156,15 @@ class Recorder:
         if touch.how in (DELETES, MOVES) and touch.is_folder and self._zones.is_remade(touch.path):
             self._steps.recordings_for(caller)[0].note_remade(touch.path)
             return
-        reason = self._keep(touch, caller)
-        # A call that will fail anyway needs no word from us.
-        if reason and (touch.how != OVERWRITES or os.access(touch.path, os.W_OK)):
-            self._check(UNSAVED, touch, caller, f"which could not be saved: {reason}")
+        self._keep(
+            touch, caller, lambda why: self._check(UNSAVED, touch, caller, f"which could not be saved: {why}")
+        )
 
-    def _keep(self, touch: Touch, caller: Caller) -> str:
+    def _keep(self, touch: Touch, caller: Caller, object_to: Callable[[str], None] = lambda _: None) -> None:
         recordings, self._changed_at = self._steps.recordings_for(caller), time.monotonic()
-        if "/.git/" in touch.path and is_kept_as_repository(touch, caller, recordings):
-            return ""
-        self._may_have_open_files = True
-        return self._keeper.keep(touch, recordings, self._zones.coverage)
+        if not ("/.git/" in touch.path and is_kept_as_repository(touch, caller, recordings)):
+            self._may_have_open_files = True
+            self._keeper.keep(touch, recordings, self._zones.coverage, object_to)
 
     def _check(self, rule: str, touch: Touch, caller: Caller, why: str) -> None:
         message = f"{caller.name} {touch.how} {touch.path}, {why}"
@@ -177,19 +176,17 @@ class Recorder:
         pending, folders = [move], {parent_of(move.target)}
         for old in pending:
             # What lies behind a link is not at that path.
-            new = Touch(
-                CREATES, old.target, status_of(old.target) if parent_of(old.target) in folders else None
-            )
-            folders.update([new.path] * new.is_folder)
+            status = status_of(old.target) if parent_of(old.target) in folders else None
+            if (new := Touch(CREATES, old.target, status)).is_folder:
+                folders.add(new.path)
             has_old, has_new = self._is_recorded(old, caller), self._is_recorded(new, caller)
             if has_old:
                 yield old if has_new else old._replace(how=DELETES)
             if has_new:
                 yield new
             for name in names_in(old.path) if old.is_folder and (has_old or has_new) else ():
-                pending.append(
-                    Touch(MOVES, inner := f"{old.path}/{name}", status_of(inner), f"{old.target}/{name}")
-                )
+                inner = f"{old.path}/{name}"
+                pending.append(Touch(MOVES, inner, status_of(inner), f"{old.target}/{name}"))
 
     def _message_in(self, call: Paused) -> bytes | None:
         memory, (path, name, value, size, *_) = self._reader.memory, call.arguments

@@ -36,7 +36,7 @@ class Refusals:
         verdict, path = self._steps.session.settings.policy.verdict_for(OUTSIDE)[0], touch.path
         if verdict != "block" or touch.how == LINKS or is_within(path, root):
             return False
-        top = top_of(root) if caller.is_git else None
+        top = top_of(root) if caller.name.startswith("git") else None
         if top and any(is_within(path, each) for each in (top, git_folder_of(top))):
             return False
         from tracker.gate.verdicts import reports_for
@@ -60,7 +60,9 @@ class Refusals:
         if not not_granted(session, ToolCall("", session.root, id=process, parent=process), [finding], []):
             return False
         if (caller.process, rule) not in self._told:
-            self._told = (self._told if len(self._told) < _MAX_TOLD else set()) | {(caller.process, rule)}
+            if len(self._told) > _MAX_TOLD:
+                self._told = set()
+            self._told.add((caller.process, rule))
             self._tell(session, finding, caller)
         return verdict != "warn"
 

@@ -5,20 +5,37 @@ from __future__ import annotations
 import re
 import shlex
 from contextlib import suppress
-from typing import NamedTuple
 
 from tracker.base.events import Session
 from tracker.base.files import ABSENT
 from tracker.checkpoints import RUN, Recording, Task
-from tracker.recorder.callers import Caller
+from tracker.recorder.callers import Caller, ticks_now
+
+_MAX_THREADS = 1000
 
 
-class Call(NamedTuple):
-    """`lineage` is that of its hook. The user has `agreed` to each of these rules at its place."""
+class Call:
+    """One that the `hook` has announced. The user has `agreed` to each of these rules at its place."""
 
-    recording: Recording
-    lineage: set[int]
-    agreed: list[list[str]]
+    def __init__(self, recording: Recording, hook: Caller, agreed: list[list[str]]) -> None:
+        self.recording = recording
+        self.agreed = agreed
+        self._host = {each.thread for each in hook.lineage()}
+        self._command = _letters(recording.watch.command)
+        self._began = ticks_now()
+        # When the next call began. No host says that the user has refused this one.
+        self.followed_at = float("inf")
+
+    def claim_to(self, lineage: list[Caller]) -> tuple[int, bool] | None:
+        """None if that process is not of this call. A nearer host is a stronger claim, and then the command."""
+        below = [each for each in lineage if each.process not in self._host]
+        lines = filter(None, (_letters(" ".join(each.words)) for each in below))
+        has_command = any(self._command in line or line in self._command for line in lines)
+        # The host itself carries out a file tool.
+        started = below[-1].started if below else ticks_now()
+        if has_command or self._began <= started <= self.followed_at:
+            return len(lineage) - len(below), has_command
+        return None
 
 
 class Steps:
@@ -27,77 +44,80 @@ class Steps:
     def __init__(self, run: Session, command: str) -> None:
         self._run = run
         self._command = command
-        # Of the task that is running. Between a host's tasks, and with no hooks, it is the run's own.
-        self.session = run
+        # Those whose task is running. An agent may start another.
+        self._sessions: list[Session] = []
+        self._has_had_task = False
         # The run's own, oldest first.
         self.tasks: list[Task] = []
         self._own_task: Task | None = None
         self._calls: list[Call] = []
         self._loose: Recording | None = None
-        self._owners: dict[int, Call] = {}
+        self._owners: dict[int, Call | None] = {}
 
     @property
     def is_loose(self) -> bool:
         return self._loose is not None
 
+    @property
+    def session(self) -> Session:
+        """Between a host's tasks, and with no hooks, it is the run's own."""
+        return self._sessions[-1] if self._sessions else self._run
+
     def is_new(self, path: str) -> bool:
         """Whether the one step that is open has it on record as a path that was not there before."""
-        only = self._calls[0].recording if len(self._calls) == 1 else self._loose
-        return only is not None and not only.has_moved_shared and only.journal.states.get(path) is ABSENT
+        if len(self._calls) + self.is_loose != 1:
+            return False
+        only = self._loose or self._calls[0].recording
+        return not only.has_moved_shared and only.journal.states.get(path) is ABSENT
 
     def recordings_for(self, caller: Caller) -> list[Recording]:
         """The first one is the caller's own."""
         if self._calls:
             self._end_calls([call for call in self._calls if call.recording.is_dropped()])
-        if own := self.call_of(caller):
-            return [own.recording, *(call.recording for call in self._calls if call is not own)]
         if self._loose and self._loose.is_dropped():
             self.leave_loose()
-        if self._loose is None:
+        call = self.call_of(caller)
+        if call is None and self._loose is None:
             self._loose = Recording.loose(self._task(), shlex.join(caller.words))
-        return [self._loose]
+        own = call.recording if call else self._loose
+        return [*dict.fromkeys(filter(None, (own, self._loose, *(each.recording for each in self._calls))))]
 
     def call_of(self, caller: Caller) -> Call | None:
-        """Of several, the newest under the caller's host whose command is in a command line above it."""
-        if len(self._calls) < 2:
-            return self._calls[0] if self._calls else None
-        if caller.thread not in self._owners:
-            above = list(caller.lineage())
-            lines, threads = (
-                [_letters(" ".join(each.words)) for each in above],
-                {each.thread for each in above},
-            )
-
-            def fit(call: Call) -> tuple[int, bool]:
-                command = _letters(call.recording.watch.command)
-                return len(call.lineage & threads), any(
-                    command in line or (len(line) > 0 and line in command) for line in lines
-                )
-
-            self._owners = {caller.thread: max(reversed(self._calls), key=fit)}
-        return self._owners[caller.thread]
+        """Of those with the strongest claim, the newest."""
+        if self._calls and caller.thread not in self._owners:
+            if len(self._owners) > _MAX_THREADS:
+                self._owners = {}
+            lineage = list(caller.lineage())
+            claims = {call: claim for call in reversed(self._calls) if (claim := call.claim_to(lineage))}
+            self._owners[caller.thread] = max(claims, key=claims.__getitem__, default=None)
+        return self._owners.get(caller.thread)
 
     def begin_task(self, session: Session) -> None:
         self.finish_loose()
         if self._own_task and Task.find(self._own_task.key):
             # The hook then closes it before its own task, so that the log is in order.
             self._own_task.keep("settled", {})
-        self.session, self._own_task = session, None
+        self._sessions = [*(each for each in self._sessions if not _is_of(each, session)), session]
+        self._own_task, self._has_had_task = None, True
 
     def end_task(self, session: Session) -> None:
         """The hook reads the journals of the calls that are still open."""
         self._end_calls([call for call in self._calls if _is_of(call.recording.task.session, session)])
         if _is_of(self.session, session):
             self.finish_loose()
-            self.session = self._run
+        self._sessions = [each for each in self._sessions if not _is_of(each, session)]
 
     def begin_call(
         self, session: Session, name: str, hook: Caller, agreed: list[list[str]]
     ) -> Recording | None:
         self.end_call(session, name)
         self.begin_task(session)
+        for call in self._calls:
+            if _is_of(call.recording.task.session, session):
+                call.followed_at = min(call.followed_at, ticks_now())
         if recording := Recording.of_call(session, name):
-            self._calls.append(Call(recording, {each.thread for each in hook.lineage()}, agreed))
+            self._calls.append(Call(recording, hook, agreed))
+        self._owners = {}
         return recording
 
     def end_call(self, session: Session, name: str) -> None:
@@ -123,13 +143,14 @@ class Steps:
             self._owners = {}
 
     def _task(self) -> Task:
-        if self.session is not self._run:
+        if self._sessions:
             return Task.of(self.session)
         if self._own_task is None:
             from tracker.base.processes import own_identity
 
             self._own_task = Task.of(Session(RUN, f"{self._run.id}-{len(self.tasks)}", self._run.root))
-            self._own_task.record |= {"prompt": self._command, "owner": own_identity()}
+            prompt = f"Between the tasks of {self._command}" if self._has_had_task else self._command
+            self._own_task.record |= {"prompt": prompt, "owner": own_identity(), "aside": self._has_had_task}
             self.tasks.append(self._own_task)
         return self._own_task
 

@@ -132,7 +132,7 @@ def _walk(thread: int, root: str, base: str, text: str, follows: bool) -> Found 
             elif (links := links + 1) > _MAX_LINKS:
                 return None
             elif kernel.is_in_proc(at):
-                # These lead to the file itwhatever their text says.
+                # These lead to the file itself, whatever their text says.
                 at = opened(f"/proc/{thread}" if name in ("self", "thread-self") else name, at)
             else:
                 names += _names_in(target := os.readlink("", dir_fd=inner))

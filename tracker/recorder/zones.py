@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from guard.caches import CACHES
-from guard.host_files import HOST_FILES
 from guard.settings.files import config_folder, project_file, user_file
 from guard.worktrees import folders_up_to_top
 from tracker.base.events import Session
@@ -39,6 +38,11 @@ _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "$TMPDIR", "$XDG_RUNTIME_DIR")
 # What people write in an agent's folder.
 _USERS_WORK = re.compile(
     r"[^/]+\.md/|(agents|commands|extensions|hooks|output-styles|prompts|rules|skills|themes)/(?!\.)"
+)
+_AGENTS_SCRATCH = re.compile(r"(^|/)(cache|marketplaces|\.tmp)/")
+_TRANSCRIPT_OR_LOGIN = re.compile(
+    r"\.(jsonl|log|db|sqlite)(-wal|-shm)?$|/(sessions?|chats|logs?|storage)/|/\.\w+\.json$"
+    r"|(auth|cred|token|account|history|session|transcript)[^/]*$"
 )
 _MAX_FOLDERS = 10_000
 
@@ -110,16 +114,10 @@ class Zones:
             return True
         if start.startswith(self._agents_starts) and self._is_agents_business(touch, caller):
             return True
-        # Agents leave marks and placeholders there.
-        if (
-            "/.git/" in touch.path
-            and (touch.status is None or self._made.get(touch.path))
-            and caller.is_one_of(self._agents.values())
-        ):
-            return self._is_made(touch.path, touch)
-        if top := self._top_of_temp(start):
-            return self._is_made(top, touch)
-        return False
+        if "/.git/" in touch.path and self._is_agents_mark(touch, caller):
+            return True
+        top = self._top_of_temp(start)
+        return self._follow_made(touch) if top == touch.path else self._made.get(top, False)
 
     def leads_to_unrecorded(self, touch: Touch) -> bool:
         starts = (*self._unrecorded, *self._agents)
@@ -134,21 +132,28 @@ class Zones:
         return self._remade[folder]
 
     def _is_agents_business(self, touch: Touch, caller: Caller) -> bool:
-        """Any write to its state is. But only it may remove old files, or change settings, unrecorded."""
         start = max(filter(f"{touch.path}/".startswith, self._agents), key=len)
-        name = self._agents[start]
+        inner = f"{touch.path}/"[len(start) :] if start.endswith("/") else ""
         is_in_project = any(each.startswith(start) and is_within(touch.path, each) for each in self._work)
-        if is_in_project or touch.path.startswith(f"{start}worktrees/"):
+        if is_in_project or inner.startswith("worktrees/"):
             return False
-        if start.endswith("/") and _USERS_WORK.match(f"{touch.path}/", len(start)):
-            is_new = self._made.get(touch.path) or (touch.status is None and caller.is_one_of([name]))
-            return is_new and self._is_made(touch.path, touch)
-        if self._is_made(touch.path, touch):
+        is_agent, is_users_work = caller.is_one_of([self._agents[start]]), _USERS_WORK.match(inner)
+        if touch.status is None:
+            return (is_agent or not is_users_work) and self._follow_made(touch)
+        if self._follow_made(touch) or _AGENTS_SCRATCH.search(inner):
             return True
-        settings = tuple(f"/{file}" for files in HOST_FILES.get(name, {}).values() for file in files)
-        return (touch.how not in (DELETES, MOVES) and not touch.path.endswith(settings)) or caller.is_one_of(
-            [name]
+        if is_agent:
+            return not is_users_work
+        # Whoever has written to a transcript or a login, an undo leaves that. It does bring back one that is
+        # gone.
+        return touch.how not in (DELETES, MOVES) and bool(
+            _TRANSCRIPT_OR_LOGIN.search(touch.path, start.rfind("/", 0, -1))
         )
+
+    def _is_agents_mark(self, touch: Touch, caller: Caller) -> bool:
+        """Some agents leave marks and placeholders in a git folder."""
+        is_new = touch.status is None or touch.path in self._made
+        return is_new and caller.is_one_of(self._agents.values()) and self._follow_made(touch)
 
     def _top_of_temp(self, start: str) -> str:
         for folder in self._temps:
@@ -156,13 +161,11 @@ class Zones:
                 return start[: start.index("/", len(folder))]
         return ""
 
-    def _is_made(self, top: str, touch: Touch) -> bool:
-        """Whether the run has made `top`, at or below which the touch is, or is about to."""
-        if top != touch.path:
-            return self._made.get(top, False)
-        is_made = self._made.setdefault(top, touch.status is None)
+    def _follow_made(self, touch: Touch) -> bool:
+        """Notes that the path is made or taken away. Returns whether it is the run's."""
+        is_made = self._made.setdefault(touch.path, touch.status is None)
         if is_made and (touch.how == MOVES or (touch.how == DELETES and _can_go(touch))):
-            del self._made[top]
+            del self._made[touch.path]
         return is_made
 
     def _starts(self, places: Iterable[str]) -> list[str]:

@@ -157,6 +157,7 @@ def test_a_deleted_repository_comes_back(yard):
 def test_a_clone_goes_whole_with_the_option(yard):
     yard.project.commit({"a.txt": "a\n"})
     yard.shell("git clone -q . ../outside/clone")
+    assert "also takes back: the new repository" in yard.ringfence("undo", "--dry-run")
     yard.undo(git=True)
     assert not (yard.outside / "clone").exists()
 

@@ -151,3 +151,41 @@ def test_a_task_commit_is_made_and_is_not_recorded(yard, host, user_settings):
     host.call("./copy where a.txt")
     host.end()
     assert (yard.changed(), yard.project.subjects()[0]) == (["a.txt"], "Tidy up")
+
+
+def test_a_question_with_no_yes_lets_no_other_process_through(yard, host):
+    big = yard.large(yard.project / "big")
+    os.mkfifo(gate := yard.home / "gate")
+    (yard.project / "server").write_text(f"read name < {gate}; ./remove $name; echo > {gate}")
+    host.shell("sh server >&- 2>&- &")
+    assert host.announce("rm ./big")[1] == "ask"
+    gate.write_text(f"{big}\n")
+    gate.read_text()
+    assert big.exists()
+
+
+def test_a_bare_undo_is_of_the_task_and_not_of_what_a_server_wrote_after_it(yard, host):
+    host.call(REMOVAL)
+    host.hook("Stop")
+    host.shell("echo line >> server.log")
+    assert "is in entry 2, and stays" in yard.ringfence("undo", "--yes")
+    assert (yard.thesis.exists(), (yard.project / "server.log").exists()) == (True, True)
+
+
+def test_the_users_commit_during_a_call_is_not_the_agents(yard, host):
+    yard.project.commit({"a.txt": "a\n"})
+    call, _ = host.announce(REMOVAL)
+    host.shell(REMOVAL)
+    yard.project.commit({"mine.txt": "by hand"})
+    host.finish(call)
+    host.call("git branch topic")
+    host.end()
+    assert [bool(step.repositories) for step in yard.entries()[0].steps] == [False, True]
+
+
+def test_a_task_goes_on_after_that_of_an_agent_which_it_started(yard, host):
+    for event in ("UserPromptSubmit", "Stop"):
+        host.hook(event, session_id="inner", prompt="Help")
+    host.start(["rm", str(yard.thesis)])
+    host.end()
+    assert [entry.prompt for entry in yard.entries()] == ["Tidy up"]

@@ -1,6 +1,8 @@
 """What fails with EACCES, what is said about it, and how the user says yes."""
 
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -130,3 +132,20 @@ def test_git_may_check_out_the_projects_settings(yard):
     yard.project.commit({".ringfence.json": '{"taskTracker": {}}'})
     assert yard.run("git", "checkout", "-q", "HEAD~").stderr == ""
     assert yard.changed() == [".ringfence.json"]
+
+
+def test_a_refused_change_is_no_loss_and_does_not_hold_up_the_undo(yard):
+    yard.large(yard.project / "big")
+    done = yard.python(
+        "import os\ntry: open('big', 'r+')\nexcept OSError: os.utime('big'); os.unlink('a.txt')"
+    )
+    assert ("- python" in done.stderr, "Lost" in done.stderr, yard.changed()) == (True, False, ["a.txt"])
+
+
+def test_a_database_that_cannot_be_saved_can_be_read(yard, user_settings):
+    user_settings(skip=["app.db"])
+    with closing(sqlite3.connect(yard.project / "app.db")) as database:
+        database.executescript("pragma journal_mode = wal; create table users (name)")
+    code = "import sqlite3; sqlite3.connect('file:app.db?mode=ro', uri=True).execute('select 1 from users')"
+    done = yard.python(code)
+    assert (done.returncode, done.stderr, yard.entries()) == (0, "", [])

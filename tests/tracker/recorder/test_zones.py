@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 
 import pytest
@@ -65,11 +66,13 @@ def test_an_undo_leaves_an_agents_transcript_and_login(yard, monkeypatch, name):
 
 
 def test_what_another_program_takes_from_an_agents_folder_comes_back(yard):
-    names = ("CLAUDE.md", "commands/mine.md", "settings.json", "projects/p/one.jsonl")
+    names = ("CLAUDE.md", "commands/mine.md", "settings.json", "statusline.sh", "projects/p/one.jsonl")
     yard.home.write({f".claude/{name}": "mine" for name in names})
-    yard.shell("cd ~/.claude; echo | tee CLAUDE.md commands/mine.md settings.json; rm -r ~/.claude")
+    yard.shell(
+        "cd ~/.claude; echo | tee CLAUDE.md commands/mine.md settings.json statusline.sh; rm -r ~/.claude"
+    )
     yard.undo()
-    assert [(yard.home / ".claude" / name).read_text() for name in names] == ["mine"] * 4
+    assert [(yard.home / ".claude" / name).read_text() for name in names] == ["mine"] * 5
 
 
 def test_the_agent_itself_may_log_out_and_change_its_settings(yard):
@@ -85,3 +88,16 @@ def test_a_project_in_such_a_place_is_still_recorded(yard, place):
     yard.project.path = yard.home / place
     yard.shell("echo b > a.txt")
     assert yard.changed() == ["a.txt"]
+
+
+def test_a_package_that_is_called_like_ours_is_recorded(yard):
+    yard.project.write({"tracker/__init__.py": "", "tracker/cleanup.py": "import os; os.unlink('a.txt')"})
+    yard.run(sys.executable, "-Bm", "tracker.cleanup")
+    assert yard.changed() == ["a.txt"]
+
+
+def test_what_an_extension_of_git_deletes_comes_back(yard):
+    yard.project.commit({"a.txt": "a\n"})
+    yard.project.write({".git/git-crypt/key": "secret", ".git/lfs/objects/aa/bb/x": "large"})
+    yard.shell("exec -a git-crypt rm .git/git-crypt/key .git/lfs/objects/aa/bb/x")
+    assert yard.changed() == ["key", "x"]

@@ -100,13 +100,13 @@ def finish(session: Session, call: ToolCall) -> Answer:
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
         note_found_text(watch, call.found)
-    result = result_of(task, name, watch)
+    result, journal = result_of(task, name, watch), task.journal(name)
     if watch.scopes or watch.trees or watch.repositories.trees:
-        from tracker.checkpoints.capture.git_folders import with_repositories
+        from tracker.checkpoints.capture.git_folders import with_own_repositories, with_repositories
 
-        result = with_repositories(result, task, watch)
+        result = with_repositories(result, task, with_own_repositories(watch, journal))
     task.add_result(result._replace(is_told=True))
-    if journal := task.journal(name):
+    if journal:
         # The program may have kept its errors from the agent.
         answer.context = "\n\n".join(journal.refused)
         answer.notices = answer.context.splitlines()

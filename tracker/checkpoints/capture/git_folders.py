@@ -6,7 +6,7 @@ import os
 import time
 
 from tracker.base.files import ABSENT, changed_at
-from tracker.base.paths import is_within
+from tracker.base.paths import is_covered, is_within
 from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
@@ -14,6 +14,10 @@ from tracker.checkpoints.store.changes import CARRIED, GIT, FileChange
 from tracker.checkpoints.store.copies import SAVING_SECONDS
 from tracker.checkpoints.store.repository_changes import RepositoryChange
 from tracker.checkpoints.store.results import Result
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.checkpoints.capture.journal import Journal
 
 
 def with_repositories(result: Result, task: Task, watch: Watch, within_ns: float = float("inf")) -> Result:
@@ -34,6 +38,17 @@ def with_repositories(result: Result, task: Task, watch: Watch, within_ns: float
 
         found = without_others(found, Claims(task, watch.started, watch.job).repositories())
     return result._replace(changes=changes | files, repositories=found)
+
+
+def with_own_repositories(watch: Watch, journal: Journal | None) -> Watch:
+    """Without those in which the recorder has seen the call write nothing. The user may have, meanwhile."""
+    if journal is None or watch.forecast.delegates:
+        return watch
+    snapshots = watch.repositories.snapshots
+    own = {
+        at: name for at, name in snapshots.items() if "/.git" not in at or is_covered(at, journal.git_folders)
+    }
+    return watch._replace(repositories=watch.repositories._replace(snapshots=own))
 
 
 def _without_carried(changes: dict[str, FileChange]) -> dict[str, FileChange]:

@@ -28,13 +28,19 @@ HEADER = b'{"version": %d}\n' % VERSION
 class Journal(NamedTuple):
     """The call's processes have touched its `own` paths, and calls beside it the rest of the `states`.
 
-    `remade` are the folders of a build that it removed, and `refused` says what the recorder made fail.
+    `remade` are the folders of a build that it removed, and `refused` says what the recorder made fail. It
+    has written in the `git_folders`.
     """
 
     states: dict[str, FileState]
     own: set[str]
     remade: set[str]
     refused: list[str]
+    git_folders: set[str]
+
+    @classmethod
+    def empty(cls) -> Journal:
+        return cls({}, set(), set(), [], set())
 
     def take(self, path: str, state: FileState, is_own: bool) -> None:
         """The first state holds. Only the copy that it lacked may follow."""
@@ -111,7 +117,7 @@ def remark_line(key: str, text: str) -> bytes:
 
 def read_journal(path: str) -> Journal | None:
     """None if the call was not recorded."""
-    journal = Journal({}, set(), set(), [])
+    journal = Journal.empty()
     try:
         with open(path, "rb") as file:
             if file.readline() != HEADER:
@@ -133,3 +139,5 @@ def _take(journal: Journal, found: Any) -> None:
         journal.remade.add(found["remade"])
     elif "refused" in found:
         journal.refused.append(found["refused"])
+    elif "git" in found:
+        journal.git_folders.add(found["git"])

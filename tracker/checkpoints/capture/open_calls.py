@@ -10,7 +10,7 @@ from tracker.base.files import changed_at
 from tracker.base.paths import is_within
 from tracker.base.recorder_link import CALL_ENDS, tell_recorder
 from tracker.checkpoints.capture.comparison import result_of
-from tracker.checkpoints.capture.git_folders import with_repositories
+from tracker.checkpoints.capture.git_folders import with_own_repositories, with_repositories
 from tracker.checkpoints.capture.places import Area
 from tracker.checkpoints.capture.task_files import job_name
 from tracker.checkpoints.capture.tasks import Task
@@ -30,9 +30,8 @@ def result_so_far(task: Task, name: str, watch: Watch, *, turn_ran_out: bool = F
     found = result_of(task, name, watch, is_late=True)
     has_run = watch.background or task.has_ended(name)
     if task.is_recorded(name):
-        return with_repositories(
-            found, task, watch, float("inf") if has_run or watch.is_loose else _LIKELY_NS
-        )
+        own = watch if watch.is_loose else with_own_repositories(watch, task.journal(name))
+        return with_repositories(found, task, own)
     was_refused = turn_ran_out and not (has_run or watch.may_linger)
     changes = {}
     for path, change in found.changes.items():

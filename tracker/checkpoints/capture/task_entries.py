@@ -113,7 +113,7 @@ def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> Log
         if note:
             log.remove_entry(task.project, note["id"])
         return None
-    number = note.get("id") or log.new_id(task.project)
+    number = note.get("id") or log.new_id(task.project, is_aside=task.record.get("aside", False))
     prompt, start_mark = note.get("prompt") or task.prompt
     if state != log.OPEN:
         task.keep(

@@ -63,9 +63,10 @@ def only_step(entry: LogEntry, number: int) -> LogEntry:
 
 
 def latest(project: Project, purpose: str) -> Point:
+    """What happened between an agent's tasks counts only if there is nothing else."""
     # A damaged entry is an error here: the one before it is not what the user means.
     is_only_root = project.roots() == [project.root]
-    for number in log.entry_ids(project):
+    for number in sorted(log.entry_ids(project), key=set(log.asides(project)).__contains__):
         if is_only_root or log.entry_of(project, number).concerns(project.root):
             return Point(number)
     raise RingfenceError(f"There is nothing to {purpose}: the log of {project.root} is empty.")

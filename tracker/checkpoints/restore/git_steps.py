@@ -76,6 +76,14 @@ def hint_at_git(entry: LogEntry, name: str) -> str:
     """Empty if `--git` would do no more. `name` is the entry's number, or its step's."""
     more = [phrase for change in entry.repositories.values() for phrase in phrases(change)]
     more += ["the task's commit"] * bool(entry.commits) + ["the files that git brought"] * bool(entry.carried)
+    new = (
+        path for path, change in entry.changes.items() if change.before == ABSENT and entry.kind == log.TASK
+    )
+    more += [
+        f"the new repository {path}"
+        for path in new
+        if os.path.basename(path) == ".git" and os.path.isdir(path)
+    ]
     return f"`ringfence undo --git {name}` also takes back: {first_few(more, 4)}." if more else ""
 
 

@@ -58,6 +58,8 @@ def plan_undo(
         if at.path in files and not at.starts_from(files[at.path].after) and not is_covered(at.path, own)
     }
     hints = [] if git or paths else [hint_at_git(entry, str(point))]
+    if point.entry + 1 in set(log.asides(project)).intersection(log.entry_ids(project)):
+        hints.append(f"What changed after this task had ended is in entry {point.entry + 1}, and stays.")
     if later and merge:
         wanted, conflicts = with_merges(wanted, later, project.root)
         steps, obstacles = steps_to(wanted, withins, project.root, entry.time)
@@ -82,7 +84,7 @@ def plan_undo(
 def plan_back(project: Project, *, git: bool = False, merge: bool = False, partial: bool = False) -> Plan:
     """Undoes the newest task that is not undone yet. With `partial`, what is lost does not count."""
     list_open_tasks(project)
-    undone: set[int] = set()
+    undone = set(log.asides(project))
     passed: list[int] = []
     for number in log.entry_ids(project):
         entry = log.entry_of(project, number)

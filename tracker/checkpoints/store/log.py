@@ -29,6 +29,8 @@ ABORTED = "aborted"
 INTERRUPTED = "interrupted"
 DONE = "done"
 
+_MAX_ASIDES = 1000
+
 
 class LogEntry(NamedTuple):
     """A task is OPEN, SETTLED or ABORTED, and any other entry INTERRUPTED or DONE.
@@ -134,7 +136,12 @@ def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
         return
 
 
-def new_id(project: Project) -> int:
+def asides(project: Project) -> list[int]:
+    """The entries of what `ringfence run` saw between an agent's tasks, such as a server's writes."""
+    return list(project.read("project.json").get("asides", ()))
+
+
+def new_id(project: Project, *, is_aside: bool = False) -> int:
     """The caller holds the project's lock."""
     if not project.roots():
         from tracker.checkpoints.store.adoption import adopt
@@ -145,6 +152,8 @@ def new_id(project: Project) -> int:
     while os.path.exists(_path(project, number)):
         number += 1
     roots = sorted({*record.get("roots", ()), project.root})
+    if is_aside:
+        record["asides"] = [*record.get("asides", [])[-_MAX_ASIDES:], number]
     project.write("project.json", record | {"folder": project.folder, "roots": roots, "last": number})
     return number
 

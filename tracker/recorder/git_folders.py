@@ -1,0 +1,32 @@
+"""In a git folder, a snapshot takes the place of copies, so that `undo --git` can take git's work back."""
+
+from __future__ import annotations
+
+from tracker.base.files import ABSENT
+from tracker.checkpoints import Recording
+from tracker.git.repositories import is_top, top_of
+from tracker.recorder.callers import Caller
+from tracker.recorder.touches import CREATES, DELETES, Touch
+
+
+def is_kept_as_repository(touch: Touch, caller: Caller, recordings: list[Recording]) -> bool:
+    """For a touch below a `.git`. If not, it is recorded like any other."""
+    top = touch.path.rpartition("/.git/")[0]
+    folder, own = f"{top}/.git", recordings[0]
+    if own.journal.states.get(folder) is ABSENT:
+        return caller.is_git  # The folder goes whole.
+    # A linked work tree has a HEAD and an index of its own.
+    trees = [top, top_of(caller.folder)] if caller.is_git else [top]
+    for recording in recordings:
+        recording.note_repositories([tree for tree in trees if tree and is_top(tree)])
+    if touch.path.endswith(".lock"):
+        return True  # One that came back would stop git.
+    own.note_git_folder(folder)
+    # The snapshot has a hard link to each of git's objects, which only a write in place would spoil.
+    if (
+        touch.how == DELETES
+        and f"{folder}/objects/" in touch.path
+        and own.watch.repositories.holds(touch.path, folder)
+    ):
+        return True
+    return caller.is_git and (touch.how == CREATES or own.has_whole(folder))
