@@ -31,7 +31,7 @@ class Search:
 
 
 def _outwards(path: str, status: os.stat_result, deadline: float) -> Iterator[str]:
-    missing, searched = status.st_nlink - 1, ""
+    missing, searched = status.st_nlink - is_at(path, status), ""
     for top in ancestors(path):
         pending = [top]
         for folder in pending:

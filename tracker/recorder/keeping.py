@@ -20,7 +20,7 @@ from tracker.recorder.touches import (
     REPLACES,
     Touch,
 )
-from tracker.recorder.views import status_of
+from tracker.recorder.views import UNLINKED, is_at, status_of
 
 # For all the files of a move, which need no copy to come back.
 _SPARE_SECONDS = 5.0
@@ -46,6 +46,10 @@ class Keeper:
         self, touch: Touch, recordings: list[Recording], coverage: Coverage, object_to: Callable[[str], None]
     ) -> None:
         """If the touch would lose something, `object_to` gets the reason first, and may raise."""
+        if touch.path.endswith(UNLINKED) and touch.status and not is_at(touch.path, touch.status):
+            for other in self._search.other_names(touch.path, touch.status)[:1]:
+                self.keep(touch._replace(path=other), recordings, coverage, object_to)
+            return
         is_companion = touch.path.endswith((WAL, SHM)) and is_database(database := touch.path[: -len(WAL)])
         if is_companion:
             # A reader of a database opens these two for writing as well.

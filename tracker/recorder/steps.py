@@ -27,7 +27,7 @@ class Call:
         self.followed_at = float("inf")
 
     def claim_to(self, lineage: list[Caller]) -> tuple[int, bool] | None:
-        """None if that process is not of this call. A nearer host is a stronger claim, and then the command."""
+        """None if the process is of no such call. A nearer host is a stronger claim, then the command."""
         below = [each for each in lineage if each.process not in self._host]
         lines = filter(None, (_letters(" ".join(each.words)) for each in below))
         has_command = any(self._command in line or line in self._command for line in lines)

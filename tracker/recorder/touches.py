@@ -49,9 +49,9 @@ class Touch(NamedTuple):
     @property
     def reshapes(self) -> bool:
         """Whether it takes a link away, or may open or close a folder."""
-        return self.status is not None and (
-            S_ISLNK(self.status.st_mode) or (self.is_folder and self.how == SETS_MODE)
-        )
+        if self.status is None or self.is_folder:
+            return self.how == SETS_MODE
+        return S_ISLNK(self.status.st_mode) or (self.how == DELETES and self.status.st_nlink > 1)
 
     @property
     def is_file(self) -> bool:

@@ -19,6 +19,8 @@ from tracker.base.paths import is_within
 from tracker.recorder import kernel
 
 UNREADABLE = "the system does not let Ringfence look into it"
+# After the path of an open file that has lost this name. It may have others.
+UNLINKED = " (deleted)"
 _TOO_LONG = "a path of its is too long to be restored"
 _LONGEST_PATH = 4000
 _MAX_LINKS = 40
@@ -145,7 +147,7 @@ def named(thread: int, link: str) -> Found | None:
     path, status = os.readlink(link), os.stat(link)
     if not (status.st_nlink and path.startswith("/")):
         return None
-    if is_at(path, status):
+    if is_at(path, status) or path.endswith(UNLINKED):
         return Found(path, status)
     return next((Found(each, status) for each in _other_spellings(thread, path) if is_at(each, status)), None)
 

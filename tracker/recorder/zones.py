@@ -139,7 +139,8 @@ class Zones:
             return False
         is_agent, is_users_work = caller.is_one_of([self._agents[start]]), _USERS_WORK.match(inner)
         if touch.status is None:
-            return (is_agent or not is_users_work) and self._follow_made(touch)
+            is_made = (is_agent or not is_users_work) and self._follow_made(touch)
+            return is_made or is_agent
         if self._follow_made(touch) or _AGENTS_SCRATCH.search(inner):
             return True
         if is_agent:

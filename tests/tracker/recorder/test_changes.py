@@ -114,10 +114,13 @@ def test_the_users_own_redirect_is_not_the_programs_change(yard):
     assert (yard.changed(), (yard.project / "log").read_text()) == (["a.txt"], "one\ntwo\n")
 
 
-def test_each_name_of_a_file_comes_back(yard):
+@pytest.mark.parametrize(
+    "script", ["mv twin moved; echo lost > moved; rm moved", "exec 3< twin; rm twin; echo lost > /dev/fd/3"]
+)
+def test_each_name_of_a_file_comes_back(yard, script):
     os.link(yard.thesis, yard.project / "twin")
     before = yard.whole.tree()
-    yard.shell("mv twin moved; echo lost > moved; rm moved")
+    yard.shell(script)
     yard.undo()
     assert yard.whole.tree() == before
 
