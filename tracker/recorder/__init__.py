@@ -5,6 +5,7 @@
     recorder    what happens at each paused call
     touches     from a paused call to the paths that it would change
     views       a path as its caller sees it
+    filling     a short cut for new paths in new folders
     overlaps    calls of several threads at once
     zones       what needs no record, and what is protected
     steps       the task and the step that a change belongs to

@@ -18,6 +18,7 @@ from tracker.base.paths import parent_of
 from tracker.base.storage import state_folder
 from tracker.checkpoints import RUN, Task
 from tracker.recorder.callers import Caller, all_followed
+from tracker.recorder.filling import Filling
 from tracker.recorder.git_folders import is_kept_as_repository
 from tracker.recorder.keeping import Keeper
 from tracker.recorder.kernel import Paused
@@ -54,6 +55,7 @@ class Recorder:
         self._made: dict[str, bool] = {}
         self._zones = Zones(self._steps.session, (), states, self._made)
         self._reader, self._keeper = Reader(), Keeper()
+        self._filling = Filling(self._reader.memory)
         self.refusals = Refusals(self._steps, streams.get(2))
         self.problems = self._steps.session.settings.problems
         self._streams = {(each.st_dev, each.st_ino) for number, each in streams.items() if number}
@@ -70,11 +72,18 @@ class Recorder:
             if name == "setxattr" and (message := self._message_in(call)) is not None:
                 return self._hear(json.loads(message), caller) if message else 0
             self._overlaps.await_reshaping()
-            touches = self._reader.touches_of(call, self._steps.is_new)
+            if self._is_filling(call):
+                return None
+            touches = self._reader.touches_of(call)
             if self._reshapes(call, touches) and self._overlaps.begin_reshaping(call.thread):
-                touches = self._reader.touches_of(call, self._steps.is_new)
+                touches = self._reader.touches_of(call)
             for touch in touches:
-                self._take(touch, caller)
+                if (
+                    self._take(touch, caller)
+                    and name in ("mkdir", "mkdirat")
+                    and self._zones.is_plain(touch.path)
+                ):
+                    self._filling.add_folder(call, touch.path)
             return None
         except _Refused:
             return errno.EACCES
@@ -115,14 +124,30 @@ class Recorder:
             return False
         return not touches or not all(self._zones.is_remade(parent_of(touch.path)) for touch in touches)
 
-    def _take(self, touch: Touch, caller: Caller) -> None:
+    def _is_filling(self, call: Paused) -> bool:
+        recording = self._steps.only_recording
+        try:
+            if recording is None or not self._filling.takes(call, recording, self._zones):
+                return False
+        except OSError:
+            return False
+        self._changed_at = time.monotonic()
+        return True
+
+    def _take(self, touch: Touch, caller: Caller) -> bool:
+        """Returns whether its path is recorded."""
+        if touch.is_folder and touch.how in (MOVES, DELETES):
+            self._filling.forget()
         if touch.how == MOVES:
             self._reader.views.forget()
             self._keeper.begin_move()
             for each in self._parts_of_move(touch, caller):
                 self._record(each, caller)
-        elif not self._is_users_stream(touch) and self._is_recorded(touch, caller):
+            return False
+        is_recorded = not self._is_users_stream(touch) and self._is_recorded(touch, caller)
+        if is_recorded:
             self._record(touch, caller)
+        return is_recorded
 
     def _is_users_stream(self, touch: Touch) -> bool:
         """As with `> /dev/stdout`, where the user has sent the program's output to a file."""
@@ -139,7 +164,7 @@ class Recorder:
             if not (caller.is_git and path.endswith("/.ringfence.json")):
                 self._check(PROTECTED, touch, caller, "which holds Ringfence's store or settings")
             return not zones.is_store(path)
-        if zones.passes(touch, caller, self._steps.is_new(parent_of(path))):
+        if zones.passes(touch, caller):
             return False
         if caller.thread not in self._others:
             if caller.is_ringfence():
@@ -216,6 +241,7 @@ class Recorder:
 
     def _begin_step(self) -> None:
         self._zones.refresh()
+        self._filling.forget()
         self._keeper.count_up()
         self._others = set()
         if self._may_have_open_files:

@@ -7,7 +7,6 @@ import shlex
 from contextlib import suppress
 
 from tracker.base.events import Session
-from tracker.base.files import ABSENT
 from tracker.checkpoints import RUN, Recording, Task
 from tracker.recorder.callers import Caller, ticks_now
 
@@ -63,12 +62,11 @@ class Steps:
         """Between a host's tasks, and with no hooks, it is the run's own."""
         return self._sessions[-1] if self._sessions else self._run
 
-    def is_new(self, path: str) -> bool:
-        """Whether the one step that is open has it on record as a path that was not there before."""
-        if len(self._calls) + self.is_loose != 1:
-            return False
-        only = self._loose or self._calls[0].recording
-        return not only.has_moved_shared and only.journal.states.get(path) is ABSENT
+    @property
+    def only_recording(self) -> Recording | None:
+        if self._loose:
+            return None if self._calls else self._loose
+        return self._calls[0].recording if len(self._calls) == 1 else None
 
     def recordings_for(self, caller: Caller) -> list[Recording]:
         """The first one is the caller's own."""

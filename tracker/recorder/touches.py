@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Callable
 from ctypes import c_int
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
@@ -63,31 +62,16 @@ class Reader:
         self.memory = Memory()
         self.views = Views()
 
-    def touches_of(self, call: Paused, is_new: Callable[[str], bool]) -> list[Touch]:
-        """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists.
-
-        A path that `is_new` has no mode to save.
-        """
+    def touches_of(self, call: Paused) -> list[Touch]:
+        """Empty for a call that has to fail by itself, such as `mkdir` of a folder that exists."""
         if call.syscall is None:
             raise Hidden("it is a 32-bit program")
         try:
-            if call.syscall.action == kernel.MODE and is_new(self._opened_at(call, call.syscall)):
-                return []
             return self._touches(call, call.syscall)
         except PermissionError:
             raise Hidden(UNREADABLE) from None
         except OSError:
             return []  # Its address or descriptor is wrong, or its thread has been killed.
-
-    def _opened_at(self, call: Paused, syscall: Syscall) -> str:
-        """A short cut for the files of an archive. Empty unless the call names a descriptor."""
-        text_at, number = syscall.places[0][1], str(c_int(call.arguments[0]).value)
-        if text_at is not None and call.arguments[text_at]:
-            # This is how the C library sets a mode with no link followed.
-            folder, _, number = self.memory.text_at(call.thread, call.arguments[text_at]).rpartition("/")
-            if folder != "/proc/self/fd":
-                return ""
-        return os.readlink(f"/proc/{call.thread}/fd/{number}")
 
     def _touches(self, call: Paused, syscall: Syscall) -> list[Touch]:
         action, kinds = syscall.action, syscall.arguments

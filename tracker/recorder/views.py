@@ -52,7 +52,7 @@ class Views:
 
         None if the call must fail, or the file has no name for us, as in a sandbox's private `/tmp`.
         """
-        base = f"/proc/{thread}/cwd" if start == kernel.CURRENT_FOLDER else f"/proc/{thread}/fd/{start}"
+        base = link_to(thread, start)
         root = base if is_root else f"/proc/{thread}/root"
         try:
             if not text:
@@ -98,6 +98,13 @@ class Views:
         return (
             None if (follows and S_ISLNK(status.st_mode)) or not is_at(path, status) else Found(path, status)
         )
+
+
+def link_to(thread: int, start: int, text: str = "") -> str:
+    """The link in `/proc` to where the thread's path begins."""
+    if text.startswith("/"):
+        return f"/proc/{thread}/root"
+    return f"/proc/{thread}/cwd" if start == kernel.CURRENT_FOLDER else f"/proc/{thread}/fd/{start}"
 
 
 def _plain_name(base: str, folder: str, seen: os.stat_result) -> str:

@@ -107,10 +107,10 @@ class Zones:
     def is_store(self, path: str) -> bool:
         return f"{path}/".startswith(self._store)
 
-    def passes(self, touch: Touch, caller: Caller, in_new_folder: bool = False) -> bool:
+    def passes(self, touch: Touch, caller: Caller) -> bool:
         """Whether the change needs no record."""
         start = f"{touch.path}/"
-        if start.startswith(self._unrecorded) or self.is_remade(parent_of(touch.path), in_new_folder):
+        if start.startswith(self._unrecorded) or self.is_remade(parent_of(touch.path)):
             return True
         if start.startswith(self._agents_starts) and self._is_agents_business(touch, caller):
             return True
@@ -122,6 +122,13 @@ class Zones:
     def leads_to_unrecorded(self, touch: Touch) -> bool:
         starts = (*self._unrecorded, *self._agents)
         return not touch.status and any(start.startswith(f"{touch.path}/") for start in starts)
+
+    def is_plain(self, folder: str) -> bool:
+        """Whether it neither holds nor lies in a place with rules of its own."""
+        start, special = f"{folder}/", (*self._unrecorded, *self._agents, *self._protected)
+        return "/.git/" not in start and not any(
+            each.startswith(start) or start.startswith(each) for each in special
+        )
 
     def is_remade(self, folder: str, is_new: bool = False) -> bool:
         """Of a folder that `is_new`, only the name can tell as yet."""

@@ -237,3 +237,25 @@ def test_a_32_bit_program_is_refused_and_not_left_unrecorded(yard):
         pytest.skip("this machine runs no 32-bit x86 programs")
     assert "32-bit" in yard.run(yard.outside / "old").stderr
     assert (yard.project / "a.txt").exists()
+
+
+def test_a_new_folder_is_told_from_another_of_the_same_spelling(yard):
+    before = yard.whole.tree()
+    yard.python(
+        """import os
+os.mkdir("sub"); open("sub/one", "x"); os.chdir("../outside")
+open("sub/two", "x"); open("sub/note.txt", "w"); os.fchmod(os.open("thesis.txt", 0), 0o600)"""
+    )
+    assert yard.changed() == ["note.txt", "one", "thesis.txt", "two"]
+    yard.undo()
+    assert yard.whole.tree() == before
+
+
+def test_what_the_user_puts_in_a_new_folder_is_saved(yard):
+    code = "import os; os.mkdir('new'); open('new/a', 'w'); input('.'); open('new/mine', 'w')"
+    process = yard.start(sys.executable, "-Ic", code)
+    process.stdout.read(1)
+    yard.project.write({"new/mine": "by hand"})
+    process.communicate("\n")
+    yard.undo()
+    assert (yard.project / "new/mine").read_text() == "by hand"
