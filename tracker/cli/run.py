@@ -13,7 +13,7 @@ from tracker.hosts import registry
 @click.command(context_settings={"allow_interspersed_args": False}, options_metavar="[--]")
 @click.argument("program", nargs=-1, required=True, metavar="PROGRAM [ARG...]")
 def run(program: tuple[str, ...]) -> int:
-    """Run an agent, or any command, so that its changes anywhere can be undone.
+    """Run an agent or any program, with undo for the whole disk.
 
     Each file is saved before PROGRAM or one of its children changes it, in the project and outside. A change
     that would destroy what cannot be saved fails. `ringfence diff` and `ringfence undo` then work as usual.

@@ -102,7 +102,7 @@ class Caller:
 
     def tell(self, text: str) -> os.stat_result | None:
         """Writes to its standard error, if that has room. Returns what that is."""
-        with suppress(OSError), open(kernel.borrow_descriptor(self.process, 2), "wb", buffering=0) as stream:
+        with suppress(OSError), open(self._error_output(), "wb", buffering=0) as stream:
             if select.select([], [stream], [], 0)[1]:
                 stream.write(text.encode(errors="backslashreplace")[: select.PIPE_BUF - 1] + b"\n")
                 return os.fstat(stream.fileno())
@@ -120,6 +120,15 @@ class Caller:
                 is_wanted = os.lstat(link).st_mode & stat.S_IWUSR and os.path.isfile(link)
                 if is_wanted and (found := named(self.thread, link)):
                     yield Touch(APPENDS, *found)
+
+    def _error_output(self) -> int:
+        try:
+            return kernel.borrow_descriptor(self.process, 2)
+        except PermissionError:
+            # Containers often forbid that. This way fails only for a socket.
+            return os.open(
+                f"/proc/{self.thread}/fd/2", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | os.O_NOCTTY
+            )
 
     def _figures(self) -> list[str]:
         return _read(f"/proc/{self.thread}/task/{self.thread}/stat").rpartition(") ")[2].split()
