@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from benchmarks.installs import PROJECT, install
 
-_ROUNDS = 5
+_ROUNDS = 3
 _ARCHIVED_FILES = 6000
 _PACKAGES = ("eslint@9", "express@4", "jest@29", "typescript@5", "webpack@5")
 _TESTS = ("tests/guard/settings", "tests/guard/script_files", "tests/tracker/roadmap", "tests/tracker/parks")
@@ -127,7 +127,7 @@ def main() -> None:
             else:
                 work = _WORK[title](project)
                 times: tuple[list[float], list[float]] = [], []
-                for _ in range(_ROUNDS):
+                for _ in range(_ROUNDS * (3 if title == "unpack" else 1)):
                     for found, prefix in zip(times, ([], [ringfence, "run"]), strict=True):
                         shutil.rmtree(project / work.output, ignore_errors=True)
                         os.sync()

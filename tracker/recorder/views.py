@@ -114,7 +114,7 @@ def _plain_name(base: str, folder: str, seen: os.stat_result) -> str:
         path = os.readlink(f"/proc/self/fd/{handle}")
     finally:
         os.close(handle)
-    is_plain = path == os.path.normpath(f"{os.readlink(base)}/{folder}".replace("//", "/"))
+    is_plain = path == os.path.normpath(os.path.join(os.readlink(base), folder.lstrip("/")))
     return path.rstrip("/") if is_plain and ".." not in folder and is_at(path, seen) else ""
 
 
