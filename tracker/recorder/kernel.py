@@ -78,6 +78,9 @@ _NO_REQUEST = bytes(_REQUEST.size)
 # No path is longer.
 _PAGE = 4096
 _PROC_FILE_SYSTEM = 0x9FA0
+_RESOLVE_NO_SYMLINKS = 4
+_WITHOUT_LINKS = struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC, 0, _RESOLVE_NO_SYMLINKS)
+_OPENAT2, _NO_FOLDER, _WITHOUT_LINKS_SIZE = map(ctypes.c_long, (437, CURRENT_FOLDER, len(_WITHOUT_LINKS)))
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -239,6 +242,14 @@ def borrow_descriptor(process: int, descriptor: int) -> int:
         return _call("pidfd_getfd", handle, descriptor, 0)
     finally:
         os.close(handle)
+
+
+def has_no_link(path: str) -> bool:
+    """In any of its names, as far as they exist."""
+    handle = _libc.syscall(_OPENAT2, _NO_FOLDER, os.fsencode(path), _WITHOUT_LINKS, _WITHOUT_LINKS_SIZE)
+    if handle >= 0:
+        os.close(handle)
+    return bool(handle >= 0 or ctypes.get_errno() == errno.ENOENT)
 
 
 def is_in_proc(descriptor: int) -> bool:

@@ -72,7 +72,7 @@ class Recorder:
             if name == "setxattr" and (message := self._message_in(call)) is not None:
                 return self._hear(json.loads(message), caller) if message else 0
             self._overlaps.await_reshaping()
-            if self._is_filling(call):
+            if self._is_filling(call) or self._reader.stays_within(call, self._zones.always_passes):
                 return None
             touches = self._reader.touches_of(call)
             if self._reshapes(call, touches) and self._overlaps.begin_reshaping(call.thread):

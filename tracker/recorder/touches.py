@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Callable
 from ctypes import c_int
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from tracker.recorder import kernel
 from tracker.recorder.kernel import Memory, Paused, Syscall
-from tracker.recorder.views import UNREADABLE, Found, Hidden, Views
+from tracker.recorder.views import UNLINKED, UNREADABLE, Found, Hidden, Views, link_to
 
 # What a touch does. The words are for the user.
 CREATES = "creates"
@@ -72,6 +73,28 @@ class Reader:
             raise Hidden(UNREADABLE) from None
         except OSError:
             return []  # Its address or descriptor is wrong, or its thread has been killed.
+
+    def stays_within(self, call: Paused, passes: Callable[[str], bool]) -> bool:
+        """Whether each path that it names is, by its spelling and with no link, one that `passes`.
+
+        Most calls of a test suite or a package manager are, and this is quicker than to follow them.
+        """
+        if call.syscall is None or "how" in call.syscall.arguments:
+            return False
+        for folder_at, text_at, _ in call.syscall.places:
+            try:
+                path = "" if text_at is None else self.memory.text_at(call.thread, call.arguments[text_at])
+                if not path.startswith("/"):
+                    start = (
+                        kernel.CURRENT_FOLDER if folder_at is None else c_int(call.arguments[folder_at]).value
+                    )
+                    path = f"{os.readlink(link_to(call.thread, start))}/{path}".rstrip("/")
+            except OSError:
+                return False
+            is_plain = "/../" not in f"{path}/" and not path.endswith(UNLINKED)
+            if not (is_plain and passes(path) and kernel.has_no_link(path)):
+                return False
+        return True
 
     def _touches(self, call: Paused, syscall: Syscall) -> list[Touch]:
         action, kinds = syscall.action, syscall.arguments

@@ -107,6 +107,17 @@ class Zones:
     def is_store(self, path: str) -> bool:
         return f"{path}/".startswith(self._store)
 
+    def always_passes(self, path: str) -> bool:
+        """Whatever is done to it, and by whom."""
+        start = f"{path}/"
+        # Our own `/proc/self` says nothing of the links in the caller's.
+        if start.startswith(self._protected) or start[:6] == "/proc/":
+            return False
+        if start.startswith(self._unrecorded) or self._remade.get(parent_of(path)):
+            return True
+        top = self._top_of_temp(start)
+        return top != path and self._made.get(top, False)
+
     def passes(self, touch: Touch, caller: Caller) -> bool:
         """Whether the change needs no record."""
         start = f"{touch.path}/"

@@ -37,6 +37,9 @@ WAYS = {
     "mode by descriptor": "os.fchmod(os.open(thesis, os.O_RDONLY), 0o600)",
     "hard link in a cache": 'os.mkdir(".cache"); os.link(thesis, ".cache/x"); open(".cache/x", "w")',
     "moved into a cache": 'os.mkdir(".cache"); os.rename("../outside/sub", ".cache/x")',
+    "link in a cache": 'os.mkdir(".cache"); os.symlink("../../outside", ".cache/x");'
+    ' open(".cache/x/thesis.txt", "w")',
+    "out of a cache": 'os.mkdir(".cache"); open(".cache/x", "w"); os.unlink(".cache/../a.txt")',
     "not dumpable": "libc.prctl(4, 0, 0, 0, 0); os.unlink(thesis)",
     "inode again": 'old = os.open("../outside/sub", 0); os.unlink("note.txt", dir_fd=old); os.close(old);'
     ' os.rmdir("sub", dir_fd=outside); os.mkdir("x"); os.chdir("x"); open("new", "w")',
