@@ -164,6 +164,9 @@ _DOES = {
 
 
 def _moving(old: Found | None, new: Found | None, flags: int) -> list[Touch]:
+    if old and not old.status and new and new.status:
+        # Another thread may be just making the source. To save what it would replace does no harm.
+        return [Touch(LINKS, *new)]
     # No rename leads from one mount to another, so if one end has no name for us, neither has.
     if (
         not (old and old.status and new)
