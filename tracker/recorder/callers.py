@@ -18,7 +18,7 @@ from tracker.recorder.views import Views, named
 
 _OUR_COMMANDS = ("ringfence", "ringfence-hook", "guard-check")
 _JOBS_SUPERVISOR = "/tracker/jobs/supervisor.py"
-_OUR_MODULES = ("tracker.hosts.pi", "tracker.jobs.duties", "tracker.checkpoints.capture.backlog")
+_OUR_MODULES = re.compile(r"tracker\.(hosts|jobs|checkpoints)\.")
 _INLINE_CODE = ("-c", "-Ic", "-e", "--eval")
 _INTERPRETERS = ("python", "pypy", "node", "bun")
 
@@ -94,7 +94,7 @@ class Caller:
         """Or git, or a commit hook, at its bidding. But a job is the agent's work."""
         for each in self.lineage():
             is_command = each.name in _OUR_COMMANDS and each.program != each.words[0]
-            if is_command or (each.program in _OUR_MODULES and each.words[1:3] == ["-I", "-m"]):
+            if is_command or (_OUR_MODULES.match(each.program) and each.words[1:3] == ["-I", "-m"]):
                 return True
             if each.program.endswith(_JOBS_SUPERVISOR):
                 return each is self

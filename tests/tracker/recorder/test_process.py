@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.tracker.recorder.yard import RINGFENCE, is_gone, until
+from tests.tracker.recorder.yard import RINGFENCE, heed_interrupts, is_gone, until
 from tracker.base import system
 from tracker.cli.main import main
 
@@ -33,7 +33,13 @@ def test_the_program_finds_what_it_would_without(yard):
     environment = {name: os.environ[name] for name in ("HOME", "PATH", "XDG_STATE_HOME")}
     command = ["nohup", "sh", "-c", script]
     alone = subprocess.run(
-        command, cwd=yard.project.path, env=environment, input="", capture_output=True, text=True
+        command,
+        preexec_fn=heed_interrupts,
+        cwd=yard.project.path,
+        env=environment,
+        input="",
+        capture_output=True,
+        text=True,
     )
     assert yard.run(*command[1:], prefix=["nohup"], env=environment).stdout == alone.stdout
 
@@ -83,7 +89,9 @@ def test_job_control_in_a_terminal(yard, monkeypatch):
     terminal, theirs = pty.openpty()
     command = ["setsid", "--ctty", "bash", "--norc", "+o", "history", "-i"]
     monkeypatch.setenv("PS1", "ready> ")
-    shell = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=yard.project.path)
+    shell = subprocess.Popen(
+        command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=yard.project.path, preexec_fn=heed_interrupts
+    )
     os.set_blocking(terminal, False)
 
     def enter(keys, wanted):

@@ -42,7 +42,16 @@ class Yard:
 
     def start(self, *program, prefix=(), **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        options = pipes | {"cwd": self.project.path, "text": True, "start_new_session": True} | options
+        options = (
+            pipes
+            | {
+                "cwd": self.project.path,
+                "text": True,
+                "start_new_session": True,
+                "preexec_fn": heed_interrupts,
+            }
+            | options
+        )
         self._started.append(subprocess.Popen([*prefix, RINGFENCE, "run", *program], **options))
         return self._started[-1]
 
@@ -135,6 +144,11 @@ class Host:
     def end(self):
         self.hook("Stop")
         return self.process.communicate(timeout=PATIENCE_SECONDS)[1]
+
+
+def heed_interrupts():
+    """A shell has the tests ignore SIGINT if it starts them in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def until(condition):
