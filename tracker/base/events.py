@@ -23,15 +23,21 @@ SESSION_END = "session end"
 # Each message about jobs starts so. A host may send one back as a prompt, which is then no new task.
 NEWS_HEADING = "[Background tasks]"
 
+# The ways in which a call can end, which `CallEnd` explains.
+REFUSED = "refused"
+INTERRUPTED = "interrupted"
+ENDED = "ended"
+
 
 class Session:
     """One conversation with an agent. `root` is the folder that the host was started in.
 
     `host_files` and `tracking` are as for `load_settings`. `free_folders` lists the folders that the host
-    owns or has been given. It is called only once something outside the root is at stake.
+    owns or has been given. It is called only once something outside the root is at stake. `transcript` is
+    the path of the file in which the host records the conversation, or "" if it names none.
     """
 
-    __slots__ = ("host", "id", "root", "host_files", "tracking", "free_folders", "_settings")
+    __slots__ = ("host", "id", "root", "host_files", "tracking", "free_folders", "transcript", "_settings")
 
     def __init__(
         self,
@@ -42,6 +48,7 @@ class Session:
         host_files: Iterable[str] = (),
         tracking: bool = False,
         free_folders: Callable[[], Iterable[str]] = tuple,
+        transcript: str = "",
     ) -> None:
         self.host = host
         self.id = id
@@ -49,6 +56,7 @@ class Session:
         self.host_files = tuple(host_files)
         self.tracking = tracking
         self.free_folders = free_folders
+        self.transcript = transcript
         self._settings: Settings | None = None
 
     @property
@@ -88,6 +96,9 @@ class ToolCall:
         "reports_yes",
         "supervisor",
         "found",
+        "exit_status",
+        "seconds",
+        "transcript",
     )
 
     def __init__(
@@ -123,6 +134,34 @@ class ToolCall:
         self.supervisor: list[float] = []
         # After a file tool has run: the text that the file had just before, where the host says.
         self.found = ""
+        # After a command has run: its exit status, where the host gives one.
+        self.exit_status: int | None = None
+        # After a tool has run: how long it took, where the host leaves the time in a dialog out of that.
+        self.seconds: float | None = None
+        # The file that will hold this call's result, if that is not the session's transcript.
+        self.transcript = ""
+
+
+class CallEnd:
+    """A CallEnd says how a call ended, when the host has sent no event for that.
+
+    `how` is REFUSED, INTERRUPTED or ENDED. `time` is in nanoseconds since the epoch, or 0 if it is not known.
+    """
+
+    # The call never ran. A wrong REFUSED costs the user an undo, so a case in doubt is INTERRUPTED.
+    REFUSED = REFUSED
+    # The call ran, or may have run, and was cut short.
+    INTERRUPTED = INTERRUPTED
+    # The call ran to its own end.
+    ENDED = ENDED
+
+    __slots__ = ("call_id", "how", "time", "exit_status")
+
+    def __init__(self, call_id: str, how: str, time: int = 0, exit_status: int | None = None) -> None:
+        self.call_id = call_id
+        self.how = how
+        self.time = time
+        self.exit_status = exit_status
 
 
 class Event:
