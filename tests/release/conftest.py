@@ -1,4 +1,4 @@
-from pathlib import Path
+"""Each test runs once for each frozen release, or from the one that its mark `since` names."""
 
 import pytest
 
@@ -6,12 +6,19 @@ from tests.release import archive, records
 from tests.release.user import User
 
 
-@pytest.fixture(scope="session")
-def frozen():
-    return Path(__file__).with_name("0.1.0")
+def pytest_configure(config):
+    config.addinivalue_line("markers", "since(release): needs what that release was the first to store")
 
 
-@pytest.fixture(scope="session")
+def pytest_generate_tests(metafunc):
+    if "frozen" in metafunc.fixturenames:
+        names = list(archive.RELEASES)
+        if mark := metafunc.definition.get_closest_marker("since"):
+            names = names[names.index(mark.args[0]) :]
+        metafunc.parametrize("frozen", [archive.RELEASES[name] for name in names], ids=names)
+
+
+@pytest.fixture
 def upgraded(frozen, tmp_path_factory):
     """Makes a user who has all that the release stored, and now has this version."""
     items = archive.read(frozen / "stored.txt")

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.release import archive, story, surface
+from tests.release import archive, sequel, story, surface
 from tests.release.user import User
 
 
@@ -13,6 +13,10 @@ def main(python, folder):
     with tempfile.TemporaryDirectory() as scratch:
         user = User(Path(scratch, "home"), python)
         story.play(user)
+        sequel.play(user)
+        # These come last, so that the calls have only just begun when the archive is unpacked.
+        story.leave_a_task_open(user)
+        sequel.leave_calls_open(user)
         archive.write(Path(folder, "stored.txt"), archive.pack(user))
         surface.write(Path(folder, "surface.txt"), surface.surface_of(user, surface.listings_of(user)))
 

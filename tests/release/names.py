@@ -13,21 +13,27 @@ from tracker.cli.main import ringfence
 
 VERDICTS = ["allow", "warn", "ask", "block", "off"]
 RULES = """external-write unresolved-write hidden-code system-write git-history protected-path unsaved-change
-unparsed external-repo payload-path opaque""".split()
+unparsed external-repo payload-path opaque data-loss""".split()
 SETTINGS = {
     **dict.fromkeys(["todo", "readme", "autoCommit", "guard"], (True, False)),
     "externalWrite": VERDICTS[1:],
     "opaque": VERDICTS,
     "parser": ["lark", "bashlex", "both"],
+    "undoable": ["ask", "allow"],
+    "keep": [["data/*.sqlite"]],
+    "skip": [["*.iso", "!boot.iso"]],
     "allowWrite": [["~/data"]],
     "features": [[name] for name in ("checkpoints", "restate", "parks", "jobs", "roadmap")],
     "rules": [{rule: "ask"} for rule in RULES] + [{"git-history": verdict} for verdict in VERDICTS],
-    "programs": [{"mine": {"options": {"-o --output": "write"}}}],
+    "programs": [
+        {"mine": {"options": {"-o --output": "write"}}},
+        {"deploy": {"commands": {"push": {"system": "deploys"}}}},
+    ],
 }
 
 
 def library():
-    for name in ("grammar", "guard", "guard.settings"):
+    for name in ("grammar", "guard", "guard.settings", "ringfence"):
         module = import_module(name)
         for member in module.__all__:
             yield from described(f"{name}.{member}", getattr(module, member))

@@ -1,10 +1,11 @@
-"""What a user did with the release, which left the files in `stored.txt`."""
+"""What a user did in the shop with each release, which left the files in its `stored.txt`."""
 
 import json
 import time
 
 from tests.release.archive import Item, put
 
+HOSTS = ("pi", "claude", "codex", "gemini")
 HOST_FILES = {
     ".claude/settings.json": '{\n    "model": "opus",\n    "hooks": {"Stop": []}\n}\n',
     ".claude.json": "{}",
@@ -52,7 +53,7 @@ def codex_config(home):
 
 
 def play(user):
-    for step in (_set_up, _get_refused, _do_tasks, _park, _run_jobs, _leave_a_task_open):
+    for step in (_set_up, _get_refused, _do_tasks, _park, _run_jobs):
         step(user)
 
 
@@ -61,10 +62,10 @@ def _set_up(user):
     for name, text in (HOST_FILES | {".codex/config.toml": codex_config(user.home)}).items():
         user.write(name, text)
     put(FIRST_FILES, user.project)
-    user.git("init", "--initial-branch", "main")
+    user.git("init", "--template=", "--initial-branch", "main")
     user.git("add", ".")
     user.git("commit", "--message", "Open the shop")
-    user.ringfence("install", "pi", "claude", "codex", "gemini", "--with", "jobs,roadmap")
+    user.ringfence("install", *HOSTS, "--with", "jobs,roadmap")
     user.write("shop/.ringfence.json", '{"taskTracker": {"allowWrite": ["~/trusted"]}}\n')
     user.ringfence("trust")
     user.ringfence("init", "--no-readme")
@@ -87,25 +88,20 @@ def _get_refused(user):
 
 
 def _do_tasks(user):
-    def task(prompt, *commands):
-        user.hook("claude", "worker", "UserPromptSubmit", prompt=prompt)
-        for command in commands:
-            command() if callable(command) else user.call("worker", command)
-        user.hook("claude", "worker", "Stop")
-
     user.hook("claude", "worker", "SessionStart")
-    task("Tidy up\n\nAll of it.", TIDYING)
+    user.task("worker", "Tidy up\n\nAll of it.", TIDYING)
     user.ringfence("roadmap", "done", "shop", "E0.S0.T0", "--note", "see out/a")
-    task("Build", "./build.sh")
+    user.task("worker", "Build", "./build.sh")
     # From here on, the lines in TODO.md wait for a commit.
     user.ringfence("init", "--no-auto-commit")
-    task(
+    user.task(
+        "worker",
         "Raise the price",
         "echo 'tea 4' >prices.txt",
         lambda: user.write("shop/prices.txt", "tea 4, by hand\n"),
         "echo 'tea 5' >prices.txt",
     )
-    task("Greet", "echo hello >hello.txt")
+    user.task("worker", "Greet", "echo hello >hello.txt")
     user.ringfence("undo", "--yes")
     user.ringfence("rollback", "4", "--yes")
     user.ringfence("init", "--auto-commit")
@@ -136,7 +132,7 @@ def _run_jobs(user):
         time.sleep(0.2)
 
 
-def _leave_a_task_open(user):
+def leave_a_task_open(user):
     user.write("shop/memo.txt", "Order more tea.\n")
     user.hook("claude", "worker", "UserPromptSubmit", prompt="Sell out")
     user.call("worker", "echo sold >sales.txt")

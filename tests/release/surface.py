@@ -17,7 +17,15 @@ LISTINGS = [
     "roadmap next",
     "audit",
 ]
+# For each command that came with 0.2.0, the projects and the arguments that between them bring out its keys.
+LATER_LISTINGS = {
+    "log": [("bakery",), ("studio",)],
+    "show": [("bakery", "2"), ("bakery", "5"), ("bakery", "7"), ("shop", "3")],
+    "diff": [("bakery", "5")],
+    "status": [("bakery",)],
+}
 _RISKY = "touch /srv/data/f; git reset --hard; make"
+_DESTRUCTIVE = "dropdb ledger; sh ~/risky.sh; touch $(mktemp)"
 _TYPES = {str: "text", bool: "flag", int: "number", float: "number", list: "list", dict: "object"}
 
 
@@ -46,9 +54,10 @@ def breaks(released, now):
 
 def surface_of(user, listings):
     names = user.run(user.python, "-I", Path(__file__).with_name("names.py")).stdout
-    outputs = {f"ringfence {name} --json": listing for name, listing in listings.items()} | _reports(user)
+    outputs = [(f"ringfence {name} --json", listing) for name, listing in listings.items()]
+    outputs += _reports(user) + _later_listings(user)
     surface = json.loads(names) | user.with_server(_tools)
-    for name, output in outputs.items():
+    for name, output in outputs:
         for place, fact in _keys(output, "$"):
             surface.setdefault(f"{name} {place}", []).append(fact)
     return surface
@@ -68,20 +77,32 @@ def listings_of(user):
     return {name: user.json(*name.split()) for name in LISTINGS} | {"doctor": doctor}
 
 
+def _later_listings(user):
+    return [
+        (f"ringfence {name} --json", user.at(project).json(name, *arguments))
+        for name, calls in LATER_LISTINGS.items()
+        for project, *arguments in calls
+        if (user.home / project).exists()
+    ]
+
+
 def _reports(user):
+    def printed(program, *arguments, **options):
+        return json.loads(user.run(user.programs / program, *arguments, **options).stdout)
+
+    def batch(command):
+        return printed("guard-check", "--batch", "-", text=json.dumps({"command": command}))
+
     user.write("risky.sh", _RISKY)
-    calls = {
-        "--format json FILE": (["--format", "json", user.home / "risky.sh"], 1),
-        "--format sarif FILE MISSING": (["--format", "sarif", user.home / "risky.sh", "missing.sh"], 2),
-        "--batch -": (["--batch", "-"], 0),
-    }
-    row = json.dumps({"command": _RISKY})
-    return {
-        f"guard-check {name}": json.loads(
-            user.run(user.programs / "guard-check", *arguments, text=row, status=status).stdout
-        )
-        for name, (arguments, status) in calls.items()
-    }
+    script = user.home / "risky.sh"
+    sarif = printed("guard-check", "--format", "sarif", script, "missing.sh", status=2)
+    return [
+        ("guard-check --format json FILE", printed("guard-check", "--format", "json", script, status=1)),
+        ("guard-check --format sarif FILE MISSING", sarif),
+        ("guard-check --batch -", batch(_RISKY)),
+        ("guard-check --batch -", batch(_DESTRUCTIVE)),
+        ("ringfence-hook --where", printed("ringfence-hook", "--where")),
+    ]
 
 
 def _keys(value, place):

@@ -30,7 +30,8 @@ def test_every_kind_of_record_is_in_the_table(user):
 
 
 def test_entries(user):
-    [path] = user.home.glob(f"{STATE}/checkpoints/projects/*/log/3.json")
+    paths = user.home.glob(f"{STATE}/checkpoints/projects/*/log/3.json")
+    [path] = [path for path in paths if json.loads(path.read_text())["root"] == str(user.project)]
     copies = dict(enumerate(variants(user, path), 100))
     for number, record in copies.items():
         path.with_stem(str(number)).write_text(json.dumps(record | {"id": number}))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.release import surface
+from tests.release import sequel, surface
 
 
 @pytest.mark.slow
@@ -12,11 +12,11 @@ def test_nothing_public_is_gone_and_the_doctor_finds_no_fault(upgraded, frozen):
     assert surface.breaks(surface.read(frozen / "surface.txt"), surface.surface_of(user, listings)) == []
 
     hosts = {host["host"]: host for host in listings["doctor"]["hosts"] if host["installs"]}
-    assert set(hosts) == {"pi", "claude", "codex", "gemini"}
+    assert set(hosts) == set(sequel.hosts_in(frozen))
     assert [problem for host in hosts.values() for problem in host["problems"] if problem["fault"]] == []
     for name in ("claude", "codex", "gemini"):
         assert "it_spawn" in hosts[name]["servers"][0]["tools"]
-        assert len(hosts[name]["commands"]) == 2
+        assert len(hosts[name]["commands"]) >= 2
     assert hosts["claude"]["last_event"]
 
 
@@ -34,9 +34,9 @@ def test_only_a_loss_or_a_new_demand_is_a_break(now, found):
     assert surface.breaks({"f": ["1:a", "needs:a", "b="]}, now) == found
 
 
-def test_the_hook_names_its_hosts(upgraded):
+def test_the_hook_names_its_hosts(upgraded, frozen):
     user = upgraded()
     for flag in ("-h", "--help"):
         usage = user.run(user.programs / "ringfence-hook", flag).stdout
-        assert all(host in usage for host in ("claude", "codex", "gemini"))
+        assert all(host in usage for host in sequel.hosts_in(frozen) if host != "pi")
     user.run(user.programs / "ringfence-hook", status=2)

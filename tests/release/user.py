@@ -1,6 +1,7 @@
-"""A user with a home folder and one project, who reaches Ringfence only through its programs."""
+"""A user with a home folder and a current project, who reaches Ringfence only through its programs."""
 
 import asyncio
+import copy
 import json
 import os
 import shutil
@@ -29,7 +30,14 @@ class User:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
 
+    def at(self, project):
+        """The same user, in another project of the home folder."""
+        moved = copy.copy(self)
+        moved.project = self.home / project
+        return moved
+
     def run(self, *command, text="", status=0, cwd=None):
+        """With a `status` of None, any exit status will do."""
         done = subprocess.run(
             command,
             input=text,
@@ -40,7 +48,7 @@ class User:
             timeout=GIVE_UP_SECONDS,
             umask=0o022,
         )
-        assert done.returncode == status, (command, done.stdout, done.stderr)
+        assert status in (None, done.returncode), (command, done.stdout, done.stderr)
         return done
 
     def git(self, *arguments, **options):
@@ -59,6 +67,9 @@ class User:
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+
+    def read(self, name):
+        return (self.project / name).read_text()
 
     def hook(self, host, session, event, cwd=None, **keys):
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(cwd or self.project), **keys}
@@ -79,6 +90,16 @@ class User:
     def call(self, session, command):
         assert self.announce("claude", session, command) == "allow"
         self.finish(session, command)
+
+    def task(self, session, prompt, *commands):
+        """A whole task of Claude Code's. A function among the commands is called in its turn."""
+        self.hook("claude", session, "UserPromptSubmit", prompt=prompt)
+        for command in commands:
+            if callable(command):
+                command()
+            else:
+                self.call(session, command)
+        self.hook("claude", session, "Stop")
 
     def with_server(self, use):
         """Gives the coroutine function `use` a client of `ringfence mcp`, and returns its result."""
