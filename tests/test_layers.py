@@ -207,6 +207,31 @@ def test_checkpoints_offers_at_run_time_what_it_shows_the_type_checker():
         assert getattr(checkpoints, name) is getattr(import_module(home), name)
 
 
+def test_only_the_door_of_the_store_knows_its_layout():
+    door = "tracker/checkpoints/store/copies.py"
+
+    def names_the_layout(path):
+        """The names of the store's folders and of its ledger would be among the parts of a state path."""
+        calls = [node for node in nodes_in(tree_of(path)) if isinstance(node, ast.Call | ast.Tuple)]
+        texts = [set(re.findall(r"[\w.]+", " ".join(texts_in(node)))) for node in calls]
+        return any("checkpoints" in words and words & {"copies", "drafts", "usage"} for words in texts)
+
+    def uses_a_private_name(path):
+        source = ast.unparse(tree_of(path))
+        return re.search(r"\bcopies\._|store\.copies import .*\b_", source)
+
+    users = [path for path in files_of("tracker") if path.startswith("tracker/checkpoints/")]
+    assert [path for path in users if names_the_layout(path)] == [door]
+    assert [path for path in files_of("tracker") if uses_a_private_name(path)] == []
+
+
+def test_a_stamp_is_read_by_the_names_of_its_fields():
+    def indexes_a_stamp(node):
+        return isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith(".stamp")
+
+    assert [path for path in files_of("tracker") if any(map(indexes_a_stamp, nodes_in(tree_of(path))))] == []
+
+
 def test_only_the_git_package_starts_git():
     def starts_git(node, imports):
         if isinstance(node, ast.List | ast.Tuple) and not {"subprocess", "asyncio"}.isdisjoint(imports):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -22,17 +23,65 @@ WAL = "-wal"
 SHM = "-shm"
 CTIME_IS_CREATION = os.name == "nt"
 
+# A change time that no file has.
+DISTRUSTED = -1
+
+_NO_INODE = -1
 _SMALLEST_PAGE = 512
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
+class Stamp(NamedTuple):
+    """What `lstat` tells of one version of a file. A write gives the file another stamp."""
+
+    size: int
+    # The times of the last write and of the last change of any kind, in nanoseconds since the epoch.
+    modified: int
+    changed: int
+    inode: int
+    # The stamp of a database's write-ahead log, if it has one.
+    wal: Stamp | None = None
+
+    def __bool__(self) -> bool:
+        """Only NO_STAMP is false."""
+        return self.inode != _NO_INODE
+
+    @property
+    def times(self) -> tuple[int, ...]:
+        """Both times of the file, and those of its write-ahead log."""
+        return (self.modified, self.changed, *(self.wal.times if self.wal else ()))
+
+    def has_size_and_time_of(self, other: Stamp) -> bool:
+        return self.size == other.size and self.modified == other.modified
+
+    def packed(self) -> tuple[int, ...]:
+        """Records hold a stamp as a flat list: no number, four, or eight with those of the log."""
+        size, modified, changed, inode, wal = self
+        if inode == _NO_INODE:
+            return ()
+        return (
+            (size, modified, changed, inode)
+            if wal is None
+            else (size, modified, changed, inode, *wal.packed())
+        )
+
+    @staticmethod
+    def unpack(numbers: Sequence[int]) -> Stamp:
+        if not numbers:
+            return NO_STAMP
+        size, modified, changed, inode, *of_wal = numbers
+        return Stamp(size, modified, changed, inode, Stamp.unpack(of_wal) if of_wal else None)
+
+
+# What is no file has no stamp, and neither has a version that only git or a merge has given.
+NO_STAMP = Stamp(0, 0, 0, _NO_INODE)
+
+
 class FileState(NamedTuple):
     """A file's content is the `copy` of that digest in the store, or git's `blob`, or it was not saved.
 
-    `stamp` is its size, modification time, change time and inode, and for a database the same of its
-    write-ahead log. A state from git alone has none. `ends` is a checksum of the first and last bytes of a
-    file that was not saved.
+    `ends` is a checksum of the first and last bytes of a file that was not saved.
     """
 
     kind: str
@@ -40,16 +89,16 @@ class FileState(NamedTuple):
     copy: str = ""
     blob: str = ""
     target: str = ""
-    stamp: tuple[int, ...] = ()
+    stamp: Stamp = NO_STAMP
     ends: int = 0
 
     @property
     def size(self) -> int:
-        return self.stamp[0] if self.stamp else 0
+        return self.stamp.size
 
     @property
     def has_wal(self) -> bool:
-        return len(self.stamp) > 4
+        return self.stamp.wal is not None
 
     @property
     def is_saved(self) -> bool:
@@ -57,14 +106,28 @@ class FileState(NamedTuple):
 
     def distrusted(self) -> FileState:
         """With a stamp that no file has, so that only its content can show it unchanged."""
-        return self._replace(stamp=(*self.stamp[:2], -1, *self.stamp[3:]))
+        return self._replace(stamp=self.stamp._replace(changed=DISTRUSTED)) if self.stamp else self
+
+    def unstamped(self) -> FileState:
+        return self._replace(stamp=NO_STAMP)
+
+    def packed(self) -> tuple[Any, ...]:
+        """Returns the fields as plain values, which marshal and JSON can write."""
+        kind, mode, copy, blob, target, stamp, ends = self
+        return kind, mode, copy, blob, target, stamp.packed(), ends
+
+    @classmethod
+    def unpack(cls, fields: Sequence[Any]) -> FileState:
+        kind, mode, copy, blob, target, stamp, ends = fields
+        return cls(kind, mode, copy, blob, target, Stamp.unpack(stamp), ends)
 
     def to_record(self) -> dict[str, Any]:
-        return dict(compress(zip(self._fields, self, strict=False), self))
+        fields = self.packed()
+        return dict(compress(zip(self._fields, fields, strict=False), fields))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
-        return cls(**known_keys(cls, record))._replace(stamp=tuple(record.get("stamp", ())))
+        return cls(**known_keys(cls, record))._replace(stamp=Stamp.unpack(record.get("stamp", ())))
 
 
 ABSENT = FileState("absent")
@@ -86,9 +149,10 @@ def look(path: str, status: os.stat_result | None = None) -> FileState:
         return FileState(FOLDER, mode)
     if not stat.S_ISREG(status.st_mode):
         return FileState(SPECIAL)
-    stamp: tuple[int, ...] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    stamp = Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
     if status.st_size and not status.st_size % _SMALLEST_PAGE and os.path.isfile(path + WAL):
-        stamp += look(path + WAL).stamp[:4]
+        wal = look(path + WAL).stamp._replace(wal=None)
+        stamp = stamp._replace(wal=wal or None)
     return FileState(FILE, mode, stamp=stamp)
 
 

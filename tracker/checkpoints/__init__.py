@@ -71,14 +71,14 @@ if TYPE_CHECKING:
     from tracker.checkpoints.store import log as log
     from tracker.checkpoints.store.changes import FileChange as FileChange
     from tracker.checkpoints.store.changes import lost_among as lost_among
-    from tracker.checkpoints.store.copies import Saver as Saver
-    from tracker.checkpoints.store.copies import ends_of as ends_of
-    from tracker.checkpoints.store.copies import is_database as is_database
     from tracker.checkpoints.store.copies import renew as renew
     from tracker.checkpoints.store.copies import used_bytes as used_bytes
     from tracker.checkpoints.store.log import LogEntry as LogEntry
     from tracker.checkpoints.store.project import Project as Project
     from tracker.checkpoints.store.questions import Question as Question
+    from tracker.checkpoints.store.reading import ends_of as ends_of
+    from tracker.checkpoints.store.reading import is_database as is_database
+    from tracker.checkpoints.store.saver import Saver as Saver
     from tracker.checkpoints.task_ends import close_run as close_run
 else:
     __getattr__ = lazy_names(
@@ -110,9 +110,11 @@ else:
             "restore.versions": "plan_restore",
             "store": "log",
             "store.changes": "FileChange lost_among",
-            "store.copies": "Saver ends_of is_database renew used_bytes",
+            "store.copies": "renew used_bytes",
             "store.log": "LogEntry",
             "store.project": "Project",
             "store.questions": "Question",
+            "store.reading": "ends_of is_database",
+            "store.saver": "Saver",
         },
     )

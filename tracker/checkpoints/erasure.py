@@ -12,9 +12,9 @@ from tracker.base.paths import is_within
 from tracker.base.storage import key_of, read_record, records_in, state_folder, write_record
 from tracker.checkpoints.capture.task_entries import tasks_in
 from tracker.checkpoints.capture.task_files import task_folder
-from tracker.checkpoints.repository.held import count_usage
 from tracker.checkpoints.repository.pruning import prune_held
 from tracker.checkpoints.store import log, retention
+from tracker.checkpoints.store.copies import count_usage
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.restore_news import drop_news_of
 

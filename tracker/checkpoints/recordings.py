@@ -15,7 +15,7 @@ from tracker.checkpoints.capture.task_files import MAX_TEXT
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.repository.notes import Note, note_repositories
-from tracker.checkpoints.store.copies import SAVING_SECONDS
+from tracker.checkpoints.store.saver import SAVING_SECONDS
 
 _TOUCHES_IN_A_ROUND = 4096
 
@@ -107,8 +107,8 @@ class Recording:
         from tracker.checkpoints.capture.net_changes import merged
 
         changes = merged(self.task.results()).changes.values()
-        was_there = any(inode in change.before.stamp[3:4] for change in changes)
-        return not was_there and any(inode in change.after.stamp[3:4] for change in changes)
+        was_there = any(change.before.stamp.inode == inode for change in changes)
+        return not was_there and any(change.after.stamp.inode == inode for change in changes)
 
     def finish(self) -> None:
         """Makes it a step of its task."""

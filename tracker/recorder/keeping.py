@@ -126,7 +126,7 @@ def _add_copy(recording: Recording, paths: list[str], now: FileState) -> None:
     for path in paths:
         earlier = recording.journal.states[path]
         # A new file may have got the inode of one that is gone.
-        if earlier.stamp[:2] == now.stamp[:2]:
+        if earlier.stamp.has_size_and_time_of(now.stamp):
             recording.note(path, earlier._replace(copy=now.copy), False)
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.tracker.checkpoints.store_layout import file_of_copy, folder_of_copies
 from tests.tracker.checkpoints.test_saving import make_huge, questions, stored
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import files
 from tracker.checkpoints import describe, plan_undo
 from tracker.checkpoints.capture import backlog, scan, tasks
 from tracker.checkpoints.capture.baseline import Baseline
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import copies, reading, saver
 
 HARMLESS = "touch a.txt"
 
@@ -108,7 +109,7 @@ def test_an_edit_tool_scans_nothing(lived_in, agent, monkeypatch):
 def test_each_call_keeps_its_own_before_and_after_with_its_command(lived_in, agent):
     agent.task("echo good > a.txt", "cat a.txt", "echo broken > a.txt")
     versions = [
-        (step.command, *(Path(copies.path_of(state.copy)).read_text() for state in change[:2]))
+        (step.command, *(file_of_copy(state.copy).read_text() for state in change[:2]))
         for step in lived_in.entries()[0].steps
         for change in step.changes.values()
     ]
@@ -170,10 +171,10 @@ def test_undo_does_not_write_into_a_file_that_was_linked_in_its_place(lived_in, 
 def test_a_damaged_store_is_not_trusted(lived_in, agent, damage, hidden):
     time.sleep(0.05)
     agent.task("touch first")
-    for copy in Path(copies.copies_folder()).glob("*/*") if damage == "zeros" else ():
+    for copy in folder_of_copies().glob("*/*") if damage == "zeros" else ():
         copy.write_bytes(bytes(copy.stat().st_size))
     if damage == "gone":
-        shutil.rmtree(copies.copies_folder())
+        shutil.rmtree(folder_of_copies())
     for baseline in Path(lived_in.project.path()).glob("baseline-*") if damage == "baseline" else ():
         baseline.write_bytes(baseline.read_bytes().replace(b".env", b".enw"))
     agent.task("rm .env", hidden=hidden)
@@ -185,7 +186,7 @@ def test_what_is_at_stake_has_its_copy_checked_in_a_large_project(repo, agent):
     repo.write({f"data/{number}": str(number) for number in range(200)} | {".env": "secret"})
     time.sleep(0.05)
     agent.task("touch first")
-    Path(copies.path_of(copies.digest_of(str(repo / ".env")))).write_bytes(b"SECRET")
+    file_of_copy(reading.digest_of(str(repo / ".env"))).write_bytes(b"SECRET")
     agent.task("rm .env")
     repo.undo()
     assert (repo / ".env").read_text() == "secret"
@@ -245,16 +246,16 @@ def test_an_edit_in_place_is_seen_where_ctime_is_the_creation_time(lived_in, age
 
 
 def test_an_unchanged_file_is_neither_read_nor_copied_again(lived_in, agent, monkeypatch):
-    lived_in.write({"data/large": os.urandom(2 * copies.MIB)})
+    lived_in.write({"data/large": os.urandom(2 * saver.MIB)})
     time.sleep(0.05)
     agent.task("touch first")
-    read, open_file = [], copies.open_file
-    monkeypatch.setattr(copies, "open_file", lambda path: read.append(path) or open_file(path))
+    read, open_file = [], saver.open_file
+    monkeypatch.setattr(saver, "open_file", lambda path: read.append(path) or open_file(path))
     for number in range(5):
         agent.task(f"echo {number} > data/counter", hidden=True)
     assert str(lived_in / "data/counter") in read
     assert str(lived_in / "data/large") not in read
-    assert 2 * copies.MIB < copies.used_bytes() < 3 * copies.MIB
+    assert 2 * saver.MIB < copies.used_bytes() < 3 * saver.MIB
 
 
 @pytest.mark.parametrize("can_clone", [True, False])
@@ -265,7 +266,7 @@ def test_a_file_is_cloned_where_the_file_system_can(repo, agent, monkeypatch, ca
         asked.append(request)
         if not can_clone:
             raise OSError(errno.EOPNOTSUPP, "not here")
-        os.write(target.fileno(), os.pread(source, copies.MIB, 0))
+        os.write(target.fileno(), os.pread(source, saver.MIB, 0))
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "ioctl", ioctl)
     repo.write({"large.log": (content := os.urandom(100_000))})
@@ -275,9 +276,9 @@ def test_a_file_is_cloned_where_the_file_system_can(repo, agent, monkeypatch, ca
 
 def test_small_and_near_files_are_saved_first(repo, agent, monkeypatch):
     repo.write({"a/b/c/far": "far", "large": bytes(200_000), "z-note": "a longer note"})
-    saved, save = [], copies.Saver.save
+    saved, save = [], saver.Saver.save
     monkeypatch.setattr(
-        copies.Saver,
+        saver.Saver,
         "save",
         lambda own, path, *rest, **named: saved.append(path) or save(own, path, *rest, **named),
     )
@@ -293,7 +294,7 @@ def backlog_processes():
 def test_what_a_call_has_no_time_for_is_saved_in_the_background_which_then_ends(lived_in, agent, monkeypatch):
     before = lived_in.tree()
     with monkeypatch.context() as patch:
-        patch.setattr(copies, "SAVING_SECONDS", -1)
+        patch.setattr(saver, "SAVING_SECONDS", -1)
         call, answer = agent.announce("./script.sh")
     assert (answer.verdict, "in the background" in answer.notices[0]) == ("allow", True)
     [process] = backlog_processes()
@@ -340,7 +341,7 @@ def test_one_that_keeps_it_is_undone_without_a_question(repo, agent, command):
     agent.task(command)
     repo.undo(repo.entries()[0].id)
     status = (repo / "huge.log").stat()
-    assert (status.st_size, status.st_mode) == (copies.MAX_FILE_BYTES + 1, mode)
+    assert (status.st_size, status.st_mode) == (saver.MAX_FILE_BYTES + 1, mode)
     assert not any(notice.startswith("Lost") for notice in agent.notices)
 
 

@@ -9,7 +9,7 @@ from tests.tracker.checkpoints.test_saving import make_huge, questions, stored
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.checkpoints import plan_undo
 from tracker.checkpoints.capture import saving, scan
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import saver
 from tracker.cli.checkpoints.log import log
 from tracker.cli.checkpoints.undo import undo
 from tracker.cli.doctor import doctor
@@ -102,7 +102,7 @@ def test_keep_saves_whatever_the_size_and_place(
     repo, agent, user_settings, monkeypatch, pattern, name, hidden
 ):
     user_settings(keep=[pattern])
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 20)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 20)
     repo.write({name: "mine" * 10, "node_modules/other/x.js": "remade"})
     assert questions(Agent(repo, "two"), f"rm {name}") == []
     agent.task(f"rm {name}", hidden=hidden)
@@ -178,8 +178,8 @@ def test_nor_is_a_large_file_that_a_build_replaces(repo, agent):
 
 
 def test_past_a_projects_share_of_the_store_only_small_files_are_saved(repo, agent, monkeypatch):
-    monkeypatch.setattr(saving, "MAX_BASELINE_BYTES", 3 * copies.MIB)
-    repo.write({"one.log": b"1" * 2 * copies.MIB, "two.log": b"2" * 4 * copies.MIB, ".env": "secret"})
+    monkeypatch.setattr(saving, "MAX_BASELINE_BYTES", 3 * saver.MIB)
+    repo.write({"one.log": b"1" * 2 * saver.MIB, "two.log": b"2" * 4 * saver.MIB, ".env": "secret"})
     agent.task("touch x")
     assert ({content[:1] for content in stored()} & {b"1", b"2", b"s"}) == {b"1", b"s"}
     assert "two.log (a project's copies take at most 3 MiB)" in agent.notices[0]

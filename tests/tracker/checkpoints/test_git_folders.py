@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.tracker.checkpoints.store_layout import file_of_copy
 from tests.tracker.checkpoints.test_undo_git import COLLECT, by_hand, state_of, undo_git
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import describe, plan_undo
 from tracker.checkpoints.repository import pruning, snapshots
 from tracker.checkpoints.repository.held import Held
 from tracker.checkpoints.repository.notes import note_repositories
-from tracker.checkpoints.store import copies, log
+from tracker.checkpoints.store import copies, log, saver
 from tracker.git import commands
 
 
@@ -118,7 +119,7 @@ def test_a_clone_is_left_alone(repo, agent):
 def test_a_large_pack_needs_no_copy_and_no_question(unpushed, agent, monkeypatch):
     unpushed.commit({"large": os.urandom(100_000)})
     by_hand(unpushed, "git gc -q")
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 50_000)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 50_000)
     [pack] = (unpushed / ".git").rglob("*.pack")
     inode = pack.stat().st_ino
     call, answer = agent.announce("rm -rf .git")
@@ -126,7 +127,7 @@ def test_a_large_pack_needs_no_copy_and_no_question(unpushed, agent, monkeypatch
     agent.execute("rm -rf .git")
     agent.finish(call)
     agent.settle()
-    assert os.stat(copies.path_of(unpushed.entries()[0].changes[str(pack)].before.copy)).st_ino == inode
+    assert os.stat(file_of_copy(unpushed.entries()[0].changes[str(pack)].before.copy)).st_ino == inode
 
 
 @pytest.mark.parametrize("has_room", [True, False])
@@ -135,7 +136,7 @@ def test_on_another_file_system_objects_are_copied_or_named_as_lost(unpushed, ag
         raise OSError(errno.EXDEV, "Invalid cross-device link")
 
     monkeypatch.setattr(os, "link", refuse)
-    monkeypatch.setattr(copies, "MAX_STORE_BYTES", 2**30 * has_room)
+    monkeypatch.setattr(saver, "MAX_STORE_BYTES", 2**30 * has_room)
     before = with_reflogs(unpushed)
     agent.task("rm -rf .git", hidden=True)
     if has_room:

@@ -8,11 +8,11 @@ import tracemalloc
 
 import pytest
 
+from tests.tracker.checkpoints.store_layout import file_of_copy
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import LineCounter, patches
 from tracker.checkpoints.history import line_edits
 from tracker.checkpoints.history.line_edits import ADDED, KEPT, REMOVED
-from tracker.checkpoints.store.copies import path_of
 
 
 def patch_of(repo):
@@ -117,7 +117,7 @@ def test_a_mode_that_git_does_not_know_gets_a_line(repo, agent):
 
 def test_a_damaged_copy_is_not_shown_as_the_file(repo, agent):
     agent.task("echo more >> a.txt")
-    with open(path_of(repo.entries()[0].changes[str(repo / "a.txt")].before.copy), "w") as copy:
+    with open(file_of_copy(repo.entries()[0].changes[str(repo / "a.txt")].before.copy), "w") as copy:
         copy.write("rot\n")
     assert patch_of(repo) == b"File a.txt was modified, and its copy is missing from the store, or damaged.\n"
 

@@ -9,18 +9,19 @@ from pathlib import Path
 import pytest
 
 from grammar.errors import RingfenceError
+from tests.tracker.checkpoints.store_layout import file_of_copy
 from tests.tracker.checkpoints.workspace import Folder
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
-from tracker.checkpoints.store import copies, log
+from tracker.checkpoints.store import log, saver
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda copy: copy.write_text("SECRET")])
 def test_a_missing_or_damaged_copy_is_an_error_and_deletes_nothing(repo, agent, harm):
     repo.write({".env": "secret"})
     agent.task("echo x > .env; echo x > made")
-    harm(Path(copies.path_of(repo.entries()[0].changes[str(repo / ".env")].before.copy)))
+    harm(file_of_copy(repo.entries()[0].changes[str(repo / ".env")].before.copy))
     tree = repo.tree()
     with pytest.raises(RingfenceError, match=r"\.env: its copy is missing"):
         repo.undo()
@@ -134,7 +135,7 @@ def test_line_ends_and_filters_are_those_of_a_checkout(repo, agent):
 
 
 def test_a_moved_file_that_was_too_large_to_save_is_moved_back(repo, agent, monkeypatch):
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 100)
     repo.write({"big.log": "x" * 1000})
     original = repo.tree()
     agent.task("mv big.log moved.log")

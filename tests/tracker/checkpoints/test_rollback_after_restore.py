@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from tests.tracker.checkpoints.store_layout import file_of_copy
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import log, plan_rollback, targets
-from tracker.checkpoints.store import copies, restored
+from tracker.checkpoints.store import reading, restored
 from tracker.checkpoints.store.changes import CARRIED
 
 
@@ -117,7 +118,7 @@ def test_a_version_whose_copy_is_gone_is_not_held(plain):
     agent = Agent(plain, tracking=False)
     agent.task("echo 1 > a.txt")
     agent.task("echo 2 > a.txt")
-    os.unlink(copies.path_of(copies.digest_of(str(plain / "a.txt"))))
+    os.unlink(file_of_copy(reading.digest_of(str(plain / "a.txt"))))
     assert unheld(plain, 1) == ["a.txt."]
 
 

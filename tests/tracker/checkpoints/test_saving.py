@@ -3,25 +3,25 @@
 import os
 import stat
 import time
-from pathlib import Path
 
 import pytest
 
+from tests.tracker.checkpoints.store_layout import folder_of_copies
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.storage import state_folder
 from tracker.checkpoints.restore.rollback import plan_rollback
-from tracker.checkpoints.store import copies, retention
+from tracker.checkpoints.store import copies, retention, saver
 from tracker.gate import grants
 
 
 def stored():
-    return {path.read_bytes() for path in Path(copies.copies_folder()).glob("*/*")}
+    return {path.read_bytes() for path in folder_of_copies().glob("*/*")}
 
 
 def make_huge(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.truncate(copies.MAX_FILE_BYTES + 1)
+        file.truncate(saver.MAX_FILE_BYTES + 1)
 
 
 def questions(agent, command):
@@ -168,7 +168,7 @@ def test_no_question_where_no_work_is_destroyed(repo, agent, command):
 
 
 def test_a_large_file_that_git_has_needs_no_question_and_comes_back(repo, agent, monkeypatch):
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 1)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 1)
     repo.write({"b.txt": "edited"})
     assert (len(questions(agent, "rm b.txt")), questions(agent, "rm a.txt")) == (1, [])
     agent.task("rm a.txt")
@@ -177,7 +177,7 @@ def test_a_large_file_that_git_has_needs_no_question_and_comes_back(repo, agent,
 
 
 def test_edits_that_git_was_told_to_overlook_are_not_in_git(repo, agent, monkeypatch):
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 1)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 1)
     repo.git("update-index", "--assume-unchanged", "a.txt")
     repo.write({"a.txt": "edited"})
     assert len(questions(agent, "rm a.txt")) == 1
@@ -189,7 +189,7 @@ def test_edits_that_git_was_told_to_overlook_are_not_in_git(repo, agent, monkeyp
 )
 def test_each_limit_gives_its_reason(repo, agent, monkeypatch, limit, reason):
     repo.write({".env": "secret"})
-    monkeypatch.setattr(copies, limit, -1)
+    monkeypatch.setattr(saver, limit, -1)
     assert reason in questions(agent, "rm .env")[0]
 
 
@@ -220,7 +220,7 @@ def prune_after(days, monkeypatch):
 def test_retention(plain, monkeypatch, days, cap, left):
     plain.write({".env": "secret"})
     Agent(plain, tracking=False).task("rm .env")
-    monkeypatch.setattr(copies, "MAX_STORE_BYTES", cap)
+    monkeypatch.setattr(saver, "MAX_STORE_BYTES", cap)
     prune_after(days, monkeypatch)
     assert (len(stored()), copies.used_bytes(), len(plain.entries())) == (left, 6 * left, days < 30)
 

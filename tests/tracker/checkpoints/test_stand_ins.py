@@ -2,15 +2,15 @@
 
 import os
 import time
-from pathlib import Path
 
 import pytest
 
+from tests.tracker.checkpoints.store_layout import file_of_copy
 from tests.tracker.checkpoints.test_undo_git import COLLECT, by_hand
 from tests.tracker.checkpoints.workspace import Folder
 from tracker.base.files import look
 from tracker.checkpoints.repository.notes import note_repositories
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import saver
 
 CONTENT = b"some text\r\n" * 1000
 # Each would pass a comparison of sizes, or of stamps, or `git status`.
@@ -32,7 +32,7 @@ DOUBTS = {
 
 @pytest.fixture(autouse=True)
 def small_limit(monkeypatch):
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", 5000)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", 5000)
 
 
 def add_large(repo, name="large"):
@@ -81,6 +81,6 @@ def test_each_work_tree_answers_for_its_own_files(repo):
     states = {path: look(path) for path in (str(repo / name) for name in names)}
     assert note.vouched(states) == set(states)
     by_hand(repo, "rm -rf .git tree")
-    assert [Path(copies.path_of(each.copy)).read_bytes() for each in note.with_copies(states).values()] == [
+    assert [file_of_copy(each.copy).read_bytes() for each in note.with_copies(states).values()] == [
         CONTENT
     ] * 2

@@ -9,7 +9,7 @@ from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints.repository.held import Keeper
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.undo import plan_undo
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import saver
 from tracker.gate import messages
 
 VIEWS = ("for-each-ref", "stash list --format=%H", "ls-files --stage", "worktree list --porcelain")
@@ -241,7 +241,7 @@ def test_what_could_not_be_saved_asks_only_where_it_is_at_stake(world, monkeypat
     project.commit({"gone": "once a file\n"})
     project.git("rm", "--quiet", "gone")
     project.git("commit", "--quiet", "-m", "gone")
-    monkeypatch.setattr(copies, "MAX_FILE_BYTES", len(LARGE) - 1)
+    monkeypatch.setattr(saver, "MAX_FILE_BYTES", len(LARGE) - 1)
     world.write({large: LARGE})
     assert question_about(world, quiet) == ""
     assert f"{os.path.basename(large)}: it is larger than" in question_about(world, asking)

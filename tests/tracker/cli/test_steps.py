@@ -387,7 +387,7 @@ class TestStatus:
         assert "Claude Code: guarded, checkpoints on" in ringfence("status")[1]
 
     def test_it_says_what_could_not_be_undone_and_why(self, ringfence, repo, agent, monkeypatch):
-        monkeypatch.setattr("tracker.checkpoints.store.copies.MAX_FILE_BYTES", 100)
+        monkeypatch.setattr("tracker.checkpoints.store.saver.MAX_FILE_BYTES", 100)
         repo.write({"one.dat": "x" * 200, "two.dat": "y" * 200, "node_modules/x/index.js": ""})
         agent.task("rm one.dat", "touch d.txt", hidden=True)
         out = ringfence("status")[1]

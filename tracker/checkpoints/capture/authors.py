@@ -6,7 +6,7 @@ from tracker.base.files import ABSENT, FILE, FOLDER, UNKNOWN, FileState
 from tracker.base.paths import is_covered, is_within
 from tracker.checkpoints.capture.watches import Tree, Watch
 from tracker.checkpoints.store.changes import AGENT, CARRIED, GIT, FileChange
-from tracker.checkpoints.store.copies import is_blob, is_same, path_of
+from tracker.checkpoints.store.likeness import is_copy_of_blob, is_same
 from tracker.git import commands as git
 from tracker.git import repositories
 from tracker.git.status import committed_states, earlier_states, status_of
@@ -121,5 +121,5 @@ class _Motion:
 def _is_as_committed(state: FileState, committed: FileState) -> bool:
     if state.kind == committed.kind == FILE and state.copy:
         is_same_mode = not (state.mode ^ committed.mode) & 0o100
-        return is_same_mode and is_blob(path_of(state.copy), committed.blob, or_with_lf=True)
+        return is_same_mode and is_copy_of_blob(state.copy, committed.blob, or_with_lf=True)
     return state.kind == FOLDER or is_same(state, committed)

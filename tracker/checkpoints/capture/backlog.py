@@ -13,8 +13,8 @@ from tracker.base.locks import Busy, locked
 from tracker.checkpoints.capture.baseline import Baseline
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.saving import save_files
-from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import Saver
 
 # After each round, the calls that come meanwhile can use what it has saved.
 _FIRST_ROUND_SECONDS = 5.0

@@ -18,8 +18,9 @@ from tracker.base.paths import ancestors, is_within
 from tracker.base.storage import write_atomically
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.scan import Reading, Scan, unchanged_among
-from tracker.checkpoints.store.copies import MIB, is_sound, path_of
+from tracker.checkpoints.store.copies import has, is_sound
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import MIB
 
 _HEADER = b"ringfence baseline 1\n"
 # Every later Python reads this version, and it gives equal bytes for equal values.
@@ -134,7 +135,7 @@ class Baseline:
                 self._changed[folder] = key if is_sure else _UNSETTLED
         for folder, key in self._changed.items():
             states = self._unpacked[folder]
-            packed = marshal.dumps({name: tuple(each) for name, each in states.items()}, _MARSHAL_VERSION)
+            packed = marshal.dumps({name: each.packed() for name, each in states.items()}, _MARSHAL_VERSION)
             self._folders[folder] = key, _saved_bytes(states), packed
         self._changed = {}
 
@@ -187,7 +188,7 @@ class Baseline:
             return {}
         if folder not in self._unpacked:
             packed = marshal.loads(self._folders[folder][2])
-            self._unpacked[folder] = {name: FileState(*state) for name, state in packed.items()}
+            self._unpacked[folder] = {name: FileState.unpack(state) for name, state in packed.items()}
         return self._unpacked[folder]
 
     def _seems_sound(self) -> bool:
@@ -195,7 +196,7 @@ class Baseline:
         left = MIB
         for _, state in zip(range(_SAMPLED_FILES), self._some_saved_states(), strict=False):
             left -= state.size
-            if not (is_sound(state.copy) if left > 0 else os.path.exists(path_of(state.copy))):
+            if not (is_sound(state.copy) if left > 0 else has(state.copy)):
                 return False
         return True
 

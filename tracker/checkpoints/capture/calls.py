@@ -18,7 +18,7 @@ from tracker.checkpoints.capture.task_files import MAX_TEXT, name_of
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.changes import lost_among
-from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.saver import Saver
 
 _RULE = "unsaved-change"
 _MAX_REASONS = 20

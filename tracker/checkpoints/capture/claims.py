@@ -12,7 +12,7 @@ from tracker.checkpoints.capture.tasks import Task, open_tasks
 from tracker.checkpoints.capture.watches import LASTING_NS
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import UNSURE, FileChange
-from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.likeness import is_same
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.repository_changes import Repositories
 

@@ -31,8 +31,10 @@ from tracker.checkpoints.capture.saving import save_files
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import PARTLY, WHOLE, Watch
 from tracker.checkpoints.store.changes import AGENT, UNSURE, FileChange, identity_of, lost_among
-from tracker.checkpoints.store.copies import SAVING_SECONDS, Saver, ends_of, is_database, is_same, path_of
+from tracker.checkpoints.store.likeness import is_same, is_saved_database
+from tracker.checkpoints.store.reading import ends_of, is_database
 from tracker.checkpoints.store.results import Result
+from tracker.checkpoints.store.saver import SAVING_SECONDS, Saver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -230,14 +232,16 @@ class _Comparison:
         if not path.endswith((WAL, SHM)):
             return False
         before = earlier.get(database, ABSENT)
-        return is_database(database) or (before.has_wal and is_database(path_of(before.copy)))
+        return is_database(database) or (before.has_wal and is_saved_database(before.copy))
 
 
 def _lost_nothing(path: str, before: FileState, after: FileState, exact: set[str]) -> bool:
     """For a file with no copy. A large log that grows all the time is no loss in every call."""
     if before.copy or not before.kind == after.kind == FILE or before.mode != after.mode:
         return False
-    is_same_file = before.stamp[3:] == after.stamp[3:] and bool(before.ends)
+    is_same_file = (before.stamp.inode, before.stamp.wal) == (after.stamp.inode, after.stamp.wal) and bool(
+        before.ends
+    )
     has_grown = after.size > before.size and path not in exact
     is_alike = has_grown or identity_of(before) == identity_of(after)
     return is_same_file and is_alike and ends_of(path, before.size) == before.ends

@@ -11,9 +11,9 @@ from tracker.checkpoints.capture.claims import Claims
 from tracker.checkpoints.capture.tasks import Task
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.changes import CARRIED, GIT, FileChange
-from tracker.checkpoints.store.copies import SAVING_SECONDS
 from tracker.checkpoints.store.repository_changes import RepositoryChange
 from tracker.checkpoints.store.results import Result
+from tracker.checkpoints.store.saver import SAVING_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tracker.base.files import ABSENT, FILE, FileState, look
-from tracker.base.storage import make_state_folder
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.watches import Watch
-from tracker.checkpoints.store.copies import Saver, path_of
+from tracker.checkpoints.store.copies import open_copy, scratch_folder
+from tracker.checkpoints.store.saver import Saver
 
 _MARK = "\ufeff"
 
@@ -23,14 +23,16 @@ def note_found_text(watch: Watch, found: str) -> None:
     if (before != ABSENT and not before.copy) or Coverage(watch.root, skip=watch.skip).is_skipped(path):
         return
     with suppress(OSError, UnicodeError):
-        saved = Path(path_of(before.copy)).read_bytes().decode() if before.copy else ""
+        saved = ""
+        if before.copy:
+            with open_copy(before.copy) as copy:
+                saved = copy.read().decode()
         if _plain(saved) == _plain(found):
             return
         if "\r\n" in saved and "\r" not in found:
             found = found.replace("\n", "\r\n")
         content = (_MARK + found.removeprefix(_MARK) if saved.startswith(_MARK) else found).encode()
-        drafts = make_state_folder("checkpoints", "copies", "drafts")
-        with TemporaryDirectory(dir=drafts) as folder, Saver() as saver:
+        with TemporaryDirectory(dir=scratch_folder()) as folder, Saver() as saver:
             Path(draft := os.path.join(folder, "found")).write_bytes(content)
             if digest := saver.save(draft, at_stake=True).copy:
                 watch.files[path] = FileState(FILE, before.mode or look(path).mode, digest)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState
 from tracker.base.paths import is_within, parent_of
 from tracker.checkpoints.store.changes import AGENT, CARRIED, FileChange
-from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.likeness import is_same
 from tracker.checkpoints.store.results import Result
 
 _History = list[tuple[Result, FileChange]]

@@ -10,10 +10,10 @@ from tracker.checkpoints.capture.baseline import Baseline
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.repository.notes import Note
 from tracker.checkpoints.store.changes import lost_among
-from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Result
+from tracker.checkpoints.store.saver import Saver
 from tracker.gate.messages import first_few
 
 _LIMITS = (scan.TOO_MANY, scan.UNREADABLE, scan.PROGRAMS)

@@ -14,9 +14,8 @@ from tracker.checkpoints.capture.places import Listing, Place, list_place
 from tracker.checkpoints.capture.saving import save_files
 from tracker.checkpoints.capture.watches import PARTLY, WHOLE, Listed, Tree, Watch
 from tracker.checkpoints.repository.notes import note_repositories
-from tracker.checkpoints.store import copies
-from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import Saver
 from tracker.git import repositories
 from tracker.git.commands import GitError
 
@@ -77,7 +76,7 @@ class Preparation:
         if watch.scopes:
             # However long the scan took, the few files that are new since the last call get their copy.
             soon = max(began + _COPYING_SECONDS, time.monotonic() + _LEAST_COPYING_SECONDS)
-            saver.deadline = min(soon, time.monotonic() + copies.SAVING_SECONDS)
+            saver.start_clock_again(soon)
         for baseline in self.baselines:
             for path, state in watch.files.items():
                 if is_untouched(known := baseline.state_of(path), state) and path not in pending:

@@ -8,7 +8,9 @@ from collections.abc import Container
 
 from tracker.base.files import FILE, FileState
 from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.store.copies import MIB, Saver, ends_of, is_sound
+from tracker.checkpoints.store.copies import is_sound
+from tracker.checkpoints.store.reading import ends_of
+from tracker.checkpoints.store.saver import MIB, Saver
 
 MAX_BASELINE_BYTES = 2048 * MIB
 # What the user has said to keep may take this much longer. A hook has 25 seconds in all.

@@ -14,7 +14,7 @@ from tracker.base.files import SHM, SPECIAL, WAL, FileState, is_recent, look
 from tracker.base.paths import HOST_FOLDERS
 from tracker.base.storage import state_folder
 from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.store.copies import is_database
+from tracker.checkpoints.store.reading import is_database
 
 MAX_ENTRIES = 250_000
 # Folders that the user skips are read only to tell what was lost there.

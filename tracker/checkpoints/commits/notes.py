@@ -19,10 +19,13 @@ from tracker.base.paths import is_covered, is_home_or_above, is_hosts, joined, r
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place, list_place
 from tracker.checkpoints.store import log
-from tracker.checkpoints.store.copies import MIB, Saver, digest_of, is_blob, is_still, path_of
+from tracker.checkpoints.store.copies import open_copy
 from tracker.checkpoints.store.drafts import put, put_bytes
+from tracker.checkpoints.store.likeness import is_copy_of_blob, is_still
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.reading import digest_of
+from tracker.checkpoints.store.saver import MIB, Saver
 from tracker.git import commands as git
 from tracker.git import repositories
 from tracker.git.status import Dirty, Status, ignored_among, status_of
@@ -162,7 +165,7 @@ def _pending(record: dict[str, Any], path: str, dirty: Dirty | None) -> dict[str
         return None
     original = FileState.from_record(note["original"])
     if original.copy and dirty.committed.blob:
-        return note if is_blob(path_of(original.copy), dirty.committed.blob, or_with_lf=True) else None
+        return note if is_copy_of_blob(original.copy, dirty.committed.blob, or_with_lf=True) else None
     return note if original == dirty.committed == ABSENT else None
 
 
@@ -174,7 +177,7 @@ def _pending_unrecorded(path: str, dirty: Dirty | None, edit: Edit, new: bytes) 
 
     try:
         committed = with_copies({path: dirty.committed})[path]
-        with open(path_of(committed.copy), "rb") as file:
+        with open_copy(committed.copy) as file:
             return {"original": committed.to_record()} if edit(file.read()) == new else None
     except (OSError, RingfenceError):
         return None
@@ -197,7 +200,7 @@ def _file_for(name: str, root: str, names: list[str]) -> str | None:
 def _content(path: str, state: FileState) -> bytes | None:
     if state == ABSENT:
         return None
-    if state.stamp[0] > _MAX_BYTES:
+    if state.size > _MAX_BYTES:
         raise RingfenceError(f"it is larger than {_MAX_BYTES // MIB} MiB")
     if not state.mode & 0o200:
         raise RingfenceError("it is read-only")

@@ -14,10 +14,12 @@ from tracker.checkpoints.commits.nested_heads import with_anchors
 from tracker.checkpoints.commits.notes import Notes
 from tracker.checkpoints.repository.task_commits import ground_of
 from tracker.checkpoints.store.changes import AGENT, UNSURE
-from tracker.checkpoints.store.copies import Saver, digest_of, is_blob, is_same, is_still
+from tracker.checkpoints.store.likeness import is_blob, is_same, is_still
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.reading import digest_of
 from tracker.checkpoints.store.repository_changes import joined
 from tracker.checkpoints.store.restored import still_restored
+from tracker.checkpoints.store.saver import Saver
 from tracker.git import repositories
 from tracker.git.commands import GitError
 from tracker.git.status import Dirty, Status, ignored_among, status_of
@@ -205,7 +207,7 @@ class _Publication:
         origins = {}
         for path in dirty.keys() & changes.keys():
             after = changes[path].after
-            if dirty[path].is_untracked and after.copy and after.stamp[:1] != (0,):
+            if dirty[path].is_untracked and after.copy and (after.size > 0 or not after.stamp):
                 stem = re.sub(r"[-._~][^-._~/\\]*$", "", path)
                 origin = gone.get(after.copy) or (
                     stem if stem != path and digest_of(stem) == after.copy else ""

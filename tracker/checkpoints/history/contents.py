@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import BinaryIO
 
 from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState, is_untouched, look
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import MAX_FILE_BYTES, MIB, is_sound, open_file, path_of
+from tracker.checkpoints.store.copies import has, is_sound, open_copy
+from tracker.checkpoints.store.reading import open_file
+from tracker.checkpoints.store.saver import MAX_FILE_BYTES, MIB
 
 BINARY = "binary"
 LONG_LINES = "its lines are too long"
@@ -46,7 +49,7 @@ def is_in_git_folder(path: str) -> bool:
 def why_missing(state: FileState) -> str:
     """Empty if the store, or git, should have that version. It reads no content."""
     if state.copy:
-        return "" if os.path.exists(path_of(state.copy)) else NOT_KEPT
+        return "" if has(state.copy) else NOT_KEPT
     if state.size > MAX_FILE_BYTES and not state.is_saved:
         return f"it was larger than {MAX_FILE_BYTES // MIB} MiB"
     return "" if state.is_saved else NOT_SAVED
@@ -57,18 +60,18 @@ def open_text(path: str, state: FileState) -> BinaryIO:
     if state == ABSENT or (state.kind == LINK and not state.blob):
         return io.BytesIO(os.fsencode(state.target))
     if state.copy and is_sound(state.copy):
-        path = path_of(state.copy)
-    elif state.kind != FILE or not is_untouched(state, look(path)):
+        open_version: Callable[[], BinaryIO] = partial(open_copy, state.copy)
+    elif state.kind == FILE and is_untouched(state, look(path)):
+        open_version = partial(open_file, path)
+    else:
         raise NoText(NOT_KEPT if state.is_saved else NOT_SAVED)
     try:
-        file = open_file(path)
+        with open_version() as file:
+            if reason := _why_no_text(file):
+                raise NoText(reason)
+        return open_version()
     except OSError:
         raise NoText(NOT_SAVED) from None
-    if reason := _why_no_text(file):
-        file.close()
-        raise NoText(reason)
-    file.seek(0)
-    return file
 
 
 def _why_no_text(file: BinaryIO) -> str:

@@ -13,7 +13,7 @@ from tracker.checkpoints.history.contents import BINARY, NoText, file_changes, o
 from tracker.checkpoints.history.line_edits import ADDED, KEPT, REMOVED, Edit, line_edits
 from tracker.checkpoints.store.blobs import git_mode
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import MIB
+from tracker.checkpoints.store.saver import MIB
 
 HEADER = "header"
 RANGE = "range"

@@ -11,7 +11,7 @@ from tracker.base.paths import shown
 from tracker.checkpoints.history.points import Point, entry_at, selected
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import CARRIED, FileChange
-from tracker.checkpoints.store.copies import is_same
+from tracker.checkpoints.store.likeness import is_same
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 
@@ -116,4 +116,8 @@ def _moments_of(entry: LogEntry) -> Iterator[Moment]:
 
 
 def _is_from_before(state: FileState, time: float) -> bool:
-    return state.kind == FILE and bool(state.stamp) and max(state.stamp[1:3]) < time * 1e9
+    return (
+        state.kind == FILE
+        and bool(state.stamp)
+        and max(state.stamp.modified, state.stamp.changed) < time * 1e9
+    )

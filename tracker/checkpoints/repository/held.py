@@ -9,11 +9,13 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from tracker.base.storage import make_state_folder, state_folder
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import copies, saver
+from tracker.checkpoints.store.reading import open_file
+from tracker.checkpoints.store.writing import write_copy
 
-_SPARE_DISK_BYTES = 256 * copies.MIB
+_SPARE_DISK_BYTES = 256 * saver.MIB
 # A slow disk's speed. A copy that has begun is not given up.
-_BYTES_A_SECOND = 50 * copies.MIB
+_BYTES_A_SECOND = 50 * saver.MIB
 
 
 class Held(NamedTuple):
@@ -47,28 +49,28 @@ class Keeper:
         except OSError:
             if not os.path.exists(target):
                 size = os.path.getsize(source)
-                if copies.used_bytes() + size > copies.MAX_STORE_BYTES / 2:
+                if copies.used_bytes() + size > saver.MAX_STORE_BYTES / 2:
                     raise
                 self._copy(source, size, target)
-                count_usage(size)
+                copies.count_usage(size)
 
     def keep_file(self, source: str, size: int) -> str:
         """Returns its digest."""
         return self._copy(source, size, None)
 
     def _copy(self, source: str, size: int, target: str | None) -> str:
-        if size > _BYTES_A_SECOND * copies.SAVING_SECONDS / 2:
+        if size > _BYTES_A_SECOND * saver.SAVING_SECONDS / 2:
             raise OSError("it is too large")
         self._check_time(size)
-        if size > copies.MIB:
+        if size > saver.MIB:
             from shutil import disk_usage
 
             if disk_usage(make_state_folder()).free < size + _SPARE_DISK_BYTES:
                 raise OSError("the disk is nearly full")
         draft = os.path.join(self._held.make("files"), f"draft-{os.urandom(8).hex()}")
         try:
-            with copies.open_file(source) as file:
-                digest = copies.write_copy(file, draft)
+            with open_file(source) as file:
+                digest = write_copy(file, draft)
             os.replace(draft, target or self._held.path("files", digest))
         finally:
             with suppress(FileNotFoundError):
@@ -78,8 +80,3 @@ class Keeper:
     def _check_time(self, size: int) -> None:
         if time.monotonic() + size / _BYTES_A_SECOND > self._deadline:
             raise TimeoutError
-
-
-def count_usage(size: int) -> None:
-    with suppress(OSError), open(copies.ledger_path(), "ab") as ledger:
-        ledger.write(b"%d\n" % size)

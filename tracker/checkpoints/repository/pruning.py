@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from tracker.base.paths import relative
 from tracker.base.storage import read_record, state_folder
-from tracker.checkpoints.repository.held import Held, count_usage
+from tracker.checkpoints.repository.held import Held
 from tracker.checkpoints.repository.snapshots import CURRENT, Snapshot, path_of
 from tracker.checkpoints.store import retention
+from tracker.checkpoints.store.copies import count_usage
 from tracker.git.commands import GitError
 from tracker.git.folders import text_of
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 
-from tracker.base.files import ABSENT, FILE, FOLDER, UNKNOWN, FileState, look
+from tracker.base.files import ABSENT, DISTRUSTED, FILE, FOLDER, UNKNOWN, FileState, look
 from tracker.base.paths import joined
-from tracker.base.storage import make_state_folder
-from tracker.checkpoints.repository.held import count_usage
 from tracker.checkpoints.repository.snapshots import Snapshot
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.changes import GIT, FileChange, identity_of
@@ -21,7 +19,7 @@ def is_destroyed(folder: str, before: Snapshot, after: Snapshot | None) -> bool:
     return not any(
         state.kind == FILE
         and identity_of(now := look(joined(folder, name))) == identity_of(state)
-        and state.stamp[2] in (-1, now.stamp[2])
+        and state.stamp.changed in (DISTRUSTED, now.stamp.changed)
         for name, state in before.files.items()
     )
 
@@ -70,9 +68,9 @@ def path_in(folder: str, name: str) -> str:
 def stored(snapshot: Snapshot, name: str) -> FileState:
     state = snapshot.files.get(name, ABSENT)
     if state.kind == FOLDER:
-        return state._replace(stamp=())
+        return state.unstamped()
     if state.copy and _store(snapshot.held.path("files", state.copy)) == state.copy:
-        return state._replace(stamp=())
+        return state.unstamped()
     return state._replace(copy="")
 
 
@@ -86,25 +84,18 @@ def _stored_object(snapshot: Snapshot, name: str) -> FileState:
 
 
 def _store(source: str) -> str:
-    """Returns the digest of the copy, or nothing. A link costs no room, however large the pack."""
-    digest = copies.digest_of(source)
-    if not digest or (copies.is_sound(digest) and copies.renew(digest)):
-        return digest
+    """Returns the digest of the copy, or nothing if none could be made."""
     try:
-        make_state_folder("checkpoints", "copies", digest[:2])
-        os.link(source, copies.path_of(digest))
+        with copies.Batch() as batch:
+            return batch.put_unchanging(source)
     except OSError:
-        with copies.Saver(at_any_cost=True) as saver:
-            return saver.save(source).copy
-    copies.renew(digest)
-    count_usage(os.path.getsize(source))
-    return digest
+        return ""
 
 
 def _differ(one: FileState, other: FileState) -> bool:
     if one.kind == other.kind == FILE and not (one.copy and other.copy):
-        return one.stamp[:2] != other.stamp[:2]
-    return one._replace(stamp=()) != other._replace(stamp=())
+        return not one.stamp.has_size_and_time_of(other.stamp)
+    return one.unstamped() != other.unstamped()
 
 
 def _change(folder: str, name: str, before: FileState, after: FileState) -> FileChange:

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from tracker.base.files import FILE, FOLDER, LINK, FileState, is_recent, is_untouched, look
+from tracker.base.files import DISTRUSTED, FILE, FOLDER, LINK, FileState, Stamp, is_recent, is_untouched, look
 from tracker.base.paths import joined
 from tracker.base.storage import read_record, write_record
 from tracker.checkpoints.repository.held import Held, Keeper
@@ -26,7 +26,6 @@ _NUMEROUS = (
     "lfs/objects/",
     "annex/objects/",
 )
-_UNSURE = -1
 
 
 class Snapshot(NamedTuple):
@@ -116,7 +115,9 @@ class _Walk:
         self._held.make("snapshots")
         snapshot = {"files": files, "objects": self._objects, "refs": refs, "own_refs": own_refs}
         write_record(path_of(name), snapshot, durable=False)
-        stamps = {each: state.stamp for each, state in self._files.items() if _is_telling(each, state)}
+        stamps = {
+            each: state.stamp.packed() for each, state in self._files.items() if _is_telling(each, state)
+        }
         current = {"folder": self._folder, "name": name, "stamps": stamps, "modules": self._modules}
         write_record(self._held.path(CURRENT), current, durable=False)
         drop_old_snapshots(self._held)
@@ -126,12 +127,12 @@ class _Walk:
         path, began = os.path.join(self._folder, name), time.time_ns()
         state, earlier = look(path), self._earlier.files.get(name)
         if state.kind == FOLDER:
-            state = state._replace(stamp=tuple(_stamp(path)))
+            state = state._replace(stamp=Stamp.unpack(_stamp(path)))
         is_known = earlier is not None and is_untouched(earlier, state)
         try:
             if state.kind == FILE:
                 copy = earlier.copy if earlier and is_known else ""
-                state = state._replace(copy=copy or self._keeper.keep_file(path, state.stamp[0]))
+                state = state._replace(copy=copy or self._keeper.keep_file(path, state.size))
             elif state.kind == FOLDER and re.fullmatch(_OBJECT_FOLDER, name):
                 if is_known:
                     self._objects[name] = self._earlier.objects.get(name, {})
@@ -146,12 +147,12 @@ class _Walk:
             elif state.kind != LINK:
                 return None
         except TimeoutError:
-            began = state.stamp[2]
+            began = state.stamp.changed
         except OSError:
             pass  # It stays unsaved.
         # Another write within the same tick would leave the same stamp, so such a stamp must match nothing.
-        if state.stamp and any(is_recent(each, began) for each in state.stamp[1:3]):
-            state = state._replace(stamp=(*state.stamp[:2], _UNSURE, state.stamp[3]))
+        if state.stamp and any(is_recent(each, began) for each in state.stamp.times):
+            state = state.distrusted()
         self._files[name] = state
         return None
 
@@ -201,7 +202,7 @@ def _contents(files: dict[str, FileState]) -> dict[str, object]:
 
 def _is_telling(name: str, state: FileState) -> bool:
     """Whether its stamp has to be looked at, to know that the git folder has not changed."""
-    if not state.stamp or state.stamp[2] == _UNSURE or not name.startswith(_NUMEROUS):
+    if not state.stamp or state.stamp.changed == DISTRUSTED or not name.startswith(_NUMEROUS):
         return bool(state.stamp)
     return state.kind == FOLDER and (name.startswith("refs/") or name.count("/") < 3)
 

@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from tracker.base.files import FILE, FileState
+from tracker.base.files import DISTRUSTED, FILE, FileState, Stamp
 from tracker.base.paths import ancestors, relative
-from tracker.base.storage import make_state_folder
-from tracker.checkpoints.repository.held import count_usage
 from tracker.checkpoints.repository.notes import Note
 from tracker.checkpoints.repository.replicas import replica
 from tracker.checkpoints.repository.snapshots import Snapshot
-from tracker.checkpoints.store.copies import MIB
+from tracker.checkpoints.store.copies import Batch
+from tracker.checkpoints.store.saver import MIB
 from tracker.git import index, objects
 from tracker.git.commands import GitError
 from tracker.git.folders import GitFolder
@@ -54,58 +53,54 @@ def _proven(note: Note, states: dict[str, FileState]) -> Iterator[tuple[GitFolde
         if snapshot and (written := snapshot.files.get(f"{own}/index".removeprefix("/"))) and written.copy:
             with suppress(GitError, OSError), replica(snapshot, own) as folder:
                 stamps = {name: states[path].stamp for name, path in paths.items()}
-                blobs = _blobs(folder._replace(top=top * os.path.isdir(top)), stamps, written.stamp[1])
+                blobs = _blobs(folder._replace(top=top * os.path.isdir(top)), stamps, written.stamp.modified)
                 yield folder, {paths[name]: blob for name, blob in blobs.items()}
 
 
-def _blobs(folder: GitFolder, stamps: dict[str, tuple[int, ...]], written: int) -> dict[str, str]:
+def _blobs(folder: GitFolder, stamps: dict[str, Stamp], written: int) -> dict[str, str]:
     """`written` is the index's own time. A file from the same tick may have changed after git read it."""
     indexed, blobs = index.stamped_blobs(folder), {}
     for name in stamps.keys() & indexed.keys():
-        (size, modified, changed, inode), (blob, known) = stamps[name], indexed[name]
-        stamp = size & _LOW_BITS, modified, known[2] if changed == -1 else changed, inode & _LOW_BITS
-        if stamp == known and modified < written:
+        blob, numbers = indexed[name]
+        stamp, known = stamps[name], Stamp.unpack(numbers)
+        as_git_keeps_it = stamp._replace(size=stamp.size & _LOW_BITS, inode=stamp.inode & _LOW_BITS)
+        if stamp.changed == DISTRUSTED:
+            as_git_keeps_it = as_git_keeps_it._replace(changed=known.changed)
+        if as_git_keeps_it == known and stamp.modified < written:
             blobs[name] = blob
     # Converting line ends always changes the size.
     sizes, converted = objects.sizes_of(folder, set(blobs.values())), index.converted_among(folder, blobs)
     return {
         name: blob
         for name, blob in blobs.items()
-        if sizes.get(blob) == stamps[name][0] and name not in converted
+        if sizes.get(blob) == stamps[name].size and name not in converted
     }
 
 
 def _export(folder: GitFolder, blobs: set[str]) -> dict[str, str]:
     """The digest of each one's copy. After a fault, as on a full disk, of those that were done by then."""
-    digests, total = {}, 0
-    with suppress(GitError, OSError, ValueError), tempfile.TemporaryFile(dir=folder.path) as printed:
+    digests = {}
+    with (
+        suppress(GitError, OSError, ValueError),
+        tempfile.TemporaryFile(dir=folder.path) as printed,
+        Batch() as batch,
+    ):
         given = objects.as_lines(blobs)
         folder.run("cat-file", "--buffer", "--batch", given=given, output=printed.fileno(), seconds=600)
         printed.seek(0)
-        draft, store = os.path.join(folder.path, "draft"), make_state_folder("checkpoints", "copies")
         while header := printed.readline():
             blob, _, size = header.decode().split()
-            digest = _copy_blob(printed, blob, int(size), draft)
-            target = f"{store}/{digest[:2]}/{digest[2:]}"
-            try:
-                os.replace(draft, target)
-            except FileNotFoundError:
-                make_state_folder("checkpoints", "copies", digest[:2])
-                os.replace(draft, target)
-            digests[blob], total = digest, total + int(size)
+            digests[blob] = batch.put_chunks(_checked_chunks(printed, blob, int(size)))
             printed.read(1)
-    count_usage(total)
     return digests
 
 
-def _copy_blob(source: IO[bytes], blob: str, size: int, target: str) -> str:
-    digest = hashlib.sha256()
+def _checked_chunks(source: IO[bytes], blob: str, size: int) -> Iterator[bytes]:
+    """Yields the next `size` bytes, and then raises ValueError if they are not that blob."""
     gits = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
-    with open(target, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        while size and (chunk := source.read(min(size, MIB))):
-            for consume in (digest.update, gits.update, file.write):
-                consume(chunk)
-            size -= len(chunk)
+    while size and (chunk := source.read(min(size, MIB))):
+        gits.update(chunk)
+        yield chunk
+        size -= len(chunk)
     if gits.hexdigest() != blob:
         raise ValueError(f"the blob {blob} is damaged")
-    return digest.hexdigest()

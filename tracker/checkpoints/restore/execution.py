@@ -18,12 +18,14 @@ from tracker.checkpoints.restore import git_steps
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import Saver, is_database, is_still
 from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
 from tracker.checkpoints.store.leftovers import note_writing, note_written
+from tracker.checkpoints.store.likeness import is_still
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.reading import is_database
 from tracker.checkpoints.store.restore_news import leave_news
 from tracker.checkpoints.store.restored import note_restored
+from tracker.checkpoints.store.saver import Saver
 
 
 def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = None) -> LogEntry | None:
@@ -68,7 +70,7 @@ def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, 
                 name = shown(step.path, project.root)
                 raise RingfenceError(f"Nothing was changed, since {name} could not be saved first: {reason}.")
             within = nearest_folder(blockers.of(step.path) or step.path)
-            changes[step.path] = FileChange(now, step.wanted._replace(stamp=()), within)
+            changes[step.path] = FileChange(now, step.wanted.unstamped(), within)
     repositories, files = git_steps.prepare(plan.repositories, changes)
     abort_tasks_on(project, {*changes, *repositories})
     number = log.new_id(project)
@@ -103,7 +105,7 @@ def _write(steps: list[Step], changes: dict[str, FileChange]) -> None:
             _remove(step.path, saved)
     # A file that is written in place changes under its other names too, so those that leave it go first.
     for step in sorted(
-        steps, key=lambda step: step.now.kind == FILE and step.now.stamp[3:4] == step.wanted.stamp[3:4]
+        steps, key=lambda step: step.now.kind == FILE and step.now.stamp.inode == step.wanted.stamp.inode
     ):
         if step.wanted != ABSENT:
             _make(step, changes[step.path].before)

@@ -20,7 +20,7 @@ from tracker.checkpoints.repository.task_commits import commits_of, with_commits
 from tracker.checkpoints.repository.wording import phrases, place_of, ref_name
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import GIT, FileChange
-from tracker.checkpoints.store.copies import is_blob
+from tracker.checkpoints.store.likeness import is_blob
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.repository_changes import Repositories, RepositoryChange
 from tracker.gate.messages import first_few

@@ -10,7 +10,7 @@ from tracker.base.files import FOLDER, FileState
 from tracker.base.paths import is_covered, shown
 from tracker.checkpoints.repository.wording import phrases, place_of
 from tracker.checkpoints.restore.plans import Plan, Step
-from tracker.checkpoints.store.copies import path_of
+from tracker.checkpoints.store.copies import shown_file
 from tracker.checkpoints.store.log import LogEntry
 from tracker.gate.messages import first_few
 
@@ -72,5 +72,8 @@ def overwritten_lines(entry: LogEntry, root: str) -> list[str]:
 
 def whereabouts(state: FileState) -> str:
     if state.copy:
-        return path_of(state.copy)
+        try:
+            return shown_file(state.copy)
+        except OSError:
+            return "no longer in the store"
     return f"git's blob {state.blob}" if state.blob else f"a link to {state.target}"

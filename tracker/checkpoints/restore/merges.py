@@ -9,11 +9,11 @@ from itertools import islice
 
 from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
 from tracker.base.paths import shown
-from tracker.base.storage import make_state_folder
 from tracker.checkpoints.history.contents import BINARY, NoText, open_text
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import MIB, Saver
+from tracker.checkpoints.store.copies import scratch_folder
+from tracker.checkpoints.store.saver import MIB, Saver
 from tracker.git import commands as git
 
 # Only so much is tried for the sake of a hint.
@@ -58,8 +58,7 @@ def _merged(path: str, change: FileChange) -> FileState:
     if not before.kind == after.kind == now.kind == FILE:
         since = "deleted" if now == ABSENT else "made again" if after == ABSENT else "changed"
         raise _Conflict(f"it was {change.action} then and {since} since, and the two conflict")
-    drafts = make_state_folder("checkpoints", "copies", "drafts")
-    with tempfile.TemporaryDirectory(dir=drafts) as folder, Saver(at_any_cost=True) as saver:
+    with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder, Saver(at_any_cost=True) as saver:
         for name, state in (("now", now), ("after", after), ("before", before)):
             try:
                 with open_text(path, state) as text, open(os.path.join(folder, name), "wb") as file:

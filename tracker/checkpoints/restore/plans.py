@@ -23,10 +23,12 @@ from tracker.base.modes import despite_modes, is_users, names_in
 from tracker.base.paths import ancestors, is_within, nearest_folder, shown
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import is_database, is_sound, is_still, path_of
+from tracker.checkpoints.store.copies import is_sound
 from tracker.checkpoints.store.drafts import DRAFT
+from tracker.checkpoints.store.likeness import is_saved_database, is_still
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.reading import is_database
 from tracker.checkpoints.store.repository_changes import Repositories
 from tracker.gate.messages import first_few
 
@@ -148,7 +150,7 @@ def _stale_companions(steps: dict[str, Step]) -> dict[str, Step]:
         path + ending: Step(path + ending, now, ABSENT, os.path.dirname(path))
         for path, step in steps.items()
         if step.wanted.copy and os.path.lexists(path + WAL)
-        if is_database(path_of(step.wanted.copy)) and not (step.now.has_wal and is_database(path))
+        if is_saved_database(step.wanted.copy) and not (step.now.has_wal and is_database(path))
         for ending in (WAL, SHM)
         if path + ending not in steps and (now := look(path + ending)).kind == FILE
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from typing import NamedTuple
 
@@ -16,7 +15,8 @@ from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.plans import Plan, Step, listing, steps_to
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.adoption import find_log
-from tracker.checkpoints.store.copies import is_still, path_of
+from tracker.checkpoints.store.copies import has
+from tracker.checkpoints.store.likeness import is_still
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.git import commands as git
@@ -253,7 +253,7 @@ def _unheld(steps: list[Step], entries: list[LogEntry]) -> list[str]:
 
 
 def _is_kept(state: FileState) -> bool:
-    return os.path.exists(path_of(state.copy)) if state.copy else state.is_saved
+    return has(state.copy) if state.copy else state.is_saved
 
 
 def _uncommitted(paths: list[str]) -> list[str]:

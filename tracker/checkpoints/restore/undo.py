@@ -17,9 +17,9 @@ from tracker.checkpoints.restore.merges import can_merge, with_merges
 from tracker.checkpoints.restore.plans import Plan, folders_above, listing, steps_to
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import UNSURE, identity_of
-from tracker.checkpoints.store.copies import Saver
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import Saver
 
 # An undo of release 0.1 says only in its title what it took back.
 _OLD_TITLE = re.compile(r"Undo (?:task|undo|rollback) ([0-9]+)(?::|$)")

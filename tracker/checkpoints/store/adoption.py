@@ -92,7 +92,7 @@ def _last_stamps(project: Project, tasks: list[str]) -> Witnesses:
 
 def _move_tasks(old: str, new: str) -> None:
     """Those that began after another folder had taken the old name are that folder's."""
-    taken = min((stamp[2] / 1e9 for stamp in witnesses_of(old).values()), default=float("inf"))
+    taken = min((changed / 1e9 for _, _, changed, _ in witnesses_of(old).values()), default=float("inf"))
     for folder, task in _records("tasks", "task.json", project=str, started=float):
         if task["project"] == old and (task["started"] < taken or os.path.realpath(old) != old):
             for name in sorted(glob("*.json", root_dir=folder), key="task.json".__eq__):

@@ -8,8 +8,8 @@ import tempfile
 from grammar.errors import RingfenceError
 from tracker.base.files import FILE, LINK, FileState, look
 from tracker.base.paths import joined, relative
-from tracker.base.storage import make_state_folder
-from tracker.checkpoints.store.copies import Saver
+from tracker.checkpoints.store.copies import scratch_folder
+from tracker.checkpoints.store.saver import Saver
 from tracker.git import commands as git
 from tracker.git.repositories import Owners
 
@@ -41,8 +41,7 @@ def _still_in_git(top: str, states: dict[str, FileState]) -> dict[str, FileState
 
 def _export(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
     lines = (f"{git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
-    drafts = make_state_folder("checkpoints", "copies", "drafts")
-    with tempfile.TemporaryDirectory(dir=drafts) as folder, Saver(at_any_cost=True) as saver:
+    with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder, Saver(at_any_cost=True) as saver:
         variables, files = {"GIT_INDEX_FILE": os.path.join(folder, "index")}, os.path.join(folder, "files")
         git.run(
             top, *_APART, "update-index", "-z", "--index-info", given=git.as_input(lines), variables=variables

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tracker.base.files import ABSENT, FILE, FileState
+from tracker.base.files import ABSENT, FILE, FileState, Stamp
 from tracker.base.storage import known_keys
 
 
@@ -56,9 +56,9 @@ def lost_among(changes: dict[str, FileChange]) -> list[str]:
     ]
 
 
-def identity_of(state: FileState) -> tuple[int, ...]:
+def identity_of(state: FileState) -> Stamp:
     """The part of a stamp that a move keeps."""
-    return (*state.stamp[:2], *state.stamp[3:])
+    return state.stamp._replace(changed=0)
 
 
 AGENT = "agent"

@@ -1,80 +1,47 @@
-"""The private store of file contents. Each is a plain copy, named by its SHA-256."""
+"""The door to the store of file contents. Callers put and get a content by its SHA-256, the digest.
+
+Only this module knows how a copy is kept: as a plain file, `copies/<two digits>/<the other digits>`.
+No caller gets the path of a copy, and a stream that it gets may only be read from its start to its end.
+"""
 
 from __future__ import annotations
 
-import errno
-import hashlib
 import os
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from io import BufferedReader, BufferedWriter
-from typing import Self
-from zlib import crc32
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple, Self
 
-from tracker.base.files import FILE, LINK, FileState, is_recent, is_untouched, look
-from tracker.base.modes import despite_modes
-from tracker.base.storage import make_state_folder, state_folder
+from tracker.base.storage import make_state_folder, state_folder, write_atomically
+from tracker.checkpoints.store.reading import digest_of, digest_of_stream, open_file
+from tracker.checkpoints.store.writing import create_private, write_chunks, write_copy
 
-MIB = 1024 * 1024
-MAX_FILE_BYTES = 100 * MIB
-MAX_STORE_BYTES = 4096 * MIB
-SAVING_SECONDS = 5.0
-_SPARE_DISK_BYTES = 256 * MIB
-# Below this, a copy takes less time than a clone.
-_SMALL_BYTES = 64 * 1024
-_CHUNK_BYTES = 64 * 1024
-_END_BYTES = 4096
-_SQLITE_HEADER = b"SQLite format 3\0"
-_LINUX_CLONE = 0x40049409
+_PLACE = "checkpoints", "copies"
+_SCRATCH = "drafts"
 
 
-def copies_folder() -> str:
-    return state_folder("checkpoints", "copies")
+class DamagedCopy(OSError):
+    """A copy no longer has the content that its digest names."""
 
 
-def path_of(digest: str) -> str:
-    return os.path.join(copies_folder(), digest[:2], digest[2:])
+class Listed(NamedTuple):
+    """One copy, as retention sees it."""
+
+    digest: str
+    # The room that it takes.
+    size: int
+    # When it was last put or renewed, in seconds since the epoch.
+    renewed: float
 
 
-def ledger_path() -> str:
-    """A number of bytes on each line. Their sum is the store's size, and appending needs no lock."""
-    return state_folder("checkpoints", "usage")
+class Batch:
+    """Puts many contents, and enters the room that they take in the ledger once, at the end."""
 
-
-def used_bytes() -> int:
-    try:
-        with open(ledger_path(), "rb") as ledger:
-            return sum(int(line) for line in ledger if line.strip().isdigit())
-    except FileNotFoundError:
-        return 0
-
-
-def renew(digest: str) -> bool:
-    """Starts the copy's retention again. False if there is no such copy."""
-    try:
-        os.utime(path_of(digest))
-    except OSError:
-        return False
-    return True
-
-
-class Saver:
-    """Copies files into the store within one call's limits, or with `at_any_cost` beyond all limits.
-
-    `failures` says why a file has no copy. Those that are `late` only lacked the time.
-    """
-
-    def __init__(self, *, at_any_cost: bool = False, durable: bool = False) -> None:
-        self.failures: dict[str, str] = {}
-        self.late: set[str] = set()
-        self.deadline = float("inf") if at_any_cost else time.monotonic() + SAVING_SECONDS
-        self._at_any_cost = at_any_cost
+    def __init__(self, *, durable: bool = False) -> None:
+        # The bytes that the ledger does not have yet.
+        self.added = 0
         self._durable = durable
-        self._folder = copies_folder()
-        self._added = 0
-        self._used: int | None = None
+        self._folder = state_folder(*_PLACE)
 
     def __enter__(self) -> Self:
         return self
@@ -83,231 +50,191 @@ class Saver:
         self.count_up()
 
     def count_up(self) -> None:
-        """Enters what it has added in the ledger. It will read the store's size anew."""
-        try:
-            if self._added:
-                with open(ledger_path(), "ab") as ledger:
-                    ledger.write(b"%d\n" % self._added)
-        except OSError:
-            pass  # The next pruning counts again.
-        self._added, self._used = 0, None
+        if self.added:
+            count_usage(self.added)
+        self.added = 0
 
-    def save(
-        self, path: str, state: FileState | None = None, *, at_stake: bool = False, any_size: bool = False
-    ) -> FileState:
-        """The path's state, with a `copy` unless `failures` says why not.
-
-        The last quarter of the store is kept for small files, and for what is `at_stake`.
-        """
-        state = look(path) if state is None else state
-        if state.kind != FILE:
-            return state
-        began = time.time_ns()
-        try:
-            if not self._at_any_cost:
-                self._check_limits(state.size, at_stake, any_size)
-            with content_of(path, state, self.deadline) as content:
-                digest = self._copy(content, state.size)
-        except TimeoutError:
-            self.failures[path] = "saving took more than the few seconds that a call may wait"
-            self.late.add(path)
-            return state
-        except OSError as error:
-            self.failures[path] = error.strerror or str(error)
-            return state
-        stamp = state.stamp
-        # A write during the copy, or one later in the same tick, must not pass for the saved version.
-        times = (*stamp[1:3], *stamp[5:7])
-        if any(is_recent(each, began) for each in times) or look(path).stamp != stamp:
-            state = state.distrusted()
-        return state._replace(copy=digest, ends=0)
-
-    def _check_limits(self, size: int, at_stake: bool, any_size: bool) -> None:
-        if not any_size:
-            if size > MAX_FILE_BYTES:
-                raise OSError(f"it is larger than {MAX_FILE_BYTES // MIB} MiB")
-            if self._used is None:
-                self._used = used_bytes()
-            if self._used + self._added + size > MAX_STORE_BYTES * (1 if at_stake or size <= MIB else 0.75):
-                raise OSError("the store is full")
-        if size > MIB:
-            from shutil import disk_usage
-
-            if disk_usage(make_state_folder()).free < size + _SPARE_DISK_BYTES:
-                raise OSError(errno.ENOSPC, "the disk is nearly full")
-        if time.monotonic() > self.deadline:
-            raise TimeoutError
-
-    def _copy(self, path: str, size: int) -> str:
-        with open_file(path) as source:
-            digest = _digest(source, self.deadline)
-            place = self._place_of(digest)
-            # A copy is read before it is relied on again, since it may have been damaged meanwhile.
-            if os.path.exists(place) and digest_of(place) == digest and renew(digest):
-                return digest
-            source.seek(0)
-            draft = f"{self._folder}{os.sep}drafts{os.sep}{os.urandom(8).hex()}"
-            _make_folder_for(draft)
-            try:
-                digest = write_copy(source, draft, durable=self._durable, deadline=self.deadline)
-                _make_folder_for(place := self._place_of(digest))
-                os.replace(draft, place)
-            except BaseException:
-                if os.path.exists(draft):
-                    os.unlink(draft)
-                raise
-        self._added += size
+    def put(self, source: BinaryIO, deadline: float = float("inf")) -> str:
+        """Stores a seekable stream and returns its digest. Past the deadline it raises TimeoutError."""
+        digest = digest_of_stream(source, deadline)
+        if self._can_rely_on(digest):
+            return digest
+        source.seek(0)
+        with self._draft() as draft:
+            digest = write_copy(source, draft, durable=self._durable, deadline=deadline)
+            self._take(draft, digest)
         return digest
 
-    def _place_of(self, digest: str) -> str:
-        return f"{self._folder}{os.sep}{digest[:2]}{os.sep}{digest[2:]}"
+    def put_chunks(self, chunks: Iterable[bytes]) -> str:
+        """Stores a content that can be read only once. If the chunks end in an error, nothing is stored."""
+        with self._draft() as draft:
+            with create_private(draft) as file:
+                digest = write_chunks(chunks, file)
+            self._take(draft, digest)
+        return digest
+
+    def put_unchanging(self, path: str) -> str:
+        """Stores a file that nobody will write to again. A hard link to it costs no room, however large."""
+        with open_file(path) as source:
+            digest = digest_of_stream(source)
+            if self._can_rely_on(digest):
+                return digest
+            with suppress(OSError), self._draft() as draft:
+                os.link(path, draft)
+                self._take(draft, digest)
+                renew(digest)
+                return digest
+            source.seek(0)
+            return self.put(source)
+
+    def _can_rely_on(self, digest: str) -> bool:
+        """A copy is read before it is relied on again, since it may have been damaged meanwhile."""
+        return os.path.exists(_place_in(self._folder, digest)) and is_sound(digest) and renew(digest)
+
+    @contextmanager
+    def _draft(self) -> Iterator[str]:
+        """Yields a free name in the scratch folder, and leaves nothing there after an error."""
+        folder = f"{self._folder}{os.sep}{_SCRATCH}"
+        if not os.path.isdir(folder):
+            scratch_folder()
+        draft = f"{folder}{os.sep}{os.urandom(8).hex()}"
+        try:
+            yield draft
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(draft)
+            raise
+
+    def _take(self, draft: str, digest: str) -> None:
+        size, place = os.path.getsize(draft), _place_in(self._folder, digest)
+        try:
+            os.replace(draft, place)
+        except FileNotFoundError:
+            make_state_folder(*_PLACE, digest[:2])
+            os.replace(draft, place)
+        self.added += size
 
 
-def _make_folder_for(place: str) -> None:
-    if not os.path.isdir(folder := place.rpartition(os.sep)[0]):
-        make_state_folder("checkpoints", "copies", os.path.basename(folder))
+def put(source: BinaryIO) -> str:
+    """Stores one seekable stream, whatever its size, and returns its digest. A `Saver` minds the limits."""
+    with Batch() as batch:
+        return batch.put(source)
 
 
-def content_of(path: str, state: FileState, deadline: float = float("inf")) -> AbstractContextManager[str]:
-    """The file to read for what the path holds. A database and its write-ahead log are one thing."""
-    if state.has_wal and is_database(path):
-        from tracker.checkpoints.store.databases import snapshot
-
-        return snapshot(path, deadline)
-    return nullcontext(path)
+def open_copy(digest: str) -> BinaryIO:
+    """Raises OSError if there is no such copy. The content is not checked: `is_sound` does that."""
+    return open_file(_place_of(digest))
 
 
-def is_database(path: str) -> bool:
+def has(digest: str) -> bool:
+    """Tells whether there is such a copy, without reading it."""
+    return os.path.isfile(_place_of(digest))
+
+
+def is_sound(digest: str) -> bool:
+    """Reads the whole copy, and tells whether it still has the content that the digest names."""
+    return digest_of(_place_of(digest)) == digest
+
+
+def size_of(digest: str) -> int:
+    """Returns the length of the content. It raises OSError if there is no such copy."""
+    return os.path.getsize(_place_of(digest))
+
+
+def write_out(digest: str, path: str) -> None:
+    """Makes a new, private file with the content. It raises DamagedCopy rather than leave a wrong one."""
+    with open_copy(digest) as source:
+        written = write_copy(source, path)
+    if written != digest:
+        os.unlink(path)
+        raise DamagedCopy(f"the copy {digest} is damaged")
+
+
+def renew(digest: str) -> bool:
+    """Starts the copy's retention again. It returns False if there is no such copy."""
     try:
-        with open_file(path) as file:
-            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-    except OSError:
-        return False
-
-
-def ends_of(path: str, size: int) -> int:
-    """A checksum of both ends of the file's first `size` bytes, which an append leaves as they are."""
-    try:
-        with open_file(path) as file:
-            first = file.read(min(size, _END_BYTES))
-            file.seek(max(size - _END_BYTES, 0))
-            return crc32(first + file.read(min(size, _END_BYTES)), 1)
-    except OSError:
-        return 0
-
-
-def open_file(path: str) -> BufferedReader:
-    """Neither follows a link nor waits on a pipe that has taken the file's place."""
-    extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-    handle = despite_modes(lambda each: os.open(each, os.O_RDONLY | extra), path, 0o400)
-    return open(path, "rb", opener=lambda *_: handle)
-
-
-def write_copy(
-    source: BufferedReader, path: str, *, durable: bool = False, deadline: float = float("inf")
-) -> str:
-    """Makes a new, private file. Returns the digest of what it wrote, even if the source was changing."""
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as target:
-        digest = digest_of(path) if _clone(source, target) else _digest(source, deadline, target)
-        if durable:
-            target.flush()
-            os.fsync(target.fileno())
-    return digest
-
-
-def _clone(source: BufferedReader, target: BufferedWriter) -> bool:
-    """Where the file system can, the two share their blocks until one of them is written."""
-    if sys.platform != "linux" or os.fstat(source.fileno()).st_size < _SMALL_BYTES:
-        return False
-    import fcntl
-
-    try:
-        fcntl.ioctl(target, _LINUX_CLONE, source.fileno())
+        os.utime(_place_of(digest))
     except OSError:
         return False
     return True
 
 
-def _digest(source: BufferedReader, deadline: float, target: BufferedWriter | None = None) -> str:
-    digest = hashlib.sha256()
-    for chunk in _chunks(source):
-        digest.update(chunk)
-        if target:
-            target.write(chunk)
-        if len(chunk) == _CHUNK_BYTES and time.monotonic() > deadline:
-            raise TimeoutError
-    return digest.hexdigest()
+def scratch_folder() -> str:
+    """Makes and returns the private folder for drafts. Retention clears away what is left there."""
+    return make_state_folder(*_PLACE, _SCRATCH)
 
 
-def digest_of(path: str) -> str:
-    """Empty if the file cannot be read."""
+def clear_scratch(older_than: float) -> None:
+    """Removes the drafts that have not been written to for that many seconds."""
+    now = time.time()
+    for folder, _, names in os.walk(state_folder(*_PLACE, _SCRATCH)):
+        for name in names:
+            path = os.path.join(folder, name)
+            with suppress(OSError):
+                if abs(now - os.lstat(path).st_mtime) >= older_than:
+                    os.unlink(path)
+
+
+def shown_file(digest: str) -> str:
+    """Writes the content to the scratch folder, for a person to open, and returns that file's path."""
+    path = os.path.join(scratch_folder(), digest)
+    if digest_of(path) != digest:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        write_out(digest, path)
+    return path
+
+
+def listing() -> Iterator[Listed]:
+    for folder, _, names in os.walk(state_folder(*_PLACE)):
+        first_digits = os.path.basename(folder)
+        if os.path.dirname(folder) != state_folder(*_PLACE) or first_digits == _SCRATCH:
+            continue
+        for name in names:
+            with suppress(FileNotFoundError):
+                status = os.stat(os.path.join(folder, name))
+                yield Listed(first_digits + name, status.st_size, status.st_mtime)
+
+
+def remove(copy: Listed) -> bool:
+    """Removes the copy, unless a call has come to rely on it since it was listed. Returns whether it did."""
+    with suppress(FileNotFoundError):
+        os.unlink(state_folder(*_PLACE, _SCRATCH, copy.digest))
     try:
-        with open_file(path) as file:
-            return _digest(file, float("inf"))
-    except OSError:
-        return ""
+        if os.stat(_place_of(copy.digest)).st_mtime != copy.renewed:
+            return False
+        os.unlink(_place_of(copy.digest))
+    except FileNotFoundError:
+        return False
+    return True
 
 
-def is_sound(digest: str) -> bool:
-    return digest_of(path_of(digest)) == digest
-
-
-def is_blob(path: str, blob: str, *, or_with_lf: bool = False) -> bool:
-    """Whether git would give the file that id, with no filter or else with its line ends converted."""
+def used_bytes() -> int:
     try:
-        with open_file(path) as file:
-            digest = _blob_hash(blob, os.fstat(file.fileno()).st_size)
-            for chunk in _chunks(file):
-                digest.update(chunk)
-            if or_with_lf and digest.hexdigest() != blob:
-                file.seek(0)
-                digest = _blob_hash(blob, len(content := file.read().replace(b"\r\n", b"\n")))
-                digest.update(content)
-    except OSError:
-        return False
-    return digest.hexdigest() == blob
+        with open(_ledger_path(), "rb") as ledger:
+            return sum(int(line) for line in ledger if line.strip().isdigit())
+    except FileNotFoundError:
+        return 0
 
 
-def is_same(one: FileState, other: FileState) -> bool:
-    """Whether two states are known to have the same content and mode."""
-    if one.kind != other.kind:
-        return False
-    if other.blob and not one.blob:
-        one, other = other, one
-    if one.blob and not other.blob and not (one.stamp and is_untouched(one, other)):
-        if one.kind == LINK:
-            digest = _blob_hash(one.blob, len(target := os.fsencode(other.target)))
-            digest.update(target)
-            return digest.hexdigest() == one.blob
-        # git knows only the owner's right to execute.
-        is_same_mode = not (one.mode ^ other.mode) & (0o7777 if one.stamp else 0o100)
-        return is_same_mode and bool(other.copy) and is_blob(path_of(other.copy), one.blob)
-    if (one.copy and other.copy) or (one.blob and other.blob):
-        return (one.copy, one.blob, one.mode) == (other.copy, other.blob, other.mode)
-    return is_untouched(one, other)
+def count_usage(size: int) -> None:
+    """Adds to the store's size. If that fails, the next pruning counts again."""
+    with suppress(OSError), open(_ledger_path(), "ab") as ledger:
+        ledger.write(b"%d\n" % size)
 
 
-def is_still(path: str, state: FileState) -> bool:
-    """Whether the path is in that state now. It saves nothing."""
-    now = look(path)
-    if is_untouched(state, now):
-        return True
-    if state.kind != FILE or now.kind != FILE:
-        return is_same(state, now)
-    if state.blob and not state.copy:
-        return not (state.mode ^ now.mode) & 0o100 and is_blob(path, state.blob)
-    if not state.copy or state.mode != now.mode:
-        return False
-    try:
-        with content_of(path, now) as content:
-            return digest_of(content) == state.copy
-    except OSError:
-        return False
+def reset_usage(size: int) -> None:
+    write_atomically(_ledger_path(), b"%d\n" % size, durable=False)
 
 
-def _blob_hash(like: str, size: int) -> hashlib._Hash:
-    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
+def _ledger_path() -> str:
+    """The ledger has a number of bytes on each line. Their sum is the size, and appending needs no lock."""
+    return state_folder("checkpoints", "usage")
 
 
-def _chunks(file: BufferedReader) -> Iterator[bytes]:
-    return iter(lambda: file.read(_CHUNK_BYTES), b"")
+def _place_of(digest: str) -> str:
+    return _place_in(state_folder(*_PLACE), digest)
+
+
+def _place_in(folder: str, digest: str) -> str:
+    return f"{folder}{os.sep}{digest[:2]}{os.sep}{digest[2:]}"

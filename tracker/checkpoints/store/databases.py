@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tracker.base.files import WAL
-from tracker.base.storage import make_state_folder
+from tracker.checkpoints.store import copies
 
 _READ_SECONDS = 0.2
 _WRITE_SECONDS = 5
@@ -22,7 +22,7 @@ _PAGES_AT_ONCE = 4096
 @contextmanager
 def snapshot(path: str, deadline: float = float("inf")) -> Iterator[str]:
     """A file with the database as it is at one moment, its write-ahead log included."""
-    with TemporaryDirectory(dir=make_state_folder("checkpoints", "copies", "drafts")) as folder:
+    with TemporaryDirectory(dir=copies.scratch_folder()) as folder:
         whole, spare = os.path.join(folder, "whole"), os.path.join(folder, "spare")
         try:
             try:
@@ -37,12 +37,15 @@ def snapshot(path: str, deadline: float = float("inf")) -> Iterator[str]:
         yield whole
 
 
-def write_back(copy: str, path: str) -> None:
-    """In one transaction, which the programs that have the database open then see."""
-    try:
-        _back_up(_open(copy, "immutable=1", 0), path, float("inf"))
-    except sqlite3.Error as error:
-        raise OSError(f"SQLite cannot write to {path}: {error}") from error
+def write_back(digest: str, path: str) -> None:
+    """Writes the copy into the database in one transaction, which the programs that have it open then see."""
+    with TemporaryDirectory(dir=copies.scratch_folder()) as folder:
+        saved = os.path.join(folder, "saved")
+        copies.write_out(digest, saved)
+        try:
+            _back_up(_open(saved, "immutable=1", 0), path, float("inf"))
+        except sqlite3.Error as error:
+            raise OSError(f"SQLite cannot write to {path}: {error}") from error
 
 
 def _open(path: str, option: str, seconds: float) -> sqlite3.Connection:

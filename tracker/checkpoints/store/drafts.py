@@ -11,7 +11,9 @@ from grammar.errors import RingfenceError
 from tracker.base.files import FILE, LINK, Blockers, FileState, look
 from tracker.base.modes import is_users, unlock
 from tracker.base.paths import ancestors, is_within
-from tracker.checkpoints.store.copies import is_database, is_sound, open_file, path_of, write_copy
+from tracker.checkpoints.store.copies import DamagedCopy, is_sound, open_copy, write_out
+from tracker.checkpoints.store.likeness import is_saved_database
+from tracker.checkpoints.store.reading import is_database
 
 # Always this name, so that the next attempt clears away what a killed one has left.
 DRAFT = ".ringfence-draft"
@@ -25,22 +27,23 @@ def put(path: str, state: FileState) -> None:
         if state.kind == LINK:
             os.symlink(state.target, draft)
             return
-        with open_file(path_of(state.copy)) as source:
-            if write_copy(source, draft) != state.copy:
-                raise RingfenceError(f"The saved copy of {path} is damaged")
+        try:
+            write_out(state.copy, draft)
+        except DamagedCopy:
+            raise RingfenceError(f"The saved copy of {path} is damaged") from None
         os.chmod(draft, state.mode)
 
 
 def _put_into(path: str, state: FileState) -> bool:
     """Writes into the file that is there, if another name or an open database would miss a new one."""
-    now, copy = look(path), path_of(state.copy)
+    now = look(path)
     if now.kind != FILE or not (os.access(path, os.W_OK) or is_users(os.lstat(path))):
         return False
     is_shared = os.lstat(path).st_nlink > 1
     # Or the other name would be overwritten, though it has since become another file's.
-    if is_shared and now.stamp[3] not in state.stamp[3:4]:
+    if is_shared and now.stamp.inode != state.stamp.inode:
         return False
-    is_in_use = is_database(path) and is_database(copy) and (now.has_wal or _is_open(path))
+    is_in_use = is_database(path) and is_saved_database(state.copy) and (now.has_wal or _is_open(path))
     if not (is_shared or is_in_use):
         return False
     if not is_sound(state.copy):
@@ -49,11 +52,11 @@ def _put_into(path: str, state: FileState) -> bool:
     if is_in_use:
         from tracker.checkpoints.store.databases import write_back
 
-        write_back(copy, path)
+        write_back(state.copy, path)
     else:
         no_link = getattr(os, "O_NOFOLLOW", 0)
         with (
-            open_file(copy) as source,
+            open_copy(state.copy) as source,
             open(path, "wb", opener=lambda at, how: os.open(at, how | no_link)) as target,
         ):
             copyfileobj(source, target)

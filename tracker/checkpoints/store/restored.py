@@ -9,8 +9,10 @@ from __future__ import annotations
 from tracker.base.files import ABSENT, FILE, FOLDER, Blockers, FileState, is_untouched
 from tracker.base.paths import is_within
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import Saver, is_still, renew
+from tracker.checkpoints.store.copies import renew
+from tracker.checkpoints.store.likeness import is_still
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import Saver
 from tracker.git.repositories import Owners
 from tracker.git.status import status_of
 

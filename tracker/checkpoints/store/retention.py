@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from tracker.base.storage import state_folder, write_atomically
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import copies, saver
 
 _DAY = 24 * 3600
 KEPT_DAYS = 30
@@ -26,7 +26,7 @@ def prune_if_due() -> bool:
         return False
     if os.path.exists(stamp):
         age = abs(time.time() - os.stat(stamp).st_mtime)
-        if age < _HOUR or (age < _DAY and copies.used_bytes() <= copies.MAX_STORE_BYTES / 2):
+        if age < _HOUR or (age < _DAY and copies.used_bytes() <= saver.MAX_STORE_BYTES / 2):
             return False
     write_atomically(stamp, b"", durable=False)
     prune()
@@ -40,20 +40,22 @@ def prune() -> None:
         for path, status in _files(state_folder("checkpoints", name)):
             if status.st_mtime < now - KEPT_DAYS * _DAY and os.path.basename(path) != "project.json":
                 _remove(path)
-    found = sorted(_files(copies.copies_folder()), key=lambda file: file[1].st_mtime)
-    used = sum(status.st_size for _, status in found)
-    old = [(path, status) for path, status in found if now - status.st_mtime > _DAY]
+    copies.clear_scratch(older_than=_DAY)
+    found = sorted(copies.listing(), key=lambda copy: copy.renewed)
+    used = sum(copy.size for copy in found)
+    old = [copy for copy in found if now - copy.renewed > _DAY]
     if old:
-        in_use = _named_in(_in_use(now, is_crowded=used > copies.MAX_STORE_BYTES / 2))
+        in_use = _named_in(_in_use(now, is_crowded=used > saver.MAX_STORE_BYTES / 2))
         logged = _named_in(
             path for path, _ in _files(state_folder("checkpoints", "projects")) if _is_record(path)
         )
-        used -= _sweep([file for file in old if file[0] not in in_use and file[0] not in logged], used)
+        idle = [copy for copy in old if copy.digest not in in_use]
+        used -= _sweep([copy for copy in idle if copy.digest not in logged], used)
         # Of the room that the baselines leave, half is for the log and half for what is to come.
-        held = sum(status.st_size for path, status in found if path in in_use)
-        surplus = used - (copies.MAX_STORE_BYTES + held) // 2
-        used -= _sweep([file for file in old if file[0] not in in_use and file[0] in logged], surplus)
-    write_atomically(copies.ledger_path(), b"%d\n" % used, durable=False)
+        held = sum(copy.size for copy in found if copy.digest in in_use)
+        surplus = used - (saver.MAX_STORE_BYTES + held) // 2
+        used -= _sweep([copy for copy in idle if copy.digest in logged], surplus)
+    copies.reset_usage(used)
 
 
 def copies_named_in(*folders: str) -> set[str]:
@@ -64,12 +66,12 @@ def drop_copies(released: set[str], *, grace: float) -> None:
     """Removes each copy that no record names, if it is among the `released` or older than `grace` seconds."""
     named = copies_named_in(state_folder("checkpoints", "projects"), state_folder("checkpoints", "tasks"))
     used, now = 0, time.time()
-    for path, status in _files(copies.copies_folder()):
-        if path not in named and (path in released or abs(now - status.st_mtime) >= grace):
-            os.unlink(path)
-        else:
-            used += status.st_size
-    write_atomically(copies.ledger_path(), b"%d\n" % used, durable=False)
+    copies.clear_scratch(older_than=grace)
+    for copy in copies.listing():
+        may_go = copy.digest in released or abs(now - copy.renewed) >= grace
+        if copy.digest in named or not may_go or not copies.remove(copy):
+            used += copy.size
+    copies.reset_usage(used)
 
 
 def _in_use(now: float, *, is_crowded: bool) -> Iterator[str]:
@@ -87,26 +89,23 @@ def _is_record(path: str) -> bool:
 
 
 def _named_in(paths: Iterable[str]) -> set[str]:
-    """The copies that these files refer to."""
+    """Returns the digests of the copies that these files refer to."""
     digests = set()
     for path in paths:
         with suppress(FileNotFoundError), open(path, "rb") as file:
             digests.update(_DIGEST.findall(file.read()))
-    folder = copies.copies_folder()
-    return {f"{folder}{os.sep}{digest[:2]}{os.sep}{digest[2:]}" for digest in map(bytes.decode, digests)}
+    return set(map(bytes.decode, digests))
 
 
-def _sweep(files: list[_File], wanted: int) -> int:
+def _sweep(candidates: list[copies.Listed], wanted: int) -> int:
     """Removes the first of them until that many bytes are free. Returns how many are."""
     freed = 0
-    for path, status in files:
+    for copy in candidates:
         if freed >= wanted:
             break
-        with suppress(FileNotFoundError):
-            # A call may have come to rely on it meanwhile.
-            if os.stat(path).st_mtime == status.st_mtime:
-                _remove(path)
-                freed += status.st_size
+        with suppress(OSError):
+            if copies.remove(copy):
+                freed += copy.size
     return freed
 
 

@@ -1,0 +1,92 @@
+"""Tells whether two versions of a file are the same, be they on the disk, in the store or in git."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from typing import BinaryIO
+
+from tracker.base.files import FILE, LINK, FileState, is_untouched, look
+from tracker.checkpoints.store import copies
+from tracker.checkpoints.store.reading import chunks_of, content_of, digest_of, open_file, starts_as_database
+
+
+def is_same(one: FileState, other: FileState) -> bool:
+    """Whether two states are known to have the same content and mode."""
+    if one.kind != other.kind:
+        return False
+    if other.blob and not one.blob:
+        one, other = other, one
+    if one.blob and not other.blob and not (one.stamp and is_untouched(one, other)):
+        if one.kind == LINK:
+            target = os.fsencode(other.target)
+            return _blob_id([target], len(target), like=one.blob) == one.blob
+        # git knows only the owner's right to execute.
+        is_same_mode = not (one.mode ^ other.mode) & (0o7777 if one.stamp else 0o100)
+        return is_same_mode and bool(other.copy) and is_copy_of_blob(other.copy, one.blob)
+    if (one.copy and other.copy) or (one.blob and other.blob):
+        return (one.copy, one.blob, one.mode) == (other.copy, other.blob, other.mode)
+    return is_untouched(one, other)
+
+
+def is_still(path: str, state: FileState) -> bool:
+    """Whether the path is in that state now. It saves nothing."""
+    now = look(path)
+    if is_untouched(state, now):
+        return True
+    if state.kind != FILE or now.kind != FILE:
+        return is_same(state, now)
+    if state.blob and not state.copy:
+        return not (state.mode ^ now.mode) & 0o100 and is_blob(path, state.blob)
+    if not state.copy or state.mode != now.mode:
+        return False
+    try:
+        with content_of(path, now) as content:
+            return digest_of(content) == state.copy
+    except OSError:
+        return False
+
+
+def is_blob(path: str, blob: str, *, or_with_lf: bool = False) -> bool:
+    """Tells whether git would give the file that id, with no filter or else with its line ends converted."""
+    try:
+        return _has_blob_id(lambda: open_file(path), look(path).size, blob, or_with_lf)
+    except OSError:
+        return False
+
+
+def is_copy_of_blob(digest: str, blob: str, *, or_with_lf: bool = False) -> bool:
+    """Tells of a copy in the store what `is_blob` tells of a file."""
+    try:
+        return _has_blob_id(lambda: copies.open_copy(digest), copies.size_of(digest), blob, or_with_lf)
+    except OSError:
+        return False
+
+
+def is_saved_database(digest: str) -> bool:
+    """Tells whether the copy is an SQLite database. An empty digest names no copy."""
+    try:
+        with copies.open_copy(digest) as copy:
+            return starts_as_database(copy)
+    except OSError:
+        return False
+
+
+def _has_blob_id(open_content: Callable[[], BinaryIO], size: int, blob: str, or_with_lf: bool) -> bool:
+    with open_content() as stream:
+        if _blob_id(chunks_of(stream), size, like=blob) == blob:
+            return True
+    if not or_with_lf:
+        return False
+    with open_content() as stream:
+        converted = stream.read().replace(b"\r\n", b"\n")
+    return _blob_id([converted], len(converted), like=blob) == blob
+
+
+def _blob_id(chunks: Iterable[bytes], size: int, *, like: str) -> str:
+    """A repository names its objects by SHA-1 or by SHA-256. The length of the id `like` tells which."""
+    digest = hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""Reads the files that are to be saved, or to be compared with what was saved."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from io import BufferedReader
+from typing import BinaryIO
+from zlib import crc32
+
+from tracker.base.files import FileState
+from tracker.base.modes import despite_modes
+
+_CHUNK_BYTES = 64 * 1024
+_END_BYTES = 4096
+_SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def open_file(path: str) -> BufferedReader:
+    """Neither follows a link nor waits on a pipe that has taken the file's place."""
+    extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    handle = despite_modes(lambda each: os.open(each, os.O_RDONLY | extra), path, 0o400)
+    return open(path, "rb", opener=lambda *_: handle)
+
+
+def chunks_of(stream: BinaryIO, deadline: float = float("inf")) -> Iterator[bytes]:
+    """Yields the rest of the stream. It raises TimeoutError if a long stream lasts past the deadline."""
+    while chunk := stream.read(_CHUNK_BYTES):
+        yield chunk
+        if len(chunk) == _CHUNK_BYTES and time.monotonic() > deadline:
+            raise TimeoutError
+
+
+def digest_of_stream(stream: BinaryIO, deadline: float = float("inf")) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks_of(stream, deadline):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def digest_of(path: str) -> str:
+    """The file's SHA-256 is returned, or an empty string if it cannot be read."""
+    try:
+        with open_file(path) as file:
+            return digest_of_stream(file)
+    except OSError:
+        return ""
+
+
+def ends_of(path: str, size: int) -> int:
+    """A checksum of both ends of the file's first `size` bytes, which an append leaves as they are."""
+    try:
+        with open_file(path) as file:
+            first = file.read(min(size, _END_BYTES))
+            file.seek(max(size - _END_BYTES, 0))
+            return crc32(first + file.read(min(size, _END_BYTES)), 1)
+    except OSError:
+        return 0
+
+
+def content_of(path: str, state: FileState, deadline: float = float("inf")) -> AbstractContextManager[str]:
+    """The file to read for what the path holds. A database and its write-ahead log are one thing."""
+    if state.has_wal and is_database(path):
+        from tracker.checkpoints.store.databases import snapshot
+
+        return snapshot(path, deadline)
+    return nullcontext(path)
+
+
+def is_database(path: str) -> bool:
+    try:
+        with open_file(path) as file:
+            return starts_as_database(file)
+    except OSError:
+        return False
+
+
+def starts_as_database(stream: BinaryIO) -> bool:
+    return stream.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
