@@ -42,7 +42,15 @@ def without_disabled(report: Report, tree: Script) -> Report:
         return any(finding.rule in rules and first <= finding.line <= last for rules, first, last in disabled)
 
     findings = [finding for finding in report.findings if not is_disabled(finding)]
-    return Report(report.parsed, report.read_only, report.opaque, report.effects, findings, report.detaches)
+    return Report(
+        report.parsed,
+        report.read_only,
+        report.opaque,
+        report.effects,
+        findings,
+        report.detaches,
+        report.traits,
+    )
 
 
 def _last_line(node: Node) -> int:

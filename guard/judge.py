@@ -73,7 +73,8 @@ class Judge:
         unread = (each for each in analysis.changes.values() if each.action == changes.UNREADABLE)
         is_unread = any(file_of(change.span) is None for change in unread)
         detaches = analysis.detaches or is_unread
-        return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches)
+        traits = frozenset(analysis.traits).union(*[effect.traits for effect in effects])
+        return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches, traits)
 
     def _is_only_opaque(self, change: PredictedChange) -> bool:
         """Whether a script file does it, and too little is known of it for a question."""
@@ -170,9 +171,22 @@ class Judge:
     ) -> None:
         source, start, _ = way_to(change.span)[0]
         position = source.locate(start)
-        keeps = change.keeps_content
+        keeps, traits = change.keeps_content, change.traits
+        if change.action in (changes.REPOSITORY, changes.HISTORY):
+            from guard.traits import on_repository
+
+            traits = on_repository(traits)
         effect = Effect(
-            change.action, path, scope, change.recursive, change.program, freed_by, position, keeps, target
+            change.action,
+            path,
+            scope,
+            change.recursive,
+            change.program,
+            freed_by,
+            position,
+            keeps,
+            target,
+            traits,
         )
         # A script or a loop can run several programs from one position.
         key = change.action, path or target, change.recursive, position, change.program

@@ -34,7 +34,8 @@ class Effect(_Record):
     `scope` is `inside`, `outside` or `unknown`. In `path`, `*` stands for a part that is not known, and
     None for a place that is not. `freed_by` says why a change outside needs no question. A move, an
     append and a touch each `keeps_content`. What a `destroy` hits is no path but a `target`, such as a
-    database. The `target` of `history` is the folder that git runs in, if that is known.
+    database. The `target` of `history` is the folder that git runs in, if that is known. `traits` are those
+    of the program, from `guard.traits`.
     """
 
     __slots__ = (
@@ -48,6 +49,7 @@ class Effect(_Record):
         "column",
         "keeps_content",
         "target",
+        "traits",
     )
 
     def __init__(
@@ -61,6 +63,7 @@ class Effect(_Record):
         position: tuple[int, int],
         keeps_content: bool = False,
         target: str | None = None,
+        traits: frozenset[str] = frozenset(),
     ) -> None:
         self.action = action
         self.path = path
@@ -71,6 +74,10 @@ class Effect(_Record):
         self.line, self.column = position
         self.keeps_content = keeps_content
         self.target = target
+        self.traits = traits
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"traits": sorted(self.traits)}
 
 
 class ScriptLine(_Record):
@@ -138,9 +145,10 @@ class Report(_Record):
     """What a command will change, and what the policy says to that.
 
     If it `detaches`, something that it starts may still run after it returns. Unparsed text may do anything.
+    `traits` are those of all the programs that it runs on this machine, but for those that only read.
     """
 
-    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings", "detaches")
+    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings", "detaches", "traits")
 
     def __init__(
         self,
@@ -150,6 +158,7 @@ class Report(_Record):
         effects: list[Effect],
         findings: list[Finding],
         detaches: bool = False,
+        traits: frozenset[str] = frozenset(),
     ) -> None:
         self.verdict = strictest(*[finding.verdict for finding in findings]) if findings else "allow"
         self.parsed = parsed
@@ -158,10 +167,12 @@ class Report(_Record):
         self.effects = effects
         self.findings = findings
         self.detaches = detaches or not parsed
+        self.traits = traits
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "opaque": list(self.opaque),
             "effects": [effect.to_dict() for effect in self.effects],
             "findings": [finding.to_dict() for finding in self.findings],
+            "traits": sorted(self.traits),
         }

@@ -31,10 +31,10 @@ _FOLDERS = (FOLDER, EMPTY_FOLDER)
 class Call:
     """`state` has one working folder, and moves on as the call changes files.
 
-    `stdout` is what the call prints. It matters only if `captured`.
+    `stdout` is what the call prints. It matters only if `captured`. `traits` are those of its model.
     """
 
-    __slots__ = ("analysis", "origin", "state", "name", "args", "stdin", "stdout", "elevated")
+    __slots__ = ("analysis", "origin", "state", "name", "args", "stdin", "stdout", "elevated", "traits")
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Call:
         self.stdin = stdin
         self.stdout = UNKNOWN_TEXT
         self.elevated = False
+        self.traits = changes.NO_TRAITS
 
     @property
     def cwd(self) -> str:
@@ -251,8 +252,9 @@ class Call:
         if inline is not None and action != changes.READ and place.startswith(COMPUTED):
             inline.mark_opaque()
         else:
+            span = self.origin.span_of(typed)
             self.analysis.record(
-                PredictedChange(action, place, self.name, self.origin.span_of(typed), recursive, keeps)
+                PredictedChange(action, place, self.name, span, recursive, keeps, traits=self.traits)
             )
 
     def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
@@ -274,12 +276,14 @@ class Call:
 
     def report(self, action: str, reason: str, about: str = "") -> None:
         """Records an action that is not about one path. `about` is the argument to point at."""
+        span = self.origin.span_of(about)
         self.analysis.record(
-            PredictedChange(action, self.cwd, self.name, self.origin.span_of(about), reason=reason)
+            PredictedChange(action, self.cwd, self.name, span, reason=reason, traits=self.traits)
         )
 
     def destroy(self, reason: str, target: str, advice: str, *, bounded: bool = False) -> None:
         loss = changes.Loss(self.name, self.origin.command.span, reason, target, advice, bounded)
+        loss.traits = self.traits
         self.analysis.record_loss(loss)
 
     def mark_opaque(self, name: str = "") -> None:

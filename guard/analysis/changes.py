@@ -44,6 +44,8 @@ UNREADABLE = "unreadable"
 # Data that is no file of this machine is lost. See `Loss`.
 DESTROY = "destroy"
 
+NO_TRAITS: frozenset[str] = frozenset()
+
 # The budget grows with the code, so that a long script is read. It hardly grows with comments and data, so
 # that a blow-up beside those still ends at once.
 _BASE_STEPS = 40_000
@@ -60,7 +62,7 @@ class PredictedChange:
     Where there is a `reason`, the path is just the working folder.
     """
 
-    __slots__ = ("action", "path", "program", "span", "recursive", "keeps_content", "reason")
+    __slots__ = ("action", "path", "program", "span", "recursive", "keeps_content", "reason", "traits")
 
     def __init__(
         self,
@@ -71,6 +73,7 @@ class PredictedChange:
         recursive: bool = False,
         keeps_content: bool = False,
         reason: str = "",
+        traits: frozenset[str] = NO_TRAITS,
     ) -> None:
         self.action = action
         self.path = path
@@ -79,6 +82,7 @@ class PredictedChange:
         self.recursive = recursive
         self.keeps_content = keeps_content
         self.reason = reason
+        self.traits = traits
 
     @property
     def moved(self) -> bool:
@@ -130,6 +134,7 @@ class Analysis:
         "opaque",
         "doubts",
         "detaches",
+        "traits",
         "inline",
         "machine",
         "piped_files",
@@ -158,6 +163,8 @@ class Analysis:
         self.doubts: dict[str, Span] = {}
         # Whether something that the command starts may still run after it returns.
         self.detaches = False
+        # The traits of the programs that run on this machine, but for those that only read.
+        self.traits: set[str] = set()
         # The interpreter whose inline code is acting, itself or through a program that it has started.
         self.inline: Call | None = None
         # The other machine or container whose command is being followed.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Stands for the home folder there, and is shown without its slash.
 _HOME = "/~"
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "c:/temp", "c:/windows/temp")
+_KEPT_APART = ("site", "changes", "opaque", "doubts", "links", "vague_links", "detaches", "traits", "machine")
 _DELETES = "deletes a tree on another machine"
 _ADVICE = "List or copy that folder first."
 
@@ -44,12 +45,12 @@ class Machine:
 
     def __enter__(self) -> Machine:
         analysis = self.analysis
-        names = ("site", "changes", "opaque", "doubts", "links", "vague_links", "detaches", "machine")
-        self._own = {name: getattr(analysis, name) for name in names}
+        self._own = {name: getattr(analysis, name) for name in _KEPT_APART}
         site = analysis.site = copy(analysis.site)
         site.disk, site.paths, site.home, site.temp = None, self._paths, _HOME, "/tmp"
         analysis.changes, analysis.opaque, analysis.doubts = {}, {}, {}
         analysis.links, analysis.vague_links, analysis.machine = {}, {}, self
+        analysis.traits = set()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -12,7 +12,7 @@ from guard.programs.options import ATTACHED, FLAG, MORE_OPTIONS, VALUE
 Entry = dict[str, Any]
 Overlays = list[tuple[list[str], Entry]]
 
-_HANDED_DOWN = ("syntax", "remote", "strict", "all_opaque", "advice", "target", "server")
+_HANDED_DOWN = ("syntax", "remote", "strict", "all_opaque", "advice", "target", "server", "traits")
 _DECLARATIONS = ("names", "like", "values", "attached", "flags", "options", "variables", "when", "commands")
 # With none of these, and no option that has a role, a program only reads.
 _ACTS = (
@@ -22,6 +22,7 @@ _ACTS = (
     "history",
     "protected",
     "opaque",
+    "always_opaque",
     "detaches",
     "commands",
     "destroys",
@@ -147,6 +148,8 @@ def _settings(entry: Entry) -> Entry:
     for key in ("operands", "changes"):
         if key in settings:
             settings[key] = settings[key].split()
+    if "traits" in settings:
+        settings["traits"] = frozenset(settings["traits"].split())
     return settings
 
 

@@ -24,6 +24,7 @@ _RUNS_THE_REST = (
 )
 ELSEWHERE = ("host", "remote-shell", "container-command")
 _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protected", changes.SETTINGS))
+_KEPT_IF_UNLISTED = ("kinds", "roles", "variables", "syntax", "remote", "traits")
 _OFF = frozenset(("false", "f", "0", "no", "off", "none"))
 # A count, as in `git log -5`, reads as a cluster of digits.
 _ALWAYS_KNOWN = frozenset("--help --version -0 -1 -2 -3 -4 -5 -6 -7 -8 -9".split())
@@ -35,6 +36,7 @@ def follow_model(call: Call, model: Model) -> None:
     if call.args in (["--version"], ["--help"]):
         return
     chosen, arguments = _choose(call, model)
+    call.traits = chosen.get("traits", changes.NO_TRAITS)
     if chosen.get("strict") and not chosen.get("opaque") and call.args not in _QUESTIONS:
         doubt_unknown_options(call, arguments, chosen["kinds"])
     roles = chosen["roles"]
@@ -140,7 +142,7 @@ def _in_name(model: Model, key: str | None, arguments: Arguments) -> str:
 
 def _unlisted(parent: Model) -> Model:
     """A subcommand with no model is opaque, and its parent's options still mean what they do."""
-    kept = {key: parent[key] for key in ("kinds", "roles", "variables", "syntax", "remote") if key in parent}
+    kept = {key: parent[key] for key in _KEPT_IF_UNLISTED if key in parent}
     return kept | {"when": (), "opaque": True, "only_reads": False, "unlisted": True}
 
 
@@ -190,6 +192,7 @@ def _stop_after(model: Model) -> int | None:
 
 
 def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+    call.analysis.traits |= call.traits
     if model.get("opaque") or _may_hide_an_option(model, arguments):
         from guard.programs.dispatch import run_opaque
 

@@ -64,6 +64,8 @@ def run_program(call: Call) -> None:
     if model is None:
         run_opaque(call, spelled)
         return
+    if model.get("always_opaque"):
+        run_opaque(call, spelled)
     for layer in call.state.variables:
         if not layer.keys().isdisjoint(_HOOKS) and any(map(call.environment, _HOOKS)):
             call.mark_opaque()
@@ -80,6 +82,7 @@ def _is_followed_as_script(call: Call) -> bool:
         return False
     from guard.programs.scripts import run_script_by_path
 
+    _note_clients_of_daemons(call, [name, *call.args])
     is_written = call.is_script(call.name)
     has_model = folder.rpartition("/")[2] in _PROGRAM_FOLDERS and model_of(call.analysis, name) is not None
     return run_script_by_path(call) and (is_written or not has_model)
@@ -111,8 +114,19 @@ def enter_python_environment(call: Call, path: str) -> None:
 
 def run_opaque(call: Call, name: str = "") -> None:
     call.mark_opaque(name)
+    _note_clients_of_daemons(call, [name, *call.args])
     if call.captured and _asks_for_set_up_code(call.args):
         call.stdout = Stream((SET_UP,))
+
+
+def _note_clients_of_daemons(call: Call, words: list[str]) -> None:
+    """What cannot be seen into may run a program that one of its words names, as `pnpm nx build` does."""
+    from guard.traits import DELEGATES
+
+    for word in words:
+        model = model_of(call.analysis, word.rpartition("/")[2])
+        if model is not None and DELEGATES in model.get("traits", ()):
+            call.analysis.traits.add(DELEGATES)
 
 
 def _asks_for_set_up_code(args: list[str]) -> bool:

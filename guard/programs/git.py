@@ -191,7 +191,10 @@ def push(call: Call, arguments: Arguments) -> None:
     if history:
         # The history at stake is the remote's, however disposable this repository is.
         span = call.origin.span_of("")
-        call.analysis.record(changes.PredictedChange(changes.HISTORY, place, call.name, span, reason=history))
+        change = changes.PredictedChange(
+            changes.HISTORY, place, call.name, span, reason=history, traits=call.traits
+        )
+        call.analysis.record(change)
 
 
 def fetch(call: Call, arguments: Arguments) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from guard import traits
 from guard.programs.roles import ROLES
 
 SYNTAXES = ("gnu", "exact", "words", "compiler", "slash")
@@ -44,6 +45,7 @@ _TEXT = (
     "target",
     "server",
     "spares",
+    "traits",
 )
 _SWITCHES = (
     "opaque",
@@ -62,6 +64,7 @@ _SWITCHES = (
     "abbreviated",
     "any_depth",
     "all_opaque",
+    "always_opaque",
     "script",
     "bounded",
     "spares_loopback",
@@ -124,6 +127,11 @@ def _text_faults(where: str, key: str, value: Any) -> list[str]:
         if value.count("...") > 1:
             return [f"{where}: only one role can repeat"]
         return [fault for role in value.split() for fault in _role_faults(where, role.removesuffix("..."))]
+    if key == "traits":
+        unknown = [trait for trait in value.split() if trait not in traits.ALL]
+        return [
+            f"{where}: unknown trait {name!r}; the traits are {', '.join(traits.ALL)}" for name in unknown
+        ]
     if key == "changes":
         if not all(item.partition(":")[2] for item in value.split()):
             return [f"{where}: each item must be ROLE:PATH"]

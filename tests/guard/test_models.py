@@ -46,3 +46,8 @@ def test_an_abbreviation_has_to_fit_one_subcommand():
 def test_a_wrong_model_is_refused(model):
     with pytest.raises(RingfenceError, match=r"programs\.tool"):
         report("tool", **model)
+
+
+def test_a_model_that_is_always_opaque_proves_nothing_of_help():
+    assert report("tool --help", opaque=True).read_only
+    assert report("tool --help", always_opaque=True).opaque == ["tool"]

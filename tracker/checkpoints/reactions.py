@@ -22,10 +22,10 @@ def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     """For a call that is not proven to be read-only."""
     if not os.path.isdir(session.root):
         return Answer()
+    from guard.traits import NEEDS_CLEAN_TREE
     from tracker.checkpoints.capture.calls import begin
 
-    effects = (effect for report in reports for effect in report.effects)
-    if any(effect.program in ("git rebase", "git pull") for effect in effects):
+    if any(NEEDS_CLEAN_TREE in report.traits for report in reports):
         from tracker.checkpoints.commits.notes import set_aside
 
         set_aside(session.root, call.command or "")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from guard import Effect, Report
+from guard import Effect, Report, traits
 from guard.analysis import changes
 from guard.analysis.site import Site
 from guard.protection import holds_settings
@@ -16,14 +16,7 @@ from tracker.base.paths import is_within
 from tracker.base.stakes import Stake, folder_of_git
 from tracker.git.repositories import git_folder_of, top_of
 
-FETCH = "git fetch"
-PUSH = "git push"
 _RULES = ("external-write", "unresolved-write", "git-history")
-# What `undo --git` takes back. It leaves reflogs, remotes and remote-tracking branches alone.
-_LOCAL_GIT = frozenset(
-    [f"git {name}" for name in "branch checkout clean commit rebase reset restore switch tag".split()]
-    + ["git stash clear", "git stash drop", "git worktree add", "git worktree remove"]
-)
 
 
 class Zone(NamedTuple):
@@ -86,14 +79,14 @@ class Surroundings:
         return self.zone_of(top) if is_ours or self.zone_of(shared) else None
 
     def _spares(self, effect: Effect) -> bool:
-        if effect.action == changes.REPOSITORY and effect.program == FETCH:
+        if effect.action == changes.REPOSITORY and traits.FETCHES in effect.traits:
             return True
         if folder := folder_of_git(effect):
             zone = self.zone_of_git(folder)
             if effect.action == changes.HISTORY:
-                return zone is not None and effect.program in _LOCAL_GIT
+                return zone is not None and traits.REVERSIBLE in effect.traits
             # In a linked work tree it is the push that the root is free to make.
-            return zone is not None and not (zone.is_temp and effect.program == PUSH)
+            return zone is not None and not (zone.is_temp and traits.PUSHES in effect.traits)
         if effect.path is None or effect.action not in changes.ON_FILES:
             return False
         path, paths = self._site.paths.slashed(effect.path), self._site.paths

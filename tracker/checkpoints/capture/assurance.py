@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 
-from guard import Effect, Report
+from guard import Effect, Report, traits
 from guard.analysis import changes
 from tracker.base.files import FILE, FOLDER, LINK, FileState
 from tracker.base.paths import ancestors, is_within, shown
@@ -16,24 +16,9 @@ from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.capture.places import Listing, Place
 from tracker.checkpoints.capture.preparation import Preparation, reason_for
-from tracker.gate.undoable import FETCH, PUSH, Surroundings, Zone
+from tracker.gate.undoable import Surroundings, Zone
 from tracker.git.repositories import is_top, top_of
 
-_REMOTE_GIT = (FETCH, PUSH)
-_FORGETTING_GIT = ("git reflog", "git gc", "git prune")
-# These change no file in the work tree, or only those that the analysis names.
-_ONLY_REFS = (
-    "add",
-    "branch",
-    "commit",
-    "config",
-    "notes",
-    "remote",
-    "stash clear",
-    "stash drop",
-    "tag",
-    "worktree",
-)
 _NOT_SAVED = "it is not saved"
 
 
@@ -51,7 +36,7 @@ def widened(
     for effect in (effect for stake in stakes for effect in stake.effects):
         if folder := folder_of_git(effect):
             zone = around.zone_of_git(folder)
-            if effect.program in _REMOTE_GIT or (zone.is_new if zone else not any_repository):
+            if _uses_remote(effect) or (zone.is_new if zone else not any_repository):
                 continue
             if top_of(folder):
                 tops.add(folder)
@@ -65,6 +50,10 @@ def widened(
             elif not place.is_one_path and is_top(place.start):
                 tops.add(place.start)
     return forecast._replace(places=list(places), repositories=sorted(tops))
+
+
+def _uses_remote(effect: Effect) -> bool:
+    return traits.FETCHES in effect.traits or traits.PUSHES in effect.traits
 
 
 class Assurance:
@@ -86,7 +75,7 @@ class Assurance:
     def assessed(self, stake: Stake) -> Stake:
         gaps = [(effect, gap) for effect in stake.effects if (gap := self._gap_in(effect))]
         # Fetching and a routine push lose nothing, though no undo takes them back.
-        is_safe = all(effect.program in _REMOTE_GIT for effect, _ in gaps)
+        is_safe = all(_uses_remote(effect) for effect, _ in gaps)
         return stake._replace(
             is_saved=bool(stake.effects and not gaps),
             gap=next((gap for _, gap in gaps if gap != _NOT_SAVED), ""),
@@ -152,9 +141,9 @@ class Assurance:
         return ""
 
     def _gap_for_git(self, effect: Effect, folder: str) -> str:
-        if effect.program in _REMOTE_GIT:
+        if _uses_remote(effect):
             return "an undo leaves remotes alone"
-        if effect.action == changes.HISTORY and effect.program.startswith(_FORGETTING_GIT):
+        if effect.action == changes.HISTORY and traits.FORGETS in effect.traits:
             return "an undo does not bring back a reflog, or the commits that no branch has"
         zone = self._around.zone_of_git(folder)
         # If the new work tree cannot be made, the rest of the command may run in the project.
@@ -164,10 +153,9 @@ class Assurance:
             return self._first(gap for at in holding for gap in self._gaps_at(at)) if zone else _NOT_SAVED
         if top not in self._watch.repositories.trees or not self._has_repositories:
             return f"{top}: its repository is not saved"
-        name = effect.program.removeprefix("git ")
-        if name.startswith(_ONLY_REFS):
+        if traits.ONLY_REFS in effect.traits:
             return ""
-        if (key := (top, name == "clean")) not in self._gaps_by_git:
+        if (key := (top, traits.REMOVES_UNTRACKED in effect.traits)) not in self._gaps_by_git:
             self._gaps_by_git[key] = self._first(self._gaps_in_tree(*key))
         return self._gaps_by_git[key]
 

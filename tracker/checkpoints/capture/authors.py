@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from guard import traits
 from tracker.base.files import ABSENT, FILE, FOLDER, UNKNOWN, FileState
 from tracker.base.paths import is_covered, is_within
 from tracker.checkpoints.capture.watches import Tree, Watch
@@ -12,8 +13,6 @@ from tracker.git import repositories
 from tracker.git.status import committed_states, earlier_states, status_of
 
 STATUS_SECONDS = 8.0
-# These leave their result staged.
-_STAGING_GIT = frozenset("am checkout cherry-pick merge pull read-tree rebase reset restore revert".split())
 
 
 def with_authors(changes: dict[str, FileChange], watch: Watch) -> dict[str, FileChange]:
@@ -60,7 +59,8 @@ class _Motion:
         self.forecast = watch.forecast
         self._foreseen = watch.foreseen()
         self._has_moved = watch.forecast.moves_files
-        self._stages = not _STAGING_GIT.isdisjoint(watch.forecast.git)
+        self._traits = watch.forecast.git_traits
+        self._stages = traits.STAGES_RESULT in self._traits
         self._committed: set[str] = set()
         self._stashed: dict[str, FileState] = {}
 
@@ -86,13 +86,15 @@ class _Motion:
         moves = repositories.moves_since(top, tree.reflog_size)
         self._has_moved |= not moves or any(move.action != "commit" for move in moves)
         self._stages |= any(action == "reset" and old != new for old, new, action in moves)
-        return [(old, new) for old, new, action in moves if action == "commit" in self.forecast.git]
+        return [
+            (old, new) for old, new, action in moves if action == "commit" and traits.COMMITS in self._traits
+        ]
 
     def _follow_stash(self) -> None:
         top, now = self.top, repositories.stashes_of(self.top)
         self._has_moved |= now[-10:] != self.tree.stashes
         used = [stash for stash in self.tree.stashes if stash not in now]
-        if "stash" in self.forecast.git and now[-10:] == self.tree.stashes:
+        if traits.STASHES in self._traits and now[-10:] == self.tree.stashes:
             used = now[-1:]
         for stash in used:
             self._stashed |= earlier_states(top, "diff-tree", stash, f"{stash}^")
@@ -107,14 +109,14 @@ class _Motion:
         by_git = CARRIED if _is_as_committed(change.before, self._in_head.get(path, ABSENT)) else GIT
         if dirty is None and (change.after == ABSENT or not is_covered(path, self._status.ignored)):
             return by_git
-        if dirty and change.before != UNKNOWN and not {"checkout", "restore"}.isdisjoint(forecast.git):
+        if dirty and change.before != UNKNOWN and traits.CHECKS_OUT_PATHS in self._traits:
             by_git = GIT
         if path in self._stashed:
             is_edited = path in self._foreseen and not is_same(self._stashed[path], change.after)
             return AGENT if is_edited else by_git
         if not (forecast.opaque or path in self._foreseen):
             return by_git
-        is_staged = dirty is not None and dirty.code[1] == "." and "add" not in forecast.git
+        is_staged = dirty is not None and dirty.code[1] == "." and traits.ADDS not in self._traits
         return by_git if (is_staged and self._stages) or (dirty and dirty.is_conflict) else AGENT
 
 

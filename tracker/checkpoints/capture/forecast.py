@@ -5,33 +5,19 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from guard import Effect, Report
+from guard import Effect, Report, traits
 from guard.analysis import changes
 from tracker.base.events import Session, ToolCall
 from tracker.base.paths import HOST_FOLDERS, ancestors, is_home_or_above, is_within, shown
 from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.places import Place
 
-# These change no file in the work tree, or only those that the analysis names.
-_QUIET_GIT = frozenset("add branch config fetch gc mv notes push remote rm tag".split())
-# These make the agent's own changes: a patch of its own, or whatever its commit hooks do.
-_EDITING_GIT = frozenset(("apply", "commit"))
-# These make up the names of the files that they write, so their `*` is no glob of files that exist.
-_NAME_MAKERS = frozenset(
-    "gzip gunzip pigz unpigz bzip2 bunzip2 pbzip2 lbzip2 xz unxz lzma unlzma lzip compress uncompress zstd"
-    " unzstd brotli lz4 unlz4 curl wget patch rename gpg dot typst pdftotext pngquant mogrify".split()
-)
-_CLIENTS_OF_DAEMONS = frozenset(
-    "docker docker-compose podman nerdctl vagrant gradle gradlew mvnd sbt bazel bazelisk buck2 nx tmux screen"
-    " systemd-run emacsclient eslint_d prettierd".split()
-)
-
 
 class Forecast(NamedTuple):
     """`git` has the git subcommands that run. `opaque` is true if there may be edits beyond `places`.
 
     `repositories` are further folders whose uncommitted work is at stake. A call that `delegates` has a
-    daemon do its work, where no recorder follows it.
+    daemon do its work, where no recorder follows it. `git_traits` are the traits of those subcommands.
     """
 
     places: list[Place]
@@ -39,11 +25,12 @@ class Forecast(NamedTuple):
     opaque: bool
     repositories: list[str]
     delegates: bool = False
+    git_traits: tuple[str, ...] = ()
 
     @property
     def moves_files(self) -> bool:
         """Whether git may put other versions in the work tree."""
-        return bool(set(self.git) - _QUIET_GIT - _EDITING_GIT)
+        return traits.MOVES_FILES in self.git_traits
 
 
 def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverage: Coverage) -> Forecast:
@@ -73,10 +60,10 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     repositories = sorted(
         {effect.path for effect in used if effect.path and discards and not effect.freed_by}
     )
-    texts = (call.command or "", *(name for report in reports for name in report.opaque))
-    words = {os.path.basename(word) for text in texts for word in text.split()}
-    delegates = not _CLIENTS_OF_DAEMONS.isdisjoint(words)
-    return Forecast(list(places), git, opaque or not _EDITING_GIT.isdisjoint(git), repositories, delegates)
+    delegates = any(traits.DELEGATES in report.traits for report in reports)
+    git_traits = tuple(sorted({trait for effect in used for trait in effect.traits}))
+    opaque = opaque or traits.EDITS_FILES in git_traits
+    return Forecast(list(places), git, opaque, repositories, delegates, git_traits)
 
 
 def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
@@ -86,7 +73,7 @@ def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
     )
     # A formatter or an archive is said to write anywhere in the project, and seldom overwrites what is there.
     is_vague = effect.recursive and is_within(root, path)
-    is_vague |= os.path.basename(path) in ("*", "**") and effect.program in _NAME_MAKERS
+    is_vague |= os.path.basename(path) in ("*", "**") and traits.MAKES_UP_NAMES in effect.traits
     return Place(
         path, effect.recursive, effect.action, destroys and (deletes or not is_vague), False, effect.program
     )
