@@ -2,9 +2,9 @@
 
 from grammar.errors import RingfenceError
 from guard.policy import Policy
-from guard.report import Effect, Finding, Report
+from guard.report import Effect, Finding, Outward, Report
 
-__all__ = ["Effect", "Finding", "Policy", "Report", "RingfenceError", "check", "check_write"]
+__all__ = ["Effect", "Finding", "Outward", "Policy", "Report", "RingfenceError", "check", "check_write"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -50,6 +50,7 @@ def without_disabled(report: Report, tree: Script) -> Report:
         findings,
         report.detaches,
         report.traits,
+        report.outward,
     )
 
 

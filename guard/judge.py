@@ -5,7 +5,7 @@ from __future__ import annotations
 from guard.analysis import changes
 from guard.analysis.origins import file_of, way_to
 from guard.analysis.values import ANYTHING, is_known, shown
-from guard.report import Effect, Finding, Report, ScriptLine
+from guard.report import Effect, Finding, Outward, Report, ScriptLine
 from guard.rules import RULES
 
 TYPE_CHECKING = False
@@ -73,8 +73,11 @@ class Judge:
         unread = (each for each in analysis.changes.values() if each.action == changes.UNREADABLE)
         is_unread = any(file_of(change.span) is None for change in unread)
         detaches = analysis.detaches or is_unread
+        outward = tuple([Outward(*act) for act in analysis.outward])
         traits = frozenset(analysis.traits).union(*[effect.traits for effect in effects])
-        return Report(failure is None, read_only, list(analysis.opaque), effects, findings, detaches, traits)
+        return Report(
+            failure is None, read_only, list(analysis.opaque), effects, findings, detaches, traits, outward
+        )
 
     def _is_only_opaque(self, change: PredictedChange) -> bool:
         """Whether a script file does it, and too little is known of it for a question."""

@@ -80,6 +80,26 @@ class Effect(_Record):
         return super().to_dict() | {"traits": sorted(self.traits)}
 
 
+class Outward(_Record):
+    """Something that a command does beyond this machine's files, and that no undo takes back.
+
+    `kind` is `push`, `request`, `database`, `service` or `system`. `target` is the remote, host, database or
+    other thing as the command names it, with no secret in it. `folder` is where a push finds its repository.
+    Either is empty if it is not known, and other kinds have no `folder`.
+    """
+
+    __slots__ = ("kind", "program", "target", "folder")
+
+    def __init__(self, kind: str, program: str, target: str = "", folder: str = "") -> None:
+        self.kind = kind
+        self.program = program
+        self.target = target
+        self.folder = folder
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.program, self.target, self.folder))
+
+
 class ScriptLine(_Record):
     """A line of a file that the command runs, with its `code`. `file` is from the root, or absolute."""
 
@@ -146,9 +166,20 @@ class Report(_Record):
 
     If it `detaches`, something that it starts may still run after it returns. Unparsed text may do anything.
     `traits` are those of all the programs that it runs on this machine, but for those that only read.
+    What it does `outward` has no bearing on the verdict or on `read_only`.
     """
 
-    __slots__ = ("verdict", "parsed", "read_only", "opaque", "effects", "findings", "detaches", "traits")
+    __slots__ = (
+        "verdict",
+        "parsed",
+        "read_only",
+        "opaque",
+        "effects",
+        "findings",
+        "detaches",
+        "traits",
+        "outward",
+    )
 
     def __init__(
         self,
@@ -159,6 +190,7 @@ class Report(_Record):
         findings: list[Finding],
         detaches: bool = False,
         traits: frozenset[str] = frozenset(),
+        outward: tuple[Outward, ...] = (),
     ) -> None:
         self.verdict = strictest(*[finding.verdict for finding in findings]) if findings else "allow"
         self.parsed = parsed
@@ -168,6 +200,7 @@ class Report(_Record):
         self.findings = findings
         self.detaches = detaches or not parsed
         self.traits = traits
+        self.outward = outward
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -175,4 +208,5 @@ class Report(_Record):
             "effects": [effect.to_dict() for effect in self.effects],
             "findings": [finding.to_dict() for finding in self.findings],
             "traits": sorted(self.traits),
+            "outward": [act.to_dict() for act in self.outward],
         }

@@ -286,6 +286,24 @@ class Call:
         loss.traits = self.traits
         self.analysis.record_loss(loss)
 
+    def reach(self, kind: str, target: str = "") -> None:
+        """Records an act beyond this machine's files. The caller has taken any secret out of `target`."""
+        machine, folder = self.analysis.machine, ""
+        if machine is not None:
+            target = f"{machine.name}:{target}".removesuffix(":")
+            if kind == changes.SYSTEM:
+                # It is one of the changes there, which the program that went there answers for.
+                return
+            if kind == changes.PUSH:
+                kind = changes.SERVICE
+        elif kind == changes.PUSH:
+            places = self.resolve(next(iter(self.environment("GIT_DIR")), "."))
+            if len(places) == 1 and is_exact(places[0]):
+                folder = self.analysis.site.paths.show(places[0])
+        named = shown(target)
+        act = kind, shown(self.name), named if named.strip("*/:, ") else "", folder
+        self.analysis.outward[act] = None
+
     def mark_opaque(self, name: str = "") -> None:
         self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))
 

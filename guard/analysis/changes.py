@@ -44,6 +44,12 @@ UNREADABLE = "unreadable"
 # Data that is no file of this machine is lost. See `Loss`.
 DESTROY = "destroy"
 
+# The kinds of outward act, besides SYSTEM.
+PUSH = "push"
+REQUEST = "request"
+DATABASE = "database"
+SERVICE = "service"
+
 NO_TRAITS: frozenset[str] = frozenset()
 
 # The budget grows with the code, so that a long script is read. It hardly grows with comments and data, so
@@ -135,6 +141,7 @@ class Analysis:
         "doubts",
         "detaches",
         "traits",
+        "outward",
         "inline",
         "machine",
         "piped_files",
@@ -165,6 +172,8 @@ class Analysis:
         self.detaches = False
         # The traits of the programs that run on this machine, but for those that only read.
         self.traits: set[str] = set()
+        # The kind, program, target and folder of each outward act. No rule judges these.
+        self.outward: dict[tuple[str, str, str, str], None] = {}
         # The interpreter whose inline code is acting, itself or through a program that it has started.
         self.inline: Call | None = None
         # The other machine or container whose command is being followed.
@@ -193,6 +202,7 @@ class Analysis:
     def add_findings_of(self, other: Analysis) -> None:
         """`other` has followed the same command with other models."""
         self.changes |= other.changes | self.changes
+        self.outward |= other.outward
         self.has_read_files |= other.has_read_files
 
     def record_loss(self, loss: Loss) -> None:

@@ -18,18 +18,21 @@ if TYPE_CHECKING:
 _HOME = "/~"
 _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "c:/temp", "c:/windows/temp")
 _KEPT_APART = ("site", "changes", "opaque", "doubts", "links", "vague_links", "detaches", "traits", "machine")
+# A loss has its own outward act.
+_NO_CHANGES = (changes.READ, changes.PASS, changes.DESTROY)
 _DELETES = "deletes a tree on another machine"
 _ADVICE = "List or copy that folder first."
 
 
 class Machine:
-    """For a `with` around the command. Of all that it does, only the losses reach the report.
+    """For a `with` around the command. Of all that it does, only losses and outward acts reach the report.
 
-    Afterwards `found` has its changes, by its own paths, and `is_whole` says whether that is all. A server's
-    own files and loopback services count as data; a container's are remade.
+    Afterwards `found` has its changes, by its own paths, and `is_whole` says whether that is all. It
+    `is_changed` if there is any, or if a script runs that cannot be read. A server's own files and loopback
+    services count as data; a container's are remade.
     """
 
-    __slots__ = ("analysis", "name", "is_server", "found", "is_whole", "_own", "_paths")
+    __slots__ = ("analysis", "name", "is_server", "found", "is_whole", "is_changed", "_own", "_paths")
 
     def __init__(self, analysis: Analysis, name: str, *, is_server: bool, keeps_paths: bool = False) -> None:
         self.analysis = analysis
@@ -37,6 +40,7 @@ class Machine:
         self.is_server = is_server
         self.found: list[PredictedChange] = []
         self.is_whole = False
+        self.is_changed = False
         self._paths = analysis.site.paths if keeps_paths else POSIX
 
     def first_state(self) -> ShellState:
@@ -57,6 +61,8 @@ class Machine:
         analysis = self.analysis
         self.found = list(analysis.changes.values())
         self.is_whole = not analysis.opaque and not any(map(_is_vague, self.found))
+        has_change = any(change.action not in _NO_CHANGES for change in self.found)
+        self.is_changed = has_change or any("/" in name or name.endswith(".sh") for name in analysis.opaque)
         for change in self.found if self.is_server else ():
             path = change.path or ""
             if is_tree_delete(change) and not is_temporary(self._paths.fold(path)):

@@ -39,6 +39,7 @@ _DRIVER_METHODS = frozenset(
     raw unsafe do prepare text sql statement mysqliquery pgquery flushall flushdb dropdatabase dropcollection
     dropall deletemany""".split()
 )
+_WEB_FUNCTIONS = frozenset("post put patch delete request fetch urlopen Request".split())
 _LONGEST_PATH = 4096
 
 
@@ -200,6 +201,13 @@ class Process:
             from guard.stores.drivers import send
 
             send(self, method, arguments)
+
+    def offer_to_web_client(self, name: str, arguments: Items) -> None:
+        """For a function or method that is not followed, and so may send a request."""
+        if name.rpartition(".")[2] in _WEB_FUNCTIONS:
+            from guard.inline.web_requests import note_request
+
+            note_request(self.call, name, arguments)
 
     def connect(self, databases: Values, *, creates: bool = False) -> None:
         """`creates` says that the library makes a database that is missing, unless its address has a mode."""

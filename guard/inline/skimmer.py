@@ -120,6 +120,7 @@ class Skimmer:
         if not name.lower().startswith(_ONLY_LOOKING) and not name.endswith(_ONLY_ASKING):
             self.process.hand_over(arguments)
             self.process.offer_to_driver(name, arguments)
+            self.process.offer_to_web_client(name, arguments)
         return LOST
 
     def read_block(self, offered: Value) -> bool:
@@ -292,6 +293,7 @@ class Skimmer:
             return self._call_list_method(owner, name, arguments, start)
         else:
             self.process.offer_to_driver(name, arguments)
+            self.process.offer_to_web_client(name, arguments)
         return LOST
 
     def point_at(self, start: Token) -> None:

@@ -43,6 +43,7 @@ def run_cmdlet(bound: Bound) -> Variable:
     if model.get("system") and bound.word("scope") != "process":
         for call in shell.calls_at(bound.origin(), model["name"]):
             call.report(changes.SYSTEM, model["system"])
+            call.reach(changes.SYSTEM)
     if model["roles"]:
         _play_roles(bound)
     if "handler" in model:
@@ -55,6 +56,11 @@ def run_cmdlet(bound: Bound) -> Variable:
 
 
 def web_request(bound: Bound) -> Variable:
+    method = bound.word("method") or bound.word("custommethod")
+    if method not in ("", "default", "get", "head", "options", "trace"):
+        from guard.powershell.losses import send_request
+
+        send_request(bound)
     if "delete" in (bound.word("method"), bound.word("custommethod")):
         from guard.powershell.losses import send_delete
 

@@ -109,6 +109,7 @@ def _follow(
     call = Call(shell.analysis, origin, shell.state.with_cwds((shell.process_folder,)), name)
     if model.get("system") and not _is_for_this_process(name, arguments):
         call.report(changes.SYSTEM, model["system"])
+        call.reach(changes.SYSTEM)
     roles = dict(zip(model.get("roles", ()), paths, strict=False))
     for role, group in roles.items():
         for path in group:

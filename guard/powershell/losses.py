@@ -1,14 +1,16 @@
-"""The cmdlets that can destroy data which is no file of this machine."""
+"""The cmdlets that can change or destroy data which is no file of this machine."""
 
 from __future__ import annotations
 
+from guard.analysis import changes
 from guard.analysis.machines import Machine
 from guard.analysis.origins import Origin
 from guard.analysis.values import UNKNOWN
 from guard.analysis.variables import Variable
 from guard.powershell.blocks import run_blocks_of
 from guard.powershell.objects import UNKNOWN_VALUE, texts
-from guard.programs.targets import is_loopback, without_secrets
+from guard.programs.outward import note_requests, only_asks
+from guard.programs.targets import is_loopback, without_login, without_secrets
 from guard.stores.session import Session
 
 TYPE_CHECKING = False
@@ -16,6 +18,14 @@ if TYPE_CHECKING:
     from grammar.node import Node
     from guard.powershell.binding import Argument, Bound
     from guard.powershell.interpreter import Interpreter
+
+
+def send_request(bound: Bound) -> None:
+    """Notes a request whose method writes."""
+    addresses = list(bound.texts("uri"))
+    if not any(only_asks(address, list(bound.texts("body"))) for address in addresses):
+        for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
+            note_requests(call, addresses)
 
 
 def send_delete(bound: Bound) -> None:
@@ -50,12 +60,16 @@ def remove_from_cloud(shell: Interpreter, node: Node, name: str, arguments: list
             names += map(without_secrets, texts(argument.value))
     for call in shell.calls_at(Origin(node), name):
         call.destroy("deletes a cloud resource", "/".join(names), "Preview it first with -WhatIf.")
+        call.reach(changes.SERVICE, "/".join(names))
 
 
 def run_elsewhere(shell: Interpreter, hosts: list[str], code: Variable, arguments: list[Variable]) -> None:
     host = ",".join(map(without_secrets, hosts)) or UNKNOWN
     start, exits = shell.state, len(shell.exits)
-    with Machine(shell.analysis, host, is_server=True, keeps_paths=True):
+    with Machine(shell.analysis, host, is_server=True, keeps_paths=True) as machine:
         shell.attempt(start, lambda: run_blocks_of(shell, code, arguments))
     del shell.exits[exits:]
     shell.state = start
+    if machine.is_changed:
+        for call in shell.calls_at(None, "Invoke-Command"):
+            call.reach(changes.SERVICE, without_login(host))

@@ -55,6 +55,7 @@ def file_paths(
         place = call.absolute(path) if call.cwd.startswith("//") else path
         if place.startswith(REGISTRY):
             call.report(changes.SYSTEM, "changes the registry, or another store of the system", path)
+            call.reach(changes.SYSTEM)
         elif text and not place.startswith(IN_MEMORY):
             paths.append(as_pattern(path, hidden) if wildcards else path)
     return paths

@@ -22,11 +22,11 @@ _ACTS = (
     "history",
     "protected",
     "opaque",
-    "always_opaque",
     "detaches",
     "commands",
     "destroys",
     "language",
+    "outward",
 )
 
 
@@ -63,6 +63,8 @@ def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None =
     entry = _with_base(entry, others)
     parent = parent or {}
     model = {key: parent[key] for key in _HANDED_DOWN if key in parent} | _settings(entry)
+    if model.get("always_opaque"):
+        model["all_opaque"] = True
     if model.get("all_opaque"):
         model["opaque"] = True
     kinds = model["kinds"] = dict(parent.get("kinds", {}))

@@ -25,19 +25,26 @@ _RUNS_THE_REST = (
 ELSEWHERE = ("host", "remote-shell", "container-command")
 _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protected", changes.SETTINGS))
 _KEPT_IF_UNLISTED = ("kinds", "roles", "variables", "syntax", "remote", "traits")
+_OF_A_VERB = ("outward", "server", "target", "subject", "when")
 _OFF = frozenset(("false", "f", "0", "no", "off", "none"))
 # A count, as in `git log -5`, reads as a cluster of digits.
 _ALWAYS_KNOWN = frozenset("--help --version -0 -1 -2 -3 -4 -5 -6 -7 -8 -9".split())
 # Alone, each asks for the version or for help, or is refused.
-_QUESTIONS = (["-v"], ["-V"], ["-h"], ["-version"], ["-help"])
+QUESTIONS = (["-v"], ["-V"], ["-h"], ["-version"], ["-help"])
+# A program that does not have one of these refuses it.
+_ONLY_SHOWING = frozenset(
+    "--help -help --dry-run -dry-run --dryrun --what-if --pretend --preview-only".split()
+)
 
 
 def follow_model(call: Call, model: Model) -> None:
     if call.args in (["--version"], ["--help"]):
+        if model.get("always_opaque"):
+            call.mark_opaque()
         return
     chosen, arguments = _choose(call, model)
     call.traits = chosen.get("traits", changes.NO_TRAITS)
-    if chosen.get("strict") and not chosen.get("opaque") and call.args not in _QUESTIONS:
+    if chosen.get("strict") and not chosen.get("opaque") and call.args not in QUESTIONS:
         doubt_unknown_options(call, arguments, chosen["kinds"])
     roles = chosen["roles"]
     parts = [(roles[name], value) for name, value in arguments.options if name in roles and value is not None]
@@ -75,9 +82,18 @@ def doubt(call: Call, option: str) -> None:
     call.analysis.doubts.setdefault(shown(f"{call.name} {option}"), call.origin.span_of(""))
 
 
+def only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
+    """Whether the call asks for help or for a dry run."""
+    if arguments.operands == ["help"] or (
+        "-h" in call.args and arguments.has("-h") and "-h" not in model["kinds"]
+    ):
+        return True
+    return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
+
+
 def _choose(call: Call, model: Model) -> tuple[Model, Arguments]:
     """The subcommand's model, with the overlays that its options select, and the parsed arguments."""
-    args = call.args
+    program, args = model, call.args
     outer: list[tuple[str, str | None]] = []
     while "commands" in model:
         arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), 0)
@@ -90,8 +106,13 @@ def _choose(call: Call, model: Model) -> tuple[Model, Arguments]:
         args = arguments.operands[key != "*" :]
         if key is None and args and model.get("any_depth"):
             call.analysis.spend(len(args) // 64)
+        elif key is not None:
+            model = model["commands"][key]
+        elif model.get("any_depth") and model.get("outward") and model is not program:
+            # The word was the operand of a verb, as in `deploy site`.
+            model = _unlisted(model) | {name: model[name] for name in _OF_A_VERB if name in model}
         else:
-            model = _unlisted(model) if key is None else model["commands"][key]
+            model = _unlisted(model)
     arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), _stop_after(model))
     options = arguments.options
     options[:0] = outer
@@ -202,6 +223,12 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
     for key, action in _REPORTED:
         if model.get(key):
             call.report(action, model[key])
+    if model.get("outward"):
+        from guard.programs.outward import note_outward
+
+        note_outward(call, model, arguments)
+    elif model.get("system") and not only_shows(call, model, arguments):
+        call.reach(changes.SYSTEM)
     operands = arguments.operands or ([_in_project(model["default"], parts)] if model.get("default") else [])
     if operands and model.get("operands"):
         parts = parts + _assign(model["operands"], operands)

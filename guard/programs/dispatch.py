@@ -64,8 +64,6 @@ def run_program(call: Call) -> None:
     if model is None:
         run_opaque(call, spelled)
         return
-    if model.get("always_opaque"):
-        run_opaque(call, spelled)
     for layer in call.state.variables:
         if not layer.keys().isdisjoint(_HOOKS) and any(map(call.environment, _HOOKS)):
             call.mark_opaque()

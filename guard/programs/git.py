@@ -63,6 +63,8 @@ def run(call: Call, arguments: Arguments) -> None:
     if model is None:
         call.mark_opaque()
     elif args != ["-h"] and (call.captured or not model["only_reads"] or model.get("strict")):
+        if subcommand == "push" and git_folders:
+            call.export("GIT_DIR", git_folders[-1])
         known = len(call.analysis.changes)
         follow_model(call, model)
         if len(call.analysis.changes) > known:
@@ -184,7 +186,12 @@ def push(call: Call, arguments: Arguments) -> None:
         history = "overwrites the remote's history"
     _change(call)
     place = None
-    for remote in arguments.operands[:1] or arguments.values("--repo"):
+    remotes = arguments.operands[:1] or arguments.values("--repo")
+    if not arguments.has("-h", "--help"):
+        from guard.programs.targets import without_login
+
+        call.reach(changes.PUSH, without_login(remotes[-1]) if remotes else "")
+    for remote in remotes:
         if remote.startswith(("/", ".", "file://")):
             call.change(changes.REPOSITORY, remote.removeprefix("file://"))
             place = next(iter(call.resolve(remote.removeprefix("file://"))), None)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
+from guard.analysis import changes
 from guard.analysis.call import Call
 from guard.analysis.machines import Machine
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, UNKNOWN
-from guard.programs.declared import ELSEWHERE, is_remote
-from guard.programs.targets import Naming, is_loopback, without_secrets
+from guard.programs.declared import ELSEWHERE, QUESTIONS, is_remote, only_shows
+from guard.programs.targets import Naming, is_database_file, is_loopback, without_login, without_secrets
 from guard.stores.session import Session, piped_texts
 
 TYPE_CHECKING = False
@@ -17,16 +18,11 @@ if TYPE_CHECKING:
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
-# A program that does not have one of these refuses it.
-_ONLY_SHOWING = frozenset(
-    "--help -help --dry-run -dry-run --dryrun --what-if --pretend --preview-only".split()
-)
-_FILE_SCHEMES = ("sqlite", "sqlite3", "duckdb", "file")
 _SHELLS = ("sh", "bash", "zsh")
 
 
 def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
-    if _only_shows(call, model, arguments):
+    if only_shows(call, model, arguments):
         return
     given: dict[str, list[str]] = {}
     for role, value in parts:
@@ -45,19 +41,13 @@ def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tupl
         _destroy(call, model, server, targets, naming)
     if "language" in model:
         database = without_secrets(targets[-1]) if targets else ""
-        _send(Session(call, model["language"], server, database, model.get("advice", "")), given, targets)
+        session = Session(call, model["language"], server, database, model.get("advice", ""))
+        session.is_outward = model.get("outward") != "" and call.args not in QUESTIONS
+        _send(session, given, targets)
     if not given.keys().isdisjoint(ELSEWHERE):
         host = "/".join([*filter(None, [server]), *map(without_secrets, given.get("host") or targets[:1])])
         is_login = "remote-shell" in given or "remote-shell..." in model.get("operands", ())
         _run_elsewhere(call, host or UNKNOWN, given, is_login=is_login)
-
-
-def _only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
-    if arguments.operands == ["help"] or (
-        "-h" in call.args and arguments.has("-h") and "-h" not in model["kinds"]
-    ):
-        return True
-    return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
 
 
 def _not_spared(spared: list[str], operands: list[str]) -> list[str]:
@@ -79,7 +69,7 @@ def _destroy(call: Call, model: Model, server: str, targets: list[str], naming: 
     if model.get("remote"):
         # Its other operands are files, and have their own roles.
         targets = [target for target in targets if is_remote(target) or target.startswith(ANYTHING)]
-    targets = [target for target in targets if not _is_database_file(target)]
+    targets = [target for target in targets if not is_database_file(target)]
     if named and not targets:
         return
     # Options narrow one thing down, as an account and a table do. Each operand is a thing of its own.
@@ -93,25 +83,20 @@ def _destroy(call: Call, model: Model, server: str, targets: list[str], naming: 
     for name in names or [""]:
         target = "/".join(filter(None, (server, *path, name)))
         call.destroy(model["destroys"], target, model.get("advice", ""), bounded=model.get("bounded", False))
-
-
-def _is_database_file(address: str) -> bool:
-    """One in the project, which checkpoints cover."""
-    scheme, _, path = address.partition(":")
-    path = path.removeprefix("///")
-    return scheme.partition("+")[0] in _FILE_SCHEMES and path[:1] not in ("", "/") and ".." not in path
+        if "outward" not in model:
+            call.reach(changes.SERVICE, without_login(target) if targets else server)
 
 
 def _send(session: Session, given: dict[str, list[str]], targets: list[str]) -> None:
     words = given.get("statement-words", [])
     for text in given.get("statements", ()):
         session.run(text)
-    for path in given.get("statement-file", ()):
-        session.run_file(path)
-    if words:
-        session.run_words(words)
     # mongosh's first operand is a script, or else the database's address.
     files = [path for path in given.get("statement-file", ()) if path not in targets or path.endswith(".js")]
+    for path in given.get("statement-file", ()):
+        session.run_file(path, may_be_address=path not in files)
+    if words:
+        session.run_words(words)
     if not (files or words or "statements" in given):
         session.run_file("-")
 
@@ -128,3 +113,7 @@ def _run_elsewhere(call: Call, host: str, given: dict[str, list[str]], *, is_log
             there.run_shell(" ".join(words) or "sh")
         else:
             there.run(words)
+    # With no command, a login reads a terminal or an input of which nothing is known.
+    is_fed = bool(words) or stdin.texts != INHERITED_TEXT.texts
+    if machine.is_changed and is_fed:
+        call.reach(changes.SERVICE, without_login(host))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from guard.analysis import changes
 from guard.analysis.paths import POSIX, base_name, child
 from guard.analysis.values import BELOW, EVERYTHING_BELOW, NAME
 from guard.programs.declared import is_remote
@@ -27,8 +28,11 @@ def run(call: Call, arguments: Arguments) -> None:
             if not is_remote(source):
                 for path in files_at(call, source) + [source] * call.is_link(source):
                     call.delete(path, moved=True, sure=False)
+            else:
+                _write_elsewhere(call, source)
     deletes = any(name.startswith("--del") and name != "--delay-updates" for name, _ in arguments.options)
     if is_remote(destination):
+        _write_elsewhere(call, destination)
         if deletes:
             _delete_elsewhere(call, destination)
         return
@@ -50,6 +54,12 @@ def run(call: Call, arguments: Arguments) -> None:
         if deletes:
             spares = arguments.has(*_FILTERS) and not arguments.has("--delete-excluded")
             call.delete(child(target, BELOW) if spares else target + EVERYTHING_BELOW)
+
+
+def _write_elsewhere(call: Call, place: str) -> None:
+    from guard.programs.targets import without_login
+
+    call.reach(changes.SERVICE, without_login(place))
 
 
 def _delete_elsewhere(call: Call, destination: str) -> None:

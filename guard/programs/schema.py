@@ -12,6 +12,8 @@ from guard.programs.roles import ROLES
 
 SYNTAXES = ("gnu", "exact", "words", "compiler", "slash")
 LANGUAGES = ("sql", "mysql", "redis", "mongo")
+# Empty text takes back what an outer model or an earlier `when` says.
+OUTWARD = ("push", "request", "database", "service", "system", "")
 PRINTS = (
     "unknown",
     "nothing",
@@ -46,6 +48,7 @@ _TEXT = (
     "server",
     "spares",
     "traits",
+    "subject",
 )
 _SWITCHES = (
     "opaque",
@@ -69,7 +72,7 @@ _SWITCHES = (
     "bounded",
     "spares_loopback",
 )
-_CHOICES = {"syntax": SYNTAXES, "prints": PRINTS, "language": LANGUAGES}
+_CHOICES = {"syntax": SYNTAXES, "prints": PRINTS, "language": LANGUAGES, "outward": OUTWARD}
 _NESTED = ("when", "commands")
 # Only the catalog may name code, or build on another entry.
 _INTERNAL = ("names", "like", "handler")
@@ -99,7 +102,8 @@ def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
         elif key in _SWITCHES:
             found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
         elif key in _CHOICES:
-            found += [] if value in _CHOICES[key] else [f"{where}: must be one of {', '.join(_CHOICES[key])}"]
+            choices = ", ".join(filter(None, _CHOICES[key]))
+            found += [] if value in _CHOICES[key] else [f"{where}: must be one of {choices}"]
         elif key not in (*_NESTED, "options", "environment", "variables"):
             found.append(f"{where}: unknown key")
         elif not isinstance(value, dict):

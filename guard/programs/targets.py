@@ -1,4 +1,4 @@
-"""Names what a command destroys, from its arguments, and never with a password."""
+"""Names what a command destroys or writes to, from its arguments, and never with a password."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from guard.analysis.values import UNKNOWN, as_typed
-from guard.masking import masked
+from guard.analysis.values import UNKNOWN, as_typed, shown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +20,8 @@ _TELLING_FIELDS = (
     r"(?i)(?<![^\s;,])(?:host|server|data source|dbname|database|initial catalog)\s*=\s*([^\s;,]+)"
 )
 _LOOPBACK = r"(?i)(?:[\w.-]+\.)?localhost\.?|127(?:\.\d+){1,3}|0\.0\.0\.0|\[::1?\]|"
+_HOST = r"(?:[\w.*-]+|\[[0-9a-fA-F:.]+\])(?::[\d*]+)?"
+_FILE_SCHEMES = ("sqlite", "sqlite3", "duckdb", "file")
 _MAX_LENGTH = 2000
 
 
@@ -43,11 +44,16 @@ class Naming:
         self.operands = [operand for operand in operands if operand not in values]
 
     def values(self, sources: str) -> list[str]:
-        """What the sources in a `target` or `server` key give. Variables count if nothing else does."""
+        """What the sources in a `target` or `server` key give.
+
+        Variables, and text after `=`, count if nothing else does.
+        """
         given, inherited = list[str](), list[str]()
         for source in sources.split():
             if source[0] == "$":
                 inherited += self.call.environment(source[1:])
+            elif source[0] == "=":
+                inherited = inherited or [source[1:]]
             elif source[0] == "-":
                 given += [value for name, value in self.options if fnmatchcase(name, source)]
             else:
@@ -57,6 +63,8 @@ class Naming:
 
 def without_secrets(value: str) -> str:
     """An address loses its login and its query. Of a connection string, only host and database stay."""
+    from guard.masking import masked
+
     value = as_typed(value)
     if len(value) > _MAX_LENGTH:
         return UNKNOWN
@@ -69,6 +77,32 @@ def without_secrets(value: str) -> str:
     if at and (":" in login or (slashes and "/" not in login)):
         rest = place
     return masked(scheme + slashes + re.split(r"[?;#]", rest)[0])
+
+
+def without_login(value: str) -> str:
+    """Returns it without secrets, and without the user in `user@host:path` either."""
+    return re.sub(r"^[\w.+-]+@(?!sha256:|v?\d+(?:\.\d+){0,2}$)", "", without_secrets(value))
+
+
+def host_of(address: str) -> str:
+    """Returns a URL's host with its port, or nothing if that cannot be told."""
+    rest = re.sub(r"^[\w+*]+://", "", shown(address[:_MAX_LENGTH]))
+    # A password that is not escaped may hold a slash, and then the host comes after the last `@`.
+    for text in (rest, rest.rpartition("@")[2]):
+        host = re.split(r"[/?#]", text)[0].rpartition("@")[2]
+        if host.startswith(":"):
+            # HTTPie's short form.
+            host = "localhost" + host.rstrip(":")
+        if re.fullmatch(_HOST, host):
+            return host
+    return ""
+
+
+def is_database_file(address: str) -> bool:
+    """Whether it is a file in the project, which checkpoints cover."""
+    scheme, _, path = address.partition(":")
+    path = path.removeprefix("///")
+    return scheme.partition("+")[0] in _FILE_SCHEMES and path[:1] not in ("", "/") and ".." not in path
 
 
 def is_loopback(address: str) -> bool:

@@ -1,1 +1,1 @@
-"""What the statements for a database destroy. `session` feeds them to the module of their language."""
+"""What statements for a database write or destroy. `session` feeds them to the module of their language."""

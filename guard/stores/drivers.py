@@ -11,6 +11,7 @@ from guard.analysis.values import ANYTHING
 from guard.inline.objects import Items, texts
 from guard.programs.targets import without_secrets
 from guard.stores.session import Session
+from guard.stores.sql import is_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,14 +54,21 @@ def send(process: Process, method: str, arguments: Items) -> None:
     is_unfiltered = method == "deletemany" and all(
         isinstance(each, Items) and not each.values and not each.named for each in arguments.get(0)
     )
-    if not (statements or method in _WIPES or is_unfiltered):
+    dialect = "mysql" if "mysql" in code else "sql"
+    is_lost = method in _WIPES or is_unfiltered
+    # A statement that loses nothing counts only where the code is known to have a server.
+    others = [text for text in given if re.match(_START, text) and re.search(_SERVERS, code)]
+    writes = any(is_write(text, dialect) for text in others)
+    if not (statements or is_lost or writes):
         return
     if re.search(_FILE_DATABASES, code) and not re.search(_SERVERS, code) and not method.startswith("flush"):
         return
     addresses = set(map(without_secrets, re.findall(_ADDRESS, code)))
     database = addresses.pop() if len(addresses) == 1 else ""
-    session = Session(process.call, "mysql" if "mysql" in code else "sql", "", database, _ADVICE)
+    session = Session(process.call, dialect, "", database, _ADVICE)
+    if is_lost or writes:
+        session.note_write()
     for text in statements:
         session.run(text)
-    if method in _WIPES or is_unfiltered:
+    if is_lost:
         session.lose(_WIPES.get(method, "deletes every record of a collection"))

@@ -24,6 +24,11 @@ _OF_ONE = {
     "updateOne": "overwrites",
     "replaceOne": "overwrites",
 }
+_WRITING = (
+    r"insert(?:One|Many)?|update(?:One|Many|User)?|delete(?:One|Many)|remove|replaceOne|save|bulkWrite"
+    r"|findOneAnd\w+|findAndModify|(?:create|drop)(?:Index(?:es)?|Collection|View|User|Role|Database)?"
+    r"|renameCollection"
+)
 
 
 def run(session: Session, text: str) -> None:
@@ -31,6 +36,8 @@ def run(session: Session, text: str) -> None:
     code = re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"(?s)^\W([\w-]+)\W$|.+", r"\1 ", found[0]), text)
     for found in re.finditer(_CALLS, code, re.M):
         method = found["method"] or found["command"]
+        if method and re.fullmatch(_WRITING, method):
+            session.note_write()
         if found["database"]:
             session.database = found["database"]
         elif method in _DROPS:

@@ -18,12 +18,22 @@ _WHOLE = {
 }
 _DELETING = ("del", "unlink")
 _FOLLOWING = ("replicaof", "slaveof")
+_WRITING = (
+    r"(?:[pm]?set(?:ex|nx|range|bit)?|get(?:set|del|ex)|append|h?incr(?:by(?:float)?)?|decr(?:by)?|del|unlink"
+    r"|h?p?expire(?:at)?|h?persist|rename(?:nx)?|copy|move|migrate|restore|swapdb|flush(?:all|db)|shutdown"
+    r"|hm?set(?:nx)?|hdel|[lr]pushx?|b?[lr]m?pop|b?rpoplpush|b?lmove|l(?:set|rem|trim|insert)|s(?:add|rem|pop|move)"
+    r"|[sz](?:union|inter|diff|range)store|z(?:add|incrby|rem\w*)|b?z(?:m?pop|popmin|popmax)|x(?:add|del|trim|ack)"
+    r"|pf(?:add|merge)|geoadd|bitop|s?publish|replicaof|slaveof|json\.(?:m?set|del|merge)|ft\.(?:create|dropindex)"
+    r"|config\s+(?:set|rewrite)|acl\s+(?:set|del)user|xgroup\s+(?:create|destroy)|cluster\s+reset)"
+)
 _SCRIPT_CALL = r"(?i)redis\.p?call\s*\(\s*['\"]{}['\"]"
 _LINES = r"(?im)^[ \t]*(?:\d+[ \t]+)?['\"]?(?:flush|del|unlink|shutdown|cluster|eval|replicaof|slaveof).*"
 
 
 def run(session: Session, text: str) -> None:
     """Lines of commands, or a Lua script."""
+    if re.search(rf"(?im)^[ \t]*{_WRITING}(?!\S)", text):
+        session.note_write()
     for line in re.findall(_LINES, text):
         run_words(session, [word.strip("'\"") for word in line.split()])
     _run_script(session, text)
@@ -33,6 +43,8 @@ def run_words(session: Session, words: list[str]) -> None:
     # A number before a command repeats it.
     name, *rest = words[words[0].isdecimal() :] or [""]
     name = name.lower()
+    if name.startswith(ANYTHING) or re.match(rf"(?i){_WRITING}(?!\S)", " ".join([name, *rest[:1]])):
+        session.note_write()
     reason = _WHOLE.get(name) or _WHOLE.get(" ".join([name, *rest[:1]]).lower())
     if reason:
         session.lose(reason)
@@ -50,6 +62,8 @@ def _run_script(session: Session, code: str) -> None:
     def calls(names: str) -> bool:
         return bool(re.search(_SCRIPT_CALL.format(f"(?:{names})"), code))
 
+    if calls(_WRITING):
+        session.note_write()
     if calls("flushall|flushdb"):
         session.lose(_WHOLE["flushdb"])
     elif calls("del|unlink"):

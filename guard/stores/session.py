@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
+from guard.analysis import changes
 from guard.analysis.values import ANYTHING, INHERITED, as_typed, has_glob
 from guard.lookup import function_in
 
@@ -22,9 +23,12 @@ _MAX_LOSSES = 20
 
 
 class Session:
-    """`database` changes when a statement connects to another."""
+    """`database` changes when a statement connects to another.
 
-    __slots__ = ("call", "language", "server", "database", "advice", "_files", "_counts")
+    Unless it `is_outward`, the client is in a mode in which it sends none of the statements.
+    """
+
+    __slots__ = ("call", "language", "server", "database", "advice", "is_outward", "_files", "_counts")
 
     def __init__(self, call: Call, language: str, server: str, database: str, advice: str) -> None:
         self.call = call
@@ -32,6 +36,7 @@ class Session:
         self.server = server
         self.database = database
         self.advice = advice
+        self.is_outward = True
         self._files: set[str] = set()
         self._counts: dict[tuple[str, bool], int] = {}
 
@@ -39,7 +44,10 @@ class Session:
         """Statements that are not known are taken to be those of the files that the command has just read."""
         is_unknown = any(line.lstrip().startswith(ANYTHING) for line in text.split("\n"))
         module = "sql" if self.language == "mysql" else self.language
-        for each in (text, *(piped_texts(self.call.analysis) if is_unknown else ())):
+        piped = piped_texts(self.call.analysis) if is_unknown else []
+        if not piped and any(part.lstrip().startswith(ANYTHING) for part in text.split(";")):
+            self.note_write()
+        for each in (text, *piped):
             function_in("guard.stores", f"{module}.run")(self, as_typed(each))
 
     def run_words(self, words: list[str]) -> None:
@@ -49,7 +57,7 @@ class Session:
         else:
             self.run(" ".join(words))
 
-    def run_file(self, path: str) -> None:
+    def run_file(self, path: str, *, may_be_address: bool = False) -> None:
         call, disk = self.call, self.call.analysis.site.disk
         if path in self._files:
             return
@@ -61,17 +69,26 @@ class Session:
             # What was on the disk, and then what the command itself has put there.
             is_kept = any(text.startswith(INHERITED) for text in written.texts)
             texts = list(_texts_at(disk, call.absolute(path))) if disk is not None and is_kept else []
+            if is_kept and not texts and not may_be_address:
+                self.note_write()
             texts += [text.removeprefix(INHERITED) for text in written.texts]
         for text in texts:
             self.run(text)
 
     def lose(self, reason: str, *, database: str = "", bounded: bool = False) -> None:
         """`database` is for a statement that names another than the session's."""
-        database = database or self.database
-        target = database if database == self.server else "/".join(filter(None, (self.server, database)))
+        target = self._target(database or self.database)
         count = self._counts[target, bounded] = self._counts.get((target, bounded), 0) + 1
         if count <= _MAX_LOSSES:
             self.call.destroy(reason, target, self.advice, bounded=bounded)
+
+    def note_write(self) -> None:
+        """Notes a statement that changes the database, or one that cannot be read and so may."""
+        if self.is_outward:
+            self.call.reach(changes.DATABASE, self._target(self.database))
+
+    def _target(self, database: str) -> str:
+        return database if database == self.server else "/".join(filter(None, (self.server, database)))
 
 
 def piped_texts(analysis: Analysis) -> list[str]:

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 # Text with none of these destroys nothing, and the SQL library is not imported for it.
 _TELLING = r"(?i)\b(?:drop|truncate|delete|update|overwrite|or\s+replace\s+table|use)\b"
+_MAY_WRITE = (
+    r"(?i)\b(?:insert|update|delete|merge|replace|upsert|create|alter|drop|truncate|rename|grant|revoke|comment"
+    r"|refresh|load|import|restore|call|do|exec|gexec|copy|into)\b"
+)
+_CLIENT_COPY = r"(?im)^[ \t]*+\\copy[ \t]+[^(\s][^\n]*?\bfrom\b"
 _COPIED_ROWS = r"(?ims)^(copy\s[^;]{0,2000}\sfrom\s+stdin[^;]{0,200};).*?(?:^\\\.$|\Z)"
 # Those of psql, mysql and sqlcmd. Each ends with its line.
 _CLIENT_COMMAND = (
@@ -21,6 +26,7 @@ _CLIENT_COMMAND = (
 )
 # Past this length, only the statements that start a line with such a word are read.
 _MAX_LEXED = 200_000
+_MAX_LEXED_FOR_WRITES = 20_000
 _STATEMENT_AT_LINE_START = (
     r"(?ims)^[ \t]*+(?:/\*!\d*+ *+)?((?:drop|truncate|delete|update|alter|use)\s"
     r"(?>(?:[^;']++|'(?>(?:[^'\\]++|\\.)*)'?)*))"
@@ -29,6 +35,8 @@ _STATEMENT_AT_LINE_START = (
 
 def run(session: Session, text: str) -> None:
     text, start = re.sub(_COPIED_ROWS, r"\1", text), 0
+    if re.search(_CLIENT_COPY, text):
+        session.note_write()
     for command in re.finditer(_CLIENT_COMMAND, text):
         _run_statements(session, text[start : command.start()])
         start = command.end()
@@ -41,7 +49,24 @@ def run(session: Session, text: str) -> None:
     _run_statements(session, text[start:])
 
 
+def is_write(text: str, dialect: str) -> bool:
+    """Whether any of the statements changes the database. In a long text, a word for that is enough."""
+    if not re.search(_MAY_WRITE, text):
+        return False
+    if len(text) > _MAX_LEXED_FOR_WRITES:
+        return True
+    from guard.stores.sql_writes import writes
+
+    return writes(text, dialect)
+
+
 def _run_statements(session: Session, text: str) -> None:
+    _find_losses(session, text)
+    if is_write(text, session.language):
+        session.note_write()
+
+
+def _find_losses(session: Session, text: str) -> None:
     if len(text) > _MAX_LEXED:
         # Those with no WHERE first, since they are the ones that ask.
         found = [each for each in re.findall(_STATEMENT_AT_LINE_START, text) if len(each) < _MAX_LEXED // 2]

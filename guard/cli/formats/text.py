@@ -61,6 +61,7 @@ class TextFormat(NamedTuple):
     def _explanation(self, result: Result) -> Iterator[str]:
         sections = {
             "Effects": [_effect(effect) for effect in result.report.effects],
+            "Outward": [[act.program, act.kind, act.target or "?"] for act in result.report.outward],
             "Opaque": [[program] for program in result.report.opaque],
             "Settings": [[key, f"from {file}"] for key, file in result.settings.sources.items()],
         }

@@ -108,6 +108,7 @@ def call_function(invocation: Invocation, name: str) -> Value:
     if name.startswith("os.path.") and (result := _call_path_function(invocation, name[8:])):
         return result
     invocation.call_back()
+    process.offer_to_web_client(name, arguments)
     if not is_harmless(name):
         process.mark_opaque()
         if name in library.OTHER_FUNCTIONS:

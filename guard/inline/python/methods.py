@@ -82,6 +82,7 @@ def call_method(invocation: Invocation, receiver: object, method: str) -> Value:
     count = len(arguments.values) + len(arguments.named)
     if not is_harmless_call(method, count):
         process.mark_opaque()
+        process.offer_to_web_client(method, arguments)
         act_by_method_name(invocation, method)
     if isinstance(receiver, str):
         process.call.analysis.spend(len(receiver) // 200)

@@ -1,0 +1,87 @@
+"""Plays out a model's `outward` key: what a program does beyond this machine's files."""
+
+from __future__ import annotations
+
+import re
+
+from guard.analysis import changes
+from guard.analysis.values import as_typed
+from guard.programs.declared import is_remote, only_shows
+from guard.programs.targets import Naming, host_of, is_database_file, without_login
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from guard.analysis.call import Call
+    from guard.programs.models import Model
+    from guard.programs.options import Arguments
+
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+WRITING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+_SEARCH_ENDPOINTS = ("/_search", "/_msearch", "/_count", "/_mget")
+# HTTPie's `name=text`, `name:=json` and `name@file`, but neither `name==query` nor `Header:value`.
+_BODY_ITEM = r"[^:=@]*(?:=(?!=)|:=|@)"
+
+
+def note_outward(call: Call, model: Model, arguments: Arguments) -> None:
+    if only_shows(call, model, arguments):
+        return
+    kind = model["outward"]
+    naming = Naming(call, model, arguments, arguments.operands)
+    sources: str = model.get("subject", model.get("target", "") if kind == changes.DATABASE else "")
+    subjects = naming.values(sources)
+    if kind == changes.REQUEST:
+        bodies = [value for _, value in arguments.options if value]
+        if not any(only_asks(address, bodies) for address in arguments.operands):
+            note_requests(call, subjects)
+        return
+    if model.get("remote"):
+        subjects = list(filter(is_remote, subjects))
+        if not subjects:
+            return
+    if kind == changes.DATABASE and subjects and all(map(is_database_file, subjects)):
+        return
+    server = map(without_login, naming.values(model.get("server", "")))
+    named = ", ".join(map(without_login, subjects))
+    call.reach(kind, "/".join(filter(None, (*server, named))))
+
+
+def note_requests(call: Call, addresses: list[str]) -> None:
+    """Notes a request that writes, for each address. With none, the host is not known."""
+    for address in addresses or [""]:
+        if not address.lower().startswith("file:"):
+            call.reach(changes.REQUEST, host_of(address))
+
+
+def only_asks(address: str, bodies: list[str]) -> bool:
+    """Whether a request with a body is a search, or a GraphQL query that is in view."""
+    path = as_typed(address).partition("?")[0].rstrip("/")
+    if not path.endswith("graphql"):
+        return path.endswith(_SEARCH_ENDPOINTS)
+    text = "\n".join(bodies)
+    is_in_view = re.search(r"""(?:\bquery["']?\s*[=:]|^)\s*["']?\s*(?:query\b|fragment\b|\{\s*\w)""", text)
+    return bool(is_in_view) and not re.search(r"\bmutation\b", text)
+
+
+def httpie(call: Call, arguments: Arguments) -> None:
+    """HTTPie and xh take `[METHOD] URL [ITEM...]`. With no method, they send a POST if there is a body."""
+    if arguments.has("--offline", "--help"):
+        return
+    operands = arguments.operands
+    # The value of an option that the model does not list may come first.
+    starts = [index for index, word in enumerate(operands) if _is_method(word) or _is_address(word)]
+    words = operands[starts[0] if starts else 0 :]
+    method = words.pop(0).upper() if words and _is_method(words[0]) else ""
+    if not words or method in READING_METHODS:
+        return
+    address, *items = words
+    has_body = arguments.has("--raw") or any(re.match(_BODY_ITEM, item) for item in items)
+    if (method or has_body) and not only_asks(address, items):
+        note_requests(call, [address])
+
+
+def _is_method(word: str) -> bool:
+    return word.upper() in (*READING_METHODS, *WRITING_METHODS)
+
+
+def _is_address(word: str) -> bool:
+    return bool(re.match(r"\w+://|:\d*(?:/|$)|localhost\b|[\w.-]+\.[\w-]+(?::\d+)?/", word))

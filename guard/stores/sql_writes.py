@@ -1,0 +1,62 @@
+"""Whether SQL statements change a database at all."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from guard.stores.sql_words import Word, statements_of
+
+_ON_ROWS = frozenset("INSERT UPDATE DELETE MERGE REPLACE UPSERT".split())
+# What a procedure or a block does is not known, so it is taken to write.
+_WRITING = _ON_ROWS | frozenset(
+    "CREATE ALTER DROP TRUNCATE RENAME GRANT REVOKE COMMENT REFRESH LOAD IMPORT RESTORE CALL DO EXEC".split()
+)
+_TEMPORARY = frozenset(("TEMP", "TEMPORARY"))
+
+
+def writes(text: str, dialect: str) -> bool:
+    """What is rolled back does not count, and nor does work on a temporary table."""
+    temporary: set[str] = set()
+    is_in_transaction = is_pending = False
+    for words in statements_of(text, dialect):
+        if words[0] in ("BEGIN", "START"):
+            is_in_transaction = True
+        elif words[0] == "ROLLBACK" and "TO" not in words:
+            is_in_transaction = is_pending = False
+        elif words[0] in ("COMMIT", "END"):
+            is_in_transaction = False
+        elif words[0] == "CREATE" and not _TEMPORARY.isdisjoint(words[1:4]):
+            temporary.add(_table_of(words))
+        elif _is_write(words) and _table_of(words) not in temporary:
+            is_pending = True
+            # MySQL commits all else at once.
+            if dialect == "mysql" and words[0] not in _ON_ROWS:
+                return True
+        if is_pending and not is_in_transaction:
+            return True
+    return is_pending
+
+
+def _is_write(words: list[Word]) -> bool:
+    first = words[0]
+    if first in _WRITING or words[-1].endswith("GEXEC"):
+        return True
+    if first == "COPY":
+        return words[1:2] != ["("] and "FROM" in words
+    if first == "EXPLAIN":
+        is_run = not {"ANALYZE", "ANALYSE"}.isdisjoint(words[:4])
+        return is_run and ("SELECT" not in words[:8] or "INSERT" in words) and not _ON_ROWS.isdisjoint(words)
+    if first not in ("SELECT", "WITH"):
+        return False
+    for word, following in pairwise(words):
+        if word in ("(", ")") and following in _ON_ROWS and following != "REPLACE":
+            return True
+        if word == "INTO" and following not in (*_TEMPORARY, "OUTFILE") and following[0] not in "@#":
+            return True
+    return False
+
+
+def _table_of(words: list[Word]) -> str:
+    """Returns the first word that is not part of the statement's opening, such as DROP TABLE IF EXISTS."""
+    opening = {*_TEMPORARY, "TABLE", "VIEW", "INTO", "FROM", "IF", "NOT", "EXISTS", "OR", "REPLACE"}
+    return next((word for word in words[1:] if word not in opening), "")
