@@ -27,7 +27,9 @@ def note_outward(call: Call, model: Model, arguments: Arguments) -> None:
         return
     kind = model["outward"]
     naming = Naming(call, model, arguments, arguments.operands)
-    sources: str = model.get("subject", model.get("target", "") if kind == changes.DATABASE else "")
+    sources = model.get("target", "") if kind == changes.DATABASE else ""
+    if "subject" in model:
+        sources = model["subject"]
     subjects = naming.values(sources)
     if kind == changes.REQUEST:
         bodies = [value for _, value in arguments.options if value]
