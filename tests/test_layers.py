@@ -30,7 +30,7 @@ LIBRARY_USERS = {
     "mcp_types": ("tracker/mcp/",),
     "anyio": ("tracker/mcp/",),
     "tomlkit": ("tracker/hosts/",),
-    "yaml": ("tracker/parks/", "guard/tasks/packages.py"),
+    "yaml": ("tracker/parks/", "tracker/checkpoints/restore/dependencies.py", "guard/tasks/packages.py"),
     "rich": ("tracker/cli/",),
     "pathspec": ("tracker/checkpoints/capture/coverage.py",),
     "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
