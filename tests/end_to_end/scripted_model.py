@@ -3,7 +3,8 @@
 It prints its port. In the folder that it is given, it takes tool calls from `steps.json`, one for each
 request, and adds each request's body to `requests.jsonl`. With no step left, it says FINISHED. The step
 OUTAGE is answered with an error, and STALL with a reply that never ends. For pi, TOGETHER has a list of
-steps, which go out in one message.
+steps, which go out in one message. A conversation that opens with SUBAGENTS_TASK takes its steps from
+`subagent_steps.json`.
 """
 
 import fcntl
@@ -20,6 +21,7 @@ FINISHED = "The script has run out."
 OUTAGE = ["", "outage"]
 STALL = ["", "stall"]
 TOGETHER = "together"
+SUBAGENTS_TASK = "Do the part of the subagent."
 
 
 def chat_completions(call_id, name, arguments):
@@ -106,12 +108,14 @@ class Model(BaseHTTPRequestHandler):
         with self.one_at_a_time:
             with (folder / "requests.jsonl").open("a") as log:
                 log.write(json.dumps(body) + "\n")
-            steps = json.loads((folder / "steps.json").read_text())
+            is_subagent = SUBAGENTS_TASK in json.dumps(body.get("messages", [])[:1])
+            script = folder / ("subagent_steps.json" if is_subagent else "steps.json")
+            steps = json.loads(script.read_text())
             # Hosts also ask for titles and summaries, and offer no tools then, or one for the title.
             tools = [tool for tool in body.get("tools") or () if "session_title" not in str(tool)[:80]]
             if not steps or not (tools or "input" in body):
                 return None, None
-            (folder / "steps.json").write_text(json.dumps(steps[1:]))
+            script.write_text(json.dumps(steps[1:]))
             return steps[0]
 
     def log_message(self, *_):

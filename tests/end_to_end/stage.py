@@ -56,9 +56,10 @@ class Stage:
             self._entry = ["nsenter", f"--target={model.pid}", "--user", "--net", "--preserve-credentials"]
         return f"http://127.0.0.1:{port}"
 
-    def script(self, *steps):
+    def script(self, *steps, subagent=()):
         """Each step is a tool's name and its arguments. The earlier requests are forgotten."""
         (self.folder / "steps.json").write_text(json.dumps(steps))
+        (self.folder / "subagent_steps.json").write_text(json.dumps(subagent))
         (self.folder / "requests.jsonl").write_text("")
 
     def requests(self):

@@ -16,6 +16,8 @@ BEFORE_TOOL = "before tool"
 AFTER_TOOL = "after tool"
 # A call that was announced will not run, because the user or the guard said no.
 TOOL_REFUSED = "tool refused"
+# The host tells of its own background work, outside any call. That is no new task.
+HOST_NOTICE = "host notice"
 SETTLED = "settled"
 # Not every host can show its user something then.
 SESSION_END = "session end"
@@ -74,7 +76,8 @@ class ToolCall:
     neither.
 
     `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
-    change files that its call does not name, and a `background` one goes on after its result. One that
+    change files that its call does not name, and a `background` one goes on after its result. Only the event
+    after the call is sure of that, since a host may move a running command to the background. One that
     `may_linger` can outlast the turn with no result at all. The end of a `job` is reported by the process
     `supervisor`.
     """

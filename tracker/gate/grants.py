@@ -214,5 +214,5 @@ def _is_duplicate(call: ToolCall, spent: dict[str, Any]) -> bool:
 def _mark(call: ToolCall) -> str:
     from hashlib import sha256
 
-    known_by = call.id or call.stamp or ""
+    known_by = call.id, call.stamp
     return sha256(ascii((known_by, call.cwd, call.command, call.writes, call.deletes)).encode()).hexdigest()

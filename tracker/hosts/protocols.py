@@ -5,11 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from tracker.base.events import Answer, Event, Session, ToolCall
+from tracker.base.events import Answer, CallEnd, Event, Session, ToolCall
 from tracker.hosts.transcript import Row, Transcript
 
 if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
+
+
+class AwaitedCall(Protocol):
+    """A call whose end Ringfence has not heard of. `checkpoints.open_calls` lists them."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def transcript(self) -> str: ...
+
+    @property
+    def started(self) -> int:
+        """When it was announced, in nanoseconds since the epoch."""
+
+    @property
+    def is_background(self) -> bool:
+        """Whether it has returned, and left a program running."""
 
 
 class Adapter(Protocol):
@@ -27,6 +45,9 @@ class Adapter(Protocol):
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
         """None for an event that is of no interest. One that cannot be read raises a PayloadError."""
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        """Find out which of one session's calls have ended. `payload` is the event at hand, or is empty."""
 
     def can_ask(self, payload: Payload) -> bool:
         """Whether a question would reach a person, and hold the call up meanwhile."""

@@ -1,11 +1,12 @@
-"""The fields of a transcript's row, each empty if it is missing or of another type."""
+"""The fields of a transcript's row or a tool's result, each empty if it is missing or of another type."""
 
 from __future__ import annotations
 
-from urllib.parse import unquote
-
 from guard.analysis.paths import is_windows_path
-from tracker.hosts.transcript import Row
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.hosts.transcript import Row
 
 
 def value_at(row: object, *keys: str) -> object:
@@ -17,6 +18,19 @@ def value_at(row: object, *keys: str) -> object:
 def text_at(row: object, *keys: str) -> str:
     value = value_at(row, *keys)
     return value if isinstance(value, str) else ""
+
+
+def integer_at(row: object, *keys: str) -> int | None:
+    value = value_at(row, *keys)
+    return value if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def number_after(label: str, text: str) -> int | None:
+    """Return the number after the last `label`. Hosts put a command's status below its output."""
+    _, found, rest = text.rpartition(label)
+    digits = rest[: len(rest) - len(rest.lstrip("0123456789"))]
+    # No system has an exit status of over 32 bits.
+    return int(digits) if found and 0 < len(digits) <= 10 else None
 
 
 def rows_at(row: object, *keys: str) -> list[Row]:
@@ -33,6 +47,8 @@ def without_scheme(path: str) -> str:
     """The path that a `file://` URL names, on a system of either kind. Any other text stays."""
     if not path.startswith("file://"):
         return path
+    from urllib.parse import unquote
+
     server, _, rest = unquote(path.removeprefix("file://")).partition("/")
     if server not in ("", "localhost"):
         return f"\\\\{server}\\{rest}"

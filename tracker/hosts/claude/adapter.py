@@ -5,14 +5,18 @@ from __future__ import annotations
 import os
 
 from tracker.base import events, sessions
-from tracker.base.events import Session, ToolCall
-from tracker.hosts.dialects.claude_code import Dialect
+from tracker.base.events import Event, Session, ToolCall
+from tracker.hosts.claude import results
+from tracker.hosts.dialects.claude_code import FAILURE_EVENT, Dialect
 from tracker.hosts.payloads import home_folder, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tracker.base.events import CallEnd
     from tracker.hosts.payloads import Payload
-    from tracker.hosts.protocols import Adapter
+    from tracker.hosts.protocols import Adapter, AwaitedCall
 
 EVENTS = {
     "SessionStart": events.SESSION_START,
@@ -54,6 +58,9 @@ class ClaudeCode(Dialect):
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
         name = required(payload, "tool_name")
         call = ToolCall(name, optional(payload, "cwd") or session.root, id=optional(payload, "tool_use_id"))
+        if (agent := optional(payload, "agent_id")) and session.transcript:
+            own_folder = session.transcript.removesuffix(".jsonl")
+            call.transcript = os.path.join(own_folder, "subagents", f"agent-{agent}.jsonl")
         if name in FILE_TOOLS:
             call.writes = (required(tool_input(payload), FILE_TOOLS[name]),)
             call.found = in_response(payload, "originalFile") or in_response(payload, "original_file")
@@ -63,8 +70,25 @@ class ClaudeCode(Dialect):
             call.background = name == "Monitor" or tool_input(payload).get("run_in_background") is True
         return call
 
-    def task_in(self, prompt: str) -> str | None:
-        return None if prompt.startswith("<task-notification>") else prompt
+    def read(self, payload: Payload) -> tuple[Session, Event] | None:
+        if optional(payload, "prompt").startswith(results.NOTIFICATION):
+            return self.session_of(payload), Event(events.HOST_NOTICE)
+        return super().read(payload)
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        if payload.get("hook_event_name") == FAILURE_EVENT:
+            return results.status_of_failure(optional(payload, "error"))
+        return results.status_of_success(payload.get("tool_response"))
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        """Ctrl-B and a time-out also move a command to the background."""
+        is_task = bool(results.task_started_by(payload.get("tool_response")))
+        return is_task or super().has_left_running(payload, call)
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        from tracker.hosts.claude.ends import ends_of
+
+        return ends_of(calls, payload)
 
     def can_ask(self, payload: Payload) -> bool:
         is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"

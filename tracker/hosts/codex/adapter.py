@@ -19,8 +19,11 @@ from tracker.hosts.payloads import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tracker.base.events import CallEnd
     from tracker.hosts.payloads import Payload
-    from tracker.hosts.protocols import Adapter
+    from tracker.hosts.protocols import Adapter, AwaitedCall
 
 EVENTS = {
     "SessionStart": events.SESSION_START,
@@ -50,6 +53,8 @@ class Codex(Dialect):
         name = required(payload, "tool_name")
         ids = optional(payload, "tool_use_id"), optional(payload, "parent_tool_use_id")
         call = ToolCall(name, optional(payload, "cwd") or session.root, id=ids[0], parent=ids[1])
+        # A subagent's events name its own transcript.
+        call.transcript = session.transcript if optional(payload, "agent_id") else ""
         if payload.get("tool_target_is_remote") is True:
             return call
         if name == "Bash":
@@ -64,6 +69,17 @@ class Codex(Dialect):
 
             call.writes, call.deletes = patched_paths(required(tool_input(payload), "command"))
         return call
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        """The event has only the command's output. The transcript has the status by then."""
+        from tracker.hosts.codex.ends import exit_status_of
+
+        return exit_status_of(optional(payload, "tool_use_id"), optional(payload, "transcript_path"))
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        from tracker.hosts.codex.ends import ends_of
+
+        return ends_of(calls)
 
     def call_limit(self, root: str) -> float:
         from tracker.hosts.configuration import limit_in

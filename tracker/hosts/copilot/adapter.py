@@ -8,6 +8,7 @@ from tracker.base.storage import parse_json
 from tracker.hosts.dialects.copies import Copy, renamed
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, optional
+from tracker.hosts.transcript_fields import number_after, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +65,12 @@ class Copilot(Copy):
         call.may_linger = call.command is not None
         return call
 
+    def exit_status_in(self, payload: Payload) -> int | None:
+        return number_after(" with exit code ", _closing_line(payload))
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        return " is still running" in _closing_line(payload) or super().has_left_running(payload, call)
+
     def ask(self, question: str) -> Payload:
         return _in_both_dialects(super().ask(question))
 
@@ -78,6 +85,14 @@ class Copilot(Copy):
 
 
 ADAPTER = Copilot()
+
+
+def _closing_line(payload: Payload) -> str:
+    """Return the line in angle brackets that Copilot CLI puts below a command's output."""
+    in_own_dialect = text_at(payload, "toolResult", "textResultForLlm")
+    result = in_own_dialect or text_at(payload, "tool_result", "text_result_for_llm")
+    last_line = result.rstrip().rpartition("\n")[2]
+    return last_line if last_line.startswith("<") else ""
 
 
 def _in_both_dialects(answer: Payload) -> Payload:

@@ -10,11 +10,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from tracker.base.events import Answer, Session, ToolCall
+    from tracker.base.events import Answer, CallEnd, Session, ToolCall
     from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import AwaitedCall
 
 # The copies' names for the event before a tool. A hook that gets another host's must not pass it.
 _BEFORE_TOOL_NAMES = ("PreToolUse", "BeforeTool")
+FAILURE_EVENT = "PostToolUseFailure"
 
 
 class Dialect:
@@ -44,6 +46,17 @@ class Dialect:
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
         raise NotImplementedError
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        """Read a command's exit status from the event after it."""
+        return None
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        """Tell from the event after a command whether the host has it running in the background."""
+        return call.background and payload.get("hook_event_name") != FAILURE_EVENT
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        return []
 
     def task_in(self, prompt: str) -> str | None:
         """What the user asked for, or None if the prompt is the host's own."""
@@ -83,6 +96,7 @@ class Dialect:
         if kind is None or (kind == events.PROMPT and is_no_task):
             return None
         session = self.session_of(payload)
+        session.transcript = optional(payload, "transcript_path")
         event = Event(kind, prompt=prompt or "", aborted=name in self.aborts)
         # A host may compact its conversation in the middle of a task, and says that a session starts.
         event.joins = optional(payload, "source") == "compact"
@@ -91,9 +105,19 @@ class Dialect:
             event.call = self.call_of(payload, session)
             event.call.stamp = optional(payload, "timestamp")
             event.call.reports_yes = self.reports_yes
+            if kind == events.AFTER_TOOL:
+                self._add_outcome(payload, event.call)
         # What a subagent is told, the agent that started the job never hears.
         event.carries_news = not optional(payload, "agent_id") and kind not in self.deaf_at
         return session, event
+
+    def _add_outcome(self, payload: Payload, call: ToolCall) -> None:
+        milliseconds = payload.get("duration_ms")
+        if isinstance(milliseconds, int | float) and 0 <= milliseconds < 2**53:
+            call.seconds = milliseconds / 1000
+        if call.command is not None:
+            call.background = self.has_left_running(payload, call)
+            call.exit_status = None if call.background else self.exit_status_in(payload)
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
         reason = answer.hold or (answer.response and self.verbatim(answer.response))

@@ -7,13 +7,18 @@ import os
 from guard.analysis.paths import is_windows_path
 from tracker.base import events
 from tracker.base.events import Session, ToolCall
+from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.dialects.claude_code import Dialect
+from tracker.hosts.gemini.results import exit_status_in, is_in_background
 from tracker.hosts.payloads import SERVER_NAME, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tracker.base.events import CallEnd
     from tracker.hosts.payloads import Payload
-    from tracker.hosts.protocols import Adapter
+    from tracker.hosts.protocols import Adapter, AwaitedCall
 
 EVENTS = {
     "SessionStart": events.SESSION_START,
@@ -50,13 +55,12 @@ class GeminiCli(Dialect):
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
         name = required(payload, "tool_name")
         call = ToolCall(name, optional(payload, "cwd") or session.root)
+        call.id = id_from_content(name, payload.get("tool_input"))
         if name in FILE_TOOLS:
             from tracker.hosts.gemini.paths import files_meant
 
             given = required(tool_input(payload), "file_path")
             call.writes = files_meant(given, session, searches=name == "replace")
-            # What a search finds may differ after the call, which has to be known again then.
-            call.id = f"{name} {given}" * (name == "replace" and not os.path.isabs(given))
             call.found = in_response(payload, "returnDisplay", "originalContent")
         elif name == SHELL_TOOL:
             call.command = required(tool_input(payload), "command")
@@ -65,6 +69,19 @@ class GeminiCli(Dialect):
             below = optional(tool_input(payload), "dir_path")
             call.cwd = below if below.startswith("/") or is_windows_path(below) else f"{call.cwd}/{below}"
         return call
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        return exit_status_in(in_response(payload, "llmContent"))
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        """Ctrl-B also moves a command to the background, and one that was meant for it may end at once."""
+        result = in_response(payload, "llmContent")
+        return is_in_background(result) or (call.background and exit_status_in(result) is None)
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        from tracker.hosts.gemini.ends import ends_of
+
+        return ends_of(calls)
 
     def task_in(self, prompt: str) -> str | None:
         """What other hooks have added stands in front of it."""

@@ -9,7 +9,8 @@ from tracker.base import events
 from tracker.base.storage import parse_json
 from tracker.hosts.dialects.copies import WITH_FAILURES, Copy, renamed
 from tracker.hosts.dialects.tools import Tools
-from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, optional
+from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, in_response, optional
+from tracker.hosts.transcript_fields import integer_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ _KEYS = {
     "toolName": "tool_name",
     "toolInput": "tool_input",
     "toolUseId": "tool_use_id",
+    "toolResult": "tool_response",
+    "durationMs": "duration_ms",
     "subagentType": "agent_id",
 }
 
@@ -53,6 +56,13 @@ class Grok(Copy):
                 raise PayloadError("it is too large for Grok Build to show, so make it in smaller parts")
             payload = payload | {"tool_input": {"file_path": parse_json(text[start.end() :])}}
         return super().call_of(payload, session)
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        return integer_at(payload, "tool_response", "exit_code")
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        is_task = in_response(payload, "type") == "BackgroundTaskStarted"
+        return is_task or payload.get("isBackgrounded") is True or super().has_left_running(payload, call)
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
         own = os.path.dirname(optional(payload, "transcript_path"))

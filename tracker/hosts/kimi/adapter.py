@@ -8,9 +8,11 @@ from tracker.base import events
 from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, optional
+from tracker.hosts.transcript_fields import number_after, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tracker.base.events import ToolCall
     from tracker.hosts.payloads import Payload
 
 
@@ -26,6 +28,17 @@ class Kimi(Copy):
             return payload
         texts = (optional(part, "text") for part in parts if isinstance(part, dict))
         return payload | {"prompt": "\n".join(filter(None, texts))}
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        if "tool_output" in payload:
+            return 0
+        return number_after("Command failed with exit code: ", text_at(payload, "error", "message"))
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        """A time-out also moves a command to the background."""
+        output = optional(payload, "tool_output")
+        is_task = output.startswith("task_id: ") and "\nstatus: running\n" in output
+        return is_task or super().has_left_running(payload, call)
 
     def block(self, reason: str) -> Payload:
         return self.deny(reason)

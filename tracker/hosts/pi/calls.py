@@ -11,6 +11,7 @@ from tracker.gate.verdicts import with_prefix
 from tracker.hosts.payloads import PayloadError, optional, required
 from tracker.hosts.pi.hashlines import Anchors, anchors_in
 from tracker.hosts.pi.paths import resolved
+from tracker.hosts.transcript_fields import integer_at
 
 SHELL_TOOLS = ("bash", "powershell")
 SPAWN_TOOL = "it_spawn"
@@ -37,6 +38,9 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, prefix: s
     )
     if name in SHELL_TOOLS:
         call.command, call.shell = required(arguments, "command"), name
+        call.exit_status = integer_at(event, "exitStatus")
+        if isinstance(seconds := event.get("seconds"), int | float):
+            call.seconds = seconds
         if name == "bash":
             call.command = with_prefix(session, prefix, call.command)
     elif is_edit(event):

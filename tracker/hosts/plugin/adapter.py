@@ -7,6 +7,7 @@ import os
 from tracker.base import events
 from tracker.hosts.dialects.copies import Copy
 from tracker.hosts.dialects.tools import Tools
+from tracker.hosts.transcript_fields import integer_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ class Plugin(Copy):
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        return integer_at(payload, "exit_status")
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
         return [os.path.join(self.data_folder(), "plans")]

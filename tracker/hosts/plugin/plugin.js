@@ -49,8 +49,13 @@ function link(cwd, tell) {
   }
 
   return {
-    tool: (name, { sessionID, tool, callID, id }, input) =>
-      send(name, sessionID, { tool_name: tool, tool_input: input, tool_use_id: callID ?? id }),
+    tool: (name, { sessionID, tool, callID, id }, input, result) =>
+      send(name, sessionID, {
+        tool_name: tool,
+        tool_input: input,
+        tool_use_id: callID ?? id,
+        exit_status: result?.metadata?.exit,
+      }),
     async prompt(id, prompt) {
       if (parents.has(id)) return undefined;
       const briefing = started.has(id) ? undefined : await send("SessionStart", id);
@@ -86,7 +91,7 @@ export default {
       },
       "tool.execute.before": async (call, { args }) => void (await hook.tool("PreToolUse", call, args)),
       async "tool.execute.after"(call, result) {
-        const text = await hook.tool("PostToolUse", call, call.args);
+        const text = await hook.tool("PostToolUse", call, call.args, result);
         if (text) result.output += `\n\n${text}`;
       },
     };
@@ -102,7 +107,7 @@ export default {
     });
     await context.tool.hook("execute.before", async (call) => void (await hook.tool("PreToolUse", call, call.input)));
     await context.tool.hook("execute.after", async (call) => {
-      const text = await hook.tool("PostToolUse", call, call.input);
+      const text = await hook.tool("PostToolUse", call, call.input, call.result);
       if (text) call.result?.content?.push({ type: "text", text });
     });
     (async () => {

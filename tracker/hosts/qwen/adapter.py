@@ -6,7 +6,8 @@ import os
 
 from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
 from tracker.hosts.dialects.tools import Tools
-from tracker.hosts.payloads import home_folder, optional
+from tracker.hosts.payloads import home_folder, in_response, optional
+from tracker.hosts.transcript_fields import number_after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ class Qwen(Copy):
     def task_in(self, prompt: str) -> str | None:
         """It sends an empty one after each tool."""
         return prompt or None
+
+    def exit_status_in(self, payload: Payload) -> int | None:
+        return number_after("\nExit Code: ", optional(payload, "error") or in_response(payload, "llmContent"))
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
         project, chats, _ = optional(payload, "transcript_path").replace("\\", "/").rpartition("/chats/")

@@ -63,7 +63,9 @@ export function forwardEvents(pi, link) {
   pi.on("tool_result", (event, ctx) => {
     awaited.delete(event.toolCallId);
     const text = (event.content ?? []).map((block) => block.text ?? "").join("\n");
-    return tell("tool_result", { ...callOf(event), text, isError: event.isError }, ctx);
+    // A command has these unless it was cut short.
+    const { exit_code: exitStatus, wall_time_seconds: seconds } = event.structuredContent ?? {};
+    return tell("tool_result", { ...callOf(event), text, isError: event.isError, exitStatus, seconds }, ctx);
   });
 
   pi.on("tool_execution_end", async ({ toolCallId }, ctx) => {

@@ -1,0 +1,29 @@
+"""Reads the result of a command, which Claude Code spells alike for a hook and in its transcript."""
+
+from __future__ import annotations
+
+from tracker.hosts.transcript_fields import number_after, text_at, value_at
+
+# Claude Code's message to its model about background work starts so.
+NOTIFICATION = "<task-notification>"
+
+
+def status_of_success(result: object) -> int | None:
+    """Return 0 for a plain success.
+
+    Claude Code also counts some other statuses as success, such as that of a `grep` with no match. It then
+    explains the status and leaves the number out.
+    """
+    is_plain = not value_at(result, "interrupted") and not value_at(result, "returnCodeInterpretation")
+    return 0 if is_plain and value_at(result, "stdout") is not None else None
+
+
+def status_of_failure(error: str) -> int | None:
+    """Read the status from the first line. The command's own output follows it."""
+    first_line = error.partition("\n")[0]
+    return number_after("Exit code ", first_line) if first_line.startswith("Exit code ") else None
+
+
+def task_started_by(result: object) -> str:
+    """Return the id of the background task in which a command or a monitor goes on, or ""."""
+    return text_at(result, "backgroundTaskId") or text_at(result, "taskId")

@@ -1,0 +1,16 @@
+"""Makes up ids for calls whose events have none, so that they can be found again in a transcript."""
+
+from __future__ import annotations
+
+from zlib import adler32, crc32
+
+from tracker.hosts.transcript_fields import text_at
+
+# A file's text is left out, since the user may edit it in the host's dialog.
+_TELLING_ARGUMENTS = ("command", "dir_path", "file_path")
+
+
+def id_from_content(tool: str, arguments: object) -> str:
+    """Return an id that is the same before the call, after it, and for any repeat of it."""
+    content = ascii([text_at(arguments, key) for key in _TELLING_ARGUMENTS]).encode()
+    return f"{tool}-{crc32(content):08x}{adler32(content):08x}"

@@ -1,0 +1,38 @@
+"""Finds in Droid's transcript the ends of commands. It runs no hook after one that has failed."""
+
+from __future__ import annotations
+
+from tracker.base.events import CallEnd
+from tracker.hosts.dialects.call_ids import id_from_content
+from tracker.hosts.droid.adapter import STATUS_LABEL
+from tracker.hosts.transcript_fields import number_after, rows_at, text_at
+from tracker.hosts.transcript_tail import latest_rows, time_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tracker.hosts.protocols import AwaitedCall
+
+
+def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
+    ends = (_end_of(call) for call in calls if not call.is_background)
+    return [end for end in ends if end is not None]
+
+
+def _end_of(call: AwaitedCall) -> CallEnd | None:
+    """Return the first result since the call's start that belongs to a command with its content."""
+    results: dict[str, CallEnd] = {}
+    own_ends = []
+    # The rows come newest first, so a result is met before the use that it answers.
+    for row in latest_rows(call.transcript, ['"tool_use'], call.started):
+        for block in rows_at(row, "message", "content"):
+            if block.get("type") == "tool_result" and time_of(row) >= call.started:
+                status = number_after(STATUS_LABEL, text_at(block, "content"))
+                how = CallEnd.INTERRUPTED if status is None else CallEnd.ENDED
+                results[text_at(block, "tool_use_id")] = CallEnd(call.id, how, time_of(row), status)
+            elif block.get("type") == "tool_use":
+                end = results.get(text_at(block, "id"))
+                if end and id_from_content(text_at(block, "name"), block.get("input")) == call.id:
+                    own_ends.append(end)
+    return min(own_ends, key=lambda end: end.time, default=None)
