@@ -6,7 +6,6 @@ import os
 
 from tracker.base import events, sessions
 from tracker.base.events import Event, Session, ToolCall
-from tracker.hosts.claude import results
 from tracker.hosts.dialects.claude_code import FAILURE_EVENT, Dialect
 from tracker.hosts.payloads import home_folder, in_response, optional, required, tool_input
 
@@ -33,6 +32,8 @@ FILE_TOOLS = {
     "MultiEdit": "file_path",
     "NotebookEdit": "notebook_path",
 }
+# Claude Code's message to its model about background work starts so.
+NOTIFICATION = "<task-notification>"
 _IDLE_SECONDS = 30 * 60
 
 
@@ -71,17 +72,21 @@ class ClaudeCode(Dialect):
         return call
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
-        if optional(payload, "prompt").startswith(results.NOTIFICATION):
+        if optional(payload, "prompt").startswith(NOTIFICATION):
             return self.session_of(payload), Event(events.HOST_NOTICE)
         return super().read(payload)
 
     def exit_status_in(self, payload: Payload) -> int | None:
+        from tracker.hosts.claude import results
+
         if payload.get("hook_event_name") == FAILURE_EVENT:
             return results.status_of_failure(optional(payload, "error"))
         return results.status_of_success(payload.get("tool_response"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
         """Ctrl-B and a time-out also move a command to the background."""
+        from tracker.hosts.claude import results
+
         is_task = bool(results.task_started_by(payload.get("tool_response")))
         return is_task or super().has_left_running(payload, call)
 

@@ -7,6 +7,7 @@ import re
 
 from tracker.base.events import CallEnd
 from tracker.hosts.claude import results
+from tracker.hosts.claude.adapter import NOTIFICATION
 from tracker.hosts.transcript_fields import rows_at, text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
@@ -116,7 +117,7 @@ class _History:
 
 
 def _end_in_notification(text: str, time: int) -> CallEnd | None:
-    if not text.startswith(results.NOTIFICATION):
+    if not text.startswith(NOTIFICATION):
         return None
     # From the summary on, the text holds the command and its output, which may look like anything.
     heading, _, rest = text.partition("<summary>")

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from tracker.hosts.transcript_fields import number_after, text_at, value_at
 
-# Claude Code's message to its model about background work starts so.
-NOTIFICATION = "<task-notification>"
-
 
 def status_of_success(result: object) -> int | None:
     """Return 0 for a plain success.

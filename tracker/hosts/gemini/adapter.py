@@ -9,7 +9,6 @@ from tracker.base import events
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.gemini.results import exit_status_in, is_in_background
 from tracker.hosts.payloads import SERVER_NAME, in_response, optional, required, tool_input
 
 TYPE_CHECKING = False
@@ -71,10 +70,14 @@ class GeminiCli(Dialect):
         return call
 
     def exit_status_in(self, payload: Payload) -> int | None:
+        from tracker.hosts.gemini.results import exit_status_in
+
         return exit_status_in(in_response(payload, "llmContent"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
         """Ctrl-B also moves a command to the background, and one that was meant for it may end at once."""
+        from tracker.hosts.gemini.results import exit_status_in, is_in_background
+
         result = in_response(payload, "llmContent")
         return is_in_background(result) or (call.background and exit_status_in(result) is None)
 

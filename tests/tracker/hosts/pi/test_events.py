@@ -99,6 +99,15 @@ def test_an_allowed_call_ends_under_the_id_that_it_began_with(pi, events, ending
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "outcome"), [({"exitStatus": 3, "seconds": 1.5}, (3, 1.5)), ({"isError": True}, (None, None))]
+)
+def test_a_command_has_a_status_and_a_duration_unless_it_was_cut_short(pi, events, fields, outcome):
+    pi.request("tool_result", **OUTSIDE | fields)
+    [event] = events
+    assert (event.kind, event.call.exit_status, event.call.seconds) == (AFTER_TOOL, *outcome)
+
+
 @pytest.mark.parametrize("way", ["declined", "no UI", "blocked", "unknown anchor"])
 def test_each_way_of_stopping_a_call_is_reported_and_keeps_its_notices(pi, events, user_settings, way):
     pi.replies = ["Deny"]
