@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
+from tracker.base.attributes import Attributes, Owner, attributes_of, owner_of
 from tracker.base.modes import despite_modes
 from tracker.base.paths import parent_of
 from tracker.base.storage import known_keys
@@ -81,7 +82,8 @@ NO_STAMP = Stamp(0, 0, 0, _NO_INODE)
 class FileState(NamedTuple):
     """A file's content is the `copy` of that digest in the store, or git's `blob`, or it was not saved.
 
-    `ends` is a checksum of the first and last bytes of a file that was not saved.
+    `ends` is a checksum of the first and last bytes of a file that was not saved. A file's `attributes` are
+    read when it is saved. Neither they nor the `owner` make two versions differ.
     """
 
     kind: str
@@ -91,6 +93,8 @@ class FileState(NamedTuple):
     target: str = ""
     stamp: Stamp = NO_STAMP
     ends: int = 0
+    owner: Owner = ()
+    attributes: Attributes = ()
 
     @property
     def size(self) -> int:
@@ -112,14 +116,16 @@ class FileState(NamedTuple):
         return self._replace(stamp=NO_STAMP)
 
     def packed(self) -> tuple[Any, ...]:
-        """Returns the fields as plain values, which marshal and JSON can write."""
-        kind, mode, copy, blob, target, stamp, ends = self
-        return kind, mode, copy, blob, target, stamp.packed(), ends
+        """Returns the fields as plain values, which marshal and JSON can write. The last two are optional."""
+        kind, mode, copy, blob, target, stamp, ends, owner, attributes = self
+        fields = kind, mode, copy, blob, target, stamp.packed(), ends
+        return (*fields, owner, attributes) if owner or attributes else fields
 
     @classmethod
     def unpack(cls, fields: Sequence[Any]) -> FileState:
-        kind, mode, copy, blob, target, stamp, ends = fields
-        return cls(kind, mode, copy, blob, target, Stamp.unpack(stamp), ends)
+        kind, mode, copy, blob, target, stamp, ends, *optional = fields
+        state = cls(kind, mode, copy, blob, target, Stamp.unpack(stamp), ends)
+        return state._with_marks(*optional) if optional else state
 
     def to_record(self) -> dict[str, Any]:
         fields = self.packed()
@@ -127,7 +133,13 @@ class FileState(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
-        return cls(**known_keys(cls, record))._replace(stamp=Stamp.unpack(record.get("stamp", ())))
+        state = cls(**known_keys(cls, record))._replace(stamp=Stamp.unpack(record.get("stamp", ())))
+        return state._with_marks(state.owner, state.attributes) if state.owner or state.attributes else state
+
+    def _with_marks(self, owner: Sequence[int], attributes: Sequence[Sequence[str]]) -> FileState:
+        """JSON gives lists where a state has tuples."""
+        pairs = tuple((name, value) for name, value in attributes)
+        return self._replace(owner=tuple(owner), attributes=pairs)
 
 
 ABSENT = FileState("absent")
@@ -139,21 +151,22 @@ def look(path: str, status: os.stat_result | None = None) -> FileState:
     try:
         status = status or despite_modes(os.lstat, path)
         if stat.S_ISLNK(status.st_mode):
-            return FileState(LINK, target=despite_modes(os.readlink, path))
+            return FileState(LINK, target=despite_modes(os.readlink, path), owner=owner_of(status))
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
     except (OSError, ValueError):
         return UNKNOWN
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
-        return FileState(FOLDER, mode)
+        # A folder gets no copy, so this is the one time at which its attributes can be noted.
+        return FileState(FOLDER, mode, owner=owner_of(status), attributes=attributes_of(path))
     if not stat.S_ISREG(status.st_mode):
         return FileState(SPECIAL)
     stamp = Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
     if status.st_size and not status.st_size % _SMALLEST_PAGE and os.path.isfile(path + WAL):
         wal = look(path + WAL).stamp._replace(wal=None)
         stamp = stamp._replace(wal=wal or None)
-    return FileState(FILE, mode, stamp=stamp)
+    return FileState(FILE, mode, stamp=stamp, owner=owner_of(status))
 
 
 class Blockers(dict[str, str | None]):
@@ -162,7 +175,7 @@ class Blockers(dict[str, str | None]):
     def __missing__(self, folder: str) -> str | None:
         parent = os.path.dirname(folder)
         above = None if parent == folder else self[parent]
-        self[folder] = above or (None if look(folder).kind in (FOLDER, ABSENT.kind) else folder)
+        self[folder] = above or (None if _is_folder_or_absent(folder) else folder)
         return self[folder]
 
     def of(self, path: str) -> str | None:
@@ -171,6 +184,15 @@ class Blockers(dict[str, str | None]):
     def look(self, path: str) -> FileState:
         """What lies behind a link is not at this path."""
         return ABSENT if self.of(path) else look(path)
+
+
+def _is_folder_or_absent(path: str) -> bool:
+    try:
+        return stat.S_ISDIR(despite_modes(os.lstat, path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except (OSError, ValueError):
+        return False
 
 
 def from_git(mode: str, blob: str) -> FileState:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
 from tracker.base.paths import ancestors, joined, relative
@@ -64,6 +65,17 @@ def clean_among(paths: Collection[str]) -> set[str]:
         except git.GitError:
             continue
     return clean
+
+
+def tracked_among(paths: Collection[str]) -> set[str]:
+    """Those that are in the index. If git cannot tell, none is."""
+    tracked = set[str]()
+    for top, group in _by_work_tree(paths).items():
+        with suppress(git.GitError):
+            if top:
+                names = set(git.names(top, "ls-files", "-z"))
+                tracked.update(path for path in group if relative(path, top) in names)
+    return tracked
 
 
 def in_the_way_among(paths: Collection[str]) -> list[str]:

@@ -127,7 +127,7 @@ def _add_copy(recording: Recording, paths: list[str], now: FileState) -> None:
         earlier = recording.journal.states[path]
         # A new file may have got the inode of one that is gone.
         if earlier.stamp.has_size_and_time_of(now.stamp):
-            recording.note(path, earlier._replace(copy=now.copy), False)
+            recording.note(path, earlier._replace(copy=now.copy, attributes=now.attributes), False)
 
 
 def _is_missed(touch: Touch, own: Recording, coverage: Coverage) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
+from tracker.base.attributes import attributes_of
 from tracker.base.files import DISTRUSTED, FILE, FileState, Stamp
 from tracker.base.paths import ancestors, relative
 from tracker.checkpoints.repository.notes import Note
@@ -31,9 +32,10 @@ def with_copies(note: Note, states: dict[str, FileState]) -> dict[str, FileState
     saved = dict(states)
     for folder, blobs in _proven(note, states):
         digests = _export(folder, set(blobs.values()))
-        saved |= {
-            path: states[path]._replace(copy=digests[blob]) for path, blob in blobs.items() if blob in digests
-        }
+        for path, blob in blobs.items():
+            if blob in digests:
+                # Nobody read the attributes in time. Those that the file has now are the best guess.
+                saved[path] = states[path]._replace(copy=digests[blob], attributes=attributes_of(path))
     return saved
 
 

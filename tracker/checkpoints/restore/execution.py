@@ -15,6 +15,7 @@ from tracker.base.paths import ancestors, nearest_folder, shown
 from tracker.checkpoints.capture.task_entries import abort_tasks_on
 from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
+from tracker.checkpoints.restore.file_times import set_times
 from tracker.checkpoints.restore.plans import Plan, Step
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import FileChange
@@ -22,6 +23,7 @@ from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_pare
 from tracker.checkpoints.store.leftovers import note_writing, note_written
 from tracker.checkpoints.store.likeness import is_still
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.marks import marks_for
 from tracker.checkpoints.store.reading import is_database
 from tracker.checkpoints.store.restore_news import leave_news
 from tracker.checkpoints.store.restored import note_restored
@@ -45,6 +47,7 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
             raise RingfenceError(f"Nothing was changed, since the log cannot be written: {error}") from error
         try:
             _apply(plan.steps, changes)
+            set_times(plan.changes, plan.project.root)
             git_steps.apply(plan.repositories)
             entry = entry._replace(state=log.DONE, time=time.time())
             log.write_entry(plan.project, entry)
@@ -111,7 +114,7 @@ def _write(steps: list[Step], changes: dict[str, FileChange]) -> None:
             _make(step, changes[step.path].before)
     for step in reversed(steps):
         if step.path in folders:
-            _set_mode(step.path, step.wanted.mode)
+            _finish_folder(step.path, step.wanted)
         elif step.wanted == ABSENT:
             remove_empty_parents(step.path, step.within, folders)
 
@@ -154,10 +157,11 @@ def _make(step: Step, saved: FileState) -> None:
     put(step.path, step.wanted)
 
 
-def _set_mode(folder: str, mode: int) -> None:
+def _finish_folder(folder: str, wanted: FileState) -> None:
     if Blockers().look(folder).kind != FOLDER:
         raise RingfenceError(f"{folder} has just become a link or a file")
-    os.chmod(folder, mode)
+    marks_for(folder, wanted).give_to(folder)
+    os.chmod(folder, wanted.mode)
 
 
 def _check_way(path: str) -> None:

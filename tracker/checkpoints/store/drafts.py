@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from shutil import copyfileobj
 
 from grammar.errors import RingfenceError
+from tracker.base.attributes import is_out_of_reach
 from tracker.base.files import FILE, LINK, Blockers, FileState, look
 from tracker.base.modes import is_users, unlock
 from tracker.base.paths import ancestors, is_within
 from tracker.checkpoints.store.copies import DamagedCopy, is_sound, open_copy, write_out
 from tracker.checkpoints.store.likeness import is_saved_database
+from tracker.checkpoints.store.marks import Marks, marks_for
 from tracker.checkpoints.store.reading import is_database
 
 # Always this name, so that the next attempt clears away what a killed one has left.
@@ -21,21 +23,29 @@ DRAFT = ".ringfence-draft"
 
 def put(path: str, state: FileState) -> None:
     """`state` is a link, or a file with a copy."""
-    if state.kind == FILE and _put_into(path, state):
+    marks = marks_for(path, state)
+    if state.kind == FILE and _put_into(path, state, marks):
         return
     with _replacing(path) as draft:
         if state.kind == LINK:
             os.symlink(state.target, draft)
+            marks.give_to_draft(draft)
             return
         try:
             write_out(state.copy, draft)
         except DamagedCopy:
             raise RingfenceError(f"The saved copy of {path} is damaged") from None
+        marks.give_to_draft(draft)
         os.chmod(draft, state.mode)
+    marks.give_to_renamed(path)
 
 
-def _put_into(path: str, state: FileState) -> bool:
-    """Writes into the file that is there, if another name or an open database would miss a new one."""
+def _put_into(path: str, state: FileState, marks: Marks) -> bool:
+    """Writes into the file that is there, if a new one would not do. Returns whether it did.
+
+    Another name of the file would miss a new one, and so would a program that has the database open. And
+    only root could give a new file to another user.
+    """
     now = look(path)
     if now.kind != FILE or not (os.access(path, os.W_OK) or is_users(os.lstat(path))):
         return False
@@ -44,7 +54,8 @@ def _put_into(path: str, state: FileState) -> bool:
     if is_shared and now.stamp.inode != state.stamp.inode:
         return False
     is_in_use = is_database(path) and is_saved_database(state.copy) and (now.has_wal or _is_open(path))
-    if not (is_shared or is_in_use):
+    is_anothers = now.owner == marks.owner and now.mode == state.mode and is_out_of_reach(now.owner)
+    if not (is_shared or is_in_use or is_anothers):
         return False
     if not is_sound(state.copy):
         raise RingfenceError(f"The saved copy of {path} is damaged")
@@ -60,7 +71,10 @@ def _put_into(path: str, state: FileState) -> bool:
             open(path, "wb", opener=lambda at, how: os.open(at, how | no_link)) as target,
         ):
             copyfileobj(source, target)
-    os.chmod(path, state.mode)
+    marks.give_to(path)
+    # Only the owner may set a mode, even the same one.
+    if look(path).mode != state.mode:
+        os.chmod(path, state.mode)
     return True
 
 
@@ -72,11 +86,14 @@ def _is_open(path: str) -> bool:
 
 
 def put_bytes(path: str, content: bytes, old: FileState) -> None:
+    marks = marks_for(path, FileState(FILE))
     with _replacing(path) as draft:
         with open(draft, "xb") as file:
             file.write(content)
+        marks.give_to_draft(draft)
         if old.kind == FILE:
             os.chmod(draft, old.mode)
+    marks.give_to_renamed(path)
 
 
 def clear_draft(folder: str) -> None:

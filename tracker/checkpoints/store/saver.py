@@ -6,6 +6,7 @@ import errno
 import time
 from typing import Self
 
+from tracker.base.attributes import attributes_of
 from tracker.base.files import FILE, FileState, is_recent, look
 from tracker.base.storage import make_state_folder
 from tracker.checkpoints.store import copies
@@ -70,10 +71,11 @@ class Saver:
         except OSError as error:
             self.failures[path] = error.strerror or str(error)
             return state
+        attributes = attributes_of(path)
         # A write during the copy, or one later in the same tick, must not pass for the saved version.
         if any(is_recent(each, began) for each in state.stamp.times) or look(path).stamp != state.stamp:
             state = state.distrusted()
-        return state._replace(copy=digest, ends=0)
+        return state._replace(copy=digest, ends=0, attributes=attributes)
 
     def _check_limits(self, size: int, at_stake: bool, any_size: bool) -> None:
         if not any_size:

@@ -1,0 +1,110 @@
+"""Tells which files a build has made from others. In doubt, a file is a source."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from guard.tasks.make_text import stem_of
+from tracker.base.paths import is_within, joined, parent_of, relative
+from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.store.reading import open_file
+from tracker.git.tracked import tracked_among
+
+# How the files begin that compilers and linkers write.
+_COMPILED = (
+    b"\x7fELF",
+    b"\xcf\xfa\xed\xfe",  # Mach-O
+    b"\xca\xfe\xba\xbe",  # a Java class, or Mach-O for several processors
+    b"MZ\x90\x00",  # a program or a library of Windows
+    b"\x64\x86",  # an object file of Windows
+    b"!<arch>\n",
+    b"\x00asm",
+    b"BC\xc0\xde",  # LLVM's bitcode
+)
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+# A rule's targets and prerequisites, if a recipe follows on its line or on the next.
+_RULE = re.compile(r"^([^\s:#=][^:#=\n]*)::?([^;=\n]*)(?:;|\n\t)", re.MULTILINE)
+
+
+def outputs_among(paths: Collection[str], root: str) -> set[str]:
+    """Returns those that are compiled, lie in an ignored folder such as `build`, or have a rule of make.
+
+    A file that git tracks is never among them, since people edit it and other things are built from it.
+    """
+    found = Coverage(root).output_among(paths)
+    makefiles = _Makefiles(root)
+    found.update(path for path in paths if path not in found and (makefiles.make(path) or _is_compiled(path)))
+    return found - tracked_among(found)
+
+
+def _is_compiled(path: str) -> bool:
+    try:
+        with open_file(path) as file:
+            return file.read(8).startswith(_COMPILED)
+    except OSError:
+        return False
+
+
+class _Rules:
+    """The rules of one folder's Makefile, as far as they are spelled out without variables."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.targets: set[str] = set()
+        # Each target with a `%`, and the first of its prerequisites that has one too.
+        self.patterns: list[tuple[str, str]] = []
+        for targets, prerequisites in _RULE.findall(_makefile_in(folder)):
+            source = next((each for each in prerequisites.split() if "%" in each), None)
+            for target in targets.split():
+                if "%" not in target:
+                    self.targets.add(os.path.normpath(os.path.join(folder, target)))
+                elif source:
+                    self.patterns.append((target, source))
+
+    def make(self, path: str) -> bool:
+        if path in self.targets:
+            return True
+        if not is_within(path, self.folder):
+            return False
+        name = relative(path, self.folder)
+        for target, source in self.patterns:
+            stem = stem_of(target, name)
+            # make applies `%.c: %.y` only to a file that has such a source.
+            if stem and os.path.exists(joined(self.folder, source.replace("%", stem, 1))):
+                return True
+        return False
+
+
+class _Makefiles:
+    """The Makefiles of a project, each read once."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._in_force: dict[str, list[_Rules]] = {}
+
+    def make(self, path: str) -> bool:
+        """Tells whether a Makefile in the file's folder, or above it in the project, has a recipe for it."""
+        return any(rules.make(path) for rules in self._rules_for(parent_of(path)))
+
+    def _rules_for(self, folder: str) -> list[_Rules]:
+        if folder not in self._in_force:
+            if folder == self._root:
+                above = []
+            else:
+                # The root's Makefile may also build outside the root.
+                above = self._rules_for(parent_of(folder) if is_within(folder, self._root) else self._root)
+            own = _Rules(folder)
+            self._in_force[folder] = [own, *above] if own.targets or own.patterns else above
+        return self._in_force[folder]
+
+
+def _makefile_in(folder: str) -> str:
+    for name in _MAKEFILES:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+                return file.read().replace("\\\n", " ")
+    return ""
