@@ -27,7 +27,7 @@ collect_ignore = [] if sys.platform == "linux" else ["corpus", "end_to_end", "pr
 _MARKED = {
     "hosts": {"stage"},
     "sandbox": {"sandbox"},
-    "servers": {"postgres", "redis"},
+    "servers": {"postgres", "redis", "live_postgres", "live_redis"},
     "crash": {"test_crashes.py"},
     "slow": {"test_state_machine.py"},
 }
