@@ -60,7 +60,7 @@ CHECKPOINT_LAYERS = [
     "store",
 ]
 # Folders in formats that other tools have set. They are the same on every host.
-FOLDERS_NAMED_AFTER_A_HOST = {".pi", ".pi-subagents"}
+FOLDERS_NAMED_AFTER_A_HOST = {".pi", ".pi-subagents", "Cursor", ".cursor-server"}
 
 
 @cache
