@@ -52,9 +52,9 @@ class Comparison:
             agent.repository.add_uncommitted("data", ignored, ignored=True)
         _take_turns(ours, other, KINDS, rounds)
         for step, against, target in _RATIOS:
-            ratio = _ratio(ours.median(step), other.median(against))
-            click.echo(f"  {step}: {_shown(ours.median(step))}; against its {against}, {ratio}{target}")
-        return _per_file(other.median(OPAQUE), size + ignored)
+            ratio = ours.median(step).against(other.median(against))
+            click.echo(f"  {step}: {ours.median(step)}; against its {against}, {ratio}{target}")
+        return other.median(OPAQUE).divided_by(size + ignored)
 
     def _untracked(self, count: int, rounds: int, other_per_file: Cost) -> None:
         click.echo(f"{count:,} untracked files")
@@ -63,9 +63,9 @@ class Comparison:
             agent.repository.add_uncommitted("loose", count, ignored=False)
         _take_turns(ours, other, (OPAQUE,), rounds)
         cost = ours.median(OPAQUE)
-        per_file = _per_file(cost, count)
-        click.echo(f"  {OPAQUE}: {_shown(cost)}; against its own here, {_ratio(cost, other.median(OPAQUE))}")
-        ratio = f"{_ratio(per_file, other_per_file)} (at most 1.25)"
+        per_file = cost.divided_by(count)
+        click.echo(f"  {OPAQUE}: {cost}; against its own here, {cost.against(other.median(OPAQUE))}")
+        ratio = f"{per_file.against(other_per_file)} (at most 1.25)"
         click.echo(f"  per file: {per_file.wall * 1e6:.1f} µs; against its in the largest project, {ratio}")
 
     def _store(self) -> None:
@@ -105,15 +105,3 @@ def _first_baseline(agent: Agent) -> None:
     end = "no process is left after" if agent.wait_until_alone() else "A PROCESS IS LEFT after"
     wait = f"holds a hook up for {agent.longest_wait:.2f} s (at most 5)"
     click.echo(f"  first baseline: {wait}; {end} {time.perf_counter() - start:.1f} s")
-
-
-def _per_file(cost: Cost, files: int) -> Cost:
-    return Cost(cost.wall / files, cost.cpu / files)
-
-
-def _shown(cost: Cost) -> str:
-    return f"{cost.wall * 1000:.0f} ms, CPU {cost.cpu * 1000:.0f} ms"
-
-
-def _ratio(ours: Cost, other: Cost) -> str:
-    return f"{ours.wall / other.wall:.2f} times, CPU {ours.cpu / other.cpu:.2f}"

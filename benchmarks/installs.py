@@ -7,7 +7,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
+
 PROJECT = Path(__file__).parent.parent
+
+scripts_option = click.option(
+    "--bin",
+    "scripts",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Measure the programs in this folder, and not a fresh install of the project.",
+)
+
+
+def fresh_scripts(folder: Path) -> Path:
+    """Installs the project, and returns the folder that has its programs."""
+    return install(folder, sys.executable, str(PROJECT)).parent
 
 
 def install(folder: Path, python: str, *requirements: str) -> Path:

@@ -5,22 +5,31 @@ from __future__ import annotations
 import itertools
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _LINES = 30
 
+# For each shape of tree, the path of the file with some number. A usual tree has 25 files to a folder, a flat
+# one has them all in one folder, and a deep one has ten to a folder, eight levels down.
+TREES: dict[str, Callable[[int], str]] = {
+    "usual": lambda number: f"part{number // 625}/unit{number // 25 % 25}/file{number}.py",
+    "flat": lambda number: f"file{number}.py",
+    "deep": lambda number: "/".join(f"{number // 10:08o}") + f"/file{number}.py",
+}
+
 
 class Repository:
-    """One packed commit of `size` files, at most 25 to a folder, and a fresh index."""
+    """One packed commit of `size` files in `src`, and a fresh index."""
 
-    def __init__(self, path: Path, size: int) -> None:
+    def __init__(self, path: Path, size: int, tree: str = "usual") -> None:
         self.path = path
-        self._names = [f"src/part{n // 625}/unit{n // 25 % 25}/file{n}.py" for n in range(size)]
+        self.names = [f"src/{TREES[tree](number)}" for number in range(size)]
         self._numbers = itertools.count()
         path.mkdir()
         self.git("init", "--quiet", "--initial-branch=main")
         stream = ["commit refs/heads/main\ncommitter One <one@example.com> 0 +0000\ndata 5\nfirst\n"]
-        for name in self._names:
+        for name in self.names:
             content = f"# {name}\n" * _LINES
             stream.append(f"M 100644 inline {name}\ndata {len(content)}\n{content}\n")
         self.git("fast-import", "--quiet", given="".join(stream))
@@ -43,11 +52,11 @@ class Repository:
 
     def next_files(self) -> list[str]:
         """A small task's: two that exist, and a new one."""
-        return [self._names[0], self._names[-1], f"src/added/file{next(self._numbers)}.py"]
+        return [self.names[0], self.names[-1], f"src/added/file{next(self._numbers)}.py"]
 
     def edit(self, *names: str) -> None:
         for name in names:
-            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             with (self.path / name).open("a") as file:
                 file.write(f"value = {next(self._numbers)}\n")
 
