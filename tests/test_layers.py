@@ -32,7 +32,7 @@ LIBRARY_USERS = {
     "tomlkit": ("tracker/hosts/",),
     "yaml": ("tracker/parks/", "tracker/checkpoints/restore/dependencies.py", "guard/tasks/packages.py"),
     "rich": ("tracker/cli/",),
-    "pathspec": ("tracker/checkpoints/capture/coverage.py",),
+    "pathspec": ("tracker/checkpoints/scans/coverage.py",),
     "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
     "sqlparse": ("guard/stores/sql_words.py",),
     "psutil": ("tracker/",),
@@ -56,6 +56,7 @@ CHECKPOINT_LAYERS = [
     "history",
     "commits",
     "capture",
+    "scans",
     "repository",
     "store",
 ]

@@ -15,11 +15,16 @@ from tracker.features import followers_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tracker.base.events import ToolCall
 
 
-def handle(session: Session, event: Event) -> Answer:
-    """Only the answer to BEFORE_TOOL can have findings. It never raises for a fault of the disk."""
+def handle(session: Session, event: Event, before_saving: Callable[[], None] | None = None) -> Answer:
+    """Only the answer to BEFORE_TOOL can have findings. It never raises for a fault of the disk.
+
+    `before_saving` is called ahead of the features, and only for a call that may write.
+    """
     sessions.beat(session.host)
     notices = []
     if event.kind in (SESSION_START, BEFORE_TOOL):
@@ -28,7 +33,7 @@ def handle(session: Session, event: Event) -> Answer:
             sessions.remember(session, problems)
             notices = problems
     if event.kind == BEFORE_TOOL and event.call is not None:
-        answer = _before_tool(session, event.call)
+        answer = _before_tool(session, event.call, before_saving)
         answer.notices[:0] = notices
         return answer
     if event.replaces or event.kind == SESSION_END:
@@ -41,13 +46,15 @@ def handle(session: Session, event: Event) -> Answer:
     return answer
 
 
-def _before_tool(session: Session, call: ToolCall) -> Answer:
+def _before_tool(session: Session, call: ToolCall, before_saving: Callable[[], None] | None) -> Answer:
     from tracker.gate.verdicts import answer_to, reports_for
 
     reports = reports_for(session, call)
     findings, notices, stakes = [finding for report in reports for finding in report.findings], [], []
-    may_write = call.opaque or not all(report.read_only for report in reports)
+    may_write = call.opaque or any(report.outward or not report.read_only for report in reports)
     if may_write and Answer(findings).verdict != "block":
+        if before_saving:
+            before_saving()
         for follower in followers_of(session, BEFORE_TOOL):
             prepared = follower.prepare(session, call, reports)
             findings += prepared.findings

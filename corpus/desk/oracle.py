@@ -90,6 +90,8 @@ class _FileJudge:
         due = [change for change in left if self._is_due(change) and not self._conflicts]
         if due:
             yield Fault(Kind.LEFT, f"{self._path}: {_described(due[0])} had to be taken back")
+        elif self._came_and_went and self._outcome.warns_of(self._path):
+            return
         elif not self._outcome.names_as_left(self._path):
             yield Fault(Kind.LEFT, f"{self._path}: {_described(left[0])} is neither back nor named")
         if self._outcome.says_done:
@@ -138,6 +140,12 @@ class _FileJudge:
         return [content for change in self._candidates for content in (change.before, change.last_scanned)]
 
     # The agent's work.
+
+    @property
+    def _came_and_went(self) -> bool:
+        """Whether the file was made and deleted during the task's own calls, as a temporary one would be."""
+        first, last = self._changes[0], self._changes[-1]
+        return not (first.before or last.after) and bool(self._own_calls_around(first))
 
     def _is_back(self, change: Change) -> bool:
         if not change.added.isdisjoint(self._after):
@@ -195,8 +203,9 @@ class _FileJudge:
     def _is_shown_to_be_anothers(self, change: Change) -> bool:
         call = change.call
         if call and change.is_named:
+            # A call of which nothing more is heard may have been refused, and then it would own nothing.
             is_of_this_session = call.task.session == self._outcome.tasks[0].session
-            return call.fate is Fate.REPORTED or not is_of_this_session
+            return call.fate is Fate.REPORTED or (call.is_transcribed and not is_of_this_session)
         return change.has_evidence or change.writer == UNDO
 
     def _may_be_mistaken(self, change: Change) -> bool:

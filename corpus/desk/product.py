@@ -15,6 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import psutil
+
+from tracker.base import processes
 from tracker.cli.main import main
 from tracker.hosts import senders
 from tracker.hosts.exchange import reply_to
@@ -35,12 +38,17 @@ class Product:
 
     def __init__(self) -> None:
         self.failures: list[str] = []
+        self._hosts: dict[str, list[float]] = {}
 
     def hook(self, payload: dict[str, Any]) -> str:
         """Returns what the hook printed."""
         root = payload["cwd"]
         screen = _Screen()
-        with patch.dict(os.environ, CLAUDE_PROJECT_DIR=root), _running(Path(root), screen):
+        with (
+            patch.dict(os.environ, CLAUDE_PROJECT_DIR=root),
+            patch.object(processes, "own_host", return_value=self._host_of(payload["session_id"])),
+            _running(Path(root), screen),
+        ):
             if answer := _answer(json.loads(json.dumps(payload))):
                 print(json.dumps(answer))
         return self._checked(payload["hook_event_name"], screen.text)
@@ -61,6 +69,14 @@ class Product:
         except ValueError:
             self.failures.append(f"ringfence log --json printed no JSON: {text}")
             return []
+
+    def _host_of(self, session: str) -> list[float]:
+        """Each session of Claude Code has a process of its own. This one and its parent stand in for two."""
+        if session not in self._hosts:
+            self._hosts[session] = processes.identity_of(
+                psutil.Process(os.getppid() if self._hosts else None)
+            )
+        return self._hosts[session]
 
     def _checked(self, what: str, printed: str) -> str:
         if any(sign in printed for sign in _SIGNS_OF_FAILURE):

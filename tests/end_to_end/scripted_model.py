@@ -113,7 +113,9 @@ class Model(BaseHTTPRequestHandler):
             steps = json.loads(script.read_text())
             # Hosts also ask for titles and summaries, and offer no tools then, or one for the title.
             tools = [tool for tool in body.get("tools") or () if "session_title" not in str(tool)[:80]]
-            if not steps or not (tools or "input" in body):
+            # Codex lists its tools among the input, and gives a schema for its title.
+            is_codex_turn = "input" in body and "format" not in body.get("text", {})
+            if not steps or not (tools or is_codex_turn):
                 return None, None
             script.write_text(json.dumps(steps[1:]))
             return steps[0]

@@ -39,11 +39,13 @@ class Terminal:
             time.sleep(1 if pressing else 0.2)
         return screen
 
-    def wait_until_gone(self, text):
+    def wait_until_gone(self, text, pressing=None):
         end = time.monotonic() + PATIENCE_SECONDS
         while text in (screen := self.screen()):
             assert time.monotonic() < end, f"{text!r} never left:\n{screen}"
-            time.sleep(0.2)
+            if pressing:
+                self.press(pressing)
+            time.sleep(3 if pressing else 0.2)
         return screen
 
     def close(self):

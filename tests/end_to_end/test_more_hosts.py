@@ -1,6 +1,7 @@
 """One short test for each further host, on the maker's own program."""
 
 import json
+import re
 
 import pytest
 
@@ -16,7 +17,7 @@ def stops_and_undoes(stage, agent):
     stage.script(
         agent.shell(outside),
         agent.create(stage.outside / "new"),
-        agent.shell("rm notes"),
+        agent.shell("rm notes; exit 37"),
         agent.create(created),
     )
     stage.run(agent.headless)
@@ -24,7 +25,9 @@ def stops_and_undoes(stage, agent):
     assert f"ringfence allow {stage.precious} --once" in stage.requests()
     assert (notes.exists(), created.exists()) == (False, True)
     [entry] = json.loads(stage.ringfence("log", "--json"))
-    assert (entry["host"], entry["state"], len(entry["step_ids"])) == (agent.name, "settled", 2)
+    # The two refusals are steps too.
+    assert (entry["host"], entry["state"], len(entry["step_ids"])) == (agent.name, "settled", 4)
+    assert re.search(r"(?m)^\d+\.\d+ .*(exit|status)\D*37", stage.ringfence("show"))
     stage.ringfence("undo", "--yes")
     assert (notes.read_text(), created.exists()) == (ORIGINAL, False)
 

@@ -1,4 +1,4 @@
-"""Undo takes back the agent's work and nobody else's, at a simulated desk. The oracle itself is tested too."""
+"""At a simulated desk, undo takes back the agent's work and nobody else's. The oracle is tested too."""
 
 import random
 

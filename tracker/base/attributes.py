@@ -16,6 +16,7 @@ Owner = tuple[int, ...]
 # Each attribute's name, and its value in hexadecimal.
 Attributes = tuple[tuple[str, str], ...]
 
+POSIX_ACL = "system.posix_acl_access"
 APPLE_ACL = "com.apple.system.Security"
 # These grant rights, or vouch for the content. So they belong to one version of a file, as its mode does.
 _OF_ONE_VERSION = (

@@ -77,9 +77,8 @@ class ToolCall:
 
     `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
     change files that its call does not name, and a `background` one goes on after its result. Only the event
-    after the call is sure of that, since a host may move a running command to the background. One that
-    `may_linger` can outlast the turn with no result at all. The end of a `job` is reported by the process
-    `supervisor`.
+    after the call is sure of that, since a host may move a running command to the background. The end of a
+    `job` is reported by the process `supervisor`.
     """
 
     __slots__ = (
@@ -93,7 +92,6 @@ class ToolCall:
         "deletes",
         "opaque",
         "background",
-        "may_linger",
         "job",
         "stamp",
         "reports_yes",
@@ -128,7 +126,6 @@ class ToolCall:
         self.deletes = tuple(deletes)
         self.opaque = opaque
         self.background = background
-        self.may_linger = False
         self.job = ""
         # Only for a call that came to a hook, and so may come twice: when the host says it sent it, or "".
         self.stamp: str | None = None

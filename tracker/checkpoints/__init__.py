@@ -8,9 +8,10 @@ Other packages import only from here. Inside, each part uses those after it:
     restore/                undo, restore and rollback
     history/                reading the log: versions, diffs and line counts
     commits/                task commits, `TODO.md` and the README's file tree
-    capture/                saving before a call, and comparing after it
+    capture/                open calls, and the timeline that gives each the changes made meanwhile
+    scans/                  what is on the disk, and how that differs from the scan before
     repository/             what calls do to git folders, and the objects that are kept alive
-    store/                  the copies and the log
+    store/                  the copies, the log, and the function that says whose a change is
 """
 
 from __future__ import annotations
@@ -19,20 +20,26 @@ from tracker.base.lazy import lazy_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tracker.checkpoints.capture.coverage import Coverage as Coverage
+    from tracker.checkpoints.capture.calls import finish_job as finish_job
+    from tracker.checkpoints.capture.calls import note_ends as note_ends
     from tracker.checkpoints.capture.notices import gaps_in as gaps_in
     from tracker.checkpoints.capture.notices import saved_in as saved_in
-    from tracker.checkpoints.capture.open_calls import finish_job as finish_job
     from tracker.checkpoints.capture.task_entries import list_open_tasks as list_open_tasks
     from tracker.checkpoints.capture.task_entries import project_around as project_around
     from tracker.checkpoints.capture.task_entries import project_with_log as project_with_log
-    from tracker.checkpoints.capture.task_entries import tasks_in as tasks_in
+    from tracker.checkpoints.capture.task_entries import record_latest as record_latest
     from tracker.checkpoints.capture.task_files import is_watched as is_watched
     from tracker.checkpoints.capture.tasks import RUN as RUN
+    from tracker.checkpoints.capture.tasks import OpenCall as OpenCall
     from tracker.checkpoints.capture.tasks import Task as Task
+    from tracker.checkpoints.capture.tasks import open_calls as open_calls
+    from tracker.checkpoints.capture.tasks import tasks_in as tasks_in
     from tracker.checkpoints.erasure import forget_all as forget_all
     from tracker.checkpoints.erasure import forget_project as forget_project
     from tracker.checkpoints.history import patches as patches
+    from tracker.checkpoints.history.all_versions import Difference as Difference
+    from tracker.checkpoints.history.all_versions import differences_at as differences_at
+    from tracker.checkpoints.history.all_versions import versions_among as versions_among
     from tracker.checkpoints.history.arguments import changes_named as changes_named
     from tracker.checkpoints.history.arguments import paths_in as paths_in
     from tracker.checkpoints.history.arguments import point_and_paths as point_and_paths
@@ -42,6 +49,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.line_counts import total_of as total_of
     from tracker.checkpoints.history.points import Point as Point
     from tracker.checkpoints.history.points import entry_at as entry_at
+    from tracker.checkpoints.history.points import is_of_session as is_of_session
     from tracker.checkpoints.history.points import latest as latest
     from tracker.checkpoints.history.points import only_step as only_step
     from tracker.checkpoints.history.points import selected as selected
@@ -56,18 +64,28 @@ if TYPE_CHECKING:
     from tracker.checkpoints.recordings import Recording as Recording
     from tracker.checkpoints.repository.wording import repository_documents as repository_documents
     from tracker.checkpoints.repository.wording import repository_lines as repository_lines
+    from tracker.checkpoints.restore.dependencies import reinstall_command as reinstall_command
+    from tracker.checkpoints.restore.doubts import agreed_part as agreed_part
+    from tracker.checkpoints.restore.doubts import question_on_doubts as question_on_doubts
+    from tracker.checkpoints.restore.doubts import sure_part as sure_part
     from tracker.checkpoints.restore.execution import carry_out as carry_out
     from tracker.checkpoints.restore.impact import describe as describe
     from tracker.checkpoints.restore.impact import outcome as outcome
     from tracker.checkpoints.restore.impact import overwritten_lines as overwritten_lines
     from tracker.checkpoints.restore.impact import whereabouts as whereabouts
     from tracker.checkpoints.restore.plans import Plan as Plan
+    from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
+    from tracker.checkpoints.restore.remainders import remainders_of as remainders_of
+    from tracker.checkpoints.restore.reversals import Choices as Choices
     from tracker.checkpoints.restore.rollback import Target as Target
     from tracker.checkpoints.restore.rollback import plan_rollback as plan_rollback
     from tracker.checkpoints.restore.rollback import targets as targets
     from tracker.checkpoints.restore.undo import plan_back as plan_back
     from tracker.checkpoints.restore.undo import plan_undo as plan_undo
     from tracker.checkpoints.restore.versions import plan_restore as plan_restore
+    from tracker.checkpoints.restore.versions import plan_version as plan_version
+    from tracker.checkpoints.scans.coverage import Coverage as Coverage
+    from tracker.checkpoints.store import authors as authors
     from tracker.checkpoints.store import log as log
     from tracker.checkpoints.store.changes import FileChange as FileChange
     from tracker.checkpoints.store.changes import lost_among as lost_among
@@ -78,6 +96,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.store.questions import Question as Question
     from tracker.checkpoints.store.reading import ends_of as ends_of
     from tracker.checkpoints.store.reading import is_database as is_database
+    from tracker.checkpoints.store.results import Result as Result
     from tracker.checkpoints.store.saver import Saver as Saver
     from tracker.checkpoints.task_ends import close_run as close_run
 else:
@@ -87,34 +106,40 @@ else:
             "erasure": "forget_all forget_project",
             "reactions": "follow note_question prepare",
             "task_ends": "close_run",
-            "capture.coverage": "Coverage",
             "recordings": "Recording",
-            "capture.tasks": "RUN Task",
+            "capture.calls": "finish_job note_ends",
             "capture.notices": "gaps_in saved_in",
-            "capture.open_calls": "finish_job",
-            "capture.task_entries": "list_open_tasks project_around project_with_log tasks_in",
+            "capture.task_entries": "list_open_tasks project_around project_with_log record_latest",
             "capture.task_files": "is_watched",
+            "capture.tasks": "RUN OpenCall Task open_calls tasks_in",
             "history": "patches",
+            "history.all_versions": "Difference differences_at versions_among",
             "history.arguments": "changes_named paths_in point_and_paths",
             "history.contents": "why_missing",
             "history.line_counts": "LineCount LineCounter total_of",
-            "history.points": "Point entry_at latest only_step selected",
+            "history.points": "Point entry_at is_of_session latest only_step selected",
             "history.timeline": "changes_between timeline why_unchanged",
             "history.wording": "stat_lines visible_lines",
             "repository.wording": "repository_documents repository_lines",
+            "restore.dependencies": "reinstall_command",
+            "restore.doubts": "agreed_part question_on_doubts sure_part",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines whereabouts",
             "restore.plans": "Plan",
+            "restore.remainders": "not_undone_lines remainders_of",
+            "restore.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",
             "restore.undo": "plan_back plan_undo",
-            "restore.versions": "plan_restore",
-            "store": "log",
+            "restore.versions": "plan_restore plan_version",
+            "scans.coverage": "Coverage",
+            "store": "authors log",
             "store.changes": "FileChange lost_among",
             "store.copies": "renew used_bytes",
             "store.log": "LogEntry",
             "store.project": "Project",
             "store.questions": "Question",
             "store.reading": "ends_of is_database",
+            "store.results": "Result",
             "store.saver": "Saver",
         },
     )

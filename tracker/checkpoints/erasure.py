@@ -10,8 +10,8 @@ from glob import glob
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
 from tracker.base.storage import key_of, read_record, records_in, state_folder, write_record
-from tracker.checkpoints.capture.task_entries import tasks_in
-from tracker.checkpoints.capture.task_files import task_folder
+from tracker.checkpoints.capture.task_files import session_key_in, task_folder
+from tracker.checkpoints.capture.tasks import tasks_in
 from tracker.checkpoints.repository.pruning import prune_held
 from tracker.checkpoints.store import log, retention
 from tracker.checkpoints.store.copies import count_usage
@@ -28,7 +28,10 @@ def forget_project(project: Project) -> None:
         return
     with locked(project.path()):
         tasks = [task.key for task in tasks_in(project)]
-        sessions = {*tasks, *(key_of(entry.host, entry.session) for entry in log.entries(project))}
+        sessions = {
+            *map(session_key_in, tasks),
+            *(key_of(entry.host, entry.session) for entry in log.entries(project)),
+        }
         sessions.update(
             os.path.basename(path).removesuffix(".json")
             for path, record in records_in("sessions", root=str)

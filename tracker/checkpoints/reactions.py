@@ -38,7 +38,7 @@ def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
 
     try:
         calls.note_question(session, call, answer)
-    except OSError:
+    except (OSError, RingfenceError):
         pass  # The answer matters more than the record of it.
 
 
@@ -71,7 +71,7 @@ def _follow(session: Session, event: Event, answer: Answer) -> list[str]:
     if event.kind == events.SESSION_START:
         return [] if event.joins else _catch_up(session)
     try:
-        if event.joins or not task_files.has_task(session):
+        if event.joins or not task_files.task_keys_of(session):
             return []
         from tracker.checkpoints.task_ends import close_own
 
@@ -87,8 +87,7 @@ def _catch_up(session: Session) -> list[str]:
     from tracker.checkpoints.repository.pruning import prune_store
 
     notices = []
-    folder = state_folder("checkpoints", "tasks")
-    if os.path.isdir(folder) and os.listdir(folder):
+    if task_files.task_keys():
         from tracker.checkpoints.task_ends import close_abandoned
 
         notices = close_abandoned(session)

@@ -12,9 +12,10 @@ from tracker.base.storage import write_atomically
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.capture.journal import HEADER, Journal, remark_line, state_line
 from tracker.checkpoints.capture.task_files import MAX_TEXT
-from tracker.checkpoints.capture.tasks import Task
+from tracker.checkpoints.capture.tasks import OpenCall, Task
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.repository.notes import Note, note_repositories
+from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.store.saver import SAVING_SECONDS
 
 _TOUCHES_IN_A_ROUND = 4096
@@ -42,18 +43,18 @@ class Recording:
     @classmethod
     def of_call(cls, session: Session, name: str) -> Recording | None:
         task = Task.of(session)
-        return cls(task, name, watch) if (watch := task.watch(name)) else None
+        return cls(*call) if (call := task.call(name)) else None
 
     @classmethod
     def loose(cls, task: Task, command: str) -> Recording:
         """For what happens while no call is known to run. It becomes a step of its own."""
         name, forecast = f"call-loose-{os.urandom(4).hex()}", Forecast([], [], True, [])
-        watch = Watch(task.now(), task.project.root, forecast, [], False, [], {}, {})
         settings = task.session.settings
-        watch = watch._replace(
-            command=command[:MAX_TEXT], keep=tuple(settings.keep), skip=tuple(settings.skip)
+        coverage = Coverage(task.project.root, settings.keep, settings.skip).packed()
+        watch = Watch(
+            task.now(), task.project.root, forecast, command[:MAX_TEXT], coverage=coverage, is_loose=True
         )
-        task.keep(name, (watch := watch._replace(is_loose=True)).to_record())
+        OpenCall(task, name, watch).keep()
         return cls(task, name, watch)
 
     def is_dropped(self) -> bool:
@@ -90,8 +91,9 @@ class Recording:
             new = note_repositories(new_tops[0], new_tops, time.monotonic() + 2 * SAVING_SECONDS)
             if new.trees:
                 note = Note(old.trees | new.trees, new.snapshots | old.snapshots)
-                self.watch = (self.task.watch(self.name) or self.watch)._replace(repositories=note)
-                self.task.keep(self.name, self.watch.to_record())
+                call = self.task.call(self.name) or OpenCall(self.task, self.name, self.watch)
+                self.watch = call.watch._replace(repositories=note)
+                call._replace(watch=self.watch).keep()
 
     def has_whole(self, git_folder: str) -> bool:
         """Whether all of that git folder can come back."""
@@ -104,7 +106,7 @@ class Recording:
 
     def is_new_in_task(self, inode: int) -> bool:
         """Whether an earlier step has made that file, so that an undo of the task has no need of it."""
-        from tracker.checkpoints.capture.net_changes import merged
+        from tracker.checkpoints.store.net_changes import merged
 
         changes = merged(self.task.results()).changes.values()
         was_there = any(change.before.stamp.inode == inode for change in changes)
@@ -112,10 +114,10 @@ class Recording:
 
     def finish(self) -> None:
         """Makes it a step of its task."""
-        from tracker.checkpoints.capture.open_calls import result_so_far
+        from tracker.checkpoints.capture.conclusions import result_so_far
 
         if not self.is_dropped():
-            self.task.add_result(result_so_far(self.task, self.name, self.watch))
+            self.task.add_result(result_so_far(OpenCall(self.task, self.name, self.watch)))
             self.task.drop(self.name)
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracker.base import sessions
-from tracker.base.events import PROMPT, TOOL_REFUSED, Answer, Event
+from tracker.base.events import HOST_NOTICE, PROMPT, SETTLED, TOOL_REFUSED, Answer, Event
 from tracker.dispatch import handle
 from tracker.hosts.payloads import SERVED_FEATURES
 
@@ -15,8 +15,20 @@ if TYPE_CHECKING:
 
 
 def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event) -> Payload:
-    notices = _meet_server(adapter, payload, session) if event.call is None else []
-    answer = (adapter.answers_prompts and _answer_to_command(session, event)) or handle(session, event)
+    def catch_up() -> None:
+        from tracker.hosts import endings
+
+        # Background work outlives `/clear`, so a notice may be about another session's call. And a task's
+        # commit depends on whether the calls of other sessions really ran beside its own.
+        concerns_all = event.kind in (HOST_NOTICE, SETTLED)
+        endings.catch_up(None if concerns_all else session.id, payload)
+
+    notices = []
+    if event.call is None:
+        catch_up()
+        notices = _meet_server(adapter, payload, session)
+    answer = _answer_to_command(session, event) if adapter.answers_prompts else None
+    answer = answer or handle(session, event, before_saving=catch_up)
     cannot_ask = answer.verdict == "ask" and not adapter.can_ask(payload)
     if cannot_ask or answer.verdict == "block":
         handle(session, Event(TOOL_REFUSED, call=event.call))
@@ -27,8 +39,10 @@ def _answer_to_command(session: Session, event: Event) -> Answer | None:
     """A command of ours is no task, and no feature hears of it."""
     if event.kind != PROMPT or not event.prompt.lstrip().startswith("ringfence-", 1):
         return None
+    from tracker.hosts import endings
     from tracker.hosts.chat.prompts import response_to
 
+    endings.catch_up()
     answer = Answer()
     answer.response = response_to(session, event.prompt)
     return answer if answer.response else None

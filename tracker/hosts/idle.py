@@ -22,7 +22,7 @@ def is_idle(payload: dict[str, object]) -> bool:
     own = (
         name
         for key in _names_in(tasks)
-        if key.endswith(ending)
+        if key.partition(".")[0].endswith(ending)
         for name in _names_in(os.path.join(tasks, key))
     )
     has_jobs = any(key.endswith(ending) for key in _names_in(state_folder("jobs")))

@@ -16,6 +16,9 @@ class AwaitedCall(Protocol):
     """A call whose end Ringfence has not heard of. `checkpoints.open_calls` lists them."""
 
     @property
+    def session(self) -> str: ...
+
+    @property
     def id(self) -> str: ...
 
     @property

@@ -33,6 +33,8 @@ def tasks_of_last_turn(
             return
         if (entry.kind, entry.host, entry.session) != ("task", session.host, session.id):
             continue
+        if not entry.has_changes:
+            continue
         began, ended = places.get(entry.start_mark), places.get(entry.end_mark)
         # A mark that is not among the records lies on another branch.
         if began is None or ended is None:

@@ -40,7 +40,7 @@ def entries_of(session: Session, project: Project) -> list[LogEntry]:
     return [
         entry
         for entry in islice(log.entries(project), _MAX_SEARCHED)
-        if entry.kind == log.TASK and entry.concerns(project.root)
+        if entry.kind == log.TASK and entry.has_changes and entry.concerns(project.root)
         if not session.id or (entry.host, entry.session) == (session.host, session.id)
     ]
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import stat
 import threading
 import time
 from pathlib import Path
@@ -15,8 +16,9 @@ from tests.tracker.checkpoints.test_saving import make_huge, questions, stored
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import files
 from tracker.checkpoints import describe, plan_undo
-from tracker.checkpoints.capture import backlog, scan, tasks
-from tracker.checkpoints.capture.baseline import Baseline
+from tracker.checkpoints.capture import tasks
+from tracker.checkpoints.scans import backlog, scan
+from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.store import copies, reading, saver
 
 HARMLESS = "touch a.txt"
@@ -212,14 +214,13 @@ def test_nor_does_one_that_is_then_refused(lived_in, agent):
 
 
 def test_a_call_whose_second_hook_was_killed_is_known_to_have_run(lived_in, agent, monkeypatch):
-    monkeypatch.setattr("tracker.checkpoints.capture.open_calls._SURE_NS", -(10**9))
     call, _ = agent.announce("./slow.sh")
     agent.execute("rm .env")
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(Baseline, "differences", None)
+        patch.setattr(Baseline, "rescanned", None)
         agent.finish(call)
     agent.settle()
-    assert lived_in.logged() == {".env": "deleted"}
+    assert (lived_in.logged(), lived_in.entries()[0].steps[0].outcome) == ({".env": "deleted"}, "ended")
 
 
 def test_the_clock_may_step_back_between_calls(lived_in, agent, monkeypatch):
@@ -369,3 +370,26 @@ def test_a_scan_that_several_processes_share_misses_nothing(lived_in, agent, mon
     lived_in.undo()
     assert forked
     assert lived_in.tree() == before
+
+
+def test_a_new_file_is_found_where_a_folders_time_never_changes(repo, agent, monkeypatch):
+    lstat = os.lstat
+
+    def with_still_folders(*arguments, **options):
+        status = lstat(*arguments, **options)
+        if not stat.S_ISDIR(status.st_mode):
+            return status
+        return os.stat_result((*status[:6], 0, 0, 0, 0), {"st_mtime_ns": 0, "st_ctime_ns": 0})
+
+    monkeypatch.setattr(os, "lstat", with_still_folders)
+    monkeypatch.setattr(scan.Reading, "is_fresh", lambda _: False)
+    for name in ("one", "two", "three"):
+        agent.task(f"touch src/{name}; sleep 0.03", hidden=True)
+        assert repo.logged() == {f"src/{name}": "created"}
+
+
+def test_the_file_of_states_does_not_grow_with_the_calls(repo, agent):
+    for number in range(30):
+        agent.shell(f"echo {number} > a.txt")
+    [states] = Path(repo.project.path()).glob("baseline-*.states-*")
+    assert states.stat().st_size < 3000

@@ -5,7 +5,6 @@ import pytest
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import events
 from tracker.base.events import ToolCall
-from tracker.checkpoints.capture import open_calls
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.commits import partial_commit
 from tracker.checkpoints.restore.undo import plan_undo
@@ -39,10 +38,12 @@ def test_a_second_change_to_a_dirty_file_counts(repo, agent, hidden):
 @pytest.mark.parametrize(
     "commands", [["ls"], ["touch a.txt"], ["echo x > n", "rm n"], ["echo x > a.txt", "echo a > a.txt"]]
 )
-def test_a_task_that_changed_nothing_leaves_nothing(repo, agent, user_settings, commands, hidden):
+def test_a_task_that_changed_nothing_leaves_only_its_steps(repo, agent, user_settings, commands, hidden):
     user_settings()
     agent.task(*commands, hidden=hidden)
-    assert (repo.subjects(), repo.entries(), repo.status()) == (["first"], [], [])
+    assert (repo.subjects(), repo.status()) == (["first"], [])
+    is_read_only = commands == ["ls"] and not hidden
+    assert [entry.has_changes for entry in repo.entries()] == ([] if is_read_only else [False])
 
 
 @either_way
@@ -93,12 +94,12 @@ def test_parallel_calls(repo, agent):
     assert not any(change.mixed for change in repo.entries()[0].changes.values())
 
 
-def test_a_background_command_counts_until_the_task_ends(repo, agent):
+def test_what_changes_beside_a_background_command_is_logged_but_not_committed(repo, agent):
     call, _ = agent.announce("./server.sh", background=True)
     agent.finish(call)
     repo.write({"late": "x"})
     agent.settle()
-    assert repo.committed() == ["late"]
+    assert (repo.subjects(), repo.authors()) == (["first"], {"late": "unknown"})
 
 
 @pytest.mark.parametrize("first_settles", [False, True])
@@ -117,6 +118,7 @@ def test_two_agents_commit_each_their_own(repo, agent, first_settles):
     agent.finish(slow)
     agent.settle()
     assert (repo.committed(), repo.subjects()[0]) == (["mine"], "mine")
+    other.finish(running)
     other.settle()
     assert repo.committed("HEAD~" if first_settles else "HEAD") == ["b.txt", "theirs"]
 
@@ -124,8 +126,9 @@ def test_two_agents_commit_each_their_own(repo, agent, first_settles):
 @pytest.mark.parametrize("closer", ["prompt", "own start", "new session"])
 def test_a_task_with_no_stop_is_closed_later(repo, agent, closer):
     agent.prompt("cut short")
+    agent.shell("echo x > made", hidden=True)
     agent.announce("./script.sh")
-    agent.execute("echo x > made")
+    agent.execute("echo x > unsure")
     if closer == "prompt":
         agent.prompt("next")
     else:
@@ -153,11 +156,10 @@ def test_a_refused_call_takes_no_credit_for_the_users_edit(repo, agent):
     agent.send(events.TOOL_REFUSED, call=call)
     repo.write({"a.txt": "by hand"})
     agent.prompt()
-    assert repo.entries() == []
+    assert (repo.subjects(), repo.logged()) == (["first"], {})
 
 
-def test_an_edit_long_after_a_call_with_no_end_is_logged_but_not_committed(repo, agent, monkeypatch):
-    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
+def test_an_edit_after_a_call_with_no_end_is_logged_but_not_committed(repo, agent):
     agent.announce(writes=[str(repo / "a.txt")])
     repo.write({"a.txt": "by hand"})
     agent.prompt()
@@ -165,10 +167,14 @@ def test_an_edit_long_after_a_call_with_no_end_is_logged_but_not_committed(repo,
     assert "a.txt may hold your own edits" in agent.notices[0]
 
 
-def test_a_late_close_leaves_out_what_the_user_has_edited_since(repo, agent):
+@pytest.mark.parametrize("edits_again", [False, True])
+@pytest.mark.parametrize("close", [Agent.prompt, Agent.settle])
+def test_a_file_that_the_user_has_edited_since_is_left_out(repo, agent, close, edits_again):
     agent.shell("echo x > a.txt; echo x > b.txt")
     repo.write({"a.txt": "by hand"})
-    agent.prompt()
+    if edits_again:
+        agent.shell("echo x >> a.txt")
+    close(agent)
     assert (repo.committed(), repo.status()) == (["b.txt"], [" M a.txt"])
 
 
@@ -323,32 +329,33 @@ def test_what_a_command_does_after_the_stop_is_still_its_tasks(repo, agent, how)
     agent.prompt("slow")
     command = "(sleep 9; rm .env; echo x >> a.txt)" + " &" * (how == "ampersand")
     call = ToolCall("tool", str(repo.path), id="1", command=command, background=how == "background")
-    call.may_linger = how == "lingering"
     agent.send(events.BEFORE_TOOL, call=call)
     if how != "lingering":
         agent.finish(call)
     agent.settle()
-    agent.execute("rm .env; echo x >> a.txt; echo mine > b.txt")
+    agent.execute("rm .env; echo x >> a.txt")
+    if how == "lingering":
+        agent.finish(call)
+    agent.execute("echo mine > b.txt")
     agent.prompt("next")
     assert (repo.subjects()[0], repo.committed(), repo.entries()[0].state) == ("slow", ["a.txt"], "settled")
     repo.undo()
     assert (repo / ".env").read_text() == "secret"
 
 
-def test_a_call_that_the_user_declined_at_the_hosts_prompt_takes_nothing(repo, agent, monkeypatch):
-    monkeypatch.setattr(open_calls, "_SURE_NS", -(10**9))
+def test_a_call_that_the_user_declined_at_the_hosts_prompt_takes_nothing(repo, agent):
     agent.announce("make test")
     repo.write({"a.txt": "by hand"})
     agent.write("made", "x")
     agent.settle()
-    assert (repo.committed(), repo.logged()) == (["made"], {"made": "created"})
+    assert (repo.committed(), repo.authors()) == (["made"], {"a.txt": "unknown", "made": "agent"})
 
 
 def test_nor_does_it_take_another_agents_work(repo, agent):
     agent.announce("rm -r src")
     Agent(repo, "two").task("echo x > src/c.txt", prompt="theirs", hidden=True)
     agent.prompt()
-    assert (repo.subjects(), len(repo.entries())) == (["theirs", "first"], 1)
+    assert (repo.subjects(), repo.authors()) == (["theirs", "first"], {"src/c.txt": "unknown"})
 
 
 @pytest.mark.parametrize("command", ["mv .env settings", "cp .env .env.bak"])
@@ -372,9 +379,7 @@ def test_parks_and_roadmaps_are_not_the_agents_work(plain, agent, hidden):
     assert (plain / ".pi/park/with-one.md").exists()
 
 
-def test_a_quoted_ampersand_leaves_a_later_hand_edit_to_the_user(repo, agent, monkeypatch):
-    # From here on, every change is too late to be a call's doing, unless that call is still running.
-    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
+def test_a_quoted_ampersand_leaves_a_later_hand_edit_to_the_user(repo, agent):
     repo.write({"a.txt": "a\n", "b.txt": "b\n"})
     repo.git("commit", "-qam", "plain", "--allow-empty")
     agent.prompt("edit")

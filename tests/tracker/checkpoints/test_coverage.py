@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from tests.tracker.checkpoints.test_saving import make_huge, questions, stored
 from tests.tracker.checkpoints.workspace import Agent
-from tracker.checkpoints import plan_undo
-from tracker.checkpoints.capture import saving, scan
+from tracker.checkpoints import describe, plan_undo
+from tracker.checkpoints.scans import saving, scan
 from tracker.checkpoints.store import saver
 from tracker.cli.checkpoints.log import log
 from tracker.cli.checkpoints.undo import undo
@@ -76,7 +76,10 @@ def test_what_has_earned_it_is_not_copied_and_undo_says_so(repo, agent, run, fil
     folder = list(files)[-1].partition("/")[0]
     agent.task(f"rm -r {folder} a.txt", hidden=True)
     assert b"remade" not in stored()
-    assert plan_undo(repo.project).warnings == [f"Not brought back, since a build remakes it: {folder}."]
+    told = describe(plan_undo(repo.project))
+    as_output = f"Warning: Not brought back, since a build remakes it: {folder}."
+    as_packages = told[-2] == "Not undone:" and told[-1].startswith(f"  {folder}/ has changed")
+    assert as_packages if folder in ("venv", "env3", "node_modules") else as_output in told
     assert f"Not saved, since a build remakes it: {folder}" in run(log).output
 
 
@@ -144,7 +147,7 @@ def test_a_loss_is_told_logged_and_named_by_undo(repo, agent, run, user_settings
     refused, partial = run(undo, "--yes"), run(undo, "--yes", "--partial")
     assert "Cannot restore data/huge: it is lost" in refused.output
     assert "Done" not in refused.output
-    assert "Done in part. Not restored: data/huge" in partial.output
+    assert "Done" not in partial.output and "Not undone:\n  data/huge: it is lost" in partial.output
     assert ((repo / "a.txt").read_text(), (repo / "b.txt").read_text()) == ("a\n", "good\n")
 
 
@@ -198,7 +201,7 @@ def test_a_folder_beyond_the_scan_is_told_and_its_removal_is_a_loss(repo, agent,
 def test_a_folder_that_was_not_read_in_full_is_lost_only_if_the_call_ran(
     repo, agent, scratch_home, monkeypatch, runs
 ):
-    monkeypatch.setattr("tracker.checkpoints.capture.preparation._LISTING_SECONDS", -1)
+    monkeypatch.setattr("tracker.checkpoints.scans.surveyor._LISTING_SECONDS", -1)
     (scratch_home / "big").mkdir()
     (scratch_home / "big/file").write_text("x")
     agent.prompt()

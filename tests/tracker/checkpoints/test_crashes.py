@@ -15,7 +15,7 @@ from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.base import events, processes
 from tracker.base.events import ToolCall
-from tracker.checkpoints.capture.tasks import open_tasks
+from tracker.checkpoints.capture.tasks import open_calls, open_tasks
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.drafts import DRAFT
 
@@ -178,8 +178,14 @@ def test_the_end_of_a_call(scene, agent, each_step, fault):
     call, _ = agent.announce(COMMAND)
     agent.execute(COMMAND)
     for number in each_step(fault, lambda: agent.finish(call)):
+        is_unreported = any(not each.watch.fate.is_over for each in open_calls())
         recover(scene, number)
-        assert_is_closed_once(scene, original)
+        if is_unreported:
+            # The fault came before anything was written, so nothing says that the call ran.
+            scene.undo(unknown=True)
+            assert (scene.tree(), scene.subjects()) == (original, ["notes", "first"])
+        else:
+            assert_is_closed_once(scene, original)
 
 
 @either_fault

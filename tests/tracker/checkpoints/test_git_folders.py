@@ -110,10 +110,11 @@ def test_a_repository_that_the_task_made_and_removed_stays_away(repo, agent):
     assert not (repo / "trial/.git").exists()
 
 
-def test_a_clone_is_left_alone(repo, agent):
+def test_a_clone_in_the_project_is_the_tasks_own(repo, agent):
     agent.task("git clone -q . copy && echo new > a.txt")
+    assert set(repo.authors().values()) == {"agent"}
     undo_git(repo)
-    assert Folder(repo / "copy").subjects() == ["first"]
+    assert not (repo / "copy").exists()
 
 
 def test_a_large_pack_needs_no_copy_and_no_question(unpushed, agent, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.base.events import Session
 from tracker.base.tools import Use
-from tracker.checkpoints.capture import open_calls
+from tracker.checkpoints import finish_job
 from tracker.checkpoints.restore.undo import plan_undo
 from tracker.dispatch import handle
 from tracker.features import describe_plan
@@ -65,7 +65,7 @@ def test_a_job_that_ends_after_its_task(repo, agent, spawn, release, closer):
     agent.prompt("slow")
     spawn(f"{WAIT}; sh gen.sh; echo x > a.txt")
     agent.settle()
-    assert repo.entries() == []
+    assert repo.logged() == {}
     release()
     agent.prompt("" if closer == "wake-up" else "next")
     agent.settle()
@@ -85,7 +85,7 @@ def test_a_job_does_not_take_what_later_tasks_did(repo, agent, spawn, release):
     agent.write("b.txt", "1")
     release()
     agent.settle()
-    assert repo.logged() == {"b.txt": "modified", "made": "created"}
+    assert (repo.authors(1), repo.authors(3)) == ({"made": "agent"}, {"b.txt": "agent"})
 
 
 def test_undo_works_while_a_job_runs_and_warns_of_it(repo, agent, spawn, release):
@@ -110,14 +110,13 @@ def test_a_job_that_only_reads_gets_no_warning(repo, agent, spawn):
     assert not any("is running" in line for line in describe_plan(plan_undo(repo.project)))
 
 
-def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board, monkeypatch):
-    monkeypatch.setattr(open_calls, "_LIKELY_NS", -(10**9))
+def test_hand_edits_beside_a_server_are_not_committed(repo, agent, spawn, board):
     repo.commit({"serve.sh": WAIT}, "server")
     spawn("sh serve.sh")
     agent.settle()
     repo.write({"a.txt": "by hand"})
     session = Session("pi", "one", str(repo.path), tracking=True)
-    open_calls.finish_job(session, board.jobs()[0].id, was_stopped=True)
+    finish_job(session, board.jobs()[0].id, was_stopped=True)
     agent.settle()
     assert (repo.subjects()[0], list(repo.logged())) == ("server", ["a.txt"])
 

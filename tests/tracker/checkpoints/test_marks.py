@@ -91,12 +91,23 @@ def test_a_file_does_not_inherit_an_acl_that_it_never_had(repo, agent):
     assert marks(repo / "src/c.txt") == before
 
 
-def test_rights_go_back_with_the_version_and_a_later_tag_stays(repo, agent):
+def test_rights_that_the_task_gave_go_back_with_the_version(repo, agent):
     user, group, mode, _ = marks(repo / "a.txt")
-    agent.task("echo more >> a.txt")
+    agent.prompt()
+    call, _ = agent.announce("echo more >> a.txt")
+    agent.execute("echo more >> a.txt")
     mark(repo / "a.txt")
+    agent.finish(call)
+    agent.settle()
     repo.undo()
     assert marks(repo / "a.txt") == (user, group, mode, {"user.tag": b"\0red\xff", "user.empty": b""})
+
+
+def test_an_acl_and_a_tag_that_the_user_added_later_stay(repo, agent):
+    agent.task("echo more >> a.txt")
+    later = mark(repo / "a.txt")
+    repo.undo()
+    assert ((repo / "a.txt").read_text(), marks(repo / "a.txt")[2:]) == ("a\n", later[2:])
 
 
 def test_a_change_of_the_marks_alone_is_no_change(repo, agent):

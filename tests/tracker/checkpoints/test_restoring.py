@@ -68,7 +68,7 @@ def test_hand_edits_are_named_first_and_saved(repo, agent):
     agent.task("echo x > a.txt; echo x > b.txt")
     repo.write({"a.txt": "by hand"})
     plan = plan_undo(repo.project)
-    assert plan.warnings == ["Changed again since: a.txt. Those changes go too."]
+    assert plan.warnings == ["Changed again since: a.txt. Those changes go too, where they conflict."]
     repo.write({"b.txt": "while the question was open"})
     edited = repo.tree()
     carry_out(plan)
@@ -195,8 +195,9 @@ def test_a_damaged_entry_is_not_passed_over(repo, agent, old, new):
 def test_a_task_with_no_stop_is_undone_and_never_committed(repo, agent):
     repo.write({".env": "secret"})
     original = repo.tree()
-    agent.announce("rm .env; echo x > a.txt")
-    agent.execute("rm .env; echo x > a.txt")
+    agent.shell("echo x > a.txt")
+    agent.announce("rm .env")
+    agent.execute("rm .env")
     assert "has not ended" in plan_undo(repo.project).warnings[-1]
     repo.undo()
     agent.prompt()

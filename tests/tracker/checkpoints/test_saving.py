@@ -1,5 +1,6 @@
 """What is saved before a call, and what is asked about."""
 
+import io
 import os
 import stat
 import time
@@ -7,7 +8,7 @@ import time
 import pytest
 
 from tests.tracker.checkpoints.store_layout import folder_of_copies
-from tests.tracker.checkpoints.workspace import Agent, Folder
+from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
 from tracker.base.storage import state_folder
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.store import copies, retention, saver
@@ -15,7 +16,8 @@ from tracker.gate import grants
 
 
 def stored():
-    return {path.read_bytes() for path in folder_of_copies().glob("*/*")}
+    """The contents in the store, but for the `.gitconfig` that every scan saves."""
+    return {path.read_bytes() for path in folder_of_copies().glob("*/*")} - {IDENTITY.encode()}
 
 
 def make_huge(path):
@@ -217,7 +219,8 @@ def prune_after(days, monkeypatch):
 
 
 @pytest.mark.parametrize(("days", "cap", "left"), [(29, 10**6, 1), (32, 10**6, 0), (2, 2, 0), (0, 2, 1)])
-def test_retention(plain, monkeypatch, days, cap, left):
+def test_retention(plain, identity, monkeypatch, days, cap, left):
+    identity.unlink()
     plain.write({".env": "secret"})
     Agent(plain, tracking=False).task("rm .env")
     monkeypatch.setattr(saver, "MAX_STORE_BYTES", cap)
@@ -227,12 +230,11 @@ def test_retention(plain, monkeypatch, days, cap, left):
 
 def test_pruning_keeps_what_the_baseline_and_a_running_call_rely_on(plain, monkeypatch):
     agent = Agent(plain, tracking=False)
-    for version in ("outdated", "at the call's start"):
-        plain.write({"notes": version, "other": "unchanged"})
-        agent.task("true", hidden=True)
+    plain.write({"notes": "at the call's start", "other": "unchanged"})
     agent.announce("./script.sh")
     plain.write({"notes": "latest"})
-    Agent(plain, "two", tracking=False).task("true", hidden=True)
+    agent.announce("./other.sh")
+    copies.put(io.BytesIO(b"needed by nothing"))
     prune_after(2, monkeypatch)
     assert stored() == {b"at the call's start", b"latest", b"unchanged"}
 

@@ -65,8 +65,9 @@ def test_one_file_leads_to_its_folder_and_a_deleted_folder_is_known_by_its_paths
     assert (data.folder, data.server, data.is_running()) == (str(folder), server, False)
     assert all(data.holds(path) and data_folders([path]) == [data] for path in paths)
     assert not data.holds(f"{folder}2/ibdata1")
+    assert data.is_there()
     shutil.rmtree(folder)
-    assert (data_folders(paths), data.is_running()) == ([data], False)
+    assert (data_folders(paths), data.is_there(), data.is_running()) == ([data], False, False)
 
 
 @pytest.mark.parametrize("server", ["Redis", "MongoDB"])

@@ -14,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.files import FOLDER
+from tracker.checkpoints import Choices
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.capture.tasks import open_tasks
 from tracker.checkpoints.history.points import Point
@@ -177,7 +178,7 @@ class Work(RuleBasedStateMachine):
         assert entries
         entry = entries[pick % len(entries)]
         record, old = self.records.get(entry.id, self.task), self.repo.tree()
-        plan = plan_undo(self.repo.project, Point(entry.id))
+        plan = plan_undo(self.repo.project, Point(entry.id), choices=Choices(merge=False))
         if not self.carried_out(plan):
             return
         new = self.repo.tree()

@@ -4,7 +4,7 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.workspace import Agent, Folder
-from tracker.checkpoints import carry_out, plan_undo, project_around
+from tracker.checkpoints import Choices, carry_out, plan_undo, project_around
 from tracker.checkpoints.history.points import Point
 from tracker.git import refs, repositories
 from tracker.git.commands import GitError
@@ -73,7 +73,7 @@ def state_of(repo):
 
 
 def undo_git(repo, number=None):
-    return carry_out(plan_undo(repo.project, number and Point(number), git=True))
+    return carry_out(plan_undo(repo.project, number and Point(number), choices=Choices(git=True)))
 
 
 def by_hand(repo, command):
@@ -138,7 +138,7 @@ def test_a_renamed_project_goes_back(history, agent):
     agent.task("git branch -D topic")
     by_hand(history, COLLECT)
     moved = Folder(history.path.rename(history.path.with_name("moved")))
-    carry_out(plan_undo(project_around(str(moved.path)), git=True))
+    carry_out(plan_undo(project_around(str(moved.path)), choices=Choices(git=True)))
     assert moved.git("for-each-ref") == before
 
 
@@ -157,7 +157,7 @@ def test_a_renamed_project_goes_back(history, agent):
 )
 def test_nothing_changes_if_a_ref_has_moved_since(repository_format, history, agent, command, since, reason):
     agent.task(command)
-    plan = plan_undo(history.project, git=True)
+    plan = plan_undo(history.project, choices=Choices(git=True))
     by_hand(history, since)
     state = state_of(history)
     with pytest.raises(RingfenceError, match=reason):
@@ -182,7 +182,10 @@ def test_a_move_by_the_user_within_the_task_is_named(repo, agent):
     by_hand(repo, "git commit --allow-empty -m mine")
     agent.shell("git commit --allow-empty -m two")
     agent.settle()
-    assert "Someone else also moved branch main" in plan_undo(repo.project, git=True).warnings[0]
+    assert (
+        "Someone else also moved branch main"
+        in plan_undo(repo.project, choices=Choices(git=True)).warnings[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +200,7 @@ def test_a_move_by_the_user_within_the_task_is_named(repo, agent):
 )
 def test_housekeeping_is_no_change(repository_format, history, agent, command):
     agent.task(command, hidden=True)
-    assert history.entries() == []
+    assert not history.entries()[0].has_changes
 
 
 def test_a_remote_is_left_alone(repo, agent):

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from tests.tracker.checkpoints.workspace import Agent, Folder
+from tracker.checkpoints import Choices
 from tracker.checkpoints.repository.held import Keeper
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.undo import plan_undo
@@ -84,7 +85,7 @@ def test_it_goes_through_and_comes_back(world, folder, command):
     assert agent.execute(command).returncode == 0
     agent.finish(call)
     agent.settle()
-    carry_out(plan_undo(agent.folder.project, git=True))
+    carry_out(plan_undo(agent.folder.project, choices=Choices(git=True)))
     assert state_of(world) == before
 
 
@@ -102,7 +103,7 @@ def test_several_calls_come_back_together(world, commands):
     agent, before = agent_in(world), state_of(world)
     agent.task(*commands)
     assert [entry.questions for entry in agent.folder.entries()] == [()]
-    plan = plan_undo(agent.folder.project, git=True)
+    plan = plan_undo(agent.folder.project, choices=Choices(git=True))
     carry_out(plan)
     assert (state_of(world), plan.warnings) == (before, [])
 
@@ -214,7 +215,7 @@ def test_a_work_tree_in_a_freed_temp_folder_is_saved_before_it_is_forced_away(wo
     world.write({"temp/tree/draft": "work\n"})
     agent, before = agent_in(world), state_of(world)
     agent.task("git worktree remove --force ../temp/tree")
-    carry_out(plan_undo(agent.folder.project, git=True))
+    carry_out(plan_undo(agent.folder.project, choices=Choices(git=True)))
     assert state_of(world) == before
 
 

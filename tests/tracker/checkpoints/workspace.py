@@ -3,9 +3,11 @@
 import itertools
 import os
 import subprocess
+import time
 
 from tracker.base import events
-from tracker.base.events import Event, Session, ToolCall
+from tracker.base.events import CallEnd, Event, Session, ToolCall
+from tracker.checkpoints import Choices, list_open_tasks, note_ends
 from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.rollback import plan_rollback
@@ -87,8 +89,20 @@ class Folder:
         changes = self.entries()[0].changes
         return {os.path.relpath(path, self.path): change.action for path, change in changes.items()}
 
-    def undo(self, number=None):
-        return carry_out(plan_undo(self.project, number and Point(number)))
+    def authors(self, number=None):
+        """The paths of that entry or of the latest, each with whose change it is."""
+        list_open_tasks(self.project)
+        entry = log.entry_of(self.project, number) if number else self.entries()[0]
+        return {os.path.relpath(path, self.path): change.author for path, change in entry.changes.items()}
+
+    def read(self, name):
+        return (self / name).read_text() if (self / name).exists() else None
+
+    def plan(self, number=None, **choices):
+        return plan_undo(self.project, number and Point(number), choices=Choices(**choices))
+
+    def undo(self, number=None, **choices):
+        return carry_out(self.plan(number, **choices))
 
     def rollback(self, ref):
         return carry_out(plan_rollback(self.project, str(ref)))
@@ -120,6 +134,18 @@ class Agent:
 
     def finish(self, call):
         self.send(events.AFTER_TOOL, call=call)
+
+    def hear_of(self, call, how):
+        """The host's transcript says that the call has just ended so."""
+        note_ends(self.host, self.name, [CallEnd(call.id, how, time.time_ns())])
+        # The disk's clock is coarser than ours.
+        time.sleep(0.03)
+
+    def start(self, command):
+        """Announces a command that returns at once, and runs on in the background."""
+        call, _ = self.announce(command, background=True)
+        self.finish(call)
+        return call
 
     def execute(self, command):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

@@ -136,7 +136,7 @@ class TestShow:
         user_settings(rules={"system-write": "block"})
         agent.prompt()
         agent.announce("npm install -g left-pad")
-        agent.announce(f"rm {scratch_home}/.gitconfig")
+        agent.send(events.TOOL_REFUSED, call=agent.announce(f"rm {scratch_home}/.gitconfig")[0])
         agent.shell(f"touch {scratch_home}/allowed")
         agent.settle()
         questions = json.loads(ringfence("show", "--json")[1])["questions"]
@@ -212,11 +212,11 @@ class TestUndo:
     def test_a_merge_keeps_the_later_work(self, ringfence, repo, agent):
         agent.task("sed -i 's/^2$/two/' a.txt")
         repo.write({"a.txt": text(repo, "a.txt").replace("9", "nine")})
-        assert "add --merge" in ringfence("undo", "--dry-run")[1]
-        out = ringfence("undo", "--merge", "--dry-run", "--diff")[1]
+        assert "-nine" in ringfence("undo", "--no-merge", "--dry-run", "--diff")[1]
+        out = ringfence("undo", "--dry-run", "--diff")[1]
         assert "-two\n+2\n" in out
         assert "-nine" not in out
-        assert ringfence("undo", "--merge", "-y")[0] == 0
+        assert ringfence("undo", "-y")[0] == 0
         assert text(repo, "a.txt") == TEN.replace("9", "nine")
 
     @pytest.mark.parametrize("later", [TEN.replace("2", "zwei"), "\0", None])
@@ -453,3 +453,59 @@ class TestForget:
 def test_the_shell_completes_ids(broken, words, typed, offered):
     items = ShellComplete(command, {}, "ringfence", "").get_completions(words.split(), typed)
     assert [item.value for item in items] == offered
+
+
+class TestWhatIsLeft:
+    @pytest.fixture
+    def doubtful(self, agent):
+        agent.shell("touch sure")
+        agent.shell("touch likely", hidden=True)
+        agent.settle()
+
+    @pytest.mark.parametrize(
+        ("typed", "left"), [("y\ny\n", []), ("y\nn\n", ["?? likely"]), ("y\n", ["?? likely"])]
+    )
+    def test_a_doubt_needs_a_yes_of_its_own(self, ringfence, repo, doubtful, monkeypatch, typed, left):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        status, out, *_ = ringfence("undo")
+        assert (status, repo.status(), "Done." in out) == (0, left, not left)
+
+    def test_yes_takes_it_and_names_it(self, ringfence, repo, doubtful):
+        warnings = [line for line in ringfence("undo", "-y")[1].splitlines() if line.startswith("Warning")]
+        assert (repo.status(), [line.endswith(": likely.") for line in warnings]) == ([], [True])
+
+    def test_show_has_each_calls_end_and_ends_with_what_stays(self, ringfence, repo, agent):
+        call, _ = agent.announce("git push origin main")
+        call.exit_status = 1
+        agent.finish(call)
+        out = ringfence("show")[1]
+        assert "exit status 1\n   > git push origin main" in out
+        assert out.endswith(
+            "Not undone:\n  the push to origin, by `git push origin main`, which exited with 1\n"
+        )
+        [step] = json.loads(ringfence("show", "--json")[1])["steps"]
+        assert (step["exit_status"], step["outward"][0]["target"]) == (1, "origin")
+
+    def test_a_version_from_outside_any_task_is_listed_and_restored(self, ringfence, repo, agent):
+        agent.task("touch made")
+        repo.write({".env": "overwritten by hand"})
+        [line] = [line for line in ringfence("log", ".env")[1].splitlines() if "replaced outside" in line]
+        assert ringfence("restore", ".env", "--version", line.split()[0], "-y")[0] == 0
+        assert text(repo, ".env") == "KEY=secret-value\n"
+        assert ringfence("restore", ".env", "--version", "0123456789")[0] == 2
+
+    @pytest.mark.parametrize(
+        ("answer", "status", "is_done"), [("y", 0, True), ("y", 1, False), ("n", 0, False)]
+    )
+    def test_on_a_terminal_it_offers_to_install_anew(
+        self, ringfence, repo, agent, tmp_path, monkeypatch, answer, status, is_done
+    ):
+        repo.commit({"package.json": "{}", "package-lock.json": "{}"})
+        Folder(tmp_path / "bin").write({"npm": f'#!/bin/sh\necho "$*" > ran\nexit {status}\n'})
+        (tmp_path / "bin/npm").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+        agent.task("mkdir -p node_modules/x; echo 1 > package.json", hidden=True)
+        monkeypatch.setattr("tracker.cli.checkpoints.confirmation.is_terminal", lambda _: True)
+        monkeypatch.setattr(sys, "stdin", io.StringIO(f"y\n{answer}\n"))
+        out = ringfence("undo")[1]
+        assert (repo.read("ran"), "Done." in out) == ("ci\n" if answer == "y" else None, is_done)

@@ -91,7 +91,7 @@ def test_only_this_sessions_yes_with_the_code_undoes_and_only_once(repo):
 
 def test_the_yes_is_for_the_plan_that_was_shown(repo):
     repo.write({"a.txt": "by hand\n"})
-    yes = yes_to("/ringfence-undo")
+    yes = re.search(r"answer (.*)", typed("/ringfence-undo"))[1]
     repo.write({"a.txt": "by hand, again\n"})
     assert "files have changed" in typed(yes)
     yes = yes_to("/ringfence-undo")
@@ -104,8 +104,7 @@ def test_a_merge_keeps_later_work(repo):
     repo.commit({"n.txt": "1\n2\n3\n4\n5\n"})
     work(repo, "sed -i s/1/one/ n.txt")
     repo.write({"n.txt": "one\n2\n3\n4\nfive\n"})
-    assert "add --merge" in typed("/ringfence-undo")
-    typed(yes_to("/ringfence-undo --merge"))
+    typed(yes_to("/ringfence-undo"))
     assert (repo / "n.txt").read_text() == "1\n2\n3\n4\nfive\n"
 
 
@@ -117,3 +116,27 @@ def test_other_prompts_go_to_the_model(repo, prompt):
 def test_with_checkpoints_off_it_says_so(repo, user_settings):
     user_settings(features=["parks"])
     assert "switched off" in typed("/ringfence-undo")
+
+
+def test_with_no_number_it_means_this_sessions_task(repo):
+    Agent(repo, "two", host="claude", tracking=False).task("touch theirs")
+    assert typed("/ringfence-undo").startswith("Undo task 1")
+    assert typed("/ringfence-diff").startswith("Task 1:")
+    assert typed("/ringfence-undo 2").startswith("Task 2 is not this session's.")
+    assert typed("/ringfence-diff", session="new").startswith("Task 2, of another session:")
+
+
+@pytest.mark.parametrize(("word", "stays"), [("yes", True), ("also", False)])
+def test_what_is_only_likely_the_agents_has_a_code_of_its_own(repo, word, stays):
+    agent = Agent(repo, host="claude", tracking=False)
+    agent.shell("touch sure")
+    agent.shell("touch likely", hidden=True)
+    agent.settle()
+    codes = dict(re.findall(r"(yes|also) ([0-9]+)", typed("/ringfence-undo")))
+    assert "Nothing was undone" in typed(f"/ringfence-undo also {codes['yes']}")
+    result = typed(f"/ringfence-undo {word} {codes[word]}")
+    assert ((repo / "sure").exists(), (repo / "likely").exists(), "Not undone" in result) == (
+        False,
+        stays,
+        stays,
+    )

@@ -254,7 +254,7 @@ def test_the_wrong_hosts_hook_stops_the_tool(root):
 
 
 def test_a_crash_stops_a_tool_and_nothing_else(host):
-    program = [*HOOK[:-1], f"import tracker.dispatch as h; h.handle = lambda *_: 1 / 0; {HOOK[-1]}"]
+    program = [*HOOK[:-1], f"import tracker.dispatch as h; h.handle = lambda *_, **__: 1 / 0; {HOOK[-1]}"]
     before = host.payload(
         BEFORE_TOOL[host.name], tool_name=SHELL_TOOL[host.name], tool_input={"command": "ls"}
     )

@@ -111,9 +111,16 @@ def test_a_result_of_another_shape_says_nothing(host, odd):
 def test_codex_has_the_status_in_its_transcript(tmp_path):
     item = {"type": "CommandExecution", "id": "call_1", "status": "failed", "exit_code": 3}
     transcript = tmp_path / "rollout.jsonl"
-    transcript.write_text(json.dumps({"payload": {"type": "item_completed", "item": item}}) + "\n")
-    assert call_after("codex", tool_use_id="call_1", transcript_path=str(transcript)).exit_status == 3
-    assert call_after("codex", tool_use_id="call_", transcript_path=str(transcript)).exit_status is None
+    row = {"payload": {"type": "item_completed", "turn_id": "t1", "item": item}}
+    transcript.write_text(json.dumps(row) + "\n")
+
+    def outcome(call_id, turn):
+        call = call_after("codex", tool_use_id=call_id, turn_id=turn, transcript_path=str(transcript))
+        return call.exit_status, call.background
+
+    assert outcome("call_1", "t1") == (3, False)
+    assert outcome("call_", "t1") == (None, False)
+    assert outcome("call_1", "a later turn") == (None, True)
 
 
 @pytest.mark.parametrize(

@@ -35,12 +35,13 @@ def end_in(tmp_path):
         call = SimpleNamespace(
             id=call_id, transcript=transcript or main, started=START * 10**9, is_background=is_background
         )
+        call.session = "one"
         ends = registry.adapter(host).ends_of([call], {"transcript_path": main} | (payload or {}))
         if not ends:
             return None
         [end] = ends
         assert end.call_id == call_id
-        return end.how, end.time // 10**9 - START if end.time else None, end.exit_status
+        return end.how, end.time // 10**9 - START, end.exit_status
 
     return end_in
 
@@ -140,13 +141,14 @@ def test_claude_code_tells_the_end_of_a_background_task(end_in, rows, end):
 @pytest.mark.parametrize(
     ("payload", "end"),
     [
-        ({"prompt": FAILED}, (ENDED, None, 3)),
-        ({"background_tasks": []}, (INTERRUPTED, None, None)),
+        ({"prompt": FAILED}, (ENDED, 60, 3)),
+        ({"background_tasks": []}, (INTERRUPTED, 60, None)),
         ({"background_tasks": [{"id": "b1", "status": "running"}]}, None),
         ({"background_tasks": [], "transcript_path": "the-parents.jsonl"}, None),
     ],
 )
-def test_an_event_of_claude_code_may_know_more_than_the_transcript(end_in, payload, end):
+def test_an_event_of_claude_code_may_know_more_than_the_transcript(end_in, monkeypatch, payload, end):
+    monkeypatch.setattr("tracker.hosts.claude.ends.time_ns", lambda: (START + 60) * 10**9)
     assert end_in("claude", LAUNCH, is_background=True, payload=payload) == end
 
 
@@ -168,7 +170,11 @@ def test_a_subagents_end_is_in_its_own_transcript_or_the_sessions(end_in, tmp_pa
 
 def item(second, status, **fields):
     completed = {"type": "CommandExecution", "id": "c1", "status": status} | fields
-    return at(second) | {"payload": {"type": "item_completed", "item": completed}}
+    return at(second) | {"payload": {"type": "item_completed", "turn_id": "t1", "item": completed}}
+
+
+def turn_end(kind, turn="t1"):
+    return {"payload": {"type": kind, "turn_id": turn}}
 
 
 def output(second, text):
@@ -187,7 +193,12 @@ FORBIDDEN = output(3, 'exec_command failed: CreateProcess { message: "Rejected(\
         ([FORBIDDEN], (REFUSED, 3, None)),
         ([item(2, "declined", process_id="7"), FORBIDDEN], (INTERRUPTED, 2, None)),
         ([ABORTED], None),
-        ([ABORTED, item(8, "completed", exit_code=0)], (ENDED, 8, 0)),
+        ([ABORTED, turn_end("turn_aborted"), item(8, "completed", exit_code=0)], (INTERRUPTED, 8, 0)),
+        ([turn_end("task_complete"), item(8, "completed", exit_code=0)], (INTERRUPTED, 8, 0)),
+        (
+            [turn_end("task_complete", "t0"), item(8, "completed", exit_code=0), turn_end("task_complete")],
+            (ENDED, 8, 0),
+        ),
         ([output(1, "Process running with session ID 7\nOutput:\nCommand blocked by PreToolUse hook")], None),
         ([output(1, "Process running with session ID 7"), item(8, "failed", exit_code=4)], (ENDED, 8, 4)),
         ([item(8, "failed", exit_code=-1)], (INTERRUPTED, 8, None)),
@@ -195,6 +206,11 @@ FORBIDDEN = output(3, 'exec_command failed: CreateProcess { message: "Rejected(\
 )
 def test_a_command_of_codex_ends_with_its_process(end_in, rows, end):
     assert end_in("codex", *rows) == end
+
+
+def test_a_command_that_codex_found_ended_in_a_later_turn_is_closed(end_in):
+    rows = turn_end("task_complete"), item(8, "failed", exit_code=4)
+    assert end_in("codex", *rows, is_background=True) == (INTERRUPTED, 8, 4)
 
 
 def message(second, *entries):
@@ -256,6 +272,36 @@ def test_droid_tells_of_a_failed_command_only_in_its_transcript(end_in):
         3,
     )
     assert end_in("droid", *rows, result(2, "Cancelled", "u2"), call_id=call_id) == (INTERRUPTED, 2, None)
+
+
+def kimis(second, output, **more):
+    event = {"type": "tool.result", "toolCallId": "c1", "result": {"output": output} | more}
+    return {"event": event, "time": (START + second) * 1000}
+
+
+KIMIS_LAUNCH = kimis(1, "task_id: bash-1\nstatus: running\n")
+KIMIS_TASK_END = {
+    "type": "task.terminated",
+    "info": {"parentToolCallId": "c1", "status": "completed", "exitCode": 0},
+    "time": (START + 9) * 1000,
+}
+
+
+@pytest.mark.parametrize(
+    ("rows", "end"),
+    [
+        ([kimis(2, "Wrote 4 bytes")], (ENDED, 2, None)),
+        ([kimis(-2, "Wrote 4 bytes")], None),
+        ([kimis(2, "Command failed with exit code: 3.", isError=True)], (ENDED, 2, 3)),
+        ([kimis(2, "Rejected", isError=True)], (INTERRUPTED, 2, None)),
+        ([KIMIS_LAUNCH], None),
+        ([KIMIS_LAUNCH, KIMIS_TASK_END], (ENDED, 9, 0)),
+    ],
+)
+def test_kimi_code_has_the_end_that_a_late_hook_has_not_told(end_in, tmp_path, monkeypatch, rows, end):
+    monkeypatch.setenv("KIMI_CODE_HOME", str(tmp_path))
+    write(tmp_path / "sessions" / "project" / "one" / "agents" / "main" / "wire.jsonl", *rows)
+    assert end_in("kimi") == end
 
 
 @pytest.mark.parametrize("host", registry.hook_names())

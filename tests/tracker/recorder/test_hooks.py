@@ -88,7 +88,7 @@ def test_a_tool_with_no_hook_gets_a_step_of_the_task(yard, host):
     assert steps_of(yard, entry) == [(f"rm {yard.thesis}", ["thesis.txt"]), ("echo b > a.txt", ["a.txt"])]
 
 
-def test_what_happens_between_tasks_has_its_own_entry_in_order(yard, host):
+def test_what_happens_between_tasks_has_no_entry_and_can_be_restored(yard, host):
     host.call("echo b > a.txt")
     host.hook("Stop")
     host.shell(REMOVAL)
@@ -96,7 +96,9 @@ def test_what_happens_between_tasks_has_its_own_entry_in_order(yard, host):
     host.call("echo c > a.txt")
     host.end()
     found = [(entry.host, yard.changed(entry.changes)) for entry in yard.entries()]
-    assert found == [("claude", ["a.txt"]), ("run", ["thesis.txt"]), ("claude", ["a.txt"])]
+    assert found == [("claude", ["a.txt"]), ("claude", ["a.txt"])]
+    yard.ringfence("restore", str(yard.thesis), "--yes")
+    assert yard.thesis.read_text() == "Chapter one\n"
 
 
 def test_a_file_that_a_server_keeps_open_is_saved_for_each_task(yard, host):
@@ -168,7 +170,7 @@ def test_a_bare_undo_is_of_the_task_and_not_of_what_a_server_wrote_after_it(yard
     host.call(REMOVAL)
     host.hook("Stop")
     host.shell("echo line >> server.log")
-    assert "is in entry 2, and stays" in yard.ringfence("undo", "--yes")
+    yard.ringfence("undo", "--yes")
     assert (yard.thesis.exists(), (yard.project / "server.log").exists()) == (True, True)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from tests.tracker.checkpoints.workspace import IDENTITY, Folder
-from tracker.checkpoints import carry_out, log, plan_undo, project_around
+from tracker.checkpoints import Choices, carry_out, log, plan_undo, project_around
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 RINGFENCE = SCRIPTS / "ringfence"
@@ -81,7 +81,7 @@ class Yard:
         return sorted(map(os.path.basename, changes))
 
     def undo(self, **options):
-        carry_out(plan_undo(project_around(str(self.project.path)), **options))
+        carry_out(plan_undo(project_around(str(self.project.path)), choices=Choices(**options)))
 
     def large(self, path):
         with path.open("wb") as file:

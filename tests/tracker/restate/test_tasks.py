@@ -14,7 +14,7 @@ RECORDS = [
 
 
 def task(start_mark, end_mark, **fields):
-    defaults = {"kind": "task", "host": "pi", "session": "one", "time": 200}
+    defaults = {"kind": "task", "host": "pi", "session": "one", "time": 200, "has_changes": True}
     return SimpleNamespace(start_mark=start_mark, end_mark=end_mark, **defaults | fields)
 
 
@@ -26,6 +26,7 @@ def task(start_mark, end_mark, **fields):
         (task("reply1", ""), [False]),
         (task("", "reply2"), [True]),
         (task("", "reply1"), []),
+        (task("reply1", "reply2", has_changes=False), []),
         (task("", ""), []),
         (task("reply1", "abandoned"), []),
         (task("abandoned", ""), []),

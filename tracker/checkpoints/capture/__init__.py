@@ -1,1 +1,1 @@
-"""Saves files before an agent's call, finds what the call changed, and sums that up for the log."""
+"""Follows an agent's calls, gives each what scans find meanwhile, and sums that up for the log."""

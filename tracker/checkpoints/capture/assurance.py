@@ -8,14 +8,13 @@ from functools import cached_property
 
 from guard import Effect, Report, traits
 from guard.analysis import changes
-from tracker.base.files import FILE, FOLDER, LINK, FileState
+from tracker.base.files import FILE, LINK, FileState, look
 from tracker.base.paths import ancestors, is_within, shown
 from tracker.base.stakes import Stake, folder_of_git
-from tracker.checkpoints.capture import scan
-from tracker.checkpoints.capture.coverage import Coverage
 from tracker.checkpoints.capture.forecast import Forecast
-from tracker.checkpoints.capture.places import Listing, Place
-from tracker.checkpoints.capture.preparation import Preparation, reason_for
+from tracker.checkpoints.scans import scan
+from tracker.checkpoints.scans.places import Listing, Place
+from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.gate.undoable import Surroundings, Zone
 from tracker.git.repositories import is_top, top_of
 
@@ -57,18 +56,16 @@ def _uses_remote(effect: Effect) -> bool:
 
 
 class Assurance:
-    """Looks at what a preparation has saved. A gap is the reason why something could not come back."""
+    """Looks at what was saved before a call. A gap is the reason why something could not come back."""
 
-    def __init__(
-        self, preparation: Preparation, coverage: Coverage, failures: dict[str, str], around: Surroundings
-    ) -> None:
-        self._baselines = preparation.baselines
-        self._watch = preparation.watch
+    def __init__(self, surveyor: Surveyor, around: Surroundings) -> None:
+        self._surveyor = surveyor
+        self._baselines = surveyor.now.baselines if surveyor.has_scanned else []
+        self._repositories = surveyor.repositories
+        self._coverage = surveyor.now.coverage
         self._listings: dict[Place, list[tuple[Place, Listing]]] = {}
-        for place, listing in preparation.listings.items():
+        for place, listing in surveyor.listings.items():
             self._listings.setdefault(Place(*place[:3]), []).append((place, listing))
-        self._coverage = coverage
-        self._failures = failures
         self._around = around
         self._gaps_by_git: dict[tuple[str, bool], str] = {}
 
@@ -106,7 +103,8 @@ class Assurance:
             yield place.start, "not all of it could be read"
         unsaved = (path for path in listing.passed_over if not self._needs_no_copy(path, place, zone))
         yield from ((path, "it is of a kind that is not saved") for path in unsaved)
-        yield from self._without_copy({path: self._watch.files[path] for path in listing.states}).items()
+        saved = {path: self._surveyor.now.state_at(path) or state for path, state in listing.states.items()}
+        yield from self._without_copy(saved).items()
         if zone is None or zone.is_temp:
             above = [at for at in ancestors(place.start) if zone and not is_within(zone.folder, at)]
             for path in (*above, *listing.states):
@@ -116,7 +114,7 @@ class Assurance:
     def _needs_no_copy(self, path: str, place: Place, zone: Zone | None) -> bool:
         if os.path.basename(path) == ".git":
             # A repository comes back with its content, but no undo changes its files' modes.
-            is_noted = os.path.dirname(path) in self._watch.repositories.trees and self._has_repositories
+            is_noted = os.path.dirname(path) in self._repositories.trees and self._has_repositories
             return is_noted and place.action != changes.ATTRIBUTES
         # As in the project, what a build remakes is no loss. A whole work tree is nothing of the kind.
         is_remade = self._coverage.is_remade
@@ -125,9 +123,10 @@ class Assurance:
     def _reach_of(self, path: str, place: Place) -> str:
         """Why a change to the path would not be the user's own, or would not end there."""
         try:
-            status, kind = os.lstat(path), self._watch.files.get(path, FileState(FOLDER)).kind
+            status = os.lstat(path)
         except OSError:
             return ""
+        kind = look(path, status).kind
         if hasattr(os, "getuid") and status.st_uid != os.getuid():
             return "it is another user's"
         # git replaces a file, and never writes through a link.
@@ -147,11 +146,11 @@ class Assurance:
             return "an undo does not bring back a reflog, or the commits that no branch has"
         zone = self._around.zone_of_git(folder)
         # If the new work tree cannot be made, the rest of the command may run in the project.
-        top = top_of(self._watch.root if zone and zone.is_new else folder)
+        top = top_of(self._coverage.root if zone and zone.is_new else folder)
         if top is None:
             holding = (at for at in self._listings if at.recursive and is_within(folder, at.pattern))
             return self._first(gap for at in holding for gap in self._gaps_at(at)) if zone else _NOT_SAVED
-        if top not in self._watch.repositories.trees or not self._has_repositories:
+        if top not in self._repositories.trees or not self._has_repositories:
             return f"{top}: its repository is not saved"
         if traits.ONLY_REFS in effect.traits:
             return ""
@@ -178,16 +177,16 @@ class Assurance:
     def _without_copy(self, states: dict[str, FileState]) -> dict[str, str]:
         lost = {path for path, state in states.items() if not state.is_saved}
         if lost:
-            lost -= self._watch.repositories.vouched({path: states[path] for path in lost})
+            lost -= self._repositories.vouched({path: states[path] for path in lost})
             lost -= self._coverage.output_among(lost)
-        return {path: reason_for(path, self._coverage, self._failures) for path in sorted(lost)}
+        return {path: self._surveyor.why_unsaved(path) for path in sorted(lost)}
 
     @cached_property
     def _has_repositories(self) -> bool:
         from tracker.checkpoints.repository.snapshots import Snapshot
 
-        snapshots = map(Snapshot.load, self._watch.repositories.snapshots.values())
+        snapshots = map(Snapshot.load, self._repositories.snapshots.values())
         return all(snapshot and snapshot.is_whole for snapshot in snapshots)
 
     def _first(self, gaps: Iterator[tuple[str, str]]) -> str:
-        return next((f"{shown(path, self._watch.root)}: {reason}" for path, reason in gaps), "")
+        return next((f"{shown(path, self._coverage.root)}: {reason}" for path, reason in gaps), "")

@@ -1,185 +1,244 @@
-"""The two ends of a call that may change files."""
+"""The two ends of a call that may change something."""
 
 from __future__ import annotations
 
-import os
-from hashlib import sha256
+import time
 
-from guard import Finding, Report
+from guard import Report
 from guard.display import printable
-from guard.rules import RULES
-from tracker.base.events import Answer, Session, ToolCall
+from tracker.base import events
+from tracker.base.events import Answer, CallEnd, Session, ToolCall
+from tracker.base.locks import Busy
 from tracker.base.recorder_link import CALL_BEGINS, CALL_ENDS, is_recorded, tell_recorder
-from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.forecast import Forecast, forecast_of
-from tracker.checkpoints.capture.places import Place
-from tracker.checkpoints.capture.preparation import Loss, Preparation, scopes_for
-from tracker.checkpoints.capture.task_files import MAX_TEXT, name_of
-from tracker.checkpoints.capture.tasks import Task
-from tracker.checkpoints.capture.watches import Watch
+from tracker.base.storage import key_of
+from tracker.checkpoints.capture.announcements import Announcement
+from tracker.checkpoints.capture.conclusions import conclude_so_far, refusal_note
+from tracker.checkpoints.capture.task_files import MAX_TEXT, job_name, name_of
+from tracker.checkpoints.capture.tasks import OpenCall, Task, open_calls
+from tracker.checkpoints.capture.timeline import Timeline, timeline_of
+from tracker.checkpoints.capture.watches import Fate
+from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.checkpoints.store.changes import lost_among
-from tracker.checkpoints.store.saver import Saver
+from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.results import RETURNED, Result
 
-_RULE = "unsaved-change"
 _MAX_REASONS = 20
+# Between a command's end and its hook's start, a busy machine may lose this much time.
+_HOOK_DELAY_NS = 3 * 10**9
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
-    task, name = Task.of(session), name_of(call)
-    coverage = Coverage(task.project.root, session.settings.keep, session.settings.skip)
-    forecast, around = forecast_of(session, call, reports, coverage), None
-    allows = session.settings.undoable == "allow"
-    if any(report.verdict == "ask" or (allows and report.findings) for report in reports):
-        from tracker.base.stakes import stakes_in
-        from tracker.checkpoints.capture.assurance import Assurance, widened
-        from tracker.gate.undoable import Surroundings
-
-        stakes, around = stakes_in(reports), Surroundings(session.root, reports)
-        if call.command is not None:
-            forecast = widened(forecast, stakes, reports, around, allows)
-    watch = _watch_for(call, forecast, reports, coverage)
-    if not (watch.scopes or watch.forecast.places or is_recorded()):
+    project = Project.for_root(session.root)
+    announcement = Announcement(session, call, reports, project)
+    if announcement.is_trivial and not is_recorded():
         return Answer()
-    notices, fault = [], ""
+    surveyor, fault = None, ""
     try:
-        if earlier := task.watch(name):
-            from tracker.checkpoints.capture.open_calls import result_so_far
-
-            task.add_result(result_so_far(task, name, earlier))
-    except OSError:
-        pass  # Recording the watch will meet the same fault, and name it.
-    preparation = Preparation(watch._replace(started=task.now()), task.project, coverage)
-    with Saver() as saver:
-        preparation.save(saver)
-    try:
-        task.keep(name, preparation.watch.to_record())
-        for baseline in preparation.baselines:
-            from tracker.checkpoints.capture.notices import hand_over_backlog, note_gaps
-
-            notices += note_gaps(baseline, preparation.watch.repositories, coverage, saver)
-            task.keep_baseline(name, watch.scopes.index(baseline.scope), baseline.keep(task.project))
-            notices += hand_over_backlog(baseline, task.project, coverage, saver)
-    except OSError as error:
-        fault = error.strerror or str(error)
+        with timeline_of(project) as timeline:
+            surveyor, notices = _open(timeline, session, name_of(call), announcement)
+    except (OSError, Busy) as error:
+        fault = getattr(error, "strerror", None) or str(error)
         notices = [f"No checkpoint could be kept for this call: {fault}."]
-    verdict, setting = session.settings.policy.verdict_for(_RULE)
-    losses = preparation.losses(saver, fault) if verdict != "allow" else []
-    answer = Answer([_finding(loss, verdict, setting) for loss in losses], map(printable, notices))
-    if around and not fault:
-        answer.stakes = list(map(Assurance(preparation, coverage, saver.failures, around).assessed, stakes))
+    answer = announcement.answer(surveyor, fault)
+    answer.notices += map(printable, notices)
     if is_recorded():
         is_blocking = session.settings.policy.verdict_for("external-write")[0] == "block"
         free = list(session.free_folders()) if is_blocking else []
-        tell_recorder(CALL_BEGINS, session, name=name, agreed=_at_risk(reports, losses, answer), free=free)
+        tell_recorder(CALL_BEGINS, session, name=name_of(call), agreed=announcement.agreed, free=free)
     return answer
 
 
-def _at_risk(reports: list[Report], losses: list[Loss], answer: Answer) -> list[tuple[str, str]]:
-    """Each rule and place that the user has agreed to, if the call runs at all."""
-    findings = (finding for report in reports for finding in report.findings)
-    places = [(finding.rule, Place(finding.path, False).start) for finding in findings if finding.path]
-    places += [(_RULE, loss.place.start) for loss in losses]
-    return places + [(_RULE, stake.finding.path or os.sep) for stake in answer.stakes if stake.gap]
+def _open(
+    timeline: Timeline, session: Session, name: str, announcement: Announcement
+) -> tuple[Surveyor | None, list[str]]:
+    """Saves what the call may change, and then notes that it is open."""
+    watch, surveyor, notices = announcement.watch, None, []
+    namesake = _call_named(timeline, session, name)
+    if namesake:
+        # A host with no ids for its calls has announced the same command again.
+        timeline.update(namesake.changed(fate=namesake.watch.fate._replace(ended=time.time_ns())))
+    if watch.scopes or watch.forecast.places:
+        surveyor = timeline.survey_before(watch)
+        # A copy may have led to further places, through links.
+        places = list(dict.fromkeys([*watch.forecast.places, *surveyor.listings]))
+        watch = watch._replace(
+            forecast=watch.forecast._replace(places=places), repositories=surveyor.repositories
+        )
+        if surveyor.has_scanned:
+            from tracker.checkpoints.capture.notices import note_gaps
+
+            notices = note_gaps(surveyor)
+        timeline.record(surveyor, beginning=watch)
+    if surveyor and surveyor.has_scanned:
+        timeline.close_ended()
+    elif namesake:
+        timeline.close(timeline.calls[namesake.key])
+    task = Task.of(session)
+    OpenCall(task, name, watch._replace(started=max(task.now(), surveyor.now.time if surveyor else 0))).keep()
+    # After a yes, a call is announced again.
+    task.drop(refusal_note(name))
+    if surveyor and surveyor.has_scanned:
+        from tracker.checkpoints.capture.notices import hand_over_backlog
+
+        notices += hand_over_backlog(surveyor, task.project)
+    return surveyor, notices
 
 
 def finish(session: Session, call: ToolCall) -> Answer:
-    task, name, answer = Task.of(session), name_of(call), Answer()
-    task.note_run(name)
-    watch = task.watch(name)
-    if watch and watch.yes_covers:
-        from tracker.gate.grants import add_for
-
-        add_for(session, watch.yes_covers)
-    if watch is None or watch.background:
+    """The call has returned. It may have left a program running."""
+    ended, answer = time.time_ns(), Answer()
+    found = _find(session, name_of(call))
+    if found is None:
         return answer
-    from tracker.checkpoints.capture.comparison import result_of
+    _note_yes(session, found)
+    watch = found.watch
+    goes_on = watch.background or watch.detaches or call.background
+    began = ended - int(call.seconds * 1e9) - _HOOK_DELAY_NS if call.seconds is not None else 0
+    if goes_on:
+        fate = Fate(RETURNED, began=began, exit_status=None if watch.background else call.exit_status)
+    else:
+        fate = Fate(events.ENDED, ended, began=began, exit_status=call.exit_status)
+        tell_recorder(CALL_ENDS, session, name=found.name)
+    # If no scan can be made now, the next one will be the first after the end.
+    unscanned = found.changed(fate=fate._replace(is_late=not goes_on))
+    try:
+        with timeline_of(found.task.project) as timeline:
+            if found.key not in timeline.calls:
+                return answer
+            timeline.update(timeline.calls[found.key].changed(fate=unscanned.watch.fate))
+            return answer if watch.background else _scan_at_return(timeline, found.key, fate, call.found)
+    except Busy:
+        unscanned.keep()
+        raise
 
-    task.note_end(name)
-    tell_recorder(CALL_ENDS, session, name=name)
-    if call.found and len(watch.named) == 1 and not _is_saved_text(watch, call.found):
+
+def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -> Answer:
+    """Closes the call, or moves it to the background. `found_text` is what a file tool found in its file."""
+    call = timeline.calls[key] = timeline.calls[key].changed(fate=fate)
+    journal, answer = call.journal(), Answer()
+    if found_text and len(call.watch.named) == 1:
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
-        note_found_text(watch, call.found)
-    result, journal = result_of(task, name, watch), task.journal(name)
-    if watch.scopes or watch.trees or watch.repositories.trees:
-        from tracker.checkpoints.capture.git_folders import with_own_repositories, with_repositories
-
-        result = with_repositories(result, task, with_own_repositories(watch, journal))
-    task.add_result(result._replace(is_told=True))
+        note_found_text(timeline, call.watch, found_text)
+    timeline.scan_after(call.watch)
+    if fate.is_over:
+        timeline.close(timeline.calls[key])
+    else:
+        _move_to_background(timeline, timeline.calls[key])
     if journal:
         # The program may have kept its errors from the agent.
         answer.context = "\n\n".join(journal.refused)
         answer.notices = answer.context.splitlines()
-    elif watch.detaches:
-        from tracker.checkpoints.capture.open_calls import keep_watching
-
-        keep_watching(task, watch._replace(background=True), result)
-    task.drop(name)
-    if lost_among(result.changes):
-        from tracker.checkpoints.capture.notices import loss_notices
-
-        answer.notices += loss_notices([result], watch.root)
+    if lost_among(timeline.changes):
+        answer.notices += _loss_notices(call, timeline)
     return answer
 
 
+def _move_to_background(timeline: Timeline, call: OpenCall) -> None:
+    """What it has done to repositories so far is its own. The user may go on to use git."""
+    if call.journal() is None:
+        waited_for = call.changed(fate=call.watch.fate._replace(how=events.ENDED))
+        call = call.changed(
+            repositories=conclude_so_far(waited_for, with_repositories=True).watch.repositories
+        )
+    timeline.update(call.changed(background=True))
+
+
+def _loss_notices(call: OpenCall, timeline: Timeline) -> list[str]:
+    from tracker.checkpoints.capture.notices import loss_notices
+    from tracker.checkpoints.capture.steps import steps_of
+
+    steps = steps_of(call.task, timeline.calls).steps
+    return loss_notices([step for step in steps if step.call == call.key], call.watch.root)
+
+
+def _note_yes(session: Session, call: OpenCall) -> None:
+    """If the guard had asked about a call that has run, the answer was yes."""
+    if question := call.task.note(f"asked-{call.name}"):
+        call.task.keep(f"asked-{call.name}", question | {"ran": True, "call": call.key})
+    if call.watch.yes_covers:
+        from tracker.gate.grants import add_for
+
+        add_for(session, call.watch.yes_covers)
+
+
+def cancel(session: Session, call: ToolCall) -> Answer:
+    """A call that never ran owns nothing, so no scan is needed for it."""
+    if found := _find(session, name_of(call)):
+        with timeline_of(found.task.project) as timeline:
+            if found.key in timeline.calls:
+                timeline.close(found.changed(fate=Fate(events.REFUSED)))
+    return Answer()
+
+
+def note_ends(host: str, session_id: str, ends: list[CallEnd]) -> None:
+    """Takes note of ends that no hook has reported. The next scan closes those calls."""
+    by_id = {end.call_id: end for end in ends}
+    for found in open_calls(session_id):
+        if found.host == host and (end := by_id.get(found.id)):
+            with timeline_of(found.task.project) as timeline:
+                call = timeline.calls.get(found.key)
+                if call is None or call.watch.fate.is_over:
+                    continue
+                call = call.changed(fate=Fate(end.how, end.time, is_late=True, exit_status=end.exit_status))
+                if end.how == events.ENDED and call.watch.detaches:
+                    # The program that it has left running goes on.
+                    timeline.update(call.changed(fate=Fate(RETURNED), background=True))
+                elif end.how == events.REFUSED:
+                    timeline.close(call)
+                else:
+                    timeline.update(call)
+
+
+def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
+    """A job counts as waited for only if it ends by itself within its turn. A server does not."""
+    found = _find(session, job_name(job_id))
+    if found is None:
+        return
+    _note_yes(session, found)
+    tell_recorder(CALL_ENDS, session, name=found.name)
+    with timeline_of(found.task.project, 600) as timeline:
+        if found.key not in timeline.calls:
+            return
+        call, was_awaited = timeline.calls[found.key], not (was_stopped or found.task.is_over)
+        if call.watch.detaches and not was_stopped:
+            # What the job has left running is followed as any other background call.
+            timeline.update(call.changed(job="", supervisor=()))
+            return
+        how = events.INTERRUPTED if was_stopped else events.ENDED
+        timeline.update(call.changed(fate=Fate(how, time.time_ns(), was_awaited=was_awaited)))
+        timeline.scan_after(call.watch)
+        timeline.close(timeline.calls[call.key])
+
+
 def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
+    """Keeps what the guard has asked about or refused. A call that it has blocked was never opened."""
     from guard.masking import masked
     from tracker.checkpoints.store.questions import Question
 
     stopping = (finding for finding in answer.findings if finding.verdict in ("ask", "block"))
     reasons = list(dict.fromkeys((finding.rule, finding.message[:MAX_TEXT]) for finding in stopping))
-    task, command = Task.of(session), masked((call.command or call.name)[: 2 * MAX_TEXT])[:MAX_TEXT]
-    task.add_question(name_of(call), Question(task.now(), command, answer.verdict, reasons[:_MAX_REASONS]))
-    covered = sorted({stake.yes_covers for stake in answer.stakes if stake.yes_covers})
-    if covered and (record := task.note(name_of(call))):
-        task.keep(name_of(call), record | {"yes_covers": covered})
+    command = masked((call.command or call.name)[: 2 * MAX_TEXT])[:MAX_TEXT]
+    with timeline_of(Project.for_root(session.root)):
+        task, name = Task.of(session), name_of(call)
+        now, opened = task.now(), task.call(name)
+        key = opened.key if opened else f"{name}-{now}"
+        question = Question(now, command, answer.verdict, reasons[:_MAX_REASONS], call=key)
+        task.keep(f"asked-{name}", question._asdict())
+        if opened is None and answer.verdict == "block":
+            refusal = Result(now, now + 1, {}, command, call=key, outcome=events.REFUSED)
+            task.keep(refusal_note(name), refusal.to_record())
+        covered = sorted({stake.yes_covers for stake in answer.stakes if stake.yes_covers})
+        if opened and covered:
+            opened.changed(yes_covers=tuple(covered)).keep()
 
 
-def cancel(session: Session, call: ToolCall) -> Answer:
-    task, name = Task.of(session), name_of(call)
-    tell_recorder(CALL_ENDS, session, name=name)
-    # While the question was open, the recorder took this for the running call.
-    if (journal := task.journal(name)) and journal.own and (watch := task.watch(name)):
-        from tracker.checkpoints.capture.open_calls import result_so_far
-
-        task.add_result(result_so_far(task, name, watch._replace(is_loose=True, command="another program")))
-    task.drop(name)
-    return Answer()
+def _find(session: Session, name: str) -> OpenCall | None:
+    """A call belongs to the task that began it, which may be over by now."""
+    return next(filter(None, (task.call(name) for task in reversed(Task.all_of(session)))), None)
 
 
-def _watch_for(call: ToolCall, forecast: Forecast, reports: list[Report], coverage: Coverage) -> Watch:
-    watch = Watch(
-        started=0,
-        root=coverage.root,
-        forecast=forecast,
-        named=[place.pattern for place in forecast.places] if call.command is None else [],
-        background=call.background,
-        listed=[],
-        trees={},
-        files={},
-        may_linger=call.may_linger,
-        detaches=any(report.detaches for report in reports),
-        job=call.job,
-        supervisor=tuple(call.supervisor),
-        command=(call.command or call.name)[:MAX_TEXT],
-        keep=tuple(coverage.keep),
-        skip=tuple(coverage.skip),
-    )
-    # A file tool changes the paths that it names, and no other.
-    return watch if call.command is None and not forecast.opaque else watch._replace(scopes=scopes_for(watch))
-
-
-def _is_saved_text(watch: Watch, text: str) -> bool:
-    digest = sha256(text.encode(errors="replace")).hexdigest()
-    return any(state.copy == digest for state in watch.files.values())
-
-
-def _finding(loss: Loss, verdict: str, setting: str) -> Finding:
-    doing = (
-        f"{loss.place.program or 'a redirect'} {'deletes' if loss.place.action == 'delete' else 'overwrites'}"
-    )
-    what = (
-        f"{loss.path} and {loss.number - 1} more, which are" if loss.number > 1 else f"{loss.path}, which is"
-    )
-    message = f"{doing} {what} not in git and could not be saved: {loss.reason}"
-    return Finding(_RULE, verdict, message, path=loss.path, remedy=RULES[_RULE].remedy, setting=setting)
+def _call_named(timeline: Timeline, session: Session, name: str) -> OpenCall | None:
+    own = key_of(session.host, session.id)
+    calls = (call for call in timeline.own_calls if key_of(call.host, call.session) == own)
+    return next((call for call in calls if call.name == name), None)

@@ -9,8 +9,20 @@ from guard import Effect, Report, traits
 from guard.analysis import changes
 from tracker.base.events import Session, ToolCall
 from tracker.base.paths import HOST_FOLDERS, ancestors, is_home_or_above, is_within, shown
-from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.places import Place
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.places import Place
+
+# For what the analysis says that a package manager writes: the files beside it that these verbs write too.
+_MANIFESTS = {
+    "node_modules": (
+        "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
+        "add i install remove rm uninstall up update upgrade",
+    ),
+    "uv.lock": ("pyproject.toml", "add remove"),
+    "poetry.lock": ("pyproject.toml", "add remove"),
+    "Cargo.lock": ("Cargo.toml", "add remove"),
+    "go.mod": ("go.sum", "get"),
+}
 
 
 class Forecast(NamedTuple):
@@ -39,7 +51,7 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     on_paths = [effect for effect in effects if effect.action in changes.ON_FILES]
     keeps = _moves_keep_content(on_paths, session, coverage)
     places = {
-        _place(effect, effect.path, root, keeps): None
+        _place(effect, effect.path, coverage, keeps): None
         for effect in on_paths
         if effect.path
         and _is_watched(effect, session)
@@ -49,6 +61,15 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
         _handed_place(effect.path)
         for effect in effects
         if effect.action == changes.PASS and effect.path and not is_home_or_above(effect.path)
+    )
+    places |= dict.fromkeys(
+        Place(effect.path, True, program=effect.program)
+        for effect in effects
+        if effect.action == changes.NEW_REPOSITORY and effect.path and not os.path.lexists(effect.path)
+        if is_within(effect.path, root)
+    )
+    places |= dict.fromkeys(
+        place for effect in on_paths if _is_watched(effect, session) for place in _manifest_places(effect)
     )
     used = [effect for effect in effects if effect.action in (changes.REPOSITORY, changes.HISTORY)]
     git = sorted({effect.program.removeprefix("git ") for effect in used})
@@ -66,22 +87,35 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     return Forecast(list(places), git, opaque, repositories, delegates, git_traits)
 
 
-def _place(effect: Effect, path: str, root: str, keeps: bool) -> Place:
+def _place(effect: Effect, path: str, coverage: Coverage, keeps: bool) -> Place:
     deletes = effect.action == changes.DELETE
     destroys = effect.action in (changes.WRITE, changes.DELETE) and not (
         effect.keeps_content and (keeps or not deletes)
     )
     # A formatter or an archive is said to write anywhere in the project, and seldom overwrites what is there.
-    is_vague = effect.recursive and is_within(root, path)
-    is_vague |= os.path.basename(path) in ("*", "**") and traits.MAKES_UP_NAMES in effect.traits
+    is_anywhere = effect.action == changes.WRITE and effect.recursive and is_within(coverage.root, path)
+    has_any_name = os.path.basename(path) in ("*", "**") and traits.MAKES_UP_NAMES in effect.traits
+    is_harmless = not deletes and (is_anywhere or has_any_name)
+    # Only a folder that the command makes is all its own. In any other, a person may be at work too.
+    is_shared = effect.action == changes.WRITE and effect.recursive and os.path.isdir(path)
+    is_vague = is_harmless or (is_shared and not coverage.is_remade(path))
     return Place(
-        path, effect.recursive, effect.action, destroys and (deletes or not is_vague), False, effect.program
+        path, effect.recursive, effect.action, destroys and not is_harmless, is_vague, effect.program
     )
+
+
+def _manifest_places(effect: Effect) -> list[Place]:
+    """Returns the files in which a package manager notes a package, beside the one that the effect names."""
+    folder, name = os.path.split(effect.path or "")
+    names, verbs = _MANIFESTS.get(name, ("", ""))
+    if effect.action != changes.WRITE or effect.program.partition(" ")[2] not in verbs.split():
+        return []
+    return [Place(os.path.join(folder, each), False, program=effect.program) for each in names.split()]
 
 
 def _handed_place(path: str) -> Place:
     """Code that is not followed may change it. Only a folder of the user's is worth saving whole."""
-    return Place(path, is_within(path, os.path.realpath(os.path.expanduser("~"))))
+    return Place(path, is_within(path, os.path.realpath(os.path.expanduser("~"))), vague=True)
 
 
 def _moves_keep_content(effects: list[Effect], session: Session, coverage: Coverage) -> bool:

@@ -9,16 +9,20 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Container
+from functools import cache
 from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
-from tracker.base.files import ABSENT, FOLDER, FileState
+from tracker.base.files import ABSENT, FOLDER, SPECIAL, WAL, Blockers, FileState, is_untouched
 from tracker.base.modes import names_in
 from tracker.base.paths import parent_of
 from tracker.base.storage import VERSION
-from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.differences import is_change, is_companion, without_implied_folders
+from tracker.checkpoints.scans.saving import save_files
 from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.saver import Saver
 
 # To copy each file of an archive would take longer than to unpack it.
 _FEW_NEW_FILES = 500
@@ -49,30 +53,39 @@ class Journal(NamedTuple):
         if is_own:
             self.own.add(path)
 
-    def corrected(
-        self, compared: dict[str, FileState], may_be_unseen: Callable[[str], bool]
-    ) -> dict[str, FileState]:
-        """A comparison's earlier states, without what others have done and with all that the call has."""
-        earlier = {
-            path: state for path, state in compared.items() if path not in self.states and may_be_unseen(path)
+    def changes(self, coverage: Coverage, named: Container[str]) -> dict[str, FileChange]:
+        """Returns how each path that the call has touched differs now from what it was at the first touch."""
+        blockers, nearest_folder = Blockers(), cache(self._nearest_folder)
+        now = {path: blockers.look(path) for path in self.own}
+        now = {
+            path: ABSENT if state.kind == SPECIAL else state
+            for path, state in now.items()
+            if not is_untouched(self.states[path], state)
+            if not is_companion(path, self.states.get(path[: -len(WAL)]))
         }
-        for path in self.own:
-            state = self.states[path]
-            earlier[path] = state if state.is_saved else compared.get(path, state)
-        return earlier
+        with Saver() as saver:
+            copied = self._worth_a_copy(now)
+            save_files(copied, coverage, saver)
+        changes = {
+            path: FileChange(self.states[path], after, nearest_folder(parent_of(path)))
+            for path, after in sorted((now | copied).items())
+            if is_change(path, self.states[path], after, coverage.root, is_named=path in named)
+        }
+        self._drop_needless(changes, coverage)
+        return without_implied_folders(changes, named)
 
-    def worth_a_copy(self, now: dict[str, FileState]) -> dict[str, FileState]:
+    def _worth_a_copy(self, now: dict[str, FileState]) -> dict[str, FileState]:
         """Of the paths as they are after the call. A new file is saved anyway before it is changed again."""
         old = {path: state for path, state in now.items() if self.states.get(path) is not ABSENT}
         return now if len(now) - len(old) <= _FEW_NEW_FILES else old
 
-    def nearest_folder(self, folder: str) -> str:
+    def _nearest_folder(self, folder: str) -> str:
         """At or above that one, among those that were there before."""
         while folder in self.states and self.states[folder].kind != FOLDER:
             folder = parent_of(folder)
         return folder
 
-    def drop_needless(self, changes: dict[str, FileChange], coverage: Coverage) -> None:
+    def _drop_needless(self, changes: dict[str, FileChange], coverage: Coverage) -> None:
         """Leaves out the new paths that an undo should not remove."""
         new: dict[str, list[str]] = {}
         for path, change in changes.items():

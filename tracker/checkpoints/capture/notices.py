@@ -5,51 +5,55 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from tracker.base.paths import is_within, shown
-from tracker.checkpoints.capture import scan
-from tracker.checkpoints.capture.baseline import Baseline
-from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.scans import scan
+from tracker.checkpoints.scans.baseline import Baseline
+from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Result
-from tracker.checkpoints.store.saver import Saver
 from tracker.gate.messages import first_few
 
 _LIMITS = (scan.TOO_MANY, scan.UNREADABLE, scan.PROGRAMS)
 
 
-def note_gaps(baseline: Baseline, repositories: Note, coverage: Coverage, saver: Saver) -> list[str]:
-    """Notes in the baseline what could not be saved. Returns the news of that."""
-    unsaved = {path: reason for path, reason in baseline.left_out.items() if reason in _LIMITS}
-    unsaved |= {
-        path: reason
-        for path, reason in saver.failures.items()
-        if path not in saver.late and is_within(path, baseline.scope) and baseline.covers(path)
-    }
-    if new := unsaved.keys() - baseline.unsaved.keys():
-        in_git = repositories.vouched({path: baseline.state_of(path) for path in new})
-        unsaved = {path: reason for path, reason in unsaved.items() if path not in in_git}
-        new -= in_git | coverage.output_among(new)
-    baseline.unsaved = unsaved
-    if new:
-        which = _listed(new, coverage.root, unsaved[min(new)])
-        return [f"Not saved, so an undo cannot bring it back: {which}. `ringfence doctor` lists all such."]
-    return []
+def note_gaps(surveyor: Surveyor) -> list[str]:
+    """Notes in each baseline what could not be saved, and returns the news of that."""
+    coverage, saver, notices = surveyor.now.coverage, surveyor.saver, []
+    for baseline in surveyor.now.baselines:
+        unsaved = {path: reason for path, reason in baseline.left_out.items() if reason in _LIMITS}
+        unsaved |= {
+            path: reason
+            for path, reason in saver.failures.items()
+            if path not in saver.late and baseline.knows(path)
+        }
+        if new := unsaved.keys() - baseline.unsaved.keys():
+            in_git = surveyor.repositories.vouched({path: baseline.state_of(path) for path in new})
+            unsaved = {path: reason for path, reason in unsaved.items() if path not in in_git}
+            new -= in_git | coverage.output_among(new)
+        baseline.note_unsaved(unsaved)
+        if new:
+            which = _listed(new, coverage.root, unsaved[min(new)])
+            notices.append(
+                f"Not saved, so an undo cannot bring it back: {which}. `ringfence doctor` lists all such."
+            )
+    return notices
 
 
-def hand_over_backlog(baseline: Baseline, project: Project, coverage: Coverage, saver: Saver) -> list[str]:
-    late = [path for path in saver.late if is_within(path, baseline.scope)]
-    if not late and scan.LATE not in baseline.left_out.values():
-        return []
-    from tracker.checkpoints.capture import backlog
+def hand_over_backlog(surveyor: Surveyor, project: Project) -> list[str]:
+    """Has a process finish each baseline for which there was no time, and returns the news of that."""
+    notices = []
+    for baseline in surveyor.now.baselines:
+        has_late_files = any(is_within(path, baseline.scope) for path in surveyor.saver.late)
+        if has_late_files or scan.LATE in baseline.left_out.values():
+            from tracker.checkpoints.scans import backlog
 
-    if not backlog.start(project, baseline.scope, coverage):
-        return []
-    return [
-        f"Saving the rest of {baseline.scope} in the background. Until that is done, an undo may not bring"
-        " back every file that git does not have."
-    ]
+            if backlog.start(project, baseline.scope, surveyor.now.coverage):
+                notices.append(
+                    f"Saving the rest of {baseline.scope} in the background. Until that is done, an undo may"
+                    " not bring back every file that git does not have."
+                )
+    return notices
 
 
 def loss_notices(results: Iterable[Result | LogEntry], root: str) -> list[str]:
@@ -61,7 +65,7 @@ def loss_notices(results: Iterable[Result | LogEntry], root: str) -> list[str]:
 def gaps_in(project: Project) -> dict[str, list[str]]:
     """What the latest baseline leaves out, by the reason."""
     gaps: dict[str, list[str]] = {}
-    baseline = Baseline.latest(project, project.root)
+    baseline = Baseline.latest(project, project.scope)
     for path, reason in sorted((baseline.left_out | baseline.unsaved).items()):
         gaps.setdefault(reason, []).append(shown(path, project.root))
     return gaps
@@ -69,7 +73,7 @@ def gaps_in(project: Project) -> dict[str, list[str]]:
 
 def saved_in(project: Project) -> tuple[int, int]:
     """How many files the latest baseline has a copy of, and their bytes."""
-    baseline = Baseline.latest(project, project.root)
+    baseline = Baseline.latest(project, project.scope)
     return baseline.count_saved(), baseline.saved_bytes
 
 

@@ -1,39 +1,53 @@
-"""Writes the log entry of a task, also while the task is still open."""
+"""Writes the log entry of a task. That is done again for as long as more can be learnt of the task."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import suppress
 
+from grammar.errors import RingfenceError
+from guard.masking import masked
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
-from tracker.checkpoints.capture.claims import Claims
-from tracker.checkpoints.capture.net_changes import merged
-from tracker.checkpoints.capture.open_calls import is_running_job, keep_watching, note_progress, result_so_far
-from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks
-from tracker.checkpoints.store import log
-from tracker.checkpoints.store.drafts import clear_draft
+from tracker.checkpoints.capture.conclusions import conclude_so_far
+from tracker.checkpoints.capture.steps import Steps, steps_of
+from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks, tasks_in
+from tracker.checkpoints.capture.timeline import Timeline, timeline_of
+from tracker.checkpoints.scans.survey import has_survey
+from tracker.checkpoints.store import between, log
 from tracker.checkpoints.store.leftovers import clear_leftovers
 from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.net_changes import merged, pieces_in, sums_with_pieces
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.repository_changes import net_of
-from tracker.checkpoints.store.results import Result
 from tracker.git.repositories import git_folder_of, is_linked, is_top
 
 LOCK_SECONDS = 60
 
 
 def list_open_tasks(project: Project) -> None:
-    """Puts what the open tasks have done so far in the log, and leaves them open."""
+    """Puts what the unfinished tasks have done so far in the log, and leaves their calls open."""
     clear_leftovers(project)
-    for task in tasks_in(project):
-        with locked(task.project.path(), LOCK_SECONDS):
-            if is_open(task):
-                has_died = _has_lost_its_recorder(task)
-                write_task_entry(task, log.ABORTED if has_died else log.OPEN, "", is_late=True)
-                if has_died:
-                    task.remove()
+    if not tasks_in(project):
+        return
+    with locked(project.path(), LOCK_SECONDS), timeline_of(project, LOCK_SECONDS) as timeline:
+        timeline.catch_up()
+        for task in tasks_in(project):
+            if _has_lost_its_recorder(task):
+                end_task(task, timeline, log.ABORTED, may_commit=False)
+            steps = steps_of(task, timeline.calls)
+            write_task_entry(task, steps)
+            if task.note("entry").get("is_published"):
+                remove_if_complete(task, steps)
+
+
+def record_latest(project: Project) -> None:
+    """Scans now, so that a version which has been replaced since the last call can be found."""
+    if has_survey(project):
+        with timeline_of(project, LOCK_SECONDS) as timeline:
+            timeline.scan_project()
 
 
 def _has_lost_its_recorder(task: Task) -> bool:
@@ -44,17 +58,105 @@ def _has_lost_its_recorder(task: Task) -> bool:
     return living(task.record.get("owner", [])) is None
 
 
-def abort_tasks_on(project: Project, paths: Collection[str]) -> None:
-    """Ends, with no commit, the open tasks whose work is about to be taken back. The caller has the lock."""
+def abort_tasks_on(project: Project, timeline: Timeline, paths: Collection[str]) -> None:
+    """Ends, with no commit, the tasks whose work is about to be taken back. The caller has the log's lock."""
     for task in tasks_in(project):
-        entry = write_task_entry(task, log.OPEN, "", is_late=True) if is_open(task) else None
+        entry = write_task_entry(task, steps_of(task, timeline.calls))
         if entry and any(path in paths for path in (*entry.changes, *entry.repositories)):
-            log.write_entry(task.project, entry._replace(state=log.ABORTED))
-            task.remove()
+            end_task(task, timeline, log.ABORTED, may_commit=False)
+            write_task_entry(task, steps := steps_of(task, timeline.calls))
+            remove_if_complete(task, steps)
 
 
-def tasks_in(project: Project) -> list[Task]:
-    return [task for task in open_tasks() if task.project.folder == project.folder]
+def end_task(task: Task, timeline: Timeline, state: str, mark: str = "", *, may_commit: bool = True) -> None:
+    """Notes that the task's turn is over. Its calls stay open. If it is over already, that state holds."""
+    note = task.note("entry")
+    if "ending" not in note:
+        for call in task.calls():
+            call = timeline.calls.get(call.key, call)
+            # The recorder gives what comes after a task to other steps, and the user may go on to use git.
+            is_done_with_git = call.watch.is_loose or (call.is_background and not call.watch.job)
+            call = conclude_so_far(call, with_repositories=is_done_with_git)
+            if call.watch.is_loose:
+                task.drop(call.name)
+            else:
+                timeline.update(call)
+        note |= {"ending": [state, mark], "prompt": task.prompt, "over_at": time.time_ns()}
+    task.keep("entry", note if may_commit else note | {"is_published": True, "is_withdrawn": True})
+
+
+def remove_if_complete(task: Task, steps: Steps) -> None:
+    if steps.is_complete:
+        task.remove()
+
+
+def write_task_entry(task: Task, found: Steps) -> LogEntry | None:
+    """Writes the task's entry, or writes it again. The caller holds the log's lock.
+
+    It returns None for a task that has no step.
+    """
+    note, record, project = task.note("entry"), task.record, task.project
+    name = f"{int(record['started'] * 1e9)}-{task.key}"
+    if record.get("aside"):
+        between.keep(project, name, sums_with_pieces(pieces_in(found.steps)))
+        return None
+    between.keep(project, name, found.disowned)
+    # A command may have a password in it.
+    steps = tuple(step._replace(command=masked(step.command)) for step in found.steps)
+    changes, carried, overwritten = merged(steps)
+    repositories = net_of(step.repositories for step in steps)
+    if not steps or (record["host"] == RUN and not (changes or carried or repositories)):
+        if "id" in note:
+            log.remove_entry(project, note["id"])
+        return None
+    if "id" not in note:
+        task.keep("entry", note := note | {"id": log.new_id(project)})
+    state, end_mark, *_ = note.get("ending") or (log.OPEN, "")
+    prompt, start_mark = note.get("prompt") or task.prompt
+    entry = LogEntry(
+        id=note["id"],
+        kind=log.TASK,
+        state=state,
+        started=min(step.started for step in steps) / 1e9,
+        time=note.get("over_at", time.time_ns()) / 1e9,
+        root=project.root,
+        prompt=prompt,
+        changes=changes,
+        host=record["host"],
+        session=record["session"],
+        start_mark=start_mark,
+        end_mark=end_mark,
+        overwritten=tuple(overwritten),
+        carried=carried,
+        steps=steps,
+        repositories=repositories,
+        questions=tuple(task.questions()),
+    )
+    if note.get("is_published"):
+        with suppress(RingfenceError):
+            entry = _with_commit_of(log.entry_of(project, entry.id), entry)
+    log.write_entry(project, entry)
+    return entry
+
+
+def _with_commit_of(published: LogEntry, entry: LogEntry) -> LogEntry:
+    """Carries over what committing the task has added to its entry."""
+    changes = dict(entry.changes)
+    for path, change in published.changes.items():
+        # A commit hook may have formatted the file.
+        if path in changes and changes[path].seen == change.seen:
+            changes[path] = changes[path]._replace(after=change.after)
+    committed = {
+        top: published.repositories[top] for top, _, _ in published.commits if top in published.repositories
+    }
+    return entry._replace(
+        changes=changes,
+        repositories=entry.repositories | committed,
+        commit=published.commit,
+        commits=published.commits,
+        not_committed=published.not_committed,
+        restored=published.restored,
+    )
 
 
 def project_around(folder: str) -> Project:
@@ -80,65 +182,3 @@ def project_with_log(folder: str) -> Project:
     if roots and not any(is_within(root, project.root) or is_within(project.root, root) for root in roots):
         return project._replace(root=project.folder)
     return project
-
-
-def is_open(task: Task) -> bool:
-    task.finish_removing()
-    return Task.find(task.key) is not None
-
-
-def write_task_entry(task: Task, state: str, mark: str, *, is_late: bool) -> LogEntry | None:
-    """Writes the task's entry, or writes it again. None if the task has changed nothing."""
-    results, questions = list(task.results()), tuple(task.questions())
-    note = task.note("entry")
-    if "ending" in note:
-        # A close that was cut short may have been writing the notes.
-        clear_draft(task.project.root)
-    for name, watch in task.watches().items():
-        if is_running_job(watch):
-            results.append(note_progress(task, name, watch, is_closing=state != log.OPEN))
-            continue
-        results.append(result := result_so_far(task, name, watch, turn_ran_out=state == log.SETTLED))
-        # A loose step goes with its task, and until then can be read again.
-        if state != log.OPEN and not watch.is_loose:
-            task.add_result(result)
-            goes_on = watch.background or (watch.may_linger and state == log.SETTLED)
-            if goes_on and not task.is_recorded(name):
-                keep_watching(task, watch, result)
-            task.drop(name)
-    steps = sorted(_without_others(task, results), key=lambda result: result.ended)
-    changes, carried, overwritten = merged(steps)
-    repositories = net_of(step.repositories for step in steps)
-    if not (changes or carried or repositories):
-        if note:
-            log.remove_entry(task.project, note["id"])
-        return None
-    number = note.get("id") or log.new_id(task.project, is_aside=task.record.get("aside", False))
-    prompt, start_mark = note.get("prompt") or task.prompt
-    if state != log.OPEN:
-        task.keep(
-            "entry", note | {"id": number, "ending": [state, mark, is_late], "prompt": [prompt, start_mark]}
-        )
-    elif not note:
-        task.keep("entry", {"id": number})
-    record = task.record
-    started = min(result.started for result in steps) / 1e9
-    entry = LogEntry(number, log.TASK, state, started, time.time(), task.project.root, prompt, changes)
-    entry = entry._replace(host=record["host"], session=record["session"], overwritten=tuple(overwritten))
-    entry = entry._replace(start_mark=start_mark, end_mark=mark, carried=carried, steps=tuple(steps))
-    entry = entry._replace(repositories=repositories, questions=questions)
-    log.write_entry(task.project, entry)
-    return entry
-
-
-def _without_others(task: Task, results: list[Result]) -> Iterator[Result]:
-    """Another agent's call may have ended after ours, and only then have recorded what ours saw too."""
-    claims = Claims(task, min((result.started for result in results), default=0))
-    for result in results:
-        changes = {
-            path: change
-            for path, change in result.changes.items()
-            if not (change.unforeseen and claims.explain(path, change, surely=True))
-        }
-        if changes or result.remade or result.repositories:
-            yield result._replace(changes=changes)

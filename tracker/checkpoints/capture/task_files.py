@@ -21,8 +21,21 @@ def task_folder(key: str) -> str:
     return state_folder("checkpoints", "tasks", key)
 
 
-def has_task(session: Session) -> bool:
-    return os.path.isdir(task_folder(key_of(session.host, session.id)))
+def task_keys() -> list[str]:
+    """A task's key is its session's. While an earlier task of the session still has that, `.N` is added."""
+    try:
+        return sorted(os.listdir(state_folder("checkpoints", "tasks")))
+    except OSError:
+        return []
+
+
+def session_key_in(task_key: str) -> str:
+    return task_key.partition(".")[0]
+
+
+def task_keys_of(session: Session) -> list[str]:
+    own = key_of(session.host, session.id)
+    return [key for key in task_keys() if session_key_in(key) == own]
 
 
 def name_of(call: ToolCall) -> str:
@@ -40,20 +53,20 @@ def job_name(job_id: str) -> str:
 
 
 def is_watched(session: Session, call: ToolCall) -> bool:
-    if not has_task(session):
-        return False
-    return os.path.exists(
-        os.path.join(task_folder(key_of(session.host, session.id)), f"{name_of(call)}.json")
-    )
+    keys = task_keys_of(session)
+    return any(os.path.exists(os.path.join(task_folder(key), f"{name_of(call)}.json")) for key in keys)
 
 
 def keep_prompt(session: Session, event: Event) -> None:
     """It stays after its task, for work that goes on with no new prompt."""
+    from tracker.base.processes import own_host
+
     key = key_of(session.host, session.id)
     earlier, mark = last_prompt(key)
     parts = (earlier, event.prompt) if event.joins or not event.prompt else (event.prompt,)
     text = "\n\n".join(dict.fromkeys(filter(None, parts)))
-    record = {"prompt": text[:MAX_TEXT], "mark": (event.joins and mark) or event.mark}
+    # The host's process is noted here, so that the task's first call need not spend time on finding it.
+    record = {"prompt": text[:MAX_TEXT], "mark": (event.joins and mark) or event.mark, "owner": own_host()}
     path = os.path.join(make_state_folder("checkpoints", "prompts"), f"{key}.json")
     write_record(path, record, durable=False)
 
@@ -67,3 +80,13 @@ def last_prompt(key: str) -> tuple[str, str]:
     path = state_folder("checkpoints", "prompts", f"{key}.json")
     record = read_record(path, {"mark": ""}, prompt=str, mark=str)
     return (record["prompt"], record["mark"]) if record else ("", "")
+
+
+def owner_of(key: str) -> list[float]:
+    """Returns the process of the session's host."""
+    record = read_record(state_folder("checkpoints", "prompts", f"{key}.json"), owner=list)
+    if record:
+        return list(record["owner"])
+    from tracker.base.processes import own_host
+
+    return own_host()

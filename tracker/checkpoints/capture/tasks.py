@@ -1,6 +1,6 @@
-"""A task that is under way: a folder with a file for each running call, and one for each call's result.
+"""A task that is not finished: a folder with a small record for each open call, and for all that is known.
 
-Hooks that run at once each write their own file, so none needs a lock.
+A task is *over* once its turn has ended. Its folder stays until its last call has ended too.
 """
 
 from __future__ import annotations
@@ -9,21 +9,22 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from tracker.base.events import Session
-from tracker.base.storage import (
-    key_of,
-    make_state_folder,
-    read_record,
-    state_folder,
-    write_atomically,
-    write_record,
+from tracker.base.storage import key_of, make_state_folder, read_record, write_record
+from tracker.checkpoints.capture.task_files import (
+    last_prompt,
+    owner_of,
+    session_key_in,
+    task_folder,
+    task_keys,
+    task_keys_of,
 )
-from tracker.checkpoints.capture.task_files import last_prompt, task_folder
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store.project import Project
-from tracker.checkpoints.store.results import Result
+from tracker.checkpoints.store.results import RETURNED, Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,18 +41,27 @@ class Task:
         self.record = record
         self.project = Project(record["project"], record["root"])
         self._folder = task_folder(key)
-        # Each file that has been read, so that closing the task leaves what came later.
-        self._read: set[str] = set()
 
     @classmethod
     def find(cls, key: str) -> Task | None:
         path = os.path.join(task_folder(key), "task.json")
         record = read_record(path, project=str, root=str, host=str, session=str, started=float)
-        return None if record is None else cls(key, record)
+        # Release 0.2.0 marked a task so while it removed its files.
+        if record is None or os.path.exists(os.path.join(task_folder(key), "closed.json")):
+            return None
+        return cls(key, record)
+
+    @classmethod
+    def all_of(cls, session: Session) -> list[Task]:
+        """Returns the session's tasks, oldest first."""
+        return _oldest_first(task_keys_of(session))
 
     @classmethod
     def of(cls, session: Session) -> Task:
-        """The session's task. If it has none, `keep` will make this one."""
+        """Returns the session's task that is not over. If it has none, `keep` will make this one."""
+        for task in cls.all_of(session):
+            if not task.is_over:
+                return task
         project = Project.for_root(session.root)
         record = {
             "project": project.folder,
@@ -62,8 +72,9 @@ class Task:
             "tracking": session.tracking,
             "started": time.time(),
         }
-        key = key_of(session.host, session.id)
-        return cls.find(key) or cls(key, record)
+        first = key_of(session.host, session.id)
+        keys = (f"{first}.{number}" if number else first for number in count())
+        return cls(next(key for key in keys if not os.path.exists(task_folder(key))), record)
 
     @property
     def session(self) -> Session:
@@ -73,153 +84,163 @@ class Task:
 
     @property
     def prompt(self) -> tuple[str, str]:
-        """As `last_prompt`. A run has its command line in that place."""
-        return (self.record["prompt"], "") if "prompt" in self.record else last_prompt(self.key)
+        """Returns what `last_prompt` does. A run has its command line in that place."""
+        if "prompt" in self.record:
+            return self.record["prompt"], ""
+        return last_prompt(session_key_in(self.key))
+
+    @property
+    def is_over(self) -> bool:
+        return "ending" in self.note("entry")
 
     def note(self, name: str) -> dict[str, Any]:
-        return read_record(self._path(f"{name}.json")) or {}
+        return read_record(self.path_of(f"{name}.json")) or {}
+
+    def has_note(self, name: str) -> bool:
+        return os.path.exists(self.path_of(f"{name}.json"))
+
+    def notes(self, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yields each readable record whose name starts so, with its name."""
+        for file in sorted(self._files()):
+            name = file.removesuffix(".json")
+            if file.startswith(prefix) and name != file and (record := self.note(name)):
+                yield name, record
 
     def keep(self, name: str, record: dict[str, Any]) -> None:
-        make_state_folder("checkpoints", "tasks", self.key)
-        self._open()
-        write_record(self._path(f"{name}.json"), record, durable=False)
-        # The task before may have been closed meanwhile.
-        self._open()
+        if not self.has_note("task"):
+            make_state_folder("checkpoints", "tasks", self.key)
+            owner = self.record.get("owner") or owner_of(session_key_in(self.key))
+            write_record(self.path_of("task.json"), self.record | {"owner": owner}, durable=False)
+        write_record(self.path_of(f"{name}.json"), record, durable=False)
 
-    def _open(self) -> None:
-        if Task.find(self.key) is None:
-            from tracker.base.processes import own_host
+    def drop(self, name: str) -> None:
+        """Removes the record, and then the files that go with it."""
+        for file in (f"{name}.json", *(file for file in self._files() if file.startswith(f"{name}."))):
+            with suppress(FileNotFoundError):
+                os.unlink(self.path_of(file))
 
-            write_record(
-                self._path("task.json"),
-                {"owner": self.record.get("owner") or own_host()} | self.record,
-                durable=False,
-            )
-
-    def keep_baseline(self, name: str, number: int, content: bytes) -> None:
-        """A call has its own copy, since other calls bring the project's up to date meanwhile."""
-        write_atomically(self.baseline_path(name, number), content, durable=False)
-
-    def baseline_path(self, name: str, number: int) -> str:
-        return self._path(f"{name}.baseline-{number}")
-
-    def journal_path(self, name: str) -> str:
-        return self._path(f"{name}.journal")
-
-    def journal(self, name: str) -> Journal | None:
-        """None unless the call has run under `ringfence run`."""
-        if not self.is_recorded(name):
-            return None
-        from tracker.checkpoints.capture.journal import read_journal
-
-        return read_journal(self.journal_path(name))
-
-    def is_recorded(self, name: str) -> bool:
-        return os.path.exists(self.journal_path(name))
-
-    def note_end(self, name: str) -> None:
-        """If the hook is killed from here on, the call is still known to have run."""
+    def remove(self) -> None:
+        """The record of the task goes first, so that no entry is ever written from half of its files."""
+        for file in ("task.json", *self._files()):
+            with suppress(FileNotFoundError):
+                os.unlink(self.path_of(file))
         with suppress(OSError):
-            open(self._path(f"{name}.ended"), "wb").close()
-
-    def has_ended(self, name: str) -> bool:
-        return os.path.exists(self._path(f"{name}.ended"))
+            os.rmdir(self._folder)
 
     def now(self) -> int:
-        """In nanoseconds, and later than all its results, even if the clock has stepped back."""
+        """Returns the time in nanoseconds, later than all results even if the clock has stepped back."""
         ends = (file.split("-")[1] for file in self._files() if file.startswith("result-"))
         return max(time.time_ns(), max(map(int, filter(str.isdecimal, ends)), default=0) + 1)
 
-    def drop(self, name: str) -> None:
-        """Removes the record and then, for a call, the files that go with it."""
-        others = (
-            [file for file in self._files() if file.startswith(f"{name}.")]
-            if name.startswith("call-")
-            else []
-        )
-        for file in (f"{name}.json", *others):
-            with suppress(FileNotFoundError):
-                os.unlink(self._path(file))
+    def call(self, name: str) -> OpenCall | None:
+        return _call_from(self, name, self.note(name))
 
-    def spare(self, name: str) -> None:
-        """Keeps a file when the task is removed."""
-        self._read.discard(name)
+    def calls(self) -> list[OpenCall]:
+        return [call for name, record in self.notes("call-") if (call := _call_from(self, name, record))]
 
-    def watch(self, name: str) -> Watch | None:
-        try:
-            return Watch.from_record(self.note(name))
-        except (KeyError, TypeError, ValueError):
-            return None
-
-    def watches(self) -> dict[str, Watch]:
-        return {name: watch for name in self._names("call-") if (watch := self.watch(name))}
+    def journal_path(self, name: str) -> str:
+        return self.path_of(f"{name}.journal")
 
     def add_result(self, result: Result) -> None:
-        if result.changes or result.remade or result.repositories:
-            name = f"result-{result.ended}-{os.urandom(4).hex()}"
-            self.keep(name, result.to_record())
-            self._read.add(name)
+        self.keep(f"result-{result.ended}-{os.urandom(4).hex()}", result.to_record())
 
     def results(self) -> Iterator[Result]:
-        for name in self._names("result-"):
-            if record := read_record(self._path(f"{name}.json"), started=int, ended=int, changes=dict):
+        for _, record in (*self.notes("result-"), *self.notes("refused-")):
+            with suppress(KeyError, TypeError, ValueError, AttributeError):
                 yield Result.from_record(record)
-
-    def add_question(self, name: str, question: Question) -> None:
-        self.keep(f"asked-{name}", question._asdict())
-
-    def note_run(self, name: str) -> None:
-        """If the guard had asked about the call, the answer was yes."""
-        if question := self.note(f"asked-{name}"):
-            self.keep(f"asked-{name}", question | {"ran": True})
 
     def questions(self) -> list[Question]:
         from tracker.checkpoints.store.questions import Question
 
-        paths = (self._path(f"{name}.json") for name in self._names("asked-"))
-        records = filter(None, (read_record(path, time=int, command=str, verdict=str) for path in paths))
-        return sorted(map(Question.from_record, records), key=lambda question: question.time)
-
-    def remove(self) -> None:
-        """In this order, a task that is half removed is never closed again with half of its files."""
-        closed = self._path("closed.json")
-        write_record(closed, {"names": sorted(self._read)}, durable=False)
-        self.finish_removing()
-
-    def finish_removing(self) -> None:
-        record = self.note("closed")
-        if not record:
-            return
-        for name in (*record["names"], "entry", "nested", "settled", "closed"):
-            self.drop(name)
-        # The draft of a hook that was killed does not keep the task open.
-        records = (name for name in os.listdir(self._path()) if name.endswith(".json"))
-        if not any(name.startswith(("call-", "result-", "asked-")) for name in records):
-            self.drop("task")
-            try:
-                os.rmdir(self._path())
-            except OSError:
-                pass  # A call has just begun.
+        questions = []
+        for _, record in self.notes("asked-"):
+            with suppress(TypeError):
+                questions.append(Question.from_record(record))
+        return sorted(questions, key=lambda question: question.time)
 
     def _files(self) -> list[str]:
         try:
-            return os.listdir(self._path())
+            return os.listdir(self._folder)
         except OSError:
             return []
 
-    def _names(self, prefix: str) -> list[str]:
-        files = self._files()
-        names = sorted(file[:-5] for file in files if file.startswith(prefix) and file.endswith(".json"))
-        self._read.update(names)
-        return names
+    def path_of(self, name: str) -> str:
+        return os.path.join(self._folder, name)
 
-    def _path(self, *names: str) -> str:
-        return os.path.join(self._folder, *names)
+
+class OpenCall(NamedTuple):
+    """A call that has been announced, and whose step is not complete. `name` is that of its record."""
+
+    task: Task
+    name: str
+    watch: Watch
+
+    @property
+    def key(self) -> str:
+        """A host may give two calls the same name, but never at the same time."""
+        return f"{self.name}-{self.watch.started}"
+
+    @property
+    def host(self) -> str:
+        return str(self.task.record["host"])
+
+    @property
+    def session(self) -> str:
+        return str(self.task.record["session"])
+
+    @property
+    def id(self) -> str:
+        return self.watch.id
+
+    @property
+    def transcript(self) -> str:
+        return self.watch.transcript
+
+    @property
+    def started(self) -> int:
+        return self.watch.started
+
+    @property
+    def is_background(self) -> bool:
+        """Whether it has returned, and left a program running."""
+        return self.watch.fate.how == RETURNED
+
+    def journal(self) -> Journal | None:
+        """Returns None unless the call runs under `ringfence run`."""
+        if not os.path.exists(self.task.journal_path(self.name)):
+            return None
+        from tracker.checkpoints.capture.journal import read_journal
+
+        return read_journal(self.task.journal_path(self.name))
+
+    def changed(self, **fields: Any) -> OpenCall:
+        return self._replace(watch=self.watch._replace(**fields))
+
+    def keep(self) -> None:
+        self.task.keep(self.name, self.watch._asdict())
 
 
 def open_tasks() -> list[Task]:
-    try:
-        keys = sorted(os.listdir(state_folder("checkpoints", "tasks")))
-    except OSError:
-        return []
+    """Returns the tasks of all projects, oldest first. Those that are over are among them."""
+    return _oldest_first(task_keys())
+
+
+def tasks_in(project: Project) -> list[Task]:
+    return [task for task in open_tasks() if task.project.folder == project.folder]
+
+
+def open_calls(session_id: str | None = None) -> list[OpenCall]:
+    """Returns the open calls of that session, or of all."""
+    tasks = [task for task in open_tasks() if session_id in (None, task.record["session"])]
+    return [call for task in tasks for call in task.calls() if not call.watch.is_loose]
+
+
+def _oldest_first(keys: list[str]) -> list[Task]:
     return sorted(filter(None, map(Task.find, keys)), key=lambda task: task.record["started"])
+
+
+def _call_from(task: Task, name: str, record: dict[str, Any]) -> OpenCall | None:
+    try:
+        return OpenCall(task, name, Watch.from_record(record))
+    except (KeyError, TypeError, ValueError):
+        return None

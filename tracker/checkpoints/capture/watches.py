@@ -1,84 +1,84 @@
-"""What is noted before a call runs, so that its changes can be told afterwards."""
+"""What is noted of a call for as long as it is open."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tracker.base.files import FileState
+from tracker.base.events import ENDED, INTERRUPTED, REFUSED
 from tracker.base.storage import known_keys
 from tracker.checkpoints.capture.forecast import Forecast
-from tracker.checkpoints.capture.places import Area, Place
 from tracker.checkpoints.repository.notes import NO_NOTE, Note
-
-# How long a call that has gone to the background is taken to be running.
-LASTING_NS = 3600 * 10**9
-
-# How a place was listed.
-WHOLE = "whole"
-PARTLY = "partly"
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.store.results import RETURNED, UNREPORTED, Act, acts_from_record
 
 
-class Tree(NamedTuple):
-    """Where a work tree's HEAD and stash stood. Only the files in `scope` are watched."""
+class Fate(NamedTuple):
+    """What is known of how a call ran. The times are in nanoseconds since the epoch, or 0 if not known."""
 
-    scope: str
-    head: str
-    reflog_size: int
-    stashes: list[str]
+    # UNREPORTED, RETURNED, or one of the three ends that a host reports.
+    how: str = UNREPORTED
+    # When it ended, or when we stopped waiting for its end.
+    ended: int = 0
+    # Whether no scan was made at that time, so that the next one also has what came after it.
+    is_late: bool = False
+    # It was not running before this time, since the host's dialog was still open.
+    began: int = 0
+    # Whether it ran in the background, but to its own end and within its turn.
+    was_awaited: bool = False
+    exit_status: int | None = None
 
-
-class Listed(NamedTuple):
-    """`within` is the nearest folder above the place that existed."""
-
-    place: Place
-    how: str
-    within: str
+    @property
+    def is_over(self) -> bool:
+        return self.how in (ENDED, INTERRUPTED, REFUSED) or bool(self.ended)
 
 
 class Watch(NamedTuple):
-    """`started` is in nanoseconds since the epoch. `named` are the paths that a file tool names.
-
-    A command that `detaches` may leave a part running when it returns. A `job` that `is_carried` has
-    outlasted the task that started it. `scopes` are the folders that have a baseline, and `files` has what
-    the places hold. `keep` and `skip` are the settings. If the call runs, the user has said yes in the
-    host's dialog, which grants what it `yes_covers`. One that `is_loose` is no call: it holds what the
-    recorder sees while none runs.
-    """
-
+    # In nanoseconds since the epoch.
     started: int
     root: str
     forecast: Forecast
-    named: list[str]
-    background: bool
-    listed: list[Listed]
-    trees: dict[str, Tree]
-    files: dict[str, FileState]
-    may_linger: bool = False
-    detaches: bool = False
-    job: str = ""
-    is_carried: bool = False
-    supervisor: tuple[float, ...] = ()
+    # A command's text, or else the tool's name.
     command: str = ""
+    # The paths that a file tool names.
+    named: tuple[str, ...] = ()
+    # The folders that are scanned for it. A file tool has none.
     scopes: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
+    # The settings that say what is saved, as `Coverage.packed` gives them.
+    coverage: tuple[Any, ...] = ()
+    # The repositories as they were before it, until they have been compared.
     repositories: Note = NO_NOTE
+    outward: tuple[Act, ...] = ()
+    fate: Fate = Fate()
+    # Whether nobody is waiting for it. One that `detaches` may leave a part running when it returns.
+    background: bool = False
+    detaches: bool = False
+    # The named paths that it has written to. In the background, a later write there may be a person's.
+    written: tuple[str, ...] = ()
+    # The host's name for it, and the file in which the host will record its end.
+    id: str = ""
+    transcript: str = ""
+    # The background job that it is, and the process that will report that job's end.
+    job: str = ""
+    supervisor: tuple[float, ...] = ()
+    # If the call runs, the user has said yes in the host's dialog, which grants these.
     yes_covers: tuple[str, ...] = ()
+    # Whether it is no call at all, and holds what the recorder sees while none runs.
     is_loose: bool = False
 
-    def foreseen(self) -> Area:
-        return Area(place for place in self.forecast.places if not place.guessed)
-
-    def to_record(self) -> dict[str, Any]:
-        return self._asdict() | {"files": {path: state.to_record() for path, state in self.files.items()}}
+    def saving_rules(self) -> Coverage:
+        return Coverage.unpack(self.coverage)
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Watch:
         places, *rest = record["forecast"]
+        # The defaults are for a call that an earlier release began.
+        coverage = record["root"], record.get("keep", ()), record.get("skip", ()), None
+        fate = (RETURNED if record["background"] else UNREPORTED,)
         return cls(**known_keys(cls, record))._replace(
             forecast=Forecast([Place(*place) for place in places], *rest),
-            listed=[Listed(Place(*place), how, within) for place, how, within in record["listed"]],
-            trees={top: Tree(*tree[: len(Tree._fields)]) for top, tree in record["trees"].items()},
-            files={path: FileState.from_record(state) for path, state in record["files"].items()},
+            coverage=record.get("coverage", coverage),
             repositories=Note(*record.get("repositories", NO_NOTE)),
+            outward=acts_from_record(record.get("outward", ())),
+            fate=Fate(*record.get("fate", fate)),
         )

@@ -16,8 +16,9 @@ from grammar.errors import RingfenceError
 from guard.settings import Settings
 from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
 from tracker.base.paths import is_covered, is_home_or_above, is_hosts, joined, relative
-from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.places import Place, list_place
+from tracker.checkpoints.capture.timeline import writing_ourselves
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.places import Place, list_place
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.copies import open_copy
 from tracker.checkpoints.store.drafts import put, put_bytes
@@ -77,7 +78,8 @@ class Notes:
             self.project.write(_RECORD, record)
         for path, state, new in updates:
             try:
-                put_bytes(path, new, state)
+                with writing_ourselves(self.project, path):
+                    put_bytes(path, new, state)
             except OSError as error:
                 self.notices.append(f"{os.path.basename(path)} was not updated: {error.strerror}.")
                 continue
@@ -122,7 +124,7 @@ def set_aside(root: str, command: str) -> None:
     """Takes our uncommitted edits out, which would make a rebase refuse."""
     try:
         _set_aside(Project.for_root(root), command)
-    except (OSError, git.GitError):
+    except (OSError, RingfenceError):
         pass  # The rebase then refuses, and says why.
 
 
@@ -142,7 +144,8 @@ def _set_aside(project: Project, command: str) -> None:
             if ours.copy:
                 record[path]["aside"] = ours.to_record()
                 project.write(_RECORD, record)
-                put(path, original)
+                with writing_ourselves(project, path):
+                    put(path, original)
 
 
 def put_back(project: Project) -> None:
@@ -154,7 +157,8 @@ def put_back(project: Project) -> None:
     for path in aside:
         ours = FileState.from_record(record[path].pop("aside"))
         if is_still(path, FileState.from_record(record[path]["original"])):
-            put(path, ours)
+            with writing_ourselves(project, path):
+                put(path, ours)
     project.write(_RECORD, record)
 
 

@@ -9,11 +9,11 @@ import time
 from tracker.base.files import ABSENT, FILE, FOLDER, look
 from tracker.base.paths import is_covered, is_home_or_above, is_hosts, is_within, shown
 from tracker.checkpoints.capture.tasks import Task
+from tracker.checkpoints.capture.timeline import timeline_of
 from tracker.checkpoints.commits import partial_commit
 from tracker.checkpoints.commits.nested_heads import with_anchors
 from tracker.checkpoints.commits.notes import Notes
 from tracker.checkpoints.repository.task_commits import ground_of
-from tracker.checkpoints.store.changes import AGENT, UNSURE
 from tracker.checkpoints.store.likeness import is_blob, is_same, is_still
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.reading import digest_of
@@ -25,14 +25,15 @@ from tracker.git.commands import GitError
 from tracker.git.status import Dirty, Status, ignored_among, status_of
 
 
-def publish(task: Task, entry: LogEntry, *, is_late: bool) -> tuple[LogEntry, list[str]]:
+def publish(task: Task, entry: LogEntry) -> tuple[LogEntry, list[str]]:
     """Returns the entry with its commits, and what the user has to be told."""
     publication = _Publication(task, entry)
     settings = publication.settings
-    if not (settings.auto_commit or settings.todo or settings.readme) or not os.path.isdir(entry.root):
+    is_wanted = settings.auto_commit or settings.todo or settings.readme
+    if not (is_wanted and entry.has_changes and os.path.isdir(entry.root)):
         return entry, []
     try:
-        publication.carry_out(is_late)
+        publication.carry_out()
     except GitError as error:
         publication.reasons.append(str(error))
     return publication.result()
@@ -53,14 +54,15 @@ class _Publication:
         self._parents: dict[str, str] = task.note("entry").get("parents", {})
         self._is_retry = bool(self._parents)
         self._current: list[str] = []
+        self._notes: list[str] = []
 
-    def carry_out(self, is_late: bool) -> None:
+    def carry_out(self) -> None:
         own = os.path.join(self.task.project.folder, ".git")
         gone = (self.entry.changes.get(path) for path in (own, os.path.join(own, "HEAD")))
         if any(change and change.after == ABSENT for change in gone):
             self.reasons += ["the task has deleted or replaced the repository"] * self.settings.auto_commit
             return
-        paths = self._own_paths(is_late)
+        paths = self._own_paths()
         owners = repositories.Owners()
         groups: dict[str | None, set[str]] = {}
         for path in paths:
@@ -71,6 +73,7 @@ class _Publication:
         if top is None and self.settings.auto_commit and (outer or has_work):
             top = self._new_repository()
         notes = Notes(self.task.project, self.settings)
+        self._notes = notes.paths
         status = status_of(top, {*outer, *notes.paths}) if top else None
         if not (has_work or self._has_work(top, outer, status)):
             return
@@ -85,10 +88,17 @@ class _Publication:
     def result(self) -> tuple[LogEntry, list[str]]:
         entry, changes = self.entry, dict(self.entry.changes)
         # A commit hook may have formatted these, and the notes may be among them.
+        formatted = {}
         with Saver() as saver:
             for path in self._current:
                 if not is_still(path, changes[path].after):
-                    changes[path] = changes[path]._replace(after=saver.save(path))
+                    formatted[path] = changes[path]._replace(
+                        before=changes[path].after, after=saver.save(path)
+                    )
+                    changes[path] = changes[path]._replace(after=formatted[path].after)
+        if by_hooks := {path: change for path, change in formatted.items() if path not in self._notes}:
+            with timeline_of(self.task.project) as timeline:
+                timeline.step_over(by_hooks)
         own = self.commits.get(repositories.top_of(self.root) or "")
         commits = tuple((top, *pair) for top, pair in self.commits.items())
         entry = entry._replace(changes=changes, commit=own and own[0], commits=commits)
@@ -96,7 +106,7 @@ class _Publication:
         notices = [f"Not committed: {reason}. {kept}" for reason in self.reasons]
         return entry._replace(not_committed=tuple(self.reasons)), notices + self.notices
 
-    def _own_paths(self, is_late: bool) -> list[str]:
+    def _own_paths(self) -> list[str]:
         changes = {
             path: change
             for path, change in self.entry.changes.items()
@@ -104,16 +114,19 @@ class _Publication:
             if not is_hosts(path, self.root)
             if {change.before.kind, change.after.kind} - {FOLDER, ABSENT.kind}
         }
-        own = [path for path, change in changes.items() if change.by == AGENT]
-        self._current = [path for path in own if is_still(path, changes[path].after)]
-        doubtful = [path for path, change in changes.items() if change.by == UNSURE]
-        if is_late:
-            doubtful += set(own) - set(self._current)
-            own = self._current
+        edited = [path for path, change in changes.items() if change.is_edit]
+        # A commit takes a whole file, so nobody else may have changed it between or after the agent's edits.
+        self._current = [
+            path
+            for path in edited
+            if changes[path].may_be_committed and not changes[path].mixed
+            if is_still(path, changes[path].after)
+        ]
+        doubtful = sorted(set(edited) - set(self._current))
         if doubtful and self.settings.auto_commit and (doubtful := _not_ignored(doubtful)):
             more = f" and {len(doubtful) - 1} more" * (len(doubtful) > 1)
             self.reasons.append(f"{shown(min(doubtful), self.root)}{more} may hold your own edits")
-        return own
+        return self._current
 
     def _commit_nested(self, groups: dict[str, set[str]], top: str | None, outer: set[str]) -> bool:
         """Innermost first, since a submodule's new commit is a change of the repository around it."""

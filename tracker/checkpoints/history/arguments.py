@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from tracker.base.events import Session
 from tracker.base.paths import is_within, joined, relative
-from tracker.checkpoints.history.points import Point, entry_at, latest, selected
-from tracker.checkpoints.history.timeline import changes_between, timeline, why_unchanged
+from tracker.checkpoints.history.all_versions import differences_at
+from tracker.checkpoints.history.points import Point, entry_at, latest, latest_with_changes, selected
+from tracker.checkpoints.history.timeline import changes_between, why_unchanged
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.project import Project
 from tracker.git.repositories import top_of
@@ -29,8 +31,10 @@ class Selection(NamedTuple):
     notes: list[str]
 
 
-def changes_named(project: Project, words: Sequence[str], here: str = os.curdir) -> Selection:
-    """For `[N | N.M | A..B] [PATH...]`."""
+def changes_named(
+    project: Project, words: Sequence[str], here: str = os.curdir, session: Session | None = None
+) -> Selection:
+    """Reads `[N | N.M | A..B] [PATH...]`. Inside an agent, the default is the `session`'s own latest task."""
     first, dots, last = words[0].partition("..") if words else ("", "", "")
     start, end = Point.parse(first), Point.parse(last)
     if dots and (start or end) and (start or not first) and (end or not last):
@@ -39,7 +43,7 @@ def changes_named(project: Project, words: Sequence[str], here: str = os.curdir)
         name, changes = f"{start}..{end}", changes_between(project, start, end, paths)
     else:
         point, paths = point_and_paths(project, words, here, _ONE_SPAN)
-        point = point or latest(project, "show")
+        point = point or latest_with_changes(project, "show", session)[0]
         name, changes = str(point), selected(entry_at(project, point).changes, paths)
     notes = [why_unchanged(project, name, path) for path in paths if not selected(changes, [path])]
     return Selection(name, point, changes, notes)
@@ -59,7 +63,7 @@ def paths_in(project: Project, names: Sequence[str], here: str = os.curdir, advi
         raise RingfenceError("A path is empty.")
     paths = {name: _logged_path(project, name, os.path.realpath(here)) for name in names}
     for name, path in paths.items():
-        if _NUMBERS.fullmatch(name) and not (os.path.lexists(path) or timeline(project, [path])):
+        if _NUMBERS.fullmatch(name) and not (os.path.lexists(path) or differences_at(project, [path])):
             raise RingfenceError(f"{name} is no file here. {advice.replace('{}', name)}".rstrip())
     return list(dict.fromkeys(paths.values()))
 
@@ -74,4 +78,4 @@ def _logged_path(project: Project, name: str, here: str) -> str:
         spellings.append(joined(project.folder, relative(path, top)).rstrip(os.sep))
     if len(set(spellings)) == 1:
         return path
-    return next((each for each in spellings if timeline(project, [each])), path)
+    return next((each for each in spellings if differences_at(project, [each])), path)

@@ -55,7 +55,9 @@ class LineCounter:
 
     def __exit__(self, *_: object) -> None:
         if len(self._known) > self._known_at_first and os.path.isdir(self._project.path("log")):
-            counts = dict(list(self._known.items())[-_MAX_KEPT:])
+            # All that this command has counted is kept, or a large entry would be counted again each time.
+            kept = max(_MAX_KEPT, len(self._known) - self._known_at_first)
+            counts = dict(list(self._known.items())[-kept:])
             with suppress(OSError):
                 write_record(self._project.path(_RECORD), {"counts": counts}, durable=False)
 

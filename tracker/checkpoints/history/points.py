@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
+from tracker.base.events import Session
 from tracker.base.paths import is_covered
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import CARRIED, FileChange
@@ -62,14 +63,44 @@ def only_step(entry: LogEntry, number: int) -> LogEntry:
     )
 
 
-def latest(project: Project, purpose: str) -> Point:
-    """What happened between an agent's tasks counts only if there is nothing else."""
-    # A damaged entry is an error here: the one before it is not what the user means.
-    is_only_root = project.roots() == [project.root]
-    for number in sorted(log.entry_ids(project), key=set(log.asides(project)).__contains__):
-        if is_only_root or log.entry_of(project, number).concerns(project.root):
-            return Point(number)
+def latest(project: Project, purpose: str, session: Session | None = None) -> Point:
+    """Returns the newest entry or, for a `session` that has a task, its newest task."""
+    for entry in _newest_first(project, session):
+        return Point(entry.id)
     raise RingfenceError(f"There is nothing to {purpose}: the log of {project.root} is empty.")
+
+
+def latest_with_changes(
+    project: Project, purpose: str, session: Session | None = None
+) -> tuple[Point, list[LogEntry]]:
+    """Returns what `latest` does, but passes over the tasks that changed nothing. Those come second.
+
+    If no entry has changed anything, it returns the newest.
+    """
+    passed: list[LogEntry] = []
+    for entry in _newest_first(project, session):
+        if entry.has_changes:
+            return Point(entry.id), passed
+        passed.append(entry)
+    return Point(passed[0].id) if passed else latest(project, purpose), []
+
+
+def is_of_session(entry: LogEntry, session: Session) -> bool:
+    return (entry.host, entry.session) == (session.host, session.id)
+
+
+def _newest_first(project: Project, session: Session | None) -> Iterator[LogEntry]:
+    """What release 0.2.0 logged between an agent's tasks counts only if there is nothing else."""
+    numbers = sorted(log.entry_ids(project), key=set(log.asides(project)).__contains__)
+    has_own = False
+    for entry in log.entries(project) if session else ():
+        if session and is_of_session(entry, session):
+            has_own = True
+            yield entry
+    # A damaged entry is an error here: the one before it is not what the user means.
+    for number in () if has_own else numbers:
+        if (entry := log.entry_of(project, number)).concerns(project.root):
+            yield entry
 
 
 def selected(changes: dict[str, FileChange], paths: Collection[str]) -> dict[str, FileChange]:

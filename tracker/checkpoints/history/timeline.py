@@ -22,6 +22,8 @@ class Moment(NamedTuple):
     point: Point
     changes: dict[str, FileChange]
     by_agent: bool
+    # In nanoseconds since the epoch.
+    time: int
 
 
 def timeline(project: Project, paths: Collection[str] = ()) -> list[Moment]:
@@ -102,17 +104,21 @@ def why_unchanged(project: Project, where: str, path: str) -> str:
 
 
 def _moments_of(entry: LogEntry) -> Iterator[Moment]:
-    last: dict[str, FileState] = {}
+    last: dict[str, FileChange] = {}
     for number, step in enumerate(entry.steps, 1):
-        last |= {path: change.after for path, change in step.changes.items()}
-        yield Moment(Point(entry.id, number), step.changes, by_agent=True)
+        for path, change in step.changes.items():
+            # A call that went on in the background may have changed the file after a later step did.
+            if path not in last or change.seen >= last[path].seen:
+                last[path] = change
+        yield Moment(Point(entry.id, number), step.changes, by_agent=True, time=step.ended)
     # A task's commit may change a file once more, as a formatter in a commit hook does.
     rest = {
-        path: change._replace(before=last.get(path, change.before))
+        path: change._replace(before=last[path].after if path in last else change.before, seen=0)
         for path, change in (entry.carried | entry.changes).items()
-        if last.get(path) != change.after
+        if path not in last or last[path].after != change.after
     }
-    yield Moment(Point(entry.id), rest, by_agent=entry.kind == log.TASK and not entry.steps)
+    by_agent = entry.kind == log.TASK and not entry.steps
+    yield Moment(Point(entry.id), rest, by_agent, time=int(entry.time * 1e9))
 
 
 def _is_from_before(state: FileState, time: float) -> bool:

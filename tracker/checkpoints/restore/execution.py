@@ -8,18 +8,31 @@ from contextlib import ExitStack, suppress
 
 from grammar.errors import RingfenceError
 from tracker.base.events import Session
-from tracker.base.files import ABSENT, FILE, FOLDER, SHM, SPECIAL, WAL, Blockers, FileState, look
+from tracker.base.files import (
+    ABSENT,
+    FILE,
+    FOLDER,
+    NO_STAMP,
+    SHM,
+    SPECIAL,
+    WAL,
+    Blockers,
+    FileState,
+    is_recent,
+    look,
+)
 from tracker.base.locks import locked
 from tracker.base.modes import put_back, unlock
 from tracker.base.paths import ancestors, nearest_folder, shown
-from tracker.checkpoints.capture.task_entries import abort_tasks_on
+from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, abort_tasks_on
+from tracker.checkpoints.capture.timeline import Timeline, timeline_of
 from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
 from tracker.checkpoints.restore.file_times import set_times
-from tracker.checkpoints.restore.plans import Plan, Step
+from tracker.checkpoints.restore.plans import Move, Plan, Step, in_running_servers
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.drafts import clear_draft, put, remove_empty_parents
+from tracker.checkpoints.store.drafts import OpenFiles, clear_draft, put, remove_empty_parents
 from tracker.checkpoints.store.leftovers import note_writing, note_written
 from tracker.checkpoints.store.likeness import is_still
 from tracker.checkpoints.store.log import LogEntry
@@ -28,6 +41,8 @@ from tracker.checkpoints.store.reading import is_database
 from tracker.checkpoints.store.restore_news import leave_news
 from tracker.checkpoints.store.restored import note_restored
 from tracker.checkpoints.store.saver import Saver
+
+_FEW_STEPS = 1000
 
 
 def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = None) -> LogEntry | None:
@@ -40,17 +55,21 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
         raise RingfenceError(f"Nothing was changed. {plan.obstacles[0]}{more}.")
     if plan.is_empty:
         return None
-    with locked(plan.project.path()):
+    # No scan may see the files half way, or it would take that for the work of a call that is open.
+    with locked(plan.project.path()), timeline_of(plan.project, LOCK_SECONDS) as timeline:
         try:
-            entry, changes = _prepare(plan, known_to)
+            entry, changes = _prepare(plan, timeline, known_to)
         except OSError as error:
             raise RingfenceError(f"Nothing was changed, since the log cannot be written: {error}") from error
         try:
+            for move in plan.moves:
+                _move(move)
             _apply(plan.steps, changes)
             set_times(plan.changes, plan.project.root)
             git_steps.apply(plan.repositories)
             entry = entry._replace(state=log.DONE, time=time.time())
             log.write_entry(plan.project, entry)
+            timeline.step_over({path: _as_written(path, change) for path, change in changes.items()})
         except (OSError, RingfenceError) as error:
             back = f"`{entry.undo_command}` puts back what it had changed"
             raise RingfenceError(
@@ -60,11 +79,17 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
     return entry
 
 
-def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, FileChange]]:
+def _prepare(
+    plan: Plan, timeline: Timeline, known_to: Session | None
+) -> tuple[LogEntry, dict[str, FileChange]]:
     """The entry, and the change that each step makes."""
     project, blockers, changes = plan.project, Blockers(), {}
     started = time.time()
-    with Saver(at_any_cost=True, durable=True) as saver:
+    for path, fault in in_running_servers([step.path for step in plan.steps]).items():
+        raise RingfenceError(f"Nothing was changed. {shown(path, project.root)}: {fault}.")
+    # For many files, one flush of the disk is far quicker than one for each copy.
+    flushes_once = len(plan.steps) > _FEW_STEPS and hasattr(os, "sync")
+    with Saver(at_any_cost=True, durable=not flushes_once) as saver:
         for step in plan.steps:
             # The user may have gone on working while the question was open.
             now = saver.save(step.path, blockers.look(step.path))
@@ -74,8 +99,13 @@ def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, 
                 raise RingfenceError(f"Nothing was changed, since {name} could not be saved first: {reason}.")
             within = nearest_folder(blockers.of(step.path) or step.path)
             changes[step.path] = FileChange(now, step.wanted.unstamped(), within)
+    if flushes_once:
+        os.sync()
     repositories, files = git_steps.prepare(plan.repositories, changes)
-    abort_tasks_on(project, {*changes, *repositories})
+    for move in plan.moves:
+        within = nearest_folder(move.target)
+        files[move.source] = FileChange(look(move.source), ABSENT, within, moved_to=move.target)
+    abort_tasks_on(project, timeline, {*changes, *repositories})
     number = log.new_id(project)
     entry = LogEntry(
         number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, files
@@ -88,6 +118,24 @@ def _prepare(plan: Plan, known_to: Session | None) -> tuple[LogEntry, dict[str, 
     named = sorted(named or files, key=is_in_git_folder)
     leave_news(project.root, named, moved_git=bool(plan.repositories), known_to=known_to)
     return entry, changes
+
+
+def _as_written(path: str, change: FileChange) -> FileChange:
+    """With the file's new stamp, the next scan need not read it. A stamp from this tick proves nothing."""
+    stamp = look(path).stamp if change.after.kind == FILE else NO_STAMP
+    if any(is_recent(each, time.time_ns()) for each in stamp.times):
+        return change
+    return change._replace(after=change.after._replace(stamp=stamp))
+
+
+def _move(move: Move) -> None:
+    _check_way(move.source)
+    _check_way(move.target)
+    if os.path.lexists(move.target):
+        raise RingfenceError(f"{move.target} has just been made")
+    os.makedirs(os.path.dirname(move.target), exist_ok=True)
+    os.rename(move.source, move.target)
+    remove_empty_parents(move.source, move.within)
 
 
 def _apply(steps: list[Step], changes: dict[str, FileChange]) -> None:
@@ -106,12 +154,13 @@ def _write(steps: list[Step], changes: dict[str, FileChange]) -> None:
         saved = changes[step.path].before
         if saved != ABSENT and (step.wanted == ABSENT or (saved.kind == FOLDER) != (step.path in folders)):
             _remove(step.path, saved)
+    open_files = OpenFiles()
     # A file that is written in place changes under its other names too, so those that leave it go first.
     for step in sorted(
         steps, key=lambda step: step.now.kind == FILE and step.now.stamp.inode == step.wanted.stamp.inode
     ):
         if step.wanted != ABSENT:
-            _make(step, changes[step.path].before)
+            _make(step, changes[step.path].before, open_files)
     for step in reversed(steps):
         if step.path in folders:
             _finish_folder(step.path, step.wanted)
@@ -143,7 +192,7 @@ def _remove_folders(folder: str) -> None:
     os.rmdir(folder)
 
 
-def _make(step: Step, saved: FileState) -> None:
+def _make(step: Step, saved: FileState, open_files: OpenFiles) -> None:
     _check_way(step.path)
     if step.wanted.kind == FOLDER:
         # A private folder is private before its files arrive.
@@ -154,7 +203,7 @@ def _make(step: Step, saved: FileState) -> None:
         # It may have been restored under another of its names.
         _check_saved(step.path, step.wanted)
         return
-    put(step.path, step.wanted)
+    put(step.path, step.wanted, open_files)
 
 
 def _finish_folder(folder: str, wanted: FileState) -> None:

@@ -18,7 +18,7 @@ from tracker.checkpoints.repository.held import Held
 from tracker.checkpoints.repository.snapshots import Snapshot, take
 from tracker.checkpoints.repository.task_commits import commits_of, with_commits
 from tracker.checkpoints.repository.wording import phrases, place_of, ref_name
-from tracker.checkpoints.store import log
+from tracker.checkpoints.store import authors, log
 from tracker.checkpoints.store.changes import GIT, FileChange
 from tracker.checkpoints.store.likeness import is_blob
 from tracker.checkpoints.store.log import LogEntry
@@ -26,7 +26,7 @@ from tracker.checkpoints.store.repository_changes import Repositories, Repositor
 from tracker.gate.messages import first_few
 from tracker.git import index, objects, refs
 from tracker.git.folders import GitFolder, shared_by
-from tracker.git.repositories import own_folder
+from tracker.git.repositories import head_of, operation_in, own_folder, stashes_of
 
 _NOTES = ("todo.md", "readme.md")
 
@@ -41,6 +41,7 @@ class GitUndo(NamedTuple):
 
 def plan_git(entry: LogEntry, root: str) -> GitUndo:
     """Raises an error that says why, if the repositories cannot go back."""
+    _check_new_repositories(entry)
     changes = with_commits(entry)
     inner = {path: each for change in changes.values() for path, each in change.files.items()}
     undo = GitUndo({}, _committed_notes(entry) | inner | entry.changes | entry.carried, [])
@@ -76,19 +77,61 @@ def hint_at_git(entry: LogEntry, name: str) -> str:
     """Empty if `--git` would do no more. `name` is the entry's number, or its step's."""
     more = [phrase for change in entry.repositories.values() for phrase in phrases(change)]
     more += ["the task's commit"] * bool(entry.commits) + ["the files that git brought"] * bool(entry.carried)
-    new = (
-        path for path, change in entry.changes.items() if change.before == ABSENT and entry.kind == log.TASK
-    )
-    more += [
-        f"the new repository {path}"
-        for path in new
-        if os.path.basename(path) == ".git" and os.path.isdir(path)
-    ]
+    more += [f"the new repository {path}" for path in new_repositories(entry)]
     return f"`ringfence undo --git {name}` also takes back: {first_few(more, 4)}." if more else ""
 
 
+def doubted_git_folders(entry: LogEntry) -> set[str]:
+    """Returns those in which a person may have done some of what the entry has."""
+    unnamed = (
+        change for step in entry.steps if step.is_git_in_doubt for change in step.repositories.values()
+    )
+    shared = (change for change in entry.repositories.values() if change.mixed)
+    return {change.folder for change in (*unnamed, *shared) if change.has_steps}
+
+
+def left_to_git(entry: LogEntry) -> dict[str, str]:
+    """Returns the git folders in which a plain undo leaves something unfinished, each with what that is."""
+    left = dict.fromkeys(new_repositories(entry), "it is a new repository, which only --git removes")
+    for top, change in entry.repositories.items():
+        has_begun_one = any(each.before == ABSENT for each in change.files.values())
+        if has_begun_one and os.path.isdir(top) and (operation := operation_in(top)):
+            left[change.folder] = f"{operation} that the task began is under way. --git takes that back"
+    return left
+
+
+def _check_new_repositories(entry: LogEntry) -> None:
+    """A new repository goes whole, so nobody may have made a commit, a branch or a stash there since."""
+    committed = {top: commit for top, commit, _ in entry.commits}
+    for folder in new_repositories(entry):
+        top = os.path.dirname(folder)
+        if top in committed:
+            has_moved = head_of(top) != committed[top] or bool(stashes_of(top))
+        else:
+            walks = (os.walk(os.path.join(folder, name)) for name in ("refs", "logs", "reftable"))
+            files = (
+                os.path.join(parent, name) for walk in walks for parent, _, names in walk for name in names
+            )
+            has_moved = any(look(path).stamp.modified > entry.time * 1e9 for path in files)
+        if has_moved:
+            raise _refusal(f"the new repository {top} has been worked in since")
+
+
+def new_repositories(entry: LogEntry) -> list[str]:
+    """Returns the git folders that the task has made, and that are still there."""
+    return [
+        path
+        for path, change in entry.changes.items()
+        if entry.kind == log.TASK and change.before == ABSENT and os.path.basename(path) == ".git"
+        if change.author != authors.UNKNOWN_AUTHOR and os.path.isdir(path)
+    ]
+
+
 def strays(entry: LogEntry, files: Mapping[str, FileChange], *, git: bool) -> dict[str, FileChange]:
-    """What has since come into a git folder that is to go, or to come back whole."""
+    """Returns what has since come into a git folder that is to go, or to come back whole.
+
+    Each file has the evidence of that folder, so that it goes only if the folder does.
+    """
     folders = {change.destroyed for change in entry.repositories.values() if change.destroyed in files}
     inner = {path for change in entry.repositories.values() for path in change.files}
     for path, change in files.items():
@@ -97,7 +140,7 @@ def strays(entry: LogEntry, files: Mapping[str, FileChange], *, git: bool) -> di
         if is_git_folder and change.before == ABSENT and (git or entry.kind == log.UNDO):
             folders.add(path)
     return {
-        path: FileChange(ABSENT, look(path), parent, GIT)
+        path: FileChange(ABSENT, look(path), parent, GIT, evidence=files[folder].evidence)
         for folder in folders
         if not os.path.islink(folder)
         for parent, subfolders, names in os.walk(folder)

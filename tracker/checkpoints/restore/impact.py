@@ -10,14 +10,17 @@ from tracker.base.files import FOLDER, FileState
 from tracker.base.paths import is_covered, shown
 from tracker.checkpoints.repository.wording import phrases, place_of
 from tracker.checkpoints.restore.plans import Plan, Step
+from tracker.checkpoints.restore.remainders import Remainder, not_undone_lines
 from tracker.checkpoints.store.copies import shown_file
 from tracker.checkpoints.store.log import LogEntry
-from tracker.gate.messages import first_few
+
+_MAX_LEFT = 50
 
 
 def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     root = plan.project.root
-    lines = [plan.title, f"In {root}:"]
+    lines = [*plan.preface, plan.title, f"In {root}:"]
+    lines += [f"  move     {shown(at.source, root)}/ back to {shown(at.target, root)}/" for at in plan.moves]
     # A git folder that comes back or goes has thousands of files.
     whole = {step.path for step in plan.steps if step.path.endswith(f"{os.sep}.git")}
     inner = {path for change in plan.repositories.values() for path in change.files}
@@ -27,10 +30,10 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
         if not (is_covered(os.path.dirname(at.path), whole) or is_covered(at.path, inner))
     ]
     steps.sort(key=lambda step: f"{os.sep}.git{os.sep}" in step.path)
-    lines += _step_lines([step for step in steps if step.path not in plan.unforeseen], root, limit)
-    if apart := [step for step in steps if step.path in plan.unforeseen]:
+    lines += _step_lines([step for step in steps if step.path not in plan.likely], root, limit)
+    if apart := [step for step in steps if step.path in plan.likely]:
         lines += ["  Changed while a command ran that did not name them:", *_step_lines(apart, root, limit)]
-    if not steps:
+    if not (steps or plan.moves):
         lines.append("  no file to change")
     for top, change in plan.repositories.items():
         found = phrases(change)
@@ -42,13 +45,14 @@ def describe(plan: Plan, limit: int | None = 20) -> list[str]:
     lines += [f"Warning: {warning}" for warning in plan.warnings]
     if not plan.is_empty:
         lines.append("What this overwrites or removes is saved first, so it can be undone.")
-    return [printable(line) for line in lines]
+    return [printable(line) for line in lines] + not_undone_lines(plan.not_undone, limit)
 
 
-def outcome(plan: Plan, done: str) -> str:
-    """What to say once it is carried out. `done` alone would hide the files that were left out."""
-    left_out = f" in part. Not restored: {first_few(plan.obstacles, 3)}" if plan.obstacles else ""
-    return printable(f"{done}{left_out}.")
+def outcome(plan: Plan, done: str, then: str = "") -> str:
+    """Says how the plan has turned out. `done` is used only if nothing is left, and `then` follows it."""
+    left = (*plan.not_undone, *map(Remainder, plan.obstacles))
+    first = f"{'Taken back in part' if left else done}. {then}".rstrip()
+    return "\n".join([printable(first), *not_undone_lines(left, _MAX_LEFT)])
 
 
 def _step_lines(steps: list[Step], root: str, limit: int | None) -> list[str]:

@@ -1,76 +1,118 @@
-"""Takes one change out of a text file, and keeps what has changed in it since."""
+"""The three-way merge, by which an undo takes one change out of a file and keeps the others."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
-from itertools import islice
+import io
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
-from tracker.base.paths import shown
+from tracker.base.files import ABSENT, FILE, FOLDER, FileState
 from tracker.checkpoints.history.contents import BINARY, NoText, open_text
-from tracker.checkpoints.store.blobs import with_copies
-from tracker.checkpoints.store.changes import FileChange
-from tracker.checkpoints.store.copies import scratch_folder
-from tracker.checkpoints.store.saver import MIB, Saver
-from tracker.git import commands as git
+from tracker.checkpoints.history.line_edits import ADDED, KEPT, line_edits
+from tracker.checkpoints.store import copies
+from tracker.checkpoints.store.likeness import is_same
 
-# Only so much is tried for the sake of a hint.
-_MAX_TRIED = 20
-_MAX_TRIED_BYTES = MIB
+IN_THE_SAME_LINES = "the later changes conflict with this undo, in the same lines"
 
 
-class _Conflict(Exception):
-    """The argument says why the file cannot be merged."""
+class Merged(NamedTuple):
+    """`conflict` is empty, or else says why `state` lacks some of what is ours."""
+
+    state: FileState
+    conflict: str = ""
 
 
-def with_merges(
-    wanted: dict[str, FileState], later: dict[str, FileChange], root: str
-) -> tuple[dict[str, FileState], list[str]]:
-    """What is wanted once the files that changed `later` are merged, and an obstacle for each conflict."""
-    wanted, conflicts = dict(wanted), []
-    for path, change in sorted(later.items()):
-        try:
-            wanted[path] = _merged(path, change)
-        except _Conflict as reason:
-            del wanted[path]
-            conflicts.append(f"{shown(path, root)}: {reason}")
-    return wanted, conflicts
+class _Hunk(NamedTuple):
+    """The base's lines from `start` up to `end` give way to `lines`."""
+
+    start: int
+    end: int
+    lines: list[bytes]
+
+    def collides_with(self, other: _Hunk) -> bool:
+        """Changes to neighbouring lines do not collide. Two insertions at one place have no order."""
+        if self.start == self.end == other.start == other.end:
+            return True
+        return self.start < other.end and other.start < self.end
 
 
-def can_merge(later: dict[str, FileChange]) -> bool:
-    """Whether a merge would keep the later work in any of them."""
-    for path, change in islice(later.items(), _MAX_TRIED):
-        try:
-            if look(path).size > _MAX_TRIED_BYTES or _merged(path, change).kind == FILE:
-                return True
-        except (_Conflict, git.GitError, OSError):
-            continue
-    return False
+def three_way(path: str, base: FileState, ours: FileState, theirs: FileState) -> Merged:
+    """Applies to `ours` what leads from `base` to `theirs`. Where the two conflict, theirs wins."""
+    if is_same(base, ours) or is_same(ours, theirs) or not theirs.is_saved:
+        return Merged(theirs)
+    if is_same(base, theirs) or ours.kind == theirs.kind == FOLDER:
+        return Merged(ours)
+    if ours.kind == FOLDER and theirs == ABSENT:
+        return Merged(theirs)  # A folder is removed only if it is empty.
+    if not base.kind == ours.kind == theirs.kind == FILE:
+        then = "created" if theirs == ABSENT else "deleted" if base == ABSENT else "modified"
+        since = "deleted" if ours == ABSENT else "made again" if base == ABSENT else "changed"
+        return Merged(theirs, f"it was {then} then and {since} since, and the two conflict")
+
+    mode = theirs.mode if ours.mode == base.mode else ours.mode
+    if base.copy and base.copy == theirs.copy:
+        return Merged(ours._replace(mode=mode))
+    if base.copy and base.copy == ours.copy:
+        return Merged(theirs._replace(mode=mode))
+    try:
+        content, has_conflict = _merged_text(*(_text(path, state) for state in (base, ours, theirs)))
+    except NoText as reason:
+        why = "it is binary" if str(reason) == BINARY else reason
+        return Merged(theirs, f"it has changed since, and cannot be merged, as {why}")
+    copy = copies.put(io.BytesIO(content))
+    state = FileState(FILE, mode, copy, owner=theirs.owner, attributes=theirs.attributes)
+    return Merged(state, IN_THE_SAME_LINES if has_conflict else "")
 
 
-def _merged(path: str, change: FileChange) -> FileState:
-    before, after = (with_copies({path: state})[path] for state in (change.before, change.after))
-    now = look(path)
-    if now.kind == FOLDER and before.kind in (FOLDER, ABSENT.kind):
-        return now
-    if not before.kind == after.kind == now.kind == FILE:
-        since = "deleted" if now == ABSENT else "made again" if after == ABSENT else "changed"
-        raise _Conflict(f"it was {change.action} then and {since} since, and the two conflict")
-    with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder, Saver(at_any_cost=True) as saver:
-        for name, state in (("now", now), ("after", after), ("before", before)):
-            try:
-                with open_text(path, state) as text, open(os.path.join(folder, name), "wb") as file:
-                    shutil.copyfileobj(text, file)
-            except NoText as reason:
-                why = "it is binary" if str(reason) == BINARY else reason
-                raise _Conflict(f"it has changed since, and cannot be merged, as {why}") from None
-        try:
-            git.run(folder, "merge-file", "--quiet", "now", "after", "before", seconds=600)
-        except git.Refusal:
-            raise _Conflict(
-                "the later changes conflict with this undo, in the same or adjacent lines"
-            ) from None
-        copy = saver.save(os.path.join(folder, "now")).copy
-    return FileState(FILE, before.mode if now.mode == after.mode else now.mode, copy)
+def _text(path: str, state: FileState) -> bytes:
+    with open_text(path, state) as text:
+        return text.read()
+
+
+def _merged_text(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+    """Returns the text, and whether a change of ours had to give way."""
+    their_hunks, hunks, has_conflict = list(_hunks(base, theirs)), [], False
+    for hunk in _hunks(base, ours):
+        first = bisect_left(their_hunks, hunk.start, key=lambda other: other.end)
+        last = bisect_right(their_hunks, hunk.end, key=lambda other: other.start)
+        colliding = [other for other in their_hunks[first:last] if hunk.collides_with(other)]
+        if not colliding:
+            hunks.append(hunk)
+        elif not _is_agreed(hunk, colliding):
+            has_conflict = True
+    lines, merged, at = io.BytesIO(base).readlines(), list[bytes](), 0
+    for hunk in sorted([*their_hunks, *hunks], key=lambda hunk: (hunk.start, hunk.end)):
+        merged += [*lines[at : hunk.start], *hunk.lines]
+        at = hunk.end
+    merged += lines[at:]
+    # A line that had no line end, since it was the last, may no longer be.
+    ending = b"\r\n" if b"\r\n" in base else b"\n"
+    whole = [line if line.endswith(b"\n") else line + ending for line in merged[:-1]]
+    return b"".join(whole + merged[-1:]), has_conflict
+
+
+def _is_agreed(ours: _Hunk, colliding: list[_Hunk]) -> bool:
+    """Tells whether theirs does all that our hunk does: the same, or the removal of those lines and more."""
+    theirs = colliding[0]
+    removes_too = (
+        not ours.lines and not theirs.lines and theirs.start <= ours.start and ours.end <= theirs.end
+    )
+    return len(colliding) == 1 and (theirs == ours or removes_too)
+
+
+def _hunks(base: bytes, other: bytes) -> Iterator[_Hunk]:
+    """Where as many lines come as go, each is a hunk of its own, so that a conflict takes no more with it."""
+    start, end, added = 0, 0, list[bytes]()
+    for sign, lines in (*line_edits(io.BytesIO(base), io.BytesIO(other)), (KEPT, [])):
+        if sign == ADDED:
+            added += lines
+        elif sign != KEPT:
+            end += len(lines)
+        else:
+            if added and len(added) == end - start:
+                yield from (_Hunk(at, at + 1, [line]) for at, line in enumerate(added, start))
+            elif added or end > start:
+                yield _Hunk(start, end, added)
+            start = end = end + len(lines)
+            added = []

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from guard.tasks.make_text import stem_of
 from tracker.base.paths import is_within, joined, parent_of, relative
-from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.store.reading import open_file
 from tracker.git.tracked import tracked_among
 
@@ -30,11 +30,13 @@ _RULE = re.compile(r"^([^\s:#=][^:#=\n]*)::?([^;=\n]*)(?:;|\n\t)", re.MULTILINE)
 
 
 def outputs_among(paths: Collection[str], root: str) -> set[str]:
-    """Returns those that are compiled, lie in an ignored folder such as `build`, or have a rule of make.
+    """Returns those that are compiled, lie in a folder such as `build` or `target`, or have a rule of make.
 
     A file that git tracks is never among them, since people edit it and other things are built from it.
     """
-    found = Coverage(root).output_among(paths)
+    coverage = Coverage(root)
+    remade = set(filter(coverage.is_remade, set(map(parent_of, paths))))
+    found = coverage.output_among(paths) | {path for path in paths if parent_of(path) in remade}
     makefiles = _Makefiles(root)
     found.update(path for path in paths if path not in found and (makefiles.make(path) or _is_compiled(path)))
     return found - tracked_among(found)

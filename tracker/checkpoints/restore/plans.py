@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from tracker.base.files import (
@@ -21,6 +21,9 @@ from tracker.base.files import (
 )
 from tracker.base.modes import despite_modes, is_users, names_in
 from tracker.base.paths import ancestors, is_within, nearest_folder, shown
+from tracker.checkpoints.history.points import Point
+from tracker.checkpoints.restore.remainders import Remainder
+from tracker.checkpoints.restore.servers import data_folders
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.copies import is_sound
@@ -49,32 +52,49 @@ class Step(NamedTuple):
         return state == ABSENT if self.now == ABSENT else is_still(self.path, state)
 
 
+class Move(NamedTuple):
+    """A folder that is renamed whole. Folders that this leaves empty go too, up to `within`."""
+
+    source: str
+    target: str
+    within: str
+
+
 class Plan(NamedTuple):
-    """`obstacles` say which files cannot be put back, and why.
-
-    `target` is the task whose result this goes back to, and `taken_back` those whose work goes, oldest first.
-    `commit` is the one that a rollback goes to. No command had named the `unforeseen` paths.
-    `repositories` has what `--git` does besides the steps, and `hints` name options that would do more.
-    `reverts` has the entries that it takes back whole.
-    """
-
     project: Project
     kind: str
     title: str
     steps: list[Step]
+    # Which files cannot be put back, and why.
     obstacles: list[str]
     warnings: list[str]
+    # The task whose result this goes back to, and those whose work goes, oldest first.
     target: LogEntry | None = None
     taken_back: tuple[LogEntry, ...] = ()
+    # The commit that a rollback goes to.
     commit: str | None = None
-    unforeseen: frozenset[str] = frozenset()
+    # The paths that need a yes of their own: what is only likely the agent's, and where later work goes.
+    likely: frozenset[str] = frozenset()
+    conflicts: frozenset[str] = frozenset()
+    # What is done besides the steps: folders are moved back, and `--git` changes repositories.
+    moves: tuple[Move, ...] = ()
     repositories: Repositories = {}  # noqa: RUF012
+    # Options that would do more.
     hints: tuple[str, ...] = ()
+    # The entries that it takes back whole.
     reverts: tuple[int, ...] = ()
+    # The entry or step that an undo takes back.
+    point: Point | None = None
+    # What the user has to know before they read the plan, such as that it passes over a later task.
+    preface: tuple[str, ...] = ()
+    # What stays as the task left it, apart from the obstacles.
+    not_undone: tuple[Remainder, ...] = ()
+    # Makes an undo's plan again, with other values for `likely` and `conflicts` among its choices.
+    replan: Callable[..., Plan] | None = None
 
     @property
     def is_empty(self) -> bool:
-        return not (self.steps or self.repositories)
+        return not (self.steps or self.moves or self.repositories)
 
     @property
     def changes(self) -> dict[str, FileChange]:
@@ -94,6 +114,9 @@ def steps_to(
             faults[path] = fault
         else:
             steps[path] = Step(path, now, state, withins.get(path, root))
+    for path, fault in in_running_servers(steps).items():
+        del steps[path]
+        faults[path] = fault
     steps |= _stale_companions(steps)
     for path, step in sorted(steps.items(), reverse=True):
         if step.now.kind == FOLDER and step.wanted.kind != FOLDER and not _will_be_empty(path, steps):
@@ -120,6 +143,17 @@ def steps_to(
             faults[path] = f"the folder {shown(folder, root)} is read-only"
     steps |= _emptied_folders(steps)
     return list(steps.values()), [f"{shown(path, root)}: {fault}" for path, fault in sorted(faults.items())]
+
+
+def in_running_servers(paths: Collection[str]) -> dict[str, str]:
+    """Returns the paths that a running database server has as its data, each with that as the fault."""
+    return {
+        path: f"{data.server} is running, and has its data there"
+        for data in data_folders(paths)
+        if data.is_running()
+        for path in paths
+        if data.holds(path)
+    }
 
 
 def folders_above(paths: Iterable[str], states: dict[str, FileState]) -> list[str]:

@@ -44,7 +44,7 @@ def targets(project: Project, limit: int = 20) -> list[Target]:
     for entry in _entries(project):
         if len(found) >= 2 * limit:
             break
-        if entry.commit is None and entry.kind == log.TASK:
+        if entry.commit is None and entry.kind == log.TASK and entry.has_changes:
             found.append((entry.time, str(entry.id), f"task {entry.id}", entry.prompt))
     found.sort(key=lambda each: -each[0])
     return [

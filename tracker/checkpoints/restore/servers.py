@@ -36,6 +36,11 @@ class DataFolder(NamedTuple):
         name = relative(path, self.folder)
         return name in self.dumps or any(fnmatchcase(name, pattern) for pattern in self.facts.members)
 
+    def is_there(self) -> bool:
+        """Tells whether the disk alone still shows it to be a data folder of this server."""
+        found = _recognised(self.folder, set(_names_in(self.folder)))
+        return any(each.facts == self.facts for each in found)
+
     def is_running(self) -> bool:
         """Tells whether the server is using the folder now. In doubt, it is."""
         from tracker.checkpoints.restore.server_processes import is_running

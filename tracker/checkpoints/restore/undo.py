@@ -4,88 +4,66 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
 
 from grammar.errors import RingfenceError
-from tracker.base.files import ABSENT, FILE, FileState, look
+from tracker.base import events
+from tracker.base.events import Session
 from tracker.base.paths import is_covered
 from tracker.checkpoints.capture.task_entries import list_open_tasks
-from tracker.checkpoints.history.points import Point, entry_at, latest, selected
+from tracker.checkpoints.history.points import Point, entry_at, is_of_session, latest_with_changes, selected
 from tracker.checkpoints.history.timeline import why_unchanged
-from tracker.checkpoints.restore.git_steps import hint_at_git, plan_git, strays
+from tracker.checkpoints.restore.file_undos import FileUndo
+from tracker.checkpoints.restore.git_steps import (
+    doubted_git_folders,
+    hint_at_git,
+    left_to_git,
+    plan_git,
+    strays,
+)
 from tracker.checkpoints.restore.impact import overwritten_lines
-from tracker.checkpoints.restore.merges import can_merge, with_merges
-from tracker.checkpoints.restore.plans import Plan, folders_above, listing, steps_to
+from tracker.checkpoints.restore.plans import Plan, folders_above, listing
+from tracker.checkpoints.restore.remainders import about, outward_acts, unscanned_folders
+from tracker.checkpoints.restore.reversals import Choices
 from tracker.checkpoints.store import log
-from tracker.checkpoints.store.changes import UNSURE, identity_of
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
-from tracker.checkpoints.store.saver import Saver
+from tracker.checkpoints.store.repository_changes import net_of
+from tracker.checkpoints.store.results import UNREPORTED
+from tracker.gate.messages import first_few
 
 # An undo of release 0.1 says only in its title what it took back.
 _OLD_TITLE = re.compile(r"Undo (?:task|undo|rollback) ([0-9]+)(?::|$)")
+_MAX_PASSED = 10
 
 
 def plan_undo(
     project: Project,
     point: Point | None = None,
     paths: Collection[str] = (),
-    *,
-    git: bool = False,
-    merge: bool = False,
+    choices: Choices = Choices(),  # noqa: B008
+    session: Session | None = None,
 ) -> Plan:
-    """With no `point`, the latest entry. With `git`, what it did to repositories goes back too.
-
-    With `merge`, a text file that has changed again since keeps those changes.
+    """With no `point`, it takes the latest entry that changed anything. Inside an agent, that is the latest
+    such task of the `session`.
     """
-    if git and paths:
+    if choices.git and paths:
         raise RingfenceError("--git takes back a whole entry or step, so it goes with no PATH.")
     list_open_tasks(project)
-    point = point or latest(project, "undo")
+    point, passed = (point, []) if point else latest_with_changes(project, "undo", session)
     entry = entry_at(project, point)
-    found_again = _found_again(entry)
-    if paths:
-        entry = _only_paths(project, point, entry, paths)
-    repositories, files, warnings = plan_git(entry, project.root) if git else ({}, entry.changes, [])
-    files = files | strays(entry, files, git=git)
-    wanted = {path: found_again.get(path, change.before) for path, change in files.items()}
-    withins = {path: change.within for path, change in files.items()}
-    steps, obstacles = steps_to(wanted, withins, project.root, entry.time)
-    # The git folder of a work tree that the entry has made, and has itself gone on to use.
-    own = {at.folder for at in entry.repositories.values() if wanted.get(at.folder) == ABSENT}
-    later = {
-        at.path: files[at.path]
-        for at in steps
-        if at.path in files and not at.starts_from(files[at.path].after) and not is_covered(at.path, own)
-    }
-    hints = [] if git or paths else [hint_at_git(entry, str(point))]
-    if point.entry + 1 in set(log.asides(project)).intersection(log.entry_ids(project)):
-        hints.append(f"What changed after this task had ended is in entry {point.entry + 1}, and stays.")
-    if later and merge:
-        wanted, conflicts = with_merges(wanted, later, project.root)
-        steps, obstacles = steps_to(wanted, withins, project.root, entry.time)
-        obstacles += conflicts
-        if merged := [step.path for step in steps if step.path in later]:
-            warnings.append(f"Changed again since, and merged to keep that: {listing(merged, project.root)}.")
-    elif later:
-        warnings.append(f"Changed again since: {listing(later, project.root)}. Those changes go too.")
-        hints += ["To keep the later changes, add --merge."] * can_merge(later)
-    entry = entry._replace(changes={step.path: files[step.path] for step in steps if step.path in files})
-    warnings += _warnings_about(entry, [path for path in entry.remade if path not in wanted], project.root)
-    unforeseen = frozenset(path for path, change in entry.changes.items() if change.unforeseen)
-    plan = Plan(project, log.UNDO, _title(entry, point, paths), steps, obstacles, warnings)
-    plan = plan._replace(unforeseen=unforeseen, repositories=repositories, hints=tuple(filter(None, hints)))
-    if paths or point.step:
-        return plan
-    return plan._replace(
-        taken_back=(entry_at(project, point),) * (entry.kind == log.TASK), reverts=(entry.id,)
-    )
+    preface = _passed_over_lines(passed, project.root)
+    if session and entry.kind == log.TASK and not is_of_session(entry, session):
+        preface.append(f"Task {entry.id} is not this session's. Another session of {entry.host} did it.")
+    return _revisable(project, point, entry, paths, choices, preface=tuple(preface))
 
 
-def plan_back(project: Project, *, git: bool = False, merge: bool = False, partial: bool = False) -> Plan:
+def plan_back(project: Project, choices: Choices = Choices(), *, partial: bool = False) -> Plan:  # noqa: B008
     """Undoes the newest task that is not undone yet. With `partial`, what is lost does not count."""
     list_open_tasks(project)
     undone = set(log.asides(project))
-    passed: list[int] = []
+    passed: list[LogEntry] = []
     for number in log.entry_ids(project):
         entry = log.entry_of(project, number)
         if number in undone or not entry.concerns(project.root):
@@ -93,12 +71,124 @@ def plan_back(project: Project, *, git: bool = False, merge: bool = False, parti
         if entry.kind != log.TASK:
             undone.update(_reverted_by(entry))
             continue
-        plan = plan_undo(project, Point(number), git=git, merge=merge)
+        plan = _plan(project, Point(number), entry, (), choices)
         if not plan.is_empty or (plan.obstacles and not partial):
+            preface = _passed_over_lines([each for each in passed if not each.has_changes], project.root)
             # A task that was undone piece by piece must not come up again once its files go further back.
-            return plan._replace(reverts=(number, *passed))
-        passed.append(number)
+            reverts = number, *(each.id for each in passed)
+            return _revisable(
+                project, Point(number), entry, (), choices, plan, reverts=reverts, preface=tuple(preface)
+            )
+        passed.append(entry)
     raise RingfenceError(f"There is no task left to undo in {project.root}. See `ringfence log`.")
+
+
+def _revisable(
+    project: Project,
+    point: Point,
+    entry: LogEntry,
+    paths: Collection[str],
+    choices: Choices,
+    first: Plan | None = None,
+    **fields: Any,
+) -> Plan:
+    """Returns the plan with those fields, and with a way to make it again. `first` is one at hand."""
+
+    def replan(*, likely: bool, conflicts: bool) -> Plan:
+        revised = choices._replace(likely=likely, conflicts=conflicts)
+        return _revisable(project, point, entry, paths, revised, **fields)
+
+    plan = first or _plan(project, point, entry, paths, choices)
+    return plan._replace(point=point, replan=replan, **fields)
+
+
+def _plan(project: Project, point: Point, whole: LogEntry, paths: Collection[str], choices: Choices) -> Plan:
+    root, entry = project.root, _only_paths(project, point, whole, paths) if paths else whole
+    if choices.git and not choices.unknown:
+        entry = _without_unreported_git(entry)
+    git_folders_in_doubt = doubted_git_folders(entry) if choices.git else set()
+    keeps_git = bool(git_folders_in_doubt) and not choices.likely
+    if keeps_git:
+        choices = choices._replace(git=False)
+    repositories, files, warnings = plan_git(entry, root) if choices.git else ({}, entry.changes, [])
+    undo = FileUndo(project, whole, files | strays(entry, files, git=choices.git), choices)
+
+    if git_folders_in_doubt and repositories:
+        warnings.append(
+            "No command of the agent's named all that happened in git, so some may be your own work."
+        )
+    unscanned = {folder for step in entry.steps for folder in step.unscanned}
+    if remade := [path for path in entry.remade if path not in files and path not in unscanned]:
+        warnings.append(f"Not brought back, since a build remakes it: {listing(remade, root)}.")
+    if choices.merge is False or undo.conflicts:
+        warnings += overwritten_lines(entry, root)
+    if entry.state == log.INTERRUPTED:
+        warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
+    if entry.state == log.OPEN:
+        warnings.append("This task has not ended. If the agent is still at work, stop it first.")
+
+    hints = [] if choices.git or paths else [hint_at_git(entry, str(point))]
+    if point.entry + 1 in set(log.asides(project)).intersection(log.entry_ids(project)):
+        hints.append(f"What changed after this task had ended is in entry {point.entry + 1}, and stays.")
+    wanted = {step.path: step.wanted for step in undo.steps}
+    task, is_redo = _task_behind(project, entry)
+    not_undone = outward_acts(() if paths or is_redo else task.steps)
+    not_undone += unscanned_folders(task.steps, root, wanted)
+    if keeps_git:
+        reason = "what happened in git is only likely the agent's, and stays"
+        not_undone += [about(folder, root, reason) for folder in sorted(git_folders_in_doubt)]
+    elif not (choices.git or paths):
+        not_undone += [about(folder, root, reason) for folder, reason in left_to_git(entry).items()]
+
+    plan = Plan(
+        project, log.UNDO, _title(entry, point, paths), undo.steps, undo.obstacles, undo.warnings + warnings
+    )
+    plan = plan._replace(
+        likely=undo.likely | git_folders_in_doubt if repositories else undo.likely,
+        conflicts=undo.conflicts,
+        moves=tuple(undo.moves),
+        repositories=repositories,
+        hints=tuple(filter(None, hints)),
+        not_undone=(*not_undone, *undo.not_undone),
+    )
+    if paths or point.step:
+        return plan
+    return plan._replace(taken_back=(whole,) if whole.kind == log.TASK else (), reverts=(whole.id,))
+
+
+def _task_behind(project: Project, entry: LogEntry) -> tuple[LogEntry, bool]:
+    """Follows an undo to the task that it took back. Also returns whether undoing `entry` redoes it."""
+    is_redo = False
+    with suppress(RingfenceError):
+        while entry.kind == log.UNDO and entry.reverts:
+            entry, is_redo = log.entry_of(project, entry.reverts[0]), not is_redo
+    return entry, is_redo
+
+
+def _without_unreported_git(entry: LogEntry) -> LogEntry:
+    """A git command whose end was never reported may have been refused, and the user have run it instead."""
+    if not any(step.outcome == UNREPORTED and step.repositories for step in entry.steps):
+        return entry
+    reported = (step.repositories for step in entry.steps if step.outcome != UNREPORTED)
+    return entry._replace(repositories=net_of(reported))
+
+
+def _passed_over_lines(entries: list[LogEntry], root: str) -> list[str]:
+    """Says what each of those tasks did, since that may be what the user had in mind."""
+    lines = []
+    for at, entry in enumerate(entries):
+        left = [*outward_acts(entry.steps), *unscanned_folders(entry.steps, root)]
+        if at >= _MAX_PASSED and not left:
+            continue
+        lines.append(
+            f"Passed over task {entry.id}, which has nothing to take back: {entry.subject}".rstrip(": ")
+        )
+        ran = [log.subject_of(step.command) for step in entry.steps if step.outcome != events.REFUSED]
+        lines.append(
+            f"  It ran {first_few([f'`{each}`' for each in ran], 3)}." if ran else "  Its calls were refused."
+        )
+        lines += [f"  Not undone: {remainder.text}" for remainder in left]
+    return lines
 
 
 def _reverted_by(entry: LogEntry) -> tuple[int, ...]:
@@ -118,7 +208,10 @@ def _only_paths(project: Project, point: Point, entry: LogEntry, paths: Collecti
         changes=changes | {folder: entry.changes[folder] for folder in folders},
         overwritten=tuple((path, state) for path, state in entry.overwritten if path in changes),
         steps=tuple(
-            step._replace(remade=tuple(path for path in step.remade if is_covered(path, paths)))
+            step._replace(
+                remade=tuple(path for path in step.remade if is_covered(path, paths)),
+                unscanned=tuple(path for path in step.unscanned if is_covered(path, paths)),
+            )
             for step in entry.steps
         ),
     )
@@ -127,34 +220,4 @@ def _only_paths(project: Project, point: Point, entry: LogEntry, paths: Collecti
 def _title(entry: LogEntry, point: Point, paths: Collection[str]) -> str:
     what = f"step {point}" if point.step else f"{entry.kind} {point}"
     subject = log.subject_of(entry.steps[0].command) if point.step else entry.subject
-    return f"Undo {'part of ' * bool(paths)}{what}: {subject}".removesuffix(": ")
-
-
-def _warnings_about(entry: LogEntry, remade: list[str], root: str) -> list[str]:
-    warnings = []
-    if shared := [path for path, change in entry.changes.items() if change.mixed or change.by == UNSURE]:
-        warnings.append(f"May hold edits that were not the agent's: {listing(shared, root)}.")
-    if remade:
-        warnings.append(f"Not brought back, since a build remakes it: {listing(remade, root)}.")
-    warnings += overwritten_lines(entry, root)
-    if entry.state == log.INTERRUPTED:
-        warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
-    if entry.state == log.OPEN:
-        warnings.append("This task has not ended. If the agent is still at work, stop it first.")
-    return warnings
-
-
-def _found_again(entry: LogEntry) -> dict[str, FileState]:
-    """A file that was too large to save, but was only moved, is still there under its new name."""
-    unsaved = {
-        identity_of(change.before): path
-        for path, change in entry.changes.items()
-        if change.before.kind == FILE and not change.before.is_saved
-    }
-    found = {}
-    with Saver(at_any_cost=True) as saver:
-        for path in entry.changes if unsaved else ():
-            now = look(path)
-            if now.kind == FILE and (source := unsaved.get(identity_of(now))):
-                found[source] = entry.changes[source].before._replace(copy=saver.save(path, now).copy)
-    return found
+    return f"Undo {'part of ' if paths else ''}{what}: {subject}".removesuffix(": ")

@@ -8,7 +8,8 @@ from collections.abc import Collection
 from grammar.errors import RingfenceError
 from tracker.base.files import FileState
 from tracker.base.paths import ancestors, is_within, shown
-from tracker.checkpoints.capture.task_entries import list_open_tasks
+from tracker.checkpoints.capture.task_entries import list_open_tasks, record_latest
+from tracker.checkpoints.history.all_versions import ID_LENGTH, differences_at, versions_among
 from tracker.checkpoints.history.points import Point, entry_at, selected
 from tracker.checkpoints.history.timeline import last_change, timeline, versions_at, why_unchanged
 from tracker.checkpoints.restore.plans import Plan, folders_above, listing, steps_to
@@ -21,6 +22,7 @@ from tracker.checkpoints.store.project import Project
 def plan_restore(project: Project, paths: Collection[str], point: Point | None = None) -> Plan:
     """Each path as it was after the point or, with none, before the agent's last change to it."""
     list_open_tasks(project)
+    record_latest(project)
     versions: dict[str, FileChange] = {}
     sources = []
     for path in paths:
@@ -38,9 +40,30 @@ def plan_restore(project: Project, paths: Collection[str], point: Point | None =
     return plan._replace(hints=(hint,) * (not steps and not obstacles))
 
 
+def plan_version(project: Project, path: str, name: str) -> Plan:
+    """Plans the way to the version of one file whose id starts with `name`, whoever wrote it."""
+    list_open_tasks(project)
+    record_latest(project)
+    differences = [each for each in differences_at(project, [path]) if each.path == path]
+    prefix = name.lower()[:ID_LENGTH]
+    found = [version for version in versions_among(differences) if prefix and version.id.startswith(prefix)]
+    file = shown(path, project.root)
+    if len(found) != 1:
+        amount = "more than one version" if found else "no version"
+        raise RingfenceError(f"{file} has {amount} {name}. `ringfence log PATH` lists them.")
+    steps, obstacles = steps_to({path: found[0].state}, {path: found[0].within}, project.root)
+    title = f"Restore {file} as version {found[0].id}"
+    return Plan(project, log.RESTORE, title, steps, obstacles, unheld_warnings(project, steps))
+
+
 def _before_last_change(project: Project, path: str) -> tuple[dict[str, FileChange], str]:
+    """If no task has changed the path, the last change by anyone counts."""
     if (moment := last_change(project, path)) is None:
-        raise RingfenceError(why_unchanged(project, "", path))
+        outside = [each for each in differences_at(project, [path]) if each.point is None]
+        if not outside:
+            raise RingfenceError(why_unchanged(project, "", path))
+        last = {at.path: at.change for at in outside if at.change.seen == outside[-1].change.seen}
+        return {at: each._replace(after=each.before) for at, each in last.items()}, "before its last change"
     entry = entry_at(project, moment.point)
     changes = entry.carried | entry.changes
     return {

@@ -79,7 +79,9 @@ def _last_stamps(project: Project, tasks: list[str]) -> Witnesses:
     """Where no witnesses were noted: the files as its latest entries and finished calls have left them."""
     entries = sorted(glob("*.json", root_dir=project.path("log")), key=lambda name: (len(name), name))
     paths = [project.path("log", name) for name in entries[-_LATEST_ENTRIES:]]
-    paths += [os.path.join(task, name) for task in tasks for name in sorted(glob("result-*", root_dir=task))]
+    for task in tasks:
+        names = (*sorted(glob("result-*", root_dir=task)), *sorted(glob("seen-*", root_dir=task)))
+        paths += [os.path.join(task, name) for name in names]
     states = project.read("known.json").get("files", {})
     for record in filter(None, (read_record(path, changes=dict) for path in paths)):
         states |= {path: change["after"] for path, change in record["changes"].items()}

@@ -1,26 +1,46 @@
-"""What happened to one path: its state before and after, and whose doing that was."""
+"""What happened to one path: its state before and after, and the evidence of who did it."""
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from tracker.base.files import ABSENT, FILE, FileState, Stamp
-from tracker.base.storage import known_keys
+from tracker.checkpoints.store import authors
+from tracker.checkpoints.store.authors import Evidence, Suspect
+
+# What git had to do with a change. Nothing:
+EDIT = "agent"
+# A git command put uncommitted work aside, or threw it away:
+GIT = "git"
+# A git command brought another commit's version in. A plain undo leaves that:
+CARRIED = "carried"
+# Releases that recorded no evidence marked a doubtful edit so:
+_UNSURE = "unsure"
 
 
 class FileChange(NamedTuple):
-    """`within` is the nearest folder that was there before. `by` is AGENT, GIT or UNSURE.
-
-    A `mixed` file was also changed by someone else between two of the agent's changes. An `unforeseen` one
-    changed during a call whose forecast did not name it.
-    """
+    """One difference at a path, or the sum of several."""
 
     before: FileState
     after: FileState
+    # The nearest folder above the path that was there before.
     within: str
-    by: str = "agent"
+    # EDIT, GIT or CARRIED.
+    by: str = EDIT
+    # In a sum: the file also holds a change that may be someone else's.
     mixed: bool = False
+    # No command had named the path.
     unforeseen: bool = False
+    evidence: Evidence = ()
+    # When a scan found it, in nanoseconds since the epoch.
+    seen: int = 0
+    # The versions between which git moved the file meanwhile, as in a pull. A plain undo keeps that work.
+    brought: tuple[tuple[FileState, FileState], ...] = ()
+    # Where a folder went whose content no scan reads, such as `node_modules`.
+    moved_to: str = ""
+    # In a step's sum: the differences that it is made of, oldest first.
+    pieces: tuple[FileChange, ...] = ()
 
     @property
     def action(self) -> str:
@@ -28,14 +48,60 @@ class FileChange(NamedTuple):
             return "deleted"
         return "created" if self.before == ABSENT else "modified"
 
+    @property
+    def author(self) -> str:
+        """An undo's own changes have no evidence, and neither have those of an earlier release."""
+        if self.evidence:
+            return authors.author_of(self.evidence)
+        is_doubtful = self.by == _UNSURE or (self.unforeseen and self.by == EDIT)
+        return authors.LIKELY if is_doubtful else authors.AGENT
+
+    @property
+    def is_edit(self) -> bool:
+        return self.by not in (GIT, CARRIED)
+
+    @property
+    def may_be_committed(self) -> bool:
+        """A change that is only likely the agent's is committed if its call could have made it."""
+        own = authors.own_suspect(self.evidence)
+        if own is None:
+            return self.by != _UNSURE
+        return self.author == authors.AGENT or (self.author == authors.LIKELY and own.tie == authors.OPAQUE)
+
     def to_record(self) -> dict[str, Any]:
-        before, after, *rest = self
-        return dict(zip(self._fields, (before.to_record(), after.to_record(), *rest), strict=False))
+        """A task may change 250,000 files, so a field that has its default is left out."""
+        record: dict[str, Any] = {"before": self.before.to_record(), "after": self.after.to_record()}
+        record |= {name: value for name in _PLAIN_FIELDS if (value := getattr(self, name))}
+        if self.brought:
+            record["brought"] = [(old.to_record(), new.to_record()) for old, new in self.brought]
+        if self.pieces:
+            record["pieces"] = [piece.to_record() for piece in self.pieces]
+        return record
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileChange:
-        states = {side: FileState.from_record(record[side]) for side in ("before", "after")}
-        return cls(**known_keys(cls, record | states))
+        state, get = FileState.from_record, record.get
+        return cls(
+            state(record["before"]),
+            state(record["after"]),
+            record["within"],
+            get("by", EDIT),
+            get("mixed", False),
+            get("unforeseen", False),
+            _shared_evidence(tuple(map(tuple, get("evidence", ())))),
+            get("seen", 0),
+            tuple((state(old), state(new)) for old, new in get("brought", ())),
+            get("moved_to", ""),
+            tuple(map(cls.from_record, get("pieces", ()))),
+        )
+
+
+_PLAIN_FIELDS = "within", "by", "mixed", "unforeseen", "evidence", "seen", "moved_to"
+
+
+@cache
+def _shared_evidence(suspects: tuple[tuple[str, ...], ...]) -> Evidence:
+    return tuple(Suspect(*suspect[: len(Suspect._fields)]) for suspect in suspects)
 
 
 def changes_to_record(changes: dict[str, FileChange]) -> dict[str, Any]:
@@ -47,24 +113,14 @@ def changes_from_record(record: dict[str, Any]) -> dict[str, FileChange]:
 
 
 def lost_among(changes: dict[str, FileChange]) -> list[str]:
-    """The paths whose earlier content has no copy, and was not just moved or given another mode."""
+    """Returns the paths whose earlier content has no copy, and was not just moved or given another mode."""
+    unsaved = [path for path, change in changes.items() if not change.before.is_saved]
+    if not unsaved:
+        return []
     present = {identity_of(change.after) for change in changes.values() if change.after.kind == FILE}
-    return [
-        path
-        for path, change in changes.items()
-        if not change.before.is_saved and identity_of(change.before) not in present
-    ]
+    return [path for path in unsaved if identity_of(changes[path].before) not in present]
 
 
 def identity_of(state: FileState) -> Stamp:
     """The part of a stamp that a move keeps."""
     return state.stamp._replace(changed=0)
-
-
-AGENT = "agent"
-# One of the agent's git commands put uncommitted work aside, or threw it away.
-GIT = "git"
-# It may be the user's work: the call did not explain it, or its end was never reported and it came late.
-UNSURE = "unsure"
-# One of the agent's git commands brought it in. A plain undo leaves it, unless the task changed it too.
-CARRIED = "carried"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from shutil import copyfileobj
 
 from grammar.errors import RingfenceError
@@ -21,10 +22,31 @@ from tracker.checkpoints.store.reading import is_database
 DRAFT = ".ringfence-draft"
 
 
-def put(path: str, state: FileState) -> None:
-    """`state` is a link, or a file with a copy."""
+class OpenFiles:
+    """The files that programs have open. The system is asked once, and only when that is needed."""
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._modes
+
+    def is_written(self, path: str) -> bool:
+        """Only Linux tells how a file was opened."""
+        return any(mode != "r" for mode in self._modes.get(path, ()))
+
+    @cached_property
+    def _modes(self) -> dict[str, set[str]]:
+        import psutil
+
+        modes: dict[str, set[str]] = {}
+        for process in psutil.process_iter(["open_files"]):
+            for file in process.info["open_files"] or ():
+                modes.setdefault(file.path, set()).add(getattr(file, "mode", "w"))
+        return modes
+
+
+def put(path: str, state: FileState, open_files: OpenFiles | None = None) -> None:
+    """`state` is a link, or a file with a copy. Several calls can share their `open_files`."""
     marks = marks_for(path, state)
-    if state.kind == FILE and _put_into(path, state, marks):
+    if state.kind == FILE and _put_into(path, state, marks, open_files or OpenFiles()):
         return
     with _replacing(path) as draft:
         if state.kind == LINK:
@@ -40,11 +62,11 @@ def put(path: str, state: FileState) -> None:
     marks.give_to_renamed(path)
 
 
-def _put_into(path: str, state: FileState, marks: Marks) -> bool:
+def _put_into(path: str, state: FileState, marks: Marks, open_files: OpenFiles) -> bool:
     """Writes into the file that is there, if a new one would not do. Returns whether it did.
 
-    Another name of the file would miss a new one, and so would a program that has the database open. And
-    only root could give a new file to another user.
+    Another name of the file would miss a new one, and so would a program that has it open, as a server has
+    its log. And only root could give a new file to another user.
     """
     now = look(path)
     if now.kind != FILE or not (os.access(path, os.W_OK) or is_users(os.lstat(path))):
@@ -53,9 +75,9 @@ def _put_into(path: str, state: FileState, marks: Marks) -> bool:
     # Or the other name would be overwritten, though it has since become another file's.
     if is_shared and now.stamp.inode != state.stamp.inode:
         return False
-    is_in_use = is_database(path) and is_saved_database(state.copy) and (now.has_wal or _is_open(path))
+    is_in_use = is_database(path) and is_saved_database(state.copy) and (now.has_wal or path in open_files)
     is_anothers = now.owner == marks.owner and now.mode == state.mode and is_out_of_reach(now.owner)
-    if not (is_shared or is_in_use or is_anothers):
+    if not (is_shared or is_in_use or is_anothers or open_files.is_written(path)):
         return False
     if not is_sound(state.copy):
         raise RingfenceError(f"The saved copy of {path} is damaged")
@@ -76,13 +98,6 @@ def _put_into(path: str, state: FileState, marks: Marks) -> bool:
     if look(path).mode != state.mode:
         os.chmod(path, state.mode)
     return True
-
-
-def _is_open(path: str) -> bool:
-    import psutil
-
-    found = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
-    return any(file.path == path for files in found for file in files)
 
 
 def put_bytes(path: str, content: bytes, old: FileState) -> None:

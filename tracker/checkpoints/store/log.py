@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
@@ -28,8 +29,6 @@ SETTLED = "settled"
 ABORTED = "aborted"
 INTERRUPTED = "interrupted"
 DONE = "done"
-
-_MAX_ASIDES = 1000
 
 
 class LogEntry(NamedTuple):
@@ -73,6 +72,11 @@ class LogEntry(NamedTuple):
         return sorted({path for step in self.steps for path in step.remade})
 
     @property
+    def has_changes(self) -> bool:
+        """A task is kept for its steps, even if none of them changed a file or a repository."""
+        return bool(self.changes or self.carried or self.repositories)
+
+    @property
     def subject(self) -> str:
         return subject_of(self.prompt)
 
@@ -85,7 +89,8 @@ class LogEntry(NamedTuple):
         in_git = (change.files for change in self.repositories.values())
         for changes in (self.changes, self.carried, *in_git, *(step.changes for step in self.steps)):
             for path, change in changes.items():
-                yield from ((path, change.before), (path, change.after))
+                for piece in change.pieces or (change,):
+                    yield from ((path, piece.before), (path, piece.after))
         yield from (*self.overwritten, *self.restored)
 
     def concerns(self, root: str) -> bool:
@@ -137,11 +142,11 @@ def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
 
 
 def asides(project: Project) -> list[int]:
-    """The entries of what `ringfence run` saw between an agent's tasks, such as a server's writes."""
+    """Returns the entries in which release 0.2.0 kept what `ringfence run` saw between an agent's tasks."""
     return list(project.read("project.json").get("asides", ()))
 
 
-def new_id(project: Project, *, is_aside: bool = False) -> int:
+def new_id(project: Project) -> int:
     """The caller holds the project's lock."""
     if not project.roots():
         from tracker.checkpoints.store.adoption import adopt
@@ -152,8 +157,6 @@ def new_id(project: Project, *, is_aside: bool = False) -> int:
     while os.path.exists(_path(project, number)):
         number += 1
     roots = sorted({*record.get("roots", ()), project.root})
-    if is_aside:
-        record["asides"] = [*record.get("asides", [])[-_MAX_ASIDES:], number]
     project.write("project.json", record | {"folder": project.folder, "roots": roots, "last": number})
     return number
 
@@ -183,15 +186,27 @@ def remove_entry(project: Project, number: int) -> None:
 
 
 def _read(project: Project, number: int) -> LogEntry | None:
-    record = read_record(_path(project, number), id=int, root=str, changes=dict, prompt=str, time=float)
+    try:
+        status = os.stat(path := _path(project, number))
+    except OSError:
+        return None
+    return _parsed(path, number, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2)
+def _parsed(path: str, number: int, _stamp: tuple[int, ...]) -> LogEntry | None:
+    """One command reads an entry several times, and an entry may have 250,000 files."""
+    record = read_record(path, id=int, root=str, changes=dict, prompt=str, time=float)
     if record is None or record["id"] != number or not all(map(os.path.isabs, record["changes"])):
         return None
     try:
+        steps = tuple(map(Result.from_record, record.get("steps", ())))
+        is_one_step = len(steps) == 1 and record["steps"][0]["changes"] == record["changes"]
         return LogEntry(**known_keys(LogEntry, record))._replace(
-            changes=changes_from_record(record["changes"]),
+            changes=steps[0].changes if is_one_step else changes_from_record(record["changes"]),
             carried=changes_from_record(record.get("carried", {})),
             repositories=from_records(record.get("repositories", {})),
-            steps=tuple(map(Result.from_record, record.get("steps", ()))),
+            steps=steps,
             questions=tuple(map(Question.from_record, record.get("questions", ()))),
             reverts=tuple(record.get("reverts", ())),
             commits=tuple(map(tuple, record.get("commits", ()))),

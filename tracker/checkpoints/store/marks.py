@@ -9,7 +9,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tracker.base.attributes import APPLE_ACL, Owner, belongs_to_one_version, set_owner, set_value, values_of
+from tracker.base.attributes import (
+    APPLE_ACL,
+    POSIX_ACL,
+    Owner,
+    belongs_to_one_version,
+    set_owner,
+    set_value,
+    values_of,
+)
 from tracker.base.files import FILE, FOLDER, FileState, look
 
 
@@ -53,7 +61,11 @@ def marks_for(path: str, wanted: FileState) -> Marks:
     owner = now.owner if is_replacing else None
     is_from_disk = wanted.kind == FOLDER or (wanted.kind == FILE and bool(wanted.stamp))
     if is_from_disk:
-        values = {name: value for name, value in values.items() if not belongs_to_one_version(name)}
+        # With an ACL, the group's part of the mode is only a limit. If the mode stays, the ACL has to stay
+        # too, or the file's group would get those rights.
+        staying = POSIX_ACL if now.mode == wanted.mode and wanted.kind == FILE else None
+        for name in [name for name in values if belongs_to_one_version(name) and name != staying]:
+            del values[name]
     if is_from_disk or wanted.owner:
         owner = wanted.owner
     values |= {name: bytes.fromhex(value) for name, value in wanted.attributes}

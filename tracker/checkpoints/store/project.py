@@ -44,6 +44,11 @@ class Project(NamedTuple):
         below = [root for root in roots if is_within(root, here.root)]
         return found._replace(root=max(holding, key=len, default=below[0] if len(below) == 1 else here.root))
 
+    @property
+    def scope(self) -> str:
+        """The folder that is scanned: the whole work tree, unless that is the home folder."""
+        return self.root if is_home_or_above(self.folder) else self.folder
+
     def path(self, *names: str) -> str:
         return state_folder("checkpoints", "projects", self._key, *names)
 

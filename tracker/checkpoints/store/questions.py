@@ -19,6 +19,8 @@ class Question(NamedTuple):
     verdict: str
     reasons: Sequence[Sequence[str]] = ()
     ran: bool = False
+    # The step that the call became, by its `call`.
+    call: str = ""
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Question:

@@ -1,4 +1,4 @@
-"""What one call changed. An open task has a file for each, and its entry keeps them as its steps."""
+"""What one call did. An entry of the log keeps these as its steps."""
 
 from __future__ import annotations
 
@@ -8,21 +8,43 @@ from tracker.base.storage import known_keys
 from tracker.checkpoints.store.changes import FileChange, changes_from_record, changes_to_record
 from tracker.checkpoints.store.repository_changes import Repositories, from_records, to_records
 
+# How a call can stand, besides the three ends that a host reports, which `CallEnd` explains.
+# It has returned, and left a program running:
+RETURNED = "background"
+# Nothing has been heard of it since it was announced:
+UNREPORTED = "unreported"
+
+
+class Act(NamedTuple):
+    """Something that a command does beyond this machine's files, as in a report's `outward`."""
+
+    kind: str
+    program: str
+    target: str
+
 
 class Result(NamedTuple):
-    """The times are in nanoseconds since the epoch. `command` is a command's text, or else the tool's name.
-
-    `remade` are the folders and files of a build that it removed or replaced, of which there is no copy.
-    It `is_told` if the user heard of its losses when it ended. Of a job's, they hear when the task ends.
-    """
-
+    # In nanoseconds since the epoch.
     started: int
     ended: int
     changes: dict[str, FileChange]
+    # A command's text, or else the tool's name.
     command: str = ""
+    # The folders and files of a build that it removed or replaced, of which there is no copy.
     remade: tuple[str, ...] = ()
     repositories: Repositories = {}  # noqa: RUF012
+    # Whether the user heard of its losses when it ended. Otherwise they hear when the task ends.
     is_told: bool = False
+    # Which call it was, among all that have ever been open.
+    call: str = ""
+    # How the call ended, or else RETURNED or UNREPORTED.
+    outcome: str = "ended"
+    exit_status: int | None = None
+    outward: tuple[Act, ...] = ()
+    # The folders that it changed and that no scan reads: those of dependencies, and new ones past a limit.
+    unscanned: tuple[str, ...] = ()
+    # Whether nothing shows that it ran git, so that what happened to repositories may be a person's work.
+    is_git_in_doubt: bool = False
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict() | {
@@ -32,7 +54,14 @@ class Result(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Result:
-        changes, remade = changes_from_record(record["changes"]), tuple(record.get("remade", ()))
         return cls(**known_keys(cls, record))._replace(
-            changes=changes, remade=remade, repositories=from_records(record.get("repositories", {}))
+            changes=changes_from_record(record["changes"]),
+            remade=tuple(record.get("remade", ())),
+            repositories=from_records(record.get("repositories", {})),
+            outward=acts_from_record(record.get("outward", ())),
+            unscanned=tuple(record.get("unscanned", ())),
         )
+
+
+def acts_from_record(record: list[list[str]]) -> tuple[Act, ...]:
+    return tuple(Act(*act[: len(Act._fields)]) for act in record)

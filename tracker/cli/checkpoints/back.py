@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tracker.checkpoints import plan_back
+from tracker.checkpoints import Choices, plan_back
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
 from tracker.cli.checkpoints.log_arguments import current_project
 
@@ -12,10 +12,12 @@ from tracker.cli.checkpoints.log_arguments import current_project
 @click.command(short_help="Undo the newest task that is not undone yet. Repeat it to walk back.")
 @undo_options
 @plan_options
-def back(git: bool, merge: bool, **options: bool) -> int:
+def back(git: bool, merge: bool | None, unknown: bool, **options: bool) -> int:
     """Undo the newest task that is not undone yet. Repeat it to walk back, task by task.
 
     `ringfence undo` takes the last of these moves back.
     """
-    plan = plan_back(current_project(), git=git, merge=merge, partial=options["partial"])
+    plan = plan_back(
+        current_project(), Choices(git=git, merge=merge, unknown=unknown), partial=options["partial"]
+    )
     return confirm_and_carry_out(plan, **options)

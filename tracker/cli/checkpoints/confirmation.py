@@ -10,8 +10,9 @@ import click
 
 from guard.cli.console import Failure, is_terminal, say
 from guard.display import printable
-from tracker.checkpoints import Plan, carry_out, outcome, patches
+from tracker.checkpoints import Plan, agreed_part, carry_out, outcome, patches
 from tracker.cli.checkpoints.patch_output import print_readable
+from tracker.cli.checkpoints.reinstalls import offer_reinstalls
 from tracker.features import describe_plan
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
@@ -30,15 +31,29 @@ def plan_options(command: Callback) -> Callback:
 
 
 def undo_options(command: Callback) -> Callback:
-    merge = click.option("--merge", is_flag=True, help="Keep what has changed in a text file since.")
-    git = click.option(
-        "--git", is_flag=True, help="Also put back branches, tags, HEAD, the stash, the index and worktrees."
+    options = (
+        click.option(
+            "--merge/--no-merge",
+            default=None,
+            help="Later changes to a text file are kept by a merge. --merge also stops at a conflict, and"
+            " --no-merge overwrites them all.",
+        ),
+        click.option("--all", "unknown", is_flag=True, help="Also take back changes of unknown author."),
+        click.option(
+            "--git",
+            is_flag=True,
+            help="Also put back branches, tags, HEAD, the stash, the index and worktrees.",
+        ),
     )
-    return git(merge(command))
+    for option in options:
+        command = option(command)
+    return command
 
 
 def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool) -> int:
-    say("\n".join(describe_plan(plan, None if dry_run else 50)))
+    # With no question in between, the result would repeat what stays right below the plan.
+    goes_on = yes and not (dry_run or plan.is_empty or (plan.obstacles and not partial))
+    say("\n".join(describe_plan(plan._replace(not_undone=()) if goes_on else plan, None if dry_run else 50)))
     if diff:
         print_readable(patches.patch_of(plan.changes, plan.project.folder))
     for advice in plan.hints:
@@ -49,18 +64,41 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
     if dry_run or plan.is_empty:
         say("Nothing was changed.")
         return 0
-    if not yes and not agrees():
+    questions = _Questions()
+    agreed = plan if yes else agreed_part(plan, lambda: questions.ask("Go ahead?"), questions.ask)
+    if agreed is None:
         say("Nothing was changed.")
         return 1
-    entry = carry_out(plan, partial)
+    entry = carry_out(agreed, partial)
     assert entry is not None
-    say(f"{outcome(plan, 'Done')} To take this back: {entry.undo_command}")
+    if not yes and is_terminal(sys.stdin):
+        agreed = offer_reinstalls(agreed, questions.ask)
+    say(outcome(agreed, "Done", f"To take this back: {entry.undo_command}"))
     return 0
 
 
-def agrees() -> bool:
+class _Questions:
+    """Input that ends before the first answer is an error. After it, the end of input is a no."""
+
+    def __init__(self) -> None:
+        self._has_answer = False
+
+    def ask(self, question: str) -> bool:
+        if not self._has_answer:
+            answer, self._has_answer = agrees(question), True
+            return answer
+        try:
+            return click.confirm(question)
+        except click.Abort:
+            if is_terminal(sys.stdin):
+                raise
+            say("")
+            return False
+
+
+def agrees(question: str = "Go ahead?") -> bool:
     try:
-        return click.confirm("Go ahead?")
+        return click.confirm(question)
     except click.Abort:
         if is_terminal(sys.stdin):
             raise

@@ -12,6 +12,7 @@ from tracker.checkpoints import (
     FileChange,
     LineCount,
     LogEntry,
+    authors,
     log,
     lost_among,
     overwritten_lines,
@@ -39,7 +40,7 @@ def change_lines(entry: LogEntry, counts: Counts, root: str, limit: int | None) 
     paths = sorted(entry.changes, key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
     for path in paths[:limit]:
         change = entry.changes[path]
-        remark = "  (lost: not saved)" if path in lost else "  (unforeseen)" * change.unforeseen
+        remark = "  (lost: not saved)" if path in lost else _remark_on(change, root)
         count = f"  {counts[path]}" if path in counts and not counts[path].fault else ""
         lines.append(f"  {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}{count}")
     if limit and len(paths) > limit:
@@ -49,6 +50,14 @@ def change_lines(entry: LogEntry, counts: Counts, root: str, limit: int | None) 
         names = first_few([shown(path, root) for path in entry.remade], 5)
         lines.append(f"Not saved, since a build remakes it: {names}")
     return lines
+
+
+def _remark_on(change: FileChange, root: str) -> str:
+    if change.moved_to:
+        return f"  (moved to {shown(change.moved_to, root)}/)"
+    if change.author == authors.UNKNOWN_AUTHOR:
+        return "  (author unknown)"
+    return "  (unforeseen)" if change.unforeseen else ""
 
 
 def closing_lines(entry: LogEntry, root: str) -> list[str]:
@@ -96,6 +105,7 @@ def file_documents(changes: dict[str, FileChange], counts: Counts, root: str) ->
             "saved": change.before.is_saved,
             "lost": path in lost,
             "unforeseen": change.unforeseen,
+            "author": change.author,
             "added": texts[path].added if path in texts else None,
             "removed": texts[path].removed if path in texts else None,
         }

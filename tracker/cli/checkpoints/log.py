@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -11,10 +12,24 @@ import click
 
 from guard.cli.console import complain, say
 from guard.display import printable
-from tracker.checkpoints import LineCounter, LogEntry, Project, only_step, paths_in, selected, total_of
+from tracker.base.paths import shown
+from tracker.checkpoints import (
+    Difference,
+    LineCounter,
+    LogEntry,
+    Project,
+    differences_at,
+    only_step,
+    paths_in,
+    record_latest,
+    selected,
+    total_of,
+    versions_among,
+)
 from tracker.checkpoints import log as entries
-from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, entry_document, heading
+from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, counted, entry_document, heading
 from tracker.cli.checkpoints.log_arguments import current_project
+from tracker.gate.messages import first_few
 
 _MAX_FILES = 20
 
@@ -28,7 +43,7 @@ _MAX_FILES = 20
 def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
     """List this project's tasks, undos, restores and rollbacks, newest first.
 
-    With a PATH, list only those that changed it, each with the steps that did.
+    With a PATH, list only those that changed it, each with the steps that did, and then every version of it.
     """
     project = current_project()
     paths = paths_in(project, names, advice="To see an entry or a step: ringfence show {}")
@@ -44,6 +59,32 @@ def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
             say("\n" * (number > 1) + "\n".join(map(printable, _lines(entry, paths, counter, project.root))))
     if not number:
         say(printable(f"No agent has changed {', '.join(names) or 'anything'} in {project.root} yet."))
+    for line in _version_lines(project, paths) if paths else ():
+        say(printable(line))
+
+
+def _version_lines(project: Project, paths: list[str]) -> Iterator[str]:
+    """Lists the versions of each named file, and the files in a named folder that others have changed."""
+    record_latest(project)
+    by_path: dict[str, list[Difference]] = {}
+    for difference in differences_at(project, paths):
+        by_path.setdefault(difference.path, []).append(difference)
+    outside = [
+        path for path, found in by_path.items() if path not in paths and any(not at.point for at in found)
+    ]
+    has_versions = False
+    for path in paths:
+        if versions := versions_among(by_path.get(path, [])):
+            has_versions = True
+            yield from ("", f"Versions of {shown(path, project.root)}, newest first:")
+        for version in versions:
+            when = datetime.fromtimestamp(version.time / 1e9)
+            yield f"   {version.id}  {when:%Y-%m-%d %H:%M}  {version.origin}"
+    if outside:
+        names = first_few(sorted(shown(path, project.root) for path in outside), _MAX_FILES)
+        yield from ("", f"Changed outside any task: {names}")
+    if has_versions:
+        yield "Hint: `ringfence restore PATH --version ID` brings one back."
 
 
 def _entries(project: Project, paths: list[str]) -> Iterator[LogEntry]:
@@ -72,7 +113,8 @@ def _lines(entry: LogEntry, paths: list[str], counter: LineCounter, root: str) -
             lines.append(f"step {name}  {count}  {entries.subject_of(step.steps[0].command)}")
     else:
         lines += change_lines(entry, counts, root, _MAX_FILES) + closing_lines(entry, root)
-        lines += [f"{len(entry.steps)} steps: ringfence show {entry.id}"] * (len(entry.steps) > 1)
+        if len(entry.steps) > 1 or (entry.steps and not entry.has_changes):
+            lines.append(f"{counted(len(entry.steps), 'step')}: ringfence show {entry.id}")
     return [heading(entry, counts), *(f"   {line}" for line in lines)]
 
 

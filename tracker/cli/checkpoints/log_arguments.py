@@ -15,11 +15,13 @@ from guard.display import printable
 from tracker.base.paths import is_within
 from tracker.checkpoints import Point, Project, log, project_with_log
 from tracker.cli.current_folder import require_current_folder
+from tracker.hosts.endings import catch_up
 
 _MAX_OFFERED = 30
 
 
 def current_project() -> Project:
+    catch_up()
     project = project_with_log(here := os.path.realpath(require_current_folder()))
     if not is_within(here, project.folder):
         complain("Note", f"No agent has worked in this worktree, so this is about {project.folder}.")

@@ -11,7 +11,19 @@ import click
 
 from guard.cli.console import say
 from guard.display import printable
-from tracker.checkpoints import LineCounter, LogEntry, Point, Question, entry_at, latest, only_step, total_of
+from tracker.checkpoints import (
+    LineCounter,
+    LogEntry,
+    Point,
+    Question,
+    Result,
+    entry_at,
+    latest,
+    not_undone_lines,
+    only_step,
+    remainders_of,
+    total_of,
+)
 from tracker.cli.checkpoints.entry_views import (
     change_document,
     change_lines,
@@ -26,6 +38,13 @@ from tracker.cli.checkpoints.log_arguments import PointType, current_project
 _MAX_FILES = 20
 _MAX_COMMAND_LINES = 8
 _INDENT = " " * 5
+_QUESTION_OUTCOMES = {"refused": "Refused", "approved": "Asked, and run", "not run": "Asked, and not run"}
+_CALL_OUTCOMES = {
+    "refused": "Refused",
+    "interrupted": "Interrupted",
+    "background": "In the background",
+    "unreported": "No end was reported",
+}
 
 
 @click.command(short_help="Show a task step by step: each command, and the files it changed.")
@@ -34,8 +53,8 @@ _INDENT = " " * 5
 def show(point: Point | None, as_json: bool) -> None:
     """Show the entry N, by default the latest: its prompt, its steps, and what the guard asked or refused.
 
-    A step is one call that changed something, and N.M is the Mth step of entry N. Name one to see all of its
-    command and files.
+    A step is one call that may have changed something, and N.M is the Mth step of entry N. Name one to see
+    all of its command and files.
     """
     project = current_project()
     point = point or latest(project, "show")
@@ -43,15 +62,19 @@ def show(point: Point | None, as_json: bool) -> None:
     numbers = range(1, len(entry.steps) + 1) if point.step is None else [point.step]
     steps = {f"{entry.id}.{number}": only_step(entry, number) for number in numbers}
     questions = entry.questions if point.step is None else ()
+    remainders = remainders_of(entry_at(project, point), project.root)
     with LineCounter(project) as counter:
         if as_json:
             document = entry_document(entry, counter.counts(entry.changes))
             document["steps"] = [_step_document(name, step, counter) for name, step in steps.items()]
+            document["not_undone"] = [remainder.text for remainder in remainders]
             say(json.dumps(document | {"questions": list(map(_question_document, questions))}, indent=2))
             return
         view = _View(counter, project.root, is_short=point.step is None)
         for line in view.lines(entry, steps, questions):
             say(printable(line))
+    if remainders:
+        say("\n".join(["", *not_undone_lines(remainders, _MAX_FILES if point.step is None else None)]))
 
 
 class _View:
@@ -68,8 +91,11 @@ class _View:
         yield from (f"   {line}" for line in _text_lines(entry.prompt))
         if not steps:
             yield from (f"   {line}" for line in change_lines(entry, counts, self._root, None))
-        events = [(step.steps[0].ended, self._step_lines(name, step)) for name, step in steps.items()]
-        events += [(question.time, self._question_lines(question)) for question in questions]
+        asked = {question.call: question for question in questions}
+        events = [(at.steps[0].ended, self._step_lines(name, at, asked)) for name, at in steps.items()]
+        # A call that the guard has stopped may have no step.
+        with_step = {step.call for step in entry.steps if step.call}
+        events += [(at.time, self._question_lines(at)) for at in questions if at.call not in with_step]
         for _, lines in sorted(events, key=lambda event: event[0]):
             yield from ("", *lines)
         if closing := closing_lines(entry, self._root):
@@ -79,18 +105,23 @@ class _View:
             yield "Hint: `ringfence diff N.M` shows a step, and `ringfence undo N.M` takes it back."
             yield "      `ringfence restore PATH --from N.M` brings a file back as it was after a step."
 
-    def _step_lines(self, name: str, step: LogEntry) -> Iterator[str]:
-        counts = self._counter.counts(step.changes)
-        yield f"{name}  {datetime.fromtimestamp(step.time):%H:%M:%S}  {total_of(counts.values())}"
-        yield from self._command_lines(step.steps[0].command)
+    def _step_lines(self, name: str, step: LogEntry, asked: dict[str, Question]) -> Iterator[str]:
+        counts, call = self._counter.counts(step.changes), step.steps[0]
+        question = asked.get(call.call) if call.call else None
+        heading = [name, f"{datetime.fromtimestamp(step.time):%H:%M:%S}", str(total_of(counts.values()))]
+        yield "  ".join(filter(None, (*heading, _ending_of(call, question))))
+        yield from self._command_lines(call.command)
+        yield from (
+            f"{_INDENT}{message} [{rule}]" for rule, message in (question.reasons if question else ())
+        )
         limit = _MAX_FILES if self._is_short else None
         yield from (f"   {line}" for line in change_lines(step, counts, self._root, limit))
         if step.carried:
             yield f"   git brought another version of {counted(len(step.carried), 'file')}"
 
     def _question_lines(self, question: Question) -> Iterator[str]:
-        outcome = {"refused": "Refused", "approved": "Asked, and run", "not run": "Asked, and not run"}
-        yield f"{outcome[_outcome(question)]}  {datetime.fromtimestamp(question.time / 1e9):%H:%M:%S}"
+        when = datetime.fromtimestamp(question.time / 1e9)
+        yield f"{_QUESTION_OUTCOMES[_outcome(question)]}  {when:%H:%M:%S}"
         yield from self._command_lines(question.command)
         yield from (f"{_INDENT}{message} [{rule}]" for rule, message in question.reasons)
 
@@ -105,12 +136,26 @@ def _text_lines(text: str) -> list[str]:
     return text.strip().expandtabs(4).splitlines()
 
 
+def _ending_of(call: Result, question: Question | None) -> str:
+    status = f"exit status {call.exit_status}" if call.exit_status is not None else ""
+    remark = _QUESTION_OUTCOMES[_outcome(question)] if question else _CALL_OUTCOMES.get(call.outcome, "")
+    return "  ".join(filter(None, (status, remark)))
+
+
 def _outcome(question: Question) -> str:
     return "refused" if question.verdict == "block" else "approved" if question.ran else "not run"
 
 
 def _step_document(name: str, step: LogEntry, counter: LineCounter) -> dict[str, Any]:
-    own = {"id": name, "time": time_stamp(step.time), "command": step.steps[0].command}
+    call = step.steps[0]
+    own = {
+        "id": name,
+        "time": time_stamp(step.time),
+        "command": call.command,
+        "outcome": call.outcome,
+        "exit_status": call.exit_status,
+        "outward": [act._asdict() for act in call.outward],
+    }
     return own | change_document(step, counter.counts(step.changes))
 
 

@@ -87,7 +87,7 @@ def _open_tasks(project: Project) -> list[dict[str, Any]]:
             "prompt": task.prompt[0],
         }
         for task in tasks_in(project)
-        if not task.note("settled")
+        if not (task.is_over or task.has_note("settled"))
     ]
 
 

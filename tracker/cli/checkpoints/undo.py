@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tracker.checkpoints import plan_undo, point_and_paths
+from tracker.checkpoints import Choices, plan_undo, point_and_paths
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
 from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project
 
@@ -13,12 +13,16 @@ from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, cur
 @click.argument("words", metavar="[N | N.M] [PATH]...", nargs=-1, shell_complete=complete_point_then_paths)
 @undo_options
 @plan_options
-def undo(words: tuple[str, ...], git: bool, merge: bool, **options: bool) -> int:
-    """Revert the entry N of `ringfence log`, or its step N.M. By default, the latest entry.
+def undo(words: tuple[str, ...], git: bool, merge: bool | None, unknown: bool, **options: bool) -> int:
+    """Revert the entry N of `ringfence log`, or its step N.M. By default, the latest that changed anything.
+
+    What others have changed stays. What is only likely the agent's has a question of its own, and what
+    cannot be taken back is listed under "Not undone".
 
     With a PATH, revert only that file or folder. All other files stay as they are, and without --git so do
     the index and the branch. An undo is an entry too, so a second `undo` redoes. `back` goes further back.
     """
     project = current_project()
     point, paths = point_and_paths(project, words)
-    return confirm_and_carry_out(plan_undo(project, point, paths, git=git, merge=merge), **options)
+    plan = plan_undo(project, point, paths, Choices(git=git, merge=merge, unknown=unknown))
+    return confirm_and_carry_out(plan, **options)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from guard.display import printable, shortened
 from tracker import checkpoints
+from tracker.base.events import Session
 from tracker.checkpoints import FileChange, Point, Project, log, patches
 from tracker.hosts.chat import DIFF_ARGUMENTS
 from tracker.hosts.chat.arguments import read_arguments
@@ -16,11 +17,12 @@ _MAX_WIDTH = 300
 _MAX_STEPS = 10
 
 
-def diff_message(root: str, text: str) -> str:
+def diff_message(session: Session, text: str) -> str:
+    root = session.root
     project = checkpoints.project_with_log(root)
     words, options = read_arguments(text, DIFF_ARGUMENTS, project, root)
-    name, point, changes, notes = checkpoints.changes_named(project, words, root)
-    heading = _heading(project, point) if point else [f"Changes {name}"]
+    name, point, changes, notes = checkpoints.changes_named(project, words, root, session)
+    heading = _heading(project, point, session) if point else [f"Changes {name}"]
     body = checkpoints.stat_lines(project, changes) if "--stat" in options else patch_lines(project, changes)
     rest = f"Name a PATH for less, or see all of it in a terminal: ringfence diff {name}"
     lines = first_lines(body, rest) or ["No file's content changed."] * (not notes)
@@ -44,7 +46,7 @@ def first_lines(lines: Iterable[str], rest: str) -> list[str]:
     return kept
 
 
-def _heading(project: Project, point: Point) -> list[str]:
+def _heading(project: Project, point: Point, session: Session) -> list[str]:
     """With the steps, since their numbers are what the user types next."""
     entry = checkpoints.entry_at(project, point)
     if point.step:
@@ -52,4 +54,6 @@ def _heading(project: Project, point: Point) -> list[str]:
     steps = [f"  {point}.{at}  {log.subject_of(step.command)}" for at, step in enumerate(entry.steps, 1)]
     if len(steps) > _MAX_STEPS:
         steps[_MAX_STEPS:] = [f"  and {len(steps) - _MAX_STEPS} more: ringfence show {point}"]
-    return [f"{entry.kind.capitalize()} {point}: {entry.subject}".removesuffix(": "), *steps]
+    is_anothers = entry.kind == log.TASK and not checkpoints.is_of_session(entry, session)
+    whose = ", of another session" if is_anothers else ""
+    return [f"{entry.kind.capitalize()} {point}{whose}: {entry.subject}".removesuffix(": "), *steps]

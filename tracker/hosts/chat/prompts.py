@@ -14,7 +14,7 @@ from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.base.events import Session
 from tracker.base.locks import locked
-from tracker.base.storage import key_of, read_record, state_folder, write_record
+from tracker.base.storage import key_of, known_keys, read_record, state_folder, write_record
 from tracker.hosts.chat import DIFF, UNDO
 from tracker.hosts.chat.diffs import diff_message
 from tracker.hosts.chat.undos import Offer, carry_out_undo, offer_undo
@@ -22,7 +22,7 @@ from tracker.hosts.chat.undos import Offer, carry_out_undo, offer_undo
 # Some hosts send what the user typed, and some the command's file with that filled in.
 _UNANSWERED = "Ringfence's hook should have answered this command of the user's, and did not."
 _COMMAND = re.compile(rf"\s*([/$])({DIFF}|{UNDO})(?!\S)")
-_YES = re.compile(r"(?:yes|y)(?:\s+([0-9]+))?", re.I)
+_YES = re.compile(r"(yes|y|also(?=\s+[0-9]))(?:\s+([0-9]+))?", re.I)
 _LOCK_SECONDS = 100
 
 
@@ -44,38 +44,52 @@ def response_to(session: Session, prompt: str) -> str:
         if "checkpoints" not in session.settings.features:
             raise RingfenceError(f"{spelling} needs the feature `checkpoints`, which is switched off.")
         if found[2] == DIFF:
-            return diff_message(session.root, text)
+            return diff_message(session, text)
         # Beside the session's own record, and so removed with it when old.
         path = state_folder("sessions", f"{key_of(session.host, session.id)}.undo")
         # With hooks for both the user and the project, each prompt comes twice at once.
         with locked(path, _LOCK_SECONDS):
             if yes := _YES.fullmatch(text):
-                return _accept(session, path, yes[1], spelling)
+                return _accept(session, path, yes[1], yes[2], spelling)
             return _offer(session, path, text, spelling)
     except (RingfenceError, OSError) as error:
         return printable(f"Error: {error}")
 
 
 def _offer(session: Session, path: str, text: str, spelling: str) -> str:
-    offer = offer_undo(session.root, text)
+    offer = offer_undo(session, text)
     if not offer.fingerprint:
         return offer.message
-    record = {"text": text, "point": offer.point, "fingerprint": offer.fingerprint, "outcome": ""}
+    record = offer._replace(message="")._asdict() | {"text": text, "outcome": ""}
     earlier = _waiting(path)
-    code = earlier["code"] if record.items() <= earlier.items() else str(1000 + secrets.randbelow(9000))
-    write_record(path, record | {"code": code}, durable=False)
-    return f"{offer.message}\n\nNothing has changed yet. To go ahead, type: {spelling} yes {code}"
+    # The doubtful part has a code of its own, so that a yes is for one of the two and never for both.
+    codes = [str(code) for code in secrets.SystemRandom().sample(range(1000, 10_000), 2)]
+    if record.items() <= earlier.items():
+        codes = [earlier["code"], earlier.get("whole_code", codes[1])]
+    write_record(path, record | {"code": codes[0], "whole_code": codes[1]}, durable=False)
+    if not offer.doubt:
+        purpose = "If so" if offer.is_all_doubtful else "To go ahead"
+        return f"{offer.message}\n\nNothing has changed yet. {purpose}, type: {spelling} yes {codes[0]}"
+    return (
+        f"{offer.message}\n\n{offer.doubt} If so, answer {spelling} also {codes[1]}\n"
+        f"Nothing has changed yet. To go ahead without that, type: {spelling} yes {codes[0]}"
+    )
 
 
-def _accept(session: Session, path: str, code: str | None, spelling: str) -> str:
-    record = _waiting(path)
-    if not record or (record["outcome"] and code != record["code"]):
+def _accept(session: Session, path: str, word: str, code: str | None, spelling: str) -> str:
+    record, is_whole = _waiting(path), word.lower() == "also"
+    expected = (
+        record.get("whole_code" if is_whole else "code") if not is_whole or record.get("doubt") else None
+    )
+    if not record or (record["outcome"] and code != expected):
         raise RingfenceError(f"No undo is waiting for a yes. To see a plan first, type {spelling}")
-    if code != record["code"]:
-        raise RingfenceError("Nothing was undone. After `yes`, type the number from below the latest plan.")
+    if code is None or code != expected:
+        raise RingfenceError(
+            f"Nothing was undone. After `{word}`, type the number from below the latest plan."
+        )
     if not record["outcome"]:
-        offer = Offer("", record["point"], record["fingerprint"])
-        record["outcome"] = carry_out_undo(session.root, record["text"], offer, spelling)
+        offer = Offer(**known_keys(Offer, {"message": ""} | record))
+        record["outcome"] = carry_out_undo(session, record["text"], offer, spelling, whole=is_whole)
         write_record(path, record, durable=False)
     return record["outcome"]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from time import time_ns
 
 from tracker.base.events import CallEnd
 from tracker.hosts.claude import results
@@ -38,7 +39,7 @@ def ends_of(calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
         for row in latest_rows(path, marks, since):
             history.add(row)
     # The transcript gets a notification later than the hook does.
-    if notified := _end_in_notification(text_at(payload, "prompt"), time=0):
+    if notified := _end_in_notification(text_at(payload, "prompt"), time_ns()):
         history.notified.setdefault(notified.call_id, notified)
     ends = (history.end_of(call) or history.end_by_absence(call, payload) for call in calls)
     return [end for end in ends if end is not None]
@@ -96,14 +97,14 @@ class _History:
         )
 
     def end_by_absence(self, call: AwaitedCall, payload: Payload) -> CallEnd | None:
-        """End a background task that a Stop event no longer lists."""
+        """End a background task that a Stop event no longer lists. It was over by now at the latest."""
         task = self._task_of(call)
         has_list = isinstance(payload.get("background_tasks"), list)
         # A subagent works on through Stop, so it may have started its task after the list was made.
         if not task or not has_list or call.transcript != payload.get("transcript_path"):
             return None
         is_listed = any(listed.get("id") == task for listed in rows_at(payload, "background_tasks"))
-        return None if is_listed else CallEnd(call.id, CallEnd.INTERRUPTED)
+        return None if is_listed else CallEnd(call.id, CallEnd.INTERRUPTED, time_ns())
 
     def _task_of(self, call: AwaitedCall) -> str:
         return results.task_started_by(value_at(self._results.get(call.id), "toolUseResult"))

@@ -16,6 +16,7 @@ from tracker.hosts.payloads import (
     required,
     tool_input,
 )
+from tracker.hosts.transcript_fields import text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +60,6 @@ class Codex(Dialect):
             return call
         if name == "Bash":
             call.command = required(tool_input(payload), "command")
-            call.may_linger = True
             # It calls every shell Bash.
             call.shell = (
                 "powershell" if is_windows_path(session.root) and not is_patch(call.command) else "bash"
@@ -72,9 +72,14 @@ class Codex(Dialect):
 
     def exit_status_in(self, payload: Payload) -> int | None:
         """The event has only the command's output. The transcript has the status by then."""
-        from tracker.hosts.codex.ends import exit_status_of
+        from tracker.hosts.codex.ends import exit_status_in
 
-        return exit_status_of(optional(payload, "tool_use_id"), optional(payload, "transcript_path"))
+        return exit_status_in(_completion_of(payload))
+
+    def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
+        """The event comes when the model finds a command ended. If that is turns later, nobody has waited."""
+        own_turn = text_at(_completion_of(payload), "payload", "turn_id")
+        return own_turn not in ("", optional(payload, "turn_id"))
 
     def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
         from tracker.hosts.codex.ends import ends_of
@@ -110,6 +115,12 @@ def is_patch(command: str) -> bool:
     """A patch in a here-document goes to no shell, and is spelled as for bash on every system."""
     last = command.lstrip().partition("\n")[0].rpartition("&&")[2].lstrip()
     return last.startswith("apply_patch") and "<<" in last
+
+
+def _completion_of(payload: Payload) -> Payload:
+    from tracker.hosts.codex.ends import completion_of
+
+    return completion_of(optional(payload, "tool_use_id"), optional(payload, "transcript_path"))
 
 
 def _root(payload: Payload) -> str:

@@ -25,41 +25,60 @@ _REFUSALS = (
     "apply_patch verification failed",
     'exec_command failed: CreateProcess { message: "Rejected(',
 )
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_TURN_ENDS = ("task_complete", "turn_aborted")
 
 
 def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
-    # Codex knows nothing of a program that a command has left running by itself, as with `&`.
-    ends = (_end_of(call.id, call.transcript, call.started) for call in calls if not call.is_background)
-    return [end for end in ends if end is not None]
+    return [end for end in map(_end_of, calls) if end is not None]
 
 
-def exit_status_of(call_id: str, transcript: str) -> int | None:
-    """Look up the status of a command that has just returned, which is among the last rows."""
-    end = _end_of(call_id, transcript, since=time.time_ns()) if call_id else None
-    return end.exit_status if end else None
+def completion_of(call_id: str, transcript: str) -> Row:
+    """Return the row with the item of a command that has just returned, or an empty one."""
+    rows = latest_rows(transcript, [call_id], since=time.time_ns()) if call_id else ()
+    return next((row for row in rows if _completes(row, call_id)), {})
 
 
-def _end_of(call_id: str, transcript: str, since: int) -> CallEnd | None:
+def exit_status_in(completion: Row) -> int | None:
+    status = integer_at(completion, "payload", "item", "exit_code")
+    # A process that Codex has killed gets the status -1.
+    return None if status == -1 else status
+
+
+def _end_of(call: AwaitedCall) -> CallEnd | None:
+    completion: Row = {}
     refusal = None
-    for row in latest_rows(transcript, [call_id], since):
+    has_outlived_turn = False
+    # The rows come newest first, so a turn's end that is met after the item was written before it.
+    for row in latest_rows(call.transcript, [call.id, *_TURN_ENDS], call.started):
         payload = row.get("payload")
         kind = text_at(payload, "type")
-        if kind == "item_completed" and text_at(payload, "item", "id") == call_id:
-            return _end_in_item(call_id, row)
-        is_result = kind in _OUTPUTS and text_at(payload, "call_id") == call_id
-        if is_result and text_at(payload, "output").startswith(_REFUSALS):
-            # An item further up would know better, since Codex also rejects a command that is running.
-            refusal = CallEnd(call_id, CallEnd.REFUSED, time_of(row))
-    return refusal
+        if _completes(row, call.id):
+            completion = row
+        elif kind in _TURN_ENDS and completion:
+            has_outlived_turn |= text_at(payload, "turn_id") == text_at(completion, "payload", "turn_id")
+        elif text_at(payload, "call_id") == call.id and text_at(payload, "output").startswith(_REFUSALS):
+            refusal = CallEnd(call.id, CallEnd.REFUSED, time_of(row))
+    # Codex knows nothing of a program that a command has left running by itself, as with `&`.
+    if call.is_background and not has_outlived_turn:
+        return None
+    # The item knows better than the result, since Codex also rejects a command that is already running.
+    if not completion:
+        return refusal
+    return CallEnd(
+        call.id, _how(completion, has_outlived_turn), time_of(completion), exit_status_in(completion)
+    )
 
 
-def _end_in_item(call_id: str, row: Row) -> CallEnd:
-    item = value_at(row, "payload", "item")
-    state, status = text_at(item, "status"), integer_at(item, "exit_code")
+def _completes(row: Row, call_id: str) -> bool:
+    payload = row.get("payload")
+    return text_at(payload, "type") == "item_completed" and text_at(payload, "item", "id") == call_id
+
+
+def _how(completion: Row, has_outlived_turn: bool) -> str:
+    item = value_at(completion, "payload", "item")
+    state = text_at(item, "status")
     if state == "declined" and not value_at(item, "process_id"):
-        return CallEnd(call_id, CallEnd.REFUSED, time_of(row))
-    # A process that Codex has killed gets the status -1.
-    if state not in ("completed", "failed") or status == -1:
-        return CallEnd(call_id, CallEnd.INTERRUPTED, time_of(row))
-    return CallEnd(call_id, CallEnd.ENDED, time_of(row), status)
+        return CallEnd.REFUSED
+    was_cut_short = state not in ("completed", "failed") or integer_at(item, "exit_code") == -1
+    # The user works on once a turn is over, so what changed during such a command need not be its doing.
+    return CallEnd.INTERRUPTED if was_cut_short or has_outlived_turn else CallEnd.ENDED

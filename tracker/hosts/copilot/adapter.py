@@ -61,8 +61,6 @@ class Copilot(Copy):
         call.name = (
             "shell" if call.command is not None else "edit" if call.writes or call.deletes else call.name
         )
-        # A command that takes long goes on after its result.
-        call.may_linger = call.command is not None
         return call
 
     def exit_status_in(self, payload: Payload) -> int | None:

@@ -12,8 +12,14 @@ from tracker.hosts.transcript_fields import number_after, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tracker.base.events import ToolCall
+    from collections.abc import Sequence
+
+    from tracker.base.events import CallEnd, ToolCall
     from tracker.hosts.payloads import Payload
+    from tracker.hosts.protocols import AwaitedCall
+
+# The last line of a failed command's result starts so.
+STATUS_LABEL = "Command failed with exit code: "
 
 
 class Kimi(Copy):
@@ -32,13 +38,16 @@ class Kimi(Copy):
     def exit_status_in(self, payload: Payload) -> int | None:
         if "tool_output" in payload:
             return 0
-        return number_after("Command failed with exit code: ", text_at(payload, "error", "message"))
+        return number_after(STATUS_LABEL, text_at(payload, "error", "message"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
         """A time-out also moves a command to the background."""
-        output = optional(payload, "tool_output")
-        is_task = output.startswith("task_id: ") and "\nstatus: running\n" in output
-        return is_task or super().has_left_running(payload, call)
+        return is_running_task(optional(payload, "tool_output")) or super().has_left_running(payload, call)
+
+    def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+        from tracker.hosts.kimi.ends import ends_of
+
+        return ends_of(calls)
 
     def block(self, reason: str) -> Payload:
         return self.deny(reason)
@@ -53,6 +62,10 @@ class Kimi(Copy):
 
 
 ADAPTER = Kimi()
+
+
+def is_running_task(output: str) -> bool:
+    return output.startswith("task_id: ") and "\nstatus: running\n" in output
 
 
 def folder() -> str:

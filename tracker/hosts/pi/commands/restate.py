@@ -89,7 +89,7 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
     pi, leaf = invocation.pi, invocation.pi.position().leaf
     project = Project.for_root(invocation.session.root)
     plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
-    if not plan.steps and not plan.obstacles:
+    if plan.is_empty and not plan.obstacles:
         return True
     shown = describe_plan(plan)
     lines = ["Undo the turn's file changes too?", *shown]
@@ -100,17 +100,20 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
     if pi.select("\n".join(lines), [_KEEP, agree], seconds=_patience(pi)) != agree:
         pi.notify(f"The file changes stay. {later}")
         return False
+    doubt = "" if checkpoints.sure_part(plan).is_empty else checkpoints.question_on_doubts(plan)
+    is_whole = not doubt or pi.confirm("Undo that too?", doubt, seconds=_patience(pi))
     with invocation.exclusive:
         if not pi.is_at(leaf):
             raise RingfenceError(f"The file changes stay, since the conversation has gone on. {later}")
         plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
         if describe_plan(plan) != shown:
             raise RingfenceError(f"The file changes stay, since files changed during the question. {later}")
+        plan = plan if is_whole else checkpoints.sure_part(plan)
         # The model has lost the turn too, so it has nothing to unlearn.
         done = checkpoints.carry_out(
             plan, partial=bool(plan.obstacles), known_to=None if task.began_earlier else invocation.session
         )
     if done is not None:
-        outcome = checkpoints.outcome(plan, "The file changes are undone")
-        pi.notify(f"{outcome} `{done.undo_command}` brings them back.")
+        way_back = f"`{done.undo_command}` brings them back."
+        pi.notify(checkpoints.outcome(plan, "The file changes are undone", way_back))
     return True

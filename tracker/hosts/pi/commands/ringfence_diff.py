@@ -8,5 +8,5 @@ from tracker.hosts.pi.commands import Invocation
 
 def run(invocation: Invocation) -> None:
     with invocation.exclusive:
-        message = diff_message(invocation.session.root, invocation.text)
+        message = diff_message(invocation.session, invocation.text)
     invocation.pi.notify(message)

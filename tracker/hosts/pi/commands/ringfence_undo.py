@@ -9,22 +9,23 @@ from tracker.hosts.pi.commands import Invocation
 
 
 def run(invocation: Invocation) -> None:
-    pi, root = invocation.pi, invocation.session.root
+    pi, session = invocation.pi, invocation.session
     if not pi.has_ui:
         raise RingfenceError(f"/{UNDO} cannot ask in print and JSON mode. Use `ringfence undo`.")
     position = pi.position()
     if position.busy:
         raise RingfenceError(f"The agent is working. Wait for it or stop it, then run /{UNDO} again.")
-    offer = offer_undo(root, invocation.text)
+    offer = offer_undo(session, invocation.text)
     if not offer.fingerprint:
         pi.notify(offer.message)
     elif not pi.confirm("Undo?", offer.message):
         pi.notify("Undo cancelled.")
     else:
+        is_whole = bool(offer.doubt) and pi.confirm("Undo that too?", offer.doubt)
         with invocation.exclusive:
             if not pi.is_at(position.leaf):
                 raise RingfenceError(
                     "Nothing was undone, since the conversation went on during the question."
                 )
-            outcome = carry_out_undo(root, invocation.text, offer, f"/{UNDO}")
+            outcome = carry_out_undo(session, invocation.text, offer, f"/{UNDO}", whole=is_whole)
         pi.notify(outcome)

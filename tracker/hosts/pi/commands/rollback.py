@@ -72,7 +72,7 @@ def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) ->
         done = checkpoints.carry_out(plan, partial=bool(plan.obstacles))
     files = "No file changed."
     if done:
-        files = f"{checkpoints.outcome(plan, 'Rolled back')} `{done.undo_command}` brings the files back."
+        files = checkpoints.outcome(plan, "Rolled back", f"`{done.undo_command}` brings the files back.")
     if rewind is None:
         pi.notify(f"{files} {_NO_REWIND}")
     elif fault := _go_to(pi, rewind):

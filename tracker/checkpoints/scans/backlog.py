@@ -10,22 +10,24 @@ import time
 from tracker.base import system
 from tracker.base.files import FileState
 from tracker.base.locks import Busy, locked
-from tracker.checkpoints.capture.baseline import Baseline
-from tracker.checkpoints.capture.coverage import Coverage
-from tracker.checkpoints.capture.saving import save_files
+from tracker.checkpoints.scans.baseline import Baseline
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.saving import save_files
+from tracker.checkpoints.scans.survey import survey_lock
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.saver import Saver
 
 # After each round, the calls that come meanwhile can use what it has saved.
 _FIRST_ROUND_SECONDS = 5.0
 _ROUNDS = 9
+_LOCK_SECONDS = 600
 
 
 def start(project: Project, scope: str, coverage: Coverage) -> bool:
-    """False if one is at work already, or none can be started."""
+    """Returns False if one is at work already, or none can be started."""
     import subprocess
 
-    order = json.dumps([project.folder, project.root, scope, coverage.keep, coverage.skip])
+    order = json.dumps([project.folder, project.root, scope, coverage.packed()])
     try:
         with locked(_subject(project, scope), 0):
             subprocess.Popen(
@@ -41,18 +43,21 @@ def start(project: Project, scope: str, coverage: Coverage) -> bool:
     return True
 
 
-def finish(project: Project, scope: str, keep: list[str], skip: list[str]) -> None:
+def finish(project: Project, scope: str, coverage: Coverage) -> None:
+    """It reads and saves without the survey's lock, and takes that only to add what it has found."""
     with locked(_subject(project, scope), 1):
-        baseline = Baseline.latest(project, scope)
+        own = Baseline.latest(project, scope)
         for number in range(_ROUNDS):
-            coverage = Coverage(project.root, keep, skip)
-            files = baseline.update(coverage, float("inf"))
+            own, _, files = own.rescanned(coverage, float("inf"))
             with _Saver(project) as saver:
                 saver.deadline = time.monotonic() + _FIRST_ROUND_SECONDS * 2**number
-                save_files(files, coverage, saver, held=baseline.saved_bytes)
-            baseline.settle(files, saver.failures)
-            saver.check_is_wanted()
-            baseline.keep(project)
+                save_files(files, coverage, saver, held=own.saved_bytes)
+            own.settle(files, saver.failures)
+            with survey_lock(project, _LOCK_SECONDS):
+                saver.check_is_wanted()
+                latest = Baseline.latest(project, scope)
+                latest.fill_from(own, files)
+                latest.keep(project)
             if not saver.late:
                 return
 
@@ -78,5 +83,5 @@ def _subject(project: Project, scope: str) -> str:
 
 
 if __name__ == "__main__":
-    folder, root, *rest = json.loads(sys.argv[1])
-    finish(Project(folder, root), *rest)
+    folder, root, scope, packed_coverage = json.loads(sys.argv[1])
+    finish(Project(folder, root), scope, Coverage.unpack(packed_coverage))

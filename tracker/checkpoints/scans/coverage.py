@@ -6,9 +6,12 @@ import os
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
 from guard.analysis.disk import REMADE
+from tracker.base.events import Session
 from tracker.base.paths import ancestors, is_covered, is_within, relative
+from tracker.checkpoints.store.project import Project
 from tracker.git import repositories
 
 TYPE_CHECKING = False
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 # People also give these two names to folders of their own.
 _SURE_NAMES = REMADE - {"venv", "target"}
+_PACKAGE_FOLDERS = frozenset(("node_modules", "bower_components", ".venv"))
 _VENV_SIGN = "pyvenv.cfg"
 _SIGNS = frozenset(("CACHEDIR.TAG", "conda-meta", _VENV_SIGN))
 _IN_A_VENV = _SIGNS | set("bin lib lib64 include share etc man Scripts Lib Include .gitignore .lock".split())
@@ -29,25 +33,61 @@ _OUTPUT_FOLDERS = frozenset(("build", "_build", "dist", "out", "obj", "coverage"
 
 
 class Coverage:
-    """`keep` and `skip` are the settings: gitignore patterns, as seen from the root."""
+    """`keep` and `skip` are the settings: gitignore patterns, as seen from the root.
 
-    def __init__(self, root: str, keep: Sequence[str] = (), skip: Sequence[str] = ()) -> None:
+    Where the root lies below the top of its work tree, the top's own settings hold `around` the root.
+    """
+
+    def __init__(
+        self, root: str, keep: Sequence[str] = (), skip: Sequence[str] = (), around: Coverage | None = None
+    ) -> None:
         self.root = root
         self.keep = list(keep)
         self.skip = list(skip)
+        self._around = around
         self._owners = repositories.Owners()
         self._looks: dict[str, bool] = {}
         self._tracked: dict[str, TrackedFolders] = {}
 
+    def packed(self) -> tuple[Any, ...]:
+        return self.root, self.keep, self.skip, self._around and self._around.packed()
+
+    @classmethod
+    def unpack(cls, fields: Sequence[Any]) -> Coverage:
+        root, keep, skip, around = fields
+        return cls(root, keep, skip, around and cls.unpack(around))
+
+    @property
+    def patterns(self) -> list[list[str]]:
+        """If these are the same for two scans, both leave out the same files."""
+        patterns = [self.keep, self.skip]
+        if self._around and any((*patterns, *self._around.patterns)):
+            return [*patterns, *self._around.patterns, [self.root]]
+        return patterns
+
     def is_kept(self, path: str) -> bool:
+        if self._around and not is_within(path, self.root):
+            return self._around.is_kept(path)
         return bool(self.keep) and self._matches(self._keep_spec, path)
 
     def is_skipped(self, path: str, *, is_folder: bool = False) -> bool:
+        if self._around and not is_within(path, self.root):
+            return self._around.is_skipped(path, is_folder=is_folder)
         return bool(self.skip) and self._matches(self._skip_spec, path + os.sep * is_folder)
 
     def is_remade(self, folder: str, names: Collection[str] | None = None) -> bool:
         """Whether a build remakes all that is in it. `names` are its entries, if they are at hand."""
         return self._looks_remade(folder, names) and not (self._leads_to_kept(folder) or self._tracks(folder))
+
+    def dependency_folder_of(self, path: str) -> str | None:
+        """Returns the folder of installed packages that holds the path, unless it is in a cache there."""
+        folders = [path, *ancestors(path)]
+        for at, folder in enumerate(folders):
+            if at and is_dependency_folder(folder) and self.is_remade(folder):
+                return folder
+            if os.path.basename(folder) in _SURE_NAMES - _PACKAGE_FOLDERS:
+                break
+        return None
 
     def output_among(self, paths: Collection[str]) -> set[str]:
         """Those in a folder such as `dist` that git ignores."""
@@ -90,7 +130,9 @@ class Coverage:
 
     def _leads_to_kept(self, folder: str) -> bool:
         """A pattern has to name the folder. Or `*.db` would have every `node_modules` searched."""
-        if not self.keep or not is_within(folder, self.root):
+        if not is_within(folder, self.root):
+            return self._around is not None and self._around._leads_to_kept(folder)
+        if not self.keep:
             return False
         names = relative(folder, self.root).split("/")
         patterns = (pattern.strip().strip("/").split("/") for pattern in self.keep)
@@ -108,6 +150,23 @@ class Coverage:
     @cached_property
     def _skip_spec(self) -> GitIgnoreSpec:
         return _compiled(self.skip)
+
+
+def coverage_for(session: Session) -> Coverage:
+    project, around = Project.for_root(session.root), None
+    if project.scope != project.root:
+        from guard.settings import load_settings
+
+        at_top = load_settings(project.folder, host_files=session.host_files)
+        around = Coverage(project.folder, at_top.keep, at_top.skip)
+    return Coverage(project.root, session.settings.keep, session.settings.skip, around)
+
+
+def is_dependency_folder(folder: str) -> bool:
+    """Tells whether a folder that a build remakes holds installed packages, and not a cache or an output."""
+    if os.path.basename(folder) in _PACKAGE_FOLDERS:
+        return True
+    return any(os.path.lexists(os.path.join(folder, sign)) for sign in (_VENV_SIGN, "conda-meta"))
 
 
 def _compiled(patterns: list[str]) -> GitIgnoreSpec:

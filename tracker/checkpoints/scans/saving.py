@@ -7,7 +7,8 @@ import time
 from collections.abc import Container
 
 from tracker.base.files import FILE, FileState
-from tracker.checkpoints.capture.coverage import Coverage
+from tracker.base.paths import is_within
+from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.store.copies import is_sound
 from tracker.checkpoints.store.reading import ends_of
 from tracker.checkpoints.store.saver import MIB, Saver
@@ -37,7 +38,9 @@ def save_files(
 
     def urgency(path: str) -> tuple[int, ...]:
         # Among small files, size says little: a note in the root matters more than one of many far below.
-        return path in in_git, path not in at_stake, (files[path].size >> 16).bit_length(), path.count(os.sep)
+        size_class = (files[path].size >> 16).bit_length()
+        is_outside = not is_within(path, coverage.root)
+        return path in in_git, path not in at_stake, is_outside, size_class, path.count(os.sep)
 
     for path in sorted(paths, key=urgency):
         state = files[path]

@@ -13,7 +13,7 @@ from guard.analysis.changes import DELETE, WRITE
 from tracker.base.files import ABSENT, FOLDER, SPECIAL, FileState, look
 from tracker.base.paths import HOST_FOLDERS, ancestors, is_covered, is_within
 from tracker.base.storage import state_folder
-from tracker.checkpoints.capture.coverage import Coverage
+from tracker.checkpoints.scans.coverage import Coverage
 
 _WILD = re.compile(r"[*?\[]|XXXXXX")
 
@@ -21,14 +21,14 @@ _WILD = re.compile(r"[*?\[]|XXXXXX")
 class Place(NamedTuple):
     """`pattern` is an effect's path. What it `destroys` is asked about if it cannot be saved.
 
-    Only a call that release 0.1.0 began can have a `guessed` place, which is not the analysis's.
+    A `vague` place says only where a program may write, as a formatter may anywhere in the project.
     """
 
     pattern: str
     recursive: bool
     action: str = WRITE
     destroys: bool = False
-    guessed: bool = False
+    vague: bool = False
     program: str = ""
 
     @property
@@ -99,6 +99,8 @@ class _Walk:
         self.is_whole = True
         self.passed_over: list[str] = []
         self._store = os.path.realpath(state_folder())
+        # No install remakes a patch to one package, so a path that is named in there is listed.
+        self._is_in_package = coverage.dependency_folder_of(place.start) is not None
 
     def paths(self) -> Iterator[str]:
         pattern, root = self.place.pattern, self.coverage.root
@@ -107,10 +109,13 @@ class _Walk:
         parts = pattern[len(start) :].strip(os.sep).split(os.sep) if wild else []
         is_folder = bool(parts) or look(start).kind == FOLDER
         folder = start if is_folder else os.path.dirname(start)
-        if is_within(start, self._store) or self.coverage.is_remade(folder):
+        if is_within(start, self._store) or self._is_remade(folder):
             self.passed_over.append(start)
         else:
             yield from self._matches(start, parts, is_folder)
+
+    def _is_remade(self, folder: str) -> bool:
+        return not self._is_in_package and self.coverage.is_remade(folder)
 
     def _matches(self, start: str, start_parts: list[str], is_folder: bool) -> Iterator[str]:
         # Breadth first, so that a walk that is cut short has seen what is nearest.
@@ -147,7 +152,7 @@ class _Walk:
         taken = []
         for entry in entries:
             is_unsaved = entry.path == self._store or (entry.name == ".git" and not takes_repositories)
-            if entry.is_dir(follow_symlinks=False) and (is_unsaved or self.coverage.is_remade(entry.path)):
+            if entry.is_dir(follow_symlinks=False) and (is_unsaved or self._is_remade(entry.path)):
                 self.passed_over.append(entry.path)
             elif entry.name not in HOST_FOLDERS:
                 taken.append(entry)

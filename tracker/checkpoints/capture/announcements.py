@@ -1,0 +1,165 @@
+"""A call that is about to run: what is watched for it, and what it would destroy that could not be saved."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import NamedTuple
+
+from guard import Finding, Report
+from guard.rules import RULES
+from tracker.base.events import Answer, Session, ToolCall
+from tracker.base.files import FILE, FileState
+from tracker.base.paths import is_home_or_above, is_within
+from tracker.checkpoints.capture.forecast import Forecast, forecast_of
+from tracker.checkpoints.capture.task_files import MAX_TEXT
+from tracker.checkpoints.capture.watches import Fate, Watch
+from tracker.checkpoints.scans.coverage import Coverage, coverage_for
+from tracker.checkpoints.scans.places import Listing, Place, list_place
+from tracker.checkpoints.scans.surveyor import Surveyor
+from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.results import RETURNED, Act
+from tracker.checkpoints.store.saver import SAVING_SECONDS
+from tracker.git import repositories
+
+_RULE = "unsaved-change"
+
+
+class Loss(NamedTuple):
+    """`path` is the first of a `number` of files in the place that could not be saved."""
+
+    place: Place
+    path: str
+    number: int
+    reason: str
+
+
+class Announcement:
+    def __init__(self, session: Session, call: ToolCall, reports: list[Report], project: Project) -> None:
+        self._session = session
+        self._reports = reports
+        self._coverage = coverage = coverage_for(session)
+        forecast = forecast_of(session, call, reports, coverage)
+        # Each rule and place that the user has agreed to, if the call runs at all. `answer` fills it.
+        self.agreed: list[tuple[str, str]] = []
+        self._around = None
+        allows = session.settings.undoable == "allow"
+        if any(report.verdict == "ask" or (allows and report.findings) for report in reports):
+            from tracker.base.stakes import stakes_in
+            from tracker.checkpoints.capture.assurance import widened
+            from tracker.gate.undoable import Surroundings
+
+            self._stakes, self._around = stakes_in(reports), Surroundings(session.root, reports)
+            if call.command is not None:
+                forecast = widened(forecast, self._stakes, reports, self._around, allows)
+        # A file tool changes the paths that it names, and no other. A request may change no file at all.
+        is_scanned = forecast.opaque or (call.command is not None and not all(at.read_only for at in reports))
+        self.watch = Watch(
+            started=0,
+            root=project.root,
+            forecast=forecast,
+            command=(call.command or call.name)[:MAX_TEXT],
+            named=tuple(place.pattern for place in forecast.places) if call.command is None else (),
+            scopes=_scopes_for(forecast, project) if is_scanned else (),
+            coverage=coverage.packed(),
+            outward=_acts_in(reports),
+            fate=Fate(RETURNED) if call.job else Fate(),
+            background=call.background,
+            detaches=any(report.detaches for report in reports),
+            id=call.id,
+            transcript=call.transcript or session.transcript,
+            job=call.job,
+            supervisor=tuple(call.supervisor),
+        )
+        # Such as a file tool's write to the host's own plan folder.
+        self.is_trivial = call.command is None and not (forecast.opaque or forecast.places)
+
+    def answer(self, surveyor: Surveyor | None, fault: str) -> Answer:
+        """With a `fault`, the call could not be recorded, and nobody would find its copies."""
+        verdict, setting = self._session.settings.policy.verdict_for(_RULE)
+        losses = self._losses(None if fault else surveyor, fault) if verdict != "allow" else []
+        answer = Answer([_finding(loss, verdict, setting) for loss in losses])
+        if self._around and not fault:
+            from tracker.checkpoints.capture.assurance import Assurance
+
+            if surveyor:
+                answer.stakes = list(map(Assurance(surveyor, self._around).assessed, self._stakes))
+        findings = (finding for report in self._reports for finding in report.findings)
+        self.agreed = [(at.rule, Place(at.path, False).start) for at in findings if at.path]
+        self.agreed += [(_RULE, loss.place.start) for loss in losses]
+        self.agreed += [(_RULE, stake.finding.path or os.sep) for stake in answer.stakes if stake.gap]
+        return answer
+
+    def _losses(self, surveyor: Surveyor | None, fault: str) -> list[Loss]:
+        coverage, destroyed = self._coverage, self._destroyed(surveyor)
+        states = {path: state for listing in destroyed.values() for path, state in listing.states.items()}
+        if surveyor:
+            states = {path: surveyor.now.state_at(path) or state for path, state in states.items()}
+        unsaved = {
+            path: at for path, at in states.items() if not at.is_saved and (at.size or at.kind != FILE)
+        }
+        lost = _missed_among(unsaved, surveyor, coverage)
+        losses = []
+        for place, listing in destroyed.items():
+            if paths := [path for path in listing.states if path in lost]:
+                reason = surveyor.why_unsaved(paths[0]) if surveyor else fault
+                losses.append(Loss(place, paths[0], len(paths), reason))
+            elif not listing.is_whole and not coverage.output_among([os.path.join(place.start, "any")]):
+                losses.append(Loss(place, place.start, 1, "not all of it could be read in time"))
+        return losses
+
+    def _destroyed(self, surveyor: Surveyor | None) -> dict[Place, Listing]:
+        """An installed package is saved if that can be done, but an install brings it back anyway."""
+        coverage, deadline = self._coverage, time.monotonic() + SAVING_SECONDS
+        places = [
+            place
+            for place in self.watch.forecast.places
+            if place.destroys
+            and (place.pattern in self.watch.named or not coverage.dependency_folder_of(place.start))
+        ]
+        if surveyor is None:
+            return {place: list_place(place, coverage, deadline) for place in places}
+        return {place: surveyor.listings[place] for place in places}
+
+
+def _scopes_for(forecast: Forecast, project: Project) -> tuple[str, ...]:
+    """Returns the folders to scan: the project, and each work tree in which git may put files."""
+    folders = [*forecast.repositories, project.root] if forecast.moves_files else forecast.repositories
+    scopes = {project.scope, *filter(None, map(repositories.top_of, folders))}
+    # Above the home folder lies the whole system.
+    home = os.path.realpath(os.path.expanduser("~"))
+    scopes = {scope for scope in scopes if scope == home or not is_home_or_above(scope)}
+    return tuple(sorted(at for at in scopes if not any(is_within(at, other) for other in scopes - {at})))
+
+
+def _acts_in(reports: list[Report]) -> tuple[Act, ...]:
+    acts = []
+    for outward in (each for report in reports for each in report.outward):
+        target = outward.target
+        if outward.kind == "push" and outward.folder and not target:
+            from tracker.git.remotes import push_remote_of
+
+            target = push_remote_of(outward.folder)
+        acts.append(Act(outward.kind, outward.program, target))
+    return tuple(dict.fromkeys(acts))
+
+
+def _missed_among(unsaved: dict[str, FileState], surveyor: Surveyor | None, coverage: Coverage) -> set[str]:
+    """Returns those that neither git nor a build could bring back."""
+    if not unsaved:
+        return set()
+    from tracker.git.tracked import clean_among
+
+    # With no store, only git itself can bring a file back.
+    lost = unsaved.keys() - (surveyor.repositories.vouched(unsaved) if surveyor else clean_among(unsaved))
+    return lost - coverage.output_among(lost)
+
+
+def _finding(loss: Loss, verdict: str, setting: str) -> Finding:
+    program = loss.place.program or "a redirect"
+    verb = "deletes" if loss.place.action == "delete" else "overwrites"
+    what = (
+        f"{loss.path} and {loss.number - 1} more, which are" if loss.number > 1 else f"{loss.path}, which is"
+    )
+    message = f"{program} {verb} {what} not in git and could not be saved: {loss.reason}"
+    return Finding(_RULE, verdict, message, path=loss.path, remedy=RULES[_RULE].remedy, setting=setting)

@@ -1,0 +1,165 @@
+"""Writes down what no scan tells of a call: its end, its journal, and what it did in git folders."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from tracker.base.events import ENDED, REFUSED
+from tracker.base.files import ABSENT
+from tracker.base.paths import is_covered, is_within
+from tracker.base.recorder_link import CALL_ENDS, tell_recorder
+from tracker.checkpoints.capture.sightings import fate_note
+from tracker.checkpoints.capture.tasks import OpenCall, Task, open_tasks
+from tracker.checkpoints.repository.notes import NO_NOTE, Note
+from tracker.checkpoints.scans.differences import REMADE, Changes, with_stand_ins
+from tracker.checkpoints.scans.places import Area
+from tracker.checkpoints.store import authors, log
+from tracker.checkpoints.store.authors import Suspect
+from tracker.checkpoints.store.changes import changes_from_record
+from tracker.checkpoints.store.repository_changes import Repositories
+from tracker.checkpoints.store.results import Result
+from tracker.checkpoints.store.saver import SAVING_SECONDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.checkpoints.capture.journal import Journal
+
+
+def close_call(call: OpenCall) -> Result:
+    """The call's own record goes last, so that whoever finds it after a kill can finish the job."""
+    tell_recorder(CALL_ENDS, call.task.session, name=call.name)
+    fate, result = call.watch.fate, result_so_far(call)
+    for task in open_tasks():
+        if task.has_note(fate_note(call.key)):
+            task.keep(fate_note(call.key), {"fate": fate})
+    if fate.how != REFUSED:
+        call.task.add_result(result)
+    else:
+        # While the question was open, the recorder took this for the running call.
+        if result.changes:
+            call.task.add_result(Result(result.started, result.ended, result.changes, "another program"))
+        call.task.keep(refusal_note(call.name), result._replace(changes={}, remade=()).to_record())
+    call.task.drop(call.name)
+    return result
+
+
+def refusal_note(call_name: str) -> str:
+    return f"refused-{call_name}"
+
+
+def conclude_so_far(call: OpenCall, *, with_repositories: bool) -> OpenCall:
+    """Keeps the result up to now of a call that stays open. From here on, only scans follow it."""
+    call.task.add_result(result_so_far(call if with_repositories else call.changed(repositories=NO_NOTE)))
+    with suppress(FileNotFoundError):
+        os.unlink(call.task.journal_path(call.name))
+    return call.changed(repositories=NO_NOTE) if with_repositories else call
+
+
+def result_so_far(call: OpenCall) -> Result:
+    """Returns the call's step, without the differences that scans have found."""
+    watch, fate, journal = call.watch, call.watch.fate, call.journal()
+    now = max(call.task.now(), watch.started + 1)
+    is_waited_for = fate.how == ENDED and (fate.was_awaited or not watch.background)
+    # A step that nobody waits for keeps its place among the others, however long it goes on.
+    ended = now if (is_waited_for and not fate.is_late) or watch.is_loose else watch.started + 1
+    result = Result(
+        watch.started,
+        ended,
+        {},
+        watch.command,
+        is_told=is_waited_for and not (fate.is_late or watch.background),
+        call=call.key,
+        outcome=ENDED if watch.is_loose else fate.how,
+        exit_status=fate.exit_status,
+        outward=watch.outward,
+    )
+    if journal:
+        changes = _recorded_changes(call, journal, now)
+        remade = journal.remade.union(path for path, change in changes.items() if change.by == REMADE)
+        changes = {path: change for path, change in changes.items() if change.by != REMADE}
+        result = result._replace(changes=changes, remade=tuple(sorted(remade)))
+    if fate.how == REFUSED or not watch.repositories.snapshots:
+        return result
+    is_sure = is_waited_for or watch.is_loose or journal is not None
+    repositories, files = _in_git_folders(call, journal, is_sure)
+    evidence = (Suspect(authors.THIS_TASK, authors.ENDED if is_sure else authors.UNREPORTED, authors.COVERS),)
+    files = {path: change._replace(evidence=evidence, seen=now) for path, change in files.items()}
+    is_in_doubt = bool(repositories) and not (watch.forecast.git or journal)
+    return result._replace(
+        changes=result.changes | files, repositories=repositories, is_git_in_doubt=is_in_doubt
+    )
+
+
+def _recorded_changes(call: OpenCall, journal: Journal, now: int) -> Changes:
+    watch, coverage = call.watch, call.watch.saving_rules()
+    foreseen = Area(watch.forecast.places)
+    named = {place.pattern for place in watch.forecast.places}
+    changes = with_stand_ins(journal.changes(coverage, named), [watch.repositories], coverage)
+    evidence = (Suspect(authors.THIS_TASK, authors.ENDED, authors.WROTE),)
+    return {
+        path: change._replace(
+            evidence=evidence, seen=now, unforeseen=not watch.is_loose and path not in foreseen
+        )
+        for path, change in changes.items()
+    }
+
+
+def _in_git_folders(call: OpenCall, journal: Journal | None, is_sure: bool) -> tuple[Repositories, Changes]:
+    """Returns what the call did to repositories, and the files of a git folder that it destroyed."""
+    watch, note = call.watch, _own_repositories(call, journal)
+    found, files = note.changes(time.monotonic() + SAVING_SECONDS, lambda top: _is_passing(top, call))
+    if not (is_sure or watch.forecast.git):
+        found = {top: change for top, change in found.items() if change.destroyed}
+    if found:
+        from tracker.checkpoints.repository.others import without_others
+
+        found = without_others(found, _others_in_git(call))
+    return found, files
+
+
+def _own_repositories(call: OpenCall, journal: Journal | None) -> Note:
+    """Leaves out those in which the recorder has seen the call write nothing, though the user may have."""
+    note = call.watch.repositories
+    if journal is None or call.watch.forecast.delegates or call.watch.is_loose:
+        return note
+    written = (at for at in note.snapshots if "/.git" not in at or is_covered(at, journal.git_folders))
+    return note._replace(snapshots={folder: note.snapshots[folder] for folder in written})
+
+
+def _others_in_git(call: OpenCall) -> list[Repositories]:
+    """Returns what other calls, task commits and undos have done to repositories since, oldest first."""
+    from tracker.checkpoints.repository.task_commits import commits_of
+
+    # The disk's clock is behind ours.
+    written = log.written_since(call.task.project, (call.started - 50_000_000) / 1e9)
+    entries = [entry for entry in written if entry.time * 1e9 >= call.started]
+    results = [result for task in open_tasks() for result in task.results()]
+    results += [step for entry in entries for step in entry.steps]
+    # Any call sees what happened while it ran, but only one that runs git can answer for it.
+    found = [
+        (result.ended, result.repositories)
+        for result in results
+        if result.started > call.started and "git" in result.command
+    ]
+    for entry in entries:
+        found.append((int(entry.time * 1e9), commits_of(entry) if entry.steps else entry.repositories))
+    return [changes for _, changes in sorted(found, key=lambda each: each[0])]
+
+
+def _is_passing(top: str, call: OpenCall) -> bool:
+    """Tells whether the task itself has made the repository, in a new folder or in the place of another."""
+    results = list(call.task.results())
+    if any(top in result.repositories and result.repositories[top].destroyed for result in results):
+        return True
+    return any(
+        change.before == ABSENT and is_within(path, top) and not is_within(change.within, top)
+        for changes in (*(result.changes for result in results), *_sighted(call.task))
+        for path, change in changes.items()
+        if change.seen <= call.started
+    )
+
+
+def _sighted(task: Task) -> list[Changes]:
+    return [changes_from_record(record["changes"]) for _, record in task.notes("seen-")]

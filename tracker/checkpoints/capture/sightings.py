@@ -1,0 +1,147 @@
+"""Records the differences that a scan has found, each with the calls that were open and their ties to it.
+
+How a call ends is often learnt later. So nothing is decided here: `steps` puts the evidence together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from guard.analysis.changes import ATTRIBUTES, DELETE
+from tracker.base.files import ABSENT
+from tracker.base.paths import is_within, parent_of
+from tracker.checkpoints.capture.tasks import OpenCall
+from tracker.checkpoints.scans.differences import REMADE, UNSCANNED, Changes
+from tracker.checkpoints.scans.places import Area, Place
+from tracker.checkpoints.store import authors, between
+from tracker.checkpoints.store.changes import CARRIED, FileChange, changes_from_record, changes_to_record
+from tracker.checkpoints.store.project import Project
+
+
+class Presence(NamedTuple):
+    """One call that was open when a difference came about."""
+
+    call: str
+    task: str
+    # One of the ties in `authors`.
+    tie: str
+    was_in_background: bool
+
+
+class Sighting(NamedTuple):
+    """Differences with the same calls present. `project` is the folder whose scan found them."""
+
+    project: str
+    present: tuple[Presence, ...]
+    changes: Changes
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Sighting:
+        present = tuple(Presence(*each) for each in record["present"])
+        return cls(record["project"], present, changes_from_record(record["changes"]))
+
+
+def record(
+    project: Project, changes: Changes, calls: list[OpenCall], extras: list[Place], by_git: set[str]
+) -> None:
+    """Gives the changes to each task that had a call open. Those with none go between the tasks.
+
+    `extras` are the places that every scan lists, and `by_git` the paths that git has provably written.
+    """
+    reaches = [_Reach(call, extras, by_git) for call in calls]
+    roots = sorted({call.watch.root for call in calls if call.watch.scopes}, key=len, reverse=True)
+    groups: dict[tuple[str, ...], Changes] = {}
+    for path, change in changes.items():
+        nearest_root = next((root for root in roots if is_within(path, root)), "")
+        ties = tuple(reach.tie_to(path, change, nearest_root) for reach in reaches)
+        groups.setdefault(ties, {})[path] = change
+
+    unclaimed: Changes = {}
+    seen = next(iter(changes.values())).seen
+    for number, (ties, group) in enumerate(groups.items()):
+        tied = [(call, tie) for call, tie in zip(calls, ties, strict=True) if tie]
+        if not any(call.task.project.folder == project.folder for call, _ in tied):
+            unclaimed |= {path: at for path, at in group.items() if at.by not in (REMADE, UNSCANNED)}
+        if tied:
+            _deliver(f"seen-{seen}-{number}", project, tied, group)
+    if unclaimed:
+        between.keep(project, str(seen), unclaimed)
+
+
+def _deliver(name: str, project: Project, tied: list[tuple[OpenCall, str]], changes: Changes) -> None:
+    present = [Presence(call.key, call.task.key, tie, call.watch.background) for call, tie in tied]
+    sighting = {"project": project.folder, "present": present, "changes": changes_to_record(changes)}
+    for task in {call.task.key: call.task for call, _ in tied}.values():
+        for call, _ in tied:
+            # By this note, the call's end is passed on to the task.
+            if not task.has_note(fate_note(call.key)):
+                task.keep(fate_note(call.key), {})
+        task.keep(name, sighting)
+
+
+def fate_note(call_key: str) -> str:
+    return f"fate-{call_key}"
+
+
+class _Reach:
+    """Tells what ties one call to a change."""
+
+    def __init__(self, call: OpenCall, extras: list[Place], by_git: Container[str]) -> None:
+        self._watch = watch = call.watch
+        self._journal = call.journal()
+        self._by_git = by_git if watch.forecast.moves_files else ()
+        sure = [place for place in watch.forecast.places if not place.vague]
+        writing = [place for place in sure if place.action not in (DELETE, ATTRIBUTES)]
+        self._exact = {place.pattern for place in writing}
+        self._given_modes = Area(place for place in sure if place.action == ATTRIBUTES)
+        self._edited = set(watch.named)
+        self._written = set(watch.written)
+        self._deleted = Area(place for place in sure if place.action == DELETE)
+        self._covered = Area(writing)
+        self._vague = Area(place for place in watch.forecast.places if place.vague)
+        self._extras = Area(extras if watch.scopes else ())
+        # The folders that it would have to make for what it names.
+        self._ways = {parent_of(path) for path in self._exact}
+
+    def tie_to(self, path: str, change: FileChange, nearest_root: str) -> str:
+        """Returns "" if the call has nothing to do with the path, as a file tool has with other files."""
+        watch, tie = self._watch, self._tie_by_forecast(path, change)
+        is_scanned = any(is_within(path, scope) for scope in watch.scopes)
+        if self._journal:
+            if path in self._journal.own:
+                return authors.WROTE
+            is_unseen = watch.forecast.delegates or tie in (authors.EDITS, authors.NAMES) or not is_scanned
+            if path in self._journal.states or not (is_unseen or change.by == UNSCANNED):
+                return authors.CLEARED if tie or is_scanned else ""
+        if tie or not (
+            is_scanned or path in self._extras or path in self._deleted or path in self._given_modes
+        ):
+            return tie
+        if change.by == CARRIED and watch.background and not (watch.forecast.git or watch.job):
+            # A server does not switch branches.
+            return authors.CLEARED
+        # Where one session works below another's root, as in a worktree, its folder is its own.
+        is_elsewhere = nearest_root not in ("", watch.root)
+        return authors.OPAQUE if watch.forecast.opaque and not is_elsewhere else authors.UNRELATED
+
+    def _tie_by_forecast(self, path: str, change: FileChange) -> str:
+        if path in self._edited:
+            return authors.EDITS
+        before, after = change.before, change.after
+        if path in self._written and path in self._exact:
+            has_grown = before.stamp.inode == after.stamp.inode and after.size > before.size
+            return authors.APPENDS if has_grown else authors.COVERS
+        if path in self._exact:
+            return authors.NAMES
+        if before.kind == after.kind and before.mode != after.mode and path in self._given_modes:
+            # A new mode is all that `chmod` can answer for.
+            return authors.COVERS if before.copy == after.copy else authors.OPAQUE
+        if before != ABSENT and path in self._deleted:
+            if after.kind != before.kind:
+                return authors.NAMES
+            if after.stamp.inode != before.stamp.inode:
+                return authors.COVERS
+        if path in self._by_git or (after != ABSENT and (path in self._covered or path in self._ways)):
+            return authors.COVERS
+        return authors.OPAQUE if path in self._vague or path in self._covered else ""

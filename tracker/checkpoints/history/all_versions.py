@@ -1,0 +1,71 @@
+"""Every recorded version of a file, whoever wrote it: a task, an undo, or someone outside any task."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from tracker.base.files import FileState
+from tracker.checkpoints.history.points import Point, selected
+from tracker.checkpoints.history.timeline import timeline
+from tracker.checkpoints.store import between
+from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.project import Project
+
+ID_LENGTH = 10
+
+
+class Difference(NamedTuple):
+    """`point` is None for a change that is no entry's."""
+
+    path: str
+    change: FileChange
+    point: Point | None
+
+
+class Version(NamedTuple):
+    state: FileState
+    # When it was first recorded, in nanoseconds since the epoch.
+    time: int
+    # Such as "after 3.2".
+    origin: str
+    # The nearest folder above the file that was there without it.
+    within: str
+
+    @property
+    def id(self) -> str:
+        """The start of the content's SHA-256, or of its id in git."""
+        return (self.state.copy or self.state.blob)[:ID_LENGTH]
+
+
+def differences_at(project: Project, paths: Collection[str]) -> list[Difference]:
+    """Returns all that was recorded at those paths and below them, oldest first."""
+    found = [
+        Difference(path, piece if piece.seen else piece._replace(seen=moment.time), moment.point)
+        for moment in timeline(project, paths)
+        for path, piece in _pieces(moment.changes)
+    ]
+    for changes in between.recorded(project):
+        found += [Difference(path, piece, None) for path, piece in _pieces(selected(changes, paths))]
+    return sorted(found, key=lambda difference: difference.change.seen)
+
+
+def versions_among(differences: list[Difference]) -> list[Version]:
+    """Returns each content that one file has had, newest first. An entry's word on a version counts most."""
+    in_entries, outside, replaced = [], [], []
+    for _, change, point in differences:
+        if point:
+            in_entries.append(Version(change.after, change.seen, f"after {point}", change.within))
+        else:
+            outside.append(Version(change.after, change.seen, "written outside any task", change.within))
+        origin = f"before {point}" if point else "replaced outside any task"
+        replaced.append(Version(change.before, change.seen - 1, origin, change.within))
+    versions: dict[str, Version] = {}
+    for version in (*in_entries, *outside, *replaced):
+        if version.id:
+            versions.setdefault(version.id, version)
+    return sorted(versions.values(), key=lambda version: -version.time)
+
+
+def _pieces(changes: dict[str, FileChange]) -> Iterator[tuple[str, FileChange]]:
+    return ((path, piece) for path, change in changes.items() for piece in change.pieces or (change,))

@@ -1,0 +1,54 @@
+"""The parts of an undo that need a yes of their own, and the plan that is left without them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from guard.display import printable
+from tracker.base.files import Blockers, is_untouched
+from tracker.checkpoints.restore.plans import Plan, listing
+
+_MAX_NAMED = 10
+
+
+def sure_part(plan: Plan) -> Plan:
+    """Returns the plan without what is only likely the agent's or conflicts with later work."""
+    if plan.replan and (plan.likely or plan.conflicts):
+        return plan.replan(likely=False, conflicts=False)
+    return plan
+
+
+def _question_on_likely(plan: Plan) -> str:
+    names = listing(plan.likely, plan.project.root, _MAX_NAMED)
+    return printable(f"Take back what is only likely the agent's ({names})?") if plan.likely else ""
+
+
+def _question_on_conflicts(plan: Plan) -> str:
+    names = listing(plan.conflicts, plan.project.root, _MAX_NAMED)
+    return printable(f"Overwrite the later changes that conflict ({names})?") if plan.conflicts else ""
+
+
+def question_on_doubts(plan: Plan) -> str:
+    """Returns both questions as one, for a place where each costs the user a prompt. It may be empty."""
+    return " ".join(filter(None, (_question_on_likely(plan), _question_on_conflicts(plan))))
+
+
+def agreed_part(plan: Plan, go_ahead: Callable[[], bool], agrees: Callable[[str], bool]) -> Plan | None:
+    """Asks each question that applies, and returns what the user has said yes to. None is nothing at all."""
+    if not sure_part(plan).is_empty and not go_ahead():
+        return None
+    if (replan := plan.replan) is None:
+        return plan
+    likely = not plan.likely or agrees(_question_on_likely(plan))
+    if not likely:
+        plan = replan(likely=False, conflicts=True)
+    agreed_conflicts = (
+        plan.conflicts if plan.conflicts and agrees(_question_on_conflicts(plan)) else frozenset()
+    )
+    # The user may have gone on working while the questions were open.
+    blockers = Blockers()
+    if not all(is_untouched(step.now, blockers.look(step.path)) for step in plan.steps):
+        plan = replan(likely=likely and bool(plan.likely), conflicts=True)
+    if not plan.conflicts <= agreed_conflicts:
+        plan = replan(likely=likely and bool(plan.likely), conflicts=False)
+    return None if plan.is_empty else plan

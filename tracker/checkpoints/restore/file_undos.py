@@ -1,0 +1,243 @@
+"""The part of an undo that is in the work tree: what goes back, what is in doubt, and what stays."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base.files import ABSENT, FILE, FOLDER, Blockers, FileState, look
+from tracker.base.paths import is_covered, shown
+from tracker.checkpoints.restore import remainders, renames
+from tracker.checkpoints.restore.data_undos import way_back
+from tracker.checkpoints.restore.editor_saves import pieces_with_saves
+from tracker.checkpoints.restore.merges import IN_THE_SAME_LINES
+from tracker.checkpoints.restore.plans import Move, listing, steps_to
+from tracker.checkpoints.restore.remainders import Remainder
+from tracker.checkpoints.restore.reversals import Choices, Reversal, reversal_of
+from tracker.checkpoints.restore.servers import DataFolder, data_folders
+from tracker.checkpoints.store import authors
+from tracker.checkpoints.store.changes import CARRIED, FileChange, identity_of
+from tracker.checkpoints.store.likeness import is_same, is_still
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.net_changes import History, histories_of
+from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import Saver
+
+# A warning is all that `--yes` shows of a doubt, so it names many files.
+_MAX_WARNED_OF = 50
+_DECLINED = "a change that is only likely the agent's stays"
+_CONFLICTS = "later work conflicts with the undo, so it stays"
+_CAME_AND_WENT = (
+    "A version came and went during the task: {}. If it was yours, `ringfence restore PATH` brings it back."
+)
+_SHARED = "your editor saved it while a command changed it, so it stays"
+_HELD_BY_GIT = "what git has brought since conflicts with the undo. --git takes that back too"
+
+
+class FileUndo:
+    """Plans the way back for `files`, which are among the changes of the `entry`."""
+
+    def __init__(
+        self, project: Project, entry: LogEntry, files: dict[str, FileChange], choices: Choices
+    ) -> None:
+        self.moves: list[Move] = []
+        self.not_undone: list[Remainder] = []
+        self._project, self._entry, self._choices = project, entry, choices
+        self._root = project.root
+        self._files = dict(files)
+        self._refused: list[str] = []
+        self._held_by_git: list[str] = []
+        self._saved_by_hand: list[str] = []
+        self._data_folders: list[str] = []
+        self._came_and_went: list[str] = []
+        # The files in which a person's save has the agent's change too.
+        self._shared: set[str] = set()
+        # What a path was at first. Its net change may start from an edit that the task has wiped out.
+        self._origins: dict[str, FileState] = {}
+        # The content with which the task made each new file.
+        self._first_copies: dict[str, str] = {}
+        self._reversals = self._reverse_all()
+        for data in data_folders(self._files):
+            self._take_whole(data)
+        self._move_back()
+        self._follow_renames()
+        wanted = {
+            path: state for path, each in self._reversals.items() if (state := self._wanted(path, each))
+        }
+
+        withins = {path: change.within for path, change in self._files.items()}
+        self.steps, obstacles = steps_to(
+            wanted | _found_again(entry, wanted), withins, self._root, entry.time
+        )
+        self.obstacles = obstacles + self._refused
+        changing = {
+            step.path: self._reversals[step.path] for step in self.steps if step.path in self._reversals
+        }
+        self.likely = frozenset(path for path, each in changing.items() if authors.LIKELY in each.taken)
+        conflicting = (path for path, each in changing.items() if each.conflict)
+        self.conflicts = frozenset(conflicting if choices.conflicts else ())
+        self.warnings = self._warnings(changing)
+
+    def _reverse_all(self) -> dict[str, Reversal]:
+        histories, blockers = histories_of(pieces_with_saves(self._entry.steps)), Blockers()
+        self._came_and_went = [
+            path
+            for path in histories.keys() - self._entry.changes.keys() - self._entry.carried.keys()
+            if any(piece.author == authors.LIKELY and piece.after.copy for piece in histories[path][:-1])
+        ]
+        # The git folder of a work tree that the entry has made, and has itself gone on to use.
+        made = [at.folder for at in self._entry.repositories.values() if at.folder in self._files]
+        own_git_folders = {folder for folder in made if self._files[folder].before == ABSENT}
+        reversals = {}
+        with Saver() as saver:
+            saver.deadline = float("inf")
+            for path, change in self._files.items():
+                history = _history_of(change, histories.get(path))
+                if len(history) > 1 and history[0].by != CARRIED:
+                    self._origins[path] = history[0].before
+                if change.before == ABSENT:
+                    self._first_copies[path] = history[0].after.copy
+                if any(map(_is_saved_with_agents_work, history)):
+                    self._shared.add(path)
+                if own_git_folders and is_covered(path, own_git_folders):
+                    reversals[path] = Reversal(change.before, frozenset(), frozenset())
+                else:
+                    reversals[path] = reversal_of(path, history, blockers.look(path), self._choices, saver)
+        return reversals
+
+    def _wanted(self, path: str, reversal: Reversal) -> FileState | None:
+        """Returns what the path is to hold, and notes what of the task's work then stays in it."""
+        wanted, reason = reversal.wanted, ""
+        if reversal.is_held_by_git:
+            self._held_by_git.append(path)
+            reason = _HELD_BY_GIT
+        elif reversal.conflict and self._choices.merge:
+            self._refused.append(f"{shown(path, self._root)}: {reversal.conflict}")
+            return None
+        elif reversal.conflict and not self._choices.conflicts:
+            wanted, reason = reversal.short_of_conflict, _CONFLICTS
+        elif authors.LIKELY in reversal.left:
+            reason = _DECLINED
+        elif authors.UNKNOWN_AUTHOR in reversal.left:
+            reason = remainders.UNKNOWN_AUTHOR
+        elif path in self._shared:
+            reason = _SHARED
+        elif authors.SOMEONE_ELSE in reversal.left:
+            self._saved_by_hand.append(path)
+        before = self._origins.get(path, self._files[path].before)
+        if reason and not (is_same(wanted, before) if wanted else is_still(path, before)):
+            self.not_undone.append(remainders.about(path, self._root, reason))
+        return wanted
+
+    def _take_whole(self, data: DataFolder) -> None:
+        own = {path: self._reversals.pop(path) for path in list(self._reversals) if data.holds(path)}
+        # A deleted file of unknown author does not come back by itself here: the server may have removed it.
+        taken = {author for each in own.values() for author in each.taken}
+        if not self._choices.unknown:
+            taken.discard(authors.UNKNOWN_AUTHOR)
+        if taken:
+            changes, has_other_work, reason = way_back(self._project, self._entry, data)
+            reason = reason or (
+                _CONFLICTS if has_other_work and (self._choices.merge or not self._choices.conflicts) else ""
+            )
+        else:
+            is_likely = any(authors.LIKELY in each.left for each in own.values())
+            changes, has_other_work, reason = {}, False, _DECLINED if is_likely else remainders.UNKNOWN_AUTHOR
+        if reason:
+            # Redis may keep its few files among the project's own.
+            places = sorted(own) if data.folder == self._root else [data.folder]
+            self.not_undone += [remainders.about(place, self._root, reason) for place in places]
+            return
+        self._data_folders.append(data.folder)
+        # One doubt holds for all of it.
+        author = frozenset([authors.AGENT if authors.AGENT in taken else authors.LIKELY])
+        conflict = "the server has written to it since" if has_other_work else ""
+        for path, change in changes.items():
+            self._files[path] = change
+            self._reversals[path] = Reversal(change.before, author, frozenset(), has_other_work, conflict)
+
+    def _move_back(self) -> None:
+        """A folder that was moved twice goes straight back to its first place."""
+        moved = {path: change for path, change in self._files.items() if change.moved_to}
+        stops = {change.moved_to for change in moved.values()}
+        for path, change in moved.items():
+            if path not in self._reversals or self._reversals[path].wanted is None:
+                continue
+            del self._reversals[path]
+            passed = {path}
+            while change.moved_to in moved and change.moved_to not in passed:
+                passed.add(change.moved_to)
+                change = moved[change.moved_to]
+            is_there = Blockers().look(change.moved_to).kind == FOLDER
+            if path in stops or (not is_there and os.path.isdir(path)):
+                continue
+            if is_there and not os.path.lexists(path):
+                self.moves.append(Move(change.moved_to, path, change.within))
+            else:
+                reason = f"it was moved to {shown(change.moved_to, self._root)}, and cannot be moved back"
+                self.not_undone.append(remainders.about(path, self._root, reason))
+
+    def _follow_renames(self) -> None:
+        """Neither the task's rename of a file nor a person's is a conflict with the other's edit."""
+        if self._choices.merge is False:
+            return
+        self._reversals |= renames.carried_back(self._reversals, self._files, self._first_copies)
+        for path, new_name in renames.renamed_since(self._project, self._reversals, self._files).items():
+            del self._reversals[path]
+            reason = f"it has been renamed since, and the task's work stays in {shown(new_name, self._root)}"
+            self.not_undone.append(remainders.about(path, self._root, reason))
+
+    def _warnings(self, changing: dict[str, Reversal]) -> list[str]:
+        later = {path for path, each in changing.items() if each.has_other_work}
+        in_lines = {path for path in self.conflicts if changing[path].conflict == IN_THE_SAME_LINES}
+        is_merged = self._choices.merge is not False
+        unknown = [path for path, each in changing.items() if authors.UNKNOWN_AUTHOR in each.taken]
+        sentences = (
+            ("Only likely the agent's, and may hold your own edits: {}.", self.likely),
+            ("Of unknown author, and taken back too: {}.", unknown if self._choices.unknown else ()),
+            (
+                "It is not known who deleted this, and it comes back: {}.",
+                () if self._choices.unknown else unknown,
+            ),
+            ("All of a server's data goes back together, as it was before the task: {}.", self._data_folders),
+            (
+                "Changed again since, and merged to keep that: {}.",
+                later - self.conflicts if is_merged else (),
+            ),
+            ("Changed again since: {}. Those changes go too, where they conflict.", in_lines),
+            (
+                "Changed again since: {}. Those changes go too.",
+                self.conflicts - in_lines if is_merged else later,
+            ),
+            ("Left as git has made it since: {}.", self._held_by_git),
+            ("Your editor saved this during the task, and that stays: {}.", self._saved_by_hand),
+            (_CAME_AND_WENT, self._came_and_went),
+        )
+        return [text.format(listing(paths, self._root, _MAX_WARNED_OF)) for text, paths in sentences if paths]
+
+
+def _is_saved_with_agents_work(piece: FileChange) -> bool:
+    own = (suspect for suspect in piece.evidence if suspect.whose == authors.THIS_TASK)
+    return authors.EDITOR in piece.evidence and any(suspect.tie in authors.NAMING for suspect in own)
+
+
+def _history_of(change: FileChange, recorded: History | None) -> History:
+    """An entry may have no steps, and a commit hook may have changed the file after the last of them."""
+    if recorded is None:
+        return [change]
+    last = recorded[-1]
+    if last.after == change.after or is_same(last.after, change.after):
+        return recorded
+    return [*recorded, change._replace(before=last.after)]
+
+
+def _found_again(entry: LogEntry, wanted: dict[str, FileState]) -> dict[str, FileState]:
+    """A file that was too large to save, but was only moved, is still there under its new name."""
+    unsaved = {identity_of(at): path for path, at in wanted.items() if at.kind == FILE and not at.is_saved}
+    found = {}
+    with Saver(at_any_cost=True) as saver:
+        for path in entry.changes if unsaved else ():
+            now = look(path)
+            if now.kind == FILE and (source := unsaved.get(identity_of(now))):
+                saved = saver.save(path, now)
+                found[source] = wanted[source]._replace(copy=saved.copy, attributes=saved.attributes)
+    return found

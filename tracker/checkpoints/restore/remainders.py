@@ -1,0 +1,96 @@
+"""What a task did that an undo leaves as it is: the list under "Not undone"."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from guard.display import printable
+from tracker.base import events
+from tracker.base.files import ABSENT, FileState
+from tracker.base.paths import shown
+from tracker.checkpoints.restore.dependencies import reinstall_command
+from tracker.checkpoints.store import authors, log
+from tracker.checkpoints.store.changes import lost_among
+from tracker.checkpoints.store.log import LogEntry
+from tracker.checkpoints.store.results import UNREPORTED, Act, Result
+
+UNKNOWN_AUTHOR = "it is not known who changed it. --all takes it back too"
+
+_WORDING = {
+    "push": ("the push", "to"),
+    "request": ("the request", "to"),
+    "database": ("the write to a database", "at"),
+    "service": ("the change to a service", "at"),
+    "system": ("the change to this system", "at"),
+}
+
+
+class Remainder(NamedTuple):
+    text: str
+    # The dependency folder that it is about, if a command is known that installs it anew.
+    dependencies: str = ""
+
+
+def not_undone_lines(remainders: Sequence[Remainder], limit: int | None) -> list[str]:
+    if not remainders:
+        return []
+    lines = ["Not undone:", *(printable(f"  {remainder.text}") for remainder in remainders[:limit])]
+    if limit is not None and len(remainders) > limit:
+        lines.append(f"  and {len(remainders) - limit} more")
+    return lines
+
+
+def remainders_of(entry: LogEntry, root: str) -> list[Remainder]:
+    """Returns what a plain undo of the entry would leave, as far as the entry alone tells."""
+    lost = [
+        about(path, root, "it is lost, since its content was not saved") for path in lost_among(entry.changes)
+    ]
+    unknown = [
+        about(path, root, UNKNOWN_AUTHOR)
+        for path, change in entry.changes.items()
+        if change.author == authors.UNKNOWN_AUTHOR and change.action != "deleted"
+    ]
+    return [*outward_acts(entry.steps), *unscanned_folders(entry.steps, root), *lost, *unknown]
+
+
+def about(path: str, root: str, reason: str) -> Remainder:
+    return Remainder(f"{shown(path, root)}: {reason}")
+
+
+def outward_acts(steps: Iterable[Result]) -> list[Remainder]:
+    """Returns each push, and each write to a database or a service. A failed command may have made it."""
+    texts = (_describe(act, step) for step in steps if step.outcome != events.REFUSED for act in step.outward)
+    return [Remainder(text) for text in dict.fromkeys(texts)]
+
+
+def _describe(act: Act, step: Result) -> str:
+    what, preposition = _WORDING.get(act.kind, _WORDING["service"])
+    where = f" {preposition} {act.target}" if act.target else ""
+    if step.outcome == UNREPORTED:
+        doubt = ", if that ran"
+    else:
+        doubt = f", which exited with {step.exit_status}" if step.exit_status else ""
+    return f"{what}{where}, by `{log.subject_of(step.command)}`{doubt}"
+
+
+def unscanned_folders(
+    steps: Iterable[Result], root: str, wanted: Mapping[str, FileState] = {}
+) -> Iterator[Remainder]:
+    """The command for a dependency folder depends on the lock files that are `wanted` after the undo."""
+
+    def exists(path: str) -> bool:
+        return wanted[path] != ABSENT if path in wanted else os.path.exists(path)
+
+    for folder in sorted({folder for step in steps for folder in step.unscanned}):
+        reinstall, name = reinstall_command(folder, exists), f"{shown(folder, root)}/"
+        if reinstall is None:
+            yield Remainder(
+                f"{name} has changed, and is not saved. If the task has made it, delete it yourself"
+            )
+            continue
+        where = "" if os.path.realpath(reinstall.folder) == root else f" in {shown(reinstall.folder, root)}"
+        advice = f"To match the project's files again, run `{shlex.join(reinstall.words)}`{where}"
+        yield Remainder(f"{name} has changed. {advice}", folder)

@@ -1,0 +1,142 @@
+"""Works out what one path is to hold once the agent's changes to it are taken back."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tracker.base.files import ABSENT, FileState
+from tracker.checkpoints.restore.merges import three_way
+from tracker.checkpoints.store import authors
+from tracker.checkpoints.store.blobs import with_copies
+from tracker.checkpoints.store.changes import CARRIED, GIT, FileChange
+from tracker.checkpoints.store.likeness import is_same, is_still
+from tracker.checkpoints.store.net_changes import History
+from tracker.checkpoints.store.saver import Saver
+
+
+class Choices(NamedTuple):
+    """What the user has said of an undo."""
+
+    # Whether what it did to repositories goes back too, with the files that git brought.
+    git: bool = False
+    # True refuses a conflict, and False overwrites all later work. None merges, and asks about a conflict.
+    merge: bool | None = None
+    # Whether it takes what is only likely the agent's, and what is of unknown author.
+    likely: bool = True
+    unknown: bool = False
+    # Whether later work that conflicts with it may go.
+    conflicts: bool = True
+
+
+class Reversal(NamedTuple):
+    # None if nothing is taken back.
+    wanted: FileState | None
+    # The authors of the changes that are taken back, and of those that stay.
+    taken: frozenset[str]
+    left: frozenset[str]
+    # Whether the file holds other work than what is taken back.
+    has_other_work: bool = False
+    # Why some of that work would go, if it would.
+    conflict: str = ""
+    # Whether what git brought conflicts with the undo, so that the file stays as it is.
+    is_held_by_git: bool = False
+    # How far the file goes back before the conflict, if it goes back at all.
+    short_of_conflict: FileState | None = None
+
+
+class _Run(NamedTuple):
+    """Changes that follow one another with nothing in between, and are taken back as one."""
+
+    before: FileState
+    after: FileState
+    brought: list[tuple[FileState, FileState]]
+    # Whether it began with git putting uncommitted work aside, or throwing it away.
+    has_lost_work: bool
+
+
+def reversal_of(path: str, history: History, now: FileState, choices: Choices, saver: Saver) -> Reversal:
+    """`now` is what is at the path, as yet with no copy."""
+    pieces = [(piece, _is_taken(piece, now, choices)) for piece in history]
+    taken = frozenset(piece.author for piece, is_taken in pieces if is_taken)
+    left = frozenset(piece.author for piece, is_taken in pieces if not is_taken and piece.by != CARRIED)
+    runs = _runs(pieces, choices)
+    if not runs:
+        return Reversal(None, taken, left)
+    is_as_left = runs[-1].after == ABSENT if now == ABSENT else is_still(path, runs[-1].after)
+    has_other_work = not is_as_left or len(runs) > 1 or bool(runs[0].brought)
+    if not has_other_work or choices.merge is False:
+        return Reversal(runs[0].before, taken, left, has_other_work)
+
+    present = runs[-1].after if is_as_left else saver.save(path, now)
+    state, conflict, short_of_conflict = present, "", None
+    for run in reversed(runs):
+        earlier = _with_what_git_brought(path, run)
+        if earlier is None:
+            return Reversal(None, frozenset(), left, has_other_work, is_held_by_git=True)
+        merged, clash = three_way(path, _copy_of(path, run.after), _copy_of(path, state), earlier)
+        if clash and not conflict:
+            conflict, short_of_conflict = clash, None if is_same(state, present) else state
+        state = merged
+    if short_of_conflict and is_same(state, present):
+        # All that the task has done to the file, in the end, is to wipe out somebody's edit.
+        return Reversal(short_of_conflict, taken, left)
+    return Reversal(state, taken, left, has_other_work, conflict, short_of_conflict=short_of_conflict)
+
+
+def _with_what_git_brought(path: str, run: _Run) -> FileState | None:
+    """Returns what the file would be without the run's own changes, or None if git's work depends on them."""
+    state = _copy_of(path, run.before)
+    for old, new in run.brought:
+        state, conflict = three_way(path, _copy_of(path, old), state, _copy_of(path, new))
+        if conflict:
+            # A commit still has what git brought, but none has the work that git replaced.
+            return _copy_of(path, run.before) if run.has_lost_work else None
+    return state
+
+
+def _is_taken(piece: FileChange, now: FileState, choices: Choices) -> bool:
+    if piece.by == CARRIED and not choices.git:
+        return False
+    if piece.author == authors.UNKNOWN_AUTHOR:
+        # To bring back a deleted file harms nobody.
+        is_harmless = piece.after == ABSENT == now and piece.before.is_saved and not piece.moved_to
+        return choices.unknown or (is_harmless and piece.by != CARRIED)
+    return piece.author == authors.AGENT or (piece.author == authors.LIKELY and choices.likely)
+
+
+def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_Run]:
+    """What git brought on top of a change that is taken back is part of its run, and is applied anew."""
+    runs: list[_Run] = []
+    is_open = has_stashed = False
+    for piece, is_taken in pieces:
+        follows = is_open and is_same(runs[-1].after, piece.before)
+        is_open = is_taken or (follows and piece.by == CARRIED)
+        if not is_open:
+            continue
+        brought = [] if choices.git else list(piece.brought)
+        if not (is_taken or brought or has_stashed):
+            # HEAD has not moved, as in a squashed merge. After a stash, it would be the work coming back.
+            brought = [(piece.before, piece.after)]
+        has_stashed |= piece.by == GIT
+        if follows:
+            runs[-1] = runs[-1]._replace(after=piece.after, brought=_joined(runs[-1].brought, brought))
+        else:
+            runs.append(_Run(piece.before, piece.after, _joined([], brought), piece.by == GIT))
+    return runs
+
+
+def _joined(
+    earlier: list[tuple[FileState, FileState]], later: list[tuple[FileState, FileState]]
+) -> list[tuple[FileState, FileState]]:
+    """A switch to another branch and back brings nothing."""
+    joined = list(earlier)
+    for old, new in later:
+        if joined and is_same(joined[-1][1], old):
+            old = joined.pop()[0]
+        if not is_same(old, new):
+            joined.append((old, new))
+    return joined
+
+
+def _copy_of(path: str, state: FileState) -> FileState:
+    return with_copies({path: state})[path] if state.blob and not state.copy else state

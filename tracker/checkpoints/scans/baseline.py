@@ -1,0 +1,275 @@
+"""The baseline: every file of a project by its time stamps, each with its copy in the store.
+
+Each scan makes a new one. A folder's files are unpacked only if the folder differs, so an unchanged one
+costs little more than reading it.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import time
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
+
+from tracker.base.files import ABSENT, FILE, LINK, FileState, is_untouched
+from tracker.base.paths import HOST_FOLDERS, ancestors, is_covered, is_within, parent_of
+from tracker.checkpoints.scans import baseline_files
+from tracker.checkpoints.scans.baseline_files import Folder, StatesFile
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.packed_files import MARSHAL_VERSION
+from tracker.checkpoints.scans.scan import LATE, NO_OUTLINE, Outline, Reading, Scan
+from tracker.checkpoints.store.copies import has, is_sound
+from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.saver import MIB
+
+_NEVER_ENTERED = tuple(os.sep + name for name in (".git", *HOST_FOLDERS))
+_SAMPLED_FILES = 32
+_NEW_FOLDER = Folder(NO_OUTLINE, 0, False, b"")
+_Item = TypeVar("_Item")
+
+
+class Rescan(NamedTuple):
+    """What a scan of one scope has found."""
+
+    baseline: Baseline
+    # The paths whose stamps are not those of the baseline before. Only their content can tell for sure.
+    differing: set[str]
+    # The files that lack a copy.
+    unsaved: dict[str, FileState]
+
+
+class Baseline:
+    """The index of the folder `scope`. `left_out` and `unsaved` give the reason for each folder and file."""
+
+    def __init__(self, scope: str) -> None:
+        self.scope = scope
+        # The work trees in it.
+        self.tops: list[str] = []
+        self.left_out: dict[str, str] = {}
+        self.unsaved: dict[str, str] = {}
+        self._folders: dict[str, Folder] = {}
+        self._patterns: list[list[str]] = []
+        # The disks on which a folder has been seen to get a new time with a new name in it. Not all do.
+        self._timed_disks: set[int] = set()
+        self._states_file = StatesFile()
+        self._is_stored = False
+        self._unpacked: dict[str, dict[str, FileState]] = {}
+        # The folders whose states have yet to be packed.
+        self._changed: set[str] = set()
+
+    @classmethod
+    def latest(cls, project: Project, scope: str) -> Baseline:
+        """It is empty if its file is missing or damaged."""
+        baseline = cls(scope)
+        stored = baseline_files.read(project.path(_name_for(scope)))
+        if stored and stored[0]["scope"] == scope:
+            fields, baseline._folders, baseline._states_file = stored
+            baseline.tops, baseline.left_out = fields["tops"], fields["left_out"]
+            baseline.unsaved, baseline._patterns = fields["unsaved"], fields["patterns"]
+            baseline._timed_disks = set(fields.get("timed_disks", ()))
+            baseline._is_stored = True
+        return baseline
+
+    @staticmethod
+    def take_over(project: Project, scope: str, path: str) -> None:
+        """Makes the baseline in that file the project's latest, if there is such a file."""
+        project.make_folder()
+        with suppress(FileNotFoundError):
+            os.replace(path, project.path(_name_for(scope)))
+
+    def covers(self, path: str) -> bool:
+        """Tells whether a scan would see a change at this path or, if it is a folder, in it."""
+        for folder in chain((path,), ancestors(path)):
+            if folder in self._folders:
+                return True
+            if folder in self.left_out or folder.endswith(_NEVER_ENTERED):
+                return False
+        return False
+
+    def knows(self, path: str) -> bool:
+        """Tells whether `state_of` can speak for the path."""
+        folder = parent_of(path)
+        is_git_folder = (
+            path.endswith(_NEVER_ENTERED) and folder in self.tops and self.state_of(path) == ABSENT
+        )
+        return self.covers(folder) and not is_git_folder
+
+    def state_of(self, path: str) -> FileState:
+        return self._states_in(parent_of(path)).get(path.rpartition(os.sep)[2], ABSENT)
+
+    @property
+    def saved_bytes(self) -> int:
+        return sum(folder.saved_bytes for folder in self._folders.values())
+
+    def count_saved(self) -> int:
+        return sum(bool(state.copy) for folder in self._folders for state in self._states_in(folder).values())
+
+    def without_copy(self, start: str) -> dict[str, FileState]:
+        """The files at or below `start`."""
+        folders = [each for each in self._folders if is_within(each, start)] or [os.path.dirname(start)]
+        return {
+            path: state
+            for folder in folders
+            for name, state in self._states_in(folder).items()
+            if not state.is_saved and is_within(path := os.path.join(folder, name), start)
+        }
+
+    def links(self) -> list[str]:
+        return [
+            os.path.join(folder, name)
+            for folder, record in self._folders.items()
+            if record.has_links
+            for name, state in self._states_in(folder).items()
+            if state.kind == LINK
+        ]
+
+    def rescanned(self, coverage: Coverage, deadline: float, *, checks_copies: bool = False) -> Rescan:
+        """Scans the scope, and leaves this baseline as it is. `settle` completes the new one."""
+        now = Baseline(self.scope)
+        now._patterns, now._timed_disks = coverage.patterns, set(self._timed_disks)
+        now._states_file, now._is_stored = self._states_file, self._is_stored
+        is_damaged = checks_copies and not self._seems_sound()
+        keys_hold = now._patterns == self._patterns and not is_damaged
+        known = {at: folder.outline if keys_hold else NO_OUTLINE for at, folder in self._folders.items()}
+        scan, rescan = Scan(coverage, deadline, known, self._timed_disks), Rescan(now, set(), {})
+        for folder, outline, reading in scan.readings(self.scope):
+            if reading is None:
+                now._folders[folder] = self._folders[folder]
+            else:
+                self._take_reading(reading, outline, rescan, coverage, is_damaged)
+        now.left_out, now.tops, now.unsaved = scan.left_out, scan.tops, self.unsaved
+
+        late = {folder for folder, reason in scan.left_out.items() if reason == LATE} & self._folders.keys()
+        for folder in self._folders.keys() - now._folders.keys():
+            if late and is_covered(folder, late):
+                # What has changed in it is found by the next scan that has the time.
+                now._folders[folder] = self._folders[folder]
+                now.left_out.pop(folder, None)
+            else:
+                rescan.differing.update(os.path.join(folder, name) for name in self._states_in(folder))
+        if late:
+            now.left_out |= {at: reason for at, reason in self.left_out.items() if is_covered(at, late)}
+        now._is_stored &= now._fields() == self._fields() and now._folders.keys() == self._folders.keys()
+        return rescan
+
+    def _take_reading(
+        self, reading: Reading, outline: Outline, rescan: Rescan, coverage: Coverage, is_damaged: bool
+    ) -> None:
+        folder, now = reading.folder, rescan.baseline
+        earlier, states, inside = self._states_in(folder), reading.states(), os.path.join(folder, "")
+        differing = earlier.keys() - states.keys()
+        for name, state in states.items():
+            if is_untouched(earlier.get(name, ABSENT), state):
+                states[name] = state = earlier[name]
+            else:
+                differing.add(name)
+            if state.kind == FILE and coverage.is_skipped(inside + name):
+                rescan.unsaved[inside + name] = state._replace(copy="")
+            elif state.kind == FILE and (is_damaged or not state.copy):
+                rescan.unsaved[inside + name] = state
+        # In a folder that is read for the first time, nothing is known to be new.
+        if self.covers(folder):
+            rescan.differing.update(inside + name for name in differing)
+        now._unpacked[folder] = states
+        now._changed.add(folder)
+        record = self._folders.get(folder, _NEW_FOLDER)
+        has_links = any(state.kind == LINK for state in states.values())
+        now._folders[folder] = record._replace(outline=outline, has_links=has_links)
+        now._is_stored &= now._folders[folder] == record
+        if record.outline.own_key not in (0, outline.own_key) and record.outline.names != outline.names:
+            now._timed_disks.add(reading.status.st_dev)
+
+    def settle(self, files: dict[str, FileState], unfinished: Container[str]) -> None:
+        """Takes over the copies that were made. A file that is `unfinished` is tried again next time."""
+        for path, state in files.items():
+            folder, name = os.path.split(path)
+            known = self._states_in(folder).get(name, ABSENT)
+            if known.kind == state.kind == FILE and (known != state or path in unfinished):
+                self._unpacked[folder][name] = state
+                self._changed.add(folder)
+                if path in unfinished or state.stamp != known.stamp:
+                    record = self._folders[folder]
+                    self._folders[folder] = record._replace(outline=record.outline._replace(key=None))
+                    self._is_stored &= record.outline.key is None
+        for folder in self._changed:
+            states, record = self._unpacked[folder], self._folders[folder]
+            packed = marshal.dumps({name: each.packed() for name, each in states.items()}, MARSHAL_VERSION)
+            if packed != record.packed:
+                saved_bytes = sum(state.size for state in states.values() if state.copy)
+                self._folders[folder] = record._replace(saved_bytes=saved_bytes, packed=packed, start=None)
+                self._is_stored = False
+        self._changed = set()
+
+    def fill_from(self, other: Baseline, files: dict[str, FileState]) -> None:
+        """Takes what the background has read and saved, as far as that adds to what is known here.
+
+        A file that has changed meanwhile keeps its state, or no scan would find the difference.
+        """
+        late = {folder for folder, reason in self.left_out.items() if reason == LATE} & other._folders.keys()
+        if late:
+            self._folders |= {
+                at: record._replace(start=None)
+                for at, record in other._folders.items()
+                if is_covered(at, late)
+            }
+            self.left_out = {at: reason for at, reason in self.left_out.items() if at not in late}
+            self.left_out |= {at: reason for at, reason in other.left_out.items() if is_covered(at, late)}
+            self._is_stored = False
+        saved = {path: state for path, state in files.items() if state.copy}
+        self.settle({path: at for path, at in saved.items() if is_untouched(self.state_of(path), at)}, ())
+
+    def note_unsaved(self, unsaved: dict[str, str]) -> None:
+        self._is_stored &= unsaved == self.unsaved
+        self.unsaved = unsaved
+
+    def keep(self, project: Project) -> None:
+        """Makes it the project's latest."""
+        path = project.path(_name_for(self.scope))
+        if not (self._is_stored and baseline_files.renew(path, self._states_file)):
+            project.make_folder()
+            baseline_files.write(path, self._fields(), self._folders, self._states_file)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "scope": self.scope,
+            "tops": self.tops,
+            "left_out": self.left_out,
+            "unsaved": self.unsaved,
+            "patterns": self._patterns,
+            "timed_disks": sorted(self._timed_disks),
+        }
+
+    def _states_in(self, folder: str) -> dict[str, FileState]:
+        if folder not in self._folders and folder not in self._unpacked:
+            return {}
+        if folder not in self._unpacked:
+            packed = marshal.loads(self._folders[folder].packed)
+            self._unpacked[folder] = {name: FileState.unpack(state) for name, state in packed.items()}
+        return self._unpacked[folder]
+
+    def _seems_sound(self) -> bool:
+        """Reads a few copies, others each time. A store that was emptied or damaged is then filled anew."""
+        left = MIB
+        for _, state in zip(range(_SAMPLED_FILES), self._some_saved_states(), strict=False):
+            left -= state.size
+            if not (is_sound(state.copy) if left > 0 else has(state.copy)):
+                return False
+        return True
+
+    def _some_saved_states(self) -> Iterator[FileState]:
+        turn = time.monotonic_ns() // 1000
+        for folder in _rotated([at for at, record in self._folders.items() if record.saved_bytes], turn):
+            yield from _rotated([state for state in self._states_in(folder).values() if state.copy], turn)
+
+
+def _rotated(items: list[_Item], turn: int) -> list[_Item]:
+    start = turn % max(len(items), 1)
+    return items[start:] + items[:start]
+
+
+def _name_for(scope: str) -> str:
+    return f"baseline-{crc32(os.fsencode(scope)):08x}"

@@ -1,0 +1,142 @@
+"""Compares two surveys, and says what has changed between them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Container, Iterable
+from contextlib import suppress
+from functools import cache
+
+from tracker.base.files import ABSENT, FILE, FOLDER, SHM, UNKNOWN, WAL, FileState, look
+from tracker.base.paths import is_covered, is_hosts, parent_of
+from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.scans import scan
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.survey import Survey
+from tracker.checkpoints.store.changes import FileChange, identity_of, lost_among
+from tracker.checkpoints.store.likeness import is_same, is_saved_database
+from tracker.checkpoints.store.reading import ends_of, is_database
+
+# In the place of `by`, these stand for a difference that a step keeps only by its path. See `Result`.
+REMADE = "remade"
+UNSCANNED = "unscanned"
+
+Changes = dict[str, FileChange]
+
+
+def differences(earlier: Survey, now: Survey, paths: Collection[str], named: Container[str]) -> Changes:
+    """Returns the changes at those paths. The `named` ones count even where others would be noise."""
+    pairs = {}
+    for path in sorted(paths):
+        before, after = earlier.state_at(path), now.state_at(path)
+        if before is not None and after is not None:
+            pairs[path] = before, after
+    nearest_folder = cache(earlier.nearest_folder)
+    changes = {
+        path: FileChange(before, after, nearest_folder(parent_of(path)), seen=now.time)
+        for path, (before, after) in pairs.items()
+        if is_change(path, before, after, now.coverage.root, is_named=path in named)
+        if not is_companion(path, earlier.state_at(path[: -len(WAL)]) if path.endswith((WAL, SHM)) else None)
+    }
+    if earlier.exteriors is not now.exteriors:
+        changes = _with_unread_folders(changes, earlier, now)
+    return without_implied_folders(changes, named)
+
+
+def is_change(path: str, before: FileState, after: FileState, root: str, *, is_named: bool) -> bool:
+    if before == after or (is_same(before, after) and before != UNKNOWN):
+        return False
+    if _has_lost_nothing(path, before, after, is_named):
+        return False
+    # An agent that deletes a park can be undone. That we save one meanwhile is not its doing.
+    return is_named or after == ABSENT or not is_hosts(path, root)
+
+
+def is_companion(path: str, database_before: FileState | None) -> bool:
+    """Tells whether SQLite keeps the file beside a database, whose copy has its content."""
+    if not path.endswith((WAL, SHM)):
+        return False
+    was_in_use = database_before and database_before.has_wal and is_saved_database(database_before.copy)
+    return bool(was_in_use) or is_database(path[: -len(WAL)])
+
+
+def _has_lost_nothing(path: str, before: FileState, after: FileState, is_named: bool) -> bool:
+    """This is for a file with no copy. A large log that grows all the time is no loss in every call."""
+    if before.copy or not before.kind == after.kind == FILE or before.mode != after.mode:
+        return False
+    is_same_file = (before.stamp.inode, before.stamp.wal) == (after.stamp.inode, after.stamp.wal)
+    has_grown = after.size > before.size and not is_named
+    is_alike = has_grown or identity_of(before) == identity_of(after)
+    return is_same_file and is_alike and bool(before.ends) and ends_of(path, before.size) == before.ends
+
+
+def without_implied_folders(changes: Changes, named: Container[str]) -> Changes:
+    """A new folder goes with the last file in it, so it needs no change of its own."""
+    parents = {
+        parent_of(change.moved_to or path) for path, change in changes.items() if change.by != UNSCANNED
+    }
+    return {
+        path: change
+        for path, change in changes.items()
+        if path not in parents or path in named or change.before != ABSENT
+    }
+
+
+def with_stand_ins(changes: Changes, notes: Iterable[Note], coverage: Coverage) -> Changes:
+    """Finds in git what had no copy. The rest is lost, unless it is a build's output."""
+    changes = dict(changes)
+    for note in notes:
+        if unsaved := {path: at.before for path, at in changes.items() if not at.before.is_saved}:
+            for path, state in note.with_copies(unsaved).items():
+                changes[path] = changes[path]._replace(before=state)
+    if lost := lost_among(changes):
+        changes |= {path: changes[path]._replace(by=REMADE) for path in coverage.output_among(lost)}
+    return changes
+
+
+def _with_unread_folders(changes: Changes, earlier: Survey, now: Survey) -> Changes:
+    """Says what has become of the folders that one of the two scans left out."""
+    was_left_out = {at: why for baseline in earlier.baselines for at, why in baseline.left_out.items()}
+    is_left_out = {at: why for baseline in now.baselines for at, why in baseline.left_out.items()}
+    gone = [at for at in was_left_out if at in changes and changes[at].after.kind != FOLDER]
+    moves = _moves_among(gone, changes, earlier)
+    for folder in gone:
+        change = changes[folder]
+        if folder in moves:
+            changes[folder] = change._replace(moved_to=moves[folder], within=changes[moves[folder]].within)
+        elif was_left_out[folder] != scan.REMADE:
+            changes[folder] = change._replace(before=UNKNOWN)
+        elif change.after != ABSENT:
+            changes[folder] = change._replace(before=ABSENT)
+        else:
+            had_packages = folder in earlier.exteriors and earlier.exteriors[folder].packages
+            changes[folder] = change._replace(by=UNSCANNED if had_packages else REMADE)
+    for folder, reason in is_left_out.items():
+        packages = now.exteriors[folder].packages if folder in now.exteriors else 0
+        if folder in changes and changes[folder].before == ABSENT:
+            if packages or reason in (scan.LATE, scan.TOO_MANY):
+                changes[folder] = changes[folder]._replace(by=UNSCANNED)
+            else:
+                del changes[folder]
+        elif packages and folder in earlier.exteriors and earlier.exteriors[folder].packages != packages:
+            state = look(folder)
+            changes[folder] = FileChange(state, state, parent_of(folder), UNSCANNED, seen=now.time)
+    targets = set(moves.values())
+    return {path: at for path, at in changes.items() if not is_covered(path, targets)} if moves else changes
+
+
+def _moves_among(gone: list[str], changes: Changes, earlier: Survey) -> dict[str, str]:
+    """Returns the new path of each folder that was only moved."""
+    sources = {
+        (exterior.inode, exterior.modified): folder
+        for folder in gone
+        if (exterior := earlier.exteriors.get(folder))
+    }
+    moves = {}
+    for path, change in changes.items() if sources else ():
+        if change.before == ABSENT and change.after.kind == FOLDER:
+            with suppress(OSError):
+                status = os.lstat(path)
+                if source := sources.get((status.st_ino, status.st_mtime_ns)):
+                    moves[source] = path
+    return moves

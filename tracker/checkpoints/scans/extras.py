@@ -1,0 +1,56 @@
+"""The files outside a project that a program is likely to overwrite though no command names them."""
+
+from __future__ import annotations
+
+import os
+
+from tracker.base.files import FILE, look
+from tracker.base.paths import is_home_or_above, is_within
+from tracker.checkpoints.scans.baseline import Baseline
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.store.saver import MIB
+
+# Installers and careless tests overwrite these. A file that is made to hold a key or a token, such as
+# `.netrc` or `.npmrc`, does not belong here, and neither does one that a running program keeps writing.
+HOME_SETTINGS = """
+    .profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .inputrc
+    .zshenv .zprofile .zshrc .zlogin .zlogout .kshrc .mkshrc .cshrc .tcshrc .config/fish/config.fish
+    .config/powershell/Microsoft.PowerShell_profile.ps1 Documents/PowerShell/Microsoft.PowerShell_profile.ps1
+    .gitconfig .gitignore .gitignore_global .gitattributes .config/git/config .config/git/ignore
+    .config/git/attributes .hgrc .ssh/config .editorconfig .vimrc .config/nvim/init.vim .config/nvim/init.lua
+    .emacs .nanorc .tmux.conf .screenrc .tool-versions .config/mise/config.toml .config/starship.toml
+    .psqlrc .sqliterc .Rprofile .gdbinit
+""".split()
+
+MAX_FILES = 5000
+_MAX_LINKS = 200
+
+
+def home_settings() -> list[Place]:
+    """Many people keep these files elsewhere and link to them, so a link's target is a place too."""
+    home, paths = os.path.realpath(os.path.expanduser("~")), []
+    for name in HOME_SETTINGS:
+        folder, last = os.path.split(os.path.join(home, *name.split("/")))
+        if folder != home and not os.path.isdir(folder):
+            continue
+        path = os.path.join(folder if folder == home else os.path.realpath(folder), last)
+        paths += [path, os.path.realpath(path)] if os.path.islink(path) else [path]
+    return [Place(path, False) for path in paths if (state := look(path)).kind != FILE or state.size <= MIB]
+
+
+def link_targets(baselines: list[Baseline], coverage: Coverage) -> list[Place]:
+    """Returns where the links lead that leave the scanned folders, nearest links first."""
+    links = [link for baseline in baselines for link in baseline.links()]
+    targets: dict[str, None] = {}
+    for link in sorted(links, key=lambda link: (link.count(os.sep), link))[:_MAX_LINKS]:
+        target = os.path.realpath(link)
+        if any(is_within(target, each.scope) or is_within(each.scope, target) for each in baselines):
+            continue
+        is_writable = os.access(target if os.path.exists(target) else os.path.dirname(target), os.W_OK)
+        is_skipped = coverage.is_skipped(link, is_folder=os.path.isdir(target))
+        if is_writable and not is_skipped and not is_home_or_above(target):
+            targets[target] = None
+    places = [Place(target, os.path.isdir(target)) for target in targets]
+    # Single files come first, since a folder may use up the limit.
+    return sorted(places, key=lambda place: place.recursive)

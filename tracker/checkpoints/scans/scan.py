@@ -1,0 +1,239 @@
+"""Reads the folders of a project: each one's names and `lstat` results, and no content."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Container, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import AnyStr, NamedTuple
+
+from tracker.base.files import SHM, SPECIAL, WAL, FileState, is_recent, look
+from tracker.base.paths import HOST_FOLDERS, is_within
+from tracker.base.storage import state_folder
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.store.reading import is_database
+
+MAX_ENTRIES = 250_000
+# Folders that the user skips are read only to tell what was lost there.
+MAX_SKIPPED_ENTRIES = 5000
+
+# Why a folder is left out.
+REMADE = "a build remakes it"
+SKIPPED = "the setting `skip` leaves it out"
+PROGRAMS = "it is a hidden folder of the home folder"
+TOO_MANY = f"it lies beyond the nearest {MAX_ENTRIES:,} files"
+LATE = "it could not be read in time"
+UNREADABLE = "it cannot be read"
+
+_GRACE_SECONDS = 6.0
+# From here on, more processes save more time than they take to start.
+_MANY_FOLDERS = 300
+_STAMP = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
+
+
+class Outline(NamedTuple):
+    """What a scan needs to pass a folder that has not changed."""
+
+    # It differs if the stamp of the folder or of anything in it does. None has the folder read closely each time.
+    key: int | None
+    # A checksum of the folder's own stamp.
+    own_key: int
+    # The names of its entries, joined by slashes, and those that are folders.
+    names: bytes
+    inner: list[str]
+    is_top: bool
+
+
+NO_OUTLINE = Outline(None, 0, b"", [], False)
+
+
+class Reading:
+    """One folder, read closely."""
+
+    __slots__ = ("folder", "names", "status", "statuses")
+
+    def __init__(self, folder: str, status: os.stat_result, names: list[str]) -> None:
+        """The folder's own `status` is from before it was listed, so a later change to the list shows."""
+        self.folder = folder
+        self.status = status
+        self.names = names
+        try:
+            self.statuses = _statuses(folder, names)[1:]
+        except FileNotFoundError:
+            self._read_one_by_one()
+
+    def _read_one_by_one(self) -> None:
+        """For a folder in which files come and go."""
+        found = {}
+        for name in self.names:
+            try:
+                found[name] = os.lstat(os.path.join(self.folder, name))
+            except FileNotFoundError:
+                continue
+        self.names, self.statuses = list(found), list(found.values())
+
+    def outline(self) -> Outline:
+        pairs = zip(self.names, self.statuses, strict=True)
+        inner = [name for name, status in pairs if stat.S_ISDIR(status.st_mode)]
+        names = os.fsencode("/".join(self.names))
+        key = None if self.is_fresh() else _key_of([self.status, *self.statuses])
+        return Outline(key, hash(_STAMP(self.status)), names, inner, ".git" in self.names)
+
+    def states(self) -> dict[str, FileState]:
+        """Without sockets and the like, git's own folder, and the files that are part of a database."""
+        inside, states = os.path.join(self.folder, ""), {}
+        for name, status in zip(self.names, self.statuses, strict=True):
+            if not (name in HOST_FOLDERS or (name == ".git" and stat.S_ISDIR(status.st_mode))):
+                states[name] = look(inside + name, status)
+        for name in [name for name, state in states.items() if state.has_wal and is_database(inside + name)]:
+            states.pop(name + WAL, None)
+            states.pop(name + SHM, None)
+        return {name: state for name, state in states.items() if state.kind != SPECIAL}
+
+    def is_fresh(self) -> bool:
+        """Whether something in it is so new that another write could leave the key as it is."""
+        now = time.time_ns()
+        return any(
+            is_recent(max(each.st_ctime_ns, each.st_mtime_ns), now) for each in (self.status, *self.statuses)
+        )
+
+
+def _key_of(statuses: list[os.stat_result]) -> int:
+    return hash(tuple(map(_STAMP, statuses)))
+
+
+def _statuses(folder: str, names: Sequence[AnyStr]) -> list[os.stat_result]:
+    """Returns the folder's own status, and then that of each name in it."""
+    if not _HAS_FOLDER_HANDLES:
+        return [os.lstat(folder), *(os.lstat(os.path.join(folder, os.fsdecode(name))) for name in names)]
+    # This loop is most of what a call costs, and by a handle the system need not follow each path again.
+    handle, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
+    try:
+        return [lstat(".", dir_fd=handle)] + [lstat(name, dir_fd=handle) for name in names]
+    finally:
+        os.close(handle)
+
+
+def _has_its_key(folder: str, outline: Outline, timed_disks: Container[int]) -> bool:
+    """On the `timed_disks`, a folder's own time changes with its list of names, so it need not be listed."""
+    statuses = _statuses(folder, outline.names.split(b"/") if outline.names else ())
+    if _key_of(statuses) != outline.key:
+        return False
+    return statuses[0].st_dev in timed_disks or os.fsencode("/".join(os.listdir(folder))) == outline.names
+
+
+def unchanged_among(known: Mapping[str, Outline], timed_disks: Container[int], deadline: float) -> set[str]:
+    """Returns the folders that were found to have their key still. Each of the others needs a reading."""
+
+    def look_at(folders: list[str]) -> dict[str, bool]:
+        found = {}
+        for folder in folders:
+            try:
+                if _has_its_key(folder, known[folder], timed_disks):
+                    found[folder] = True
+            except OSError:
+                continue
+            if time.monotonic() > deadline:
+                break
+        return found
+
+    folders = [folder for folder, outline in known.items() if outline.key is not None]
+    if len(folders) < _MANY_FOLDERS:
+        return set(look_at(folders))
+    from tracker.base.forks import shared_out
+
+    return set(shared_out(look_at, folders))
+
+
+class Scan:
+    """Reads the nearest folders first. `left_out` says why it did not enter one. `tops` are the work trees.
+
+    The folders that are `known` from the last scan get more time, so that a busy machine loses none.
+    """
+
+    def __init__(
+        self, coverage: Coverage, deadline: float, known: Mapping[str, Outline], timed_disks: Container[int]
+    ) -> None:
+        self._known = known
+        self._unchanged = unchanged_among(known, timed_disks, deadline + _GRACE_SECONDS)
+        self.left_out: dict[str, str] = {}
+        self.tops: list[str] = []
+        self._coverage = coverage
+        self._deadline = deadline
+        self._entries = self._skipped_entries = 0
+        self._store = os.path.realpath(state_folder())
+        self._home = os.path.realpath(os.path.expanduser("~"))
+
+    def readings(self, scope: str) -> Iterator[tuple[str, Outline, Reading | None]]:
+        """Yields each folder that it enters, with its outline. One that is unchanged has no reading.
+
+        The session's root comes first, so that a limit falls on the rest of its work tree.
+        """
+        root = self._coverage.root
+        if root != scope and is_within(root, scope):
+            yield from self._readings_from(root)
+        yield from self._readings_from(scope)
+
+    def _readings_from(self, start: str) -> Iterator[tuple[str, Outline, Reading | None]]:
+        pending = [start]
+        for folder in pending:
+            if folder == self._coverage.root != start:
+                continue
+            try:
+                if folder in self._unchanged:
+                    outline, reading = self._known[folder], None
+                    if not self._has_room(folder, outline.names.count(b"/") + 1):
+                        continue
+                elif reading := self._read(folder):
+                    outline = reading.outline()
+                else:
+                    continue
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                self.left_out[folder] = UNREADABLE
+                continue
+            yield folder, outline, reading
+            if outline.is_top:
+                self.tops.append(folder)
+            if outline.inner:
+                pending += self._folders_in(folder, outline.inner)
+
+    def _read(self, folder: str) -> Reading | None:
+        """Returns None if the folder is left out."""
+        if time.monotonic() > self._deadline + (_GRACE_SECONDS if folder in self._known else 0):
+            self.left_out[folder] = LATE
+            return None
+        status, names = os.lstat(folder), os.listdir(folder)
+        if self._coverage.is_remade(folder, names):
+            self.left_out[folder] = REMADE
+            return None
+        return Reading(folder, status, names) if self._has_room(folder, len(names)) else None
+
+    def _has_room(self, folder: str, entries: int) -> bool:
+        """Counts the folder's entries, unless they would pass a limit. Then it is left out."""
+        skipped = entries if self._coverage.is_skipped(folder, is_folder=True) else 0
+        if skipped and self._skipped_entries + skipped > MAX_SKIPPED_ENTRIES:
+            self.left_out[folder] = SKIPPED
+        elif self._entries + entries > MAX_ENTRIES:
+            self.left_out[folder] = TOO_MANY
+        else:
+            self._entries += entries
+            self._skipped_entries += skipped
+        return folder not in self.left_out
+
+    def _folders_in(self, folder: str, names: list[str]) -> list[str]:
+        inside, found = os.path.join(folder, ""), []
+        for name in names:
+            if name == ".git" or name in HOST_FOLDERS or inside + name == self._store:
+                continue
+            # Every program that runs keeps writing to these, the agent's host among them.
+            is_programs = folder == self._home and (name[0] == "." or name in ("Library", "AppData"))
+            if is_programs and not self._coverage.is_kept(os.path.join(inside + name, "")):
+                self.left_out[inside + name] = PROGRAMS
+            else:
+                found.append(inside + name)
+        return found

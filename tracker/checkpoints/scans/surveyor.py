@@ -1,0 +1,241 @@
+"""Takes the next survey: scans folders, lists places, and saves the files that it finds."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Container, Iterable
+from contextlib import suppress
+
+from guard.analysis.changes import ATTRIBUTES, DELETE, WRITE
+from tracker.base.files import (
+    ABSENT,
+    FILE,
+    FOLDER,
+    LINK,
+    SPECIAL,
+    UNKNOWN,
+    Blockers,
+    FileState,
+    changed_at,
+    is_since,
+    is_untouched,
+)
+from tracker.base.paths import ancestors, is_covered
+from tracker.checkpoints.repository.notes import NO_NOTE, note_repositories
+from tracker.checkpoints.scans import extras, scan
+from tracker.checkpoints.scans.coverage import Coverage
+from tracker.checkpoints.scans.exteriors import exteriors_in
+from tracker.checkpoints.scans.places import Listing, Place, list_place
+from tracker.checkpoints.scans.saving import save_files
+from tracker.checkpoints.scans.survey import Head, Survey
+from tracker.checkpoints.store.saver import SAVING_SECONDS, Saver
+from tracker.git import repositories
+from tracker.git.commands import GitError
+
+# A first baseline leaves the rest of five seconds for starting, and for writing it all down.
+_SCANNING_SECONDS = 2.0
+_COPYING_SECONDS = 3.0
+_LEAST_COPYING_SECONDS = 1.0
+_LISTING_SECONDS = 5.0
+# For a place that a call is not known to destroy. Once it has been listed whole, it may grow tenfold.
+_MAX_LISTED = 5000
+_STASHES_NOTED = 10
+
+
+class Surveyor:
+    """Before a call it saves all that lacks a copy. At other times it saves only what has changed.
+
+    `began` is when the hook did, by the monotonic clock, so that a wait for the lock counts as time spent.
+    """
+
+    def __init__(self, earlier: Survey, coverage: Coverage, began: float, *, is_before_call: bool) -> None:
+        self.earlier = earlier
+        self.now = Survey(coverage)
+        self.now.time = max(time.time_ns(), earlier.time + 1)
+        self.now.baselines, self.now.extras = earlier.baselines, earlier.extras
+        self.now.files, self.now.listed = dict(earlier.files), dict(earlier.listed)
+        self.now.heads, self.now.exteriors = earlier.heads, earlier.exteriors
+        # The paths at which the two surveys may differ.
+        self.differing: set[str] = set()
+        # What is in each place of the call that is about to run.
+        self.listings: dict[Place, Listing] = {}
+        self.repositories = NO_NOTE
+        self.saver = Saver()
+        self.has_scanned = False
+        self._began = began
+        self._is_before_call = is_before_call
+        self._blockers = Blockers()
+        self._unsaved: dict[str, FileState] = {}
+
+    def scan(self, own_top: str) -> None:
+        """Reads every scope of the earlier survey, and looks again at all else that it knew."""
+        now, earlier = self.now, self.earlier
+        deadline = self._began + (_SCANNING_SECONDS if self._is_before_call else SAVING_SECONDS)
+        now.baselines, now.files, self.has_scanned = [], {}, True
+        for baseline in earlier.baselines:
+            rescan = baseline.rescanned(now.coverage, deadline, checks_copies=self._is_before_call)
+            now.baselines.append(rescan.baseline)
+            self.differing |= rescan.differing
+            self._unsaved |= rescan.unsaved
+        now.exteriors = exteriors_in(now.baselines)
+        self.differing.update(
+            at for at, exterior in now.exteriors.items() if earlier.exteriors.get(at) != exterior
+        )
+        self.differing.update(earlier.files)
+        # A file that was saved by itself since the last scan keeps that copy.
+        for path in earlier.files.keys() & self._unsaved.keys():
+            if is_untouched(earlier.files[path], self._unsaved[path]) and not now.coverage.is_skipped(path):
+                self._unsaved[path] = earlier.files[path]
+        # Among them is the last reading of a folder that this scan has left out.
+        self.look_at([path for path in self.differing if not now.baseline_of(path)])
+        self._note_repositories(own_top)
+        self._list_extras()
+
+    def look_at(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._take(path, self._blockers.look(path))
+
+    def look_at_way_to(self, path: str) -> None:
+        """Looks at the folders above the path that are missing or new, so that it is known who made them."""
+        for folder in ancestors(path):
+            state, known = self._blockers.look(folder), self.earlier.state_at(folder)
+            if state.kind == FOLDER and (known is None or known.kind == FOLDER):
+                return
+            self._take(folder, state)
+
+    def list_again(self, places: Iterable[Place]) -> None:
+        """Finds what is new in the places of open calls. A place that is only deleted gains nothing."""
+        deadline = time.monotonic() + _LISTING_SECONDS
+        for place in places:
+            if place.action != DELETE and place in self.earlier.listed and not self._is_scanned(place):
+                self._list(place, deadline, 10 * _MAX_LISTED if self.earlier.listed[place] else _MAX_LISTED)
+            elif place.action == DELETE and self.earlier.listed.get(place) is False:
+                self._note_loss_in(place)
+
+    def list_for_call(self, places: Iterable[Place], edited: Container[str]) -> None:
+        """Lists the places of the call that is about to run, where no baseline does for them.
+
+        A file that a tool has `edited` is saved even in a folder that a build remakes.
+        """
+        deadline, pending = time.monotonic() + _LISTING_SECONDS, list(places)
+        for place in pending:
+            if place.pattern in edited and (state := self._blockers.look(place.pattern)).kind == FILE:
+                self.listings[place] = Listing({place.pattern: state}, True, [])
+                self._take(place.pattern, state)
+                continue
+            # No baseline has the mode of its own top folder.
+            is_top = place.start != self.now.coverage.root and not self.now.baseline_of(place.start)
+            if self._is_scanned(place) and not place.destroys and not (is_top and place.action == ATTRIBUTES):
+                continue
+            is_in_package = self.now.coverage.dependency_folder_of(place.start) is not None
+            is_bounded = is_in_package or (place.action == WRITE and not place.destroys)
+            listing = self._list(place, deadline, _MAX_LISTED if is_bounded else float("inf"))
+            self.listings[place] = listing
+            if place.action == WRITE and place.destroys:
+                # `cp -r` writes through the links that it finds in its way.
+                links = (path for path, state in listing.states.items() if state.kind == LINK)
+                targets = set(filter(os.path.isfile, map(os.path.realpath, links)))
+                pending += [Place(target, False, program=place.program) for target in sorted(targets)]
+
+    def save(self) -> None:
+        now, saver = self.now, self.saver
+        listed = {path for listing in self.listings.values() for path in listing.states}
+        at_stake = {path for place, found in self.listings.items() if place.destroys for path in found.states}
+        unfinished = set() if self._is_before_call else self._unsaved.keys() - self.differing
+        files = {path: state for path, state in self._unsaved.items() if path not in unfinished}
+        files |= {path: at for path, at in now.files.items() if path in self.differing and not at.copy}
+        # A copy that the call may come to need is read, to be sure of it.
+        for path in listed - files.keys():
+            if (state := now.state_at(path)) and state.copy:
+                files[path] = state._replace(copy="") if now.coverage.is_skipped(path) else state
+
+        if self.has_scanned and self._is_before_call:
+            # However long the scan took, the few files that are new since the last call get their copy.
+            soonest = time.monotonic() + _LEAST_COPYING_SECONDS
+            saver.start_clock_again(max(self._began + _COPYING_SECONDS, soonest))
+        else:
+            saver.start_clock_again(float("inf"))
+        with saver:
+            held = sum(baseline.saved_bytes for baseline in now.baselines)
+            save_files(files, now.coverage, saver, at_stake, held)
+
+        scanned = {path: state for path, state in files.items() if path not in now.files}
+        now.files |= {path: state for path, state in files.items() if path in now.files}
+        scanned |= {path: self._unsaved[path] for path in unfinished}
+        for baseline in now.baselines if self.has_scanned else ():
+            baseline.settle(scanned, unfinished | saver.failures.keys())
+
+    def why_unsaved(self, path: str) -> str:
+        if self.now.coverage.is_skipped(path):
+            return scan.SKIPPED
+        return self.saver.failures.get(path, "there was no time to save it")
+
+    def _is_scanned(self, place: Place) -> bool:
+        return self.has_scanned and any(baseline.covers(place.start) for baseline in self.now.baselines)
+
+    def _list(self, place: Place, deadline: float, limit: float) -> Listing:
+        listing = list_place(place, self.now.coverage, deadline, limit)
+        if place.action == DELETE:
+            for path in [path for path in listing.states if self.repositories.holds(path, place.start)]:
+                del listing.states[path]
+        was_whole = self.earlier.listed.get(place) if place.action != DELETE else None
+        for path, state in listing.states.items():
+            if was_whole is not None and self.earlier.state_at(path) is None:
+                if was_whole:
+                    self.earlier.files[path] = ABSENT
+                elif state.kind != FOLDER and is_since(changed_at(path), self.earlier.time):
+                    self.earlier.files[path] = UNKNOWN
+            self._take(path, state)
+        if not (listing.states or listing.passed_over):
+            self.look_at([place.start])
+        self.look_at_way_to(place.start)
+        self.now.listed[place] = listing.is_whole
+        return listing
+
+    def _note_loss_in(self, place: Place) -> None:
+        """A place that was too large to list has lost files that nobody knows, once it has lost any."""
+        gone = (
+            path for path, state in self.now.files.items() if state == ABSENT != self.earlier.state_at(path)
+        )
+        if any(is_covered(path, (place.start,)) for path in gone):
+            self.earlier.files[place.start] = UNKNOWN
+            self.look_at([place.start])
+
+    def _take(self, path: str, state: FileState) -> None:
+        """Notes the state of one path. A file that is as it was keeps the copy that it has."""
+        state = ABSENT if state.kind == SPECIAL else state
+        baseline = self.now.baseline_of(path) if self.has_scanned else None
+        if baseline and path not in self.now.files and is_untouched(baseline.state_of(path), state):
+            return
+        known = self.earlier.state_at(path)
+        self.now.files[path] = known if known and is_untouched(known, state) else state
+        self.differing.add(path)
+
+    def _list_extras(self) -> None:
+        now, deadline, left = self.now, time.monotonic() + _LISTING_SECONDS, extras.MAX_FILES
+        places = extras.home_settings() + extras.link_targets(now.baselines, now.coverage)
+        now.extras = [place for place in places if not now.baseline_of(place.pattern)]
+        for place in now.extras:
+            if not place.recursive:
+                self.look_at([place.pattern])
+            elif left > 0:
+                left -= len(self._list(place, deadline, left).states)
+
+    def _note_repositories(self, own_top: str) -> None:
+        """This is the one view that a scan takes of each repository."""
+        now = self.now
+        tops = {repositories.top_of(baseline.scope) for baseline in now.baselines}
+        tops.update(top for baseline in now.baselines for top in baseline.tops if repositories.is_top(top))
+        now.heads = heads_of(filter(None, tops))
+        if self._is_before_call:
+            self.repositories = note_repositories(own_top, now.heads, self._began + _COPYING_SECONDS)
+
+
+def heads_of(tops: Iterable[str]) -> dict[str, Head]:
+    heads = {}
+    for top in tops:
+        with suppress(GitError):
+            stashes = repositories.stashes_of(top)[-_STASHES_NOTED:]
+            heads[top] = Head(repositories.head_of(top), repositories.reflog_size(top), stashes)
+    return heads
