@@ -84,16 +84,14 @@ class _Questions:
         self._has_answer = False
 
     def ask(self, question: str) -> bool:
-        if not self._has_answer:
-            answer, self._has_answer = agrees(question), True
-            return answer
         try:
-            return click.confirm(question)
-        except click.Abort:
-            if is_terminal(sys.stdin):
+            answer = agrees(question)
+        except Failure:
+            if not self._has_answer:
                 raise
-            say("")
             return False
+        self._has_answer = True
+        return answer
 
 
 def agrees(question: str = "Go ahead?") -> bool:
