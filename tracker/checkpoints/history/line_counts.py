@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from tracker.base.files import ABSENT
+from tracker.base.files import ABSENT, FileState
 from tracker.base.storage import write_record
 from tracker.checkpoints.history.contents import (
     BINARY,
@@ -83,9 +83,18 @@ class LineCounter:
 
 
 def _key_of(change: FileChange) -> str:
-    """Empty unless both versions have a digest. It is cut short, since a whole one would keep its copy."""
-    names = ["-" if state == ABSENT else (state.copy or state.blob)[:20] for state in change[:2]]
+    """It is empty unless both versions have a name."""
+    names = _name_of(change.before), _name_of(change.after)
     return " ".join(names) if all(names) else ""
+
+
+def _name_of(state: FileState) -> str:
+    """A digest is cut short, or it would keep its copy. A file with no copy goes by its stamp."""
+    if state.copy or state.blob:
+        return (state.copy or state.blob)[:20]
+    if state.stamp:
+        return f"{state.stamp.inode}:{state.stamp.modified}:{state.size}"
+    return "-" if state == ABSENT else ""
 
 
 def _count(path: str, change: FileChange) -> LineCount:

@@ -37,7 +37,7 @@ _HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
 class Outline(NamedTuple):
     """What a scan needs to pass a folder that has not changed."""
 
-    # It differs if the stamp of the folder or of anything in it does. None has the folder read closely each time.
+    # It differs if the stamp of the folder or of anything in it does. With None, it is always read.
     key: int | None
     # A checksum of the folder's own stamp.
     own_key: int
