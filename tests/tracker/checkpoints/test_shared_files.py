@@ -281,3 +281,23 @@ def test_a_file_that_the_user_has_renamed_is_named_and_stays(repo, agent):
 def test_a_rebase_that_is_under_way_is_not_undone(repo, agent, upstream):
     agent.task("sed -i s/9/AGENT/ a.txt; touch made", COMMIT, "! git pull -q --rebase origin main")
     assert any(each.text.startswith(".git: a rebase") for each in repo.plan().not_undone)
+
+
+def test_an_edit_of_unknown_author_follows_the_rename_back_too(repo, agent):
+    agent.start("./serve")
+    agent.shell("mv a.txt z.txt")
+    agent.execute("echo mine >> z.txt")
+    repo.undo(conflicts=False)
+    assert (repo.read("a.txt"), repo.read("z.txt")) == (f"{LINES}mine\n", None)
+
+
+def test_a_file_that_the_editor_saved_and_the_agent_deleted_comes_back(
+    repo, agent, scratch_home, monkeypatch
+):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    call, _ = agent.announce("./gen")
+    save_in_editor(scratch_home, repo / "src/notes.txt", "mine\n")
+    agent.finish(call)
+    agent.shell("rm -r src")
+    repo.undo()
+    assert repo.read("src/notes.txt") == "mine\n"

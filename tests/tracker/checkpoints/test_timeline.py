@@ -215,3 +215,11 @@ def test_a_file_tools_new_folder_is_its_own_and_no_other_calls(repo, agent):
     assert repo.authors() == {"new/deep/file": "agent"}
     repo.undo()
     assert not (repo / "new").exists()
+
+
+def test_file_tools_whose_ends_are_learnt_late_all_keep_their_changes(repo, agent):
+    calls = [agent.announce(writes=[str(repo / name)])[0] for name in ("a.txt", "b.txt")]
+    repo.write({"a.txt": "x", "b.txt": "x"})
+    for call in calls:
+        agent.hear_of(call, events.ENDED)
+    assert repo.authors() == {"a.txt": "agent", "b.txt": "agent"}

@@ -128,8 +128,7 @@ class Timeline:
         self.changes = changes
         self._note_written(surveyor)
 
-        going_on = [watch for watch in (*watches, beginning) if watch and not watch.fate.is_over]
-        now.narrow_to([place for watch in going_on for place in watch.forecast.places])
+        now.narrow_to(places + (beginning.forecast.places if beginning else []))
         for baseline in now.baselines if surveyor.has_scanned else ():
             baseline.keep(self._project)
         now.keep(self._project)

@@ -18,7 +18,7 @@ from tracker.checkpoints.store import authors
 from tracker.checkpoints.store.changes import CARRIED, FileChange, identity_of
 from tracker.checkpoints.store.likeness import is_same, is_still
 from tracker.checkpoints.store.log import LogEntry
-from tracker.checkpoints.store.net_changes import History, histories_of
+from tracker.checkpoints.store.net_changes import History, histories_of, sum_of
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.saver import Saver
 
@@ -44,17 +44,13 @@ class FileUndo:
         self._project, self._entry, self._choices = project, entry, choices
         self._root = project.root
         self._files = dict(files)
+        self._is_whole = files.keys() >= entry.changes.keys()
         self._refused: list[str] = []
         self._held_by_git: list[str] = []
         self._saved_by_hand: list[str] = []
         self._data_folders: list[str] = []
         self._came_and_went: list[str] = []
-        # The files in which a person's save has the agent's change too.
-        self._shared: set[str] = set()
-        # What a path was at first. Its net change may start from an edit that the task has wiped out.
-        self._origins: dict[str, FileState] = {}
-        # The content with which the task made each new file.
-        self._first_copies: dict[str, str] = {}
+        self._histories: dict[str, History] = {}
         self._reversals = self._reverse_all()
         for data in data_folders(self._files):
             self._take_whole(data)
@@ -79,11 +75,8 @@ class FileUndo:
 
     def _reverse_all(self) -> dict[str, Reversal]:
         histories, blockers = histories_of(pieces_with_saves(self._entry.steps)), Blockers()
-        self._came_and_went = [
-            path
-            for path in histories.keys() - self._entry.changes.keys() - self._entry.carried.keys()
-            if any(piece.author == authors.LIKELY and piece.after.copy for piece in histories[path][:-1])
-        ]
+        for path in histories.keys() - self._entry.changes.keys() - self._entry.carried.keys():
+            self._consider_unchanged(path, histories[path])
         # The git folder of a work tree that the entry has made, and has itself gone on to use.
         made = [at.folder for at in self._entry.repositories.values() if at.folder in self._files]
         own_git_folders = {folder for folder in made if self._files[folder].before == ABSENT}
@@ -91,22 +84,28 @@ class FileUndo:
         with Saver() as saver:
             saver.deadline = float("inf")
             for path, change in self._files.items():
-                history = _history_of(change, histories.get(path))
-                if len(history) > 1 and history[0].by != CARRIED:
-                    self._origins[path] = history[0].before
-                if change.before == ABSENT:
-                    self._first_copies[path] = history[0].after.copy
-                if any(map(_is_saved_with_agents_work, history)):
-                    self._shared.add(path)
+                history = self._histories[path] = _history_of(change, histories.get(path))
                 if own_git_folders and is_covered(path, own_git_folders):
                     reversals[path] = Reversal(change.before, frozenset(), frozenset())
                 else:
                     reversals[path] = reversal_of(path, history, blockers.look(path), self._choices, saver)
         return reversals
 
+    def _consider_unchanged(self, path: str, history: History) -> None:
+        """A path that the task has left as it found it may still have held somebody's work meanwhile."""
+        if not self._is_whole:
+            return
+        passing = [piece for piece in history[:-1] if piece.after.copy]
+        if any(piece.author == authors.SOMEONE_ELSE for piece in passing):
+            self._files[path] = sum_of(history)
+        elif any(is_still(path, piece.after) for piece in passing) and not is_still(path, history[0].before):
+            self.not_undone.append(remainders.about(path, self._root, "a version that the task had is back"))
+        elif any(piece.author == authors.LIKELY for piece in passing):
+            self._came_and_went.append(path)
+
     def _wanted(self, path: str, reversal: Reversal) -> FileState | None:
         """Returns what the path is to hold, and notes what of the task's work then stays in it."""
-        wanted, reason = reversal.wanted, ""
+        wanted, reason, history = reversal.wanted, "", self._histories.get(path, [])
         if reversal.is_held_by_git:
             self._held_by_git.append(path)
             reason = _HELD_BY_GIT
@@ -119,11 +118,12 @@ class FileUndo:
             reason = _DECLINED
         elif authors.UNKNOWN_AUTHOR in reversal.left:
             reason = remainders.UNKNOWN_AUTHOR
-        elif path in self._shared:
+        elif any(map(_is_saved_with_agents_work, history)):
             reason = _SHARED
         elif authors.SOMEONE_ELSE in reversal.left:
             self._saved_by_hand.append(path)
-        before = self._origins.get(path, self._files[path].before)
+        # The net change may start from an edit that the task has wiped out.
+        before = (history[0] if history and history[0].by != CARRIED else self._files[path]).before
         if reason and not (is_same(wanted, before) if wanted else is_still(path, before)):
             self.not_undone.append(remainders.about(path, self._root, reason))
         return wanted
@@ -180,7 +180,7 @@ class FileUndo:
         """Neither the task's rename of a file nor a person's is a conflict with the other's edit."""
         if self._choices.merge is False:
             return
-        self._reversals |= renames.carried_back(self._reversals, self._files, self._first_copies)
+        self._reversals |= renames.carried_back(self._reversals, self._histories, self._choices)
         for path, new_name in renames.renamed_since(self._project, self._reversals, self._files).items():
             del self._reversals[path]
             reason = f"it has been renamed since, and the task's work stays in {shown(new_name, self._root)}"

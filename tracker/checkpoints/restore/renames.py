@@ -6,38 +6,41 @@ import os
 
 from tracker.base.files import ABSENT, FILE, look
 from tracker.checkpoints.capture.task_entries import record_latest
-from tracker.checkpoints.restore.merges import three_way
-from tracker.checkpoints.restore.reversals import Reversal
+from tracker.checkpoints.restore.reversals import Choices, Reversal, reversal_of
 from tracker.checkpoints.store import between
 from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.net_changes import History
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.saver import Saver
 
 
 def carried_back(
-    reversals: dict[str, Reversal], files: dict[str, FileChange], first_copies: dict[str, str]
+    reversals: dict[str, Reversal], histories: dict[str, History], choices: Choices
 ) -> dict[str, Reversal]:
     """Where the task renamed a file that someone has edited since, that edit goes back to the old name.
 
-    `first_copies` has the content with which the task made each new file. Returns the reversals that change.
+    Returns the reversals that change.
     """
     edited = [path for path, each in reversals.items() if each.conflict and each.wanted == ABSENT]
-    sources = {
-        each.wanted.copy: path
+    old_names = {
+        histories[path][-1].before.copy: path
         for path, each in (reversals.items() if edited else ())
-        if each.wanted and each.wanted.size and files[path].after == ABSENT and not each.conflict
+        if each.wanted and each.wanted.size and not each.conflict and not os.path.lexists(path)
+        if path in histories and histories[path][-1].after == ABSENT
     }
     changed = {}
     with Saver() as saver:
-        for path in edited:
-            old_name = sources.pop(first_copies.get(path) or "no copy", None)
-            if old_name is None or (now := saver.save(path)).kind != FILE or not now.copy:
+        for path in filter(histories.__contains__, edited):
+            made, *later = histories[path]
+            if (old_name := old_names.pop(made.after.copy or "no copy", None)) is None:
                 continue
+            # It is reversed as if it had had the new name all along.
             source = reversals[old_name]
-            merged, conflict = three_way(path, files[path].after, now, source.wanted or ABSENT)
-            if not conflict:
-                changed[old_name] = source._replace(wanted=merged, has_other_work=True)
-                changed[path] = reversals[path]._replace(conflict="", has_other_work=False)
+            history = [made._replace(before=source.wanted or ABSENT), *later]
+            under_new_name = reversal_of(path, history, look(path), choices, saver)
+            if under_new_name.wanted and under_new_name.wanted.copy and not under_new_name.conflict:
+                changed[old_name] = under_new_name._replace(taken=source.taken | under_new_name.taken)
+                changed[path] = Reversal(ABSENT, under_new_name.taken, frozenset())
     return changed
 
 
