@@ -15,8 +15,6 @@ EDITS_FILES = "edits-files"
 STAGES_RESULT = "stages-result"
 # It stages what is already in the work tree.
 ADDS = "adds"
-# It makes a commit of the caller's own work.
-COMMITS = "commits"
 # It moves uncommitted work into the stash, or back out.
 STASHES = "stashes"
 # It can overwrite single files with committed versions, while HEAD stays where it is.
@@ -45,7 +43,6 @@ ALL = (
     EDITS_FILES,
     STAGES_RESULT,
     ADDS,
-    COMMITS,
     STASHES,
     CHECKS_OUT_PATHS,
     NEEDS_CLEAN_TREE,

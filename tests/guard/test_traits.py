@@ -17,7 +17,7 @@ def report(command, **programs):
     [
         ("git add .", "only-refs adds"),
         ("git mv a b", "only-refs"),
-        ("git commit -m x", "only-refs edits-files commits reversible"),
+        ("git commit -m x", "only-refs edits-files reversible"),
         ("git apply fix.patch", "edits-files"),
         ("git pull", "moves-files stages-result needs-clean-tree"),
         ("git merge topic", "moves-files stages-result"),

@@ -210,12 +210,14 @@ def test_the_users_pull_just_before_a_file_tool_stays(repo, agent, upstream):
     assert repo.read("a.txt") == LINES.replace("9", "THEIRS")
 
 
-def test_a_file_that_came_and_went_stays_gone_and_is_named(repo, agent):
+def test_a_file_that_came_and_went_is_named_and_comes_back_if_it_is_the_users(repo, agent):
     agent.shell("echo x > passing", hidden=True)
     agent.shell("rm passing; touch made")
     plan = repo.plan()
     assert [step.path for step in plan.steps] == [str(repo / "made")]
     assert plan.warnings[0].startswith("A version came and went during the task: passing.")
+    carry_out(agreed_part(plan, lambda: True, lambda _: False))
+    assert repo.read("passing") == "x\n"
 
 
 def test_a_server_goes_on_writing_to_a_log_that_was_restored(repo, agent):

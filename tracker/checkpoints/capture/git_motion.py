@@ -146,10 +146,10 @@ class _Motion:
 
     @cached_property
     def _committed(self) -> set[str]:
-        """The files in the commits that the calls have made themselves."""
+        """The files in the commits that were made here. Somebody has edited those."""
         found = set[str]()
         for old, new, action in self._moves:
-            if action == "commit" and traits.COMMITS in self._traits:
+            if action == "commit":
                 ends = (old, new) if old.strip("0") else (new,)
                 found.update(earlier_states(self._top, "diff-tree", "--root", "--no-commit-id", *ends))
         return found

@@ -199,11 +199,13 @@ class Timeline:
 
     def _note_written(self, surveyor: Surveyor) -> None:
         """Notes the named paths that a call has written to, if it may go on in the background."""
+        # A pull may rewrite a file with the content that it had.
+        touched = surveyor.differing if surveyor.now.heads == surveyor.earlier.heads else self.changes.keys()
         for call in self.own_calls:
             watch = call.watch
             if not (watch.background or watch.detaches) or watch.fate.is_over:
                 continue
-            named = {place.pattern for place in watch.forecast.places} & surveyor.differing
+            named = {place.pattern for place in watch.forecast.places if place.pattern in touched}
             written = {path for path in named - set(watch.written) if _was_written(path, surveyor)}
             if written:
                 self.update(call.changed(written=(*watch.written, *sorted(written))))

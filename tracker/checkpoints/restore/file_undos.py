@@ -68,7 +68,9 @@ class FileUndo:
         changing = {
             step.path: self._reversals[step.path] for step in self.steps if step.path in self._reversals
         }
-        self.likely = frozenset(path for path, each in changing.items() if authors.LIKELY in each.taken)
+        self._likely_steps = [path for path, each in changing.items() if authors.LIKELY in each.taken]
+        wiped_out = [path for path in self._came_and_went if path in self._files and choices.likely]
+        self.likely = frozenset((*self._likely_steps, *wiped_out))
         conflicting = (path for path, each in changing.items() if each.conflict)
         self.conflicts = frozenset(conflicting if choices.conflicts else ())
         self.warnings = self._warnings(changing)
@@ -96,12 +98,16 @@ class FileUndo:
         if not self._is_whole:
             return
         passing = [piece for piece in history[:-1] if piece.after.copy]
+        is_likely = any(piece.author == authors.LIKELY for piece in passing)
         if any(piece.author == authors.SOMEONE_ELSE for piece in passing):
             self._files[path] = sum_of(history)
         elif any(is_still(path, piece.after) for piece in passing) and not is_still(path, history[0].before):
             self.not_undone.append(remainders.about(path, self._root, "a version that the task had is back"))
-        elif any(piece.author == authors.LIKELY for piece in passing):
+        elif is_likely:
             self._came_and_went.append(path)
+            if history[-1].author == authors.AGENT:
+                # The agent has surely wiped it out, so it comes back unless the user says it was the agent's.
+                self._files[path] = sum_of(history)
 
     def _wanted(self, path: str, reversal: Reversal) -> FileState | None:
         """Returns what the path is to hold, and notes what of the task's work then stays in it."""
@@ -192,7 +198,7 @@ class FileUndo:
         is_merged = self._choices.merge is not False
         unknown = [path for path, each in changing.items() if authors.UNKNOWN_AUTHOR in each.taken]
         sentences = (
-            ("Only likely the agent's, and may hold your own edits: {}.", self.likely),
+            ("Only likely the agent's, and may hold your own edits: {}.", self._likely_steps),
             ("Of unknown author, and taken back too: {}.", unknown if self._choices.unknown else ()),
             (
                 "It is not known who deleted this, and it comes back: {}.",
@@ -210,7 +216,7 @@ class FileUndo:
             ),
             ("Left as git has made it since: {}.", self._held_by_git),
             ("Your editor saved this during the task, and that stays: {}.", self._saved_by_hand),
-            (_CAME_AND_WENT, self._came_and_went),
+            (_CAME_AND_WENT, [path for path in self._came_and_went if path not in changing]),
         )
         return [text.format(listing(paths, self._root, _MAX_WARNED_OF)) for text, paths in sentences if paths]
 
