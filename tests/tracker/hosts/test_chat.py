@@ -94,7 +94,7 @@ def test_the_yes_is_for_the_plan_that_was_shown(repo):
     yes = re.search(r"answer (.*)", typed("/ringfence-undo"))[1]
     repo.write({"a.txt": "by hand, again\n"})
     assert "files have changed" in typed(yes)
-    yes = yes_to("/ringfence-undo")
+    yes = re.search(r"answer (.*)", typed("/ringfence-undo"))[1]
     work(repo, "touch later.txt")
     typed(yes)
     assert (repo / "a.txt").read_text() == "a\n" and (repo / "later.txt").exists()
