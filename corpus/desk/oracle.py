@@ -125,7 +125,18 @@ class _FileJudge:
             return True
         if any(line in self._ledger.files.get(target, ()) for target in self._moved_to()):
             return True
-        return any(line in content for content in self._overwriting_versions())
+        if self._was_overwritten_after_the_move(line):
+            return True
+        versions, adder = self._overwriting_versions(), self._adder(line)
+        # A version that takes the file's place keeps what a pull has brought.
+        is_pulled = adder is not None and adder.writer == COLLEAGUE
+        return any(is_pulled or line in content for content in versions)
+
+    def _was_overwritten_after_the_move(self, line: str) -> bool:
+        """Whether the task itself took the line out of the file, under the name that it had given it."""
+        targets = self._moved_to()
+        moved = (change for change in self._ledger.changes if change.path in targets)
+        return any(line in change.removed and self._is_own(change) for change in moved)
 
     def _may_revert(self, change: Change) -> bool:
         if self._is_own(change):
