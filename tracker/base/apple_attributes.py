@@ -15,6 +15,7 @@ from functools import cache
 from typing import Any
 
 from tracker.base.attributes import APPLE_ACL
+from tracker.base.c_calls import checked, last_error
 
 # From <sys/xattr.h> and <sys/acl.h>.
 _XATTR_NOFOLLOW = 0x0001
@@ -52,9 +53,9 @@ def getxattr(path: str, name: str, *, follow_symlinks: bool) -> bytes:
     if name != APPLE_ACL:
         return _fetched(lambda buffer, size: _libc().getxattr(place, key, buffer, size, 0, options))
     with _freed(_libc().acl_get_link_np(place, _ACL_TYPE_EXTENDED)) as acl:
-        size = _checked(_libc().acl_size(acl))
+        size = checked(_libc().acl_size(acl))
         buffer = ctypes.create_string_buffer(size)
-        _checked(_libc().acl_copy_ext(buffer, acl, size))
+        checked(_libc().acl_copy_ext(buffer, acl, size))
         return buffer.raw
 
 
@@ -63,14 +64,14 @@ def setxattr(path: str, name: str, value: bytes, *, follow_symlinks: bool) -> No
         _set_acl(path, _libc().acl_copy_int(value))
         return
     options = _options(follow_symlinks)
-    _checked(_libc().setxattr(os.fsencode(path), os.fsencode(name), value, len(value), 0, options))
+    checked(_libc().setxattr(os.fsencode(path), os.fsencode(name), value, len(value), 0, options))
 
 
 def removexattr(path: str, name: str, *, follow_symlinks: bool) -> None:
     if name == APPLE_ACL:
         _set_acl(path, _libc().acl_init(0))
         return
-    _checked(_libc().removexattr(os.fsencode(path), os.fsencode(name), _options(follow_symlinks)))
+    checked(_libc().removexattr(os.fsencode(path), os.fsencode(name), _options(follow_symlinks)))
 
 
 @cache
@@ -87,7 +88,7 @@ def _libc() -> ctypes.CDLL:
 
 def _set_acl(path: str, made: int | None) -> None:
     with _freed(made) as acl:
-        _checked(_libc().acl_set_link_np(os.fsencode(path), _ACL_TYPE_EXTENDED, acl))
+        checked(_libc().acl_set_link_np(os.fsencode(path), _ACL_TYPE_EXTENDED, acl))
 
 
 def _options(follow_symlinks: bool) -> int:
@@ -96,29 +97,19 @@ def _options(follow_symlinks: bool) -> int:
 
 def _fetched(call: Callable[[Any, int], int]) -> bytes:
     """Given no buffer, the call tells the size that it needs."""
-    size = _checked(call(None, 0))
+    size = checked(call(None, 0))
     if not size:
         return b""
     buffer = ctypes.create_string_buffer(size)
-    filled = _checked(call(buffer, size))
+    filled = checked(call(buffer, size))
     return buffer.raw[:filled]
 
 
 @contextmanager
 def _freed(acl: int | None) -> Iterator[int]:
     if acl is None:
-        raise _last_error()
+        raise last_error()
     try:
         yield acl
     finally:
         _libc().acl_free(acl)
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise _last_error()
-    return result
-
-
-def _last_error() -> OSError:
-    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -15,6 +15,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from tracker.base.c_calls import checked, last_error
+
 OPEN, RESIZE, REMOVE, CREATE, SYMLINK, LINK, MOVE, MODE = (
     "open resize remove create symlink link move mode".split()
 )
@@ -219,7 +221,7 @@ class Memory:
     def _fill(self, thread: int, address: int) -> int:
         """Up to the end of the page, since the next one may not exist."""
         self._there[:] = [address, _PAGE - address % _PAGE]
-        return _checked(
+        return checked(
             _libc.process_vm_readv(thread, self._here, self._one, self._there, self._one, self._none)
         )
 
@@ -228,7 +230,7 @@ def execute(program: Sequence[str], environment: list[bytes]) -> OSError:
     """Returns only if it fails. Unlike Python's own, this gives a script with no `#!` line to the shell."""
     lists = (list(map(os.fsencode, program)), environment)
     _libc.execvpe(lists[0][0], *((ctypes.c_char_p * (len(each) + 1))(*each) for each in lists))
-    return _last_error()
+    return last_error()
 
 
 def adopt_orphans() -> None:
@@ -254,21 +256,11 @@ def has_no_link(path: str) -> bool:
 
 def is_in_proc(descriptor: int) -> bool:
     facts = (ctypes.c_long * 32)()
-    _checked(_libc.fstatfs(descriptor, facts))
+    checked(_libc.fstatfs(descriptor, facts))
     return bool(facts[0] == _PROC_FILE_SYSTEM)
 
 
 def _call(name: str, *arguments: int | bytes) -> int:
     number = next(number for number, call in syscalls_of(os.uname().machine).items() if call.name == name)
     words = (ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments))
-    return _checked(_libc.syscall(*words))
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise _last_error()
-    return result
-
-
-def _last_error() -> OSError:
-    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return checked(_libc.syscall(*words))
