@@ -56,7 +56,7 @@ def steps_of(task: Task, open_calls: Mapping[str, OpenCall]) -> Steps:
 
     steps = [_step(results, pieces.get(call, [])) for call, results in parts.items()]
     steps = [step for step in steps if not _is_idle_recording(step)]
-    is_complete = not any(not call.watch.is_loose for call in own_calls) and not case.awaits_another
+    is_complete = all(call.watch.is_loose for call in own_calls) and not case.awaits_another
     return Steps(sorted(steps, key=lambda step: step.ended), sums_with_pieces(disowned), is_complete)
 
 
