@@ -38,7 +38,9 @@ LIBRARY_USERS = {
         "guard/databases/compose_files.py",
         "guard/databases/frameworks/rails.py",
     ),
-    "rich": ("tracker/cli/",),
+    "rich": ("tracker/cli/", "tracker/review/screen/"),
+    "textual": ("tracker/review/screen/",),
+    "pygments": ("tracker/review/screen/",),
     "pathspec": ("tracker/checkpoints/scans/coverage.py",),
     "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
     "zstandard": ("tracker/checkpoints/store/copies/packed.py",),
@@ -52,7 +54,7 @@ LIBRARY_USERS = {
 # From the top down. Each may import those below it, and those beside it as long as that makes no circle.
 TRACKER_LAYERS = [
     "cli",
-    "install audit mcp",
+    "install audit mcp review",
     "hosts",
     "dispatch features",
     "jobs roadmap parks restate recorder",

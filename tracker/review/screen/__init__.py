@@ -1,0 +1,1 @@
+"""The full-screen program of `ringfence review`. No other code loads Textual."""
