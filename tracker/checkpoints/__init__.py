@@ -46,10 +46,13 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.arguments import changes_named as changes_named
     from tracker.checkpoints.history.arguments import paths_in as paths_in
     from tracker.checkpoints.history.arguments import point_and_paths as point_and_paths
+    from tracker.checkpoints.history.contents import NoText as NoText
     from tracker.checkpoints.history.contents import why_missing as why_missing
     from tracker.checkpoints.history.database_history import database_documents as database_documents
     from tracker.checkpoints.history.database_history import database_lines as database_lines
     from tracker.checkpoints.history.file_tables import file_table_lines as file_table_lines
+    from tracker.checkpoints.history.hunks import DiffLine as DiffLine
+    from tracker.checkpoints.history.hunks import diff_lines as diff_lines
     from tracker.checkpoints.history.launches import was_started_by_call as was_started_by_call
     from tracker.checkpoints.history.line_counts import LineCount as LineCount
     from tracker.checkpoints.history.line_counts import LineCounter as LineCounter
@@ -86,6 +89,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.impact import overwritten_lines as overwritten_lines
     from tracker.checkpoints.restore.impact import refusal_of as refusal_of
     from tracker.checkpoints.restore.impact import whereabouts as whereabouts
+    from tracker.checkpoints.restore.picks import Pick as Pick
+    from tracker.checkpoints.restore.picks import plan_picks as plan_picks
     from tracker.checkpoints.restore.plans import Plan as Plan
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
     from tracker.checkpoints.restore.remainders import remainders_of as remainders_of
@@ -135,8 +140,9 @@ else:
             "history": "patches",
             "history.all_versions": "Difference differences_at versions_among",
             "history.arguments": "changes_named paths_in point_and_paths",
-            "history.contents": "why_missing",
+            "history.contents": "NoText why_missing",
             "history.database_history": "database_documents database_lines",
+            "history.hunks": "DiffLine diff_lines",
             "history.launches": "was_started_by_call",
             "history.file_tables": "file_table_lines",
             "history.line_counts": "LineCount LineCounter total_of",
@@ -150,6 +156,7 @@ else:
             "restore.doubts": "agreed_part chosen_part question_on_databases question_on_doubts sure_part",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
+            "restore.picks": "Pick plan_picks",
             "restore.plans": "Plan",
             "restore.remainders": "not_undone_lines remainders_of",
             "history.reversals": "Choices",
