@@ -30,10 +30,12 @@ if TYPE_CHECKING:
     from tracker.checkpoints.capture.task_entries import project_with_log as project_with_log
     from tracker.checkpoints.capture.task_entries import record_latest as record_latest
     from tracker.checkpoints.capture.task_files import is_watched as is_watched
+    from tracker.checkpoints.capture.task_files import task_folder as task_folder
     from tracker.checkpoints.capture.tasks import RUN as RUN
     from tracker.checkpoints.capture.tasks import OpenCall as OpenCall
     from tracker.checkpoints.capture.tasks import Task as Task
     from tracker.checkpoints.capture.tasks import open_calls as open_calls
+    from tracker.checkpoints.capture.tasks import open_tasks as open_tasks
     from tracker.checkpoints.capture.tasks import tasks_in as tasks_in
     from tracker.checkpoints.erasure import forget_all as forget_all
     from tracker.checkpoints.erasure import forget_files as forget_files
@@ -92,7 +94,9 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.picks import Pick as Pick
     from tracker.checkpoints.restore.picks import plan_picks as plan_picks
     from tracker.checkpoints.restore.plans import Plan as Plan
+    from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
+    from tracker.checkpoints.restore.remainders import outward_acts as outward_acts
     from tracker.checkpoints.restore.remainders import remainders_of as remainders_of
     from tracker.checkpoints.restore.rollback import Target as Target
     from tracker.checkpoints.restore.rollback import plan_rollback as plan_rollback
@@ -104,9 +108,11 @@ if TYPE_CHECKING:
     from tracker.checkpoints.scans.coverage import Coverage as Coverage
     from tracker.checkpoints.store import authors as authors
     from tracker.checkpoints.store import log as log
+    from tracker.checkpoints.store.adoption import find_log as find_log
     from tracker.checkpoints.store.changes import FileChange as FileChange
     from tracker.checkpoints.store.changes import lost_among as lost_among
     from tracker.checkpoints.store.copies import has as has
+    from tracker.checkpoints.store.copies import open_copy as open_copy
     from tracker.checkpoints.store.copies import store_limit as store_limit
     from tracker.checkpoints.store.copies import used_bytes as used_bytes
     from tracker.checkpoints.store.env_versions import all_secrets as all_secrets
@@ -135,8 +141,8 @@ else:
             "capture.calls": "finish_job note_ends",
             "capture.notices": "gaps_in saved_in",
             "capture.task_entries": "list_open_tasks project_around project_with_log record_latest",
-            "capture.task_files": "is_watched",
-            "capture.tasks": "RUN OpenCall Task open_calls tasks_in",
+            "capture.task_files": "task_folder is_watched",
+            "capture.tasks": "open_tasks RUN OpenCall Task open_calls tasks_in",
             "history": "patches",
             "history.all_versions": "Difference differences_at versions_among",
             "history.arguments": "changes_named paths_in point_and_paths",
@@ -158,15 +164,16 @@ else:
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
             "restore.picks": "Pick plan_picks",
             "restore.plans": "Plan",
-            "restore.remainders": "not_undone_lines remainders_of",
+            "restore.remainders": "outward_acts lost_dumps not_undone_lines remainders_of",
             "history.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",
             "restore.undo": "plan_back plan_undo",
             "restore.versions": "plan_restore plan_version",
+            "store.adoption": "find_log",
             "scans.coverage": "Coverage",
             "store": "authors log",
             "store.changes": "FileChange lost_among",
-            "store.copies": "has store_limit used_bytes",
+            "store.copies": "open_copy has store_limit used_bytes",
             "store.env_versions": "all_secrets",
             "store.log": "LogEntry",
             "store.project": "Project",

@@ -55,12 +55,16 @@ def remainders_of(entry: LogEntry, root: str) -> list[Remainder]:
         for path, change in entry.changes.items()
         if change.author == authors.UNKNOWN_AUTHOR and change.action != "deleted"
     ]
-    lost += [
+    lost += lost_dumps(entry)
+    return [*outward_acts(entry.steps), *unscanned_folders(entry.steps, root), *lost, *unknown]
+
+
+def lost_dumps(entry: LogEntry) -> list[Remainder]:
+    return [
         Remainder(f"the database {change.address.label}: the store no longer has its dump")
         for change in entry.databases
         if change.before.copy and not copies.has(change.before.copy)
     ]
-    return [*outward_acts(entry.steps), *unscanned_folders(entry.steps, root), *lost, *unknown]
 
 
 def about(path: str, root: str, reason: str) -> Remainder:

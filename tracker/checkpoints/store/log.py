@@ -143,15 +143,17 @@ def entries(project: Project) -> Iterator[LogEntry]:
     """Newest first, and without those that are damaged. Only their prompts are masked once more."""
     secrets = None
     for number in entry_ids(project):
-        if entry := _read(project, number):
+        if entry := unmasked_entry(project, number):
             secrets = _secrets_of(project) if secrets is None else secrets
             yield entry._replace(prompt=secrets.masked(entry.prompt))
 
 
 def entry_of(project: Project, number: int) -> LogEntry:
-    entry = _read(project, number)
-    if entry is None and os.path.exists(_path(project, number)):
-        raise RingfenceError(f"Entry {number} is damaged, or from a later release: {_path(project, number)}")
+    entry = unmasked_entry(project, number)
+    if entry is None and os.path.exists(path_of(project, number)):
+        raise RingfenceError(
+            f"Entry {number} is damaged, or from a later release: {path_of(project, number)}"
+        )
     if entry is None:
         raise RingfenceError(f"The log has no entry {number}. See `ringfence log`.")
     # An earlier release masked less, and a value may have become a secret since the entry was written.
@@ -159,7 +161,9 @@ def entry_of(project: Project, number: int) -> LogEntry:
 
 
 def damaged_files(project: Project) -> list[str]:
-    return [_path(project, number) for number in entry_ids(project) if _read(project, number) is None]
+    return [
+        path_of(project, number) for number in entry_ids(project) if unmasked_entry(project, number) is None
+    ]
 
 
 def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
@@ -168,7 +172,9 @@ def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
         if os.stat(project.path("log")).st_mtime < moment:
             return
         for number in entry_ids(project)[:50]:
-            if os.stat(_path(project, number)).st_mtime >= moment and (entry := _read(project, number)):
+            if os.stat(path_of(project, number)).st_mtime >= moment and (
+                entry := unmasked_entry(project, number)
+            ):
                 yield entry
     except FileNotFoundError:
         return
@@ -187,7 +193,7 @@ def new_id(project: Project) -> int:
         adopt(project)
     record = project.read("project.json")
     number: int = (record.get("last") or max(entry_ids(project), default=0)) + 1
-    while os.path.exists(_path(project, number)):
+    while os.path.exists(path_of(project, number)):
         number += 1
     roots = sorted({*record.get("roots", ()), project.root})
     project.write("project.json", record | {"folder": project.folder, "roots": roots, "last": number})
@@ -213,8 +219,8 @@ def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> N
 
 def remove_entry(project: Project, number: int) -> None:
     """For a task that was listed while open, and in the end changed nothing."""
-    if os.path.exists(_path(project, number)):
-        remove_file(_path(project, number))
+    if os.path.exists(path_of(project, number)):
+        remove_file(path_of(project, number))
 
 
 def _secrets_of(project: Project) -> Secrets:
@@ -223,9 +229,10 @@ def _secrets_of(project: Project) -> Secrets:
     return remembered_secrets(project.root)
 
 
-def _read(project: Project, number: int) -> LogEntry | None:
+def unmasked_entry(project: Project, number: int) -> LogEntry | None:
+    """Returns the entry as it is stored, or None if it is missing or damaged. The caller masks its texts."""
     try:
-        status = os.stat(path := _path(project, number))
+        status = os.stat(path := path_of(project, number))
     except OSError:
         return None
     return _parsed(path, number, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
@@ -259,5 +266,5 @@ def _parsed(path: str, number: int, _stamp: tuple[int, ...]) -> LogEntry | None:
         return None
 
 
-def _path(project: Project, number: int) -> str:
+def path_of(project: Project, number: int) -> str:
     return project.path("log", f"{number}.json")

@@ -1,0 +1,136 @@
+"""What in an entry needs a person's attention, and how urgently."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from tracker.base import events
+from tracker.base.paths import is_within, shown
+from tracker.checkpoints import (
+    FileChange,
+    LogEntry,
+    Point,
+    Project,
+    authors,
+    log,
+    lost_among,
+    lost_dumps,
+    outward_acts,
+)
+
+_MAX_NAMED_FILES = 5
+
+
+class Kind(IntEnum):
+    """The kinds of concern, the most urgent first."""
+
+    IRREVERSIBLE = 0
+    LOST = 1
+    DELETED = 2
+    OUTSIDE = 3
+    REFUSED = 4
+    FAILED = 5
+
+    @property
+    def label(self) -> str:
+        """These few words stand before a concern's text."""
+        return _LABELS[self]
+
+
+_LABELS = {
+    Kind.IRREVERSIBLE: "Cannot be undone",
+    Kind.LOST: "Lost",
+    Kind.DELETED: "Deleted, and not in git",
+    Kind.OUTSIDE: "Outside the project",
+    Kind.REFUSED: "Refused",
+    Kind.FAILED: "Failed",
+}
+# An undo of the task settles these. The others stay true.
+MENDED_BY_UNDO = Kind.DELETED, Kind.OUTSIDE, Kind.REFUSED, Kind.FAILED
+
+
+class Concern(NamedTuple):
+    """One thing that needs attention. `text` has no secrets, but may have control characters."""
+
+    kind: Kind
+    text: str
+    # The step that did it, or else the whole entry.
+    point: Point
+    # The file's absolute path, if it is about one file.
+    path: str | None = None
+    # How many it stands for, as in "and 9,995 more files".
+    number: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.kind.label}: {self.text}"
+
+
+def urgency_of(concerns: Iterable[Concern]) -> int:
+    """Returns a key by which what is most urgent sorts first, and what has no concern last."""
+    return min((concern.kind for concern in concerns), default=len(Kind))
+
+
+def may_be_users(change: FileChange) -> bool:
+    """Tells whether a person, or another session, may have made the change or a part of it."""
+    return change.mixed or change.author != authors.AGENT
+
+
+def concerns_of(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> list[Concern]:
+    """Returns the entry's concerns, the most urgent first. `not_in_git` are among its deleted files."""
+    found = [*_of_calls(entry), *_of_files(project, entry, not_in_git)]
+    return sorted(found, key=lambda concern: concern.kind)
+
+
+def abridged(concerns: Iterable[Concern], point: Point) -> tuple[Concern, ...]:
+    """Names the first few files of each kind, and lets one concern at `point` stand for the others."""
+    by_kind: dict[Kind, list[Concern]] = {}
+    for concern in concerns:
+        by_kind.setdefault(concern.kind, []).append(concern)
+    kept: list[Concern] = []
+    for kind, alike in by_kind.items():
+        rest = len(alike) - _MAX_NAMED_FILES
+        if alike[0].path and rest > 1:
+            kept += [*alike[:_MAX_NAMED_FILES], Concern(kind, f"{rest:,} more files", point, number=rest)]
+        else:
+            kept += alike
+    return tuple(kept)
+
+
+def _of_calls(entry: LogEntry) -> Iterator[Concern]:
+    whole = Point(entry.id)
+    points = {}
+    asked = {question.call for question in entry.questions if question.call and not question.ran}
+    for number, step in enumerate(entry.steps, 1):
+        point = points[step.call] = Point(entry.id, number)
+        for act in outward_acts([step]):
+            yield Concern(Kind.IRREVERSIBLE, act.text, point)
+        if step.call in asked:
+            continue
+        if step.outcome == events.REFUSED:
+            yield Concern(Kind.REFUSED, f"`{log.subject_of(step.command)}`", point)
+        elif step.exit_status:
+            text = f"`{log.subject_of(step.command)}` exited with {step.exit_status}"
+            yield Concern(Kind.FAILED, text, point)
+    for dump in lost_dumps(entry):
+        yield Concern(Kind.IRREVERSIBLE, dump.text, whole)
+    for question in entry.questions:
+        if not question.ran:
+            reasons = [message for _, message in question.reasons]
+            text = " ".join([f"`{log.subject_of(question.command)}`", *reasons])
+            yield Concern(Kind.REFUSED, text, points.get(question.call, whole) if question.call else whole)
+
+
+def _of_files(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> Iterator[Concern]:
+    paths_by_kind = {
+        Kind.LOST: lost_among(entry.changes),
+        Kind.DELETED: sorted(not_in_git),
+        Kind.OUTSIDE: [path for path in entry.changes if not is_within(path, project.folder)],
+    }
+    if not any(paths_by_kind.values()):
+        return
+    last_step = {path: number for number, step in enumerate(entry.steps, 1) for path in step.changes}
+    for kind, paths in paths_by_kind.items():
+        for path in paths:
+            yield Concern(kind, shown(path, project.folder), Point(entry.id, last_step.get(path)), path)

@@ -1,0 +1,41 @@
+"""Notices that a running agent has done something, without taking a lock or scanning a project."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tracker.checkpoints import Project, open_tasks, task_folder
+
+# The name, the size and the time of each record of a project's open tasks.
+_Records = set[tuple[str, int, int]]
+
+
+class OpenTasks:
+    def __init__(self) -> None:
+        self._last: dict[str, _Records] = {}
+
+    def changed_among(self, projects: Iterable[Project]) -> list[Project]:
+        """Returns the projects whose open tasks have other records than when this was last asked."""
+        by_folder = {project.folder: project for project in projects}
+        now: dict[str, _Records] = {}
+        for task in open_tasks():
+            if task.project.folder in by_folder:
+                now.setdefault(task.project.folder, set()).update(_records_in(task_folder(task.key)))
+        changed = [by_folder[folder] for folder in now if now[folder] != self._last.get(folder)]
+        self._last = now
+        return changed
+
+    def try_again(self, project: Project) -> None:
+        self._last.pop(project.folder, None)
+
+
+def _records_in(folder: str) -> _Records:
+    records = set()
+    # A hook may remove a record, or the whole task, at any moment.
+    with suppress(OSError), os.scandir(folder) as files:
+        for file in files:
+            status = file.stat()
+            records.add((file.path, status.st_size, status.st_mtime_ns))
+    return records

@@ -1,0 +1,183 @@
+"""Reads what is new in one project's log, a few entries at a time and the newest first."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from functools import cached_property
+
+from tracker.checkpoints import LogEntry, Point, Project, all_secrets, log, main_folder_of
+from tracker.review.concerns import abridged, concerns_of, may_be_users
+from tracker.review.deletions import copies_in_git, deleted_in
+from tracker.review.reviewed import Sighting, note_reviewed, reviewed_in
+from tracker.review.views import ProjectView, TaskView
+from tracker.secrets.known import Secrets
+
+# Some disks count time in steps of two seconds, so a younger time may hide a second write.
+_TICK_NS = 2_000_000_000
+
+
+class ProjectNews:
+    """`since` is a time in seconds. With None, an entry is news until it has been reviewed."""
+
+    def __init__(self, project: Project, since: float | None) -> None:
+        self.project = project
+        self.fault = ""
+        self._since = since
+        # The numbers that are yet to be looked at, with the newest last.
+        self._waiting: list[int] = []
+        self._listed_at: int | None = None
+        # For each entry that has been looked at, when its file was written.
+        self._written: dict[int, int] = {}
+        self._sightings: dict[int, Sighting] = {}
+        self._tasks: dict[int, TaskView] = {}
+        self._damaged: set[int] = set()
+        self._own: set[int] = set()
+        self._secrets: Secrets | None = None
+        self._view: ProjectView | None = None
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def look(self) -> None:
+        """Has the log read again if it has changed. Each write of an entry changes the folder's time."""
+        written = _written_at(self.project.path("log"))
+        if written and written == self._listed_at:
+            return
+        self._listed_at = written if time.time_ns() - written > _TICK_NS else None
+        try:
+            self._waiting = log.entry_ids(self.project)[::-1]
+        except OSError as error:
+            self.fault = f"Its log cannot be read: {error}"
+        for number in self._written.keys() - set(self._waiting):
+            self._drop(number)
+        self._secrets = None
+
+    def read(self, until: float) -> None:
+        """Looks at one waiting entry, and at more until `time.monotonic()` says `until`."""
+        found = []
+        while self._waiting:
+            if entry := self._news_at(self._waiting.pop()):
+                found.append(entry.masked(self._known_secrets()))
+            if time.monotonic() >= until:
+                break
+        deleted = {entry.id: deleted_in(entry) for entry in found}
+        versions = [version for each in deleted.values() for version in each.items()]
+        in_git = copies_in_git(versions, self._main_folder) if versions else set()
+        for entry in found:
+            not_in_git = (path for path, state in deleted[entry.id].items() if state.copy not in in_git)
+            self._tasks[entry.id] = self._brief(entry, frozenset(not_in_git))
+            self._view = None
+
+    def view(self) -> ProjectView:
+        """Returns the same object for as long as nothing has changed."""
+        if self._view is None or self._view.fault != self.fault:
+            undone = self._undone()
+            tasks = [
+                task.as_undone() if task.id in undone and task.has_changes else task
+                for task in self._tasks.values()
+            ]
+            tasks.sort(key=lambda task: task.order)
+            damaged = tuple(log.path_of(self.project, number) for number in sorted(self._damaged))
+            is_gone = not os.path.isdir(self.project.folder)
+            self._view = ProjectView(
+                self.project, self._main_folder, is_gone, tuple(tasks), damaged, self.fault
+            )
+        return self._view
+
+    def mark_reviewed(self, shown: ProjectView) -> None:
+        sightings = {}
+        for task in shown.tasks:
+            sighting = self._sightings.get(task.id)
+            if sighting and sighting.written == task.written and not task.is_open:
+                sightings[task.id] = sighting
+        note_reviewed(self.project, sightings)
+
+    def note_own(self, number: int) -> None:
+        written = _written_at(log.path_of(self.project, number))
+        if entry := log.unmasked_entry(self.project, number):
+            self._own.add(number)
+            self._drop(number)
+            note_reviewed(self.project, {number: Sighting.of(entry, written)})
+            self._listed_at = None
+
+    @cached_property
+    def _reviewed(self) -> dict[int, Sighting]:
+        """It is read once, so that nothing leaves the screen while the user looks at it."""
+        return reviewed_in(self.project) if self._since is None else {}
+
+    @cached_property
+    def _main_folder(self) -> str | None:
+        return main_folder_of(self.project)
+
+    def _known_secrets(self) -> Secrets:
+        if self._secrets is None:
+            self._secrets = all_secrets(self.project)
+        return self._secrets
+
+    def _news_at(self, number: int) -> LogEntry | None:
+        """Returns the entry if it is news, and has changed since it was last looked at."""
+        # The time comes first. If the entry is written meanwhile, it is then read again.
+        written = _written_at(log.path_of(self.project, number))
+        if self._written.get(number) == written:
+            return None
+        self._drop(number)
+        self._written[number] = written
+        reviewed = self._reviewed.get(number)
+        if reviewed and reviewed.written == written:
+            self._sightings[number] = reviewed
+            return None
+        if not written or (self._since is not None and written + _TICK_NS < self._since * 1e9):
+            return None
+        entry = log.unmasked_entry(self.project, number)
+        if entry is None:
+            self._damaged.add(number)
+            return None
+        sighting = self._sightings[number] = Sighting.of(entry, written)
+        if number in self._own or (reviewed and reviewed.extent == sighting.extent):
+            return None
+        if self._since is not None and entry.time < self._since:
+            return None
+        return entry
+
+    def _drop(self, number: int) -> None:
+        self._written.pop(number, None)
+        self._sightings.pop(number, None)
+        self._tasks.pop(number, None)
+        self._damaged.discard(number)
+        self._view = None
+
+    def _brief(self, entry: LogEntry, not_in_git: frozenset[str]) -> TaskView:
+        return TaskView(
+            project=self.project,
+            id=entry.id,
+            kind=entry.kind,
+            state=entry.state,
+            host=entry.host,
+            time=entry.time,
+            subject=entry.subject,
+            step_count=len(entry.steps),
+            file_count=len(entry.changes),
+            concerns=abridged(concerns_of(self.project, entry, not_in_git), Point(entry.id)),
+            may_be_users=any(map(may_be_users, entry.changes.values())),
+            has_changes=entry.has_changes,
+            not_in_git=not_in_git,
+            written=self._written[entry.id],
+        )
+
+    def _undone(self) -> set[int]:
+        """An undo that has itself been undone takes nothing back."""
+        undone: set[int] = set()
+        for number in sorted(self._sightings, reverse=True):
+            if number not in undone:
+                undone.update(self._sightings[number].reverts)
+        return undone
+
+
+def _written_at(path: str) -> int:
+    """Returns the time in nanoseconds, or 0 if nothing is there."""
+    with suppress(OSError):
+        return os.stat(path).st_mtime_ns
+    return 0

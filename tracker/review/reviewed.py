@@ -1,0 +1,53 @@
+"""A project's record of the entries that have been reviewed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tracker.base.locks import locked
+from tracker.checkpoints import LogEntry, Project, log
+
+_RECORD = "review.json"
+_LOCK_SECONDS = 10
+
+
+class Sighting(NamedTuple):
+    """How an entry stood when it was read."""
+
+    # When its file was written, in nanoseconds. While that stays, the file need not be read again.
+    written: int
+    # What grows when more is learnt of a task, and stays when the store only gives up a copy or a command.
+    extent: tuple[int, ...]
+    # The entries that it took back whole.
+    reverts: tuple[int, ...]
+
+    @classmethod
+    def of(cls, entry: LogEntry, written: int) -> Sighting:
+        ended = max((step.ended for step in entry.steps), default=0)
+        changes = sum(len(step.changes) for step in entry.steps)
+        extent = len(entry.steps), len(entry.questions), changes, ended
+        return cls(written, extent, entry.reverts if entry.state == log.DONE else ())
+
+
+def reviewed_in(project: Project) -> dict[int, Sighting]:
+    """Returns the reviewed entries by their numbers. With a damaged record, all entries are new again."""
+    try:
+        return {
+            int(number): Sighting(int(written), tuple(extent), tuple(map(int, reverts)))
+            for number, (written, extent, reverts, *_) in project.read(_RECORD).get("entries", {}).items()
+        }
+    except (AttributeError, TypeError, ValueError):
+        return {}
+
+
+def note_reviewed(project: Project, sightings: Mapping[int, Sighting]) -> None:
+    """Adds to the record, which another review may have added to meanwhile."""
+    # A project that has been forgotten or moved meanwhile must not get a folder again.
+    if not sightings or not os.path.isdir(project.path("log")):
+        return
+    with locked(project.path("review"), _LOCK_SECONDS):
+        known = reviewed_in(project) | dict(sightings)
+        entries = {str(number): known[number] for number in log.entry_ids(project) if number in known}
+        project.write(_RECORD, {"entries": entries})

@@ -1,0 +1,53 @@
+"""Decides which projects a review is about."""
+
+from __future__ import annotations
+
+from guard.spellings import real_path
+from tracker.base.paths import is_home_or_above, is_within
+from tracker.checkpoints import (
+    Project,
+    all_projects,
+    find_log,
+    main_folder_of,
+    open_tasks,
+    repository_projects,
+)
+from tracker.git.repositories import is_top
+
+
+class Scope:
+    """Calling it returns the projects as they are now, so an `Overview` takes it as its `projects`.
+
+    It is the repository around `folder`, with its worktrees. With no folder, or outside a project, it is all.
+    """
+
+    def __init__(self, folder: str | None) -> None:
+        # The project that the user stands in, or None if the review is about all.
+        self.project = _project_around(real_path(folder)) if folder else None
+
+    def __call__(self) -> list[Project]:
+        # A project's first task is in no log until it has ended, or somebody has asked for it.
+        running = [task.project for task in open_tasks()]
+        if self.project is None:
+            found = [*all_projects(), *running]
+        else:
+            found = repository_projects(self.project)
+            found += [each for each in running if self._is_related(each)]
+        return list({project.folder: project for project in reversed(found)}.values())
+
+    def _is_related(self, other: Project) -> bool:
+        assert self.project
+        return (main_folder_of(other) or other.folder) == (
+            main_folder_of(self.project) or self.project.folder
+        )
+
+
+def _project_around(folder: str) -> Project | None:
+    find_log(folder)
+    project = Project.around(folder)
+    # That an agent was once started in the home folder, or that git tracks it, makes no project of it.
+    if is_home_or_above(project.folder):
+        return None
+    if is_top(project.folder) or project.roots():
+        return project
+    return next((task.project for task in open_tasks() if is_within(folder, task.project.folder)), None)

@@ -1,0 +1,104 @@
+"""A review as plain lines, for where there is no terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from guard.display import printable, shortened
+from tracker.checkpoints import log
+from tracker.review.overview import Overview
+from tracker.review.views import ProjectView, TaskView, tally_of
+
+_MAX_PROJECTS = 20
+# The projects share these, but each has a few.
+_MAX_TASKS = 40
+_MIN_TASKS_EACH = 3
+_MAX_CONCERNS = 8
+_MAX_WIDTH = 400
+
+
+def summary_lines(overview: Overview) -> list[str]:
+    """Loads all of the overview, and returns its most urgent part as printable lines.
+
+    That counts as no review, since an agent or a script may be the reader.
+    """
+    overview.refresh()
+    overview.load()
+    return [printable(shortened(line, _MAX_WIDTH)) for line in _lines(overview)]
+
+
+def period_of(overview: Overview) -> str:
+    return "since the last review" if overview.since is None else f"since {_when(overview.since)}"
+
+
+def project_heading(view: ProjectView) -> str:
+    remarks = [f"worktree of {view.main_folder}"] if view.main_folder else []
+    if view.is_gone:
+        remarks.append("the folder is gone")
+    return f"{view.project.folder}  ({', '.join(remarks)})" if remarks else view.project.folder
+
+
+def task_remarks(task: TaskView) -> list[str]:
+    """Returns the words that say how the task stands, if that is anything but plainly finished."""
+    remarks = [] if task.state in (log.SETTLED, log.DONE) else [task.state]
+    if task.is_undone:
+        remarks.append("undone")
+    if task.may_be_users:
+        remarks.append("some changes may be yours")
+    return remarks
+
+
+def _lines(overview: Overview) -> Iterator[str]:
+    projects = overview.projects
+    if not projects:
+        yield f"Nothing has happened {period_of(overview)}."
+        return
+    tasks = sum(len(view.tasks) for view in projects)
+    yield f"{_counted(tasks, 'task')} in {_counted(len(projects), 'project')} {period_of(overview)}."
+    tally = tally_of(concern for view in projects for concern in view.concerns)
+    yield from (f"  {kind.label}: {number:,}" for kind, number in tally.items())
+    for view in projects[:_MAX_PROJECTS]:
+        yield ""
+        yield from _project_lines(view, max(_MAX_TASKS // len(projects), _MIN_TASKS_EACH))
+    if rest := projects[_MAX_PROJECTS:]:
+        yield from ("", f"and {_counted(len(rest), 'more project')}")
+    yield ""
+    yield "Hint: `ringfence show N --project DIR` shows a task. This summary marks nothing as reviewed."
+
+
+def _project_lines(view: ProjectView, limit: int) -> Iterator[str]:
+    yield project_heading(view)
+    if view.fault:
+        yield f"  {view.fault}"
+    for path in view.damaged[:limit]:
+        yield f"  {path} is damaged, or from a later release, and is left out."
+    if len(view.damaged) > limit:
+        yield f"  and {_counted(len(view.damaged) - limit, 'more damaged file')}"
+    for task in view.tasks[:limit]:
+        yield from _task_lines(task)
+    if rest := view.tasks[limit:]:
+        tally = tally_of(concern for task in rest for concern in task.concerns)
+        counts = "; ".join(f"{kind.label}: {number:,}" for kind, number in tally.items())
+        yield f"  and {_counted(len(rest), 'more task')}" + (f" ({counts})" if counts else "")
+
+
+def _task_lines(task: TaskView) -> Iterator[str]:
+    what = f"{task.host} task" if task.kind == log.TASK else task.kind
+    if remarks := task_remarks(task):
+        what += f" ({', '.join(remarks)})"
+    yield f"  {task.id}  {_when(task.time)}  {what}  {_counted(task.file_count, 'file')}"
+    if task.subject:
+        yield f"     {task.subject}"
+    for concern in task.concerns[:_MAX_CONCERNS]:
+        yield f"     ! {concern.point}  {concern}"
+    if rest := task.concerns[_MAX_CONCERNS:]:
+        yield f"     ! and {sum(concern.number for concern in rest):,} more"
+
+
+def _when(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

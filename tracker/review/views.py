@@ -1,0 +1,163 @@
+"""What a review shows on each level: projects, tasks, steps and files. None of these ever changes.
+
+Their texts have no secrets. They may have control characters, so whoever prints one makes it `printable`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tracker.base.paths import shown
+from tracker.checkpoints import FileChange, LogEntry, Point, Project, Question, Result, log, only_step
+from tracker.review.concerns import MENDED_BY_UNDO, Concern, Kind, abridged, may_be_users, urgency_of
+
+
+class TaskView(NamedTuple):
+    """One entry of the log in brief: a task, or an undo, a restore or a rollback."""
+
+    project: Project
+    id: int
+    # These four are as in `LogEntry`.
+    kind: str
+    state: str
+    host: str
+    time: float
+    # The prompt's first line.
+    subject: str
+    step_count: int
+    file_count: int
+    # They come most urgent first. Where many files have the same kind, one concern stands for most of them.
+    concerns: tuple[Concern, ...]
+    # Whether any of its changes may be the user's.
+    may_be_users: bool
+    # Whether it changed a file, a repository or a database.
+    has_changes: bool
+    # The deleted files whose content git does not have.
+    not_in_git: frozenset[str]
+    # When its file was written, in nanoseconds. A task that has grown has another.
+    written: int
+    # Whether a later entry has taken it back whole. Only the concerns that outlast an undo are then left.
+    is_undone: bool = False
+
+    @property
+    def point(self) -> Point:
+        return Point(self.id)
+
+    @property
+    def is_open(self) -> bool:
+        """Tells whether the agent may still be at work on it."""
+        return self.state == log.OPEN
+
+    @property
+    def order(self) -> tuple[int, float, int]:
+        """The most urgent sorts first, and among equals the newest."""
+        return urgency_of(self.concerns[:1]), -self.time, -self.id
+
+    def as_undone(self) -> TaskView:
+        return self._replace(is_undone=True, concerns=tuple(_outlasting_undo(self.concerns)))
+
+
+class ProjectView(NamedTuple):
+    project: Project
+    # For a linked worktree, the main one's folder.
+    main_folder: str | None
+    # Whether its folder is no longer there.
+    is_gone: bool
+    # They are in the order of attention.
+    tasks: tuple[TaskView, ...]
+    # The files of the entries that cannot be read.
+    damaged: tuple[str, ...]
+    # Why the open tasks could not be brought up to date, or the log not be read. It is usually empty.
+    fault: str = ""
+
+    @property
+    def concerns(self) -> list[Concern]:
+        """Returns those of all its tasks, the most urgent first."""
+        return sorted((each for task in self.tasks for each in task.concerns), key=lambda each: each.kind)
+
+    @property
+    def order(self) -> tuple[float, ...]:
+        return self.tasks[0].order if self.tasks else (len(Kind), 0, 0)
+
+
+class FileView(NamedTuple):
+    # The step or the whole entry, of which `change` is the change at `path`.
+    point: Point
+    path: str
+    # The path as it is shown: relative to the project, or absolute if it is outside.
+    name: str
+    change: FileChange
+    concerns: tuple[Concern, ...]
+
+    @property
+    def may_be_users(self) -> bool:
+        return may_be_users(self.change)
+
+
+class StepView(NamedTuple):
+    point: Point
+    # It has the `command`, the `outcome`, the `exit_status` and when it `ended`.
+    call: Result
+    # What the guard asked about the call, if anything.
+    question: Question | None
+    # They are abridged, as a task's are.
+    concerns: tuple[Concern, ...]
+
+    @property
+    def subject(self) -> str:
+        return log.subject_of(self.call.command)
+
+    @property
+    def may_be_users(self) -> bool:
+        return any(map(may_be_users, self.call.changes.values()))
+
+
+class TaskDetail:
+    """All of one task. `entry` has no secrets in its texts, and `steps` are in the order of running."""
+
+    def __init__(self, task: TaskView, entry: LogEntry, concerns: Iterable[Concern]) -> None:
+        self.task = task
+        self.entry = entry
+        by_point: dict[Point, list[Concern]] = {}
+        self._by_path: dict[str, tuple[Concern, ...]] = {}
+        for concern in _outlasting_undo(concerns) if task.is_undone else concerns:
+            by_point.setdefault(concern.point, []).append(concern)
+            if concern.path:
+                self._by_path[concern.path] = (*self._by_path.get(concern.path, ()), concern)
+        asked = {question.call: question for question in entry.questions if question.call}
+        self.steps: list[StepView] = []
+        for number, call in enumerate(entry.steps, 1):
+            point = Point(entry.id, number)
+            own = abridged(by_point.get(point, ()), point)
+            self.steps.append(StepView(point, call, asked.get(call.call), own))
+
+    def entry_at(self, step: int | None = None) -> LogEntry:
+        """Returns the entry as it would be if that step were all of it. Steps count from 1."""
+        return self.entry if step is None else only_step(self.entry, step)
+
+    def files(self, step: int | None = None) -> list[FileView]:
+        """Returns the files of that step, or of the whole task: first those with a concern, then by name."""
+        point, folder = Point(self.entry.id, step), self.task.project.folder
+        files = []
+        for path, change in self.entry_at(step).changes.items():
+            concerns = self._by_path.get(path, ())
+            if step is not None:
+                concerns = tuple(
+                    each for each in concerns if each.point == point or each.kind == Kind.OUTSIDE
+                )
+            files.append(FileView(point, path, shown(path, folder), change, concerns))
+        return sorted(files, key=lambda file: (urgency_of(file.concerns), file.name))
+
+
+def tally_of(concerns: Iterable[Concern]) -> dict[Kind, int]:
+    """Returns how many there are of each kind, the most urgent first."""
+    tally: Counter[Kind] = Counter()
+    for concern in concerns:
+        tally[concern.kind] += concern.number
+    return dict(sorted(tally.items()))
+
+
+def _outlasting_undo(concerns: Iterable[Concern]) -> list[Concern]:
+    return [concern for concern in concerns if concern.kind not in MENDED_BY_UNDO]
