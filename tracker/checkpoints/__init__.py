@@ -67,6 +67,14 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.points import latest as latest
     from tracker.checkpoints.history.points import only_step as only_step
     from tracker.checkpoints.history.points import selected as selected
+    from tracker.checkpoints.history.projects import all_projects as all_projects
+    from tracker.checkpoints.history.projects import list_open_tasks_in as list_open_tasks_in
+    from tracker.checkpoints.history.projects import main_folder_of as main_folder_of
+    from tracker.checkpoints.history.projects import project_named as project_named
+    from tracker.checkpoints.history.projects import projects_below as projects_below
+    from tracker.checkpoints.history.projects import repository_projects as repository_projects
+    from tracker.checkpoints.history.renames import joined_renames as joined_renames
+    from tracker.checkpoints.history.renames import renames_in as renames_in
     from tracker.checkpoints.history.reversals import Choices as Choices
     from tracker.checkpoints.history.timeline import changes_between as changes_between
     from tracker.checkpoints.history.timeline import timeline as timeline
@@ -155,6 +163,9 @@ else:
             "history.masked_patches": "PatchMask",
             "history.own_changes": "own_changes",
             "history.points": "Point entry_at is_of_session latest only_step selected",
+            "history.projects": "all_projects list_open_tasks_in main_folder_of project_named projects_below"
+            " repository_projects",
+            "history.renames": "joined_renames renames_in",
             "history.timeline": "changes_between timeline why_unchanged",
             "history.wording": "stat_lines visible_lines",
             "repository.wording": "repository_documents repository_lines",

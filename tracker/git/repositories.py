@@ -48,6 +48,12 @@ def git_folder_of(top: str) -> str:
     return os.path.realpath(shared_by(own_folder(top)))
 
 
+def main_folder_at(git_folder: str) -> str:
+    """Returns the main work tree of a git folder. A bare repository stands for itself."""
+    parent, name = os.path.split(git_folder)
+    return parent if name == ".git" else git_folder
+
+
 class Owners(dict[str, str | None]):
     """The same for many files, with each folder looked at once."""
 

@@ -119,6 +119,7 @@ class Task:
             make_state_folder("checkpoints", "tasks", self.key)
             owner = self.record.get("owner") or owner_of(session_key_in(self.key))
             write_record(self.path_of("task.json"), self.record | {"owner": owner}, durable=False)
+            self.project.note_if_linked()
         write_record(self.path_of(f"{name}.json"), record, durable=False)
 
     def drop(self, name: str) -> None:

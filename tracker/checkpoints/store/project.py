@@ -6,6 +6,7 @@ A project is a work tree, or outside any, the folder that the agent was started 
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from guard.spellings import real_path
 from tracker.base.paths import ancestors, is_home_or_above, is_within
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
 from tracker.checkpoints.store.witnesses import witnesses_of
-from tracker.git.repositories import top_of
+from tracker.git.repositories import git_folder_of, is_linked, top_of
 
 
 class Project(NamedTuple):
@@ -71,6 +72,23 @@ class Project(NamedTuple):
         record, witnesses = self.read("project.json"), witnesses_of(self.folder)
         if record and witnesses and witnesses != record.get("witnesses"):
             self.write("project.json", record | {"witnesses": witnesses})
+
+    def note_if_linked(self) -> None:
+        """Notes the repository of a linked worktree, since git forgets that when the worktree is removed."""
+        if is_linked(self.folder):
+            self.note_git_folder(git_folder_of(self.folder))
+
+    def note_git_folder(self, git_folder: str) -> None:
+        """Notes the git folder that it shares. An empty one says that it was no linked worktree."""
+        if self.noted_git_folder() != git_folder:
+            # A full disk must not cost a task its checkpoint, nor a reader the log.
+            with suppress(OSError):
+                self.write("worktree.json", {"git_folder": git_folder})
+
+    def noted_git_folder(self) -> str | None:
+        """Returns None if nothing was noted."""
+        record = read_record(self.path("worktree.json"), git_folder=str)
+        return record["git_folder"] if record else None
 
     @property
     def _key(self) -> str:

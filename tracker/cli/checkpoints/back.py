@@ -6,12 +6,16 @@ import click
 
 from tracker.checkpoints import Choices, plan_back
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
-from tracker.cli.checkpoints.log_arguments import current_project
+from tracker.cli.checkpoints.log_arguments import (
+    current_project,
+    project_option,
+)
 
 
 @click.command(short_help="Undo the newest task that is not undone yet. Repeat it to walk back.")
 @undo_options
 @plan_options
+@project_option
 def back(git: bool, merge: bool | None, unknown: bool, **options: bool) -> int:
     """Undo the newest task that is not undone yet. Repeat it to walk back, task by task.
 

@@ -11,6 +11,7 @@ import click
 from guard.cli.console import Failure, is_terminal, say
 from guard.display import printable
 from tracker.checkpoints import Plan, agreed_part, carry_out, outcome, refusal_of
+from tracker.cli.checkpoints.log_arguments import aimed
 from tracker.cli.checkpoints.patch_output import patch_for_reader, print_readable
 from tracker.cli.checkpoints.reinstalls import offer_reinstalls
 from tracker.features import describe_plan
@@ -53,11 +54,12 @@ def undo_options(command: Callback) -> Callback:
 def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool) -> int:
     # With no question in between, the result would repeat what stays right below the plan.
     goes_on = yes and not (dry_run or plan.is_empty or (plan.obstacles and not partial))
-    say("\n".join(describe_plan(plan._replace(not_undone=()) if goes_on else plan, None if dry_run else 50)))
+    title, *lines = describe_plan(plan._replace(not_undone=()) if goes_on else plan, None if dry_run else 50)
+    say("\n".join([title, *map(aimed, lines)]))
     if diff:
         print_readable(patch_for_reader(plan.project, plan.changes))
     for advice in plan.hints:
-        say(printable(f"Hint: {advice}"))
+        say(printable(aimed(f"Hint: {advice}")))
     if plan.obstacles and not partial:
         raise Failure(*refusal_of(plan))
     if dry_run or plan.is_empty:
@@ -72,7 +74,7 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
     assert entry is not None
     if not yes and is_terminal(sys.stdin):
         agreed = offer_reinstalls(agreed, questions.ask)
-    say(outcome(agreed, "Done", f"To take this back: {entry.undo_command}"))
+    say(aimed(outcome(agreed, "Done", f"To take this back: {entry.undo_command}")))
     return 0
 
 

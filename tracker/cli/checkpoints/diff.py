@@ -17,7 +17,12 @@ from tracker.checkpoints import (
     stat_lines,
 )
 from tracker.cli.checkpoints.entry_views import file_documents
-from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project
+from tracker.cli.checkpoints.log_arguments import (
+    base_folder,
+    complete_point_then_paths,
+    current_project,
+    project_option,
+)
 from tracker.cli.checkpoints.patch_output import patch_for_reader, print_patch
 
 
@@ -28,6 +33,7 @@ from tracker.cli.checkpoints.patch_output import patch_for_reader, print_patch
 @click.option("--stat", is_flag=True, help="Print only each file's lines added and removed.")
 @click.option("--json", "as_json", is_flag=True, help="Print those as a JSON list.")
 @click.option("--no-pager", is_flag=True, help="Do not page on a terminal.")
+@project_option
 def diff(words: tuple[str, ...], stat: bool, as_json: bool, no_pager: bool) -> None:
     """Show what the entry N changed, or its step N.M, as a unified diff. By default, the latest entry.
 
@@ -36,7 +42,7 @@ def diff(words: tuple[str, ...], stat: bool, as_json: bool, no_pager: bool) -> N
     A database has its tables, columns and row counts. When an agent runs this, secrets are masked.
     """
     project = current_project()
-    _, _, changes, notes, databases = changes_named(project, words)
+    _, _, changes, notes, databases = changes_named(project, words, base_folder())
     for note in notes:
         complain("Note", note)
     if as_json:

@@ -16,14 +16,18 @@ from tracker.checkpoints import (
     forget_project,
     log,
     paths_in,
-    project_around,
     tasks_in,
     used_bytes,
     versions_of,
 )
 from tracker.cli.checkpoints.confirmation import agrees
 from tracker.cli.checkpoints.entry_views import counted, size_in_words
-from tracker.cli.current_folder import require_current_folder
+from tracker.cli.checkpoints.log_arguments import (
+    base_folder,
+    named_folder,
+    own_project,
+    project_option,
+)
 from tracker.gate.messages import first_few
 
 _MAX_NAMED = 10
@@ -34,6 +38,7 @@ _MAX_NAMED = 10
 @click.option("--all", "everywhere", is_flag=True, help="Those of every project.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
+@project_option
 def forget(names: tuple[str, ...], everywhere: bool, yes: bool, dry_run: bool) -> int:
     """Delete this project's log and Ringfence's copies of its files, such as `.env`.
 
@@ -42,8 +47,10 @@ def forget(names: tuple[str, ...], everywhere: bool, yes: bool, dry_run: bool) -
     """
     if names and everywhere:
         raise click.UsageError("--all goes with no PATH. A PATH is forgotten in every project anyway.")
-    project = None if everywhere else project_around(require_current_folder())
-    paths = _with_link_targets(paths_in(project, names)) if project else []
+    if everywhere and named_folder() is not None:
+        raise click.UsageError("--all goes without --project.")
+    project = None if everywhere else own_project()
+    paths = _with_link_targets(paths_in(project, names, base_folder())) if project else []
     if project is None:
         say(f"This deletes the log and the copies of every project, {size_in_words(used_bytes())} in all.")
     elif paths:

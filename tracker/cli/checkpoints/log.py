@@ -30,7 +30,11 @@ from tracker.checkpoints import (
 )
 from tracker.checkpoints import log as entries
 from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, counted, entry_document, heading
-from tracker.cli.checkpoints.log_arguments import current_project
+from tracker.cli.checkpoints.log_arguments import (
+    base_folder,
+    current_project,
+    project_option,
+)
 from tracker.gate.messages import first_few
 
 _MAX_FILES = 20
@@ -42,13 +46,14 @@ _MAX_FILES = 20
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the latest N entries."
 )
+@project_option
 def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
     """List this project's tasks, undos, restores and rollbacks, newest first.
 
     With a PATH, list only those that changed it, each with the steps that did, and then every version of it.
     """
     project = current_project()
-    paths = paths_in(project, names, advice="To see an entry or a step: ringfence show {}")
+    paths = paths_in(project, names, base_folder(), advice="To see an entry or a step: ringfence show {}")
     for path in () if limit else entries.damaged_files(project):
         complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
     secrets = all_secrets(project)

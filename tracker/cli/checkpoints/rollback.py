@@ -8,10 +8,14 @@ from string import ascii_lowercase
 import click
 
 from guard.cli.console import Failure, is_terminal, say
-from tracker.checkpoints import Project, Target, plan_rollback, project_around, targets
+from tracker.checkpoints import Project, Target, plan_rollback, targets
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
-from tracker.cli.checkpoints.log_arguments import complete_entries
-from tracker.cli.current_folder import require_current_folder
+from tracker.cli.checkpoints.log_arguments import (
+    aimed,
+    complete_entries,
+    own_project,
+    project_option,
+)
 
 _PAGE = 20
 _MORE = "more"
@@ -20,13 +24,14 @@ _MORE = "more"
 @click.command(short_help="Put the whole working tree back as it was at a commit or after a task.")
 @click.argument("ref", required=False, shell_complete=complete_entries)
 @plan_options
+@project_option
 def rollback(ref: str | None, **options: bool) -> int:
     """Put the working tree back as it was at a commit or after a task.
 
     REF is a commit, or the number of an entry in `ringfence log`. With none, you pick one. The index, the
     branch and untracked files stay as they are, and nothing is committed. A rollback can be undone.
     """
-    project = project_around(require_current_folder())
+    project = own_project()
     plan = plan_rollback(project, _picked(project) if ref is None else ref)
     return confirm_and_carry_out(plan, **options)
 
@@ -41,7 +46,11 @@ def _picked(project: Project) -> str:
         page = found[: shown + _PAGE]
         say("\n".join(f"{_letters(at):>3})  {page[at].label}" for at in range(shown, len(page))))
         if has_more := len(found) > len(page):
-            say(f"There are older ones. Type `{_MORE}` to see them, or name one: ringfence rollback REF")
+            say(
+                aimed(
+                    f"There are older ones. Type `{_MORE}` to see them, or name one: ringfence rollback REF"
+                )
+            )
         if ref := _answer(page, has_more):
             return ref
         shown = len(page)

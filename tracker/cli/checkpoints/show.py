@@ -35,7 +35,11 @@ from tracker.cli.checkpoints.entry_views import (
     heading,
     time_stamp,
 )
-from tracker.cli.checkpoints.log_arguments import PointType, current_project
+from tracker.cli.checkpoints.log_arguments import (
+    PointType,
+    current_project,
+    project_option,
+)
 
 _MAX_FILES = 20
 _MAX_COMMAND_LINES = 8
@@ -52,6 +56,7 @@ _CALL_OUTCOMES = {
 @click.command(short_help="Show a task step by step: each command, and the files it changed.")
 @click.argument("point", metavar="[N | N.M]", required=False, type=PointType())
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every file.")
+@project_option
 def show(point: Point | None, as_json: bool) -> None:
     """Show the entry N, by default the latest: its prompt, its steps, and what the guard asked or refused.
 

@@ -27,7 +27,10 @@ from tracker.checkpoints import (
     why_missing,
 )
 from tracker.cli.checkpoints.entry_views import counted, size_in_words, time_stamp
-from tracker.cli.checkpoints.log_arguments import current_project
+from tracker.cli.checkpoints.log_arguments import (
+    current_project,
+    project_option,
+)
 from tracker.gate.messages import first_few
 from tracker.hosts import registry
 from tracker.install.plans import guarded_scopes
@@ -36,6 +39,7 @@ from tracker.secrets.remembered import remembered_secrets
 
 @click.command(short_help="Show who is guarded here, what is saved, and what is not.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@project_option
 def status(as_json: bool) -> None:
     """Show which agents are guarded here, the open task, what is saved, and what could not be undone.
 

@@ -6,13 +6,19 @@ import click
 
 from tracker.checkpoints import Choices, plan_undo, point_and_paths
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options, undo_options
-from tracker.cli.checkpoints.log_arguments import complete_point_then_paths, current_project
+from tracker.cli.checkpoints.log_arguments import (
+    base_folder,
+    complete_point_then_paths,
+    current_project,
+    project_option,
+)
 
 
 @click.command(short_help="Take back a task, one of its steps, or some of its files.")
 @click.argument("words", metavar="[N | N.M] [PATH]...", nargs=-1, shell_complete=complete_point_then_paths)
 @undo_options
 @plan_options
+@project_option
 def undo(words: tuple[str, ...], git: bool, merge: bool | None, unknown: bool, **options: bool) -> int:
     """Revert the entry N of `ringfence log`, or its step N.M. By default, the latest that changed anything.
 
@@ -23,6 +29,6 @@ def undo(words: tuple[str, ...], git: bool, merge: bool | None, unknown: bool, *
     the index and the branch. An undo is an entry too, so a second `undo` redoes. `back` goes further back.
     """
     project = current_project()
-    point, paths = point_and_paths(project, words)
+    point, paths = point_and_paths(project, words, base_folder())
     plan = plan_undo(project, point, paths, Choices(git=git, merge=merge, unknown=unknown))
     return confirm_and_carry_out(plan, **options)

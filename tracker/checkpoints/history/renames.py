@@ -1,0 +1,160 @@
+"""Pairs the files that were deleted with those that were created, where one was moved to the other.
+
+The log has a move as those two changes. The cheap signs come first: the name, the stamp and the digest. Only
+what they leave is read, each file once, so the time grows with the number of files and not with their pairs.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+
+from guard.spellings import folded
+from tracker.base.files import ABSENT, FILE, LINK, FileState
+from tracker.checkpoints.history.contents import NoText, is_in_git_folder, open_text
+from tracker.checkpoints.store.blobs import with_copies
+from tracker.checkpoints.store.changes import FileChange, identity_of
+
+States = dict[str, FileState]
+# What two versions have in common if they are one file. None says nothing.
+Sign = Callable[[str, FileState], Hashable | None]
+
+# As in git, a file that was moved and edited still has half of its content.
+_LEAST_SHARE = 0.5
+_COMPARED_BYTES = 256 * 1024
+# A line that more of the deleted files have, such as a licence's, does not tell which of them was moved.
+_MOST_HOLDERS = 8
+_MOST_CANDIDATES = 4
+
+
+def renames_in(changes: dict[str, FileChange]) -> dict[str, str]:
+    """Returns the old path of each file or link that was moved, by its new path."""
+    gone: States = {}
+    new: States = {}
+    for path, change in changes.items():
+        if _is_file(change.before) and not _is_file(change.after) and not is_in_git_folder(path):
+            gone[path] = change.before
+        elif _is_file(change.after) and not _is_file(change.before) and not is_in_git_folder(path):
+            new[path] = change.after
+    # A version that could not be read may be a file as well.
+    gone = {path: state for path, state in gone.items() if changes[path].after.is_saved}
+    new = {path: state for path, state in new.items() if changes[path].before.is_saved}
+    renames: dict[str, str] = {}
+    for sign in (_spelling, _stamp):
+        renames |= _take_pairs(gone, new, sign)
+    if gone and new:
+        gone, new = with_copies(gone), with_copies(new)
+        for sign in (_content_and_name, _content):
+            renames |= _take_pairs(gone, new, sign)
+    if gone and new:
+        renames |= _edited_pairs(gone, new)
+    return dict(sorted(renames.items()))
+
+
+def joined_renames(changes: dict[str, FileChange], renames: dict[str, str]) -> dict[str, FileChange]:
+    """Returns the changes with one for each move. It is at the new path, and starts from the old version."""
+    old_paths = set(renames.values())
+    joined = {}
+    for path, change in changes.items():
+        if path in renames:
+            joined[path] = change._replace(before=changes[renames[path]].before)
+        elif path not in old_paths:
+            joined[path] = change
+        elif change.after != ABSENT:
+            # A folder has taken the file's place.
+            joined[path] = change._replace(before=ABSENT)
+    return joined
+
+
+def is_only_moved(change: FileChange) -> bool:
+    """Tells whether the two versions of a joined change are known to have the same content."""
+    old, new = change.before, change.after
+    if old.copy and new.copy:
+        return old.copy == new.copy
+    return any(sign("", old) is not None and sign("", old) == sign("", new) for sign in (_stamp, _content))
+
+
+def _is_file(state: FileState) -> bool:
+    return state.kind in (FILE, LINK)
+
+
+def _spelling(path: str, state: FileState) -> Hashable:
+    """Where the disk takes both names for one, git can apply nothing but a rename."""
+    return state.kind, folded(path)
+
+
+def _stamp(_path: str, state: FileState) -> Hashable | None:
+    return identity_of(state) if state.stamp else None
+
+
+def _content(_path: str, state: FileState) -> Hashable | None:
+    name = state.copy or state.blob or state.target
+    # One empty file is like any other.
+    is_empty = state.kind == FILE and bool(state.stamp) and not state.size
+    return (state.kind, name) if name and not is_empty else None
+
+
+def _content_and_name(path: str, state: FileState) -> Hashable | None:
+    name = state.copy or state.blob or state.target
+    return (state.kind, name, os.path.basename(path)) if name else None
+
+
+def _take_pairs(gone: States, new: States, sign: Sign) -> dict[str, str]:
+    """Returns the pairs that have the same sign, and removes them from `gone` and `new`."""
+    waiting: dict[Hashable, list[str]] = {}
+    for path in sorted(gone, reverse=True) if new else ():
+        if (key := sign(path, gone[path])) is not None:
+            waiting.setdefault(key, []).append(path)
+    pairs = {}
+    for path in sorted(new) if waiting else ():
+        if old_paths := waiting.get(sign(path, new[path])):
+            pairs[path] = old_paths.pop()
+            del gone[pairs[path]], new[path]
+    return pairs
+
+
+def _edited_pairs(gone: States, new: States) -> dict[str, str]:
+    """Returns the pairs of texts that are mostly the same. The most alike are paired first."""
+    old_texts = dict(_texts_of(gone))
+    holders: dict[Hashable, list[str]] = {}
+    for path, lines in old_texts.items():
+        for key in (os.path.basename(path), *lines):
+            holders.setdefault(key, []).append(path)
+    scored = []
+    for path, lines in _texts_of(new) if old_texts else ():
+        votes = Counter[str]()
+        for key in (os.path.basename(path), *lines):
+            if len(paths := holders.get(key, ())) <= _MOST_HOLDERS:
+                votes.update(paths)
+        for old_path, _ in votes.most_common(_MOST_CANDIDATES):
+            share = _share(old_texts[old_path], lines)
+            if share >= _LEAST_SHARE:
+                scored.append((-share, path, old_path))
+    pairs: dict[str, str] = {}
+    for _, path, old_path in sorted(scored):
+        if path not in pairs and old_path in old_texts:
+            pairs[path] = old_path
+            del old_texts[old_path]
+    return pairs
+
+
+def _texts_of(states: States) -> Iterator[tuple[str, Counter[int]]]:
+    """Yields for each text file the bytes that each of its lines takes in all, by the line's hash."""
+    for path, state in sorted(states.items()):
+        if state.kind != FILE:
+            continue
+        try:
+            with open_text(path, state) as text:
+                start = text.read(_COMPARED_BYTES)
+        except NoText:
+            continue
+        lines = Counter[int]()
+        for line in start.splitlines():
+            lines[hash(line)] += len(line) + 1
+        if lines:
+            yield path, lines
+
+
+def _share(old: Counter[int], new: Counter[int]) -> float:
+    return (old & new).total() / max(old.total(), new.total())
