@@ -16,13 +16,18 @@ class OpenTasks:
     def __init__(self) -> None:
         self._last: dict[str, _Records] = {}
 
-    def changed_among(self, projects: Iterable[Project]) -> list[Project]:
-        """Returns the projects whose open tasks have other records than when this was last asked."""
+    def changed_among(self, projects: Iterable[Project], *, with_running: bool) -> list[Project]:
+        """Returns the projects whose open tasks have other records than when this was last asked.
+
+        A call writes no record while it runs. `with_running` adds the projects that have such a call.
+        """
         by_folder = {project.folder: project for project in projects}
         now: dict[str, _Records] = {}
         for task in open_tasks():
             if task.project.folder in by_folder:
                 now.setdefault(task.project.folder, set()).update(_records_in(task_folder(task.key)))
+                if with_running and task.calls():
+                    self.try_again(task.project)
         changed = [by_folder[folder] for folder in now if now[folder] != self._last.get(folder)]
         self._last = now
         return changed

@@ -16,6 +16,8 @@ from tracker.review.views import ProjectView, TaskDetail, TaskView
 
 # How long one project is read before the next has its turn.
 _TURN_SECONDS = 0.25
+# How often an open call is looked into. That reads a transcript, and scans a project under the hooks' lock.
+_CALL_SECONDS = 10
 
 
 class Overview:
@@ -47,6 +49,7 @@ class Overview:
         self._news: dict[str, ProjectNews] = {}
         self._has_looked = False
         self._open_tasks = OpenTasks()
+        self._calls_due = -math.inf
         self._lock = threading.Lock()
 
     def load(self, seconds: float = math.inf) -> bool:
@@ -57,7 +60,7 @@ class Overview:
         with self._lock:
             until = time.monotonic() + seconds
             if not self._has_looked:
-                self._look()
+                self._look(self._projects_in_scope())
             self._read(until)
             return self._publish()
 
@@ -66,9 +69,13 @@ class Overview:
 
         While nothing happens, it only looks at the times of a few folders.
         """
-        self._catch_up()
+        is_due = time.monotonic() >= self._calls_due
+        if is_due:
+            self._calls_due = time.monotonic() + _CALL_SECONDS
+            self._catch_up()
         faults = {}
-        for project in self._open_tasks.changed_among(self._scope()):
+        projects = self._projects_in_scope()
+        for project in self._open_tasks.changed_among(projects, with_running=is_due):
             try:
                 list_open_tasks(project)
             except (OSError, RingfenceError) as error:
@@ -77,7 +84,7 @@ class Overview:
         with self._lock:
             for folder, news in self._news.items():
                 news.fault = faults.get(folder, "")
-            self._look()
+            self._look(projects)
             self._read(time.monotonic() + seconds)
             return self._publish()
 
@@ -103,11 +110,14 @@ class Overview:
         with self._lock:
             self._news[project.folder].note_own(number)
 
-    def _look(self) -> None:
-        for project in self._scope():
+    def _projects_in_scope(self) -> list[Project]:
+        """A review has all of a project's log, in whichever of its folders the user stands."""
+        return [project._replace(root=project.scope) for project in self._scope()]
+
+    def _look(self, projects: list[Project]) -> None:
+        for project in projects:
             if project.folder not in self._news:
-                whole = project._replace(root=project.folder) if project.scope == project.folder else project
-                self._news[project.folder] = ProjectNews(whole, self.since)
+                self._news[project.folder] = ProjectNews(project, self.since)
         for news in self._news.values():
             news.look()
         self._has_looked = True

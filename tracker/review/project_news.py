@@ -16,6 +16,8 @@ from tracker.secrets.known import Secrets
 
 # Some disks count time in steps of two seconds, so a younger time may hide a second write.
 _TICK_NS = 2_000_000_000
+# A time that no file has.
+_UNTRUSTED = -1
 
 
 class ProjectNews:
@@ -27,7 +29,7 @@ class ProjectNews:
         self._since = since
         # The numbers that are yet to be looked at, with the newest last.
         self._waiting: list[int] = []
-        self._listed_at: int | None = None
+        self._listed_at = _UNTRUSTED
         # For each entry that has been looked at, when its file was written.
         self._written: dict[int, int] = {}
         self._sightings: dict[int, Sighting] = {}
@@ -44,13 +46,14 @@ class ProjectNews:
     def look(self) -> None:
         """Has the log read again if it has changed. Each write of an entry changes the folder's time."""
         written = _written_at(self.project.path("log"))
-        if written and written == self._listed_at:
+        if written == self._listed_at:
             return
-        self._listed_at = written if time.time_ns() - written > _TICK_NS else None
+        self._listed_at = _trusted(written)
         try:
             self._waiting = log.entry_ids(self.project)[::-1]
         except OSError as error:
             self.fault = f"Its log cannot be read: {error}"
+            self._listed_at = _UNTRUSTED
         for number in self._written.keys() - set(self._waiting):
             self._drop(number)
         self._secrets = None
@@ -91,7 +94,7 @@ class ProjectNews:
         sightings = {}
         for task in shown.tasks:
             sighting = self._sightings.get(task.id)
-            if sighting and sighting.written == task.written and not task.is_open:
+            if sighting and sighting.extent == task.extent and not task.is_open:
                 sightings[task.id] = sighting
         note_reviewed(self.project, sightings)
 
@@ -100,8 +103,8 @@ class ProjectNews:
         if entry := log.unmasked_entry(self.project, number):
             self._own.add(number)
             self._drop(number)
-            note_reviewed(self.project, {number: Sighting.of(entry, written)})
-            self._listed_at = None
+            note_reviewed(self.project, {number: Sighting.of(entry, _trusted(written))})
+            self._listed_at = _UNTRUSTED
 
     @cached_property
     def _reviewed(self) -> dict[int, Sighting]:
@@ -124,7 +127,7 @@ class ProjectNews:
         if self._written.get(number) == written:
             return None
         self._drop(number)
-        self._written[number] = written
+        self._written[number] = _trusted(written)
         reviewed = self._reviewed.get(number)
         if reviewed and reviewed.written == written:
             self._sightings[number] = reviewed
@@ -135,7 +138,7 @@ class ProjectNews:
         if entry is None:
             self._damaged.add(number)
             return None
-        sighting = self._sightings[number] = Sighting.of(entry, written)
+        sighting = self._sightings[number] = Sighting.of(entry, self._written[number])
         if number in self._own or (reviewed and reviewed.extent == sighting.extent):
             return None
         if self._since is not None and entry.time < self._since:
@@ -164,7 +167,7 @@ class ProjectNews:
             may_be_users=any(map(may_be_users, entry.changes.values())),
             has_changes=entry.has_changes,
             not_in_git=not_in_git,
-            written=self._written[entry.id],
+            extent=self._sightings[entry.id].extent,
         )
 
     def _undone(self) -> set[int]:
@@ -174,6 +177,10 @@ class ProjectNews:
             if number not in undone:
                 undone.update(self._sightings[number].reverts)
         return undone
+
+
+def _trusted(written: int) -> int:
+    return written if abs(time.time_ns() - written) > _TICK_NS else _UNTRUSTED
 
 
 def _written_at(path: str) -> int:

@@ -26,8 +26,8 @@ class Sighting(NamedTuple):
     @classmethod
     def of(cls, entry: LogEntry, written: int) -> Sighting:
         ended = max((step.ended for step in entry.steps), default=0)
-        changes = sum(len(step.changes) for step in entry.steps)
-        extent = len(entry.steps), len(entry.questions), changes, ended
+        seen = [change.seen for step in entry.steps for change in step.changes.values()]
+        extent = len(entry.steps), len(entry.questions), len(seen), max(seen, default=0), ended
         return cls(written, extent, entry.reverts if entry.state == log.DONE else ())
 
 

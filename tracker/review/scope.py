@@ -26,20 +26,7 @@ class Scope:
         self.project = _project_around(real_path(folder)) if folder else None
 
     def __call__(self) -> list[Project]:
-        # A project's first task is in no log until it has ended, or somebody has asked for it.
-        running = [task.project for task in open_tasks()]
-        if self.project is None:
-            found = [*all_projects(), *running]
-        else:
-            found = repository_projects(self.project)
-            found += [each for each in running if self._is_related(each)]
-        return list({project.folder: project for project in reversed(found)}.values())
-
-    def _is_related(self, other: Project) -> bool:
-        assert self.project
-        return (main_folder_of(other) or other.folder) == (
-            main_folder_of(self.project) or self.project.folder
-        )
+        return repository_projects(self.project) if self.project else all_projects()
 
 
 def _project_around(folder: str) -> Project | None:

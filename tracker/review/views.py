@@ -36,8 +36,8 @@ class TaskView(NamedTuple):
     has_changes: bool
     # The deleted files whose content git does not have.
     not_in_git: frozenset[str]
-    # When its file was written, in nanoseconds. A task that has grown has another.
-    written: int
+    # It is another once the task has grown.
+    extent: tuple[int, ...]
     # Whether a later entry has taken it back whole. Only the concerns that outlast an undo are then left.
     is_undone: bool = False
 
