@@ -8,7 +8,6 @@ from tracker.checkpoints import (
     Project,
     all_projects,
     find_log,
-    main_folder_of,
     open_tasks,
     repository_projects,
 )
