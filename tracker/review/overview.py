@@ -82,9 +82,9 @@ class Overview:
                 faults[project.folder] = f"What a running agent has done may be missing: {error}"
                 self._open_tasks.try_again(project)
         with self._lock:
-            for folder, news in self._news.items():
-                news.fault = faults.get(folder, "")
             self._look(projects)
+            for folder, fault in faults.items():
+                self._news[folder].fault = fault
             self._read(time.monotonic() + seconds)
             return self._publish()
 

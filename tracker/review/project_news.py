@@ -45,6 +45,7 @@ class ProjectNews:
 
     def look(self) -> None:
         """Has the log read again if it has changed. Each write of an entry changes the folder's time."""
+        self.fault = ""
         written = _written_at(self.project.path("log"))
         if written == self._listed_at:
             return
