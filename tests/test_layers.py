@@ -42,7 +42,7 @@ LIBRARY_USERS = {
     "textual": ("tracker/review/screen/",),
     "pygments": ("tracker/review/screen/",),
     "pathspec": ("tracker/checkpoints/scans/coverage.py",),
-    "rapidfuzz": ("tracker/checkpoints/history/line_edits.py",),
+    "rapidfuzz": ("tracker/checkpoints/history/line_edits.py", "tracker/review/screen/diff_words.py"),
     "zstandard": ("tracker/checkpoints/store/copies/packed.py",),
     "pyfastcdc": ("tracker/checkpoints/store/copies/packed.py",),
     "_typeshed": ("tracker/checkpoints/store/copies/packed.py",),

@@ -48,7 +48,9 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.arguments import changes_named as changes_named
     from tracker.checkpoints.history.arguments import paths_in as paths_in
     from tracker.checkpoints.history.arguments import point_and_paths as point_and_paths
+    from tracker.checkpoints.history.contents import BINARY as BINARY
     from tracker.checkpoints.history.contents import NoText as NoText
+    from tracker.checkpoints.history.contents import file_changes as file_changes
     from tracker.checkpoints.history.contents import why_missing as why_missing
     from tracker.checkpoints.history.database_history import database_documents as database_documents
     from tracker.checkpoints.history.database_history import database_lines as database_lines
@@ -154,7 +156,7 @@ else:
             "history": "patches",
             "history.all_versions": "Difference differences_at versions_among",
             "history.arguments": "changes_named paths_in point_and_paths",
-            "history.contents": "NoText why_missing",
+            "history.contents": "BINARY NoText file_changes why_missing",
             "history.database_history": "database_documents database_lines",
             "history.hunks": "DiffLine diff_lines",
             "history.launches": "was_started_by_call",

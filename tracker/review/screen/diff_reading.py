@@ -1,0 +1,128 @@
+"""Reads changes into a document, file by file. It runs in a thread of its own."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+from tracker import checkpoints
+from tracker.base.files import ABSENT, FILE, FOLDER, HAS_MODES, LINK, FileState
+from tracker.base.paths import shown
+from tracker.checkpoints import FileChange
+from tracker.review.screen.diff_document import GAP, REMARK, Document, Line, Section
+from tracker.review.screen.diff_pace import Pace
+
+# A large file is checked, and many files are paired, in one piece. That waits until it is sure to be wanted,
+# and not only passed over with a held key.
+_MANY_FILES = 100
+_LARGE_BYTES = 1024 * 1024
+_HESITATION_SECONDS = 0.1
+
+
+def read_changes(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+    """Adds a section for each file, in the order of their paths."""
+    pace.rest(_HESITATION_SECONDS if len(changes) > _MANY_FILES else 0)
+    old_paths = checkpoints.renames_in(changes)
+    for path, change in checkpoints.file_changes(checkpoints.joined_renames(changes, old_paths)):
+        pace.step()
+        if path in old_paths:
+            section = _add_rename(document, path, old_paths[path], root)
+        else:
+            note = "" if change.action == "modified" else f" ({change.action})"
+            section = document.add_section((path,), _name(path, root) + note)
+            section.is_indivisible = not change.before.kind == change.after.kind == FILE
+        _add_file(document, section, change, root, pace)
+        section.is_complete = True
+    if not document.sections:
+        _add_other_paths(document, changes, root, pace)
+
+
+def _add_rename(document: Document, path: str, old_path: str, root: str) -> Section:
+    section = document.add_section((path, old_path), f"{_name(path, root)} (renamed)")
+    section.is_indivisible = True
+    _remark(document, f"It was {_name(old_path, root)}.")
+    return section
+
+
+def _add_other_paths(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+    """Names the folders and the like, which a diff passes over, so that the pane is not left empty."""
+    for path, change in sorted(changes.items()):
+        pace.step()
+        section = document.add_section((path,), f"{_name(path, root)} ({change.action})")
+        is_folder = FOLDER in (change.before.kind, change.after.kind)
+        _remark(document, "A folder." if is_folder else "It has no lines to show.")
+        section.is_indivisible = section.is_complete = True
+
+
+def _add_file(document: Document, section: Section, change: FileChange, root: str, pace: Pace) -> None:
+    path, before, after = section.paths[0], change.before, change.after
+    if before.kind == after.kind == FILE and before.stamp and before.mode != after.mode:
+        _remark(document, _change_of_mode(before.mode, after.mode))
+    if max(before.size, after.size) > _LARGE_BYTES:
+        pace.rest(_HESITATION_SECONDS)
+    try:
+        if LINK in (before.kind, after.kind):
+            change = _add_links(document, path, change)
+        if not _add_hunks(document, section, change, _name(path, root), pace) and not section.has_remarks:
+            _remark(document, "Its content is the same." if change.action == "modified" else "It is empty.")
+    except checkpoints.NoText as reason:
+        section.is_indivisible = True
+        is_binary = str(reason) == checkpoints.BINARY
+        _remark(document, "A binary file." if is_binary else f"Not shown, since {reason}.")
+        for line in checkpoints.file_table_lines(path, change):
+            _remark(document, line)
+
+
+def _change_of_mode(old: int, new: int) -> str:
+    if HAS_MODES:
+        return f"Its mode went from {old:03o} to {new:03o}."
+    return f"It was made {'writable' if new & 0o200 else 'read-only'}."
+
+
+def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
+    """Says where the links point, and returns the change without them."""
+
+    def without_link(state: FileState, words: str) -> FileState:
+        if state.kind != LINK:
+            return state
+        target = b"".join(
+            line.text for line in checkpoints.diff_lines(path, change._replace(before=ABSENT, after=state))
+        )
+        _remark(document, f"{words} a link to {os.fsdecode(target)}")
+        return ABSENT
+
+    before = without_link(change.before, "It was")
+    return change._replace(before=before, after=without_link(change.after, "It is"))
+
+
+def _add_hunks(document: Document, section: Section, change: FileChange, name: str, pace: Pace) -> bool:
+    """Returns whether the file has any."""
+    hunk = -1
+    for line in checkpoints.diff_lines(section.paths[0], change):
+        pace.step()
+        is_new_hunk, hunk = line.hunk != hunk, line.hunk
+        if is_new_hunk and hunk > 0:
+            document.add(Line(GAP, f"··· {name}"), starts_part=True)
+        text = line.text.removesuffix(b"\n")
+        if line.block is None:
+            # What did not change need not distract.
+            text = text.removesuffix(b"\r").removeprefix(codecs.BOM_UTF8)
+        else:
+            section.block_count = line.block + 1
+        numbers = line.old_number or 0, line.new_number or 0
+        document.add(
+            Line(line.sign.decode(), text.decode(errors="surrogateescape"), *numbers, line.block),
+            starts_part=is_new_hunk and hunk == 0,
+        )
+        if line.block is not None and not line.text.endswith(b"\n"):
+            document.add(Line(REMARK, "\\ No newline at end of file", block=line.block))
+    return hunk >= 0
+
+
+def _remark(document: Document, text: str) -> None:
+    document.sections[-1].has_remarks = True
+    document.add(Line(REMARK, text))
+
+
+def _name(path: str, root: str) -> str:
+    return shown(path, root).replace(os.sep, "/")
