@@ -13,7 +13,6 @@ from tracker.base.attributes import Attributes, Owner, attributes_of, owner_of
 from tracker.base.database_files import is_size_of_database, logs_of
 from tracker.base.modes import despite_modes
 from tracker.base.paths import parent_of
-from tracker.base.storage import known_keys
 from tracker.base.system import is_junction
 
 FILE = "file"
@@ -142,11 +141,15 @@ class FileState(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
-        state = cls(**known_keys(cls, record))._replace(stamp=Stamp.unpack(record.get("stamp", ())))
+        """A log may hold a million states, so each is built in one go."""
+        get = record.get
+        content = get("copy", ""), get("blob", ""), get("target", "")
+        state = cls(record["kind"], get("mode", 0), *content, Stamp.unpack(get("stamp", ())), get("ends", 0))
         if not HAS_MODES and state.kind == FILE:
             # Earlier releases stored the rights that Python makes up.
             state = state._replace(mode=_as_on_windows(state.mode))
-        return state._with_marks(state.owner, state.attributes) if state.owner or state.attributes else state
+        owner, attributes = get("owner", ()), get("attributes", ())
+        return state._with_marks(owner, attributes) if owner or attributes else state
 
     def _with_marks(self, owner: Sequence[int], attributes: Sequence[Sequence[str]]) -> FileState:
         """JSON gives lists where a state has tuples."""

@@ -19,6 +19,7 @@ from tracker.checkpoints import (
     lost_dumps,
     outward_acts,
 )
+from tracker.secrets.known import Secrets
 
 _MAX_NAMED_FILES = 5
 
@@ -77,9 +78,14 @@ def may_be_users(change: FileChange) -> bool:
     return change.mixed or change.author != authors.AGENT
 
 
-def concerns_of(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> list[Concern]:
-    """Returns the entry's concerns, the most urgent first. `not_in_git` are among its deleted files."""
-    found = [*_of_calls(entry), *_of_files(project, entry, not_in_git)]
+def concerns_of(
+    project: Project, entry: LogEntry, not_in_git: Collection[str], secrets: Secrets
+) -> list[Concern]:
+    """Returns the entry's concerns, the most urgent first. `not_in_git` are among its deleted files.
+
+    Masking is slow, so it is done here, and only to the few commands that are named.
+    """
+    found = [*_of_calls(entry, secrets), *_of_files(project, entry, not_in_git)]
     return sorted(found, key=lambda concern: concern.kind)
 
 
@@ -98,28 +104,30 @@ def abridged(concerns: Iterable[Concern], point: Point) -> tuple[Concern, ...]:
     return tuple(kept)
 
 
-def _of_calls(entry: LogEntry) -> Iterator[Concern]:
+def _of_calls(entry: LogEntry, secrets: Secrets) -> Iterator[Concern]:
+    def quoted(command: str) -> str:
+        return f"`{log.subject_of(secrets.masked(command))}`"
+
     whole = Point(entry.id)
+    stopped = [question for question in entry.questions if not question.ran]
+    stopped_calls = {question.call for question in stopped if question.call}
     points = {}
-    asked = {question.call for question in entry.questions if question.call and not question.ran}
     for number, step in enumerate(entry.steps, 1):
-        point = points[step.call] = Point(entry.id, number)
-        for act in outward_acts([step]):
+        point = Point(entry.id, number)
+        for act in outward_acts([step.masked(secrets) if step.outward else step]):
             yield Concern(Kind.IRREVERSIBLE, act.text, point)
-        if step.call in asked:
-            continue
-        if step.outcome == events.REFUSED:
-            yield Concern(Kind.REFUSED, f"`{log.subject_of(step.command)}`", point)
+        if step.call in stopped_calls:
+            points[step.call] = point
+        elif step.outcome == events.REFUSED:
+            yield Concern(Kind.REFUSED, quoted(step.command), point)
         elif step.exit_status:
-            text = f"`{log.subject_of(step.command)}` exited with {step.exit_status}"
-            yield Concern(Kind.FAILED, text, point)
+            yield Concern(Kind.FAILED, f"{quoted(step.command)} exited with {step.exit_status}", point)
     for dump in lost_dumps(entry):
         yield Concern(Kind.IRREVERSIBLE, dump.text, whole)
-    for question in entry.questions:
-        if not question.ran:
-            reasons = [message for _, message in question.reasons]
-            text = " ".join([f"`{log.subject_of(question.command)}`", *reasons])
-            yield Concern(Kind.REFUSED, text, points.get(question.call, whole) if question.call else whole)
+    for question in stopped:
+        reasons = [secrets.masked(message) for _, message in question.reasons]
+        text = " ".join([quoted(question.command), *reasons])
+        yield Concern(Kind.REFUSED, text, points.get(question.call, whole))
 
 
 def _of_files(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> Iterator[Concern]:

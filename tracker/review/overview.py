@@ -14,8 +14,6 @@ from tracker.review.open_tasks import OpenTasks
 from tracker.review.project_news import ProjectNews
 from tracker.review.views import ProjectView, TaskDetail, TaskView
 
-# How long one project is read before the next has its turn.
-_TURN_SECONDS = 0.25
 # How often an open call is looked into. That reads a transcript, and scans a project under the hooks' lock.
 _CALL_SECONDS = 10
 
@@ -91,8 +89,10 @@ class Overview:
     def detail(self, task: TaskView) -> TaskDetail:
         """Reads the task's steps and files. It raises `RingfenceError` if the entry is gone or damaged."""
         entry = log.entry_of(task.project, task.id)
-        entry = entry.masked(all_secrets(task.project, entry.versions()))
-        return TaskDetail(task, entry, concerns_of(task.project, entry, task.not_in_git))
+        secrets = all_secrets(task.project, entry.versions())
+        return TaskDetail(
+            task, entry.masked(secrets), concerns_of(task.project, entry, task.not_in_git, secrets)
+        )
 
     def mark_reviewed(self, shown: Iterable[ProjectView] | None = None) -> None:
         """Keeps the tasks that were `shown`, by default those of `projects`, out of later reviews.
@@ -124,9 +124,8 @@ class Overview:
 
     def _read(self, until: float) -> None:
         while unread := [news for news in self._news.values() if news.waiting]:
-            turn = min((until - time.monotonic()) / len(unread), _TURN_SECONDS)
             for news in unread:
-                news.read(time.monotonic() + turn)
+                news.read(until)
                 # It goes to the back, so that the next call begins with a project that has had no turn.
                 self._news[news.project.folder] = self._news.pop(news.project.folder)
                 if time.monotonic() >= until:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -18,6 +19,8 @@ from tracker.secrets.known import Secrets
 _TICK_NS = 2_000_000_000
 # A time that no file has.
 _UNTRUSTED = -1
+_FIRST_TURN_SECONDS = 0.002
+_LONGEST_TURN_SECONDS = 0.25
 
 
 class ProjectNews:
@@ -27,6 +30,7 @@ class ProjectNews:
         self.project = project
         self.fault = ""
         self._since = since
+        self._turn_seconds = _FIRST_TURN_SECONDS
         # The numbers that are yet to be looked at, with the newest last.
         self._waiting: list[int] = []
         self._listed_at = _UNTRUSTED
@@ -60,11 +64,16 @@ class ProjectNews:
         self._secrets = None
 
     def read(self, until: float) -> None:
-        """Looks at one waiting entry, and at more until `time.monotonic()` says `until`."""
+        """Looks at one waiting entry, and at more until its turn is over, or `time.monotonic()` says `until`.
+
+        The turns begin short, so that all projects soon have their newest. They grow, as each may start git.
+        """
+        until = min(until, time.monotonic() + self._turn_seconds)
+        self._turn_seconds = min(2 * self._turn_seconds, _LONGEST_TURN_SECONDS)
         found = []
         while self._waiting:
             if entry := self._news_at(self._waiting.pop()):
-                found.append(entry.masked(self._known_secrets()))
+                found.append(entry)
             if time.monotonic() >= until:
                 break
         deleted = {entry.id: deleted_in(entry) for entry in found}
@@ -78,12 +87,7 @@ class ProjectNews:
     def view(self) -> ProjectView:
         """Returns the same object for as long as nothing has changed."""
         if self._view is None or self._view.fault != self.fault:
-            undone = self._undone()
-            tasks = [
-                task.as_undone() if task.id in undone and task.has_changes else task
-                for task in self._tasks.values()
-            ]
-            tasks.sort(key=lambda task: task.order)
+            tasks = sorted(self._tasks_after_undos(), key=lambda task: task.order)
             damaged = tuple(log.path_of(self.project, number) for number in sorted(self._damaged))
             is_gone = not os.path.isdir(self.project.folder)
             self._view = ProjectView(
@@ -154,6 +158,7 @@ class ProjectNews:
         self._view = None
 
     def _brief(self, entry: LogEntry, not_in_git: frozenset[str]) -> TaskView:
+        secrets = self._known_secrets()
         return TaskView(
             project=self.project,
             id=entry.id,
@@ -161,23 +166,28 @@ class ProjectNews:
             state=entry.state,
             host=entry.host,
             time=entry.time,
-            subject=entry.subject,
+            subject=log.subject_of(secrets.masked(entry.prompt)),
             step_count=len(entry.steps),
             file_count=len(entry.changes),
-            concerns=abridged(concerns_of(self.project, entry, not_in_git), Point(entry.id)),
+            concerns=abridged(concerns_of(self.project, entry, not_in_git, secrets), Point(entry.id)),
             may_be_users=any(map(may_be_users, entry.changes.values())),
             has_changes=entry.has_changes,
             not_in_git=not_in_git,
             extent=self._sightings[entry.id].extent,
         )
 
-    def _undone(self) -> set[int]:
+    def _tasks_after_undos(self) -> Iterator[TaskView]:
         """An undo that has itself been undone takes nothing back."""
-        undone: set[int] = set()
+        undone, partly_undone = set[int](), set[int]()
         for number in sorted(self._sightings, reverse=True):
             if number not in undone:
                 undone.update(self._sightings[number].reverts)
-        return undone
+                partly_undone.update(self._sightings[number].reverts_in_part)
+        for task in self._tasks.values():
+            if task.id in undone and task.has_changes:
+                yield task.as_undone()
+            else:
+                yield task._replace(is_partly_undone=True) if task.id in partly_undone else task
 
 
 def _trusted(written: int) -> int:

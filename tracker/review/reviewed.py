@@ -20,23 +20,30 @@ class Sighting(NamedTuple):
     written: int
     # What grows when more is learnt of a task, and stays when the store only gives up a copy or a command.
     extent: tuple[int, ...]
-    # The entries that it took back whole.
-    reverts: tuple[int, ...]
+    # The entries that it took back whole, and in part.
+    reverts: tuple[int, ...] = ()
+    reverts_in_part: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, entry: LogEntry, written: int) -> Sighting:
         ended = max((step.ended for step in entry.steps), default=0)
         seen = [change.seen for step in entry.steps for change in step.changes.values()]
         extent = len(entry.steps), len(entry.questions), len(seen), max(seen, default=0), ended
-        return cls(written, extent, entry.reverts if entry.state == log.DONE else ())
+        if entry.state != log.DONE:
+            return cls(written, extent)
+        return cls(written, extent, entry.reverts, entry.reverts_in_part)
 
 
 def reviewed_in(project: Project) -> dict[int, Sighting]:
     """Returns the reviewed entries by their numbers. With a damaged record, all entries are new again."""
     try:
         return {
-            int(number): Sighting(int(written), tuple(extent), tuple(map(int, reverts)))
-            for number, (written, extent, reverts, *_) in project.read(_RECORD).get("entries", {}).items()
+            int(number): Sighting(
+                int(written), tuple(extent), tuple(map(int, whole)), tuple(map(int, in_part))
+            )
+            for number, (written, extent, whole, in_part, *_) in project.read(_RECORD)
+            .get("entries", {})
+            .items()
         }
     except (AttributeError, TypeError, ValueError):
         return {}

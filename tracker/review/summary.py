@@ -44,6 +44,8 @@ def task_remarks(task: TaskView) -> list[str]:
     remarks = [] if task.state in (log.SETTLED, log.DONE) else [task.state]
     if task.is_undone:
         remarks.append("undone")
+    if task.is_partly_undone:
+        remarks.append("partly undone")
     if task.may_be_users:
         remarks.append("some changes may be yours")
     return remarks

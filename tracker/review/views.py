@@ -40,6 +40,8 @@ class TaskView(NamedTuple):
     extent: tuple[int, ...]
     # Whether a later entry has taken it back whole. Only the concerns that outlast an undo are then left.
     is_undone: bool = False
+    # Whether some of its steps, files or lines have been taken back, and not all of it at once.
+    is_partly_undone: bool = False
 
     @property
     def point(self) -> Point:

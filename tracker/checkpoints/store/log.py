@@ -49,6 +49,7 @@ class LogEntry(NamedTuple):
     each call's own changes, oldest first. `repositories` has what the calls, or an undo, did in git folders.
     `questions` are the calls that the guard stopped. `reverts` has the entries that this one took back whole.
     `databases` has what the steps together, or an undo, did to each server's database.
+    `reverts_in_part` has the entries of which this one took back some steps, files or lines.
     """
 
     id: int
@@ -74,6 +75,7 @@ class LogEntry(NamedTuple):
     questions: tuple[Question, ...] = ()
     reverts: tuple[int, ...] = ()
     databases: tuple[DatabaseChange, ...] = ()
+    reverts_in_part: tuple[int, ...] = ()
 
     @property
     def remade(self) -> list[str]:
@@ -103,18 +105,10 @@ class LogEntry(NamedTuple):
 
     def masked(self, secrets: Secrets) -> LogEntry:
         """Returns the entry with no secret in its prompt, its commands or its messages."""
-        steps = []
-        for step in self.steps:
-            acts = tuple(act._replace(target=secrets.without_values(act.target)) for act in step.outward)
-            steps.append(step._replace(command=secrets.masked(step.command), outward=acts))
-        questions = []
-        for question in self.questions:
-            reasons = [[rule, secrets.masked(message)] for rule, message in question.reasons]
-            questions.append(question._replace(command=secrets.masked(question.command), reasons=reasons))
         return self._replace(
             prompt=secrets.masked(self.prompt),
-            steps=tuple(steps),
-            questions=tuple(questions),
+            steps=tuple(step.masked(secrets) for step in self.steps),
+            questions=tuple(question.masked(secrets) for question in self.questions),
             not_committed=tuple(map(secrets.masked, self.not_committed)),
         )
 
@@ -255,6 +249,7 @@ def _parsed(path: str, number: int, _stamp: tuple[int, ...]) -> LogEntry | None:
             steps=steps,
             questions=tuple(map(Question.from_record, record.get("questions", ()))),
             reverts=tuple(record.get("reverts", ())),
+            reverts_in_part=tuple(record.get("reverts_in_part", ())),
             commits=tuple(map(tuple, record.get("commits", ()))),
             not_committed=tuple(record.get("not_committed", ())),
             overwritten=tuple(

@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 
 from tracker.base.storage import known_keys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tracker.secrets.known import Secrets
+
 
 class Question(NamedTuple):
     """`time` is in nanoseconds since the epoch, and `verdict` is `ask` or `block`.
@@ -21,6 +25,10 @@ class Question(NamedTuple):
     ran: bool = False
     # The step that the call became, by its `call`.
     call: str = ""
+
+    def masked(self, secrets: Secrets) -> Question:
+        reasons = [[rule, secrets.masked(message)] for rule, message in self.reasons]
+        return self._replace(command=secrets.masked(self.command), reasons=reasons)
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Question:

@@ -11,6 +11,7 @@ from tracker.checkpoints.store.repository_changes import Repositories, from_reco
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.checkpoints.store.database_changes import DatabaseChange
+    from tracker.secrets.known import Secrets
 
 # How a call can stand, besides the three ends that a host reports, which `CallEnd` explains.
 # It has returned, and left a program running:
@@ -52,6 +53,10 @@ class Result(NamedTuple):
     # Whether nothing shows that it ran git, so that what happened to repositories may be a person's work.
     is_git_in_doubt: bool = False
     databases: tuple[DatabaseChange, ...] = ()
+
+    def masked(self, secrets: Secrets) -> Result:
+        acts = tuple(act._replace(target=secrets.without_values(act.target)) for act in self.outward)
+        return self._replace(command=secrets.masked(self.command), outward=acts)
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict() | {
