@@ -94,6 +94,7 @@ _IN_COMMANDS = (
         for hints, program, options in _PUBLISHERS
     ),
     ("-cli", rf"\b(?:redis|valkey)-cli\b{_SAME_COMMAND} (?:-a|--pass) +{_VALUE}"),
+    ("pdo(", rf"\bPDO\(\s*(?:(?:{_QUOTED}|\$\w+)\s*,\s*){{2}}(?P<secret>{_QUOTED})"),
     ("sqlcmd", rf"\bsqlcmd\b{_SAME_COMMAND} -P *{_VALUE}"),
     ("sqlplus", r"\bsqlplus +(?:-\w+ +){0,5}[\"']?\w+/(?P<secret>[^\s@]+)"),
     (

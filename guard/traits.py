@@ -34,6 +34,8 @@ PUSHES = "pushes"
 
 # It makes up the names of the files that it writes, so a `*` in its effects is no glob of files that exist.
 MAKES_UP_NAMES = "makes-up-names"
+# It makes new migration files, under the names that frameworks give those.
+WRITES_MIGRATIONS = "writes-migrations"
 # It hands its work to a daemon, which is not among the command's own processes.
 DELEGATES = "delegates"
 
@@ -52,6 +54,7 @@ ALL = (
     FETCHES,
     PUSHES,
     MAKES_UP_NAMES,
+    WRITES_MIGRATIONS,
     DELEGATES,
 )
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
+
+from guard.analysis.changes import WRITE
 from guard.analysis.values import as_typed, is_known
 from guard.databases.found import SQLITE, Found, InFile, OnServer, UnclearError, engine_named, on_server
 from guard.databases.option_files import with_option_files
@@ -23,6 +27,9 @@ _LIBPQ_VARIABLES = {
     "service": "PGSERVICE",
 }
 _LIBPQ_OPTIONS = {"host": ("-h", "--host"), "port": ("-p", "--port"), "user": ("-U", "--username")}
+# With one of these, pg_restore may leave out the entry that makes the database and moves on to it.
+_RESTORING_A_PART = ("-L", "--use-list", "-a", "--data-only", "--section")
+_START_OF_ARCHIVE = 4096
 _MYSQL_VARIABLES = {"host": "MYSQL_HOST", "port": "MYSQL_TCP_PORT", "socket": "MYSQL_UNIX_PORT"}
 _MYSQL_OPTIONS = {
     "host": ("-h", "--host"),
@@ -44,11 +51,33 @@ def psql(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 def pg_restore(around: Surroundings, arguments: Arguments) -> list[Found]:
     """With `--create`, it is the archive that names the database."""
+    fields = _libpq_options(arguments) | _fields_of_name(arguments.value("-d", "--dbname"))
     if arguments.has("-C", "--create"):
+        if len(arguments.operands) != 1 or arguments.has(*_RESTORING_A_PART):
+            raise UnclearError
+        fields["dbname"] = _database_in_archive(around, known(arguments.operands[0]))
+    return [with_libpq(around, fields)]
+
+
+def _database_in_archive(around: Surroundings, archive: str) -> str:
+    """Each format starts with its table of contents, which is not compressed and has the statement."""
+    if around.call.analysis.machine is not None:
         raise UnclearError
-    return [
-        with_libpq(around, _libpq_options(arguments) | _fields_of_name(arguments.value("-d", "--dbname")))
-    ]
+    place = around.path(archive)
+    path = f"{place}/toc.dat" if os.path.isdir(place) else place
+    written = [change.path for change in around.call.analysis.changes.values() if change.action == WRITE]
+    is_rewritten = any(around.call.analysis.site.real(each) in written for each in (place, path))
+    if is_rewritten or not os.path.isfile(path):
+        raise UnclearError
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_START_OF_ARCHIVE)
+    except OSError:
+        raise UnclearError from None
+    statement = re.search(rb'CREATE DATABASE (?:(\w+)|"([^"]+)") WITH TEMPLATE', start)
+    if statement is None or b"PGDMP" not in start[: statement.start()]:
+        raise UnclearError
+    return (statement[1] or statement[2]).decode()
 
 
 def dropdb(around: Surroundings, arguments: Arguments) -> list[Found]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from guard.databases.clients import at_url
+from guard.databases.clients import at_url, from_settings, with_libpq
 from guard.databases.found import Found, UnclearError
 from guard.databases.frameworks import finder_for
 from guard.databases.surroundings import Surroundings, known
+from guard.databases.uses import MYSQL
 
 _URL = r"""["'`]((?:postgres|mysql|mariadb)[\w+]*://[^\s'"`]+)["'`]\s*[,)}]"""
 _VARIABLE = (
@@ -15,7 +16,8 @@ _VARIABLE = (
     r"""["']?(\w*(?:URL|URI|DSN))\b(?:["'][\])])?\s*[,)}]"""
 )
 _CONNECTING = (
-    r"\b(?:connect|create_engine|create_async_engine|Pool|Client|createConnection|createPool|postgres)\("
+    r"\b(?:connect|create_engine|create_async_engine|Pool|Client|createConnection|createPool|postgres"
+    r"|PDO|pg_connect|mysqli|mysqli_connect|Client\.new|Connection\.new)\("
 )
 # With one of these, code leaves the database that its framework has given it.
 _ELSEWHERE = (
@@ -25,18 +27,38 @@ _ELSEWHERE = (
 _SETTINGS_MODULE = r"""DJANGO_SETTINGS_MODULE["']\s*(,|\]\s*=)\s*["']([\w.]+)["']"""
 _ORM_WRITE = (
     r"(?:\.|::|->)(?:save|create|update|delete|destroy|insert|upsert|truncate|bulk_|get_or_create|find_or_create"
-    r"|firstOrCreate|forceDelete|add\b|remove\b|clear\b|set\b|increment|decrement|toggle|touch|execute|statement)"
+    r"|firstOrCreate|forceDelete|add\b|remove\b|clear\b|set\b|increment|decrement|toggle|touch|execute|statement"
+    r"|commit\b)"
 )
+# A script starts a framework by loading one file of its project. The second group is the way to that project.
+_BOOTS = {
+    "rails": (
+        r"\b(require_relative|require)[ (]+(?:File\.expand_path\()?"
+        r"""["']([./]*)config/environment(?:\.rb)?["']"""
+    ),
+    "laravel": r"""\brequire(?:_once)?[ (]*(__DIR__\s*\.\s*)?["']([./]*)bootstrap/app\.php["']""",
+}
+_CHANGES_SETTINGS = (
+    r"\b_?(?:ENV|SERVER)\[[^\]]*\]\s*(?:\|\|)?=[^=]|\bENV\.(?:update|merge!|delete|store)|\bputenv\("
+    r"|Config::set|\bconfig\(\s*(?:\[|\)->)|setDefaultConnection|loadEnvironmentFrom"
+)
+_LITERAL = r"""(?:"([^"$#\\]*)"|'([^'\\]*)'|(\d+))"""
 
 
 def stays_in_console(code: str) -> bool:
     """Says whether the code of a console has no connection but the console's own."""
-    return not re.search(f"{_CONNECTING}|{_ELSEWHERE}", code)
+    return not re.search(rf"{_CONNECTING}|{_ELSEWHERE}|\b(?:create|make)_app\(", code)
+
+
+def boots_framework(code: str) -> bool:
+    """Says whether a script starts Rails or Laravel."""
+    return any(re.search(pattern, code) for pattern in _BOOTS.values())
 
 
 def uses_modules(code: str) -> bool:
     """Says whether code leaves its connection to the modules that it imports."""
-    return stays_in_console(code) and not re.search(r"django\.setup\(\)|new PrismaClient\(", code)
+    has_own = re.search(rf"{_CONNECTING}|{_ELSEWHERE}|django\.setup\(\)|new PrismaClient\(", code)
+    return not has_own and not boots_framework(code)
 
 
 def may_write(code: str) -> bool:
@@ -44,8 +66,8 @@ def may_write(code: str) -> bool:
     return bool(re.search(_ORM_WRITE, code))
 
 
-def find(code: str, around: Surroundings) -> list[Found]:
-    """The code must make one connection, and have its address in plain view."""
+def find(code: str, name: str, around: Surroundings) -> list[Found]:
+    """The code must make one connection, and have its address in plain view. `name` is a script's path."""
     connections = re.findall(_CONNECTING, code)
     if re.search(_ELSEWHERE, code) or len(connections) > 1:
         raise UnclearError
@@ -54,6 +76,14 @@ def find(code: str, around: Surroundings) -> list[Found]:
             if sign != "," or around.get("DJANGO_SETTINGS_MODULE") is None:
                 around.forced["DJANGO_SETTINGS_MODULE"] = module
         return finder_for("django")(around)
+    if re.search(_CHANGES_SETTINGS, code):
+        raise UnclearError
+    if boots_framework(code):
+        if connections or "Dotenv" in code:
+            raise UnclearError
+        return _of_framework(code, name, around)
+    if spelled := _by_keywords(code, around) or _by_data_source_name(code, around):
+        return [spelled]
     if re.search(
         r"\b(?:environ|env)(?:\[[^\]]*\]|\.\w+)\s*=[^=]|(?:dotenv|config)\([^)]|\b(?:dbname|database)\s*[=:]",
         code,
@@ -69,3 +99,61 @@ def find(code: str, around: Surroundings) -> list[Found]:
     if variable := re.search(argument + _VARIABLE, code):
         return [at_url(around, around.get(variable[1]))]
     raise UnclearError
+
+
+def _of_framework(code: str, name: str, around: Surroundings) -> list[Found]:
+    for framework, pattern in _BOOTS.items():
+        if boot := re.search(pattern + "(.*)", code):
+            start, way, rest = boot.groups()
+            if "__FILE__" in rest:
+                # Ruby then takes the script's own name for a folder.
+                around.folder = around.path(way or ".", around.path(name))
+            elif start not in (None, "require") or "__dir__" in rest:
+                around.folder = around.path(f"../{way}", around.path(name))
+            else:
+                around.folder = around.path(way or ".")
+            return finder_for(framework)(around)
+    raise UnclearError
+
+
+def _by_keywords(code: str, around: Surroundings) -> Found | None:
+    """Reads Ruby's `PG.connect(dbname: "shop")` and `Mysql2::Client.new(database: "shop")`."""
+    call = re.search(
+        r"\b(?:PG(?:\.connect|::Connection\.new)|(Mysql2)::Client\.new)\((\s*\w+: [^()]*)\)", code
+    )
+    if call is None:
+        return None
+    fields = {}
+    for item in filter(str.strip, call[2].split(",")):
+        key, _, value = map(str.strip, item.partition(":"))
+        if literal := re.fullmatch(_LITERAL, value):
+            fields[key] = known(literal[1] or literal[2] or literal[3] or "")
+        elif key != "password":
+            raise UnclearError
+    if not call[1]:
+        return with_libpq(around, fields)
+    if "default_file" in fields or "default_group" in fields:
+        raise UnclearError
+    return from_settings(around, MYSQL, **_as_settings(fields, "database", fields.get("username")))
+
+
+def _by_data_source_name(code: str, around: Surroundings) -> Found | None:
+    """Reads PHP's `new PDO("pgsql:host=localhost;dbname=shop", "user", "password")`."""
+    text = r"""["']([^"'$\\]*)["']\s*"""
+    call = re.search(rf"\bPDO\(\s*{text}(?:,\s*{text})?(?:,\s*{text})?[,)]", code)
+    if call is None:
+        return None
+    driver, _, rest = known(call[1]).partition(":")
+    if driver not in ("pgsql", "mysql") or re.search(r"\s", rest):
+        raise UnclearError
+    fields = {"user": call[2] or "", "password": call[3] or ""}
+    fields |= dict(item.partition("=")[::2] for item in rest.split(";"))
+    if driver == "pgsql":
+        return with_libpq(around, fields)
+    fields["socket"] = fields.get("unix_socket", "")
+    return from_settings(around, MYSQL, **_as_settings(fields, "dbname", fields["user"]))
+
+
+def _as_settings(fields: dict[str, str], key_of_name: str, user: str | None) -> dict[str, str | None]:
+    settings = {key: fields.get(key) for key in ("host", "port", "socket", "password")}
+    return settings | {"name": fields.get(key_of_name), "user": user}

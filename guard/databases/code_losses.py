@@ -51,6 +51,7 @@ _LOSS_OF_ARTISAN = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wip
 class CodeLoss(NamedTuple):
     line: int
     reason: str
+    drops_database: bool = False
 
 
 def may_lose(code: str) -> bool:
@@ -72,8 +73,11 @@ def losses_in_code(outer: Analysis, language: str, code: str) -> list[CodeLoss]:
             link = chain.links[place]
             # SQLAlchemy's `run_sync(metadata.drop_all)` does not call it in view.
             is_called = link.arguments is not None or language == "ruby" or chain.caller == "run_sync"
-            if is_called and (reason := _reason(SHAPES[language](chain, place))):
-                losses.append(CodeLoss(line_at(code, link.token.start), reason))
+            if not is_called:
+                continue
+            call = SHAPES[language](chain, place)
+            if reason := _reason(call):
+                losses.append(CodeLoss(line_at(code, link.token.start), reason, _drops_database(call)))
     return sorted(losses)
 
 
@@ -102,6 +106,18 @@ def _reason(call: OrmCall) -> str:
         return "rolls back every migration"
     reason, is_bounded = loss_of(call)
     return "" if is_bounded or reason.startswith("overwrites") else reason
+
+
+def _drops_database(call: OrmCall) -> bool:
+    """Says whether a call that loses something takes the database itself."""
+    from guard.stores.sql_statements import losses_in
+
+    texts = _strings_in(call.arguments)
+    if _SENDING_SQL.fullmatch(call.verb) and texts:
+        return any(lost.drops_database for lost in losses_in(texts[0], "sql"))
+    if call.verb == "callcommand":
+        return texts[:1] == ["reset_db"]
+    return call.verb in ("dropdatabase", "dropdatabaseifexists")
 
 
 def _strings_in(tokens: list[Token]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 
 from guard.analysis import changes
@@ -25,15 +24,13 @@ if TYPE_CHECKING:
 
     Finder = Callable[[Surroundings], list[Found]]
 
-# The catalog, SQL and code all give this reason for the loss of a database itself.
-_DROPS_DATABASE = r"\bdrops (?:the|a) database\b"
-
 
 class Connection:
     """The databases are looked up only once something is written.
 
     `current` is the database that `USE` or `\\c` has gone on to. The connection `is_confined` while all of
     its `losses` lie in the databases that it has `written`. It `changes_server` if it writes to a role.
+    It `drops_database` if one of its losses is that of a database itself.
     With `asks_only_if_unsaved`, its losses are no reason to ask once its databases are saved.
     """
 
@@ -45,6 +42,7 @@ class Connection:
         "acts",
         "is_confined",
         "changes_server",
+        "drops_database",
         "asks_only_if_unsaved",
         "_find",
         "_found",
@@ -58,6 +56,7 @@ class Connection:
         self.acts: list[tuple[str, str, str]] = []
         self.is_confined = True
         self.changes_server = False
+        self.drops_database = False
         self.asks_only_if_unsaved = False
         self._find = find
         self._found: list[Found] | None = None
@@ -187,7 +186,6 @@ def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
         places = [_place_of(loss.span) for loss in connection.losses]
         targets = [target for target in map(_target_of, connection.losses) if target not in loose]
         acts = [act for act in connection.acts if act not in loose_acts]
-        drops_database = any(re.search(_DROPS_DATABASE, loss.reason) for loss in connection.losses)
         for address, password in connection.written:
             use = DatabaseUse(address, password, shown(connection.call.name), line, column)
             use = uses.get((address, line, column), use)
@@ -199,7 +197,7 @@ def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
                 targets=tuple(dict.fromkeys([*use.targets, *targets])),
                 acts=tuple(dict.fromkeys([*use.acts, *acts])),
                 places=tuple(dict.fromkeys([*use.places, *places])),
-                drops_database=use.drops_database or drops_database,
+                drops_database=use.drops_database or connection.drops_database,
             )
     return tuple(uses.values())
 

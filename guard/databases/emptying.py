@@ -1,12 +1,15 @@
 """Finds a test run that empties tables of a database which was not made for tests.
 
-Test runs are the commonest command. So a few settings files are searched for a database server first, and
+Test runs are the commonest command. So a few settings files and modules are searched for a server first, and
 only a project that names one has its tests read, by the module in `suites` for their language.
 """
 
 from __future__ import annotations
 
 import re
+import sys
+from os.path import isfile
+from posixpath import dirname, normpath
 
 from guard.analysis import tables
 from guard.analysis.values import is_known
@@ -24,6 +27,14 @@ _SETTINGS = (
     r"|(?:db|database|config|settings|conftest|knexfile|session|app|data-source)\.(?:py|[cm]?[jt]s|json|yml)"
     r"|(?:models|main|engine|connection|base|dev|development|local|__init__)\.py"
 )
+_TESTS = r"test_\w*\.py|\w*_test\.py|.*\.(?:test|spec)\.[cm]?[jt]s"
+# In any other module, the mere name of a server says too little.
+_CONNECTS = r"(?:postgres|mysql|mariadb)[\w+]*://|psycopg|asyncpg|pymysql|['\"](?:pg|mysql2)['\"/]"
+_JAVASCRIPT_IMPORT = r"""(?:require\(|import\(?|from)\s*['"](\.[^'"\n]*)"""
+_PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from (\.*)([\w.]*) import \(?(\w*)|import ([\w.]+))"
+_MAX_TESTS = 10
+_MAX_MODULES = 30
+_MAX_TRIED = 600
 _NO_SETTINGS_BELOW = ("node_modules", "vendor", "venv", "dist", "build", "docs", "examples", "__pycache__")
 _MAX_DEPTH = 2
 _MAX_FOLDERS = 40
@@ -36,19 +47,64 @@ def judge_test_run(call: Call, arguments: Arguments, language: str) -> None:
         judge(call, call.analysis.site.disk, arguments, language, settings)
 
 
-def settings_with_server(call: Call) -> dict[str, str] | None:
-    """Returns the project's settings files, or None unless they or a variable name a database server."""
+def settings_with_server(call: Call, script: tuple[str, str] | None = None) -> dict[str, str] | None:
+    """Returns the project's settings files, or None unless they or a variable name a database server.
+
+    The modules that a script imports count as settings, or else those that the settings and the tests do.
+    `script` is its path and its text.
+    """
     disk = call.analysis.site.disk
     if disk is None or call.analysis.machine is not None or not is_known(call.cwd):
         return None
     settings = settings_near(call.cwd, disk)
     texts = [*_variables(call), *settings.values()]
-    return settings if any(re.search(_SERVER, text) for text in texts) else None
+    if any(re.search(_SERVER, text) for text in texts):
+        return settings
+    if script is None:
+        tests = _files_near(call.cwd, disk, _TESTS)[:_MAX_TESTS]
+        starts = settings | {path: disk.text_of(path) or "" for path in tests}
+    else:
+        starts = {disk.real(call.absolute(script[0])): script[1]}
+    modules = _imported_by(starts, disk)
+    return settings | modules if any(re.search(_CONNECTS, text) for text in modules.values()) else None
+
+
+def _imported_by(starts: dict[str, str], disk: Disk) -> dict[str, str]:
+    """Returns the text of the project's modules that some code imports, the nearest first."""
+    modules: dict[str, str] = {}
+    tried = set(starts)
+    pending = list(starts.items())
+    for importer, code in pending:
+        for path in _candidates(importer, code, disk.root):
+            if len(modules) >= _MAX_MODULES or len(tried) >= _MAX_TRIED:
+                return modules
+            if path not in tried and isfile(path) and (text := disk.text_of(disk.real(path))):
+                modules[path] = text
+                pending.append((path, text))
+            tried.add(path)
+    return modules
+
+
+def _candidates(importer: str, code: str, root: str) -> list[str]:
+    """Returns the files in the project at which the imports of Python or JavaScript may be."""
+    folder = dirname(importer)
+    paths = []
+    for name in re.findall(_JAVASCRIPT_IMPORT, code):
+        stem = f"{folder}/{name.removesuffix('.js')}"
+        paths += [stem + ending for ending in ("", ".js", ".ts", "/index.js", "/index.ts")]
+    for dots, module, member, whole in re.findall(_PYTHON_IMPORT, code):
+        name = (module or whole).replace(".", "/")
+        if not dots and name.partition("/")[0] in sys.stdlib_module_names:
+            continue
+        homes = [folder + "/.." * (len(dots) - 1)] if dots else [folder, dirname(folder), root, f"{root}/src"]
+        for home in dict.fromkeys(homes):
+            paths += [f"{home}/{name}{ending}" for ending in (".py", "/__init__.py", f"/{member}.py")]
+    return [path for path in map(normpath, paths) if path.startswith(f"{root}/")]
 
 
 def settings_near(folder: str, disk: Disk) -> dict[str, str]:
     """Returns the text of each file in which a project usually names its database."""
-    return {path: disk.text_of(disk.real(path)) or "" for path in _settings_files(folder, disk)}
+    return {path: disk.text_of(disk.real(path)) or "" for path in _files_near(folder, disk, _SETTINGS)}
 
 
 def _variables(call: Call) -> list[str]:
@@ -64,7 +120,7 @@ def _variables(call: Call) -> list[str]:
     return named
 
 
-def _settings_files(cwd: str, disk: Disk) -> list[str]:
+def _files_near(cwd: str, disk: Disk, names: str) -> list[str]:
     from os import scandir
 
     start = disk.real(cwd)
@@ -80,7 +136,7 @@ def _settings_files(cwd: str, disk: Disk) -> list[str]:
             continue
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
-                if re.fullmatch(_SETTINGS, entry.name):
+                if re.fullmatch(names, entry.name):
                     found.append(f"{folder}/{entry.name}")
             elif depth < _MAX_DEPTH and len(pending) < _MAX_FOLDERS and _may_have_settings(entry.name):
                 pending.append((f"{folder}/{entry.name}", depth + 1))

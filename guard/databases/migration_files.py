@@ -65,8 +65,8 @@ def _dropping_migration(call: Call, tool: str, arguments: Arguments) -> str:
             continue
         if apps and path.split("/")[-3] != apps[0]:
             continue
-        for line, reason in _losses(files, tool, path):
-            return f"runs a new migration that {reason}, at {files.place(path, line)}"
+        for loss in _losses(files, tool, path):
+            return f"runs a new migration that {loss.reason}, at {files.place(path, loss.line)}"
     memo, reason = call.analysis.memo, ""
     if tool == "django" and MIGRATIONS_MADE in memo:
         from guard.databases.django_models import removal_from_models

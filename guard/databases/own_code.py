@@ -19,6 +19,8 @@ _DJANGO_LEAVES_ALONE = (
     r"check|collectstatic|compilemessages|diffsettings|dumpdata|findstatic|help|inspectdb|makemessages|ogrinspect"
     r"|optimizemigration|sendtestemail|squashmigrations|startapp|startproject|testserver|version|sql(?:migrate|seq\w+|diff)"
     r"|run\w*(?:server|worker)\w*|(?:show|list|print|export|dump)\w*|graph_models|spectacular|tailwind|compress"
+    r"|sql(?:create|dsn)|(?:clean|compile)_pyc|generate_(?:password|secret_key)|create_(?:command|jobs|template_tags)"
+    r"|admin_generator|describe_form|find_template|mail_debug|notes|unreferenced_files|validate_templates"
 )
 # The folder in which a project defines its tasks, and how one is defined there.
 _DEFINITIONS = {
@@ -50,16 +52,20 @@ def note_task(call: Call, model: Model) -> None:
 
 def note_script(call: Call, language: str, name: str, text: str) -> None:
     """`name` is the script's path, or the option that inline code is given with."""
-    if re.search(_SERVING, text) or settings_with_server(call) is None:
+    if re.search(_SERVING, text) or settings_with_server(call, (name, text)) is None:
         return
+    from guard.databases import code
     from guard.databases.connections import Connection
 
-    Connection(call, lambda _: through_modules(call, language, name, text)).note_write()
+    if not code.boots_framework(text):
+        Connection(call, lambda _: through_modules(call, language, name, text)).note_write()
+    elif code.may_write(text):
+        Connection(call, lambda around: code.find(text, name, around)).note_write()
 
 
 def through_modules(call: Call, language: str, name: str, text: str) -> list[Found]:
     """Returns the database that code writes to by way of the project's modules."""
-    if language not in ("python", "javascript") or settings_with_server(call) is None:
+    if language not in ("python", "javascript") or settings_with_server(call, (name, text)) is None:
         return []
     written_by = function_in("guard.databases.suites", "scripts.written_by")
     found: list[Found] = written_by(call, call.analysis.site.disk, language, name, text)

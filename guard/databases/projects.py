@@ -26,6 +26,8 @@ from guard.databases.urls import address_of
 from guard.databases.uses import Address
 
 _APP_FOLDERS = (".", "backend", "server", "api", "app", "src")
+_MODULE = r"\.(?:py|[cm]?[jt]s|rb|php)$"
+_MAX_MODULES = 500
 _ENV_FILES = (".env", ".env.local", ".env.development", ".env.development.local", ".env.test")
 
 
@@ -50,10 +52,14 @@ def databases_of(root: str) -> list[tuple[Address, str]]:
 
 
 def databases_in_code(root: str) -> list[tuple[Address, str]]:
-    """Returns each URL that is spelled out where a test run may find it, whether or not it is in use."""
+    """Returns each URL that is spelled out where a script or a test may find it, in use or not."""
     site = Site(root, None, None)
-    texts = settings_near(site.root, site.disk).values() if site.disk else ()
-    urls = [url for text in texts for url in re.findall(URL, text)]
+    if site.disk is None:
+        return []
+    modules = [path for path in site.disk.files_below(site.root) if re.search(_MODULE, path)]
+    texts = list(settings_near(site.root, site.disk).values())
+    texts += [site.disk.text_of(path) or "" for path in modules[:_MAX_MODULES]]
+    urls = [url for text in texts if "://" in text for url in re.findall(URL, text)]
     return list(filter(None, map(address_of, urls)))
 
 

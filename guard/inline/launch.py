@@ -24,7 +24,8 @@ _ORM_SIGNS = """.objects .query many( django sqlalchemy sqlmodel peewee tortoise
     destroy( truncate( (delete( (update( .delete())"""
 # Code with none of these is not followed to the project's database.
 _DATABASE_SIGNS = """django sqlalchemy sqlmodel psycopg asyncpg mysql postgres 'pg' "pg" prisma drizzle knex
-    sequelize typeorm models database /db .db db. db( /pool seed"""
+    sequelize typeorm models database /db .db db. db( /pool seed config/environment bootstrap/app
+    .commit( .execute( .query( .save("""
 
 
 def run_code(
@@ -63,7 +64,7 @@ def _run(
             from guard.stores.drivers import offer_to_orm
 
             offer_to_orm(process, language)
-        if session is None and language in ("python", "javascript") and _may_write_rows(code):
+        if session is None and language != "perl" and _may_write_rows(code):
             from guard.databases.own_code import note_script
 
             ended = call.state

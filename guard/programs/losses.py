@@ -101,6 +101,7 @@ def _record_losses(
         if connection is not None:
             connection.note_write()
             connection.losses.append(loss)
+            connection.drops_database |= model.get("drops_database", False)
         if "outward" not in model:
             call.reach(changes.SERVICE, without_login(target) if targets else server)
 

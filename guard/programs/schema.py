@@ -104,6 +104,7 @@ _FIELDS = {
 _NESTED = ("when", "commands")
 # Only the catalog may name code, give a regular expression, or build on another entry.
 _INTERNAL = ("names", "like", "handler", "cuts", "connects", "migrations")
+_INTERNAL_SWITCHES = ("drops_database",)
 _QUESTIONS = ("changes", "system", "history", "protected", "destroys", "irreversible", "publishes", "sends")
 
 
@@ -127,7 +128,7 @@ def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
         where = f"{name}.{key}"
         if key in _TEXT or (internal and key in _INTERNAL):
             found += _text_faults(where, key, value)
-        elif key in _SWITCHES:
+        elif key in _SWITCHES or (internal and key in _INTERNAL_SWITCHES):
             found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
         elif key in _CHOICES:
             choices = ", ".join(filter(None, _CHOICES[key]))

@@ -36,7 +36,7 @@ _STATEMENT = r"""(?ix)
 """
 _START = r"(?i)\s*(?:--|/\*|(?:drop|truncate|delete|update|alter|begin|with|do|set|create|insert|use)\s)"
 _FILE_DATABASES = r"(?i)sqlite|duckdb"
-_SERVERS = r"(?i)psycopg|asyncpg|postgres|mysql|mariadb|mssql|odbc|clickhouse|['\"]pg['\"]"
+_SERVERS = r"(?i)psycopg|asyncpg|postgres|pgsql|mysql|mariadb|mssql|odbc|clickhouse|['\"]pg['\"]"
 _OTHER_STORES = r"(?i)redis|mongo|flushall|flushdb"
 _ADDRESS = r"(?:postgres|mysql|mariadb|mssql|rediss?|mongodb)[\w+]*://[^\s'\"`]+"
 _JAVASCRIPT_IMPORT = r"""\b(?:require\(|import\(|from )\s*['"]"""
@@ -76,7 +76,8 @@ def send(process: Process, method: str, arguments: Items) -> None:
     for text in statements:
         session.run(text)
     if is_lost:
-        session.lose(_WIPES.get(method, "deletes every record of a collection"))
+        reason = _WIPES.get(method, "deletes every record of a collection")
+        session.lose(reason, drops_database=method == "dropdatabase")
 
 
 def offer_to_orm(process: Process, language: str) -> None:
@@ -121,4 +122,4 @@ def _connection_of(process: Process) -> Connection | None:
         call, name = process.call, process.argv[0]
         language = "javascript" if re.search(_JAVASCRIPT_IMPORT, text) else "python"
         return Connection(call, lambda _: through_modules(call, language, name, text))
-    return Connection(process.call, partial(code.find, text))
+    return Connection(process.call, partial(code.find, text, process.argv[0]))

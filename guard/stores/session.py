@@ -107,10 +107,14 @@ class Session:
         for text in texts:
             self.run(text)
 
-    def lose(self, reason: str, *, database: str = "", bounded: bool = False) -> None:
+    def lose(
+        self, reason: str, *, database: str = "", bounded: bool = False, drops_database: bool = False
+    ) -> None:
         """`database` is for a statement that names another than the session's."""
         if self.connection is not None and self.connection.changes_only_files(is_loss=True):
             return
+        if self.connection is not None and drops_database:
+            self.connection.drops_database = True
         target = self._target(database or self.database)
         count = self._counts[target, bounded] = self._counts.get((target, bounded), 0) + 1
         if count <= _MAX_LOSSES:

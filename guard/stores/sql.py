@@ -105,6 +105,11 @@ def _find_losses(session: Session, text: str) -> None:
 
         for lost in losses_in(text, session.language):
             if lost.reason:
-                session.lose(lost.reason, database=lost.database, bounded=lost.bounded)
+                session.lose(
+                    lost.reason,
+                    database=lost.database,
+                    bounded=lost.bounded,
+                    drops_database=lost.drops_database,
+                )
             else:
                 session.database = lost.database

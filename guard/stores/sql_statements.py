@@ -47,6 +47,7 @@ class Lost(NamedTuple):
     reason: str
     database: str = ""
     bounded: bool = False
+    drops_database: bool = False
 
 
 def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
@@ -165,7 +166,10 @@ def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> I
     else:
         lasting = names
     for name in lasting[:1]:
-        yield Lost(f"drops the {kind} {name}".rstrip(), name if kind in ("database", "keyspace") else "")
+        is_database = kind in ("database", "keyspace")
+        yield Lost(
+            f"drops the {kind} {name}".rstrip(), name if is_database else "", drops_database=is_database
+        )
 
 
 def _is_temporary(table: str, temporary: set[str]) -> bool:

@@ -80,3 +80,17 @@ def test_a_policy_is_read_from_its_file(tmp_path: Path, principal: object, rules
 def test_heroku_names_the_app_that_follows_the_command() -> None:
     (finding,) = check("heroku run 'dropdb carts' -a shop", root=ROOT, home="/home/dev").findings
     assert finding.target == "shop:carts"
+
+
+@pytest.mark.parametrize(
+    ("command", "target"),
+    [
+        ("argocd app sync shop --auth-token abcdef --prune", "shop"),
+        ("argocd app sync --strategy hook shop --prune", "shop"),
+        ("vapor deploy --build-option no-cache production", "production"),
+        ("vapor database:delete-proxy shop", "shop"),
+        ("gcloud sql instances delete shop --billing-project other", "shop"),
+    ],
+)
+def test_an_options_value_is_no_part_of_the_target(tmp_path, command, target):
+    assert [finding.target for finding in check(command, root=tmp_path).findings] == [target]

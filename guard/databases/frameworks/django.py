@@ -35,7 +35,7 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
         raise UnclearError
     settings = reader.read_module(module)
     databases = settings.get("DATABASES")
-    if not isinstance(databases, dict) or arguments.has("-R", "--router"):
+    if not isinstance(databases, dict) or arguments.has("-R", "--router", "-D", "--dbname"):
         raise UnclearError
     aliases = [known(arguments.value("--database") or "default")]
     if settings.get("DATABASE_ROUTERS") and "migrate" not in arguments.operands:

@@ -1,4 +1,4 @@
-"""Flask-Migrate: the database is the one in the application's config when Flask-SQLAlchemy is given it."""
+"""Flask: the database is the one in the application's config when Flask-SQLAlchemy is given it."""
 
 from __future__ import annotations
 
@@ -82,7 +82,9 @@ def _configs_among(values: list[Any]) -> list[_Config]:
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
     is_stock = re.search(r"extensions\[.migrate.\]", around.text("migrations/env.py") or "")
-    if not is_stock or arguments.has("-e", "--env-file", "-d", "--directory", "-x", "--x-arg"):
+    if not is_stock and arguments.operands[:1] != ["shell"]:
+        raise UnclearError
+    if arguments.has("-e", "--env-file", "-d", "--directory", "-x", "--x-arg"):
         raise UnclearError
     if around.get("FLASK_SKIP_DOTENV") or around.text("__init__.py") is not None:
         raise UnclearError

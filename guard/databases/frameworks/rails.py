@@ -23,7 +23,11 @@ _LOOKUP = (
 # This stands in the YAML for a tag whose value is not known.
 _GAP = "$unclear"
 # With one of these, the project chooses the gem's files or their order.
-_OWN_LOADING = r"Dotenv(?!::Rail(?:s|tie)\.load\b)|dotenv/(?:over)?load|dotenv.*require:\s*false"
+_OWN_LOADING = (
+    r"Dotenv(?!::Rail(?:s|tie)\.load\b)|config\.dotenv|dotenv/(?:over)?load|dotenv.*require:\s*false"
+)
+# If Rake is given one of these, the gem loads the files for tests, whatever the environment.
+_TEST_TASKS = r"default$|(?:test|spec)(?::|$)|parallel:spec"
 _KEYS_OF_URL = {"dbname": "database", "user": "username"}
 
 
@@ -42,7 +46,8 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
     if not homes or any(task.endswith(":all") for task in tasks) or arguments.has("--db", "--database"):
         raise UnclearError
     around.folder = homes[0]
-    _load_env_files(around, environment)
+    has_test_task = any(re.match(_TEST_TASKS, word) for word in words)
+    _load_env_files(around, environment, has_test_task=has_test_task)
     sections = _sections(around, environment)
     databases = _databases_in(around, sections.get(environment), is_current=True)
     is_alone = around.get("DATABASE_URL") is not None or around.get("SKIP_TEST_DATABASE") is not None
@@ -55,12 +60,14 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
     return [_database(around, settings) for _, settings in databases if not settings.get("replica")]
 
 
-def _load_env_files(around: Surroundings, environment: str) -> None:
+def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bool) -> None:
     gems = re.sub(r"(?m)^\s*#.*", "", around.text("Gemfile") or "")
     if "figaro" in gems:
         raise UnclearError
     if "dotenv" not in gems:
         return
+    if has_test_task and environment != "test":
+        raise UnclearError
     files = [f".env.{environment}.local", ".env.local", f".env.{environment}", ".env"]
     if environment == "test":
         files.remove(".env.local")

@@ -6,11 +6,15 @@ import ast
 import re
 from glob import escape, glob
 
+from guard.databases.code_losses import CodeLoss
+from guard.databases.source_files import line_at
 from guard.databases.suites.python_code import dotted
-from guard.databases.suites.runs import FOR_TESTS
+from guard.databases.suites.runs import FOR_TESTS, Emptying
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
     from guard.databases.found import OnServer
     from guard.databases.suites.python_code import Code, Modules
     from guard.databases.suites.runs import Run
@@ -23,6 +27,13 @@ _GOES_ELSEWHERE = (
 )
 _REQUIREMENTS = (
     r"/(?:[^/]*requirements[^/]*\.(?:txt|in)|requirements/[^/]*|pyproject\.toml|Pipfile|\w+\.lock)$"
+)
+# This takes the place of the fixture that makes the run's database, and does not ask for the original.
+_OWN_SET_UP = r"(?m)^def django_db_setup\((?![^)]*\bdjango_db_setup\b)"
+_CHOOSES_DATABASE = r"DATABASES|settings_dict|setup_databases|create_test_db"
+_FLUSHING = (
+    r"(?m)^[^#\n]*(?:django_db\([^)]*(?:transaction|reset_sequences)=True|\b(?:transactional_db|live_server)\b"
+    r"|\((?:\w+\.)*(?:Transaction|(?:Static)?LiveServer)TestCase\))"
 )
 _SETTINGS_MODULE = "DJANGO_SETTINGS_MODULE"
 
@@ -55,6 +66,28 @@ def database_of_tests(modules: Modules, settings: str, code: Code, pieces: list[
         # Nothing names the everyday settings, so only their name tells whether these are for tests.
         run.is_configured = run.is_redirected = bool(re.search(FOR_TESTS, known[_SETTINGS_MODULE]))
     return database
+
+
+def flushed_by_pytest_django(
+    run: Run, settings: str, conftests: list[str], tests: Iterable[str]
+) -> Iterator[Emptying]:
+    """Where the plugin is kept from making a database, a transactional test flushes the working one."""
+    shared = "\n".join(map(run.files.text, conftests))
+    if not re.search(_OWN_SET_UP, shared) or re.search(_CHOOSES_DATABASE, shared):
+        return
+    in_command = re.search(r"--ds[= ]([\w.]+)", f"{' '.join(run.call.args)} {settings}")
+    in_settings = re.search(rf"""(?m)^{_SETTINGS_MODULE}\s*=\s*["']?([\w.]+)""", settings)
+    module = in_command[1] if in_command else run.around.get(_SETTINGS_MODULE)
+    if not module and in_settings:
+        module = in_settings[1]
+    if not module:
+        return
+    for path in tests:
+        text = run.files.text(path)
+        if flushing := re.search(_FLUSHING, text):
+            if database := run.of_framework("django", "", {_SETTINGS_MODULE: module}):
+                yield Emptying(path, CodeLoss(line_at(text, flushing.end()), "empties every table"), database)
+            return
 
 
 def _is_rolled_back(run: Run, code: Code) -> bool:

@@ -73,11 +73,11 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         for path in dict.fromkeys([*loaded, *called]):
             if path not in scanned:
                 scanned[path] = list(run.losses_in(path, "javascript"))
-            for line, reason in list(scanned[path]):
-                if path == test or _is_called(run, path, line, code, is_set_up=path in set_up):
-                    scanned[path].remove((line, reason))
+            for loss in list(scanned[path]):
+                if path == test or _is_called(run, path, loss.line, code, is_set_up=path in set_up):
+                    scanned[path].remove(loss)
                     if database := database_of(run, runner, [path, test], code):
-                        yield Emptying(path, line, reason, database)
+                        yield Emptying(path, loss, database)
                     break
 
 

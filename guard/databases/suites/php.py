@@ -6,6 +6,7 @@ import posixpath
 import re
 from html import unescape
 
+from guard.databases.code_losses import CodeLoss
 from guard.databases.found import SQLITE, OnServer, UnclearError, engine_named, on_server
 from guard.databases.source_files import line_at
 from guard.databases.suites.plain_connections import connection_in
@@ -36,7 +37,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         losses = [*_uses_of_traits(path, code, tests), *run.losses_in(path, "php")]
         if losses:
             if database := _database_of(run, configuration, code):
-                yield Emptying(path, *losses[0], database)
+                yield Emptying(path, CodeLoss(*losses[0]), database)
             return
 
 

@@ -10,9 +10,10 @@ import ast
 import posixpath
 import re
 
+from guard.databases.code_losses import CodeLoss
 from guard.databases.found import UnclearError
 from guard.databases.source_files import joined, line_at
-from guard.databases.suites.django_connection import database_of_tests
+from guard.databases.suites.django_connection import database_of_tests, flushed_by_pytest_django
 from guard.databases.suites.python_code import (
     Code,
     Definition,
@@ -51,6 +52,8 @@ def emptyings(run: Run) -> Iterator[Emptying]:
     beside = [path for folder in folders if run.is_test_code(folder) for path in run.files.below(folder)]
     conftests = [f"{folder}/conftest.py" for folder in folders]
     support = [path for path in {*beside, *conftests} if re.search(r"/(?!test_)[^/]*\.py$", path)]
+    if is_pytest:
+        yield from flushed_by_pytest_django(run, settings, conftests, tests)
     telling = [path for path in (*sorted(support), *tests) if _is_telling(run, path)]
     # Other tests are parsed only if a helper empties tables, and then first those that name a part of it.
     shared = "\n".join(run.files.text(path) for path in telling if path not in tests)
@@ -66,11 +69,11 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         )
         pieces = _reached_from(modules, modules.module(path), tests[path], reached)
         common += [code for code in pieces if code.path != path]
-        for code, line, reason in _losses_in(run, pieces):
+        for code, loss in _losses_in(run, pieces):
             traces += 1
             if traces > _MAX_TRACES:
                 return
-            starts = _ever_wider(code, line, pieces)
+            starts = _ever_wider(code, loss.line, pieces)
             # A first pass reads the project's modules, one of which may load an env file for tests.
             Tracer(modules).database_of(starts)
             _take_variables(modules, settings, [*common, *pieces])
@@ -80,7 +83,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
             if tracer.has_no_address:
                 database = database_of_tests(modules, settings, code, [*common, *pieces])
             if database is not None and not _moves_lazy_flask_engine(run, [*common, *pieces]):
-                yield Emptying(code.path, line, reason, database)
+                yield Emptying(code.path, loss, database)
 
 
 def _moves_lazy_flask_engine(run: Run, pieces: list[Code]) -> bool:
@@ -100,7 +103,10 @@ def _by_django(run: Run) -> Iterator[Emptying]:
         match = re.search(r"""(?m)^[^#\n]*?["']TEST["']\s*:\s*\{[^}]*?["']NAME["']\s*:\s*["'](\w+)""", text)
         database = match and run.of_framework("django", "", {})
         if match and database and database.address.name == match[1]:
-            yield Emptying(path, line_at(text, match.start(1)), "replaces the working database", database)
+            loss = CodeLoss(
+                line_at(text, match.start(1)), "replaces the working database", drops_database=True
+            )
+            yield Emptying(path, loss, database)
 
 
 def _is_telling(run: Run, path: str) -> bool:
@@ -238,14 +244,14 @@ def _used_by(modules: Modules, owner: Code, node: ast.AST) -> list[Code]:
     return [each for each in meanings if isinstance(each.node, Function)]
 
 
-def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, int, str]]:
+def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, CodeLoss]]:
     for path in dict.fromkeys(code.path for code in pieces):
         losses = run.losses_in(path, "python")
         for code in (each for each in pieces if each.path == path and losses):
             lines = _lines_that_run(code, is_test_code=run.is_test_code(path))
             calls = _names_called(code)
             is_rolled_back = "rollback" in calls and calls.isdisjoint(("commit", "drop_all"))
-            yield from ((code, *loss) for loss in losses if loss.line in lines and not is_rolled_back)
+            yield from ((code, loss) for loss in losses if loss.line in lines and not is_rolled_back)
 
 
 def _names_called(code: Code) -> set[str]:

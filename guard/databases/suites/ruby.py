@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
+from guard.databases.code_losses import CodeLoss
 from guard.databases.source_files import line_at
 from guard.databases.suites.plain_connections import connection_in
 from guard.databases.suites.runs import Emptying, Run
@@ -33,7 +34,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
     for path in loaded:
         code = run.files.code(path, "ruby")
         losses = [
-            (line_at(code, match.end()), reason)
+            CodeLoss(line_at(code, match.end()), reason)
             for sign, reason in _CLEANERS.items()
             if (match := re.search(sign, code))
         ]
@@ -50,7 +51,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         else:
             database = run.of_framework("rails", _environment(run, everything, is_rspec=is_rspec), {})
         if database is not None:
-            yield Emptying(path, *losses[0], database)
+            yield Emptying(path, losses[0], database)
         return
 
 

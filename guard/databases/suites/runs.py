@@ -37,8 +37,7 @@ _ADVICE = "Give the tests a database of their own."
 
 class Emptying(NamedTuple):
     path: str
-    line: int
-    reason: str
+    loss: CodeLoss
     database: OnServer
 
 
@@ -184,18 +183,19 @@ def judge(call: Call, disk: Disk, arguments: Arguments, language: str, settings:
     try:
         run = Run(call, disk, arguments, settings)
         emptyings: Iterator[Emptying] = function_in("guard.databases.suites", f"{language}.emptyings")(run)
-        for path, line, reason, database in emptyings:
+        for path, loss, database in emptyings:
             if database.address.name and not run.is_made_for_tests(database.address):
-                _record(call, database, f"runs test code that {reason}, at {run.files.place(path, line)}")
+                _record(call, database, loss, run.files.place(path, loss.line))
                 return
             run.is_redirected = run.is_configured = False
     except (UnclearError, LimitError, RecursionError):
         return
 
 
-def _record(call: Call, database: OnServer, reason: str) -> None:
+def _record(call: Call, database: OnServer, loss: CodeLoss, place: str) -> None:
     connection = Connection(call, lambda _: [database])
-    note_loss_if_unsaved(connection, reason, _ADVICE)
+    connection.drops_database = loss.drops_database
+    note_loss_if_unsaved(connection, f"runs test code that {loss.reason}, at {place}", _ADVICE)
     call.reach(changes.DATABASE, database.address.label, connection)
 
 

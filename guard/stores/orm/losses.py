@@ -84,7 +84,7 @@ def _judge(call: OrmCall, session: Session, *, is_console: bool) -> None:
         reason, is_bounded = loss_of(call)
         if reason:
             session.note_write()
-            session.lose(reason, bounded=is_bounded)
+            session.lose(reason, bounded=is_bounded, drops_database=verb == "dropdatabaseifexists")
 
 
 def loss_of(call: OrmCall) -> tuple[str, bool]:

@@ -130,3 +130,42 @@ def test_a_url_is_decoded():
     assert address_of("mysql+pymysql://a:p%40ss@[::1]:1/b") == (Address("mysql", "::1", 1, "b", "a"), "p@ss")
     assert address_of("postgres://app:12/34@db/shop") is None
     assert address_of("redis://localhost/0") is None
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("pg_restore -C -c --jobs 2 -d postgres x.dump", "Shop 2 at localhost"),
+        ("pg_restore --create -h db -d postgres folder", "Shop 2 at db"),
+        ("pg_restore -C -L list -d postgres x.dump", ""),
+        ("cp other.dump x.dump; pg_restore -C -d postgres x.dump", ""),
+        ("pg_dump -Fd -f folder other; pg_restore -C -d postgres folder", ""),
+    ],
+)
+def test_an_archive_names_the_database_that_it_creates(shop, command, expected):
+    archive = 'PGDMP\1\16\0CREATE DATABASE "Shop 2" WITH TEMPLATE = template0;'
+    shop.write({"x.dump": archive, "folder/toc.dat": archive})
+    assert shop.labels(command) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("dropdb shop", True),
+        ("psql -c 'DROP DATABASE shop'", True),
+        ("mysqladmin drop shop", True),
+        ("diesel database reset --database-url postgres://db/shop", True),
+        ("rails db:reset", True),
+        ("rails db:rollback db:drop", True),
+        ("rails db:schema:load db:drop", True),
+        ("pg_restore -C -c -d postgres x.dump", True),
+        ("pg_restore -c -d shop x.dump", False),
+        ("psql shop -c 'DROP TABLE a'", False),
+        ("rails db:schema:load", False),
+    ],
+)
+def test_a_use_says_whether_the_database_itself_is_dropped(shop, command, expected):
+    shop.write({"config/database.yml": "development:\n  adapter: postgresql\n  database: shop\n"})
+    shop.write({"x.dump": "PGDMP\0CREATE DATABASE shop WITH TEMPLATE = template0;"})
+    [use] = shop.check(f"SKIP_TEST_DATABASE=1 {command}").databases
+    assert use.drops_database == expected

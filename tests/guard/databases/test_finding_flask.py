@@ -46,3 +46,10 @@ def test_the_command_chooses_the_application(shop):
     assert shop.labels("flask --app store db upgrade -d other") == ""
     shop.write({"requirements.txt": "flask\n"})
     assert shop.labels("flask --app store db upgrade") == ""
+
+
+def test_the_shell_has_the_applications_database(shop):
+    shop.write(FILES | {"app.py": FACTORY.format("app.config.from_object(Config)"), "migrations/env.py": ""})
+    assert shop.labels("echo 'User.query.delete(); db.session.commit()' | flask shell") == "shop at db"
+    assert shop.labels("echo 'user.name = 1; db.session.commit()' | flask shell") == "shop at db"
+    assert shop.labels("echo 'print(User.query.count())' | flask shell") == ""

@@ -260,3 +260,30 @@ def test_an_adapter_takes_the_place_of_the_url_in_a_prisma_schema(shop, adapter,
     schema = 'datasource db {\n  url = "postgres://localhost/unused"\n}\n'
     shop.write({"prisma.config.ts": config, "prisma/schema.prisma": schema})
     assert shop.labels("npx prisma migrate deploy") == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("type: 'postgres', url: process.env.DATABASE_URL, entities: [User]", "shop at db"),
+        ("type: 'mysql', host: 'db', port: 3307, username: 'dev', database: 'own'", "own at db:3307"),
+        ("type: 'postgres', url: process.env.DATABASE_URL, database: 'own'", ""),
+        ("type: 'postgres', database: 'own', extra: {host: 'far'}", ""),
+        ("type: 'postgres', database: 'own', replication: {}", ""),
+        ("...load()", ""),
+    ],
+)
+def test_typeorm_has_the_database_of_its_data_source(shop, options, expected):
+    source = f"import 'dotenv/config'\nexport const source = new DataSource({{{options}}})\n"
+    shop.write({".env": "DATABASE_URL=postgres://db/shop\n", "src/source.ts": source})
+    assert shop.labels("npx typeorm-ts-node-commonjs migration:run -d src/source.ts") == expected
+    assert shop.labels("npx mikro-orm migration:up -d src/source.ts") == ""
+
+
+def test_rails_names_none_where_the_dotenv_gem_takes_other_files(shop):
+    settings = "development:\n  adapter: postgresql\n  database: <%= ENV['NAME'] %>\n"
+    shop.write({"Gemfile": "gem 'dotenv-rails'", ".env": "NAME=shop", "config/database.yml": settings})
+    assert shop.labels("rake db:migrate") == "shop at localhost"
+    assert shop.labels("rake db:migrate default") == ""
+    shop.write({"config/application.rb": "config.dotenv.files = ['.env.other']"})
+    assert shop.labels("rake db:migrate") == ""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from guard.databases.projects import databases_in_code
 from tests.guard.databases.finding import scratch_project  # noqa: F401
 
 _DJANGO = 'import os, django\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "conf.settings")\n'
@@ -48,3 +49,51 @@ def test_the_loss_of_inline_code_lies_in_the_database_of_its_module(shop):
     report = shop.check("""node -e "const db = require('./db'); db('customers').del()" """)
     [finding], [use] = report.findings, report.databases
     assert (use.address.name, use.targets) == ("shop", (finding.target,))
+
+
+_UNUSUAL = {
+    "kit/vault.py": 'engine = create_engine("postgresql://dev:hunter2@db/shop")\nSession = maker(engine)\n',
+    "fill.py": "from kit.vault import Session\nwith Session() as s:\n    s.add(A())\n    s.commit()\n",
+    "tests/test_a.py": "from kit.vault import engine\ndef test_it():\n    Base.metadata.drop_all(engine)\n",
+    "kit/vault.js": "module.exports = new (require('pg').Pool)({connectionString: 'postgres://db/shop'})",
+    "fill.js": "require('./kit/vault').query('insert into a values (1)')",
+}
+
+
+@pytest.mark.parametrize("command", ["python fill.py", "pytest", "node fill.js"])
+def test_imports_lead_to_a_module_of_any_name(shop, command):
+    shop.write(_UNUSUAL)
+    assert shop.labels(command) == "shop at db"
+
+
+def test_an_undo_finds_the_password_in_such_a_module(shop):
+    shop.write(_UNUSUAL)
+    assert "hunter2" in [password for _, password in databases_in_code(str(shop.root))]
+
+
+_SCRIPTS = """
+ruby: require_relative "../config/environment"; User.delete_all => shop at localhost
+ruby: require File.expand_path("../config/environment", __dir__); User.create!(a: 1) => shop at localhost
+ruby: require File.expand_path("../../config/environment", __FILE__); User.delete_all => shop at localhost
+ruby: require "./config/environment"; User.delete_all => shop at localhost
+ruby: require_relative "../config/environment"; puts User.count =>
+ruby: require_relative "../../config/environment"; User.delete_all =>
+ruby: ENV["RAILS_ENV"] ||= "production"; require_relative "../config/environment"; User.delete_all =>
+ruby: require "pg"; PG.connect(host: "db", dbname: "own").exec("TRUNCATE a") => own at db
+ruby: require "pg"; PG.connect(host: ARGV[0], dbname: "own").exec("TRUNCATE a") =>
+ruby: Mysql2::Client.new(host: "db", database: "own").query("TRUNCATE a") => own at db
+php: $app = require __DIR__.'/../bootstrap/app.php'; User::truncate(); => store at db:3306
+php: $app = require __DIR__.'/../bootstrap/app.php'; config(['a' => 1]); User::truncate(); =>
+php: $p = new PDO("pgsql:host=db;dbname=own", "dev", "hunter2"); $p->exec("TRUNCATE a"); => own at db
+php: $p = new PDO('mysql:host=db;port=3307;dbname=own'); $p->exec("INSERT INTO a SET b=1"); => own at db:3307
+php: $p = new PDO("pgsql:host=$host;dbname=own"); $p->exec("TRUNCATE a"); =>
+"""
+
+
+@pytest.mark.parametrize("case", _SCRIPTS.strip().splitlines())
+def test_a_script_boots_its_framework_or_has_one_connection(shop, case):
+    script, _, expected = case.rpartition(" =>")
+    program, _, code = script.partition(": ")
+    laravel = {"artisan": "<?php", ".env": "DB_CONNECTION=mysql\nDB_HOST=db\nDB_DATABASE=store\n"}
+    shop.write(_FILES | laravel | {"scripts/fix": f"<?php {code}" if program == "php" else code})
+    assert shop.labels(f"{program} scripts/fix") == expected.strip()

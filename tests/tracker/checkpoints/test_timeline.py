@@ -223,3 +223,27 @@ def test_file_tools_whose_ends_are_learnt_late_all_keep_their_changes(repo, agen
     for call in calls:
         agent.hear_of(call, events.ENDED)
     assert repo.authors() == {"a.txt": "agent", "b.txt": "agent"}
+
+
+@pytest.mark.parametrize(
+    ("command", "made", "author"),
+    [
+        ("python manage.py makemigrations", "shop/migrations/0002_phone.py", "agent"),
+        ("alembic revision -m phone", "alembic/versions/1975ea83b712_phone.py", "agent"),
+        ("npx knex migrate:make phone", "migrations/20270101120000_phone.js", "agent"),
+        ("bin/rails g migration Phone", "db/migrate/20270101120000_phone.rb", "agent"),
+        ("npx prisma migrate dev", "prisma/migrations/20270101120000_phone/migration.sql", "agent"),
+        ("npx drizzle-kit generate", "drizzle/0001_phone.sql", "agent"),
+        ("php artisan make:migration phone", "database/migrations/2027_01_01_120000_phone.php", "agent"),
+        ("python manage.py makemigrations --check", "shop/migrations/0002_phone.py", "likely"),
+        ("python manage.py makemigrations", "shop/migrations/notes.py", "likely"),
+    ],
+)
+def test_a_generator_names_only_new_migrations(repo, agent, command, made, author):
+    old = "shop/migrations/0001_initial.py"
+    repo.write({old: "first"})
+    call, _ = agent.announce(command)
+    repo.write({made: "new", old: "mine"})
+    agent.finish(call)
+    found = repo.authors()
+    assert (found[made], found[old]) == (author, "likely")

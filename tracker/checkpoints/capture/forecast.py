@@ -40,6 +40,7 @@ class Forecast(NamedTuple):
     repositories: list[str]
     delegates: bool = False
     git_traits: tuple[str, ...] = ()
+    writes_migrations: bool = False
 
     @property
     def moves_files(self) -> bool:
@@ -86,7 +87,8 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     delegates = any(traits.DELEGATES in report.traits for report in reports)
     git_traits = tuple(sorted({trait for effect in used for trait in effect.traits}))
     opaque = opaque or traits.EDITS_FILES in git_traits
-    return Forecast(list(places), git, opaque, repositories, delegates, git_traits)
+    writes_migrations = any(traits.WRITES_MIGRATIONS in report.traits for report in reports)
+    return Forecast(list(places), git, opaque, repositories, delegates, git_traits, writes_migrations)
 
 
 def _place(effect: Effect, path: str, coverage: Coverage, keeps: bool) -> Place:

@@ -13,6 +13,7 @@ from guard.analysis.changes import ATTRIBUTES, DELETE
 from guard.spellings import PathSet, Spellings, folded
 from tracker.base.files import ABSENT
 from tracker.base.paths import ancestors, is_within, parent_of
+from tracker.checkpoints.capture.generated_files import is_generated
 from tracker.checkpoints.capture.tasks import OpenCall
 from tracker.checkpoints.scans.differences import REMADE, UNSCANNED, Changes
 from tracker.checkpoints.scans.places import Area, Place
@@ -139,6 +140,8 @@ class _Reach:
             return authors.CLEARED
         # Where one session works below another's root, as in a worktree, its folder is its own.
         is_elsewhere = nearest_root not in ("", watch.root)
+        if watch.forecast.writes_migrations and not is_elsewhere and is_generated(path, change):
+            return authors.COVERS
         return authors.OPAQUE if watch.forecast.opaque and not is_elsewhere else authors.UNRELATED
 
     def _tie_by_forecast(self, path: str, change: FileChange) -> str:
