@@ -78,8 +78,6 @@ class Document:
     def __init__(self) -> None:
         self.sections: list[Section] = []
         self.is_complete = False
-        # Why the reading ended early.
-        self.failure = ""
         self._length = 0
         # Where each title and each hunk starts. Both are called parts.
         self._parts = array("L")
@@ -103,8 +101,9 @@ class Document:
     def __getitem__(self, index: int) -> Line:
         page, place = divmod(index, _PAGE_LINES)
         with self._lock:
-            if page == len(self._page_offsets) - 1:
-                return self._last_page[place]
+            stored_pages = len(self._page_offsets) - 1
+            if page >= stored_pages:
+                return self._last_page[index - stored_pages * _PAGE_LINES]
             lines = self._pages.get(page)
             if lines is None:
                 lines = self._pages[page] = self._read_page(page)

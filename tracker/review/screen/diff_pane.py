@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -18,8 +18,6 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.worker import get_current_worker
 
-from grammar.errors import RingfenceError
-from guard.display import printable
 from tracker.review.screen.diff_document import PIECE_LENGTH, PROSE, TITLE, Document, Line, Section, Stop
 from tracker.review.screen.diff_pace import Cancelled, Pace
 from tracker.review.screen.diff_rows import Layout, Place
@@ -161,7 +159,9 @@ class DiffPane(Widget, can_focus=True):
         else:
             self._replace_view(view, keep_place)
         if changes:
-            self.run_worker(partial(self._read, view.document, dict(changes), root), "", _READER, thread=True)
+            self._start(_READER, partial(self._read, view.document, dict(changes), root))
+            # With this head start, the first rows are seldom drawn before their colours are known.
+            self._lexer_for(min(changes))
 
     def show_text(self, lines: Iterable[Text | str], keep_place: bool = False) -> None:
         """Shows only those lines. A `Text` keeps its styles."""
@@ -202,25 +202,24 @@ class DiffPane(Widget, can_focus=True):
         """Whether more lines are still to come."""
         return self._next_view is not None or not self._view.document.is_complete
 
+    def _start(self, group: str, work: Callable[[], None]) -> None:
+        # Without a description, Textual would make one of the work's arguments, however many they are.
+        self.run_worker(work, group=group, description=group, thread=True)
+
     def _read(self, document: Document, changes: dict[str, FileChange], root: str) -> None:
         # This brings in the store's code, which the first screen need not wait for.
         from tracker.review.screen.diff_reading import read_changes
 
         pace = Pace(get_current_worker().cancelled_event, lambda: self.post_message(self.Progressed()))
-        try:
+        with suppress(Cancelled):
             read_changes(document, changes, root, pace)
-        except Cancelled:
-            return
-        except (OSError, RingfenceError) as error:
-            document.failure = f"The rest could not be read: {error}"
-        document.is_complete = True
-        self.post_message(self.Progressed())
+            self.post_message(self.Progressed())
 
     def _lexer_for(self, path: str) -> Lexer | None:
         """Returns None until a thread has loaded the lexer. The lines are drawn plain meanwhile."""
         if path not in self._lexers:
             self._lexers[path] = None
-            self.run_worker(partial(self._load_lexer, path), "", _LEXER_LOADER, thread=True)
+            self._start(_LEXER_LOADER, partial(self._load_lexer, path))
         return self._lexers[path]
 
     def _load_lexer(self, path: str) -> None:
@@ -300,7 +299,7 @@ class DiffPane(Widget, can_focus=True):
         start = view.top.line
         if found is not None and view.shows(Stop(found, found + 1)):
             start = found + (1 if is_forward else -1)
-        self.run_worker(partial(self._find, view, pattern, start, is_forward), "", _SEARCHER, thread=True)
+        self._start(_SEARCHER, partial(self._find, view, pattern, start, is_forward))
 
     def _find(self, view: View, pattern: Pattern[str], start: int, is_forward: bool) -> None:
         with suppress(Cancelled):
@@ -375,20 +374,12 @@ class DiffPane(Widget, can_focus=True):
         segments: list[Segment] = []
         if y < len(places):
             segments = [*self._gutter(places[y]), *view.layout.segments(places[y], self.app.console)]
-        if y == min(len(places), view.height - 1):
-            segments = self._status(places) or segments
+        if y == min(len(places), view.height - 1) and not view.document.is_complete:
+            is_at_end = not places or places[-1].line == len(view.document) - 1
+            segments = [Segment(READING, _DIM)] if is_at_end else segments
         row = Strip(segments).adjust_cell_length(self.size.width - 1, Style())
         thumb = Segment(_THUMB if y in self._thumb(places) else " ", _DIM)
         return Strip([*row, thumb]).apply_style(self.rich_style)
-
-    def _status(self, places: list[Place]) -> list[Segment]:
-        """Returns what stands below the document's last row, if that is in view."""
-        document = self._view.document
-        if places and places[-1].line < len(document) - 1:
-            return []
-        if document.failure:
-            return [Segment(printable(document.failure), _MARK_STYLE)]
-        return [] if document.is_complete else [Segment(READING, _DIM)]
 
     def _gutter(self, place: Place) -> list[Segment]:
         document = self._view.document

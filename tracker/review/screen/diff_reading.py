@@ -4,23 +4,38 @@ from __future__ import annotations
 
 import codecs
 import os
+from collections.abc import Iterator
 
+from grammar.errors import RingfenceError
 from tracker import checkpoints
 from tracker.base.files import ABSENT, FILE, FOLDER, HAS_MODES, LINK, FileState
 from tracker.base.paths import shown
-from tracker.checkpoints import FileChange
-from tracker.review.screen.diff_document import GAP, REMARK, Document, Line, Section
+from tracker.checkpoints import DiffLine, FileChange
+from tracker.review.screen.diff_document import GAP, PIECE_LENGTH, PROSE, REMARK, Document, Line, Section
 from tracker.review.screen.diff_pace import Pace
+from tracker.review.screen.diff_words import without_shared_ends
 
 # A large file is checked, and many files are paired, in one piece. That waits until it is sure to be wanted,
 # and not only passed over with a held key.
 _MANY_FILES = 100
 _LARGE_BYTES = 1024 * 1024
 _HESITATION_SECONDS = 0.1
+# Bytes that are not UTF-8 are kept, to be shown as escapes.
+_RAW = "surrogateescape"
 
 
 def read_changes(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
-    """Adds a section for each file, in the order of their paths."""
+    """Adds a section for each file, in the order of their paths, and completes the document."""
+    try:
+        _add_files(document, changes, root, pace)
+    except (OSError, RingfenceError) as error:
+        document.add(Line(REMARK if document.sections else PROSE, f"The rest could not be read: {error}"))
+        if document.sections and not document.sections[-1].is_complete:
+            document.sections[-1].is_indivisible = True
+    document.is_complete = True
+
+
+def _add_files(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
     pace.rest(_HESITATION_SECONDS if len(changes) > _MANY_FILES else 0)
     old_paths = checkpoints.renames_in(changes)
     for path, change in checkpoints.file_changes(checkpoints.joined_renames(changes, old_paths)):
@@ -98,7 +113,7 @@ def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
 def _add_hunks(document: Document, section: Section, change: FileChange, name: str, pace: Pace) -> bool:
     """Returns whether the file has any."""
     hunk = -1
-    for line in checkpoints.diff_lines(section.paths[0], change):
+    for line in _with_long_lines_folded(checkpoints.diff_lines(section.paths[0], change)):
         pace.step()
         is_new_hunk, hunk = line.hunk != hunk, line.hunk
         if is_new_hunk and hunk > 0:
@@ -111,12 +126,29 @@ def _add_hunks(document: Document, section: Section, change: FileChange, name: s
             section.block_count = line.block + 1
         numbers = line.old_number or 0, line.new_number or 0
         document.add(
-            Line(line.sign.decode(), text.decode(errors="surrogateescape"), *numbers, line.block),
+            Line(line.sign.decode(), text.decode(errors=_RAW), *numbers, line.block),
             starts_part=is_new_hunk and hunk == 0,
         )
         if line.block is not None and not line.text.endswith(b"\n"):
             document.add(Line(REMARK, "\\ No newline at end of file", block=line.block))
     return hunk >= 0
+
+
+def _with_long_lines_folded(lines: Iterator[DiffLine]) -> Iterator[DiffLine]:
+    """Yields the lines. Where a very long one replaces another, what the two share is cut short."""
+    held: DiffLine | None = None
+    for line in lines:
+        if held and line.sign == b"+":
+            texts = without_shared_ends(*(text.decode(errors=_RAW) for text in (held.text, line.text)))
+            old, new = (text.encode(errors=_RAW) for text in texts)
+            held, line = held._replace(text=old), line._replace(text=new)
+        if held:
+            yield held
+        held = line if line.sign == b"-" and len(line.text) > PIECE_LENGTH else None
+        if not held:
+            yield line
+    if held:
+        yield held
 
 
 def _remark(document: Document, text: str) -> None:

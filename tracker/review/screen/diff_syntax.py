@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
-from functools import cache, lru_cache
+from fnmatch import fnmatchcase
+from functools import cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -33,15 +34,24 @@ _STYLES = {
 
 def load_lexer(path: str) -> Lexer | None:
     """Returns the lexer for a file of that name. The first call for a language is slow."""
-    return _lexer_named(os.path.basename(path))
+    # The library's own search by file name reads the metadata of every installed package, at each call.
+    from pygments.lexers import find_lexer_class, get_all_lexers
+
+    name = os.path.basename(path)
+    candidates = []
+    for language, _, patterns, _ in get_all_lexers(plugins=False):
+        for pattern in patterns:
+            if _matches(name, pattern) and (lexer_class := find_lexer_class(language)):
+                candidates.append((pattern == name, lexer_class.priority, language, lexer_class))
+    return max(candidates, key=lambda candidate: candidate[:3])[3]() if candidates else None
 
 
-@lru_cache(256)
-def _lexer_named(name: str) -> Lexer | None:
-    from pygments.lexers import find_lexer_class_for_filename
-
-    lexer_class = find_lexer_class_for_filename(name)
-    return lexer_class() if lexer_class else None
+def _matches(name: str, pattern: str) -> bool:
+    """Most of the thousand patterns are plain endings, which need not be compiled."""
+    ending = pattern.removeprefix("*.")
+    if ending != pattern and ending.isalnum():
+        return name.endswith(f".{ending}")
+    return fnmatchcase(name, pattern)
 
 
 def syntax_spans(lexer: Lexer, lines: list[str]) -> list[list[Span]]:

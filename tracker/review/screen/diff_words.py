@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import accumulate
 
-from tracker.review.screen.diff_document import ADDED, REMOVED, Document
+from tracker.review.screen.diff_document import ADDED, PIECE_LENGTH, REMOVED, Document
 
 Span = tuple[int, int]
 
@@ -14,6 +14,8 @@ _WORD = re.compile(r"\w+| +|.", re.DOTALL)
 _REACH = 6
 # Lines with less in common are two different lines, and nearly all of their words would stand out.
 _LEAST_SIMILARITY = 0.5
+# How many characters stay at either end of a stretch that is left out.
+_KEPT_ENDS = 60
 
 
 def changed_words(document: Document, index: int) -> list[Span]:
@@ -42,6 +44,29 @@ def changed_words(document: Document, index: int) -> list[Span]:
     return spans
 
 
+def without_shared_ends(old: str, new: str) -> tuple[str, str]:
+    """Returns two very long lines with most of what both start and end with left out.
+
+    One word that changed in a minified file would otherwise be lost among thousands of rows.
+    """
+    from rapidfuzz.distance import Postfix, Prefix
+
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
+
+    def shortened(text: str) -> str:
+        end = len(text) - tail
+        return _folded(text[:head]) + text[head:end] + _folded(text[end:])
+
+    return shortened(old), shortened(new)
+
+
+def _folded(text: str) -> str:
+    if len(text) <= PIECE_LENGTH:
+        return text
+    return f"{text[:_KEPT_ENDS]} [··· {len(text) - 2 * _KEPT_ENDS:,} unchanged ···] {text[-_KEPT_ENDS:]}"
+
+
 def _candidates(document: Document, index: int) -> list[str]:
     """Returns the lines near the same place on the block's other side, the nearest first."""
     block = document.block_at(index)
@@ -52,7 +77,6 @@ def _candidates(document: Document, index: int) -> list[str]:
     if document[index].kind == kind:
         return []
     place = index - own.start
-    reach = 0 if len(own) == len(other) else _REACH
-    places = range(max(place - reach, 0), min(place + reach + 1, len(other)))
+    places = range(max(place - _REACH, 0), min(place + _REACH + 1, len(other)))
     lines = (document[other[at]] for at in sorted(places, key=lambda at: abs(at - place)))
     return [line.text for line in lines if line.kind == kind]
