@@ -101,8 +101,8 @@ class Desk(App):
         return self.pane.render_lines(self.pane.size.region)
 
     def rows(self):
-        """Returns the text of the rows, without the scroll bar."""
-        return [strip.text[:-1].rstrip() for strip in self.strips()]
+        """Returns the text of the rows, without the scroll bar and the titles' rules."""
+        return [strip.text[:-1].rstrip("─ ") for strip in self.strips()]
 
     def text(self):
         return "\n".join(self.rows()).rstrip()
@@ -110,7 +110,7 @@ class Desk(App):
     def under_cursor(self):
         """Returns the changed lines and the title that the cursor covers."""
         rows = [row[2:] for row in self.rows() if row.startswith(CURSOR)]
-        return [re.sub(r"^ *\d+ ", "", row) for row in rows if re.match(r" *\d+ [-+]|\w", row)]
+        return [row.lstrip(" 0123456789") for row in rows if re.match(r" *\d+ [-+]| [a-z]", row)]
 
     def styled(self, quality):
         """Returns each run of text whose style has that quality."""
@@ -177,11 +177,11 @@ async def test_files_stand_below_the_heading_with_numbers_and_signs(desk):
         "Step 3.1",
         "make",
         "clean",
-        "  a.txt",
+        "   a.txt",
         "▌    1 + zero",
         "▌    2   one",
         "▌    2 - two",
-        "  b.txt (created)",
+        "   b.txt (created)",
         "     1 + new",
         "",
     ]
@@ -231,7 +231,7 @@ def test_without_colour_the_signs_and_the_styles_say_it_all(tmp_path, monkeypatc
     @piloted
     async def look(desk):
         await desk.show({"a.py": ("x = old\n", "x = new\n")}, {"a.py": None})
-        assert desk.rows()[:3] == [f" {MARKED}a.py", f"▌{MARKED}   1 - x = old", f"▌{MARKED}   1 + x = new"]
+        assert desk.rows()[:3] == [f" {MARKED} a.py", f"▌{MARKED}   1 - x = old", f"▌{MARKED}   1 + x = new"]
         assert desk.styled(is_reversed) == [MARKED, MARKED, "old", MARKED, "new"]
         assert desk.styled(lambda style: style.color and not style.color.is_default) == []
 
@@ -278,7 +278,7 @@ async def test_space_marks_a_hunk_and_then_unmarks_it(desk):
     await desk.show({"a.txt": three_hunks()})
     await desk.press("space")
     assert desk.marks == {"a.txt": {0, 1}}
-    assert desk.rows()[0] == f" {PARTLY_MARKED}a.txt"
+    assert desk.rows()[0] == f" {PARTLY_MARKED} a.txt"
     assert [row[2:6].strip() for row in desk.rows() if row[1:2] == MARKED] == ["5", "5", "8", "8"]
     await desk.press("space")
     assert desk.marks == {"a.txt": NOTHING}
@@ -425,8 +425,8 @@ async def test_what_has_no_lines_gets_a_plain_line_and_is_marked_whole(desk):
 async def test_a_rename_shows_its_edits_and_is_marked_with_both_paths(desk):
     await desk.show({"old.txt": (numbered(20), None), "new.txt": (None, numbered(20, {1}))})
     assert [row[2:] for row in desk.rows()[:4]] == [
-        "new.txt (renamed)",
-        "It was old.txt.",
+        " new.txt (renamed)",
+        " It was old.txt.",
         "   1 - line 1",
         "   1 + line 1 changed",
     ]
@@ -440,7 +440,7 @@ async def test_content_names_and_headings_stay_text(desk):
     shown = r"[b]x[/] \x1b[2J\x07\x9b\u202e\U000e0101"
     await desk.pilot.resize_terminal(80, HEIGHT)
     await desk.show({"a\u202e[i].py": (None, raw.encode() + b"\xff\r\x08\n")}, heading=[raw])
-    assert desk.rows()[:3] == [shown, r"▌ a\u202e[i].py (created)", rf"     1 + {shown}\xff\r\x08"]
+    assert desk.rows()[:3] == [shown, r"▌  a\u202e[i].py (created)", rf"     1 + {shown}\xff\r\x08"]
     desk.pane.show_text([raw, Text("\x1b]0;title")])
     assert desk.text() == f"{shown}\n\\x1b]0;title"
 
@@ -459,7 +459,7 @@ async def test_a_change_of_white_space_alone_shows(desk):
         assert desk.styled(is_reversed) == changed
         assert r"same\r" not in desk.text()
     await desk.show({"a.txt": ("end\n", "end")})
-    assert desk.rows()[3] == r"▌ \ No newline at end of file"
+    assert desk.rows()[3] == r"▌  \ No newline at end of file"
 
 
 @piloted
@@ -514,7 +514,7 @@ async def test_an_earlier_selection_stops_being_read_and_never_shows(desk, gate)
     gate.set()
     await desk.settle()
     await desk.until(lambda: gate.has_ended)
-    assert desk.text() == "▌ b.txt (created)\n     1 + quick"
+    assert desk.text() == "▌  b.txt (created)\n     1 + quick"
     assert gate.lines_read < 50_000
 
 
@@ -548,7 +548,7 @@ async def test_a_failure_to_read_is_told_in_the_pane(desk, monkeypatch):
 
     monkeypatch.setattr(checkpoints, "diff_lines", fail)
     await desk.show({"a.txt": ("a\n", "b\n")})
-    assert "The rest could not be read: No space left on device" in " ".join(row[2:] for row in desk.rows())
+    assert "The rest could not be read: No space left on device" in " ".join(row[3:] for row in desk.rows())
     assert not desk.pane.is_reading
 
 
@@ -566,7 +566,7 @@ async def test_a_newer_state_of_the_same_task_keeps_the_place(desk):
     await desk.settle()
     assert desk.text() == before
     await desk.press("g")
-    assert desk.rows()[:2] == ["one more step", "▌ a.txt (created)"]
+    assert desk.rows()[:2] == ["one more step", "▌  a.txt (created)"]
 
 
 @piloted

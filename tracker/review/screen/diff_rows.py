@@ -45,7 +45,7 @@ _STYLES = {
 }
 _CHANGED_WORD = Style(reverse=True, dim=False)
 _MATCH = Style(bold=True, underline=True, dim=False)
-_CURRENT_MATCH = _MATCH + Style(color="yellow", reverse=True)
+_CURRENT_MATCH = _MATCH + Style(color="default", reverse=True)
 
 # The cursor and the marks have a column each, before all rows but the heading's.
 GUTTER_WIDTH = 2
@@ -123,7 +123,7 @@ class Layout:
         return GUTTER_WIDTH + sum(len(segment.text) for segment in self._margin(line, is_first=True))
 
     def segments(self, place: Place, console: Console) -> list[Segment]:
-        """Returns the row without its gutter."""
+        """Returns the row without its gutter. A title's rule runs past the edge."""
         rows = self._rows.get(place.line)
         if rows is None:
             line = self.document[place.line]
@@ -132,6 +132,8 @@ class Layout:
                 [*self._margin(line, is_first=row == 0 and not line.continues), *text.render(console)]
                 for row, text in enumerate(texts)
             ]
+            if line.kind == TITLE:
+                rows[-1].append(Segment(" " + "─" * self.width, _DIM))
         return rows[place.row]
 
     def _breaks_of(self, index: int) -> list[int]:
@@ -144,8 +146,10 @@ class Layout:
 
     def _margin(self, line: Line, is_first: bool) -> list[Segment]:
         """Returns the line's numbers and its sign. Each row of a wrapped line repeats the sign."""
-        if line.kind not in (KEPT, REMOVED, ADDED):
+        if line.kind == PROSE:
             return []
+        if line.kind not in (KEPT, REMOVED, ADDED):
+            return [Segment(" ", Style())]
         numbers = [line.old_number, line.new_number]
         if self.width < _WIDTH_FOR_BOTH_NUMBERS:
             numbers = [line.new_number or line.old_number]
