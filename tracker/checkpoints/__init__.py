@@ -105,6 +105,9 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.picks import plan_picks as plan_picks
     from tracker.checkpoints.restore.plans import Plan as Plan
     from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
+    from tracker.checkpoints.restore.portions import Portion as Portion
+    from tracker.checkpoints.restore.portions import Portions as Portions
+    from tracker.checkpoints.restore.portions import Share as Share
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
     from tracker.checkpoints.restore.remainders import outward_acts as outward_acts
     from tracker.checkpoints.restore.remainders import remainders_of as remainders_of
@@ -177,6 +180,7 @@ else:
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
             "restore.picks": "Pick plan_picks",
             "restore.plans": "Plan",
+            "restore.portions": "Portion Portions Share",
             "restore.remainders": "outward_acts lost_dumps not_undone_lines remainders_of",
             "history.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",

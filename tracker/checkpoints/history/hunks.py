@@ -6,7 +6,7 @@ more blocks. Both are numbered from 0 within their file. Everything here is stre
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
@@ -60,16 +60,19 @@ class _Run(NamedTuple):
             yield DiffLine(self.sign, text, old_number, new_number, hunk, self.block)
 
 
-def diff_lines(path: str, change: FileChange) -> Iterator[DiffLine]:
+def diff_lines(path: str, change: FileChange, on_progress: Callable[[], None] | None = None) -> Iterator[DiffLine]:
     """Yields the lines of each hunk, as `ringfence diff` shows them. It raises NoText at the first line.
 
-    A folder and a change of mode have no lines. A link's text is its target.
+    A folder and a change of mode have no lines. A link's text is its target. `on_progress` is called every
+    few thousand lines, also where none is yielded.
     """
     hunk = -1
     # The unchanged lines since the last block: how many, and the latest that have not been yielded.
     quiet = 0
     waiting: list[DiffLine] = []
     for run in _runs(path, change):
+        if on_progress:
+            on_progress()
         if run.sign == KEPT:
             trailing = max(CONTEXT - quiet, 0) if hunk >= 0 else 0
             yield from run._replace(lines=run.lines[:trailing]).numbered(hunk)

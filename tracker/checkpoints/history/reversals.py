@@ -30,6 +30,8 @@ class Choices(NamedTuple):
     conflicts: bool = True
     # Whether the databases that it wrote to go back too.
     databases: bool = True
+    # Whether the later work wins each conflict, so that only the rest of that file goes back.
+    spares_later_work: bool = False
 
 
 class Reversal(NamedTuple):
@@ -62,7 +64,7 @@ class _Run(NamedTuple):
 
 def reversal_of(path: str, history: History, now: FileState, choices: Choices, saver: Saver) -> Reversal:
     """`now` is what is at the path, as yet with no copy."""
-    pieces = [(piece, _is_taken(piece, now, choices)) for piece in history]
+    pieces = [(piece, is_taken_back(piece, now, choices)) for piece in history]
     taken = frozenset(piece.author for piece, is_taken in pieces if is_taken)
     left = frozenset(piece.author for piece, is_taken in pieces if not is_taken and piece.by != CARRIED)
     runs = _runs(pieces, choices)
@@ -78,7 +80,7 @@ def reversal_of(path: str, history: History, now: FileState, choices: Choices, s
 
     # The saving is for the merge, and a file past that size is not merged.
     present = runs[-1].after if is_as_left else now if now.size > MAX_TEXT_BYTES else saver.save(path, now)
-    return _merged_back(path, runs, present, taken, left)
+    return _merged_back(path, runs, present, taken, left, spares=choices.spares_later_work)
 
 
 def without_task(path: str, history: History, present: FileState) -> FileState | None:
@@ -96,7 +98,7 @@ def without_task(path: str, history: History, present: FileState) -> FileState |
 
 
 def _merged_back(
-    path: str, runs: list[_Run], present: FileState, taken: frozenset[str], left: frozenset[str]
+    path: str, runs: list[_Run], present: FileState, taken: frozenset[str], left: frozenset[str], *, spares: bool = False
 ) -> Reversal:
     """Takes the runs out of `present`, the latest first."""
     state, conflict, short_of_conflict = present, "", None
@@ -104,7 +106,10 @@ def _merged_back(
         earlier = _with_what_git_brought(path, run)
         if earlier is None:
             return Reversal(None, frozenset(), left, has_other_work=True, is_held_by_git=True)
-        merged, clash = three_way(path, _copy_of(path, run.after), _copy_of(path, state), earlier)
+        base, ours = _copy_of(path, run.after), _copy_of(path, state)
+        merged, clash = three_way(path, base, ours, earlier)
+        if clash and spares:
+            merged, clash = three_way(path, base, earlier, ours).state, ""
         if clash and not conflict:
             conflict, short_of_conflict = clash, None if is_same(state, present) else state
         state = merged
@@ -127,7 +132,7 @@ def _with_what_git_brought(path: str, run: _Run) -> FileState | None:
     return state
 
 
-def _is_taken(piece: FileChange, now: FileState, choices: Choices) -> bool:
+def is_taken_back(piece: FileChange, now: FileState, choices: Choices) -> bool:
     if piece.by == CARRIED and not choices.git:
         return False
     if piece.author == authors.UNKNOWN_AUTHOR:

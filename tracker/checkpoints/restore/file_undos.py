@@ -22,6 +22,7 @@ from tracker.checkpoints.store import authors
 from tracker.checkpoints.store.changes import CARRIED, FileChange
 from tracker.checkpoints.store.drafts import OpenFiles
 from tracker.checkpoints.store.identities import (
+    Piece,
     by_identity,
     in_order,
     joined_pieces,
@@ -39,7 +40,6 @@ from tracker.checkpoints.store.saver import Saver
 # A warning is all that `--yes` shows of a doubt, so it names many files.
 _MAX_WARNED_OF = 50
 _DECLINED = "a change that is only likely the agent's stays"
-_CONFLICTS = "later work conflicts with the undo, so it stays"
 _CAME_AND_WENT = (
     "A version came and went during the task: {}. If it was yours, `ringfence restore PATH` brings it back."
 )
@@ -53,17 +53,20 @@ _HELD_BY_GIT = "what git has brought since conflicts with the undo. --git takes 
 
 
 class FileUndo:
-    """Plans the way back for `files`, which are among the changes of the `entry`."""
+    """Plans the way back for `files`, which are among the changes of the `entry`.
+
+    The differences to take back are those of its steps, unless `pieces` has others.
+    """
 
     def __init__(
-        self, project: Project, entry: LogEntry, files: dict[str, FileChange], choices: Choices
+        self, project: Project, entry: LogEntry, files: dict[str, FileChange], choices: Choices, pieces: list[Piece] | None = None
     ) -> None:
         self.moves: list[Move] = []
         self.not_undone: list[Remainder] = []
         self._project, self._choices = project, choices
         self._root = project.root
         self._is_whole = files.keys() >= entry.changes.keys()
-        self._recorded = in_order(pieces_with_saves(entry.steps))
+        self._recorded = in_order(pieces_with_saves(entry.steps) if pieces is None else pieces)
         self._spellings = spellings = Spellings()
         prefer_earlier_names([*self._recorded, *files.items()], spellings)
         self._files = dict(by_identity(files, spellings))
@@ -118,7 +121,7 @@ class FileUndo:
         with Saver() as saver:
             saver.deadline = float("inf")
             for path, change in self._files.items():
-                history = self._histories[path] = _history_of(change, histories.get(path))
+                history = self._histories[path] = history_of(change, histories.get(path))
                 if own_git_folders and is_covered(path, own_git_folders):
                     reversals[path] = Reversal(change.before, frozenset(), frozenset())
                 else:
@@ -151,7 +154,7 @@ class FileUndo:
             self._refused.append(f"{shown(path, self._root)}: {reversal.conflict}")
             return None
         elif reversal.conflict and not self._choices.conflicts:
-            wanted, reason = reversal.short_of_conflict, _CONFLICTS
+            wanted, reason = reversal.short_of_conflict, remainders.CONFLICTS
         elif reversal.stops_at_an_edit:
             reason = _EDITED_MEANWHILE
         elif authors.LIKELY in reversal.left:
@@ -188,7 +191,7 @@ class FileUndo:
         if taken:
             changes, has_other_work, reason = way_back(self._project, self._entry, data)
             reason = reason or (
-                _CONFLICTS if has_other_work and (self._choices.merge or not self._choices.conflicts) else ""
+                remainders.CONFLICTS if has_other_work and (self._choices.merge or not self._choices.conflicts) else ""
             )
         else:
             is_likely = any(authors.LIKELY in each.left for each in own.values())
@@ -349,7 +352,7 @@ def _is_saved_with_agents_work(piece: FileChange) -> bool:
     return authors.EDITOR in piece.evidence and any(suspect.tie in authors.NAMING for suspect in own)
 
 
-def _history_of(change: FileChange, recorded: History | None) -> History:
+def history_of(change: FileChange, recorded: History | None) -> History:
     """An entry may have no steps, and a commit hook may have changed the file after the last of them."""
     if recorded is None:
         return [change]

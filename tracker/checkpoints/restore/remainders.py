@@ -19,6 +19,7 @@ from tracker.checkpoints.store.repository_changes import ReplacedBranch
 from tracker.checkpoints.store.results import UNREPORTED, Act, Result
 
 UNKNOWN_AUTHOR = "it is not known who changed it. --all takes it back too"
+CONFLICTS = "later work conflicts with the undo, so it stays"
 
 _WORDING = {
     "push": ("the push", "to"),

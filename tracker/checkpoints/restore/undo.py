@@ -31,6 +31,7 @@ from tracker.checkpoints.restore.plans import Plan, folders_above, listing, with
 from tracker.checkpoints.restore.remainders import Remainder, about, outward_acts, unscanned_folders
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.database_changes import DatabaseChange
+from tracker.checkpoints.store.identities import Piece
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.repository_changes import net_of
@@ -92,7 +93,7 @@ def plan_back(project: Project, choices: Choices = Choices(), *, partial: bool =
         databases = plan_databases(
             project, entry, left_behind if entry.has_changes else (), takes_unknown=choices.unknown
         )
-        plan = _plan(project, Point(number), entry, (), choices, databases)
+        plan = plan_entry(project, Point(number), entry, (), choices, databases)
         if not plan.is_empty or (plan.obstacles and not partial):
             preface = _passed_over_lines([each for each in passed if not each.has_changes], project.root)
             preface += stuck
@@ -149,18 +150,20 @@ def _revisable(
     def replan(**answers: bool) -> Plan:
         return _revisable(project, point, entry, paths, choices._replace(**answers), databases, **fields)
 
-    plan = first or _plan(project, point, entry, paths, choices, databases)
+    plan = first or plan_entry(project, point, entry, paths, choices, databases)
     return plan._replace(point=point, replan=replan, **fields)
 
 
-def _plan(
+def plan_entry(
     project: Project,
     point: Point,
     whole: LogEntry,
     paths: Collection[str],
     choices: Choices,
     databases: DatabasePlan,
+    pieces: list[Piece] | None = None,
 ) -> Plan:
+    """Plans the reverse of an entry that is at hand. `pieces` take the place of its steps' differences."""
     root, entry = project.root, _only_paths(project, point, whole, paths) if paths else whole
     if choices.git and not choices.unknown:
         entry = _without_unreported_git(entry)
@@ -174,7 +177,7 @@ def _plan(
         files = {path: change for path, change in files.items() if path not in elsewhere.paths}
     for home in databases.homes:
         files = {path: change for path, change in files.items() if not home.holds(path)}
-    undo = FileUndo(project, whole, files | strays(entry, files, git=choices.git), choices)
+    undo = FileUndo(project, whole, files | strays(entry, files, git=choices.git), choices, pieces)
 
     if git_folders_in_doubt and repositories:
         warnings.append(
