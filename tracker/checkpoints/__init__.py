@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.file_tables import file_table_lines as file_table_lines
     from tracker.checkpoints.history.hunks import DiffLine as DiffLine
     from tracker.checkpoints.history.hunks import diff_lines as diff_lines
+    from tracker.checkpoints.history.hunks import is_divisible as is_divisible
     from tracker.checkpoints.history.launches import was_started_by_call as was_started_by_call
     from tracker.checkpoints.history.line_counts import LineCount as LineCount
     from tracker.checkpoints.history.line_counts import LineCounter as LineCounter
@@ -104,10 +105,10 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.picks import Pick as Pick
     from tracker.checkpoints.restore.picks import plan_picks as plan_picks
     from tracker.checkpoints.restore.plans import Plan as Plan
-    from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
     from tracker.checkpoints.restore.portions import Portion as Portion
     from tracker.checkpoints.restore.portions import Portions as Portions
     from tracker.checkpoints.restore.portions import Share as Share
+    from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
     from tracker.checkpoints.restore.remainders import outward_acts as outward_acts
     from tracker.checkpoints.restore.remainders import remainders_of as remainders_of
@@ -161,7 +162,7 @@ else:
             "history.arguments": "changes_named paths_in point_and_paths",
             "history.contents": "BINARY NoText file_changes why_missing",
             "history.database_history": "database_documents database_lines",
-            "history.hunks": "DiffLine diff_lines",
+            "history.hunks": "DiffLine diff_lines is_divisible",
             "history.launches": "was_started_by_call",
             "history.file_tables": "file_table_lines",
             "history.line_counts": "LineCount LineCounter total_of",

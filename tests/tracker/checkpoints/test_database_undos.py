@@ -12,7 +12,7 @@ from guard.databases.uses import POSTGRESQL, Address
 from tests.tracker.checkpoints.workspace import Agent
 from tracker.base import events
 from tracker.base.events import Session
-from tracker.checkpoints import carry_out, log
+from tracker.checkpoints import Pick, Point, carry_out, log, plan_picks
 from tracker.checkpoints.restore import execution
 from tracker.checkpoints.restore.databases import undos
 from tracker.checkpoints.store import copies
@@ -173,6 +173,30 @@ def test_undo_asks_apart_and_a_second_one_redoes(repo, agent, task, shop, ringfe
     assert f"the database {LABEL}" in str(agent.send(events.PROMPT, prompt="next").context)
     assert "Warning" not in ringfence("undo --yes")[1]
     assert (shop.tables, repo.read("a.txt")) == (NO_PHONE, "a\nchanged\n")
+
+
+@pytest.mark.parametrize(
+    ("answers", "tables", "text"),
+    [
+        ("y", NO_PHONE, "a\n"),
+        ("yy", START, "a\n"),
+        ("ny", START, "a\nchanged\n"),
+        ("qy", NO_PHONE, "a\nchanged\n"),
+    ],
+)
+def test_a_yes_to_a_hunk_is_none_to_the_database(repo, task, shop, ringfence, answers, tables, text):
+    task(shop.change_to(NO_PHONE))
+    ringfence("undo -p", answers)
+    assert (shop.tables, repo.read("a.txt")) == (tables, text)
+
+
+def test_picks_of_several_tasks_take_their_databases_back(repo, task, shop):
+    task(shop.change_to(NO_PHONE))
+    task(shop.change_to({}), file="b.txt")
+    plan = plan_picks(repo.project, [Pick(Point(1)), Pick(Point(2, 1))])
+    assert not plan.replan(databases=False).databases
+    carry_out(plan)
+    assert (shop.tables, repo.read("a.txt"), repo.read("b.txt")) == (START, "a\n", "b\n")
 
 
 @pytest.mark.parametrize("later", ["undo 1", "back"])

@@ -60,7 +60,9 @@ class _Run(NamedTuple):
             yield DiffLine(self.sign, text, old_number, new_number, hunk, self.block)
 
 
-def diff_lines(path: str, change: FileChange, on_progress: Callable[[], None] | None = None) -> Iterator[DiffLine]:
+def diff_lines(
+    path: str, change: FileChange, on_progress: Callable[[], None] | None = None
+) -> Iterator[DiffLine]:
     """Yields the lines of each hunk, as `ringfence diff` shows them. It raises NoText at the first line.
 
     A folder and a change of mode have no lines. A link's text is its target. `on_progress` is called every
@@ -111,6 +113,8 @@ def is_divisible(change: FileChange) -> bool:
 
 def without_blocks(path: str, change: FileChange, blocks: Collection[int]) -> FileState:
     """Returns the later version with the earlier one's lines in those blocks, and stores its content."""
+    if _has_one_content(change.before, change.after):
+        return change.after
     try:
         with SpooledTemporaryFile(MIB) as content:
             for run in _runs(path, change):
@@ -127,7 +131,7 @@ def without_blocks(path: str, change: FileChange, blocks: Collection[int]) -> Fi
 
 def _runs(path: str, change: FileChange) -> Iterator[_Run]:
     before, after = (_readable(path, state) for state in (change.before, change.after))
-    if before.copy and before.copy == after.copy:
+    if _has_one_content(before, after):
         return
     old = new = 0
     block, previous_sign = -1, KEPT
@@ -141,6 +145,10 @@ def _runs(path: str, change: FileChange) -> Iterator[_Run]:
             if sign != REMOVED:
                 new += len(lines)
             previous_sign = sign
+
+
+def _has_one_content(before: FileState, after: FileState) -> bool:
+    return bool(before.copy) and before.copy == after.copy
 
 
 def _readable(path: str, state: FileState) -> FileState:

@@ -26,7 +26,9 @@ class ChosenBlocks:
     That change sums up the differences that were `seen` at those times, or else the whole history.
     """
 
-    def __init__(self, path: str, change: FileChange, numbers: frozenset[int], seen: frozenset[int] | None) -> None:
+    def __init__(
+        self, path: str, change: FileChange, numbers: frozenset[int], seen: frozenset[int] | None
+    ) -> None:
         self.seen = seen
         self.numbers = numbers
         self._path, self._change = path, change

@@ -113,7 +113,7 @@ class _Hunks:
             with SpooledTemporaryFile(MIB) as body:
                 for text in self._body(self._next):
                     body.write(text)
-                yield RANGE, f"@@ -{_range(old, self._old)} +{_range(new, self._new)} @@\n".encode()
+                yield range_piece(range(old, self._old), range(new, self._new))
                 body.seek(0)
                 while lines := body.readlines(_PIECE_BYTES):
                     yield LINES, b"".join(lines)
@@ -141,6 +141,11 @@ class _Hunks:
         self._new += len(lines) * (sign != REMOVED)
         ending = b"" if lines[-1].endswith(b"\n") else b"\n\\ No newline at end of file\n"
         return sign + sign.join(lines) + ending
+
+
+def range_piece(old: range, new: range) -> Piece:
+    """Returns the `@@` line for those lines of the two versions, which count from 0."""
+    return RANGE, f"@@ -{_range(old.start, old.stop)} +{_range(new.start, new.stop)} @@\n".encode()
 
 
 def _range(start: int, end: int) -> str:

@@ -98,7 +98,13 @@ def without_task(path: str, history: History, present: FileState) -> FileState |
 
 
 def _merged_back(
-    path: str, runs: list[_Run], present: FileState, taken: frozenset[str], left: frozenset[str], *, spares: bool = False
+    path: str,
+    runs: list[_Run],
+    present: FileState,
+    taken: frozenset[str],
+    left: frozenset[str],
+    *,
+    spares: bool = False,
 ) -> Reversal:
     """Takes the runs out of `present`, the latest first."""
     state, conflict, short_of_conflict = present, "", None

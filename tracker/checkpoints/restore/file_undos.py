@@ -59,7 +59,12 @@ class FileUndo:
     """
 
     def __init__(
-        self, project: Project, entry: LogEntry, files: dict[str, FileChange], choices: Choices, pieces: list[Piece] | None = None
+        self,
+        project: Project,
+        entry: LogEntry,
+        files: dict[str, FileChange],
+        choices: Choices,
+        pieces: list[Piece] | None = None,
     ) -> None:
         self.moves: list[Move] = []
         self.not_undone: list[Remainder] = []
@@ -191,7 +196,9 @@ class FileUndo:
         if taken:
             changes, has_other_work, reason = way_back(self._project, self._entry, data)
             reason = reason or (
-                remainders.CONFLICTS if has_other_work and (self._choices.merge or not self._choices.conflicts) else ""
+                remainders.CONFLICTS
+                if has_other_work and (self._choices.merge or not self._choices.conflicts)
+                else ""
             )
         else:
             is_likely = any(authors.LIKELY in each.left for each in own.values())

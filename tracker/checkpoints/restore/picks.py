@@ -135,7 +135,9 @@ class _Source:
             self.paths.add(path)
             return
         if unknown := numbers.difference(range(len(chosen.blocks))):
-            raise RingfenceError(f"The diff of {shown(path, root)} in {self.point} has no block {min(unknown)}.")
+            raise RingfenceError(
+                f"The diff of {shown(path, root)} in {self.point} has no block {min(unknown)}."
+            )
         is_all = len(numbers) == len(chosen.blocks) and change.before.mode == change.after.mode
         if is_all and path not in self.renames:
             self.paths.add(path)
@@ -208,7 +210,9 @@ class _PickedEntry:
         before = {path: change.before for path, change in source.entry.changes.items()}
         paths = source.paths.union(folders_above(source.paths, before))
         if not source.paths.isdisjoint(source.renames):
-            paths.update(path for each in self._journeys if each.target in source.paths for path in each.paths)
+            paths.update(
+                path for each in self._journeys if each.target in source.paths for path in each.paths
+            )
         return paths
 
     def _history_across_moves(self, path: str) -> History:
@@ -256,7 +260,7 @@ class _Combination:
         if self._databases is None:
             self._databases = plan_databases(self._project, entry, takes_unknown=choices.unknown)
         points = [source.point for source in self._wholes if source.entry.databases]
-        point = points[0] if points else self._picked[0].sources[0].point
+        point = points[0] if points else Point(entry.id)
         plan = plan_entry(self._project, point, entry, (), choices, self._databases, pieces)
 
         def replan(**answers: bool) -> Plan:

@@ -66,7 +66,9 @@ class Portions:
             self._sparing = {step.path: step.wanted for step in plan.replan(spares_later_work=True).steps}
         # The folders that come or go along with what is in them.
         above = {folder for path in self.changes for folder in ancestors(path)}
-        self._folders = {path for path in above & self.changes.keys() if _is_folder_or_none(self.changes[path])}
+        self._folders = {
+            path for path in above & self.changes.keys() if _is_folder_or_none(self.changes[path])
+        }
         self.all = sorted(self._portions(), key=lambda each: os.fsencode(each.path.replace(os.sep, "/")))
 
     def plan_for(self, shares: Mapping[int, Share], *, databases: bool = True) -> Plan:
@@ -141,7 +143,9 @@ class Portions:
                 content = without_blocks(path, change, share.blocks)
             except NoText as reason:
                 name = shown(path, self.plan.project.root)
-                raise RingfenceError(f"Nothing was changed, since {name} cannot be split: {reason}.") from None
+                raise RingfenceError(
+                    f"Nothing was changed, since {name} cannot be split: {reason}."
+                ) from None
         return content._replace(mode=change.before.mode if share.mode else change.after.mode)
 
     def _harmless(self, portion: Portion, share: Share) -> frozenset[int]:
@@ -183,7 +187,7 @@ class _Chosen(NamedTuple):
             warnings.append(f"Changed again since: {listing(conflicts, root)}. Those changes go too.")
 
         def replan(**answers: bool) -> Plan:
-            return self.planned(choices._replace(**answers, likely=True))
+            return self.planned(choices._replace(**answers))
 
         respellings = {each.respelling for each in self.portions}
         plan = plan._replace(
@@ -206,7 +210,9 @@ class _Chosen(NamedTuple):
         with Saver() as saver:
             saver.deadline = float("inf")
             for path, change in self.changes.items():
-                target = change.before if choices.conflicts else self.short_of_conflict.get(path, change.before)
+                target = (
+                    change.before if choices.conflicts else self.short_of_conflict.get(path, change.before)
+                )
                 if target is None:
                     continue
                 history = [change._replace(before=target)]

@@ -31,6 +31,11 @@ def plan_options(command: Callback) -> Callback:
     return command
 
 
+patch_option = click.option(
+    "-p", "--patch", is_flag=True, help="Ask about each hunk, as `git restore -p` does."
+)
+
+
 def undo_options(command: Callback) -> Callback:
     options = (
         click.option(
@@ -51,9 +56,16 @@ def undo_options(command: Callback) -> Callback:
     return command
 
 
-def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool) -> int:
+def confirm_and_carry_out(
+    plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool, patch: bool = False
+) -> int:
+    """With `patch`, the answers on the hunks take the place of "Go ahead?"."""
+    has_chosen = patch and bool(plan.steps or plan.moves or plan.respellings)
+    if has_chosen:
+        plan = _chosen_hunks_of(plan)
     # With no question in between, the result would repeat what stays right below the plan.
-    goes_on = yes and not (dry_run or plan.is_empty or (plan.obstacles and not partial))
+    asks_nothing = yes or (has_chosen and not (plan.conflicts or plan.databases))
+    goes_on = asks_nothing and not (dry_run or plan.is_empty or (plan.obstacles and not partial))
     title, *lines = describe_plan(plan._replace(not_undone=()) if goes_on else plan, None if dry_run else 50)
     say("\n".join([title, *map(aimed, lines)]))
     if diff:
@@ -65,8 +77,10 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
     if dry_run or plan.is_empty:
         say("Nothing was changed.")
         return 0
-    questions = _Questions()
-    agreed = plan if yes else agreed_part(plan, lambda: questions.ask("Go ahead?"), questions.ask)
+    questions = _Questions(has_answer=has_chosen)
+    agreed = (
+        plan if yes else agreed_part(plan, lambda: has_chosen or questions.ask("Go ahead?"), questions.ask)
+    )
     if agreed is None:
         say("Nothing was changed.")
         return 1
@@ -78,11 +92,23 @@ def confirm_and_carry_out(plan: Plan, *, yes: bool, dry_run: bool, partial: bool
     return 0
 
 
+def _chosen_hunks_of(plan: Plan) -> Plan:
+    # Only --patch needs this module, and the other commands should not wait for it.
+    from tracker.cli.checkpoints.hunk_questions import HunkQuestions
+
+    questions = HunkQuestions(plan)
+    for line in (*plan.preface, plan.title, *(f"Warning: {warning}" for warning in plan.warnings)):
+        say(printable(aimed(line)))
+    chosen = questions.chosen_plan()
+    say("")
+    return chosen
+
+
 class _Questions:
     """Input that ends before the first answer is an error. After it, the end of input is a no."""
 
-    def __init__(self) -> None:
-        self._has_answer = False
+    def __init__(self, *, has_answer: bool) -> None:
+        self._has_answer = has_answer
 
     def ask(self, question: str) -> bool:
         try:

@@ -60,7 +60,9 @@ class HunkQuestions:
 
     def _share_of(self, portion: Portion) -> Share | None:
         change = portion.change
-        pieces = patches.patch_of({portion.path: change}, self._plan.project.folder, self._mask) if change else ()
+        pieces = (
+            patches.patch_of({portion.path: change}, self._plan.project.folder, self._mask) if change else ()
+        )
         with SpooledTemporaryFile(_SPOOLED_BYTES) as spool:
             sheet = HunkSheet(pieces, spool)
             say("")
@@ -94,7 +96,7 @@ class HunkQuestions:
     def _taken_among(self, questions: list[_Question], sheet: HunkSheet) -> list[_Question]:
         """Returns those that get a yes. A hunk that is split gives way to its blocks in `questions`."""
         taken, at = [], 0
-        if not questions[0].blocks and questions[0] not in (_MOVE, _MODE):
+        if not any(question.blocks for question in questions):
             for hunk in sheet.hunks:
                 print_readable(sheet.pieces_of(hunk))
         while at < len(questions):
@@ -129,10 +131,12 @@ def _questions_on(portion: Portion, sheet: HunkSheet) -> list[_Question]:
         return [_Question("addition")]
     if change and change.after == ABSENT:
         return [_Question("deletion")]
-    if change and change.before.kind == change.after.kind and change.before.mode != change.after.mode:
-        if change.before.copy == change.after.copy:
-            return [_MODE]
-    return [_Question("this change")]
+    return [_MODE if change and _is_only_of_mode(change) else _Question("this change")]
+
+
+def _is_only_of_mode(change: FileChange) -> bool:
+    before, after = change.before, change.after
+    return (before.kind, before.copy) == (after.kind, after.copy) and before.mode != after.mode
 
 
 def _action_on_folder(change: FileChange) -> str:

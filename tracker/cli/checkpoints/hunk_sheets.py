@@ -51,7 +51,7 @@ class HunkSheet:
     def pieces_of(self, blocks: range) -> Iterator[patches.Piece]:
         """Yields some blocks of one hunk as a hunk of their own."""
         start, end = self._blocks[blocks[0]].start, self._blocks[blocks[-1]].end
-        yield patches.range_line(range(start.old, end.old), range(start.new, end.new))
+        yield patches.range_piece(range(start.old, end.old), range(start.new, end.new))
         self._spool.seek(start.offset)
         while (left := end.offset - self._spool.tell()) > 0:
             text = self._spool.read(min(left, _PIECE_BYTES))

@@ -18,10 +18,14 @@ _COLOURS = {"+": "green", "-": "red"}
 
 def patch_for_reader(project: Project, changes: dict[str, FileChange]) -> Iterator[patches.Piece]:
     """Yields the true patch for a person, and one with its secrets masked for an agent."""
-    mask = checkpoints.PatchMask(project, changes) if is_run_by_agent() else None
+    mask = mask_for_reader(project, changes)
     yield from patches.patch_of(changes, project.folder, mask)
     if mask and mask.has_masked:
         complain("Note", "An agent runs this, so secrets are masked. Do not apply this diff as a patch.")
+
+
+def mask_for_reader(project: Project, changes: dict[str, FileChange]) -> checkpoints.PatchMask | None:
+    return checkpoints.PatchMask(project, changes) if is_run_by_agent() else None
 
 
 def print_patch(pieces: Iterable[patches.Piece], *, pager: bool) -> None:

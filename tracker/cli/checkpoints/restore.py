@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from tracker.checkpoints import Point, paths_in, plan_restore, plan_version
-from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
+from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, patch_option, plan_options
 from tracker.cli.checkpoints.log_arguments import (
     PointType,
     base_folder,
@@ -24,6 +24,7 @@ from tracker.cli.checkpoints.log_arguments import (
     help="As they were after that entry or step. 0 is before the first.",
 )
 @click.option("--version", metavar="ID", help="That version of one file, whoever wrote it.")
+@patch_option
 @plan_options
 @project_option
 def restore(names: tuple[str, ...], point: Point | None, version: str | None, **options: bool) -> int:
