@@ -192,7 +192,7 @@ def test_content_cannot_steer_the_terminal_and_is_masked_for_an_agent(repo, agen
     "command", ["printf 'y\\n' | ringfence undo -p", "yes | ringfence restore --patch f.txt"]
 )
 def test_the_guard_asks_when_an_agent_runs_it(agent, command):
-    assert "takes back work" in str(agent.announce(command)[1])
+    assert [each.rule for each in agent.announce(command)[1].findings] == ["protected-path"]
 
 
 def test_git_does_not_go_with_it(repo, answering):
