@@ -5,9 +5,10 @@ import pytest
 from tests.tracker.checkpoints import test_database_capture as capture
 from tests.tracker.checkpoints import test_database_undos as undos
 from tests.tracker.checkpoints.test_database_capture import INSERT, TRUNCATE, URL, doubts, write
-from tests.tracker.checkpoints.workspace import Agent
+from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import events
 from tracker.checkpoints.capture import timeline
+from tracker.checkpoints.capture.database_calls import CallDatabases
 
 agent, server, ringfence = capture.agent, capture.server, undos.ringfence
 STAYS = "the database shop at localhost:5544: a change of unknown author stays"
@@ -92,3 +93,60 @@ def test_a_call_that_is_given_up_collects_no_more(
     assert capture.told(repo.entries()[0]) == changes
     ringfence("undo 1.1 --yes --all")
     assert server.content == "first"
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """An agent of another session, in another project."""
+    return Agent(Folder(tmp_path.resolve() / "elsewhere"), "two", tracking=False)
+
+
+@pytest.mark.parametrize("is_same_project", [True, False])
+@pytest.mark.parametrize("can_save_after", [True, False])
+def test_what_changes_while_two_sessions_overlap_needs_all(
+    repo, agent, elsewhere, server, ringfence, is_same_project, can_save_after
+):
+    other = Agent(repo, "two", tracking=False) if is_same_project else elsewhere
+    call, _ = agent.announce(INSERT)
+    others_call, _ = other.announce(INSERT)
+    server.content = "of both"
+    server.refusal = "" if can_save_after else "it is busy"
+    for each, its_call in ((other, others_call), (agent, call)):
+        each.finish(its_call)
+        each.settle()
+    server.refusal = ""
+    assert [change.author for change in other.folder.entries()[0].databases] == ["unknown"]
+    assert f"Not undone:\n  {STAYS}" in ringfence("undo 1 --yes")[1]
+    ringfence("back --yes")
+    assert server.content == "of both"
+    assert "Another session wrote" in ringfence("undo 1 --yes --all")[1]
+    assert server.content == "first"
+
+
+def test_what_follows_an_overlap_goes_back_by_itself(agent, elsewhere, server, ringfence):
+    call, _ = agent.announce(INSERT)
+    write(elsewhere, server, "the other's")
+    server.content = "third"
+    agent.finish(call)
+    agent.settle()
+    said = ringfence("undo --yes")[1]
+    assert STAYS in said and "Another session" not in said
+    assert server.content == "the other's"
+
+
+def test_a_call_that_ends_just_after_anothers_dump_is_its_rival(
+    agent, elsewhere, server, ringfence, monkeypatch
+):
+    others_call, _ = elsewhere.announce(INSERT)
+    save = CallDatabases.save
+
+    def save_and_let_the_other_end(databases, project):
+        save(databases, project)
+        server.content = "the other's"
+        elsewhere.finish(others_call)
+
+    monkeypatch.setattr(CallDatabases, "save", save_and_let_the_other_end)
+    write(agent, server, "of both")
+    agent.settle()
+    assert STAYS in ringfence("undo --yes")[1]
+    assert server.content == "of both"

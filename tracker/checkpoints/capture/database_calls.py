@@ -11,7 +11,7 @@ from guard.databases.uses import Address, DatabaseUse
 from tracker.base.events import Session, ToolCall
 from tracker.base.locks import Busy
 from tracker.checkpoints.capture.database_saves import Attempt, DatabaseSaver
-from tracker.checkpoints.capture.database_timeline import End, Vigil, hand_out, lasting_vigils
+from tracker.checkpoints.capture.database_timeline import End, Vigil, begin, hand_out, lasting_vigils
 from tracker.checkpoints.capture.task_files import storable
 from tracker.checkpoints.capture.tasks import OpenCall, Task
 from tracker.checkpoints.store import copies
@@ -31,6 +31,7 @@ class CallDatabases:
         self._uses = _uses_in(reports)
         self._listed = _listed_in(session) if is_opaque else []
         self.attempts: dict[Address, Attempt] = {}
+        self._began = time.time_ns()
 
     def save(self, project: Project) -> None:
         """The caller is within `copies.in_use` until the call is open, and holds no lock."""
@@ -57,7 +58,7 @@ class CallDatabases:
                 vigil = Vigil(call.task, call.name, call.key, address, version, now, address in written)
                 vigils.setdefault(vigil.identity, vigil._replace(goes_on=goes_on))
         for vigil in vigils.values():
-            vigil.keep()
+            begin(vigil, self._began)
 
     def fail(self, fault: str) -> None:
         """Note that the call could not be recorded, so that nobody would find its dumps."""

@@ -69,6 +69,8 @@ class Vigil(NamedTuple):
     is_behind: bool = True
     # Whether the call was begun in the background, or so that a part of it stays there.
     goes_on: bool = False
+    # Whether another session's call is known to have been open since `last` was saved.
+    has_rival: bool = False
 
     @property
     def awaits_yes(self) -> bool:
@@ -124,6 +126,7 @@ class Vigil(NamedTuple):
             record["is_over"],
             record["is_behind"],
             record.get("goes_on", False),
+            record.get("has_rival", False),
         )
 
 
@@ -147,7 +150,7 @@ def pieces_of(task: Task, outcomes: Mapping[str, str]) -> list[Piece]:
         found = list(vigil.pieces)
         if vigil.is_behind:
             # The version from before the call can still be put back.
-            change = DatabaseChange(vigil.address, vigil.last, None)
+            change = DatabaseChange(vigil.address, vigil.last, None, has_rival=vigil.has_rival)
             found.append(Piece(vigil.seen + 1, vigil.call, change))
         for piece in found:
             author = _author_of(piece.change, vigil, outcome)
@@ -161,12 +164,27 @@ def _author_of(change: DatabaseChange, vigil: Vigil, outcome: str) -> str:
         return change.author
     if outcome == UNREPORTED:
         return authors.SOMEONE_ELSE if vigil.awaits_yes else authors.UNKNOWN_AUTHOR
+    if change.has_rival:
+        return authors.UNKNOWN_AUTHOR
     if change.after is not None and not change.is_open_ended:
         return authors.AGENT
     if outcome == RETURNED:
         return authors.UNKNOWN_AUTHOR
     was_waited_for = outcome == events.ENDED and not vigil.goes_on
     return authors.AGENT if vigil.is_foreseen or was_waited_for else authors.UNKNOWN_AUTHOR
+
+
+def begin(vigil: Vigil, saving_began: int) -> None:
+    """Keep a new vigil. Another session's call may have written and ended since its dump was begun."""
+    session = session_key_in(vigil.task.key)
+    others = (
+        each for task in open_tasks() if session_key_in(task.key) != session for each in vigils_of(task)
+    )
+    has_rival = any(
+        other.identity == vigil.identity and other.seen > saving_began and not is_same(other.last, vigil.last)
+        for other in others
+    )
+    vigil._replace(has_rival=has_rival).keep()
 
 
 def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None = None) -> None:
@@ -178,17 +196,19 @@ def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None
         vigils = [vigil for vigil in lasting_vigils(open_tasks()) if vigil.identity == identity]
         calls = {vigil.call: vigil.open_call() for vigil in vigils}
         owners = _owners_among(vigils, calls, end)
-        running = {vigil.call for vigil in vigils if vigil.call in owners and _may_have_run(vigil)}
+        running = {session_key_in(vigil.task.key) for vigil in vigils if _may_have_run(vigil)}
         for vigil in vigils:
             call = calls[vigil.call]
+            if running - {session_key_in(vigil.task.key)}:
+                vigil = vigil._replace(has_rival=True)
             if version is None:
                 vigil = vigil._replace(is_behind=True)
             else:
                 if vigil.call in owners:
-                    vigil = _with_piece(vigil, version, has_rival=bool(running - {vigil.call}))
+                    vigil = _with_piece(vigil, version)
                 if end == End(vigil.call, is_exact=True):
                     vigil = _waited_for(vigil)
-                vigil = vigil._replace(last=version, seen=time.time_ns(), is_behind=False)
+                vigil = vigil._replace(last=version, seen=time.time_ns(), is_behind=False, has_rival=False)
             # A save that fails is tried again until the task is over, since the server may be restarting.
             is_over = call is None and (version is not None or vigil.task.is_over)
             if Task.find(vigil.task.key):
@@ -213,12 +233,12 @@ def _owners_among(vigils: list[Vigil], calls: Mapping[str, OpenCall | None], end
     return set(best.values())
 
 
-def _with_piece(vigil: Vigil, version: Version, *, has_rival: bool) -> Vigil:
+def _with_piece(vigil: Vigil, version: Version) -> Vigil:
     """A piece is open-ended until its call has come to an exact end."""
     before = vigil.last if is_same(vigil.last, version) else _restored_since(vigil) or vigil.last
     if is_same(before, version):
         return vigil
-    change = DatabaseChange(vigil.address, before, version, has_rival=has_rival, is_open_ended=True)
+    change = DatabaseChange(vigil.address, before, version, has_rival=vigil.has_rival, is_open_ended=True)
     if vigil.is_given_up():
         if vigil.pieces:
             return vigil
