@@ -370,7 +370,7 @@ class Killed(BaseException):
 
 @contextmanager
 def killed_after(statements, monkeypatch):
-    """Stop as a kill would, once the clients have had that many changing statements and half the next."""
+    """Stop as a kill of the clients too would, after that many changing statements and half the next."""
     run, left = Clients.run, statements
 
     def run_until_killed(self, program, arguments, *, stdin, **options):
@@ -389,8 +389,12 @@ def killed_after(statements, monkeypatch):
             left -= len(script[4:])
         return run(self, program, arguments, stdin=script, **options)
 
+    def run_apart_until_killed(self, program, arguments, script, **options):
+        run_until_killed(self, program, arguments, stdin=script, **options)
+
     with monkeypatch.context() as patch:
         patch.setattr(Clients, "run", run_until_killed)
+        patch.setattr(Clients, "run_apart", run_apart_until_killed)
         yield
 
 
@@ -438,17 +442,17 @@ def test_a_restore_whose_connection_is_lost_clears_up_or_finishes(site, monkeypa
     site.sql(SHOP)
     version, new_content = site.save(), site.content()
     site.sql(MIGRATION)
-    old_content, change = site.content(), Session.change
+    old_content, in_turn = site.content(), Session._in_turn
 
-    def change_and_die(session, statements, **options):
+    def with_kill(session, statements):
         script = []
         for statement in statements:
             script.append(statement)
             if word in str(statement):
                 script.append("KILL CONNECTION_ID()")
-        change(session, script, **options)
+        return in_turn(session, script)
 
-    monkeypatch.setattr(Session, "change", change_and_die)
+    monkeypatch.setattr(Session, "_in_turn", with_kill)
     with nullcontext() if is_restored else pytest.raises(Unreachable):
         site.database.restore(version)
     assert site.content() == (new_content if is_restored else old_content)

@@ -25,7 +25,7 @@ class DatabaseChange(NamedTuple):
     after: Version | None
     # Whether someone else changed the database between two of the task's steps.
     has_others_changes: bool = False
-    # Whether another session's call on the same database was open at the same time. The author is then unknown.
+    # Whether another session's call on the same database was open meanwhile, which makes the author unknown.
     has_rival: bool = False
     # Whether others had time to write: the call waited at a prompt or ran in the background, or its end was
     # learnt late.

@@ -16,6 +16,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from guard.databases.uses import MYSQL, Address
+from tracker.base import system
 from tracker.checkpoints.store.databases import client_files, locality
 from tracker.checkpoints.store.databases.programs import NAMES, find_program
 from tracker.checkpoints.store.databases.protocol import Unreachable
@@ -94,6 +95,19 @@ class Clients:
                 raise failures[0]
         return b"".join(pieces)
 
+    def run_apart(
+        self, program: str, arguments: Sequence[str], script: Iterable[bytes], *, deadline: float
+    ) -> None:
+        """Run a whole script, which goes on if this process is killed or loses its terminal."""
+        with TemporaryFile() as source, TemporaryFile() as output:
+            try:
+                source.writelines(script)
+                source.seek(0)
+            except OSError as error:
+                raise Unreachable(f"the script for {program} cannot be written: {error.strerror}") from None
+            with self.start(program, arguments, deadline=deadline, stdout=output, whole_input=source):
+                pass
+
     @contextmanager
     def start(
         self,
@@ -104,12 +118,17 @@ class Clients:
         database: str | None = None,
         variables: Mapping[str, str] | None = None,
         stdout: IO[bytes] | None = None,
+        whole_input: IO[bytes] | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
-        """Start a client with pipes. When the block ends, its input is closed and it is waited for."""
+        """Start a client with pipes. When the block ends, its input is closed and it is waited for.
+
+        One that has its `whole_input` in a file needs nothing more of this process, and may outlive it.
+        """
         if self._password is None:
             self._password = self._working_password(deadline)
         own = self._variables(self._password, database) | dict(variables or {})
-        with self._process(program, [*self._options(program), *arguments], own, deadline, stdout) as process:
+        arguments = [*self._options(program), *arguments]
+        with self._process(program, arguments, own, deadline, stdout, whole_input) as process:
             yield process
 
     def is_mariadb_client(self, program: str) -> bool:
@@ -130,6 +149,7 @@ class Clients:
         variables: dict[str, str],
         deadline: float,
         stdout: IO[bytes] | None,
+        whole_input: IO[bytes] | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
         out_of_time = OutOfTime("it takes too long")
         if time.monotonic() >= deadline:
@@ -143,12 +163,13 @@ class Clients:
             try:
                 process = subprocess.Popen(
                     words,
-                    stdin=subprocess.PIPE,
+                    stdin=whole_input or subprocess.PIPE,
                     stdout=stdout or subprocess.PIPE,
                     stderr=errors,
                     env=environment | variables,
                     # Windows would load libraries from the current folder, which is the project's.
                     cwd=os.path.dirname(words[0]),
+                    **(system.apart() if whole_input else {}),
                 )
             except (OSError, ValueError) as error:
                 raise Unreachable(f"{program} cannot be run: {error}") from None

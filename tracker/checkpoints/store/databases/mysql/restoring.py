@@ -4,7 +4,8 @@
 2. Swap: one RENAME TABLE moves all live tables away and all new ones in. That is the commit.
 3. Finish: the old tables go, constraints get their names, and views, routines, triggers and events are made.
 
-A marker table says how far a restore has come, since the swap renames it too. Its comment names the copy.
+The last two are one script, whose client runs on if we are killed. The client or the server may die too, so
+a marker table says how far a restore has come, since the swap renames it too. Its comment names the copy.
 Whoever finds a marker from before the swap drops what was loaded. Whoever finds one from after it finishes.
 """
 
@@ -191,14 +192,14 @@ class _Restore:
         ]
         stale = {_key(each) for each in staying}
         statements = [f"REPLACE INTO {self._marker} VALUES ('{key}')" for key in stale]
-        # A client runs the last statement of an input that was cut short. Half of this one is an error.
+        # A client in a container may still get only a part of its input. Half of this one is an error.
         statements += [f"SET @swap = {literal(swap)}", "PREPARE swap FROM @swap", "EXECUTE swap"]
         tables = [staged._replace(name=name) for name, staged in self._staged.items()]
         after = live._replace(definitions=(*tables, *staying))
         # What an earlier restore could not finish is outdated now.
         ours = {self._marker, *self._staging.names.values()}
         earlier = [entry for entry in listing.work if entry.name not in ours]
-        self._session.change(chain(statements, *self._finishing(after, [*earlier, *old], stale)))
+        self._session.change_to_the_end(chain(statements, *self._finishing(after, [*earlier, *old], stale)))
 
     def finish(self, listing: Listing) -> None:
         """Finish after an interruption. What the server will never take is left out, so saves go on."""

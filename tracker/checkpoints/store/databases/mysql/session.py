@@ -92,17 +92,14 @@ class Session:
         return [[_unescaped(field) for field in line.split("\t")] for line in output.split("\n")[:-1]]
 
     def change(self, statements: Iterable[str | bytes], *, in_database: bool = True) -> None:
-        """Run the statements once no other session of ours is changing the database.
+        """Run the statements once no other session of ours is changing the database."""
+        self._run(self._in_turn(statements), in_database)
 
-        The server may still be at work on a statement whose client has been killed.
-        """
-        lock = "ringfence " + sha256(encoded(self.database)).hexdigest()[:32]
-        seconds = int(max(min(self.deadline - time.monotonic() - 1, _TURN_SECONDS), 0))
-        # Outside a routine, a wrong value is the way to stop a script on a condition.
-        turn = f"SET sql_mode = IF(GET_LOCK('{lock}', {seconds}), '{LOADING_MODE}', '{_BUSY}')"
-        start = [turn, "SET foreign_key_checks = 0 /*M!100201 , check_constraint_checks = 0 */"]
-        script = (encoded(each) if isinstance(each, str) else each for each in chain(start, statements))
-        self._run(script, in_database)
+    def change_to_the_end(self, statements: Iterable[str]) -> None:
+        """Do as `change`, but so that a kill of this process lets all of the statements run, or none."""
+        arguments, script = self._arguments(in_database=True), self._script(self._in_turn(statements))
+        with _explained():
+            self.clients.run_apart("mysql", arguments, script, deadline=self.deadline)
 
     def stream(self, statements: Iterable[str]) -> Iterator[bytes]:
         """Yield what the statements print, as it comes."""
@@ -132,6 +129,15 @@ class Session:
         # One of them may have ended by itself meanwhile.
         with suppress(ClientFailed):
             self.clients.run("mysql", ["--force"], deadline=self.deadline, stdin=script.encode())
+
+    def _in_turn(self, statements: Iterable[str | bytes]) -> Iterator[bytes]:
+        """The server may still be at work for a restore that has been killed."""
+        lock = "ringfence " + sha256(encoded(self.database)).hexdigest()[:32]
+        seconds = int(max(min(self.deadline - time.monotonic() - 1, _TURN_SECONDS), 0))
+        # Outside a routine, a wrong value is the way to stop a script on a condition.
+        turn = f"SET sql_mode = IF(GET_LOCK('{lock}', {seconds}), '{LOADING_MODE}', '{_BUSY}')"
+        start = [turn, "SET foreign_key_checks = 0 /*M!100201 , check_constraint_checks = 0 */"]
+        return (encoded(each) if isinstance(each, str) else each for each in chain(start, statements))
 
     def _run(self, statements: Iterable[bytes], in_database: bool) -> bytes:
         with _explained():
