@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import sys
+import sysconfig
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import own_servers
 from tests.missing_tools import missing
 from tracker.hosts.registry import AGENT_VARIABLES
 
@@ -57,6 +59,7 @@ def pytest_configure(config):
         config.option.markexpr = f"not ({' or '.join(_MARKED)})"
     # Or each of the many processes that the tests start would compile our modules again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    own_servers.install(sysconfig.get_path("purelib"), os.environ.get("HOME"))
 
 
 def pytest_xdist_auto_num_workers(config):

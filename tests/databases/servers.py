@@ -55,9 +55,9 @@ class PostgresServer:
         self.folder = folder
         self.port = int(free_port())
         # PostgreSQL refuses to run as root.
-        self._owner = {"user": "nobody"} if os.geteuid() == 0 else {}
-        if self._owner:
-            shutil.chown(folder, **self._owner)
+        self.owner = {"user": "nobody"} if os.geteuid() == 0 else {}
+        if self.owner:
+            shutil.chown(folder, **self.owner)
         self._process = None
 
     def make(self):
@@ -65,7 +65,7 @@ class PostgresServer:
         data = Path(self.folder, "data")
         shutil.rmtree(data, ignore_errors=True)
         argv = [program("initdb"), "--no-sync", "--no-locale", "-E", "UTF8", "-U", "postgres", "-A", "trust"]
-        subprocess.run([*argv, "data"], check=True, capture_output=True, cwd=self.folder, **self._owner)
+        subprocess.run([*argv, "data"], check=True, capture_output=True, cwd=self.folder, **self.owner)
         rules = data / "pg_hba.conf"
         rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
 
@@ -74,7 +74,7 @@ class PostgresServer:
         probe = [*self.psql(), "-c", "select"]
         self._process = ExitStack()
         self._process.enter_context(
-            serving([*argv, "-k", self.folder], probe, signal.SIGINT, cwd=self.folder, **self._owner)
+            serving([*argv, "-k", self.folder], probe, signal.SIGINT, cwd=self.folder, **self.owner)
         )
 
     def stop(self):
