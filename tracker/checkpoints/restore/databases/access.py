@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from guard.databases.uses import POSTGRESQL, Address
 from tracker.checkpoints.store.copies import open_copy
-from tracker.checkpoints.store.databases.protocol import Database
+from tracker.checkpoints.store.databases.protocol import ServerDatabase
 from tracker.checkpoints.store.log import LogEntry
 from tracker.secrets.env_files import MAX_BYTES, is_env_file
 from tracker.secrets.known import decoded
@@ -19,7 +19,7 @@ _PASSWORD_VARIABLE = re.compile(
 _REFUSED_LOGIN = re.compile(r"password|access denied", re.IGNORECASE)
 
 
-def open_for_undo(address: Address, root: str, entries: Iterable[LogEntry]) -> Database:
+def open_for_undo(address: Address, root: str, entries: Iterable[LogEntry]) -> ServerDatabase:
     """The task may have changed an env file, so the versions of those in the `entries` count too."""
     from tracker.checkpoints.store.databases import servers
 

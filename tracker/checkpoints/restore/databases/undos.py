@@ -10,9 +10,9 @@ from tracker.checkpoints.history.table_changes import table_changes
 from tracker.checkpoints.restore.data_undos import way_back
 from tracker.checkpoints.restore.databases.access import open_for_undo, with_advice
 from tracker.checkpoints.restore.servers import DataFolder, data_folders
-from tracker.checkpoints.store import copies
+from tracker.checkpoints.store import copies, log
 from tracker.checkpoints.store.authors import AGENT
-from tracker.checkpoints.store.database_changes import DatabaseChange, is_same, net_of
+from tracker.checkpoints.store.database_changes import LOST, DatabaseChange, is_same, net_of
 from tracker.checkpoints.store.databases.protocol import Database, Unreachable, Version
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.project import Project
@@ -131,7 +131,24 @@ def _undo_of(project: Project, change: DatabaseChange, entries: Iterable[LogEntr
         return None
     if change.before.copy and not copies.is_sound(change.before.copy):
         raise Unreachable(_DUMP_IS_GONE)
+    if now.server != change.before.server:
+        if _has_moved_to(now.server, project, change):
+            change = change._replace(before=change.before._replace(server=now.server))
+        else:
+            database.require_its_server(change.before)
     return DatabaseUndo(change, database, now, has_changed_since=not holds(database, now, change.after))
+
+
+def _has_moved_to(server: str, project: Project, change: DatabaseChange) -> bool:
+    """Tells whether an undo has given that server a dump of the change's database, from the earlier one."""
+    saved, restored = set(), set()
+    for entry in log.entries(project):
+        for each in entry.databases:
+            if each.identity == change.identity:
+                saved.add(each.before.copy)
+            elif entry.kind == log.UNDO and each.before.server == server and each.after:
+                restored.add(each.after.copy)
+    return any(copy not in ("", LOST) for copy in saved & restored)
 
 
 def _still_as_left(

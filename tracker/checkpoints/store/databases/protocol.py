@@ -46,3 +46,8 @@ class Database(Protocol):
 
     def restore(self, version: Version) -> None:
         """Give the database that version, all or nothing, also while other programs are connected."""
+
+
+class ServerDatabase(Database, Protocol):
+    def require_its_server(self, version: Version) -> None:
+        """Raise Unreachable if a restore would refuse this server, as another than the version's."""

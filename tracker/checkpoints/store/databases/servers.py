@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from guard.databases.uses import MYSQL, Address
 from tracker.checkpoints.store.databases.clients import Clients
 from tracker.checkpoints.store.databases.passwords import passwords_for as passwords_for
-from tracker.checkpoints.store.databases.protocol import Database, Version
+from tracker.checkpoints.store.databases.protocol import ServerDatabase, Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class _LocalDatabase:
     """The user may think over a question for long, and meanwhile a tunnel may take the server's port."""
 
-    def __init__(self, clients: Clients, database: Database) -> None:
+    def __init__(self, clients: Clients, database: ServerDatabase) -> None:
         self._clients = clients
         self._database = database
         self._is_proof_fresh = True
@@ -32,6 +32,10 @@ class _LocalDatabase:
         self._prove_unless_fresh()
         return self._database.is_still(version)
 
+    def require_its_server(self, version: Version) -> None:
+        self._prove_unless_fresh()
+        self._database.require_its_server(version)
+
     def restore(self, version: Version) -> None:
         self._clients.prove()
         self._database.restore(version)
@@ -42,7 +46,7 @@ class _LocalDatabase:
         self._is_proof_fresh = False
 
 
-def open_database(address: Address, passwords: Sequence[str], root: str = "") -> Database:
+def open_database(address: Address, passwords: Sequence[str], root: str = "") -> ServerDatabase:
     """Return the database, or raise Unreachable. No client is taken from `root`, the project's folder."""
     clients = clients_for(address, passwords, root)
     return _LocalDatabase(clients, _database_of(clients))

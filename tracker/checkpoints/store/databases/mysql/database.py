@@ -103,6 +103,10 @@ class MySql:
             digest.update(block)
         return digest.hexdigest() == version.copy
 
+    def require_its_server(self, version: Version) -> None:
+        session = Session(self._clients, math.inf)
+        self._require_its_server(version, read_server(session), read_listing(session))
+
     def restore(self, version: Version) -> None:
         session = Session(self._clients, math.inf)
         server = read_server(session)
@@ -111,8 +115,7 @@ class MySql:
         except Unreachable:
             # This restore replaces whatever an earlier one could not finish.
             listing = read_listing(session)
-        if version.server != server.identity and not self._is_remade(version, listing):
-            raise Unreachable("another server listens there now than the one from which it was saved")
+        self._require_its_server(version, server, listing)
         require_restorable(session, server, listing)
         if listing:
             require_no_outside_keys(session)
@@ -120,6 +123,10 @@ class MySql:
             restore_copy(session, server, version.copy, listing)
         elif listing:
             drop_database(session)
+
+    def _require_its_server(self, version: Version, server: Server, listing: Listing | None) -> None:
+        if version.server != server.identity and not self._is_remade(version, listing):
+            raise Unreachable("another server listens there now than the one from which it was saved")
 
     def _is_remade(self, version: Version, listing: Listing | None) -> bool:
         """Tell whether a server of another identity stands in for the version's, as a new container does."""

@@ -66,6 +66,10 @@ class PostgreSql:
             saved = dumps.fingerprint(scripts.stored_pieces(version.copy))
             return dumps.fingerprint(self._dump(found, NO_DEADLINE)) == saved
 
+    def require_its_server(self, version: Version) -> None:
+        with plain_errors():
+            _require_its_server(survey(self._clients, NO_DEADLINE, takes_locks=False), version)
+
     def restore(self, version: Version) -> None:
         with plain_errors():
             found = survey(self._clients, NO_DEADLINE, takes_locks=False)
