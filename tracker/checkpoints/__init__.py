@@ -102,12 +102,12 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.impact import overwritten_lines as overwritten_lines
     from tracker.checkpoints.restore.impact import refusal_of as refusal_of
     from tracker.checkpoints.restore.impact import whereabouts as whereabouts
-    from tracker.checkpoints.restore.picks import Pick as Pick
-    from tracker.checkpoints.restore.picks import plan_picks as plan_picks
+    from tracker.checkpoints.restore.parts.picks import Pick as Pick
+    from tracker.checkpoints.restore.parts.picks import plan_picks as plan_picks
+    from tracker.checkpoints.restore.parts.portions import Portion as Portion
+    from tracker.checkpoints.restore.parts.portions import Portions as Portions
+    from tracker.checkpoints.restore.parts.portions import Share as Share
     from tracker.checkpoints.restore.plans import Plan as Plan
-    from tracker.checkpoints.restore.portions import Portion as Portion
-    from tracker.checkpoints.restore.portions import Portions as Portions
-    from tracker.checkpoints.restore.portions import Share as Share
     from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
     from tracker.checkpoints.restore.remainders import outward_acts as outward_acts
@@ -179,9 +179,9 @@ else:
             "restore.doubts": "agreed_part chosen_part question_on_databases question_on_doubts sure_part",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
-            "restore.picks": "Pick plan_picks",
+            "restore.parts.picks": "Pick plan_picks",
             "restore.plans": "Plan",
-            "restore.portions": "Portion Portions Share",
+            "restore.parts.portions": "Portion Portions Share",
             "restore.remainders": "outward_acts lost_dumps not_undone_lines remainders_of",
             "history.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",
