@@ -67,8 +67,10 @@ def _blob_ids(copy: str, algorithm: str) -> list[str]:
     """Returns git's names for the content as it is, and with the line ends that git may have given it."""
     try:
         with open_copy(copy) as file:
-            content = file.read()
+            content = file.read(_MAX_BYTES + 1)
     except OSError:
+        return []
+    if len(content) > _MAX_BYTES:
         return []
     forms = {content, content.replace(b"\r\n", b"\n")}
     return [hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() for form in forms]

@@ -81,7 +81,11 @@ class ProjectNews:
         in_git = copies_in_git(versions, self._main_folder) if versions else set()
         for entry in found:
             not_in_git = (path for path, state in deleted[entry.id].items() if state.copy not in in_git)
-            self._tasks[entry.id] = self._brief(entry, frozenset(not_in_git))
+            try:
+                self._tasks[entry.id] = self._brief(entry, frozenset(not_in_git))
+            except (AttributeError, TypeError, ValueError):
+                # Reading an entry checks the types of only its main fields.
+                self._damaged.add(entry.id)
             self._view = None
 
     def view(self) -> ProjectView:

@@ -11,7 +11,16 @@ from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.test_not_undone import announced
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base import events
-from tracker.checkpoints import Point, forget_files, forget_project, log
+from tracker.checkpoints import (
+    Pick,
+    Point,
+    carry_out,
+    forget_files,
+    forget_project,
+    log,
+    plan_picks,
+    plan_undo,
+)
 from tracker.review import overview as overview_module
 from tracker.review import summary
 from tracker.review.concerns import Kind
@@ -295,13 +304,27 @@ def test_the_reviews_own_undo_is_no_news_and_its_task_shows_as_undone(repo, agen
     assert [(task.id, task.is_undone) for task in tasks_of(overview)] == [(1, False), (3, False)]
 
 
+def test_a_task_of_which_a_part_went_back_is_partly_undone(repo, agent):
+    for first, second in ("ab", "cd", "ef"):
+        agent.task(f"echo 1 > {first}.txt; echo 2 > {second}.txt")
+    carry_out(plan_undo(repo.project, Point(1), [str(repo / "a.txt")]))
+    carry_out(plan_picks(repo.project, [Pick(Point(2), str(repo / "c.txt")), Pick(Point(3))]))
+    tasks = [task for task in tasks_of(opened(repo)) if task.kind == log.TASK]
+    assert list(map(summary.task_remarks, tasks)) == [["undone"], ["partly undone"], ["partly undone"]]
+
+
 def test_damage_is_named_and_is_not_fatal(repo, agent):
     edit(agent)
     edit(agent)
+    announced(agent, "make test", 1)
+    agent.settle()
+    odd = Path(log.path_of(repo.project, 3))
+    odd.write_text(odd.read_text().replace('"make test"', "7"))
     Path(path := log.path_of(repo.project, 2)).write_text("{")
     Path(repo.project.path("review.json")).write_text('{"version": 1, "entries": {"1": 7}}')
     overview = opened(repo)
     assert ids_in(overview) == [1]
+    assert overview.projects[0].damaged == (path, str(odd))
     assert f"  {path} is damaged, or from a later release, and is left out." in summary_lines(overview)
 
 

@@ -65,7 +65,8 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
         return None
     if plan.waits_for_a_program:
         # The task does not count as undone yet, so that `back` comes to it again.
-        plan = plan._replace(reverts=(), title=plan.title.replace("Undo task", "Undo part of task", 1))
+        title = plan.title.replace("Undo task", "Undo part of task", 1)
+        plan = plan._replace(reverts=(), reverts_in_part=(*plan.reverts, *plan.reverts_in_part), title=title)
     # No scan may see the files half way, or it would take that for the work of a call that is open.
     with locked(plan.project.path()), timeline_of(plan.project, LOCK_SECONDS) as timeline:
         try:
@@ -148,7 +149,11 @@ def _prepare(
         number, plan.kind, log.INTERRUPTED, started, time.time(), project.root, plan.title, files
     )
     entry = entry._replace(
-        commit=plan.commit, repositories=repositories, databases=databases, reverts=plan.reverts
+        commit=plan.commit,
+        repositories=repositories,
+        databases=databases,
+        reverts=plan.reverts,
+        reverts_in_part=plan.reverts_in_part,
     )
     note_writing(project, number)
     log.write_entry(project, entry)

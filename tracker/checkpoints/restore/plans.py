@@ -81,8 +81,9 @@ class Plan(NamedTuple):
     databases: tuple[DatabaseUndo, ...] = ()
     # Options that would do more.
     hints: tuple[str, ...] = ()
-    # The entries that it takes back whole.
+    # The entries that it takes back whole, and those of which it takes a part.
     reverts: tuple[int, ...] = ()
+    reverts_in_part: tuple[int, ...] = ()
     # The entry or step that an undo takes back.
     point: Point | None = None
     # What the user has to know before they read the plan, such as that it passes over a later task.

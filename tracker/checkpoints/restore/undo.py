@@ -231,7 +231,7 @@ def plan_entry(
     )
     plan = without_stuck_renames(plan)
     if paths or point.step:
-        return plan
+        return plan._replace(reverts_in_part=(whole.id,))
     return plan._replace(taken_back=(whole,) if whole.kind == log.TASK else (), reverts=(whole.id,))
 
 

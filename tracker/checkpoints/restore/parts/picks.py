@@ -275,6 +275,7 @@ class _Combination:
             not_undone=tuple(dict.fromkeys((*plan.not_undone, *remainders))),
             taken_back=tuple(each for each in whole if each.kind == log.TASK),
             reverts=tuple(each.id for each in whole),
+            reverts_in_part=tuple(each.entry.id for each in self._picked if not each.is_whole),
             replan=replan,
         )
 
