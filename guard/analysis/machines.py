@@ -10,6 +10,7 @@ from guard.analysis.remote_files import loss_in_a_container, loss_on_a_server
 from guard.analysis.state import ShellState
 from guard.analysis.values import ANYTHING
 from guard.analysis.variables import EXPORTED, scalar
+from guard.traits import WRITES_MIGRATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,6 +95,9 @@ class Machine:
 
     def __exit__(self, *_: object) -> None:
         analysis = self.analysis
+        if WRITES_MIGRATIONS in analysis.traits and not self.is_server:
+            # A container writes them into the project that is mounted there.
+            self._own["traits"].add(WRITES_MIGRATIONS)
         self.found = list(analysis.changes.values())
         self.is_whole = not analysis.opaque and not any(map(_is_vague, self.found))
         has_change = any(change.action not in _NO_CHANGES for change in self.found)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
+from guard.databases.code_losses import CodeLoss
 from guard.databases.found import OnServer, UnclearError
 from guard.databases.source_files import block_end, joined, line_at
 from guard.databases.suites.plain_connections import connection_in
@@ -62,7 +63,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         path for name in named if (path := _resolved(run, f"./{name.removeprefix('<rootDir>/')}", run.folder))
     ]
     _take_variables(run, runner, [configuration, *(_code(run, path) for path in _with_helpers(run, set_up))])
-    scanned: dict[str, list[tuple[int, str]]] = {}
+    scanned: dict[str, list[CodeLoss]] = {}
     for test in _selected(run, runner, configuration)[:_MAX_TESTS]:
         loaded = _with_helpers(run, [test, *set_up])
         code = "\n".join(_code(run, path) for path in loaded)

@@ -37,7 +37,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         losses = [*_uses_of_traits(path, code, tests), *run.losses_in(path, "php")]
         if losses:
             if database := _database_of(run, configuration, code):
-                yield Emptying(path, CodeLoss(*losses[0]), database)
+                yield Emptying(path, losses[0], database)
             return
 
 
@@ -71,13 +71,13 @@ def _with_helpers(run: Run, tests: list[str]) -> list[str]:
     return loaded
 
 
-def _uses_of_traits(path: str, code: str, tests: list[str]) -> Iterator[tuple[int, str]]:
+def _uses_of_traits(path: str, code: str, tests: list[str]) -> Iterator[CodeLoss]:
     for match in re.finditer(_USED_TRAIT, code):
         limited_to = re.findall(r"""['"]([\w/]+)['"]""", (match[3] or "").partition("->in(")[2])
         folders = tuple(f"{posixpath.dirname(path)}/{name}/" for name in limited_to)
         if not folders or any(test.startswith(folders) for test in tests):
             group = 1 if match[1] else 2
-            yield line_at(code, match.start(group)), f"empties every table through {match[group]}"
+            yield CodeLoss(line_at(code, match.start(group)), f"empties every table through {match[group]}")
 
 
 def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:

@@ -229,6 +229,7 @@ def test_file_tools_whose_ends_are_learnt_late_all_keep_their_changes(repo, agen
     ("command", "made", "author"),
     [
         ("python manage.py makemigrations", "shop/migrations/0002_phone.py", "agent"),
+        ("docker compose exec web python manage.py makemigrations", "shop/migrations/0002_a.py", "agent"),
         ("alembic revision -m phone", "alembic/versions/1975ea83b712_phone.py", "agent"),
         ("npx knex migrate:make phone", "migrations/20270101120000_phone.js", "agent"),
         ("bin/rails g migration Phone", "db/migrate/20270101120000_phone.rb", "agent"),
