@@ -20,6 +20,7 @@ from textual.app import App
 from tracker import checkpoints
 from tracker.base.files import ABSENT, FILE, FOLDER, HAS_MODES, LINK, FileState, Stamp
 from tracker.checkpoints import FileChange
+from tracker.checkpoints.history import hunks
 from tracker.checkpoints.store import copies
 from tracker.review.screen import diff_document, diff_rows
 from tracker.review.screen.diff_document import ADDED, Document, Line
@@ -411,6 +412,8 @@ async def test_what_has_no_lines_gets_a_plain_line_and_is_marked_whole(desk):
         (link._replace(target="here"), link, "It was a link to here", "It is a link to elsewhere"),
         ("text\n", link, "It is a link to elsewhere", "1 - text"),
         (state("a\n"), state("a\n", 0o444), "444" if HAS_MODES else "read-only"),
+        (state("a\n").unstamped(), state("a\n", 0o755), "755" if HAS_MODES else "the same"),
+        (state("a\n").unstamped(), state("a\n", 0o664), "Its content is the same."),
         (None, FileState(FOLDER), "a (created)", "A folder."),
         (None, database.read_bytes(), "orders"),
     ]:
@@ -516,6 +519,29 @@ async def test_an_earlier_selection_stops_being_read_and_never_shows(desk, gate)
     await desk.until(lambda: gate.has_ended)
     assert desk.text() == "▌  b.txt (created)\n     1 + quick"
     assert gate.lines_read < 50_000
+
+
+@piloted
+async def test_a_long_search_for_the_first_changed_line_is_cancelled_too(desk, monkeypatch):
+    begun, ended = threading.Event(), threading.Event()
+
+    def unchanged_for_ever(*_):
+        begun.set()
+        try:
+            while not ended.is_set():
+                yield b" ", [b"same\n"]
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(hunks, "line_edits", unchanged_for_ever)
+    try:
+        desk.start({"a.txt": ("a\n", "b\n")})
+        await desk.until(begun.is_set)
+        desk.pane.show_text(["next"])
+        await desk.until(ended.is_set)
+    finally:
+        ended.set()
+    assert desk.text() == "next"
 
 
 @piloted

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import stat
 from collections.abc import Iterator
 
 from grammar.errors import RingfenceError
@@ -45,7 +46,7 @@ def _add_files(document: Document, changes: dict[str, FileChange], root: str, pa
         else:
             note = "" if change.action == "modified" else f" ({change.action})"
             section = document.add_section((path,), _name(path, root) + note)
-            section.is_indivisible = not change.before.kind == change.after.kind == FILE
+            section.is_indivisible = not checkpoints.is_divisible(change)
         _add_file(document, section, change, root, pace)
         section.is_complete = True
     if not document.sections:
@@ -71,8 +72,8 @@ def _add_other_paths(document: Document, changes: dict[str, FileChange], root: s
 
 def _add_file(document: Document, section: Section, change: FileChange, root: str, pace: Pace) -> None:
     path, before, after = section.paths[0], change.before, change.after
-    if before.kind == after.kind == FILE and before.stamp and before.mode != after.mode:
-        _remark(document, _change_of_mode(before.mode, after.mode))
+    if words := _change_of_mode(before, after):
+        _remark(document, words)
     if max(before.size, after.size) > _LARGE_BYTES:
         pace.rest(_HESITATION_SECONDS)
     try:
@@ -88,10 +89,16 @@ def _add_file(document: Document, section: Section, change: FileChange, root: st
             _remark(document, line)
 
 
-def _change_of_mode(old: int, new: int) -> str:
+def _change_of_mode(before: FileState, after: FileState) -> str:
+    """Of a version that only git has given, no more is known than whether it can be run."""
+    difference = before.mode ^ after.mode
+    if not before.stamp:
+        difference &= stat.S_IXUSR if HAS_MODES else 0
+    if not (difference and before.kind == after.kind == FILE):
+        return ""
     if HAS_MODES:
-        return f"Its mode went from {old:03o} to {new:03o}."
-    return f"It was made {'writable' if new & 0o200 else 'read-only'}."
+        return f"Its mode went from {before.mode:03o} to {after.mode:03o}."
+    return f"It was made {'writable' if after.mode & stat.S_IWUSR else 'read-only'}."
 
 
 def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
@@ -113,7 +120,7 @@ def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
 def _add_hunks(document: Document, section: Section, change: FileChange, name: str, pace: Pace) -> bool:
     """Returns whether the file has any."""
     hunk = -1
-    for line in _with_long_lines_folded(checkpoints.diff_lines(section.paths[0], change)):
+    for line in _with_long_lines_folded(checkpoints.diff_lines(section.paths[0], change, pace.step)):
         pace.step()
         is_new_hunk, hunk = line.hunk != hunk, line.hunk
         if is_new_hunk and hunk > 0:
