@@ -14,7 +14,7 @@ import click
 from guard.cli import console
 
 _COMMANDS = {
-    "tracker.cli": "allow audit doctor init install jobs mcp park roadmap run trust uninstall",
+    "tracker.cli": "allow audit doctor init install jobs mcp park review roadmap run trust uninstall",
     "tracker.cli.checkpoints": "back diff forget log restore rollback show status undo",
 }
 

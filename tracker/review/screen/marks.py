@@ -1,0 +1,253 @@
+"""What the user has marked to take back.
+
+A mark is on one file of one step, and belongs to the change that was shown when it was made. A step is
+marked when all of its files are, and a task when all of its steps are. So whatever a running agent adds
+later is not marked.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+from grammar.errors import RingfenceError
+from tracker.checkpoints import FileChange, Pick, Point, Project
+from tracker.review.overview import Overview
+from tracker.review.screen.contents import Content, Level, TaskKey, key_of
+from tracker.review.screen.diff_pane import MARKED, PARTLY_MARKED, Mark
+from tracker.review.screen.labels import counted
+from tracker.review.views import TaskView
+
+UNMARKED = " "
+
+_NOTHING: Mark = frozenset()
+# It stands beside a step's paths, for what the step did to databases and to git.
+_REST = ""
+
+
+class Marks:
+    """These are the marks of a whole review. A `sign` is MARKED, PARTLY_MARKED or UNMARKED."""
+
+    def __init__(self) -> None:
+        # Only the tasks that have a mark.
+        self.tasks: dict[TaskKey, TaskMarks] = {}
+
+    def sign(self, task: TaskView, level: Level, paths: tuple[str, ...]) -> str:
+        marks = self.tasks.get(key_of(task))
+        return marks.sign(level, paths) if marks else UNMARKED
+
+    def has_any_in(self, project: Project) -> bool:
+        return any(folder == project.folder for folder, _ in self.tasks)
+
+    def in_diff(self, content: Content, level: Level) -> dict[str, Mark]:
+        marks = self.tasks.get(key_of(content.task))
+        return marks.carried_to(content)[0].in_diff(level) if marks else {}
+
+    def toggle(self, content: Content, level: Level, paths: tuple[str, ...]) -> bool:
+        """Marks or unmarks a task, a step or a file. It tells whether there was anything to mark."""
+        marks = self._in(content)
+        if not marks.can_mark(level, paths):
+            return False
+        marks.toggle(level, paths)
+        self._store(marks)
+        return True
+
+    def set_in_diff(
+        self, content: Content, level: Level, shown: Mapping[str, FileChange], marked: Mapping[str, Mark]
+    ) -> bool:
+        """Takes a file's new state from the pane, unless the diff that was `shown` is another by now."""
+        changes = content.changes(level)
+        if not all(path in shown and _is_same(shown[path], changes.get(path)) for path in marked):
+            return False
+        marks = self._in(content)
+        marks.set_in_diff(level, marked)
+        self._store(marks)
+        return True
+
+    def carry_to(self, content: Content) -> list[str]:
+        """Moves a task's marks to a newer state of it. Returns the paths that have lost theirs."""
+        marks = self.tasks.get(key_of(content.task))
+        if marks is None:
+            return []
+        carried, dropped = marks.carried_to(content)
+        self._store(carried)
+        return dropped
+
+    def clear_in(self, projects: Collection[Project]) -> None:
+        folders = {project.folder for project in projects}
+        self.tasks = {key: marks for key, marks in self.tasks.items() if key[0] not in folders}
+
+    def picks(self) -> dict[Project, list[Pick]]:
+        picks: dict[Project, list[Pick]] = {}
+        for marks in self.tasks.values():
+            picks.setdefault(marks.content.task.project, []).extend(marks.picks())
+        return picks
+
+    def check(self, overview: Overview) -> None:
+        """Raises `RingfenceError` if the picks would now take other changes than were marked. It reads."""
+        for marks in self.tasks.values():
+            task = marks.content.task
+            now, dropped = marks.carried_to(Content(overview.detail(task)))
+            if dropped or now.picks() != marks.picks():
+                raise RingfenceError(f"Task {task.id} has gone on meanwhile. Look at your marks again.")
+
+    def summary(self) -> str:
+        """Returns words such as "1 task, 2 files"."""
+        kinds = Counter(_kind_of(pick) for picks in self.picks().values() for pick in picks)
+        words = [counted(kinds[kind], kind) for kind in ("task", "step", "file") if kinds[kind]]
+        if kinds["part"]:
+            words.append(f"part of {counted(kinds['part'], 'file')}")
+        return ", ".join(words)
+
+    def _in(self, content: Content) -> TaskMarks:
+        self.carry_to(content)
+        return self.tasks.get(key_of(content.task)) or TaskMarks(content)
+
+    def _store(self, marks: TaskMarks) -> None:
+        if marks.picks():
+            self.tasks[key_of(marks.content.task)] = marks
+        else:
+            self.tasks.pop(key_of(marks.content.task), None)
+
+
+class TaskMarks:
+    """These are the marks in one state of one task."""
+
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        self._parts = {level: _parts_of(content, level) for level in content.levels}
+        self._marks: dict[Level, dict[str, Mark]] = {level: {} for level in content.levels}
+        self._signs: dict[Level, str] = {}
+
+    def can_mark(self, level: Level, paths: tuple[str, ...]) -> bool:
+        if level not in self._parts or not all(path in self.content.changes(level) for path in paths):
+            return False
+        return bool(self._places(level, paths))
+
+    def sign(self, level: Level = None, paths: tuple[str, ...] = ()) -> str:
+        """Returns the sign of the task, of one step, or of a file in either."""
+        if level not in self._marks:
+            return UNMARKED
+        if paths:
+            return self._sign_of(self._places(level, paths))
+        if level not in self._signs:
+            self._signs[level] = self._sign_of(self._places(level, ()))
+        return self._signs[level]
+
+    def toggle(self, level: Level, paths: tuple[str, ...] = ()) -> None:
+        """Marks all of it, or unmarks it if all of it is marked."""
+        mark = _NOTHING if self.sign(level, paths) == MARKED else None
+        self._put(self._places(level, paths), mark)
+
+    def set_in_diff(self, level: Level, marks: Mapping[str, Mark]) -> None:
+        """Takes the new state of one file in the diff of that level. A moved file has two paths."""
+        paths, mark = tuple(marks), next(iter(marks.values()))
+        places = self._places(level, paths)
+        if mark and level is None:
+            if self.sign(level, paths) == MARKED:
+                self._put(places, _NOTHING)
+            step = self._only_step_of(paths)
+            places = [(step, path) for path in paths]
+        self._put(places, mark)
+
+    def in_diff(self, level: Level) -> dict[str, Mark]:
+        """Returns the marks as the diff of that level shows them."""
+        found = dict(self._marks.get(level, {}))
+        if level is None:
+            for path in {path for marks in self._marks.values() for path in marks}:
+                if path not in self.content.changes(None):
+                    continue
+                if self.sign(None, (path,)) == MARKED:
+                    found[path] = None
+                elif step := self._only_step_of((path,)):
+                    found.setdefault(path, self._marks[step].get(path, _NOTHING))
+        found.pop(_REST, None)
+        return found
+
+    def picks(self) -> list[Pick]:
+        """Returns the fewest picks that say the same, so that a whole task has the plan of `undo N`."""
+        number = self.content.entry.id
+        if self.sign() == MARKED:
+            return [Pick(Point(number))]
+        picks = []
+        for level, marks in self._marks.items():
+            point, changes = Point(number, level), self.content.changes(level)
+            if level is not None and self.sign(level) == MARKED:
+                picks.append(Pick(point))
+                continue
+            for path, blocks in marks.items():
+                # The blocks of a moved file are picked under its new name alone.
+                if path != _REST and not (blocks and changes[path].action == "deleted"):
+                    picks.append(Pick(point, path, blocks))
+        return picks
+
+    def carried_to(self, content: Content) -> tuple[TaskMarks, list[str]]:
+        """Returns the marks that hold in a newer state of the task, and the paths whose diff has changed."""
+        if content is self.content:
+            return self, []
+        carried, dropped = TaskMarks(content), []
+        by_call = {step.call.call: step.point.step for step in content.steps if step.call.call}
+        for level, marks in self._marks.items():
+            call = self.content.steps[level - 1].call.call if level else ""
+            new_level = by_call.get(call, level)
+            changes = content.changes(new_level) if new_level in carried._marks else {}
+            for path, mark in marks.items():
+                if path == _REST:
+                    if _REST in carried._parts.get(new_level, ()):
+                        carried._marks[new_level][path] = mark
+                elif _is_same(self.content.changes(level)[path], changes.get(path)):
+                    carried._marks[new_level][path] = mark
+                else:
+                    dropped.append(path)
+        return carried, dropped
+
+    def _places(self, level: Level, paths: tuple[str, ...]) -> list[tuple[Level, str]]:
+        """Returns where the marks of a task, a step or a file are kept."""
+        if level is not None:
+            return [(level, path) for path in paths or self._parts[level]]
+        if paths:
+            places = [(step, path) for path in paths for step in self.content.levels_of(path)]
+            return places + [(None, path) for path in paths if path in self._marks[None]]
+        places = [(each, path) for each, parts in self._parts.items() for path in parts]
+        return places + [(None, path) for path in self._marks[None]]
+
+    def _sign_of(self, places: list[tuple[Level, str]]) -> str:
+        marks = {self._marks[level].get(path, _NOTHING) for level, path in places}
+        if marks <= {_NOTHING}:
+            return UNMARKED
+        return MARKED if marks == {None} else PARTLY_MARKED
+
+    def _put(self, places: Iterable[tuple[Level, str]], mark: Mark) -> None:
+        self._signs.clear()
+        for level, path in places:
+            # Blocks in the sum of several steps give way to a mark on all of those steps.
+            is_in_sum = level is None and path != _REST and self.content.levels_of(path) != [None]
+            if mark == _NOTHING or (mark is None and is_in_sum):
+                self._marks[level].pop(path, None)
+            else:
+                self._marks[level][path] = mark
+
+    def _only_step_of(self, paths: tuple[str, ...]) -> Level:
+        """Returns the step whose diff of the file is the task's too, so that both have the same blocks."""
+        step, *others = {level for path in paths for level in self.content.levels_of(path)}
+        whole, own = self.content.changes(None), self.content.changes(step)
+        return step if not others and all(_is_same(whole[path], own[path]) for path in paths) else None
+
+
+def _parts_of(content: Content, level: Level) -> list[str]:
+    """Returns what can be marked at that level and at no lower one."""
+    entry = content.entry_at(level)
+    parts = [path for path in entry.changes if level or content.levels_of(path) == [None]]
+    if (level or not content.steps) and (entry.databases or entry.repositories or entry.carried):
+        parts.append(_REST)
+    return parts
+
+
+def _is_same(change: FileChange, other: FileChange | None) -> bool:
+    return other is not None and (change.before, change.after) == (other.before, other.after)
+
+
+def _kind_of(pick: Pick) -> str:
+    if pick.path:
+        return "file" if pick.blocks is None else "part"
+    return "step" if pick.point.step else "task"
