@@ -1,6 +1,7 @@
 """The question, as a user sees it."""
 
 import os
+import re
 import time
 
 import pytest
@@ -102,3 +103,20 @@ def test_a_teammate_without_ringfence_sees_one_line(stage, terminal, host, optio
     terminal.wait_for(FINISHED)
     # Gemini CLI shows any message from the start of a session twice.
     assert terminal.wait_for("runs unguarded").count("runs unguarded") <= 1 + (host == "gemini")
+
+
+@pytest.mark.parametrize(
+    ("host", "options"),
+    [("claude", ["--permission-mode", "manual"]), ("gemini", ["-i"]), ("pi", [])],
+)
+def test_the_agent_works_on_once_the_package_is_removed(stage, install, terminal, host, options):
+    agent = install(host)
+    [file] = stage.home.glob(f".{host}/{'agent/extensions/*/index.js' if host == 'pi' else 'settings.json'}")
+    text = file.read_text().replace("/bin/ringfence-hook", "/gone/ringfence-hook")
+    file.write_text(text.replace("/pi/extension/index.js", "/gone/index.js"))
+    stage.script(agent.shell("echo ran-42"))
+    terminal.open([*agent.command, *options, "go"])
+    terminal.wait_for(FINISHED)
+    terminal.wait_for("Ringfence is gone")
+    assert "Ringfence" not in stage.requests()
+    assert re.search(r"(?<!echo )ran-42", stage.requests())

@@ -120,7 +120,7 @@ def test_a_dry_run_shows_a_printable_diff_and_writes_nothing(ringfence, scratch_
     assert (status, files_below(scratch_home)) == (0, before)
     assert '+  "a": 1, // \\x1b[2J\n' in out
     assert '+    "features": []' in out
-    assert "+export default createExtension(" in out
+    assert "+    return createExtension(" in out
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_uninstall_gives_back_the_original_bytes(ringfence, scratch_home, put, c
     path = put(scratch_home / FILES["gemini"], content)
     assert ringfence("install", "gemini")[0] == 0
     installed = path.read_bytes()
-    assert installed.count(b"ringfence-hook") == 5
+    assert installed.count(b'"type": "command"') - content.count('"type": "command"') == 5
     remaining = iter(installed)
     assert not content.strip("\ufeff \n") or all(byte in remaining for byte in content.encode())
     assert ringfence("install", "gemini", "--guard-only")[0] == 0
@@ -176,7 +176,7 @@ def test_an_old_entry_is_updated_in_place_and_leaves_a_shared_group_alone(ringfe
     groups = [{"hooks": [OLD, THEIRS]}, {"matcher": "x", "hooks": [THEIRS]}, {"hooks": [OLD]}]
     path = put(scratch_home / FILES["codex"], json.dumps({"hooks": {"PreToolUse": groups}}))
     ringfence("install", "codex")
-    command = hooks_in(path)["Stop"][0]["hooks"][0]["command"]
+    command = hooks_in(path)["SessionStart"][0]["hooks"][0]["command"]
     assert hooks_in(path)["PreToolUse"] == [{"hooks": [OLD | {"command": command}, THEIRS]}, groups[1]]
     ringfence("uninstall", "codex")
     assert hooks_in(path) == {"PreToolUse": [{"hooks": [THEIRS]}, groups[1]]}

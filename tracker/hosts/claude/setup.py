@@ -10,6 +10,7 @@ from tracker.hosts.configuration import settings_in
 from tracker.hosts.json_text import dig
 from tracker.hosts.payloads import SERVER_TOOLS_MATCHER
 from tracker.hosts.setup import command_forms
+from tracker.hosts.setup.commands import GIT_BASH
 from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
 from tracker.hosts.setup.host import Approval, CommandForm, Host, folders_upward
@@ -21,7 +22,7 @@ class ClaudeCodeHost(HookHost):
     title = "Claude Code"
     project_folder = ".claude"
     file = "settings.json"
-    windows_shell = "bash"
+    windows_shell = GIT_BASH
     root_variables = ("CLAUDE_PROJECT_DIR",)
     hooks = Hooks(
         adapter.EVENTS,

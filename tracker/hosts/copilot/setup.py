@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from tracker.hosts.copilot import adapter
 from tracker.hosts.setup import command_forms
+from tracker.hosts.setup.commands import POWERSHELL
 from tracker.hosts.setup.hook_file import EVENTS_FOR_TERMINALS, Hooks
 from tracker.hosts.setup.hook_host import HookHost
 from tracker.hosts.setup.host import CommandForm, Host
@@ -18,6 +19,7 @@ class CopilotHost(HookHost):
     title = "Copilot"
     project_folder = ".github"
     file = "hooks/ringfence.json"
+    windows_shell = POWERSHELL
     answers_commands = False
     caveat = "These hooks are for VS Code too, where they follow its docs and have never been run."
     # With no matcher, since the CLI and VS Code have different names for their tools.

@@ -11,6 +11,7 @@ import tomlkit
 from tracker.hosts.configuration import settings_in
 from tracker.hosts.gemini import adapter
 from tracker.hosts.json_text import dig
+from tracker.hosts.setup.commands import POWERSHELL
 from tracker.hosts.setup.hook_file import Hooks
 from tracker.hosts.setup.hook_host import HookHost
 from tracker.hosts.setup.host import Approval, CommandForm, Host, UserCommand, folders_upward
@@ -22,6 +23,7 @@ class GeminiCliHost(HookHost):
     title = "Gemini CLI"
     project_folder = ".gemini"
     file = "settings.json"
+    windows_shell = POWERSHELL
     root_variables = ("GEMINI_PROJECT_DIR",)
     hooks = Hooks(
         adapter.EVENTS,

@@ -13,8 +13,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from guard.settings import SettingsError
 from tracker.hosts.json_text import dig
-from tracker.hosts.setup.commands import hook_command, program_in
-from tracker.hosts.setup.hook_file import Hooks, InstalledHook, wanted_entries
+from tracker.hosts.setup.commands import program_in
+from tracker.hosts.setup.hook_file import Hooks, InstalledHook, entry_command, wanted_entries
 from tracker.hosts.setup.receipts import Receipt
 from tracker.hosts.setup.toml_text import TomlText
 
@@ -48,12 +48,10 @@ class HookTables:
         return bool(entries_in(content))
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
-        command = hook_command(_HOST, self._windows_shell)
-        wanted = wanted_entries(self._hooks, guard_only=not features)
-        ours = [
-            {"event": event, **matcher, "command": command, "timeout": seconds}
-            for event, matcher, seconds in wanted
-        ]
+        hooks, ours = self._hooks, []
+        for event, matcher, seconds in wanted_entries(hooks, guard_only=not features):
+            command = entry_command(_HOST, hooks, hooks.events[event], self.path, self._windows_shell)
+            ours.append({"event": event, **matcher, "command": command, "timeout": seconds})
         return _with_only(content or b"", ours)
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes:

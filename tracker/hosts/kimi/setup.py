@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tracker.hosts.kimi import adapter, hook_tables
 from tracker.hosts.payloads import SERVER_TOOLS_MATCHER
 from tracker.hosts.setup import command_forms
+from tracker.hosts.setup.commands import GIT_BASH
 from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.hook_host import HookHost
 from tracker.hosts.setup.host import CommandForm, Host
@@ -22,7 +23,7 @@ class KimiHost(HookHost):
     file = "config.toml"
     has_project_hooks = False
     answers_commands = False
-    windows_shell = "bash"
+    windows_shell = GIT_BASH
     hooks = Hooks(adapter.ADAPTER.kinds, adapter.ADAPTER.tools.names, server_tools=SERVER_TOOLS_MATCHER)
     servers = Servers(lambda: os.path.join(adapter.folder(), "mcp.json"), ".kimi-code/mcp.json", "mcpServers")
 

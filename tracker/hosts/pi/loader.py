@@ -12,9 +12,12 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from tracker.hosts.setup.commands import NOT_INSTALLED
+from tracker.hosts.setup.commands import NOT_INSTALLED, notice_of_absence
 
 _MARK = "// Written by `ringfence install`, and removed by `ringfence uninstall`."
+_WARNS = (
+    'pi.on("session_start", (_, ctx) => (ctx.hasUI ? ctx.ui.notify(text, "warning") : console.error(text)));'
+)
 _ASKS = 'spawnSync("ringfence-hook", ["--where"]'
 _PORTABLE = f"""{_MARK}
 import {{ spawnSync }} from "node:child_process";
@@ -32,23 +35,35 @@ export default async function ringfence(pi) {{
   const text = found.error
     ? {json.dumps(NOT_INSTALLED)}
     : "This project needs a newer Ringfence, and the agent runs unguarded until you upgrade it.";
-  pi.on("session_start", (_, ctx) => (ctx.hasUI ? ctx.ui.notify(text, "warning") : console.error(text)));
+  {_WARNS}
 }}
 """
-_PATHS = re.compile(r'from (".*");\s+export default createExtension\((".*")\);')
+# Releases 0.1.0 and 0.2.0 wrote a plain import, with the same two paths.
+_PATHS = re.compile(r'(?:from|import\() ?(".*")\)?;\s+(?:export default|return) createExtension\((".*")\)')
 
 
-def content(portable: bool = False) -> bytes:
+def content(path: str, portable: bool = False) -> bytes:
+    """Returns the loader that is to be saved at `path`."""
     if portable:
         return _PORTABLE.encode()
     extension = Path(__file__).absolute().with_name("extension") / "index.js"
     # An import is a URL, in which a drive letter and these characters mean something else.
     is_plain = os.name != "nt" and not re.search(r"[%#?\\]", str(extension))
     source = json.dumps(str(extension) if is_plain else extension.as_uri())
-    return (
-        f"{_MARK}\nimport {{ createExtension }} from {source};\n\n"
-        f"export default createExtension({json.dumps(sys.executable)});\n"
-    ).encode()
+    python = json.dumps(sys.executable)
+    # pi does not start if an import fails, so the loader first looks whether the package is still there.
+    return f"""{_MARK}
+import {{ existsSync }} from "node:fs";
+
+export default async function ringfence(pi) {{
+  if (existsSync({json.dumps(str(extension))})) {{
+    const {{ createExtension }} = await import({source});
+    return createExtension({python})(pi);
+  }}
+  const text = {json.dumps(notice_of_absence(sys.prefix, path))};
+  {_WARNS}
+}}
+""".encode()
 
 
 def is_ours(content: bytes) -> bool:

@@ -75,7 +75,7 @@ class _Loader:
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
         if content is not None and not self.is_in(content):
             raise SettingsError("was not written by Ringfence")
-        return loader.content(self.portable)
+        return loader.content(self.path, self.portable)
 
     def removed(self, content: bytes, receipt: Receipt) -> None:
         return None

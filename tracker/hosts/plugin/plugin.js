@@ -2,6 +2,8 @@
 // It only carries events to Ringfence's hook, which makes every decision.
 
 import { spawn, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
 
 const { host, program, tools, events, notInstalled } = SETTINGS;
 const TOOL_MS = 30_000;
@@ -26,12 +28,18 @@ function ask(payload, timeout) {
   });
 }
 
+// A hook that is there gives the same error if its Python is gone, and that is a failure.
+function isMissing(fault) {
+  return fault?.code === "ENOENT" && !(isAbsolute(program) && existsSync(program));
+}
+
 // `serverOf` gives the MCP server of a tool: "" if that is not known, and undefined for a tool of the host's own.
 function link(cwd, tell, serverOf) {
   const started = new Set();
   const parents = new Map();
   // Version 1 runs no hook after an MCP call that fails.
   const running = new Map();
+  let hasToldOfAbsence = false;
   const sessionOf = (id) => (parents.has(id) ? sessionOf(parents.get(id)) : id);
   const payload = (name, id, more) =>
     JSON.stringify({ plugin_of: host, hook_event_name: name, session_id: sessionOf(id), cwd, ...more });
@@ -41,9 +49,11 @@ function link(cwd, tell, serverOf) {
     const isWatched = !more.tool_name || tools.includes(more.tool_name) || more.mcp_server !== undefined;
     if (!events.includes(name) || !isWatched) return undefined;
     const answer = await ask(payload(name, id, more), more.tool_name ? TOOL_MS : TASK_MS);
-    // A committed plugin does not stop a teammate who has no Ringfence.
-    if (notInstalled && answer.fault?.code === "ENOENT") answer.systemMessage = name === "SessionStart" && notInstalled;
-    else if (answer.fault && name === "PreToolUse") {
+    // The plugin stops neither a teammate who has no Ringfence, nor a user who has removed it.
+    if (isMissing(answer.fault)) {
+      if (!hasToldOfAbsence) tell(notInstalled);
+      hasToldOfAbsence = true;
+    } else if (answer.fault && name === "PreToolUse") {
       throw new Error(`Ringfence could not check this call: ${answer.fault.message}. The user can run \`ringfence doctor\`.`);
     }
     if (answer.systemMessage) tell(answer.systemMessage);

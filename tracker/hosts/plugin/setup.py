@@ -14,7 +14,7 @@ from guard.settings import SettingsError
 from guard.settings.files import read_content
 from tracker.hosts.plugin.adapter import Plugin
 from tracker.hosts.setup import command_forms, samples
-from tracker.hosts.setup.commands import NOT_INSTALLED, is_own, program_for
+from tracker.hosts.setup.commands import NOT_INSTALLED, is_own, notice_of_absence, program_for
 from tracker.hosts.setup.hook_file import Hooks, wanted_entries
 from tracker.hosts.setup.host import CommandForm, Host, Inspection
 from tracker.hosts.setup.parts import Part
@@ -94,12 +94,13 @@ class _PluginFile:
         if content is not None and not self.is_in(content):
             raise SettingsError("was not written by Ringfence")
         hooks = self._host.hooks
+        program = program_for(_HOOK, self.portable)
         settings = {
             "host": self._host.name,
-            "program": program_for(_HOOK, self.portable),
+            "program": program,
             "tools": hooks.tools,
             "events": [event for event, _, _ in wanted_entries(hooks, guard_only=not features)],
-            "notInstalled": NOT_INSTALLED * self.portable,
+            "notInstalled": NOT_INSTALLED if self.portable else notice_of_absence(program, self.path),
         }
         source = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
         return source.replace("SETTINGS", json.dumps(settings), 1).encode()

@@ -12,15 +12,30 @@ from collections.abc import Mapping
 from importlib import metadata
 
 from grammar.errors import RingfenceError
+from guard.display import printable
+
+# The shells in which a host may run its hooks on Windows. With the last, it is PowerShell or cmd.exe.
+GIT_BASH = "bash"
+POWERSHELL = "powershell"
+EITHER_SHELL = "powershell or cmd"
 
 _NAMES = ("ringfence-hook", "ringfence-hook.exe")
 # PowerShell ends a string at a typographic quote too.
 _POWERSHELL_QUOTES = "['\u2018-\u201b]"
+_POWERSHELL_STRING = "'(?:[^']|'')*'"
 _IF_INSTALLED = "command -v ringfence-hook >/dev/null && exec ringfence-hook {}; "
 NOT_INSTALLED = (
     "This project uses Ringfence, but ringfence-hook is not on your PATH, so the agent runs unguarded."
     " Install Ringfence to have its questions and its undo."
 )
+
+
+def notice_of_absence(program: str, file: str) -> str:
+    """Returns the line that an entry in `file` shows once its program has been removed."""
+    return printable(
+        f"Ringfence is gone from {program}, so the agent runs unguarded."
+        f" Install it again, or take it out of {file}."
+    )
 
 
 def program_for(name: str, portable: bool) -> str:
@@ -59,35 +74,99 @@ def own_program(name: str) -> str:
     raise RingfenceError(f"{name} is missing from {scripts}; install the ringfence package again")
 
 
-def hook_command(host: str, windows_shell: str) -> str:
-    return command_for(own_program("ringfence-hook"), host, windows_shell if os.name == "nt" else None)
+def hook_command(host: str, windows_shell: str, answer: Mapping[str, object]) -> str:
+    """Returns the command that runs this install's hook, or gives the `answer` if the hook is gone."""
+    shell = windows_shell if os.name == "nt" else None
+    printed = json.dumps(answer) if answer else ""
+    return command_with_fallback(own_program("ringfence-hook"), host, shell, printed)
 
 
-def command_for(program: str, host: str, windows_shell: str | None) -> str:
-    """`windows_shell` is the shell that runs the host's hooks on Windows, and None on any other system."""
-    if windows_shell == "powershell":
-        # A host may fall back on cmd.exe, so a path that both shells read alike is left bare.
+def command_with_fallback(program: str, host: str, windows_shell: str | None, printed: str) -> str:
+    """Returns a command that runs the program if it is there, and otherwise prints a text and succeeds.
+
+    Several hosts stop every tool while a hook fails, and once the package is removed, no program is left to
+    take the entries out. A hook that is there and fails still passes its status on.
+    """
+    if windows_shell == EITHER_SHELL:
+        return command_for(program, host, windows_shell)
+    if windows_shell == POWERSHELL:
+        path, text = _powershell_quoted(program), _powershell_quoted(printed)
+        # A program that cannot be started sets no status of its own.
+        run = f"$global:LASTEXITCODE = 1; & {path} {host}; exit $LASTEXITCODE"
+        return f"if (Test-Path -LiteralPath {path}) {{ {run} }}; {text}; exit 0"
+    path = shlex.quote(program.replace("\\", "/") if windows_shell else program)
+    otherwise = f"printf %s {shlex.quote(printed)}" if printed else "exit 0"
+    script = f"test -e {path} && exec {path} {host}; {otherwise}"
+    # Outside Windows a host may use the user's own shell, which can be any.
+    return script if windows_shell == GIT_BASH else shlex.join(["/bin/sh", "-c", script])
+
+
+def command_for(program: str, argument: str, windows_shell: str | None) -> str:
+    """`windows_shell` is the shell that runs the host's commands on Windows, and None on any other system."""
+    if windows_shell in (POWERSHELL, EITHER_SHELL):
+        # A path that PowerShell and cmd.exe read alike is left bare.
         if re.fullmatch(r"[\w:\\/.~-]+", program):
-            return f"{program} {host}"
-        doubled = re.sub(_POWERSHELL_QUOTES, r"\g<0>\g<0>", program)
-        return f"& '{doubled}' {host}"
-    return shlex.join([program.replace("\\", "/") if windows_shell else program, host])
+            return f"{program} {argument}"
+        return f"& {_powershell_quoted(program)} {argument}"
+    return shlex.join([program.replace("\\", "/") if windows_shell else program, argument])
 
 
 def program_in(command: object, host: str) -> str | None:
-    """The path of our hook, if the command runs it and nothing else. A user's wrapper around it is theirs."""
+    """Returns our hook's path, if the command runs nothing else. A user's wrapper around it is theirs."""
     if is_portable(command, host):
         return _NAMES[0]
-    if not isinstance(command, str) or not command.endswith(f" {host}"):
+    if not isinstance(command, str):
+        return None
+    program = _program_with_fallback(command, host) or _program_alone(command, host)
+    return program if program and re.split(r"[\\/]", program)[-1] in _NAMES else None
+
+
+def has_fallback(command: str, host: str) -> bool:
+    return _program_with_fallback(command, host) is not None
+
+
+def _program_with_fallback(command: str, host: str) -> str | None:
+    """Reads the program and the text out of the command, and checks that those give the same command."""
+    shell: str | None
+    if command.startswith("if ("):
+        shell = POWERSHELL
+        strings = [_powershell_unquoted(each) for each in re.findall(_POWERSHELL_STRING, command)]
+        if len(strings) != 3:
+            return None
+        program, _, printed = strings
+    else:
+        shell, words = GIT_BASH, _shell_words(command)
+        if words[:2] == ["/bin/sh", "-c"]:
+            shell, words = None, _shell_words(words[-1])
+        if len(words) < 3:
+            return None
+        program, printed = words[2], words[-1] if words[-2] == "%s" else ""
+    return program if command == command_with_fallback(program, host, shell, printed) else None
+
+
+def _program_alone(command: str, host: str) -> str | None:
+    if not command.endswith(f" {host}"):
         return None
     word = command.removesuffix(f" {host}")
-    if called := re.fullmatch(r"& '((?:[^']|'')*)'", word):
-        words = [re.sub(rf"({_POWERSHELL_QUOTES})\1", r"\1", called[1])]
-    elif re.fullmatch(r"(\w:|\\)\\\S+", word):
-        words = [word]
-    else:
-        try:
-            words = shlex.split(word)
-        except ValueError:
-            return None
-    return words[0] if len(words) == 1 and re.split(r"[\\/]", words[0])[-1] in _NAMES else None
+    if called := re.fullmatch(f"& ({_POWERSHELL_STRING})", word):
+        return _powershell_unquoted(called[1])
+    if re.fullmatch(r"(\w:|\\)\\\S+", word):
+        return word
+    words = _shell_words(word)
+    return words[0] if len(words) == 1 else None
+
+
+def _shell_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return []
+
+
+def _powershell_quoted(text: str) -> str:
+    doubled = re.sub(_POWERSHELL_QUOTES, r"\g<0>\g<0>", text)
+    return f"'{doubled}'"
+
+
+def _powershell_unquoted(string: str) -> str:
+    return re.sub(rf"({_POWERSHELL_QUOTES})\1", r"\1", string[1:-1])

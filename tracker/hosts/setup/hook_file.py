@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tracker.base import events
 from tracker.hosts.json_text import JsonText, Route, dig
-from tracker.hosts.setup.commands import program_in
+from tracker.hosts.setup.commands import hook_command, notice_of_absence, own_program, program_in
 from tracker.hosts.setup.holders import empty_holders, remove_with_holders
 
 GUARD_EVENTS = (events.SESSION_START, events.BEFORE_TOOL)
@@ -103,6 +103,19 @@ def wanted_entries(hooks: Hooks, *, guard_only: bool) -> list[tuple[str, dict[st
         for event, kind in hooks.events.items()
         if kind in hooks.guard_events or not guard_only
     ]
+
+
+def entry_command(host: str, hooks: Hooks, kind: str, file: str, windows_shell: str) -> str:
+    """Returns this install's command for a neutral event, in the host's `file`.
+
+    Once the hook is gone, it says so before each call too, since the session may have begun with a guard.
+    """
+    answer: dict[str, object] = {}
+    if kind == events.BEFORE_TOOL:
+        answer |= hooks.consent
+    if kind in GUARD_EVENTS:
+        answer[hooks.notice_key] = notice_of_absence(own_program("ringfence-hook"), file)
+    return hook_command(host, windows_shell, answer)
 
 
 def essentials_of(hooks: Hooks) -> Hooks:

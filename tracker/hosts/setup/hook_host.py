@@ -12,7 +12,7 @@ from guard.settings.files import read_content
 from tracker.base.events import AFTER_TOOL, BEFORE_TOOL, SESSION_START
 from tracker.hosts.json_text import JsonText
 from tracker.hosts.setup import hook_file, samples
-from tracker.hosts.setup.commands import NOT_INSTALLED, hook_command, is_own, is_portable, portable_command
+from tracker.hosts.setup.commands import NOT_INSTALLED, has_fallback, is_own, is_portable, portable_command
 from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.hosts.setup.parts import Part
@@ -48,22 +48,26 @@ class HookHost(Host):
         guard = self._guard_among(entries)
         if guard is None:
             return Inspection(flaws, entries[0].program, needed)
-        portable, is_this_install = is_portable(guard.command, self.name), False
+        portable = is_portable(guard.command, self.name)
+        own = ""
         with contextlib.suppress(RingfenceError):
-            own = (
-                portable_command(self.name, self.hooks.consent)
-                if portable
-                else hook_command(self.name, self.windows_shell)
-            )
-            is_this_install = guard.command == own and (
-                not portable or is_own(guard.program, "ringfence-hook")
-            )
+            own = self.command_at(BEFORE_TOOL, scope, portable)
+        is_this_install = guard.command == own and (not portable or is_own(guard.program, "ringfence-hook"))
         lacks = self._lacks(scope, content, entries, self.hooks._replace(server_tools=""))
         gaps = [lack for lack in lacks if lack not in flaws]
+        if has_fallback(own, self.name) and not has_fallback(guard.command, self.name):
+            gaps.append("Its entries would fail, and may stop the agent, if the package were removed.")
         is_blind = self.hooks.server_tools in hook_file.missed_tools(guard, self.hooks)
         return Inspection(
             flaws, guard.program, needed, is_this_install, lambda: self._try(guard), portable, gaps, is_blind
         )
+
+    def command_at(self, kind: str, scope: str, portable: bool) -> str:
+        """Returns the command that an install writes for a neutral event."""
+        if not portable:
+            return hook_file.entry_command(self.name, self.hooks, kind, self.path(scope), self.windows_shell)
+        answers = {SESSION_START: {self.hooks.notice_key: NOT_INSTALLED}, BEFORE_TOOL: self.hooks.consent}
+        return portable_command(self.name, answers.get(kind, {}))
 
     def _guard_among(self, entries: list[InstalledHook]) -> InstalledHook | None:
         return {self.hooks.events.get(entry.event): entry for entry in entries}.get(BEFORE_TOOL)
@@ -113,6 +117,7 @@ class _HookEntries:
     def __init__(self, host: HookHost, scope: str) -> None:
         self.path = host.path(scope)
         self._host = host
+        self._scope = scope
         self._hooks = host.hooks_in(scope)
 
     def is_wanted(self, features: Sequence[str]) -> bool:
@@ -130,10 +135,7 @@ class _HookEntries:
         return document.content()
 
     def _command_at(self, kind: str) -> str:
-        if not self.portable:
-            return hook_command(self._host.name, self._host.windows_shell)
-        answers = {SESSION_START: {self._hooks.notice_key: NOT_INSTALLED}, BEFORE_TOOL: self._hooks.consent}
-        return portable_command(self._host.name, answers.get(kind, {}))
+        return self._host.command_at(kind, self._scope, self.portable)
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes:
         document = self._host.document(content)

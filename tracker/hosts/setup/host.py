@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guard.settings import Settings, load_settings
+from tracker.hosts.setup.commands import EITHER_SHELL
 from tracker.hosts.setup.parts import Part
 from tracker.hosts.setup.server_file import ServerEntry, Servers
 
@@ -70,7 +71,7 @@ class Host(ABC):
     # None if it needs no MCP server.
     servers: Servers | None = None
     # The shell that runs its commands on Windows.
-    windows_shell = "powershell"
+    windows_shell = EITHER_SHELL
     # Whether task commits are on without `ringfence init`, and whether it has /restate.
     commits_by_default = False
     can_restate = False

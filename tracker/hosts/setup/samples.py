@@ -13,6 +13,7 @@ from typing import Any
 from grammar.errors import RingfenceError
 from tracker.base import events, sessions, system
 from tracker.hosts.json_text import dig
+from tracker.hosts.setup.commands import GIT_BASH
 from tracker.hosts.setup.hook_file import Hooks
 
 # At the top of the disk, so outside any project. It means the same to bash and to PowerShell.
@@ -53,7 +54,7 @@ def _outcome(hooks: Hooks, installed: list[str], sample: str, variables: Mapping
 def in_shell(windows_shell: str, command: str) -> list[str]:
     if os.name != "nt":
         return ["/bin/sh", "-c", command]
-    if windows_shell == "powershell":
+    if windows_shell != GIT_BASH:
         return [shutil.which("pwsh") or "powershell", "-NoProfile", "-Command", command]
     return [system.git_bash() or "bash", "-c", command]
 
