@@ -357,7 +357,7 @@ class DiffPane(Widget, can_focus=True):
             return
         else:
             mark = _toggled(mark, frozenset(document.blocks_in(stop)), section)
-        marks = dict.fromkeys(section.paths, mark)
+        marks: dict[str, Mark] = dict.fromkeys(section.paths, mark)
         self._marks |= marks
         self.post_message(self.Marked(self._changes, marks))
 
