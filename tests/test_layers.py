@@ -280,6 +280,9 @@ def test_a_host_is_named_only_in_its_folder_and_the_registry(host):
 
     package = registry.HOMES[host].package
     naming = {path for path in files_of("tracker") if host in words_in(tree_of(path))}
+    if host == "cursor":
+        # A screen has a cursor of its own.
+        naming -= set(files_of("tracker/review/screen"))
     naming |= {path for path, name in all_imports("tracker") if is_within(name, package)}
     assert naming - set(files_of(package.replace(".", "/"))) == {"tracker/hosts/registry.py"}
 
