@@ -69,6 +69,8 @@ def _open_screen(overview_since: Callable[[float | None], Overview], since: floa
     finally:
         for line in app.report:
             say(printable(line))
+    if app.failure:
+        raise app.failure
     try:
         if remark := close_review(periods, app.period, reviewed):
             say(remark)

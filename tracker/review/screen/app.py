@@ -15,6 +15,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
+from textual.worker import WorkerFailed
 
 from grammar.errors import RingfenceError
 from guard.display import printable
@@ -97,6 +98,8 @@ class ReviewApp(App[str]):
         self.marks = Marks()
         # What each taking back has done, for the terminal once the screen has closed.
         self.report: list[str] = []
+        # The error that has closed the screen, if one has.
+        self.failure: BaseException | None = None
         self.rows = ReviewTree(self._line_of)
         self.pane = DiffPane()
         self._aim = aim
@@ -140,6 +143,11 @@ class ReviewApp(App[str]):
         is_harmless = action in ("fold", "unfold", "enter", "to_tree", "zoom")
         return is_harmless or not self._is_taking_back
 
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print each frame's variables, and with them the content of files."""
+        self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
+        self.exit()
+
     # Following the log
 
     def _follow_period(self) -> None:
@@ -162,7 +170,7 @@ class ReviewApp(App[str]):
             self._show_status()
             if is_first:
                 # A busy thread slows the drawing, so the first rows are drawn before more is read.
-                await self.wait_for_refresh()
+                await self.rows.wait_for_refresh()
             if was_loaded and overview.is_loaded:
                 await asyncio.sleep(self._follow_seconds)
             read = overview.refresh if overview.is_loaded else partial(overview.load, _LOAD_SECONDS)
