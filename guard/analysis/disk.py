@@ -91,11 +91,14 @@ class Disk:
         """The same for the first `size` bytes of a file of any size."""
         return _read_text(self.real(path), size)
 
-    def names_in(self, folder: str, folders_too: bool) -> list[str]:
-        """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
+    def listing(self, folder: str) -> list[os.DirEntry[str]]:
         if folder not in self._listings:
             self._listings[folder] = _scan(folder)
-        entries = self._listings[folder]
+        return self._listings[folder]
+
+    def names_in(self, folder: str, folders_too: bool) -> list[str]:
+        """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
+        entries = self.listing(folder)
         links = [entry.name for entry in entries if entry.is_symlink()]
         folders = [entry.name for entry in entries if folders_too and entry.is_dir(follow_symlinks=False)]
         return sorted(map(without_marks, links + folders[:_MAX_FOLDERS]))

@@ -27,7 +27,7 @@ def may_fail(call: Call, place: str, *, tested: bool) -> bool:
     # A script's folder is often made by one of its earlier, opaque steps.
     if has_glob(place) or BELOW in place or (call.analysis.in_file and not call.is_folder(place)):
         return tested
-    if AS_BEFORE in call.entries(place) and call.analysis.site.disk is None:
+    if AS_BEFORE in call.entries(place) and (call.analysis.site.disk is None or call.analysis.machine):
         return tested
     return not call.is_folder(place)
 

@@ -15,7 +15,7 @@ from guard.traits import WRITES_MIGRATIONS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.changes import Analysis, PredictedChange
-    from guard.databases.containers import ServiceStart
+    from guard.databases.services import Service
 
 # Stands for the home folder there, and is shown without its slash.
 _HOME = "/~"
@@ -70,7 +70,8 @@ class Machine:
         # The words that start a program in this container, if they are known, and where they are run.
         self.entrance: tuple[str, ...] = ()
         self.folder = ""
-        self.service: ServiceStart | None = None
+        # What the Compose files say of this container.
+        self.service: Service | None = None
         # What `-e` sets for a database's client there.
         self.variables: dict[str, str] = {}
         self._paths = analysis.site.paths if keeps_paths else POSIX
@@ -81,13 +82,16 @@ class Machine:
         if not self.is_server:
             # PostgreSQL's image sets this, and commands for it name the data folder so.
             known["PGDATA"] = scalar("/var/lib/postgresql/data", flags=EXPORTED)
-        return ShellState((_HOME,), (known,))
+        state = ShellState((_HOME,), (known,))
+        return state if self.service is None else self.service.first_state(state)
 
     def __enter__(self) -> Machine:
         analysis = self.analysis
         self._own = {name: getattr(analysis, name) for name in _KEPT_APART}
         site = analysis.site = copy(analysis.site)
         site.disk, site.paths, site.home, site.temp = None, self._paths, _HOME, "/tmp"
+        if self.service is not None:
+            self.service.furnish(site)
         analysis.changes, analysis.opaque, analysis.doubts = {}, {}, {}
         analysis.links, analysis.vague_links, analysis.machine = {}, {}, self
         analysis.traits = set()
@@ -100,8 +104,12 @@ class Machine:
             self._own["traits"].add(WRITES_MIGRATIONS)
         self.found = list(analysis.changes.values())
         self.is_whole = not analysis.opaque and not any(map(_is_vague, self.found))
-        has_change = any(change.action not in _NO_CHANGES for change in self.found)
-        self.is_changed = has_change or any("/" in name or name.endswith(".sh") for name in analysis.opaque)
+        has_change = any(
+            change.action not in _NO_CHANGES and not self._is_mounted(change.path or "")
+            for change in self.found
+        )
+        scripts = [name for name in analysis.opaque if "/" in name or name.endswith(".sh")]
+        self.is_changed = has_change or bool(scripts)
         for change in self.found:
             self._record_if_lost(change)
         losses = {key: each for key, each in analysis.changes.items() if each.action in changes.LOSSES}
@@ -109,10 +117,19 @@ class Machine:
             setattr(analysis, name, value)
         analysis.changes.update(losses)
 
+    def _is_mounted(self, path: str) -> bool:
+        """Says whether a path in the container is one of the project's, whose changes a scan finds."""
+        source = self.service.disk.source_of(path) if self.service else None
+        site = self._own["site"]
+        return source is not None and site.paths.is_within(source, site.root)
+
     def _record_if_lost(self, change: PredictedChange) -> None:
         if change.path is None:
             return
         path = self._paths.fold(change.path)
+        if self._is_mounted(path) and POSIX.is_within(path, root := self.analysis.site.root):
+            # The project is no data folder, even where it is mounted at `/data`.
+            path = _HOME + path.removeprefix(root)
         if self.is_server:
             loss = loss_on_a_server(change, path, self.analysis.opaque)
         else:

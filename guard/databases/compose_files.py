@@ -8,8 +8,10 @@ from typing import Any
 
 import yaml
 
+from guard.analysis import tables
+from guard.analysis.call import Call
 from guard.analysis.values import UNKNOWN
-from guard.assignments import variables_in
+from guard.databases.compose_variables import interpolated, with_env_file
 from guard.databases.found import UnclearError, text_of
 from guard.databases.images import Image, image_built_from, image_named
 from guard.databases.surroundings import Surroundings, known
@@ -17,30 +19,75 @@ from guard.programs.options import Arguments
 
 _STEMS = ("compose", "docker-compose")
 _CHOOSING_VARIABLES = ("COMPOSE_FILE", "COMPOSE_ENV_FILES", "COMPOSE_DISABLE_ENV_FILE")
-_REFERENCE = r"\$(?:\$|([A-Za-z_]\w*)|\{(\w+)(?:(:?)([-?])([^${}]*))?\})?"
 # With one of these, a service has settings from elsewhere, or other names for hosts, or other files.
 _UNREAD_KEYS = ("extends", "network_mode", "links", "external_links", "volumes_from")
 
 
-class ComposeProject:
-    """`host` is where Compose itself runs, and `options` are Compose's own."""
+class _Loader(yaml.SafeLoader):
+    """PyYAML takes `no` for false and `12:30` for a number. To Compose, both are text."""
 
-    def __init__(self, host: Surroundings, options: Arguments) -> None:
-        self.host = host
+    def boolean(self, node: yaml.ScalarNode) -> str:
+        return str(node.value.lower() if node.value.lower() in ("true", "false") else node.value)
+
+    def number(self, node: yaml.ScalarNode) -> str:
+        return str(node.value if ":" in node.value else self.construct_yaml_int(node))
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.boolean)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.number)
+
+
+class _Shell(Surroundings):
+    """The shell that starts Compose. Compose reads the files of `--env-file` by its own rules."""
+
+    __slots__ = ()
+
+    def _load_for(self, program: str, words: list[str], folder: str) -> None:
+        if program != "--env-file":
+            super()._load_for(program, words, folder)
+
+
+class ComposeProject:
+    """`call` is that of Compose itself, and `options` are Compose's own."""
+
+    def __init__(self, call: Call, options: Arguments, *, is_running: bool) -> None:
+        host = self.host = _Shell(call)
+        if is_running:
+            # What the command sets does not reach a container that is running already.
+            host.forced = dict.fromkeys(tables.flatten(call.state.variables))
         files = [host.path(path) for path in options.values("-f", "--file")]
         folder = options.value("--project-directory")
+        is_searched_for = not files and not folder
         if not files:
             files = self._default_files(host.path(folder or "."))
         self.folder = host.path(folder or posixpath.dirname(files[0]))
-        if not options.has("--env-file"):
-            if self.folder != host.folder and host.text(".env") is not None:
-                # Versions of Compose differ on whether the working folder's file counts.
-                raise UnclearError
-            host.load(".env", self.folder)
-        if any(map(host.get, _CHOOSING_VARIABLES)):
+        self._name = ""
+        self._defaults: dict[str, str] = {}
+        env_files = options.values("--env-file")
+        if not env_files and is_searched_for and self.folder != host.folder and host.text(".env") is not None:
+            # Versions of Compose differ on whether the working folder's file counts.
             raise UnclearError
-        self._layers = [self._services_in(path) for path in files]
+        for path in env_files or [f"{self.folder}/.env"]:
+            self._defaults = with_env_file(self._defaults, host.text(path) or "", host.get)
+        if any(map(self._variable, _CHOOSING_VARIABLES)):
+            raise UnclearError
+        documents = [self._document_in(path) for path in files]
+        self._layers = [_mapping(document.get("services")) for document in documents]
         self.services = sorted({name for layer in self._layers for name in layer})
+        self._name = options.value("-p", "--project-name") or self._default_name(documents)
+
+    def _default_name(self, documents: list[dict[str, Any]]) -> str:
+        named = [self.interpolated(document["name"]) for document in documents if document.get("name")]
+        name = self._variable("COMPOSE_PROJECT_NAME") or (named or [posixpath.basename(self.folder)])[-1]
+        return name if name == UNKNOWN else re.sub(r"[^a-z0-9_-]", "", name.lower()).lstrip("_-")
+
+    def _variable(self, name: str) -> str | None:
+        if name == "COMPOSE_PROJECT_NAME" and self._name:
+            return self._name
+        if name == "PWD":
+            return self.host.folder
+        value = self.host.get(name)
+        return self._defaults.get(name) if value is None else value
 
     def _default_files(self, start: str) -> list[str]:
         for folder in self.host.folders_upward(start):
@@ -55,14 +102,14 @@ class ComposeProject:
         paths = [f"{folder}/{stem}{infix}.{ending}" for stem in _STEMS for ending in ("yaml", "yml")]
         return [path for path in paths if self.host.text(path) is not None]
 
-    def _services_in(self, path: str) -> dict[str, Any]:
+    def _document_in(self, path: str) -> dict[str, Any]:
         try:
-            document = yaml.safe_load(self.host.text(path) or "")
+            document = yaml.load(self.host.text(path) or "", _Loader)
         except yaml.YAMLError:
             raise UnclearError from None
         if not isinstance(document, dict) or "include" in document:
             raise UnclearError
-        return _mapping(document.get("services"))
+        return document
 
     def values(self, service: str, key: str) -> list[Any]:
         """Returns what each file says of one of a service's keys. A later file overrides an earlier."""
@@ -82,23 +129,9 @@ class ComposeProject:
 
     def interpolated(self, value: object) -> str:
         """Returns the mark for unknown text where a reference cannot be filled in."""
-        try:
-            return re.sub(_REFERENCE, self._referred_to, text_of(value))
-        except UnclearError:
-            return UNKNOWN
-
-    def _referred_to(self, reference: re.Match[str]) -> str:
-        if reference[0] == "$$":
-            return "$"
-        if reference[0] == "$":
-            raise UnclearError
-        value = self.host.get(reference[1] or reference[2])
-        if value or (value is not None and not reference[3]):
-            return value
-        if reference[4] != "-":
-            # The shell that started the container must have had it.
-            raise UnclearError
-        return reference[5]
+        if value is None:
+            return ""
+        return interpolated(value, self._variable) if isinstance(value, str) else UNKNOWN
 
     def image(self, service: str) -> Image:
         build: dict[str, Any] = {}
@@ -118,7 +151,8 @@ class ComposeProject:
         """`environment` overrides `env_file`, where the last file counts."""
         variables: dict[str, str] = {}
         for entry in self.entries(service, "env_file"):
-            variables |= self._variables_of_file(entry if isinstance(entry, dict) else {"path": entry})
+            text = self._env_file(entry if isinstance(entry, dict) else {"path": entry})
+            variables = with_env_file(variables, text, self._variable)
         for entry in self.entries(service, "environment"):
             if not isinstance(entry, dict):
                 name, equals, value = text_of(entry).partition("=")
@@ -129,17 +163,11 @@ class ComposeProject:
                 variables[name] = self.interpolated(f"${{{name}}}" if value is None else value)
         return variables
 
-    def _variables_of_file(self, entry: dict[str, Any]) -> dict[str, str]:
+    def _env_file(self, entry: dict[str, Any]) -> str:
         text = self.host.text(known(self.interpolated(entry.get("path"))), self.folder)
-        if "format" in entry or (text is None and entry.get("required") is not False):
+        if "format" in entry or (text is None and entry.get("required") != "false"):
             raise UnclearError
-        variables = variables_in(text or "")
-        for name, value in variables.items():
-            # A reference may be to the file's own variable or to the project's, so the two must agree.
-            own = [each for each in re.findall(r"\$\{?(\w+)", value) if each in variables]
-            agrees = all(self.host.login(each) == variables[each] for each in own)
-            variables[name] = self.interpolated(value) if agrees else UNKNOWN
-        return variables
+        return text or ""
 
     def mounts(self, service: str) -> dict[str, str | None]:
         """Returns what is mounted at each path: a path on this machine, or None for anything else."""
@@ -148,9 +176,11 @@ class ComposeProject:
             if isinstance(entry, dict):
                 source, target = (known(self.interpolated(entry.get(key))) for key in ("source", "target"))
             else:
-                first, *others = known(self.interpolated(entry)).split(":")
+                # The colon of a drive separates nothing.
+                first, *others = re.split(r"(?<!^[A-Za-z]):", known(self.interpolated(entry)))
                 source, target = (first, others[0]) if others else ("", first)
-            is_path = source.startswith((".", "/"))
+            is_bind = isinstance(entry, dict) and entry.get("type") == "bind" and source[:1] != "~"
+            is_path = is_bind or source.startswith((".", "/")) or source[1:3] == ":/"
             mounts[posixpath.normpath(target)] = self.host.path(source, self.folder) if is_path else None
         return mounts
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from copy import copy
 
 from guard.analysis import changes
 from guard.analysis.origins import way_to
@@ -89,7 +90,7 @@ class Connection:
         for each in self.found:
             if isinstance(each, OnServer) and is_known(name) and (name or each.address.name):
                 address = each.address._replace(name=name or each.address.name)
-                self.written[OnServer(address, each.password)] = None
+                self.written[each._replace(address=address)] = None
             else:
                 self.is_confined = False
 
@@ -142,13 +143,11 @@ def look_up(call: Call, find: Finder) -> list[Found]:
     """Returns nothing where the databases are not known for sure, or lie beyond another machine."""
     machine = call.analysis.machine
     with suppress(*DOUBTS):
+        if machine is not None and machine.service is not None:
+            return machine.service.found_by(find, call)
+    with suppress(*DOUBTS):
         if machine is None or machine.entrance:
             return _found_by_command(call, find)
-    with suppress(*DOUBTS):
-        if machine is not None and machine.service is not None:
-            from guard.databases.services import found_in_service
-
-            return found_in_service(machine.service, call, find)
     return []
 
 
@@ -157,11 +156,19 @@ def _found_by_command(call: Call, find: Finder) -> list[Found]:
     from guard.databases.surroundings import Surroundings
 
     machine = call.analysis.machine
-    found = find(Surroundings(call))
     if machine is None:
-        return found
+        return find(Surroundings(call))
+    bare = copy(call)
+    bare.analysis = copy(call.analysis)
+    bare.analysis.site = copy(call.analysis.site)
+    bare.analysis.site.disk = None
+    found = find(Surroundings(bare))
+    # A finder may hand on what was read from a service's tests or scripts.
+    premises = machine.service.premises() if machine.service else ()
     return [
-        each._replace(address=each.address._replace(container=machine.entrance, folder=machine.folder))
+        OnServer(
+            each.address._replace(container=machine.entrance, folder=machine.folder), each.password, premises
+        )
         for each in found
         if isinstance(each, OnServer)
     ]
@@ -186,7 +193,7 @@ def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
         places = [_place_of(loss.span) for loss in connection.losses]
         targets = [target for target in map(_target_of, connection.losses) if target not in loose]
         acts = [act for act in connection.acts if act not in loose_acts]
-        for address, password in connection.written:
+        for address, password, premises in connection.written:
             use = DatabaseUse(address, password, shown(connection.call.name), line, column)
             use = uses.get((address, line, column), use)
             if targets:
@@ -197,6 +204,7 @@ def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
                 targets=tuple(dict.fromkeys([*use.targets, *targets])),
                 acts=tuple(dict.fromkeys([*use.acts, *acts])),
                 places=tuple(dict.fromkeys([*use.places, *places])),
+                premises=tuple(dict.fromkeys([*use.premises, *premises])),
                 drops_database=use.drops_database or connection.drops_database,
             )
     return tuple(uses.values())

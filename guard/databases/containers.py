@@ -30,6 +30,11 @@ class ServiceStart(NamedTuple):
     arguments: Arguments
     service: str
 
+    @property
+    def is_new(self) -> bool:
+        """Whether the program gets a container of its own, and not the one that is running."""
+        return self.call.name.endswith(" run")
+
     def compose_words(self) -> tuple[str, ...]:
         return _program_of(self.call, self.arguments)
 
@@ -48,12 +53,14 @@ def enter(machine: Machine, call: Call, arguments: Arguments, container: str) ->
 
 
 def note_service(machine: Machine, call: Call, arguments: Arguments, service: str) -> None:
-    """Keeps what it takes to read the Compose file, in case a program there writes to a database."""
-    if call.name.rpartition(" ")[0].endswith("compose"):
-        # By then, the analysis will have turned to the container.
+    """Gives the machine what the Compose files say of its service, if they can be read."""
+    if call.name.rpartition(" ")[0].endswith("compose") and call.analysis.site.disk is not None:
+        from guard.databases.services import service_of
+
+        # The files are read on while the analysis has turned to the container.
         outside = copy(call)
         outside.analysis = copy(call.analysis)
-        machine.service = ServiceStart(outside, arguments, service)
+        machine.service = service_of(ServiceStart(outside, arguments, service))
 
 
 def _entrance_of(call: Call, arguments: Arguments, container: str) -> tuple[str, ...]:

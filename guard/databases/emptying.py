@@ -54,7 +54,7 @@ def settings_with_server(call: Call, script: tuple[str, str] | None = None) -> d
     `script` is its path and its text.
     """
     disk = call.analysis.site.disk
-    if disk is None or call.analysis.machine is not None or not is_known(call.cwd):
+    if disk is None or not is_known(call.cwd):
         return None
     settings = settings_near(call.cwd, disk)
     texts = [*_variables(call), *settings.values()]
@@ -121,20 +121,13 @@ def _variables(call: Call) -> list[str]:
 
 
 def _files_near(cwd: str, disk: Disk, names: str) -> list[str]:
-    from os import scandir
-
     start = disk.real(cwd)
     pending = [(start, 0)]
     if start.startswith(f"{disk.root}/"):
         pending += [(folder, _MAX_DEPTH) for folder in {start.rpartition("/")[0], disk.root}]
     found = []
     for folder, depth in pending:
-        try:
-            with scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-        except (OSError, ValueError):
-            continue
-        for entry in entries:
+        for entry in sorted(disk.listing(folder), key=lambda entry: entry.name):
             if not entry.is_dir(follow_symlinks=False):
                 if re.fullmatch(names, entry.name):
                     found.append(f"{folder}/{entry.name}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from guard.databases.uses import MYSQL, POSTGRESQL, Address
+from guard.databases.uses import MYSQL, POSTGRESQL, Address, Premises
 
 SQLITE = "sqlite"
 _ENGINES = {
@@ -29,6 +29,7 @@ class OnServer(NamedTuple):
 
     address: Address
     password: str
+    premises: tuple[Premises, ...] = ()
 
     def __repr__(self) -> str:
         return f"OnServer({self.address!r})"

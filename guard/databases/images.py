@@ -23,12 +23,12 @@ class Image(NamedTuple):
     variables: dict[str, str]
     folder: str
     has_entrypoint: bool
+    # Whether it is known to set no other variable that could choose a database.
+    is_plain: bool
 
 
 def image_named(name: str) -> Image:
-    if not re.fullmatch(_PLAIN_IMAGE, name):
-        raise UnclearError
-    return Image({}, UNKNOWN, has_entrypoint=False)
+    return Image({}, UNKNOWN, has_entrypoint=False, is_plain=bool(re.fullmatch(_PLAIN_IMAGE, name)))
 
 
 def image_built_from(dockerfile: str, target: str) -> Image:
@@ -46,7 +46,7 @@ def image_built_from(dockerfile: str, target: str) -> Image:
     if not chosen:
         raise UnclearError
     (_, base), *steps = chosen[-1]
-    variables, folder, has_entrypoint = image_named(base)
+    variables, folder, has_entrypoint, is_plain = image_named(base)
     for word, rest in steps:
         if word == "ENV":
             variables |= _variables_set_by(rest)
@@ -54,7 +54,7 @@ def image_built_from(dockerfile: str, target: str) -> Image:
             folder = posixpath.join(folder, _literal(rest.strip("\"'")))
         elif word == "ENTRYPOINT":
             has_entrypoint = True
-    return Image(variables, folder, has_entrypoint)
+    return Image(variables, folder, has_entrypoint, is_plain)
 
 
 def _variables_set_by(text: str) -> dict[str, str]:

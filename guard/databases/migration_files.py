@@ -51,7 +51,7 @@ def _dropping_migration(call: Call, tool: str, arguments: Arguments) -> str:
     site = call.analysis.site
     if site.disk is None or site.inspector is None or site.inspector.new_files is None:
         return ""
-    if call.analysis.machine is not None or arguments.has("--fake"):
+    if arguments.has("--fake"):
         return ""
     files = SourceFiles(call, site.disk)
     folder = site.real(call.cwd)

@@ -48,7 +48,7 @@ def databases_of(root: str) -> list[tuple[Address, str]]:
                 found += look_up(there, find)
     found += look_up(call, partial(found_in_any_service, list(map(finder_for, FRAMEWORKS))))
     servers = [each for each in found if isinstance(each, OnServer) and each.address.name]
-    return [(address, password) for address, password in dict.fromkeys(servers)]
+    return list(dict.fromkeys((each.address, each.password) for each in servers))
 
 
 def databases_in_code(root: str) -> list[tuple[Address, str]]:

@@ -1,4 +1,4 @@
-"""Finds the database of a program that runs in a Compose service, where that is in another service."""
+"""Gives a program in a Compose service its files and variables, and finds the database that it reaches."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ import re
 from contextlib import suppress
 from copy import copy
 
-from guard.analysis import changes, tables
+from guard.analysis import changes
 from guard.analysis.call import Call
 from guard.analysis.machines import Machine
 from guard.analysis.paths import POSIX
-from guard.analysis.values import UNKNOWN
+from guard.analysis.state import ShellState
+from guard.analysis.values import UNKNOWN, is_exact, is_known
+from guard.analysis.variables import EXPORTED, FROM_ENVIRONMENT, scalar
 from guard.bash.parameters import UNREAD_SETTINGS
 from guard.databases.compose_files import ComposeProject
 from guard.databases.containers import OF_COMPOSE, ServiceStart
 from guard.databases.found import DOUBTS, Found, OnServer, UnclearError
+from guard.databases.mounted_disk import MountedDisk
 from guard.databases.surroundings import Surroundings, known
+from guard.databases.uses import Premises
 from guard.programs.options import Arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from guard.analysis.site import Site
     from guard.databases.connections import Finder
 
 _UNDERSTOOD = (
@@ -28,122 +33,175 @@ _UNDERSTOOD = (
     *"-e --env -w --workdir -u --user --index -i --interactive -t --tty -T --no-tty --no-TTY".split(),
     *"-d --detach --rm --no-deps --build --remove-orphans --service-ports --name --quiet-pull".split(),
 )
-# The analysis starts a command in a running container from this folder.
-_START = "/~"
+# The engine or the image sets these, and no Compose file tells to what.
+_ALWAYS_SET = dict.fromkeys(("PATH", "HOSTNAME", "LANG"), UNKNOWN)
+
+
+class Service:
+    """A service is what the Compose files say of the container in which a command runs.
+
+    A running container may have been made from older files. So the service notes each variable that is read,
+    and hands those on as the `premises` of the database that is found.
+    """
+
+    def __init__(self, start: ServiceStart, project: ComposeProject) -> None:
+        self.start = start
+        self.project = project
+        name, arguments = start.service, start.arguments
+        image = project.image(name)
+        self._given_folder = arguments.value("-w", "--workdir")
+        folder = known(self._given_folder or project.setting(name, "working_dir") or image.folder)
+        self.folder = posixpath.normpath(folder)
+        disk, mounts = start.call.analysis.site.disk, project.mounts(name)
+        if disk is None or not any(mounts.values()) or not folder.startswith("/"):
+            raise UnclearError
+        self.disk = MountedDisk(start.call, disk, mounts, self.folder)
+        # An entrypoint or a foreign image may set any variable, and there is no container yet to ask.
+        has_surprises = image.has_entrypoint or not image.is_plain or project.values(name, "entrypoint")
+        self._variables: dict[str, str] | None = None
+        if not (start.is_new and has_surprises):
+            with suppress(*DOUBTS):
+                self._variables = _ALWAYS_SET | image.variables | project.variables(name)
+        self._given = {}
+        for setting in arguments.values("-e", "--env"):
+            variable, equals, value = setting.partition("=")
+            self._given[known(variable)] = value if equals else project.host.login(variable) or UNKNOWN
+        self._variables_read: dict[str, str | None] = {}
+
+    def first_state(self, usual: ShellState) -> ShellState:
+        state = usual.with_cwds((self.folder,))
+        for name, value in self._given.items():
+            state = state.with_variable(name, scalar(value, flags=EXPORTED))
+        return state
+
+    def furnish(self, site: Site) -> None:
+        """Turns a copy of this machine's site into the container's."""
+        site.disk, site.root, site.cwd = self.disk, self.disk.root, self.folder
+        site.environment = {name: value for name, value in (self._variables or {}).items() if is_known(value)}
+        if site.inspector is not None:
+            site.inspector = self.disk.inspector_from(site.inspector)
+
+    def variable(self, name: str, *, is_premise: bool) -> str | None:
+        if self._variables is None:
+            raise UnclearError
+        value = known(self._variables[name]) if name in self._variables else None
+        if is_premise:
+            self._variables_read[name] = value
+        return value
+
+    def premises(self, host: str = "") -> tuple[Premises, ...]:
+        """Returns what must hold of the running container. `run` makes a new one, from today's files."""
+        if self.start.is_new:
+            return ()
+        mounts = tuple((target, source) for target, source in self.disk.mounts.items() if source)
+        folder = "" if self._given_folder else self.folder
+        return (Premises(self.start.service, tuple(self._variables_read.items()), mounts, folder, host),)
+
+    def found_by(self, find: Finder, call: Call) -> list[Found]:
+        """Returns the databases of a call in the service, by addresses that hold on this machine."""
+        return [self._from_outside(each) for each in find(InService(call, self))]
+
+    def _from_outside(self, found: Found) -> OnServer:
+        if not isinstance(found, OnServer):
+            raise UnclearError
+        address, name = found.address, self.start.service
+        if self.project.is_neighbour(name, address.host):
+            premises, name = self.premises(address.host), address.host
+            address = address._replace(host="127.0.0.1")
+        elif address.has_domain:
+            premises = self.premises()
+        else:
+            raise UnclearError
+        container = (*self.start.compose_words(), "exec", "-T", name)
+        address = address._replace(container=container, folder=self.start.call.cwd)
+        return found._replace(address=address, premises=premises)
 
 
 class InService(Surroundings):
     """Paths are the container's. Only the files that are mounted from this machine can be read."""
 
-    __slots__ = ("_host", "_mounts", "_variables", "_start")
+    __slots__ = ("_service", "_is_for_login")
 
     is_in_service = True
 
-    def __init__(self, call: Call, project: ComposeProject, start: ServiceStart) -> None:
+    def __init__(self, call: Call, service: Service) -> None:
         super().__init__(call)
-        service, arguments = start.service, start.arguments
-        image = project.image(service)
-        is_new = start.call.name.endswith(" run")
-        if is_new and (image.has_entrypoint or project.values(service, "entrypoint")):
-            # The entrypoint comes before the command, and may set any variable.
+        if UNREAD_SETTINGS in call.state.options or call.analysis.unnamed_exports:
             raise UnclearError
-        is_unread = UNREAD_SETTINGS in call.state.options or call.analysis.unnamed_exports
-        if is_unread or any(map(_changes_a_file, call.analysis.changes.values())):
-            raise UnclearError
-        self._host = project.host
-        self._mounts = project.mounts(service)
-        self._variables = image.variables | project.variables(service)
-        for setting in arguments.values("-e", "--env"):
-            name, equals, value = setting.partition("=")
-            self._variables[known(name)] = value if equals else project.host.login(name) or UNKNOWN
-        self._start = known(
-            arguments.value("-w", "--workdir") or project.setting(service, "working_dir") or image.folder
-        )
-        self.folder = self._start
-        # The analysis did not know the first folder, so it could not follow a way up or out of that.
-        if re.search(
-            r"\b(?:cd|pushd)\s+" + (r"[^/]" if is_new else r"\S*(?:\.\.|~)"), " ".join(start.call.args)
-        ):
-            raise UnclearError
-        self.folder = self.path(".", call.cwd)
+        self._service = service
+        self._is_for_login = False
         self._load_for_wrappers()
-
-    def path(self, path: str, folder: str = "") -> str:
-        folder = folder or self.folder
-        if folder == UNKNOWN or POSIX.is_within(folder, _START):
-            folder = self._start + folder.removeprefix(UNKNOWN).removeprefix(_START)
-        return posixpath.normpath(known(posixpath.join(folder, path)))
 
     def text(self, path: str, folder: str = "") -> str | None:
         place = self.path(path, folder)
-        targets = [target for target in self._mounts if POSIX.is_within(place, target)]
-        target = max(targets, key=len, default="")
-        source = self._mounts.get(target)
-        if source is None:
-            # The image's own copy of a file may be of any age.
+        source = self._service.disk.source_of(place)
+        # The image's own copy of a file may be of any age.
+        if source is None or self._may_have_changed(place):
             raise UnclearError
-        return self._host.text(source + place.removeprefix(target))
+        return self._service.project.host.text(source)
+
+    def _may_have_changed(self, place: str) -> bool:
+        """Says whether the command has changed the file from within the container."""
+        paths = [
+            change.path
+            for change in self.call.analysis.changes.values()
+            if change.path is not None and change.action not in (changes.READ, changes.PASS)
+        ]
+        return any(not is_exact(path) or POSIX.is_within(place, path) for path in paths)
 
     def folders_upward(self, start: str = "") -> list[str]:
         folders = [start or self.folder]
-        while folders[-1] != "/" and folders[-1] not in self._mounts:
+        while folders[-1] != "/" and folders[-1] not in self._service.disk.mounts:
             folders.append(posixpath.dirname(folders[-1]))
         return folders
 
+    def login(self, name: str) -> str:
+        self._is_for_login = True
+        value = super().login(name)
+        self._is_for_login = False
+        return value
+
     def inherited(self, name: str) -> str | None:
-        return known(self._variables[name]) if name in self._variables else None
+        variable = self.call.state.variable(name)
+        if variable is not FROM_ENVIRONMENT and EXPORTED in variable.flags:
+            return None
+        return self._service.variable(name, is_premise=not self._is_for_login)
 
     def _set_by_command(self, name: str, values: tuple[str, ...]) -> str | None:
         """A variable in the value may be this machine's or the container's."""
         return known(values[0] if len(values) == 1 else UNKNOWN)
 
 
-def _changes_a_file(change: changes.PredictedChange) -> bool:
-    return change.path is not None and change.action not in (changes.READ, changes.PASS)
+def service_of(start: ServiceStart) -> Service | None:
+    """Returns None unless the Compose files tell the working folder, and mount something of this machine."""
+    if not start.compose_words() or any(name not in _UNDERSTOOD for name, _ in start.arguments.options):
+        return None
+    if any(re.fullmatch(r"[\d.:]+(?:/\w+)?", name) for name in start.arguments.values("-p")):
+        # After `run`, this option publishes a port.
+        return None
+    with suppress(*DOUBTS):
+        return Service(start, ComposeProject(start.call, start.arguments, is_running=not start.is_new))
+    return None
 
 
-def call_inside(call: Call, service: str) -> Call:
-    """Returns the same call as it would start in a container, with none of this shell's state."""
+def call_inside(call: Call, service: Service) -> Call:
+    """Returns the same call as it would start in the service, with none of this shell's state."""
     analysis = copy(call.analysis)
-    analysis.machine = Machine(call.analysis, service, is_server=False)
-    analysis.changes = {}
-    return Call(analysis, call.origin, analysis.machine.first_state(), call.name, call.args)
+    machine = Machine(analysis, service.start.service, is_server=False)
+    machine.service = service
+    # Nothing is recorded there, so this copy of the analysis need not come back.
+    machine.__enter__()
+    return Call(analysis, call.origin, machine.first_state(), call.name, call.args)
 
 
 def found_in_any_service(finders: list[Finder], host: Surroundings) -> list[Found]:
     """Returns what the finders find in each service of the working folder's Compose file."""
     call, found = host.call, []
     compose = Call(call.analysis, call.origin, call.state, "docker compose exec")
-    project = ComposeProject(host, Arguments())
-    for service in project.services:
+    project = ComposeProject(call, Arguments(), is_running=True)
+    for name in project.services:
         for find in finders:
             with suppress(*DOUBTS):
-                start = ServiceStart(compose, Arguments(), service)
-                found += _in_neighbours(project, start, call_inside(call, service), find)
+                service = Service(ServiceStart(compose, Arguments(), name), project)
+                found += service.found_by(find, call_inside(call, service))
     return found
-
-
-def found_in_service(start: ServiceStart, call: Call, find: Finder) -> list[Found]:
-    """`call` is the program's, inside the service."""
-    options = start.arguments.options
-    if not start.compose_words() or any(name not in _UNDERSTOOD for name, _ in options):
-        raise UnclearError
-    if any(re.fullmatch(r"[\d.:]+(?:/\w+)?", name) for name in start.arguments.values("-p")):
-        # After `run`, this option publishes a port.
-        raise UnclearError
-    host = Surroundings(start.call)
-    if not start.call.name.endswith(" run"):
-        # What the command sets does not reach a container that is running already.
-        host.forced = dict.fromkeys(tables.flatten(start.call.state.variables))
-    return _in_neighbours(ComposeProject(host, start.arguments), start, call, find)
-
-
-def _in_neighbours(project: ComposeProject, start: ServiceStart, call: Call, find: Finder) -> list[Found]:
-    databases: list[Found] = []
-    for each in find(InService(call, project, start)):
-        if not isinstance(each, OnServer) or not project.is_neighbour(start.service, each.address.host):
-            raise UnclearError
-        container = (*start.compose_words(), "exec", "-T", each.address.host)
-        address = each.address._replace(host="127.0.0.1", container=container, folder=start.call.cwd)
-        databases.append(OnServer(address, each.password))
-    return databases

@@ -244,6 +244,16 @@ class Surroundings:
         return options <= _PLAIN_FOR_DOTENVX and not (is_steered or has_list or has_profiles)
 
 
+def surroundings_of(call: Call) -> Surroundings:
+    """Returns those of the Compose service that the call runs in, if it does."""
+    machine = call.analysis.machine
+    if machine is None or machine.service is None:
+        return Surroundings(call)
+    from guard.databases.services import InService
+
+    return InService(call, machine.service)
+
+
 def known(value: str) -> str:
     """Returns a word of the command as the program gets it, if all of it is known."""
     value = as_typed(value)

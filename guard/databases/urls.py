@@ -19,10 +19,10 @@ _SOCKET_KEYS = ("socket", "unix_socket", "socketPath")
 def address_of(url: str) -> tuple[Address, str] | None:
     """Returns the PostgreSQL or MySQL database that a URL names, with its password."""
     try:
-        address, password = from_fields(*fields_of_url(url))
+        found = from_fields(*fields_of_url(url))
     except UnclearError:
         return None
-    return (address, password) if address.name else None
+    return (found.address, found.password) if found.address.name else None
 
 
 def fields_of_url(url: str) -> tuple[str, dict[str, str]]:

@@ -26,11 +26,34 @@ class Address(NamedTuple):
     folder: str = ""
 
     @property
+    def has_domain(self) -> bool:
+        """Whether the host is spelled as one beyond a container's own network, such as `db.example.com`."""
+        return "." in self.host and not self.host.startswith(("/", "127.", "0."))
+
+    @property
     def label(self) -> str:
         """The database as messages name it, such as `shop at localhost:5432`."""
-        place = self.container[-1] if self.container else self.host or "localhost"
-        port = f":{self.port}" if self.port and not self.container else ""
-        return f"{self.name} at {place}{port}"
+        if self.container and not self.has_domain:
+            return f"{self.name} at {self.container[-1]}"
+        port = f":{self.port}" if self.port else ""
+        return f"{self.name} at {self.host or 'localhost'}{port}"
+
+
+class Premises(NamedTuple):
+    """An address from Compose files is right only if the running container agrees with its premises."""
+
+    service: str
+    # Each variable that was read, with None for one that is not set. These stay in memory only.
+    variables: tuple[tuple[str, str | None], ...]
+    # Each path in the container that is mounted from this machine, with its path here.
+    mounts: tuple[tuple[str, str], ...]
+    # The container's working folder, or empty text if the command gives one.
+    folder: str
+    # The name by which the service reaches the database's container, if it is another one.
+    host: str
+
+    def __repr__(self) -> str:
+        return f"Premises({self.service!r})"
 
 
 class DatabaseUse(NamedTuple):
@@ -53,6 +76,7 @@ class DatabaseUse(NamedTuple):
     drops_database: bool = False
     # The line and column at which each of its losses starts. One in inline code lies within that code.
     places: tuple[tuple[int, int], ...] = ()
+    premises: tuple[Premises, ...] = ()
 
     def __repr__(self) -> str:
         fields = self._asdict()

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 
 
 _VOLUME_ADVICE = "Copy the volume's files out first."
+# What Laravel Sail runs for a word. Any other that gets here is the name of the program itself.
+_SAILS_COMMANDS = {
+    **dict.fromkeys(("artisan", "art", "a", "debug"), ("php", "artisan")),
+    "test": ("php", "artisan", "test"),
+    "phpunit": ("php", "vendor/bin/phpunit"),
+    "pest": ("php", "vendor/bin/pest"),
+}
 
 
 def run(call: Call, arguments: Arguments) -> None:
@@ -37,6 +44,8 @@ def run(call: Call, arguments: Arguments) -> None:
     with container:
         # Its home folder is not known, and may be one of the mounts.
         start = ShellState((arguments.value("-w", "--workdir") or UNKNOWN,), ({},))
+        if container.service is not None:
+            start = container.service.first_state(start)
         Call(call.analysis, call.origin, start, stdin=call.stdin).run(argv)
     for source, target, is_folder in _writable_mounts(call, arguments):
         if not is_folder:
@@ -48,6 +57,20 @@ def run(call: Call, arguments: Arguments) -> None:
             _carry_out(call, change, source, target)
         if not (argv and container.is_whole) and not source.startswith(ANYTHING):
             call.write_tree(source)
+
+
+def sail(call: Call, _: Arguments) -> None:
+    from guard.databases.frameworks.sail import sails_service
+
+    word, *words = call.args
+    if word == "bin" and words:
+        word = f"./vendor/bin/{words.pop(0)}"
+    service = sails_service(call)
+    container = Machine(call.analysis, service.start.service if service else "laravel.test", is_server=False)
+    container.service = service
+    with container:
+        there = Call(call.analysis, call.origin, container.first_state(), stdin=call.stdin)
+        there.run([*_SAILS_COMMANDS.get(word, [word]), *words])
 
 
 def _writable_mounts(call: Call, arguments: Arguments) -> list[tuple[str, str, bool]]:

@@ -140,11 +140,11 @@ def run_elsewhere(
         stdin = Stream(tuple(piped_texts(call.analysis)) or INHERITED_TEXT.texts)
     place = place_of(call) if call.place is None else call.place
     machine = Machine(call.analysis, host, is_server=is_login, place=place)
-    there = Call(call.analysis, call.origin, machine.first_state(), call.name, stdin=stdin)
     if arguments is not None and "container-command" in given and "host" in given:
         from guard.databases.containers import enter
 
         enter(machine, call, arguments, given["host"][0])
+    there = Call(call.analysis, call.origin, machine.first_state(), call.name, stdin=stdin)
     with machine:
         # One quoted operand is a whole command line.
         is_line = "container-shell" in given and " " in words[0]

@@ -4,14 +4,17 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
+from guard import check
 from tests.databases.relays import python_relay
 from tests.databases.servers import free_port, program, running_postgres
 from tests.databases.servers import mariadb_server as mariadb_server
@@ -19,7 +22,7 @@ from tracker.checkpoints.store.databases import listeners
 from tracker.checkpoints.store.databases.container_engines import may_be_engines
 from tracker.checkpoints.store.databases.listeners import Listener, Program
 from tracker.checkpoints.store.databases.protocol import Unreachable
-from tracker.checkpoints.store.databases.servers import clients_for, open_database
+from tracker.checkpoints.store.databases.servers import clients_for, confirm, open_database
 
 pytestmark = [pytest.mark.servers, pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")]
 PASSWORD = "only-in-the-environment"
@@ -38,8 +41,8 @@ class Docker:
         (folder / "containers.json").write_text("[]")
         (folder / "calls").touch()
 
-    def add(self, service, port, *, published=None, variables=(), network="shop_default"):
-        """Add a container that has whatever listens on `port`."""
+    def add(self, service, port, *, published=None, variables=(), network="shop_default", project=None):
+        """Add a container that has whatever listens on `port`, and the folder `project` at /app."""
         identity = sha256(service.encode()).hexdigest()
         inside = self.folder / identity
         inside.mkdir()
@@ -54,7 +57,10 @@ class Docker:
                 "Id": identity,
                 "Name": f"/shop-{service}-1",
                 "State": {"Running": True},
-                "Config": {"Env": [path, *variables]},
+                "Config": {"Env": [path, *variables], "WorkingDir": "/app" if project else ""},
+                "Mounts": [{"Type": "bind", "Source": str(project), "Destination": "/app"}]
+                if project
+                else [],
                 "HostConfig": {"ExtraHosts": None},
                 "NetworkSettings": {
                     "Ports": {f"{port}/tcp": bindings},
@@ -178,6 +184,73 @@ def test_a_client_reaches_a_service_on_its_own_network(server, docker, network, 
     else:
         with pytest.raises(Unreachable, match="db is not a container on this machine"):
             answer(address)
+
+
+def compose_project(folder, port):
+    """Returns the URL that the Compose file gives to `web`."""
+    url = f"postgres://guarded:{PASSWORD}@db:{port}/shop"
+    web = {
+        "image": "node",
+        "working_dir": "/app",
+        "volumes": [".:/app"],
+        "environment": {"DATABASE_URL": url},
+    }
+    (folder / "prisma").mkdir(parents=True)
+    (folder / "prisma/schema.prisma").write_text('datasource db {\n  url = env("DATABASE_URL")\n}')
+    (folder / "package.json").write_text('{"scripts": {"reset": "prisma migrate reset"}}')
+    (folder / "compose.yaml").write_text(json.dumps({"services": {"db": {"image": "postgres"}, "web": web}}))
+    return url
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+def test_a_drop_is_spared_only_if_the_running_container_names_the_saved_database(
+    server, docker, tmp_path, user_settings, is_stale
+):
+    root = tmp_path.resolve() / "project"
+    url = compose_project(root, server.port)
+    user_settings(undoable="allow")
+    docker.add("db", server.port)
+    own_url = url.replace("/shop", "/older") if is_stale else url
+    docker.add("web", int(free_port()), variables=[f"DATABASE_URL={own_url}", "DEBUG=1"], project=root)
+    event = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(root), "tool_name": "Bash"}
+    event |= {
+        "permission_mode": "default",
+        "tool_input": {"command": "docker compose exec web npm run reset"},
+    }
+    hook = Path(sys.executable).parent / "ringfence-hook"
+    done = subprocess.run(
+        [hook, "claude"], input=json.dumps(event), capture_output=True, text=True, check=True
+    )
+    output = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
+    assert (output.get("permissionDecision") == "ask") is is_stale
+    assert ("shop-web-1 has another DATABASE_URL" in done.stdout) is is_stale
+    assert ("pg_dump" in docker.calls()) is not is_stale
+    assert PASSWORD not in done.stdout + done.stderr + docker.calls()
+
+
+@pytest.mark.parametrize(
+    ("differences", "reason"),
+    [
+        ({"variables": []}, "another DATABASE_URL"),
+        ({"variables": ["DATABASE_URL={url}", "UNREAD=1"]}, ""),
+        ({"project": "/host_mnt{root}"}, ""),
+        ({"project": "{root}-worktree"}, "another mount at /app"),
+        ({"project": ""}, "another working folder"),
+        ({"network": "older"}, "db is not a container"),
+    ],
+)
+def test_what_the_running_container_has_to_agree_on(docker, tmp_path, differences, reason):
+    root = tmp_path.resolve() / "project"
+    url = compose_project(root, 5432)
+    web = {"variables": ["DATABASE_URL={url}"], "project": "{root}"} | differences
+    web |= {"variables": [each.format(url=url) for each in web["variables"]]}
+    docker.add("db", int(free_port()))
+    docker.add("web", int(free_port()), **web | {"project": web["project"].format(root=root)})
+    (use,) = check("docker compose exec web npx prisma migrate reset", root=root).databases
+    (premises,) = use.premises
+    assert PASSWORD not in repr(use)
+    with pytest.raises(Unreachable, match=reason) if reason else nullcontext():
+        confirm(premises, use.address, str(root))
 
 
 @pytest.mark.parametrize("variable", ["PGHOST=far.test", "PGHOSTADDR=192.0.2.1", "PGSERVICE=live"])

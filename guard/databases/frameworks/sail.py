@@ -1,14 +1,15 @@
-"""Laravel Sail: `sail artisan` runs artisan in the Compose service that APP_SERVICE names."""
+"""Laravel Sail runs its commands in the Compose service that APP_SERVICE names."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import copy
 
 from guard.analysis.call import Call
 from guard.databases.containers import ServiceStart
-from guard.databases.found import Found, UnclearError
+from guard.databases.found import DOUBTS, Found, UnclearError
 from guard.databases.frameworks import laravel
-from guard.databases.services import call_inside, found_in_service
+from guard.databases.services import Service, call_inside, service_of
 from guard.databases.surroundings import Surroundings
 from guard.programs.options import Arguments
 
@@ -17,17 +18,24 @@ _CHOOSING_VARIABLES = ("SAIL_FILES", "SAIL_DOCKER_BINARY", "DOCKER_HOST", "DOCKE
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
-    call = around.call
-    environment = around.get("APP_ENV")
-    if call.analysis.machine is not None or (environment and around.text(f".env.{environment}") is not None):
+    service = sails_service(around.call)
+    if service is None:
         raise UnclearError
-    around.load(".env", overrides=True)
-    if any(map(around.get, _CHOOSING_VARIABLES)):
-        raise UnclearError
-    service = around.get("APP_SERVICE") or "laravel.test"
-    start = ServiceStart(
-        Call(call.analysis, call.origin, call.state, "docker compose exec"), Arguments(), service
-    )
     own = copy(arguments)
     own.operands = arguments.operands[1:]
-    return found_in_service(start, call_inside(call, service), lambda inside: laravel.find(inside, own))
+    return service.found_by(lambda inside: laravel.find(inside, own), call_inside(around.call, service))
+
+
+def sails_service(call: Call) -> Service | None:
+    if call.analysis.machine is not None:
+        return None
+    with suppress(*DOUBTS):
+        around = Surroundings(call)
+        environment = around.get("APP_ENV")
+        if environment and around.text(f".env.{environment}") is not None:
+            return None
+        around.load(".env", overrides=True)
+        if not any(map(around.get, _CHOOSING_VARIABLES)):
+            compose = Call(copy(call.analysis), call.origin, call.state, "docker compose exec")
+            return service_of(ServiceStart(compose, Arguments(), around.get("APP_SERVICE") or "laravel.test"))
+    return None

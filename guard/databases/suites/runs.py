@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from grammar.errors import LimitError
@@ -11,10 +13,10 @@ from guard.analysis.call import Call
 from guard.analysis.values import as_typed
 from guard.assignments import variables_in
 from guard.databases.code_losses import CodeLoss, losses_in_code, may_lose
-from guard.databases.connections import Connection, look_up, note_loss_if_unsaved
-from guard.databases.found import OnServer, UnclearError
+from guard.databases.connections import Connection, note_loss_if_unsaved
+from guard.databases.found import DOUBTS, Found, OnServer, UnclearError
 from guard.databases.source_files import SourceFiles, joined
-from guard.databases.surroundings import Surroundings
+from guard.databases.surroundings import surroundings_of
 from guard.databases.urls import address_of
 from guard.lookup import function_in
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from guard.analysis.disk import Disk
+    from guard.databases.connections import Finder
+    from guard.databases.services import Service
     from guard.databases.uses import Address
     from guard.programs.options import Arguments
 
@@ -54,7 +58,7 @@ class Run:
         self.settings = settings
         self.files = SourceFiles(call, disk)
         self.folder = disk.real(call.cwd)
-        self.around = Surroundings(call)
+        self.around = surroundings_of(call)
         # These files are run as tests, whatever their names.
         self.tests: set[str] = set()
         # None stands for a value that cannot be told.
@@ -77,6 +81,24 @@ class Run:
             for url in re.findall(URL, line)
             if not re.match(r"(?i)\s*(?:#|//|\w*test)", line) and (found := address_of(url))
         }
+        # Whether the run is in a Compose service that is there for tests.
+        self._is_in_test_service = False
+        if (machine := call.analysis.machine) and machine.service:
+            self._note_service(machine.service)
+
+    def _note_service(self, service: Service) -> None:
+        start, project = service.start, service.project
+        chosen = start.arguments.values("-f", "--file", "-p", "--project-name", "--env-file")
+        if any(re.search(FOR_TESTS, posixpath.basename(name)) for name in chosen):
+            self._is_in_test_service = True
+            return
+        # Sail's `laravel.test` is a host name, and serves the everyday work.
+        self._is_in_test_service = bool(re.search(FOR_TESTS, start.service.removesuffix(".test")))
+        for name in project.services:
+            with suppress(*DOUBTS):
+                for variable, value in project.variables(name).items():
+                    if not re.search(FOR_TESTS, f"{name} {variable}") and (found := address_of(value)):
+                        self.working.add(_identity(found[0]))
 
     def is_test_code(self, path: str) -> bool:
         site = self.call.analysis.site
@@ -148,14 +170,15 @@ class Run:
     def of_framework(self, framework: str, environment: str, variables: dict[str, str]) -> OnServer | None:
         """Returns the database of one of a framework's environments, and notes the usual one."""
         finder_for = function_in("guard.databases", "frameworks.finder_for")
-        found = look_up(self.call, finder_for(framework, environment, variables))
+        found = _named_by(self.call, finder_for(framework, environment, variables))
         if not found or not isinstance(found[0], OnServer):
             return None
-        usual = look_up(
+        usual = _named_by(
             self._without_own_variables(),
             finder_for(framework, "development" if framework == "rails" else ""),
         )
-        self.working |= {_identity(each.address) for each in usual if isinstance(each, OnServer)}
+        if not self._is_in_test_service:
+            self.working |= {_identity(each.address) for each in usual if isinstance(each, OnServer)}
         is_from_command = any(map(self.call.environment, ("DATABASE_URL", "DB_URL", "DB_HOST")))
         self.is_redirected, self.is_configured = True, not is_from_command
         return found[0]
@@ -166,10 +189,10 @@ class Run:
         if _identity(address) in self.working or re.search(_LIVE, f"{address.host} {address.name}"):
             return False
         is_near = address.host in _LOOPBACK or "." not in address.host
-        return self.is_configured or (self.is_redirected and is_near)
+        return self.is_configured or ((self.is_redirected or self._is_in_test_service) and is_near)
 
     def _in_env_files(self, name: str) -> str | None:
-        loaded = Surroundings(self._without_own_variables())
+        loaded = surroundings_of(self._without_own_variables())
         for folder in self.files.folders_up(self.folder):
             loaded.load(".env", folder)
         return loaded.get(name)
@@ -190,6 +213,13 @@ def judge(call: Call, disk: Disk, arguments: Arguments, language: str, settings:
             run.is_redirected = run.is_configured = False
     except (UnclearError, LimitError, RecursionError):
         return
+
+
+def _named_by(call: Call, find: Finder) -> list[Found]:
+    """Returns the databases by the addresses that the tests use, which in a container are the container's."""
+    with suppress(*DOUBTS):
+        return find(surroundings_of(call))
+    return []
 
 
 def _record(call: Call, database: OnServer, loss: CodeLoss, place: str) -> None:

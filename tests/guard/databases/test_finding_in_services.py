@@ -37,6 +37,10 @@ FILES = {
     "DB_CONNECTION=mysql\nDB_HOST=db\nDB_DATABASE=sailing\n",
     "web.env": "DATABASE_URL=postgres://db/filed\n",
     "artisan": "<?php",
+    "package.json": '{"scripts": {"reset": "prisma migrate reset", "fresh": "php artisan migrate:fresh",'
+    ' "build": "rm -rf dist && mkdir dist"}}',
+    "Makefile": "reset:\n\tpython manage.py flush\n",
+    "reset.sh": "#!/bin/sh\npython manage.py flush\n",
     "manage.py": "import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'settings')",
     "settings.py": "import dj_database_url\nDATABASES = {'default': dj_database_url.config()}",
     "prisma/schema.prisma": 'datasource db {\n  url = env("DATABASE_URL")\n}',
@@ -52,6 +56,7 @@ NAME=typed docker compose run web python manage.py flush => typed at db
 NAME=typed docker compose exec web python manage.py flush =>
 docker compose exec -e DATABASE_URL=postgres://db/given web python manage.py flush => given at db
 docker compose exec -e DATABASE_URL=postgres://far/shop web python manage.py flush =>
+docker compose exec -e DATABASE_URL=postgres://db.test/shop web python manage.py flush => shop at db.test
 docker compose exec -e DATABASE_URL=postgres://apart/shop web python manage.py flush =>
 docker compose exec -e DATABASE_URL=$LIVE web python manage.py flush =>
 docker compose exec web env DATABASE_URL=$NAME python manage.py flush =>
@@ -70,12 +75,20 @@ ssh far docker compose exec web python manage.py flush =>
 docker compose exec filed python manage.py flush => filed at db
 docker compose exec plain npx prisma migrate reset =>
 docker compose exec baked python manage.py flush =>
-docker compose exec foreign python manage.py flush =>
+docker compose exec foreign python manage.py flush => filed at db
+docker compose run foreign python manage.py flush =>
 docker compose exec stock npx prisma migrate reset => shop at db
 docker compose exec entered python manage.py flush => filed at db
 docker compose run entered python manage.py flush =>
 docker compose exec staged python manage.py flush => built at db
 docker compose exec renamed python manage.py flush =>
+docker compose exec web npm run reset => shop at db
+docker compose run --rm web make reset => shop at db
+docker compose exec -w /app/prisma web npm run reset => shop at db
+docker compose exec web sh -c 'cd prisma && cd .. && ./reset.sh' => shop at db
+docker compose exec baked npm run reset =>
+sail php artisan migrate:fresh => sailing at db
+sail npm run fresh => sailing at db
 ./vendor/bin/sail artisan migrate:fresh => sailing at db
 DB_DATABASE=typed sail artisan migrate:fresh => sailing at db
 SAIL_FILES=other.yml sail artisan migrate:fresh =>
@@ -92,6 +105,31 @@ def test_a_service_has_the_database_of_its_compose_file(shop, case):
     assert all(use.targets == targets for use in report.databases)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "docker compose exec web npm run build",
+        "docker compose exec web sh -c 'cd /var/cache; rm -rf data'",
+        "docker compose exec -w /data web sh -c 'cd /tmp; rm x'",
+    ],
+)
+def test_everyday_work_in_a_service_does_not_ask(shop, command):
+    shop.write(FILES)
+    assert not shop.check(command).findings
+
+
+def test_a_change_to_the_mounted_project_is_no_outward_act(shop):
+    shop.write(FILES)
+    assert not shop.check("docker compose exec web npm run build").outward
+    assert shop.check("docker compose exec web rm -rf /opt/tool").outward
+
+
+def test_a_data_folder_that_is_not_mounted_still_counts(shop):
+    shop.write(FILES)
+    (finding,) = shop.check("docker compose exec web sh -c 'cd /var/lib/postgresql && rm -rf data'").findings
+    assert finding.target == "web:/var/lib/postgresql/data"
+
+
 def test_the_address_leads_into_the_databases_service(shop):
     shop.write(FILES)
     (use,) = shop.check("docker compose -p dev run --rm -u app web python manage.py migrate").databases
@@ -101,6 +139,17 @@ def test_the_address_leads_into_the_databases_service(shop):
     )
     assert use.address.folder.endswith("/shop")
     assert use.password == "hunter2"
+
+
+def test_a_running_container_has_to_have_the_variables_that_were_read(shop):
+    shop.write(FILES)
+    (use,) = shop.check("sail artisan migrate").databases
+    (premises,) = use.premises
+    # Laravel takes these from `.env` only if the container lacks them.
+    assert {("DB_HOST", None), ("DB_DATABASE", None)} <= set(premises.variables)
+    assert (premises.service, premises.folder, premises.host) == ("laravel.test", "/app", "db")
+    (use,) = shop.check("docker compose run web python manage.py migrate").databases
+    assert not use.premises
 
 
 def test_a_password_that_only_the_compose_file_has_is_found_again(shop):

@@ -16,6 +16,8 @@ from tracker.checkpoints.capture.task_files import storable
 from tracker.checkpoints.capture.tasks import OpenCall, Task
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.database_changes import identity_of
+from tracker.checkpoints.store.databases import servers
+from tracker.checkpoints.store.databases.protocol import Unreachable
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import Act
 from tracker.gate.verdicts import reports_for
@@ -41,11 +43,24 @@ class CallDatabases:
             if not self._session.settings.saves_databases:
                 self.attempts[address] = Attempt(None, _SWITCHED_OFF)
                 continue
+            if doubt := self._doubt_about(address, project):
+                self.attempts[address] = Attempt(None, doubt)
+                continue
             attempt = saver.save(address, _passwords_in(logins, address), is_before_call=True)
             self.attempts[address] = attempt
             if attempt.version:
                 with suppress(Busy, OSError):
                     hand_out(identity_of(address, attempt.version), attempt.version)
+
+    def _doubt_about(self, address: Address, project: Project) -> str:
+        """Return why the call may write to another database than this one, or empty text."""
+        named = [each for use in self._uses if use.address == address for each in use.premises]
+        try:
+            for premises in dict.fromkeys(named):
+                servers.confirm(premises, address, project.root)
+        except Unreachable as error:
+            return str(error)
+        return ""
 
     def follow(self, call: OpenCall) -> None:
         """Begin a vigil over each database that was saved. Two spellings of one database have one."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from guard.databases.uses import MYSQL, POSTGRESQL, Address
+from guard.databases.uses import MYSQL, POSTGRESQL, Address, Premises
+from tracker.base import system
 from tracker.checkpoints.store.databases import listeners
 from tracker.checkpoints.store.databases.container_engines import COMMANDS, Engine, local_engine, output_of
 from tracker.checkpoints.store.databases.listeners import Listener, Program
@@ -81,6 +83,56 @@ def route_by_exec(address: Address, root: str) -> Route:
         return _route_in(engine, facts, address, user)
     neighbour = _neighbour(engine, facts, address.host)
     return _route_in(engine, neighbour, address._replace(host="127.0.0.1"), "")
+
+
+def confirm(premises: Premises, address: Address, root: str) -> None:
+    """Raise Unreachable unless the service runs as the Compose files say, from which the address was read."""
+    call = _parse(address.container)
+    engine = local_engine(call.command, call.engine_options, root)
+
+    def running(service: str) -> list[dict[str, Any]]:
+        found = engine.inspect(_service_containers(engine, call._replace(name=service), address, root))
+        if not found:
+            raise Unreachable(f"the service {service} is not running")
+        return found
+
+    for facts in running(premises.service):
+        if difference := _difference(premises, facts):
+            raise Unreachable(
+                f"the running container {_name_of(facts)} has another {difference} than the Compose files "
+                "give it, and may use another database"
+            )
+        if premises.host:
+            reached = _neighbour(engine, facts, premises.host)
+            if [reached["Id"]] != [other["Id"] for other in running(call.name)]:
+                raise Unreachable(f"{premises.host} leads to another container from {_name_of(facts)}")
+
+
+def _difference(premises: Premises, facts: dict[str, Any]) -> str:
+    """Return the first thing in which the container differs, by its name alone: a value may be a password."""
+    variables = _variables_of(facts)
+    for name, value in premises.variables:
+        if variables.get(name) != value:
+            return name
+    folder = posixpath.normpath(facts.get("Config", {}).get("WorkingDir") or "/")
+    if premises.folder not in ("", folder):
+        return "working folder"
+    sources = {each.get("Destination"): each.get("Source", "") for each in facts.get("Mounts") or ()}
+    for target, source in premises.mounts:
+        if target not in sources or not _is_same_source(sources[target], source):
+            return f"mount at {target}"
+    return ""
+
+
+def _is_same_source(reported: str, source: str) -> bool:
+    """Docker Desktop may report a path as its virtual machine has it."""
+    on_host = re.sub(r"^(?:/host_mnt|/run/desktop/mnt/host)(?=/)", "", reported)
+    if system.NAME == "win32":
+        on_host = re.sub(r"^/([A-Za-z])/", r"\1:/", on_host)
+    try:
+        return os.path.samefile(on_host, source)
+    except (OSError, ValueError):
+        return on_host == source
 
 
 def _parse(words: Sequence[str]) -> _Exec:
@@ -193,7 +245,8 @@ def _programs_of(owner: int, survey: str) -> tuple[Program, ...]:
 
 def _variables_of(facts: dict[str, Any]) -> dict[str, str]:
     entries = (entry.partition("=") for entry in facts.get("Config", {}).get("Env") or ())
-    return {name: value for name, _, value in entries}
+    # Compose passes a name alone for a variable that is not set.
+    return {name: value for name, equals, value in entries if equals}
 
 
 def _networks_of(facts: dict[str, Any]) -> dict[str, Any]:

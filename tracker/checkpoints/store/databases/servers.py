@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from guard.databases.uses import MYSQL, Address
 from tracker.checkpoints.store.databases.clients import Clients
+from tracker.checkpoints.store.databases.containers import confirm as confirm
 from tracker.checkpoints.store.databases.passwords import passwords_for as passwords_for
 from tracker.checkpoints.store.databases.protocol import ServerDatabase, Version
 
