@@ -47,7 +47,10 @@ LIBRARY_USERS = {
     "pyfastcdc": ("tracker/checkpoints/store/copies/packed.py",),
     "_typeshed": ("tracker/checkpoints/store/copies/packed.py",),
     "sqlparse": ("guard/stores/sql_words.py",),
-    "dotenv": ("guard/assignments.py",),
+    "dotenv": (
+        "guard/assignments.py",
+        "guard/databases/compose_variables.py",
+    ),
     "psutil": ("tracker/",),
     "click": ("guard/cli/", "tracker/cli/"),
 }

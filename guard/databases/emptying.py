@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import re
 import sys
-from os.path import isfile
 from posixpath import dirname, normpath
 
 from guard.analysis import tables
+from guard.analysis.state import GONE
 from guard.analysis.values import is_known
 from guard.lookup import function_in
 
@@ -78,7 +78,11 @@ def _imported_by(starts: dict[str, str], disk: Disk) -> dict[str, str]:
         for path in _candidates(importer, code, disk.root):
             if len(modules) >= _MAX_MODULES or len(tried) >= _MAX_TRIED:
                 return modules
-            if path not in tried and isfile(path) and (text := disk.text_of(disk.real(path))):
+            if (
+                path not in tried
+                and disk.look(path)[0] is not GONE
+                and (text := disk.text_of(disk.real(path)))
+            ):
                 modules[path] = text
                 pending.append((path, text))
             tried.add(path)
