@@ -84,7 +84,9 @@ class Portions:
         is_all = len(shares) == len(self.all) and all(share == Share() for share in shares.values())
         if self.plan.obstacles or not is_all:
             title = self.plan.title.replace(" part of ", " ", 1).replace(" ", " part of ", 1)
-            chosen = chosen._replace(plan=self.plan._replace(title=title, reverts=(), taken_back=()))
+            in_part = *self.plan.reverts, *self.plan.reverts_in_part
+            part = self.plan._replace(title=title, reverts=(), reverts_in_part=in_part, taken_back=())
+            chosen = chosen._replace(plan=part)
         return chosen.planned(Choices(databases=databases))
 
     def _portions(self) -> Iterator[Portion]:
