@@ -433,7 +433,9 @@ async def test_a_rename_shows_its_edits_and_is_marked_with_both_paths(desk):
         "   1 - line 1",
         "   1 + line 1 changed",
     ]
-    await desk.press("j", "space")
+    await desk.press("space")
+    assert desk.marks == {"old.txt": {0}, "new.txt": {0}}
+    await desk.press("k", "space")
     assert desk.marks == {"old.txt": None, "new.txt": None}
 
 

@@ -86,7 +86,7 @@ class DiffPane(Widget, can_focus=True):
         """The user has marked or unmarked something among `changes`, as given to `show_changes`.
 
         `marks` has the new state of one file: its blocks, None for all of it, or an empty set for nothing.
-        A renamed file has both of its paths there. The pane already shows that state.
+        A renamed file has it under both paths, the new one first. The pane already shows it.
         """
 
         def __init__(self, changes: dict[str, FileChange], marks: dict[str, Mark]) -> None:

@@ -46,7 +46,7 @@ def _add_files(document: Document, changes: dict[str, FileChange], root: str, pa
         else:
             note = "" if change.action == "modified" else f" ({change.action})"
             section = document.add_section((path,), _name(path, root) + note)
-            section.is_indivisible = not checkpoints.is_divisible(change)
+        section.is_indivisible = not checkpoints.is_divisible(change)
         _add_file(document, section, change, root, pace)
         section.is_complete = True
     if not document.sections:
@@ -55,7 +55,6 @@ def _add_files(document: Document, changes: dict[str, FileChange], root: str, pa
 
 def _add_rename(document: Document, path: str, old_path: str, root: str) -> Section:
     section = document.add_section((path, old_path), f"{_name(path, root)} (renamed)")
-    section.is_indivisible = True
     _remark(document, f"It was {_name(old_path, root)}.")
     return section
 
