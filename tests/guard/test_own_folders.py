@@ -100,3 +100,29 @@ def test_a_store_that_was_moved_into_the_project(tmp_path, monkeypatch):
 def test_undo_of_the_repository_is_protected(tmp_path, words):
     assert rules(f"ringfence {words}", tmp_path) == ["protected-path"]
     assert rules(f"ringfence {words} --dry-run", tmp_path) == []
+
+
+@pytest.mark.parametrize("command", ["undo 3", "back", "restore a.txt", "rollback 3", "forget"])
+@pytest.mark.parametrize("option", ["--project ../other", "--project=../other", "--project --dry-run"])
+def test_taking_back_is_protected_in_another_project_too(tmp_path, command, option):
+    assert rules(f"ringfence {command} {option} --yes", tmp_path) == ["protected-path"]
+    assert rules(f"ringfence {command} {option} --dry-run", tmp_path) == []
+
+
+@pytest.mark.parametrize("words", ["log --all --since 8h --session undo", "diff --project undo 3"])
+def test_looking_at_another_project_is_free(tmp_path, words):
+    assert rules(f"ringfence {words}", tmp_path) == []
+
+
+def test_a_restore_into_a_folder_writes_there(tmp_path):
+    assert sorted(rules("ringfence restore a --to /srv/out", tmp_path)) == [
+        "external-write",
+        "protected-path",
+    ]
+    assert rules("ringfence restore a --to out", tmp_path) == ["protected-path"]
+    assert rules("ringfence restore a --to --dry-run", tmp_path) == ["protected-path"]
+    assert rules("ringfence restore a --to /srv/out --dry-run", tmp_path) == []
+
+
+def test_a_restore_of_a_version_is_no_question_for_the_programs_version(tmp_path):
+    assert rules("ringfence restore a --version 1f2e --yes", tmp_path) == ["protected-path"]

@@ -5,6 +5,7 @@ Other packages import only from here. Inside, each part uses those after it:
     reactions, task_ends    what happens at each event of a session
     recordings              what `ringfence run` writes while a call runs
     erasure                 deleting the log and the copies
+    exports                 writing earlier versions into another folder
     upkeep/                 packing the store, and keeping it within its size
     restore/                undo, restore and rollback
     history/                reading the log: versions, diffs, line counts and merges
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.erasure import forget_files as forget_files
     from tracker.checkpoints.erasure import forget_project as forget_project
     from tracker.checkpoints.erasure import versions_of as versions_of
+    from tracker.checkpoints.exports import plan_export as plan_export
+    from tracker.checkpoints.exports import write_export as write_export
     from tracker.checkpoints.history import patches as patches
     from tracker.checkpoints.history.all_versions import Difference as Difference
     from tracker.checkpoints.history.all_versions import differences_at as differences_at
@@ -62,6 +65,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.line_counts import LineCount as LineCount
     from tracker.checkpoints.history.line_counts import LineCounter as LineCounter
     from tracker.checkpoints.history.line_counts import total_of as total_of
+    from tracker.checkpoints.history.listings import merged_entries as merged_entries
+    from tracker.checkpoints.history.listings import newest_time as newest_time
     from tracker.checkpoints.history.masked_patches import PatchMask as PatchMask
     from tracker.checkpoints.history.own_changes import own_changes as own_changes
     from tracker.checkpoints.history.points import Point as Point
@@ -74,7 +79,6 @@ if TYPE_CHECKING:
     from tracker.checkpoints.history.projects import list_open_tasks_in as list_open_tasks_in
     from tracker.checkpoints.history.projects import main_folder_of as main_folder_of
     from tracker.checkpoints.history.projects import project_named as project_named
-    from tracker.checkpoints.history.projects import projects_below as projects_below
     from tracker.checkpoints.history.projects import repository_projects as repository_projects
     from tracker.checkpoints.history.renames import joined_renames as joined_renames
     from tracker.checkpoints.history.renames import renames_in as renames_in
@@ -119,6 +123,8 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.undo import plan_undo as plan_undo
     from tracker.checkpoints.restore.versions import plan_restore as plan_restore
     from tracker.checkpoints.restore.versions import plan_version as plan_version
+    from tracker.checkpoints.restore.versions import wanted_at as wanted_at
+    from tracker.checkpoints.restore.versions import wanted_version as wanted_version
     from tracker.checkpoints.scans.coverage import Coverage as Coverage
     from tracker.checkpoints.store import authors as authors
     from tracker.checkpoints.store import log as log
@@ -147,6 +153,7 @@ else:
         __name__,
         {
             "erasure": "forget_all forget_files forget_project versions_of",
+            "exports": "plan_export write_export",
             "upkeep.database_checks": "check_databases",
             "upkeep.reports": "Damage store_use verify",
             "reactions": "follow note_question prepare",
@@ -166,10 +173,11 @@ else:
             "history.launches": "was_started_by_call",
             "history.file_tables": "file_table_lines",
             "history.line_counts": "LineCount LineCounter total_of",
+            "history.listings": "merged_entries newest_time",
             "history.masked_patches": "PatchMask",
             "history.own_changes": "own_changes",
             "history.points": "Point entry_at is_of_session latest only_step selected",
-            "history.projects": "all_projects list_open_tasks_in main_folder_of project_named projects_below"
+            "history.projects": "all_projects list_open_tasks_in main_folder_of project_named"
             " repository_projects",
             "history.renames": "joined_renames renames_in",
             "history.timeline": "changes_between timeline why_unchanged",
@@ -186,7 +194,7 @@ else:
             "history.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",
             "restore.undo": "plan_back plan_undo",
-            "restore.versions": "plan_restore plan_version",
+            "restore.versions": "plan_restore plan_version wanted_at wanted_version",
             "store.adoption": "find_log",
             "scans.coverage": "Coverage",
             "store": "authors log",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from tracker.base.files import ABSENT, FILE, LINK, UNKNOWN, FileState, is_untouched, look
 from tracker.checkpoints.store.blobs import with_copies
-from tracker.checkpoints.store.changes import FileChange
+from tracker.checkpoints.store.changes import FileChange, identity_of
 from tracker.checkpoints.store.copies import has, is_sound, open_copy
 from tracker.checkpoints.store.reading import open_file
 from tracker.checkpoints.store.saver import MIB
@@ -35,15 +35,37 @@ class NoText(Exception):
     """A version cannot be shown as lines. The argument is one of the reasons above."""
 
 
-def file_changes(changes: dict[str, FileChange]) -> Iterator[tuple[str, FileChange]]:
-    """In the order of their paths, with a folder as no file. It leaves out what is in a git folder."""
+def file_changes(
+    changes: dict[str, FileChange], renames: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, FileChange]]:
+    """In the order of their paths, with a folder as no file. It leaves out what is in a git folder.
+
+    `renames` has the old path of each change that joins the two halves of a move.
+    """
+    renames = renames or {}
     paths = (path for path in sorted(changes) if not is_in_git_folder(path))
     while batch := list(islice(paths, _FETCHED_AT_ONCE)):
-        old = with_copies({path: _as_file(changes[path].before) for path in batch})
-        new = with_copies({path: _as_file(changes[path].after) for path in batch})
+        moved = {path for path in batch if path in renames and is_only_moved(changes[path])}
+        read = [path for path in batch if path not in moved]
+        old = with_copies({renames.get(path, path): _as_file(changes[path].before) for path in read})
+        new = with_copies({path: _as_file(changes[path].after) for path in read})
         for path in batch:
-            if old[path] != new[path]:
-                yield path, changes[path]._replace(before=old[path], after=new[path])
+            if path in moved:
+                yield path, changes[path]
+            elif path in renames or old[path] != new[path]:
+                yield path, changes[path]._replace(before=old[renames.get(path, path)], after=new[path])
+
+
+def is_only_moved(change: FileChange) -> bool:
+    """Tells whether the two halves of a move are known to have the same content."""
+    old, new = change.before, change.after
+    if old.copy and old.copy == new.copy:
+        return True
+    if old.kind == LINK and not (old.blob or new.blob):
+        return old.target == new.target
+    if old.blob and new.blob:
+        return old.blob == new.blob
+    return bool(old.stamp) and identity_of(old) == identity_of(new) and not (old.copy and new.copy)
 
 
 def is_in_git_folder(path: str) -> bool:

@@ -6,6 +6,7 @@ import heapq
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import sha256
 from typing import NamedTuple
 
 from tracker.base.files import ABSENT, FileState
@@ -16,22 +17,30 @@ from tracker.checkpoints.history.contents import (
     NoText,
     file_changes,
     is_in_git_folder,
+    is_only_moved,
     open_text,
 )
 from tracker.checkpoints.history.line_edits import ADDED, KEPT, REMOVED, line_edits
+from tracker.checkpoints.history.renames import joined_renames, may_have_renames, renames_in
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.project import Project
 
 _RECORD = "line_counts.json"
 _MAX_KEPT = 50_000
+_MAX_KEPT_RENAMES = 2000
 
 
 class LineCount(NamedTuple):
-    """`fault` says why a file has no lines to count, such as that it is binary."""
+    """`fault` says why a file has no lines to count, such as that it is binary.
+
+    A moved file's lines are counted at its new path. Each of its two paths names the other.
+    """
 
     added: int = 0
     removed: int = 0
     fault: str = ""
+    renamed_from: str = ""
+    renamed_to: str = ""
 
     def __str__(self) -> str:
         return self.fault or f"+{self.added} -{self.removed}"
@@ -47,38 +56,66 @@ class LineCounter:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._known: dict[str, tuple[int, int, str]] = project.read(_RECORD).get("counts", {})
+        record = project.read(_RECORD)
+        self._known: dict[str, tuple[int, int, str]] = record.get("counts", {})
         self._known_at_first = len(self._known)
+        # By a digest of some changes, each move among them as the places of its two paths in their order.
+        self._renames: dict[str, list[list[int]]] = record.get("renames", {})
+        self._has_news = False
 
     def __enter__(self) -> LineCounter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if len(self._known) > self._known_at_first and os.path.isdir(self._project.path("log")):
+        if self._has_news and os.path.isdir(self._project.path("log")):
             # All that this command has counted is kept, or a large entry would be counted again each time.
             kept = max(_MAX_KEPT, len(self._known) - self._known_at_first)
             counts = dict(list(self._known.items())[-kept:])
+            renames = dict(list(self._renames.items())[-_MAX_KEPT_RENAMES:])
             with suppress(OSError):
-                write_record(self._project.path(_RECORD), {"counts": counts}, durable=False)
+                write_record(
+                    self._project.path(_RECORD), {"counts": counts, "renames": renames}, durable=False
+                )
 
     def counts(self, changes: dict[str, FileChange]) -> dict[str, LineCount]:
         return dict(self.each_count(changes))
 
     def each_count(self, changes: dict[str, FileChange]) -> Iterator[tuple[str, LineCount]]:
         """For the files and links among the changes, in the order of their paths."""
-        unknown = {path: change for path, change in changes.items() if _key_of(change) not in self._known}
-        counted = ((path, self._count(path, changes[path], change)) for path, change in file_changes(unknown))
-        known = [
-            (path, LineCount(*self._known[_key_of(changes[path])]))
-            for path in sorted(changes.keys() - unknown.keys())
-            if not is_in_git_folder(path)
-        ]
-        return heapq.merge(known, counted)
+        renames = self._renames_in(changes)
+        joined = joined_renames(changes, renames)
+        known = {old: LineCount(renamed_to=new) for new, old in renames.items()}
+        unknown = {}
+        for path, change in joined.items():
+            if path in renames and is_only_moved(change):
+                known[path] = LineCount()
+            elif (key := _key_of(change)) not in self._known:
+                unknown[path] = change
+            elif not is_in_git_folder(path):
+                known[path] = LineCount(*self._known[key])
+        counted = (
+            (path, self._count(path, joined[path], change)) for path, change in file_changes(unknown, renames)
+        )
+        for path, count in heapq.merge(sorted(known.items()), counted):
+            yield path, count._replace(renamed_from=renames[path]) if path in renames else count
+
+    def _renames_in(self, changes: dict[str, FileChange]) -> dict[str, str]:
+        if not may_have_renames(changes):
+            return {}
+        paths = sorted(changes)
+        names = "\0".join(f"{path}\0{_key_of(changes[path])}" for path in paths)
+        key = sha256(os.fsencode(names)).hexdigest()[:20]
+        if key not in self._renames:
+            places = {path: place for place, path in enumerate(paths)}
+            self._renames[key] = [[places[new], places[old]] for new, old in renames_in(changes).items()]
+            self._has_news = True
+        return {paths[new]: paths[old] for new, old in self._renames[key]}
 
     def _count(self, path: str, logged: FileChange, change: FileChange) -> LineCount:
         count = _count(path, change)
         if count.fault in ("", BINARY, LONG_LINES) and (key := _key_of(logged)):
-            self._known[key] = count
+            self._known[key] = count.added, count.removed, count.fault
+            self._has_news = True
         return count
 
 

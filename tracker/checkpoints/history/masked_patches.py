@@ -29,9 +29,9 @@ class PatchMask:
         self._has_key = False
         self.has_masked = False
 
-    def begin(self, path: str, states: Iterable[FileState], texts: Iterable[BinaryIO]) -> None:
+    def begin(self, paths: Iterable[str], states: Iterable[FileState], texts: Iterable[BinaryIO]) -> None:
         by_content = next((self._kinds[state.copy] for state in states if state.copy in self._kinds), None)
-        self._kind = kind_of_secret(path) or by_content
+        self._kind = next(filter(None, map(kind_of_secret, paths)), by_content)
         self._has_key = False
         for text in texts:
             self._has_key |= b"PRIVATE KEY" in text.read(4 * MIB)

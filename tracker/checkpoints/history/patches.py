@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 
 from guard.display import printable
+from guard.spellings import Spellings
 from tracker.base.files import ABSENT, FILE, HAS_MODES, FileState
 from tracker.base.paths import shown
-from tracker.checkpoints.history.contents import BINARY, NoText, file_changes, open_text
+from tracker.checkpoints.history.contents import BINARY, NoText, file_changes, is_only_moved, open_text
 from tracker.checkpoints.history.file_tables import file_table_lines
 from tracker.checkpoints.history.line_edits import ADDED, KEPT, REMOVED, Edit, line_edits
+from tracker.checkpoints.history.renames import joined_renames, renames_in
 from tracker.checkpoints.store.blobs import git_mode
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.saver import MIB
@@ -33,13 +36,28 @@ Piece = tuple[str, bytes]
 
 def patch_of(changes: dict[str, FileChange], top: str, mask: PatchMask | None = None) -> Iterator[Piece]:
     """Paths are from `top`, or absolute. A file with no text gets one line, which `git apply` passes over."""
-    for path, change in file_changes(changes):
-        name, before, after = shown(path, top).replace(os.sep, "/"), change.before, change.after
+    renames, spellings = renames_in(changes), Spellings()
+    for path, change in file_changes(joined_renames(changes, renames), renames):
+        name, before, after = _name_of(path, top), change.before, change.after
+        paths = renames.get(path, path), path
+        names = _name_of(paths[0], top), name
         is_retyped = ABSENT not in (before, after) and before.kind != after.kind
+        is_respelled = path in renames and spellings.of(paths[0]) == spellings.of(path)
         try:
-            for old, new in ((before, ABSENT), (ABSENT, after)) if is_retyped else ((before, after),):
-                yield from _file_patch(path, name, old, new, mask)
+            if is_respelled:
+                yield _remark(f"{names[0]} was renamed to {name}")
+                yield from _respelling_patch(paths, names, change, mask)
+            elif path in renames and is_only_moved(change):
+                yield _header(_rename_lines(names, change))
+            elif path in renames:
+                yield from _file_patch(paths, names, _rename_lines(names, change), change, mask)
+            else:
+                for old, new in ((before, ABSENT), (ABSENT, after)) if is_retyped else ((before, after),):
+                    half = change._replace(before=old, after=new)
+                    yield from _file_patch(paths, names, _header_lines(names, old, new), half, mask)
         except NoText as reason:
+            if path in renames:
+                yield _header(_rename_lines((name, name) if is_respelled else names, change))
             what = f"{name} was {change.action}"
             yield _remark(f"Binary file {what}" if str(reason) == BINARY else f"File {what}, and {reason}")
             if tables := file_table_lines(path, change):
@@ -54,32 +72,94 @@ def _change_of_mode(name: str, old: int, new: int) -> str:
     return f"{name} was made {'writable' if new & 0o200 else 'read-only'}"
 
 
-def _file_patch(
-    path: str, name: str, before: FileState, after: FileState, mask: PatchMask | None
-) -> Iterator[Piece]:
-    old_name, new_name = _quoted(f"a/{name}"), _quoted(f"b/{name}")
-    header = [f"diff --git {old_name} {new_name}"]
+def _name_of(path: str, top: str) -> str:
+    return shown(path, top).replace(os.sep, "/")
+
+
+def _header_lines(names: tuple[str, str], before: FileState, after: FileState) -> list[str]:
+    """Returns the first line, for the file's old name and its new one, and those on its mode."""
+    old_name, new_name = names
+    lines = [f"diff --git {_quoted(f'a/{old_name}')} {_quoted(f'b/{new_name}')}"]
     if before == ABSENT:
-        header.append(f"new file mode {git_mode(after)}")
+        lines.append(f"new file mode {git_mode(after)}")
     elif after == ABSENT:
-        header.append(f"deleted file mode {git_mode(before)}")
+        lines.append(f"deleted file mode {git_mode(before)}")
     elif git_mode(before) != git_mode(after):
-        header += [f"old mode {git_mode(before)}", f"new mode {git_mode(after)}"]
-    if before.copy and before.copy == after.copy:
-        yield from [_header(header)] * (len(header) > 1)
+        lines += [f"old mode {git_mode(before)}", f"new mode {git_mode(after)}"]
+    return lines
+
+
+def _rename_lines(names: tuple[str, str], change: FileChange) -> list[str]:
+    lines = _header_lines(names, change.before, change.after)
+    if is_only_moved(change):
+        lines.append("similarity index 100%")
+    return [*lines, f"rename from {_quoted(names[0])}", f"rename to {_quoted(names[1])}"]
+
+
+def _respelling_patch(
+    paths: tuple[str, str], names: tuple[str, str], change: FileChange, mask: PatchMask | None
+) -> Iterator[Piece]:
+    """Yields a rename between two names that the disk takes for one.
+
+    `git apply` refuses `rename to` there, since it finds that name in use. It does not look if only the lines
+    `---` and `+++` differ. Those need a hunk, so an unchanged file has its first line replaced by itself.
+    """
+    header = _header_lines(names, change.before, change.after)
+    if not is_only_moved(change):
+        yield from _file_patch(paths, names, header, change, mask)
         return
-    with open_text(path, before) as old, open_text(path, after) as new:
+    try:
+        with open_text(paths[1], change.after) as text:
+            if mask:
+                mask.begin(paths, (change.before, change.after), (text,))
+            first = list(islice(text, 1 + _CONTEXT))
+    except NoText:
+        first = []
+    if not first:
+        # git makes the file anew under the name that it is given, which at least holds in one direction.
+        yield _header(_rename_lines((names[1], names[1]), change))
+        return
+    edits = [(REMOVED, first[:1]), (ADDED, first[:1]), (KEPT, first[1:])]
+    hunks = _Hunks(iter(edits), mask)
+    hunks.find_next()
+    yield _header([*header, *_labels(names, change)])
+    yield from hunks.pieces()
+
+
+def _labels(names: tuple[str, str], change: FileChange) -> list[str]:
+    return [f"--- {_label('a', names[0], change.before)}", f"+++ {_label('b', names[1], change.after)}"]
+
+
+def _label(side: str, name: str, state: FileState) -> str:
+    if state == ABSENT:
+        return "/dev/null"
+    # Without the tab, `patch` would take a name to end at its first space.
+    return _quoted(f"{side}/{name}") + ("\t" if " " in name else "")
+
+
+def _file_patch(
+    paths: tuple[str, str],
+    names: tuple[str, str],
+    header: list[str],
+    change: FileChange,
+    mask: PatchMask | None,
+) -> Iterator[Piece]:
+    """`paths` and `names` are the file's old one and its new one."""
+    before, after = change.before, change.after
+    if before.copy and before.copy == after.copy:
+        if len(header) > 1:
+            yield _header(header)
+        return
+    with open_text(paths[0], before) as old, open_text(paths[1], after) as new:
         if mask:
-            mask.begin(path, (before, after), (old, new))
+            mask.begin(paths, (before, after), (old, new))
         hunks = _Hunks(line_edits(old, new), mask)
         # Two copies with different digests have different lines, so their header need not wait.
         is_sure = bool(before.copy and after.copy)
         if is_sure or hunks.find_next():
-            # Without the tab, `patch` would take a name to end at its first space.
-            end = "\t" * (" " in name)
-            header.append("--- /dev/null" if before == ABSENT else f"--- {old_name}{end}")
-            header.append("+++ /dev/null" if after == ABSENT else f"+++ {new_name}{end}")
-        yield from [_header(header)] * (len(header) > 1)
+            header = [*header, *_labels(names, change)]
+        if len(header) > 1:
+            yield _header(header)
         if is_sure:
             hunks.find_next()
         yield from hunks.pieces()

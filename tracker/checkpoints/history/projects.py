@@ -9,7 +9,7 @@ from itertools import islice
 from grammar.errors import RingfenceError
 from guard.spellings import real_path
 from guard.worktrees import linked_trees
-from tracker.base.paths import ancestors, is_home_or_above, is_within
+from tracker.base.paths import ancestors, is_home_or_above
 from tracker.base.storage import read_record, state_folder
 from tracker.checkpoints.capture.task_entries import list_open_tasks, project_with_log
 from tracker.checkpoints.capture.tasks import open_tasks
@@ -76,10 +76,6 @@ def project_named(name: str) -> Project:
     if not os.path.isdir(folder):
         raise RingfenceError(f"{name} does not exist, and has no log. See `ringfence log --all`.")
     return project_with_log(folder)
-
-
-def projects_below(folder: str) -> list[Project]:
-    return [each for each in all_projects() if each.folder != folder and is_within(each.folder, folder)]
 
 
 def list_open_tasks_in(projects: list[Project]) -> None:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
 from guard.spellings import folded
-from tracker.base.files import ABSENT, FILE, LINK, FileState
+from tracker.base.files import ABSENT, FILE, FOLDER, LINK, FileState
 from tracker.checkpoints.history.contents import NoText, is_in_git_folder, open_text
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange, identity_of
@@ -28,18 +28,19 @@ _MOST_HOLDERS = 8
 _MOST_CANDIDATES = 4
 
 
-def renames_in(changes: dict[str, FileChange]) -> dict[str, str]:
-    """Returns the old path of each file or link that was moved, by its new path."""
-    gone: States = {}
-    new: States = {}
-    for path, change in changes.items():
-        if _is_file(change.before) and not _is_file(change.after) and not is_in_git_folder(path):
-            gone[path] = change.before
-        elif _is_file(change.after) and not _is_file(change.before) and not is_in_git_folder(path):
-            new[path] = change.after
-    # A version that could not be read may be a file as well.
-    gone = {path: state for path, state in gone.items() if changes[path].after.is_saved}
-    new = {path: state for path, state in new.items() if changes[path].before.is_saved}
+def renames_in(
+    changes: dict[str, FileChange], on_progress: Callable[[], None] = lambda: None
+) -> dict[str, str]:
+    """Returns the old path of each file or link that was moved, by its new path.
+
+    `on_progress` is called before each file is read, and may raise to end the search.
+    """
+    gone = {
+        path: change.before for path, change in changes.items() if _is_half(path, change.before, change.after)
+    }
+    new = {
+        path: change.after for path, change in changes.items() if _is_half(path, change.after, change.before)
+    }
     renames: dict[str, str] = {}
     for sign in (_spelling, _stamp):
         renames |= _take_pairs(gone, new, sign)
@@ -48,8 +49,14 @@ def renames_in(changes: dict[str, FileChange]) -> dict[str, str]:
         for sign in (_content_and_name, _content):
             renames |= _take_pairs(gone, new, sign)
     if gone and new:
-        renames |= _edited_pairs(gone, new)
+        renames |= _edited_pairs(gone, new, on_progress)
     return dict(sorted(renames.items()))
+
+
+def may_have_renames(changes: dict[str, FileChange]) -> bool:
+    """Tells, without reading anything, whether one file has gone and another has come."""
+    has_gone = any(_is_half(path, change.before, change.after) for path, change in changes.items())
+    return has_gone and any(_is_half(path, change.after, change.before) for path, change in changes.items())
 
 
 def joined_renames(changes: dict[str, FileChange], renames: dict[str, str]) -> dict[str, FileChange]:
@@ -61,22 +68,13 @@ def joined_renames(changes: dict[str, FileChange], renames: dict[str, str]) -> d
             joined[path] = change._replace(before=changes[renames[path]].before)
         elif path not in old_paths:
             joined[path] = change
-        elif change.after != ABSENT:
-            # A folder has taken the file's place.
-            joined[path] = change._replace(before=ABSENT)
     return joined
 
 
-def is_only_moved(change: FileChange) -> bool:
-    """Tells whether the two versions of a joined change are known to have the same content."""
-    old, new = change.before, change.after
-    if old.copy and new.copy:
-        return old.copy == new.copy
-    return any(sign("", old) is not None and sign("", old) == sign("", new) for sign in (_stamp, _content))
-
-
-def _is_file(state: FileState) -> bool:
-    return state.kind in (FILE, LINK)
+def _is_half(path: str, present: FileState, other: FileState) -> bool:
+    """Tells whether the path has a file on just that side of its change."""
+    is_vacant = other == ABSENT or other.kind == FOLDER
+    return is_vacant and present.kind in (FILE, LINK) and not is_in_git_folder(path)
 
 
 def _spelling(path: str, state: FileState) -> Hashable:
@@ -114,15 +112,15 @@ def _take_pairs(gone: States, new: States, sign: Sign) -> dict[str, str]:
     return pairs
 
 
-def _edited_pairs(gone: States, new: States) -> dict[str, str]:
+def _edited_pairs(gone: States, new: States, on_progress: Callable[[], None]) -> dict[str, str]:
     """Returns the pairs of texts that are mostly the same. The most alike are paired first."""
-    old_texts = dict(_texts_of(gone))
+    old_texts = dict(_texts_of(gone, on_progress))
     holders: dict[Hashable, list[str]] = {}
     for path, lines in old_texts.items():
         for key in (os.path.basename(path), *lines):
             holders.setdefault(key, []).append(path)
     scored = []
-    for path, lines in _texts_of(new) if old_texts else ():
+    for path, lines in _texts_of(new, on_progress) if old_texts else ():
         votes = Counter[str]()
         for key in (os.path.basename(path), *lines):
             if len(paths := holders.get(key, ())) <= _MOST_HOLDERS:
@@ -139,11 +137,12 @@ def _edited_pairs(gone: States, new: States) -> dict[str, str]:
     return pairs
 
 
-def _texts_of(states: States) -> Iterator[tuple[str, Counter[int]]]:
+def _texts_of(states: States, on_progress: Callable[[], None]) -> Iterator[tuple[str, Counter[int]]]:
     """Yields for each text file the bytes that each of its lines takes in all, by the line's hash."""
     for path, state in sorted(states.items()):
         if state.kind != FILE:
             continue
+        on_progress()
         try:
             with open_text(path, state) as text:
                 start = text.read(_COMPARED_BYTES)

@@ -26,6 +26,11 @@ def stat_lines(project: Project, changes: dict[str, FileChange]) -> Iterator[str
     files = added = removed = 0
     with LineCounter(project) as counter:
         for path, count in counter.each_count(changes):
-            yield f" {printable(shown(path, project.root)):{width}} | {count}"
+            if count.renamed_to:
+                continue
+            name = shown(path, project.root)
+            if count.renamed_from:
+                name = f"{shown(count.renamed_from, project.root)} => {name}"
+            yield f" {printable(name):{width}} | {count}"
             files, added, removed = files + 1, added + count.added, removed + count.removed
     yield f" {files:,} file{'s' * (files != 1)} changed, {LineCount(added, removed)}"

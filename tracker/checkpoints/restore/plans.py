@@ -121,7 +121,7 @@ def steps_to(
             continue
         if state != UNKNOWN and (now == state or (now != ABSENT and is_still(path, state))):
             continue
-        if fault := _fault_in(state, now):
+        if fault := fault_in(state, now):
             faults[path] = fault
         else:
             steps[path] = Step(path, now, state, _nearest_kept(path, withins.get(path, root), folders))
@@ -204,7 +204,7 @@ def _nearest_kept(path: str, within: str, wanted_folders: set[str]) -> str:
     return max(within, next(above, within), key=len) if wanted_folders else within
 
 
-def _fault_in(wanted: FileState, now: FileState) -> str | None:
+def fault_in(wanted: FileState, now: FileState) -> str | None:
     if now == UNKNOWN or now.kind == SPECIAL:
         return "what is there now cannot be saved"
     if not wanted.is_saved:

@@ -44,8 +44,34 @@ class _Source(NamedTuple):
     reversed_pieces: list[Piece]
 
 
+class Wanted(NamedTuple):
+    """What a restore is to bring back, with the `title` of its plan."""
+
+    title: str
+    states: dict[str, FileState]
+    # For each path, the nearest folder above it that was there.
+    withins: dict[str, str]
+    respellings: tuple[tuple[str, str], ...] = ()
+
+
 def plan_restore(project: Project, paths: Collection[str], point: Point | None = None) -> Plan:
     """Each path as it was after the point or, with none, before the agent's last change to it."""
+    wanted = wanted_at(project, paths, point)
+    steps, obstacles = steps_to_versions(wanted.states, wanted.withins, project.root)
+    plan = Plan(project, log.RESTORE, wanted.title, steps, obstacles, _warnings(project, steps))
+    plan = without_stuck_renames(plan._replace(respellings=wanted.respellings))
+    hint = "That version is there already. `ringfence log PATH` lists the others, and --from picks one."
+    return plan._replace(hints=(hint,) if plan.is_empty and not obstacles else ())
+
+
+def plan_version(project: Project, path: str, name: str) -> Plan:
+    """Plans the way to the version of one file whose id starts with `name`, whoever wrote it."""
+    wanted = wanted_version(project, path, name)
+    steps, obstacles = steps_to(wanted.states, wanted.withins, project.root)
+    return Plan(project, log.RESTORE, wanted.title, steps, obstacles, _warnings(project, steps))
+
+
+def wanted_at(project: Project, paths: Collection[str], point: Point | None) -> Wanted:
     list_open_tasks(project)
     record_latest(project)
     versions: dict[str, FileChange] = {}
@@ -64,16 +90,11 @@ def plan_restore(project: Project, paths: Collection[str], point: Point | None =
         pieces += source.reversed_pieces
     wanted: dict[str, FileState] = {path: change.after for path, change in versions.items()}
     withins = {path: change.within for path, change in versions.items()}
-    steps, obstacles = steps_to_versions(wanted, withins, project.root)
     title = f"Restore {listing(paths, project.root, 3)} as {' and '.join(dict.fromkeys(sources))}"
-    plan = Plan(project, log.RESTORE, title, steps, obstacles, _warnings(project, steps))
-    plan = without_stuck_renames(plan._replace(respellings=respellings_back(pieces, spellings)))
-    hint = "That version is there already. `ringfence log PATH` lists the others, and --from picks one."
-    return plan._replace(hints=(hint,) * (plan.is_empty and not obstacles))
+    return Wanted(title, wanted, withins, respellings_back(pieces, spellings))
 
 
-def plan_version(project: Project, path: str, name: str) -> Plan:
-    """Plans the way to the version of one file whose id starts with `name`, whoever wrote it."""
+def wanted_version(project: Project, path: str, name: str) -> Wanted:
     list_open_tasks(project)
     record_latest(project)
     differences = [each for each in differences_at(project, [path]) if each.path == path]
@@ -83,9 +104,8 @@ def plan_version(project: Project, path: str, name: str) -> Plan:
     if len(found) != 1:
         amount = "more than one version" if found else "no version"
         raise RingfenceError(f"{file} has {amount} {name}. `ringfence log PATH` lists them.")
-    steps, obstacles = steps_to({path: found[0].state}, {path: found[0].within}, project.root)
     title = f"Restore {file} as version {found[0].id}"
-    return Plan(project, log.RESTORE, title, steps, obstacles, _warnings(project, steps))
+    return Wanted(title, {path: found[0].state}, {path: found[0].within})
 
 
 def _warnings(project: Project, steps: list[Step]) -> list[str]:

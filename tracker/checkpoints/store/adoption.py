@@ -53,6 +53,7 @@ def adopt(project: Project) -> None:
                 rename(old.path(), project.path(_CLAIMED))
     if record := read_record(project.path(_CLAIMED, _RECORD), folder=str):
         _move_tasks(record["folder"], project.folder)
+        _relink_worktrees(record["folder"], project.folder)
         _move_records(record["folder"], project)
 
 
@@ -104,6 +105,13 @@ def _move_tasks(old: str, new: str) -> None:
                 # The new name may lie below the old one, and then a second pass would change a path again.
                 if record and record.get("moved") != new:
                     write_record(path, _rebased(record, old, new) | {"moved": new})
+
+
+def _relink_worktrees(old: str, new: str) -> None:
+    """Has the worktrees of a repository that has moved, removed ones too, name its new place."""
+    for folder, record in _records("projects", "worktree.json", git_folder=str):
+        if record["git_folder"] == os.path.join(old, ".git"):
+            write_record(os.path.join(folder, "worktree.json"), _rebased(record, old, new))
 
 
 def _move_records(old: str, project: Project) -> None:

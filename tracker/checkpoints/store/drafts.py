@@ -63,7 +63,7 @@ def put(path: str, state: FileState, open_files: OpenFiles | None = None) -> Non
         return
     with _replacing(path) as draft:
         if state.kind == LINK:
-            _make_link(state.target, draft)
+            make_link(state.target, draft)
             marks.give_to_draft(draft)
             return
         try:
@@ -76,7 +76,7 @@ def put(path: str, state: FileState, open_files: OpenFiles | None = None) -> Non
     marks.give_to_renamed(path)
 
 
-def _make_link(target: str, path: str) -> None:
+def make_link(target: str, path: str) -> None:
     """Most users of Windows may make no symbolic link. What they had was a junction, which anyone may."""
     try:
         os.symlink(target, path)

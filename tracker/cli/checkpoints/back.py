@@ -10,6 +10,7 @@ from tracker.cli.checkpoints.log_arguments import (
     current_project,
     project_option,
 )
+from tracker.cli.checkpoints.other_logs import note_other_logs
 
 
 @click.command(short_help="Undo the newest task that is not undone yet. Repeat it to walk back.")
@@ -21,7 +22,7 @@ def back(git: bool, merge: bool | None, unknown: bool, **options: bool) -> int:
 
     `ringfence undo` takes the last of these moves back.
     """
-    plan = plan_back(
-        current_project(), Choices(git=git, merge=merge, unknown=unknown), partial=options["partial"]
-    )
+    project = current_project()
+    note_other_logs(project, None)
+    plan = plan_back(project, Choices(git=git, merge=merge, unknown=unknown), partial=options["partial"])
     return confirm_and_carry_out(plan, **options)

@@ -10,6 +10,7 @@ import click
 from guard.cli.console import complain, say
 from tracker.checkpoints import (
     LineCounter,
+    Point,
     changes_named,
     database_documents,
     database_lines,
@@ -23,6 +24,7 @@ from tracker.cli.checkpoints.log_arguments import (
     current_project,
     project_option,
 )
+from tracker.cli.checkpoints.other_logs import note_other_logs
 from tracker.cli.checkpoints.patch_output import patch_for_reader, print_patch
 
 
@@ -42,6 +44,7 @@ def diff(words: tuple[str, ...], stat: bool, as_json: bool, no_pager: bool) -> N
     A database has its tables, columns and row counts. When an agent runs this, secrets are masked.
     """
     project = current_project()
+    note_other_logs(project, Point.parse(words[0]) if words else None)
     _, _, changes, notes, databases = changes_named(project, words, base_folder())
     for note in notes:
         complain("Note", note)

@@ -12,12 +12,14 @@ from tracker.checkpoints import (
     FileChange,
     LineCount,
     LogEntry,
+    Project,
     authors,
     database_documents,
     database_lines,
     file_table_lines,
     log,
     lost_among,
+    main_folder_of,
     overwritten_lines,
     repository_documents,
     repository_lines,
@@ -42,13 +44,20 @@ def change_lines(
 ) -> list[str]:
     """Its files, and what it did to git and to databases."""
     lost, lines = set(lost_among(entry.changes)), []
-    paths = sorted(entry.changes, key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
+    # A move has one line, at its new path. Its old path keeps one only if something was lost there.
+    moved = {path for path, count in counts.items() if count.renamed_to} - lost
+    paths = [path for path in entry.changes if path not in moved]
+    paths.sort(key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
     for path in paths[:limit]:
         change = entry.changes[path]
         remark = "  (lost: not saved)" if path in lost else _remark_on(change, root)
-        count = f"  {counts[path]}" if path in counts and not counts[path].fault else ""
-        lines.append(f"  {change.action:<9}{shown(path, root)}{'/' * _is_folder(change)}{remark}{count}")
-        if with_tables and path in counts and counts[path].fault:
+        count = counts.get(path)
+        action, name = change.action, f"{shown(path, root)}{'/' if _is_folder(change) else ''}"
+        if count and count.renamed_from:
+            action, name = "renamed", f"{shown(count.renamed_from, root)} -> {name}"
+        figures = f"  {count}" if count and not count.fault else ""
+        lines.append(f"  {action:<9}{name}{remark}{figures}")
+        if with_tables and count and count.fault:
             lines += [f"    {line}" for line in file_table_lines(path, change, limit)]
     if limit and len(paths) > limit:
         lines.append(f"  and {len(paths) - limit} more")
@@ -70,6 +79,10 @@ def _remark_on(change: FileChange, root: str) -> str:
 
 def closing_lines(entry: LogEntry, root: str) -> list[str]:
     return [*overwritten_lines(entry, root), *(f"Not committed: {reason}" for reason in entry.not_committed)]
+
+
+def project_document(project: Project) -> dict[str, Any]:
+    return {"project": project.folder, "worktree_of": main_folder_of(project)}
 
 
 def entry_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
@@ -106,10 +119,16 @@ def change_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
 def file_documents(changes: dict[str, FileChange], counts: Counts, root: str) -> list[dict[str, Any]]:
     lost = set(lost_among(changes))
     texts = {path: count for path, count in counts.items() if not count.fault}
+    old_names = {
+        path: shown(count.renamed_from, root) for path, count in counts.items() if count.renamed_from
+    }
+    new_names = {path: shown(count.renamed_to, root) for path, count in counts.items() if count.renamed_to}
     return [
         {
             "path": shown(path, root),
             "action": change.action,
+            "renamed_from": old_names.get(path),
+            "renamed_to": new_names.get(path),
             "folder": _is_folder(change),
             "saved": change.before.is_saved,
             "lost": path in lost,

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -18,8 +21,12 @@ from tracker.checkpoints import (
     LineCounter,
     LogEntry,
     Project,
+    all_projects,
     all_secrets,
     differences_at,
+    list_open_tasks_in,
+    main_folder_of,
+    merged_entries,
     only_step,
     own_changes,
     paths_in,
@@ -29,46 +36,110 @@ from tracker.checkpoints import (
     versions_among,
 )
 from tracker.checkpoints import log as entries
-from tracker.cli.checkpoints.entry_views import change_lines, closing_lines, counted, entry_document, heading
+from tracker.cli.checkpoints.entry_views import (
+    change_lines,
+    closing_lines,
+    counted,
+    entry_document,
+    heading,
+    project_document,
+)
 from tracker.cli.checkpoints.log_arguments import (
+    SinceType,
+    aimed,
     base_folder,
     current_project,
+    named_folder,
     project_option,
+    short_name,
 )
+from tracker.cli.checkpoints.other_logs import other_projects, same_path_in
 from tracker.gate.messages import first_few
+from tracker.secrets.known import Secrets
 
 _MAX_FILES = 20
 
 
 @click.command(short_help="List the agents' tasks, or those that changed a file.")
 @click.argument("names", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
+@click.option("--all", "everywhere", is_flag=True, help="Those of every project.")
+@click.option(
+    "--since",
+    type=SinceType(),
+    help="Only those since then: 2026-03-14, '2026-03-14 22:00', yesterday, today, 30m, 8h or 2d.",
+)
+@click.option("--session", metavar="ID", help="Only the tasks of a session, by its id or the start of that.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, with every file.")
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the latest N entries."
 )
 @project_option
-def log(names: tuple[str, ...], as_json: bool, limit: int | None) -> None:
+def log(
+    names: tuple[str, ...],
+    everywhere: bool,
+    since: float | None,
+    session: str | None,
+    as_json: bool,
+    limit: int | None,
+) -> None:
     """List this project's tasks, undos, restores and rollbacks, newest first.
+
+    A repository's list has those of its worktrees, and a folder's has those of the projects below it. Each
+    project counts its own entries, so another's has its folder in front, and needs --project.
 
     With a PATH, list only those that changed it, each with the steps that did, and then every version of it.
     """
+    if everywhere and named_folder() is not None:
+        raise click.UsageError("--all goes without --project.")
+    if session == "":
+        raise click.UsageError("The id of --session is empty.")
     project = current_project()
     paths = paths_in(project, names, base_folder(), advice="To see an entry or a step: ringfence show {}")
-    for path in () if limit else entries.damaged_files(project):
-        complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
-    secrets = all_secrets(project)
-    found = (entry.masked(secrets) for entry in islice(_entries(project, paths), limit))
-    with LineCounter(project) as counter:
+    with ExitStack() as stack:
+        logs = _logs(project, paths, everywhere, stack)
+        found = islice(_entries(logs, since, session), limit)
         if as_json:
-            say(json.dumps([_document(entry, paths, counter) for entry in found], indent=2))
+            say(json.dumps([each.document(entry) for each, entry in found], indent=2))
             return
         number = 0
-        for number, entry in enumerate(found, 1):
-            say("\n" * (number > 1) + "\n".join(map(printable, _lines(entry, paths, counter, project.root))))
+        for number, (each, entry) in enumerate(found, 1):
+            if number > 1:
+                say("")
+            say("\n".join(map(printable, each.lines(entry))))
     if not number:
-        say(printable(f"No agent has changed {', '.join(names) or 'anything'} in {project.root} yet."))
-    for line in _version_lines(project, paths) if paths else ():
-        say(printable(line))
+        place = "any project" if everywhere else project.root
+        say(printable(_nothing_found(", ".join(names) or "anything", place, since, session)))
+    if paths and since is None and session is None:
+        for line in _version_lines(project, paths):
+            say(printable(line))
+
+
+def _logs(project: Project, paths: list[str], everywhere: bool, stack: ExitStack) -> list[_Log]:
+    others = all_projects() if everywhere else other_projects(project)
+    list_open_tasks_in([other for other in others if other.folder != project.folder])
+    logs = [] if everywhere else [_Log(project, paths, stack, is_marked=False)]
+    for other in others:
+        is_worktree = bool(paths) and main_folder_of(other) == project.folder
+        own_paths = [same_path_in(other, project, path) for path in paths] if is_worktree else []
+        logs.append(_Log(other, [*paths, *own_paths], stack, is_marked=True))
+    return logs
+
+
+def _entries(logs: list[_Log], since: float | None, session: str | None) -> Iterator[tuple[_Log, LogEntry]]:
+    by_project = {each.project: each for each in logs}
+    for project, entry in merged_entries(list(by_project), since, _warn_of_damage):
+        if entry.session.startswith(session or "") and (listed := by_project[project].listed(entry)):
+            yield by_project[project], listed
+
+
+def _warn_of_damage(path: str) -> None:
+    complain("Warning", f"{path} is damaged, or from a later release, and is left out.")
+
+
+def _nothing_found(what: str, place: str, since: float | None, session: str | None) -> str:
+    who = "No agent" if session is None else f"No session whose id starts with {session}"
+    when = "yet" if since is None else f"since {datetime.fromtimestamp(since):%Y-%m-%d %H:%M}"
+    return f"{who} has changed {what} in {place} {when}."
 
 
 def _version_lines(project: Project, paths: list[str]) -> Iterator[str]:
@@ -92,43 +163,73 @@ def _version_lines(project: Project, paths: list[str]) -> Iterator[str]:
         names = first_few(sorted(shown(path, project.root) for path in outside), _MAX_FILES)
         yield from ("", f"Changed outside any task: {names}")
     if has_versions:
-        yield "Hint: `ringfence restore PATH --version ID` brings one back."
+        yield aimed("Hint: `ringfence restore PATH --version ID` brings one back.")
 
 
-def _entries(project: Project, paths: list[str]) -> Iterator[LogEntry]:
-    for entry in entries.entries(project):
-        if not paths:
-            yield from [entry] * entry.concerns(project.root)
-        elif (changes := selected(entry.changes, paths)) or any(_steps(entry, paths)):
-            yield entry._replace(changes=changes)
+class _Log:
+    """One project's part of the list. If it `is_marked`, each of its entries names the project."""
 
+    def __init__(self, project: Project, paths: list[str], stack: ExitStack, *, is_marked: bool) -> None:
+        self.project = project
+        self._paths = paths
+        self._stack = stack
+        self._name = short_name(project.folder) if is_marked else None
 
-def _steps(entry: LogEntry, paths: list[str]) -> Iterator[tuple[str, LogEntry]]:
-    """Each step that changed one of the paths, with its name."""
-    for number in range(1, len(entry.steps) + 1):
-        step = only_step(entry, number)
-        if changes := selected(step.changes, paths):
-            yield f"{entry.id}.{number}", step._replace(changes=changes)
+    def listed(self, entry: LogEntry) -> LogEntry | None:
+        """Returns the entry as the list has it, or None if it is not about the subtree or the paths."""
+        if not self._paths:
+            return entry.masked(self._secrets) if entry.concerns(self.project.root) else None
+        if (changes := selected(entry.changes, self._paths)) or any(self._steps(entry)):
+            return entry._replace(changes=changes).masked(self._secrets)
+        return None
 
+    def lines(self, entry: LogEntry) -> list[str]:
+        counts, root = self._counter.counts(own_changes(entry)), self.project.root
+        lines = [entry.subject] if entry.subject else []
+        if self._paths:
+            files = entry._replace(repositories={}, databases=(), steps=())
+            lines += change_lines(files, counts, root, _MAX_FILES)
+            for name, step in self._steps(entry):
+                count = total_of(self._counter.counts(step.changes).values())
+                lines.append(f"step {name}  {count}  {entries.subject_of(step.steps[0].command)}")
+        else:
+            lines += change_lines(entry, counts, root, _MAX_FILES) + closing_lines(entry, root)
+        has_more = len(entry.steps) > 1 or (entry.steps and not entry.has_changes)
+        if self._name or (has_more and not self._paths):
+            what = counted(len(entry.steps), "step") if entry.steps else "To see it"
+            lines.append(aimed(f"{what}: ringfence show {entry.id}", self._name))
+        return [self._mark + heading(entry, counts), *(f"   {line}" for line in lines)]
 
-def _lines(entry: LogEntry, paths: list[str], counter: LineCounter, root: str) -> list[str]:
-    counts = counter.counts(own_changes(entry))
-    lines = [entry.subject] * bool(entry.subject)
-    if paths:
-        lines += change_lines(
-            entry._replace(repositories={}, databases=(), steps=()), counts, root, _MAX_FILES
-        )
-        for name, step in _steps(entry, paths):
-            count = total_of(counter.counts(step.changes).values())
-            lines.append(f"step {name}  {count}  {entries.subject_of(step.steps[0].command)}")
-    else:
-        lines += change_lines(entry, counts, root, _MAX_FILES) + closing_lines(entry, root)
-        if len(entry.steps) > 1 or (entry.steps and not entry.has_changes):
-            lines.append(f"{counted(len(entry.steps), 'step')}: ringfence show {entry.id}")
-    return [heading(entry, counts), *(f"   {line}" for line in lines)]
+    def document(self, entry: LogEntry) -> dict[str, Any]:
+        names = [f"{entry.id}.{number}" for number in range(1, len(entry.steps) + 1)]
+        if self._paths:
+            names = [name for name, _ in self._steps(entry)]
+        counts = self._counter.counts(own_changes(entry))
+        return entry_document(entry, counts) | self._place | {"step_ids": names}
 
+    def _steps(self, entry: LogEntry) -> Iterator[tuple[str, LogEntry]]:
+        """Yields each step that changed one of the paths, with its name."""
+        for number in range(1, len(entry.steps) + 1):
+            step = only_step(entry, number)
+            if changes := selected(step.changes, self._paths):
+                yield f"{entry.id}.{number}", step._replace(changes=changes)
 
-def _document(entry: LogEntry, paths: list[str], counter: LineCounter) -> dict[str, Any]:
-    numbers = range(1, len(entry.steps) + 1)
-    names = [name for name, _ in _steps(entry, paths)] if paths else [f"{entry.id}.{at}" for at in numbers]
-    return entry_document(entry, counter.counts(own_changes(entry))) | {"step_ids": names}
+    @cached_property
+    def _mark(self) -> str:
+        if self._name is None:
+            return ""
+        kind = "worktree" if self._place["worktree_of"] else "project"
+        name = self.project.folder if self._name == "." else self._name
+        return f"[{kind} {name}] " if os.path.isdir(self.project.folder) else f"[{kind} {name}, gone] "
+
+    @cached_property
+    def _place(self) -> dict[str, Any]:
+        return project_document(self.project)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return all_secrets(self.project)
+
+    @cached_property
+    def _counter(self) -> LineCounter:
+        return self._stack.enter_context(LineCounter(self.project))

@@ -106,7 +106,8 @@ def aimed(text: str, folder: str | None = None) -> str:
     folder = folder or named_folder()
     if folder is None:
         return text
-    return _ADVISED_COMMAND.sub(lambda found: f"{found[0]} --project {shell_word(folder)}", text)
+    option = printable(f"--project {shell_word(folder)}")
+    return _ADVISED_COMMAND.sub(lambda found: f"{found[0]} {option}", text)
 
 
 def short_name(folder: str) -> str:
@@ -116,7 +117,7 @@ def short_name(folder: str) -> str:
     except FileNotFoundError:
         return folder
     name = os.path.relpath(folder, here) if is_within(folder, os.path.dirname(here)) else folder
-    return min(name, folder, key=len).replace(os.sep, "/")
+    return name.replace(os.sep, "/")
 
 
 def shell_word(text: str) -> str:

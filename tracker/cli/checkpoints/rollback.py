@@ -8,7 +8,7 @@ from string import ascii_lowercase
 import click
 
 from guard.cli.console import Failure, is_terminal, say
-from tracker.checkpoints import Project, Target, plan_rollback, targets
+from tracker.checkpoints import Point, Project, Target, plan_rollback, targets
 from tracker.cli.checkpoints.confirmation import confirm_and_carry_out, plan_options
 from tracker.cli.checkpoints.log_arguments import (
     aimed,
@@ -16,6 +16,7 @@ from tracker.cli.checkpoints.log_arguments import (
     own_project,
     project_option,
 )
+from tracker.cli.checkpoints.other_logs import note_other_logs
 
 _PAGE = 20
 _MORE = "more"
@@ -32,6 +33,8 @@ def rollback(ref: str | None, **options: bool) -> int:
     branch and untracked files stay as they are, and nothing is committed. A rollback can be undone.
     """
     project = own_project()
+    if point := Point.parse(ref or ""):
+        note_other_logs(project, point)
     plan = plan_rollback(project, _picked(project) if ref is None else ref)
     return confirm_and_carry_out(plan, **options)
 

@@ -33,13 +33,16 @@ from tracker.cli.checkpoints.entry_views import (
     counted,
     entry_document,
     heading,
+    project_document,
     time_stamp,
 )
 from tracker.cli.checkpoints.log_arguments import (
     PointType,
+    aimed,
     current_project,
     project_option,
 )
+from tracker.cli.checkpoints.other_logs import note_other_logs
 
 _MAX_FILES = 20
 _MAX_COMMAND_LINES = 8
@@ -64,6 +67,7 @@ def show(point: Point | None, as_json: bool) -> None:
     all of its command and files.
     """
     project = current_project()
+    note_other_logs(project, point)
     point = point or latest(project, "show")
     entry = entry_at(project, Point(point.entry))
     entry = entry.masked(all_secrets(project, entry.versions()))
@@ -73,7 +77,7 @@ def show(point: Point | None, as_json: bool) -> None:
     remainders = remainders_of(entry_at(project, point), project.root)
     with LineCounter(project) as counter:
         if as_json:
-            document = entry_document(entry, counter.counts(own_changes(entry)))
+            document = entry_document(entry, counter.counts(own_changes(entry))) | project_document(project)
             document["steps"] = [_step_document(name, step, counter) for name, step in steps.items()]
             document["not_undone"] = [remainder.text for remainder in remainders]
             say(json.dumps(document | {"questions": list(map(_question_document, questions))}, indent=2))
@@ -111,8 +115,9 @@ class _View:
             yield from ("", *closing)
         if steps:
             yield ""
-            yield "Hint: `ringfence diff N.M` shows a step, and `ringfence undo N.M` takes it back."
-            yield "      `ringfence restore PATH --from N.M` brings a file back as it was after a step."
+            yield aimed("Hint: `ringfence diff N.M` shows a step, and `ringfence undo N.M` takes it back.")
+            advice = "`ringfence restore PATH --from N.M` brings a file back as it was after a step."
+            yield aimed(f"      {advice}")
 
     def _step_lines(self, name: str, step: LogEntry, asked: dict[str, Question]) -> Iterator[str]:
         counts, call = self._counter.counts(step.changes), step.steps[0]

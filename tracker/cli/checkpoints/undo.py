@@ -17,6 +17,7 @@ from tracker.cli.checkpoints.log_arguments import (
     current_project,
     project_option,
 )
+from tracker.cli.checkpoints.other_logs import note_other_logs
 
 
 @click.command(short_help="Take back a task, one of its steps, or some of its files.")
@@ -39,5 +40,6 @@ def undo(words: tuple[str, ...], git: bool, merge: bool | None, unknown: bool, *
         raise click.UsageError("--git takes back a whole entry or step, so it does not go with --patch.")
     project = current_project()
     point, paths = point_and_paths(project, words, base_folder())
+    note_other_logs(project, point)
     plan = plan_undo(project, point, paths, Choices(git=git, merge=merge, unknown=unknown))
     return confirm_and_carry_out(plan, **options)
