@@ -103,6 +103,13 @@ def test_a_task_that_is_still_open_is_listed_from_elsewhere(ringfence, shop):
     assert prompts(ringfence, "--all") == ["at work", "in the shop"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets no process's current folder be removed")
+def test_in_the_folder_of_a_worktree_that_was_just_removed(ringfence, shop, monkeypatch):
+    monkeypatch.chdir((tree := worktree(shop, BESIDE)).path)
+    remove(shop, tree)
+    assert "in the worktree" in advised(ringfence, ringfence("log", "--all")[1], "show")[1]
+
+
 def test_since(ringfence, shop, blog):
     noon = datetime.now().replace(hour=12, minute=0, second=0) - timedelta(days=1)
     backdate(shop, 1, noon.timestamp())

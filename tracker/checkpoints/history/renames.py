@@ -7,6 +7,7 @@ what they leave is read, each file once, so the time grows with the number of fi
 from __future__ import annotations
 
 import os
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
@@ -44,6 +45,7 @@ def renames_in(
     renames: dict[str, str] = {}
     for sign in (_spelling, _stamp):
         renames |= _take_pairs(gone, new, sign)
+    gone, new = _of_like_size(gone, new), _of_like_size(new, gone)
     if gone and new:
         gone, new = with_copies(gone), with_copies(new)
         for sign in (_content_and_name, _content):
@@ -110,6 +112,19 @@ def _take_pairs(gone: States, new: States, sign: Sign) -> dict[str, str]:
             pairs[path] = old_paths.pop()
             del gone[pairs[path]], new[path]
     return pairs
+
+
+def _of_like_size(states: States, others: States) -> States:
+    """Returns those that are worth reading, since one of the others has a size that allows a move."""
+    if not all(other.stamp for other in others.values()):
+        return states
+    sizes = sorted(other.size for other in others.values())
+    return {
+        path: state
+        for path, state in states.items()
+        if not state.stamp
+        or bisect_left(sizes, state.size * _LEAST_SHARE) < bisect_right(sizes, state.size / _LEAST_SHARE)
+    }
 
 
 def _edited_pairs(gone: States, new: States, on_progress: Callable[[], None]) -> dict[str, str]:

@@ -55,6 +55,7 @@ from tracker.cli.checkpoints.log_arguments import (
 )
 from tracker.cli.checkpoints.other_logs import other_projects, same_path_in
 from tracker.gate.messages import first_few
+from tracker.hosts.endings import catch_up
 from tracker.secrets.known import Secrets
 
 _MAX_FILES = 20
@@ -93,10 +94,15 @@ def log(
         raise click.UsageError("--all goes without --project.")
     if session == "":
         raise click.UsageError("The id of --session is empty.")
-    project = current_project()
-    paths = paths_in(project, names, base_folder(), advice="To see an entry or a step: ringfence show {}")
+    if everywhere and not names:
+        # This works even in the folder of a worktree that has just been removed.
+        catch_up()
+        project, paths = None, []
+    else:
+        project = current_project()
+        paths = paths_in(project, names, base_folder(), "To see an entry or a step: ringfence show {}")
     with ExitStack() as stack:
-        logs = _logs(project, paths, everywhere, stack)
+        logs = _logs_of(project, paths, stack) if project and not everywhere else _all_logs(paths, stack)
         found = islice(_entries(logs, since, session), limit)
         if as_json:
             say(json.dumps([each.document(entry) for each, entry in found], indent=2))
@@ -107,17 +113,21 @@ def log(
                 say("")
             say("\n".join(map(printable, each.lines(entry))))
     if not number:
-        place = "any project" if everywhere else project.root
+        place = project.root if project and not everywhere else "any project"
         say(printable(_nothing_found(", ".join(names) or "anything", place, since, session)))
-    if paths and since is None and session is None:
+    if project and paths and since is None and session is None:
         for line in _version_lines(project, paths):
             say(printable(line))
 
 
-def _logs(project: Project, paths: list[str], everywhere: bool, stack: ExitStack) -> list[_Log]:
-    others = all_projects() if everywhere else other_projects(project)
-    list_open_tasks_in([other for other in others if other.folder != project.folder])
-    logs = [] if everywhere else [_Log(project, paths, stack, is_marked=False)]
+def _all_logs(paths: list[str], stack: ExitStack) -> list[_Log]:
+    list_open_tasks_in(projects := all_projects())
+    return [_Log(project, paths, stack, is_marked=True) for project in projects]
+
+
+def _logs_of(project: Project, paths: list[str], stack: ExitStack) -> list[_Log]:
+    list_open_tasks_in(others := other_projects(project))
+    logs = [_Log(project, paths, stack, is_marked=False)]
     for other in others:
         is_worktree = bool(paths) and main_folder_of(other) == project.folder
         own_paths = [same_path_in(other, project, path) for path in paths] if is_worktree else []
