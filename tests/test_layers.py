@@ -68,7 +68,7 @@ TRACKER_LAYERS = [
     "base",
 ]
 CHECKPOINT_LAYERS = [
-    "reactions task_ends recordings erasure",
+    "reactions task_ends recordings erasure exports",
     "upkeep",
     "restore",
     "history",
