@@ -26,6 +26,7 @@ from tracker.checkpoints import (
     sure_part,
 )
 from tracker.checkpoints.history.hunks import without_blocks
+from tracker.checkpoints.history.merges import three_way
 from tracker.checkpoints.store import copies
 
 _names = itertools.count()
@@ -137,10 +138,12 @@ def test_memory_does_not_grow_with_the_file():
     tracemalloc.start()
     try:
         state = without_blocks("/f", change, {1})
+        merged = three_way("/f", change.after, state, without_blocks("/f", change, {0}))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < len(middle) / 2
+    assert (merged.state.copy, merged.conflict) == (change.before.copy, "")
     assert state.copy == copies.put(io.BytesIO(b"A\n" + middle + b"b\n"))
 
 

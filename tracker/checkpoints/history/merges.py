@@ -5,7 +5,10 @@ from __future__ import annotations
 import io
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import ExitStack
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import BinaryIO, NamedTuple
 
 from grammar.errors import RingfenceError
 from tracker.base.files import ABSENT, FILE, FOLDER, FileState
@@ -16,6 +19,7 @@ from tracker.checkpoints.store.likeness import is_same
 
 IN_THE_SAME_LINES = "the later changes conflict with this undo, in the same lines"
 _LF, _CRLF = b"\n", b"\r\n"
+_READ_BYTES = 64 * 1024
 
 
 class Merged(NamedTuple):
@@ -60,19 +64,28 @@ def three_way(path: str, base: FileState, ours: FileState, theirs: FileState) ->
     if base.copy and base.copy == ours.copy:
         return Merged(theirs._replace(mode=mode))
     try:
-        texts = [_text(path, state) for state in (base, ours, theirs)]
-        content, has_conflict = _merged_text(*texts)
-        if has_conflict and any(_CRLF in text for text in texts):
-            content, has_conflict = _merged_across_line_ends(*texts)
+        copy, has_conflict = _merged_copy(path, base, ours, theirs)
     except NoText as reason:
         why = "it is binary" if str(reason) == BINARY else reason
         return Merged(theirs, f"it has changed since, and cannot be merged, as {why}")
-    try:
-        copy = copies.put(io.BytesIO(content))
     except OSError as error:
         raise RingfenceError(f"Nothing was changed, since {path} could not be merged: {error}") from error
     state = FileState(FILE, mode, copy, owner=theirs.owner, attributes=theirs.attributes)
     return Merged(state, IN_THE_SAME_LINES if has_conflict else "")
+
+
+def _merged_copy(path: str, *states: FileState) -> tuple[str, bool]:
+    """Stores the merge of the base, ours and theirs. Only their changed lines are held in memory."""
+    with ExitStack() as stack:
+        texts = [stack.enter_context(open_text(path, state)) for state in states]
+        hunks, has_conflict = _merged_hunks(*texts)
+        if has_conflict and any(_count_line_ends(text)[1] for text in texts):
+            texts = _with_one_line_end(*(b"".join(_lines_of(text)) for text in texts))
+            hunks, has_conflict = _merged_hunks(*texts)
+        merged = stack.enter_context(TemporaryFile())
+        merged.writelines(_with_whole_lines(_applied(texts[0], hunks), _usual_line_end(texts[0])))
+        merged.seek(0)
+        return copies.put(merged), has_conflict
 
 
 def _text(path: str, state: FileState) -> bytes:
@@ -89,30 +102,47 @@ def _differ_only_in_line_ends(path: str, one: FileState, other: FileState) -> bo
         return False
 
 
-def _merged_across_line_ends(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+def _with_one_line_end(base: bytes, ours: bytes, theirs: bytes) -> list[BinaryIO]:
     """Merges the kind of line end apart from the lines, since git and editors convert whole files.
 
     With `core.autocrlf`, as on Windows, a switch to another branch and back is enough for that.
     """
-    ending = _usual_line_end(ours)
-    if ending == _usual_line_end(base):
-        ending = _usual_line_end(theirs)
-    ours, theirs = (
-        text if _usual_line_end(text) == ending else _with_line_ends(text, ending) for text in (ours, theirs)
-    )
-    return _merged_text(_with_line_ends(base, ending), ours, theirs)
+    of_base, of_ours, of_theirs = (_usual_line_end(io.BytesIO(text)) for text in (base, ours, theirs))
+    ending = of_theirs if of_ours == of_base else of_ours
+    if of_ours != ending:
+        ours = _with_line_ends(ours, ending)
+    if of_theirs != ending:
+        theirs = _with_line_ends(theirs, ending)
+    return [io.BytesIO(text) for text in (_with_line_ends(base, ending), ours, theirs)]
 
 
-def _usual_line_end(text: bytes) -> bytes:
-    return _CRLF if 2 * text.count(_CRLF) > text.count(_LF) else _LF
+def _usual_line_end(text: BinaryIO) -> bytes:
+    in_all, with_return = _count_line_ends(text)
+    return _CRLF if 2 * with_return > in_all else _LF
+
+
+def _count_line_ends(text: BinaryIO) -> tuple[int, int]:
+    """Returns how many there are in all, and how many of them are CRLF."""
+    text.seek(0)
+    in_all = with_return = 0
+    while chunk := text.read(_READ_BYTES) + text.readline():
+        in_all += chunk.count(_LF)
+        with_return += chunk.count(_CRLF)
+    return in_all, with_return
+
+
+def _lines_of(text: BinaryIO) -> Iterator[bytes]:
+    text.seek(0)
+    while lines := text.readlines(_READ_BYTES):
+        yield from lines
 
 
 def _with_line_ends(text: bytes, ending: bytes) -> bytes:
     return text.replace(_CRLF, _LF).replace(_LF, ending)
 
 
-def _merged_text(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
-    """Returns the text, and whether a change of ours had to give way."""
+def _merged_hunks(base: BinaryIO, ours: BinaryIO, theirs: BinaryIO) -> tuple[list[_Hunk], bool]:
+    """Returns the changes of both sides in their order, and whether a change of ours had to give way."""
     their_hunks, hunks, has_conflict = list(_hunks(base, theirs)), [], False
     for hunk in _hunks(base, ours):
         first = bisect_left(their_hunks, hunk.start, key=lambda other: other.end)
@@ -122,15 +152,26 @@ def _merged_text(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
             hunks.append(hunk)
         elif not _is_agreed(hunk, colliding):
             has_conflict = True
-    lines, merged, at = io.BytesIO(base).readlines(), list[bytes](), 0
-    for hunk in sorted([*their_hunks, *hunks], key=lambda hunk: (hunk.start, hunk.end)):
-        merged += [*lines[at : hunk.start], *hunk.lines]
+    return sorted([*their_hunks, *hunks], key=lambda hunk: (hunk.start, hunk.end)), has_conflict
+
+
+def _applied(base: BinaryIO, hunks: list[_Hunk]) -> Iterator[bytes]:
+    lines, at = _lines_of(base), 0
+    for hunk in hunks:
+        yield from islice(lines, hunk.start - at)
+        yield from hunk.lines
+        for _ in range(hunk.start, hunk.end):
+            next(lines)
         at = hunk.end
-    merged += lines[at:]
-    # A line that had no line end, since it was the last, may no longer be.
-    ending = _usual_line_end(base)
-    whole = [line if line.endswith(_LF) else line + ending for line in merged[:-1]]
-    return b"".join(whole + merged[-1:]), has_conflict
+    yield from lines
+
+
+def _with_whole_lines(lines: Iterator[bytes], ending: bytes) -> Iterator[bytes]:
+    """A line that had no line end, since it was the last, may no longer be."""
+    is_open = False
+    for line in lines:
+        yield ending + line if is_open else line
+        is_open = not line.endswith(_LF)
 
 
 def _is_agreed(ours: _Hunk, colliding: list[_Hunk]) -> bool:
@@ -142,10 +183,10 @@ def _is_agreed(ours: _Hunk, colliding: list[_Hunk]) -> bool:
     return len(colliding) == 1 and (theirs == ours or removes_too)
 
 
-def _hunks(base: bytes, other: bytes) -> Iterator[_Hunk]:
+def _hunks(base: BinaryIO, other: BinaryIO) -> Iterator[_Hunk]:
     """Where as many lines come as go, each is a hunk of its own, so that a conflict takes no more with it."""
     start, end, added = 0, 0, list[bytes]()
-    for sign, lines in (*line_edits(io.BytesIO(base), io.BytesIO(other)), (KEPT, [])):
+    for sign, lines in chain(line_edits(base, other), [(KEPT, [])]):
         if sign == ADDED:
             added += lines
         elif sign != KEPT:
