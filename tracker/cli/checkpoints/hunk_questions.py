@@ -95,7 +95,8 @@ class HunkQuestions:
 
     def _taken_among(self, questions: list[_Question], sheet: HunkSheet) -> list[_Question]:
         """Returns those that get a yes. A hunk that is split gives way to its blocks in `questions`."""
-        taken, at = [], 0
+        taken: list[_Question] = []
+        at = 0
         if not any(question.blocks for question in questions):
             for hunk in sheet.hunks:
                 print_readable(sheet.pieces_of(hunk))
