@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,11 +12,10 @@ from threading import Event
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
-from textual.worker import WorkerFailed
 
 from grammar.errors import RingfenceError
 from guard.display import printable
@@ -32,6 +32,7 @@ from tracker.review.screen.labels import counted, line_of, plain
 from tracker.review.screen.marks import UNMARKED, Marks
 from tracker.review.screen.outline import Key, More, Outline, Row, key_at
 from tracker.review.screen.periods import ALL, NONE, SEEN, Period
+from tracker.review.screen.steady_app import SteadyApp
 from tracker.review.screen.tree import ReviewTree
 from tracker.review.views import ProjectView, TaskView
 
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 _FIRST_LOAD_SECONDS = 0.1
 _LOAD_SECONDS = 0.5
+_TYPE_AHEAD_SECONDS = 0.5
 _NARROW = 110
 _LAST_KEYS = {"t": "take back", "slash": "search", "question_mark": "help", "q": "quit"}
 _TREE_KEYS = {"l": "unfold", "enter": "diff", "space": "mark", **_LAST_KEYS}
@@ -67,7 +69,7 @@ Input > .input--cursor { color: ansi_default; background: ansi_default; text-sty
 """
 
 
-class ReviewApp(App[str]):
+class ReviewApp(SteadyApp):
     """The app ends with NONE, SEEN or ALL. All that waits for the disk runs in a thread."""
 
     TITLE = "ringfence review"
@@ -91,16 +93,14 @@ class ReviewApp(App[str]):
     ]
 
     def __init__(self, periods: list[Period], aim: Aim, follow_seconds: float = 1) -> None:
-        super().__init__(ansi_color=True)
+        super().__init__()
         self.theme = "ansi-dark"
         self.periods = periods
         self.period = periods[0]
         self.marks = Marks()
         # What each taking back has done, for the terminal once the screen has closed.
         self.report: list[str] = []
-        # The error that has closed the screen, if one has.
-        self.failure: BaseException | None = None
-        self.rows = ReviewTree(self._line_of)
+        self.rows = ReviewTree(self._line_of, self._on_cursor_moved)
         self.pane = DiffPane()
         self._aim = aim
         self._follow_seconds = follow_seconds
@@ -142,11 +142,6 @@ class ReviewApp(App[str]):
             return len(self.screen_stack) == 1 and not self._input.has_focus
         is_harmless = action in ("fold", "unfold", "enter", "to_tree", "zoom")
         return is_harmless or not self._is_taking_back
-
-    def _handle_exception(self, error: Exception) -> None:
-        """Textual would print each frame's variables, and with them the content of files."""
-        self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
-        self.exit()
 
     # Following the log
 
@@ -240,9 +235,11 @@ class ReviewApp(App[str]):
             )
         if self.marks.tasks:
             text = Text(f"Marked: {self.marks.summary()}. Press t to see the plan.", "bold")
-        self._status.update(plain(self._notice, "bold") if self._notice else text)
+        text = plain(self._notice, "bold") if self._notice else text
+        if text != self._status.content:
+            self._status.update(text)
 
-    def on_review_tree_moved(self) -> None:
+    def _on_cursor_moved(self) -> None:
         self._has_steered = True
         self._search_cancelled.set()
         self._say("")
@@ -257,7 +254,7 @@ class ReviewApp(App[str]):
         if row and row.task:
             self._outline.keep(row.task)
             content = await self._read(row.task)
-            if row is not self.rows.row and (not self.rows.row or row.key != self.rows.row.key):
+            if self.rows.row is None or self.rows.row.key != row.key:
                 return
             if content and row.level in content.levels:
                 self._show_diff(row, content, keep_place)
@@ -301,11 +298,14 @@ class ReviewApp(App[str]):
 
     async def _to_diff(self) -> None:
         self._has_steered = True
-        # A key that was typed ahead must find the diff of the row that the cursor is on.
-        await self._fill_pane()
         self.screen.set_class(self.size.width < _NARROW, "narrow")
         self.screen.add_class("in-diff")
         self.screen.set_focus(self.pane)
+        # A key that was typed ahead must find the diff of the row that the cursor is on.
+        await self._fill_pane()
+        until = time.monotonic() + _TYPE_AHEAD_SECONDS
+        while self.pane.is_reading and time.monotonic() < until:
+            await asyncio.sleep(0.01)
 
     def action_to_tree(self) -> None:
         self.screen.remove_class("in-diff")

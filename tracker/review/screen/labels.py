@@ -30,6 +30,9 @@ _KINDS = {
 }
 # A narrower tree has no room for times, or for the project of a concern.
 _WIDE = 44
+# One narrower than this has only the notes that warn.
+_SLIM = 26
+_ALARM = "!"
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -56,6 +59,8 @@ def line_of(row: Row, sign: str, width: int) -> Text:
     if not isinstance(row.item, Concern):
         line.append(_FOLD_SIGNS[row.is_open])
     notes = _notes_on(row, is_wide=width >= _WIDE)
+    if width < _SLIM:
+        notes = [note for note in notes if note.plain in (_ALARM, MAY_BE_YOURS)]
     right = Text(" ").join([Text(), *notes, Text()]) if notes else Text()
     room = max(width - 1 - right.cell_len, 1)
     line.append_text(_name_of(row, room - line.cell_len))
@@ -139,7 +144,7 @@ def _doubt(may_be_users: bool) -> list[Text]:
 
 def _alarm(concerns: Iterable[Concern]) -> list[Text]:
     urgency = urgency_of(concerns)
-    return [Text("!", style_of(urgency))] if urgency < len(Kind) else []
+    return [Text(_ALARM, style_of(urgency))] if urgency < len(Kind) else []
 
 
 def _when(seconds: float) -> str:

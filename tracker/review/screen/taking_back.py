@@ -103,10 +103,10 @@ class TakingBack:
     def _plans(self) -> list[Plan]:
         plans = [plan_picks(project, picks, self._choices) for project, picks in self._picks.items()]
         self._check()
-        whole = {
-            (project, pick.point) for project, picks in self._picks.items() for pick in picks if not pick.path
-        }
-        self._has_git = any(entry_at(project, point).repositories for project, point in whole)
+        # --git goes with one whole entry or step.
+        if all(len(picks) == 1 and picks[0].path is None for picks in self._picks.values()):
+            entries = [entry_at(project, picks[0].point) for project, picks in self._picks.items()]
+            self._has_git = any(entry.repositories for entry in entries)
         return plans
 
     def _lines_of(self, plans: list[Plan]) -> list[Text]:

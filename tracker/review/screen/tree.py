@@ -11,7 +11,6 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -25,7 +24,10 @@ _IDLE_CURSOR_STYLE = Style(bold=True)
 
 
 class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
-    """`draw` gives a row's line for a width. Folding and marking are the app's, which may have to read."""
+    """`draw` gives a row's line for a width, and `moved` hears when the user moves the cursor.
+
+    Folding and marking are left to the app, since they may have to read a task.
+    """
 
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -47,14 +49,12 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("N", "app.find(False)"),
     ]
 
-    class Moved(Message):
-        """The user has put the cursor on another row."""
-
-    def __init__(self, draw: Callable[[Row, int], Text]) -> None:
+    def __init__(self, draw: Callable[[Row, int], Text], moved: Callable[[], None]) -> None:
         super().__init__()
         self.rows: list[Row] = []
         self.cursor = 0
         self._draw = draw
+        self._moved = moved
 
     @property
     def row(self) -> Row | None:
@@ -80,7 +80,7 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
             self.cursor = index % len(self.rows)
             self._show_cursor()
             self.refresh()
-            self.post_message(self.Moved())
+            self._moved()
 
     def action_move(self, rows: int) -> None:
         self.action_go(max(min(self.cursor + rows, len(self.rows) - 1), 0))
@@ -109,7 +109,7 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
         self.cursor = offset.y + self.scroll_offset.y
         row = self.rows[self.cursor]
         self.refresh()
-        self.post_message(self.Moved())
+        self._moved()
         is_on_arrow = row.is_open is not None and 0 <= offset.x - fold_column(row) <= 1
         if offset.x < 2:
             await self.run_action("app.mark")
