@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, Self
@@ -113,6 +114,8 @@ class Batch:
             with layout.create_private(draft) as file:
                 for chunk in chunks:
                     file.write(chunk)
+                    if self._durable:
+                        _start_writing_out(file.fileno(), size, len(chunk))
                     digest.update(chunk)
                     size += len(chunk)
                     if size > room * _UNPACKED_SHARE:
@@ -180,3 +183,10 @@ def put(source: BinaryIO) -> str:
     """Stores one stream, whatever its size, and returns its digest. A `Saver` minds the limits."""
     with Batch() as batch:
         return batch.put_chunks(chunks_of(source))
+
+
+def _start_writing_out(descriptor: int, offset: int, length: int) -> None:
+    """On this advice Linux begins to write those bytes to the disk, so the fsync has little to wait for."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)
