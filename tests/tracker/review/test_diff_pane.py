@@ -598,6 +598,29 @@ async def test_a_newer_state_of_the_same_task_keeps_the_place(desk):
 
 
 @piloted
+async def test_a_newer_state_shows_as_soon_as_the_rows_in_view_are_read(desk, gate):
+    await desk.show({"a.txt": (None, numbered(40))})
+    desk.start({"a.txt": (None, numbered(40, {1})), "slow.txt": (None, numbered(900))}, keep_place=True)
+    await desk.until(lambda: gate.lines_read > 300)
+    desk.pane.post_message(DiffPane.Progressed())
+    await desk.until(lambda: "line 1 changed" in desk.text())
+    assert desk.pane.is_reading
+    gate.set()
+
+
+@piloted
+async def test_rows_of_a_file_that_has_changed_again_cannot_be_marked(desk):
+    await desk.show({"a.txt": three_hunks(), "b.txt": ("a\n", "b\n")})
+    desk.start({"a.txt": (numbered(80), numbered(80, {1})), "b.txt": ("a\n", "b\n")}, keep_place=True)
+    # No message is handled in between, so the earlier rows are still on the screen.
+    desk.pane.action_mark()
+    desk.pane.action_end()
+    desk.pane.action_mark()
+    await desk.settle()
+    assert desk.marks == {"b.txt": None}
+
+
+@piloted
 async def test_keys_do_nothing_in_an_empty_pane(desk):
     await desk.press("j", "k", "J", "K", "g", "G", "s", "space", "n", "pagedown", "right_square_bracket")
     await desk.pilot.click(DiffPane, offset=(1, 1))

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from pygments.lexer import Lexer
 
+    from tracker.base.files import FileState
     from tracker.checkpoints import FileChange
 
 # A file's marked blocks, or None if it is marked whole. An empty set is the same as no entry.
@@ -116,6 +117,8 @@ class DiffPane(Widget, can_focus=True):
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._changes: dict[str, FileChange] = {}
+        # These are what the rows show. They lag behind while a newer state is read.
+        self._shown_changes = self._changes
         self._root = ""
         self._heading: list[Text | str] = []
         self._marks: dict[str, Mark] = {}
@@ -124,7 +127,7 @@ class DiffPane(Widget, can_focus=True):
         # Each selection has a document of its own, so a thread that is late writes where nobody looks.
         self._view = View(Layout(Document(), self._lexer_for))
         self._view.document.is_complete = True
-        # It takes the place of the view once it has been read, so that the rows do not jump meanwhile.
+        # It takes the place of the view once it has caught up, so that the rows do not jump meanwhile.
         self._next_view: View | None = None
         # A line of each stop that was marked before enough of its file had been read.
         self._waiting_marks: list[int] = []
@@ -234,6 +237,7 @@ class DiffPane(Widget, can_focus=True):
         if keep_place:
             view.take_place_of(self._view)
         self._view, self._next_view = view, None
+        self._shown_changes = self._changes
         self._waiting_marks = []
         self._is_following_end = False
         self.refresh()
@@ -242,7 +246,7 @@ class DiffPane(Widget, can_focus=True):
         waiting, self._waiting_marks = self._waiting_marks, []
         for index in waiting:
             self._toggle_mark(index)
-        if self._next_view and self._next_view.document.is_complete:
+        if self._next_view and self._next_view.has_caught_up_with(self._view):
             self._replace_view(self._next_view, keep_place=True)
         self._view.layout.forget()
         if self._is_following_end:
@@ -348,6 +352,10 @@ class DiffPane(Widget, can_focus=True):
         stop, section = self._view.stop_at(index), document.section_at(index)
         if stop is None or section is None:
             return
+        if any(_ends(self._shown_changes, path) != _ends(self._changes, path) for path in section.paths):
+            # The file has changed again, and the numbers of these blocks would name other lines.
+            self.app.bell()
+            return
         mark = self._mark_of(section)
         if stop.start == section.start or section.is_indivisible:
             mark = _UNMARKED if mark is None else None
@@ -411,6 +419,11 @@ class DiffPane(Widget, can_focus=True):
         if is_at_start or is_at_end:
             start = 0 if is_at_start else view.height - size
         return range(start, start + size)
+
+
+def _ends(changes: dict[str, FileChange], path: str) -> tuple[FileState, FileState] | None:
+    change = changes.get(path)
+    return (change.before, change.after) if change else None
 
 
 def _toggled(mark: Mark, blocks: frozenset[int], section: Section) -> Mark:

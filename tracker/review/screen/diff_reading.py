@@ -38,7 +38,7 @@ def read_changes(document: Document, changes: dict[str, FileChange], root: str, 
 
 def _add_files(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
     pace.rest(_HESITATION_SECONDS if len(changes) > _MANY_FILES else 0)
-    old_paths = checkpoints.renames_in(changes)
+    old_paths = checkpoints.renames_in(changes, pace.step)
     for path, change in checkpoints.file_changes(checkpoints.joined_renames(changes, old_paths)):
         pace.step()
         if path in old_paths:

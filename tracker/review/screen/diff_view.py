@@ -153,6 +153,19 @@ class View:
         # A tall hunk is split where it is being read.
         self.put_cursor(min(max(hunk.start, self.top.line), hunk.end - 1))
 
+    def has_caught_up_with(self, other: View) -> bool:
+        """Tells whether enough has been read to show the rows that a view of an earlier state shows."""
+        if self.document.is_complete:
+            return True
+        if not self.document.sections:
+            return False
+        last_line = other.top.line + other.height
+        old, new = other.document.section_at(last_line), self.document.sections[-1]
+        if old is None:
+            return True
+        # Files are read in the order of their paths.
+        return (new.paths[0], len(self.document) - new.start) > (old.paths[0], last_line - old.start)
+
     def take_place_of(self, other: View) -> None:
         """Goes to where a view of an earlier state is: to the same files, and as far into them."""
         sections = {section.paths[0]: section for section in self.document.sections}
