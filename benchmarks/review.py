@@ -46,16 +46,18 @@ from tracker.cli.main import main
 async def beat(pilot):
     with open(sys.argv[1], "w", buffering=1) as delays:
         while True:
-            start = time.perf_counter()
+            start, used = time.perf_counter(), time.process_time()
             await asyncio.sleep(0.01)
-            print(time.perf_counter() - start - 0.01, file=delays)
+            print(time.perf_counter() - start - 0.01, time.process_time() - used, file=delays)
 App.run = functools.partialmethod(App.run, auto_pilot=beat)
 main(["review"])
 """
+_MANY_FILES = "seq -f 'line%g' 10000 | split -l 1 -a 5 - file-"
 _LARGE_FILE = f"seq -f '%049g' {100 * 2**20 // 50 - 100} > big.txt"
 # What makes the project, what the agent then does, and a text that shows that the diff has been drawn.
 _LARGE_STEPS = {
-    "10,000 files": ("seq -f 'line%g' 10000 | split -l 1 -a 5 - file-", "sed -i 's/^/x/' file-*", "line1"),
+    "10,000 files": (_MANY_FILES, "sed -i 's/^/x/' file-*", "line1"),
+    "10,000 deleted files": (f"{_MANY_FILES}; git init -q", "rm file-*", "line1"),
     "the last line of 100 MiB": (_LARGE_FILE, "sed -i '$s/^0/x/' big.txt", "0" * 20),
     "every line of 100 MiB": (_LARGE_FILE, "sed -i 's/^0/x/' big.txt", "0" * 20),
 }
@@ -161,6 +163,7 @@ def _record_history(folder: Path) -> None:
             _bash(f"cp -a {first.name} {place.name}", folder)
         project = Project.for_root(str(place))
         project.write("project.json", {"folder": str(place), "roots": [str(place)], "last": _ENTRIES_EACH})
+        project.note_witnesses()
         for number in range(1, _ENTRIES_EACH + 1):
             task = (number - 1) % len(texts)
             text = texts[task].replace(f'"id": {task + 1},', f'"id": {number},', 1)
@@ -175,7 +178,7 @@ def _first_screen(command: Sequence[str], folder: Path) -> tuple[float, float]:
         return time.perf_counter() - start, terminal.processor_seconds
 
 
-def _longest_stall(folder: Path, awaited: str) -> float:
+def _longest_stall(folder: Path, awaited: str) -> str:
     with tempfile.NamedTemporaryFile("r") as delays:
         with _terminal([sys.executable, "-c", _WITH_HEARTBEAT, delays.name], folder) as terminal:
             terminal.wait_for(_PROMPT)
@@ -183,7 +186,9 @@ def _longest_stall(folder: Path, awaited: str) -> float:
                 terminal.press(key, 0.5)
             terminal.wait_for(awaited)
             terminal.press(_END, 3)
-        return max(map(float, delays))
+        beats = [[float(word) for word in line.split()] for line in delays]
+    by_clock, of_processor = map(max, zip(*beats, strict=True))
+    return f"longest stall {by_clock:.2f} s ({of_processor:.2f} s of the processor)"
 
 
 def _time_history(folder: Path) -> None:
@@ -195,7 +200,7 @@ def _time_history(folder: Path) -> None:
         click.echo(
             f"First screen, {clock}: {review:.2f} s ({review / bare:.1f} times a bare app's {bare:.2f} s)"
         )
-    click.echo(f"While the rest arrives: longest stall {_longest_stall(folder, _PROMPT):.2f} s")
+    click.echo(f"While the rest arrives: {_longest_stall(folder, _PROMPT)}")
     start = time.perf_counter()
     printed = subprocess.check_output([_RINGFENCE, "review"], cwd=folder, text=True)
     click.echo(
@@ -209,9 +214,7 @@ def _time_large_steps(folder: Path) -> None:
         _bash(setup, project)
         _record_task(project, [command])
         first, _ = _first_screen([_RINGFENCE, "review"], project)
-        click.echo(
-            f"{title}: first screen {first:.2f} s, longest stall {_longest_stall(project, awaited):.2f} s"
-        )
+        click.echo(f"{title}: first screen {first:.2f} s, {_longest_stall(project, awaited)}")
 
 
 _PARTS = {"history": _time_history, "steps": _time_large_steps}
