@@ -19,6 +19,8 @@ from tracker.secrets.known import Secrets
 _TICK_NS = 2_000_000_000
 # A time that no file has.
 _UNTRUSTED = -1
+# To tell whether git has a deleted file, its copy must be read. The first screen does not wait for more.
+_MANY_DELETIONS = 500
 _FIRST_TURN_SECONDS = 0.002
 _LONGEST_TURN_SECONDS = 0.25
 
@@ -33,6 +35,8 @@ class ProjectNews:
         self._turn_seconds = _FIRST_TURN_SECONDS
         # The numbers that are yet to be looked at, with the newest last.
         self._waiting: list[int] = []
+        # Those that are shown already, though git has yet to be asked about their many deleted files.
+        self._put_off: dict[int, LogEntry] = {}
         self._listed_at = _UNTRUSTED
         # For each entry that has been looked at, when its file was written.
         self._written: dict[int, int] = {}
@@ -45,7 +49,7 @@ class ProjectNews:
 
     @property
     def waiting(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + len(self._put_off)
 
     def look(self) -> None:
         """Has the log read again if it has changed. Each write of an entry changes the folder's time."""
@@ -70,23 +74,20 @@ class ProjectNews:
         """
         until = min(until, time.monotonic() + self._turn_seconds)
         self._turn_seconds = min(2 * self._turn_seconds, _LONGEST_TURN_SECONDS)
+        if self._put_off:
+            self._add([self._put_off.popitem()[1]])
+            return
         found = []
         while self._waiting:
             if entry := self._news_at(self._waiting.pop()):
                 found.append(entry)
             if time.monotonic() >= until:
                 break
-        deleted = {entry.id: deleted_in(entry) for entry in found}
-        versions = [version for each in deleted.values() for version in each.items()]
-        in_git = copies_in_git(versions, self._main_folder) if versions else set()
         for entry in found:
-            not_in_git = (path for path, state in deleted[entry.id].items() if state.copy not in in_git)
-            try:
-                self._tasks[entry.id] = self._brief(entry, frozenset(not_in_git))
-            except (AttributeError, TypeError, ValueError):
-                # Reading an entry checks the types of only its main fields.
-                self._damaged.add(entry.id)
-            self._view = None
+            if len(deleted_in(entry)) > _MANY_DELETIONS:
+                self._put_off[entry.id] = entry
+                self._add_task(entry, frozenset())
+        self._add([entry for entry in found if entry.id not in self._put_off])
 
     def view(self) -> ProjectView:
         """Returns the same object for as long as nothing has changed."""
@@ -103,7 +104,8 @@ class ProjectNews:
         sightings = {}
         for task in shown.tasks:
             sighting = self._sightings.get(task.id)
-            if sighting and sighting.extent == task.extent and not task.is_open:
+            is_complete = not task.is_open and task.id not in self._put_off
+            if is_complete and sighting and sighting.extent == task.extent:
                 sightings[task.id] = sighting
         note_reviewed(self.project, sightings)
 
@@ -154,7 +156,25 @@ class ProjectNews:
             return None
         return entry
 
+    def _add(self, entries: list[LogEntry]) -> None:
+        """Asks git about the deleted files of all those entries at once."""
+        deleted = {entry.id: deleted_in(entry) for entry in entries}
+        versions = [version for each in deleted.values() for version in each.items()]
+        in_git = copies_in_git(versions, self._main_folder) if versions else set()
+        for entry in entries:
+            not_in_git = (path for path, state in deleted[entry.id].items() if state.copy not in in_git)
+            self._add_task(entry, frozenset(not_in_git))
+
+    def _add_task(self, entry: LogEntry, not_in_git: frozenset[str]) -> None:
+        try:
+            self._tasks[entry.id] = self._brief(entry, not_in_git)
+        except (AttributeError, TypeError, ValueError):
+            # Reading an entry checks the types of only its main fields.
+            self._damaged.add(entry.id)
+        self._view = None
+
     def _drop(self, number: int) -> None:
+        self._put_off.pop(number, None)
         self._written.pop(number, None)
         self._sightings.pop(number, None)
         self._tasks.pop(number, None)

@@ -22,7 +22,7 @@ from tracker.checkpoints import (
     plan_undo,
 )
 from tracker.review import overview as overview_module
-from tracker.review import summary
+from tracker.review import project_news, summary
 from tracker.review.concerns import Kind
 from tracker.review.overview import Overview
 from tracker.review.scope import Scope
@@ -135,6 +135,17 @@ def test_many_files_are_counted_and_come_first_among_a_steps_files(plain):
     detail = overview.detail(task)
     assert detail.steps[0].concerns[:5] == task.concerns[:5]
     assert [(file.name, len(file.concerns)) for file in detail.files(1)[-2:]] == [("old/8", 1), ("a.txt", 0)]
+
+
+def test_a_task_with_many_deletions_shows_before_git_is_asked(repo, agent, monkeypatch):
+    monkeypatch.setattr(project_news, "_MANY_DELETIONS", 1)
+    repo.write({"notes.txt": "only here\n"})
+    agent.task("rm a.txt notes.txt")
+    overview = Overview([repo.project])
+    overview.load(0)
+    assert ([task.concerns for task in tasks_of(overview)], overview.is_loaded) == ([()], False)
+    overview.mark_reviewed()
+    assert concerns_in(repo) == [(Kind.DELETED, "notes.txt")]
 
 
 def test_a_change_that_may_be_the_users_is_marked(repo, agent):
