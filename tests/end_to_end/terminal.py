@@ -16,9 +16,9 @@ class Terminal:
         self._folder = tempfile.mkdtemp(prefix="tmux")
         self._tmux = [shutil.which("tmux"), "-u", "-f", "/dev/null", "-S", f"{self._folder}/socket"]
 
-    def open(self, command, columns=200):
+    def open(self, command, columns=200, rows=50):
         line = f"{shlex.join(map(str, command))}; echo status $?; read"
-        self._stage.run([*self._tmux, "new-session", "-d", "-x", str(columns), "-y", "50", line])
+        self._stage.run([*self._tmux, "new-session", "-d", "-x", str(columns), "-y", str(rows), line])
 
     def screen(self, colours=False):
         return self._stage.run([*self._tmux, "capture-pane", "-p", *["-e"] * colours]).stdout

@@ -40,6 +40,7 @@ def ringfence() -> None:
       ringfence diff 3.2                  what that step changed
       ringfence restore FILE --from 3.1   the file as it was after the step before
       ringfence undo                      or take back the whole task
+      ringfence review                    or choose hunks on a screen
     """
 
 

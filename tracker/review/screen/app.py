@@ -62,7 +62,7 @@ ReviewTree {
 .zoomed #sides DiffPane, .zoomed.in-diff ReviewTree { display: none; }
 .zoomed.in-diff #sides DiffPane { display: block; }
 #status { height: auto; max-height: 3; padding: 0 1; }
-Input { display: none; margin: 0 1; }
+Input { display: none; padding: 0 1; }
 Input > .input--cursor { color: ansi_default; background: ansi_default; text-style: reverse; }
 .searching Input { display: block; }
 .searching #status { display: none; }
@@ -89,7 +89,8 @@ class ReviewApp(SteadyApp):
         Binding("question_mark", "help"),
         Binding("q", f"leave('{SEEN}')"),
         Binding("R", f"leave('{ALL}')"),
-        Binding("Q,ctrl+c", f"leave('{NONE}')"),
+        Binding("Q", f"leave('{NONE}')"),
+        Binding("ctrl+c", f"leave('{NONE}')", priority=True),
     ]
 
     def __init__(self, periods: list[Period], aim: Aim, follow_seconds: float = 1) -> None:
@@ -140,6 +141,8 @@ class ReviewApp(SteadyApp):
         """While a plan is made or carried out, the marks must stay and the program must not end."""
         if action == "switch_side":
             return len(self.screen_stack) == 1 and not self._input.has_focus
+        if action in ("leave", "quit") and self.screen.is_modal:
+            return False
         is_harmless = action in ("fold", "unfold", "enter", "to_tree", "zoom")
         return is_harmless or not self._is_taking_back
 
@@ -546,5 +549,4 @@ class ReviewApp(SteadyApp):
 
     async def action_quit(self) -> None:
         """Textual's own key for this must not skip the question on marks."""
-        if len(self.screen_stack) == 1:
-            self.action_leave(NONE)
+        self.action_leave(NONE)

@@ -61,6 +61,8 @@ def heading_of(content: Content, level: Level, paths: tuple[str, ...]) -> list[T
         lines = [plain(step.subject if step else task.subject, "bold")]
         concerns = [concern for concern in concerns if concern.path in paths]
     lines.append(plain(", ".join(filter(None, facts)), "dim"))
+    if step and task.subject:
+        lines.append(plain(f"For: {task.subject}", "dim"))
     lines += [_concern_line(concern, with_point=step is None) for concern in concerns]
     if step and step.question and step.question.ran:
         lines += [plain(f"Asked, and run: {message}") for _, message in step.question.reasons]
