@@ -180,6 +180,26 @@ async def test_a_hunk_of_a_file_that_two_steps_changed(project):
     assert folder.read("a.txt") == numbered(25)
 
 
+@pytest.mark.parametrize(
+    ("keys", "old", "new"), [("space", numbered(), None), ("enter space", None, numbered(25))]
+)
+@piloted
+async def test_a_moved_file_is_one_row_and_goes_back_whole_or_by_hunk(project, keys, old, new):
+    agent = project("shop")
+    agent.prompt("Move")
+    call, _ = agent.announce("mv a.txt moved.txt && touch b.txt")
+    (agent.folder / "a.txt").unlink()
+    agent.folder.write({"moved.txt": numbered(3, 25), "b.txt": "stays\n"})
+    agent.finish(call)
+    agent.settle()
+    async with User() as user:
+        await user.press("G l j l G")
+        await user.is_at("R a.txt → moved.txt")
+        await user.press(keys)
+        await user.take_back()
+    assert [agent.folder.read(name) for name in ("a.txt", "moved.txt", "b.txt")] == [old, new, "stays\n"]
+
+
 @piloted
 async def test_one_confirmation_has_undos_plan_for_each_project_and_can_be_undone(project, shop):
     blog = work(project("blog"), "Fix typos", ("b.txt", "typo\n"))

@@ -249,7 +249,8 @@ class ReviewApp(SteadyApp):
         self._show_row()
 
     def _show_row(self) -> None:
-        self.run_worker(self._fill_pane, group="pane", exclusive=True)
+        # A coroutine would warn if the next move cancelled it before it began.
+        self.run_worker(self._fill_pane, group="pane", exclusive=True)  # type: ignore[arg-type]
 
     async def _fill_pane(self) -> None:
         row = self.rows.row

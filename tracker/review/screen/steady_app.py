@@ -28,7 +28,7 @@ class SteadyApp(App[str]):
         self.waiting_keys: asyncio.Queue[events.Key] = asyncio.Queue()
 
     def on_mount(self) -> None:
-        self.run_worker(self._act_on_keys, group="keys")
+        self.run_worker(self._act_on_keys(), group="keys")
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:
