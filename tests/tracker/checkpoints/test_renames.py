@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.systems.windows import NO_MODES, needs_posix
 from tests.tracker.checkpoints.test_patches import apply, patch_of
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.base.files import ABSENT, FILE, FileState, Stamp
@@ -47,9 +48,9 @@ def round_trip(folder, command):
         ("sed s/3/x/ notes.md > edited.md; rm notes.md", {"edited.md": "notes.md"}),
         ("mv lib pkg", {f"pkg/{name}": f"lib/{name}" for name in LIB}),
         ("cp -r lib pkg; rm -r lib; echo x >> pkg/one.py", {f"pkg/{name}": f"lib/{name}" for name in LIB}),
-        ("mv run.sh go.sh; chmod +x go.sh", {"go.sh": "run.sh"}),
-        ("mv run.sh go.sh; chmod +x go.sh; echo x >> go.sh", {"go.sh": "run.sh"}),
-        ("mv notes.md Notes.md", {"Notes.md": "notes.md"}),
+        pytest.param("mv run.sh go.sh; chmod +x go.sh", {"go.sh": "run.sh"}, marks=needs_posix(NO_MODES)),
+        pytest.param("mv run.sh go; chmod +x go; echo >> go", {"go": "run.sh"}, marks=needs_posix(NO_MODES)),
+        ("mv notes.md t; mv t Notes.md", {"Notes.md": "notes.md"}),
         ("mv word w; mkdir word; mv w word/word", {"word/word": "word"}),
         ("rm notes.md lib/__init__.py; echo other > new.md; touch empty", {}),
     ],
@@ -58,7 +59,7 @@ def test_git_applies_a_move_in_both_directions(repo, command, moves):
     repo.commit(FILES)
     patch = round_trip(repo, command)
     assert moves_in(repo) == moves
-    assert patch.count(b"\nrename from ") == len(moves)
+    assert patch.count(b"\nrename from ") + patch.count(b" was renamed to ") == len(moves)
 
 
 def test_git_applies_a_move_of_any_name(plain):
@@ -70,6 +71,7 @@ def test_git_applies_a_move_of_any_name(plain):
     assert b"\x1b" not in patch
 
 
+@needs_posix("git takes no drive letter after a/")
 def test_git_applies_a_move_out_of_the_project(repo, agent, scratch_home):
     agent.task(f"mv a.txt {scratch_home}/moved.txt")
     apply(repo, patch_of(repo), "--reverse", "--unsafe-paths")

@@ -12,6 +12,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from tests.systems.shell import SYSTEM_PATH
+from tests.systems.windows import needs_one_git, needs_posix
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
 from tracker.checkpoints import log, main_folder_of
 from tracker.checkpoints.store.project import Project
@@ -42,6 +43,7 @@ def blog(shop):
 
 
 def worktree(shop, name, *commands):
+    needs_one_git()
     shop.git("worktree", "add", "--quiet", "-b", "fix", name)
     tree = Folder((shop / name).resolve())
     commands = commands or ["echo fixed > src/b.txt; echo made > src/new.txt"]
@@ -103,7 +105,7 @@ def test_a_task_that_is_still_open_is_listed_from_elsewhere(ringfence, shop):
     assert prompts(ringfence, "--all") == ["at work", "in the shop"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows lets no process's current folder be removed")
+@needs_posix("Windows lets no process's current folder be removed")
 def test_in_the_folder_of_a_worktree_that_was_just_removed(ringfence, shop, monkeypatch):
     monkeypatch.chdir((tree := worktree(shop, BESIDE)).path)
     remove(shop, tree)
@@ -193,6 +195,13 @@ def test_the_repository_of_an_earlier_releases_worktree_is_inferred(
     assert prompts(ringfence) == ["in the worktree", "in the shop"]
 
 
+def test_a_repository_whose_git_folder_is_kept_elsewhere_has_its_worktrees(ringfence, shop):
+    shop.git("init", "--quiet", "--separate-git-dir", str(shop.path.parent / "shop.git"))
+    remove(shop, worktree(shop, BESIDE))
+    assert prompts(ringfence) == ["in the worktree", "in the shop"]
+    assert "-b\n+fixed\n" in ringfence("diff", "--project", BESIDE)[1]
+
+
 def test_a_project_that_is_gone_is_no_worktree(ringfence, shop, blog):
     shutil.rmtree(blog.path)
     assert main_folder_of(Project(str(blog.path), str(blog.path))) is None
@@ -227,7 +236,12 @@ def test_taking_back_in_another_project_and_following_the_hint(ringfence, shop, 
 def test_errors_and_hints_name_the_project(ringfence, shop, blog):
     assert "`ringfence log --project ../blog`" in ringfence("show", "9", "--project", "../blog")[2]
     assert "`ringfence undo --project ../blog N.M`" in ringfence("show", "--project", "../blog")[1]
-    for name, fault in (("nowhere", "does not exist"), ("a.txt", "is not a folder"), ("", "is empty")):
+    for name, fault in (
+        ("nowhere", "does not exist"),
+        ("../blog/typo", "does not exist"),
+        ("a.txt", "is not a folder"),
+        ("", "is empty"),
+    ):
         status, _, err = ringfence("undo", "--yes", "--project", name)
         assert (status, fault in err) == (2, True)
     assert shop.read("a.txt") == "shop\n"
@@ -273,13 +287,14 @@ def test_a_version_goes_elsewhere_and_a_file_that_was_not_there_is_an_error(ring
 
 
 def test_a_move_is_one_line_and_both_its_paths_are_in_json(ringfence, shop):
-    Agent(shop, tracking=False).task("mv src/b.txt c.txt")
+    Agent(shop, tracking=False).task("mv src/b.txt c.txt; rmdir src")
     for words in (["log", "-n", "1"], ["show"]):
         out = ringfence(*words)[1]
         assert ("renamed  src/b.txt -> c.txt  +0 -0" in out, "deleted" in out) == (True, False)
     assert ringfence("diff", "--stat")[1] == " src/b.txt => c.txt | +0 -0\n 1 file changed, +0 -0\n"
     files = json.loads(ringfence("diff", "--json")[1])
     assert {(each["path"], each["action"], each["renamed_from"], each["renamed_to"]) for each in files} == {
+        ("src", "deleted", None, None),
         ("c.txt", "created", "src/b.txt", None),
         ("src/b.txt", "deleted", None, "c.txt"),
     }

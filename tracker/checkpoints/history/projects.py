@@ -9,7 +9,7 @@ from itertools import islice
 from grammar.errors import RingfenceError
 from guard.spellings import real_path
 from guard.worktrees import linked_trees
-from tracker.base.paths import ancestors, is_home_or_above
+from tracker.base.paths import ancestors
 from tracker.base.storage import read_record, state_folder
 from tracker.checkpoints.capture.task_entries import list_open_tasks, project_with_log
 from tracker.checkpoints.capture.tasks import open_tasks
@@ -40,7 +40,8 @@ def repository_projects(project: Project) -> list[Project]:
     for other in others:
         if other.folder in listed and not is_top(other.folder):
             other.note_git_folder(git_folder_of(main))
-    return [project, *(each for each in others if main in (each.folder, main_folder_of(each)))]
+    repository = _repository_of(project)
+    return [project, *(each for each in others if _repository_of(each) == repository)]
 
 
 def main_folder_of(project: Project) -> str | None:
@@ -68,7 +69,7 @@ def project_named(name: str) -> Project:
     known = {project.folder for project in all_projects()}
     nearest = next((each for each in (folder, *ancestors(folder)) if each in known or is_top(each)), None)
     # The work tree around a removed worktree is another project.
-    if nearest in known and not is_top(nearest) and (nearest == folder or not is_home_or_above(nearest)):
+    if nearest and not is_top(nearest) and (nearest == folder or not os.path.isdir(nearest)):
         project = Project(nearest, nearest)
         main_folder_of(project)
         list_open_tasks_in([project])
@@ -83,6 +84,13 @@ def list_open_tasks_in(projects: list[Project]) -> None:
     folders = {project.folder for project in projects}
     for project in {task.project for task in open_tasks() if task.project.folder in folders}:
         list_open_tasks(project)
+
+
+def _repository_of(project: Project) -> str:
+    """Returns one name for all work trees of a repository, also if its git folder is kept elsewhere."""
+    if main := main_folder_of(project):
+        return main
+    return main_folder_at(git_folder_of(project.folder)) if is_top(project.folder) else project.folder
 
 
 def _inferred_git_folder(project: Project) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from tracker.base.files import FOLDER
-from tracker.base.paths import shown
+from tracker.base.paths import ancestors, parent_of, shown
 from tracker.checkpoints import (
     FileChange,
     LineCount,
@@ -44,9 +44,8 @@ def change_lines(
 ) -> list[str]:
     """Its files, and what it did to git and to databases."""
     lost, lines = set(lost_among(entry.changes)), []
-    # A move has one line, at its new path. Its old path keeps one only if something was lost there.
-    moved = {path for path, count in counts.items() if count.renamed_to} - lost
-    paths = [path for path in entry.changes if path not in moved]
+    implied = _implied_by_renames(entry.changes, counts) - lost
+    paths = [path for path in entry.changes if path not in implied]
     paths.sort(key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
     for path in paths[:limit]:
         change = entry.changes[path]
@@ -67,6 +66,17 @@ def change_lines(
         names = first_few([shown(path, root) for path in entry.remade], 5)
         lines.append(f"Not saved, since a build remakes it: {names}")
     return lines
+
+
+def _implied_by_renames(changes: dict[str, FileChange], counts: Counts) -> set[str]:
+    """Returns the paths that a rename's line speaks for: its old one, and the folders that went or came."""
+    implied = {path for path, count in counts.items() if count.renamed_to}
+    parents = {parent_of(path) for path, count in counts.items() if count.renamed_to or count.renamed_from}
+    for folder in {above for parent in parents for above in (parent, *ancestors(parent))} & changes.keys():
+        change = changes[folder]
+        if _is_folder(change) and change.action != "modified" and not change.moved_to:
+            implied.add(folder)
+    return implied
 
 
 def _remark_on(change: FileChange, root: str) -> str:
