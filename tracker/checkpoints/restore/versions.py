@@ -24,7 +24,7 @@ from tracker.checkpoints.restore.plans import (
     steps_to,
     without_stuck_renames,
 )
-from tracker.checkpoints.restore.respellings import respellings_back
+from tracker.checkpoints.restore.respellings import Respelling, respellings_back
 from tracker.checkpoints.restore.rollback import unheld_warnings
 from tracker.checkpoints.store import between, log
 from tracker.checkpoints.store.changes import FileChange
@@ -51,7 +51,7 @@ class Wanted(NamedTuple):
     states: dict[str, FileState]
     # For each path, the nearest folder above it that was there.
     withins: dict[str, str]
-    respellings: tuple[tuple[str, str], ...] = ()
+    respellings: tuple[Respelling, ...] = ()
 
 
 def plan_restore(project: Project, paths: Collection[str], point: Point | None = None) -> Plan:
