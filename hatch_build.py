@@ -1,4 +1,4 @@
-"""Puts the parser tables, the compiled models and the hook's code into the wheel, ready to load."""
+"""Puts the parser tables and the compiled models into the wheel, ready to load."""
 
 import os
 import sys
@@ -18,7 +18,6 @@ class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
         from guard.powershell.models import catalog as cmdlets
         from guard.programs.models import catalog as programs
         from guard.tools.entries import catalog as tools
-        from ringfence import _bundle
 
         self._folder = tempfile.TemporaryDirectory()
         for built in (tables_of("bash"), tables_of("powershell"), programs(), cmdlets(), tools()):
@@ -26,6 +25,3 @@ class BuiltData(BuildHookInterface):  # type: ignore[type-arg]
             path = os.path.join(self._folder.name, shipped)
             write(path, built.build())
             build_data["force_include"][path] = shipped
-        with open(path := os.path.join(self._folder.name, "modules"), "wb") as file:
-            file.write(_bundle.build(self.root))
-        build_data["force_include"][path] = _bundle.NAME

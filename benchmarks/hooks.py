@@ -78,7 +78,7 @@ def main(pip: str) -> None:
     for host, (*events, _) in _EVENTS.items():
         before, after = (times[f"{host} {event}"] / times["bare"] for event in events)
         click.echo(
-            f"{host}: {before:.2f} before and {after:.2f} after, {before + after:.2f} in all (at most 4)"
+            f"{host}: {before:.2f} before and {after:.2f} after, {before + after:.2f} in all (at most 4.5)"
         )
     for command in _SCRIPT_COMMANDS:
         click.echo(

@@ -77,9 +77,6 @@ def _start_ringfence() -> None:
 
 def _start_hook() -> None:
     _put_installed_first()
-    from ringfence import _bundle
-
-    _bundle.use(_INSTALLED_IN)
     from tracker.hosts.hook import main
 
     main()

@@ -1,10 +1,13 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+import jiter
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = """
@@ -33,6 +36,8 @@ def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
     assert path == "/tmp/b"
     assert not (tmp_path / "cache").exists()
 
+    shutil.copytree(Path(jiter.__file__).parent, tmp_path / "site/jiter")
+
     def hook(event):
         start = "import sys; sys.path.insert(0, sys.argv.pop(1)); import ringfence; ringfence._start_hook()"
         payload = {
@@ -47,7 +52,7 @@ def test_the_wheel_works_on_its_own_and_builds_nothing(tmp_path):
 
     hook("SessionStart")
     printed, loaders = hook("PreToolUse")
-    assert (printed, "_Bundle" in loaders["guard.judge"], "json" in loaders) == ("", True, False)
+    assert (printed, "guard.judge" in loaders, "json" in loaders) == ("", True, False)
     assert {"re", "guard", "tracker.dispatch"}.isdisjoint(hook("PostToolUse")[1])
     with (tmp_path / "site/guard/judge.py").open("a") as file:
         file.write("raise ValueError('edited')")

@@ -44,26 +44,18 @@ def make_state_folder(*names: str) -> str:
     return path
 
 
-class _Strict:
-    """The settings that the scanner takes from a JSONDecoder."""
-
-    strict, parse_float, parse_int, parse_constant = True, float, int, float
-
-    def __getattr__(self, hook: str) -> None:
-        """It has no hooks, whichever this Python knows of."""
-
-
 def parse_json(text: str) -> Any:
-    """The value at the start of the text, by json's own scanner. A hook need not import the rest of json."""
-    from _json import make_scanner
+    """Returns the JSON value at the start of the text. It raises a ValueError if there is none."""
+    # To import the standard json module takes as long as Python's own start, in each hook.
+    from jiter import from_json
 
     try:
-        return make_scanner(_Strict())(text.lstrip(), 0)[0]  # type: ignore[arg-type]
-    except (StopIteration, ValueError, SystemError):
+        return from_json(text.encode())
+    except ValueError:
         import json
 
-        # It words the fault.
-        return json.loads(text)
+        # Only json takes text after the value, and the lone surrogates of a name that is not UTF-8.
+        return json.JSONDecoder().raw_decode(text.lstrip())[0]
 
 
 def read_record(

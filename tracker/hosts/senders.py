@@ -54,32 +54,42 @@ def _is_strangers_command(adapter: Adapter, payload: Payload) -> bool:
 
 
 def answered_once(called: str, session: Session, event: Event, judge: Callable[[], Payload]) -> Payload:
-    """The first hook to get an event judges it. The others repeat its verdict on a call, and say no more.
+    """Has the first hook that gets an event judge it. The others repeat its verdict, and say no more.
 
     The same event from a hook that has had it already is a new one.
     """
+    from contextlib import ExitStack, suppress
+
+    from tracker.base.lock_files import Busy, holding
+
     try:
-        path = os.path.join(make_state_folder("events"), _name_of(session, event))
-        _take_turn(path)
+        folder = make_state_folder("events")
     except OSError:
         return judge()
-    try:
-        first = read_record(f"{path}.json", hooks=list, time=float, answer=dict)
-        if first and called not in first["hooks"] and time.time() - first["time"] < _TWIN_SECONDS:
-            record, answer = first, first["answer"] if event.kind == BEFORE_TOOL else {}
-        else:
-            answer = judge()
-            record = {"hooks": [], "time": time.time(), "answer": answer if event.kind == BEFORE_TOOL else {}}
-        _try(
-            lambda: write_record(
-                f"{path}.json", record | {"hooks": [*record["hooks"], called]}, durable=False
-            )
-        )
-        return answer
-    finally:
-        _try(lambda: os.rmdir(path))
-        if event.call is None:
-            _try(lambda: _forget_old(os.path.dirname(path)))
+    path = os.path.join(folder, _name_of(session, event))
+    # Without the lock or the record, the worst outcome is that the event is judged twice.
+    with ExitStack() as stack:
+        with suppress(OSError, Busy):
+            stack.enter_context(holding(f"{path}.lock", _WAIT_SECONDS, "an event"))
+        answer, record = _answer_and_record(f"{path}.json", called, event, judge)
+        with suppress(OSError):
+            write_record(f"{path}.json", record, durable=False)
+    if event.call is None:
+        with suppress(OSError):
+            _forget_old(folder)
+    return answer
+
+
+def _answer_and_record(
+    path: str, called: str, event: Event, judge: Callable[[], Payload]
+) -> tuple[Payload, Payload]:
+    """Returns this hook's answer, and the record that tells later hooks of it."""
+    first = read_record(path, hooks=list, time=float, answer=dict)
+    if first and called not in first["hooks"] and time.time() - first["time"] < _TWIN_SECONDS:
+        return first["answer"], first | {"hooks": [*first["hooks"], called]}
+    answer = judge()
+    repeated = answer if event.kind == BEFORE_TOOL else {}
+    return answer, {"hooks": [called], "time": time.time(), "answer": repeated}
 
 
 def _name_of(session: Session, event: Event) -> str:
@@ -93,25 +103,9 @@ def _name_of(session: Session, event: Event) -> str:
     return f"{crc32(text):08x}{adler32(text):08x}"
 
 
-def _take_turn(path: str) -> None:
-    """A folder is the lock, since the library for locks takes longer to load than a whole check."""
-    end = time.monotonic() + _WAIT_SECONDS
-    while time.monotonic() < end:
-        try:
-            return os.mkdir(path)
-        except FileExistsError:
-            time.sleep(0.01)
-    return None
-
-
 def _forget_old(folder: str) -> None:
     for entry in list(os.scandir(folder)):
         if entry.stat().st_mtime < time.time() - _TWIN_SECONDS:
-            (os.rmdir if entry.is_dir() else os.unlink)(entry.path)
-
-
-def _try(work: Callable[[], object]) -> None:
-    try:
-        work()
-    except OSError:
-        pass  # At worst, the event is judged twice.
+            # A hook of release 0.2.0 that was killed has left a folder as its lock.
+            remove = os.rmdir if entry.is_dir() else os.unlink
+            remove(entry.path)

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from guard.display import printable
 from tracker.base import events
 from tracker.base.events import Answer, CallEnd, Session, ToolCall
-from tracker.base.locks import Busy
+from tracker.base.lock_files import Busy
 from tracker.base.recorder_link import CALL_BEGINS, CALL_ENDS, is_recorded, tell_recorder
 from tracker.base.storage import key_of
 from tracker.checkpoints.capture.conclusions import conclude_so_far, refusal_note

@@ -9,7 +9,7 @@ from contextlib import suppress
 from guard import Report
 from guard.databases.uses import Address, DatabaseUse
 from tracker.base.events import Session, ToolCall
-from tracker.base.locks import Busy
+from tracker.base.lock_files import Busy
 from tracker.checkpoints.capture.database_saves import Attempt, DatabaseSaver
 from tracker.checkpoints.capture.database_timeline import End, Vigil, begin, hand_out, lasting_vigils
 from tracker.checkpoints.capture.task_files import storable

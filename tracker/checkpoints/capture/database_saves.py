@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from grammar.errors import RingfenceError
 from guard.databases.uses import Address
-from tracker.base.locks import Busy, locked
+from tracker.base.lock_files import Busy
+from tracker.base.locks import locked
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.database_changes import LAST_VERSION, version_from_record, version_to_record
 from tracker.checkpoints.store.databases import servers

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from tracker.base import system
 from tracker.base.files import DISTRUSTED, FILE, FOLDER, LINK, FileState, Stamp, is_recent, is_untouched, look
-from tracker.base.locks import Busy
+from tracker.base.lock_files import Busy
 from tracker.base.paths import joined
 from tracker.base.storage import read_record, write_record
 from tracker.checkpoints.repository.held import CURRENT, Held, Keeper

@@ -9,7 +9,8 @@ import time
 
 from tracker.base import system
 from tracker.base.files import FileState
-from tracker.base.locks import Busy, locked
+from tracker.base.lock_files import Busy
+from tracker.base.locks import locked
 from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.saving import save_files

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
-from tracker.base.locks import Busy
+from tracker.base.lock_files import Busy
 from tracker.checkpoints.store.copies import index, layout, references, room
 from tracker.checkpoints.store.copies.census import Census, Inspection, measure
 from tracker.checkpoints.upkeep import fairness, removals

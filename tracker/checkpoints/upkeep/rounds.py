@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Collection, Container
 from contextlib import suppress
 
-from tracker.base.locks import Busy
+from tracker.base.lock_files import Busy
 from tracker.base.storage import state_folder
 from tracker.checkpoints.repository.pruning import finish_holding, prune_held
 from tracker.checkpoints.store.copies import index, layout, leases, references, repacking, room

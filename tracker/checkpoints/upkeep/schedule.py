@@ -8,7 +8,8 @@ import time
 from contextlib import AbstractContextManager, suppress
 
 from tracker.base import system
-from tracker.base.locks import Busy, locked
+from tracker.base.lock_files import Busy
+from tracker.base.locks import locked
 from tracker.base.storage import state_folder
 from tracker.checkpoints.store.copies import room
 from tracker.checkpoints.upkeep import overflows

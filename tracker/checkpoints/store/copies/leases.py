@@ -12,7 +12,8 @@ from _thread import get_ident
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from tracker.base.locks import Busy, locked
+from tracker.base.lock_files import Busy
+from tracker.base.locks import locked
 from tracker.base.removals import remove_file
 from tracker.checkpoints.store.copies import layout
 
