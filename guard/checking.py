@@ -7,7 +7,7 @@ import os
 from grammar.errors import LimitError, ParseError
 from grammar.node import Token
 from grammar.source import Source
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.changes import Analysis, Runners
 from guard.analysis.origins import Origin
 from guard.analysis.site import Site
@@ -146,7 +146,7 @@ def check_write(
         raise ValueError(f"not a usable path: {text!r}")
     analysis = Analysis(Site(root, cwd, home), RUNNERS, policy.parser, policy.programs, len(text))
     origin = Origin(Token((Source(text), 0, len(text)), text))
-    call = Call(analysis, origin, analysis.site.first_state(), "the edit")
+    call = ProgramCall(analysis, origin, analysis.site.first_state(), "the edit")
     target = analysis.site.home + text[1:] if f"{analysis.site.paths.slashed(text)}/"[:2] == "~/" else text
     try:
         if delete:
@@ -202,7 +202,9 @@ def check_tool(
         for analysis, (_, tools) in zip(analyses, models, strict=True):
             # A file that may only add questions has no say about a tool that it does not describe.
             if tools is policy.tools or users_entry(tools, request) is not None:
-                run_tool(Call(analysis, origin, site.first_state(), request.tool), request, shell, tools)
+                run_tool(
+                    ProgramCall(analysis, origin, site.first_state(), request.tool), request, shell, tools
+                )
                 analyses[0].add_findings_of(analysis)
     except ParseError as error:
         failure = error

@@ -12,6 +12,7 @@ from grammar.lalr import Parser
 from grammar.limits import Effort
 from grammar.powershell import builders, statements
 from grammar.powershell.cursor import Cursor
+from grammar.text import BYTE_ORDER_MARK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +20,11 @@ if TYPE_CHECKING:
     from grammar.source import Source
 
 _PARSER = Parser("powershell", builders)
-_BYTE_ORDER_MARK = "\ufeff"
 
 
 def parse_script(source: Source, depth: int) -> Script:
     cursor = Cursor(source, _PARSER, depth, Effort(len(source.text)))
-    if cursor.sees(_BYTE_ORDER_MARK):
+    if cursor.sees(BYTE_ORDER_MARK):
         cursor.position = 1
     cursor.reach(depth)
     statements.scan_script(cursor)

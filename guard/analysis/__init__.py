@@ -5,7 +5,7 @@ of values, and without running anything. Its `ShellState` holds the working fold
 output, and the files that the command has made so far. States are never changed in place: branches start
 from the same one and are joined afterwards, and a loop runs until its state stops growing.
 
-Whatever runs is a `Call`. It resolves paths against the state and the `Site`, and records
+Whatever runs is a `ProgramCall`. It resolves paths against the state and the `Site`, and records
 `PredictedChange`s in the `Analysis`. No program or language is known here: `guard.checking` passes in the
 `Runners` that follow them. Nor is any verdict; `guard.judge` gives those.
 """

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 _FOLDERS = (FOLDER, EMPTY_FOLDER)
 
 
-class Call:
+class ProgramCall:
     """`state` has one working folder, and moves on as the call changes files.
 
     `stdout` is what the call prints. It matters only if `captured`. `traits` are those of its model.
@@ -412,7 +412,7 @@ class Call:
         if not argv:
             return EMPTY
         self.runs_others = True
-        started = Call(self.analysis, self.origin, self.state, argv[0], argv[1:], stdin or self.stdin)
+        started = ProgramCall(self.analysis, self.origin, self.state, argv[0], argv[1:], stdin or self.stdin)
         started.elevated = self.elevated
         if cwd:
             started.enter(cwd)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from grammar.node import Node, Span
     from grammar.source import Source
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.disk import Disk
     from guard.analysis.machines import Machine
     from guard.analysis.origins import FileSource
@@ -167,9 +167,9 @@ class Runners:
 
     def __init__(
         self,
-        program: Callable[[Call], None],
-        shell: Callable[[Call, str, list[str], Stream], Stream],
-        place: Callable[[Call, list[str]], str],
+        program: Callable[[ProgramCall], None],
+        shell: Callable[[ProgramCall, str, list[str], Stream], Stream],
+        place: Callable[[ProgramCall, list[str]], str],
     ) -> None:
         self.program = program
         self.shell = shell
@@ -234,7 +234,7 @@ class Analysis:
         # The file behind each `export $(cat FILE)`, or None where it is not known what is exported.
         self.unnamed_exports: dict[str | None, None] = {}
         # The interpreter whose inline code is acting, itself or through a program that it has started.
-        self.inline: Call | None = None
+        self.inline: ProgramCall | None = None
         # The other machine or container whose command is being followed.
         self.machine: Machine | None = None
         # Files on the disk whose text has gone, unread, into a pipe or a variable.

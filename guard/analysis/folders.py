@@ -7,10 +7,10 @@ from guard.analysis.values import ANYTHING, BELOW, UNKNOWN, has_glob, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def destinations(call: Call, folder: str, *, physical: bool = False) -> list[str]:
+def destinations(call: ProgramCall, folder: str, *, physical: bool = False) -> list[str]:
     """The working folder after going to `folder`. Unless `physical`, `..` undoes a link as it was spelled."""
     paths = call.analysis.site.paths
     places = [paths.normalise(call.absolute(folder))]
@@ -20,7 +20,7 @@ def destinations(call: Call, folder: str, *, physical: bool = False) -> list[str
     return [UNKNOWN if place.startswith(ANYTHING) else place for place in places]
 
 
-def may_fail(call: Call, place: str, *, tested: bool) -> bool:
+def may_fail(call: ProgramCall, place: str, *, tested: bool) -> bool:
     """`tested` says that the command itself expects that it might."""
     if _may_be_closed(call, place):
         return True
@@ -32,7 +32,7 @@ def may_fail(call: Call, place: str, *, tested: bool) -> bool:
     return not call.is_folder(place)
 
 
-def _may_be_closed(call: Call, place: str) -> bool:
+def _may_be_closed(call: ProgramCall, place: str) -> bool:
     """Tell whether the mode of the folder, or of one above it, may keep the shell out."""
     analysis = call.analysis
     if analysis.site.disk is not None and is_known(place) and analysis.site.disk.is_closed(place):

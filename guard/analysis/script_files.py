@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.site import Site
 
 _MAX_CALLERS = 16
@@ -23,7 +23,9 @@ _SYSTEM_FOLDERS = frozenset(
 ) | {"program files", "program files (x86)", "programdata"}
 
 
-def script_at(call: Call, path: str, job: Sequence[str] = (), *, sourced: bool = False) -> FileText | None:
+def script_at(
+    call: ProgramCall, path: str, job: Sequence[str] = (), *, sourced: bool = False
+) -> FileText | None:
     """None where it cannot be followed, or is under way with the same `job`, such as its arguments."""
     found = text_at(call, path)
     if found is None or _is_installed(call.analysis.site, found[0], sourced=sourced):
@@ -41,7 +43,7 @@ def script_at(call: Call, path: str, job: Sequence[str] = (), *, sourced: bool =
     return script
 
 
-def text_at(call: Call, path: str) -> tuple[str, str] | None:
+def text_at(call: ProgramCall, path: str) -> tuple[str, str] | None:
     """A file's resolved path, and its text unless the command has put something else there."""
     disk = call.analysis.site.disk
     places = call.resolve(path) if disk and path != "-" and is_known(path) else []

@@ -11,10 +11,10 @@ from guard.secret_files import is_secret_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def read_secrets(call: Call, path: str) -> bool:
+def read_secrets(call: ProgramCall, path: str) -> bool:
     """Returns whether a file has the content of a secret file, and notes that one's name if so."""
     if not (_has_secret_name(call, call.absolute(path)) or _may_be_secret_copy(call, path)):
         return False
@@ -25,14 +25,14 @@ def read_secrets(call: Call, path: str) -> bool:
     return bool(secrets)
 
 
-def printed_environment(call: Call) -> Stream:
+def printed_environment(call: ProgramCall) -> Stream:
     """Returns what `env` prints, which has the values of the files that the command has loaded."""
     if any(read_secrets(call, path) for path in call.analysis.loaded_files):
         return UNKNOWN_SECRET
     return UNKNOWN_TEXT
 
 
-def _has_secret_name(call: Call, place: str) -> bool:
+def _has_secret_name(call: ProgramCall, place: str) -> bool:
     disk = call.analysis.site.disk
     if disk is not None and has_glob(place):
         return any(map(is_secret_file, disk.matches(place)))
@@ -44,7 +44,7 @@ def is_named_as_secret(place: str) -> bool:
     return any(is_secret_file(shown(place).replace("*", filler)) for filler in ("", "rsa"))
 
 
-def _may_be_secret_copy(call: Call, path: str) -> bool:
+def _may_be_secret_copy(call: ProgramCall, path: str) -> bool:
     copies = call.analysis.copies.values()
     if not copies:
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.state import UNCOUNTED, ShellState
 from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import NAME
@@ -38,12 +38,12 @@ class Invocation:
         self.tested = tested
         self.plural = plural
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[ProgramCall]:
         """The same as a program's call, for each working folder."""
         name, *args = self.argv
         stdin = self.shell.inputs["0"]
         return [
-            Call(self.shell.analysis, self.origin, state, name, args, stdin)
+            ProgramCall(self.shell.analysis, self.origin, state, name, args, stdin)
             for state in self.state.by_folder()
         ]
 

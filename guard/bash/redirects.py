@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grammar.bash.nodes import HereDocument, Pipeline, Redirect, Word
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import Origin
 from guard.analysis.resolution import entries_at
 from guard.analysis.state import FILE, FOLDER, ZSH, ShellState, join, join_all
@@ -43,10 +43,10 @@ class Redirection:
         self._start = state
         self._diverted = False
         # Where the standard output may go, and what each of those files held before.
-        self._files: list[tuple[Call, str, Stream]] = []
+        self._files: list[tuple[ProgramCall, str, Stream]] = []
         self._opens = self._is_doubtful = self._is_copied = False
         # The host that the standard output goes to, with the call to report that for.
-        self._socket: tuple[Call, str] | None = None
+        self._socket: tuple[ProgramCall, str] | None = None
         # zsh adds a redirect to those that a descriptor already has, a pipe among them. None in bash.
         self._taken: set[str] | None = None
         if ZSH in state.options:
@@ -153,10 +153,12 @@ class Redirection:
                 files = self._files + files
             self._diverted, self._files = True, list({file[1]: file for file in files}.values())
 
-    def _calls(self, target: Word, path: str) -> list[Call]:
+    def _calls(self, target: Word, path: str) -> list[ProgramCall]:
         stdin = self.shell.inputs["0"]
         origin = Origin(target, (path,), (target,))
-        return [Call(self.shell.analysis, origin, state, stdin=stdin) for state in self.state.by_folder()]
+        return [
+            ProgramCall(self.shell.analysis, origin, state, stdin=stdin) for state in self.state.by_folder()
+        ]
 
     def _read_from(self, descriptor: str, text: Stream) -> None:
         if self._taken is not None:

@@ -21,7 +21,7 @@ from guard.programs.dispatch import enter_python_environment
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Span
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
     from guard.bash.interpreter import Flow
 
@@ -52,7 +52,7 @@ def _parse_own_code(invocation: Invocation, code: str, span: Span, runner: str) 
 
 
 def run_child_shell(
-    call: Call, code: str, args: list[str], stdin: Stream, options: frozenset[str] = frozenset()
+    call: ProgramCall, code: str, args: list[str], stdin: Stream, options: frozenset[str] = frozenset()
 ) -> Stream:
     with call.analysis.following(code):
         return _run_child_shell(call, code, args, stdin, options)
@@ -60,7 +60,7 @@ def run_child_shell(
 
 
 def _run_child_shell(
-    call: Call, code: str, args: list[str], stdin: Stream, options: frozenset[str]
+    call: ProgramCall, code: str, args: list[str], stdin: Stream, options: frozenset[str]
 ) -> Stream:
     analysis = call.analysis
     body = parse_code(analysis, code, call.origin.span_of(code), call.name, is_zsh=ZSH in options)

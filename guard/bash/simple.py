@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash.nodes import Command, Function, Literal, Quoted, SimpleCommand
 from guard.analysis import changes, tables
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import Origin
 from guard.analysis.state import ZSH, ShellState, join_all
 from guard.analysis.values import ANYTHING, ONLY_OPAQUE
@@ -82,7 +82,9 @@ def run_as_program(invocation: Invocation) -> Flow:
     name, state, shell = invocation.argv[0], invocation.state, invocation.shell
     ended = []
     for start in state.by_folder():
-        call = Call(shell.analysis, invocation.origin, start, name, invocation.argv[1:], shell.inputs["0"])
+        call = ProgramCall(
+            shell.analysis, invocation.origin, start, name, invocation.argv[1:], shell.inputs["0"]
+        )
         run_program(call)
         ended.append(state.with_files_of(call.state).printing(call.stdout))
     after = ended[0] if len(ended) == 1 else join_all(ended)

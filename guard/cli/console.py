@@ -12,6 +12,7 @@ from typing import BinaryIO, NoReturn, TextIO
 import click
 
 from grammar.errors import RingfenceError
+from grammar.text import ENCODING
 from guard.display import printable
 
 WRONG_CALL = 2
@@ -62,7 +63,7 @@ def _set_up_streams() -> None:
         return
     # Python gives a pipe or a file the system's old code page, and CRLF. Agents read UTF-8, as git writes it.
     # A console has UTF-8 already. PowerShell may start what it pipes with a byte order mark.
-    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
+    for stream, encoding in ((sys.stdin, ENCODING), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding=encoding, errors=stream.errors)
             if stream is not sys.stdin:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 from collections.abc import Iterator
+from string import whitespace
 from typing import Any, BinaryIO
+
+from grammar.text import text_of
 
 SHELLS = ("bash", "zsh", "bash-or-zsh", "powershell")
 CONTEXT_KEYS = ("shell", "root", "cwd", "home")
@@ -22,7 +24,7 @@ def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         rest = line
         while len(rest) > _MAX_LINE_BYTES and not rest.endswith(b"\n"):
             rest = file.readline(_MAX_LINE_BYTES + 1)
-        if len(line) > _MAX_LINE_BYTES or line.removeprefix(codecs.BOM_UTF8).strip():
+        if len(line) > _MAX_LINE_BYTES or text_of(line, "replace").strip(whitespace):
             yield number, line
 
 
@@ -31,7 +33,7 @@ def parse_row(line: bytes) -> dict[str, Any]:
     if len(line) > _MAX_LINE_BYTES:
         raise ValueError("longer than 8 MiB")
     try:
-        row = json.loads(line.decode("utf-8-sig").rstrip("\r\n"))
+        row = json.loads(text_of(line).rstrip("\r\n"))
     except UnicodeDecodeError as error:
         raise ValueError("not UTF-8 text") from error
     except json.JSONDecodeError as error:

@@ -6,6 +6,7 @@ import os
 
 from grammar.errors import RingfenceError
 from grammar.limits import MAX_BYTES
+from grammar.text import text_of
 from guard.cli.console import open_input
 
 # Enough to be past the analysis's limit even if every other byte is the CR of a line end.
@@ -30,7 +31,7 @@ def read_script(name: str) -> str:
         data = file.read(_MAX_READ)
     try:
         # Text that was cut short may end in half a character, and is too long to be analysed anyway.
-        text = data.decode("utf-8-sig", "strict" if len(data) < _MAX_READ else "replace")
+        text = text_of(data, "strict" if len(data) < _MAX_READ else "replace")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise NotAScript(f"line {line} is not UTF-8 text; save the script as UTF-8") from error

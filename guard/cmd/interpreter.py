@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from grammar.node import Token
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.folders import destinations, may_fail
 from guard.analysis.origins import FileText, Origin
 from guard.analysis.paths import child
@@ -35,7 +35,7 @@ _HARMLESS = frozenset(
 _PLAIN_TESTS = ("exist", "defined", "errorlevel")
 
 
-def run_batch_file(call: Call, path: str) -> None:
+def run_batch_file(call: ProgramCall, path: str) -> None:
     folder = call.absolute(f"{path}/../")
     for text in call.scripts_in(path):
         origin, start = call.origin, 0
@@ -48,7 +48,7 @@ def run_batch_file(call: Call, path: str) -> None:
         call.origin = origin
 
 
-def run_line(call: Call, line: str) -> None:
+def run_line(call: ProgramCall, line: str) -> None:
     """Leaves `call` in the state after the line."""
     call.analysis.spend(len(line) // 4)
     if has_anything(line):
@@ -89,7 +89,7 @@ def _unquoted(word: str) -> str:
 class _Line:
     __slots__ = ("outer", "state", "tested", "stack")
 
-    def __init__(self, outer: Call, tested: bool) -> None:
+    def __init__(self, outer: ProgramCall, tested: bool) -> None:
         self.outer = outer
         self.state = outer.state
         self.tested = tested
@@ -98,12 +98,12 @@ class _Line:
     def run(self, words: list[str]) -> None:
         outer = self.outer
         ended = [
-            self._run_in(Call(outer.analysis, outer.origin, state, "cmd"), words)
+            self._run_in(ProgramCall(outer.analysis, outer.origin, state, "cmd"), words)
             for state in self.state.by_folder()
         ]
         self.state = join_all(ended) or self.state
 
-    def _run_in(self, call: Call, words: list[str]) -> ShellState:
+    def _run_in(self, call: ProgramCall, words: list[str]) -> ShellState:
         argv, pending = [], words[::-1]
         while pending:
             word = pending.pop()
@@ -116,7 +116,7 @@ class _Line:
         self._command(call, argv)
         return call.state
 
-    def _command(self, call: Call, argv: list[str]) -> None:
+    def _command(self, call: ProgramCall, argv: list[str]) -> None:
         if not argv:
             return
         call.analysis.descend()
@@ -148,7 +148,7 @@ class _Line:
             call.run([typed, *args])
         call.analysis.depth -= 1
 
-    def _change_folder(self, call: Call, name: str, args: list[str]) -> None:
+    def _change_folder(self, call: ProgramCall, name: str, args: list[str]) -> None:
         if name == "popd":
             call.state = call.state.with_cwds(self.stack.pop() if self.stack else call.state.cwds)
             return

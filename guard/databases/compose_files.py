@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from guard.analysis import tables
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN
 from guard.databases.compose_variables import interpolated, with_env_file
 from guard.databases.found import UnclearError, text_of
@@ -50,7 +50,7 @@ class _Shell(Surroundings):
 class ComposeProject:
     """`call` is that of Compose itself, and `options` are Compose's own."""
 
-    def __init__(self, call: Call, options: Arguments, *, is_running: bool) -> None:
+    def __init__(self, call: ProgramCall, options: Arguments, *, is_running: bool) -> None:
         host = self.host = _Shell(call)
         if is_running:
             # What the command sets does not reach a container that is running already.

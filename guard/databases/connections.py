@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from grammar.node import Span
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
     from guard.databases.surroundings import Surroundings
     from guard.programs.models import Model
@@ -49,7 +49,7 @@ class Connection:
         "_found",
     )
 
-    def __init__(self, call: Call, find: Finder) -> None:
+    def __init__(self, call: ProgramCall, find: Finder) -> None:
         self.call = call
         self.current = ""
         self.written: dict[OnServer, None] = {}
@@ -114,7 +114,7 @@ class Connection:
         self._found, self.current, self.is_confined = [], UNKNOWN, False
 
 
-def connect(call: Call, model: Model, arguments: Arguments) -> Connection:
+def connect(call: ProgramCall, model: Model, arguments: Arguments) -> Connection:
     """Returns the connection of a program whose model names a finder under `connects`."""
 
     def find(around: Surroundings) -> list[Found]:
@@ -139,7 +139,7 @@ def note_loss_if_unsaved(connection: Connection, reason: str, advice: str) -> No
         connection.asks_only_if_unsaved = True
 
 
-def look_up(call: Call, find: Finder) -> list[Found]:
+def look_up(call: ProgramCall, find: Finder) -> list[Found]:
     """Returns nothing where the databases are not known for sure, or lie beyond another machine."""
     machine = call.analysis.machine
     with suppress(*DOUBTS):
@@ -151,7 +151,7 @@ def look_up(call: Call, find: Finder) -> list[Found]:
     return []
 
 
-def _found_by_command(call: Call, find: Finder) -> list[Found]:
+def _found_by_command(call: ProgramCall, find: Finder) -> list[Found]:
     """In a container, no file is read, and the only variables are those that the command sets."""
     from guard.databases.surroundings import Surroundings
 

@@ -10,7 +10,7 @@ from guard.analysis.values import UNKNOWN, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.machines import Machine
     from guard.programs.options import Arguments
 
@@ -26,7 +26,7 @@ _CHOOSING_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_", "COMPOSE_"
 class ServiceStart(NamedTuple):
     """A `docker compose exec` or `run` on this machine, and the service in which it starts a program."""
 
-    call: Call
+    call: ProgramCall
     arguments: Arguments
     service: str
 
@@ -39,7 +39,7 @@ class ServiceStart(NamedTuple):
         return _program_of(self.call, self.arguments)
 
 
-def enter(machine: Machine, call: Call, arguments: Arguments, container: str) -> None:
+def enter(machine: Machine, call: ProgramCall, arguments: Arguments, container: str) -> None:
     """Gives the machine its entrance, and those of the clients' variables that `-e` sets."""
     machine.entrance = _entrance_of(call, arguments, container)
     note_service(machine, call, arguments, container)
@@ -52,7 +52,7 @@ def enter(machine: Machine, call: Call, arguments: Arguments, container: str) ->
             machine.variables[name] = values[0] if len(values) == 1 else UNKNOWN
 
 
-def note_service(machine: Machine, call: Call, arguments: Arguments, service: str) -> None:
+def note_service(machine: Machine, call: ProgramCall, arguments: Arguments, service: str) -> None:
     """Gives the machine what the Compose files say of its service, if they can be read."""
     if call.name.rpartition(" ")[0].endswith("compose") and call.analysis.site.disk is not None:
         from guard.databases.services import service_of
@@ -63,7 +63,7 @@ def note_service(machine: Machine, call: Call, arguments: Arguments, service: st
         machine.service = service_of(ServiceStart(outside, arguments, service))
 
 
-def _entrance_of(call: Call, arguments: Arguments, container: str) -> tuple[str, ...]:
+def _entrance_of(call: ProgramCall, arguments: Arguments, container: str) -> tuple[str, ...]:
     """Returns the words that start a program there, or none if they would not lead to the same container."""
     program = _program_of(call, arguments)
     if not program or not call.name.endswith(" exec"):
@@ -79,7 +79,7 @@ def _entrance_of(call: Call, arguments: Arguments, container: str) -> tuple[str,
     return words if all(map(is_known, words)) else ()
 
 
-def _program_of(call: Call, arguments: Arguments) -> tuple[str, ...]:
+def _program_of(call: ProgramCall, arguments: Arguments) -> tuple[str, ...]:
     """Returns the words before the verb, or none if they would not lead to the same containers."""
     program = call.name.split()[:-1]
     if not program or program[0] not in _PROGRAMS or call.analysis.machine is not None:

@@ -17,7 +17,7 @@ from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.disk import Disk
     from guard.programs.options import Arguments
 
@@ -40,14 +40,14 @@ _MAX_DEPTH = 2
 _MAX_FOLDERS = 40
 
 
-def judge_test_run(call: Call, arguments: Arguments, language: str) -> None:
+def judge_test_run(call: ProgramCall, arguments: Arguments, language: str) -> None:
     settings = settings_with_server(call)
     if settings is not None:
         judge = function_in("guard.databases.suites", "runs.judge")
         judge(call, call.analysis.site.disk, arguments, language, settings)
 
 
-def settings_with_server(call: Call, script: tuple[str, str] | None = None) -> dict[str, str] | None:
+def settings_with_server(call: ProgramCall, script: tuple[str, str] | None = None) -> dict[str, str] | None:
     """Returns the project's settings files, or None unless they or a variable name a database server.
 
     The modules that a script imports count as settings, or else those that the settings and the tests do.
@@ -111,7 +111,7 @@ def settings_near(folder: str, disk: Disk) -> dict[str, str]:
     return {path: disk.text_of(disk.real(path)) or "" for path in _files_near(folder, disk, _SETTINGS)}
 
 
-def _variables(call: Call) -> list[str]:
+def _variables(call: ProgramCall) -> list[str]:
     """Returns the variables that may name a database, and the files that the command has written."""
     inherited = call.analysis.site.environment
     named = [

@@ -7,7 +7,7 @@ from functools import partial
 
 from grammar.node import Token
 from grammar.source import Source
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.changes import Analysis
 from guard.analysis.origins import Origin
 from guard.analysis.site import Site
@@ -27,7 +27,7 @@ def listed_databases(entries: Iterable[str], root: str) -> list[tuple[Address, s
     """Return each with its password. A variable that has no database's URL names none."""
     site = Site(root, None, None)
     origin = Origin(Token((Source(""), 0, 0), ""))
-    call = Call(Analysis(site, RUNNERS, "lark", {}, 0), origin, site.first_state())
+    call = ProgramCall(Analysis(site, RUNNERS, "lark", {}, 0), origin, site.first_state())
     found = [each for entry in entries for each in look_up(call, partial(_named_by, entry))]
     return [
         (each.address, each.password) for each in found if isinstance(each, OnServer) and each.address.name

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # The paths that each tool takes its migrations from.
@@ -46,7 +46,7 @@ def judge_migrations(connection: Connection, tool: str, arguments: Arguments) ->
         note_loss_if_unsaved(connection, reason, "Dump the database first.")
 
 
-def _dropping_migration(call: Call, tool: str, arguments: Arguments) -> str:
+def _dropping_migration(call: ProgramCall, tool: str, arguments: Arguments) -> str:
     """Returns what the first such migration does, in words that follow the program's name, or nothing."""
     site = call.analysis.site
     if site.disk is None or site.inspector is None or site.inspector.new_files is None:

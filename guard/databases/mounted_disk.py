@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from guard.analysis import tables
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.disk import Disk
 from guard.analysis.paths import POSIX
 from guard.analysis.site import Inspector
@@ -29,7 +29,7 @@ class MountedDisk(Disk):
 
     __slots__ = ("mounts", "_outside", "_disk", "_files")
 
-    def __init__(self, outside: Call, disk: Disk, mounts: dict[str, str | None], folder: str) -> None:
+    def __init__(self, outside: ProgramCall, disk: Disk, mounts: dict[str, str | None], folder: str) -> None:
         self.mounts = mounts
         self.root = self.mount_of(folder) or folder
         self.spellings = _AsSpelled()

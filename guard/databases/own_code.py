@@ -10,7 +10,7 @@ from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.databases.found import Found
     from guard.programs.models import Model
 
@@ -34,7 +34,7 @@ _DEFINITIONS = {
 _SERVING = r"\.listen\(|\b(?:app|uvicorn)\.run\(|serve_forever"
 
 
-def note_task(call: Call, model: Model) -> None:
+def note_task(call: ProgramCall, model: Model) -> None:
     """The call has a subcommand that the framework's model does not list."""
     from guard.programs.options import parse_arguments
 
@@ -50,7 +50,7 @@ def note_task(call: Call, model: Model) -> None:
         function_in("guard.databases", "connections.connect")(call, model, arguments).note_write()
 
 
-def note_script(call: Call, language: str, name: str, text: str) -> None:
+def note_script(call: ProgramCall, language: str, name: str, text: str) -> None:
     """`name` is the script's path, or the option that inline code is given with."""
     if re.search(_SERVING, text) or settings_with_server(call, (name, text)) is None:
         return
@@ -63,7 +63,7 @@ def note_script(call: Call, language: str, name: str, text: str) -> None:
         Connection(call, lambda around: code.find(text, name, around)).note_write()
 
 
-def through_modules(call: Call, language: str, name: str, text: str) -> list[Found]:
+def through_modules(call: ProgramCall, language: str, name: str, text: str) -> list[Found]:
     """Returns the database that code writes to by way of the project's modules."""
     if language not in ("python", "javascript") or settings_with_server(call, (name, text)) is None:
         return []
@@ -72,7 +72,7 @@ def through_modules(call: Call, language: str, name: str, text: str) -> list[Fou
     return found
 
 
-def _is_own_task(call: Call, finder: str, task: str) -> bool:
+def _is_own_task(call: ProgramCall, finder: str, task: str) -> bool:
     disk = call.analysis.site.disk
     if finder not in _DEFINITIONS:
         return not re.fullmatch(_DJANGO_LEAVES_ALONE, task)

@@ -7,7 +7,7 @@ from functools import partial
 
 from grammar.node import Token
 from grammar.source import Source
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.changes import Analysis
 from guard.analysis.origins import Origin
 from guard.analysis.site import Site
@@ -35,14 +35,14 @@ def databases_of(root: str) -> list[tuple[Address, str]]:
     """Returns each database on a server that the settings or an env file name, with its password."""
     site = Site(root, None, None)
     origin = Origin(Token((Source(""), 0, 0), ""))
-    call = Call(Analysis(site, RUNNERS, "lark", {}, 0), origin, site.first_state())
+    call = ProgramCall(Analysis(site, RUNNERS, "lark", {}, 0), origin, site.first_state())
     found = []
     for folder in _APP_FOLDERS:
         if (
             site.disk is not None
             and site.disk.look(site.paths.normalise(f"{site.root}/{folder}"))[0] is FOLDER
         ):
-            there = Call(call.analysis, origin, call.state)
+            there = ProgramCall(call.analysis, origin, call.state)
             there.enter(folder)
             for find in (*map(finder_for, FRAMEWORKS), _in_env_files):
                 found += look_up(there, find)

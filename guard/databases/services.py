@@ -8,7 +8,7 @@ from contextlib import suppress
 from copy import copy
 
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.machines import Machine
 from guard.analysis.paths import POSIX
 from guard.analysis.state import ShellState
@@ -97,7 +97,7 @@ class Service:
         folder = "" if self._given_folder else self.folder
         return (Premises(self.start.service, tuple(self._variables_read.items()), mounts, folder, host),)
 
-    def found_by(self, find: Finder, call: Call) -> list[Found]:
+    def found_by(self, find: Finder, call: ProgramCall) -> list[Found]:
         """Returns the databases of a call in the service, by addresses that hold on this machine."""
         return [self._from_outside(each) for each in find(InService(call, self))]
 
@@ -124,7 +124,7 @@ class InService(Surroundings):
 
     is_in_service = True
 
-    def __init__(self, call: Call, service: Service) -> None:
+    def __init__(self, call: ProgramCall, service: Service) -> None:
         super().__init__(call)
         if UNREAD_SETTINGS in call.state.options or call.analysis.unnamed_exports:
             raise UnclearError
@@ -184,20 +184,20 @@ def service_of(start: ServiceStart) -> Service | None:
     return None
 
 
-def call_inside(call: Call, service: Service) -> Call:
+def call_inside(call: ProgramCall, service: Service) -> ProgramCall:
     """Returns the same call as it would start in the service, with none of this shell's state."""
     analysis = copy(call.analysis)
     machine = Machine(analysis, service.start.service, is_server=False)
     machine.service = service
     # Nothing is recorded there, so this copy of the analysis need not come back.
     machine.__enter__()
-    return Call(analysis, call.origin, machine.first_state(), call.name, call.args)
+    return ProgramCall(analysis, call.origin, machine.first_state(), call.name, call.args)
 
 
 def found_in_any_service(finders: list[Finder], host: Surroundings) -> list[Found]:
     """Returns what the finders find in each service of the working folder's Compose file."""
     call, found = host.call, []
-    compose = Call(call.analysis, call.origin, call.state, "docker compose exec")
+    compose = ProgramCall(call.analysis, call.origin, call.state, "docker compose exec")
     project = ComposeProject(call, Arguments(), is_running=True)
     for name in project.services:
         for find in finders:

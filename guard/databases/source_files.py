@@ -13,7 +13,7 @@ from guard.inline.python.parsing import Program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.disk import Disk
 
 _MAX_READ_CHARACTERS = 2_000_000
@@ -30,7 +30,7 @@ _COMMENTS = {
 class SourceFiles:
     """Paths are absolute and have slashes. A file that is missing, or past a limit, reads as empty."""
 
-    def __init__(self, call: Call, disk: Disk) -> None:
+    def __init__(self, call: ProgramCall, disk: Disk) -> None:
         self.call = call
         self.disk = disk
         self._texts: dict[str, str] = {}

@@ -16,7 +16,7 @@ from guard.programs.places import LOADERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _REFERENCE = r"\$\{(\w+)(?::?-([^${}]*))?\}|\$([A-Za-z_]\w*)"
 _MAX_REFERENCES = 8
@@ -39,7 +39,7 @@ class Surroundings:
 
     is_in_service = False
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.folder = call.cwd
         # What the program's own code sets, over all else. None is a value that is not known.
@@ -244,7 +244,7 @@ class Surroundings:
         return options <= _PLAIN_FOR_DOTENVX and not (is_steered or has_list or has_profiles)
 
 
-def surroundings_of(call: Call) -> Surroundings:
+def surroundings_of(call: ProgramCall) -> Surroundings:
     """Returns those of the Compose service that the call runs in, if it does."""
     machine = call.analysis.machine
     if machine is None or machine.service is None:

@@ -11,7 +11,7 @@ from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.streams import Stream
     from guard.stores.session import Session
 
@@ -29,7 +29,7 @@ _DATABASE_SIGNS = """django sqlalchemy sqlmodel psycopg asyncpg mysql postgres '
 
 
 def run_code(
-    call: Call,
+    call: ProgramCall,
     language: str,
     code: str,
     argv: list[str],
@@ -44,7 +44,7 @@ def run_code(
 
 
 def _run(
-    call: Call, language: str, code: str, argv: list[str], stdin: Stream, session: Session | None
+    call: ProgramCall, language: str, code: str, argv: list[str], stdin: Stream, session: Session | None
 ) -> None:
     analysis, span = call.analysis, call.origin.span_of(code)
     if isinstance(code, FileText) or (Process, code, span) not in analysis.memo:
@@ -86,7 +86,7 @@ def _may_use_orm(code: str) -> bool:
     )
 
 
-def run_file(call: Call, language: str, argv: list[str]) -> None:
+def run_file(call: ProgramCall, language: str, argv: list[str]) -> None:
     """Runs `argv[0]`, which the command has written, or which is `-` for the standard input."""
     text = call.read(argv[0])
     for code in text.texts if text.exact else ("\n".join(text.texts),):

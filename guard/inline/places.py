@@ -21,7 +21,7 @@ from guard.inline.objects import combine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _TOP_FOLDERS = frozenset("tmp var etc opt srv mnt usr root Users Volumes private".split())
 
@@ -29,7 +29,7 @@ _TOP_FOLDERS = frozenset("tmp var etc opt srv mnt usr root Users Volumes private
 class Places:
     __slots__ = ("call", "windows")
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.windows = call.analysis.site.paths.windows
 

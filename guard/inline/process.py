@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from grammar.source import Source
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.stores.session import Session
 
 _TRANSFERS = ("copy", "copy-tree", "move", "link", "symlink")
@@ -55,7 +55,12 @@ class Process:
     __slots__ = ("call", "source", "argv", "stdin", "session", "places", "_reads", "_changed")
 
     def __init__(
-        self, call: Call, source: Source, argv: list[str], stdin: Stream, session: Session | None = None
+        self,
+        call: ProgramCall,
+        source: Source,
+        argv: list[str],
+        stdin: Stream,
+        session: Session | None = None,
     ) -> None:
         self.call = call
         self.source = source
@@ -155,7 +160,7 @@ class Process:
     def transfer(self, kind: str, sources: Values, targets: Values, *, exact: bool) -> None:
         from guard.programs.transfers import transfer
 
-        def carry(call: Call, source: str, target: str) -> None:
+        def carry(call: ProgramCall, source: str, target: str) -> None:
             verb, _, tree = kind.partition("-")
             transfer(
                 call, verb, [source], target, recursive=bool(tree), follow=verb == "copy", exact_target=exact
@@ -257,7 +262,7 @@ class Process:
 
     def _run(
         self,
-        run: Callable[[Call, Values, Stream], Stream],
+        run: Callable[[ProgramCall, Values, Stream], Stream],
         argv: list[Values],
         folders: Values,
         stdin: Values,
@@ -291,12 +296,12 @@ class Process:
                 self._changed.add(change.path)
 
 
-def _read(call: Call, path: str) -> None:
+def _read(call: ProgramCall, path: str) -> None:
     if not path.startswith(ANYTHING):
         call.change(changes.READ, path)
 
 
-def _create_or_read(call: Call, path: str) -> None:
+def _create_or_read(call: ProgramCall, path: str) -> None:
     if all(kind == state.FILE for kind, _ in call.entries(path)):
         _read(call, path)
     else:

@@ -14,7 +14,7 @@ from guard.programs.targets import is_loopback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _LIBRARIES = ("requests", "httpx", "urllib3", "axios", "got", "ky", "superagent", "httparty", "faraday")
 _URLLIB = ("urllib.request.urlopen", "urllib.request.Request")
@@ -28,7 +28,7 @@ _MOCK_IN_CODE = (
 )
 
 
-def note_request(call: Call, name: str, arguments: Items) -> None:
+def note_request(call: ProgramCall, name: str, arguments: Items) -> None:
     """`name` is a function's dotted name, or the name of a method whose owner is not known."""
     owner, _, function = name.rpartition(".")
     address, settings = arguments.get(0, "url"), arguments
@@ -60,7 +60,7 @@ def note_request(call: Call, name: str, arguments: Items) -> None:
             _note_delete(call, addresses, is_client=is_client)
 
 
-def _note_delete(call: Call, addresses: list[str], *, is_client: bool) -> None:
+def _note_delete(call: ProgramCall, addresses: list[str], *, is_client: bool) -> None:
     """A set or a cache may have addresses as its keys, so a method counts only in code that has a client."""
     code = call.origin.command.span[0].text
     if not (is_client or re.search(_CLIENT_IN_CODE, code)) or re.search(_MOCK_IN_CODE, code):
@@ -82,7 +82,7 @@ def _texts_in(value: Value) -> list[str]:
     return [*own, *(f"query={text}" for each in fields for text in texts(each.get(None, "query")))]
 
 
-def _note_secrets(call: Call, arguments: Items, addresses: list[str]) -> None:
+def _note_secrets(call: ProgramCall, arguments: Items, addresses: list[str]) -> None:
     """Reports a secret file in the body, whether it has been read or is only open."""
     sent = body_parts(call, Items(arguments.values[1:], arguments.named))
     files = texts_of_kind(sent, FILE)
@@ -97,7 +97,7 @@ def _note_secrets(call: Call, arguments: Items, addresses: list[str]) -> None:
     report_sending(call, secrets, addresses)
 
 
-def body_parts(call: Call, items: Items, depth: int = 0) -> Value:
+def body_parts(call: ProgramCall, items: Items, depth: int = 0) -> Value:
     """Returns all that is nested in the arguments, but for what serves to log in."""
     named = [value for name, value in items.named.items() if name not in _FOR_LOGGING_IN]
     call.analysis.spend(len(named) + len(items.values))

@@ -10,7 +10,7 @@ from guard.leaks.findings import report_sending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 # These come before a token: a header or a parameter that is named for one, or the user in an address.
 _LOGIN = r"(?i)(?:auth|key|token|secret|pass|cookie|sig|jwt)[\w-]{0,30}(?::[^/]*|=[^&]*)$|://[^/]*:[^/]*$"
@@ -18,7 +18,7 @@ _LOGIN = r"(?i)(?:auth|key|token|secret|pass|cookie|sig|jwt)[\w-]{0,30}(?::[^/]*
 _TOKEN_FILES = (".key", ".vault-token")
 
 
-def report_envelope(call: Call, parts: list[str], addresses: list[str]) -> None:
+def report_envelope(call: ProgramCall, parts: list[str], addresses: list[str]) -> None:
     """Reports a secret file in `parts`, which are addresses and headers in the form `Name: value`."""
     exposed = [part for part in parts if SECRET in part and not _is_login(part)]
     secrets = [name for name in secrets_in(call.analysis, exposed) if not _is_token_file(call, name)]
@@ -30,7 +30,7 @@ def _is_login(part: str) -> bool:
     return re.search(_LOGIN, before[-200:]) is not None
 
 
-def _is_token_file(call: Call, name: str) -> bool:
+def _is_token_file(call: ProgramCall, name: str) -> bool:
     site = call.analysis.site
     if not name.endswith(_TOKEN_FILES):
         return False

@@ -15,14 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
 
 # Longer chains of copies are not followed.
 _MAX_COPIES = 5
 
 
-def secrets_at(call: Call, path: str, selection: Selection | None = None) -> list[str]:
+def secrets_at(call: ProgramCall, path: str, selection: Selection | None = None) -> list[str]:
     """Names the secret files whose content is at `path`. With a `selection`, that may be a folder."""
     found = secrets_in(call.analysis, call.read(path).texts)
     if path == "-":
@@ -63,7 +63,7 @@ class _Search:
 
     __slots__ = ("call", "site", "depth")
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.site = call.analysis.site
         self.depth = 0

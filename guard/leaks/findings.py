@@ -9,12 +9,12 @@ from guard.programs.targets import host_of, is_loopback, without_login
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _MAX_NAMED = 3
 
 
-def report_sending(call: Call, secrets: list[str], addresses: list[str]) -> None:
+def report_sending(call: ProgramCall, secrets: list[str], addresses: list[str]) -> None:
     """Records a leak for each address on another machine. With none, where they go is not known."""
     for address in addresses or [""]:
         if secrets and not is_this_machine(address) and not _is_secret_store(address):
@@ -22,7 +22,7 @@ def report_sending(call: Call, secrets: list[str], addresses: list[str]) -> None
             call.destroy(reason, destination_of(address), "", action=changes.LEAK)
 
 
-def report_values(call: Call, files: list[str], prose: list[str], addresses: list[str]) -> None:
+def report_values(call: ProgramCall, files: list[str], prose: list[str], addresses: list[str]) -> None:
     """Reports the values from the project's env files that stand in other files, or in text for people."""
     site = call.analysis.site
     addresses = [address for address in addresses or [""] if not is_this_machine(address)]

@@ -16,7 +16,7 @@ from guard.programs.options import VALUE, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _WITH_VALUES = {
@@ -78,7 +78,7 @@ class Push:
         "subtree",
     )
 
-    def __init__(self, call: Call, folder: str) -> None:
+    def __init__(self, call: ProgramCall, folder: str) -> None:
         self.call = call
         self.folder = folder
         self.top = _top_of(call, folder)
@@ -123,7 +123,7 @@ class Push:
         return not is_replaced(self.call.analysis, place, 0, when)
 
 
-def note_push(call: Call, arguments: Arguments) -> None:
+def note_push(call: ProgramCall, arguments: Arguments) -> None:
     """Judges `git push`."""
     if arguments.has("-d", "--delete"):
         return
@@ -147,7 +147,7 @@ def note_push(call: Call, arguments: Arguments) -> None:
         _judge(push)
 
 
-def note_push_of_subtree(call: Call, arguments: Arguments) -> None:
+def note_push_of_subtree(call: ProgramCall, arguments: Arguments) -> None:
     """Judges `git subtree push`, whose refspec is only the remote's branch unless it has a colon."""
     if len(arguments.operands) != 2:
         return
@@ -161,7 +161,7 @@ def note_push_of_subtree(call: Call, arguments: Arguments) -> None:
     _judge(push)
 
 
-def note_push_of_branch(call: Call, folder: str, new_remote: list[str]) -> None:
+def note_push_of_branch(call: ProgramCall, folder: str, new_remote: list[str]) -> None:
     """Judges a program that pushes the current branch, to its usual remote or to one that it makes."""
     push = _push_from(call, folder)
     push.sources.append("HEAD")
@@ -211,7 +211,7 @@ def described_copy(file: str, secret_file: str) -> str:
     return file if file == secret_file else f"{file} (with the secrets in {secret_file})"
 
 
-def _push_from(call: Call, folder: str) -> Push:
+def _push_from(call: ProgramCall, folder: str) -> Push:
     site = call.analysis.site
     push = Push(call, call.resolve(folder or ".")[0])
     top = push.top
@@ -235,7 +235,7 @@ def _push_from(call: Call, folder: str) -> Push:
     return push
 
 
-def _top_of(call: Call, folder: str) -> str:
+def _top_of(call: ProgramCall, folder: str) -> str:
     """Returns the top of the work tree, which with no repository to be seen is taken to be the root."""
     site = call.analysis.site
     made = [cwd for subcommand, cwd, _ in call.analysis.git_steps if subcommand == "init"]
@@ -248,7 +248,7 @@ def _top_of(call: Call, folder: str) -> str:
 
 
 def _stagings(
-    call: Call, subcommand: str, arguments: Arguments, cwd: str, top: str, when: int
+    call: ProgramCall, subcommand: str, arguments: Arguments, cwd: str, top: str, when: int
 ) -> list[Staging]:
     specs = [each for each in arguments.operands if subcommand != "reset" or not each.startswith("HEAD")]
     paths, excluded = [], []
@@ -274,7 +274,7 @@ def _stagings(
     return [staging] if applies else []
 
 
-def _place_of(call: Call, spec: str, cwd: str) -> str:
+def _place_of(call: ProgramCall, spec: str, cwd: str) -> str:
     paths = call.analysis.site.paths
     return paths.normalise(paths.absolute(spec, cwd))
 

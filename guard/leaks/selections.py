@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
 class Selection:
@@ -44,7 +44,7 @@ class Selection:
         return not _matches_any(self.excluded, ways_to_file + ways_to_folders)
 
 
-def patterns_in(call: Call, path: str) -> list[str]:
+def patterns_in(call: ProgramCall, path: str) -> list[str]:
     """Returns the lines of a file of excludes, or one unknown pattern if it cannot be read."""
     disk = call.analysis.site.disk
     texts = [text for text in call.read(path).texts if not has_anything(text)]
@@ -56,7 +56,7 @@ def patterns_in(call: Call, path: str) -> list[str]:
     return [line.removeprefix("- ") for line in lines if line and not line.startswith(("#", "!", "+ "))]
 
 
-def patterns_of_rule(call: Call, rule: str) -> list[str]:
+def patterns_of_rule(call: ProgramCall, rule: str) -> list[str]:
     """Returns what a filter rule of rsync or rclone excludes, such as `- .env` or `:- .gitignore`."""
     kind, _, rest = rule.partition(" ")
     if kind.startswith(("-", "exclude", "H", "hide")):

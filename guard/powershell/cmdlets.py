@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _FIXED = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
 
@@ -79,7 +79,7 @@ def where(bound: Bound) -> Variable:
     return given
 
 
-def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[Call, list[list[str]]]]:
+def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[ProgramCall, list[list[str]]]]:
     """For each working folder, a call and the files that each of these parameters names."""
     shell = bound.shell
     for call in shell.calls_at(None, bound.model["name"]):

@@ -6,7 +6,7 @@ import re
 
 from grammar.powershell import nodes
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import Origin
 from guard.analysis.paths import child
 from guard.analysis.streams import Stream
@@ -117,7 +117,7 @@ def _follow(
     origin = Origin(shell.where, ["", *places], [shell.where, *places.values()])
     # .NET resolves a relative path against the folder that the process started in, whatever `cd` has done
     # since.
-    call = Call(shell.analysis, origin, shell.state.with_cwds((shell.process_folder,)), name)
+    call = ProgramCall(shell.analysis, origin, shell.state.with_cwds((shell.process_folder,)), name)
     if model.get("system") and not _is_for_this_process(name, arguments):
         call.report(changes.SYSTEM, model["system"])
         call.reach(changes.SYSTEM)
@@ -130,7 +130,9 @@ def _follow(
     return _FIXED.get(gives) or _given(shell, call, gives, arguments or [UNSET])
 
 
-def _play(call: Call, role: str, path: str, roles: dict[str, list[str]], arguments: list[Variable]) -> None:
+def _play(
+    call: ProgramCall, role: str, path: str, roles: dict[str, list[str]], arguments: list[Variable]
+) -> None:
     rest = [text.lower() for value in arguments[1:] for text in texts(value)]
     if role in ("copy", "move"):
         for destination in roles.get("destination", ()):
@@ -163,7 +165,7 @@ def _enter(shell: Interpreter, value: Variable) -> None:
     )
 
 
-def _given(shell: Interpreter, call: Call, kind: str, arguments: list[Variable]) -> Variable:
+def _given(shell: Interpreter, call: ProgramCall, kind: str, arguments: list[Variable]) -> Variable:
     from guard.powershell.locations import new_temporary
     from guard.powershell.members import property_of
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from grammar.powershell import nodes
 from guard.analysis import tables
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.fixpoint import MAX_REPEATS, repeat
 from guard.analysis.origins import Origin
 from guard.analysis.state import ShellState, join, join_all
@@ -92,11 +92,12 @@ class Interpreter:
         """A path as PowerShell prints it."""
         return path.replace("/", "\\") if self.analysis.site.paths.windows else path
 
-    def calls_at(self, origin: Origin | None, name: str) -> Iterator[Call]:
+    def calls_at(self, origin: Origin | None, name: str) -> Iterator[ProgramCall]:
         """A call for each working folder. The files that they change are kept once all have been played."""
         state = self.state
         calls = [
-            Call(self.analysis, origin or Origin(self.where), start, name) for start in state.by_folder()
+            ProgramCall(self.analysis, origin or Origin(self.where), start, name)
+            for start in state.by_folder()
         ]
         yield from calls
         self.state = self.state.with_files_of(join_all(call.state for call in calls) or state)

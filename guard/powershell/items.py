@@ -17,7 +17,7 @@ from guard.programs.transfers import transfer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
 def remove(bound: Bound) -> Variable:
@@ -183,7 +183,7 @@ def _read_paths(bound: Bound) -> list[str]:
     )
 
 
-def _full(bound: Bound, call: Call, path: str) -> str:
+def _full(bound: Bound, call: ProgramCall, path: str) -> str:
     place = call.analysis.site.paths.normalise(call.absolute(path))
     if path.startswith((REGISTRY, IN_MEMORY)) or place.startswith((REGISTRY, IN_MEMORY)):
         return "Registry::key" if REGISTRY in path + place else "Env:item"

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.powershell.interpreter import Interpreter
 
 # The working folder, after a `cd` to a drive that holds no files.
@@ -43,7 +43,12 @@ def provider_path(shell: Interpreter, text: str) -> str:
 
 
 def file_paths(
-    shell: Interpreter, call: Call, texts: Iterable[str], *, wildcards: bool = False, hidden: bool = False
+    shell: Interpreter,
+    call: ProgramCall,
+    texts: Iterable[str],
+    *,
+    wildcards: bool = False,
+    hidden: bool = False,
 ) -> list[str]:
     """The paths among `texts` that are files.
 

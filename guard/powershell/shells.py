@@ -24,7 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Span
     from grammar.source import Source
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
 
 _OWN_VARIABLES = ("$pscommandpath", "$psscriptroot", "$myinvocation")
@@ -73,7 +73,7 @@ def compiled(shell: Interpreter, codes: tuple[str, ...], origin: Origin) -> Vari
     )
 
 
-def run_child_powershell(call: Call, code: str, args: list[str] | None = None, path: str = "") -> None:
+def run_child_powershell(call: ProgramCall, code: str, args: list[str] | None = None, path: str = "") -> None:
     script = parse_code(call.analysis, code, call.origin.span_of(code), call.name)
     shell = Interpreter(call.analysis, call.state.inherited().with_output(None), script)
     if path:
@@ -91,7 +91,7 @@ def run_child_powershell(call: Call, code: str, args: list[str] | None = None, p
         call.stdout = as_stream(outputs[0])
 
 
-def run_script_file(call: Call, path: str, args: list[str]) -> None:
+def run_script_file(call: ProgramCall, path: str, args: list[str]) -> None:
     """`pwsh -File`."""
     for code in call.scripts_in(path):
         with call.analysis.following(code):

@@ -6,7 +6,7 @@ import re
 from zlib import crc32
 
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import ANYTHING, LISTED, as_typed, is_known, without_marks
 from guard.processes import selections as steps
 from guard.processes.matching import selected
@@ -21,7 +21,7 @@ _ADVICE = "Kill only the process that you mean, by its id."
 _CHOOSY_STEPS = (steps.SOME, steps.NEWEST)
 
 
-def kill(call: Call, selections: list[Selection], *, by_request: bool = False) -> None:
+def kill(call: ProgramCall, selections: list[Selection], *, by_request: bool = False) -> None:
     """A server that is stopped `by_request` obeys whoever asks, so it need not be the user's own."""
     analysis = call.analysis
     if analysis.machine is not None or not selections:
@@ -34,7 +34,7 @@ def kill(call: Call, selections: list[Selection], *, by_request: bool = False) -
         _kill_unseen(call, selections)
 
 
-def by_id(call: Call, word: str) -> list[Selection]:
+def by_id(call: ProgramCall, word: str) -> list[Selection]:
     """Return what a word selects where a process id is expected."""
     if LISTED in word:
         return steps.selections_in(word)
@@ -43,14 +43,14 @@ def by_id(call: Call, word: str) -> list[Selection]:
     return [(steps.step(steps.PID, steps.one_of(pids)),)] if pids else []
 
 
-def in_pid_file(call: Call, path: str) -> list[Selection]:
+def in_pid_file(call: ProgramCall, path: str) -> list[Selection]:
     table = _real_table(call)
     if table is None or not is_known(path):
         return []
     return [each for pid in table.pids_in(call.absolute(as_typed(path))) for each in by_id(call, pid)]
 
 
-def _pids_from_files(call: Call) -> list[str]:
+def _pids_from_files(call: ProgramCall) -> list[str]:
     """Text that is not known comes from a pid file, if the command has read one."""
     table = _real_table(call) if call.analysis.piped_files else None
     if table is None:
@@ -58,7 +58,7 @@ def _pids_from_files(call: Call) -> list[str]:
     return [pid for _, path in call.analysis.piped_files for pid in table.pids_in(path)]
 
 
-def _real_table(call: Call) -> ProcessTable | None:
+def _real_table(call: ProgramCall) -> ProcessTable | None:
     analysis = call.analysis
     if analysis.site.processes is None or analysis.machine is not None:
         return None
@@ -68,7 +68,9 @@ def _real_table(call: Call) -> ProcessTable | None:
     return table
 
 
-def _kill_on(call: Call, selections: list[Selection], table: ProcessTable, *, reaches_all: bool) -> None:
+def _kill_on(
+    call: ProgramCall, selections: list[Selection], table: ProcessTable, *, reaches_all: bool
+) -> None:
     victims: dict[Process, str] = {}
     for selection in dict.fromkeys(selections):
         call.analysis.spend(10 * len(selection))
@@ -95,7 +97,7 @@ def _target_for(victims: list[Process]) -> str:
     return "-".join([*words, str(victims[0].pid), f"{crc32(identities.encode()):08x}"])
 
 
-def _kill_unseen(call: Call, selections: list[Selection]) -> None:
+def _kill_unseen(call: ProgramCall, selections: list[Selection]) -> None:
     site = call.analysis.site
     table = UsualTable(site.home.rpartition("/")[2], is_windows=site.paths.windows)
     for selection in dict.fromkeys(selections):

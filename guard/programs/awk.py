@@ -10,7 +10,7 @@ from guard.programs.printing import contents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _TOKEN = r'(?s)"(?>(?:[^"\\]++|\\.)*)"?|#[^\n]*|\\\n|[ \t]+|\w+|>>|\|&|&&|\|\||\+\+|--|[-+*/%^<>=!]=|.'
@@ -20,7 +20,7 @@ _NUMBERS = frozenset(("NR", "FNR", "NF", "int", "length", "rand", "systime", "in
 _DUMPS = {"-o": "awkprof.out", "-p": "awkprof.out", "-d": "awkvars.out"}
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     operands = list(arguments.operands)
     programs = arguments.values("-e", "--source")
     programs += [
@@ -74,7 +74,7 @@ def _tokens(text: str) -> list[str]:
 class _Program:
     __slots__ = ("call", "tokens", "given", "following")
 
-    def __init__(self, call: Call, text: str, settings: list[str], files: list[str]) -> None:
+    def __init__(self, call: ProgramCall, text: str, settings: list[str], files: list[str]) -> None:
         self.call = call
         self.tokens = _tokens(text)
         self.given: dict[str, Values] = {"FILENAME": tuple(files) or ("-",)}

@@ -12,20 +12,20 @@ from guard.programs.places import place_by_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _HEROKU_APP = ("-a", "--app")
 _QUOTED = r""""((?:[^"\\]|\\.)*)"|'([^']*)'"""
 
 
-def systems_manager(call: Call, arguments: Arguments) -> None:
+def systems_manager(call: ProgramCall, arguments: Arguments) -> None:
     """`aws ssm` has its script in `--parameters`, as JSON or as `commands=["a","b"]`."""
     lines = _lines_in(arguments.value("--parameters") or "")
     _run_on(call, arguments, arguments.value("--instance-ids", "--target"), lines)
 
 
-def azure_run_command(call: Call, arguments: Arguments) -> None:
+def azure_run_command(call: ProgramCall, arguments: Arguments) -> None:
     """`az vm run-command invoke` takes each value after `--scripts` for a line."""
     lines = arguments.values("--scripts")
     if "--scripts" in call.args:
@@ -34,7 +34,7 @@ def azure_run_command(call: Call, arguments: Arguments) -> None:
     _run_on(call, arguments, arguments.value("-n", "--name"), lines)
 
 
-def heroku_run(call: Call, arguments: Arguments) -> None:
+def heroku_run(call: ProgramCall, arguments: Arguments) -> None:
     """Heroku's option for the app may also come behind the command."""
     app = arguments.value(*_HEROKU_APP)
     words = list(arguments.operands)
@@ -51,7 +51,7 @@ def heroku_run(call: Call, arguments: Arguments) -> None:
         run_elsewhere(call, next(iter(apps), UNKNOWN), {"container-shell": words}, is_login=False)
 
 
-def _run_on(call: Call, arguments: Arguments, server: str | None, lines: list[str]) -> None:
+def _run_on(call: ProgramCall, arguments: Arguments, server: str | None, lines: list[str]) -> None:
     if lines:
         call.place = place_by_options(call, arguments, "-g", "--resource-group")
         run_elsewhere(call, server or UNKNOWN, {"remote-shell": ["\n".join(lines)]}, is_login=True)

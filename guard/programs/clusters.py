@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.targets import Naming
 
 _THIS_MACHINE = "localhost"
@@ -45,13 +45,13 @@ def stages_of_cluster(naming: Naming) -> list[str]:
     return [*contexts, *namespaces, *(servers or _servers_of(naming, contexts))]
 
 
-def _is_local(call: Call, contexts: list[str]) -> bool:
+def _is_local(call: ProgramCall, contexts: list[str]) -> bool:
     if not contexts:
         return any(name.startswith(_STARTS_A_LOCAL_CLUSTER) for name in call.analysis.opaque)
     return any(fnmatchcase(contexts[0], pattern) for pattern in _LOCAL_CONTEXTS.split())
 
 
-def _is_switched_earlier(call: Call) -> bool:
+def _is_switched_earlier(call: ProgramCall) -> bool:
     """Return whether the command itself has changed the settings that are on the disk."""
     programs = [*call.analysis.opaque, *(change.program for change in call.analysis.changes.values())]
     return any(
@@ -90,7 +90,7 @@ def _settings(naming: Naming) -> list[dict[str, Any]]:
     return [_parsed(call, text) for text in texts if text]
 
 
-def _parsed(call: Call, text: str) -> dict[str, Any]:
+def _parsed(call: ProgramCall, text: str) -> dict[str, Any]:
     import yaml
 
     memo = call.analysis.memo

@@ -9,15 +9,15 @@ from guard.analysis.values import as_typed, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
-def conditions_that_hold(call: Call, conditions: list[str], arguments: Arguments) -> set[str]:
+def conditions_that_hold(call: ProgramCall, conditions: list[str], arguments: Arguments) -> set[str]:
     return {condition for condition in conditions if _holds(call, condition, arguments)}
 
 
-def _holds(call: Call, condition: str, arguments: Arguments) -> bool:
+def _holds(call: ProgramCall, condition: str, arguments: Arguments) -> bool:
     name, _, pattern = condition.partition("=")
     if name == "input":
         return call.stdin.texts != INHERITED_TEXT.texts and any(call.stdin.texts)

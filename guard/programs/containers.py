@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.machines import Machine
 from guard.analysis.paths import POSIX
 from guard.analysis.remote_files import is_tree_delete
@@ -29,7 +29,7 @@ _SAILS_COMMANDS = {
 }
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     image, *words = arguments.operands or [""]
     argv = [*filter(None, arguments.values("--entrypoint")[-1:]), *words]
     # A new container is empty, unless it gets volumes that the command does not spell out.
@@ -46,7 +46,7 @@ def run(call: Call, arguments: Arguments) -> None:
         start = ShellState((arguments.value("-w", "--workdir") or UNKNOWN,), ({},))
         if container.service is not None:
             start = container.service.first_state(start)
-        Call(call.analysis, call.origin, start, stdin=call.stdin).run(argv)
+        ProgramCall(call.analysis, call.origin, start, stdin=call.stdin).run(argv)
     for source, target, is_folder in _writable_mounts(call, arguments):
         if not is_folder:
             deleted = (change.path or "" for change in container.found if is_tree_delete(change))
@@ -59,7 +59,7 @@ def run(call: Call, arguments: Arguments) -> None:
             call.write_tree(source)
 
 
-def sail(call: Call, _: Arguments) -> None:
+def sail(call: ProgramCall, _: Arguments) -> None:
     from guard.databases.frameworks.sail import sails_service
 
     word, *words = call.args
@@ -69,11 +69,11 @@ def sail(call: Call, _: Arguments) -> None:
     container = Machine(call.analysis, service.start.service if service else "laravel.test", is_server=False)
     container.service = service
     with container:
-        there = Call(call.analysis, call.origin, container.first_state(), stdin=call.stdin)
+        there = ProgramCall(call.analysis, call.origin, container.first_state(), stdin=call.stdin)
         there.run([*_SAILS_COMMANDS.get(word, [word]), *words])
 
 
-def _writable_mounts(call: Call, arguments: Arguments) -> list[tuple[str, str, bool]]:
+def _writable_mounts(call: ProgramCall, arguments: Arguments) -> list[tuple[str, str, bool]]:
     """Each as its source, its path in the container, and whether the source is a path here or a volume."""
     mounts = []
     for volume in arguments.values("-v", "--volume"):
@@ -99,7 +99,7 @@ def _writable_mounts(call: Call, arguments: Arguments) -> list[tuple[str, str, b
     ]
 
 
-def _carry_out(call: Call, change: PredictedChange, source: str, target: str) -> None:
+def _carry_out(call: ProgramCall, change: PredictedChange, source: str, target: str) -> None:
     path = change.path
     if path is None or path.startswith(ANYTHING) or change.action in (changes.READ, changes.PASS):
         return

@@ -12,11 +12,11 @@ from guard.programs.printing import contents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
-def remove_parents(call: Call, arguments: Arguments) -> None:
+def remove_parents(call: ProgramCall, arguments: Arguments) -> None:
     """`rmdir -p` goes on upwards, but cannot pass a folder that has the root in it."""
     site = call.analysis.site
     for path in arguments.operands if arguments.has("-p", "--parents") else ():
@@ -26,7 +26,7 @@ def remove_parents(call: Call, arguments: Arguments) -> None:
             call.delete(path, sure=False)
 
 
-def link(call: Call, arguments: Arguments) -> None:
+def link(call: ProgramCall, arguments: Arguments) -> None:
     from guard.programs.transfers import transfer
 
     sources = list(arguments.operands)
@@ -42,7 +42,7 @@ def link(call: Call, arguments: Arguments) -> None:
     transfer(call, kind, sources, destination, exact_target=exact_target, backup=backup)
 
 
-def change_mode(call: Call, arguments: Arguments) -> None:
+def change_mode(call: ProgramCall, arguments: Arguments) -> None:
     # In `chmod -x file`, the mode looks like an option.
     has_mode = any(name == "--reference" or name[1:] in "rwxXstugoaN" for name, _ in arguments.options)
     paths = arguments.operands[not has_mode :]
@@ -69,7 +69,7 @@ def _keeps_owner_out(mode: str) -> bool:
     return False
 
 
-def change_owner(call: Call, arguments: Arguments) -> None:
+def change_owner(call: ProgramCall, arguments: Arguments) -> None:
     paths = arguments.operands[not arguments.has("--reference") :]
     is_recursive, follows_links = arguments.has("-R", "--recursive"), arguments.has("-H", "-L")
     _change_attributes(call, arguments, paths, follow=follows_links or not is_recursive)
@@ -80,19 +80,19 @@ def change_owner(call: Call, arguments: Arguments) -> None:
             _change_attributes(call, arguments, [link for _, link in links], follow=True)
 
 
-def _change_attributes(call: Call, arguments: Arguments, paths: list[str], *, follow: bool) -> None:
+def _change_attributes(call: ProgramCall, arguments: Arguments, paths: list[str], *, follow: bool) -> None:
     follow = follow and not arguments.has("-h", "--no-dereference")
     for path in paths:
         call.change(changes.ATTRIBUTES, path, recursive=arguments.has("-R", "--recursive"), follow=follow)
 
 
-def tee(call: Call, arguments: Arguments) -> None:
+def tee(call: ProgramCall, arguments: Arguments) -> None:
     call.stdout = contents(call, [])
     for path in arguments.operands:
         call.write(path, call.stdout, append=arguments.has("-a", "--append"))
 
 
-def dd(call: Call, arguments: Arguments) -> None:
+def dd(call: ProgramCall, arguments: Arguments) -> None:
     for operand in arguments.operands:
         if operand.startswith("of="):
             call.write(operand[3:])
@@ -107,11 +107,11 @@ def dd(call: Call, arguments: Arguments) -> None:
         pass_secrets_on(call, [settings["if"]])
 
 
-def split(call: Call, arguments: Arguments) -> None:
+def split(call: ProgramCall, arguments: Arguments) -> None:
     call.write([*arguments.operands[1:], "x"][0] + NAME)
 
 
-def mktemp(call: Call, arguments: Arguments) -> None:
+def mktemp(call: ProgramCall, arguments: Arguments) -> None:
     template = "".join(arguments.operands[:1])
     given = arguments.value("-p", "--tmpdir")
     folders: tuple[str, ...] = ("",)

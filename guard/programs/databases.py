@@ -11,24 +11,24 @@ from guard.programs.targets import is_database_file, without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _WITHOUT_DROPS = ("--skip-add-drop-table", "--skip-opt", "--compact", "--no-create-info", "-t")
 _SCRATCH_NAME = r"(?i)shadow|scratch|(?<![a-z])te?mp(?![a-z])"
 
 
-def print_drops(call: Call, _: Arguments) -> None:
+def print_drops(call: ProgramCall, _: Arguments) -> None:
     """Its output is a script that drops tables, which counts once a client runs it."""
     call.stdout = Stream((f"DROP TABLE {UNKNOWN};\n{UNKNOWN}",))
 
 
-def mysqldump(call: Call, arguments: Arguments) -> None:
+def mysqldump(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("--add-drop-table") or not arguments.has(*_WITHOUT_DROPS):
         print_drops(call, arguments)
 
 
-def sqlplus(call: Call, arguments: Arguments) -> None:
+def sqlplus(call: ProgramCall, arguments: Arguments) -> None:
     """It runs the script that `@FILE` names, whose extension may be left out."""
     from guard.stores.session import Session
 
@@ -39,7 +39,7 @@ def sqlplus(call: Call, arguments: Arguments) -> None:
         session.run_file(script if has_extension else f"{script}.sql")
 
 
-def prisma_diff(call: Call, arguments: Arguments) -> None:
+def prisma_diff(call: ProgramCall, arguments: Arguments) -> None:
     """Prisma empties the shadow database, and replays the migrations there."""
     address = arguments.value("--shadow-database-url")
     if not address or not arguments.has("--from-migrations", "--to-migrations") or arguments.has("--help"):

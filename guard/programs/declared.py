@@ -11,7 +11,7 @@ from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
 
 _TRANSFERS = frozenset(("copy", "move", "link", "symlink", "destination"))
@@ -41,7 +41,7 @@ _ONLY_SHOWING = frozenset(
 )
 
 
-def follow_model(call: Call, model: Model) -> None:
+def follow_model(call: ProgramCall, model: Model) -> None:
     if call.args in (["--version"], ["--help"]):
         if model.get("always_opaque"):
             call.mark_opaque()
@@ -85,7 +85,7 @@ def follow_model(call: Call, model: Model) -> None:
         function_in("guard.programs", "listing_filters.follow_listing")(call, arguments)
 
 
-def _pass_secrets_on(call: Call, model: Model, arguments: Arguments) -> None:
+def _pass_secrets_on(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     """Only a plain filter is taken to print its operands. Any other program may print its input."""
     does_more = model.get("opaque") or "handler" in model or call.name.startswith("git ")
     is_filter = "cuts" in model or not does_more
@@ -96,18 +96,18 @@ def _pass_secrets_on(call: Call, model: Model, arguments: Arguments) -> None:
         pass_secrets_on(call, files, model.get("cuts") if is_filter else OTHER_WORK)
 
 
-def doubt_unknown_options(call: Call, arguments: Arguments, kinds: dict[str, str]) -> None:
+def doubt_unknown_options(call: ProgramCall, arguments: Arguments, kinds: dict[str, str]) -> None:
     for name, _ in arguments.options:
         if name not in kinds and name not in _ALWAYS_KNOWN:
             doubt(call, name)
             return
 
 
-def doubt(call: Call, option: str) -> None:
+def doubt(call: ProgramCall, option: str) -> None:
     call.analysis.doubts.setdefault(shown(f"{call.name} {option}"), call.origin.span_of(""))
 
 
-def only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
+def only_shows(call: ProgramCall, model: Model, arguments: Arguments) -> bool:
     """Whether the call asks for help or for a dry run."""
     if arguments.operands == ["help"] or (
         "-h" in call.args and arguments.has("-h") and "-h" not in model["kinds"]
@@ -118,7 +118,7 @@ def only_shows(call: Call, model: Model, arguments: Arguments) -> bool:
     return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
 
 
-def _choose(call: Call, model: Model) -> tuple[Model, Arguments]:
+def _choose(call: ProgramCall, model: Model) -> tuple[Model, Arguments]:
     """The subcommand's model, with the overlays that its options select, and the parsed arguments."""
     program, args = model, call.args
     outer: list[tuple[str, str | None]] = []
@@ -225,7 +225,7 @@ def _unlisted(parent: Model) -> Model:
     return kept | {"when": (), "opaque": True, "only_reads": False, "unlisted": True}
 
 
-def _from_variables(call: Call, model: Model, given: Arguments) -> list[tuple[str, str | None]]:
+def _from_variables(call: ProgramCall, model: Model, given: Arguments) -> list[tuple[str, str | None]]:
     variables, options = model["variables"], list[tuple[str, str | None]]()
     for name in sorted({name for layer in call.state.variables for name in layer.keys() & variables.keys()}):
         for value in filter(None, call.environment(name)):
@@ -270,7 +270,7 @@ def _stop_after(model: Model) -> int | None:
     return len(roles) - 1 if roles and roles[-1] in _RUNS_THE_REST else None
 
 
-def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+def _act(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
     call.analysis.traits |= call.traits
     if model.get("connects") and (model.get("outward") or model.get("destroys") or "language" in model):
         call.connection = function_in("guard.databases", "connections.connect")(call, model, arguments)
@@ -312,7 +312,7 @@ def _act(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, 
         call.stdout = call.run_shell(" ".join(words))
 
 
-def _act_beyond_files(call: Call, model: Model, arguments: Arguments) -> None:
+def _act_beyond_files(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     if "supplies" in model:
         function_in("guard.programs", "places.pass_choice_on")(call, model, arguments)
     if model.get("detaches"):
@@ -344,7 +344,7 @@ def _in_project(path: str, parts: list[tuple[str, str]]) -> str:
     return path
 
 
-def _play(call: Call, model: Model, parts: list[tuple[str, str]]) -> None:
+def _play(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None:
     folders = [value for role, value in parts if role == "downloads"]
     if folders:
         _play(call, model, [part for part in parts if part[0] not in ("downloads", "download", "url")])
@@ -363,7 +363,7 @@ def _play(call: Call, model: Model, parts: list[tuple[str, str]]) -> None:
                 play(call, value)
 
 
-def run_command(call: Call, argv: list[str]) -> None:
+def run_command(call: ProgramCall, argv: list[str]) -> None:
     """Runs a wrapper's command, which may start with `NAME=value` pairs."""
     for index, arg in enumerate(argv):
         name, equals, value = arg.partition("=")

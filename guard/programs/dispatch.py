@@ -11,7 +11,7 @@ from guard.programs.models import model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _PROGRAM_FOLDERS = frozenset(("bin", "sbin", ".bin", "Scripts", "shims", "gnubin"))
 # With one of these set, even a program that only reads may run other code, or keep a log.
@@ -42,7 +42,7 @@ _SYSTEM_FOLDERS = (
 )
 
 
-def run_program(call: Call) -> None:
+def run_program(call: ProgramCall) -> None:
     spelled = call.name
     paths = call.analysis.site.paths
     if spelled.startswith(ANYTHING) and "/" not in paths.slashed(spelled):
@@ -76,7 +76,7 @@ def run_program(call: Call) -> None:
         follow_model(call, model)
 
 
-def _is_followed_as_script(call: Call) -> bool:
+def _is_followed_as_script(call: ProgramCall) -> bool:
     """A project's `bin/rails` is followed, and then judged by the model of that name too."""
     site = call.analysis.site
     folder, slash, name = site.paths.fold(site.paths.slashed(call.name)).rpartition("/")
@@ -92,7 +92,7 @@ def _is_followed_as_script(call: Call) -> bool:
     return run_script_by_path(call) and (is_written or not has_model)
 
 
-def _standard_name(call: Call, path: str) -> str:
+def _standard_name(call: ProgramCall, path: str) -> str:
     """The name of the model for a program that is started by its path, if one applies."""
     folder, slash, name = path.rpartition("/")
     if name.endswith(_WINDOWS_SUFFIXES):
@@ -109,21 +109,21 @@ def _standard_name(call: Call, path: str) -> str:
     return name if (model_of(call.analysis, name) or {}).get("script") else ""
 
 
-def enter_python_environment(call: Call, path: str) -> None:
+def enter_python_environment(call: ProgramCall, path: str) -> None:
     """`path` is a program or script in a Python installation, which pip then installs into."""
     place, _, folder = path.rpartition("/")[0].rpartition("/")
     if folder.lower() in ("bin", "scripts") and not path.startswith(ANYTHING):
         call.export("VIRTUAL_ENV", call.absolute(place or "."))
 
 
-def run_opaque(call: Call, name: str = "") -> None:
+def run_opaque(call: ProgramCall, name: str = "") -> None:
     call.mark_opaque(name)
     _note_clients_of_daemons(call, [name, *call.args])
     if call.captured and _asks_for_set_up_code(call.args):
         call.stdout = Stream((SET_UP,))
 
 
-def _look_for_a_wrapped_command(call: Call) -> None:
+def _look_for_a_wrapped_command(call: ProgramCall) -> None:
     names = [word.rpartition("/")[2] if word.startswith(_SYSTEM_FOLDERS) else word for word in call.args]
     starts = [index for index, name in enumerate(names) if model_of(call.analysis, name) is not None]
     if starts:
@@ -132,7 +132,7 @@ def _look_for_a_wrapped_command(call: Call) -> None:
         judge_wrapped_command(call, starts)
 
 
-def _note_clients_of_daemons(call: Call, words: list[str]) -> None:
+def _note_clients_of_daemons(call: ProgramCall, words: list[str]) -> None:
     """What cannot be seen into may run a program that one of its words names, as `pnpm nx build` does."""
     from guard.traits import DELEGATES
 
@@ -147,7 +147,7 @@ def _asks_for_set_up_code(args: list[str]) -> bool:
     return any(arg.lstrip("-").rpartition("-")[2] in words or arg in ("--bash", "--zsh") for arg in args[:2])
 
 
-def _run_unknown(call: Call) -> None:
+def _run_unknown(call: ProgramCall) -> None:
     if call.name.startswith(FETCHED):
         call.report(changes.HIDDEN_CODE, "runs a command that comes from the network", call.name)
     source, start, end = call.origin.span_of(call.name)

@@ -10,12 +10,12 @@ from guard.programs.options import Arguments, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _RUNS = ("--exec", "--exec-batch")
 
 
-def run(call: Call, _: Arguments) -> None:
+def run(call: ProgramCall, _: Arguments) -> None:
     args = call.args
     start = next((index for index, arg in enumerate(args) if _starts_command(arg)), None)
     model = model_of(call.analysis, "fd")

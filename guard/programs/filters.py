@@ -7,14 +7,14 @@ from guard.analysis.values import SECRET, UNKNOWN, as_typed, has_secret
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 # With such a word in its name or arguments, a program encrypts, checks or logs in, or its code picks a field.
 OTHER_WORK = r"(?i)crypt|pubkey|seal|sops|sign|token|jwt|auth|login|hash|sum\b|lint|scan|check|valid"
 OTHER_WORK += r"""|\bget\b|\[["'\d]|split|parse\(|len\("""
 
 
-def pass_secrets_on(call: Call, files: list[str], cuts: str | None = None) -> None:
+def pass_secrets_on(call: ProgramCall, files: list[str], cuts: str | None = None) -> None:
     """Marks the output, unless the expression `cuts` finds a word that says only a part is printed."""
     output = call.stdout
     # A count or a checksum is no unknown text, and what a wrapper prints is up to the program in it.
@@ -31,7 +31,7 @@ def pass_secrets_on(call: Call, files: list[str], cuts: str | None = None) -> No
         call.stdout = Stream(marked, output.exact)
 
 
-def pass_through_unknown(call: Call, name: str) -> None:
+def pass_through_unknown(call: ProgramCall, name: str) -> None:
     """Takes the arguments for files that it prints, but for the value of an option, which sets it up."""
     call.name = name
     pairs = zip(["", *call.args], call.args, strict=False)
@@ -39,5 +39,5 @@ def pass_through_unknown(call: Call, name: str) -> None:
     pass_secrets_on(call, files, OTHER_WORK)
 
 
-def _secret_files_among(call: Call, files: list[str]) -> list[str]:
+def _secret_files_among(call: ProgramCall, files: list[str]) -> list[str]:
     return [path for path in files if path != "-" and has_secret(call.marked_text(path).texts)]

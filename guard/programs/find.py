@@ -11,7 +11,7 @@ from guard.programs.declared import doubt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -39,7 +39,7 @@ _KNOWN = _TAKES_VALUE.union(
 Primary = tuple[str, list[str]]
 
 
-def run(call: Call, _: Arguments) -> None:
+def run(call: ProgramCall, _: Arguments) -> None:
     starts, follows, primaries = _parse(call.args)
     if any(name.startswith(ANYTHING) for name, _ in primaries) or any(map(has_anything, starts[1:])):
         call.mark_opaque()
@@ -117,7 +117,9 @@ def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], 
     return tests, is_filtered
 
 
-def _found(call: Call, starts: list[str], follows: str, primaries: list[Primary], index: int) -> list[str]:
+def _found(
+    call: ProgramCall, starts: list[str], follows: str, primaries: list[Primary], index: int
+) -> list[str]:
     tests, is_filtered = _tests_before(primaries, index)
     names = [test for test in tests if test[0] in _NAME_TESTS and test[1][0] != "*"][-1:]
     names = names or _either_name(primaries[:index])
@@ -155,7 +157,7 @@ def _patterns(test: str, text: str) -> list[str]:
 
 
 def _matching(
-    call: Call,
+    call: ProgramCall,
     starts: list[str],
     follows: str,
     primaries: list[Primary],
@@ -196,11 +198,11 @@ def _matching(
     return paths
 
 
-def _is_bare_link(call: Call, start: str) -> bool:
+def _is_bare_link(call: ProgramCall, start: str) -> bool:
     return not start.endswith("/") and all(kind == LINK for kind, _ in call.entries(start, follow=False))
 
 
-def _is_elsewhere(call: Call, start: str) -> bool:
+def _is_elsewhere(call: ProgramCall, start: str) -> bool:
     site = call.analysis.site
     return not any(
         site.paths.is_within(place, site.root) or site.paths.is_within(site.root, place)
@@ -220,7 +222,7 @@ def _may_match_itself(
     return base_name(start) not in (".", "..") and matches(pattern.lower(), base_name(start).lower())
 
 
-def _links(call: Call, start: str, pattern: str, *, through: bool) -> list[str]:
+def _links(call: ProgramCall, start: str, pattern: str, *, through: bool) -> list[str]:
     """The links below `start` by name, since an action may follow them out of it."""
     from guard.analysis.patterns import matches
 
@@ -234,7 +236,7 @@ def _links(call: Call, start: str, pattern: str, *, through: bool) -> list[str]:
     return paths
 
 
-def _act(call: Call, action: str, command: list[str], path: str) -> Stream:
+def _act(call: ProgramCall, action: str, command: list[str], path: str) -> Stream:
     if action == "-delete":
         # The starting point goes only once it is empty, and `.` never does.
         if base_name(path) != ".":

@@ -26,7 +26,7 @@ from guard.programs.models import model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _HARMLESS_SETTINGS = (
@@ -54,7 +54,7 @@ _OWN_TO_A_WORK_TREE = ("logs/HEAD", "info/sparse-checkout")
 _DISCARDS = "discards uncommitted changes"
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     if not arguments.operands:
         return
     subcommand, *args = arguments.operands
@@ -83,7 +83,7 @@ def run(call: Call, arguments: Arguments) -> None:
             _change_moved_parts(call, subcommand)
 
 
-def _change_moved_parts(call: Call, subcommand: str) -> None:
+def _change_moved_parts(call: ProgramCall, subcommand: str) -> None:
     """The parts of a repository that a variable puts elsewhere."""
     for folder in (*call.environment("GIT_OBJECT_DIRECTORY"), *call.environment("GIT_COMMON_DIR")):
         call.change(changes.REPOSITORY, folder)
@@ -92,13 +92,13 @@ def _change_moved_parts(call: Call, subcommand: str) -> None:
         call.change(changes.REPOSITORY, index)
 
 
-def _change(call: Call, history: str = "") -> None:
+def _change(call: ProgramCall, history: str = "") -> None:
     call.change(changes.REPOSITORY, ".")
     if history:
         call.report(changes.HISTORY, history)
 
 
-def _is_path(call: Call, operand: str) -> bool | None:
+def _is_path(call: ProgramCall, operand: str) -> bool | None:
     """Whether an operand names files rather than a commit. None if it could be either."""
     name = operand.rpartition("/")[2]
     if "\\" in operand:
@@ -124,7 +124,7 @@ def _is_path(call: Call, operand: str) -> bool | None:
     return None if "/" in operand and "as before" in kinds else False
 
 
-def checkout(call: Call, arguments: Arguments) -> None:
+def checkout(call: ProgramCall, arguments: Arguments) -> None:
     operands, separator = arguments.operands, arguments.separator
     if separator is not None or arguments.has("-b", "-B", "--orphan", "--detach", "-t", "--track"):
         has_paths = separator is not None and separator < len(operands)
@@ -134,7 +134,7 @@ def checkout(call: Call, arguments: Arguments) -> None:
     _change(call, _DISCARDS if discards else "moves a branch that may exist" * arguments.has("-B"))
 
 
-def rm(call: Call, arguments: Arguments) -> None:
+def rm(call: ProgramCall, arguments: Arguments) -> None:
     """It takes tracked files only, so a folder may stay, and the project always does."""
     if arguments.has("--cached"):
         return
@@ -161,12 +161,12 @@ def _matched_by(pathspec: str) -> str:
     return child(below, star + ending) if star and ending else below
 
 
-def restore(call: Call, arguments: Arguments) -> None:
+def restore(call: ProgramCall, arguments: Arguments) -> None:
     only_unstages = arguments.has("-S", "--staged") and not arguments.has("-W", "--worktree")
     _change(call, "" if only_unstages else _DISCARDS)
 
 
-def reset(call: Call, arguments: Arguments) -> None:
+def reset(call: ProgramCall, arguments: Arguments) -> None:
     operands = arguments.operands
     has_paths = len(operands) > (1 if arguments.separator is None else arguments.separator)
     moves = False
@@ -181,7 +181,7 @@ def reset(call: Call, arguments: Arguments) -> None:
         _change(call, "takes commits off the branch" * moves)
 
 
-def push(call: Call, arguments: Arguments) -> None:
+def push(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("-n", "--dry-run"):
         call.mark_opaque()
         return
@@ -223,7 +223,7 @@ def push(call: Call, arguments: Arguments) -> None:
         call.analysis.record(change)
 
 
-def subtree_push(call: Call, arguments: Arguments) -> None:
+def subtree_push(call: ProgramCall, arguments: Arguments) -> None:
     from guard.leaks.pushes import note_push_of_subtree
 
     note_push_of_subtree(call, arguments)
@@ -241,7 +241,7 @@ def _is_a_deploy(remote: str, arguments: Arguments) -> bool:
     return any(name.removeprefix("refs/heads/") in built or not is_known(name) for name in branches)
 
 
-def fetch(call: Call, arguments: Arguments) -> None:
+def fetch(call: ProgramCall, arguments: Arguments) -> None:
     forces = arguments.has("-f", "--force")
     local = [ref for ref in arguments.operands[1:] if ref.partition(":")[2] and ":refs/remotes/" not in ref]
     if arguments.has("-p", "--prune") and (
@@ -253,7 +253,7 @@ def fetch(call: Call, arguments: Arguments) -> None:
     _change(call, "" if arguments.has("--dry-run") else history)
 
 
-def branch(call: Call, arguments: Arguments) -> None:
+def branch(call: ProgramCall, arguments: Arguments) -> None:
     forces = arguments.has("-f", "--force")
     edits = ("-d", "--delete", "-m", "-M", "--move", "-c", "-C", "--copy", "-u", "--set-upstream-to")
     if arguments.has("--dry-run"):
@@ -268,7 +268,7 @@ def branch(call: Call, arguments: Arguments) -> None:
         _change(call)
 
 
-def tag(call: Call, arguments: Arguments) -> None:
+def tag(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("-d", "--delete", "-f", "--force"):
         _change(call, "deletes or moves a tag")
     elif _names_something_new(arguments) and not arguments.has("-n", "-v", "--verify"):
@@ -289,7 +289,7 @@ def _names_something_new(arguments: Arguments) -> bool:
     return bool(arguments.operands) and not arguments.has(*lists)
 
 
-def config(call: Call, arguments: Arguments) -> None:
+def config(call: ProgramCall, arguments: Arguments) -> None:
     operands = arguments.operands
     reads = ("-l", "--list", "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--get-color")
     edits = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
@@ -308,7 +308,7 @@ def config(call: Call, arguments: Arguments) -> None:
         _change(call)
 
 
-def clone(call: Call, arguments: Arguments) -> None:
+def clone(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.operands:
         url, *given = arguments.operands[: arguments.separator or None]
         name = url.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2].removesuffix(".git")
@@ -316,12 +316,12 @@ def clone(call: Call, arguments: Arguments) -> None:
         call.change(changes.NEW_REPOSITORY, folder, leaves=FOLDER)
 
 
-def symbolic_ref(call: Call, arguments: Arguments) -> None:
+def symbolic_ref(call: ProgramCall, arguments: Arguments) -> None:
     if len(arguments.operands) > 1 or arguments.has("-d", "--delete"):
         _change(call)
 
 
-def rev_parse(call: Call, arguments: Arguments) -> None:
+def rev_parse(call: ProgramCall, arguments: Arguments) -> None:
     if not call.captured:
         return
     site = call.analysis.site
@@ -340,7 +340,7 @@ def rev_parse(call: Call, arguments: Arguments) -> None:
         call.stdout = one_line([BELOW])
 
 
-def _in_git_folder(call: Call, top: str, arguments: Arguments) -> str:
+def _in_git_folder(call: ProgramCall, top: str, arguments: Arguments) -> str:
     """Return the path that `rev-parse` prints, which for a linked work tree lies in the main one."""
     site, inner = call.analysis.site, "".join(arguments.values("--git-path"))
     if site.disk is None or not is_known(top):
@@ -352,7 +352,7 @@ def _in_git_folder(call: Call, top: str, arguments: Arguments) -> str:
     return child(site.located(shared if is_shared or arguments.has("--git-common-dir") else own), inner)
 
 
-def listed_files(call: Call, arguments: Arguments) -> None:
+def listed_files(call: ProgramCall, arguments: Arguments) -> None:
     """Paths are printed relative to the working folder, and so may climb where a pathspec does."""
     if call.captured:
         specs = [as_typed(spec) for spec in arguments.operands if spec.startswith(("..", "/", *ANYTHING))]

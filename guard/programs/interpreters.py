@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.paths import base_name
 from guard.analysis.state import FILE
 from guard.programs.declared import follow_model
@@ -27,7 +27,7 @@ _NODE_TEST_VALUES = """--test-reporter --test-reporter-destination --test-name-p
     --test-shard --test-timeout""".split()
 
 
-def python(call: Call, _: Arguments) -> None:
+def python(call: ProgramCall, _: Arguments) -> None:
     args, code = call.args[::-1], list[str]()
     # One option at a time, since all that follows -c or -m belongs to the code.
     while not code and args and args[-1].startswith("-") and args[-1] != "-" and (arg := args.pop()) != "--":
@@ -47,7 +47,7 @@ def python(call: Call, _: Arguments) -> None:
     _run(call, "python", code, args[::-1], "-c")
 
 
-def node(call: Call, _: Arguments) -> None:
+def node(call: ProgramCall, _: Arguments) -> None:
     """Also Bun, Deno, tsx and ts-node, which take the same options."""
     if call.args == ["-v"]:
         return
@@ -91,7 +91,7 @@ def node(call: Call, _: Arguments) -> None:
     _run(call, "javascript", code, args[::-1])
 
 
-def perl(call: Call, _: Arguments) -> None:
+def perl(call: ProgramCall, _: Arguments) -> None:
     kinds = dict.fromkeys("-i -M -m -F -x -C -d -D -V".split(), ATTACHED) | dict.fromkeys(
         ("-e", "-E", "-I"), VALUE
     )
@@ -99,7 +99,7 @@ def perl(call: Call, _: Arguments) -> None:
     _run_editor(call, "perl", arguments, arguments.values("-e", "-E"))
 
 
-def ruby(call: Call, _: Arguments) -> None:
+def ruby(call: ProgramCall, _: Arguments) -> None:
     kinds = dict.fromkeys("-i -F -x -W -K".split(), ATTACHED) | dict.fromkeys("-e -r -I -C -E".split(), VALUE)
     arguments = parse_arguments(call.args, kinds, "exact", 0)
     for folder in arguments.values("-C"):
@@ -107,7 +107,7 @@ def ruby(call: Call, _: Arguments) -> None:
     _run_editor(call, "ruby", arguments, arguments.values("-e"))
 
 
-def php(call: Call, _: Arguments) -> None:
+def php(call: ProgramCall, _: Arguments) -> None:
     call.mark_opaque()
     arguments = parse_arguments(
         call.args, dict.fromkeys("-r -B -R -E -f -d -c -S -t".split(), VALUE), "exact", 0
@@ -118,7 +118,9 @@ def php(call: Call, _: Arguments) -> None:
         )
 
 
-def _run(call: Call, language: str, code: list[str], operands: list[str], placeholder: str = "-e") -> None:
+def _run(
+    call: ProgramCall, language: str, code: list[str], operands: list[str], placeholder: str = "-e"
+) -> None:
     """Runs the lines of `code`, or else the script that is the first operand, or else the standard input."""
     argv = [placeholder, *operands] if code else operands or ["-"]
     if not code:
@@ -136,17 +138,17 @@ def _run(call: Call, language: str, code: list[str], operands: list[str], placeh
         run_code(call, language, "\n".join(code) if on_disk is None else on_disk, argv)
 
 
-def _follow_as_program(call: Call, argv: list[str]) -> None:
+def _follow_as_program(call: ProgramCall, argv: list[str]) -> None:
     """A framework's own script, such as `manage.py`, has a model."""
     name = base_name(call.analysis.site.paths.slashed(argv[0]))
     model = model_of(call.analysis, name)
     if model is not None and model.get("script"):
-        script = Call(call.analysis, call.origin, call.state, name, argv[1:], call.stdin)
+        script = ProgramCall(call.analysis, call.origin, call.state, name, argv[1:], call.stdin)
         follow_model(script, model)
         call.stdout = script.stdout
 
 
-def _run_module(call: Call, module: str, args: list[str]) -> None:
+def _run_module(call: ProgramCall, module: str, args: list[str]) -> None:
     """A module is taken for the program of its name, unless the project has one of that name."""
     name = module.replace(".", "/")
     if not module or module == "test" or call.is_folder(module) or _is_file(call, f"{name}.py"):
@@ -160,11 +162,11 @@ def _run_module(call: Call, module: str, args: list[str]) -> None:
         call.stdout = call.run([module, *args])
 
 
-def _is_file(call: Call, path: str) -> bool:
+def _is_file(call: ProgramCall, path: str) -> bool:
     return any(kind == FILE for kind, _ in call.entries(path))
 
 
-def _run_editor(call: Call, language: str, arguments: Arguments, code: list[str]) -> None:
+def _run_editor(call: ProgramCall, language: str, arguments: Arguments, code: list[str]) -> None:
     """Perl and Ruby, whose -i rewrites the files that the code is given."""
     call.mark_opaque()
     if arguments.has("-c") or (arguments.has("-v", "-V") and not code and not arguments.operands):

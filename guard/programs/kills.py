@@ -12,7 +12,7 @@ from guard.programs.options import Arguments, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 # A process ignores these unless it has a use for them.
 _HARMLESS_SIGNALS = frozenset("0 CONT CHLD URG WINCH INFO".split())
@@ -26,7 +26,7 @@ _REDIS_SERVERS = "^(redis|valkey|keydb)-"
 _ONLY_SHOWING = ("-l", "-L", "--list", "--table", "--help", "-V", "--version")
 
 
-def kill(call: Call, _: Arguments) -> None:
+def kill(call: ProgramCall, _: Arguments) -> None:
     words, signal = list(call.args), ""
     if words and words[0] in ("-s", "-n", "--signal"):
         signal, words = "".join(words[1:2]), words[2:]
@@ -37,7 +37,7 @@ def kill(call: Call, _: Arguments) -> None:
     kill_selected(call, [each for word in words for each in _kill_operand(call, word)])
 
 
-def _kill_operand(call: Call, word: str) -> list[Selection]:
+def _kill_operand(call: ProgramCall, word: str) -> list[Selection]:
     if word == "-1":
         return [()]
     if word == "0":
@@ -50,7 +50,7 @@ def _kill_operand(call: Call, word: str) -> list[Selection]:
     return [each for part in word.split() for each in by_id(call, part)]
 
 
-def pkill(call: Call, _: Arguments) -> None:
+def pkill(call: ProgramCall, _: Arguments) -> None:
     arguments = _past_signal(call, "pgrep", "--signal")
     if arguments is None:
         return
@@ -58,7 +58,7 @@ def pkill(call: Call, _: Arguments) -> None:
     kill_selected(call, in_pid_file(call, pid_file) if pid_file else [listings.matched_by_pgrep(arguments)])
 
 
-def killall(call: Call, _: Arguments) -> None:
+def killall(call: ProgramCall, _: Arguments) -> None:
     arguments = _past_signal(call, "killall", "-s", "--signal")
     if arguments is None or arguments.has("-l", "--list", "-d"):
         return
@@ -82,7 +82,7 @@ def killall(call: Call, _: Arguments) -> None:
     kill_selected(call, chosen)
 
 
-def fuser(call: Call, _: Arguments) -> None:
+def fuser(call: ProgramCall, _: Arguments) -> None:
     arguments = _past_signal(call, "fuser")
     if arguments is None:
         return
@@ -98,13 +98,13 @@ def fuser(call: Call, _: Arguments) -> None:
     listings.print_listing(call, chosen)
 
 
-def kill_port(call: Call, arguments: Arguments) -> None:
+def kill_port(call: ProgramCall, arguments: Arguments) -> None:
     protocol = arguments.value("--method") or "tcp"
     ports = [port for word in arguments.values("--port") or arguments.operands for port in word.split(",")]
     kill_selected(call, [listings.on_port(port, protocol) for port in ports])
 
 
-def fkill(call: Call, arguments: Arguments) -> None:
+def fkill(call: ProgramCall, arguments: Arguments) -> None:
     chosen: list[Selection] = []
     for word in arguments.operands:
         if word.startswith(":"):
@@ -114,7 +114,7 @@ def fkill(call: Call, arguments: Arguments) -> None:
     kill_selected(call, chosen)
 
 
-def taskkill(call: Call, _: Arguments) -> None:
+def taskkill(call: ProgramCall, _: Arguments) -> None:
     switches = listings.windows_switches(call.args)
     names = {name for name, _ in switches}
     if names & {"s", "?"}:
@@ -128,7 +128,7 @@ def taskkill(call: Call, _: Arguments) -> None:
     kill_selected(call, [(*each, *filters, *children) for each in chosen])
 
 
-def wmic(call: Call, _: Arguments) -> None:
+def wmic(call: ProgramCall, _: Arguments) -> None:
     args = [word for word in call.args if word.lower().lstrip("/") != "nointeractive"]
     if [word.lower() for word in args[:2]] == ["path", "win32_process"]:
         args = ["process", *args[2:]]
@@ -140,7 +140,7 @@ def wmic(call: Call, _: Arguments) -> None:
     kill_selected(call, from_wql(" ".join(condition)))
 
 
-def tmux(call: Call, arguments: Arguments) -> None:
+def tmux(call: ProgramCall, arguments: Arguments) -> None:
     """The panes that the command closes or interrupts become a query that has tmux list them."""
     if arguments.has("-C"):
         return
@@ -173,7 +173,7 @@ def _sends_signal(arguments: Arguments) -> bool:
     return not arguments.has("-X") and (is_named or "\x03" in "".join(keys))
 
 
-def redis_shutdown(call: Call, arguments: Arguments) -> None:
+def redis_shutdown(call: ProgramCall, arguments: Arguments) -> None:
     """The server is the one at that port of this machine, unless a container or a tunnel has the port."""
     from urllib.parse import urlsplit
 
@@ -197,12 +197,12 @@ def redis_shutdown(call: Call, arguments: Arguments) -> None:
         kill_selected(call, [(servers, *listening), (servers, titled)], by_request=True)
 
 
-def pg_ctl_stop(call: Call, arguments: Arguments) -> None:
+def pg_ctl_stop(call: ProgramCall, arguments: Arguments) -> None:
     for folder in arguments.values("-D", "--pgdata")[-1:] or call.environment("PGDATA"):
         kill_selected(call, in_pid_file(call, f"{folder}/postmaster.pid"))
 
 
-def screen(call: Call, _: Arguments) -> None:
+def screen(call: ProgramCall, _: Arguments) -> None:
     """`screen -X quit` ends a session. Without a name, that is the one in which the command runs."""
     flags = "".join(word for word in call.args if word.startswith("-"))
     if "X" not in flags or call.args[-1] not in ("quit", "kill"):
@@ -219,7 +219,7 @@ def screen(call: Call, _: Arguments) -> None:
     kill_selected(call, [(*servers, step(steps.TREES))])
 
 
-def _past_signal(call: Call, model_name: str, *signal_options: str) -> Arguments | None:
+def _past_signal(call: ProgramCall, model_name: str, *signal_options: str) -> Arguments | None:
     """Parse the arguments without `-9` or `-KILL`, which is no cluster. None means that nothing is killed."""
     signals = [word for word in call.args if word.startswith("-") and _is_signal(word[1:])][:1]
     kinds = (catalog_model(model_name) or {})["kinds"]

@@ -11,7 +11,7 @@ from guard.programs.models import model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # The npm packages whose program, by their `bin`, has another name.
@@ -61,7 +61,7 @@ _SELECTORS_WITH_VALUE = ("-F", "--filter", "--filter-prod", "-C", "--dir", "--cw
 _ENTRY_FILES = ("index", "cli", "bin", "run", "main")
 
 
-def npm_package(call: Call, arguments: Arguments) -> None:
+def npm_package(call: ProgramCall, arguments: Arguments) -> None:
     """`npx` and its kin, whose first operand is a package, or else a program of the project."""
     if not arguments.operands:
         return
@@ -84,7 +84,7 @@ def npm_package(call: Call, arguments: Arguments) -> None:
     _run_in_packages(call, call.args if is_npm_exec else call.args[: -len(arguments.operands)], argv)
 
 
-def project_program(call: Call, _: Arguments) -> None:
+def project_program(call: ProgramCall, _: Arguments) -> None:
     """`pnpm prisma` and its like, where the subcommand is a program that the project has installed."""
     name = call.name.rpartition(" ")[2]
     previous = ""
@@ -98,7 +98,7 @@ def project_program(call: Call, _: Arguments) -> None:
         previous = arg
 
 
-def yarn_workspace(call: Call, arguments: Arguments) -> None:
+def yarn_workspace(call: ProgramCall, arguments: Arguments) -> None:
     """`yarn workspace NAME ...` and `yarn workspaces foreach ...` start Yarn again in each package."""
     rest = arguments.operands[1:] if call.name.endswith(" workspace") else arguments.operands
     if rest:
@@ -106,7 +106,7 @@ def yarn_workspace(call: Call, arguments: Arguments) -> None:
         _run_in_packages(call, own, ["yarn", "run", *rest] if own[-1] == "run" else ["yarn", *rest])
 
 
-def installed_script(call: Call, path: str, args: list[str]) -> None:
+def installed_script(call: ProgramCall, path: str, args: list[str]) -> None:
     """Follows `node node_modules/...` and `deno run npm:...` into the package's program."""
     inner = call.analysis.site.paths.slashed(path).rpartition("node_modules/")[2].removeprefix("npm:")
     names = inner.split("/")
@@ -122,7 +122,7 @@ def installed_script(call: Call, path: str, args: list[str]) -> None:
         call.stdout = call.run([program, *args])
 
 
-def python_package(call: Call, arguments: Arguments) -> None:
+def python_package(call: ProgramCall, arguments: Arguments) -> None:
     """`uvx` and `pipx run`, whose first operand may have extras and a version."""
     if not arguments.operands:
         return
@@ -132,7 +132,7 @@ def python_package(call: Call, arguments: Arguments) -> None:
     run_command(call, [_PROGRAM_OF_DISTRIBUTION.get(name, name), *args])
 
 
-def hatch_run(call: Call, arguments: Arguments) -> None:
+def hatch_run(call: ProgramCall, arguments: Arguments) -> None:
     """The command may follow a choice from a matrix, `+py=3.12`, and start with an environment's name."""
     argv = arguments.operands
     while argv and argv[0].startswith("+"):
@@ -141,7 +141,7 @@ def hatch_run(call: Call, arguments: Arguments) -> None:
         run_command(call, [re.sub(r"^[\w.-]*:(?![\\/])", "", argv[0]), *argv[1:]])
 
 
-def mise_exec(call: Call, arguments: Arguments) -> None:
+def mise_exec(call: ProgramCall, arguments: Arguments) -> None:
     """Tools may be named before the `--` that starts the command."""
     argv = arguments.operands
     if arguments.separator is None and "--" in argv:
@@ -149,13 +149,13 @@ def mise_exec(call: Call, arguments: Arguments) -> None:
     run_command(call, argv)
 
 
-def lerna_exec(call: Call, arguments: Arguments) -> None:
+def lerna_exec(call: ProgramCall, arguments: Arguments) -> None:
     """Lerna has a shell run the words in every package, unless `--scope` chooses some."""
     scopes = [f"--filter={scope}" for scope in arguments.values("--scope")]
     _run_in_packages(call, ["--recursive", *scopes], ["sh", "-c", " ".join(arguments.operands)])
 
 
-def go_package(call: Call, arguments: Arguments) -> None:
+def go_package(call: ProgramCall, arguments: Arguments) -> None:
     """`go run host/path/name@version`. A package of the project itself has no host."""
     first, *args = arguments.operands or [""]
     found = re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:.*?/)??([\w-]+)(?:/v\d+)?(?:@.*)?", first[:500])
@@ -169,7 +169,9 @@ def _npm_program(package: str) -> str:
     return _PROGRAM_OF_PACKAGE.get(found[1], found[1]) if found else package
 
 
-def _run_in_packages(call: Call, own_args: list[str], argv: list[str], unless_script: str = "") -> None:
+def _run_in_packages(
+    call: ProgramCall, own_args: list[str], argv: list[str], unless_script: str = ""
+) -> None:
     """Runs a command in each package that the package manager's own arguments select."""
     folders = [""]
     if call.analysis.site.disk is not None:

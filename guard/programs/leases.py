@@ -8,7 +8,7 @@ from guard.lease import Lease
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # After any other, the lease may be on commits that were just fetched, or the push be of another branch.
@@ -23,13 +23,13 @@ _CURRENT_BRANCH = ("$(git branch --show-current)", "$(git rev-parse --abbrev-ref
 _SWITCHED = "a rebase has switched the branch"
 
 
-def note_rebase(call: Call, arguments: Arguments) -> None:
+def note_rebase(call: ProgramCall, arguments: Arguments) -> None:
     """Note that `git rebase UPSTREAM BRANCH` checks that branch out."""
     if len(arguments.operands) > 1 or (arguments.operands and arguments.has("--root")):
         call.analysis.memo[_SWITCHED] = True
 
 
-def lease_of(call: Call, arguments: Arguments) -> Lease | None:
+def lease_of(call: ProgramCall, arguments: Arguments) -> Lease | None:
     """Return the lease of a `git push` that `--force-with-lease` alone forces, if all of it is in view."""
     if any(name not in _HARMLESS_OPTIONS or value is not None for name, value in arguments.options):
         return None
@@ -54,7 +54,7 @@ def lease_of(call: Call, arguments: Arguments) -> Lease | None:
     return Lease(folder, remote, tuple(refspecs), is_first=earlier == {"push"})
 
 
-def _is_current_branch(call: Call, word: str) -> bool:
+def _is_current_branch(call: ProgramCall, word: str) -> bool:
     source, start, end = call.origin.span_of(word)
     # Two words that are not known look alike, and only the first one's text would be found.
     return call.args.count(word) == 1 and source.text[start:end].strip('"') in _CURRENT_BRANCH

@@ -11,7 +11,7 @@ from guard.processes.selections import Step, literal, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _SEARCHERS = ("grep", "ggrep", "egrep", "fgrep", "rg")
@@ -22,7 +22,7 @@ _AWK_EQUALITY = re.compile(r'\$\w+\s*([=!])=\s*"([^"]*)"')
 _SED_SEARCH = re.compile(r"/((?:[^/\\]|\\.)*)/\s*(!?)\s*([dps])")
 
 
-def follow_listing(call: Call, arguments: Arguments) -> None:
+def follow_listing(call: ProgramCall, arguments: Arguments) -> None:
     """Replace the call's output if it filters a listing, which comes from its input or from a file."""
     listings = [line for text in (call.stdout, call.stdin) for line in text.lines() if _is_listing(line)]
     more = _steps_of(call, arguments)
@@ -41,7 +41,7 @@ def _is_listing(line: str) -> bool:
     return LISTED in line and set(without_listings(line).split()) <= {NAME, UNKNOWN}
 
 
-def _steps_of(call: Call, arguments: Arguments) -> list[Step] | None:
+def _steps_of(call: ProgramCall, arguments: Arguments) -> list[Step] | None:
     if call.name in _SEARCHERS:
         return _search(call.name, arguments)
     if call.name == "findstr":

@@ -9,7 +9,7 @@ from guard.processes.selections import literal, one_of, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.processes.selections import Selection, Step
     from guard.programs.options import Arguments
 
@@ -25,7 +25,7 @@ _NAMING_COLUMNS = _COMMAND_COLUMNS | {"comm", "ucomm", "ucmd", "user"}
 _TASK_FIELDS = {"pid": steps.PID, "username": steps.USER}
 
 
-def pgrep(call: Call, arguments: Arguments) -> None:
+def pgrep(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("-c", "--count", "-F", "--pidfile"):
         return
     has_names = arguments.has("-a", "--list-full", "-l", "--list-name")
@@ -63,7 +63,7 @@ def matched_by_pgrep(arguments: Arguments) -> Selection:
     return tuple(found)
 
 
-def pidof(call: Call, arguments: Arguments) -> None:
+def pidof(call: ProgramCall, arguments: Arguments) -> None:
     only_one = (step(steps.NEWEST),) if arguments.has("-s") else ()
     print_listing(call, [(named(name), *only_one) for name in arguments.operands])
 
@@ -73,7 +73,7 @@ def named(name: str, *, any_case: bool = False) -> Step:
     return step(steps.PROGRAM if "/" in name else steps.PROCESS_NAME, one_of([name]), any_case=any_case)
 
 
-def ps(call: Call, arguments: Arguments) -> None:
+def ps(call: ProgramCall, arguments: Arguments) -> None:
     # BSD's options have no dash, and the format follows an `o` among them.
     letters = "".join(arguments.operands[:1]) if "".join(arguments.operands[:1]).isalpha() else ""
     rest = arguments.operands[1:] if letters else arguments.operands
@@ -109,7 +109,7 @@ def ps(call: Call, arguments: Arguments) -> None:
     print_listing(call, [(*selection, *leads_on, shown) for selection in chosen or [()]], UNKNOWN)
 
 
-def lsof(call: Call, _: Arguments) -> None:
+def lsof(call: ProgramCall, _: Arguments) -> None:
     options, paths = _lsof_options(call.args)
     states = [value.partition(":")[2] for letter, value in options if letter == "s" and ":" in value]
     in_state = tuple(
@@ -176,7 +176,7 @@ def _ports_in(text: str) -> list[str]:
     return ports
 
 
-def holding(call: Call, path: str, *, below: bool = False) -> Step:
+def holding(call: ProgramCall, path: str, *, below: bool = False) -> Step:
     return step(steps.HOLDING, call.absolute(path).rstrip("/") + ("/" if below else ""))
 
 
@@ -188,7 +188,7 @@ def on_port(port: str, protocol: str = "tcp") -> Selection:
     )
 
 
-def sockets(call: Call, arguments: Arguments) -> None:
+def sockets(call: ProgramCall, arguments: Arguments) -> None:
     """Follow `netstat` and `ss`. Of the filters of `ss`, only one port is understood."""
     found = [step(steps.SOCKET_ROWS)]
     is_listening = arguments.has("-l", "--listening") and not arguments.has("-a", "--all")
@@ -201,7 +201,7 @@ def sockets(call: Call, arguments: Arguments) -> None:
     print_listing(call, [tuple(found)], UNKNOWN)
 
 
-def tasklist(call: Call, _: Arguments) -> None:
+def tasklist(call: ProgramCall, _: Arguments) -> None:
     switches = windows_switches(call.args)
     if not any(name == "s" for name, _ in switches):
         print_listing(call, [(*task_filters(switches), step(steps.SHORT_ROWS))], UNKNOWN)
@@ -232,6 +232,6 @@ def task_filters(switches: list[tuple[str, str]]) -> Selection:
     return tuple(found)
 
 
-def print_listing(call: Call, selections: list[Selection], mark: str = NAME) -> None:
+def print_listing(call: ProgramCall, selections: list[Selection], mark: str = NAME) -> None:
     if selections and call.captured:
         call.stdout = some_lines(steps.as_value(selection, mark) for selection in selections)

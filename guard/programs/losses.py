@@ -5,7 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.machines import Machine
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, UNKNOWN
@@ -25,7 +25,7 @@ _CODE_ROLES = ("statement-words", "remote-shell", "container-command", "containe
 _LOSS_OF_KEY = {"destroys": changes.DESTROY, "irreversible": changes.IRREVERSIBLE}
 
 
-def find_losses(call: Call, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+def find_losses(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
     if only_shows(call, model, arguments):
         return
     given: dict[str, list[str]] = {}
@@ -72,7 +72,7 @@ def _not_spared(spared: list[str], operands: list[str]) -> list[str]:
 
 
 def _record_losses(
-    call: Call, model: Model, action: str, reason: str, server: str, targets: list[str], naming: Naming
+    call: ProgramCall, model: Model, action: str, reason: str, server: str, targets: list[str], naming: Naming
 ) -> None:
     machine, named = call.analysis.machine, targets
     if model.get("spares_loopback"):
@@ -131,7 +131,12 @@ def _send(session: Session, given: dict[str, list[str]], targets: list[str]) -> 
 
 
 def run_elsewhere(
-    call: Call, host: str, given: dict[str, list[str]], *, is_login: bool, arguments: Arguments | None = None
+    call: ProgramCall,
+    host: str,
+    given: dict[str, list[str]],
+    *,
+    is_login: bool,
+    arguments: Arguments | None = None,
 ) -> None:
     words = given.get("remote-shell") or given.get("container-command") or given.get("container-shell") or []
     stdin = call.stdin
@@ -144,7 +149,7 @@ def run_elsewhere(
         from guard.databases.containers import enter
 
         enter(machine, call, arguments, given["host"][0])
-    there = Call(call.analysis, call.origin, machine.first_state(), call.name, stdin=stdin)
+    there = ProgramCall(call.analysis, call.origin, machine.first_state(), call.name, stdin=stdin)
     with machine:
         # One quoted operand is a whole command line.
         is_line = "container-shell" in given and " " in words[0]

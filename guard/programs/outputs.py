@@ -9,14 +9,14 @@ from guard.programs.printing import contents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _FIRST_FREE_PORT = 1024
 _MAX_PORTS = 200
 
 
-def echo(call: Call, _: Arguments) -> None:
+def echo(call: ProgramCall, _: Arguments) -> None:
     args, letters = list(call.args), ""
     while args and len(args[0]) > 1 and args[0][0] == "-" and not args[0][1:].strip("neE"):
         letters += args.pop(0)
@@ -31,13 +31,13 @@ def echo(call: Call, _: Arguments) -> None:
     call.stdout = Stream(tuple(dict.fromkeys(texts)))
 
 
-def printf(call: Call, _: Arguments) -> None:
+def printf(call: ProgramCall, _: Arguments) -> None:
     from guard.programs.formats import formatted
 
     call.stdout = Stream((formatted(call.analysis, call.args),))
 
 
-def seq(call: Call, arguments: Arguments) -> None:
+def seq(call: ProgramCall, arguments: Arguments) -> None:
     """A range of ports or process ids is spelled out. Of a loop's counter it is enough that it is a name."""
     words = arguments.operands
     if arguments.options or len(words) not in (2, 3):
@@ -49,20 +49,20 @@ def seq(call: Call, arguments: Arguments) -> None:
             call.stdout = Stream(("".join(f"{number}\n" for number in numbers),))
 
 
-def printenv(call: Call, arguments: Arguments) -> None:
+def printenv(call: ProgramCall, arguments: Arguments) -> None:
     if not arguments.operands:
         call.stdout = call.environment_text()
 
 
-def pwd(call: Call, arguments: Arguments) -> None:
+def pwd(call: ProgramCall, arguments: Arguments) -> None:
     call.stdout = one_line(call.resolve(".") if arguments.has("-P") else [call.cwd])
 
 
-def dirname(call: Call, arguments: Arguments) -> None:
+def dirname(call: ProgramCall, arguments: Arguments) -> None:
     _print_each(call, [parent_folders(call.analysis.site.paths.slashed(path)) for path in arguments.operands])
 
 
-def basename(call: Call, arguments: Arguments) -> None:
+def basename(call: ProgramCall, arguments: Arguments) -> None:
     paths, suffix = arguments.operands, arguments.value("-s", "--suffix")
     if suffix is None and not arguments.has("-a", "--multiple"):
         paths, suffix = paths[:1], "".join(paths[1:2])
@@ -70,24 +70,24 @@ def basename(call: Call, arguments: Arguments) -> None:
     _print_each(call, [(name.removesuffix(suffix or "") or name,) for name in names])
 
 
-def realpath(call: Call, arguments: Arguments) -> None:
+def realpath(call: ProgramCall, arguments: Arguments) -> None:
     if not arguments.has("--relative-to", "--relative-base"):
         _print_each(call, [tuple(call.resolve(path)) for path in arguments.operands])
 
 
-def readlink(call: Call, arguments: Arguments) -> None:
+def readlink(call: ProgramCall, arguments: Arguments) -> None:
     if any(name in ("-f", "-e", "-m") or name.startswith("--canon") for name, _ in arguments.options):
         realpath(call, arguments)
 
 
-def date(call: Call, arguments: Arguments) -> None:
+def date(call: ProgramCall, arguments: Arguments) -> None:
     from guard.programs.formats import date_text
 
     templates = [operand[1:] for operand in arguments.operands if operand.startswith("+")]
     call.stdout = one_line([date_text(templates[0]) if templates else NAME])
 
 
-def translate(call: Call, arguments: Arguments) -> None:
+def translate(call: ProgramCall, arguments: Arguments) -> None:
     old, new = [*arguments.operands, "", ""][:2]
     lines = contents(call, []).lines()
     if not _without_separators(old + new):
@@ -100,7 +100,7 @@ def translate(call: Call, arguments: Arguments) -> None:
             call.stdout = some_lines([NAME])
 
 
-def cut(call: Call, arguments: Arguments) -> None:
+def cut(call: ProgramCall, arguments: Arguments) -> None:
     delimiter = arguments.value("-d", "--delimiter") or "\t"
     field = arguments.value("-f", "--fields") or ""
     lines = contents(call, arguments.operands).lines()
@@ -128,7 +128,7 @@ def _without_separators(characters: str) -> str:
     return characters
 
 
-def _print_each(call: Call, results: list[tuple[str, ...]]) -> None:
+def _print_each(call: ProgramCall, results: list[tuple[str, ...]]) -> None:
     if len(results) == 1 and results[0]:
         call.stdout = one_line(results[0])
     elif results:

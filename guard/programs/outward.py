@@ -12,7 +12,7 @@ from guard.programs.targets import Naming, host_of, is_database_file, without_lo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
@@ -24,7 +24,7 @@ _SIGNS_OF_A_LOSS = ("mutation", "graphql", "gql", "_delete_by_query")
 _BODY_ITEM = r"[^:=@]*(?:=(?!=)|:=|@)"
 
 
-def note_outward(call: Call, model: Model, arguments: Arguments) -> None:
+def note_outward(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     if only_shows(call, model, arguments):
         return
     kind = model["outward"]
@@ -58,7 +58,9 @@ def note_outward(call: Call, model: Model, arguments: Arguments) -> None:
     call.reach(kind, "/".join(filter(None, (*server, named))), call.connection)
 
 
-def note_requests(call: Call, addresses: list[str], bodies: list[str], *, is_graphql: bool = False) -> None:
+def note_requests(
+    call: ProgramCall, addresses: list[str], bodies: list[str], *, is_graphql: bool = False
+) -> None:
     """Notes a request that writes, for each address. With none, the host is not known."""
     text = " ".join((*addresses, *bodies)).lower()
     if is_graphql or any(sign in text for sign in _SIGNS_OF_A_LOSS):
@@ -84,7 +86,7 @@ def only_asks(address: str, bodies: list[str]) -> bool:
     return bool(is_in_view) and not re.search(r"\bmutation\b", text)
 
 
-def httpie(call: Call, arguments: Arguments) -> None:
+def httpie(call: ProgramCall, arguments: Arguments) -> None:
     """HTTPie and xh take `[METHOD] URL [ITEM...]`. With no method, they send a POST if there is a body."""
     if arguments.has("--offline", "--help"):
         return

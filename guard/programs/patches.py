@@ -6,7 +6,7 @@ from guard.analysis.values import UNKNOWN, as_typed, has_anything
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
@@ -29,7 +29,7 @@ def patched_paths(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(writes), tuple(deletes)
 
 
-def apply_patch(call: Call, _: Arguments) -> None:
+def apply_patch(call: ProgramCall, _: Arguments) -> None:
     for patch in call.args[:1] or call.stdin.texts:
         writes, deletes = patched_paths(as_typed(patch))
         for path in (*writes, UNKNOWN) if has_anything(patch.strip()[:1]) else writes:

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
@@ -43,7 +43,7 @@ _WRAPPERS = "chosen by wrappers"
 LOADERS = "loaded by wrappers"
 
 
-def pass_choice_on(call: Call, model: Model, arguments: Arguments) -> None:
+def pass_choice_on(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     """Note which variables a wrapper supplies, for the command that it runs."""
     sources = model["supplies"].split()
     words = [call.name.split()[0], *_chosen_by_options(arguments.options, sources, ())]
@@ -55,13 +55,13 @@ def pass_choice_on(call: Call, model: Model, arguments: Arguments) -> None:
     note_loader(call, call.name, [f"{name}={value or ''}" for name, value in arguments.options])
 
 
-def note_loader(call: Call, program: str, words: list[str]) -> None:
+def note_loader(call: ProgramCall, program: str, words: list[str]) -> None:
     """Note a program that may set variables for those that it starts, for the lookup of their databases."""
     line = "\t".join(re.sub(r"[\t\n]", UNKNOWN, word) for word in (call.cwd, program, *words))
     call.export(LOADERS, "\n".join([*call.environment(LOADERS), line]))
 
 
-def pass_env_files_on(call: Call) -> None:
+def pass_env_files_on(call: ProgramCall) -> None:
     """Note the files that `--env-file` loads, which means the same to Node, Bun, uv, Docker and the rest."""
     for option, following in pairwise([*call.args, ""]):
         name, equals, value = option.partition("=")
@@ -70,18 +70,18 @@ def pass_env_files_on(call: Call) -> None:
             note_loader(call, "--env-file", [value if equals else following])
 
 
-def pass_on(call: Call, choice: str) -> None:
+def pass_on(call: ProgramCall, choice: str) -> None:
     """Add to the choices that hold for this call, and for all that it runs."""
     earlier = [each for text in call.environment(_WRAPPERS) for each in text.split(", ")]
     call.export(_WRAPPERS, ", ".join(dict.fromkeys([*earlier, choice])))
 
 
-def place_of(call: Call, named: Collection[str] = ()) -> str:
+def place_of(call: ProgramCall, named: Collection[str] = ()) -> str:
     """Return the words that follow a target. They leave out what the target has `named` itself."""
     return _as_words(_chosen_around(call, named))
 
 
-def place_by_options(call: Call, arguments: Arguments, *selecting: str) -> str:
+def place_by_options(call: ProgramCall, arguments: Arguments, *selecting: str) -> str:
     """Return the same with the usual options for a place, and those that are `selecting` in this program."""
     sources = [*_PLACE_OPTIONS.split(), *selecting]
     return _as_words([*_chosen_around(call, ()), *_chosen_by_options(arguments.options, sources, ())])
@@ -113,7 +113,7 @@ def _as_words(choices: list[str]) -> str:
     return " with " + ", ".join(dict.fromkeys(choices)) if choices else ""
 
 
-def _chosen_around(call: Call, named: Collection[str]) -> list[str]:
+def _chosen_around(call: ProgramCall, named: Collection[str]) -> list[str]:
     choices = []
     for name in sorted(tables.flatten(call.state.variables)):
         values = [value for value in call.environment(name) if value]

@@ -11,19 +11,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _MAX_BYTES = 256 * 1024
 _EVERYONE_AT_GOOGLE = r"\ball(?:Authenticated)?Users\b"
 
 
-def is_public(call: Call, policy: str) -> bool:
+def is_public(call: ProgramCall, policy: str) -> bool:
     """`policy` is the policy's text, or names a file with it."""
     texts = [policy] if policy.lstrip().startswith("{") else _texts_in(call, policy.removeprefix("file://"))
     return any(re.search(_EVERYONE_AT_GOOGLE, text) or _allows_everyone_at_aws(text) for text in texts)
 
 
-def _texts_in(call: Call, path: str) -> list[str]:
+def _texts_in(call: ProgramCall, path: str) -> list[str]:
     written, disk = call.read(path), call.analysis.site.disk
     if written is not INHERITED_TEXT or disk is None:
         return list(written.texts)

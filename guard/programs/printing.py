@@ -17,7 +17,7 @@ from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, FETCHED, NAME,
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _FIXED = {
     "unknown": UNKNOWN_TEXT,
@@ -32,7 +32,7 @@ _FIXED = {
 _PASSED_ON = {INHERITED_TEXT: UNKNOWN_TEXT, INHERITED_SECRET: UNKNOWN_SECRET}
 
 
-def printed(call: Call, kind: str, files: list[str]) -> Stream:
+def printed(call: ProgramCall, kind: str, files: list[str]) -> Stream:
     """`files` are the operands that the program reads."""
     if kind in _FIXED:
         return _FIXED[kind]
@@ -61,7 +61,7 @@ def found_on_path(name: str) -> str:
     return name if "/" in name else f"{UNKNOWN}/bin/{name}"
 
 
-def contents(call: Call, files: list[str]) -> Stream:
+def contents(call: ProgramCall, files: list[str]) -> Stream:
     text = EMPTY
     for file in files or ["-"]:
         content = call.take_in(file)
@@ -70,7 +70,7 @@ def contents(call: Call, files: list[str]) -> Stream:
     return text
 
 
-def files_at(call: Call, path: str) -> list[str]:
+def files_at(call: ProgramCall, path: str) -> list[str]:
     """The file `path`, or the files below it."""
     is_folder = call.is_folder(path)
     return ([] if is_folder else [path]) + ([] if is_folder is False else [child(path, BELOW)])

@@ -9,10 +9,10 @@ from guard.programs.targets import without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def overwrite_elsewhere(call: Call, sources: list[str], destination: str) -> None:
+def overwrite_elsewhere(call: ProgramCall, sources: list[str], destination: str) -> None:
     if set(sources) <= {destination}:
         # With one operand, nothing is copied.
         return
@@ -23,7 +23,7 @@ def overwrite_elsewhere(call: Call, sources: list[str], destination: str) -> Non
         call.destroy(OVERWRITES, without_secrets(destination), OVERWRITE_ADVICE, action=changes.IRREVERSIBLE)
 
 
-def delete_elsewhere(call: Call, destination: str) -> None:
+def delete_elsewhere(call: ProgramCall, destination: str) -> None:
     if not is_temporary(_path_of(destination)):
         reason = "deletes what the source lacks on another machine"
         call.destroy(reason, without_secrets(destination), "Preview it first with --dry-run.")

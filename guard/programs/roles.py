@@ -12,55 +12,55 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def _write(call: Call, path: str) -> None:
+def _write(call: ProgramCall, path: str) -> None:
     if path != "-":
         call.write(path)
 
 
-def _download(call: Call, path: str) -> None:
+def _download(call: ProgramCall, path: str) -> None:
     if path != "-":
         call.write(path, Stream((FETCHED,)))
 
 
-def _download_by_name(call: Call, url: str) -> None:
+def _download_by_name(call: ProgramCall, url: str) -> None:
     name = base_name(as_typed(url).partition("?")[0].partition("#")[0])
     _download(call, name if "/" in url.partition("://")[2].rstrip("/") else NAME)
 
 
-def _edit(call: Call, path: str) -> None:
+def _edit(call: ProgramCall, path: str) -> None:
     """A formatter's operand: a file, or a folder of them."""
     if path != "-":
         path = path.removesuffix("...") or "."
         call.change(changes.WRITE, path, recursive=call.is_folder(path) is not False)
 
 
-def _patch(call: Call, path: str) -> None:
+def _patch(call: ProgramCall, path: str) -> None:
     _edit(call, path)
     if base_name(path) not in (".", ".."):
         # What it was before, or the hunks that did not fit.
         call.write(f"{path}.{NAME}", follow=False)
 
 
-def _output_folder(call: Call, path: str) -> None:
+def _output_folder(call: ProgramCall, path: str) -> None:
     if path != "-":
         call.change(changes.WRITE, path, recursive=True, leaves=None if call.is_folder(path) else FOLDER)
 
 
-def _sibling(call: Call, path: str) -> None:
+def _sibling(call: ProgramCall, path: str) -> None:
     if path != "-":
         for folder in parent_folders(path)[:1]:
             call.write(child(folder, NAME), follow=False)
 
 
-def _delete_file(call: Call, path: str) -> None:
+def _delete_file(call: ProgramCall, path: str) -> None:
     if path != "-":
         call.delete(path, sure=not call.is_link(path))
 
 
-def _cache(call: Call, path: str) -> None:
+def _cache(call: ProgramCall, path: str) -> None:
     """A cache is free in its usual place, and so it is in the other places that are meant for one."""
     site = call.analysis.site
     usual = (*site.temp_folders(), child(site.home, ".cache"), child(site.home, "Library/Caches"))
@@ -69,12 +69,12 @@ def _cache(call: Call, path: str) -> None:
             _output_folder(call, path)
 
 
-def _make_if_missing(call: Call, path: str) -> None:
+def _make_if_missing(call: ProgramCall, path: str) -> None:
     if any(entry in (GONE, AS_BEFORE) for entry in call.entries(path)):
         call.change(changes.WRITE, path, keeps_content=True)
 
 
-def _trace(call: Call, target: str) -> None:
+def _trace(call: ProgramCall, target: str) -> None:
     if target.startswith(ANYTHING):
         call.mark_opaque()
     elif target.startswith("/") or target[1:2] == ":":
@@ -83,7 +83,7 @@ def _trace(call: Call, target: str) -> None:
         )
 
 
-def _upload(call: Call, url: str) -> None:
+def _upload(call: ProgramCall, url: str) -> None:
     if url.startswith(ANYTHING):
         call.mark_opaque()
     elif url.lower().startswith("file:"):
@@ -91,14 +91,14 @@ def _upload(call: Call, url: str) -> None:
         call.write(path + NAME * path.endswith("/"))
 
 
-def _write_out(call: Call, template: str) -> None:
+def _write_out(call: ProgramCall, template: str) -> None:
     if template.startswith("@"):
         call.mark_opaque()
     for rest in template.split("%output{")[1:]:
         call.write(rest.partition("}")[0].removeprefix(">>"), append=rest.startswith(">>"))
 
 
-def _python(call: Call, path: str) -> None:
+def _python(call: ProgramCall, path: str) -> None:
     """A name or a version is looked up, and finds the environment that a plain install would."""
     path = call.analysis.site.paths.slashed(path)
     if "/" in path and not path.startswith(ANYTHING):
@@ -107,12 +107,12 @@ def _python(call: Call, path: str) -> None:
         _output_folder(call, parent_folders(folder)[0] if is_program else path)
 
 
-def _shell(call: Call, code: str) -> None:
+def _shell(call: ProgramCall, code: str) -> None:
     call.stdout = call.run_shell(code)
 
 
 # None marks a role that needs the other arguments too, and so is played in `declared` or `losses`.
-ROLES: dict[str, Callable[[Call, str], None] | None] = {
+ROLES: dict[str, Callable[[ProgramCall, str], None] | None] = {
     "text": None,
     "read": None,
     "write": _write,

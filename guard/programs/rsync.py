@@ -11,13 +11,13 @@ from guard.programs.transfers import transfer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _FILTERS = ("--exclude", "--exclude-from", "--filter", "-f", "-F", "-C", "--cvs-exclude", "--files-from")
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     if any(map(is_remote, arguments.operands)):
         call.mark_opaque()
     if arguments.has("-n", "--dry-run", "--list-only", "--only-write-batch") or len(arguments.operands) < 2:
@@ -61,7 +61,7 @@ def run(call: Call, arguments: Arguments) -> None:
             call.delete(child(target, BELOW) if spares else target + EVERYTHING_BELOW)
 
 
-def _write_elsewhere(call: Call, place: str) -> None:
+def _write_elsewhere(call: ProgramCall, place: str) -> None:
     from guard.programs.targets import without_login
 
     call.reach(changes.SERVICE, without_login(place))

@@ -7,14 +7,14 @@ from guard.bash.shells import run_child_shell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # For a file with no `#!` line, as `uv run` or Windows starts it.
 _INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node", "ts": "node", "ps1": "pwsh"}
 
 
-def shell(call: Call, _: Arguments) -> None:
+def shell(call: ProgramCall, _: Arguments) -> None:
     args, letters = list(call.args), ""
     while args and args[0].startswith(("-", "+")):
         option = args.pop(0)
@@ -40,7 +40,7 @@ def shell(call: Call, _: Arguments) -> None:
         _run_script(call, "-", [call.name, *args], INHERITED_TEXT, options)
 
 
-def run_script_by_path(call: Call) -> bool:
+def run_script_by_path(call: ProgramCall) -> bool:
     """Returns whether the file is a script that has been followed."""
     path, on_disk = call.name, call.script_on_disk(call.name)
     texts = call.read(path).texts if call.is_script(path) else () if on_disk is None else (on_disk,)
@@ -65,7 +65,9 @@ def _interpreter_of(path: str, text: str) -> str:
     return "python" if "uv run" in line or "pipx run" in line else line or "sh"
 
 
-def _run_script(call: Call, path: str, args: list[str], stdin: Stream, options: frozenset[str]) -> None:
+def _run_script(
+    call: ProgramCall, path: str, args: list[str], stdin: Stream, options: frozenset[str]
+) -> None:
     outputs = [run_child_shell(call, code, args, stdin, options) for code in call.scripts_in(path)]
     if len(outputs) == 1:
         call.stdout = outputs[0]

@@ -10,7 +10,7 @@ from guard.programs.printing import contents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _IN_PLACE = ("-i", "-I", "--in-place")
@@ -20,7 +20,7 @@ _BETWEEN_COMMANDS = f"0123456789$,~+!IM \t\n;{{}}{NAME}{BELOW}"
 SedCommand = tuple[str, list[str]]
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     files = list(arguments.operands)
     scripts = arguments.values("-e", "--expression")
     scripts += ["\n".join(call.read(path).texts) for path in arguments.values("-f", "--file")]
@@ -61,7 +61,7 @@ def _backup(file: str, suffix: str) -> str:
     return name if name.startswith("/") else child(parent_folders(file)[0], name)
 
 
-def _print(call: Call, commands: list[SedCommand], files: list[str]) -> None:
+def _print(call: ProgramCall, commands: list[SedCommand], files: list[str]) -> None:
     edits = [values for letter, values in commands if letter == "s"]
     if any(letter not in "pdqQs" for letter, _ in commands):
         return

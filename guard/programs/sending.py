@@ -13,7 +13,7 @@ from guard.programs.targets import is_loopback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.leaks.selections import Selection
     from guard.programs.models import Model
     from guard.programs.options import Arguments
@@ -34,7 +34,7 @@ class _Fields:
 
     __slots__ = ("call", "table", "arguments", "operands")
 
-    def __init__(self, call: Call, model: Model, table: dict[str, str], arguments: Arguments) -> None:
+    def __init__(self, call: ProgramCall, model: Model, table: dict[str, str], arguments: Arguments) -> None:
         self.call = call
         self.table = table
         self.arguments = arguments
@@ -87,7 +87,7 @@ class _Fields:
         return found
 
 
-def note_sending(call: Call, model: Model, arguments: Arguments) -> None:
+def note_sending(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     if only_shows(call, model, arguments):
         return
     fields = _Fields(call, model, model["sends"], arguments)
@@ -126,7 +126,7 @@ def _has_local_endpoint(model: Model, fields: _Fields) -> bool:
     return model.get("trial_stages") == "*" or any("://" in each and is_loopback(each) for each in servers)
 
 
-def note_carrying(call: Call, model: Model, arguments: Arguments) -> None:
+def note_carrying(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     fields = _Fields(call, model, model["carries"], arguments)
     targets = [target for target in fields.values("into") if target != "-"]
     for target in targets:
@@ -136,7 +136,7 @@ def note_carrying(call: Call, model: Model, arguments: Arguments) -> None:
         call.print_secrets(_secrets(fields, fields.values("tree")))
 
 
-def note_envelope(call: Call, model: Model, arguments: Arguments) -> None:
+def note_envelope(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     from guard.leaks.envelopes import report_envelope
 
     fields = _Fields(call, model, {}, arguments)
@@ -144,7 +144,7 @@ def note_envelope(call: Call, model: Model, arguments: Arguments) -> None:
     report_envelope(call, fields.given_by(model["envelope"].split()), addresses)
 
 
-def socat(call: Call, arguments: Arguments) -> None:
+def socat(call: ProgramCall, arguments: Arguments) -> None:
     """Socat joins two addresses, each of the form `KIND:what,options`."""
     from guard.leaks.files import secrets_at
     from guard.leaks.findings import report_sending

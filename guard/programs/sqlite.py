@@ -9,7 +9,7 @@ from guard.analysis.values import as_typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _STRINGS_AND_COMMENTS = r"'[^']*+'|\"[^\"]*+\"|--[^\n]*"
@@ -22,7 +22,7 @@ _OUTPUTS = (
 )
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     # Even a query may make the file, or a journal beside it.
     call.mark_opaque()
     database, *statements = arguments.operands or [":memory:"]

@@ -10,7 +10,7 @@ from guard.programs.targets import host_of, is_own_loopback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
     from guard.programs.options import Arguments
     from guard.programs.targets import Naming
@@ -22,7 +22,7 @@ _TRIAL_WORDS = frozenset(
 _LIVE_WORDS = frozenset(("prod", "production", "prd", "live"))
 
 
-def is_trial(call: Call, model: Model, naming: Naming) -> bool:
+def is_trial(call: ProgramCall, model: Model, naming: Naming) -> bool:
     """Whether the model's `stage` is on this machine, or is named as a trial and nowhere as live."""
     patterns = model.get("trial_stages", "").split()
     sources = model.get("stage", "")
@@ -42,11 +42,11 @@ def is_trial(call: Call, model: Model, naming: Naming) -> bool:
     return _LIVE_WORDS.isdisjoint(words) and not _TRIAL_WORDS.isdisjoint(words)
 
 
-def is_named_as_live(call: Call, name: str) -> bool:
+def is_named_as_live(call: ProgramCall, name: str) -> bool:
     return not _LIVE_WORDS.isdisjoint(_words(call, name))
 
 
-def select(call: Call, arguments: Arguments) -> None:
+def select(call: ProgramCall, arguments: Arguments) -> None:
     """Notes the workspace or stack that later calls of this program in this folder work on."""
     is_plain = len(arguments.operands) == 1 and not arguments.has("--no-select", "-C", "--cwd")
     stage = arguments.operands[0] if is_plain else ""
@@ -56,7 +56,7 @@ def select(call: Call, arguments: Arguments) -> None:
         call.analysis.memo[key] = ""
 
 
-def _words(call: Call, stage: str) -> list[str]:
+def _words(call: ProgramCall, stage: str) -> list[str]:
     """Splits `ShopDevStack` or `envs/dev2.tfvars` into words, without those that name no stage."""
     site = call.analysis.site
     name, equals, value = stage.partition("=")

@@ -8,7 +8,7 @@ from guard.databases.emptying import judge_test_run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # These are keys of `Analysis.memo`.
@@ -22,37 +22,37 @@ _RUNNING_NOTHING = (
 ).split()
 
 
-def python(call: Call, arguments: Arguments) -> None:
+def python(call: ProgramCall, arguments: Arguments) -> None:
     _run(call, arguments, "python")
 
 
-def javascript(call: Call, arguments: Arguments) -> None:
+def javascript(call: ProgramCall, arguments: Arguments) -> None:
     _run(call, arguments, "javascript")
 
 
-def php(call: Call, arguments: Arguments) -> None:
+def php(call: ProgramCall, arguments: Arguments) -> None:
     _run(call, arguments, "php")
 
 
-def ruby(call: Call, arguments: Arguments) -> None:
+def ruby(call: ProgramCall, arguments: Arguments) -> None:
     _run(call, arguments, "ruby")
 
 
-def coverage(call: Call, arguments: Arguments) -> None:
+def coverage(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("-m") and arguments.operands[:1] in (["pytest"], ["unittest"]):
         call.run(arguments.operands)
 
 
-def clear_config(call: Call, _: Arguments) -> None:
+def clear_config(call: ProgramCall, _: Arguments) -> None:
     call.analysis.memo[CONFIG_CLEARED] = True
 
 
-def make_migrations(call: Call, arguments: Arguments) -> None:
+def make_migrations(call: ProgramCall, arguments: Arguments) -> None:
     if not arguments.has("--dry-run", "--check", "--empty", "--merge", "--help"):
         call.analysis.memo[MIGRATIONS_MADE] = arguments.operands
 
 
-def generate(call: Call, arguments: Arguments) -> None:
+def generate(call: ProgramCall, arguments: Arguments) -> None:
     """Rails writes `remove_column` for a migration that is named so and is given columns."""
     if len(arguments.operands) < 3 or arguments.has("-p", "--pretend"):
         return
@@ -61,6 +61,6 @@ def generate(call: Call, arguments: Arguments) -> None:
         call.analysis.memo[COLUMN_REMOVED] = column.partition(":")[0]
 
 
-def _run(call: Call, arguments: Arguments, language: str) -> None:
+def _run(call: ProgramCall, arguments: Arguments, language: str) -> None:
     if not arguments.has(*_RUNNING_NOTHING):
         judge_test_run(call, arguments, language)

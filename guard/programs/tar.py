@@ -9,7 +9,7 @@ from guard.programs.options import ATTACHED, FLAG, VALUE, Arguments, parse_argum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _CHANGES_ARCHIVE = (
     "-c",
@@ -59,7 +59,7 @@ _CARRIES = {
 }
 
 
-def run(call: Call, _: Arguments) -> None:
+def run(call: ProgramCall, _: Arguments) -> None:
     arguments = parse_arguments(_unbundled(call.args), _KINDS)
     doubt_unknown_options(call, arguments, _KINDS)
     if (
@@ -91,7 +91,7 @@ def run(call: Call, _: Arguments) -> None:
         call.stdout = some_lines([BELOW]) if arguments.has("-t", "--list") else call.stdout
 
 
-def _note_members(call: Call, arguments: Arguments, folder: str) -> None:
+def _note_members(call: ProgramCall, arguments: Arguments, folder: str) -> None:
     from guard.programs.sending import note_carrying
 
     members = Arguments()
@@ -100,7 +100,7 @@ def _note_members(call: Call, arguments: Arguments, folder: str) -> None:
     note_carrying(call, {"carries": _CARRIES, "kinds": _KINDS}, members)
 
 
-def _inside(call: Call, folder: str, path: str) -> str:
+def _inside(call: ProgramCall, folder: str, path: str) -> str:
     return call.analysis.site.paths.absolute(path, call.absolute(folder))
 
 

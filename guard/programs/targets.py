@@ -10,7 +10,7 @@ from guard.analysis.values import UNKNOWN, as_typed, shown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
@@ -30,7 +30,7 @@ class Naming:
 
     __slots__ = ("call", "options", "operands", "groups")
 
-    def __init__(self, call: Call, model: Model, arguments: Arguments, operands: list[str]) -> None:
+    def __init__(self, call: ProgramCall, model: Model, arguments: Arguments, operands: list[str]) -> None:
         self.call = call
         self.groups = arguments.groups
         unlisted = [
@@ -119,7 +119,7 @@ def is_loopback(address: str) -> bool:
     return bool(authority and re.fullmatch(_LOOPBACK, host))
 
 
-def is_own_loopback(call: Call, address: str) -> bool:
+def is_own_loopback(call: ProgramCall, address: str) -> bool:
     """Return whether the address leads to this machine. Behind `ssh`, loopback is the server's."""
     machine = call.analysis.machine
     return is_loopback(address) and not (machine and machine.is_server)

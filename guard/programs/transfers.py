@@ -11,13 +11,13 @@ from guard.programs.declared import is_remote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
 
 _SOURCES = ("copy", "move", "link", "symlink")
 
 
-def transfer_declared(call: Call, model: Model, parts: list[tuple[str, str]]) -> None:
+def transfer_declared(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None:
     kind = next((role[:-3] for role in model.get("operands", ()) if role[:-3] in _SOURCES), "copy")
     sources = [value for role, value in parts if role in _SOURCES]
     destinations = [value for role, value in parts if role == "destination"]
@@ -53,7 +53,7 @@ def transfer_declared(call: Call, model: Model, parts: list[tuple[str, str]]) ->
 
 
 def transfer(
-    call: Call,
+    call: ProgramCall,
     kind: str,
     sources: list[str],
     destination: str,
@@ -109,7 +109,7 @@ def transfer(
             call.delete(source, recursive=is_tree, moved=True, sure=sure)
 
 
-def _write_through_links(call: Call, source: str, target: str) -> None:
+def _write_through_links(call: ProgramCall, source: str, target: str) -> None:
     """A tree that is copied over another writes through each link there that has a file's name."""
     pattern = ""
     if has_glob(base_name(source)) and base_name(source) == base_name(target):
@@ -127,11 +127,11 @@ def _write_through_links(call: Call, source: str, target: str) -> None:
                 call.change(changes.WRITE, link, recursive=FOLDER in copied)
 
 
-def _may_be_folder(call: Call, path: str) -> bool:
+def _may_be_folder(call: ProgramCall, path: str) -> bool:
     return call.is_link(path) or has_glob(path) or not {FOLDER, EMPTY_FOLDER}.isdisjoint(call.entries(path))
 
 
-def _may_refuse(call: Call, kind: str, target: str) -> bool:
+def _may_refuse(call: ProgramCall, kind: str, target: str) -> bool:
     """`ln` refuses, and `mv -n` declines, to replace what is there. A glob may name anything."""
     replaced = (GONE[0], AS_BEFORE[0], FILE) if kind == "copy" else (GONE[0], AS_BEFORE[0])
     places = call.resolve(target, follow=False)
@@ -140,20 +140,20 @@ def _may_refuse(call: Call, kind: str, target: str) -> bool:
     return is_taken or has_no_way or has_glob(target) or len(places) != 1 or call.lacks_parent(places[0])
 
 
-def _is_into_itself(call: Call, source: str, target: str) -> bool:
+def _is_into_itself(call: ProgramCall, source: str, target: str) -> bool:
     is_within = call.analysis.site.paths.is_within
     folders = call.resolve(source, follow=False)
     return any(is_within(place, folder) for place in call.resolve(target, follow=False) for folder in folders)
 
 
-def _back_up(call: Call, target: str) -> None:
+def _back_up(call: ProgramCall, target: str) -> None:
     for place in call.resolve(target, follow=False):
         for entry in entries_at(call.analysis, call.state, place):
             if entry is not GONE and place != call.analysis.site.root:
                 call.change(changes.WRITE, place + NAME, follow=False, leaves=entry, sure=False)
 
 
-def _replace_link(call: Call, target: str, left: list[Entry]) -> None:
+def _replace_link(call: ProgramCall, target: str, left: list[Entry]) -> None:
     if call.is_link(target):
         call.change(changes.WRITE, target, follow=False)
         for place in call.resolve(target, follow=False):
@@ -161,7 +161,7 @@ def _replace_link(call: Call, target: str, left: list[Entry]) -> None:
                 call.leave(place, entry, certain=False)
 
 
-def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[Entry]:
+def _left_behind(call: ProgramCall, kind: str, source: str, recursive: bool) -> list[Entry]:
     if kind == "symlink":
         return [(LINK, source)]
     if kind == "link":
@@ -176,7 +176,7 @@ def _left_behind(call: Call, kind: str, source: str, recursive: bool) -> list[En
     )
 
 
-def _links_in(call: Call, folder: str) -> list[tuple[str, Entry]]:
+def _links_in(call: ProgramCall, folder: str) -> list[tuple[str, Entry]]:
     return [
         (link[len(place) :], entry)
         for place in call.resolve(folder, follow=False)

@@ -13,7 +13,7 @@ from guard.programs.targets import host_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _OPEN_OPTIONS = dict.fromkeys("-e -u -p -s --user --password".split(), VALUE)
@@ -29,7 +29,7 @@ class _Session:
 
     __slots__ = ("call", "host", "there", "here")
 
-    def __init__(self, call: Call, address: str) -> None:
+    def __init__(self, call: ProgramCall, address: str) -> None:
         self.call = call
         self.here = call.cwd
         self.open(address)
@@ -67,7 +67,7 @@ class _Session:
         return self.call.analysis.site.paths.absolute(as_glob(path), self.here)
 
 
-def sftp(call: Call, arguments: Arguments) -> None:
+def sftp(call: ProgramCall, arguments: Arguments) -> None:
     session = _Session(call, "".join(arguments.operands[:1]) or UNKNOWN)
     for command, *words in _commands_in(_script_at(call, arguments.value("-b") or "-")):
         # A sign before a command silences it, or lets it fail.
@@ -78,7 +78,7 @@ def sftp(call: Call, arguments: Arguments) -> None:
             session.put(operands[:1], "".join(operands[1:2]))
 
 
-def lftp(call: Call, arguments: Arguments) -> None:
+def lftp(call: ProgramCall, arguments: Arguments) -> None:
     session = _Session(call, "".join(arguments.operands[:1]) or UNKNOWN)
     scripts = [*arguments.values("-c", "-e"), _script_at(call, arguments.value("-f") or "-")]
     for command, *words in _commands_in("\n".join(scripts)):
@@ -100,7 +100,7 @@ def _mirror(session: _Session, mirror: Arguments) -> None:
         session.put(mirror.operands[:1] or ["."], "".join(mirror.operands[1:2]), excluded)
 
 
-def _script_at(call: Call, path: str) -> str:
+def _script_at(call: ProgramCall, path: str) -> str:
     disk = call.analysis.site.disk
     script = call.script_on_disk(path) if disk is not None and path != "-" else None
     return "\n".join([script or "", *call.read(path).lines()])

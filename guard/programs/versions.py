@@ -10,10 +10,10 @@ from guard.tasks.runs import folders_upward
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def major_version(call: Call, package: str) -> str:
+def major_version(call: ProgramCall, package: str) -> str:
     """Returns the major version that a launcher names, or else the project's. It is empty if not known."""
     version = call.analysis.memo.get(("version", package, call.origin.command.span))
     if version is None and call.analysis.machine is None:
@@ -22,7 +22,7 @@ def major_version(call: Call, package: str) -> str:
     return found[1] if found else ""
 
 
-def _version_in_project(call: Call, package: str) -> str:
+def _version_in_project(call: ProgramCall, package: str) -> str:
     """What is installed wins over what the manifest asks for."""
     wanted = ""
     for folder in folders_upward(call.cwd):

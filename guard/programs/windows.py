@@ -9,7 +9,7 @@ from guard.programs.transfers import transfer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # Any prefix of a name will do, and the first that fits is meant.
@@ -32,7 +32,7 @@ _POWERSHELL_OPTIONS = {
 )
 
 
-def powershell(call: Call, _: Arguments) -> None:
+def powershell(call: ProgramCall, _: Arguments) -> None:
     from guard.powershell.shells import run_child_powershell, run_script_file
 
     args = [as_typed(arg) for arg in call.args]
@@ -66,7 +66,7 @@ def _decoded(text: str) -> str:
         return UNKNOWN
 
 
-def cmd(call: Call, _: Arguments) -> None:
+def cmd(call: ProgramCall, _: Arguments) -> None:
     from guard.cmd.interpreter import run_batch_file, run_line
 
     switches = [arg.lower().replace("//", "/")[:2] for arg in call.args]
@@ -81,7 +81,7 @@ def cmd(call: Call, _: Arguments) -> None:
     run_line(call, as_typed(" ".join([words[0] if is_program else first, *words[1:]])))
 
 
-def delete_below(call: Call, arguments: Arguments) -> None:
+def delete_below(call: ProgramCall, arguments: Arguments) -> None:
     """`del` empties a folder, and with `/s` looks for a name in every folder below."""
     for operand in arguments.operands if arguments.has("/s") else ():
         folder, _, name = call.analysis.site.paths.slashed(operand).rpartition("/")
@@ -93,7 +93,7 @@ def delete_below(call: Call, arguments: Arguments) -> None:
             )
 
 
-def copy(call: Call, arguments: Arguments) -> None:
+def copy(call: ProgramCall, arguments: Arguments) -> None:
     """`copy`, `xcopy`, `move`, `ren` and `mklink`."""
     name = call.name.rpartition(" ")[2]
     operands = [call.analysis.site.paths.slashed(operand) for operand in arguments.operands if operand != "+"]
@@ -111,7 +111,7 @@ def copy(call: Call, arguments: Arguments) -> None:
         transfer(call, "move" if name == "move" else "copy", sources, destination, follow=name != "move")
 
 
-def robocopy(call: Call, arguments: Arguments) -> None:
+def robocopy(call: ProgramCall, arguments: Arguments) -> None:
     if len(arguments.operands) < 2 or arguments.has("/l"):
         return
     source, destination, *patterns = arguments.operands
@@ -123,12 +123,12 @@ def robocopy(call: Call, arguments: Arguments) -> None:
         call.delete(source + below, moved=True)
 
 
-def expand(call: Call, arguments: Arguments) -> None:
+def expand(call: ProgramCall, arguments: Arguments) -> None:
     if call.analysis.site.paths.windows and len(arguments.operands) > 1:
         call.write_tree(arguments.operands[-1])
 
 
-def attrib(call: Call, arguments: Arguments) -> None:
+def attrib(call: ProgramCall, arguments: Arguments) -> None:
     paths = [operand for operand in arguments.operands if not operand.startswith(("+", "-"))]
     for path in (paths or [STAR]) if len(paths) < len(arguments.operands) else ():
         call.change(changes.ATTRIBUTES, path, recursive=arguments.has("/s"))

@@ -9,22 +9,22 @@ from guard.worktrees import linked_trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
-def remove(call: Call, arguments: Arguments) -> None:
+def remove(call: ProgramCall, arguments: Arguments) -> None:
     for name in arguments.operands[:1]:
         call.delete(_place_of(call, name), recursive=True)
 
 
-def move(call: Call, arguments: Arguments) -> None:
+def move(call: ProgramCall, arguments: Arguments) -> None:
     if len(arguments.operands) == 2:
         name, destination = arguments.operands
         transfer(call, "move", [_place_of(call, name)], destination)
 
 
-def _place_of(call: Call, name: str) -> str:
+def _place_of(call: ProgramCall, name: str) -> str:
     disk = call.analysis.site.disk
     if not is_known(name) or name.startswith(("/", "./", "../")) or name in (".", ".."):
         return name

@@ -15,7 +15,7 @@ from guard.protection import protection_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import PredictedChange
     from guard.analysis.site import Site
 
@@ -33,7 +33,7 @@ _MAX_GUESSES = 4
 _SURE, _LIKELY, _POSSIBLE = "sure", "likely", "possible"
 
 
-def judge_wrapped_command(call: Call, starts: list[int]) -> None:
+def judge_wrapped_command(call: ProgramCall, starts: list[int]) -> None:
     """Try the commands that start at these arguments, each of which names a program that has a model."""
     after_dashes = [start for start in starts if start > 0 and call.args[start - 1] == "--"]
     if after_dashes:
@@ -55,7 +55,7 @@ def _is_value_of_an_option(args: list[str], index: int) -> bool:
     return args[index] in _LANGUAGES and before.startswith("-") and "=" not in before
 
 
-def _try_out(call: Call, argv: list[str], certainty: str) -> None:
+def _try_out(call: ProgramCall, argv: list[str], certainty: str) -> None:
     """Follow the command apart from the rest, so that it leaves no trace but the changes worth a question."""
     analysis = call.analysis
     model = model_of(analysis, argv[0].rpartition("/")[2])

@@ -10,11 +10,11 @@ from guard.programs.models import model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
-def env(call: Call, arguments: Arguments) -> None:
+def env(call: ProgramCall, arguments: Arguments) -> None:
     argv = arguments.operands
     clears = arguments.has("-i", "--ignore-environment") or argv[:1] == ["-"]
     for name in tables.flatten(call.state.variables) if clears else arguments.values("-u", "--unset"):
@@ -33,13 +33,13 @@ def env(call: Call, arguments: Arguments) -> None:
         call.stdout = call.run_shell(f'env {split} "$@"', ["env", *argv])
 
 
-def login(call: Call, arguments: Arguments) -> None:
+def login(call: ProgramCall, arguments: Arguments) -> None:
     """`sudo -i`, which starts in the other user's home."""
     _become(call, arguments.value("-u", "--user") or "root", logs_in=True)
     run_command(call, arguments.operands or ["sh"])
 
 
-def su(call: Call, arguments: Arguments) -> None:
+def su(call: ProgramCall, arguments: Arguments) -> None:
     operands = [operand for operand in arguments.operands if operand != "-"]
     if arguments.has("-u"):
         run_command(call, operands)
@@ -50,7 +50,7 @@ def su(call: Call, arguments: Arguments) -> None:
     call.stdout = call.run(["sh", *operands[1:]]) if code is None else call.run_shell(code, operands[1:])
 
 
-def flock(call: Call, arguments: Arguments) -> None:
+def flock(call: ProgramCall, arguments: Arguments) -> None:
     lock, *argv = arguments.operands or [""]
     if argv and not call.is_folder(lock):
         call.write(lock)
@@ -59,7 +59,7 @@ def flock(call: Call, arguments: Arguments) -> None:
     run_command(call, argv)
 
 
-def uv_run(call: Call, arguments: Arguments) -> None:
+def uv_run(call: ProgramCall, arguments: Arguments) -> None:
     argv = arguments.operands
     if arguments.has("-m", "--module"):
         argv = ["python", "-m", *argv]
@@ -68,20 +68,20 @@ def uv_run(call: Call, arguments: Arguments) -> None:
     run_command(call, argv)
 
 
-def nix(call: Call, _: Arguments) -> None:
+def nix(call: ProgramCall, _: Arguments) -> None:
     start = next(
         (index + 1 for index, arg in enumerate(call.args) if arg in ("-c", "--command")), len(call.args)
     )
     run_command(call, call.args[start:])
 
 
-def after_dashes(call: Call, _: Arguments) -> None:
+def after_dashes(call: ProgramCall, _: Arguments) -> None:
     """Run what follows `--`, for a wrapper whose own arguments may be any number of words."""
     if "--" in call.args:
         run_command(call, call.args[call.args.index("--") + 1 :])
 
 
-def line_or_words(call: Call, arguments: Arguments) -> None:
+def line_or_words(call: ProgramCall, arguments: Arguments) -> None:
     """Run a command that is given either as one quoted line or as its separate words."""
     if len(arguments.operands) == 1:
         call.stdout = call.run_shell(arguments.operands[0])
@@ -89,14 +89,14 @@ def line_or_words(call: Call, arguments: Arguments) -> None:
         run_command(call, arguments.operands)
 
 
-def aws_vault(call: Call, arguments: Arguments) -> None:
+def aws_vault(call: ProgramCall, arguments: Arguments) -> None:
     profile, *argv = arguments.operands or [""]
     # The command gets that profile's keys, so a yes for one account must not hold for another.
     call.export("AWS_PROFILE", profile)
     run_command(call, argv)
 
 
-def rtk_npm(call: Call, arguments: Arguments) -> None:
+def rtk_npm(call: ProgramCall, arguments: Arguments) -> None:
     """Run npm as rtk does, which takes a word that is no command of npm for the name of a script."""
     words = call.args[call.args.index("npm") + 1 :]
     npm = model_of(call.analysis, "npm") or {}
@@ -104,14 +104,14 @@ def rtk_npm(call: Call, arguments: Arguments) -> None:
     call.stdout = call.run(["npm", "run", *words] if is_script else ["npm", *words])
 
 
-def rtk_prisma(call: Call, _: Arguments) -> None:
+def rtk_prisma(call: ProgramCall, _: Arguments) -> None:
     words = call.args[call.args.index("prisma") :]
     if words[1:2] == ["db-push"]:
         words[1:2] = ["db", "push"]
     call.stdout = call.run(words)
 
 
-def _become(call: Call, user: str, *, logs_in: bool) -> None:
+def _become(call: ProgramCall, user: str, *, logs_in: bool) -> None:
     home = "/root" if user == "root" else UNKNOWN
     call.export("HOME", home)
     if logs_in:

@@ -8,7 +8,7 @@ from guard.programs.printing import contents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _PLACEHOLDERS = {
@@ -20,7 +20,7 @@ _PLACEHOLDERS = {
 }
 
 
-def xargs(call: Call, arguments: Arguments) -> None:
+def xargs(call: ProgramCall, arguments: Arguments) -> None:
     command = arguments.operands or ["echo"]
     text = contents(call, arguments.values("-a", "--arg-file"))
     placeholder = arguments.value("-I", "-J", "-i", "--replace") or (
@@ -43,7 +43,7 @@ def xargs(call: Call, arguments: Arguments) -> None:
         call.stdout = some_lines(line for output in outputs for line in output.lines())
 
 
-def parallel(call: Call, arguments: Arguments) -> None:
+def parallel(call: ProgramCall, arguments: Arguments) -> None:
     words = arguments.operands
     end = next((index for index, word in enumerate(words) if word.startswith(":::")), len(words))
     code, sources = " ".join(words[:end]), words[end:]

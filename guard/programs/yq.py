@@ -6,13 +6,13 @@ from guard.analysis.state import FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _ENDINGS = (".yaml", ".yml", ".json", ".toml", ".xml", ".properties", ".csv")
 
 
-def edit(call: Call, arguments: Arguments) -> None:
+def edit(call: ProgramCall, arguments: Arguments) -> None:
     """The yq written in Go rewrites its first file. The one in Python needs a format, and rewrites all."""
     files = arguments.operands
     if len(files) > 1 and not arguments.has("--expression", "--from-file") and not _is_file(call, files[0]):
@@ -22,7 +22,7 @@ def edit(call: Call, arguments: Arguments) -> None:
         call.write(file)
 
 
-def _is_file(call: Call, operand: str) -> bool:
+def _is_file(call: ProgramCall, operand: str) -> bool:
     if any(kind == FILE for kind, _ in call.entries(operand)):
         return True
     is_expression = operand.startswith(".") and not operand.startswith(("./", "../"))

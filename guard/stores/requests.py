@@ -12,14 +12,16 @@ from guard.stores.session import piped_texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _ADVICE = "Fetch and keep the resource first."
 _GRAPHQL_ADDRESS = r"(?i)graphql|\bgql\b"
 _QUERY_FIELD = r"""\bquery\\?["']?\s*[=:]"""
 
 
-def find_losses(call: Call, addresses: list[str], bodies: list[str], *, is_graphql: bool = False) -> None:
+def find_losses(
+    call: ProgramCall, addresses: list[str], bodies: list[str], *, is_graphql: bool = False
+) -> None:
     """`bodies` may be `@FILE` or `NAME=@FILE`, and may have the request's other values among them."""
     distant = _distant(call, addresses or [UNKNOWN])
     if not distant:
@@ -43,17 +45,17 @@ def find_losses(call: Call, addresses: list[str], bodies: list[str], *, is_graph
                 call.destroy(f"sends the mutation {name}", target, _ADVICE)
 
 
-def report_delete(call: Call, addresses: list[str]) -> None:
+def report_delete(call: ProgramCall, addresses: list[str]) -> None:
     for address in _distant(call, addresses):
         call.destroy("sends a DELETE", without_secrets(address), _ADVICE)
 
 
-def _distant(call: Call, addresses: list[str]) -> list[str]:
+def _distant(call: ProgramCall, addresses: list[str]) -> list[str]:
     """On a server, loopback is that server."""
     return [each for each in addresses if not is_own_loopback(call, each)]
 
 
-def _with_file(call: Call, body: str) -> list[str]:
+def _with_file(call: ProgramCall, body: str) -> list[str]:
     named = re.fullmatch(r"(?:(\w+):?=)?@(.+)", body)
     if not named:
         return [body]
@@ -68,7 +70,7 @@ def _is_out_of_view(bodies: list[str]) -> bool:
     return any(mark in body for body in bodies for mark in ANYTHING)
 
 
-def _likely_bodies(call: Call) -> list[str]:
+def _likely_bodies(call: ProgramCall) -> list[str]:
     """A body that a program builds is taken to come from the files just read, or from the command's text."""
     texts = piped_texts(call.analysis)
     if not call.analysis.in_file:

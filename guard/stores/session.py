@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
     from guard.analysis.disk import Disk
 
@@ -51,7 +51,7 @@ class Session:
         "_counts",
     )
 
-    def __init__(self, call: Call, language: str, server: str, database: str, advice: str) -> None:
+    def __init__(self, call: ProgramCall, language: str, server: str, database: str, advice: str) -> None:
         self.call = call
         self.language = language
         self.server = server

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.programs.options import VALUE, parse_arguments
 from guard.tasks.just_expressions import STRING, Evaluator
@@ -33,7 +33,7 @@ class _Recipe(NamedTuple):
     attributes: str
 
 
-def run(call: Call) -> None:
+def run(call: ProgramCall) -> None:
     arguments = parse_arguments(call.args, _KINDS, "exact", 0)
     path = arguments.value("-f", "--justfile") or nearest_file(call, ["justfile", "Justfile", ".justfile"])
     if arguments.has(*_ONLY_LOOKING) or (file := task_file(call, path)) is None:
@@ -46,7 +46,7 @@ def run(call: Call) -> None:
 
 
 class _Justfile:
-    def __init__(self, call: Call, file: FileText, folder: str) -> None:
+    def __init__(self, call: ProgramCall, file: FileText, folder: str) -> None:
         self._call = call
         self._values = Evaluator(call, folder, file.source.path)
         self._recipes: dict[str, list[_Recipe]] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import COMPUTED, NAME, NEVER_SET, is_known
 from guard.tasks.runs import Place
 
@@ -16,7 +16,7 @@ _NAMES = ("os", "arch", "os_family", "num_cpus", "uuid", "datetime", "just_pid")
 class Evaluator:
     """`expressions` has each variable's text and place, and `known` the values so far."""
 
-    def __init__(self, call: Call, folder: str, path: str) -> None:
+    def __init__(self, call: ProgramCall, folder: str, path: str) -> None:
         self.folder = folder
         self.expressions: dict[str, tuple[str, Place]] = {}
         self.known: dict[str, str] = {}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.analysis.state import GONE
 from guard.analysis.values import BREAK, has_anything, is_known
@@ -26,7 +26,7 @@ _PASSED_ON = "make flags"
 _COMMANDS = re.compile(r"(?<!\\)\n")
 
 
-def run(call: Call) -> None:
+def run(call: ProgramCall) -> None:
     passed_on = [word for flags in call.environment(_PASSED_ON)[:1] for word in flags.split(BREAK) if word]
     arguments = parse_arguments([*passed_on, *call.args], _KINDS, "exact")
     if arguments.has("-v", "--version", "-h", "--help"):
@@ -45,7 +45,9 @@ def run(call: Call) -> None:
 
 
 class _Build:
-    def __init__(self, call: Call, arguments: Arguments, files: dict[str, FileText], guess: bool) -> None:
+    def __init__(
+        self, call: ProgramCall, arguments: Arguments, files: dict[str, FileText], guess: bool
+    ) -> None:
         self.makefile = Makefile(call, next(iter(files.values())), guess)
         self._call = call
         self._files = files

@@ -8,7 +8,7 @@ from glob import iglob
 from itertools import islice
 from typing import NamedTuple
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import COMPUTED, NEVER_SET, has_anything, is_known, without_marks
 from guard.tasks.runs import Place
 
@@ -32,7 +32,7 @@ class Variable(NamedTuple):
 class Expander:
     """`place` is the line that is being read. Once it `has_gaps`, an unset variable may be anything."""
 
-    def __init__(self, call: Call, place: Place, evaluate: Callable[[str], None]) -> None:
+    def __init__(self, call: ProgramCall, place: Place, evaluate: Callable[[str], None]) -> None:
         self.call = call
         self.place = place
         self.variables: dict[str, Variable] = {}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.analysis.values import COMPUTED, NEVER_SET, has_anything, is_known
 from guard.tasks.make_text import Expander, Variable, find_outside, split, stem_of
@@ -33,7 +33,7 @@ class Rule(NamedTuple):
 class Makefile:
     """A conditional that is not known is taken to be `guess`. If there was one, it `has_guessed`."""
 
-    def __init__(self, call: Call, first: FileText, guess: bool) -> None:
+    def __init__(self, call: ProgramCall, first: FileText, guess: bool) -> None:
         self.text = Expander(call, Place(first, 0, 0), self._evaluate)
         self.rules: dict[str, list[Rule]] = {}
         self.patterns: list[tuple[str, Rule]] = []

@@ -7,7 +7,7 @@ import tomllib
 from fnmatch import fnmatchcase
 from typing import Any
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.analysis.values import COMPUTED, as_typed, without_marks
 from guard.programs.options import VALUE, parse_arguments
@@ -25,7 +25,7 @@ _TEMPLATE = re.compile(r"\{\{-?\s*(.*?)\s*-?\}\}")
 _FILE_DEPENDENCIES = re.compile(r"(?m)^(?:#|//) ?\[?MISE\]? depends\s*=(.*)")
 
 
-def run(call: Call) -> None:
+def run(call: ProgramCall) -> None:
     arguments = parse_arguments(call.args, _KINDS, "exact", 0)
     words = arguments.operands[arguments.operands[:2] == ["tasks", "run"] :]
     if words[:1] in (["run"], ["r"]):
@@ -48,7 +48,7 @@ def run(call: Call) -> None:
 class _Tasks:
     """Those of the nearest folder that has a task of that name."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self._call = call
         self._done: set[tuple[str, ...]] = set()
 
@@ -123,7 +123,7 @@ class _Tasks:
 class _Values:
     """What a task's templates and commands can use."""
 
-    def __init__(self, call: Call, root: str, settings: dict[str, Any], task: dict[str, Any]) -> None:
+    def __init__(self, call: ProgramCall, root: str, settings: dict[str, Any], task: dict[str, Any]) -> None:
         self.root = root
         self.environment = {
             "MISE_PROJECT_ROOT": root,

@@ -12,7 +12,7 @@ from guard.tasks.runs import nearest_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 MANAGERS = ("npm", "pnpm", "yarn", "yarnpkg", "bun")
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
@@ -42,7 +42,7 @@ _OWN_COMMANDS = {
 }
 
 
-def run(call: Call) -> None:
+def run(call: ProgramCall) -> None:
     manager = call.name.removesuffix("pkg")
     arguments, words = _parsed(manager, call.args)
     if arguments.has("-h", "--help", "-v", "--version"):
@@ -65,7 +65,7 @@ def run(call: Call) -> None:
         _run_in(call, package, manager, words, arguments)
 
 
-def selected_packages(call: Call, manager: str, args: list[str]) -> list[Package] | None:
+def selected_packages(call: ProgramCall, manager: str, args: list[str]) -> list[Package] | None:
     """Returns the packages of the workspace that those arguments choose, or None if they make no choice."""
     manager = {"yarnpkg": "yarn", "npx": "npm"}.get(manager, manager)
     arguments, words = _parsed(manager, args)
@@ -85,7 +85,7 @@ def selected_packages(call: Call, manager: str, args: list[str]) -> list[Package
     return ([root] if root and wants_root else []) + chosen
 
 
-def folders_for(call: Call, args: list[str], unless_script: str) -> list[str]:
+def folders_for(call: ProgramCall, args: list[str], unless_script: str) -> list[str]:
     """Returns where a package manager with those arguments starts a program.
 
     Empty text is the working folder. A package that has the script `unless_script` runs that instead.
@@ -97,7 +97,7 @@ def folders_for(call: Call, args: list[str], unless_script: str) -> list[str]:
     return [] if packages is None and nearest and unless_script in nearest.scripts else [""]
 
 
-def run_all(call: Call) -> None:
+def run_all(call: ProgramCall) -> None:
     """`npm-run-all`, `run-s` and `run-p`, in whose patterns a `*` stops at a colon."""
     if (package := Package.nearest(call)) is None:
         return
@@ -109,7 +109,7 @@ def run_all(call: Call) -> None:
                 package.run(call, name, [arg for arg in args if arg != "--"])
 
 
-def run_short_form(call: Call) -> None:
+def run_short_form(call: ProgramCall) -> None:
     """`npm:build` and `npm:watch-*`, as `concurrently` takes them."""
     if (package := Package.nearest(call)) is None:
         return
@@ -118,7 +118,7 @@ def run_short_form(call: Call) -> None:
             package.run(call, name, call.args)
 
 
-def run_everywhere(call: Call) -> None:
+def run_everywhere(call: ProgramCall) -> None:
     """`turbo` and `lerna run`. What a task depends on by their own settings is not followed."""
     arguments = parse_arguments(call.args, _KINDS, "exact")
     names = arguments.operands[: arguments.separator]
@@ -143,14 +143,16 @@ def _parsed(manager: str, args: list[str]) -> tuple[Arguments, list[str]]:
     return arguments, words
 
 
-def _export_settings(call: Call, arguments: Arguments) -> None:
+def _export_settings(call: ProgramCall, arguments: Arguments) -> None:
     """npm hands its options to scripts as variables, so `npm run release --dry-run` publishes nothing."""
     for name, value in arguments.options:
         if name in ("--dry-run", "--registry"):
             call.export("npm_config_" + name[2:].replace("-", "_"), value or "true")
 
 
-def _run_in(call: Call, package: Package, manager: str, words: list[str], arguments: Arguments) -> None:
+def _run_in(
+    call: ProgramCall, package: Package, manager: str, words: list[str], arguments: Arguments
+) -> None:
     name, *args = words or [""]
     with_hooks = not arguments.has("--ignore-scripts")
     if name in _LIFECYCLES:
@@ -175,7 +177,7 @@ def _run_in(call: Call, package: Package, manager: str, words: list[str], argume
         call.run([name, *args], cwd=package.folder)
 
 
-def _is_later_yarn(call: Call, package: Package, manager: str) -> bool:
+def _is_later_yarn(call: ProgramCall, package: Package, manager: str) -> bool:
     """From version 2 on, Yarn runs no `pre` and `post` scripts."""
     pinned = re.match(r"yarn@(?!1\.)", str(package.fields.get("packageManager")))
     return manager == "yarn" and bool(pinned or nearest_file(call, [".yarnrc.yml"]))

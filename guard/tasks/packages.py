@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _MAX_PACKAGES = 300
 _MAX_FOLDERS = 2000
@@ -27,12 +27,12 @@ _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 class Package:
     __slots__ = ("folder", "fields")
 
-    def __init__(self, call: Call, folder: str) -> None:
+    def __init__(self, call: ProgramCall, folder: str) -> None:
         self.folder = folder
         self.fields = _json_in(call, f"{folder}/package.json")
 
     @classmethod
-    def nearest(cls, call: Call) -> Package | None:
+    def nearest(cls, call: ProgramCall) -> Package | None:
         path = nearest_file(call, ["package.json"])
         return cls(call, path.rpartition("/")[0]) if path else None
 
@@ -48,13 +48,13 @@ class Package:
     def dependencies(self) -> set[str]:
         return {name for key in _DEPENDENCIES for name in self._texts(key)}
 
-    def run(self, call: Call, name: str, args: Sequence[str] = (), *, with_hooks: bool = True) -> None:
+    def run(self, call: ProgramCall, name: str, args: Sequence[str] = (), *, with_hooks: bool = True) -> None:
         """`with_hooks`, its `pre` and `post` scripts run too."""
         if name in self.scripts:
             for each in (f"pre{name}", name, f"post{name}") if with_hooks else (name,):
                 self.run_alone(call, each, args if each == name else ())
 
-    def run_alone(self, call: Call, name: str, args: Sequence[str] = ()) -> None:
+    def run_alone(self, call: ProgramCall, name: str, args: Sequence[str] = ()) -> None:
         code = self.scripts.get(name)
         if code is None or (file := task_file(call, f"{self.folder}/package.json")) is None:
             return
@@ -73,7 +73,7 @@ class Package:
         return {name: value for name, value in pairs if isinstance(value, str)}
 
 
-def workspace_of(call: Call) -> tuple[Package | None, list[Package]]:
+def workspace_of(call: ProgramCall) -> tuple[Package | None, list[Package]]:
     """The root of the workspace around the working folder, and its packages."""
     for folder in folders_upward(call.cwd):
         root = Package(call, folder)
@@ -90,7 +90,7 @@ def workspace_of(call: Call) -> tuple[Package | None, list[Package]]:
     return None, []
 
 
-def matching(call: Call, packages: list[Package], selectors: Sequence[str]) -> list[Package]:
+def matching(call: ProgramCall, packages: list[Package], selectors: Sequence[str]) -> list[Package]:
     """By name or folder, with pnpm's globs, `!` and `...`. One that depends on git selects them all."""
     wanted = [each for each in selectors if not each.startswith("!")]
     chosen = (
@@ -102,7 +102,7 @@ def matching(call: Call, packages: list[Package], selectors: Sequence[str]) -> l
     return [package for package in dict.fromkeys(chosen) if package not in spared]
 
 
-def _selected(call: Call, packages: list[Package], selector: str) -> list[Package]:
+def _selected(call: ProgramCall, packages: list[Package], selector: str) -> list[Package]:
     core = as_typed(selector).removeprefix("...").removesuffix("...").strip("^{}")
     if core.startswith("[") or not is_known(core):
         return packages
@@ -127,7 +127,7 @@ def _selected(call: Call, packages: list[Package], selector: str) -> list[Packag
     return chosen
 
 
-def _patterns_of(call: Call, root: Package) -> list[str]:
+def _patterns_of(call: ProgramCall, root: Package) -> list[str]:
     listed = root.fields.get("workspaces") or _json_in(call, f"{root.folder}/lerna.json")
     if found := text_at(call, f"{root.folder}/pnpm-workspace.yaml"):
         import yaml
@@ -144,7 +144,7 @@ def _patterns_of(call: Call, root: Package) -> list[str]:
     )
 
 
-def _folders_matching(call: Call, top: str, pattern: str) -> Iterator[str]:
+def _folders_matching(call: ProgramCall, top: str, pattern: str) -> Iterator[str]:
     disk = call.analysis.site.disk
     pending = [(top, [name for name in pattern.split("/") if name not in ("", ".")])]
     for folder, names in islice(pending, _MAX_FOLDERS) if disk and not pattern.startswith("!") else ():
@@ -161,7 +161,7 @@ def _folders_matching(call: Call, top: str, pattern: str) -> Iterator[str]:
             ]
 
 
-def _json_in(call: Call, path: str) -> dict[str, Any]:
+def _json_in(call: ProgramCall, path: str) -> dict[str, Any]:
     found = text_at(call, path)
     try:
         fields = json.loads(found[1]) if found else None

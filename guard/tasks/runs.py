@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grammar.node import Token
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText, Origin
 from guard.analysis.script_files import script_at
 from guard.analysis.state import FILE
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 _AS_COMPUTED = str.maketrans(UNKNOWN + INHERITED, COMPUTED * 2)
 
 
-def follow_tasks(call: Call, runner: str) -> None:
+def follow_tasks(call: ProgramCall, runner: str) -> None:
     """The runner gets a call of its own, since its model reads the same arguments afterwards."""
-    own = Call(call.analysis, call.origin, call.state.with_output(None), call.name, call.args[:], call.stdin)
+    own = ProgramCall(
+        call.analysis, call.origin, call.state.with_output(None), call.name, call.args[:], call.stdin
+    )
     function_in("guard.tasks", runner)(own)
     call.state = call.state.with_files_of(own.state)
 
@@ -32,17 +34,17 @@ def folders_upward(folder: str) -> Iterator[str]:
         folder = folder.rpartition("/")[0]
 
 
-def is_file(call: Call, path: str) -> bool:
+def is_file(call: ProgramCall, path: str) -> bool:
     return any(kind == FILE for kind, _ in call.entries(path))
 
 
-def nearest_file(call: Call, names: Sequence[str]) -> str:
+def nearest_file(call: ProgramCall, names: Sequence[str]) -> str:
     """The first of those names in the working folder, or in the nearest folder above it that has one."""
     paths = (f"{folder}/{name}" for folder in folders_upward(call.cwd) for name in names)
     return next((path for path in paths if is_file(call, path)), "")
 
 
-def task_file(call: Call, path: str) -> FileText | None:
+def task_file(call: ProgramCall, path: str) -> FileText | None:
     return script_at(call, path, (call.cwd, call.name, *call.args)) if path else None
 
 
@@ -58,7 +60,7 @@ class Place:
 
     def run(
         self,
-        call: Call,
+        call: ProgramCall,
         code: str,
         folder: str,
         variables: Mapping[str, str],
@@ -70,7 +72,7 @@ class Place:
         """Runs shell code, or code for another `interpreter`. Returns what it prints, if `captured`."""
         origin = Origin(Token((self.file.source, self.start, self.end), ""))
         state = call.state.with_cwds((folder,)).with_output(EMPTY if captured else None)
-        task, printed = Call(call.analysis, origin, state, call.name, [], call.stdin), COMPUTED
+        task, printed = ProgramCall(call.analysis, origin, state, call.name, [], call.stdin), COMPUTED
         with call.analysis.following(self.file):
             for name, value in variables.items():
                 task.export(name, value)

@@ -7,7 +7,7 @@ import shlex
 from functools import partial
 
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.tools import code
 from guard.tools.entries import catalog_entry, users_entry, with_conditions
 from guard.tools.roles import CODE, PATHS, SENT, STATEMENTS
@@ -24,7 +24,7 @@ _LOSS_OF_KEY = {"destroys": changes.DESTROY, "irreversible": changes.IRREVERSIBL
 _PLACEHOLDER = r"\{([\w.-]+)\}"
 
 
-def run_tool(call: Call, request: Request, shell: str, own: Mapping[str, Mapping[str, Any]]) -> None:
+def run_tool(call: ProgramCall, request: Request, shell: str, own: Mapping[str, Mapping[str, Any]]) -> None:
     """`shell` runs a command unless the call names another, and `own` has the user's entries."""
     entry = users_entry(own, request)
     if entry is None:
@@ -38,7 +38,7 @@ def run_tool(call: Call, request: Request, shell: str, own: Mapping[str, Mapping
             call.analysis.descend()
             for inner in passed_on:
                 call.analysis.spend(20)
-                run_tool(Call(call.analysis, call.origin, call.state, inner.tool), inner, shell, own)
+                run_tool(ProgramCall(call.analysis, call.origin, call.state, inner.tool), inner, shell, own)
             call.analysis.depth -= 1
             return
         entry = infer_entry(request, call.analysis.site)
@@ -61,7 +61,7 @@ class _ToolCall:
 
     __slots__ = ("call", "request", "entry", "shell", "given")
 
-    def __init__(self, call: Call, request: Request, entry: Entry, shell: str) -> None:
+    def __init__(self, call: ProgramCall, request: Request, entry: Entry, shell: str) -> None:
         self.call = call
         self.request = request
         self.entry = entry
@@ -116,7 +116,7 @@ class _ToolCall:
         here = self.call
         name = target_of({"target": self.entry.get("machine", "")}, self.request)
         with Machine(here.analysis, name, is_server=self.entry["runs_on"] == "server") as machine:
-            self.call = Call(here.analysis, here.origin, machine.first_state(), here.name)
+            self.call = ProgramCall(here.analysis, here.origin, machine.first_state(), here.name)
             self._act()
         self.call = here
         # A container may have this machine's folders mounted.

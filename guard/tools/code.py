@@ -8,7 +8,7 @@ from guard.analysis import changes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 _COMMANDS = {
     "bash sh shell dash ksh shellscript bash-or-zsh": "bash -c",
@@ -54,7 +54,7 @@ def language_of(text: str) -> str:
     return "python" if re.search(_PYTHON, text) else ""
 
 
-def run_code(call: Call, language: str, text: str) -> None:
+def run_code(call: ProgramCall, language: str, text: str) -> None:
     command = _COMMAND_OF.get(language_named(language))
     if command is None:
         call.mark_opaque()
@@ -64,7 +64,7 @@ def run_code(call: Call, language: str, text: str) -> None:
         call.run([*command, text])
 
 
-def run_if_valid(call: Call, language: str, text: str) -> None:
+def run_if_valid(call: ProgramCall, language: str, text: str) -> None:
     """Follows text that may well be in another language, so that a syntax error is no reason to ask."""
     found = call.analysis.changes
     before = set(found)
@@ -75,7 +75,7 @@ def run_if_valid(call: Call, language: str, text: str) -> None:
     call.mark_opaque()
 
 
-def _run_cell(call: Call, command: list[str], text: str) -> None:
+def _run_cell(call: ProgramCall, command: list[str], text: str) -> None:
     """Python that a tool runs is often a notebook's cell, whose `!` lines go to a shell."""
     if opening := re.match(_NOTEBOOK_SHELL_CELL, text):
         run_code(call, "bash", text[opening.end() :])

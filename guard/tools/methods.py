@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import COMPUTED
 from guard.inline.objects import choose, texts
 from guard.tools.request import Request
@@ -29,7 +29,9 @@ class ServerMethods:
 
     __slots__ = ("server", "methods", "run")
 
-    def __init__(self, server: str, methods: Mapping[str, str], run: Callable[[Call, Request], None]) -> None:
+    def __init__(
+        self, server: str, methods: Mapping[str, str], run: Callable[[ProgramCall, Request], None]
+    ) -> None:
         self.server = server
         self.methods = methods
         self.run = run
@@ -54,7 +56,7 @@ class ServerMethods:
                 process.perform(self._play, _ComputedRequest(self.server, tool, chosen))
         return True
 
-    def _play(self, call: Call, request: Request) -> None:
-        inner = Call(call.analysis, call.origin, call.state, request.tool)
+    def _play(self, call: ProgramCall, request: Request) -> None:
+        inner = ProgramCall(call.analysis, call.origin, call.state, request.tool)
         self.run(inner, request)
         call.state = call.state.with_files_of(inner.state)

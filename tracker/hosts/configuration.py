@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from grammar.text import text_of
 from guard.settings import SettingsError
 from tracker.base.paths import relative
 from tracker.git import commands as git
@@ -28,7 +29,7 @@ def read_settings(path: str) -> dict[str, Any]:
         # Not `read_content`, since a host's own state may outgrow its limit.
         content = Path(path).read_bytes() if os.path.isfile(path) else b""
         if path.endswith(".toml"):
-            return tomllib.loads(content.decode("utf-8-sig"))
+            return tomllib.loads(text_of(content))
         return JsonText(content, comments=True, trailing_commas=True).value
     except (OSError, ValueError, RecursionError) as error:
         raise SettingsError(f"cannot be read: {error}") from error

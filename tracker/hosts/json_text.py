@@ -9,6 +9,7 @@ import json
 import re
 from typing import Any, NamedTuple, NoReturn
 
+from grammar.text import split_mark
 from guard.settings import SettingsError
 from guard.settings.comments import STRING_OR_COMMENT, without_comments, without_trailing_commas
 
@@ -17,7 +18,6 @@ Route = tuple[str | int, ...]
 
 _WHITE = " \t\r\n"
 _GAP = re.compile(r"[ \t\r\n,:]*")
-_BOM = "\ufeff"
 
 
 class _Item(NamedTuple):
@@ -34,15 +34,14 @@ class JsonText:
 
     def __init__(self, content: bytes, *, comments: bool = False, trailing_commas: bool = False) -> None:
         try:
-            text = content.decode()
+            self._bom, text = split_mark(content.decode())
         except UnicodeDecodeError as error:
             raise SettingsError("not UTF-8 text") from error
-        self._bom = _BOM if text.startswith(_BOM) else ""
         self._comments = comments
         self._trailing_commas = trailing_commas
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        self.is_blank = not text.removeprefix(_BOM).strip(_WHITE)
-        self._load("{}" + self._newline if self.is_blank else text.removeprefix(_BOM))
+        self.is_blank = not text.strip(_WHITE)
+        self._load("{}" + self._newline if self.is_blank else text)
         indented = re.search(r'^([ \t]+)"', self._bare, re.MULTILINE)
         self._step = indented[1] if indented else "  "
         self._is_one_line = bool(self.value) and "\n" not in self._text.strip()

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from grammar.text import text_of
 from guard.display import printable
 from guard.settings import SettingsError
 from guard.settings.files import read_content
@@ -61,4 +62,4 @@ def read_host_file(path: str) -> bytes | None:
 
 
 def _lines(content: bytes | None) -> list[str]:
-    return [line.decode(errors="replace").removeprefix("\ufeff") for line in (content or b"").splitlines()]
+    return [text_of(line, "replace") for line in (content or b"").splitlines()]

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from grammar.text import text_of
 from guard.settings import SettingsError
 from tracker.hosts.setup import receipts
 from tracker.hosts.setup.host import Host
@@ -72,13 +73,13 @@ class HostFile(NamedTuple):
         if present and not wanted:
             if after is None:
                 receipt = receipt._replace(made=receipt.made or [self.path, os.path.dirname(self.path)])
-            elif after.decode("utf-8-sig").strip() in ("{}", ""):
+            elif text_of(after).strip() in ("{}", ""):
                 is_made = self.path in receipt.made and not os.path.islink(self.path)
                 after = receipt.blank.encode() if receipt.blank is not None else None if is_made else after
         return Plan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
 
     def _fresh_receipt(self, content: bytes | None) -> Receipt:
-        is_blank = content is not None and not content.removeprefix(b"\xef\xbb\xbf").strip()
+        is_blank = content is not None and not text_of(content, "replace").strip()
         return Receipt(receipts.missing_paths(self.path), (content or b"").decode() if is_blank else None, {})
 
 

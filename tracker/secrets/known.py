@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from grammar.text import text_of
 from guard.masking import MASK, masked
 from tracker.secrets.fingerprints import Fingerprint
 
@@ -80,7 +81,7 @@ class Secrets:
 def decoded(content: bytes) -> str:
     """Reads a file as an editor would. Windows PowerShell's `>` writes UTF-16, with a byte-order mark."""
     is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return content.decode("utf-16", errors="replace") if is_wide else text_of(content, "replace")
 
 
 def _without_start(text: str, value: str, mask: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from grammar.bash.nodes import Array, Assignment, Word
 from guard.analysis import tables
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import Origin
 from guard.analysis.state import join_all
 from guard.analysis.values import UNKNOWN, Values, concatenate
@@ -97,6 +97,6 @@ def _affect_the_shell(expander: Expander, node: Assignment, subscripts: Values, 
     elif node.name == "mapfile":
         for path in subscripts:
             for state in expander.state.by_folder():
-                call = Call(analysis, Origin(node), state, "mapfile")
+                call = ProgramCall(analysis, Origin(node), state, "mapfile")
                 call.write(path)
                 expander.state = expander.state.with_files_of(call.state)

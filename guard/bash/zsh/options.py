@@ -9,7 +9,7 @@ from guard.analysis.variables import ARRAY, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.bash.builtins import Invocation
     from guard.bash.interpreter import Flow
 
@@ -76,7 +76,7 @@ def with_flags(state: ShellState, args: list[str]) -> tuple[ShellState, list[str
     return state, args
 
 
-def options_at_start(call: Call) -> frozenset[str]:
+def options_at_start(call: ProgramCall) -> frozenset[str]:
     """Give the options of a new zsh. It imitates the shell that `--emulate` or the variable `ARGV0` names."""
     name, args = "".join(call.environment("ARGV0")[:1]).rpartition("/")[2], call.args
     if args[:1] == ["--emulate"]:

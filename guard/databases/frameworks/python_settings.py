@@ -11,6 +11,7 @@ import posixpath
 import warnings
 from typing import Any
 
+from grammar.text import split_mark
 from guard.databases.found import UNCLEAR, UnclearError
 from guard.databases.frameworks.pydantic_fields import field_of, settings_class
 from guard.databases.frameworks.python_libraries import Libraries
@@ -86,7 +87,8 @@ class Reader:
                 raise _GiveUpError
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse((self.around.text(path) or "").removeprefix("\ufeff"))
+                    _, text = split_mark(self.around.text(path) or "")
+                    tree = ast.parse(text)
             except (SyntaxError, ValueError, MemoryError):
                 raise _GiveUpError from None
             self._run(tree.body, scope)

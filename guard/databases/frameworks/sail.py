@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from copy import copy
 
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.databases.containers import ServiceStart
 from guard.databases.found import DOUBTS, Found, UnclearError
 from guard.databases.frameworks import laravel
@@ -26,7 +26,7 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
     return service.found_by(lambda inside: laravel.find(inside, own), call_inside(around.call, service))
 
 
-def sails_service(call: Call) -> Service | None:
+def sails_service(call: ProgramCall) -> Service | None:
     if call.analysis.machine is not None:
         return None
     with suppress(*DOUBTS):
@@ -36,6 +36,6 @@ def sails_service(call: Call) -> Service | None:
             return None
         around.load(".env", overrides=True)
         if not any(map(around.get, _CHOOSING_VARIABLES)):
-            compose = Call(copy(call.analysis), call.origin, call.state, "docker compose exec")
+            compose = ProgramCall(copy(call.analysis), call.origin, call.state, "docker compose exec")
             return service_of(ServiceStart(compose, Arguments(), around.get("APP_SERVICE") or "laravel.test"))
     return None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grammar.errors import LimitError
 from guard.analysis import changes
-from guard.analysis.call import Call
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import as_typed
 from guard.assignments import variables_in
 from guard.databases.code_losses import CodeLoss, losses_in_code, may_lose
@@ -52,7 +52,7 @@ class Run:
     code has chosen that database, and `is_configured` that a setting for tests has.
     """
 
-    def __init__(self, call: Call, disk: Disk, arguments: Arguments, settings: dict[str, str]) -> None:
+    def __init__(self, call: ProgramCall, disk: Disk, arguments: Arguments, settings: dict[str, str]) -> None:
         self.call = call
         self.arguments = arguments
         self.settings = settings
@@ -197,12 +197,14 @@ class Run:
             loaded.load(".env", folder)
         return loaded.get(name)
 
-    def _without_own_variables(self) -> Call:
+    def _without_own_variables(self) -> ProgramCall:
         state = self.call.analysis.site.first_state().with_cwds((self.call.cwd,))
-        return Call(self.call.analysis, self.call.origin, state, self.call.name)
+        return ProgramCall(self.call.analysis, self.call.origin, state, self.call.name)
 
 
-def judge(call: Call, disk: Disk, arguments: Arguments, language: str, settings: dict[str, str]) -> None:
+def judge(
+    call: ProgramCall, disk: Disk, arguments: Arguments, language: str, settings: dict[str, str]
+) -> None:
     try:
         run = Run(call, disk, arguments, settings)
         emptyings: Iterator[Emptying] = function_in("guard.databases.suites", f"{language}.emptyings")(run)
@@ -215,14 +217,14 @@ def judge(call: Call, disk: Disk, arguments: Arguments, language: str, settings:
         return
 
 
-def _named_by(call: Call, find: Finder) -> list[Found]:
+def _named_by(call: ProgramCall, find: Finder) -> list[Found]:
     """Returns the databases by the addresses that the tests use, which in a container are the container's."""
     with suppress(*DOUBTS):
         return find(surroundings_of(call))
     return []
 
 
-def _record(call: Call, database: OnServer, loss: CodeLoss, place: str) -> None:
+def _record(call: ProgramCall, database: OnServer, loss: CodeLoss, place: str) -> None:
     connection = Connection(call, lambda _: [database])
     connection.drops_database = loss.drops_database
     note_loss_if_unsaved(connection, f"runs test code that {loss.reason}, at {place}", _ADVICE)

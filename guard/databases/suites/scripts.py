@@ -17,7 +17,7 @@ from guard.programs.options import Arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.analysis.disk import Disk
 
 _WRITES = (
@@ -30,7 +30,7 @@ _CLOSING = r"\b(?:db|knex|pool|conn\w*|\w*[dD]ataSource)\.destroy\(\)"
 _OTHER_ENV_FILE = r"""['"`/]\.env\.|dotenv-flow|\bloadEnv|\bchdir\b"""
 
 
-def written_by(call: Call, disk: Disk, language: str, name: str, text: str) -> list[Found]:
+def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: str) -> list[Found]:
     """Returns the database, if the code or a module that it imports is seen to write."""
     run = Run(call, disk, Arguments(), {})
     path = joined(run.folder, name)

@@ -6,6 +6,7 @@ import ast
 import re
 import warnings
 
+from grammar.text import split_mark
 from guard.analysis.values import MARKS, is_known, without_marks
 
 # Letters that nobody uses. In place of the marks, they make a shell value outside a string parse as a name.
@@ -22,7 +23,7 @@ class Program:
         self._code = code
         self._starts: list[int] = []
         self.has_gaps = not is_known(code)
-        text = code.removeprefix("\ufeff")
+        _, text = split_mark(code)
         if dedent and text.lstrip("\r\n").startswith((" ", "\t")):
             from textwrap import dedent as without_margin
 

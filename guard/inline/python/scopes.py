@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import ast
     from collections.abc import Callable, Iterable
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 Names = dict[str, Value]
 
@@ -78,7 +78,7 @@ class Journal:
 
     __slots__ = ("call", "entries")
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.entries: list[tuple[Names, str, Value | None]] = []
 

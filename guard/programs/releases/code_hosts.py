@@ -11,7 +11,7 @@ from guard.programs.targets import without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 # gh and glab fill `{owner}` and `:id` in, and one variable may hold both the owner and the name.
@@ -23,7 +23,7 @@ _API_ADDRESS = r"(?:https?://)?(?:api\.github\.com|gitlab\.com/api/v4)/([^?]*)\?
 _KEEP_PRIVATE = "Keep it private, and let the user open it up."
 
 
-def api(call: Call, arguments: Arguments) -> None:
+def api(call: ProgramCall, arguments: Arguments) -> None:
     method = (arguments.value("-X", "--method") or "POST").upper()
     if method not in ("POST", "PUT", "PATCH") or not arguments.operands or arguments.has("--help"):
         return
@@ -34,7 +34,7 @@ def api(call: Call, arguments: Arguments) -> None:
     _judge(call, path, _fields(items, documents))
 
 
-def request(call: Call, address: str, bodies: list[str]) -> None:
+def request(call: ProgramCall, address: str, bodies: list[str]) -> None:
     """Judges the same request from another client. `bodies` may have its other values among them."""
     found = re.fullmatch(_API_ADDRESS, as_typed(address))
     if not found:
@@ -49,7 +49,7 @@ def request(call: Call, address: str, bodies: list[str]) -> None:
         _judge(call, found[1].strip("/"), fields)
 
 
-def _judge(call: Call, path: str, fields: dict[str, str]) -> None:
+def _judge(call: ProgramCall, path: str, fields: dict[str, str]) -> None:
     target = without_secrets(path)
     if _makes_public(path, fields):
         call.destroy("makes it public", target, _KEEP_PRIVATE, action=changes.IRREVERSIBLE)

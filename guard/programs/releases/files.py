@@ -10,10 +10,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
 
 
-def text_in(call: Call, path: str) -> str:
+def text_in(call: ProgramCall, path: str) -> str:
     """Returns what is on the disk, followed by what the command itself has written there."""
     found = text_at(call, path)
     text = without_marks(found[1]) if found else ""
@@ -23,7 +23,7 @@ def text_in(call: Call, path: str) -> str:
     return text
 
 
-def toml_in(call: Call, path: str) -> dict[str, Any]:
+def toml_in(call: ProgramCall, path: str) -> dict[str, Any]:
     text = text_in(call, path)
     if not text:
         return {}

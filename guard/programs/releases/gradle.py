@@ -9,7 +9,7 @@ from guard.programs.releases.publishing import Upload, record_upload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _PUBLISHING_TASK = (
@@ -19,7 +19,7 @@ _PUBLISHING_TASK = (
 _ADVICE = "Try it first with publishToMavenLocal or --dry-run."
 
 
-def run(call: Call, arguments: Arguments) -> None:
+def run(call: ProgramCall, arguments: Arguments) -> None:
     if arguments.has("-m", "--dry-run", "--validate-only", "-h", "--help"):
         return
     excluded = arguments.values("-x", "--exclude-task")

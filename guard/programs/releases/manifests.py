@@ -10,11 +10,11 @@ from guard.tasks.runs import folders_upward, nearest_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 
-def python_uploads(call: Call, arguments: Arguments, given: Upload) -> list[Upload]:
+def python_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
     program = call.name.split()[0]
     project = toml_in(call, nearest_file(call, ["pyproject.toml"]))
     package = text_field(project, "project", "name") or text_field(project, "tool", "poetry", "name")
@@ -31,7 +31,7 @@ def python_uploads(call: Call, arguments: Arguments, given: Upload) -> list[Uplo
     return [Upload(given.package or package, address or given.registry)]
 
 
-def cargo_uploads(call: Call, arguments: Arguments, given: Upload) -> list[Upload]:
+def cargo_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
     chosen = arguments.values("-p", "--package")
     registry = given.registry
     if not (chosen or arguments.has("--workspace", "--all")):
@@ -52,7 +52,7 @@ def cargo_uploads(call: Call, arguments: Arguments, given: Upload) -> list[Uploa
     return [Upload(name, (address or registry).removeprefix("sparse+")) for name in chosen or [""]]
 
 
-def dart_uploads(call: Call, arguments: Arguments, given: Upload) -> list[Upload]:
+def dart_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
     text = text_in(call, "pubspec.yaml")
     fields = dict(re.findall(r"""(?m)^(name|publish_to):[ \t]*["']?([^\s"']+)""", text))
     if fields.get("publish_to") == "none":
@@ -88,6 +88,6 @@ def _in_variable(name: str) -> str:
     return name.upper().replace("-", "_")
 
 
-def _only_value(call: Call, variable: str) -> str:
+def _only_value(call: ProgramCall, variable: str) -> str:
     values = call.environment(variable)
     return values[0] if len(values) == 1 else ""

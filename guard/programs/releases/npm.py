@@ -14,14 +14,14 @@ from guard.tasks.runs import nearest_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.options import Arguments
 
 _NPMRC_LINE = r"""(?m)^[ \t]*((?:@[\w.-]+:)?registry)[ \t]*=[ \t]*["']?([^\s"']+)"""
 _YARNRC_LINE = r"""(?m)^(npmPublishRegistry|npmRegistryServer):[ \t]*["']?([^\s"']+)"""
 
 
-def uploads(call: Call, arguments: Arguments, given: Upload) -> list[Upload]:
+def uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
     program = call.name.split()[0]
     packages = _packages(call, program, arguments)
     settings = (
@@ -41,14 +41,14 @@ def uploads(call: Call, arguments: Arguments, given: Upload) -> list[Upload]:
     return found
 
 
-def set_registry(call: Call, arguments: Arguments) -> None:
+def set_registry(call: ProgramCall, arguments: Arguments) -> None:
     """Notes what `npm config set --location project` writes, for a publication later in the command."""
     setting = "=".join(arguments.operands)
     if call.name.endswith(" set") and re.fullmatch(_NPMRC_LINE, setting):
         call.write(".npmrc", Stream((f"\n{setting}\n",)), append=True)
 
 
-def _packages(call: Call, program: str, arguments: Arguments) -> list[Package]:
+def _packages(call: ProgramCall, program: str, arguments: Arguments) -> list[Package]:
     if program in MANAGERS:
         selected = selected_packages(call, program, call.args)
         if selected is not None:
@@ -70,7 +70,7 @@ def _registry_of(package: Package, arguments: Arguments, settings: dict[str, str
     return own or named or settings.get("registry", "")
 
 
-def _npm_settings(call: Call, program: str, arguments: Arguments) -> dict[str, str]:
+def _npm_settings(call: ProgramCall, program: str, arguments: Arguments) -> dict[str, str]:
     """Returns the registries in the user's `.npmrc` and in the project's, which wins."""
     named = [*call.environment("NPM_CONFIG_USERCONFIG"), *call.environment("npm_config_userconfig")]
     paths = (named + arguments.values("--userconfig"))[-1:] or [f"{call.home()}/.npmrc"]
@@ -89,7 +89,7 @@ def _npm_settings(call: Call, program: str, arguments: Arguments) -> dict[str, s
     return settings
 
 
-def _yarn_settings(call: Call) -> dict[str, str]:
+def _yarn_settings(call: ProgramCall) -> dict[str, str]:
     """From version 2 on, Yarn reads no `.npmrc`."""
     found = dict(re.findall(_YARNRC_LINE, text_in(call, nearest_file(call, [".yarnrc.yml"]))))
     return {"registry": found.get("npmPublishRegistry") or found.get("npmRegistryServer", "")}

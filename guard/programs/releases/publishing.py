@@ -13,7 +13,7 @@ from guard.programs.targets import Naming, host_of, is_loopback, without_login
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import Call
+    from guard.analysis.call import ProgramCall
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
@@ -44,7 +44,7 @@ class Upload:
         self.registry = registry
 
 
-def find_uploads(call: Call, model: Model, arguments: Arguments) -> None:
+def find_uploads(call: ProgramCall, model: Model, arguments: Arguments) -> None:
     if only_shows(call, model, arguments):
         return
     ecosystem = model["publishes"]
@@ -59,7 +59,7 @@ def find_uploads(call: Call, model: Model, arguments: Arguments) -> None:
             record_upload(call, ecosystem, upload, model.get("advice", _ADVICE))
 
 
-def record_upload(call: Call, ecosystem: str, upload: Upload, advice: str) -> None:
+def record_upload(call: ProgramCall, ecosystem: str, upload: Upload, advice: str) -> None:
     """Records a publication, unless its registry is only for trials."""
     # Maven writes a repository as `id::url`.
     registry = as_typed(upload.registry if "[" in upload.registry else upload.registry.rpartition("::")[2])
@@ -86,7 +86,7 @@ def _named_registries(naming: Naming, sources: str) -> list[str]:
     return [""]
 
 
-def _package_of_archive(call: Call, operands: list[str]) -> str:
+def _package_of_archive(call: ProgramCall, operands: list[str]) -> str:
     for operand in operands:
         name = base_name(call.analysis.site.paths.slashed(operand))
         found = re.fullmatch(_ARCHIVE, name[:255])
@@ -95,7 +95,7 @@ def _package_of_archive(call: Call, operands: list[str]) -> str:
     return ""
 
 
-def _is_for_trials(call: Call, registry: str) -> bool:
+def _is_for_trials(call: ProgramCall, registry: str) -> bool:
     machine = call.analysis.machine
     is_folder = re.match(r"file:|\.|/(?!/)|~|[A-Za-z]:[\\/]", registry)
     if is_folder or is_loopback(registry) or host_of(registry).startswith("host.docker.internal"):

@@ -6,13 +6,12 @@ import io
 import os
 from contextlib import suppress
 
+from grammar.text import split_mark
 from tracker.base.files import ABSENT, FILE, FileState, look
 from tracker.checkpoints.capture.timeline import Timeline
 from tracker.checkpoints.capture.watches import Watch
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.changes import FileChange
-
-_MARK = "\ufeff"
 
 
 def note_found_text(timeline: Timeline, watch: Watch, found: str) -> None:
@@ -22,12 +21,14 @@ def note_found_text(timeline: Timeline, watch: Watch, found: str) -> None:
     if (before != ABSENT and not before.copy) or watch.saving_rules().is_skipped(path):
         return
     with suppress(OSError, UnicodeError):
-        saved = _text_of(before)
-        if _plain(saved) == _plain(found):
+        saved_mark, saved = split_mark(_text_of(before))
+        found_mark, found = split_mark(found)
+        if saved.replace("\r\n", "\n") == found.replace("\r\n", "\n"):
             return
         if "\r\n" in saved and "\r" not in found:
             found = found.replace("\n", "\r\n")
-        content = (_MARK + found.removeprefix(_MARK) if saved.startswith(_MARK) else found).encode()
+        mark = saved_mark or found_mark
+        content = (mark + found).encode()
         by_hand = FileState(FILE, before.mode or look(path).mode, copies.put(io.BytesIO(content)))
         # A scan for another call may have come after the tool's own write.
         if not _has_been_scanned_since(path, before):
@@ -44,7 +45,3 @@ def _text_of(state: FileState) -> str:
         return ""
     with copies.open_copy(state.copy) as copy:
         return copy.read().decode()
-
-
-def _plain(text: str) -> str:
-    return text.removeprefix(_MARK).replace("\r\n", "\n")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from grammar.errors import RingfenceError
+from grammar.text import split_mark
 
-_BOM = "\ufeff"
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _LIST_MARKER = re.compile(r" {0,3}(?:[-+*]|\d{1,9}[.)])(?: {1,4}(?! )| |$)")
@@ -29,9 +29,8 @@ class Document:
         if content.startswith(_WIDE_BOMS) or b"\0" in content:
             cause = "is UTF-16 or UTF-32 text" if content.startswith(_WIDE_BOMS) else "holds NUL bytes"
             raise RingfenceError(f"{title} {cause}, so it is left as it is; save it as UTF-8")
-        text = content.decode("utf-8", "surrogateescape")
-        self._bom = _BOM if text.startswith(_BOM) else ""
-        parts = _LINE_END.split(text.removeprefix(_BOM))
+        self._bom, text = split_mark(content.decode("utf-8", "surrogateescape"))
+        parts = _LINE_END.split(text)
         self.lines: list[str] = parts[::2] if parts[-1] else parts[:-1:2]
         self._line_ends: list[str] = [*parts[1::2], ""][: len(self.lines)]
         self.blocks, self.unclosed = _find_blocks(self.lines)

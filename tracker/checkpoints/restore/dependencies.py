@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from grammar.text import ENCODING
 from tracker.base.paths import ancestors, relative
 
 Exists = Callable[[str], bool]
@@ -205,7 +206,7 @@ def _package_json(folder: str) -> dict[str, Any]:
 def _text(path: str) -> str:
     """Returns nothing for a file that cannot be read, or that is not back yet."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
+        with open(path, encoding=ENCODING, errors="replace") as file:
             return file.read()
     except OSError:
         return ""

@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+from grammar.text import text_of
 from guard.settings import SettingsError
 from guard.settings.files import read_content
 from tracker.hosts.codex import adapter
@@ -64,7 +65,7 @@ class CodexHost(HookHost):
         if scope == "project":
             step += " It must trust this folder too."
         try:
-            config = tomllib.loads((read_content(path) or b"").decode("utf-8-sig"))
+            config = tomllib.loads(text_of(read_content(path) or b""))
             entries = self.installed_hooks(scope)
         except (SettingsError, ValueError, RecursionError):
             return Approval("unknown", f"{path} or {hooks_file} cannot be read", step)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from glob import escape, glob
 from pathlib import Path
 
+from grammar.text import text_of
 from guard.analysis.paths import is_windows_path
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.server_tools import server_call
@@ -70,7 +71,7 @@ def _root_of(path: str) -> str:
     """A session's file lies in `chats`, and a subagent's one level further down."""
     for folder in Path(path).parents[:3]:
         marker = folder / _ROOT_FILE
-        if marker.is_file() and (root := marker.read_text("utf-8-sig", "replace").strip()):
+        if marker.is_file() and (root := text_of(marker.read_bytes(), "replace").strip()):
             return root
     raise TranscriptError(f"no {_ROOT_FILE} file beside or above it names the project's folder")
 

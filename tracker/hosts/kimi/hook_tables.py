@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from grammar.text import text_of
 from guard.settings import SettingsError
 from tracker.hosts.json_text import dig
 from tracker.hosts.setup.commands import program_in
@@ -74,7 +75,7 @@ def _with_only(content: bytes, ours: list[dict[str, Any]]) -> bytes:
     tables = _tables(content)
     if list(filter(_is_ours, tables)) == ours:
         return content
-    text = content.decode("utf-8-sig")
+    text = text_of(content)
     wanted = tomllib.loads(text) | {"hooks": [table for table in tables if not _is_ours(table)] + ours}
     for edit in (_as_tables, _in_a_list):
         with suppress(TOMLKitError, ValueError, KeyError):

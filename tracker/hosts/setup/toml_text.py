@@ -11,9 +11,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from grammar.text import split_mark
 from guard.settings import SettingsError
-
-_BOM = "\ufeff"
 
 
 class TomlText:
@@ -25,15 +24,13 @@ class TomlText:
 
     def __init__(self, content: bytes, holder: str, name: str) -> None:
         try:
-            text = content.decode()
-            self._text = text.removeprefix(_BOM)
+            self._bom, self._text = split_mark(content.decode())
             self.value = tomllib.loads(self._text)
         except UnicodeDecodeError as error:
             raise SettingsError("not UTF-8 text") from error
         except (ValueError, RecursionError) as error:
             raise SettingsError(f"not valid TOML: {error}") from error
-        self._bom = _BOM * text.startswith(_BOM)
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = "\r\n" if "\r\n" in self._text else "\n"
         self._holder, self._name = holder, name
 
     def content(self) -> bytes:
