@@ -408,7 +408,7 @@ async def test_a_running_agent_is_followed_and_its_new_work_is_not_marked(projec
 
 @pytest.mark.parametrize("is_plan_open", [False, True])
 @piloted
-async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, is_plan_open):
+async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, is_plan_open, monkeypatch):
     agent = project("shop")
     folder = work(agent, "Go on", ("a.txt", numbered(14)), ("a.txt", numbered(14, 25)), settle=False)
     async with User() as user:
@@ -418,6 +418,8 @@ async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, i
         if is_plan_open:
             await user.press("t")
             await user.sees("Take this back?")
+            # The yes comes before the screen has next looked at the running agent.
+            monkeypatch.setattr(Overview, "refresh", Overview.load)
         agent.write("a.txt", numbered(2, 14, 25))
         if is_plan_open:
             await user.press("y")

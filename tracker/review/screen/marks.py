@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from grammar.errors import RingfenceError
-from tracker.checkpoints import FileChange, Pick, Point, Project
+from tracker.checkpoints import FileChange, Pick, Point, Project, list_open_tasks
 from tracker.review.overview import Overview
 from tracker.review.screen.contents import Content, Level, TaskKey, key_of
 from tracker.review.screen.diff_pane import MARKED, PARTLY_MARKED, Mark
@@ -85,6 +85,8 @@ class Marks:
 
     def check(self, overview: Overview) -> None:
         """Raises `RingfenceError` if the picks would now take other changes than were marked. It reads."""
+        for project in {marks.content.task.project for marks in self.tasks.values()}:
+            list_open_tasks(project)
         for marks in self.tasks.values():
             task = marks.content.task
             now, dropped = marks.carried_to(Content(overview.detail(task)))
