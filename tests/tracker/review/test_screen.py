@@ -408,7 +408,7 @@ async def test_a_running_agent_is_followed_and_its_new_work_is_not_marked(projec
 
 @pytest.mark.parametrize("is_plan_open", [False, True])
 @piloted
-async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, is_plan_open, monkeypatch):
+async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, is_plan_open):
     agent = project("shop")
     folder = work(agent, "Go on", ("a.txt", numbered(14)), ("a.txt", numbered(14, 25)), settle=False)
     async with User() as user:
@@ -419,11 +419,12 @@ async def test_a_mark_on_a_diff_that_has_changed_takes_no_other_lines(project, i
             await user.press("t")
             await user.sees("Take this back?")
             # The yes comes before the screen has next looked at the running agent.
-            monkeypatch.setattr(Overview, "refresh", Overview.load)
+            user.app.overview.refresh = user.app.overview.load
         agent.write("a.txt", numbered(2, 14, 25))
         if is_plan_open:
             await user.press("y")
             await user.answer("has gone on meanwhile", "enter")
+            del user.app.overview.refresh
         await user.sees("a.txt again, so that is no longer marked")
         assert user.sign("Go on") == " "
     assert folder.read("a.txt") == numbered(2, 14, 25)
