@@ -60,6 +60,7 @@ class Built:
 def write(path: str, data: Any) -> None:
     payload = marshal.dumps(data, 4)
     os.makedirs(os.path.dirname(path), exist_ok=True)
+    # This cannot use `tracker.base.storage.DraftFile`, since `grammar` imports nothing from `tracker`.
     partial = f"{path}.{os.urandom(4).hex()}"
     try:
         with open(partial, "wb") as file:

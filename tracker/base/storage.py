@@ -8,8 +8,8 @@ from tracker.base.removals import patiently, remove_file, replace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import UnionType
-    from typing import Any
+    from types import TracebackType, UnionType
+    from typing import Any, BinaryIO
 
 VERSION = 1
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
@@ -110,32 +110,67 @@ def records_in(
     return [(path, record) for path in sorted(paths) if (record := read_record(path, defaults, **kinds))]
 
 
-def name_in_place_of(error: BaseException, draft: str, path: str) -> None:
-    """Has an error about a draft name the file that it was for, which is the one that the user knows."""
-    if isinstance(error, OSError) and error.filename == draft:
-        error.filename = path
-        del error.filename2
+def create_private(path: str, buffering: int = -1) -> BinaryIO:
+    """Opens a new file for writing, which only the user may read. It fails if the path is taken."""
+    return open(path, "xb", buffering, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:
-    """Leaves the old file or the new one, whatever happens to the process or, if `durable`, to the machine.
+class DraftFile:
+    """A draft file is written under a name of its own, and then replaces its target in one step.
 
-    A link is followed, and the file keeps its mode.
+    So no reader sees a file that is half written. As a context manager, it removes the draft if the block
+    fails. `path` must be on the target's file system. If `shown_as` is given, an error about the draft names
+    that path instead, since the user does not know the draft.
     """
-    path = os.path.realpath(path)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+
+    def __init__(self, path: str, *, shown_as: str = "") -> None:
+        self.path = path
+        self._shown_as = shown_as
+
+    def __enter__(self) -> DraftFile:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if error is None:
+            return
+        if self._shown_as and isinstance(error, OSError) and error.filename == self.path:
+            error.filename = self._shown_as
+            del error.filename2
+        self.discard()
+
+    def write(self, content: bytes, *, durable: bool) -> None:
+        """Creates the draft with that content. If `durable`, it waits until the disk has the content."""
+        with create_private(self.path) as file:
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.chmod(draft, mode)
-        replace(draft, path)
-    except BaseException as error:
-        if os.path.exists(draft):
-            remove_file(draft)
-        name_in_place_of(error, draft, path)
-        raise
+
+    def move_to(self, target: str) -> None:
+        """Puts the draft in the place of whatever is at `target`."""
+        replace(self.path, target)
+
+    def discard(self) -> None:
+        """Removes the draft, if it exists."""
+        try:
+            if os.path.lexists(self.path):
+                remove_file(self.path)
+        except FileNotFoundError:
+            pass  # Another process has just cleared it away as a leftover.
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:
+    """Writes a file so that a crash of the process leaves either the old content or the new.
+
+    If `durable`, that holds for a crash of the machine too. A link is followed, and the file keeps its mode.
+    A new file is private to the user.
+    """
+    path = os.path.realpath(path)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
+    with DraftFile(f"{path}.{os.urandom(4).hex()}.tmp", shown_as=path) as draft:
+        draft.write(content, durable=durable)
+        os.chmod(draft.path, mode)
+        draft.move_to(path)

@@ -221,6 +221,7 @@ def _held_lock() -> LockType:
 
 
 def _record(folder: str, name: str, **values: float) -> None:
+    # This script cannot import `DraftFile`. Its draft also outlives a failure, to keep its room on disk.
     path = os.path.join(folder, f"{name}.json")
     fields = ", ".join(f'"{key}": {value!r}'.lower() for key, value in {"version": 1, **values}.items())
     if _draft(path, f"{{{fields}}}\n".encode()):

@@ -13,11 +13,16 @@ from typing import NamedTuple
 from tracker.base.cloud import check_on_disk, download
 from tracker.base.locks import locked
 from tracker.base.paths import joined, relative
-from tracker.base.removals import remove_file, replace
-from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.base.storage import (
+    DraftFile,
+    create_private,
+    make_state_folder,
+    read_record,
+    state_folder,
+    write_record,
+)
 from tracker.checkpoints.store import copies, saver
 from tracker.checkpoints.store.copies import room
-from tracker.checkpoints.store.copies.layout import create_private
 from tracker.checkpoints.store.reading import chunks_of, open_file
 
 CURRENT = "current.json"
@@ -166,16 +171,13 @@ class Keeper:
             raise copies.NoRoom(room.DISK_IS_FULL)
         # git cannot work without these, and would download them itself.
         download(source)
-        draft, digest = os.path.join(self._held.make("files"), f"draft-{os.urandom(8).hex()}"), sha256()
-        try:
-            with open_file(source) as file, create_private(draft) as target:
+        digest = sha256()
+        with DraftFile(os.path.join(self._held.make("files"), f"draft-{os.urandom(8).hex()}")) as draft:
+            with open_file(source) as file, create_private(draft.path) as target:
                 for chunk in chunks_of(file):
                     digest.update(chunk)
                     target.write(chunk)
-            replace(draft, self._held.path("files", digest.hexdigest()))
-        finally:
-            with suppress(FileNotFoundError):
-                remove_file(draft)
+            draft.move_to(self._held.path("files", digest.hexdigest()))
         return digest.hexdigest()
 
     def _check_room(self, size: int) -> None:

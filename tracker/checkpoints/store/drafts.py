@@ -15,8 +15,8 @@ from tracker.base.database_files import companions_of
 from tracker.base.files import FILE, LINK, Blockers, FileState, look
 from tracker.base.modes import is_users, unlock
 from tracker.base.paths import ancestors, is_within
-from tracker.base.removals import remove_file, remove_folder, replace
-from tracker.base.storage import name_in_place_of
+from tracker.base.removals import remove_file, remove_folder
+from tracker.base.storage import DraftFile
 from tracker.checkpoints.store.copies import DamagedCopy, is_sound, open_copy, write_out
 from tracker.checkpoints.store.likeness import is_saved_database
 from tracker.checkpoints.store.marks import Marks, marks_for
@@ -180,17 +180,12 @@ def remove_empty_parents(path: str, within: str, kept: Container[str] = ()) -> N
 
 @contextmanager
 def _replacing(path: str) -> Iterator[str]:
+    """Yields the path of a draft, which replaces the file at `path` once the block has written it."""
     folder = os.path.dirname(path)
     clear_draft(folder)
-    draft = os.path.join(folder, DRAFT)
-    try:
-        yield draft
+    with DraftFile(os.path.join(folder, DRAFT), shown_as=path) as draft:
+        yield draft.path
         if os.name == "nt" and look(path).kind == LINK:
             # Windows lets nothing be renamed onto a link to a folder.
             remove_file(path)
-        replace(draft, path)
-    except OSError as error:
-        name_in_place_of(error, draft, path)
-        raise
-    finally:
-        clear_draft(folder)
+        draft.move_to(path)

@@ -11,6 +11,7 @@ from hashlib import sha256
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, Self
 
+from tracker.base.storage import create_private
 from tracker.checkpoints.store.copies import layout, leases, loose
 from tracker.checkpoints.store.copies.room import NoRoom, count_usage
 from tracker.checkpoints.store.reading import chunks_of
@@ -110,8 +111,8 @@ class Batch:
     def put_in_haste(self, chunks: Iterable[bytes], room: float) -> str:
         """Do as `put_chunks`, but leave the packing to upkeep if the content takes little of the room."""
         chunks, digest, size = iter(chunks), sha256(), 0
-        with layout.draft() as draft:
-            with layout.create_private(draft) as file:
+        with layout.new_draft() as draft:
+            with create_private(draft.path) as file:
                 for chunk in chunks:
                     file.write(chunk)
                     if self._durable:
@@ -124,9 +125,9 @@ class Batch:
                     file.flush()
                     os.fsync(file.fileno())
             if size > room * _UNPACKED_SHARE:
-                with open(draft, "rb") as start:
+                with open(draft.path, "rb") as start:
                     packed_name = self.put_chunks(chain(chunks_of(start), chunks), room)
-                layout.remove(draft)
+                draft.discard()
                 return packed_name
             self._hold()
             name = digest.hexdigest()

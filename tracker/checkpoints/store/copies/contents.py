@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from tracker.base.clones import clone
 from tracker.base.removals import remove_file
+from tracker.base.storage import create_private
 from tracker.checkpoints.store.copies import layout, loose
 from tracker.checkpoints.store.reading import chunks_of, digest_of, digest_of_stream
 
@@ -115,7 +116,7 @@ def shown_file(name: str) -> str:
 def _write_stream(source: BinaryIO, path: str) -> str:
     """Returns the digest of what it wrote. Long runs of zeros become holes, as a disk image has them."""
     digest = sha256()
-    with layout.create_private(path) as target:
+    with create_private(path) as target:
         try:
             ends_in_hole = False
             for block in chunks_of(source):

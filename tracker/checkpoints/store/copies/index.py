@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from tracker.base.database_files import result_code_of
+from tracker.base.storage import create_private
 from tracker.checkpoints.store.copies import layout, packs
 from tracker.checkpoints.store.copies.packs import Record
 
@@ -131,7 +132,7 @@ def _connection() -> sqlite3.Connection:
     close()
     layout.made()
     with suppress(FileExistsError):
-        layout.create_private(path).close()
+        create_private(path).close()
     identity = _identity_of(path)
     connection = sqlite3.connect(path, timeout=_WAITING_SECONDS, isolation_level=None)
     try:

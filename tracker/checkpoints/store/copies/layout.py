@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from contextlib import suppress
 from zlib import crc32
 
 from tracker.base.removals import remove_file
-from tracker.base.storage import make_state_folder, state_folder
+from tracker.base.storage import DraftFile, make_state_folder, state_folder
 
 PLAIN = "copies"
 CLONES = "clones"
@@ -53,23 +51,9 @@ def scratch_folder() -> str:
     return made(*SCRATCH)
 
 
-def new_draft() -> str:
-    return f"{scratch_folder()}{os.sep}{os.urandom(8).hex()}"
-
-
-@contextmanager
-def draft() -> Iterator[str]:
-    """Yields a free name in the scratch folder, and leaves nothing there after an error."""
-    path = new_draft()
-    try:
-        yield path
-    except BaseException:
-        remove(path)
-        raise
-
-
-def create_private(path: str, buffering: int = -1) -> BinaryIO:
-    return open(path, "xb", buffering, opener=lambda name, flags: os.open(name, flags, 0o600))
+def new_draft() -> DraftFile:
+    """Returns a draft with a free name in the scratch folder. Its file does not exist yet."""
+    return DraftFile(f"{scratch_folder()}{os.sep}{os.urandom(8).hex()}")
 
 
 def remove(path: str) -> None:

@@ -11,7 +11,8 @@ from typing import BinaryIO, NamedTuple
 
 from tracker.base.clones import clone
 from tracker.base.files import is_recent
-from tracker.base.removals import rename, replace
+from tracker.base.removals import rename
+from tracker.base.storage import DraftFile
 from tracker.checkpoints.store.copies import layout, room
 from tracker.checkpoints.store.reading import digest_of, open_file
 
@@ -63,22 +64,18 @@ def has_bytes(name: str, content: bytes) -> bool:
 
 
 def put_bytes(name: str, content: bytes, *, durable: bool) -> None:
-    with layout.draft() as draft:
-        with layout.create_private(draft) as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+    with layout.new_draft() as draft:
+        draft.write(content, durable=durable)
         put_draft(name, draft)
 
 
-def put_draft(name: str, draft: str) -> None:
+def put_draft(name: str, draft: DraftFile) -> None:
     # Upkeep removes a folder that it has emptied, and may do so just after this has made it.
     for _ in range(3):
         with suppress(FileNotFoundError):
-            return replace(draft, _plain_path(name))
+            return draft.move_to(_plain_path(name))
         layout.made(layout.PLAIN, name[:2])
-    return replace(draft, _plain_path(name))
+    return draft.move_to(_plain_path(name))
 
 
 def put_clone(source: BinaryIO, deadline: float, *, durable: bool) -> str | None:
@@ -88,21 +85,21 @@ def put_clone(source: BinaryIO, deadline: float, *, durable: bool) -> str | None
     if is_in_haste and is_recent(status.st_ctime_ns, time.time_ns()):
         # Within the same tick of the clock, another write could leave the stamp as it is.
         time.sleep(_TICK_SECONDS)
-    with layout.draft() as draft:
-        if not clone(source.fileno(), draft):
+    with layout.new_draft() as draft:
+        if not clone(source.fileno(), draft.path):
             return None
         if not is_in_haste:
-            name = digest_of(draft)
+            name = digest_of(draft.path)
         elif _name_for(os.fstat(source.fileno())) == _name_for(status):
             name = _name_for(status)
         else:
-            name = name_without_reading(draft)
+            name = name_without_reading(draft.path)
         if not name:
             raise layout.DamagedCopy("its clone cannot be read")
         if durable:
-            with open(draft, "rb") as file:
+            with open(draft.path, "rb") as file:
                 os.fsync(file.fileno())
-        replace(draft, os.path.join(layout.made(layout.CLONES), name))
+        draft.move_to(os.path.join(layout.made(layout.CLONES), name))
     return name
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from tracker.base.removals import replace
+from tracker.base.storage import create_private
 from tracker.checkpoints.store.copies import layout
 
 # The frame holds bytes whose SHA-256 is the record's name: a small file, or a chunk of a large one.
@@ -89,8 +89,8 @@ class Draft:
         self.name = os.urandom(8).hex()
         self.records: dict[bytes, Record] = {}
         self.size = 0
-        self._path = layout.new_draft()
-        self._file = layout.create_private(self._path, buffering=0)
+        self._draft = layout.new_draft()
+        self._file = create_private(self._draft.path, buffering=0)
         try:
             self._append(HEADER)
         except OSError:
@@ -111,7 +111,7 @@ class Draft:
             self._file.close()
         if not os.path.exists(path_of(self.name)):
             folder = layout.made(layout.PACKS)
-            replace(self._path, path_of(self.name))
+            self._draft.move_to(path_of(self.name))
             if durable:
                 _flush_folder(folder)
 
@@ -121,7 +121,7 @@ class Draft:
 
     def discard(self) -> None:
         self._file.close()
-        layout.remove(self._path)
+        self._draft.discard()
 
     def _append(self, content: bytes) -> None:
         """On a full disk, the records before this one stay good."""
