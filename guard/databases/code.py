@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import sys
+from contextlib import suppress
 
 from guard.databases.clients import at_url, from_settings, with_libpq
-from guard.databases.found import Found, UnclearError
+from guard.databases.found import Found, UnclearError, engine_named
 from guard.databases.frameworks import finder_for
 from guard.databases.surroundings import Surroundings, known
 from guard.databases.uses import MYSQL
@@ -42,6 +44,15 @@ _CHANGES_SETTINGS = (
     r"\b_?(?:ENV|SERVER)\[[^\]]*\]\s*(?:\|\|)?=[^=]|\bENV\.(?:update|merge!|delete|store)|\bputenv\("
     r"|Config::set|\bconfig\(\s*(?:\[|\)->)|setDefaultConnection|loadEnvironmentFrom"
 )
+# With one of these, a console's code hands over to a file, a string, a task or a job.
+_HANDING_OVER = (
+    r"\b(?:exec|\w*eval\w*|runpy|run_path|run_module|import_module|__import__|call_command|load_seed|load_file)\b"
+    r"""|(?<![.>\w])(?:load|require|require_relative|require_once|include|include_once)[ (]+["'$\w]"""
+    r"|(?:\.|::|->)(?:run|call|invoke|perform|handle|dispatch|apply|seed)(?:_now|Sync)?\b"
+)
+_PYTHON_IMPORT = r"(?m)(?:^|;)\s*(?:from\s+([\w.]+)\s+import\s+([^;\n]+)|import\s+([^;\n]+))"
+_JAVASCRIPT_DRIVER = r"""(?:\brequire\(|\bfrom )\s*['"](pg|mysql2?|mariadb)(?:/promise)?['"]"""
+_JAVASCRIPT_CONNECTING = ("createConnection", "createPool", "Pool", "Client")
 _LITERAL = r"""(?:"([^"$#\\]*)"|'([^'\\]*)'|(\d+))"""
 
 
@@ -66,8 +77,28 @@ def may_write(code: str) -> bool:
     return bool(re.search(_ORM_WRITE, code))
 
 
+def runs_unseen_code(code: str, language: str) -> bool:
+    """Tells whether a console's code runs other code that is not in its text, and that may write."""
+    if re.search(_HANDING_OVER, code):
+        return True
+    if language != "python":
+        return False
+    modules = []
+    for package, names, plain in re.findall(_PYTHON_IMPORT, code):
+        modules += [f"{package}.{name.strip()}".lstrip(".") for name in (names or plain).split(",")]
+    return not all(map(_is_inert_module, modules))
+
+
+def _is_inert_module(dotted_name: str) -> bool:
+    """Tells whether an import is of Python, Django or models, whose writes show in the caller."""
+    parts = dotted_name.partition(" ")[0].split(".")
+    return parts[0] in sys.stdlib_module_names or parts[0] == "django" or "models" in parts
+
+
 def find(code: str, name: str, around: Surroundings) -> list[Found]:
     """The code must make one connection, and have its address in plain view. `name` is a script's path."""
+    if by_object := _by_javascript_object(code, name, around):
+        return [by_object]
     connections = re.findall(_CONNECTING, code)
     if re.search(_ELSEWHERE, code) or len(connections) > 1:
         raise UnclearError
@@ -114,6 +145,27 @@ def _of_framework(code: str, name: str, around: Surroundings) -> list[Found]:
                 around.folder = around.path(way or ".")
             return finder_for(framework)(around)
     raise UnclearError
+
+
+def _by_javascript_object(code: str, name: str, around: Surroundings) -> Found | None:
+    """Reads JavaScript's `createConnection({host, database})` or `new Pool({...})`, or returns None.
+
+    The code must import one driver, and connect once.
+    """
+    drivers = set(re.findall(_JAVASCRIPT_DRIVER, code))
+    # `client.connect()` only opens the connection that the object describes.
+    connections = re.findall(_CONNECTING, code.replace(".connect()", ""))
+    if len(drivers) != 1 or len(connections) != 1 or re.search(rf"{_ELSEWHERE}|changeUser", code):
+        return None
+    from guard.databases.frameworks.javascript import Script, from_connection
+
+    with suppress(UnclearError):
+        loaded = around.fork()
+        script = Script(loaded, around.path(name), code)
+        places = [place for word in _JAVASCRIPT_CONNECTING for place in script.places_after(word, "(")]
+        if len(places) == 1:
+            return from_connection(loaded, engine_named(drivers.pop()), script.value_at(places[0]))
+    return None
 
 
 def _by_keywords(code: str, around: Surroundings) -> Found | None:

@@ -43,9 +43,9 @@ def _note_writes(session: Session, text: str) -> None:
     call, connection = session.call, session.connection
     if connection is None:
         return
-    from guard.databases.code import may_write
+    from guard.databases.code import may_write, runs_unseen_code
 
-    if may_write(text):
+    if may_write(text) or runs_unseen_code(text, session.language):
         connection.note_write()
     if any(word.startswith(_CHOOSING_OPTIONS) for word in call.args):
         # A task that the code invokes has the console's settings, and its own words do not tell those.

@@ -19,7 +19,7 @@ _FOR_ALL_SUCH = "To let all such changes through once they are saved: ringfence 
 def notice(answer: Answer) -> str:
     """For the user alone: warnings, and faults in the settings. Empty if there is nothing to say."""
     warnings = [finding for finding in answer.findings if finding.verdict == "warn"]
-    return "\n".join(f"Ringfence: {line}" for line in (*answer.notices, *_lines(warnings)))
+    return "\n".join(f"Ringfence: {line}" for line in (*answer.notices, *_lines(warnings, answer)))
 
 
 def question(answer: Answer, *more: str) -> str:
@@ -90,7 +90,7 @@ def first_few(names: list[str], limit: int) -> str:
 
 def _about_undo(answer: Answer) -> str:
     findings = _stopping(answer)
-    if sum(stake.is_saved for stake in answer.stakes) == len(findings):
+    if sum(stake.is_saved for stake in answer.stakes if stake.finding in findings) == len(findings):
         effects = (effect for stake in answer.stakes for effect in stake.effects)
         option = " --git" * any(effect.program.startswith("git ") for effect in effects)
         return f"It can be undone, with `ringfence undo{option}`."

@@ -97,3 +97,45 @@ def test_a_script_boots_its_framework_or_has_one_connection(shop, case):
     laravel = {"artisan": "<?php", ".env": "DB_CONNECTION=mysql\nDB_HOST=db\nDB_DATABASE=store\n"}
     shop.write(_FILES | laravel | {"scripts/fix": f"<?php {code}" if program == "php" else code})
     assert shop.labels(f"{program} scripts/fix") == expected.strip()
+
+
+@pytest.mark.parametrize(
+    ("command", "is_saved"),
+    [
+        ("""python manage.py shell -c "exec(open('fill.py').read())" """, True),
+        ("python manage.py shell -c 'from shop.seeds import fill; fill()'", True),
+        ("python manage.py shell -c 'import json, fill'", True),
+        ("""rails runner 'load "db/fill.rb"' """, True),
+        ("rails runner 'Filler.call'", True),
+        (
+            "python manage.py shell -c 'import json; from shop.models import A, B; print(A.objects.count())'",
+            False,
+        ),
+        ("rails runner 'puts User.count'", False),
+    ],
+)
+def test_a_console_that_runs_unseen_code_has_its_database_saved(shop, command, is_saved):
+    shop.write(_FILES)
+    report = shop.check(command)
+    assert bool(report.databases) == is_saved
+    assert report.verdict == "allow"
+
+
+_FROM_ENV = "{host: process.env.DB_HOST, port: process.env.DB_PORT, database: process.env.DB_NAME}"
+
+
+@pytest.mark.parametrize(
+    ("connecting", "label"),
+    [
+        (f"const c = await require('mysql2/promise').createConnection({_FROM_ENV})", "own at db:7"),
+        (f"const {{Client}} = require('pg'); const c = new Client({_FROM_ENV}); c.connect()", "own at db:7"),
+        ("const c = require('mysql2').createConnection({host: process.argv[2], database: 'own'})", None),
+    ],
+)
+def test_the_loss_of_a_script_lies_in_the_database_of_its_driver(shop, connecting, label):
+    script = f"require('dotenv').config();(async () => {{{connecting}; await c.query('DELETE FROM a')}})()"
+    shop.write({".env": "DB_HOST=db\nDB_PORT=7\nDB_NAME=own\n", "wipe.js": script})
+    report = shop.check("node wipe.js")
+    [finding] = report.findings
+    tied = [use.address.label for use in report.databases if finding.target in use.targets and use.acts]
+    assert tied == ([label] if label else [])

@@ -150,3 +150,26 @@ def test_a_call_that_ends_just_after_anothers_dump_is_its_rival(
     agent.settle()
     assert STAYS in ringfence("undo --yes")[1]
     assert server.content == "of both"
+
+
+def test_the_log_and_the_plan_tell_the_agents_part_from_the_overlap(agent, elsewhere, server, ringfence):
+    call, _ = agent.announce(INSERT)
+    write(elsewhere, server, "the other's")
+    server.content = "third"
+    agent.finish(call)
+    agent.settle()
+    logged = ringfence("log")[1]
+    assert logged.index("(author unknown)") < logged.index("(after that, by the agent)")
+    assert "only the agent's writes after it go back" in ringfence("undo 1 --yes")[1]
+    assert "go back" not in ringfence("undo 1 --yes")[1]
+    ringfence("undo 1 --yes --all")
+    assert server.content == "first"
+
+
+def test_a_question_that_had_a_yes_is_a_rival_after_all(agent, elsewhere, server, ringfence):
+    others_call, _ = elsewhere.announce(TRUNCATE)
+    write(agent, server, "of both")
+    elsewhere.finish(others_call)
+    agent.settle()
+    assert STAYS in ringfence("undo --yes")[1]
+    assert server.content == "of both"

@@ -490,3 +490,21 @@ def test_a_loss_in_inline_code_is_tied_to_its_database(repo, agent, server, user
     assert agent.announce(command)[1].verdict == "ask"
     user_settings(undoable="allow")
     assert agent.announce(command)[1].verdict == verdict
+
+
+@pytest.mark.parametrize("refusal", ["", "it is too large"])
+def test_a_warning_advises_a_backup_only_for_an_unsaved_database(agent, server, refusal):
+    server.refusal = refusal
+    text = messages.notice(agent.announce(f"psql {URL} -c 'delete from orders where id = 1'")[1])
+    assert "deletes some rows" in text
+    assert ("pg_dump" in text) == bool(refusal)
+
+
+def test_a_saved_warning_does_not_make_another_question_undoable(agent, server):
+    command = f"psql {URL} -c 'delete from orders where id = 1'; redis-cli flushall"
+    assert "cannot be undone" in messages.question(agent.announce(command)[1])
+
+
+def test_a_question_says_why_a_saved_database_is_not_enough(agent, server):
+    answer = agent.announce(f"psql {URL} -c 'truncate orders; drop role app'")[1]
+    assert "is saved, but the loss may lie elsewhere" in messages.question(answer)

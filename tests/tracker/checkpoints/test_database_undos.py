@@ -359,3 +359,40 @@ def test_inside_an_agent_the_database_is_apart_from_the_files_in_doubt(
     assert len(answers) == 3
     assert ("Done." in response_to(session, answers[answer])) == (answer == 2)
     assert (shop.tables, repo.read("a.txt")) == (tables, text)
+
+
+ONE_MORE = {"people": [["id"], [1, 2, 3, 4]], "tags": [["id"], []]}
+
+
+@pytest.mark.parametrize("command", ["back --yes", "undo 2 --yes", "undo 2.1 --yes --all"])
+@pytest.mark.parametrize("file", ["", "new.txt"])
+def test_what_went_with_an_earlier_tasks_undo_is_not_undone_again(repo, task, shop, ringfence, command, file):
+    task(shop.change_to(NO_PHONE))
+    task(shop.change_to(ONE_MORE), file=file)
+    ringfence("undo 1 --yes")
+    _, said = ringfence(command)
+    assert shop.tables == START
+    assert "already taken back" in said or "no task left" in said
+    assert not (repo.path / "new.txt").exists()
+    ringfence("back --yes")
+    assert shop.tables == START
+
+
+def test_what_a_redo_has_brought_back_can_be_undone(task, shop, ringfence):
+    task(shop.change_to(NO_PHONE))
+    task(shop.change_to(ONE_MORE), file="")
+    ringfence("undo 1 --yes")
+    ringfence("undo 3 --yes")
+    assert shop.tables == ONE_MORE
+    ringfence("undo 2 --yes")
+    assert shop.tables == NO_PHONE
+
+
+def test_the_undo_of_a_step_takes_the_later_steps_and_leaves_the_earlier(repo, task, shop, ringfence):
+    task(shop.change_to(NO_PHONE), shop.change_to(ONE_MORE), shop.change_to(EMPTY))
+    ringfence("undo 1.2 --yes")
+    ringfence("undo 1.3 --yes")
+    assert shop.tables == NO_PHONE
+    assert not plan_picks(repo.project, [Pick(Point(1, 3))]).databases
+    ringfence("undo 1 --yes")
+    assert shop.tables == START

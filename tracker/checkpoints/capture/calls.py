@@ -126,16 +126,16 @@ def finish(session: Session, call: ToolCall) -> Answer:
         unscanned.keep()
         raise
     # The scan comes first, so that a file which the user saves during a dump is not taken for the call's.
-    _save_databases(found, call, is_exact=began <= watch.started)
+    _save_databases(found, call, is_exact=began <= watch.started, began=began)
     return answer
 
 
-def _save_databases(ended: OpenCall, call: ToolCall | None, *, is_exact: bool) -> None:
+def _save_databases(ended: OpenCall, call: ToolCall | None, *, is_exact: bool, began: int = 0) -> None:
     if ended.task.follows_databases:
         from tracker.checkpoints.capture.database_calls import save_again
         from tracker.checkpoints.capture.database_timeline import End
 
-        save_again([ended.task], End(ended.key, is_exact), call)
+        save_again([ended.task], End(ended.key, is_exact, began), call)
 
 
 def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -> Answer:

@@ -25,15 +25,28 @@ def with_databases(
 def _assessed(finding: Finding, report: Report, attempts: Mapping[Address, Attempt]) -> Stake | None:
     uses = uses_behind(finding, report)
     if not uses:
-        return None
+        return _untied(finding, report, attempts)
     gaps = [gap for use in uses if (gap := _gap_in(use, attempts[use.address]))]
     if not gaps and all(use.asks_only_if_unsaved for use in uses):
         return Stake(finding, [], is_moot=True)
+    if finding.verdict == "warn" and not gaps:
+        return Stake(finding, [], is_saved=True)
     if finding.verdict != "ask":
         return None
     if gaps:
         return Stake(finding, [], gap=gaps[0])
     return Stake(finding, [], is_saved=True, is_spared=True)
+
+
+def _untied(finding: Finding, report: Report, attempts: Mapping[Address, Attempt]) -> Stake | None:
+    """Explains a `data-loss` question that is asked although the program's database is saved."""
+    if finding.rule != "data-loss" or finding.verdict != "ask":
+        return None
+    start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
+    for use in report.databases:
+        if start <= (use.line, use.column) <= end and attempts[use.address].version:
+            return Stake(finding, [], gap=f"{use.address.label} is saved, but the loss may lie elsewhere")
+    return None
 
 
 def _gap_in(use: DatabaseUse, attempt: Attempt) -> str:

@@ -50,6 +50,8 @@ class End(NamedTuple):
     call: str
     # Whether the call ran for all the time since the save before it, with somebody waiting for it.
     is_exact: bool
+    # The earliest time at which its command can have begun, in nanoseconds, or 0 if the host does not say.
+    began: int = 0
 
 
 class Vigil(NamedTuple):
@@ -193,6 +195,8 @@ def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None
     The vigils of all projects count, since two work trees often share one database.
     """
     with locked(state_folder("checkpoints", "tasks"), _LOCK_SECONDS):
+        if end:
+            _mark_late_rivals(identity, end)
         vigils = [vigil for vigil in lasting_vigils(open_tasks()) if vigil.identity == identity]
         calls = {vigil.call: vigil.open_call() for vigil in vigils}
         owners = _owners_among(vigils, calls, end)
@@ -213,6 +217,29 @@ def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None
             is_over = call is None and (version is not None or vigil.task.is_over)
             if Task.find(vigil.task.key):
                 vigil._replace(is_over=is_over).keep()
+
+
+def _mark_late_rivals(identity: tuple[str, ...], end: End) -> None:
+    """Puts in doubt what other sessions' calls were given while the call that has just ended was running.
+
+    A call that the guard asked about counts as no rival until its end shows that the user said yes.
+    """
+    vigils = [vigil for task in open_tasks() for vigil in vigils_of(task) if vigil.identity == identity]
+    ended = next((vigil for vigil in vigils if vigil.call == end.call and _may_have_run(vigil)), None)
+    if ended is None:
+        return
+    shared = {piece.change.after for piece in ended.pieces if piece.seen >= end.began}
+    for vigil in vigils:
+        if session_key_in(vigil.task.key) == session_key_in(ended.task.key):
+            continue
+        pieces = tuple(
+            piece._replace(change=piece.change._replace(has_rival=True))
+            if piece.change.after in shared
+            else piece
+            for piece in vigil.pieces
+        )
+        if pieces != vigil.pieces:
+            vigil._replace(pieces=pieces).keep()
 
 
 def _may_have_run(vigil: Vigil) -> bool:

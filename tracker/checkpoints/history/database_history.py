@@ -26,19 +26,30 @@ def databases_between(project: Project, start: Point, end: Point) -> tuple[Datab
 
 
 def database_lines(changes: Iterable[DatabaseChange], limit: int | None = None) -> list[str]:
-    """Returns printable lines, which `git apply` passes over."""
+    """Returns printable lines that describe the changes, for `log`, `show` and `diff`.
+
+    `limit` is the most tables that are listed for one change. `git apply` passes over the lines.
+    """
     lines = []
     for change in claimed(changes):
-        heading = f"Database {change.address.label}"
-        doubt = "" if change.author == authors.AGENT else "  (author unknown)"
-        if change.after is None:
-            lines.append(
-                printable(f"{heading} was written to, and could not be saved again afterwards{doubt}")
-            )
-            continue
-        lines.append(printable(f"{heading} was {_action_of(change)}{doubt}"))
-        lines += [f"  {line}" for line in table_lines(change.before, change.after, limit)]
+        if change.author != authors.AGENT and change.before_own and change.own_part:
+            # In the sum of the two, another's delete could hide the agent's insert.
+            lines += _lines_of(change._replace(after=change.before_own), limit)
+            lines += _lines_of(change.own_part, limit, note="  (after that, by the agent)")
+        else:
+            lines += _lines_of(change, limit)
     return lines
+
+
+def _lines_of(change: DatabaseChange, limit: int | None, note: str = "") -> list[str]:
+    """Returns a heading for one change, which ends with the `note`, and a line for each changed table."""
+    heading = f"Database {change.address.label}"
+    if change.author != authors.AGENT:
+        note = "  (author unknown)"
+    if change.after is None:
+        return [printable(f"{heading} was written to, and could not be saved again afterwards{note}")]
+    tables = [f"  {line}" for line in table_lines(change.before, change.after, limit)]
+    return [printable(f"{heading} was {_action_of(change)}{note}"), *tables]
 
 
 def database_documents(changes: Iterable[DatabaseChange]) -> list[dict[str, Any]]:

@@ -213,7 +213,8 @@ def plan_entry(
         warnings += [warning for each in databases.undos for warning in each.warnings()]
     else:
         not_undone += [_declined(each.change, point, whole) for each in databases.undos]
-    not_undone += [kept_database(change, f"ringfence undo {point}") for change in databases.in_doubt]
+    not_undone += databases.remainders(f"ringfence undo {point}", is_agreed=choices.databases)
+    hints += databases.hints()
 
     obstacles = [*databases.obstacles, *undo.obstacles]
     title = _title(entry, point, paths, task, is_redo=is_redo)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from tracker.checkpoints.restore.databases.reverted import is_reverted
 from tracker.checkpoints.restore.remainders import Remainder
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.authors import AGENT
@@ -16,9 +17,16 @@ from tracker.checkpoints.store.project import Project
 def kept_databases(project: Project, entries: Iterable[LogEntry]) -> list[Remainder]:
     """Returns the databases that those entries changed, but for any that the log shows to be back."""
     first: dict[tuple[str, ...], tuple[int, DatabaseChange]] = {}
+    reverted = set()
     for entry in sorted(entries, key=lambda entry: entry.id):
         for change in entry.databases:
-            first.setdefault(change.identity, (entry.id, change))
+            # The undo that has reverted one of these tasks has only put the database back.
+            if change.identity in first or (change.identity in reverted and entry.kind != log.TASK):
+                continue
+            if is_reverted(project, entry, change):
+                reverted.add(change.identity)
+            else:
+                first[change.identity] = entry.id, change
     if not first:
         return []
     latest: dict[tuple[str, ...], Version | None] = {}
@@ -32,13 +40,20 @@ def kept_databases(project: Project, entries: Iterable[LogEntry]) -> list[Remain
     ]
 
 
-def kept_database(change: DatabaseChange, command: str) -> Remainder:
-    if change.author != AGENT:
+def kept_database(change: DatabaseChange, command: str, *, is_partly_undone: bool = False) -> Remainder:
+    """Returns the line for "Not undone" which says that a change stays, and that `command` takes it back.
+
+    With `is_partly_undone`, the agent's own work that followed a change of unknown author does go back.
+    """
+    name = f"the database {change.address.label}"
+    if change.author == AGENT:
+        return Remainder(f"{name} stays as it is. `{command}` takes it back")
+    if is_partly_undone:
         return Remainder(
-            f"the database {change.address.label}: a change of unknown author stays."
-            f" `{command} --all` takes it back"
+            f"{name}: a change of unknown author stays, and only the agent's writes after it go back."
+            f" `{command} --all` takes back both"
         )
-    return Remainder(f"the database {change.address.label} stays as it is. `{command}` takes it back")
+    return Remainder(f"{name}: a change of unknown author stays. `{command} --all` takes it back")
 
 
 def as_warnings(remainders: Iterable[Remainder]) -> list[str]:

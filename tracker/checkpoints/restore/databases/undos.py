@@ -9,6 +9,9 @@ from typing import NamedTuple
 from tracker.checkpoints.history.table_changes import table_changes
 from tracker.checkpoints.restore.data_undos import way_back
 from tracker.checkpoints.restore.databases.access import open_for_undo, with_advice
+from tracker.checkpoints.restore.databases.kept import kept_database
+from tracker.checkpoints.restore.databases.reverted import is_reverted
+from tracker.checkpoints.restore.remainders import Remainder
 from tracker.checkpoints.restore.servers import DataFolder, data_folders
 from tracker.checkpoints.store import copies, log
 from tracker.checkpoints.store.authors import AGENT
@@ -69,6 +72,26 @@ class DatabasePlan(NamedTuple):
     caught_up: tuple[int, ...] = ()
     # The changes that stay, wholly or in part, since they are not known to be the agent's.
     in_doubt: tuple[DatabaseChange, ...] = ()
+    # The changes that the undo of an earlier step has already taken away.
+    reverted: tuple[DatabaseChange, ...] = ()
+
+    def hints(self) -> list[str]:
+        """Returns a sentence for each database in which there is nothing left to undo."""
+        return [
+            f"An earlier undo has already taken back what this did to the database {change.address.label}."
+            for change in self.reverted
+        ]
+
+    def remainders(self, command: str, *, is_agreed: bool) -> list[Remainder]:
+        """Returns a line for "Not undone" for each change of unknown author that `command` leaves.
+
+        `is_agreed` is false if the user has said no to the databases, so that none goes back even in part.
+        """
+        going_back = {undo.change.identity for undo in self.undos if is_agreed}
+        return [
+            kept_database(change, command, is_partly_undone=change.identity in going_back)
+            for change in self.in_doubt
+        ]
 
 
 def plan_databases(
@@ -79,7 +102,9 @@ def plan_databases(
     `left_behind` has later tasks, newest first, with the databases that their undos did not take back.
     """
     later, caught_up = _still_as_left(project, left_behind, takes_unknown=takes_unknown)
-    changes, in_doubt = list(entry.databases), []
+    reverted = tuple(change for change in entry.databases if is_reverted(project, entry, change))
+    changes = [change for change in entry.databases if change not in reverted]
+    in_doubt = []
     if not takes_unknown:
         in_doubt = [change for change in changes if change.author != AGENT]
         changes = [part for change in changes if (part := change.own_part)]
@@ -96,7 +121,7 @@ def plan_databases(
         homes += [data for data in own_folders if data.is_running()]
         if undo:
             undos.append(undo)
-    return DatabasePlan(tuple(undos), tuple(obstacles), tuple(homes), caught_up, tuple(in_doubt))
+    return DatabasePlan(tuple(undos), tuple(obstacles), tuple(homes), caught_up, tuple(in_doubt), reverted)
 
 
 def obstacle_of(change: DatabaseChange, error: Unreachable) -> str:
@@ -159,7 +184,12 @@ def _still_as_left(
     A user who has kept a database and gone on working in it is not asked about it again. The tasks' numbers
     come second.
     """
-    changes = [change for task in reversed(tasks) for change in task.databases]
+    changes = [
+        change
+        for task in reversed(tasks)
+        for change in task.databases
+        if not is_reverted(project, task, change)
+    ]
     untouched = set()
     for change in net_of(changes):
         if change.author != AGENT and not takes_unknown:
