@@ -15,6 +15,7 @@ from guard.analysis.positions import Passage, Position
 from guard.analysis.site import Site
 from guard.analysis.values import NAME
 from tracker.base import sessions
+from tracker.base.removals import remove_file
 from tracker.base.storage import key_of, read_record, state_folder, write_record
 
 TYPE_CHECKING = False
@@ -85,17 +86,17 @@ def note_end(session: Session, call: ToolCall, terminal: Terminal) -> None:
     if position is not None and terminal.new_name:
         _keep(_terminal_path(session, terminal.new_name), {"position": position.to_dict()})
     if terminal.is_given_up:
-        _drop(own_path)
+        _forget(own_path)
     elif own is not None and position is not None:
         _keep(own_path, {"position": position.to_dict()})
     # This call was judged from wherever the earlier ones might end, so its own end covers theirs.
     for path, record in open_calls.items():
         if terminal.is_given_up or (own is not None and record["time"] <= own["time"]):
-            _drop(path)
+            _forget(path)
 
 
 def note_refusal(session: Session, call: ToolCall) -> None:
-    _drop(_call_path(session, call))
+    _forget(_call_path(session, call))
 
 
 def note_prompt(session: Session) -> None:
@@ -185,8 +186,9 @@ def _keep(path: str, record: dict[str, Any]) -> None:
         write_record(path, record, durable=False)
 
 
-def _drop(path: str) -> None:
+def _forget(path: str) -> None:
+    """Removes a record, if it exists."""
     try:
-        os.unlink(path)
+        remove_file(path)
     except FileNotFoundError:
         pass

@@ -14,16 +14,15 @@ if TYPE_CHECKING:
 
     from guard import Finding, Report
     from guard.analysis.positions import Passage
+    from guard.leaks.pushes import Push
     from guard.processes.table import ProcessTable
     from tracker.base.events import Session, ToolCall
     from tracker.base.stakes import Stake
     from tracker.gate.process_owners import Witness
 
-_INSPECTOR = Inspector(
-    push=on_demand("tracker.secrets", "pushes.inspect_push"),
-    text=on_demand("tracker.secrets", "sightings.variables_in"),
-    new_files=on_demand("tracker.git", "additions.new_files"),
-)
+_inspect_push = on_demand("tracker.secrets", "pushes.inspect_push")
+_variables_in = on_demand("tracker.secrets", "sightings.variables_in")
+_new_files = on_demand("tracker.git", "additions.new_files")
 
 
 def answer_to(session: Session, call: ToolCall, findings: list[Finding], stakes: list[Stake]) -> Answer:
@@ -62,20 +61,22 @@ def _may_be_moot(finding: Finding, report: Report) -> bool:
 def reports_for(
     session: Session, call: ToolCall, passage: Passage | None = None, *, witness: Witness | None = None
 ) -> list[Report]:
-    """One report for the command or the server's tool, and one for each file.
+    """Returns the guard's reports on a call: one for its command or server's tool, and one for each file.
 
     The host's own and added folders are free, but no grant counts. A call in a terminal has a `passage`.
-    A call that is about to run has a `witness` of what the session has started. Its kills are held against
-    the running processes, and its pushes against the repository.
+    A call that is about to run has a `witness` of what the session has started. Its kills are then checked
+    against the running processes, and its pushes against the repository.
     """
     policy = session.settings.policy
-    reports = _reports(session, call, policy, passage, witness)
+    machine = _MachineReadings(session, call, witness) if witness else None
+    reports = _reports(session, call, policy, passage, machine)
     if passage is not None and call.command is not None and not reports[0].parsed:
         passage.note_unread(call.command)
+    # Listing the free folders takes time, so it waits until a finding is about a path.
     if any(finding.path for report in reports for finding in report.findings):
         folders = session.free_folders()
         if folders:
-            return _reports(session, call, _also_allowing(policy, folders), passage, witness)
+            return _reports(session, call, _also_allowing(policy, folders), passage, machine)
     return reports
 
 
@@ -89,10 +90,44 @@ def with_prefix(session: Session, prefix: str, command: str, shell: str) -> str:
     return f"{prefix}\n{command}"
 
 
-def _process_table(session: Session, call: ToolCall, witness: Witness) -> ProcessTable:
-    from tracker.gate.process_table import MachineTable
+class _MachineReadings:
+    """Keeps the processes and the pushes that were read for one call, so that a second check reuses them."""
 
-    return MachineTable(session, call, witness)
+    def __init__(self, session: Session, call: ToolCall, witness: Witness) -> None:
+        self._session = session
+        self._call = call
+        self._witness = witness
+        self._table: ProcessTable | None = None
+        self._inspected_pushes: list[tuple[str, list[str]] | None] = []
+        self._next_push = 0
+
+    def process_table(self) -> ProcessTable:
+        """Returns the machine's processes, which are read when they are first asked for."""
+        if self._table is None:
+            from tracker.gate.process_table import MachineTable
+
+            self._table = MachineTable(self._session, self._call, self._witness)
+        return self._table
+
+    def begin_check(self) -> Inspector:
+        """Returns the inspector for one check of the call, which starts again at the call's first push."""
+        self._next_push = 0
+        return Inspector(self._inspect_next_push, _variables_in, _new_files)
+
+    def _inspect_next_push(self, push: Push) -> tuple[str, list[str]] | None:
+        """Returns the remote's address and what the push would leak there, or None if git cannot tell.
+
+        The policy plays no part in the analysis, so each check meets the same pushes in the same order.
+        """
+        if self._next_push == len(self._inspected_pushes):
+            self._inspected_pushes.append(_inspect_push(push))
+        inspected = self._inspected_pushes[self._next_push]
+        self._next_push += 1
+        if inspected is None:
+            return None
+        address, leaks = inspected
+        # The guard adds to the list that it is given.
+        return address, list(leaks)
 
 
 def _reports(
@@ -100,11 +135,12 @@ def _reports(
     call: ToolCall,
     policy: Policy,
     passage: Passage | None,
-    witness: Witness | None,
+    machine: _MachineReadings | None,
 ) -> list[Report]:
+    """Checks each part of the call under that policy. With no `machine`, no process or push is inspected."""
     root, cwd = session.root, call.cwd
-    processes = (lambda: _process_table(session, call, witness)) if witness else None
-    inspector = _INSPECTOR if witness else None
+    processes = machine.process_table if machine else None
+    inspector = machine.begin_check() if machine else None
     reports = []
     if call.command is not None:
         reports.append(
@@ -132,7 +168,7 @@ def _reports(
                 policy=policy,
                 processes=processes,
                 inspector=inspector,
-                server_settings=(lambda alias: settings_of(session.host, root, alias)) if witness else None,
+                server_settings=(lambda alias: settings_of(session.host, root, alias)) if machine else None,
             )
         )
     if call.unread:

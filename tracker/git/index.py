@@ -17,21 +17,53 @@ _INTENT = "intent-to-add"
 _MARKS = {"assume-unchanged": 1 << 15, _INTENT: 1 << 29, "skip-worktree": 1 << 30}
 _ANY_MARK = sum(_MARKS.values())
 _LISTING = ("ls-files", "--stage", "--debug", "-z")
-_ENTRY = re.compile(r"([^\t]+)\t([^\0]+)\0.*\n.*\n.*\n.*\n.*flags: (\w+)\n")
-_STAT = re.compile(
-    r"(?m)^100\d+ (\w+) 0\t([^\0]+)\0 +ctime: (\d+):(\d+)\n +mtime: (\d+):(\d+)\n.*ino: (\d+)\n.*\n"
-    r" +size: (\d+)\tflags: (\w+)$"
+# git-ls-files(1) says that the format of `--debug` may change at any time, so each listing is checked.
+_ENTRY = re.compile(
+    r"(?m)^(?P<mode>\d+) (?P<blob>\w+) (?P<stage>\d)\t(?P<name>[^\0]+)\0"
+    r" +ctime: (?P<changed>-?\d+:-?\d+)\n"
+    r" +mtime: (?P<modified>-?\d+:-?\d+)\n"
+    r" +dev: -?\d+\tino: (?P<inode>-?\d+)\n"
+    r" +uid: -?\d+\tgid: -?\d+\n"
+    r" +size: (?P<size>-?\d+)\tflags: (?P<flags>[0-9a-f]+)\n"
 )
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
+class UnknownListing(git.GitError):
+    """git has listed an index in a format that this release cannot read."""
+
+
 def staged_in(folder: GitFolder) -> dict[str, str]:
+    """Returns what is staged for each path of the index: a line with mode, id, stage and marks per stage."""
     staged: dict[str, str] = {}
-    for line, name, flags in _ENTRY.findall(os.fsdecode(folder.run(*_LISTING))):
-        if flags != "0":
-            line = " ".join([line, *(mark for mark, bit in _MARKS.items() if int(flags, 16) & bit)])
+    for entry in _entries_in(folder):
+        name, flags = entry["name"], int(entry["flags"], 16)
+        line = " ".join(entry.group("mode", "blob", "stage"))
+        if flags:
+            line = " ".join([line, *(mark for mark, bit in _MARKS.items() if flags & bit)])
         staged[name] = f"{staged[name]}\n{line}" if name in staged else line
     return staged
+
+
+def _entries_in(folder: GitFolder) -> list[re.Match[str]]:
+    """Returns a match of `_ENTRY` for each entry of the index, or raises UnknownListing.
+
+    An entry that was passed over would look like a file that is not staged, and an undo would act on that.
+    """
+    listing = os.fsdecode(folder.run(*_LISTING))
+    entries = list(_ENTRY.finditer(listing))
+    # Each name ends with a NUL, and nothing else has one.
+    if len(entries) != listing.count("\0") or (listing and not entries):
+        raise UnknownListing(
+            "this version of git prints `ls-files --debug` in a format that Ringfence does not know"
+        )
+    return entries
+
+
+def _nanoseconds_in(time: str) -> int:
+    """Converts git's `SECONDS:NANOSECONDS` to nanoseconds."""
+    seconds, _, nanoseconds = time.partition(":")
+    return int(seconds) * 10**9 + int(nanoseconds)
 
 
 def as_staged(mode: str, blob: str) -> str:
@@ -68,15 +100,18 @@ def stage(folder: GitFolder, wanted: Mapping[str, str]) -> None:
 
 
 def stamped_blobs(folder: GitFolder) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """Each plain file that has no mark, with its blob and the stamp that it had when git read it.
+    """Returns the blob of each plain file in the index, and the stamp that the file had when git read it.
 
-    The size and the inode have only their lower 32 bits.
+    A stamp has the size, the two times and the inode. The size and the inode have only their lower 32 bits.
+    Files that are in conflict, or have a mark such as `assume-unchanged`, are left out.
     """
-    return {
-        name: (blob, (int(size), int(m_s) * 10**9 + int(m_ns), int(c_s) * 10**9 + int(c_ns), int(inode)))
-        for blob, name, c_s, c_ns, m_s, m_ns, inode, size, flags in _STAT.findall(folder.text(*_LISTING))
-        if not int(flags, 16) & _ANY_MARK
-    }
+    blobs: dict[str, tuple[str, tuple[int, ...]]] = {}
+    for entry in _entries_in(folder):
+        is_plain_file = entry["mode"].startswith("100")
+        if is_plain_file and entry["stage"] == "0" and not int(entry["flags"], 16) & _ANY_MARK:
+            modified, changed = _nanoseconds_in(entry["modified"]), _nanoseconds_in(entry["changed"])
+            blobs[entry["name"]] = entry["blob"], (int(entry["size"]), modified, changed, int(entry["inode"]))
+    return blobs
 
 
 def converted_among(folder: GitFolder, names: Iterable[str]) -> set[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from guard.lease import Lease
 from tracker.git import commands as git
+from tracker.git.outgoing import commit_named
 
 # A remote's HEAD is known only in a clone, so these count as default branches too.
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -44,10 +45,10 @@ def objection_to(lease: Lease, replacement: Replacement) -> str:
         if not replacement.tip:
             # The lease then holds only if the remote has no such branch.
             return ""
-        staying = [commit_at(folder, name) for name in defaults if name]
+        staying = [commit_named(folder, name) for name in defaults if name]
         # A command that commits or rebases first may drop anything that the branch has now.
         if lease.is_first:
-            staying.append(commit_at(folder, replacement.source))
+            staying.append(commit_named(folder, replacement.source))
         revisions = [replacement.tip, *(f"^{commit}" for commit in staying if commit)]
         makers = _text(folder, "log", "--no-show-signature", "--format=%ae%n%ce", *revisions, "--")
         user = _text(folder, "config", "--get", "user.email")
@@ -61,14 +62,9 @@ def successor_of(folder: str, tracking: str, tip: str) -> str:
     """Return where a remote-tracking branch is now if it has left `tip` behind, and otherwise nothing."""
     try:
         is_dropped = _text(folder, "rev-list", "--max-count=1", tip, f"^{tracking}", "--")
-        return commit_at(folder, tracking) if is_dropped else ""
+        return commit_named(folder, tracking) if is_dropped else ""
     except git.GitError:
         return ""
-
-
-def commit_at(folder: str, ref: str) -> str:
-    """Return the commit that a ref names, or nothing if there is no such ref."""
-    return _text(folder, "rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
 
 
 class _Push:
@@ -89,7 +85,7 @@ class _Push:
             branch = destination.removeprefix("refs/heads/") or self._branch_for(local, remote)
             if not branch or branch.startswith(("refs/", "heads/", "tags/")) or not self._is_branch(local):
                 return None
-            tip = commit_at(self._folder, f"refs/remotes/{remote}/{branch}")
+            tip = commit_named(self._folder, f"refs/remotes/{remote}/{branch}")
             found.append(Replacement(remote, branch, f"refs/heads/{local}", tip))
         return found
 

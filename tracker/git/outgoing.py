@@ -37,9 +37,12 @@ def remotes_of(top: str) -> dict[str, str]:
 
 
 def commit_named(top: str, revision: str) -> str:
-    """Returns its id, or nothing if the repository has no such commit."""
+    """Returns the id of the commit that a revision names, or "" if the repository has no such commit.
+
+    It raises a GitError if git fails, so that a fault is never taken for a branch that does not exist.
+    """
     question = "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-    return _text(top, *question, fine=(0, 1, 128)).strip()
+    return _text(top, *question, fine=(0, 1)).strip()
 
 
 def current_branch(top: str) -> str:

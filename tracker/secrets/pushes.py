@@ -13,7 +13,7 @@ from guard.leaks.findings import is_this_machine, listed
 from guard.leaks.pushes import Push, described_copy, is_local_path
 from guard.secret_files import is_archive, is_fixture, is_secret_file
 from tracker.git import outgoing
-from tracker.git.commands import GitError
+from tracker.git.commands import GitError, Refusal
 from tracker.git.remotes import push_remote_of
 from tracker.git.repositories import top_of
 from tracker.secrets.known import Secrets
@@ -112,12 +112,23 @@ def _tips(push: Push) -> tuple[list[str], bool]:
             patterns.append(shown(source))
             takes_head = True
             continue
-        commit = outgoing.commit_named(top, source) if is_known(source) else ""
+        commit = _commit_for_source(top, source)
         # A name that is not there yet, or is not known, most likely stands for the current branch.
         if not commit or source.removeprefix("refs/heads/") in (*own_names, "@") or push.merged:
             takes_head = True
         tips.append(commit or outgoing.commit_named(top, "HEAD"))
     return [tip for tip in tips if tip] + outgoing.tips_of(top, patterns), takes_head
+
+
+def _commit_for_source(top: str, source: str) -> str:
+    """Returns the commit that the source of a refspec names at present, or "" if it names none yet."""
+    if not is_known(source):
+        return ""
+    try:
+        return outgoing.commit_named(top, source)
+    except Refusal:
+        # git fails on `@{upstream}` while there is none, but the command may set one before it pushes.
+        return ""
 
 
 def _without_amended(push: Push, pending: PendingCommit, blobs: list[outgoing.Blob]) -> list[outgoing.Blob]:

@@ -13,6 +13,8 @@ from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.undo import plan_undo
 from tracker.checkpoints.upkeep.rounds import keep_up
 from tracker.gate import messages
+from tracker.git import commands as git
+from tracker.git import leases
 
 COLLEAGUE = "--author=Colleague <colleague@example.com>"
 
@@ -151,3 +153,24 @@ def test_the_way_back_leads_before_the_first_push_and_spares_what_was_pushed_sin
     topic.git("push", "--quiet")
     refused = subprocess.run(["git", *way_back], cwd=topic.path, capture_output=True, text=True)
     assert "stale info" in refused.stderr
+
+
+def test_git_is_asked_once_what_a_push_replaces(topic, monkeypatch):
+    asked, replacements_by = [], leases.replacements_by
+    monkeypatch.setattr(
+        leases, "replacements_by", lambda lease: asked.append(lease) or replacements_by(lease)
+    )
+    assert verdict_on(topic, "git push --force-with-lease") == "allow"
+    assert len(asked) == 1
+
+
+def test_a_fault_of_git_is_not_taken_for_a_missing_branch(topic, monkeypatch):
+    run = git.run
+
+    def fail_on_tracking_branch(top, *arguments, **options):
+        if "refs/remotes/origin/topic^{commit}" in arguments:
+            arguments = ("-C", "no such folder", *arguments)
+        return run(top, *arguments, **options)
+
+    monkeypatch.setattr(git, "run", fail_on_tracking_branch)
+    assert verdict_on(topic, "git push --force-with-lease") == "ask"

@@ -9,6 +9,7 @@ from tracker.checkpoints import Choices, carry_out, plan_undo, project_around
 from tracker.checkpoints.history.points import Point
 from tracker.git import refs, repositories
 from tracker.git.commands import GitError
+from tracker.git.folders import GitFolder
 
 COLLECT = "git -c gc.reflogExpire=now -c gc.reflogExpireUnreachable=now gc -q --prune=now"
 CONFLICT = "echo mine > a.txt && git commit -qam mine"
@@ -259,3 +260,30 @@ def test_the_moves_of_head_and_the_stash_are_read(repository_format, history):
     assert repositories.stashes_of(top) == []
     by_hand(history, "for n in 1 2; do echo $n > a.txt; git stash; done")
     assert repositories.stashes_of(top) == history.git("rev-parse", "stash@{1}", "stash@{0}").split()
+
+
+def change_format_of_index_listing(monkeypatch):
+    run = GitFolder.run
+
+    def run_later_git(folder, *arguments, **options):
+        printed = run(folder, *arguments, **options)
+        return printed.replace(b"flags:", b"bits:") if "--debug" in arguments else printed
+
+    monkeypatch.setattr(GitFolder, "run", run_later_git)
+
+
+@pytest.mark.parametrize("changes", ["before the task", "before the undo"])
+def test_an_index_listing_of_another_format_stops_undo_git_and_says_so(repo, agent, monkeypatch, changes):
+    repo.commit({"a.txt": "old\n"})
+    before = repo.tree()
+    if changes == "before the task":
+        change_format_of_index_listing(monkeypatch)
+    agent.task("echo new > a.txt && git commit -qam own")
+    if changes == "before the undo":
+        change_format_of_index_listing(monkeypatch)
+    after = state_of(repo)
+    with pytest.raises(RingfenceError, match="`ls-files --debug` in a format"):
+        undo_git(repo)
+    assert state_of(repo) == after
+    carry_out(plan_undo(repo.project, None))
+    assert repo.tree() == before

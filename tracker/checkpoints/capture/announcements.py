@@ -26,6 +26,7 @@ from tracker.git import repositories
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.checkpoints.capture.database_calls import CallDatabases
+    from tracker.checkpoints.capture.forced_pushes import Replacements
 
 _RULE = "unsaved-change"
 
@@ -43,6 +44,7 @@ class Announcement:
     def __init__(self, session: Session, call: ToolCall, reports: list[Report], project: Project) -> None:
         self._session = session
         self._reports = reports
+        self._replacements = _replacements_in(reports)
         self._coverage = coverage = coverage_for(session)
         forecast = forecast_of(session, call, reports, coverage)
         # Each rule and place that the user has agreed to, if the call runs at all. `answer` fills it.
@@ -68,7 +70,7 @@ class Announcement:
             scopes=_scopes_for(forecast, project) if is_scanned else (),
             coverage=coverage.packed(),
             outward=_acts_in(reports, project.root),
-            remote_tips=_remote_tips_in(reports),
+            remote_tips=_remote_tips_in(self._replacements),
             fate=Fate(RETURNED) if call.job else Fate(),
             background=call.background,
             detaches=any(report.detaches for report in reports),
@@ -101,7 +103,9 @@ class Announcement:
             from tracker.checkpoints.capture.assurance import Assurance
 
             if surveyor:
-                answer.stakes = list(map(Assurance(surveyor, self._around).assessed, self._stakes))
+                answer.stakes = list(
+                    map(Assurance(surveyor, self._around, self._replacements).assessed, self._stakes)
+                )
         findings = (finding for report in self._reports for finding in report.findings)
         self.agreed = [(at.rule, Place(at.path, False).start) for at in findings if at.path]
         self.agreed += [(_RULE, loss.place.start) for loss in losses]
@@ -169,13 +173,23 @@ def _acts_in(reports: list[Report], root: str) -> tuple[Act, ...]:
     return tuple(dict.fromkeys(acts))
 
 
-def _remote_tips_in(reports: list[Report]) -> tuple[tuple[str, str, str, str], ...]:
+def _replacements_in(reports: list[Report]) -> Replacements:
+    """Returns the remote branches that each of the call's pushes with a lease would replace."""
     leased = [effect.lease for report in reports for effect in report.effects if effect.lease]
     if not leased:
+        return {}
+    from tracker.checkpoints.capture.forced_pushes import replacements_for
+
+    return replacements_for(leased)
+
+
+def _remote_tips_in(replacements: Replacements) -> tuple[tuple[str, str, str, str], ...]:
+    """Returns the git folder, remote, branch and commit of each remote branch that may be replaced."""
+    if not replacements:
         return ()
     from tracker.checkpoints.capture.forced_pushes import tips_at_stake
 
-    return tips_at_stake(leased)
+    return tips_at_stake(replacements)
 
 
 def _missed_among(unsaved: dict[str, FileState], surveyor: Surveyor | None, coverage: Coverage) -> set[str]:

@@ -11,7 +11,7 @@ from guard.analysis import changes
 from tracker.base.files import FILE, LINK, FileState, look
 from tracker.base.paths import ancestors, is_within, shown
 from tracker.base.stakes import Stake, folder_of_git
-from tracker.checkpoints.capture.forced_pushes import why_not_kept
+from tracker.checkpoints.capture.forced_pushes import Replacements, why_not_kept
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.scans import scan
 from tracker.checkpoints.scans.places import Listing, Place
@@ -59,7 +59,8 @@ def _uses_remote(effect: Effect) -> bool:
 class Assurance:
     """Looks at what was saved before a call. A gap is the reason why something could not come back."""
 
-    def __init__(self, surveyor: Surveyor, around: Surroundings) -> None:
+    def __init__(self, surveyor: Surveyor, around: Surroundings, replacements: Replacements) -> None:
+        self._replacements = replacements
         self._surveyor = surveyor
         self._baselines = surveyor.now.baselines if surveyor.has_scanned else []
         self._repositories = surveyor.repositories
@@ -75,7 +76,11 @@ class Assurance:
         # Fetching and a routine push lose nothing, though no undo takes them back.
         is_safe = all(_uses_remote(effect) for effect, _ in gaps)
         leases = [effect.lease for effect in stake.effects if effect.lease]
-        doubts = [doubt for lease in leases if (doubt := why_not_kept(lease, self._repositories))]
+        doubts = [
+            doubt
+            for lease in leases
+            if (doubt := why_not_kept(lease, self._replacements, self._repositories))
+        ]
         at_stake = stake
         if leases and not doubts and self._has_repositories:
             at_stake = stake._replace(effects=[effect for effect in stake.effects if not effect.lease])

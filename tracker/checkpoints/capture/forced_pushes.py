@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from guard.lease import Lease
 from tracker.checkpoints.repository.held import Held
@@ -11,27 +11,38 @@ from tracker.checkpoints.store.repository_changes import ReplacedBranch, Reposit
 from tracker.git import leases
 from tracker.git.repositories import git_folder_of, top_of
 
+# The branches that each push with a lease would replace, or None where that cannot be told.
+Replacements = Mapping[Lease, list[leases.Replacement] | None]
 
-def tips_at_stake(leased: Iterable[Lease]) -> tuple[tuple[str, str, str, str], ...]:
-    """Return the git folder, the remote, the branch and the commit, for each branch that may be replaced."""
+
+def replacements_for(leased: Iterable[Lease]) -> Replacements:
+    """Asks git, once for each of the pushes, which remote branches it would replace."""
+    return {lease: leases.replacements_by(lease) for lease in dict.fromkeys(leased)}
+
+
+def tips_at_stake(replacements: Replacements) -> tuple[tuple[str, str, str, str], ...]:
+    """Returns the git folder, the remote, the branch and the commit, for each branch that may be replaced."""
     tips = []
-    for lease in leased:
+    for lease, branches in replacements.items():
         top = top_of(lease.folder)
-        for each in leases.replacements_by(lease) or ():
-            if top and each.tip:
-                tips.append((git_folder_of(top), each.remote, each.branch, each.tip))
+        for replaced in branches or ():
+            if top and replaced.tip:
+                tips.append((git_folder_of(top), replaced.remote, replaced.branch, replaced.tip))
     return tuple(tips)
 
 
-def why_not_kept(lease: Lease, note: Note) -> str:
-    """Return nothing if the push replaces only the user's own commits, in a repository that `note` saves."""
+def why_not_kept(lease: Lease, replacements: Replacements, note: Note) -> str:
+    """Returns why a push with a lease has to ask.
+
+    It returns "" if the push replaces only the user's own commits, in a repository that `note` saves.
+    """
     top = top_of(lease.folder)
     if top is None or not note.snapshots.get(git_folder_of(top)):
         return "its repository is not saved"
-    found = leases.replacements_by(lease)
-    if found is None:
+    branches = replacements.get(lease)
+    if branches is None:
         return "the branch that it replaces cannot be told"
-    return next(filter(None, (leases.objection_to(lease, each) for each in found)), "")
+    return next(filter(None, (leases.objection_to(lease, replaced) for replaced in branches)), "")
 
 
 def with_replaced(found: Repositories, tips: Iterable[tuple[str, str, str, str]], note: Note) -> Repositories:

@@ -120,9 +120,11 @@ class _Comparison:
         before, after, prefix = self._before, self._after, f"{own}/" if own else ""
         refs = _moves(before.own_refs[own], after.own_refs[own])
         refs[HEAD] = before.own_refs[own].get(HEAD, ""), after.own_refs[own].get(HEAD, "")
-        change = RepositoryChange(
-            rescue.path_in(self._folder, own), before.held.key, refs, self._restaged(own), {}
-        )
+        change = RepositoryChange(rescue.path_in(self._folder, own), before.held.key, refs, {}, {})
+        try:
+            change = change._replace(staged=self._restaged(own))
+        except index.UnknownListing as error:
+            change = change._replace(staged_fault=str(error))
         return self._with_files(change, rf"{re.escape(prefix)}({_OWN_FILES})")
 
     def _with_shared(

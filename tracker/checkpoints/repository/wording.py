@@ -20,6 +20,8 @@ def phrases(change: RepositoryChange) -> list[str]:
     found = [_ref_phrase(name, *move) for name, move in change.moved_refs.items()]
     if number := len(change.restaged):
         found.append(f"the index, for {number} {'file' if number == 1 else 'files'}")
+    if change.staged_fault:
+        found.append(f"the index, which was not recorded ({change.staged_fault})")
     for path, each in change.files.items():
         name = shown(path, re.sub(r"[/\\]worktrees[/\\][^/\\]+$", "", change.folder))
         own = shown(path, change.folder)

@@ -50,6 +50,8 @@ def plan_git(entry: LogEntry, root: str) -> GitUndo:
     going = {path for path, each in undo.files.items() if each.before == ABSENT}
     for top, change in changes.items():
         where = place_of(top, root)
+        if change.staged_fault:
+            raise _refusal(f"what was staged{where} could not be recorded: {change.staged_fault}")
         back = change._replace(
             refs={name: (new, old) for name, (old, new) in change.refs.items()},
             staged={name: (new, old) for name, (old, new) in change.restaged.items()},

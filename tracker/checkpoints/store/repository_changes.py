@@ -51,6 +51,8 @@ class RepositoryChange(NamedTuple):
     still_staged: tuple[str, ...] = ()
     # `objects` has the former commit of each of these.
     replaced: tuple[ReplacedBranch, ...] = ()
+    # Why `staged` is incomplete, if the index has changed and could not be read.
+    staged_fault: str = ""
 
     @property
     def moved_refs(self) -> Moves:
@@ -63,7 +65,7 @@ class RepositoryChange(NamedTuple):
     @property
     def has_steps(self) -> bool:
         """Whether it leaves `undo --git` anything to do."""
-        return bool(self.moved_refs or self.restaged or self.files or self.replaced)
+        return bool(self.moved_refs or self.restaged or self.files or self.replaced or self.staged_fault)
 
     def then(self, later: RepositoryChange) -> RepositoryChange:
         if self.destroyed:
@@ -88,6 +90,7 @@ class RepositoryChange(NamedTuple):
             moved_in=tuple(sorted({*self.moved_in, *later.moved_in})),
             still_staged=tuple(sorted({*self.still_staged, *later.still_staged})),
             replaced=tuple(dict.fromkeys((*self.replaced, *later.replaced))),
+            staged_fault=self.staged_fault or later.staged_fault,
         )
 
     def net(self) -> RepositoryChange:
