@@ -9,7 +9,7 @@ import re
 from guard.analysis import changes
 from guard.analysis.state import FILE
 from guard.analysis.values import INHERITED, is_exact, without_marks
-from guard.inline.python.parsing import Program
+from guard.inline.python.parsing import ParsedPython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class SourceFiles:
     def tree(self, path: str) -> ast.Module:
         text = self.text(path)
         self._characters_left -= len(text)
-        body = Program(text, dedent=False).body if self._characters_left > 0 else None
+        body = ParsedPython(text, dedent=False).body if self._characters_left > 0 else None
         return ast.Module(list(body or []), [])
 
     def first(self, folder: str, *names: str) -> str:

@@ -1,6 +1,6 @@
-"""Code in other languages that a command hands to an interpreter: `python -c`, `node -e`, a here-document.
+"""This package follows code that a command hands to an interpreter, as with `python -c` or `node -e`.
 
-Each language has a module with `run(process)`. Python is interpreted (`python`); the others are only
+Each language has a module with `run(process)`. Python is interpreted (`python`). The others are only
 tokenised (`scanner`) and skimmed for calls (`skimmer`). All of them compute with `objects` and `places`, and
-act through a `Process`, which turns what they do into changes of the `ProgramCall`.
+act through a `Process`, which turns what they do into changes of the `ProgramCall`. Nothing is ever run.
 """

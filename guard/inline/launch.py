@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText, nested_source
-from guard.analysis.streams import INHERITED_TEXT
+from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, INHERITED
 from guard.inline.objects import is_download
 from guard.inline.process import Process
@@ -11,8 +12,6 @@ from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.analysis.streams import Stream
     from guard.stores.session import Session
 
 # Code is searched for an ORM's calls if it has one of the first words, and one of the second.
@@ -36,7 +35,11 @@ def run_code(
     stdin: Stream | None = None,
     session: Session | None = None,
 ) -> None:
-    """`language` is a module of this package. Only that one is imported. A console has a `session`."""
+    """Follows code in a language, and keeps only its effects on files in the state of the call.
+
+    `language` is a module of this package, and only that one is imported. A framework's console has a
+    `session`, which is its connection to the database.
+    """
     origin, before = call.origin, call.state
     with call.analysis.following(code):
         _run(call, language, code, argv, stdin or call.stdin, session)
@@ -46,6 +49,10 @@ def run_code(
 def _run(
     call: ProgramCall, language: str, code: str, argv: list[str], stdin: Stream, session: Session | None
 ) -> None:
+    """Follows code with its language's module, and then looks in it for work on the project's database.
+
+    Code from the network is reported instead, and code that is not known at all is opaque.
+    """
     analysis, span = call.analysis, call.origin.span_of(code)
     if isinstance(code, FileText) or (Process, code, span) not in analysis.memo:
         analysis.memo[Process, code, span] = nested_source(code, span)
@@ -74,12 +81,13 @@ def _run(
 
 
 def _may_write_rows(code: str) -> bool:
+    """Tells whether code has a word that hints at a database. This first look spares most code an import."""
     code = code.lower()
     return any(sign in code for sign in _DATABASE_SIGNS.split())
 
 
 def _may_use_orm(code: str) -> bool:
-    """A first look, which spares most code the import."""
+    """Tells whether code has both an ORM's sign and a verb that destroys. This spares most code an import."""
     code = code.lower()
     return any(verb in code for verb in _ORM_VERBS.split()) and any(
         sign in code for sign in _ORM_SIGNS.split()
@@ -87,7 +95,7 @@ def _may_use_orm(code: str) -> bool:
 
 
 def run_file(call: ProgramCall, language: str, argv: list[str]) -> None:
-    """Runs `argv[0]`, which the command has written, or which is `-` for the standard input."""
+    """Follows the code in `argv[0]`: a file that the command has written, or `-` for the standard input."""
     text = call.read(argv[0])
     for code in text.texts if text.exact else ("\n".join(text.texts),):
         # What was in the file before the command appended to it is not known.

@@ -1,9 +1,12 @@
-"""What the libraries of JavaScript, Perl, Ruby and PHP can do, besides what a signature says.
+"""Follows the library functions of JavaScript, Perl, Ruby and PHP that a signature cannot describe.
 
-Each language's table names these. All take the process and the arguments, and return the call's value.
+Each language's table names these operations. All take the process and the arguments, and return the call's
+value.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 from guard.analysis.paths import child
 from guard.analysis.values import COMPUTED, NAME, SECRET, Values
@@ -22,16 +25,14 @@ from guard.inline.objects import (
     texts,
     things,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from guard.inline.process import Process
+from guard.inline.process import Process
 
 
 def perform(process: Process, entry: str, arguments: Items) -> Value:
-    """`entry` is `=OPERATION`, or a signature for `Process.act`."""
+    """Follows a library call as its table's `entry` says, and returns the call's value.
+
+    `entry` is `=OPERATION`, or a signature for `Process.act`.
+    """
     if entry.startswith("="):
         return _OPERATIONS[entry[1:]](process, arguments) or LOST
     if entry == "delete" and _setting(arguments, "recursive"):
@@ -41,7 +42,9 @@ def perform(process: Process, entry: str, arguments: Items) -> Value:
 
 
 def _setting(arguments: Items, *names: str) -> Value:
-    """A keyword argument, or an entry in an object of options."""
+    """Returns the value of a keyword argument, or of an entry in an object of options, with any of these
+    names.
+    """
     holders = [
         arguments,
         *(option for value in arguments.values for option in value if isinstance(option, Items)),
@@ -50,11 +53,12 @@ def _setting(arguments: Items, *names: str) -> Value:
 
 
 def _first(arguments: Items) -> Values:
+    """Returns the paths that the first argument may name."""
     return paths_in(arguments.get(0))
 
 
 def _words(values: list[Value]) -> list[Values]:
-    """Arguments with their lists spread out, and without objects of options."""
+    """Returns the possible texts of each argument, with lists spread out and without objects of options."""
     words: list[Values] = []
     for value in values:
         first = value[0] if value else None
@@ -63,82 +67,100 @@ def _words(values: list[Value]) -> list[Values]:
 
 
 def _resolve(process: Process, arguments: Items) -> Value:
+    """Returns the absolute path of all the arguments joined, as `path.resolve` does."""
     return process.places.absolute(combine(process.places.join, *_words(arguments.values)))
 
 
 def _expand(process: Process, arguments: Items) -> Value:
+    """Returns what Ruby's `File.expand_path` gives: the first argument, with `~` expanded, from the
+    second.
+    """
     places = process.places
     base = places.expand_user(paths_in(arguments.get(1)) or ("",))
     return places.absolute(combine(places.join, base, places.expand_user(_first(arguments))))
 
 
 def _glob(process: Process, arguments: Items) -> Value:
+    """Records the reading of what a glob matches, and returns a list of those paths."""
     patterns = paths_in(either(members_of(arguments.get(0))))
-    found = combine(process.places.matches, patterns)
+    matched = combine(process.places.matches, patterns)
     process.play(
-        "read", combine(process.places.join, paths_in(_setting(arguments, "cwd", "base")) or ("",), found)
+        "read", combine(process.places.join, paths_in(_setting(arguments, "cwd", "base")) or ("",), matched)
     )
-    return some(found or LOST)
+    return some(matched or LOST)
 
 
 def _shell_glob(process: Process, arguments: Items) -> Value:
+    """Follows a glob as Perl's is written, where blanks part several patterns and `~` is expanded."""
     patterns = tuple(word for text in _first(arguments) for word in text.split()[:32])
     return _glob(process, Items([process.places.expand_user(patterns)]))
 
 
 def _read(process: Process, arguments: Items) -> Value:
-    """The text is not followed, except that it may be a secret file's."""
+    """Records that a file is read. Its text is not followed, except that it may be a secret file's."""
     process.play("read", _first(arguments))
     is_secret = any(SECRET in text for path in _first(arguments) for text in process.content(path))
     return (COMPUTED + SECRET,) if is_secret else LOST
 
 
 def _list_folder(process: Process, arguments: Items) -> Value:
+    """Records that a folder is read, and returns a list of unknown names."""
     process.play("read", _first(arguments))
     return some((NAME,))
 
 
 def _list_paths(process: Process, arguments: Items) -> Value:
+    """Records that a folder is read, and returns a list of path objects for unknown names in it."""
     process.play("read", _first(arguments))
     return some(things(PATH, combine(child, _first(arguments), (NAME,))) or LOST)
 
 
 def _temporary_folder(process: Process, arguments: Items) -> Value:
+    """Records a new folder with a random name, in the given folder or in the temp folder.
+
+    Returns its path.
+    """
     folders = paths_in(_setting(arguments, "DIR", "dir") or arguments.get(1))
     return process.make_temporary(process.in_temp(folders, ()), (), folder=True)
 
 
 def _temporary_file(process: Process, arguments: Items) -> Value:
+    """Records a new file with a random name, in the given folder or in the temp folder. Returns its path."""
     folders = paths_in(_setting(arguments, "DIR", "dir") or arguments.get(1))
     return process.make_temporary(process.in_temp(folders, ()), (), folder=False)
 
 
 def _write_to_setting(process: Process, arguments: Items) -> Value:
+    """Records a write to the file that the option `path` names, as for a browser's screenshot."""
     process.play("write", paths_in(_setting(arguments, "path")))
     return LOST
 
 
 def _database(process: Process, arguments: Items) -> Value:
+    """Records that a database file is opened, and returns the connection to it."""
     process.connect(_first(arguments))
     return things(DATABASE, _first(arguments))
 
 
 def _run(process: Process, words: list[Values], arguments: Items, *, in_shell: bool) -> Value:
-    folders, fed = (
-        paths_in(_setting(arguments, "cwd", "chdir")),
-        texts(_setting(arguments, "input", "stdin_data")),
-    )
+    """Follows a command, with the folder and the input that the call's options give. Returns its output."""
+    folders = paths_in(_setting(arguments, "cwd", "chdir"))
+    stdin = texts(_setting(arguments, "input", "stdin_data"))
     if not in_shell:
-        return process.start(words, folders, fed)
-    return process.start_shell(combine(lambda *parts: " ".join(parts), *words), folders, fed)
+        return process.start(words, folders, stdin)
+    return process.start_shell(combine(lambda *parts: " ".join(parts), *words), folders, stdin)
 
 
 def _system(process: Process, arguments: Items) -> Value:
+    """Follows Perl's or Ruby's `system`, where one argument is shell code and several are a command's
+    words.
+    """
     words = _words(arguments.values)
     return _run(process, words, arguments, in_shell=len(words) == 1)
 
 
 def _spawn(process: Process, arguments: Items) -> Value:
+    """Follows a command that is given as a program and a list of arguments, as to Node's `spawn`."""
     words = _words(arguments.values[:2] or [LOST]) + _words([_setting(arguments, "cmd", "args") or row()])
     return _run(process, words, arguments, in_shell=any(_setting(arguments, "shell")))
 

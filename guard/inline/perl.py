@@ -1,4 +1,4 @@
-"""Perl."""
+"""Follows Perl code."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 
 from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, members_of, row, table, texts
 from guard.inline.operations import perform
+from guard.inline.process import Process
 from guard.inline.scanner import (
     COMMAND,
     GLOB,
@@ -22,11 +23,7 @@ from guard.inline.scanner import (
 )
 from guard.inline.skimmer import Skimmer
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.inline.process import Process
-
-# Without their packages, since most are imported.
+# The names are listed without their packages, since most are imported.
 _FUNCTIONS = table(
     {
         "unlink rmdir": "delete...",
@@ -74,16 +71,20 @@ _PATH_METHODS = table(
         "parent": "=parent",
     }
 )
+# With no argument, these work on `$_`, which Perl calls the topic.
 _ON_THE_TOPIC = ("unlink", "rmdir", "mkdir")
 _QUOTES = {"q": STRING, "qq": STRING, "qw": WORD_LIST, "qx": COMMAND, "qr": PATTERN, "m": PATTERN}
 _SUBSTITUTIONS = ("s", "tr", "y")
 
 
 def run(process: Process) -> None:
-    _Perl(process).run()
+    """Skims the process's Perl code, and records what its calls do."""
+    _PerlSkimmer(process).run()
 
 
-class _Scanner(Scanner):
+class _PerlScanner(Scanner):
+    """Splits Perl into tokens."""
+
     pattern = token_pattern(
         r"#[^\n]*+|(?<![^\n])=[a-z](?s:.*?)(?:\n=cut|\Z)|(?<![^\n])__(?:END|DATA)__(?s:.*+)",
         r"(?:\$#|[$@]\$*+|%(?=[A-Za-z_]))?\w++(?>(?:::\w++)*)|\$[^\s\w{\ufdd0-\ufdef]",
@@ -91,11 +92,15 @@ class _Scanner(Scanner):
     interpolation = r"\$\{\w+\}|[$@]\{|\$\w++(?:(?:->)?(?:\[-?\$?\w+\]|\{['$]?\w+'?\}))*|\$\$|@\w+"
 
     def interpolated(self, match: re.Match[str]) -> list[Token]:
+        """Returns the tokens of an interpolation in a string, where `${name}` is the variable `$name`."""
         if re.fullmatch(r"\$\{\w+\}", match[0]):
             return [Token(WORD, "$" + match[0][2:-1], *match.span())]
         return super().interpolated(match)
 
     def special(self, token: Token, previous: Token) -> None:
+        """Turns a word or an operator into the string, pattern, glob or here-document that it starts,
+        if any.
+        """
         text = token.text
         if token.kind == WORD:
             if (text in _QUOTES or text in _SUBSTITUTIONS) and not previous.is_operator("->", "-"):
@@ -118,6 +123,10 @@ class _Scanner(Scanner):
             token.text = "//"
 
     def _quote_like(self, token: Token) -> None:
+        """Reads the literal after a word such as `q`, `qw`, `m` or `s` into `token`, if a delimiter follows.
+
+        With the flag `e`, the replacement of a substitution is kept as code.
+        """
         name = token.text
         match = self.skip(r"(?:[ \t]+(?!#))?(?!=>)([^\w\s;)}\]\ufdd0-\ufdef])")
         if match is None:
@@ -135,8 +144,10 @@ class _Scanner(Scanner):
             self.skip("[a-z]*")
 
 
-class _Perl(Skimmer):
-    scanner = _Scanner
+class _PerlSkimmer(Skimmer):
+    """Skims Perl for calls that touch files or start programs."""
+
+    scanner = _PerlScanner
     functions = _FUNCTIONS
     path_methods = _PATH_METHODS
     environments = ("%ENV",)
@@ -159,6 +170,11 @@ class _Perl(Skimmer):
         self.scopes[0]["$_"] = either([tuple(lines)]) or LOST
 
     def keyword(self, token: Token) -> Value | None:
+        """Reads the declaration, loop, function or element that `token` starts, and returns its value.
+
+        It returns None if the token starts nothing that is special in Perl. A substitution makes the variable
+        that it edits unknown.
+        """
         if self.peek(-2).is_operator(";"):
             self._bind_topic_of_statement()
         if token.kind == SUBSTITUTION:
@@ -193,15 +209,15 @@ class _Perl(Skimmer):
         return None
 
     def library_name(self, name: str) -> Value:
+        """Returns the value of a name that the code has not defined: unknown, unless it names a function."""
+        if name[0] in "$@%":
+            return LOST
         # A package, as in `File::Spec->catfile`, says nothing that the function's name does not.
         package, _, last = name.replace(".", "::").rpartition("::")
-        return (
-            LOST
-            if name[0] in "$@%"
-            else super().library_name(last if package.istitle() or "::" in package else name)
-        )
+        return super().library_name(last if package.istitle() or "::" in package else name)
 
     def call_library(self, name: str, arguments: Items) -> Value:
+        """Follows a call of a built-in or imported function. Some work on `$_` if they get no argument."""
         if name == "open":
             return self._open(arguments)
         if name in _ON_THE_TOPIC and not arguments.values:
@@ -209,6 +225,9 @@ class _Perl(Skimmer):
         return super().call_library(name, arguments)
 
     def is_subscript(self, token: Token) -> bool:
+        """Tells whether `token` starts a subscript. If that is written `->[` or `->{`, it moves past the
+        arrow.
+        """
         if token.is_operator("->") and self.peek(1).opens("[{") and token is self.peek():
             self.index += 1
             return True
@@ -219,13 +238,16 @@ class _Perl(Skimmer):
         )
 
     def key(self, subscript: Token) -> Value:
+        """Returns the key in a subscript, where a bare word is a string."""
         words = subscript.inner
         return (
             (words[0].text,) if len(words) == 1 and words[0].text.isidentifier() else super().key(subscript)
         )
 
     def _bind_topic_of_statement(self) -> None:
-        """In `STATEMENT for LIST`, the list has to be read first."""
+        """Sets `$_` to the items of the list if this statement is `STATEMENT for LIST`, which is read
+        first.
+        """
         end = 0
         while not self.peek(end).is_operator(";"):
             end += 1
@@ -237,7 +259,11 @@ class _Perl(Skimmer):
             self.scopes[-1]["$_"] = self.items_of(either(self.skim(rest[last + 1 :]).values))
 
     def _loop(self) -> Value:
-        self.index += self.peek().is_word("my", "our")
+        """Reads what follows `for` or `foreach`, and skims the body once with the variable set to any
+        item.
+        """
+        if self.peek().is_word("my", "our"):
+            self.index += 1
         name = self.take().text if self.peek().kind == WORD and self.peek(1).opens("(") else "$_"
         if self.peek().opens("(") and self.peek(1).opens("{"):
             self.scopes.append({name: self.items_of(either(self.skim(self.take().inner).values))})
@@ -246,6 +272,7 @@ class _Perl(Skimmer):
         return LOST
 
     def _sub(self) -> Value:
+        """Reads what follows `sub`, skims the body, and defines the function if it has a name."""
         name = self.take() if self.peek().kind == WORD else None
         parameters = self.take().inner if self.peek().opens("(") else []
         self.scopes.append({"$_": LOST})
@@ -256,6 +283,9 @@ class _Perl(Skimmer):
         return LOST
 
     def _shift(self) -> Value:
+        """Removes the first item from the array after `shift`, or else from `@_` or `@ARGV`, and
+        returns it.
+        """
         given = (
             self.take().text if self.peek().text.startswith("@") and self.peek().kind != OPERATOR else None
         )
@@ -267,7 +297,10 @@ class _Perl(Skimmer):
         return values[0] if values else LOST
 
     def _open(self, arguments: Items) -> Value:
-        """`open HANDLE, MODE, WHAT...`, or with the mode and the rest in one string."""
+        """Records the read, the write or the command of Perl's `open`.
+
+        It is written `open HANDLE, MODE, WHAT...`, or with the mode and the rest in one string.
+        """
         for text in texts(arguments.get(1)):
             text = text.strip()
             mode = text[: len(text) - len(text.lstrip("+<>|&-" if len(arguments.values) > 2 else "+<>|&"))]

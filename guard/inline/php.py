@@ -1,14 +1,11 @@
-"""PHP."""
+"""Follows PHP code."""
 
 from __future__ import annotations
 
 from guard.inline.objects import LOST, Value, row, table
+from guard.inline.process import Process
 from guard.inline.scanner import COMMAND, STRING, Scanner, Token, token_pattern
 from guard.inline.skimmer import Skimmer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.inline.process import Process
 
 _FUNCTIONS = table(
     {
@@ -40,16 +37,20 @@ _FUNCTIONS = table(
 
 
 def run(process: Process) -> None:
-    _Php(process).run()
+    """Skims the process's PHP code, and records what its calls do."""
+    _PhpSkimmer(process).run()
 
 
 class CodeScanner(Scanner):
+    """Splits PHP into tokens."""
+
     pattern = token_pattern(
         r"(?://|#)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|<\?php|\?>(?s:.*?)(?:<\?php|\Z)", r"\$?\w++"
     )
     interpolation = r"\{(?=\$)|\$\w++(?:\[\w+\])?"
 
     def special(self, token: Token, previous: Token) -> None:
+        """Turns a quote or `<<<` into the string, command or here-document that it starts."""
         text = token.text
         if token.is_operator("'", '"', "`"):
             self.quoted(
@@ -59,7 +60,9 @@ class CodeScanner(Scanner):
             self.document(token, match[2], code=match[1] != "'")
 
 
-class _Php(Skimmer):
+class _PhpSkimmer(Skimmer):
+    """Skims PHP for calls that touch files or start programs."""
+
     scanner = CodeScanner
     functions = _FUNCTIONS
     environments = ("$_ENV", "$_SERVER")
@@ -68,6 +71,9 @@ class _Php(Skimmer):
     ends_at_lines = False
 
     def keyword(self, token: Token) -> Value | None:
+        """Reads the head of a `foreach` or a named function, if `token` starts one. Otherwise it returns
+        None.
+        """
         if token.is_word("foreach") and len(head := self.peek().inner) > 2 and head[-2].is_word("as"):
             self.index += 1
             self.declare(head[-1], self.items_of(self.skim(head[:-2]).get(0)))
@@ -79,6 +85,7 @@ class _Php(Skimmer):
         return None
 
     def library_name(self, name: str) -> Value:
+        """Returns the value of a name that the code has not defined. `$argv` is the script's arguments."""
         return (
             row(*((word,) for word in self.process.argv)) if name == "$argv" else super().library_name(name)
         )

@@ -1,11 +1,14 @@
-"""One run of inline code, and what it can do to files and with other programs."""
+"""Turns what inline code does to files, and with other programs, into changes of the call that runs it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 
 from grammar.node import Token
+from grammar.source import Source
 from guard.analysis import changes, state
+from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileSource, Origin
 from guard.analysis.paths import child
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT, Stream
@@ -22,16 +25,12 @@ from guard.inline.objects import (
     paths_in,
     texts,
 )
-from guard.inline.places import Places
+from guard.inline.places import PathFunctions
 from guard.programs.options import Arguments
 from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from grammar.source import Source
-    from guard.analysis.call import ProgramCall
     from guard.stores.session import Session
 
 _TRANSFERS = ("copy", "copy-tree", "move", "link", "symlink")
@@ -47,9 +46,10 @@ SERVER_METHODS = "methods of the server"
 
 
 class Process:
-    """`source` is the code. `argv` starts with its file, or with what the interpreter puts in that place.
+    """A process is one run of inline code or of a script, which is followed and never really run.
 
-    In a framework's console, `session` is the connection to the project's database.
+    `source` is the code. `argv` starts with its file, or with what the interpreter puts in that place. In a
+    framework's console, `session` is the connection to the project's database.
     """
 
     __slots__ = ("call", "source", "argv", "stdin", "session", "places", "_reads", "_changed")
@@ -67,23 +67,30 @@ class Process:
         self.argv = argv
         self.stdin = stdin
         self.session = session
-        self.places = Places(call)
+        self.places = PathFunctions(call)
         self._reads: list[object] = []
         # When a loop runs the code again, its changes are no longer new, and yet they count.
         self._changed: set[str | None] = call.analysis.memo.setdefault(("changed by", source.text), set())
 
     @property
     def is_file(self) -> bool:
+        """Tells whether the code is a script on the disk, and not a part of the command."""
         return isinstance(self.source, FileSource)
 
     def arguments(self, words: list[str]) -> Value:
-        """As the code's own list of them."""
+        """Returns the words as the code's own list of arguments. In a script file, known ones can decide
+        tests.
+        """
         if not self.is_file:
             return (Items([(word,) for word in words]),)
         return (ArgumentList([(Given(word) if is_known(word) else word,) for word in words]),)
 
     def hand_over(self, arguments: Items) -> None:
-        """A function that is not followed may do anything to a path that it gets."""
+        """Records each real path among the arguments of a function that is not followed, and may do anything
+        to it.
+
+        Nothing is recorded for code in a project's script.
+        """
         if self.call.analysis.in_file:
             return
         for value in (*arguments.values, *arguments.named.values()):
@@ -96,33 +103,37 @@ class Process:
         self.call.origin = Origin(Token((self.source, start, end), ""))
 
     def mark_opaque(self) -> None:
+        """Notes, once, that the code may do more than can be seen."""
         if self.call.name not in self.call.analysis.opaque:
             self.call.mark_opaque()
 
     def report_download(self) -> None:
+        """Records that the code itself comes from the network, and so is hidden."""
         self.call.report(changes.HIDDEN_CODE, "runs code that comes from the network")
 
     def finish(self) -> None:
-        """A file that the code changes is not one that it only reads."""
+        """Removes the recorded reads of files that the code also changes, since it does not only read
+        them.
+        """
         recorded = self.call.analysis.changes
         for key in self._reads:
             if recorded[key].path in self._changed:
                 del recorded[key]
 
     def act(self, signature: str, arguments: Items, *, many: bool = False) -> None:
-        """Plays out a library call. `signature` has `ROLE` or `ROLE:KEYWORD` for each parameter.
+        """Records what a library call does with its arguments, as its `signature` says.
 
-        The roles are those of program models, and: `read`; `open`, with its `mode`; `copy-tree`; `kill`,
-        with its `signal`; and for where a copy, move or link goes, `to` (that very path) or `into` (it may be
-        a folder). `ROLE...` takes the rest, and `ROLE:KEYWORD=PATH` has a default. With `many`, a list stands
-        for its items.
+        The signature has `ROLE` or `ROLE:KEYWORD` for each parameter. The roles are those of program models,
+        and: `read`; `open`, with its `mode`; `copy-tree`; `kill`, with its `signal`; and for where a copy,
+        move or link goes, `to` (that very path) or `into` (it may be a folder). `ROLE...` takes the rest, and
+        `ROLE:KEYWORD=PATH` has a default. With `many`, a list stands for its items.
         """
         given: dict[str, Value] = {}
         for index, parameter in enumerate(signature.split()):
             role, _, keyword = parameter.partition(":")
             keyword, _, default = keyword.partition("=")
-            found = arguments.values[index:] if role.endswith("...") else [arguments.get(index, keyword)]
-            value = tuple(option for value in found for option in (_flattened(value) if many else value))
+            passed = arguments.values[index:] if role.endswith("...") else [arguments.get(index, keyword)]
+            value = tuple(option for value in passed for option in (_flattened(value) if many else value))
             if default and (not value or None in value):
                 value += (default,)
             role = role.removesuffix("...")
@@ -140,6 +151,10 @@ class Process:
                 self.play(role, paths_in(value))
 
     def play(self, role: str, paths: Values) -> None:
+        """Records what a role, such as `read`, `write` or `chdir`, does to each of the paths.
+
+        Texts that are no file names, such as URLs, are left out.
+        """
         paths = tuple(filter(_is_file_name, paths))
         if role == "chdir":
             self.enter(paths)
@@ -150,6 +165,9 @@ class Process:
             self.perform(action, path)
 
     def open(self, paths: Values, modes: Values) -> None:
+        """Records opening the paths as a read or as a write, for each possible mode. An unknown mode is
+        opaque.
+        """
         for mode in modes or ("r",):
             # After a colon or bar comes an encoding or a compression, as in `r:xz`.
             letters = mode.partition(":")[0].partition("|")[0]
@@ -158,6 +176,10 @@ class Process:
             self.play("read" if set(letters).isdisjoint("wax+") else "write", paths)
 
     def transfer(self, kind: str, sources: Values, targets: Values, *, exact: bool) -> None:
+        """Records a copy, move or link from each possible source to each possible target.
+
+        If `exact`, the target is never taken for a folder to put the source in.
+        """
         from guard.programs.transfers import transfer
 
         def carry(call: ProgramCall, source: str, target: str) -> None:
@@ -173,6 +195,7 @@ class Process:
                 self.perform(carry, source if _is_file_name(source) else COMPUTED, target)
 
     def enter(self, folders: Values) -> None:
+        """Changes the working folder to any of these folders, from each one that the code may be in."""
         call, start = self.call, self.call.state
         entered = []
         for folder in folders:
@@ -182,11 +205,16 @@ class Process:
         call.state = state.join_all(entered) or start
 
     def export(self, names: Values, values: Values) -> None:
+        """Sets environment variables for the programs that the code starts. Several possible values count as
+        unknown.
+        """
         for name in names:
             self.call.export(name, values[0] if len(values) == 1 else COMPUTED)
 
     def make_temporary(self, starts: Values, ends: Values, *, folder: bool) -> Values:
-        """Makes a file or folder with a random name, as `mktemp` does."""
+        """Records a new file or folder, with a random part between `starts` and `ends`, and returns its
+        paths.
+        """
         mark = self.call.fresh_mark()
         paths = combine(lambda start, end: start + mark + end, starts, ends or ("",))
         made = state.EMPTY_FOLDER if folder else (state.FILE, UNKNOWN_TEXT)
@@ -195,15 +223,21 @@ class Process:
         return paths
 
     def in_temp(self, folders: Values, prefixes: Values) -> Values:
+        """Returns how a temporary path starts: with its folder, or else the temp folder, and then its
+        prefix.
+        """
         return combine(child, folders or self.places.temp(), prefixes or ("tmp",))
 
     def content(self, path: str) -> Values:
-        """What reading a file gives. Where only its lines are known, each stands for all."""
+        """Returns the texts that reading a file may give. Where only its lines are known, each stands for
+        all.
+        """
         if not _is_file_name(path):
             return LOST
         return _as_texts(self.stdin if path == "/dev/stdin" else self.call.take_in(path))
 
     def query(self, database: str, statements: Values) -> None:
+        """Records what SQL statements do to a SQLite file, as if the program `sqlite3` had run them."""
         from guard.programs import sqlite
 
         arguments = Arguments()
@@ -213,7 +247,9 @@ class Process:
             self.perform(sqlite.run, arguments)
 
     def offer_to_driver(self, method: str, arguments: Items) -> None:
-        """For a method that is not followed, and so may be one of a database's driver."""
+        """Judges a method that is not followed as a call to a database, if it is named as those of drivers
+        are.
+        """
         method = method.rpartition(".")[2].lower().replace("_", "").lstrip("$")
         if method in _DRIVER_METHODS:
             from guard.stores.drivers import send
@@ -221,12 +257,16 @@ class Process:
             send(self, method, arguments)
 
     def offer_to_server(self, name: str, arguments: Items) -> bool:
-        """Plays out a function that an MCP server gives to the code that it runs. Says whether it is one."""
+        """Follows a function that an MCP server gives to the code that it runs, and tells whether this is
+        one.
+        """
         methods = self.call.analysis.memo.get(SERVER_METHODS)
         return methods is not None and bool(methods.offer(self, name, arguments))
 
     def offer_to_web_client(self, name: str, arguments: Items) -> None:
-        """For a function or method that is not followed, and so may send a request."""
+        """Judges a function that is not followed as a web request, if it is named as those of web clients
+        are.
+        """
         if name.rpartition(".")[2] in _WEB_FUNCTIONS:
             from guard.inline.web_requests import note_request
 
@@ -240,7 +280,10 @@ class Process:
         return (COMPUTED + SECRET,) if is_secret else LOST
 
     def connect(self, databases: Values, *, creates: bool = False) -> None:
-        """`creates` says that the library makes a database that is missing, unless its address has a mode."""
+        """Records that the code opens these database files, which also makes it opaque.
+
+        `creates` says that the library makes a database that is missing, unless its address has a mode.
+        """
         self.mark_opaque()
         for database in databases:
             path, _, query = database.removeprefix("file:").partition("?")
@@ -249,10 +292,16 @@ class Process:
                 self.perform(_create_or_read if may_create else _read, path)
 
     def start(self, argv: list[Values], folders: Values = (), stdin: Values = ()) -> Values:
-        """Runs a program, and returns what it may print."""
+        """Follows a program that the code starts, and returns what it may print.
+
+        `argv` has the possible texts of each word, `folders` where it starts, and `stdin` its input.
+        """
         return self._run(lambda call, words, fed: call.run(list(words), stdin=fed), argv, folders, stdin)
 
     def start_shell(self, code: Values, folders: Values = (), stdin: Values = ()) -> Values:
+        """Follows shell code that the code starts, and returns what it may print. Wholly computed code is
+        opaque.
+        """
         if all(text.startswith(COMPUTED) and " " not in text for text in code):
             self.mark_opaque()
             return LOST
@@ -267,8 +316,14 @@ class Process:
         folders: Values,
         stdin: Values,
     ) -> Values:
-        call, printed = self.call, list[str]()
-        before, fed = call.state, Stream(stdin) if stdin else self.stdin
+        """Calls `run` for each possible command line, in `folders`, and returns all that those may print.
+
+        Afterwards the code's own folder and variables are as before, and only the changes to files stay.
+        """
+        call = self.call
+        printed: list[str] = []
+        before = call.state
+        fed = Stream(stdin) if stdin else self.stdin
         call.state = before.with_output(EMPTY)
         self.enter(tuple(filter(_is_file_name, folders)))
         for words in choose(word or LOST for word in argv):
@@ -278,9 +333,16 @@ class Process:
         return tuple(dict.fromkeys(printed)) or LOST
 
     def perform(self, action: Callable[..., object], *operands: object) -> None:
-        """Does something in each working folder."""
-        call, recorded = self.call, self.call.analysis.changes
-        count, start, ended = len(recorded), call.state, []
+        """Calls `action(call, *operands)` once in each possible working folder, and joins the resulting
+        states.
+
+        It also notes which paths that has read and which it has changed, for `finish`.
+        """
+        call = self.call
+        recorded = call.analysis.changes
+        count = len(recorded)
+        start = call.state
+        ended = []
         outer, call.analysis.inline = call.analysis.inline, call
         try:
             for call.state in start.by_folder():
@@ -297,11 +359,13 @@ class Process:
 
 
 def _read(call: ProgramCall, path: str) -> None:
+    """Records the reading of a path, unless nothing is known of where that is."""
     if not path.startswith(ANYTHING):
         call.change(changes.READ, path)
 
 
 def _create_or_read(call: ProgramCall, path: str) -> None:
+    """Records the reading of a path that is surely a file, and otherwise its creation."""
     if all(kind == state.FILE for kind, _ in call.entries(path)):
         _read(call, path)
     else:
@@ -309,16 +373,24 @@ def _create_or_read(call: ProgramCall, path: str) -> None:
 
 
 def _is_file_name(text: str) -> bool:
-    """Whether the system would take this for a path. Libraries also accept URLs in that place."""
+    """Tells whether the system would take this text for a path. Libraries also accept URLs in that place."""
     scheme, separator, _ = text.partition("://")
     is_url = separator and len(scheme) > 1 and scheme.replace("+", "").isalnum()
     return 0 < len(text) <= _LONGEST_PATH and "\0" not in text and not is_url
 
 
 def _flattened(value: Value) -> Value:
-    lists = (option.values if isinstance(option, Items) else [(option,)] for option in value)
-    return tuple(option for values in lists for item in values for option in item)
+    """Returns the options of a value, with each list among them replaced by its items, one level deep."""
+    options: list[object] = []
+    for option in value:
+        if isinstance(option, Items):
+            for item in option.values:
+                options += item
+        else:
+            options.append(option)
+    return tuple(options)
 
 
 def _as_texts(stream: Stream) -> Values:
+    """Returns the texts that code gets by reading a stream. Where only lines are known, each is one text."""
     return tuple(as_data(text if stream.exact else text + "\n") for text in stream.texts) or LOST

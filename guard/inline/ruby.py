@@ -1,8 +1,9 @@
-"""Ruby."""
+"""Follows Ruby code."""
 
 from __future__ import annotations
 
 from guard.inline.objects import LOST, Value, row, table
+from guard.inline.process import Process
 from guard.inline.scanner import (
     COMMAND,
     END,
@@ -17,10 +18,6 @@ from guard.inline.scanner import (
     token_pattern,
 )
 from guard.inline.skimmer import Skimmer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.inline.process import Process
 
 _FILE_UTILS = table(
     {
@@ -97,19 +94,25 @@ _MODIFIERS = ("if", "unless", "while", "until")
 
 
 def run(process: Process) -> None:
-    _Ruby(process).run()
+    """Skims the process's Ruby code, and records what its calls do."""
+    _RubySkimmer(process).run()
 
 
 class CodeScanner(Scanner):
+    """Splits Ruby into tokens."""
+
     pattern = token_pattern(
         r"#[^\n]*+|(?<![^\n])=begin(?s:.*?)(?:\n=end|\Z)|(?<![^\n])__END__(?s:.*+)",
         r"[$@]*+\w++(?:[?!](?!=))?|\$[^\s\w\ufdd0-\ufdef]",
     )
     interpolation = r"#\{"
-    # Where the last loop began whose own `do` may still come.
+    # This is where the last loop began whose own `do` may still come.
     _loop_start = -1
 
     def special(self, token: Token, previous: Token) -> None:
+        """Turns a word or an operator into the block, string, symbol, pattern or here-document that it
+        starts.
+        """
         text = token.text
         if token.kind == WORD:
             if not previous.is_operator(".", ":") and not self.text.startswith(":", self.position):
@@ -136,7 +139,10 @@ class CodeScanner(Scanner):
                 )
 
     def _keyword(self, token: Token, previous: Token) -> None:
-        """What `end` closes becomes a group: in braces for a block, or else with its keyword first."""
+        """Makes `token` a group of all the tokens up to `end`, if it is a keyword that `end` closes.
+
+        A `do` block becomes a group in braces. Any other group has its keyword as its first token.
+        """
         word = token.text
         if word == "end":
             token.kind = END
@@ -150,7 +156,9 @@ class CodeScanner(Scanner):
             token.inner = [Token(WORD, word, token.start, token.end), *self.tokens()]
 
 
-class _Ruby(Skimmer):
+class _RubySkimmer(Skimmer):
+    """Skims Ruby for calls that touch files or start programs."""
+
     scanner = CodeScanner
     functions = _FUNCTIONS
     path_methods = _PATH_METHODS
@@ -159,6 +167,10 @@ class _Ruby(Skimmer):
     has_bare_calls = True
 
     def keyword(self, token: Token) -> Value | None:
+        """Reads the method, block, loop, `Dir[...]` or double assignment that `token` starts.
+
+        It returns the value of that, or None if the token starts nothing that is special in Ruby.
+        """
         if token.kind == GROUP and token.text == "def":
             return self._method(token.inner[1:])
         if token.kind == GROUP and token.text.isalpha():
@@ -179,11 +191,15 @@ class _Ruby(Skimmer):
         return None
 
     def library_name(self, name: str) -> Value:
+        """Returns the value of a name that the code has not defined. `ARGV` is the script's arguments."""
         if name == "ARGV":
             return row(*((word,) for word in self.process.argv[1:]))
         return super().library_name(name)
 
     def read_block(self, offered: Value) -> bool:
+        """Skims the block after a call, whose parameter gets the items of `offered`. Tells whether there is
+        one.
+        """
         if not self.peek().opens("{"):
             return False
         body = self.take().inner
@@ -195,12 +211,17 @@ class _Ruby(Skimmer):
         return True
 
     def _is_multiple_assignment(self) -> bool:
+        """Tells whether the word that was just read starts a statement of the form `a, b = ...`."""
         starts = self.peek(-1).starts_line or self.peek(-2).is_operator(";")
         return starts and self.peek().is_operator(",") and self.peek(2).is_operator("=")
 
     def _method(self, tokens: list[Token]) -> Value:
+        """Defines the method whose name, parameters and body follow `def` in these tokens, and skims its
+        body.
+        """
         if len(tokens) > 1:
             has_parameters = tokens[1].opens("(") and not tokens[1].starts_line
             parameters = tokens[1].inner if has_parameters else []
-            self.scopes[0][tokens[0].text] = self.define(parameters, tokens[1 + has_parameters :])
+            body = tokens[2:] if has_parameters else tokens[1:]
+            self.scopes[0][tokens[0].text] = self.define(parameters, body)
         return LOST

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.changes import Analysis
 from guard.analysis.values import without_marks
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.changes import Analysis
-
-# The kinds of token. A GROUP's text is its opening bracket. A GAP is a shell value outside any string.
+# These are the kinds of token. A GROUP's text is its opening bracket. A GAP is a shell value outside any
+# string.
 WORD, NUMBER, OPERATOR, GROUP, GAP = "word", "number", "operator", "group", "gap"
 STRING, COMMAND, GLOB, WORD_LIST = "string", "command", "glob", "word list"
 PATTERN, SUBSTITUTION = "pattern", "substitution"
@@ -24,7 +22,11 @@ _BEFORE_A_VALUE = frozenset(
 
 
 class Token:
-    """`inner` has a group's tokens, or a string's pieces: its text as strings, and its code as groups."""
+    """A token is one word, operator, literal or bracketed group of inline code.
+
+    `inner` has a group's tokens, or a string's pieces: its text as strings, and its code as groups. `spaced`
+    says that a blank comes before it.
+    """
 
     __slots__ = ("kind", "text", "start", "end", "inner", "starts_line", "spaced")
 
@@ -43,6 +45,7 @@ class Token:
         return self.kind == WORD and self.text in texts
 
     def opens(self, brackets: str) -> bool:
+        """Tells whether this is a group that one of these brackets opens."""
         return self.kind == GROUP and self.text in brackets
 
 
@@ -50,6 +53,10 @@ NO_TOKEN = Token(OPERATOR, ";", 0, 0)
 
 
 def token_pattern(comment: str, word: str) -> re.Pattern[str]:
+    """Returns the pattern for a language's next token, given those for its comments and its words.
+
+    The name of the group that matches is the token's kind, or else `line` or `close`.
+    """
     return re.compile(
         rf"(?>(?:[ \t\r]++|\\\n|{comment})*)"
         rf"(?:(?P<line>\n)|(?P<{NUMBER}>\d\w*+(?:\.\d++)?)|(?P<{WORD}>{word})"
@@ -59,7 +66,10 @@ def token_pattern(comment: str, word: str) -> re.Pattern[str]:
 
 
 class Scanner:
-    """A language gives its `pattern` and `interpolation`, and reads its own quotes in `special`."""
+    """A scanner splits a stretch of code into tokens.
+
+    A language gives its `pattern` and `interpolation`, and reads its own quotes in `special`.
+    """
 
     pattern: re.Pattern[str]
     interpolation: str
@@ -69,7 +79,7 @@ class Scanner:
         self.text = text
         self.position = start
         self.end = len(text) if end is None else end
-        # Where the code goes on after the here-documents of this line.
+        # This is where the code goes on after the here-documents of this line.
         self._after_documents = 0
 
     def special(self, token: Token, previous: Token) -> None:
@@ -77,15 +87,21 @@ class Scanner:
         raise NotImplementedError
 
     def interpolated(self, match: re.Match[str]) -> list[Token]:
-        """The code of an interpolation: what follows its opening brace, or else the match itself."""
+        """Returns the tokens of an interpolation: what follows its opening brace, or else the match
+        itself.
+        """
         return self.tokens() if match[0].endswith("{") else self.piece(*match.span()).tokens()
 
     def piece(self, start: int, end: int) -> Scanner:
+        """Returns a new scanner for a part of the same text."""
         return type(self)(self.analysis, self.text, start, end)
 
     def tokens(self, *, outermost: bool = False) -> list[Token]:
-        """The tokens up to the next closing bracket."""
-        found: list[Token] = []
+        """Reads and returns the tokens up to the next closing bracket.
+
+        If `outermost`, it reads to the end.
+        """
+        scanned: list[Token] = []
         previous, starts_line = NO_TOKEN, False
         self.analysis.descend()
         while match := self.pattern.match(self.text, self.position, self.end):
@@ -107,14 +123,14 @@ class Scanner:
                 if token.kind == END and not outermost:
                     break
             token.end = self.position
-            found.append(token)
+            scanned.append(token)
             previous, starts_line = token, False
         self.analysis.depth -= 1
-        self.analysis.spend(len(found) // 2)
-        return found
+        self.analysis.spend(len(scanned) // 2)
+        return scanned
 
     def expects_value(self, token: Token, previous: Token) -> bool:
-        """Whether a `/` or the like starts a literal here, and is no operator."""
+        """Tells whether a `/` or the like starts a literal here, and is no operator."""
         if previous.kind == OPERATOR:
             return previous.text != "++"
         if previous.kind != WORD or previous.text[0] in "$@%":
@@ -123,26 +139,39 @@ class Scanner:
         return previous.text in _BEFORE_A_VALUE or is_argument
 
     def skip(self, pattern: str) -> re.Match[str] | None:
+        """Moves past the pattern if it matches here, and returns the match or else None."""
         match = re.compile(pattern).match(self.text, self.position, self.end)
         self.position = match.end() if match else self.position
         return match
 
     def quoted(self, token: Token, kind: str, opener: str, *, escapes: bool, code: bool) -> None:
-        """Makes `token` the literal that `opener` has just begun. With no opener, that is all the rest."""
+        """Reads the literal that `opener` has just begun into `token`. With no opener, that is all the rest.
+
+        `escapes` says that backslashes are decoded, and `code` that interpolations count.
+        """
         closer = _CLOSERS.get(opener, opener)
         stops = [r"\\(?:x\w\w|u\w{4}|(?s:.))", *map(re.escape, filter(None, dict.fromkeys((opener, closer))))]
-        pattern = re.compile("|".join(stops + [self.interpolation] * code))
-        pieces, text, depth, steps = list[Token](), list[str](), 0, 0
+        if code:
+            stops.append(self.interpolation)
+        pattern = re.compile("|".join(stops))
+        pieces: list[Token] = []
+        text: list[str] = []
+        depth = steps = 0
         while match := pattern.search(self.text, self.position, self.end):
             text.append(self.text[self.position : match.start()])
-            stop, self.position, steps = match[0], match.end(), steps + 1
+            stop = match[0]
+            self.position = match.end()
+            steps += 1
             if stop == closer and not depth:
                 break
             if stop in (opener, closer):
                 depth += 1 if stop == opener else -1
                 text.append(stop)
+            elif stop[0] == "\\" and escapes:
+                text.append(_unescaped(stop))
             elif stop[0] == "\\":
-                text.append(_unescaped(stop) if escapes else stop[stop[1:] in ("\\", opener, closer) :])
+                # Even a plain string can escape a backslash and its own quotes.
+                text.append(stop[1:] if stop[1:] in ("\\", opener, closer) else stop)
             else:
                 pieces += [
                     Token(STRING, "".join(text), 0, 0),
@@ -166,6 +195,7 @@ class Scanner:
 
 
 def _unescaped(escape: str) -> str:
+    """Returns the character that a backslash escape stands for, by its letter or its hexadecimal code."""
     if len(escape) == 2:
         return _ESCAPES.get(escape[1], escape[1])
     try:

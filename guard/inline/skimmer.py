@@ -6,6 +6,8 @@ through the code once, from top to bottom, and steps over whatever else it meets
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from guard.analysis.values import ANYTHING, is_known
 from guard.inline import objects, scanner
 from guard.inline.objects import (
@@ -29,13 +31,8 @@ from guard.inline.objects import (
     things,
 )
 from guard.inline.operations import perform
+from guard.inline.process import Process
 from guard.inline.scanner import GROUP, NO_TOKEN, OPERATOR, STRING, WORD, Scanner, Token
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from guard.inline.process import Process
 
 _SEPARATORS = (",", ";", ":", "=>", "=")
 _ALTERNATIVES = ("||", "??", "|", "//")
@@ -44,7 +41,7 @@ _WRITING_FLAGS = ("WRONLY", "RDWR", "CREAT", "TRUNC", "APPEND")
 _LOOPING = frozenset("forEach map flatMap filter each each_with_index select reject each_entry".split())
 _SUBSETS = frozenset("filter select reject sort reverse slice uniq to_a toSorted".split())
 _TRIMMING = frozenset("trim trimEnd strip chomp toString to_s freeze".split())
-# Functions that are not followed, and yet change no path that they get.
+# These functions are not followed, and yet change no path that they get.
 _ONLY_LOOKING = (
     "console.",
     "path.",
@@ -62,7 +59,7 @@ _QUERIES = frozenset("exec run prepare query execute execute_batch".split())
 
 
 class Closure:
-    """One of the code's own functions."""
+    """A closure is one of the code's own functions, kept as its tokens."""
 
     __slots__ = ("parameters", "body")
 
@@ -72,9 +69,11 @@ class Closure:
 
 
 class Skimmer:
-    """A language sets the attributes below, and reads its own statements in `keyword`.
+    """A skimmer goes once through the tokens of some code, and records what the calls that it knows do.
 
-    `functions` is by dotted name, and `path_methods` by the method's name; see `operations.perform`.
+    A language sets the attributes below, and reads its own statements in `keyword`. `functions` is by dotted
+    name, and `path_methods` by the method's name; see `operations.perform`. `joiner` concatenates strings,
+    and `has_bare_calls` says that a call needs no brackets.
     """
 
     scanner: type[Scanner]
@@ -94,13 +93,14 @@ class Skimmer:
         self.tokens: list[Token] = []
         self.index = 0
         self.braced: list[Token] = []
-        # What the next function or block gets as its first argument.
+        # The next function or block gets this as its first argument.
         self.offered: Value = LOST
         self.returned: list[Value] = []
         self.running: list[Closure] = []
         self.unread: set[Closure] = set()
 
     def run(self) -> None:
+        """Skims all the code, which counts as opaque in any case. Its tokens are kept for a later run."""
         memo, source = self.analysis.memo, self.process.source
         self.process.mark_opaque()
         if (self.scanner, source) not in memo:
@@ -108,13 +108,22 @@ class Skimmer:
         self.skim(memo[self.scanner, source])
 
     def keyword(self, token: Token) -> Value | None:
-        """Reads what `token` starts, if that is special in this language."""
+        """Reads what `token` starts and returns its value, if that is special in this language, or
+        else None.
+        """
         return None
 
     def library_name(self, name: str) -> Value:
+        """Returns the value of a name that the code has not defined. A flag such as `O_WRONLY` is the mode
+        "w".
+        """
         return ("w",) if name.endswith(_WRITING_FLAGS) else (Thing(LIBRARY, name),)
 
     def call_library(self, name: str, arguments: Items) -> Value:
+        """Follows a call of a library's function, and returns its value.
+
+        One that is not in the language's table may use its paths, reach a database or send a request.
+        """
         if name in self.functions:
             return perform(self.process, self.functions[name], arguments)
         if name == "JSON.stringify" and self.process.call.analysis.secrets_read:
@@ -126,42 +135,58 @@ class Skimmer:
         return LOST
 
     def read_block(self, offered: Value) -> bool:
-        """Reads the last call's block, if it has one. That gets the items of `offered`."""
+        """Reads the last call's block, which gets the items of `offered`, and tells whether there is one."""
         return False
 
     def is_subscript(self, token: Token) -> bool:
+        """Tells whether `token` is a subscript of the value before it, and no new list."""
         return token.opens("[") and not token.starts_line and not self.peek(-1).is_word("of", "in", "return")
 
     def key(self, subscript: Token) -> Value:
+        """Returns the value of the key inside a subscript's brackets."""
         return self.skim(subscript.inner).get(0)
 
     def peek(self, ahead: int = 0) -> Token:
+        """Returns the token so many places ahead, or behind, without moving.
+
+        Past either end, that is a `;`.
+        """
         index = self.index + ahead
         return self.tokens[index] if 0 <= index < len(self.tokens) else NO_TOKEN
 
     def take(self) -> Token:
+        """Returns the next token, and moves past it."""
         self.index += 1
         return self.peek(-1)
 
     def accept(self, *operators: str) -> bool:
-        found = self.peek().is_operator(*operators)
-        self.index += found
-        return found
+        """Moves past the next token if it is one of these operators, and tells whether it is."""
+        if not self.peek().is_operator(*operators):
+            return False
+        self.index += 1
+        return True
 
     def skim(self, tokens: list[Token]) -> Items:
-        """Reads a block or a list. Each part between commas is an item, lost unless it is one expression."""
-        outer, self.tokens, self.index = (self.tokens, self.index), tokens, 0
+        """Reads a block or a list, and returns its items. The place in the outer tokens is kept.
+
+        Each part between commas is an item, whose value is unknown unless it is one expression.
+        """
+        outer = self.tokens, self.index
+        self.tokens, self.index = tokens, 0
         self.analysis.descend()
         self.analysis.spend(1 + len(tokens) // 2)
         items = Items([])
         while self.index < len(tokens):
-            if not self.accept(",", ";") and self._item(items) and not self.peek().is_operator(",", ";"):
-                items.values[-1:] = [LOST] * bool(items.values)
+            if self.accept(",", ";"):
+                continue
+            if self._item(items) and items.values and not self.peek().is_operator(",", ";"):
+                items.values[-1] = LOST
         self.analysis.depth -= 1
         self.tokens, self.index = outer
         return items
 
     def block(self, tokens: list[Token]) -> Items:
+        """Skims the tokens between braces in a new scope, and returns their items."""
         self.scopes.append({})
         outer, self.braced = self.braced, tokens
         items = self.skim(tokens)
@@ -170,6 +195,11 @@ class Skimmer:
         return items
 
     def expression(self) -> Value:
+        """Reads one expression and returns its value.
+
+        A `? :` or a fallback such as `||` gives either side. Any other operator but concatenation gives an
+        unknown value.
+        """
         value = self._sum()
         while (token := self.peek()).kind == OPERATOR and token.text not in _SEPARATORS:
             self.index += 1
@@ -178,15 +208,21 @@ class Skimmer:
                 value = either([chosen, self.expression() if self.accept(":") else ()])
             elif not self.peek().is_operator(*_SEPARATORS):
                 other = self._sum()
-                is_set = token.text != "|" and all(_is_set(option) for option in value)
-                value = (value if is_set else either([value, other])) if token.text in _ALTERNATIVES else LOST
+                if token.text not in _ALTERNATIVES:
+                    value = LOST
+                elif token.text == "|" or not all(map(_is_set, value)):
+                    value = either([value, other])
         return value
 
     def find(self, name: str) -> Value | None:
+        """Returns the value of a variable from the innermost scope that has it, or None if none does."""
         return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
 
     def assign(self, name: str, value: Value) -> None:
-        """A variable from outside the block keeps its old value too, since the block may not run."""
+        """Sets a variable.
+
+        One from outside the block keeps its old value too, since the block may not run.
+        """
         scope = next((scope for scope in reversed(self.scopes) if name in scope), self.scopes[0])
         scope[name] = value if scope is self.scopes[-1] else either([scope.get(name, ()), value])
 
@@ -203,7 +239,10 @@ class Skimmer:
                 self.declare(names[0], self.subscript(value, (index,)))
 
     def define(self, parameters: list[Token], body: list[Token], *, is_named: bool = False) -> Value:
-        """It is read at once, unless it `is_named`. Then it is read when the code first uses it."""
+        """Returns a new function of the code, whose body is skimmed at once.
+
+        If it `is_named`, the body is skimmed only when the code first uses it.
+        """
         closure, offered = Closure(parameters, body), self.offered
         if is_named:
             self.unread.add(closure)
@@ -212,9 +251,15 @@ class Skimmer:
         return (closure,)
 
     def call_closure(self, closure: Closure, arguments: Items) -> Value:
+        """Skims the body of one of the code's functions with these arguments, and returns what it may return.
+
+        A recursive call is not followed.
+        """
         if closure in self.running:
             return LOST
-        outer, self.returned, self.offered = self.returned, [], LOST
+        outer_returned = self.returned
+        self.returned = []
+        self.offered = LOST
         self.running.append(closure)
         self.unread.discard(closure)
         self.scopes.append({"@_": (arguments,)})
@@ -222,41 +267,47 @@ class Skimmer:
         last = self.skim(closure.body).get(-1)
         self.scopes.pop()
         self.running.pop()
-        result, self.returned = either(self.returned) or last or LOST, outer
+        result = either(self.returned) or last or LOST
+        self.returned = outer_returned
         return result
 
     def member(self, owner: Value, name: str) -> Value:
-        found: list[Value] = []
+        """Returns the value of `owner.name`: a name in a library, an environment variable or a mapping's
+        entry.
+        """
+        possible: list[Value] = []
         for option in owner:
             if isinstance(option, Thing) and option.kind == LIBRARY:
                 is_variable = (
                     option.text in self.environments and f"{option.text}.{name}" not in self.functions
                 )
                 places = self.process.places
-                found.append(
+                possible.append(
                     places.environment(name) if is_variable else self.library_name(f"{option.text}.{name}")
                 )
             else:
-                found.append(option.named.get(name, LOST) if isinstance(option, Items) else LOST)
-        return either(found) or LOST
+                possible.append(option.named.get(name, LOST) if isinstance(option, Items) else LOST)
+        return either(possible) or LOST
 
     def subscript(self, owner: Value, key: Value) -> Value:
-        found: list[Value] = []
+        """Returns the value of `owner[key]`. On anything but a list or a mapping, that is a member."""
+        possible: list[Value] = []
         for option in owner:
             if isinstance(option, Items):
                 self.analysis.spend(option.cost_of(key) // 32)
-                found.append(option.at(key))
+                possible.append(option.at(key))
             else:
-                found += (self.member((option,), name) for name in key if isinstance(name, str))
-        return either(found) or LOST
+                possible += (self.member((option,), name) for name in key if isinstance(name, str))
+        return either(possible) or LOST
 
     def items_of(self, value: Value) -> Value:
+        """Returns a value that may be any item of the lists in `value`, as a loop's variable is."""
         members = members_of(value)
         self.analysis.spend(len(members) // 16)
         return either(members) or LOST
 
     def arguments(self) -> Items | None:
-        """Those of the call that comes next, if one does."""
+        """Reads and returns the arguments of the call that comes next, or returns None if no call does."""
         token = self.peek()
         if token.opens("(") and not (token.starts_line and self.ends_at_lines):
             return self.skim(self.take().inner)
@@ -269,6 +320,10 @@ class Skimmer:
         return items
 
     def call(self, function: Value, arguments: Items, start: Token) -> Value:
+        """Follows a call of each function that the value may be, and returns what they may return.
+
+        `start` is the call's first token, which messages point at.
+        """
         results: list[Value] = []
         for option in function:
             if isinstance(option, Closure):
@@ -282,6 +337,10 @@ class Skimmer:
         return either(results) or LOST
 
     def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
+        """Follows a method of a path, a database, a text or a list, and returns its value.
+
+        Any other method may be one of a database's driver or of a web client.
+        """
         self.point_at(start)
         if isinstance(owner, Thing) and owner.kind == PATH and name in self.path_methods:
             entry = self.path_methods[name]
@@ -299,9 +358,13 @@ class Skimmer:
         return LOST
 
     def point_at(self, start: Token) -> None:
+        """Blames what is recorded next on the code from `start` to the last token that was read."""
         self.process.point_at(start.start, max(start.end, self.peek(-1).end))
 
     def literal(self, token: Token) -> Value:
+        """Returns the value of a number, a string or a list of words. Backticks and globs are followed as
+        calls.
+        """
         if token.kind == scanner.NUMBER:
             return (int(token.text),) if token.text.isdecimal() and len(token.text) < 8 else objects.NUMBER
         if token.kind == scanner.GAP:
@@ -323,6 +386,7 @@ class Skimmer:
         return LOST
 
     def term(self) -> Value:
+        """Reads one operand with the members, subscripts and calls that follow it, and returns its value."""
         start = self.peek()
         if start.is_operator(*_SEPARATORS):
             return LOST
@@ -331,7 +395,7 @@ class Skimmer:
         return self._suffixes((self._primary(start) if value is None else value) or LOST, start) or LOST
 
     def _item(self, items: Items) -> bool:
-        """Reads one expression, perhaps with a key. Returns whether it has added a value with none."""
+        """Reads one expression, perhaps with a key, into `items`. Tells whether it had no key."""
         first, start = self.peek(), self.index
         if first.kind in (WORD, STRING) and self.peek(1).is_operator(*self.key_operators):
             self.index += 2
@@ -339,9 +403,11 @@ class Skimmer:
             return False
         spreads = self.accept("...", "*")
         value = self.expression()
-        self.index += self.index == start
+        if self.index == start:
+            # A token that starts no expression is stepped over.
+            self.index += 1
         if first.is_word("cwd") and self.index == start + 1 and self.tokens is self.braced:
-            # JavaScript's short form of `{cwd: cwd}`.
+            # This is JavaScript's short form of `{cwd: cwd}`.
             items.named["cwd"] = value
             return False
         added = members_of(value) if spreads else [value]
@@ -350,6 +416,7 @@ class Skimmer:
         return True
 
     def _sum(self) -> Value:
+        """Reads terms that are concatenated, or joined to a path object, and returns the result."""
         value = self.term()
         while self.peek().is_operator(self.joiner) or (
             self.peek().is_operator("/") and texts_of_kind(value, PATH)
@@ -364,6 +431,9 @@ class Skimmer:
         return value
 
     def _primary(self, token: Token) -> Value:
+        """Returns the value of the literal, group or name in `token`. It also reads an assignment or a
+        `return`.
+        """
         if token.kind == OPERATOR:
             operand = LOST if self.peek().kind == OPERATOR else self.term()
             return (-operand[0],) if token.text == "-" and isinstance(operand[0], int) else LOST
@@ -377,14 +447,7 @@ class Skimmer:
             self.returned.append(self.expression())
             return LOST
         if self.peek().is_operator("=", "||=", f"{self.joiner}="):
-            is_conditional = self.peek(-3).is_word("if") or self.peek(-2).text in ("else", "&&", "and")
-            operator, old = self.take().text, self.find(name) or ()
-            value = self.expression()
-            is_conditional |= self.peek().is_word("if", "unless") and not self.peek().starts_line
-            if operator != "=":
-                value = either([old, value]) if operator == "||=" else concatenate([texts(old), texts(value)])
-            self.assign(name, either([old, value]) if is_conditional else value)
-            return value
+            return self._assignment(name)
         if name in ("true", "false"):
             return (name == "true",)
         value = self.find(name) or self.library_name(name)
@@ -395,8 +458,26 @@ class Skimmer:
                     self.call_closure(closure, Items([]))
         return value
 
+    def _assignment(self, name: str) -> Value:
+        """Reads the operator and the right side of an assignment to `name`, and returns the new value.
+
+        If the statement hangs on a condition, the variable keeps its old value too.
+        """
+        is_conditional = self.peek(-3).is_word("if") or self.peek(-2).text in ("else", "&&", "and")
+        operator = self.take().text
+        old = self.find(name) or ()
+        value = self.expression()
+        if self.peek().is_word("if", "unless") and not self.peek().starts_line:
+            is_conditional = True
+        if operator == "||=":
+            value = either([old, value])
+        elif operator != "=":
+            value = concatenate([texts(old), texts(value)])
+        self.assign(name, either([old, value]) if is_conditional else value)
+        return value
+
     def _suffixes(self, value: Value, start: Token) -> Value:
-        """Reads the members, subscripts and calls that follow a value."""
+        """Reads the members, subscripts and calls that follow a value, and returns the final value."""
         called_at = -1
         while True:
             token = self.peek()
@@ -412,7 +493,7 @@ class Skimmer:
                 return value
 
     def _is_function(self, value: Value, *, bare: bool) -> bool:
-        """Whether the value is called here. Without brackets, only a known function is."""
+        """Tells whether the value is called here. If `bare`, with no brackets, only a known function is."""
         if bare and not (self.has_bare_calls and self.peek(-1).kind == WORD):
             return False
         names = texts_of_kind(value, LIBRARY)
@@ -423,6 +504,10 @@ class Skimmer:
         return not bare and bool(names) and not (self.peek().starts_line and self.ends_at_lines)
 
     def _called(self, function: Value, start: Token) -> Value:
+        """Reads the arguments and the block of a call, follows it, and returns its value.
+
+        After a block, the working folder is restored, as Ruby's `Dir.chdir` does.
+        """
         folders = self.process.call.state.cwds
         result = self.call(function, self.arguments() or Items([]), start)
         if self.read_block(result):
@@ -430,6 +515,10 @@ class Skimmer:
         return result
 
     def _member_or_method(self, owner: Value, name: str, start: Token) -> Value:
+        """Returns the value of `owner.name`, and follows it as a method if it is called.
+
+        A method that loops, such as `forEach`, gives the owner's items to its function or block.
+        """
         if all(isinstance(option, Thing) and option.kind == LIBRARY for option in owner):
             return self.member(owner, name)
         self.offered = self.items_of(owner) if name in _LOOPING else LOST
@@ -442,6 +531,9 @@ class Skimmer:
         return result
 
     def _call_list_method(self, items: Items, name: str, arguments: Items, start: Token) -> Value:
+        """Follows a function in an object, or a list's method such as `push` or `join`, and returns its
+        value.
+        """
         if name in items.named:
             return self.call(items.named[name], arguments, start)
         if name in ("push", "append", "add"):
@@ -455,13 +547,14 @@ class Skimmer:
         elif name in _SUBSETS:
             return some(self.items_of((items,)))
         elif name in ("first", "last"):
-            return items.at((-(name == "last"),))
+            return items.at((-1 if name == "last" else 0,))
         elif name == "join" and items.ordered and 0 < len(items.values) < 100:
             separator = texts(arguments.get(0)) or LOST
             return combine(lambda glue, *words: glue.join(words), separator, *map(texts, items.values))
         return LOST
 
     def _starts_argument(self, token: Token) -> bool:
+        """Tells whether `token` can start the first argument of a call that has no brackets."""
         if token.starts_line and self.ends_at_lines:
             return False
         if token.kind == OPERATOR:
@@ -470,7 +563,7 @@ class Skimmer:
 
 
 def split(tokens: list[Token], *operators: str) -> list[list[Token]]:
-    """The parts between those operators, by default commas."""
+    """Returns the runs of tokens between these operators, which by default are commas."""
     parts: list[list[Token]] = [[]]
     for token in tokens:
         if token.is_operator(*operators or (",",)):
@@ -481,4 +574,5 @@ def split(tokens: list[Token], *operators: str) -> list[list[Token]]:
 
 
 def _is_set(option: object) -> bool:
+    """Tells whether an option is text that is surely not empty, so that a fallback after it is never used."""
     return isinstance(option, str) and bool(option) and not option.startswith(ANYTHING)

@@ -1,4 +1,4 @@
-"""The requests that write, among the calls of inline code and scripts.
+"""Finds the web requests that write, among the calls of inline code and scripts.
 
 A client object is seldom followed, so this goes by the function's name and by its arguments.
 """
@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import ANYTHING
 from guard.inline.objects import FILE, Items, Value, texts, texts_of_kind
+from guard.leaks.files import secrets_at, secrets_in
+from guard.leaks.findings import report_sending
 from guard.programs.outward import WRITING_METHODS, note_requests, only_asks
 from guard.programs.targets import is_loopback
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
+from guard.stores.requests import report_delete
 
 _LIBRARIES = ("requests", "httpx", "urllib3", "axios", "got", "ky", "superagent", "httparty", "faraday")
 _URLLIB = ("urllib.request.urlopen", "urllib.request.Request")
@@ -29,7 +29,10 @@ _MOCK_IN_CODE = (
 
 
 def note_request(call: ProgramCall, name: str, arguments: Items) -> None:
-    """`name` is a function's dotted name, or the name of a method whose owner is not known."""
+    """Records a call as a web request if it writes, with the secrets that it sends and what it deletes.
+
+    `name` is a function's dotted name, or the name of a method whose owner is not known.
+    """
     owner, _, function = name.rpartition(".")
     address, settings = arguments.get(0, "url"), arguments
     if name in _URLLIB:
@@ -37,7 +40,7 @@ def note_request(call: ProgramCall, name: str, arguments: Items) -> None:
         if not methods and texts(arguments.get(1, "data")):
             methods = ("POST",)
     elif function == "fetch":
-        settings = next((each for each in arguments.get(1) if isinstance(each, Items)), Items([]))
+        settings = next((option for option in arguments.get(1) if isinstance(option, Items)), Items([]))
         methods = texts(settings.get(None, "method"))
     elif function == "request":
         methods, address = texts(arguments.get(0, "method")), arguments.get(1, "url")
@@ -47,9 +50,9 @@ def note_request(call: ProgramCall, name: str, arguments: Items) -> None:
         return
     # A router's `app.post("/users")` and a cache's `put(key)` send nothing.
     is_client = name in (*_URLLIB, "fetch") or owner.lower() in _LIBRARIES
-    addresses = [each for each in texts(address) if is_client or each.startswith(("http://", "https://"))]
+    addresses = [url for url in texts(address) if is_client or url.startswith(("http://", "https://"))]
     bodies = [text for value in (*settings.values[1:], *settings.named.values()) for text in _texts_in(value)]
-    addresses = [each for each in addresses if not only_asks(each, bodies)]
+    addresses = [url for url in addresses if not only_asks(url, bodies)]
     if addresses:
         if not call.analysis.in_file and any(body.startswith(ANYTHING) for body in bodies):
             # A serialiser has made the body, from values that are in the code.
@@ -61,12 +64,13 @@ def note_request(call: ProgramCall, name: str, arguments: Items) -> None:
 
 
 def _note_delete(call: ProgramCall, addresses: list[str], *, is_client: bool) -> None:
-    """A set or a cache may have addresses as its keys, so a method counts only in code that has a client."""
+    """Reports a DELETE request to these addresses, unless the code uses a library that mocks requests.
+
+    A set or a cache may have addresses as its keys, so a method counts only in code that has a client.
+    """
     code = call.origin.command.span[0].text
     if not (is_client or re.search(_CLIENT_IN_CODE, code)) or re.search(_MOCK_IN_CODE, code):
         return
-    from guard.stores.requests import report_delete
-
     named = re.findall(_ADDRESS_IN_CODE, code)
     if named and all(map(is_loopback, named)):
         # An address that is not followed is taken for one of those that the code names.
@@ -76,10 +80,11 @@ def _note_delete(call: ProgramCall, addresses: list[str], *, is_client: bool) ->
 
 
 def _texts_in(value: Value) -> list[str]:
-    """Returns a body's own text, or that of its `query` field."""
-    fields = [each for each in value if isinstance(each, Items)]
-    own = texts(tuple(each for each in value if not isinstance(each, Items)))
-    return [*own, *(f"query={text}" for each in fields for text in texts(each.get(None, "query")))]
+    """Returns the texts of a request's body: its own, or if it is a mapping, that of its `query` field."""
+    mappings = [option for option in value if isinstance(option, Items)]
+    plain = texts(tuple(option for option in value if not isinstance(option, Items)))
+    queries = [f"query={text}" for mapping in mappings for text in texts(mapping.get(None, "query"))]
+    return [*plain, *queries]
 
 
 def _note_secrets(call: ProgramCall, arguments: Items, addresses: list[str]) -> None:
@@ -88,9 +93,6 @@ def _note_secrets(call: ProgramCall, arguments: Items, addresses: list[str]) -> 
     files = texts_of_kind(sent, FILE)
     if not (files or call.analysis.secrets_read):
         return
-    from guard.leaks.files import secrets_at, secrets_in
-    from guard.leaks.findings import report_sending
-
     secrets = secrets_in(call.analysis, texts(sent))
     for path in files:
         secrets += secrets_at(call, path)

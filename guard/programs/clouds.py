@@ -6,27 +6,27 @@ import json
 import re
 from itertools import takewhile
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN
 from guard.programs.losses import run_elsewhere
+from guard.programs.options import Arguments
 from guard.programs.places import place_by_options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
 
 _HEROKU_APP = ("-a", "--app")
 _QUOTED = r""""((?:[^"\\]|\\.)*)"|'([^']*)'"""
 
 
 def systems_manager(call: ProgramCall, arguments: Arguments) -> None:
-    """`aws ssm` has its script in `--parameters`, as JSON or as `commands=["a","b"]`."""
+    """Follows the script that `aws ssm` runs on an instance.
+
+    The script is in `--parameters`, as JSON or as `commands=["a","b"]`.
+    """
     lines = _lines_in(arguments.value("--parameters") or "")
     _run_on(call, arguments, arguments.value("--instance-ids", "--target"), lines)
 
 
 def azure_run_command(call: ProgramCall, arguments: Arguments) -> None:
-    """`az vm run-command invoke` takes each value after `--scripts` for a line."""
+    """Follows the script of `az vm run-command invoke`, where each value after `--scripts` is one line."""
     lines = arguments.values("--scripts")
     if "--scripts" in call.args:
         following = call.args[call.args.index("--scripts") + 1 :]
@@ -35,7 +35,7 @@ def azure_run_command(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def heroku_run(call: ProgramCall, arguments: Arguments) -> None:
-    """Heroku's option for the app may also come behind the command."""
+    """Follows the command that `heroku run` starts in an app. The option for the app may also come last."""
     app = arguments.value(*_HEROKU_APP)
     words = list(arguments.operands)
     if arguments.separator is None and words[-2:-1] and words[-2] in _HEROKU_APP:
@@ -52,12 +52,14 @@ def heroku_run(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _run_on(call: ProgramCall, arguments: Arguments, server: str | None, lines: list[str]) -> None:
+    """Follows lines of shell code as a script on a cloud's server. A `server` of None is not known."""
     if lines:
         call.place = place_by_options(call, arguments, "-g", "--resource-group")
         run_elsewhere(call, server or UNKNOWN, {"remote-shell": ["\n".join(lines)]}, is_login=True)
 
 
 def _lines_in(parameters: str) -> list[str]:
+    """Returns the lines of the script in the `--parameters` of `aws ssm`, in JSON or in AWS's shorthand."""
     if parameters.lstrip().startswith("{"):
         try:
             fields = json.loads(parameters)

@@ -12,6 +12,7 @@ from guard.programs.options import ATTACHED, FLAG, MORE_OPTIONS, VALUE
 Entry = dict[str, Any]
 Overlays = list[tuple[list[str], Entry]]
 
+# A subcommand inherits these keys from its parent.
 _HANDED_DOWN = (
     "carries",
     "syntax",
@@ -50,7 +51,11 @@ _ACTS = (
 
 
 def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
-    """For each name, its model, packed so that each start reads little, or the name that has its model."""
+    """Checks and compiles the catalog's TOML files, and returns a table by the names of programs.
+
+    A value is the program's model, compressed so that each start reads little, or else the name under which
+    that model is.
+    """
     import tomllib
 
     from guard.programs.schema import faults
@@ -69,6 +74,7 @@ def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
                 catalog |= dict.fromkeys(names, name)
     for name, entry in entries.items():
         if " " in name and not name.startswith("cmd "):
+            # Such an entry is no program, and is only there for others to be `like`.
             del catalog[name]
             continue
         model = compile_entry(entry, entries, {"strict": True})
@@ -79,6 +85,10 @@ def compile_catalog(paths: list[str]) -> dict[str, bytes | str]:
 
 
 def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None = None) -> Entry:
+    """Returns the model for one entry, with those of its subcommands.
+
+    `others` are the entries that it may be `like`. `parent` is the model that a subcommand inherits from.
+    """
     entry = _with_base(entry, others)
     parent = parent or {}
     model = {key: parent[key] for key in _HANDED_DOWN if key in parent} | _settings(entry)
@@ -116,6 +126,9 @@ def compile_entry(entry: Entry, others: dict[str, Entry], parent: Entry | None =
 
 
 def _overlays(entry: Entry, others: dict[str, Entry]) -> Overlays:
+    """Compiles an entry's `when` into pairs: some conditions, and the keys that apply if any of them
+    holds.
+    """
     overlays = []
     for names, declared in entry.get("when", {}).items():
         overlay = _with_base(declared, others)
@@ -125,35 +138,42 @@ def _overlays(entry: Entry, others: dict[str, Entry]) -> Overlays:
 
 
 def _is_computed(condition: str) -> bool:
-    """Whether it takes more than a look at the options to tell that a condition holds."""
+    """Tells whether a condition of `when` takes more than a look at which options are given."""
     return condition.partition("=")[0] in _COMPUTED or "*" in condition
 
 
 def _flattened(overlays: Overlays) -> Overlays:
+    """Returns the overlays in one list, each followed by those that are nested in it."""
     return [item for pair in overlays for item in (pair, *_flattened(pair[1]["when"]))]
 
 
 def _variables(declared: dict[str, str], model: Entry) -> dict[str, str]:
-    """The option that each variable stands for. Those that would change nothing are left out."""
-    telling = dict.fromkeys([MORE_OPTIONS, *model["roles"]])
+    """Returns the option that each environment variable stands for.
+
+    A variable whose option would change nothing in the model is left out.
+    """
+    relevant = dict.fromkeys([MORE_OPTIONS, *model["roles"]])
     for names, overlay in _flattened(model["when"]):
-        telling |= dict.fromkeys([*(name.partition("=")[0] for name in names), *overlay["roles"]])
-    telling |= dict.fromkeys(source for source in model.get("stage", "").split() if source[0] == "-")
-    found = {}
+        relevant |= dict.fromkeys([*(name.partition("=")[0] for name in names), *overlay["roles"]])
+    relevant |= dict.fromkeys(source for source in model.get("stage", "").split() if source[0] == "-")
+    option_of = {}
     for patterns, meaning in declared.items():
         for pattern in patterns.split():
-            for option in telling:
+            for option in relevant:
                 if option == meaning:
-                    found[pattern] = option
+                    option_of[pattern] = option
                 elif meaning == "--*" and option.startswith("--"):
                     name = option[2:].replace("-", "_")
-                    found[pattern.replace("*", name.upper() if pattern.isupper() else name)] = option
-    own = {name[1:]: name for name in model["kinds"] if name.startswith("$")}
-    return {name: option for name, option in (found | own).items() if option in telling}
+                    option_of[pattern.replace("*", name.upper() if pattern.isupper() else name)] = option
+    # A variable that the model names as `$NAME` is treated as an option of that name.
+    option_of |= {name[1:]: name for name in model["kinds"] if name.startswith("$")}
+    return {name: option for name, option in option_of.items() if option in relevant}
 
 
 def _shared(value: Any, seen: dict[str, Any]) -> Any:
-    """With equal parts made one object, which `marshal` stores and loads once."""
+    """Returns a copy of a value in which equal parts are one object, which `marshal` stores and loads
+    once.
+    """
     if isinstance(value, dict):
         value = {_shared(key, seen): _shared(item, seen) for key, item in value.items()}
     elif isinstance(value, list | tuple):
@@ -162,7 +182,7 @@ def _shared(value: Any, seen: dict[str, Any]) -> Any:
 
 
 def _with_base(entry: Entry, others: dict[str, Entry]) -> Entry:
-    """The entry on top of those that it is `like`. Of several, a later one wins."""
+    """Returns the entry merged on top of those that its key `like` names. Of several, a later one wins."""
     if "like" not in entry:
         return entry
     base: Entry = {}
@@ -172,6 +192,7 @@ def _with_base(entry: Entry, others: dict[str, Entry]) -> Entry:
 
 
 def _merged(base: Entry, entry: Entry) -> Entry:
+    """Returns an entry on top of its base. Their options and tables add up, and other keys are replaced."""
     merged = base | entry
     for key in ("values", "attached", "flags"):
         merged[key] = f"{base.get(key, '')} {entry.get(key, '')}"
@@ -182,6 +203,7 @@ def _merged(base: Entry, entry: Entry) -> Entry:
 
 
 def _settings(entry: Entry) -> Entry:
+    """Returns the keys of an entry that go straight into its model, with lists of words split up."""
     settings = {key: value for key, value in entry.items() if key not in _DECLARATIONS}
     for key in ("operands", "changes"):
         if key in settings:
@@ -194,17 +216,19 @@ def _settings(entry: Entry) -> Entry:
 
 
 def _roles(entry: Entry) -> dict[str, str]:
+    """Returns the role of each option of an entry, where one key may name several spellings."""
     return {name: role for names, role in entry.get("options", {}).items() for name in names.split()}
 
 
 def _passing_options(entry: Entry) -> list[str]:
-    """The options whose values `sends` and `carries` take. Those of `picks` need have none."""
+    """Returns the options whose values `sends` and `carries` take. Those of `picks` need have no value."""
     fields = entry.get("sends", {}) | entry.get("carries", {})
     sources = " ".join(text for field, text in fields.items() if field != "picks").split()
     return [source for source in sources if source.startswith("-") and not source.endswith("...")]
 
 
 def _only_reads(model: Entry) -> bool:
+    """Tells whether a model, or one overlay of it, declares nothing but reading and printing."""
     roles = [*model["roles"].values(), *model.get("operands", ())]
     harmless = all(role.removesuffix("...") in ("read", "text", "chdir") for role in roles)
     harmless = harmless and model.get("handler", "outputs.").startswith(("outputs.", "listings."))

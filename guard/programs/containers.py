@@ -1,23 +1,19 @@
-"""`docker run`: a container is another machine, but for the folders of this one that are mounted in it."""
+"""Follows `docker run`. A container is another machine, but for the folders that are mounted in it."""
 
 from __future__ import annotations
 
 from guard.analysis import changes
 from guard.analysis.call import ProgramCall
+from guard.analysis.changes import PredictedChange
 from guard.analysis.machines import Machine
 from guard.analysis.paths import POSIX
 from guard.analysis.remote_files import is_tree_delete
 from guard.analysis.state import ShellState
 from guard.analysis.values import ANYTHING, UNKNOWN, is_known
 from guard.programs.fields import field_values
+from guard.programs.options import Arguments
 from guard.programs.places import place_by_options
 from guard.programs.targets import without_secrets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.changes import PredictedChange
-    from guard.programs.options import Arguments
-
 
 _VOLUME_ADVICE = "Copy the volume's files out first."
 # What Laravel Sail runs for a word. Any other that gets here is the name of the program itself.
@@ -30,6 +26,10 @@ _SAILS_COMMANDS = {
 
 
 def run(call: ProgramCall, arguments: Arguments) -> None:
+    """Follows the command of a new container, and records what it does to mounted folders and volumes.
+
+    If not all that it does is known, anything in a mounted folder may be written.
+    """
     image, *words = arguments.operands or [""]
     argv = [*filter(None, arguments.values("--entrypoint")[-1:]), *words]
     # A new container is empty, unless it gets volumes that the command does not spell out.
@@ -54,12 +54,13 @@ def run(call: ProgramCall, arguments: Arguments) -> None:
                 call.destroy("deletes a tree in a volume", source, _VOLUME_ADVICE)
             continue
         for change in container.found:
-            _carry_out(call, change, source, target)
+            _apply_through_mount(call, change, source, target)
         if not (argv and container.is_whole) and not source.startswith(ANYTHING):
             call.write_tree(source)
 
 
 def sail(call: ProgramCall, _: Arguments) -> None:
+    """Follows the command that Laravel Sail runs in the application's container."""
     from guard.databases.frameworks.sail import sails_service
 
     word, *words = call.args
@@ -74,7 +75,10 @@ def sail(call: ProgramCall, _: Arguments) -> None:
 
 
 def _writable_mounts(call: ProgramCall, arguments: Arguments) -> list[tuple[str, str, bool]]:
-    """Each as its source, its path in the container, and whether the source is a path here or a volume."""
+    """Returns the mounts of `-v` and `--mount` that are neither read-only nor a socket or a device.
+
+    Each is its source, its path in the container, and whether the source is a path here and no volume.
+    """
     mounts = []
     for volume in arguments.values("-v", "--volume"):
         drive = volume[:2] if call.analysis.site.paths.windows and volume[1:2] == ":" else ""
@@ -99,7 +103,8 @@ def _writable_mounts(call: ProgramCall, arguments: Arguments) -> list[tuple[str,
     ]
 
 
-def _carry_out(call: ProgramCall, change: PredictedChange, source: str, target: str) -> None:
+def _apply_through_mount(call: ProgramCall, change: PredictedChange, source: str, target: str) -> None:
+    """Records what a change in a container does to this machine's `source`, which is mounted at `target`."""
     path = change.path
     if path is None or path.startswith(ANYTHING) or change.action in (changes.READ, changes.PASS):
         return

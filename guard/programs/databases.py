@@ -1,37 +1,34 @@
-"""What a few database tools do that no key of a model can say."""
+"""Follows what a few database tools do that no key of a model can say."""
 
 from __future__ import annotations
 
 import re
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import Stream
 from guard.analysis.values import UNKNOWN
+from guard.programs.options import Arguments
 from guard.programs.targets import is_database_file, without_secrets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.stores.session import Session
 
 _WITHOUT_DROPS = ("--skip-add-drop-table", "--skip-opt", "--compact", "--no-create-info", "-t")
 _SCRATCH_NAME = r"(?i)shadow|scratch|(?<![a-z])te?mp(?![a-z])"
 
 
 def print_drops(call: ProgramCall, _: Arguments) -> None:
-    """Its output is a script that drops tables, which counts once a client runs it."""
+    """Notes that a dump tool prints a script that drops tables, which counts once a client runs it."""
     call.stdout = Stream((f"DROP TABLE {UNKNOWN};\n{UNKNOWN}",))
 
 
 def mysqldump(call: ProgramCall, arguments: Arguments) -> None:
+    """Notes that `mysqldump` prints statements that drop tables, unless an option leaves them out."""
     if arguments.has("--add-drop-table") or not arguments.has(*_WITHOUT_DROPS):
         print_drops(call, arguments)
 
 
 def sqlplus(call: ProgramCall, arguments: Arguments) -> None:
-    """It runs the script that `@FILE` names, whose extension may be left out."""
-    from guard.stores.session import Session
-
+    """Judges the SQL script that `sqlplus @FILE` runs, whose extension may be left out."""
     scripts = [word[1:] for word in arguments.operands if word.startswith("@")]
     for script in scripts[:1]:
         has_extension = "." in script.rpartition("/")[2]
@@ -40,7 +37,10 @@ def sqlplus(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def prisma_diff(call: ProgramCall, arguments: Arguments) -> None:
-    """Prisma empties the shadow database, and replays the migrations there."""
+    """Records that `prisma migrate diff` empties its shadow database, to replay the migrations there.
+
+    That is no loss if the database is a file in the project, or is named as a scratch one.
+    """
     address = arguments.value("--shadow-database-url")
     if not address or not arguments.has("--from-migrations", "--to-migrations") or arguments.has("--help"):
         return

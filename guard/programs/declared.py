@@ -1,4 +1,7 @@
-"""Plays a call out as its declarative model says."""
+"""Records what a call does, as its program's declarative model says.
+
+A *part* is a pair of a role and the argument that has it, such as `("write", "out.txt")`.
+"""
 
 from __future__ import annotations
 
@@ -28,10 +31,11 @@ _REPORTED = (("system", changes.SYSTEM), ("history", changes.HISTORY), ("protect
 # Most models have none of these keys.
 _BEYOND_FILES = frozenset("supplies detaches system history protected sends envelope outward".split())
 _KEPT_IF_UNLISTED = ("kinds", "roles", "variables", "syntax", "remote", "traits", "carries")
+# A subcommand that acts outward keeps these keys, whatever word follows it.
 _OF_A_VERB = ("outward", "server", "target", "subject", "when")
 _MAX_GROUPS = 8
 _OFF = frozenset(("false", "f", "0", "no", "off", "none"))
-# A count, as in `git log -5`, reads as a cluster of digits.
+# Every model accepts these options. A count, as in `git log -5`, reads as a cluster of digits.
 _ALWAYS_KNOWN = frozenset("--help --version -0 -1 -2 -3 -4 -5 -6 -7 -8 -9".split())
 # Alone, each asks for the version or for help, or is refused.
 QUESTIONS = (["-v"], ["-V"], ["-h"], ["-version"], ["-help"])
@@ -42,11 +46,15 @@ _ONLY_SHOWING = frozenset(
 
 
 def follow_model(call: ProgramCall, model: Model) -> None:
+    """Records all that a call changes, runs and prints, according to its program's model.
+
+    The subcommand and the options first choose which keys of the model apply.
+    """
     if call.args in (["--version"], ["--help"]):
         if model.get("always_opaque"):
             call.mark_opaque()
         return
-    chosen, arguments = _choose(call, model)
+    chosen, arguments = _choose_model(call, model)
     call.traits = chosen.get("traits", changes.NO_TRAITS)
     if chosen.get("strict") and not chosen.get("opaque") and call.args not in QUESTIONS:
         doubt_unknown_options(call, arguments, chosen["kinds"])
@@ -57,7 +65,7 @@ def follow_model(call: ProgramCall, model: Model) -> None:
     ):
         if chosen.get("opaque"):
             call.mark_opaque()
-        _play(call, chosen, [part for part in parts if part[0] == "log"])
+        _apply_roles(call, chosen, [part for part in parts if part[0] == "log"])
         return
     if "unlisted" in chosen and all(role == "chdir" for role, _ in parts):
         parts = []
@@ -66,7 +74,7 @@ def follow_model(call: ProgramCall, model: Model) -> None:
         if role == "chdir":
             call.enter(value)
     if not chosen["only_reads"]:
-        _act(call, chosen, arguments, parts)
+        _record_effects(call, chosen, arguments, parts)
     if "unlisted" in chosen and model.get("connects") and model.get("script"):
         function_in("guard.databases", "own_code.note_task")(call, model)
     if "prints" in chosen and call.captured:
@@ -86,7 +94,10 @@ def follow_model(call: ProgramCall, model: Model) -> None:
 
 
 def _pass_secrets_on(call: ProgramCall, model: Model, arguments: Arguments) -> None:
-    """Only a plain filter is taken to print its operands. Any other program may print its input."""
+    """Marks the call's output as secret if it may hold a secret file that the program reads.
+
+    Only a plain filter is taken to print the files among its operands. Any program may print its input.
+    """
     does_more = model.get("opaque") or "handler" in model or call.name.startswith("git ")
     is_filter = "cuts" in model or not does_more
     files = _read_operands(model, arguments) if is_filter else []
@@ -97,6 +108,7 @@ def _pass_secrets_on(call: ProgramCall, model: Model, arguments: Arguments) -> N
 
 
 def doubt_unknown_options(call: ProgramCall, arguments: Arguments, kinds: dict[str, str]) -> None:
+    """Notes the first option of the call that `kinds` does not list, since its effect is not known."""
     for name, _ in arguments.options:
         if name not in kinds and name not in _ALWAYS_KNOWN:
             doubt(call, name)
@@ -104,11 +116,12 @@ def doubt_unknown_options(call: ProgramCall, arguments: Arguments, kinds: dict[s
 
 
 def doubt(call: ProgramCall, option: str) -> None:
+    """Notes an option that the program's model does not know, so the prediction may be incomplete."""
     call.analysis.doubts.setdefault(shown(f"{call.name} {option}"), call.origin.span_of(""))
 
 
 def only_shows(call: ProgramCall, model: Model, arguments: Arguments) -> bool:
-    """Whether the call asks for help or for a dry run."""
+    """Tells whether the call asks for help or for a dry run, and so changes nothing."""
     if arguments.operands == ["help"] or (
         "-h" in call.args and arguments.has("-h") and "-h" not in model["kinds"]
     ):
@@ -118,10 +131,14 @@ def only_shows(call: ProgramCall, model: Model, arguments: Arguments) -> bool:
     return any(name in _ONLY_SHOWING and value not in ("none", "false") for name, value in arguments.options)
 
 
-def _choose(call: ProgramCall, model: Model) -> tuple[Model, Arguments]:
-    """The subcommand's model, with the overlays that its options select, and the parsed arguments."""
-    program, args = model, call.args
-    outer: list[tuple[str, str | None]] = []
+def _choose_model(call: ProgramCall, model: Model) -> tuple[Model, Arguments]:
+    """Returns the model of the call's subcommand, with the overlays that apply, and the parsed arguments.
+
+    The subcommand's words are added to `call.name` on the way.
+    """
+    program = model
+    args = call.args
+    outer_options: list[tuple[str, str | None]] = []
     words: list[str] = []
     is_in_group = False
     while "commands" in model:
@@ -137,9 +154,10 @@ def _choose(call: ProgramCall, model: Model) -> tuple[Model, Arguments]:
         ):
             key = None
         call.name += _in_name(model, key, arguments)
-        outer += arguments.options
+        outer_options += arguments.options
         words.append(word)
-        args = arguments.operands[key != "*" :]
+        # The default subcommand, `*`, takes the word as its first operand.
+        args = arguments.operands[:] if key == "*" else arguments.operands[1:]
         goes_on = bool(args) and not (model.get("verb_last") and args[0].startswith("-"))
         is_in_group = key is None
         if key is None and goes_on and model.get("any_depth"):
@@ -153,30 +171,44 @@ def _choose(call: ProgramCall, model: Model) -> tuple[Model, Arguments]:
             model = _unlisted(model)
     arguments = parse_arguments(args, model["kinds"], model.get("syntax", "gnu"), _stop_after(model))
     arguments.groups = words[:-1]
-    options = arguments.options
-    options[:0] = outer
-    for layer in call.state.variables if model["variables"] else ():
-        if not layer.keys().isdisjoint(model["variables"].keys()):
-            options[:0] = _from_variables(call, model, arguments)
-            break
-    for name, value in options:
-        kind = model["kinds"].get(name)
-        if (kind == FLAG and value is not None) or (kind is None and name.startswith("--no-")):
-            options = arguments.options = _without_switched_off(model, options)
-            break
-    if model["when"] and (options or call.elevated or "computed_conditions" in model):
-        present = {name for name, _ in options} | ({"sudo"} if call.elevated else set())
-        present.update(f"{name}={value}" for name, value in options if value is not None)
-        if "computed_conditions" in model:
-            from guard.programs.conditions import conditions_that_hold
-
-            present |= conditions_that_hold(call, model["computed_conditions"], arguments)
-        model = _overlaid(model, model["when"], present)
+    arguments.options[:0] = outer_options
+    _settle_options(call, model, arguments)
+    if model["when"] and (arguments.options or call.elevated or "computed_conditions" in model):
+        model = _overlaid(model, model["when"], _true_conditions(call, model, arguments))
     return model, arguments
 
 
+def _settle_options(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Adds the options that environment variables stand for, and removes flags that are switched off."""
+    for layer in call.state.variables if model["variables"] else ():
+        if not layer.keys().isdisjoint(model["variables"].keys()):
+            arguments.options[:0] = _from_variables(call, model, arguments)
+            break
+    for name, value in arguments.options:
+        kind = model["kinds"].get(name)
+        if (kind == FLAG and value is not None) or (kind is None and name.startswith("--no-")):
+            arguments.options = _without_switched_off(model, arguments.options)
+            break
+
+
+def _true_conditions(call: ProgramCall, model: Model, arguments: Arguments) -> set[str]:
+    """Returns all that a model's `when` can ask for and that is true of the call, such as `--mode=hard`."""
+    conditions = {name for name, _ in arguments.options}
+    conditions.update(f"{name}={value}" for name, value in arguments.options if value is not None)
+    if call.elevated:
+        conditions.add("sudo")
+    if "computed_conditions" in model:
+        from guard.programs.conditions import conditions_that_hold
+
+        conditions |= conditions_that_hold(call, model["computed_conditions"], arguments)
+    return conditions
+
+
 def _is_only_a_group(model: Model, key: str, arguments: Arguments, *, is_in_group: bool) -> bool:
-    """Whether a word that is spelled like a subcommand is a group here, as in `az search service delete`."""
+    """Tells whether a word that is spelled like a subcommand only names a group of them here.
+
+    An example is `search` in `az search service delete`.
+    """
     command = model["commands"][key]
     if command.get("leading"):
         return is_in_group
@@ -191,6 +223,10 @@ def _is_only_a_group(model: Model, key: str, arguments: Arguments, *, is_in_grou
 
 
 def _command_for(model: Model, word: str) -> str | None:
+    """Returns the key of the model's subcommand that a word selects, or None if there is none.
+
+    The word itself comes first, then an abbreviation, then a pattern, and last the wildcard keys.
+    """
     commands = model["commands"]
     if word in commands:
         return word
@@ -207,7 +243,7 @@ def _command_for(model: Model, word: str) -> str | None:
 
 
 def _in_name(model: Model, key: str | None, arguments: Arguments) -> str:
-    """What a subcommand adds to the program's name."""
+    """Returns the text that a subcommand adds to the program's name in messages, which may be empty."""
     word = arguments.operands[0]
     if key in (word, *model.get("patterns", ())):
         return f" {shown(word)}"
@@ -220,13 +256,15 @@ def _in_name(model: Model, key: str | None, arguments: Arguments) -> str:
 
 
 def _unlisted(parent: Model) -> Model:
-    """A subcommand with no model is opaque, and its parent's options still mean what they do."""
+    """Returns a model for a subcommand that has none. It is opaque, and its parent's options still count."""
     kept = {key: parent[key] for key in _KEPT_IF_UNLISTED if key in parent}
     return kept | {"when": (), "opaque": True, "only_reads": False, "unlisted": True}
 
 
 def _from_variables(call: ProgramCall, model: Model, given: Arguments) -> list[tuple[str, str | None]]:
-    variables, options = model["variables"], list[tuple[str, str | None]]()
+    """Returns the options that environment variables stand for, without those that are `given` already."""
+    variables = model["variables"]
+    options: list[tuple[str, str | None]] = []
     for name in sorted({name for layer in call.state.variables for name in layer.keys() & variables.keys()}):
         for value in filter(None, call.environment(name)):
             if variables[name] == MORE_OPTIONS:
@@ -239,12 +277,16 @@ def _from_variables(call: ProgramCall, model: Model, given: Arguments) -> list[t
 def _without_switched_off(
     model: Model, options: list[tuple[str, str | None]]
 ) -> list[tuple[str, str | None]]:
-    """`--flag=false` and `--no-flag` take back the flag, and the letter before it in a condition."""
+    """Returns the options without the flags that a later `--flag=false` or `--no-flag` takes back.
+
+    A short option that stands just before the long one in a condition of `when` is taken back with it.
+    """
     kinds = model["kinds"]
     last_off: dict[str, int] = {}
     for index, (name, value) in enumerate(options):
-        if name.startswith("--no-") and name not in kinds and f"--{name[5:]}" in kinds:
-            last_off[name] = last_off[f"--{name[5:]}"] = index
+        positive = "--" + name.removeprefix("--no-")
+        if name.startswith("--no-") and name not in kinds and positive in kinds:
+            last_off[name] = last_off[positive] = index
         elif value is not None and kinds.get(name) == FLAG and value.lower() in _OFF:
             last_off[name] = index
     for names, _ in model["when"]:
@@ -255,6 +297,7 @@ def _without_switched_off(
 
 
 def _overlaid(model: Model, overlays: list[tuple[list[str], Model]], present: set[str]) -> Model:
+    """Returns the model with the keys of each overlay, nested ones too, that has a condition in `present`."""
     for names, overlay in overlays:
         if not present.isdisjoint(names):
             model = model | overlay | {"roles": model["roles"] | overlay["roles"], "when": model["when"]}
@@ -264,13 +307,23 @@ def _overlaid(model: Model, overlays: list[tuple[list[str], Model]], present: se
 
 
 def _stop_after(model: Model) -> int | None:
+    """Returns how many operands may have options after them, or None if there is no limit.
+
+    Options end early where the remaining words are a command of their own.
+    """
     roles = model.get("operands", ())
     if model.get("options_first"):
         return 0
     return len(roles) - 1 if roles and roles[-1] in _RUNS_THE_REST else None
 
 
-def _act(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+def _record_effects(
+    call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]
+) -> None:
+    """Records the effects of a call that may do more than read, and follows any command that it wraps.
+
+    `parts` has the role and the value of each option that has a role.
+    """
     call.analysis.traits |= call.traits
     if model.get("connects") and (model.get("outward") or model.get("destroys") or "language" in model):
         call.connection = function_in("guard.databases", "connections.connect")(call, model, arguments)
@@ -280,16 +333,7 @@ def _act(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tupl
         run_opaque(call)
     if not _BEYOND_FILES.isdisjoint(model):
         _act_beyond_files(call, model, arguments)
-    operands = arguments.operands or ([_in_project(model["default"], parts)] if model.get("default") else [])
-    if operands and model.get("operands"):
-        parts = parts + _assign(model["operands"], operands)
-    for item in model.get("changes", ()):
-        role, _, path = item.partition(":")
-        path = as_glob(path)
-        parts.append((role, call.home() + path[1:] if path.startswith("~") else _in_project(path, parts)))
-    for name, role in model.get("environment", {}).items():
-        settings = [operand.partition("=")[2] for operand in operands if operand.startswith(f"{name}=")]
-        parts += [(role, value) for value in settings or call.environment(name)]
+    parts = _all_parts(call, model, arguments, parts)
     if (
         model.get("destroys")
         or model.get("irreversible")
@@ -301,7 +345,7 @@ def _act(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tupl
         find_losses(call, model, arguments, parts)
     if not parts:
         return
-    _play(call, model, parts)
+    _apply_roles(call, model, parts)
     if any(role in _TRANSFERS for role, _ in parts):
         from guard.programs.transfers import transfer_declared
 
@@ -312,7 +356,30 @@ def _act(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tupl
         call.stdout = call.run_shell(" ".join(words))
 
 
+def _all_parts(
+    call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Returns the pairs of role and value in `parts`, which are the options', followed by all others.
+
+    Those come from the operands, from the model's fixed paths and from environment variables.
+    """
+    operands = arguments.operands
+    if not operands and model.get("default"):
+        operands = [_in_project(model["default"], parts)]
+    if operands and model.get("operands"):
+        parts = parts + _assign_roles(model["operands"], operands)
+    for item in model.get("changes", ()):
+        role, _, path = item.partition(":")
+        path = as_glob(path)
+        parts.append((role, call.home() + path[1:] if path.startswith("~") else _in_project(path, parts)))
+    for name, role in model.get("environment", {}).items():
+        settings = [operand.partition("=")[2] for operand in operands if operand.startswith(f"{name}=")]
+        parts += [(role, value) for value in settings or call.environment(name)]
+    return parts
+
+
 def _act_beyond_files(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Records what a model declares besides changes to files, such as sending, publishing and detaching."""
     if "supplies" in model:
         function_in("guard.programs", "places.pass_choice_on")(call, model, arguments)
     if model.get("detaches"):
@@ -337,17 +404,21 @@ def _act_beyond_files(call: ProgramCall, model: Model, arguments: Arguments) -> 
 
 
 def _in_project(path: str, parts: list[tuple[str, str]]) -> str:
-    """A path of the model's own, from the project that an option names."""
+    """Returns a model's fixed path, put under the project folder that an option names, if one does."""
     for role, value in reversed(parts):
         if role in ("project", "manifest") and value and not path.startswith("/"):
             return f"{value if role == 'project' else parent_folders(value)[0]}/{path}"
     return path
 
 
-def _play(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None:
+def _apply_roles(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None:
+    """Records the effect of each pair of a role and an argument, where the role needs no other argument.
+
+    A folder for downloads applies to the downloads alone, so those come last.
+    """
     folders = [value for role, value in parts if role == "downloads"]
     if folders:
-        _play(call, model, [part for part in parts if part[0] not in ("downloads", "download", "url")])
+        _apply_roles(call, model, [part for part in parts if part[0] not in ("downloads", "download", "url")])
         call.enter(folders[-1])
         parts = [part for part in parts if part[0] in ("download", "url")]
     for roles, value in parts:
@@ -358,7 +429,7 @@ def _play(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None
                 from guard.programs.fields import field_values
 
                 key, _, inner = role.rpartition("=")
-                _play(call, model, [(inner, item) for item in field_values(value, key)])
+                _apply_roles(call, model, [(inner, item) for item in field_values(value, key)])
             elif play := ROLES[role]:
                 play(call, value)
 
@@ -374,13 +445,13 @@ def run_command(call: ProgramCall, argv: list[str]) -> None:
 
 
 def is_remote(path: str) -> bool:
-    """Whether a path is `host:path` or a URL. One letter before the colon is a drive."""
+    """Tells whether a path is `host:path` or a URL. One letter before the colon is a drive."""
     # rclone's `:s3:bucket` names a backend.
     host, colon, _ = path.removeprefix(":").partition(":")
     return bool(colon and host) and "/" not in host and (len(host) > 1 or host in ANYTHING)
 
 
-def _assign(roles: list[str], operands: list[str]) -> list[tuple[str, str]]:
+def _assign_roles(roles: list[str], operands: list[str]) -> list[tuple[str, str]]:
     """Pairs operands with roles. The role that repeats gets what those before and after it leave."""
     repeated = next((index for index, role in enumerate(roles) if role.endswith("...")), None)
     if repeated is not None:
@@ -393,13 +464,15 @@ def _assign(roles: list[str], operands: list[str]) -> list[tuple[str, str]]:
 
 
 def _read_operands(model: Model, arguments: Arguments) -> list[str]:
+    """Returns the operands that the model takes for files to read. By default, that is all of them."""
     roles = model.get("operands") or ["read..."]
-    return [value for role, value in _assign(roles, arguments.operands) if role == "read"]
+    return [value for role, value in _assign_roles(roles, arguments.operands) if role == "read"]
 
 
 def _may_hide_an_option(model: Model, arguments: Arguments) -> bool:
-    """Whether an operand that is not known could be an option that makes this program write."""
+    """Tells whether an operand that is not known could be an option that makes this program write."""
     operands = arguments.operands[: arguments.separator]
+    # The marks for unknown text are not ASCII, so this is a quick way out.
     if "handler" in model or "".join(operands).isascii():
         return False
     if not any(operand.startswith(ANYTHING) for operand in operands):

@@ -7,7 +7,7 @@ from guard.analysis.streams import Stream
 from guard.analysis.values import ANYTHING, FETCHED, SET_UP, is_known
 from guard.lookup import function_in
 from guard.programs.declared import follow_model
-from guard.programs.models import model_of
+from guard.programs.models import Model, model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ _SYSTEM_FOLDERS = (
 
 
 def run_program(call: ProgramCall) -> None:
+    """Records what a call of an external program does: as a script, as a task runner, or by its model.
+
+    A program with no model is opaque, though its arguments may still spell a known command.
+    """
     spelled = call.name
     paths = call.analysis.site.paths
     if spelled.startswith(ANYTHING) and "/" not in paths.slashed(spelled):
@@ -64,8 +68,9 @@ def run_program(call: ProgramCall) -> None:
             function_in("guard.tasks", "runs.follow_tasks")(call, runner)
     model = model_of(call.analysis, call.name) if is_known(call.name) else None
     if model is None:
-        run_opaque(call, spelled)
-        _look_for_a_wrapped_command(call)
+        named_models = _models_named_by(call, call.args)
+        run_opaque(call, spelled, named_models)
+        _look_for_a_wrapped_command(call, named_models)
         if call.captured and call.may_read_secrets(call.args):
             function_in("guard.programs", "filters.pass_through_unknown")(call, spelled)
         return
@@ -77,7 +82,11 @@ def run_program(call: ProgramCall) -> None:
 
 
 def _is_followed_as_script(call: ProgramCall) -> bool:
-    """A project's `bin/rails` is followed, and then judged by the model of that name too."""
+    """Follows the program if it is a script that can be read, and tells whether that settles the call.
+
+    A project's `bin/rails` is followed, but the result is False, so that the model of that name judges it
+    too.
+    """
     site = call.analysis.site
     folder, slash, name = site.paths.fold(site.paths.slashed(call.name)).rpartition("/")
     is_path = (slash or name.endswith(_SCRIPT_SUFFIXES)) and name not in call.analysis.programs
@@ -85,7 +94,7 @@ def _is_followed_as_script(call: ProgramCall) -> bool:
         return False
     from guard.programs.scripts import run_script_by_path
 
-    _note_clients_of_daemons(call, [name, *call.args])
+    _note_clients_of_daemons(call, _models_named_by(call, [name, *call.args]))
     is_written = call.is_script(call.name)
     model = model_of(call.analysis, name.removesuffix(".bat").removesuffix(".cmd"))
     has_model = model is not None and (folder.rpartition("/")[2] in _PROGRAM_FOLDERS or "script" in model)
@@ -93,7 +102,10 @@ def _is_followed_as_script(call: ProgramCall) -> bool:
 
 
 def _standard_name(call: ProgramCall, path: str) -> str:
-    """The name of the model for a program that is started by its path, if one applies."""
+    """Returns the name of the model for a program that is started by its path, or "" if none applies.
+
+    A program outside the system's folders is also marked as opaque.
+    """
     folder, slash, name = path.rpartition("/")
     if name.endswith(_WINDOWS_SUFFIXES):
         name = name.rpartition(".")[0]
@@ -110,44 +122,69 @@ def _standard_name(call: ProgramCall, path: str) -> str:
 
 
 def enter_python_environment(call: ProgramCall, path: str) -> None:
-    """`path` is a program or script in a Python installation, which pip then installs into."""
+    """Sets `VIRTUAL_ENV` if `path` is a program in a Python installation, since pip then installs there."""
     place, _, folder = path.rpartition("/")[0].rpartition("/")
     if folder.lower() in ("bin", "scripts") and not path.startswith(ANYTHING):
         call.export("VIRTUAL_ENV", call.absolute(place or "."))
 
 
-def run_opaque(call: ProgramCall, name: str = "") -> None:
+def run_opaque(call: ProgramCall, name: str = "", named_models: list[Model | None] | None = None) -> None:
+    """Records that a program runs which cannot be seen into.
+
+    If it is asked for a shell's set-up code, as in `direnv hook bash`, its output is marked as that.
+    `named_models` has the model that each argument names, if the caller has looked those up already.
+    """
     call.mark_opaque(name)
-    _note_clients_of_daemons(call, [name, *call.args])
+    if named_models is None:
+        named_models = _models_named_by(call, call.args)
+    _note_clients_of_daemons(call, _models_named_by(call, [name]) + named_models)
     if call.captured and _asks_for_set_up_code(call.args):
         call.stdout = Stream((SET_UP,))
 
 
-def _look_for_a_wrapped_command(call: ProgramCall) -> None:
-    names = [word.rpartition("/")[2] if word.startswith(_SYSTEM_FOLDERS) else word for word in call.args]
-    starts = [index for index, name in enumerate(names) if model_of(call.analysis, name) is not None]
+def _models_named_by(call: ProgramCall, words: list[str]) -> list[Model | None]:
+    """Returns for each word the model of the program that it names, without its folder, or else None."""
+    return [model_of(call.analysis, word.rpartition("/")[2]) for word in words]
+
+
+def _look_for_a_wrapped_command(call: ProgramCall, named_models: list[Model | None]) -> None:
+    """Judges a command in the arguments of an unknown program, if any of them names a known program.
+
+    `named_models` has the model that each argument names without its folder.
+    """
+    starts = []
+    for index, (word, model) in enumerate(zip(call.args, named_models, strict=True)):
+        if "/" in word and not word.startswith(_SYSTEM_FOLDERS):
+            # Outside the system's folders, a file is not the standard program of its name.
+            model = model_of(call.analysis, word)
+        if model is not None:
+            starts.append(index)
     if starts:
         from guard.programs.wrapped_commands import judge_wrapped_command
 
         judge_wrapped_command(call, starts)
 
 
-def _note_clients_of_daemons(call: ProgramCall, words: list[str]) -> None:
-    """What cannot be seen into may run a program that one of its words names, as `pnpm nx build` does."""
+def _note_clients_of_daemons(call: ProgramCall, models: list[Model | None]) -> None:
+    """Notes the trait `DELEGATES` if any of the models is of a program that hands its work to a daemon.
+
+    What cannot be seen into may run a program that one of its words names, as `pnpm nx build` does.
+    """
     from guard.traits import DELEGATES
 
-    for word in words:
-        model = model_of(call.analysis, word.rpartition("/")[2])
+    for model in models:
         if model is not None and DELEGATES in model.get("traits", ()):
             call.analysis.traits.add(DELEGATES)
 
 
 def _asks_for_set_up_code(args: list[str]) -> bool:
+    """Tells whether the arguments ask a program to print code for a shell's start, as `pyenv init` does."""
     words = "init env shellenv hook activate completion completions export".split()
     return any(arg.lstrip("-").rpartition("-")[2] in words or arg in ("--bash", "--zsh") for arg in args[:2])
 
 
 def _run_unknown(call: ProgramCall) -> None:
+    """Records a call whose very program is not known, as in `$TOOL build`, as opaque under its spelling."""
     if call.name.startswith(FETCHED):
         call.report(changes.HIDDEN_CODE, "runs a command that comes from the network", call.name)
     source, start, end = call.origin.span_of(call.name)
@@ -155,4 +192,4 @@ def _run_unknown(call: ProgramCall) -> None:
     call.analysis.opaque.setdefault(spelling[:60] if is_known(spelling) else "*", (source, start, end))
     # In a project's script, `$SUDO` and its like mostly stand before a step that only its CI takes.
     if not call.analysis.in_file:
-        _look_for_a_wrapped_command(call)
+        _look_for_a_wrapped_command(call, _models_named_by(call, call.args))

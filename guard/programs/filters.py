@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from guard.analysis.streams import Stream
 from guard.analysis.values import SECRET, UNKNOWN, as_typed, has_secret
 
@@ -15,7 +17,10 @@ OTHER_WORK += r"""|\bget\b|\[["'\d]|split|parse\(|len\("""
 
 
 def pass_secrets_on(call: ProgramCall, files: list[str], cuts: str | None = None) -> None:
-    """Marks the output, unless the expression `cuts` finds a word that says only a part is printed."""
+    """Marks the call's unknown output as secret, if one of `files` or its input holds a secret file.
+
+    It does not if the regular expression `cuts` finds a word in the call that says only a part is printed.
+    """
     output = call.stdout
     # A count or a checksum is no unknown text, and what a wrapper prints is up to the program in it.
     if call.runs_others or has_secret(output.texts) or not any(UNKNOWN in text for text in output.texts):
@@ -23,8 +28,6 @@ def pass_secrets_on(call: ProgramCall, files: list[str], cuts: str | None = None
     secret_files = _secret_files_among(call, files)
     if not secret_files and not has_secret(call.stdin.texts):
         return
-    import re
-
     words = [call.name, *(arg for arg in call.args if arg not in secret_files)]
     if cuts is None or not any(re.search(cuts, as_typed(word)) for word in words):
         marked = tuple(text.replace(UNKNOWN, UNKNOWN + SECRET) for text in output.texts)
@@ -32,7 +35,10 @@ def pass_secrets_on(call: ProgramCall, files: list[str], cuts: str | None = None
 
 
 def pass_through_unknown(call: ProgramCall, name: str) -> None:
-    """Takes the arguments for files that it prints, but for the value of an option, which sets it up."""
+    """Marks the output of an unknown program as secret, if it may print a secret file.
+
+    Each argument is taken for a file that it prints, but for the value of an option, which sets it up.
+    """
     call.name = name
     pairs = zip(["", *call.args], call.args, strict=False)
     files = [arg for before, arg in pairs if not before.startswith("-") and not arg.startswith("-")]

@@ -1,21 +1,20 @@
-"""`find`: which paths its tests let through, and what its actions do with them."""
+"""Follows `find`: which paths its tests let through, and what its actions do with them."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.paths import base_name, child, parent_folders
+from guard.analysis.patterns import in_any_case, matches
 from guard.analysis.resolution import links_below, links_reached
 from guard.analysis.state import GONE, LINK
 from guard.analysis.streams import Stream, some_lines
 from guard.analysis.values import ANYTHING, BELOW, EVERY, STAR, UNKNOWN, as_glob, has_anything, is_known
 from guard.programs.declared import doubt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _NAME_TESTS = ("-name", "-iname")
+# These actions write to a file, and take so many arguments.
 _WRITES = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2, "-cpio": 1, "-ncpio": 1}
 _TAKES_VALUE = frozenset(
     "-amin -anewer -atime -Bmin -Bnewer -Btime -cmin -cnewer -context -ctime -files0-from -flags "
@@ -36,10 +35,12 @@ _KNOWN = _TAKES_VALUE.union(
     "-ignore_readdir_race -noignore_readdir_race -acl -sparse -xattr -xattrname -help".split(),
 )
 
+# A primary is one test, action or operator of find's expression, with its arguments.
 Primary = tuple[str, list[str]]
 
 
 def run(call: ProgramCall, _: Arguments) -> None:
+    """Records what the actions of `find` write, delete, run and print, for each path that may reach them."""
     starts, follows, primaries = _parse(call.args)
     if any(name.startswith(ANYTHING) for name, _ in primaries) or any(map(has_anything, starts[1:])):
         call.mark_opaque()
@@ -51,53 +52,72 @@ def run(call: ProgramCall, _: Arguments) -> None:
         if name in _WRITES and values:
             call.write(values[0])
         elif name in _RUNS or name == "-delete":
-            for path in _found(call, starts, follows, primaries, index):
+            for path in _paths_reaching(call, starts, follows, primaries, index):
                 before = call.state
                 printed += _act(call, name, values, path).lines()
                 call.perhaps(before)
         elif call.captured and name in ("-print", "-print0", "-printf", "-ls"):
-            printed += [_line(name, values, path) for path in _found(call, starts, follows, primaries, index)]
+            printed += [
+                _line(name, values, path) for path in _paths_reaching(call, starts, follows, primaries, index)
+            ]
     if call.captured:
         if not acts and not printed:
             # The print that goes without saying applies to each alternative.
             if any(name in ("-o", "-or", ",") for name, _ in primaries):
                 primaries = [("(", []), *primaries, (")", [])]
-            printed = _found(call, starts, follows, primaries, len(primaries))
+            printed = _paths_reaching(call, starts, follows, primaries, len(primaries))
         call.stdout = some_lines(printed)
 
 
 def _parse(args: list[str]) -> tuple[list[str], str, list[Primary]]:
-    """The starting points, the last of the options -H, -L and -P, and the expression."""
-    pending, starts, follows = args[::-1], [], "P"
-    while (
-        pending
-        and pending[-1][:1] == "-"
-        and (not pending[-1][1:].strip("HLPEXdsxO0123-") or pending[-1] in ("-f", "-D"))
-    ):
+    """Returns find's starting points, how it follows links (`H`, `L` or `P`), and its expression."""
+    pending = args[::-1]
+    starts = []
+    follows = "P"
+    while pending and _is_leading_option(pending[-1]):
         option = pending.pop()
         follows = next((letter for letter in option[::-1] if letter in "HLP"), follows)
         if option in ("-f", "-D") and pending:
-            starts += [pending.pop()][: option == "-f"]
+            value = pending.pop()
+            if option == "-f":
+                starts.append(value)
     while pending and not pending[-1].startswith("-") and pending[-1] not in ("(", "!"):
         starts.append(pending.pop())
     primaries: list[Primary] = []
     while pending:
-        name, values = pending.pop(), list[str]()
-        if name in _RUNS:
-            while pending and pending[-1] != ";" and not (pending[-1] == "+" and values[-1:] == ["{}"]):
-                values.append(pending.pop())
-            del pending[-1:]
-        else:
-            count = _WRITES.get(name, name in _TAKES_VALUE or name.startswith("-newer"))
-            values = [pending.pop() for _ in range(min(count, len(pending)))]
-        primaries.append((name, values))
+        primaries.append(_take_primary(pending))
     if any(name == "-files0-from" for name, _ in primaries):
         starts = [UNKNOWN]
-    return starts or ["."], "L" if ("-follow", []) in primaries else follows, primaries
+    if ("-follow", []) in primaries:
+        follows = "L"
+    return starts or ["."], follows, primaries
+
+
+def _is_leading_option(word: str) -> bool:
+    """Tells whether a word is one of the options that `find` takes before its starting points."""
+    return word[:1] == "-" and (not word[1:].strip("HLPEXdsxO0123-") or word in ("-f", "-D"))
+
+
+def _take_primary(pending: list[str]) -> Primary:
+    """Removes the next test or action, with its arguments, from find's reversed words, and returns it."""
+    name = pending.pop()
+    if name in _RUNS:
+        command: list[str] = []
+        while pending and pending[-1] != ";" and not (pending[-1] == "+" and command[-1:] == ["{}"]):
+            command.append(pending.pop())
+        del pending[-1:]
+        return name, command
+    takes_value = name in _TAKES_VALUE or name.startswith("-newer")
+    count = _WRITES.get(name, 1 if takes_value else 0)
+    return name, [pending.pop() for _ in range(min(count, len(pending)))]
 
 
 def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], bool]:
-    """The tests that a path has certainly passed to get to `index`, and whether others pick it out."""
+    """Returns the tests that a path has certainly passed when find gets to the primary at `index`.
+
+    The second result tells whether anything but a plain test of the name, type or depth narrows the paths
+    down.
+    """
     tests: list[Primary] = []
     is_filtered = False
     depth = 0
@@ -105,7 +125,10 @@ def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], 
     for position in range(index - 1, -1, -1):
         name, values = primaries[position]
         is_negated = position > 0 and primaries[position - 1][0] in ("!", "-not")
-        depth = max(depth + (name == ")") - (name == "("), 0)
+        if name == ")":
+            depth += 1
+        elif name == "(" and depth:
+            depth -= 1
         if name in ("-o", "-or", ","):
             has_alternatives = has_alternatives or not depth
         elif has_alternatives:
@@ -117,9 +140,10 @@ def _tests_before(primaries: list[Primary], index: int) -> tuple[list[Primary], 
     return tests, is_filtered
 
 
-def _found(
+def _paths_reaching(
     call: ProgramCall, starts: list[str], follows: str, primaries: list[Primary], index: int
 ) -> list[str]:
+    """Returns patterns for all the paths that may reach the primary at `index` of find's expression."""
     tests, is_filtered = _tests_before(primaries, index)
     names = [test for test in tests if test[0] in _NAME_TESTS and test[1][0] != "*"][-1:]
     names = names or _either_name(primaries[:index])
@@ -132,7 +156,7 @@ def _found(
 
 
 def _either_name(before: list[Primary]) -> list[Primary]:
-    """The tests of `( -name A -o -name B )`, if that is the only group and the only choice."""
+    """Returns the tests of `( -name A -o -name B )`, if that is the only group and the only choice."""
     words = [name for name, _ in before]
     if words.count("(") != 1 or words.count(")") != 1:
         return []
@@ -147,13 +171,14 @@ def _either_name(before: list[Primary]) -> list[Primary]:
 
 
 def _patterns(test: str, text: str) -> list[str]:
+    """Returns the globs that stand for the argument of find's `-name` or `-iname`."""
     pattern = as_glob(text or "*")
     if test == "-name":
         return [pattern]
-    from guard.analysis.patterns import in_any_case
-
-    # A plain name is kept too, by which `.git` is known.
-    return [pattern] * is_known(pattern) + [in_any_case(pattern)]
+    if is_known(pattern):
+        # The plain name is kept too, since `.git` is recognised by it.
+        return [pattern, in_any_case(pattern)]
+    return [in_any_case(pattern)]
 
 
 def _matching(
@@ -165,6 +190,11 @@ def _matching(
     pattern: str,
     is_filtered: bool,
 ) -> list[str]:
+    """Returns patterns for the paths that `find` may select at or below its starting points.
+
+    `pattern` is the glob for their names, and `tests` are those that they have passed. `is_filtered` says
+    that further tests spare some paths, so that the result never stands for a whole tree.
+    """
     given = {name: values[0] for name, values in tests}
     limits = {name: values[0] for name, values in primaries if name.endswith("depth") and values}
     if has_anything(pattern) or "/" in pattern:
@@ -188,7 +218,9 @@ def _matching(
         if is_everything and limits.get("-maxdepth") == "1" and given.get("-type") == "f":
             paths.append(child(folder, STAR))
         elif is_everything and given.get("-type", "f") != "f":
-            paths += [child(start, EVERY)] * (given["-type"] == "d") + [child(start, BELOW)]
+            if given["-type"] == "d":
+                paths.append(child(start, EVERY))
+            paths.append(child(start, BELOW))
         elif is_everything or pattern != STAR:
             paths.append(child(folder, EVERY if is_everything else pattern))
         else:
@@ -199,10 +231,12 @@ def _matching(
 
 
 def _is_bare_link(call: ProgramCall, start: str) -> bool:
+    """Tells whether a starting point is surely a link, with no slash after it to make `find` follow it."""
     return not start.endswith("/") and all(kind == LINK for kind, _ in call.entries(start, follow=False))
 
 
 def _is_elsewhere(call: ProgramCall, start: str) -> bool:
+    """Tells whether a starting point is neither in the project nor a folder above it."""
     site = call.analysis.site
     return not any(
         site.paths.is_within(place, site.root) or site.paths.is_within(site.root, place)
@@ -213,30 +247,36 @@ def _is_elsewhere(call: ProgramCall, start: str) -> bool:
 def _may_match_itself(
     start: str, pattern: str, given: dict[str, str], may_pass: bool, is_folder: bool | None
 ) -> bool:
+    """Tells whether `find` may select the starting point itself.
+
+    `given` has the value of each test. `may_pass` is the answer if the name is not tested.
+    """
     if given.get("-type", "d") != "d" and is_folder:
         return False
     if pattern == STAR:
         return may_pass
-    from guard.analysis.patterns import matches
-
     return base_name(start) not in (".", "..") and matches(pattern.lower(), base_name(start).lower())
 
 
 def _links(call: ProgramCall, start: str, pattern: str, *, through: bool) -> list[str]:
-    """The links below `start` by name, since an action may follow them out of it."""
-    from guard.analysis.patterns import matches
+    """Returns the links below `start` whose names match, since an action may follow them out of it.
 
+    With `through`, as for `find -L`, all that lies below a linked folder is added.
+    """
     paths = []
     for place in filter(is_known, call.resolve(start)):
         links = [(link[len(place) :].lstrip("/"), link) for link in links_below(call.analysis, place)[:50]]
         for way, link in links_reached(call.analysis, call.state, place) if through else links:
             path = child(start, way)
-            paths += [path] * (matches(pattern.lower(), base_name(link).lower()) or not is_known(link))
-            paths += [child(path, BELOW)] * (through and call.is_folder(link) is not False)
+            if matches(pattern.lower(), base_name(link).lower()) or not is_known(link):
+                paths.append(path)
+            if through and call.is_folder(link) is not False:
+                paths.append(child(path, BELOW))
     return paths
 
 
 def _act(call: ProgramCall, action: str, command: list[str], path: str) -> Stream:
+    """Follows find's `-delete`, or the command of `-exec` and its kin, for one path. Returns the output."""
     if action == "-delete":
         # The starting point goes only once it is empty, and `.` never does.
         if base_name(path) != ".":
@@ -249,6 +289,7 @@ def _act(call: ProgramCall, action: str, command: list[str], path: str) -> Strea
 
 
 def _line(action: str, values: list[str], path: str) -> str:
+    """Returns the line that find's `-print`, `-printf` or `-ls` prints for a path, as far as it is known."""
     if action in ("-print", "-print0"):
         return path
     template = "".join(values).removesuffix("\\n").removesuffix("\\0")

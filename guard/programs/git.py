@@ -1,4 +1,4 @@
-"""`git`: its own options, and the subcommands whose effect depends on what their operands are.
+"""Follows git's own options, and the subcommands whose effect depends on what their operands are.
 
 Each subcommand's model is in the catalog under the name `git-<subcommand>`.
 """
@@ -23,6 +23,7 @@ from guard.analysis.values import (
 )
 from guard.programs.declared import follow_model
 from guard.programs.models import model_of
+from guard.worktrees import git_folders_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,18 +44,28 @@ _WRITE_THE_INDEX = frozenset(
     "add stage am apply checkout checkout-index cherry-pick commit merge mv pull read-tree rebase reset "
     "restore revert rm sparse-checkout stash submodule switch update-index write-tree".split()
 )
+# These subcommands decide what a later push in the same command sends.
 _SHAPE_A_PUSH = frozenset(
     "add stage rm reset restore commit merge checkout switch branch tag remote init".split()
 )
-# As gitrepository-layout(5) has them.
+# All work trees share these parts of the git folder, as gitrepository-layout(5) says.
 _SHARED_BY_WORK_TREES = frozenset(
     "objects refs packed-refs config branches hooks common info remotes logs shallow worktrees".split()
 )
 _OWN_TO_A_WORK_TREE = ("logs/HEAD", "info/sparse-checkout")
+# `guard.analysis.remote_files` recognises a discard on a server by these very words.
 _DISCARDS = "discards uncommitted changes"
+_MOVES_A_BRANCH = "moves a branch that may exist"
+_LISTING_OPTIONS = (
+    "-l --list --contains --no-contains --merged --no-merged --points-at --with --without --forked".split()
+)
 
 
 def run(call: ProgramCall, arguments: Arguments) -> None:
+    """Follows a call of git: an alias that `-c` defines, and then the model of its subcommand.
+
+    If that changes anything, a git folder or work tree that an option or a variable names changes too.
+    """
     if not arguments.operands:
         return
     subcommand, *args = arguments.operands
@@ -73,33 +84,40 @@ def run(call: ProgramCall, arguments: Arguments) -> None:
     elif args != ["-h"] and (call.captured or not model["only_reads"] or model.get("strict")):
         if subcommand == "push" and git_folders:
             call.export("GIT_DIR", git_folders[-1])
-        known = len(call.analysis.changes)
+        changes_before = len(call.analysis.changes)
         if subcommand in _SHAPE_A_PUSH:
-            call.analysis.git_steps.setdefault((subcommand, call.cwd, tuple(args)), known)
+            call.analysis.git_steps.setdefault((subcommand, call.cwd, tuple(args)), changes_before)
         follow_model(call, model)
-        if len(call.analysis.changes) > known:
+        if len(call.analysis.changes) > changes_before:
             for folder in (*git_folders, *work_trees):
                 call.change(changes.REPOSITORY, folder)
             _change_moved_parts(call, subcommand)
 
 
 def _change_moved_parts(call: ProgramCall, subcommand: str) -> None:
-    """The parts of a repository that a variable puts elsewhere."""
+    """Records a change to each part of the repository that an environment variable puts elsewhere."""
     for folder in (*call.environment("GIT_OBJECT_DIRECTORY"), *call.environment("GIT_COMMON_DIR")):
         call.change(changes.REPOSITORY, folder)
     for index in call.environment("GIT_INDEX_FILE") if subcommand in _WRITE_THE_INDEX else ():
-        # By git's own hand, so one in `.git` is no direct write to git's files.
+        # Git itself writes it, so an index in `.git` does not count as a direct write to git's files.
         call.change(changes.REPOSITORY, index)
 
 
-def _change(call: ProgramCall, history: str = "") -> None:
+def _change_repository(call: ProgramCall, history: str = "") -> None:
+    """Records a change to the current repository.
+
+    `history` says what it discards, if it discards anything.
+    """
     call.change(changes.REPOSITORY, ".")
     if history:
         call.report(changes.HISTORY, history)
 
 
 def _is_path(call: ProgramCall, operand: str) -> bool | None:
-    """Whether an operand names files rather than a commit. None if it could be either."""
+    """Tells whether an operand of git names files rather than a commit.
+
+    None means that it could be either.
+    """
     name = operand.rpartition("/")[2]
     if "\\" in operand:
         return True
@@ -125,21 +143,31 @@ def _is_path(call: ProgramCall, operand: str) -> bool | None:
 
 
 def checkout(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git checkout`, which discards uncommitted changes if it is forced or is given paths."""
     operands, separator = arguments.operands, arguments.separator
     if separator is not None or arguments.has("-b", "-B", "--orphan", "--detach", "-t", "--track"):
         has_paths = separator is not None and separator < len(operands)
     else:
         has_paths = len(operands) > 1 or any(_is_path(call, operand) for operand in operands)
     discards = has_paths or arguments.has("-f", "--force", "-p", "--patch", "--pathspec-from-file")
-    _change(call, _DISCARDS if discards else "moves a branch that may exist" * arguments.has("-B"))
+    if discards:
+        _change_repository(call, _DISCARDS)
+    else:
+        _change_repository(call, _MOVES_A_BRANCH if arguments.has("-B") else "")
 
 
 def rm(call: ProgramCall, arguments: Arguments) -> None:
-    """It takes tracked files only, so a folder may stay, and the project always does."""
+    """Records the files that `git rm` deletes.
+
+    It takes tracked files only, so a folder may stay, and the project always does.
+    """
     if arguments.has("--cached"):
         return
     site = call.analysis.site
-    for spec in arguments.operands + ["*"] * arguments.has("--pathspec-from-file"):
+    specs = list(arguments.operands)
+    if arguments.has("--pathspec-from-file"):
+        specs.append("*")
+    for spec in specs:
         if spec.startswith(":"):
             call.delete(BELOW, sure=False)
         elif is_known(spec) and has_glob(as_glob(spec)):
@@ -153,7 +181,10 @@ def rm(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _matched_by(pathspec: str) -> str:
-    """Its wildcards match slashes too, so only the folder before them and the ending after them are kept."""
+    """Returns a pattern that covers all the paths which a git pathspec with wildcards matches.
+
+    Its wildcards match slashes too, so only the folder before them and the ending after them are kept.
+    """
     pattern = as_glob(pathspec)
     start = min(pattern.index(mark) for mark in GLOBS if mark in pattern)
     below = child(pathspec[: pathspec.rfind("/", 0, start) + 1] or ".", BELOW)
@@ -162,11 +193,13 @@ def _matched_by(pathspec: str) -> str:
 
 
 def restore(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git restore`, which discards uncommitted changes unless it only unstages them."""
     only_unstages = arguments.has("-S", "--staged") and not arguments.has("-W", "--worktree")
-    _change(call, "" if only_unstages else _DISCARDS)
+    _change_repository(call, "" if only_unstages else _DISCARDS)
 
 
 def reset(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git reset`, which may discard uncommitted changes or take commits off the branch."""
     operands = arguments.operands
     has_paths = len(operands) > (1 if arguments.separator is None else arguments.separator)
     moves = False
@@ -176,26 +209,17 @@ def reset(call: ProgramCall, arguments: Arguments) -> None:
             is_path or (is_path is None and "/" in operands[0])
         )
     if arguments.has("--hard", "--merge", "--keep"):
-        _change(call, _DISCARDS)
+        _change_repository(call, _DISCARDS)
     else:
-        _change(call, "takes commits off the branch" * moves)
+        _change_repository(call, "takes commits off the branch" if moves else "")
 
 
 def push(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git push`: what it sends, whether it deploys, and what history the remote loses."""
     if arguments.has("-n", "--dry-run"):
         call.mark_opaque()
         return
-    targets, history = arguments.operands[1:], ""
-    if arguments.has("-d", "--delete", "--prune") or any(
-        ref.startswith(":") and ref != ":" for ref in targets
-    ):
-        history = "deletes a branch or tag on the remote"
-    elif arguments.has("-f", "--force", "--force-with-lease", "--mirror") or any(
-        ref[:1] == "+" for ref in targets
-    ):
-        history = "overwrites the remote's history"
-    _change(call)
-    place = None
+    _change_repository(call)
     remotes = arguments.operands[:1] or arguments.values("--repo")
     if not arguments.has("-h", "--help"):
         from guard.leaks.pushes import note_push
@@ -206,12 +230,14 @@ def push(call: ProgramCall, arguments: Arguments) -> None:
         if remotes and _is_a_deploy(remotes[-1], arguments):
             advice = "Deploy to a preview or a staging environment first."
             call.destroy("deploys to a live site", remotes[-1], advice, action=changes.IRREVERSIBLE)
+    place = None
     for remote in remotes:
         if remote.startswith(("/", ".", "file://")):
             call.change(changes.REPOSITORY, remote.removeprefix("file://"))
             place = next(iter(call.resolve(remote.removeprefix("file://"))), None)
+    history = _history_lost_by_push(arguments)
     if history:
-        # The history at stake is the remote's, however disposable this repository is.
+        # The history that is lost is the remote's, however disposable this repository is.
         span = call.origin.span_of("")
         change = changes.PredictedChange(
             changes.HISTORY, place, call.name, span, reason=history, traits=call.traits
@@ -223,14 +249,27 @@ def push(call: ProgramCall, arguments: Arguments) -> None:
         call.analysis.record(change)
 
 
+def _history_lost_by_push(arguments: Arguments) -> str:
+    """Returns the words for what a push deletes or overwrites on the remote, or "" if it only adds."""
+    refspecs = arguments.operands[1:]
+    deletes_a_ref = any(ref.startswith(":") and ref != ":" for ref in refspecs)
+    if deletes_a_ref or arguments.has("-d", "--delete", "--prune"):
+        return "deletes a branch or tag on the remote"
+    forces_a_ref = any(ref.startswith("+") for ref in refspecs)
+    if forces_a_ref or arguments.has("-f", "--force", "--force-with-lease", "--mirror"):
+        return "overwrites the remote's history"
+    return ""
+
+
 def subtree_push(call: ProgramCall, arguments: Arguments) -> None:
+    """Notes what `git subtree push` sends, for the search for secrets."""
     from guard.leaks.pushes import note_push_of_subtree
 
     note_push_of_subtree(call, arguments)
 
 
 def _is_a_deploy(remote: str, arguments: Arguments) -> bool:
-    """Whether a push goes to a host that runs what it receives, by the remote's usual name."""
+    """Tells whether a push goes to a host that runs what it receives, by the remote's usual name."""
     if remote not in ("heroku", "dokku") or arguments.has("-d", "--delete"):
         return False
     branches = [ref.rpartition(":")[2].lstrip("+") for ref in arguments.operands[1:]]
@@ -242,54 +281,57 @@ def _is_a_deploy(remote: str, arguments: Arguments) -> bool:
 
 
 def fetch(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git fetch`, which loses history only if it prunes or forces local branches or tags."""
     forces = arguments.has("-f", "--force")
     local = [ref for ref in arguments.operands[1:] if ref.partition(":")[2] and ":refs/remotes/" not in ref]
     if arguments.has("-p", "--prune") and (
         arguments.has("-P", "--prune-tags") or "*" in as_typed("".join(local))
     ):
         history = "deletes the tags or branches that the remote lacks"
+    elif any(forces or ref[0] == "+" for ref in local):
+        history = _MOVES_A_BRANCH
     else:
-        history = "moves a branch that may exist" * any(forces or ref[0] == "+" for ref in local)
-    _change(call, "" if arguments.has("--dry-run") else history)
+        history = ""
+    _change_repository(call, "" if arguments.has("--dry-run") else history)
 
 
 def branch(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git branch` unless it only lists.
+
+    It loses history if it deletes or moves a branch by force.
+    """
     forces = arguments.has("-f", "--force")
     edits = ("-d", "--delete", "-m", "-M", "--move", "-c", "-C", "--copy", "-u", "--set-upstream-to")
     if arguments.has("--dry-run"):
         return
     if arguments.has("-D") or (forces and arguments.has("-d", "--delete")):
-        _change(call, "deletes a branch, merged or not")
+        _change_repository(call, "deletes a branch, merged or not")
     elif forces or (arguments.has("-M", "-C") and len(arguments.operands) > 1):
-        _change(call, "moves a branch that may exist")
+        _change_repository(call, _MOVES_A_BRANCH)
     elif arguments.has(
         *edits, "--unset-upstream", "--edit-description", "--delete-merged"
     ) or _names_something_new(arguments):
-        _change(call)
+        _change_repository(call)
 
 
 def tag(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git tag` unless it only lists or verifies. It loses history if it deletes or moves a tag."""
     if arguments.has("-d", "--delete", "-f", "--force"):
-        _change(call, "deletes or moves a tag")
+        _change_repository(call, "deletes or moves a tag")
     elif _names_something_new(arguments) and not arguments.has("-n", "-v", "--verify"):
-        _change(call)
+        _change_repository(call)
 
 
 def _names_something_new(arguments: Arguments) -> bool:
-    lists: tuple[str, ...] = (
-        "-l",
-        "--list",
-        "--contains",
-        "--no-contains",
-        "--merged",
-        "--no-merged",
-        "--points-at",
-    )
-    lists += ("--with", "--without", "--forked")
-    return bool(arguments.operands) and not arguments.has(*lists)
+    """Tells whether the operand of `git branch` or `git tag` is a name to create, and no filter of a list."""
+    return bool(arguments.operands) and not arguments.has(*_LISTING_OPTIONS)
 
 
 def config(call: ProgramCall, arguments: Arguments) -> None:
+    """Records the settings file that `git config` writes, unless it only reads.
+
+    By default that is in `.git`.
+    """
     operands = arguments.operands
     reads = ("-l", "--list", "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--get-color")
     edits = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
@@ -305,23 +347,28 @@ def config(call: ProgramCall, arguments: Arguments) -> None:
     for file in files:
         call.write(file)
     if not files:
-        _change(call)
+        _change_repository(call)
 
 
 def clone(call: ProgramCall, arguments: Arguments) -> None:
+    """Records the repository that `git clone` makes, in the given folder or in one named after the URL."""
     if arguments.operands:
         url, *given = arguments.operands[: arguments.separator or None]
         name = url.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2].removesuffix(".git")
-        folder = given[0] if given else NAME if name.startswith(ANYTHING) else name
+        if name.startswith(ANYTHING):
+            name = NAME
+        folder = given[0] if given else name
         call.change(changes.NEW_REPOSITORY, folder, leaves=FOLDER)
 
 
 def symbolic_ref(call: ProgramCall, arguments: Arguments) -> None:
+    """Records `git symbolic-ref` as a change if it sets or deletes a reference."""
     if len(arguments.operands) > 1 or arguments.has("-d", "--delete"):
-        _change(call)
+        _change_repository(call)
 
 
 def rev_parse(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out what `git rev-parse` prints, since its output often becomes a path."""
     if not call.captured:
         return
     site = call.analysis.site
@@ -341,19 +388,23 @@ def rev_parse(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _in_git_folder(call: ProgramCall, top: str, arguments: Arguments) -> str:
-    """Return the path that `rev-parse` prints, which for a linked work tree lies in the main one."""
+    """Returns the path in the git folder that `rev-parse` prints, for the work tree at `top`.
+
+    For a linked work tree, that path lies in the main one.
+    """
     site, inner = call.analysis.site, "".join(arguments.values("--git-path"))
     if site.disk is None or not is_known(top):
         return child(child(top, ".git"), inner)
-    from guard.worktrees import git_folders_of
-
     own, shared = git_folders_of(top)
     is_shared = inner.partition("/")[0] in _SHARED_BY_WORK_TREES and inner not in _OWN_TO_A_WORK_TREE
     return child(site.located(shared if is_shared or arguments.has("--git-common-dir") else own), inner)
 
 
 def listed_files(call: ProgramCall, arguments: Arguments) -> None:
-    """Paths are printed relative to the working folder, and so may climb where a pathspec does."""
+    """Notes that a git subcommand prints paths.
+
+    They are relative to the working folder, and so may lead out of it where a pathspec does.
+    """
     if call.captured:
         specs = [as_typed(spec) for spec in arguments.operands if spec.startswith(("..", "/", *ANYTHING))]
         call.stdout = some_lines([f"./{BELOW}", *(child(spec, BELOW) for spec in specs)])

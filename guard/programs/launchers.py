@@ -1,20 +1,17 @@
-"""The programs that start a package's program, such as `npx`, `uvx` and `yarn workspace`."""
+"""Follows the programs that start a package's program, such as `npx`, `uvx` and `yarn workspace`."""
 
 from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import as_typed
 from guard.lookup import function_in
 from guard.programs.declared import run_command
 from guard.programs.models import model_of
+from guard.programs.options import Arguments
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
-
-# The npm packages whose program, by their `bin`, has another name.
+# The program of each of these npm packages, by its `bin`, has another name than the package.
 _PROGRAM_OF_PACKAGE = {
     "@ast-grep/cli": "ast-grep",
     "@aws-amplify/backend-cli": "ampx",
@@ -54,7 +51,7 @@ _PROGRAM_OF_PACKAGE = {
     "typescript": "tsc",
     "uglify-js": "uglifyjs",
 }
-# The same for PyPI. pipx starts a program of another name only if the package has no second one.
+# So it is with these of PyPI. pipx starts a program of another name only if the package has no second one.
 _PROGRAM_OF_DISTRIBUTION = {"aws-sam-cli": "sam", "snowflake-cli": "snow"}
 _WORKSPACE_OPTIONS = "-F --filter --filter-prod -r --recursive -w --workspace --workspaces --ws".split()
 _SELECTORS_WITH_VALUE = ("-F", "--filter", "--filter-prod", "-C", "--dir", "--cwd")
@@ -62,7 +59,10 @@ _ENTRY_FILES = ("index", "cli", "bin", "run", "main")
 
 
 def npm_package(call: ProgramCall, arguments: Arguments) -> None:
-    """`npx` and its kin, whose first operand is a package, or else a program of the project."""
+    """Follows what `npx` and its kin run. The first operand is a package, or else a program of the project.
+
+    A version that the command names is noted, for the models that depend on it.
+    """
     if not arguments.operands:
         return
     first, *args = arguments.operands
@@ -85,7 +85,9 @@ def npm_package(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def project_program(call: ProgramCall, _: Arguments) -> None:
-    """`pnpm prisma` and its like, where the subcommand is a program that the project has installed."""
+    """Follows `pnpm prisma` and its like, where the subcommand is a program that the project has
+    installed.
+    """
     name = call.name.rpartition(" ")[2]
     previous = ""
     for index, arg in enumerate(call.args):
@@ -99,11 +101,14 @@ def project_program(call: ProgramCall, _: Arguments) -> None:
 
 
 def yarn_workspace(call: ProgramCall, arguments: Arguments) -> None:
-    """`yarn workspace NAME ...` and `yarn workspaces foreach ...` start Yarn again in each package."""
+    """Follows `yarn workspace NAME ...` and `yarn workspaces foreach ...`, which start Yarn in each
+    package.
+    """
     rest = arguments.operands[1:] if call.name.endswith(" workspace") else arguments.operands
     if rest:
-        own = call.args[: -len(rest)]
-        _run_in_packages(call, own, ["yarn", "run", *rest] if own[-1] == "run" else ["yarn", *rest])
+        yarn_args = call.args[: -len(rest)]
+        argv = ["yarn", "run", *rest] if yarn_args[-1] == "run" else ["yarn", *rest]
+        _run_in_packages(call, yarn_args, argv)
 
 
 def installed_script(call: ProgramCall, path: str, args: list[str]) -> None:
@@ -123,17 +128,20 @@ def installed_script(call: ProgramCall, path: str, args: list[str]) -> None:
 
 
 def python_package(call: ProgramCall, arguments: Arguments) -> None:
-    """`uvx` and `pipx run`, whose first operand may have extras and a version."""
+    """Follows the program that `uvx` or `pipx run` starts. Its package may have extras and a version."""
     if not arguments.operands:
         return
     first, *args = arguments.operands
-    found = re.fullmatch(r"([\w.-]+)(?:[\[@=<>~!].*)?", as_typed(first))
-    name = found[1] if found else first
+    match = re.fullmatch(r"([\w.-]+)(?:[\[@=<>~!].*)?", as_typed(first))
+    name = match[1] if match else first
     run_command(call, [_PROGRAM_OF_DISTRIBUTION.get(name, name), *args])
 
 
 def hatch_run(call: ProgramCall, arguments: Arguments) -> None:
-    """The command may follow a choice from a matrix, `+py=3.12`, and start with an environment's name."""
+    """Follows the command of `hatch run`.
+
+    It may come after a choice from a matrix, such as `+py=3.12`, and start with an environment's name.
+    """
     argv = arguments.operands
     while argv and argv[0].startswith("+"):
         argv = argv[1:]
@@ -142,7 +150,7 @@ def hatch_run(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def mise_exec(call: ProgramCall, arguments: Arguments) -> None:
-    """Tools may be named before the `--` that starts the command."""
+    """Follows the command of `mise exec`. Tools may be named before the `--` that starts it."""
     argv = arguments.operands
     if arguments.separator is None and "--" in argv:
         argv = argv[argv.index("--") + 1 :]
@@ -150,29 +158,35 @@ def mise_exec(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def lerna_exec(call: ProgramCall, arguments: Arguments) -> None:
-    """Lerna has a shell run the words in every package, unless `--scope` chooses some."""
+    """Follows `lerna exec`, which has a shell run the words in every package, or in those of `--scope`."""
     scopes = [f"--filter={scope}" for scope in arguments.values("--scope")]
     _run_in_packages(call, ["--recursive", *scopes], ["sh", "-c", " ".join(arguments.operands)])
 
 
 def go_package(call: ProgramCall, arguments: Arguments) -> None:
-    """`go run host/path/name@version`. A package of the project itself has no host."""
+    """Follows `go run host/path/name@version` as the program `name`, if that has a model.
+
+    A package of the project itself has no host, and is not followed.
+    """
     first, *args = arguments.operands or [""]
-    found = re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:.*?/)??([\w-]+)(?:/v\d+)?(?:@.*)?", first[:500])
-    if found and model_of(call.analysis, found[1]) is not None:
-        call.stdout = call.run([found[1], *args])
+    match = re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:.*?/)??([\w-]+)(?:/v\d+)?(?:@.*)?", first[:500])
+    if match and model_of(call.analysis, match[1]) is not None:
+        call.stdout = call.run([match[1], *args])
 
 
 def _npm_program(package: str) -> str:
     """Returns the program of `name`, `name@1` or `@scope/name@1`. A path stays as it is."""
-    found = re.fullmatch(r"(?:npm:)?((?:@[\w.-]+/)?[\w.-]+)(?:@[^/]*)?", as_typed(package))
-    return _PROGRAM_OF_PACKAGE.get(found[1], found[1]) if found else package
+    match = re.fullmatch(r"(?:npm:)?((?:@[\w.-]+/)?[\w.-]+)(?:@[^/]*)?", as_typed(package))
+    return _PROGRAM_OF_PACKAGE.get(match[1], match[1]) if match else package
 
 
 def _run_in_packages(
     call: ProgramCall, own_args: list[str], argv: list[str], unless_script: str = ""
 ) -> None:
-    """Runs a command in each package that the package manager's own arguments select."""
+    """Follows a command in each package that the package manager's own arguments select.
+
+    A package that has a script named `unless_script` is left out, since the script runs there instead.
+    """
     folders = [""]
     if call.analysis.site.disk is not None:
         folders = function_in("guard.tasks", "package_managers.folders_for")(call, own_args, unless_script)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import is_exact
 from guard.lease import Lease
+from guard.programs.options import Arguments
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
-
-# After any other, the lease may be on commits that were just fetched, or the push be of another branch.
+# After any other subcommand, the lease may be on commits that were just fetched, or the push may be of
+# another branch.
 _STAY_ON_THE_BRANCH = frozenset(
     "add stage rm mv restore reset commit rebase merge cherry-pick revert stash tag push".split()
 )
@@ -24,13 +22,17 @@ _SWITCHED = "a rebase has switched the branch"
 
 
 def note_rebase(call: ProgramCall, arguments: Arguments) -> None:
-    """Note that `git rebase UPSTREAM BRANCH` checks that branch out."""
+    """Notes that `git rebase UPSTREAM BRANCH` checks that branch out."""
     if len(arguments.operands) > 1 or (arguments.operands and arguments.has("--root")):
         call.analysis.memo[_SWITCHED] = True
 
 
 def lease_of(call: ProgramCall, arguments: Arguments) -> Lease | None:
-    """Return the lease of a `git push` that `--force-with-lease` alone forces, if all of it is in view."""
+    """Returns what a `git push` that only `--force-with-lease` forces would push, and from which folder.
+
+    It returns None if any of that is not known, or if earlier parts of the command may have fetched or have
+    switched the branch.
+    """
     if any(name not in _HARMLESS_OPTIONS or value is not None for name, value in arguments.options):
         return None
     remote = "".join(arguments.operands[:1])
@@ -55,6 +57,7 @@ def lease_of(call: ProgramCall, arguments: Arguments) -> Lease | None:
 
 
 def _is_current_branch(call: ProgramCall, word: str) -> bool:
+    """Tells whether an argument is typed as a substitution that prints the current branch's name."""
     source, start, end = call.origin.span_of(word)
     # Two words that are not known look alike, and only the first one's text would be found.
     return call.args.count(word) == 1 and source.text[start:end].strip('"') in _CURRENT_BRANCH

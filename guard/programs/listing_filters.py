@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import some_lines
 from guard.analysis.values import LISTED, NAME, UNKNOWN, as_typed, has_anything, without_listings
 from guard.processes import selections as steps
 from guard.processes.selections import Step, literal, step
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 _SEARCHERS = ("grep", "ggrep", "egrep", "fgrep", "rg")
 _AWKS = ("awk", "gawk", "mawk", "nawk")
@@ -23,7 +20,10 @@ _SED_SEARCH = re.compile(r"/((?:[^/\\]|\\.)*)/\s*(!?)\s*([dps])")
 
 
 def follow_listing(call: ProgramCall, arguments: Arguments) -> None:
-    """Replace the call's output if it filters a listing, which comes from its input or from a file."""
+    """Narrows a listing of processes down by what this call filters out, and makes that the call's output.
+
+    The listing comes from the call's input or from a file. Nothing changes if the program is no known filter.
+    """
     listings = [line for text in (call.stdout, call.stdin) for line in text.lines() if _is_listing(line)]
     more = _steps_of(call, arguments)
     if more is None or not listings:
@@ -38,10 +38,15 @@ def follow_listing(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _is_listing(line: str) -> bool:
+    """Tells whether a line stands for a listing of processes, with no known text beside it."""
     return LISTED in line and set(without_listings(line).split()) <= {NAME, UNKNOWN}
 
 
 def _steps_of(call: ProgramCall, arguments: Arguments) -> list[Step] | None:
+    """Returns the steps by which a filter picks rows of a process listing.
+
+    The list is empty if it keeps every row. None means that the call is no filter that is understood.
+    """
     if call.name in _SEARCHERS:
         return _search(call.name, arguments)
     if call.name == "findstr":
@@ -54,6 +59,9 @@ def _steps_of(call: ProgramCall, arguments: Arguments) -> list[Step] | None:
 
 
 def _search(program: str, arguments: Arguments) -> list[Step] | None:
+    """Returns the step by which `grep` or its kin picks rows, or None if it prints no rows or is not
+    understood.
+    """
     if arguments.has("-c", "--count", "-q", "--quiet", "-l", "-f", "--file"):
         return None
     patterns = arguments.values("-e", "--regexp") or arguments.operands[:1]
@@ -72,17 +80,22 @@ def _search(program: str, arguments: Arguments) -> list[Step] | None:
 
 
 def _from_basic(pattern: str) -> str:
-    """In a basic regular expression, a backslash makes these characters operators."""
+    """Turns a basic regular expression into an extended one.
 
-    def swapped(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[1]
-        return f"\\{found[2]}" if found[2] else found[0]
+    In a basic one, a backslash makes `|`, `+`, `?` and brackets operators, and in an extended one it makes
+    them plain.
+    """
+
+    def swapped(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        return f"\\{match[2]}" if match[2] else match[0]
 
     return re.sub(r"\\([|+?(){}])|([|+?(){}])|\\.", swapped, as_typed(pattern))
 
 
 def _findstr(args: list[str]) -> Step:
+    """Returns the step by which Windows's `findstr` picks rows of a process listing."""
     switches = [arg.lstrip("/") for arg in args if arg.startswith("/")]
     phrases = [switch[2:] for switch in switches if switch.lower().startswith("c:")]
     words = next((arg.split() for arg in args if not arg.startswith("/")), [])
@@ -94,32 +107,37 @@ def _findstr(args: list[str]) -> Step:
 
 
 def _awk(program: str) -> list[Step]:
-    """A test of one field is taken for a test of the row, since the columns differ between systems."""
+    """Returns the steps by which the condition of an awk program picks rows of a process listing.
+
+    A test of one field is taken for a test of the row, since the columns differ between systems.
+    """
     condition, _, action = program.partition("{")
     if inner := re.match(r"\s*if\s*\((.*)\)\s*\{?\s*print", action):
         condition = f"{condition}&&{inner[1]}"
-    found = []
+    filters = []
     for test in filter(None, map(str.strip, condition.split("&&"))):
-        alternatives = [_AWK_SEARCH.fullmatch(each.strip()) for each in test.split("||")]
-        searches = [each for each in alternatives if each]
-        if len(searches) == len(alternatives) and (
-            len(searches) == 1 or not any(each[1] for each in searches)
-        ):
-            pattern = "|".join(each[2].removeprefix("^") for each in searches)
-            found.append(step(steps.ROW, pattern, inverted=bool(searches[0][1])))
+        alternatives = [_AWK_SEARCH.fullmatch(text.strip()) for text in test.split("||")]
+        searches = [search for search in alternatives if search]
+        is_negated = any(search[1] for search in searches)
+        if len(searches) == len(alternatives) and (len(searches) == 1 or not is_negated):
+            pattern = "|".join(search[2].removeprefix("^") for search in searches)
+            filters.append(step(steps.ROW, pattern, inverted=is_negated))
         elif equality := _AWK_EQUALITY.fullmatch(test):
             pattern = rf"(?<!\S){literal(equality[2])}(?!\S)"
-            found.append(step(steps.ROW, pattern, inverted=equality[1] == "!"))
+            filters.append(step(steps.ROW, pattern, inverted=equality[1] == "!"))
         elif not re.fullmatch(r"NR\s*(>|!=)\s*1", test):
-            found.append(step(steps.SOME))
-    return found
+            # Any test but that for the header keeps some rows, and which ones is not known.
+            filters.append(step(steps.SOME))
+    return filters
 
 
 def _sed(scripts: list[str]) -> list[Step]:
-    found = []
+    """Returns the steps by which sed's commands such as `/x/d` and `/x/p` pick rows of a process listing."""
+    filters = []
     for script in scripts:
         for command in as_typed(script).split(";"):
             if search := _SED_SEARCH.match(command.strip()):
-                drops_matches = (search[3] == "d") != bool(search[2])
-                found.append(step(steps.ROW, _from_basic(search[1]), inverted=drops_matches))
-    return found
+                pattern, negation, letter = search.groups()
+                drops_matches = (letter == "d") != bool(negation)
+                filters.append(step(steps.ROW, _from_basic(pattern), inverted=drops_matches))
+    return filters

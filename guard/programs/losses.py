@@ -1,4 +1,4 @@
-"""Plays out the keys and roles of a model that are about data which is no file of this machine."""
+"""Applies the keys and roles of a model that are about data which is no file of this machine."""
 
 from __future__ import annotations
 
@@ -10,15 +10,12 @@ from guard.analysis.machines import Machine
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, UNKNOWN
 from guard.programs.declared import ELSEWHERE, QUESTIONS, is_remote, only_shows
+from guard.programs.models import Model
+from guard.programs.options import Arguments
 from guard.programs.places import place_by_model, place_of
 from guard.programs.stages import is_trial
 from guard.programs.targets import Naming, is_database_file, is_own_loopback, without_login, without_secrets
 from guard.stores.session import Session, piped_texts
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
 
 _SHELLS = ("sh", "bash", "zsh")
 _CODE_ROLES = ("statement-words", "remote-shell", "container-command", "container-shell")
@@ -26,13 +23,20 @@ _LOSS_OF_KEY = {"destroys": changes.DESTROY, "irreversible": changes.IRREVERSIBL
 
 
 def find_losses(call: ProgramCall, model: Model, arguments: Arguments, parts: list[tuple[str, str]]) -> None:
+    """Records what a call destroys or does for good beyond this machine's files, as its model says.
+
+    It also follows the statements that a client sends, and a command that runs on another machine. `parts`
+    has the role and the value of operand argument.
+    """
     if only_shows(call, model, arguments):
         return
     given: dict[str, list[str]] = {}
     for role, value in parts:
         given.setdefault(role, []).append(value)
     code = {value for role, value in parts if role in _CODE_ROLES}
-    naming = Naming(call, model, arguments, [each for each in arguments.operands if each not in code])
+    naming = Naming(
+        call, model, arguments, [operand for operand in arguments.operands if operand not in code]
+    )
     servers = naming.values(model.get("server", ""))
     server = "/".join(map(without_secrets, servers))
     targets = naming.values(model.get("target", "operands"))
@@ -60,28 +64,36 @@ def find_losses(call: ProgramCall, model: Model, arguments: Arguments, parts: li
 
 
 def _not_spared(spared: list[str], operands: list[str]) -> list[str]:
-    """Each as `KIND/NAME`. They are given so, or as `KIND,KIND NAME NAME`."""
+    """Returns the resources whose kind matches no pattern in `spared`, each as `KIND/NAME`.
+
+    The operands give them in that form, or as `KIND,KIND NAME NAME`, as kubectl's do.
+    """
     if "/" not in operands[0]:
         kinds, *names = operands
         operands = [f"{kind}/{name}".rstrip("/") for kind in kinds.split(",") for name in names or [""]]
     return [
-        each
-        for each in operands
-        if not any(fnmatchcase(each.partition("/")[0].lower(), kind) for kind in spared)
+        operand
+        for operand in operands
+        if not any(fnmatchcase(operand.partition("/")[0].lower(), kind) for kind in spared)
     ]
 
 
 def _record_losses(
     call: ProgramCall, model: Model, action: str, reason: str, server: str, targets: list[str], naming: Naming
 ) -> None:
-    machine, named = call.analysis.machine, targets
+    """Records one loss for each target of a call, or one for its project if it names no target.
+
+    Targets that are files of the project are left out, and so is loopback if the model spares it.
+    """
+    machine = call.analysis.machine
+    names_targets = bool(targets)
     if model.get("spares_loopback"):
         targets = [target for target in targets if not is_own_loopback(call, target)]
     if model.get("remote"):
         # Its other operands are files, and have their own roles.
         targets = [target for target in targets if is_remote(target) or target.startswith(ANYTHING)]
     targets = [target for target in targets if not is_database_file(target)]
-    if named and not targets:
+    if names_targets and not targets:
         return
     connection = call.connection if action == changes.DESTROY else None
     if connection is not None and connection.changes_only_files(is_loss=True):
@@ -107,12 +119,16 @@ def _record_losses(
 
 
 def _as_name(target: str) -> str:
-    """What comes through a pipe may be anything."""
+    """Returns a target as messages show it: without secrets, or as unknown if it comes through a pipe."""
     is_piped = target in ("-", "/dev/stdin") or target.startswith("/dev/fd/")
     return UNKNOWN if is_piped else without_secrets(target)
 
 
 def _send(session: Session, given: dict[str, list[str]], targets: list[str]) -> None:
+    """Hands a client's statements to the session that judges them: from options, files, words or its input.
+
+    `given` has the arguments of each role.
+    """
     words = given.get("statement-words", [])
     for text in given.get("statements", ()):
         if text.startswith("file://"):
@@ -138,6 +154,11 @@ def run_elsewhere(
     is_login: bool,
     arguments: Arguments | None = None,
 ) -> None:
+    """Follows a command on another machine or in a container, and records that `host` is changed if it is.
+
+    `given` has the arguments of each role, and so the command. `is_login` means a server whose shell runs it,
+    as with ssh.
+    """
     words = given.get("remote-shell") or given.get("container-command") or given.get("container-shell") or []
     stdin = call.stdin
     reads_a_script = not words or any(word in _SHELLS for word in " ".join(words).split()[:2])

@@ -1,17 +1,18 @@
-"""The one option parser that all models share."""
+"""This module is the one option parser that all models share."""
 
 from __future__ import annotations
 
 FLAG, VALUE, ATTACHED = "flag", "value", "attached"
-# What a variable such as GOFLAGS stands for.
+# A variable such as GOFLAGS stands for this, which means any further options.
 MORE_OPTIONS = "-..."
 
 
 class Arguments:
-    """`options` has each option under its declared spelling, with its value or None.
+    """This holds the parsed arguments of one call.
 
-    `separator` is the number of operands before `--`, or None if there is none. `groups` are the words
-    before the last subcommand, such as `sql` and `backups` in `gcloud sql backups restore`.
+    `options` has each option under its declared spelling, with its value or None. `separator` is the number
+    of operands before `--`, or None if there is none. `groups` are the words before the last subcommand, such
+    as `sql` and `backups` in `gcloud sql backups restore`.
     """
 
     __slots__ = ("options", "operands", "separator", "groups")
@@ -23,13 +24,17 @@ class Arguments:
         self.groups: list[str] = []
 
     def has(self, *names: str) -> bool:
+        """Tells whether any of these options is given."""
         return any(name in names for name, _ in self.options)
 
     def values(self, *names: str) -> list[str]:
+        """Returns all the values that are given to these options, in order."""
         return [value for name, value in self.options if name in names and value is not None]
 
     def value(self, *names: str) -> str | None:
-        """The last value given, which is the one that counts."""
+        """Returns the last value given to any of these options, which is the one that counts, or else
+        None.
+        """
         values = self.values(*names)
         return values[-1] if values else None
 
@@ -37,9 +42,10 @@ class Arguments:
 def parse_arguments(
     args: list[str], kinds: dict[str, str], syntax: str = "gnu", stop_after: int | None = None
 ) -> Arguments:
-    """Options may follow operands, until there are more than `stop_after` of those.
+    """Splits a program's arguments into options and operands.
 
-    An option that `kinds` does not list is taken for a flag.
+    `kinds` says which options take a value, and one that it does not list is taken for a flag. Options may
+    follow operands, until there are more than `stop_after` of those.
     """
     if syntax == "slash":
         return _parse_slashed(args)
@@ -73,7 +79,11 @@ def parse_arguments(
 
 
 def _parse_slashed(args: list[str]) -> Arguments:
-    """Windows's `/s`, `/S/Q` and `/log:file`, in small letters. Git Bash users double the slash."""
+    """Parses Windows's switches, such as `/s`, `/S/Q` and `/log:file`, and gives their names in small
+    letters.
+
+    Git Bash users double the slash.
+    """
     parsed = Arguments()
     for arg in args:
         names, colon, value = arg.partition(":")
@@ -87,6 +97,10 @@ def _parse_slashed(args: list[str]) -> Arguments:
 
 
 def _long_option(arg: str, kinds: dict[str, str], syntax: str) -> tuple[str, str | None]:
+    """Returns the declared name of a long option, and the value that is joined to it or else None.
+
+    By the `syntax`, the name may be abbreviated, have one dash more or less, or be a compiler's `-Ipath`.
+    """
     name, equals, value = arg.partition("=")
     if name not in kinds:
         if syntax == "gnu":
@@ -102,7 +116,7 @@ def _long_option(arg: str, kinds: dict[str, str], syntax: str) -> tuple[str, str
 def _cluster(
     arg: str, kinds: dict[str, str], options: list[tuple[str, str | None]]
 ) -> tuple[str, str | None]:
-    """Adds all but the last option of `-abc` to `options`, and returns that one."""
+    """Adds all but the last option of `-abc` to `options`, and returns the last, with its value or None."""
     if arg in kinds:
         return arg, None
     for position in range(1, len(arg) - 1):

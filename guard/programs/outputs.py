@@ -1,4 +1,4 @@
-"""Programs that change nothing, but whose output often becomes a path."""
+"""Works out the output of programs that change nothing, but whose output often becomes a path."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _MAX_PORTS = 200
 
 
 def echo(call: ProgramCall, _: Arguments) -> None:
+    """Works out what `echo` prints. Text with a backslash has two readings, since shells differ."""
     args, letters = list(call.args), ""
     while args and len(args[0]) > 1 and args[0][0] == "-" and not args[0][1:].strip("neE"):
         letters += args.pop(0)
@@ -32,13 +33,17 @@ def echo(call: ProgramCall, _: Arguments) -> None:
 
 
 def printf(call: ProgramCall, _: Arguments) -> None:
+    """Works out what `printf` prints."""
     from guard.programs.formats import formatted
 
     call.stdout = Stream((formatted(call.analysis, call.args),))
 
 
 def seq(call: ProgramCall, arguments: Arguments) -> None:
-    """A range of ports or process ids is spelled out. Of a loop's counter it is enough that it is a name."""
+    """Works out what `seq` prints, if that may be a short range of ports or process ids.
+
+    Of a loop's counter it is enough to know that it is a name.
+    """
     words = arguments.operands
     if arguments.options or len(words) not in (2, 3):
         return
@@ -50,19 +55,23 @@ def seq(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def printenv(call: ProgramCall, arguments: Arguments) -> None:
+    """Notes that `printenv` with no operand prints all variables, secret ones too."""
     if not arguments.operands:
         call.stdout = call.environment_text()
 
 
 def pwd(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out what `pwd` prints, with links resolved for `-P`."""
     call.stdout = one_line(call.resolve(".") if arguments.has("-P") else [call.cwd])
 
 
 def dirname(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out the folders that `dirname` prints."""
     _print_each(call, [parent_folders(call.analysis.site.paths.slashed(path)) for path in arguments.operands])
 
 
 def basename(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out the names that `basename` prints, each without the given suffix."""
     paths, suffix = arguments.operands, arguments.value("-s", "--suffix")
     if suffix is None and not arguments.has("-a", "--multiple"):
         paths, suffix = paths[:1], "".join(paths[1:2])
@@ -71,16 +80,19 @@ def basename(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def realpath(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out the resolved paths that `realpath` prints, unless it is asked for relative ones."""
     if not arguments.has("--relative-to", "--relative-base"):
         _print_each(call, [tuple(call.resolve(path)) for path in arguments.operands])
 
 
 def readlink(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out what `readlink` prints, if an option makes it act as `realpath`."""
     if any(name in ("-f", "-e", "-m") or name.startswith("--canon") for name, _ in arguments.options):
         realpath(call, arguments)
 
 
 def date(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out the shape of what `date` prints: the plain text of its format, with unknown names in it."""
     from guard.programs.formats import date_text
 
     templates = [operand[1:] for operand in arguments.operands if operand.startswith("+")]
@@ -88,6 +100,7 @@ def date(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def translate(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out what `tr` prints, where it only changes separators or its output can hold no slash."""
     old, new = [*arguments.operands, "", ""][:2]
     lines = contents(call, []).lines()
     if not _without_separators(old + new):
@@ -101,6 +114,7 @@ def translate(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def cut(call: ProgramCall, arguments: Arguments) -> None:
+    """Works out what `cut` prints. Only whole fields are followed, and no ranges of characters."""
     delimiter = arguments.value("-d", "--delimiter") or "\t"
     field = arguments.value("-f", "--fields") or ""
     lines = contents(call, arguments.operands).lines()
@@ -111,7 +125,10 @@ def cut(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def field_of(line: str, delimiter: str | None, field: str) -> str:
-    """Field number `field` of a line, which is split at blanks if there is no delimiter."""
+    """Returns field number `field` of a line, or a mark for unknown text if that cannot be told.
+
+    The line is split at blanks if there is no delimiter.
+    """
     # One field of a secret file is a name, or a token that is taken out to be used.
     line = line.replace(SECRET, "")
     fields = line.split(delimiter) or [""]
@@ -123,12 +140,17 @@ def field_of(line: str, delimiter: str | None, field: str) -> str:
 
 
 def _without_separators(characters: str) -> str:
+    """Returns a set of characters of `tr` without those that part lines or words."""
     for escape in ("\\n", "\\000", "\\0", "\\r", "\\t", " ", "\n"):
         characters = characters.replace(escape, "")
     return characters
 
 
 def _print_each(call: ProgramCall, results: list[tuple[str, ...]]) -> None:
+    """Sets the call's output to a line for each result.
+
+    A result has all the values that its line may have.
+    """
     if len(results) == 1 and results[0]:
         call.stdout = one_line(results[0])
     elif results:

@@ -1,20 +1,17 @@
-"""Plays out a model's `outward` key: what a program does beyond this machine's files."""
+"""Applies a model's `outward` key, which says what a program does beyond this machine's files."""
 
 from __future__ import annotations
 
 import re
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import as_typed
 from guard.programs.declared import is_remote, only_shows
+from guard.programs.models import Model
+from guard.programs.options import Arguments
 from guard.programs.targets import Naming, host_of, is_database_file, without_login
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
 WRITING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
@@ -25,6 +22,10 @@ _BODY_ITEM = r"[^:=@]*(?:=(?!=)|:=|@)"
 
 
 def note_outward(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Records the request, the write to a database or the act on a service that the model's `outward` names.
+
+    Help, dry runs, requests that only ask and databases that are files of the project are left out.
+    """
     if only_shows(call, model, arguments):
         return
     kind = model["outward"]
@@ -77,7 +78,7 @@ def note_requests(
 
 
 def only_asks(address: str, bodies: list[str]) -> bool:
-    """Whether a request with a body is a search, or a GraphQL query that is in view."""
+    """Tells whether a request with a body only reads: it is a search, or a GraphQL query that is in view."""
     path = as_typed(address).partition("?")[0].rstrip("/")
     if not path.endswith("graphql"):
         return path.endswith(_SEARCH_ENDPOINTS)
@@ -87,7 +88,10 @@ def only_asks(address: str, bodies: list[str]) -> bool:
 
 
 def httpie(call: ProgramCall, arguments: Arguments) -> None:
-    """HTTPie and xh take `[METHOD] URL [ITEM...]`. With no method, they send a POST if there is a body."""
+    """Records the request of HTTPie or xh, if it writes.
+
+    They take `[METHOD] URL [ITEM...]`. With no method, they send a POST if there is a body.
+    """
     if arguments.has("--offline", "--help"):
         return
     operands = arguments.operands
@@ -104,7 +108,8 @@ def httpie(call: ProgramCall, arguments: Arguments) -> None:
         and not arguments.has("-I", "--ignore-stdin")
         and (method or call.stdin.texts != INHERITED_TEXT.texts or call.analysis.piped_files)
     ):
-        has_body, items = True, [*items, "@-"]
+        has_body = True
+        items.append("@-")
     if (method or has_body) and not only_asks(address, items):
         note_requests(call, [address], [*items, *arguments.values("--raw")])
 
@@ -114,4 +119,5 @@ def _is_method(word: str) -> bool:
 
 
 def _is_address(word: str) -> bool:
+    """Tells whether a word looks like a URL to HTTPie, which also takes `:3000/path` and `host.com/path`."""
     return bool(re.match(r"\w+://|:\d*(?:/|$)|localhost\b|[\w.-]+\.[\w-]+(?::\d+)?/", word))

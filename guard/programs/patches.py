@@ -1,17 +1,14 @@
-"""The patch format of Codex's `apply_patch`."""
+"""Reads the patch format of Codex's `apply_patch`."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN, as_typed, has_anything
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 
 def patched_paths(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files that a patch writes, and those that it deletes."""
+    """Returns the files that a patch writes, and those that it deletes. A move deletes the old name."""
     writes: list[str] = []
     deletes: list[str] = []
     in_update = False
@@ -30,6 +27,10 @@ def patched_paths(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def apply_patch(call: ProgramCall, _: Arguments) -> None:
+    """Records the files that `apply_patch` writes and deletes.
+
+    A patch that is not known may write anywhere.
+    """
     for patch in call.args[:1] or call.stdin.texts:
         writes, deletes = patched_paths(as_typed(patch))
         for path in (*writes, UNKNOWN) if has_anything(patch.strip()[:1]) else writes:

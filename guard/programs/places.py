@@ -6,21 +6,16 @@ That is a variable, a file of variables, a wrapper that supplies them, or an opt
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from itertools import pairwise
 
 from guard.analysis import tables
+from guard.analysis.call import ProgramCall
 from guard.analysis.paths import base_name
 from guard.analysis.values import UNKNOWN
-from guard.programs.options import FLAG
+from guard.programs.models import Model
+from guard.programs.options import FLAG, Arguments
 from guard.programs.targets import Naming, without_secrets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from guard.analysis.call import ProgramCall
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
 
 # Of addresses, only those of databases and APIs count: a webhook's path is a secret.
 _PLACE_NAME = (
@@ -44,7 +39,7 @@ LOADERS = "loaded by wrappers"
 
 
 def pass_choice_on(call: ProgramCall, model: Model, arguments: Arguments) -> None:
-    """Note which variables a wrapper supplies, for the command that it runs."""
+    """Notes which set of variables a wrapper such as `doppler run` supplies, for the command that it runs."""
     sources = model["supplies"].split()
     words = [call.name.split()[0], *_chosen_by_options(arguments.options, sources, ())]
     if "first" in sources:
@@ -56,13 +51,13 @@ def pass_choice_on(call: ProgramCall, model: Model, arguments: Arguments) -> Non
 
 
 def note_loader(call: ProgramCall, program: str, words: list[str]) -> None:
-    """Note a program that may set variables for those that it starts, for the lookup of their databases."""
+    """Notes a program that may set variables for those that it starts, for the lookup of their databases."""
     line = "\t".join(re.sub(r"[\t\n]", UNKNOWN, word) for word in (call.cwd, program, *words))
     call.export(LOADERS, "\n".join([*call.environment(LOADERS), line]))
 
 
 def pass_env_files_on(call: ProgramCall) -> None:
-    """Note the files that `--env-file` loads, which means the same to Node, Bun, uv, Docker and the rest."""
+    """Notes the files that `--env-file` loads, which means the same to Node, Bun, uv, Docker and the rest."""
     for option, following in pairwise([*call.args, ""]):
         name, equals, value = option.partition("=")
         if name in ("--env-file", "--env-file-if-exists"):
@@ -71,24 +66,37 @@ def pass_env_files_on(call: ProgramCall) -> None:
 
 
 def pass_on(call: ProgramCall, choice: str) -> None:
-    """Add to the choices that hold for this call, and for all that it runs."""
-    earlier = [each for text in call.environment(_WRAPPERS) for each in text.split(", ")]
+    """Adds words that choose an environment, such as `--env-file .env.prod`, for this call and all that it
+    runs.
+    """
+    earlier = [part for text in call.environment(_WRAPPERS) for part in text.split(", ")]
     call.export(_WRAPPERS, ", ".join(dict.fromkeys([*earlier, choice])))
 
 
 def place_of(call: ProgramCall, named: Collection[str] = ()) -> str:
-    """Return the words that follow a target. They leave out what the target has `named` itself."""
+    """Returns the words that follow a loss's target to say where it is, such as " with AWS_PROFILE=prod".
+
+    They come from variables, files of variables and wrappers, and leave out what the target has `named`.
+    """
     return _as_words(_chosen_around(call, named))
 
 
 def place_by_options(call: ProgramCall, arguments: Arguments, *selecting: str) -> str:
-    """Return the same with the usual options for a place, and those that are `selecting` in this program."""
+    """Returns the words that say where a loss is, such as " with --region eu", from the environment and
+    options.
+
+    The usual options for a place count, and so do those that are `selecting` in this program.
+    """
     sources = [*_PLACE_OPTIONS.split(), *selecting]
     return _as_words([*_chosen_around(call, ()), *_chosen_by_options(arguments.options, sources, ())])
 
 
 def place_by_model(model: Model, naming: Naming, arguments: Arguments, named: Collection[str]) -> str:
-    """Return the same with all that the program's model says of its options."""
+    """Returns the words that say where a loss is, from the environment and all that the model says of
+    options.
+
+    They leave out what the target has `named` itself.
+    """
     call = naming.call
     sources = " ".join((_PLACE_OPTIONS, model.get("stage", ""), model.get("selects", ""))).split()
     from_variables = {
@@ -110,10 +118,15 @@ def place_by_model(model: Model, naming: Naming, arguments: Arguments, named: Co
 
 
 def _as_words(choices: list[str]) -> str:
+    """Returns the choices as " with A, B", each once, or "" if there are none."""
     return " with " + ", ".join(dict.fromkeys(choices)) if choices else ""
 
 
 def _chosen_around(call: ProgramCall, named: Collection[str]) -> list[str]:
+    """Returns the variables, loaded env files and wrappers that choose where a call acts, without secrets.
+
+    A variable whose value is `named` already is left out.
+    """
     choices = []
     for name in sorted(tables.flatten(call.state.variables)):
         values = [value for value in call.environment(name) if value]
@@ -130,6 +143,7 @@ def _chosen_around(call: ProgramCall, named: Collection[str]) -> list[str]:
 def _chosen_by_options(
     options: Collection[tuple[str, str | None]], sources: list[str], named: Collection[str]
 ) -> list[str]:
+    """Returns each option among `sources` as text, without secrets, unless its value is `named` already."""
     choices = []
     for name, value in options:
         if name not in sources or value in named:
@@ -144,7 +158,9 @@ def _chosen_by_options(
 
 
 def _chosen_by_setting(setting: str) -> str:
-    """Of settings, `env=dev` chooses a place. Any other may hold a secret."""
+    """Returns a setting such as `env=dev` if it chooses a place, and "" for any other, which may hold a
+    secret.
+    """
     name, equals, value = setting.partition("=")
     if not (equals and _names_a_place(name)):
         return ""
@@ -152,5 +168,6 @@ def _chosen_by_setting(setting: str) -> str:
 
 
 def _names_a_place(name: str) -> bool:
+    """Tells whether a variable of this name chooses an environment, an account, a host or a database."""
     name = name.upper()
     return len(name) < 80 and name not in _NO_PLACES and bool(re.fullmatch(_PLACE_NAME, name))

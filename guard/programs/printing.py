@@ -1,4 +1,4 @@
-"""The kinds of output that a model can declare with `prints`."""
+"""Works out the kinds of output that a model can declare with `prints`."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _PASSED_ON = {INHERITED_TEXT: UNKNOWN_TEXT, INHERITED_SECRET: UNKNOWN_SECRET}
 
 
 def printed(call: ProgramCall, kind: str, files: list[str]) -> Stream:
-    """`files` are the operands that the program reads."""
+    """Returns the output of a program whose model says that it `prints` this kind.
+
+    `files` are the operands that the program reads.
+    """
     if kind in _FIXED:
         return _FIXED[kind]
     if kind == "input":
@@ -57,11 +60,12 @@ def printed(call: ProgramCall, kind: str, files: list[str]) -> Stream:
 
 
 def found_on_path(name: str) -> str:
-    """Where a program is, as far as is known: enough to find its model."""
+    """Returns a program's path as far as it is known, which is enough to find its model."""
     return name if "/" in name else f"{UNKNOWN}/bin/{name}"
 
 
 def contents(call: ProgramCall, files: list[str]) -> Stream:
+    """Returns the text of these files, one after the other, or the call's input if there are none."""
     text = EMPTY
     for file in files or ["-"]:
         content = call.take_in(file)
@@ -71,6 +75,8 @@ def contents(call: ProgramCall, files: list[str]) -> Stream:
 
 
 def files_at(call: ProgramCall, path: str) -> list[str]:
-    """The file `path`, or the files below it."""
+    """Returns the file `path`, or a pattern for the files below it, or both if it may be either kind."""
     is_folder = call.is_folder(path)
-    return ([] if is_folder else [path]) + ([] if is_folder is False else [child(path, BELOW)])
+    if is_folder is None:
+        return [path, child(path, BELOW)]
+    return [child(path, BELOW)] if is_folder else [path]

@@ -1,18 +1,16 @@
-"""What `scp` and `rsync` do to the other machine when they copy to `host:path`."""
+"""Records what `scp` and `rsync` do to the other machine when they copy to `host:path`."""
 
 from __future__ import annotations
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.paths import POSIX, base_name, child
 from guard.analysis.remote_files import OVERWRITE_ADVICE, OVERWRITES, is_temporary, is_worth_keeping
 from guard.programs.targets import without_secrets
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-
 
 def overwrite_elsewhere(call: ProgramCall, sources: list[str], destination: str) -> None:
+    """Records a loss if a copy to `host:path` may overwrite a file there that is worth keeping."""
     if set(sources) <= {destination}:
         # With one operand, nothing is copied.
         return
@@ -24,12 +22,14 @@ def overwrite_elsewhere(call: ProgramCall, sources: list[str], destination: str)
 
 
 def delete_elsewhere(call: ProgramCall, destination: str) -> None:
+    """Records the loss from `rsync --delete` on another machine, unless that is in a temp folder."""
     if not is_temporary(_path_of(destination)):
         reason = "deletes what the source lacks on another machine"
         call.destroy(reason, without_secrets(destination), "Preview it first with --dry-run.")
 
 
 def _path_of(destination: str) -> str:
+    """Returns the path on the other machine in `host:path` or in a URL."""
     if "://" in destination:
         # In `scp://host//tmp/a` the first slash ends the host, and the path follows it.
         return POSIX.normalise(destination.partition("://")[2].partition("/")[2] or ".")

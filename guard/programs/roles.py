@@ -1,4 +1,4 @@
-"""What a program can do with one argument."""
+"""Defines the roles. A role says what a program does with one argument, such as writing or deleting it."""
 
 from __future__ import annotations
 
@@ -16,52 +16,61 @@ if TYPE_CHECKING:
 
 
 def _write(call: ProgramCall, path: str) -> None:
+    """Records a write to a file, unless the path is `-`, which is the standard output."""
     if path != "-":
         call.write(path)
 
 
 def _download(call: ProgramCall, path: str) -> None:
+    """Records a write of text from the network to a file, unless the path is `-`."""
     if path != "-":
         call.write(path, Stream((FETCHED,)))
 
 
 def _download_by_name(call: ProgramCall, url: str) -> None:
+    """Records a download to the file that is named as the URL ends, or to an unknown name if it has
+    no path.
+    """
     name = base_name(as_typed(url).partition("?")[0].partition("#")[0])
     _download(call, name if "/" in url.partition("://")[2].rstrip("/") else NAME)
 
 
 def _edit(call: ProgramCall, path: str) -> None:
-    """A formatter's operand: a file, or a folder of them."""
+    """Records a write to a formatter's operand, which is a file or a folder of them, as in Go's `./...`."""
     if path != "-":
         path = path.removesuffix("...") or "."
         call.change(changes.WRITE, path, recursive=call.is_folder(path) is not False)
 
 
 def _patch(call: ProgramCall, path: str) -> None:
+    """Records a write to a patched file, and to the `.orig` or `.rej` file that may appear beside it."""
     _edit(call, path)
     if base_name(path) not in (".", ".."):
-        # What it was before, or the hunks that did not fit.
+        # That file has the text from before, or the hunks that did not fit.
         call.write(f"{path}.{NAME}", follow=False)
 
 
 def _output_folder(call: ProgramCall, path: str) -> None:
+    """Records that anything at or below a path may be written, and that a folder is there afterwards."""
     if path != "-":
         call.change(changes.WRITE, path, recursive=True, leaves=None if call.is_folder(path) else FOLDER)
 
 
 def _sibling(call: ProgramCall, path: str) -> None:
+    """Records a write to a file of unknown name in the same folder as `path`."""
     if path != "-":
         for folder in parent_folders(path)[:1]:
             call.write(child(folder, NAME), follow=False)
 
 
 def _delete_file(call: ProgramCall, path: str) -> None:
+    """Records the delete of a file that a program uses up, as `gzip` does. A link may be left alone."""
     if path != "-":
         call.delete(path, sure=not call.is_link(path))
 
 
 def _cache(call: ProgramCall, path: str) -> None:
-    """A cache is free in its usual place, and so it is in the other places that are meant for one."""
+    """Records a write to a cache folder, unless it is in a temp folder or in the user's folder for caches."""
     site = call.analysis.site
     usual = (*site.temp_folders(), child(site.home, ".cache"), child(site.home, "Library/Caches"))
     for place in call.resolve(path):
@@ -70,11 +79,13 @@ def _cache(call: ProgramCall, path: str) -> None:
 
 
 def _make_if_missing(call: ProgramCall, path: str) -> None:
+    """Records a write that loses no content, unless the file is known to be there already."""
     if any(entry in (GONE, AS_BEFORE) for entry in call.entries(path)):
         call.change(changes.WRITE, path, keeps_content=True)
 
 
 def _trace(call: ProgramCall, target: str) -> None:
+    """Records an append to the target of a setting such as `GIT_TRACE`, if that is an absolute path."""
     if target.startswith(ANYTHING):
         call.mark_opaque()
     elif target.startswith("/") or target[1:2] == ":":
@@ -84,14 +95,18 @@ def _trace(call: ProgramCall, target: str) -> None:
 
 
 def _upload(call: ProgramCall, url: str) -> None:
+    """Records a write if the URL of an upload is a `file:` one. A URL that is not known makes the call
+    opaque.
+    """
     if url.startswith(ANYTHING):
         call.mark_opaque()
     elif url.lower().startswith("file:"):
         path = url[5:].removeprefix("//").removeprefix("localhost")
-        call.write(path + NAME * path.endswith("/"))
+        call.write(path + NAME if path.endswith("/") else path)
 
 
 def _write_out(call: ProgramCall, template: str) -> None:
+    """Records the files that `%output{FILE}` names in a template of `curl --write-out`."""
     if template.startswith("@"):
         call.mark_opaque()
     for rest in template.split("%output{")[1:]:
@@ -99,7 +114,10 @@ def _write_out(call: ProgramCall, template: str) -> None:
 
 
 def _python(call: ProgramCall, path: str) -> None:
-    """A name or a version is looked up, and finds the environment that a plain install would."""
+    """Records a write to the Python environment that an option names by its folder or its interpreter.
+
+    A bare name or a version is ignored, since it finds the environment that a plain install would.
+    """
     path = call.analysis.site.paths.slashed(path)
     if "/" in path and not path.startswith(ANYTHING):
         folder = path.rpartition("/")[0]
@@ -108,10 +126,11 @@ def _python(call: ProgramCall, path: str) -> None:
 
 
 def _shell(call: ProgramCall, code: str) -> None:
+    """Follows an argument as shell code, whose output becomes the call's."""
     call.stdout = call.run_shell(code)
 
 
-# None marks a role that needs the other arguments too, and so is played in `declared` or `losses`.
+# None marks a role that needs the other arguments too, and so is applied in `declared` or `losses`.
 ROLES: dict[str, Callable[[ProgramCall, str], None] | None] = {
     "text": None,
     "read": None,

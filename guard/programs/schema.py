@@ -1,6 +1,6 @@
-"""The form of a program's model, in the catalog and in the `programs` setting.
+"""Checks the form of a program's model, in the catalog and in the `programs` setting.
 
-docs/programs.md explains it.
+docs/programs.md explains that form.
 """
 
 from __future__ import annotations
@@ -109,7 +109,10 @@ _QUESTIONS = ("changes", "system", "history", "protected", "destroys", "irrevers
 
 
 def can_ask(entry: dict[str, Any]) -> bool:
-    """Whether a valid entry tells of any change. One that does not could only make the guard quieter."""
+    """Tells whether a valid entry declares any change.
+
+    One that does not could only make the guard quieter.
+    """
     named = (*entry.get("options", {}).values(), *entry.get("environment", {}).values())
     roles = " ".join((entry.get("operands", ""), *named)).replace("...", "").split()
     return (
@@ -120,42 +123,43 @@ def can_ask(entry: dict[str, Any]) -> bool:
 
 
 def faults(name: str, entry: object, *, internal: bool = False) -> list[str]:
-    """What is wrong with an entry. Each line starts with the key that it is about."""
+    """Returns a message for each thing that is wrong with a model's entry, starting with the key at fault.
+
+    `internal` allows the keys that only the catalog may use.
+    """
     if not isinstance(entry, dict):
         return [f"{name}: must be an object"]
-    found = []
+    messages = []
     for key, value in entry.items():
         where = f"{name}.{key}"
         if key in _TEXT or (internal and key in _INTERNAL):
-            found += _text_faults(where, key, value)
+            messages += _text_faults(where, key, value)
         elif key in _SWITCHES or (internal and key in _INTERNAL_SWITCHES):
-            found += [] if isinstance(value, bool) else [f"{where}: must be true or false"]
+            if not isinstance(value, bool):
+                messages.append(f"{where}: must be true or false")
         elif key in _CHOICES:
-            choices = ", ".join(filter(None, _CHOICES[key]))
-            found += [] if value in _CHOICES[key] else [f"{where}: must be one of {choices}"]
+            if value not in _CHOICES[key]:
+                choices = ", ".join(filter(None, _CHOICES[key]))
+                messages.append(f"{where}: must be one of {choices}")
         elif key in _FIELDS:
-            found += _field_faults(where, value, _FIELDS[key])
+            messages += _field_faults(where, value, _FIELDS[key])
         elif key not in (*_NESTED, "options", "environment", "variables"):
-            found.append(f"{where}: unknown key")
+            messages.append(f"{where}: unknown key")
         elif not isinstance(value, dict):
-            found.append(f"{where}: must be an object")
-        elif key == "variables":
-            wrong = [
-                names
-                for names, option in value.items()
-                if not (isinstance(option, str) and option[:1] == "-")
-            ]
-            found += [f"{where}.{names}: must be an option" for names in wrong]
+            messages.append(f"{where}: must be an object")
         else:
             for names, item in value.items():
-                inner = f"{where}.{names}"
-                found += (
-                    faults(inner, item, internal=internal) if key in _NESTED else _role_faults(inner, item)
-                )
-    return found
+                if key in _NESTED:
+                    messages += faults(f"{where}.{names}", item, internal=internal)
+                elif key != "variables":
+                    messages += _role_faults(f"{where}.{names}", item)
+                elif not (isinstance(item, str) and item.startswith("-")):
+                    messages.append(f"{where}.{names}: must be an option")
+    return messages
 
 
 def _text_faults(where: str, key: str, value: Any) -> list[str]:
+    """Returns the messages for a key of a model that must be text, and whose words may be roles or traits."""
     if not isinstance(value, str):
         return [f"{where}: must be text"]
     if key == "operands":
@@ -175,25 +179,30 @@ def _text_faults(where: str, key: str, value: Any) -> list[str]:
 
 
 def _field_faults(where: str, table: object, fields: tuple[str, ...]) -> list[str]:
+    """Returns the messages for what is wrong with a `sends` or `carries` table, which may have these
+    fields.
+    """
     if not isinstance(table, dict):
         return [f"{where}: must be an object"]
-    found = []
+    messages = []
     for field, value in table.items():
         if field not in fields:
-            found.append(f"{where}.{field}: unknown field; the fields are {', '.join(fields)}")
+            messages.append(f"{where}.{field}: unknown field; the fields are {', '.join(fields)}")
         elif not isinstance(value, str):
-            found.append(f"{where}.{field}: must be text")
+            messages.append(f"{where}.{field}: must be text")
         elif field == "input" and value not in ("always", "default"):
-            found.append(f"{where}.input: must be always or default")
-    return found
+            messages.append(f"{where}.input: must be always or default")
+    return messages
 
 
 def _role_faults(where: str, roles: object) -> list[str]:
+    """Returns a message unless `roles` is the name of a role, or several that `+` joins."""
     if isinstance(roles, str) and all(map(_is_role, roles.split("+"))):
         return []
     return [f"{where}: unknown role {roles!r}; the roles are {', '.join(ROLES)}"]
 
 
 def _is_role(text: str) -> bool:
+    """Tells whether text is a role, or is `FIELD=ROLE` with a role that needs no other argument."""
     _, equals, role = text.rpartition("=")
     return ROLES.get(role) is not None if equals else role in ROLES

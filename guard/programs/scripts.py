@@ -1,20 +1,21 @@
-"""Shells as programs, and scripts that are started by their path."""
+"""Follows shells that are run as programs, and scripts that are started by their path."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.bash.shells import run_child_shell
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 # For a file with no `#!` line, as `uv run` or Windows starts it.
 _INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node", "ts": "node", "ps1": "pwsh"}
 
 
 def shell(call: ProgramCall, _: Arguments) -> None:
+    """Follows a call of `sh`, `bash` or `zsh` into the code of `-c`, a script, or its input.
+
+    With `-n` it only checks the syntax, and nothing is recorded.
+    """
     args, letters = list(call.args), ""
     while args and args[0].startswith(("-", "+")):
         option = args.pop(0)
@@ -41,9 +42,16 @@ def shell(call: ProgramCall, _: Arguments) -> None:
 
 
 def run_script_by_path(call: ProgramCall) -> bool:
-    """Returns whether the file is a script that has been followed."""
+    """Follows the script that the call names by its path, and tells whether there was one to read.
+
+    Its first line, or else its extension, chooses the interpreter.
+    """
     path, on_disk = call.name, call.script_on_disk(call.name)
-    texts = call.read(path).texts if call.is_script(path) else () if on_disk is None else (on_disk,)
+    texts: tuple[str, ...] = ()
+    if call.is_script(path):
+        texts = call.read(path).texts
+    elif on_disk is not None:
+        texts = (on_disk,)
     if not texts:
         return False
     if path.lower().endswith((".bat", ".cmd")):
@@ -59,6 +67,7 @@ def run_script_by_path(call: ProgramCall) -> bool:
 
 
 def _interpreter_of(path: str, text: str) -> str:
+    """Returns the command that runs a script: that of its `#!` line, or else the one for its extension."""
     if not text.startswith("#!"):
         return _INTERPRETERS.get(path.rpartition(".")[2], "sh")
     line = text[2:].partition("\n")[0].strip()
@@ -68,6 +77,9 @@ def _interpreter_of(path: str, text: str) -> str:
 def _run_script(
     call: ProgramCall, path: str, args: list[str], stdin: Stream, options: frozenset[str]
 ) -> None:
+    """Follows each text that a script may have in a new shell. If there is only one, its output is the
+    call's.
+    """
     outputs = [run_child_shell(call, code, args, stdin, options) for code in call.scripts_in(path)]
     if len(outputs) == 1:
         call.stdout = outputs[0]

@@ -1,4 +1,4 @@
-"""Plays out a model's keys `sends` and `carries`: what a program passes on, and where to.
+"""Applies a model's keys `sends` and `carries`, which say what a program passes on, and where to.
 
 docs/secrets.md explains their fields.
 """
@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import ANYTHING, UNKNOWN, has_secret
 from guard.programs.declared import is_remote, only_shows
+from guard.programs.models import Model
+from guard.programs.options import Arguments
 from guard.programs.targets import is_loopback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
     from guard.leaks.selections import Selection
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
 
 _OPERANDS = {
     "operands": slice(None),
@@ -29,7 +29,7 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _LOGIN_WORDS = ("key", "cred", "config", "identity", "cert", "env", "account")
 
 
-class _Fields:
+class _PassedFields:
     """This has the values that a call gives to each field of `sends` or `carries`."""
 
     __slots__ = ("call", "table", "arguments", "operands")
@@ -46,24 +46,31 @@ class _Fields:
         self.operands = [operand for operand in arguments.operands if operand not in taken]
 
     def values(self, field: str) -> list[str]:
+        """Returns the values that the call gives to one field of the model's table, such as `file`."""
         return self.given_by(self.table.get(field, "").split())
 
     def given_by(self, sources: list[str]) -> list[str]:
-        found = self.arguments.values(*sources) + self._lists(sources)
+        """Returns the values that the call has for these sources, which are options or name operands.
+
+        A source `$NAME` is a variable, and `=TEXT` is a default. Those count only if nothing else gives a
+        value.
+        """
+        collected = self.arguments.values(*sources) + self._lists(sources)
         for source in sources:
             if source in _OPERANDS:
-                found += self.operands[_OPERANDS[source]]
+                collected += self.operands[_OPERANDS[source]]
             elif source == "address":
-                found += [word for word in self.operands if word.upper() not in _METHODS][:1]
+                collected += [word for word in self.operands if word.upper() not in _METHODS][:1]
         for source in sources:
-            if source.startswith("$") and not found:
-                found += self.call.environment(source[1:])
-            elif source.startswith("=") and not found:
+            if source.startswith("$") and not collected:
+                collected += self.call.environment(source[1:])
+            elif source.startswith("=") and not collected:
                 text = source[1:]
-                found.append(self.call.home() + text[1:] if text.startswith("~/") else text)
-        return found
+                collected.append(self.call.home() + text[1:] if text.startswith("~/") else text)
+        return collected
 
     def selection(self) -> Selection:
+        """Returns the patterns by which the call includes and excludes files of a tree."""
         from guard.leaks.selections import Selection, patterns_in, patterns_of_rule
 
         excluded = self.values("exclude")
@@ -76,21 +83,28 @@ class _Fields:
         return Selection(excluded, self.values("include"), self.values("only"))
 
     def reads_input(self, files: list[str]) -> bool:
+        """Tells whether the program passes on its standard input: always, or because it is given no
+        `files`.
+        """
         return self.table.get("input") == "always" or (self.table.get("input") == "default" and not files)
 
     def _lists(self, sources: list[str]) -> list[str]:
         """Returns the words after each option such as `-x...`, which takes all up to the next option."""
-        found: list[str] = []
+        collected: list[str] = []
         for index, arg in enumerate(self.call.args):
             if f"{arg}..." in sources:
-                found += takewhile(lambda word: not word.startswith("-"), self.call.args[index + 1 :])
-        return found
+                collected += takewhile(lambda word: not word.startswith("-"), self.call.args[index + 1 :])
+        return collected
 
 
 def note_sending(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Reports the secret files that a call sends away, as its model's `sends` says.
+
+    If it sends none, the files and the prose that it sends are handed on, to be searched for secret values.
+    """
     if only_shows(call, model, arguments):
         return
-    fields = _Fields(call, model, model["sends"], arguments)
+    fields = _PassedFields(call, model, model["sends"], arguments)
     if _has_local_endpoint(model, fields):
         return
     addresses = fields.given_by(model.get("recipient", "").split())
@@ -120,14 +134,17 @@ def note_sending(call: ProgramCall, model: Model, arguments: Arguments) -> None:
         report_values(call, files, prose, addresses)
 
 
-def _has_local_endpoint(model: Model, fields: _Fields) -> bool:
-    """Whether a cloud's client talks to an imitation on this machine, as `awslocal` always does."""
+def _has_local_endpoint(model: Model, fields: _PassedFields) -> bool:
+    """Tells whether a cloud's client talks to an imitation on this machine, as `awslocal` always does."""
     servers = fields.given_by(model.get("server", "").split())
-    return model.get("trial_stages") == "*" or any("://" in each and is_loopback(each) for each in servers)
+    return model.get("trial_stages") == "*" or any("://" in url and is_loopback(url) for url in servers)
 
 
 def note_carrying(call: ProgramCall, model: Model, arguments: Arguments) -> None:
-    fields = _Fields(call, model, model["carries"], arguments)
+    """Notes that the files which a program packs or encodes are now in its output file, or in what it
+    prints.
+    """
+    fields = _PassedFields(call, model, model["carries"], arguments)
     targets = [target for target in fields.values("into") if target != "-"]
     for target in targets:
         for source in fields.values("file") + fields.values("tree"):
@@ -137,15 +154,18 @@ def note_carrying(call: ProgramCall, model: Model, arguments: Arguments) -> None
 
 
 def note_envelope(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Reports secrets in the arguments that a model names as its `envelope`, such as a URL or a header."""
     from guard.leaks.envelopes import report_envelope
 
-    fields = _Fields(call, model, {}, arguments)
+    fields = _PassedFields(call, model, {}, arguments)
     addresses = fields.given_by(model.get("recipient", "").split())
     report_envelope(call, fields.given_by(model["envelope"].split()), addresses)
 
 
 def socat(call: ProgramCall, arguments: Arguments) -> None:
-    """Socat joins two addresses, each of the form `KIND:what,options`."""
+    """Reports the secret files that `socat` sends to a host. It joins two addresses, each
+    `KIND:what,options`.
+    """
     from guard.leaks.files import secrets_at
     from guard.leaks.findings import report_sending
 
@@ -163,17 +183,22 @@ def socat(call: ProgramCall, arguments: Arguments) -> None:
         report_sending(call, secrets, hosts)
 
 
-def _named_values(fields: _Fields) -> list[str]:
+def _named_values(fields: _PassedFields) -> list[str]:
+    """Returns the form fields that a call sends, such as `name=value` and `name=@file`, without headers."""
     return fields.values("field") + [item for item in fields.values("items") if not _is_header(item)]
 
 
-def _files(fields: _Fields) -> list[str]:
+def _files(fields: _PassedFields) -> list[str]:
+    """Returns the single files that a call sends, as arguments or through form fields."""
     # gh takes `file#label`.
     files = [path.partition("#")[0] for path in fields.values("file")]
     return files + [path for value in _named_values(fields) for path in _files_in_field(value)]
 
 
-def _secrets(fields: _Fields, trees: list[str]) -> list[str]:
+def _secrets(fields: _PassedFields, trees: list[str]) -> list[str]:
+    """Returns the secret files whose content a call passes on: in text, in its input, as files or in
+    `trees`.
+    """
     call, files = fields.call, _files(fields)
     texts = fields.values("text") + fields.values("prose") + _named_values(fields)
     if fields.reads_input(files + trees):
@@ -191,7 +216,7 @@ def _secrets(fields: _Fields, trees: list[str]) -> list[str]:
 
 
 def _is_header(item: str) -> bool:
-    """Whether one of HTTPie's items is `Name:value`, and not `name:=json`."""
+    """Tells whether one of HTTPie's items is a header, `Name:value`, and not `name:=json`."""
     name, colon, value = item.partition(":")
     return bool(colon) and name.replace("-", "").isalnum() and not value.startswith("=")
 
@@ -205,14 +230,14 @@ def _files_in_field(field: str) -> list[str]:
         path = value[1:]
     else:
         return []
-    return [each.strip('"') for each in path.partition(";")[0].split(",")]
+    return [piece.strip('"') for piece in path.partition(";")[0].split(",")]
 
 
 def _sides_of_copy(operands: list[str]) -> tuple[list[str], list[str]]:
     """Returns the local sources and the remote destination. The value of an unlisted option may follow it."""
     for index in range(len(operands) - 1, 0, -1):
         if is_remote(operands[index]):
-            return [each for each in operands[:index] if not is_remote(each)], [operands[index]]
+            return [path for path in operands[:index] if not is_remote(path)], [operands[index]]
     if len(operands) > 1 and operands[-1].startswith(ANYTHING) and not is_remote(operands[0]):
         return operands[:-1], operands[-1:]
     return [], []

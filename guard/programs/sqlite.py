@@ -1,16 +1,13 @@
-"""`sqlite3`: whether its statements change the database, and which files its dot commands write."""
+"""Follows `sqlite3`: whether its statements change the database, and which files its dot commands write."""
 
 from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import as_typed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 _STRINGS_AND_COMMENTS = r"'[^']*+'|\"[^\"]*+\"|--[^\n]*"
 _CHANGES = (
@@ -23,6 +20,10 @@ _OUTPUTS = (
 
 
 def run(call: ProgramCall, arguments: Arguments) -> None:
+    """Records the files that `sqlite3` writes and the shell commands that it runs.
+
+    The database counts as written only if a statement changes it.
+    """
     # Even a query may make the file, or a journal beside it.
     call.mark_opaque()
     database, *statements = arguments.operands or [":memory:"]

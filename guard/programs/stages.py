@@ -5,15 +5,11 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import as_typed
-from guard.programs.targets import host_of, is_own_loopback
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
-    from guard.programs.targets import Naming
+from guard.programs.models import Model
+from guard.programs.options import Arguments
+from guard.programs.targets import Naming, host_of, is_own_loopback
 
 _TRIAL_WORDS = frozenset(
     "dev devel develop development preview staging stage stg test testing qa uat sandbox local localstack "
@@ -23,7 +19,10 @@ _LIVE_WORDS = frozenset(("prod", "production", "prd", "live"))
 
 
 def is_trial(call: ProgramCall, model: Model, naming: Naming) -> bool:
-    """Whether the model's `stage` is on this machine, or is named as a trial and nowhere as live."""
+    """Tells whether the stage that a call acts on is only for trials.
+
+    It is if the model lists it, if it is on this machine, or if it is named as a trial and nowhere as live.
+    """
     patterns = model.get("trial_stages", "").split()
     sources = model.get("stage", "")
     stages = naming.values(sources)
@@ -43,6 +42,7 @@ def is_trial(call: ProgramCall, model: Model, naming: Naming) -> bool:
 
 
 def is_named_as_live(call: ProgramCall, name: str) -> bool:
+    """Tells whether a name has a word such as `prod` or `live` in it."""
     return not _LIVE_WORDS.isdisjoint(_words(call, name))
 
 
@@ -76,9 +76,9 @@ def _words(call: ProgramCall, stage: str) -> list[str]:
     joined = re.sub(r"\b(non|pre)[-_ ]prod(?:uction)?", r"\1prod", spaced)
     words: list[str] = []
     for part in re.split(r"[/\\]", joined):
-        own = re.findall(r"[a-z]+", part)
-        if own and own[-1] in _TRIAL_WORDS:
+        part_words = re.findall(r"[a-z]+", part)
+        if part_words and part_words[-1] in _TRIAL_WORDS:
             # Terragrunt's users keep all their stages in a folder called `live`.
             words = [word for word in words if word != "live"]
-        words += own
+        words += part_words
     return words

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.databases.emptying import judge_test_run
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import Arguments
 
 # These are keys of `Analysis.memo`.
 MIGRATIONS_MADE = "apps of makemigrations"
@@ -23,37 +20,49 @@ _RUNNING_NOTHING = (
 
 
 def python(call: ProgramCall, arguments: Arguments) -> None:
+    """Judges a run of Python tests, which may empty a database."""
     _run(call, arguments, "python")
 
 
 def javascript(call: ProgramCall, arguments: Arguments) -> None:
+    """Judges a run of JavaScript tests, which may empty a database."""
     _run(call, arguments, "javascript")
 
 
 def php(call: ProgramCall, arguments: Arguments) -> None:
+    """Judges a run of PHP tests, which may empty a database."""
     _run(call, arguments, "php")
 
 
 def ruby(call: ProgramCall, arguments: Arguments) -> None:
+    """Judges a run of Ruby tests, which may empty a database."""
     _run(call, arguments, "ruby")
 
 
 def coverage(call: ProgramCall, arguments: Arguments) -> None:
+    """Follows `coverage run -m pytest`, or `-m unittest`, into that test runner."""
     if arguments.has("-m") and arguments.operands[:1] in (["pytest"], ["unittest"]):
         call.run(arguments.operands)
 
 
 def clear_config(call: ProgramCall, _: Arguments) -> None:
+    """Notes that Laravel's cached settings are cleared, for a later test run in the same command."""
     call.analysis.memo[CONFIG_CLEARED] = True
 
 
 def make_migrations(call: ProgramCall, arguments: Arguments) -> None:
+    """Notes the apps for which Django's `makemigrations` writes files, for a later `migrate` in the
+    command.
+    """
     if not arguments.has("--dry-run", "--check", "--empty", "--merge", "--help"):
         call.analysis.memo[MIGRATIONS_MADE] = arguments.operands
 
 
 def generate(call: ProgramCall, arguments: Arguments) -> None:
-    """Rails writes `remove_column` for a migration that is named so and is given columns."""
+    """Notes the column that a migration from `rails generate` will remove.
+
+    Rails writes `remove_column` for a migration that is named `Remove...From...` and is given columns.
+    """
     if len(arguments.operands) < 3 or arguments.has("-p", "--pretend"):
         return
     generator, name, column = arguments.operands[:3]
@@ -62,5 +71,6 @@ def generate(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _run(call: ProgramCall, arguments: Arguments, language: str) -> None:
+    """Judges what a test run does to databases, unless an option makes it run no tests."""
     if not arguments.has(*_RUNNING_NOTHING):
         judge_test_run(call, arguments, language)

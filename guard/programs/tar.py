@@ -1,15 +1,12 @@
-"""`tar`, in its old bundled style and in GNU's and BSD's."""
+"""Follows `tar`, in its old bundled style and in GNU's and BSD's."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import some_lines
 from guard.analysis.values import ANYTHING, BELOW, UNKNOWN
 from guard.programs.declared import doubt_unknown_options, is_remote
 from guard.programs.options import ATTACHED, FLAG, VALUE, Arguments, parse_arguments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
 
 _CHANGES_ARCHIVE = (
     "-c",
@@ -60,6 +57,9 @@ _CARRIES = {
 
 
 def run(call: ProgramCall, _: Arguments) -> None:
+    """Records the archive that `tar` writes, the folders that it extracts into, and the members that it
+    removes.
+    """
     arguments = parse_arguments(_unbundled(call.args), _KINDS)
     doubt_unknown_options(call, arguments, _KINDS)
     if (
@@ -79,7 +79,10 @@ def run(call: ProgramCall, _: Arguments) -> None:
                 call.write(archive)
         _note_members(call, arguments, folders[-1])
         if arguments.has("--remove-files"):
-            for member in arguments.operands + [UNKNOWN] * arguments.has("-T", "--files-from"):
+            members = list(arguments.operands)
+            if arguments.has("-T", "--files-from"):
+                members.append(UNKNOWN)
+            for member in members:
                 for folder in folders[1:] or folders:
                     call.delete(_inside(call, folder, member), recursive=True, moved=True)
     elif arguments.has(*_EXTRACTS) and not arguments.has("-O", "--to-stdout", "--to-command"):
@@ -87,11 +90,12 @@ def run(call: ProgramCall, _: Arguments) -> None:
             call.write_tree(folder)
         if arguments.has("-P", "--absolute-names"):
             call.write_tree(UNKNOWN)
-    elif not arguments.has("-v", "--verbose"):
-        call.stdout = some_lines([BELOW]) if arguments.has("-t", "--list") else call.stdout
+    elif arguments.has("-t", "--list") and not arguments.has("-v", "--verbose"):
+        call.stdout = some_lines([BELOW])
 
 
 def _note_members(call: ProgramCall, arguments: Arguments, folder: str) -> None:
+    """Notes that the archive now holds its members, taken from `folder`, so that a secret can be traced."""
     from guard.programs.sending import note_carrying
 
     members = Arguments()
@@ -101,11 +105,15 @@ def _note_members(call: ProgramCall, arguments: Arguments, folder: str) -> None:
 
 
 def _inside(call: ProgramCall, folder: str, path: str) -> str:
+    """Returns the absolute form of a path that is relative to `folder`."""
     return call.analysis.site.paths.absolute(path, call.absolute(folder))
 
 
 def _unbundled(args: list[str]) -> list[str]:
-    """In `tar czf a.tgz`, each letter that takes a value takes the next argument."""
+    """Returns tar's arguments with an old-style bundle, as in `tar czf a.tgz`, turned into separate options.
+
+    Each letter that takes a value takes the next argument.
+    """
     if not args or args[0].startswith("-"):
         return args
     rest = args[:0:-1]

@@ -6,13 +6,11 @@ import re
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN, as_typed, shown
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
+from guard.masking import masked
+from guard.programs.models import Model
+from guard.programs.options import Arguments
 
 # Any other option that a model does not list is taken to have a value, which may be a secret.
 _USUAL_FLAGS = frozenset("-f --force -y --yes -q --quiet -r -R --recursive --all -v --verbose".split())
@@ -26,7 +24,10 @@ _MAX_LENGTH = 2000
 
 
 class Naming:
-    """The arguments of one call, as far as they can name something."""
+    """This holds the arguments of one call, as far as they can name a target, a server or a stage.
+
+    The word after an option that the model does not list is taken for its value, and is no operand.
+    """
 
     __slots__ = ("call", "options", "operands", "groups")
 
@@ -45,9 +46,11 @@ class Naming:
         self.operands = [operand for operand in operands if operand not in values]
 
     def values(self, sources: str) -> list[str]:
-        """What the sources in a `target` or `server` key give.
+        """Returns the values that the call gives for the sources in a model's key, such as `target` or
+        `server`.
 
-        Variables, and text after `=`, count if nothing else does.
+        A source is an option, or a word such as `first` for operands. A variable (`$NAME`) and a default
+        (`=TEXT`) count only if nothing else does.
         """
         given, inherited = list[str](), list[str]()
         for source in sources.split():
@@ -63,15 +66,20 @@ class Naming:
                 given += context_of(self) if source == "context" else stages_of_cluster(self)
             elif source == "groups":
                 given += self.groups
+            elif source == "first":
+                given += self.operands[:1]
+            elif source == "last":
+                given += self.operands[-1:]
             elif source not in ("folder", "selected"):
-                given += self.operands[{"first": slice(1), "last": slice(-1, None)}.get(source, slice(None))]
+                given += self.operands
         return list(dict.fromkeys(given or filter(None, inherited)))
 
 
 def without_secrets(value: str) -> str:
-    """An address loses its login and its query. Of a connection string, only host and database stay."""
-    from guard.masking import masked
+    """Returns a value in a form that is safe to show.
 
+    An address loses its login and its query. Of a connection string, only the host and the database stay.
+    """
     value = as_typed(value)
     if len(value) > _MAX_LENGTH:
         return UNKNOWN
@@ -80,14 +88,14 @@ def without_secrets(value: str) -> str:
         not slashes and re.search(r"(?i)pass|pwd|secret|key|token|host|server", value) and "=" in value
     ):
         return "/".join(re.findall(_TELLING_FIELDS, value)) or UNKNOWN
-    login, at, place = rest.rpartition("@")
-    if at and (":" in login or (slashes and "/" not in login)):
+    login, at_sign, place = rest.rpartition("@")
+    if at_sign and (":" in login or (slashes and "/" not in login)):
         rest = place
     return masked(scheme + slashes + re.split(r"[?;#]", rest)[0])
 
 
 def without_login(value: str) -> str:
-    """Returns it without secrets, and without the user in `user@host:path` either."""
+    """Returns an address without secrets, and without the user in `user@host:path` either."""
     return re.sub(r"^[\w.+-]+@(?!sha256:|v?\d+(?:\.\d+){0,2}$)", "", without_secrets(value))
 
 
@@ -106,20 +114,28 @@ def host_of(address: str) -> str:
 
 
 def is_database_file(address: str) -> bool:
-    """Whether it is a file in the project, which checkpoints cover."""
+    """Tells whether a database's address is that of a file in the project, which checkpoints cover."""
     scheme, _, path = address.partition(":")
     path = path.removeprefix("///")
     return scheme.partition("+")[0] in _FILE_SCHEMES and path[:1] not in ("", "/") and ".." not in path
 
 
 def is_loopback(address: str) -> bool:
-    """An address with no host, as in HTTPie's `:3000/path`, is this machine's too."""
+    """Tells whether an address has a loopback host.
+
+    One with no host, as in HTTPie's `:3000/path`, has too.
+    """
     authority = re.split(r"[/?#]", as_typed(address).split("://", 1)[-1])[0].rpartition("@")[2]
     host = re.sub(r":[^:\]]*$", "", authority)
     return bool(authority and re.fullmatch(_LOOPBACK, host))
 
 
 def is_own_loopback(call: ProgramCall, address: str) -> bool:
-    """Return whether the address leads to this machine. Behind `ssh`, loopback is the server's."""
+    """Tells whether an address leads to this machine. Behind `ssh`, loopback is the server's."""
+    return is_loopback(address) and not runs_on_a_server(call)
+
+
+def runs_on_a_server(call: ProgramCall) -> bool:
+    """Tells whether the call runs on another machine, as behind `ssh`. A container here is none."""
     machine = call.analysis.machine
-    return is_loopback(address) and not (machine and machine.is_server)
+    return machine is not None and machine.is_server

@@ -1,4 +1,4 @@
-"""Copying, moving and linking: where each source lands, and what is there afterwards."""
+"""Follows copying, moving and linking: where each source lands, and what is there afterwards."""
 
 from __future__ import annotations
 
@@ -18,13 +18,18 @@ _SOURCES = ("copy", "move", "link", "symlink")
 
 
 def transfer_declared(call: ProgramCall, model: Model, parts: list[tuple[str, str]]) -> None:
+    """Records the copy, move or link that a model declares through the roles of its arguments.
+
+    `parts` has the role and the value of each argument.
+    """
     kind = next((role[:-3] for role in model.get("operands", ()) if role[:-3] in _SOURCES), "copy")
     sources = [value for role, value in parts if role in _SOURCES]
     destinations = [value for role, value in parts if role == "destination"]
     folders = [value for role, value in parts if role == "into"]
     if folders:
         # Of a glob's matches, the option takes only the first.
-        sources, destinations = sources + destinations + list(filter(has_glob, folders)), [folders[-1] + "/"]
+        sources = sources + destinations + list(filter(has_glob, folders))
+        destinations = [folders[-1] + "/"]
     elif not sources and kind in ("link", "symlink"):
         sources, destinations = destinations, ["./"]
     elif not sources:
@@ -64,18 +69,18 @@ def transfer(
     backup: bool = False,
     whole_path: bool = False,
 ) -> None:
-    """`follow` writes through a link at the target.
+    """Records that the sources go to a destination, where `kind` is `copy`, `move`, `link` or `symlink`.
 
-    `exact_target` never takes the destination for a folder. `backup` first renames what is at the target.
-    `whole_path` puts a source in the destination under its path, and not just its name.
+    It also notes what each target then holds. `follow` writes through a link at the target. `exact_target`
+    never takes the destination for a folder. `backup` first renames what is at the target. `whole_path` puts
+    a source in the destination under its path, and not just its name.
     """
     slashed = call.analysis.site.paths.slashed
     sources, destination = [slashed(source) for source in sources], slashed(destination)
-    into = (
-        False
-        if exact_target
-        else whole_path or len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
-    )
+    # This is None if it is not known whether the sources go into the destination or replace it.
+    into: bool | None = False
+    if not exact_target:
+        into = whole_path or len(sources) > 1 or destination.endswith("/") or call.is_folder(destination)
     for source in sources if destination else ():
         name = source.strip("/") if whole_path else base_name(source)
         inner = child(destination, "" if name in (".", "..", "/") else name)
@@ -110,7 +115,10 @@ def transfer(
 
 
 def _write_through_links(call: ProgramCall, source: str, target: str) -> None:
-    """A tree that is copied over another writes through each link there that has a file's name."""
+    """Records the writes through links in `target`, when the tree `source` is copied over it.
+
+    The copy writes through each link there that has the name of a file in the source.
+    """
     pattern = ""
     if has_glob(base_name(source)) and base_name(source) == base_name(target):
         pattern, source, target = base_name(source), parent_folders(source)[0], parent_folders(target)[0]
@@ -128,11 +136,16 @@ def _write_through_links(call: ProgramCall, source: str, target: str) -> None:
 
 
 def _may_be_folder(call: ProgramCall, path: str) -> bool:
+    """Tells whether a path is a link or a glob, or is known to be a folder in some run of the command."""
     return call.is_link(path) or has_glob(path) or not {FOLDER, EMPTY_FOLDER}.isdisjoint(call.entries(path))
 
 
 def _may_refuse(call: ProgramCall, kind: str, target: str) -> bool:
-    """`ln` refuses, and `mv -n` declines, to replace what is there. A glob may name anything."""
+    """Tells whether a copy, move or link to `target` may fail to happen.
+
+    `ln` refuses, and `mv -n` declines, to replace what is there. A glob may name anything, and a folder on
+    the way may be missing.
+    """
     replaced = (GONE[0], AS_BEFORE[0], FILE) if kind == "copy" else (GONE[0], AS_BEFORE[0])
     places = call.resolve(target, follow=False)
     is_taken = any(kind not in replaced for kind, _ in call.entries(target, follow=False))
@@ -141,12 +154,14 @@ def _may_refuse(call: ProgramCall, kind: str, target: str) -> bool:
 
 
 def _is_into_itself(call: ProgramCall, source: str, target: str) -> bool:
+    """Tells whether `target` may be `source` itself or lie in it."""
     is_within = call.analysis.site.paths.is_within
     folders = call.resolve(source, follow=False)
     return any(is_within(place, folder) for place in call.resolve(target, follow=False) for folder in folders)
 
 
 def _back_up(call: ProgramCall, target: str) -> None:
+    """Records the backup of what is at `target`, under its name with an unknown suffix."""
     for place in call.resolve(target, follow=False):
         for entry in entries_at(call.analysis, call.state, place):
             if entry is not GONE and place != call.analysis.site.root:
@@ -154,6 +169,9 @@ def _back_up(call: ProgramCall, target: str) -> None:
 
 
 def _replace_link(call: ProgramCall, target: str, left: list[Entry]) -> None:
+    """Records that a link at `target`, if there is one, may itself be replaced by one of the entries
+    `left`.
+    """
     if call.is_link(target):
         call.change(changes.WRITE, target, follow=False)
         for place in call.resolve(target, follow=False):
@@ -162,6 +180,9 @@ def _replace_link(call: ProgramCall, target: str, left: list[Entry]) -> None:
 
 
 def _left_behind(call: ProgramCall, kind: str, source: str, recursive: bool) -> list[Entry]:
+    """Returns what may be at the target after `source` is copied, moved or linked there, as far as is
+    known.
+    """
     if kind == "symlink":
         return [(LINK, source)]
     if kind == "link":
@@ -171,17 +192,19 @@ def _left_behind(call: ProgramCall, kind: str, source: str, recursive: bool) -> 
     if kind == "copy" and not recursive:
         return [entry for entry in entries if entry[0] == FILE]
     known = [entry if entry[0] in (FILE, LINK) else FOLDER for entry in entries if entry[0] != "as before"]
-    return (
-        known if GONE not in entries and len(known) == len(entries) else [e for e in known if e is not FOLDER]
-    )
+    if GONE not in entries and len(known) == len(entries):
+        return known
+    return [entry for entry in known if entry is not FOLDER]
 
 
 def _links_in(call: ProgramCall, folder: str) -> list[tuple[str, Entry]]:
-    return [
-        (link[len(place) :], entry)
-        for place in call.resolve(folder, follow=False)
-        if entries_at(call.analysis, call.state, place)[0][0] not in (FILE, LINK)
-        for link in links_below(call.analysis, place)
-        for entry in entries_at(call.analysis, call.state, link)
-        if entry[0] == LINK
-    ]
+    """Returns the links below a folder, each as the rest of its path after the folder's, and its entry."""
+    links = []
+    for place in call.resolve(folder, follow=False):
+        kind, _ = entries_at(call.analysis, call.state, place)[0]
+        if kind in (FILE, LINK):
+            continue
+        for link in links_below(call.analysis, place):
+            entries = entries_at(call.analysis, call.state, link)
+            links += [(link[len(place) :], entry) for entry in entries if entry[0] == LINK]
+    return links

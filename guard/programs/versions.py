@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.programs.releases.files import text_field
 from guard.tasks.packages import Package
 from guard.tasks.runs import folders_upward
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
 
 
 def major_version(call: ProgramCall, package: str) -> str:
@@ -18,12 +15,15 @@ def major_version(call: ProgramCall, package: str) -> str:
     version = call.analysis.memo.get(("version", package, call.origin.command.span))
     if version is None and call.analysis.machine is None:
         version = _version_in_project(call, package)
-    found = re.match(r"[~^=v]*(\d+)", version or "")
-    return found[1] if found else ""
+    match = re.match(r"[~^=v]*(\d+)", version or "")
+    return match[1] if match else ""
 
 
 def _version_in_project(call: ProgramCall, package: str) -> str:
-    """What is installed wins over what the manifest asks for."""
+    """Returns the version of an npm package that is installed, or else the one that a manifest asks for.
+
+    The working folder and those above it are searched. The result is empty if neither is found.
+    """
     wanted = ""
     for folder in folders_upward(call.cwd):
         installed = text_field(Package(call, f"{folder}/node_modules/{package}").fields, "version")

@@ -1,16 +1,24 @@
-"""The command lines of PowerShell and cmd.exe, and the file tools of Windows."""
+"""Follows the command lines of PowerShell and cmd.exe, and the file tools of Windows."""
 
 from __future__ import annotations
 
-from guard.analysis import changes
-from guard.analysis.paths import child, parent_folders
-from guard.analysis.values import BELOW, EVERY, EVERYTHING_BELOW, STAR, as_typed, is_known
-from guard.programs.transfers import transfer
+from base64 import b64decode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.analysis import changes
+from guard.analysis.call import ProgramCall
+from guard.analysis.paths import child, parent_folders
+from guard.analysis.values import (
+    BELOW,
+    EVERY,
+    EVERYTHING_BELOW,
+    STAR,
+    UNKNOWN,
+    as_typed,
+    is_known,
+    without_marks,
+)
+from guard.programs.options import Arguments
+from guard.programs.transfers import transfer
 
 # Any prefix of a name will do, and the first that fits is meant.
 _POWERSHELL_OPTIONS = {
@@ -33,19 +41,22 @@ _POWERSHELL_OPTIONS = {
 
 
 def powershell(call: ProgramCall, _: Arguments) -> None:
+    """Follows a call of PowerShell into its command, its encoded command, its script file or its input."""
     from guard.powershell.shells import run_child_powershell, run_script_file
 
     args = [as_typed(arg) for arg in call.args]
     kind = "command" if call.name == "powershell" else "file"
     while args and len(args[0]) > 1 and args[0][0] in "-/" and args[0].lstrip("-/").isalpha():
         typed = args.pop(0).lstrip("-/").lower()
-        found = next((role for name, role in _POWERSHELL_OPTIONS.items() if name.startswith(typed)), "")
-        if found in ("command", "file", "encoded"):
-            kind = found
+        meaning = next((role for name, role in _POWERSHELL_OPTIONS.items() if name.startswith(typed)), "")
+        if meaning in ("command", "file", "encoded"):
+            kind = meaning
             break
-        if found == "folder" and args:
+        if meaning == "folder" and args:
             call.enter(args[0])
-        del args[: bool(found)]
+        if meaning:
+            # The option has a value, which is skipped.
+            del args[:1]
     if not args or args[0] == "-":
         if call.args[-1:] not in (["-v"], ["-Version"], ["-version"]):
             run_script_file(call, "-", [])
@@ -56,10 +67,9 @@ def powershell(call: ProgramCall, _: Arguments) -> None:
 
 
 def _decoded(text: str) -> str:
-    from base64 import b64decode
-
-    from guard.analysis.values import UNKNOWN, without_marks
-
+    """Returns the code in PowerShell's `-EncodedCommand`, or the mark for unknown text if it cannot
+    be read.
+    """
     try:
         return without_marks(b64decode(text).decode("utf-16-le")) if is_known(text) else UNKNOWN
     except ValueError:
@@ -67,6 +77,7 @@ def _decoded(text: str) -> str:
 
 
 def cmd(call: ProgramCall, _: Arguments) -> None:
+    """Follows a call of cmd.exe into the line after `/c`, `/k` or `/r`, or else into its input."""
     from guard.cmd.interpreter import run_batch_file, run_line
 
     switches = [arg.lower().replace("//", "/")[:2] for arg in call.args]
@@ -82,7 +93,9 @@ def cmd(call: ProgramCall, _: Arguments) -> None:
 
 
 def delete_below(call: ProgramCall, arguments: Arguments) -> None:
-    """`del` empties a folder, and with `/s` looks for a name in every folder below."""
+    """Records what `del /s` deletes: all that is in a folder, or the files of a name in every folder
+    below.
+    """
     for operand in arguments.operands if arguments.has("/s") else ():
         folder, _, name = call.analysis.site.paths.slashed(operand).rpartition("/")
         if call.is_folder(operand):
@@ -94,7 +107,7 @@ def delete_below(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def copy(call: ProgramCall, arguments: Arguments) -> None:
-    """`copy`, `xcopy`, `move`, `ren` and `mklink`."""
+    """Records what Windows's `copy`, `xcopy`, `move`, `ren` or `mklink` writes."""
     name = call.name.rpartition(" ")[2]
     operands = [call.analysis.site.paths.slashed(operand) for operand in arguments.operands if operand != "+"]
     sources, destination = (operands[:-1], operands[-1]) if len(operands) > 1 else (operands, ".")
@@ -112,6 +125,7 @@ def copy(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def robocopy(call: ProgramCall, arguments: Arguments) -> None:
+    """Records the tree that `robocopy` writes, and what it deletes when it mirrors or moves."""
     if len(arguments.operands) < 2 or arguments.has("/l"):
         return
     source, destination, *patterns = arguments.operands
@@ -124,11 +138,13 @@ def robocopy(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def expand(call: ProgramCall, arguments: Arguments) -> None:
+    """Records where Windows's `expand` unpacks to. Elsewhere, the program of that name only prints."""
     if call.analysis.site.paths.windows and len(arguments.operands) > 1:
         call.write_tree(arguments.operands[-1])
 
 
 def attrib(call: ProgramCall, arguments: Arguments) -> None:
+    """Records the files whose attributes `attrib` changes, if it is given any to set or to clear."""
     paths = [operand for operand in arguments.operands if not operand.startswith(("+", "-"))]
     for path in (paths or [STAR]) if len(paths) < len(arguments.operands) else ():
         call.change(changes.ATTRIBUTES, path, recursive=arguments.has("/s"))

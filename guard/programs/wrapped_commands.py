@@ -7,17 +7,14 @@ only what may need a question is reported.
 from __future__ import annotations
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
+from guard.analysis.changes import PredictedChange
 from guard.analysis.remote_files import is_tree_delete
+from guard.analysis.site import Site
 from guard.analysis.values import ANYTHING
 from guard.programs.models import model_of
 from guard.programs.places import note_loader
 from guard.protection import protection_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.analysis.changes import PredictedChange
-    from guard.analysis.site import Site
 
 # These programs' names are also the usual names of subcommands, stages and profiles: `mytool service start`.
 _ORDINARY_WORDS = frozenset(
@@ -34,7 +31,10 @@ _SURE, _LIKELY, _POSSIBLE = "sure", "likely", "possible"
 
 
 def judge_wrapped_command(call: ProgramCall, starts: list[int]) -> None:
-    """Try the commands that start at these arguments, each of which names a program that has a model."""
+    """Guesses which arguments of an unknown program are a command that it runs, and judges that command.
+
+    `starts` has the index of each argument that names a program with a model.
+    """
     after_dashes = [start for start in starts if start > 0 and call.args[start - 1] == "--"]
     if after_dashes:
         _try_out(call, call.args[after_dashes[0] :], _SURE)
@@ -51,12 +51,13 @@ def judge_wrapped_command(call: ProgramCall, starts: list[int]) -> None:
 
 
 def _is_value_of_an_option(args: list[str], index: int) -> bool:
+    """Tells whether the argument at `index` is a language's name after an option, as in `--syntax bash`."""
     before = args[index - 1] if index else ""
     return args[index] in _LANGUAGES and before.startswith("-") and "=" not in before
 
 
 def _try_out(call: ProgramCall, argv: list[str], certainty: str) -> None:
-    """Follow the command apart from the rest, so that it leaves no trace but the changes worth a question."""
+    """Follows a guessed command apart from the rest, and keeps only the changes that may need a question."""
     analysis = call.analysis
     model = model_of(analysis, argv[0].rpartition("/")[2])
     if model is None or model["only_reads"]:
@@ -79,6 +80,10 @@ def _try_out(call: ProgramCall, argv: list[str], certainty: str) -> None:
 
 
 def _may_need_a_question(site: Site, change: PredictedChange, certainty: str) -> bool:
+    """Tells whether a change by a guessed command is worth reporting, given how certain the guess is.
+
+    A change to an ordinary file in the project never is.
+    """
     if change.action in (changes.UNREADABLE, changes.READ, changes.PASS):
         return False
     if change.action == changes.SYSTEM and " " not in change.program:

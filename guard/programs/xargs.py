@@ -1,15 +1,12 @@
-"""`xargs` and GNU `parallel`: commands whose arguments come from their input."""
+"""Follows `xargs` and GNU `parallel`, which run commands whose arguments come from their input."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import EMPTY, Stream, some_lines
 from guard.analysis.values import UNKNOWN, as_typed, is_exact, is_known
+from guard.programs.options import Arguments
 from guard.programs.printing import contents
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
 
 _PLACEHOLDERS = {
     "{}": '"$1"',
@@ -21,6 +18,9 @@ _PLACEHOLDERS = {
 
 
 def xargs(call: ProgramCall, arguments: Arguments) -> None:
+    """Follows each command that `xargs` builds from its input. If that is not known exactly, each may not
+    run.
+    """
     command = arguments.operands or ["echo"]
     text = contents(call, arguments.values("-a", "--arg-file"))
     placeholder = arguments.value("-I", "-J", "-i", "--replace") or (
@@ -44,6 +44,9 @@ def xargs(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def parallel(call: ProgramCall, arguments: Arguments) -> None:
+    """Follows the shell code that GNU `parallel` runs for each item of its input, or of the list
+    after `:::`.
+    """
     words = arguments.operands
     end = next((index for index, word in enumerate(words) if word.startswith(":::")), len(words))
     code, sources = " ".join(words[:end]), words[end:]
@@ -62,6 +65,7 @@ def parallel(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _items(text: Stream, arguments: Arguments, *, whole_lines: bool) -> list[str]:
+    """Splits the input of `xargs` into items: at its delimiter, or else into words or into `whole_lines`."""
     lines = list(text.lines())
     if text.exact and len(text.texts) == 1 and is_exact(text.texts[0]) and len(text.texts[0]) < 10_000:
         lines = [line for line in text.texts[0].replace("\0", "\n").split("\n") if line]
@@ -74,6 +78,7 @@ def _items(text: Stream, arguments: Arguments, *, whole_lines: bool) -> list[str
 
 
 def _words(line: str) -> list[str]:
+    """Splits a line into words as `xargs` does, which respects quotes and backslashes."""
     if is_known(line) and any(quote in line for quote in "'\"\\"):
         from shlex import split
 
@@ -85,7 +90,10 @@ def _words(line: str) -> list[str]:
 
 
 def _groups(text: Stream, items: list[str], arguments: Arguments) -> list[list[str]]:
-    """The items of each run. Where their order is not known, each gets its turn at the end."""
+    """Returns the items that `xargs` gives to each run of its command.
+
+    Where their order is not known, each item gets its turn at the end, since the last may be a destination.
+    """
     size = arguments.value("-n", "--max-args") or ""
     if not items:
         return [[]]

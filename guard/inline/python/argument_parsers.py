@@ -23,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from guard.inline.python.expressions import Evaluator
+    from guard.inline.python.expressions import PythonEvaluator
 
 _ACTIONS = ("store", "store_true", "store_false", "store_const", "append", "extend", "count")
 _GROUPS = ("add_argument_group", "add_mutually_exclusive_group")
@@ -31,9 +31,10 @@ _FAULTS = (ValueError, TypeError, AttributeError, KeyError, IndexError)
 
 
 class ArgumentParser:
-    """A parser, or its set of subcommands. The values of the script's own code pass through it as tuples.
+    """This stands for a script's `argparse` parser, or for its set of subcommands.
 
-    `faults` is shared with its subcommands. Once it has one, the arguments are not known.
+    The values of the script's own code pass through the real parser as tuples. `faults` is shared with its
+    subcommands. Once it has one, the arguments are not known.
     """
 
     __slots__ = ("_real", "_faults")
@@ -42,7 +43,11 @@ class ArgumentParser:
         self._real = real or _quiet_parser()
         self._faults = [] if faults is None else faults
 
-    def call(self, evaluator: Evaluator, method: str, arguments: Items) -> Value:
+    def call(self, evaluator: PythonEvaluator, method: str, arguments: Items) -> Value:
+        """Follows a method that the script calls on its parser, and returns its value.
+
+        After any call that cannot be repeated on the real parser, all parsed arguments are unknown.
+        """
         from argparse import ArgumentError
 
         evaluator.process.call.analysis.spend(30)
@@ -56,6 +61,9 @@ class ArgumentParser:
             return LOST
 
     def _declare(self, method: str, arguments: Items) -> Value:
+        """Repeats a call such as `add_argument` on the real parser, and returns the parser that it gives, if
+        any.
+        """
         names = [_plain(value) for value in arguments.values] if method.startswith("add_") else []
         if method == "add_argument":
             self._real.add_argument(*names, **_settings(arguments.named))
@@ -63,13 +71,14 @@ class ArgumentParser:
             destination = {key: _plain(value) for key, value in arguments.named.items() if key == "dest"}
             return (ArgumentParser(self._real.add_subparsers(**destination), self._faults),)
         elif method == "add_parser":
-            aliases = [each for items in arguments.get(None, "aliases") for each in _listed(items)]
+            aliases = [item for items in arguments.get(None, "aliases") for item in _listed(items)]
             return (ArgumentParser(self._real.add_parser(*names, aliases=aliases), self._faults),)
         elif method == "set_defaults":
             self._real.set_defaults(**arguments.named)
         return (self,) if method in _GROUPS else LOST
 
-    def _parsed(self, evaluator: Evaluator, arguments: Items) -> Value:
+    def _parsed(self, evaluator: PythonEvaluator, arguments: Items) -> Value:
+        """Returns what `parse_args` makes of the script's arguments. It is unknown if one of them is."""
         given = arguments.get(0, "args")
         words = _listed(given[0]) if any(given) and len(given) == 1 else evaluator.process.argv[1:]
         if any(word.startswith(ANYTHING) for word in words) or (any(given) and len(given) > 1):
@@ -77,10 +86,11 @@ class ArgumentParser:
         parsed, rest = self._real.parse_known_args(words)
         if any(word.startswith("-") for word in rest):
             return LOST
-        return (ParsedArguments(None, {name: _as_value(each) for name, each in vars(parsed).items()}),)
+        return (ParsedArguments(None, {name: _as_value(item) for name, item in vars(parsed).items()}),)
 
 
 def _quiet_parser() -> Any:
+    """Returns a real parser that raises ValueError on an error, and neither prints nor exits."""
     import argparse
 
     class QuietParser(argparse.ArgumentParser):
@@ -94,6 +104,10 @@ def _quiet_parser() -> Any:
 
 
 def _settings(named: dict[str, Value]) -> dict[str, Any]:
+    """Returns the keywords for the real `add_argument`, from those that the script gives.
+
+    It raises ValueError if they are not spelled out, or if the action is the script's own.
+    """
     settings: dict[str, Any] = {key: _plain(named[key]) for key in ("dest", "nargs") if key in named}
     action = named.get("action", ("store",))
     if texts_of_kind(action, LIBRARY) == ("argparse.BooleanOptionalAction",):
@@ -115,6 +129,7 @@ def _settings(named: dict[str, Value]) -> dict[str, Any]:
 
 
 def _plain(value: Value) -> Any:
+    """Returns the one known text or number that a value is, and raises ValueError if it is anything else."""
     if texts_of_kind(value, LIBRARY) == ("argparse.REMAINDER",):
         return "..."
     if len(value) != 1 or not isinstance(value[0], str | int) or not is_known(str(value[0])):
@@ -123,12 +138,14 @@ def _plain(value: Value) -> Any:
 
 
 def _listed(items: object) -> list[str]:
+    """Returns the known items of a list, and raises ValueError if it is no such list."""
     if not isinstance(items, Items) or not items.ordered:
         raise ValueError("no known list")
     return [_plain(value) for value in items.values]
 
 
 def _as_value(parsed: object) -> Value:
+    """Turns what the real parser gives for one argument into a value of the analysis."""
     if isinstance(parsed, tuple):
         return either([parsed])
     if isinstance(parsed, list):

@@ -1,8 +1,9 @@
-"""Calls of library functions."""
+"""Follows the calls that Python code makes of library functions."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
 from guard.analysis.paths import child
 from guard.analysis.values import BELOW, COMPUTED, INHERITED, NAME, NEVER_SET, Values, is_known
@@ -27,19 +28,16 @@ from guard.inline.objects import (
     texts_of_kind,
     things,
 )
-from guard.inline.process import SERVER_METHODS
+from guard.inline.process import SERVER_METHODS, Process
 from guard.inline.python import containers, library
 from guard.inline.python.harmless import is_harmless
 from guard.inline.python.scopes import Routine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from guard.inline.python.expressions import PythonEvaluator
 
-    from guard.inline.process import Process
-    from guard.inline.python.expressions import Evaluator
-
-# Functions of `os.path` that make one path of another, and the method of Places for each.
+# Each of these functions of `os.path` makes one path of another, as that method of PathFunctions does.
 _PATH_FUNCTIONS = {"basename": "name", "expandvars": "expand_variables", "normpath": "tidy"}
 _ENCODERS = ("json.dumps", "base64.b64encode", "urllib.parse.urlencode")
 _ONLY_LOOKING = (
@@ -54,26 +52,31 @@ _ONLY_LOOKING = (
 )
 
 
-class Invocation:
-    """One call in the code, with its arguments."""
+class PythonCall:
+    """This is one call in Python code, with its evaluated arguments."""
 
     __slots__ = ("evaluator", "node", "arguments")
 
-    def __init__(self, evaluator: Evaluator, node: ast.Call, arguments: Items) -> None:
+    def __init__(self, evaluator: PythonEvaluator, node: ast.Call, arguments: Items) -> None:
         self.evaluator = evaluator
         self.node = node
         self.arguments = arguments
 
     def acting(self) -> Process:
-        """The process, ready to blame this call."""
+        """Returns the process, after telling it to blame this call for what it records next."""
         self.evaluator.point_at(self.node)
         return self.evaluator.process
 
     def paths(self, index: int | None, keyword: str = "") -> Values:
+        """Returns the paths that the argument with this keyword, or at this position, may name."""
         return paths_in(self.arguments.get(index, keyword))
 
     def require_literal(self, index: int, keyword: str) -> None:
-        """A mode or a command decides whether anything changes, so a proof needs it spelled out."""
+        """Marks the code as opaque unless the argument with this position or keyword is a literal.
+
+        A mode or a command decides whether anything changes, so code is only proved read-only if it spells
+        them out.
+        """
         given = self.node.args[index : index + 1]
         given += [item.value for item in self.node.keywords if item.arg in (keyword, None)]
         given += [node for node in self.node.args if isinstance(node, ast.Starred)]
@@ -82,7 +85,10 @@ class Invocation:
             self.evaluator.process.mark_opaque()
 
     def call_back(self) -> None:
-        """A function that is handed to a library will probably be called, with who knows what."""
+        """Follows each of the code's functions among the arguments, since the library will probably call it.
+
+        It gets the keyword `args` if there is one, as for a thread, and otherwise unknown arguments.
+        """
         arguments = self.arguments
         for value in (*arguments.values, *arguments.named.values()):
             for option in value:
@@ -93,7 +99,11 @@ class Invocation:
                     self.evaluator.apply((option,), passed or Items([], ordered=False), self.node)
 
 
-def call_function(invocation: Invocation, name: str) -> Value:
+def call_function(invocation: PythonCall, name: str) -> Value:
+    """Follows a call of the library function with this dotted name, and returns its value.
+
+    A function that is neither modelled nor known to be harmless makes the code opaque.
+    """
     process, arguments = invocation.evaluator.process, invocation.arguments
     if name in _HANDLERS:
         return _HANDLERS[name](invocation, name)
@@ -107,7 +117,9 @@ def call_function(invocation: Invocation, name: str) -> Value:
     if name in library.FUNCTIONS:
         _act(invocation, library.FUNCTIONS[name])
         return LOST
-    if name.startswith("os.path.") and (result := _call_path_function(invocation, name[8:])):
+    if name.startswith("os.path.") and (
+        result := _call_path_function(invocation, name.removeprefix("os.path."))
+    ):
         return result
     if SERVER_METHODS in process.call.analysis.memo and invocation.acting().offer_to_server(name, arguments):
         return LOST
@@ -118,7 +130,7 @@ def call_function(invocation: Invocation, name: str) -> Value:
         if name in library.OTHER_FUNCTIONS:
             invocation.acting().act(library.OTHER_FUNCTIONS[name], arguments)
         elif not name.startswith(_ONLY_LOOKING):
-            act_by_method_name(invocation, name.rpartition(".")[2] * ("." in name))
+            act_by_method_name(invocation, name.rpartition(".")[2] if "." in name else "")
     if name in library.DOWNLOADERS:
         return things(OUTPUT, library.DOWNLOADERS[name])
     if name in _ENCODERS and process.call.analysis.secrets_read:
@@ -126,7 +138,11 @@ def call_function(invocation: Invocation, name: str) -> Value:
     return containers.call_built_in(process, name, arguments) or (library.RESULTS.get(name, COMPUTED),)
 
 
-def act_by_method_name(invocation: Invocation, method: str) -> None:
+def act_by_method_name(invocation: PythonCall, method: str) -> None:
+    """Records what a method of an unknown object does, going by its name alone, such as `to_csv`.
+
+    One with no known name may be an MCP server's or a database driver's, and may use its paths.
+    """
     arguments, process = invocation.arguments, invocation.evaluator.process
     if method == "to_sql":
         for database in texts_of_kind(arguments.get(1, "con"), DATABASE):
@@ -145,11 +161,18 @@ def act_by_method_name(invocation: Invocation, method: str) -> None:
 
 
 def walk(folders: Values, kind: str = "") -> Value:
+    """Returns what `os.walk` yields for these folders: rows of a folder below them, and two lists of names.
+
+    With a `kind`, the folder is a thing of that kind, and no text.
+    """
     below = combine(child, folders, (BELOW,))
     return some(row(things(kind, below) if kind else below, some((NAME,)), some((NAME,))))
 
 
-def _act(invocation: Invocation, signature: str) -> None:
+def _act(invocation: PythonCall, signature: str) -> None:
+    """Records what a library function does as its signature says, and follows any function that it is
+    given.
+    """
     invocation.call_back()
     # With a folder's descriptor, a relative path is not from the working folder.
     if any(keyword.endswith("dir_fd") for keyword in invocation.arguments.named):
@@ -158,7 +181,8 @@ def _act(invocation: Invocation, signature: str) -> None:
         invocation.acting().act(signature, invocation.arguments)
 
 
-def _call_path_function(invocation: Invocation, name: str) -> Value | None:
+def _call_path_function(invocation: PythonCall, name: str) -> Value | None:
+    """Returns the value of the function `name` of `os.path`, or None if that is not followed."""
     places, paths = invocation.evaluator.process.places, invocation.paths(0, "path")
     if name in _PATH_FUNCTIONS:
         return combine(getattr(places, _PATH_FUNCTIONS[name]), paths)
@@ -174,18 +198,20 @@ def _call_path_function(invocation: Invocation, name: str) -> Value | None:
         return row(combine(places.without_suffix, paths), combine(places.suffix, paths))
     if name in ("dirname", "split"):
         # The folder of `a/b/` is `a/b`.
-        folders = combine(lambda path: places.parent(path + "x" * path.endswith("/")), paths)
+        folders = combine(lambda path: places.parent(path + "x" if path.endswith("/") else path), paths)
         return folders if name == "dirname" else row(folders, combine(places.name, paths))
     return None
 
 
-def _make_path(invocation: Invocation, name: str) -> Value:
+def _make_path(invocation: PythonCall, name: str) -> Value:
+    """Returns the path object that `pathlib.Path(...)` makes of its arguments."""
     places = invocation.evaluator.process.places
     parts = map(paths_in, invocation.arguments.values)
     return things(PATH, combine(lambda *names: places.tidy(places.join(*names)), *parts)) or LOST
 
 
-def _usual_folder(invocation: Invocation, name: str) -> Value:
+def _usual_folder(invocation: PythonCall, name: str) -> Value:
+    """Returns the working, home or temp folder, whichever the function `name` gives."""
     process = invocation.evaluator.process
     if name.endswith("cwd"):
         folders = process.call.state.cwds
@@ -194,7 +220,8 @@ def _usual_folder(invocation: Invocation, name: str) -> Value:
     return things(PATH, folders) if name.startswith("pathlib") else folders
 
 
-def _list_folder(invocation: Invocation, name: str) -> Value:
+def _list_folder(invocation: PythonCall, name: str) -> Value:
+    """Records the read of `os.listdir`, `os.scandir` or `os.walk`, and returns the unknown entries."""
     folders = invocation.paths(0, "top" if name == "os.walk" else "path") or (".",)
     invocation.acting().play("read", folders)
     if name == "os.scandir":
@@ -202,14 +229,18 @@ def _list_folder(invocation: Invocation, name: str) -> Value:
     return walk(folders) if name == "os.walk" else some((NAME,))
 
 
-def _glob(invocation: Invocation, name: str) -> Value:
+def _glob(invocation: PythonCall, name: str) -> Value:
+    """Records the reading of what `glob.glob` matches, and returns a list of those paths."""
     places = invocation.evaluator.process.places
-    found = combine(places.matches, invocation.paths(0, "pathname"))
-    invocation.acting().play("read", combine(places.join, invocation.paths(None, "root_dir") or ("",), found))
-    return some(found or LOST)
+    matched = combine(places.matches, invocation.paths(0, "pathname"))
+    invocation.acting().play(
+        "read", combine(places.join, invocation.paths(None, "root_dir") or ("",), matched)
+    )
+    return some(matched or LOST)
 
 
-def _make_temporary(invocation: Invocation, name: str) -> Value:
+def _make_temporary(invocation: PythonCall, name: str) -> Value:
+    """Records the file or folder that a function of `tempfile` makes, and returns what that function does."""
     process = invocation.acting()
     # The functions that return an open file have four parameters before these.
     first = 4 if name.endswith("File") else 0
@@ -220,12 +251,13 @@ def _make_temporary(invocation: Invocation, name: str) -> Value:
     paths = process.make_temporary(process.in_temp(folders, prefixes), ends, folder=is_folder)
     if name.endswith("mkstemp"):
         return row(things(FILE, paths), paths)
-    return (
-        things(FILE, paths) if first else things(TEMP_FOLDER, paths) if name.endswith("Directory") else paths
-    )
+    if name.endswith("File"):
+        return things(FILE, paths)
+    return things(TEMP_FOLDER, paths) if name.endswith("Directory") else paths
 
 
-def _open_descriptor(invocation: Invocation, name: str) -> Value:
+def _open_descriptor(invocation: PythonCall, name: str) -> Value:
+    """Records `os.open` as a read, or as a write if one of its flags writes, and returns the open file."""
     process, paths = invocation.acting(), invocation.paths(0, "path")
     process.mark_opaque()
     only_reads = library.WRITING_FLAGS.isdisjoint(
@@ -235,7 +267,11 @@ def _open_descriptor(invocation: Invocation, name: str) -> Value:
     return things(FILE, paths) or LOST
 
 
-def _file_input(invocation: Invocation, name: str) -> Value:
+def _file_input(invocation: PythonCall, name: str) -> Value:
+    """Records the files that `fileinput` reads, or with `inplace` replaces.
+
+    By default they are the script's.
+    """
     process, arguments = invocation.acting(), invocation.arguments
     invocation.require_literal(1, "inplace")
     files = arguments.get(0, "files") or tuple(process.argv[1:])
@@ -244,29 +280,33 @@ def _file_input(invocation: Invocation, name: str) -> Value:
     return LOST
 
 
-def _connect(invocation: Invocation, name: str) -> Value:
+def _connect(invocation: PythonCall, name: str) -> Value:
+    """Records that a database file is opened or made, and returns the connection to it."""
     databases = invocation.paths(0, "database")
     invocation.acting().connect(databases, creates=True)
     return things(DATABASE, databases) or LOST
 
 
-def _enter_for_a_while(invocation: Invocation, name: str) -> Value:
+def _enter_for_a_while(invocation: PythonCall, name: str) -> Value:
+    """Follows `contextlib.chdir` into its folder, and returns the way back, for the end of the `with`."""
     process = invocation.evaluator.process
     way_back = things(WAY_BACK, process.call.state.cwds)
     process.play("chdir", invocation.paths(0, "path"))
     return way_back
 
 
-def _get_variable(invocation: Invocation, name: str) -> Value:
+def _get_variable(invocation: PythonCall, name: str) -> Value:
+    """Returns the value of `os.getenv`: the variable's, and the default too unless it is surely set."""
     places, arguments = invocation.evaluator.process.places, invocation.arguments
-    found = either(places.environment(key) for key in texts(arguments.get(0, "key")))
-    is_set = all(isinstance(option, str) and is_known(option) for option in found)
-    if found == (NEVER_SET,) and any(arguments.get(1, "default")):
-        found = (INHERITED,)
-    return either([found, () if is_set else arguments.get(1, "default")]) or LOST
+    possible = either(places.environment(key) for key in texts(arguments.get(0, "key")))
+    is_set = all(isinstance(option, str) and is_known(option) for option in possible)
+    if possible == (NEVER_SET,) and any(arguments.get(1, "default")):
+        possible = (INHERITED,)
+    return either([possible, () if is_set else arguments.get(1, "default")]) or LOST
 
 
-def _set_variables(invocation: Invocation, name: str) -> Value:
+def _set_variables(invocation: PythonCall, name: str) -> Value:
+    """Follows `os.environ.update`, which sets variables for the programs that the code starts."""
     process, given = invocation.evaluator.process, Items([])
     containers.update(process, given, invocation.arguments)
     for key, value in given.named.items():
@@ -274,14 +314,19 @@ def _set_variables(invocation: Invocation, name: str) -> Value:
     return (None,)
 
 
-def _as_text(invocation: Invocation, name: str) -> Value:
-    found = texts(invocation.arguments.get(0))
+def _as_text(invocation: PythonCall, name: str) -> Value:
+    """Returns the first argument as text, as `str` does.
+
+    For `shlex.quote`, that text is quoted for a shell.
+    """
+    possible = texts(invocation.arguments.get(0))
     if name == "shlex.quote":
-        return combine(lambda text: "'" + text.replace("'", "'\\''") + "'", found) or LOST
-    return found or LOST
+        return combine(lambda text: "'" + text.replace("'", "'\\''") + "'", possible) or LOST
+    return possible or LOST
 
 
-def _split_words(invocation: Invocation, name: str) -> Value:
+def _split_words(invocation: PythonCall, name: str) -> Value:
+    """Returns the list of words that `shlex.split` makes of a command."""
     import shlex
 
     commands = texts(invocation.arguments.get(0, "s"))
@@ -292,13 +337,15 @@ def _split_words(invocation: Invocation, name: str) -> Value:
         return LOST
 
 
-def _pass_through(invocation: Invocation, name: str) -> Value:
+def _pass_through(invocation: PythonCall, name: str) -> Value:
+    """Returns the first argument, for a function whose result can stand for it, such as `textwrap.dedent`."""
     if not is_harmless(name):
         invocation.evaluator.process.mark_opaque()
     return invocation.arguments.get(0) or LOST
 
 
-def _map(invocation: Invocation, name: str) -> Value:
+def _map(invocation: PythonCall, name: str) -> Value:
+    """Follows `map`: its function is applied once, to any item of each list. Returns a list of the result."""
     evaluator, arguments = invocation.evaluator, invocation.arguments
     items = [
         either(containers.listed(evaluator.process, value).values) or LOST for value in arguments.values[1:]
@@ -306,19 +353,25 @@ def _map(invocation: Invocation, name: str) -> Value:
     return some(evaluator.apply(arguments.get(0), Items(items), invocation.node))
 
 
-def _import(invocation: Invocation, name: str) -> Value:
+def _import(invocation: PythonCall, name: str) -> Value:
+    """Returns the module that `__import__` or `importlib.import_module` gives."""
     modules = texts(invocation.arguments.get(0, "name"))
     return either(invocation.evaluator.imported(module) for module in modules) or LOST
 
 
-def _get_attribute(invocation: Invocation, name: str) -> Value:
+def _get_attribute(invocation: PythonCall, name: str) -> Value:
+    """Returns the attribute that `getattr` gives, or its default. The call makes the code opaque."""
     evaluator, arguments = invocation.evaluator, invocation.arguments
     evaluator.process.mark_opaque()
     names = filter(str.isidentifier, texts(arguments.get(1)))
     return either([*(evaluator.attribute(arguments.get(0), key) for key in names), arguments.get(2)]) or LOST
 
 
-def _execute(invocation: Invocation, name: str) -> Value:
+def _execute(invocation: PythonCall, name: str) -> Value:
+    """Follows the text that `exec` or `eval` runs, and returns its value.
+
+    Text from the network is reported.
+    """
     process, results = invocation.acting(), []
     process.mark_opaque()
     for code in texts(invocation.arguments.get(0)):
@@ -329,7 +382,12 @@ def _execute(invocation: Invocation, name: str) -> Value:
     return either(results) or LOST
 
 
-def _start(invocation: Invocation, form: str, result: str) -> Value:
+def _start(invocation: PythonCall, form: str, result: str) -> Value:
+    """Follows the command that a function of `subprocess` or `os` starts, and returns its result.
+
+    `form` says how the command is given. `result` is `finished` for an object that has the output, and
+    `output` for the text itself.
+    """
     process, arguments = invocation.acting(), invocation.arguments
     invocation.require_literal(0, "args")
     invocation.require_literal(8, "shell")
@@ -338,8 +396,12 @@ def _start(invocation: Invocation, form: str, result: str) -> Value:
         process.mark_opaque()
     folders, fed = invocation.paths(None, "cwd"), texts(arguments.get(None, "input"))
     command = arguments.get(0, "args") or arguments.get(None, "cmd") or arguments.get(None, "command") or LOST
-    if form != "args" and form != "shell":
-        command = arguments.get(1) if form == "vector" else row(*arguments.values[form == "file-words" :])
+    if form == "vector":
+        command = arguments.get(1)
+    elif form == "file-words":
+        command = row(*arguments.values[1:])
+    elif form == "words":
+        command = row(*arguments.values)
     in_shell = form == "shell" or any(arguments.get(None, "shell"))
     printed: list[str] = []
     for option in command:
@@ -356,7 +418,7 @@ def _start(invocation: Invocation, form: str, result: str) -> Value:
     return (things(OUTPUT, printed) if result == "finished" else either([tuple(printed)])) or LOST
 
 
-_HANDLERS: dict[str, Callable[[Invocation, str], Value]] = {
+_HANDLERS: dict[str, Callable[[PythonCall, str], Value]] = {
     name: handler
     for names, handler in {
         "pathlib.Path": _make_path,
@@ -384,6 +446,7 @@ _HANDLERS: dict[str, Callable[[Invocation, str], Value]] = {
 
 
 def is_modelled(name: str) -> bool:
+    """Tells whether a table or a handler says what the library function of this dotted name does."""
     return (
         name in _HANDLERS or name in library.FUNCTIONS or name in library.OPENERS or name in library.STARTERS
     )

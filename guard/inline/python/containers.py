@@ -1,4 +1,4 @@
-"""Lists, sets and dicts: their methods, and the built-in functions that rearrange them."""
+"""Follows the methods of lists, sets and dicts, and the built-in functions that rearrange them."""
 
 from __future__ import annotations
 
@@ -17,35 +17,36 @@ from guard.inline.objects import (
     some,
     texts,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.inline.process import Process
+from guard.inline.process import Process
 
 _REORDERING = frozenset(("sort", "reverse", "remove", "discard", "clear"))
 _SUBSETS = frozenset(("copy", "difference", "intersection"))
 
 
 def listed(process: Process, value: Value) -> Items:
-    """What a loop over `value` gets, as a new list."""
-    found: list[Value] = []
+    """Returns what a loop over `value` gets, as a new list. A file or a program's output gives its lines."""
+    possible: list[Value] = []
     for option in value:
         if isinstance(option, Items):
-            found += option.members()
+            possible += option.members()
         elif isinstance(option, Thing) and option.kind in (FILE, OUTPUT):
-            found.append(lines_of(process.content(option.text) if option.kind == FILE else (option.text,)))
+            possible.append(lines_of(process.content(option.text) if option.kind == FILE else (option.text,)))
         elif option is not None:
-            found.append(LOST)
-    process.call.analysis.spend(len(found) // 8)
-    return Items(found, ordered=len(value) == 1 and isinstance(value[0], Items) and value[0].ordered)
+            possible.append(LOST)
+    process.call.analysis.spend(len(possible) // 8)
+    return Items(possible, ordered=len(value) == 1 and isinstance(value[0], Items) and value[0].ordered)
 
 
 def lines_of(contents: tuple[str, ...]) -> Value:
+    """Returns a value that may be any line of these texts, with its line end."""
     return either(tuple(text.splitlines(keepends=True)) for text in contents) or LOST
 
 
 def call_method(process: Process, items: Items, method: str, arguments: Items) -> Value | None:
-    """None if the method is not one that is followed. A list that is changed no longer has a known order."""
+    """Follows a method of a list, a set or a dict, and returns its value, or None if it is not followed.
+
+    A list that is changed no longer has a known order.
+    """
     first = arguments.get(0)
     is_cheap = method in ("append", "add", "get", "setdefault")
     process.call.analysis.spend(0 if is_cheap else (len(items.values) + len(items.named)) // 32)
@@ -66,17 +67,16 @@ def call_method(process: Process, items: Items, method: str, arguments: Items) -
     elif method in ("get", "pop", "setdefault"):
         process.call.analysis.spend(items.cost_of(first) // 32)
         is_there = all(key in items.named for key in texts(first))
-        found = either([items.at(first), () if is_there else arguments.get(1)])
+        possible = either([items.at(first), () if is_there else arguments.get(1)])
         for key in texts(first) if method == "setdefault" else ():
-            items.named[key if is_known(key) else COMPUTED] = found
-        return found
-    elif method in ("keys", "values", "items"):
-        pairs = items.named.items()
-        views = (
-            (key,) if method == "keys" else value if method == "values" else row((key,), value)
-            for key, value in pairs
-        )
-        return (Items(list(views), ordered=items.ordered),)
+            items.named[key if is_known(key) else COMPUTED] = possible
+        return possible
+    elif method == "keys":
+        return (Items([(key,) for key in items.named], ordered=items.ordered),)
+    elif method == "values":
+        return (Items(list(items.named.values()), ordered=items.ordered),)
+    elif method == "items":
+        return (Items([row((key,), value) for key, value in items.named.items()], ordered=items.ordered),)
     elif method in _SUBSETS:
         return (Items(items.values[:], dict(items.named), ordered=items.ordered and method == "copy"),)
     else:
@@ -85,7 +85,7 @@ def call_method(process: Process, items: Items, method: str, arguments: Items) -
 
 
 def update(process: Process, items: Items, arguments: Items) -> None:
-    """As `dict.update`, or `set.update`."""
+    """Adds the arguments to `items`, as `dict.update` or `set.update` does. A key keeps its old value too."""
     pairs = list(arguments.named.items())
     for option in arguments.get(0):
         if not isinstance(option, Items):
@@ -102,7 +102,7 @@ def update(process: Process, items: Items, arguments: Items) -> None:
 
 
 def call_built_in(process: Process, name: str, arguments: Items) -> Value | None:
-    """None if the function is not one that is followed."""
+    """Returns the value of a function that makes or rearranges lists, or None if it is not followed."""
     if name in ("dict", "collections.OrderedDict"):
         mapping = Items([])
         update(process, mapping, arguments)

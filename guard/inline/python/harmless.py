@@ -1,4 +1,4 @@
-"""What changes no file and runs nothing else. Code that keeps to these lists can be `read_only`."""
+"""Lists what changes no file and runs nothing else. Code that keeps to these lists can be `read_only`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import sys
 
 
 def _dotted(**members: str) -> set[str]:
+    """Returns `module.name` for each of the names that are listed under each module."""
     return {f"{module}.{name}" for module, names in members.items() for name in names.split()}
 
 
@@ -59,9 +60,9 @@ _NO_MODULES = frozenset(
     "abc bisect copy datetime fnmatch getpass html parser pprint random stat time".split()
 )
 
-# The attributes of texts, numbers, containers, open files, and of what the modules above return. Writing to
-# an open file is among them, since opening it was the change. None is the name of a method of Path that
-# changes a file.
+# These are the attributes of texts, numbers, containers, open files, and of what the modules above return.
+# Writing to an open file is among them, since opening it was the change. No method of Path that changes a
+# file has one of these names.
 ATTRIBUTES = frozenset(
     """absolute add anchor append appendleft args as_posix as_uri astimezone attrib bit_length buffer
     capitalize casefold center clear close count date day days decode difference digest discard drive elements
@@ -83,12 +84,13 @@ ATTRIBUTES = frozenset(
 
 
 def is_harmless_import(module: str) -> bool:
+    """Tells whether importing a module is known to change nothing."""
     top = module.partition(".")[0]
     return (top in _WHOLE_MODULES or top in _MIXED_MODULES) and "__main__" not in module
 
 
 def is_harmless(name: str) -> bool:
-    """Whether a dotted name may be called, or passed on to where it cannot be followed."""
+    """Tells whether a dotted name is safe to call, or to pass on to where it cannot be followed."""
     if name in _NAMES or ("." not in name and name.endswith(("Error", "Warning"))):
         return True
     owner, _, last = name.rpartition(".")
@@ -98,5 +100,8 @@ def is_harmless(name: str) -> bool:
 
 
 def is_harmless_call(method: str, count: int) -> bool:
-    """`count` is the number of arguments, which tells `replace` and `copy` from the methods of Path."""
+    """Tells whether a method of this name changes no file, whatever object it is called on.
+
+    `count` is the number of arguments, which tells `replace` and `copy` from the methods of Path.
+    """
     return method in ATTRIBUTES or (method == "replace" and count > 1) or (method == "copy" and not count)

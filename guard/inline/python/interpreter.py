@@ -1,8 +1,9 @@
-"""Runs Python's statements, loops and functions."""
+"""Follows Python's statements, loops and functions."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from functools import partial
 
 from grammar.limits import may_nest
@@ -20,19 +21,17 @@ from guard.inline.objects import (
     texts,
     texts_of_kind,
 )
+from guard.inline.process import Process
 from guard.inline.python.conditions import may_match, truth_of
 from guard.inline.python.containers import is_environment, listed
-from guard.inline.python.expressions import Evaluator
+from guard.inline.python.expressions import PythonEvaluator
 from guard.inline.python.harmless import is_harmless
-from guard.inline.python.parsing import Program
-from guard.inline.python.scopes import Names, Record, Routine, Scope
+from guard.inline.python.parsing import ParsedPython
+from guard.inline.python.scopes import Names, OwnObject, PythonScope, Routine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
-
-    from guard.inline.process import Process
 
 # With this many steps spent on a command's Python, beyond those for its length, precision gives way to speed.
 _LEISURELY_STEPS = 12_000
@@ -42,16 +41,20 @@ _EXITS = ("sys.exit(", "exit(", "parser.error(")
 
 
 def run(process: Process) -> None:
+    """Parses and follows the process's Python code.
+
+    The code is opaque if it does not parse, has a shell value in it, or has a function that is never called.
+    """
     analysis, source = process.call.analysis, process.source
-    if (Program, source) not in analysis.memo:
+    if (ParsedPython, source) not in analysis.memo:
         analysis.spend(len(source.text) // 16)
         # Python 3.14 and later take the margin off the code for -c.
-        analysis.memo[Program, source] = Program(source.text, dedent=process.argv[0] == "-c")
-    program: Program = analysis.memo[Program, source]
+        analysis.memo[ParsedPython, source] = ParsedPython(source.text, dedent=process.argv[0] == "-c")
+    program: ParsedPython = analysis.memo[ParsedPython, source]
     # A shell value can close the string that it is in, and go on as code.
     if program.body is None or program.has_gaps:
         process.mark_opaque()
-    interpreter, depth = Interpreter(process, program), analysis.depth
+    interpreter, depth = PythonInterpreter(process, program), analysis.depth
     may_nest(10)
     try:
         interpreter.run_block(program.body or [])
@@ -62,10 +65,13 @@ def run(process: Process) -> None:
         process.mark_opaque()
 
 
-class Interpreter(Evaluator):
-    """Each statement's method returns False if control never reaches the next one."""
+class PythonInterpreter(PythonEvaluator):
+    """An interpreter follows Python's statements.
 
-    def __init__(self, process: Process, program: Program) -> None:
+    Each statement's method returns False if control never reaches the next one.
+    """
+
+    def __init__(self, process: Process, program: ParsedPython) -> None:
         super().__init__(process, program)
         self.analysis = process.call.analysis
         self.allowance = _LEISURELY_STEPS + len(process.source.text) // 2
@@ -80,29 +86,36 @@ class Interpreter(Evaluator):
 
     @property
     def hurried(self) -> bool:
+        """Tells whether so many steps are spent that precision now gives way to speed."""
         spent: int = self.analysis.memo.get(_STEPS_SPENT, 0)
         return spent > self.allowance
 
     def charge(self) -> None:
+        """Takes the work that was done since the last charge off the analysis's budget."""
         steps, self.work = 1 + self.work // 2, 0
         self.analysis.memo[_STEPS_SPENT] = self.analysis.memo.get(_STEPS_SPENT, 0) + steps
         self.analysis.spend(steps)
 
     def run_block(self, body: list[ast.stmt]) -> bool:
+        """Follows statements in order, and tells whether control may reach the end of the block."""
         for statement in body:
-            goes_on = _STATEMENTS.get(type(statement), Interpreter._other_statement)(self, statement)
+            goes_on = _STATEMENTS.get(type(statement), PythonInterpreter._other_statement)(self, statement)
             self.charge()
             if goes_on is False:
                 return False
         return True
 
     def run_text(self, code: str, node: ast.Call) -> Value:
+        """Follows the text that the call `node` of `exec` or `eval` runs. Returns its value if it is an
+        expression.
+        """
         self.analysis.spend(10 + len(code) // 4)
         self.analysis.descend()
         outer, blame = self.program, self.blame
         self.blame = blame or outer.extent(node)
-        self.program = Program(code, dedent=True)
-        body, value = self.program.body or [], tuple[object, ...](LOST)
+        self.program = ParsedPython(code, dedent=True)
+        body = self.program.body or []
+        value: Value = LOST
         if len(body) == 1 and isinstance(body[0], ast.Expr):
             value = self.evaluate(body[0].value)
         else:
@@ -112,6 +125,11 @@ class Interpreter(Evaluator):
         return value
 
     def assign(self, target: ast.expr, value: Value) -> None:
+        """Assigns a value to a name, a tuple of targets, an item or an attribute.
+
+        Setting an attribute of anything but the code's own objects is opaque, unless that is known to be
+        harmless.
+        """
         if isinstance(target, ast.Name):
             self._bind(target.id, value)
         elif isinstance(target, ast.Tuple | ast.List):
@@ -120,13 +138,16 @@ class Interpreter(Evaluator):
             self._set_item(self.evaluate(target.value), self.evaluate(target.slice), value)
         elif isinstance(target, ast.Attribute):
             for owner in self.refer(target.value):
-                if isinstance(owner, Record):
+                if isinstance(owner, OwnObject):
                     self.journal.assign(owner.names, target.attr, value)
                 elif not (isinstance(owner, Thing) and is_harmless(f"{owner.text}.{target.attr}")):
                     self.process.mark_opaque()
 
     def loop(self, value: Value, body: Callable[[Value], object]) -> bool:
-        """Runs `body` for each item. Returns whether their number and order are known."""
+        """Calls `body` for each item of the value, and tells whether their number and order are known.
+
+        If they are not, it goes round until the variables gain no more values.
+        """
         items = listed(self.process, value)
         if items.ordered and items.values:
             return self._each(items.values, body)
@@ -136,6 +157,9 @@ class Interpreter(Evaluator):
         return False
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Value:
+        """Returns the function that a `def` or a `lambda` makes, with its defaults evaluated. Its body waits
+        for a call.
+        """
         parameters = node.args
         positional = [*parameters.posonlyargs, *parameters.args]
         pairs = [
@@ -147,6 +171,10 @@ class Interpreter(Evaluator):
         return (Routine(node, self.scope, defaults),)
 
     def call_routine(self, routine: Routine, arguments: Items) -> Value:
+        """Follows a call of one of the code's own functions, and returns what it may return or yield.
+
+        When the budget is short, the result of an earlier call with the same arguments is used again.
+        """
         node = routine.node
         key = (node, *arguments.values, *arguments.named.items())
         if self.hurried and key in self.results:
@@ -161,11 +189,9 @@ class Interpreter(Evaluator):
         self.running.append(node)
         self.uncalled.discard(node)
         outer = self.scope, self.returned, self.yielded
-        self.scope, self.returned, self.yielded = (
-            Scope(routine.scope, _parameters(routine, arguments)),
-            [],
-            [],
-        )
+        self.scope = PythonScope(routine.scope, _parameters(routine, arguments))
+        self.returned = []
+        self.yielded = []
         if isinstance(node, ast.Lambda):
             self.returned.append(self.evaluate(node.body))
             self.charge()
@@ -178,12 +204,17 @@ class Interpreter(Evaluator):
         return result
 
     def _each(self, values: list[Value], body: Callable[[Value], object]) -> bool:
+        """Calls a loop's `body` with each value in turn, and tells whether each got a round of its own.
+
+        When the budget is short, one round stands for all the rest, and the code is opaque.
+        """
         for index, value in enumerate(values):
             mark, jumps = len(self.journal.entries), self.jumps
             takes_the_rest = self.hurried and index < len(values) - 1
             body(either(values[index:]) if takes_the_rest else value)
             self.charge()
             if self.jumps != jumps:
+                # After a `break` or a `continue`, any assignment of this round may have been the last.
                 self.journal.blur(mark)
             if takes_the_rest:
                 self.process.mark_opaque()
@@ -191,18 +222,20 @@ class Interpreter(Evaluator):
         return True
 
     def _repeat(self, go_round: Callable[[], object]) -> None:
-        """Runs a loop's body until no older variable gains a value.
+        """Follows a loop's body again and again, until no older variable gains a value.
 
-        One that still gains in the second round is computed, like the folder in a search upwards.
+        One that still gains in the second round counts as computed, like the folder in a search upwards. A
+        loop that does not come to rest is opaque.
         """
         call, journal = self.process.call, self.journal
-        entry, restless = len(journal.entries), list[tuple[Names, str]]()
+        entry = len(journal.entries)
+        still_gaining: list[tuple[Names, str]] = []
         for rounds in range(_MAX_ROUNDS):
             mark, start = len(journal.entries), call.state
             go_round()
             gained = journal.blur(mark)
-            restless += gained if rounds else ()
-            journal.give_up(entry, restless)
+            still_gaining += gained if rounds else ()
+            journal.give_up(entry, still_gaining)
             call.state = start.join(call.state)
             if not gained and call.state.cwds == start.cwds:
                 return
@@ -211,9 +244,11 @@ class Interpreter(Evaluator):
         self.process.mark_opaque()
 
     def _bind(self, name: str, value: Value) -> None:
+        """Sets a variable in the scope that it belongs to, in a way that a branch can take back."""
         self.journal.assign(self.scope.home_of(name), name, value)
 
     def _unpack(self, targets: list[ast.expr], value: Value) -> None:
+        """Assigns the items of a list to several targets, one of which may be starred."""
         rows = [listed(self.process, (option,)) for option in value]
         star = next((i for i, target in enumerate(targets) if isinstance(target, ast.Starred)), len(targets))
         for index, target in enumerate(targets):
@@ -226,6 +261,9 @@ class Interpreter(Evaluator):
                 self.assign(target, either(row.at((position,)) for row in rows) or LOST)
 
     def _set_item(self, owners: Value, key: Value, value: Value) -> None:
+        """Follows `owner[key] = value` for `os.environ`, a list or a dict. An unsure key keeps its old value
+        too.
+        """
         names = texts(key)
         for owner in owners:
             if is_environment(owner):
@@ -244,11 +282,16 @@ class Interpreter(Evaluator):
                     self.journal.assign(owner.named, name, either([old, value]))
 
     def _expression(self, node: ast.Expr) -> bool:
+        """Follows an expression statement.
+
+        Returns False if it is a script file's call of `exit` or the like.
+        """
         self.refer(node.value)
         is_call = self.process.is_file and isinstance(node.value, ast.Call)
         return not (is_call and self.process.source.text.startswith(_EXITS, self.program.extent(node)[0]))
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
+        """Follows an assignment, with or without an annotation."""
         if node.value is not None:
             value = self.evaluate(node.value)
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
@@ -260,11 +303,13 @@ class Interpreter(Evaluator):
         self.assign(node.target, self.operate(node.op, self.evaluate(node.target), self.evaluate(node.value)))
 
     def _import(self, node: ast.Import) -> None:
+        """Follows `import`, which binds the top package, or with `as` the module itself."""
         for alias in node.names:
             module, top = self.imported(alias.name), alias.name.partition(".")[0]
             self._bind(alias.asname or top, module if alias.asname else self.library_name(top))
 
     def _import_from(self, node: ast.ImportFrom) -> None:
+        """Follows `from ... import`. A `*` is opaque, and its module is kept for later names."""
         module = self.imported("." * node.level + (node.module or ""))
         for alias in node.names:
             if alias.name == "*":
@@ -274,6 +319,7 @@ class Interpreter(Evaluator):
                 self._bind(alias.asname or alias.name, self.attribute(module, alias.name))
 
     def _if(self, node: ast.If) -> bool:
+        """Follows each branch of an `if` that may be taken, and tells whether one of them reaches its end."""
         # A long chain of `elif` is nested in the tree.
         chain = [node]
         while len(rest := chain[-1].orelse) == 1 and isinstance(rest[0], ast.If):
@@ -281,7 +327,8 @@ class Interpreter(Evaluator):
         bodies = []
         for link in chain:
             truth = truth_of(self, link.test)
-            bodies += [link.body] * (truth is not False)
+            if truth is not False:
+                bodies.append(link.body)
             if truth:
                 break
         else:
@@ -289,6 +336,8 @@ class Interpreter(Evaluator):
         return self.journal.branch(partial(self.run_block, body) for body in bodies)
 
     def _match(self, node: ast.Match) -> None:
+        """Follows each case of a `match` that may apply, or none. The names that it binds are unknown."""
+
         def run_case(case: ast.match_case) -> bool:
             for pattern in ast.walk(case.pattern):
                 if name := getattr(pattern, "name", None):
@@ -303,6 +352,8 @@ class Interpreter(Evaluator):
         self.journal.branch([*(partial(run_case, case) for case in cases), lambda: True])
 
     def _for(self, node: ast.For | ast.AsyncFor) -> None:
+        """Follows a `for` loop over its items, and then its `else` part as one that may run."""
+
         def body(item: Value) -> None:
             self.assign(node.target, item)
             self.run_block(node.body)
@@ -311,14 +362,17 @@ class Interpreter(Evaluator):
         self._maybe(node.orelse)
 
     def _while(self, node: ast.While) -> None:
+        """Follows a `while` loop until it comes to rest, and then its `else` part as one that may run."""
         self._repeat(lambda: (self.evaluate(node.test), self.run_block(node.body)))
         self._maybe(node.orelse)
 
     def _maybe(self, body: list[ast.stmt]) -> None:
+        """Follows statements that may run or may be skipped."""
         if body:
             self.journal.branch([partial(self.run_block, body), lambda: True])
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
+        """Follows a `with` block, and afterwards leaves any folder that `contextlib.chdir` has entered."""
         ways_back: list[tuple[str, ...]] = []
         for item in node.items:
             manager = self.evaluate(item.context_expr)
@@ -330,6 +384,10 @@ class Interpreter(Evaluator):
             self.process.enter(folders)
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
+        """Follows a `try` statement, and tells whether control may reach the next one.
+
+        A handler may start after any part of the body, so it sees every value that the body has assigned.
+        """
         call, mark, start = self.process.call, len(self.journal.entries), self.process.call.state
 
         def handle(handler: ast.ExceptHandler) -> bool:
@@ -347,6 +405,7 @@ class Interpreter(Evaluator):
         return self.run_block(node.finalbody) and goes_on
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        """Binds the function that a `def` makes. A decorator, or a call in an annotation, is opaque."""
         if node.decorator_list:
             self.process.mark_opaque()
         self._require_no_calls(
@@ -355,32 +414,45 @@ class Interpreter(Evaluator):
         self._bind(node.name, self.define(node))
 
     def _require_no_calls(self, *annotations: ast.expr | None) -> None:
+        """Marks the code as opaque if one of these annotations has a call in it, since Python would
+        run that.
+        """
         if any(isinstance(part, ast.Call) for node in annotations if node for part in ast.walk(node)):
             self.process.mark_opaque()
 
     def _class(self, node: ast.ClassDef) -> None:
+        """Follows the body of a class, and binds the class with those members. Any class makes the code
+        opaque.
+        """
         # Python calls some methods by itself.
         self.process.mark_opaque()
         bases = (option for base in node.bases for option in self.evaluate(base))
-        parent = next((base for base in bases if isinstance(base, Record)), None)
-        outer, self.scope = self.scope, Scope(self.scope)
+        parent = next((base for base in bases if isinstance(base, OwnObject)), None)
+        outer, self.scope = self.scope, PythonScope(self.scope)
         self.run_block(node.body)
         members, self.scope.names = self.scope.names, {}
         self.scope = outer
-        self._bind(node.name, (Record(parent, members),))
+        self._bind(node.name, (OwnObject(parent, members),))
 
     def _declaration(self, node: ast.Global | ast.Nonlocal) -> None:
+        """Notes the names that `global` or `nonlocal` declares, whose assignments go to an outer scope."""
         self.scope.outer.update(node.names)
 
     def _return(self, node: ast.Return) -> bool:
+        """Adds a `return` value to those of the running function. Control does not go on."""
         self.returned.append(self.evaluate(node.value) if node.value else (None,))
         return False
 
     def _jump(self, node: ast.Break | ast.Continue) -> bool:
+        """Counts a `break` or a `continue` for the loop around it. Control does not go on."""
         self.jumps += 1
         return False
 
     def _other_statement(self, node: ast.stmt) -> bool:
+        """Evaluates the expressions in any other statement, and returns False after a `raise`.
+
+        All but `pass`, `assert`, `raise` and `del` are opaque.
+        """
         if not isinstance(node, ast.Pass | ast.Assert | ast.Raise | ast.Delete):
             self.process.mark_opaque()
         for part in ast.iter_child_nodes(node):
@@ -390,10 +462,15 @@ class Interpreter(Evaluator):
 
 
 def _entered(manager: object) -> object:
+    """Returns what `with manager as name` binds: a temporary folder's path, or else the manager itself."""
     return manager.text if isinstance(manager, Thing) and manager.kind == TEMP_FOLDER else manager
 
 
 def _parameters(routine: Routine, arguments: Items) -> Names:
+    """Returns the value of each parameter of one of the code's functions, for a call with these arguments.
+
+    If the arguments are not all known, one that seems missing may have its default or any other value.
+    """
     declared = routine.node.args
     values = [(routine.bound,), *arguments.values] if routine.bound else arguments.values
     positional = [parameter.arg for parameter in (*declared.posonlyargs, *declared.args)]
@@ -410,21 +487,21 @@ def _parameters(routine: Routine, arguments: Items) -> Names:
     return names
 
 
-_STATEMENTS: dict[type, Callable[[Interpreter, Any], bool | None]] = {
-    ast.Expr: Interpreter._expression,
-    ast.AugAssign: Interpreter._augmented_assignment,
-    ast.Import: Interpreter._import,
-    ast.ImportFrom: Interpreter._import_from,
-    ast.If: Interpreter._if,
-    ast.Match: Interpreter._match,
-    ast.While: Interpreter._while,
-    ast.ClassDef: Interpreter._class,
-    ast.Return: Interpreter._return,
-    **dict.fromkeys((ast.Assign, ast.AnnAssign), Interpreter._assignment),
-    **dict.fromkeys((ast.For, ast.AsyncFor), Interpreter._for),
-    **dict.fromkeys((ast.With, ast.AsyncWith), Interpreter._with),
-    **dict.fromkeys((ast.Try, ast.TryStar), Interpreter._try),
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Interpreter._function),
-    **dict.fromkeys((ast.Global, ast.Nonlocal), Interpreter._declaration),
-    **dict.fromkeys((ast.Break, ast.Continue), Interpreter._jump),
+_STATEMENTS: dict[type, Callable[[PythonInterpreter, Any], bool | None]] = {
+    ast.Expr: PythonInterpreter._expression,
+    ast.AugAssign: PythonInterpreter._augmented_assignment,
+    ast.Import: PythonInterpreter._import,
+    ast.ImportFrom: PythonInterpreter._import_from,
+    ast.If: PythonInterpreter._if,
+    ast.Match: PythonInterpreter._match,
+    ast.While: PythonInterpreter._while,
+    ast.ClassDef: PythonInterpreter._class,
+    ast.Return: PythonInterpreter._return,
+    **dict.fromkeys((ast.Assign, ast.AnnAssign), PythonInterpreter._assignment),
+    **dict.fromkeys((ast.For, ast.AsyncFor), PythonInterpreter._for),
+    **dict.fromkeys((ast.With, ast.AsyncWith), PythonInterpreter._with),
+    **dict.fromkeys((ast.Try, ast.TryStar), PythonInterpreter._try),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), PythonInterpreter._function),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), PythonInterpreter._declaration),
+    **dict.fromkeys((ast.Break, ast.Continue), PythonInterpreter._jump),
 }

@@ -1,11 +1,11 @@
-"""What Python's libraries do with their arguments. `Process.act` explains the signatures."""
+"""Lists what Python's libraries do with their arguments. `Process.act` explains the signatures."""
 
 from __future__ import annotations
 
 from guard.analysis.values import FETCHED, NAME
 from guard.inline.objects import table
 
-# Other spellings of a name.
+# These are other spellings of a name.
 ALIASES = table(
     {
         "posixpath ntpath": "os.path",
@@ -93,7 +93,7 @@ OTHER_FUNCTIONS = table(
     }
 )
 
-# By the name of the method alone, where the object comes from a library that is not followed.
+# These go by the method's name alone, where the object comes from a library that is not followed.
 METHODS = table(
     {
         "to_csv to_json to_hdf": "write:path_or_buf",
@@ -134,7 +134,8 @@ PATH_METHODS = table(
     }
 )
 
-# How the command is given: as a list or a string (`args`), as shell code, or as a file and the rest.
+# The first word says how the command is given: as a list or a string (`args`), as shell code, or as a file
+# and the rest. The second says whether the result is an object that has the output, or that text itself.
 STARTERS = table(
     {
         "subprocess.run subprocess.Popen": "args finished",
@@ -147,7 +148,7 @@ STARTERS = table(
     }
 )
 
-# What is known of the result, by a function's dotted name or a method's name.
+# This is what is known of the result, by a function's dotted name or a method's name.
 RESULTS = table(
     {
         """len int float round abs ord hash id hex time.time time.time_ns time.strftime os.getpid os.getuid

@@ -1,4 +1,4 @@
-"""The attributes and methods of values: paths, open files, databases, and objects that are not followed."""
+"""Follows the attributes and methods of paths, open files, databases and unknown objects."""
 
 from __future__ import annotations
 
@@ -23,25 +23,23 @@ from guard.inline.objects import (
     texts_of_kind,
     things,
 )
+from guard.inline.places import PathFunctions
 from guard.inline.python import containers, library, strings
-from guard.inline.python.calls import act_by_method_name, walk
+from guard.inline.python.calls import PythonCall, act_by_method_name, walk
 from guard.inline.python.harmless import is_harmless_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.inline.places import Places
-    from guard.inline.python.calls import Invocation
 
 _MAX_PARENTS = 32
 
 
-def attribute_of(places: Places, thing: Thing, name: str) -> Value | None:
-    """None if the attribute is not one that is followed."""
+def attribute_of(places: PathFunctions, thing: Thing, name: str) -> Value | None:
+    """Returns an attribute of a path, an open file or a program's output, or None if it is not followed."""
     path = thing.text
     if thing.kind == OUTPUT:
         return (path,) if name in ("stdout", "text", "content") else None
     if thing.kind in (FILE, TEMP_FOLDER):
-        return (path,) if name == "name" else (thing,) if name == "buffer" else None
+        if name == "buffer":
+            return (thing,)
+        return (path,) if name == "name" else None
     if thing.kind != PATH:
         return None
     if name in ("name", "stem", "suffix"):
@@ -49,14 +47,16 @@ def attribute_of(places: Places, thing: Thing, name: str) -> Value | None:
     if name == "parent":
         return things(PATH, [places.parent(path)])
     if name == "parents":
-        # No list, since a loop over them is a search that stops at one which is not known.
+        # They are no list, since a loop over them is a search that stops at one which is not known.
         return things(PARENTS, [path])
     # The entries of `os.scandir` are taken for paths.
     return (path,) if name == "path" else None
 
 
-def ancestor(places: Places, path: str, level: object) -> Value:
-    """`path.parents[level]`."""
+def ancestor(places: PathFunctions, path: str, level: object) -> Value:
+    """Returns the value of `path.parents[level]`, which is unknown unless the level is a small known
+    number.
+    """
     if not isinstance(level, int) or not 0 <= level < _MAX_PARENTS:
         return LOST
     for _ in range(level + 1):
@@ -64,7 +64,11 @@ def ancestor(places: Places, path: str, level: object) -> Value:
     return things(PATH, [path])
 
 
-def call_method(invocation: Invocation, receiver: object, method: str) -> Value:
+def call_method(invocation: PythonCall, receiver: object, method: str) -> Value:
+    """Follows a method call on one possible receiver, and returns its value.
+
+    A method that is neither followed nor harmless makes the code opaque, and is judged by its name alone.
+    """
     process, arguments = invocation.evaluator.process, invocation.arguments
     result = None
     if isinstance(receiver, Thing):
@@ -94,8 +98,11 @@ def call_method(invocation: Invocation, receiver: object, method: str) -> Value:
     return result or (library.RESULTS.get(method, COMPUTED),)
 
 
-def _write_to_what(invocation: Invocation) -> None:
-    """`write` on an unknown object takes text, or, as for an XML tree, the path to write it to."""
+def _write_to_what(invocation: PythonCall) -> None:
+    """Records `write` on an unknown object as a write to a file, if its argument looks like a path.
+
+    Mostly it takes text, but for an XML tree it takes the path to write to.
+    """
     process = invocation.acting()
     process.mark_opaque()
     process.play("write", texts_of_kind(invocation.arguments.get(0), PATH))
@@ -106,36 +113,41 @@ def _write_to_what(invocation: Invocation) -> None:
     process.play("write", invocation.paths(0) if has_options else tuple(names))
 
 
-def _call_path_method(invocation: Invocation, path: str, method: str) -> Value | None:
+def _call_path_method(invocation: PythonCall, path: str, method: str) -> Value | None:
+    """Follows a method of `pathlib.Path` on this path, and returns its value, or None if it is not
+    followed.
+    """
     process, arguments = invocation.evaluator.process, invocation.arguments
-    places, own, first = process.places, (path,), invocation.paths(0) or LOST
+    places = process.places
+    receiver = (path,)
+    first = invocation.paths(0) or LOST
     if method in library.PATH_METHODS:
         if method == "open":
             invocation.require_literal(0, "mode")
         invocation.acting().act(
-            library.PATH_METHODS[method], Items([own, *arguments.values], arguments.named)
+            library.PATH_METHODS[method], Items([receiver, *arguments.values], arguments.named)
         )
         if method == "open":
-            return things(FILE, own)
+            return things(FILE, receiver)
         if method == "iterdir":
             return some(things(PATH, [child(path, NAME)]))
         if method == "walk":
-            return walk(own, PATH)
+            return walk(receiver, PATH)
         return process.content(path) if method.startswith("read") else LOST
     if method in ("glob", "rglob"):
         start = child(path, BELOW) if method == "rglob" else path
-        invocation.acting().play("read", own)
+        invocation.acting().play("read", receiver)
         return some(things(PATH, combine(lambda pattern: child(start, places.matches(pattern)), first)))
     if method in ("as_posix", "__str__", "__fspath__"):
-        return own
+        return receiver
     if method in ("resolve", "absolute"):
-        return things(PATH, places.absolute(own))
+        return things(PATH, places.absolute(receiver))
     if method == "expanduser":
-        return things(PATH, places.expand_user(own))
+        return things(PATH, places.expand_user(receiver))
     if method == "joinpath":
-        return things(PATH, combine(places.join, own, *map(paths_in, arguments.values)))
+        return things(PATH, combine(places.join, receiver, *map(paths_in, arguments.values)))
     if method == "relative_to":
-        return things(PATH, combine(places.relative, own, first))
+        return things(PATH, combine(places.relative, receiver, first))
     if method == "with_suffix":
         return things(PATH, [places.without_suffix(path) + suffix for suffix in first])
     if method in ("with_name", "with_stem"):
@@ -144,7 +156,8 @@ def _call_path_method(invocation: Invocation, path: str, method: str) -> Value |
     return None
 
 
-def _call_file_method(invocation: Invocation, path: str, method: str) -> Value | None:
+def _call_file_method(invocation: PythonCall, path: str, method: str) -> Value | None:
+    """Follows reading from an open file or extracting an open archive. Any other method gives None."""
     process = invocation.evaluator.process
     if method == "read":
         return process.content(path)
@@ -159,7 +172,8 @@ def _call_file_method(invocation: Invocation, path: str, method: str) -> Value |
     return None
 
 
-def _call_database_method(invocation: Invocation, database: Thing, method: str) -> Value | None:
+def _call_database_method(invocation: PythonCall, database: Thing, method: str) -> Value | None:
+    """Follows a statement, a backup or a cursor of a database connection. Any other method gives None."""
     arguments = invocation.arguments
     if method in ("execute", "executemany", "executescript", "sql"):
         invocation.acting().query(database.text, texts(arguments.get(0)))

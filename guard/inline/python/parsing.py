@@ -9,17 +9,22 @@ import warnings
 from grammar.text import split_mark
 from guard.analysis.values import MARKS, is_known, without_marks
 
-# Letters that nobody uses. In place of the marks, they make a shell value outside a string parse as a name.
+# Nobody uses these letters. In place of the marks, they make a shell value outside a string parse as a name.
 _STAND_INS = {ord(mark): 0x2A6A0 + index for index, mark in enumerate(sorted(MARKS))}
 _MARKS = {letter: mark for mark, letter in _STAND_INS.items()}
 _MAX_REPAIRS = 4
 
 
-class Program:
+class ParsedPython:
+    """This is parsed Python code.
+
+    `body` is None if the code is not valid for the Python that runs the guard. `has_gaps` says that it has
+    unknown shell values in it.
+    """
+
     __slots__ = ("body", "has_gaps", "_code", "_starts")
 
     def __init__(self, code: str, *, dedent: bool) -> None:
-        """`body` is None if the code is not valid for the Python that runs the guard."""
         self._code = code
         self._starts: list[int] = []
         self.has_gaps = not is_known(code)
@@ -28,22 +33,29 @@ class Program:
             from textwrap import dedent as without_margin
 
             text = without_margin(text)
-        self.body = _parse(
-            text.translate(_STAND_INS) if self.has_gaps else text, _MAX_REPAIRS * self.has_gaps
-        )
+        if self.has_gaps:
+            self.body = _parse(text.translate(_STAND_INS), _MAX_REPAIRS)
+        else:
+            self.body = _parse(text, 0)
 
     def restored(self, text: str) -> str:
-        """The value of a literal or a name. An escape that spells a mark is no mark."""
+        """Returns the text of a literal or a name, with the marks for shell values back in place of their
+        stand-ins.
+
+        An escape that spells a mark is no mark.
+        """
         if text.isascii():
             return text
         text = without_marks(text.encode(errors="replace").decode())
         return text.translate(_MARKS) if self.has_gaps else text
 
     def extent(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
+        """Returns where a node starts and ends in the code, as offsets of characters."""
         start = self._offset(node.lineno, node.col_offset)
         return start, max(start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0))
 
     def _offset(self, line: int, column: int) -> int:
+        """Returns the offset in the code of a line and a column as Python's parser gives them."""
         self._starts = self._starts or [0, *(match.end() for match in re.finditer("\r\n?|\n", self._code))]
         start = self._starts[min(line, len(self._starts)) - 1]
         if column < 1000:
@@ -54,6 +66,7 @@ class Program:
 
 
 def _parse(code: str, repairs: int) -> list[ast.stmt] | None:
+    """Returns the statements of Python code, or None if it does not parse after at most `repairs` repairs."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code).body
@@ -64,7 +77,11 @@ def _parse(code: str, repairs: int) -> list[ast.stmt] | None:
 
 
 def _repair(code: str, faulty: int, repairs: int) -> list[ast.stmt] | None:
-    """Where no name can stand, as in `1.$MINOR` or `$PREFIX import os`, a digit or nothing may."""
+    """Parses code again with the shell values in line `faulty` left out, or else replaced by a digit.
+
+    Where no name can stand, as in `1.$MINOR` or `$PREFIX import os`, one of those may. It returns None if
+    neither helps.
+    """
     lines = code.split("\n")
     line = lines[faulty] if 0 <= faulty < len(lines) else ""
     gaps = f"[{chr(min(_MARKS))}-{chr(max(_MARKS))}]+"

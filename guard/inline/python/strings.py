@@ -1,4 +1,4 @@
-"""Formatting, slices and the methods of `str`."""
+"""Follows Python's formatting, its slices of text, and the methods of `str`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _MAX_PIECES = 1000
 
 
 def call_method(text: str, method: str, arguments: Items) -> Value | None:
-    """None if the method is not one that is followed."""
+    """Returns the value of a method of `str` on this text, or None if the method is not followed."""
     if method in _UNCHANGED:
         return (text,)
     if method in _SPLITS or method in ("replace", "removeprefix"):
@@ -59,13 +59,14 @@ def call_method(text: str, method: str, arguments: Items) -> Value | None:
 
 
 def formatted(value: Value, conversion: str = "", has_format: bool = False) -> Values:
-    """One field of an f-string, of `format` or of `%`."""
+    """Returns the texts that a value gives as one field of an f-string, of `format` or of `%`."""
     if has_format and all(isinstance(option, int) for option in value):
         return NUMBER
     return concatenate([("'",), texts(value), ("'",)]) if conversion == "r" else texts(value)
 
 
 def with_percent(template: str, operand: Value) -> Values:
+    """Returns the texts that `template % operand` may give."""
     single = operand[0] if len(operand) == 1 else None
     fields = single if isinstance(single, Items) else Items([operand])
     pieces = re.split(r"%(?:\((\w*)\))?([-+#0 .\d]*+)([a-zA-Z%])", template)
@@ -83,6 +84,7 @@ def with_percent(template: str, operand: Value) -> Values:
 
 
 def sliced(text: str, start: int | None, stop: int | None) -> str:
+    """Returns `text[start:stop]`, as far as that can be told where the text has unknown parts."""
     if is_known(text):
         return text[start:stop]
     if not start:
@@ -92,6 +94,7 @@ def sliced(text: str, start: int | None, stop: int | None) -> str:
 
 
 def _with_fields(template: str, arguments: Items) -> Values:
+    """Returns the texts that `template.format(...)` may give with these arguments."""
     pieces = re.split(r"(\{\{|\}\}|\{[^{}]*+\})", template)
     parts: list[Values] = [(pieces[0],)]
     position = 0
@@ -101,14 +104,19 @@ def _with_fields(template: str, arguments: Items) -> Values:
         if field in ("{{", "}}"):
             parts.append((field[0],))
         else:
-            index = int(name) if name.isdecimal() and len(name) < 4 else None if name else position
-            position += not name
+            index = None
+            if not name:
+                index = position
+                position += 1
+            elif name.isdecimal() and len(name) < 4:
+                index = int(name)
             parts.append(formatted(arguments.get(index, name) or LOST, conversion, bool(layout)))
         parts.append((following,))
     return concatenate(parts)
 
 
 def _joined(separator: str, items: object) -> Values:
+    """Returns the texts that `separator.join(items)` may give. That of a large list is unknown."""
     if not isinstance(items, Items) or len(items.values) > _MAX_PIECES:
         return LOST
     words = [texts(value) or LOST for value in items.values]
@@ -121,5 +129,8 @@ def _joined(separator: str, items: object) -> Values:
 
 
 def _replaced(text: str, old: str, new: str) -> str:
+    """Returns `text.replace(old, new)`, or computed text if `old` is not known or the result would be
+    huge.
+    """
     grows_too_much = text.count(old) * len(new) > 64 * _MAX_PIECES
     return COMPUTED if grows_too_much or not is_known(old) else text.replace(old, new)

@@ -1,1 +1,1 @@
-"""Publishing: packages that go to a registry, and what a code host is told to make public."""
+"""This package follows publishing: packages that go to a registry, and what a code host makes public."""

@@ -1,18 +1,15 @@
-"""The requests to GitHub's and GitLab's APIs that make something public."""
+"""Finds the requests to GitHub's and GitLab's APIs that make something public."""
 
 from __future__ import annotations
 
 import re
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import as_typed, is_known
+from guard.programs.options import Arguments
 from guard.programs.releases.files import text_in
 from guard.programs.targets import without_secrets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
 
 # gh and glab fill `{owner}` and `:id` in, and one variable may hold both the owner and the name.
 _REPOSITORY = r"repos/(?:[^/]+/)?[^/]+"
@@ -24,6 +21,7 @@ _KEEP_PRIVATE = "Keep it private, and let the user open it up."
 
 
 def api(call: ProgramCall, arguments: Arguments) -> None:
+    """Judges whether a call of `gh api` or `glab api` makes something public or publishes a release."""
     method = (arguments.value("-X", "--method") or "POST").upper()
     if method not in ("POST", "PUT", "PATCH") or not arguments.operands or arguments.has("--help"):
         return
@@ -35,21 +33,25 @@ def api(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def request(call: ProgramCall, address: str, bodies: list[str]) -> None:
-    """Judges the same request from another client. `bodies` may have its other values among them."""
-    found = re.fullmatch(_API_ADDRESS, as_typed(address))
-    if not found:
+    """Judges whether a request to GitHub's or GitLab's API, by a client such as curl, makes something public.
+
+    `bodies` may have the values of the client's other options among them.
+    """
+    match = re.fullmatch(_API_ADDRESS, as_typed(address))
+    if not match:
         return
     documents = [text_in(call, body[1:]) if body.startswith("@") else body for body in bodies]
-    items = [item for text in (found[2], *bodies) for item in text.split("&")]
+    items = [item for text in (match[2], *bodies) for item in text.split("&")]
     fields = _fields(items, documents)
-    if found[1] == "graphql":
+    if match[1] == "graphql":
         fields["query"] = " ".join(documents).lower()
     # A body that is out of view may well say `private` or `draft`.
     if fields:
-        _judge(call, found[1].strip("/"), fields)
+        _judge(call, match[1].strip("/"), fields)
 
 
 def _judge(call: ProgramCall, path: str, fields: dict[str, str]) -> None:
+    """Records a loss if a request to this path of the API makes something public or publishes a release."""
     target = without_secrets(path)
     if _makes_public(path, fields):
         call.destroy("makes it public", target, _KEEP_PRIVATE, action=changes.IRREVERSIBLE)
@@ -63,9 +65,9 @@ def _fields(items: list[str], documents: list[str]) -> dict[str, str]:
     fields = {}
     for item in items:
         # HTTPie writes `private:=false`.
-        found = re.fullmatch(r"(?s)([\w\[\]]+):?=(.*)", as_typed(item))
-        if found:
-            fields[found[1]] = found[2].lower()
+        match = re.fullmatch(r"(?s)([\w\[\]]+):?=(.*)", as_typed(item))
+        if match:
+            fields[match[1]] = match[2].lower()
     for document in documents:
         fields.update(re.findall(_JSON_FIELD, document.lower()))
     # A value that the command does not show may be the one that opens it up.
@@ -76,6 +78,7 @@ def _fields(items: list[str], documents: list[str]) -> dict[str, str]:
 
 
 def _makes_public(path: str, fields: dict[str, str]) -> bool:
+    """Tells whether a request with these fields makes a repository, a group, a snippet or a site public."""
     visibility = fields.get("visibility")
     if re.fullmatch(rf"user/repos|orgs/[^/]+/repos|{_REPOSITORY}/generate", path):
         # A new repository is public unless the request says otherwise.
@@ -95,6 +98,7 @@ def _makes_public(path: str, fields: dict[str, str]) -> bool:
 
 
 def _publishes_release(path: str, fields: dict[str, str]) -> bool:
+    """Tells whether a request creates a release that is no draft, or turns a draft into a release."""
     if re.fullmatch(rf"(?:{_REPOSITORY}|projects/[^/]+)/releases", path):
         return fields.get("draft") != "true"
     return bool(re.fullmatch(rf"{_REPOSITORY}/releases/[^/]+", path)) and fields.get("draft") == "false"

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import tomllib
+from typing import Any
+
+from guard.analysis.call import ProgramCall
 from guard.analysis.script_files import text_at
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import INHERITED, without_marks
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from guard.analysis.call import ProgramCall
 
 
 def text_in(call: ProgramCall, path: str) -> str:
@@ -24,11 +22,10 @@ def text_in(call: ProgramCall, path: str) -> str:
 
 
 def toml_in(call: ProgramCall, path: str) -> dict[str, Any]:
+    """Returns the content of a TOML file, or an empty table if it is missing or broken."""
     text = text_in(call, path)
     if not text:
         return {}
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError):
@@ -43,5 +40,6 @@ def field(table: object, *keys: str) -> object:
 
 
 def text_field(table: object, *keys: str) -> str:
+    """Returns the text below those keys of nested tables, or "" if there is none."""
     value = field(table, *keys)
     return without_marks(value) if isinstance(value, str) else ""

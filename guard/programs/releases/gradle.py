@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
+from guard.programs.options import Arguments
 from guard.programs.releases.publishing import Upload, record_upload
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
 
 _PUBLISHING_TASK = (
     r"publish(?:[A-Z]\w*)?|(?:closeAndRelease|release)\w*Repositor(?:y|ies)"
@@ -20,6 +17,9 @@ _ADVICE = "Try it first with publishToMavenLocal or --dry-run."
 
 
 def run(call: ProgramCall, arguments: Arguments) -> None:
+    """Records a publication for each task of a Gradle call that is named as one that publishes to a
+    registry.
+    """
     if arguments.has("-m", "--dry-run", "--validate-only", "-h", "--help"):
         return
     excluded = arguments.values("-x", "--exclude-task")

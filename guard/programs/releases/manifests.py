@@ -1,20 +1,21 @@
-"""What the files of a Python, Rust or Dart project say about publishing it."""
+"""Reads what the files of a Python, Rust or Dart project say about publishing it."""
 
 from __future__ import annotations
 
+import configparser
 import re
 
+from guard.analysis.call import ProgramCall
+from guard.programs.options import Arguments
 from guard.programs.releases.files import field, text_field, text_in, toml_in
 from guard.programs.releases.publishing import Upload
 from guard.tasks.runs import folders_upward, nearest_file
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
-
 
 def python_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
+    """Returns the upload of a Python package: what the command line has `given`, completed from the
+    settings.
+    """
     program = call.name.split()[0]
     project = toml_in(call, nearest_file(call, ["pyproject.toml"]))
     package = text_field(project, "project", "name") or text_field(project, "tool", "poetry", "name")
@@ -32,6 +33,10 @@ def python_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> li
 
 
 def cargo_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
+    """Returns an upload for each crate that Cargo publishes, with the registry that its settings choose.
+
+    The list is empty if the manifest forbids publishing.
+    """
     chosen = arguments.values("-p", "--package")
     registry = given.registry
     if not (chosen or arguments.has("--workspace", "--all")):
@@ -53,6 +58,7 @@ def cargo_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> lis
 
 
 def dart_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
+    """Returns the upload that `pubspec.yaml` describes, or none if that says `publish_to: none`."""
     text = text_in(call, "pubspec.yaml")
     fields = dict(re.findall(r"""(?m)^(name|publish_to):[ \t]*["']?([^\s"']+)""", text))
     if fields.get("publish_to") == "none":
@@ -62,6 +68,10 @@ def dart_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list
 
 
 def _address_for_uv(settings: object, name: str) -> str:
+    """Returns the URL that uv's settings give for publishing to the named index, or by default.
+
+    It may be "".
+    """
     if not name:
         return text_field(settings, "publish-url")
     indexes = field(settings, "index")
@@ -72,10 +82,9 @@ def _address_for_uv(settings: object, name: str) -> str:
 
 
 def _address_in_pypirc(text: str, name: str) -> str:
+    """Returns the URL of the named repository in the text of a `.pypirc`, or "" if it has none."""
     if not text:
         return ""
-    import configparser
-
     settings = configparser.RawConfigParser()
     try:
         settings.read_string(text)
@@ -85,9 +94,11 @@ def _address_in_pypirc(text: str, name: str) -> str:
 
 
 def _in_variable(name: str) -> str:
+    """Returns a registry's name as it is spelled in the name of an environment variable."""
     return name.upper().replace("-", "_")
 
 
 def _only_value(call: ProgramCall, variable: str) -> str:
+    """Returns the value of an environment variable, or "" unless it has exactly one possible value."""
     values = call.environment(variable)
     return values[0] if len(values) == 1 else ""

@@ -1,27 +1,25 @@
-"""Which packages npm and its kin publish, and which registry their settings choose for each."""
+"""Finds which packages npm and its kin publish, and which registry their settings choose for each."""
 
 from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import Stream
 from guard.analysis.values import without_marks
+from guard.programs.options import Arguments
 from guard.programs.releases.files import text_field, text_in
 from guard.programs.releases.publishing import Upload
 from guard.tasks.package_managers import MANAGERS, selected_packages
 from guard.tasks.packages import Package, workspace_of
 from guard.tasks.runs import nearest_file
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
-
 _NPMRC_LINE = r"""(?m)^[ \t]*((?:@[\w.-]+:)?registry)[ \t]*=[ \t]*["']?([^\s"']+)"""
 _YARNRC_LINE = r"""(?m)^(npmPublishRegistry|npmRegistryServer):[ \t]*["']?([^\s"']+)"""
 
 
 def uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Upload]:
+    """Returns an upload for each package that the call publishes. `given` is what the command line says."""
     program = call.name.split()[0]
     packages = _packages(call, program, arguments)
     settings = (
@@ -31,14 +29,14 @@ def uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> list[Uplo
     )
     if not packages:
         return [Upload(given.package, given.registry or settings.get("registry", ""))]
-    found = []
+    planned = []
     for package in packages:
         # A release tool publishes a whole workspace from its private root.
         if package.fields.get("private") is True and program in MANAGERS:
             continue
         registry = _registry_of(package, arguments, settings, given.registry)
-        found.append(Upload(without_marks(package.name), registry))
-    return found
+        planned.append(Upload(without_marks(package.name), registry))
+    return planned
 
 
 def set_registry(call: ProgramCall, arguments: Arguments) -> None:
@@ -49,6 +47,9 @@ def set_registry(call: ProgramCall, arguments: Arguments) -> None:
 
 
 def _packages(call: ProgramCall, program: str, arguments: Arguments) -> list[Package]:
+    """Returns the packages that a call publishes: those that its arguments select, or else the
+    nearest one.
+    """
     if program in MANAGERS:
         selected = selected_packages(call, program, call.args)
         if selected is not None:
@@ -60,14 +61,18 @@ def _packages(call: ProgramCall, program: str, arguments: Arguments) -> list[Pac
 
 
 def _registry_of(package: Package, arguments: Arguments, settings: dict[str, str], named: str) -> str:
-    """A registry for the package's scope wins over any other, even over `--registry`."""
+    """Returns the registry that an npm package is published to, or "" for the usual one.
+
+    A registry for the package's scope wins over any other, even over `--registry`. `named` is the one that
+    the command or its variables name, and `settings` has those of the settings files.
+    """
     if package.name.startswith("@"):
         key = package.name.partition("/")[0] + ":registry"
         scoped = arguments.value(f"--{key}") or text_field(package.fields, "publishConfig", key)
         if scoped or key in settings:
             return scoped or settings[key]
-    own = arguments.value("--registry") or text_field(package.fields, "publishConfig", "registry")
-    return own or named or settings.get("registry", "")
+    explicit = arguments.value("--registry") or text_field(package.fields, "publishConfig", "registry")
+    return explicit or named or settings.get("registry", "")
 
 
 def _npm_settings(call: ProgramCall, program: str, arguments: Arguments) -> dict[str, str]:
@@ -90,6 +95,8 @@ def _npm_settings(call: ProgramCall, program: str, arguments: Arguments) -> dict
 
 
 def _yarn_settings(call: ProgramCall) -> dict[str, str]:
-    """From version 2 on, Yarn reads no `.npmrc`."""
-    found = dict(re.findall(_YARNRC_LINE, text_in(call, nearest_file(call, [".yarnrc.yml"]))))
-    return {"registry": found.get("npmPublishRegistry") or found.get("npmRegistryServer", "")}
+    """Returns the registry in `.yarnrc.yml`, under the key `registry`. From version 2 on, Yarn reads no
+    `.npmrc`.
+    """
+    settings = dict(re.findall(_YARNRC_LINE, text_in(call, nearest_file(call, [".yarnrc.yml"]))))
+    return {"registry": settings.get("npmPublishRegistry") or settings.get("npmRegistryServer", "")}

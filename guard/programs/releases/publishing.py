@@ -1,21 +1,18 @@
-"""Plays out a model's `publishes` key: which package goes to which registry, and whether that is a trial."""
+"""Applies a model's `publishes` key: which package goes to which registry, and whether that is a trial."""
 
 from __future__ import annotations
 
 import re
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.paths import base_name
 from guard.analysis.values import as_typed, is_known
 from guard.lookup import function_in
 from guard.programs.declared import only_shows
-from guard.programs.targets import Naming, host_of, is_loopback, without_login
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.models import Model
-    from guard.programs.options import Arguments
+from guard.programs.models import Model
+from guard.programs.options import Arguments
+from guard.programs.targets import Naming, host_of, is_loopback, runs_on_a_server, without_login
 
 # For each ecosystem whose files are read, the function that completes what the command line says.
 _READERS = {
@@ -31,7 +28,7 @@ _TRIAL_WORD = r"test(?:ing|pypi)?|(?:pypi|nuget)test|poshtestgallery|staging|san
 
 
 class Upload:
-    """One package on its way to one registry.
+    """An upload is one package on its way to one registry.
 
     `package` is empty if its name is not known. `registry` is an address, a folder or a name from the
     program's settings, and is empty for the ecosystem's usual one.
@@ -45,6 +42,7 @@ class Upload:
 
 
 def find_uploads(call: ProgramCall, model: Model, arguments: Arguments) -> None:
+    """Records each package that a call publishes, by its arguments and the project's files."""
     if only_shows(call, model, arguments):
         return
     ecosystem = model["publishes"]
@@ -87,19 +85,20 @@ def _named_registries(naming: Naming, sources: str) -> list[str]:
 
 
 def _package_of_archive(call: ProgramCall, operands: list[str]) -> str:
+    """Returns the package's name in the first operand that is named like its archive, or else ""."""
     for operand in operands:
         name = base_name(call.analysis.site.paths.slashed(operand))
-        found = re.fullmatch(_ARCHIVE, name[:255])
-        if found and is_known(found[1]):
-            return found[1]
+        match = re.fullmatch(_ARCHIVE, name[:255])
+        if match and is_known(match[1]):
+            return match[1]
     return ""
 
 
 def _is_for_trials(call: ProgramCall, registry: str) -> bool:
-    machine = call.analysis.machine
+    """Tells whether a registry is a folder or a server on this machine, or is named as one for tests."""
     is_folder = re.match(r"file:|\.|/(?!/)|~|[A-Za-z]:[\\/]", registry)
     if is_folder or is_loopback(registry) or host_of(registry).startswith("host.docker.internal"):
-        return not (machine and machine.is_server)
+        return not runs_on_a_server(call)
     name = host_of(registry) if "://" in registry else registry
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     # Only at the start, since a company's shared registries have names such as `libs-release-local`.
