@@ -1,4 +1,6 @@
-"""Finds a function by its name, `module.function`, so that a check imports only the modules that it uses."""
+"""Finds things by name: a function, so that a check imports only the modules that it uses, or a value in
+nested tables.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +14,13 @@ def function_in(package: str, name: str) -> Callable[..., Any]:
     module, _, function = name.rpartition(".")
     found: Callable[..., Any] = getattr(__import__(f"{package}.{module}", fromlist=[function]), function)
     return found
+
+
+def value_at(table: object, *keys: str) -> object:
+    """Returns the value below these keys of nested dicts, or None where the data has another shape."""
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
 
 
 def on_demand(package: str, name: str) -> Callable[..., Any]:

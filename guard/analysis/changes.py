@@ -270,6 +270,20 @@ class Analysis:
         self.steps, self.steps_for_files, self._size = steps, _STEPS_FOR_FILES, size
         self.links, self.vague_links, self.closed_folders, self.memo = {}, {}, {}, {}
 
+    def set_aside(self, *names: str) -> dict[str, Any]:
+        """Starts empty findings, to follow a command apart from the rest, and returns the old ones by name.
+
+        The further attributes in `names` are returned too, and keep their values. `put_back` restores all.
+        """
+        saved = {name: getattr(self, name) for name in ("changes", "opaque", "doubts", "traits", *names)}
+        self.changes, self.opaque, self.doubts, self.traits = {}, {}, {}, set()
+        return saved
+
+    def put_back(self, saved: dict[str, Any]) -> None:
+        """Restores the attributes that `set_aside` has returned."""
+        for name, value in saved.items():
+            setattr(self, name, value)
+
     def record(self, change: PredictedChange) -> None:
         key = change.action, change.path, change.span, change.recursive, change.reason, change.program
         known = self.changes.setdefault(key, change)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Stands for the home folder there, and is shown without its slash.
 _HOME = "/~"
-_KEPT_APART = ("site", "changes", "opaque", "doubts", "links", "vague_links", "detaches", "traits", "machine")
+_KEPT_APART = ("site", "links", "vague_links", "detaches", "machine")
 # A loss has its own outward act.
 _NO_CHANGES = (changes.READ, changes.PASS, *changes.LOSSES)
 
@@ -87,14 +87,12 @@ class Machine:
 
     def __enter__(self) -> Machine:
         analysis = self.analysis
-        self._own = {name: getattr(analysis, name) for name in _KEPT_APART}
+        self._own = analysis.set_aside(*_KEPT_APART)
         site = analysis.site = copy(analysis.site)
         site.disk, site.paths, site.home, site.temp = None, self._paths, _HOME, "/tmp"
         if self.service is not None:
             self.service.furnish(site)
-        analysis.changes, analysis.opaque, analysis.doubts = {}, {}, {}
         analysis.links, analysis.vague_links, analysis.machine = {}, {}, self
-        analysis.traits = set()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -113,8 +111,7 @@ class Machine:
         for change in self.found:
             self._record_if_lost(change)
         losses = {key: each for key, each in analysis.changes.items() if each.action in changes.LOSSES}
-        for name, value in self._own.items():
-            setattr(analysis, name, value)
+        analysis.put_back(self._own)
         analysis.changes.update(losses)
 
     def _is_mounted(self, path: str) -> bool:

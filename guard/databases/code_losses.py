@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grammar.errors import LimitError
 from guard.analysis.changes import Analysis
 from guard.databases.source_files import line_at
-from guard.inline.scanner import STRING, Token
+from guard.inline.scanner import STRING, CodeToken
 from guard.stores.orm.chains import chains_in
 from guard.stores.orm.losses import loss_of
 from guard.stores.orm.shapes import SHAPES
@@ -120,7 +120,7 @@ def _drops_database(call: OrmCall) -> bool:
     return call.verb in ("dropdatabase", "dropdatabaseifexists")
 
 
-def _strings_in(tokens: list[Token]) -> list[str]:
+def _strings_in(tokens: list[CodeToken]) -> list[str]:
     """Returns the strings among some arguments, also in a call such as `text(...)`."""
     texts: list[str] = []
     follows_string = False

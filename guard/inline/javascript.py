@@ -5,8 +5,17 @@ from __future__ import annotations
 from guard.inline.javascript_branches import read_if, read_switch
 from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, table, texts
 from guard.inline.operations import perform
-from guard.inline.process import Process
-from guard.inline.scanner import GROUP, OPERATOR, PATTERN, STRING, WORD, Scanner, Token, token_pattern
+from guard.inline.process import InlineProcess
+from guard.inline.scanner import (
+    GROUP,
+    OPERATOR,
+    PATTERN,
+    STRING,
+    WORD,
+    CodeToken,
+    InlineScanner,
+    token_pattern,
+)
 from guard.inline.skimmer import Skimmer
 
 # The names are listed without the `Sync` that most of them may end in.
@@ -67,18 +76,18 @@ _OWN_PLACES = table(
 _PASSING = ("await", "new", "async", "export", "default", "void")
 
 
-def run(process: Process) -> None:
+def run(process: InlineProcess) -> None:
     """Skims the process's JavaScript, and records what its calls do."""
     _JavaScriptSkimmer(process).run()
 
 
-class CodeScanner(Scanner):
+class CodeScanner(InlineScanner):
     """Splits JavaScript into tokens."""
 
     pattern = token_pattern(r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|\A#![^\n]*+", r"[\w$]++")
     interpolation = r"\$\{"
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         """Turns a quote or a slash into the string, template or regular expression that it starts."""
         if token.is_operator("'", '"', "`"):
             self.quoted(token, STRING, token.text, escapes=True, code=token.text == "`")
@@ -98,7 +107,7 @@ class _JavaScriptSkimmer(Skimmer):
     member_operators = (".", "?.")
     key_operators = (":",)
 
-    def keyword(self, token: Token) -> Value | None:
+    def keyword(self, token: CodeToken) -> Value | None:
         """Reads the function, declaration, import or branch that `token` starts, and returns its value.
 
         It returns None if the token starts nothing that is special in JavaScript.
@@ -130,7 +139,7 @@ class _JavaScriptSkimmer(Skimmer):
             return self.define(self.take().inner, self.take().inner)
         return None
 
-    def skim(self, tokens: list[Token]) -> Items:
+    def skim(self, tokens: list[CodeToken]) -> Items:
         """Reads a block or a list, and returns its items. A file's functions are declared first."""
         if self.process.is_file:
             # A function can be called above its declaration.
@@ -170,7 +179,7 @@ class _JavaScriptSkimmer(Skimmer):
         known = name.removesuffix("Sync")
         return super().call_library(known if known in _FUNCTIONS else _by_last_name(name) or name, arguments)
 
-    def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
+    def call_method(self, owner: object, name: str, arguments: Items, start: CodeToken) -> Value:
         """Follows a call of a method.
 
         One with a telling name, such as `writeFileSync`, needs no known owner.
@@ -221,7 +230,7 @@ class _JavaScriptSkimmer(Skimmer):
             self.declare(name, closure)
         return LOST if name and self.peek().starts_line else closure
 
-    def _arrow(self, parameters: list[Token]) -> Value:
+    def _arrow(self, parameters: list[CodeToken]) -> Value:
         """Reads the body that follows `=>`, which is a block or one expression, and returns the function."""
         is_named = self._is_being_named(self.index - 2)
         if self.peek().opens("{"):

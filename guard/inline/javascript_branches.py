@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from guard.analysis.values import is_known
 from guard.inline.objects import LOST, Value, is_given
-from guard.inline.scanner import Token
+from guard.inline.scanner import CodeToken
 from guard.inline.skimmer import Skimmer, split
 
 _COMPARISONS = ("===", "==", "!==", "!=")
@@ -44,7 +44,7 @@ def read_switch(skimmer: Skimmer) -> Value:
     return LOST
 
 
-def _is_next_case(body: list[Token], index: int) -> bool:
+def _is_next_case(body: list[CodeToken], index: int) -> bool:
     """Tells whether a label of a `switch` stands at `index`, and the code above does not fall into it."""
     if not body[index].is_word("case", "default"):
         return False
@@ -70,7 +70,7 @@ def _read_statement(skimmer: Skimmer, *, is_taken: bool) -> None:
         skimmer.block(statement)
 
 
-def _truth_of(skimmer: Skimmer, tokens: list[Token]) -> bool | None:
+def _truth_of(skimmer: Skimmer, tokens: list[CodeToken]) -> bool | None:
     """Returns the outcome of a JavaScript test, or None unless the script's known arguments decide it."""
     for joiner, decisive in (("||", True), ("&&", False)):
         if len(parts := split(tokens, joiner)) > 1:

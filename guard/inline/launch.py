@@ -7,7 +7,7 @@ from guard.analysis.origins import FileText, nested_source
 from guard.analysis.streams import INHERITED_TEXT, Stream
 from guard.analysis.values import ANYTHING, INHERITED
 from guard.inline.objects import is_download
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.lookup import function_in
 
 TYPE_CHECKING = False
@@ -54,11 +54,11 @@ def _run(
     Code from the network is reported instead, and code that is not known at all is opaque.
     """
     analysis, span = call.analysis, call.origin.span_of(code)
-    if isinstance(code, FileText) or (Process, code, span) not in analysis.memo:
-        analysis.memo[Process, code, span] = nested_source(code, span)
+    if isinstance(code, FileText) or (InlineProcess, code, span) not in analysis.memo:
+        analysis.memo[InlineProcess, code, span] = nested_source(code, span)
     analysis.admit(code)
     analysis.spend(10 + len(code) // 1000)
-    process = Process(call, analysis.memo[Process, code, span], argv, stdin, session)
+    process = InlineProcess(call, analysis.memo[InlineProcess, code, span], argv, stdin, session)
     if is_download(code):
         process.report_download()
     elif code.strip() in ANYTHING:

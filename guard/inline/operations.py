@@ -25,13 +25,13 @@ from guard.inline.objects import (
     texts,
     things,
 )
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 
 
-def perform(process: Process, entry: str, arguments: Items) -> Value:
+def perform(process: InlineProcess, entry: str, arguments: Items) -> Value:
     """Follows a library call as its table's `entry` says, and returns the call's value.
 
-    `entry` is `=OPERATION`, or a signature for `Process.act`.
+    `entry` is `=OPERATION`, or a signature for `InlineProcess.act`.
     """
     if entry.startswith("="):
         return _OPERATIONS[entry[1:]](process, arguments) or LOST
@@ -66,12 +66,12 @@ def _words(values: list[Value]) -> list[Values]:
     return words
 
 
-def _resolve(process: Process, arguments: Items) -> Value:
+def _resolve(process: InlineProcess, arguments: Items) -> Value:
     """Returns the absolute path of all the arguments joined, as `path.resolve` does."""
     return process.places.absolute(combine(process.places.join, *_words(arguments.values)))
 
 
-def _expand(process: Process, arguments: Items) -> Value:
+def _expand(process: InlineProcess, arguments: Items) -> Value:
     """Returns what Ruby's `File.expand_path` gives: the first argument, with `~` expanded, from the
     second.
     """
@@ -80,7 +80,7 @@ def _expand(process: Process, arguments: Items) -> Value:
     return places.absolute(combine(places.join, base, places.expand_user(_first(arguments))))
 
 
-def _glob(process: Process, arguments: Items) -> Value:
+def _glob(process: InlineProcess, arguments: Items) -> Value:
     """Records the reading of what a glob matches, and returns a list of those paths."""
     patterns = paths_in(either(members_of(arguments.get(0))))
     matched = combine(process.places.matches, patterns)
@@ -90,32 +90,32 @@ def _glob(process: Process, arguments: Items) -> Value:
     return some(matched or LOST)
 
 
-def _shell_glob(process: Process, arguments: Items) -> Value:
+def _shell_glob(process: InlineProcess, arguments: Items) -> Value:
     """Follows a glob as Perl's is written, where blanks part several patterns and `~` is expanded."""
     patterns = tuple(word for text in _first(arguments) for word in text.split()[:32])
     return _glob(process, Items([process.places.expand_user(patterns)]))
 
 
-def _read(process: Process, arguments: Items) -> Value:
+def _read(process: InlineProcess, arguments: Items) -> Value:
     """Records that a file is read. Its text is not followed, except that it may be a secret file's."""
     process.play("read", _first(arguments))
     is_secret = any(SECRET in text for path in _first(arguments) for text in process.content(path))
     return (COMPUTED + SECRET,) if is_secret else LOST
 
 
-def _list_folder(process: Process, arguments: Items) -> Value:
+def _list_folder(process: InlineProcess, arguments: Items) -> Value:
     """Records that a folder is read, and returns a list of unknown names."""
     process.play("read", _first(arguments))
     return some((NAME,))
 
 
-def _list_paths(process: Process, arguments: Items) -> Value:
+def _list_paths(process: InlineProcess, arguments: Items) -> Value:
     """Records that a folder is read, and returns a list of path objects for unknown names in it."""
     process.play("read", _first(arguments))
     return some(things(PATH, combine(child, _first(arguments), (NAME,))) or LOST)
 
 
-def _temporary_folder(process: Process, arguments: Items) -> Value:
+def _temporary_folder(process: InlineProcess, arguments: Items) -> Value:
     """Records a new folder with a random name, in the given folder or in the temp folder.
 
     Returns its path.
@@ -124,25 +124,25 @@ def _temporary_folder(process: Process, arguments: Items) -> Value:
     return process.make_temporary(process.in_temp(folders, ()), (), folder=True)
 
 
-def _temporary_file(process: Process, arguments: Items) -> Value:
+def _temporary_file(process: InlineProcess, arguments: Items) -> Value:
     """Records a new file with a random name, in the given folder or in the temp folder. Returns its path."""
     folders = paths_in(_setting(arguments, "DIR", "dir") or arguments.get(1))
     return process.make_temporary(process.in_temp(folders, ()), (), folder=False)
 
 
-def _write_to_setting(process: Process, arguments: Items) -> Value:
+def _write_to_setting(process: InlineProcess, arguments: Items) -> Value:
     """Records a write to the file that the option `path` names, as for a browser's screenshot."""
     process.play("write", paths_in(_setting(arguments, "path")))
     return LOST
 
 
-def _database(process: Process, arguments: Items) -> Value:
+def _database(process: InlineProcess, arguments: Items) -> Value:
     """Records that a database file is opened, and returns the connection to it."""
     process.connect(_first(arguments))
     return things(DATABASE, _first(arguments))
 
 
-def _run(process: Process, words: list[Values], arguments: Items, *, in_shell: bool) -> Value:
+def _run(process: InlineProcess, words: list[Values], arguments: Items, *, in_shell: bool) -> Value:
     """Follows a command, with the folder and the input that the call's options give. Returns its output."""
     folders = paths_in(_setting(arguments, "cwd", "chdir"))
     stdin = texts(_setting(arguments, "input", "stdin_data"))
@@ -151,7 +151,7 @@ def _run(process: Process, words: list[Values], arguments: Items, *, in_shell: b
     return process.start_shell(combine(lambda *parts: " ".join(parts), *words), folders, stdin)
 
 
-def _system(process: Process, arguments: Items) -> Value:
+def _system(process: InlineProcess, arguments: Items) -> Value:
     """Follows Perl's or Ruby's `system`, where one argument is shell code and several are a command's
     words.
     """
@@ -159,13 +159,13 @@ def _system(process: Process, arguments: Items) -> Value:
     return _run(process, words, arguments, in_shell=len(words) == 1)
 
 
-def _spawn(process: Process, arguments: Items) -> Value:
+def _spawn(process: InlineProcess, arguments: Items) -> Value:
     """Follows a command that is given as a program and a list of arguments, as to Node's `spawn`."""
     words = _words(arguments.values[:2] or [LOST]) + _words([_setting(arguments, "cmd", "args") or row()])
     return _run(process, words, arguments, in_shell=any(_setting(arguments, "shell")))
 
 
-_OPERATIONS: dict[str, Callable[[Process, Items], Value]] = {
+_OPERATIONS: dict[str, Callable[[InlineProcess, Items], Value]] = {
     "same": lambda _, arguments: arguments.get(0),
     "text": lambda _, arguments: texts(arguments.get(0)),
     "trim": lambda _, arguments: combine(str.strip, texts(arguments.get(0))),

@@ -6,7 +6,7 @@ import re
 
 from guard.inline.objects import LIBRARY, LOST, Items, Thing, Value, either, members_of, row, table, texts
 from guard.inline.operations import perform
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.inline.scanner import (
     COMMAND,
     GLOB,
@@ -17,8 +17,8 @@ from guard.inline.scanner import (
     SUBSTITUTION,
     WORD,
     WORD_LIST,
-    Scanner,
-    Token,
+    CodeToken,
+    InlineScanner,
     token_pattern,
 )
 from guard.inline.skimmer import Skimmer
@@ -77,12 +77,12 @@ _QUOTES = {"q": STRING, "qq": STRING, "qw": WORD_LIST, "qx": COMMAND, "qr": PATT
 _SUBSTITUTIONS = ("s", "tr", "y")
 
 
-def run(process: Process) -> None:
+def run(process: InlineProcess) -> None:
     """Skims the process's Perl code, and records what its calls do."""
     _PerlSkimmer(process).run()
 
 
-class _PerlScanner(Scanner):
+class _PerlScanner(InlineScanner):
     """Splits Perl into tokens."""
 
     pattern = token_pattern(
@@ -91,13 +91,13 @@ class _PerlScanner(Scanner):
     )
     interpolation = r"\$\{\w+\}|[$@]\{|\$\w++(?:(?:->)?(?:\[-?\$?\w+\]|\{['$]?\w+'?\}))*|\$\$|@\w+"
 
-    def interpolated(self, match: re.Match[str]) -> list[Token]:
+    def interpolated(self, match: re.Match[str]) -> list[CodeToken]:
         """Returns the tokens of an interpolation in a string, where `${name}` is the variable `$name`."""
         if re.fullmatch(r"\$\{\w+\}", match[0]):
-            return [Token(WORD, "$" + match[0][2:-1], *match.span())]
+            return [CodeToken(WORD, "$" + match[0][2:-1], *match.span())]
         return super().interpolated(match)
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         """Turns a word or an operator into the string, pattern, glob or here-document that it starts,
         if any.
         """
@@ -122,7 +122,7 @@ class _PerlScanner(Scanner):
         elif token.is_operator("/") and self.skip("/"):
             token.text = "//"
 
-    def _quote_like(self, token: Token) -> None:
+    def _quote_like(self, token: CodeToken) -> None:
         """Reads the literal after a word such as `q`, `qw`, `m` or `s` into `token`, if a delimiter follows.
 
         With the flag `e`, the replacement of a substitution is kept as code.
@@ -139,7 +139,7 @@ class _PerlScanner(Scanner):
             self.quoted(token, SUBSTITUTION, second[1] if second else opener, escapes=False, code=False)
             end, flags = self.position - 1, self.skip("[a-z]*")
             if flags and "e" in flags[0] and name == "s":
-                token.inner = [Token(GROUP, "(", start, end, self.piece(start, end).tokens())]
+                token.inner = [CodeToken(GROUP, "(", start, end, self.piece(start, end).tokens())]
         elif token.kind == PATTERN:
             self.skip("[a-z]*")
 
@@ -157,7 +157,7 @@ class _PerlSkimmer(Skimmer):
     has_bare_calls = True
     ends_at_lines = False
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: InlineProcess) -> None:
         super().__init__(process)
         files = tuple(process.argv[1:])
         # With -n or -p the topic is each line of the input. Without them, code sets it before using it.
@@ -169,7 +169,7 @@ class _PerlSkimmer(Skimmer):
         self.scopes[0] |= {"@ARGV": row(*((file,) for file in files)), "$ARGV": files or LOST}
         self.scopes[0]["$_"] = either([tuple(lines)]) or LOST
 
-    def keyword(self, token: Token) -> Value | None:
+    def keyword(self, token: CodeToken) -> Value | None:
         """Reads the declaration, loop, function or element that `token` starts, and returns its value.
 
         It returns None if the token starts nothing that is special in Perl. A substitution makes the variable
@@ -224,7 +224,7 @@ class _PerlSkimmer(Skimmer):
             arguments = Items([self.find("$_") or LOST])
         return super().call_library(name, arguments)
 
-    def is_subscript(self, token: Token) -> bool:
+    def is_subscript(self, token: CodeToken) -> bool:
         """Tells whether `token` starts a subscript. If that is written `->[` or `->{`, it moves past the
         arrow.
         """
@@ -237,7 +237,7 @@ class _PerlSkimmer(Skimmer):
             and (self.peek(-1).text[:1] in "$[{" or token is not self.peek())
         )
 
-    def key(self, subscript: Token) -> Value:
+    def key(self, subscript: CodeToken) -> Value:
         """Returns the key in a subscript, where a bare word is a string."""
         words = subscript.inner
         return (

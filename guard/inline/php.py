@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from guard.inline.objects import LOST, Value, row, table
-from guard.inline.process import Process
-from guard.inline.scanner import COMMAND, STRING, Scanner, Token, token_pattern
+from guard.inline.process import InlineProcess
+from guard.inline.scanner import COMMAND, STRING, CodeToken, InlineScanner, token_pattern
 from guard.inline.skimmer import Skimmer
 
 _FUNCTIONS = table(
@@ -36,12 +36,12 @@ _FUNCTIONS = table(
 )
 
 
-def run(process: Process) -> None:
+def run(process: InlineProcess) -> None:
     """Skims the process's PHP code, and records what its calls do."""
     _PhpSkimmer(process).run()
 
 
-class CodeScanner(Scanner):
+class CodeScanner(InlineScanner):
     """Splits PHP into tokens."""
 
     pattern = token_pattern(
@@ -49,7 +49,7 @@ class CodeScanner(Scanner):
     )
     interpolation = r"\{(?=\$)|\$\w++(?:\[\w+\])?"
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         """Turns a quote or `<<<` into the string, command or here-document that it starts."""
         text = token.text
         if token.is_operator("'", '"', "`"):
@@ -70,7 +70,7 @@ class _PhpSkimmer(Skimmer):
     member_operators = ("->", "::")
     ends_at_lines = False
 
-    def keyword(self, token: Token) -> Value | None:
+    def keyword(self, token: CodeToken) -> Value | None:
         """Reads the head of a `foreach` or a named function, if `token` starts one. Otherwise it returns
         None.
         """

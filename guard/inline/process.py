@@ -45,7 +45,7 @@ _LONGEST_PATH = 4096
 SERVER_METHODS = "methods of the server"
 
 
-class Process:
+class InlineProcess:
     """A process is one run of inline code or of a script, which is followed and never really run.
 
     `source` is the code. `argv` starts with its file, or with what the interpreter puts in that place. In a

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.inline.objects import LOST, Value, row, table
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.inline.scanner import (
     COMMAND,
     END,
@@ -13,8 +13,8 @@ from guard.inline.scanner import (
     STRING,
     WORD,
     WORD_LIST,
-    Scanner,
-    Token,
+    CodeToken,
+    InlineScanner,
     token_pattern,
 )
 from guard.inline.skimmer import Skimmer
@@ -93,12 +93,12 @@ _OPENERS = ("def", "class", "module", "begin", "case", "for")
 _MODIFIERS = ("if", "unless", "while", "until")
 
 
-def run(process: Process) -> None:
+def run(process: InlineProcess) -> None:
     """Skims the process's Ruby code, and records what its calls do."""
     _RubySkimmer(process).run()
 
 
-class CodeScanner(Scanner):
+class CodeScanner(InlineScanner):
     """Splits Ruby into tokens."""
 
     pattern = token_pattern(
@@ -109,7 +109,7 @@ class CodeScanner(Scanner):
     # This is where the last loop began whose own `do` may still come.
     _loop_start = -1
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         """Turns a word or an operator into the block, string, symbol, pattern or here-document that it
         starts.
         """
@@ -138,7 +138,7 @@ class CodeScanner(Scanner):
                     token, _PERCENT_LITERALS.get(match[1], STRING), match[2], escapes=expands, code=expands
                 )
 
-    def _keyword(self, token: Token, previous: Token) -> None:
+    def _keyword(self, token: CodeToken, previous: CodeToken) -> None:
         """Makes `token` a group of all the tokens up to `end`, if it is a keyword that `end` closes.
 
         A `do` block becomes a group in braces. Any other group has its keyword as its first token.
@@ -153,7 +153,7 @@ class CodeScanner(Scanner):
         elif word in _OPENERS or (word in _MODIFIERS and (token.starts_line or previous.kind == OPERATOR)):
             self._loop_start = token.start if word in ("for", "while", "until") else -1
             token.kind, token.text = GROUP, word
-            token.inner = [Token(WORD, word, token.start, token.end), *self.tokens()]
+            token.inner = [CodeToken(WORD, word, token.start, token.end), *self.tokens()]
 
 
 class _RubySkimmer(Skimmer):
@@ -166,7 +166,7 @@ class _RubySkimmer(Skimmer):
     member_operators = (".", "&.", "::")
     has_bare_calls = True
 
-    def keyword(self, token: Token) -> Value | None:
+    def keyword(self, token: CodeToken) -> Value | None:
         """Reads the method, block, loop, `Dir[...]` or double assignment that `token` starts.
 
         It returns the value of that, or None if the token starts nothing that is special in Ruby.
@@ -184,7 +184,7 @@ class _RubySkimmer(Skimmer):
             return self.call(self.library_name("Dir.glob"), self.skim(self.take().inner), token)
         if token.kind == WORD and self._is_multiple_assignment():
             self.index += 3
-            names = Token(GROUP, "(", 0, 0, [token, self.peek(-3), self.peek(-2)])
+            names = CodeToken(GROUP, "(", 0, 0, [token, self.peek(-3), self.peek(-2)])
             first = self.expression()
             self.declare(names, row(first, self.expression()) if self.accept(",") else first)
             return LOST
@@ -205,7 +205,7 @@ class _RubySkimmer(Skimmer):
         body = self.take().inner
         bars = [index for index, token in enumerate(body[:20]) if token.is_operator("|")]
         has_parameters = len(bars) > 1 and bars[0] == 0
-        parameters = body[1 : bars[1]] if has_parameters else [Token(WORD, "_1", 0, 0)]
+        parameters = body[1 : bars[1]] if has_parameters else [CodeToken(WORD, "_1", 0, 0)]
         self.offered = self.items_of(offered)
         self.define(parameters, body[bars[1] + 1 :] if has_parameters else body)
         return True
@@ -215,7 +215,7 @@ class _RubySkimmer(Skimmer):
         starts = self.peek(-1).starts_line or self.peek(-2).is_operator(";")
         return starts and self.peek().is_operator(",") and self.peek(2).is_operator("=")
 
-    def _method(self, tokens: list[Token]) -> Value:
+    def _method(self, tokens: list[CodeToken]) -> Value:
         """Defines the method whose name, parameters and body follow `def` in these tokens, and skims its
         body.
         """

@@ -21,7 +21,7 @@ _BEFORE_A_VALUE = frozenset(
 )
 
 
-class Token:
+class CodeToken:
     """A token is one word, operator, literal or bracketed group of inline code.
 
     `inner` has a group's tokens, or a string's pieces: its text as strings, and its code as groups. `spaced`
@@ -30,7 +30,9 @@ class Token:
 
     __slots__ = ("kind", "text", "start", "end", "inner", "starts_line", "spaced")
 
-    def __init__(self, kind: str, text: str, start: int, end: int, inner: list[Token] | None = None) -> None:
+    def __init__(
+        self, kind: str, text: str, start: int, end: int, inner: list[CodeToken] | None = None
+    ) -> None:
         self.kind = kind
         self.text = text
         self.start = start
@@ -49,7 +51,7 @@ class Token:
         return self.kind == GROUP and self.text in brackets
 
 
-NO_TOKEN = Token(OPERATOR, ";", 0, 0)
+NO_TOKEN = CodeToken(OPERATOR, ";", 0, 0)
 
 
 def token_pattern(comment: str, word: str) -> re.Pattern[str]:
@@ -65,7 +67,7 @@ def token_pattern(comment: str, word: str) -> re.Pattern[str]:
     )
 
 
-class Scanner:
+class InlineScanner:
     """A scanner splits a stretch of code into tokens.
 
     A language gives its `pattern` and `interpolation`, and reads its own quotes in `special`.
@@ -82,26 +84,26 @@ class Scanner:
         # This is where the code goes on after the here-documents of this line.
         self._after_documents = 0
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         """Turns a word or an operator into the literal that it starts, if it starts one."""
         raise NotImplementedError
 
-    def interpolated(self, match: re.Match[str]) -> list[Token]:
+    def interpolated(self, match: re.Match[str]) -> list[CodeToken]:
         """Returns the tokens of an interpolation: what follows its opening brace, or else the match
         itself.
         """
         return self.tokens() if match[0].endswith("{") else self.piece(*match.span()).tokens()
 
-    def piece(self, start: int, end: int) -> Scanner:
+    def piece(self, start: int, end: int) -> InlineScanner:
         """Returns a new scanner for a part of the same text."""
         return type(self)(self.analysis, self.text, start, end)
 
-    def tokens(self, *, outermost: bool = False) -> list[Token]:
+    def tokens(self, *, outermost: bool = False) -> list[CodeToken]:
         """Reads and returns the tokens up to the next closing bracket.
 
         If `outermost`, it reads to the end.
         """
-        scanned: list[Token] = []
+        scanned: list[CodeToken] = []
         previous, starts_line = NO_TOKEN, False
         self.analysis.descend()
         while match := self.pattern.match(self.text, self.position, self.end):
@@ -114,7 +116,7 @@ class Scanner:
                     continue
                 break
             start = match.start(kind)
-            token = Token(kind, match[kind], start, self.position)
+            token = CodeToken(kind, match[kind], start, self.position)
             token.starts_line, token.spaced = starts_line, start > match.start()
             if kind == GROUP:
                 token.inner = self.tokens()
@@ -129,7 +131,7 @@ class Scanner:
         self.analysis.spend(len(scanned) // 2)
         return scanned
 
-    def expects_value(self, token: Token, previous: Token) -> bool:
+    def expects_value(self, token: CodeToken, previous: CodeToken) -> bool:
         """Tells whether a `/` or the like starts a literal here, and is no operator."""
         if previous.kind == OPERATOR:
             return previous.text != "++"
@@ -144,7 +146,7 @@ class Scanner:
         self.position = match.end() if match else self.position
         return match
 
-    def quoted(self, token: Token, kind: str, opener: str, *, escapes: bool, code: bool) -> None:
+    def quoted(self, token: CodeToken, kind: str, opener: str, *, escapes: bool, code: bool) -> None:
         """Reads the literal that `opener` has just begun into `token`. With no opener, that is all the rest.
 
         `escapes` says that backslashes are decoded, and `code` that interpolations count.
@@ -154,7 +156,7 @@ class Scanner:
         if code:
             stops.append(self.interpolation)
         pattern = re.compile("|".join(stops))
-        pieces: list[Token] = []
+        pieces: list[CodeToken] = []
         text: list[str] = []
         depth = steps = 0
         while match := pattern.search(self.text, self.position, self.end):
@@ -174,8 +176,8 @@ class Scanner:
                 text.append(stop[1:] if stop[1:] in ("\\", opener, closer) else stop)
             else:
                 pieces += [
-                    Token(STRING, "".join(text), 0, 0),
-                    Token(GROUP, "(", 0, 0, self.interpolated(match)),
+                    CodeToken(STRING, "".join(text), 0, 0),
+                    CodeToken(GROUP, "(", 0, 0, self.interpolated(match)),
                 ]
                 text = []
         else:
@@ -183,9 +185,9 @@ class Scanner:
             self.position = self.end
         self.analysis.spend(steps // 4)
         token.kind, token.text = kind, "".join(text)
-        token.inner = [*pieces, Token(STRING, token.text, 0, 0)] if pieces else []
+        token.inner = [*pieces, CodeToken(STRING, token.text, 0, 0)] if pieces else []
 
-    def document(self, token: Token, name: str, *, code: bool) -> None:
+    def document(self, token: CodeToken, name: str, *, code: bool) -> None:
         """Makes `token` the here-document that starts on the next line, and ends at `name`."""
         start = max(self.text.find("\n", self.position, self.end) + 1 or self.end, self._after_documents)
         self.analysis.spend(20 + (start - self.position) // 1000)

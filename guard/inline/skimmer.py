@@ -31,8 +31,8 @@ from guard.inline.objects import (
     things,
 )
 from guard.inline.operations import perform
-from guard.inline.process import Process
-from guard.inline.scanner import GROUP, NO_TOKEN, OPERATOR, STRING, WORD, Scanner, Token
+from guard.inline.process import InlineProcess
+from guard.inline.scanner import GROUP, NO_TOKEN, OPERATOR, STRING, WORD, CodeToken, InlineScanner
 
 _SEPARATORS = (",", ";", ":", "=>", "=")
 _ALTERNATIVES = ("||", "??", "|", "//")
@@ -63,7 +63,7 @@ class Closure:
 
     __slots__ = ("parameters", "body")
 
-    def __init__(self, parameters: list[Token], body: list[Token]) -> None:
+    def __init__(self, parameters: list[CodeToken], body: list[CodeToken]) -> None:
         self.parameters = parameters
         self.body = body
 
@@ -76,7 +76,7 @@ class Skimmer:
     and `has_bare_calls` says that a call needs no brackets.
     """
 
-    scanner: type[Scanner]
+    scanner: type[InlineScanner]
     functions: Mapping[str, str]
     path_methods: Mapping[str, str] = {}
     environments: tuple[str, ...] = ()
@@ -86,13 +86,13 @@ class Skimmer:
     has_bare_calls = False
     ends_at_lines = True
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: InlineProcess) -> None:
         self.process = process
         self.analysis = process.call.analysis
         self.scopes: list[dict[str, Value]] = [{}]
-        self.tokens: list[Token] = []
+        self.tokens: list[CodeToken] = []
         self.index = 0
-        self.braced: list[Token] = []
+        self.braced: list[CodeToken] = []
         # The next function or block gets this as its first argument.
         self.offered: Value = LOST
         self.returned: list[Value] = []
@@ -107,7 +107,7 @@ class Skimmer:
             memo[self.scanner, source] = self.scanner(self.analysis, source.text).tokens(outermost=True)
         self.skim(memo[self.scanner, source])
 
-    def keyword(self, token: Token) -> Value | None:
+    def keyword(self, token: CodeToken) -> Value | None:
         """Reads what `token` starts and returns its value, if that is special in this language, or
         else None.
         """
@@ -138,15 +138,15 @@ class Skimmer:
         """Reads the last call's block, which gets the items of `offered`, and tells whether there is one."""
         return False
 
-    def is_subscript(self, token: Token) -> bool:
+    def is_subscript(self, token: CodeToken) -> bool:
         """Tells whether `token` is a subscript of the value before it, and no new list."""
         return token.opens("[") and not token.starts_line and not self.peek(-1).is_word("of", "in", "return")
 
-    def key(self, subscript: Token) -> Value:
+    def key(self, subscript: CodeToken) -> Value:
         """Returns the value of the key inside a subscript's brackets."""
         return self.skim(subscript.inner).get(0)
 
-    def peek(self, ahead: int = 0) -> Token:
+    def peek(self, ahead: int = 0) -> CodeToken:
         """Returns the token so many places ahead, or behind, without moving.
 
         Past either end, that is a `;`.
@@ -154,7 +154,7 @@ class Skimmer:
         index = self.index + ahead
         return self.tokens[index] if 0 <= index < len(self.tokens) else NO_TOKEN
 
-    def take(self) -> Token:
+    def take(self) -> CodeToken:
         """Returns the next token, and moves past it."""
         self.index += 1
         return self.peek(-1)
@@ -166,7 +166,7 @@ class Skimmer:
         self.index += 1
         return True
 
-    def skim(self, tokens: list[Token]) -> Items:
+    def skim(self, tokens: list[CodeToken]) -> Items:
         """Reads a block or a list, and returns its items. The place in the outer tokens is kept.
 
         Each part between commas is an item, whose value is unknown unless it is one expression.
@@ -185,7 +185,7 @@ class Skimmer:
         self.tokens, self.index = outer
         return items
 
-    def block(self, tokens: list[Token]) -> Items:
+    def block(self, tokens: list[CodeToken]) -> Items:
         """Skims the tokens between braces in a new scope, and returns their items."""
         self.scopes.append({})
         outer, self.braced = self.braced, tokens
@@ -226,7 +226,7 @@ class Skimmer:
         scope = next((scope for scope in reversed(self.scopes) if name in scope), self.scopes[0])
         scope[name] = value if scope is self.scopes[-1] else either([scope.get(name, ()), value])
 
-    def declare(self, target: Token, value: Value) -> None:
+    def declare(self, target: CodeToken, value: Value) -> None:
         """Binds a name, or the names in a pattern such as `[a, b]`."""
         if target.kind == WORD:
             self.scopes[-1][target.text] = value
@@ -238,7 +238,7 @@ class Skimmer:
             elif names:
                 self.declare(names[0], self.subscript(value, (index,)))
 
-    def define(self, parameters: list[Token], body: list[Token], *, is_named: bool = False) -> Value:
+    def define(self, parameters: list[CodeToken], body: list[CodeToken], *, is_named: bool = False) -> Value:
         """Returns a new function of the code, whose body is skimmed at once.
 
         If it `is_named`, the body is skimmed only when the code first uses it.
@@ -263,7 +263,7 @@ class Skimmer:
         self.running.append(closure)
         self.unread.discard(closure)
         self.scopes.append({"@_": (arguments,)})
-        self.declare(Token(GROUP, "(", 0, 0, closure.parameters), (arguments,))
+        self.declare(CodeToken(GROUP, "(", 0, 0, closure.parameters), (arguments,))
         last = self.skim(closure.body).get(-1)
         self.scopes.pop()
         self.running.pop()
@@ -319,7 +319,7 @@ class Skimmer:
             self._item(items)
         return items
 
-    def call(self, function: Value, arguments: Items, start: Token) -> Value:
+    def call(self, function: Value, arguments: Items, start: CodeToken) -> Value:
         """Follows a call of each function that the value may be, and returns what they may return.
 
         `start` is the call's first token, which messages point at.
@@ -336,7 +336,7 @@ class Skimmer:
                 results.append(self.call_library(option.text, arguments))
         return either(results) or LOST
 
-    def call_method(self, owner: object, name: str, arguments: Items, start: Token) -> Value:
+    def call_method(self, owner: object, name: str, arguments: Items, start: CodeToken) -> Value:
         """Follows a method of a path, a database, a text or a list, and returns its value.
 
         Any other method may be one of a database's driver or of a web client.
@@ -357,11 +357,11 @@ class Skimmer:
             self.process.offer_to_web_client(name, arguments)
         return LOST
 
-    def point_at(self, start: Token) -> None:
+    def point_at(self, start: CodeToken) -> None:
         """Blames what is recorded next on the code from `start` to the last token that was read."""
         self.process.point_at(start.start, max(start.end, self.peek(-1).end))
 
-    def literal(self, token: Token) -> Value:
+    def literal(self, token: CodeToken) -> Value:
         """Returns the value of a number, a string or a list of words. Backticks and globs are followed as
         calls.
         """
@@ -430,7 +430,7 @@ class Skimmer:
             self.analysis.spend(len(value) // 4 + sum(map(len, texts(value))) // 2000)
         return value
 
-    def _primary(self, token: Token) -> Value:
+    def _primary(self, token: CodeToken) -> Value:
         """Returns the value of the literal, group or name in `token`. It also reads an assignment or a
         `return`.
         """
@@ -476,7 +476,7 @@ class Skimmer:
         self.assign(name, either([old, value]) if is_conditional else value)
         return value
 
-    def _suffixes(self, value: Value, start: Token) -> Value:
+    def _suffixes(self, value: Value, start: CodeToken) -> Value:
         """Reads the members, subscripts and calls that follow a value, and returns the final value."""
         called_at = -1
         while True:
@@ -503,7 +503,7 @@ class Skimmer:
             return bare or not (self.peek().starts_line and self.ends_at_lines)
         return not bare and bool(names) and not (self.peek().starts_line and self.ends_at_lines)
 
-    def _called(self, function: Value, start: Token) -> Value:
+    def _called(self, function: Value, start: CodeToken) -> Value:
         """Reads the arguments and the block of a call, follows it, and returns its value.
 
         After a block, the working folder is restored, as Ruby's `Dir.chdir` does.
@@ -514,7 +514,7 @@ class Skimmer:
             self.process.call.state = self.process.call.state.with_cwds(folders)
         return result
 
-    def _member_or_method(self, owner: Value, name: str, start: Token) -> Value:
+    def _member_or_method(self, owner: Value, name: str, start: CodeToken) -> Value:
         """Returns the value of `owner.name`, and follows it as a method if it is called.
 
         A method that loops, such as `forEach`, gives the owner's items to its function or block.
@@ -530,7 +530,7 @@ class Skimmer:
         self.read_block(owner if name in _LOOPING else result)
         return result
 
-    def _call_list_method(self, items: Items, name: str, arguments: Items, start: Token) -> Value:
+    def _call_list_method(self, items: Items, name: str, arguments: Items, start: CodeToken) -> Value:
         """Follows a function in an object, or a list's method such as `push` or `join`, and returns its
         value.
         """
@@ -553,7 +553,7 @@ class Skimmer:
             return combine(lambda glue, *words: glue.join(words), separator, *map(texts, items.values))
         return LOST
 
-    def _starts_argument(self, token: Token) -> bool:
+    def _starts_argument(self, token: CodeToken) -> bool:
         """Tells whether `token` can start the first argument of a call that has no brackets."""
         if token.starts_line and self.ends_at_lines:
             return False
@@ -562,9 +562,9 @@ class Skimmer:
         return not token.opens("{") and not token.is_word(*_ENDS_OF_ARGUMENTS)
 
 
-def split(tokens: list[Token], *operators: str) -> list[list[Token]]:
+def split(tokens: list[CodeToken], *operators: str) -> list[list[CodeToken]]:
     """Returns the runs of tokens between these operators, which by default are commas."""
-    parts: list[list[Token]] = [[]]
+    parts: list[list[CodeToken]] = [[]]
     for token in tokens:
         if token.is_operator(*operators or (",",)):
             parts.append([])

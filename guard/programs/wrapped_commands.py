@@ -62,19 +62,18 @@ def _try_out(call: ProgramCall, argv: list[str], certainty: str) -> None:
     model = model_of(analysis, argv[0].rpartition("/")[2])
     if model is None or model["only_reads"]:
         return
-    state, known_changes, outward = call.state, analysis.changes, analysis.outward
-    opaque, doubts, traits = analysis.opaque, analysis.doubts, analysis.traits
-    analysis.changes, analysis.opaque, analysis.doubts, analysis.traits = {}, {}, {}, set()
+    state = call.state
+    saved = analysis.set_aside("outward")
     if certainty == _POSSIBLE:
         analysis.outward = {}
     try:
         note_loader(call, call.name, [])
         call.run(argv)
-        found = analysis.changes
+        guessed_changes = analysis.changes
     finally:
-        call.state, analysis.changes, analysis.outward = state, known_changes, outward
-        analysis.opaque, analysis.doubts, analysis.traits = opaque, doubts, traits
-    for key, change in found.items():
+        call.state = state
+        analysis.put_back(saved)
+    for key, change in guessed_changes.items():
         if _may_need_a_question(analysis.site, change, certainty):
             analysis.changes.setdefault(key, change)
 

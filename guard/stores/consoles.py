@@ -6,7 +6,7 @@ from guard.analysis.origins import nested_source
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import ANYTHING
 from guard.inline.launch import run_code
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.programs.places import note_loader
 from guard.programs.targets import is_database_file
 from guard.stores.drivers import offer_to_orm
@@ -34,7 +34,7 @@ def run_stored(session: Session, text: str) -> None:
     _note_writes(session, text)
     if len(text) <= _MAX_STORED and not is_database_file(session.database):
         source = nested_source(text, origin.command.span)
-        offer_to_orm(Process(call, source, ["-"], INHERITED_TEXT, session), session.language)
+        offer_to_orm(InlineProcess(call, source, ["-"], INHERITED_TEXT, session), session.language)
         call.origin = origin
 
 

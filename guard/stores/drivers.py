@@ -17,7 +17,7 @@ from guard.stores.sql import is_write
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.databases.connections import Connection
-    from guard.inline.process import Process
+    from guard.inline.process import InlineProcess
 
 _WIPES = {
     "flushall": "deletes every key of every database",
@@ -44,7 +44,7 @@ _DIALECTS = {"mysql": "mysql", "mariadb": "mysql", "mssql": "tsql", "SQL Server"
 _ADVICE = "Dump the database first."
 
 
-def send(process: Process, method: str, arguments: Items) -> None:
+def send(process: InlineProcess, method: str, arguments: Items) -> None:
     """`method` is in small letters, with no underscore or dollar sign."""
     code = process.source.text
     given = [] if method in _WIPES else texts(arguments.get(0))
@@ -80,7 +80,7 @@ def send(process: Process, method: str, arguments: Items) -> None:
         session.lose(reason, drops_database=method == "dropdatabase")
 
 
-def offer_to_orm(process: Process, language: str) -> None:
+def offer_to_orm(process: InlineProcess, language: str) -> None:
     from guard.stores.orm import find_losses
 
     if not _has_only_a_file(process.source.text):
@@ -95,7 +95,7 @@ def _dialect_of(code: str) -> str:
     return next((dialect for name, dialect in _DIALECTS.items() if name in code), "sql")
 
 
-def _session_of(process: Process) -> Session:
+def _session_of(process: InlineProcess) -> Session:
     code, console = process.source.text, process.session
     addresses = set(map(without_secrets, re.findall(_ADDRESS, code)))
     database = addresses.pop() if len(addresses) == 1 else ""
@@ -107,7 +107,7 @@ def _session_of(process: Process) -> Session:
     return session
 
 
-def _connection_of(process: Process) -> Connection | None:
+def _connection_of(process: InlineProcess) -> Connection | None:
     from guard.databases import code
     from guard.databases.connections import Connection
 

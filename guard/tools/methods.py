@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from guard.inline.objects import Items
-    from guard.inline.process import Process
+    from guard.inline.process import InlineProcess
 
 
 class _ComputedRequest(Request):
@@ -36,7 +36,7 @@ class ServerMethods:
         self.methods = methods
         self.run = run
 
-    def offer(self, process: Process, name: str, arguments: Items) -> bool:
+    def offer(self, process: InlineProcess, name: str, arguments: Items) -> bool:
         """Plays out the function if it is one of the methods, and says whether it is.
 
         The end of its name decides, since an earlier call may have set `sh = s.shell`.

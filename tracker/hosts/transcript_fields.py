@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from guard.analysis.paths import is_windows_path
+from guard.lookup import value_at as value_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.hosts.transcript import Row
-
-
-def value_at(row: object, *keys: str) -> object:
-    for key in keys:
-        row = row.get(key) if isinstance(row, dict) else None
-    return row
 
 
 def text_at(row: object, *keys: str) -> str:

@@ -28,7 +28,7 @@ from guard.inline.objects import (
     texts_of_kind,
     things,
 )
-from guard.inline.process import SERVER_METHODS, Process
+from guard.inline.process import SERVER_METHODS, InlineProcess
 from guard.inline.python import containers, library
 from guard.inline.python.harmless import is_harmless
 from guard.inline.python.scopes import Routine
@@ -62,7 +62,7 @@ class PythonCall:
         self.node = node
         self.arguments = arguments
 
-    def acting(self) -> Process:
+    def acting(self) -> InlineProcess:
         """Returns the process, after telling it to blame this call for what it records next."""
         self.evaluator.point_at(self.node)
         return self.evaluator.process

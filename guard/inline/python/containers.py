@@ -17,13 +17,13 @@ from guard.inline.objects import (
     some,
     texts,
 )
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 
 _REORDERING = frozenset(("sort", "reverse", "remove", "discard", "clear"))
 _SUBSETS = frozenset(("copy", "difference", "intersection"))
 
 
-def listed(process: Process, value: Value) -> Items:
+def listed(process: InlineProcess, value: Value) -> Items:
     """Returns what a loop over `value` gets, as a new list. A file or a program's output gives its lines."""
     possible: list[Value] = []
     for option in value:
@@ -42,7 +42,7 @@ def lines_of(contents: tuple[str, ...]) -> Value:
     return either(tuple(text.splitlines(keepends=True)) for text in contents) or LOST
 
 
-def call_method(process: Process, items: Items, method: str, arguments: Items) -> Value | None:
+def call_method(process: InlineProcess, items: Items, method: str, arguments: Items) -> Value | None:
     """Follows a method of a list, a set or a dict, and returns its value, or None if it is not followed.
 
     A list that is changed no longer has a known order.
@@ -84,7 +84,7 @@ def call_method(process: Process, items: Items, method: str, arguments: Items) -
     return (None,)
 
 
-def update(process: Process, items: Items, arguments: Items) -> None:
+def update(process: InlineProcess, items: Items, arguments: Items) -> None:
     """Adds the arguments to `items`, as `dict.update` or `set.update` does. A key keeps its old value too."""
     pairs = list(arguments.named.items())
     for option in arguments.get(0):
@@ -101,7 +101,7 @@ def update(process: Process, items: Items, arguments: Items) -> None:
         items.named[key] = either([items.named.get(key, ()), value])
 
 
-def call_built_in(process: Process, name: str, arguments: Items) -> Value | None:
+def call_built_in(process: InlineProcess, name: str, arguments: Items) -> Value | None:
     """Returns the value of a function that makes or rearranges lists, or None if it is not followed."""
     if name in ("dict", "collections.OrderedDict"):
         mapping = Items([])

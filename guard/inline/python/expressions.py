@@ -24,7 +24,7 @@ from guard.inline.objects import (
     texts_of_kind,
     things,
 )
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.inline.python import library, strings
 from guard.inline.python.argument_parsers import ArgumentParser
 from guard.inline.python.calls import PythonCall, call_function, is_modelled
@@ -51,7 +51,7 @@ class PythonEvaluator:
     open here.
     """
 
-    def __init__(self, process: Process, program: ParsedPython) -> None:
+    def __init__(self, process: InlineProcess, program: ParsedPython) -> None:
         self.process = process
         self.program = program
         self.scope = PythonScope()

@@ -21,7 +21,7 @@ from guard.inline.objects import (
     texts,
     texts_of_kind,
 )
-from guard.inline.process import Process
+from guard.inline.process import InlineProcess
 from guard.inline.python.conditions import may_match, truth_of
 from guard.inline.python.containers import is_environment, listed
 from guard.inline.python.expressions import PythonEvaluator
@@ -40,7 +40,7 @@ _MAX_ROUNDS = 3
 _EXITS = ("sys.exit(", "exit(", "parser.error(")
 
 
-def run(process: Process) -> None:
+def run(process: InlineProcess) -> None:
     """Parses and follows the process's Python code.
 
     The code is opaque if it does not parse, has a shell value in it, or has a function that is never called.
@@ -71,7 +71,7 @@ class PythonInterpreter(PythonEvaluator):
     Each statement's method returns False if control never reaches the next one.
     """
 
-    def __init__(self, process: Process, program: ParsedPython) -> None:
+    def __init__(self, process: InlineProcess, program: ParsedPython) -> None:
         super().__init__(process, program)
         self.analysis = process.call.analysis
         self.allowance = _LEISURELY_STEPS + len(process.source.text) // 2

@@ -1,4 +1,4 @@
-"""Lists what Python's libraries do with their arguments. `Process.act` explains the signatures."""
+"""Lists what Python's libraries do with their arguments. `InlineProcess.act` explains the signatures."""
 
 from __future__ import annotations
 

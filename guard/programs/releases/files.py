@@ -9,6 +9,7 @@ from guard.analysis.call import ProgramCall
 from guard.analysis.script_files import text_at
 from guard.analysis.streams import INHERITED_TEXT
 from guard.analysis.values import INHERITED, without_marks
+from guard.lookup import value_at
 
 
 def text_in(call: ProgramCall, path: str) -> str:
@@ -32,14 +33,7 @@ def toml_in(call: ProgramCall, path: str) -> dict[str, Any]:
         return {}
 
 
-def field(table: object, *keys: str) -> object:
-    """Returns the value below those keys, or None where the file has another shape."""
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
-
-
 def text_field(table: object, *keys: str) -> str:
     """Returns the text below those keys of nested tables, or "" if there is none."""
-    value = field(table, *keys)
+    value = value_at(table, *keys)
     return without_marks(value) if isinstance(value, str) else ""

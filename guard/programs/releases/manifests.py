@@ -6,8 +6,9 @@ import configparser
 import re
 
 from guard.analysis.call import ProgramCall
+from guard.lookup import value_at
 from guard.programs.options import Arguments
-from guard.programs.releases.files import field, text_field, text_in, toml_in
+from guard.programs.releases.files import text_field, text_in, toml_in
 from guard.programs.releases.publishing import Upload
 from guard.tasks.runs import folders_upward, nearest_file
 
@@ -20,7 +21,7 @@ def python_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> li
     project = toml_in(call, nearest_file(call, ["pyproject.toml"]))
     package = text_field(project, "project", "name") or text_field(project, "tool", "poetry", "name")
     if program == "uv":
-        address = _address_for_uv(field(project, "tool", "uv"), given.registry)
+        address = _address_for_uv(value_at(project, "tool", "uv"), given.registry)
     elif program == "poetry":
         address = _only_value(call, f"POETRY_REPOSITORIES_{_in_variable(given.registry)}_URL")
         address = address or text_field(toml_in(call, "poetry.toml"), "repositories", given.registry, "url")
@@ -41,8 +42,8 @@ def cargo_uploads(call: ProgramCall, arguments: Arguments, given: Upload) -> lis
     registry = given.registry
     if not (chosen or arguments.has("--workspace", "--all")):
         path = arguments.value("-m", "--manifest-path") or nearest_file(call, ["Cargo.toml"])
-        package = field(toml_in(call, path), "package")
-        allowed = field(package, "publish")
+        package = value_at(toml_in(call, path), "package")
+        allowed = value_at(package, "publish")
         if allowed is False and call.name.endswith("publish"):
             return []
         if isinstance(allowed, list) and len(allowed) == 1:
@@ -74,9 +75,9 @@ def _address_for_uv(settings: object, name: str) -> str:
     """
     if not name:
         return text_field(settings, "publish-url")
-    indexes = field(settings, "index")
+    indexes = value_at(settings, "index")
     for index in indexes if isinstance(indexes, list) else ():
-        if field(index, "name") == name:
+        if value_at(index, "name") == name:
             return text_field(index, "publish-url")
     return ""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from guard.inline.scanner import GAP, GROUP, NO_TOKEN, STRING, WORD, Scanner, Token, token_pattern
+from guard.inline.scanner import GAP, GROUP, NO_TOKEN, STRING, WORD, CodeToken, InlineScanner, token_pattern
 from guard.stores.orm.filters import text_of
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ class Link:
 
     __slots__ = ("name", "plain", "arguments", "token")
 
-    def __init__(self, name: str, arguments: list[Token] | None, token: Token) -> None:
+    def __init__(self, name: str, arguments: list[CodeToken] | None, token: CodeToken) -> None:
         self.name = name
         self.plain = name.lower().replace("_", "").strip("$!")
         self.arguments = arguments
@@ -58,13 +58,13 @@ class Chain:
         self.argument_links: list[Link] = []
 
 
-class _PlainScanner(Scanner):
+class _PlainScanner(InlineScanner):
     """Python and Elixir, as far as their strings and comments go."""
 
     pattern = token_pattern(r"#[^\n]*+", r"\w++(?:!(?!=))?")
     interpolation = r"(?<!\{)\{(?!\{)"
 
-    def special(self, token: Token, previous: Token) -> None:
+    def special(self, token: CodeToken, previous: CodeToken) -> None:
         if not token.is_operator("'", '"'):
             return
         quote = token.text
@@ -92,7 +92,7 @@ class _Reader:
         self.chains: list[Chain] = []
         self.variables: dict[str, list[Link]] = {}
 
-    def read(self, tokens: list[Token], caller: str) -> None:
+    def read(self, tokens: list[CodeToken], caller: str) -> None:
         self.analysis.spend(len(tokens) // 4)
         index = 0
         while index < len(tokens):
@@ -123,7 +123,7 @@ class _Reader:
         else:
             self.variables[name] = [Link(name, None, NO_TOKEN), *links[-_MAX_LINKS:]]
 
-    def _bind_loop(self, tokens: list[Token]) -> None:
+    def _bind_loop(self, tokens: list[CodeToken]) -> None:
         """`tokens` follow the keyword: `x in CHAIN`, `(const x of CHAIN)` or `(CHAIN as $x)`."""
         head = tokens[0].inner if tokens and tokens[0].opens("(") else tokens
         head = [token for token in head if not token.is_word(*_PASSING)]
@@ -136,17 +136,19 @@ class _Reader:
         chain, _ = self._chain_at(head, start, "", is_read=False)
         self._bind_item(variable, chain.links, tokens)
 
-    def _bind_comprehension(self, tokens: list[Token]) -> None:
+    def _bind_comprehension(self, tokens: list[CodeToken]) -> None:
         """In Python's `[row.delete() for row in rows]`, the loop comes after its body."""
         starts = [index for index, token in enumerate(tokens) if token.is_word("for")]
         if starts and self.language == "python":
             self._bind_loop(tokens[starts[0] + 1 :])
 
-    def _bind_item(self, variable: Token, links: list[Link], body: list[Token]) -> None:
+    def _bind_item(self, variable: CodeToken, links: list[Link], body: list[CodeToken]) -> None:
         condition = [Link(CONDITION, None, NO_TOKEN)] if _has_condition(body) else []
         self.variables[variable.text] = [*links[-_MAX_LINKS:], *condition]
 
-    def _chain_at(self, tokens: list[Token], index: int, caller: str, *, is_read: bool) -> tuple[Chain, int]:
+    def _chain_at(
+        self, tokens: list[CodeToken], index: int, caller: str, *, is_read: bool
+    ) -> tuple[Chain, int]:
         """Returns the chain and the place after it. With `is_read`, the chains in its arguments are noted."""
         first = tokens[index]
         links = list(self.variables.get(first.text, ())) if first.kind == WORD else []
@@ -171,7 +173,7 @@ class _Reader:
             index = self._add_link(tokens, index + length, links, is_read=is_read)
         return Chain(links, inherited, caller, self.code), index
 
-    def _joint_length(self, tokens: list[Token], index: int) -> int:
+    def _joint_length(self, tokens: list[CodeToken], index: int) -> int:
         """Returns how many tokens lead to the next link, or 0 if the chain ends here."""
         token, following = _at(tokens, index), _at(tokens, index + 1)
         if token.is_operator(*_MEMBER_OPERATORS[self.language]) and following.kind in (WORD, GAP):
@@ -179,7 +181,7 @@ class _Reader:
         is_pipe = self.language == "elixir" and token.is_operator("|") and following.is_operator(">")
         return 2 if is_pipe and _at(tokens, index + 2).kind == WORD else 0
 
-    def _add_link(self, tokens: list[Token], index: int, links: list[Link], *, is_read: bool) -> int:
+    def _add_link(self, tokens: list[CodeToken], index: int, links: list[Link], *, is_read: bool) -> int:
         token = tokens[index]
         is_builder = token.text in self.builders and _at(tokens, index + 1).opens("(")
         link = Link("knex" if is_builder else token.text, None, token)
@@ -208,7 +210,7 @@ class _Reader:
             index += 1
         return index
 
-    def _enter_loop(self, links: list[Link], block: list[Token]) -> None:
+    def _enter_loop(self, links: list[Link], block: list[CodeToken]) -> None:
         """Binds the parameter of a block. Ruby's `&:destroy` is a block that calls that method."""
         if len(block) == 2 and block[0].is_operator("&") and block[1].kind == STRING:
             links.append(Link(block[1].text, None, block[1]))
@@ -220,11 +222,11 @@ class _Reader:
                 return
 
 
-def _at(tokens: list[Token], index: int) -> Token:
+def _at(tokens: list[CodeToken], index: int) -> CodeToken:
     return tokens[index] if 0 <= index < len(tokens) else NO_TOKEN
 
 
-def _assigned_name(tokens: list[Token], index: int) -> str:
+def _assigned_name(tokens: list[CodeToken], index: int) -> str:
     """Returns the variable that gets the expression at `index`, if one does."""
     while _at(tokens, index - 1).is_word(*_PASSING):
         index -= 1
@@ -235,12 +237,12 @@ def _assigned_name(tokens: list[Token], index: int) -> str:
     return name.text if is_assignment and name.kind == WORD else ""
 
 
-def _starts_argument(token: Token) -> bool:
+def _starts_argument(token: CodeToken) -> bool:
     is_modifier = token.is_word("if", "unless", "and", "or", "rescue", "then", "do", "end")
     return token.spaced and token.kind in (WORD, STRING, "number") and not is_modifier
 
 
-def _has_condition(tokens: list[Token]) -> bool:
+def _has_condition(tokens: list[CodeToken]) -> bool:
     return any(
         (token.kind != STRING and token.text in ("if", "unless")) or _has_condition(token.inner)
         for token in tokens

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from guard.analysis.values import UNKNOWN
-from guard.inline.scanner import GAP, GROUP, STRING, Token
+from guard.inline.scanner import GAP, GROUP, STRING, CodeToken
 
 # How each ORM says "no condition", or one that every row meets. A match is against `spelled` text.
 _OF_ALL = r"""(?x)
@@ -16,11 +16,11 @@ _OF_ALL = r"""(?x)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
-def picks_all(condition: list[Token]) -> bool:
+def picks_all(condition: list[CodeToken]) -> bool:
     return bool(re.fullmatch(_OF_ALL, spelled(condition)))
 
 
-def spelled(tokens: list[Token]) -> str:
+def spelled(tokens: list[CodeToken]) -> str:
     """Returns the code with no blanks, and with single quotes around each string."""
     pieces = []
     for token in tokens:
@@ -33,12 +33,12 @@ def spelled(tokens: list[Token]) -> str:
     return "".join(pieces)
 
 
-def argument(tokens: list[Token], place: int) -> list[Token]:
+def argument(tokens: list[CodeToken], place: int) -> list[CodeToken]:
     parts = _between_commas(tokens)
     return parts[place] if place < len(parts) else []
 
 
-def setting(tokens: list[Token], name: str) -> list[Token] | None:
+def setting(tokens: list[CodeToken], name: str) -> list[CodeToken] | None:
     """Returns the value of a key, among the arguments or in an object that is one of them."""
     for part in _between_commas(tokens):
         if part and part[0].text == name and part[0].kind != GROUP:
@@ -49,12 +49,12 @@ def setting(tokens: list[Token], name: str) -> list[Token] | None:
     return None
 
 
-def is_on(tokens: list[Token], name: str) -> bool:
+def is_on(tokens: list[CodeToken], name: str) -> bool:
     return spelled(setting(tokens, name) or []).lower() == "true"
 
 
-def _between_commas(tokens: list[Token]) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
+def _between_commas(tokens: list[CodeToken]) -> list[list[CodeToken]]:
+    parts: list[list[CodeToken]] = [[]]
     for token in tokens:
         if token.is_operator(","):
             parts.append([])
@@ -63,7 +63,7 @@ def _between_commas(tokens: list[Token]) -> list[list[Token]]:
     return parts
 
 
-def text_of(arguments: list[Token]) -> str:
+def text_of(arguments: list[CodeToken]) -> str:
     """Returns the first argument's text, if that is a string."""
     if not arguments or arguments[0].kind != STRING:
         return ""

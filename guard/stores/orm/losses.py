@@ -11,7 +11,7 @@ from guard.stores.orm.shapes import SHAPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.inline.process import Process
+    from guard.inline.process import InlineProcess
     from guard.stores.orm.calls import OrmCall
     from guard.stores.session import Session
 
@@ -56,7 +56,7 @@ _TAKING_SQL = frozenset(
 _STATEMENT = r"(?i)\s*(?:delete\s+from|truncate|drop|update|alter)\s"
 
 
-def find_losses(process: Process, language: str, session: Session) -> None:
+def find_losses(process: InlineProcess, language: str, session: Session) -> None:
     for chain in chains_in(process.call.analysis, language, process.source.text):
         for place in range(chain.inherited, len(chain.links)):
             link = chain.links[place]

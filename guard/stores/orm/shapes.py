@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guard.inline.scanner import WORD, Token
+from guard.inline.scanner import WORD, CodeToken
 from guard.stores.orm.calls import OrmCall, is_model
 from guard.stores.orm.chains import CONDITION, Link
 from guard.stores.orm.filters import argument, is_on, picks_all, setting, spelled, text_of
@@ -233,9 +233,9 @@ def _selects_a_table(link: Link) -> bool:
     )
 
 
-def _has_key(tokens: list[Token]) -> bool:
+def _has_key(tokens: list[CodeToken]) -> bool:
     return any(token.is_operator(":", "=>") for token in tokens)
 
 
-def _has_where(tokens: list[Token]) -> bool:
+def _has_where(tokens: list[CodeToken]) -> bool:
     return any(token.is_word("where", "join") or _has_where(token.inner) for token in tokens)
