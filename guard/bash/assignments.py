@@ -1,4 +1,4 @@
-"""Giving variables their values."""
+"""Gives shell variables their values."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ _ASSIGNED_NUMBER = r"(?:\+\+|--)\s*+(\w+)|\b(\w++)(?:\[[^][]*+\])?\s*+(?:\+\+|--
 
 
 def store(state: ShellState, name: str, variable: Variable) -> ShellState:
-    """Replaces a variable's items, as its attributes allow."""
+    """Returns the state with a variable's items replaced, as far as its attributes allow.
+
+    A reference passes the items on to its target, and a read-only variable keeps its own.
+    """
     old = tables.get(state.variables, name) or UNSET
     if REFERENCE in old.flags and old.items:
         for target in old.at(0):
@@ -44,7 +47,7 @@ def store(state: ShellState, name: str, variable: Variable) -> ShellState:
     flags = old.flags + (EXPORTED if "allexport" in state.options and EXPORTED not in old.flags else "")
     flags = "".join(flag for flag in flags if flag not in SHAPES)
     if ZSH in state.options:
-        flags += _shape(old, variable)
+        flags += _zsh_shape_flag(old, variable)
     if MAY_BE_EMPTY in variable.flags:
         flags += MAY_BE_EMPTY
     if UNIQUE in flags and len(variable.items) > 1:
@@ -55,23 +58,28 @@ def store(state: ShellState, name: str, variable: Variable) -> ShellState:
     return state.with_variable(name, Variable(items, variable.ordered, flags))
 
 
-def _shape(old: Variable, new: Variable) -> str:
-    """Tell what kind of zsh variable an assignment leaves. An associative array stays one."""
+def _zsh_shape_flag(old: Variable, new: Variable) -> str:
+    """Returns the flag for the kind of zsh variable that an assignment leaves, or "" for a scalar.
+
+    An associative array stays one when a list is assigned to it.
+    """
     if ASSOCIATIVE in new.flags or (ASSOCIATIVE in old.flags and ARRAY in new.flags):
         return ASSOCIATIVE
     return ARRAY if ARRAY in new.flags else ""
 
 
 def assign(state: ShellState, name: str, values: Values) -> ShellState:
-    """`name=value`, which in bash sets the first item of an array."""
+    """Returns the state after `name=value`, which in bash sets only the first item of an array."""
     old = tables.get(state.variables, name)
     if old is None or len(old.items) <= 1 or REFERENCE in old.flags or ZSH in state.options:
         return store(state, name, Variable((values,)))
-    return store(state, name, Variable((values, *old.items[old.ordered :]), old.ordered))
+    # If the order is not known, any of the old items may be among those that stay.
+    kept = old.items[1:] if old.ordered else old.items
+    return store(state, name, Variable((values, *kept), old.ordered))
 
 
 def assign_numbers(state: ShellState, expression: str) -> ShellState:
-    """Whatever an arithmetic expression assigns is a number."""
+    """Returns the state in which each variable that an arithmetic expression assigns holds some number."""
     if "=" in expression or "++" in expression or "--" in expression:
         for before, after in re.findall(_ASSIGNED_NUMBER, expression):
             if state.variable(before or after).items != ((NAME,),):
@@ -91,7 +99,7 @@ def perform(expander: Expander, node: Assignment) -> None:
 
 
 def evaluate(expander: Expander, node: Assignment) -> Variable:
-    """What the variable holds after an assignment."""
+    """Returns what the variable holds after an assignment such as `a=x`, `a+=x`, `a[1]=x` or `a=(x y)`."""
     from guard.bash.parameters import known_index, look_up
 
     if expander.is_zsh:
@@ -115,15 +123,21 @@ def evaluate(expander: Expander, node: Assignment) -> Variable:
 
 
 def as_argument(expander: Expander, node: Assignment, *, evaluated: bool) -> Values:
-    """An assignment among a builtin's arguments. `declare` and its kin evaluate the node themselves."""
+    """Returns the possible texts of an assignment that stands among a builtin's arguments.
+
+    Unless it is to be `evaluated` here, the value is left out: `declare` and its kin evaluate the node
+    themselves.
+    """
     if not evaluated:
         return (f"{node.name}=",)
     if isinstance(node.value, Array) or node.index:
         return (node.spelling,)
-    return concatenate((f"{KEEP}{node.name}{'+' * node.append}=",), expander.text(node.value))
+    operator = "+=" if node.append else "="
+    return concatenate((f"{KEEP}{node.name}{operator}",), expander.text(node.value))
 
 
 def array_items(expander: Expander, array: Array) -> Variable:
+    """Expands the elements of an array literal, `(a b *.txt)`, and returns the variable that holds them."""
     items: list[Values] = []
     ordered = may_be_empty = True
     drops_globs = "nullglob" in expander.state.options

@@ -1,4 +1,4 @@
-"""Brace expansion."""
+"""Expands braces, as in `file.{c,h}` and `{1..5}`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ _MAX_RANGE = 64
 
 
 def expand_braces(expander: Expander, parts: list[Part]) -> Values:
-    """The values of a word with braces, each of which holds all its fields."""
-    words = [expander.parts(word, ARGUMENT) for word in _words(expander, parts)]
+    """Returns the possible values of a word with braces. Each holds all the fields, with BREAK between."""
+    words = [expander.parts(word, ARGUMENT) for word in _words_without_braces(expander, parts)]
     values: Values = (BREAK.join(word[0] for word in words),)
     if any(len(word) > 1 for word in words):
         values = ("",)
@@ -20,16 +20,19 @@ def expand_braces(expander: Expander, parts: list[Part]) -> Values:
     return values
 
 
-def _words(expander: Expander, parts: list[Part]) -> list[list[Part]]:
+def _words_without_braces(expander: Expander, parts: list[Part]) -> list[list[Part]]:
+    """Returns the words that the braces among `parts` multiply out to, each as a list of parts."""
     words: list[list[Part]] = [[]]
     for part in parts:
         endings: list[list[Part]] = [[part]]
         if isinstance(part, BraceList):
             endings = [
-                word for alternative in part.alternatives for word in _words(expander, alternative.parts)
+                word
+                for alternative in part.alternatives
+                for word in _words_without_braces(expander, alternative.parts)
             ]
         elif isinstance(part, BraceRange):
-            endings = [[Literal(part.span, text)] for text in _range(expander, part)]
+            endings = [[Literal(part.span, text)] for text in _range_items(expander, part)]
         expander.shell.analysis.spend(len(words) * len(endings) * (2 + len(words[0]) // 8))
         words = [
             _glued(word, ending, extends_name=not expander.is_zsh) for word in words for ending in endings
@@ -38,7 +41,10 @@ def _words(expander: Expander, parts: list[Part]) -> list[list[Part]]:
 
 
 def _glued(left: list[Part], right: list[Part], *, extends_name: bool) -> list[Part]:
-    """Braces expand first, so `{~,.}/x` has a tilde prefix and, in bash, `$a{1,2}` names `$a1`."""
+    """Joins two lists of a word's parts, and merges the two parts that meet where they read as one.
+
+    Braces expand first, so `{~,.}/x` has a tilde prefix and, in bash (`extends_name`), `$a{1,2}` names `$a1`.
+    """
     if not left or not right or not isinstance(first := right[0], Literal):
         return left + right
     last = left[-1]
@@ -58,7 +64,11 @@ def _glued(left: list[Part], right: list[Part], *, extends_name: bool) -> list[P
     return left + right
 
 
-def _range(expander: Expander, part: BraceRange) -> list[str]:
+def _range_items(expander: Expander, part: BraceRange) -> list[str]:
+    """Returns the numbers or letters of a range such as `{01..10..2}`.
+
+    A long one becomes one unknown name.
+    """
     letters = part.first.isalpha()
     first, last = (ord(end) if letters else int(end) for end in (part.first, part.last))
     step = abs(int(part.step or 1)) or 1

@@ -1,4 +1,4 @@
-"""The table of builtins, and those that steer the shell. Ones that act like programs are in the catalog."""
+"""Lists the shell's builtins, and follows those that steer it. Those like programs are in the catalog."""
 
 from __future__ import annotations
 
@@ -8,23 +8,28 @@ from guard.analysis.streams import UNKNOWN_TEXT, one_line
 from guard.analysis.values import NAME
 from guard.analysis.variables import Variable
 from guard.lookup import on_demand
+from guard.programs.options import VALUE, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from guard.analysis.origins import Origin
-    from guard.bash.interpreter import Flow, Interpreter
+    from guard.bash.interpreter import BashInterpreter, Flow
 
 
-class Invocation:
-    """A command whose words have been expanded. If `plural`, an argument may stand for several."""
+class ShellInvocation:
+    """An invocation is a simple command whose words have been expanded into `argv`.
+
+    `tested` says that something handles its failure. If `plural`, an argument may stand for several, as a
+    glob does.
+    """
 
     __slots__ = ("shell", "origin", "state", "argv", "tested", "plural")
 
     def __init__(
         self,
-        shell: Interpreter,
+        shell: BashInterpreter,
         origin: Origin,
         state: ShellState,
         argv: list[str],
@@ -39,7 +44,7 @@ class Invocation:
         self.plural = plural
 
     def calls(self) -> list[ProgramCall]:
-        """The same as a program's call, for each working folder."""
+        """Returns this command as a program's call, once for each folder that the shell may be in."""
         name, *args = self.argv
         stdin = self.shell.inputs["0"]
         return [
@@ -48,28 +53,35 @@ class Invocation:
         ]
 
     def as_variable(self, args: list[str]) -> Variable:
+        """Returns an array of some of the arguments. Their positions are not known if one may be several."""
         return Variable(tuple((arg,) for arg in args), not self.plural)
 
-    def continued(self, argv: list[str]) -> Invocation:
-        return Invocation(self.shell, self.origin, self.state, argv, self.tested, self.plural)
+    def continued(self, argv: list[str]) -> ShellInvocation:
+        """Returns an invocation of `argv` in the same place and state, as for the command after `exec`."""
+        return ShellInvocation(self.shell, self.origin, self.state, argv, self.tested, self.plural)
 
 
-def _exit(invocation: Invocation) -> Flow:
+def _exit(invocation: ShellInvocation) -> Flow:
+    """Follows `exit`: the shell ends, so the command neither succeeds nor fails."""
     invocation.shell.end(invocation.state)
     return None, None
 
 
-def _return(invocation: Invocation) -> Flow:
-    state, status = invocation.state, "".join(invocation.argv[1:2])
+def _return(invocation: ShellInvocation) -> Flow:
+    """Follows `return`: notes how the running function ends. Outside a function the command fails."""
+    state = invocation.state
     if invocation.shell.returns is None:
         return None, state
-    invocation.shell.returns.append(
-        (None if status.isdigit() and status.strip("0") else state, None if status == "0" else state)
-    )
+    status = "".join(invocation.argv[1:2])
+    is_failure = status.isdigit() and status.strip("0") != ""
+    succeeded = None if is_failure else state
+    failed = None if status == "0" else state
+    invocation.shell.returns.append((succeeded, failed))
     return None, None
 
 
-def _leave_loop(invocation: Invocation) -> Flow:
+def _leave_loop(invocation: ShellInvocation) -> Flow:
+    """Follows `break` or `continue`: hands the state to the loop that is meant, or to all if not known."""
     name, count = invocation.argv[0], "".join(invocation.argv[1:2]) or "1"
     loops = invocation.shell.loops
     if not loops:
@@ -80,8 +92,11 @@ def _leave_loop(invocation: Invocation) -> Flow:
     return None, None
 
 
-def _command(invocation: Invocation) -> Flow:
-    """`command`, `builtin`, and zsh's `noglob` and `nocorrect`."""
+def _command(invocation: ShellInvocation) -> Flow:
+    """Follows `command`, `builtin`, and zsh's `noglob` and `nocorrect`, which run the command after them.
+
+    With `-v` or `-V`, the names are only looked up. Only zsh's two words still find functions.
+    """
     from guard.bash.simple import dispatch
 
     argv = invocation.argv[1:]
@@ -96,9 +111,9 @@ def _command(invocation: Invocation) -> Flow:
     return dispatch(invocation.continued(argv), functions=invocation.argv[0].startswith("no"))
 
 
-def _exec(invocation: Invocation) -> Flow:
+def _exec(invocation: ShellInvocation) -> Flow:
+    """Follows `exec`: runs the command, if there is one, and ends the shell with it."""
     from guard.bash.simple import dispatch
-    from guard.programs.options import VALUE, parse_arguments
 
     argv = parse_arguments(invocation.argv[1:], {"-a": VALUE}, "exact", 0).operands
     if not argv:
@@ -108,12 +123,14 @@ def _exec(invocation: Invocation) -> Flow:
     return (None, invocation.state) if "execfail" in invocation.state.options else (None, None)
 
 
-def _only_prints(invocation: Invocation) -> Flow:
+def _only_prints(invocation: ShellInvocation) -> Flow:
+    """Follows a builtin that changes nothing, prints some text, and may succeed or fail."""
     state = invocation.state.printing(UNKNOWN_TEXT)
     return state, state
 
 
-def _wait(invocation: Invocation) -> Flow:
+def _wait(invocation: ShellInvocation) -> Flow:
+    """Follows `wait`: lowers the count of the background jobs that the shell has not waited for."""
     state, args = invocation.state.printing(UNKNOWN_TEXT), invocation.argv[1:]
     if not args:
         state = state.with_jobs(0)
@@ -124,14 +141,14 @@ def _wait(invocation: Invocation) -> Flow:
     return state, state
 
 
-def _disown(invocation: Invocation) -> Flow:
-    """No later `wait` collects the job."""
+def _disown(invocation: ShellInvocation) -> Flow:
+    """Follows `disown`: notes that a job may outlive the command, since no later `wait` collects it."""
     if invocation.state.jobs:
         invocation.shell.analysis.detaches = True
     return _only_prints(invocation)
 
 
-_BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
+_BASH_HANDLERS: dict[str, Callable[[ShellInvocation], Flow]] = {
     ": true": lambda invocation: (invocation.state, None),
     "false": lambda invocation: (None, invocation.state),
     "exit logout": _exit,
@@ -161,7 +178,7 @@ _BY_NAMES: dict[str, Callable[[Invocation], Flow]] = {
     "trap": on_demand("guard.bash", "shells.trap"),
     "alias": on_demand("guard.bash", "shells.alias"),
 }
-_IN_ZSH: dict[str, Callable[[Invocation], Flow]] = {
+_ZSH_HANDLERS: dict[str, Callable[[ShellInvocation], Flow]] = {
     "bye": _exit,
     "where functions bindkey limit unlimit unhash ttyctl echoti echotc": _only_prints,
     "integer float private": on_demand("guard.bash", "declarations.declare"),
@@ -189,5 +206,7 @@ _IN_ZSH: dict[str, Callable[[Invocation], Flow]] = {
     "zargs": on_demand("guard.bash.zsh", "builtins.zargs"),
     "zmv zcp zln": on_demand("guard.bash.zsh", "zmv.run"),
 }
-BUILTINS = {name: builtin for names, builtin in _BY_NAMES.items() for name in names.split()}
-ZSH_BUILTINS = BUILTINS | {name: builtin for names, builtin in _IN_ZSH.items() for name in names.split()}
+BUILTINS = {name: builtin for names, builtin in _BASH_HANDLERS.items() for name in names.split()}
+ZSH_BUILTINS = BUILTINS | {
+    name: builtin for names, builtin in _ZSH_HANDLERS.items() for name in names.split()
+}

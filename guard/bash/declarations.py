@@ -1,4 +1,4 @@
-"""`declare` and its kin, `unset` and `let`."""
+"""Follows `declare` and its kin, `unset` and `let`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from guard.analysis.variables import (
     scalar,
 )
 from guard.bash.assignments import assign_numbers, evaluate, store
-from guard.bash.builtins import Invocation
+from guard.bash.builtins import ShellInvocation
 from guard.bash.expansion import Expander
 
 TYPE_CHECKING = False
@@ -34,7 +34,11 @@ _IMPLIED = {"export": EXPORTED, "readonly": READ_ONLY, "integer": INTEGER, "floa
 _ZSH_ATTRIBUTES = str.maketrans("EFLRZT", "iillll")
 
 
-def declare(invocation: Invocation) -> Flow:
+def declare(invocation: ShellInvocation) -> Flow:
+    """Follows `declare`, `local`, `export` and their kin, which set variables and their attributes.
+
+    In a function, a new local variable hides the caller's, which is noted in the function's frame.
+    """
     builtin, *args = invocation.argv
     added = _IMPLIED.get(builtin, "") + "".join(arg[1:] for arg in args if arg.startswith("-"))
     removed = "".join(arg[1:] for arg in args if arg.startswith("+"))
@@ -45,7 +49,7 @@ def declare(invocation: Invocation) -> Flow:
     if is_zsh:
         if REFERENCE in added:
             # zsh 5.9 has no references, and refuses the option.
-            return None, _values(invocation, args)[0]
+            return None, _names_and_values(invocation, args)[0]
         added = added.translate(_ZSH_ATTRIBUTES)
     if "f" in added.lower() or "p" in added:
         lists_all = "p" in added and all(arg.startswith("-") for arg in args)
@@ -53,7 +57,7 @@ def declare(invocation: Invocation) -> Flow:
         state.options |= {f"export {name}" for name in args if EXPORTED in added}
         return state, state
     if builtin == "local" and not frames and not is_zsh:
-        return None, _values(invocation, args)[0]
+        return None, _names_and_values(invocation, args)[0]
     analysis = invocation.shell.analysis
     file = None
     if analysis.secrets_read and has_secret(args):
@@ -62,23 +66,27 @@ def declare(invocation: Invocation) -> Flow:
         analysis.loaded_files[file] = None
     if not all(is_known(arg.partition("=")[0]) for arg in args):
         analysis.unnamed_exports[file] = None
-    state, values = _values(invocation, args)
-    is_global = EXPORTED in added and builtin != "local" if is_zsh else builtin in _IMPLIED
+    state, values = _names_and_values(invocation, args)
+    is_global = (EXPORTED in added and builtin != "local") if is_zsh else (builtin in _IMPLIED)
     is_local = bool(frames) and not is_global and "g" not in added
     for name, value in values:
         if is_local and name not in frames[-1]:
             frames[-1][name] = state.variable(name)
-            state = state.with_variable(
-                name, Variable((), True, EXPORTED * (EXPORTED in frames[-1][name].flags))
-            )
+            inherited_flags = EXPORTED if EXPORTED in frames[-1][name].flags else ""
+            state = state.with_variable(name, Variable((), True, inherited_flags))
         elif is_local and value is None:
             state = state.with_variable(name, state.variable(name).join(UNSET))
-        state = _declare(state, name, value, added, removed)
+        state = _with_declaration(state, name, value, added, removed)
     return state, None
 
 
-def _values(invocation: Invocation, args: list[str]) -> tuple[ShellState, list[tuple[str, Variable | None]]]:
-    """Each name and its new value. All the values are worked out before any is assigned."""
+def _names_and_values(
+    invocation: ShellInvocation, args: list[str]
+) -> tuple[ShellState, list[tuple[str, Variable | None]]]:
+    """Returns the state after a declaration's arguments are expanded, and each name with its new value.
+
+    The value is None for a bare name. All the values are worked out before any is assigned.
+    """
     expander = Expander(invocation.shell, invocation.state)
     words = invocation.origin.nodes[len(invocation.origin.nodes) - len(args) :]
     values: list[tuple[str, Variable | None]] = []
@@ -93,7 +101,10 @@ def _values(invocation: Invocation, args: list[str]) -> tuple[ShellState, list[t
     return expander.state, values
 
 
-def _declare(state: ShellState, name: str, value: Variable | None, added: str, removed: str) -> ShellState:
+def _with_declaration(
+    state: ShellState, name: str, value: Variable | None, added: str, removed: str
+) -> ShellState:
+    """Returns the state with one variable declared. `added` and `removed` are the letters of attributes."""
     old = tables.get(state.variables, name)
     flags = "".join(
         flag
@@ -117,7 +128,8 @@ def _declare(state: ShellState, name: str, value: Variable | None, added: str, r
     return state.with_variable(name, Variable(items, new.ordered and "A" not in added, flags))
 
 
-def unset(invocation: Invocation) -> Flow:
+def unset(invocation: ShellInvocation) -> Flow:
+    """Follows `unset`, which removes variables, items of arrays, or with `-f` functions."""
     state, args = invocation.state, invocation.argv[1:]
     for arg in args:
         name, bracket, _ = arg.partition("[")
@@ -131,6 +143,7 @@ def unset(invocation: Invocation) -> Flow:
     return state, None
 
 
-def let(invocation: Invocation) -> Flow:
+def let(invocation: ShellInvocation) -> Flow:
+    """Follows `let`, whose arguments are arithmetic that may assign numbers to variables."""
     state = assign_numbers(invocation.state, " ".join(invocation.argv[1:]))
     return state, state

@@ -1,4 +1,4 @@
-"""The parameter operators that edit a value: trimming, replacing, slicing and changing case.
+"""Applies the parameter operators that edit a value: trimming, replacing, slicing and changing case.
 
 Where a value has parts that are not known, the result keeps to the same folder if it can, and is otherwise
 unknown.
@@ -37,6 +37,10 @@ _MAX_EDITED = 4096
 
 
 def edited(expander: Expander, node: Parameter, variable: Variable, is_whole: bool) -> Variable:
+    """Returns the variable as an operator such as that of `${name%.txt}` leaves it.
+
+    If `is_whole`, the expansion is of all the items of a list. Otherwise only the first counts.
+    """
     if node.operator == ":" and is_whole:
         return _slice_of_list(expander, node, variable)
     edit = _editor(expander, node)
@@ -54,6 +58,9 @@ def edited(expander: Expander, node: Parameter, variable: Variable, is_whole: bo
 
 
 def _editor(expander: Expander, node: Parameter) -> Callable[[str], Values]:
+    """Returns a function that applies the expansion's operator to one value, and gives the
+    possible results.
+    """
     operator, spend = node.operator, expander.shell.analysis.spend
     if operator == ":":
         bounds = [known_index(expander, operand) for operand in node.operands]
@@ -83,6 +90,7 @@ def _editor(expander: Expander, node: Parameter) -> Callable[[str], Values]:
 
 
 def _trimmed(value: str, pattern: str, operator: str) -> Values:
+    """Returns what may be left of a value once `#`, `##`, `%` or `%%` has cut a pattern's match off it."""
     from_end = operator[0] == "%"
     if pattern == f"{STAR}/" and operator == "##" and not is_known(value) and not value.endswith("/"):
         return (base_name(value),)
@@ -103,7 +111,7 @@ def _trimmed(value: str, pattern: str, operator: str) -> Values:
 
 
 def _stems_of_matches(glob: str, ending: str) -> list[str]:
-    """Return the stems of those matches of a glob that have the ending, as `*.gz` may have `.tar.gz`."""
+    """Returns the stems of those matches of a glob that have the ending, as `*.gz` may have `.tar.gz`."""
     folder, slash, name = glob.rpartition("/")
     if not has_glob(name) or "/" in ending:
         return []
@@ -119,11 +127,19 @@ def _stems_of_matches(glob: str, ending: str) -> list[str]:
 
 
 def _hides_match(value: str, size: int) -> bool:
+    """Tells whether the last `size` characters cross a slash and end in a name that is not wholly known.
+
+    A shorter match of the pattern may then lie in that name.
+    """
     removed = value[len(value) - size :]
     return "/" in removed and not is_known(removed.rpartition("/")[2])
 
 
 def replaced(value: str, pattern: str, replacement: str, operator: str, *, ampersand_is_match: bool) -> str:
+    """Returns the value after `${name/pattern/replacement}`. The `operator` is `/`, `//`, `/#` or `/%`.
+
+    Where unknown text may take part in the match, the result is some name in the same folder, or any text.
+    """
     if not (MARKS - GLOBS).isdisjoint(pattern) and pattern not in value:
         return UNKNOWN if _leads_away(replacement) or value.startswith("/") else vaguely(value)
     if not is_known(value) and _leads_away(replacement) and pattern not in value:
@@ -149,15 +165,20 @@ def replaced(value: str, pattern: str, replacement: str, operator: str, *, amper
 
 
 def _leads_away(text: str) -> bool:
+    """Tells whether text, put into a path, may take that out of its folder."""
     return text.startswith(("/", *ANYTHING)) or ".." in text
 
 
 def vaguely(value: str) -> str:
-    """Something with another name, in the same folder."""
+    """Returns a path to an unknown name in the same folder as `value`, or any text if that is not known."""
     return UNKNOWN if value.startswith(ANYTHING) else value[: value.rfind("/") + 1] + NAME
 
 
 def _substring(value: str, bounds: list[int | None]) -> str:
+    """Returns `${name:offset:length}`.
+
+    `bounds` has the offset and any length, with None for an unknown one.
+    """
     if not is_known(value) or None in bounds:
         if bounds[:1] == [2] and len(bounds) == 1 and value.startswith("./"):
             return value[2:]
@@ -168,9 +189,10 @@ def _substring(value: str, bounds: list[int | None]) -> str:
 
 
 def _zsh_modified(value: str, modifiers: list[str]) -> Values:
-    """zsh's `${path:h}` and its kin.
+    """Returns the values that `${path:h}` and its kin may have, or none if these are not zsh's modifiers.
 
-    Bash reads the letter as a variable, which if unset keeps the whole value.
+    The unchanged value is among them: bash reads the letter as a variable, which if unset keeps the whole
+    value.
     """
     results: Values = (value,)
     for modifier in ":".join(modifiers).split(":"):
@@ -184,10 +206,14 @@ def _zsh_modified(value: str, modifiers: list[str]) -> Values:
 
 
 def _slice_of_list(expander: Expander, node: Parameter, variable: Variable) -> Variable:
+    """Returns the items that `${list[@]:offset:length}` picks, or all in no order if that is not known."""
     bounds = [known_index(expander, operand) for operand in node.operands]
     if None in bounds or not variable.ordered:
         return Variable(variable.items, False)
-    items = (
-        (expander.state.variable("0").at(0), *variable.items) if node.name in ("@", "*") else variable.items
-    )
-    return Variable(items[bounds[0] :][: bounds[1] if bounds[1:] else None])
+    items = variable.items
+    if node.name in ("@", "*"):
+        # Among the shell's arguments, offset 0 is `$0`.
+        items = (expander.state.variable("0").at(0), *items)
+    offset = bounds[0]
+    length = bounds[1] if len(bounds) > 1 else None
+    return Variable(items[offset:][:length])

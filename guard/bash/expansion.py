@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from typing import TypeAlias
 
     from grammar.node import Node, Span
-    from guard.bash.interpreter import Interpreter
+    from guard.bash.interpreter import BashInterpreter
 
     # One possible list of arguments, and the word that each came from.
     Choice: TypeAlias = tuple[list[str], Sequence[Node]]
@@ -48,9 +48,10 @@ _MAX_CHOICES = 64
 
 
 class Expander:
-    """`state` moves on, since expanding can assign and run commands.
+    """An expander turns the words of one command into their possible values.
 
-    `plural` is set once a field has come out that stands for any number of them, as a glob does.
+    `state` moves on, since expanding can assign and run commands. `plural` is set once a field has come out
+    that stands for any number of them, as a glob does. `substituted` is set once a `$(...)` has run.
     """
 
     __slots__ = ("shell", "state", "plural", "substituted", "is_zsh", "span", "only_reads")
@@ -59,7 +60,7 @@ class Expander:
     span: Span
     only_reads: bool
 
-    def __init__(self, shell: Interpreter, state: ShellState) -> None:
+    def __init__(self, shell: BashInterpreter, state: ShellState) -> None:
         self.shell = shell
         self.state = state
         self.plural = False
@@ -68,6 +69,7 @@ class Expander:
         self.only_reads = False
 
     def arguments(self, words: list[Word | nodes.Assignment]) -> list[Choice]:
+        """Returns each list of arguments that the words may expand to, with the word behind each argument."""
         plain = []
         for word in words:
             text = plain_text(word)
@@ -83,15 +85,17 @@ class Expander:
             expanded += expand_arguments(self, words[len(plain) :], plain)
         else:
             expanded += [self.argument(word, plain) for word in words[len(plain) :]]
-        if _count(expanded) > _MAX_CHOICES:
+        if _count_combinations(expanded) > _MAX_CHOICES:
             expanded = [widen(values) if len(values) > 2 else values for values in expanded]
-        self.shell.analysis.spend(_count(expanded) * len(words))
+        self.shell.analysis.spend(_count_combinations(expanded) * len(words))
         choices: list[tuple[list[str], list[Node]]] = [([], [])]
         for word, values in zip(words, expanded, strict=True):
             options = [_fields(value) for value in values]
             if len(options) > 1:
                 choices = [
-                    (argv + fields, at + [word] * len(fields)) for argv, at in choices for fields in options
+                    (argv + fields, origins + [word] * len(fields))
+                    for argv, origins in choices
+                    for fields in options
                 ]
                 continue
             for argv, origins in choices:
@@ -101,11 +105,11 @@ class Expander:
         return list(choices)
 
     def text(self, word: Word) -> Values:
-        """The values of a word that is neither split nor a glob."""
+        """Returns the possible values of a word in a place where it is neither split nor a glob."""
         return self.parts(word.parts, TEXT)
 
     def expanded_again(self, text: str, span: Span) -> Values:
-        """Expand a value as zsh expands text in double quotes."""
+        """Parses a value, and returns what it expands to as zsh's text in double quotes."""
         from grammar.bash.words import HERE_DOCUMENT
         from grammar.bash.zsh.scanner import ZshScanner
 
@@ -119,6 +123,10 @@ class Expander:
         return values
 
     def arithmetic(self, expression: Word) -> Values:
+        """Follows what an arithmetic expression assigns, and returns its value as an unknown number.
+
+        Only a script file's `OPTIND - 1` is worked out.
+        """
         from guard.bash.assignments import assign_numbers
 
         text = " ".join(self.parts(expression.parts, IN_QUOTES))
@@ -130,30 +138,39 @@ class Expander:
         return (NAME,)
 
     def parts(self, parts: list[Part], mode: int) -> Values:
+        """Expands each part of a word, and returns the possible texts of them all joined.
+
+        `mode` says where the word stands, such as in an ARGUMENT or a PATTERN.
+        """
         values: Values = ("",)
+        # Neighbouring parts that have one value each are collected here, and joined in one go.
         run: list[str] = []
         length = 0
         for part in parts:
             if isinstance(part, Quoted):
-                found: Values = (part.text or (KEEP if mode == ARGUMENT else ""),)
+                part_values: Values = (part.text or (KEEP if mode == ARGUMENT else ""),)
             elif isinstance(part, Literal):
-                found = self._literal(part.text, mode, part is parts[0], part is parts[-1])
+                part_values = self._literal(part.text, mode, part is parts[0], part is parts[-1])
             else:
-                found = self._expansion(part, mode)
+                part_values = self._expansion(part, mode)
                 if type(part) is nodes.Parameter and MAY_BE_EMPTY in self.state.variable(part.name).flags:
-                    found = union((*found, *self._with_no_items(part, mode)))
-            length += len(found[0])
+                    part_values = union((*part_values, *self._with_no_items(part, mode)))
+            length += len(part_values[0])
             if length > MAX_LENGTH:
                 values, run = (UNKNOWN,), []
-            elif len(found) == 1:
-                run.append(found[0])
+            elif len(part_values) == 1:
+                run.append(part_values[0])
             else:
-                values, run = concatenate(concatenate(values, ("".join(run),)), found), []
+                values, run = concatenate(concatenate(values, ("".join(run),)), part_values), []
         self.shell.analysis.spend(len(parts) + len(values) * min(length, MAX_LENGTH) // 1000)
         return concatenate(values, ("".join(run),))
 
     def finish(self, values: Values, mode: int) -> Values:
-        """What becomes of an expansion's values where it stands."""
+        """Returns an expansion's values as they count where it stands.
+
+        In an unquoted argument they are split into fields at `IFS`. There and in a pattern, bash makes their
+        glob characters active.
+        """
         makes_globs = not self.is_zsh or "globsubst" in self.state.options
         if mode == PATTERN and makes_globs:
             return tuple(map(as_glob, values))
@@ -167,17 +184,23 @@ class Expander:
         return tuple(map(self.glob, fields) if makes_globs else fields)
 
     def or_missing(self, values: Values, is_certain: bool) -> Values:
-        """A filter may have left none of the values. That matters only in a file, whose tests are decided."""
+        """Returns the values, with an unknown one added unless it `is_certain` that one of them is there.
+
+        A filter may have left none of them. That matters only in a script file, whose tests are decided.
+        """
         if is_certain or not self.shell.analysis.in_file or any(value in ANYTHING for value in values):
             return values
         return (*values, COMPUTED)
 
     def separators(self) -> str:
+        """Returns the characters at which fields are split: those of `IFS`, or blanks if
+        that is not known.
+        """
         values = self.state.variable("IFS")
         return "".join(values.at(0)) if values.items and values.ordered else " \t\n"
 
     def capture(self, body: list[nodes.Command]) -> ShellState:
-        """Runs commands in a subshell whose output is read."""
+        """Runs commands in a subshell, as `$(...)` does, and returns its last state, which has the output."""
         start = self.state.with_output(EMPTY)
         if "errexit" in start.options:
             start = start.copy()
@@ -189,6 +212,7 @@ class Expander:
         return ended
 
     def argument(self, word: Word | nodes.Assignment, before: list[str]) -> Values:
+        """Returns the possible values of one word. `before` has the plain words that start the command."""
         if isinstance(word, nodes.Assignment):
             from guard.bash.assignments import as_argument
 
@@ -202,6 +226,10 @@ class Expander:
         return self.parts(word.parts, ARGUMENT)
 
     def _literal(self, text: str, mode: int, first: bool, last: bool) -> Values:
+        """Returns the values of unquoted text, with its tilde and globs read as `mode` asks.
+
+        `first` and `last` say whether the text starts and ends its word.
+        """
         if mode == IN_QUOTES:
             return (text,)
         if first and "~" in text:
@@ -220,6 +248,7 @@ class Expander:
         return (as_glob(text) if mode == PATTERN else text,)
 
     def glob(self, text: str) -> str:
+        """Returns the text with marks in place of its glob characters, unless `noglob` is set."""
         if _NOT_PLAIN.isdisjoint(text) or "noglob" in self.state.options:
             return text
         pattern = as_glob(text)
@@ -227,6 +256,7 @@ class Expander:
         return pattern.replace(STAR, EVERY) if "dotglob" in self.state.options else pattern
 
     def _expansion(self, part: Part, mode: int) -> Values:
+        """Returns the possible values of a part that is not plain text, such as `$name` or `$(...)`."""
         if self.is_zsh:
             from guard.bash.zsh.words import expand_part
 
@@ -265,7 +295,7 @@ class Expander:
         return (UNKNOWN if "$" in part.spelling else part.spelling,)
 
     def _with_no_items(self, part: nodes.Parameter, mode: int) -> Values:
-        """Give the values that an array's expansion has if its glob has matched nothing.
+        """Returns the values that an array's expansion has if its glob has matched nothing.
 
         Code that tests the array, or counts its items, is trusted to have ruled that out.
         """
@@ -277,6 +307,7 @@ class Expander:
         return emptied._expansion(part, mode)
 
     def _process_substitution(self, part: nodes.ProcessSubstitution) -> str:
+        """Follows the commands of `<(...)`, `>(...)` or `=(...)`, and returns the path in their place."""
         numbers: dict[object, int] = self.shell.analysis.memo.setdefault("descriptors", {})
         number = numbers.setdefault(part.span, len(numbers))
         # zsh's `=(...)` makes a real file, which it removes after the command.
@@ -292,6 +323,7 @@ class Expander:
         return path
 
     def _pattern_group(self, part: nodes.PatternGroup, mode: int) -> str:
+        """Returns a plain glob that covers a group such as `@(a|b)`. Outside an argument it is any text."""
         text = "|".join(self.text(part.pattern))
         if mode != ARGUMENT:
             return UNKNOWN
@@ -300,13 +332,15 @@ class Expander:
         qualifies = part.operator in ("", "*", "?") and "|" not in text
         if qualifies and ":" in text.replace("[:", "").replace(":]", ""):
             return STAR + BREAK + UNKNOWN
-        shows_dots = "D" in text if qualifies else part.operator != "!" and "|." in f"|{text}"
-        shows_dots = shows_dots or "dotglob" in self.state.options
-        return EVERY if shows_dots else STAR if part.operator else ""
+        has_dot_alternative = part.operator != "!" and "|." in f"|{text}"
+        shows_dots = ("D" in text) if qualifies else has_dot_alternative
+        if shows_dots or "dotglob" in self.state.options:
+            return EVERY
+        return STAR if part.operator else ""
 
 
 def plain_text(word: Node) -> str | None:
-    """The one argument that a word gives, if that takes no expanding."""
+    """Returns the one argument that a word gives, or None if the word has to be expanded."""
     if type(word) is Word and len(word.parts) == 1:
         part = word.parts[0]
         if type(part) is Literal:
@@ -319,12 +353,12 @@ def plain_text(word: Node) -> str | None:
 
 
 def is_list(part: Part) -> bool:
-    """Whether a part is `$@` or `${name[@]}`, which give a field for each item even in quotes."""
+    """Tells whether a part is `$@` or `${name[@]}`, which give a field for each item even in quotes."""
     return isinstance(part, nodes.Parameter) and (part.index.spelling if part.index else part.name) == "@"
 
 
 def _with_implied_cat(body: list[nodes.Command]) -> list[nodes.Command]:
-    """Give `$(< file)` the command that it stands for."""
+    """Returns the body of a command substitution, with `cat < file` in place of a bare `< file`."""
     command = body[0] if len(body) == 1 else None
     if not isinstance(command, nodes.SimpleCommand) or command.words or command.assignments:
         return body
@@ -332,7 +366,8 @@ def _with_implied_cat(body: list[nodes.Command]) -> list[nodes.Command]:
     return [nodes.SimpleCommand(command.span, [], [cat], command.redirects)]
 
 
-def _count(expanded: list[Values]) -> int:
+def _count_combinations(expanded: list[Values]) -> int:
+    """Returns in how many ways one value can be picked for each word, up to a billion."""
     count = 1
     for values in expanded:
         count = min(count * len(values), 10**9)
@@ -340,6 +375,7 @@ def _count(expanded: list[Values]) -> int:
 
 
 def _fields(value: str) -> list[str]:
+    """Splits an expanded word into its arguments. A `[` that is never closed becomes plain text again."""
     if value.isascii():
         return [value] if value else []
     fields = [field.replace(KEEP, "") for field in value.split(BREAK) if field]

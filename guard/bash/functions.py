@@ -1,11 +1,11 @@
-"""Calls of shell functions."""
+"""Follows calls of shell functions."""
 
 from __future__ import annotations
 
 from grammar.bash.nodes import Function
 from guard.analysis.origins import file_of
 from guard.analysis.state import ZSH, ShellState
-from guard.bash.builtins import Invocation
+from guard.bash.builtins import ShellInvocation
 from guard.bash.interpreter import join_flows
 from guard.bash.simple import restore
 
@@ -14,28 +14,34 @@ if TYPE_CHECKING:
     from guard.bash.interpreter import Flow
 
 
-def call_function(invocation: Invocation, function: Function) -> Flow:
+def call_function(invocation: ShellInvocation, function: Function) -> Flow:
+    """Follows a call of a shell function. One that a sourced file has defined counts as that file's code."""
     analysis = invocation.shell.analysis
     file = file_of(function.span) if analysis.has_read_files and not analysis.in_file else None
     if analysis.in_file:
         return _call_in_file(invocation, function)
-    return invocation.shell.run_file(file, invocation.state, _call, invocation, function)
+    return invocation.shell.run_file(file, invocation.state, _run_body, invocation, function)
 
 
-def _call_in_file(invocation: Invocation, function: Function) -> Flow:
-    """A function that calls itself is followed into itself once, so that the rest of its file is read."""
+def _call_in_file(invocation: ShellInvocation, function: Function) -> Flow:
+    """Follows a call of a function from within a script file.
+
+    A function that calls itself is followed into itself once, and is then opaque, so that the rest of its
+    file is read.
+    """
     running: list[Function] = invocation.shell.analysis.memo.setdefault(Function, [])
     if running.count(function) > 1:
         invocation.calls()[0].mark_opaque()
         return invocation.state, invocation.state
     running.append(function)
     try:
-        return _call(invocation.state, invocation, function)
+        return _run_body(invocation.state, invocation, function)
     finally:
         running.pop()
 
 
-def _call(state: ShellState, invocation: Invocation, function: Function) -> Flow:
+def _run_body(state: ShellState, invocation: ShellInvocation, function: Function) -> Flow:
+    """Runs a function's body with the call's arguments, then puts back the variables that it has hidden."""
     shell = invocation.shell
     outer_returns, outer_loops = shell.returns, shell.loops
     returns: list[Flow] = []
@@ -55,6 +61,6 @@ def _call(state: ShellState, invocation: Invocation, function: Function) -> Flow
     hidden = shell.frames.pop()
     flow = restore(join_flows([flow, *returns]), hidden)
     if is_zsh:
-        succeeded, failed = (control.leave_function(shell, each, state, hidden) for each in flow)
+        succeeded, failed = (control.leave_function(shell, ended, state, hidden) for ended in flow)
         return succeeded, failed
     return flow

@@ -1,4 +1,4 @@
-"""Control flow: lists, pipelines, conditions, loops and subshells."""
+"""Follows the shell's control flow: lists, pipelines, conditions, loops and subshells."""
 
 from __future__ import annotations
 
@@ -23,18 +23,19 @@ if TYPE_CHECKING:
     from guard.analysis.origins import FileSource
     from guard.analysis.positions import Passage
     from guard.analysis.variables import Variable
-    from guard.bash.loops import AnyLoop, Loop
+    from guard.bash.loops import AnyLoop, LoopExits
 
     # The state if a command succeeds, and if it fails. None where that cannot happen.
     Flow: TypeAlias = tuple[ShellState | None, ShellState | None]
 
 
-class Interpreter:
-    """One shell process.
+class BashInterpreter:
+    """An interpreter follows the commands of one shell process, without running any.
 
     `inputs` is what each open descriptor reads. `frames` has, for each running function, the variables that
     its locals hide. `exits` and `returns` collect the states in which the shell, or the function, has ended.
-    `conditions` counts the tests under way, in which `set -e` does not hold.
+    `conditions` counts the tests under way, in which `set -e` does not hold. `repeats` is how often the loops
+    around the current command follow it.
     """
 
     __slots__ = ("analysis", "inputs", "loops", "frames", "returns", "exits", "conditions", "repeats")
@@ -42,7 +43,7 @@ class Interpreter:
     def __init__(self, analysis: Analysis, inputs: dict[str, Stream]) -> None:
         self.analysis = analysis
         self.inputs = inputs
-        self.loops: list[Loop] = []
+        self.loops: list[LoopExits] = []
         self.frames: list[dict[str, Variable]] = []
         self.returns: list[Flow] | None = None
         self.exits: list[ShellState] = []
@@ -50,24 +51,29 @@ class Interpreter:
         self.repeats = 1
 
     def run(self, command: nodes.Command, state: ShellState, tested: bool = False) -> Flow:
-        """`tested` says that something handles the command's failure."""
+        """Follows one command. Returns the states if it succeeds and if it fails, or None where it cannot.
+
+        `tested` says that something handles the command's failure.
+        """
         if UNSETTLED in state.options:
             return join_flows([self.run(command, settled, tested) for settled in state.by_modes()])
         return _RUNNERS[type(command)](self, command, state, tested)
 
     def run_list(self, commands: list[nodes.Command], state: ShellState | None, tested: bool = False) -> Flow:
+        """Follows commands in turn, each after either outcome of the one before. Returns the last's flow."""
         flow: Flow = state, None
         for command in commands:
             state = join(*flow)
             if state is None:
                 break
-            runner = Interpreter.run if UNSETTLED in state.options else _RUNNERS[type(command)]
+            runner = BashInterpreter.run if UNSETTLED in state.options else _RUNNERS[type(command)]
             flow = runner(self, command, state, tested and command is commands[-1])
         return flow
 
     def run_block(
         self, commands: list[nodes.Command], state: ShellState | None, tested: bool = False
     ) -> Flow:
+        """Follows a list of commands that counts as one more level towards the limit on nesting."""
         self.analysis.descend()
         flow = self.run_list(commands, state, tested)
         self.analysis.depth -= 1
@@ -76,7 +82,11 @@ class Interpreter:
     def run_file(
         self, file: FileSource | None, state: ShellState, run: Callable[..., Flow], *arguments: object
     ) -> Flow:
-        """Has `run` follow code that may come from a file. The command goes on after a file in any case."""
+        """Calls `run(state, *arguments)` to follow code, which comes from `file` unless that is None.
+
+        If the analysis gives up inside the file, the interpreter is put back as it was. The command that the
+        user gave goes on after a file in any case, even if the file exits.
+        """
         if file is None:
             return run(state, *arguments)
         outer = self.inputs, self.loops[:], len(self.frames), self.returns, self.conditions, self.repeats
@@ -89,6 +99,7 @@ class Interpreter:
         return flow if flow and (any(flow) or self.analysis.in_file) else (state, state)
 
     def run_condition(self, commands: list[nodes.Command], state: ShellState | None) -> Flow:
+        """Follows the condition of an `if` or a `while`, in which `set -e` does not hold."""
         self.conditions += 1
         flow = self.run_block(commands, state, True)
         self.conditions -= 1
@@ -97,7 +108,11 @@ class Interpreter:
     def run_to_end(
         self, commands: list[nodes.Command], state: ShellState, passage: Passage | None = None
     ) -> ShellState:
-        """The state in which this shell ends. A `passage` is told where the commands leave it."""
+        """Follows all of a shell's commands and then its traps, and returns the state in which it ends.
+
+        A `passage` carries the state of a lasting terminal to the next call, and is told where the commands
+        leave it.
+        """
         succeeded, failed = self.run_list(commands, state)
         if passage is not None:
             passage.note_end(succeeded, failed, may_exit=bool(self.exits))
@@ -110,6 +125,7 @@ class Interpreter:
         return ended
 
     def end(self, state: ShellState | None) -> None:
+        """Runs the shell's traps, and records a state in which it exits. None means that it does not."""
         if state is not None and state.deferred:
             from guard.bash.shells import run_traps
 
@@ -120,8 +136,8 @@ class Interpreter:
     def run_subshell(
         self, commands: list[nodes.Command], state: ShellState, stdin: Stream | None = None
     ) -> ShellState:
-        """The state in which a copy of this shell ends."""
-        copy = Interpreter(self.analysis, self.inputs if stdin is None else self.inputs | {"0": stdin})
+        """Follows commands in a copy of this shell, and returns the state in which the copy ends."""
+        copy = BashInterpreter(self.analysis, self.inputs if stdin is None else self.inputs | {"0": stdin})
         copy.conditions, copy.repeats = self.conditions, self.repeats
         if self.frames:
             copy.frames = [{}]
@@ -139,13 +155,16 @@ class Interpreter:
         return ended
 
     def _and_or(self, node: nodes.AndOr, state: ShellState, tested: bool) -> Flow:
+        """Follows a chain of `&&` and `||`, in which each command starts from the states that reach it."""
         operators = node.operators
         last_or = len(operators) - 1 - operators[::-1].index("||") if "||" in operators else -1
         succeeded: list[ShellState | None] = [state]
         failed: list[ShellState | None] = []
         self.conditions += 1
         for index, command in enumerate(node.commands):
-            self.conditions -= index == len(operators)
+            if index == len(operators):
+                # The last command is no condition, so `set -e` holds for it.
+                self.conditions -= 1
             waiting = failed if index and operators[index - 1] == "||" else succeeded
             start = waiting[0] if len(waiting) == 1 else join_all(waiting)
             waiting.clear()
@@ -157,6 +176,7 @@ class Interpreter:
         return join_all(succeeded), join_all(failed)
 
     def _pipeline(self, node: nodes.Pipeline, state: ShellState, tested: bool) -> Flow:
+        """Follows a pipeline: each stage runs in a subshell, and reads what the one before it prints."""
         # What a stage prints is worked out only if a later one can turn it into a change.
         is_read = [state.output is not None]
         for stage in node.stages[:0:-1]:
@@ -179,7 +199,9 @@ class Interpreter:
         return state, state
 
     def _note_pipes(self, node: nodes.Pipeline) -> None:
-        """Note which descriptors of a stage are pipes, since zsh adds a redirect to a pipe and keeps both."""
+        """Notes which descriptors of a stage are pipes, since zsh adds a redirect to a pipe
+        and keeps both.
+        """
         for place, stage in enumerate(node.stages):
             if isinstance(stage, nodes.SimpleCommand | nodes.Redirected) and stage.redirects:
                 piped = ["0"] if place else []
@@ -187,12 +209,17 @@ class Interpreter:
                 self.analysis.memo[nodes.Pipeline, stage.redirects[0].span] = piped
 
     def _modified(self, node: nodes.Modified, state: ShellState, tested: bool) -> Flow:
-        self.conditions += node.negated
+        """Follows a command after `time` or `!`. The `!` makes it a condition, and swaps its outcomes."""
+        if node.negated:
+            self.conditions += 1
         succeeded, failed = self.run(node.command, state, tested) if node.command else (state, None)
-        self.conditions -= node.negated
-        return (failed, succeeded) if node.negated else (succeeded, failed)
+        if node.negated:
+            self.conditions -= 1
+            return failed, succeeded
+        return succeeded, failed
 
     def _subshell(self, node: nodes.Subshell, state: ShellState, tested: bool) -> Flow:
+        """Follows `( ... )`, of which only the changes to files and the output last."""
         self.analysis.descend()
         ended = self.run_subshell(node.body, state)
         self.analysis.depth -= 1
@@ -200,6 +227,7 @@ class Interpreter:
         return state, state
 
     def _background(self, node: nodes.Background, state: ShellState, tested: bool) -> Flow:
+        """Follows `command &` as if it ended at once, and counts one more job."""
         ended = self.run_subshell([node.command], state)
         # zsh's `&!` and `&|` disown the job at once.
         if not node.spelling.endswith("&"):
@@ -207,18 +235,21 @@ class Interpreter:
         return _with_another_job(state).with_files_of(ended).with_output(ended.output), None
 
     def _coprocess(self, node: nodes.Coprocess, state: ShellState, tested: bool) -> Flow:
+        """Follows `coproc`, a background job whose descriptors are put in an array."""
         ended = self.run_subshell([node.command], state.with_output(None), UNKNOWN_TEXT)
         descriptors = scalar(NAME)
         descriptors.ordered = False
         return _with_another_job(state).with_files_of(ended).with_variable(node.name, descriptors), None
 
     def _redirected(self, node: nodes.Redirected, state: ShellState, tested: bool) -> Flow:
+        """Follows a compound command with its redirects in force."""
         from guard.bash.redirects import Redirection
 
         redirection = Redirection(self, node.redirects, state)
         return redirection.undo(self.run(node.command, redirection.state, tested), tested)
 
     def _if(self, node: nodes.If, state: ShellState, tested: bool) -> Flow:
+        """Follows each branch of an `if` that can be reached, and joins their outcomes."""
         flows = []
         untaken: ShellState | None = state
         for branch in node.branches:
@@ -227,6 +258,11 @@ class Interpreter:
         return join_flows([*flows, self.run_block(node.otherwise, untaken, tested)])
 
     def _case(self, node: nodes.Case, state: ShellState, tested: bool) -> Flow:
+        """Follows the items of a `case`, and joins their outcomes.
+
+        In a script file, an item that cannot match is passed over. `;&` falls into the next item's body, and
+        `;;&` goes on to test the next item.
+        """
         expander = Expander(self, state)
         subjects = expander.text(node.subject)
         for word in (pattern for item in node.items for pattern in item.patterns):
@@ -240,7 +276,10 @@ class Interpreter:
                 from guard.bash.conditions import case_outcome
 
                 may_match, subjects = case_outcome(expander, item, subjects)
-                entering, untaken = untaken if may_match else None, untaken if subjects else None
+                if not may_match:
+                    entering = None
+                if not subjects:
+                    untaken = None
             flows.append(self.run_block(item.body, join(entering, falling), tested))
             falling = join(*flows[-1]) if item.terminator == ";&" else None
             if item.terminator == ";;&":
@@ -250,6 +289,7 @@ class Interpreter:
         return join_flows([*flows, (untaken, None)])
 
     def _function(self, node: nodes.Function, state: ShellState, tested: bool) -> Flow:
+        """Records a function's definition. One that zsh calls by itself also becomes a trap."""
         if ZSH in state.options and (node.name.startswith("TRAP") or node.name == "zshexit"):
             from guard.bash.zsh.control import with_exit_hook
 
@@ -257,6 +297,7 @@ class Interpreter:
         return state.with_function(node.name, node), None
 
     def _test(self, node: nodes.Test, state: ShellState, tested: bool) -> Flow:
+        """Follows `[[ ]]`. Only in a script file is it decided: elsewhere its words are just expanded."""
         expander = Expander(self, state)
         if expander.is_zsh and "=~" in node.spelling:
             from guard.bash.zsh.control import note_matches
@@ -275,6 +316,7 @@ class Interpreter:
         return expander.state, expander.state
 
     def _arithmetic(self, node: nodes.ArithmeticCommand, state: ShellState, tested: bool) -> Flow:
+        """Follows `(( ))`, which may assign numbers, and may succeed or fail."""
         expander = Expander(self, state)
         expander.arithmetic(node.expression)
         return expander.state, expander.state
@@ -300,37 +342,39 @@ def analyse(analysis: Analysis, source: Source, script: str | None, *, is_zsh: b
         name = "zsh" if is_zsh else "bash"
         language = on_demand("guard.bash", "terminals.ShellLanguage")
         state = passage.enter(state, analysis.site, name, lambda: language(source, name))
-    Interpreter(analysis, {"0": INHERITED_TEXT}).run_to_end(tree.body, state, passage)
+    BashInterpreter(analysis, {"0": INHERITED_TEXT}).run_to_end(tree.body, state, passage)
     return tree
 
 
 def _with_another_job(state: ShellState) -> ShellState:
+    """Returns the state with one more background job, if their number is known."""
     return state if state.jobs == UNCOUNTED else state.with_jobs(state.jobs + 1)
 
 
 def join_flows(flows: list[Flow]) -> Flow:
+    """Returns one state that covers all the successes of the flows, and one for all their failures."""
     return join_all(flow[0] for flow in flows), join_all(flow[1] for flow in flows)
 
 
-_RUNNERS: dict[type, Callable[[Interpreter, Any, ShellState, bool], Flow]] = {
+_RUNNERS: dict[type, Callable[[BashInterpreter, Any, ShellState, bool], Flow]] = {
     nodes.SimpleCommand: run_simple,
-    nodes.AndOr: Interpreter._and_or,
-    nodes.Pipeline: Interpreter._pipeline,
-    nodes.Modified: Interpreter._modified,
-    nodes.Subshell: Interpreter._subshell,
+    nodes.AndOr: BashInterpreter._and_or,
+    nodes.Pipeline: BashInterpreter._pipeline,
+    nodes.Modified: BashInterpreter._modified,
+    nodes.Subshell: BashInterpreter._subshell,
     nodes.Group: lambda shell, node, state, tested: shell.run_block(node.body, state, tested),
-    nodes.Background: Interpreter._background,
-    nodes.Coprocess: Interpreter._coprocess,
-    nodes.Redirected: Interpreter._redirected,
-    nodes.If: Interpreter._if,
-    nodes.Case: Interpreter._case,
-    nodes.Function: Interpreter._function,
-    nodes.Test: Interpreter._test,
-    nodes.ArithmeticCommand: Interpreter._arithmetic,
-    nodes.While: Interpreter._loop,
-    nodes.For: Interpreter._loop,
-    nodes.ArithmeticFor: Interpreter._loop,
-    nodes.Repeat: Interpreter._loop,
+    nodes.Background: BashInterpreter._background,
+    nodes.Coprocess: BashInterpreter._coprocess,
+    nodes.Redirected: BashInterpreter._redirected,
+    nodes.If: BashInterpreter._if,
+    nodes.Case: BashInterpreter._case,
+    nodes.Function: BashInterpreter._function,
+    nodes.Test: BashInterpreter._test,
+    nodes.ArithmeticCommand: BashInterpreter._arithmetic,
+    nodes.While: BashInterpreter._loop,
+    nodes.For: BashInterpreter._loop,
+    nodes.ArithmeticFor: BashInterpreter._loop,
+    nodes.Repeat: BashInterpreter._loop,
     nodes.Always: on_demand("guard.bash.zsh", "control.run_always"),
     nodes.AnonymousFunction: on_demand("guard.bash.zsh", "control.run_anonymous"),
 }

@@ -1,4 +1,4 @@
-"""`while`, `until`, `for` and `select`."""
+"""Follows `while`, `until`, `for`, `select` and zsh's `repeat`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeAlias
 
-    from guard.bash.interpreter import Interpreter
+    from guard.bash.interpreter import BashInterpreter
 
     AnyLoop: TypeAlias = nodes.While | nodes.For | nodes.ArithmeticFor | nodes.Repeat
 
@@ -23,8 +23,8 @@ _MAX_SEPARATE_ITEMS = 8
 OPTIONS_TAKEN = "options taken"
 
 
-class Loop:
-    """The states in which a loop is left, and in which its body is."""
+class LoopExits:
+    """Collects the states in which a running loop is left (`breaks`), or its body is (`continues`)."""
 
     __slots__ = ("breaks", "continues")
 
@@ -33,32 +33,39 @@ class Loop:
         self.continues: list[ShellState | None] = []
 
 
-def run_loop(shell: Interpreter, node: AnyLoop, state: ShellState) -> ShellState | None:
-    loop = Loop()
+def run_loop(shell: BashInterpreter, node: AnyLoop, state: ShellState) -> ShellState | None:
+    """Follows a loop of any kind. Returns the state after it, or None if it never ends."""
+    loop = LoopExits()
     shell.loops.append(loop)
     if isinstance(node, nodes.While):
         top = _through_arguments(shell, node, state) if shell.analysis.in_file else state
         if top is not None:
             repeat(top, lambda top: _while_round(shell, node, top))
     elif isinstance(node, nodes.For):
-        loop.breaks.append(_for(shell, node, state))
+        loop.breaks.append(_run_for(shell, node, state))
     elif isinstance(node, nodes.Repeat):
-        loop.breaks.append(_repeat(shell, node, state))
+        loop.breaks.append(_run_repeat(shell, node, state))
     else:
         repeat(state, lambda top: _arithmetic_round(shell, node, top))
     shell.loops.pop()
     return join_all(loop.breaks)
 
 
-def _body(shell: Interpreter, body: list[nodes.Command], state: ShellState | None) -> ShellState | None:
+def _run_body(
+    shell: BashInterpreter, body: list[nodes.Command], state: ShellState | None
+) -> ShellState | None:
+    """Follows the innermost loop's body once, and returns the state in which the next round starts."""
     loop = shell.loops[-1]
     flow = shell.run_block(body, state)
     continued, loop.continues = loop.continues, []
     return join_all([*flow, *continued])
 
 
-def _through_arguments(shell: Interpreter, node: nodes.While, state: ShellState) -> ShellState | None:
-    """Goes round exactly for as long as each round takes known arguments. None once the loop has ended."""
+def _through_arguments(shell: BashInterpreter, node: nodes.While, state: ShellState) -> ShellState | None:
+    """Follows a `while` round by round for as long as each takes known arguments, by `shift` or `getopts`.
+
+    Returns the state in which the next round starts, or None once the loop has ended.
+    """
     while state.variable("@").ordered:
         after = _while_round(shell, node, state)
         if after is None:
@@ -72,14 +79,18 @@ def _through_arguments(shell: Interpreter, node: nodes.While, state: ShellState)
     return state
 
 
-def _while_round(shell: Interpreter, node: nodes.While, state: ShellState) -> ShellState | None:
+def _while_round(shell: BashInterpreter, node: nodes.While, state: ShellState) -> ShellState | None:
+    """Follows the condition and body of a `while` or `until` once. Returns the next round's state."""
     flow = shell.run_condition(node.condition, state)
     entering, leaving = flow[::-1] if node.until else flow
     shell.loops[-1].breaks.append(leaving)
-    return _body(shell, node.body, entering)
+    return _run_body(shell, node.body, entering)
 
 
-def _arithmetic_round(shell: Interpreter, node: nodes.ArithmeticFor, state: ShellState) -> ShellState | None:
+def _arithmetic_round(
+    shell: BashInterpreter, node: nodes.ArithmeticFor, state: ShellState
+) -> ShellState | None:
+    """Follows one round of `for ((...))`, which may end before any. Returns the next round's state."""
     expander = Expander(shell, state)
     expander.arithmetic(node.header)
     if expander.is_zsh:
@@ -87,24 +98,30 @@ def _arithmetic_round(shell: Interpreter, node: nodes.ArithmeticFor, state: Shel
 
         expander.state = with_counters_from_zero(expander.state, node.header)
     shell.loops[-1].breaks.append(expander.state)
-    return _body(shell, node.body, expander.state)
+    return _run_body(shell, node.body, expander.state)
 
 
-def _repeat(shell: Interpreter, node: nodes.Repeat, state: ShellState) -> ShellState | None:
+def _run_repeat(shell: BashInterpreter, node: nodes.Repeat, state: ShellState) -> ShellState | None:
+    """Follows zsh's `repeat N`: N times if that is known and small, or else until nothing new turns up."""
     expander = Expander(shell, state)
     count = known_index(expander, node.count)
     if count is None or count * shell.repeats > _MAX_SEPARATE_ITEMS:
-        return repeat(expander.state, lambda top: _body(shell, node.body, top))
+        return repeat(expander.state, lambda top: _run_body(shell, node.body, top))
     repeats = shell.repeats
     shell.repeats *= max(count, 1)
     ended: ShellState | None = expander.state
     for _ in range(count):
-        ended = _body(shell, node.body, ended)
+        ended = _run_body(shell, node.body, ended)
     shell.repeats = repeats
     return ended
 
 
-def _for(shell: Interpreter, node: nodes.For, state: ShellState) -> ShellState | None:
+def _run_for(shell: BashInterpreter, node: nodes.For, state: ShellState) -> ShellState | None:
+    """Follows a `for` or `select` loop, and returns the state once its items have run out.
+
+    A short, known list is followed item by item. Otherwise the body is followed with any of the items, until
+    nothing new turns up.
+    """
     expander = Expander(shell, state)
     if node.items is None:
         arguments = state.variable("@")
@@ -121,7 +138,7 @@ def _for(shell: Interpreter, node: nodes.For, state: ShellState) -> ShellState |
     def run_with(taken: list[Values], start: ShellState) -> ShellState | None:
         for place, name in enumerate(names):
             start = assign(start, name, taken[place] if place < len(taken) else ("",))
-        return _body(shell, node.body, start)
+        return _run_body(shell, node.body, start)
 
     repeats = shell.repeats
     ended: ShellState | None = expander.state
@@ -135,7 +152,7 @@ def _for(shell: Interpreter, node: nodes.For, state: ShellState) -> ShellState |
             items = [union(value for values in items for value in values)] if items else []
         shell.repeats *= max(len(items), 1) * 2
         # Of zsh's several names, all but the first are empty if the items run out in the last round.
-        rounds = [[each] + [union((*each, ""))] * len(node.more_names) for each in items]
+        rounds = [[values] + [union((*values, ""))] * len(node.more_names) for values in items]
         ended = repeat(expander.state, lambda top: join_all([run_with(taken, top) for taken in rounds]))
     shell.repeats = repeats
     return ended

@@ -1,6 +1,8 @@
-"""Parameter expansion: `$name`, `${name[index]}`, defaults, and indirection."""
+"""Expands parameters: `$name`, `${name[index]}`, defaults, and indirection."""
 
 from __future__ import annotations
+
+import re
 
 from grammar.bash.nodes import Parameter, Word
 from guard.analysis import changes, tables
@@ -24,6 +26,7 @@ _ANY_NAME = Variable(((NAME,),), False)
 
 
 def look_up(state: ShellState, name: str) -> Variable:
+    """Returns what `$name` reads, with references followed and the shell's own variables filled in."""
     variable = tables.get(state.variables, name)
     if variable is None and name == "PPID":
         from guard.processes.selections import HOST, as_value, step
@@ -31,7 +34,9 @@ def look_up(state: ShellState, name: str) -> Variable:
         # The host starts the command's own shell. A child shell has the variable set.
         return scalar(as_value((step(HOST),)))
     if variable is None:
-        return scalar(*state.cwds) if name == "PWD" else _ANY_NAME if name in _NAMES else FROM_ENVIRONMENT
+        if name == "PWD":
+            return scalar(*state.cwds)
+        return _ANY_NAME if name in _NAMES else FROM_ENVIRONMENT
     if REFERENCE in variable.flags:
         targets = variable.at(0)
         variable = tables.get(state.variables, targets[0]) if len(targets) == 1 else None
@@ -40,6 +45,7 @@ def look_up(state: ShellState, name: str) -> Variable:
 
 
 def known_index(expander: Expander, index: Word) -> int | None:
+    """Follows what a subscript or a count assigns, and returns its number, or None if that is not known."""
     texts = expander.text(index)
     expander.arithmetic(
         Word(index.span, [part for part in index.parts if not part.spelling.startswith(("$", "`"))])
@@ -55,6 +61,7 @@ def known_index(expander: Expander, index: Word) -> int | None:
 
 
 def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
+    """Returns the possible values of bash's `$name` or `${...}` in the place that `mode` names."""
     variable, is_whole = _subject(expander, node)
     operator = node.operator
     if operator.lstrip(":") in ("-", "=", "?", "+"):
@@ -65,11 +72,11 @@ def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
         variable = edited(expander, node, variable, is_whole)
     if node.prefix == "#":
         return (NAME,)
-    return _emit(expander, node, variable, is_whole, mode)
+    return _as_values(expander, node, variable, is_whole, mode)
 
 
 def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
-    """What the expansion is about, and whether that is all the items of a list."""
+    """Returns what an expansion reads before its operator applies, and whether that is a whole list."""
     name, state = node.name, expander.state
     subscript = node.index.spelling if node.index else ""
     is_whole = name in ("@", "*") or subscript in ("@", "*")
@@ -84,14 +91,17 @@ def _subject(expander: Expander, node: Parameter) -> tuple[Variable, bool]:
         if is_whole or node.operator in ("*", "@"):
             # The keys of an array are numbers, unless it is associative.
             return Variable(((NAME if variable.ordered else UNKNOWN,),), False), True
-        found = (look_up(state, name).at(0) if name.isidentifier() else (UNKNOWN,) for name in variable.at(0))
-        variable = scalar(*union(value for values in found for value in values))
+        targets = (
+            look_up(state, name).at(0) if name.isidentifier() else (UNKNOWN,) for name in variable.at(0)
+        )
+        variable = scalar(*union(value for values in targets for value in values))
     if node.flags:
         return _with_zsh_flags(expander, node, variable), True
     return variable, is_whole
 
 
 def variable_named(expander: Expander, node: Parameter) -> Variable:
+    """Returns the variable, or the shell's argument, that an expansion names."""
     name, state = node.name, expander.state
     if name in ("@", "*"):
         return state.variable("@")
@@ -101,11 +111,17 @@ def variable_named(expander: Expander, node: Parameter) -> Variable:
         return scalar(*expander.or_missing(arguments.at(int(name[:9]) - 1), is_certain))
     variable = look_up(state, name)
     if expander.shell.analysis.in_file:
-        return _in_a_file(expander.shell.analysis, state, node, variable)
+        return _as_seen_in_script(expander.shell.analysis, state, node, variable)
     return variable
 
 
-def _in_a_file(analysis: Analysis, state: ShellState, node: Parameter, variable: Variable) -> Variable:
+def _as_seen_in_script(
+    analysis: Analysis, state: ShellState, node: Parameter, variable: Variable
+) -> Variable:
+    """Returns a variable as a script file reads it.
+
+    There `$#` is counted, and a variable that nothing in view sets or tests is marked as never set.
+    """
     if node.name == "#" and (arguments := state.variable("@")).ordered:
         return scalar(str(len(arguments.items)))
     if variable is not FROM_ENVIRONMENT or UNREAD_SETTINGS in state.options:
@@ -116,12 +132,12 @@ def _in_a_file(analysis: Analysis, state: ShellState, node: Parameter, variable:
 
 
 def is_checked(analysis: Analysis, array: Parameter) -> bool:
-    """Tell whether the code that an array's expansion stands in tests that array or counts it anywhere."""
+    """Tells whether the code that an array's expansion stands in tests that array or counts it anywhere."""
     return array.name in _checked_names(analysis, array.span[0].text, _ARRAY_CHECK)
 
 
 def _checked_names(analysis: Analysis, text: str, check: str = _CHECK) -> set[str]:
-    import re
+    """Returns the names of the variables that the regular expression `check` finds in code, cached."""
 
     if (check, text) not in analysis.memo:
         analysis.memo[check, text] = {name for names in re.findall(check, text) for name in names}
@@ -130,6 +146,11 @@ def _checked_names(analysis: Analysis, text: str, check: str = _CHECK) -> set[st
 
 
 def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> Variable:
+    """Returns a rough result for zsh's `${(flags)name}` in a command that is read as bash.
+
+    The flags that only split or sort are followed, and the others give any text. `e` is recorded as hidden
+    code.
+    """
     flags = set(node.flags.strip("()"))
     if "e" in flags:
         change = changes.PredictedChange(
@@ -145,6 +166,7 @@ def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> 
 def _conditional(
     expander: Expander, node: Parameter, variable: Variable, is_whole: bool, mode: int
 ) -> Values:
+    """Returns the values of `${name:-word}` and its kin with `=`, `?` and `+`, for both cases if need be."""
     values = variable.at(None if is_whole else 0)
     may_be_empty = any(not value.strip("".join(ANYTHING)) for value in values) or not variable.items
     # Empty and unset are not told apart, so without the colon an empty value may count as set.
@@ -152,7 +174,8 @@ def _conditional(
     kind = node.operator[-1]
     before = expander.state
     operand: Values = ()
-    if present if kind == "+" else may_be_empty:
+    uses_operand = bool(present) if kind == "+" else may_be_empty
+    if uses_operand:
         operand = expander.parts(node.operands[0].parts, TEXT if kind in "=?" else mode)
     if kind == "+":
         return union(operand + (("",) if may_be_empty else ()))
@@ -164,27 +187,50 @@ def _conditional(
     if present:
         expander.state = before.join(expander.state) if kind != "=" else expander.state
     kept = (
-        _emit(expander, node, variable if is_whole else scalar(*present), is_whole, mode) if present else ()
+        _as_values(expander, node, variable if is_whole else scalar(*present), is_whole, mode)
+        if present
+        else ()
     )
     # With `?` and no value the command does not run, so what it would get does not matter.
     return union(kept + (() if kind == "?" else operand)) or (NAME,)
 
 
-def _emit(expander: Expander, node: Parameter, variable: Variable, is_whole: bool, mode: int) -> Values:
+def _as_values(expander: Expander, node: Parameter, variable: Variable, is_whole: bool, mode: int) -> Values:
+    """Returns the text that an expansion puts in its word: the first item, or all if it `is_whole`."""
     if not is_whole:
         return expander.finish(variable.at(0), mode)
     as_fields = mode == ARGUMENT or (mode == IN_QUOTES and (is_list(node) or bool(node.flags)))
-    separator = BREAK if as_fields else " " if is_list(node) else expander.separators()[:1]
+    if as_fields:
+        separator = BREAK
+    elif is_list(node):
+        separator = " "
+    else:
+        separator = expander.separators()[:1]
+    items = items_to_expand(expander, variable, keeps_empty=mode == IN_QUOTES and as_fields)
+    if all(len(item) == 1 for item in items):
+        return expander.finish((separator.join(item[0] for item in items),), mode)
+    return expander.finish(joined_items(items, separator), mode)
+
+
+def items_to_expand(expander: Expander, variable: Variable, *, keeps_empty: bool) -> tuple[Values, ...]:
+    """Returns the items that the expansion of a whole list gives, in bash as in zsh.
+
+    If their order is not known, each possible value is an item, and may stand for several. With
+    `keeps_empty`, as in double quotes, each is marked to stay a field even if it is empty.
+    """
     items = variable.items
     if items and not variable.ordered:
         expander.plural = True
         items = tuple((value,) for value in variable.at(None))
     expander.shell.analysis.spend(len(items))
-    if mode == IN_QUOTES and as_fields:
-        items = tuple(concatenate((KEEP,), item) for item in items)
-    if all(len(item) == 1 for item in items):
-        return expander.finish((separator.join(item[0] for item in items),), mode)
+    if keeps_empty:
+        return tuple(concatenate((KEEP,), item) for item in items)
+    return items
+
+
+def joined_items(items: tuple[Values, ...], separator: str) -> Values:
+    """Returns the possible texts of one or more items in a row, with `separator` between them."""
     values = items[0]
     for item in items[1:]:
         values = concatenate(concatenate(values, (separator,)), item)
-    return expander.finish(values, mode)
+    return values

@@ -1,4 +1,4 @@
-"""The builtins that fill variables from input or from a format."""
+"""Follows the builtins that fill variables from input or from a format."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from guard.analysis.streams import UNKNOWN_TEXT, Stream
 from guard.analysis.values import ANYTHING, LISTED, NAME, SECRET, UNKNOWN, has_anything, is_exact, union
 from guard.analysis.variables import Variable, scalar
 from guard.bash.assignments import assign, store
-from guard.bash.builtins import Invocation
+from guard.bash.builtins import ShellInvocation
 from guard.bash.expansion import Expander
 from guard.bash.loops import OPTIONS_TAKEN
 from guard.programs.options import VALUE, Arguments, parse_arguments
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from guard.bash.interpreter import Flow
 
 
-def read(invocation: Invocation) -> Flow:
-    arguments, text = _input(invocation, "-a -d -i -n -N -p -t -u")
+def read(invocation: ShellInvocation) -> Flow:
+    """Follows `read`: the named variables get the fields of any one line of the input."""
+    arguments, text = _options_and_input(invocation, "-a -d -i -n -N -p -t -u")
     state = invocation.state
     lines = text.lines() or ("",)
     if arguments.has("-n", "-N") or arguments.value("-d") not in (None, "", "\n"):
@@ -47,8 +48,9 @@ def read(invocation: Invocation) -> Flow:
     return state, state
 
 
-def mapfile(invocation: Invocation) -> Flow:
-    arguments, text = _input(invocation, "-d -n -O -s -u -C -c")
+def mapfile(invocation: ShellInvocation) -> Flow:
+    """Follows `mapfile`: an array gets the lines of the input, in no known order. A callback is opaque."""
+    arguments, text = _options_and_input(invocation, "-d -n -O -s -u -C -c")
     if arguments.has("-C"):
         invocation.calls()[0].mark_opaque()
     lines = text.lines() if arguments.value("-d") in (None, "") else (UNKNOWN,)
@@ -57,7 +59,8 @@ def mapfile(invocation: Invocation) -> Flow:
     return store(invocation.state, name, Variable((*kept, *((line,) for line in lines)), False)), None
 
 
-def getopts(invocation: Invocation) -> Flow:
+def getopts(invocation: ShellInvocation) -> Flow:
+    """Follows `getopts`. Unless the next option is known, `OPTARG` may be any argument, or its end."""
     state = invocation.state
     if invocation.shell.analysis.in_file and (flow := _next_known_option(invocation)):
         return flow
@@ -68,8 +71,11 @@ def getopts(invocation: Invocation) -> Flow:
     return state, state
 
 
-def _next_known_option(invocation: Invocation) -> Flow | None:
-    """`getopts` as it really goes on. None unless a script's arguments, and its place in them, are known."""
+def _next_known_option(invocation: ShellInvocation) -> Flow | None:
+    """Follows one call of `getopts` exactly: it sets the next option, or fails if there are no more.
+
+    Returns None unless a script's arguments, and its place in them, are known.
+    """
     state = invocation.state
     arguments, taken = state.variable("@"), tables.get(state.variables, OPTIONS_TAKEN) or scalar("0")
     args = [item[0] for item in arguments.items if len(item) == 1]
@@ -88,7 +94,8 @@ def _next_known_option(invocation: Invocation) -> Flow | None:
     return assign(assign(state, "OPTARG", (value or "",)), OPTIONS_TAKEN, (str(count + 1),)), None
 
 
-def printf(invocation: Invocation) -> Flow:
+def printf(invocation: ShellInvocation) -> Flow:
+    """Follows `printf`, which prints its text, or with `-v` puts it in a variable."""
     state, args = invocation.state, invocation.argv[1:]
     name = ""
     if args and args[0].startswith("-v"):
@@ -97,24 +104,29 @@ def printf(invocation: Invocation) -> Flow:
         from guard.programs.formats import formatted
 
         text = formatted(invocation.shell.analysis, args)
-        state = _fill(state, name, text) if name else state.printing(Stream((text,)))
+        state = _with_text_assigned(state, name, text) if name else state.printing(Stream((text,)))
     return state, None
 
 
-def _fill(state: ShellState, name: str, text: str) -> ShellState:
+def _with_text_assigned(state: ShellState, name: str, text: str) -> ShellState:
+    """Returns the state with `text` in a variable. For `name[index]` it is added anywhere in the array."""
     name, bracket, _ = name.partition("[")
     if bracket:
         return store(state, name, Variable((*state.variable(name).items, (text,)), False))
     return assign(state, name, (text,))
 
 
-def _input(invocation: Invocation, with_values: str) -> tuple[Arguments, Stream]:
+def _options_and_input(invocation: ShellInvocation, with_values: str) -> tuple[Arguments, Stream]:
+    """Returns a builtin's parsed arguments, and the text that it reads. `with_values` lists options.
+
+    Those are the ones that take a value. `-u` names a descriptor to read in place of the standard input.
+    """
     arguments = parse_arguments(invocation.argv[1:], dict.fromkeys(with_values.split(), VALUE), "exact", 0)
     return arguments, invocation.shell.inputs.get(arguments.value("-u") or "0", UNKNOWN_TEXT)
 
 
 def _split(line: str, separators: str, count: int) -> list[str]:
-    """`count` fields, of which the last has the rest of the line."""
+    """Splits a line as `read` does, into `count` fields, of which the last has the rest of the line."""
     if LISTED in line and line.startswith(UNKNOWN):
         # Any field of a row may be the process's id.
         return [line] * count

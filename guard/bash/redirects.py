@@ -1,4 +1,4 @@
-"""Redirects: the files that they write, and the text that they bring in."""
+"""Follows redirects: the files that they write, and the text that they bring in."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from guard.bash.expansion import Expander, plain_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.bash.interpreter import Flow, Interpreter
+    from guard.bash.interpreter import BashInterpreter, Flow
 
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 
 
 class Redirection:
-    """Redirects that are in force from now until `undo`. `state` is the one to run the command in."""
+    """A redirection puts a command's redirects in force until `undo`. `state` is the one to run it in."""
 
     __slots__ = (
         "shell",
@@ -29,14 +29,14 @@ class Redirection:
         "_start",
         "_diverted",
         "_files",
-        "_opens",
-        "_is_doubtful",
-        "_taken",
-        "_is_copied",
+        "_opens_a_file",
+        "_may_fail_to_open",
+        "_descriptors_in_use",
+        "_is_also_piped",
         "_socket",
     )
 
-    def __init__(self, shell: Interpreter, redirects: list[Redirect], state: ShellState) -> None:
+    def __init__(self, shell: BashInterpreter, redirects: list[Redirect], state: ShellState) -> None:
         self.shell = shell
         self.state = state
         self._inputs = shell.inputs
@@ -44,30 +44,35 @@ class Redirection:
         self._diverted = False
         # Where the standard output may go, and what each of those files held before.
         self._files: list[tuple[ProgramCall, str, Stream]] = []
-        self._opens = self._is_doubtful = self._is_copied = False
+        self._opens_a_file = self._may_fail_to_open = self._is_also_piped = False
         # The host that the standard output goes to, with the call to report that for.
         self._socket: tuple[ProgramCall, str] | None = None
         # zsh adds a redirect to those that a descriptor already has, a pipe among them. None in bash.
-        self._taken: set[str] | None = None
+        self._descriptors_in_use: set[str] | None = None
         if ZSH in state.options:
-            self._taken = set(shell.analysis.memo.get((Pipeline, redirects[0].span), ()))
+            self._descriptors_in_use = set(shell.analysis.memo.get((Pipeline, redirects[0].span), ()))
         for redirect in redirects:
             self._apply(redirect)
         if self._diverted:
-            is_followed = self._files or self._is_copied or self._socket
+            is_followed = self._files or self._is_also_piped or self._socket
             self.state = self.state.with_output(EMPTY if is_followed else None)
 
     def undo(self, flow: Flow, tested: bool) -> Flow:
+        """Ends the redirects after their command, and returns its flow with the output in the files."""
         self.shell.inputs = self._inputs
         if self._diverted:
             succeeded = self._restored(flow[0])
             flow = succeeded, succeeded if flow[1] is flow[0] else self._restored(flow[1])
-        if self._is_doubtful or (self._opens and tested and flow[1] is not flow[0]):
+        if self._may_fail_to_open or (self._opens_a_file and tested and flow[1] is not flow[0]):
             # If a file cannot be opened, the command fails without having run.
             return flow[0], join(flow[1], self._start)
         return flow
 
     def _restored(self, state: ShellState | None) -> ShellState | None:
+        """Returns the state with what was printed moved to its files, and the earlier output back.
+
+        A secret that was printed to a socket is reported.
+        """
         if state is None:
             return None
         printed = state.output or UNKNOWN_TEXT
@@ -82,9 +87,10 @@ class Redirection:
             call.leave(place, (FILE, before.then(printed)), certain=len(self._files) == 1)
             state = call.state
         state = state.with_output(self._start.output)
-        return state.printing(printed) if self._is_copied else state
+        return state.printing(printed) if self._is_also_piped else state
 
     def _apply(self, redirect: Redirect) -> None:
+        """Puts one redirect in force: it gives a descriptor its input, or records a write to its target."""
         operator, target = redirect.operator, redirect.target
         descriptor = redirect.descriptor or ("0" if operator[0] == "<" else "1")
         if descriptor[0] == "{":
@@ -105,7 +111,7 @@ class Redirection:
             self._read_from(descriptor, self.shell.inputs.get("".join(paths), UNKNOWN_TEXT))
         elif operator == "<":
             texts_read = [call.take_in(path) for path in paths for call in self._calls(target, path)]
-            self._opens = self._opens or plain != "/dev/null"
+            self._opens_a_file = self._opens_a_file or plain != "/dev/null"
             self._read_from(descriptor, texts_read[0] if len(texts_read) == 1 else UNKNOWN_TEXT)
         elif descriptor != "1" or plain not in ("1", "/dev/stdout"):
             path = "".join(paths)
@@ -115,11 +121,14 @@ class Redirection:
                 names_file = descriptor == "1" or expander.is_zsh
                 paths = [path for path in paths if names_file and path.rstrip(f"-0123456789{NAME}")]
             self._write(target, paths, descriptor == "1", keeps=">>" in operator or operator == "<>")
-        elif self._taken is not None and not self._diverted:
-            self._taken.add("1")
+        elif self._descriptors_in_use is not None and not self._diverted:
+            self._descriptors_in_use.add("1")
 
     def _note_socket(self, target: Word, path: str, descriptor: str, *, is_duplicate: bool) -> None:
-        """Bash itself connects to `/dev/tcp/HOST/PORT`, and `>&3` leads to where 3 was opened."""
+        """Notes the host that a descriptor now leads to, or that it leads to none any more.
+
+        Bash itself connects to `/dev/tcp/HOST/PORT`, and `>&3` leads to where 3 was opened.
+        """
         sockets = self.shell.analysis.sockets
         host = sockets.get(path) if is_duplicate else None
         if path.startswith(_SOCKETS):
@@ -134,6 +143,10 @@ class Redirection:
             sockets[descriptor] = host
 
     def _write(self, target: Word, paths: list[str], is_stdout: bool, *, keeps: bool) -> None:
+        """Records a write to each of a redirect's possible paths. If it `keeps`, the old content stays.
+
+        For the standard output, the files are noted, so that `undo` can fill them with what was printed.
+        """
         files = []
         calls = [(call, path) for path in paths if path != "/dev/null" for call in self._calls(target, path)]
         for call, path in calls:
@@ -142,18 +155,21 @@ class Redirection:
             is_stream = self.shell.analysis.site.paths.is_stream
             places = [place for place in call.resolve(path) if not is_stream(place)]
             files += [(call, place, before) for place in places]
-            self._opens = self._opens or bool(places)
+            self._opens_a_file = self._opens_a_file or bool(places)
             if call.analysis.site.disk is not None and not is_stream(path):
-                self._is_doubtful |= not places or any(map(call.lacks_parent, places))
-                self._is_doubtful |= any(FOLDER in entries_at(call.analysis, call.state, at) for at in places)
+                self._may_fail_to_open |= not places or any(map(call.lacks_parent, places))
+                self._may_fail_to_open |= any(
+                    FOLDER in entries_at(call.analysis, call.state, place) for place in places
+                )
         self.state = self.state.with_files_of(join_all(call.state for call, _ in calls) or self.state)
         if is_stdout:
-            if self._taken is not None:
-                self._is_copied = "1" in self._taken
+            if self._descriptors_in_use is not None:
+                self._is_also_piped = "1" in self._descriptors_in_use
                 files = self._files + files
             self._diverted, self._files = True, list({file[1]: file for file in files}.values())
 
     def _calls(self, target: Word, path: str) -> list[ProgramCall]:
+        """Returns a call to report a redirect's effects for, in each folder that the shell may be in."""
         stdin = self.shell.inputs["0"]
         origin = Origin(target, (path,), (target,))
         return [
@@ -161,8 +177,9 @@ class Redirection:
         ]
 
     def _read_from(self, descriptor: str, text: Stream) -> None:
-        if self._taken is not None:
-            if descriptor in self._taken:
+        """Makes a descriptor read `text`. In zsh, that comes after any input that it was given before."""
+        if self._descriptors_in_use is not None:
+            if descriptor in self._descriptors_in_use:
                 text = self.shell.inputs.get(descriptor, UNKNOWN_TEXT).then(text)
-            self._taken.add(descriptor)
+            self._descriptors_in_use.add(descriptor)
         self.shell.inputs = self.shell.inputs | {descriptor: text}

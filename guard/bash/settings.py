@@ -1,11 +1,11 @@
-"""The builtins that change the shell's options and its arguments."""
+"""Follows the builtins that change the shell's options and its arguments."""
 
 from __future__ import annotations
 
 from guard.analysis.state import ShellState
 from guard.analysis.streams import UNKNOWN_TEXT
 from guard.analysis.variables import Variable
-from guard.bash.builtins import Invocation
+from guard.bash.builtins import ShellInvocation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 _LETTERS = {"e": "errexit", "f": "noglob", "a": "allexport", "P": "physical"}
 
 
-def set_options(invocation: Invocation) -> Flow:
+def set_options(invocation: ShellInvocation) -> Flow:
+    """Follows `set`, which switches options, replaces the shell's arguments, or prints the variables."""
     state, args = invocation.state, invocation.argv[1:]
     if not args:
         return state.printing(invocation.calls()[0].environment_text()), None
@@ -25,11 +26,13 @@ def set_options(invocation: Invocation) -> Flow:
             names.append(args.pop(0))
         state = _switched(state, names, on=option[0] == "-")
     if args and args != ["-"]:
-        state = state.with_variable("@", invocation.as_variable(args[args[0] in ("-", "--") :]))
+        operands = args[1:] if args[0] in ("-", "--") else args
+        state = state.with_variable("@", invocation.as_variable(operands))
     return state, None
 
 
-def shopt(invocation: Invocation) -> Flow:
+def shopt(invocation: ShellInvocation) -> Flow:
+    """Follows `shopt`, and zsh's `setopt` and `unsetopt` in a command that is read as bash."""
     builtin, *args = invocation.argv
     letters = {"setopt": "s", "unsetopt": "u"}.get(builtin) or "".join(
         arg for arg in args if arg.startswith("-")
@@ -44,7 +47,8 @@ def shopt(invocation: Invocation) -> Flow:
     return state, state
 
 
-def shift(invocation: Invocation) -> Flow:
+def shift(invocation: ShellInvocation) -> Flow:
+    """Follows `shift`. If the count or the arguments are not known, all stay, in no known order."""
     state, count = invocation.state, "".join(invocation.argv[1:2]) or "1"
     arguments = state.variable("@")
     if not arguments.ordered or not (count.isascii() and count.isdigit() and len(count) < 9):
@@ -56,6 +60,7 @@ def shift(invocation: Invocation) -> Flow:
 
 
 def _switched(state: ShellState, names: list[str], *, on: bool) -> ShellState:
+    """Returns the state with the named shell options turned on or off."""
     state = state.copy()
     state.options = state.options.union(names) if on else state.options.difference(names)
     return state

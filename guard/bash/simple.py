@@ -1,4 +1,4 @@
-"""Simple commands: assignments, and calls of functions, builtins and programs."""
+"""Follows simple commands: assignments, and calls of functions, builtins and programs."""
 
 from __future__ import annotations
 
@@ -9,17 +9,21 @@ from guard.analysis.origins import Origin
 from guard.analysis.state import ZSH, ShellState, join_all
 from guard.analysis.values import ANYTHING, ONLY_OPAQUE
 from guard.analysis.variables import EXPORTED, Variable
-from guard.bash.builtins import BUILTINS, ZSH_BUILTINS, Invocation
+from guard.bash.builtins import BUILTINS, ZSH_BUILTINS, ShellInvocation
 from guard.bash.expansion import Expander, plain_text
 from guard.programs.dispatch import run_program
 from guard.programs.models import model_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.bash.interpreter import Flow, Interpreter
+    from guard.bash.interpreter import BashInterpreter, Flow
 
 
-def run_simple(shell: Interpreter, node: SimpleCommand, state: ShellState, tested: bool) -> Flow:
+def run_simple(shell: BashInterpreter, node: SimpleCommand, state: ShellState, tested: bool) -> Flow:
+    """Follows a simple command: expands its words, makes its assignments and redirects, and runs it.
+
+    Returns the states if it succeeds and if it fails, over all the arguments that it may have.
+    """
     shell.analysis.spend(4 + len(node.words) // 4)
     expander = Expander(shell, state)
     choices = expander.arguments(node.words)
@@ -39,7 +43,7 @@ def run_simple(shell: Interpreter, node: SimpleCommand, state: ShellState, teste
     for argv, words in choices:
         if argv:
             origin = Origin(node, argv, words)
-            flows.append(dispatch(Invocation(shell, origin, state, argv, tested, expander.plural)))
+            flows.append(dispatch(ShellInvocation(shell, origin, state, argv, tested, expander.plural)))
         else:
             flows.append((state, state if expander.substituted or node.redirects else None))
     flow = flows[0] if len(flows) == 1 else (join_all(f[0] for f in flows), join_all(f[1] for f in flows))
@@ -47,23 +51,25 @@ def run_simple(shell: Interpreter, node: SimpleCommand, state: ShellState, teste
         inputs = shell.inputs
         flow = redirection.undo(flow, tested)
         if choices[0][0] == ["exec"]:
+            # A bare `exec` keeps its descriptors open for the commands that follow.
             shell.inputs = inputs
     if hidden:
         return restore(flow, hidden)
     return flow
 
 
-def dispatch(invocation: Invocation, *, functions: bool = True) -> Flow:
+def dispatch(invocation: ShellInvocation, *, functions: bool = True) -> Flow:
+    """Follows a command as what its name is: a function (if `functions`), a builtin, or else a program."""
     name, state = invocation.argv[0], invocation.state
     definitions = tables.get(state.functions, name) if functions and state.functions else None
     if definitions:
         from guard.bash.functions import call_function
 
         flows = [
-            call_function(invocation, each)
-            if isinstance(each, Function)
+            call_function(invocation, definition)
+            if isinstance(definition, Function)
             else dispatch(invocation, functions=False)
-            for each in definitions
+            for definition in definitions
         ]
         return join_all(flow[0] for flow in flows), join_all(flow[1] for flow in flows)
     builtin = (ZSH_BUILTINS if ZSH in state.options else BUILTINS).get(name)
@@ -78,7 +84,8 @@ def dispatch(invocation: Invocation, *, functions: bool = True) -> Flow:
     return run_as_program(invocation)
 
 
-def run_as_program(invocation: Invocation) -> Flow:
+def run_as_program(invocation: ShellInvocation) -> Flow:
+    """Follows a command as a program, in each folder that the shell may be in. It may succeed or fail."""
     name, state, shell = invocation.argv[0], invocation.state, invocation.shell
     ended = []
     for start in state.by_folder():
@@ -92,6 +99,8 @@ def run_as_program(invocation: Invocation) -> Flow:
 
 
 def restore(flow: Flow, variables: dict[str, Variable]) -> Flow:
+    """Returns the flow with `variables` put back in both of its states, as after a function's locals."""
+
     def restored(state: ShellState | None) -> ShellState | None:
         if state is not None:
             state = state.copy()
@@ -102,8 +111,8 @@ def restore(flow: Flow, variables: dict[str, Variable]) -> Flow:
     return succeeded, succeeded if flow[1] is flow[0] else restored(flow[1])
 
 
-def ignores_input(shell: Interpreter, stage: Command, state: ShellState) -> bool:
-    """Whether what a pipeline's stage reads can matter to nothing but what it prints."""
+def ignores_input(shell: BashInterpreter, stage: Command, state: ShellState) -> bool:
+    """Tells whether what a pipeline's stage reads can matter to nothing but what it prints."""
     if not isinstance(stage, SimpleCommand) or not stage.words or state.functions:
         return False
     name = plain_text(stage.words[0])
@@ -131,8 +140,12 @@ def _assign(expander: Expander, node: SimpleCommand, *, temporarily: bool) -> di
     return hidden
 
 
-def _is_generated_code(invocation: Invocation) -> bool:
-    """Records a command that is itself a gap in text given to `eval` or a shell, not a variable's value."""
+def _is_generated_code(invocation: ShellInvocation) -> bool:
+    """Tells whether a command's name is unknown text in the code given to `eval` or to a shell.
+
+    A variable's value does not count. Such a command is recorded as hidden code, unless the text is of a kind
+    that is only opaque.
+    """
     origin, name = invocation.origin, invocation.argv[0]
     first = next(origin.nodes[0].children(), None) if origin.nodes else None
     if not isinstance(first, Literal | Quoted) or not first.text.startswith(ANYTHING) or "/" in name:

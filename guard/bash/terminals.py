@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class ShellLanguage:
-    """What a function from an earlier call does is blamed on the whole of the `command`."""
+    """Turns a shell's functions into text at the end of one call, and back at the start of the next.
+
+    What a function from an earlier call does is blamed on the whole of the `command`.
+    """
 
     __slots__ = ("_parse", "_span")
 
@@ -22,10 +25,12 @@ class ShellLanguage:
         self._span = command, 0, len(command.text)
 
     def text_of(self, function: Function) -> str:
+        """Returns the source text of a function's body."""
         source, start, end = function.body.span
         return source.text[start:end]
 
     def function_from(self, name: str, text: str) -> Function | None:
+        """Returns the function whose body is `text`, or None if that does not parse."""
         source = nested_source(text, self._span)
         try:
             script = self._parse(source)

@@ -1,4 +1,4 @@
-"""Tilde expansion."""
+"""Expands tildes, as in `~/x`, `~user` and `~+`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ NAMED_FOLDER = "named folder "
 
 
 def expand_tilde(state: ShellState, text: str, ends_word: bool) -> tuple[Values, str] | None:
-    """For a word's first literal: the values of its start, up to and with a tilde, and the rest."""
+    """Expands the tilde prefix in a word's first literal. Returns None if it has no such prefix.
+
+    Otherwise returns the possible values of the text up to the end of the prefix, and the rest.
+    """
     before, _, after = text.partition("~")
     # A word that looks like an assignment counts as one, as in `dd of=~/x`.
     is_name = before[:-1].isidentifier() or "magicequalsubst" in state.options
@@ -40,7 +43,7 @@ def expand_tilde(state: ShellState, text: str, ends_word: bool) -> tuple[Values,
 
 
 def _named_folders(state: ShellState, name: str) -> Values:
-    """Give what `~name` may stand for in zsh, where a variable that holds an absolute path names a folder.
+    """Returns what `~name` may stand for in zsh, where a variable that holds an absolute path names a folder.
 
     An empty value stands for a path on which the name is a user's.
     """
@@ -53,6 +56,7 @@ def _named_folders(state: ShellState, name: str) -> Values:
 
 
 def _home_of(user: str, own_home: str) -> str:
+    """Guesses a user's home folder, which is taken to be beside the current user's."""
     parent, _, own_name = own_home.rpartition("/")
     if user == own_name:
         return own_home

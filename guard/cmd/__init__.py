@@ -1,1 +1,1 @@
-"""The part of cmd.exe that agents reach through `cmd /c`: lists, redirects, variables and file commands."""
+"""Follows what agents reach through `cmd /c`: lists, redirects, variables and file commands."""

@@ -28,7 +28,7 @@ from guard.programs.models import model_of
 
 _TOKEN = re.compile(r'&&|\|\||[&|()\n]|\d?(?:>>?&\d|>>?|<)|(?:"[^"\n]*"?|\^.?|[^\s&|()<>"^])+', re.DOTALL)
 _SEPARATORS = frozenset(("&&", "||", "&", "|", "\n"))
-_SAME = {"erase": "del", "rmdir": "rd", "mkdir": "md", "rename": "ren", "chdir": "cd"}
+_SYNONYMS = {"erase": "del", "rmdir": "rd", "mkdir": "md", "rename": "ren", "chdir": "cd"}
 _HARMLESS = frozenset(
     "echo dir type cls ver vol title color pause exit goto setlocal endlocal shift path".split()
 )
@@ -36,6 +36,7 @@ _PLAIN_TESTS = ("exist", "defined", "errorlevel")
 
 
 def run_batch_file(call: ProgramCall, path: str) -> None:
+    """Follows a batch file line by line. Jumps are not followed: every line is taken to run once."""
     folder = call.absolute(f"{path}/../")
     for text in call.scripts_in(path):
         origin, start = call.origin, 0
@@ -49,13 +50,13 @@ def run_batch_file(call: ProgramCall, path: str) -> None:
 
 
 def run_line(call: ProgramCall, line: str) -> None:
-    """Leaves `call` in the state after the line."""
+    """Follows each command in one line of cmd.exe, and leaves `call` in the state after the line."""
     call.analysis.spend(len(line) // 4)
     if has_anything(line):
         call.mark_opaque()
     # A whole line's variables are filled in before any of it runs.
-    tokens = _TOKEN.findall(_filled_in(call.state, line))
-    shell = _Line(call, "||" in tokens)
+    tokens = _TOKEN.findall(_with_variables_filled_in(call.state, line))
+    shell = _LineInterpreter(call, "||" in tokens)
     words: list[str] = []
     for token in [*tokens, "\n"]:
         # The brackets of `for %f in (...)` hold a list. Any others only group commands.
@@ -69,11 +70,19 @@ def run_line(call: ProgramCall, line: str) -> None:
 
 
 def words_of(state: ShellState, text: str) -> list[str]:
-    """The arguments that a program makes of text, as after PowerShell's `--%`."""
-    return [word.replace('"', "") for word in re.findall(r'(?:"[^"]*"?|[^\s"])+', _filled_in(state, text))]
+    """Returns the arguments that a program makes of text, as after PowerShell's `--%`."""
+    return [
+        word.replace('"', "")
+        for word in re.findall(r'(?:"[^"]*"?|[^\s"])+', _with_variables_filled_in(state, text))
+    ]
 
 
-def _filled_in(state: ShellState, line: str) -> str:
+def _with_variables_filled_in(state: ShellState, line: str) -> str:
+    """Returns a line with each `%NAME%` replaced by its value.
+
+    One that has several values, is edited (`%NAME:a=b%`) or is delayed (`!NAME!`) becomes unknown text.
+    """
+
     def value(match: re.Match[str]) -> str:
         name = (match[1] or "").upper()
         values = state.cwds if name == "CD" else state.variable(name).at(0)
@@ -83,10 +92,13 @@ def _filled_in(state: ShellState, line: str) -> str:
 
 
 def _unquoted(word: str) -> str:
+    """Returns a word without its double quotes, and without the carets that escape a character."""
     return re.sub(r'"([^"]*)"?|\^(.?)', lambda match: match[1] or match[2] or "", word)
 
 
-class _Line:
+class _LineInterpreter:
+    """Follows the commands of one line. `tested` says that it has a `||`, and `stack` is that of `pushd`."""
+
     __slots__ = ("outer", "state", "tested", "stack")
 
     def __init__(self, outer: ProgramCall, tested: bool) -> None:
@@ -96,6 +108,7 @@ class _Line:
         self.stack: list[tuple[str, ...]] = []
 
     def run(self, words: list[str]) -> None:
+        """Follows one command of the line, in each folder that the shell may be in."""
         outer = self.outer
         ended = [
             self._run_in(ProgramCall(outer.analysis, outer.origin, state, "cmd"), words)
@@ -104,6 +117,7 @@ class _Line:
         self.state = join_all(ended) or self.state
 
     def _run_in(self, call: ProgramCall, words: list[str]) -> ShellState:
+        """Records a command's redirects, follows the rest of its words, and returns the state after it."""
         argv, pending = [], words[::-1]
         while pending:
             word = pending.pop()
@@ -117,6 +131,7 @@ class _Line:
         return call.state
 
     def _command(self, call: ProgramCall, argv: list[str]) -> None:
+        """Follows one command: by its model, as a builtin such as `cd`, `if` or `set`, or as a program."""
         if not argv:
             return
         call.analysis.descend()
@@ -126,7 +141,8 @@ class _Line:
             r"(?i)@?(cd(?=[.\\])|echo(?=\.)|[a-z]+(?=/\w(?:/|$))|.*)(.*)", argv[0], re.DOTALL
         )
         typed, glued = parts.groups() if parts else (argv[0], "")
-        name, args = _SAME.get(typed.lower(), typed.lower()), [glued] * bool(glued) + argv[1:]
+        name = _SYNONYMS.get(typed.lower(), typed.lower())
+        args = [glued, *argv[1:]] if glued else argv[1:]
         model = model_of(call.analysis, f"cmd {name}")
         if model is not None:
             call.name, call.args = f"cmd {name}", [as_glob(arg).replace(BRACKET, "[") for arg in args]
@@ -149,11 +165,15 @@ class _Line:
         call.analysis.depth -= 1
 
     def _change_folder(self, call: ProgramCall, name: str, args: list[str]) -> None:
+        """Follows `cd`, `pushd`, `popd` or a drive such as `D:`. If it may fail, the old folder stays
+        possible.
+        """
         if name == "popd":
             call.state = call.state.with_cwds(self.stack.pop() if self.stack else call.state.cwds)
             return
         folder = name if name.endswith(":") else " ".join(arg for arg in args if arg.lower() != "/d")
-        self.stack += [call.state.cwds] * (name == "pushd")
+        if name == "pushd":
+            self.stack.append(call.state.cwds)
         places = destinations(call, folder or ".")
         # Without /d, `cd` to another drive does not go there.
         stays = name == "cd" and len(args) == 1 and places[0][:2].lower() != call.cwd[:2].lower()
@@ -163,28 +183,50 @@ class _Line:
 
 
 def _waits(args: list[str]) -> bool:
-    """Whether `start` has `/wait` before its program, and so after the window's title at most."""
+    """Tells whether `start` has `/wait` before its program, and so after the window's title at most."""
     switches = takewhile(lambda arg: arg.startswith("/") or not arg or " " in arg, args)
     return "/wait" in map(str.lower, switches)
 
 
 def _inner_commands(name: str, args: list[str]) -> list[list[str]]:
-    lowered = [arg.lower() for arg in args]
+    """Returns the words of each command that `if`, `start`, `for`, `else` or `call` runs."""
     if name == "if":
-        start = next((index for index, arg in enumerate(lowered) if arg not in ("/i", "not")), 0)
-        test = "".join(lowered[start : start + 1])
-        return [args[start + (2 if test in _PLAIN_TESTS else 1 if "==" in test else 3) :]]
+        return [_command_after_test(args)]
     if name == "start":
         rest = [arg for arg in args if not re.fullmatch(r"(?i)/(b|wait|min|max|i)", arg)]
-        return [rest[1:] if rest[:1] and (not rest[0] or " " in rest[0]) and rest[1:] else rest]
-    if name != "for":
-        return [args]
+        has_title = len(rest) > 1 and (not rest[0] or " " in rest[0])
+        return [rest[1:] if has_title else rest]
+    if name == "for":
+        return _commands_of_loop(args)
+    return [args]
+
+
+def _command_after_test(args: list[str]) -> list[str]:
+    """Returns the arguments of `if` that come after its test, such as `not exist FILE` or `A equ B`."""
+    lowered = [arg.lower() for arg in args]
+    start = next((index for index, arg in enumerate(lowered) if arg not in ("/i", "not")), 0)
+    test = "".join(lowered[start : start + 1])
+    if test in _PLAIN_TESTS:
+        words_in_test = 2
+    elif "==" in test:
+        words_in_test = 1
+    else:
+        words_in_test = 3
+    return args[start + words_in_test :]
+
+
+def _commands_of_loop(args: list[str]) -> list[list[str]]:
+    """Returns the command of `for %x in (ITEMS) do COMMAND` once for each item, with that in place of `%x`.
+
+    With `/f` the items are unknown, and with `/r` they are at any depth below a folder.
+    """
+    lowered = [arg.lower() for arg in args]
     if "in" not in lowered or "do" not in lowered:
         return []
-    first, last = lowered.index("in"), lowered.index("do")
-    items = [UNKNOWN] if "/f" in lowered[:first] else args[first + 1 : last]
-    if "/r" in lowered[:first]:
-        start_folder = next((arg for arg in args[: first - 1] if not arg.startswith("/")), ".")
+    in_index, do_index = lowered.index("in"), lowered.index("do")
+    items = [UNKNOWN] if "/f" in lowered[:in_index] else args[in_index + 1 : do_index]
+    if "/r" in lowered[:in_index]:
+        start_folder = next((arg for arg in args[: in_index - 1] if not arg.startswith("/")), ".")
         items = [child(child(start_folder, BELOW), item) for item in items]
-    use = "%(?:~[a-z]*)?" + re.escape(args[first - 1][-1:])
-    return [[item.join(re.split(use, arg)) for arg in args[last + 1 :]] for item in items]
+    variable = "%(?:~[a-z]*)?" + re.escape(args[in_index - 1][-1:])
+    return [[item.join(re.split(variable, arg)) for arg in args[do_index + 1 :]] for item in items]

@@ -17,7 +17,11 @@ _PUBLIC_PART = r"BEGIN [A-Z0-9 ]*(?:CERTIFICATE|PUBLIC KEY|PARAMETERS|CRL)|\A(?:
 
 
 def may_hold_secret(path: str, text: str) -> bool:
-    """Whether a file with a secret file's name is not plainly harmless, or any other is plainly a key."""
+    """Tells whether a file may hold a secret, going by its name and its text.
+
+    One with a secret file's name does unless its text is plainly harmless. Any other does only if it is
+    plainly a key.
+    """
     kind = kind_of_secret(path)
     if not text.strip():
         return False
@@ -32,7 +36,9 @@ def may_hold_secret(path: str, text: str) -> bool:
 
 
 def is_key_file(text: str) -> bool:
-    """Whether the text is a private key or a service account's file, and not code that has one in it."""
+    """Tells whether the text is a private key or a service account's file, and not code
+    that has one in it.
+    """
     is_account = text.lstrip().startswith("{") and '"service_account"' in text
     if not (is_account or re.match(_KEY_FILE, text)):
         return False

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import SECRET
 from guard.leaks.files import secrets_in
 from guard.leaks.findings import report_sending
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
 
 # These come before a token: a header or a parameter that is named for one, or the user in an address.
 _LOGIN = r"(?i)(?:auth|key|token|secret|pass|cookie|sig|jwt)[\w-]{0,30}(?::[^/]*|=[^&]*)$|://[^/]*:[^/]*$"
@@ -26,11 +23,15 @@ def report_envelope(call: ProgramCall, parts: list[str], addresses: list[str]) -
 
 
 def _is_login(part: str) -> bool:
+    """Tells whether the secret in a header or an address stands where a token or a password belongs."""
     before = part.rpartition(SECRET)[0]
     return re.search(_LOGIN, before[-200:]) is not None
 
 
 def _is_token_file(call: ProgramCall, name: str) -> bool:
+    """Tells whether a secret file is of a kind that holds just one token, and is not seen to be a private
+    key.
+    """
     site = call.analysis.site
     if not name.endswith(_TOKEN_FILES):
         return False

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
+from guard.analysis.changes import Analysis
 from guard.analysis.paths import child
 from guard.analysis.patterns import may_name
 from guard.analysis.secret_reads import is_named_as_secret
 from guard.analysis.state import FILE, FOLDER
 from guard.analysis.values import has_glob, has_secret, is_exact, is_known, shown
+from guard.leaks.contents import may_hold_secret
 from guard.leaks.selections import Selection
 from guard.secret_files import SECRET_FOLDERS, is_archive, is_fixture, is_secret_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from guard.analysis.call import ProgramCall
-    from guard.analysis.changes import Analysis
 
 # Longer chains of copies are not followed.
 _MAX_COPIES = 5
@@ -27,7 +25,7 @@ def secrets_at(call: ProgramCall, path: str, selection: Selection | None = None)
     found = secrets_in(call.analysis, call.read(path).texts)
     if path == "-":
         return found
-    search = _Search(call)
+    search = _SecretSearch(call)
     now = len(call.analysis.changes)
     # A link may have the telling name, or what it leads to.
     for place in dict.fromkeys(call.resolve(path, follow=False) + call.resolve(path)):
@@ -43,7 +41,10 @@ def secrets_in(analysis: Analysis, texts: Iterable[str]) -> list[str]:
 
 
 def is_replaced(analysis: Analysis, place: str, start: int, end: int, *, by_writes: bool = True) -> bool:
-    """Whether one of the changes in that range deletes a file, or writes it anew."""
+    """Tells whether one of the command's changes from number `start` up to `end` deletes the file at `place`.
+
+    With `by_writes`, one that writes the file anew counts too.
+    """
     analysis.spend((end - start) // 16)
     for change in list(analysis.changes.values())[start:end]:
         path = change.path or ""
@@ -55,10 +56,10 @@ def is_replaced(analysis: Analysis, place: str, start: int, end: int, *, by_writ
     return False
 
 
-class _Search:
-    """Each method returns the places that hold a secret, with the name of the file that it is from.
+class _SecretSearch:
+    """Searches for the places that hold a secret, and names the file that each secret is from.
 
-    `now` is the number of changes that the command has made by then.
+    In each method, `now` is the number of changes that the command has made by then.
     """
 
     __slots__ = ("call", "site", "depth")
@@ -69,6 +70,11 @@ class _Search:
         self.depth = 0
 
     def below(self, top: str, selection: Selection | None, now: int) -> dict[str, str]:
+        """Maps each place at `top` that holds a secret to the name of the file that it is from.
+
+        With a `selection`, `top` may be a folder, whose selected files count. `now` is the number of changes
+        so far.
+        """
         found = self._from_before(top, now, in_folders=selection is not None)
         found |= self._copied(top, now, in_folders=selection is not None)
         if selection is None:
@@ -76,11 +82,16 @@ class _Search:
         return {place: name for place, name in found.items() if selection.takes(place, top)}
 
     def _from_before(self, top: str, now: int, *, in_folders: bool) -> dict[str, str]:
+        """Maps the secret files at `top`, and archives with one, to their names, unless they are gone by
+        `now`.
+
+        Copies are not traced here. With `in_folders`, the files below a folder count too.
+        """
         disk, analysis = self.site.disk, self.call.analysis
         tops = disk.matches(top) if disk is not None and has_glob(top) else [top]
         found = {}
         for each in tops:
-            for place in self._files(each, in_folders):
+            for place in self._secret_files_at(each, in_folders):
                 if not is_replaced(analysis, place, 0, now, by_writes=False):
                     found[place] = self.site.name_of(place)
             if member := self._packed_secret(each, now):
@@ -97,7 +108,11 @@ class _Search:
 
         return secret_member_of(place)
 
-    def _files(self, top: str, in_folders: bool) -> list[str]:
+    def _secret_files_at(self, top: str, in_folders: bool) -> list[str]:
+        """Returns `top` if it holds a secret, or with `in_folders` the secret files below it, fixtures aside.
+
+        A folder that cannot be seen counts as a whole if it is one for secrets, such as `.ssh`.
+        """
         disk = self.site.disk
         if disk is not None and is_known(top) and disk.look(top)[0] is FOLDER:
             below = disk.files_below(top) if in_folders else []
@@ -110,8 +125,9 @@ class _Search:
         return [top] if self._holds_secret(top) else []
 
     def _holds_secret(self, place: str) -> bool:
-        from guard.leaks.contents import may_hold_secret
-
+        """Tells whether a file holds a secret: by what the command wrote there, by the disk, or else by its
+        name.
+        """
         disk = self.site.disk
         written = self.call.read(place).texts
         if all(map(is_known, written)):
@@ -125,6 +141,12 @@ class _Search:
         return is_named_as_secret(place)
 
     def _copied(self, top: str, now: int, *, in_folders: bool) -> dict[str, str]:
+        """Maps each place at `top` to which the command has copied or packed a secret file to that file's
+        name.
+
+        Only copies that were made by change number `now`, and not replaced since, count. With `in_folders`,
+        so do those below `top`.
+        """
         analysis, paths = self.call.analysis, self.site.paths
         found: dict[str, str] = {}
         analysis.spend(len(analysis.copies) // 4)
@@ -134,9 +156,11 @@ class _Search:
             if copy.when > now or not (is_below or is_named):
                 continue
             self.depth += 1
-            held = self.below(copy.source, Selection() if copy.packs is None else copy.packs(), copy.when - 1)
+            secrets_at_source = self.below(
+                copy.source, Selection() if copy.packs is None else copy.packs(), copy.when - 1
+            )
             self.depth -= 1
-            for source, name in held.items():
+            for source, name in secrets_at_source.items():
                 place = copy.place
                 if copy.packs is None and source != copy.source and not has_glob(copy.source):
                     place = child(place, source[len(copy.source) :].lstrip("/"))

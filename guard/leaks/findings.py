@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import shown
 from guard.leaks.files import is_replaced
 from guard.programs.targets import host_of, is_loopback, without_login
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
 
 _MAX_NAMED = 3
 
@@ -42,6 +39,7 @@ def report_values(call: ProgramCall, files: list[str], prose: list[str], address
 
 
 def is_this_machine(address: str) -> bool:
+    """Tells whether a URL, a host, or scp's `host:path` leads to this machine."""
     if address.lower().startswith("file:") or address == "::1":
         return True
     if host_of(address).partition(":")[0] == "host.docker.internal":
@@ -51,7 +49,7 @@ def is_this_machine(address: str) -> bool:
 
 
 def _is_secret_store(address: str) -> bool:
-    """Whether it is the API of Vault's key-value engine, at one of its usual mounts."""
+    """Tells whether an address is the API of Vault's key-value engine, at one of its usual mounts."""
     return "/v1/secret/" in address or "/v1/kv/" in address
 
 
@@ -64,6 +62,7 @@ def destination_of(address: str) -> str:
 
 
 def listed(secrets: list[str]) -> str:
+    """Returns the first few distinct names as a list for a message, and how many more there are."""
     names = list(dict.fromkeys(secrets))
     more = len(names) - _MAX_NAMED
     return ", ".join(names[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -6,18 +6,17 @@ files that the command names to `git add` are judged.
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
+
 from guard.analysis import changes
+from guard.analysis.call import ProgramCall
+from guard.analysis.patterns import matches_name
 from guard.analysis.values import as_glob, is_exact, is_known
 from guard.leaks.files import is_replaced, secrets_at, secrets_in
 from guard.leaks.findings import destination_of, is_this_machine, listed
 from guard.leaks.selections import Selection
 from guard.programs.declared import is_remote
-from guard.programs.options import VALUE, parse_arguments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-    from guard.programs.options import Arguments
+from guard.programs.options import VALUE, Arguments, parse_arguments
 
 _WITH_VALUES = {
     "commit": "-m --message -F --file -C -c --author --date -t --fixup --squash --trailer",
@@ -47,6 +46,7 @@ class Staging:
         self.forced = self.only_tracked = self.removes = False
 
     def covers(self, place: str) -> bool:
+        """Tells whether the file at `place` is among the staged paths, and not excluded."""
         return _is_among(place, self.paths) and not _is_among(place, self.excluded)
 
 
@@ -120,6 +120,7 @@ class Push:
         return [copy.source for copy in copies if not is_replaced(analysis, place, copy.when, now)]
 
     def is_as_on_disk(self, place: str, when: int) -> bool:
+        """Tells whether none of the command's first `when` changes deletes a file or writes it anew."""
         return not is_replaced(self.call.analysis, place, 0, when)
 
 
@@ -144,7 +145,7 @@ def note_push(call: ProgramCall, arguments: Arguments) -> None:
     if not refspecs and not push.sets:
         push.sources.append("HEAD")
     if push.sources or push.sets:
-        _judge(push)
+        _report_leaks(push)
 
 
 def note_push_of_subtree(call: ProgramCall, arguments: Arguments) -> None:
@@ -158,7 +159,7 @@ def note_push_of_subtree(call: ProgramCall, arguments: Arguments) -> None:
     prefix = arguments.value("-P", "--prefix") or ""
     if is_known(prefix):
         push.subtree = prefix.removeprefix("./").rstrip("/")
-    _judge(push)
+    _report_leaks(push)
 
 
 def note_push_of_branch(call: ProgramCall, folder: str, new_remote: list[str]) -> None:
@@ -167,10 +168,14 @@ def note_push_of_branch(call: ProgramCall, folder: str, new_remote: list[str]) -
     push.sources.append("HEAD")
     if new_remote:
         push.remote = f"{new_remote[0]}:"
-    _judge(push)
+    _report_leaks(push)
 
 
-def _judge(push: Push) -> None:
+def _report_leaks(push: Push) -> None:
+    """Records a leak if a push sends commits with secrets to another machine.
+
+    The hook's inspector looks into the repository. Without it, only the files given to `git add` are judged.
+    """
     call = push.call
     site = call.analysis.site
     inspected = None
@@ -178,7 +183,7 @@ def _judge(push: Push) -> None:
         inspected = site.inspector.push(push)
     if inspected is None:
         name = push.remote or "origin"
-        inspected = push.addresses.get(name, name), _added_by_name(push)
+        inspected = push.addresses.get(name, name), _secrets_added_by_name(push)
     address, leaks = inspected
     leaks += [described_copy("a message", name) for name in secrets_in(call.analysis, push.messages)]
     if leaks and not is_local_path(address) and not is_this_machine(address):
@@ -190,13 +195,14 @@ def _judge(push: Push) -> None:
 
 
 def is_local_path(address: str) -> bool:
-    """Whether a remote's address is a folder. A bare word is taken for the name of a remote."""
+    """Tells whether a remote's address is a folder. A bare word is taken for the name of a remote."""
     if address.startswith("file:"):
         return True
     return not is_remote(address) and (address.startswith(".") or "/" in address or "\\" in address)
 
 
-def _added_by_name(push: Push) -> list[str]:
+def _secrets_added_by_name(push: Push) -> list[str]:
+    """Describes each secret file that the command names to `git add`, commits, and does not unstage."""
     found: dict[str, list[str]] = {}
     site = push.call.analysis.site
     for staging in push.stagings:
@@ -208,10 +214,16 @@ def _added_by_name(push: Push) -> list[str]:
 
 
 def described_copy(file: str, secret_file: str) -> str:
+    """Returns a file's name for a message, with the secret file that its content is from if
+    that is another.
+    """
     return file if file == secret_file else f"{file} (with the secrets in {secret_file})"
 
 
 def _push_from(call: ProgramCall, folder: str) -> Push:
+    """Returns a push from `folder`, filled in with what the command's earlier git calls do to that
+    repository.
+    """
     site = call.analysis.site
     push = Push(call, call.resolve(folder or ".")[0])
     top = push.top
@@ -228,7 +240,8 @@ def _push_from(call: ProgramCall, folder: str) -> Push:
         if subcommand == "commit":
             push.stagings += pending
             push.messages += arguments.values("-m", "--message")
-            push.commits, pending = True, []
+            push.commits = True
+            pending = []
             push.amends = push.amends or arguments.has("--amend")
         else:
             _follow_names(push, subcommand, arguments)
@@ -250,15 +263,19 @@ def _top_of(call: ProgramCall, folder: str) -> str:
 def _stagings(
     call: ProgramCall, subcommand: str, arguments: Arguments, cwd: str, top: str, when: int
 ) -> list[Staging]:
+    """Returns what one git call does to the index, as a list of one staging or none.
+
+    The call runs in `cwd`, in the work tree at `top`, after `when` changes of the command.
+    """
     specs = [each for each in arguments.operands if subcommand != "reset" or not each.startswith("HEAD")]
     paths, excluded = [], []
     for spec in specs:
         if spec.startswith((":!", ":^", ":(exclude)")):
-            excluded.append(_place_of(call, spec.removeprefix(":(exclude)").lstrip(":!^"), cwd))
+            excluded.append(_absolute_path(call, spec.removeprefix(":(exclude)").lstrip(":!^"), cwd))
         elif spec.startswith(":/"):
-            paths.append(_place_of(call, spec[2:] or ".", top))
+            paths.append(_absolute_path(call, spec[2:] or ".", top))
         elif is_exact(spec) or not spec.startswith(":"):
-            paths.append(_place_of(call, spec, cwd))
+            paths.append(_absolute_path(call, spec, cwd))
     staging = Staging(paths or [top], excluded, when)
     if subcommand in ("add", "stage"):
         staging.forced = arguments.has("-f", "--force")
@@ -274,12 +291,15 @@ def _stagings(
     return [staging] if applies else []
 
 
-def _place_of(call: ProgramCall, spec: str, cwd: str) -> str:
+def _absolute_path(call: ProgramCall, spec: str, cwd: str) -> str:
     paths = call.analysis.site.paths
     return paths.normalise(paths.absolute(spec, cwd))
 
 
 def _follow_names(push: Push, subcommand: str, arguments: Arguments) -> None:
+    """Notes in `push` what an earlier git call changes: a new repository, remote, branch, tag, `HEAD` or
+    merge.
+    """
     operands, aliases = arguments.operands, push.aliases
     head = aliases.get("HEAD", "HEAD")
     if subcommand == "init":
@@ -303,11 +323,10 @@ def _follow_names(push: Push, subcommand: str, arguments: Arguments) -> None:
 
 
 def _is_among(place: str, paths: list[str]) -> bool:
-    """A wildcard that git expands matches slashes too. One that the shell expands passes over dot files."""
-    from fnmatch import fnmatchcase
+    """Tells whether a file is, or lies below, one of git's `paths`, which may have wildcards.
 
-    from guard.analysis.patterns import matches_name
-
+    A wildcard that git expands matches slashes too. One that the shell expands passes over dot files.
+    """
     for path in paths:
         if is_known(path):
             is_match = as_glob(path) != path and fnmatchcase(place, path)

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN, has_anything, shown
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from guard.analysis.call import ProgramCall
 
 
 class Selection:
-    """A file is taken unless it matches `excluded` and not `included`. With `only`, it has to match that too.
+    """A selection says which of a folder's files a program copies or packs.
 
-    Programs differ in where a pattern is anchored. Here it may match anywhere, since whoever wrote
-    `--exclude .env` has thought of the secret. An unknown pattern matches everything.
+    A file is taken unless it matches `excluded` and not `included`. With `only`, it has to match that too.
+    Programs differ in where a pattern is anchored. Here it may match anywhere, since whoever wrote `--exclude
+    .env` has thought of the secret. An unknown pattern matches everything.
     """
 
     __slots__ = ("excluded", "included", "only")
@@ -30,7 +27,11 @@ class Selection:
         self.only = list(only)
 
     def takes(self, path: str, top: str) -> bool:
-        """`top` is the folder that the program was given, and `path` is that or lies below it."""
+        """Tells whether the program takes the file at `path`, which is `top` or lies below it.
+
+        `top` is what the program was given. The patterns are tried on each tail of the path, and the excludes
+        also on its folders.
+        """
         start = top.rpartition("/")[0]
         names = path[len(start) :].strip("/").split("/")
         ways_to_file = [path, *("/".join(names[first:]) for first in range(len(names)))]
@@ -67,6 +68,7 @@ def patterns_of_rule(call: ProgramCall, rule: str) -> list[str]:
 
 
 def _matches_any(patterns: list[str], ways: list[str]) -> bool:
+    """Tells whether any of the exclude or include patterns matches any of the `ways` to spell a path."""
     for pattern in patterns:
         text = shown(pattern).removeprefix("./").removeprefix("**/").rstrip("/")
         # rclone has `*.{js,css}`, and rsync gets one such word if the shell has not expanded it.

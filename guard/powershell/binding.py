@@ -6,28 +6,26 @@ from grammar.powershell import nodes
 from guard.analysis.origins import Origin
 from guard.analysis.variables import Variable, scalar
 from guard.powershell.expressions import evaluate
+from guard.powershell.models import parameters_by_spelling
 from guard.powershell.objects import TRUE, UNKNOWN_VALUE, array, texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Node
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
     from guard.programs.models import Model
 
 _COMMON_VALUES = (
     "erroraction|ea warningaction|wa informationaction|infa progressaction|proga errorvariable|ev "
     "warningvariable|wv informationvariable|iv outvariable|ov outbuffer|ob pipelinevariable|pv"
 )
-_COMMON = {
-    spelling: (spellings.partition("|")[0], is_switch)
-    for group, is_switch in ((_COMMON_VALUES, False), ("verbose|vb debug|db whatif|wi confirm|cf", True))
-    for spellings in group.split()
-    for spelling in spellings.split("|")
-}
+_COMMON_SWITCHES = "verbose|vb debug|db whatif|wi confirm|cf"
+# These are the parameters that every cmdlet has.
+_COMMON = parameters_by_spelling(_COMMON_VALUES, _COMMON_SWITCHES)
 
 
 class Argument:
-    """`-name`, `-name:value`, or a value with no name."""
+    """An argument of a PowerShell command is `-name`, `-name:value`, or a value whose name is ""."""
 
     __slots__ = ("node", "name", "value")
 
@@ -38,12 +36,17 @@ class Argument:
 
 
 class Bound:
-    """A command with its arguments bound. `strangers` are the parameters that it does not have."""
+    """A bound command is a call of a cmdlet or function, with its arguments given to its parameters.
 
-    __slots__ = ("shell", "node", "model", "values", "nodes", "rest", "strangers", "piped", "wanted")
+    `values` and `nodes` have each parameter's value and its place in the code, by its name in small letters.
+    `rest` has the unnamed values that no parameter took, and `unknown_parameters` the names that the command
+    does not have. `piped` is the pipeline's input, if any. `wanted` says that something reads the output.
+    """
+
+    __slots__ = ("shell", "node", "model", "values", "nodes", "rest", "unknown_parameters", "piped", "wanted")
 
     def __init__(
-        self, shell: Interpreter, node: Node, model: Model, piped: Variable | None, wanted: bool
+        self, shell: PowerShellInterpreter, node: Node, model: Model, piped: Variable | None, wanted: bool
     ) -> None:
         self.shell = shell
         self.node = node
@@ -51,23 +54,28 @@ class Bound:
         self.values: dict[str, Variable] = {}
         self.nodes: dict[str, Node] = {}
         self.rest: list[Variable] = []
-        self.strangers: list[str] = []
+        self.unknown_parameters: list[str] = []
         self.piped = piped
         self.wanted = wanted
 
     def texts(self, name: str) -> tuple[str, ...]:
+        """Returns every text that a parameter's value may be or hold, or none if it was not given."""
         return texts(self.values[name]) if name in self.values else ()
 
     def word(self, name: str) -> str:
-        """A parameter's value in small letters, or nothing if there is not just one."""
-        found = self.texts(name)
-        return found[0].lower() if len(found) == 1 else ""
+        """Returns a parameter's value in small letters, or "" unless it has exactly one."""
+        values = self.texts(name)
+        return values[0].lower() if len(values) == 1 else ""
 
     def may_be_on(self, switch: str) -> bool:
+        """Tells whether a switch was given, and is not known to be turned off, as by `-Force:$false`."""
         return switch in self.values and self.word(switch) not in ("false", "0")
 
     def origin(self, paths: dict[str, list[str]] | None = None) -> Origin:
-        """`paths` has what each parameter's texts have become."""
+        """Returns the command's place in the code, with the argument that each of its texts comes from.
+
+        `paths` has what each parameter's texts have become, if they are not as given.
+        """
         named = paths or {name: list(self.texts(name)) for name in self.nodes}
         places = {
             path: self.nodes[name] for name, group in named.items() if name in self.nodes for path in group
@@ -75,7 +83,11 @@ class Bound:
         return Origin(self.node, ["", *places], [self.node, *places.values()])
 
 
-def evaluate_arguments(shell: Interpreter, node: nodes.Command) -> list[Argument]:
+def evaluate_arguments(shell: PowerShellInterpreter, node: nodes.Command) -> list[Argument]:
+    """Evaluates a command's arguments in order, with splatted variables spread out.
+
+    After `--`, what looks like a parameter is a value. Text after `--%` is split as by cmd.exe.
+    """
     arguments = []
     only_values = False
     for item in node.arguments:
@@ -98,6 +110,10 @@ def evaluate_arguments(shell: Interpreter, node: nodes.Command) -> list[Argument
 
 
 def bind(bound: Bound, arguments: list[Argument]) -> Bound:
+    """Fills `bound` with the arguments, and returns it: named ones first, then by position, then the input.
+
+    A `-LiteralPath` is also entered as the path.
+    """
     model, values = bound.model, bound.values
     unnamed = []
     pending = arguments[::-1]
@@ -126,39 +142,45 @@ def bind(bound: Bound, arguments: list[Argument]) -> Bound:
 
 
 def _parameter(bound: Bound, typed: str) -> tuple[str, bool]:
-    """A name, an alias, or the start of one. A command's own parameters come before the common ones."""
-    own: dict[str, tuple[str, bool]] = bound.model["parameters"]
-    exact = own.get(typed) or _COMMON.get(typed)
+    """Returns the name of the parameter that `typed` means, and whether it is a switch.
+
+    `typed` may be a name, an alias, or the start of one. A command's own parameters come before the common
+    ones. A name that fits several, or none, is noted as unknown.
+    """
+    own_parameters: dict[str, tuple[str, bool]] = bound.model["parameters"]
+    exact = own_parameters.get(typed) or _COMMON.get(typed)
     if exact:
         return exact
-    for known in (own, _COMMON):
+    for known in (own_parameters, _COMMON):
         fitting = list(
-            dict.fromkeys(found for spelling, found in known.items() if spelling.startswith(typed))
+            dict.fromkeys(candidate for spelling, candidate in known.items() if spelling.startswith(typed))
         )
         if len(fitting) > 1:
             # PowerShell would refuse, but another version may have fewer parameters. A path is the safe
             # reading.
-            bound.strangers.append(typed)
-            return next((found for found in fitting if found[0] in bound.model["positions"]), fitting[-1])
+            bound.unknown_parameters.append(typed)
+            return next(
+                (candidate for candidate in fitting if candidate[0] in bound.model["positions"]), fitting[-1]
+            )
         if fitting:
             return fitting[0]
-    bound.strangers.append(typed)
+    bound.unknown_parameters.append(typed)
     return typed, True
 
 
-def _splatted(shell: Interpreter, node: Node, value: Variable) -> list[Argument]:
+def _splatted(shell: PowerShellInterpreter, node: Node, value: Variable) -> list[Argument]:
+    """Returns the arguments that `@name` stands for: a hashtable's named ones, or an array's items."""
     records = shell.heap.records_in(value)
     if not records:
-        is_exact = value.ordered or not value.items
-        return (
-            [Argument(node, "", scalar(*item)) for item in value.items]
-            if is_exact
-            else [Argument(node, "", array([value]))] * 2
-        )
+        if value.ordered or not value.items:
+            return [Argument(node, "", scalar(*item)) for item in value.items]
+        # The order is not known, so any item may come first, and any second.
+        return [Argument(node, "", array([value]))] * 2
     merged: dict[str, Variable] = {}
     for fields in records:
         for name, item in fields.items():
             merged[name] = merged[name].join(item) if name in merged else item
     if len(records) > 1 and "whatif" in merged:
+        # Another of the possible tables may lack it, and the command then acts.
         merged["whatif"] = UNKNOWN_VALUE
     return [Argument(node, name, item) for name, item in merged.items()]

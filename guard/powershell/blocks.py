@@ -1,4 +1,4 @@
-"""Running script blocks and functions."""
+"""Follows script blocks and functions."""
 
 from __future__ import annotations
 
@@ -14,47 +14,55 @@ from guard.powershell.objects import FALSE, array, either, several, texts
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.state import ShellState
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 
 def invoke(
-    shell: Interpreter,
+    shell: PowerShellInterpreter,
     block: nodes.ScriptBlock | nodes.Script,
     arguments: list[Argument],
     piped: Variable | None = None,
     *,
     new_scope: bool = True,
 ) -> Variable:
-    """Runs a block with its parameters bound, and returns its output."""
+    """Follows a block with its parameters bound to the arguments, and returns its output.
+
+    With `new_scope`, the variables that it assigns are put back afterwards.
+    """
     shell.analysis.spend(10)
     hidden: dict[str, Variable] = {}
-    shell.frames += [hidden] * new_scope
+    if new_scope:
+        shell.frames.append(hidden)
     outer_returns, outer_operator, where = shell.returns, shell.operator, shell.where
     returns: list[ShellState | None] = []
     shell.returns, shell.operator = returns, ""
 
     def run() -> None:
         if block.parameters or new_scope or arguments:
-            _receive(shell, block, arguments, piped)
+            _set_parameters(shell, block, arguments, piped)
         shell.go_on(shell.block(block.body, shell.state), *returns)
 
     try:
         output = shell.captured(run)
     finally:
         shell.returns, shell.operator, shell.where, shell.failure = outer_returns, outer_operator, where, None
-        del shell.frames[len(shell.frames) - new_scope :]
+        if new_scope:
+            del shell.frames[-1:]
     if hidden:
         shell.state = shell.state.copy()
         shell.state.variables = tables.extend(shell.state.variables, hidden)
     return output
 
 
-def _receive(
-    shell: Interpreter,
+def _set_parameters(
+    shell: PowerShellInterpreter,
     block: nodes.ScriptBlock | nodes.Script,
     arguments: list[Argument],
     piped: Variable | None,
 ) -> None:
+    """Binds a call's arguments, and sets the block's parameters, `$args`, `$input` and
+    `$PSBoundParameters`.
+    """
     switches = {
         each.name.lower() for each in block.parameters if any("switch" in kind.lower() for kind in each.types)
     }
@@ -78,27 +86,30 @@ def _receive(
     variables.write(shell, "psboundparameters", scalar(shell.heap.record(bound.values)))
 
 
-def run_attributes(shell: Interpreter, arguments: list[nodes.Expression], value: Variable) -> None:
+def run_attributes(shell: PowerShellInterpreter, arguments: list[nodes.Expression], value: Variable) -> None:
     """Follows the code in attributes such as `[ValidateScript({ ... })]`."""
     for argument in arguments:
         run_blocks_in(shell, evaluate(shell, argument), value if value.items else scalar(UNKNOWN))
 
 
-def blocks_in(shell: Interpreter, value: Variable) -> list[nodes.ScriptBlock]:
-    """The script blocks in a value, and in its hashtables, as in `@{ Expression = { ... } }`."""
-    found = []
-    for text in (text for item in value.items for text in item if text.startswith(OBJECT)):
-        inner = [
-            text,
-            *(each for item in (shell.heap.fields_of(text) or {}).values() for each in texts(item)),
-        ]
-        found += [block for each in inner if (block := shell.heap.code_of(each)) is not None]
-    return found
+def blocks_in(shell: PowerShellInterpreter, value: Variable) -> list[nodes.ScriptBlock]:
+    """Returns the script blocks in a value, and in its hashtables, as in `@{ Expression = { ... } }`."""
+    blocks = []
+    for mark in (text for item in value.items for text in item if text.startswith(OBJECT)):
+        candidates = [mark]
+        for field in (shell.heap.fields_of(mark) or {}).values():
+            candidates += texts(field)
+        for candidate in candidates:
+            block = shell.heap.code_of(candidate)
+            if block is not None:
+                blocks.append(block)
+    return blocks
 
 
-def run_for_each(shell: Interpreter, blocks: list[nodes.ScriptBlock], items: Variable) -> Variable:
-    """Runs blocks in the current scope, with each item as `$_`."""
-    outer, outputs = variables.read(shell, "_"), list[Variable]()
+def run_for_each(shell: PowerShellInterpreter, blocks: list[nodes.ScriptBlock], items: Variable) -> Variable:
+    """Follows blocks in the current scope, with each item as `$_`, and returns all their output."""
+    outer = variables.read(shell, "_")
+    outputs: list[Variable] = []
 
     def run_with(item: Variable) -> None:
         variables.write(shell, "_", item)
@@ -109,14 +120,14 @@ def run_for_each(shell: Interpreter, blocks: list[nodes.ScriptBlock], items: Var
     return array(outputs) if items.ordered else several(texts(array(outputs)))
 
 
-def run_blocks_in(shell: Interpreter, value: Variable, items: Variable) -> Variable | None:
-    """Runs what blocks a value has for each item. None if it has none."""
+def run_blocks_in(shell: PowerShellInterpreter, value: Variable, items: Variable) -> Variable | None:
+    """Follows the blocks in `value` for each of `items`. Returns their output, or None if it has none."""
     blocks = blocks_in(shell, value)
     return run_for_each(shell, blocks, items) if blocks else None
 
 
-def run_blocks_of(shell: Interpreter, value: Variable, arguments: list[Variable]) -> Variable:
-    """Calls whichever block a value is."""
+def run_blocks_of(shell: PowerShellInterpreter, value: Variable, arguments: list[Variable]) -> Variable:
+    """Calls each block that a value may be, and returns the possible output. Anything else is opaque."""
     start, outputs, ends = shell.state, [], []
     for text in texts(value):
         block = shell.heap.code_of(text)

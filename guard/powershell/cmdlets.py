@@ -1,4 +1,4 @@
-"""Plays a cmdlet out as its model says."""
+"""Follows a cmdlet as its model says."""
 
 from __future__ import annotations
 
@@ -19,21 +19,26 @@ if TYPE_CHECKING:
 
     from guard.analysis.call import ProgramCall
 
-_FIXED = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
+_FIXED_OUTPUTS = {"nothing": EMPTY_LIST, "name": SOME_NAME, "fetched": scalar(FETCHED)}
 
 
 def run_cmdlet(bound: Bound) -> Variable:
+    """Records what a cmdlet does, by the roles and the handler of its model, and returns its output.
+
+    Under `-WhatIf` it does nothing. One that may act is opaque if it gets a parameter that is not known.
+    """
     shell, model = bound.shell, bound.model
     bound.wanted = bound.wanted or "outvariable" in bound.values
     if not model.get("takes_code"):
         # A block in place of a value is run for each item of the input, as in `-NewName { "$_.old" }`.
         items = bound.piped or several([UNKNOWN])
         for name, value in list(bound.values.items()):
-            bound.values[name] = (value is not bound.piped and run_blocks_in(shell, value, items)) or value
+            if value is not bound.piped:
+                bound.values[name] = run_blocks_in(shell, value, items) or value
         for value in bound.rest:
             run_blocks_in(shell, value, items)
     may_act = (model["roles"] or "handler" in model) and not model.get("only_reads")
-    if model.get("opaque") or (bound.strangers and model["parameters"] and may_act):
+    if model.get("opaque") or (bound.unknown_parameters and model["parameters"] and may_act):
         shell.mark_opaque(model["name"])
     if _only_pretends(bound):
         return EMPTY_LIST
@@ -44,7 +49,7 @@ def run_cmdlet(bound: Bound) -> Variable:
             call.report(changes.SYSTEM, model["system"])
             call.reach(changes.SYSTEM)
     if model["roles"]:
-        _play_roles(bound)
+        _record_effects_on_paths(bound)
     if "handler" in model:
         output: Variable = function_in("guard.powershell", model["handler"])(bound)
     else:
@@ -55,6 +60,10 @@ def run_cmdlet(bound: Bound) -> Variable:
 
 
 def web_request(bound: Bound) -> Variable:
+    """Follows `Invoke-WebRequest` and its kin: records what a request changes or leaks.
+
+    Gives fetched text.
+    """
     method = bound.word("method") or bound.word("custommethod")
     if method not in ("", "default", "get", "head", "options", "trace"):
         from guard.powershell.losses import send_request
@@ -67,10 +76,11 @@ def web_request(bound: Bound) -> Variable:
         from guard.powershell.losses import send_delete
 
         send_delete(bound)
-    return _FIXED["fetched"]
+    return _FIXED_OUTPUTS["fetched"]
 
 
 def where(bound: Bound) -> Variable:
+    """Follows `Where-Object`, which gives some of its input. Only a filter on processes is looked into."""
     given = _output(bound, "some input")
     if any(LISTED in text for text in texts(given)):
         from guard.powershell import processes
@@ -80,7 +90,10 @@ def where(bound: Bound) -> Variable:
 
 
 def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[ProgramCall, list[list[str]]]]:
-    """For each working folder, a call and the files that each of these parameters names."""
+    """Yields a call for each working folder, with a list of the files that each of `parameters` names.
+
+    The caller means to change those files.
+    """
     shell = bound.shell
     for call in shell.calls_at(None, bound.model["name"]):
         call.origin = bound.origin(
@@ -108,7 +121,7 @@ def calls_with_paths(bound: Bound, *parameters: str) -> Iterator[tuple[ProgramCa
 
 
 def filtered(value: Variable) -> Variable:
-    """Some of a value's items: no longer all that is in a folder."""
+    """Returns any number of a value's items. A glob among them no longer stands for all in its folder."""
     return several(
         text.replace("\\", "/").replace(EVERYTHING_BELOW, f"/{BELOW}").replace(EVERY, STAR)
         if EVERY in text
@@ -118,13 +131,15 @@ def filtered(value: Variable) -> Variable:
 
 
 def _only_pretends(bound: Bound) -> bool:
+    """Tells whether `-WhatIf` or `$WhatIfPreference` is known to keep a cmdlet from acting."""
     if "whatif" in bound.values:
         return bound.word("whatif") == "true"
     preference = texts(variables.read(bound.shell, "whatifpreference"))
     return preference == ("True",) and bool(bound.model.get("obeys_whatif"))
 
 
-def _play_roles(bound: Bound) -> None:
+def _record_effects_on_paths(bound: Bound) -> None:
+    """Records what a cmdlet does to the files in each parameter to which its model gives a role."""
     roles: dict[str, str] = bound.model["roles"]
     content = bound.values.get("value") or bound.values.get("inputobject") or UNKNOWN_VALUE
     if bound.model.get("default") and not any(name in bound.values for name in roles):
@@ -141,9 +156,10 @@ def _play_roles(bound: Bound) -> None:
 
 
 def _output(bound: Bound, kind: str) -> Variable:
+    """Returns a cmdlet's output of the `kind` that its model names, such as "input" or "nothing"."""
     given = bound.values.get("inputobject") or bound.piped or EMPTY_LIST
     if kind == "input":
         return array([given, *bound.rest])
     if kind == "some input":
         return filtered(given)
-    return _FIXED.get(kind, UNKNOWN_VALUE)
+    return _FIXED_OUTPUTS.get(kind, UNKNOWN_VALUE)

@@ -6,10 +6,13 @@ import marshal
 import tomllib
 from typing import Any
 
+from guard.powershell.models import parameters_by_spelling
+
 Entry = dict[str, Any]
 
 
 def compile_models(cmdlets_path: str, dotnet_path: str) -> dict[str, bytes]:
+    """Reads both files, and returns each model, marshalled, under each of its names in small letters."""
     with open(cmdlets_path, "rb") as cmdlets_file, open(dotnet_path, "rb") as dotnet_file:
         cmdlets, members = tomllib.load(cmdlets_file), tomllib.load(dotnet_file)
     models: dict[str, Entry] = {}
@@ -25,17 +28,14 @@ def compile_models(cmdlets_path: str, dotnet_path: str) -> dict[str, bytes]:
 
 
 def _cmdlet(name: str, entry: Entry) -> Entry:
+    """Returns the model for one entry of cmdlets.toml, with its lists split and its parameters lowered."""
     model = {
         key: value for key, value in entry.items() if key not in ("like", "aliases", "programs", "names")
     }
     model["name"] = name
-    # Each spelling of a parameter leads to its name, and to whether it is a switch.
-    model["parameters"] = {
-        spelling: (spellings.partition("|")[0], key == "switches")
-        for key in ("parameters", "switches")
-        for spellings in entry.get(key, "").lower().split()
-        for spelling in spellings.split("|")
-    }
+    model["parameters"] = parameters_by_spelling(
+        entry.get("parameters", "").lower(), entry.get("switches", "").lower()
+    )
     model.pop("switches", None)
     model["positions"] = entry.get("positions", "").lower().split()
     model["pipeline"] = entry.get("pipeline", "").lower()

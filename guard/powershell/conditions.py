@@ -11,18 +11,25 @@ from guard.powershell.expressions import evaluate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 
-def truth_of(shell: Interpreter, node: Node) -> bool | None:
-    """None if it is not known. It evaluates nothing that has an effect."""
-    node = _inner(node)
+def truth_of(shell: PowerShellInterpreter, node: Node) -> bool | None:
+    """Returns whether a script's condition holds, or None if that is not known.
+
+    It evaluates nothing that has an effect.
+    """
+    node = _without_parentheses(node)
     if isinstance(node, nodes.Unary) and node.operator in ("-not", "!"):
         truth = truth_of(shell, node.operand)
         return None if truth is None else not truth
     if isinstance(node, nodes.Binary) and set(node.operators) in ({"-and"}, {"-or"}):
-        truths, decisive = [truth_of(shell, each) for each in node.operands], node.operators[0] == "-or"
-        return decisive if decisive in truths else None if None in truths else not decisive
+        truths = [truth_of(shell, operand) for operand in node.operands]
+        # One true operand decides `-or`, and one false operand decides `-and`.
+        decisive = node.operators[0] == "-or"
+        if decisive in truths:
+            return decisive
+        return None if None in truths else not decisive
     if isinstance(node, nodes.Binary) and list(node.operators) in (["-eq"], ["-ne"]):
         left, right = (given_text(shell, each) for each in node.operands)
         if left is None or right is None or ({left, right} & {"true", "false"} and "" in (left, right)):
@@ -32,7 +39,8 @@ def truth_of(shell: Interpreter, node: Node) -> bool | None:
     return None if text is None or text == "0" else text not in ("", "false")
 
 
-def may_match(shell: Interpreter, switch: nodes.Switch, pattern: Node) -> bool:
+def may_match(shell: PowerShellInterpreter, switch: nodes.Switch, pattern: Node) -> bool:
+    """Tells whether the clause of a `switch` that has this pattern may run. It may, unless all is known."""
     subject = None if switch.options else given_text(shell, switch.subject)
     texts = [given_text(shell, clause.pattern) for clause in switch.clauses]
     if subject is None or None in texts:
@@ -44,9 +52,9 @@ def may_match(shell: Interpreter, switch: nodes.Switch, pattern: Node) -> bool:
     )
 
 
-def given_text(shell: Interpreter, node: Node) -> str | None:
-    """In small letters: a literal, or the one known value of one of the script's parameters."""
-    node = _inner(node)
+def given_text(shell: PowerShellInterpreter, node: Node) -> str | None:
+    """Returns a literal, or the one known value of a script's parameter, in small letters. Otherwise None."""
+    node = _without_parentheses(node)
     if isinstance(node, nodes.String):
         return node.text.lower()
     subject = node.target if isinstance(node, nodes.Index) and isinstance(node.index, nodes.Number) else node
@@ -62,7 +70,7 @@ def given_text(shell: Interpreter, node: Node) -> str | None:
     return texts[0].lower() if is_one else None
 
 
-def _inner(node: Node) -> Node:
+def _without_parentheses(node: Node) -> Node:
     while isinstance(node, nodes.Parenthesis | nodes.ExpressionStatement):
         node = node.statement if isinstance(node, nodes.Parenthesis) else node.expression
     return node

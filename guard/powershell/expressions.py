@@ -19,14 +19,15 @@ from guard.powershell.objects import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 _NUMBERS = frozenset("int int32 int64 long double decimal byte bool datetime guid version timespan".split())
 # The field that holds the values whose keys are not known.
 ANY_KEY = UNKNOWN
 
 
-def evaluate(shell: Interpreter, node: nodes.Expression) -> Variable:
+def evaluate(shell: PowerShellInterpreter, node: nodes.Expression) -> Variable:
+    """Follows what a PowerShell expression does, and returns its possible value."""
     if isinstance(node, nodes.String | nodes.Number):
         return scalar(node.text)
     if isinstance(node, nodes.Variable):
@@ -45,7 +46,7 @@ def evaluate(shell: Interpreter, node: nodes.Expression) -> Variable:
     if isinstance(node, nodes.ArrayLiteral):
         return array([_as_item(shell, evaluate(shell, item)) for item in node.items])
     if isinstance(node, nodes.Hashtable):
-        pairs = [(_key(evaluate(shell, pair.key)), shell.value_of(pair.value)) for pair in node.pairs]
+        pairs = [(_field_name(evaluate(shell, pair.key)), shell.value_of(pair.value)) for pair in node.pairs]
         return scalar(shell.heap.record(dict(pairs)))
     if isinstance(node, nodes.ScriptBlock):
         return scalar(shell.heap.block(node))
@@ -67,7 +68,13 @@ def evaluate(shell: Interpreter, node: nodes.Expression) -> Variable:
     return SOME_OBJECT
 
 
-def assign(shell: Interpreter, target: nodes.Expression, operator: str, value: Variable) -> Variable:
+def assign(
+    shell: PowerShellInterpreter, target: nodes.Expression, operator: str, value: Variable
+) -> Variable:
+    """Follows `target = value`, or an operator such as `+=`, and returns the value that is assigned.
+
+    The target may be a variable, a list of them, a member or an index.
+    """
     if operator != "=":
         from guard.powershell.operators import applied
 
@@ -89,22 +96,27 @@ def assign(shell: Interpreter, target: nodes.Expression, operator: str, value: V
         if isinstance(target, nodes.Member):
             from guard.powershell.dotnet import set_property
 
-            set_property(shell, target, _key(key), value)
+            set_property(shell, target, _field_name(key), value)
         store_in(shell, target.target, key, value)
     return value
 
 
-def store_in(shell: Interpreter, holder: nodes.Expression, key: Variable, value: Variable) -> None:
-    """Objects do not change, so the variable that holds one gets a new one."""
+def store_in(shell: PowerShellInterpreter, holder: nodes.Expression, key: Variable, value: Variable) -> None:
+    """Follows `holder[key] = value`, or `holder.key = value`, for an array or a hashtable.
+
+    Objects do not change, so the variable that holds one gets a new one.
+    """
     if not isinstance(holder, nodes.Variable | nodes.Member | nodes.Index):
         return
     old = evaluate(shell, holder)
     records = shell.heap.records_in(old)
-    name = _key(key)
+    name = _field_name(key)
     if is_array(old):
         new = Variable(array([old, value]).items, False, old.flags)
     elif records:
-        new = scalar(*(shell.heap.record(fields | {name: _added(fields, name, value)}) for fields in records))
+        new = scalar(
+            *(shell.heap.record(fields | {name: _new_field_value(fields, name, value)}) for fields in records)
+        )
     else:
         return
     if isinstance(holder, nodes.Variable):
@@ -114,22 +126,31 @@ def store_in(shell: Interpreter, holder: nodes.Expression, key: Variable, value:
 
 
 def field(fields: dict[str, Variable], name: str) -> Variable:
+    """Returns what a record may hold under a name, which includes anything stored under an unknown key."""
     if not is_known(name):
         return either(fields.values())
     return either([fields[key] for key in (name, ANY_KEY) if key in fields] or [UNSET])
 
 
-def _added(fields: dict[str, Variable], name: str, value: Variable) -> Variable:
+def _new_field_value(fields: dict[str, Variable], name: str, value: Variable) -> Variable:
+    """Returns what a field holds once `value` is stored.
+
+    The one for unknown keys keeps its old values too.
+    """
     return fields[name].join(value) if name == ANY_KEY and name in fields else value
 
 
-def _key(value: Variable) -> str:
+def _field_name(value: Variable) -> str:
+    """Returns the field that a key names: its one known text in small letters, or else ANY_KEY."""
     keys = texts(value)
     return keys[0].lower() if len(keys) == 1 and is_known(keys[0]) else ANY_KEY
 
 
-def _as_item(shell: Interpreter, value: Variable) -> Variable:
-    """An array in an array is an object whose fields are its positions."""
+def _as_item(shell: PowerShellInterpreter, value: Variable) -> Variable:
+    """Returns a value as one item of an array.
+
+    An inner array becomes an object whose fields are positions.
+    """
     if len(value.items) > 1 and value.ordered:
         return scalar(
             shell.heap.record({str(index): scalar(*item) for index, item in enumerate(value.items)})
@@ -137,20 +158,22 @@ def _as_item(shell: Interpreter, value: Variable) -> Variable:
     return value if value.items else scalar("")
 
 
-def _interpolated(shell: Interpreter, node: nodes.ExpandableString) -> Values:
+def _interpolated(shell: PowerShellInterpreter, node: nodes.ExpandableString) -> Values:
+    """Returns the possible texts of a string in double quotes, with its variables and `$(...)` filled in."""
     values: Values = ("",)
     run: list[str] = []
     for part in node.parts:
-        found = as_string(evaluate(shell, part))
-        shell.analysis.spend(1 + len(found[0]) // 1000)
-        if len(found) == 1:
-            run.append(found[0])
+        part_values = as_string(evaluate(shell, part))
+        shell.analysis.spend(1 + len(part_values[0]) // 1000)
+        if len(part_values) == 1:
+            run.append(part_values[0])
         else:
-            values, run = concatenate(concatenate(values, ("".join(run),)), found), []
+            values, run = concatenate(concatenate(values, ("".join(run),)), part_values), []
     return concatenate(values, ("".join(run),))
 
 
-def _cast(shell: Interpreter, node: nodes.Cast) -> Variable:
+def _cast(shell: PowerShellInterpreter, node: nodes.Cast) -> Variable:
+    """Returns the value of `[type]operand`. Most types leave the value as it is."""
     value = evaluate(shell, node.operand)
     name = node.name.lower().removeprefix("system.")
     if name == "void":
@@ -170,8 +193,9 @@ def _cast(shell: Interpreter, node: nodes.Cast) -> Variable:
     return array([value]) if name.endswith(("[]", "array", "list")) else value
 
 
-def _indexed(shell: Interpreter, value: Variable, index: Variable) -> Variable:
-    key = _key(index)
+def _indexed(shell: PowerShellInterpreter, value: Variable, index: Variable) -> Variable:
+    """Returns what `value[index]` may be: a record's field, an array's item, or several items."""
+    key = _field_name(index)
     records = shell.heap.records_in(value)
     if records and not is_array(value):
         return either(field(fields, key) for fields in records)

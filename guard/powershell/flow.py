@@ -1,4 +1,4 @@
-"""The cmdlets that run code, start programs, or set variables."""
+"""Follows the cmdlets that run code, start programs, or set variables."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from guard.powershell.cmdlets import filtered
 from guard.powershell.members import call_method, property_of
 from guard.powershell.objects import UNKNOWN_VALUE, array, as_string, either, several, texts
 from guard.powershell.providers import provider_path
+from guard.powershell.shells import parse_code
 
 _REMOTE = ("computername", "session", "hostname", "connectionuri", "vmname", "containerid")
 
 
 def for_each(bound: Bound) -> Variable:
+    """Follows `ForEach-Object`, which runs blocks for each item of its input, or reads or calls a member."""
     shell, values = bound.shell, bound.values
     items = values.get("inputobject", scalar(""))
     main = array(
@@ -38,6 +40,9 @@ def for_each(bound: Bound) -> Variable:
 
 
 def select(bound: Bound) -> Variable:
+    """Follows `Select-Object`, which gives some items of its input, or with
+    `-ExpandProperty` their property.
+    """
     items = bound.values.get("inputobject", EMPTY_LIST)
     if "expandproperty" in bound.values:
         items = property_of(bound.shell, items, bound.word("expandproperty") or UNKNOWN)
@@ -46,13 +51,13 @@ def select(bound: Bound) -> Variable:
 
 
 def group(bound: Bound) -> Variable:
+    """Follows `Group-Object`, which gives records whose `Group` has some items of its input."""
     fields = {"group": filtered(bound.piped or EMPTY_LIST), "name": UNKNOWN_VALUE}
     return several([bound.shell.heap.record(fields)])
 
 
 def invoke_expression(bound: Bound) -> Variable:
-    from guard.powershell.shells import parse_code
-
+    """Follows `Invoke-Expression`, which runs text as code in the current scope, and returns the output."""
     shell, start = bound.shell, bound.shell.state
     outputs: list[Variable] = []
 
@@ -65,7 +70,10 @@ def invoke_expression(bound: Bound) -> Variable:
 
 
 def invoke_block(bound: Bound) -> Variable:
-    """`Invoke-Command`, `Measure-Command`, and jobs, whose variables and location are their own."""
+    """Follows `Invoke-Command`, `Measure-Command` and the cmdlets that start a job, which run a block.
+
+    A job's variables and location are its own. A block for another computer is followed as that one's.
+    """
     shell, start = bound.shell, bound.shell.state
     arguments = [scalar(*item) for item in bound.values.get("argumentlist", EMPTY_LIST).items]
     code = bound.values.get("scriptblock") or bound.values.get("expression") or UNSET
@@ -76,7 +84,7 @@ def invoke_block(bound: Bound) -> Variable:
         hosts = [host for name in _REMOTE if name != "session" for host in bound.texts(name)]
         run_elsewhere(shell, hosts, code, arguments)
         return UNKNOWN_VALUE
-    _enter(bound)
+    _enter_working_directory(bound)
     if not bound.model["name"].endswith("Job"):
         return run_blocks_of(shell, code, arguments)
     exits = len(shell.exits)
@@ -86,11 +94,12 @@ def invoke_block(bound: Bound) -> Variable:
 
 
 def start_process(bound: Bound) -> Variable:
+    """Follows `Start-Process`, which runs a program, perhaps in another folder."""
     from guard.cmd.interpreter import words_of
     from guard.powershell.natives import run_native
 
     shell, cwds = bound.shell, bound.shell.state.cwds
-    _enter(bound)
+    _enter_working_directory(bound)
     # The list is joined with blanks, and the program splits that line again.
     for line in as_string(bound.values.get("argumentlist", UNSET)):
         node = bound.nodes.get("argumentlist", bound.node)
@@ -102,6 +111,7 @@ def start_process(bound: Bound) -> Variable:
 
 
 def new_object(bound: Bound) -> Variable:
+    """Follows `New-Object` as a call of the type's constructor. With `-Property`, it gives that table."""
     from guard.powershell.dotnet import call_static
 
     if "property" in bound.values:
@@ -113,6 +123,7 @@ def new_object(bound: Bound) -> Variable:
 
 
 def set_variable(bound: Bound) -> Variable:
+    """Follows `Set-Variable` and its kin, as an assignment to each variable that `-Name` gives."""
     for name in bound.texts("name"):
         value = bound.values.get("value", UNSET)
         # `-Force` overrides read-only, as plain assignment cannot.
@@ -123,20 +134,20 @@ def set_variable(bound: Bound) -> Variable:
 
 
 def set_alias(bound: Bound) -> Variable:
+    """Follows `Set-Alias`, by keeping the alias's target in a variable that no script can name."""
     state = bound.shell.state
     bound.shell.state = state.with_variable(f"$alias {bound.word('name')}", bound.values.get("value", UNSET))
     return EMPTY_LIST
 
 
-def _enter(bound: Bound) -> None:
+def _enter_working_directory(bound: Bound) -> None:
+    """Moves the shell to the folder that `-WorkingDirectory` names, if it is given."""
     from guard.analysis.folders import destinations
 
     shell = bound.shell
     folders = [provider_path(shell, text) for text in bound.texts("workingdirectory") if text]
-    places = [
-        place
-        for call in shell.calls_at(None, "")
-        for folder in folders
-        for place in destinations(call, folder)
-    ]
+    places: list[str] = []
+    for call in shell.calls_at(None, ""):
+        for folder in folders:
+            places += destinations(call, folder)
     shell.state = shell.state.with_cwds(tuple(places) or shell.state.cwds)

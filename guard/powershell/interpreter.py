@@ -1,4 +1,4 @@
-"""Statements and control flow."""
+"""Follows PowerShell's statements and control flow."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _MAX_SEPARATE_ITEMS = 8
 
 
 class Jumps:
-    """The states in which a loop is left, and in which its body is."""
+    """Collects the states in which a loop is left (`breaks`), or its body is (`continues`)."""
 
     __slots__ = ("label", "breaks", "continues")
 
@@ -40,16 +40,16 @@ class Jumps:
         self.continues: list[ShellState | None] = []
 
 
-class Unreachable(Exception):
+class UnreachableCode(Exception):
     """Control has jumped away, and the state has been noted where it lands."""
 
 
-class Interpreter:
-    """One PowerShell process. `state` moves on as it runs.
+class PowerShellInterpreter:
+    """An interpreter follows one PowerShell process, without running anything. `state` moves on as it goes.
 
     `failure` is the state if the last command has failed, where that differs, and `operator` is the `&&` or
     `||` that will look at it. `frames` has, for each scope, the variables that its own hide. `throws` has the
-    states in which each open `try` may be left.
+    states in which each open `try` may be left. `where` is the node that is being followed.
     """
 
     __slots__ = (
@@ -89,11 +89,14 @@ class Interpreter:
         self.repeats = 1
 
     def spelled(self, path: str) -> str:
-        """A path as PowerShell prints it."""
+        """Returns a path as PowerShell prints it, with backslashes on Windows."""
         return path.replace("/", "\\") if self.analysis.site.paths.windows else path
 
     def calls_at(self, origin: Origin | None, name: str) -> Iterator[ProgramCall]:
-        """A call for each working folder. The files that they change are kept once all have been played."""
+        """Yields a call to record effects on, for each folder that the shell may be in.
+
+        What they do to files enters the shell's state once the caller has gone through them all.
+        """
         state = self.state
         calls = [
             ProgramCall(self.analysis, origin or Origin(self.where), start, name)
@@ -103,41 +106,55 @@ class Interpreter:
         self.state = self.state.with_files_of(join_all(call.state for call in calls) or state)
 
     def mark_opaque(self, name: str) -> None:
+        """Records that the current statement runs `name`, which cannot be seen into."""
         self.analysis.opaque.setdefault(name, self.where.span)
 
     def attempt(self, state: ShellState | None, action: Callable[[], object]) -> ShellState | None:
-        """The state after `action` has run from `state`, or None if its end is not reached."""
+        """Runs `action` from `state`. Returns the state after it, or None if its end is not reached."""
         if state is None:
             return None
         self.state = state
         depth = self.analysis.depth
         try:
             action()
-        except Unreachable:
+        except UnreachableCode:
             return None
         finally:
             self.analysis.depth = depth
         return self.state
 
     def block(self, body: list[nodes.Statement], state: ShellState | None) -> ShellState | None:
+        """Follows statements from `state`.
+
+        Returns the state after them, or None if their end is not reached.
+        """
         self.analysis.descend()
         ended = self.attempt(state, lambda: self.run_all(body))
         self.analysis.depth -= 1
         return ended
 
     def go_on(self, *states: ShellState | None) -> None:
+        """Goes on in the join of the states.
+
+        Raises UnreachableCode if all are None, since no path leads here.
+        """
         state = join_all(states)
         if state is None:
-            raise Unreachable
+            raise UnreachableCode
         self.state = state
 
     def run_all(self, body: list[nodes.Statement]) -> None:
+        """Follows statements in turn. Inside a `try`, an error may come after any of them."""
         for statement in body:
             self.run(statement)
             if self.throws:
                 self.throws[-1].append(self.state)
 
     def run(self, statement: nodes.Statement) -> None:
+        """Follows one statement.
+
+        Most kinds go to the method that is named after their node, such as `_if`.
+        """
         self.where = statement
         self.analysis.spend(4)
         if isinstance(statement, nodes.Command | nodes.Pipeline | nodes.ExpressionStatement):
@@ -148,6 +165,7 @@ class Interpreter:
             getattr(self, f"_{type(statement).__name__.lower()}")(statement)
 
     def value_of(self, statement: nodes.Statement) -> Variable:
+        """Follows a statement, and returns its output as a value."""
         if isinstance(statement, nodes.Command | nodes.Pipeline | nodes.ExpressionStatement):
             return self._pipeline(statement, True)
         if isinstance(statement, nodes.Assignment):
@@ -155,6 +173,7 @@ class Interpreter:
         return self.captured(lambda: self.run(statement))
 
     def captured(self, action: Callable[[], object]) -> Variable:
+        """Runs `action`, and returns all that it outputs, which the code around it then does not get."""
         outer, was_capturing = tables.get(self.state.variables, _OUTPUT) or UNSET, self.capturing
         self.state, self.capturing = self.state.with_variable(_OUTPUT, EMPTY_LIST), True
         try:
@@ -166,12 +185,15 @@ class Interpreter:
         return unwrapped(output)
 
     def emit(self, value: Variable) -> None:
+        """Adds a value to the output, if something collects that."""
         if self.capturing and value.items:
             self.state = self.state.with_variable(_OUTPUT, self.state.variable(_OUTPUT).extended(value))
 
     def for_each(self, value: Variable, run_with: Callable[[Variable], object]) -> None:
-        """Runs a loop's body for each item: in turn if they are few and known, and else until it comes to
-        rest.
+        """Follows a loop's body, `run_with`, for each item of a value.
+
+        Few and known items are taken in turn. Otherwise the body is followed with any of them, until nothing
+        new turns up.
         """
         repeats, items = self.repeats, value.items
 
@@ -191,11 +213,16 @@ class Interpreter:
         self.go_on(state)
 
     def throw(self, state: ShellState) -> None:
+        """Notes a state in which an error leaves for the innermost `try`, or else ends the script."""
         (self.throws[-1] if self.throws else self.exits).append(state)
 
     def _pipeline(
         self, node: nodes.Command | nodes.Pipeline | nodes.ExpressionStatement, is_read: bool
     ) -> Variable:
+        """Follows each stage with the output of the one before, and returns the last one's output.
+
+        `is_read` says that something uses that.
+        """
         stages = node.stages if isinstance(node, nodes.Pipeline) else [node]
         value = None
         for stage in stages:
@@ -212,6 +239,7 @@ class Interpreter:
         return value or UNSET
 
     def _chain(self, node: nodes.Chain) -> None:
+        """Follows a chain of `&&` and `||`, in which each pipeline starts from the states that reach it."""
         succeeded: list[ShellState | None] = [self.state]
         failed: list[ShellState | None] = []
         last_or = max(
@@ -223,7 +251,8 @@ class Interpreter:
             waiting.clear()
             # Only a lone command is told that its failure is handled: a block in it may hold other commands.
             is_plain = isinstance(pipeline, nodes.Command) and not pipeline.invoker
-            self.operator = ("||" if index <= last_or else "&&") if is_plain else ""
+            next_operator = "||" if index <= last_or else "&&"
+            self.operator = next_operator if is_plain else ""
             ended = self.attempt(start, partial(self.run, pipeline))
             self.operator = ""
             succeeded.append(ended)
@@ -232,15 +261,21 @@ class Interpreter:
         self.go_on(*succeeded, *failed)
 
     def _background(self, node: nodes.Background) -> None:
+        """Follows `statement &`, a job of which only the changes to files last."""
         self.analysis.detaches = True
         start = self.state
         self.state = start.with_files_of(self.block([node.statement], start) or start)
 
     def _if(self, node: nodes.If) -> None:
+        """Follows each branch of an `if`.
+
+        In a script file, one that its parameters rule out is passed over.
+        """
         ends = []
         for branch in node.branches:
             self.value_of(branch.condition)
-            untaken, truth = self.state, None
+            untaken = self.state
+            truth = None
             if self.analysis.in_file:
                 from guard.powershell.conditions import truth_of
 
@@ -254,6 +289,7 @@ class Interpreter:
         self.go_on(*ends, self.block(node.otherwise, self.state))
 
     def _loop(self, node: nodes.Loop) -> None:
+        """Follows a `while`, `do` or `for` loop until another round adds nothing new."""
         if node.first is not None:
             self.value_of(node.first)
         jumps = Jumps(node.label)
@@ -277,6 +313,7 @@ class Interpreter:
         self.go_on(*jumps.breaks)
 
     def _foreach(self, node: nodes.ForEach) -> None:
+        """Follows `foreach ($name in items) { ... }`."""
         items, jumps = self.value_of(node.items), Jumps(node.label)
 
         def run_with(item: Variable) -> None:
@@ -286,11 +323,13 @@ class Interpreter:
         self.go_on(self.attempt(self.state, lambda: self.for_each(items, run_with)), *jumps.breaks)
 
     def _switch(self, node: nodes.Switch) -> None:
+        """Follows a `switch`, which for each item of its subject runs every clause that may match."""
         subject, jumps = self.value_of(node.subject), Jumps(node.label)
 
         def run_with(item: Variable) -> None:
             variables.write(self, "_", item)
-            start, ends = self.state, list[ShellState | None]()
+            start = self.state
+            ends: list[ShellState | None] = []
             for clause in node.clauses:
                 self.state = join_all([start, *ends]) or start
                 pattern = clause.pattern
@@ -305,15 +344,22 @@ class Interpreter:
             has_default = any(clause.pattern.spelling.lower() == "default" for clause in node.clauses)
             self.go_on(*ends, None if has_default else start)
 
-        items = several([UNKNOWN]) if "file" in node.options else subject if subject.items else scalar("")
+        if "file" in node.options:
+            items = several([UNKNOWN])
+        elif subject.items:
+            items = subject
+        else:
+            items = scalar("")
         outer = variables.read(self, "_")
         self.go_on(self.attempt(self.state, lambda: self.for_each(items, run_with)), *jumps.breaks)
         variables.write(self, "_", outer)
 
     def _loop_body(self, jumps: Jumps, body: list[nodes.Statement]) -> None:
+        """Follows a loop's body once, and goes on in the state in which the next round starts."""
         self.go_on(self._body_once(jumps, body))
 
     def _body_once(self, jumps: Jumps, body: list[nodes.Statement]) -> ShellState | None:
+        """Follows a loop's body once. Returns the state at its end or at a `continue`, or None if neither."""
         self.loops.append(jumps)
         ended = self.block(body, self.state)
         self.loops.pop()
@@ -321,6 +367,7 @@ class Interpreter:
         return join_all([ended, *continued])
 
     def _try(self, node: nodes.Try) -> None:
+        """Follows `try`, `catch` and `finally`. A `catch` may start from any point of the body."""
         start = self.state
         self.throws.append([start])
         ended = self.block(node.body, start)
@@ -330,12 +377,13 @@ class Interpreter:
         if node.final:
             # It also runs on the way out of an error or a jump. What was not yet set then is taken to be
             # null.
-            left = self.block(node.final, join(ends, thrown and _with_values_of(thrown, ends)))
+            left = self.block(node.final, join(ends, thrown and _without_unset_values(thrown, ends)))
             if left is not None:
                 self.throw(left)
         self.go_on(self.block(node.final, ends))
 
     def _block(self, node: nodes.Block) -> None:
+        """Follows a named block: `process` for each item of the input, `trap` perhaps, and any other once."""
         if node.keyword == "process":
             self.for_each(variables.read(self, "input"), lambda item: self._process(node, item))
         elif node.keyword == "trap":
@@ -345,13 +393,18 @@ class Interpreter:
             self.run_all(node.body)
 
     def _process(self, node: nodes.Block, item: Variable) -> None:
+        """Follows a function's `process` block for one item of its input."""
         variables.write(self, "_", item)
         self.run_all(node.body)
 
     def _function(self, node: nodes.Function) -> None:
+        """Records a function's definition, under its name in small letters and without a scope."""
         self.state = self.state.with_function("$" + node.name.lower().rpartition(":")[2], node)
 
     def _jump(self, node: nodes.Jump) -> None:
+        """Follows `return`, `throw`, `exit`, `break` or `continue`: notes the state where it lands, and
+        raises.
+        """
         value = self.value_of(node.value) if node.value else UNSET
         if node.keyword == "return":
             self.emit(value)
@@ -365,19 +418,25 @@ class Interpreter:
             named = [jumps for jumps in self.loops if jumps.label in labels]
             for jumps in (named or self.loops) if labels else self.loops[-1:]:
                 (jumps.breaks if node.keyword == "break" else jumps.continues).append(self.state)
-        raise Unreachable
+        raise UnreachableCode
 
     def _definition(self, node: nodes.Definition) -> None:
+        """Marks the definition of a type as opaque if it has members, whose code is not followed."""
         if node.members:
             self.mark_opaque(node.name)
 
     def _using(self, node: nodes.Using) -> None:
+        """Marks a `using` statement as opaque if it loads code, as all but `using namespace` do."""
         if node.kind != "namespace":
             self.mark_opaque(node.name)
 
 
-def _with_values_of(thrown: ShellState, ended: ShellState | None) -> ShellState:
-    """`thrown`, less the empty values of variables that the `try` had not got round to setting."""
+def _without_unset_values(thrown: ShellState, ended: ShellState | None) -> ShellState:
+    """Returns `thrown`, less the empty values of variables that the `try` had not got round to setting.
+
+    A variable that had no value yet, or several items, takes what it has in `ended`, the state after the
+    whole `try`.
+    """
     if ended is None:
         return thrown
 

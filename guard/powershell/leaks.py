@@ -1,4 +1,4 @@
-"""The cmdlets that can send a secret file to another machine, or pass it on to one that does."""
+"""Follows the cmdlets that can send a secret file to another machine, or pass it on to one that does."""
 
 from __future__ import annotations
 
@@ -16,14 +16,18 @@ _MAX_DEPTH = 4
 
 
 def send_body(bound: Bound) -> None:
-    """A field of a form is uploaded if it is a file, which `Get-Item` gives with its full path."""
+    """Reports the secrets that a web request sends in its body, its form or its `-InFile`.
+
+    A field of a form is uploaded if it is a file, which `Get-Item` gives with its full path.
+    """
     fields = _texts_in(bound, bound.values.get("form", EMPTY_LIST))
     files = [text for text in fields if text.startswith("/") or text[1:2] == ":"]
     body = _texts_in(bound, bound.values.get("body", EMPTY_LIST))
-    _send(bound, [*bound.texts("infile"), *files], fields + body, list(bound.texts("uri")))
+    _report_secrets_sent(bound, [*bound.texts("infile"), *files], fields + body, list(bound.texts("uri")))
 
 
 def send_envelope(bound: Bound) -> None:
+    """Reports the secrets that a web request sends in its address or its headers."""
     from guard.leaks.envelopes import report_envelope
 
     addresses = list(bound.texts("uri"))
@@ -35,12 +39,13 @@ def send_envelope(bound: Bound) -> None:
 
 
 def send_mail(bound: Bound) -> Variable:
+    """Follows `Send-MailMessage`, which cannot be taken back and may leak, unless its server is local."""
     from guard.leaks.findings import is_this_machine
 
     servers, recipients = list(bound.texts("smtpserver")), list(bound.texts("to"))
     if servers and all(map(is_this_machine, servers)):
         return EMPTY_LIST
-    _send(bound, list(bound.texts("attachments")), list(bound.texts("body")), recipients)
+    _report_secrets_sent(bound, list(bound.texts("attachments")), list(bound.texts("body")), recipients)
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
         for recipient in recipients or [UNKNOWN]:
             call.destroy(
@@ -51,6 +56,7 @@ def send_mail(bound: Bound) -> Variable:
 
 
 def note_archive(bound: Bound) -> Variable:
+    """Follows `Compress-Archive`: notes what the archive holds, in case it is sent later."""
     from guard.leaks.selections import Selection
 
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
@@ -69,7 +75,8 @@ def convert(bound: Bound) -> Variable:
     return UNKNOWN_VALUE
 
 
-def _send(bound: Bound, files: list[str], sent: list[str], addresses: list[str]) -> None:
+def _report_secrets_sent(bound: Bound, files: list[str], sent: list[str], addresses: list[str]) -> None:
+    """Reports any secret among the `files`, or in the texts that are `sent`, as going to the addresses."""
     if not (files or bound.shell.analysis.secrets_read):
         return
     from guard.leaks.files import secrets_at, secrets_in

@@ -1,4 +1,4 @@
-"""The cmdlets that can change or destroy data which is no file of this machine."""
+"""Follows the cmdlets that can change or destroy data which is no file of this machine."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Node
     from guard.powershell.binding import Argument, Bound
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 
 def send_request(bound: Bound) -> None:
@@ -29,6 +29,7 @@ def send_request(bound: Bound) -> None:
 
 
 def send_delete(bound: Bound) -> None:
+    """Records a DELETE request as a loss, unless it goes to the user's own machine."""
     machine = bound.shell.analysis.machine
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
         for address in bound.texts("uri") or (UNKNOWN,):
@@ -37,6 +38,7 @@ def send_delete(bound: Bound) -> None:
 
 
 def send_sql(bound: Bound) -> Variable:
+    """Follows `Invoke-Sqlcmd`: records what its query, or its input file, does to the database."""
     server = "/".join(map(without_secrets, bound.texts("serverinstance") + bound.texts("connectionstring")))
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
         session = Session(
@@ -49,11 +51,15 @@ def send_sql(bound: Bound) -> Variable:
     return UNKNOWN_VALUE
 
 
-def remove_from_cloud(shell: Interpreter, node: Node, name: str, arguments: list[Argument]) -> None:
-    """A `Remove-` cmdlet of Azure's or Amazon's modules. The parameters that name something say so."""
+def remove_from_cloud(shell: PowerShellInterpreter, node: Node, name: str, arguments: list[Argument]) -> None:
+    """Records that a `Remove-` cmdlet of Azure's or Amazon's modules deletes a resource, unless `-WhatIf`.
+
+    The resource is named by the parameters that end in "name", "id" or "identifier".
+    """
     if any(argument.name.lower() == "whatif" for argument in arguments):
         return
-    names, parameter = list[str](), "name"
+    names: list[str] = []
+    parameter = "name"
     for argument in arguments:
         parameter = argument.name.lower() or parameter
         if argument.value is not None and parameter.endswith(("name", "id", "identifier")):
@@ -63,7 +69,10 @@ def remove_from_cloud(shell: Interpreter, node: Node, name: str, arguments: list
         call.reach(changes.SERVICE, "/".join(names))
 
 
-def run_elsewhere(shell: Interpreter, hosts: list[str], code: Variable, arguments: list[Variable]) -> None:
+def run_elsewhere(
+    shell: PowerShellInterpreter, hosts: list[str], code: Variable, arguments: list[Variable]
+) -> None:
+    """Follows a block as it runs on other computers, and notes if it changes them. The local state stays."""
     host = ",".join(map(without_secrets, hosts)) or UNKNOWN
     start, exits = shell.state, len(shell.exits)
     with Machine(shell.analysis, host, is_server=True, keeps_paths=True) as machine:
@@ -76,6 +85,7 @@ def run_elsewhere(shell: Interpreter, hosts: list[str], code: Variable, argument
 
 
 def publish_module(bound: Bound) -> Variable:
+    """Follows `Publish-Module` and its kin: records an upload to each repository."""
     from guard.programs.releases.publishing import Upload, record_upload
 
     package = "".join(bound.texts("name")[:1])

@@ -1,4 +1,4 @@
-"""Properties and methods of values. Types are not tracked, so a member is known by its name."""
+"""Follows the properties and methods of values. Types are not tracked, so a member is known by its name."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from guard.analysis.paths import base_name, parent_folders
 from guard.analysis.values import ANYTHING, BELOW, LISTED, NAME, OBJECT, UNKNOWN, is_known
 from guard.analysis.variables import UNSET, Variable, scalar
 from guard.powershell import strings
+from guard.powershell.blocks import run_blocks_in, run_blocks_of
 from guard.powershell.expressions import assign, evaluate, field, store_in
 from guard.powershell.objects import (
     SOME_NAME,
@@ -14,27 +15,27 @@ from guard.powershell.objects import (
     UNKNOWN_VALUE,
     array,
     as_string,
-    each,
     either,
     is_array,
+    map_texts,
     several,
     texts,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 _OWN_PATH = frozenset("fullname path providerpath pspath".split())
 _PARENT = frozenset("directoryname directory parent psparentpath".split())
-_NAMES = frozenset(
+_PROPERTIES_THAT_ARE_NO_PATH = frozenset(
     "count length id exitcode linenumber year month day hour minute second ticks guid hash "
     "lastwritetime creationtime processname totalseconds statuscode".split()
 )
 # These properties stand for a listed process. Each has what it is to everything but a kill.
 _OF_A_PROCESS = dict.fromkeys(("id", "processid", "owningprocess", "processname"), NAME)
 _OF_A_PROCESS |= dict.fromkeys(("name", "line"), UNKNOWN)
-_GIVE_NAMES = frozenset(
+_METHODS_THAT_GIVE_NO_PATH = frozenset(
     "contains containskey startswith endswith equals indexof lastindexof compareto gethashcode "
     "gettype ismatch adddays addhours addminutes addseconds touniversaltime tounixtimeseconds".split()
 )
@@ -48,7 +49,8 @@ _HARMLESS = frozenset(
 )
 
 
-def member(shell: Interpreter, node: nodes.Member) -> Variable:
+def member(shell: PowerShellInterpreter, node: nodes.Member) -> Variable:
+    """Follows `target.name`, `target.name(...)` or `[type]::name`, and returns its value."""
     names = texts(evaluate(shell, node.name))
     name = names[0].lower() if len(names) == 1 else UNKNOWN
     target = UNSET if isinstance(node.target, nodes.TypeName) else evaluate(shell, node.target)
@@ -69,30 +71,32 @@ def member(shell: Interpreter, node: nodes.Member) -> Variable:
     return call_method(shell, target, name, arguments, [node.target, *(node.arguments or ())])
 
 
-def property_of(shell: Interpreter, value: Variable, name: str) -> Variable:
+def property_of(shell: PowerShellInterpreter, value: Variable, name: str) -> Variable:
+    """Returns a property of each item of a value: a record's field, or a part of a file's path."""
     if name in ("count", "length"):
         return SOME_NAME
     records = shell.heap.records_in(value)
     if not records:
-        return each(value, lambda text: _property(shell, text, name))
-    found = []
+        return map_texts(value, lambda text: _property_of_text(shell, text, name))
+    possible = []
     for fields in records:
         if name == "keys" and name not in fields:
-            found.append(several(fields))
+            possible.append(several(fields))
         else:
-            found.append(
+            possible.append(
                 array(fields.values()) if name == "values" and name not in fields else field(fields, name)
             )
     if len(records) < len(texts(value)):
-        found.append(UNKNOWN_VALUE)
-    return several(texts(array(found))) if is_array(value) else either(found)
+        possible.append(UNKNOWN_VALUE)
+    return several(texts(array(possible))) if is_array(value) else either(possible)
 
 
-def _property(shell: Interpreter, text: str, name: str) -> tuple[str, ...]:
+def _property_of_text(shell: PowerShellInterpreter, text: str, name: str) -> tuple[str, ...]:
+    """Returns the possible values of a property, such as `BaseName`, of one path, process or object."""
     if LISTED in text and name in _OF_A_PROCESS:
         return (_OF_A_PROCESS[name] + text[1:],)
     path = text.replace("\\", "/")
-    if name in _NAMES:
+    if name in _PROPERTIES_THAT_ARE_NO_PATH:
         return (NAME,)
     if text.startswith(OBJECT):
         # A part of a document is no file, whatever is done to it. As text, it is unknown.
@@ -105,20 +109,24 @@ def _property(shell: Interpreter, text: str, name: str) -> tuple[str, ...]:
         return (base_name(path),)
     if name in ("basename", "extension"):
         stem, dot, extension = base_name(path).rpartition(".")
-        return (NAME if not dot else stem if name == "basename" else dot + extension,)
+        if not dot:
+            return (NAME,)
+        return (stem if name == "basename" else dot + extension,)
     return (text[0] if text.startswith(ANYTHING) else UNKNOWN,)
 
 
 def call_method(
-    shell: Interpreter,
+    shell: PowerShellInterpreter,
     target: Variable,
     name: str,
     arguments: list[Variable],
     written: list[nodes.Expression],
 ) -> Variable:
-    """`written` has the nodes of the target and of the arguments."""
-    from guard.powershell.blocks import run_blocks_in, run_blocks_of
+    """Follows `target.name(arguments)`, and returns its result. `name` is in small letters.
 
+    The methods of blocks, lists and strings are handled here, and the others by the models of .NET. `written`
+    has the nodes of the target and of the arguments.
+    """
     if name in ("invoke", "invokereturnasis"):
         return run_blocks_of(shell, target, arguments)
     if name == "foreach" and arguments:
@@ -135,9 +143,9 @@ def call_method(
         kill_listed(shell, f"{name.title()}()", target)
     if name == "getenumerator":
         return _entries(shell, target)
-    if name in _GIVE_NAMES:
+    if name in _METHODS_THAT_GIVE_NO_PATH:
         return SOME_NAME
-    edited = _edited(target, name, [as_string(argument) for argument in arguments])
+    edited = _string_method_result(target, name, [as_string(argument) for argument in arguments])
     if edited is not None:
         return edited
     if name in _HARMLESS:
@@ -147,7 +155,8 @@ def call_method(
     return call_on_object(shell, target, name, arguments, written)
 
 
-def _entries(shell: Interpreter, value: Variable) -> Variable:
+def _entries(shell: PowerShellInterpreter, value: Variable) -> Variable:
+    """Returns what `GetEnumerator()` gives: a record with the key and value of each field of a hashtable."""
     records = shell.heap.records_in(value)
     if not records:
         return value
@@ -159,19 +168,19 @@ def _entries(shell: Interpreter, value: Variable) -> Variable:
     return several(map(shell.heap.record, entries))
 
 
-def _edited(value: Variable, name: str, arguments: list[tuple[str, ...]]) -> Variable | None:
-    """The methods of strings."""
+def _string_method_result(value: Variable, name: str, arguments: list[tuple[str, ...]]) -> Variable | None:
+    """Returns the result of a string's method, such as `Trim` or `Replace`, or None if `name` is not one."""
     first = arguments[0][0] if arguments else None
     if name == "tostring":
-        return each(value, lambda text: [strings.altered(NAME, first) if first else text])
+        return map_texts(value, lambda text: [strings.altered(NAME, first) if first else text])
     if name in ("tolower", "tolowerinvariant", "toupper", "toupperinvariant"):
-        return each(value, lambda text: [text.lower() if "lower" in name else text.upper()])
+        return map_texts(value, lambda text: [text.lower() if "lower" in name else text.upper()])
     if name in ("trim", "trimstart", "trimend"):
         characters = "".join(argument[0] for argument in arguments) or None
         strip = {"trim": str.strip, "trimstart": str.lstrip, "trimend": str.rstrip}[name]
-        return each(value, lambda text: [strip(text, characters)])
+        return map_texts(value, lambda text: [strip(text, characters)])
     if name == "replace" and len(arguments) > 1:
-        return each(
+        return map_texts(
             value,
             lambda text: [strings.replaced(text, old, new) for old in arguments[0] for new in arguments[1]],
         )
@@ -180,13 +189,16 @@ def _edited(value: Variable, name: str, arguments: list[tuple[str, ...]]) -> Var
 
         return split(value, arguments[0] if arguments else (" ",))
     if name == "substring" and first is not None:
-        return each(value, lambda text: [_substring(text, [argument[0] for argument in arguments])])
+        return map_texts(value, lambda text: [_substring(text, [argument[0] for argument in arguments])])
     if name in ("padleft", "padright", "insert", "replace"):
-        return each(value, lambda text: [strings.altered(text)])
+        return map_texts(value, lambda text: [strings.altered(text)])
     return None
 
 
 def _substring(text: str, bounds: list[str]) -> str:
+    """Returns the result of `Substring`, whose `bounds` are the start and any length, as
+    far as it is known.
+    """
     if is_known(text) and all(bound.isascii() and bound.isdigit() and len(bound) < 9 for bound in bounds):
         return text[int(bounds[0]) :][: int(bounds[1]) if bounds[1:] else None]
     # Cutting the start off a found path is how scripts make it relative.

@@ -1,4 +1,4 @@
-"""Starts a program, by the models that all shells share."""
+"""Follows a program that PowerShell starts, by the models that all shells share."""
 
 from __future__ import annotations
 
@@ -14,14 +14,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Node
     from guard.powershell.binding import Argument
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 _MAX_CHOICES = 64
 
 
 def run_native(
-    shell: Interpreter, node: Node, name: str, arguments: list[Argument], piped: Variable | None, wanted: bool
+    shell: PowerShellInterpreter,
+    node: Node,
+    name: str,
+    arguments: list[Argument],
+    piped: Variable | None,
+    wanted: bool,
 ) -> Variable:
+    """Follows a program with each list of arguments that it may get, and returns its possible output."""
     choices: list[list[str]] = [[]]
     written: list[Node] = [node]
     for argument in arguments:
@@ -37,7 +43,8 @@ def run_native(
     outputs = []
     for argv in choices:
         for call in shell.calls_at(Origin(node, [name, *argv], written), name):
-            call.args, call.stdin = argv, INHERITED_TEXT if piped is None else as_stream(piped)
+            call.args = argv
+            call.stdin = INHERITED_TEXT if piped is None else as_stream(piped)
             call.state = call.state.with_output(EMPTY if wanted else None)
             run_program(call)
             call.state = call.state.with_output(None)
@@ -45,8 +52,8 @@ def run_native(
     return either(outputs)
 
 
-def _words(shell: Interpreter, argument: Argument) -> list[tuple[str, ...]]:
-    """The possible texts of each word that an argument becomes."""
+def _words(shell: PowerShellInterpreter, argument: Argument) -> list[tuple[str, ...]]:
+    """Returns the possible texts of each word that an argument becomes on a program's command line."""
     node, value = argument.node, argument.value
     if argument.name:
         given = ("",) if value is None else tuple(f":{text}" for text in texts(value))
@@ -64,7 +71,11 @@ def _words(shell: Interpreter, argument: Argument) -> list[tuple[str, ...]]:
     return [tuple(_word(shell, text, is_bare) for text in item) for item in items]
 
 
-def _word(shell: Interpreter, text: str, is_bare: bool) -> str:
+def _word(shell: PowerShellInterpreter, text: str, is_bare: bool) -> str:
+    """Returns one text as a program gets it.
+
+    A block becomes its code, and unquoted text has globs and `~`.
+    """
     if text.startswith(OBJECT):
         block = shell.heap.code_of(text)
         return UNKNOWN if block is None else block.spelling[1:-1]

@@ -1,4 +1,7 @@
-"""The cmdlets that list, filter and stop processes. A process object is a value that holds its selection."""
+"""Follows the cmdlets that list, filter and stop processes.
+
+A process object is a value that holds its selection, which is the tests that pick the processes.
+"""
 
 from __future__ import annotations
 
@@ -9,28 +12,31 @@ from guard.powershell.blocks import blocks_in
 from guard.powershell.expressions import evaluate
 from guard.powershell.objects import UNKNOWN_VALUE, several, texts
 from guard.processes import selections as steps
+from guard.processes.queries import comparison, conditions_in, from_wql
 from guard.processes.selections import Selection, Step, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grammar.node import Node
     from guard.powershell.binding import Bound
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 
 def get_process(bound: Bound) -> Variable:
+    """Follows `Get-Process`: returns a value that stands for the processes that it lists."""
     if "computername" in bound.values or not bound.wanted:
         return UNKNOWN_VALUE
     is_all = not any(name in bound.values for name in ("name", "id", "inputobject"))
-    return _listing([()] if is_all else _chosen(bound))
+    return _listing([()] if is_all else _processes_named_by(bound))
 
 
 def stop_process(bound: Bound) -> Variable:
-    _kill(bound.shell, bound.model["name"], _chosen(bound))
+    _kill(bound.shell, bound.model["name"], _processes_named_by(bound))
     return EMPTY_LIST
 
 
-def _chosen(bound: Bound) -> list[Selection]:
+def _processes_named_by(bound: Bound) -> list[Selection]:
+    """Returns the selections of processes that a cmdlet's `-Name`, `-Id` and input give."""
     chosen: list[Selection] = []
     for name in bound.texts("name"):
         chosen += steps.selections_in(name) or [(steps.windows_name(name),)]
@@ -43,28 +49,27 @@ def _chosen(bound: Bound) -> list[Selection]:
 
 
 def get_connection(bound: Bound) -> Variable:
-    from guard.processes.queries import comparison
-
+    """Follows `Get-NetTCPConnection`: returns a value that stands for the processes with such sockets."""
     names = [name for name in ("localport", "remoteport", "state", "owningprocess") if name in bound.values]
     tests = [comparison(name, "eq", bound.texts(name)) for name in names]
     return _listing([(step(steps.SOCKET_ROWS), step(steps.PROTOCOL, "TCP"), *tests)])
 
 
 def get_instance(bound: Bound) -> Variable:
+    """Follows `Get-CimInstance` and its kin: returns the local processes that it asks for, or any value."""
     if "computername" in bound.values or "cimsession" in bound.values:
         return UNKNOWN_VALUE
-    from guard.processes.queries import conditions_in, from_wql
-
     if bound.word("classname") == "win32_process":
         conditions = bound.texts("filter") or ("",)
     else:
         conditions = conditions_in(bound.texts("query"))
     if not conditions:
         return UNKNOWN_VALUE
-    return _listing([each for condition in conditions for each in from_wql(condition)])
+    return _listing([selection for condition in conditions for selection in from_wql(condition)])
 
 
 def end_instance(bound: Bound) -> Variable:
+    """Records the processes that end as their CIM or WMI objects are removed, or told to `Terminate`."""
     if bound.model["name"].startswith("Remove") or bound.word("methodname") == "terminate":
         given = (
             get_instance(bound) if "query" in bound.values else bound.values.get("inputobject", EMPTY_LIST)
@@ -73,18 +78,21 @@ def end_instance(bound: Bound) -> Variable:
     return UNKNOWN_VALUE
 
 
-def kill_listed(shell: Interpreter, program: str, value: Variable) -> None:
-    _kill(shell, program, [each for text in texts(value) for each in steps.selections_in(text)])
+def kill_listed(shell: PowerShellInterpreter, program: str, value: Variable) -> None:
+    """Records that `program` ends the processes that a value lists."""
+    _kill(shell, program, [selection for text in texts(value) for selection in steps.selections_in(text)])
 
 
 def where(bound: Bound, given: Variable) -> Variable:
-    """`Where-Object` has a block, or else a property, an operator as a parameter, and a value."""
-    from guard.processes.queries import comparison
+    """Returns the listed processes that pass a `Where-Object`.
 
+    That has a block, or else a property, an operator as a parameter, and a value. Any other form keeps some
+    of them.
+    """
     blocks = [block for value in bound.rest for block in blocks_in(bound.shell, value)]
-    operators = [name for name in bound.strangers if name not in ("property", "value")]
+    operators = [name for name in bound.unknown_parameters if name not in ("property", "value")]
     if len(blocks) == 1 and len(blocks[0].body) == 1:
-        alternatives = _condition(bound.shell, blocks[0].body[0])
+        alternatives = _alternatives_of(bound.shell, blocks[0].body[0])
     elif len(bound.rest) == 2 and len(operators) == 1:
         alternatives = [[comparison("".join(texts(bound.rest[0])), operators[0], texts(bound.rest[1]))]]
     else:
@@ -93,6 +101,7 @@ def where(bound: Bound, given: Variable) -> Variable:
 
 
 def select_string(bound: Bound, given: Variable) -> Variable:
+    """Returns the listed processes whose rows `Select-String` lets through."""
     patterns = bound.texts("pattern")
     if bound.may_be_on("simplematch"):
         patterns = tuple(map(steps.literal, patterns))
@@ -100,20 +109,18 @@ def select_string(bound: Bound, given: Variable) -> Variable:
     return _narrowed(given, [[test]])
 
 
-def _condition(shell: Interpreter, node: Node) -> list[list[Step]]:
-    """Return the steps of each alternative that a condition on `$_` has."""
-    from guard.processes.queries import comparison
-
+def _alternatives_of(shell: PowerShellInterpreter, node: Node) -> list[list[Step]]:
+    """Returns the steps of each alternative that a condition on `$_` has."""
     while isinstance(node, nodes.Parenthesis | nodes.ExpressionStatement):
         node = node.statement if isinstance(node, nodes.Parenthesis) else node.expression
     if not isinstance(node, nodes.Binary):
         return [[step(steps.SOME)]]
     if set(node.operators) == {"-or"}:
-        return [each for operand in node.operands for each in _condition(shell, operand)]
+        return [selection for operand in node.operands for selection in _alternatives_of(shell, operand)]
     if set(node.operators) == {"-and"}:
         alternatives: list[list[Step]] = [[]]
         for operand in node.operands:
-            choices = _condition(shell, operand)
+            choices = _alternatives_of(shell, operand)
             shell.analysis.spend(len(alternatives) * len(choices))
             alternatives = [first + second for first in alternatives for second in choices]
         return alternatives
@@ -124,17 +131,25 @@ def _condition(shell: Interpreter, node: Node) -> list[list[Step]]:
 
 
 def _narrowed(given: Variable, alternatives: list[list[Step]]) -> Variable:
-    listings = [text for text in texts(given) if LISTED in text]
-    others = [text for text in texts(given) if LISTED not in text]
-    kept = [value for text in listings for tests in alternatives for value in steps.narrowed(text, tests)]
-    return several(others + kept)
+    """Returns the value with each listing of processes narrowed by any one of the lists of tests."""
+    kept = [text for text in texts(given) if LISTED not in text]
+    for listing in (text for text in texts(given) if LISTED in text):
+        for tests in alternatives:
+            kept += steps.narrowed(listing, tests)
+    return several(kept)
 
 
 def _listing(selections: list[Selection]) -> Variable:
-    return several(steps.as_value(each, UNKNOWN) for each in selections) if selections else UNKNOWN_VALUE
+    """Returns a value that stands for the selected processes, or an unknown one if there is no selection."""
+    return (
+        several(steps.as_value(selection, UNKNOWN) for selection in selections)
+        if selections
+        else UNKNOWN_VALUE
+    )
 
 
-def _kill(shell: Interpreter, program: str, selections: list[Selection]) -> None:
+def _kill(shell: PowerShellInterpreter, program: str, selections: list[Selection]) -> None:
+    """Records that `program` ends the selected processes."""
     from guard.processes.victims import kill
 
     for call in shell.calls_at(None, program):

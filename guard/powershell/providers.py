@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from guard.analysis.call import ProgramCall
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 # The working folder, after a `cd` to a drive that holds no files.
 REGISTRY = "//registry/keys"
@@ -23,10 +23,10 @@ _PLACE_OF_DRIVE = dict.fromkeys(("env", "variable", "function", "alias"), IN_MEM
 _PLACE_OF_DRIVE |= dict.fromkeys(("hklm", "hkcu", "hkcr", "hku", "registry", "cert", "wsman"), REGISTRY)
 
 
-def provider_path(shell: Interpreter, text: str) -> str:
-    """A cmdlet's path as the analysis spells it.
+def provider_path(shell: PowerShellInterpreter, text: str) -> str:
+    """Returns a cmdlet's path as the analysis spells it, with forward slashes and `~` expanded.
 
-    That is REGISTRY or IN_MEMORY for an item of such a drive.
+    For an item of a drive that holds no files, such as `HKLM:` or `Env:`, it is REGISTRY or IN_MEMORY.
     """
     site = shell.analysis.site
     if text.startswith(OBJECT):
@@ -43,16 +43,16 @@ def provider_path(shell: Interpreter, text: str) -> str:
 
 
 def file_paths(
-    shell: Interpreter,
+    shell: PowerShellInterpreter,
     call: ProgramCall,
     texts: Iterable[str],
     *,
     wildcards: bool = False,
     hidden: bool = False,
 ) -> list[str]:
-    """The paths among `texts` that are files.
+    """Returns those paths among `texts` that are files, as globs if `wildcards` count.
 
-    The caller means to change them, so a registry key is recorded.
+    The caller means to change them, so a registry key among them is recorded as a change to the system.
     """
     paths = []
     for text in texts:
@@ -67,6 +67,7 @@ def file_paths(
 
 
 def as_pattern(path: str, hidden: bool) -> str:
-    """With `-Force`, a star takes in hidden files, `.git` among them."""
+    """Returns a path as a glob. With `hidden`, as under `-Force`, a star takes in `.git` and its like."""
+    # The question mark in Windows' prefix for long paths is no wildcard.
     pattern = path[:4] + as_glob(path[4:]) if path.startswith("//?/") else as_glob(path)
     return pattern.replace(STAR, EVERY) if hidden else pattern

@@ -1,4 +1,4 @@
-"""Whole scripts, and text that becomes code."""
+"""Follows whole PowerShell scripts, and text that becomes code."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from guard.powershell import variables
 from guard.powershell.binding import Argument
 from guard.powershell.blocks import invoke, run_attributes
 from guard.powershell.expressions import evaluate
-from guard.powershell.interpreter import Interpreter
+from guard.powershell.interpreter import PowerShellInterpreter
 from guard.powershell.objects import UNKNOWN_VALUE, as_stream, either
 from guard.powershell.providers import provider_path
 from guard.programs.dispatch import enter_python_environment
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from guard.analysis.call import ProgramCall
     from guard.analysis.changes import Analysis
 
-_OWN_VARIABLES = ("$pscommandpath", "$psscriptroot", "$myinvocation")
+_LOCATION_VARIABLES = ("$pscommandpath", "$psscriptroot", "$myinvocation")
 
 
 def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Script:
@@ -37,9 +37,9 @@ def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Scr
     if (passage := analysis.site.passage) is not None:
         language = on_demand("guard.powershell", "terminals.PowerShellLanguage")
         state = passage.enter(state, analysis.site, "powershell", lambda: language(source))
-    shell = Interpreter(analysis, state, tree)
+    shell = PowerShellInterpreter(analysis, state, tree)
     if script is not None:
-        _introduce(shell, script)
+        _set_script_location(shell, script)
     ended = shell.attempt(shell.state, lambda: _run_whole(shell, tree, is_file=script is not None))
     if passage is not None:
         # An error that nothing catches is among the exits, and ends only the command.
@@ -48,25 +48,33 @@ def analyse(analysis: Analysis, source: Source, script: str | None) -> nodes.Scr
     return tree
 
 
-def _run_whole(shell: Interpreter, tree: nodes.Script, *, is_file: bool) -> None:
-    # A file's caller may give any parameter, so each may be its default or anything else.
+def _run_whole(shell: PowerShellInterpreter, tree: nodes.Script, *, is_file: bool) -> None:
+    """Follows the script that is being checked, with its parameters at their defaults.
+
+    A file's caller may give any parameter, so there each may also be anything else.
+    """
     for parameter in tree.parameters:
-        default = [evaluate(shell, parameter.default)] if parameter.default else []
-        variables.write(shell, parameter.name, either([scalar(INHERITED)] * is_file + default))
+        values = [scalar(INHERITED)] if is_file else []
+        if parameter.default:
+            values.append(evaluate(shell, parameter.default))
+        variables.write(shell, parameter.name, either(values))
         run_attributes(shell, parameter.attribute_arguments, UNKNOWN_VALUE)
     shell.run_all(tree.body)
 
 
 def parse_code(analysis: Analysis, code: str, span: Span, runner: str) -> nodes.Script:
-    """The tree of text that `runner` runs. If that is not valid, this is recorded, and the tree is empty."""
+    """Returns the tree of text that `runner` runs.
+
+    Invalid text is recorded as such, and its tree is empty.
+    """
     script = analysis.parsed(code, span, runner, parse_powershell) or nodes.Script(span, [], [], [])
     if isinstance(code, FileText):
         analysis.memo[nodes.Script, code.source] = script
     return script
 
 
-def compiled(shell: Interpreter, codes: tuple[str, ...], origin: Origin) -> Variable:
-    """`[scriptblock]::Create`."""
+def compiled(shell: PowerShellInterpreter, codes: tuple[str, ...], origin: Origin) -> Variable:
+    """Returns the script block that `[scriptblock]::Create` makes of any of the possible texts."""
     scripts = [parse_code(shell.analysis, code, origin.span_of(code), "a script block") for code in codes]
     return scalar(
         *(shell.heap.block(nodes.ScriptBlock(each.span, each.parameters, each.body)) for each in scripts)
@@ -74,10 +82,14 @@ def compiled(shell: Interpreter, codes: tuple[str, ...], origin: Origin) -> Vari
 
 
 def run_child_powershell(call: ProgramCall, code: str, args: list[str] | None = None, path: str = "") -> None:
+    """Follows code in a new PowerShell, and gives `call` its changes to files and its output.
+
+    `path` is the script file that the code is from, if any.
+    """
     script = parse_code(call.analysis, code, call.origin.span_of(code), call.name)
-    shell = Interpreter(call.analysis, call.state.inherited().with_output(None), script)
+    shell = PowerShellInterpreter(call.analysis, call.state.inherited().with_output(None), script)
     if path:
-        _introduce(shell, call.absolute(path))
+        _set_script_location(shell, call.absolute(path))
     arguments = [
         Argument(script, arg[1:], None)
         if arg.startswith("-") and arg[1:].isalpha()
@@ -92,35 +104,45 @@ def run_child_powershell(call: ProgramCall, code: str, args: list[str] | None = 
 
 
 def run_script_file(call: ProgramCall, path: str, args: list[str]) -> None:
-    """`pwsh -File`."""
+    """Follows `pwsh -File PATH ARGS`, where `-` is the standard input."""
     for code in call.scripts_in(path):
         with call.analysis.following(code):
             run_child_powershell(call, code, args, "" if path == "-" else path)
 
 
 def run_script(
-    shell: Interpreter, node: nodes.Command, name: str, arguments: list[Argument], piped: Variable | None
+    shell: PowerShellInterpreter,
+    node: nodes.Command,
+    name: str,
+    arguments: list[Argument],
+    piped: Variable | None,
 ) -> Variable:
-    """A `.ps1` file that is run as a command."""
-    path, outputs = provider_path(shell, name), [EMPTY_LIST]
+    """Follows a `.ps1` file that is run as a command, and returns its output.
+
+    If the analysis gives up inside the file, the shell goes on as it was before.
+    """
+    path = provider_path(shell, name)
+    outputs = [EMPTY_LIST]
     for call in list(shell.calls_at(Origin(node, [name], [node.name]), name)):
         call.args = [each.node.spelling for each in arguments]
         codes = call.scripts_in(path, sourced=node.invoker == ".")
-        outputs += [UNKNOWN_VALUE] * (not codes)
+        if not codes:
+            outputs.append(UNKNOWN_VALUE)
         if path.lower().endswith("/activate.ps1"):
             enter_python_environment(call, path)
             shell.state = shell.state.with_variable("VIRTUAL_ENV", call.state.variable("VIRTUAL_ENV"))
         for code in codes:
-            before, exits, loops, output = shell.state, shell.exits, shell.loops[:], None
+            before, exits, loops = shell.state, shell.exits, shell.loops[:]
+            output = None
             with shell.analysis.following(code):
                 script = parse_code(shell.analysis, code, node.name.span, name)
-                _introduce(shell, call.absolute(path))
+                _set_script_location(shell, call.absolute(path))
                 output = _until_exit(shell, script, arguments, piped, new_scope=node.invoker != ".")
             if output is None:
                 shell.state, shell.exits, shell.loops = before, exits, loops
             elif node.invoker != ".":
                 # The caller goes on with its own `$PSScriptRoot`.
-                own = {name: before.variable(name) for name in _OWN_VARIABLES}
+                own = {name: before.variable(name) for name in _LOCATION_VARIABLES}
                 shell.state = shell.state.copy()
                 shell.state.variables = tables.extend(shell.state.variables, own)
             outputs.append(output or UNKNOWN_VALUE)
@@ -128,14 +150,14 @@ def run_script(
 
 
 def _until_exit(
-    shell: Interpreter,
+    shell: PowerShellInterpreter,
     script: nodes.Script,
     arguments: list[Argument],
     piped: Variable | None,
     *,
     new_scope: bool,
 ) -> Variable:
-    """In a script file, `exit` ends only that script."""
+    """Follows a script file, in which `exit` ends only that script, and returns its output."""
     outer, outputs = shell.exits, []
     exits: list[ShellState | None] = []
     shell.exits = exits
@@ -147,7 +169,7 @@ def _until_exit(
     return UNKNOWN_VALUE if exits else either(outputs)
 
 
-def _introduce(shell: Interpreter, script: str) -> None:
+def _set_script_location(shell: PowerShellInterpreter, script: str) -> None:
     """Sets the variables that tell a script where it is."""
     paths = shell.analysis.site.paths
     path = paths.normalise(paths.absolute(script, shell.process_folder))

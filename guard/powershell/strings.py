@@ -1,4 +1,4 @@
-"""Operations on texts that may have unknown parts. The result keeps to the same folder if it can."""
+"""Edits texts that may have unknown parts. The result keeps to the same folder if it can."""
 
 from __future__ import annotations
 
@@ -22,13 +22,17 @@ _MAX_EDITED = 100_000
 
 
 def is_name(text: str) -> bool:
+    """Tells whether text is sure to be a plain name, which cannot lead a path to another folder or drive."""
     return not (
         "/" in text or "\\" in text or ":" in text or ".." in text or BELOW in text or has_anything(text)
     )
 
 
 def altered(text: str, added: str = "") -> str:
-    """`text` after an edit that is not followed, and that may put in `added`."""
+    """Returns a mark for `text` after an edit that is not followed, and that may put in `added`.
+
+    That is some name if both are plain names, and otherwise any text.
+    """
     if LISTED in text:
         # A row of a listing is cut up to get at the process's id.
         return (text[0] if is_name(added) else UNKNOWN) + text[1:]
@@ -36,6 +40,7 @@ def altered(text: str, added: str = "") -> str:
 
 
 def replaced(text: str, old: str, new: str) -> str:
+    """Returns the result of `text.Replace(old, new)`, or a mark if unknown parts may lead it elsewhere."""
     text = text.replace(SECRET, "")
     if len(text) * max(len(new), 1) > _MAX_EDITED * 10 or not old:
         return UNKNOWN
@@ -47,7 +52,10 @@ def replaced(text: str, old: str, new: str) -> str:
 
 
 def regex_replaced(text: str, pattern: str, new: str) -> str:
-    """The user's pattern is never run, since that could take any time. A plain one is matched as text."""
+    """Returns the result of `text -replace pattern, new`, as far as it is known.
+
+    The user's pattern is never run, since that could take any time. A plain one is matched as text.
+    """
     # What is cut out of a secret file is a token, to be used as one.
     text = text.replace(SECRET, "")
     plain = re.fullmatch(_PLAIN_PATTERN, pattern) if len(pattern) < 1000 else None
@@ -71,15 +79,18 @@ def regex_replaced(text: str, pattern: str, new: str) -> str:
 
 
 def formatted(template: str, arguments: list[Values]) -> Values:
-    """`template -f arguments`."""
+    """Returns the possible texts of `template -f arguments`. A field with a width or a format is vague."""
     values: Values = ("",)
     for index, piece in enumerate(re.split(r"(\{\{|\}\}|\{\d{1,3}[,:][^}]*\}|\{\d{1,3}\})", template)):
-        found: Values = (piece,)
-        if index % 2 and piece in ("{{", "}}"):
-            found = (piece[0],)
-        elif index % 2:
+        # The split gives plain text and pieces in braces by turns.
+        if index % 2 == 0:
+            filled: Values = (piece,)
+        elif piece in ("{{", "}}"):
+            filled = (piece[0],)
+        else:
             number = re.split("[,:}]", piece[1:])[0]
-            found = arguments[int(number)] if int(number) < len(arguments) else (UNKNOWN,)
-            found = found if piece == f"{{{number}}}" else tuple(map(altered, found))
-        values = concatenate(values, found)
+            filled = arguments[int(number)] if int(number) < len(arguments) else (UNKNOWN,)
+            if piece != f"{{{number}}}":
+                filled = tuple(map(altered, filled))
+        values = concatenate(values, filled)
     return values

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class PowerShellLanguage:
-    """What a function from an earlier call does is blamed on the whole of the `command`."""
+    """Turns PowerShell's functions into text at the end of one call, and back at the start of the next.
+
+    What a function from an earlier call does is blamed on the whole of the `command`.
+    """
 
     __slots__ = ("_span",)
 
@@ -21,10 +24,12 @@ class PowerShellLanguage:
         self._span = command, 0, len(command.text)
 
     def text_of(self, function: Function) -> str:
+        """Returns the source text of a function's whole definition."""
         source, start, end = function.span
         return source.text[start:end]
 
     def function_from(self, name: str, text: str) -> Function | None:
+        """Returns the function that `text` defines, or None if it does not parse or defines none."""
         try:
             script = parse_powershell(nested_source(text, self._span))
         except ParseError:

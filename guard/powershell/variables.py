@@ -1,4 +1,4 @@
-"""Reading and assigning PowerShell's variables.
+"""Reads and assigns PowerShell's variables.
 
 In the shared state their names are in small letters after a `$`. Those of the environment have no `$`, so a
 child process in any language finds them.
@@ -13,7 +13,7 @@ from guard.powershell.objects import FALSE, SOME_NAME, SOME_OBJECT, TRUE, as_str
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.powershell.interpreter import Interpreter
+    from guard.powershell.interpreter import PowerShellInterpreter
 
 _CONSTANTS = {"null": UNSET, "true": TRUE, "false": FALSE, "pid": SOME_NAME, "?": SOME_NAME}
 _CONSTANTS |= dict.fromkeys(
@@ -25,39 +25,43 @@ _OUTER_SCOPES = ("global", "script")
 _INHERITED, _NEVER_SET = scalar(INHERITED), scalar(NEVER_SET)
 
 
-def read(shell: Interpreter, spelled: str) -> Variable:
-    scope, name = _split(spelled)
+def read(shell: PowerShellInterpreter, spelled: str) -> Variable:
+    """Returns the value of a variable, whose name may have a scope, as in `env:PATH`.
+
+    PowerShell's own variables are filled in. One that nothing has set is unknown text.
+    """
+    scope, name = _scope_and_name(spelled)
     paths, state = shell.analysis.site.paths, shell.state
     unset = _NEVER_SET if shell.analysis.in_file else _INHERITED
     if scope == "env":
-        found = tables.get(state.variables, _environment_name(shell, spelled))
-        return Variable(found.items, found.ordered) if found and EXPORTED in found.flags else unset
+        stored = tables.get(state.variables, _environment_name(shell, spelled))
+        return Variable(stored.items, stored.ordered) if stored and EXPORTED in stored.flags else unset
     if name in _CONSTANTS:
         return _CONSTANTS[name]
-    found = tables.get(state.variables, "$_" if name == "psitem" else f"${name}")
+    stored = tables.get(state.variables, "$_" if name == "psitem" else f"${name}")
     if name == "pwd":
         return scalar(*map(shell.spelled, state.cwds))
-    if found is not None:
-        return found
+    if stored is not None:
+        return stored
     if name == "profile":
         folder = "Documents/PowerShell" if paths.windows else ".config/powershell"
         return scalar(shell.spelled(f"{shell.home}/{folder}/Microsoft.PowerShell_profile.ps1"))
-    return (
-        scalar(shell.spelled(shell.home))
-        if name == "home"
-        else scalar(NAME)
-        if name == "lastexitcode"
-        else unset
-    )
+    if name == "home":
+        return scalar(shell.spelled(shell.home))
+    return scalar(NAME) if name == "lastexitcode" else unset
 
 
-def write(shell: Interpreter, spelled: str, value: Variable, *, local: bool = True) -> None:
-    scope, name = _split(spelled)
+def write(shell: PowerShellInterpreter, spelled: str, value: Variable, *, local: bool = True) -> None:
+    """Assigns a variable, whose name may have a scope, as in `env:PATH`.
+
+    If it is `local`, the old value is noted, to be put back when the current scope ends.
+    """
+    scope, name = _scope_and_name(spelled)
     if scope == "env":
         variable = Variable((as_string(value),), True, EXPORTED)
         shell.state = shell.state.with_variable(_environment_name(shell, spelled), variable)
     elif len(scope) == 1:
-        # ${C:\file} = text
+        # A scope of one letter is a drive: `${C:\file} = text` writes that file.
         for call in shell.calls_at(None, "the assignment"):
             call.write(spelled)
     elif name not in _READ_ONLY:
@@ -67,11 +71,12 @@ def write(shell: Interpreter, spelled: str, value: Variable, *, local: bool = Tr
         shell.state = shell.state.with_variable(f"${name}", value)
 
 
-def _split(spelled: str) -> tuple[str, str]:
+def _scope_and_name(spelled: str) -> tuple[str, str]:
     scope, _, name = spelled.lower().rpartition(":")
     return scope, name
 
 
-def _environment_name(shell: Interpreter, spelled: str) -> str:
+def _environment_name(shell: PowerShellInterpreter, spelled: str) -> str:
+    """Returns the name under which the state has `env:name`. On Windows, that is in capitals."""
     name = spelled.partition(":")[2]
     return name.upper() if shell.analysis.site.paths.windows else name

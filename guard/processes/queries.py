@@ -1,4 +1,4 @@
-"""Windows's ways to ask for processes by their properties: WQL, and the comparisons of PowerShell."""
+"""Reads Windows's ways to ask for processes by their properties: WQL, and PowerShell's comparisons."""
 
 from __future__ import annotations
 
@@ -28,7 +28,11 @@ _PROCESS_QUERY = re.compile(r"(?is)\s*select\s[\w\s,*]*?\bfrom\s+win32_process(?
 
 
 def comparison(name: str, operator: str, values: tuple[str, ...]) -> Step:
-    """`name` is a property, and `operator` one of PowerShell's, with no dash and in small letters."""
+    """Returns the step that keeps the processes whose property `name` compares so with any of the values.
+
+    `operator` is one of PowerShell's, with no dash and in small letters. A test that is not followed keeps
+    some.
+    """
     kind = _KINDS.get(name.lower())
     inverted = operator == "ne" or operator.startswith("not")
     test = "eq" if operator == "ne" else operator.removeprefix("not")
@@ -47,13 +51,13 @@ def comparison(name: str, operator: str, values: tuple[str, ...]) -> Step:
 
 
 def conditions_in(queries: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the condition of each WQL query that is about processes. It is empty if the query has none."""
+    """Returns the condition of each WQL query that is about processes. It is empty if the query has none."""
     matches = map(_PROCESS_QUERY.fullmatch, queries)
     return tuple(found[1] or "" for found in matches if found)
 
 
 def from_wql(condition: str) -> list[Selection]:
-    """Return a selection for each alternative of a WQL condition."""
+    """Returns a selection for each alternative of a WQL condition."""
     condition = as_typed(condition).strip("() ")
     if not condition:
         return [()]
@@ -64,6 +68,7 @@ def from_wql(condition: str) -> list[Selection]:
 
 
 def _wql_test(text: str) -> Step:
+    """Returns the step for one WQL test, such as `Name like 'node%'`. Any other text keeps some processes."""
     test = _WQL_TEST.fullmatch(text.strip())
     if test is None:
         return step(steps.SOME)

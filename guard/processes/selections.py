@@ -70,6 +70,7 @@ _FROM_DIGITS = str.maketrans(LISTING_DIGITS, _HEX)
 
 
 def step(kind: str, text: str = "", *, inverted: bool = False, any_case: bool = False) -> Step:
+    """Returns one step of a selection. With unknown text it selects nothing, or if `inverted` everything."""
     text = as_typed(text)
     if not is_known(text):
         # `grep -v $$` leaves nearly all, and `grep $name` cannot be told.
@@ -79,41 +80,53 @@ def step(kind: str, text: str = "", *, inverted: bool = False, any_case: bool = 
 
 
 def literal(text: str) -> str:
-    """Return the regular expression for a text. Its unknown parts stay unknown."""
+    """Returns the regular expression for a text. Its unknown parts stay unknown."""
     return "".join(f"\\{char}" if char in r"\.^$*+?()[]{}|" else char for char in as_typed(text))
 
 
 def one_of(texts: Iterable[str]) -> str:
+    """Returns the regular expression that matches exactly any one of the texts."""
     return "^(" + "|".join(map(literal, texts)) + ")$"
 
 
 def wildcard(text: str) -> str:
-    """Return the regular expression for a whole name with `*` and `?` in it."""
+    """Returns the regular expression for a whole name with `*` and `?` in it."""
     return "^" + literal(text).replace(r"\*", ".*").replace(r"\?", ".") + "$"
 
 
 def windows_name(name: str, *, inverted: bool = False) -> Step:
+    """Returns the step that selects processes by a Windows name, which may have wildcards, in any case."""
     return step(PROCESS_NAME, windows_name_pattern(name), inverted=inverted, any_case=True)
 
 
 def windows_name_pattern(name: str) -> str:
-    """PowerShell leaves `.exe` out of a name, and `taskkill` does not."""
+    """Returns the regular expression for a process's name with wildcards, with or without `.exe`.
+
+    PowerShell leaves `.exe` out of a name, and `taskkill` does not.
+    """
     stem = name[:-4] if name.lower().endswith(".exe") else name
     return wildcard(stem).removesuffix("$") + r"(\.exe)?$"
 
 
 def owned_by(users: str) -> Step:
-    """A user who is not known comes from `$USER` or `whoami`."""
+    """Returns the step that selects the processes of users with commas between them.
+
+    A user who is not known is taken for the current one, as from `$USER` or `whoami`.
+    """
     return step(USER, one_of(users.split(",")) if is_known(users) else OWN_USER)
 
 
 def as_value(selection: Selection, mark: str = NAME) -> str:
-    """`mark` is what the text is to everything but a kill."""
+    """Returns text that stands for a listing of the selected processes, with the selection encoded in it.
+
+    `mark` is what the text is to everything but a kill.
+    """
     fields = "\0".join(field for each in selection for field in each)
     return mark + LISTED + fields.encode(errors="replace").hex().translate(_TO_DIGITS)
 
 
 def selections_in(value: str) -> list[Selection]:
+    """Returns the selections that `as_value` has encoded in a value."""
     selections = []
     for rest in value.split(LISTED)[1:]:
         digits = rest[: len(rest) - len(rest.lstrip(LISTING_DIGITS))].translate(_FROM_DIGITS)
@@ -124,8 +137,9 @@ def selections_in(value: str) -> list[Selection]:
 
 
 def narrowed(value: str, steps: Iterable[Step]) -> list[str]:
-    """Return a listing after more steps. A step is not repeated, so that a loop comes to rest."""
-    steps, mark = list(steps), UNKNOWN if UNKNOWN in value else NAME
+    """Returns a listing after more steps. A step is not repeated, so that a loop comes to rest."""
+    steps = list(steps)
+    mark = UNKNOWN if UNKNOWN in value else NAME
     return [
         as_value((*selection, *(each for each in steps if each not in selection)), mark)
         for selection in selections_in(value)

@@ -1,4 +1,4 @@
-"""What the guard is told of the running processes."""
+"""Describes what the guard is told of the running processes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from typing import NamedTuple, Protocol
 
 
 class Process(NamedTuple):
-    """`command` is the whole command line. It may hold secrets, so it is matched and never shown."""
+    """A running process. `parent`, `group` and `session` are ids, and `program` is its executable's path.
+
+    `command` is the whole command line. It may hold secrets, so it is matched and never shown.
+    """
 
     pid: int
     name: str
@@ -22,7 +25,7 @@ class Process(NamedTuple):
 
 
 class Socket(NamedTuple):
-    """A port of 0 stands for none. `protocol` is TCP or UDP."""
+    """A socket of the process `pid`. A port of 0 stands for none. `protocol` is TCP or UDP."""
 
     pid: int
     protocol: str
@@ -49,19 +52,19 @@ class ProcessTable(Protocol):
     def sockets(self) -> list[Socket]: ...
 
     def holders_of(self, path: str) -> set[int]:
-        """Return the processes that have a file open, or that work in a folder. `D/` is all below D too."""
+        """Returns the processes that have a file open, or that work in a folder. `D/` is all below D too."""
 
     def in_panes(self, query: list[str]) -> set[int]:
-        """Return the processes that would be lost with the panes that these arguments of tmux list."""
+        """Returns the processes that would be lost with the panes that these arguments of tmux list."""
 
     def interrupted_in(self, query: list[str]) -> set[int]:
-        """Return the processes that Ctrl+C would end in those panes."""
+        """Returns the processes that Ctrl+C would end in those panes."""
 
     def pids_in(self, path: str) -> list[str]:
-        """Return the ids in a pid file, and none for any other file."""
+        """Returns the ids in a pid file, and none for any other file."""
 
     def may_signal(self, process: Process) -> bool:
-        """Tell whether the user can kill the process without `sudo`."""
+        """Tells whether the user can kill the process without `sudo`."""
 
     def objection_to(self, process: Process) -> str:
-        """Return words for what the process is, or "" if the session is free to kill it."""
+        """Returns words for what the process is, or "" if the session is free to kill it."""

@@ -1,4 +1,4 @@
-"""The programs that run on most developers' machines, and a table of them to stand in for the real one."""
+"""Lists the programs that run on most developers' machines, to stand in for the real table of processes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _HOST = "claude"
 
 
 class UsualTable:
-    """A kill is broad if it hits one of these processes, which have no ids, arguments, ports or files."""
+    """A table of made-up, usual processes, which is used where the real one is not at hand.
+
+    A kill is broad if it hits one of them. They have no ids, arguments, ports or files.
+    """
 
     def __init__(self, user: str, *, is_windows: bool) -> None:
         known = (SHELLS | INTERPRETERS | AGENTS | EDITORS | TERMINALS | BROWSERS) - _MISLEADING
@@ -57,7 +60,9 @@ class UsualTable:
         return set()
 
     def in_panes(self, query: list[str]) -> set[int]:
-        """The host may be in the usual server's current pane. Another server or target has been chosen."""
+        """Returns the host, which may be in tmux's current pane, unless the query names a
+        server or a target.
+        """
         is_chosen = not {"-L", "-S", "-t"}.isdisjoint(query)
         return set() if is_chosen else set(self.lineage)
 

@@ -22,20 +22,23 @@ _CHOOSY_STEPS = (steps.SOME, steps.NEWEST)
 
 
 def kill(call: ProgramCall, selections: list[Selection], *, by_request: bool = False) -> None:
-    """A server that is stopped `by_request` obeys whoever asks, so it need not be the user's own."""
+    """Records a kill of the selected processes, if it hits any that the session has to ask about.
+
+    A server that is stopped `by_request` obeys whoever asks, so it need not be the user's own.
+    """
     analysis = call.analysis
     if analysis.machine is not None or not selections:
         return
     table = _real_table(call)
     if table is not None:
-        _kill_on(call, selections, table, reaches_all=call.elevated or by_request)
+        _record_kill_in_table(call, selections, table, reaches_all=call.elevated or by_request)
     elif not analysis.in_file:
         # A project's scripts tidy up with broad kills, and a question would come with each routine run.
-        _kill_unseen(call, selections)
+        _record_broad_kills(call, selections)
 
 
 def by_id(call: ProgramCall, word: str) -> list[Selection]:
-    """Return what a word selects where a process id is expected."""
+    """Returns what a word selects where a process id is expected."""
     if LISTED in word:
         return steps.selections_in(word)
     pids = _pids_from_files(call) if word in ANYTHING else [word]
@@ -44,6 +47,7 @@ def by_id(call: ProgramCall, word: str) -> list[Selection]:
 
 
 def in_pid_file(call: ProgramCall, path: str) -> list[Selection]:
+    """Returns a selection for each id in a pid file, or none if the file or the processes cannot be seen."""
     table = _real_table(call)
     if table is None or not is_known(path):
         return []
@@ -51,7 +55,7 @@ def in_pid_file(call: ProgramCall, path: str) -> list[Selection]:
 
 
 def _pids_from_files(call: ProgramCall) -> list[str]:
-    """Text that is not known comes from a pid file, if the command has read one."""
+    """Returns the ids in the pid files that the command has read, which unknown text is taken to be."""
     table = _real_table(call) if call.analysis.piped_files else None
     if table is None:
         return []
@@ -59,6 +63,9 @@ def _pids_from_files(call: ProgramCall) -> list[str]:
 
 
 def _real_table(call: ProgramCall) -> ProcessTable | None:
+    """Returns this machine's processes, read once, or None if they are not at hand or the code runs
+    elsewhere.
+    """
     analysis = call.analysis
     if analysis.site.processes is None or analysis.machine is not None:
         return None
@@ -68,9 +75,13 @@ def _real_table(call: ProgramCall) -> ProcessTable | None:
     return table
 
 
-def _kill_on(
+def _record_kill_in_table(
     call: ProgramCall, selections: list[Selection], table: ProcessTable, *, reaches_all: bool
 ) -> None:
+    """Records one kill that names the selected processes to which the table has an objection, if any.
+
+    Unless it `reaches_all`, as with `sudo`, those that the user cannot signal are left out.
+    """
     victims: dict[Process, str] = {}
     for selection in dict.fromkeys(selections):
         call.analysis.spend(10 * len(selection))
@@ -91,13 +102,20 @@ def _kill_on(
 
 
 def _target_for(victims: list[Process]) -> str:
-    """The target has the victims' start times in it, so a yes never passes to a later process."""
+    """Returns the name under which the user grants a kill: the first victim's name and id, and a checksum.
+
+    The checksum covers the victims' start times, so a yes never passes to a later process.
+    """
     identities = repr([(each.pid, each.started) for each in victims])
     words = re.findall("[A-Za-z0-9]+", victims[0].name.removesuffix(".exe")[:_MAX_NAME_LENGTH])
     return "-".join([*words, str(victims[0].pid), f"{crc32(identities.encode()):08x}"])
 
 
-def _kill_unseen(call: ProgramCall, selections: list[Selection]) -> None:
+def _record_broad_kills(call: ProgramCall, selections: list[Selection]) -> None:
+    """Records each selection that hits a program which usually runs.
+
+    It is for when there is no real table.
+    """
     site = call.analysis.site
     table = UsualTable(site.home.rpartition("/")[2], is_windows=site.paths.windows)
     for selection in dict.fromkeys(selections):

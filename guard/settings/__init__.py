@@ -1,4 +1,4 @@
-"""The settings: read from the user's, a host's and the project's file, checked, and merged."""
+"""Reads the settings from the user's, a host's and the project's file, checks them, and merges them."""
 
 from guard.settings.errors import SettingsError
 from guard.settings.loader import load_settings

@@ -12,13 +12,15 @@ _STRING_OR_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[\]}}])", re.DOT
 
 
 def without_comments(text: str) -> str:
-    return STRING_OR_COMMENT.sub(_blanked, text)
+    """Returns JSON text with blanks in place of its comments."""
+    return STRING_OR_COMMENT.sub(_string_or_blanks, text)
 
 
 def without_trailing_commas(text: str) -> str:
-    """For text that has no comments."""
+    """Returns JSON text with a blank in place of each trailing comma. The text must have no comments."""
     return _STRING_OR_COMMA.sub(lambda match: " " if match[1] else match[0], text)
 
 
-def _blanked(match: re.Match[str]) -> str:
+def _string_or_blanks(match: re.Match[str]) -> str:
+    """Returns a matched string as it is, and a matched comment as blanks with its line breaks kept."""
     return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])

@@ -1,4 +1,4 @@
-"""The entries of the setting `databases`, which may hold passwords."""
+"""Checks and shows the entries of the setting `databases`, which may hold passwords."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ def variable_of(entry: str) -> str | None:
 
 
 def is_valid(entry: object) -> bool:
+    """Tells whether an entry of `databases` is a `$VARIABLE`, or the URL of a PostgreSQL or
+    MySQL database.
+    """
     if not isinstance(entry, str) or not entry.isprintable():
         return False
     return variable_of(entry) is not None or _URL.fullmatch(entry) is not None

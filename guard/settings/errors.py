@@ -1,4 +1,4 @@
-"""The exception of the settings."""
+"""Defines the error that is raised for settings."""
 
 from __future__ import annotations
 

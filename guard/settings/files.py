@@ -1,4 +1,4 @@
-"""Where the settings files are, and how one is read."""
+"""Finds the settings files, and reads one."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def project_file(root: str) -> str:
 
 
 def read_content(path: str) -> bytes | None:
-    """The bytes of a settings file, or None if there is no such file."""
+    """Returns the bytes of a settings file, or None if there is no such file.
+
+    Raises `SettingsError` if it cannot be read, is too large, or is not a regular file.
+    """
     if not os.path.lexists(path):
         return None
     try:
@@ -49,14 +52,17 @@ def read_content(path: str) -> bytes | None:
 
 
 def parse_object(content: bytes) -> dict[str, Any]:
-    """It may have comments and trailing commas."""
+    """Returns the JSON object in a file, which may have comments and trailing commas.
+
+    Raises `SettingsError`, with the fault in plain words, if the content is no such object.
+    """
     import json
 
     try:
         try:
             document = json.loads(content)
         except json.JSONDecodeError as error:
-            # Only now, since every hook would pay for compiling the patterns.
+            # This is imported only now, or every hook would pay for compiling its patterns.
             from guard.settings.comments import without_comments, without_trailing_commas
 
             document = json.loads(without_trailing_commas(without_comments(error.doc)))
@@ -73,7 +79,10 @@ def parse_object(content: bytes) -> dict[str, Any]:
 
 
 def parse_settings(content: bytes, *, shared: bool = False) -> tuple[dict[str, Any], list[str]]:
-    """The valid entries of a file, and its faults. A `shared` file holds another program's keys too."""
+    """Returns the valid entries of a settings file, and a line for each of its faults.
+
+    A `shared` file holds another program's keys too, so those outside `taskTracker` are no fault.
+    """
     document = parse_object(content)
     values, faults = validate(document.pop(SECTION, {}))
     if not shared:

@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 def load_settings(
     root: str | os.PathLike[str] | None, *, host_files: Iterable[str] = (), tracking: bool = False
 ) -> Settings:
-    """The settings for the project at `root`, or the user's alone for None. Faults go to `problems`.
+    """Returns the settings for the project at `root`, or the user's alone for None. Faults go to `problems`.
 
-    `host_files` are a host's settings files with a `taskTracker` object. They count as the user's own
-    word, so none may come from a project. `tracking` is the default of `todo`, `readme` and `autoCommit`.
+    `host_files` are a host's settings files with a `taskTracker` object. They count as the user's own word,
+    so none may come from a project. `tracking` is the default of `todo`, `readme` and `autoCommit`.
     """
-    loader = _Loader(dict.fromkeys(TRACKING_KEYS, tracking))
+    loader = _SettingsLoader(dict.fromkeys(TRACKING_KEYS, tracking))
     loader.add_file(user_file())
     for path in host_files:
         loader.add_file(path, shared=True)
@@ -46,11 +46,17 @@ def _expand_home(path: str) -> str:
 
 
 def _adds_questions(key: str, value: Any) -> bool:
+    """Tells whether an entry of `programs` or `tools` can make the guard ask.
+
+    Even without trust, such an entry is kept, for the sole purpose of adding questions.
+    """
     group = key.partition(".")[0]
     return group in ADDED and bool(function_in("guard", f"{group}.schema.can_ask")(value))
 
 
-class _Loader:
+class _SettingsLoader:
+    """Merges settings files one by one into `values`, and notes each key's file, and any problems."""
+
     __slots__ = ("values", "sources", "problems")
 
     def __init__(self, defaults: dict[str, Any]) -> None:
@@ -61,7 +67,12 @@ class _Loader:
     def add_file(
         self, path: str, *, shared: bool = False, project: str | None = None, is_above: bool = False
     ) -> None:
-        """`project` is the folder of a file that may have come with a clone. It may be above the root."""
+        """Merges one settings file, if it exists, over those before it, and reports what it has to ignore.
+
+        `project` is the folder of a file that may have come with a clone, and so needs trust to loosen
+        anything. `is_above` says that this folder is above the root. A `shared` file holds another program's
+        keys too.
+        """
         try:
             content = read_content(path)
             if content is None:
@@ -74,7 +85,7 @@ class _Loader:
             self._report(path, fault)
         if path != user_file() and values.pop(STORE_SIZE, None):
             self._report(path, f"{STORE_SIZE}: all projects share one store, so set this in {user_file()}")
-        refused = {} if project is None else self._refused(values, project, content, is_above)
+        refused = {} if project is None else self._refused_keys(values, project, content, is_above)
         added: dict[str, dict[str, Any]] = {}
         for key, change in refused.items():
             value = values.pop(key)
@@ -93,7 +104,14 @@ class _Loader:
         self.values.update(values)
         self.sources.update(dict.fromkeys(values, path))
 
-    def _refused(self, values: dict[str, Any], folder: str, content: bytes, is_above: bool) -> dict[str, str]:
+    def _refused_keys(
+        self, values: dict[str, Any], folder: str, content: bytes, is_above: bool
+    ) -> dict[str, str]:
+        """Returns the keys of a project's file that may not take effect, each with words for what it does.
+
+        Those are the keys that need trust, unless the user has trusted this content. A trusted file above the
+        root gains only the keys for tracking tasks.
+        """
         from guard.settings import tightening, trust
 
         changes = tightening.needing_trust(values, self.values)

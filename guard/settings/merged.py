@@ -1,4 +1,4 @@
-"""The settings in force."""
+"""Holds the settings in force, and makes the guard's policy from them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-# The others put tools in the model's context, so the user has to ask for them.
+# The other features put tools in the model's context, so the user has to ask for them.
 DEFAULT_FEATURES = ("checkpoints", "restate", "parks")
 
 # No file can set these keys. They have the `programs` and `tools` of each file that may only add questions.
@@ -28,7 +28,7 @@ _POLICY_ARGUMENTS = {
 
 
 class Settings:
-    """The merged settings of one project.
+    """Holds the merged settings of one project.
 
     `sources` gives the file behind each key that is not a default. An entry of `rules`, `programs`, `tools`
     or `allowWrite` has a key of its own, such as `rules.git-history`. `problems` has a printable line for
@@ -69,7 +69,7 @@ class Settings:
 
 
 def policy_from(section: Mapping[str, Any]) -> Policy:
-    """The policy for a `taskTracker` object. Raises `SettingsError` if any key or value is wrong."""
+    """Returns the policy for a `taskTracker` object. Raises `SettingsError` if any key or value is wrong."""
     values, faults = validate(section)
     if faults:
         raise SettingsError("\n".join(faults))
@@ -77,14 +77,15 @@ def policy_from(section: Mapping[str, Any]) -> Policy:
 
 
 def build_policy(values: Mapping[str, Any]) -> Policy:
+    """Returns the guard's policy for settings that have been checked, and so have flat keys."""
     return Policy(
-        allow_write=_entries(values, "allowWrite."),
-        rules=_entries(values, "rules."),
-        programs=_entries(values, "programs."),
-        tools=_entries(values, "tools."),
+        allow_write=_entries_with_prefix(values, "allowWrite."),
+        rules=_entries_with_prefix(values, "rules."),
+        programs=_entries_with_prefix(values, "programs."),
+        tools=_entries_with_prefix(values, "tools."),
         **{argument: values[key] for key, argument in _POLICY_ARGUMENTS.items() if key in values},
     )
 
 
-def _entries(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+def _entries_with_prefix(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     return {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}

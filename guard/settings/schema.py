@@ -1,4 +1,4 @@
-"""The keys of the settings, and the values that each takes.
+"""Checks the keys of the settings, and the values that each takes.
 
 Checked settings are flat: `{"rules": {"git-history": "block"}}` becomes `{"rules.git-history": "block"}`,
 and so do the entries of `programs`, `tools` and `allowWrite`. Each entry can then be merged, refused and
@@ -54,7 +54,7 @@ KEYS = (
 
 
 def validate(section: object) -> tuple[dict[str, Any], list[str]]:
-    """The valid entries of a `taskTracker` object, and a `key: fault` line for each of the others."""
+    """Returns the valid entries of a `taskTracker` object, and a `key: fault` line for each of the others."""
     from collections.abc import Mapping
 
     if not isinstance(section, Mapping):
@@ -84,12 +84,15 @@ def validate(section: object) -> tuple[dict[str, Any], list[str]]:
             faults.append(f"{key}: {_expected('a list', value)}")
         elif key in PATTERN_KEYS:
             faults += _take_patterns(key, value, values)
+        elif key == "allowWrite":
+            faults += _take_folders(value, values)
         else:
-            faults += (_take_folders if key == "allowWrite" else _take_features)(value, values)
+            faults += _take_features(value, values)
     return values, faults
 
 
 def did_you_mean(word: object, known: Collection[str]) -> str:
+    """Returns the end of a message that suggests the known name nearest to `word`, or "" if none is near."""
     from difflib import get_close_matches
 
     by_lower_case = {name.lower(): name for name in known}
@@ -98,6 +101,7 @@ def did_you_mean(word: object, known: Collection[str]) -> str:
 
 
 def _take_choice(key: str, value: object, choices: tuple[str, ...], values: dict[str, Any]) -> Iterator[str]:
+    """Puts a setting in `values` if it is one of the choices, and otherwise yields the fault."""
     if value in choices:
         values[key] = value
     else:
@@ -105,7 +109,10 @@ def _take_choice(key: str, value: object, choices: tuple[str, ...], values: dict
 
 
 def _take_size(value: object, values: dict[str, Any]) -> Iterator[str]:
-    """A small number was most likely meant as gigabytes, and as bytes it would empty the store."""
+    """Puts the store's size, such as "20 GiB", in `values` as bytes, or else yields the fault.
+
+    A small number is refused: it was most likely meant as gigabytes, and as bytes it would empty the store.
+    """
     text = str(value).strip().lower()
     number = text.rstrip("kmgtib ")
     try:
@@ -120,7 +127,10 @@ def _take_size(value: object, values: dict[str, Any]) -> Iterator[str]:
 
 
 def _take_databases(value: object, values: dict[str, Any]) -> Iterator[str]:
-    """A fault quotes nothing, since even a mistaken entry may hold a password."""
+    """Puts the valid entries of `databases`, or false, in `values`, and yields a fault for any other.
+
+    A fault quotes nothing, since even a mistaken entry may hold a password.
+    """
     from guard.settings.databases import is_valid
 
     if value is False:
@@ -135,6 +145,7 @@ def _take_databases(value: object, values: dict[str, Any]) -> Iterator[str]:
 
 
 def _take_rules(rules: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:
+    """Puts each known rule's verdict in `values`, and yields a fault for any other rule or verdict."""
     for rule, verdict in rules.items():
         if rule in RULES:
             yield from _take_choice(f"rules.{rule}", verdict, _RULE_VERDICTS, values)
@@ -143,15 +154,19 @@ def _take_rules(rules: Mapping[str, object], values: dict[str, Any]) -> Iterator
 
 
 def _take_models(key: str, models: Mapping[str, object], values: dict[str, Any]) -> Iterator[str]:
-    """`key` is `programs` or `tools`, and the package of that name knows what is valid."""
+    """Puts each valid entry of `programs` or `tools` in `values`, and yields the faults of the others.
+
+    `key` says which of the two it is, and the package of that name knows what is valid.
+    """
     for name, entry in models.items():
-        if found := list(function_in("guard", f"{key}.schema.faults")(name, entry)):
-            yield from (f"{key}.{fault}" for fault in found)
+        if faults := list(function_in("guard", f"{key}.schema.faults")(name, entry)):
+            yield from (f"{key}.{fault}" for fault in faults)
         else:
             values[f"{key}.{name}"] = entry
 
 
 def _take_folders(folders: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    """Puts each folder of `allowWrite` in `values`, and yields a fault for an entry that is no plain path."""
     for folder in folders:
         if not isinstance(folder, str) or not folder.strip() or "\0" in folder:
             yield f"allowWrite: {_expected('the path of a folder', folder)}"
@@ -162,6 +177,9 @@ def _take_folders(folders: Collection[object], values: dict[str, Any]) -> Iterat
 
 
 def _take_features(features: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    """Puts the list of features in `values` if all are known, and otherwise yields a fault for each that is
+    not.
+    """
     unknown = [feature for feature in features if feature not in FEATURES]
     for feature in unknown:
         yield f"features: {_not_one_of(FEATURES, feature)}"
@@ -171,6 +189,7 @@ def _take_features(features: Collection[object], values: dict[str, Any]) -> Iter
 
 
 def _take_patterns(key: str, patterns: Collection[object], values: dict[str, Any]) -> Iterator[str]:
+    """Puts a list of gitignore patterns in `values` if all are valid, and otherwise yields their faults."""
     wrong = [each for each in patterns if not _is_one_line(each)]
     for pattern in wrong:
         yield f"{key}: {_expected('a gitignore pattern on one line', pattern)}"
@@ -184,6 +203,7 @@ def _is_one_line(value: object) -> bool:
 
 
 def _not_one_of(choices: tuple[str, ...], value: object) -> str:
+    """Returns the fault for a value that is none of the choices, with a suggestion if one is near."""
     wanted = f"{', '.join(choices[:-1])} or {choices[-1]}"
     return _expected(wanted, value) + (did_you_mean(value, choices) if isinstance(value, str) else "")
 
@@ -193,6 +213,7 @@ def _expected(wanted: str, value: object) -> str:
 
 
 def _quoted(value: object) -> str:
+    """Returns a value as a fault names it: as short JSON, or for a list or an object only its kind."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     import json

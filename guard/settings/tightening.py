@@ -1,4 +1,4 @@
-"""What a project's file may not do until the user trusts it."""
+"""Decides what a project's file may not do until the user trusts it."""
 
 from __future__ import annotations
 
@@ -15,14 +15,17 @@ if TYPE_CHECKING:
 
 
 def needing_trust(project: Mapping[str, Any], user: Mapping[str, Any]) -> dict[str, str]:
-    """The keys of `project` that do anything but tighten the `user`'s settings, each with what it does."""
+    """Returns the keys of `project` that do anything but tighten the `user`'s settings, and
+    what each does.
+    """
     # With the guard off every verdict is allow, and a project that switches it on could undercut the user's.
     policy = build_policy({**user, "guard": True})
-    changes = {key: _change(key, value, user, policy) for key, value in project.items()}
+    changes = {key: _why_trust_is_needed(key, value, user, policy) for key, value in project.items()}
     return {key: change for key, change in changes.items() if change}
 
 
-def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> str | None:
+def _why_trust_is_needed(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> str | None:
+    """Returns words for what a project's setting does, or None if it only tightens or repeats the user's."""
     # Patterns add up, so a list that equals the user's is used too.
     if key in PATTERN_KEYS:
         return "changes what checkpoints save" if value else None
@@ -57,8 +60,10 @@ def _change(key: str, value: Any, user: Mapping[str, Any], policy: Policy) -> st
 
 
 def _lowering(before: str, after: str) -> str | None:
+    """Returns words for a change of verdict if the new one is less strict, and otherwise None."""
     return f"lowers {before} to {after}" if _strictness(after) < _strictness(before) else None
 
 
 def _strictness(verdict: str) -> int:
+    """Returns a verdict's rank, which is higher for a stricter one. "off" ranks with "allow"."""
     return 0 if verdict == "off" else VERDICTS.index(verdict)

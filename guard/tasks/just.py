@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from textwrap import dedent
 from typing import NamedTuple
 
 from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.programs.options import VALUE, parse_arguments
-from guard.tasks.just_expressions import STRING, Evaluator
-from guard.tasks.runs import Place, nearest_file, task_file
+from guard.tasks.just_expressions import STRING, JustEvaluator
+from guard.tasks.runs import TaskFileSpan, nearest_file, task_file
 
 _KINDS = dict.fromkeys("-f --justfile -d --working-directory --shell --color -E --dotenv-path".split(), VALUE)
 _ONLY_LOOKING = """-n --dry-run -l --list -s --show --summary --dump --evaluate --variables --fmt --init
@@ -27,13 +28,16 @@ _SHELLS = ("sh", "bash", "zsh", "dash")
 
 
 class _Recipe(NamedTuple):
+    """A recipe of a justfile, with its parameters, dependencies and attributes as they are written."""
+
     parameters: str
     dependencies: str
-    body: Place
+    body: TaskFileSpan
     attributes: str
 
 
 def run(call: ProgramCall) -> None:
+    """Follows the recipes that a call of `just` runs. A call that only lists or shows them runs none."""
     arguments = parse_arguments(call.args, _KINDS, "exact", 0)
     path = arguments.value("-f", "--justfile") or nearest_file(call, ["justfile", "Justfile", ".justfile"])
     if arguments.has(*_ONLY_LOOKING) or (file := task_file(call, path)) is None:
@@ -46,9 +50,11 @@ def run(call: ProgramCall) -> None:
 
 
 class _Justfile:
+    """Reads a justfile's recipes, variables and settings, and follows the recipes that are asked for."""
+
     def __init__(self, call: ProgramCall, file: FileText, folder: str) -> None:
         self._call = call
-        self._values = Evaluator(call, folder, file.source.path)
+        self._values = JustEvaluator(call, folder, file.source.path)
         self._recipes: dict[str, list[_Recipe]] = {}
         self._aliases: dict[str, str] = {}
         self._settings: dict[str, str] = {}
@@ -57,8 +63,10 @@ class _Justfile:
         self._read(file)
 
     def run(self, words: list[str]) -> None:
+        """Follows `NAME=VALUE ... RECIPE ARGS ...`, or the first recipe if the words name none."""
         while words and "=" in words[0]:
-            name, _, self._values.known[name] = words.pop(0).partition("=")
+            name, _, value = words.pop(0).partition("=")
+            self._values.known[name] = value
         if "working-directory" in self._settings:
             moved = self._values.evaluate(self._settings["working-directory"], {})
             self._values.folder = self._call.analysis.site.paths.absolute(moved, self._values.folder)
@@ -71,40 +79,49 @@ class _Justfile:
             words = words[1 + count :]
 
     def _read(self, file: FileText) -> None:
+        """Collects the assignments and recipes of a file, and of those that it imports."""
         attributes = ""
         for item in _ITEM.finditer(file):
             self._call.analysis.spend(5)
-            line, place = item[1].replace("\\\n", " ").strip(), Place(file, *item.span(1))
+            # An item is an unindented line, and then the indented ones that follow it.
+            line = item[1].replace("\\\n", " ").strip()
+            place = TaskFileSpan(file, *item.span(1))
             if line.startswith("["):
                 attributes += line
                 continue
-            if found := _ASSIGNMENT.match(line):
-                self._assign((found[1] or "").strip(), found[2], f"{found[3] or 'true'}{item[2]}", place)
-            elif found := re.match(rf"import\??\s+({STRING})", line):
-                path = f"{file.source.path.rpartition('/')[0]}/{found[1][1:-1]}"
+            if match := _ASSIGNMENT.match(line):
+                self._assign((match[1] or "").strip(), match[2], f"{match[3] or 'true'}{item[2]}", place)
+            elif match := re.match(rf"import\??\s+({STRING})", line):
+                path = f"{file.source.path.rpartition('/')[0]}/{match[1][1:-1]}"
                 if (other := task_file(self._call, path)) and ("import", path) not in self._done:
                     self._done.add(("import", path))
                     self._read(other)
-            elif (found := _HEADER.match(line)) and self._is_for_this_system(attributes):
+            elif (match := _HEADER.match(line)) and self._is_for_this_system(attributes):
                 recipe = _Recipe(
-                    found[2], found[3].partition(" #")[0], Place(file, *item.span(2)), attributes
+                    match[2], match[3].partition(" #")[0], TaskFileSpan(file, *item.span(2)), attributes
                 )
-                self._recipes.setdefault(found[1], []).append(recipe)
+                self._recipes.setdefault(match[1], []).append(recipe)
             attributes = ""
 
-    def _assign(self, kind: str, name: str, expression: str, place: Place) -> None:
+    def _assign(self, kind: str, name: str, expression: str, place: TaskFileSpan) -> None:
+        """Records `name := expression`. `kind` is the word before it: "alias", "set", "export" or none."""
         if kind in ("alias", "set"):
             (self._aliases if kind == "alias" else self._settings)[name] = expression.strip()
         else:
             self._values.expressions[name] = expression, place
-            self._exported.update([name] * (kind == "export"))
+            if kind == "export":
+                self._exported.add(name)
 
     def _is_for_this_system(self, attributes: str) -> bool:
+        """Tells whether a recipe's attributes, such as `[linux]`, let it run here. All but Windows count as
+        one.
+        """
         systems = _SYSTEMS.intersection(re.findall(r"\w+", attributes))
         is_windows = self._call.analysis.site.paths.windows
         return not systems or bool(systems & {"windows"} if is_windows else systems - {"windows"})
 
     def _run_recipe(self, name: str, args: list[str]) -> None:
+        """Follows a recipe and its dependencies, unless it has already run with these arguments."""
         name = self._aliases.get(name, name)
         if (name, *args) in self._done:
             return
@@ -112,29 +129,40 @@ class _Justfile:
         self._call.analysis.descend()
         for recipe in self._recipes.get(name, ()):
             self._values.place = recipe.body
-            own, exported = dict[str, str](), set(self._exported)
-            for at, (many, dollar, parameter, default) in enumerate(_PARAMETER.findall(recipe.parameters)):
-                given = " ".join(args[at:] if many else args[at : at + 1])
-                own[parameter] = given if args[at:] or not default else self._values.evaluate(default, own)
-                exported.update([parameter] * bool(dollar))
+            parameters: dict[str, str] = {}
+            exported = set(self._exported)
+            for index, (many, dollar, parameter, default) in enumerate(_PARAMETER.findall(recipe.parameters)):
+                if default and index >= len(args):
+                    parameters[parameter] = self._values.evaluate(default, parameters)
+                else:
+                    parameters[parameter] = " ".join(args[index:] if many else args[index : index + 1])
+                if dollar:
+                    exported.add(parameter)
             before, _, after = recipe.dependencies.partition("&&")
-            self._run_dependencies(before, own)
+            self._run_dependencies(before, parameters)
             if self._settings.get("export") == "true":
-                exported.update(own, self._values.expressions)
-            self._run_body(recipe, own, {each: self._values.evaluate(each, own) for each in exported}, args)
-            self._run_dependencies(after, own)
+                exported.update(parameters, self._values.expressions)
+            environment = {variable: self._values.evaluate(variable, parameters) for variable in exported}
+            self._run_body(recipe, parameters, environment, args)
+            self._run_dependencies(after, parameters)
         self._call.analysis.depth -= 1
 
-    def _run_dependencies(self, text: str, own: dict[str, str]) -> None:
+    def _run_dependencies(self, text: str, parameters: dict[str, str]) -> None:
+        """Follows each recipe that a list of dependencies, such as `build (push "main")`, names."""
         for called, args, plain in _DEPENDENCY.findall(text):
-            self._run_recipe(called or plain, self._values.evaluate_each(args, own))
+            self._run_recipe(called or plain, self._values.evaluate_each(args, parameters))
 
     def _run_body(
-        self, recipe: _Recipe, own: dict[str, str], variables: dict[str, str], args: list[str]
+        self, recipe: _Recipe, parameters: dict[str, str], variables: dict[str, str], args: list[str]
     ) -> None:
+        """Follows a recipe's body with its `{{...}}` filled in, and with `variables` in the environment.
+
+        A body with a shebang is one script. Otherwise each line runs in a shell of its own.
+        """
+
         def filled(text: str) -> str:
             return _INTERPOLATION.sub(
-                lambda at: "{{" if at[1] is None else self._values.evaluate(at[1], own), text
+                lambda match: "{{" if match[1] is None else self._values.evaluate(match[1], parameters), text
             )
 
         file, start, end = recipe.body.file, recipe.body.start, recipe.body.end
@@ -145,19 +173,17 @@ class _Justfile:
         if not lines:
             return
         if lines[0][0].lstrip().startswith("#!") or "script" in recipe.attributes:
-            from textwrap import dedent
-
             code = dedent(filled(file[lines[0].start() : end]))
             named = code.partition("\n")[0].removeprefix("#!").split() if code.startswith("#!") else ["sh"]
             is_shell = any(word.rpartition("/")[2] in _SHELLS for word in named)
-            place = Place(file, lines[0].start(), end)
+            place = TaskFileSpan(file, lines[0].start(), end)
             place.run(self._call, code, folder, variables, args, interpreter=() if is_shell else named)
             return
-        shell = self._settings.get("windows-shell" * self._call.analysis.site.paths.windows or "shell", "sh")
+        is_windows = self._call.analysis.site.paths.windows
+        shell = self._settings.get("windows-shell" if is_windows else "shell", "sh")
         is_powershell = "pwsh" in shell or "powershell" in shell
+        interpreter = ["pwsh", "-Command"] if is_powershell else []
         for line in lines:
-            self._values.place = place = Place(file, *line.span())
+            self._values.place = place = TaskFileSpan(file, *line.span())
             code = filled(line[0]).lstrip("@- \t")
-            place.run(
-                self._call, code, folder, variables, args, interpreter=["pwsh", "-Command"] * is_powershell
-            )
+            place.run(self._call, code, folder, variables, args, interpreter=interpreter)

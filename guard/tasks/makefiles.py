@@ -9,8 +9,8 @@ from typing import NamedTuple
 from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.analysis.values import COMPUTED, NEVER_SET, has_anything, is_known
-from guard.tasks.make_text import Expander, Variable, find_outside, split, stem_of
-from guard.tasks.runs import Place, is_file, task_file
+from guard.tasks.make_text import MakeExpander, MakeVariable, find_outside, split, stem_of
+from guard.tasks.runs import TaskFileSpan, is_file, task_file
 
 _LINE = re.compile(r"(?:\\\n|[^\n])+")
 _CONTINUATION = re.compile(r"[ \t]*\\\n\s*")
@@ -22,21 +22,26 @@ _QUOTED_PAIR = re.compile(r"""(["'])(.*?)\1\s*(["'])(.*?)\3""")
 _MAX_INCLUDED = 50
 
 
-class Rule(NamedTuple):
-    """`recipe` has each line's text and place. `stem` is what `%` stood for."""
+class MakeRule(NamedTuple):
+    """A rule says how a target is made. `recipe` has each line's text and place. `stem` is what `%` stood
+    for.
+    """
 
     prerequisites: list[str]
-    recipe: list[tuple[str, Place]]
+    recipe: list[tuple[str, TaskFileSpan]]
     stem: str = ""
 
 
 class Makefile:
-    """A conditional that is not known is taken to be `guess`. If there was one, it `has_guessed`."""
+    """Holds the rules and variables that have been read from the Makefiles of one run of make.
+
+    A conditional that cannot be decided is taken to be `guess`. If there was one, it `has_guessed`.
+    """
 
     def __init__(self, call: ProgramCall, first: FileText, guess: bool) -> None:
-        self.text = Expander(call, Place(first, 0, 0), self._evaluate)
-        self.rules: dict[str, list[Rule]] = {}
-        self.patterns: list[tuple[str, Rule]] = []
+        self.text = MakeExpander(call, TaskFileSpan(first, 0, 0), self._evaluate)
+        self.rules: dict[str, list[MakeRule]] = {}
+        self.patterns: list[tuple[str, MakeRule]] = []
         # For each target, the assignments that hold while it is made.
         self.settings: dict[str, list[str]] = {}
         self.exported: set[str] = set()
@@ -44,47 +49,65 @@ class Makefile:
         self.has_guessed = False
         self._call = call
         self._guess = guess
-        self._recipe: list[tuple[str, Place]] | None = None
+        self._recipe: list[tuple[str, TaskFileSpan]] | None = None
         self._included: list[str] = []
 
     def read(self, file: FileText, name: str) -> None:
+        """Reads one Makefile, which make knows by `name`."""
         self._included.append(name)
-        self.text.variables["MAKEFILE_LIST"] = Variable(" ".join(self._included), simple=True)
-        self._read_lines((found[0], Place(file, *found.span())) for found in _LINE.finditer(file))
+        self.text.variables["MAKEFILE_LIST"] = MakeVariable(" ".join(self._included), simple=True)
+        self._read_lines((found[0], TaskFileSpan(file, *found.span())) for found in _LINE.finditer(file))
 
     def assign(self, line: str, *, fixed: bool = False) -> bool:
-        """Returns whether the line is an assignment."""
+        """Carries out a line if it is an assignment, and returns whether it is one.
+
+        A `fixed` one is from the command line, and wins over those in the files.
+        """
         modifiers = _MODIFIERS.match(line)
-        start = modifiers.end() if modifiers else 0
-        at = find_outside(line, ":=", start)
-        end = at if at < 0 else at + len(line[at:]) - len(line[at:].lstrip(":"))
-        if at < 0 or line[end : end + 1] != "=":
+        name_start = modifiers.end() if modifiers else 0
+        operator_start = find_outside(line, ":=", name_start)
+        if operator_start < 0:
             return False
-        at -= at == end and at > start and line[at - 1] in "?+!"
-        name = self.text.expand(line[start:at]).strip()
-        if "export" in line[:start]:
+        # The operator is `=` after any number of colons, or after one of `?`, `+` and `!`.
+        equals = len(line) - len(line[operator_start:].lstrip(":"))
+        if line[equals : equals + 1] != "=":
+            return False
+        if operator_start == equals and equals > name_start and line[equals - 1] in "?+!":
+            operator_start -= 1
+        name = self.text.expand(line[name_start:operator_start]).strip()
+        if "export" in line[:name_start]:
             self.exported.add(name)
-        self._set(name, line[at : end + 1], line[end + 1 :].lstrip(), fixed or "override" in line[:start])
+        is_fixed = fixed or "override" in line[:name_start]
+        self._set(name, line[operator_start : equals + 1], line[equals + 1 :].lstrip(), is_fixed)
         return True
 
     def _set(self, name: str, operator: str, text: str, fixed: bool) -> None:
+        """Gives a variable its text by `=`, `:=`, `?=`, `+=` or `!=`. Only a `fixed` value replaces a fixed
+        one.
+        """
         old = self.text.look_up(name)
         if old and ((old.fixed and not fixed) or operator == "?="):
             return
         if operator == "+=" and old:
             new = old._replace(text=f"{old.text} {self.text.expand(text) if old.simple else text}".lstrip())
         elif operator == "!=":
-            new = Variable(self.text.shell(self.text.expand(text)), simple=True)
+            new = MakeVariable(self.text.shell(self.text.expand(text)), simple=True)
         else:
-            new = Variable(self.text.expand(text), simple=True) if operator[0] == ":" else Variable(text)
+            new = (
+                MakeVariable(self.text.expand(text), simple=True)
+                if operator[0] == ":"
+                else MakeVariable(text)
+            )
         self.text.variables[name] = new._replace(fixed=fixed)
 
     def _evaluate(self, text: str) -> None:
+        """Reads the text of `$(eval ...)` as lines of the Makefile, all at the current place."""
         place, recipe = self.text.place, self._recipe
         self._read_lines((found[0], place) for found in _LINE.finditer(text))
         self._recipe = recipe
 
-    def _read_lines(self, lines: Iterator[tuple[str, Place]]) -> None:
+    def _read_lines(self, lines: Iterator[tuple[str, TaskFileSpan]]) -> None:
+        """Reads recipes, conditionals, `define` blocks and statements, and skips the branches not taken."""
         # For each open conditional: whether its present branch is taken, and whether one has been.
         branches: list[tuple[bool, bool]] = []
         self._recipe = None
@@ -92,7 +115,8 @@ class Makefile:
             self._call.analysis.spend(2)
             is_taken = all(taken for taken, _ in branches)
             if raw.startswith("\t") and self._recipe is not None:
-                self._recipe += [(raw[1:].replace("\\\n\t", "\\\n"), place)] * is_taken
+                if is_taken:
+                    self._recipe.append((raw[1:].replace("\\\n\t", "\\\n"), place))
                 continue
             self.text.place = place
             line = _without_comment(_CONTINUATION.sub(" ", raw)).lstrip()
@@ -106,18 +130,26 @@ class Makefile:
                 branches[-1] = holds, holds or branches[-1][1]
             elif word == "endif":
                 del branches[-1:]
-            elif "define" in (word, _first_word(rest)[0] * (word in ("override", "export"))):
+            elif word == "define" or (word in ("override", "export") and _first_word(rest)[0] == "define"):
                 self._define(line.partition("define")[2], _until_endef(lines), is_taken)
             elif is_taken and line.strip():
                 self._recipe = None
                 self._statement(line, word, rest, place)
 
     def _define(self, header: str, body: str, is_taken: bool) -> None:
+        """Sets the variable of a `define` block, if its branch is taken.
+
+        `header` is its name and operator.
+        """
         name = header.strip().rstrip(":+?=")
         if is_taken:
             self._set(self.text.expand(name).strip(), header.strip()[len(name) :] or "=", body, False)
 
-    def _statement(self, line: str, word: str, rest: str, place: Place) -> None:
+    def _statement(self, line: str, word: str, rest: str, place: TaskFileSpan) -> None:
+        """Reads an assignment, an include, an export or a rule. `word` and `rest` are the line in two parts.
+
+        Any other line is expanded, which may run commands or give a rule.
+        """
         if self.assign(line):
             return
         if word in ("include", "-include", "sinclude"):
@@ -131,13 +163,22 @@ class Makefile:
             self._statement(expanded, "", "", place)
 
     def _include(self, name: str, *, is_optional: bool) -> None:
+        """Reads an included file once. If it cannot be read, notes that it may have set any variable.
+
+        A missing optional file does not count, nor does a compiler's `.d` file of dependencies.
+        """
         file = task_file(self._call, name) if len(self._included) < _MAX_INCLUDED else None
         if file is not None and name not in self._included:
             self.read(file, name)
         elif file is None and (not is_optional or has_anything(name) or is_file(self._call, name)):
             self.text.has_gaps = self.text.has_gaps or not name.endswith(".d")
 
-    def _rule(self, targets: list[str], rest: str, place: Place) -> None:
+    def _rule(self, targets: list[str], rest: str, place: TaskFileSpan) -> None:
+        """Records a rule for each target. `rest` is what follows the colon.
+
+        That may instead be an assignment for those targets alone, or start with the pattern of a static
+        pattern rule.
+        """
         semicolon = find_outside(rest, ";")
         needs, first_line = (rest, None) if semicolon < 0 else (rest[:semicolon], rest[semicolon + 1 :])
         if find_outside(needs, "=") >= 0:
@@ -149,18 +190,20 @@ class Makefile:
         prerequisites = [each.removeprefix("./") for each in needs.replace("|", " ").split()]
         for target in (each.removeprefix("./") for each in targets):
             if "%" in target:
-                self.patterns.append((target, Rule(prerequisites, self._recipe)))
+                self.patterns.append((target, MakeRule(prerequisites, self._recipe)))
                 continue
             stem = (colon and stem_of(pattern.strip(), target)) or ""
-            own = [each.replace("%", stem, 1) for each in prerequisites] if colon else prerequisites
-            self.rules.setdefault(target, []).append(Rule(own, self._recipe, stem))
+            needed = [each.replace("%", stem, 1) for each in prerequisites] if colon else prerequisites
+            self.rules.setdefault(target, []).append(MakeRule(needed, self._recipe, stem))
             if not self.first_target and (not target.startswith(".") or "/" in target):
                 self.first_target = target
 
     def _holds(self, word: str, text: str) -> bool:
+        """Tells whether an `ifeq`, `ifneq`, `ifdef` or `ifndef` holds. If that is not known, it guesses."""
         if word.endswith("def"):
             variable = self.text.look_up(self.text.expand(text).strip())
-            sides = [variable.text if variable else COMPUTED * self.text.has_gaps, ""]
+            if_unset = COMPUTED if self.text.has_gaps else ""
+            sides = [variable.text if variable else if_unset, ""]
         else:
             text = text.strip()
             pair = _QUOTED_PAIR.fullmatch(text)
@@ -173,21 +216,28 @@ class Makefile:
 
 
 def _without_comment(line: str) -> str:
-    at = -1
-    while "#" in line and (at := find_outside(line, "#", at + 1)) >= 0:
-        if _COMMENT.match(line, at):
-            line = line[:at]
+    """Returns a line up to its first `#` that is neither escaped nor in `$(...)`, with the
+    others unescaped.
+    """
+    position = -1
+    while "#" in line and (position := find_outside(line, "#", position + 1)) >= 0:
+        if _COMMENT.match(line, position):
+            line = line[:position]
             break
     return line.replace("\\#", "#")
 
 
 def _first_word(line: str) -> tuple[str, str]:
-    """A directive and what follows it. A variable of the same name is none."""
+    """Splits a line into its first word, which may be a directive, and what follows it.
+
+    The word is "" if the line assigns a variable, or starts a rule, of that name.
+    """
     found = _FIRST_WORD.match(line)
     return (found[1], found[2]) if found and not found[2].startswith(("=", ":", "?=", "+=")) else ("", line)
 
 
-def _until_endef(lines: Iterator[tuple[str, Place]]) -> str:
+def _until_endef(lines: Iterator[tuple[str, TaskFileSpan]]) -> str:
+    """Takes the lines of a `define` block up to its `endef`, and returns them as one text."""
     body, depth = [], 1
     for raw, _ in lines:
         depth += {"define": 1, "endef": -1}.get(_first_word(raw.lstrip(" "))[0], 0)

@@ -11,7 +11,7 @@ from guard.analysis.call import ProgramCall
 from guard.analysis.origins import FileText
 from guard.analysis.values import COMPUTED, as_typed, without_marks
 from guard.programs.options import VALUE, parse_arguments
-from guard.tasks.runs import Place, folders_upward, is_file, quoted, task_file
+from guard.tasks.runs import TaskFileSpan, folders_upward, is_file, quoted, task_file
 
 _FILES = """mise.local.toml .mise.local.toml mise.toml .mise.toml mise/config.toml .mise/config.toml
 .config/mise.toml .config/mise/config.toml""".split()
@@ -26,8 +26,9 @@ _FILE_DEPENDENCIES = re.compile(r"(?m)^(?:#|//) ?\[?MISE\]? depends\s*=(.*)")
 
 
 def run(call: ProgramCall) -> None:
+    """Follows the tasks that `mise run` or `mise TASK` starts. `:::` stands between one task and the next."""
     arguments = parse_arguments(call.args, _KINDS, "exact", 0)
-    words = arguments.operands[arguments.operands[:2] == ["tasks", "run"] :]
+    words = arguments.operands[1:] if arguments.operands[:2] == ["tasks", "run"] else arguments.operands[:]
     if words[:1] in (["run"], ["r"]):
         more = parse_arguments(words[1:], _KINDS, "exact", 0)
         arguments.options += more.options
@@ -38,21 +39,22 @@ def run(call: ProgramCall) -> None:
         return
     for folder in arguments.values("-C", "--cd"):
         call.enter(folder)
-    tasks = _Tasks(call)
+    tasks = _MiseTasks(call)
     while words:
         end = words.index(":::") if ":::" in words else len(words)
         tasks.run([word for word in words[:end] if word != "--"])
         words = words[end + 1 :]
 
 
-class _Tasks:
-    """Those of the nearest folder that has a task of that name."""
+class _MiseTasks:
+    """Finds and follows the tasks of one call of mise, each at most once with the same arguments."""
 
     def __init__(self, call: ProgramCall) -> None:
         self._call = call
         self._done: set[tuple[str, ...]] = set()
 
     def run(self, words: list[str]) -> None:
+        """Follows the task that `words` name and give arguments to, from the nearest folder that has it."""
         if not words or tuple(words) in self._done:
             return
         self._done.add(tuple(words))
@@ -69,28 +71,38 @@ class _Tasks:
                     return
 
     def _run_listed(self, file: FileText, root: str, pattern: str, args: list[str]) -> bool:
+        """Follows each task of a TOML file whose name or alias fits `pattern`.
+
+        Returns whether there is one.
+        """
         try:
             settings = tomllib.loads(file)
         except (tomllib.TOMLDecodeError, RecursionError):
             return False
-        tasks = {name: _table(task) or {"run": task} for name, task in _table(settings.get("tasks")).items()}
+        tasks = {
+            name: _as_table(task) or {"run": task} for name, task in _as_table(settings.get("tasks")).items()
+        }
         names = [
             name
             for name, task in tasks.items()
-            if fnmatchcase(name, pattern) or pattern in _texts(task, "alias")
+            if fnmatchcase(name, pattern) or pattern in _strings_at(task, "alias")
         ]
         for name in names:
             with self._call.analysis.following(file):
                 self._call.analysis.descend()
                 self._run_task(
-                    file, name, tasks[name], _Values(self._call, root, settings, tasks[name]), args
+                    file, name, tasks[name], _TaskVariables(self._call, root, settings, tasks[name]), args
                 )
         return bool(names)
 
     def _run_task(
-        self, file: FileText, name: str, task: dict[str, Any], values: _Values, args: list[str]
+        self, file: FileText, name: str, task: dict[str, Any], values: _TaskVariables, args: list[str]
     ) -> None:
-        for dependency in _texts(task, "depends"):
+        """Follows one task of a TOML file: its dependencies, its commands, and those that come after it.
+
+        Only its last command gets the arguments. A command with a shebang may be for another interpreter.
+        """
+        for dependency in _strings_at(task, "depends"):
             self.run(dependency.split())
         folder = self._call.analysis.site.paths.absolute(
             values.filled(str(task.get("dir", "."))), values.root
@@ -98,21 +110,27 @@ class _Tasks:
         folder = self._call.analysis.site.paths.normalise(folder)
         header = re.search(rf"""(?m)^(?:\[tasks\.)?["']?{re.escape(name)}["']?\s*[]=]""", file)
         start = header.start() if header else 0
-        commands = [*_texts(task, "run"), *(quoted(f"{values.root}/{each}") for each in _texts(task, "file"))]
+        commands = [
+            *_strings_at(task, "run"),
+            *(quoted(f"{values.root}/{each}") for each in _strings_at(task, "file")),
+        ]
         for code in commands:
-            at = max(file.find(code.strip().partition("\n")[0], start), start)
-            own = args if code is commands[-1] else []
+            position = max(file.find(code.strip().partition("\n")[0], start), start)
+            own_args = args if code is commands[-1] else []
             named = code.lstrip().partition("\n")[0].split() if code.lstrip().startswith("#!") else []
             interpreter = [named[0][2:], *named[1:]] if named and not named[-1].endswith("sh") else []
             text = (
-                values.filled(code) if named else " ".join([values.filled(code).rstrip(), *map(quoted, own)])
+                values.filled(code)
+                if named
+                else " ".join([values.filled(code).rstrip(), *map(quoted, own_args)])
             )
-            place = Place(file, at, at + 1)
-            place.run(self._call, text, folder, values.environment, own, interpreter=interpreter)
-        for dependency in _texts(task, "depends_post"):
+            place = TaskFileSpan(file, position, position + 1)
+            place.run(self._call, text, folder, values.environment, own_args, interpreter=interpreter)
+        for dependency in _strings_at(task, "depends_post"):
             self.run(dependency.split())
 
     def _run_file(self, path: str, root: str, args: list[str]) -> None:
+        """Follows a task that is a script file, after the dependencies that its `MISE` comments name."""
         for listed in _FILE_DEPENDENCIES.findall(task_file(self._call, path) or ""):
             for dependency in re.findall(r'"([^"]*)"', listed):
                 self.run(dependency.split())
@@ -120,8 +138,8 @@ class _Tasks:
         self._call.run([path, *args], cwd=root)
 
 
-class _Values:
-    """What a task's templates and commands can use."""
+class _TaskVariables:
+    """Holds the values that a task's templates can use, and the `environment` of its commands."""
 
     def __init__(self, call: ProgramCall, root: str, settings: dict[str, Any], task: dict[str, Any]) -> None:
         self.root = root
@@ -132,18 +150,21 @@ class _Values:
         }
         self._known = {"config_root": root, "cwd": call.cwd, "env.HOME": call.home()}
         for kind in ("vars", "env"):
-            for name, value in (_table(settings.get(kind)) | _table(task.get(kind))).items():
+            for name, value in (_as_table(settings.get(kind)) | _as_table(task.get(kind))).items():
                 self._known[f"{kind}.{name}"] = self.filled(value) if isinstance(value, str) else COMPUTED
-                self.environment |= {name: self._known[f"env.{name}"]} if kind == "env" else {}
+                if kind == "env":
+                    self.environment[name] = self._known[f"env.{name}"]
 
     def filled(self, text: str) -> str:
+        """Returns the text with each `{{ name }}` filled in. Any other template becomes unknown text."""
         return _TEMPLATE.sub(lambda found: self._known.get(found[1], COMPUTED), without_marks(text))
 
 
-def _table(value: object) -> dict[str, Any]:
+def _as_table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _texts(task: dict[str, Any], key: str) -> list[str]:
+def _strings_at(task: dict[str, Any], key: str) -> list[str]:
+    """Returns the strings under a task's key, which may hold one or a list of them."""
     value = task.get(key)
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]

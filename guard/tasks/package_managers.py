@@ -1,4 +1,4 @@
-"""The command lines of npm, pnpm, Yarn and Bun, and of the tools that run package scripts for them."""
+"""Follows the commands of npm, pnpm, Yarn and Bun, and of the tools that run package scripts for them."""
 
 from __future__ import annotations
 
@@ -43,8 +43,9 @@ _OWN_COMMANDS = {
 
 
 def run(call: ProgramCall) -> None:
+    """Follows the scripts that a package manager's command runs, in each package that it chooses."""
     manager = call.name.removesuffix("pkg")
-    arguments, words = _parsed(manager, call.args)
+    arguments, words = _options_and_words(manager, call.args)
     if arguments.has("-h", "--help", "-v", "--version"):
         return
     for folder in arguments.values(*_FOLDER_OPTIONS):
@@ -62,13 +63,13 @@ def run(call: ProgramCall) -> None:
     if manager == "yarn" and not words:
         words = ["install"]
     for package in packages:
-        _run_in(call, package, manager, words, arguments)
+        _run_in_package(call, package, manager, words, arguments)
 
 
 def selected_packages(call: ProgramCall, manager: str, args: list[str]) -> list[Package] | None:
     """Returns the packages of the workspace that those arguments choose, or None if they make no choice."""
     manager = {"yarnpkg": "yarn", "npx": "npm"}.get(manager, manager)
-    arguments, words = _parsed(manager, args)
+    arguments, words = _options_and_words(manager, args)
     if words[:1] in (["workspaces"], ["recursive"], ["exec"]) and manager != "npm":
         rest = words[2:] if words[1:2] == ["foreach"] else words[1:]
         arguments.options += parse_arguments(rest, _KINDS, "exact", 0).options
@@ -98,7 +99,7 @@ def folders_for(call: ProgramCall, args: list[str], unless_script: str) -> list[
 
 
 def run_all(call: ProgramCall) -> None:
-    """`npm-run-all`, `run-s` and `run-p`, in whose patterns a `*` stops at a colon."""
+    """Follows the scripts that `npm-run-all`, `run-s` or `run-p` runs. In a pattern, `*` stops at a colon."""
     if (package := Package.nearest(call)) is None:
         return
     arguments = parse_arguments(call.args, dict.fromkeys(("--max-parallel", "--npm-path"), VALUE), "exact")
@@ -110,7 +111,7 @@ def run_all(call: ProgramCall) -> None:
 
 
 def run_short_form(call: ProgramCall) -> None:
-    """`npm:build` and `npm:watch-*`, as `concurrently` takes them."""
+    """Follows the scripts that `concurrently` runs for a command such as `npm:build` or `npm:watch-*`."""
     if (package := Package.nearest(call)) is None:
         return
     for name in package.scripts:
@@ -119,18 +120,24 @@ def run_short_form(call: ProgramCall) -> None:
 
 
 def run_everywhere(call: ProgramCall) -> None:
-    """`turbo` and `lerna run`. What a task depends on by their own settings is not followed."""
+    """Follows the scripts that `turbo` or `lerna run` runs in a workspace's packages.
+
+    What a task depends on by those tools' own settings is not followed.
+    """
     arguments = parse_arguments(call.args, _KINDS, "exact")
     names = arguments.operands[: arguments.separator]
     if arguments.has("--dry", "--dry-run") or (call.name == "lerna" and names[:1] != ["run"]):
         return
     for package in matching(call, workspace_of(call)[1], arguments.values(*_FILTER_OPTIONS)):
-        for name in names[names[:1] == ["run"] :]:
+        for name in names[1:] if names[:1] == ["run"] else names:
             package.run(call, name, arguments.operands[len(names) :])
 
 
-def _parsed(manager: str, args: list[str]) -> tuple[Arguments, list[str]]:
-    """npm takes its options from anywhere before `--`. The others pass on all that follows the script."""
+def _options_and_words(manager: str, args: list[str]) -> tuple[Arguments, list[str]]:
+    """Returns a package manager's own options, and the words of its command, such as `run build --watch`.
+
+    npm takes its options from anywhere before `--`. The others pass on all that follows the script.
+    """
     if manager == "npm":
         arguments = parse_arguments(args, _KINDS | {"-w": VALUE, "-ws": "flag"}, "exact")
         return arguments, arguments.operands
@@ -144,20 +151,29 @@ def _parsed(manager: str, args: list[str]) -> tuple[Arguments, list[str]]:
 
 
 def _export_settings(call: ProgramCall, arguments: Arguments) -> None:
-    """npm hands its options to scripts as variables, so `npm run release --dry-run` publishes nothing."""
+    """Exports `--dry-run` and `--registry` as npm does for its scripts.
+
+    That is why `npm run release --dry-run` publishes nothing.
+    """
     for name, value in arguments.options:
         if name in ("--dry-run", "--registry"):
             call.export("npm_config_" + name[2:].replace("-", "_"), value or "true")
 
 
-def _run_in(
+def _run_in_package(
     call: ProgramCall, package: Package, manager: str, words: list[str], arguments: Arguments
 ) -> None:
+    """Follows what a package manager's command, `words`, runs in one package.
+
+    That is the scripts of a lifecycle such as `install`, a script by its name or by pnpm's `/pattern/`, or
+    else, except with npm, a program from `node_modules/.bin`.
+    """
     name, *args = words or [""]
     with_hooks = not arguments.has("--ignore-scripts")
     if name in _LIFECYCLES:
-        is_own = not (args and _LIFECYCLES[name] == _INSTALL) and (bool(args) or name != "version")
-        if is_own and with_hooks and not arguments.has("-g", "--global"):
+        installs_others = bool(args) and _LIFECYCLES[name] == _INSTALL
+        only_prints = name == "version" and not args
+        if not installs_others and not only_prints and with_hooks and not arguments.has("-g", "--global"):
             for script in _LIFECYCLES[name].split():
                 package.run_alone(call, script)
         return
@@ -167,7 +183,8 @@ def _run_in(
         return
     else:
         name = _SHORTHANDS.get(name, name) if manager in ("npm", "pnpm") else name
-    args = args[args[:1] == ["--"] and manager != "npm" :]
+    if args[:1] == ["--"] and manager != "npm":
+        args = args[1:]
     if name in package.scripts:
         package.run(call, name, args, with_hooks=with_hooks and not _is_later_yarn(call, package, manager))
     elif manager == "pnpm" and len(name) > 2 and name[0] == name[-1] == "/":
@@ -178,12 +195,15 @@ def _run_in(
 
 
 def _is_later_yarn(call: ProgramCall, package: Package, manager: str) -> bool:
-    """From version 2 on, Yarn runs no `pre` and `post` scripts."""
+    """Tells whether the manager is Yarn 2 or later, which runs no `pre` and `post` scripts."""
     pinned = re.match(r"yarn@(?!1\.)", str(package.fields.get("packageManager")))
     return manager == "yarn" and bool(pinned or nearest_file(call, [".yarnrc.yml"]))
 
 
 def _literal_start(expression: str) -> str:
-    """What each script that pnpm's `/^build:.*/` selects starts with. The expression itself is never run."""
+    """Returns the text that each script starts with which pnpm's `/^build:.*/` selects.
+
+    The expression itself is never run.
+    """
     found = re.match(r"/\^?([\w:-]*)", as_typed(expression))
     return found[1] if found else ""

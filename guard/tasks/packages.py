@@ -1,4 +1,4 @@
-"""A `package.json`: its scripts, and the packages of its workspace."""
+"""Reads a `package.json` for its scripts, and for the packages of its workspace."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from itertools import islice
 from guard.analysis.disk import REMADE
 from guard.analysis.script_files import text_at
 from guard.analysis.values import as_typed, is_known, without_marks
-from guard.tasks.runs import Place, folders_upward, is_file, nearest_file, quoted, task_file
+from guard.tasks.runs import TaskFileSpan, folders_upward, is_file, nearest_file, quoted, task_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 
 
 class Package:
+    """A package is a folder, with the `fields` of its `package.json`. It has none if that cannot be read."""
+
     __slots__ = ("folder", "fields")
 
     def __init__(self, call: ProgramCall, folder: str) -> None:
@@ -33,6 +35,7 @@ class Package:
 
     @classmethod
     def nearest(cls, call: ProgramCall) -> Package | None:
+        """Returns the package that the call's working folder is in, or None."""
         path = nearest_file(call, ["package.json"])
         return cls(call, path.rpartition("/")[0]) if path else None
 
@@ -42,42 +45,46 @@ class Package:
 
     @property
     def scripts(self) -> dict[str, str]:
-        return self._texts("scripts")
+        return self._strings_in("scripts")
 
     @property
     def dependencies(self) -> set[str]:
-        return {name for key in _DEPENDENCIES for name in self._texts(key)}
+        return {name for key in _DEPENDENCIES for name in self._strings_in(key)}
 
     def run(self, call: ProgramCall, name: str, args: Sequence[str] = (), *, with_hooks: bool = True) -> None:
-        """`with_hooks`, its `pre` and `post` scripts run too."""
+        """Follows a script, if the package has it. `with_hooks`, its `pre` and `post` scripts run too."""
         if name in self.scripts:
             for each in (f"pre{name}", name, f"post{name}") if with_hooks else (name,):
                 self.run_alone(call, each, args if each == name else ())
 
     def run_alone(self, call: ProgramCall, name: str, args: Sequence[str] = ()) -> None:
+        """Follows one script, if the package has it, in the package's folder and with npm's variables set."""
         code = self.scripts.get(name)
         if code is None or (file := task_file(call, f"{self.folder}/package.json")) is None:
             return
         key = re.compile(re.escape(json.dumps(name, ensure_ascii=False)) + r"\s*:.*")
         found = key.search(file, max(file.find('"scripts"'), 0))
-        variables = {f"npm_package_config_{key}": value for key, value in self._texts("config").items()}
+        variables = {f"npm_package_config_{key}": value for key, value in self._strings_in("config").items()}
         variables |= {f"npm_package_{key}": str(self.fields.get(key, "")) for key in ("name", "version")}
         variables |= {"npm_lifecycle_event": name, "npm_execpath": "npm"}
         variables = {key: without_marks(value) for key, value in variables.items()} | {"INIT_CWD": call.cwd}
         code = " ".join([without_marks(code).replace("\0", ""), *map(quoted, args)])
-        Place(file, *(found.span() if found else (0, 0))).run(call, code, self.folder, variables)
+        TaskFileSpan(file, *(found.span() if found else (0, 0))).run(call, code, self.folder, variables)
 
-    def _texts(self, key: str) -> dict[str, str]:
+    def _strings_in(self, key: str) -> dict[str, str]:
+        """Returns those entries of the object under `key` whose values are strings."""
         table = self.fields.get(key)
         pairs = table.items() if isinstance(table, dict) else ()
         return {name: value for name, value in pairs if isinstance(value, str)}
 
 
 def workspace_of(call: ProgramCall) -> tuple[Package | None, list[Package]]:
-    """The root of the workspace around the working folder, and its packages."""
+    """Returns the root of the workspace around the working folder and its packages, or None
+    and no packages.
+    """
     for folder in folders_upward(call.cwd):
         root = Package(call, folder)
-        if patterns := _patterns_of(call, root):
+        if patterns := _workspace_patterns(call, root):
             excluded = [pattern[1:].removeprefix("./") for pattern in patterns if pattern.startswith("!")]
             found = (
                 place
@@ -91,7 +98,10 @@ def workspace_of(call: ProgramCall) -> tuple[Package | None, list[Package]]:
 
 
 def matching(call: ProgramCall, packages: list[Package], selectors: Sequence[str]) -> list[Package]:
-    """By name or folder, with pnpm's globs, `!` and `...`. One that depends on git selects them all."""
+    """Returns the packages that the selectors choose, less those that one with `!` chooses.
+
+    With no other selector, all are chosen.
+    """
     wanted = [each for each in selectors if not each.startswith("!")]
     chosen = (
         [package for each in wanted for package in _selected(call, packages, each)] if wanted else packages
@@ -103,6 +113,11 @@ def matching(call: ProgramCall, packages: list[Package], selectors: Sequence[str
 
 
 def _selected(call: ProgramCall, packages: list[Package], selector: str) -> list[Package]:
+    """Returns the packages that one selector chooses by name or by folder, with pnpm's globs.
+
+    `...` after it adds their dependencies, and before it their dependents. A selector that depends on git, or
+    is not known, chooses them all.
+    """
     core = as_typed(selector).removeprefix("...").removesuffix("...").strip("^{}")
     if core.startswith("[") or not is_known(core):
         return packages
@@ -127,7 +142,8 @@ def _selected(call: ProgramCall, packages: list[Package], selector: str) -> list
     return chosen
 
 
-def _patterns_of(call: ProgramCall, root: Package) -> list[str]:
+def _workspace_patterns(call: ProgramCall, root: Package) -> list[str]:
+    """Returns the globs for a workspace's packages, from pnpm's file, `package.json` or `lerna.json`."""
     listed = root.fields.get("workspaces") or _json_in(call, f"{root.folder}/lerna.json")
     if found := text_at(call, f"{root.folder}/pnpm-workspace.yaml"):
         import yaml
@@ -145,23 +161,33 @@ def _patterns_of(call: ProgramCall, root: Package) -> list[str]:
 
 
 def _folders_matching(call: ProgramCall, top: str, pattern: str) -> Iterator[str]:
+    """Yields the folders below `top` that a workspace's glob may match. An exclusion (`!`) matches none.
+
+    A wildcard passes over hidden folders, and over those that tools make again, such as `node_modules`.
+    """
     disk = call.analysis.site.disk
+    if not disk or pattern.startswith("!"):
+        return
+    # Each entry is a folder, and the names of the pattern that are left to match below it.
     pending = [(top, [name for name in pattern.split("/") if name not in ("", ".")])]
-    for folder, names in islice(pending, _MAX_FOLDERS) if disk and not pattern.startswith("!") else ():
+    for folder, names in islice(pending, _MAX_FOLDERS):
         if not names:
             yield folder
         elif "*" not in names[0]:
             pending.append((f"{folder}/{names[0]}", names[1:]))
-        elif disk:
-            is_deep = names[0] == "**"
-            inner = (each for each in disk.names_in(folder, True) if each not in REMADE and each[0] != ".")
-            pending += [(folder, names[1:])] * is_deep
-            pending += [
-                (f"{folder}/{each}", names[not is_deep :]) for each in inner if fnmatchcase(each, names[0])
-            ]
+        else:
+            left = names[1:]
+            if names[0] == "**":
+                # It stands for no folder at all, or for one and then any more.
+                pending.append((folder, left))
+                left = names
+            for name in disk.names_in(folder, True):
+                if name not in REMADE and name[0] != "." and fnmatchcase(name, names[0]):
+                    pending.append((f"{folder}/{name}", left))
 
 
 def _json_in(call: ProgramCall, path: str) -> dict[str, Any]:
+    """Returns the object in a JSON file, or an empty one if the file is missing or holds no valid object."""
     found = text_at(call, path)
     try:
         fields = json.loads(found[1]) if found else None

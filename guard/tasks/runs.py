@@ -1,4 +1,4 @@
-"""What all task runners share: finding their file, and running one of its commands."""
+"""Holds what all task runners share: finding their file, and following one of its commands."""
 
 from __future__ import annotations
 
@@ -20,36 +20,42 @@ _AS_COMPUTED = str.maketrans(UNKNOWN + INHERITED, COMPUTED * 2)
 
 
 def follow_tasks(call: ProgramCall, runner: str) -> None:
-    """The runner gets a call of its own, since its model reads the same arguments afterwards."""
-    own = ProgramCall(
+    """Follows the tasks that a call starts, with the function in this package that `runner` names.
+
+    That gets a copy of the call, since the program's model reads the same arguments afterwards.
+    """
+    runner_call = ProgramCall(
         call.analysis, call.origin, call.state.with_output(None), call.name, call.args[:], call.stdin
     )
-    function_in("guard.tasks", runner)(own)
-    call.state = call.state.with_files_of(own.state)
+    function_in("guard.tasks", runner)(runner_call)
+    call.state = call.state.with_files_of(runner_call.state)
 
 
 def folders_upward(folder: str) -> Iterator[str]:
+    """Yields a folder and then each one above it, short of `/`. It yields none if the path is not known."""
     while is_known(folder) and folder:
         yield folder
         folder = folder.rpartition("/")[0]
 
 
 def is_file(call: ProgramCall, path: str) -> bool:
+    """Tells whether a file may be at `path` by this point of the command."""
     return any(kind == FILE for kind, _ in call.entries(path))
 
 
 def nearest_file(call: ProgramCall, names: Sequence[str]) -> str:
-    """The first of those names in the working folder, or in the nearest folder above it that has one."""
+    """Returns the path of the first of those names in the working folder or the nearest above it, or ""."""
     paths = (f"{folder}/{name}" for folder in folders_upward(call.cwd) for name in names)
     return next((path for path in paths if is_file(call, path)), "")
 
 
 def task_file(call: ProgramCall, path: str) -> FileText | None:
+    """Returns the text of a task runner's file, to be followed as a script's, or None if it cannot be."""
     return script_at(call, path, (call.cwd, call.name, *call.args)) if path else None
 
 
-class Place:
-    """Where in a task file a command stands."""
+class TaskFileSpan:
+    """A span of a task file is where one command stands, and is blamed for what that command does."""
 
     __slots__ = ("file", "start", "end")
 
@@ -69,10 +75,15 @@ class Place:
         interpreter: Sequence[str] = (),
         captured: bool = False,
     ) -> str:
-        """Runs shell code, or code for another `interpreter`. Returns what it prints, if `captured`."""
+        """Follows shell code, or code for another `interpreter`, in `folder` and with `variables` exported.
+
+        Its changes to files go into the state of `call`. Returns what it prints if that is `captured` and
+        known, and otherwise a mark for unknown text.
+        """
         origin = Origin(Token((self.file.source, self.start, self.end), ""))
         state = call.state.with_cwds((folder,)).with_output(EMPTY if captured else None)
-        task, printed = ProgramCall(call.analysis, origin, state, call.name, [], call.stdin), COMPUTED
+        task = ProgramCall(call.analysis, origin, state, call.name, [], call.stdin)
+        printed = COMPUTED
         with call.analysis.following(self.file):
             for name, value in variables.items():
                 task.export(name, value)
@@ -86,4 +97,5 @@ class Place:
 
 
 def quoted(word: str) -> str:
+    """Returns a word in single quotes for a shell, with its unknown parts marked as computed by the file."""
     return "'" + word.translate(_AS_COMPUTED).replace("'", "'\\''") + "'"

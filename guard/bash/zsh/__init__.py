@@ -1,1 +1,1 @@
-"""Where zsh runs a command differently from bash. The interpreter calls on these while `ZSH` is an option."""
+"""Follows what zsh does differently from bash. The interpreter calls on it while `ZSH` is an option."""

@@ -1,4 +1,4 @@
-"""What an assignment leaves in a zsh variable."""
+"""Works out what an assignment leaves in a zsh variable."""
 
 from __future__ import annotations
 
@@ -21,18 +21,21 @@ _MAX_GAP = 64
 
 
 def variable_of(name: str) -> str:
-    """Give the name under which the state has a variable. `argv` and `1` are the shell's arguments."""
+    """Returns the name under which the state has a variable. `argv` and `1` are the shell's arguments."""
     return "@" if name == "argv" or (name.isdigit() and name != "0") else name
 
 
 def evaluate(expander: Expander, node: Assignment) -> Variable:
+    """Returns what a zsh variable holds after an assignment, which may append or have a subscript."""
     new = (
         _array(expander, node.value) if isinstance(node.value, Array) else scalar(*expander.text(node.value))
     )
     subscripts = subscript_text(expander, node.index) if node.index else ()
     name = variable_of(node.name)
     if name == "@" and node.name != "argv":
-        subscripts = (str(int(node.name[:9]) - ("ksharrays" in expander.state.options)),)
+        # `2=x` sets the second argument, whose subscript is 1 where arrays count from 0.
+        number = int(node.name[:9])
+        subscripts = (str(number - 1 if "ksharrays" in expander.state.options else number),)
     _affect_the_shell(expander, node, subscripts, new)
     old = tables.get(expander.state.variables, name) or UNSET
     if name == "@":
@@ -54,7 +57,7 @@ def evaluate(expander: Expander, node: Assignment) -> Variable:
 
 
 def _array(expander: Expander, node: Array) -> Variable:
-    """Evaluate `(a b)`, or `([key]=value)`."""
+    """Returns the array that `(a b)` makes, or the associative one that `([key]=value)` makes."""
     pairs: list[Values] = []
     for element in node.elements:
         if not isinstance(element, Assignment) or not element.index or not isinstance(element.value, Word):
@@ -67,6 +70,10 @@ def _array(expander: Expander, node: Array) -> Variable:
 def _with_items_replaced(
     expander: Expander, old: Variable, subscripts: Values, new: Variable, append: bool
 ) -> Variable:
+    """Returns the array after `old[subscript]=new`, or `+=` if `append`.
+
+    Where the position is not known, the old and new items all stay, in no known order.
+    """
     if old.items and not is_array(old):
         return scalar(UNKNOWN)
     is_placed = len(subscripts) == 1 and (old.ordered or not old.items) and (new.ordered or not new.items)
@@ -85,7 +92,7 @@ def _with_items_replaced(
 
 
 def _affect_the_shell(expander: Expander, node: Assignment, subscripts: Values, new: Variable) -> None:
-    """Follow the variables that stand for the shell's options, its commands, and files."""
+    """Follows an assignment to one of zsh's variables that stand for its options, its commands, or files."""
     analysis = expander.shell.analysis
     if node.name in _HOLD_CODE and (subscripts or node.name.endswith("_functions")):
         analysis.opaque.setdefault(node.name, node.span)

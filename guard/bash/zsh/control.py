@@ -1,4 +1,4 @@
-"""The compound commands that only zsh has, and what else happens around a function there."""
+"""Follows the compound commands that only zsh has, and what else happens around a function there."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from guard.analysis.origins import Origin
 from guard.analysis.state import ShellState, join, join_all
 from guard.analysis.values import BELOW, NAME, UNKNOWN, has_anything
 from guard.analysis.variables import FROM_ENVIRONMENT, UNSET, Variable, scalar
-from guard.bash.builtins import Invocation
+from guard.bash.builtins import ShellInvocation
 from guard.bash.expansion import Expander
 from guard.bash.functions import call_function
 from guard.bash.interpreter import join_flows
@@ -19,17 +19,18 @@ from guard.bash.zsh.options import restored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.bash.interpreter import Flow, Interpreter
+    from guard.bash.interpreter import BashInterpreter, Flow
 
 
-def run_always(shell: Interpreter, node: nodes.Always, state: ShellState, tested: bool) -> Flow:
-    """Run a block and then its cleanup, however the block is left, but for `exit`."""
+def run_always(shell: BashInterpreter, node: nodes.Always, state: ShellState, tested: bool) -> Flow:
+    """Follows `{ ... } always { ... }`: the cleanup runs however the block is left, except by `exit`."""
 
     def cleaned(left: ShellState | None) -> ShellState | None:
         return join(*shell.run_block(node.cleanup, left))
 
     jumps = [states for loop in shell.loops for states in (loop.breaks, loop.continues)]
-    counts, returns_before = [len(states) for states in jumps], len(shell.returns or ())
+    counts = [len(states) for states in jumps]
+    returns_before = len(shell.returns or ())
     flow: Flow = state, None
     on_the_way = []
     for command in node.body:
@@ -46,14 +47,17 @@ def run_always(shell: Interpreter, node: nodes.Always, state: ShellState, tested
     return succeeded, succeeded if flow[1] is flow[0] else cleaned(flow[1])
 
 
-def run_anonymous(shell: Interpreter, node: nodes.AnonymousFunction, state: ShellState, tested: bool) -> Flow:
+def run_anonymous(
+    shell: BashInterpreter, node: nodes.AnonymousFunction, state: ShellState, tested: bool
+) -> Flow:
+    """Follows `() { ... } ARGS`, a function with no name that is called at once."""
     expander = Expander(shell, state)
     function = shell.analysis.memo.setdefault(
         (nodes.AnonymousFunction, node.span), nodes.Function(node.span, "(anon)", node.body)
     )
     flows = []
     for args, _ in expander.arguments(list(node.arguments)):
-        invocation = Invocation(
+        invocation = ShellInvocation(
             shell, Origin(node), expander.state, ["(anon)", *args], tested, expander.plural
         )
         flows.append(call_function(invocation, function))
@@ -61,14 +65,17 @@ def run_anonymous(shell: Interpreter, node: nodes.AnonymousFunction, state: Shel
 
 
 def with_counters_from_zero(state: ShellState, header: nodes.Word) -> ShellState:
-    """Keep in view that a loop's counter starts at 0, since as an index that picks no item."""
+    """Returns the state in which each counter that a `for ((i = 0; ...))` starts at 0 is 0 or any number.
+
+    The 0 is kept apart because, as an index, it picks no item in zsh.
+    """
     for name in re.findall(r"\b(\w++)\s*=\s*0\b", header.spelling.partition(";")[0]):
         state = state.with_variable(name, scalar("0", NAME))
     return state
 
 
 def note_matches(expander: Expander, test: nodes.Word | nodes.TestOperation) -> None:
-    """Set `MATCH` and `match` to what `=~` may leave there: any pieces of the text that it searches."""
+    """Sets `MATCH` and `match` to what `=~` may leave there: any pieces of the text that it searches."""
     if isinstance(test, nodes.Word):
         return
     subject = test.operands[0]
@@ -83,8 +90,8 @@ def note_matches(expander: Expander, test: nodes.Word | nodes.TestOperation) -> 
         note_matches(expander, operand)
 
 
-def with_exit_hook(shell: Interpreter, node: nodes.Function, state: ShellState) -> ShellState:
-    """Make a trap of a function that zsh calls by itself, such as `TRAPEXIT`."""
+def with_exit_hook(shell: BashInterpreter, node: nodes.Function, state: ShellState) -> ShellState:
+    """Returns the state with a trap for a function that zsh calls by itself, such as `TRAPEXIT`."""
     handler = shell.analysis.memo.setdefault((Trap, node.span), Trap([node.body], state))
     if handler not in state.deferred:
         state = state.copy()
@@ -92,8 +99,8 @@ def with_exit_hook(shell: Interpreter, node: nodes.Function, state: ShellState) 
     return state
 
 
-def enter_function(shell: Interpreter, name: str, state: ShellState) -> ShellState:
-    """Set `$0` to the function's name."""
+def enter_function(shell: BashInterpreter, name: str, state: ShellState) -> ShellState:
+    """Returns the state with a function's name in `$0`, and notes the old value in the function's frame."""
     if "nofunctionargzero" in state.options:
         return state
     shell.frames[-1]["0"] = state.variable("0")
@@ -101,17 +108,20 @@ def enter_function(shell: Interpreter, name: str, state: ShellState) -> ShellSta
 
 
 def leave_function(
-    shell: Interpreter, state: ShellState | None, outer: ShellState, hidden: dict[str, Variable]
+    shell: BashInterpreter, state: ShellState | None, outer: ShellState, hidden: dict[str, Variable]
 ) -> ShellState | None:
-    """Go on in the caller, once the variables that the function had `hidden` are back.
+    """Returns the state in which a zsh function's caller goes on. `outer` is the state before the call.
 
-    With `localoptions` the caller's options come back. The traps that the function has set run there, and
-    what they assign lasts.
+    The variables that the function had `hidden` are back already. With `localoptions` the caller's options
+    come back too. The traps that the function has set run now, and what they assign lasts.
     """
     if state is None:
         return None
-    own = [handler for handler in state.deferred if handler not in outer.deferred]
-    choices = (restored(each, outer) if "localoptions" in each.options else each for each in state.by_modes())
+    new_traps = [handler for handler in state.deferred if handler not in outer.deferred]
+    choices = (
+        restored(settled, outer) if "localoptions" in settled.options else settled
+        for settled in state.by_modes()
+    )
     left = (join_all(choices) or state).copy()
     left.deferred = outer.deferred
     start = left
@@ -120,6 +130,6 @@ def leave_function(
         if variable is FROM_ENVIRONMENT:
             start = start.with_variable(name, UNSET)
     shell.analysis.descend()
-    trapped = [shell.run_block(handler.body, start) for handler in own if isinstance(handler, Trap)]
+    trapped = [shell.run_block(handler.body, start) for handler in new_traps if isinstance(handler, Trap)]
     shell.analysis.depth -= 1
     return join_all([left, *(ended for flow in trapped for ended in flow)])

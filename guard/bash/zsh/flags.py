@@ -1,4 +1,4 @@
-"""The flags of zsh's parameter expansion that act on its result, as in `${(s:,:)list}`."""
+"""Applies the flags of zsh's parameter expansion that act on its result, as in `${(s:,:)list}`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from guard.analysis import changes
 from guard.analysis.values import BELOW, BREAK, NAME, UNKNOWN, Values, has_anything, is_known
 from guard.analysis.variables import Variable, scalar
 from guard.bash.zsh import arrays
-from guard.bash.zsh.arrays import array, each, is_array
+from guard.bash.zsh.arrays import array, is_array, map_values
 from guard.bash.zsh.modifiers import quoted, shell_words, unquoted
 
 TYPE_CHECKING = False
@@ -43,15 +43,20 @@ def with_flags_applied(
     may_split: bool,
     splits_words: bool,
 ) -> Variable:
+    """Returns the variable after the flags have joined, split, edited, sorted and padded it, in that order.
+
+    `flags` maps each letter to its arguments. `may_split` says that the expansion stands where it can give
+    several words, and `splits_words` that it is split at `IFS`.
+    """
     expander.shell.analysis.spend(
         len(flags) * (1 + sum(len(value) // 100 + 1 for value in variable.at(None)))
     )
     joiner = joiner_in(expander, flags)
-    separator = _argument(expander, flags, "s", {"f": "\n", "0": "\0"}) if may_split else None
+    separator = _flag_argument(expander, flags, "s", {"f": "\n", "0": "\0"}) if may_split else None
     if joiner is not None:
         variable = scalar(*arrays.joined(variable, joiner))
     if separator is not None:
-        # With `@`, each item is split on its own.
+        # With `@`, every item is split on its own.
         between = separator if "@" in flags else expander.separators()[:1]
         texts = (
             arrays.joined(variable, between) if variable.ordered or "@" not in flags else variable.at(None)
@@ -64,9 +69,9 @@ def with_flags_applied(
         variable = _words_of(expander, variable)
     for letter, edit in _EDITS.items():
         if letter in flags:
-            variable = each(variable, lambda value, edit=edit: (edit(value),))  # type: ignore[misc]
+            variable = map_values(variable, lambda value, edit=edit: (edit(value),))  # type: ignore[misc]
     if "%" in flags:
-        variable = each(variable, lambda value: _as_prompt(expander, value))
+        variable = map_values(variable, lambda value: _as_prompt(expander, value))
     if "z" in flags or "Z" in flags:
         # The words keep their quotes, which matters only for a name that has some.
         variable = arrays.split(
@@ -75,25 +80,29 @@ def with_flags_applied(
     if is_array(variable):
         variable = _rearranged(variable, flags)
     if "e" in flags:
-        variable = each(variable, lambda value: _expanded_again(expander, node, value))
+        variable = map_values(variable, lambda value: _expanded_again(expander, node, value))
     if "l" in flags or "r" in flags:
         fill = "".join(flags.get("l", [])[1:] + flags.get("r", [])[1:])
-        variable = each(variable if variable.items else scalar(""), lambda value: (_padded(value + fill),))
+        variable = map_values(
+            variable if variable.items else scalar(""), lambda value: (_padded(value + fill),)
+        )
     return variable
 
 
 def joiner_in(expander: Expander, flags: dict[str, list[str]]) -> str | None:
-    return _argument(expander, flags, "j", {"F": "\n"})
+    """Returns the text with which the flag `j` or `F` joins items, or None if neither is given."""
+    return _flag_argument(expander, flags, "j", {"F": "\n"})
 
 
 def words_in(expander: Expander, values: Values) -> Variable:
-    """Split text at the characters of `IFS`."""
+    """Returns the words of the values, split at the characters of `IFS`."""
     separators = expander.separators()
     table = str.maketrans(separators, BREAK * len(separators))
     return arrays.split(values, lambda value: [word for word in value.translate(table).split(BREAK) if word])
 
 
 def _words_of(expander: Expander, variable: Variable) -> Variable:
+    """Returns the words of all of a variable's items, split at the characters of `IFS`."""
     if is_array(variable) and not variable.ordered:
         return array(words_in(expander, variable.at(None)).items, False)
     separators = expander.separators()
@@ -102,9 +111,13 @@ def _words_of(expander: Expander, variable: Variable) -> Variable:
     return words_in(expander, arrays.joined(variable, separators[0]))
 
 
-def _argument(
+def _flag_argument(
     expander: Expander, flags: dict[str, list[str]], letter: str, shorthands: dict[str, str]
 ) -> str | None:
+    """Returns the argument of the flag `letter`, or else the text of a shorthand for it, or None.
+
+    With the flag `p`, the argument may name a variable or hold escapes.
+    """
     if not flags.get(letter):
         return next((text for shorthand, text in shorthands.items() if shorthand in flags), None)
     text = flags[letter][-1]
@@ -117,6 +130,7 @@ def _argument(
 
 
 def _split_at(values: Values, separator: str, keeps_empty: bool) -> Variable:
+    """Returns the pieces of the values between separators. An empty separator gives the characters."""
     if not is_known(separator):
         return array(((UNKNOWN,),), False)
 
@@ -130,6 +144,7 @@ def _split_at(values: Values, separator: str, keeps_empty: bool) -> Variable:
 
 
 def _rearranged(variable: Variable, flags: dict[str, list[str]]) -> Variable:
+    """Returns an array after the flags that drop repeated items (`u`), reverse it (`Oa`) or sort it."""
     items, ordered = variable.items, variable.ordered
     if "u" in flags:
         ordered = ordered and all(len(item) == 1 and is_known(item[0]) for item in items)
@@ -141,13 +156,17 @@ def _rearranged(variable: Variable, flags: dict[str, list[str]]) -> Variable:
 
 
 def _as_prompt(expander: Expander, value: str) -> Values:
-    """Expand a prompt's escapes. Scripts find their own path with `${(%):-%x}`."""
+    """Returns a value with its prompt escapes expanded, which mostly makes it unknown.
+
+    `%x` and `%N` are followed, since scripts find their own path with `${(%):-%x}`.
+    """
     if value in ("%x", "%N"):
         return expander.state.variable("BASH_SOURCE").at(0)
     return (UNKNOWN if "%" in value else value,)
 
 
 def _expanded_again(expander: Expander, node: Parameter, value: str) -> Values:
+    """Returns a value expanded once more, for the flag `e`. Unknown text is recorded as hidden code."""
     analysis = expander.shell.analysis
     if has_anything(value):
         reason = "runs what a variable holds"
@@ -157,5 +176,5 @@ def _expanded_again(expander: Expander, node: Parameter, value: str) -> Values:
 
 
 def _padded(text: str) -> str:
-    """Give what may be left of text that is cut or filled to a width."""
+    """Returns what may be left of text that is cut or filled to a width."""
     return UNKNOWN if re.search(r"/|\.\.", text) or BELOW in text or has_anything(text) else NAME

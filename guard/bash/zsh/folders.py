@@ -1,4 +1,4 @@
-"""Changing the folder in zsh."""
+"""Follows a change of folder in zsh."""
 
 from __future__ import annotations
 
@@ -13,17 +13,22 @@ from guard.bash.simple import dispatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.bash.builtins import Invocation
+    from guard.bash.builtins import ShellInvocation
     from guard.bash.interpreter import Flow
 
 
-def change_folder(invocation: Invocation) -> Flow:
-    """Run `cd`, `pushd` or `popd`, and then the function `chpwd`."""
+def change_folder(invocation: ShellInvocation) -> Flow:
+    """Follows `cd`, `pushd` or `popd`, and then the function `chpwd`."""
     name, *args = invocation.argv
     flags = []
     while args and re.fullmatch("-[qsLP]+|--", args[0]):
         flags.append(args.pop(0))
-    flow = join_flows([_go(invocation, name, flags, each) for each in _destinations(invocation, name, args)])
+    flow = join_flows(
+        [
+            _run_as_in_bash(invocation, name, flags, operands)
+            for operands in _destinations(invocation, name, args)
+        ]
+    )
     succeeded, failed = flow
     if succeeded is None or "q" in "".join(flags) or not tables.get(succeeded.functions, "chpwd"):
         return flow
@@ -33,8 +38,10 @@ def change_folder(invocation: Invocation) -> Flow:
     return after, failed
 
 
-def _destinations(invocation: Invocation, name: str, args: list[str]) -> list[list[str]]:
-    """Give the arguments that would have bash go where zsh may."""
+def _destinations(invocation: ShellInvocation, name: str, args: list[str]) -> list[list[str]]:
+    """Returns lists of arguments that take bash's `cd`, `pushd` or `popd` to each place
+    where zsh's may go.
+    """
     state = invocation.state
     stack = tables.get(state.variables, folders.STACK) or UNSET
     if len(args) == 2 and name != "popd":
@@ -56,7 +63,8 @@ def _destinations(invocation: Invocation, name: str, args: list[str]) -> list[li
     return [args]
 
 
-def _go(invocation: Invocation, name: str, flags: list[str], args: list[str]) -> Flow:
+def _run_as_in_bash(invocation: ShellInvocation, name: str, flags: list[str], args: list[str]) -> Flow:
+    """Follows bash's builtin `name`, with zsh's `cdpath`. Under `autopushd`, `cd` adds to the stack."""
     state = invocation.state
     if name in ("pushd", "popd"):
         builtin = folders.pushd if name == "pushd" else folders.popd
@@ -70,8 +78,8 @@ def _go(invocation: Invocation, name: str, flags: list[str], args: list[str]) ->
     return succeeded, failed
 
 
-def _with_search_path(invocation: Invocation) -> Invocation:
-    """Set `CDPATH` from the array `cdpath`, to which zsh ties it."""
+def _with_search_path(invocation: ShellInvocation) -> ShellInvocation:
+    """Sets `CDPATH` from the array `cdpath`, to which zsh ties it."""
     search_path = tables.get(invocation.state.variables, "cdpath")
     if search_path is not None:
         invocation.state = invocation.state.with_variable("CDPATH", scalar(":".join(search_path.at(None))))

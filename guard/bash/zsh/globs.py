@@ -46,7 +46,7 @@ _MAX_ALTERNATIVES = 8
 
 
 def activated(expander: Expander, text: str, operators: str = "|") -> str:
-    """Mark the operators in unquoted text."""
+    """Returns unquoted text with ACTIVE before the `operators`, and before those of `extendedglob` if set."""
     if "extendedglob" in expander.state.options:
         operators += "^~#"
     for operator in operators:
@@ -55,11 +55,12 @@ def activated(expander: Expander, text: str, operators: str = "|") -> str:
 
 
 def as_typed_text(value: str) -> str:
+    """Returns a value as it was typed: with plain glob characters, and without the marks of expansion."""
     return as_typed(value).replace(ACTIVE, "").replace(KEEP, "")
 
 
 def as_pattern(expander: Expander, value: str, mode: int) -> Values:
-    """Read a variable's value as a pattern, as `$~name` does."""
+    """Reads a variable's value as a pattern, as `$~name` does."""
     if mode == PATTERN:
         return (UNKNOWN if ACTIVE in activated(expander, value, "(<") else as_glob(value),)
     tilde = expand_tilde(expander.state, value, True) if value.startswith("~") else None
@@ -69,20 +70,26 @@ def as_pattern(expander: Expander, value: str, mode: int) -> Values:
 
 
 def finished(expander: Expander, values: Values, *, is_last: bool) -> Values:
-    """Give the values of a word whose parts are expanded. `is_last` says that no argument follows it."""
+    """Returns the values of an expanded word, with plain globs in place of zsh's patterns.
+
+    `is_last` says that no argument follows the word.
+    """
     results: list[str] = []
     for value in values:
         pieces = [piece for field in value.split(BREAK) for piece in _spread(expander, field)]
         word: Values = ("",)
         for place, piece in enumerate(pieces):
-            matches = _matches(expander, piece, is_last=is_last)
+            matches = _globs_for_field(expander, piece, is_last=is_last)
             word = concatenate(concatenate(word, (BREAK if place else "",)), matches)
         results += word
     return union(results)
 
 
 def with_open_ranges(expander: Expander, values: Values) -> Values:
-    """Take `{1..$count}` for any number of names, since zsh expands braces after variables."""
+    """Returns the values with any number of names in place of a range such as `{1..$count}`.
+
+    zsh expands braces after variables, so such a range counts there.
+    """
     ranged = [_OPEN_RANGE.sub(NAME, value) for value in values]
     expander.plural = expander.plural or ranged != list(values)
     # As an index, 0 picks no item, so it is a value of its own.
@@ -91,16 +98,16 @@ def with_open_ranges(expander: Expander, values: Values) -> Values:
 
 
 def alternatives(expander: Expander, pattern: str) -> Values:
-    """Give plain globs which together match all that a pattern does. It has no qualifiers."""
+    """Returns plain globs which together match all that a pattern does. It has no qualifiers."""
     options = expander.state.options
-    patterns = _Reader(expander, pattern).read() if ACTIVE in pattern else (pattern,)
+    patterns = _PatternReader(expander, pattern).read() if ACTIVE in pattern else (pattern,)
     if "globstarshort" in options:
         patterns = tuple(_SHORT_ANY_FOLDERS.sub(r"\1\1/\1", each) for each in patterns)
     return union(found for each in patterns for found in _at_any_depth(expander, each))
 
 
 def _spread(expander: Expander, field: str) -> list[str]:
-    """Give a field once for each item of a `$^array` in it."""
+    """Returns a field once for each item of a `$^array` in it."""
     listed = _SPREAD.search(field) if ACTIVE in field else None
     if listed is None:
         return [field]
@@ -110,7 +117,8 @@ def _spread(expander: Expander, field: str) -> list[str]:
     return [piece for item in items for piece in _spread(expander, before + item + after)]
 
 
-def _matches(expander: Expander, field: str, *, is_last: bool) -> Values:
+def _globs_for_field(expander: Expander, field: str, *, is_last: bool) -> Values:
+    """Returns plain globs that cover the matches of one field, with "" among them if it may vanish."""
     options = expander.state.options
     is_pattern = has_glob(field) or any(operator in field for operator in (OPEN, NOT, REPEATED))
     if not is_pattern or "noglob" in options:
@@ -133,6 +141,7 @@ def _matches(expander: Expander, field: str, *, is_last: bool) -> Values:
 
 
 def _split_qualifiers(field: str, options: frozenset[str]) -> tuple[str, str | None]:
+    """Splits a field such as `*.c(.N)` into its pattern and its qualifiers, which are None if it has none."""
     qualifiers = None
     while field.endswith(CLOSE):
         pattern, _, group = field[: -len(CLOSE)].rpartition(OPEN)
@@ -152,11 +161,12 @@ def _split_qualifiers(field: str, options: frozenset[str]) -> tuple[str, str | N
 
 
 def _without_case(pattern: str) -> str:
+    """Returns a glob whose names with wildcards match in any letter case, as under `nocaseglob`."""
     return "/".join(in_any_case(name) if has_glob(name) else name for name in pattern.split("/"))
 
 
 def _at_any_depth(expander: Expander, pattern: str) -> Values:
-    """Expand `**/`, which stands for no folder as well as for any below."""
+    """Expands `**/`, which stands for no folder as well as for any below."""
     found = _ANY_FOLDERS.search(pattern)
     if found is None:
         return (pattern,)
@@ -168,9 +178,10 @@ def _at_any_depth(expander: Expander, pattern: str) -> Values:
 
 
 def _ways_to_links(expander: Expander, start: str, *, follows: bool) -> list[str]:
-    """Give the folders below `start` that hold a link, since the rest of the pattern may lead through that.
+    """Returns the folders below `start` that hold a link to elsewhere, relative to `start`.
 
-    `***/` follows links itself.
+    The rest of a `**/` pattern may lead through such a link. If it `follows` links itself, as `***/` does,
+    the link and all below it are added.
     """
     analysis, state = expander.shell.analysis, expander.state
     if not is_known(start) or expander.only_reads or (analysis.site.disk is None and not analysis.links):
@@ -189,8 +200,8 @@ def _ways_to_links(expander: Expander, start: str, *, follows: bool) -> list[str
     return list(dict.fromkeys(ways))
 
 
-class _Reader:
-    """Reads the operators of one pattern."""
+class _PatternReader:
+    """Reads the operators of one zsh pattern, and gives plain globs that match at least as much."""
 
     __slots__ = ("expander", "tokens", "ignores_case", "star")
 
@@ -202,17 +213,23 @@ class _Reader:
         self.star = EVERY if "dotglob" in expander.state.options else STAR
 
     def read(self) -> Values:
+        """Returns plain globs that cover the whole pattern."""
         patterns = self._branches()
         # zsh refuses a pattern whose parentheses do not pair up.
         return (UNKNOWN,) if self.tokens else patterns
 
     def _branches(self) -> Values:
+        """Reads alternatives with `|` between them, and returns the globs of them all."""
         patterns = list(self._sequence())
         while self._take(BAR):
             patterns += self._sequence()
         return union(patterns)
 
     def _sequence(self) -> Values:
+        """Reads one alternative, up to `|` or `)`, and returns globs that cover it.
+
+        A negation (`^`) becomes a star, and an exception (`~`) is dropped.
+        """
         patterns: Values = ("",)
         while self.tokens and self.tokens[-1] not in (BAR, CLOSE):
             self.expander.shell.analysis.spend(len(patterns) * (1 + len(patterns[0]) // 50))
@@ -233,6 +250,10 @@ class _Reader:
         return patterns
 
     def _with_group(self, patterns: Values) -> Values:
+        """Reads a group after its `(`, and returns `patterns` continued by what the group may match.
+
+        A group such as `(#i)` holds flags. One that repeats, or has too many alternatives, becomes a star.
+        """
         if self._take(REPEATED):
             flags = self.tokens[-1] if self.tokens else ""
             self._skip_to()
@@ -258,18 +279,23 @@ class _Reader:
         return concatenate(patterns, inner)
 
     def _with_last_repeated(self, pattern: str) -> str:
+        """Returns the pattern with a star in place of its last item, which a `#` repeats."""
         *kept, last = split_pattern(pattern) or [""]
         return "".join(kept) + (EVERY if last == "." else self.star)
 
     def _take(self, token: str) -> bool:
+        """Drops the next token if it is `token`, and tells whether it was."""
         is_next = self.tokens[-1:] == [token]
         if is_next:
             self.tokens.pop()
         return is_next
 
     def _skip_to(self, *ends: str) -> None:
-        """Drop tokens up to one of `ends`, or to the end of this alternative."""
+        """Drops tokens up to one of `ends`, or to the end of this alternative."""
         depth = 0
         while self.tokens and (depth or self.tokens[-1] not in (BAR, CLOSE, *ends)):
             token = self.tokens.pop()
-            depth += (token == OPEN) - (token == CLOSE)
+            if token == OPEN:
+                depth += 1
+            elif token == CLOSE:
+                depth -= 1

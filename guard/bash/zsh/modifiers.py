@@ -1,8 +1,9 @@
-"""zsh's modifiers, as in `$path:h:t` and `*.c(:r)`."""
+"""Applies zsh's modifiers, as in `$path:h:t` and `*.c(:r)`."""
 
 from __future__ import annotations
 
 import re
+import shlex
 
 from guard.analysis.paths import base_name, parent_folders
 from guard.analysis.resolution import resolve
@@ -22,7 +23,7 @@ _MODIFIER = re.compile(
 
 
 def modified(expander: Expander, value: str, modifiers: str) -> Values:
-    """Apply modifiers, each of which starts with its colon. One that is not followed leaves any text."""
+    """Returns the possible values after modifiers such as `:h:t`. One that is not known leaves any text."""
     values: Values = (value,)
     position = 0
     while position < len(modifiers):
@@ -36,12 +37,12 @@ def modified(expander: Expander, value: str, modifiers: str) -> Values:
 
 
 def quoted(value: str) -> str:
+    """Returns a value with the shell's special characters escaped, as by zsh's `:q`."""
     return re.sub(r"""[ \t'"\\$`;&|()<>*?\[\]{}#~^=]""", r"\\\g<0>", value).replace("\n", "'\n'") or "''"
 
 
 def shell_words(value: str) -> list[str]:
-    """Split text as a command line is split, and take the quotes off."""
-    import shlex
+    """Splits text as a command line is split, and take the quotes off."""
 
     try:
         return [UNKNOWN] if "$'" in value else shlex.split(value)
@@ -50,10 +51,12 @@ def shell_words(value: str) -> list[str]:
 
 
 def unquoted(value: str) -> str:
+    """Returns a value with one level of quotes taken off, as by zsh's `:Q`."""
     return " ".join(shell_words(value)) if any(char in value for char in "'\"\\") else value
 
 
 def _apply(expander: Expander, value: str, modifier: re.Match[str]) -> Values:
+    """Returns the possible values after one modifier, such as `:h` or `:s/old/new/`."""
     if modifier["old"]:
         operator = "//" if modifier["everywhere"] or modifier["suffix"] else "/"
         new = modifier["new"].replace("&", modifier["old"])
@@ -70,6 +73,7 @@ def _apply(expander: Expander, value: str, modifier: re.Match[str]) -> Values:
 
 
 def _part_of_path(value: str, part: str, count: int) -> Values:
+    """Returns the head (`h`) or the tail (`t`) of a path. A `count` says how many names of it to keep."""
     if part == "h" and not count:
         # An empty value gives a dot, and a missing one nothing.
         return parent_folders(value) if value else (".", "")
@@ -82,6 +86,10 @@ def _part_of_path(value: str, part: str, count: int) -> Values:
 
 
 def _absolute(expander: Expander, value: str, letter: str) -> Values:
+    """Returns a path made absolute from each possible working folder, by the modifier `letter`.
+
+    `a` removes `..` from the text, `P` resolves links, and `A` does the one and then the other.
+    """
     analysis, state = expander.shell.analysis, expander.state
     if not value:
         return ("",)
@@ -96,6 +104,7 @@ def _absolute(expander: Expander, value: str, letter: str) -> Values:
 
 
 def _split_extension(value: str) -> tuple[str, str]:
+    """Returns a path without its extension, and the extension without its dot. Either may be vague."""
     name = value.rpartition("/")[2]
     _, dot, extension = name.rpartition(".")
     if is_known(extension):

@@ -1,4 +1,4 @@
-"""The operators of zsh's parameter expansion. Those that bash has too are left to `editing`."""
+"""Applies the operators of zsh's parameter expansion. Those that bash has too are left to `editing`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from guard.bash.assignments import store
 from guard.bash.editing import edited
 from guard.bash.expansion import PATTERN, TEXT, Expander
 from guard.bash.parameters import look_up
-from guard.bash.zsh.arrays import array, each, is_array
+from guard.bash.zsh.arrays import array, is_array, map_values
+from guard.bash.zsh.modifiers import modified
 from guard.bash.zsh.parameters import evaluate
 from guard.bash.zsh.words import NESTED
 
@@ -23,14 +24,15 @@ _MAX_MATCHED = 1000
 def operated(
     expander: Expander, node: Parameter, variable: Variable, flags: dict[str, list[str]], mode: int
 ) -> Variable:
+    """Returns the variable as an expansion's operator, such as `:-`, `:#` or `//`, leaves it in zsh."""
     operator = node.operator
     if operator.lstrip(":") in ("-", "=", "?", "+"):
         return _conditional(expander, node, variable, "A" in flags, mode)
     if operator == MODIFIERS:
-        from guard.bash.zsh.modifiers import modified
-
         texts = expander.parts(node.operands[0].parts, TEXT)
-        return each(variable, lambda value: sum((modified(expander, value, text) for text in texts), ()))
+        return map_values(
+            variable, lambda value: sum((modified(expander, value, text) for text in texts), ())
+        )
     if operator == ":#":
         patterns = expander.parts(node.operands[0].parts, PATTERN)
         return _filtered(expander, variable, patterns, keeps_matches="M" in flags)
@@ -47,12 +49,17 @@ def operated(
         node = Parameter(node.span, "@", operator=operator, operands=node.operands)
     result = edited(expander, node, variable, is_array(variable))
     result = array(result.items, result.ordered) if is_array(variable) else result
-    return result if _MATCHING_FLAGS.isdisjoint(flags) else each(result, lambda _: (UNKNOWN,))
+    return result if _MATCHING_FLAGS.isdisjoint(flags) else map_values(result, lambda _: (UNKNOWN,))
 
 
 def _conditional(
     expander: Expander, node: Parameter, variable: Variable, as_array: bool, mode: int
 ) -> Variable:
+    """Returns the result of zsh's `${name:-word}` and its kin with `=`, `?` and `+`.
+
+    If the variable may or may not be empty, the result covers both. `as_array` is the flag `A`, with which
+    `=` assigns an array.
+    """
     kind, values = node.operator[-1], variable.at(None)
     may_be_empty = any(not value.strip("".join(ANYTHING)) for value in values)
     if is_array(variable):
@@ -62,7 +69,8 @@ def _conditional(
     kept = variable if is_array(variable) else scalar(*present)
     if node.operator == "::=":
         may_be_empty, present = True, ()
-    if not (present if kind == "+" else may_be_empty):
+    uses_operand = bool(present) if kind == "+" else may_be_empty
+    if not uses_operand:
         return scalar("") if kind == "+" else kept
     before = expander.state
     operand = _operand(expander, node, TEXT if kind in "=?" else mode)
@@ -81,6 +89,7 @@ def _conditional(
 
 
 def _operand(expander: Expander, node: Parameter, mode: int) -> Variable:
+    """Returns the value of `word` in `${name:-word}`. Inside another expansion, an array stays one."""
     parts = node.operands[0].parts
     if mode == NESTED and len(parts) == 1 and isinstance(parts[0], Parameter):
         return evaluate(expander, parts[0], NESTED)
@@ -88,7 +97,7 @@ def _operand(expander: Expander, node: Parameter, mode: int) -> Variable:
 
 
 def _outcomes(expander: Expander, value: str, patterns: Values) -> set[bool]:
-    """Tell whether a value matches, with both answers where that is not known."""
+    """Tells whether a value matches, with both answers where that is not known."""
     texts = (value, *patterns)
     if not is_known(value) or max(map(len, texts)) > _MAX_MATCHED:
         return {True, False}
@@ -99,8 +108,12 @@ def _outcomes(expander: Expander, value: str, patterns: Values) -> set[bool]:
 
 
 def _filtered(expander: Expander, variable: Variable, patterns: Values, *, keeps_matches: bool) -> Variable:
+    """Returns `${name:#pattern}`: the items that match are dropped, or with `keeps_matches` the others.
+
+    A scalar that is dropped becomes empty.
+    """
     if not is_array(variable):
-        return each(
+        return map_values(
             variable,
             lambda value: tuple(
                 value if outcome == keeps_matches else "" for outcome in _outcomes(expander, value, patterns)
@@ -117,6 +130,7 @@ def _filtered(expander: Expander, variable: Variable, patterns: Values, *, keeps
 
 
 def _wholly_replaced(expander: Expander, node: Parameter, variable: Variable) -> Variable:
+    """Returns `${name:/pattern/new}`, which replaces each item that the pattern matches as a whole."""
     patterns = expander.parts(node.operands[0].parts, PATTERN)
     replacements = expander.text(node.operands[1]) if node.operands[1:] else ("",)
 
@@ -124,4 +138,4 @@ def _wholly_replaced(expander: Expander, node: Parameter, variable: Variable) ->
         outcomes = _outcomes(expander, value, patterns)
         return (replacements if True in outcomes else ()) + ((value,) if False in outcomes else ())
 
-    return each(variable, replace)
+    return map_values(variable, replace)

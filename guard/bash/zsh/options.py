@@ -1,4 +1,4 @@
-"""zsh's options. The state holds each one that is not at its default, such as `shwordsplit` or `noglob`."""
+"""Follows zsh's options. The state holds each that is not at its default, such as `noglob`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ from guard.analysis.state import ZSH, ZSH_MODES, ShellState
 from guard.analysis.streams import UNKNOWN_TEXT
 from guard.analysis.values import is_known
 from guard.analysis.variables import ARRAY, Variable
+from guard.bash.assignments import store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.call import ProgramCall
-    from guard.bash.builtins import Invocation
+    from guard.bash.builtins import ShellInvocation
     from guard.bash.interpreter import Flow
 
 _FOLLOWED = ZSH_MODES | frozenset(
@@ -47,7 +48,10 @@ _EMULATIONS = {
 
 
 def switched(state: ShellState, spelling: str, *, on: bool) -> ShellState:
-    """Set one option. Letter case and underscores do not count, and `no` before a name inverts it."""
+    """Returns the state with one option set on or off, if it is one that the analysis follows.
+
+    Letter case and underscores do not count, and `no` before a name inverts it.
+    """
     name = spelling.lower().replace("_", "").replace("-", "")
     if name.startswith("no"):
         name, on = name[2:], not on
@@ -60,7 +64,7 @@ def switched(state: ShellState, spelling: str, *, on: bool) -> ShellState:
 
 
 def with_flags(state: ShellState, args: list[str]) -> tuple[ShellState, list[str]]:
-    """Apply the leading flags of `zsh`, `set` or `setopt`, and give the arguments that are left."""
+    """Applies the leading flags of `zsh`, `set` or `setopt`. Returns the state, and the other arguments."""
     args = list(args)
     while args and args[0].startswith(("-", "+")) and args[0] not in ("-", "--", "-A", "+A"):
         flag = args.pop(0)
@@ -77,7 +81,10 @@ def with_flags(state: ShellState, args: list[str]) -> tuple[ShellState, list[str
 
 
 def options_at_start(call: ProgramCall) -> frozenset[str]:
-    """Give the options of a new zsh. It imitates the shell that `--emulate` or the variable `ARGV0` names."""
+    """Returns the options of a new zsh.
+
+    It imitates the shell that `--emulate` or the variable `ARGV0` names.
+    """
     name, args = "".join(call.environment("ARGV0")[:1]).rpartition("/")[2], call.args
     if args[:1] == ["--emulate"]:
         name, args = "".join(args[1:2]), args[2:]
@@ -85,16 +92,20 @@ def options_at_start(call: ProgramCall) -> frozenset[str]:
 
 
 def _emulation_of(shell: str) -> frozenset[str]:
-    """zsh goes by the first letter of a shell's name, after that of a restricted one."""
+    """Returns the options with which zsh imitates the named shell.
+
+    zsh goes by the first letter of the name, after the `r` of a restricted shell.
+    """
     return _EMULATIONS.get(shell.removeprefix("r")[:1], frozenset())
 
 
 def restored(state: ShellState, outer: ShellState) -> ShellState:
-    """Give `state` the options that `outer` had."""
+    """Returns `state` with the zsh options that `outer` had."""
     return state.with_options((state.options - _FOLLOWED) | (outer.options & _FOLLOWED))
 
 
-def setopt(invocation: Invocation) -> Flow:
+def setopt(invocation: ShellInvocation) -> Flow:
+    """Follows `setopt` or `unsetopt`. It is opaque if a name is not known, or is a pattern (`-m`)."""
     builtin, *args = invocation.argv
     on = builtin == "setopt"
     if not on:
@@ -107,22 +118,24 @@ def setopt(invocation: Invocation) -> Flow:
     return state if args else state.printing(UNKNOWN_TEXT), None
 
 
-def set_(invocation: Invocation) -> Flow:
-    from guard.bash.assignments import store
+def set_(invocation: ShellInvocation) -> Flow:
+    """Follows zsh's `set`, which switches options, and fills the shell's arguments or with `-A` an array."""
 
     state, args = with_flags(invocation.state, invocation.argv[1:])
     if args[:1] in (["-A"], ["+A"]) and args[1:]:
         flag, name, *items = args
-        new = invocation.as_variable(items[items[:1] == ["--"] :])
+        new = invocation.as_variable(items[1:] if items[:1] == ["--"] else items)
         if flag == "+A":
             new = new.join(state.variable(name))
         return store(state, name, Variable(new.items, new.ordered, ARRAY)), None
     if args:
-        state = state.with_variable("@", invocation.as_variable(args[args[0] in ("-", "--") :]))
+        operands = args[1:] if args[0] in ("-", "--") else args
+        state = state.with_variable("@", invocation.as_variable(operands))
     return state if invocation.argv[1:] else state.printing(invocation.calls()[0].environment_text()), None
 
 
-def emulate(invocation: Invocation) -> Flow:
+def emulate(invocation: ShellInvocation) -> Flow:
+    """Follows `emulate`, which sets the options of another shell: from now on, or for the code after `-c`."""
     from guard.bash.shells import evaluate
 
     outer, args = invocation.state, invocation.argv[1:]

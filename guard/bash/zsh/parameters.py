@@ -1,4 +1,4 @@
-"""zsh's parameter expansion, in the order that the "Rules" of its manual give.
+"""Expands zsh's parameters, in the order that the "Rules" of its manual give.
 
 Each step takes a `Variable`, which is a scalar or an array, and gives another.
 """
@@ -13,7 +13,7 @@ from grammar.bash.zsh.parameters import split_flags
 from guard.analysis.values import ACTIVE, BREAK, KEEP, NAME, UNKNOWN, Values, concatenate, is_exact
 from guard.analysis.variables import Variable, scalar
 from guard.bash.expansion import ARGUMENT, IN_QUOTES, PATTERN, TEXT, Expander
-from guard.bash.parameters import look_up, variable_named
+from guard.bash.parameters import items_to_expand, look_up, variable_named
 from guard.bash.zsh import arrays
 from guard.bash.zsh.arrays import array, is_array
 from guard.bash.zsh.words import NESTED, QUOTED_TEXT, keeps_items
@@ -24,6 +24,10 @@ _NUMBERS_AND_NAMES = frozenset(
 
 
 def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
+    """Returns the possible values of zsh's `$name` or `${...}` in the place that `mode` names.
+
+    In an argument, an array gives a field for each item. Elsewhere its items are joined.
+    """
     if "ksharrays" in expander.state.options and (node.index or node.operator) and node.spelling[1] != "{":
         if node.index:
             expander.text(node.index)
@@ -34,13 +38,7 @@ def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
         if mode == IN_QUOTES and keeps_items(node):
             values = concatenate((KEEP,), values)
         return _as_patterns(expander, node, values, mode)
-    items = variable.items
-    if items and not variable.ordered:
-        expander.plural = True
-        items = tuple((value,) for value in variable.at(None))
-    expander.shell.analysis.spend(len(items))
-    if mode == IN_QUOTES:
-        items = tuple(concatenate((KEEP,), item) for item in items)
+    items = items_to_expand(expander, variable, keeps_empty=mode == IN_QUOTES)
     items = tuple(_as_patterns(expander, node, item, mode) for item in items)
     if not is_switched_on(expander, node, "^", "rcexpandparam"):
         return arrays.joined(array(items), BREAK)
@@ -50,6 +48,7 @@ def expand_parameter(expander: Expander, node: Parameter, mode: int) -> Values:
 
 
 def evaluate(expander: Expander, node: Parameter, mode: int) -> Variable:
+    """Returns the scalar or array that an expansion gives, after its subscript, operator and flags."""
     flags = split_flags(node.flags)[0] if node.flags.startswith("(") else {}
     is_quoted = mode in (IN_QUOTES, QUOTED_TEXT)
     joins = is_quoted and not keeps_items(node) and node.prefix != "#"
@@ -78,7 +77,7 @@ def evaluate(expander: Expander, node: Parameter, mode: int) -> Variable:
 
 
 def is_switched_on(expander: Expander, node: Parameter, switch: str, option: str) -> bool:
-    """Tell whether `=`, `~` or `^` holds. Each turns an option on for one expansion, and off if doubled."""
+    """Tells whether `=`, `~` or `^` holds. Each turns an option on for one expansion, and off if doubled."""
     switches = node.flags.rpartition(")")[2]
     if switch in switches:
         return switch * 2 not in switches
@@ -86,7 +85,7 @@ def is_switched_on(expander: Expander, node: Parameter, switch: str, option: str
 
 
 def _as_name_and_text(node: Parameter) -> list[nodes.Part]:
-    """Read `$name[1]` or `$name:h` as `ksharrays` has it, where only the name is expanded."""
+    """Reads `$name[1]` or `$name:h` as `ksharrays` has it, where only the name is expanded."""
     name = re.match(r"\$[=~^#+]*(\w+|.)", node.spelling)
     assert name is not None
     bare = Parameter(node.span, name[1], node.prefix, flags=node.flags)
@@ -95,6 +94,7 @@ def _as_name_and_text(node: Parameter) -> list[nodes.Part]:
 
 
 def _joined(expander: Expander, variable: Variable, flags: dict[str, list[str]]) -> Variable:
+    """Returns an array as one scalar, joined by the text of the flag `j` or `F`, or else as `IFS` says."""
     separator = expander.separators()[:1]
     if flags:
         from guard.bash.zsh.flags import joiner_in
@@ -105,20 +105,24 @@ def _joined(expander: Expander, variable: Variable, flags: dict[str, list[str]])
 
 
 def _subject(expander: Expander, node: Parameter, flags: dict[str, list[str]], is_quoted: bool) -> Variable:
+    """Returns what an expansion reads before its operator applies, after any subscript and indirection."""
     variable = _nested(expander, node.nested, is_quoted) if node.nested else _named(expander, node)
     if node.index is not None and node.index.spelling not in ("@", "*"):
         variable = _subscripted(expander, variable, node.index)
     elif node.index is None and node.name.isidentifier() and "ksharrays" in expander.state.options:
         variable = scalar(*arrays.contents(variable, "").at(0))
     if "P" in flags or node.prefix == "!":
-        found = [_by_name(expander, name) for name in variable.at(None)]
-        variable = found[0]
-        for other in found[1:]:
+        targets = [_by_name(expander, name) for name in variable.at(None)]
+        variable = targets[0]
+        for other in targets[1:]:
             variable = variable.join(other)
     return arrays.contents(variable, flags)
 
 
 def _named(expander: Expander, node: Parameter) -> Variable:
+    """Returns the variable that an expansion names, which may be the shell's arguments or
+    one of zsh's own.
+    """
     if node.name in ("@", "*", "argv"):
         arguments = expander.state.variable("@")
         return array(arguments.items, arguments.ordered)
@@ -128,6 +132,7 @@ def _named(expander: Expander, node: Parameter) -> Variable:
 
 
 def _by_name(expander: Expander, name: str) -> Variable:
+    """Returns the variable, or the shell's argument, that a value names, as in `${(P)name}`."""
     if name.isidentifier():
         return look_up(expander.state, name)
     if name.isascii() and name.isdigit() and int(name[:9]):
@@ -136,6 +141,7 @@ def _by_name(expander: Expander, name: str) -> Variable:
 
 
 def _nested(expander: Expander, part: nodes.Part, is_quoted: bool) -> Variable:
+    """Returns the value of an expansion that stands in place of a name, as in `${${path:h}:t}`."""
     if isinstance(part, nodes.DoubleQuoted) and len(part.parts) == 1:
         part, is_quoted = part.parts[0], True
     if isinstance(part, Parameter):
@@ -152,6 +158,7 @@ def _nested(expander: Expander, part: nodes.Part, is_quoted: bool) -> Variable:
 
 
 def _subscripted(expander: Expander, variable: Variable, index: Word) -> Variable:
+    """Returns what a subscript may pick from a variable, over all the texts that it may expand to."""
     first, *others = arrays.subscript_text(expander, index)
     picked = arrays.subscripted(expander.state, variable, first)
     for text in others:
@@ -160,7 +167,7 @@ def _subscripted(expander: Expander, variable: Variable, index: Word) -> Variabl
 
 
 def _as_patterns(expander: Expander, node: Parameter, values: Values, mode: int) -> Values:
-    """Make a value's glob characters count, which they do only after `$~name` or with `globsubst`."""
+    """Returns the values with their glob characters active, if `$~name` or `globsubst` asks for that."""
     if mode not in (ARGUMENT, PATTERN) or not is_switched_on(expander, node, "~", "globsubst"):
         return values
     from guard.bash.zsh.globs import as_pattern

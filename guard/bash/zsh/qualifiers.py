@@ -1,4 +1,4 @@
-"""zsh's glob qualifiers. Most narrow the matches. Others add dot files, rewrite names or run code."""
+"""Follows zsh's glob qualifiers. Most narrow the matches. Others add dot files, rewrite names or run code."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from guard.analysis.fixpoint import repeat
 from guard.analysis.state import ShellState, join
 from guard.analysis.values import ANYTHING, BREAK, EVERY, NAME, STAR, UNKNOWN, Values, concatenate, union
 from guard.analysis.variables import UNSET, scalar
+from guard.bash.shells import parse_code
 from guard.bash.zsh.modifiers import modified
 
 TYPE_CHECKING = False
@@ -26,6 +27,7 @@ _QUALIFIER = re.compile(
 
 
 def are_qualifiers(text: str) -> bool:
+    """Tells whether the text between a glob's last parentheses consists of nothing but qualifiers."""
     position = 0
     while qualifier := _QUALIFIER.match(text, position):
         position = qualifier.end()
@@ -33,7 +35,7 @@ def are_qualifiers(text: str) -> bool:
 
 
 def qualified(expander: Expander, patterns: Values, text: str) -> tuple[Values, bool]:
-    """Give the names that the patterns yield with these qualifiers, and whether there may be none."""
+    """Returns the names that the patterns yield with these qualifiers, and whether there may be none."""
     qualifiers = list(_QUALIFIER.finditer(text))
     flags = "".join(qualifier["flag"] or "" for qualifier in qualifiers)
     if "D" in flags:
@@ -55,9 +57,10 @@ def qualified(expander: Expander, patterns: Values, text: str) -> tuple[Values, 
 
 
 def _after_code(expander: Expander, patterns: Values, code: str) -> Values:
-    """Run code once for each match. It has the name in `REPLY`, and may put others there or in `reply`."""
-    from guard.bash.shells import parse_code
+    """Follows the code that a glob qualifier runs for each match, and returns the names that may result.
 
+    The code has the name in `REPLY`, and may put others there or in `reply`.
+    """
     shell, outer = expander.shell, expander.state
     body = parse_code(shell.analysis, code, expander.span, "a glob qualifier", is_zsh=True)
     names = list(patterns)

@@ -1,4 +1,4 @@
-"""The parts of a word that zsh expands in a way of its own. What needs more code is loaded on first use."""
+"""Expands the parts of a word that zsh treats in its own way. What needs more code is loaded on first use."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _GLOB_OPTIONS = frozenset(("nullglob", "nocaseglob", "markdirs", "globstarshort"
 def expand_arguments(
     expander: Expander, words: list[nodes.Word | nodes.Assignment], before: list[str]
 ) -> list[Values]:
-    """Give the values of each word. `before` has the plain words that the command starts with."""
+    """Returns the values of each word. `before` has the plain words that the command starts with."""
     options = expander.state.options
     if "noglob" in before[:2]:
         expander.state = expander.state.with_options(options | {"noglob"})
@@ -40,6 +40,10 @@ def expand_arguments(
 
 
 def expand_literal(expander: Expander, text: str, mode: int, *, is_word: bool) -> str:
+    """Returns the value of unquoted text in zsh, with its globs marked as `mode` asks.
+
+    If the text is a whole word (`is_word`), `=name` stands for the path of that program.
+    """
     options = expander.state.options
     if is_word and text[:1] == "=" and text[1:2] not in ("", "=") and "noequals" not in options:
         from guard.programs.printing import found_on_path
@@ -59,7 +63,7 @@ def expand_literal(expander: Expander, text: str, mode: int, *, is_word: bool) -
 
 
 def expand_part(expander: Expander, part: nodes.Part, mode: int) -> Values | None:
-    """Give the values of an expansion, or None if they are the same as in bash."""
+    """Returns the values of an expansion, or None if they are the same as in bash."""
     if isinstance(part, nodes.Parameter):
         from guard.bash.zsh.parameters import expand_parameter
 
@@ -83,20 +87,21 @@ def expand_part(expander: Expander, part: nodes.Part, mode: int) -> Values | Non
 
 
 def keeps_items(node: nodes.Parameter) -> bool:
-    """Tell whether an array gives a word for each item even in double quotes."""
+    """Tells whether an array gives a word for each item even in double quotes."""
     return node.name == "@" or is_list(node) or "@" in node.flags
 
 
 def _argument(
     expander: Expander, word: nodes.Word | nodes.Assignment, before: list[str], *, is_last: bool
 ) -> Values:
+    """Returns the possible values of one argument in zsh, with its open ranges and patterns read."""
     values = expander.argument(word, before)
     parts = word.parts if isinstance(word, nodes.Word) else []
     if len(parts) > 1 and any(type(part) is nodes.Literal and ".." in part.text for part in parts):
         from guard.bash.zsh.globs import with_open_ranges
 
         values = with_open_ranges(expander, values)
-    if any(_needs_reading(expander, value) for value in values):
+    if any(_is_zsh_pattern(expander, value) for value in values):
         from guard.bash.zsh.globs import finished
 
         expander.span = word.span
@@ -104,7 +109,8 @@ def _argument(
     return values
 
 
-def _needs_reading(expander: Expander, value: str) -> bool:
+def _is_zsh_pattern(expander: Expander, value: str) -> bool:
+    """Tells whether a value is a pattern that zsh reads in another way than bash reads a glob."""
     if value.isascii():
         return False
     if ACTIVE in value:

@@ -1,4 +1,4 @@
-"""zsh's `zmv`, `zcp` and `zln`, which move, copy or link each match of a pattern to a name made from it."""
+"""Follows `zmv`, `zcp` and `zln`, which move, copy or link each match of a pattern to a name made from it."""
 
 from __future__ import annotations
 
@@ -17,14 +17,18 @@ from guard.programs.options import VALUE, Arguments, parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.bash.builtins import Invocation
+    from guard.bash.builtins import ShellInvocation
     from guard.bash.interpreter import Flow
 
 _WILDCARD = r"\*{2,3}/|(?:[*?]|<[0-9]*-[0-9]*>|\[(?:\[:\w+:\]|[^]])+\])#{0,2}"
 _PROGRAM_OF_OPTION = {"-M": "mv", "-C": "cp", "-L": "ln"}
 
 
-def run(invocation: Invocation) -> Flow:
+def run(invocation: ShellInvocation) -> Flow:
+    """Follows `zmv PATTERN TEMPLATE` or its kin, as one `mv`, `cp` or `ln` for each file and target.
+
+    In the template, `$1` and so on are the pattern's groups, and `$f` is the file.
+    """
     state = invocation.state
     arguments = parse_arguments(invocation.argv[1:], dict.fromkeys(("-o", "-p", "-P"), VALUE), "exact", 0)
     if len(arguments.operands) != 2:
@@ -57,23 +61,25 @@ def run(invocation: Invocation) -> Flow:
 
 
 def _with_own_options(state: ShellState, arguments: Arguments) -> ShellState:
-    own = {"extendedglob"} if arguments.has("-Q") else {"extendedglob", "nobareglobqual"}
-    return restored(state, state.with_options(frozenset(own)))
+    """Returns the state with the options under which `zmv` reads its pattern. `-Q` allows qualifiers."""
+    options = {"extendedglob"} if arguments.has("-Q") else {"extendedglob", "nobareglobqual"}
+    return restored(state, state.with_options(frozenset(options)))
 
 
 def _groups_in(pattern: str) -> list[str]:
-    """Give the text of each group, in the order in which they open."""
-    starts, found = [], {}
+    """Returns the text of each group, in the order in which they open."""
+    starts, groups = [], {}
     for parenthesis in re.finditer(f"{re.escape(globs.OPEN)}|{re.escape(globs.CLOSE)}", pattern):
         if parenthesis[0] == globs.OPEN:
             starts.append(parenthesis.start())
         elif starts:
             start = starts.pop()
-            found[start] = pattern[start : parenthesis.end()]
-    return [group for _, group in sorted(found.items()) if not group.startswith(globs.OPEN + globs.REPEATED)]
+            groups[start] = pattern[start : parenthesis.end()]
+    return [group for _, group in sorted(groups.items()) if not group.startswith(globs.OPEN + globs.REPEATED)]
 
 
 def _program(name: str, arguments: Arguments) -> list[str]:
+    """Returns the words of the command that `zmv`, `zcp` or `zln` runs, up to the two file names."""
     chosen = [program for option, program in _PROGRAM_OF_OPTION.items() if arguments.has(option)]
     words = (arguments.value("-p", "-P") or "").split() or chosen[:1] or [name[1:]]
     words += ["-s"] if arguments.has("-s") else []
