@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
     from guard.analysis.origins import FileText, Origin
     from guard.databases.connections import Connection
-    from guard.leaks.selections import Selection
+    from guard.leaks.selections import FileSelection
 
 _FOLDERS = (FOLDER, EMPTY_FOLDER)
 
@@ -194,7 +194,7 @@ class ProgramCall:
             self.analysis.secrets_read += secrets
             self.stdout = UNKNOWN_SECRET
 
-    def note_copy(self, source: str, target: str, packs: Callable[[], Selection] | None = None) -> None:
+    def note_copy(self, source: str, target: str, packs: Callable[[], FileSelection] | None = None) -> None:
         """Notes, after the write, that `target` has the content of `source`."""
         analysis = self.analysis
         for place in self.resolve(target, follow=False):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from guard.analysis.site import Site
     from guard.analysis.streams import Stream
     from guard.databases.connections import Connection
-    from guard.leaks.selections import Selection
+    from guard.leaks.selections import FileSelection
     from guard.lease import Lease
 
     Tree = TypeVar("Tree")
@@ -149,7 +149,7 @@ class Copy:
 
     __slots__ = ("source", "place", "when", "packs")
 
-    def __init__(self, source: str, place: str, when: int, packs: Callable[[], Selection] | None) -> None:
+    def __init__(self, source: str, place: str, when: int, packs: Callable[[], FileSelection] | None) -> None:
         self.source = source
         self.place = place
         self.when = when

@@ -186,11 +186,9 @@ def _conditional(
         operand = expander.finish(operand, mode)
     if present:
         expander.state = before.join(expander.state) if kind != "=" else expander.state
-    kept = (
-        _as_values(expander, node, variable if is_whole else scalar(*present), is_whole, mode)
-        if present
-        else ()
-    )
+    kept: Values = ()
+    if present:
+        kept = _as_values(expander, node, variable if is_whole else scalar(*present), is_whole, mode)
     # With `?` and no value the command does not run, so what it would get does not matter.
     return union(kept + (() if kind == "?" else operand)) or (NAME,)
 

@@ -13,14 +13,14 @@ from guard.analysis.secret_reads import is_named_as_secret
 from guard.analysis.state import FILE, FOLDER
 from guard.analysis.values import has_glob, has_secret, is_exact, is_known, shown
 from guard.leaks.contents import may_hold_secret
-from guard.leaks.selections import Selection
+from guard.leaks.selections import FileSelection
 from guard.secret_files import SECRET_FOLDERS, is_archive, is_fixture, is_secret_file
 
 # Longer chains of copies are not followed.
 _MAX_COPIES = 5
 
 
-def secrets_at(call: ProgramCall, path: str, selection: Selection | None = None) -> list[str]:
+def secrets_at(call: ProgramCall, path: str, selection: FileSelection | None = None) -> list[str]:
     """Names the secret files whose content is at `path`. With a `selection`, that may be a folder."""
     found = secrets_in(call.analysis, call.read(path).texts)
     if path == "-":
@@ -69,7 +69,7 @@ class _SecretSearch:
         self.site = call.analysis.site
         self.depth = 0
 
-    def below(self, top: str, selection: Selection | None, now: int) -> dict[str, str]:
+    def below(self, top: str, selection: FileSelection | None, now: int) -> dict[str, str]:
         """Maps each place at `top` that holds a secret to the name of the file that it is from.
 
         With a `selection`, `top` may be a folder, whose selected files count. `now` is the number of changes
@@ -157,7 +157,7 @@ class _SecretSearch:
                 continue
             self.depth += 1
             secrets_at_source = self.below(
-                copy.source, Selection() if copy.packs is None else copy.packs(), copy.when - 1
+                copy.source, FileSelection() if copy.packs is None else copy.packs(), copy.when - 1
             )
             self.depth -= 1
             for source, name in secrets_at_source.items():

@@ -14,7 +14,7 @@ from guard.analysis.patterns import matches_name
 from guard.analysis.values import as_glob, is_exact, is_known
 from guard.leaks.files import is_replaced, secrets_at, secrets_in
 from guard.leaks.findings import destination_of, is_this_machine, listed
-from guard.leaks.selections import Selection
+from guard.leaks.selections import FileSelection
 from guard.programs.declared import is_remote
 from guard.programs.options import VALUE, Arguments, parse_arguments
 
@@ -30,7 +30,7 @@ _WITH_VALUES = {
 }
 
 
-class Staging:
+class IndexStaging:
     """A staging takes the files at `paths`, which are absolute and may have wildcards, into the index.
 
     It takes new files unless `only_tracked`, and ignored ones if `forced`. One that `removes` takes them out.
@@ -88,7 +88,7 @@ class Push:
         self.addresses: dict[str, str] = {}
         self.aliases: dict[str, str] = {}
         self.merged: list[str] = []
-        self.stagings: list[Staging] = []
+        self.stagings: list[IndexStaging] = []
         self.messages: list[str] = []
         self.commits = self.amends = self.makes_repository = False
 
@@ -104,7 +104,9 @@ class Push:
             # The content of a plain copy can be read, which tells more.
             return []
         own_name = self.call.analysis.site.name_of(place)
-        return [name for name in secrets_at(self.call, place, Selection()) if not name.startswith(own_name)]
+        return [
+            name for name in secrets_at(self.call, place, FileSelection()) if not name.startswith(own_name)
+        ]
 
     def texts_at(self, place: str) -> list[str]:
         """Returns what the command has written there, with marks for what is not known."""
@@ -227,7 +229,7 @@ def _push_from(call: ProgramCall, folder: str) -> Push:
     site = call.analysis.site
     push = Push(call, call.resolve(folder or ".")[0])
     top = push.top
-    pending: list[Staging] = []
+    pending: list[IndexStaging] = []
     for (subcommand, cwd, args), when in call.analysis.git_steps.items():
         cwd = site.real(cwd) if is_known(cwd) else cwd
         if _top_of(call, cwd) != top:
@@ -262,7 +264,7 @@ def _top_of(call: ProgramCall, folder: str) -> str:
 
 def _stagings(
     call: ProgramCall, subcommand: str, arguments: Arguments, cwd: str, top: str, when: int
-) -> list[Staging]:
+) -> list[IndexStaging]:
     """Returns what one git call does to the index, as a list of one staging or none.
 
     The call runs in `cwd`, in the work tree at `top`, after `when` changes of the command.
@@ -276,7 +278,7 @@ def _stagings(
             paths.append(_absolute_path(call, spec[2:] or ".", top))
         elif is_exact(spec) or not spec.startswith(":"):
             paths.append(_absolute_path(call, spec, cwd))
-    staging = Staging(paths or [top], excluded, when)
+    staging = IndexStaging(paths or [top], excluded, when)
     if subcommand in ("add", "stage"):
         staging.forced = arguments.has("-f", "--force")
         staging.only_tracked = arguments.has("-u", "--update", "-p", "--patch")

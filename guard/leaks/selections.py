@@ -9,7 +9,7 @@ from guard.analysis.call import ProgramCall
 from guard.analysis.values import UNKNOWN, has_anything, shown
 
 
-class Selection:
+class FileSelection:
     """A selection says which of a folder's files a program copies or packs.
 
     A file is taken unless it matches `excluded` and not `included`. With `only`, it has to match that too.

@@ -57,12 +57,12 @@ def send_mail(bound: Bound) -> Variable:
 
 def note_archive(bound: Bound) -> Variable:
     """Follows `Compress-Archive`: notes what the archive holds, in case it is sent later."""
-    from guard.leaks.selections import Selection
+    from guard.leaks.selections import FileSelection
 
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
         for archive in file_paths(bound.shell, call, bound.texts("destinationpath")):
             for source in file_paths(bound.shell, call, bound.texts("path"), wildcards=True):
-                call.note_copy(source, archive, packs=Selection)
+                call.note_copy(source, archive, packs=FileSelection)
     return UNKNOWN_VALUE
 
 

@@ -16,7 +16,7 @@ from guard.programs.targets import is_loopback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.leaks.selections import Selection
+    from guard.leaks.selections import FileSelection
 
 _OPERANDS = {
     "operands": slice(None),
@@ -69,9 +69,9 @@ class _PassedFields:
                 collected.append(self.call.home() + text[1:] if text.startswith("~/") else text)
         return collected
 
-    def selection(self) -> Selection:
+    def selection(self) -> FileSelection:
         """Returns the patterns by which the call includes and excludes files of a tree."""
-        from guard.leaks.selections import Selection, patterns_in, patterns_of_rule
+        from guard.leaks.selections import FileSelection, patterns_in, patterns_of_rule
 
         excluded = self.values("exclude")
         for path in self.values("exclude_from"):
@@ -80,7 +80,7 @@ class _PassedFields:
             excluded += patterns_of_rule(self.call, rule)
         if self.arguments.has(*self.table.get("picks", "").split()):
             excluded.append(UNKNOWN)
-        return Selection(excluded, self.values("include"), self.values("only"))
+        return FileSelection(excluded, self.values("include"), self.values("only"))
 
     def reads_input(self, files: list[str]) -> bool:
         """Tells whether the program passes on its standard input: always, or because it is given no

@@ -10,7 +10,7 @@ from guard.analysis.paths import POSIX
 from guard.analysis.values import UNKNOWN, as_glob, as_typed
 from guard.leaks.files import secrets_at
 from guard.leaks.findings import report_sending
-from guard.leaks.selections import Selection
+from guard.leaks.selections import FileSelection
 from guard.programs.options import VALUE, Arguments, parse_arguments
 from guard.programs.remote_copies import overwrite_elsewhere
 from guard.programs.targets import host_of
@@ -57,7 +57,7 @@ class _FtpSession:
         here.
         """
         paths = [self._local(source) for source in sources]
-        selection = Selection(excluded or ())
+        selection = FileSelection(excluded or ())
         secrets = [name for path in paths for name in secrets_at(self.call, path, selection)]
         report_sending(self.call, secrets, [self.host])
         landing = POSIX.absolute(target, self.there) if target else self.there.rstrip("/") + "/"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from guard.analysis.values import is_known, shown
-from guard.leaks.pushes import Push, Staging
+from guard.leaks.pushes import IndexStaging, Push
 from guard.secret_files import is_secret_file
 from tracker.git import outgoing
 
@@ -27,7 +27,7 @@ class PendingCommit:
         self.push = push
         self.top = tree.top
         self.staged = staged
-        self.added: dict[str, Staging] = {}
+        self.added: dict[str, IndexStaging] = {}
         self._tree = tree
         inside = [place for place in push.written_files() if place.startswith(f"{self.top}/")]
         self._written = [place[len(self.top) + 1 :] for place in inside[:_MAX_WRITTEN]]
@@ -68,7 +68,7 @@ class PendingCommit:
                 for name in self.push.secrets_at(self.place_of(path)):
                     yield path, name
 
-    def _covered(self, staging: Staging, paths: list[str]) -> list[str]:
+    def _covered(self, staging: IndexStaging, paths: list[str]) -> list[str]:
         return [path for path in dict.fromkeys(paths) if staging.covers(self.place_of(path))]
 
     def _forget(self, paths: list[str]) -> None:
@@ -76,7 +76,7 @@ class PendingCommit:
         self.staged = [blob for blob in self.staged if blob.path not in gone]
         self.added = {path: staging for path, staging in self.added.items() if path not in gone}
 
-    def _taken_by(self, staging: Staging, untracked_now: list[str]) -> list[str]:
+    def _taken_by(self, staging: IndexStaging, untracked_now: list[str]) -> list[str]:
         tree, more_ignores = self._tree, self._new_ignores()
         tracked = tree.modified() + tree.tracked_among(self._written) + list(self.added)
         paths = [path for path in tracked if path not in untracked_now]
