@@ -70,6 +70,7 @@ def _editor(expander: Expander, node: Parameter) -> Callable[[str], Values]:
     replacements = expander.text(node.operands[1]) if node.operands[1:] else ("",)
 
     def edit(value: str) -> Values:
+        """Returns what one value may be after it is trimmed, has text replaced, or changes case."""
         for pattern in patterns:
             tries = len(value) if operator[0] == "/" and not GLOBS.isdisjoint(pattern) else 1
             spend(len(replacements) * (2 + tries * len(value) * len(pattern) // 100))

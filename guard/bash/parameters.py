@@ -159,7 +159,9 @@ def _with_zsh_flags(expander: Expander, node: Parameter, variable: Variable) -> 
         expander.shell.analysis.record(change)
     if not flags <= set("@fou=~^"):
         return Variable(((UNKNOWN,),), False)
-    separator = None if "=" in flags else "\n" if "f" in flags else BREAK
+    separator: str | None = "\n" if "f" in flags else BREAK
+    if "=" in flags:
+        separator = None  # The value is split at any blanks.
     return Variable(tuple((item,) for value in variable.at(None) for item in value.split(separator)), False)
 
 

@@ -327,6 +327,7 @@ class PowerShellInterpreter:
         subject, jumps = self.value_of(node.subject), Jumps(node.label)
 
         def run_with(item: Variable) -> None:
+            """Follows each clause that may match, with one item of the subject as `$_`."""
             variables.write(self, "_", item)
             start = self.state
             ends: list[ShellState | None] = []
