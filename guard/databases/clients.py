@@ -41,6 +41,7 @@ _MYSQL_OPTIONS = {
 
 
 def psql(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that psql connects to. Its operands are the database and then the user."""
     operands = list(arguments.operands)
     name = arguments.value("-d", "--dbname")
     if name is None and operands:
@@ -50,7 +51,7 @@ def psql(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def pg_restore(around: Surroundings, arguments: Arguments) -> list[Found]:
-    """With `--create`, it is the archive that names the database."""
+    """Returns the database that pg_restore loads into. With `--create`, it is the archive that names it."""
     fields = _libpq_options(arguments) | _fields_of_name(arguments.value("-d", "--dbname"))
     if arguments.has("-C", "--create"):
         if len(arguments.operands) != 1 or arguments.has(*_RESTORING_A_PART):
@@ -60,7 +61,10 @@ def pg_restore(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def _database_in_archive(around: Surroundings, archive: str) -> str:
-    """Each format starts with its table of contents, which is not compressed and has the statement."""
+    """Returns the name of the database that a pg_dump archive creates, or raises `UnclearError`.
+
+    Each format starts with its table of contents, which is not compressed and has the statement.
+    """
     if around.call.analysis.machine is not None:
         raise UnclearError
     place = around.path(archive)
@@ -81,14 +85,19 @@ def _database_in_archive(around: Surroundings, archive: str) -> str:
 
 
 def dropdb(around: Surroundings, arguments: Arguments) -> list[Found]:
-    """It serves createdb too. What `--maintenance-db` says of the server overrides the options."""
+    """Returns the database that dropdb or createdb acts on.
+
+    What `--maintenance-db` says of the server overrides the options.
+    """
     fields = _libpq_options(arguments) | _fields_of_name(arguments.value("--maintenance-db"))
     fields["dbname"] = known(arguments.operands[0]) if arguments.operands else ""
     return [with_libpq(around, fields)]
 
 
 def with_libpq(around: Surroundings, given: dict[str, str]) -> OnServer:
-    """Adds what libpq takes from the environment where a program gives it nothing."""
+    """Returns the PostgreSQL database for the `given` fields, with gaps filled from the `PG*` variables as
+    libpq does.
+    """
     fields = {key: given.get(key) or around.get(name) or "" for key, name in _LIBPQ_VARIABLES.items()}
     fields["service"] = given.get("service") or fields["service"]
     fields["password"] = given.get("password") or around.login("PGPASSWORD")
@@ -110,6 +119,9 @@ def at_url(around: Surroundings, url: object, folder: str = "") -> Found:
 
 
 def in_file(around: Surroundings, path: object, folder: str = "") -> InFile:
+    """Returns the SQLite database at `path`, which starts from `folder`. It raises `UnclearError` if that is
+    no plain path.
+    """
     # A colon is that of `:memory:` or of a URL, unless it follows a drive.
     if not isinstance(path, str) or not path or ":" in path[:1] + path[2:] or path.startswith(("//", "~")):
         raise UnclearError
@@ -130,12 +142,16 @@ def from_settings(around: Surroundings, engine: str, **settings: object) -> OnSe
 
 
 def _libpq_options(arguments: Arguments) -> dict[str, str]:
+    """Returns the host, port and user that a PostgreSQL program's options give, under libpq's names."""
     given = {key: arguments.value(*names) for key, names in _LIBPQ_OPTIONS.items()}
     return {key: known(value) for key, value in given.items() if value}
 
 
 def _fields_of_name(name: str | None) -> dict[str, str]:
-    """In place of a name there may be a URL or a connection string, which overrides the options."""
+    """Returns the libpq fields that a client's database argument sets.
+
+    In place of a name there may be a URL or a connection string, which overrides the options.
+    """
     text = known(name or "")
     if text.startswith(("postgres://", "postgresql://")):
         return fields_of_url(text)[1]
@@ -149,20 +165,29 @@ def _fields_of_name(name: str | None) -> dict[str, str]:
 
 
 def mysql(around: Surroundings, arguments: Arguments) -> list[Found]:
-    """The first operand is the database, also for mysqlimport. That of mycli may be a URL."""
+    """Returns the database that a MySQL client connects to.
+
+    The first operand is the database, also for mysqlimport. That of mycli may be a URL.
+    """
     name = known(arguments.operands[0]) if arguments.operands else ""
     return [at_url(around, name) if "://" in name else _with_option_files(around, arguments, name)]
 
 
 def mysqladmin(around: Surroundings, arguments: Arguments) -> list[Found]:
-    """It takes several commands in a row, as in `drop shop create shop`."""
+    """Returns the databases that mysqladmin drops or creates. It takes several commands in a row, as in `drop
+    shop create shop`.
+    """
     words = list(map(known, arguments.operands))
     names = [words[index + 1] for index, word in enumerate(words[:-1]) if word in ("drop", "create")]
     return [_with_option_files(around, arguments, name) for name in dict.fromkeys(names)]
 
 
 def _with_option_files(around: Surroundings, arguments: Arguments, name: str) -> OnServer:
-    """The command overrides the option files, and those override the environment."""
+    """Returns the database `name` on the server that a MySQL client reaches, or its default one if `name` is
+    empty.
+
+    The command overrides the option files, and those override the environment.
+    """
     if arguments.has("--login-path", "--defaults-group-suffix", "--dsn"):
         raise UnclearError
     fields = {key: around.get(variable) or "" for key, variable in _MYSQL_VARIABLES.items()}

@@ -57,23 +57,23 @@ _LITERAL = r"""(?:"([^"$#\\]*)"|'([^'\\]*)'|(\d+))"""
 
 
 def stays_in_console(code: str) -> bool:
-    """Says whether the code of a console has no connection but the console's own."""
+    """Tells whether code in a framework's console uses no connection but the console's own."""
     return not re.search(rf"{_CONNECTING}|{_ELSEWHERE}|\b(?:create|make)_app\(", code)
 
 
 def boots_framework(code: str) -> bool:
-    """Says whether a script starts Rails or Laravel."""
+    """Tells whether a script starts Rails or Laravel."""
     return any(re.search(pattern, code) for pattern in _BOOTS.values())
 
 
 def uses_modules(code: str) -> bool:
-    """Says whether code leaves its connection to the modules that it imports."""
+    """Tells whether code leaves its connection to the modules that it imports."""
     has_own = re.search(rf"{_CONNECTING}|{_ELSEWHERE}|django\.setup\(\)|new PrismaClient\(", code)
     return not has_own and not boots_framework(code)
 
 
 def may_write(code: str) -> bool:
-    """Says whether code calls a method by which an ORM writes."""
+    """Tells whether code calls a method by which an ORM writes."""
     return bool(re.search(_ORM_WRITE, code))
 
 
@@ -96,7 +96,10 @@ def _is_inert_module(dotted_name: str) -> bool:
 
 
 def find(code: str, name: str, around: Surroundings) -> list[Found]:
-    """The code must make one connection, and have its address in plain view. `name` is a script's path."""
+    """Returns the database that a script or inline code connects to, or raises `UnclearError`.
+
+    The code must make one connection, and have its address in plain view. `name` is a script's path.
+    """
     if by_object := _by_javascript_object(code, name, around):
         return [by_object]
     connections = re.findall(_CONNECTING, code)
@@ -133,6 +136,9 @@ def find(code: str, name: str, around: Surroundings) -> list[Found]:
 
 
 def _of_framework(code: str, name: str, around: Surroundings) -> list[Found]:
+    """Returns the databases of the Rails or Laravel project that a script starts. `name` is the script's
+    path.
+    """
     for framework, pattern in _BOOTS.items():
         if boot := re.search(pattern + "(.*)", code):
             start, way, rest = boot.groups()
@@ -169,7 +175,10 @@ def _by_javascript_object(code: str, name: str, around: Surroundings) -> Found |
 
 
 def _by_keywords(code: str, around: Surroundings) -> Found | None:
-    """Reads Ruby's `PG.connect(dbname: "shop")` and `Mysql2::Client.new(database: "shop")`."""
+    """Returns the database of Ruby's `PG.connect(dbname: "shop")` or `Mysql2::Client.new(database: "shop")`.
+
+    It returns None if the code has no such call, and raises `UnclearError` for a value that is no literal.
+    """
     call = re.search(
         r"\b(?:PG(?:\.connect|::Connection\.new)|(Mysql2)::Client\.new)\((\s*\w+: [^()]*)\)", code
     )
@@ -190,7 +199,9 @@ def _by_keywords(code: str, around: Surroundings) -> Found | None:
 
 
 def _by_data_source_name(code: str, around: Surroundings) -> Found | None:
-    """Reads PHP's `new PDO("pgsql:host=localhost;dbname=shop", "user", "password")`."""
+    """Returns the database of PHP's `new PDO("pgsql:host=localhost;dbname=shop", "user", "password")`, or
+    None if the code has no such call.
+    """
     text = r"""["']([^"'$\\]*)["']\s*"""
     call = re.search(rf"\bPDO\(\s*{text}(?:,\s*{text})?(?:,\s*{text})?[,)]", code)
     if call is None:
@@ -207,5 +218,8 @@ def _by_data_source_name(code: str, around: Surroundings) -> Found | None:
 
 
 def _as_settings(fields: dict[str, str], key_of_name: str, user: str | None) -> dict[str, str | None]:
+    """Returns a driver's fields as the keywords of `from_settings`. `key_of_name` is the field with the
+    database's name.
+    """
     settings = {key: fields.get(key) for key in ("host", "port", "socket", "password")}
     return settings | {"name": fields.get(key_of_name), "user": user}

@@ -49,17 +49,26 @@ _LOSS_OF_ARTISAN = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wip
 
 
 class CodeLoss(NamedTuple):
+    """A code loss is a line of a test or a migration that destroys data. The `reason` is a phrase such as
+    "drops a table".
+    """
+
     line: int
     reason: str
     drops_database: bool = False
 
 
 def may_lose(code: str) -> bool:
+    """Tells, by a quick search for telling words, whether code is worth scanning for losses of data."""
     return bool(re.search(_TELLING, code.lower()))
 
 
 def losses_in_code(outer: Analysis, language: str, code: str) -> list[CodeLoss]:
-    """The code has a budget of its own, so that a long file is never a reason to ask."""
+    """Returns the calls in the code that empty or drop a whole table or column, in the order of their lines.
+
+    The scan has a budget of its own, apart from the `outer` analysis, so that a long file is never a reason
+    to ask.
+    """
     if not may_lose(code):
         return []
     analysis = Analysis(outer.site, outer.runners, outer.parser, outer.programs, 0)
@@ -76,13 +85,15 @@ def losses_in_code(outer: Analysis, language: str, code: str) -> list[CodeLoss]:
             if not is_called:
                 continue
             call = SHAPES[language](chain, place)
-            if reason := _reason(call):
+            if reason := _whole_loss_of(call):
                 losses.append(CodeLoss(line_at(code, link.token.start), reason, _drops_database(call)))
     return sorted(losses)
 
 
 def loss_in_sql(text: str) -> str:
-    """Returns the first loss of a whole table or column, or nothing."""
+    """Returns a phrase for the first loss of a whole table or column in SQL text, or empty text if there is
+    none.
+    """
     if not re.search(_SQL, text):
         return ""
     from guard.stores.sql_statements import losses_in
@@ -92,7 +103,10 @@ def loss_in_sql(text: str) -> str:
     return next((reason for reason in whole if re.match(of_data, reason)), "")
 
 
-def _reason(call: OrmCall) -> str:
+def _whole_loss_of(call: OrmCall) -> str:
+    """Returns a phrase for what an ORM's or a driver's call destroys, or empty text unless that is a whole
+    table or column.
+    """
     texts = _strings_in(call.arguments)
     if _SENDING_SQL.fullmatch(call.verb) and texts and re.search(_SQL, texts[0]):
         return loss_in_sql(texts[0])
@@ -109,7 +123,7 @@ def _reason(call: OrmCall) -> str:
 
 
 def _drops_database(call: OrmCall) -> bool:
-    """Says whether a call that loses something takes the database itself."""
+    """Tells whether a call that loses something takes the database itself."""
     from guard.stores.sql_statements import losses_in
 
     texts = _strings_in(call.arguments)

@@ -24,7 +24,9 @@ _UNREAD_KEYS = ("extends", "network_mode", "links", "external_links", "volumes_f
 
 
 class _Loader(yaml.SafeLoader):
-    """PyYAML takes `no` for false and `12:30` for a number. To Compose, both are text."""
+    """This YAML loader keeps booleans and numbers as text. PyYAML takes `no` for false and `12:30` for a
+    number, and Compose does not.
+    """
 
     def boolean(self, node: yaml.ScalarNode) -> str:
         return str(node.value.lower() if node.value.lower() in ("true", "false") else node.value)
@@ -38,7 +40,9 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.number)
 
 
 class _Shell(Surroundings):
-    """The shell that starts Compose. Compose reads the files of `--env-file` by its own rules."""
+    """These are the surroundings of the shell that starts Compose. They leave out the files of `--env-file`,
+    which Compose reads by its own rules.
+    """
 
     __slots__ = ()
 
@@ -48,7 +52,11 @@ class _Shell(Surroundings):
 
 
 class ComposeProject:
-    """`call` is that of Compose itself, and `options` are Compose's own."""
+    """A Compose project is what the Compose files of one command say of its services.
+
+    `call` is that of Compose itself, and `options` are Compose's own. `is_running` says that the command
+    enters a container which runs already. Whatever cannot be told raises `UnclearError`.
+    """
 
     def __init__(self, call: ProgramCall, options: Arguments, *, is_running: bool) -> None:
         host = self.host = _Shell(call)
@@ -77,11 +85,17 @@ class ComposeProject:
         self._name = options.value("-p", "--project-name") or self._default_name(documents)
 
     def _default_name(self, documents: list[dict[str, Any]]) -> str:
+        """Returns the project's name where no option gives one: from the variable, the last file that has
+        one, or the folder.
+        """
         named = [self.interpolated(document["name"]) for document in documents if document.get("name")]
         name = self._variable("COMPOSE_PROJECT_NAME") or (named or [posixpath.basename(self.folder)])[-1]
         return name if name == UNKNOWN else re.sub(r"[^a-z0-9_-]", "", name.lower()).lstrip("_-")
 
     def _variable(self, name: str) -> str | None:
+        """Returns the value that Compose fills in for a variable, or None if it is not set. The shell
+        overrides the env files.
+        """
         if name == "COMPOSE_PROJECT_NAME" and self._name:
             return self._name
         if name == "PWD":
@@ -90,6 +104,9 @@ class ComposeProject:
         return self._defaults.get(name) if value is None else value
 
     def _default_files(self, start: str) -> list[str]:
+        """Returns the Compose file and its override file in the nearest folder, from `start` upward, that has
+        one.
+        """
         for folder in self.host.folders_upward(start):
             main, overrides = self._files_in(folder, ""), self._files_in(folder, ".override")
             if len(main) > 1 or len(overrides) > 1:
@@ -99,10 +116,16 @@ class ComposeProject:
         raise UnclearError
 
     def _files_in(self, folder: str, infix: str) -> list[str]:
+        """Returns the Compose files in a folder whose names have the `infix`, such as `.override`, before
+        their ending.
+        """
         paths = [f"{folder}/{stem}{infix}.{ending}" for stem in _STEMS for ending in ("yaml", "yml")]
         return [path for path in paths if self.host.text(path) is not None]
 
     def _document_in(self, path: str) -> dict[str, Any]:
+        """Returns the parsed Compose file. It raises `UnclearError` for one that is not valid, or that
+        includes others.
+        """
         try:
             document = yaml.load(self.host.text(path) or "", _Loader)
         except yaml.YAMLError:
@@ -124,16 +147,24 @@ class ComposeProject:
         return [item for items in lists for item in items]
 
     def setting(self, service: str, key: str) -> str:
+        """Returns the value of one of a service's keys, from the last file that sets it and with variables
+        filled in, or else empty text.
+        """
         values = self.values(service, key)
         return known(self.interpolated(values[-1])) if values else ""
 
     def interpolated(self, value: object) -> str:
-        """Returns the mark for unknown text where a reference cannot be filled in."""
+        """Returns a value of a Compose file with its variables filled in, or the mark for unknown text if
+        they cannot be.
+        """
         if value is None:
             return ""
         return interpolated(value, self._variable) if isinstance(value, str) else UNKNOWN
 
     def image(self, service: str) -> Image:
+        """Returns what is known of a service's image: from its Dockerfile if it is built, or else from its
+        name.
+        """
         build: dict[str, Any] = {}
         for value in self.values(service, "build"):
             build |= value if isinstance(value, dict) else {"context": value}
@@ -148,7 +179,9 @@ class ComposeProject:
         return image_built_from(text, target)
 
     def variables(self, service: str) -> dict[str, str]:
-        """`environment` overrides `env_file`, where the last file counts."""
+        """Returns the variables that the Compose files give a service. `environment` overrides `env_file`,
+        where the last file counts.
+        """
         variables: dict[str, str] = {}
         for entry in self.entries(service, "env_file"):
             text = self._env_file(entry if isinstance(entry, dict) else {"path": entry})
@@ -164,6 +197,9 @@ class ComposeProject:
         return variables
 
     def _env_file(self, entry: dict[str, Any]) -> str:
+        """Returns the text of the file in an `env_file` entry. It is empty for a missing file that is not
+        required.
+        """
         text = self.host.text(known(self.interpolated(entry.get("path"))), self.folder)
         if "format" in entry or (text is None and entry.get("required") != "false"):
             raise UnclearError
@@ -185,7 +221,7 @@ class ComposeProject:
         return mounts
 
     def is_neighbour(self, service: str, name: str) -> bool:
-        """Says whether a host's name leads from one service to the service of that name, and to no other."""
+        """Tells whether a host's name leads from one service to the service of that name, and to no other."""
         if name == service or name not in self.services:
             return False
         renamings = [self.values(service, "extra_hosts")]
@@ -199,10 +235,12 @@ class ComposeProject:
         return not self._networks(service).isdisjoint(self._networks(name))
 
     def _networks(self, service: str) -> set[str]:
+        """Returns the names of the networks that a service is on."""
         return {name for value in self.values(service, "networks") for name in value} or {"default"}
 
 
 def _mapping(value: object) -> dict[str, Any]:
+    """Returns a YAML mapping as it is, and an empty one for None. Any other value raises `UnclearError`."""
     if value is not None and not isinstance(value, dict):
         raise UnclearError
     return value or {}

@@ -19,9 +19,14 @@ _REFERENCE = rf"{_BRACED}|\$([A-Za-z_]\w*)|\$[${{]"
 
 
 def interpolated(text: str, lookup: Lookup) -> str:
-    """Returns the mark for unknown text where a reference cannot be filled in."""
+    """Returns the text with its `$NAME` and `${NAME:-default}` references filled in from `lookup`, as Compose
+    does.
+
+    If one of them cannot be filled in, it returns the mark for unknown text in place of the whole.
+    """
 
     def replacement(reference: re.Match[str]) -> str:
+        """Returns the value of one reference, or raises `UnclearError`."""
         braced, colon, sign, other, bare = reference.groups()
         if reference[0] == "$$":
             return "$"
@@ -55,6 +60,7 @@ def with_env_file(variables: dict[str, str], text: str, outer: Lookup) -> dict[s
     variables = dict(variables)
 
     def lookup(name: str) -> str | None:
+        """Returns the outer value of a variable, or else the one that has been read so far."""
         value = outer(name)
         return variables.get(name) if value is None else value
 

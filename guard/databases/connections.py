@@ -1,4 +1,4 @@
-"""What one run of a program does to the databases that it connects to."""
+"""Records what one run of a program does to the databases that it connects to."""
 
 from __future__ import annotations
 
@@ -27,12 +27,14 @@ if TYPE_CHECKING:
 
 
 class Connection:
-    """The databases are looked up only once something is written.
+    r"""A connection collects the writes and losses of one run of a program, and the databases that they lie
+    in.
 
-    `current` is the database that `USE` or `\\c` has gone on to. The connection `is_confined` while all of
-    its `losses` lie in the databases that it has `written`. It `changes_server` if it writes to a role.
-    It `drops_database` if one of its losses is that of a database itself.
-    With `asks_only_if_unsaved`, its losses are no reason to ask once its databases are saved.
+    The databases are looked up, by `find`, only once something is written. `current` is the database that
+    `USE` or `\\c` has gone on to. The connection `is_confined` while all of its `losses` lie in the databases
+    that it has `written`. It `changes_server` if it writes to a role. It `drops_database` if one of its
+    losses is that of a database itself. With `asks_only_if_unsaved`, its losses are no reason to ask once its
+    databases are saved.
     """
 
     __slots__ = (
@@ -65,16 +67,21 @@ class Connection:
 
     @property
     def found(self) -> list[Found]:
+        """Returns the databases that the program connects to, which are none if they are not known
+        for sure.
+        """
         return self.settle()
 
     def settle(self) -> list[Found]:
-        """Looks the databases up as things stand now, unless that has been done."""
+        """Returns the program's databases. It looks them up as things stand now, unless that has
+        been done.
+        """
         if self._found is None:
             self._found = look_up(self.call, self._find)
         return self._found
 
     def changes_only_files(self, *, is_loss: bool = False) -> bool:
-        """Says whether its databases are all SQLite files in the project, and then records writes to them."""
+        """Tells whether its databases are all SQLite files in the project, and then records writes to them."""
         site = self.call.analysis.site
         paths = [site.real(each.path) for each in self.found if isinstance(each, InFile)]
         inside = [path for path in paths if site.paths.is_within(path, site.root)]
@@ -85,7 +92,11 @@ class Connection:
         return True
 
     def note_write(self, name: str = "") -> None:
-        """`name` is for a statement that names another database of the server."""
+        """Records a write to the connection's databases. `name` is for a statement that names another
+        database of the server.
+
+        If the database is not known, or is no server's, the connection is no longer confined.
+        """
         name = name or self.current
         for each in self.found:
             if isinstance(each, OnServer) and is_known(name) and (name or each.address.name):
@@ -95,7 +106,7 @@ class Connection:
                 self.is_confined = False
 
     def follow(self, statements: str) -> None:
-        """Notes the writes of SQL text."""
+        """Records which of the server's databases some SQL text writes to."""
         from guard.databases.statements import follow
 
         if self.found and isinstance(self.found[0], OnServer):
@@ -110,12 +121,14 @@ class Connection:
             self.current = name
 
     def lose_track(self) -> None:
-        """From here on, it is not known where statements go."""
+        """Records that from here on it is not known where statements go."""
         self._found, self.current, self.is_confined = [], UNKNOWN, False
 
 
 def connect(call: ProgramCall, model: Model, arguments: Arguments) -> Connection:
-    """Returns the connection of a program whose model names a finder under `connects`."""
+    """Returns the connection of a program whose model names, under `connects`, the function that finds its
+    databases.
+    """
 
     def find(around: Surroundings) -> list[Found]:
         from guard.databases.words import filled_arguments
@@ -140,7 +153,10 @@ def note_loss_if_unsaved(connection: Connection, reason: str, advice: str) -> No
 
 
 def look_up(call: ProgramCall, find: Finder) -> list[Found]:
-    """Returns nothing where the databases are not known for sure, or lie beyond another machine."""
+    """Returns the databases that `find` names for the call, which may run in a container.
+
+    It returns none where they are not known for sure, or lie beyond another machine.
+    """
     machine = call.analysis.machine
     with suppress(*DOUBTS):
         if machine is not None and machine.service is not None:
@@ -152,7 +168,11 @@ def look_up(call: ProgramCall, find: Finder) -> list[Found]:
 
 
 def _found_by_command(call: ProgramCall, find: Finder) -> list[Found]:
-    """In a container, no file is read, and the only variables are those that the command sets."""
+    """Returns the databases that `find` names for a call on this machine, or in a container that the command
+    enters.
+
+    In a container, no file is read, and the only variables are those that the command sets.
+    """
     from guard.databases.surroundings import Surroundings
 
     machine = call.analysis.machine
@@ -175,24 +195,28 @@ def _found_by_command(call: ProgramCall, find: Finder) -> list[Found]:
 
 
 def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
-    """Returns a use for each database and place in the command.
+    """Returns a use for each database that the analysed command writes to, and each place in the command that
+    does.
 
-    A target that several uses have is a loss in all of them together.
+    A use lists the targets of the losses that lie wholly in known databases. A target that several uses have
+    is a loss in all of them together.
     """
     confined = [each for each in analysis.connections if each.is_confined and each.written]
     tied = {id(loss) for connection in confined for loss in connection.losses}
     losses = [each for each in analysis.changes.values() if isinstance(each, changes.Loss)]
     losses += [loss for connection in analysis.connections for loss in connection.losses]
     # Findings are told apart by their targets, so one that any other loss has too is tied to nothing.
-    loose = {_target_of(loss) for loss in losses if loss.action == changes.DESTROY and id(loss) not in tied}
+    untied_targets = {
+        _target_of(loss) for loss in losses if loss.action == changes.DESTROY and id(loss) not in tied
+    }
     partial = [each for each in analysis.connections if each.changes_server or each not in confined]
-    loose_acts = {act for connection in partial for act in connection.acts}
+    untied_acts = {act for connection in partial for act in connection.acts}
     uses: dict[object, DatabaseUse] = {}
     for connection in analysis.connections:
         line, column = _place_of(connection.call.origin.command.span)
         places = [_place_of(loss.span) for loss in connection.losses]
-        targets = [target for target in map(_target_of, connection.losses) if target not in loose]
-        acts = [act for act in connection.acts if act not in loose_acts]
+        targets = [target for target in map(_target_of, connection.losses) if target not in untied_targets]
+        acts = [act for act in connection.acts if act not in untied_acts]
         for address, password, premises in connection.written:
             use = DatabaseUse(address, password, shown(connection.call.name), line, column)
             use = uses.get((address, line, column), use)
@@ -211,10 +235,14 @@ def uses_in(analysis: Analysis) -> tuple[DatabaseUse, ...]:
 
 
 def _place_of(span: Span) -> tuple[int, int]:
+    """Returns the line and column in the typed command at which a span, or the code that leads to
+    it, starts.
+    """
     source, start, _ = way_to(span)[0]
     return source.locate(start)
 
 
 def _target_of(loss: changes.Loss) -> str | None:
+    """Returns a loss's target as its finding shows it, or None if nothing of it is known."""
     named = shown(loss.target)
     return named if named.strip("*/:") else None

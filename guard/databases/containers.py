@@ -24,7 +24,9 @@ _CHOOSING_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_", "COMPOSE_"
 
 
 class ServiceStart(NamedTuple):
-    """A `docker compose exec` or `run` on this machine, and the service in which it starts a program."""
+    """A service start is a `docker compose exec` or `run` on this machine, with the service in which it
+    starts a program.
+    """
 
     call: ProgramCall
     arguments: Arguments
@@ -32,15 +34,20 @@ class ServiceStart(NamedTuple):
 
     @property
     def is_new(self) -> bool:
-        """Whether the program gets a container of its own, and not the one that is running."""
+        """Tells whether the program gets a container of its own, and not the one that is running."""
         return self.call.name.endswith(" run")
 
     def compose_words(self) -> tuple[str, ...]:
+        """Returns the words before the verb, such as `docker compose -f dev.yml`, or none if they cannot be
+        used again.
+        """
         return _program_of(self.call, self.arguments)
 
 
 def enter(machine: Machine, call: ProgramCall, arguments: Arguments, container: str) -> None:
-    """Gives the machine its entrance, and those of the clients' variables that `-e` sets."""
+    """Records on `machine`, which stands for a container, how to start a program there later, and the
+    database clients' variables that `-e` sets.
+    """
     machine.entrance = _entrance_of(call, arguments, container)
     note_service(machine, call, arguments, container)
     if any(word.endswith("compose") for word in machine.entrance[:2]):
@@ -64,7 +71,10 @@ def note_service(machine: Machine, call: ProgramCall, arguments: Arguments, serv
 
 
 def _entrance_of(call: ProgramCall, arguments: Arguments, container: str) -> tuple[str, ...]:
-    """Returns the words that start a program there, or none if they would not lead to the same container."""
+    """Returns the words that start a program in the container, such as `docker exec -i db`.
+
+    It returns none if running them again might not lead to the same container.
+    """
     program = _program_of(call, arguments)
     if not program or not call.name.endswith(" exec"):
         return ()
@@ -80,7 +90,11 @@ def _entrance_of(call: ProgramCall, arguments: Arguments, container: str) -> tup
 
 
 def _program_of(call: ProgramCall, arguments: Arguments) -> tuple[str, ...]:
-    """Returns the words before the verb, or none if they would not lead to the same containers."""
+    """Returns the words of a Docker or Compose call before its verb, with the options that choose the
+    project.
+
+    It returns none if running them again might not lead to the same containers.
+    """
     program = call.name.split()[:-1]
     if not program or program[0] not in _PROGRAMS or call.analysis.machine is not None:
         return ()

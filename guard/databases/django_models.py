@@ -17,10 +17,15 @@ _IMPLIED = r"id|_order|\w+_ptr"
 
 
 class Operation(NamedTuple):
+    """An operation is a call in a Django migration, such as `RemoveField(...)`. Its `kind` is the name of the
+    class.
+    """
+
     kind: str
     node: ast.Call
 
     def argument(self, name: str, place: int) -> ast.expr | None:
+        """Returns the argument that is given by that name or at that position, or None."""
         named = [keyword.value for keyword in self.node.keywords if keyword.arg == name]
         return next(iter(named or self.node.args[place:]), None)
 
@@ -46,7 +51,11 @@ def operations_in(node: ast.AST, *, in_database: bool) -> Iterator[Operation]:
 
 
 def removal_from_models(files: SourceFiles, folder: str, labels: list[str]) -> str:
-    """Returns the first loss, or nothing. With `labels`, only those apps count."""
+    """Returns a phrase for the first field or table that `makemigrations` would drop in the apps below
+    `folder`, or empty text.
+
+    With `labels`, only those apps count.
+    """
     paths = sorted(path for path in files.below(folder) if path.endswith(".py"))
     migrations: dict[str, list[str]] = {}
     for path in paths:
@@ -62,6 +71,11 @@ def removal_from_models(files: SourceFiles, folder: str, labels: list[str]) -> s
 
 
 def _removal(files: SourceFiles, sources: list[str], history: list[str]) -> str:
+    """Returns a phrase for the first field or model that one app's migrations have and its models lack, or
+    empty text.
+
+    `sources` are the paths of the app's models, and `history` those of its migrations, oldest first.
+    """
     trees = {path: files.tree(path) for path in (*sources, *history)}
     if any(
         files.text(path).strip() and not tree.body and "class " in files.text(path)
@@ -86,6 +100,9 @@ def _removal(files: SourceFiles, sources: list[str], history: list[str]) -> str:
 
 
 def _recorded_fields(history: list[ast.Module]) -> dict[str, set[str]]:
+    """Replays an app's migrations, oldest first, and returns the fields of each model by its name in small
+    letters.
+    """
     models: dict[str, set[str]] = {}
     for operation in (each for tree in history for each in operations_in(tree, in_database=False)):
         fields = models.get(operation.text("model_name", 0).lower(), set())
@@ -128,4 +145,7 @@ def _names_in(model: ast.ClassDef, classes: dict[str, ast.ClassDef], depth: int)
 
 
 def _last_name(node: ast.expr) -> str:
+    """Returns the last part of a dotted name, such as `Model` for `models.Model`, or empty text for another
+    expression.
+    """
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))

@@ -41,6 +41,9 @@ _MAX_FOLDERS = 40
 
 
 def judge_test_run(call: ProgramCall, arguments: Arguments, language: str) -> None:
+    """Records a loss if a test run would empty a working database. It does nothing in a project that names no
+    server.
+    """
     settings = settings_with_server(call)
     if settings is not None:
         judge = function_in("guard.databases.suites", "runs.judge")
@@ -70,7 +73,10 @@ def settings_with_server(call: ProgramCall, script: tuple[str, str] | None = Non
 
 
 def _imported_by(starts: dict[str, str], disk: Disk) -> dict[str, str]:
-    """Returns the text of the project's modules that some code imports, the nearest first."""
+    """Returns the text of the project's modules that some code imports, by path and the nearest first.
+
+    `starts` has the text of that code, by path.
+    """
     modules: dict[str, str] = {}
     tried = set(starts)
     pending = list(starts.items())
@@ -107,12 +113,16 @@ def _candidates(importer: str, code: str, root: str) -> list[str]:
 
 
 def settings_near(folder: str, disk: Disk) -> dict[str, str]:
-    """Returns the text of each file in which a project usually names its database."""
+    """Returns the text of each file near the folder in which a project usually names its database, by its
+    path.
+    """
     return {path: disk.text_of(disk.real(path)) or "" for path in _files_near(folder, disk, _SETTINGS)}
 
 
 def _variables(call: ProgramCall) -> list[str]:
-    """Returns the variables that may name a database, and the files that the command has written."""
+    """Returns `NAME=VALUE` for the variables that may name a database, and the text of the files that the
+    command has written.
+    """
     inherited = call.analysis.site.environment
     named = [
         f"{name}={value}" for name, value in inherited.items() if "://" in value or name[:2] in ("DB", "PG")
@@ -125,6 +135,9 @@ def _variables(call: ProgramCall) -> list[str]:
 
 
 def _files_near(cwd: str, disk: Disk, names: str) -> list[str]:
+    """Returns the files whose names match the pattern `names`: in `cwd`, a few levels below it, in its parent
+    and in the root.
+    """
     start = disk.real(cwd)
     pending = [(start, 0)]
     if start.startswith(f"{disk.root}/"):

@@ -1,4 +1,4 @@
-"""What a lookup finds: a database on a server, a file, or nothing that can be relied on."""
+"""Defines what the search for a database finds: one on a server, a file, or nothing that can be relied on."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ DOUBTS = (UnclearError, RecursionError, ValueError, TypeError)
 
 
 class OnServer(NamedTuple):
-    """A database on a server. Its name is empty if the client has chosen none yet."""
+    """This is a database on a server, with its password. Its name is empty if the client has chosen
+    none yet.
+    """
 
     address: Address
     password: str
@@ -36,7 +38,7 @@ class OnServer(NamedTuple):
 
 
 class InFile(NamedTuple):
-    """An SQLite database, by its absolute path."""
+    """This is an SQLite database, by its absolute path."""
 
     path: str
 
@@ -53,7 +55,9 @@ def engine_named(name: object) -> str:
 
 
 def text_of(value: object) -> str:
-    """Returns a setting as text, which is empty for one that is not set."""
+    """Returns a setting as text, which is empty for one that is not set. Any but a text or a number raises
+    `UnclearError`.
+    """
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):
@@ -64,7 +68,11 @@ def text_of(value: object) -> str:
 def on_server(
     engine: str, host: object, port: object, name: object, user: object, password: object
 ) -> OnServer:
-    """Builds it from settings of any type. A login that is not known does not change the database."""
+    """Returns the database on a server for settings of any type, or raises `UnclearError` if its place is not
+    plain.
+
+    A user or a password that is not known is left empty, since it does not change which database is meant.
+    """
     place, number, database = text_of(host), text_of(port) or "0", text_of(name)
     is_port = number.isascii() and number.isdigit() and len(number) <= 5
     # With one of these, the text is a list of hosts, a placeholder, or a part of something with a password.

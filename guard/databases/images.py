@@ -18,7 +18,9 @@ _PLAIN_IMAGE = (
 
 
 class Image(NamedTuple):
-    """What is not known of the variables or of the working folder has the mark for that."""
+    """An image is what a container gives its programs. A variable or a working folder that is not known has
+    the mark for that.
+    """
 
     variables: dict[str, str]
     folder: str
@@ -28,11 +30,16 @@ class Image(NamedTuple):
 
 
 def image_named(name: str) -> Image:
+    """Returns what is known of a container image from its name alone, which is only whether it is a plain
+    one.
+    """
     return Image({}, UNKNOWN, has_entrypoint=False, is_plain=bool(re.fullmatch(_PLAIN_IMAGE, name)))
 
 
 def image_built_from(dockerfile: str, target: str) -> Image:
-    """Returns the stage that is named `target`, or else the last."""
+    """Returns the image that a Dockerfile's text builds, for the stage that is named `target`, or else the
+    last.
+    """
     stages: list[tuple[str, list[tuple[str, str]]]] = []
     text = re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)^[ \t]*#.*\n?", "", dockerfile))
     for word, rest in re.findall(r"(?m)^[ \t]*(\w+)[ \t]+(.*\S)", text):
@@ -58,6 +65,9 @@ def image_built_from(dockerfile: str, target: str) -> Image:
 
 
 def _variables_set_by(text: str) -> dict[str, str]:
+    """Returns the variables that a Dockerfile's `ENV` sets. `text` follows that word, as `A=1 B=2` or as `A
+    1`.
+    """
     first, *others = shlex.split(text)
     if "=" not in first:
         return {first: _literal(" ".join(others))}
@@ -66,5 +76,7 @@ def _variables_set_by(text: str) -> dict[str, str]:
 
 
 def _literal(text: str) -> str:
-    """A reference may be to an argument of the build."""
+    """Returns a Dockerfile's value, or the mark for unknown text if it has a reference, which may be to an
+    argument of the build.
+    """
     return UNKNOWN if "$" in text else text

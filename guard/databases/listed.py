@@ -24,7 +24,10 @@ _ENV_FILES = (".env.development.local", ".env.local", ".env.development", ".env"
 
 
 def listed_databases(entries: Iterable[str], root: str) -> list[tuple[Address, str]]:
-    """Return each with its password. A variable that has no database's URL names none."""
+    """Returns the address and password of each database that the entries of the setting `databases` name.
+
+    An entry is a URL or a variable. A variable that has no database's URL names none.
+    """
     site = Site(root, None, None)
     origin = Origin(Token((Source(""), 0, 0), ""))
     call = ProgramCall(Analysis(site, RUNNERS, "lark", {}, 0), origin, site.first_state())
@@ -35,6 +38,9 @@ def listed_databases(entries: Iterable[str], root: str) -> list[tuple[Address, s
 
 
 def _named_by(entry: str, around: Surroundings) -> list[Found]:
+    """Returns the database for one entry of the setting `databases`: a URL, or a variable of the environment
+    or the env files.
+    """
     name = variable_of(entry)
     if name is None:
         return [at_url(around, entry)]

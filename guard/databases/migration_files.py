@@ -41,13 +41,20 @@ _RUBY_SQL = r"(?ms)\bexecute[ (]*<<[-~]?['\"]?(\w+)[^\n]*\n(.*?)^\s*\1$|\bexecut
 
 
 def judge_migrations(connection: Connection, tool: str, arguments: Arguments) -> None:
+    """Records a loss if the migration `tool` would run, on a server's database, a new migration that drops
+    data.
+    """
     is_on_server = any(isinstance(each, OnServer) for each in connection.found)
     if is_on_server and (reason := _dropping_migration(connection.call, tool, arguments)):
         note_loss_if_unsaved(connection, reason, "Dump the database first.")
 
 
 def _dropping_migration(call: ProgramCall, tool: str, arguments: Arguments) -> str:
-    """Returns what the first such migration does, in words that follow the program's name, or nothing."""
+    """Returns what the first new migration that drops data does, in words that follow the program's name, or
+    empty text.
+
+    A migration is new if git says so, or if the same command writes or generates it.
+    """
     site = call.analysis.site
     if site.disk is None or site.inspector is None or site.inspector.new_files is None:
         return ""
@@ -78,6 +85,7 @@ def _dropping_migration(call: ProgramCall, tool: str, arguments: Arguments) -> s
 
 
 def _losses(files: SourceFiles, tool: str, path: str) -> Iterator[CodeLoss]:
+    """Yields where one migration file of the `tool` destroys data on its way up."""
     if tool == "django":
         yield from _django_losses(files.tree(path))
     elif path.endswith(".sql"):
@@ -128,6 +136,7 @@ def _lines_of_upgrade(tree: ast.Module) -> set[int]:
 
 
 def _django_losses(tree: ast.Module) -> Iterator[CodeLoss]:
+    """Yields the operations of a Django migration that drop a field, a model or, by SQL, other data."""
     from guard.databases.django_models import operations_in
 
     for operation in operations_in(tree, in_database=True):
@@ -141,6 +150,7 @@ def _django_losses(tree: ast.Module) -> Iterator[CodeLoss]:
 
 
 def _sql_losses(text: str) -> Iterator[CodeLoss]:
+    """Yields the first loss of a whole table or column in an SQL migration, with its line."""
     if reason := loss_in_sql(text):
         code = re.sub(r"(?s)--[^\n]*|/\*.*?\*/", lambda match: _blank(match[0]), text)
         statements = re.finditer(r"[^;\s][^;]*", code)
@@ -149,4 +159,5 @@ def _sql_losses(text: str) -> Iterator[CodeLoss]:
 
 
 def _blank(text: str) -> str:
+    """Returns the text with spaces for all but its line ends, so that the lines keep their numbers."""
     return re.sub(r"[^\n]", " ", text)

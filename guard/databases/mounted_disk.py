@@ -16,12 +16,15 @@ from guard.spellings import Spellings
 
 
 class _AsSpelled(Spellings):
+    """These spellings take each name as it is typed, since a container's paths cannot be looked up here."""
+
     def name_in(self, folder: str, name: str) -> str:
         return name
 
 
 class MountedDisk(Disk):
-    """Paths are the container's, and nothing is known of one that is not mounted from this machine.
+    """This disk answers for a container's paths from this machine's files. Nothing is known of a path that is
+    not mounted from here.
 
     `outside` is the call that enters the container, so files are as the command has left them by then.
     `mounts` has the path on this machine for each mount, or None for a volume.
@@ -42,15 +45,20 @@ class MountedDisk(Disk):
         return max((target for target in self.mounts if POSIX.is_within(path, target)), key=len, default="")
 
     def source_of(self, path: str) -> str | None:
-        """Returns the same path on this machine, if it is mounted from there."""
+        """Returns the path on this machine for one in the container, or None if it is not mounted
+        from here.
+        """
         target = self.mount_of(path)
         source = self.mounts.get(target)
         return None if source is None else self._disk.real(source + path.removeprefix(target))
 
     def inspector_from(self, inspector: Inspector) -> Inspector:
-        """Returns one that takes and gives the container's paths."""
+        """Returns an inspector like this machine's, which takes and gives the container's paths."""
 
         def new_files(folder: str) -> list[str] | None:
+            """Returns the container's paths of the files below a folder that are new to git, or that the
+            command has made.
+            """
             found = []
             for target, source in self._parts_of(folder):
                 added = inspector.new_files(source) if inspector.new_files else None
@@ -62,9 +70,13 @@ class MountedDisk(Disk):
         return Inspector(lambda _: None, lambda _, text: inspector.text(self._disk.root, text), new_files)
 
     def real(self, path: str) -> str:
+        """Returns the path as it is, since links in a container are not followed."""
         return path
 
     def look(self, path: str) -> tuple[Entry, bool]:
+        """Returns what is at a container's path, going by its source on this machine, and False for "is the
+        project's root".
+        """
         source = self.source_of(path)
         if source is None:
             return FOLDER if self._parts_of(path) else AS_BEFORE, False
@@ -77,9 +89,13 @@ class MountedDisk(Disk):
         return path == POSIX.normalise(path)
 
     def is_closed(self, folder: str) -> bool:
+        """Returns False, since the permissions of a container's folders are not known."""
         return False
 
     def text_of(self, path: str) -> str | None:
+        """Returns the text of a container's file as the command has left its source, or None if it is missing
+        or not mounted.
+        """
         source = self.source_of(path)
         if source is None:
             return None
@@ -100,15 +116,20 @@ class MountedDisk(Disk):
         return [] if source is None else self._disk.names_in(source, folders_too)
 
     def survey(self, folder: str) -> tuple[list[str], list[str]]:
+        """Returns two empty lists, since a container's folders are not surveyed."""
         return [], []
 
     def files_below(self, folder: str) -> list[str]:
+        """Returns the container's paths of the files below a folder, as far as they are mounted from this
+        machine.
+        """
         found = []
         for target, source in self._parts_of(folder):
             found += self._seen_inside(self._files.below(source), source, target)
         return [path for path in found if path != folder]
 
     def matches(self, pattern: str) -> list[str]:
+        """Returns the container's paths that match a glob, within the mount that the pattern lies in."""
         target = self.mount_of(pattern)
         source = self.mounts.get(target)
         if source is None:
@@ -116,6 +137,7 @@ class MountedDisk(Disk):
         return self._seen_inside(self._disk.matches(source + pattern.removeprefix(target)), source, target)
 
     def work_tree(self, folder: str) -> str | None:
+        """Returns None, since no folder in a container is taken for a git work tree."""
         return None
 
     def _parts_of(self, folder: str) -> list[tuple[str, str]]:

@@ -46,6 +46,9 @@ def with_option_files(
 
 
 def _options_in(around: Surroundings, path: str, depth: int = 0) -> dict[str, str]:
+    """Returns the connection settings that one MySQL option file, with those that it includes, has for the
+    program.
+    """
     if depth > _MAX_INCLUDES:
         raise UnclearError
     program = around.call.name.split()[0]

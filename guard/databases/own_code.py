@@ -35,7 +35,11 @@ _SERVING = r"\.listen\(|\b(?:app|uvicorn)\.run\(|serve_forever"
 
 
 def note_task(call: ProgramCall, model: Model) -> None:
-    """The call has a subcommand that the framework's model does not list."""
+    """Has the framework's database saved if the call runs one of the project's own tasks or management
+    commands.
+
+    The call has a subcommand that the framework's model does not list.
+    """
     from guard.programs.options import parse_arguments
 
     if model["connects"] not in ("frameworks.django.find", *_DEFINITIONS):
@@ -51,7 +55,11 @@ def note_task(call: ProgramCall, model: Model) -> None:
 
 
 def note_script(call: ProgramCall, language: str, name: str, text: str) -> None:
-    """`name` is the script's path, or the option that inline code is given with."""
+    """Has the database saved that a script or inline code is seen to write to, unless the code starts a
+    server.
+
+    `name` is the script's path, or the option that inline code is given with.
+    """
     if re.search(_SERVING, text) or settings_with_server(call, (name, text)) is None:
         return
     from guard.databases import code
@@ -73,6 +81,11 @@ def through_modules(call: ProgramCall, language: str, name: str, text: str) -> l
 
 
 def _is_own_task(call: ProgramCall, finder: str, task: str) -> bool:
+    """Tells whether a subcommand may be the project's own: it is defined in Rails's or Laravel's folder, or
+    is no harmless one of Django's.
+
+    `finder` is the name of the framework's finder, as its model has it.
+    """
     disk = call.analysis.site.disk
     if finder not in _DEFINITIONS:
         return not re.fullmatch(_DJANGO_LEAVES_ALONE, task)

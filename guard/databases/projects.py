@@ -52,7 +52,9 @@ def databases_of(root: str) -> list[tuple[Address, str]]:
 
 
 def databases_in_code(root: str) -> list[tuple[Address, str]]:
-    """Returns each URL that is spelled out where a script or a test may find it, in use or not."""
+    """Returns the address and password of each database URL in the project's settings and source files, in
+    use or not.
+    """
     site = Site(root, None, None)
     if site.disk is None:
         return []
@@ -64,6 +66,7 @@ def databases_in_code(root: str) -> list[tuple[Address, str]]:
 
 
 def _in_env_files(around: Surroundings) -> list[Found]:
+    """Returns the databases whose URLs are in DATABASE_URL, or in any variable of the usual env files."""
     urls = [around.login("DATABASE_URL")]
     for path in _ENV_FILES:
         loaded = around.fork()

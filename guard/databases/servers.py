@@ -30,6 +30,9 @@ _SUFFIXES = (
 
 
 def behind(request: Request, around: Surroundings) -> list[Found]:
+    """Returns the database that an MCP tool's call goes to, from its arguments or its server's settings, or
+    raises `UnclearError`.
+    """
     if any(re.fullmatch(_CHOOSING_ARGUMENTS, name) for name in request.arguments):
         raise UnclearError
     if url := request.text(*_URL_ARGUMENTS):
@@ -44,6 +47,9 @@ def behind(request: Request, around: Surroundings) -> list[Found]:
 
 
 def _configured(settings: list[tuple[str, str]]) -> OnServer:
+    """Returns the one database that an MCP server's settings name, by a URL or by variables. None or several
+    raise `UnclearError`.
+    """
     urls = {value for _, value in settings if "://" in value}
     candidates = {from_fields(*fields_of_url(url)) for url in urls}
     variables = dict(settings)
@@ -62,6 +68,8 @@ def _configured(settings: list[tuple[str, str]]) -> OnServer:
 
 
 def _expanded(value: str, around: Surroundings) -> str:
-    """Hosts fill in `${NAME}`, `${NAME:-DEFAULT}` and `${env:NAME}` from their own environment."""
+    """Returns an MCP server's setting with `${NAME}`, `${NAME:-DEFAULT}` and `${env:NAME}` filled in, as
+    hosts do from their own environment.
+    """
     reference = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
     return re.sub(reference, lambda match: around.inherited(match[1]) or match[2] or match[0], value)

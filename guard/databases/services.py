@@ -69,6 +69,9 @@ class Service:
         self._variables_read: dict[str, str | None] = {}
 
     def first_state(self, usual: ShellState) -> ShellState:
+        """Returns the `usual` first state of a shell, in the service's working folder and with the variables
+        of `-e`.
+        """
         state = usual.with_cwds((self.folder,))
         for name, value in self._given.items():
             state = state.with_variable(name, scalar(value, flags=EXPORTED))
@@ -82,6 +85,11 @@ class Service:
             site.inspector = self.disk.inspector_from(site.inspector)
 
     def variable(self, name: str, *, is_premise: bool) -> str | None:
+        """Returns the value that the service's files give a variable, or None. One that is not known raises
+        `UnclearError`.
+
+        With `is_premise`, it is remembered, so that the running container can be checked for the same value.
+        """
         if self._variables is None:
             raise UnclearError
         value = known(self._variables[name]) if name in self._variables else None
@@ -102,6 +110,9 @@ class Service:
         return [self._from_outside(each) for each in find(InService(call, self))]
 
     def _from_outside(self, found: Found) -> OnServer:
+        """Returns a database that was found inside the service, with an address by which this machine reaches
+        it through Compose.
+        """
         if not isinstance(found, OnServer):
             raise UnclearError
         address, name = found.address, self.start.service
@@ -118,7 +129,10 @@ class Service:
 
 
 class InService(Surroundings):
-    """Paths are the container's. Only the files that are mounted from this machine can be read."""
+    """These are the surroundings of a program in a Compose service.
+
+    Paths are the container's. Only the files that are mounted from this machine can be read.
+    """
 
     __slots__ = ("_service", "_is_for_login")
 
@@ -133,6 +147,9 @@ class InService(Surroundings):
         self._load_for_wrappers()
 
     def text(self, path: str, folder: str = "") -> str | None:
+        """Returns the text of a container's file, or None if it is missing. One that is not mounted, or may
+        have changed, raises `UnclearError`.
+        """
         place = self.path(path, folder)
         source = self._service.disk.source_of(place)
         # The image's own copy of a file may be of any age.
@@ -141,7 +158,7 @@ class InService(Surroundings):
         return self._service.project.host.text(source)
 
     def _may_have_changed(self, place: str) -> bool:
-        """Says whether the command has changed the file from within the container."""
+        """Tells whether the command has changed the file from within the container."""
         paths = [
             change.path
             for change in self.call.analysis.changes.values()
@@ -150,30 +167,43 @@ class InService(Surroundings):
         return any(not is_exact(path) or POSIX.is_within(place, path) for path in paths)
 
     def folders_upward(self, start: str = "") -> list[str]:
+        """Returns a container's folder and those above it, up to the one at which it is mounted."""
         folders = [start or self.folder]
         while folders[-1] != "/" and folders[-1] not in self._service.disk.mounts:
             folders.append(posixpath.dirname(folders[-1]))
         return folders
 
     def login(self, name: str) -> str:
+        """Returns a variable for the login, such as a password, which the running container need not agree
+        on.
+        """
         self._is_for_login = True
         value = super().login(name)
         self._is_for_login = False
         return value
 
     def inherited(self, name: str) -> str | None:
+        """Returns the value that the service itself has for a variable, or None if it has none or the command
+        exports its own.
+        """
         variable = self.call.state.variable(name)
         if variable is not FROM_ENVIRONMENT and EXPORTED in variable.flags:
             return None
         return self._service.variable(name, is_premise=not self._is_for_login)
 
     def _set_by_command(self, name: str, values: tuple[str, ...]) -> str | None:
-        """A variable in the value may be this machine's or the container's."""
+        """Returns the value that the command gives a variable, and raises `UnclearError` unless it is plain
+        text.
+
+        A variable in the value may be this machine's or the container's, so it is not filled in.
+        """
         return known(values[0] if len(values) == 1 else UNKNOWN)
 
 
 def service_of(start: ServiceStart) -> Service | None:
-    """Returns None unless the Compose files tell the working folder, and mount something of this machine."""
+    """Returns the Compose service that a command enters, or None unless its files tell the working folder and
+    mount something of this machine.
+    """
     if not start.compose_words() or any(name not in _UNDERSTOOD for name, _ in start.arguments.options):
         return None
     if any(re.fullmatch(r"[\d.:]+(?:/\w+)?", name) for name in start.arguments.values("-p")):

@@ -28,7 +28,10 @@ _COMMENTS = {
 
 
 class SourceFiles:
-    """Paths are absolute and have slashes. A file that is missing, or past a limit, reads as empty."""
+    """This reads a project's files as they will be when the call runs, up to a limit on their total size.
+
+    Paths are absolute and have slashes. A file that is missing, or past a limit, reads as empty.
+    """
 
     def __init__(self, call: ProgramCall, disk: Disk) -> None:
         self.call = call
@@ -45,6 +48,9 @@ class SourceFiles:
         ]
 
     def text(self, path: str) -> str:
+        """Returns a file's text, which is read only once. It is empty if the file is missing, or if too much
+        has been read.
+        """
         if path not in self._texts:
             self._texts[path] = self._read(path) if self._read_left > 0 else ""
             self._read_left -= len(self._texts[path])
@@ -61,6 +67,9 @@ class SourceFiles:
         return self._code[path]
 
     def tree(self, path: str) -> ast.Module:
+        """Returns a Python file's syntax tree. It is empty if the file is not valid, or if too much has been
+        parsed.
+        """
         text = self.text(path)
         self._characters_left -= len(text)
         body = ParsedPython(text, dedent=False).body if self._characters_left > 0 else None
@@ -84,9 +93,13 @@ class SourceFiles:
         return folders
 
     def place(self, path: str, line: int) -> str:
+        """Returns a line of a file as messages name it, such as `tests/conftest.py:12`."""
         return f"{self.call.analysis.site.name_of(path)}:{line}"
 
     def _read(self, path: str) -> str:
+        """Returns a file's text as the command has left it by the time of the call, or empty text if there is
+        no such file.
+        """
         if not self.call.state.files:
             return self.disk.text_of(self.disk.real(path)) or ""
         if all(kind != FILE for kind, _ in self.call.entries(path)):
@@ -100,11 +113,15 @@ class SourceFiles:
 
 
 def joined(folder: str, name: str) -> str:
+    """Returns the normalised path of `name` within a folder. A name with a Windows drive is
+    absolute already.
+    """
     is_absolute = name[1:3] == ":/"
     return posixpath.normpath(name if is_absolute else posixpath.join(folder, name))
 
 
 def line_at(text: str, offset: int) -> int:
+    """Returns the number, from 1, of the line in which an offset lies."""
     return text.count("\n", 0, offset) + 1
 
 
@@ -119,4 +136,7 @@ def block_end(code: str, start: int) -> int:
 
 
 def _blanked(match: re.Match[str]) -> str:
+    """Returns spaces for a match that is a comment, which its first group has, and any other match
+    as it is.
+    """
     return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]

@@ -58,7 +58,11 @@ def follow(connection: Connection, text: str, engine: str) -> None:
 
 
 def _written_by(words: list[Word], text: str, engine: str) -> list[str]:
-    """Returns the names of databases. Empty text stands for the connection's own."""
+    """Returns the names of the databases that one writing SQL statement changes.
+
+    Empty text stands for the connection's own. The list is empty for a change to the server itself, such as
+    to a role.
+    """
     verb, *rest = [word for word in words if word not in _FILLERS]
     kinds = ("DATABASE", "SCHEMA") if engine == MYSQL else ("DATABASE",)
     if verb in ("CREATE", "DROP", "ALTER") and rest:
@@ -84,7 +88,11 @@ def _written_by(words: list[Word], text: str, engine: str) -> list[str]:
 
 
 def _name_of(words: list[Word], text: str, engine: str) -> str:
-    """PostgreSQL folds a name to small letters unless it is quoted. A variable of psql's is not known."""
+    """Returns the database's name that the `words` start with, or the mark for unknown text, as for a
+    variable of psql's.
+
+    PostgreSQL folds a name to small letters unless it is quoted in the `text`.
+    """
     name = words[0].text if words else ""
     if not re.fullmatch(r"\w[\w.-]*", name) or re.search(rf"{re.escape(name)}[^\x00-\x7f]", text):
         return UNKNOWN

@@ -1,4 +1,4 @@
-"""The variables and the files that a program finds when it starts."""
+"""Works out the variables and the files that a program finds when it starts."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ _BUNS_FILES = (".env", ".env.development", ".env.local")
 
 
 class Surroundings:
-    """A reader adds the env files that its tool loads, and then asks for variables.
+    """The surroundings are the variables, the working folder and the files that one call's program finds.
 
-    Whatever cannot be told raises `UnclearError`.
+    A framework's finder adds the env files that its tool loads, and then asks for variables. Whatever cannot
+    be told raises `UnclearError`.
     """
 
     __slots__ = ("call", "folder", "forced", "_files", "_doubtful", "_is_supplied")
@@ -61,6 +62,9 @@ class Surroundings:
         return other
 
     def path(self, path: str, folder: str = "") -> str:
+        """Returns an absolute, normalised path, starting from `folder` or the working folder. One that is not
+        known raises `UnclearError`.
+        """
         paths = self.call.analysis.site.paths
         place = paths.normalise(paths.absolute(path, folder or self.folder))
         if not is_known(place):
@@ -68,7 +72,9 @@ class Surroundings:
         return place
 
     def text(self, path: str, folder: str = "") -> str | None:
-        """Returns None for a file that is not there. One that the command itself changes is not known."""
+        """Returns a file's text, or None if it is not there. One that the command itself changes raises
+        `UnclearError`.
+        """
         site, place = self.call.analysis.site, self.path(path, folder)
         if site.disk is None or "\0" in place:
             raise UnclearError
@@ -78,7 +84,9 @@ class Surroundings:
         return site.disk.text_of(place)
 
     def first_file(self, *paths: str) -> tuple[str, str]:
-        """Returns the absolute path and the text of the first that is there."""
+        """Returns the absolute path and the text of the first of the files that is there, or raises
+        `UnclearError`.
+        """
         for path in paths:
             if (text := self.text(path)) is not None:
                 return self.path(path), text
@@ -125,7 +133,9 @@ class Surroundings:
         return value
 
     def login(self, name: str) -> str:
-        """Returns a variable that does not choose the database, and so may be unknown."""
+        """Returns a variable such as a password, or empty text. It does not choose the database, and so may
+        be unknown.
+        """
         try:
             return self.get(name) or ""
         except UnclearError:
@@ -154,6 +164,7 @@ class Surroundings:
         return value
 
     def _variables_at(self, path: str) -> dict[str, str]:
+        """Returns the variables that an env file sets, which are none if it is missing."""
         text = self.text(path)
         if text is None:
             return {}
@@ -162,7 +173,11 @@ class Surroundings:
         return variables_in(text)
 
     def _set_by_command(self, name: str, values: tuple[str, ...]) -> str | None:
-        """In `DATABASE_URL=$TEST_URL tool`, the value is that of a variable from outside."""
+        """Returns the one value, of the possible `values`, that the command gives a variable, or raises
+        `UnclearError`.
+
+        In `DATABASE_URL=$TEST_URL tool`, the value is that of a variable from outside.
+        """
         source, start, end = self.call.origin.command.span
         copied = re.search(rf'\b{re.escape(name)}=("?)\$\{{?(\w+)\}}?\1\s', source.text[start:end])
         if (
@@ -174,6 +189,7 @@ class Surroundings:
         return known(values[0] if len(values) == 1 else UNKNOWN)
 
     def _expanded(self, value: str, depth: int) -> str:
+        """Returns an env file's value with its references to other variables filled in."""
         if depth > _MAX_REFERENCES or value.startswith("encrypted:"):
             raise UnclearError
 
@@ -185,6 +201,9 @@ class Surroundings:
         return re.sub(_REFERENCE, replacement, value)
 
     def _load_for_wrappers(self) -> None:
+        """Loads the env files of the programs that the call is started through, such as dotenv, pipenv or
+        just.
+        """
         source, start, end = way_to(self.call.origin.command.span)[0]
         typed = source.text[start:end]
         self._is_supplied = bool(re.search(_UNFOLLOWED, source.text[:end]))
@@ -202,7 +221,11 @@ class Surroundings:
                 self._load_for(program, words, folder)
 
     def _load_for(self, program: str, words: list[str], folder: str) -> None:
-        """`words` are the wrapper's options, each as `NAME=VALUE`."""
+        """Loads the env files of one wrapper, which ran in `folder`. After one that is not understood, no
+        variable is known.
+
+        `words` are the wrapper's options, each as `NAME=VALUE`.
+        """
         options = [word.partition("=")[::2] for word in words]
         names = {name for name, _ in options}
         files = [value for name, value in options if name in ("-e", "-f", "--file", "--env-file")]
@@ -236,7 +259,10 @@ class Surroundings:
             self._is_supplied = True
 
     def _is_plain_dotenvx(self, options: set[str], files: list[str], folder: str) -> bool:
-        """Its `-e` sets a variable, and a private key's name or a convention chooses the file."""
+        """Tells whether dotenvx loads just the `files` that it is given, or `.env`.
+
+        Its `-e` sets a variable, and a private key's name or a convention chooses another file.
+        """
         names = [*self.call.analysis.site.environment, *tables.flatten(self.call.state.variables)]
         is_steered = any(name.startswith("DOTENV_") and not name.endswith("QUIET") for name in names)
         has_list = any("," in file for file in files)
@@ -245,7 +271,7 @@ class Surroundings:
 
 
 def surroundings_of(call: ProgramCall) -> Surroundings:
-    """Returns those of the Compose service that the call runs in, if it does."""
+    """Returns a call's surroundings: those of the Compose service that it runs in, or else this machine's."""
     machine = call.analysis.machine
     if machine is None or machine.service is None:
         return Surroundings(call)
@@ -255,7 +281,9 @@ def surroundings_of(call: ProgramCall) -> Surroundings:
 
 
 def known(value: str) -> str:
-    """Returns a word of the command as the program gets it, if all of it is known."""
+    """Returns a word of the command as the program gets it, and raises `UnclearError` unless all of it is
+    known.
+    """
     value = as_typed(value)
     if not is_known(value):
         raise UnclearError

@@ -52,7 +52,10 @@ def fields_of_conninfo(text: str) -> dict[str, str]:
 
 
 def from_fields(engine: str, fields: dict[str, str]) -> OnServer:
-    """A service's settings are in a file that is not read, so it names no database."""
+    """Returns the database for connection fields under libpq's names.
+
+    A libpq service raises `UnclearError`, since its settings are in a file that is not read.
+    """
     if fields.get("service"):
         raise UnclearError
     host = fields.get("hostaddr") or fields.get("host")

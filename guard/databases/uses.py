@@ -1,4 +1,4 @@
-"""What the analysis tells checkpoints of the database servers that a call writes to."""
+"""Defines what the analysis tells checkpoints of the database servers that a call writes to."""
 
 from __future__ import annotations
 
@@ -27,12 +27,14 @@ class Address(NamedTuple):
 
     @property
     def has_domain(self) -> bool:
-        """Whether the host is spelled as one beyond a container's own network, such as `db.example.com`."""
+        """Tells whether the host is spelled as one beyond a container's own network, such as
+        `db.example.com`.
+        """
         return "." in self.host and not self.host.startswith(("/", "127.", "0."))
 
     @property
     def label(self) -> str:
-        """The database as messages name it, such as `shop at localhost:5432`."""
+        """Returns the database as messages name it, such as `shop at localhost:5432`."""
         if self.container and not self.has_domain:
             return f"{self.name} at {self.container[-1]}"
         port = f":{self.port}" if self.port else ""
@@ -40,7 +42,10 @@ class Address(NamedTuple):
 
 
 class Premises(NamedTuple):
-    """An address from Compose files is right only if the running container agrees with its premises."""
+    """Premises are what the Compose files said of a service while its database was looked up.
+
+    The address is right only if the running container agrees with them.
+    """
 
     service: str
     # Each variable that was read, with None for one that is not set. These stay in memory only.
@@ -57,7 +62,7 @@ class Premises(NamedTuple):
 
 
 class DatabaseUse(NamedTuple):
-    """A call writes to this database, by the program at `line` and `column` of its command."""
+    """A use says that a call writes to a database, by the program at `line` and `column` of its command."""
 
     address: Address
     # This stays in memory. It goes in no record, message or argument list.

@@ -26,7 +26,9 @@ _FROM_OUTSIDE = f"[{INHERITED}{NEVER_SET}]"
 
 
 def filled_arguments(around: Surroundings) -> list[str]:
-    """Returns the call's arguments. One that cannot be filled in keeps its marks."""
+    """Returns the call's arguments, with the environment's variables filled in. One that cannot be filled in
+    keeps its marks.
+    """
     call = around.call
     args, origin = list(call.args), call.origin
     if around.is_in_service:
@@ -45,6 +47,11 @@ def filled_arguments(around: Surroundings) -> list[str]:
 
 
 def _filled(around: Surroundings, value: str, typed: str) -> str:
+    """Returns one argument with the environment's variables filled in, or raises `UnclearError`.
+
+    `value` is the argument as the analysis has it, with a mark for each such variable, and `typed` is its
+    source text.
+    """
     if picked := re.fullmatch(_PICKED_FROM_A_FILE, typed):
         return _picked(around, picked)
     if re.search(r"[$`]", re.sub(_VARIABLE, "", typed)):

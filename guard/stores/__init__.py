@@ -1,1 +1,3 @@
-"""What statements for a database write or destroy. `session` feeds them to the module of their language."""
+"""Tells what statements for a database write or destroy. `session` feeds them to the module of their
+language.
+"""

@@ -1,4 +1,4 @@
-"""The code that a framework's console runs, with the project's models loaded."""
+"""Reads the code that a framework's console runs, with the project's models loaded."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ _MAX_STORED = 200_000
 
 
 def run(session: Session, text: str) -> None:
+    """Analyses code that is given to a framework's console: as a program, and for what it does to the
+    database.
+    """
     _note_writes(session, text)
     if session.language == "elixir":
         # It has no interpreter here.
@@ -29,7 +32,7 @@ def run(session: Session, text: str) -> None:
 
 
 def run_stored(session: Session, text: str) -> None:
-    """Of a file on the disk, only what it does to the database is read."""
+    """Analyses a file on the disk that a console runs. Only what it does to the database is read."""
     call, origin = session.call, session.call.origin
     _note_writes(session, text)
     if len(text) <= _MAX_STORED and not is_database_file(session.database):
@@ -39,7 +42,9 @@ def run_stored(session: Session, text: str) -> None:
 
 
 def _note_writes(session: Session, text: str) -> None:
-    """A write that loses nothing is still a reason to save the database."""
+    """Has the console's database saved if its code may write, or runs code that is out of view, even where
+    nothing is lost.
+    """
     call, connection = session.call, session.connection
     if connection is None:
         return

@@ -1,4 +1,4 @@
-"""Neo4j's Cypher."""
+"""Tells what statements in Neo4j's Cypher write or destroy."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _ITERATION = (
 
 
 def run(session: Session, text: str) -> None:
+    """Records on the session each Cypher statement that writes, drops a database or deletes."""
     text = re.sub(_ITERATION, r" \2 \4 ", text)
     for statement in re.sub(_STRING_OR_COMMENT, " ", text).upper().split(";"):
         if re.search(r"(?<![.:])\b(?:CREATE|MERGE|SET|REMOVE|DELETE|DROP)\s", statement):

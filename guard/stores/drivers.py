@@ -1,4 +1,4 @@
-"""What inline code and scripts hand to a database's driver.
+"""Reads what inline code and scripts hand to a database's driver.
 
 The connection is seldom followed, so this goes by the name of the method and by what the code mentions.
 """
@@ -45,7 +45,11 @@ _ADVICE = "Dump the database first."
 
 
 def send(process: InlineProcess, method: str, arguments: Items) -> None:
-    """`method` is in small letters, with no underscore or dollar sign."""
+    """Records the writes and losses of a call such as `cursor.execute(SQL)` or `redis.flushall()` in some
+    code.
+
+    `method` is in small letters, with no underscore or dollar sign.
+    """
     code = process.source.text
     given = [] if method in _WIPES else texts(arguments.get(0))
     statements = [text for text in given if re.match(_START, text) and re.search(_STATEMENT, text)]
@@ -81,6 +85,7 @@ def send(process: InlineProcess, method: str, arguments: Items) -> None:
 
 
 def offer_to_orm(process: InlineProcess, language: str) -> None:
+    """Records what the ORM's calls in some code destroy, unless its only database is a file."""
     from guard.stores.orm import find_losses
 
     if not _has_only_a_file(process.source.text):
@@ -88,14 +93,19 @@ def offer_to_orm(process: InlineProcess, language: str) -> None:
 
 
 def _has_only_a_file(code: str) -> bool:
+    """Tells whether the code mentions SQLite or DuckDB, and no database server."""
     return bool(re.search(_FILE_DATABASES, code)) and not re.search(_SERVERS, code)
 
 
 def _dialect_of(code: str) -> str:
+    """Returns the dialect of SQL for the server that the code mentions, or else `sql`."""
     return next((dialect for name, dialect in _DIALECTS.items() if name in code), "sql")
 
 
 def _session_of(process: InlineProcess) -> Session:
+    """Returns a session for the statements that some code sends: to the one URL in it, or else to its
+    console's database.
+    """
     code, console = process.source.text, process.session
     addresses = set(map(without_secrets, re.findall(_ADDRESS, code)))
     database = addresses.pop() if len(addresses) == 1 else ""
@@ -108,6 +118,11 @@ def _session_of(process: InlineProcess) -> Session:
 
 
 def _connection_of(process: InlineProcess) -> Connection | None:
+    """Returns a connection that can look up the database of some code: its console's, its modules' or its
+    own.
+
+    It returns None for Redis and MongoDB, and for a console's code that connects elsewhere.
+    """
     from guard.databases import code
     from guard.databases.connections import Connection
 

@@ -1,4 +1,6 @@
-"""The mutations that delete, in a request's body. No schema is in view, so this goes by their names."""
+"""Finds the GraphQL mutations that delete, in a request's body. No schema is in view, so this goes by their
+names.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +20,9 @@ _MAX_LENGTH = 100_000
 
 
 def run(session: Session, text: str) -> None:
+    """Records a write on the session if the GraphQL text has a mutation, and a loss for each one that
+    deletes.
+    """
     if re.search(_OPENING, text, re.M):
         session.note_write()
     for name in deleting_mutations(text):
@@ -25,7 +30,9 @@ def run(session: Session, text: str) -> None:
 
 
 def deleting_mutations(text: str) -> list[str]:
-    """`text` is a document, or JSON or code that has one in a string."""
+    """Returns the names of the GraphQL mutations that delete. `text` is a document, or JSON or code that has
+    one in a string.
+    """
     text = re.sub(r"\\+[nrt]", "\n", text)
     text = re.sub(r"(?m)^[ \t]*+#.*", "", re.sub(r'\\+"', '"', text))
     openings = list(re.finditer(_OPENING, text, re.M))[:_MAX_MUTATIONS]
@@ -49,6 +56,7 @@ def _fields(selection: str) -> list[str]:
 
 
 def _deletes(name: str) -> bool:
+    """Tells whether a mutation's name, such as `deleteUser` or `issueDelete`, says that it deletes."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not words:
         return False

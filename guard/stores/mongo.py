@@ -1,4 +1,4 @@
-"""The JavaScript of MongoDB's shell."""
+"""Tells what the JavaScript of MongoDB's shell writes or destroys."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ _WRITING = (
 
 
 def run(session: Session, text: str) -> None:
+    """Records on the session each call in the code of MongoDB's shell that writes, drops, deletes or
+    overwrites.
+    """
     # A string that is one name stays, as a key or as the name of a database.
     code = re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"(?s)^\W([\w$-]+)\W$|.+", r"\1 ", found[0]), text)
     # What is only explained is not done.
@@ -71,6 +74,9 @@ def run(session: Session, text: str) -> None:
 
 
 def _is_of_all(name: str, found: re.Match[str]) -> bool:
+    """Tells whether the MongoDB delete or update `name`, which `_CALLS` has matched, hits every document of a
+    collection.
+    """
     if name in _OF_ONE:
         return False
     if found["method"] and name != "update":
@@ -85,7 +91,9 @@ def _is_of_all(name: str, found: re.Match[str]) -> bool:
 
 
 def _arguments_after(found: re.Match[str]) -> str:
-    """Returns the code up to the bracket that closes the call or the object."""
+    """Returns the code that follows a match of `_CALLS`, up to the bracket that closes the call or the
+    object.
+    """
     start = found.end("method") if found["method"] else found.end()
     rest = found.string[start : start + _MAX_ARGUMENTS].lstrip().removeprefix("(")
     depth = 0

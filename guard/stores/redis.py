@@ -1,4 +1,4 @@
-"""Redis's commands."""
+"""Tells what Redis's commands write or destroy."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _LINES = r"(?im)^[ \t]*(?:\d+[ \t]+)?['\"]?(?:flush|del|unlink|shutdown|cluster|
 
 
 def run(session: Session, text: str) -> None:
-    """Lines of commands, or a Lua script."""
+    """Records on the session what lines of Redis's commands, or a Lua script, write or destroy."""
     if re.search(rf"(?im)^[ \t]*{_WRITING}(?!\S)", text):
         session.note_write()
     for line in re.findall(_LINES, text):
@@ -41,8 +41,11 @@ def run(session: Session, text: str) -> None:
 
 
 def run_words(session: Session, words: list[str]) -> None:
+    """Records on the session what one Redis command, split into words, writes or destroys."""
     # A number before a command repeats it.
-    name, *rest = words[words[0].isdecimal() :] or [""]
+    if words[0].isdecimal():
+        words = words[1:]
+    name, *rest = words or [""]
     name = name.lower()
     if name.startswith(ANYTHING) or re.match(rf"(?i){_WRITING}(?!\S)", " ".join([name, *rest[:1]])):
         session.note_write()
@@ -60,6 +63,8 @@ def run_words(session: Session, words: list[str]) -> None:
 
 
 def _run_script(session: Session, code: str) -> None:
+    """Records on the session what the `redis.call(...)`s of a Lua script write or destroy."""
+
     def calls(names: str) -> bool:
         return bool(re.search(_SCRIPT_CALL.format(f"(?:{names})"), code))
 

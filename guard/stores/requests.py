@@ -1,4 +1,4 @@
-"""What an HTTP request destroys, by its method or by its body."""
+"""Tells what an HTTP request destroys, by its method or by its body."""
 
 from __future__ import annotations
 
@@ -22,7 +22,11 @@ _QUERY_FIELD = r"""\bquery\\?["']?\s*[=:]"""
 def find_losses(
     call: ProgramCall, addresses: list[str], bodies: list[str], *, is_graphql: bool = False
 ) -> None:
-    """`bodies` may be `@FILE` or `NAME=@FILE`, and may have the request's other values among them."""
+    """Records the losses of a request to another machine that deletes by query or sends a deleting GraphQL
+    mutation.
+
+    `bodies` may be `@FILE` or `NAME=@FILE`, and may have the request's other values among them.
+    """
     distant = _distant(call, addresses or [UNKNOWN])
     if not distant:
         return
@@ -46,16 +50,22 @@ def find_losses(
 
 
 def report_delete(call: ProgramCall, addresses: list[str]) -> None:
+    """Records a loss for an HTTP DELETE to each address that is not this machine."""
     for address in _distant(call, addresses):
         call.destroy("sends a DELETE", without_secrets(address), _ADVICE)
 
 
 def _distant(call: ProgramCall, addresses: list[str]) -> list[str]:
-    """On a server, loopback is that server."""
+    """Returns the addresses that are not this machine's own loopback. On a server, loopback is that
+    server.
+    """
     return [each for each in addresses if not is_own_loopback(call, each)]
 
 
 def _with_file(call: ProgramCall, body: str) -> list[str]:
+    """Returns the texts that a request's body may have: the body itself, or the file's for `@FILE` and
+    `NAME=@FILE`.
+    """
     named = re.fullmatch(r"(?:(\w+):?=)?@(.+)", body)
     if not named:
         return [body]
@@ -65,13 +75,18 @@ def _with_file(call: ProgramCall, body: str) -> list[str]:
 
 
 def _is_out_of_view(bodies: list[str]) -> bool:
+    """Tells whether a request's GraphQL document is missing from its bodies, and may be in a part that is not
+    known.
+    """
     if any(re.search(r"\bmutation\b|\bquery\b[\s\w]*[({]|[\"'=]\s*\{\s*\w", body) for body in bodies):
         return False
     return any(mark in body for body in bodies for mark in ANYTHING)
 
 
 def _likely_bodies(call: ProgramCall) -> list[str]:
-    """A body that a program builds is taken to come from the files just read, or from the command's text."""
+    """Returns the texts that a body which a program builds is taken to come from: the files just read, and
+    the command itself.
+    """
     texts = piped_texts(call.analysis)
     if not call.analysis.in_file:
         texts.append(true_span(call.origin.command.span)[0].text)

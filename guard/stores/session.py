@@ -1,4 +1,6 @@
-"""One client's connection to a database, and the statements that reach it."""
+"""Describes one client's session with a database, and hands the statements that reach it to their language's
+module.
+"""
 
 from __future__ import annotations
 
@@ -32,10 +34,10 @@ _MAX_LOSSES = 20
 
 
 class Session:
-    """`database` changes when a statement connects to another.
+    """A session takes the statements that one client sends, and records their writes and losses on its call.
 
-    Unless it `is_outward`, the client is in a mode in which it sends none of the statements. `kind` is the
-    kind of outward act that a write is.
+    `database` changes when a statement connects to another. Unless it `is_outward`, the client is in a mode
+    in which it sends none of the statements. `kind` is the kind of outward act that a write is.
     """
 
     __slots__ = (
@@ -64,7 +66,11 @@ class Session:
         self._counts: dict[tuple[str, bool], int] = {}
 
     def run(self, text: str) -> None:
-        """Statements that are not known are taken to be those of the files that the command has just read."""
+        """Analyses statements in the session's language.
+
+        Those that are not known are taken to be the text of the files that the command has just read, or else
+        to write.
+        """
         is_unknown = any(line.lstrip().startswith(ANYTHING) for line in text.split("\n"))
         piped = piped_texts(self.call.analysis) if is_unknown else []
         if not piped and any(part.lstrip().startswith(ANYTHING) for part in text.split(";")):
@@ -74,20 +80,23 @@ class Session:
             self._run_stored(each)
 
     def _run_stored(self, text: str) -> None:
-        """Runs the text of a file on the disk."""
+        """Analyses the text of a file on the disk as statements, or as a console's code."""
         if self.language in _MODULES:
             self.run(text)
         else:
             function_in("guard.stores", "consoles.run_stored")(self, text)
 
     def run_words(self, words: list[str]) -> None:
-        """One statement, which a shell has split."""
+        """Analyses one statement that a shell has split into words."""
         if self.language == "redis":
             function_in("guard.stores", "redis.run_words")(self, words)
         else:
             self.run(" ".join(words))
 
     def run_file(self, path: str, *, may_be_address: bool = False) -> None:
+        """Analyses the statements in a file, once. One that cannot be read is taken to write, unless the word
+        `may_be_address` instead.
+        """
         call, disk = self.call, self.call.analysis.site.disk
         if path in self._files:
             return
@@ -110,7 +119,12 @@ class Session:
     def lose(
         self, reason: str, *, database: str = "", bounded: bool = False, drops_database: bool = False
     ) -> None:
-        """`database` is for a statement that names another than the session's."""
+        """Records that a statement destroys data, as the phrase `reason` says. A `bounded` loss is of some
+        chosen rows only.
+
+        `database` is for a statement that names another than the session's. A loss in the project's own
+        SQLite file counts as a write to that file.
+        """
         if self.connection is not None and self.connection.changes_only_files(is_loss=True):
             return
         if self.connection is not None and drops_database:
@@ -134,16 +148,20 @@ class Session:
             self.call.reach(self.kind, self._target(self.database), self.connection)
 
     def _target(self, database: str) -> str:
+        """Returns the target that findings name for a database of this server, as `SERVER/DATABASE`."""
         return database if database == self.server else "/".join(filter(None, (self.server, database)))
 
 
 def piped_texts(analysis: Analysis) -> list[str]:
-    """The files that the command has read into a pipe or a variable, since this was last asked."""
+    """Returns the text of the files that the command has read into a pipe or a variable since this was last
+    asked, and forgets them.
+    """
     files, analysis.piped_files = analysis.piped_files, {}
     return [text for disk, path in files for text in _texts_at(disk, path)]
 
 
 def _texts_at(disk: Disk, path: str) -> Iterator[str]:
+    """Yields the text of the file at a path, or of each that matches it as a glob, up to a limit."""
     paths = [path]
     if has_glob(path):
         from glob import iglob

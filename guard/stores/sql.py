@@ -1,4 +1,4 @@
-"""SQL text: its client's own commands, and the statements that are worth a closer look."""
+"""Reads SQL text: its client's own commands, and the statements that are worth a closer look."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ _STATEMENT_AT_LINE_START = (
 
 
 def run(session: Session, text: str) -> None:
+    r"""Records on the session what an SQL script writes or destroys, and follows its client's commands such
+    as `\\i` and `\\c`.
+    """
     text, start = re.sub(_COPIED_ROWS, r"\1", text), 0
     if session.call.captured and (built := re.findall(_BUILT_STATEMENT, text)):
         # These count if another client gets the output.
@@ -71,7 +74,9 @@ def run(session: Session, text: str) -> None:
 
 
 def is_write(text: str, dialect: str) -> bool:
-    """Whether any of the statements changes the database. In a long text, a word for that is enough."""
+    """Tells whether any of the SQL statements changes the database. In a long text, a word for that is
+    enough.
+    """
     if not re.search(_MAY_WRITE, text):
         return False
     if len(text) > _MAX_LEXED_FOR_WRITES:
@@ -82,6 +87,7 @@ def is_write(text: str, dialect: str) -> bool:
 
 
 def _run_statements(session: Session, text: str) -> None:
+    """Records the losses and the writes of SQL text that has none of its client's own commands."""
     _find_losses(session, text)
     writes = is_write(text, session.language)
     if session.connection is not None and re.search(_RECONNECTING, text):
@@ -93,6 +99,9 @@ def _run_statements(session: Session, text: str) -> None:
 
 
 def _find_losses(session: Session, text: str) -> None:
+    """Records what SQL statements destroy, and which database they go on in. Of a very long text, only a part
+    is read.
+    """
     if len(text) > _MAX_LEXED:
         # Those with no WHERE first, since they are the ones that ask.
         found = [each for each in re.findall(_STATEMENT_AT_LINE_START, text) if len(each) < _MAX_LEXED // 2]

@@ -19,7 +19,9 @@ _ROUTINES = frozenset("PROC PROCEDURE TRIGGER FUNCTION".split())
 
 
 def split_batch(words: list[Word]) -> list[list[Word]]:
-    """The body of a routine is all the rest of its batch."""
+    """Returns the statements of a T-SQL batch, each as its words. The body of a routine is all the rest of
+    its batch.
+    """
     statements: list[list[Word]] = [[]]
     depth = open_cases = 0
     for index, word in enumerate(words):
@@ -33,8 +35,11 @@ def split_batch(words: list[Word]) -> list[list[Word]]:
         if depth == 0 and open_cases == 0 and _opens(word, following, statements[-1]):
             statements.append([])
         statements[-1].append(word)
-        depth += (word == "(") - (word == ")")
-        if word == "CASE":
+        if word == "(":
+            depth += 1
+        elif word == ")":
+            depth -= 1
+        elif word == "CASE":
             open_cases += 1
         elif word == "END" and open_cases:
             open_cases -= 1
@@ -42,12 +47,15 @@ def split_batch(words: list[Word]) -> list[list[Word]]:
 
 
 def _is_routine(opening: list[Word]) -> bool:
+    """Tells whether the first words of a CREATE or an ALTER are those of a procedure, a trigger or a
+    function.
+    """
     kind = opening[3:4] if opening[1:2] == ["OR"] else opening[1:2]
     return not _ROUTINES.isdisjoint(kind)
 
 
 def _opens(word: Word, following: str, statement: list[Word]) -> bool:
-    """Whether the word starts another statement than the one that has been read so far."""
+    """Tells whether a word of T-SQL starts another statement than the one that has been read so far."""
     if word not in _OPENERS or not statement or statement[-1] in _CONTINUING:
         return False
     first, previous = statement[0], statement[-1]

@@ -1,4 +1,6 @@
-"""The SQL that other SQL runs: strings, variables that hold them, prepared statements and procedures."""
+"""Finds the SQL that other SQL runs: in strings, variables that hold them, prepared statements and
+procedures.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +19,9 @@ _MAX_TEXT = 20_000
 
 
 class Definitions:
-    """What the statements so far have put in variables, prepared, or made a procedure of."""
+    """This remembers the SQL text that the statements so far have put in variables, prepared, or made a
+    procedure of.
+    """
 
     __slots__ = ("_texts", "_dialect")
 
@@ -42,6 +46,9 @@ class Definitions:
         return []
 
     def _define_procedure(self, words: list[Word]) -> None:
+        """Remembers the body of a CREATE PROCEDURE under the procedure's name. Any other CREATE is
+        ignored.
+        """
         kinds = [index for index, word in enumerate(words[:4]) if word in ("PROC", "PROCEDURE")]
         if not kinds:
             return
@@ -53,6 +60,7 @@ class Definitions:
         self._texts[_last_name(rest)] = body
 
     def _assign(self, words: list[Word]) -> None:
+        """Remembers the text that a SET, a DECLARE or a SELECT puts in each of its `@` variables."""
         for variable in _after(words, "INTO")[:1]:
             self._texts[variable] = self._value_of(words[1 : words.index(variable) - 1])
         starts = [
@@ -71,6 +79,9 @@ class Definitions:
             self._texts[variable] = (earlier + self._value_of(rest[equals + 1 :]))[:_MAX_TEXT]
 
     def _executed(self, words: list[Word]) -> str:
+        """Returns the SQL text that an EXEC, an EXECUTE or a CALL runs, or empty text if that is
+        not known.
+        """
         runners = [index for index, word in enumerate(words[:8]) if word in _RUNNING_PROCEDURES]
         if runners:
             rest = words[runners[0] + 1 :]
@@ -119,10 +130,12 @@ def _strings_run_by(words: list[Word]) -> list[str]:
 
 
 def _after(words: list[Word], keyword: str) -> list[Word]:
+    """Returns the words after the first `keyword`, or none if it is not there."""
     return next((words[index + 1 :] for index, word in enumerate(words) if word == keyword), [])
 
 
 def _before(words: list[Word], keyword: str) -> list[Word]:
+    """Returns the words before the first `keyword`, or all of them if it is not there."""
     return next((words[:index] for index, word in enumerate(words) if word == keyword), words)
 
 

@@ -1,4 +1,4 @@
-"""What SQL statements destroy. It goes by keywords, since no one grammar covers every server's SQL."""
+"""Tells what SQL statements destroy. It goes by keywords, since no one grammar covers every server's SQL."""
 
 from __future__ import annotations
 
@@ -36,13 +36,17 @@ _BEFORE_A_MENTION = frozenset(
 )
 _ONLY_NAMING = frozenset("DENY SHOW COMMENT HELP DESCRIBE".split())
 _STARTS = frozenset("DELETE UPDATE INSERT SELECT DROP TRUNCATE ALTER CREATE END RETURNING ;".split())
+_CHANGE_OF_DEPTH = {"(": 1, ")": -1}
 _MAX_NESTING = 3
 _MAX_TEXTS = 50
 _MAX_CLAUSE = 500
 
 
 class Lost(NamedTuple):
-    """With no `reason`, the statement only goes on in another `database`."""
+    """This is what one statement destroys, as a phrase. A `bounded` loss is of some chosen rows only.
+
+    With no `reason`, the statement only goes on in another `database`.
+    """
 
     reason: str
     database: str = ""
@@ -51,6 +55,11 @@ class Lost(NamedTuple):
 
 
 def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
+    """Returns what the statements in SQL text destroy, with the SQL that they run in turn, but not what is
+    rolled back.
+
+    `nesting` says how deep the text itself lies in other SQL.
+    """
     statements = statements_of(text, dialect)
     definitions = {name for words in statements if (name := _made_by(words, _DEFINITIONS))}
     temporary: set[str] = set()
@@ -72,13 +81,19 @@ def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
 
 
 def _made_by(words: list[Word], kinds: frozenset[str]) -> str:
-    """The name of what the statement makes, if that is of one of these kinds."""
+    """Returns the name, in small letters, of what a CREATE statement makes if that is of one of the `kinds`,
+    or else empty text.
+    """
     places = [index for index, word in enumerate(words[:5]) if word in kinds]
     return _name_at(words, places[0] + 1).lower() if words[0] == "CREATE" and places else ""
 
 
 def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
-    """`definitions` are made anywhere in the text. `temporary` has the temporary tables that exist by now."""
+    """Yields what one SQL statement destroys.
+
+    `definitions` are the views, indexes and the like that are made anywhere in the text. `temporary` has the
+    temporary tables that exist by now. Neither kind is a loss.
+    """
     first = words[0]
     if first in _ONLY_NAMING or (first == "EXPLAIN" and {"ANALYZE", "ANALYSE"}.isdisjoint(words[:4])):
         return
@@ -106,9 +121,9 @@ def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) ->
         if word == "DROP" and is_altering:
             if rest and rest[0] not in _NO_DATA:
                 kind = "partition" if rest[0] == "PARTITION" else "column"
-                yield Lost(
-                    f"drops the {kind} {_name_at(rest, rest[0] == kind.upper())} of {_name_at(words, 1)}"
-                )
+                # The word COLUMN may be left out.
+                name = _name_at(rest, 1 if rest[0] == kind.upper() else 0)
+                yield Lost(f"drops the {kind} {name} of {_name_at(words, 1)}")
         elif word == "DROP" and rest[:1] == ["SERIES"]:
             bounded = _is_bounded(rest)
             yield Lost(f"drops {'some' if bounded else 'all'} series of a measurement", bounded=bounded)
@@ -133,7 +148,9 @@ def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) ->
 
 
 def _replaced(words: list[Word]) -> Iterator[Lost]:
-    """The statements that destroy without saying DROP, DELETE or the like."""
+    """Yields the loss of a statement that destroys without saying DROP, DELETE or the like, such as CREATE OR
+    REPLACE TABLE.
+    """
     if words[:4] == ["CREATE", "OR", "REPLACE", "TABLE"] or words[:2] == ["INSERT", "OVERWRITE"]:
         yield Lost(f"replaces the table {_name_at(words, 2)}")
     elif words[:3] == ["CREATE", "OR", "REPLACE"] and words[3:4] in (["DATABASE"], ["SCHEMA"]):
@@ -153,6 +170,11 @@ def _replaced(words: list[Word]) -> Iterator[Lost]:
 
 
 def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
+    """Yields the loss of a DROP, from the words after it, unless it drops only temporary tables or
+    `definitions` that are made again.
+
+    It takes the tables that it drops out of `temporary`.
+    """
     length = 2 if " ".join(words[:2]) in _LONG_KINDS else 1
     kind, names = " ".join(words[:length]).lower(), _names_at(words, length)
     if kind in ("", "temporary", "temp", "prepare"):
@@ -173,7 +195,9 @@ def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> I
 
 
 def _is_temporary(table: str, temporary: set[str]) -> bool:
-    """T-SQL's temporary tables and table variables show in their names."""
+    """Tells whether a table is one of the `temporary` ones, or is by its name one of T-SQL's temporary tables
+    or table variables.
+    """
     return table.lower() in temporary or table.rpartition(".")[2].startswith(("#", "@"))
 
 
@@ -191,6 +215,7 @@ def _changed_tables(words: list[Word]) -> list[str]:
 
 
 def _name_at(words: list[Word], index: int) -> str:
+    """Returns the name, with its schema, that starts at `index` or after words such as IF EXISTS there."""
     return _names_at(words, index)[0]
 
 
@@ -209,6 +234,7 @@ def _names_at(words: list[Word], index: int) -> list[str]:
 
 
 def _end_of_name(words: list[Word], start: int) -> int:
+    """Returns the index after the dotted name that starts at `start`."""
     end = start + 1
     while end < len(words) and "." in (words[end], words[end - 1]):
         end += 1
@@ -216,10 +242,13 @@ def _end_of_name(words: list[Word], start: int) -> int:
 
 
 def _is_bounded(words: list[Word]) -> bool:
-    """Whether what follows DELETE or UPDATE picks rows."""
-    outer, depth = list[tuple[int, Word]](), 0
+    """Tells whether the words after DELETE or UPDATE limit it to some rows: by a limit, a join, or a WHERE
+    that is not always true.
+    """
+    outer: list[tuple[int, Word]] = []
+    depth = 0
     for index, word in enumerate(words):
-        depth += (word == "(") - (word == ")")
+        depth += _CHANGE_OF_DEPTH.get(word, 0)
         if depth < 0 or (depth == 0 and word in _STARTS and not (word == "END" and "CASE" in words[:index])):
             words = words[:index]
             break
@@ -234,13 +263,17 @@ def _is_bounded(words: list[Word]) -> bool:
 
 
 def _is_a_selection(table: str, opening: list[Word]) -> bool:
-    """Whether the table is the statement's own WITH query, and that picks rows. T-SQL can change those."""
+    """Tells whether the table is the statement's own WITH query, and that picks rows. T-SQL can
+    change those.
+    """
     is_own = opening[:1] == ["WITH"] and _name_at(opening, 1) == table
     return is_own and not {"TOP", "WHERE"}.isdisjoint(opening)
 
 
 def _has_narrowing_join(words: list[Word]) -> bool:
-    """An outer join keeps every row, and so does one with no condition."""
+    """Tells whether the words have a join that leaves out rows. An outer join keeps every row, and so does
+    one with no condition.
+    """
     for index, (kind, word) in enumerate(pairwise(words)):
         if word != "JOIN" or kind in ("LEFT", "OUTER", "FULL", "CROSS"):
             continue
@@ -250,6 +283,7 @@ def _has_narrowing_join(words: list[Word]) -> bool:
 
 
 def _is_always_true(condition: list[Word]) -> bool:
+    """Tells whether every row plainly meets the condition of a WHERE, such as `1 = 1` or `id > 0`."""
     alternatives = _split(condition, "OR")
     terms = _split(condition, "AND")
     if len(alternatives) > 1:
@@ -278,10 +312,11 @@ def _is_always_true(condition: list[Word]) -> bool:
 
 
 def _split(words: list[Word], separator: str) -> list[list[Word]]:
+    """Splits words at each `separator` that is outside brackets."""
     parts: list[list[Word]] = [[]]
     depth = 0
     for word in words:
-        depth += (word == "(") - (word == ")")
+        depth += _CHANGE_OF_DEPTH.get(word, 0)
         if word == separator and depth == 0:
             parts.append([])
         else:

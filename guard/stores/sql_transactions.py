@@ -1,4 +1,4 @@
-"""Which SQL statements a ROLLBACK takes back."""
+"""Tells which SQL statements a ROLLBACK takes back."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _RUNNING_OTHERS = frozenset(("CALL", "EXECUTE"))
 
 
 def rolled_back(statements: list[list[Word]], dialect: str) -> set[int]:
-    """Returns the places of the statements that leave nothing behind."""
+    """Returns the indexes of the statements that a ROLLBACK takes back, so that they leave nothing behind."""
     savepoints = {words[-1] for words in statements if words[0] == "SAVE"}
     undone: set[int] = set()
     pending: list[int] = []
@@ -42,7 +42,8 @@ def rolled_back(statements: list[list[Word]], dialect: str) -> set[int]:
             is_open, just_undone = True, []
         elif step == _ROLLBACK:
             undone.update(pending)
-            pending, just_undone, is_open = [], [] if is_manual else pending, False
+            just_undone = [] if is_manual else pending
+            pending, is_open = [], False
         elif step == _COMMIT:
             undone.difference_update(just_undone)
             pending, is_open = [], False
@@ -54,6 +55,9 @@ def rolled_back(statements: list[list[Word]], dialect: str) -> set[int]:
 
 
 def _step_of(words: list[Word], dialect: str, savepoints: set[Word]) -> str:
+    """Returns `_BEGIN`, `_COMMIT` or `_ROLLBACK` if the statement does that to a whole transaction, or else
+    empty text.
+    """
     first, rest = words[0], words[1:]
     if first == "BEGIN":
         is_transaction = rest[0] in _AFTER_BEGIN if rest else dialect != "tsql"
@@ -72,7 +76,9 @@ def _step_of(words: list[Word], dialect: str, savepoints: set[Word]) -> str:
 
 
 def _autocommit_of(words: list[Word]) -> str:
-    """Returns the value that the statement gives that variable, if it gives one."""
+    """Returns the value that a statement gives the session's `autocommit`, in capitals, or empty text if it
+    gives none.
+    """
     if words[0] != "SET" or any(word.lstrip("@") == "GLOBAL" for word in words[:3]):
         return ""
     places = [index for index, word in enumerate(words[:-2]) if word.lstrip("@") == "AUTOCOMMIT"]
@@ -80,6 +86,9 @@ def _autocommit_of(words: list[Word]) -> str:
 
 
 def _commits_by_itself(words: list[Word]) -> bool:
+    """Tells whether MySQL commits, or may commit, the open transaction at this statement, as it does for most
+    changes of the schema.
+    """
     if words[0] in ("CREATE", "DROP") and not {"TEMPORARY", "PREPARE"}.isdisjoint(words[1:4]):
         return False
     if words[0] == "ANALYZE":

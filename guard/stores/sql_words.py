@@ -20,12 +20,16 @@ _ROUTINES = frozenset(("PROCEDURE", "TRIGGER", "FUNCTION", "EVENT"))
 
 
 class Word(str):
-    """In capitals. A string is `'`, and a quoted name starts with `"`, so neither passes for a keyword."""
+    """A word of SQL is in capitals, and `text` has it as it was typed.
+
+    A string is `'`, and a quoted name starts with `"`, so neither passes for a keyword.
+    """
 
     text: str
 
 
 def statements_of(text: str, dialect: str) -> list[list[Word]]:
+    """Splits SQL text of a dialect into its statements, each as a list of words with no comments."""
     text = text.translate(_WITHOUT_MARKS)
     if dialect == "mysql":
         text = _as_standard(text)
@@ -52,7 +56,7 @@ def statements_of(text: str, dialect: str) -> list[list[Word]]:
 
 
 def _as_standard(text: str) -> str:
-    """Rewrites what only MySQL and its client read that way."""
+    """Returns MySQL's text with what only MySQL and its client read that way rewritten as standard SQL."""
     # What is in these comments runs, unless it is for a version that will never come.
     text = re.sub(r"(?s)/\*M?!(?!9{5})\d*(.*?)(?:\*/|\Z)", r" \1 ", text)
     text = re.sub(r"(?i)\bdefiner\s*=\s*\S+", " ", text)
@@ -62,10 +66,12 @@ def _as_standard(text: str) -> str:
 
 
 def _starts_routine(words: list[Word]) -> bool:
+    """Tells whether a statement makes or alters a procedure, a trigger, a function or an event."""
     return words[:1] in (["CREATE"], ["ALTER"]) and not _ROUTINES.isdisjoint(words[1:4])
 
 
 def _words_of(text: str) -> list[Word]:
+    """Splits SQL text into words, and leaves out comments and blanks."""
     words = []
     # The lexer splits a variable or a temporary table with a short name from its sign.
     text = re.sub(r"(?<![\w'])[@#]+(?=\w)", lambda signs: signs[0].translate(_HIDE_SIGNS), text)
@@ -87,6 +93,7 @@ def _words_of(text: str) -> list[Word]:
 
 
 def _word(meaning: str, text: str) -> Word:
+    """Returns a word that compares as `meaning`, and has `text` as what was typed."""
     word = Word(meaning)
     word.text = text.replace(_STAND_IN, UNKNOWN)
     return word

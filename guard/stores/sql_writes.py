@@ -1,4 +1,4 @@
-"""Whether SQL statements change a database at all."""
+"""Tells whether SQL statements change a database at all."""
 
 from __future__ import annotations
 
@@ -16,7 +16,9 @@ _TEMPORARY = frozenset(("TEMP", "TEMPORARY"))
 
 
 def writes(text: str, dialect: str) -> bool:
-    """What is rolled back does not count, and nor does work on a temporary table."""
+    """Tells whether SQL text changes the database. What is rolled back does not count, and nor does work on a
+    temporary table.
+    """
     temporary: set[str] = set()
     statements = statements_of(text, dialect)
     undone = rolled_back(statements, dialect)
@@ -34,6 +36,7 @@ def writes(text: str, dialect: str) -> bool:
 
 
 def is_writing(words: list[Word]) -> bool:
+    """Tells whether one SQL statement may change the database."""
     first = words[0]
     if words[:2] == ["DROP", "PREPARE"] or (first == "RESTORE" and words[1:2] and words[1].endswith("ONLY")):
         return False

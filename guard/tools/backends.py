@@ -20,7 +20,9 @@ _BRIDGED = r"/(?:mcp|sse)/?$"
 
 
 def is_on_this_machine(request: Request, site: Site) -> bool:
-    """Says whether an address is known, and each that is known is a loopback address."""
+    """Tells whether an MCP server keeps its data here: an address is known, and each that is known is a
+    loopback address.
+    """
     addresses = [text for name in _ADDRESSES for text in request.texts(name)]
     addresses = addresses or _configured_addresses(_settings(request, site))
     return bool(addresses) and all(
@@ -29,7 +31,9 @@ def is_on_this_machine(request: Request, site: Site) -> bool:
 
 
 def database_file(request: Request, site: Site) -> str:
-    """Returns the one database that the server is started with, if that is a file in the project."""
+    """Returns the path of the one database file that an MCP server is started with, if that is in the
+    project, or else empty text.
+    """
     if any(map(request.texts, (*_ADDRESSES, *vocabulary.DATABASE_PATHS))):
         return ""
     settings = _settings(request, site)
@@ -49,10 +53,14 @@ def database_file(request: Request, site: Site) -> str:
 
 
 def _settings(request: Request, site: Site) -> list[tuple[str, str]]:
+    """Returns the names and values with which the host starts the request's MCP server, or none if they are
+    not known.
+    """
     return site.server_settings(request.server) if site.server_settings and request.server else []
 
 
 def _configured_addresses(settings: list[tuple[str, str]]) -> list[str]:
+    """Returns the values among an MCP server's settings that are a URL or a host, but for a proxy's."""
     return [
         value
         for name, value in settings

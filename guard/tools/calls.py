@@ -1,4 +1,4 @@
-"""Plays out the entry of a tool for one call."""
+"""Analyses one call of an MCP tool, as the tool's entry describes it."""
 
 from __future__ import annotations
 
@@ -24,9 +24,16 @@ _LOSS_OF_KEY = {"destroys": changes.DESTROY, "irreversible": changes.IRREVERSIBL
 _PLACEHOLDER = r"\{([\w.-]+)\}"
 
 
-def run_tool(call: ProgramCall, request: Request, shell: str, own: Mapping[str, Mapping[str, Any]]) -> None:
-    """`shell` runs a command unless the call names another, and `own` has the user's entries."""
-    entry = users_entry(own, request)
+def run_tool(
+    call: ProgramCall, request: Request, shell: str, users_entries: Mapping[str, Mapping[str, Any]]
+) -> None:
+    """Records on `call` what an MCP tool's request does, by the user's entry for it, the catalog's, or an
+    inferred one.
+
+    A gateway's request is followed to the tools that it calls. `shell` runs a command unless the call names
+    another, and `users_entries` has the user's entries.
+    """
+    entry = users_entry(users_entries, request)
     if entry is None:
         entry = catalog_entry(request)
     if entry is None:
@@ -38,26 +45,34 @@ def run_tool(call: ProgramCall, request: Request, shell: str, own: Mapping[str, 
             call.analysis.descend()
             for inner in passed_on:
                 call.analysis.spend(20)
-                run_tool(ProgramCall(call.analysis, call.origin, call.state, inner.tool), inner, shell, own)
+                run_tool(
+                    ProgramCall(call.analysis, call.origin, call.state, inner.tool),
+                    inner,
+                    shell,
+                    users_entries,
+                )
             call.analysis.depth -= 1
             return
         entry = infer_entry(request, call.analysis.site)
     entry = with_conditions(entry, request)
-    tool_call = _ToolCall(call, request, entry, shell)
+    tool_analysis = _ToolAnalysis(call, request, entry, shell)
     if not entry.get("methods"):
-        tool_call.play()
+        tool_analysis.analyse()
         return
     from guard.inline.process import SERVER_METHODS
     from guard.tools.methods import ServerMethods
 
-    run_inner = partial(run_tool, shell=shell, own=own)
+    run_inner = partial(run_tool, shell=shell, users_entries=users_entries)
     call.analysis.memo[SERVER_METHODS] = ServerMethods(request.server, entry["methods"], run_inner)
-    tool_call.play()
+    tool_analysis.analyse()
     call.analysis.memo.pop(SERVER_METHODS, None)
 
 
-class _ToolCall:
-    """`given` has the role and the name of each argument that the entry describes and the call has."""
+class _ToolAnalysis:
+    """This analyses one request of an MCP tool by its entry.
+
+    `given` has the role and the name of each argument that the entry describes and the request has.
+    """
 
     __slots__ = ("call", "request", "entry", "shell", "given")
 
@@ -67,9 +82,12 @@ class _ToolCall:
         self.entry = entry
         roles = [(role, name) for names, role in entry.get("arguments", {}).items() for name in names.split()]
         self.given = [(role, name) for role, name in roles if request.texts(name)]
-        self.shell = code.language_named(self._first("shell-name")) or shell
+        self.shell = code.language_named(self._text_with_role("shell-name")) or shell
 
-    def play(self) -> None:
+    def analyse(self) -> None:
+        """Records all that the request does: its commands, statements and paths, the secrets that it sends,
+        and its losses.
+        """
         call, entry = self.call, self.entry
         if entry.get("runs_on"):
             self._act_elsewhere()
@@ -94,7 +112,8 @@ class _ToolCall:
             call.mark_opaque()
 
     def _act(self) -> None:
-        if folder := self._first("cwd"):
+        """Analyses the entry's command, and each argument that holds statements, a path or code."""
+        if folder := self._text_with_role("cwd"):
             self.call.enter(self._path(folder))
         if template := self.entry.get("command"):
             code.run_code(self.call, "bash", shlex.join(self._filled(template)))
@@ -110,6 +129,9 @@ class _ToolCall:
                     self._run(role, text)
 
     def _act_elsewhere(self) -> None:
+        """Analyses the request as work on a server or in a container, and records a change of that machine if
+        there is one.
+        """
         from guard.analysis.machines import Machine
         from guard.tools.targets import target_of
 
@@ -125,12 +147,15 @@ class _ToolCall:
             here.reach(changes.SERVICE, name)
 
     def _report_secret_files(self) -> bool:
+        """Records a leak if the request uploads or holds a file with secrets, and tells whether it does."""
         from guard.leaks.contents import may_hold_secret
         from guard.leaks.files import secrets_at
         from guard.leaks.findings import listed
 
         secrets = [name for path in self._uploads() for name in secrets_at(self.call, path)]
-        for name, text in zip(self._all("sent-name"), self._all("sent-text"), strict=False):
+        for name, text in zip(
+            self._values_with_role("sent-name"), self._values_with_role("sent-text"), strict=False
+        ):
             if isinstance(name, str) and isinstance(text, str) and may_hold_secret(name, text):
                 secrets.append(name)
         if secrets:
@@ -139,6 +164,9 @@ class _ToolCall:
         return bool(secrets)
 
     def _report_secret_values(self) -> None:
+        """Records a leak if the text or the files that the request sends have one of the project's secret
+        values.
+        """
         from guard.tools.leaks import sent_texts
 
         request, roles = self.request, {role for role, _ in self.given}
@@ -149,10 +177,14 @@ class _ToolCall:
             report_values(self.call, self._uploads(), texts, [request.server or request.tool])
 
     def _uploads(self) -> list[str]:
-        return [self._path(path) for path in self._all("upload") if isinstance(path, str)]
+        """Returns the paths of this machine's files that the request sends."""
+        return [self._path(path) for path in self._values_with_role("upload") if isinstance(path, str)]
 
     def _commands(self, name: str) -> list[str]:
-        """A list is one command's words, unless the argument's name or the items say that it has several."""
+        """Returns the command lines in the argument `name`.
+
+        A list is one command's words, unless the argument's name or the items say that it has several.
+        """
         texts = self.request.texts(name)
         is_batch = "." in name or name.endswith("commands") or " " in texts[0].strip()
         if len(texts) > 1 and not is_batch:
@@ -165,11 +197,14 @@ class _ToolCall:
         return texts
 
     def _run(self, role: str, text: str) -> None:
+        """Analyses an argument's text as code: in the language of its role, or else the one that the request
+        names or the text shows.
+        """
         if role == "shell":
             code.run_code(self.call, self.shell, text)
         elif role not in ("code", "input"):
             code.run_code(self.call, role, text)
-        elif (named := self._first("language").lower()) in STATEMENTS:
+        elif (named := self._text_with_role("language").lower()) in STATEMENTS:
             self._send(named, [text])
         elif named:
             code.run_code(self.call, named, text)
@@ -179,6 +214,9 @@ class _ToolCall:
             code.run_if_valid(self.call, language or self.shell, text)
 
     def _send(self, language: str, texts: list[str]) -> None:
+        """Analyses the statements that the request sends to a database, in a language such as `sql` or
+        `redis`.
+        """
         from guard.stores.session import Session
         from guard.stores.sql import is_write
         from guard.tools.backends import database_file, is_on_this_machine
@@ -207,6 +245,9 @@ class _ToolCall:
             self.call.mark_opaque()
 
     def _change(self, role: str, path: str) -> None:
+        """Records the write, the new folder, the move or the deletion that an argument's role stands for at a
+        path.
+        """
         call = self.call
         call.mark_opaque()
         if role == "write":
@@ -219,7 +260,9 @@ class _ToolCall:
             call.delete(path, recursive=role != "delete", moved=role == "move")
 
     def _path(self, text: str) -> str:
-        """Servers expand a leading `~`, and some take a `file:` address. Nothing else is special."""
+        """Returns the path that an argument means. Servers expand a leading `~`, and some take a `file:`
+        address. Nothing else is special.
+        """
         site = self.call.analysis.site
         if text.startswith("file://"):
             from urllib.parse import unquote
@@ -229,7 +272,10 @@ class _ToolCall:
         return site.home + text[1:] if f"{site.paths.slashed(text)}/".startswith("~/") else text
 
     def _filled(self, template: str) -> list[str]:
-        """A word with `{NAME}` in it comes once for each value, and so not at all if there is none."""
+        """Returns the words of an entry's command with the request's arguments filled in.
+
+        A word with `{NAME}` in it comes once for each value, and so not at all if there is none.
+        """
         words = []
         for word in template.split():
             if found := re.search(_PLACEHOLDER, word):
@@ -239,13 +285,16 @@ class _ToolCall:
                 words.append(word)
         return words
 
-    def _all(self, role: str) -> list[object]:
+    def _values_with_role(self, role: str) -> list[object]:
+        """Returns the values of all the arguments that have a role."""
         return [value for each, name in self.given if each == role for value in self.request.values(name)]
 
-    def _first(self, role: str) -> str:
+    def _text_with_role(self, role: str) -> str:
+        """Returns the first text among the arguments that have a role, or empty text."""
         return self.request.text(*[name for each, name in self.given if each == role])
 
     def _target(self) -> str:
+        """Returns the name by which findings refer to what the request acts on."""
         from guard.tools.targets import target_of
 
         return target_of(self.entry, self.request)

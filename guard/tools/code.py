@@ -55,6 +55,9 @@ def language_of(text: str) -> str:
 
 
 def run_code(call: ProgramCall, language: str, text: str) -> None:
+    """Analyses text as a program in the named language. In a language that is not followed, the call is
+    opaque.
+    """
     command = _COMMAND_OF.get(language_named(language))
     if command is None:
         call.mark_opaque()
@@ -65,7 +68,9 @@ def run_code(call: ProgramCall, language: str, text: str) -> None:
 
 
 def run_if_valid(call: ProgramCall, language: str, text: str) -> None:
-    """Follows text that may well be in another language, so that a syntax error is no reason to ask."""
+    """Analyses text as `run_code` does, but takes a syntax error for no reason to ask, since the text may be
+    in another language.
+    """
     found = call.analysis.changes
     before = set(found)
     run_code(call, language, text)
@@ -76,7 +81,9 @@ def run_if_valid(call: ProgramCall, language: str, text: str) -> None:
 
 
 def _run_cell(call: ProgramCall, command: list[str], text: str) -> None:
-    """Python that a tool runs is often a notebook's cell, whose `!` lines go to a shell."""
+    """Analyses Python that a tool runs with `command`. It is often a notebook's cell, whose `!` lines go to a
+    shell.
+    """
     if opening := re.match(_NOTEBOOK_SHELL_CELL, text):
         run_code(call, "bash", text[opening.end() :])
         return
@@ -92,7 +99,9 @@ def _run_cell(call: ProgramCall, command: list[str], text: str) -> None:
 
 
 def _is_plain_python(text: str) -> bool:
-    """In valid Python, a line that starts with `!` or `%` is part of a string or an expression."""
+    """Tells whether the text is valid Python, in which a line that starts with `!` or `%` is part of a string
+    or an expression.
+    """
     import ast
     import warnings
 

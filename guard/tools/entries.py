@@ -22,6 +22,9 @@ _packed: dict[str, list[tuple[list[str], bytes]]] = {}
 
 
 def catalog() -> Built:
+    """Returns the catalog of known MCP tools, which is compiled from catalog.toml when it is first needed,
+    and then cached.
+    """
     here = os.path.dirname(__file__)
     sources = [os.path.join(here, name) for name in ("catalog.toml", "compiler.py", "request.py")]
 
@@ -34,7 +37,10 @@ def catalog() -> Built:
 
 
 def users_entry(servers: Mapping[str, Mapping[str, Any]], request: Request) -> Entry | None:
-    """The user knows their own aliases, so a name has to match whole. One with no `*` comes first."""
+    """Returns the entry for a request among those that the user's settings have for `servers`, or None.
+
+    The user knows their own aliases, so a name has to match whole. One with no `*` comes first.
+    """
     whole = "_".join(request.server_words + request.tool_words)
     matches = []
     for aliases, tools in servers.items():
@@ -53,7 +59,9 @@ def users_entry(servers: Mapping[str, Mapping[str, Any]], request: Request) -> E
 
 
 def catalog_entry(request: Request) -> Entry | None:
-    """A tool is known by a word of its server's alias, or under any alias by its `shape`."""
+    """Returns the catalog's entry for a request, or None. A tool is known by a word of its server's alias, or
+    under any alias by its `shape`.
+    """
     if not _packed:
         _packed.update(catalog().load())
     words = request.tool_words
@@ -73,7 +81,9 @@ def catalog_entry(request: Request) -> Entry | None:
 
 
 def with_conditions(entry: Entry, request: Request) -> Entry:
-    """Lays each `when` that holds over the entry. Any one of its `NAME` or `NAME=PATTERN` is enough."""
+    """Returns the entry with each `when` that holds for the request laid over it. Any one of its `NAME` or
+    `NAME=PATTERN` is enough.
+    """
     result = {key: value for key, value in entry.items() if key != "when"}
     for conditions, overlay in entry.get("when", {}).items():
         if any(_holds(condition, request) for condition in conditions.split()):
@@ -82,6 +92,9 @@ def with_conditions(entry: Entry, request: Request) -> Entry:
 
 
 def _holds(condition: str, request: Request) -> bool:
+    """Tells whether a request meets a condition: `NAME` for an argument that is set, or `NAME=PATTERN` for
+    one that matches.
+    """
     name, equals, pattern = condition.partition("=")
     if not equals:
         return request.is_set(name)
@@ -89,18 +102,26 @@ def _holds(condition: str, request: Request) -> bool:
 
 
 def _pattern(name: str) -> str:
+    """Returns a glob for a name in snake case, with its stars kept."""
     return "*".join(map(plain, name.split("*")))
 
 
 def _names_one_of(alias: str, aliases: list[str]) -> bool:
-    """`GitHub` has two words and `github` one, so both count."""
+    """Tells whether a server's alias, in snake case, has one of the `aliases` in it.
+
+    Up to three words are joined, since `GitHub` has two words and `github` one.
+    """
     words = alias.split("_")
     runs = {"".join(words[start : start + length]) for start in range(len(words)) for length in (1, 2, 3)}
     return any(each.replace("_", "") in runs for each in aliases)
 
 
 def _fits(entry: Entry, request: Request) -> bool:
-    """Another server may have the same alias and the same tool, with other names for the arguments."""
+    """Tells whether the request has one of the arguments that the entry describes, where the entry depends on
+    those.
+
+    Another server may have the same alias and the same tool, with other names for the arguments.
+    """
     if "arguments" not in entry or not entry.keys().isdisjoint(("command", "reads", "outward")):
         return True
     names = [name for each, role in entry["arguments"].items() if role != "cwd" for name in each.split()]
@@ -108,4 +129,5 @@ def _fits(entry: Entry, request: Request) -> bool:
 
 
 def _has_shape(entry: Mapping[str, Any], request: Request) -> bool:
+    """Tells whether the request has every argument that the entry lists under `shape`."""
     return all(plain(name) in request.arguments for name in entry.get("shape", "").split())

@@ -12,6 +12,9 @@ _GATEWAY_WORDS = frozenset(("tool", "tools", "mcp", "batch"))
 
 
 def requests_within(request: Request) -> list[Request]:
+    """Returns the requests that a gateway's tool, such as `call_tool`, passes on to other tools. Any other
+    tool has none.
+    """
     words = request.tool_words
     if vocabulary.RUNNING.isdisjoint(words) and "use" not in words:
         return []
@@ -24,5 +27,6 @@ def requests_within(request: Request) -> list[Request]:
 
 
 def _passed_on(outer: Request, tool: str) -> Request:
+    """Returns the request that a gateway's request, or one item of its batch, makes of the named tool."""
     arguments = next((value for name in _ARGUMENTS for value in outer.values(name)), None)
     return Request(outer.text("server", "server_name") or outer.server, tool, arguments)

@@ -22,7 +22,11 @@ _AMOUNTS = ("amount", "amount_cents", "quantity", "qty", "value", "notional")
 
 
 def harm_of(phrase: Phrase, request: Request, words: frozenset[str]) -> Entry:
-    """`words` are those of the server's alias and of the tool's name."""
+    """Returns the keys of an entry for what a tool destroys or does for good, or none if its name shows no
+    such harm.
+
+    `words` are those of the server's alias and of the tool's name.
+    """
     if _deletes(phrase, request, words):
         entry: Entry = {"destroys": "deletes data that no checkpoint holds"}
         # As with SQL and Redis in a shell, taking some chosen rows or keys only warns.
@@ -50,6 +54,9 @@ def harm_of(phrase: Phrase, request: Request, words: frozenset[str]) -> Entry:
 
 
 def _deletes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+    """Tells whether an MCP tool deletes lasting data, going by its verb and its object. `words` are those of
+    its alias and name.
+    """
     is_remade = phrase.thing in ("job", "image", "network") and not words.isdisjoint(_ORCHESTRATORS)
     holds_data = phrase.thing == "container" and not _STORAGE.isdisjoint((*words, *phrase.nouns))
     is_passing = phrase.thing in vocabulary.PASSING and not holds_data
@@ -76,6 +83,7 @@ def _deletes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
 
 
 def _replaces_a_disk(phrase: Phrase, request: Request) -> bool:
+    """Tells whether an MCP tool rebuilds or restores a virtual machine, and so replaces its disk."""
     if phrase.verb not in ("rebuild", "reimage", "reinstall", "restore"):
         return False
     # A development server is rebuilt too, and an instance is restored from the trash, but not from an image.
@@ -85,7 +93,9 @@ def _replaces_a_disk(phrase: Phrase, request: Request) -> bool:
 
 
 def _reaches_a_phone(phrase: Phrase, request: Request) -> bool:
-    """In Twilio's API and its like, to create a message or a call is to send it."""
+    """Tells whether an MCP tool creates a message or a call to a phone number. In Twilio's API and its like,
+    that sends it.
+    """
     if phrase.verb not in vocabulary.MAKING or phrase.thing not in ("message", "sms", "mms", "call"):
         return False
     recipients = [text for name in vocabulary.RECIPIENTS for text in request.texts(name)]
@@ -93,7 +103,9 @@ def _reaches_a_phone(phrase: Phrase, request: Request) -> bool:
 
 
 def _ends_a_subscription(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
-    """One that runs on to the end of its period can still be resumed."""
+    """Tells whether an MCP tool cancels a customer's subscription at once. One that runs on to the end of its
+    period can still be resumed.
+    """
     if (phrase.verb, phrase.thing) != ("cancel", "subscription") or request.is_set("cancel_at_period_end"):
         return False
     is_stripes = request.text("subscription", "subscription_id", "id").startswith("sub_")
@@ -101,6 +113,9 @@ def _ends_a_subscription(phrase: Phrase, request: Request, words: frozenset[str]
 
 
 def _sends_mail(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+    """Tells whether an MCP tool sends mail or a like message to someone, and no mere draft. `words` are those
+    of its alias and name.
+    """
     if phrase.verb not in vocabulary.SENDING or request.is_set("draft") or request.is_set("save_as_draft"):
         return False
     if phrase.verb != "send" and "draft" in phrase.nouns:
@@ -118,6 +133,7 @@ def _sends_mail(phrase: Phrase, request: Request, words: frozenset[str]) -> bool
 
 
 def _moves_money(phrase: Phrase, request: Request) -> bool:
+    """Tells whether an MCP tool pays, refunds, trades or transfers money."""
     verb, thing = phrase.verb, phrase.thing
     has_amount = any(map(request.is_set, _AMOUNTS))
     if verb in ("pay", "refund", "buy", "purchase", "sell"):
@@ -138,6 +154,9 @@ def _moves_money(phrase: Phrase, request: Request) -> bool:
 
 
 def _publishes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+    """Tells whether an MCP tool makes something public, such as a package, a release, a post or a
+    repository.
+    """
     verb, thing = phrase.verb, phrase.thing
     if verb == "publish":
         is_to_a_queue = any(map(request.is_set, ("topic", "channel", "queue", "subject", "exchange")))
@@ -156,6 +175,7 @@ def _publishes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
 
 
 def _deploys(phrase: Phrase, request: Request) -> bool:
+    """Tells whether an MCP tool deploys to what may be a live site, and not to a preview or a staging one."""
     named = {*_environment(request), *phrase.nouns, *phrase.rest}
     is_live = not named.isdisjoint(("prod", "production", "live")) or request.is_set("prod")
     if phrase.verb in ("deploy", "redeploy"):
@@ -168,6 +188,9 @@ def _deploys(phrase: Phrase, request: Request) -> bool:
 
 
 def _is_trial(request: Request) -> bool:
+    """Tells whether the request's arguments name an environment for tests or previews, or switch live mode
+    off.
+    """
     is_named_so = not vocabulary.TRIAL_ENVIRONMENTS.isdisjoint(_environment(request))
     return is_named_so or request.text("livemode") == "false"
 

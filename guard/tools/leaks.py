@@ -22,7 +22,11 @@ _MAX_DEPTH = 20
 
 
 def sent_texts(request: Request, entry: Entry, roles: set[str], site: Site) -> list[str]:
-    """`roles` are those of the arguments that the call has."""
+    """Returns the texts that an MCP tool's request sends to another machine, but for logins and what goes to
+    a store of secrets.
+
+    `roles` are those of the arguments that the request has.
+    """
     words = request.name_words()
     action = request.text(*vocabulary.ACTIONS)
     subjects = words if " " in action else words.union(words_of(action))
@@ -43,6 +47,9 @@ def sent_texts(request: Request, entry: Entry, roles: set[str], site: Site) -> l
 
 
 def _reaches_a_service(request: Request, entry: Entry, roles: set[str], words: frozenset[str]) -> bool:
+    """Tells whether an MCP tool hands its arguments to a service, going by its entry, its arguments' `roles`
+    and the `words` of its name.
+    """
     if not words.isdisjoint(vocabulary.FILE_DATABASES) or not roles.isdisjoint(CODE):
         return False
     has_loss = entry.get("destroys") or entry.get("irreversible")
@@ -70,5 +77,6 @@ def _texts_in(value: object, depth: int) -> Iterator[str]:
 
 
 def _is_login(name: str) -> bool:
+    """Tells whether an argument's name says that it is for logging in, as `api_token` does."""
     words = words_of(name)
     return bool(words) and "." not in name and vocabulary.singular(words[-1]) in vocabulary.LOGIN_NAMES

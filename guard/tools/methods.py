@@ -1,4 +1,4 @@
-"""Plays out the calls that a tool's Python makes to its own server, each as the tool that it stands for."""
+"""Analyses the calls that a tool's Python makes to its own server, each as the tool that it stands for."""
 
 from __future__ import annotations
 
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 class _ComputedRequest(Request):
-    """Its arguments come from the analysis of code, so the marks for their unknown parts have to stay."""
+    """This request's arguments come from the analysis of code, so it keeps the marks for their
+    unknown parts.
+    """
 
     __slots__ = ()
 
@@ -25,7 +27,11 @@ class _ComputedRequest(Request):
 
 
 class ServerMethods:
-    """`methods` is that key of the tool's entry, and `run` plays out a call of one of the server's tools."""
+    """These are the methods through which the Python that an MCP tool runs can call the tools of its own
+    server.
+
+    `methods` is that key of the tool's entry, and `run` analyses a call of one of the server's tools.
+    """
 
     __slots__ = ("server", "methods", "run")
 
@@ -37,7 +43,8 @@ class ServerMethods:
         self.run = run
 
     def offer(self, process: InlineProcess, name: str, arguments: Items) -> bool:
-        """Plays out the function if it is one of the methods, and says whether it is.
+        """Analyses a call of the function `name` as a tool's request if it is one of the methods, and tells
+        whether it is.
 
         The end of its name decides, since an earlier call may have set `sh = s.shell`.
         """
@@ -57,6 +64,7 @@ class ServerMethods:
         return True
 
     def _play(self, call: ProgramCall, request: Request) -> None:
+        """Analyses the request as a call of its own, and carries what it does to files back to `call`."""
         inner = ProgramCall(call.analysis, call.origin, call.state, request.tool)
         self.run(inner, request)
         call.state = call.state.with_files_of(inner.state)

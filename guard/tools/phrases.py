@@ -15,9 +15,10 @@ _JOINED = {"flushall": ["flush", "db"], "flushdb": ["flush", "db"], "sendmail": 
 
 
 class Phrase:
-    """`verb` is empty if the name has none. `nouns` are the object's words, and `thing` is the chief one.
+    """A phrase is the words of a tool's name, read as a verb and its object.
 
-    `rest` is what follows the object, from its preposition on.
+    `verb` is empty if the name has none. `nouns` are the object's words, and `thing` is the chief one. `rest`
+    is what follows the object, from its preposition on.
     """
 
     __slots__ = ("verb", "nouns", "thing", "rest")
@@ -33,6 +34,7 @@ class Phrase:
 
     @property
     def only_reads(self) -> bool:
+        """Tells whether the verb, or with no verb the object, shows that the tool changes nothing."""
         if self.verb == "resolve":
             # A name is looked up, but a thread or a conflict is settled.
             return self.thing in ("id", "name", "url", "symbol", "library", "dns")
@@ -45,7 +47,9 @@ class Phrase:
 
 
 def phrases_of(request: Request) -> list[Phrase]:
-    """A name such as `find_and_delete` has several. An argument such as `action` may supply the verb."""
+    """Returns the phrases in a tool's name. One such as `find_and_delete` has several. An argument such as
+    `action` may supply the verb.
+    """
     words = [part for word in request.tool_words for part in _JOINED.get(word, [word])]
     words = _without_brand(words)
     parts: list[list[str]] = [[]]
@@ -67,7 +71,9 @@ def phrases_of(request: Request) -> list[Phrase]:
 
 
 def _without_brand(words: list[str]) -> list[str]:
-    """Drops all up to a name such as `resend` or `SendGrid`, if a verb comes after that."""
+    """Returns a tool's words without all up to a brand such as `resend` or `SendGrid`, if a verb comes after
+    that.
+    """
     for start, word in enumerate(words):
         for length, name in ((1, word), (2, "".join(words[start : start + 2]))):
             rest = words[start + length :]
@@ -79,6 +85,9 @@ def _without_brand(words: list[str]) -> list[str]:
 
 
 def _chosen_action(request: Request, named: Phrase) -> Phrase | None:
+    """Returns the phrase in an argument such as `action`, for a tool whose own name, `named`, is vague, or
+    else None.
+    """
     if named.only_reads and named.verb:
         # Its `action` is something to look for, as in an audit log.
         return None
@@ -106,16 +115,23 @@ def _chosen_action(request: Request, named: Phrase) -> Phrase | None:
 
 
 def _runs_commands(request: Request, named: Phrase) -> bool:
+    """Tells whether a tool's `command` is a command line, going by its name, and so is not the name of an
+    action.
+    """
     words = request.server_words + request.tool_words
     return named.verb in vocabulary.RUNNING or "command" in words or not vocabulary.SHELLS.isdisjoint(words)
 
 
 def _nouns(words: list[str]) -> list[str]:
+    """Returns the words in the singular, without fillers such as "the" and "all"."""
     return [singular(word) for word in words if singular(word) not in vocabulary.FILLERS]
 
 
 def _verb_at(words: list[str]) -> int | None:
-    """The first verb counts, unless it may be a noun and a surer one follows, as in `post_delete`."""
+    """Returns the index of the verb among the words of a tool's name, or None if it has none.
+
+    The first verb counts, unless it may be a noun and a surer one follows, as in `post_delete`.
+    """
     places = [index for index, word in enumerate(words) if word in vocabulary.VERBS]
     if not places:
         return None

@@ -1,4 +1,4 @@
-"""One call of a tool: its name in words, and its arguments by names that ignore their style."""
+"""Describes one call of a tool: its name in words, and its arguments by names that ignore their style."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 class Request:
-    """`server` is the user's alias for it, and is empty where a host joins that to the tool's name."""
+    """A request is one call of an MCP tool, with its arguments under names in snake case.
+
+    `server` is the user's alias for its server, and is empty where a host joins that to the tool's name.
+    """
 
     __slots__ = ("server", "tool", "server_words", "tool_words", "arguments")
 
@@ -67,7 +70,9 @@ class Request:
         return found
 
     def texts(self, name: str) -> list[str]:
-        """Returns those of its values that are text or numbers, and not empty."""
+        """Returns those of an argument's values that are text, numbers or booleans, as text, and leaves out
+        empty ones.
+        """
         scalars = [value for value in self.values(name) if isinstance(value, str | int | float)]
         return [text for text in map(_as_text, scalars) if text]
 
@@ -76,7 +81,7 @@ class Request:
         return next((text for name in names for text in self.texts(name)), "")
 
     def is_set(self, name: str) -> bool:
-        """Says whether an argument is there, and is neither empty nor false."""
+        """Tells whether an argument is there, and is neither empty nor false."""
         return any(value and str(value).lower() not in _NO for value in self.values(name))
 
     def size(self) -> int:
@@ -87,6 +92,9 @@ class Request:
 
 
 def _by_plain_names(arguments: object) -> dict[str, object]:
+    """Returns a mapping with its keys in snake case and without its null values. Anything but a mapping gives
+    an empty one.
+    """
     if not isinstance(arguments, Mapping):
         return {}
     return {plain(str(name)): value for name, value in arguments.items() if value is not None}
@@ -103,6 +111,7 @@ def spread(value: object) -> list[object]:
 
 
 def _decoded(text: str) -> object:
+    """Returns the value of JSON text, or the text itself if it is not valid."""
     import json
 
     try:
@@ -112,6 +121,7 @@ def _decoded(text: str) -> object:
 
 
 def _as_text(value: str | int | float) -> str:
+    """Returns an argument's value as text, spelled as JSON would, and without the analysis's own marks."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():

@@ -1,4 +1,4 @@
-"""What an argument of a tool can be to the analysis."""
+"""Lists the roles that an argument of a tool can have for the analysis."""
 
 CODE = ("shell", "input", "code", "powershell", "python", "javascript", "ruby", "perl", "php")
 STATEMENTS = ("sql", "mysql", "redis", "mongo", "cypher", "graphql")

@@ -1,4 +1,4 @@
-"""The keys of a tool's entry, in the catalog and in the setting `tools`."""
+"""Checks the keys of a tool's entry, in the catalog and in the setting `tools`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _QUESTIONS = ("command", "destroys", "irreversible", "arguments")
 
 
 def can_ask(tools: dict[str, Any]) -> bool:
-    """Says whether any of a server's valid entries tells of a change, and so may add a question."""
+    """Tells whether any of a server's valid entries tells of a change, and so may add a question."""
     return any(any(map(entry.get, _QUESTIONS)) or can_ask(entry.get("when", {})) for entry in tools.values())
 
 
@@ -38,6 +38,7 @@ def faults(name: str, entries: object) -> Iterator[str]:
 
 
 def _key_faults(where: str, key: str, value: object) -> Iterator[str]:
+    """Yields what is wrong with one key of a tool's entry. `where` is its dotted path, for the messages."""
     if key not in _KEYS:
         yield f"{where}: unknown key{did_you_mean(key, _KEYS)}"
     elif key == "when":
@@ -56,6 +57,9 @@ def _key_faults(where: str, key: str, value: object) -> Iterator[str]:
 
 
 def _role_faults(where: str, roles: object) -> Iterator[str]:
+    """Yields what is wrong with an entry's `arguments`, which must give each a known role. `where` is its
+    dotted path.
+    """
     if not isinstance(roles, dict):
         yield f"{where}: must be an object"
         return

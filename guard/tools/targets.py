@@ -15,14 +15,20 @@ _MAX_LENGTH = 120
 
 
 def target_of(entry: Entry, request: Request) -> str:
-    """Returns the server's alias, and then the values of the entry's `target`, or else of all that name."""
+    """Returns the name of what a request acts on: the server's alias, and then the arguments that the entry's
+    `target` lists, or else all that name something.
+    """
     names = entry["target"].split() if "target" in entry else _naming_arguments(request)
     parts = [_listed(request.texts(name)) for name in names]
     return "/".join(filter(None, (request.server or request.tool, *parts)))
 
 
 def _naming_arguments(request: Request) -> list[str]:
-    """The order is fixed, so that one thing has one target however the call is spelled."""
+    """Returns the request's arguments that name something and are no secret, from the widest thing to the
+    narrowest.
+
+    The order is fixed, so that one thing has one target however the call is spelled.
+    """
     ranked = []
     for name in request.arguments:
         words = [vocabulary.singular(word) for word in name.split("_")]
@@ -34,6 +40,9 @@ def _naming_arguments(request: Request) -> list[str]:
 
 
 def _listed(values: list[str]) -> str:
+    """Returns the first few values, joined by commas and without secrets, with a star for any that are left
+    out.
+    """
     named = [without_secrets(value) for value in values[:_MAX_NAMED] if len(value) <= _MAX_LENGTH]
     if len(named) < len(values):
         # A star keeps the target from being allowed by itself, since it no longer tells all.

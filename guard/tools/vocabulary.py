@@ -1,4 +1,4 @@
-"""The words by which a tool that has no entry is understood. Nouns are in the singular."""
+"""Lists the words by which a tool that has no entry is understood. Nouns are in the singular."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def singular(word: str) -> str:
+    """Returns an English noun in the singular, by the common endings."""
     if word.endswith("ies"):
         return word[:-3] + "y"
     if word.endswith(("ches", "xes", "sses", "shes")) and word != "caches":

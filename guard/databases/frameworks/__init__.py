@@ -18,7 +18,10 @@ _ENVIRONMENT_VARIABLES = {"rails": "RAILS_ENV", "laravel": "APP_ENV", "knex": "N
 
 
 def finder_for(framework: str, environment: str = "", variables: Mapping[str, str] | None = None) -> Finder:
-    """Returns what finds a framework's database in the working folder, with `variables` over all others."""
+    """Returns a function that finds a framework's database in the working folder.
+
+    `environment` is one such as Rails's `test`, and `variables` override all others.
+    """
 
     def find(around: Surroundings) -> list[Found]:
         around.forced.update(variables or {})

@@ -1,4 +1,4 @@
-"""Alembic: alembic.ini has a URL, and env.py makes an engine of that or of another."""
+"""Finds Alembic's database. alembic.ini has a URL, and env.py makes an engine of that or of another."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from guard.programs.options import Arguments
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the databases that Alembic's env.py connects to, or raises `UnclearError`."""
     if len(arguments.values("-c", "--config")) > 1:
         # One of the two is a pyproject.toml from elsewhere.
         raise UnclearError
@@ -43,6 +44,7 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def _location_in_pyproject(around: Surroundings) -> str:
+    """Returns the folder of Alembic's scripts that pyproject.toml names, or raises `UnclearError`."""
     import tomllib
 
     try:

@@ -1,4 +1,4 @@
-"""The migration tools that have no settings but a URL."""
+"""Finds the database of the migration tools that have no settings but a URL."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ _CHOOSING_OPTIONS = ("-e", "--env", "--env-file", "-u", "-D", "--no-dotenv", "--
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that the tool's URL option names, or else DATABASE_URL for a tool that reads it.
+    Any doubt raises `UnclearError`.
+    """
     tool = around.call.name.split()[0]
     url = known(arguments.value("--url", "--database-url", "-database") or "")
     if not url:

@@ -1,4 +1,6 @@
-"""Django: manage.py names a module of settings, and `DATABASES` there has a database for each alias."""
+"""Finds Django's database. manage.py names a module of settings, and `DATABASES` there has a database for
+each alias.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +21,7 @@ _CHOOSING_OPTIONS = "service host hostaddr port dbname database db unix_socket r
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the databases that a Django management command may write to, or raises `UnclearError`."""
     call = around.call
     passed_on = call.args[call.args.index("--") + 1 :] if "--" in call.args else []
     if any(word not in _STATEMENT_OPTIONS for word in passed_on[::2]):
@@ -45,6 +48,7 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def _database(around: Surroundings, settings: object) -> Found:
+    """Returns the database for one alias's entry in Django's `DATABASES`, or raises `UnclearError`."""
     if not isinstance(settings, dict) or UNCLEAR in settings:
         raise UnclearError
     options = settings.get("OPTIONS", {})

@@ -1,4 +1,4 @@
-"""Drizzle Kit: drizzle.config.ts exports a dialect and credentials."""
+"""Finds the database of Drizzle Kit. drizzle.config.ts exports a dialect and credentials."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from guard.programs.options import Arguments
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that Drizzle Kit's `--url` or its settings file names, or raises
+    `UnclearError`.
+    """
     if url := arguments.value("--url"):
         return [at_url(around, known(url))]
     if arguments.has("--dialect", "--host"):

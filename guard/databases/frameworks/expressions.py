@@ -12,7 +12,8 @@ from guard.databases.found import UNCLEAR, UnclearError, text_of
 
 _TOKEN = (
     r"""(?s)//[^\n]*|/\*.*?\*/|\#[^\n]*"""
-    r"""|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`|[\w$]+|\.\.\.|[=!]==?|=>|\|\||&&|\?[?.:]|\S)"""
+    r"""|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`|[\w$]+|\.\.\.|[=!]==?|=>|\|\||&&|\?[?.:]|\S)
+    """
 )
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 _OPENERS = ("(", "[", "{")
@@ -24,11 +25,16 @@ _MAX_LENGTH = 4000
 
 
 def tokens_of(text: str) -> list[str]:
+    """Splits JavaScript or PHP into tokens, and leaves out its comments."""
     return [token for token in re.findall(_TOKEN, text) if token]
 
 
 class Expressions:
-    """A subclass says what the names and calls of its language stand for."""
+    """This evaluates the expressions of a JavaScript or PHP file from its tokens, and runs none of them.
+
+    A subclass says what the names and calls of its language stand for. `joiner` is the operator that joins
+    texts.
+    """
 
     joiner = "+"
 
@@ -38,13 +44,19 @@ class Expressions:
         self._steps = 0
 
     def named(self, name: str) -> Any:
-        """Returns the value of a dotted name."""
+        """Returns the value of a dotted name. A subclass overrides this, since no name is known here."""
         raise UnclearError
 
     def called(self, name: str, args: list[Any]) -> Any:
+        """Returns the result of calling the function with that name. A subclass overrides this, since none is
+        known here.
+        """
         raise UnclearError
 
     def value_at(self, position: int) -> Any:
+        """Returns the value of the expression that starts at a token's position, and leaves the current
+        position as it is.
+        """
         before, self.position = self.position, position
         value = self._item()
         self.position = before
@@ -57,16 +69,23 @@ class Expressions:
         return [start + len(run) for start in starts if self.tokens[start : start + len(run)] == run]
 
     def peek(self, ahead: int = 0) -> str:
+        """Returns the current token, or the one that many `ahead`, and does not move on. Past the end it is
+        empty text.
+        """
         position = self.position + ahead
         return self.tokens[position] if position < len(self.tokens) else ""
 
     def _take(self, *expected: str) -> bool:
+        """Moves past the current token if it is one of those `expected`, and tells whether it was."""
         is_there = self.peek() in expected
         if is_there:
             self.position += 1
         return is_there
 
     def _next(self) -> str:
+        """Returns the current token and moves past it. It raises `UnclearError` at the end, or after too many
+        steps.
+        """
         self._steps += 1
         token = self.peek()
         if not token or self._steps > _MAX_STEPS:
@@ -75,7 +94,9 @@ class Expressions:
         return token
 
     def _item(self) -> Any:
-        """Reads up to the next comma or closing bracket, whatever is there."""
+        """Reads one expression, up to the next comma or closing bracket, and returns its value. One that is
+        not understood is skipped, and is UNCLEAR.
+        """
         start = self.position
         try:
             value = self._choice()
@@ -85,11 +106,17 @@ class Expressions:
             pass
         self.position, depth = start, 0
         while self.peek() and (depth or self.peek() not in _ENDS):
-            depth += (self.peek() in _OPENERS) - (self.peek() in _CLOSERS)
+            if self.peek() in _OPENERS:
+                depth += 1
+            elif self.peek() in _CLOSERS:
+                depth -= 1
             self.position += 1
         return UNCLEAR
 
     def _choice(self) -> Any:
+        """Reads an expression that may choose with `||`, `??`, `?:` or `a ? b : c`, and returns the chosen
+        value.
+        """
         value = self._comparison()
         while self.peek() in ("||", "??", "?:"):
             is_absent = _clear(value) is None if self._next() == "??" else not _clear(value)
@@ -104,6 +131,9 @@ class Expressions:
         return first if _clear(value) else second
 
     def _comparison(self) -> Any:
+        """Reads operands that may be joined into a text and then compared for equality, and returns the
+        value.
+        """
         value = self._operand()
         while self._take(self.joiner):
             value = _joined([value, self._operand()])
@@ -113,6 +143,7 @@ class Expressions:
         return value
 
     def _operand(self) -> Any:
+        """Reads one literal, name, call or bracketed expression, and returns its value."""
         token = self._next()
         value: Any
         if token[0] in "\"'`":
@@ -137,6 +168,9 @@ class Expressions:
         return value
 
     def _reference(self, name: str) -> Any:
+        """Reads the attributes, indexes and arguments that follow a name, and returns the value of
+        the whole.
+        """
         while self.joiner != "." and self.peek() in (".", "?.", "["):
             if self._next() == "[":
                 name += "." + text_of(self._items("]").get(0))
@@ -147,7 +181,9 @@ class Expressions:
         return self.named(name)
 
     def _items(self, closer: str) -> dict[Any, Any]:
-        """Returns an object, an array or arguments. Items with no key are numbered."""
+        """Reads an object, an array or arguments up to the `closer`, and returns them as a dict. Items with
+        no key are numbered.
+        """
         items: dict[Any, Any] = {}
         while not self._take(closer):
             word, start = self.peek(), self.position
@@ -169,6 +205,9 @@ class Expressions:
         return items
 
     def _text(self, token: str) -> Any:
+        """Returns the value of a quoted string or a template, or UNCLEAR if it has escapes or PHP's
+        variables.
+        """
         body = token[1:-1]
         if "\\" in body or (token[0] == '"' and self.joiner == "." and "$" in body):
             return UNCLEAR
@@ -184,12 +223,16 @@ class Expressions:
 
 
 def _clear(value: Any) -> Any:
+    """Returns the value, and raises `UnclearError` if it is UNCLEAR."""
     if value is UNCLEAR:
         raise UnclearError
     return value
 
 
 def _joined(parts: list[Any]) -> Any:
+    """Returns texts and numbers joined into one text, or UNCLEAR if there is any other part, no text, or too
+    long a result.
+    """
     if not all(isinstance(part, str | int) for part in parts) or not any(isinstance(p, str) for p in parts):
         return UNCLEAR
     text = "".join(map(str, parts))
@@ -197,7 +240,9 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def table(value: object) -> dict[Any, Any]:
-    """Returns an object all of whose keys are known."""
+    """Returns the value as a dict. It raises `UnclearError` unless that is an object all of whose keys are
+    known.
+    """
     if not isinstance(value, dict) or UNCLEAR in value:
         raise UnclearError
     return value

@@ -1,4 +1,4 @@
-"""Flask: the database is the one in the application's config when Flask-SQLAlchemy is given it."""
+"""Finds Flask's database, which is the one in the application's config when Flask-SQLAlchemy is given it."""
 
 from __future__ import annotations
 
@@ -19,11 +19,18 @@ _CHOOSING_KEYS = (UNCLEAR, "SQLALCHEMY_BINDS", "SQLALCHEMY_ENGINE_OPTIONS")
 
 
 class _Config(dict[Any, Any]):
-    """It stands for `app.config`."""
+    """This dict stands for a Flask application's `app.config`."""
 
 
 class _FlaskLibraries(Libraries):
+    """This adds Flask to the known libraries, and notes the URL in each config that Flask-SQLAlchemy is
+    given.
+    """
+
     def call(self, name: str, args: list[Any], named: Scope, file: str, *, is_sure: bool) -> Any:
+        """Returns what a library call would. If it hands an application to Flask-SQLAlchemy, the URL goes
+        into `connected`.
+        """
         if name == "flask.Flask":
             return Namespace({"config": _Config()})
         configs = _configs_among([*args, *named.values()])
@@ -40,14 +47,22 @@ class _FlaskLibraries(Libraries):
         return super().call(name, args, named, file, is_sure=is_sure)
 
     def method(self, owner: Any, name: str, args: list[Any], named: Scope) -> Any:
+        """Returns what a method would. Any application's config that it is given is no longer known, since it
+        may change that.
+        """
         for config in _configs_among([*args, *named.values()]):
             forget(config)
         return super().method(owner, name, args, named)
 
 
 class _FlaskReader(Reader):
+    """This reads a Flask application's module, and follows what is put into its config."""
+
     def databases_of_application(self, module: str, name: str) -> list[object]:
-        """Flask calls a factory only if the module has no application."""
+        """Returns the URLs that Flask-SQLAlchemy gets from the application or factory `name` in a module.
+
+        With no `name`, Flask calls a factory only if the module has no application.
+        """
         self.libraries = _FlaskLibraries(self.around)
         names = self.read_module(module)
         if name or not _configs_among(list(names.values())):
@@ -59,6 +74,9 @@ class _FlaskReader(Reader):
         return self.libraries.connected
 
     def _on_dict(self, owner: dict[Any, Any], method: str, args: list[Any], named: Scope) -> Any:
+        """Applies a method to a dict, as the base class does, and also `from_object` and `from_mapping` to a
+        config.
+        """
         if isinstance(owner, _Config) and method == "from_object" and args:
             source = self._object_named(args[0]) if isinstance(args[0], str) else args[0]
             if isinstance(source, Namespace) and not source.reads_environment:
@@ -68,6 +86,9 @@ class _FlaskReader(Reader):
         return super()._on_dict(owner, "update" if is_update else method, args, named)
 
     def _object_named(self, dotted: str) -> object:
+        """Returns the module or the class that a text such as `config.Development` names for
+        `from_object`.
+        """
         if module := self._imported(dotted, self._folders):
             return module
         parent, _, name = dotted.replace(":", ".").rpartition(".")
@@ -76,11 +97,13 @@ class _FlaskReader(Reader):
 
 
 def _configs_among(values: list[Any]) -> list[_Config]:
+    """Returns the config of each Flask application among the values."""
     configs = [value.names.get("config") for value in values if isinstance(value, Namespace)]
     return [config for config in configs if isinstance(config, _Config)]
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the server's database that `flask db` or `flask shell` uses, or raises `UnclearError`."""
     is_stock = re.search(r"extensions\[.migrate.\]", around.text("migrations/env.py") or "")
     if not is_stock and arguments.operands[:1] != ["shell"]:
         raise UnclearError
@@ -104,7 +127,11 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def _load_env_files(around: Surroundings) -> None:
-    """Flask loads the nearest of each, but only where python-dotenv is installed."""
+    """Loads the nearest `.env` and `.flaskenv`, as Flask does.
+
+    Flask needs python-dotenv for that, so this raises `UnclearError` if there is such a file and the project
+    does not list the library.
+    """
     lists = ("requirements.txt", "pyproject.toml", "Pipfile", "uv.lock", "poetry.lock")
     for name in (".env", ".flaskenv"):
         paths = [posixpath.join(folder, name) for folder in around.folders_upward()]

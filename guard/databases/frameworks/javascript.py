@@ -19,7 +19,9 @@ _OTHER_LOADERS = (
 
 
 class Script(Expressions):
-    """A file is read once the env files that it asks for have been loaded."""
+    """This evaluates a file of settings in JavaScript or TypeScript. It first loads the env files that the
+    file asks for.
+    """
 
     def __init__(self, around: Surroundings, path: str, text: str) -> None:
         super().__init__(text)
@@ -32,12 +34,14 @@ class Script(Expressions):
         self._load_env_files()
 
     def exported(self) -> dict[Any, Any]:
+        """Returns the one object that the file exports as its default, or raises `UnclearError`."""
         places = self.places_after("export", "default") + self.places_after("module", ".", "exports", "=")
         if len(places) != 1 or self.places_after("exports", "."):
             raise UnclearError
         return table(self.value_at(places[0]))
 
     def _load_env_files(self) -> None:
+        """Loads the env files that the code loads through dotenv or `process.loadEnvFile`, in its order."""
         if "'dotenv/config'" in self.tokens:
             self._around.load(self._around.get("DOTENV_CONFIG_PATH") or ".env")
         # Node's own loader takes a path, and dotenv an object of options.
@@ -59,6 +63,9 @@ class Script(Expressions):
                 self._around.load(text_of(path), overrides=options.get("override") is True)
 
     def named(self, name: str) -> Any:
+        """Returns the value of a dotted name: a variable of the environment, the file's folder, or one of its
+        constants.
+        """
         if name.startswith("process.env."):
             return self._variable(name.removeprefix("process.env."))
         if name in ("__dirname", "import.meta.dirname"):
@@ -74,6 +81,9 @@ class Script(Expressions):
         return value
 
     def called(self, name: str, args: list[Any]) -> Any:
+        """Returns the result of one of the few functions that settings are made of. Any other raises
+        `UnclearError`.
+        """
         if name in ("defineConfig", "Number", "parseInt", "String") and args:
             return args[0]
         if name == "env" and args and "'prisma/config'" in self.tokens:
@@ -85,6 +95,9 @@ class Script(Expressions):
         raise UnclearError
 
     def _variable(self, name: str) -> str | None:
+        """Returns a variable of the environment, or None. It raises `UnclearError` if only a `.env` that is
+        not seen to be loaded has it.
+        """
         value = self._around.get(name)
         if value is None:
             # A module that is not followed, or `node --require`, may load the env file.
@@ -94,7 +107,7 @@ class Script(Expressions):
         return value
 
     def _is_taken_from_environment(self, name: str) -> bool:
-        """Says whether the file has `const { NAME } = process.env`."""
+        """Tells whether the file has `const { NAME } = process.env`."""
         return bool(
             re.search(
                 rf"\{{(?: \w+ ,)* {re.escape(name)}(?: , \w+)*(?: ,)? \}} = process \. env\b",
@@ -103,14 +116,16 @@ class Script(Expressions):
         )
 
     def _is_mirrored(self, name: str) -> bool:
-        """Says whether the project's `env` module hands a variable on as it is, as that of T3 does."""
+        """Tells whether the project's `env` module hands a variable on as it is, as that of T3 does."""
         if not self.places_after("import", "{", "env", "}"):
             return False
         texts = [self._around.text(f"src/env.{extension}") or "" for extension in EXTENSIONS]
         return any(f"{name}: process.env.{name}," in text for text in texts)
 
     def _definition_of(self, name: str) -> int:
-        """Returns where a constant's value starts, unless the file changes that value later."""
+        """Returns the position of the token at which a constant's value starts. It raises `UnclearError` if
+        the file changes that value later.
+        """
         places = [place for word in ("const", "let", "var") for place in self.places_after(word, name)]
         changes = re.findall(
             rf"(?<!\. )(?<!\S){re.escape(name)} (?:\. \w+ |\[ [^\]]* \] |: [^=;,]* )*= ",

@@ -1,4 +1,4 @@
-"""Knex: the knexfile exports settings, for each environment or for all."""
+"""Finds Knex's database. The knexfile exports settings, for each environment or for all."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _NAMES = ("knexfile.js", "knexfile.mjs", "knexfile.ts", "knexfile.cjs")
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that Knex's `--connection` or its knexfile names, or raises `UnclearError`."""
     if url := arguments.value("--connection"):
         return [at_url(around, known(url))]
     around.folder = around.path(arguments.value("--cwd") or ".")

@@ -1,4 +1,4 @@
-"""Laravel: config/database.php has the connections, mostly by `env()`."""
+"""Finds Laravel's database. config/database.php has the connections, mostly by `env()`."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _FOLDERS = {"database_path": "database/", "base_path": "", "storage_path": "stor
 
 
 class _Config(Expressions):
+    """This evaluates Laravel's config/database.php."""
+
     joiner = "."
 
     def __init__(self, around: Surroundings, text: str) -> None:
@@ -23,6 +25,9 @@ class _Config(Expressions):
         self._around = around
 
     def called(self, name: str, args: list[Any]) -> Any:
+        """Returns the result of Laravel's `env()` or of a helper such as `database_path()`. Any other call
+        raises `UnclearError`.
+        """
         if name == "env" and args:
             value = self._around.get(text_of(args[0]))
             if value is None:
@@ -34,7 +39,10 @@ class _Config(Expressions):
 
 
 def _built_in_config(around: Surroundings) -> str:
-    """Since version 11, a project may leave the file out, and then has the framework's own."""
+    """Returns PHP text like Laravel's own config/database.php, for the driver that DB_CONNECTION names.
+
+    Since version 11, a project may leave the file out, and then has the framework's own.
+    """
     driver = around.get("DB_CONNECTION")
     if driver not in ("mysql", "mariadb", "pgsql") or around.text("artisan") is None:
         raise UnclearError
@@ -48,6 +56,7 @@ def _built_in_config(around: Surroundings) -> str:
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that an `artisan` command uses, or raises `UnclearError`."""
     for word in around.call.origin.texts:
         if word.endswith("/artisan"):
             around.folder = posixpath.dirname(around.path(word))

@@ -1,4 +1,4 @@
-"""Prisma: the URL is in prisma.config.ts, or in the schema's datasource."""
+"""Finds Prisma's database. The URL is in prisma.config.ts, or in the schema's datasource."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _SETTING = r'(?m)^\s*(url|directUrl)\s*=\s*(?:env\(\s*"(\w+)"\s*\)|"([^"]*)")'
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database that a Prisma command uses, or raises `UnclearError`."""
     if url := arguments.value("--url"):
         return [at_url(around, known(url))]
     usual = [

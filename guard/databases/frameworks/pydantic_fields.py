@@ -1,4 +1,6 @@
-"""Where pydantic-settings takes a field from: the environment, then its env files, and last the class."""
+"""Reads a field as pydantic-settings does: from the environment, then from its env files, and last from the
+class.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +22,12 @@ _HOOKS = ("settings_customise_sources", "model_post_init")
 
 
 def settings_class(node: ast.ClassDef, inherited: Scope, own: Scope, keywords: Scope) -> Namespace:
-    """A class's configuration is merged into that of its bases."""
+    """Returns the stand-in for a subclass of `BaseSettings`, with its configuration merged into that of its
+    bases.
+
+    `inherited` and `own` have the names that the bases and its body set, and `keywords` those of its `class`
+    line.
+    """
     config: Scope = {}
     for part in (inherited.get("model_config"), own.get("Config"), own.get("model_config"), keywords):
         if isinstance(part, Namespace):
@@ -37,6 +44,9 @@ def settings_class(node: ast.ClassDef, inherited: Scope, own: Scope, keywords: S
 
 
 def field_of(around: Surroundings, settings: Namespace, name: str) -> Any:
+    """Returns the value that pydantic gives the field `name` of a settings class, or raises
+    `UnclearError`.
+    """
     config, default = settings.names["model_config"], settings.names[name]
     if default is _ALIASED or not config.keys() <= _UNDERSTOOD or _may_be_rewritten(settings, name):
         raise UnclearError
@@ -59,6 +69,7 @@ def field_of(around: Surroundings, settings: Namespace, name: str) -> Any:
 
 
 def _may_be_rewritten(settings: Namespace, name: str) -> bool:
+    """Tells whether a validator or a hook of the pydantic settings class may change the field `name`."""
     if any(hook in settings.names for hook in _HOOKS):
         return True
     for function in [each.node for each in settings.names.values() if isinstance(each, Function)]:

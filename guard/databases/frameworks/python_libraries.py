@@ -1,4 +1,4 @@
-"""What the library calls that settings are usually made of would return."""
+"""Works out what the library calls that Python settings are usually made of would return."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _ON_TEXT = ("lower", "upper", "strip", "rstrip", "replace", "startswith", "endsw
 
 
 class Libraries:
-    """`options` is the `section` of alembic.ini, and `connected` has the URL of each engine that connects."""
+    """This stands in for the libraries that settings call, such as os, dotenv and SQLAlchemy.
+
+    `options` is the `section` of alembic.ini, and `connected` has the URL of each engine that connects.
+    """
 
     def __init__(self, around: Surroundings) -> None:
         self.around = around
@@ -33,18 +36,29 @@ class Libraries:
         self.is_lost = False
 
     def variable(self, name: object) -> str | None:
+        """Returns a variable of the environment, or None. It raises `UnclearError` once variables may have
+        been set unseen.
+        """
         if self.is_lost or not isinstance(name, str):
             raise UnclearError
         return self.around.get(name)
 
     def set_variable(self, name: object, value: object) -> None:
+        """Records that the code sets a variable of the environment. If its name is not known, none is from
+        then on.
+        """
         if isinstance(name, str):
             self.around.forced[name] = value if isinstance(value, str) else None
         else:
             self.is_lost = True
 
     def call(self, name: str, args: list[Any], named: Scope, file: str, *, is_sure: bool) -> Any:
-        """`file` has the call, which may not run at all unless it `is_sure`."""
+        """Returns what the library function with the dotted `name` would return, and records what it does to
+        the environment.
+
+        `file` has the call, which may not run at all unless it `is_sure`. A function that is not known raises
+        `UnclearError`.
+        """
         first = args[0] if args else None
         owner, _, method = name.rpartition(".")
         if name in ("os.getenv", "os.environ.get"):
@@ -79,6 +93,9 @@ class Libraries:
         return self._of_python(name, args, named, file)
 
     def method(self, owner: Any, name: str, args: list[Any], named: Scope) -> Any:
+        """Returns what a method of a path or a text would return. An engine's `connect` is recorded, and like
+        all others raises `UnclearError`.
+        """
         if isinstance(owner, Engine) and name in ("connect", "begin"):
             self.connected.append(owner.url)
         elif isinstance(owner, Path) and name in ("resolve", "absolute", "as_posix", "joinpath"):
@@ -92,6 +109,10 @@ class Libraries:
         raise UnclearError
 
     def _of_python(self, name: str, args: list[Any], named: Scope, file: str) -> Any:
+        """Returns what a built-in or a path function would return.
+
+        Any other function raises `UnclearError`, and the dicts that it is given are no longer known.
+        """
         if name in ("str", "int", "bool", "os.fspath") and len(args) == 1:
             return {"int": int, "bool": bool}.get(name, str)(plain(args[0]))
         if name in ("pathlib.Path", "os.path.join"):
@@ -111,6 +132,7 @@ class Libraries:
         raise UnclearError
 
     def _exists(self, path: str) -> bool:
+        """Tells whether the settings' code would find a file or a folder at the path."""
         if self.around.is_in_service and self.around.text(path) is None and ".env" not in path:
             # It may be a folder.
             raise UnclearError
@@ -118,11 +140,17 @@ class Libraries:
         return self.around.text(path) is not None or bool(disk and self.around.call.is_folder(path))
 
     def _nearest(self, name: str, start: str) -> str:
+        """Returns the path of the file with that name in `start` or the nearest folder above it, or empty
+        text.
+        """
         paths = [self.around.path(name, folder) for folder in self.around.folders_upward(start)]
         return next((path for path in paths if self.around.text(path) is not None), "")
 
     def _load(self, name: str, args: list[Any], named: Scope, file: str, *, is_sure: bool) -> bool:
-        """With no path, django-environ looks beside the file that calls it, and the others above it too."""
+        """Loads the env file of a call such as `load_dotenv` in `file`, and tells whether it is there.
+
+        With no path, django-environ looks beside the file that calls it, and the others above it too.
+        """
         was_lost, self.is_lost = self.is_lost, True
         folder = posixpath.dirname(file)
         path = plain(_argument(args, named, 0, "dotenv_path", "env_file", "path"))
@@ -134,6 +162,9 @@ class Libraries:
         return is_loaded
 
     def _from_environ(self, method: str, args: list[Any], named: Scope) -> Any:
+        """Returns what django-environ's or environs's `env.METHOD(NAME, ...)` would: the variable, or else
+        its default.
+        """
         is_url = method in ("db", "db_url", "dj_db_url")
         name = _argument(args, named, 0, "var") or "DATABASE_URL"
         value: Any = self.variable(name)
@@ -151,7 +182,10 @@ class Libraries:
         return _parsed(value) if is_url else value
 
     def _from_decouple(self, args: list[Any], named: Scope, file: str) -> Any:
-        """It reads the nearest env file for itself, and puts nothing in the environment."""
+        """Returns what python-decouple's `config(NAME, ...)` would in `file`.
+
+        It reads the nearest env file for itself, and puts nothing in the environment.
+        """
         from guard.assignments import variables_in
 
         folder = posixpath.dirname(file)
@@ -170,6 +204,9 @@ class Libraries:
         return value if cast in (None, Outside("str"), Outside("int")) else UNCLEAR
 
     def _of_sqlalchemy(self, method: str, args: list[Any], named: Scope, *, is_sure: bool) -> Any:
+        """Returns what a function of SQLAlchemy or of Alembic's config would, such as an engine with its URL,
+        or else UNCLEAR.
+        """
         extra = named.get("connect_args", {})
         if (
             "creator" in named
@@ -197,18 +234,25 @@ class Libraries:
 
 
 def _argument(args: list[Any], named: Scope, index: int, *names: str) -> Any:
+    """Returns a call's argument that is given at `index` or by one of the `names`, or None."""
     return args[index] if index < len(args) else next((named[name] for name in names if name in named), None)
 
 
 def _parsed(url: object) -> Scope:
-    """A URL replaces each part of the connection that was set before, if it is merged into a dict."""
+    """Returns the entry of Django's `DATABASES` that a library makes of a URL, which is empty for no URL.
+
+    It has a stand-in for each part of the connection, so that it replaces those parts if it is merged into a
+    dict.
+    """
     if plain(url) in (None, ""):
         return {}
     return {URL: url} | dict.fromkeys(("ENGINE", "NAME", "HOST", "PORT", "USER", "PASSWORD"), Outside(URL))
 
 
 def _formatted(template: str, args: list[Any], named: Scope) -> str:
-    """Fills in plain fields only, since `str.format` would follow attributes and pad to any width."""
+    """Returns `template.format(...)` for plain fields only, since `str.format` would follow attributes and
+    pad to any width.
+    """
     from string import Formatter
 
     text, remaining = "", iter(args)

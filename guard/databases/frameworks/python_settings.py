@@ -37,7 +37,10 @@ class _MissingModuleError(Exception):
 
 
 class Reader:
-    """`folders` are those in which modules are looked for, and `argv` is the program's `sys.argv`."""
+    """A reader works out the names that a project's Python modules set, from their syntax trees.
+
+    `folders` are those in which modules are looked for, and `argv` is the program's `sys.argv`.
+    """
 
     def __init__(self, around: Surroundings, folders: list[str], argv: list[str]) -> None:
         self.around = around
@@ -57,15 +60,20 @@ class Reader:
             raise UnclearError from None
 
     def read_module(self, name: str) -> Scope:
+        """Returns the names that the project's module with that dotted name sets, or raises
+        `UnclearError`.
+        """
         files = self._files_of(name, self._folders)
         if not files:
             raise UnclearError
         return [self.read_file(path, name) for path in files][-1]
 
     def call_function(self, function: Function) -> None:
-        """Follows a call with no arguments."""
+        """Follows a call of one of the project's functions, with no arguments, for what it sets and connects
+        to.
+        """
         try:
-            self._enter(function, [], {})
+            self._result_of_function(function, [], {})
         except (_GiveUpError, _MissingModuleError):
             raise UnclearError from None
 
@@ -81,6 +89,7 @@ class Reader:
         return []
 
     def _module_at(self, path: str, name: str) -> Scope:
+        """Returns the names that the file sets as the module `name`. Each file is evaluated only once."""
         if path not in self._modules:
             scope = self._modules[path] = {"__file__": path, "__name__": name}
             if len(self._modules) > _MAX_MODULES:
@@ -95,10 +104,11 @@ class Reader:
         return self._modules[path]
 
     def _run(self, body: list[ast.stmt], scope: Scope) -> bool:
-        """Returns whether the statements have surely ended in a `return`."""
+        """Evaluates statements in `scope`, and tells whether they have ended in a `return`."""
         return any(self._statement(node, scope) for node in body)
 
-    def _perhaps(self, body: list[ast.stmt], scope: Scope) -> None:
+    def _run_perhaps(self, body: list[ast.stmt], scope: Scope) -> None:
+        """Evaluates statements that may or may not run, so that whatever they assign becomes UNCLEAR."""
         was_sure, self._is_sure = self._is_sure, False
         try:
             self._run(body, scope)
@@ -106,6 +116,7 @@ class Reader:
             self._is_sure = was_sure
 
     def _statement(self, node: ast.stmt, scope: Scope) -> bool:
+        """Applies one statement to the names in `scope`, and tells whether it has ended in a `return`."""
         match node:
             case ast.Assign(targets, value):
                 result = self._value(value, scope)
@@ -135,8 +146,8 @@ class Reader:
                 truth = self._truth(test, scope)
                 if truth is not None:
                     return self._run(body if truth else otherwise, scope)
-                self._perhaps(body, scope)
-                self._perhaps(otherwise, scope)
+                self._run_perhaps(body, scope)
+                self._run_perhaps(otherwise, scope)
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
                     self._value(item.context_expr, scope)
@@ -147,28 +158,34 @@ class Reader:
                 return self._try([*body, *otherwise], handlers, scope) | self._run(last, scope)
             case ast.For(target, _, body, otherwise):
                 self._assign(target, UNCLEAR, scope)
-                self._perhaps([*body, *otherwise], scope)
+                self._run_perhaps([*body, *otherwise], scope)
             case ast.While(_, body):
-                self._perhaps(body, scope)
+                self._run_perhaps(body, scope)
             case ast.Match(_, cases):
                 for case in cases:
-                    self._perhaps(case.body, scope)
+                    self._run_perhaps(case.body, scope)
             case ast.Global(names) if "DATABASES" in names:
                 raise _GiveUpError
         return False
 
     def _try(self, body: list[ast.stmt], handlers: list[ast.ExceptHandler], scope: Scope) -> bool:
-        """Only a missing module of the project is known to raise. Libraries are taken to be installed."""
+        """Evaluates a `try` statement's body and handlers, and tells whether they have ended in a `return`.
+
+        Only a missing module of the project is known to raise. Libraries are taken to be installed.
+        """
         try:
             has_returned = self._run(body, scope)
         except _MissingModuleError:
             return bool(handlers) and self._run(handlers[0].body, scope)
         for handler in handlers:
             if not (handler.type and ast.unparse(handler.type) in ("ImportError", "ModuleNotFoundError")):
-                self._perhaps(handler.body, scope)
+                self._run_perhaps(handler.body, scope)
         return has_returned
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        """Gives a value to a name, a dict's key, a variable of the environment or an attribute. In code that
+        may not run, it is UNCLEAR.
+        """
         value = value if self._is_sure else UNCLEAR
         if isinstance(target, ast.Name):
             scope[target.id] = value
@@ -189,6 +206,9 @@ class Reader:
                 owner.names[target.attr] = value
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        """Binds the names of an import in `scope`: to a module of the project or its values, or else to a
+        library's stand-in.
+        """
         if isinstance(node, ast.Import):
             for alias in node.names:
                 name = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -197,7 +217,8 @@ class Reader:
             return
         folders, name = self._folders, node.module or ""
         if node.level:
-            folders = [self.around.path("/".join([".."] * node.level), scope["__file__"])]
+            way_up = "/".join(".." for _ in range(node.level))
+            folders = [self.around.path(way_up, scope["__file__"])]
         module = self._imported(name, folders)
         for alias in node.names:
             if alias.name == "*":
@@ -217,6 +238,9 @@ class Reader:
             scope[alias.asname or alias.name] = value if is_certain else UNCLEAR
 
     def _imported(self, name: str, folders: list[str]) -> Namespace | None:
+        """Returns the project's module with that dotted name, evaluated, or None if the `folders` do not have
+        it.
+        """
         files = self._files_of(name, folders)
         # An application's models are many, and hold no settings.
         if "models" in name.split(".") and files:
@@ -225,7 +249,9 @@ class Reader:
         return Namespace(scopes[-1]) if scopes else None
 
     def _class(self, node: ast.ClassDef, scope: Scope) -> Namespace:
-        names, reads_environment = dict[str, Any](), False
+        """Evaluates a class definition, and returns the names that it sets and inherits."""
+        names: Scope = {}
+        reads_environment = False
         for base in [self._value(each, scope) for each in reversed(node.bases)]:
             if isinstance(base, Namespace):
                 names |= base.names
@@ -241,12 +267,14 @@ class Reader:
         return settings_class(node, names, own, keywords)
 
     def _truth(self, node: ast.expr, scope: Scope) -> bool | None:
+        """Returns whether a condition holds, or None if that is not known."""
         try:
             return bool(plain(self._value(node, scope)))
         except UnclearError:
             return None
 
     def _value(self, node: ast.expr, scope: Scope) -> Any:
+        """Returns the value of an expression, or UNCLEAR if it is not understood or is too long a text."""
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise _GiveUpError
@@ -257,6 +285,10 @@ class Reader:
         return UNCLEAR if isinstance(value, str) and len(value) > _MAX_LENGTH else value
 
     def _expression(self, node: ast.expr, scope: Scope) -> Any:
+        """Returns the value of an expression by its kind, and raises one of `_FAULTS` if it is not
+        understood.
+        """
+
         def known(inner: ast.expr) -> Any:
             return plain(self._value(inner, scope))
 
@@ -304,6 +336,9 @@ class Reader:
         raise UnclearError
 
     def _compare(self, left: Any, comparison: ast.cmpop, right: Any) -> bool:
+        """Returns the result of `in`, `==`, `is` or their negations. Any other comparison raises
+        `UnclearError`.
+        """
         if isinstance(comparison, ast.In | ast.NotIn):
             if right == Outside("sys.modules") and left == "pytest":
                 is_in = "pytest" in self._argv[0]
@@ -317,12 +352,14 @@ class Reader:
         raise UnclearError
 
     def _item(self, owner: Any, key: Any) -> Any:
+        """Returns `owner[key]`, where the owner may be `os.environ`."""
         if owner == _ENVIRON:
             value = self.libraries.variable(key)
             return UNCLEAR if value is None else value
         return plain(owner)[key]
 
     def _attribute(self, owner: Any, name: str) -> Any:
+        """Returns an attribute of a library's stand-in, of a path, or of a module or class of the project."""
         if isinstance(owner, Outside):
             return (
                 list(self._argv) if (owner.name, name) == ("sys", "argv") else Outside(f"{owner.name}.{name}")
@@ -335,10 +372,13 @@ class Reader:
             raise UnclearError
         value = owner.names[name]
         if isinstance(value, Function) and "property" in "".join(map(ast.unparse, value.node.decorator_list)):
-            return self._enter(value, [owner], {})
+            return self._result_of_function(value, [owner], {})
         return field_of(self.around, owner, name) if owner.reads_environment else value
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
+        """Returns the result of a call: of a dict's method, of the project's own function or class, or of a
+        library.
+        """
         args = [self._value(each, scope) for each in node.args]
         named = {each.arg or "**": self._value(each.value, scope) for each in node.keywords}
         if isinstance(node.func, ast.Attribute):
@@ -351,7 +391,7 @@ class Reader:
         else:
             function = self._value(node.func, scope)
         if isinstance(function, Function):
-            return self._enter(function, args, named)
+            return self._result_of_function(function, args, named)
         if isinstance(function, Namespace) and not (args or named or "__init__" in function.names):
             return function
         name = function.name if isinstance(function, Outside) else ""
@@ -360,6 +400,9 @@ class Reader:
         return self.libraries.call(name, args, named, scope["__file__"], is_sure=self._is_sure)
 
     def _on_dict(self, owner: dict[Any, Any], method: str, args: list[Any], named: Scope) -> Any:
+        """Applies a method such as `get` or `update` to a dict, and returns its result. After an unknown one,
+        the dict is not known.
+        """
         if method == "get" and UNCLEAR not in owner:
             return owner.get(plain(args[0]), args[1] if len(args) > 1 else None)
         if method == "copy":
@@ -373,7 +416,10 @@ class Reader:
             forget(owner)
         return UNCLEAR
 
-    def _enter(self, function: Function, args: list[Any], named: Scope) -> Any:
+    def _result_of_function(self, function: Function, args: list[Any], named: Scope) -> Any:
+        """Evaluates the body of one of the project's functions with those arguments, and returns
+        its result.
+        """
         if self._depth >= _MAX_DEPTH:
             raise _GiveUpError
         signature = function.node.args

@@ -1,4 +1,6 @@
-"""The values that Python settings are read into. Texts, numbers, lists and dicts stand for themselves."""
+"""Defines the values that Python settings are read into. Texts, numbers, lists and dicts stand for
+themselves.
+"""
 
 from __future__ import annotations
 
@@ -11,37 +13,41 @@ Scope = dict[str, Any]
 
 
 class Path(str):
-    """It stands for a `pathlib.Path`."""
+    """This text stands for a `pathlib.Path` in the settings."""
 
 
 class Outside(NamedTuple):
-    """Something of a library or of Python itself, by its dotted name."""
+    """This stands for something of a library or of Python itself, by its dotted name."""
 
     name: str
 
 
 class Function(NamedTuple):
-    """A function of the project, with the names that its body sees."""
+    """This is a function of the project, with the names that its body sees."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef
     scope: Scope
 
 
 class Namespace(NamedTuple):
-    """A module, a class or an instance. The fields of one that `reads_environment` are pydantic's."""
+    """This is a module, a class or an instance of the project. The fields of one that `reads_environment` are
+    pydantic's.
+    """
 
     names: Scope
     reads_environment: bool = False
 
 
 class Engine(NamedTuple):
-    """An engine of SQLAlchemy."""
+    """This stands for an engine of SQLAlchemy, by the URL that it was made with."""
 
     url: object
 
 
 def plain(value: Any) -> Any:
-    """Returns a value that may be computed with, and refuses any other."""
+    """Returns the value if it is ordinary data that may be computed with. UNCLEAR and any other stand-in
+    raise `UnclearError`.
+    """
     if value is not None and type(value) not in (str, Path, int, bool, list, dict):
         raise UnclearError
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Rails: config/database.yml is a template that has the databases of each environment."""
+"""Finds Rails's databases. config/database.yml is a template that has those of each environment."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ _KEYS_OF_URL = {"dbname": "database", "user": "username"}
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the databases that a Rails or Rake command acts on, or raises `UnclearError`."""
     words = [known(word) for word in arguments.operands if not re.search(r"[\s(]", word)]
     for name, equals, value in (word.partition("=") for word in words):
         if equals:
@@ -61,6 +62,9 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
 
 
 def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bool) -> None:
+    """Loads the env files that the dotenv gem would for the environment. It raises `UnclearError` if it is
+    not sure which those are.
+    """
     gems = re.sub(r"(?m)^\s*#.*", "", around.text("Gemfile") or "")
     if "figaro" in gems:
         raise UnclearError
@@ -83,6 +87,9 @@ def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bo
 
 
 def _sections(around: Surroundings, environment: str) -> dict[Any, Any]:
+    """Returns config/database.yml with its ERB tags filled in, as a dict with a section for each
+    environment.
+    """
     template = re.sub(r"(?s)<%#.*?%>", "", around.text("config/database.yml") or "")
     text = re.sub(r"<%=(.*?)-?%>", lambda tag: _tag_value(around, tag[1], environment), template)
     if "<%" in text:
@@ -97,6 +104,9 @@ def _sections(around: Surroundings, environment: str) -> dict[Any, Any]:
 
 
 def _tag_value(around: Surroundings, code: str, environment: str) -> str:
+    """Returns what an ERB tag such as `ENV["HOST"] || "localhost"` prints, or `_GAP` if its code is not
+    understood.
+    """
     for choice in map(str.strip, code.split("||")):
         lookup = re.fullmatch(_LOOKUP, choice)
         if choice == "Rails.env":
@@ -118,7 +128,10 @@ def _tag_value(around: Surroundings, code: str, environment: str) -> str:
 
 
 def _databases_in(around: Surroundings, section: object, *, is_current: bool) -> list[tuple[str, Any]]:
-    """Returns the name and the settings of each. A variable's URL counts where the file has none."""
+    """Returns the name and the settings of each database in one environment's section of database.yml.
+
+    If that environment `is_current`, a variable's URL counts where the file has none.
+    """
     if not isinstance(section, dict):
         raise UnclearError
     has_several = all(isinstance(each, dict) for each in section.values())
@@ -133,6 +146,7 @@ def _databases_in(around: Surroundings, section: object, *, is_current: bool) ->
 
 
 def _settings_of_url(url: str) -> dict[str, str]:
+    """Returns what a database's URL says, under the keys of Rails's database.yml."""
     if url.startswith("sqlite3:"):
         return {"adapter": "sqlite3", "database": url.removeprefix("sqlite3:")}
     engine, fields = fields_of_url(url)
@@ -140,6 +154,7 @@ def _settings_of_url(url: str) -> dict[str, str]:
 
 
 def _database(around: Surroundings, given: dict[str, Any]) -> Found:
+    """Returns the database for one entry of Rails's database.yml, or raises `UnclearError`."""
     settings = {
         key: UNCLEAR if isinstance(value, str) and _GAP in value else value for key, value in given.items()
     }

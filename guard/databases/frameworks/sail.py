@@ -1,4 +1,6 @@
-"""Laravel Sail runs its commands in the Compose service that APP_SERVICE names."""
+"""Finds the database of Laravel Sail, which runs its commands in the Compose service that
+APP_SERVICE names.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +20,21 @@ _CHOOSING_VARIABLES = ("SAIL_FILES", "SAIL_DOCKER_BINARY", "DOCKER_HOST", "DOCKE
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database of `sail artisan ...`, as Laravel finds it inside Sail's service, or raises
+    `UnclearError`.
+    """
     service = sails_service(around.call)
     if service is None:
         raise UnclearError
-    own = copy(arguments)
-    own.operands = arguments.operands[1:]
-    return service.found_by(lambda inside: laravel.find(inside, own), call_inside(around.call, service))
+    of_artisan = copy(arguments)
+    of_artisan.operands = arguments.operands[1:]
+    return service.found_by(
+        lambda inside: laravel.find(inside, of_artisan), call_inside(around.call, service)
+    )
 
 
 def sails_service(call: ProgramCall) -> Service | None:
+    """Returns the Compose service in which Laravel Sail runs the call, or None if that cannot be told."""
     if call.analysis.machine is not None:
         return None
     with suppress(*DOUBTS):

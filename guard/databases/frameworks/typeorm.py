@@ -1,4 +1,4 @@
-"""TypeORM: the file that `--dataSource` names makes one `DataSource`."""
+"""Finds TypeORM's database. The file that `--dataSource` names makes one `DataSource`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ _CHOOSING_KEYS = frozenset(("host", "port", "database", "socketPath", "connectio
 
 
 def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+    """Returns the database of the one `new DataSource(...)` in the file that TypeORM is given, or raises
+    `UnclearError`.
+    """
     given = arguments.value("-d", "--dataSource")
     # AdonisJS's `ace` shares the model.
     if not given or not around.call.name.startswith("typeorm"):

@@ -39,12 +39,14 @@ _SETTINGS_MODULE = "DJANGO_SETTINGS_MODULE"
 
 
 def is_set_up_in(text: str) -> bool:
-    """Says whether the code starts Django, and leaves it the database of its settings."""
+    """Tells whether the code starts Django, and leaves it the database of its settings."""
     return bool(re.search(_SETS_UP, text)) and not re.search(_GOES_ELSEWHERE, text)
 
 
 def variables_of(run: Run) -> dict[str, str | None]:
-    """Returns what the code has put in the environment."""
+    """Returns the variables that the code has put in the environment. None stands for a value that is not
+    known.
+    """
     unset = {name: value for name, value in run.defaults.items() if run.around.get(name) is None}
     return unset | run.assigned
 
@@ -71,7 +73,11 @@ def database_of_tests(modules: Modules, settings: str, code: Code, pieces: list[
 def flushed_by_pytest_django(
     run: Run, settings: str, conftests: list[str], tests: Iterable[str]
 ) -> Iterator[Emptying]:
-    """Where the plugin is kept from making a database, a transactional test flushes the working one."""
+    """Yields the first transactional test, if a `django_db_setup` fixture keeps pytest-django from making a
+    database.
+
+    Such a test then flushes the working database.
+    """
     shared = "\n".join(map(run.files.text, conftests))
     if not re.search(_OWN_SET_UP, shared) or re.search(_CHOOSES_DATABASE, shared):
         return
@@ -91,7 +97,9 @@ def flushed_by_pytest_django(
 
 
 def _is_rolled_back(run: Run, code: Code) -> bool:
-    """Django's `TestCase` has each class of tests in a transaction."""
+    """Tells whether the code runs only within Django's `TestCase`, which has each class of tests in a
+    transaction.
+    """
     with_test_case = {
         path
         for path in run.tests
@@ -105,7 +113,11 @@ def _is_rolled_back(run: Run, code: Code) -> bool:
 
 
 def _has_pytest_django(run: Run, settings: str) -> bool:
-    """That plugin makes a database for the run, and keeps tests from any other."""
+    """Tells whether the run uses pytest-django, going by its options, its virtual environment and the
+    project's requirements.
+
+    That plugin makes a database for the run, and keeps tests from any other.
+    """
     if not run.call.name.startswith(("pytest", "py.test")) or "no:django" in f"{run.call.args} {settings}":
         return False
     if re.search(rf"(?m)^{_SETTINGS_MODULE}\s*=|--ds\b|--(?:reuse|create)-db", settings):
@@ -118,10 +130,12 @@ def _has_pytest_django(run: Run, settings: str) -> bool:
         for library in ("lib/*", "Lib"):
             if glob(f"{escape(environment)}/{library}/site-packages/pytest_django"):
                 return True
-    near = [path for folder in folders for below in ("*", "requirements/*") for path in _in(folder, below)]
+    near = [path for folder in folders for path in _files_near_top(folder)]
     listed = [run.files.text(path) for path in near if re.search(_REQUIREMENTS, path)]
     return any(re.search(r"(?im)^[^#\n]*pytest[-_]django", text) for text in listed)
 
 
-def _in(folder: str, pattern: str) -> list[str]:
-    return [path.replace("\\", "/") for path in glob(f"{escape(folder)}/{pattern}")]
+def _files_near_top(folder: str) -> list[str]:
+    """Returns the paths, with slashes, of all that is in a folder or in its subfolder `requirements`."""
+    paths = glob(f"{escape(folder)}/*") + glob(f"{escape(folder)}/requirements/*")
+    return [path.replace("\\", "/") for path in paths]

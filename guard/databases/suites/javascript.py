@@ -53,6 +53,9 @@ _MAX_TESTS = 300
 
 
 def emptyings(run: Run) -> Iterator[Emptying]:
+    """Yields each place at which the JavaScript tests of a run, or the code that they call, empty a known
+    database.
+    """
     runner = next((name for name in _TEST_FILES if name in run.call.name), "node")
     configuration = _configuration(run, runner)
     named = [
@@ -83,6 +86,9 @@ def emptyings(run: Run) -> Iterator[Emptying]:
 
 
 def _configuration(run: Run, runner: str) -> str:
+    """Returns the text of the test runner's settings: its own file, or else its section of package.json, or
+    else nothing.
+    """
     path = run.files.first(run.folder, *run.arguments.values("-c", "--config"), *_CONFIGURATIONS[runner])
     package = run.files.text(f"{run.folder}/package.json")
     section = re.search(rf'"{runner}"\s*:\s*\{{', package)
@@ -94,6 +100,7 @@ def _configuration(run: Run, runner: str) -> str:
 
 
 def _selected(run: Run, runner: str, configuration: str) -> list[str]:
+    """Returns the paths of the test files that the JavaScript runner would run."""
     operands = run.operands()
     if runner == "mocha":
         return _selected_by_mocha(run, configuration)
@@ -115,7 +122,9 @@ def _selected(run: Run, runner: str, configuration: str) -> list[str]:
 
 
 def _selected_by_mocha(run: Run, configuration: str) -> list[str]:
-    """Mocha goes into the folders below one that is named only if it is told to."""
+    """Returns the paths of the test files that Mocha would run. It goes into the folders below one that is
+    named only if it is told to.
+    """
     specs = run.operands() + run.arguments.values("--spec")
     for listed in re.findall(_MOCHA_SPEC, configuration):
         specs += re.findall(r"[\w.*][\w./*?-]*", listed)
@@ -130,10 +139,14 @@ def _selected_by_mocha(run: Run, configuration: str) -> list[str]:
 
 
 def _code(run: Run, path: str) -> str:
+    """Returns a JavaScript file's text with blanks for its comments."""
     return run.files.code(path, "javascript")
 
 
 def _resolved(run: Run, name: str, folder: str) -> str:
+    """Returns the project's file that an import of `name` from `folder` loads, or empty text, as for a
+    package.
+    """
     if name.startswith(("@/", "~/")):
         name, folder = name[2:], run.folder
     elif not name.startswith((".", "/", "src/")):
@@ -144,6 +157,7 @@ def _resolved(run: Run, name: str, folder: str) -> str:
 
 
 def imports_of(run: Run, path: str) -> list[str]:
+    """Returns the paths of the project's files that a JavaScript file imports."""
     if path not in run.imports:
         names = re.findall(_IMPORT, _code(run, path))
         found = (_resolved(run, name, posixpath.dirname(path)) for name in names)
@@ -152,6 +166,7 @@ def imports_of(run: Run, path: str) -> list[str]:
 
 
 def _with_helpers(run: Run, paths: list[str]) -> list[str]:
+    """Returns the paths, followed by those of the test code that they import at any depth."""
     loaded = list(paths)
     for path in loaded:
         loaded += [each for each in imports_of(run, path) if run.is_test_code(each) and each not in loaded]
@@ -159,7 +174,7 @@ def _with_helpers(run: Run, paths: list[str]) -> list[str]:
 
 
 def _is_called(run: Run, path: str, line: int, test_code: str, *, is_set_up: bool) -> bool:
-    """Says whether a helper's line runs: it is in none of its functions, or in one that a test calls."""
+    """Tells whether a helper's line runs: it is in none of its functions, or in one that a test calls."""
     code = _code(run, path)
     for match in re.finditer(_FUNCTION, code):
         if line_at(code, match.start()) <= line <= line_at(code, block_end(code, match.end())):
@@ -172,6 +187,9 @@ def _is_called(run: Run, path: str, line: int, test_code: str, *, is_set_up: boo
 
 
 def _take_variables(run: Run, runner: str, texts: list[str]) -> None:
+    """Records on the run the variables that the runner sets, and those that the `texts` of test code assign
+    or load.
+    """
     if runner in ("jest", "vitest"):
         run.defaults["NODE_ENV"] = "test"
     for code in texts:
@@ -187,7 +205,11 @@ def _take_variables(run: Run, runner: str, texts: list[str]) -> None:
 
 
 def database_of(run: Run, runner: str, starts: list[str], test_code: str) -> OnServer | None:
-    """The nearest module with an address decides."""
+    """Returns the database that the JavaScript files in `starts` reach through their imports, or None if that
+    is not sure.
+
+    The nearest module with an address decides. `test_code` is the text that may set variables first.
+    """
     paths = list(dict.fromkeys(starts))
     for path in paths:
         if len(paths) < _MAX_IMPORTED:
@@ -220,7 +242,9 @@ def database_of(run: Run, runner: str, starts: list[str], test_code: str) -> OnS
 
 
 def _for_stage(code: str, stage: str) -> str:
-    """Of a file with settings for each environment, as Knex and Sequelize have, only one part holds."""
+    """Returns the part of a settings file for one environment, where it has several, as Knex's and
+    Sequelize's do, or else all of it.
+    """
     if not re.search(r"""\bdevelopment['"]?\s*:\s*\{""", code):
         return code
     part = re.search(rf"""\b{re.escape(stage)}['"]?\s*:\s*\{{""", code)

@@ -25,6 +25,7 @@ _USED_TRAIT = rf"\b(?:class|trait)\s[^{{;]*\{{[^{{]*?\buse\s[^;]*?({_TRAITS})|({
 
 
 def emptyings(run: Run) -> Iterator[Emptying]:
+    """Yields the first place at which the PHP tests of a run empty tables, if their database is known."""
     if run.arguments.has("-p", "--parallel") and "artisan" in run.call.name:
         # Laravel makes a database for each process.
         return
@@ -42,6 +43,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
 
 
 def _selected(run: Run, configuration: str) -> list[str]:
+    """Returns the paths of the test files that PHPUnit would run, by its operands, suites and filter."""
     suites = ",".join(run.arguments.values("--testsuite")).split(",")
     folders = [
         folder
@@ -72,6 +74,9 @@ def _with_helpers(run: Run, tests: list[str]) -> list[str]:
 
 
 def _uses_of_traits(path: str, code: str, tests: list[str]) -> Iterator[CodeLoss]:
+    """Yields where a PHP file applies a trait such as `RefreshDatabase`, unless Pest limits it to folders
+    that have none of the `tests`.
+    """
     for match in re.finditer(_USED_TRAIT, code):
         limited_to = re.findall(r"""['"]([\w/]+)['"]""", (match[3] or "").partition("->in(")[2])
         folders = tuple(f"{posixpath.dirname(path)}/{name}/" for name in limited_to)
@@ -81,6 +86,9 @@ def _uses_of_traits(path: str, code: str, tests: list[str]) -> Iterator[CodeLoss
 
 
 def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:
+    """Returns the database that PHP tests use with the variables in PHPUnit's `configuration`, or None if
+    that is not sure.
+    """
     variables = {}
     for kind, attributes in re.findall(r"<(env|server)\s([^>]*)>", configuration):
         given = {
@@ -104,7 +112,11 @@ def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:
 
 
 def _cached_database(cached: str) -> OnServer | None:
-    """With cached settings, Laravel reads no variable, so the tests get the database of that day."""
+    """Returns the default database in the text of Laravel's cached settings, or None unless it is on one
+    server.
+
+    With cached settings, Laravel reads no variable, so the tests get the database of that day.
+    """
     database = _section(cached, "database", 1)
     name = _scalars(database, 2).get("default", "")
     connection = _section(_section(database, "connections", 2), name, 3)
@@ -129,6 +141,9 @@ def _section(exported: str, key: str, depth: int) -> str:
 
 
 def _scalars(section: str, depth: int) -> dict[str, str]:
-    """Returns the strings and the numbers at that depth."""
-    entries = re.findall(rf"(?m)^ {{{2 * depth}}}'(\w+)' => (?:'(.*)'|(\d+)),$", section)
+    """Returns, by their keys, the strings and the numbers at one depth of the output of PHP's
+    `var_export`.
+    """
+    indent = 2 * depth
+    entries = re.findall(rf"(?m)^ {{{indent}}}'(\w+)' => (?:'(.*)'|(\d+)),$", section)
     return {key: number or re.sub(r"\\(['\\])", r"\1", text) for key, text, number in entries}

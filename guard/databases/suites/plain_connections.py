@@ -21,7 +21,11 @@ _FIELDS = ("host", "port", "database", "user(?:name)?", "password")
 
 
 def connection_in(run: Run, code: str, *, is_test_code: bool) -> OnServer | None:
-    """Returns None if the code has no address. One that is not known for sure raises `UnclearError`."""
+    """Returns the database that a file's code names by a variable, a URL or an object of settings, or None if
+    it has no address.
+
+    An address that is not known for sure raises `UnclearError`.
+    """
     names = [name for name in re.findall(_VARIABLE, code) if re.fullmatch(_ADDRESS_NAME, name)]
     names = [name for name in names if not re.search(r"(?i)mongo|redis|shadow", name)]
     if re.search(_STAND_INS, code) or (names and re.search(_TEST_SUFFIX, code)):
@@ -45,7 +49,9 @@ def connection_in(run: Run, code: str, *, is_test_code: bool) -> OnServer | None
 
 
 def _field(run: Run, code: str, key: str) -> str | None:
-    """Returns the value of `key: process.env.NAME || "default"`."""
+    """Returns the value of a setting such as `key: process.env.NAME || "default"` in the code, or None if it
+    has none.
+    """
     match = re.search(rf"""\b{key}['"]?\s*:\s*([^,\n}}]+)""", code)
     for choice in re.split(r"\|\||\?\?", match[1]) if match else ():
         if variable := re.search(_VARIABLE, choice):

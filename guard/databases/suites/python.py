@@ -41,6 +41,9 @@ _MAX_OTHER_TESTS = 20
 
 
 def emptyings(run: Run) -> Iterator[Emptying]:
+    """Yields each place at which the Python tests of a run, or the code that they reach, empty a known
+    database.
+    """
     if run.call.name.endswith(" test"):
         yield from _by_django(run)
     modules = Modules(run)
@@ -54,7 +57,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
     support = [path for path in {*beside, *conftests} if re.search(r"/(?!test_)[^/]*\.py$", path)]
     if is_pytest:
         yield from flushed_by_pytest_django(run, settings, conftests, tests)
-    telling = [path for path in (*sorted(support), *tests) if _is_telling(run, path)]
+    telling = [path for path in (*sorted(support), *tests) if _may_empty_tables(run, path)]
     # Other tests are parsed only if a helper empties tables, and then first those that name a part of it.
     shared = "\n".join(run.files.text(path) for path in telling if path not in tests)
     names = set(re.findall(r"def (\w+)", shared))
@@ -73,7 +76,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
             traces += 1
             if traces > _MAX_TRACES:
                 return
-            starts = _ever_wider(code, loss.line, pieces)
+            starts = _places_to_search(code, loss.line, pieces)
             # A first pass reads the project's modules, one of which may load an env file for tests.
             Tracer(modules).database_of(starts)
             _take_variables(modules, settings, [*common, *pieces])
@@ -87,7 +90,10 @@ def emptyings(run: Run) -> Iterator[Emptying]:
 
 
 def _moves_lazy_flask_engine(run: Run, pieces: list[Code]) -> bool:
-    """Flask-SQLAlchemy 2 reads its setting each time that it needs an engine, so a test may change it."""
+    """Tells whether the tests set their own database URL in a project that pins Flask-SQLAlchemy 2.
+
+    That version reads its setting each time that it needs an engine, so a test may change it.
+    """
     tests = {code.path for code in pieces if run.is_test_code(code.path)}
     if not any("SQLALCHEMY_DATABASE_URI" in run.files.text(path) for path in tests):
         return False
@@ -98,7 +104,9 @@ def _moves_lazy_flask_engine(run: Run, pieces: list[Code]) -> bool:
 
 
 def _by_django(run: Run) -> Iterator[Emptying]:
-    """Django drops the database that `TEST` names, or else empties it between tests."""
+    """Yields the setting in which Django's `TEST` names the working database. Django drops that one, or else
+    empties it between tests.
+    """
     for path, text in run.settings.items():
         match = re.search(r"""(?m)^[^#\n]*?["']TEST["']\s*:\s*\{[^}]*?["']NAME["']\s*:\s*["'](\w+)""", text)
         database = match and run.of_framework("django", "", {})
@@ -109,11 +117,13 @@ def _by_django(run: Run) -> Iterator[Emptying]:
             yield Emptying(path, loss, database)
 
 
-def _is_telling(run: Run, path: str) -> bool:
+def _may_empty_tables(run: Run, path: str) -> bool:
+    """Tells whether a Python file empties tables, or calls a function with a name such as `reset_db`."""
     return bool(run.losses_in(path, "python") or re.search(_RESETTING, run.files.text(path)))
 
 
 def _pytest_settings(run: Run) -> str:
+    """Returns the text of pytest's sections in the nearest settings file that has any, without comments."""
     named = run.arguments.values("-c", "--config-file")
     for folder in run.files.folders_up(run.folder):
         for name in named or _SETTINGS_FILES:
@@ -149,6 +159,9 @@ def _selected_by_pytest(run: Run, settings: str) -> dict[str, list[str]]:
 
 
 def _selected_by_unittest(run: Run) -> dict[str, list[str]]:
+    """Returns each test file that unittest would run, with the name of the test or class that is asked for in
+    it, if any.
+    """
     labels = [label for label in run.operands() if label != "discover"]
     tests: dict[str, list[str]] = {}
     pattern = _files_named([run.arguments.value("-p", "--pattern") or "test*.py"])
@@ -163,6 +176,9 @@ def _selected_by_unittest(run: Run) -> dict[str, list[str]]:
 
 
 def _plugins_of(modules: Modules, test: str) -> list[Code]:
+    """Returns the `conftest.py` modules that apply to a test file, the nearest first, and then the plugins
+    that they list.
+    """
     folders = modules.run.files.folders_up(posixpath.dirname(test))
     plugins = [modules.module(f"{folder}/conftest.py") for folder in folders]
     for conftest in list(plugins):
@@ -194,6 +210,11 @@ def _reached_from(modules: Modules, module: Code, names: list[str], known: set[a
 
 
 def _runs_by_itself(run: Run, member: Code, names: list[str], module: Code) -> bool:
+    """Tells whether the test runner itself runs a function or a class: as set-up, as an automatic fixture or
+    as a chosen test.
+
+    `names` are the tests that the command asks for in the test file `module`, if any.
+    """
     name, decorators = getattr(member.node, "name", ""), decorators_of(member.node)
     if re.search(r"\bskip\b", decorators):
         return False
@@ -207,6 +228,10 @@ def _runs_by_itself(run: Run, member: Code, names: list[str], module: Code) -> b
 
 
 def _is_chosen(run: Run, test: Code, path: list[str], names: list[str]) -> bool:
+    """Tells whether a function is a test that the command selects, by `names` and by pytest's `-k` and `-m`.
+
+    `path` has the names of its classes, and then its own.
+    """
     if not path[-1].startswith("test") or (names and set(names).isdisjoint(path)):
         return False
     words = " ".join([posixpath.basename(test.path), *path]).lower()
@@ -216,7 +241,9 @@ def _is_chosen(run: Run, test: Code, path: list[str], names: list[str]) -> bool:
 
 
 def _matches(expression: str | None, text: str) -> bool:
-    """Evaluates pytest's `and`, `or` and `not`. An expression with brackets is taken to match."""
+    """Tells whether the text satisfies an expression of pytest's `-k` or `-m`. None, or one with brackets, is
+    taken to match.
+    """
     if not expression or "(" in expression:
         return True
     return any(
@@ -230,6 +257,9 @@ def _matches(expression: str | None, text: str) -> bool:
 
 
 def _used_by(modules: Modules, owner: Code, node: ast.AST) -> list[Code]:
+    """Returns the fixtures that a node within `owner` asks for, or the project's functions that it calls or
+    registers.
+    """
     if isinstance(node, ast.arg):
         return modules.fixtures(owner, node.arg)
     if not isinstance(node, ast.Call):
@@ -245,6 +275,9 @@ def _used_by(modules: Modules, owner: Code, node: ast.AST) -> list[Code]:
 
 
 def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, CodeLoss]]:
+    """Yields each loss in a line that runs in one of the `pieces`, with that piece, unless the piece only
+    rolls its work back.
+    """
     for path in dict.fromkeys(code.path for code in pieces):
         losses = run.losses_in(path, "python")
         for code in (each for each in pieces if each.path == path and losses):
@@ -255,11 +288,16 @@ def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, CodeLoss]]:
 
 
 def _names_called(code: Code) -> set[str]:
+    """Returns the last part of each name that a definition calls, such as `commit` for `session.commit()`."""
     return {dotted(node).rpartition(".")[2] for node in own_nodes(code.node) if isinstance(node, ast.Call)}
 
 
 def _lines_that_run(code: Code, *, is_test_code: bool) -> set[int]:
-    """In the project's own code, what lies under a condition is taken not to run."""
+    """Returns the numbers of a definition's lines that are taken to run.
+
+    In the project's own code, what lies under a condition is taken not to. In test code, that goes only for
+    `__main__`.
+    """
     lines = {node.end_lineno for node in own_nodes(code.node) if isinstance(node, ast.Name | ast.Attribute)}
     for node in own_nodes(code.node):
         if isinstance(node, ast.If) and (not is_test_code or "__main__" in ast.unparse(node.test)):
@@ -267,7 +305,12 @@ def _lines_that_run(code: Code, *, is_test_code: bool) -> set[int]:
     return set(filter(None, lines))
 
 
-def _ever_wider(code: Code, line: int, pieces: list[Code]) -> list[list[Code]]:
+def _places_to_search(code: Code, line: int, pieces: list[Code]) -> list[list[Code]]:
+    """Returns the places in which to look for the database of a loss at `line`, narrowest first.
+
+    They are its statement, its definition, the definition that encloses that, and the callers among the
+    `pieces`.
+    """
     calls = [node for node in own_nodes(code.node) if isinstance(node, ast.Call)]
     statement = [code.inside(node) for node in calls if node.lineno <= line <= (node.end_lineno or 0)]
     name = getattr(code.node, "name", None)
@@ -309,6 +352,9 @@ def take_own_variables(modules: Modules, script: Code) -> None:
 
 
 def _take_variable(modules: Modules, code: Code) -> None:
+    """Records the variables of the environment that one node sets, and which modules had been imported by
+    then.
+    """
     node, variables = code.node, modules.run.assigned
     pairs: list[tuple[ast.expr | None, ast.expr]] = []
     if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Subscript):
@@ -335,6 +381,7 @@ def _take_variable(modules: Modules, code: Code) -> None:
 
 
 def _strings_in(node: ast.AST) -> list[str]:
+    """Returns the string constants at any depth in a node."""
     return [
         each.value
         for each in ast.walk(node)

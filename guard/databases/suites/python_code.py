@@ -22,13 +22,16 @@ _MAX_STEPS = 15_000
 
 
 class Code(NamedTuple):
-    """A node, with its file and the definitions that it lies in, from the module inward."""
+    """This is a node of a syntax tree, with its file and the definitions that it lies in, from the module
+    inward.
+    """
 
     node: ast.AST
     path: str
     scopes: tuple[ast.AST, ...]
 
     def at(self, node: ast.AST) -> Code:
+        """Returns another node that lies in the same file and the same definitions."""
         return Code(node, self.path, self.scopes)
 
     def inside(self, node: ast.AST) -> Code:
@@ -37,6 +40,8 @@ class Code(NamedTuple):
 
 
 class Modules:
+    """This resolves names, imports and fixtures across the Python modules of one run."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         # These are the modules whose fixtures any test may ask for, the nearest first.
@@ -50,23 +55,30 @@ class Modules:
         self._bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
 
     def spend(self) -> None:
+        """Counts one step of work, and raises `LimitError` after too many."""
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise LimitError("the tests take too much work to follow")
 
     def module(self, path: str) -> Code:
+        """Returns the parsed module at a path. Each is parsed only once."""
         if path not in self.read:
             self.read[path] = Code(self.run.files.tree(path), path, ())
         return self.read[path]
 
     def path_of(self, name: str, importer: str, level: int = 0) -> str:
-        """Returns the file of a module in the project, or nothing."""
+        """Returns the project's file that `importer` gets for a module's name, or empty text. `level` counts
+        a relative import's dots.
+        """
         key = name, posixpath.dirname(importer), level
         if key not in self._paths:
             self._paths[key] = self._search(*key)
         return self._paths[key]
 
     def _search(self, name: str, folder: str, level: int) -> str:
+        """Returns the file of a module that is imported from `folder`, or empty text. `level` counts a
+        relative import's dots.
+        """
         folders = self.run.files.folders_up(folder)
         starts = folders[level - 1 : level] if level else [*reversed(folders), f"{self.run.folder}/src"]
         stem = name.replace(".", "/") or "."
@@ -121,6 +133,9 @@ class Modules:
         return [owner for each in sources[-3:] if depth < 6 for owner in self.owners(each, depth + 1)]
 
     def member(self, owner: Code, name: str) -> list[Code]:
+        """Returns what a module, class or function binds to a name: values, definitions and modules. The
+        result is cached.
+        """
         key = owner.node, name
         if key not in self._members:
             # Modules may import a name from each other, and then it has no meaning.
@@ -129,6 +144,9 @@ class Modules:
         return self._members[key]
 
     def _look_up(self, owner: Code, name: str) -> list[Code]:
+        """Returns what `owner` binds to a name, with imports and fixtures followed. For a class, `self.NAME`
+        and its bases count too.
+        """
         found: list[Code] = []
         bindings = self._bindings_of(owner.node)
         for node in bindings.get(name) or bindings.get("*", []):
@@ -145,11 +163,14 @@ class Modules:
         return found
 
     def bases(self, owner: Code) -> list[Code]:
+        """Returns a class's direct base classes, as far as the project defines them."""
         named = [each for base in getattr(owner.node, "bases", ()) for each in self.meanings(owner.at(base))]
         return [each for each in named if isinstance(each.node, ast.ClassDef) and each.node is not owner.node]
 
     def fixtures(self, asker: Code, name: str) -> list[Code]:
-        """Returns the fixture that a parameter asks for."""
+        """Returns, in a list, the nearest pytest fixture that the parameter `name` of `asker` asks for. The
+        list is empty if there is none.
+        """
         if not self.run.is_test_code(asker.path):
             return []
         around = [Code(scope, asker.path, asker.scopes[:depth]) for depth, scope in enumerate(asker.scopes)]
@@ -165,12 +186,16 @@ class Modules:
         return []
 
     def _given_to_self(self, method: Code, name: str) -> list[Code]:
+        """Returns the values that a method assigns to `self.NAME` or `cls.NAME`."""
         bindings = self._bindings_of(method.node)
         return [
             method.inside(node) for owner in ("self", "cls") for node in bindings.get(f"{owner}.{name}", ())
         ]
 
     def _imported(self, statement: ast.Import | ast.ImportFrom, name: str, importer: str) -> list[Code]:
+        """Returns what an import statement in the file `importer` binds to `name`, as far as that is in the
+        project.
+        """
         aliases = [each for each in statement.names if (each.asname or each.name) == name]
         original = aliases[0].name if aliases else name
         package, level = getattr(statement, "module", None) or "", getattr(statement, "level", 0)
@@ -181,6 +206,7 @@ class Modules:
         return [self.module(path)] if path else []
 
     def _bindings_of(self, scope: ast.AST) -> dict[str, list[ast.AST]]:
+        """Returns, for each name that a module or a definition binds, the nodes that it is bound to."""
         if scope not in self._bindings:
             bindings = self._bindings[scope] = {}
             for node in own_nodes(scope):
@@ -202,15 +228,18 @@ def own_nodes(scope: ast.AST) -> list[ast.AST]:
 
 
 def members_of(owner: Code) -> list[Code]:
+    """Returns the functions and classes that are defined directly in a module or a definition."""
     return [owner.inside(node) for node in own_nodes(owner.node) if isinstance(node, Definition)]
 
 
 def results_of(function: Code) -> list[Code]:
+    """Returns the expressions that a function returns or yields."""
     nodes = [node for node in own_nodes(function.node) if isinstance(node, ast.Return | ast.Yield)]
     return [function.inside(node.value) for node in nodes if node.value]
 
 
 def decorators_of(node: ast.AST) -> str:
+    """Returns the source text of a definition's decorators, joined by spaces."""
     return " ".join(map(ast.unparse, getattr(node, "decorator_list", ())))
 
 
@@ -224,6 +253,9 @@ def dotted(node: ast.AST) -> str:
 
 
 def _bound_by(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """Yields each name that a node binds, with the node of its value. A setting that is given to an object
+    counts under `NAME[]`.
+    """
     if isinstance(node, Definition):
         yield node.name, node
     elif isinstance(node, ast.arg):

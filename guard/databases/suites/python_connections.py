@@ -24,11 +24,16 @@ _STAND_INS = (
     r"(?:^|\.)(?:\w*Container|\w*Mock|patch|create_autospec|create_database|SqliteDatabase)\b|sqlite3?\."
 )
 _READS_A_VARIABLE = r"(?:^|\.)(?:getenv|environ\.get|environ|env|env\.str|config)$"
-_KEYWORDS = (("host",), ("port",), ("dbname", "database", "db", "path"), ("user", "username"), ("password",))
+_NAME_KEYWORDS = ("dbname", "database", "db", "path")
+_KEYWORDS = (("host",), ("port",), _NAME_KEYWORDS, ("user", "username"), ("password",))
 _MAX_DEPTH = 20
 
 
 class Tracer:
+    """A tracer follows Python code through the project's modules, and gathers the databases' addresses that
+    it depends on.
+    """
+
     def __init__(self, modules: Modules) -> None:
         self.modules = modules
         self.run = modules.run
@@ -38,7 +43,12 @@ class Tracer:
         self.has_no_address = False
 
     def database_of(self, starts: list[list[Code]]) -> OnServer | None:
-        """Each of the `starts` is wider than the last, and the first that leads to any address decides."""
+        """Returns the database that some code uses, or None if there is none, several, or a stand-in such as
+        a mock.
+
+        Each of the `starts` is a wider part of the code than the last, and the first that leads to any
+        address decides.
+        """
         try:
             for pieces in starts:
                 for code in pieces:
@@ -51,7 +61,9 @@ class Tracer:
         return None
 
     def text(self, code: Code, depth: int = 0) -> str | None:
-        """Returns the value of an expression, which is None for a variable that is not set."""
+        """Returns the value of an expression as text, or None for a variable that is not set. One that is not
+        known raises `UnclearError`.
+        """
         self.modules.spend()
         node = code.node
         if depth > _MAX_DEPTH:
@@ -80,11 +92,18 @@ class Tracer:
         return self.text(sources[0], depth + 1)
 
     def _variable(self, reader: Code, name: str) -> str | None:
+        """Returns the value of a variable of the environment as the code `reader` gets it.
+
+        A module that reads it on import misses what the tests set only after importing it.
+        """
         is_read_on_import = not any(isinstance(scope, Function) for scope in reader.scopes)
         is_too_late = is_read_on_import and reader.path in self.modules.too_late.get(name, ())
         return self.run.variable(name, before_tests=is_too_late and name not in self.run.preset)
 
     def _result(self, code: Code, call: ast.Call, depth: int) -> str | None:
+        """Returns the text that a call gives: a variable's value, a conversion, a replacement, or what the
+        project's function returns.
+        """
         name, arguments = dotted(call), [code.at(each) for each in call.args]
         if arguments and re.search(_READS_A_VARIABLE, name):
             value = self._variable(code, self.text(arguments[0], depth) or "")
@@ -102,12 +121,16 @@ class Tracer:
         return self.text(code.at(call.func), depth)
 
     def _is_pydantic(self, code: Code) -> bool:
+        """Tells whether an expression is a settings class of pydantic's, or an instance of one."""
         owners = self.modules.owners(code)
         owners += [base for owner in owners for base in self.modules.bases(owner)]
         bases = [dotted(base) for owner in owners for base in getattr(owner.node, "bases", ())]
         return any(base.endswith("BaseSettings") for base in bases)
 
     def _gather(self, code: Code) -> None:
+        """Collects the addresses in a node and in all that it refers to. A stand-in such as a mock raises
+        `UnclearError`.
+        """
         node = code.node
         if node in self._seen or isinstance(node, ast.Module | ast.Compare | ast.Assert | ast.Raise):
             return
@@ -166,7 +189,7 @@ class Tracer:
         return True
 
     def _may_be_other_address(self, code: Code) -> bool:
-        """Says whether an expression of unknown value makes an address of its own, perhaps out of another."""
+        """Tells whether an expression of unknown value makes an address of its own, perhaps out of another."""
         node = code.node
         name = dotted(node)
         if isinstance(node, ast.Call | ast.Subscript) and re.search(r"environ|getenv", name):
@@ -183,10 +206,12 @@ class Tracer:
         )
 
     def _by_keywords(self, code: Code, call: ast.Call) -> OnServer | None:
-        """Reads `connect(host=..., dbname=...)`, and the calls that build a URL from such parts."""
+        """Returns the database of a call such as `connect(host=..., dbname=...)`, or of one that builds a URL
+        from such parts, or else None.
+        """
         given = {each.arg: code.at(each.value) for each in call.keywords}
         name = dotted(call)
-        if given.keys().isdisjoint(_KEYWORDS[2]) or not name.endswith(
+        if given.keys().isdisjoint(_NAME_KEYWORDS) or not name.endswith(
             ("connect", "_pool", ".build", "URL.create")
         ):
             return None
@@ -205,7 +230,10 @@ class Tracer:
 
 
 def _binds_flask_app(app: Code) -> bool:
-    """Flask-SQLAlchemy 3 makes its engines when it is given the app, so a later setting is ignored."""
+    """Tells whether a value is a Flask application that its module gives to Flask-SQLAlchemy on import.
+
+    Flask-SQLAlchemy 3 makes its engines when it is given the application, so a later setting is ignored.
+    """
     calls = [node for node in own_nodes(app.scopes[0]) if isinstance(node, ast.Call)] if app.scopes else []
     binding = [call for call in calls if dotted(call).endswith(("SQLAlchemy", "db.init_app")) and call.args]
     return bool(binding) and dotted(app.node) == "Flask"

@@ -21,6 +21,7 @@ _CLEANERS = {
 
 
 def emptyings(run: Run) -> Iterator[Emptying]:
+    """Yields the first place at which the Ruby tests of a run empty tables, if their database is known."""
     is_rspec = "rspec" in run.call.name or run.call.name.endswith("spec")
     home = "spec" if is_rspec else "test"
     operands = [re.sub(r"(?::\d+)+$|\[.*", "", operand) for operand in run.operands() if "=" not in operand]
@@ -56,7 +57,9 @@ def emptyings(run: Run) -> Iterator[Emptying]:
 
 
 def _environment(run: Run, code: str, *, is_rspec: bool) -> str:
-    """RSpec's helper mostly sets it only where it is not set."""
+    """Returns the Rails environment in which the tests run. RSpec's helper, in `code`, mostly sets it only
+    where it is not set.
+    """
     if not is_rspec:
         return run.arguments.value("-e", "--environment") or "test"
     is_forced = re.search(r"""ENV\[['"]RAILS_ENV['"]\]\s*=\s*['"]test""", code)
@@ -64,6 +67,9 @@ def _environment(run: Run, code: str, *, is_rspec: bool) -> str:
 
 
 def _with_helpers(run: Run, tests: list[str], home: str) -> list[str]:
+    """Returns the Ruby test files, followed by the test code that `.rspec` and they require. `home` is the
+    tests' folder.
+    """
     options = run.files.text(f"{run.folder}/.rspec") if tests else ""
     required = [
         run.files.first(home, f"{name}.rb") for name in re.findall(r"(?:--require|-r)\s+(\S+)", options)

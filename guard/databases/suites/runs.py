@@ -1,4 +1,4 @@
-"""One test run: its variables, and whether the database that it empties was made for tests."""
+"""Describes one test run: its variables, and whether the database that it empties was made for tests."""
 
 from __future__ import annotations
 
@@ -40,16 +40,22 @@ _ADVICE = "Give the tests a database of their own."
 
 
 class Emptying(NamedTuple):
+    """An emptying is a loss in the file at `path`, which a test run reaches, with the database that it lies
+    in.
+    """
+
     path: str
     loss: CodeLoss
     database: OnServer
 
 
 class Run:
-    """A language's module adds what the tests set, and then asks for variables.
+    """This holds what is known of one run of a test runner or a script: its files, its variables and the
+    project's databases.
 
-    While it follows one piece of code to a database, `is_redirected` notes that the command or the tests'
-    code has chosen that database, and `is_configured` that a setting for tests has.
+    A language's module adds what the tests set, and then asks for variables. While it follows one piece of
+    code to a database, `is_redirected` notes that the command or the tests' code has chosen that database,
+    and `is_configured` that a setting for tests has.
     """
 
     def __init__(self, call: ProgramCall, disk: Disk, arguments: Arguments, settings: dict[str, str]) -> None:
@@ -73,20 +79,19 @@ class Run:
         self.is_redirected = False
         self.is_configured = False
         # These are the databases that the project names for its everyday work.
-        self.working = {
-            _identity(found[0])
-            for path, text in settings.items()
-            if not self.is_test_code(path) and "/phpunit" not in path
-            for line in text.splitlines()
-            for url in re.findall(URL, line)
-            if not re.match(r"(?i)\s*(?:#|//|\w*test)", line) and (found := address_of(url))
-        }
+        self.working: set[tuple[str, int, str]] = set()
+        for path, text in settings.items():
+            if not self.is_test_code(path) and "/phpunit" not in path:
+                self.working.update(map(_identity, _everyday_addresses_in(text)))
         # Whether the run is in a Compose service that is there for tests.
         self._is_in_test_service = False
         if (machine := call.analysis.machine) and machine.service:
             self._note_service(machine.service)
 
     def _note_service(self, service: Service) -> None:
+        """Records whether the run's Compose service is there for tests, and the working databases that the
+        Compose files name.
+        """
         start, project = service.start, service.project
         chosen = start.arguments.values("-f", "--file", "-p", "--project-name", "--env-file")
         if any(re.search(FOR_TESTS, posixpath.basename(name)) for name in chosen):
@@ -101,13 +106,16 @@ class Run:
                         self.working.add(_identity(found[0]))
 
     def is_test_code(self, path: str) -> bool:
+        """Tells whether a path is run as a test, or has a name that marks it as a test or a test's helper."""
         site = self.call.analysis.site
         if path in self.tests:
             return True
         return path != site.root and bool(re.search(_TEST_CODE, site.name_of(path)))
 
     def losses_in(self, path: str, language: str) -> list[CodeLoss]:
-        """Returns nothing once enough code has been scanned."""
+        """Returns where a file empties or drops tables. It returns none for a new file once enough code has
+        been scanned.
+        """
         if path not in self._losses:
             code = self.files.text(path)
             is_scanned = self._characters_left > 0 and may_lose(code)
@@ -119,7 +127,9 @@ class Run:
         return [as_typed(operand) for operand in self.arguments.operands]
 
     def selected(self, operands: list[str], pattern: str) -> list[str]:
-        """Returns the files that are named, and those that match in the folders that are named."""
+        """Returns the files that the operands name, also by a glob, and those that match `pattern` in the
+        folders that they name.
+        """
         paths = []
         for operand in operands:
             place = joined(self.folder, operand)
@@ -149,7 +159,11 @@ class Run:
                 return
 
     def variable(self, name: str, *, before_tests: bool = False) -> str | None:
-        """Returns the value that the code under test gets, or has got before the tests could set it."""
+        """Returns the value of a variable that the code under test gets, or with `before_tests` the one from
+        before the tests could set it.
+
+        It records whether that value was chosen for tests. One that is not known raises `UnclearError`.
+        """
         started_with = self.around.get(name)
         is_set_by_tests = name in self.assigned or (started_with is None and name in self.defaults)
         usual = self.call.analysis.site.environment.get(name) or self._in_env_files(name)
@@ -168,7 +182,9 @@ class Run:
         return value
 
     def of_framework(self, framework: str, environment: str, variables: dict[str, str]) -> OnServer | None:
-        """Returns the database of one of a framework's environments, and notes the usual one."""
+        """Returns the server's database of one of a framework's environments, or None. It records the
+        everyday one as a working database.
+        """
         finder_for = function_in("guard.databases", "frameworks.finder_for")
         found = _named_by(self.call, finder_for(framework, environment, variables))
         if not found or not isinstance(found[0], OnServer):
@@ -184,6 +200,9 @@ class Run:
         return found[0]
 
     def is_made_for_tests(self, address: Address) -> bool:
+        """Tells whether a database is there for tests, going by its name, or by the way in which the tests
+        came to it.
+        """
         if re.search(FOR_TESTS, address.name) or re.search(FOR_TESTS, address.host.partition(".")[0]):
             return True
         if _identity(address) in self.working or re.search(_LIVE, f"{address.host} {address.name}"):
@@ -192,12 +211,18 @@ class Run:
         return self.is_configured or ((self.is_redirected or self._is_in_test_service) and is_near)
 
     def _in_env_files(self, name: str) -> str | None:
+        """Returns a variable as the environment or the project's `.env` files have it, without what the
+        command sets.
+        """
         loaded = surroundings_of(self._without_own_variables())
         for folder in self.files.folders_up(self.folder):
             loaded.load(".env", folder)
         return loaded.get(name)
 
     def _without_own_variables(self) -> ProgramCall:
+        """Returns a call of the same program in the same folder, with none of the variables that the command
+        sets.
+        """
         state = self.call.analysis.site.first_state().with_cwds((self.call.cwd,))
         return ProgramCall(self.call.analysis, self.call.origin, state, self.call.name)
 
@@ -205,6 +230,9 @@ class Run:
 def judge(
     call: ProgramCall, disk: Disk, arguments: Arguments, language: str, settings: dict[str, str]
 ) -> None:
+    """Records a loss for the first place at which a test run empties a database that was not made
+    for tests.
+    """
     try:
         run = Run(call, disk, arguments, settings)
         emptyings: Iterator[Emptying] = function_in("guard.databases.suites", f"{language}.emptyings")(run)
@@ -225,12 +253,24 @@ def _named_by(call: ProgramCall, find: Finder) -> list[Found]:
 
 
 def _record(call: ProgramCall, database: OnServer, loss: CodeLoss, place: str) -> None:
+    """Records the loss at `place` in a test's code, which asks only if the database cannot be saved."""
     connection = Connection(call, lambda _: [database])
     connection.drops_database = loss.drops_database
     note_loss_if_unsaved(connection, f"runs test code that {loss.reason}, at {place}", _ADVICE)
     call.reach(changes.DATABASE, database.address.label, connection)
 
 
+def _everyday_addresses_in(settings: str) -> Iterator[Address]:
+    """Yields the databases whose URLs a settings file has, but for comments and settings for tests."""
+    for line in settings.splitlines():
+        for url in re.findall(URL, line):
+            if not re.match(r"(?i)\s*(?:#|//|\w*test)", line) and (found := address_of(url)):
+                yield found[0]
+
+
 def _identity(address: Address) -> tuple[str, int, str]:
+    """Returns an address's host, port and name, with the same values for all spellings of loopback and of a
+    default port.
+    """
     host = "" if address.host in _LOOPBACK else address.host
     return host, 0 if address.port in (5432, 3306) else address.port, address.name

@@ -31,7 +31,11 @@ _OTHER_ENV_FILE = r"""['"`/]\.env\.|dotenv-flow|\bloadEnv|\bchdir\b"""
 
 
 def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: str) -> list[Found]:
-    """Returns the database, if the code or a module that it imports is seen to write."""
+    """Returns the database of a script, whose path is `name`, if it or a module that it imports is seen to
+    write.
+
+    It returns none for code that only reads, and raises `UnclearError` if the database is not sure.
+    """
     run = Run(call, disk, Arguments(), {})
     path = joined(run.folder, name)
     run.files.provide(path, text)
@@ -42,6 +46,9 @@ def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: st
 
 
 def _by_python(run: Run, path: str) -> list[Found]:
+    """Returns the database that a Python script writes to, through Django or its own modules, or none if it
+    does not write.
+    """
     modules = Modules(run)
     script = modules.module(path)
     statements = [script.inside(node) for node in getattr(script.node, "body", ())]
@@ -55,6 +62,9 @@ def _by_python(run: Run, path: str) -> list[Found]:
 
 
 def _by_javascript(run: Run, path: str) -> list[Found]:
+    """Returns the database that a JavaScript file writes to through its imports, or none if it does not
+    write.
+    """
     if not _any_writes(run, [path, *javascript.imports_of(run, path)]):
         return []
     database = javascript.database_of(run, "node", [path], run.files.code(path, "javascript"))
@@ -62,12 +72,18 @@ def _by_javascript(run: Run, path: str) -> list[Found]:
 
 
 def _any_writes(run: Run, paths: list[str]) -> bool:
+    """Tells whether one of the files has an ORM's call or an SQL statement that writes."""
     texts = (re.sub(_CLOSING, "", run.files.text(path)) for path in paths)
     return any(may_write(text) or re.search(_WRITES, text) for text in texts)
 
 
 def _if_sure(run: Run, database: OnServer | None, paths: list[str]) -> list[Found]:
-    """The readers prefer a setting for tests, which a script may not get."""
+    """Returns the database that was traced for a script, or raises `UnclearError` if the script may get
+    another.
+
+    The readers are made for tests, so they prefer a setting for tests, and assume that the `paths` load only
+    `.env`.
+    """
     has_other_file = any(re.search(_OTHER_ENV_FILE, run.files.text(path)) for path in paths)
     if database is None or run.is_configured or has_other_file:
         raise UnclearError

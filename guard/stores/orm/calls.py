@@ -1,4 +1,4 @@
-"""One call in a chain, and what all ORMs have in common."""
+"""Describes one call in a chain, with what all ORMs have in common."""
 
 from __future__ import annotations
 
@@ -41,7 +41,11 @@ _SHOWING = frozenset("tosql toquery getsql getquery".split())
 
 
 class OrmCall:
-    """A language's class says which calls are on rows, and whether their arguments pick some."""
+    """This is the call at `place` in a chain, such as `delete` in `Order.objects.all().delete()`.
+
+    `verb` is its name, `before` and `after` are the links around it, and `owner` names the link just before.
+    A language's subclass says which calls are on rows, and whether their arguments pick some.
+    """
 
     def __init__(self, chain: Chain, place: int) -> None:
         self.chain = chain
@@ -52,35 +56,40 @@ class OrmCall:
         self.owner = self.before[-1].plain if self.before else ""
 
     def is_on_rows(self) -> bool:
-        """Whether this delete or update is an ORM's."""
+        """Tells whether this delete or update is an ORM's, and so acts on rows."""
         raise NotImplementedError
 
     def is_on_table(self) -> bool:
-        """Whether this `drop` or `truncate` is an ORM's. Strings, lists and files have those too."""
+        """Tells whether this `drop` or `truncate` is an ORM's. Strings, lists and files have those too."""
         raise NotImplementedError
 
     def arguments_pick(self) -> bool:
+        """Tells whether the call's own arguments limit it to some rows."""
         raise NotImplementedError
 
     def names_its_table(self) -> bool:
-        """Whether the table is the call's first argument, so that what comes before it is no query."""
+        """Tells whether the table is the call's first argument, so that what comes before it is no query."""
         return False
 
     def may_precede_filters(self) -> bool:
-        """Whether a filter may follow the verb, as in `delete(users).where(...)`."""
+        """Tells whether a filter may follow the verb, as in `delete(users).where(...)`."""
         return False
 
     def is_only_shown(self) -> bool:
+        """Tells whether the query is only turned into text, as by `toSQL()`, and is not sent."""
         return any(link.plain in _SHOWING for link in self.after)
 
     def is_bounded(self) -> bool:
+        """Tells whether the call's arguments, or a filter in its chain, limit it to some rows."""
         links = [] if self.names_its_table() else self._query()
         if self.may_precede_filters():
             links += self.after
         return self.arguments_pick() or any(map(_picks, links))
 
     def subject(self) -> str:
-        """Returns the name of the model or the table, if the code has it."""
+        """Returns the name of the model or the table that the call acts on, or "a table" if the code does not
+        have it.
+        """
         names = [spelled(argument(self.arguments, 0))] if self.names_its_table() else []
         for link in reversed(self.before):
             if link.plain in _SOURCES:
@@ -90,16 +99,21 @@ class OrmCall:
         return next((name.strip("'") for name in names if re.fullmatch(r"'?[\w.]+'?", name)), "a table")
 
     def follows(self, names: frozenset[str] | tuple[str, ...]) -> bool:
+        """Tells whether a link with one of those names comes before the call in its chain."""
         return any(link.plain in names for link in self.before)
 
     def is_on_model(self) -> bool:
+        """Tells whether the call is made directly on a model, as in `User.delete_all`."""
         return bool(self.before) and is_model(self.before[-1])
 
     def has_model(self) -> bool:
+        """Tells whether a model comes anywhere before the call in its chain."""
         return any(map(is_model, self.before))
 
     def _query(self) -> list[Link]:
-        """Returns the links from the model or the table on. What comes before that only leads there."""
+        """Returns the links between the model or the table and the call, which may filter its rows. What
+        comes before them only leads there.
+        """
         if self.verb.endswith("many"):
             return []
         for place, link in reversed(list(enumerate(self.before))):
@@ -109,10 +123,12 @@ class OrmCall:
 
 
 def is_model(link: Link) -> bool:
+    """Tells whether a link looks like a model: it starts with a capital, and is no well-known other class."""
     return link.name[:1].isupper() and link.name not in _NO_MODELS
 
 
 def _picks(link: Link) -> bool:
+    """Tells whether a link of a query narrows it to some rows. One that is not known is taken to."""
     arguments = link.arguments or []
     if link.plain in _FILTERING:
         return not picks_all(arguments)

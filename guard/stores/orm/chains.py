@@ -31,7 +31,10 @@ _MAX_LINKS = 40
 
 
 class Link:
-    """`arguments` is None if the member is not called. `plain` is the name in small letters and digits."""
+    """A link is one name in a chain of calls, such as `filter(paid=False)`.
+
+    `arguments` is None if the member is not called. `plain` is the name in small letters and digits.
+    """
 
     __slots__ = ("name", "plain", "arguments", "token")
 
@@ -43,8 +46,9 @@ class Link:
 
 
 class Chain:
-    """The first `inherited` links come from a variable. `caller` names the call that it is an argument of.
+    """A chain is a run of links, such as `Order.objects.all().delete()`.
 
+    The first `inherited` links come from a variable. `caller` names the call that it is an argument of.
     `argument_links` are those of the chains in its own arguments, and `code` is all the code around it.
     """
 
@@ -59,12 +63,15 @@ class Chain:
 
 
 class _PlainScanner(InlineScanner):
-    """Python and Elixir, as far as their strings and comments go."""
+    """This scans Python and Elixir, as far as their strings and comments go."""
 
     pattern = token_pattern(r"#[^\n]*+", r"\w++(?:!(?!=))?")
     interpolation = r"(?<!\{)\{(?!\{)"
 
     def special(self, token: CodeToken, previous: CodeToken) -> None:
+        """Reads on to the end of a string if the token is a quote, single or triple, and makes the token that
+        string.
+        """
         if not token.is_operator("'", '"'):
             return
         quote = token.text
@@ -75,14 +82,17 @@ class _PlainScanner(InlineScanner):
 
 
 def chains_in(analysis: Analysis, language: str, code: str) -> list[Chain]:
+    """Returns every chain of calls in the code. One in the arguments of another comes before that other."""
     is_plain = language in ("python", "elixir")
     scanner = _PlainScanner if is_plain else import_module(f"guard.inline.{language}").CodeScanner
-    reader = _Reader(analysis, language, code)
+    reader = _ChainReader(analysis, language, code)
     reader.read(scanner(analysis, code).tokens(outermost=True), "")
     return reader.chains
 
 
-class _Reader:
+class _ChainReader:
+    """This collects the chains in some code, and remembers the chain that each variable stands for."""
+
     def __init__(self, analysis: Analysis, language: str, code: str) -> None:
         self.analysis = analysis
         self.language = language
@@ -93,6 +103,9 @@ class _Reader:
         self.variables: dict[str, list[Link]] = {}
 
     def read(self, tokens: list[CodeToken], caller: str) -> None:
+        """Collects the chains in the tokens, and binds variables to them. `caller` names the call whose
+        arguments they are, if any.
+        """
         self.analysis.spend(len(tokens) // 4)
         index = 0
         while index < len(tokens):
@@ -115,6 +128,7 @@ class _Reader:
                 self._bind(name, chain.links)
 
     def _bind(self, name: str, links: list[Link]) -> None:
+        """Records that the variable `name` stands for a chain from now on."""
         if any(link.plain == "knex" or text_of(link.arguments or []) == "knex" for link in links[:1]):
             self.builders.add(name)
         # A model or a client keeps its own name, however it was imported or made.
@@ -124,7 +138,10 @@ class _Reader:
             self.variables[name] = [Link(name, None, NO_TOKEN), *links[-_MAX_LINKS:]]
 
     def _bind_loop(self, tokens: list[CodeToken]) -> None:
-        """`tokens` follow the keyword: `x in CHAIN`, `(const x of CHAIN)` or `(CHAIN as $x)`."""
+        """Makes a loop's variable stand for the chain that the loop goes over.
+
+        `tokens` follow the keyword: `x in CHAIN`, `(const x of CHAIN)` or `(CHAIN as $x)`.
+        """
         head = tokens[0].inner if tokens and tokens[0].opens("(") else tokens
         head = [token for token in head if not token.is_word(*_PASSING)]
         if len(head) > 2 and head[-2].is_word("as"):
@@ -137,19 +154,26 @@ class _Reader:
         self._bind_item(variable, chain.links, tokens)
 
     def _bind_comprehension(self, tokens: list[CodeToken]) -> None:
-        """In Python's `[row.delete() for row in rows]`, the loop comes after its body."""
+        """Binds the variable of a Python comprehension ahead of time, since in `[row.delete() for row in
+        rows]` the loop comes after its body.
+        """
         starts = [index for index, token in enumerate(tokens) if token.is_word("for")]
         if starts and self.language == "python":
             self._bind_loop(tokens[starts[0] + 1 :])
 
     def _bind_item(self, variable: CodeToken, links: list[Link], body: list[CodeToken]) -> None:
+        """Makes a variable stand for each item of a chain. If the loop's `body` has a condition, a link for
+        that is added.
+        """
         condition = [Link(CONDITION, None, NO_TOKEN)] if _has_condition(body) else []
         self.variables[variable.text] = [*links[-_MAX_LINKS:], *condition]
 
     def _chain_at(
         self, tokens: list[CodeToken], index: int, caller: str, *, is_read: bool
     ) -> tuple[Chain, int]:
-        """Returns the chain and the place after it. With `is_read`, the chains in its arguments are noted."""
+        """Returns the chain that starts at `index`, and the index after it. With `is_read`, the chains in its
+        arguments are collected too.
+        """
         first = tokens[index]
         links = list(self.variables.get(first.text, ())) if first.kind == WORD else []
         inherited = len(links)
@@ -164,7 +188,7 @@ class _Reader:
                 inherited = len(links)
             links = links or [Link("", None, first)]
             index += 1
-        elif inherited and not _at(tokens, index + 1).opens("("):
+        elif inherited and not _token_at(tokens, index + 1).opens("("):
             index += 1
         else:
             links, inherited = [], 0
@@ -175,18 +199,23 @@ class _Reader:
 
     def _joint_length(self, tokens: list[CodeToken], index: int) -> int:
         """Returns how many tokens lead to the next link, or 0 if the chain ends here."""
-        token, following = _at(tokens, index), _at(tokens, index + 1)
+        token, following = _token_at(tokens, index), _token_at(tokens, index + 1)
         if token.is_operator(*_MEMBER_OPERATORS[self.language]) and following.kind in (WORD, GAP):
             return 1
         is_pipe = self.language == "elixir" and token.is_operator("|") and following.is_operator(">")
-        return 2 if is_pipe and _at(tokens, index + 2).kind == WORD else 0
+        return 2 if is_pipe and _token_at(tokens, index + 2).kind == WORD else 0
 
     def _add_link(self, tokens: list[CodeToken], index: int, links: list[Link], *, is_read: bool) -> int:
+        """Appends to `links` the name at `index`, with its arguments and any indexing, and returns the index
+        after them.
+
+        With `is_read`, the chains in its arguments are collected too.
+        """
         token = tokens[index]
-        is_builder = token.text in self.builders and _at(tokens, index + 1).opens("(")
+        is_builder = token.text in self.builders and _token_at(tokens, index + 1).opens("(")
         link = Link("knex" if is_builder else token.text, None, token)
         index += 1
-        following = _at(tokens, index)
+        following = _token_at(tokens, index)
         is_adjacent = not following.starts_line
         if following.opens("(") and is_adjacent:
             link.arguments, index = following.inner, index + 1
@@ -198,14 +227,14 @@ class _Reader:
             while end < len(tokens) and not (tokens[end].starts_line or tokens[end].is_operator(";")):
                 end += 1
             link.arguments, index = tokens[index:end], end
-        if self.language == "ruby" and _at(tokens, index).opens("{") and links:
+        if self.language == "ruby" and _token_at(tokens, index).opens("{") and links:
             link.arguments, index = [*(link.arguments or ()), *tokens[index].inner], index + 1
         links.append(link)
         if is_read and link.arguments:
             if link.name in _LOOPS:
                 self._enter_loop(links, link.arguments)
             self.read(link.arguments, link.name)
-        while _at(tokens, index).opens("[") and not _at(tokens, index).spaced:
+        while _token_at(tokens, index).opens("[") and not _token_at(tokens, index).spaced:
             links.append(Link("[]", tokens[index].inner, tokens[index]))
             index += 1
         return index
@@ -222,27 +251,32 @@ class _Reader:
                 return
 
 
-def _at(tokens: list[CodeToken], index: int) -> CodeToken:
+def _token_at(tokens: list[CodeToken], index: int) -> CodeToken:
+    """Returns the token at an index, or an empty token if that is out of range."""
     return tokens[index] if 0 <= index < len(tokens) else NO_TOKEN
 
 
 def _assigned_name(tokens: list[CodeToken], index: int) -> str:
     """Returns the variable that gets the expression at `index`, if one does."""
-    while _at(tokens, index - 1).is_word(*_PASSING):
+    while _token_at(tokens, index - 1).is_word(*_PASSING):
         index -= 1
-    name = _at(tokens, index - 2)
-    is_assignment = _at(tokens, index - 1).is_operator("=") and not _at(tokens, index - 3).is_operator(
-        ".", "->"
-    )
+    name = _token_at(tokens, index - 2)
+    is_assignment = _token_at(tokens, index - 1).is_operator("=") and not _token_at(
+        tokens, index - 3
+    ).is_operator(".", "->")
     return name.text if is_assignment and name.kind == WORD else ""
 
 
 def _starts_argument(token: CodeToken) -> bool:
+    """Tells whether a token after a method's name starts an argument with no brackets, as Ruby and Elixir
+    allow.
+    """
     is_modifier = token.is_word("if", "unless", "and", "or", "rescue", "then", "do", "end")
     return token.spaced and token.kind in (WORD, STRING, "number") and not is_modifier
 
 
 def _has_condition(tokens: list[CodeToken]) -> bool:
+    """Tells whether the tokens have an `if` or an `unless` at any depth."""
     return any(
         (token.kind != STRING and token.text in ("if", "unless")) or _has_condition(token.inner)
         for token in tokens

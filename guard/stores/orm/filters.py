@@ -1,4 +1,4 @@
-"""Whether the arguments of an ORM's call pick some rows, or leave them all."""
+"""Tells whether the arguments of an ORM's call pick some rows, or leave them all."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 def picks_all(condition: list[CodeToken]) -> bool:
+    """Tells whether an ORM's condition is empty, or is one that every row meets."""
     return bool(re.fullmatch(_OF_ALL, spelled(condition)))
 
 
@@ -34,12 +35,17 @@ def spelled(tokens: list[CodeToken]) -> str:
 
 
 def argument(tokens: list[CodeToken], place: int) -> list[CodeToken]:
+    """Returns the tokens of the argument at a position, counted from 0, or none if there is no such
+    argument.
+    """
     parts = _between_commas(tokens)
     return parts[place] if place < len(parts) else []
 
 
 def setting(tokens: list[CodeToken], name: str) -> list[CodeToken] | None:
-    """Returns the value of a key, among the arguments or in an object that is one of them."""
+    """Returns the tokens of a key's value, among the arguments or in an object that is one of them, or None
+    if it is not there.
+    """
     for part in _between_commas(tokens):
         if part and part[0].text == name and part[0].kind != GROUP:
             # In JavaScript's short form, the name is the value too.
@@ -50,10 +56,12 @@ def setting(tokens: list[CodeToken], name: str) -> list[CodeToken] | None:
 
 
 def is_on(tokens: list[CodeToken], name: str) -> bool:
+    """Tells whether the arguments set the key `name` to true."""
     return spelled(setting(tokens, name) or []).lower() == "true"
 
 
 def _between_commas(tokens: list[CodeToken]) -> list[list[CodeToken]]:
+    """Splits tokens at the commas outside brackets."""
     parts: list[list[CodeToken]] = [[]]
     for token in tokens:
         if token.is_operator(","):

@@ -57,6 +57,7 @@ _STATEMENT = r"(?i)\s*(?:delete\s+from|truncate|drop|update|alter)\s"
 
 
 def find_losses(process: InlineProcess, language: str, session: Session) -> None:
+    """Records on the session what each ORM's call in the process's code destroys."""
     for chain in chains_in(process.call.analysis, language, process.source.text):
         for place in range(chain.inherited, len(chain.links)):
             link = chain.links[place]
@@ -67,6 +68,9 @@ def find_losses(process: InlineProcess, language: str, session: Session) -> None
 
 
 def _judge(call: OrmCall, session: Session, *, is_console: bool) -> None:
+    """Records what one ORM's call does: it may run a framework's command, send SQL, or lose data by
+    itself.
+    """
     verb, text = call.verb, text_of(call.arguments)
     if verb == "query" and not text:
         # Ecto's takes the repository first.
@@ -88,7 +92,9 @@ def _judge(call: OrmCall, session: Session, *, is_console: bool) -> None:
 
 
 def loss_of(call: OrmCall) -> tuple[str, bool]:
-    """Returns what a call loses, or nothing, and whether that is only some chosen rows."""
+    """Returns a phrase for what an ORM's call loses, or empty text, and whether that is only some chosen
+    rows.
+    """
     verb, text = call.verb, text_of(call.arguments)
     reason, is_bounded = "", False
     if verb in _ON_SCHEMA and call.before:

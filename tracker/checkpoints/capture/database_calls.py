@@ -26,7 +26,7 @@ _SWITCHED_OFF = "the setting `databases` is false"
 
 
 class CallDatabases:
-    """This holds what has been saved for a call that is about to run."""
+    """This saves the databases that a call is about to write to, and holds how each attempt went."""
 
     def __init__(self, session: Session, reports: list[Report], is_opaque: bool) -> None:
         self._session = session
@@ -36,7 +36,10 @@ class CallDatabases:
         self._began = time.time_ns()
 
     def save(self, project: Project) -> None:
-        """The caller is within `copies.in_use` until the call is open, and holds no lock."""
+        """Tries to save each of the call's databases, and records the results in `attempts`.
+
+        The caller is within `copies.in_use` until the call is open, and holds no lock.
+        """
         saver = DatabaseSaver(project)
         logins = [(use.address, use.password) for use in self._uses] + self._listed
         for address in dict.fromkeys(address for address, _ in logins):
@@ -53,7 +56,7 @@ class CallDatabases:
                     hand_out(identity_of(address, attempt.version), attempt.version)
 
     def _doubt_about(self, address: Address, project: Project) -> str:
-        """Return why the call may write to another database than this one, or empty text."""
+        """Returns why the call may write to another database than this one, or empty text."""
         named = [each for use in self._uses if use.address == address for each in use.premises]
         try:
             for premises in dict.fromkeys(named):
@@ -63,7 +66,9 @@ class CallDatabases:
         return ""
 
     def follow(self, call: OpenCall) -> None:
-        """Begin a vigil over each database that was saved. Two spellings of one database have one."""
+        """Begins to follow each database that was saved for the call, until that has ended. Two spellings of
+        one database count once.
+        """
         written = {use.address for use in self._uses}
         goes_on = call.watch.background or call.watch.detaches
         vigils: dict[tuple[str, ...], Vigil] = {}
@@ -76,11 +81,14 @@ class CallDatabases:
             begin(vigil, self._began)
 
     def fail(self, fault: str) -> None:
-        """Note that the call could not be recorded, so that nobody would find its dumps."""
+        """Notes that the call could not be recorded, so that nobody would find its dumps."""
         self.attempts = {use.address: Attempt(None, fault) for use in self._uses}
 
     def acts_left(self, acts: Iterable[Act]) -> tuple[Act, ...]:
-        """Return the acts that no undo takes back. A write to a database that is not saved has the reason."""
+        """Returns the call's outward acts that no undo takes back.
+
+        A write to a saved database is left out, and one to a database that is not saved gets the reason.
+        """
         root = self._session.root
         explained = {
             (kind, program, storable(target, root))
@@ -95,7 +103,9 @@ class CallDatabases:
         return tuple(dict.fromkeys(left))
 
     def notices(self) -> list[str]:
-        """The user hears once that a database from the settings cannot be saved."""
+        """Returns a line for each database of the setting `databases` that could not be saved, unless the
+        user has been told already.
+        """
         return [
             f"Not saved, so an undo cannot bring it back: the database {address.label}, since {reason}."
             for address, (_, reason, is_news) in self.attempts.items()
@@ -104,9 +114,11 @@ class CallDatabases:
 
 
 def save_again(tasks: Iterable[Task], end: End | None = None, call: ToolCall | None = None) -> None:
-    """Save what the tasks' vigils are over. With an `end`, that is only done for the call that has ended.
+    """Saves again each database that the tasks follow, and records what has changed. With an `end`, only
+    those of that call are saved.
 
-    The caller holds no lock of the project.
+    `call` is the tool call that has ended, whose command may have a password. The caller holds no lock of the
+    project.
     """
     vigils = [vigil for vigil in lasting_vigils(tasks) if end is None or vigil.call == end.call]
     if not vigils:
@@ -115,7 +127,7 @@ def save_again(tasks: Iterable[Task], end: End | None = None, call: ToolCall | N
     saver = DatabaseSaver(task.project)
     logins = _logins_in(call, task.session) if call else []
     for identity, vigil in {vigil.identity: vigil for vigil in vigils}.items():
-        # The vigil stays as it is, and the next event tries again.
+        # The record stays as it is, and the next event tries again.
         with suppress(Busy, OSError), copies.in_use():
             passwords = _passwords_in(logins, vigil.address)
             version = saver.save(vigil.address, passwords, is_before_call=False).version
@@ -125,7 +137,9 @@ def save_again(tasks: Iterable[Task], end: End | None = None, call: ToolCall | N
 
 
 def _logins_in(call: ToolCall, session: Session) -> list[tuple[Address, str]]:
-    """No record has a password, so one that the command itself gives is read from the command again."""
+    """Returns the address and the password of each database that a call writes to. No record has a password,
+    so the command is analysed again.
+    """
     return [(use.address, use.password) for use in _uses_in(reports_for(session, call))]
 
 
@@ -134,10 +148,12 @@ def _uses_in(reports: list[Report]) -> list[DatabaseUse]:
 
 
 def _passwords_in(logins: list[tuple[Address, str]], address: Address) -> list[str]:
+    """Returns the passwords that the logins have for one address."""
     return [password for each, password in logins if each == address]
 
 
 def _listed_in(session: Session) -> list[tuple[Address, str]]:
+    """Returns the address and the password of each database that the setting `databases` lists."""
     if not session.settings.databases:
         return []
     from guard.databases.listed import listed_databases

@@ -36,20 +36,26 @@ class Attempt(NamedTuple):
 
 
 def short_name_of(fields: tuple[object, ...]) -> str:
-    """Return a name for a file that is about an address, or about a database's identity."""
+    """Returns a name for a file that is about an address, or about a database's identity."""
     return sha256(ascii(tuple(fields)).encode()).hexdigest()[:16]
 
 
 def why_given_up(project: Project, address: Address) -> str:
-    """Return why no dump is tried before the next call, or empty text if one is."""
+    """Returns why no dump is tried before the next call, or empty text if one is."""
     return _why_given_up(project.read(_record_name(address)))
 
 
 def _record_name(address: Address) -> str:
+    """Returns the name of the project's file that has a database's last version, or why that could not be
+    saved.
+    """
     return f"{LAST_VERSION}{short_name_of(address)}.json"
 
 
 def _why_given_up(known: dict[str, Any]) -> str:
+    """Returns the reason in a database's record if a dump was lately given up as too large, or else empty
+    text.
+    """
     is_recent = 0 <= time.time() - known.get("timed_out", 0) < _RETRY_SECONDS
     return str(known.get("reason", _TOO_LARGE)) if is_recent else ""
 
@@ -62,6 +68,9 @@ class DatabaseSaver:
         self._deadline = time.monotonic() + DUMPING_SECONDS
 
     def save(self, address: Address, passwords: Iterable[str], *, is_before_call: bool) -> Attempt:
+        """Tries to save a database, and remembers how that went. With `is_before_call`, one that was lately
+        too large is not tried.
+        """
         name = _record_name(address)
         try:
             # Of two calls that begin at once, the second can then use the first one's dump.
@@ -81,7 +90,9 @@ class DatabaseSaver:
     def _attempt(
         self, address: Address, passwords: Iterable[str], known: dict[str, Any]
     ) -> tuple[Attempt, dict[str, Any]]:
-        """Return the attempt, and what is to be remembered of the database from now on."""
+        """Tries to dump a database in the time that is left. Returns the attempt, and the record that is to
+        replace the `known` one.
+        """
         root, seconds = self._project.root, self._seconds_left()
         if seconds <= 0:
             return Attempt(None, "the call's other databases took all the time"), known
@@ -102,7 +113,9 @@ class DatabaseSaver:
         return Attempt(version), {"last": version_to_record(version, address)}
 
     def _last_in(self, known: dict[str, Any]) -> Version | None:
-        """A version whose dump has given way, or is damaged, must not stand in for a new one."""
+        """Returns the last version in a database's record, or None if it has none whose dump is still in the
+        store and sound.
+        """
         with suppress(KeyError, TypeError, ValueError, RingfenceError):
             last = version_from_record(known["last"])
             deadline = min(self._deadline, time.monotonic() + _CHECKING_SECONDS)

@@ -13,7 +13,7 @@ from tracker.checkpoints.capture.database_saves import Attempt
 def with_databases(
     stakes: list[Stake], reports: list[Report], attempts: Mapping[Address, Attempt]
 ) -> list[Stake]:
-    """Return the stakes, with those of the findings that are tied to databases filled in."""
+    """Returns the stakes, with those of the findings that are tied to databases filled in."""
     assessed = {id(stake.finding): stake for stake in stakes}
     for report in reports:
         for finding in report.findings:
@@ -50,7 +50,7 @@ def _untied(finding: Finding, report: Report, attempts: Mapping[Address, Attempt
 
 
 def _gap_in(use: DatabaseUse, attempt: Attempt) -> str:
-    """Return why an undo could not take the use back, or empty text if it could."""
+    """Returns why an undo could not take the use back, or empty text if it could."""
     if attempt.version is None:
         return f"{use.address.label} could not be saved, since {attempt.reason}"
     if use.drops_database and not attempt.version.outlasts_drop:

@@ -1,8 +1,8 @@
 """Gives each difference between two saves of a database to the calls that were open in between.
 
-A task has a *vigil* for each of its calls and each database that was saved for that call. The vigil has the
-latest version, and lasts until a save has been made after the call's end. It is apart from the call's own
-record, so that no dump is made under the lock under which calls open and close.
+A task has a `FollowedDatabase` for each of its calls and each database that was saved for that call. It has
+the latest version, and lasts until a save has been made after the call's end. It is stored apart from the
+call's own record, so that no dump is made under the lock under which calls open and close.
 """
 
 from __future__ import annotations
@@ -37,7 +37,9 @@ _DAMAGE = KeyError, TypeError, ValueError, AttributeError
 
 
 class Piece(NamedTuple):
-    """A piece is one difference between two saves. It was `seen` at that time, in nanoseconds."""
+    """This is one difference between two saves of a database, given to a `call`. It was `seen` at that time,
+    in nanoseconds.
+    """
 
     seen: int
     call: str
@@ -45,7 +47,7 @@ class Piece(NamedTuple):
 
 
 class End(NamedTuple):
-    """An end is that of the call with this key, which its host has reported just now."""
+    """This is the end of the call with this key, which its host has reported just now."""
 
     call: str
     # Whether the call ran for all the time since the save before it, with somebody waiting for it.
@@ -55,6 +57,10 @@ class End(NamedTuple):
 
 
 class Vigil(NamedTuple):
+    """This follows one database for one call of a task: it has the `last` version that was saved, and the
+    differences so far.
+    """
+
     task: Task
     # The name of the call's record, and the call's key.
     call_name: str
@@ -76,27 +82,29 @@ class Vigil(NamedTuple):
 
     @property
     def awaits_yes(self) -> bool:
-        """Whether the guard has asked about the call, and no hook has shown that it ran."""
+        """Tells whether the guard has asked about the call, and no hook has shown that it ran."""
         question = self.task.note(f"asked-{self.call_name}")
         return question.get("call") == self.call and not question.get("ran")
 
     @property
     def identity(self) -> tuple[str, ...]:
+        """Returns what tells the database from all others, however its address is spelled."""
         return identity_of(self.address, self.last)
 
     @property
     def name(self) -> str:
+        """Returns the name of the task's note in which this is stored."""
         return f"{DATABASE_NOTE}{self.call}.{short_name_of(self.identity)}"
 
     def open_call(self) -> OpenCall | None:
-        """Return the call, unless it is over."""
+        """Returns the call, unless it is over."""
         call = self.task.call(self.call_name)
         if call is None or call.key != self.call or unless_expired(call).watch.fate.is_over:
             return None
         return call
 
     def is_given_up(self) -> bool:
-        """Say whether the call's end was never reported, and is no longer waited for."""
+        """Tells whether the call's end was never reported, and is no longer waited for."""
         if self.open_call():
             return False
         outcomes = {result.outcome for result in self.task.results() if result.call == self.call}
@@ -105,6 +113,7 @@ class Vigil(NamedTuple):
         return outcomes <= {UNREPORTED, RETURNED}
 
     def keep(self) -> None:
+        """Stores this among its task's notes."""
         record = self._asdict() | {
             "address": self.address._asdict(),
             "last": version_to_record(self.last, self.address),
@@ -133,17 +142,25 @@ class Vigil(NamedTuple):
 
 
 def vigils_of(task: Task) -> Iterator[Vigil]:
+    """Yields each database that a task follows or has followed, once for each call. A damaged record is
+    skipped.
+    """
     for _, record in task.notes(DATABASE_NOTE):
         with suppress(*_DAMAGE):
             yield Vigil.from_record(task, record)
 
 
 def lasting_vigils(tasks: Iterable[Task]) -> list[Vigil]:
+    """Returns the databases that those tasks still follow, once for each call."""
     return [vigil for task in tasks for vigil in vigils_of(task) if not vigil.is_over]
 
 
 def pieces_of(task: Task, outcomes: Mapping[str, str]) -> list[Piece]:
-    """Return the task's pieces, oldest first. `outcomes` has how each of its calls stands, by its key."""
+    """Returns the differences in databases that a task's calls were given, oldest first, each with its
+    author.
+
+    `outcomes` has how each of its calls stands, by its key. A refused call has none.
+    """
     pieces: list[Piece] = []
     for vigil in vigils_of(task):
         outcome = outcomes.get(vigil.call, events.REFUSED)
@@ -161,7 +178,11 @@ def pieces_of(task: Task, outcomes: Mapping[str, str]) -> list[Piece]:
 
 
 def _author_of(change: DatabaseChange, vigil: Vigil, outcome: str) -> str:
-    """A call that is seen to write to a database is held to the rules for one that names a file."""
+    """Returns whose work a change is, by the `outcome` of the call that was open and by whether another
+    session's was too.
+
+    A call that is seen to write to a database is held to the rules for one that names a file.
+    """
     if change.author == authors.SOMEONE_ELSE:
         return change.author
     if outcome == UNREPORTED:
@@ -177,7 +198,9 @@ def _author_of(change: DatabaseChange, vigil: Vigil, outcome: str) -> str:
 
 
 def begin(vigil: Vigil, saving_began: int) -> None:
-    """Keep a new vigil. Another session's call may have written and ended since its dump was begun."""
+    """Stores a newly followed database. It notes a rival if another session has changed the database since
+    `saving_began`, in nanoseconds.
+    """
     session = session_key_in(vigil.task.key)
     others = (
         each for task in open_tasks() if session_key_in(task.key) != session for each in vigils_of(task)
@@ -190,9 +213,11 @@ def begin(vigil: Vigil, saving_began: int) -> None:
 
 
 def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None = None) -> None:
-    """Bring the database's vigils up to a save that has just been made. With no version, it has failed.
+    """Gives a version that has just been saved to each call that follows the database. With no version, the
+    save has failed.
 
-    The vigils of all projects count, since two work trees often share one database.
+    In each session, one call gets the difference. The calls of all projects count, since two work trees often
+    share one database. `end` is that of the call whose end has led to the save, if any.
     """
     with locked(state_folder("checkpoints", "tasks"), _LOCK_SECONDS):
         if end:
@@ -243,11 +268,14 @@ def _mark_late_rivals(identity: tuple[str, ...], end: End) -> None:
 
 
 def _may_have_run(vigil: Vigil) -> bool:
+    """Tells whether a database's call may have written: it neither waits for a yes, nor has been given up for
+    want of an end.
+    """
     return not (vigil.awaits_yes or vigil.is_given_up())
 
 
 def _owners_among(vigils: list[Vigil], calls: Mapping[str, OpenCall | None], end: End | None) -> set[str]:
-    """Return the key of one call of each session: the one that explains a change best."""
+    """Returns the key of one call of each session: the one that best explains a change of the database."""
 
     def strength(vigil: Vigil) -> tuple[bool, bool, bool, bool, str]:
         call = calls[vigil.call]
@@ -261,7 +289,11 @@ def _owners_among(vigils: list[Vigil], calls: Mapping[str, OpenCall | None], end
 
 
 def _with_piece(vigil: Vigil, version: Version) -> Vigil:
-    """A piece is open-ended until its call has come to an exact end."""
+    """Returns the followed database with the difference up to `version` added, if there is one that no undo
+    has made.
+
+    The difference is open-ended until its call has come to an exact end.
+    """
     before = vigil.last if is_same(vigil.last, version) else _restored_since(vigil) or vigil.last
     if is_same(before, version):
         return vigil
@@ -275,12 +307,15 @@ def _with_piece(vigil: Vigil, version: Version) -> Vigil:
 
 
 def _waited_for(vigil: Vigil) -> Vigil:
+    """Returns the followed database with none of its differences open-ended, for a call that was waited for
+    all along.
+    """
     pieces = (piece._replace(change=piece.change._replace(is_open_ended=False)) for piece in vigil.pieces)
     return vigil._replace(pieces=tuple(pieces))
 
 
 def _restored_since(vigil: Vigil) -> Version | None:
-    """Return the version that an undo has put in meanwhile, which is no work of the call's."""
+    """Returns the version that an undo has put in meanwhile, which is no work of the call's."""
     # The disk's clock is behind ours.
     for entry in log.written_since(vigil.task.project, vigil.seen / 1e9 - 0.05):
         if entry.kind != log.TASK and entry.time * 1e9 >= vigil.seen:

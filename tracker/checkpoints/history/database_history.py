@@ -1,4 +1,4 @@
-"""What the log says of databases: over a range, as lines for a person, and as JSON."""
+"""Reports what the log says of databases: over a range, as lines for a person, and as JSON."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def _lines_of(change: DatabaseChange, limit: int | None, note: str = "") -> list
 
 
 def database_documents(changes: Iterable[DatabaseChange]) -> list[dict[str, Any]]:
+    """Returns the changes as `--json` prints them, without those that are someone else's."""
     return [
         {
             "database": change.address.name,
@@ -67,18 +68,23 @@ def database_documents(changes: Iterable[DatabaseChange]) -> list[dict[str, Any]
 
 
 def _table_documents(change: DatabaseChange) -> list[dict[str, Any]] | None:
+    """Returns each table that the change altered, for JSON, or None if the database could not be saved
+    afterwards.
+    """
     if change.after is None:
         return None
     return [table._asdict() for table in table_changes(change.before, change.after)]
 
 
 def _action_of(change: DatabaseChange) -> str:
+    """Returns `created`, `dropped` or `changed`, for what the change did to the database as a whole."""
     if not change.before.copy:
         return "created"
     return "dropped" if change.after and not change.after.copy else "changed"
 
 
 def _moments_of(entry: LogEntry) -> Iterator[tuple[Point, tuple[DatabaseChange, ...]]]:
+    """Yields each step of an entry with its changes to databases, or the entry itself if it has no steps."""
     if not entry.steps:
         yield Point(entry.id), entry.databases
     for number, step in enumerate(entry.steps, 1):

@@ -1,4 +1,4 @@
-"""What a call, a task or an undo did to a server's database."""
+"""Records what a call, a task or an undo did to a server's database."""
 
 from __future__ import annotations
 
@@ -19,6 +19,10 @@ LAST_VERSION = "database-"
 
 
 class DatabaseChange(NamedTuple):
+    """A change has the versions of one database from before and after a step, a task or an undo, and says
+    whose work that was.
+    """
+
     address: Address
     before: Version
     # None if the database could not be saved again when the call had ended.
@@ -37,7 +41,9 @@ class DatabaseChange(NamedTuple):
 
     @property
     def own_part(self) -> DatabaseChange | None:
-        """This is as much as can go back without touching what may be another's work."""
+        """Returns the part of the change that can go back without touching what may be another's work, or
+        None if none can.
+        """
         if self.author == AGENT:
             return self
         if self.before_own is None:
@@ -46,6 +52,7 @@ class DatabaseChange(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, ...]:
+        """Returns what tells this database from all others, however its address is spelled."""
         return identity_of(self.address, self.before)
 
     def to_record(self) -> dict[str, Any]:
@@ -67,12 +74,12 @@ class DatabaseChange(NamedTuple):
 
 
 def identity_of(address: Address, version: Version) -> tuple[str, ...]:
-    """Return what is the same for all spellings of one database, such as by its socket and by its port."""
+    """Returns what is the same for all spellings of one database, such as by its socket and by its port."""
     return address.engine, version.server or address.label, address.name
 
 
 def net_of(changes: Iterable[DatabaseChange]) -> tuple[DatabaseChange, ...]:
-    """Join each database's changes, which come oldest first, and leave out one that is as it was."""
+    """Joins each database's changes, which come oldest first, and leave out one that is as it was."""
     joined: dict[tuple[str, ...], DatabaseChange] = {}
     for change in changes:
         earlier = joined.get(change.identity)
@@ -81,15 +88,21 @@ def net_of(changes: Iterable[DatabaseChange]) -> tuple[DatabaseChange, ...]:
 
 
 def claimed(changes: Iterable[DatabaseChange]) -> list[DatabaseChange]:
-    """Leave out someone else's changes, which a step keeps only so that their versions can be reached."""
+    """Returns the changes without those that are someone else's, which a step keeps only so that their
+    versions can be reached.
+    """
     return [change for change in changes if change.author != SOMEONE_ELSE]
 
 
 def is_same(one: Version, other: Version | None) -> bool:
+    """Tells whether two versions have the same dump, or both no database. A dump that has been given up
+    equals none.
+    """
     return other is not None and one.copy == other.copy != LOST
 
 
 def _followed_by(earlier: DatabaseChange, later: DatabaseChange) -> DatabaseChange:
+    """Returns two successive changes of a database as one. If their authors differ, its author is unknown."""
     has_gap = earlier.after is not None and not is_same(earlier.after, later.before)
     author, before_own = later.author, later.before_own
     if later.author != earlier.author:
@@ -112,7 +125,9 @@ def address_from_record(record: dict[str, Any]) -> Address:
 
 
 def version_to_record(version: Version, address: Address) -> dict[str, Any]:
-    """Upkeep finds a dump as it does a file's copy, by the keys `kind` and `copy`."""
+    """Returns a version as it is stored. Upkeep finds its dump as it does a file's copy, by the keys `kind`
+    and `copy`.
+    """
     record: dict[str, Any] = {
         "kind": DUMP if version.copy else NO_DATABASE,
         "database": address.label,
@@ -128,6 +143,7 @@ def version_to_record(version: Version, address: Address) -> dict[str, Any]:
 
 
 def version_from_record(record: dict[str, Any]) -> Version:
+    """Returns the version in a stored record. One whose dump has been given up has LOST as its copy."""
     # A dump that has been given up must never be taken for a database that was not there.
     copy = "" if record["kind"] == NO_DATABASE else record.get("copy") or LOST
     tables = tuple(Table(name, tuple(columns), rows) for name, columns, rows, *_ in record.get("tables", ()))

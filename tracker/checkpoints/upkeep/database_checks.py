@@ -21,11 +21,14 @@ _CHECKING_SECONDS = 5.0
 
 
 class DatabaseCheck(NamedTuple):
+    """A check says whether one database can be saved."""
+
     address: Address
     # Why it cannot be saved, in words that follow "since". It is empty if it can.
     reason: str
 
     def document(self) -> dict[str, Any]:
+        """Returns the check as `status --json` prints it."""
         return {
             "label": self.address.label,
             "engine": self.address.engine,
@@ -35,11 +38,15 @@ class DatabaseCheck(NamedTuple):
         }
 
     def line(self) -> str:
+        """Returns the check as a line for a person."""
         outcome = f"cannot be saved, since {self.reason}" if self.reason else "can be saved"
         return f"{self.address.label}: {outcome}"
 
 
 def check_databases(project: Project) -> list[DatabaseCheck]:
+    """Returns a check of each database that the project or the setting `databases` names. It logs in to the
+    local ones, all at once.
+    """
     settings = load_settings(project.root)
     named = [*listed_databases(settings.databases, project.root), *databases_of(project.root)]
     addresses = list(dict.fromkeys(address for address, _ in named))
@@ -63,6 +70,7 @@ def check_databases(project: Project) -> list[DatabaseCheck]:
 
 
 def _why_off(settings: Settings) -> str:
+    """Returns why the settings keep any database from being saved, or empty text if they do not."""
     if "checkpoints" not in settings.features:
         return "checkpoints are off in the settings"
     return "" if settings.saves_databases else "the setting databases is false"

@@ -1,4 +1,4 @@
-"""Opens a database for an undo. No password is ever stored, so it has to be looked up again."""
+"""Opens a database for an undo. The log has no password, so that has to be looked up again."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _REFUSED_LOGIN = re.compile(r"password|access denied", re.IGNORECASE)
 
 
 def open_for_undo(address: Address, root: str, entries: Iterable[LogEntry]) -> ServerDatabase:
-    """The task may have changed an env file, so the versions of those in the `entries` count too."""
+    """Opens a database with the passwords that the project has now, or raises Unreachable.
+
+    The task may have changed an env file, so the saved versions of those in the `entries` count too.
+    """
     from tracker.checkpoints.store.databases import servers
 
     passwords = list(servers.passwords_for(address, root))
@@ -31,7 +34,7 @@ def open_for_undo(address: Address, root: str, entries: Iterable[LogEntry]) -> S
 
 
 def with_advice(reason: str, address: Address) -> str:
-    """Adds which variable to set, if the reason is that the server took none of the passwords."""
+    """Returns the reason, and adds which variable to set if the server took none of the passwords."""
     variable = "PGPASSWORD" if address.engine == POSTGRESQL else "MYSQL_PWD"
     if variable in reason or not _REFUSED_LOGIN.search(reason):
         return reason
@@ -39,6 +42,7 @@ def with_advice(reason: str, address: Address) -> str:
 
 
 def _passwords_in(copy: str, address: Address) -> Iterator[str]:
+    """Yields the passwords for the address that the stored copy of an env file has."""
     from guard.assignments import variables_in
     from guard.databases.urls import address_of
 
@@ -55,4 +59,5 @@ def _passwords_in(copy: str, address: Address) -> Iterator[str]:
 
 
 def _is_same_login(one: Address, other: Address) -> bool:
+    """Tells whether two addresses are for the same user, host and engine."""
     return (one.engine, one.host, one.user) == (other.engine, other.host, other.user)

@@ -15,7 +15,9 @@ from tracker.checkpoints.store.project import Project
 
 
 def kept_databases(project: Project, entries: Iterable[LogEntry]) -> list[Remainder]:
-    """Returns the databases that those entries changed, but for any that the log shows to be back."""
+    """Returns a line for "Not undone" for each database that those entries changed, but for any that the log
+    shows to be back.
+    """
     first: dict[tuple[str, ...], tuple[int, DatabaseChange]] = {}
     reverted = set()
     for entry in sorted(entries, key=lambda entry: entry.id):
@@ -57,5 +59,8 @@ def kept_database(change: DatabaseChange, command: str, *, is_partly_undone: boo
 
 
 def as_warnings(remainders: Iterable[Remainder]) -> list[str]:
-    """For a user who has named files, a database is not left over, but it may no longer fit them."""
+    """Returns the lines about databases that stay as warnings.
+
+    For a user who has named files, a database is not left over, but it may no longer fit them.
+    """
     return [f"Only files go back, and {remainder.text}." for remainder in remainders]

@@ -28,7 +28,7 @@ _DUMP_IS_GONE = "its dump is missing from the store: it has given way to newer o
 
 
 class DatabaseUndo(NamedTuple):
-    """The way from `now` back to what the database was before the `change`."""
+    """This is the way from a database's version `now` back to what it was before the `change`."""
 
     change: DatabaseChange
     database: Database
@@ -42,11 +42,14 @@ class DatabaseUndo(NamedTuple):
 
     @property
     def wanted(self) -> Version:
+        """Returns the version that the undo restores."""
         return self.change.before
 
     def warnings(self) -> list[str]:
         """Returns a sentence for each way in which other work than the entry's may go."""
-        change, name, found = self.change, f"the database {self.label}", []
+        change = self.change
+        name = f"the database {self.label}"
+        found = []
         if change.after is None:
             found.append(f"It is not known how the task left {name}. Whatever was written since goes too.")
         elif self.has_changed_since:
@@ -64,6 +67,8 @@ class DatabaseUndo(NamedTuple):
 
 
 class DatabasePlan(NamedTuple):
+    """This is what an undo would do to databases: the `undos`, and as `obstacles` why any cannot go back."""
+
     undos: tuple[DatabaseUndo, ...] = ()
     obstacles: tuple[str, ...] = ()
     # The data folders whose running servers have those databases, so that their files are left alone.
@@ -125,11 +130,14 @@ def plan_databases(
 
 
 def obstacle_of(change: DatabaseChange, error: Unreachable) -> str:
+    """Returns the line of a plan that says why the change's database cannot go back."""
     return f"{OBSTACLE_START}{change.address.label}: {with_advice(str(error), change.address)}"
 
 
 def save_now(database: Database, last: Version | None) -> Version:
-    """Returns the present version, however long that takes. Its dump is in the store."""
+    """Saves a database, however long that takes, and returns its version. `last` is used again if it still
+    holds and has its dump.
+    """
     is_usable = last is not None and (not last.copy or copies.has(last.copy))
     try:
         return database.save(math.inf, last if is_usable else None)
@@ -149,7 +157,11 @@ def holds(database: Database, now: Version, version: Version | None) -> bool:
 
 
 def _undo_of(project: Project, change: DatabaseChange, entries: Iterable[LogEntry]) -> DatabaseUndo | None:
-    """Returns None if the database is as it was before the change."""
+    """Returns the way back for a change, or None if the database is as it was before it. It raises
+    Unreachable if there is no way.
+
+    The env files that the `entries` have saved may have its password.
+    """
     database = open_for_undo(change.address, project.root, entries)
     now = save_now(database, change.after)
     if holds(database, now, change.before):
@@ -165,7 +177,7 @@ def _undo_of(project: Project, change: DatabaseChange, entries: Iterable[LogEntr
 
 
 def _has_moved_to(server: str, project: Project, change: DatabaseChange) -> bool:
-    """Tells whether an undo has given that server a dump of the change's database, from the earlier one."""
+    """Tells whether an earlier undo has restored a dump of the change's database to that other server."""
     saved, restored = set(), set()
     for entry in log.entries(project):
         for each in entry.databases:
@@ -205,23 +217,31 @@ def _still_as_left(
 
 
 def _on_latest_servers(changes: Sequence[DatabaseChange]) -> list[DatabaseChange]:
-    """A task may make its server anew. What the old one had then goes into the new one, and into no other."""
+    """Returns the changes, each with its earlier version assigned to the server that its address had last.
+
+    A task may make its server anew. What the old one had then goes into the new one, and into no other.
+    """
     latest = {change.address: (change.after or change.before).server for change in changes}
     return [each._replace(before=each.before._replace(server=latest[each.address])) for each in changes]
 
 
-def _is_of(one: DatabaseChange, other: DatabaseChange) -> bool:
+def _is_same_database(one: DatabaseChange, other: DatabaseChange) -> bool:
+    """Tells whether two changes are of one database, by its identity or its address."""
     return one.identity == other.identity or one.address == other.address
 
 
 def _data_folders_of(entry: LogEntry, change: DatabaseChange) -> list[DataFolder]:
-    """A write to a database changes its server's log, so the step that made it shows where the data is."""
-    steps = [step for step in entry.steps if any(_is_of(change, each) for each in step.databases)]
+    """Returns the data folders of the database's server that the entry's steps changed.
+
+    A write to a database changes its server's log, so the step that made it shows where the data is.
+    """
+    steps = [step for step in entry.steps if any(_is_same_database(change, each) for each in step.databases)]
     found = data_folders({path for step in steps for path in step.changes})
     return [data for data in found if data.facts.engine == change.address.engine]
 
 
 def _summary(earlier: Version, later: Version) -> str:
+    """Returns a phrase for how a database differs between two versions, with the first few tables."""
     if not (earlier.copy and later.copy):
         return "it was made anew" if later.copy else "it was dropped"
     tables = [f"{each.name} {each.action} ({each.details})" for each in table_changes(earlier, later)]

@@ -15,7 +15,11 @@ from tracker.checkpoints.store.log import LogEntry
 
 
 def save_databases(plan: Plan, *, partial: bool) -> tuple[DatabaseChange, ...]:
-    """Returns what the undo is about to do to each database, for its own entry."""
+    """Saves each of the plan's databases as it is now, and returns what the undo is about to do to it, for
+    the undo's own entry.
+
+    It raises an error if one has changed since the plan was shown, or, without `partial`, cannot be saved.
+    """
     changes = []
     for undo in plan.databases:
         try:
@@ -37,9 +41,11 @@ def save_databases(plan: Plan, *, partial: bool) -> tuple[DatabaseChange, ...]:
 
 
 def restore_databases(plan: Plan, entry: LogEntry, *, partial: bool) -> LogEntry:
-    """Returns the entry, which is in the log already, with only the databases that did go back.
+    """Restores the plan's databases. Returns the undo's entry, which is in the log already, with only those
+    that did go back.
 
-    If one fails and nothing has changed or is going to, the entry leaves the log again.
+    Without `partial`, the first failure stops the undo with an error. If nothing has changed then or is going
+    to, the entry leaves the log again.
     """
     undos = {undo.change.address: undo for undo in plan.databases}
     restored: list[DatabaseChange] = []
@@ -69,7 +75,10 @@ def restore_databases(plan: Plan, entry: LogEntry, *, partial: bool) -> LogEntry
 
 
 def _as_restored(plan: Plan, undo: DatabaseUndo, change: DatabaseChange) -> DatabaseChange:
-    """An open call knows the undo's work by its dump, and a new dump of the same content may differ."""
+    """Returns an undo's change with a new dump as its result if a call is open, and otherwise as it is.
+
+    An open call knows the undo's work by its dump, and a new dump of the same content may differ.
+    """
     if any(task.calls() for task in tasks_in(plan.project)):
         with suppress(Unreachable):
             return change._replace(after=save_now(undo.database, None))

@@ -14,7 +14,7 @@ _PGPASS_LINE = re.compile(":".join(_PGPASS_FIELD for _ in range(5)))
 
 
 def pgpass_password(host: str, port: int, database: str, user: str) -> str:
-    """Return the password of the first line that matches, as libpq does."""
+    """Returns the password in the first line of ~/.pgpass that matches, as libpq does, or empty text."""
     if system.NAME == "win32":
         default = os.path.join(os.environ.get("APPDATA", ""), "postgresql", "pgpass.conf")
     else:
@@ -30,7 +30,7 @@ def pgpass_password(host: str, port: int, database: str, user: str) -> str:
 
 
 def mysql_options() -> dict[str, str]:
-    """Return the options that ~/.my.cnf gives the `mysql` client."""
+    """Returns the options that ~/.my.cnf gives the `mysql` client."""
     options = {}
     group = ""
     for line in map(str.strip, _lines_of(os.path.expanduser("~/.my.cnf"))):
@@ -43,12 +43,14 @@ def mysql_options() -> dict[str, str]:
 
 
 def _mysql_value(text: str) -> str:
+    """Returns the value of a line in a MySQL option file, without its quotes, escapes and comment."""
     quoted = re.fullmatch(r"""(["'])(.*?)\1\s*(#.*)?""", text)
     value = quoted[2] if quoted else text.partition("#")[0].rstrip()
     return re.sub(r"\\(.)", lambda found: _MYSQL_ESCAPES.get(found[1], found[0]), value)
 
 
 def _lines_of(path: str) -> list[str]:
+    """Returns the lines of a regular file, or none if it is missing or cannot be read."""
     if not os.path.isfile(path):
         return []
     try:

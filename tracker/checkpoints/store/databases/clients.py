@@ -45,7 +45,9 @@ class OutOfTime(Unreachable):
 
 
 class Clients:
-    """The clients of one database. To make this object proves that its server is local."""
+    """This runs the client programs of one database. To make it proves that the server is local, or raises
+    Unreachable.
+    """
 
     def __init__(self, address: Address, passwords: Sequence[str], root: str) -> None:
         self.address = address
@@ -56,6 +58,9 @@ class Clients:
         self.prove()
 
     def prove(self) -> None:
+        """Proves anew that the address leads to a server on this machine, and remembers the way there. It
+        raises Unreachable if not.
+        """
         self._route = locality.prove(self.address, self._root)
 
     def run(
@@ -69,7 +74,7 @@ class Clients:
         stdout: IO[bytes] | Callable[[bytes], object] | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> bytes:
-        """Run a client to its end, and return its output unless `stdout` takes that.
+        """Runs a client to its end, and return its output unless `stdout` takes that.
 
         The arguments have no host, port, user or password. A client of PostgreSQL connects to `database`,
         by default the address's. If `stdin` raises an error, the client is killed before its input ends.
@@ -98,7 +103,7 @@ class Clients:
     def run_apart(
         self, program: str, arguments: Sequence[str], script: Iterable[bytes], *, deadline: float
     ) -> None:
-        """Run a whole script, which goes on if this process is killed or loses its terminal."""
+        """Runs a whole script, which goes on if this process is killed or loses its terminal."""
         with TemporaryFile() as source, TemporaryFile() as output:
             try:
                 source.writelines(script)
@@ -120,7 +125,7 @@ class Clients:
         stdout: IO[bytes] | None = None,
         whole_input: IO[bytes] | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
-        """Start a client with pipes. When the block ends, its input is closed and it is waited for.
+        """Starts a client with pipes. When the block ends, its input is closed and it is waited for.
 
         One that has its `whole_input` in a file needs nothing more of this process, and may outlive it.
         """
@@ -132,6 +137,7 @@ class Clients:
             yield process
 
     def is_mariadb_client(self, program: str) -> bool:
+        """Tells whether the installed client program is MariaDB's, and not MySQL's."""
         path = self._path_of(program)
         if "mariadb" in os.path.basename(path if self._route.container else os.path.realpath(path)):
             return True
@@ -151,6 +157,11 @@ class Clients:
         stdout: IO[bytes] | None,
         whole_input: IO[bytes] | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
+        """Starts a client with just these arguments and database variables, in the server's container if it
+        has one.
+
+        When the block ends, it waits for the client, and raises OutOfTime or ClientFailed if that has failed.
+        """
         out_of_time = OutOfTime("it takes too long")
         if time.monotonic() >= deadline:
             raise out_of_time
@@ -188,6 +199,9 @@ class Clients:
                 raise ClientFailed(program, process.returncode, self._masked(printed))
 
     def _path_of(self, program: str) -> str:
+        """Returns the path of a client program, or its name in the container. It raises Unreachable if there
+        is none.
+        """
         if container := self._route.container:
             for name in NAMES.get(program, (program,)):
                 if name in container.programs:
@@ -198,7 +212,7 @@ class Clients:
         raise Unreachable(f"{program} is not installed")
 
     def _user(self) -> str:
-        """Return the account in the database, or empty text if the client's default is the right one."""
+        """Returns the account in the database, or empty text if the client's default is the right one."""
         if self.address.user:
             return self.address.user
         container = self._route.container
@@ -209,6 +223,9 @@ class Clients:
         return _login_name() if container else ""
 
     def _options(self, program: str) -> list[str]:
+        """Returns the options that keep a client from the user's files and from prompts, and for MySQL send
+        it to the proven server.
+        """
         if self.address.engine != MYSQL:
             return ["-X", "-w"] if program == "psql" else ["-w"]
         route = self._route
@@ -221,6 +238,9 @@ class Clients:
         return ["--no-defaults", *options]
 
     def _variables(self, password: str, database: str | None) -> dict[str, str]:
+        """Returns the variables that give a client its password, and for PostgreSQL the proven server and the
+        `database`.
+        """
         if self.address.engine == MYSQL:
             return {"MYSQL_PWD": password} if password else {}
         host, port = self._route.place, str(self._route.port)
@@ -244,6 +264,9 @@ class Clients:
         return {name: value for name, value in variables.items() if value}
 
     def _passwords(self) -> list[str]:
+        """Returns the passwords to try, in order: those given, that of the user's own file, and those of the
+        container.
+        """
         address = self.address
         found = list(self._given_passwords)
         if address.engine == MYSQL:
@@ -260,7 +283,10 @@ class Clients:
         return list(dict.fromkeys(filter(None, found)))
 
     def _working_password(self, deadline: float) -> str:
-        """Return the first password that the server takes. Streamed input could not be sent a second time."""
+        """Returns the first password that the server takes, or else the first of all.
+
+        They are tried ahead of the real work, since streamed input could not be sent a second time.
+        """
         passwords = self._passwords()
         if self.address.engine == MYSQL:
             # MySQL refuses a password for an account that has none.
@@ -281,6 +307,7 @@ class Clients:
         return passwords[0]
 
     def _masked(self, text: str) -> str:
+        """Returns a client's output with `***` for each password in it."""
         for password in self._passwords():
             # To mask a password that is also the user's name would give it away.
             if password not in (self.address.user, self.address.name):
@@ -289,6 +316,9 @@ class Clients:
 
 
 def _exec_words(container: Container, variables: Mapping[str, str]) -> list[str]:
+    """Returns the words that start a program in the container with these `variables`, and without its own for
+    database clients.
+    """
     words = [*container.engine.words, "exec", "-i"]
     if container.user:
         words.append(f"--user={container.user}")
@@ -303,6 +333,7 @@ def _exec_words(container: Container, variables: Mapping[str, str]) -> list[str]
 
 
 def _login_name() -> str:
+    """Returns the name of this process's user, or empty text if it has none."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):
@@ -311,7 +342,7 @@ def _login_name() -> str:
 
 @contextmanager
 def _ended_by(deadline: float, process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Kill the process at the deadline or on an error. Otherwise end its input, and wait for it."""
+    """Kills the process at the deadline or on an error. Otherwise end its input, and wait for it."""
     timer = threading.Timer(deadline - time.monotonic(), process.kill)
     timer.daemon = True
     if math.isfinite(deadline):
@@ -334,6 +365,9 @@ def _ended_by(deadline: float, process: subprocess.Popen[bytes]) -> Iterator[Non
 
 
 def _feed(process: subprocess.Popen[bytes], source: Iterable[bytes], failures: list[BaseException]) -> None:
+    """Writes the source to a client's input, and closes that. If the source raises, it kills the client and
+    adds the error to `failures`.
+    """
     assert process.stdin
     try:
         for piece in source:

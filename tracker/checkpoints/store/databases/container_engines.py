@@ -31,27 +31,35 @@ _CHOICES_OF_ENGINE = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAI
 
 
 class Engine(NamedTuple):
-    """These words and variables reach the engine that was proven, whatever the user's settings become."""
+    """An engine is a proven local Docker or Podman. These words and variables reach it, whatever the user's
+    settings become.
+    """
 
     words: tuple[str, ...]
     variables: dict[str, str]
 
     def environment(self) -> dict[str, str]:
+        """Returns this process's environment, with the variables that choose an engine replaced by this
+        one's.
+        """
         kept = {name: value for name, value in os.environ.items() if name not in _CHOICES_OF_ENGINE}
         return kept | self.variables
 
     def ask(self, *arguments: str) -> str:
+        """Runs the engine's command with those arguments, and returns its output."""
         return output_of([*self.words, *arguments], self.environment())
 
     def inspect(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        """Returns what `container inspect` says of each of the named containers."""
         return _objects_in(self.ask("container", "inspect", "--", *names)) if names else []
 
     def running(self) -> list[dict[str, Any]]:
+        """Returns what `container inspect` says of each running container."""
         return self.inspect(self.ask("ps", "--quiet").split())
 
 
 def local_engine(command: str, options: Sequence[str], root: str) -> Engine:
-    """Return the engine that `command` reaches with those global options, if it runs on this machine."""
+    """Returns the engine that `command` reaches with those global options, if it runs on this machine."""
     path = find_program(command, root, has_usual_places=False)
     if not path:
         raise Unreachable(f"{command} is not on the PATH")
@@ -64,13 +72,16 @@ def local_engine(command: str, options: Sequence[str], root: str) -> Engine:
 
 
 def may_be_engines(listener: Listener) -> bool:
-    """Tell whether a listener is a container engine's, or is root's and hidden while an engine runs."""
+    """Tells whether a listener is a container engine's, or is root's and hidden while an engine runs."""
     if listener.is_seen:
         return bool(listener.programs) and all(map(_is_engine_part, listener.programs))
     return listener.owner == 0 and any(map(_is_engine_part, listener.programs))
 
 
 def output_of(words: Sequence[str], environment: dict[str, str], folder: str | None = None) -> str:
+    """Runs a container engine's command, and returns its output. It raises Unreachable if that fails or takes
+    too long.
+    """
     name = os.path.basename(words[0])
     try:
         done = subprocess.run(
@@ -92,13 +103,20 @@ def output_of(words: Sequence[str], environment: dict[str, str], folder: str | N
 
 
 def _is_engine_part(program: Program) -> bool:
+    """Tells whether a process is one through which a container engine holds its socket or its containers'
+    ports.
+    """
     if program.name == "ssh":
         return bool(_LIMA_SSH.match(" ".join(program.words)))
     return program.name in _ENGINE_PARTS
 
 
 def _docker_endpoint(options: dict[str, str]) -> str:
-    """The files are read here, since some versions of `docker context inspect` contact the engine."""
+    """Returns the address of the engine that Docker uses with those global options, as its variables and
+    contexts have it.
+
+    The files are read here, since some versions of `docker context inspect` contact the engine.
+    """
     if host := options.get("--host") or options.get("-H"):
         return host
     folder = os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")
@@ -117,6 +135,7 @@ def _docker_endpoint(options: dict[str, str]) -> str:
 
 
 def _text_at(path: str, *keys: str) -> str:
+    """Returns the text under those nested keys in a JSON file, or empty text if there is none."""
     try:
         with open(path, "rb") as file:
             value = json.load(file)
@@ -128,6 +147,7 @@ def _text_at(path: str, *keys: str) -> str:
 
 
 def _is_local(endpoint: str) -> bool:
+    """Tells whether Docker's endpoint is a local pipe, or a Unix socket that an engine itself holds."""
     if endpoint.startswith("npipe:////./pipe/"):
         return True
     if not endpoint.startswith("unix://"):
@@ -143,10 +163,14 @@ def _is_local(endpoint: str) -> bool:
 
 
 def _without_systemd(listener: Listener) -> Listener:
+    """Returns the listener without systemd among its processes."""
     return listener._replace(programs=tuple(each for each in listener.programs if each.name != "systemd"))
 
 
 def _local_podman(path: str, options: Sequence[str]) -> Engine:
+    """Returns the engine that the Podman at `path` reaches, or raises Unreachable unless it is proven to be
+    on this machine.
+    """
     if options or os.environ.get("CONTAINER_HOST") or os.environ.get("CONTAINER_CONNECTION"):
         raise Unreachable("Podman is set to use another engine")
     if system.NAME == "linux":
@@ -162,6 +186,7 @@ def _local_podman(path: str, options: Sequence[str]) -> Engine:
 
 
 def _objects_in(text: str) -> list[dict[str, Any]]:
+    """Returns the objects in a JSON list, or none if the text is anything else."""
     try:
         found = json.loads(text)
     except ValueError:

@@ -36,8 +36,10 @@ _EXEC_FLAGS = re.compile(r"-[itT]+|--(interactive|tty|no-tty|no-TTY)(=\w+)?")
 _DEFAULTS = {POSTGRESQL: ("PGHOST", "PGPORT"), MYSQL: ("MYSQL_HOST", "MYSQL_TCP_PORT")}
 
 
-class _Exec(NamedTuple):
-    """These are the parts of `docker exec` or `docker compose exec`."""
+class _ExecCommand(NamedTuple):
+    """These are the parts of `docker exec` or `docker compose exec`. `name` is the container's, or the
+    service's.
+    """
 
     command: str
     engine_options: list[str]
@@ -48,7 +50,7 @@ class _Exec(NamedTuple):
 
 
 def route_by_port(address: Address, bound: Sequence[str], root: str) -> Route:
-    """Return the way into the container that publishes the address's port on each `bound` address."""
+    """Returns the way into the container that publishes the address's port on each `bound` address."""
     failure = Unreachable("no container on this machine publishes its port")
     for command in COMMANDS:
         if not find_program(command, root, has_usual_places=False):
@@ -63,31 +65,31 @@ def route_by_port(address: Address, bound: Sequence[str], root: str) -> Route:
         if len(found) > 1:
             raise Unreachable("several containers publish its port")
         if found:
-            facts, port = found[0]
-            return _route_in(engine, facts, address._replace(host="127.0.0.1", port=port), "")
+            inspected, port = found[0]
+            return _route_in(engine, inspected, address._replace(host="127.0.0.1", port=port), "")
     raise failure
 
 
 def route_by_exec(address: Address, root: str) -> Route:
-    """Return the way to the server that a client reaches from the container in which it runs."""
-    call = _parse(address.container)
+    """Returns the way to the server that a client reaches from the container in which it runs."""
+    call = _parse_exec(address.container)
     engine = local_engine(call.command, call.engine_options, root)
     names = [call.name] if call.compose_options is None else _service_containers(engine, call, address, root)
-    found = [facts for facts in engine.inspect(names) if facts.get("State", {}).get("Running")]
+    found = [inspected for inspected in engine.inspect(names) if inspected.get("State", {}).get("Running")]
     if len(found) != 1:
         raise Unreachable(f"{call.name} is not one running container")
-    facts = found[0]
-    address = _with_defaults(address, _variables_of(facts))
+    inspected = found[0]
+    address = _with_defaults(address, _variables_of(inspected))
     if address.host in ("", *_LOOPBACK) or address.host.startswith("/"):
         user = call.exec_options.get("-u") or call.exec_options.get("--user", "")
-        return _route_in(engine, facts, address, user)
-    neighbour = _neighbour(engine, facts, address.host)
+        return _route_in(engine, inspected, address, user)
+    neighbour = _neighbour(engine, inspected, address.host)
     return _route_in(engine, neighbour, address._replace(host="127.0.0.1"), "")
 
 
 def confirm(premises: Premises, address: Address, root: str) -> None:
-    """Raise Unreachable unless the service runs as the Compose files say, from which the address was read."""
-    call = _parse(address.container)
+    """Raises Unreachable unless the service runs as the Compose files say, from which the address was read."""
+    call = _parse_exec(address.container)
     engine = local_engine(call.command, call.engine_options, root)
 
     def running(service: str) -> list[dict[str, Any]]:
@@ -96,28 +98,28 @@ def confirm(premises: Premises, address: Address, root: str) -> None:
             raise Unreachable(f"the service {service} is not running")
         return found
 
-    for facts in running(premises.service):
-        if difference := _difference(premises, facts):
+    for inspected in running(premises.service):
+        if difference := _difference(premises, inspected):
             raise Unreachable(
-                f"the running container {_name_of(facts)} has another {difference} than the Compose files "
+                f"the running container {_name_of(inspected)} has another {difference} than the Compose files "
                 "give it, and may use another database"
             )
         if premises.host:
-            reached = _neighbour(engine, facts, premises.host)
+            reached = _neighbour(engine, inspected, premises.host)
             if [reached["Id"]] != [other["Id"] for other in running(call.name)]:
-                raise Unreachable(f"{premises.host} leads to another container from {_name_of(facts)}")
+                raise Unreachable(f"{premises.host} leads to another container from {_name_of(inspected)}")
 
 
-def _difference(premises: Premises, facts: dict[str, Any]) -> str:
-    """Return the first thing in which the container differs, by its name alone: a value may be a password."""
-    variables = _variables_of(facts)
+def _difference(premises: Premises, inspected: dict[str, Any]) -> str:
+    """Returns the first thing in which the container differs, by its name alone: a value may be a password."""
+    variables = _variables_of(inspected)
     for name, value in premises.variables:
         if variables.get(name) != value:
             return name
-    folder = posixpath.normpath(facts.get("Config", {}).get("WorkingDir") or "/")
+    folder = posixpath.normpath(inspected.get("Config", {}).get("WorkingDir") or "/")
     if premises.folder not in ("", folder):
         return "working folder"
-    sources = {each.get("Destination"): each.get("Source", "") for each in facts.get("Mounts") or ()}
+    sources = {each.get("Destination"): each.get("Source", "") for each in inspected.get("Mounts") or ()}
     for target, source in premises.mounts:
         if target not in sources or not _is_same_source(sources[target], source):
             return f"mount at {target}"
@@ -125,7 +127,9 @@ def _difference(premises: Premises, facts: dict[str, Any]) -> str:
 
 
 def _is_same_source(reported: str, source: str) -> bool:
-    """Docker Desktop may report a path as its virtual machine has it."""
+    """Tells whether the source that an engine reports for a mount is that path here. Docker Desktop may
+    report it as its virtual machine has it.
+    """
     on_host = re.sub(r"^(?:/host_mnt|/run/desktop/mnt/host)(?=/)", "", reported)
     if system.NAME == "win32":
         on_host = re.sub(r"^/([A-Za-z])/", r"\1:/", on_host)
@@ -135,8 +139,11 @@ def _is_same_source(reported: str, source: str) -> bool:
         return on_host == source
 
 
-def _parse(words: Sequence[str]) -> _Exec:
-    """The words come from an agent's command, so only those that are known to run nothing else are used."""
+def _parse_exec(words: Sequence[str]) -> _ExecCommand:
+    """Splits the words of `docker exec` or `docker compose exec` into their parts, or raises Unreachable.
+
+    The words come from an agent's command, so only those that are known to run nothing else are taken.
+    """
     program = os.path.basename(words[0]).removesuffix(".exe")
     command = program.removesuffix("-compose")
     rest = list(words[1:])
@@ -151,11 +158,11 @@ def _parse(words: Sequence[str]) -> _Exec:
     if command not in COMMANDS or not is_exec or len(rest) != 1 or rest[0].startswith("-"):
         raise Unreachable(f"{program} may run its client on another machine")
     by_name = dict(zip(exec_options[::2], exec_options[1::2], strict=True))
-    return _Exec(command, engine_options, compose_options, by_name, rest[0])
+    return _ExecCommand(command, engine_options, compose_options, by_name, rest[0])
 
 
 def _take_options(words: list[str], known: Sequence[str]) -> list[str]:
-    """Remove the known options from the start of `words`, and return each one's name and value in turn."""
+    """Removes the known options from the start of `words`, and return each one's name and value in turn."""
     taken = []
     while len(words) > 1 and words[0].partition("=")[0] in known:
         name, equals, value = words.pop(0).partition("=")
@@ -163,7 +170,8 @@ def _take_options(words: list[str], known: Sequence[str]) -> list[str]:
     return taken
 
 
-def _service_containers(engine: Engine, call: _Exec, address: Address, root: str) -> list[str]:
+def _service_containers(engine: Engine, call: _ExecCommand, address: Address, root: str) -> list[str]:
+    """Returns the ids of the running containers of the call's Compose service."""
     compose = [*engine.words, "compose"]
     if os.path.basename(address.container[0]).startswith("docker-compose"):
         alone = find_program("docker-compose", root, has_usual_places=False)
@@ -173,6 +181,9 @@ def _service_containers(engine: Engine, call: _Exec, address: Address, root: str
 
 
 def _with_defaults(address: Address, variables: dict[str, str]) -> Address:
+    """Returns the address with a missing host or port taken from a container's variables, as its client
+    would.
+    """
     if address.engine == POSTGRESQL and (variables.get("PGHOSTADDR") or variables.get("PGSERVICE")):
         raise Unreachable("the container's variables may send its client to another machine")
     host, port = (variables.get(name, "") for name in _DEFAULTS[address.engine])
@@ -181,11 +192,11 @@ def _with_defaults(address: Address, variables: dict[str, str]) -> Address:
     )
 
 
-def _neighbour(engine: Engine, facts: dict[str, Any], host: str) -> dict[str, Any]:
-    """Return the container that has this name on a network that it shares with the given one."""
-    overrides = facts.get("HostConfig", {}).get("ExtraHosts") or ()
+def _neighbour(engine: Engine, inspected: dict[str, Any], host: str) -> dict[str, Any]:
+    """Returns the container that has this name on a network that it shares with the given one."""
+    overrides = inspected.get("HostConfig", {}).get("ExtraHosts") or ()
     is_overridden = any(re.split("[:=]", entry)[0] == host for entry in overrides)
-    shared = _networks_of(facts).keys()
+    shared = _networks_of(inspected).keys()
     found = [
         other
         for other in engine.running()
@@ -200,9 +211,12 @@ def _neighbour(engine: Engine, facts: dict[str, Any], host: str) -> dict[str, An
     return found[0]
 
 
-def _inner_ports(facts: dict[str, Any], port: int, bound: Sequence[str]) -> set[int]:
+def _inner_ports(inspected: dict[str, Any], port: int, bound: Sequence[str]) -> set[int]:
+    """Returns the TCP ports in an inspected container that it publishes as this machine's `port`, on every
+    `bound` address.
+    """
     found = set()
-    for inner, bindings in (facts.get("NetworkSettings", {}).get("Ports") or {}).items():
+    for inner, bindings in (inspected.get("NetworkSettings", {}).get("Ports") or {}).items():
         number, _, protocol = inner.partition("/")
         places = {
             each.get("HostIp") or "0.0.0.0" for each in bindings or () if each.get("HostPort") == str(port)
@@ -215,10 +229,15 @@ def _inner_ports(facts: dict[str, Any], port: int, bound: Sequence[str]) -> set[
     return found
 
 
-def _route_in(engine: Engine, facts: dict[str, Any], address: Address, user: str) -> Route:
+def _route_in(engine: Engine, inspected: dict[str, Any], address: Address, user: str) -> Route:
+    """Returns the way to the server inside an inspected container, or raises Unreachable unless the server
+    itself listens at the address there.
+
+    `user` is the account that is to run the clients.
+    """
     is_default = not address.host or (address.engine == MYSQL and address.host == "localhost")
     sockets = sockets_of(address) if is_default or address.host.startswith("/") else []
-    survey = engine.ask("exec", facts["Id"], "sh", "-c", _SURVEY, "sh", *sockets)
+    survey = engine.ask("exec", inspected["Id"], "sh", "-c", _SURVEY, "sh", *sockets)
     if sockets:
         listed = re.findall(r"^s\S+ +\d+ +(\d+) [^/]*(/.*)$", survey, re.MULTILINE)
         owners = [(path, int(owner)) for owner, path in listed]
@@ -228,30 +247,33 @@ def _route_in(engine: Engine, facts: dict[str, Any], address: Address, user: str
     if not found or not all(listener.servers(address.engine) for listener in found):
         title = TITLES[address.engine]
         raise Unreachable(
-            f"what listens in the container {_name_of(facts)} is not proven to be {title} itself"
+            f"what listens in the container {_name_of(inspected)} is not proven to be {title} itself"
         )
     clients = frozenset(re.findall(r"^client (\S+)$", survey, re.MULTILINE))
-    container = Container(engine, facts["Id"], user, _variables_of(facts), clients)
+    container = Container(engine, inspected["Id"], user, _variables_of(inspected), clients)
     if sockets:
         return Route(found[0].bound, port_of(address), container=container)
     return Route("::1" if address.host == "::1" else "127.0.0.1", port_of(address), container=container)
 
 
 def _programs_of(owner: int, survey: str) -> tuple[Program, ...]:
+    """Returns the processes of one user id, from the output of the script `_SURVEY` in a container."""
     names = dict(re.findall(r"/(\d+)/status:Name:\t(.*)", survey))
     users = re.findall(r"/(\d+)/status:Uid:\t(.*)", survey)
     return tuple(Program(int(pid), names.get(pid, "")) for pid, ids in users if str(owner) in ids.split())
 
 
-def _variables_of(facts: dict[str, Any]) -> dict[str, str]:
-    entries = (entry.partition("=") for entry in facts.get("Config", {}).get("Env") or ())
+def _variables_of(inspected: dict[str, Any]) -> dict[str, str]:
+    """Returns the variables of the environment of an inspected container."""
+    entries = (entry.partition("=") for entry in inspected.get("Config", {}).get("Env") or ())
     # Compose passes a name alone for a variable that is not set.
     return {name: value for name, equals, value in entries if equals}
 
 
-def _networks_of(facts: dict[str, Any]) -> dict[str, Any]:
-    return facts.get("NetworkSettings", {}).get("Networks") or {}
+def _networks_of(inspected: dict[str, Any]) -> dict[str, Any]:
+    """Returns the networks of an inspected container, by their names."""
+    return inspected.get("NetworkSettings", {}).get("Networks") or {}
 
 
-def _name_of(facts: dict[str, Any]) -> str:
-    return str(facts.get("Name", "")).removeprefix("/")
+def _name_of(inspected: dict[str, Any]) -> str:
+    return str(inspected.get("Name", "")).removeprefix("/")

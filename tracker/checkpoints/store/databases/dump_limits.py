@@ -25,7 +25,12 @@ class Extent(NamedTuple):
 def store_dump(
     blocks: Iterable[bytes], extent: Extent, rows_so_far: Callable[[], int], folder: str, deadline: float
 ) -> str:
-    """Return the name of the copy. The room is that of the project in `folder`."""
+    """Puts a dump in the store and returns the name of its copy. It raises TooLarge if the time or the room
+    will not do.
+
+    `extent` is the database's estimated size, and `rows_so_far` tells how many rows have been dumped. The
+    room is that of the project in `folder`.
+    """
     if time.monotonic() + extent.size / _BYTES_A_SECOND > deadline:
         raise _too_large(extent)
     try:
@@ -42,7 +47,9 @@ def store_dump(
 def _at_pace(
     blocks: Iterable[bytes], extent: Extent, rows_so_far: Callable[[], int], deadline: float
 ) -> Iterator[bytes]:
-    """Give up on a dump that would need twice the time that is left, rather than use all of it up."""
+    """Yields a dump's blocks, and raises TooLarge once their pace shows that it would need twice the time
+    there is.
+    """
     began, size = 0.0, 0
     for block in blocks:
         began = began or time.monotonic()

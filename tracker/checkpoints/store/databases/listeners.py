@@ -32,6 +32,8 @@ _UNIX_LISTEN = "00010000"
 
 
 class Program(NamedTuple):
+    """This is a running process, by its id and the name of its program."""
+
     pid: int
     name: str
     # These two are empty where the system does not show them.
@@ -39,6 +41,7 @@ class Program(NamedTuple):
     words: tuple[str, ...] = ()
 
     def is_server(self, engine: str) -> bool:
+        """Tells whether the process is the database server of that engine, by both its name and its path."""
         # A script has its own name, and its interpreter's path.
         names = [self.name, _plain_name(self.path)] if self.path else [self.name]
         return all(name in _SERVERS[engine] for name in names)
@@ -55,12 +58,16 @@ class Listener(NamedTuple):
     owner: int | None = None
 
     def servers(self, engine: str) -> list[Program]:
-        """Return the server's processes, or nothing if any other program may be the one that listens."""
+        """Returns the server's processes, or nothing if any other program may be the one that listens."""
         if self.strangers(engine):
             return []
         return [program for program in self.programs if program.is_server(engine)]
 
     def strangers(self, engine: str) -> list[Program]:
+        """Returns the processes that may hold the socket and are not the engine's server.
+
+        Where the holder is hidden, shells, clients and other database servers do not count.
+        """
         others = [program for program in self.programs if not program.is_server(engine)]
         if self.is_seen:
             return others
@@ -71,8 +78,8 @@ class Listener(NamedTuple):
         ]
 
 
-class Row(NamedTuple):
-    """A row is a listening socket as /proc/net/tcp has it."""
+class TcpSocket(NamedTuple):
+    """This is a listening socket as /proc/net/tcp has it: its IP address, its user id and its inode."""
 
     bound: str
     owner: int
@@ -80,7 +87,7 @@ class Row(NamedTuple):
 
 
 def on_port(port: int) -> list[Listener]:
-    """Return the listeners on a TCP port, whatever address each is bound to."""
+    """Returns the listeners on a TCP port, whatever address each is bound to."""
     if system.NAME == "linux":
         rows = rows_in(_text_of("/proc/net/tcp") + _text_of("/proc/net/tcp6"), port)
         return [_linux_listener(row.bound, row.owner, row.inode) for row in rows]
@@ -89,7 +96,7 @@ def on_port(port: int) -> list[Listener]:
 
 
 def reached_at(ip: str, listeners: list[Listener]) -> list[Listener]:
-    """Return those that a connection to the address may reach. An exact address wins over a wildcard."""
+    """Returns those that a connection to the address may reach. An exact address wins over a wildcard."""
     # A socket on `::` may also take IPv4, and the tables do not say whether it does.
     choices = (ip, "::") if ":" in ip else (ip, "0.0.0.0", "::")
     for bound in choices:
@@ -99,7 +106,7 @@ def reached_at(ip: str, listeners: list[Listener]) -> list[Listener]:
 
 
 def on_socket(path: str) -> list[Listener]:
-    """Return the listeners on a Unix socket. There are several if one has replaced another's file."""
+    """Returns the listeners on a Unix socket. There are several if one has replaced another's file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -123,19 +130,20 @@ def on_socket(path: str) -> list[Listener]:
     return [Listener(path, _programs(holders or hidden), bool(holders), status.st_uid)]
 
 
-def rows_in(table: str, port: int) -> list[Row]:
+def rows_in(table: str, port: int) -> list[TcpSocket]:
+    """Returns the sockets that listen on a port, from the text of /proc/net/tcp or tcp6."""
     rows = []
     for fields in map(str.split, table.splitlines()):
         if len(fields) > 9 and fields[3] == _TCP_LISTEN and fields[1].endswith(f":{port:04X}"):
             # The kernel prints an address as 32-bit words, in the machine's byte order.
             words = re.findall(".{8}", fields[1].partition(":")[0])
             packed = b"".join(int(word, 16).to_bytes(4, sys.byteorder) for word in words)
-            rows.append(Row(plain_ip(packed), int(fields[7]), fields[9]))
+            rows.append(TcpSocket(plain_ip(packed), int(fields[7]), fields[9]))
     return rows
 
 
 def in_netstat(table: str, port: int) -> list[tuple[str, int]]:
-    """Return the address and the process id of each listener in the output of macOS's `netstat -anv`."""
+    """Returns the address and the process id of each listener in the output of macOS's `netstat -anv`."""
     found = []
     titles: list[str] = []
     for line in table.splitlines():
@@ -157,13 +165,15 @@ def in_netstat(table: str, port: int) -> list[tuple[str, int]]:
 
 
 def plain_ip(address: str | bytes) -> str:
-    """Return the one spelling of an IP address. It raises ValueError for anything else."""
+    """Returns the one spelling of an IP address. It raises ValueError for anything else."""
     ip = ip_address(address)
     return str(ip.ipv4_mapped or ip) if isinstance(ip, IPv6Address) else str(ip)
 
 
 def _netstat() -> str:
-    """On macOS, only netstat shows the sockets of other users."""
+    """Returns the output of macOS's `netstat` for TCP, or empty text. There, nothing else shows the sockets
+    of other users.
+    """
     try:
         words = ["/usr/sbin/netstat", "-anv", "-p", "tcp"]
         return subprocess.run(words, capture_output=True, timeout=5).stdout.decode(errors="replace")
@@ -172,6 +182,9 @@ def _netstat() -> str:
 
 
 def _in_psutil(port: int) -> list[tuple[str, int]]:
+    """Returns the address and the process id of each listener on a TCP port, as psutil has them. An id that
+    is hidden is 0.
+    """
     try:
         sockets = psutil.net_connections("tcp")
     except psutil.Error:
@@ -184,6 +197,7 @@ def _in_psutil(port: int) -> list[tuple[str, int]]:
 
 
 def _on_linux_socket(path: str, owner: int) -> list[Listener]:
+    """Returns the listeners on a Unix socket on Linux, whose file belongs to the user id `owner`."""
     if found := list(_in_socket_table("/proc/net/unix", path, owner)):
         return found
     # A program with a network of its own, as rootless Docker has, is in that network's table.
@@ -194,11 +208,14 @@ def _on_linux_socket(path: str, owner: int) -> list[Listener]:
 
 
 def _has_file(listener: Listener, path: str) -> bool:
-    """In a container, the same path may be another file."""
+    """Tells whether a listener's process sees the same file at the path as this one does. In a container, it
+    may be another.
+    """
     return any(_is_same_file(f"/proc/{program.pid}/root{path}", path) for program in listener.programs)
 
 
 def _in_socket_table(table: str, path: str, owner: int) -> Iterator[Listener]:
+    """Yields the listeners that a table such as /proc/net/unix has for the socket at `path`."""
     for line in _text_of(table).splitlines():
         fields = line.split(maxsplit=7)
         if len(fields) < 8 or fields[3] != _UNIX_LISTEN:
@@ -216,6 +233,9 @@ def _in_socket_table(table: str, path: str, owner: int) -> Iterator[Listener]:
 
 
 def _linux_listener(bound: str, owner: int, inode: str) -> Listener:
+    """Returns the listener for a socket's inode on Linux: with the processes that hold it, or else with those
+    of its owner that might.
+    """
     owners_pids = [process.pid for process in _processes_of(owner)]
     holders, hidden = _holders_among(owners_pids, inode)
     if not holders and not hidden:
@@ -229,7 +249,7 @@ def _linux_listener(bound: str, owner: int, inode: str) -> Listener:
 
 
 def _holders_among(pids: Iterable[int], inode: str) -> tuple[list[int], list[int]]:
-    """Return the processes that have the socket open, and those whose open files cannot be read."""
+    """Returns the processes that have the socket open, and those whose open files cannot be read."""
     holders, hidden = [], []
     for pid in pids:
         try:
@@ -246,7 +266,10 @@ def _holders_among(pids: Iterable[int], inode: str) -> tuple[list[int], list[int
 
 
 def _may_share_network(pid: int) -> bool:
-    """Each network namespace has its own files in /proc/PID/net, which any user may look at."""
+    """Tells whether a process is, or may be, in this one's network namespace.
+
+    Each namespace has its own files in /proc/PID/net, which any user may look at.
+    """
     try:
         return os.stat(f"/proc/{pid}/net/tcp").st_ino == os.stat("/proc/self/net/tcp").st_ino
     except OSError:
@@ -254,6 +277,7 @@ def _may_share_network(pid: int) -> bool:
 
 
 def _processes_of(owner: int) -> Iterator[psutil.Process]:
+    """Yields the running processes of a user id."""
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
@@ -262,6 +286,7 @@ def _processes_of(owner: int) -> Iterator[psutil.Process]:
 
 
 def _programs(pids: Iterable[int]) -> tuple[Program, ...]:
+    """Returns a description of each of those processes that still runs."""
     found = []
     for pid in pids:
         try:
@@ -276,6 +301,7 @@ def _programs(pids: Iterable[int]) -> tuple[Program, ...]:
 
 
 def _plain_name(path: str) -> str:
+    """Returns a program's name in small letters, without its folder and `.exe`."""
     return os.path.basename(path).lower().removesuffix(".exe")
 
 
@@ -287,6 +313,7 @@ def _is_same_file(first: str, second: str) -> bool:
 
 
 def _text_of(path: str) -> str:
+    """Returns the text of a file in /proc, or empty text if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read())

@@ -17,7 +17,7 @@ from tracker.checkpoints.store.databases.routes import DEFAULT_PORTS, TITLES, Ro
 
 
 def prove(address: Address, root: str) -> Route:
-    """Return the way to the server, or raise Unreachable.
+    """Returns the way to the server, or raise Unreachable.
 
     An address may stand for several places, as `localhost` does for 127.0.0.1 and ::1. Nothing tells which
     of them the agent's program takes, so all that listen have to be the same server.
@@ -41,7 +41,7 @@ def prove(address: Address, root: str) -> Route:
 
 
 def _listeners_for(address: Address) -> list[tuple[str, Listener]]:
-    """Return each listener that a client may reach, after the socket or the IP address that leads to it."""
+    """Returns each listener that a client may reach, after the socket or the IP address that leads to it."""
     if address.host.startswith("/"):
         return _on_sockets(address)
     if address.engine == MYSQL:
@@ -61,10 +61,14 @@ def _listeners_for(address: Address) -> list[tuple[str, Listener]]:
 
 
 def _on_sockets(address: Address) -> list[tuple[str, Listener]]:
+    """Returns each Unix socket that a client may take for the address, with each listener on it."""
     return [(path, listener) for path in sockets_of(address) for listener in listeners.on_socket(path)]
 
 
 def _loopback_ips(host: str) -> list[str]:
+    """Returns the IP addresses that a host stands for, and raises Unreachable unless there are some and all
+    are loopback.
+    """
     try:
         ips = [listeners.plain_ip(host.strip("[]"))]
     except ValueError:
@@ -85,7 +89,9 @@ def _hosts_file() -> str:
 
 
 def _in_hosts_file(name: str) -> list[str]:
-    """Only this file is read, since a resolver would ask the network."""
+    """Returns the IP addresses that the hosts file has for a name. No resolver is used, since that would ask
+    the network.
+    """
     ips = []
     with suppress(OSError), open(_hosts_file(), encoding="utf-8", errors="replace") as file:
         for line in file:
@@ -98,6 +104,7 @@ def _in_hosts_file(name: str) -> list[str]:
 
 
 def _why_unproven(listener: Listener, engine: str) -> str:
+    """Returns why a listener is not taken for the engine's server, in words that follow "since"."""
     strangers = listener.strangers(engine)
     if strangers and listener.is_seen:
         return f"{strangers[0].name} listens there, and may lead to another machine"
@@ -107,7 +114,7 @@ def _why_unproven(listener: Listener, engine: str) -> str:
 
 
 def _names_port(server: Program, port: int) -> bool:
-    """Tell whether the server's arguments have the port, or the file that they name, as Debian's do."""
+    """Tells whether the server's arguments have the port, or the file that they name, as Debian's do."""
     for word in server.words:
         if word in (str(port), f"-p{port}") or word.endswith(f"port={port}"):
             return True

@@ -23,7 +23,7 @@ _THIS_MACHINE = ("", "localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
 def passwords_for(address: Address, root: str) -> list[str]:
-    """Return the passwords that the database may have now. The clients add those of their own files."""
+    """Returns the passwords that the database may have now. The clients add those of their own files."""
     named = [*listed_databases(load_settings(root).databases, root), *databases_of(root)]
     named += databases_in_code(root)
     named += filter(None, (address_of(value) for value in os.environ.values() if "://" in value))
@@ -36,6 +36,9 @@ def passwords_for(address: Address, root: str) -> list[str]:
 
 
 def _is_same_login(address: Address, other: Address) -> bool:
+    """Tells whether the `other` address is for the same user on the same server, so that its password may be
+    tried.
+    """
     if address.engine != other.engine or other.user not in (address.user, ""):
         return False
     if address.container:
@@ -51,6 +54,9 @@ def _is_this_machine(host: str) -> bool:
 
 
 def _in_env_file(root: str) -> dict[str, str]:
+    """Returns the variables in the project's `.env`, or none unless that is a regular file which
+    can be read.
+    """
     path = os.path.join(root, ".env")
     # A password manager may have put a pipe there, and to open that would wait.
     if os.path.isfile(path):

@@ -32,7 +32,7 @@ _USUAL_FOLDERS_ON_WINDOWS = ("PostgreSQL/*/bin", "MySQL/MySQL Server */bin", "Ma
 
 
 def find_program(name: str, root: str, server_path: str = "", *, has_usual_places: bool = True) -> str | None:
-    """Return the path of a program. One beside the server's own comes first, as its version fits."""
+    """Returns the path of a program. One beside the server's own comes first, as its version fits."""
     names = NAMES.get(name, (name,))
     for path in _programs_in(_folders_beside(server_path), names, root):
         # Any user of the machine may have started the server, from any folder.
@@ -45,6 +45,7 @@ def find_program(name: str, root: str, server_path: str = "", *, has_usual_place
 
 
 def _folders_beside(server_path: str) -> list[str]:
+    """Returns the folders in which the clients that were installed with a server's program may be."""
     if not os.path.isabs(server_path):
         return []
     folder = os.path.dirname(server_path)
@@ -53,6 +54,9 @@ def _folders_beside(server_path: str) -> list[str]:
 
 
 def _usual_folders() -> Iterator[str]:
+    """Yields the folders in which database packages put their programs, each package's newest
+    version first.
+    """
     patterns: Sequence[str] = _USUAL_FOLDERS
     if system.NAME == "win32":
         installed = glob.escape(os.environ.get("PROGRAMFILES", "C:/Program Files"))
@@ -62,10 +66,14 @@ def _usual_folders() -> Iterator[str]:
 
 
 def _version_in(folder: str) -> list[int]:
+    """Returns the numbers in a folder's path, by which versions are sorted."""
     return [int(number) for number in re.findall(r"\d+", folder)]
 
 
 def _programs_in(folders: Iterable[str], names: Sequence[str], root: str) -> Iterator[str]:
+    """Yields the executable files with one of those names in the folders, but none in the project
+    at `root`.
+    """
     ending = ".exe" if system.NAME == "win32" else ""
     for folder in filter(os.path.isabs, folders):
         for name in names:
@@ -75,6 +83,9 @@ def _programs_in(folders: Iterable[str], names: Sequence[str], root: str) -> Ite
 
 
 def _is_in_project(path: str, root: str) -> bool:
+    """Tells whether a program, or a link to it, lies in the project. A project that is the home folder or
+    above does not count.
+    """
     root = os.path.realpath(root)
     if is_home_or_above(root):
         return False

@@ -1,4 +1,4 @@
-"""What each kind of database offers to checkpoints, and the record of one saved version."""
+"""Defines what each kind of database offers to checkpoints, and the record of one saved version."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ class TooLarge(Unreachable):
 
 
 class Table(NamedTuple):
+    """This is a table of a saved version: its name, the names of its columns, and its number of rows."""
+
     name: str
     columns: tuple[str, ...]
     rows: int
@@ -36,18 +38,24 @@ class Version(NamedTuple):
 
 
 class Database(Protocol):
-    """Each method raises Unreachable if it cannot do its work, and then leaves the database as it was."""
+    """A database can be saved, compared and restored. Each method raises Unreachable if it cannot do its
+    work, and then leaves it as it was.
+    """
 
     def save(self, deadline: float, last: Version | None = None) -> Version:
-        """Return `last` if that still holds, or else store a dump by `deadline`, a monotonic time."""
+        """Returns `last` if that still holds, or else store a dump by `deadline`, a monotonic time."""
 
     def is_still(self, version: Version) -> bool:
-        """Return whether the database has the schema, the rows and the sequences of that version."""
+        """Tells whether the database has the schema, the rows and the sequences of that version."""
 
     def restore(self, version: Version) -> None:
-        """Give the database that version, all or nothing, also while other programs are connected."""
+        """Gives the database that version, all or nothing, also while other programs are connected."""
 
 
 class ServerDatabase(Database, Protocol):
+    """This is a database on a server, which can also tell whether that is the server that a version came
+    from.
+    """
+
     def require_its_server(self, version: Version) -> None:
-        """Raise Unreachable if a restore would refuse this server, as another than the version's."""
+        """Raises Unreachable if a restore would refuse this server, as another than the version's."""

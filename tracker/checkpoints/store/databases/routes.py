@@ -1,4 +1,6 @@
-"""The way to a server that is proven to be on this machine, and the defaults of each kind of server."""
+"""Describes the way to a server that is proven to be on this machine, and the defaults of each kind of
+server.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +20,10 @@ DEFAULT_SOCKETS = {
 
 
 class Container(NamedTuple):
+    """This is a running container in which a database's clients are started, with the variables
+    that it has.
+    """
+
     engine: Engine
     id: str
     # The account that runs the clients. Empty text is the image's own.
@@ -28,6 +34,8 @@ class Container(NamedTuple):
 
 
 class Route(NamedTuple):
+    """A route is where the clients have to connect in order to reach a proven server."""
+
     # An IP address, or the path of a socket. If there is a container, it is as seen from inside.
     place: str
     port: int
@@ -41,11 +49,12 @@ class Route(NamedTuple):
 
 
 def port_of(address: Address) -> int:
+    """Returns an address's port, or else its engine's default."""
     return address.port or DEFAULT_PORTS[address.engine]
 
 
 def sockets_of(address: Address) -> list[str]:
-    """Return the socket that the address names, or else those that a client may take by default."""
+    """Returns the socket that the address names, or else those that a client may take by default."""
     places = [address.host] if address.host.startswith("/") else DEFAULT_SOCKETS[address.engine]
     if address.engine == MYSQL:
         return list(places)

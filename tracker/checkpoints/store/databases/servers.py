@@ -1,4 +1,4 @@
-"""The door to databases on servers. It opens only those that are proven to be on this machine."""
+"""Opens databases on servers, and only those that are proven to be on this machine."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class _LocalDatabase:
-    """The user may think over a question for long, and meanwhile a tunnel may take the server's port."""
+    """This wraps a database, and proves again before each use that its server is local.
+
+    The user may think over a question for long, and meanwhile a tunnel may take the server's port.
+    """
 
     def __init__(self, clients: Clients, database: ServerDatabase) -> None:
         self._clients = clients
@@ -42,27 +45,36 @@ class _LocalDatabase:
         self._database.restore(version)
 
     def _prove_unless_fresh(self) -> None:
+        """Proves again that the server is local, except on the first use, which follows the proof that opened
+        it.
+        """
         if not self._is_proof_fresh:
             self._clients.prove()
         self._is_proof_fresh = False
 
 
 def open_database(address: Address, passwords: Sequence[str], root: str = "") -> ServerDatabase:
-    """Return the database, or raise Unreachable. No client is taken from `root`, the project's folder."""
+    """Returns the database, or raise Unreachable. No client is taken from `root`, the project's folder."""
     clients = clients_for(address, passwords, root)
     return _LocalDatabase(clients, _database_of(clients))
 
 
 def check_database(address: Address, passwords: Sequence[str], root: str, deadline: float) -> None:
-    """Raise Unreachable if it is plain without a dump that the database cannot be saved."""
+    """Raises Unreachable if it is plain without a dump that the database cannot be saved."""
     _database_of(clients_for(address, passwords, root)).check(deadline)
 
 
 def clients_for(address: Address, passwords: Sequence[str] = (), root: str = "") -> Clients:
+    """Returns the clients of the database at an address, or raises Unreachable unless its server is proven to
+    be local.
+    """
     return Clients(address, passwords, root or address.folder or os.getcwd())
 
 
 def _database_of(clients: Clients) -> MySql | PostgreSql:
+    """Returns the MySQL or PostgreSQL database that those clients reach. Only its own engine's code is
+    imported.
+    """
     if clients.address.engine == MYSQL:
         from tracker.checkpoints.store.databases.mysql import MySql
 

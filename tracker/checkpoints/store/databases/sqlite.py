@@ -46,13 +46,19 @@ class Sqlite(Database):
         self._keep = keep or copies.put
 
     def save(self, deadline: float, last: Version | None = None) -> Version:
+        """Returns `last` if the database still has its content, or else stores a snapshot and returns its
+        version.
+        """
         if last and self.is_still(last):
             return last
         with _snapshot(self._path, deadline) as whole, open_file(whole) as file:
             return Version(self._keep(file))
 
     def is_still(self, version: Version) -> bool:
-        """SQLite's backup counts itself in the header, so the counters are taken from the saved version."""
+        """Tells whether the database has the content of that version.
+
+        SQLite's backup counts itself in the header, so the counters there are taken from the saved version.
+        """
         with _snapshot(self._path, _NO_DEADLINE) as whole, open_file(whole) as file:
             digest = sha256(_with_counters_of(version.copy, file.read(_HEADER_BYTES)))
             for chunk in chunks_of(file):
@@ -90,7 +96,9 @@ def tables_in(copy: str) -> tuple[Table, ...]:
 
 
 def _table(database: sqlite3.Connection, name: str) -> Table | None:
-    """Returns None for a virtual table whose extension only its own program has."""
+    """Returns a table with its columns and its number of rows, or None for a virtual one whose extension only
+    its own program has.
+    """
     quoted = '"' + name.replace('"', '""') + '"'
     try:
         columns = database.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden != 1", [name])
@@ -101,7 +109,10 @@ def _table(database: sqlite3.Connection, name: str) -> Table | None:
 
 
 def _with_counters_of(copy: str, header: bytes) -> bytes:
-    """Returns the header as it is if the copy is lost, since the copy's name may still be its digest."""
+    """Returns an SQLite header with the change counters of a stored copy.
+
+    If the copy is lost, it returns the header as it is, since the copy's name may still be its digest.
+    """
     mixed = bytearray(header)
     with suppress(OSError), copies.open_copy(copy) as saved:
         saved_header = saved.read(_HEADER_BYTES)
@@ -113,6 +124,9 @@ def _with_counters_of(copy: str, header: bytes) -> bytes:
 
 @contextmanager
 def _opened_copy(copy: str) -> Iterator[sqlite3.Connection]:
+    """Yields a read-only connection to a stored database, which is written out to a temporary file
+    for that.
+    """
     with TemporaryDirectory(dir=copies.scratch_folder()) as folder:
         path = os.path.join(folder, "saved")
         copies.write_out(copy, path)
@@ -152,10 +166,18 @@ def _snapshot(path: str, deadline: float) -> Iterator[str]:
 
 
 def _open(path: str, option: str, seconds: float) -> sqlite3.Connection:
+    """Connects to an SQLite file with a URI's `option`, such as `mode=ro`. It waits that many seconds for a
+    lock.
+    """
     return sqlite3.connect(f"{Path(path).as_uri()}?{option}", uri=True, timeout=seconds)
 
 
 def _back_up(source: sqlite3.Connection, target: str, deadline: float) -> None:
+    """Copies one moment of the `source` into the file `target`, by SQLite's backup, and closes the source.
+
+    It raises TimeoutError at the deadline, and an error of SQLite's if either is locked.
+    """
+
     def check(status: int, _left: int, _total: int) -> None:
         # Python would try again for ever.
         if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):

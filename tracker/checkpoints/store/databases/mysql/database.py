@@ -1,4 +1,6 @@
-"""A MySQL or MariaDB database as checkpoints use it. A copy is a line of schema, and then the rows."""
+"""Saves, compares and restores one MySQL or MariaDB database. A copy is a line of schema, and then
+the rows.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +33,7 @@ from tracker.checkpoints.store.databases.mysql.server import (
 from tracker.checkpoints.store.databases.mysql.session import Session, encoded
 from tracker.checkpoints.store.databases.protocol import Table, Unreachable, Version
 
-_MOST_BIRTHMARKS = 8
+_MOST_CREATION_MARKS = 8
 
 
 class _Survey(NamedTuple):
@@ -43,22 +45,29 @@ class _Survey(NamedTuple):
 
     @property
     def state(self) -> str:
-        """A word that any change would alter, or nothing. Only InnoDB logs every change of a row."""
+        """Returns a digest that any change to the database would alter, or empty text if there is none. Only
+        InnoDB logs every change of a row.
+        """
         engines = {entry.maker for entry in self.listing.entries if entry.kind in (TABLE, SEQUENCE)}
         if not self.server.position or engines - {"InnoDB"}:
             return ""
         return sha256(self.server.position.encode() + self.schema.as_line()).hexdigest()[:32]
 
     def shows(self, version: Version) -> bool:
+        """Tells whether the server shows, without a dump, that nothing has changed since the version was
+        saved.
+        """
         return version.server == self.server.identity and self.state in version.stamp.split()
 
 
 class MySql:
+    """This is a MySQL or MariaDB database as checkpoints use it. It follows the protocol `ServerDatabase`."""
+
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
 
     def check(self, deadline: float) -> None:
-        """Raise Unreachable if it is plain without a dump that a save or a restore would fail."""
+        """Raises Unreachable if it is plain without a dump that a save or a restore would fail."""
         session = Session(self._clients, deadline)
         listing = read_listing(session)
         require_restorable(session, read_server(session), listing)
@@ -66,6 +75,9 @@ class MySql:
             require_no_outside_keys(session)
 
     def save(self, deadline: float, last: Version | None = None) -> Version:
+        """Returns `last` if the server shows no change since, or else stores a dump by `deadline` and returns
+        its version.
+        """
         session = Session(self._clients, deadline)
         # The log's position is read before the rows, so a write during the dump makes the stamp outdated.
         server = read_server(session)
@@ -86,10 +98,13 @@ class MySql:
             Table(table.name, tuple(column.name for column in table.columns), count)
             for table, count in zip(tables, rows.counts, strict=True)
         )
-        stamp = " ".join([found.state, *_birthmarks(listing)]).strip()
+        stamp = " ".join([found.state, *_creation_marks(listing)]).strip()
         return Version(copy, stamp, server.identity, summary)
 
     def is_still(self, version: Version) -> bool:
+        """Tells whether the database has the content of that version. Unless the server shows that, it
+        compares a new dump.
+        """
         session = Session(self._clients, math.inf)
         server = read_server(session)
         listing = settled_listing(session, server)
@@ -104,10 +119,14 @@ class MySql:
         return digest.hexdigest() == version.copy
 
     def require_its_server(self, version: Version) -> None:
+        """Raises Unreachable if a restore would refuse this server, as another than the version's."""
         session = Session(self._clients, math.inf)
         self._require_its_server(version, read_server(session), read_listing(session))
 
     def restore(self, version: Version) -> None:
+        """Gives the database that version, all or nothing. For a version from before it existed, it is
+        dropped.
+        """
         session = Session(self._clients, math.inf)
         server = read_server(session)
         try:
@@ -125,21 +144,25 @@ class MySql:
             drop_database(session)
 
     def _require_its_server(self, version: Version, server: Server, listing: Listing | None) -> None:
+        """Raises Unreachable unless the server is the version's own, or stands in for it."""
         if version.server != server.identity and not self._is_remade(version, listing):
             raise Unreachable("another server listens there now than the one from which it was saved")
 
     def _is_remade(self, version: Version, listing: Listing | None) -> bool:
-        """Tell whether a server of another identity stands in for the version's, as a new container does."""
+        """Tells whether a server of another identity stands in for the version's, as a new container does."""
         if listing is None or self._clients.address.container:
             # There is nothing to lose, or the container was reached by its name and so is the same service.
             return True
         if not listing.entries:
             return bool(version.copy)
         # A container that was made anew on the old volume has the old tables.
-        return not set(version.stamp.split()).isdisjoint(_birthmarks(listing))
+        return not set(version.stamp.split()).isdisjoint(_creation_marks(listing))
 
 
 def _dump(session: Session, schema: Schema, rows: RowDump) -> Generator[bytes, None, None]:
+    """Yields the bytes of a copy: the schema, and then the rows. It raises Unreachable at the end if the
+    schema has changed meanwhile.
+    """
     yield schema.as_line()
     yield from rows
     # A snapshot covers only rows.
@@ -149,11 +172,14 @@ def _dump(session: Session, schema: Schema, rows: RowDump) -> Generator[bytes, N
 
 
 def _shape(schema: Schema) -> list[str]:
-    """Return the definitions without their counters, which the app's inserts move."""
+    """Returns the definitions without their counters, which the app's inserts move."""
     return [re.sub(r" AUTO_INCREMENT=\d+", "", each.text) for each in schema.definitions]
 
 
-def _birthmarks(listing: Listing) -> list[str]:
-    """Return a word for each of the oldest tables, from its name and the second in which it was made."""
+def _creation_marks(listing: Listing) -> list[str]:
+    """Returns a digest for each of the oldest tables, of its name and the second in which it was made.
+
+    By these, the same data is recognised on a server of another identity.
+    """
     births = sorted((each.created, each.name) for each in listing.entries if each.created[:1].isdigit())
-    return [sha256(encoded(" ".join(birth))).hexdigest()[:12] for birth in births[:_MOST_BIRTHMARKS]]
+    return [sha256(encoded(" ".join(birth))).hexdigest()[:12] for birth in births[:_MOST_CREATION_MARKS]]

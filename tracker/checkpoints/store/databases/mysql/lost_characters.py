@@ -19,13 +19,17 @@ _ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\0
 
 
 def with_lost_characters(session: Session, table: str, definition: str) -> str:
-    """Return the table's definition with those characters. Without a `?` in it, this asks nothing."""
+    """Returns a table's definition with the characters that SHOW CREATE TABLE has written as `?`. Without a
+    `?`, it asks the server nothing.
+    """
 
     def mended(column: re.Match[str]) -> str:
+        """Returns one column's definition with its members and its default as the server really has them."""
         if "?" not in column["members"] + (column["default"] or ""):
             return column[0]
         places = range(len(re.findall(_TEXT, column["members"])))
-        values = [str(2**at if column["type"] == "set" else at + 1) for at in places]
+        # A SET numbers its members by bits, and an ENUM from 1.
+        values = [str(2**place if column["type"] == "set" else place + 1) for place in places]
         if column["default"]:
             values.append("DEFAULT")
         texts = _stored_as(session, table, column["name"], values)

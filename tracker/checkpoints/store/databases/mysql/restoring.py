@@ -60,7 +60,7 @@ _SOURCE = re.compile(rf"\b(?:from|join|straight_join) \(*(?:({QUOTED_NAME})\.)?(
 
 
 def restore_copy(session: Session, server: Server, copy: str, listing: Listing | None) -> None:
-    """Give the database, which now has that listing, the content of the copy."""
+    """Gives the database, which now has that listing, the content of the copy."""
     if not copies.is_sound(copy):
         raise Unreachable("its copy is damaged or gone")
     restore = _Restore(session, server, copy, secrets.token_hex(4))
@@ -81,12 +81,13 @@ def restore_copy(session: Session, server: Server, copy: str, listing: Listing |
 
 
 def drop_database(session: Session) -> None:
+    """Drops the session's database, and ends the connections whose locks hold that up."""
     statement = f"DROP DATABASE IF EXISTS {quoted(session.database)}"
     _despite_locks(session, lambda: session.change([statement], in_database=False))
 
 
 def settled_listing(session: Session, server: Server) -> Listing | None:
-    """Return the database's listing, once what a killed restore has left is finished or cleared away."""
+    """Returns the database's listing, once what a killed restore has left is finished or cleared away."""
     listing = read_listing(session)
     if listing is None or not listing.work:
         return listing
@@ -110,6 +111,10 @@ def settled_listing(session: Session, server: Server) -> Listing | None:
 
 
 class _Restore:
+    """This is one restore of a copy. The tables that it makes for its work have its `token` in
+    their names.
+    """
+
     def __init__(self, session: Session, server: Server, copy: str, token: str) -> None:
         self._session = session
         self._copy = copy
@@ -126,6 +131,9 @@ class _Restore:
         self.lack: Refused | None = None
 
     def load(self, listing: Listing | None) -> None:
+        """Makes the marker, and the copy's tables with their rows, beside the live ones. With no `listing`,
+        it first makes the database.
+        """
         wanted, database = self._wanted, quoted(self._session.database)
         if listing is None:
             self._marker = self._staging.work_name(_FOUNDING)
@@ -156,6 +164,9 @@ class _Restore:
             self._session.change(chain(statements, inserts(lines, tables)), in_database=False)
 
     def has_swapped(self) -> bool:
+        """Tells whether this restore's tables have taken the place of the old ones. It is false if the server
+        cannot be asked.
+        """
         with suppress(Unreachable):
             self._session.change([], in_database=False)
             listing = read_listing(self._session)
@@ -163,7 +174,11 @@ class _Restore:
         return False
 
     def swap_and_finish(self) -> None:
-        """Do what is left after the load. One client gets it all, so that the app hardly sees a between."""
+        """Swaps the loaded tables in, and then finishes the restore, or only finishes if the swap has
+        happened.
+
+        One client gets all the statements, so that the app hardly sees a state in between.
+        """
         listing = read_listing(self._session)
         if listing is None:
             raise Unreachable("it was dropped during the restore")
@@ -176,7 +191,9 @@ class _Restore:
             for entry in listing.entries
             if entry.kind in (TABLE, SEQUENCE) or (entry.kind == VIEW and entry.name in self._staged)
         ]
-        old = [entry._replace(name=self._staging.work_name("old", at)) for at, entry in enumerate(leaving)]
+        old = [
+            entry._replace(name=self._staging.work_name("old", index)) for index, entry in enumerate(leaving)
+        ]
         moves = [(self._marker, self._swapped_marker)]
         moves += [(entry.name, moved.name) for entry, moved in zip(leaving, old, strict=True)]
         moves += [(staged, name) for name, staged in self._staging.names.items()]
@@ -202,7 +219,10 @@ class _Restore:
         self._session.change_to_the_end(chain(statements, *self._finishing(after, [*earlier, *old], stale)))
 
     def finish(self, listing: Listing) -> None:
-        """Finish after an interruption. What the server will never take is left out, so saves go on."""
+        """Does what is left of a restore that was interrupted after its swap.
+
+        What the server will never take is left out, and noted in `lack`, so that saves go on.
+        """
         stale = {key for (key,) in self._session.ask([f"SELECT stale FROM {self._swapped_marker}"])}
         old = [entry for entry in listing.work if entry.name != self._swapped_marker]
         for step in self._finishing(read_schema(self._session, listing), old, stale):
@@ -214,7 +234,12 @@ class _Restore:
                 self.lack = self.lack or error
 
     def _finishing(self, live: Schema, old: Iterable[Entry], stale: Container[str]) -> Iterator[list[str]]:
-        """Yield the rest in steps. What is not `stale` was made after the swap, by the user, and stays."""
+        """Yields the statements that follow the swap, in steps: they drop the `old` tables, mend constraints,
+        and put views and routines right.
+
+        `stale` has the keys of the definitions from before the swap. Any other was made after it, by the
+        user, and stays.
+        """
         yield list(_dropping(old))
         tables = {table.name: table.text for table in live.of_kind(TABLE)}
         for table in self._wanted.of_kind(TABLE):
@@ -246,7 +271,10 @@ class _Restore:
 
 
 def _despite_locks(session: Session, work: Callable[[], None]) -> None:
-    """A connection that is idle in a transaction would hold its locks for ever, so it is ended."""
+    """Runs `work`, and if a lock holds it up, ends the database's other connections and tries again.
+
+    A connection that is idle in a transaction would hold its locks for ever.
+    """
     for _ in range(_TRIES - 1):
         try:
             return work()
@@ -259,6 +287,7 @@ def _despite_locks(session: Session, work: Callable[[], None]) -> None:
 
 @contextmanager
 def _reading(copy: str) -> Iterator[BinaryIO]:
+    """Opens a copy in the store, and raises Unreachable if it cannot be read."""
     try:
         with copies.open_copy(copy) as stream:
             yield stream
@@ -267,30 +296,36 @@ def _reading(copy: str) -> Iterator[BinaryIO]:
 
 
 def _markers(listing: Listing, role: str) -> list[Entry]:
+    """Returns the marker tables of that role which restores have left in the database."""
     return [
         each for each in listing.work if (name := WORK_NAME.fullmatch(each.name)) and name["role"] == role
     ]
 
 
 def _without_tables(listing: Listing) -> Listing:
+    """Returns the listing with only its views, routines, triggers and events."""
     return listing._replace(entries=tuple(each for each in listing.entries if each.kind in _STORED_KINDS))
 
 
 def _key(definition: Definition) -> str:
+    """Returns a digest of a definition's kind and name, by which the marker table lists it."""
     return sha256(encoded(f"{definition.kind} {definition.name}")).hexdigest()
 
 
 def _character_set(schema: Schema) -> str:
+    """Returns the clause of SQL that gives a database the schema's character set and collation."""
     return f"CHARACTER SET {quoted(schema.character_set)} COLLATE {quoted(schema.collation)}"
 
 
 def _dropping(work: Iterable[Entry]) -> Iterator[str]:
+    """Yields the statements that drop those tables, views and sequences of a restore's work."""
     # A founding marker goes last, since it is what says that the database itself is to go.
     for entry in sorted(work, key=lambda entry: (_FOUNDING in entry.name, entry.kind == SEQUENCE)):
         yield f"DROP {entry.kind} IF EXISTS {quoted(entry.name)}"
 
 
 def _dropping_stored(definition: Definition) -> Iterator[str]:
+    """Yields the statements that drop a view, a routine, a trigger or an event."""
     # MariaDB knows the word PACKAGE only in the mode in which one was made.
     mode = "ORACLE" if definition.kind.startswith("PACKAGE") else LOADING_MODE
     yield f"SET sql_mode = '{mode}'"
@@ -298,6 +333,9 @@ def _dropping_stored(definition: Definition) -> Iterator[str]:
 
 
 def _making(definition: Definition) -> Iterator[str]:
+    """Yields the statements that make a view, a routine, a trigger or an event, with the settings that it was
+    first made under.
+    """
     yield (
         f"SET sql_mode = {literal(definition.sql_mode)}, "
         f"collation_connection = {literal(definition.collation)}, "
@@ -307,12 +345,13 @@ def _making(definition: Definition) -> Iterator[str]:
 
 
 def _in_making_order(schema: Schema) -> Iterator[Definition]:
+    """Yields the schema's routines, views, triggers and events, each after those that it may use."""
     for kind in _STORED_KINDS:
         yield from _views_in_order(schema.of_kind(VIEW)) if kind == VIEW else schema.of_kind(kind)
 
 
 def _views_in_order(views: list[Definition]) -> list[Definition]:
-    """Put each view after those that it reads."""
+    """Puts each view after those that it reads."""
     by_name = {quoted(view.name): view for view in views}
     sources = {
         name: {table for _, table in _SOURCE.findall(view.text)} - {name} for name, view in by_name.items()

@@ -65,7 +65,10 @@ class RowDump:
             yield rows
 
     def _suits_dump_program(self) -> bool:
-        """The program rounds a FLOAT to six digits, and its makers differ on the columns that it lists."""
+        """Tells whether mysqldump is installed and would dump these tables exactly.
+
+        It rounds a FLOAT to six digits, and its makers differ on the columns that it lists.
+        """
         names = [self._session.database, *(table.name for table in self._tables)]
         if not all(map(_PLAIN_NAME.fullmatch, names)) or len(" ".join(names)) > _MOST_NAME_CHARACTERS:
             return False
@@ -78,7 +81,7 @@ class RowDump:
             return False
 
     def _dumped(self) -> Iterator[tuple[int, bytes]]:
-        """Yield the number of a table with some of its rows, from the dump program."""
+        """Yields the number of a table with some of its rows, from the dump program."""
         names = [table.name for table in self._tables]
         options = _DUMP_OPTIONS if self._server.is_mariadb else _DUMP_OPTIONS + _MYSQL_DUMP_OPTIONS
         numbers = {encoded(f"INSERT INTO {quoted(name)} VALUES "): at for at, name in enumerate(names)}
@@ -96,7 +99,9 @@ class RowDump:
                     raise Unreachable("its dump program writes rows in a form that Ringfence does not know")
 
     def _selected(self) -> Iterator[tuple[int, bytes]]:
-        """Yield the same from the client, whose escapes are those of SQL."""
+        """Yields the number of a table with some of its rows, as lines of a copy, by SELECTs through the
+        client, whose escapes are those of SQL.
+        """
         statements = [
             "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
             "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
@@ -119,7 +124,7 @@ class RowDump:
 
 
 def inserts(lines: Iterable[bytes], tables: Sequence[Definition]) -> Iterator[bytes]:
-    """Yield statements that put the rows of a copy into those tables, which are in the schema's order."""
+    """Yields statements that put the rows of a copy into those tables, which are in the schema's order."""
     start, size = b"", 0
     rows: list[bytes] = []
     for line in lines:
@@ -141,11 +146,12 @@ def inserts(lines: Iterable[bytes], tables: Sequence[Definition]) -> Iterator[by
 
 
 def _stored_columns(table: Definition) -> list[Column]:
+    """Returns a table's columns without the generated ones, which take no values."""
     return [column for column in table.columns if not column.is_generated]
 
 
 def _as_literal(column: Column) -> str:
-    """Return an expression that writes the column's value as SQL, with nothing lost."""
+    """Returns an expression that writes the column's value as SQL, with nothing lost."""
     name = quoted(column.name)
     if column.type in _NUMBERS:
         return name
@@ -163,7 +169,7 @@ def _as_literal(column: Column) -> str:
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield blocks that each end with a line's end."""
+    """Yields blocks that each end with a line's end."""
     rest: list[bytes] = []
     for block in blocks:
         end = block.rfind(b"\n") + 1

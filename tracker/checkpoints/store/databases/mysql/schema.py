@@ -31,6 +31,8 @@ _NEEDLESS_CHARACTER_SET = re.compile(
 
 
 class Column(NamedTuple):
+    """This is a column of a table or a view. Its `type` has no length, as in `varchar`."""
+
     name: str
     type: str
     is_generated: bool
@@ -50,6 +52,10 @@ class Entry(NamedTuple):
 
 
 class Listing(NamedTuple):
+    """A listing is what `information_schema` says of one database. `columns` has those of each table and
+    view, by its name.
+    """
+
     character_set: str
     collation: str
     entries: tuple[Entry, ...]
@@ -60,6 +66,8 @@ class Listing(NamedTuple):
 
 
 class Definition(NamedTuple):
+    """A definition is what it takes to make one table, sequence, view, routine, trigger or event again."""
+
     kind: str
     name: str
     # The statement that makes it.
@@ -79,6 +87,8 @@ class Definition(NamedTuple):
 
 
 class Schema(NamedTuple):
+    """A schema has a database's name, its defaults, and the definitions of all that it holds."""
+
     database: str
     character_set: str
     collation: str
@@ -88,10 +98,14 @@ class Schema(NamedTuple):
         return [each for each in self.definitions if each.kind in kinds]
 
     def as_line(self) -> bytes:
+        """Returns the schema as the line of JSON with which a copy starts."""
         return json.dumps([FORMAT, *self]).encode() + b"\n"
 
 
 def schema_from(line: bytes) -> Schema:
+    """Returns the schema in the first line of a copy. It raises Unreachable if that is of another kind or a
+    later format.
+    """
     try:
         format_number, database, character_set, collation, records = json.loads(line)
         if format_number != FORMAT:
@@ -107,7 +121,7 @@ def schema_from(line: bytes) -> Schema:
 
 
 def read_listing(session: Session) -> Listing | None:
-    """Return None if the server has no such database."""
+    """Returns the server's listing of the session's database, or None if it has no such database."""
     try:
         (character_set, collation, size, row_count), *rows = session.ask(_LISTING)
     except Refused as error:
@@ -132,6 +146,9 @@ def read_listing(session: Session) -> Listing | None:
 
 
 def read_schema(session: Session, listing: Listing) -> Schema:
+    """Asks the server for the definition of each entry in the listing. It raises Unreachable if the user may
+    not read one.
+    """
     statements = []
     for entry in listing.entries:
         statements.append(f"SHOW CREATE {entry.kind} {quoted(entry.name)}")
@@ -152,6 +169,9 @@ def read_schema(session: Session, listing: Listing) -> Schema:
 
 
 def _definition(entry: Entry, row: list[str], columns: tuple[Column, ...]) -> Definition:
+    """Returns an entry's definition from the row that SHOW CREATE gives, whose fields differ for
+    each kind.
+    """
     kind, name = entry.kind, entry.name
     if kind in (TABLE, SEQUENCE):
         return Definition(kind, name, _NEEDLESS_CHARACTER_SET.sub(r"\1", row[1]), columns=columns)

@@ -26,6 +26,10 @@ _GRANT = re.compile(rf"(GRANT|REVOKE) ([A-Z_, ]+) ON (\*|{QUOTED_NAME})\.\* ")
 
 
 class Server(NamedTuple):
+    """This is what a MySQL or MariaDB server says of itself. `identity` tells it from others, and `user` is
+    the account that is logged in.
+    """
+
     is_mariadb: bool
     identity: str
     user: str
@@ -38,6 +42,7 @@ class Server(NamedTuple):
 
 
 def read_server(session: Session) -> Server:
+    """Asks the server what it is, who is logged in, and how far its log has come."""
     statements = [
         "SELECT VERSION(), CURRENT_USER(), @@max_allowed_packet, @@read_only, "
         "@@log_bin AND NOT @@log_bin_trust_function_creators, @@hostname, @@datadir",
@@ -63,7 +68,7 @@ def read_server(session: Session) -> Server:
 
 
 def require_restorable(session: Session, server: Server, listing: Listing | None) -> None:
-    """Raise Unreachable if a dump by this user would be partial, or could not be put back."""
+    """Raises Unreachable if a dump by this user would be partial, or could not be put back."""
     if session.database.lower() in _SYSTEM_DATABASES:
         raise Unreachable("it is one of the server's own databases")
     if server.is_read_only:
@@ -97,7 +102,10 @@ def require_restorable(session: Session, server: Server, listing: Listing | None
 
 
 def require_no_outside_keys(session: Session) -> None:
-    """A foreign key of another database would follow the old table out of the way, and lose it."""
+    """Raises Unreachable if another database has a foreign key into this one.
+
+    In a restore, such a key would follow the old table out of the way, and lose it.
+    """
     rows = session.ask(
         [
             "SELECT constraint_schema, table_name FROM information_schema.referential_constraints "
@@ -111,7 +119,7 @@ def require_no_outside_keys(session: Session) -> None:
 
 
 def _rights(session: Session) -> tuple[set[str], set[str]]:
-    """Return the user's rights on the whole server, and those on the database. Active roles count."""
+    """Returns the user's rights on the whole server, and those on the database. Active roles count."""
     try:
         rows = session.ask(["SHOW GRANTS"], in_database=False)
     except Refused as error:
@@ -134,7 +142,7 @@ def _rights(session: Session) -> tuple[set[str], set[str]]:
 
 
 def _covers(pattern: str, database: str) -> bool:
-    """A grant names databases as LIKE does."""
+    """Tells whether a grant's pattern names the database. It has the wildcards of LIKE."""
     wildcards = {"%": ".*", "_": "."}
     parts = [wildcards.get(part) or re.escape(part[-1]) for part in re.findall(r"\\?.", pattern, re.DOTALL)]
     return any(re.fullmatch("".join(parts), name, re.DOTALL) for name in (database, database.lower()))

@@ -52,32 +52,38 @@ class Refused(Unreachable):
 
     @property
     def is_passing(self) -> bool:
-        """Whether the same statement may work later. The numbers from 2000 to 2999 are the client's own."""
+        """Tells whether the same statement may work later. The numbers from 2000 to 2999 are the client's
+        own.
+        """
         return self.number in _PASSING_ERRORS or 2000 <= self.number < 3000
 
 
 def quoted(name: str) -> str:
+    """Returns a name in MySQL's backquotes."""
     return "`" + name.replace("`", "``") + "`"
 
 
 def literal(text: str) -> str:
-    """Return the text in a form that no SQL mode reads differently."""
+    """Returns the text in a form that no SQL mode reads differently."""
     return f"_utf8mb4 x'{encoded(text).hex()}'"
 
 
 def encoded(text: str) -> bytes:
+    """Returns text as UTF-8, with the bytes that were no text as they came."""
     # A definition may hold bytes that are no text, such as a binary column's default.
     return text.encode("utf-8", "surrogateescape")
 
 
 def is_this_database(column: str) -> str:
-    """Return a condition for `information_schema`, which by itself would take `Shop` for `shop`."""
+    """Returns a condition for `information_schema`, which by itself would take `Shop` for `shop`."""
     is_same_case = f"HEX({column}) = HEX(DATABASE())"
     return f"({column} = DATABASE() AND ({is_same_case} OR @@lower_case_table_names > 0))"
 
 
 class Session:
-    """Each method makes a connection of its own, which stops at the first error and at the deadline."""
+    """This sends statements to one MySQL database. Each method makes a connection of its own, which stops at
+    the first error and at the deadline.
+    """
 
     def __init__(self, clients: Clients, deadline: float) -> None:
         self.clients = clients
@@ -87,27 +93,30 @@ class Session:
         self._delimiter = f"@@{secrets.token_hex(6)}".encode()
 
     def ask(self, statements: Iterable[str], *, in_database: bool = True) -> list[list[str]]:
-        """Return the rows of all the statements, in order."""
+        """Returns the rows of all the statements, in order."""
         output = self._run(map(encoded, statements), in_database).decode("utf-8", "surrogateescape")
         return [[_unescaped(field) for field in line.split("\t")] for line in output.split("\n")[:-1]]
 
     def change(self, statements: Iterable[str | bytes], *, in_database: bool = True) -> None:
-        """Run the statements once no other session of ours is changing the database."""
+        """Runs the statements once no other session of ours is changing the database."""
         self._run(self._in_turn(statements), in_database)
 
     def change_to_the_end(self, statements: Iterable[str]) -> None:
-        """Do as `change`, but so that a kill of this process lets all of the statements run, or none."""
+        """Runs the statements as `change` does, but so that a kill of this process lets all of them run, or
+        none.
+        """
         arguments, script = self._arguments(in_database=True), self._script(self._in_turn(statements))
         with _explained():
             self.clients.run_apart("mysql", arguments, script, deadline=self.deadline)
 
     def stream(self, statements: Iterable[str]) -> Iterator[bytes]:
-        """Yield what the statements print, as it comes."""
+        """Yields what the statements print, as it comes."""
         # As one packet, all is written before the first answer can fill the other pipe.
         script = b"".join(self._script([encoded(";\n".join(statements))]))
         return self.output_of("mysql", self._arguments(in_database=True), script)
 
     def output_of(self, program: str, arguments: list[str], script: bytes = b"") -> Iterator[bytes]:
+        """Runs a client program with the `script` as its input, and yields its output in blocks."""
         with _explained(), self.clients.start(program, arguments, deadline=self.deadline) as process:
             assert process.stdin and process.stdout
             # A client that could not connect has gone, and its own error says why.
@@ -118,7 +127,7 @@ class Session:
                 yield block
 
     def end_others(self) -> None:
-        """End the other connections to the database, as far as this user may. Their work rolls back."""
+        """Ends the other connections to the database, as far as this user may. Their work rolls back."""
         others = self.ask(
             [
                 "SELECT id FROM information_schema.processlist "
@@ -131,7 +140,11 @@ class Session:
             self.clients.run("mysql", ["--force"], deadline=self.deadline, stdin=script.encode())
 
     def _in_turn(self, statements: Iterable[str | bytes]) -> Iterator[bytes]:
-        """The server may still be at work for a restore that has been killed."""
+        """Returns the statements after ones that wait for our lock on the database, and switch its checks
+        off.
+
+        The lock is needed since the server may still be at work for a restore that has been killed.
+        """
         lock = "ringfence " + sha256(encoded(self.database)).hexdigest()[:32]
         seconds = int(max(min(self.deadline - time.monotonic() - 1, _TURN_SECONDS), 0))
         # Outside a routine, a wrong value is the way to stop a script on a condition.
@@ -140,6 +153,9 @@ class Session:
         return (encoded(each) if isinstance(each, str) else each for each in chain(start, statements))
 
     def _run(self, statements: Iterable[bytes], in_database: bool) -> bytes:
+        """Runs the statements through one client, and returns its output. Without `in_database`, no database
+        is chosen.
+        """
         with _explained():
             arguments, script = self._arguments(in_database), self._script(statements)
             return self.clients.run("mysql", arguments, deadline=self.deadline, stdin=script)
@@ -148,6 +164,7 @@ class Session:
         return [*_OPTIONS, f"--database={self.database}"] if in_database else list(_OPTIONS)
 
     def _script(self, statements: Iterable[bytes]) -> Iterator[bytes]:
+        """Yields the client's input: our delimiter, the session's settings, and then each statement."""
         # While a statement waits for a lock, the app's own queries queue up behind it.
         settings = (
             "SET NAMES utf8mb4; SET sql_mode = '', time_zone = '+00:00', sql_quote_show_create = 1, "
@@ -162,7 +179,9 @@ class Session:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """Keep the server's own words, without the statement that the client prints before them."""
+    """Turns a client's failure into Refused, with the server's own words and without the statement that is
+    printed before them.
+    """
     try:
         yield
     except ClientFailed as failure:
@@ -178,4 +197,5 @@ def _explained() -> Iterator[None]:
 
 
 def _unescaped(field: str) -> str:
+    """Returns a field of the client's batch output with its backslash escapes undone."""
     return re.sub(r"\\([0tn\\])", lambda match: _ESCAPES[match[1]], field)

@@ -30,32 +30,35 @@ class Staging:
         # MariaDB's checks need a name that is unique only in their table.
         self._renamed_constraints = ("FOREIGN KEY",) if is_mariadb else ("FOREIGN KEY", "CHECK")
         tables = schema.of_kind(SEQUENCE, TABLE)
-        self.names = {table.name: self.work_name("new", at) for at, table in enumerate(tables)}
+        self.names = {table.name: self.work_name("new", index) for index, table in enumerate(tables)}
         self._quoted_names = {quoted(name): quoted(staged) for name, staged in self.names.items()}
 
     def work_name(self, role: str, number: int | None = None) -> str:
+        """Returns the name of a table that this restore makes for its own work, such as
+        `_ringfence_TOKEN_new3`.
+        """
         return f"_ringfence_{self._token}_{role}{'' if number is None else number}"
 
     def staged(self, table: Definition, live_sequences: Container[str]) -> Definition:
-        """Return the table under its staged name. `live_sequences` has quoted names."""
+        """Returns the table under its staged name. `live_sequences` has quoted names."""
         name = self.names[table.name]
         start = f"CREATE {table.kind} "
         lines = _LINE.findall(start + quoted(name) + table.text.removeprefix(start + quoted(table.name)))
-        for at, line in enumerate(lines):
+        for index, line in enumerate(lines):
             if constraint := self._constraint_in(line):
                 rest = _REFERENCE.sub(self._staged_reference, line[constraint.end(1) :])
-                lines[at] = f"  CONSTRAINT {self._constraint_name(table, at)}{rest}"
+                lines[index] = f"  CONSTRAINT {self._constraint_name(table, index)}{rest}"
             else:
-                lines[at] = self._without_missing_sequences(line, live_sequences)
+                lines[index] = self._without_missing_sequences(line, live_sequences)
         return table._replace(name=name, text="\n".join(lines))
 
     def mending(self, table: Definition, live_text: str) -> str | None:
-        """Return the statement that gives a swapped table its own definition, if it still lacks that."""
+        """Returns the statement that gives a swapped table its own definition, if it still lacks that."""
         changes = []
-        for at, line in enumerate(_LINE.findall(table.text)):
+        for index, line in enumerate(_LINE.findall(table.text)):
             clause = line.strip().removesuffix(",")
             if constraint := self._constraint_in(line):
-                staged_name = self._constraint_name(table, at)
+                staged_name = self._constraint_name(table, index)
                 if staged_name in live_text:
                     changes += [f"DROP {constraint[2]} {staged_name}", f"ADD {clause}"]
             elif self._without_missing_sequences(line, ()) != line and clause not in live_text:
@@ -63,18 +66,31 @@ class Staging:
         return f"ALTER TABLE {quoted(table.name)} {', '.join(changes)}" if changes else None
 
     def _constraint_in(self, line: str) -> re.Match[str] | None:
+        """Returns the match if a line of a table's definition is a constraint that is staged under another
+        name, or else None.
+        """
         found = _CONSTRAINT.match(line)
         return found if found and found[2] in self._renamed_constraints else None
 
     def _constraint_name(self, table: Definition, line_number: int) -> str:
+        """Returns the quoted name under which the constraint in that line of a table's definition
+        is staged.
+        """
         return quoted(f"{self.names[table.name]}k{line_number:04}")
 
     def _staged_reference(self, match: re.Match[str]) -> str:
+        """Returns a foreign key's REFERENCES with the staged name of its table, and any other match
+        as it is.
+        """
         staged = self._quoted_names.get(match["table"])
         return f") REFERENCES {staged} (" if staged else match[0]
 
     def _without_missing_sequences(self, line: str, live_sequences: Container[str]) -> str:
-        """A default finds its sequence by name, so it cannot use one that only the swap will bring."""
+        """Returns a line of a table's definition with 0 for each call of a sequence that is not among the
+        live ones.
+
+        A default finds its sequence by name, so it cannot use one that only the swap will bring.
+        """
 
         def replace(match: re.Match[str]) -> str:
             is_ours = match["database"] in (None, quoted(self._schema.database))

@@ -1,4 +1,4 @@
-"""PostgreSQL's databases are saved with pg_dump and restored with psql.
+"""Saves PostgreSQL's databases with pg_dump, and restores them with psql.
 
 database    decides what to do, and is the only part that others use
 sessions    runs the two programs with settled options, and words their errors

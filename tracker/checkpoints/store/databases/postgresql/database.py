@@ -22,11 +22,13 @@ from tracker.checkpoints.store.databases.protocol import Unreachable, Version
 
 
 class PostgreSql:
+    """This is a PostgreSQL database as checkpoints use it. It follows the protocol `ServerDatabase`."""
+
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
 
     def check(self, deadline: float) -> None:
-        """Raise Unreachable if it is plain without a dump that a save or a restore would fail."""
+        """Raises Unreachable if it is plain without a dump that a save or a restore would fail."""
         with plain_errors():
             found = survey(self._clients, deadline)
             if isinstance(found, Absence):
@@ -37,6 +39,9 @@ class PostgreSql:
             self._clients.run("pg_dump", ["--schema-only", "--exclude-schema=*"], deadline=deadline)
 
     def save(self, deadline: float, last: Version | None = None) -> Version:
+        """Returns `last` if the server shows no change since, or else stores a dump by `deadline` and returns
+        its version.
+        """
         with plain_errors():
             # The stamp is from before the dump, so a change during the dump makes the next one differ.
             found = survey(self._clients, deadline)
@@ -55,6 +60,9 @@ class PostgreSql:
             return Version(copy, found.stamp, found.server, found.tables_with(counts), found.may_replace)
 
     def is_still(self, version: Version) -> bool:
+        """Tells whether the database has the content of that version. Unless the server shows that, it
+        compares a new dump.
+        """
         with plain_errors():
             found = survey(self._clients, NO_DEADLINE)
             if isinstance(found, Absence):
@@ -67,10 +75,16 @@ class PostgreSql:
             return dumps.fingerprint(self._dump(found, NO_DEADLINE)) == saved
 
     def require_its_server(self, version: Version) -> None:
+        """Raises Unreachable if a restore would refuse this server, as another than the version's."""
         with plain_errors():
             _require_its_server(survey(self._clients, NO_DEADLINE, takes_locks=False), version)
 
     def restore(self, version: Version) -> None:
+        """Gives the database that version, all or nothing. For a version from before it existed, it is
+        dropped.
+
+        One that is gone, or has another locale now, is built anew. Any other is restored in place.
+        """
         with plain_errors():
             found = survey(self._clients, NO_DEADLINE, takes_locks=False)
             _require_its_server(found, version)
@@ -86,11 +100,16 @@ class PostgreSql:
                 self._restore_in_place(version.copy, found)
 
     def _dump(self, found: Survey, deadline: float) -> Generator[dumps.Piece, None, None]:
-        """If pg_dump fails, this raises where it would have ended. So half a dump never gets a name."""
+        """Yields the pieces of a new dump, as it is stored. If pg_dump fails, this raises where it would have
+        ended, so half a dump never gets a name.
+        """
         with dumping(self._clients, found.encoding, deadline) as blocks:
             yield from dumps.settled(dumps.pieces_of(blocks), found.locale, found.public_schema)
 
     def _restore_in_place(self, copy: str, found: Survey) -> None:
+        """Empties the database and loads the copy, in one transaction. If the server has too few locks for
+        that, it replaces the database.
+        """
         try:
             execute(self._clients, scripts.in_place(copy))
         except ClientFailed as error:
@@ -102,6 +121,9 @@ class PostgreSql:
             self._clear_up(scripts.Replacement(self._clients.address.name, copy))
 
     def _replace(self, copy: str, *, has_old: bool) -> None:
+        """Builds the copy as a new database, and then gives that this one's name. `has_old` says that one of
+        that name has to make way.
+        """
         replacement = scripts.Replacement(self._clients.address.name, copy)
         other = lobby(self._clients, NO_DEADLINE)
         try:
@@ -113,16 +135,23 @@ class PostgreSql:
             self._clear_up(replacement)
 
     def _clear_up(self, replacement: scripts.Replacement) -> None:
+        """Drops the draft and the old database that a replacement has left, if it can."""
         with suppress(Unreachable):
             execute(self._clients, replacement.clearing_up(), lobby(self._clients, NO_DEADLINE))
 
 
 def _is_unchanged(found: Survey, version: Version) -> bool:
+    """Tells whether the server shows, without a dump, that nothing has changed since the version
+    was saved.
+    """
     return (found.server, found.stamp) == (version.server, version.stamp)
 
 
 def _require_its_server(found: Survey | Absence, version: Version) -> None:
-    """A cluster or a container that was made anew stands for the old one, while it has no tables to lose."""
+    """Raises Unreachable unless the surveyed server is the version's own.
+
+    A cluster or a container that was made anew stands for the old one, while it has no tables to lose.
+    """
     if found.server == version.server:
         return
     # An identifier starts with the time at which initdb ran.
@@ -134,6 +163,7 @@ def _require_its_server(found: Survey | Absence, version: Version) -> None:
 
 @contextmanager
 def _explaining_rights() -> Iterator[None]:
+    """Turns a refused CREATE DATABASE into an error that says what the user can do."""
     try:
         yield
     except ClientFailed as error:

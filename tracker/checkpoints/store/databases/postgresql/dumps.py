@@ -26,6 +26,8 @@ _ARRAY_ITEM = re.compile(rb"'(?:[^']|'')*'::character varying")
 
 
 class Kind(Enum):
+    """This is the kind of one piece of a dump."""
+
     # A comment or an empty line.
     NOTE = auto()
     # A line for psql itself, which starts with a backslash.
@@ -42,8 +44,10 @@ Piece = tuple[Kind, bytes]
 
 
 def pieces_of(blocks: Iterable[bytes]) -> Iterator[Piece]:
-    """Split a dump. A function's body or a name may hold any line, so quotes are followed."""
-    reader = _Reader(blocks)
+    """Splits pg_dump's output into pieces, each with its kind. A function's body or a name may hold any line,
+    so quotes are followed.
+    """
+    reader = _DumpReader(blocks)
     while line := reader.line():
         if line.startswith(b"--") or line.isspace():
             yield Kind.NOTE, line
@@ -59,7 +63,9 @@ def pieces_of(blocks: Iterable[bytes]) -> Iterator[Piece]:
 
 
 def settled(pieces: Iterable[Piece], locale: str, public_schema: bytes) -> Iterator[Piece]:
-    """Return the dump as it is stored: with nothing that differs between two runs, and with our additions."""
+    """Yields a dump as it is stored: without what differs between two runs, and with a note of the locale and
+    our own statements for `public`.
+    """
     yield Kind.NOTE, LOCALE_NOTE + locale.encode() + b"\n"
     for kind, text in pieces:
         if kind is Kind.NOTE:
@@ -75,7 +81,7 @@ def settled(pieces: Iterable[Piece], locale: str, public_schema: bytes) -> Itera
 
 
 def counted(pieces: Iterable[Piece], counts: Counter[TableKey]) -> Iterator[bytes]:
-    """Yield the text of the pieces, and add each table's rows to `counts` on the way."""
+    """Yields the text of the pieces, and add each table's rows to `counts` on the way."""
     table = (b"", b"")
     for kind, text in pieces:
         if kind is Kind.ROWS:
@@ -87,8 +93,13 @@ def counted(pieces: Iterable[Piece], counts: Counter[TableKey]) -> Iterator[byte
 
 
 def fingerprint(pieces: Iterable[Piece]) -> bytes:
-    """Return a digest that ignores the order of a table's rows. It holds within one process only."""
-    digest, total, unfinished = sha256(), 0, list[bytes]()
+    """Returns a digest of a dump that ignores the order of a table's rows. It can be compared within one
+    process only.
+    """
+    digest = sha256()
+    # The sum of the rows' hashes is the same in any order.
+    total = 0
+    unfinished: list[bytes] = []
     for kind, text in pieces:
         if kind is Kind.ROWS:
             *rows, rest = text.split(b"\n")
@@ -106,15 +117,21 @@ def fingerprint(pieces: Iterable[Piece]) -> bytes:
 
 
 def _cast_by_item(array: re.Match[bytes]) -> bytes:
+    """Returns an array that is cast to text as a whole, rewritten with a cast on each item, as PostgreSQL
+    prints it after a restore.
+    """
     return b"ARRAY[%s]" % _ARRAY_ITEM.sub(rb"(\g<0>)::text", array[1])
 
 
 def _unquoted(name: bytes) -> bytes:
+    """Returns a PostgreSQL name without its double quotes."""
     return name[1:-1].replace(b'""', b'"') if name.startswith(b'"') else name
 
 
-def _statement(line: bytes, reader: _Reader) -> bytes:
-    """Read on, up to the first line that ends in a semicolon outside quotes."""
+def _statement(line: bytes, reader: _DumpReader) -> bytes:
+    """Returns the statement that starts with `line`. It reads on, up to the first line that ends in a
+    semicolon outside quotes.
+    """
     lines, quote = [], b""
     while line:
         lines.append(line)
@@ -126,7 +143,11 @@ def _statement(line: bytes, reader: _Reader) -> bytes:
 
 
 def _quote_left_open(line: bytes, quote: bytes) -> bytes:
-    """pg_dump doubles a quote within quotes, which reads the same as an end and a new start."""
+    """Returns the quote that is open at the end of a line of SQL, or nothing. `quote` is the one that was
+    open at its start.
+
+    pg_dump doubles a quote within quotes, which reads the same as an end and a new start.
+    """
     position = 0
     while True:
         if quote:
@@ -140,7 +161,7 @@ def _quote_left_open(line: bytes, quote: bytes) -> bytes:
         quote, position = opening[0], opening.end()
 
 
-class _Reader:
+class _DumpReader:
     """Reads statements by the line, and rows by the block, since rows are nearly all of a large dump."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
@@ -149,6 +170,7 @@ class _Reader:
         self._position = 0
 
     def line(self) -> bytes:
+        """Returns the next line with its end, or nothing at the end of the dump."""
         parts = []
         while self._has_more():
             end = self._block.find(b"\n", self._position) + 1
@@ -158,7 +180,9 @@ class _Reader:
         return b"".join(parts)
 
     def rows(self) -> Iterator[bytes]:
-        """Yield all up to the line that ends the rows. No row starts with a backslash and a dot."""
+        """Yields a table's rows in blocks, up to the line that ends them. No row starts with a backslash and
+        a dot.
+        """
         is_at_start_of_row = True
         while self._has_more():
             if len(self._block) - self._position == 1:
@@ -175,10 +199,12 @@ class _Reader:
             yield rows
 
     def _has_more(self) -> bool:
+        """Tells whether any of the dump is left, and fetches the next block if the present one is used up."""
         if self._position == len(self._block):
             self._block, self._position = next(self._blocks, b""), 0
         return bool(self._block)
 
     def _take(self, end: int) -> bytes:
+        """Returns the present block's bytes up to `end`, and moves on to there."""
         start, self._position = self._position, end
         return self._block[start:end]

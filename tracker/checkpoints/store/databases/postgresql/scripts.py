@@ -36,7 +36,7 @@ _DISPENSABLE = re.compile(
 
 
 class Heading(NamedTuple):
-    """What the start of a dump says of how the database was made."""
+    """A heading is what the start of a dump says of how the database was made."""
 
     locale: str
     # The rest of CREATE DATABASE, after the name.
@@ -44,6 +44,7 @@ class Heading(NamedTuple):
 
 
 def heading_of(copy: str) -> Heading:
+    """Returns how the database in a stored dump was made. It raises Unreachable if the dump does not say."""
     locale = ""
     for kind, text in stored_pieces(copy):
         if kind is Kind.NOTE:
@@ -54,11 +55,14 @@ def heading_of(copy: str) -> Heading:
 
 
 def stored_pieces(copy: str) -> Iterator[Piece]:
+    """Returns the pieces of a dump in the store. A damaged one raises Unreachable by its end."""
     return pieces_of(_checked_blocks(copy))
 
 
 def in_place(copy: str) -> Iterator[bytes]:
-    """Replace all that is in the database. Sessions that are idle stay connected."""
+    """Yields the one transaction that replaces all that is in the database with the copy. Sessions that are
+    idle stay connected.
+    """
     yield b"BEGIN;\n"
     yield statements_in("clear.sql").encode()
     properties: list[bytes] = []
@@ -68,7 +72,9 @@ def in_place(copy: str) -> Iterator[bytes]:
 
 
 class Replacement:
-    """Builds the database under another name, since none can be made within a transaction."""
+    """This writes the scripts that build a database under another name and then rename it, since none can be
+    made within a transaction.
+    """
 
     def __init__(self, name: str, copy: str) -> None:
         # The names are the same each time, so that the next restore clears what a killed one has left.
@@ -80,10 +86,12 @@ class Replacement:
         self._properties: list[bytes] = []
 
     def making(self) -> Iterator[bytes]:
+        """Yields the script that makes the empty draft, after dropping what an earlier restore has left."""
         yield from self.clearing_up()
         yield b"CREATE DATABASE %s %s" % (self.draft.encode(), heading_of(self._copy).options)
 
     def filling(self) -> Iterator[bytes]:
+        """Yields the transaction that loads the copy into the draft."""
         yield b"BEGIN;\n"
         # A new database has grants on `public`, which the dump does not expect.
         yield statements_in("clear.sql").encode()
@@ -91,6 +99,9 @@ class Replacement:
         yield b"COMMIT;\n"
 
     def swapping(self, *, has_old: bool) -> Iterator[bytes]:
+        """Yields the transaction that gives the draft the database's name and settings. With `has_old`, the
+        old one is renamed first.
+        """
         name = identifier(self._name)
         yield b"BEGIN;\n"
         if has_old:
@@ -100,11 +111,15 @@ class Replacement:
         yield b"COMMIT;\n"
 
     def clearing_up(self) -> Iterator[bytes]:
+        """Yields the script that drops the draft and the renamed old database, if they are there."""
         for name in (self.draft, self._old):
             yield from dropping(name)
 
 
 def dropping(name: str, release: int = 0) -> Iterator[bytes]:
+    """Yields the script that ends a database's sessions and drops it. `release` is the server's major
+    version, if that is known.
+    """
     drop = f"DROP DATABASE IF EXISTS {identifier(name)}"
     if release >= 13:
         yield f"{drop} WITH (FORCE);\n".encode()
@@ -113,7 +128,7 @@ def dropping(name: str, release: int = 0) -> Iterator[bytes]:
 
 
 def _contents(copy: str, properties: list[bytes]) -> Iterator[bytes]:
-    """Yield what fills the database. The statements that name the database itself go to `properties`."""
+    """Yields what fills the database. The statements that name the database itself go to `properties`."""
     unsent_copy = b""
     for kind, text in stored_pieces(copy):
         if kind is Kind.COPY:
@@ -134,7 +149,9 @@ def _contents(copy: str, properties: list[bytes]) -> Iterator[bytes]:
 
 
 def _checked_blocks(copy: str) -> Iterator[bytes]:
-    """A damaged copy raises at its end at the latest, and so before the COMMIT."""
+    """Yields the bytes of a stored dump. A damaged one raises Unreachable at its end at the latest, and so
+    before the COMMIT.
+    """
     digest = sha256()
     try:
         with copies.open_copy(copy) as source:
@@ -150,12 +167,18 @@ def _checked_blocks(copy: str) -> Iterator[bytes]:
 
 
 def _if_possible(statement: bytes) -> bytes:
+    """Returns SQL that runs the statement, and ignores a lack of rights, a schema that exists, or an object
+    that does not.
+    """
     passed_over = b"insufficient_privilege OR duplicate_schema OR undefined_object"
     return _block(b"EXECUTE %s; EXCEPTION WHEN %s THEN NULL;" % (_quoted(statement), passed_over))
 
 
 def _despite_sessions(name: str, statement: str) -> bytes:
-    """A server may connect again between the end of its session and the statement, so that is tried anew."""
+    """Returns SQL that ends a database's sessions and then runs the statement.
+
+    A dev server may connect again in between, so it tries up to three times.
+    """
     body = f"""
         FOR attempt IN 1..3 LOOP
             BEGIN
@@ -172,14 +195,17 @@ def _despite_sessions(name: str, statement: str) -> bytes:
 
 
 def _ending_sessions(name: str) -> str:
+    """Returns what follows SELECT or PERFORM to end the users' sessions in a database."""
     sessions = f"pg_stat_activity WHERE datname = {literal(name)}::name AND usesysid IS NOT NULL"
     return f"pg_terminate_backend(pid) FROM {sessions}"
 
 
 def _block(body: bytes) -> bytes:
+    """Returns a DO statement with that body of PL/pgSQL."""
     return b"DO %s;\n" % _quoted(b"BEGIN %s END" % body)
 
 
 def _quoted(text: bytes) -> bytes:
+    """Returns text in dollar quotes, with a random tag that it cannot contain."""
     tag = b"$q%s$" % secrets.token_hex(8).encode()
     return tag + text + tag

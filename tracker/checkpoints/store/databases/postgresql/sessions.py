@@ -37,7 +37,9 @@ _BLOCK_BYTES = 2**20
 
 
 def query(clients: Clients, text: str, deadline: float, database: str | None = None) -> list[str]:
-    """Return the lines that the statements print."""
+    """Runs statements through psql, in `database` or else the address's, and returns the lines that they
+    print.
+    """
     variables = _variables(_reading_lock_seconds(deadline))
     output = clients.run(
         "psql", _PSQL_OPTIONS, deadline=deadline, database=database, stdin=text.encode(), variables=variables
@@ -46,7 +48,7 @@ def query(clients: Clients, text: str, deadline: float, database: str | None = N
 
 
 def execute(clients: Clients, script: Iterable[bytes], database: str | None = None) -> None:
-    """Run a script to its end, and stop at the first error."""
+    """Runs a script to its end, and stop at the first error."""
     marker = secrets.token_hex(16).encode()
     tail = b""
 
@@ -73,7 +75,7 @@ def execute(clients: Clients, script: Iterable[bytes], database: str | None = No
 
 @contextmanager
 def dumping(clients: Clients, encoding: str, deadline: float) -> Iterator[Iterator[bytes]]:
-    """Give pg_dump's output in blocks. Only the end of the `with` block tells whether that was all of it."""
+    """Gives pg_dump's output in blocks. Only the end of the `with` block tells whether that was all of it."""
     lock_seconds = _reading_lock_seconds(deadline)
     arguments = [
         "--create",
@@ -95,7 +97,7 @@ def dumping(clients: Clients, encoding: str, deadline: float) -> Iterator[Iterat
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Reduce a client's error to its reason. The lines that follow that may quote the user's rows."""
+    """Reduces a client's error to its reason. The lines that follow that may quote the user's rows."""
     try:
         yield
     except ClientFailed as error:
@@ -111,21 +113,25 @@ def plain_errors() -> Iterator[None]:
 
 
 def statements_in(file: str) -> str:
+    """Returns the text of an SQL file that lies beside this module."""
     with open(os.path.join(os.path.dirname(__file__), file), encoding="utf-8") as source:
         return source.read()
 
 
 def identifier(name: str) -> str:
+    """Returns a name in PostgreSQL's double quotes."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:
+    """Returns text as a string of SQL."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def in_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Join small pieces, since each one that is handed on costs a system call or a thread."""
-    waiting, size = list[bytes](), 0
+    """Joins small pieces, since each one that is handed on costs a system call or a thread."""
+    waiting: list[bytes] = []
+    size = 0
     for piece in pieces:
         waiting.append(piece)
         size += len(piece)
@@ -137,15 +143,18 @@ def in_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _reading_lock_seconds(deadline: float) -> float:
+    """Returns how long a read may wait for a lock, which is at most half of the time that is left."""
     return min(_READING_LOCK_SECONDS, (deadline - time.monotonic()) / 2)
 
 
 def _milliseconds(seconds: float) -> int:
+    """Returns a timeout for the server, in milliseconds and at least 1."""
     # To the server, 0 means no limit.
     return max(int(seconds * 1000), 1)
 
 
 def _variables(lock_seconds: float) -> dict[str, str]:
+    """Returns the variables that give a client's session our settings, with that timeout for locks."""
     settings = _SETTINGS | {"lock_timeout": str(_milliseconds(lock_seconds))}
     options = " ".join(f"-c {name}={value}" for name, value in settings.items())
     return {"PGOPTIONS": options, "PGCLIENTENCODING": "UTF8", "PGAPPNAME": "ringfence"}

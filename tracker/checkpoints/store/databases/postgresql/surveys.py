@@ -16,8 +16,8 @@ from tracker.checkpoints.store.databases.protocol import Table, Unreachable
 _LOBBIES = ("postgres", "template1")
 
 
-class Listed(NamedTuple):
-    """A table as the catalog lists it."""
+class CatalogTable(NamedTuple):
+    """This is a table as PostgreSQL's catalog lists it."""
 
     key: TableKey
     id: str
@@ -44,14 +44,14 @@ class Survey(NamedTuple):
     # The bytes that its tables take, and the server's estimate of their rows.
     size: int
     rows: int
-    tables: tuple[Listed, ...]
+    tables: tuple[CatalogTable, ...]
     # Why it could not be saved and restored in full, if there is a reason.
     obstacle: str
     # The statements that give the schema `public` its owner and its grants, in the database's encoding.
     public_schema: bytes
 
     def tables_with(self, counts: Counter[TableKey]) -> tuple[Table, ...]:
-        """Return the tables with those row counts. A partition's rows count as those of its table."""
+        """Returns the tables with those row counts. A partition's rows count as those of its table."""
         totals: Counter[str] = Counter()
         for table in self.tables:
             totals[table.root] += counts[table.key]
@@ -66,7 +66,10 @@ class Absence(NamedTuple):
 
 
 def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> Survey | Absence:
-    """Without locks it waits for no other session, but its size and its stamp mean nothing."""
+    """Asks the server about the database, and returns its survey, or an Absence if there is no such database.
+
+    Without `takes_locks` it waits for no other session, but the survey's size and stamp mean nothing.
+    """
     text = f"\\set takes_locks {takes_locks}\n" + statements_in("survey.sql")
     try:
         first, *sequences = query(clients, text, deadline)
@@ -81,7 +84,7 @@ def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> Su
         return Absence(server)
     facts = json.loads(first)
     tables = tuple(
-        Listed(
+        CatalogTable(
             (bytes.fromhex(table["key"][0]), bytes.fromhex(table["key"][1])),
             table["id"],
             table["root"],
@@ -96,12 +99,14 @@ def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> Su
 
 
 def lobby(clients: Clients, deadline: float) -> str:
-    """Return another database of that server, from which this one can be made, renamed or dropped."""
+    """Returns another database of that server, from which this one can be made, renamed or dropped."""
     return _ask_in_lobby(clients, deadline)[0]
 
 
 def _ask_in_lobby(clients: Clients, deadline: float) -> tuple[str, str, bool]:
-    """Return the lobby that let us in, the server's identifier, and whether it has the database."""
+    """Connects to one of the server's standard databases. Returns its name, the server's identifier, and
+    whether the user's database exists.
+    """
     name = clients.address.name
     question = f"""
         SELECT system_identifier FROM pg_control_system();
