@@ -181,7 +181,7 @@ def check_tool(
     """
     from guard.tools.calls import run_tool
     from guard.tools.entries import users_entry
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
     if shell not in SHELLS:
         raise ValueError(f"unknown shell {shell!r}: use one of {', '.join(SHELLS)}")
@@ -191,7 +191,7 @@ def check_tool(
     if policy.verdict_for("secret-leak")[0] != "allow":
         site.inspector = inspector
     site.server_settings = server_settings
-    request = Request(server, tool, arguments)
+    request = ToolRequest(server, tool, arguments)
     origin = Origin(Token((Source(request.tool), 0, len(request.tool)), request.tool))
     models: list[tuple[_Models, _Models]] = [(policy.programs, policy.tools)]
     models += [({**policy.programs, **added}, policy.tools) for added in policy.added_programs]

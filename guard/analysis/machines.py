@@ -15,7 +15,7 @@ from guard.traits import WRITES_MIGRATIONS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.changes import Analysis, PredictedChange
-    from guard.databases.services import Service
+    from guard.databases.services import ComposeService
 
 # Stands for the home folder there, and is shown without its slash.
 _HOME = "/~"
@@ -71,7 +71,7 @@ class Machine:
         self.entrance: tuple[str, ...] = ()
         self.folder = ""
         # What the Compose files say of this container.
-        self.service: Service | None = None
+        self.service: ComposeService | None = None
         # What `-e` sets for a database's client there.
         self.variables: dict[str, str] = {}
         self._paths = analysis.site.paths if keeps_paths else POSIX

@@ -7,7 +7,15 @@ import re
 
 from guard.analysis.changes import WRITE
 from guard.analysis.values import as_typed, is_known
-from guard.databases.found import SQLITE, Found, InFile, OnServer, UnclearError, engine_named, on_server
+from guard.databases.found import (
+    SQLITE,
+    FoundDatabase,
+    InFile,
+    OnServer,
+    UnclearError,
+    engine_named,
+    on_server,
+)
 from guard.databases.option_files import with_option_files
 from guard.databases.surroundings import known
 from guard.databases.urls import fields_of_conninfo, fields_of_url, from_fields
@@ -40,37 +48,39 @@ _MYSQL_OPTIONS = {
 }
 
 
-def psql(around: Surroundings, arguments: Arguments) -> list[Found]:
+def psql(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the database that psql connects to. Its operands are the database and then the user."""
     operands = list(arguments.operands)
     name = arguments.value("-d", "--dbname")
     if name is None and operands:
         name = operands.pop(0)
     fields = {"user": known(operands[0])} if operands else {}
-    return [with_libpq(around, fields | _libpq_options(arguments) | _fields_of_name(name))]
+    return [with_libpq(surroundings, fields | _libpq_options(arguments) | _fields_of_name(name))]
 
 
-def pg_restore(around: Surroundings, arguments: Arguments) -> list[Found]:
+def pg_restore(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the database that pg_restore loads into. With `--create`, it is the archive that names it."""
     fields = _libpq_options(arguments) | _fields_of_name(arguments.value("-d", "--dbname"))
     if arguments.has("-C", "--create"):
         if len(arguments.operands) != 1 or arguments.has(*_RESTORING_A_PART):
             raise UnclearError
-        fields["dbname"] = _database_in_archive(around, known(arguments.operands[0]))
-    return [with_libpq(around, fields)]
+        fields["dbname"] = _database_in_archive(surroundings, known(arguments.operands[0]))
+    return [with_libpq(surroundings, fields)]
 
 
-def _database_in_archive(around: Surroundings, archive: str) -> str:
+def _database_in_archive(surroundings: Surroundings, archive: str) -> str:
     """Returns the name of the database that a pg_dump archive creates, or raises `UnclearError`.
 
     Each format starts with its table of contents, which is not compressed and has the statement.
     """
-    if around.call.analysis.machine is not None:
+    if surroundings.call.analysis.machine is not None:
         raise UnclearError
-    place = around.path(archive)
+    place = surroundings.path(archive)
     path = f"{place}/toc.dat" if os.path.isdir(place) else place
-    written = [change.path for change in around.call.analysis.changes.values() if change.action == WRITE]
-    is_rewritten = any(around.call.analysis.site.real(each) in written for each in (place, path))
+    written = [
+        change.path for change in surroundings.call.analysis.changes.values() if change.action == WRITE
+    ]
+    is_rewritten = any(surroundings.call.analysis.site.real(each) in written for each in (place, path))
     if is_rewritten or not os.path.isfile(path):
         raise UnclearError
     try:
@@ -84,51 +94,51 @@ def _database_in_archive(around: Surroundings, archive: str) -> str:
     return (statement[1] or statement[2]).decode()
 
 
-def dropdb(around: Surroundings, arguments: Arguments) -> list[Found]:
+def dropdb(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the database that dropdb or createdb acts on.
 
     What `--maintenance-db` says of the server overrides the options.
     """
     fields = _libpq_options(arguments) | _fields_of_name(arguments.value("--maintenance-db"))
     fields["dbname"] = known(arguments.operands[0]) if arguments.operands else ""
-    return [with_libpq(around, fields)]
+    return [with_libpq(surroundings, fields)]
 
 
-def with_libpq(around: Surroundings, given: dict[str, str]) -> OnServer:
+def with_libpq(surroundings: Surroundings, given: dict[str, str]) -> OnServer:
     """Returns the PostgreSQL database for the `given` fields, with gaps filled from the `PG*` variables as
     libpq does.
     """
-    fields = {key: given.get(key) or around.get(name) or "" for key, name in _LIBPQ_VARIABLES.items()}
+    fields = {key: given.get(key) or surroundings.get(name) or "" for key, name in _LIBPQ_VARIABLES.items()}
     fields["service"] = given.get("service") or fields["service"]
-    fields["password"] = given.get("password") or around.login("PGPASSWORD")
+    fields["password"] = given.get("password") or surroundings.login("PGPASSWORD")
     # A container's own PGDATABASE is not in view.
-    if not fields["dbname"] and around.call.analysis.machine is None:
-        fields["dbname"] = fields["user"] or around.inherited("USER") or ""
+    if not fields["dbname"] and surroundings.call.analysis.machine is None:
+        fields["dbname"] = fields["user"] or surroundings.inherited("USER") or ""
     return from_fields(POSTGRESQL, fields)
 
 
-def at_url(around: Surroundings, url: object, folder: str = "") -> Found:
+def at_url(surroundings: Surroundings, url: object, folder: str = "") -> FoundDatabase:
     """Returns what a framework's URL names. The path of an SQLite file starts from `folder`."""
     if not isinstance(url, str):
         raise UnclearError
     scheme, _, rest = url.partition(":")
     if engine_named(scheme) == SQLITE:
-        return in_file(around, rest if scheme == "file" else rest.removeprefix("///"), folder)
+        return in_file(surroundings, rest if scheme == "file" else rest.removeprefix("///"), folder)
     engine, fields = fields_of_url(url)
-    return with_libpq(around, fields) if engine == POSTGRESQL else from_fields(engine, fields)
+    return with_libpq(surroundings, fields) if engine == POSTGRESQL else from_fields(engine, fields)
 
 
-def in_file(around: Surroundings, path: object, folder: str = "") -> InFile:
+def in_file(surroundings: Surroundings, path: object, folder: str = "") -> InFile:
     """Returns the SQLite database at `path`, which starts from `folder`. It raises `UnclearError` if that is
     no plain path.
     """
     # A colon is that of `:memory:` or of a URL, unless it follows a drive.
     if not isinstance(path, str) or not path or ":" in path[:1] + path[2:] or path.startswith(("//", "~")):
         raise UnclearError
-    return InFile(around.path(path.partition("?")[0], folder))
+    return InFile(surroundings.path(path.partition("?")[0], folder))
 
 
-def from_settings(around: Surroundings, engine: str, **settings: object) -> OnServer:
+def from_settings(surroundings: Surroundings, engine: str, **settings: object) -> OnServer:
     """Returns the database for a framework's `host`, `port`, `socket`, `name`, `user` and `password`."""
     if engine == MYSQL and settings.get("host") in (None, "", "localhost"):
         # MySQL's library takes that name for its socket, whatever the port.
@@ -138,7 +148,7 @@ def from_settings(around: Surroundings, engine: str, **settings: object) -> OnSe
     if engine == MYSQL:
         return found
     fields = {"host": address.host, "port": str(address.port or ""), "dbname": address.name}
-    return with_libpq(around, fields | {"user": address.user, "password": found.password})
+    return with_libpq(surroundings, fields | {"user": address.user, "password": found.password})
 
 
 def _libpq_options(arguments: Arguments) -> dict[str, str]:
@@ -164,25 +174,27 @@ def _fields_of_name(name: str | None) -> dict[str, str]:
     return {"dbname": text} if text else {}
 
 
-def mysql(around: Surroundings, arguments: Arguments) -> list[Found]:
+def mysql(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the database that a MySQL client connects to.
 
     The first operand is the database, also for mysqlimport. That of mycli may be a URL.
     """
     name = known(arguments.operands[0]) if arguments.operands else ""
-    return [at_url(around, name) if "://" in name else _with_option_files(around, arguments, name)]
+    return [
+        at_url(surroundings, name) if "://" in name else _with_option_files(surroundings, arguments, name)
+    ]
 
 
-def mysqladmin(around: Surroundings, arguments: Arguments) -> list[Found]:
+def mysqladmin(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the databases that mysqladmin drops or creates. It takes several commands in a row, as in `drop
     shop create shop`.
     """
     words = list(map(known, arguments.operands))
     names = [words[index + 1] for index, word in enumerate(words[:-1]) if word in ("drop", "create")]
-    return [_with_option_files(around, arguments, name) for name in dict.fromkeys(names)]
+    return [_with_option_files(surroundings, arguments, name) for name in dict.fromkeys(names)]
 
 
-def _with_option_files(around: Surroundings, arguments: Arguments, name: str) -> OnServer:
+def _with_option_files(surroundings: Surroundings, arguments: Arguments, name: str) -> OnServer:
     """Returns the database `name` on the server that a MySQL client reaches, or its default one if `name` is
     empty.
 
@@ -190,9 +202,9 @@ def _with_option_files(around: Surroundings, arguments: Arguments, name: str) ->
     """
     if arguments.has("--login-path", "--defaults-group-suffix", "--dsn"):
         raise UnclearError
-    fields = {key: around.get(variable) or "" for key, variable in _MYSQL_VARIABLES.items()}
-    fields["password"] = around.login("MYSQL_PWD")
-    fields = with_option_files(around, arguments, fields)
+    fields = {key: surroundings.get(variable) or "" for key, variable in _MYSQL_VARIABLES.items()}
+    fields["password"] = surroundings.login("MYSQL_PWD")
+    fields = with_option_files(surroundings, arguments, fields)
     for key, names in _MYSQL_OPTIONS.items():
         if value := arguments.value(*names):
             fields[key] = known(value)
@@ -207,7 +219,7 @@ def _with_option_files(around: Surroundings, arguments: Arguments, name: str) ->
             # MariaDB's client then takes the port, and MySQL's the socket.
             raise UnclearError
         socket = fields["socket"]
-        host, port = socket if socket.startswith("/") else around.path(socket), ""
+        host, port = socket if socket.startswith("/") else surroundings.path(socket), ""
     return on_server(
         MYSQL, host, port, name or fields.get("database"), fields.get("user"), fields["password"]
     )

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from guard.databases.clients import at_url, from_settings, with_libpq
-from guard.databases.found import Found, UnclearError, engine_named
+from guard.databases.found import FoundDatabase, UnclearError, engine_named
 from guard.databases.frameworks import finder_for
 from guard.databases.surroundings import Surroundings, known
 from guard.databases.uses import MYSQL
@@ -95,28 +95,28 @@ def _is_inert_module(dotted_name: str) -> bool:
     return parts[0] in sys.stdlib_module_names or parts[0] == "django" or "models" in parts
 
 
-def find(code: str, name: str, around: Surroundings) -> list[Found]:
+def find(code: str, name: str, surroundings: Surroundings) -> list[FoundDatabase]:
     """Returns the database that a script or inline code connects to, or raises `UnclearError`.
 
     The code must make one connection, and have its address in plain view. `name` is a script's path.
     """
-    if by_object := _by_javascript_object(code, name, around):
+    if by_object := _by_javascript_object(code, name, surroundings):
         return [by_object]
     connections = re.findall(_CONNECTING, code)
     if re.search(_ELSEWHERE, code) or len(connections) > 1:
         raise UnclearError
     if not connections and "django.setup()" in code:
         for sign, module in re.findall(_SETTINGS_MODULE, code):
-            if sign != "," or around.get("DJANGO_SETTINGS_MODULE") is None:
-                around.forced["DJANGO_SETTINGS_MODULE"] = module
-        return finder_for("django")(around)
+            if sign != "," or surroundings.get("DJANGO_SETTINGS_MODULE") is None:
+                surroundings.forced["DJANGO_SETTINGS_MODULE"] = module
+        return finder_for("django")(surroundings)
     if re.search(_CHANGES_SETTINGS, code):
         raise UnclearError
     if boots_framework(code):
         if connections or "Dotenv" in code:
             raise UnclearError
-        return _of_framework(code, name, around)
-    if spelled := _by_keywords(code, around) or _by_data_source_name(code, around):
+        return _of_framework(code, name, surroundings)
+    if spelled := _by_keywords(code, surroundings) or _by_data_source_name(code, surroundings):
         return [spelled]
     if re.search(
         r"\b(?:environ|env)(?:\[[^\]]*\]|\.\w+)\s*=[^=]|(?:dotenv|config)\([^)]|\b(?:dbname|database)\s*[=:]",
@@ -124,18 +124,18 @@ def find(code: str, name: str, around: Surroundings) -> list[Found]:
     ):
         raise UnclearError
     if re.search(r"load_dotenv\(\)|dotenv/config|dotenv['\"]\)\.config\(\)", code):
-        around.load(".env")
+        surroundings.load(".env")
     if not connections and "new PrismaClient()" in code:
-        return finder_for("prisma")(around)
+        return finder_for("prisma")(surroundings)
     argument = rf"{_CONNECTING}\s*(?:\{{\s*connectionString:\s*)?(?:os\.)?"
     if url := re.search(argument + _URL, code):
-        return [at_url(around, known(url[1]))]
+        return [at_url(surroundings, known(url[1]))]
     if variable := re.search(argument + _VARIABLE, code):
-        return [at_url(around, around.get(variable[1]))]
+        return [at_url(surroundings, surroundings.get(variable[1]))]
     raise UnclearError
 
 
-def _of_framework(code: str, name: str, around: Surroundings) -> list[Found]:
+def _of_framework(code: str, name: str, surroundings: Surroundings) -> list[FoundDatabase]:
     """Returns the databases of the Rails or Laravel project that a script starts. `name` is the script's
     path.
     """
@@ -144,16 +144,16 @@ def _of_framework(code: str, name: str, around: Surroundings) -> list[Found]:
             start, way, rest = boot.groups()
             if "__FILE__" in rest:
                 # Ruby then takes the script's own name for a folder.
-                around.folder = around.path(way or ".", around.path(name))
+                surroundings.folder = surroundings.path(way or ".", surroundings.path(name))
             elif start not in (None, "require") or "__dir__" in rest:
-                around.folder = around.path(f"../{way}", around.path(name))
+                surroundings.folder = surroundings.path(f"../{way}", surroundings.path(name))
             else:
-                around.folder = around.path(way or ".")
-            return finder_for(framework)(around)
+                surroundings.folder = surroundings.path(way or ".")
+            return finder_for(framework)(surroundings)
     raise UnclearError
 
 
-def _by_javascript_object(code: str, name: str, around: Surroundings) -> Found | None:
+def _by_javascript_object(code: str, name: str, surroundings: Surroundings) -> FoundDatabase | None:
     """Reads JavaScript's `createConnection({host, database})` or `new Pool({...})`, or returns None.
 
     The code must import one driver, and connect once.
@@ -163,18 +163,18 @@ def _by_javascript_object(code: str, name: str, around: Surroundings) -> Found |
     connections = re.findall(_CONNECTING, code.replace(".connect()", ""))
     if len(drivers) != 1 or len(connections) != 1 or re.search(rf"{_ELSEWHERE}|changeUser", code):
         return None
-    from guard.databases.frameworks.javascript import Script, from_connection
+    from guard.databases.frameworks.javascript import JavaScriptSettings, from_connection
 
     with suppress(UnclearError):
-        loaded = around.fork()
-        script = Script(loaded, around.path(name), code)
+        loaded = surroundings.fork()
+        script = JavaScriptSettings(loaded, surroundings.path(name), code)
         places = [place for word in _JAVASCRIPT_CONNECTING for place in script.places_after(word, "(")]
         if len(places) == 1:
             return from_connection(loaded, engine_named(drivers.pop()), script.value_at(places[0]))
     return None
 
 
-def _by_keywords(code: str, around: Surroundings) -> Found | None:
+def _by_keywords(code: str, surroundings: Surroundings) -> FoundDatabase | None:
     """Returns the database of Ruby's `PG.connect(dbname: "shop")` or `Mysql2::Client.new(database: "shop")`.
 
     It returns None if the code has no such call, and raises `UnclearError` for a value that is no literal.
@@ -192,13 +192,13 @@ def _by_keywords(code: str, around: Surroundings) -> Found | None:
         elif key != "password":
             raise UnclearError
     if not call[1]:
-        return with_libpq(around, fields)
+        return with_libpq(surroundings, fields)
     if "default_file" in fields or "default_group" in fields:
         raise UnclearError
-    return from_settings(around, MYSQL, **_as_settings(fields, "database", fields.get("username")))
+    return from_settings(surroundings, MYSQL, **_as_settings(fields, "database", fields.get("username")))
 
 
-def _by_data_source_name(code: str, around: Surroundings) -> Found | None:
+def _by_data_source_name(code: str, surroundings: Surroundings) -> FoundDatabase | None:
     """Returns the database of PHP's `new PDO("pgsql:host=localhost;dbname=shop", "user", "password")`, or
     None if the code has no such call.
     """
@@ -212,9 +212,9 @@ def _by_data_source_name(code: str, around: Surroundings) -> Found | None:
     fields = {"user": call[2] or "", "password": call[3] or ""}
     fields |= dict(item.partition("=")[::2] for item in rest.split(";"))
     if driver == "pgsql":
-        return with_libpq(around, fields)
+        return with_libpq(surroundings, fields)
     fields["socket"] = fields.get("unix_socket", "")
-    return from_settings(around, MYSQL, **_as_settings(fields, "dbname", fields["user"]))
+    return from_settings(surroundings, MYSQL, **_as_settings(fields, "dbname", fields["user"]))
 
 
 def _as_settings(fields: dict[str, str], key_of_name: str, user: str | None) -> dict[str, str | None]:

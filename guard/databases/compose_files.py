@@ -23,7 +23,7 @@ _CHOOSING_VARIABLES = ("COMPOSE_FILE", "COMPOSE_ENV_FILES", "COMPOSE_DISABLE_ENV
 _UNREAD_KEYS = ("extends", "network_mode", "links", "external_links", "volumes_from")
 
 
-class _Loader(yaml.SafeLoader):
+class _ComposeLoader(yaml.SafeLoader):
     """This YAML loader keeps booleans and numbers as text. PyYAML takes `no` for false and `12:30` for a
     number, and Compose does not.
     """
@@ -35,8 +35,8 @@ class _Loader(yaml.SafeLoader):
         return str(node.value if ":" in node.value else self.construct_yaml_int(node))
 
 
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.boolean)
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.number)
+_ComposeLoader.add_constructor("tag:yaml.org,2002:bool", _ComposeLoader.boolean)
+_ComposeLoader.add_constructor("tag:yaml.org,2002:int", _ComposeLoader.number)
 
 
 class _Shell(Surroundings):
@@ -127,7 +127,7 @@ class ComposeProject:
         includes others.
         """
         try:
-            document = yaml.load(self.host.text(path) or "", _Loader)
+            document = yaml.load(self.host.text(path) or "", _ComposeLoader)
         except yaml.YAMLError:
             raise UnclearError from None
         if not isinstance(document, dict) or "include" in document:

@@ -8,7 +8,7 @@ from copy import copy
 from guard.analysis import changes
 from guard.analysis.origins import way_to
 from guard.analysis.values import UNKNOWN, is_known, shown
-from guard.databases.found import DOUBTS, Found, InFile, OnServer
+from guard.databases.found import DOUBTS, FoundDatabase, InFile, OnServer
 from guard.databases.uses import DatabaseUse
 from guard.lookup import function_in
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from guard.programs.models import Model
     from guard.programs.options import Arguments
 
-    Finder = Callable[[Surroundings], list[Found]]
+    Finder = Callable[[Surroundings], list[FoundDatabase]]
 
 
 class Connection:
@@ -62,17 +62,17 @@ class Connection:
         self.drops_database = False
         self.asks_only_if_unsaved = False
         self._find = find
-        self._found: list[Found] | None = None
+        self._found: list[FoundDatabase] | None = None
         call.analysis.connections.append(self)
 
     @property
-    def found(self) -> list[Found]:
+    def found(self) -> list[FoundDatabase]:
         """Returns the databases that the program connects to, which are none if they are not known
         for sure.
         """
         return self.settle()
 
-    def settle(self) -> list[Found]:
+    def settle(self) -> list[FoundDatabase]:
         """Returns the program's databases. It looks them up as things stand now, unless that has
         been done.
         """
@@ -81,7 +81,11 @@ class Connection:
         return self._found
 
     def changes_only_files(self, *, is_loss: bool = False) -> bool:
-        """Tells whether its databases are all SQLite files in the project, and then records writes to them."""
+        """Tells whether its databases are all SQLite files in the project. If so, it records writes to those
+        files.
+
+        With `is_loss`, those writes destroy content.
+        """
         site = self.call.analysis.site
         paths = [site.real(each.path) for each in self.found if isinstance(each, InFile)]
         inside = [path for path in paths if site.paths.is_within(path, site.root)]
@@ -130,14 +134,14 @@ def connect(call: ProgramCall, model: Model, arguments: Arguments) -> Connection
     databases.
     """
 
-    def find(around: Surroundings) -> list[Found]:
+    def find(surroundings: Surroundings) -> list[FoundDatabase]:
         from guard.databases.words import filled_arguments
         from guard.programs.options import parse_arguments
 
         # A finder gets all the words, with the subcommands among the operands.
-        whole = parse_arguments(filled_arguments(around), model["kinds"], model.get("syntax", "gnu"))
+        whole = parse_arguments(filled_arguments(surroundings), model["kinds"], model.get("syntax", "gnu"))
         whole.options[:0] = [option for option in arguments.options if not whole.has(option[0])]
-        found: list[Found] = function_in("guard.databases", model["connects"])(around, whole)
+        found: list[FoundDatabase] = function_in("guard.databases", model["connects"])(surroundings, whole)
         return found
 
     return Connection(call, find)
@@ -152,7 +156,7 @@ def note_loss_if_unsaved(connection: Connection, reason: str, advice: str) -> No
         connection.asks_only_if_unsaved = True
 
 
-def look_up(call: ProgramCall, find: Finder) -> list[Found]:
+def look_up(call: ProgramCall, find: Finder) -> list[FoundDatabase]:
     """Returns the databases that `find` names for the call, which may run in a container.
 
     It returns none where they are not known for sure, or lie beyond another machine.
@@ -167,7 +171,7 @@ def look_up(call: ProgramCall, find: Finder) -> list[Found]:
     return []
 
 
-def _found_by_command(call: ProgramCall, find: Finder) -> list[Found]:
+def _found_by_command(call: ProgramCall, find: Finder) -> list[FoundDatabase]:
     """Returns the databases that `find` names for a call on this machine, or in a container that the command
     enters.
 

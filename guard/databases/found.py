@@ -43,7 +43,7 @@ class InFile(NamedTuple):
     path: str
 
 
-Found = OnServer | InFile
+FoundDatabase = OnServer | InFile
 
 
 def engine_named(name: object) -> str:

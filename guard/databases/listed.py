@@ -14,7 +14,7 @@ from guard.analysis.site import Site
 from guard.checking import RUNNERS
 from guard.databases.clients import at_url
 from guard.databases.connections import look_up
-from guard.databases.found import Found, OnServer
+from guard.databases.found import FoundDatabase, OnServer
 from guard.databases.surroundings import Surroundings
 from guard.databases.uses import Address
 from guard.settings.databases import variable_of
@@ -37,13 +37,13 @@ def listed_databases(entries: Iterable[str], root: str) -> list[tuple[Address, s
     ]
 
 
-def _named_by(entry: str, around: Surroundings) -> list[Found]:
+def _named_by(entry: str, surroundings: Surroundings) -> list[FoundDatabase]:
     """Returns the database for one entry of the setting `databases`: a URL, or a variable of the environment
     or the env files.
     """
     name = variable_of(entry)
     if name is None:
-        return [at_url(around, entry)]
+        return [at_url(surroundings, entry)]
     for path in _ENV_FILES:
-        around.load(path)
-    return [at_url(around, around.get(name))]
+        surroundings.load(path)
+    return [at_url(surroundings, surroundings.get(name))]

@@ -21,47 +21,47 @@ _MAX_INCLUDES = 4
 
 
 def with_option_files(
-    around: Surroundings, arguments: Arguments, variables: dict[str, str]
+    surroundings: Surroundings, arguments: Arguments, variables: dict[str, str]
 ) -> dict[str, str]:
     """Returns the settings that `variables` has, overridden by each file in the client's order."""
     fields = dict(variables)
     if arguments.has("--no-defaults"):
         return fields
     if only := arguments.value("--defaults-file"):
-        return fields | _options_in(around, only)
+        return fields | _options_in(surroundings, only)
     files = arguments.values("--defaults-extra-file")
-    if around.call.analysis.site.disk is not None:
+    if surroundings.call.analysis.site.disk is not None:
         for path in SYSTEM_FILES:
-            fields |= _options_in(around, path)
+            fields |= _options_in(surroundings, path)
         if fields["socket"] in _DEBIANS_SOCKETS and not variables["socket"]:
             # The system's file only repeats the client's default.
             fields["socket"] = ""
-        if around.get("MARIADB_HOME") or around.get("MYSQL_HOME"):
+        if surroundings.get("MARIADB_HOME") or surroundings.get("MYSQL_HOME"):
             raise UnclearError
-        if not around.call.elevated:
-            files.append(f"{around.call.home()}/.my.cnf")
+        if not surroundings.call.elevated:
+            files.append(f"{surroundings.call.home()}/.my.cnf")
     for path in files:
-        fields |= _options_in(around, path)
+        fields |= _options_in(surroundings, path)
     return fields
 
 
-def _options_in(around: Surroundings, path: str, depth: int = 0) -> dict[str, str]:
+def _options_in(surroundings: Surroundings, path: str, depth: int = 0) -> dict[str, str]:
     """Returns the connection settings that one MySQL option file, with those that it includes, has for the
     program.
     """
     if depth > _MAX_INCLUDES:
         raise UnclearError
-    program = around.call.name.split()[0]
+    program = surroundings.call.name.split()[0]
     own = next((groups for ending, groups in _OWN_GROUPS.items() if program.endswith(ending)), None)
     groups = (*_COMMON_GROUPS, *(own or ("mysql", "mariadb-client")))
     options: dict[str, str] = {}
     group = ""
-    for line in map(str.strip, (around.text(path) or "").splitlines()):
+    for line in map(str.strip, (surroundings.text(path) or "").splitlines()):
         setting = re.match(r"""(?:loose[-_])?(\w+)\s*=\s*(?:(["'])(.*)\2|([^#]*))""", line)
         if include := re.fullmatch(r"!include(dir)?\s+(.+)", line):
-            place = around.path(include[2])
+            place = surroundings.path(include[2])
             for included in sorted(glob.glob(f"{glob.escape(place)}/*.cnf")) if include[1] else [place]:
-                options |= _options_in(around, included, depth + 1)
+                options |= _options_in(surroundings, included, depth + 1)
         elif line.startswith("["):
             group = line[1:].partition("]")[0].lower()
         elif group in groups and setting:

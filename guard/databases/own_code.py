@@ -11,7 +11,7 @@ from guard.lookup import function_in
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.call import ProgramCall
-    from guard.databases.found import Found
+    from guard.databases.found import FoundDatabase
     from guard.programs.models import Model
 
 # These are the commands of Django, and of its common extensions, that leave the rows alone or that serve.
@@ -68,15 +68,15 @@ def note_script(call: ProgramCall, language: str, name: str, text: str) -> None:
     if not code.boots_framework(text):
         Connection(call, lambda _: through_modules(call, language, name, text)).note_write()
     elif code.may_write(text):
-        Connection(call, lambda around: code.find(text, name, around)).note_write()
+        Connection(call, lambda surroundings: code.find(text, name, surroundings)).note_write()
 
 
-def through_modules(call: ProgramCall, language: str, name: str, text: str) -> list[Found]:
+def through_modules(call: ProgramCall, language: str, name: str, text: str) -> list[FoundDatabase]:
     """Returns the database that code writes to by way of the project's modules."""
     if language not in ("python", "javascript") or settings_with_server(call, (name, text)) is None:
         return []
     written_by = function_in("guard.databases.suites", "scripts.written_by")
-    found: list[Found] = written_by(call, call.analysis.site.disk, language, name, text)
+    found: list[FoundDatabase] = written_by(call, call.analysis.site.disk, language, name, text)
     return found
 
 

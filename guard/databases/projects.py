@@ -17,7 +17,7 @@ from guard.checking import RUNNERS
 from guard.databases.clients import at_url
 from guard.databases.connections import look_up
 from guard.databases.emptying import settings_near
-from guard.databases.found import Found, OnServer
+from guard.databases.found import FoundDatabase, OnServer
 from guard.databases.frameworks import FRAMEWORKS, finder_for
 from guard.databases.services import found_in_any_service
 from guard.databases.suites.runs import URL
@@ -65,11 +65,11 @@ def databases_in_code(root: str) -> list[tuple[Address, str]]:
     return list(filter(None, map(address_of, urls)))
 
 
-def _in_env_files(around: Surroundings) -> list[Found]:
+def _in_env_files(surroundings: Surroundings) -> list[FoundDatabase]:
     """Returns the databases whose URLs are in DATABASE_URL, or in any variable of the usual env files."""
-    urls = [around.login("DATABASE_URL")]
+    urls = [surroundings.login("DATABASE_URL")]
     for path in _ENV_FILES:
-        loaded = around.fork()
+        loaded = surroundings.fork()
         loaded.load(path, overrides=True)
-        urls += map(loaded.login, variables_in(around.text(path) or ""))
-    return [at_url(around, url) for url in urls if address_of(url)]
+        urls += map(loaded.login, variables_in(surroundings.text(path) or ""))
+    return [at_url(surroundings, url) for url in urls if address_of(url)]

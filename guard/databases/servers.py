@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from guard.databases.found import Found, OnServer, UnclearError, on_server
+from guard.databases.found import FoundDatabase, OnServer, UnclearError, on_server
 from guard.databases.urls import fields_of_url, from_fields
 from guard.databases.uses import MYSQL, POSTGRESQL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.databases.surroundings import Surroundings
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _URL_ARGUMENTS = ("connection_string", "connection_url", "database_url", "dsn", "url", "uri")
 _NAME_ARGUMENTS = ("database", "database_name", "db", "dbname", "db_name")
@@ -29,7 +29,7 @@ _SUFFIXES = (
 )
 
 
-def behind(request: Request, around: Surroundings) -> list[Found]:
+def behind(request: ToolRequest, surroundings: Surroundings) -> list[FoundDatabase]:
     """Returns the database that an MCP tool's call goes to, from its arguments or its server's settings, or
     raises `UnclearError`.
     """
@@ -38,9 +38,9 @@ def behind(request: Request, around: Surroundings) -> list[Found]:
     if url := request.text(*_URL_ARGUMENTS):
         found = from_fields(*fields_of_url(url))
     else:
-        read = around.call.analysis.site.server_settings
+        read = surroundings.call.analysis.site.server_settings
         settings = read(request.server) if read and request.server else []
-        found = _configured([(name, _expanded(value, around)) for name, value in settings])
+        found = _configured([(name, _expanded(value, surroundings)) for name, value in settings])
     address = found.address
     name = request.text(*_NAME_ARGUMENTS) or address.name
     return [on_server(address.engine, address.host, address.port, name, address.user, found.password)]
@@ -67,9 +67,9 @@ def _configured(settings: list[tuple[str, str]]) -> OnServer:
     return candidates.pop()
 
 
-def _expanded(value: str, around: Surroundings) -> str:
+def _expanded(value: str, surroundings: Surroundings) -> str:
     """Returns an MCP server's setting with `${NAME}`, `${NAME:-DEFAULT}` and `${env:NAME}` filled in, as
     hosts do from their own environment.
     """
     reference = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
-    return re.sub(reference, lambda match: around.inherited(match[1]) or match[2] or match[0], value)
+    return re.sub(reference, lambda match: surroundings.inherited(match[1]) or match[2] or match[0], value)

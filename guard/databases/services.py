@@ -17,7 +17,7 @@ from guard.analysis.variables import EXPORTED, FROM_ENVIRONMENT, scalar
 from guard.bash.parameters import UNREAD_SETTINGS
 from guard.databases.compose_files import ComposeProject
 from guard.databases.containers import OF_COMPOSE, ServiceStart
-from guard.databases.found import DOUBTS, Found, OnServer, UnclearError
+from guard.databases.found import DOUBTS, FoundDatabase, OnServer, UnclearError
 from guard.databases.mounted_disk import MountedDisk
 from guard.databases.surroundings import Surroundings, known
 from guard.databases.uses import Premises
@@ -37,7 +37,7 @@ _UNDERSTOOD = (
 _ALWAYS_SET = dict.fromkeys(("PATH", "HOSTNAME", "LANG"), UNKNOWN)
 
 
-class Service:
+class ComposeService:
     """A service is what the Compose files say of the container in which a command runs.
 
     A running container may have been made from older files. So the service notes each variable that is read,
@@ -105,11 +105,11 @@ class Service:
         folder = "" if self._given_folder else self.folder
         return (Premises(self.start.service, tuple(self._variables_read.items()), mounts, folder, host),)
 
-    def found_by(self, find: Finder, call: ProgramCall) -> list[Found]:
+    def found_by(self, find: Finder, call: ProgramCall) -> list[FoundDatabase]:
         """Returns the databases of a call in the service, by addresses that hold on this machine."""
         return [self._from_outside(each) for each in find(InService(call, self))]
 
-    def _from_outside(self, found: Found) -> OnServer:
+    def _from_outside(self, found: FoundDatabase) -> OnServer:
         """Returns a database that was found inside the service, with an address by which this machine reaches
         it through Compose.
         """
@@ -138,7 +138,7 @@ class InService(Surroundings):
 
     is_in_service = True
 
-    def __init__(self, call: ProgramCall, service: Service) -> None:
+    def __init__(self, call: ProgramCall, service: ComposeService) -> None:
         super().__init__(call)
         if UNREAD_SETTINGS in call.state.options or call.analysis.unnamed_exports:
             raise UnclearError
@@ -200,7 +200,7 @@ class InService(Surroundings):
         return known(values[0] if len(values) == 1 else UNKNOWN)
 
 
-def service_of(start: ServiceStart) -> Service | None:
+def service_of(start: ServiceStart) -> ComposeService | None:
     """Returns the Compose service that a command enters, or None unless its files tell the working folder and
     mount something of this machine.
     """
@@ -210,11 +210,11 @@ def service_of(start: ServiceStart) -> Service | None:
         # After `run`, this option publishes a port.
         return None
     with suppress(*DOUBTS):
-        return Service(start, ComposeProject(start.call, start.arguments, is_running=not start.is_new))
+        return ComposeService(start, ComposeProject(start.call, start.arguments, is_running=not start.is_new))
     return None
 
 
-def call_inside(call: ProgramCall, service: Service) -> ProgramCall:
+def call_inside(call: ProgramCall, service: ComposeService) -> ProgramCall:
     """Returns the same call as it would start in the service, with none of this shell's state."""
     analysis = copy(call.analysis)
     machine = Machine(analysis, service.start.service, is_server=False)
@@ -224,7 +224,7 @@ def call_inside(call: ProgramCall, service: Service) -> ProgramCall:
     return ProgramCall(analysis, call.origin, machine.first_state(), call.name, call.args)
 
 
-def found_in_any_service(finders: list[Finder], host: Surroundings) -> list[Found]:
+def found_in_any_service(finders: list[Finder], host: Surroundings) -> list[FoundDatabase]:
     """Returns what the finders find in each service of the working folder's Compose file."""
     call, found = host.call, []
     compose = ProgramCall(call.analysis, call.origin, call.state, "docker compose exec")
@@ -232,6 +232,6 @@ def found_in_any_service(finders: list[Finder], host: Surroundings) -> list[Foun
     for name in project.services:
         for find in finders:
             with suppress(*DOUBTS):
-                service = Service(ServiceStart(compose, Arguments(), name), project)
+                service = ComposeService(ServiceStart(compose, Arguments(), name), project)
                 found += service.found_by(find, call_inside(call, service))
     return found

@@ -11,7 +11,7 @@ from guard.stores.sql import is_write
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.databases.connections import Connection
-    from guard.stores.sql_words import Word
+    from guard.stores.sql_words import SqlWord
 
 # No dump of one database brings back what these take.
 _BEYOND_A_DATABASE = (
@@ -57,7 +57,7 @@ def follow(connection: Connection, text: str, engine: str) -> None:
         connection.note_write()
 
 
-def _written_by(words: list[Word], text: str, engine: str) -> list[str]:
+def _written_by(words: list[SqlWord], text: str, engine: str) -> list[str]:
     """Returns the names of the databases that one writing SQL statement changes.
 
     Empty text stands for the connection's own. The list is empty for a change to the server itself, such as
@@ -87,7 +87,7 @@ def _written_by(words: list[Word], text: str, engine: str) -> list[str]:
     return names or [""]
 
 
-def _name_of(words: list[Word], text: str, engine: str) -> str:
+def _name_of(words: list[SqlWord], text: str, engine: str) -> str:
     """Returns the database's name that the `words` start with, or the mark for unknown text, as for a
     variable of psql's.
 

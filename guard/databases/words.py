@@ -25,13 +25,13 @@ _PICKED_FROM_A_FILE = (
 _FROM_OUTSIDE = f"[{INHERITED}{NEVER_SET}]"
 
 
-def filled_arguments(around: Surroundings) -> list[str]:
+def filled_arguments(surroundings: Surroundings) -> list[str]:
     """Returns the call's arguments, with the environment's variables filled in. One that cannot be filled in
     keeps its marks.
     """
-    call = around.call
+    call = surroundings.call
     args, origin = list(call.args), call.origin
-    if around.is_in_service:
+    if surroundings.is_in_service:
         # A variable in a word may be this machine's or the container's.
         return args
     # A wrapper hands on the last of its own words.
@@ -42,39 +42,41 @@ def filled_arguments(around: Surroundings) -> list[str]:
         if not is_known(value):
             source, start, end = origin.nodes[offset + index].span
             with suppress(UnclearError):
-                args[index] = _filled(around, value, source.text[start:end])
+                args[index] = _filled(surroundings, value, source.text[start:end])
     return args
 
 
-def _filled(around: Surroundings, value: str, typed: str) -> str:
+def _filled(surroundings: Surroundings, value: str, typed: str) -> str:
     """Returns one argument with the environment's variables filled in, or raises `UnclearError`.
 
     `value` is the argument as the analysis has it, with a mark for each such variable, and `typed` is its
     source text.
     """
     if picked := re.fullmatch(_PICKED_FROM_A_FILE, typed):
-        return _picked(around, picked)
+        return _picked(surroundings, picked)
     if re.search(r"[$`]", re.sub(_VARIABLE, "", typed)):
         raise UnclearError
     names = [braced or bare for braced, bare in re.findall(_VARIABLE, typed)]
-    names = [name for name in names if around.call.state.variable(name) is FROM_ENVIRONMENT]
+    names = [name for name in names if surroundings.call.state.variable(name) is FROM_ENVIRONMENT]
     filled, *pieces = re.split(_FROM_OUTSIDE, value)
     if len(names) != len(pieces):
         raise UnclearError
     for name, piece in zip(names, pieces, strict=True):
         # A shell that a wrapper such as dotenv has started expands its words with the wrapper's variables.
-        is_typed_out = around.call.origin.command.span[0].parent is None
-        text = around.inherited(name) if is_typed_out else around.get(name)
+        is_typed_out = surroundings.call.origin.command.span[0].parent is None
+        text = surroundings.inherited(name) if is_typed_out else surroundings.get(name)
         if not text or (" " in text and '"' not in typed):
             raise UnclearError
         filled += text + piece
     return filled
 
 
-def _picked(around: Surroundings, command: re.Match[str]) -> str:
+def _picked(surroundings: Surroundings, command: re.Match[str]) -> str:
     """Returns what `$(grep NAME FILE | cut -d= -f2-)` prints, if one line matches."""
     pattern = command["anchor"] + command["name"]
-    lines = [line for line in (around.text(command["file"]) or "").splitlines() if re.search(pattern, line)]
+    lines = [
+        line for line in (surroundings.text(command["file"]) or "").splitlines() if re.search(pattern, line)
+    ]
     if len(lines) != 1:
         raise UnclearError
     value = lines[0].partition("=")[2]

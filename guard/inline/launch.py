@@ -12,7 +12,7 @@ from guard.lookup import function_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 # Code is searched for an ORM's calls if it has one of the first words, and one of the second.
 _ORM_VERBS = """delete .del( destroy truncate update drop .patch( .clear force synchronize( call_command
@@ -33,7 +33,7 @@ def run_code(
     code: str,
     argv: list[str],
     stdin: Stream | None = None,
-    session: Session | None = None,
+    session: ClientSession | None = None,
 ) -> None:
     """Follows code in a language, and keeps only its effects on files in the state of the call.
 
@@ -47,7 +47,7 @@ def run_code(
 
 
 def _run(
-    call: ProgramCall, language: str, code: str, argv: list[str], stdin: Stream, session: Session | None
+    call: ProgramCall, language: str, code: str, argv: list[str], stdin: Stream, session: ClientSession | None
 ) -> None:
     """Follows code with its language's module, and then looks in it for work on the project's database.
 

@@ -31,7 +31,7 @@ from guard.programs.roles import ROLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _TRANSFERS = ("copy", "copy-tree", "move", "link", "symlink")
 _DRIVER_METHODS = frozenset(
@@ -60,7 +60,7 @@ class InlineProcess:
         source: Source,
         argv: list[str],
         stdin: Stream,
-        session: Session | None = None,
+        session: ClientSession | None = None,
     ) -> None:
         self.call = call
         self.source = source

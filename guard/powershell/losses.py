@@ -11,7 +11,7 @@ from guard.powershell.blocks import run_blocks_of
 from guard.powershell.objects import UNKNOWN_VALUE, texts
 from guard.programs.outward import note_requests, only_asks
 from guard.programs.targets import is_loopback, without_login, without_secrets
-from guard.stores.session import Session
+from guard.stores.session import ClientSession
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def send_sql(bound: Bound) -> Variable:
     """Follows `Invoke-Sqlcmd`: records what its query, or its input file, does to the database."""
     server = "/".join(map(without_secrets, bound.texts("serverinstance") + bound.texts("connectionstring")))
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
-        session = Session(
+        session = ClientSession(
             call, "tsql", server, "/".join(bound.texts("database")), "Run BACKUP DATABASE first."
         )
         for text in bound.texts("query"):

@@ -10,7 +10,7 @@ from guard.analysis.streams import Stream
 from guard.analysis.values import UNKNOWN
 from guard.programs.options import Arguments
 from guard.programs.targets import is_database_file, without_secrets
-from guard.stores.session import Session
+from guard.stores.session import ClientSession
 
 _WITHOUT_DROPS = ("--skip-add-drop-table", "--skip-opt", "--compact", "--no-create-info", "-t")
 _SCRATCH_NAME = r"(?i)shadow|scratch|(?<![a-z])te?mp(?![a-z])"
@@ -32,7 +32,7 @@ def sqlplus(call: ProgramCall, arguments: Arguments) -> None:
     scripts = [word[1:] for word in arguments.operands if word.startswith("@")]
     for script in scripts[:1]:
         has_extension = "." in script.rpartition("/")[2]
-        session = Session(call, "sql", "", "", "Dump the database first.")
+        session = ClientSession(call, "sql", "", "", "Dump the database first.")
         session.run_file(script if has_extension else f"{script}.sql")
 
 

@@ -15,7 +15,7 @@ from guard.programs.options import Arguments
 from guard.programs.places import place_by_model, place_of
 from guard.programs.stages import is_trial
 from guard.programs.targets import Naming, is_database_file, is_own_loopback, without_login, without_secrets
-from guard.stores.session import Session, piped_texts
+from guard.stores.session import ClientSession, piped_texts
 
 _SHELLS = ("sh", "bash", "zsh")
 _CODE_ROLES = ("statement-words", "remote-shell", "container-command", "container-shell")
@@ -54,7 +54,7 @@ def find_losses(call: ProgramCall, model: Model, arguments: Arguments, parts: li
             _record_losses(call, model, action, model[key], server, targets, naming)
     if "language" in model:
         database = without_secrets(targets[-1]) if targets else ""
-        session = Session(call, model["language"], server, database, model.get("advice", ""))
+        session = ClientSession(call, model["language"], server, database, model.get("advice", ""))
         session.is_outward = model.get("outward") != "" and call.args not in QUESTIONS
         _send(session, given, targets)
     if not given.keys().isdisjoint(ELSEWHERE):
@@ -124,7 +124,7 @@ def _as_name(target: str) -> str:
     return UNKNOWN if is_piped else without_secrets(target)
 
 
-def _send(session: Session, given: dict[str, list[str]], targets: list[str]) -> None:
+def _send(session: ClientSession, given: dict[str, list[str]], targets: list[str]) -> None:
     """Hands a client's statements to the session that judges them: from options, files, words or its input.
 
     `given` has the arguments of each role.

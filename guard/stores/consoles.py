@@ -13,13 +13,13 @@ from guard.stores.drivers import offer_to_orm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _CHOOSING_OPTIONS = ("-e", "--env", "--settings")
 _MAX_STORED = 200_000
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     """Analyses code that is given to a framework's console: as a program, and for what it does to the
     database.
     """
@@ -31,7 +31,7 @@ def run(session: Session, text: str) -> None:
         run_code(session.call, session.language, text, ["-c"], INHERITED_TEXT, session)
 
 
-def run_stored(session: Session, text: str) -> None:
+def run_stored(session: ClientSession, text: str) -> None:
     """Analyses a file on the disk that a console runs. Only what it does to the database is read."""
     call, origin = session.call, session.call.origin
     _note_writes(session, text)
@@ -41,7 +41,7 @@ def run_stored(session: Session, text: str) -> None:
         call.origin = origin
 
 
-def _note_writes(session: Session, text: str) -> None:
+def _note_writes(session: ClientSession, text: str) -> None:
     """Has the console's database saved if its code may write, or runs code that is out of view, even where
     nothing is lost.
     """

@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _STRING_OR_COMMENT = r"""(?s)"(?>(?:[^"\\]++|\\.)*)"?|'(?>(?:[^'\\]++|\\.)*)'?|`[^`]*+`?|//[^\n]*"""
 # A condition, a limit, or the properties in a pattern.
@@ -18,7 +18,7 @@ _ITERATION = (
 )
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     """Records on the session each Cypher statement that writes, drops a database or deletes."""
     text = re.sub(_ITERATION, r" \2 \4 ", text)
     for statement in re.sub(_STRING_OR_COMMENT, " ", text).upper().split(";"):

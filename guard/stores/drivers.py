@@ -11,7 +11,7 @@ from functools import partial
 from guard.analysis.values import ANYTHING
 from guard.inline.objects import Items, texts
 from guard.programs.targets import without_secrets
-from guard.stores.session import Session
+from guard.stores.session import ClientSession
 from guard.stores.sql import is_write
 
 TYPE_CHECKING = False
@@ -102,7 +102,7 @@ def _dialect_of(code: str) -> str:
     return next((dialect for name, dialect in _DIALECTS.items() if name in code), "sql")
 
 
-def _session_of(process: InlineProcess) -> Session:
+def _session_of(process: InlineProcess) -> ClientSession:
     """Returns a session for the statements that some code sends: to the one URL in it, or else to its
     console's database.
     """
@@ -110,9 +110,11 @@ def _session_of(process: InlineProcess) -> Session:
     addresses = set(map(without_secrets, re.findall(_ADDRESS, code)))
     database = addresses.pop() if len(addresses) == 1 else ""
     if console is not None and not database:
-        session = Session(process.call, _dialect_of(code), console.server, console.database, console.advice)
+        session = ClientSession(
+            process.call, _dialect_of(code), console.server, console.database, console.advice
+        )
     else:
-        session = Session(process.call, _dialect_of(code), "", database, _ADVICE)
+        session = ClientSession(process.call, _dialect_of(code), "", database, _ADVICE)
     session.connection = _connection_of(process)
     return session
 

@@ -8,7 +8,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _DELETING = frozenset("delete destroy purge truncate wipe erase terminate".split())
 # With one of these, the name is about a deletion and is none, as in `scheduleDeleteCancel`.
@@ -19,7 +19,7 @@ _MAX_MUTATIONS = 20
 _MAX_LENGTH = 100_000
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     """Records a write on the session if the GraphQL text has a mutation, and a loss for each one that
     deletes.
     """

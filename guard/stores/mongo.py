@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _STRING_OR_COMMENT = (
     r"""(?s)"(?>(?:[^"\\\n]++|\\.)*)"?|'(?>(?:[^'\\\n]++|\\.)*)'?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)"""
@@ -46,7 +46,7 @@ _WRITING = (
 )
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     """Records on the session each call in the code of MongoDB's shell that writes, drops, deletes or
     overwrites.
     """

@@ -8,7 +8,7 @@ from guard.analysis.values import ANYTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _WHOLE = {
     "flushall": "deletes every key of every database",
@@ -31,7 +31,7 @@ _SCRIPT_CALL = r"(?i)redis\.p?call\s*\(\s*['\"]{}['\"]"
 _LINES = r"(?im)^[ \t]*(?:\d+[ \t]+)?['\"]?(?:flush|del|unlink|shutdown|cluster|eval|replicaof|slaveof).*"
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     """Records on the session what lines of Redis's commands, or a Lua script, write or destroy."""
     if re.search(rf"(?im)^[ \t]*{_WRITING}(?!\S)", text):
         session.note_write()
@@ -40,7 +40,7 @@ def run(session: Session, text: str) -> None:
     _run_script(session, text)
 
 
-def run_words(session: Session, words: list[str]) -> None:
+def run_words(session: ClientSession, words: list[str]) -> None:
     """Records on the session what one Redis command, split into words, writes or destroys."""
     # A number before a command repeats it.
     if words[0].isdecimal():
@@ -62,7 +62,7 @@ def run_words(session: Session, words: list[str]) -> None:
         _run_script(session, rest[0])
 
 
-def _run_script(session: Session, code: str) -> None:
+def _run_script(session: ClientSession, code: str) -> None:
     """Records on the session what the `redis.call(...)`s of a Lua script write or destroy."""
 
     def calls(names: str) -> bool:

@@ -33,7 +33,7 @@ _MAX_FILES = 500
 _MAX_LOSSES = 20
 
 
-class Session:
+class ClientSession:
     """A session takes the statements that one client sends, and records their writes and losses on its call.
 
     `database` changes when a statement connects to another. Unless it `is_outward`, the client is in a mode

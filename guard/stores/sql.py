@@ -11,7 +11,7 @@ from guard.programs.targets import without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 # Text with none of these destroys nothing, and the SQL library is not imported for it.
 _TELLING = (
@@ -46,7 +46,7 @@ _STATEMENT_AT_LINE_START = (
 )
 
 
-def run(session: Session, text: str) -> None:
+def run(session: ClientSession, text: str) -> None:
     r"""Records on the session what an SQL script writes or destroys, and follows its client's commands such
     as `\\i` and `\\c`.
     """
@@ -86,7 +86,7 @@ def is_write(text: str, dialect: str) -> bool:
     return writes(text, dialect)
 
 
-def _run_statements(session: Session, text: str) -> None:
+def _run_statements(session: ClientSession, text: str) -> None:
     """Records the losses and the writes of SQL text that has none of its client's own commands."""
     _find_losses(session, text)
     writes = is_write(text, session.language)
@@ -98,7 +98,7 @@ def _run_statements(session: Session, text: str) -> None:
         session.note_outward()
 
 
-def _find_losses(session: Session, text: str) -> None:
+def _find_losses(session: ClientSession, text: str) -> None:
     """Records what SQL statements destroy, and which database they go on in. Of a very long text, only a part
     is read.
     """

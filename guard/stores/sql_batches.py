@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.sql_words import Word
+    from guard.stores.sql_words import SqlWord
 
 # T-SQL reserves these words, so none of them can be a name.
 _OPENERS = frozenset(
@@ -18,11 +18,11 @@ _OBJECTS = frozenset("TABLE DATABASE SCHEMA VIEW PROC PROCEDURE FUNCTION TRIGGER
 _ROUTINES = frozenset("PROC PROCEDURE TRIGGER FUNCTION".split())
 
 
-def split_batch(words: list[Word]) -> list[list[Word]]:
+def split_batch(words: list[SqlWord]) -> list[list[SqlWord]]:
     """Returns the statements of a T-SQL batch, each as its words. The body of a routine is all the rest of
     its batch.
     """
-    statements: list[list[Word]] = [[]]
+    statements: list[list[SqlWord]] = [[]]
     depth = open_cases = 0
     for index, word in enumerate(words):
         if word in ("CREATE", "ALTER") and not statements[-1] and _is_routine(words[index : index + 4]):
@@ -46,7 +46,7 @@ def split_batch(words: list[Word]) -> list[list[Word]]:
     return statements
 
 
-def _is_routine(opening: list[Word]) -> bool:
+def _is_routine(opening: list[SqlWord]) -> bool:
     """Tells whether the first words of a CREATE or an ALTER are those of a procedure, a trigger or a
     function.
     """
@@ -54,7 +54,7 @@ def _is_routine(opening: list[Word]) -> bool:
     return not _ROUTINES.isdisjoint(kind)
 
 
-def _opens(word: Word, following: str, statement: list[Word]) -> bool:
+def _opens(word: SqlWord, following: str, statement: list[SqlWord]) -> bool:
     """Tells whether a word of T-SQL starts another statement than the one that has been read so far."""
     if word not in _OPENERS or not statement or statement[-1] in _CONTINUING:
         return False

@@ -8,7 +8,7 @@ from guard.analysis.values import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.sql_words import Word
+    from guard.stores.sql_words import SqlWord
 
 _RUNNING_TEXT = frozenset("DO EXECUTE EXEC IMMEDIATE FORMAT PLPGSQL".split())
 _RUNNING_PROCEDURES = frozenset("SP_EXECUTESQL SP_MSFOREACHTABLE SP_MSFOREACHDB".split())
@@ -29,7 +29,7 @@ class Definitions:
         self._texts: dict[str, str] = {}
         self._dialect = dialect
 
-    def code_run_by(self, words: list[Word]) -> list[str]:
+    def code_run_by(self, words: list[SqlWord]) -> list[str]:
         """Takes in the next statement, and returns the texts that the server runs for it."""
         first = words[0]
         if first == "CREATE":
@@ -45,7 +45,7 @@ class Definitions:
             return _strings_run_by(words)
         return []
 
-    def _define_procedure(self, words: list[Word]) -> None:
+    def _define_procedure(self, words: list[SqlWord]) -> None:
         """Remembers the body of a CREATE PROCEDURE under the procedure's name. Any other CREATE is
         ignored.
         """
@@ -59,7 +59,7 @@ class Definitions:
             body = _spelled(_after(rest, "AS" if self._dialect == "tsql" else ")"))
         self._texts[_last_name(rest)] = body
 
-    def _assign(self, words: list[Word]) -> None:
+    def _assign(self, words: list[SqlWord]) -> None:
         """Remembers the text that a SET, a DECLARE or a SELECT puts in each of its `@` variables."""
         for variable in _after(words, "INTO")[:1]:
             self._texts[variable] = self._value_of(words[1 : words.index(variable) - 1])
@@ -78,7 +78,7 @@ class Definitions:
             earlier = self._texts.get(variable, "") if is_appended else ""
             self._texts[variable] = (earlier + self._value_of(rest[equals + 1 :]))[:_MAX_TEXT]
 
-    def _executed(self, words: list[Word]) -> str:
+    def _executed(self, words: list[SqlWord]) -> str:
         """Returns the SQL text that an EXEC, an EXECUTE or a CALL runs, or empty text if that is
         not known.
         """
@@ -97,7 +97,7 @@ class Definitions:
             return self._value_of(rest)
         return self._texts.get(_last_name(rest), "")
 
-    def _value_of(self, words: list[Word]) -> str:
+    def _value_of(self, words: list[SqlWord]) -> str:
         """Returns an expression's text. Strings that are not joined, as the branches of IF, each count."""
         is_joined = "CONCAT" in words or "CONCAT_WS" in words or not _JOINING.isdisjoint(words)
         pieces: list[str] = []
@@ -115,7 +115,7 @@ class Definitions:
         return "".join(pieces)[:_MAX_TEXT]
 
 
-def _strings_run_by(words: list[Word]) -> list[str]:
+def _strings_run_by(words: list[SqlWord]) -> list[str]:
     """Returns the body of a DO, and what goes to psql's `\\gexec` or to an EXECUTE inside a block."""
     runs_all = words[-1].endswith("GEXEC")
     found = []
@@ -129,24 +129,24 @@ def _strings_run_by(words: list[Word]) -> list[str]:
     return found
 
 
-def _after(words: list[Word], keyword: str) -> list[Word]:
+def _after(words: list[SqlWord], keyword: str) -> list[SqlWord]:
     """Returns the words after the first `keyword`, or none if it is not there."""
     return next((words[index + 1 :] for index, word in enumerate(words) if word == keyword), [])
 
 
-def _before(words: list[Word], keyword: str) -> list[Word]:
+def _before(words: list[SqlWord], keyword: str) -> list[SqlWord]:
     """Returns the words before the first `keyword`, or all of them if it is not there."""
     return next((words[:index] for index, word in enumerate(words) if word == keyword), words)
 
 
-def _last_name(words: list[Word]) -> str:
+def _last_name(words: list[SqlWord]) -> str:
     """Returns the name that the words start with, without its schema or its quotes."""
     while words[1:2] == ["."]:
         words = words[2:]
     return words[0].removeprefix('"') if words else ""
 
 
-def _spelled(words: list[Word]) -> str:
+def _spelled(words: list[SqlWord]) -> str:
     """Returns text that splits into the same words again."""
     spellings = []
     for word in words:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from guard.stores.sql_dynamic import Definitions
 from guard.stores.sql_transactions import rolled_back
-from guard.stores.sql_words import Word, statements_of
+from guard.stores.sql_words import SqlWord, statements_of
 
 _MODIFIERS = frozenset(
     "IF NOT EXISTS ONLY CONCURRENTLY FROM TABLE LOW_PRIORITY QUICK IGNORE PERCENT UNIQUE OR REPLACE".split()
@@ -36,13 +36,14 @@ _BEFORE_A_MENTION = frozenset(
 )
 _ONLY_NAMING = frozenset("DENY SHOW COMMENT HELP DESCRIBE".split())
 _STARTS = frozenset("DELETE UPDATE INSERT SELECT DROP TRUNCATE ALTER CREATE END RETURNING ;".split())
+_LOSING_VERBS = ("DROP", "TRUNCATE", "DELETE", "UPDATE")
 _CHANGE_OF_DEPTH = {"(": 1, ")": -1}
 _MAX_NESTING = 3
 _MAX_TEXTS = 50
 _MAX_CLAUSE = 500
 
 
-class Lost(NamedTuple):
+class SqlLoss(NamedTuple):
     """This is what one statement destroys, as a phrase. A `bounded` loss is of some chosen rows only.
 
     With no `reason`, the statement only goes on in another `database`.
@@ -54,7 +55,7 @@ class Lost(NamedTuple):
     drops_database: bool = False
 
 
-def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
+def losses_in(text: str, dialect: str, nesting: int = 0) -> list[SqlLoss]:
     """Returns what the statements in SQL text destroy, with the SQL that they run in turn, but not what is
     rolled back.
 
@@ -65,7 +66,7 @@ def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
     temporary: set[str] = set()
     undone = rolled_back(statements, dialect)
     defined = Definitions(dialect)
-    losses: list[Lost] = []
+    losses: list[SqlLoss] = []
     already_run: set[str] = set()
     for place, words in enumerate(statements):
         found = list(_losses_of(words, definitions, temporary))
@@ -80,7 +81,7 @@ def losses_in(text: str, dialect: str, nesting: int = 0) -> list[Lost]:
     return losses
 
 
-def _made_by(words: list[Word], kinds: frozenset[str]) -> str:
+def _made_by(words: list[SqlWord], kinds: frozenset[str]) -> str:
     """Returns the name, in small letters, of what a CREATE statement makes if that is of one of the `kinds`,
     or else empty text.
     """
@@ -88,17 +89,17 @@ def _made_by(words: list[Word], kinds: frozenset[str]) -> str:
     return _name_at(words, places[0] + 1).lower() if words[0] == "CREATE" and places else ""
 
 
-def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
+def _losses_of(words: list[SqlWord], definitions: set[str], temporary: set[str]) -> Iterator[SqlLoss]:
     """Yields what one SQL statement destroys.
 
     `definitions` are the views, indexes and the like that are made anywhere in the text. `temporary` has the
-    temporary tables that exist by now. Neither kind is a loss.
+    temporary tables that exist by now. To drop one of either kind is no loss.
     """
     first = words[0]
     if first in _ONLY_NAMING or (first == "EXPLAIN" and {"ANALYZE", "ANALYSE"}.isdisjoint(words[:4])):
         return
     if first == "USE":
-        yield Lost("", _name_at(words, 1))
+        yield SqlLoss("", _name_at(words, 1))
     yield from _replaced(words)
     if first in ("CREATE", "ALTER") and not _ROUTINES.isdisjoint(words[1:2]):
         return
@@ -111,65 +112,76 @@ def _losses_of(words: list[Word], definitions: set[str], temporary: set[str]) ->
         is_altering = is_altering or word == "ALTER"
         if word in ("GRANT", "REVOKE"):
             return
-        if word not in ("DROP", "TRUNCATE", "DELETE", "UPDATE") or (
-            index + 1 == len(words) and first != "MERGE"
-        ):
+        if word not in _LOSING_VERBS or (index + 1 == len(words) and first != "MERGE"):
             continue
-        rest = words[index + 1 : index + _MAX_CLAUSE]
         if index and words[index - 1] in _BEFORE_A_MENTION and not (is_altering and words[index - 1] == ","):
             continue
-        if word == "DROP" and is_altering:
-            if rest and rest[0] not in _NO_DATA:
-                kind = "partition" if rest[0] == "PARTITION" else "column"
-                # The word COLUMN may be left out.
-                name = _name_at(rest, 1 if rest[0] == kind.upper() else 0)
-                yield Lost(f"drops the {kind} {name} of {_name_at(words, 1)}")
-        elif word == "DROP" and rest[:1] == ["SERIES"]:
-            bounded = _is_bounded(rest)
-            yield Lost(f"drops {'some' if bounded else 'all'} series of a measurement", bounded=bounded)
-        elif word == "DROP":
-            yield from _dropped(rest, definitions, temporary)
-        elif word == "TRUNCATE":
-            tables = [_name_at(words, 1)] if is_altering and first == "ALTER" else _names_at(rest, 0)
-            lasting = [table for table in tables if not _is_temporary(table, temporary)]
-            if lasting and rest[:1] != ["("]:
-                yield Lost(
-                    f"empties {'a partition of' if rest[:1] == ['PARTITION'] else 'the table'} {lasting[0]}"
-                )
-        elif word == "DELETE" or is_altering or "SET" in rest:
-            tables = [_name_at(words, 1)] if is_altering or first == "MERGE" else _changed_tables(rest)
-            lasting = [table for table in tables if not _is_temporary(table, temporary)]
-            if lasting:
-                verb = "deletes" if word == "DELETE" else "overwrites"
-                bounded = first == "MERGE" or _is_bounded(rest) or _is_a_selection(lasting[0], words[:index])
-                yield Lost(
-                    f"{verb} {'some rows' if bounded else 'every row'} of {lasting[0]}", bounded=bounded
-                )
+        yield from _losses_of_verb(words, index, definitions, temporary, is_altering=is_altering)
 
 
-def _replaced(words: list[Word]) -> Iterator[Lost]:
+def _losses_of_verb(
+    words: list[SqlWord], index: int, definitions: set[str], temporary: set[str], *, is_altering: bool
+) -> Iterator[SqlLoss]:
+    """Yields what the DROP, TRUNCATE, DELETE or UPDATE at `index` of a statement destroys.
+
+    `is_altering` says that it is a clause of an ALTER. The `definitions` that are made again, and the
+    `temporary` tables, are no loss.
+    """
+    first, word = words[0], words[index]
+    rest = words[index + 1 : index + _MAX_CLAUSE]
+    if word == "DROP" and is_altering:
+        if rest and rest[0] not in _NO_DATA:
+            kind = "partition" if rest[0] == "PARTITION" else "column"
+            # The word COLUMN may be left out.
+            name = _name_at(rest, 1 if rest[0] == kind.upper() else 0)
+            yield SqlLoss(f"drops the {kind} {name} of {_name_at(words, 1)}")
+    elif word == "DROP" and rest[:1] == ["SERIES"]:
+        bounded = _is_bounded(rest)
+        yield SqlLoss(f"drops {'some' if bounded else 'all'} series of a measurement", bounded=bounded)
+    elif word == "DROP":
+        yield from _dropped(rest, definitions, temporary)
+    elif word == "TRUNCATE":
+        tables = [_name_at(words, 1)] if is_altering and first == "ALTER" else _names_at(rest, 0)
+        lasting = [table for table in tables if not _is_temporary(table, temporary)]
+        if lasting and rest[:1] != ["("]:
+            what = "a partition of" if rest[:1] == ["PARTITION"] else "the table"
+            yield SqlLoss(f"empties {what} {lasting[0]}")
+    elif word == "DELETE" or is_altering or "SET" in rest:
+        tables = [_name_at(words, 1)] if is_altering or first == "MERGE" else _changed_tables(rest)
+        lasting = [table for table in tables if not _is_temporary(table, temporary)]
+        if lasting:
+            verb = "deletes" if word == "DELETE" else "overwrites"
+            bounded = first == "MERGE" or _is_bounded(rest) or _is_a_selection(lasting[0], words[:index])
+            yield SqlLoss(
+                f"{verb} {'some rows' if bounded else 'every row'} of {lasting[0]}", bounded=bounded
+            )
+
+
+def _replaced(words: list[SqlWord]) -> Iterator[SqlLoss]:
     """Yields the loss of a statement that destroys without saying DROP, DELETE or the like, such as CREATE OR
     REPLACE TABLE.
     """
     if words[:4] == ["CREATE", "OR", "REPLACE", "TABLE"] or words[:2] == ["INSERT", "OVERWRITE"]:
-        yield Lost(f"replaces the table {_name_at(words, 2)}")
+        yield SqlLoss(f"replaces the table {_name_at(words, 2)}")
     elif words[:3] == ["CREATE", "OR", "REPLACE"] and words[3:4] in (["DATABASE"], ["SCHEMA"]):
         name = _name_at(words, 4)
-        yield Lost(f"replaces the {words[3].lower()} {name}", name if words[3] == "DATABASE" else "")
+        yield SqlLoss(f"replaces the {words[3].lower()} {name}", name if words[3] == "DATABASE" else "")
     elif words[:2] == ["RESTORE", "DATABASE"] and "FROM" in words:
         # Without these, SQL Server refuses most restores over a database that is in use.
         is_forced = "REPLACE" in words or "DATABASE_SNAPSHOT" in words
         name = _name_at(words, 2)
-        yield Lost(f"{'replaces' if is_forced else 'may replace'} the database {name}", name, not is_forced)
+        yield SqlLoss(
+            f"{'replaces' if is_forced else 'may replace'} the database {name}", name, not is_forced
+        )
     elif words[:2] == ["ALTER", "TABLE"] and words[-2:] == ["DISCARD", "TABLESPACE"]:
-        yield Lost(f"deletes the data file of {_name_at(words, 1)}")
+        yield SqlLoss(f"deletes the data file of {_name_at(words, 1)}")
     elif words[:2] == ["RESET", "MASTER"] or words[:3] == ["RESET", "BINARY", "LOGS"]:
-        yield Lost("deletes every binary log")
+        yield SqlLoss("deletes every binary log")
     elif words[0] == "DBCC" and "REPAIR_ALLOW_DATA_LOSS" in words:
-        yield Lost("discards the data that it cannot repair")
+        yield SqlLoss("discards the data that it cannot repair")
 
 
-def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> Iterator[Lost]:
+def _dropped(words: list[SqlWord], definitions: set[str], temporary: set[str]) -> Iterator[SqlLoss]:
     """Yields the loss of a DROP, from the words after it, unless it drops only temporary tables or
     `definitions` that are made again.
 
@@ -189,7 +201,7 @@ def _dropped(words: list[Word], definitions: set[str], temporary: set[str]) -> I
         lasting = names
     for name in lasting[:1]:
         is_database = kind in ("database", "keyspace")
-        yield Lost(
+        yield SqlLoss(
             f"drops the {kind} {name}".rstrip(), name if is_database else "", drops_database=is_database
         )
 
@@ -201,7 +213,7 @@ def _is_temporary(table: str, temporary: set[str]) -> bool:
     return table.lower() in temporary or table.rpartition(".")[2].startswith(("#", "@"))
 
 
-def _changed_tables(words: list[Word]) -> list[str]:
+def _changed_tables(words: list[SqlWord]) -> list[str]:
     """Returns the tables that follow DELETE or UPDATE. An alias gives way to the table that it stands for."""
     if words[:2] == ["TOP", "("] and ")" in words:
         words = words[next(index for index, word in enumerate(words) if word == ")") + 1 :]
@@ -214,12 +226,12 @@ def _changed_tables(words: list[Word]) -> list[str]:
     return [tables.get(name, name) for name in _names_at(words, 0)]
 
 
-def _name_at(words: list[Word], index: int) -> str:
+def _name_at(words: list[SqlWord], index: int) -> str:
     """Returns the name, with its schema, that starts at `index` or after words such as IF EXISTS there."""
     return _names_at(words, index)[0]
 
 
-def _names_at(words: list[Word], index: int) -> list[str]:
+def _names_at(words: list[SqlWord], index: int) -> list[str]:
     """Returns a list of names with their schemas, which comes after words such as IF EXISTS."""
     while index < len(words) and (words[index] in _MODIFIERS or words[index] == "INTO"):
         index += 1
@@ -233,7 +245,7 @@ def _names_at(words: list[Word], index: int) -> list[str]:
         index = end + 1
 
 
-def _end_of_name(words: list[Word], start: int) -> int:
+def _end_of_name(words: list[SqlWord], start: int) -> int:
     """Returns the index after the dotted name that starts at `start`."""
     end = start + 1
     while end < len(words) and "." in (words[end], words[end - 1]):
@@ -241,11 +253,11 @@ def _end_of_name(words: list[Word], start: int) -> int:
     return end
 
 
-def _is_bounded(words: list[Word]) -> bool:
+def _is_bounded(words: list[SqlWord]) -> bool:
     """Tells whether the words after DELETE or UPDATE limit it to some rows: by a limit, a join, or a WHERE
     that is not always true.
     """
-    outer: list[tuple[int, Word]] = []
+    outer: list[tuple[int, SqlWord]] = []
     depth = 0
     for index, word in enumerate(words):
         depth += _CHANGE_OF_DEPTH.get(word, 0)
@@ -262,7 +274,7 @@ def _is_bounded(words: list[Word]) -> bool:
     return "WHERE" in places and not _is_always_true(words[places["WHERE"] + 1 : places.get("ORDER")])
 
 
-def _is_a_selection(table: str, opening: list[Word]) -> bool:
+def _is_a_selection(table: str, opening: list[SqlWord]) -> bool:
     """Tells whether the table is the statement's own WITH query, and that picks rows. T-SQL can
     change those.
     """
@@ -270,7 +282,7 @@ def _is_a_selection(table: str, opening: list[Word]) -> bool:
     return is_own and not {"TOP", "WHERE"}.isdisjoint(opening)
 
 
-def _has_narrowing_join(words: list[Word]) -> bool:
+def _has_narrowing_join(words: list[SqlWord]) -> bool:
     """Tells whether the words have a join that leaves out rows. An outer join keeps every row, and so does
     one with no condition.
     """
@@ -282,7 +294,7 @@ def _has_narrowing_join(words: list[Word]) -> bool:
     return False
 
 
-def _is_always_true(condition: list[Word]) -> bool:
+def _is_always_true(condition: list[SqlWord]) -> bool:
     """Tells whether every row plainly meets the condition of a WHERE, such as `1 = 1` or `id > 0`."""
     alternatives = _split(condition, "OR")
     terms = _split(condition, "AND")
@@ -311,9 +323,9 @@ def _is_always_true(condition: list[Word]) -> bool:
     )
 
 
-def _split(words: list[Word], separator: str) -> list[list[Word]]:
+def _split(words: list[SqlWord], separator: str) -> list[list[SqlWord]]:
     """Splits words at each `separator` that is outside brackets."""
-    parts: list[list[Word]] = [[]]
+    parts: list[list[SqlWord]] = [[]]
     depth = 0
     for word in words:
         depth += _CHANGE_OF_DEPTH.get(word, 0)

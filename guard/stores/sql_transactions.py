@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.sql_words import Word
+    from guard.stores.sql_words import SqlWord
 
 _BEGIN, _COMMIT, _ROLLBACK = "begin", "commit", "rollback"
 # After BEGIN, any other word starts a block of code.
@@ -20,7 +20,7 @@ _COMMITTING = frozenset(
 _RUNNING_OTHERS = frozenset(("CALL", "EXECUTE"))
 
 
-def rolled_back(statements: list[list[Word]], dialect: str) -> set[int]:
+def rolled_back(statements: list[list[SqlWord]], dialect: str) -> set[int]:
     """Returns the indexes of the statements that a ROLLBACK takes back, so that they leave nothing behind."""
     savepoints = {words[-1] for words in statements if words[0] == "SAVE"}
     undone: set[int] = set()
@@ -54,7 +54,7 @@ def rolled_back(statements: list[list[Word]], dialect: str) -> set[int]:
     return undone
 
 
-def _step_of(words: list[Word], dialect: str, savepoints: set[Word]) -> str:
+def _step_of(words: list[SqlWord], dialect: str, savepoints: set[SqlWord]) -> str:
     """Returns `_BEGIN`, `_COMMIT` or `_ROLLBACK` if the statement does that to a whole transaction, or else
     empty text.
     """
@@ -75,7 +75,7 @@ def _step_of(words: list[Word], dialect: str, savepoints: set[Word]) -> str:
     return ""
 
 
-def _autocommit_of(words: list[Word]) -> str:
+def _autocommit_of(words: list[SqlWord]) -> str:
     """Returns the value that a statement gives the session's `autocommit`, in capitals, or empty text if it
     gives none.
     """
@@ -85,7 +85,7 @@ def _autocommit_of(words: list[Word]) -> str:
     return words[places[0] + 2].text.upper() if places else ""
 
 
-def _commits_by_itself(words: list[Word]) -> bool:
+def _commits_by_itself(words: list[SqlWord]) -> bool:
     """Tells whether MySQL commits, or may commit, the open transaction at this statement, as it does for most
     changes of the schema.
     """

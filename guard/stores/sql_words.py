@@ -19,7 +19,7 @@ _DELIMITER = r"(?im)^[ \t]*delimiter[ \t]+([^\s'\"]+)"
 _ROUTINES = frozenset(("PROCEDURE", "TRIGGER", "FUNCTION", "EVENT"))
 
 
-class Word(str):
+class SqlWord(str):
     """A word of SQL is in capitals, and `text` has it as it was typed.
 
     A string is `'`, and a quoted name starts with `"`, so neither passes for a keyword.
@@ -28,7 +28,7 @@ class Word(str):
     text: str
 
 
-def statements_of(text: str, dialect: str) -> list[list[Word]]:
+def statements_of(text: str, dialect: str) -> list[list[SqlWord]]:
     """Splits SQL text of a dialect into its statements, each as a list of words with no comments."""
     text = text.translate(_WITHOUT_MARKS)
     if dialect == "mysql":
@@ -37,7 +37,7 @@ def statements_of(text: str, dialect: str) -> list[list[Word]]:
         # Elsewhere a backslash is no escape.
         text = text.replace("\\'", " '")
     batches = re.split(_GO, text)
-    statements: list[list[Word]] = []
+    statements: list[list[SqlWord]] = []
     if dialect == "tsql" or len(batches) > 1:
         for batch in batches:
             statements += split_batch(_words_of(batch))
@@ -65,12 +65,12 @@ def _as_standard(text: str) -> str:
     return re.sub(r"\\[gG](?!\S)", ";", text)
 
 
-def _starts_routine(words: list[Word]) -> bool:
+def _starts_routine(words: list[SqlWord]) -> bool:
     """Tells whether a statement makes or alters a procedure, a trigger, a function or an event."""
     return words[:1] in (["CREATE"], ["ALTER"]) and not _ROUTINES.isdisjoint(words[1:4])
 
 
-def _words_of(text: str) -> list[Word]:
+def _words_of(text: str) -> list[SqlWord]:
     """Splits SQL text into words, and leaves out comments and blanks."""
     words = []
     # The lexer splits a variable or a temporary table with a short name from its sign.
@@ -92,8 +92,8 @@ def _words_of(text: str) -> list[Word]:
     return words
 
 
-def _word(meaning: str, text: str) -> Word:
+def _word(meaning: str, text: str) -> SqlWord:
     """Returns a word that compares as `meaning`, and has `text` as what was typed."""
-    word = Word(meaning)
+    word = SqlWord(meaning)
     word.text = text.replace(_STAND_IN, UNKNOWN)
     return word

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from guard.stores.sql_transactions import rolled_back
-from guard.stores.sql_words import Word, statements_of
+from guard.stores.sql_words import SqlWord, statements_of
 
 _ON_ROWS = frozenset("INSERT UPDATE DELETE MERGE REPLACE UPSERT".split())
 # What a procedure or a block does is not known, so it is taken to write.
@@ -35,7 +35,7 @@ def writes(text: str, dialect: str) -> bool:
     return False
 
 
-def is_writing(words: list[Word]) -> bool:
+def is_writing(words: list[SqlWord]) -> bool:
     """Tells whether one SQL statement may change the database."""
     first = words[0]
     if words[:2] == ["DROP", "PREPARE"] or (first == "RESTORE" and words[1:2] and words[1].endswith("ONLY")):
@@ -57,7 +57,7 @@ def is_writing(words: list[Word]) -> bool:
     return False
 
 
-def _table_of(words: list[Word]) -> str:
+def _table_of(words: list[SqlWord]) -> str:
     """Returns the first word that is not part of the statement's opening, such as DROP TABLE IF EXISTS."""
     opening = {*_TEMPORARY, "TABLE", "VIEW", "INTO", "FROM", "IF", "NOT", "EXISTS", "OR", "REPLACE"}
     if words[0] in ("EXEC", "SELECT"):

@@ -10,7 +10,7 @@ from guard.tools import vocabulary
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.site import Site
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _ADDRESSES = "endpoint url uri base_url api_url connection_string dsn host hostname".split()
 _ADDRESS = r"(?i)(?:jdbc:)?(?!sqlite|duckdb|file)[a-z][\w+]*://"
@@ -19,7 +19,7 @@ _FILE_SCHEME = r"^(?:sqlite3?|duckdb|file):(?://)?"
 _BRIDGED = r"/(?:mcp|sse)/?$"
 
 
-def is_on_this_machine(request: Request, site: Site) -> bool:
+def is_on_this_machine(request: ToolRequest, site: Site) -> bool:
     """Tells whether an MCP server keeps its data here: an address is known, and each that is known is a
     loopback address.
     """
@@ -30,7 +30,7 @@ def is_on_this_machine(request: Request, site: Site) -> bool:
     )
 
 
-def database_file(request: Request, site: Site) -> str:
+def database_file(request: ToolRequest, site: Site) -> str:
     """Returns the path of the one database file that an MCP server is started with, if that is in the
     project, or else empty text.
     """
@@ -52,7 +52,7 @@ def database_file(request: Request, site: Site) -> str:
     return path if path.startswith(f"{site.root}/") and site.disk.look(path)[0][0] == "file" else ""
 
 
-def _settings(request: Request, site: Site) -> list[tuple[str, str]]:
+def _settings(request: ToolRequest, site: Site) -> list[tuple[str, str]]:
     """Returns the names and values with which the host starts the request's MCP server, or none if they are
     not known.
     """

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     from guard.tools.entries import Entry
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _LOSS_OF_KEY = {"destroys": changes.DESTROY, "irreversible": changes.IRREVERSIBLE}
 _PLACEHOLDER = r"\{([\w.-]+)\}"
 
 
 def run_tool(
-    call: ProgramCall, request: Request, shell: str, users_entries: Mapping[str, Mapping[str, Any]]
+    call: ProgramCall, request: ToolRequest, shell: str, users_entries: Mapping[str, Mapping[str, Any]]
 ) -> None:
     """Records on `call` what an MCP tool's request does, by the user's entry for it, the catalog's, or an
     inferred one.
@@ -76,7 +76,7 @@ class _ToolAnalysis:
 
     __slots__ = ("call", "request", "entry", "shell", "given")
 
-    def __init__(self, call: ProgramCall, request: Request, entry: Entry, shell: str) -> None:
+    def __init__(self, call: ProgramCall, request: ToolRequest, entry: Entry, shell: str) -> None:
         self.call = call
         self.request = request
         self.entry = entry
@@ -217,7 +217,7 @@ class _ToolAnalysis:
         """Analyses the statements that the request sends to a database, in a language such as `sql` or
         `redis`.
         """
-        from guard.stores.session import Session
+        from guard.stores.session import ClientSession
         from guard.stores.sql import is_write
         from guard.tools.backends import database_file, is_on_this_machine
         from guard.tools.vocabulary import FILE_DATABASES
@@ -232,7 +232,7 @@ class _ToolAnalysis:
             self._change("write", path)
             return
         server, _, database = self._target().partition("/")
-        session = Session(self.call, language, server, database, self.entry.get("advice", ""))
+        session = ClientSession(self.call, language, server, database, self.entry.get("advice", ""))
         if not request.name_words().isdisjoint(FILE_DATABASES):
             session.kind = changes.DATABASE_FILE
         elif language in ("sql", "mysql") and analysis.machine is None:

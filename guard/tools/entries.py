@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, TypeAlias
 
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
     Entry: TypeAlias = dict[str, Any]
 
@@ -36,7 +36,7 @@ def catalog() -> Built:
     return Built("tools", sources, build)
 
 
-def users_entry(servers: Mapping[str, Mapping[str, Any]], request: Request) -> Entry | None:
+def users_entry(servers: Mapping[str, Mapping[str, Any]], request: ToolRequest) -> Entry | None:
     """Returns the entry for a request among those that the user's settings have for `servers`, or None.
 
     The user knows their own aliases, so a name has to match whole. One with no `*` comes first.
@@ -58,7 +58,7 @@ def users_entry(servers: Mapping[str, Mapping[str, Any]], request: Request) -> E
     return dict(min(matches, key=lambda match: match[0])[1]) if matches else None
 
 
-def catalog_entry(request: Request) -> Entry | None:
+def catalog_entry(request: ToolRequest) -> Entry | None:
     """Returns the catalog's entry for a request, or None. A tool is known by a word of its server's alias, or
     under any alias by its `shape`.
     """
@@ -80,7 +80,7 @@ def catalog_entry(request: Request) -> Entry | None:
     return by_shape
 
 
-def with_conditions(entry: Entry, request: Request) -> Entry:
+def with_conditions(entry: Entry, request: ToolRequest) -> Entry:
     """Returns the entry with each `when` that holds for the request laid over it. Any one of its `NAME` or
     `NAME=PATTERN` is enough.
     """
@@ -91,7 +91,7 @@ def with_conditions(entry: Entry, request: Request) -> Entry:
     return result
 
 
-def _holds(condition: str, request: Request) -> bool:
+def _holds(condition: str, request: ToolRequest) -> bool:
     """Tells whether a request meets a condition: `NAME` for an argument that is set, or `NAME=PATTERN` for
     one that matches.
     """
@@ -116,7 +116,7 @@ def _names_one_of(alias: str, aliases: list[str]) -> bool:
     return any(each.replace("_", "") in runs for each in aliases)
 
 
-def _fits(entry: Entry, request: Request) -> bool:
+def _fits(entry: Entry, request: ToolRequest) -> bool:
     """Tells whether the request has one of the arguments that the entry describes, where the entry depends on
     those.
 
@@ -128,6 +128,6 @@ def _fits(entry: Entry, request: Request) -> bool:
     return any(map(request.texts, names))
 
 
-def _has_shape(entry: Mapping[str, Any], request: Request) -> bool:
+def _has_shape(entry: Mapping[str, Any], request: ToolRequest) -> bool:
     """Tells whether the request has every argument that the entry lists under `shape`."""
     return all(plain(name) in request.arguments for name in entry.get("shape", "").split())

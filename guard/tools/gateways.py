@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guard.tools import vocabulary
-from guard.tools.request import Request
+from guard.tools.request import ToolRequest
 
 _NAMES = ("tool_name", "tool", "tool_slug", "name")
 _ARGUMENTS = ("arguments", "args", "params", "parameters", "input", "tool_input", "tool_args")
@@ -11,7 +11,7 @@ _BATCHES = ("tools", "calls", "tool_calls", "operations")
 _GATEWAY_WORDS = frozenset(("tool", "tools", "mcp", "batch"))
 
 
-def requests_within(request: Request) -> list[Request]:
+def requests_within(request: ToolRequest) -> list[ToolRequest]:
     """Returns the requests that a gateway's tool, such as `call_tool`, passes on to other tools. Any other
     tool has none.
     """
@@ -19,14 +19,14 @@ def requests_within(request: Request) -> list[Request]:
     if vocabulary.RUNNING.isdisjoint(words) and "use" not in words:
         return []
     batch = [
-        Request(request.server, request.tool, each) for name in _BATCHES for each in request.values(name)
+        ToolRequest(request.server, request.tool, each) for name in _BATCHES for each in request.values(name)
     ]
     # Many things have a `name`, so that counts only where the tool says that it calls tools.
     names = _NAMES[:-1] if _GATEWAY_WORDS.isdisjoint(words[-2:]) else _NAMES
     return [_passed_on(each, each.text(*names)) for each in batch or [request] if each.text(*names)]
 
 
-def _passed_on(outer: Request, tool: str) -> Request:
+def _passed_on(outer: ToolRequest, tool: str) -> ToolRequest:
     """Returns the request that a gateway's request, or one item of its batch, makes of the named tool."""
     arguments = next((value for name in _ARGUMENTS for value in outer.values(name)), None)
-    return Request(outer.text("server", "server_name") or outer.server, tool, arguments)
+    return ToolRequest(outer.text("server", "server_name") or outer.server, tool, arguments)

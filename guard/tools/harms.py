@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.tools.entries import Entry
     from guard.tools.phrases import Phrase
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _ADDRESS = r"[^\s@]@[\w-]+\.\w|^\+?\d[\d ()-]{7,}$"
 _PHONE_NUMBER = r"(?:\w+:)?\+\d[\d ()-]{7,}"
@@ -21,7 +21,7 @@ _ORCHESTRATORS = ("kubernetes", "k8s", "kubectl", "docker", "podman")
 _AMOUNTS = ("amount", "amount_cents", "quantity", "qty", "value", "notional")
 
 
-def harm_of(phrase: Phrase, request: Request, words: frozenset[str]) -> Entry:
+def harm_of(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> Entry:
     """Returns the keys of an entry for what a tool destroys or does for good, or none if its name shows no
     such harm.
 
@@ -53,7 +53,7 @@ def harm_of(phrase: Phrase, request: Request, words: frozenset[str]) -> Entry:
     return {}
 
 
-def _deletes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+def _deletes(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
     """Tells whether an MCP tool deletes lasting data, going by its verb and its object. `words` are those of
     its alias and name.
     """
@@ -82,7 +82,7 @@ def _deletes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
     return phrase.thing in vocabulary.LASTING or is_of_everything
 
 
-def _replaces_a_disk(phrase: Phrase, request: Request) -> bool:
+def _replaces_a_disk(phrase: Phrase, request: ToolRequest) -> bool:
     """Tells whether an MCP tool rebuilds or restores a virtual machine, and so replaces its disk."""
     if phrase.verb not in ("rebuild", "reimage", "reinstall", "restore"):
         return False
@@ -92,7 +92,7 @@ def _replaces_a_disk(phrase: Phrase, request: Request) -> bool:
     return phrase.thing in machines or (phrase.thing == "tag" and "droplet" in phrase.nouns)
 
 
-def _reaches_a_phone(phrase: Phrase, request: Request) -> bool:
+def _reaches_a_phone(phrase: Phrase, request: ToolRequest) -> bool:
     """Tells whether an MCP tool creates a message or a call to a phone number. In Twilio's API and its like,
     that sends it.
     """
@@ -102,7 +102,7 @@ def _reaches_a_phone(phrase: Phrase, request: Request) -> bool:
     return "draft" not in phrase.nouns and any(re.fullmatch(_PHONE_NUMBER, text) for text in recipients)
 
 
-def _ends_a_subscription(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+def _ends_a_subscription(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
     """Tells whether an MCP tool cancels a customer's subscription at once. One that runs on to the end of its
     period can still be resumed.
     """
@@ -112,7 +112,7 @@ def _ends_a_subscription(phrase: Phrase, request: Request, words: frozenset[str]
     return is_stripes or not words.isdisjoint(vocabulary.BILLING)
 
 
-def _sends_mail(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+def _sends_mail(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
     """Tells whether an MCP tool sends mail or a like message to someone, and no mere draft. `words` are those
     of its alias and name.
     """
@@ -132,7 +132,7 @@ def _sends_mail(phrase: Phrase, request: Request, words: frozenset[str]) -> bool
     return is_mail_server and (is_message or phrase.thing in ("", *vocabulary.MAIL_SERVERS))
 
 
-def _moves_money(phrase: Phrase, request: Request) -> bool:
+def _moves_money(phrase: Phrase, request: ToolRequest) -> bool:
     """Tells whether an MCP tool pays, refunds, trades or transfers money."""
     verb, thing = phrase.verb, phrase.thing
     has_amount = any(map(request.is_set, _AMOUNTS))
@@ -153,7 +153,7 @@ def _moves_money(phrase: Phrase, request: Request) -> bool:
     return thing in vocabulary.MONEY
 
 
-def _publishes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
+def _publishes(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
     """Tells whether an MCP tool makes something public, such as a package, a release, a post or a
     repository.
     """
@@ -174,7 +174,7 @@ def _publishes(phrase: Phrase, request: Request, words: frozenset[str]) -> bool:
     return verb in ("update", "edit", "set", "modify", "patch") and is_opened
 
 
-def _deploys(phrase: Phrase, request: Request) -> bool:
+def _deploys(phrase: Phrase, request: ToolRequest) -> bool:
     """Tells whether an MCP tool deploys to what may be a live site, and not to a preview or a staging one."""
     named = {*_environment(request), *phrase.nouns, *phrase.rest}
     is_live = not named.isdisjoint(("prod", "production", "live")) or request.is_set("prod")
@@ -187,7 +187,7 @@ def _deploys(phrase: Phrase, request: Request) -> bool:
     return is_live and is_deployment
 
 
-def _is_trial(request: Request) -> bool:
+def _is_trial(request: ToolRequest) -> bool:
     """Tells whether the request's arguments name an environment for tests or previews, or switch live mode
     off.
     """
@@ -195,7 +195,7 @@ def _is_trial(request: Request) -> bool:
     return is_named_so or request.text("livemode") == "false"
 
 
-def _environment(request: Request) -> list[str]:
+def _environment(request: ToolRequest) -> list[str]:
     """Returns the words that say where the call takes effect. A sentence in such an argument says nothing."""
     texts = [request.text(name) for name in vocabulary.ENVIRONMENTS]
     return [word for text in texts if " " not in text for word in words_of(text)]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from guard.analysis.site import Site
     from guard.tools.entries import Entry
     from guard.tools.phrases import Phrase
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _MUTATION = r"\s*mutation\b\s*\w*\s*(?:\([^()]*\)\s*)?\{"
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -23,7 +23,7 @@ _HTTP_METHODS = (*_READING_METHODS, "POST", "PUT", "PATCH", "DELETE")
 _DATABASE_NAMES = "host project_id project instance_id connection_name database_id database_name database db"
 
 
-def infer_entry(request: Request, site: Site) -> Entry:
+def infer_entry(request: ToolRequest, site: Site) -> Entry:
     """Returns an entry for an MCP tool that neither the user nor the catalog describes, inferred from its
     name and arguments.
     """
@@ -47,7 +47,7 @@ class _EntryInference:
 
     __slots__ = ("request", "site", "words")
 
-    def __init__(self, request: Request, site: Site) -> None:
+    def __init__(self, request: ToolRequest, site: Site) -> None:
         self.request = request
         self.site = site
         self.words = request.name_words()

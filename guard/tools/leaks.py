@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.analysis.site import Site
     from guard.tools.entries import Entry
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _LOGIN_IN_ADDRESS = (
     r"(?i)(?<=://)[^/@\s]*@|[?&][\w-]{0,40}(?:auth|key|token|secret|pass|sig|jwt)[\w-]{0,30}=[^&\s]*"
@@ -21,7 +21,7 @@ _LOGIN_IN_ADDRESS = (
 _MAX_DEPTH = 20
 
 
-def sent_texts(request: Request, entry: Entry, roles: set[str], site: Site) -> list[str]:
+def sent_texts(request: ToolRequest, entry: Entry, roles: set[str], site: Site) -> list[str]:
     """Returns the texts that an MCP tool's request sends to another machine, but for logins and what goes to
     a store of secrets.
 
@@ -46,7 +46,7 @@ def sent_texts(request: Request, entry: Entry, roles: set[str], site: Site) -> l
     return [] if is_on_this_machine(request, site) or database_file(request, site) else texts
 
 
-def _reaches_a_service(request: Request, entry: Entry, roles: set[str], words: frozenset[str]) -> bool:
+def _reaches_a_service(request: ToolRequest, entry: Entry, roles: set[str], words: frozenset[str]) -> bool:
     """Tells whether an MCP tool hands its arguments to a service, going by its entry, its arguments' `roles`
     and the `words` of its name.
     """

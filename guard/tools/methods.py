@@ -5,7 +5,7 @@ from __future__ import annotations
 from guard.analysis.call import ProgramCall
 from guard.analysis.values import COMPUTED
 from guard.inline.objects import choose, texts
-from guard.tools.request import Request
+from guard.tools.request import ToolRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from guard.inline.process import InlineProcess
 
 
-class _ComputedRequest(Request):
+class _ComputedRequest(ToolRequest):
     """This request's arguments come from the analysis of code, so it keeps the marks for their
     unknown parts.
     """
@@ -36,7 +36,7 @@ class ServerMethods:
     __slots__ = ("server", "methods", "run")
 
     def __init__(
-        self, server: str, methods: Mapping[str, str], run: Callable[[ProgramCall, Request], None]
+        self, server: str, methods: Mapping[str, str], run: Callable[[ProgramCall, ToolRequest], None]
     ) -> None:
         self.server = server
         self.methods = methods
@@ -63,7 +63,7 @@ class ServerMethods:
                 process.perform(self._play, _ComputedRequest(self.server, tool, chosen))
         return True
 
-    def _play(self, call: ProgramCall, request: Request) -> None:
+    def _play(self, call: ProgramCall, request: ToolRequest) -> None:
         """Analyses the request as a call of its own, and carries what it does to files back to `call`."""
         inner = ProgramCall(call.analysis, call.origin, call.state, request.tool)
         self.run(inner, request)

@@ -8,7 +8,7 @@ from guard.tools.vocabulary import singular
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 # Written as one word, as Redis and Unix do.
 _JOINED = {"flushall": ["flush", "db"], "flushdb": ["flush", "db"], "sendmail": ["send", "mail"]}
@@ -46,7 +46,7 @@ class Phrase:
         return self.verb in vocabulary.READING or (not self.verb and self.thing in vocabulary.FACTS)
 
 
-def phrases_of(request: Request) -> list[Phrase]:
+def phrases_of(request: ToolRequest) -> list[Phrase]:
     """Returns the phrases in a tool's name. One such as `find_and_delete` has several. An argument such as
     `action` may supply the verb.
     """
@@ -84,7 +84,7 @@ def _without_brand(words: list[str]) -> list[str]:
     return words
 
 
-def _chosen_action(request: Request, named: Phrase) -> Phrase | None:
+def _chosen_action(request: ToolRequest, named: Phrase) -> Phrase | None:
     """Returns the phrase in an argument such as `action`, for a tool whose own name, `named`, is vague, or
     else None.
     """
@@ -114,7 +114,7 @@ def _chosen_action(request: Request, named: Phrase) -> Phrase | None:
     return None
 
 
-def _runs_commands(request: Request, named: Phrase) -> bool:
+def _runs_commands(request: ToolRequest, named: Phrase) -> bool:
     """Tells whether a tool's `command` is a command line, going by its name, and so is not the name of an
     action.
     """

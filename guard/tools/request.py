@@ -32,7 +32,7 @@ def split_name(name: str) -> tuple[str, str]:
     return (server, tool) if separator and name.startswith("mcp__") else ("", name)
 
 
-class Request:
+class ToolRequest:
     """A request is one call of an MCP tool, with its arguments under names in snake case.
 
     `server` is the user's alias for its server, and is empty where a host joins that to the tool's name.

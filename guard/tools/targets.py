@@ -8,13 +8,13 @@ from guard.tools import vocabulary
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.tools.entries import Entry
-    from guard.tools.request import Request
+    from guard.tools.request import ToolRequest
 
 _MAX_NAMED = 5
 _MAX_LENGTH = 120
 
 
-def target_of(entry: Entry, request: Request) -> str:
+def target_of(entry: Entry, request: ToolRequest) -> str:
     """Returns the name of what a request acts on: the server's alias, and then the arguments that the entry's
     `target` lists, or else all that name something.
     """
@@ -23,7 +23,7 @@ def target_of(entry: Entry, request: Request) -> str:
     return "/".join(filter(None, (request.server or request.tool, *parts)))
 
 
-def _naming_arguments(request: Request) -> list[str]:
+def _naming_arguments(request: ToolRequest) -> list[str]:
     """Returns the request's arguments that name something and are no secret, from the widest thing to the
     narrowest.
 

@@ -20,7 +20,7 @@ from tests.databases.servers import free_port, program, running_postgres
 from tests.databases.servers import mariadb_server as mariadb_server
 from tracker.checkpoints.store.databases import listeners
 from tracker.checkpoints.store.databases.container_engines import may_be_engines
-from tracker.checkpoints.store.databases.listeners import Listener, Program
+from tracker.checkpoints.store.databases.listeners import ListeningSocket, Program
 from tracker.checkpoints.store.databases.protocol import Unreachable
 from tracker.checkpoints.store.databases.servers import clients_for, confirm, open_database
 
@@ -327,4 +327,7 @@ def test_a_rootless_engine_has_a_network_of_its_own(server, docker, monkeypatch)
     ],
 )
 def test_only_the_ssh_of_a_virtual_machine_is_an_engines(title, is_engines):
-    assert may_be_engines(Listener("0.0.0.0", (Program(1, "ssh", words=tuple(title.split())),))) is is_engines
+    assert (
+        may_be_engines(ListeningSocket("0.0.0.0", (Program(1, "ssh", words=tuple(title.split())),)))
+        is is_engines
+    )

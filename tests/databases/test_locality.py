@@ -150,7 +150,7 @@ def test_two_servers_behind_one_name_are_not_told_apart(server, maria, monkeypat
     monkeypatch.setitem(routes.DEFAULT_SOCKETS, MYSQL, (f"{maria.folder}/socket",))
     monkeypatch.setitem(routes.DEFAULT_PORTS, MYSQL, maria.port)
     assert locality.prove(maria._replace(host="localhost"), "/nowhere").is_socket
-    other = listeners.Listener("127.0.0.1", (listeners.Program(1, "mysqld"),))
+    other = listeners.ListeningSocket("127.0.0.1", (listeners.Program(1, "mysqld"),))
     monkeypatch.setattr(listeners, "on_port", lambda port: [other])
     assert "several servers" in why_remote(maria._replace(host="localhost"))
 

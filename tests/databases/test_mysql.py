@@ -14,7 +14,7 @@ from tracker.checkpoints.store.databases import clients, dump_limits
 from tracker.checkpoints.store.databases.clients import Clients
 from tracker.checkpoints.store.databases.mysql import MySql
 from tracker.checkpoints.store.databases.mysql.rows import RowDump
-from tracker.checkpoints.store.databases.mysql.session import Session, quoted
+from tracker.checkpoints.store.databases.mysql.session import MySqlSession, quoted
 from tracker.checkpoints.store.databases.protocol import Table, Unreachable
 from tracker.checkpoints.store.databases.servers import clients_for, open_database
 
@@ -442,7 +442,7 @@ def test_a_restore_whose_connection_is_lost_clears_up_or_finishes(site, monkeypa
     site.sql(SHOP)
     version, new_content = site.save(), site.content()
     site.sql(MIGRATION)
-    old_content, in_turn = site.content(), Session._in_turn
+    old_content, in_turn = site.content(), MySqlSession._in_turn
 
     def with_kill(session, statements):
         script = []
@@ -452,7 +452,7 @@ def test_a_restore_whose_connection_is_lost_clears_up_or_finishes(site, monkeypa
                 script.append("KILL CONNECTION_ID()")
         return in_turn(session, script)
 
-    monkeypatch.setattr(Session, "_in_turn", with_kill)
+    monkeypatch.setattr(MySqlSession, "_in_turn", with_kill)
     with nullcontext() if is_restored else pytest.raises(Unreachable):
         site.database.restore(version)
     assert site.content() == (new_content if is_restored else old_content)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from guard.databases.connections import Finder
-    from guard.databases.found import Found
+    from guard.databases.found import FoundDatabase
     from guard.databases.surroundings import Surroundings
 
 FRAMEWORKS = ("django", "rails", "prisma", "drizzle", "laravel", "alembic", "flask", "knex")
@@ -23,11 +23,11 @@ def finder_for(framework: str, environment: str = "", variables: Mapping[str, st
     `environment` is one such as Rails's `test`, and `variables` override all others.
     """
 
-    def find(around: Surroundings) -> list[Found]:
-        around.forced.update(variables or {})
+    def find(surroundings: Surroundings) -> list[FoundDatabase]:
+        surroundings.forced.update(variables or {})
         if environment and framework in _ENVIRONMENT_VARIABLES:
-            around.forced[_ENVIRONMENT_VARIABLES[framework]] = environment
-        found: list[Found] = function_in(__name__, f"{framework}.find")(around, Arguments())
+            surroundings.forced[_ENVIRONMENT_VARIABLES[framework]] = environment
+        found: list[FoundDatabase] = function_in(__name__, f"{framework}.find")(surroundings, Arguments())
         return found
 
     return find

@@ -7,19 +7,19 @@ import posixpath
 import re
 
 from guard.databases.clients import at_url
-from guard.databases.found import Found, UnclearError
-from guard.databases.frameworks.python_settings import Reader
+from guard.databases.found import FoundDatabase, UnclearError
+from guard.databases.frameworks.python_settings import SettingsReader
 from guard.databases.surroundings import Surroundings, known
 from guard.programs.options import Arguments
 
 
-def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the databases that Alembic's env.py connects to, or raises `UnclearError`."""
     if len(arguments.values("-c", "--config")) > 1:
         # One of the two is a pyproject.toml from elsewhere.
         raise UnclearError
-    path, text = around.first_file(
-        arguments.value("-c", "--config") or around.get("ALEMBIC_CONFIG") or "alembic.ini"
+    path, text = surroundings.first_file(
+        arguments.value("-c", "--config") or surroundings.get("ALEMBIC_CONFIG") or "alembic.ini"
     )
     here = posixpath.dirname(path)
     parser = configparser.ConfigParser({"here": here.replace("%", "%%")})
@@ -29,26 +29,30 @@ def find(around: Surroundings, arguments: Arguments) -> list[Found]:
         options = dict(parser.items(section))
     except configparser.Error:
         raise UnclearError from None
-    scripts = options.get("script_location") or _location_in_pyproject(around)
+    scripts = options.get("script_location") or _location_in_pyproject(surroundings)
     prepended = options.get("prepend_sys_path", ".")
     if re.search(r"[\s,;:]", prepended.removeprefix(here)):
         # How a list is split depends on other options, and on the system.
         raise UnclearError
-    reader = Reader(
-        around, [around.path(prepended), around.folder, around.path("src")], ["alembic", *around.call.args]
+    reader = SettingsReader(
+        surroundings,
+        [surroundings.path(prepended), surroundings.folder, surroundings.path("src")],
+        ["alembic", *surroundings.call.args],
     )
     reader.libraries.section = section
     reader.libraries.options.update(options)
-    reader.read_file(around.first_file(f"{scripts}/env.py")[0], "env_py")
-    return list(dict.fromkeys(at_url(around, url) for url in reader.libraries.connected))
+    reader.read_file(surroundings.first_file(f"{scripts}/env.py")[0], "env_py")
+    return list(dict.fromkeys(at_url(surroundings, url) for url in reader.libraries.connected))
 
 
-def _location_in_pyproject(around: Surroundings) -> str:
+def _location_in_pyproject(surroundings: Surroundings) -> str:
     """Returns the folder of Alembic's scripts that pyproject.toml names, or raises `UnclearError`."""
     import tomllib
 
     try:
-        location = tomllib.loads(around.text("pyproject.toml") or "")["tool"]["alembic"]["script_location"]
+        location = tomllib.loads(surroundings.text("pyproject.toml") or "")["tool"]["alembic"][
+            "script_location"
+        ]
     except (tomllib.TOMLDecodeError, KeyError, TypeError):
         raise UnclearError from None
-    return str(location).replace("%(here)s", around.folder)
+    return str(location).replace("%(here)s", surroundings.folder)

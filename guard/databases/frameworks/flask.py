@@ -7,10 +7,10 @@ import re
 from typing import Any
 
 from guard.databases.clients import at_url
-from guard.databases.found import UNCLEAR, Found, OnServer, UnclearError
+from guard.databases.found import UNCLEAR, FoundDatabase, OnServer, UnclearError
 from guard.databases.frameworks.python_libraries import Libraries
-from guard.databases.frameworks.python_settings import Reader
-from guard.databases.frameworks.python_values import Function, Namespace, Outside, Scope, forget
+from guard.databases.frameworks.python_settings import SettingsReader
+from guard.databases.frameworks.python_values import Namespace, Outside, ProjectFunction, Scope, forget
 from guard.databases.surroundings import Surroundings, known
 from guard.programs.options import Arguments
 
@@ -18,7 +18,7 @@ _BINDERS = ("flask_sqlalchemy.SQLAlchemy", "flask_sqlalchemy.SQLAlchemy().init_a
 _CHOOSING_KEYS = (UNCLEAR, "SQLALCHEMY_BINDS", "SQLALCHEMY_ENGINE_OPTIONS")
 
 
-class _Config(dict[Any, Any]):
+class _FlaskConfig(dict[Any, Any]):
     """This dict stands for a Flask application's `app.config`."""
 
 
@@ -32,7 +32,7 @@ class _FlaskLibraries(Libraries):
         into `connected`.
         """
         if name == "flask.Flask":
-            return Namespace({"config": _Config()})
+            return Namespace({"config": _FlaskConfig()})
         configs = _configs_among([*args, *named.values()])
         if name in _BINDERS:
             for config in configs:
@@ -55,7 +55,7 @@ class _FlaskLibraries(Libraries):
         return super().method(owner, name, args, named)
 
 
-class _FlaskReader(Reader):
+class _FlaskReader(SettingsReader):
     """This reads a Flask application's module, and follows what is put into its config."""
 
     def databases_of_application(self, module: str, name: str) -> list[object]:
@@ -63,11 +63,11 @@ class _FlaskReader(Reader):
 
         With no `name`, Flask calls a factory only if the module has no application.
         """
-        self.libraries = _FlaskLibraries(self.around)
+        self.libraries = _FlaskLibraries(self.surroundings)
         names = self.read_module(module)
         if name or not _configs_among(list(names.values())):
             chosen = names.get(name) if name else names.get("create_app", names.get("make_app"))
-            if isinstance(chosen, Function):
+            if isinstance(chosen, ProjectFunction):
                 self.call_function(chosen)
             elif not _configs_among([chosen]):
                 raise UnclearError
@@ -77,12 +77,12 @@ class _FlaskReader(Reader):
         """Applies a method to a dict, as the base class does, and also `from_object` and `from_mapping` to a
         config.
         """
-        if isinstance(owner, _Config) and method == "from_object" and args:
+        if isinstance(owner, _FlaskConfig) and method == "from_object" and args:
             source = self._object_named(args[0]) if isinstance(args[0], str) else args[0]
             if isinstance(source, Namespace) and not source.reads_environment:
                 settings = {key: value for key, value in source.names.items() if key.isupper()}
                 return super()._on_dict(owner, "update", [settings], {})
-        is_update = isinstance(owner, _Config) and method == "from_mapping"
+        is_update = isinstance(owner, _FlaskConfig) and method == "from_mapping"
         return super()._on_dict(owner, "update" if is_update else method, args, named)
 
     def _object_named(self, dotted: str) -> object:
@@ -96,37 +96,37 @@ class _FlaskReader(Reader):
         return module.names.get(name) if module else UNCLEAR
 
 
-def _configs_among(values: list[Any]) -> list[_Config]:
+def _configs_among(values: list[Any]) -> list[_FlaskConfig]:
     """Returns the config of each Flask application among the values."""
     configs = [value.names.get("config") for value in values if isinstance(value, Namespace)]
-    return [config for config in configs if isinstance(config, _Config)]
+    return [config for config in configs if isinstance(config, _FlaskConfig)]
 
 
-def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the server's database that `flask db` or `flask shell` uses, or raises `UnclearError`."""
-    is_stock = re.search(r"extensions\[.migrate.\]", around.text("migrations/env.py") or "")
+    is_stock = re.search(r"extensions\[.migrate.\]", surroundings.text("migrations/env.py") or "")
     if not is_stock and arguments.operands[:1] != ["shell"]:
         raise UnclearError
     if arguments.has("-e", "--env-file", "-d", "--directory", "-x", "--x-arg"):
         raise UnclearError
-    if around.get("FLASK_SKIP_DOTENV") or around.text("__init__.py") is not None:
+    if surroundings.get("FLASK_SKIP_DOTENV") or surroundings.text("__init__.py") is not None:
         raise UnclearError
-    _load_env_files(around)
-    usual = "wsgi" if around.text("wsgi.py") is not None else "app"
-    given = known(arguments.value("-A", "--app") or around.get("FLASK_APP") or usual)
+    _load_env_files(surroundings)
+    usual = "wsgi" if surroundings.text("wsgi.py") is not None else "app"
+    given = known(arguments.value("-A", "--app") or surroundings.get("FLASK_APP") or usual)
     application = re.fullmatch(r"([\w.]+?)(?:\.py)?(?::(\w+)(?:\(\))?)?", given)
     if application is None:
         raise UnclearError
-    reader = _FlaskReader(around, [around.folder], ["flask", *around.call.args])
+    reader = _FlaskReader(surroundings, [surroundings.folder], ["flask", *surroundings.call.args])
     urls = reader.databases_of_application(application[1], application[2] or "")
-    found = [at_url(around, url) for url in urls]
+    found = [at_url(surroundings, url) for url in urls]
     # The path of an SQLite file starts from the instance folder, which is not worked out.
     if len(found) != 1 or not isinstance(found[0], OnServer):
         raise UnclearError
     return found
 
 
-def _load_env_files(around: Surroundings) -> None:
+def _load_env_files(surroundings: Surroundings) -> None:
     """Loads the nearest `.env` and `.flaskenv`, as Flask does.
 
     Flask needs python-dotenv for that, so this raises `UnclearError` if there is such a file and the project
@@ -134,6 +134,8 @@ def _load_env_files(around: Surroundings) -> None:
     """
     lists = ("requirements.txt", "pyproject.toml", "Pipfile", "uv.lock", "poetry.lock")
     for name in (".env", ".flaskenv"):
-        paths = [posixpath.join(folder, name) for folder in around.folders_upward()]
-        if any(map(around.load, paths)) and not any("dotenv" in (around.text(each) or "") for each in lists):
+        paths = [posixpath.join(folder, name) for folder in surroundings.folders_upward()]
+        if any(map(surroundings.load, paths)) and not any(
+            "dotenv" in (surroundings.text(each) or "") for each in lists
+        ):
             raise UnclearError

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from guard.databases.clients import at_url, from_settings
-from guard.databases.found import Found, UnclearError, text_of
+from guard.databases.found import FoundDatabase, UnclearError, text_of
 from guard.databases.frameworks.expressions import Expressions, table
 from guard.databases.surroundings import Surroundings
 
@@ -18,15 +18,15 @@ _OTHER_LOADERS = (
 )
 
 
-class Script(Expressions):
+class JavaScriptSettings(Expressions):
     """This evaluates a file of settings in JavaScript or TypeScript. It first loads the env files that the
     file asks for.
     """
 
-    def __init__(self, around: Surroundings, path: str, text: str) -> None:
+    def __init__(self, surroundings: Surroundings, path: str, text: str) -> None:
         super().__init__(text)
         self.tokens = [f"'{token[1:-1]}'" if token[0] == '"' else token for token in self.tokens]
-        self._around = around
+        self._surroundings = surroundings
         self._folder = posixpath.dirname(path)
         code = " ".join(self.tokens).replace(" . ", ".").replace(" - ", "-")
         if re.search(_OTHER_LOADERS, code):
@@ -43,7 +43,7 @@ class Script(Expressions):
     def _load_env_files(self) -> None:
         """Loads the env files that the code loads through dotenv or `process.loadEnvFile`, in its order."""
         if "'dotenv/config'" in self.tokens:
-            self._around.load(self._around.get("DOTENV_CONFIG_PATH") or ".env")
+            self._surroundings.load(self._surroundings.get("DOTENV_CONFIG_PATH") or ".env")
         # Node's own loader takes a path, and dotenv an object of options.
         by_node = self.places_after("process", ".", "loadEnvFile", "(")
         by_dotenv = self.places_after("config", "(") if "'dotenv'" in self.tokens else []
@@ -60,7 +60,7 @@ class Script(Expressions):
                 options = {"path": self.value_at(place)} if place in by_node else table(self.value_at(place))
             paths = options.get("path", ".env")
             for path in paths.values() if isinstance(paths, dict) else [paths]:
-                self._around.load(text_of(path), overrides=options.get("override") is True)
+                self._surroundings.load(text_of(path), overrides=options.get("override") is True)
 
     def named(self, name: str) -> Any:
         """Returns the value of a dotted name: a variable of the environment, the file's folder, or one of its
@@ -89,19 +89,19 @@ class Script(Expressions):
         if name == "env" and args and "'prisma/config'" in self.tokens:
             return self._variable(text_of(args[0]))
         if name in ("path.join", "path.resolve", "join", "resolve") and args:
-            return self._around.path(posixpath.join(*map(text_of, args)))
+            return self._surroundings.path(posixpath.join(*map(text_of, args)))
         if name == "process.cwd":
-            return self._around.folder
+            return self._surroundings.folder
         raise UnclearError
 
     def _variable(self, name: str) -> str | None:
         """Returns a variable of the environment, or None. It raises `UnclearError` if only a `.env` that is
         not seen to be loaded has it.
         """
-        value = self._around.get(name)
+        value = self._surroundings.get(name)
         if value is None:
             # A module that is not followed, or `node --require`, may load the env file.
-            loaded = self._around.fork()
+            loaded = self._surroundings.fork()
             if loaded.load(".env") and loaded.get(name) is not None:
                 raise UnclearError
         return value
@@ -119,7 +119,7 @@ class Script(Expressions):
         """Tells whether the project's `env` module hands a variable on as it is, as that of T3 does."""
         if not self.places_after("import", "{", "env", "}"):
             return False
-        texts = [self._around.text(f"src/env.{extension}") or "" for extension in EXTENSIONS]
+        texts = [self._surroundings.text(f"src/env.{extension}") or "" for extension in EXTENSIONS]
         return any(f"{name}: process.env.{name}," in text for text in texts)
 
     def _definition_of(self, name: str) -> int:
@@ -136,21 +136,21 @@ class Script(Expressions):
         return self.tokens.index("=", places[0]) + 1
 
 
-def from_connection(around: Surroundings, engine: str, connection: object) -> Found:
+def from_connection(surroundings: Surroundings, engine: str, connection: object) -> FoundDatabase:
     """Returns the database for what the drivers `pg` and `mysql2` take: a URL, or an object."""
     if isinstance(connection, str):
-        return at_url(around, connection)
+        return at_url(surroundings, connection)
     settings = table(connection)
     for key in ("url", "connectionString", "uri"):
         if settings.get(key):
-            return at_url(around, settings[key])
+            return at_url(surroundings, settings[key])
     # These drivers use TCP unless they are given a socket.
     host = settings.get("socketPath") or settings.get("host")
-    host = host or (around.get("PGHOST") if engine == "postgresql" else None) or "localhost"
+    host = host or (surroundings.get("PGHOST") if engine == "postgresql" else None) or "localhost"
     if engine == "mysql" and host == "localhost":
         host = "127.0.0.1"
     return from_settings(
-        around,
+        surroundings,
         engine,
         host=host,
         name=settings.get("database"),

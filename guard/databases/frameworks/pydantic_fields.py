@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from guard.databases.found import UnclearError
-from guard.databases.frameworks.python_values import Function, Namespace, Outside, Scope, plain
+from guard.databases.frameworks.python_values import Namespace, Outside, ProjectFunction, Scope, plain
 from guard.databases.surroundings import Surroundings
 
 # This stands for a field whose variable has another name.
@@ -43,7 +43,7 @@ def settings_class(node: ast.ClassDef, inherited: Scope, own: Scope, keywords: S
     return Namespace(names, reads_environment=True)
 
 
-def field_of(around: Surroundings, settings: Namespace, name: str) -> Any:
+def field_of(surroundings: Surroundings, settings: Namespace, name: str) -> Any:
     """Returns the value that pydantic gives the field `name` of a settings class, or raises
     `UnclearError`.
     """
@@ -55,12 +55,12 @@ def field_of(around: Surroundings, settings: Namespace, name: str) -> Any:
     if not plain(config.get("case_sensitive")):
         spellings |= {variable.upper(), variable.lower()}
     files = plain(config.get("env_file")) or []
-    around = around.fork()
+    surroundings = surroundings.fork()
     # Of several files the last counts, so each is read only if those after it lack the variable.
     for path in [None, *reversed(files if isinstance(files, list) else [files])]:
         if path is not None:
-            around.load(path)
-        values = {around.get(spelling) for spelling in spellings} - {None}
+            surroundings.load(path)
+        values = {surroundings.get(spelling) for spelling in spellings} - {None}
         if len(values) > 1 or ("" in values and config.get("env_ignore_empty")):
             raise UnclearError
         if values:
@@ -72,7 +72,7 @@ def _may_be_rewritten(settings: Namespace, name: str) -> bool:
     """Tells whether a validator or a hook of the pydantic settings class may change the field `name`."""
     if any(hook in settings.names for hook in _HOOKS):
         return True
-    for function in [each.node for each in settings.names.values() if isinstance(each, Function)]:
+    for function in [each.node for each in settings.names.values() if isinstance(each, ProjectFunction)]:
         decorators = " ".join(map(ast.unparse, function.decorator_list))
         if "validator" in decorators and re.search(rf"'(?:{name}|\*)'", decorators):
             return True

@@ -6,7 +6,7 @@ import posixpath
 from typing import Any
 
 from guard.databases.found import UNCLEAR, UnclearError
-from guard.databases.frameworks.python_values import Engine, Outside, Path, Scope, forget, plain
+from guard.databases.frameworks.python_values import Outside, Path, Scope, SqlAlchemyEngine, forget, plain
 from guard.databases.surroundings import Surroundings
 
 # In a dict of Django's, this key holds a URL that a library has taken apart.
@@ -25,8 +25,8 @@ class Libraries:
     `options` is the `section` of alembic.ini, and `connected` has the URL of each engine that connects.
     """
 
-    def __init__(self, around: Surroundings) -> None:
-        self.around = around
+    def __init__(self, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
         self.options: dict[str, Any] = {}
         self.section = ""
         self.connected: list[object] = []
@@ -41,14 +41,14 @@ class Libraries:
         """
         if self.is_lost or not isinstance(name, str):
             raise UnclearError
-        return self.around.get(name)
+        return self.surroundings.get(name)
 
     def set_variable(self, name: object, value: object) -> None:
         """Records that the code sets a variable of the environment. If its name is not known, none is from
         then on.
         """
         if isinstance(name, str):
-            self.around.forced[name] = value if isinstance(value, str) else None
+            self.surroundings.forced[name] = value if isinstance(value, str) else None
         else:
             self.is_lost = True
 
@@ -96,10 +96,10 @@ class Libraries:
         """Returns what a method of a path or a text would return. An engine's `connect` is recorded, and like
         all others raises `UnclearError`.
         """
-        if isinstance(owner, Engine) and name in ("connect", "begin"):
+        if isinstance(owner, SqlAlchemyEngine) and name in ("connect", "begin"):
             self.connected.append(owner.url)
         elif isinstance(owner, Path) and name in ("resolve", "absolute", "as_posix", "joinpath"):
-            return Path(self.around.path(posixpath.join(owner, *plain(args))))
+            return Path(self.surroundings.path(posixpath.join(owner, *plain(args))))
         elif isinstance(owner, Path) and name in ("exists", "is_file"):
             return self._exists(owner)
         elif isinstance(owner, str) and name in _ON_TEXT:
@@ -119,13 +119,13 @@ class Libraries:
             joined = posixpath.join(*plain(args))
             return Path(joined) if name == "pathlib.Path" else joined
         if name in ("os.path.abspath", "os.path.realpath", "os.path.normpath"):
-            return self.around.path(plain(args[0]))
+            return self.surroundings.path(plain(args[0]))
         if name == "os.path.dirname":
             return posixpath.dirname(plain(args[0]))
         if name in ("os.path.exists", "os.path.isfile"):
             return self._exists(plain(args[0]))
         if name == "dotenv.find_dotenv":
-            start = self.around.folder if named.get("usecwd") else posixpath.dirname(file)
+            start = self.surroundings.folder if named.get("usecwd") else posixpath.dirname(file)
             return self._nearest(plain(_argument(args, named, 0, "filename")) or ".env", start)
         for value in (*args, *named.values()) if name not in ("print", "len", "isinstance") else ():
             forget(value)
@@ -133,18 +133,20 @@ class Libraries:
 
     def _exists(self, path: str) -> bool:
         """Tells whether the settings' code would find a file or a folder at the path."""
-        if self.around.is_in_service and self.around.text(path) is None and ".env" not in path:
+        if self.surroundings.is_in_service and self.surroundings.text(path) is None and ".env" not in path:
             # It may be a folder.
             raise UnclearError
-        disk = self.around.call.analysis.site.disk
-        return self.around.text(path) is not None or bool(disk and self.around.call.is_folder(path))
+        disk = self.surroundings.call.analysis.site.disk
+        return self.surroundings.text(path) is not None or bool(
+            disk and self.surroundings.call.is_folder(path)
+        )
 
     def _nearest(self, name: str, start: str) -> str:
         """Returns the path of the file with that name in `start` or the nearest folder above it, or empty
         text.
         """
-        paths = [self.around.path(name, folder) for folder in self.around.folders_upward(start)]
-        return next((path for path in paths if self.around.text(path) is not None), "")
+        paths = [self.surroundings.path(name, folder) for folder in self.surroundings.folders_upward(start)]
+        return next((path for path in paths if self.surroundings.text(path) is not None), "")
 
     def _load(self, name: str, args: list[Any], named: Scope, file: str, *, is_sure: bool) -> bool:
         """Loads the env file of a call such as `load_dotenv` in `file`, and tells whether it is there.
@@ -157,7 +159,7 @@ class Libraries:
         if path is None:
             path = f"{folder}/.env" if name.startswith("environ.") else self._nearest(".env", folder)
         overrides = bool(plain(named.get("override") or named.get("overwrite")))
-        is_loaded = bool(path) and self.around.load(path, overrides=overrides)
+        is_loaded = bool(path) and self.surroundings.load(path, overrides=overrides)
         self.is_lost = was_lost or (is_loaded and not is_sure)
         return is_loaded
 
@@ -193,7 +195,7 @@ class Libraries:
             raise UnclearError
         value: Any = self.variable(args[0])
         if value is None and (path := self._nearest(".env", folder)):
-            value = variables_in(self.around.text(path) or "").get(args[0])
+            value = variables_in(self.surroundings.text(path) or "").get(args[0])
         if value is None:
             value = named.get("default", args[1] if len(args) > 1 else UNCLEAR)
         cast = _argument(args, named, 2, "cast")
@@ -213,7 +215,7 @@ class Libraries:
             or not isinstance(extra, dict)
             or any(key in extra for key in _CHOOSING_ARGUMENTS)
         ):
-            return Engine(UNCLEAR)
+            return SqlAlchemyEngine(UNCLEAR)
         if method == "is_offline_mode":
             return False
         if method in ("set_main_option", "set_section_option"):
@@ -224,10 +226,10 @@ class Libraries:
         elif method == "get_section" and args[0] in (_OWN_SECTION, self.section):
             return dict(self.options)
         elif method in ("create_engine", "create_async_engine"):
-            return Engine(_argument(args, named, 0, "url"))
+            return SqlAlchemyEngine(_argument(args, named, 0, "url"))
         elif method in ("engine_from_config", "async_engine_from_config"):
             key = plain(named.get("prefix", "sqlalchemy.")) + "url"
-            return Engine(named["url"] if "url" in named else plain(args[0])[key])
+            return SqlAlchemyEngine(named["url"] if "url" in named else plain(args[0])[key])
         elif method == "AsyncEngine":
             return args[0]
         return UNCLEAR

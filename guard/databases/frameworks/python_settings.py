@@ -15,7 +15,15 @@ from grammar.text import split_mark
 from guard.databases.found import UNCLEAR, UnclearError
 from guard.databases.frameworks.pydantic_fields import field_of, settings_class
 from guard.databases.frameworks.python_libraries import Libraries
-from guard.databases.frameworks.python_values import Function, Namespace, Outside, Path, Scope, forget, plain
+from guard.databases.frameworks.python_values import (
+    Namespace,
+    Outside,
+    Path,
+    ProjectFunction,
+    Scope,
+    forget,
+    plain,
+)
 from guard.databases.surroundings import Surroundings
 
 _MAX_STEPS = 30_000
@@ -36,15 +44,15 @@ class _MissingModuleError(Exception):
     """An import of the project's own would fail."""
 
 
-class Reader:
+class SettingsReader:
     """A reader works out the names that a project's Python modules set, from their syntax trees.
 
     `folders` are those in which modules are looked for, and `argv` is the program's `sys.argv`.
     """
 
-    def __init__(self, around: Surroundings, folders: list[str], argv: list[str]) -> None:
-        self.around = around
-        self.libraries = Libraries(around)
+    def __init__(self, surroundings: Surroundings, folders: list[str], argv: list[str]) -> None:
+        self.surroundings = surroundings
+        self.libraries = Libraries(surroundings)
         self._folders = folders
         self._argv = argv
         self._modules: dict[str, Scope] = {}
@@ -68,7 +76,7 @@ class Reader:
             raise UnclearError
         return [self.read_file(path, name) for path in files][-1]
 
-    def call_function(self, function: Function) -> None:
+    def call_function(self, function: ProjectFunction) -> None:
         """Follows a call of one of the project's functions, with no arguments, for what it sets and connects
         to.
         """
@@ -83,9 +91,9 @@ class Reader:
         for folder in folders:
             stem = "/".join([folder, *parts])
             for path in (f"{stem}/__init__.py", f"{stem}.py"):
-                if self.around.text(path) is not None:
+                if self.surroundings.text(path) is not None:
                     above = ["/".join([folder, *parts[:end], "__init__.py"]) for end in range(1, len(parts))]
-                    return [*[each for each in above if self.around.text(each)], path]
+                    return [*[each for each in above if self.surroundings.text(each)], path]
         return []
 
     def _module_at(self, path: str, name: str) -> Scope:
@@ -96,7 +104,7 @@ class Reader:
                 raise _GiveUpError
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    _, text = split_mark(self.around.text(path) or "")
+                    _, text = split_mark(self.surroundings.text(path) or "")
                     tree = ast.parse(text)
             except (SyntaxError, ValueError, MemoryError):
                 raise _GiveUpError from None
@@ -139,7 +147,7 @@ class Reader:
             case ast.Import() | ast.ImportFrom():
                 self._import(node, scope)
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-                scope[name] = Function(node, scope) if self._is_sure else UNCLEAR
+                scope[name] = ProjectFunction(node, scope) if self._is_sure else UNCLEAR
             case ast.ClassDef(name):
                 scope[name] = self._class(node, scope) if self._is_sure else UNCLEAR
             case ast.If(test, body, otherwise):
@@ -218,7 +226,7 @@ class Reader:
         folders, name = self._folders, node.module or ""
         if node.level:
             way_up = "/".join(".." for _ in range(node.level))
-            folders = [self.around.path(way_up, scope["__file__"])]
+            folders = [self.surroundings.path(way_up, scope["__file__"])]
         module = self._imported(name, folders)
         for alias in node.names:
             if alias.name == "*":
@@ -371,9 +379,11 @@ class Reader:
         if not isinstance(owner, Namespace):
             raise UnclearError
         value = owner.names[name]
-        if isinstance(value, Function) and "property" in "".join(map(ast.unparse, value.node.decorator_list)):
+        if isinstance(value, ProjectFunction) and "property" in "".join(
+            map(ast.unparse, value.node.decorator_list)
+        ):
             return self._result_of_function(value, [owner], {})
-        return field_of(self.around, owner, name) if owner.reads_environment else value
+        return field_of(self.surroundings, owner, name) if owner.reads_environment else value
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         """Returns the result of a call: of a dict's method, of the project's own function or class, or of a
@@ -390,7 +400,7 @@ class Reader:
             function = self._attribute(owner, node.func.attr)
         else:
             function = self._value(node.func, scope)
-        if isinstance(function, Function):
+        if isinstance(function, ProjectFunction):
             return self._result_of_function(function, args, named)
         if isinstance(function, Namespace) and not (args or named or "__init__" in function.names):
             return function
@@ -416,7 +426,7 @@ class Reader:
             forget(owner)
         return UNCLEAR
 
-    def _result_of_function(self, function: Function, args: list[Any], named: Scope) -> Any:
+    def _result_of_function(self, function: ProjectFunction, args: list[Any], named: Scope) -> Any:
         """Evaluates the body of one of the project's functions with those arguments, and returns
         its result.
         """

@@ -22,7 +22,7 @@ class Outside(NamedTuple):
     name: str
 
 
-class Function(NamedTuple):
+class ProjectFunction(NamedTuple):
     """This is a function of the project, with the names that its body sees."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef
@@ -38,7 +38,7 @@ class Namespace(NamedTuple):
     reads_environment: bool = False
 
 
-class Engine(NamedTuple):
+class SqlAlchemyEngine(NamedTuple):
     """This stands for an engine of SQLAlchemy, by the URL that it was made with."""
 
     url: object

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from guard.databases.clients import from_settings, in_file
-from guard.databases.found import SQLITE, UNCLEAR, Found, UnclearError, engine_named, text_of
+from guard.databases.found import SQLITE, UNCLEAR, FoundDatabase, UnclearError, engine_named, text_of
 from guard.databases.surroundings import Surroundings, known
 from guard.databases.urls import fields_of_url
 from guard.programs.options import Arguments
@@ -31,41 +31,47 @@ _TEST_TASKS = r"default$|(?:test|spec)(?::|$)|parallel:spec"
 _KEYS_OF_URL = {"dbname": "database", "user": "username"}
 
 
-def find(around: Surroundings, arguments: Arguments) -> list[Found]:
+def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the databases that a Rails or Rake command acts on, or raises `UnclearError`."""
     words = [known(word) for word in arguments.operands if not re.search(r"[\s(]", word)]
     for name, equals, value in (word.partition("=") for word in words):
         if equals:
-            around.forced[name] = value
+            surroundings.forced[name] = value
     tasks = [word for word in words if word.startswith("db:")]
     if len(words) > 1 and words[0] in ("console", "c", "dbconsole", "db"):
         # Older versions take the environment as an operand.
         raise UnclearError
     chosen = known(arguments.value("-e", "--environment") or "")
-    environment = chosen or around.get("RAILS_ENV") or around.get("RACK_ENV") or "development"
-    homes = [each for each in around.folders_upward() if around.text("config/database.yml", each) is not None]
+    environment = chosen or surroundings.get("RAILS_ENV") or surroundings.get("RACK_ENV") or "development"
+    homes = [
+        each
+        for each in surroundings.folders_upward()
+        if surroundings.text("config/database.yml", each) is not None
+    ]
     if not homes or any(task.endswith(":all") for task in tasks) or arguments.has("--db", "--database"):
         raise UnclearError
-    around.folder = homes[0]
+    surroundings.folder = homes[0]
     has_test_task = any(re.match(_TEST_TASKS, word) for word in words)
-    _load_env_files(around, environment, has_test_task=has_test_task)
-    sections = _sections(around, environment)
-    databases = _databases_in(around, sections.get(environment), is_current=True)
-    is_alone = around.get("DATABASE_URL") is not None or around.get("SKIP_TEST_DATABASE") is not None
+    _load_env_files(surroundings, environment, has_test_task=has_test_task)
+    sections = _sections(surroundings, environment)
+    databases = _databases_in(surroundings, sections.get(environment), is_current=True)
+    is_alone = (
+        surroundings.get("DATABASE_URL") is not None or surroundings.get("SKIP_TEST_DATABASE") is not None
+    )
     if environment == "development" and not is_alone and any(re.match(_ALSO_ON_TEST, task) for task in tasks):
-        databases += _databases_in(around, sections.get("test", {}), is_current=False)
+        databases += _databases_in(surroundings, sections.get("test", {}), is_current=False)
     names = {name for name, _ in databases}
     named = {task.rpartition(":")[2] for task in tasks}
     if named and named <= names:
         databases = [(name, settings) for name, settings in databases if name in named]
-    return [_database(around, settings) for _, settings in databases if not settings.get("replica")]
+    return [_database(surroundings, settings) for _, settings in databases if not settings.get("replica")]
 
 
-def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bool) -> None:
+def _load_env_files(surroundings: Surroundings, environment: str, *, has_test_task: bool) -> None:
     """Loads the env files that the dotenv gem would for the environment. It raises `UnclearError` if it is
     not sure which those are.
     """
-    gems = re.sub(r"(?m)^\s*#.*", "", around.text("Gemfile") or "")
+    gems = re.sub(r"(?m)^\s*#.*", "", surroundings.text("Gemfile") or "")
     if "figaro" in gems:
         raise UnclearError
     if "dotenv" not in gems:
@@ -75,10 +81,12 @@ def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bo
     files = [f".env.{environment}.local", ".env.local", f".env.{environment}", ".env"]
     if environment == "test":
         files.remove(".env.local")
-    is_loaded = [around.load(path) for path in files]
+    is_loaded = [surroundings.load(path) for path in files]
     # Before version 3, only dotenv-rails loads the files by itself.
-    is_automatic = "dotenv-rails" in gems or re.search(r"dotenv \([3-9]", around.text("Gemfile.lock") or "")
-    start = "".join(around.text(f"config/{name}.rb") or "" for name in ("boot", "application"))
+    is_automatic = "dotenv-rails" in gems or re.search(
+        r"dotenv \([3-9]", surroundings.text("Gemfile.lock") or ""
+    )
+    start = "".join(surroundings.text(f"config/{name}.rb") or "" for name in ("boot", "application"))
     if re.search(_OWN_LOADING, gems + start) or (any(is_loaded) and not is_automatic):
         raise UnclearError
     if any(is_loaded) and environment not in ("development", "test"):
@@ -86,12 +94,12 @@ def _load_env_files(around: Surroundings, environment: str, *, has_test_task: bo
         raise UnclearError
 
 
-def _sections(around: Surroundings, environment: str) -> dict[Any, Any]:
+def _sections(surroundings: Surroundings, environment: str) -> dict[Any, Any]:
     """Returns config/database.yml with its ERB tags filled in, as a dict with a section for each
     environment.
     """
-    template = re.sub(r"(?s)<%#.*?%>", "", around.text("config/database.yml") or "")
-    text = re.sub(r"<%=(.*?)-?%>", lambda tag: _tag_value(around, tag[1], environment), template)
+    template = re.sub(r"(?s)<%#.*?%>", "", surroundings.text("config/database.yml") or "")
+    text = re.sub(r"<%=(.*?)-?%>", lambda tag: _tag_value(surroundings, tag[1], environment), template)
     if "<%" in text:
         raise UnclearError
     try:
@@ -103,7 +111,7 @@ def _sections(around: Surroundings, environment: str) -> dict[Any, Any]:
     return sections
 
 
-def _tag_value(around: Surroundings, code: str, environment: str) -> str:
+def _tag_value(surroundings: Surroundings, code: str, environment: str) -> str:
     """Returns what an ERB tag such as `ENV["HOST"] || "localhost"` prints, or `_GAP` if its code is not
     understood.
     """
@@ -116,7 +124,7 @@ def _tag_value(around: Surroundings, code: str, environment: str) -> str:
         literal = choice
         if lookup is not None:
             try:
-                value = around.get(lookup[1] or lookup[2])
+                value = surroundings.get(lookup[1] or lookup[2])
             except UnclearError:
                 return _GAP
             if value or (value is not None and not lookup[5]):
@@ -127,7 +135,7 @@ def _tag_value(around: Surroundings, code: str, environment: str) -> str:
     return ""
 
 
-def _databases_in(around: Surroundings, section: object, *, is_current: bool) -> list[tuple[str, Any]]:
+def _databases_in(surroundings: Surroundings, section: object, *, is_current: bool) -> list[tuple[str, Any]]:
     """Returns the name and the settings of each database in one environment's section of database.yml.
 
     If that environment `is_current`, a variable's URL counts where the file has none.
@@ -139,8 +147,8 @@ def _databases_in(around: Surroundings, section: object, *, is_current: bool) ->
     for name, settings in section.items() if has_several else [("primary", section)]:
         url = settings.get("url")
         if not url and is_current:
-            url = around.get(f"{name}_DATABASE_URL".upper())
-            url = url or (around.get("DATABASE_URL") if name == "primary" else None)
+            url = surroundings.get(f"{name}_DATABASE_URL".upper())
+            url = url or (surroundings.get("DATABASE_URL") if name == "primary" else None)
         databases.append((name, settings | _settings_of_url(text_of(url)) if url else settings))
     return databases
 
@@ -153,18 +161,18 @@ def _settings_of_url(url: str) -> dict[str, str]:
     return {"adapter": engine} | {_KEYS_OF_URL.get(key, key): value for key, value in fields.items()}
 
 
-def _database(around: Surroundings, given: dict[str, Any]) -> Found:
+def _database(surroundings: Surroundings, given: dict[str, Any]) -> FoundDatabase:
     """Returns the database for one entry of Rails's database.yml, or raises `UnclearError`."""
     settings = {
         key: UNCLEAR if isinstance(value, str) and _GAP in value else value for key, value in given.items()
     }
     engine = engine_named(settings.get("adapter"))
     if engine == SQLITE:
-        return in_file(around, settings.get("database"))
+        return in_file(surroundings, settings.get("database"))
     if "service" in settings or "hostaddr" in settings:
         raise UnclearError
     return from_settings(
-        around,
+        surroundings,
         engine,
         name=settings.get("database"),
         user=settings.get("username"),

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from guard.databases.found import OnServer
-    from guard.databases.suites.python_code import Code, Modules
-    from guard.databases.suites.runs import Run
+    from guard.databases.suites.python_code import LocatedNode, PythonModules
+    from guard.databases.suites.runs import SuiteRun
 
 _SETS_UP = r"\b(?:django\.setup|get_[aw]sgi_application)\(|from django import setup"
 _USES_CONNECTION = r"\.objects\b|\bcall_command\(|\bdjango\.db\b"
@@ -43,15 +43,17 @@ def is_set_up_in(text: str) -> bool:
     return bool(re.search(_SETS_UP, text)) and not re.search(_GOES_ELSEWHERE, text)
 
 
-def variables_of(run: Run) -> dict[str, str | None]:
+def variables_of(run: SuiteRun) -> dict[str, str | None]:
     """Returns the variables that the code has put in the environment. None stands for a value that is not
     known.
     """
-    unset = {name: value for name, value in run.defaults.items() if run.around.get(name) is None}
+    unset = {name: value for name, value in run.defaults.items() if run.surroundings.get(name) is None}
     return unset | run.assigned
 
 
-def database_of_tests(modules: Modules, settings: str, code: Code, pieces: list[Code]) -> OnServer | None:
+def database_of_tests(
+    modules: PythonModules, settings: str, code: LocatedNode, pieces: list[LocatedNode]
+) -> OnServer | None:
     """Returns the database that `code` empties, unless the run has its own or rolls the work back."""
     run = modules.run
     paths = {each.path for each in pieces if run.is_test_code(each.path)}
@@ -71,7 +73,7 @@ def database_of_tests(modules: Modules, settings: str, code: Code, pieces: list[
 
 
 def flushed_by_pytest_django(
-    run: Run, settings: str, conftests: list[str], tests: Iterable[str]
+    run: SuiteRun, settings: str, conftests: list[str], tests: Iterable[str]
 ) -> Iterator[Emptying]:
     """Yields the first transactional test, if a `django_db_setup` fixture keeps pytest-django from making a
     database.
@@ -83,7 +85,7 @@ def flushed_by_pytest_django(
         return
     in_command = re.search(r"--ds[= ]([\w.]+)", f"{' '.join(run.call.args)} {settings}")
     in_settings = re.search(rf"""(?m)^{_SETTINGS_MODULE}\s*=\s*["']?([\w.]+)""", settings)
-    module = in_command[1] if in_command else run.around.get(_SETTINGS_MODULE)
+    module = in_command[1] if in_command else run.surroundings.get(_SETTINGS_MODULE)
     if not module and in_settings:
         module = in_settings[1]
     if not module:
@@ -96,7 +98,7 @@ def flushed_by_pytest_django(
             return
 
 
-def _is_rolled_back(run: Run, code: Code) -> bool:
+def _is_rolled_back(run: SuiteRun, code: LocatedNode) -> bool:
     """Tells whether the code runs only within Django's `TestCase`, which has each class of tests in a
     transaction.
     """
@@ -112,7 +114,7 @@ def _is_rolled_back(run: Run, code: Code) -> bool:
     return with_test_case == run.tests
 
 
-def _has_pytest_django(run: Run, settings: str) -> bool:
+def _has_pytest_django(run: SuiteRun, settings: str) -> bool:
     """Tells whether the run uses pytest-django, going by its options, its virtual environment and the
     project's requirements.
 
@@ -126,7 +128,7 @@ def _has_pytest_django(run: Run, settings: str) -> bool:
         return True
     folders = run.files.folders_up(run.folder)
     environments = [f"{folder}/{name}" for folder in folders for name in (".venv", "venv", "env")]
-    for environment in filter(None, [*environments, run.around.login("VIRTUAL_ENV")]):
+    for environment in filter(None, [*environments, run.surroundings.login("VIRTUAL_ENV")]):
         for library in ("lib/*", "Lib"):
             if glob(f"{escape(environment)}/{library}/site-packages/pytest_django"):
                 return True

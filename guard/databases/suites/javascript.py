@@ -9,7 +9,7 @@ from guard.databases.code_losses import CodeLoss
 from guard.databases.found import OnServer, UnclearError
 from guard.databases.source_files import block_end, joined, line_at
 from guard.databases.suites.plain_connections import connection_in
-from guard.databases.suites.runs import Emptying, Run
+from guard.databases.suites.runs import Emptying, SuiteRun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ _MAX_IMPORTED = 60
 _MAX_TESTS = 300
 
 
-def emptyings(run: Run) -> Iterator[Emptying]:
+def emptyings(run: SuiteRun) -> Iterator[Emptying]:
     """Yields each place at which the JavaScript tests of a run, or the code that they call, empty a known
     database.
     """
@@ -85,7 +85,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
                     break
 
 
-def _configuration(run: Run, runner: str) -> str:
+def _configuration(run: SuiteRun, runner: str) -> str:
     """Returns the text of the test runner's settings: its own file, or else its section of package.json, or
     else nothing.
     """
@@ -99,7 +99,7 @@ def _configuration(run: Run, runner: str) -> str:
     return package[section.start() : block_end(package, section.start())] if section else ""
 
 
-def _selected(run: Run, runner: str, configuration: str) -> list[str]:
+def _selected(run: SuiteRun, runner: str, configuration: str) -> list[str]:
     """Returns the paths of the test files that the JavaScript runner would run."""
     operands = run.operands()
     if runner == "mocha":
@@ -121,7 +121,7 @@ def _selected(run: Run, runner: str, configuration: str) -> list[str]:
     return [path for path in run.selected(["."], pattern) if re.search(wanted, path, re.IGNORECASE)]
 
 
-def _selected_by_mocha(run: Run, configuration: str) -> list[str]:
+def _selected_by_mocha(run: SuiteRun, configuration: str) -> list[str]:
     """Returns the paths of the test files that Mocha would run. It goes into the folders below one that is
     named only if it is told to.
     """
@@ -138,12 +138,12 @@ def _selected_by_mocha(run: Run, configuration: str) -> list[str]:
     return paths
 
 
-def _code(run: Run, path: str) -> str:
+def _code(run: SuiteRun, path: str) -> str:
     """Returns a JavaScript file's text with blanks for its comments."""
     return run.files.code(path, "javascript")
 
 
-def _resolved(run: Run, name: str, folder: str) -> str:
+def _resolved(run: SuiteRun, name: str, folder: str) -> str:
     """Returns the project's file that an import of `name` from `folder` loads, or empty text, as for a
     package.
     """
@@ -156,7 +156,7 @@ def _resolved(run: Run, name: str, folder: str) -> str:
     return run.files.first(folder, *(stem + ending for stem in stems for ending in _ENDINGS))
 
 
-def imports_of(run: Run, path: str) -> list[str]:
+def imports_of(run: SuiteRun, path: str) -> list[str]:
     """Returns the paths of the project's files that a JavaScript file imports."""
     if path not in run.imports:
         names = re.findall(_IMPORT, _code(run, path))
@@ -165,7 +165,7 @@ def imports_of(run: Run, path: str) -> list[str]:
     return run.imports[path]
 
 
-def _with_helpers(run: Run, paths: list[str]) -> list[str]:
+def _with_helpers(run: SuiteRun, paths: list[str]) -> list[str]:
     """Returns the paths, followed by those of the test code that they import at any depth."""
     loaded = list(paths)
     for path in loaded:
@@ -173,7 +173,7 @@ def _with_helpers(run: Run, paths: list[str]) -> list[str]:
     return loaded
 
 
-def _is_called(run: Run, path: str, line: int, test_code: str, *, is_set_up: bool) -> bool:
+def _is_called(run: SuiteRun, path: str, line: int, test_code: str, *, is_set_up: bool) -> bool:
     """Tells whether a helper's line runs: it is in none of its functions, or in one that a test calls."""
     code = _code(run, path)
     for match in re.finditer(_FUNCTION, code):
@@ -186,7 +186,7 @@ def _is_called(run: Run, path: str, line: int, test_code: str, *, is_set_up: boo
     return run.is_test_code(path)
 
 
-def _take_variables(run: Run, runner: str, texts: list[str]) -> None:
+def _take_variables(run: SuiteRun, runner: str, texts: list[str]) -> None:
     """Records on the run the variables that the runner sets, and those that the `texts` of test code assign
     or load.
     """
@@ -204,7 +204,7 @@ def _take_variables(run: Run, runner: str, texts: list[str]) -> None:
             run.load_for_tests(".env.test", overrides="override" in code)
 
 
-def database_of(run: Run, runner: str, starts: list[str], test_code: str) -> OnServer | None:
+def database_of(run: SuiteRun, runner: str, starts: list[str], test_code: str) -> OnServer | None:
     """Returns the database that the JavaScript files in `starts` reach through their imports, or None if that
     is not sure.
 

@@ -10,7 +10,7 @@ from guard.databases.code_losses import CodeLoss
 from guard.databases.found import SQLITE, OnServer, UnclearError, engine_named, on_server
 from guard.databases.source_files import line_at
 from guard.databases.suites.plain_connections import connection_in
-from guard.databases.suites.runs import Emptying, Run
+from guard.databases.suites.runs import Emptying, SuiteRun
 from guard.databases.urls import address_of
 from guard.programs.suites import CONFIG_CLEARED
 
@@ -24,7 +24,7 @@ _TRAITS = r"(?:(?:Lazily)?RefreshDatabase|DatabaseMigrations|DatabaseTruncation)
 _USED_TRAIT = rf"\b(?:class|trait)\s[^{{;]*\{{[^{{]*?\buse\s[^;]*?({_TRAITS})|({_TRAITS})::class([^;]*)"
 
 
-def emptyings(run: Run) -> Iterator[Emptying]:
+def emptyings(run: SuiteRun) -> Iterator[Emptying]:
     """Yields the first place at which the PHP tests of a run empty tables, if their database is known."""
     if run.arguments.has("-p", "--parallel") and "artisan" in run.call.name:
         # Laravel makes a database for each process.
@@ -42,7 +42,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
             return
 
 
-def _selected(run: Run, configuration: str) -> list[str]:
+def _selected(run: SuiteRun, configuration: str) -> list[str]:
     """Returns the paths of the test files that PHPUnit would run, by its operands, suites and filter."""
     suites = ",".join(run.arguments.values("--testsuite")).split(",")
     folders = [
@@ -62,7 +62,7 @@ def _selected(run: Run, configuration: str) -> list[str]:
     ]
 
 
-def _with_helpers(run: Run, tests: list[str]) -> list[str]:
+def _with_helpers(run: SuiteRun, tests: list[str]) -> list[str]:
     """Returns the tests, Pest's file, and the classes and traits of the tests' folder that those name."""
     files = run.files.below(f"{run.folder}/tests") if tests else []
     helpers = {posixpath.basename(path)[:-4]: path for path in files if re.search(r"(?<!Test)\.php$", path)}
@@ -85,7 +85,7 @@ def _uses_of_traits(path: str, code: str, tests: list[str]) -> Iterator[CodeLoss
             yield CodeLoss(line_at(code, match.start(group)), f"empties every table through {match[group]}")
 
 
-def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:
+def _database_of(run: SuiteRun, configuration: str, code: str) -> OnServer | None:
     """Returns the database that PHP tests use with the variables in PHPUnit's `configuration`, or None if
     that is not sure.
     """
@@ -96,7 +96,7 @@ def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:
         }
         name = given.get("name", "")
         # PHPUnit leaves a variable that is set as it is.
-        if kind == "server" or given.get("force") == "true" or run.around.get(name) is None:
+        if kind == "server" or given.get("force") == "true" or run.surroundings.get(name) is None:
             variables[name] = given.get("value", "")
     if not run.files.text(f"{run.folder}/artisan"):
         run.assigned |= variables
@@ -107,7 +107,7 @@ def _database_of(run: Run, configuration: str, code: str) -> OnServer | None:
     base_class = run.files.code(f"{run.folder}/tests/TestCase.php", "php")
     if re.search(r"""['"]database\.(?:default|connections)""", code + base_class):
         return None
-    environment = variables.get("APP_ENV") or run.around.get("APP_ENV") or ""
+    environment = variables.get("APP_ENV") or run.surroundings.get("APP_ENV") or ""
     return run.of_framework("laravel", run.arguments.value("--env") or environment, variables)
 
 

@@ -11,7 +11,7 @@ from guard.databases.uses import MYSQL, POSTGRESQL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.databases.suites.runs import Run
+    from guard.databases.suites.runs import SuiteRun
 
 _VARIABLE = r"""(?:\benv\.|(?:\benv|ENV)(?:\[|\(|\.fetch\()\s*['"]|getenv\(\s*['"])(\w+)"""
 _ADDRESS_NAME = r"(?i)\w*(?:database|db|postgres\w*|pg|mysql)_?\w*(?:ur[li]|dsn|connection\w*)\w*"
@@ -20,7 +20,7 @@ _TEST_SUFFIX = r"""(?i)[_-]test(?:ing)?['"`]|['"`/]test_(?:\$\{|#\{|['"])"""
 _FIELDS = ("host", "port", "database", "user(?:name)?", "password")
 
 
-def connection_in(run: Run, code: str, *, is_test_code: bool) -> OnServer | None:
+def connection_in(run: SuiteRun, code: str, *, is_test_code: bool) -> OnServer | None:
     """Returns the database that a file's code names by a variable, a URL or an object of settings, or None if
     it has no address.
 
@@ -37,7 +37,7 @@ def connection_in(run: Run, code: str, *, is_test_code: bool) -> OnServer | None
         url = literal[0]
         run.is_redirected |= is_test_code
     if url:
-        found = at_url(run.around, url)
+        found = at_url(run.surroundings, url)
         if not isinstance(found, OnServer):
             raise UnclearError
         return found
@@ -48,7 +48,7 @@ def connection_in(run: Run, code: str, *, is_test_code: bool) -> OnServer | None
     return on_server(MYSQL if engine[1] else POSTGRESQL, *(_field(run, code, key) for key in _FIELDS))
 
 
-def _field(run: Run, code: str, key: str) -> str | None:
+def _field(run: SuiteRun, code: str, key: str) -> str | None:
     """Returns the value of a setting such as `key: process.env.NAME || "default"` in the code, or None if it
     has none.
     """

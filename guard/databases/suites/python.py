@@ -15,17 +15,17 @@ from guard.databases.found import UnclearError
 from guard.databases.source_files import joined, line_at
 from guard.databases.suites.django_connection import database_of_tests, flushed_by_pytest_django
 from guard.databases.suites.python_code import (
-    Code,
-    Definition,
-    Function,
-    Modules,
+    DefinitionNode,
+    FunctionNode,
+    LocatedNode,
+    PythonModules,
     decorators_of,
     dotted,
     members_of,
     own_nodes,
 )
-from guard.databases.suites.python_connections import Tracer
-from guard.databases.suites.runs import Emptying, Run
+from guard.databases.suites.python_connections import DatabaseTracer
+from guard.databases.suites.runs import Emptying, SuiteRun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,13 +40,13 @@ _MAX_TRACES = 20
 _MAX_OTHER_TESTS = 20
 
 
-def emptyings(run: Run) -> Iterator[Emptying]:
+def emptyings(run: SuiteRun) -> Iterator[Emptying]:
     """Yields each place at which the Python tests of a run, or the code that they reach, empty a known
     database.
     """
     if run.call.name.endswith(" test"):
         yield from _by_django(run)
-    modules = Modules(run)
+    modules = PythonModules(run)
     is_pytest = run.call.name.startswith(("pytest", "py.test"))
     settings = _pytest_settings(run) if is_pytest else ""
     tests = _selected_by_pytest(run, settings) if is_pytest else _selected_by_unittest(run)
@@ -64,7 +64,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
     others = [path for path in tests if path not in telling] if shared else []
     others.sort(key=lambda path: not any(name in run.files.text(path) for name in names))
     reached: set[ast.AST] = set()
-    common: list[Code] = []
+    common: list[LocatedNode] = []
     traces = 0
     for path in [path for path in tests if path in telling] + others[:_MAX_OTHER_TESTS]:
         modules.plugins = (
@@ -78,10 +78,10 @@ def emptyings(run: Run) -> Iterator[Emptying]:
                 return
             starts = _places_to_search(code, loss.line, pieces)
             # A first pass reads the project's modules, one of which may load an env file for tests.
-            Tracer(modules).database_of(starts)
+            DatabaseTracer(modules).database_of(starts)
             _take_variables(modules, settings, [*common, *pieces])
             run.is_redirected = run.is_configured = False
-            tracer = Tracer(modules)
+            tracer = DatabaseTracer(modules)
             database = tracer.database_of(starts)
             if tracer.has_no_address:
                 database = database_of_tests(modules, settings, code, [*common, *pieces])
@@ -89,7 +89,7 @@ def emptyings(run: Run) -> Iterator[Emptying]:
                 yield Emptying(code.path, loss, database)
 
 
-def _moves_lazy_flask_engine(run: Run, pieces: list[Code]) -> bool:
+def _moves_lazy_flask_engine(run: SuiteRun, pieces: list[LocatedNode]) -> bool:
     """Tells whether the tests set their own database URL in a project that pins Flask-SQLAlchemy 2.
 
     That version reads its setting each time that it needs an engine, so a test may change it.
@@ -103,7 +103,7 @@ def _moves_lazy_flask_engine(run: Run, pieces: list[Code]) -> bool:
     return bool(re.search(r"""(?i)flask[-_]sqlalchemy(?:"\nversion)?[ ="^~]+2\.""", pins))
 
 
-def _by_django(run: Run) -> Iterator[Emptying]:
+def _by_django(run: SuiteRun) -> Iterator[Emptying]:
     """Yields the setting in which Django's `TEST` names the working database. Django drops that one, or else
     empties it between tests.
     """
@@ -117,12 +117,12 @@ def _by_django(run: Run) -> Iterator[Emptying]:
             yield Emptying(path, loss, database)
 
 
-def _may_empty_tables(run: Run, path: str) -> bool:
+def _may_empty_tables(run: SuiteRun, path: str) -> bool:
     """Tells whether a Python file empties tables, or calls a function with a name such as `reset_db`."""
     return bool(run.losses_in(path, "python") or re.search(_RESETTING, run.files.text(path)))
 
 
-def _pytest_settings(run: Run) -> str:
+def _pytest_settings(run: SuiteRun) -> str:
     """Returns the text of pytest's sections in the nearest settings file that has any, without comments."""
     named = run.arguments.values("-c", "--config-file")
     for folder in run.files.folders_up(run.folder):
@@ -145,7 +145,7 @@ def _files_named(globs: list[str]) -> str:
     return f"/(?:{'|'.join(names)})$"
 
 
-def _selected_by_pytest(run: Run, settings: str) -> dict[str, list[str]]:
+def _selected_by_pytest(run: SuiteRun, settings: str) -> dict[str, list[str]]:
     """Returns each test file, with the names of the tests or classes that are asked for in it, if any."""
     tests: dict[str, list[str]] = {}
     ignored = [joined(run.folder, path) for path in run.arguments.values("--ignore")]
@@ -158,7 +158,7 @@ def _selected_by_pytest(run: Run, settings: str) -> dict[str, list[str]]:
     return tests
 
 
-def _selected_by_unittest(run: Run) -> dict[str, list[str]]:
+def _selected_by_unittest(run: SuiteRun) -> dict[str, list[str]]:
     """Returns each test file that unittest would run, with the name of the test or class that is asked for in
     it, if any.
     """
@@ -175,7 +175,7 @@ def _selected_by_unittest(run: Run) -> dict[str, list[str]]:
     return tests
 
 
-def _plugins_of(modules: Modules, test: str) -> list[Code]:
+def _plugins_of(modules: PythonModules, test: str) -> list[LocatedNode]:
     """Returns the `conftest.py` modules that apply to a test file, the nearest first, and then the plugins
     that they list.
     """
@@ -188,7 +188,9 @@ def _plugins_of(modules: Modules, test: str) -> list[Code]:
     return plugins
 
 
-def _reached_from(modules: Modules, module: Code, names: list[str], known: set[ast.AST]) -> list[Code]:
+def _reached_from(
+    modules: PythonModules, module: LocatedNode, names: list[str], known: set[ast.AST]
+) -> list[LocatedNode]:
     """Returns the modules and definitions that run for one test file, without those that are `known`."""
     pending = [*reversed(modules.plugins), module]
     pieces = []
@@ -201,7 +203,7 @@ def _reached_from(modules: Modules, module: Code, names: list[str], known: set[a
             # The project's own functions count where a test calls them, and are not followed further.
             continue
         for member in members_of(code):
-            if isinstance(code.node, Function) or _runs_by_itself(modules.run, member, names, module):
+            if isinstance(code.node, FunctionNode) or _runs_by_itself(modules.run, member, names, module):
                 pending.append(member)
         pending += modules.bases(code)
         for node in own_nodes(code.node):
@@ -209,7 +211,7 @@ def _reached_from(modules: Modules, module: Code, names: list[str], known: set[a
     return pieces
 
 
-def _runs_by_itself(run: Run, member: Code, names: list[str], module: Code) -> bool:
+def _runs_by_itself(run: SuiteRun, member: LocatedNode, names: list[str], module: LocatedNode) -> bool:
     """Tells whether the test runner itself runs a function or a class: as set-up, as an automatic fixture or
     as a chosen test.
 
@@ -227,7 +229,7 @@ def _runs_by_itself(run: Run, member: Code, names: list[str], module: Code) -> b
     return "fixture" not in decorators and _is_chosen(run, member, path, names)
 
 
-def _is_chosen(run: Run, test: Code, path: list[str], names: list[str]) -> bool:
+def _is_chosen(run: SuiteRun, test: LocatedNode, path: list[str], names: list[str]) -> bool:
     """Tells whether a function is a test that the command selects, by `names` and by pytest's `-k` and `-m`.
 
     `path` has the names of its classes, and then its own.
@@ -256,7 +258,7 @@ def _matches(expression: str | None, text: str) -> bool:
     )
 
 
-def _used_by(modules: Modules, owner: Code, node: ast.AST) -> list[Code]:
+def _used_by(modules: PythonModules, owner: LocatedNode, node: ast.AST) -> list[LocatedNode]:
     """Returns the fixtures that a node within `owner` asks for, or the project's functions that it calls or
     registers.
     """
@@ -271,10 +273,10 @@ def _used_by(modules: Modules, owner: Code, node: ast.AST) -> list[Code]:
         [node.func, *node.args] if re.search(r"(?i)cleanup|finalizer|register", dotted(node)) else [node.func]
     )
     meanings = [each for function in called for each in modules.meanings(owner.inside(function))]
-    return [each for each in meanings if isinstance(each.node, Function)]
+    return [each for each in meanings if isinstance(each.node, FunctionNode)]
 
 
-def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, CodeLoss]]:
+def _losses_in(run: SuiteRun, pieces: list[LocatedNode]) -> Iterator[tuple[LocatedNode, CodeLoss]]:
     """Yields each loss in a line that runs in one of the `pieces`, with that piece, unless the piece only
     rolls its work back.
     """
@@ -287,12 +289,12 @@ def _losses_in(run: Run, pieces: list[Code]) -> Iterator[tuple[Code, CodeLoss]]:
             yield from ((code, loss) for loss in losses if loss.line in lines and not is_rolled_back)
 
 
-def _names_called(code: Code) -> set[str]:
+def _names_called(code: LocatedNode) -> set[str]:
     """Returns the last part of each name that a definition calls, such as `commit` for `session.commit()`."""
     return {dotted(node).rpartition(".")[2] for node in own_nodes(code.node) if isinstance(node, ast.Call)}
 
 
-def _lines_that_run(code: Code, *, is_test_code: bool) -> set[int]:
+def _lines_that_run(code: LocatedNode, *, is_test_code: bool) -> set[int]:
     """Returns the numbers of a definition's lines that are taken to run.
 
     In the project's own code, what lies under a condition is taken not to. In test code, that goes only for
@@ -305,7 +307,7 @@ def _lines_that_run(code: Code, *, is_test_code: bool) -> set[int]:
     return set(filter(None, lines))
 
 
-def _places_to_search(code: Code, line: int, pieces: list[Code]) -> list[list[Code]]:
+def _places_to_search(code: LocatedNode, line: int, pieces: list[LocatedNode]) -> list[list[LocatedNode]]:
     """Returns the places in which to look for the database of a loss at `line`, narrowest first.
 
     They are its statement, its definition, the definition that encloses that, and the callers among the
@@ -319,11 +321,11 @@ def _places_to_search(code: Code, line: int, pieces: list[Code]) -> list[list[Co
     for function in (code, *callers):
         patches = [node for node in own_nodes(function.node) if re.fullmatch(_PATCH, dotted(node))]
         statement += map(function.inside, patches)
-    owner = [Code(scope, code.path, code.scopes[:1]) for scope in code.scopes[1:2]]
-    return [statement, [code], owner, [each for each in callers if isinstance(each.node, Definition)]]
+    owner = [LocatedNode(scope, code.path, code.scopes[:1]) for scope in code.scopes[1:2]]
+    return [statement, [code], owner, [each for each in callers if isinstance(each.node, DefinitionNode)]]
 
 
-def _take_variables(modules: Modules, settings: str, pieces: list[Code]) -> None:
+def _take_variables(modules: PythonModules, settings: str, pieces: list[LocatedNode]) -> None:
     """Notes what pytest-env, pytest-dotenv and the tests' own code put in the environment."""
     run = modules.run
     table = settings.partition("pytest_env]")[2]
@@ -344,14 +346,14 @@ def _take_variables(modules: Modules, settings: str, pieces: list[Code]) -> None
             run.load_for_tests(name, overrides="override=True" in run.files.text(path))
 
 
-def take_own_variables(modules: Modules, script: Code) -> None:
+def take_own_variables(modules: PythonModules, script: LocatedNode) -> None:
     """Notes what a script puts in the environment, in any of its functions."""
     for code in (script, *members_of(script)):
         for node in own_nodes(code.node):
             _take_variable(modules, code.inside(node))
 
 
-def _take_variable(modules: Modules, code: Code) -> None:
+def _take_variable(modules: PythonModules, code: LocatedNode) -> None:
     """Records the variables of the environment that one node sets, and which modules had been imported by
     then.
     """
@@ -375,7 +377,7 @@ def _take_variable(modules: Modules, code: Code) -> None:
             earlier = modules.imported_before(code)
             modules.too_late[str(key.value)] = modules.too_late.get(str(key.value), earlier) & earlier
             try:
-                variables[str(key.value)] = Tracer(modules).text(code.at(value))
+                variables[str(key.value)] = DatabaseTracer(modules).text(code.at(value))
             except UnclearError:
                 variables[str(key.value)] = None
 

@@ -13,15 +13,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from guard.databases.suites.runs import Run
+    from guard.databases.suites.runs import SuiteRun
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+DefinitionNode = FunctionNode | ast.ClassDef
 _MAX_IMPORTED = 30
 _MAX_STEPS = 15_000
 
 
-class Code(NamedTuple):
+class LocatedNode(NamedTuple):
     """This is a node of a syntax tree, with its file and the definitions that it lies in, from the module
     inward.
     """
@@ -30,27 +30,27 @@ class Code(NamedTuple):
     path: str
     scopes: tuple[ast.AST, ...]
 
-    def at(self, node: ast.AST) -> Code:
+    def at(self, node: ast.AST) -> LocatedNode:
         """Returns another node that lies in the same file and the same definitions."""
-        return Code(node, self.path, self.scopes)
+        return LocatedNode(node, self.path, self.scopes)
 
-    def inside(self, node: ast.AST) -> Code:
+    def inside(self, node: ast.AST) -> LocatedNode:
         """Returns a node in the body of this definition."""
-        return Code(node, self.path, (*self.scopes, self.node))
+        return LocatedNode(node, self.path, (*self.scopes, self.node))
 
 
-class Modules:
+class PythonModules:
     """This resolves names, imports and fixtures across the Python modules of one run."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: SuiteRun) -> None:
         self.run = run
         # These are the modules whose fixtures any test may ask for, the nearest first.
-        self.plugins: list[Code] = []
-        self.read: dict[str, Code] = {}
+        self.plugins: list[LocatedNode] = []
+        self.read: dict[str, LocatedNode] = {}
         # For each variable that the tests set, these are the modules that have been imported by then.
         self.too_late: dict[str, set[str]] = {}
         self._steps = 0
-        self._members: dict[tuple[ast.AST, str], list[Code]] = {}
+        self._members: dict[tuple[ast.AST, str], list[LocatedNode]] = {}
         self._paths: dict[tuple[str, str, int], str] = {}
         self._bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
 
@@ -60,10 +60,10 @@ class Modules:
         if self._steps > _MAX_STEPS:
             raise LimitError("the tests take too much work to follow")
 
-    def module(self, path: str) -> Code:
+    def module(self, path: str) -> LocatedNode:
         """Returns the parsed module at a path. Each is parsed only once."""
         if path not in self.read:
-            self.read[path] = Code(self.run.files.tree(path), path, ())
+            self.read[path] = LocatedNode(self.run.files.tree(path), path, ())
         return self.read[path]
 
     def path_of(self, name: str, importer: str, level: int = 0) -> str:
@@ -85,7 +85,7 @@ class Modules:
         found = (self.run.files.first(start, f"{stem}/__init__.py", f"{stem}.py") for start in starts)
         return next(filter(None, found), "")
 
-    def imported_before(self, code: Code) -> set[str]:
+    def imported_before(self, code: LocatedNode) -> set[str]:
         """Returns the project's modules that the top of its file imports before a statement, at any depth."""
         paths = [code.path]
         for path in paths:
@@ -98,13 +98,13 @@ class Modules:
                     paths += sorted(found - {"", *paths})
         return set(paths[1:])
 
-    def meanings(self, code: Code) -> list[Code]:
+    def meanings(self, code: LocatedNode) -> list[LocatedNode]:
         """Returns what a name or an attribute was given: values, definitions and modules, the latest last."""
         self.spend()
         node = code.node
         if isinstance(node, ast.Attribute) and code.scopes:
             # `import shop.db` binds the whole dotted name.
-            imported = self.member(Code(code.scopes[0], code.path, ()), dotted(node))
+            imported = self.member(LocatedNode(code.scopes[0], code.path, ()), dotted(node))
             if imported and isinstance(imported[0].node, ast.Module):
                 return imported
             return [
@@ -113,26 +113,26 @@ class Modules:
         if not isinstance(node, ast.Name):
             return []
         for depth in reversed(range(len(code.scopes))):
-            found = self.member(Code(code.scopes[depth], code.path, code.scopes[:depth]), node.id)
+            found = self.member(LocatedNode(code.scopes[depth], code.path, code.scopes[:depth]), node.id)
             if found:
                 return found
         return []
 
-    def owners(self, code: Code, depth: int = 0) -> list[Code]:
+    def owners(self, code: LocatedNode, depth: int = 0) -> list[LocatedNode]:
         """Returns the modules and classes in which the attributes of a value are looked up."""
         node = code.node
         if isinstance(node, ast.Module | ast.ClassDef):
             return [code]
         if isinstance(node, ast.Name) and node.id in ("self", "cls"):
             classes = [place for place, scope in enumerate(code.scopes) if isinstance(scope, ast.ClassDef)]
-            return [Code(code.scopes[place], code.path, code.scopes[:place]) for place in classes[-1:]]
-        if isinstance(node, Function):
+            return [LocatedNode(code.scopes[place], code.path, code.scopes[:place]) for place in classes[-1:]]
+        if isinstance(node, FunctionNode):
             sources = results_of(code)
         else:
             sources = [code.at(node.func)] if isinstance(node, ast.Call) else self.meanings(code)
         return [owner for each in sources[-3:] if depth < 6 for owner in self.owners(each, depth + 1)]
 
-    def member(self, owner: Code, name: str) -> list[Code]:
+    def member(self, owner: LocatedNode, name: str) -> list[LocatedNode]:
         """Returns what a module, class or function binds to a name: values, definitions and modules. The
         result is cached.
         """
@@ -143,11 +143,11 @@ class Modules:
             self._members[key] = self._look_up(owner, name)
         return self._members[key]
 
-    def _look_up(self, owner: Code, name: str) -> list[Code]:
+    def _look_up(self, owner: LocatedNode, name: str) -> list[LocatedNode]:
         """Returns what `owner` binds to a name, with imports and fixtures followed. For a class, `self.NAME`
         and its bases count too.
         """
-        found: list[Code] = []
+        found: list[LocatedNode] = []
         bindings = self._bindings_of(owner.node)
         for node in bindings.get(name) or bindings.get("*", []):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -162,20 +162,22 @@ class Modules:
                 found += self.member(base, name)
         return found
 
-    def bases(self, owner: Code) -> list[Code]:
+    def bases(self, owner: LocatedNode) -> list[LocatedNode]:
         """Returns a class's direct base classes, as far as the project defines them."""
         named = [each for base in getattr(owner.node, "bases", ()) for each in self.meanings(owner.at(base))]
         return [each for each in named if isinstance(each.node, ast.ClassDef) and each.node is not owner.node]
 
-    def fixtures(self, asker: Code, name: str) -> list[Code]:
+    def fixtures(self, asker: LocatedNode, name: str) -> list[LocatedNode]:
         """Returns, in a list, the nearest pytest fixture that the parameter `name` of `asker` asks for. The
         list is empty if there is none.
         """
         if not self.run.is_test_code(asker.path):
             return []
-        around = [Code(scope, asker.path, asker.scopes[:depth]) for depth, scope in enumerate(asker.scopes)]
-        for owner in [*reversed(around), *self.plugins]:
-            members = [] if isinstance(owner.node, Function) else self.member(owner, name)
+        surroundings = [
+            LocatedNode(scope, asker.path, asker.scopes[:depth]) for depth, scope in enumerate(asker.scopes)
+        ]
+        for owner in [*reversed(surroundings), *self.plugins]:
+            members = [] if isinstance(owner.node, FunctionNode) else self.member(owner, name)
             found = [
                 each
                 for each in members
@@ -185,14 +187,16 @@ class Modules:
                 return found[-1:]
         return []
 
-    def _given_to_self(self, method: Code, name: str) -> list[Code]:
+    def _given_to_self(self, method: LocatedNode, name: str) -> list[LocatedNode]:
         """Returns the values that a method assigns to `self.NAME` or `cls.NAME`."""
         bindings = self._bindings_of(method.node)
         return [
             method.inside(node) for owner in ("self", "cls") for node in bindings.get(f"{owner}.{name}", ())
         ]
 
-    def _imported(self, statement: ast.Import | ast.ImportFrom, name: str, importer: str) -> list[Code]:
+    def _imported(
+        self, statement: ast.Import | ast.ImportFrom, name: str, importer: str
+    ) -> list[LocatedNode]:
         """Returns what an import statement in the file `importer` binds to `name`, as far as that is in the
         project.
         """
@@ -222,17 +226,17 @@ def own_nodes(scope: ast.AST) -> list[ast.AST]:
     while pending:
         node = pending.pop()
         nodes.append(node)
-        if not isinstance(node, Definition):
+        if not isinstance(node, DefinitionNode):
             pending += list(ast.iter_child_nodes(node))[::-1]
     return nodes
 
 
-def members_of(owner: Code) -> list[Code]:
+def members_of(owner: LocatedNode) -> list[LocatedNode]:
     """Returns the functions and classes that are defined directly in a module or a definition."""
-    return [owner.inside(node) for node in own_nodes(owner.node) if isinstance(node, Definition)]
+    return [owner.inside(node) for node in own_nodes(owner.node) if isinstance(node, DefinitionNode)]
 
 
-def results_of(function: Code) -> list[Code]:
+def results_of(function: LocatedNode) -> list[LocatedNode]:
     """Returns the expressions that a function returns or yields."""
     nodes = [node for node in own_nodes(function.node) if isinstance(node, ast.Return | ast.Yield)]
     return [function.inside(node.value) for node in nodes if node.value]
@@ -256,7 +260,7 @@ def _bound_by(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     """Yields each name that a node binds, with the node of its value. A setting that is given to an object
     counts under `NAME[]`.
     """
-    if isinstance(node, Definition):
+    if isinstance(node, DefinitionNode):
         yield node.name, node
     elif isinstance(node, ast.arg):
         yield node.arg, node

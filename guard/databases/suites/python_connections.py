@@ -11,14 +11,21 @@ import re
 
 from guard.databases.clients import at_url
 from guard.databases.found import OnServer, UnclearError, engine_named, on_server
-from guard.databases.suites.python_code import Code, Definition, Function, dotted, own_nodes, results_of
+from guard.databases.suites.python_code import (
+    DefinitionNode,
+    FunctionNode,
+    LocatedNode,
+    dotted,
+    own_nodes,
+    results_of,
+)
 from guard.databases.suites.runs import FOR_TESTS, URL
 from guard.databases.urls import address_of, fields_of_conninfo, from_fields
 from guard.databases.uses import MYSQL, POSTGRESQL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.databases.suites.python_code import Modules
+    from guard.databases.suites.python_code import PythonModules
 
 _STAND_INS = (
     r"(?:^|\.)(?:\w*Container|\w*Mock|patch|create_autospec|create_database|SqliteDatabase)\b|sqlite3?\."
@@ -29,12 +36,12 @@ _KEYWORDS = (("host",), ("port",), _NAME_KEYWORDS, ("user", "username"), ("passw
 _MAX_DEPTH = 20
 
 
-class Tracer:
+class DatabaseTracer:
     """A tracer follows Python code through the project's modules, and gathers the databases' addresses that
     it depends on.
     """
 
-    def __init__(self, modules: Modules) -> None:
+    def __init__(self, modules: PythonModules) -> None:
         self.modules = modules
         self.run = modules.run
         self._found: set[OnServer] = set()
@@ -42,7 +49,7 @@ class Tracer:
         # This is set once the code has been followed to its end, with no address and no stand-in on the way.
         self.has_no_address = False
 
-    def database_of(self, starts: list[list[Code]]) -> OnServer | None:
+    def database_of(self, starts: list[list[LocatedNode]]) -> OnServer | None:
         """Returns the database that some code uses, or None if there is none, several, or a stand-in such as
         a mock.
 
@@ -60,7 +67,7 @@ class Tracer:
         self.has_no_address = True
         return None
 
-    def text(self, code: Code, depth: int = 0) -> str | None:
+    def text(self, code: LocatedNode, depth: int = 0) -> str | None:
         """Returns the value of an expression as text, or None for a variable that is not set. One that is not
         known raises `UnclearError`.
         """
@@ -86,21 +93,21 @@ class Tracer:
             value = self.run.variable(node.attr.upper())
             if value is not None:
                 return value
-        sources = results_of(code) if isinstance(node, Function) else self.modules.meanings(code)
+        sources = results_of(code) if isinstance(node, FunctionNode) else self.modules.meanings(code)
         if len(sources) != 1:
             raise UnclearError
         return self.text(sources[0], depth + 1)
 
-    def _variable(self, reader: Code, name: str) -> str | None:
+    def _variable(self, reader: LocatedNode, name: str) -> str | None:
         """Returns the value of a variable of the environment as the code `reader` gets it.
 
         A module that reads it on import misses what the tests set only after importing it.
         """
-        is_read_on_import = not any(isinstance(scope, Function) for scope in reader.scopes)
+        is_read_on_import = not any(isinstance(scope, FunctionNode) for scope in reader.scopes)
         is_too_late = is_read_on_import and reader.path in self.modules.too_late.get(name, ())
         return self.run.variable(name, before_tests=is_too_late and name not in self.run.preset)
 
-    def _result(self, code: Code, call: ast.Call, depth: int) -> str | None:
+    def _result(self, code: LocatedNode, call: ast.Call, depth: int) -> str | None:
         """Returns the text that a call gives: a variable's value, a conversion, a replacement, or what the
         project's function returns.
         """
@@ -120,14 +127,14 @@ class Tracer:
             return whole.replace(old, new, 1 if arguments[2:] else -1)
         return self.text(code.at(call.func), depth)
 
-    def _is_pydantic(self, code: Code) -> bool:
+    def _is_pydantic(self, code: LocatedNode) -> bool:
         """Tells whether an expression is a settings class of pydantic's, or an instance of one."""
         owners = self.modules.owners(code)
         owners += [base for owner in owners for base in self.modules.bases(owner)]
         bases = [dotted(base) for owner in owners for base in getattr(owner.node, "bases", ())]
         return any(base.endswith("BaseSettings") for base in bases)
 
-    def _gather(self, code: Code) -> None:
+    def _gather(self, code: LocatedNode) -> None:
         """Collects the addresses in a node and in all that it refers to. A stand-in such as a mock raises
         `UnclearError`.
         """
@@ -140,7 +147,7 @@ class Tracer:
             raise UnclearError
         if isinstance(node, ast.expr) and self._takes_address(code):
             return
-        if isinstance(node, Definition):
+        if isinstance(node, DefinitionNode):
             for child in ast.iter_child_nodes(node):
                 self._gather(code.inside(child))
         elif isinstance(node, ast.arg) and len(code.scopes) > 1:
@@ -153,7 +160,7 @@ class Tracer:
             for child in ast.iter_child_nodes(node) if not meanings else ():
                 self._gather(code.at(child))
 
-    def _set_up(self, code: Code, meanings: list[Code]) -> list[Code]:
+    def _set_up(self, code: LocatedNode, meanings: list[LocatedNode]) -> list[LocatedNode]:
         """Returns the settings that an object is given, here and where it is made."""
         if not isinstance(code.node, ast.Name):
             return []
@@ -164,7 +171,7 @@ class Tracer:
         )
         return there if is_bound_on_import else there + self.modules.meanings(code.at(setting))
 
-    def _takes_address(self, code: Code) -> bool:
+    def _takes_address(self, code: LocatedNode) -> bool:
         """Notes the database if the expression is an address, and says whether its value is known."""
         node = code.node
         if isinstance(node, ast.Call) and (found := self._by_keywords(code, node)):
@@ -181,15 +188,15 @@ class Tracer:
         if text.startswith(("sqlite", ":memory:")):
             raise UnclearError
         if re.fullmatch(URL, text) and address_of(text):
-            database = at_url(self.run.around, text)
+            database = at_url(self.run.surroundings, text)
             self._found |= {database} if isinstance(database, OnServer) else set()
         elif re.match(r"\w+=", text):
             self._found.add(from_fields(POSTGRESQL, fields_of_conninfo(text)))
         self.run.is_redirected |= isinstance(node, ast.Constant) and self.run.is_test_code(code.path)
         return True
 
-    def _may_be_other_address(self, code: Code) -> bool:
-        """Tells whether an expression of unknown value makes an address of its own, perhaps out of another."""
+    def _may_be_other_address(self, code: LocatedNode) -> bool:
+        """Tells whether an expression of unknown value builds a database's address, perhaps from another."""
         node = code.node
         name = dotted(node)
         if isinstance(node, ast.Call | ast.Subscript) and re.search(r"environ|getenv", name):
@@ -205,7 +212,7 @@ class Tracer:
             is_address or re.search(r"(?:sqlite|postgres|mysql)[\w+]*://\S*\{|sqlite:|database=", spelled)
         )
 
-    def _by_keywords(self, code: Code, call: ast.Call) -> OnServer | None:
+    def _by_keywords(self, code: LocatedNode, call: ast.Call) -> OnServer | None:
         """Returns the database of a call such as `connect(host=..., dbname=...)`, or of one that builds a URL
         from such parts, or else None.
         """
@@ -229,7 +236,7 @@ class Tracer:
         return on_server(engine, *values)
 
 
-def _binds_flask_app(app: Code) -> bool:
+def _binds_flask_app(app: LocatedNode) -> bool:
     """Tells whether a value is a Flask application that its module gives to Flask-SQLAlchemy on import.
 
     Flask-SQLAlchemy 3 makes its engines when it is given the application, so a later setting is ignored.

@@ -8,7 +8,7 @@ import re
 from guard.databases.code_losses import CodeLoss
 from guard.databases.source_files import line_at
 from guard.databases.suites.plain_connections import connection_in
-from guard.databases.suites.runs import Emptying, Run
+from guard.databases.suites.runs import Emptying, SuiteRun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _CLEANERS = {
 }
 
 
-def emptyings(run: Run) -> Iterator[Emptying]:
+def emptyings(run: SuiteRun) -> Iterator[Emptying]:
     """Yields the first place at which the Ruby tests of a run empty tables, if their database is known."""
     is_rspec = "rspec" in run.call.name or run.call.name.endswith("spec")
     home = "spec" if is_rspec else "test"
@@ -56,17 +56,17 @@ def emptyings(run: Run) -> Iterator[Emptying]:
         return
 
 
-def _environment(run: Run, code: str, *, is_rspec: bool) -> str:
+def _environment(run: SuiteRun, code: str, *, is_rspec: bool) -> str:
     """Returns the Rails environment in which the tests run. RSpec's helper, in `code`, mostly sets it only
     where it is not set.
     """
     if not is_rspec:
         return run.arguments.value("-e", "--environment") or "test"
     is_forced = re.search(r"""ENV\[['"]RAILS_ENV['"]\]\s*=\s*['"]test""", code)
-    return "test" if is_forced else run.around.get("RAILS_ENV") or "test"
+    return "test" if is_forced else run.surroundings.get("RAILS_ENV") or "test"
 
 
-def _with_helpers(run: Run, tests: list[str], home: str) -> list[str]:
+def _with_helpers(run: SuiteRun, tests: list[str], home: str) -> list[str]:
     """Returns the Ruby test files, followed by the test code that `.rspec` and they require. `home` is the
     tests' folder.
     """

@@ -14,7 +14,7 @@ from guard.analysis.values import as_typed
 from guard.assignments import variables_in
 from guard.databases.code_losses import CodeLoss, losses_in_code, may_lose
 from guard.databases.connections import Connection, note_loss_if_unsaved
-from guard.databases.found import DOUBTS, Found, OnServer, UnclearError
+from guard.databases.found import DOUBTS, FoundDatabase, OnServer, UnclearError
 from guard.databases.source_files import SourceFiles, joined
 from guard.databases.surroundings import surroundings_of
 from guard.databases.urls import address_of
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from guard.analysis.disk import Disk
     from guard.databases.connections import Finder
-    from guard.databases.services import Service
+    from guard.databases.services import ComposeService
     from guard.databases.uses import Address
     from guard.programs.options import Arguments
 
@@ -49,7 +49,7 @@ class Emptying(NamedTuple):
     database: OnServer
 
 
-class Run:
+class SuiteRun:
     """This holds what is known of one run of a test runner or a script: its files, its variables and the
     project's databases.
 
@@ -64,7 +64,7 @@ class Run:
         self.settings = settings
         self.files = SourceFiles(call, disk)
         self.folder = disk.real(call.cwd)
-        self.around = surroundings_of(call)
+        self.surroundings = surroundings_of(call)
         # These files are run as tests, whatever their names.
         self.tests: set[str] = set()
         # None stands for a value that cannot be told.
@@ -88,7 +88,7 @@ class Run:
         if (machine := call.analysis.machine) and machine.service:
             self._note_service(machine.service)
 
-    def _note_service(self, service: Service) -> None:
+    def _note_service(self, service: ComposeService) -> None:
         """Records whether the run's Compose service is there for tests, and the working databases that the
         Compose files name.
         """
@@ -164,7 +164,7 @@ class Run:
 
         It records whether that value was chosen for tests. One that is not known raises `UnclearError`.
         """
-        started_with = self.around.get(name)
+        started_with = self.surroundings.get(name)
         is_set_by_tests = name in self.assigned or (started_with is None and name in self.defaults)
         usual = self.call.analysis.site.environment.get(name) or self._in_env_files(name)
         is_set_by_tests = is_set_by_tests and not before_tests
@@ -234,7 +234,7 @@ def judge(
     for tests.
     """
     try:
-        run = Run(call, disk, arguments, settings)
+        run = SuiteRun(call, disk, arguments, settings)
         emptyings: Iterator[Emptying] = function_in("guard.databases.suites", f"{language}.emptyings")(run)
         for path, loss, database in emptyings:
             if database.address.name and not run.is_made_for_tests(database.address):
@@ -245,7 +245,7 @@ def judge(
         return
 
 
-def _named_by(call: ProgramCall, find: Finder) -> list[Found]:
+def _named_by(call: ProgramCall, find: Finder) -> list[FoundDatabase]:
     """Returns the databases by the addresses that the tests use, which in a container are the container's."""
     with suppress(*DOUBTS):
         return find(surroundings_of(call))

@@ -6,13 +6,13 @@ import re
 
 from grammar.errors import LimitError
 from guard.databases.code import may_write
-from guard.databases.found import Found, OnServer, UnclearError
+from guard.databases.found import FoundDatabase, OnServer, UnclearError
 from guard.databases.frameworks import finder_for
 from guard.databases.source_files import joined
 from guard.databases.suites import django_connection, javascript, python
-from guard.databases.suites.python_code import Modules
-from guard.databases.suites.python_connections import Tracer
-from guard.databases.suites.runs import Run
+from guard.databases.suites.python_code import PythonModules
+from guard.databases.suites.python_connections import DatabaseTracer
+from guard.databases.suites.runs import SuiteRun
 from guard.programs.options import Arguments
 
 TYPE_CHECKING = False
@@ -30,13 +30,13 @@ _CLOSING = r"\b(?:db|knex|pool|conn\w*|\w*[dD]ataSource)\.destroy\(\)"
 _OTHER_ENV_FILE = r"""['"`/]\.env\.|dotenv-flow|\bloadEnv|\bchdir\b"""
 
 
-def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: str) -> list[Found]:
+def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: str) -> list[FoundDatabase]:
     """Returns the database of a script, whose path is `name`, if it or a module that it imports is seen to
     write.
 
     It returns none for code that only reads, and raises `UnclearError` if the database is not sure.
     """
-    run = Run(call, disk, Arguments(), {})
+    run = SuiteRun(call, disk, Arguments(), {})
     path = joined(run.folder, name)
     run.files.provide(path, text)
     try:
@@ -45,23 +45,23 @@ def written_by(call: ProgramCall, disk: Disk, language: str, name: str, text: st
         raise UnclearError from error
 
 
-def _by_python(run: Run, path: str) -> list[Found]:
+def _by_python(run: SuiteRun, path: str) -> list[FoundDatabase]:
     """Returns the database that a Python script writes to, through Django or its own modules, or none if it
     does not write.
     """
-    modules = Modules(run)
+    modules = PythonModules(run)
     script = modules.module(path)
     statements = [script.inside(node) for node in getattr(script.node, "body", ())]
     if not statements or not _any_writes(run, [path, *modules.imported_before(statements[-1])]):
         return []
     python.take_own_variables(modules, script)
     if django_connection.is_set_up_in(run.files.text(path)):
-        run.around.forced.update(django_connection.variables_of(run))
-        return finder_for("django")(run.around)
-    return _if_sure(run, Tracer(modules).database_of([statements]), list(modules.read))
+        run.surroundings.forced.update(django_connection.variables_of(run))
+        return finder_for("django")(run.surroundings)
+    return _if_sure(run, DatabaseTracer(modules).database_of([statements]), list(modules.read))
 
 
-def _by_javascript(run: Run, path: str) -> list[Found]:
+def _by_javascript(run: SuiteRun, path: str) -> list[FoundDatabase]:
     """Returns the database that a JavaScript file writes to through its imports, or none if it does not
     write.
     """
@@ -71,13 +71,13 @@ def _by_javascript(run: Run, path: str) -> list[Found]:
     return _if_sure(run, database, list(run.imports))
 
 
-def _any_writes(run: Run, paths: list[str]) -> bool:
+def _any_writes(run: SuiteRun, paths: list[str]) -> bool:
     """Tells whether one of the files has an ORM's call or an SQL statement that writes."""
     texts = (re.sub(_CLOSING, "", run.files.text(path)) for path in paths)
     return any(may_write(text) or re.search(_WRITES, text) for text in texts)
 
 
-def _if_sure(run: Run, database: OnServer | None, paths: list[str]) -> list[Found]:
+def _if_sure(run: SuiteRun, database: OnServer | None, paths: list[str]) -> list[FoundDatabase]:
     """Returns the database that was traced for a script, or raises `UnclearError` if the script may get
     another.
 

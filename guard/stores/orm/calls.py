@@ -8,7 +8,7 @@ from guard.stores.orm.filters import argument, picks_all, setting, spelled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard.stores.orm.chains import Chain, Link
+    from guard.stores.orm.chains import CallChain, Link
 
 # Names in this package are those of `Link.plain`.
 # A query starts at one of these, or at a model.
@@ -47,7 +47,7 @@ class OrmCall:
     A language's subclass says which calls are on rows, and whether their arguments pick some.
     """
 
-    def __init__(self, chain: Chain, place: int) -> None:
+    def __init__(self, chain: CallChain, place: int) -> None:
         self.chain = chain
         self.verb = _SYNONYMS.get(chain.links[place].plain, chain.links[place].plain)
         self.arguments = chain.links[place].arguments or []

@@ -45,7 +45,7 @@ class Link:
         self.token = token
 
 
-class Chain:
+class CallChain:
     """A chain is a run of links, such as `Order.objects.all().delete()`.
 
     The first `inherited` links come from a variable. `caller` names the call that it is an argument of.
@@ -81,7 +81,7 @@ class _PlainScanner(InlineScanner):
             self.quoted(token, STRING, quote, escapes=True, code=previous.is_word("f") and not token.spaced)
 
 
-def chains_in(analysis: Analysis, language: str, code: str) -> list[Chain]:
+def chains_in(analysis: Analysis, language: str, code: str) -> list[CallChain]:
     """Returns every chain of calls in the code. One in the arguments of another comes before that other."""
     is_plain = language in ("python", "elixir")
     scanner = _PlainScanner if is_plain else import_module(f"guard.inline.{language}").CodeScanner
@@ -99,7 +99,7 @@ class _ChainReader:
         self.code = code
         # The variables that hold Knex, which is called with a table's name.
         self.builders: set[str] = set()
-        self.chains: list[Chain] = []
+        self.chains: list[CallChain] = []
         self.variables: dict[str, list[Link]] = {}
 
     def read(self, tokens: list[CodeToken], caller: str) -> None:
@@ -170,7 +170,7 @@ class _ChainReader:
 
     def _chain_at(
         self, tokens: list[CodeToken], index: int, caller: str, *, is_read: bool
-    ) -> tuple[Chain, int]:
+    ) -> tuple[CallChain, int]:
         """Returns the chain that starts at `index`, and the index after it. With `is_read`, the chains in its
         arguments are collected too.
         """
@@ -195,7 +195,7 @@ class _ChainReader:
             index = self._add_link(tokens, index, links, is_read=is_read)
         while length := self._joint_length(tokens, index):
             index = self._add_link(tokens, index + length, links, is_read=is_read)
-        return Chain(links, inherited, caller, self.code), index
+        return CallChain(links, inherited, caller, self.code), index
 
     def _joint_length(self, tokens: list[CodeToken], index: int) -> int:
         """Returns how many tokens lead to the next link, or 0 if the chain ends here."""

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from guard.inline.process import InlineProcess
     from guard.stores.orm.calls import OrmCall
-    from guard.stores.session import Session
+    from guard.stores.session import ClientSession
 
 _DELETING = """delete adelete rawdelete del destroy forcedelete deleteall destroyall deleteby destroyby
     deletemany deleteone deletefrom bulkdelete"""
@@ -56,7 +56,7 @@ _TAKING_SQL = frozenset(
 _STATEMENT = r"(?i)\s*(?:delete\s+from|truncate|drop|update|alter)\s"
 
 
-def find_losses(process: InlineProcess, language: str, session: Session) -> None:
+def find_losses(process: InlineProcess, language: str, session: ClientSession) -> None:
     """Records on the session what each ORM's call in the process's code destroys."""
     for chain in chains_in(process.call.analysis, language, process.source.text):
         for place in range(chain.inherited, len(chain.links)):
@@ -67,7 +67,7 @@ def find_losses(process: InlineProcess, language: str, session: Session) -> None
                 _judge(SHAPES[language](chain, place), session, is_console=process.session is not None)
 
 
-def _judge(call: OrmCall, session: Session, *, is_console: bool) -> None:
+def _judge(call: OrmCall, session: ClientSession, *, is_console: bool) -> None:
     """Records what one ORM's call does: it may run a framework's command, send SQL, or lose data by
     itself.
     """

@@ -133,9 +133,9 @@ def finish(session: Session, call: ToolCall) -> Answer:
 def _save_databases(ended: OpenCall, call: ToolCall | None, *, is_exact: bool, began: int = 0) -> None:
     if ended.task.follows_databases:
         from tracker.checkpoints.capture.database_calls import save_again
-        from tracker.checkpoints.capture.database_timeline import End
+        from tracker.checkpoints.capture.database_timeline import ReportedEnd
 
-        save_again([ended.task], End(ended.key, is_exact, began), call)
+        save_again([ended.task], ReportedEnd(ended.key, is_exact, began), call)
 
 
 def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -> Answer:

@@ -11,7 +11,13 @@ from guard.databases.uses import Address, DatabaseUse
 from tracker.base.events import Session, ToolCall
 from tracker.base.lock_files import Busy
 from tracker.checkpoints.capture.database_saves import Attempt, DatabaseSaver
-from tracker.checkpoints.capture.database_timeline import End, Vigil, begin, hand_out, lasting_vigils
+from tracker.checkpoints.capture.database_timeline import (
+    FollowedDatabase,
+    ReportedEnd,
+    begin,
+    hand_out,
+    still_followed_by,
+)
 from tracker.checkpoints.capture.task_files import storable
 from tracker.checkpoints.capture.tasks import OpenCall, Task
 from tracker.checkpoints.store import copies
@@ -71,14 +77,16 @@ class CallDatabases:
         """
         written = {use.address for use in self._uses}
         goes_on = call.watch.background or call.watch.detaches
-        vigils: dict[tuple[str, ...], Vigil] = {}
+        all_followed: dict[tuple[str, ...], FollowedDatabase] = {}
         for address, (version, *_) in self.attempts.items():
             if version:
                 now = time.time_ns()
-                vigil = Vigil(call.task, call.name, call.key, address, version, now, address in written)
-                vigils.setdefault(vigil.identity, vigil._replace(goes_on=goes_on))
-        for vigil in vigils.values():
-            begin(vigil, self._began)
+                followed = FollowedDatabase(
+                    call.task, call.name, call.key, address, version, now, address in written
+                )
+                all_followed.setdefault(followed.identity, followed._replace(goes_on=goes_on))
+        for followed in all_followed.values():
+            begin(followed, self._began)
 
     def fail(self, fault: str) -> None:
         """Notes that the call could not be recorded, so that nobody would find its dumps."""
@@ -113,25 +121,27 @@ class CallDatabases:
         ]
 
 
-def save_again(tasks: Iterable[Task], end: End | None = None, call: ToolCall | None = None) -> None:
+def save_again(tasks: Iterable[Task], end: ReportedEnd | None = None, call: ToolCall | None = None) -> None:
     """Saves again each database that the tasks follow, and records what has changed. With an `end`, only
     those of that call are saved.
 
     `call` is the tool call that has ended, whose command may have a password. The caller holds no lock of the
     project.
     """
-    vigils = [vigil for vigil in lasting_vigils(tasks) if end is None or vigil.call == end.call]
-    if not vigils:
+    all_followed = [
+        followed for followed in still_followed_by(tasks) if end is None or followed.call == end.call
+    ]
+    if not all_followed:
         return
-    task = vigils[0].task
+    task = all_followed[0].task
     saver = DatabaseSaver(task.project)
     logins = _logins_in(call, task.session) if call else []
-    for identity, vigil in {vigil.identity: vigil for vigil in vigils}.items():
+    for identity, followed in {followed.identity: followed for followed in all_followed}.items():
         # The record stays as it is, and the next event tries again.
         with suppress(Busy, OSError), copies.in_use():
-            passwords = _passwords_in(logins, vigil.address)
-            version = saver.save(vigil.address, passwords, is_before_call=False).version
-            if version and identity_of(vigil.address, version) != identity:
+            passwords = _passwords_in(logins, followed.address)
+            version = saver.save(followed.address, passwords, is_before_call=False).version
+            if version and identity_of(followed.address, version) != identity:
                 version = None  # Another server listens there now.
             hand_out(identity, version, end)
 

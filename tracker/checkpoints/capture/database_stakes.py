@@ -13,7 +13,9 @@ from tracker.checkpoints.capture.database_saves import Attempt
 def with_databases(
     stakes: list[Stake], reports: list[Report], attempts: Mapping[Address, Attempt]
 ) -> list[Stake]:
-    """Returns the stakes, with those of the findings that are tied to databases filled in."""
+    """Returns the gate's assessments of the findings, with those of `data-loss` filled in from the `attempts`
+    to save each database.
+    """
     assessed = {id(stake.finding): stake for stake in stakes}
     for report in reports:
         for finding in report.findings:
@@ -23,9 +25,12 @@ def with_databases(
 
 
 def _assessed(finding: Finding, report: Report, attempts: Mapping[Address, Attempt]) -> Stake | None:
+    """Tells whether an undo could take back a finding's loss in databases, or why not. It returns None if
+    there is nothing to add to the finding.
+    """
     uses = uses_behind(finding, report)
     if not uses:
-        return _untied(finding, report, attempts)
+        return _explain_unconfined_loss(finding, report, attempts)
     gaps = [gap for use in uses if (gap := _gap_in(use, attempts[use.address]))]
     if not gaps and all(use.asks_only_if_unsaved for use in uses):
         return Stake(finding, [], is_moot=True)
@@ -38,7 +43,9 @@ def _assessed(finding: Finding, report: Report, attempts: Mapping[Address, Attem
     return Stake(finding, [], is_saved=True, is_spared=True)
 
 
-def _untied(finding: Finding, report: Report, attempts: Mapping[Address, Attempt]) -> Stake | None:
+def _explain_unconfined_loss(
+    finding: Finding, report: Report, attempts: Mapping[Address, Attempt]
+) -> Stake | None:
     """Explains a `data-loss` question that is asked although the program's database is saved."""
     if finding.rule != "data-loss" or finding.verdict != "ask":
         return None

@@ -36,7 +36,7 @@ _LOCK_SECONDS = 5
 _DAMAGE = KeyError, TypeError, ValueError, AttributeError
 
 
-class Piece(NamedTuple):
+class DatabaseDifference(NamedTuple):
     """This is one difference between two saves of a database, given to a `call`. It was `seen` at that time,
     in nanoseconds.
     """
@@ -46,7 +46,7 @@ class Piece(NamedTuple):
     change: DatabaseChange
 
 
-class End(NamedTuple):
+class ReportedEnd(NamedTuple):
     """This is the end of the call with this key, which its host has reported just now."""
 
     call: str
@@ -56,7 +56,7 @@ class End(NamedTuple):
     began: int = 0
 
 
-class Vigil(NamedTuple):
+class FollowedDatabase(NamedTuple):
     """This follows one database for one call of a task: it has the `last` version that was saved, and the
     differences so far.
     """
@@ -71,7 +71,7 @@ class Vigil(NamedTuple):
     seen: int
     # Whether the call is seen to write to the database. Otherwise only the settings name it.
     is_foreseen: bool
-    pieces: tuple[Piece, ...] = ()
+    pieces: tuple[DatabaseDifference, ...] = ()
     is_over: bool = False
     # Whether `last` is out of date, for all we know: no save has followed it, or the latest has failed.
     is_behind: bool = True
@@ -123,7 +123,7 @@ class Vigil(NamedTuple):
         self.task.keep(self.name, record)
 
     @classmethod
-    def from_record(cls, task: Task, record: dict[str, Any]) -> Vigil:
+    def from_record(cls, task: Task, record: dict[str, Any]) -> FollowedDatabase:
         call = record["call"]
         return cls(
             task,
@@ -133,7 +133,10 @@ class Vigil(NamedTuple):
             version_from_record(record["last"]),
             record["seen"],
             record["is_foreseen"],
-            tuple(Piece(seen, call, DatabaseChange.from_record(each)) for seen, each in record["pieces"]),
+            tuple(
+                DatabaseDifference(seen, call, DatabaseChange.from_record(each))
+                for seen, each in record["pieces"]
+            ),
             record["is_over"],
             record["is_behind"],
             record.get("goes_on", False),
@@ -141,43 +144,43 @@ class Vigil(NamedTuple):
         )
 
 
-def vigils_of(task: Task) -> Iterator[Vigil]:
+def followed_by(task: Task) -> Iterator[FollowedDatabase]:
     """Yields each database that a task follows or has followed, once for each call. A damaged record is
     skipped.
     """
     for _, record in task.notes(DATABASE_NOTE):
         with suppress(*_DAMAGE):
-            yield Vigil.from_record(task, record)
+            yield FollowedDatabase.from_record(task, record)
 
 
-def lasting_vigils(tasks: Iterable[Task]) -> list[Vigil]:
+def still_followed_by(tasks: Iterable[Task]) -> list[FollowedDatabase]:
     """Returns the databases that those tasks still follow, once for each call."""
-    return [vigil for task in tasks for vigil in vigils_of(task) if not vigil.is_over]
+    return [followed for task in tasks for followed in followed_by(task) if not followed.is_over]
 
 
-def pieces_of(task: Task, outcomes: Mapping[str, str]) -> list[Piece]:
+def pieces_of(task: Task, outcomes: Mapping[str, str]) -> list[DatabaseDifference]:
     """Returns the differences in databases that a task's calls were given, oldest first, each with its
     author.
 
     `outcomes` has how each of its calls stands, by its key. A refused call has none.
     """
-    pieces: list[Piece] = []
-    for vigil in vigils_of(task):
-        outcome = outcomes.get(vigil.call, events.REFUSED)
+    pieces: list[DatabaseDifference] = []
+    for followed in followed_by(task):
+        outcome = outcomes.get(followed.call, events.REFUSED)
         if outcome == events.REFUSED:
             continue
-        found = list(vigil.pieces)
-        if vigil.is_behind:
+        found = list(followed.pieces)
+        if followed.is_behind:
             # The version from before the call can still be put back.
-            change = DatabaseChange(vigil.address, vigil.last, None, has_rival=vigil.has_rival)
-            found.append(Piece(vigil.seen + 1, vigil.call, change))
+            change = DatabaseChange(followed.address, followed.last, None, has_rival=followed.has_rival)
+            found.append(DatabaseDifference(followed.seen + 1, followed.call, change))
         for piece in found:
-            author = _author_of(piece.change, vigil, outcome)
+            author = _author_of(piece.change, followed, outcome)
             pieces.append(piece._replace(change=piece.change._replace(author=author)))
     return sorted(pieces, key=lambda piece: piece.seen)
 
 
-def _author_of(change: DatabaseChange, vigil: Vigil, outcome: str) -> str:
+def _author_of(change: DatabaseChange, followed: FollowedDatabase, outcome: str) -> str:
     """Returns whose work a change is, by the `outcome` of the call that was open and by whether another
     session's was too.
 
@@ -186,33 +189,35 @@ def _author_of(change: DatabaseChange, vigil: Vigil, outcome: str) -> str:
     if change.author == authors.SOMEONE_ELSE:
         return change.author
     if outcome == UNREPORTED:
-        return authors.SOMEONE_ELSE if vigil.awaits_yes else authors.UNKNOWN_AUTHOR
+        return authors.SOMEONE_ELSE if followed.awaits_yes else authors.UNKNOWN_AUTHOR
     if change.has_rival:
         return authors.UNKNOWN_AUTHOR
     if change.after is not None and not change.is_open_ended:
         return authors.AGENT
     if outcome == RETURNED:
         return authors.UNKNOWN_AUTHOR
-    was_waited_for = outcome == events.ENDED and not vigil.goes_on
-    return authors.AGENT if vigil.is_foreseen or was_waited_for else authors.UNKNOWN_AUTHOR
+    was_waited_for = outcome == events.ENDED and not followed.goes_on
+    return authors.AGENT if followed.is_foreseen or was_waited_for else authors.UNKNOWN_AUTHOR
 
 
-def begin(vigil: Vigil, saving_began: int) -> None:
+def begin(followed: FollowedDatabase, saving_began: int) -> None:
     """Stores a newly followed database. It notes a rival if another session has changed the database since
     `saving_began`, in nanoseconds.
     """
-    session = session_key_in(vigil.task.key)
+    session = session_key_in(followed.task.key)
     others = (
-        each for task in open_tasks() if session_key_in(task.key) != session for each in vigils_of(task)
+        each for task in open_tasks() if session_key_in(task.key) != session for each in followed_by(task)
     )
     has_rival = any(
-        other.identity == vigil.identity and other.seen > saving_began and not is_same(other.last, vigil.last)
+        other.identity == followed.identity
+        and other.seen > saving_began
+        and not is_same(other.last, followed.last)
         for other in others
     )
-    vigil._replace(has_rival=has_rival).keep()
+    followed._replace(has_rival=has_rival).keep()
 
 
-def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None = None) -> None:
+def hand_out(identity: tuple[str, ...], version: Version | None, end: ReportedEnd | None = None) -> None:
     """Gives a version that has just been saved to each call that follows the database. With no version, the
     save has failed.
 
@@ -222,104 +227,120 @@ def hand_out(identity: tuple[str, ...], version: Version | None, end: End | None
     with locked(state_folder("checkpoints", "tasks"), _LOCK_SECONDS):
         if end:
             _mark_late_rivals(identity, end)
-        vigils = [vigil for vigil in lasting_vigils(open_tasks()) if vigil.identity == identity]
-        calls = {vigil.call: vigil.open_call() for vigil in vigils}
-        owners = _owners_among(vigils, calls, end)
-        running = {session_key_in(vigil.task.key) for vigil in vigils if _may_have_run(vigil)}
-        for vigil in vigils:
-            call = calls[vigil.call]
-            if running - {session_key_in(vigil.task.key)}:
-                vigil = vigil._replace(has_rival=True)
+        all_followed = [
+            followed for followed in still_followed_by(open_tasks()) if followed.identity == identity
+        ]
+        calls = {followed.call: followed.open_call() for followed in all_followed}
+        owners = _owners_among(all_followed, calls, end)
+        running = {session_key_in(followed.task.key) for followed in all_followed if _may_have_run(followed)}
+        for followed in all_followed:
+            call = calls[followed.call]
+            if running - {session_key_in(followed.task.key)}:
+                followed = followed._replace(has_rival=True)
             if version is None:
-                vigil = vigil._replace(is_behind=True)
+                followed = followed._replace(is_behind=True)
             else:
-                if vigil.call in owners:
-                    vigil = _with_piece(vigil, version)
-                if end == End(vigil.call, is_exact=True):
-                    vigil = _waited_for(vigil)
-                vigil = vigil._replace(last=version, seen=time.time_ns(), is_behind=False, has_rival=False)
+                if followed.call in owners:
+                    followed = _with_piece(followed, version)
+                if end == ReportedEnd(followed.call, is_exact=True):
+                    followed = _waited_for(followed)
+                followed = followed._replace(
+                    last=version, seen=time.time_ns(), is_behind=False, has_rival=False
+                )
             # A save that fails is tried again until the task is over, since the server may be restarting.
-            is_over = call is None and (version is not None or vigil.task.is_over)
-            if Task.find(vigil.task.key):
-                vigil._replace(is_over=is_over).keep()
+            is_over = call is None and (version is not None or followed.task.is_over)
+            if Task.find(followed.task.key):
+                followed._replace(is_over=is_over).keep()
 
 
-def _mark_late_rivals(identity: tuple[str, ...], end: End) -> None:
+def _mark_late_rivals(identity: tuple[str, ...], end: ReportedEnd) -> None:
     """Puts in doubt what other sessions' calls were given while the call that has just ended was running.
 
     A call that the guard asked about counts as no rival until its end shows that the user said yes.
     """
-    vigils = [vigil for task in open_tasks() for vigil in vigils_of(task) if vigil.identity == identity]
-    ended = next((vigil for vigil in vigils if vigil.call == end.call and _may_have_run(vigil)), None)
+    all_followed = [
+        followed for task in open_tasks() for followed in followed_by(task) if followed.identity == identity
+    ]
+    ended = next(
+        (followed for followed in all_followed if followed.call == end.call and _may_have_run(followed)), None
+    )
     if ended is None:
         return
     shared = {piece.change.after for piece in ended.pieces if piece.seen >= end.began}
-    for vigil in vigils:
-        if session_key_in(vigil.task.key) == session_key_in(ended.task.key):
+    for followed in all_followed:
+        if session_key_in(followed.task.key) == session_key_in(ended.task.key):
             continue
         pieces = tuple(
             piece._replace(change=piece.change._replace(has_rival=True))
             if piece.change.after in shared
             else piece
-            for piece in vigil.pieces
+            for piece in followed.pieces
         )
-        if pieces != vigil.pieces:
-            vigil._replace(pieces=pieces).keep()
+        if pieces != followed.pieces:
+            followed._replace(pieces=pieces).keep()
 
 
-def _may_have_run(vigil: Vigil) -> bool:
+def _may_have_run(followed: FollowedDatabase) -> bool:
     """Tells whether a database's call may have written: it neither waits for a yes, nor has been given up for
     want of an end.
     """
-    return not (vigil.awaits_yes or vigil.is_given_up())
+    return not (followed.awaits_yes or followed.is_given_up())
 
 
-def _owners_among(vigils: list[Vigil], calls: Mapping[str, OpenCall | None], end: End | None) -> set[str]:
+def _owners_among(
+    all_followed: list[FollowedDatabase], calls: Mapping[str, OpenCall | None], end: ReportedEnd | None
+) -> set[str]:
     """Returns the key of one call of each session: the one that best explains a change of the database."""
 
-    def strength(vigil: Vigil) -> tuple[bool, bool, bool, bool, str]:
-        call = calls[vigil.call]
-        is_ending = end is not None and end.call == vigil.call
+    def strength(followed: FollowedDatabase) -> tuple[bool, bool, bool, bool, str]:
+        call = calls[followed.call]
+        is_ending = end is not None and end.call == followed.call
         is_in_background = call is not None and call.is_background
-        started = vigil.call.rpartition("-")[2]
-        return is_ending, _may_have_run(vigil), not is_in_background, vigil.is_foreseen, started
+        started = followed.call.rpartition("-")[2]
+        return is_ending, _may_have_run(followed), not is_in_background, followed.is_foreseen, started
 
-    best = {session_key_in(vigil.task.key): vigil.call for vigil in sorted(vigils, key=strength)}
+    best = {
+        session_key_in(followed.task.key): followed.call for followed in sorted(all_followed, key=strength)
+    }
     return set(best.values())
 
 
-def _with_piece(vigil: Vigil, version: Version) -> Vigil:
+def _with_piece(followed: FollowedDatabase, version: Version) -> FollowedDatabase:
     """Returns the followed database with the difference up to `version` added, if there is one that no undo
     has made.
 
     The difference is open-ended until its call has come to an exact end.
     """
-    before = vigil.last if is_same(vigil.last, version) else _restored_since(vigil) or vigil.last
+    before = followed.last if is_same(followed.last, version) else _restored_since(followed) or followed.last
     if is_same(before, version):
-        return vigil
-    change = DatabaseChange(vigil.address, before, version, has_rival=vigil.has_rival, is_open_ended=True)
-    if vigil.is_given_up():
-        if vigil.pieces:
-            return vigil
+        return followed
+    change = DatabaseChange(
+        followed.address, before, version, has_rival=followed.has_rival, is_open_ended=True
+    )
+    if followed.is_given_up():
+        if followed.pieces:
+            return followed
         # This is no longer the call's, but without it the version from before the call would be lost.
         change = change._replace(author=authors.SOMEONE_ELSE)
-    return vigil._replace(pieces=(*vigil.pieces, Piece(time.time_ns(), vigil.call, change)))
+    return followed._replace(
+        pieces=(*followed.pieces, DatabaseDifference(time.time_ns(), followed.call, change))
+    )
 
 
-def _waited_for(vigil: Vigil) -> Vigil:
+def _waited_for(followed: FollowedDatabase) -> FollowedDatabase:
     """Returns the followed database with none of its differences open-ended, for a call that was waited for
     all along.
     """
-    pieces = (piece._replace(change=piece.change._replace(is_open_ended=False)) for piece in vigil.pieces)
-    return vigil._replace(pieces=tuple(pieces))
+    pieces = (piece._replace(change=piece.change._replace(is_open_ended=False)) for piece in followed.pieces)
+    return followed._replace(pieces=tuple(pieces))
 
 
-def _restored_since(vigil: Vigil) -> Version | None:
+def _restored_since(followed: FollowedDatabase) -> Version | None:
     """Returns the version that an undo has put in meanwhile, which is no work of the call's."""
     # The disk's clock is behind ours.
-    for entry in log.written_since(vigil.task.project, vigil.seen / 1e9 - 0.05):
-        if entry.kind != log.TASK and entry.time * 1e9 >= vigil.seen:
+    for entry in log.written_since(followed.task.project, followed.seen / 1e9 - 0.05):
+        if entry.kind != log.TASK and entry.time * 1e9 >= followed.seen:
             for change in entry.databases:
-                if change.identity == vigil.identity:
+                if change.identity == followed.identity:
                     return change.after
     return None

@@ -79,7 +79,7 @@ def identity_of(address: Address, version: Version) -> tuple[str, ...]:
 
 
 def net_of(changes: Iterable[DatabaseChange]) -> tuple[DatabaseChange, ...]:
-    """Joins each database's changes, which come oldest first, and leave out one that is as it was."""
+    """Joins each database's changes, which come oldest first, and leaves out one that is as it was."""
     joined: dict[tuple[str, ...], DatabaseChange] = {}
     for change in changes:
         earlier = joined.get(change.identity)

@@ -74,7 +74,7 @@ class Clients:
         stdout: IO[bytes] | Callable[[bytes], object] | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> bytes:
-        """Runs a client to its end, and return its output unless `stdout` takes that.
+        """Runs a client to its end, and returns its output unless `stdout` takes that.
 
         The arguments have no host, port, user or password. A client of PostgreSQL connects to `database`,
         by default the address's. If `stdin` raises an error, the client is killed before its input ends.
@@ -342,7 +342,7 @@ def _login_name() -> str:
 
 @contextmanager
 def _ended_by(deadline: float, process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Kills the process at the deadline or on an error. Otherwise end its input, and wait for it."""
+    """Kills the process at the deadline or on an error. Otherwise it ends its input, and waits for it."""
     timer = threading.Timer(deadline - time.monotonic(), process.kill)
     timer.daemon = True
     if math.isfinite(deadline):

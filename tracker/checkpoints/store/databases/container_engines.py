@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from tracker.base import system
 from tracker.checkpoints.store.databases import listeners
-from tracker.checkpoints.store.databases.listeners import Listener, Program
+from tracker.checkpoints.store.databases.listeners import ListeningSocket, Program
 from tracker.checkpoints.store.databases.programs import find_program
 from tracker.checkpoints.store.databases.protocol import Unreachable
 
@@ -30,7 +30,7 @@ _LIMA_SSH = re.compile(r"ssh: .*/[._]?lima/[^/]+/ssh\.sock \[mux\]")
 _CHOICES_OF_ENGINE = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION")
 
 
-class Engine(NamedTuple):
+class ContainerEngine(NamedTuple):
     """An engine is a proven local Docker or Podman. These words and variables reach it, whatever the user's
     settings become.
     """
@@ -58,7 +58,7 @@ class Engine(NamedTuple):
         return self.inspect(self.ask("ps", "--quiet").split())
 
 
-def local_engine(command: str, options: Sequence[str], root: str) -> Engine:
+def local_engine(command: str, options: Sequence[str], root: str) -> ContainerEngine:
     """Returns the engine that `command` reaches with those global options, if it runs on this machine."""
     path = find_program(command, root, has_usual_places=False)
     if not path:
@@ -68,10 +68,10 @@ def local_engine(command: str, options: Sequence[str], root: str) -> Engine:
     endpoint = _docker_endpoint(dict(zip(options[::2], options[1::2], strict=True)))
     if not _is_local(endpoint):
         raise Unreachable("Docker's engine is not proven to be on this machine")
-    return Engine((path,), {"DOCKER_HOST": endpoint})
+    return ContainerEngine((path,), {"DOCKER_HOST": endpoint})
 
 
-def may_be_engines(listener: Listener) -> bool:
+def may_be_engines(listener: ListeningSocket) -> bool:
     """Tells whether a listener is a container engine's, or is root's and hidden while an engine runs."""
     if listener.is_seen:
         return bool(listener.programs) and all(map(_is_engine_part, listener.programs))
@@ -162,26 +162,26 @@ def _is_local(endpoint: str) -> bool:
     return bool(found) and all(may_be_engines(_without_systemd(listener)) for listener in found)
 
 
-def _without_systemd(listener: Listener) -> Listener:
+def _without_systemd(listener: ListeningSocket) -> ListeningSocket:
     """Returns the listener without systemd among its processes."""
     return listener._replace(programs=tuple(each for each in listener.programs if each.name != "systemd"))
 
 
-def _local_podman(path: str, options: Sequence[str]) -> Engine:
+def _local_podman(path: str, options: Sequence[str]) -> ContainerEngine:
     """Returns the engine that the Podman at `path` reaches, or raises Unreachable unless it is proven to be
     on this machine.
     """
     if options or os.environ.get("CONTAINER_HOST") or os.environ.get("CONTAINER_CONNECTION"):
         raise Unreachable("Podman is set to use another engine")
     if system.NAME == "linux":
-        return Engine((path, "--remote=false"), {})
+        return ContainerEngine((path, "--remote=false"), {})
     listed = output_of([path, "system", "connection", "list", "--format", "json"], dict(os.environ))
     for connection in _objects_in(listed):
         place = urlsplit(connection.get("URI", ""))
         if connection.get("Default") and place.hostname in ("127.0.0.1", "localhost") and place.port:
             found = listeners.reached_at("127.0.0.1", listeners.on_port(place.port))
             if found and all(map(may_be_engines, found)):
-                return Engine((path, f"--connection={connection['Name']}"), {})
+                return ContainerEngine((path, f"--connection={connection['Name']}"), {})
     raise Unreachable("Podman's engine is not proven to be on this machine")
 
 

@@ -11,8 +11,13 @@ from typing import Any, NamedTuple
 from guard.databases.uses import MYSQL, POSTGRESQL, Address, Premises
 from tracker.base import system
 from tracker.checkpoints.store.databases import listeners
-from tracker.checkpoints.store.databases.container_engines import COMMANDS, Engine, local_engine, output_of
-from tracker.checkpoints.store.databases.listeners import Listener, Program
+from tracker.checkpoints.store.databases.container_engines import (
+    COMMANDS,
+    ContainerEngine,
+    local_engine,
+    output_of,
+)
+from tracker.checkpoints.store.databases.listeners import ListeningSocket, Program
 from tracker.checkpoints.store.databases.programs import find_program
 from tracker.checkpoints.store.databases.protocol import Unreachable
 from tracker.checkpoints.store.databases.routes import TITLES, Container, Route, port_of, sockets_of
@@ -88,7 +93,7 @@ def route_by_exec(address: Address, root: str) -> Route:
 
 
 def confirm(premises: Premises, address: Address, root: str) -> None:
-    """Raises Unreachable unless the service runs as the Compose files say, from which the address was read."""
+    """Raises Unreachable unless the service runs as the Compose files said when the address was read."""
     call = _parse_exec(address.container)
     engine = local_engine(call.command, call.engine_options, root)
 
@@ -101,8 +106,8 @@ def confirm(premises: Premises, address: Address, root: str) -> None:
     for inspected in running(premises.service):
         if difference := _difference(premises, inspected):
             raise Unreachable(
-                f"the running container {_name_of(inspected)} has another {difference} than the Compose files "
-                "give it, and may use another database"
+                f"the running container {_name_of(inspected)} has another {difference} "
+                "than the Compose files give it, and may use another database"
             )
         if premises.host:
             reached = _neighbour(engine, inspected, premises.host)
@@ -111,7 +116,11 @@ def confirm(premises: Premises, address: Address, root: str) -> None:
 
 
 def _difference(premises: Premises, inspected: dict[str, Any]) -> str:
-    """Returns the first thing in which the container differs, by its name alone: a value may be a password."""
+    """Returns the name of the first thing in which an inspected container differs from the premises, or empty
+    text.
+
+    It never returns a value, which may be a password.
+    """
     variables = _variables_of(inspected)
     for name, value in premises.variables:
         if variables.get(name) != value:
@@ -162,7 +171,7 @@ def _parse_exec(words: Sequence[str]) -> _ExecCommand:
 
 
 def _take_options(words: list[str], known: Sequence[str]) -> list[str]:
-    """Removes the known options from the start of `words`, and return each one's name and value in turn."""
+    """Removes the known options from the start of `words`, and returns their names and values in turn."""
     taken = []
     while len(words) > 1 and words[0].partition("=")[0] in known:
         name, equals, value = words.pop(0).partition("=")
@@ -170,7 +179,9 @@ def _take_options(words: list[str], known: Sequence[str]) -> list[str]:
     return taken
 
 
-def _service_containers(engine: Engine, call: _ExecCommand, address: Address, root: str) -> list[str]:
+def _service_containers(
+    engine: ContainerEngine, call: _ExecCommand, address: Address, root: str
+) -> list[str]:
     """Returns the ids of the running containers of the call's Compose service."""
     compose = [*engine.words, "compose"]
     if os.path.basename(address.container[0]).startswith("docker-compose"):
@@ -192,7 +203,7 @@ def _with_defaults(address: Address, variables: dict[str, str]) -> Address:
     )
 
 
-def _neighbour(engine: Engine, inspected: dict[str, Any], host: str) -> dict[str, Any]:
+def _neighbour(engine: ContainerEngine, inspected: dict[str, Any], host: str) -> dict[str, Any]:
     """Returns the container that has this name on a network that it shares with the given one."""
     overrides = inspected.get("HostConfig", {}).get("ExtraHosts") or ()
     is_overridden = any(re.split("[:=]", entry)[0] == host for entry in overrides)
@@ -229,7 +240,7 @@ def _inner_ports(inspected: dict[str, Any], port: int, bound: Sequence[str]) -> 
     return found
 
 
-def _route_in(engine: Engine, inspected: dict[str, Any], address: Address, user: str) -> Route:
+def _route_in(engine: ContainerEngine, inspected: dict[str, Any], address: Address, user: str) -> Route:
     """Returns the way to the server inside an inspected container, or raises Unreachable unless the server
     itself listens at the address there.
 
@@ -243,7 +254,7 @@ def _route_in(engine: Engine, inspected: dict[str, Any], address: Address, user:
         owners = [(path, int(owner)) for owner, path in listed]
     else:
         owners = [(row.bound, row.owner) for row in listeners.rows_in(survey, port_of(address))]
-    found = [Listener(bound, _programs_of(owner, survey), False, owner) for bound, owner in owners]
+    found = [ListeningSocket(bound, _programs_of(owner, survey), False, owner) for bound, owner in owners]
     if not found or not all(listener.servers(address.engine) for listener in found):
         title = TITLES[address.engine]
         raise Unreachable(

@@ -47,7 +47,7 @@ class Program(NamedTuple):
         return all(name in _SERVERS[engine] for name in names)
 
 
-class Listener(NamedTuple):
+class ListeningSocket(NamedTuple):
     """A listener is one listening socket."""
 
     # The IP address or the path that it is bound to.
@@ -86,16 +86,16 @@ class TcpSocket(NamedTuple):
     inode: str
 
 
-def on_port(port: int) -> list[Listener]:
+def on_port(port: int) -> list[ListeningSocket]:
     """Returns the listeners on a TCP port, whatever address each is bound to."""
     if system.NAME == "linux":
         rows = rows_in(_text_of("/proc/net/tcp") + _text_of("/proc/net/tcp6"), port)
         return [_linux_listener(row.bound, row.owner, row.inode) for row in rows]
     found = in_netstat(_netstat(), port) if system.NAME == "darwin" else _in_psutil(port)
-    return [Listener(bound, _programs([pid] if pid else [])) for bound, pid in found]
+    return [ListeningSocket(bound, _programs([pid] if pid else [])) for bound, pid in found]
 
 
-def reached_at(ip: str, listeners: list[Listener]) -> list[Listener]:
+def reached_at(ip: str, listeners: list[ListeningSocket]) -> list[ListeningSocket]:
     """Returns those that a connection to the address may reach. An exact address wins over a wildcard."""
     # A socket on `::` may also take IPv4, and the tables do not say whether it does.
     choices = (ip, "::") if ":" in ip else (ip, "0.0.0.0", "::")
@@ -105,7 +105,7 @@ def reached_at(ip: str, listeners: list[Listener]) -> list[Listener]:
     return []
 
 
-def on_socket(path: str) -> list[Listener]:
+def on_socket(path: str) -> list[ListeningSocket]:
     """Returns the listeners on a Unix socket. There are several if one has replaced another's file."""
     try:
         status = os.stat(path)
@@ -127,7 +127,7 @@ def on_socket(path: str) -> list[Listener]:
             hidden.append(process.pid)
         except psutil.Error:
             continue
-    return [Listener(path, _programs(holders or hidden), bool(holders), status.st_uid)]
+    return [ListeningSocket(path, _programs(holders or hidden), bool(holders), status.st_uid)]
 
 
 def rows_in(table: str, port: int) -> list[TcpSocket]:
@@ -196,7 +196,7 @@ def _in_psutil(port: int) -> list[tuple[str, int]]:
     ]
 
 
-def _on_linux_socket(path: str, owner: int) -> list[Listener]:
+def _on_linux_socket(path: str, owner: int) -> list[ListeningSocket]:
     """Returns the listeners on a Unix socket on Linux, whose file belongs to the user id `owner`."""
     if found := list(_in_socket_table("/proc/net/unix", path, owner)):
         return found
@@ -207,14 +207,14 @@ def _on_linux_socket(path: str, owner: int) -> list[Listener]:
     return [listener for listener in dict.fromkeys(found) if listener.is_seen and _has_file(listener, path)]
 
 
-def _has_file(listener: Listener, path: str) -> bool:
+def _has_file(listener: ListeningSocket, path: str) -> bool:
     """Tells whether a listener's process sees the same file at the path as this one does. In a container, it
     may be another.
     """
     return any(_is_same_file(f"/proc/{program.pid}/root{path}", path) for program in listener.programs)
 
 
-def _in_socket_table(table: str, path: str, owner: int) -> Iterator[Listener]:
+def _in_socket_table(table: str, path: str, owner: int) -> Iterator[ListeningSocket]:
     """Yields the listeners that a table such as /proc/net/unix has for the socket at `path`."""
     for line in _text_of(table).splitlines():
         fields = line.split(maxsplit=7)
@@ -232,7 +232,7 @@ def _in_socket_table(table: str, path: str, owner: int) -> Iterator[Listener]:
                 yield listener
 
 
-def _linux_listener(bound: str, owner: int, inode: str) -> Listener:
+def _linux_listener(bound: str, owner: int, inode: str) -> ListeningSocket:
     """Returns the listener for a socket's inode on Linux: with the processes that hold it, or else with those
     of its owner that might.
     """
@@ -242,10 +242,10 @@ def _linux_listener(bound: str, owner: int, inode: str) -> Listener:
         # A program may change its user after it has begun to listen.
         holders, _ = _holders_among(psutil.pids(), inode)
     if holders:
-        return Listener(bound, _programs(holders), True, owner)
+        return ListeningSocket(bound, _programs(holders), True, owner)
     # Containers often share a user id, but a process with a network of its own does not listen on ours.
     suspects = [pid for pid in hidden if _may_share_network(pid)]
-    return Listener(bound, _programs(suspects), False, owner)
+    return ListeningSocket(bound, _programs(suspects), False, owner)
 
 
 def _holders_among(pids: Iterable[int], inode: str) -> tuple[list[int], list[int]]:

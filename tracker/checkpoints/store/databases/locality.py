@@ -11,13 +11,13 @@ from guard.databases.uses import MYSQL, Address
 from tracker.base import system
 from tracker.checkpoints.store.databases import containers, listeners
 from tracker.checkpoints.store.databases.container_engines import may_be_engines
-from tracker.checkpoints.store.databases.listeners import Listener, Program
+from tracker.checkpoints.store.databases.listeners import ListeningSocket, Program
 from tracker.checkpoints.store.databases.protocol import Unreachable
 from tracker.checkpoints.store.databases.routes import DEFAULT_PORTS, TITLES, Route, port_of, sockets_of
 
 
 def prove(address: Address, root: str) -> Route:
-    """Returns the way to the server, or raise Unreachable.
+    """Returns the way to the server, or raises Unreachable.
 
     An address may stand for several places, as `localhost` does for 127.0.0.1 and ::1. Nothing tells which
     of them the agent's program takes, so all that listen have to be the same server.
@@ -40,7 +40,7 @@ def prove(address: Address, root: str) -> Route:
     return Route(found[0][0], port_of(address), likeliest.path)
 
 
-def _listeners_for(address: Address) -> list[tuple[str, Listener]]:
+def _listeners_for(address: Address) -> list[tuple[str, ListeningSocket]]:
     """Returns each listener that a client may reach, after the socket or the IP address that leads to it."""
     if address.host.startswith("/"):
         return _on_sockets(address)
@@ -60,7 +60,7 @@ def _listeners_for(address: Address) -> list[tuple[str, Listener]]:
     return on_sockets + reached
 
 
-def _on_sockets(address: Address) -> list[tuple[str, Listener]]:
+def _on_sockets(address: Address) -> list[tuple[str, ListeningSocket]]:
     """Returns each Unix socket that a client may take for the address, with each listener on it."""
     return [(path, listener) for path in sockets_of(address) for listener in listeners.on_socket(path)]
 
@@ -103,7 +103,7 @@ def _in_hosts_file(name: str) -> list[str]:
     return ips
 
 
-def _why_unproven(listener: Listener, engine: str) -> str:
+def _why_unproven(listener: ListeningSocket, engine: str) -> str:
     """Returns why a listener is not taken for the engine's server, in words that follow "since"."""
     strangers = listener.strangers(engine)
     if strangers and listener.is_seen:

@@ -43,7 +43,7 @@ class Database(Protocol):
     """
 
     def save(self, deadline: float, last: Version | None = None) -> Version:
-        """Returns `last` if that still holds, or else store a dump by `deadline`, a monotonic time."""
+        """Returns `last` if that still holds, or else stores a dump by `deadline`, a monotonic time."""
 
     def is_still(self, version: Version) -> bool:
         """Tells whether the database has the schema, the rows and the sequences of that version."""

@@ -8,7 +8,7 @@ import posixpath
 from typing import NamedTuple
 
 from guard.databases.uses import MYSQL, POSTGRESQL, Address
-from tracker.checkpoints.store.databases.container_engines import Engine
+from tracker.checkpoints.store.databases.container_engines import ContainerEngine
 
 TITLES = {POSTGRESQL: "PostgreSQL", MYSQL: "MySQL"}
 DEFAULT_PORTS = {POSTGRESQL: 5432, MYSQL: 3306}
@@ -24,7 +24,7 @@ class Container(NamedTuple):
     that it has.
     """
 
-    engine: Engine
+    engine: ContainerEngine
     id: str
     # The account that runs the clients. Empty text is the image's own.
     user: str

@@ -54,7 +54,7 @@ class _LocalDatabase:
 
 
 def open_database(address: Address, passwords: Sequence[str], root: str = "") -> ServerDatabase:
-    """Returns the database, or raise Unreachable. No client is taken from `root`, the project's folder."""
+    """Returns the database, or raises Unreachable. No client is taken from `root`, the project's folder."""
     clients = clients_for(address, passwords, root)
     return _LocalDatabase(clients, _database_of(clients))
 

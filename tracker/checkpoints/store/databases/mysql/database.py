@@ -19,18 +19,18 @@ from tracker.checkpoints.store.databases.mysql.rows import RowDump
 from tracker.checkpoints.store.databases.mysql.schema import (
     SEQUENCE,
     TABLE,
-    Listing,
+    DatabaseListing,
     Schema,
     read_listing,
     read_schema,
 )
 from tracker.checkpoints.store.databases.mysql.server import (
-    Server,
+    MySqlServer,
     read_server,
     require_no_outside_keys,
     require_restorable,
 )
-from tracker.checkpoints.store.databases.mysql.session import Session, encoded
+from tracker.checkpoints.store.databases.mysql.session import MySqlSession, encoded
 from tracker.checkpoints.store.databases.protocol import Table, Unreachable, Version
 
 _MOST_CREATION_MARKS = 8
@@ -39,8 +39,8 @@ _MOST_CREATION_MARKS = 8
 class _Survey(NamedTuple):
     """A survey is all that the server says of a database, but for its rows."""
 
-    server: Server
-    listing: Listing
+    server: MySqlServer
+    listing: DatabaseListing
     schema: Schema
 
     @property
@@ -68,7 +68,7 @@ class MySql:
 
     def check(self, deadline: float) -> None:
         """Raises Unreachable if it is plain without a dump that a save or a restore would fail."""
-        session = Session(self._clients, deadline)
+        session = MySqlSession(self._clients, deadline)
         listing = read_listing(session)
         require_restorable(session, read_server(session), listing)
         if listing:
@@ -78,7 +78,7 @@ class MySql:
         """Returns `last` if the server shows no change since, or else stores a dump by `deadline` and returns
         its version.
         """
-        session = Session(self._clients, deadline)
+        session = MySqlSession(self._clients, deadline)
         # The log's position is read before the rows, so a write during the dump makes the stamp outdated.
         server = read_server(session)
         listing = settled_listing(session, server)
@@ -105,7 +105,7 @@ class MySql:
         """Tells whether the database has the content of that version. Unless the server shows that, it
         compares a new dump.
         """
-        session = Session(self._clients, math.inf)
+        session = MySqlSession(self._clients, math.inf)
         server = read_server(session)
         listing = settled_listing(session, server)
         if listing is None or not version.copy:
@@ -120,14 +120,14 @@ class MySql:
 
     def require_its_server(self, version: Version) -> None:
         """Raises Unreachable if a restore would refuse this server, as another than the version's."""
-        session = Session(self._clients, math.inf)
+        session = MySqlSession(self._clients, math.inf)
         self._require_its_server(version, read_server(session), read_listing(session))
 
     def restore(self, version: Version) -> None:
         """Gives the database that version, all or nothing. For a version from before it existed, it is
         dropped.
         """
-        session = Session(self._clients, math.inf)
+        session = MySqlSession(self._clients, math.inf)
         server = read_server(session)
         try:
             listing = settled_listing(session, server)
@@ -143,12 +143,14 @@ class MySql:
         elif listing:
             drop_database(session)
 
-    def _require_its_server(self, version: Version, server: Server, listing: Listing | None) -> None:
+    def _require_its_server(
+        self, version: Version, server: MySqlServer, listing: DatabaseListing | None
+    ) -> None:
         """Raises Unreachable unless the server is the version's own, or stands in for it."""
         if version.server != server.identity and not self._is_remade(version, listing):
             raise Unreachable("another server listens there now than the one from which it was saved")
 
-    def _is_remade(self, version: Version, listing: Listing | None) -> bool:
+    def _is_remade(self, version: Version, listing: DatabaseListing | None) -> bool:
         """Tells whether a server of another identity stands in for the version's, as a new container does."""
         if listing is None or self._clients.address.container:
             # There is nothing to lose, or the container was reached by its name and so is the same service.
@@ -159,7 +161,7 @@ class MySql:
         return not set(version.stamp.split()).isdisjoint(_creation_marks(listing))
 
 
-def _dump(session: Session, schema: Schema, rows: RowDump) -> Generator[bytes, None, None]:
+def _dump(session: MySqlSession, schema: Schema, rows: RowDump) -> Generator[bytes, None, None]:
     """Yields the bytes of a copy: the schema, and then the rows. It raises Unreachable at the end if the
     schema has changed meanwhile.
     """
@@ -176,7 +178,7 @@ def _shape(schema: Schema) -> list[str]:
     return [re.sub(r" AUTO_INCREMENT=\d+", "", each.text) for each in schema.definitions]
 
 
-def _creation_marks(listing: Listing) -> list[str]:
+def _creation_marks(listing: DatabaseListing) -> list[str]:
     """Returns a digest for each of the oldest tables, of its name and the second in which it was made.
 
     By these, the same data is recognised on a server of another identity.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from tracker.checkpoints.store.databases.mysql.session import QUOTED_NAME, Session, quoted
+from tracker.checkpoints.store.databases.mysql.session import QUOTED_NAME, MySqlSession, quoted
 
 _TEXT = r"'(?:[^'\\]|''|\\.)*'"
 _COLUMN = re.compile(
@@ -18,7 +18,7 @@ _COLUMN = re.compile(
 _ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\0": "\\0"})
 
 
-def with_lost_characters(session: Session, table: str, definition: str) -> str:
+def with_lost_characters(session: MySqlSession, table: str, definition: str) -> str:
     """Returns a table's definition with the characters that SHOW CREATE TABLE has written as `?`. Without a
     `?`, it asks the server nothing.
     """
@@ -41,7 +41,7 @@ def with_lost_characters(session: Session, table: str, definition: str) -> str:
     return _COLUMN.sub(mended, definition)
 
 
-def _stored_as(session: Session, table: str, quoted_column: str, values: list[str]) -> list[str]:
+def _stored_as(session: MySqlSession, table: str, quoted_column: str, values: list[str]) -> list[str]:
     """Return, as SQL, the text that the column holds for each value."""
     rows = ", ".join(f"({value})" for value in values)
     statements = [

@@ -28,27 +28,27 @@ from tracker.checkpoints.store.databases.mysql.schema import (
     TRIGGER,
     VIEW,
     WORK_NAME,
-    Definition,
-    Entry,
-    Listing,
+    DatabaseListing,
+    ListedObject,
+    ObjectDefinition,
     Schema,
     read_listing,
     read_schema,
     schema_from,
 )
-from tracker.checkpoints.store.databases.mysql.server import Server
+from tracker.checkpoints.store.databases.mysql.server import MySqlServer
 from tracker.checkpoints.store.databases.mysql.session import (
     DEADLOCK,
     LOADING_MODE,
     LOCK_WAIT_TIMEOUT,
     QUOTED_NAME,
+    MySqlSession,
     Refused,
-    Session,
     encoded,
     literal,
     quoted,
 )
-from tracker.checkpoints.store.databases.mysql.staging import Staging
+from tracker.checkpoints.store.databases.mysql.staging import TableStaging
 from tracker.checkpoints.store.databases.protocol import Unreachable
 
 # The marker's roles: before the swap, before the swap in a database that the restore has made, and after it.
@@ -59,7 +59,9 @@ _STORED_KINDS = ("PACKAGE", "PACKAGE BODY", "FUNCTION", "PROCEDURE", VIEW, TRIGG
 _SOURCE = re.compile(rf"\b(?:from|join|straight_join) \(*(?:({QUOTED_NAME})\.)?({QUOTED_NAME})")
 
 
-def restore_copy(session: Session, server: Server, copy: str, listing: Listing | None) -> None:
+def restore_copy(
+    session: MySqlSession, server: MySqlServer, copy: str, listing: DatabaseListing | None
+) -> None:
     """Gives the database, which now has that listing, the content of the copy."""
     if not copies.is_sound(copy):
         raise Unreachable("its copy is damaged or gone")
@@ -80,13 +82,13 @@ def restore_copy(session: Session, server: Server, copy: str, listing: Listing |
         raise Unreachable(f"{restore.lack}. All else of it is back")
 
 
-def drop_database(session: Session) -> None:
+def drop_database(session: MySqlSession) -> None:
     """Drops the session's database, and ends the connections whose locks hold that up."""
     statement = f"DROP DATABASE IF EXISTS {quoted(session.database)}"
     _despite_locks(session, lambda: session.change([statement], in_database=False))
 
 
-def settled_listing(session: Session, server: Server) -> Listing | None:
+def settled_listing(session: MySqlSession, server: MySqlServer) -> DatabaseListing | None:
     """Returns the database's listing, once what a killed restore has left is finished or cleared away."""
     listing = read_listing(session)
     if listing is None or not listing.work:
@@ -115,7 +117,7 @@ class _Restore:
     their names.
     """
 
-    def __init__(self, session: Session, server: Server, copy: str, token: str) -> None:
+    def __init__(self, session: MySqlSession, server: MySqlServer, copy: str, token: str) -> None:
         self._session = session
         self._copy = copy
         with _reading(copy) as lines:
@@ -123,14 +125,14 @@ class _Restore:
         if self._wanted.database != session.database:
             # A trigger's or a view's text may name its database.
             raise Unreachable(f"the copy is one of the database {self._wanted.database}")
-        self._staging = Staging(self._wanted, token, is_mariadb=server.is_mariadb)
+        self._staging = TableStaging(self._wanted, token, is_mariadb=server.is_mariadb)
         self._marker = self._staging.work_name(_LOADING)
         self._swapped_marker = self._staging.work_name(_SWAPPED)
-        self._staged: dict[str, Definition] = {}
+        self._staged: dict[str, ObjectDefinition] = {}
         # Why something could not be made after the swap.
         self.lack: Refused | None = None
 
-    def load(self, listing: Listing | None) -> None:
+    def load(self, listing: DatabaseListing | None) -> None:
         """Makes the marker, and the copy's tables with their rows, beside the live ones. With no `listing`,
         it first makes the database.
         """
@@ -218,7 +220,7 @@ class _Restore:
         earlier = [entry for entry in listing.work if entry.name not in ours]
         self._session.change_to_the_end(chain(statements, *self._finishing(after, [*earlier, *old], stale)))
 
-    def finish(self, listing: Listing) -> None:
+    def finish(self, listing: DatabaseListing) -> None:
         """Does what is left of a restore that was interrupted after its swap.
 
         What the server will never take is left out, and noted in `lack`, so that saves go on.
@@ -233,7 +235,9 @@ class _Restore:
                     raise
                 self.lack = self.lack or error
 
-    def _finishing(self, live: Schema, old: Iterable[Entry], stale: Container[str]) -> Iterator[list[str]]:
+    def _finishing(
+        self, live: Schema, old: Iterable[ListedObject], stale: Container[str]
+    ) -> Iterator[list[str]]:
         """Yields the statements that follow the swap, in steps: they drop the `old` tables, mend constraints,
         and put views and routines right.
 
@@ -270,7 +274,7 @@ class _Restore:
         yield [f"DROP TABLE {self._swapped_marker}"]
 
 
-def _despite_locks(session: Session, work: Callable[[], None]) -> None:
+def _despite_locks(session: MySqlSession, work: Callable[[], None]) -> None:
     """Runs `work`, and if a lock holds it up, ends the database's other connections and tries again.
 
     A connection that is idle in a transaction would hold its locks for ever.
@@ -295,19 +299,19 @@ def _reading(copy: str) -> Iterator[BinaryIO]:
         raise Unreachable("its copy is damaged or gone") from None
 
 
-def _markers(listing: Listing, role: str) -> list[Entry]:
+def _markers(listing: DatabaseListing, role: str) -> list[ListedObject]:
     """Returns the marker tables of that role which restores have left in the database."""
     return [
         each for each in listing.work if (name := WORK_NAME.fullmatch(each.name)) and name["role"] == role
     ]
 
 
-def _without_tables(listing: Listing) -> Listing:
+def _without_tables(listing: DatabaseListing) -> DatabaseListing:
     """Returns the listing with only its views, routines, triggers and events."""
     return listing._replace(entries=tuple(each for each in listing.entries if each.kind in _STORED_KINDS))
 
 
-def _key(definition: Definition) -> str:
+def _key(definition: ObjectDefinition) -> str:
     """Returns a digest of a definition's kind and name, by which the marker table lists it."""
     return sha256(encoded(f"{definition.kind} {definition.name}")).hexdigest()
 
@@ -317,14 +321,14 @@ def _character_set(schema: Schema) -> str:
     return f"CHARACTER SET {quoted(schema.character_set)} COLLATE {quoted(schema.collation)}"
 
 
-def _dropping(work: Iterable[Entry]) -> Iterator[str]:
+def _dropping(work: Iterable[ListedObject]) -> Iterator[str]:
     """Yields the statements that drop those tables, views and sequences of a restore's work."""
     # A founding marker goes last, since it is what says that the database itself is to go.
     for entry in sorted(work, key=lambda entry: (_FOUNDING in entry.name, entry.kind == SEQUENCE)):
         yield f"DROP {entry.kind} IF EXISTS {quoted(entry.name)}"
 
 
-def _dropping_stored(definition: Definition) -> Iterator[str]:
+def _dropping_stored(definition: ObjectDefinition) -> Iterator[str]:
     """Yields the statements that drop a view, a routine, a trigger or an event."""
     # MariaDB knows the word PACKAGE only in the mode in which one was made.
     mode = "ORACLE" if definition.kind.startswith("PACKAGE") else LOADING_MODE
@@ -332,7 +336,7 @@ def _dropping_stored(definition: Definition) -> Iterator[str]:
     yield f"DROP {definition.kind} IF EXISTS {quoted(definition.name)}"
 
 
-def _making(definition: Definition) -> Iterator[str]:
+def _making(definition: ObjectDefinition) -> Iterator[str]:
     """Yields the statements that make a view, a routine, a trigger or an event, with the settings that it was
     first made under.
     """
@@ -344,13 +348,13 @@ def _making(definition: Definition) -> Iterator[str]:
     yield definition.text
 
 
-def _in_making_order(schema: Schema) -> Iterator[Definition]:
+def _in_making_order(schema: Schema) -> Iterator[ObjectDefinition]:
     """Yields the schema's routines, views, triggers and events, each after those that it may use."""
     for kind in _STORED_KINDS:
         yield from _views_in_order(schema.of_kind(VIEW)) if kind == VIEW else schema.of_kind(kind)
 
 
-def _views_in_order(views: list[Definition]) -> list[Definition]:
+def _views_in_order(views: list[ObjectDefinition]) -> list[ObjectDefinition]:
     """Puts each view after those that it reads."""
     by_name = {quoted(view.name): view for view in views}
     sources = {

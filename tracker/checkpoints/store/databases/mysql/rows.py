@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracker.checkpoints.store.databases.mysql.schema import Column, Definition
-from tracker.checkpoints.store.databases.mysql.server import Server
-from tracker.checkpoints.store.databases.mysql.session import Session, encoded, quoted
+from tracker.checkpoints.store.databases.mysql.schema import Column, ObjectDefinition
+from tracker.checkpoints.store.databases.mysql.server import MySqlServer
+from tracker.checkpoints.store.databases.mysql.session import MySqlSession, encoded, quoted
 from tracker.checkpoints.store.databases.protocol import Unreachable
 
 _STATEMENT_BYTES = 256 * 1024
@@ -46,7 +46,9 @@ _MYSQL_DUMP_OPTIONS = ("--set-gtid-purged=OFF", "--loose-skip-column-statistics"
 class RowDump:
     """A row dump yields its part of a copy. Afterwards `counts` has the number of rows of each table."""
 
-    def __init__(self, session: Session, server: Server, tables: Sequence[Definition]) -> None:
+    def __init__(
+        self, session: MySqlSession, server: MySqlServer, tables: Sequence[ObjectDefinition]
+    ) -> None:
         self.counts = [0] * len(tables)
         self._session = session
         self._server = server
@@ -123,7 +125,7 @@ class RowDump:
                 yield int(label), b"".join(found)
 
 
-def inserts(lines: Iterable[bytes], tables: Sequence[Definition]) -> Iterator[bytes]:
+def inserts(lines: Iterable[bytes], tables: Sequence[ObjectDefinition]) -> Iterator[bytes]:
     """Yields statements that put the rows of a copy into those tables, which are in the schema's order."""
     start, size = b"", 0
     rows: list[bytes] = []
@@ -145,7 +147,7 @@ def inserts(lines: Iterable[bytes], tables: Sequence[Definition]) -> Iterator[by
         yield start + b",".join(rows)
 
 
-def _stored_columns(table: Definition) -> list[Column]:
+def _stored_columns(table: ObjectDefinition) -> list[Column]:
     """Returns a table's columns without the generated ones, which take no values."""
     return [column for column in table.columns if not column.is_generated]
 

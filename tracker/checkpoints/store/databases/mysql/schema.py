@@ -12,8 +12,8 @@ from tracker.checkpoints.store.databases.mysql.lost_characters import with_lost_
 from tracker.checkpoints.store.databases.mysql.session import (
     QUOTED_NAME,
     UNKNOWN_DATABASE,
+    MySqlSession,
     Refused,
-    Session,
     is_this_database,
     quoted,
 )
@@ -39,7 +39,7 @@ class Column(NamedTuple):
     is_invisible: bool
 
 
-class Entry(NamedTuple):
+class ListedObject(NamedTuple):
     """An entry is what `information_schema` lists of a table, a view, a routine or the like."""
 
     kind: str
@@ -51,21 +51,21 @@ class Entry(NamedTuple):
     detail: str
 
 
-class Listing(NamedTuple):
+class DatabaseListing(NamedTuple):
     """A listing is what `information_schema` says of one database. `columns` has those of each table and
     view, by its name.
     """
 
     character_set: str
     collation: str
-    entries: tuple[Entry, ...]
+    entries: tuple[ListedObject, ...]
     columns: dict[str, tuple[Column, ...]]
     # What a restore has made for its own work. None of it is among the entries.
-    work: tuple[Entry, ...]
+    work: tuple[ListedObject, ...]
     extent: Extent
 
 
-class Definition(NamedTuple):
+class ObjectDefinition(NamedTuple):
     """A definition is what it takes to make one table, sequence, view, routine, trigger or event again."""
 
     kind: str
@@ -92,9 +92,9 @@ class Schema(NamedTuple):
     database: str
     character_set: str
     collation: str
-    definitions: tuple[Definition, ...]
+    definitions: tuple[ObjectDefinition, ...]
 
-    def of_kind(self, *kinds: str) -> list[Definition]:
+    def of_kind(self, *kinds: str) -> list[ObjectDefinition]:
         return [each for each in self.definitions if each.kind in kinds]
 
     def as_line(self) -> bytes:
@@ -112,7 +112,7 @@ def schema_from(line: bytes) -> Schema:
             raise Unreachable("its copy was made by a later Ringfence")
         definitions = []
         for *fields, columns, state in records:
-            definition = Definition(*fields)
+            definition = ObjectDefinition(*fields)
             columns = tuple(Column(*column) for column in columns)
             definitions.append(definition._replace(columns=columns, state=tuple(map(int, state))))
     except (ValueError, TypeError):
@@ -120,7 +120,7 @@ def schema_from(line: bytes) -> Schema:
     return Schema(database, character_set, collation, tuple(definitions))
 
 
-def read_listing(session: Session) -> Listing | None:
+def read_listing(session: MySqlSession) -> DatabaseListing | None:
     """Returns the server's listing of the session's database, or None if it has no such database."""
     try:
         (character_set, collation, size, row_count), *rows = session.ask(_LISTING)
@@ -136,16 +136,16 @@ def read_listing(session: Session) -> Listing | None:
             is_generated = bool(re.search(r"(VIRTUAL|STORED) GENERATED", extra))
             columns[name] += (Column(column, column_type, is_generated, "INVISIBLE" in extra),)
         elif kind in (TABLE, SEQUENCE, VIEW) and WORK_NAME.fullmatch(name):
-            work.append(Entry(kind, name, *fields))
+            work.append(ListedObject(kind, name, *fields))
         elif not (kind == TRIGGER and WORK_NAME.fullmatch(fields[-1])):
-            entries.append(Entry(kind, name, *fields))
+            entries.append(ListedObject(kind, name, *fields))
     # Triggers stay in the order in which they fire.
     entries.sort(key=lambda entry: (entry.kind, entry.detail if entry.kind == TRIGGER else entry.name))
     extent = Extent(int(size), int(row_count))
-    return Listing(character_set, collation, tuple(entries), dict(columns), tuple(work), extent)
+    return DatabaseListing(character_set, collation, tuple(entries), dict(columns), tuple(work), extent)
 
 
-def read_schema(session: Session, listing: Listing) -> Schema:
+def read_schema(session: MySqlSession, listing: DatabaseListing) -> Schema:
     """Asks the server for the definition of each entry in the listing. It raises Unreachable if the user may
     not read one.
     """
@@ -168,21 +168,21 @@ def read_schema(session: Session, listing: Listing) -> Schema:
     return Schema(session.database, listing.character_set, listing.collation, tuple(definitions))
 
 
-def _definition(entry: Entry, row: list[str], columns: tuple[Column, ...]) -> Definition:
+def _definition(entry: ListedObject, row: list[str], columns: tuple[Column, ...]) -> ObjectDefinition:
     """Returns an entry's definition from the row that SHOW CREATE gives, whose fields differ for
     each kind.
     """
     kind, name = entry.kind, entry.name
     if kind in (TABLE, SEQUENCE):
-        return Definition(kind, name, _NEEDLESS_CHARACTER_SET.sub(r"\1", row[1]), columns=columns)
+        return ObjectDefinition(kind, name, _NEEDLESS_CHARACTER_SET.sub(r"\1", row[1]), columns=columns)
     if kind == VIEW:
-        return Definition(kind, name, row[1], collation=row[3], columns=columns)
+        return ObjectDefinition(kind, name, row[1], collation=row[3], columns=columns)
     if kind == EVENT:
         _, sql_mode, time_zone, text, _, collation, database_collation = row
-        return Definition(kind, name, text, sql_mode, collation, time_zone, database_collation)
+        return ObjectDefinition(kind, name, text, sql_mode, collation, time_zone, database_collation)
     _, sql_mode, text, _, collation, database_collation, *_ = row
     table = entry.detail if kind == TRIGGER else ""
-    return Definition(kind, name, text, sql_mode, collation, "", database_collation, table)
+    return ObjectDefinition(kind, name, text, sql_mode, collation, "", database_collation, table)
 
 
 _LISTING = (

@@ -5,12 +5,19 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tracker.checkpoints.store.databases.mysql.schema import EVENT, SEQUENCE, TABLE, TRIGGER, VIEW, Listing
+from tracker.checkpoints.store.databases.mysql.schema import (
+    EVENT,
+    SEQUENCE,
+    TABLE,
+    TRIGGER,
+    VIEW,
+    DatabaseListing,
+)
 from tracker.checkpoints.store.databases.mysql.session import (
     DISABLED_BY_OPTION,
     QUOTED_NAME,
+    MySqlSession,
     Refused,
-    Session,
     is_this_database,
 )
 from tracker.checkpoints.store.databases.protocol import Unreachable
@@ -25,7 +32,7 @@ _ENGINES = ("innodb", "myisam", "aria", "memory", "csv", "archive", "blackhole",
 _GRANT = re.compile(rf"(GRANT|REVOKE) ([A-Z_, ]+) ON (\*|{QUOTED_NAME})\.\* ")
 
 
-class Server(NamedTuple):
+class MySqlServer(NamedTuple):
     """This is what a MySQL or MariaDB server says of itself. `identity` tells it from others, and `user` is
     the account that is logged in.
     """
@@ -41,7 +48,7 @@ class Server(NamedTuple):
     position: str
 
 
-def read_server(session: Session) -> Server:
+def read_server(session: MySqlSession) -> MySqlServer:
     """Asks the server what it is, who is logged in, and how far its log has come."""
     statements = [
         "SELECT VERSION(), CURRENT_USER(), @@max_allowed_packet, @@read_only, "
@@ -56,7 +63,7 @@ def read_server(session: Session) -> Server:
     facts, *rows = session.ask(statements, in_database=False)
     version, user, largest_statement, is_read_only, guards_stored_code, host, folder = facts
     more = {row[0]: row[1] for row in rows}
-    return Server(
+    return MySqlServer(
         is_mariadb="MariaDB" in version,
         identity=more.get("server_uuid") or f"{host}:{folder}",
         user=user,
@@ -67,7 +74,7 @@ def read_server(session: Session) -> Server:
     )
 
 
-def require_restorable(session: Session, server: Server, listing: Listing | None) -> None:
+def require_restorable(session: MySqlSession, server: MySqlServer, listing: DatabaseListing | None) -> None:
     """Raises Unreachable if a dump by this user would be partial, or could not be put back."""
     if session.database.lower() in _SYSTEM_DATABASES:
         raise Unreachable("it is one of the server's own databases")
@@ -101,7 +108,7 @@ def require_restorable(session: Session, server: Server, listing: Listing | None
             raise Unreachable(f"the server keeps a binary log, so {server.user} could not put {subject} back")
 
 
-def require_no_outside_keys(session: Session) -> None:
+def require_no_outside_keys(session: MySqlSession) -> None:
     """Raises Unreachable if another database has a foreign key into this one.
 
     In a restore, such a key would follow the old table out of the way, and lose it.
@@ -118,7 +125,7 @@ def require_no_outside_keys(session: Session) -> None:
         raise Unreachable(f"the table {'.'.join(rows[0])} of another database has a foreign key into it")
 
 
-def _rights(session: Session) -> tuple[set[str], set[str]]:
+def _rights(session: MySqlSession) -> tuple[set[str], set[str]]:
     """Returns the user's rights on the whole server, and those on the database. Active roles count."""
     try:
         rows = session.ask(["SHOW GRANTS"], in_database=False)

@@ -80,7 +80,7 @@ def is_this_database(column: str) -> str:
     return f"({column} = DATABASE() AND ({is_same_case} OR @@lower_case_table_names > 0))"
 
 
-class Session:
+class MySqlSession:
     """This sends statements to one MySQL database. Each method makes a connection of its own, which stops at
     the first error and at the deadline.
     """

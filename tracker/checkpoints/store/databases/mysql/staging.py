@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from tracker.checkpoints.store.databases.mysql.schema import SEQUENCE, TABLE, Definition, Schema
+from tracker.checkpoints.store.databases.mysql.schema import SEQUENCE, TABLE, ObjectDefinition, Schema
 from tracker.checkpoints.store.databases.mysql.session import QUOTED_NAME, quoted
 
 _TEXT = r"'(?:[^'\\]|\\.)*'"
@@ -21,7 +21,7 @@ _SEQUENCE_CALL = re.compile(
 )
 
 
-class Staging:
+class TableStaging:
     """A staging knows the names under which one restore, with its token, loads a schema."""
 
     def __init__(self, schema: Schema, token: str, *, is_mariadb: bool) -> None:
@@ -39,7 +39,7 @@ class Staging:
         """
         return f"_ringfence_{self._token}_{role}{'' if number is None else number}"
 
-    def staged(self, table: Definition, live_sequences: Container[str]) -> Definition:
+    def staged(self, table: ObjectDefinition, live_sequences: Container[str]) -> ObjectDefinition:
         """Returns the table under its staged name. `live_sequences` has quoted names."""
         name = self.names[table.name]
         start = f"CREATE {table.kind} "
@@ -52,7 +52,7 @@ class Staging:
                 lines[index] = self._without_missing_sequences(line, live_sequences)
         return table._replace(name=name, text="\n".join(lines))
 
-    def mending(self, table: Definition, live_text: str) -> str | None:
+    def mending(self, table: ObjectDefinition, live_text: str) -> str | None:
         """Returns the statement that gives a swapped table its own definition, if it still lacks that."""
         changes = []
         for index, line in enumerate(_LINE.findall(table.text)):
@@ -72,7 +72,7 @@ class Staging:
         found = _CONSTRAINT.match(line)
         return found if found and found[2] in self._renamed_constraints else None
 
-    def _constraint_name(self, table: Definition, line_number: int) -> str:
+    def _constraint_name(self, table: ObjectDefinition, line_number: int) -> str:
         """Returns the quoted name under which the constraint in that line of a table's definition
         is staged.
         """

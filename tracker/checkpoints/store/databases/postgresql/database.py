@@ -17,7 +17,7 @@ from tracker.checkpoints.store.databases.postgresql.sessions import (
     in_blocks,
     plain_errors,
 )
-from tracker.checkpoints.store.databases.postgresql.surveys import Absence, Survey, lobby, survey
+from tracker.checkpoints.store.databases.postgresql.surveys import Absence, DatabaseSurvey, lobby, survey
 from tracker.checkpoints.store.databases.protocol import Unreachable, Version
 
 
@@ -89,7 +89,7 @@ class PostgreSql:
             found = survey(self._clients, NO_DEADLINE, takes_locks=False)
             _require_its_server(found, version)
             if not version.copy:
-                if isinstance(found, Survey):
+                if isinstance(found, DatabaseSurvey):
                     script = scripts.dropping(self._clients.address.name, found.release)
                     execute(self._clients, script, lobby(self._clients, NO_DEADLINE))
             elif isinstance(found, Absence):
@@ -99,14 +99,14 @@ class PostgreSql:
             else:
                 self._restore_in_place(version.copy, found)
 
-    def _dump(self, found: Survey, deadline: float) -> Generator[dumps.Piece, None, None]:
+    def _dump(self, found: DatabaseSurvey, deadline: float) -> Generator[dumps.DumpPiece, None, None]:
         """Yields the pieces of a new dump, as it is stored. If pg_dump fails, this raises where it would have
         ended, so half a dump never gets a name.
         """
         with dumping(self._clients, found.encoding, deadline) as blocks:
             yield from dumps.settled(dumps.pieces_of(blocks), found.locale, found.public_schema)
 
-    def _restore_in_place(self, copy: str, found: Survey) -> None:
+    def _restore_in_place(self, copy: str, found: DatabaseSurvey) -> None:
         """Empties the database and loads the copy, in one transaction. If the server has too few locks for
         that, it replaces the database.
         """
@@ -118,13 +118,13 @@ class PostgreSql:
                 raise
             self._replace(copy, has_old=True)
         if found.has_leftovers:
-            self._clear_up(scripts.Replacement(self._clients.address.name, copy))
+            self._clear_up(scripts.DatabaseReplacement(self._clients.address.name, copy))
 
     def _replace(self, copy: str, *, has_old: bool) -> None:
         """Builds the copy as a new database, and then gives that this one's name. `has_old` says that one of
         that name has to make way.
         """
-        replacement = scripts.Replacement(self._clients.address.name, copy)
+        replacement = scripts.DatabaseReplacement(self._clients.address.name, copy)
         other = lobby(self._clients, NO_DEADLINE)
         try:
             with _explaining_rights():
@@ -134,20 +134,20 @@ class PostgreSql:
         finally:
             self._clear_up(replacement)
 
-    def _clear_up(self, replacement: scripts.Replacement) -> None:
+    def _clear_up(self, replacement: scripts.DatabaseReplacement) -> None:
         """Drops the draft and the old database that a replacement has left, if it can."""
         with suppress(Unreachable):
             execute(self._clients, replacement.clearing_up(), lobby(self._clients, NO_DEADLINE))
 
 
-def _is_unchanged(found: Survey, version: Version) -> bool:
+def _is_unchanged(found: DatabaseSurvey, version: Version) -> bool:
     """Tells whether the server shows, without a dump, that nothing has changed since the version
     was saved.
     """
     return (found.server, found.stamp) == (version.server, version.stamp)
 
 
-def _require_its_server(found: Survey | Absence, version: Version) -> None:
+def _require_its_server(found: DatabaseSurvey | Absence, version: Version) -> None:
     """Raises Unreachable unless the surveyed server is the version's own.
 
     A cluster or a container that was made anew stands for the old one, while it has no tables to lose.

@@ -25,7 +25,7 @@ _ARRAY_CAST_AS_A_WHOLE = re.compile(
 _ARRAY_ITEM = re.compile(rb"'(?:[^']|'')*'::character varying")
 
 
-class Kind(Enum):
+class PieceKind(Enum):
     """This is the kind of one piece of a dump."""
 
     # A comment or an empty line.
@@ -40,59 +40,59 @@ class Kind(Enum):
     END_OF_ROWS = auto()
 
 
-Piece = tuple[Kind, bytes]
+DumpPiece = tuple[PieceKind, bytes]
 
 
-def pieces_of(blocks: Iterable[bytes]) -> Iterator[Piece]:
+def pieces_of(blocks: Iterable[bytes]) -> Iterator[DumpPiece]:
     """Splits pg_dump's output into pieces, each with its kind. A function's body or a name may hold any line,
     so quotes are followed.
     """
     reader = _DumpReader(blocks)
     while line := reader.line():
         if line.startswith(b"--") or line.isspace():
-            yield Kind.NOTE, line
+            yield PieceKind.NOTE, line
         elif line.startswith(b"\\"):
-            yield Kind.COMMAND, line
+            yield PieceKind.COMMAND, line
         elif line.startswith(b"COPY "):
-            yield Kind.COPY, _statement(line, reader)
+            yield PieceKind.COPY, _statement(line, reader)
             for rows in reader.rows():
-                yield Kind.ROWS, rows
-            yield Kind.END_OF_ROWS, reader.line()
+                yield PieceKind.ROWS, rows
+            yield PieceKind.END_OF_ROWS, reader.line()
         else:
-            yield Kind.STATEMENT, _statement(line, reader)
+            yield PieceKind.STATEMENT, _statement(line, reader)
 
 
-def settled(pieces: Iterable[Piece], locale: str, public_schema: bytes) -> Iterator[Piece]:
+def settled(pieces: Iterable[DumpPiece], locale: str, public_schema: bytes) -> Iterator[DumpPiece]:
     """Yields a dump as it is stored: without what differs between two runs, and with a note of the locale and
     our own statements for `public`.
     """
-    yield Kind.NOTE, LOCALE_NOTE + locale.encode() + b"\n"
+    yield PieceKind.NOTE, LOCALE_NOTE + locale.encode() + b"\n"
     for kind, text in pieces:
-        if kind is Kind.NOTE:
+        if kind is PieceKind.NOTE:
             continue
-        if kind is Kind.COMMAND and text.startswith((b"\\restrict", b"\\unrestrict")):
+        if kind is PieceKind.COMMAND and text.startswith((b"\\restrict", b"\\unrestrict")):
             continue
-        if kind is Kind.STATEMENT and _ABOUT_PUBLIC.match(text):
+        if kind is PieceKind.STATEMENT and _ABOUT_PUBLIC.match(text):
             continue
         yield kind, text
-        if kind is Kind.COMMAND and text.startswith(b"\\connect"):
+        if kind is PieceKind.COMMAND and text.startswith(b"\\connect"):
             yield from pieces_of([public_schema])
             public_schema = b""
 
 
-def counted(pieces: Iterable[Piece], counts: Counter[TableKey]) -> Iterator[bytes]:
-    """Yields the text of the pieces, and add each table's rows to `counts` on the way."""
+def counted(pieces: Iterable[DumpPiece], counts: Counter[TableKey]) -> Iterator[bytes]:
+    """Yields the text of the pieces, and adds each table's rows to `counts` on the way."""
     table = (b"", b"")
     for kind, text in pieces:
-        if kind is Kind.ROWS:
+        if kind is PieceKind.ROWS:
             # This leaps from one line's end to the next, where `count` would look at each byte.
             counts[table] += len(text) - len(text.replace(b"\n", b""))
-        elif kind is Kind.COPY and (found := _COPY.match(text)):
+        elif kind is PieceKind.COPY and (found := _COPY.match(text)):
             table = _unquoted(found[1]), _unquoted(found[2])
         yield text
 
 
-def fingerprint(pieces: Iterable[Piece]) -> bytes:
+def fingerprint(pieces: Iterable[DumpPiece]) -> bytes:
     """Returns a digest of a dump that ignores the order of a table's rows. It can be compared within one
     process only.
     """
@@ -101,14 +101,14 @@ def fingerprint(pieces: Iterable[Piece]) -> bytes:
     total = 0
     unfinished: list[bytes] = []
     for kind, text in pieces:
-        if kind is Kind.ROWS:
+        if kind is PieceKind.ROWS:
             *rows, rest = text.split(b"\n")
             if rows:
                 rows[0] = b"".join([*unfinished, rows[0]])
                 unfinished = []
             unfinished.append(rest)
             total += sum(map(hash, rows))
-        elif kind is Kind.END_OF_ROWS:
+        elif kind is PieceKind.END_OF_ROWS:
             digest.update(b"%d\n" % total)
             total = 0
         else:

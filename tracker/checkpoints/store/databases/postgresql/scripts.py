@@ -14,7 +14,13 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from tracker.checkpoints.store import copies
-from tracker.checkpoints.store.databases.postgresql.dumps import LOCALE_NOTE, NAME, Kind, Piece, pieces_of
+from tracker.checkpoints.store.databases.postgresql.dumps import (
+    LOCALE_NOTE,
+    NAME,
+    DumpPiece,
+    PieceKind,
+    pieces_of,
+)
 from tracker.checkpoints.store.databases.postgresql.sessions import identifier, literal, statements_in
 from tracker.checkpoints.store.databases.protocol import Unreachable
 from tracker.checkpoints.store.reading import chunks_of
@@ -47,14 +53,14 @@ def heading_of(copy: str) -> Heading:
     """Returns how the database in a stored dump was made. It raises Unreachable if the dump does not say."""
     locale = ""
     for kind, text in stored_pieces(copy):
-        if kind is Kind.NOTE:
+        if kind is PieceKind.NOTE:
             locale = text.removeprefix(LOCALE_NOTE).decode(errors="replace").strip()
         elif found := _CREATE_DATABASE.match(text):
             return Heading(locale, found[1])
     raise Unreachable(_DAMAGED)
 
 
-def stored_pieces(copy: str) -> Iterator[Piece]:
+def stored_pieces(copy: str) -> Iterator[DumpPiece]:
     """Returns the pieces of a dump in the store. A damaged one raises Unreachable by its end."""
     return pieces_of(_checked_blocks(copy))
 
@@ -71,7 +77,7 @@ def in_place(copy: str) -> Iterator[bytes]:
     yield b"COMMIT;\n"
 
 
-class Replacement:
+class DatabaseReplacement:
     """This writes the scripts that build a database under another name and then rename it, since none can be
     made within a transaction.
     """
@@ -131,15 +137,15 @@ def _contents(copy: str, properties: list[bytes]) -> Iterator[bytes]:
     """Yields what fills the database. The statements that name the database itself go to `properties`."""
     unsent_copy = b""
     for kind, text in stored_pieces(copy):
-        if kind is Kind.COPY:
+        if kind is PieceKind.COPY:
             # A COPY with no rows is left out, since the table may be that of another's extension.
             unsent_copy = text
-        elif kind is Kind.ROWS:
+        elif kind is PieceKind.ROWS:
             yield unsent_copy + text
             unsent_copy = b""
-        elif kind is Kind.END_OF_ROWS and not unsent_copy:
+        elif kind is PieceKind.END_OF_ROWS and not unsent_copy:
             yield text
-        elif kind is Kind.STATEMENT and not _LEFT_OUT.match(text):
+        elif kind is PieceKind.STATEMENT and not _LEFT_OUT.match(text):
             if _ABOUT_THE_DATABASE.match(text):
                 properties.append(_if_possible(text))
             elif _DISPENSABLE.match(text):

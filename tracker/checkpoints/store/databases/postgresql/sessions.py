@@ -48,7 +48,7 @@ def query(clients: Clients, text: str, deadline: float, database: str | None = N
 
 
 def execute(clients: Clients, script: Iterable[bytes], database: str | None = None) -> None:
-    """Runs a script to its end, and stop at the first error."""
+    """Runs a script to its end, and stops at the first error."""
     marker = secrets.token_hex(16).encode()
     tail = b""
 

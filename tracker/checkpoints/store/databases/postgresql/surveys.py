@@ -27,7 +27,7 @@ class CatalogTable(NamedTuple):
     columns: tuple[str, ...]
 
 
-class Survey(NamedTuple):
+class DatabaseSurvey(NamedTuple):
     """A survey describes a database that exists."""
 
     server: str
@@ -65,7 +65,7 @@ class Absence(NamedTuple):
     server: str
 
 
-def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> Survey | Absence:
+def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> DatabaseSurvey | Absence:
     """Asks the server about the database, and returns its survey, or an Absence if there is no such database.
 
     Without `takes_locks` it waits for no other session, but the survey's size and stamp mean nothing.
@@ -95,7 +95,7 @@ def survey(clients: Clients, deadline: float, *, takes_locks: bool = True) -> Su
     )
     stamp = sha256("\n".join([facts.pop("moment"), *sequences]).encode()).hexdigest()
     public_schema = bytes.fromhex(facts.pop("public_schema"))
-    return Survey(**facts, stamp=stamp, tables=tables, public_schema=public_schema)
+    return DatabaseSurvey(**facts, stamp=stamp, tables=tables, public_schema=public_schema)
 
 
 def lobby(clients: Clients, deadline: float) -> str:
