@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 else:
     # Most hook events use a small module of ours and check nothing, so the analysis loads on first use.
     def __getattr__(name: str) -> object:
+        """Returns one of the check functions, which are imported on first use."""
         if name not in __all__:
             raise AttributeError(f"module 'guard' has no attribute {name!r}")
         from guard import checking

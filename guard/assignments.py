@@ -13,10 +13,10 @@ _COMMENTED_OUT = re.compile(r"(?m)^[ \t]*#+[ \t]*((?:export +)?[A-Za-z_]\w*=.*)"
 
 def assignments_in(text: str) -> list[tuple[str, str]]:
     """Returns each name with its value, also for a name that is set twice or is commented out."""
-    found = _parsed(text)
+    pairs = _parsed(text)
     for line in _COMMENTED_OUT.findall(text):
-        found += _parsed(line)
-    return [(name, value) for name, value in found if value]
+        pairs += _parsed(line)
+    return [(name, value) for name, value in pairs if value]
 
 
 def variables_in(text: str) -> dict[str, str]:
@@ -25,15 +25,18 @@ def variables_in(text: str) -> dict[str, str]:
 
 
 def _parsed(text: str) -> list[tuple[str, str]]:
-    found = []
+    """Returns the name and the value of each assignment in an env file's text, in order, even past a stray
+    quote.
+    """
+    pairs = []
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value is not None:
             # The dotenv of Node also takes backticks for quotes.
-            found.append((binding.key, binding.value.strip("`").strip()))
+            pairs.append((binding.key, binding.value.strip("`").strip()))
         elif binding.error:
             # One stray quote takes the lines up to the next one with it. Other readers get past that.
             for line in binding.original.string.splitlines():
                 name, _, value = line.strip().removeprefix("export ").partition("=")
                 if name.strip().isidentifier() and value:
-                    found.append((name.strip(), value.strip(" \t\"';")))
-    return found
+                    pairs.append((name.strip(), value.strip(" \t\"';")))
+    return pairs

@@ -1,4 +1,4 @@
-"""The library's entry points."""
+"""This module has the library's entry points, which check a command, a write or the call of an MCP tool."""
 
 from __future__ import annotations
 
@@ -94,6 +94,11 @@ def check(
 
 
 def _analyse(analysis: Analysis, shell: str, source: Source, script: str | None, parser: str) -> Script:
+    """Follows the text as the given shell would, collects the findings in `analysis`, and returns the syntax
+    tree.
+
+    With the parser `both`, bash is followed once with each of its two parsers.
+    """
     if shell == "powershell":
         from guard.powershell import shells
 
@@ -111,7 +116,10 @@ def _analyse(analysis: Analysis, shell: str, source: Source, script: str | None,
 
 
 def _analyse_as_both(analysis: Analysis, source: Source, script: str | None, parser: str) -> Script:
-    """Collect what bash would change and what zsh would. A shell that cannot parse the text adds nothing."""
+    """Collects what bash would change and what zsh would, and returns the first syntax tree.
+
+    A shell that cannot parse the text adds nothing. If neither can, bash's error is raised.
+    """
     trees, errors = [], []
     budget = analysis.steps
     for shell in ("bash", "zsh"):
@@ -147,7 +155,8 @@ def check_write(
     analysis = Analysis(Site(root, cwd, home), RUNNERS, policy.parser, policy.programs, len(text))
     origin = Origin(Token((Source(text), 0, len(text)), text))
     call = ProgramCall(analysis, origin, analysis.site.first_state(), "the edit")
-    target = analysis.site.home + text[1:] if f"{analysis.site.paths.slashed(text)}/"[:2] == "~/" else text
+    is_in_home = text == "~" or analysis.site.paths.slashed(text).startswith("~/")
+    target = analysis.site.home + text[1:] if is_in_home else text
     try:
         if delete:
             call.delete(target)
@@ -186,7 +195,8 @@ def check_tool(
     if shell not in SHELLS:
         raise ValueError(f"unknown shell {shell!r}: use one of {', '.join(SHELLS)}")
     policy = _as_policy(policy)
-    site, parser = Site(root, cwd, home), policy.parser.replace("both", "lark")
+    site = Site(root, cwd, home)
+    parser = policy.parser.replace("both", "lark")
     site.processes = processes
     if policy.verdict_for("secret-leak")[0] != "allow":
         site.inspector = inspector
@@ -217,12 +227,17 @@ def check_tool(
 
 
 def check_unread(reason: str, *, root: Folder, policy: Policy) -> Report:
-    """Judges a command whose text could not be had."""
+    """Returns the report for a command whose text could not be had: it counts as unparsed, for that
+    `reason`.
+    """
     analysis = Analysis(Site(root, None, None), RUNNERS, policy.parser, policy.programs, 0)
     return Judge(analysis, policy).report(ParseError(reason))
 
 
 def _as_policy(policy: Policy | Mapping[str, object] | None) -> Policy:
+    """Returns a Policy for what the caller gave: one itself, a mapping of settings, or None for the
+    defaults.
+    """
     if policy is None:
         return _DEFAULT_POLICY
     if not isinstance(policy, Policy):

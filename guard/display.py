@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 def printable(text: str) -> str:
-    """The text on one line, with an escape such as `\\x1b` for each character that a terminal would not show.
+    """Returns the text on one line, with an escape such as `\\x1b` for each character that would not show.
 
     Commands, paths and settings come from strangers. Raw, their control and bidi characters could
     redraw or reorder the very warning that quotes them.
@@ -15,9 +15,10 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, limit: int, *, mark: str = "...", head: int | None = None, tail: int = 0) -> str:
-    """The text, or if it is longer than `limit`, its first `head` and last `tail` characters around a `mark`.
+    """Returns the text or, if it is longer than `limit`, its start and its end around a `mark`.
 
-    By default the head is as long as the limit lets it be.
+    Those are its first `head` and last `tail` characters. By default the head is as long as the limit lets it
+    be.
     """
     if len(text) <= limit:
         return text

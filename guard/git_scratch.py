@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 
 from guard.analysis import changes
+from guard.analysis.changes import PredictedChange
+from guard.analysis.site import Site
 from guard.analysis.state import GONE
 from guard.analysis.values import ANYTHING, BELOW, has_glob, is_known
 from guard.worktrees import git_folders_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.changes import PredictedChange
-    from guard.analysis.site import Site
 
 # The names in gitrepository-layout(5), those of an operation under way, and those of git's companions.
 _READ_BY_GIT = (
@@ -26,7 +23,10 @@ _SCRATCH_NAME = r"msg|message|body|tmp|temp|scratch|\.(?:md|txt|patch|diff)$"
 
 
 def is_scratch_of_own_repository(site: Site, change: PredictedChange, path: str) -> bool:
-    """Return whether it is scratch in the root's git folder, which may lie outside the root."""
+    """Tells whether a path is a scratch file, which means nothing to git, in the project's own git folder.
+
+    That folder may lie outside the root, as for a linked work tree.
+    """
     top = site.disk.work_tree(site.root) if site.disk is not None else None
     if top is None or not site.paths.is_within(path, site.located(git_folders_of(top)[1])):
         return False
@@ -34,12 +34,15 @@ def is_scratch_of_own_repository(site: Site, change: PredictedChange, path: str)
 
 
 def is_scratch_in_git_folder(site: Site, change: PredictedChange, path: str) -> bool:
-    """Return whether this path, which lies in a `.git`, may change like any other file."""
+    """Tells whether this path, which lies in a `.git`, may change like any other file.
+
+    That holds for `info/exclude`, and for a name that git does not read if it looks like scratch or is new.
+    """
     # Each linked work tree has a git folder of its own in the main one.
-    found = re.fullmatch(r"(.*/\.git(?:/worktrees/[^/]+)?)/(.+)", path, re.DOTALL)
-    if not found or has_glob(path) or any(mark in path for mark in (*ANYTHING, BELOW)):
+    match = re.fullmatch(r"(.*/\.git(?:/worktrees/[^/]+)?)/(.+)", path, re.DOTALL)
+    if not match or has_glob(path) or any(mark in path for mark in (*ANYTHING, BELOW)):
         return False
-    git_folder, inner = found.groups()
+    git_folder, inner = match.groups()
     if not is_known(git_folder) or f"{git_folder}/".removeprefix(site.root).count("/.git/") > 1:
         return False
     # Letter case is ignored, as it is on the usual disks of macOS and Windows.

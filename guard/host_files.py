@@ -1,4 +1,4 @@
-"""The files through which each host runs the guard. A change to one could switch the guard off."""
+"""Lists the files through which each host runs the guard. A change to one could switch the guard off."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the analysis tells checkpoints of a push that only `--force-with-lease` forces."""
+"""Describes, for checkpoints, a push that only `--force-with-lease` forces."""
 
 from __future__ import annotations
 
@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 
 class Lease(NamedTuple):
-    # The folder in which git runs.
+    """A lease describes one `git push --force-with-lease`, so that a hook can look at what it would
+    replace.
+    """
+
+    # This is the folder in which git runs.
     folder: str
     # These two are as the command gives them, so either may be empty.
     remote: str
     refspecs: tuple[str, ...]
-    # Whether the command changes no repository before the push.
+    # This says whether the command changes no repository before the push.
     is_first: bool

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def function_in(package: str, name: str) -> Callable[..., Any]:
+    """Imports and returns the function that `name`, written as `module.function`, stands for in a package."""
     module, _, function = name.rpartition(".")
     found: Callable[..., Any] = getattr(__import__(f"{package}.{module}", fromlist=[function]), function)
     return found
@@ -24,5 +25,7 @@ def value_at(table: object, *keys: str) -> object:
 
 
 def on_demand(package: str, name: str) -> Callable[..., Any]:
-    """The same function, whose module is imported when it is first called."""
+    """Returns a stand-in for a package's `module.function`, which imports that module only when it
+    is called.
+    """
     return lambda *arguments: function_in(package, name)(*arguments)

@@ -135,7 +135,7 @@ def masked(text: str) -> str:
     for pattern in _hinted(_IN_COMMANDS, text.lower()):
         text = re.sub(pattern, _without_secret, text)
     for pattern in _hinted(_LIKELY, text.lower()):
-        text = re.sub(pattern, lambda found: found[0] if _is_prose(found) else _without_secret(found), text)
+        text = re.sub(pattern, lambda match: match[0] if _is_prose(match) else _without_secret(match), text)
     return text
 
 
@@ -161,14 +161,14 @@ def private_key_lines(text: str) -> list[str]:
     lines = []
     for key in re.findall(_PRIVATE_KEY, text):
         body = re.match(_KEY_BODY, re.sub(r"\\+[nr]", "\n", key))
-        found = re.findall(r"[A-Za-z0-9+/]{40,}", body[1]) if body else []
+        body_lines = re.findall(r"[A-Za-z0-9+/]{40,}", body[1]) if body else []
         # The first line is much the same in all keys of a kind.
-        lines += found[1:] or found
+        lines += body_lines[1:] or body_lines
     return lines
 
 
 def starred(line: str) -> str:
-    """With stars for the secrets, so that each column stays where it is."""
+    """Returns the line with stars over its secrets, so that each column stays where it is."""
     first, *pieces = masked(line).split(MASK)
     shown = first
     for index, piece in enumerate(pieces, 1):
@@ -178,34 +178,47 @@ def starred(line: str) -> str:
 
 
 def _hinted(patterns: Iterable[tuple[str, str]], text: str) -> Iterator[str]:
+    """Yields the patterns worth compiling for this text: those with a hint that occurs in it.
+
+    Each item is a pair of hints, separated by spaces, and a pattern.
+    """
     for hints, pattern in patterns:
         if any(hint in text for hint in hints.split()):
             yield pattern
 
 
 def _token_patterns(text: str) -> list[str]:
+    """Returns the regular expressions for the kinds of access token whose prefix occurs in the text."""
     return [rf"(?a)(?<![A-Za-z0-9_-])(?:{shape})" for shape in _hinted(_TOKENS.items(), text)]
 
 
 def _is_varied(token: str) -> bool:
-    """Tells a token from a run of one letter, and from words such as `sk-spinner-FadingCircleLarge`."""
+    """Tells whether a token looks random: it is no run of one letter, nor words as in
+    `sk-spinner-FadingCircle`.
+    """
     end = token[-16:]
     is_words = re.fullmatch(r"(?:[A-Z]?[a-z]{2,}+|[_-])+|[A-Z_]+_[A-Z]+", token.partition("-")[2] or end)
     return len(set(end)) >= 4 and not is_words
 
 
-def _is_prose(found: re.Match[str]) -> bool:
-    """A lone word after `password:` is taken for the password where the line ends with it, as in YAML."""
-    is_last = found.string[found.end() : found.end() + 1] in ("", "\n", "\r")
-    is_password = re.match(r"(?i)pass\w*[\"']? *[:=]", found[0]) and found["secret"].isalpha()
-    return bool(re.fullmatch(_PLAIN, found["secret"])) and not (is_last and is_password)
+def _is_prose(match: re.Match[str]) -> bool:
+    """Tells whether what was matched as a secret is only an ordinary word, a call, a path or a small number.
+
+    A lone word after `password:` is still taken for the password where the line ends with it, as in YAML.
+    """
+    is_last = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
+    is_password = re.match(r"(?i)pass\w*[\"']? *[:=]", match[0]) and match["secret"].isalpha()
+    return bool(re.fullmatch(_PLAIN, match["secret"])) and not (is_last and is_password)
 
 
-def _without_secret(found: re.Match[str]) -> str:
-    if re.fullmatch(_STAND_IN, found["secret"]):
-        return found[0]
+def _without_secret(match: re.Match[str]) -> str:
+    """Returns the matched text with its group `secret` masked, unless that is a mere stand-in such as
+    `$TOKEN`.
+    """
+    if re.fullmatch(_STAND_IN, match["secret"]):
+        return match[0]
     return (
-        found.string[found.start() : found.start("secret")]
+        match.string[match.start() : match.start("secret")]
         + MASK
-        + found.string[found.end("secret") : found.end()]
+        + match.string[match.end("secret") : match.end()]
     )

@@ -1,4 +1,4 @@
-"""Whether a pattern or a recursion reaches into Ringfence's state folder or its config folder."""
+"""Tells whether a pattern or a recursion reaches into Ringfence's state folder or its config folder."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ _COPIERS = frozenset(("cp", "gcp", "rsync", "scp", "ditto", "copy-item", "xcopy"
 
 
 def own_folder_reached(site: Site, change: PredictedChange, path: str) -> str | None:
-    """The folder in which a change to this resolved path may delete or overwrite something."""
+    """Returns Ringfence's state or config folder if a change to this resolved path may harm a file in it.
+
+    The path may be a glob, and the change recursive. Returns None if neither folder is reached.
+    """
     if change.action not in (changes.DELETE, changes.WRITE):
         return None
     is_vague = change.action == changes.WRITE and change.program.lower() not in _COPIERS
@@ -33,13 +36,16 @@ def own_folder_reached(site: Site, change: PredictedChange, path: str) -> str | 
     for variable, default in _FOLDERS:
         base = site.environment.get(variable, "")
         folder = site.located(child(base if os.path.isabs(base) else default, "ringfence"))
-        if site.paths.is_within(path, folder) or _Pattern(path, change.recursive).reaches(site, folder):
+        if site.paths.is_within(path, folder) or _PathPattern(path, change.recursive).reaches(site, folder):
             return folder
     return None
 
 
-class _Pattern:
-    """Is matched name by name. A position is the number of its parts that the names so far have used up."""
+class _PathPattern:
+    """This is a path with wildcards, which is matched name by name in any letter case.
+
+    A position is the number of its parts that the names so far have used up.
+    """
 
     __slots__ = ("parts", "recursive")
 
@@ -48,6 +54,9 @@ class _Pattern:
         self.recursive = recursive
 
     def reaches(self, site: Site, folder: str) -> bool:
+        """Tells whether the pattern matches a file in `folder` or, if it is recursive, a folder above or
+        below it.
+        """
         positions = {0}
         for name in folder.split("/"):
             positions = self._after(positions, name)
@@ -66,21 +75,28 @@ class _Pattern:
         return False
 
     def _after(self, positions: set[int], name: str) -> set[int]:
+        """Returns the positions in the pattern that can be reached from these by matching one more name."""
         after = set()
         for position in positions:
             is_deep = False
             while self.parts[position : position + 1] == [BELOW]:
+                # BELOW may take this name and stay, or stand for no name at all.
                 after.add(position)
-                position, is_deep = position + 1, True
+                position += 1
+                is_deep = True
             if position == len(self.parts):
-                after.update([position] * is_deep)
+                if is_deep:
+                    after.add(position)
             elif _fits(self.parts[position], name.lower(), is_deep):
                 after.add(position + 1)
         return after
 
 
 def _parts_of(name: str) -> Iterator[str]:
-    """A part that is BELOW stands for any number of names, as `**` may."""
+    """Yields the parts of a pattern for one name of a path, with any BELOW in it as a part of its own.
+
+    A part that is BELOW stands for any number of names, as `**` may.
+    """
     if name == EVERY * 2:
         yield BELOW
     elif name == BELOW or BELOW not in name:
@@ -92,6 +108,10 @@ def _parts_of(name: str) -> Iterator[str]:
 
 
 def _fits(part: str, name: str, is_deep: bool) -> bool:
+    """Tells whether one part of a path pattern matches a name.
+
+    `is_deep` says that the part follows a `**`.
+    """
     if not has_glob(part):
         return part == name
     from guard.analysis.patterns import matches, matches_name
@@ -101,6 +121,10 @@ def _fits(part: str, name: str, is_deep: bool) -> bool:
 
 
 def _entries(folder: str) -> list[tuple[str, bool]]:
+    """Returns each name in a folder, and whether that is a real folder.
+
+    One that cannot be listed has none.
+    """
     try:
         with os.scandir(folder) as entries:
             return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]

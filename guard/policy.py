@@ -1,4 +1,4 @@
-"""Which verdict each rule gets, and what else the user has told the guard."""
+"""Says which verdict each rule gets, and what else the user has told the guard."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ PARSERS = ("lark", "bashlex", "both")
 
 
 class Policy:
-    """The guard's part of the settings. The arguments are the settings' keys, in snake case.
+    """A policy is the guard's part of the settings. The arguments are the settings' keys, in snake case.
 
     Each of `added_programs` is like `programs`, but what its models find is added to what is found without.
     `added_tools` is the same for `tools`.
@@ -58,7 +58,7 @@ class Policy:
         self.added_tools = tuple(added_tools)
 
     def verdict_for(self, rule: str) -> tuple[str, str]:
-        """The rule's verdict, and the key of the setting behind it (`default` if there is none)."""
+        """Returns the rule's verdict, and the key of the setting behind it (`default` if there is none)."""
         if not self.guard:
             return "allow", "guard"
         default = RULES[rule].default

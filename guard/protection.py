@@ -1,4 +1,4 @@
-"""The paths that need a question even inside the project."""
+"""Knows the paths that need a question even inside the project."""
 
 from __future__ import annotations
 
@@ -23,12 +23,18 @@ _OWN_FILES: dict[str, tuple[str, ...]] = {
 
 
 def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
-    """Why a change to this resolved path is protected, if it is."""
+    """Returns why a change to this resolved path is protected, as the end of a message, or None if it is not.
+
+    Protected are the project as a whole, git's own files, nested repositories, and the guard's settings and
+    state.
+    """
     if change.action in (changes.REPOSITORY, changes.NEW_REPOSITORY):
         return None
-    takes_tree, whole = change.action == changes.DELETE and change.recursive, path
+    takes_tree = change.action == changes.DELETE and change.recursive
+    whole = path
     if change.action == changes.DELETE and path.endswith(EVERYTHING_BELOW):
-        takes_tree, path = True, path.removesuffix(EVERYTHING_BELOW) or "/"
+        takes_tree = True
+        path = path.removesuffix(EVERYTHING_BELOW) or "/"
     if takes_tree and _covers(path, site.root):
         return "and with it the whole project"
     if _is_gits_own(site, path, takes_tree):
@@ -51,6 +57,10 @@ def protection_of(site: Site, change: PredictedChange, path: str) -> str | None:
 
 
 def _is_gits_own(site: Site, path: str, takes_tree: bool) -> bool:
+    """Tells whether a path is, or is in, a `.git`, or has a glob that matches one which exists.
+
+    A glob in the last name counts only if the change `takes_tree`, as a recursive delete does.
+    """
     names = path.split("/")
     # Where the project itself lies in a `.git`, as some worktrees do, that one does not count.
     first = site.root.rstrip("/").count("/") + 1 if site.paths.is_within(path, site.root) else 0
@@ -59,12 +69,15 @@ def _is_gits_own(site: Site, path: str, takes_tree: bool) -> bool:
             return True
         if (takes_tree or index < len(names) - 1) and has_glob(name) and _may_be(name, ".git"):
             folder = "/".join(names[:index]) or "/"
-            if folder == site.root if site.disk is None else _exists(site, child(folder, ".git")):
+            # With no disk to ask, only the root is taken to have a `.git`.
+            has_git = folder == site.root if site.disk is None else _exists(site, child(folder, ".git"))
+            if has_git:
                 return True
     return False
 
 
 def _repository_in(site: Site, path: str) -> str | None:
+    """Returns a `.git` that a recursive delete of this path or glob would take with it, or None."""
     start = path
     while not is_known(start):
         start = start.rpartition("/")[0] or "/"
@@ -74,10 +87,15 @@ def _repository_in(site: Site, path: str) -> str | None:
     is_temporary = any(site.paths.is_within(start, folder) for folder in site.temp_folders())
     if is_temporary and not site.paths.is_within(start, site.root):
         return None
-    return next((found for found in site.disk.survey(start)[0] if _covers(path, found)), None)
+    return next((git_folder for git_folder in site.disk.survey(start)[0] if _covers(path, git_folder)), None)
 
 
 def holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
+    """Tells whether a path or glob hits the settings or state of the guard, or the files that set up its
+    hooks.
+
+    If the change `takes_tree`, as a recursive delete does, a folder above such a file counts too.
+    """
     is_likely = "/." in path or "ringfence" in path.lower() or path.endswith((".json", ".toml"))
     if not takes_tree and not is_likely and site.disk is None:
         return False
@@ -93,7 +111,10 @@ def holds_settings(site: Site, path: str, takes_tree: bool) -> bool:
 
 
 def _settings_places(site: Site) -> tuple[list[str], tuple[str, ...]]:
-    """And how a path in each starts, in small letters."""
+    """Returns the paths with the guard's settings, state and hooks, and the prefix of all that lies in each.
+
+    The prefixes are in small letters and end in a slash.
+    """
     places = []
     for files in (_OWN_FILES, *HOST_FILES.values()):
         for variable, names in files.items():
@@ -110,11 +131,12 @@ def _settings_places(site: Site) -> tuple[list[str], tuple[str, ...]]:
 
 
 def _exists(site: Site, path: str) -> bool:
+    """Tells whether a known path is on the disk. With no disk to ask, every path is taken to exist."""
     return site.disk is None or (is_known(path) and site.disk.look(path)[0] is not GONE)
 
 
 def _covers(pattern: str, path: str) -> bool:
-    """Whether `path` is, or is below, something that `pattern` names."""
+    """Tells whether `path` is, or is below, something that `pattern` names, in any letter case."""
     if not has_glob(pattern):
         return f"{path.lower()}/".startswith(pattern.lower().rstrip("/") + "/")
     wanted, names = pattern.split("/"), path.split("/")
@@ -122,6 +144,7 @@ def _covers(pattern: str, path: str) -> bool:
 
 
 def _may_be(pattern: str, name: str) -> bool:
+    """Tells whether a glob pattern matches a file's name in any letter case."""
     from guard.analysis.patterns import matches_name
 
     # Letter case is ignored, as it is on the usual disks of macOS and Windows.

@@ -1,4 +1,4 @@
-"""The answer to a check."""
+"""This module has the types of the answer to a check."""
 
 from __future__ import annotations
 
@@ -18,10 +18,14 @@ def strictest(*verdicts: str) -> str:
 
 
 class _Record:
+    """A record is compared, shown and turned into a dict by the fields in its `__slots__`, but for private
+    ones.
+    """
+
     __slots__: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The record as plain data, ready for `json.dumps`."""
+        """Returns the record as plain data, ready for `json.dumps`."""
         return {name: getattr(self, name) for name in self.__slots__ if name not in _PRIVATE}
 
     def __eq__(self, other: object) -> bool:
@@ -35,7 +39,7 @@ class _Record:
 
 
 class Effect(_Record):
-    """One thing that a command may change.
+    """An effect is one thing that a command may change.
 
     `scope` is `inside`, `outside` or `unknown`. In `path`, `*` stands for a part that is not known, and
     None for a place that is not. `freed_by` says why a change outside needs no question. A move, an
@@ -91,7 +95,7 @@ class Effect(_Record):
 
 
 class Outward(_Record):
-    """Something that a command does beyond this machine's files, and that no undo takes back.
+    """An outward act is something that a command does beyond this machine's files. No undo takes it back.
 
     `kind` is `push`, `request`, `database`, `database-file`, `service` or `system`. `target` is the remote,
     host, database or other thing as the command names it, with no secret in it. `folder` is where a push
@@ -111,7 +115,10 @@ class Outward(_Record):
 
 
 class ScriptLine(_Record):
-    """A line of a file that the command runs, with its `code`. `file` is from the root, or absolute."""
+    """This is a line of a file that the command runs, with its `code`.
+
+    `file` is from the root, or absolute.
+    """
 
     __slots__ = ("file", "line", "column", "code")
 
@@ -122,9 +129,10 @@ class ScriptLine(_Record):
 
 
 class Finding(_Record):
-    """A rule that fired. `setting` names the setting that gave the verdict; the end is exclusive.
+    """A finding is a rule that has fired. `setting` names the setting that gave the verdict.
 
-    Its position is in the command. If that runs a file, `via` leads from there to the line that is to blame.
+    Its position is in the command, and the end is exclusive. If the command runs a file, `via` leads from
+    there to the line that is to blame.
     """
 
     __slots__ = (
@@ -176,7 +184,7 @@ class Finding(_Record):
 
 
 class Report(_Record):
-    """What a command will change, and what the policy says to that.
+    """A report says what a command will change, and what the policy says to that.
 
     If it `detaches`, something that it starts may still run after it returns. Unparsed text may do anything.
     `traits` are those of all the programs that it runs on this machine, but for those that only read.

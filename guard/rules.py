@@ -1,10 +1,13 @@
-"""The rules: what each is about, its default verdict, and what to do when it fires."""
+"""Lists the rules: what each is about, its default verdict, and what to do when it fires."""
 
 from __future__ import annotations
 
 
 class Rule:
-    """`default` is a verdict, or None for a rule that follows the `externalWrite` setting."""
+    """A rule is one reason for a question or a warning, with the texts that explain it.
+
+    `default` is a verdict, or None for a rule that follows the `externalWrite` setting.
+    """
 
     __slots__ = ("default", "summary", "remedy")
 

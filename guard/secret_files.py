@@ -50,7 +50,10 @@ SECRET_FOLDERS = ("/.ssh", "/.aws", "/.kube", "/.gnupg", "/.config/gcloud")
 
 
 def is_secret_file(path: str) -> bool:
-    """Whether a path, with either kind of slash, has the name of a secret file. The file is not read."""
+    """Tells whether a path, with either kind of slash, has the name of a secret file.
+
+    The file is not read.
+    """
     return kind_of_secret(path) is not None
 
 
@@ -77,7 +80,7 @@ def kind_of_secret(path: str) -> str | None:
 
 
 def is_fixture(path: str) -> bool:
-    """Whether a relative path lies in a folder of tests, whose keys are made for them."""
+    """Tells whether a relative path lies in a folder of tests, whose keys are made for them."""
     return not _TEST_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
 
 
@@ -86,6 +89,9 @@ def is_archive(path: str) -> bool:
 
 
 def _is_private_key(folder: str, name: str, words: list[str]) -> bool:
+    """Tells whether a file is named like a private key. `words` are the parts of its name, all in small
+    letters.
+    """
     if name == "debug.keystore":
         # Android's has a password that everybody knows.
         return False

@@ -25,12 +25,15 @@ def folded(text: str) -> str:
 
 
 def real_path(path: str | os.PathLike[str]) -> str:
-    """As `os.path.realpath`, which keeps the caller's spelling on every system but Windows."""
+    """Returns the path with its links followed, and its names spelled as the disk spells them.
+
+    `os.path.realpath` alone keeps the caller's spelling on every system but Windows.
+    """
     return Spellings().of(os.path.realpath(path))
 
 
 class Spellings:
-    """One view of the disk. It remembers every answer, so it is not for use across a change of names.
+    """This is one view of how the disk spells names. It remembers every answer, so a rename outdates it.
 
     A name that is on the disk is spelled as its folder lists it. Any other is spelled as it was first asked
     for. So two paths are one file exactly if `of` gives both the same text.
@@ -40,10 +43,12 @@ class Spellings:
 
     def __init__(self) -> None:
         self._paths: dict[str, str] = {}
-        self._folders: dict[str, _Folder] = {}
+        self._folders: dict[str, _FolderNames] = {}
 
     def of(self, path: str) -> str:
-        """Respells an absolute, normal path. It keeps its links and its separators."""
+        """Returns an absolute, normal path with each name spelled as on the disk. Its links and separators
+        stay.
+        """
         if path not in self._paths:
             folder, name = os.path.split(path)
             if name:
@@ -55,14 +60,14 @@ class Spellings:
         return self._paths[path]
 
     def name_in(self, folder: str, name: str) -> str:
-        """Respells one name. The folder has been respelled already."""
+        """Returns a name as its folder spells it. The folder's own path has been respelled already."""
         if folder not in self._folders:
-            self._folders[folder] = _Folder(folder)
+            self._folders[folder] = _FolderNames(folder)
         return self._folders[folder].spelling_of(name)
 
 
 class PathSet:
-    """A set of paths that also holds each of them in any spelling that its disk accepts."""
+    """This is a set of paths that also holds each of them in any spelling that its disk accepts."""
 
     __slots__ = ("_paths", "_by_folded", "_spellings")
 
@@ -87,17 +92,24 @@ class PathSet:
 
 
 def ignores_case(folder: str) -> bool:
-    """Tells how the folder looks names up. One with no name to try is taken to be like the one above it."""
+    """Tells whether a folder ignores letter case, by looking one of its names up in the other case.
+
+    A folder with no name to try is taken to be like the one above it.
+    """
     while True:
         names = _names_in(folder)
         for name in names:
             if (other := _in_other_case(name)) != name:
                 return other not in names and os.path.lexists(os.path.join(folder, other))
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             return False
+        folder = parent
 
 
-class _Folder:
+class _FolderNames:
+    """This finds and remembers how one folder spells its names, with as few looks at the disk as it can."""
+
     __slots__ = ("_path", "_heeds_case", "_listing", "_missing")
 
     def __init__(self, path: str) -> None:
@@ -109,6 +121,7 @@ class _Folder:
         self._missing: dict[str, list[str]] = {}
 
     def spelling_of(self, name: str) -> str:
+        """Returns a name as the folder lists it or, if there is no such file, as it was first asked for."""
         if self._heeds_case and name.isascii():
             return name
         if self._listing is not None and name in self._listing.get(folded(name), ()):
@@ -125,6 +138,9 @@ class _Folder:
         return os.path.lexists(os.path.join(self._path, name))
 
     def _listed(self, name: str) -> str:
+        """Returns the entry of the folder's listing that `name` is a spelling of, or `name` itself if there
+        is none.
+        """
         if self._listing is None:
             self._listing = {}
             for listed in _names_in(self._path):
@@ -133,11 +149,15 @@ class _Folder:
         if not alike or name in alike:
             return name
         # There are several where a disk ignores only the case, or only the form.
-        return next((each for each in alike if each.lower() == name.lower()), None) or next(
-            (each for each in alike if _is_same_but_for_form(each, name)), alike[0]
-        )
+        for candidate in alike:
+            if candidate.lower() == name.lower():
+                return candidate
+        return next((candidate for candidate in alike if _is_same_but_for_form(candidate, name)), alike[0])
 
     def _first_asked(self, name: str) -> str:
+        """Returns the first spelling that was asked for of a name which is not on the disk, and notes a new
+        one.
+        """
         alike = self._missing.setdefault(folded(name), [])
         for earlier in alike:
             if earlier == name or self._would_be_one(earlier, name):
@@ -146,7 +166,10 @@ class _Folder:
         return name
 
     def _would_be_one(self, one: str, other: str) -> bool:
-        """With neither name on the disk, its way with the Unicode form has to be told from the system."""
+        """Tells whether two spellings of a name would be the same file in this folder, if it were made.
+
+        With neither on the disk, the folder's way with the Unicode form has to be told from the system.
+        """
         if sys.platform == "darwin" and _is_same_but_for_form(one, other):
             return True
         if sys.platform == "win32" and one.lower() != other.lower():
@@ -155,6 +178,7 @@ class _Folder:
 
 
 def _other_spellings(name: str) -> set[str]:
+    """Returns other spellings to try for a name: with its case swapped, and in its other Unicode forms."""
     others = {_in_other_case(name)}
     if not name.isascii():
         from unicodedata import normalize
@@ -164,13 +188,17 @@ def _other_spellings(name: str) -> set[str]:
 
 
 def _in_other_case(name: str) -> str:
-    """Disks disagree on whether `ß` is `ss`, so only the letters change that can change back."""
+    """Returns the name with the case of its letters swapped.
+
+    Disks disagree on whether `ß` is `ss`, so only the letters change that can change back.
+    """
     if name.isascii():
         return name.swapcase()
     return "".join(char.swapcase() if char.swapcase().swapcase() == char else char for char in name)
 
 
 def _is_same_but_for_form(one: str, other: str) -> bool:
+    """Tells whether two names differ at most in Unicode form, as when `é` is one character or two."""
     from unicodedata import normalize
 
     return normalize("NFD", one) == normalize("NFD", other)

@@ -1,4 +1,4 @@
-"""The traits that a program's model can declare: facts about its way of working that no effect tells.
+"""Lists the traits that a program's model can declare: facts about how it works that no effect tells.
 
 No verdict depends on them. Checkpoints read them from `Effect.traits` and `Report.traits`.
 """

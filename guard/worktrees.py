@@ -14,23 +14,27 @@ def has_git(folder: str) -> bool:
 
 
 def folders_up_to_top(folder: str, is_top: Callable[[str], bool] = has_git) -> list[str]:
-    """`folder` and those above it, as far as the first that `is_top`. Empty outside a work tree."""
+    """Returns `folder` and those above it, as far as the top of its git work tree. Outside one it returns
+    none.
+    """
     folders = [folder]
     while not is_top(folder):
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             return []
+        folder = parent
         folders.append(folder)
     return folders
 
 
 def top_of(folder: str, is_top: Callable[[str], bool] = has_git) -> str | None:
-    """The top of the innermost work tree that holds `folder`."""
+    """Returns the top of the innermost git work tree that holds `folder`, or None if there is none."""
     folders = folders_up_to_top(folder, is_top)
     return folders[-1] if folders else None
 
 
 def trees_of(top: str) -> list[str]:
-    """The real path of each work tree of the repository, `top` first.
+    """Returns the real path of each work tree of the repository, `top` first.
 
     Any `.git` file can claim a repository, so that counts only if the repository lists `top` too.
     """
@@ -42,6 +46,7 @@ def trees_of(top: str) -> list[str]:
 
 
 def linked_trees(top: str) -> list[str]:
+    """Returns the path of each linked work tree that the repository at `top` lists, even if it is gone."""
     try:
         records = [entry.path for entry in os.scandir(os.path.join(_shared_folder(top), "worktrees"))]
     except (OSError, ValueError):
@@ -54,13 +59,17 @@ def linked_trees(top: str) -> list[str]:
 
 
 def lock_reason_of(tree: str) -> str:
-    """Return the reason that a linked work tree was locked with, or "" if there is none."""
+    """Returns the reason that a linked work tree was locked with, or "" if there is none."""
     pointer = _line_in(os.path.join(tree, ".git"))
     return _line_in(os.path.join(tree, pointer.removeprefix("gitdir: "), "locked")) if pointer else ""
 
 
 def git_folders_of(top: str) -> tuple[str, str]:
-    """Return the work tree's own git folder, and the one that it shares. Only a linked one's differ."""
+    """Returns a work tree's own git folder, and the one that it shares with the repository's other work
+    trees.
+
+    The two differ only for a linked work tree.
+    """
     own = shared = os.path.join(top, ".git")
     if pointer := _line_in(own):
         own = os.path.join(top, pointer.removeprefix("gitdir: "))
@@ -69,10 +78,12 @@ def git_folders_of(top: str) -> tuple[str, str]:
 
 
 def _shared_folder(top: str) -> str:
+    """Returns the git folder that all work trees of a repository share."""
     return git_folders_of(top)[1]
 
 
 def _line_in(path: str) -> str:
+    """Returns a file's first line, stripped, or "" if it is no regular file or cannot be read."""
     if not os.path.isfile(path):
         return ""
     try:

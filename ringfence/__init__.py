@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 else:
     # Out of a type checker's sight, which would otherwise accept any name.
     def __getattr__(name: str) -> object:
+        """Returns a public name from `grammar` or `guard`, which are imported on first use."""
         if name not in __all__:
             raise AttributeError(f"module 'ringfence' has no attribute {name!r}")
         package = _import_ours("grammar")
@@ -43,7 +44,10 @@ def __dir__() -> list[str]:
 
 
 def _import_ours(name: str) -> object:
-    """A caller's own package of that name is neither run nor replaced: one process cannot have both."""
+    """Imports Ringfence's package of this name. Raises an ImportError if the name means another package here.
+
+    A caller's own package of that name is neither run nor replaced: one process cannot have both.
+    """
     from importlib.util import find_spec
 
     if name in sys.modules:
@@ -83,7 +87,11 @@ def _start_hook() -> None:
 
 
 def _put_installed_first() -> None:
-    """PYTHONPATH stays, at the end, for those who install packages by way of it."""
+    """Moves the folders of PYTHONPATH to the end of `sys.path`, so that a project's packages cannot hide
+    ours.
+
+    They stay on the path, for those who install packages by way of it.
+    """
     if "PYTHONPATH" in os.environ:
         given = set(map(os.path.abspath, os.environ["PYTHONPATH"].split(os.pathsep)))
         given.discard(_INSTALLED_IN)

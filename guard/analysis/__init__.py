@@ -1,4 +1,4 @@
-"""What the interpreters of all languages share.
+"""This package holds what the interpreters of all languages share.
 
 An interpreter walks a syntax tree as the shell would, but with sets of possible values (`values`) in place
 of values, and without running anything. Its `ShellState` holds the working folders, variables, functions,

@@ -1,4 +1,4 @@
-"""One run of a program, and all that a model of it may do."""
+"""This module describes one run of a program, and offers all that the model of a program may do with it."""
 
 from __future__ import annotations
 
@@ -51,9 +51,11 @@ _FOLDERS = (FOLDER, EMPTY_FOLDER)
 
 
 class ProgramCall:
-    """`state` has one working folder, and moves on as the call changes files.
+    """A program call is one imagined run of a program. The program's model calls its methods to say what the
+    program would do, and nothing is really done.
 
-    `stdout` is what the call prints. It matters only if `captured`. `traits` are those of its model.
+    `state` has one working folder, and moves on as the call changes files. `stdout` is what the call prints,
+    which matters only if `captured`. `traits` are those of its model.
     """
 
     __slots__ = (
@@ -101,17 +103,22 @@ class ProgramCall:
 
     @property
     def captured(self) -> bool:
+        """Tells whether the command goes on to use what this call prints, as in a pipe or a substitution."""
         return self.state.output is not None
 
     def environment(self, name: str) -> Values:
-        """The values of an environment variable, or none if the command has not set it."""
+        """Returns the possible values of an environment variable, or no values if it is not known to be
+        exported.
+        """
         variable = self.state.variable(name)
         return variable.at(0) if EXPORTED in variable.flags and variable.items else ()
 
     def export(self, name: str, value: str) -> None:
+        """Sets an environment variable for this call and for the programs that it starts."""
         self.state = self.state.with_variable(name, scalar(value, flags=EXPORTED))
 
     def home(self) -> str:
+        """Returns the value of `$HOME`, or UNKNOWN unless it has exactly one possible value."""
         homes = self.environment("HOME")
         return homes[0] if len(homes) == 1 else UNKNOWN
 
@@ -119,19 +126,27 @@ class ProgramCall:
         return self.analysis.site.paths.absolute(path, self.cwd)
 
     def resolve(self, path: str, *, follow: bool = True) -> list[str]:
+        """Returns the absolute paths to which `path` may lead from the working folder, through any links.
+
+        A link at the end of the path is followed only if `follow`. An empty path leads nowhere.
+        """
         return resolve(self.analysis, self.state, self.absolute(path), follow=follow) if path else []
 
     def enter(self, folder: str) -> None:
-        """Goes on in another working folder."""
+        """Makes `folder` the working folder for the rest of this call."""
         places = self.resolve(folder) or [self.cwd]
         self.state = self.state.with_cwds((places[0] if len(places) == 1 else self.absolute(folder),))
 
     def entries(self, path: str, *, follow: bool = True) -> list[Entry]:
+        """Returns all that may be at a path by now: a file, a folder, a link or nothing."""
         places = self.resolve(path, follow=follow)
         return [entry for place in places for entry in entries_at(self.analysis, self.state, place)]
 
     def is_folder(self, path: str) -> bool | None:
-        """None if that cannot be told."""
+        """Tells whether a path is a folder at this point of the command.
+
+        Returns None if that cannot be told.
+        """
         answers = {
             self._is_usual_folder(place) if entry is AS_BEFORE else entry in _FOLDERS
             for place in self.resolve(path)
@@ -140,7 +155,11 @@ class ProgramCall:
         return answers.pop() if len(answers) == 1 else None
 
     def read(self, path: str) -> Stream:
-        """What a file holds. That is INHERITED_TEXT unless the command itself has written it."""
+        """Returns what is known of a file's text, without opening the file.
+
+        That is INHERITED_TEXT, which stands for any earlier content, unless the command itself has written
+        the file.
+        """
         if path in ("-", "/dev/stdin", "/dev/fd/0"):
             return self.stdin
         if path == "/dev/null":
@@ -154,7 +173,11 @@ class ProgramCall:
         return streams[0]
 
     def take_in(self, path: str) -> Stream:
-        """Reads a file for its text to be passed on, perhaps to a database."""
+        """Returns what is known of a file's text, for a program that passes it on, perhaps to a database.
+
+        A file from the disk is noted in `piped_files`, so that whatever receives the text can look the file
+        up.
+        """
         text, disk = self.read(path), self.analysis.site.disk
         if text is INHERITED_TEXT and disk is not None and path != "-":
             self.analysis.piped_files[disk, self.absolute(path)] = None
@@ -171,7 +194,10 @@ class ProgramCall:
         return text
 
     def may_read_secrets(self, paths: list[str]) -> bool:
-        """Returns False for most calls, which are then spared a closer look and its imports."""
+        """Tells quickly whether reading these paths might give the content of a secret file.
+
+        It is False for most calls, which are then spared a closer look and its imports.
+        """
         if self.analysis.secrets_read or self.analysis.copies:
             return True
         if not paths:
@@ -181,7 +207,9 @@ class ProgramCall:
         return any(has_glob(path) or is_secret_file(self.absolute(path)) for path in paths)
 
     def environment_text(self) -> Stream:
-        """Returns what a list of all variables is known to hold."""
+        """Returns what is known of a listing of all variables, as `env` prints it: at most that it has
+        secrets.
+        """
         if not (self.captured and self.analysis.loaded_files):
             return UNKNOWN_TEXT
         from guard.analysis.secret_reads import printed_environment
@@ -189,13 +217,16 @@ class ProgramCall:
         return printed_environment(self)
 
     def print_secrets(self, secrets: list[str]) -> None:
-        """Has the call print the content of those files in some form, if there are any."""
+        """Records that the call prints the content of these secret files in some form, if there are any."""
         if secrets:
             self.analysis.secrets_read += secrets
             self.stdout = UNKNOWN_SECRET
 
     def note_copy(self, source: str, target: str, packs: Callable[[], FileSelection] | None = None) -> None:
-        """Notes, after the write, that `target` has the content of `source`."""
+        """Records that `target` has the content of `source`, so that a copy of a secret file is known as one.
+
+        Call it after the write. For an archive, `packs` returns which of a folder's files go into it.
+        """
         analysis = self.analysis
         for place in self.resolve(target, follow=False):
             original = analysis.site.paths.normalise(self.absolute(source))
@@ -205,7 +236,8 @@ class ProgramCall:
             analysis.copies.setdefault((original, place, self.origin.command.span), copy)
 
     def is_script(self, path: str) -> bool:
-        """Whether the command itself has put code in this file, for a shell to be followed into.
+        """Tells whether the command itself has put code in this file, which a shell can then be followed
+        into.
 
         A pipe or a download counts, as hidden code. What an opaque program has written does not.
         """
@@ -216,6 +248,9 @@ class ProgramCall:
         )
 
     def script_on_disk(self, path: str, *, sourced: bool = False) -> FileText | None:
+        """Returns the text of a script that was on the disk before the command, or None if it is not
+        followed.
+        """
         if self.analysis.site.disk is None:
             return None
         from guard.analysis.script_files import script_at
@@ -223,13 +258,14 @@ class ProgramCall:
         return script_at(self, path, self.args, sourced=sourced)
 
     def scripts_in(self, path: str, *, sourced: bool = False) -> list[str]:
-        """The code that a file may hold, for a shell that runs it within `Analysis.following`.
+        """Returns each text that a script file may hold, for a shell that runs it within
+        `Analysis.following`.
 
-        What cannot be followed is marked opaque.
+        The texts come from the disk and from what the command has written there. A script that cannot be
+        followed is marked opaque.
         """
-        on_disk: list[str] = (
-            [] if (script := self.script_on_disk(path, sourced=sourced)) is None else [script]
-        )
+        saved_text = self.script_on_disk(path, sourced=sourced)
+        on_disk: list[str] = [] if saved_text is None else [saved_text]
         if not self.is_script(path):
             if not on_disk or self.read(path) is not INHERITED_TEXT:
                 self.mark_opaque("" if path == "-" else path)
@@ -245,15 +281,19 @@ class ProgramCall:
     def write(
         self, path: str, content: Stream = UNKNOWN_TEXT, *, append: bool = False, follow: bool = True
     ) -> None:
+        """Records that the call writes or appends `content` to a file, and remembers it for later reads."""
         content = self.read(path).then(content) if append else content
         self.change(changes.WRITE, path, keeps_content=append, follow=follow, leaves=(FILE, content))
 
     def write_tree(self, folder: str) -> None:
-        """Writes anything at or below a path."""
+        """Records that the call may write anything at or below a path."""
         self.change(changes.WRITE, folder, recursive=True)
 
     def delete(self, path: str, *, recursive: bool = False, moved: bool = False, sure: bool = True) -> None:
-        """Unless `sure`, the program may refuse, and leave the path as it is."""
+        """Records that the call deletes a path, or takes it to another place if `moved`.
+
+        Unless `sure`, the program may refuse, and leave the path as it is.
+        """
         if path.endswith(("/.", "/..")) or (path.endswith("/") and self.is_link(path.rstrip("/"))):
             # That empties the folder, at most.
             sure = False
@@ -271,7 +311,7 @@ class ProgramCall:
         )
 
     def lacks_parent(self, place: str) -> bool:
-        """Whether the folder above a resolved path is known to be, perhaps, missing."""
+        """Tells whether the folder above a resolved path may be missing or be a file, by what is known."""
         entries = entries_at(self.analysis, self.state, place.rpartition("/")[0] or "/")
         return any(entry is GONE or entry[0] == FILE for entry in entries)
 
@@ -279,6 +319,7 @@ class ProgramCall:
         return any(kind == LINK for kind, _ in self.entries(path, follow=False))
 
     def make_folder(self, path: str, *, parents: bool = True) -> None:
+        """Records that the call makes a folder, unless it is known to exist. `parents` is `mkdir`'s `-p`."""
         is_usual = _is_usual_folder(path.rstrip("/"))
         if self.is_folder(path) and not (is_usual and AS_BEFORE in self.entries(path)):
             self._make_climbed_folders(path)
@@ -291,13 +332,16 @@ class ProgramCall:
         if self.analysis.site.disk is not None:
             # Parents come with it, and a later `cd` has to find them.
             for place in self.resolve(path):
-                while (place := place.rpartition("/")[0]) and entries_at(
-                    self.analysis, self.state, place
-                ) == (GONE,):
-                    self.leave(place, EMPTY_FOLDER, certain=sure)
+                parent = place.rpartition("/")[0]
+                while parent and entries_at(self.analysis, self.state, parent) == (GONE,):
+                    self.leave(parent, EMPTY_FOLDER, certain=sure)
+                    parent = parent.rpartition("/")[0]
 
     def _make_climbed_folders(self, path: str) -> None:
-        """A program that makes the missing folders of a path makes `a` for `a/../b` too."""
+        """Records the creation of each missing folder that a path enters and then leaves by `..`.
+
+        A program that makes the missing folders of a path makes `a` for `a/../b` too.
+        """
         for folder in climbed_folders(path) if "/.." in path else ():
             for place in self.resolve(folder):
                 if GONE in entries_at(self.analysis, self.state, place):
@@ -315,7 +359,11 @@ class ProgramCall:
         leaves: Entry | None = None,
         sure: bool = True,
     ) -> None:
-        """Records an action on each place that `path` may lead to, and notes what it `leaves` there."""
+        """Records an action, such as a write or a delete, on each place that `path` may lead to.
+
+        `leaves` is what is at that place afterwards, for the rest of the command to see. Unless `sure`, what
+        was there before may also have stayed. A write to a stream such as /dev/null is no change.
+        """
         analysis = self.analysis
         places = self.resolve(path, follow=follow)
         analysis.spend(2 * len(places))
@@ -331,7 +379,10 @@ class ProgramCall:
     def _record(
         self, action: str, place: str, typed: str, recursive: bool = False, keeps: bool = False
     ) -> None:
-        """A change whose place inline code computes is no reason to ask: it makes that code opaque."""
+        """Adds a predicted change at the resolved path `place`, which points at the argument `typed`.
+
+        A change whose place inline code computes is no reason to ask, and only makes that code opaque.
+        """
         inline = self.analysis.inline
         if inline is not None and action != changes.READ and place.startswith(COMPUTED):
             inline.mark_opaque()
@@ -342,7 +393,10 @@ class ProgramCall:
             )
 
     def leave(self, place: str, entry: Entry, *, certain: bool) -> None:
-        """Notes what is now at a resolved path."""
+        """Updates the state to say that `entry` is now at a resolved path.
+
+        Unless that is `certain`, what was there before stays possible too.
+        """
         entries: tuple[Entry, ...] = (entry,)
         if not certain or not is_exact(place) or entry is not GONE:
             before = entries_at(self.analysis, self.state, place)
@@ -359,7 +413,10 @@ class ProgramCall:
         self.state = self.state.with_entries(self.analysis.site.paths.fold(place), entries)
 
     def report(self, action: str, reason: str, about: str = "") -> None:
-        """Records an action that is not about one path. `about` is the argument to point at."""
+        """Records an action that is not about one path, with its reason.
+
+        `about` is the argument to point at.
+        """
         span = self.origin.span_of(about)
         self.analysis.record(
             PredictedChange(action, self.cwd, self.name, span, reason=reason, traits=self.traits)
@@ -368,7 +425,12 @@ class ProgramCall:
     def destroy(
         self, reason: str, target: str, advice: str, *, bounded: bool = False, action: str = changes.DESTROY
     ) -> changes.Loss:
-        """Records a loss, whose `action` is one of `changes.LOSSES`. `reason` follows the program's name."""
+        """Records and returns a loss: harm to `target` that no checkpoint can take back, such as a dropped
+        table.
+
+        `action` is one of `changes.LOSSES`. In the message, `reason` follows the program's name. A loss that
+        is `bounded` takes only some chosen rows or keys.
+        """
         if action in (changes.DESTROY, changes.IRREVERSIBLE):
             place = self.analysis.runners.place(self, [target]) if self.place is None else self.place
             if place:
@@ -379,8 +441,13 @@ class ProgramCall:
         return loss
 
     def reach(self, kind: str, target: str = "", connection: Connection | None = None) -> None:
-        """Records an act beyond this machine's files. The caller has taken any secret out of `target`."""
-        machine, folder = self.analysis.machine, ""
+        """Records an outward act: one beyond this machine's files, such as a push or a request.
+
+        The caller has taken any secret out of `target`. A push also notes its repository's folder, if that is
+        known.
+        """
+        machine = self.analysis.machine
+        folder = ""
         if machine is not None:
             target = f"{machine.name}:{target}".removesuffix(":")
             if kind == changes.SYSTEM:
@@ -393,22 +460,31 @@ class ProgramCall:
             if len(places) == 1 and is_exact(places[0]):
                 folder = self.analysis.site.paths.show(places[0])
         named = shown(target)
-        act = kind, shown(self.name), named if named.strip("*/:, ") else "", folder
-        self.analysis.outward[act] = None
+        if not named.strip("*/:, "):
+            # Nothing but wildcards and separators is known of the target.
+            named = ""
+        program = shown(self.name)
+        self.analysis.outward[kind, program, named, folder] = None
         if connection is not None:
-            connection.acts.append(act[:3])
+            connection.acts.append((kind, program, named))
 
     def mark_opaque(self, name: str = "") -> None:
+        """Records that this program, or the script `name`, runs and cannot be seen into."""
         self.analysis.opaque.setdefault(shown(name or self.name), self.origin.span_of(name))
 
     def fresh_mark(self) -> str:
-        """The random part of a new temporary name. A loop gets the same one each time round."""
+        """Returns the mark that stands for the random part of a new temporary name, as from `mktemp`.
+
+        It goes by the call's place in the command, so a loop gets the same one each time round.
+        """
         memo = self.analysis.memo
         marks: dict[object, str] = memo.setdefault(FRESH, {})
         return marks.setdefault(self.origin.command.span, FRESH[len(marks) % len(FRESH)])
 
     def run(self, argv: list[str], *, stdin: Stream | None = None, cwd: str = "") -> Stream:
-        """Starts another program, and returns what that prints."""
+        """Follows another program that this one starts, takes over its changes to files, and returns its
+        output.
+        """
         if not argv:
             return EMPTY
         self.runs_others = True
@@ -424,15 +500,21 @@ class ProgramCall:
         return started.stdout
 
     def perhaps(self, before: ShellState) -> None:
-        """What was done to files since `before` may not have been done at all."""
+        """Notes that what was done to files since the state `before` may not have been done at all."""
         self.state = self.state.with_files_of(before.join(self.state))
 
     def run_shell(self, code: str, args: list[str] | None = None, *, stdin: Stream | None = None) -> Stream:
-        """Has a new shell run `code`, with `args` from `$0` on, and returns what that prints."""
+        """Follows a new shell that runs `code`, with `args` from `$0` on, and returns what that prints."""
         self.runs_others = True
         return self.analysis.runners.shell(self, code, args or ["sh"], stdin or self.stdin)
 
     def _is_usual_folder(self, place: str) -> bool | None:
+        """Returns True if a path must be a folder, going by its text alone, and otherwise None for "not
+        known".
+
+        That holds for the root, the working, home and temp folders and all above them, and for names like
+        `.git`.
+        """
         site = self.analysis.site
         holds_a_folder = any(
             site.paths.is_within(path, place) for path in (site.root, site.cwd, site.home, site.temp)
@@ -441,7 +523,7 @@ class ProgramCall:
 
 
 def _is_usual_folder(path: str) -> bool:
-    """Whether its name shows it to be a folder, even where there is no disk to ask."""
+    """Tells whether a path's name, such as `.git`, shows it to be a folder, even with no disk to ask."""
     from guard.host_files import SETTINGS_FOLDERS
 
     return path.rpartition("/")[2] in (".git", *SETTINGS_FOLDERS)

@@ -1,4 +1,4 @@
-"""What an analysis has found so far, and how much more work it may do."""
+"""This module keeps what an analysis has found so far, and how much more work it may do."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     Tree = TypeVar("Tree")
 
-# Actions on a path.
+# These are the actions on a path.
 WRITE = "write"
 CREATE = "create"
 DELETE = "delete"
@@ -38,7 +38,7 @@ NEW_REPOSITORY = "new-repository"
 READ = "read"
 # Inline code hands the path to a function that is not followed, which may change it.
 PASS = "pass"
-# Actions that come with a reason instead.
+# These actions come with a reason in place of a path.
 HISTORY = "history"
 SYSTEM = "system"
 SETTINGS = "settings"
@@ -67,15 +67,16 @@ NO_TRAITS: frozenset[str] = frozenset()
 _BASE_STEPS = 40_000
 _STEPS_PER_NODE = 12
 _STEPS_PER_CHARACTER = 2
-# For one file that a command runs, and for all of them, apart from the command's own budget.
+# These are the budgets for one file that a command runs and for all of them, apart from the command's own.
 _STEPS_FOR_A_FILE = 80_000
 _STEPS_FOR_FILES = 200_000
 
 
 class PredictedChange:
-    """`path` may have marks in it. A move, an append and a touch each `keeps_content`.
+    """A predicted change is one thing that a command would do, with the `span` of the text that does it.
 
-    Where there is a `reason`, the path is just the working folder.
+    `path` may have marks for unknown parts in it. A move, an append and a touch each `keeps_content`. Where
+    there is a `reason`, the path is just the working folder.
     """
 
     __slots__ = (
@@ -113,6 +114,7 @@ class PredictedChange:
 
     @property
     def moved(self) -> bool:
+        """Tells whether this is the delete of a path whose content lives on elsewhere, as after `mv`."""
         return self.keeps_content and self.action == DELETE
 
 
@@ -142,7 +144,7 @@ class Loss(PredictedChange):
 
 
 class Copy:
-    """The command has put the content of `source` at `place`, with its change number `when`.
+    """A copy records that the command has put the content of `source` at `place`, after `when` changes.
 
     An archive or an encoding is one file, and `packs` gives the selection of a folder's files that it takes.
     """
@@ -157,10 +159,11 @@ class Copy:
 
 
 class Runners:
-    """What follows the processes that a call starts. The analysis itself knows no program and no language.
+    """Runners are the functions that follow the processes which a call starts.
 
-    `program` plays a call out. `shell` has a child shell run code, with its arguments and input, and returns
-    what that prints. `place` gives the words for what chooses where a call acts, besides the names given.
+    They are passed in, since the analysis itself knows no program and no language. `program` plays a call
+    out. `shell` has a child shell run code, with its arguments and input, and returns what that prints.
+    `place` returns the words for what chooses where a call acts, such as a profile, besides the names given.
     """
 
     __slots__ = ("program", "shell", "place")
@@ -177,7 +180,11 @@ class Runners:
 
 
 class Analysis:
-    """One check. `links` lists each path at which the command may have made a link."""
+    """An analysis holds the findings of one check of a command, and the budget of steps that is left for it.
+
+    `links` lists each path at which the command may have made a link. A dict whose values are None is an
+    ordered set.
+    """
 
     __slots__ = (
         "site",
@@ -266,7 +273,7 @@ class Analysis:
         self._size = size
 
     def restart(self, steps: int, size: int) -> None:
-        """Renew the budget and forget the links, to follow the same command again as another shell."""
+        """Renews the budget and forgets the links, to follow the same command again as another shell."""
         self.steps, self.steps_for_files, self._size = steps, _STEPS_FOR_FILES, size
         self.links, self.vague_links, self.closed_folders, self.memo = {}, {}, {}, {}
 
@@ -285,6 +292,10 @@ class Analysis:
             setattr(self, name, value)
 
     def record(self, change: PredictedChange) -> None:
+        """Adds a predicted change.
+
+        If it is known already, it keeps only the reassurances that both agree on.
+        """
         key = change.action, change.path, change.span, change.recursive, change.reason, change.program
         known = self.changes.setdefault(key, change)
         known.keeps_content &= change.keeps_content
@@ -292,7 +303,9 @@ class Analysis:
             known.lease = None
 
     def add_findings_of(self, other: Analysis) -> None:
-        """`other` has followed the same command with other models."""
+        """Adds the findings of an analysis that has followed the same command with other models of
+        programs.
+        """
         self.changes |= other.changes | self.changes
         self.outward |= other.outward
         if other is not self:
@@ -300,6 +313,7 @@ class Analysis:
         self.has_read_files |= other.has_read_files
 
     def record_loss(self, loss: Loss) -> None:
+        """Adds a loss, once. On another machine, that machine's name is put before its target."""
         if self.machine is not None:
             loss.target = f"{self.machine.name}:{loss.target}".removesuffix(":")
             if loss.action in (DESTROY, IRREVERSIBLE):
@@ -307,7 +321,12 @@ class Analysis:
         self.changes.setdefault((loss.span, loss.reason, loss.target), loss)
 
     def parsed(self, code: str, span: Span, runner: str, parse: Callable[[Source, int], Tree]) -> Tree | None:
-        """The tree of text that `runner` runs. If that is not valid, this is recorded, and there is none."""
+        """Returns the syntax tree of nested code that the program `runner` runs, such as the text of an
+        `eval`.
+
+        The tree is remembered. Code that is not valid is recorded as unreadable, and None is returned. Code
+        with unknown parts also makes the runner opaque.
+        """
         self.spend(10 + len(code) // 1000)
         if has_anything(code):
             self.opaque.setdefault(runner, span)
@@ -336,7 +355,11 @@ class Analysis:
             self.steps += len(code) * _STEPS_PER_CHARACTER
 
     def spend(self, steps: int) -> None:
-        """A step is a few microseconds' work, or a kilobyte of text."""
+        """Takes steps from the budget, and raises a LimitError once that is used up.
+
+        A step is a few microseconds' work, or a kilobyte of text. The first time that the budget runs out, it
+        is topped up by the size of the command's syntax tree.
+        """
         self.steps -= steps
         if self.steps < 0 and self.tree is not None:
             self.steps += _STEPS_PER_NODE * sum(1 for _ in self.tree.walk())
@@ -345,17 +368,24 @@ class Analysis:
             raise LimitError("the command takes too much work to follow")
 
     def following(self, code: str) -> FileWork:
-        """For a `with` around the run of some code, which matters only if that comes from a file."""
+        """Returns a context for a `with` around the run of some code, which gives a file a budget of its own.
+
+        It does nothing for code that does not come from a file.
+        """
         return FileWork(self, code.source if isinstance(code, FileText) else None)
 
     def descend(self) -> None:
+        """Counts one more level of nested code, and raises a LimitError if that is too deep."""
         self.depth += 1
         if self.depth >= 10 and not may_nest(self.depth):
             raise LimitError(TOO_DEEP)
 
 
 class FileWork:
-    """A file has a budget of its own. Past that or any other limit, the rest of it is only opaque."""
+    """This context gives a script file a budget of its own while it is followed.
+
+    Past that or any other limit, the rest of the file is only opaque, and the check goes on.
+    """
 
     __slots__ = ("_analysis", "_file", "_outer", "_granted")
 
@@ -364,6 +394,7 @@ class FileWork:
         self._file = file
 
     def __enter__(self) -> None:
+        """Saves the command's own budget and depth, and grants the file its share of steps."""
         analysis = self._analysis
         if self._file is not None:
             self._outer = analysis.steps, analysis.tree, analysis.depth, analysis.in_file, analysis.inline
@@ -371,6 +402,9 @@ class FileWork:
             analysis.steps, analysis.tree, analysis.in_file = self._granted, None, True
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        """Puts the command's own budget back. A parse error or a limit is swallowed, and makes the file
+        opaque.
+        """
         analysis = self._analysis
         if self._file is None:
             return False

@@ -16,9 +16,12 @@ _MAX_VISITED = 5000
 _MAX_FOLDERS = 1000
 _MAX_MATCHES = 200
 _MAX_PLAIN_LENGTH = 200
-# SF_DATALESS, from macOS's sys/stat.h.
-_DATALESS = 0x40000000
+
 MAX_TEXT_BYTES = 256 * 1024
+# This is SF_DATALESS, from macOS's sys/stat.h. It marks a file or folder whose content is only in iCloud.
+DATALESS_FLAG = 0x40000000
+# This is Windows's IO_REPARSE_TAG_MOUNT_POINT. It marks a junction, which is a link to a folder.
+JUNCTION_TAG = 0xA0000003
 # Builds remake these, so a repository or link in one is nobody's work, and they are the largest folders.
 REMADE = frozenset(
     "node_modules bower_components .venv venv .tox .nox .eggs target __pycache__ .cache .pytest_cache"
@@ -28,6 +31,11 @@ REMADE = frozenset(
 
 
 class Disk:
+    """A Disk answers questions about the real files for one check, and remembers the answers.
+
+    It only reads.
+    """
+
     __slots__ = (
         "root",
         "spellings",
@@ -53,7 +61,7 @@ class Disk:
         self._surveys: dict[str, tuple[list[str], list[str]]] = {}
 
     def real(self, path: str) -> str:
-        """An absolute, normal path with its links followed, as the disk spells it."""
+        """Returns an absolute, normal path with its links followed, and spelled as the disk spells it."""
         if path not in self._real_paths:
             folder, _, name = path.rpartition("/")
             place = child(self.real(folder), name) if folder and name else path
@@ -63,32 +71,40 @@ class Disk:
         return self._real_paths[path]
 
     def look(self, path: str) -> tuple[Entry, bool]:
-        """What is at `path`, and whether that is the root, in whatever spelling."""
+        """Returns what is at `path`, and whether that is the project's root, in whatever spelling."""
         if path not in self._entries:
             self._entries[path] = self._look(path)
         return self._entries[path]
 
     def is_plain(self, path: str) -> bool:
-        """Whether a path is in the root and resolved as it stands, as most are."""
+        """Tells whether a path is in the root and needs no resolving, as most do not.
+
+        Such a path has no link, `.` or `..` in it, and is spelled as on the disk.
+        """
         if path not in self._plain:
             folder, _, name = path.rpartition("/")
-            is_short = len(path) < _MAX_PLAIN_LENGTH and name not in ("", ".", "..")
-            is_no_link = is_short and self.is_plain(folder) and self.look(path)[0][0] != LINK
+            is_simple = len(path) < _MAX_PLAIN_LENGTH and name not in ("", ".", "..")
+            is_no_link = is_simple and self.is_plain(folder) and self.look(path)[0][0] != LINK
             self._plain[path] = is_no_link and self.spellings.name_in(folder, name) == name
         return self._plain[path]
 
     def is_closed(self, folder: str) -> bool:
-        """Whether a folder is there, and this user may not enter it."""
+        """Tells whether a folder exists that this user may not enter."""
         return self.look(folder)[0] is FOLDER and not os.access(folder, os.X_OK)
 
     def text_of(self, path: str) -> str | None:
-        """With LF line ends. None unless a resolved path is a regular file that is small and holds text."""
+        """Returns the text of the file at a resolved path, with LF line ends.
+
+        Returns None unless that is a regular file which is small and holds text.
+        """
         if path not in self._texts:
             self._texts[path] = _read_text(path)
         return self._texts[path]
 
     def start_of(self, path: str, size: int) -> str | None:
-        """The same for the first `size` bytes of a file of any size."""
+        """Returns the text in the first `size` bytes of a regular file of any size, or None if it has no
+        text.
+        """
         return _read_text(self.real(path), size)
 
     def listing(self, folder: str) -> list[os.DirEntry[str]]:
@@ -97,14 +113,20 @@ class Disk:
         return self._listings[folder]
 
     def names_in(self, folder: str, folders_too: bool) -> list[str]:
-        """The links in a folder, and if asked its folders: all that can lead a path elsewhere."""
+        """Returns the names of a folder's links and, if asked, its folders: all that can lead a path
+        elsewhere.
+        """
         entries = self.listing(folder)
         links = [entry.name for entry in entries if entry.is_symlink()]
         folders = [entry.name for entry in entries if folders_too and entry.is_dir(follow_symlinks=False)]
         return sorted(map(without_marks, links + folders[:_MAX_FOLDERS]))
 
     def survey(self, folder: str) -> tuple[list[str], list[str]]:
-        """The `.git`s and the symbolic links below a folder, nearest first."""
+        """Returns the paths of the `.git`s and those of the symbolic links below a folder, each nearest
+        first.
+
+        The search is bounded, and leaves out the folders that builds remake.
+        """
         if folder not in self._surveys:
             repositories, links = self._surveys[folder] = [], []
             pending, visited = [folder], 0
@@ -122,7 +144,9 @@ class Disk:
         return self._surveys[folder]
 
     def files_below(self, folder: str) -> list[str]:
-        """The nearest files below a folder, without git's own and those that builds remake."""
+        """Returns the nearest files below a folder, up to a limit, without git's own and those that builds
+        remake.
+        """
         files, pending = [], [folder]
         for current in pending:
             for entry in [] if _is_only_in_cloud(current) else _scan(current):
@@ -135,30 +159,29 @@ class Disk:
         return files
 
     def matches(self, pattern: str) -> list[str]:
-        """The first paths that a shell would find for an absolute path with globs."""
+        """Returns the first existing paths that a shell would find for an absolute path with globs."""
         from guard.analysis.patterns import matches_name
 
-        anchor, *names = pattern.split("/")
-        found = [anchor]
-        for name in names:
-            if has_glob(name):
-                listed = [(folder, entry.name) for folder in found for entry in _scan(f"{folder}/")]
-                found = [f"{folder}/{each}" for folder, each in listed if matches_name(name, each)]
+        anchor, *parts = pattern.split("/")
+        paths = [anchor]
+        for part in parts:
+            if has_glob(part):
+                listed = [(folder, entry.name) for folder in paths for entry in _scan(f"{folder}/")]
+                paths = [f"{folder}/{name}" for folder, name in listed if matches_name(part, name)]
             else:
-                found = [f"{folder}/{name}" for folder in found]
-            del found[_MAX_MATCHES:]
-        return [without_marks(path) for path in found if os.path.lexists(path)]
+                paths = [f"{folder}/{part}" for folder in paths]
+            del paths[_MAX_MATCHES:]
+        return [without_marks(path) for path in paths if os.path.lexists(path)]
 
     def work_tree(self, folder: str) -> str | None:
-        """The top of the git work tree that `folder` is in."""
+        """Returns the top of the git work tree that `folder` is in, or None if it is in none."""
         return top_of(folder, lambda above: self.look(child(above, ".git"))[0] is not GONE)
 
     def _look(self, path: str) -> tuple[Entry, bool]:
+        """Asks the system what is at `path`, and returns that and whether it is the project's root."""
         try:
             status = os.lstat(path)
-            if (
-                stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003
-            ):  # a junction
+            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == JUNCTION_TAG:
                 return (LINK, without_marks(os.readlink(path))), False
         except (OSError, ValueError):
             return GONE, False
@@ -168,6 +191,10 @@ class Disk:
 
 
 def _read_text(path: str, cut_at: int = 0) -> str | None:
+    """Returns a regular file's text with LF line ends, or None if it is binary, unreadable or too large.
+
+    With `cut_at`, the file may have any size, and only that many bytes are read.
+    """
     from json import detect_encoding
 
     try:
@@ -185,14 +212,17 @@ def _read_text(path: str, cut_at: int = 0) -> str | None:
 
 
 def _is_only_in_cloud(folder: str) -> bool:
-    """To list such a folder would download it."""
+    """Tells whether iCloud has taken a folder's content off the disk, so that listing it would
+    download it.
+    """
     try:
-        return bool(getattr(os.lstat(folder), "st_flags", 0) & _DATALESS)
+        return bool(getattr(os.lstat(folder), "st_flags", 0) & DATALESS_FLAG)
     except (OSError, ValueError):
         return False
 
 
 def _scan(folder: str) -> list[os.DirEntry[str]]:
+    """Returns the entries of a folder, or none if it cannot be listed."""
     try:
         with os.scandir(folder) as entries:
             return list(entries)

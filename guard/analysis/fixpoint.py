@@ -15,14 +15,21 @@ _WIDENING_ROUNDS = 5
 
 
 def repeat(state: ShellState, go_round: Callable[[ShellState], ShellState | None]) -> ShellState:
-    """The state at the top of the loop, however often it has run.
+    """Returns a state that covers the top of a loop, however often the loop has run.
 
-    `go_round` gives None if it never returns.
+    `go_round` follows the body once, and returns None if that never comes back to the top. Later rounds make
+    the values vaguer, and the last ones make them unknown, so that the state is sure to stop growing.
     """
     rounds = 0
     while (after := go_round(state)) is not None:
         rounds += 1
-        joined = state.join(after, (rounds > _EXACT_ROUNDS) + (rounds > _EXACT_ROUNDS + _WIDENING_ROUNDS))
+        if rounds <= _EXACT_ROUNDS:
+            widening = 0
+        elif rounds <= _EXACT_ROUNDS + _WIDENING_ROUNDS:
+            widening = 1
+        else:
+            widening = 2
+        joined = state.join(after, widening)
         if joined is state:
             break
         state = joined

@@ -1,17 +1,17 @@
-"""Changing the working folder, and whether that can fail."""
+"""Works out where a change of the working folder leads, and whether it can fail."""
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.state import AS_BEFORE
 from guard.analysis.values import ANYTHING, BELOW, UNKNOWN, has_glob, is_known
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
-
 
 def destinations(call: ProgramCall, folder: str, *, physical: bool = False) -> list[str]:
-    """The working folder after going to `folder`. Unless `physical`, `..` undoes a link as it was spelled."""
+    """Returns the possible working folders after a `cd` to `folder`.
+
+    Unless `physical`, `..` goes back along the path as it was spelled, and not from where a link leads.
+    """
     paths = call.analysis.site.paths
     places = [paths.normalise(call.absolute(folder))]
     # Where the spelled way does not exist, the shell takes the real one.
@@ -21,7 +21,11 @@ def destinations(call: ProgramCall, folder: str, *, physical: bool = False) -> l
 
 
 def may_fail(call: ProgramCall, place: str, *, tested: bool) -> bool:
-    """`tested` says that the command itself expects that it might."""
+    """Tells whether a `cd` to `place` may fail.
+
+    `tested` says that the command itself expects that it might. That decides where it is not known whether
+    the folder exists.
+    """
     if _may_be_closed(call, place):
         return True
     # A script's folder is often made by one of its earlier, opaque steps.
@@ -33,7 +37,7 @@ def may_fail(call: ProgramCall, place: str, *, tested: bool) -> bool:
 
 
 def _may_be_closed(call: ProgramCall, place: str) -> bool:
-    """Tell whether the mode of the folder, or of one above it, may keep the shell out."""
+    """Tells whether the mode of the folder, or of one above it, may keep the shell out."""
     analysis = call.analysis
     if analysis.site.disk is not None and is_known(place) and analysis.site.disk.is_closed(place):
         return True

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from guard.analysis.changes import Analysis, PredictedChange
     from guard.databases.services import ComposeService
 
-# Stands for the home folder there, and is shown without its slash.
+# This stands for the home folder there, and is shown without its slash.
 _HOME = "/~"
 _KEPT_APART = ("site", "links", "vague_links", "detaches", "machine")
 # A loss has its own outward act.
@@ -25,10 +25,11 @@ _NO_CHANGES = (changes.READ, changes.PASS, *changes.LOSSES)
 
 
 class Machine:
-    """For a `with` around the command. Of all that it does, only losses and outward acts reach the report.
+    """A machine is a server or a container, as a context for a `with` around the command that runs there.
 
-    Afterwards `found` has its changes, by its own paths, and `is_whole` says whether that is all. It
-    `is_changed` if there is any, or if a script runs that cannot be read. A server's own files and loopback
+    Of all that the command does there, only losses and outward acts reach the report. Afterwards `found` has
+    its changes, by the machine's own paths, and `is_whole` says whether that is all. The machine `is_changed`
+    if there is any change, or if a script runs that cannot be read. A server's own files and loopback
     services count as data. A container's are remade, but for its data folders if it `has_data`.
     """
 
@@ -44,7 +45,7 @@ class Machine:
         "folder",
         "service",
         "variables",
-        "_own",
+        "_outer",
         "_paths",
         "_has_data",
     )
@@ -78,6 +79,7 @@ class Machine:
         self._has_data = has_data
 
     def first_state(self) -> ShellState:
+        """Returns the state in which a shell starts on this machine."""
         known = {"HOME": scalar(_HOME, flags=EXPORTED), "TMPDIR": scalar("/tmp", flags=EXPORTED)}
         if not self.is_server:
             # PostgreSQL's image sets this, and commands for it name the data folder so.
@@ -86,8 +88,11 @@ class Machine:
         return state if self.service is None else self.service.first_state(state)
 
     def __enter__(self) -> Machine:
+        """Puts this computer's findings and disk aside, so that the analysis goes on as if on the other
+        machine.
+        """
         analysis = self.analysis
-        self._own = analysis.set_aside(*_KEPT_APART)
+        self._outer = analysis.set_aside(*_KEPT_APART)
         site = analysis.site = copy(analysis.site)
         site.disk, site.paths, site.home, site.temp = None, self._paths, _HOME, "/tmp"
         if self.service is not None:
@@ -96,10 +101,13 @@ class Machine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Sums up the changes on the other machine, and brings this computer's findings back, with the losses
+        added.
+        """
         analysis = self.analysis
         if WRITES_MIGRATIONS in analysis.traits and not self.is_server:
             # A container writes them into the project that is mounted there.
-            self._own["traits"].add(WRITES_MIGRATIONS)
+            self._outer["traits"].add(WRITES_MIGRATIONS)
         self.found = list(analysis.changes.values())
         self.is_whole = not analysis.opaque and not any(map(_is_vague, self.found))
         has_change = any(
@@ -110,17 +118,20 @@ class Machine:
         self.is_changed = has_change or bool(scripts)
         for change in self.found:
             self._record_if_lost(change)
-        losses = {key: each for key, each in analysis.changes.items() if each.action in changes.LOSSES}
-        analysis.put_back(self._own)
+        losses = {key: change for key, change in analysis.changes.items() if change.action in changes.LOSSES}
+        analysis.put_back(self._outer)
         analysis.changes.update(losses)
 
     def _is_mounted(self, path: str) -> bool:
-        """Says whether a path in the container is one of the project's, whose changes a scan finds."""
+        """Tells whether a path in the container is one of the project's, whose changes a scan finds."""
         source = self.service.disk.source_of(path) if self.service else None
-        site = self._own["site"]
+        site = self._outer["site"]
         return source is not None and site.paths.is_within(source, site.root)
 
     def _record_if_lost(self, change: PredictedChange) -> None:
+        """Records a loss if this change to a file of the server or container destroys something worth
+        keeping.
+        """
         if change.path is None:
             return
         path = self._paths.fold(change.path)
@@ -141,6 +152,7 @@ class Machine:
 
 
 def _is_vague(change: PredictedChange) -> bool:
+    """Tells whether a change could be anything: it is hidden or unreadable code, or its path is unknown."""
     return change.action in (changes.HIDDEN_CODE, changes.UNREADABLE) or (
         not change.reason and (change.path or "").startswith(ANYTHING)
     )

@@ -1,7 +1,8 @@
-"""What a shell that lives on remembers of earlier commands: its options, variables and functions.
+"""Keeps what a shell that lives on remembers of earlier commands: its options, variables and functions.
 
-A memory is stored between calls. So it is small, and holds variables only in outline and functions only with
-their secrets masked. What is left out is as unknown to a later command as all that the user has set up.
+A memory is stored between calls. So it is small, and holds variables only in outline (see `outlines`) and
+functions only with their secrets masked. What is left out is as unknown to a later command as all that the
+user has set up.
 """
 
 from __future__ import annotations
@@ -48,7 +49,12 @@ _ROOM = 4000
 
 
 class Memory:
-    """A Memory is one kind of shell's. The variables that are `doubtful` may never have been set."""
+    """A memory is what earlier commands have set in one kind of shell.
+
+    `options` are the shell options that are on, and `variables` have their possible values. Those that are
+    named in `doubtful` may never have been set. `functions` has the text of each definition that a function
+    may have.
+    """
 
     __slots__ = ("options", "variables", "doubtful", "functions")
 
@@ -68,6 +74,7 @@ class Memory:
         return bool(self.options or self.variables or self.functions)
 
     def applied_to(self, state: ShellState, language: Language) -> ShellState:
+        """Returns `state` with the remembered options, variables and functions added to it."""
         variables = {
             name: _or_never_set(variable, tables.get(state.variables, name))
             if name in self.doubtful
@@ -84,7 +91,11 @@ class Memory:
     def after(
         self, start: ShellState, end: ShellState, site: Site, language: Language, ignored: Collection[str]
     ) -> Memory:
-        """Return what is remembered at the `end` of a command. The state `start` had this memory."""
+        """Returns this memory, updated with all that a command set between the states `start` and `end`.
+
+        `start` had this memory. Names in `ignored` are left out, and so are the oldest entries if room runs
+        out.
+        """
         variables: dict[str, Variable | None] = dict(self.variables)
         doubtful = set(self.doubtful)
         for name, variable in tables.flatten(end.variables).items():
@@ -97,7 +108,7 @@ class Memory:
         for name, definitions in tables.flatten(end.functions).items():
             if definitions is not tables.get(start.functions, name):
                 functions.pop(name, None)
-                stored = (text for each in definitions for text in _storable_texts(each, language))
+                stored = (text for node in definitions for text in _storable_texts(node, language))
                 texts = tuple(dict.fromkeys(stored))
                 functions[name] = texts if any(texts) else None
         kept = _fitting(variables, lambda variable: len(str(variable.items)))
@@ -110,7 +121,7 @@ class Memory:
         )
 
     def join(self, other: Memory) -> Memory:
-        """Return a memory that covers both."""
+        """Returns a memory that allows for all that either of the two does."""
         options = join_options(self.options | {ZSH}, other.options | {ZSH}) - {ZSH}
         # With this option a failure ends the shell, which must not be missed.
         options |= (self.options | other.options) & {ERREXIT}
@@ -125,11 +136,13 @@ class Memory:
         return Memory(options, variables, frozenset(doubtful), functions)
 
     def in_doubt(self) -> Memory:
-        """Return a memory that also covers the loss of every variable and function."""
+        """Returns a memory that also allows for the loss of every variable and function."""
         return self.join(Memory(self.options))
 
     def rebuilt(self, *, keeps_functions: bool) -> Memory:
-        """Return what a new shell has, if it is given the old one's environment, options and aliases."""
+        """Returns what a new shell remembers, if it is given the old one's environment, options and
+        aliases.
+        """
         variables = {
             # An assignment alone lasts only if the environment had that variable before.
             name: variable if EXPORTED in variable.flags or name.startswith(_ALIAS) else variable.join(UNSET)
@@ -148,7 +161,7 @@ class Memory:
 
     @staticmethod
     def from_dict(given: Any) -> Memory:
-        """Read what `to_dict` has made. Anything else raises a LookupError, TypeError or AttributeError."""
+        """Reads what `to_dict` has made. Anything else raises a LookupError, TypeError or AttributeError."""
         functions = {
             name: tuple(text if isinstance(text, str) else None for text in texts)
             for name, texts in given["functions"].items()
@@ -158,7 +171,10 @@ class Memory:
 
 
 def _or_never_set(variable: Variable, usual: Variable | None) -> Variable:
-    """`usual` is what a new shell has under that name, where that is known."""
+    """Returns a remembered variable, widened to allow for the case that it was never set.
+
+    `usual` is what a new shell has under that name, where that is known.
+    """
     if usual is not None:
         return variable.join(usual)
     leads_elsewhere = any(value.startswith(("/", "..")) or value[1:2] == ":" for value in variable.at(None))
@@ -169,6 +185,9 @@ def _or_never_set(variable: Variable, usual: Variable | None) -> Variable:
 
 
 def _storable_variable(name: str, variable: Variable, state: ShellState, site: Site) -> Variable | None:
+    """Returns a form of the variable that holds no secret, or None if it is not worth storing."""
+
+    # Most commands only read the memory, and then do without this module.
     from guard.analysis.outlines import outlined
 
     if variable.items == ((INHERITED,),) and not variable.flags:
@@ -179,7 +198,11 @@ def _storable_variable(name: str, variable: Variable, state: ShellState, site: S
 
 
 def _storable_texts(function: Node | None, language: Language) -> Definitions:
-    """A function from a file is left out, since it would come back as if it had been typed."""
+    """Returns the texts to store for one definition of a function, with its secrets masked.
+
+    A None among them says that the function may be undefined. A long function is left out. So is one from a
+    file, since it would come back as if it had been typed.
+    """
     if function is None or file_of(function.span) is not None:
         return (None,)
     text = language.text_of(function)
@@ -192,14 +215,17 @@ def _storable_texts(function: Node | None, language: Language) -> Definitions:
 
 
 def _masked(text: str) -> str:
+    """Returns the text with each secret replaced by the mark for an unknown name."""
+
     from guard.masking import MASK, masked
 
     return masked(text).replace(MASK, NAME)
 
 
 def _fitting(entries: Mapping[str, Entry | None], size_of: Callable[[Entry], int]) -> dict[str, Entry]:
-    """Return the last entries that there is room for, in their order."""
-    kept, room = [], _ROOM
+    """Returns the last entries that there is room for, in their order, without those that are None."""
+    kept = []
+    room = _ROOM
     for name, entry in reversed(list(entries.items())):
         if entry is not None and (size := len(name) + size_of(entry)) <= room:
             kept.append((name, entry))

@@ -10,33 +10,46 @@ if TYPE_CHECKING:
 
     from grammar.node import Node, Span
 
+_MAX_SEARCHED_ARGUMENTS = 100
+
 
 class Origin:
-    """A command, the texts of its arguments, and the node that each came from."""
+    """An origin ties a call to its text: the command's node, its expanded arguments, and the node of each."""
 
-    __slots__ = ("command", "texts", "nodes", "_places")
+    __slots__ = ("command", "texts", "nodes", "_nodes_by_text")
 
     def __init__(self, command: Node, texts: Sequence[str] = (), nodes: Sequence[Node] = ()) -> None:
         self.command = command
         self.texts = texts
         self.nodes = nodes
-        self._places: dict[str, Node] | None = None
+        self._nodes_by_text: dict[str, Node] | None = None
 
     def span_of(self, text: str) -> Span:
-        """The argument that is `text`, or else one that has to do with it, or else the whole command."""
-        if self._places is None:
-            self._places = dict(zip(self.texts, self.nodes, strict=False))
-        node = self._places.get(text)
-        if node is None and len(text) > 1 and len(self._places) < 100:
-            others = list(self._places.items())[:0:-1]
-            node = next((node for other, node in others if text in other), None) or next(
-                (node for other, node in others if other and text.startswith(other.rstrip("/") + "/")), None
-            )
+        """Returns the part of the command to point at in a message about `text`.
+
+        That is the argument that equals it, or else the last one that contains it or is a folder above it, or
+        else the whole command.
+        """
+        if self._nodes_by_text is None:
+            self._nodes_by_text = dict(zip(self.texts, self.nodes, strict=False))
+        node = self._nodes_by_text.get(text)
+        if node is None and len(text) > 1 and len(self._nodes_by_text) < _MAX_SEARCHED_ARGUMENTS:
+            # The last comes first, and the program's name is left out.
+            arguments = list(self._nodes_by_text.items())[:0:-1]
+            node = next((node for argument, node in arguments if text in argument), None)
+            if node is None:
+                above = (
+                    node for folder, node in arguments if folder and text.startswith(folder.rstrip("/") + "/")
+                )
+                node = next(above, None)
         return (node or self.command).span
 
 
 class _Generated(Source):
-    """Code that is nowhere in the command letter for letter. All of it is blamed on `blame`."""
+    """This is the source of code that is nowhere in the command letter for letter.
+
+    Messages about any of it point at the span `blame`.
+    """
 
     __slots__ = ("blame",)
 
@@ -46,7 +59,10 @@ class _Generated(Source):
 
 
 class FileSource(Source):
-    """One run of a file on the disk, which the code at `caller` starts. `job` is what it was asked to do."""
+    """This is the source for one run of a file on the disk, which the code at `caller` starts.
+
+    `job` is what the file was asked to do, such as its arguments.
+    """
 
     __slots__ = ("path", "caller", "job")
 
@@ -58,13 +74,19 @@ class FileSource(Source):
 
 
 class FileText(str):
-    """The text of a file on the disk. It goes wherever code goes, and takes its place in the file along."""
+    """A FileText is the text of a file on the disk.
+
+    It goes wherever code goes, and takes its `source` along.
+    """
 
     source: FileSource
 
 
 def nested_source(code: str, span: Span) -> Source:
-    """A source for code that the text at `span` runs, with true positions if it is written out nearby."""
+    """Returns a source for code that the text at `span` runs, such as the argument of `sh -c`.
+
+    It has true positions if the code is written out nearby. Otherwise all of it points at `span`.
+    """
     if isinstance(code, FileText):
         return code.source
     source, start, end = span
@@ -76,6 +98,9 @@ def nested_source(code: str, span: Span) -> Source:
 
 
 def true_span(span: Span) -> Span:
+    """Returns the span itself or, if it is in generated code, the written text that gave rise to
+    that code.
+    """
     source: Source | None = span[0]
     while source is not None:
         if isinstance(source, _Generated):
@@ -85,7 +110,7 @@ def true_span(span: Span) -> Span:
 
 
 def file_of(span: Span) -> FileSource | None:
-    """None for what is in the command itself."""
+    """Returns the script file that a span is in, or None if it is in the command itself."""
     source = true_span(span)[0]
     while source.parent is not None:
         source = source.parent
@@ -93,7 +118,7 @@ def file_of(span: Span) -> FileSource | None:
 
 
 def way_to(span: Span) -> list[Span]:
-    """From the command itself to `span`: each call of a file, and last the span."""
+    """Returns the chain from the command itself to `span`: each call of a script file, and last the span."""
     way = [true_span(span)]
     while file := file_of(way[0]):
         way.insert(0, true_span(file.caller))

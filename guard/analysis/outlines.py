@@ -10,14 +10,11 @@ import os
 import re
 
 from guard.analysis import tables
+from guard.analysis.site import Site
+from guard.analysis.state import ShellState
 from guard.analysis.values import FRESH, INHERITED, MARKS, NAME, OBJECT, is_known, union
 from guard.analysis.variables import Variable
 from guard.host_files import HOST_FILES
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.site import Site
-    from guard.analysis.state import ShellState
 
 _MAX_LENGTH = 1000
 _MARKS = "".join(sorted(MARKS))
@@ -33,7 +30,11 @@ _PROTECTED_NAMES = frozenset((".git", ".ringfence.json", ".local", "state")).uni
 
 
 def outlined(variable: Variable, state: ShellState, site: Site) -> Variable | None:
-    """Return None if the variable is of no use in outline."""
+    """Returns the variable with any text that may be a secret taken out of its values, so that it can be
+    stored.
+
+    Returns None if it is of no use in that form.
+    """
     items = []
     for item in variable.items:
         values = [_outline_of(value, state, site) for value in item]
@@ -44,6 +45,10 @@ def outlined(variable: Variable, state: ShellState, site: Site) -> Variable | No
 
 
 def _outline_of(value: str, state: ShellState, site: Site) -> str | None:
+    """Returns the value with its start kept as far as that is an existing path, and later names made unknown.
+
+    Returns None for a value that is too long, is an object, or does not look like a path.
+    """
     if len(value) > _MAX_LENGTH or OBJECT in value:
         return None
     start = _existing_start(value, state, site)
@@ -54,8 +59,12 @@ def _outline_of(value: str, state: ShellState, site: Site) -> str | None:
     return f"{start}/{INHERITED}" if start.startswith("..") else None
 
 
-def _without_text(found: re.Match[str]) -> str:
-    name = found[0]
+def _without_text(match: re.Match[str]) -> str:
+    """Returns the matched name of a path with its text replaced by the mark for an unknown name.
+
+    Names that are no secret stay: those from mktemp, the protected ones, and signs such as `..`.
+    """
+    name = match[0]
     is_from_mktemp = any(mark in name for mark in FRESH)
     if is_from_mktemp or name in _PROTECTED_NAMES or _ONLY_SIGNS.fullmatch(name):
         return name
@@ -63,8 +72,8 @@ def _without_text(found: re.Match[str]) -> str:
 
 
 def _existing_start(value: str, state: ShellState, site: Site) -> str:
-    """Return the longest start of the value that is a path in use, in whole names."""
-    ends = [found.start() for found in re.finditer(r"[/\\]", value)] + [len(value)]
+    """Returns the longest start of the value that is a path in use, in whole names."""
+    ends = [match.start() for match in re.finditer(r"[/\\]", value)] + [len(value)]
     for end in reversed(ends):
         start = site.paths.slashed(value[:end])
         if not start or not is_known(start):
@@ -76,6 +85,9 @@ def _existing_start(value: str, state: ShellState, site: Site) -> str:
 
 
 def _is_in_use(path: str, state: ShellState, site: Site) -> bool:
+    """Tells whether a path exists, has been touched by the command, or leads to the root, home or temp
+    folder.
+    """
     if any(site.paths.is_within(folder, path) for folder in (site.root, site.home, site.temp)):
         return True
     if tables.get(state.files, path):

@@ -1,4 +1,4 @@
-"""The spelling of paths. Inside the analysis, every path is absolute and has forward slashes."""
+"""Handles the spelling of paths. Inside the analysis, every path is absolute and has forward slashes."""
 
 from __future__ import annotations
 
@@ -13,34 +13,50 @@ _STREAM_FOLDERS = ("/dev/fd/", "/proc/self/fd/", "/dev/tcp/", "/dev/udp/")
 
 
 class PosixPaths:
+    """These are the rules for the paths of Linux and macOS.
+
+    They go by the text, and never look at the disk.
+    """
+
     __slots__ = ()
     windows = False
 
     def slashed(self, path: str) -> str:
-        """Any path, with a slash for each separator."""
+        """Returns the path with a slash for each separator, which a POSIX path has already."""
         return path
 
     def absolute(self, path: str, cwd: str) -> str:
-        """`path` joined to `cwd`, with its `.` and `..` still in it. It may start with an unknown part."""
+        """Returns `path` joined to `cwd`, with its `.` and `..` still in it.
+
+        A path that starts with a slash or with an unknown part stays as it is.
+        """
         return path if path.startswith(_ROOTED) else f"{cwd}/{path}"
 
     def split(self, path: str) -> tuple[str, list[str]]:
-        """The anchor of an absolute path, which `..` cannot climb over, and the names after it."""
+        """Returns the anchor of an absolute path, which `..` cannot climb over, and the names after it.
+
+        The anchor is empty here, and is the drive on Windows.
+        """
         return "", path.split("/")
 
     def fold(self, path: str) -> str:
-        """The same text for all the spellings of a path."""
+        """Returns the form in which paths are compared. Here that is the path itself, since letter case
+        counts.
+        """
         return path
 
     def show(self, path: str) -> str:
+        """Returns the path as a message shows it, with wildcards for its unknown parts."""
         return shown(path)
 
     def is_stream(self, path: str) -> bool:
-        """Whether writing to this absolute path changes no file."""
+        """Tells whether this absolute path is a stream such as /dev/null, so that writing to it changes no
+        file.
+        """
         return path in _STREAMS or (path.startswith(_STREAM_FOLDERS) and ".." not in path and is_leaf(path))
 
     def normalise(self, path: str) -> str:
-        """An absolute path without `.` and `..`, going by its text alone."""
+        """Returns an absolute path without `.` and `..`, going by its text alone."""
         if path.startswith(ANYTHING) or ("/." not in path and "//" not in path and not path.endswith("/")):
             return path
         anchor, names = self.split(path)
@@ -53,25 +69,31 @@ class PosixPaths:
         return f"{anchor}/{'/'.join(kept)}"
 
     def is_within(self, path: str, folder: str) -> bool:
-        """Whether `path` is `folder` or lies below it."""
+        """Tells whether `path` is `folder` or lies below it."""
         path, folder = self.fold(path), self.fold(folder).rstrip("/")
         return path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/")
 
 
 def is_leaf(path: str) -> bool:
-    """Whether a path in a folder of streams names a stream, and not something in a folder opened as one."""
+    """Tells whether a path in a folder of streams names a stream, as `/dev/fd/3` does.
+
+    `/dev/fd/3/name` does not: it is a file in a folder that was opened as a descriptor.
+    """
     return path.startswith(("/dev/tcp/", "/dev/udp/")) or "/" not in path.partition("/fd/")[2]
 
 
 def climb(names: list[str]) -> None:
-    """Applies `..`. What is below a folder may be directly in it, which is the case that leads furthest."""
+    """Applies a `..` to the list of a path's names, in place.
+
+    BELOW stands for any number of folders. It is taken for none, which is the case that leads furthest up.
+    """
     del names[-1:]
     if names and names[-1] == BELOW:
         names.pop()
 
 
 def climbed_folders(path: str) -> list[str]:
-    """The named folders that a path enters only to leave them by `..`. They have to exist all the same."""
+    """Returns the folders that a path enters only to leave them by `..`. They have to exist all the same."""
     names = path.split("/")
     return [
         "/".join(names[:index])
@@ -85,6 +107,7 @@ def child(folder: str, name: str) -> str:
 
 
 def base_name(path: str) -> str:
+    """Returns what `basename` prints. An unknown part may hold slashes, so only what follows it is kept."""
     name = path.rstrip("/").rpartition("/")[2] or path[:1]
     if has_anything(name) or BELOW in name:
         return NAME + name[max(name.rfind(mark) for mark in (*ANYTHING, BELOW)) + 1 :]
@@ -92,7 +115,7 @@ def base_name(path: str) -> str:
 
 
 def parent_folders(path: str) -> tuple[str, ...]:
-    """What `dirname` may print."""
+    """Returns all that `dirname` may print for a path, which can have unknown parts."""
     folder, slash, name = path.rstrip("/").rpartition("/")
     parent = (folder.rstrip("/") or "/") if slash or path.startswith("/") else "."
     if name.startswith(ANYTHING) and not slash:
@@ -108,10 +131,15 @@ POSIX = PosixPaths()
 
 
 def is_windows_path(path: str) -> bool:
-    """Whether a path from any machine is a full Windows one: `C:`, `C:/a`, with either slash, or UNC."""
+    """Tells whether a path from any machine is a full Windows one: `C:`, `C:/a`, with either slash,
+    or UNC.
+    """
     return (has_drive(path) and path[2:3] in ("", "/", "\\")) or path.startswith("\\\\")
 
 
 def has_drive(path: str) -> bool:
-    """For a path that is known to follow Windows's rules. Elsewhere, `a:b` is a name like any other."""
+    """Tells whether a path starts with a drive letter and a colon.
+
+    Use it only for a path that is known to follow Windows's rules. Elsewhere, `a:b` is a name like any other.
+    """
     return path[1:2] == ":" and path[0].isascii() and path[0].isalpha()

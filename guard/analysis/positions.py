@@ -1,6 +1,8 @@
-"""Where a shell stands between two commands, if it lives on from one to the next as a terminal's does."""
+"""Tracks where a shell stands between two commands, if it lives on between them as a terminal's does."""
 
 from __future__ import annotations
+
+import re
 
 from guard.analysis import tables
 from guard.analysis.state import ERREXIT
@@ -29,9 +31,11 @@ _MAX_FOLDERS = 12
 
 
 class Position:
-    """A Position has the folders that a shell may be in, and the variables that lead back to earlier ones.
+    """A position is what is known of a shell between two commands.
 
-    It is not always known which shell a terminal runs, so `memories` has one for each language by its name.
+    `folders` are those that it may be in, and `variables` are those that lead back to earlier folders, as for
+    `cd -`. It is not always known which shell a terminal runs, so `memories` has one for each language by its
+    name.
     """
 
     __slots__ = ("folders", "variables", "memories")
@@ -48,15 +52,22 @@ class Position:
 
     @staticmethod
     def of(state: ShellState) -> Position:
-        found = {name: tables.get(state.variables, name) for name in (*_PREVIOUS_FOLDERS, *_FOLDER_STACKS)}
-        return Position(state.cwds, {name: variable for name, variable in found.items() if variable})
+        """Returns a state's working folders and its ways back to earlier ones, as a position with
+        no memories.
+        """
+        ways_back = {
+            name: tables.get(state.variables, name) for name in (*_PREVIOUS_FOLDERS, *_FOLDER_STACKS)
+        }
+        return Position(state.cwds, {name: variable for name, variable in ways_back.items() if variable})
 
     def applied_to(self, state: ShellState) -> ShellState:
+        """Returns `state` with this position's working folders, and its variables for the way back."""
         for name, variable in self.variables.items():
             state = state.with_variable(name, variable)
         return state.with_cwds(self.folders)
 
     def memory_in(self, language: str) -> Memory:
+        """Returns what the shell of this language remembers, which may be an empty memory."""
         # Most terminals have nothing to remember, and then do without this module.
         from guard.analysis.memories import Memory
 
@@ -66,13 +77,18 @@ class Position:
         return Position([folder], self.variables, self.memories)
 
     def in_doubt(self) -> Position:
-        """Return the position for when the user may have changed or closed the shell unseen."""
+        """Returns this position, allowing that the user may have changed or closed the shell unseen."""
         memories = {name: memory.in_doubt() for name, memory in self.memories.items()}
         return Position(self.folders, self.variables, memories)
 
     def rebuilt(self) -> Position:
-        """Return the position of a new shell that a host sets up to be like the last one."""
-        variables = {name: each for name, each in self.variables.items() if name not in _FOLDER_STACKS}
+        """Returns the position of a new shell that a host sets up to be like the last one.
+
+        It has no stack of folders, and in PowerShell no functions.
+        """
+        variables = {
+            name: variable for name, variable in self.variables.items() if name not in _FOLDER_STACKS
+        }
         memories = {
             name: memory.rebuilt(keeps_functions=name != "powershell")
             for name, memory in self.memories.items()
@@ -80,7 +96,7 @@ class Position:
         return Position(self.folders, variables, memories)
 
     def join(self, other: Position | None) -> Position:
-        """Return a position that covers both."""
+        """Returns a position that allows for all that either of the two does."""
         if other is None:
             return self
         variables = other.variables | self.variables
@@ -90,8 +106,9 @@ class Position:
                 variables[name] = (ours or UNSET).join(theirs or UNSET)
             else:
                 # A shell with no previous folder stays where it is.
-                staying = (ours or Variable((self.folders,)), theirs or Variable((other.folders,)))
-                variables[name] = staying[0].join(staying[1])
+                our_previous = ours or Variable((self.folders,))
+                their_previous = theirs or Variable((other.folders,))
+                variables[name] = our_previous.join(their_previous)
         memories = {
             name: self.memory_in(name).join(other.memory_in(name)) for name in self.memories | other.memories
         }
@@ -106,7 +123,7 @@ class Position:
 
     @staticmethod
     def from_dict(given: Any) -> Position:
-        """Read what `to_dict` has made. Anything else may stand for any folder."""
+        """Reads what `to_dict` has made. For anything else it returns a position in an unknown folder."""
         try:
             memories = {}
             for name, stored in given.get("memories", {}).items():
@@ -138,22 +155,27 @@ class Passage:
 
     @property
     def succeeded(self) -> Position | None:
-        """Where the command leaves the shell if it succeeds. None if it cannot end that way."""
+        """Returns where the command leaves the shell if it succeeds, or None if it cannot end that way."""
         return self._succeeded.position()
 
     @property
     def failed(self) -> Position | None:
+        """Returns where the command leaves the shell if it fails, or None if it cannot end that way."""
         return self._failed.position()
 
     def enter(self, state: ShellState, site: Site, name: str, language: Callable[[], Language]) -> ShellState:
-        """Return the state in which a reading starts, with all that the shell of that `name` remembers."""
+        """Starts a reading of the command as the shell `name`, and returns `state` with all that this one
+        remembers.
+        """
         if memory := self.start.memories.get(name):
             state = memory.applied_to(state, language())
         self._reading = state, site, name, language
         return state
 
     def note_end(self, succeeded: ShellState | None, failed: ShellState | None, *, may_exit: bool) -> None:
-        """Add one reading's outcome."""
+        """Records the states in which the current reading succeeds and fails. None is an end that it cannot
+        have.
+        """
         if succeeded is not None:
             self._succeeded.add(*self._end_in(succeeded))
         if failed is not None:
@@ -162,8 +184,11 @@ class Passage:
         self.exits_on_failure |= any(state and ERREXIT in state.options for state in (succeeded, failed))
 
     def note_unread(self, command: str) -> None:
-        """Text that could not be followed may set anything, and lead anywhere if it has a word for that."""
-        import re
+        """Records the outcome of a command that could not be followed.
+
+        It may have changed any variable or function, and may lead to any folder if it has a word such as
+        `cd`.
+        """
 
         may_move = re.search(r"\b(cd|chdir|pushd|popd|sl|\w+-location)\b", command, re.IGNORECASE)
         end = self.start.in_doubt().join(Position((UNKNOWN,)) if may_move else None)
@@ -172,7 +197,10 @@ class Passage:
             outcome.add("any shell", end)
 
     def _end_in(self, end: ShellState) -> tuple[str, Position]:
-        """Return the name of the reading's shell, and a position that has that shell's memory alone."""
+        """Returns the name of the current reading's shell, and its position in the state `end`.
+
+        That position has this shell's memory alone.
+        """
         start, site, name, language = self._reading
         memory = self.start.memories.get(name)
         if _has_set_anything(start, end):
@@ -194,6 +222,9 @@ class _Outcome:
         self._by_shell[shell] = position.join(self._by_shell.get(shell))
 
     def position(self) -> Position | None:
+        """Returns one position that covers all readings, or None if none of them ends with this
+        exit status.
+        """
         # A shell that cannot parse the text runs none of it, and keeps its earlier memory.
         memories = {shell: memory for shell, memory in self._earlier.items() if shell not in self._by_shell}
         place = None
@@ -204,6 +235,7 @@ class _Outcome:
 
 
 def _has_set_anything(start: ShellState, end: ShellState) -> bool:
+    """Tells whether a function, an option or a variable worth remembering differs between two states."""
     if end.functions is not start.functions or end.options != start.options:
         return True
     variables = tables.flatten(end.variables)

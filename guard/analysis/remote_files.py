@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from guard.analysis import changes
+from guard.analysis.changes import PredictedChange
 from guard.analysis.paths import POSIX
 from guard.analysis.values import BELOW, NAME, shown
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
-
-    from guard.analysis.changes import PredictedChange
 
 OVERWRITES = "overwrites a file on another machine"
 OVERWRITE_ADVICE = "Copy the old file first, or write to a temp folder there."
@@ -35,9 +31,10 @@ _REMADE_FOLDER = r"/(?:\.?cache|tmp|temp|logs?|tests?|fixtures|node_modules|dist
 def loss_on_a_server(
     change: PredictedChange, path: str, opaque: Container[str]
 ) -> tuple[str, str, str] | None:
-    """Return the action, the reason and the advice of the loss, if this change is one.
+    """Returns the action, the reason and the advice if a change on a server loses something, and else None.
 
-    `opaque` has the programs there that cannot be seen into. What they write is a build or an install.
+    `opaque` has the programs there that cannot be seen into. What they write is taken for a build or an
+    install.
     """
     if is_temporary(path):
         return None
@@ -55,7 +52,10 @@ def loss_on_a_server(
 
 
 def loss_in_a_container(change: PredictedChange, path: str) -> tuple[str, str, str] | None:
-    """Return the same for a container, whose files are remade unless they lie in a data folder."""
+    """Returns the action, the reason and the advice if a change deletes a container's data, and else None.
+
+    A container's files are remade, unless they lie in a data folder.
+    """
     if change.action != changes.DELETE or change.moved or is_temporary(path):
         return None
     spelled = shown(path)
@@ -67,15 +67,16 @@ def loss_in_a_container(change: PredictedChange, path: str) -> tuple[str, str, s
 
 
 def is_worth_keeping(path: str) -> bool:
-    """Return whether overwriting this path on another machine may cost somebody's work."""
+    """Tells whether overwriting this path on another machine may cost somebody's work."""
     return not is_temporary(path) and not re.search(f"{_PASSING_FILE}|{_BACKUP_FILE}", path)
 
 
 def is_tree_delete(change: PredictedChange) -> bool:
+    """Tells whether a change deletes files at any depth below a folder. A move does not count."""
     is_deep = change.recursive or BELOW in (change.path or "")
     return change.action == changes.DELETE and is_deep and not change.moved
 
 
 def is_temporary(path: str) -> bool:
-    """Return whether a path on another machine is in one of its temp folders."""
+    """Tells whether a path on another machine is in one of its temp folders."""
     return any(POSIX.is_within(path, folder) for folder in _TEMP_FOLDERS)

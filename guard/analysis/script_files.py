@@ -26,25 +26,37 @@ _SYSTEM_FOLDERS = frozenset(
 def script_at(
     call: ProgramCall, path: str, job: Sequence[str] = (), *, sourced: bool = False
 ) -> FileText | None:
-    """None where it cannot be followed, or is under way with the same `job`, such as its arguments."""
-    found = text_at(call, path)
-    if found is None or _is_installed(call.analysis.site, found[0], sourced=sourced):
+    """Returns the text of the script at `path`, tied to the call that runs it.
+
+    Returns None if it cannot be read, is installed software, is nested too deeply, or is already under way
+    with the same `job`, such as its arguments.
+    """
+    file = text_at(call, path)
+    if file is None:
         return None
-    place, text = found
-    analysis, caller = call.analysis, call.origin.command.span
-    key = FileText, place, caller, tuple(job), text
+    place, text = file
+    analysis = call.analysis
+    if _is_installed(analysis.site, place, sourced=sourced):
+        return None
+    caller = call.origin.command.span
+    job = tuple(job)
+    key = FileText, place, caller, job, text
     if key not in analysis.memo:
-        callers = [file for span in way_to(caller) if (file := file_of(span))]
-        if len(callers) >= _MAX_CALLERS or any((each.path, each.job) == (place, key[3]) for each in callers):
+        running = [source for span in way_to(caller) if (source := file_of(span))]
+        is_recursive = any((source.path, source.job) == (place, job) for source in running)
+        if len(running) >= _MAX_CALLERS or is_recursive:
             return None
         code = analysis.memo[key] = FileText(text)
-        code.source = FileSource(text, place, caller, key[3])
+        code.source = FileSource(text, place, caller, job)
     script: FileText = analysis.memo[key]
     return script
 
 
 def text_at(call: ProgramCall, path: str) -> tuple[str, str] | None:
-    """A file's resolved path, and its text unless the command has put something else there."""
+    """Returns a file's resolved path and its text on the disk.
+
+    Returns None if the path is not one known text file, or if the command has surely replaced its content.
+    """
     disk = call.analysis.site.disk
     places = call.resolve(path) if disk and path != "-" and is_known(path) else []
     if disk is None or len(places) != 1 or not is_known(place := places[0]):
@@ -60,7 +72,10 @@ def text_at(call: ProgramCall, path: str) -> tuple[str, str] | None:
 
 
 def _is_installed(site: Site, place: str, *, sourced: bool) -> bool:
-    """Installed software is judged by its model. So is the shell set-up in the home folder's hidden files."""
+    """Tells whether a script belongs to installed software, which is judged by its model and is not read.
+
+    The shell set-up in the home folder's hidden files counts as such too.
+    """
     if site.paths.is_within(place, site.root):
         return not _LIBRARY_FOLDERS.isdisjoint(site.name_of(place).split("/")[:-1])
     names, home = site.paths.split(place)[1], site.real(site.home)

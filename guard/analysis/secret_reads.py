@@ -5,13 +5,10 @@ Most commands never do. So names are looked at first, and `guard.leaks` is impor
 
 from __future__ import annotations
 
+from guard.analysis.call import ProgramCall
 from guard.analysis.streams import UNKNOWN_SECRET, UNKNOWN_TEXT, Stream
 from guard.analysis.values import has_glob, shown
 from guard.secret_files import is_secret_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from guard.analysis.call import ProgramCall
 
 
 def read_secrets(call: ProgramCall, path: str) -> bool:
@@ -33,6 +30,7 @@ def printed_environment(call: ProgramCall) -> Stream:
 
 
 def _has_secret_name(call: ProgramCall, place: str) -> bool:
+    """Tells whether a path, or a match of it if it is a glob, has the name of a secret file."""
     disk = call.analysis.site.disk
     if disk is not None and has_glob(place):
         return any(map(is_secret_file, disk.matches(place)))
@@ -45,6 +43,9 @@ def is_named_as_secret(place: str) -> bool:
 
 
 def _may_be_secret_copy(call: ProgramCall, path: str) -> bool:
+    """Tells whether `path` may be a copy that the command has made of a secret file, or an archive
+    with one.
+    """
     copies = call.analysis.copies.values()
     if not copies:
         return False

@@ -1,4 +1,4 @@
-"""All that may differ from one point of a command to the next."""
+"""This module holds all that may differ from one point of a command to the next."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ GONE: Entry = ("gone", None)
 AS_BEFORE: Entry = ("as before", None)
 
 _MAX_FOLDERS = 12
+_MAX_ENTRIES = 8
 # The number of background jobs, where it depends on a branch or a loop.
 UNCOUNTED = -1
 
@@ -44,11 +45,12 @@ UNSETTLED = "unsettled "
 
 
 class ShellState:
-    """Never changed once it has been handed on.
+    """A state is all that may hold in a shell at one point of a command. It is never changed once handed on.
 
-    `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for a path
-    on which the function is not defined. `deferred` is code that runs when the shell ends. `jobs` counts
-    this shell's background jobs that it has not waited for.
+    `cwds` are the possible working folders, and `files` has what may be at each path that the command has
+    touched. `output` is what has been printed, or None where nobody reads it. In `functions`, None stands for
+    a branch on which the function is not defined. `deferred` is code that runs when the shell ends. `jobs`
+    counts this shell's background jobs that it has not waited for.
     """
 
     __slots__ = ("cwds", "variables", "functions", "files", "output", "options", "deferred", "jobs")
@@ -86,6 +88,10 @@ class ShellState:
         )
 
     def variable(self, name: str) -> Variable:
+        """Returns what is known of a variable.
+
+        One that the command has not set may have any inherited value.
+        """
         return tables.get(self.variables, name) or FROM_ENVIRONMENT
 
     def with_variable(self, name: str, variable: Variable) -> ShellState:
@@ -99,16 +105,16 @@ class ShellState:
         return state
 
     def by_folder(self) -> list[ShellState]:
-        """This state, split so that each has one working folder."""
+        """Splits this state into one for each of its possible working folders."""
         return [self] if len(self.cwds) == 1 else [self.with_cwds((cwd,)) for cwd in self.cwds]
 
     def by_modes(self) -> list[ShellState]:
-        """Split this state so that in each one, every mode of zsh is either on or off."""
+        """Splits this state so that in each part, every mode of zsh is either on or off."""
         settled = frozenset(option for option in self.options if not option.startswith(UNSETTLED))
         choices = [settled]
         for mode in sorted(ZSH_MODES):
             if UNSETTLED + mode in self.options:
-                choices = [each for options in choices for each in (options | {mode}, options - {mode})]
+                choices = [choice for options in choices for choice in (options | {mode}, options - {mode})]
         return [self.with_options(options) for options in choices]
 
     def with_options(self, options: frozenset[str]) -> ShellState:
@@ -139,10 +145,13 @@ class ShellState:
         return state
 
     def printing(self, text: Stream) -> ShellState:
+        """Returns this state with `text` added to its output, if anything reads that."""
         return self if self.output is None else self.with_output(self.output.then(text))
 
     def with_files_of(self, child: ShellState) -> ShellState:
-        """This state, once a process that it started has ended in `child`."""
+        """Returns this state once a process that it started has ended in `child`: only the files
+        carry over.
+        """
         if child.files is self.files:
             return self
         state = self.copy()
@@ -150,7 +159,7 @@ class ShellState:
         return state
 
     def inherited(self) -> ShellState:
-        """What a new shell starts with."""
+        """Returns the state in which a child shell starts, with only the exported variables and functions."""
         variables = {
             name: item for name, item in tables.flatten(self.variables).items() if EXPORTED in item.flags
         }
@@ -163,9 +172,10 @@ class ShellState:
         return ShellState(self.cwds, (variables,), (functions,), self.files, self.output, exports)
 
     def join(self, other: ShellState, widening: int = 0, covered: ShellState | None = None) -> ShellState:
-        """What covers both. That is `self`, if `other` adds nothing.
+        """Returns a state that allows for all that either of the two does, as after an `if`.
 
-        See `widen` for `widening`. `covered` is a state like `other` that `self` is known to cover.
+        That is `self`, if `other` adds nothing. A `widening` above 0 makes values vaguer: see `widen`.
+        `covered` is a state like `other` that `self` is known to allow for, which saves comparing.
         """
         if self is other:
             return self
@@ -196,22 +206,28 @@ class ShellState:
 
 
 def join(first: ShellState | None, second: ShellState | None) -> ShellState | None:
-    """None is the state of code that is never reached."""
+    """Returns a state that allows for both of two. None is the state of code that is never reached."""
     if first is second or second is None:
         return first
     return second if first is None else first.join(second)
 
 
 def join_all(states: Iterable[ShellState | None]) -> ShellState | None:
+    """Returns a state that allows for all of these, or None if none of them is ever reached."""
     # Neighbours differ little, and comparing each with the total would be quadratic in a long chain.
     total = previous = None
     for state in states:
         if state is not None and state is not previous:
-            total, previous = state if total is None else total.join(state, covered=previous), state
+            total = state if total is None else total.join(state, covered=previous)
+            previous = state
     return total
 
 
 def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: int = 0) -> tuple[Entry, ...]:
+    """Returns all that may be at a path after either of two branches. That is `ours`, if nothing is added.
+
+    Two files become one with either content. Past a few entries, a further link gets an unknown target.
+    """
     entries = list(ours)
     for new in theirs:
         kind, content = new
@@ -220,13 +236,16 @@ def join_entries(ours: tuple[Entry, ...], theirs: tuple[Entry, ...], widening: i
         if index is not None and isinstance(known, Stream) and isinstance(content, Stream):
             entries[index] = kind, known.join(content, widening)
         elif new not in entries:
-            # The entry itself, and no copy: GONE and its like are told by identity.
-            entries.append((LINK, UNKNOWN) if kind == LINK and len(entries) > 8 else new)
+            # The entry itself is added, and no copy, since GONE and its like are told by identity.
+            entries.append((LINK, UNKNOWN) if kind == LINK and len(entries) > _MAX_ENTRIES else new)
     joined = tuple(dict.fromkeys(entries))
     return ours if joined == ours else joined
 
 
 def _join_folders(ours: Values, theirs: Values, widening: int) -> Values:
+    """Returns the working folders that are possible after either of two branches: `ours`, if nothing is
+    added.
+    """
     if ours is theirs or set(theirs) <= set(ours):
         return ours
     folders = widen(ours + theirs, widening) if widening else union(ours + theirs, _MAX_FOLDERS)
@@ -234,6 +253,10 @@ def _join_folders(ours: Values, theirs: Values, widening: int) -> Values:
 
 
 def join_options(ours: frozenset[str], theirs: frozenset[str]) -> frozenset[str]:
+    """Returns the shell options to assume after either of two branches.
+
+    A mode of zsh that is on in only one of them is marked as unsettled.
+    """
     if ours == theirs:
         return ours
     # Most options add to what can happen. These take away from it, so they count only if they are certain.
@@ -246,9 +269,14 @@ def join_options(ours: frozenset[str], theirs: frozenset[str]) -> frozenset[str]
 def _join_functions(
     _: str, ours: tuple[Node | None, ...] | None, theirs: tuple[Node | None, ...] | None
 ) -> tuple[Node | None, ...]:
+    """Returns the definitions that a function may have after either of two branches.
+
+    None is "not defined".
+    """
     return _either(ours or (None,), theirs or (None,))
 
 
 def _either(ours: tuple[Choice, ...], theirs: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    """Returns `ours`, followed by those of `theirs` that it lacks. Items are compared by identity."""
     new = tuple(choice for choice in theirs if not any(choice is known for known in ours))
     return ours + new if new else ours

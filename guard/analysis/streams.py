@@ -1,4 +1,4 @@
-"""What is known of the text in a pipe, a substitution or a file."""
+"""Describes what is known of the text in a pipe, a substitution or a file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MAX_LINES = 256
+_MAX_EXACT_TEXTS = 16
 
 
 class Stream:
-    """One of `texts` if `exact`. Otherwise any number of lines, in any order, each of them one of `texts`."""
+    """A stream is what is known of some text. If it is `exact`, the text is one of `texts`.
+
+    Otherwise the text is any number of lines, in any order, each of them one of `texts`.
+    """
 
     __slots__ = ("texts", "exact")
 
@@ -21,17 +25,20 @@ class Stream:
         self.exact = exact
 
     def lines(self) -> Values:
-        """Every line that may occur. A NUL ends a line too."""
+        """Returns every line that may occur in the text. A NUL ends a line too."""
         if not self.exact:
             return self.texts
         split = (text.replace("\0", "\n").removesuffix("\n").split("\n") for text in self.texts if text)
         return union([line for lines in split for line in lines], _MAX_LINES)
 
     def shuffled(self) -> Stream:
-        """What is left after a filter that picks or reorders whole lines."""
+        """Returns what is known of the text after a filter that picks or reorders whole lines, such as
+        `sort`.
+        """
         return Stream(self.lines(), False) if self.exact else self
 
     def then(self, following: Stream) -> Stream:
+        """Returns the stream of this text followed by another."""
         if self is EMPTY or following is EMPTY:
             return following if self is EMPTY else self
         if self.exact and following.exact:
@@ -39,29 +46,37 @@ class Stream:
         return some_lines(self.lines() + following.lines())
 
     def join(self, other: Stream, widening: int = 0) -> Stream:
-        """What covers both. That is `self`, if `other` adds nothing."""
+        """Returns a stream that may be either of the two. That is `self`, if `other` adds nothing.
+
+        With `widening`, or with many texts, only the possible lines are kept.
+        """
         if self is other:
             return self
         if self.exact and other.exact:
             if set(other.texts) <= set(self.texts):
                 return self
-            if not widening and len(self.texts) + len(other.texts) <= 16:
+            if not widening and len(self.texts) + len(other.texts) <= _MAX_EXACT_TEXTS:
                 return Stream(union(self.texts + other.texts))
         joined = some_lines(self.lines() + other.lines())
         return self if not self.exact and set(joined.texts) == set(self.texts) else joined
 
     def trimmed(self) -> Values:
-        """The value of a command substitution. One line stands for however many there are."""
+        """Returns the possible values of a command substitution of this text, which drops the final newlines.
+
+        If the stream is not exact, one line stands for however many there are.
+        """
         if not self.exact:
             return union(self.texts) or ("",)
         return union([text.replace("\0", "").rstrip("\n") for text in self.texts])
 
 
 def some_lines(lines: Iterable[str]) -> Stream:
+    """Returns a stream of any number of these lines, in any order."""
     return Stream(union(lines, _MAX_LINES), False)
 
 
 def one_line(values: Iterable[str]) -> Stream:
+    """Returns a stream of one line, which is any one of these values. With no values it is empty."""
     return Stream(union([value + "\n" for value in values]) or ("",))
 
 

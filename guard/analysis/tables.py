@@ -1,6 +1,6 @@
-"""A mapping that is never changed in place, and yet is cheap to extend and to compare with its relatives.
+"""A table is a mapping that is never changed in place, and yet is cheap to extend and to compare.
 
-A table is a tuple of dicts, oldest and largest first. Copying one dict for each assignment would make a long
+It is a tuple of dicts, oldest and largest first. Copying one dict for each assignment would make a long
 script quadratic.
 """
 
@@ -18,6 +18,7 @@ _SMALL = 16
 
 
 def get(table: Table[Item], key: str) -> Item | None:
+    """Returns the value of a key in the newest layer of the table that has it, or None."""
     for layer in reversed(table):
         if key in layer:
             return layer[key]
@@ -25,6 +26,9 @@ def get(table: Table[Item], key: str) -> Item | None:
 
 
 def extend(table: Table[Item], top: dict[str, Item]) -> Table[Item]:
+    """Returns the table with `top` as its newest layer. Small layers are merged into that, so that few pile
+    up.
+    """
     while table and len(table[-1]) <= max(len(top), _SMALL):
         top = table[-1] | top
         table = table[:-1]
@@ -32,6 +36,7 @@ def extend(table: Table[Item], top: dict[str, Item]) -> Table[Item]:
 
 
 def flatten(table: Table[Item]) -> dict[str, Item]:
+    """Returns the table's layers as one dict, in which newer values win."""
     whole: dict[str, Item] = {}
     for layer in table:
         whole |= layer
@@ -44,9 +49,10 @@ def join(
     combine: Callable[[str, Item | None, Item | None], Item | None],
     covered: Table[Item] | None = None,
 ) -> Table[Item]:
-    """`left` with each entry that differs replaced by `combine`'s answer, or `left` itself if none changes.
+    """Returns `left` with each entry in which `right` differs replaced by `combine`'s answer.
 
-    If `left` already covers the table `covered`, only the entries in which `right` differs from that count.
+    That is `left` itself if none changes. If `left` already allows for the table `covered`, only the entries
+    in which `right` differs from that one count.
     """
     base = left if covered is None else covered
     if base is right:
@@ -62,6 +68,9 @@ def join(
 
 
 def _differences(left: Table[Item], right: Table[Item]) -> list[str]:
+    """Returns the keys whose values may differ between two tables, without reading the layers that they
+    share.
+    """
     shared = 0
     while shared < len(left) and shared < len(right) and left[shared] is right[shared]:
         shared += 1

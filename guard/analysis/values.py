@@ -1,4 +1,4 @@
-"""What is known of a piece of text.
+"""Describes what is known of a piece of text.
 
 A value is a string in which marks stand for the parts that are not known. The marks are Unicode
 noncharacters, so values concatenate, split and pass through option parsers and nested shells like any other
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Values = tuple[str, ...]
 
-# Any text at all. All but the first also tell where it comes from.
+# Each of these stands for any text at all. All but the first also tell where it comes from.
 UNKNOWN = "\ufdd0"
 INHERITED = "\ufdd1"  # the environment, the terminal, or a file that was there before
 FETCHED = "\ufdd2"  # the network
@@ -37,10 +37,10 @@ GLOBS = frozenset(STAR + EVERY + ONE + BRACKET)
 # How a path ends that stands for all that is below a folder, with nothing left out.
 EVERYTHING_BELOW = f"/{BELOW}/{EVERY}"
 
-# Used while a word is being expanded: the border between two fields, and a field that stays though empty.
+# While a word is expanded, these mark the border between two fields, and a field that stays though empty.
 BREAK = "\ufdda"
 KEEP = "\ufddb"
-# Also only then: the next character is an operator of zsh's patterns, and not text.
+# While a word is expanded, this says that the next character is an operator of zsh's patterns, and not text.
 ACTIVE = "\ufddf"
 
 # A PowerShell object, such as a hashtable or a script block. Its number follows.
@@ -68,11 +68,12 @@ _AS_SHOWN |= {ord(BELOW): "**", ord(SECRET): ""} | {ord(mark): "XXXXXX" for mark
 
 
 def is_known(value: str) -> bool:
+    """Tells whether a value is plain text, with no mark for an unknown part or a glob."""
     return value.isascii() or MARKS.isdisjoint(value)
 
 
 def is_exact(value: str) -> bool:
-    """Whether the value stands for one text: a known one, or one with a name from mktemp in it."""
+    """Tells whether the value stands for one text: a known one, or one with a name from mktemp in it."""
     return value.isascii() or not MARKS.intersection(value).difference(FRESH)
 
 
@@ -81,33 +82,40 @@ def has_glob(value: str) -> bool:
 
 
 def has_anything(value: str) -> bool:
+    """Tells whether a value has a part that may be any text at all, slashes included."""
     return not value.isascii() and any(mark in value for mark in ANYTHING)
 
 
 def has_secret(values: Iterable[str]) -> bool:
+    """Tells whether any of the values is marked as coming from a secret file."""
     return any(SECRET in value for value in values)
 
 
 def without_marks(text: str) -> str:
-    """Outside text, made safe to use as a value. Its length stays."""
+    """Returns outside text made safe to use as a value: each character that would be a mark is replaced.
+
+    Its length stays.
+    """
     return text if is_known(text) else text.translate(dict.fromkeys(map(ord, MARKS), "\ufffd"))
 
 
 def as_glob(text: str) -> str:
+    """Returns the text with each `*`, `?` and `[` turned into the mark for that wildcard."""
     return text.translate(_AS_GLOB)
 
 
 def as_typed(value: str) -> str:
-    """The value with its glob characters as plain ones, as when a glob matches nothing."""
+    """Returns the value with its wildcards as plain characters, as when a glob matches nothing."""
     return value if value.isascii() else value.translate(_AS_TYPED)
 
 
 def shown(value: str) -> str:
+    """Returns a value as a person should see it, with stars for its unknown parts."""
     return value if value.isascii() else without_listings(value).translate(_AS_SHOWN)
 
 
 def without_listings(value: str) -> str:
-    """Return the value without the note of which processes it lists."""
+    """Returns the value without the hidden note of which processes it lists."""
     for mark in (NAME, UNKNOWN) if LISTED in value else ():
         first, *others = value.split(mark + LISTED)
         value = mark.join([first, *(other.lstrip(LISTING_DIGITS) for other in others)])
@@ -115,11 +123,15 @@ def without_listings(value: str) -> str:
 
 
 def union(values: Iterable[str], limit: int = MAX_VALUES) -> Values:
+    """Returns the distinct values in their order, or fewer and vaguer ones if there are more than `limit`."""
     distinct = tuple(dict.fromkeys(values))
     return distinct if len(distinct) <= limit else widen(distinct)
 
 
 def concatenate(left: Values, right: Values) -> Values:
+    """Returns each possible left text followed by each possible right one, or UNKNOWN if that is too much
+    text.
+    """
     if not left or not right:
         return left or right
     if len(left) == 1 == len(right):
@@ -131,7 +143,10 @@ def concatenate(left: Values, right: Values) -> Values:
 
 
 def widen(values: Values, level: int = 1) -> Values:
-    """Fewer values that cover these, and whatever a loop that made them might add. Level 2 gives up."""
+    """Returns fewer, vaguer values that cover these, and whatever a loop that made them might add.
+
+    At level 2 it gives up, and returns UNKNOWN.
+    """
     if level > 1:
         return (UNKNOWN,)
     if any(" " in value or "\n" in value or BREAK in value for value in values):
@@ -143,11 +158,18 @@ def widen(values: Values, level: int = 1) -> Values:
 
 
 def _fields(values: Values, separator: str | None) -> Values:
+    """Returns the distinct fields of all the values, split at `separator`, or vaguer ones if they are too
+    many.
+    """
     fields = tuple(dict.fromkeys(field for value in values for field in value.split(separator)))
     return fields if len(fields) <= MAX_VALUES else _cover(fields)
 
 
 def _cover(values: Values) -> Values:
+    """Returns a few vague values that stand for all of these: their common start, and a mark for the rest.
+
+    That is UNKNOWN if one of them might lead out of the folder that they share.
+    """
     empty = ("",) if "" in values else ()
     values = tuple(value for value in values if value)
     if len(values) <= 1:
@@ -170,4 +192,7 @@ def _cover(values: Values) -> Values:
 
 
 def _may_leave(value: str) -> bool:
+    """Tells whether a value may start as something other than a plain relative path, such as `/`,
+    `~` or `-`.
+    """
     return value.startswith(("/", "\\", "-", "~", OBJECT, ACTIVE, *ANYTHING)) or value[1:2] == ":"

@@ -1,4 +1,4 @@
-"""What is known of one variable."""
+"""Describes what is known of one variable."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ _MAX_ITEMS = 256
 
 
 class Variable:
-    """The possible values of each item; a scalar has one item, and an unset variable none.
+    """A variable has the possible values of each of its items. A scalar has one item, and an unset variable
+    none.
 
     Unless `ordered`, the number and order of the items are not known. `flags` are those of `declare`.
     """
@@ -39,13 +40,15 @@ class Variable:
         self.flags = flags
 
     def at(self, index: int | None) -> Values:
-        """The values of one item. None is an index that is not known."""
+        """Returns the possible values of one item. If the index is None or the order is unknown, any item
+        counts.
+        """
         if self.ordered and index is not None:
             return self.items[index] if -len(self.items) <= index < len(self.items) else ("",)
         return union([value for item in self.items for value in item]) or ("",)
 
     def join(self, other: Variable, widening: int = 0) -> Variable:
-        """What covers both. That is `self`, if `other` adds nothing."""
+        """Returns a variable that may be either of the two. That is `self`, if `other` adds nothing."""
         # An attribute that holds on one path only must not hide an assignment, or a value, on the other.
         flags = "".join(flag for flag in self.flags if flag in other.flags or flag in SHAPES)
         if other.flags:
@@ -63,6 +66,10 @@ class Variable:
         return self if unchanged else Variable(items, ordered, flags)
 
     def extended(self, more: Variable) -> Variable:
+        """Returns this array with the items of `more` appended.
+
+        If it gets too long, its order is given up.
+        """
         ordered = (self.ordered or not self.items) and (more.ordered or not more.items)
         items = self.items + more.items
         if len(items) > _MAX_ITEMS or (not ordered and len(items) > 1):
@@ -70,36 +77,42 @@ class Variable:
         return Variable(items, ordered and bool(items), self.flags)
 
     def _distinct(self) -> Values:
+        """Returns the possible values of all items together, variable once."""
         return union([value for item in self.items for value in item], MAX_VALUES * 4)
 
 
 def scalar(*values: str, flags: str = "") -> Variable:
+    """Returns a variable with one item, which may have any of these values."""
     return Variable((values,), True, flags)
 
 
 def variables_to_dict(variables: dict[str, Variable]) -> dict[str, Any]:
     return {
-        name: {"items": list(map(list, each.items)), "ordered": each.ordered, "flags": each.flags}
-        for name, each in variables.items()
+        name: {"items": list(map(list, variable.items)), "ordered": variable.ordered, "flags": variable.flags}
+        for name, variable in variables.items()
     }
 
 
 def variables_from_dict(given: Any) -> dict[str, Variable]:
     return {
         name: Variable(
-            tuple(map(texts_from, each["items"])), bool(each["ordered"]), str(each.get("flags", ""))
+            tuple(map(texts_from, variable["items"])),
+            bool(variable["ordered"]),
+            str(variable.get("flags", "")),
         )
-        for name, each in given.items()
+        for name, variable in given.items()
     }
 
 
 def texts_from(given: Any) -> Values:
+    """Returns a stored list of texts as a tuple. Raises a TypeError if it is empty or is anything else."""
     if not (given and isinstance(given, list) and all(isinstance(text, str) for text in given)):
         raise TypeError("not a list of texts")
     return tuple(given)
 
 
 def _joined(ours: Values, theirs: Values, widening: int) -> Values:
+    """Returns the possible values of both, made vaguer if `widening`. That is `ours`, if nothing is added."""
     if set(theirs) <= set(ours):
         return ours
     values = widen(ours + theirs, widening) if widening else union(ours + theirs)

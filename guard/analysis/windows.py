@@ -1,4 +1,4 @@
-"""The spelling of paths under a Windows root, on whatever machine the check runs.
+"""Handles the spelling of paths under a Windows root, on whatever machine the check runs.
 
 A path starts with `C:/`, with `//server/share`, or, like Git Bash's `/tmp`, with one slash and no known
 drive.
@@ -17,18 +17,29 @@ _DEVICES = frozenset(("nul", "nul:", "con", "con:", "conout$"))
 
 
 class WindowsPaths(PosixPaths):
+    """These are the rules for the paths of Windows: drives, shares, devices, either slash, and any letter
+    case.
+    """
+
     __slots__ = ()
     windows = True
 
     def slashed(self, path: str) -> str:
+        """Returns the path with slashes for its backslashes, except for a lone one at the start."""
         # A lone backslash at the start is the current drive's root, which a slash is not to Git Bash.
-        keeps_first = path.startswith("\\") and path[1:2] not in ("\\", "/")
-        return path[:keeps_first] + path[keeps_first:].replace("\\", "/")
+        if path.startswith("\\") and path[1:2] not in ("\\", "/"):
+            return "\\" + path[1:].replace("\\", "/")
+        return path.replace("\\", "/")
 
     def absolute(self, path: str, cwd: str) -> str:
+        """Returns the absolute, normal form of any Windows spelling of a path, Git Bash's `/c/name`
+        included.
+        """
         path = self.slashed(path)
         if prefix := _DEVICE_PREFIX.match(path):
-            path = "//" * bool(prefix[1]) + path[prefix.end() :]
+            is_share = prefix[1] is not None
+            rest = path[prefix.end() :]
+            path = f"//{rest}" if is_share else rest
         if mounted := _MOUNTED_DRIVE.match(path):
             path = f"{mounted[1]}:/{path[mounted.end() :]}"
         if path.startswith("\\"):
@@ -43,6 +54,7 @@ class WindowsPaths(PosixPaths):
         return self.normalise(path).rstrip("/") + "/" if path.endswith("/") else self.normalise(path)
 
     def split(self, path: str) -> tuple[str, list[str]]:
+        """Returns an absolute path's anchor (`C:`, `//server/share` or nothing), and the names after it."""
         names = path.split("/")
         if path.startswith("//"):
             return "/".join(names[:4]), names[4:]
@@ -55,10 +67,12 @@ class WindowsPaths(PosixPaths):
         return shown(path).replace("/", "\\") if has_drive(path) or path.startswith("//") else shown(path)
 
     def is_stream(self, path: str) -> bool:
+        """Tells whether a path is a device such as NUL, or a pipe, so that writing to it changes no file."""
         path = path.lower().rstrip("/")
         return path.rpartition("/")[2] in _DEVICES or path.startswith("//./pipe/") or super().is_stream(path)
 
     def normalise(self, path: str) -> str:
+        """Returns an absolute path without `.` and `..`, and with its names as Windows reads them."""
         if path.startswith(ANYTHING):
             return path
         anchor, names = self.split(path)
@@ -73,7 +87,7 @@ class WindowsPaths(PosixPaths):
 
 
 def environment(home: str, temp: str) -> dict[str, str]:
-    """Windows's own variables, where they usually point."""
+    """Returns Windows's own environment variables, with the values that they usually have."""
     folders = {
         "USERPROFILE": home,
         "APPDATA": f"{home}/AppData/Roaming",

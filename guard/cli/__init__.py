@@ -1,1 +1,1 @@
-"""The `guard-check` command."""
+"""This package is the `guard-check` command."""

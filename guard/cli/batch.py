@@ -1,4 +1,4 @@
-"""`--batch`: one report for each line, whatever the line holds."""
+"""Carries out `--batch`, which prints one report for each line, whatever the line holds."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from guard.report import Finding, Report
 
 
 def check_batch(name: str, checker: Checker) -> None:
+    """Prints a JSON report for each command or MCP call in the JSON Lines file `name`, bad lines included."""
     with open_input(name) as file:
         for number, line in numbered_lines(file):
             try:
@@ -25,6 +26,7 @@ def check_batch(name: str, checker: Checker) -> None:
 
 
 def _bad_line(number: int, fault: ValueError) -> Report:
+    """Returns the report for a batch line that cannot be used, which asks and says what is wrong."""
     # No setting lowers this verdict: the line does not even say reliably whose settings apply.
     finding = Finding(
         "unparsed",

@@ -1,4 +1,4 @@
-"""Standard streams and exit statuses, for a command that never ends in a traceback."""
+"""Handles the standard streams and exit statuses, for a command that never ends in a traceback."""
 
 from __future__ import annotations
 
@@ -56,6 +56,9 @@ def run(command: click.Command, name: str, arguments: Sequence[str] | None) -> N
 
 
 def _set_up_streams() -> None:
+    """Lets the standard streams print any character, and on Windows makes pipes and files use UTF-8
+    and LF.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -79,7 +82,7 @@ def say(text: str) -> None:
 
 
 def say_bytes(content: bytes) -> None:
-    """As `say`, with no line end added or converted."""
+    """Writes bytes to standard output at once, with no line end added or converted."""
     try:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
@@ -97,6 +100,7 @@ def complain(kind: str, message: str) -> None:
 
 
 def describe(error: OSError) -> str:
+    """Returns an OSError as a short message, such as `a.sh: No such file or directory`."""
     reason = error.strerror or str(error)
     if isinstance(error, FileNotFoundError):
         # Windows has other words for it in each of its calls.
@@ -125,12 +129,16 @@ def wants_colour() -> bool:
 
 
 def _leave_unread() -> NoReturn:
+    """Ends the command quietly, with the status of SIGPIPE, since nobody reads its output any more."""
     _discard(sys.stdout)
     raise click.exceptions.Exit(_READER_GONE) from None
 
 
 def _discard(stream: TextIO | None) -> None:
-    """Python flushes its streams at exit, and would report a broken one a second time."""
+    """Flushes a stream and, if it is broken, points it at the null device.
+
+    Python flushes its streams at exit, and would report a broken one a second time.
+    """
     if stream is None:
         return
     try:

@@ -12,7 +12,9 @@ _ELLIPSIS = "..."
 
 
 class Excerpt(NamedTuple):
-    """`indent` and `length` are in terminal cells."""
+    """An excerpt is a piece of a line to show, with the `indent` and `length` of its marked part in terminal
+    cells.
+    """
 
     text: str
     indent: int
@@ -20,7 +22,9 @@ class Excerpt(NamedTuple):
 
 
 def excerpt(line: str, start: int, end: int, width: int, encoding: str) -> Excerpt:
-    """At most `width` cells of `line` around the characters from `start` to `end`."""
+    """Returns at most `width` cells of `line` around the characters from `start` to `end`, with `...` where
+    it is cut.
+    """
     start = min(max(start, 0), len(line))
     # A line can be 1 MiB long and have thousands of findings, so only what could fit is looked at.
     first = max(0, start - width)
@@ -40,10 +44,14 @@ def excerpt(line: str, start: int, end: int, width: int, encoding: str) -> Excer
 
 
 def _shown(char: str, encoding: str) -> str:
+    """Returns a character as it is printed: a tab as spaces, and an escape for one that cannot be shown or
+    encoded.
+    """
     return _TAB if char == "\t" else printable(char).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _fitting(pieces: list[str], room: int) -> int:
+    """Returns how many of the first pieces fit into `room` terminal cells."""
     for count, piece in enumerate(pieces):
         room -= _cells(piece)
         if room < 0:
@@ -52,10 +60,12 @@ def _fitting(pieces: list[str], room: int) -> int:
 
 
 def _cells(text: str) -> int:
+    """Returns how many terminal cells the text is wide."""
     return len(text) if text.isascii() else sum(map(_cells_of_character, text))
 
 
 def _cells_of_character(char: str) -> int:
+    """Returns a character's width in a terminal: 0 for a combining mark, 2 for a wide one, and else 1."""
     if unicodedata.category(char) in ("Mn", "Me"):
         return 0
     return 2 if unicodedata.east_asian_width(char) in ("W", "F") else 1

@@ -1,4 +1,4 @@
-"""The command line of `guard-check`."""
+"""This module is the command line of `guard-check`."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def guard_check(
       guard-check -c 'cd /tmp && echo x > f.txt'
       guard-check --explain scripts/*.sh
     """
-    inputs = bool(files) + len(commands) + (batch is not None) + (write is not None)
+    inputs = len(commands) + [bool(files), batch is not None, write is not None].count(True)
     if inputs > 1:
         quoting = " Quote the whole command after -c." if commands and files else ""
         raise click.UsageError(f"Give only one of -c, FILE..., --batch and --write.{quoting}")
@@ -85,7 +85,9 @@ def guard_check(
         verdicts = _print(results, errors, form or "text", explain)
     except ValueError as error:
         raise console.Failure(str(error)) from error
-    return console.WRONG_CALL if errors else int(bool(verdicts & {"ask", "block"}))
+    if errors:
+        return console.WRONG_CALL
+    return 1 if verdicts & {"ask", "block"} else 0
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -93,6 +95,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _check_scripts(names: Iterable[str], checker: Checker, errors: list[str]) -> Iterator[Result]:
+    """Yields the result for each script file, or for standard input as `-`.
+
+    One that cannot be read is reported on standard error and added to `errors`, and the others are still
+    checked.
+    """
     for name in names:
         try:
             text = read_script(name)
@@ -127,6 +134,7 @@ def _print(results: Iterable[Result], errors: list[str], form: str, explain: boo
 
 
 def _text_format(explain: bool) -> TextFormat:
+    """Returns the format for people, fitted to the width, colours and encoding of standard output."""
     width = shutil.get_terminal_size().columns if console.is_terminal(sys.stdout) else _PIPED_WIDTH
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return TextFormat(explain, console.wants_colour(), max(width, _MIN_WIDTH), encoding)

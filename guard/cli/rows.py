@@ -17,7 +17,10 @@ _MAX_LINE_BYTES = 8 * 1024 * 1024
 
 
 def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank. One that is too long is cut to a length that `parse_row` refuses."""
+    """Yields each line that is not blank, with its number.
+
+    One that is too long is cut to a length that `parse_row` refuses.
+    """
     number = 0
     while line := file.readline(_MAX_LINE_BYTES + 1):
         number += 1
@@ -29,7 +32,9 @@ def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 
 def parse_row(line: bytes) -> dict[str, Any]:
-    """The object on a line. Raises ValueError, with the fault, unless it describes a command."""
+    """Returns the JSON object on a line. Raises ValueError, with the fault, unless that is a command or an
+    MCP call.
+    """
     if len(line) > _MAX_LINE_BYTES:
         raise ValueError("longer than 8 MiB")
     try:
@@ -65,5 +70,5 @@ def is_tool_call(row: dict[str, Any]) -> bool:
 
 
 def context_of(row: dict[str, Any]) -> dict[str, str]:
-    """The shell and the folders that a row gives. A null is as good as no key."""
+    """Returns the shell and the folders that a row gives. A null is as good as no key."""
     return {key: row[key] for key in CONTEXT_KEYS if row.get(key) is not None}

@@ -9,7 +9,7 @@ from grammar.limits import MAX_BYTES
 from grammar.text import text_of
 from guard.cli.console import open_input
 
-# Enough to be past the analysis's limit even if every other byte is the CR of a line end.
+# This is enough to be past the analysis's limit even if every other byte is the CR of a line end.
 _MAX_READ = 2 * MAX_BYTES + 16
 
 _POWERSHELL_EXTENSIONS = (".ps1", ".psm1")
@@ -26,7 +26,11 @@ class NotAScript(RingfenceError):
 
 
 def read_script(name: str) -> str:
-    """The text of a file, or of standard input for `-`, with no byte-order mark and with LF line ends."""
+    """Returns the text of a file, or of standard input for `-`, with no byte-order mark and with LF line
+    ends.
+
+    Raises NotAScript if it is binary, is not UTF-8, or has lines that end in CR alone.
+    """
     with open_input(name) as file:
         data = file.read(_MAX_READ)
     try:
@@ -44,6 +48,10 @@ def read_script(name: str) -> str:
 
 
 def shell_of(name: str, text: str) -> str:
+    """Returns the shell that a script is for, by its file's name and its `#!` line. The default is bash.
+
+    Raises NotAScript if that line names another language.
+    """
     if name.lower().endswith(_POWERSHELL_EXTENSIONS):
         return "powershell"
     interpreter = _interpreter(text)
@@ -58,6 +66,9 @@ def shell_of(name: str, text: str) -> str:
 
 
 def _interpreter(text: str) -> str | None:
+    """Returns the name of the program in a script's `#!` line, looking past `env`, or None if there
+    is none.
+    """
     if not text.startswith("#!"):
         return None
     words = iter(text[2:].partition("\n")[0].split())

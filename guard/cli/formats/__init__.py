@@ -1,1 +1,1 @@
-"""The output formats. Each turns results into printable lines."""
+"""This package has the output formats. Each turns results into printable lines."""

@@ -1,4 +1,4 @@
-"""The formats with one record a line: `json` and `gcc`."""
+"""Writes the formats with one record a line: `json` and `gcc`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ def json_lines(result: Result) -> Iterator[str]:
 
 
 def gcc_lines(result: Result) -> Iterator[str]:
+    """Yields a line for each finding in the form of a compiler's messages, which editors can jump to."""
     for finding in result.report.findings:
         if level := LEVELS.get(finding.verdict):
             place = f"{result.file or '-'}:{finding.line}:{finding.column}"

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, which code-scanning services and editors read."""
+"""Writes SARIF 2.1.0, which code-scanning services and editors read."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 
 
 def sarif_log(results: Iterable[Result], errors: Iterable[str]) -> str:
-    """One log for the whole call. `errors` are about the inputs that could not be checked."""
+    """Returns one SARIF log of all results as JSON.
+
+    `errors` are about the inputs that could not be checked.
+    """
     rules = [
         {"id": name, "shortDescription": {"text": rule.summary}, "help": {"text": rule.remedy}}
         for name, rule in RULES.items()
@@ -43,6 +46,10 @@ def sarif_log(results: Iterable[Result], errors: Iterable[str]) -> str:
 
 
 def _result(finding: Finding, file: str | None) -> dict[str, Any]:
+    """Returns a finding as a SARIF result.
+
+    If it lies in a script that is run, the way there is a code flow.
+    """
     artifact = {"description": {"text": "The input"}} if file is None else {"uri": _uri(file)}
     end_line, end_column = max((finding.line, finding.column), (finding.end_line, finding.end_column))
     region = {
@@ -51,24 +58,24 @@ def _result(finding: Finding, file: str | None) -> dict[str, Any]:
         "endLine": end_line,
         "endColumn": end_column,
     }
-    own = {"physicalLocation": {"artifactLocation": artifact, "region": region}}
-    way = [own, *map(_location, finding.via)]
-    flows = [{"threadFlows": [{"locations": [{"location": location} for location in way]}]}]
-    return {
+    in_input = {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+    result: dict[str, Any] = {
         "ruleId": finding.rule,
         "level": LEVELS[finding.verdict],
         "message": {"text": printable(f"{finding.message.rstrip('.')}. {finding.remedy}".strip())},
-        "locations": [own],
-        **(
-            {"relatedLocations": [{"id": at} | each for at, each in enumerate(way[1:])], "codeFlows": flows}
-            if finding.via
-            else {}
-        ),
-        "properties": {"verdict": finding.verdict, "path": finding.path},
+        "locations": [in_input],
     }
+    if finding.via:
+        in_scripts = [_location(place) for place in finding.via]
+        result["relatedLocations"] = [{"id": number} | location for number, location in enumerate(in_scripts)]
+        steps = [{"location": location} for location in (in_input, *in_scripts)]
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    result["properties"] = {"verdict": finding.verdict, "path": finding.path}
+    return result
 
 
 def _location(place: ScriptLine) -> dict[str, Any]:
+    """Returns a script's line as a SARIF location, with its code as the message."""
     region = {"startLine": place.line, "startColumn": place.column}
     return {
         "physicalLocation": {"artifactLocation": {"uri": _uri(place.file)}, "region": region},
