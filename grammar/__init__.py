@@ -1,4 +1,4 @@
-"""Shell text to syntax trees. Knows nothing of paths, programs or policy."""
+"""Turns shell text into syntax trees. It knows nothing of paths, programs or policy."""
 
 from grammar.errors import LimitError, ParseError, RingfenceError
 from grammar.node import Node

@@ -1,4 +1,4 @@
-"""Data that is slow to build from its source files, and so is built once.
+"""Keeps data that is slow to build from its source files, so that it is built only once.
 
 A wheel ships it beside the sources. Elsewhere it is built on first use and kept in the user's cache folder.
 A missing, damaged or read-only cache costs time and nothing else.
@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FORMAT = b"ringfence cache 1\n"
+_CHECKSUM_BYTES = 4
 
 
 class Built:
-    """What `build` makes of the files `sources`, which include the module that does the building."""
+    """This is the data that `build` makes of the files `sources`, and the way to load it.
+
+    The sources include the module that does the building.
+    """
 
     __slots__ = ("name", "sources", "build")
 
@@ -29,7 +33,7 @@ class Built:
         self.build = build
 
     def shipped_path(self) -> str:
-        """Where a wheel has the data: beside the first source, under a name with the sources' size.
+        """Returns where a wheel has the data: beside the first source, named with the sources' size.
 
         Reading them all for a hash would slow each hook.
         """
@@ -37,6 +41,7 @@ class Built:
         return os.path.join(os.path.dirname(self.sources[0]), f"{self.name}-{size}.built")
 
     def _cached_path(self) -> str:
+        """Returns the data's path in the user's cache folder, named with a checksum of the sources."""
         digest = 0
         for path in self.sources:
             with open(path, "rb") as source:
@@ -44,6 +49,7 @@ class Built:
         return os.path.join(_cache_folder(), f"{self.name}-{digest:08x}.built")
 
     def load(self) -> Any:
+        """Returns the data from the wheel or the cache, or else builds it and tries to cache it."""
         data = _read(self.shipped_path())
         if data is None:
             cached = self._cached_path()
@@ -58,6 +64,7 @@ class Built:
 
 
 def write(path: str, data: Any) -> None:
+    """Writes data to a cache file with a checksum, atomically, so that no reader sees half of it."""
     payload = marshal.dumps(data, 4)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     # This cannot use `tracker.base.storage.DraftFile`, since `grammar` imports nothing from `tracker`.
@@ -72,16 +79,19 @@ def write(path: str, data: Any) -> None:
 
 
 def _read(path: str) -> Any:
+    """Returns the data in a cache file, or None if the file is missing or its checksum is wrong."""
     try:
         with open(path, "rb") as file:
-            header, payload = file.read(len(_FORMAT) + 4), file.read()
+            header = file.read(len(_FORMAT) + _CHECKSUM_BYTES)
+            payload = file.read()
     except OSError:
         return None
     return marshal.loads(payload) if payload and header == _header(payload) else None
 
 
 def _header(payload: bytes) -> bytes:
-    return _FORMAT + crc32(payload).to_bytes(4)
+    """Returns the start of a cache file: the format's name and the payload's checksum."""
+    return _FORMAT + crc32(payload).to_bytes(_CHECKSUM_BYTES)
 
 
 def _cache_folder() -> str:

@@ -1,10 +1,10 @@
-"""The exceptions of Ringfence."""
+"""Defines the exceptions of Ringfence."""
 
 from __future__ import annotations
 
 
 class RingfenceError(Exception):
-    """The base of every error that Ringfence raises on purpose."""
+    """This is the base of every error that Ringfence raises on purpose."""
 
 
 class ParseError(RingfenceError):

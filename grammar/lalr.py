@@ -19,6 +19,7 @@ END = "$END"
 
 
 def tables_of(language: str) -> Built:
+    """Returns the parser tables of a language's grammar, as data that is built once and then cached."""
     here = os.path.dirname(__file__)
     path = os.path.join(here, language, f"{language}.lark")
 
@@ -31,7 +32,10 @@ def tables_of(language: str) -> Built:
 
 
 class Parser:
-    """The grammar of `language`. Each rule calls the function of its name, or its alias, in `builders`."""
+    """A parser runs the grammar of one language.
+
+    Each rule calls the function in `builders` that has the rule's name, or its alias.
+    """
 
     __slots__ = ("_states", "_rules", "_first", "_last")
 
@@ -43,7 +47,11 @@ class Parser:
         ]
 
     def parse(self, tokens: Iterable[tuple[str, Node]]) -> Any:
-        """What the start rule builds from tokens that end in END."""
+        """Parses tokens that end in END, and returns the tree that the start rule builds.
+
+        This is the usual shift-reduce loop over the tables of `tables.build_tables`. A token that does not
+        fit raises a ParseError.
+        """
         states, rules, last = self._states, self._rules, self._last
         state = states[self._first]
         stack = [state]
@@ -55,10 +63,12 @@ class Parser:
                 except KeyError:
                     raise _unexpected(token) from None
                 if action >= 0:
+                    # Shift: the action is the number of the next state.
                     state = states[action]
                     stack.append(state)
                     values.append(token)
                     break
+                # Reduce: the rule's children on the stack are replaced by what its builder makes of them.
                 symbol, length, build, picks = rules[~action]
                 if length == 1 and picks is None:
                     if build is not None:
@@ -70,6 +80,7 @@ class Parser:
                     children = values[kept:]
                     del values[kept:], stack[kept + 1 :]
                     if picks is not None:
+                        # A pick of -1 stands for an optional child that is absent, and gets this None.
                         children.append(None)
                         children = [children[pick] for pick in picks]
                     values.append(children[0] if build is None else build(*children))
@@ -82,6 +93,7 @@ class Parser:
 
 
 def _unexpected(token: Node) -> ParseError:
+    """Returns the error for a token that the grammar does not allow at its place."""
     source, start, _ = token.span
     spelling = token.spelling
     if not spelling:

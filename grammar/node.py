@@ -1,4 +1,4 @@
-"""What every node of a syntax tree has in common."""
+"""Defines what every node of a syntax tree has in common."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ Span = tuple[Source, int, int]
 
 
 class Node:
-    """A piece of syntax. Its fields are its `__slots__`; two nodes are equal if fields and positions are."""
+    """A node is a piece of syntax, whose fields are its `__slots__`.
+
+    Two nodes are equal if their fields and positions are.
+    """
 
     __slots__: tuple[str, ...] = ("span",)
     span: Span
 
     @property
     def start(self) -> int:
-        """The offset of the first character in the parsed text."""
+        """Returns the offset of the node's first character in the whole parsed text."""
         return self.span[0].absolute(self.span[1])
 
     @property
     def end(self) -> int:
-        """The offset just past the last character."""
+        """Returns the offset just past the node's last character in the whole parsed text."""
         return self.span[0].absolute(self.span[2])
 
     @property
@@ -37,7 +40,7 @@ class Node:
 
     @property
     def spelling(self) -> str:
-        """The node as it was written."""
+        """Returns the node's text as it was written."""
         source, start, end = self.span
         return source.text[start:end]
 
@@ -49,7 +52,7 @@ class Node:
                     yield item
 
     def walk(self) -> Iterator[Node]:
-        """This node and all below it, parents first."""
+        """Yields this node and all below it, parents first."""
         pending = [self]
         while pending:
             node = pending.pop()
@@ -57,7 +60,7 @@ class Node:
             pending.extend(reversed(list(node.children())))
 
     def __eq__(self, other: object) -> bool:
-        # A loop, since a tree at the limit of nesting is deeper than Python lets comparisons recurse.
+        # This is a loop, since a tree at the limit of nesting is deeper than Python lets comparisons recurse.
         pending: list[tuple[object, object]] = [(self, other)]
         while pending:
             left, right = pending.pop()
@@ -82,7 +85,7 @@ class Node:
 
 
 class Token(Node):
-    """An operator, keyword or comment."""
+    """A token is an operator, a keyword or a comment."""
 
     __slots__ = ("text",)
 
@@ -92,5 +95,5 @@ class Token(Node):
 
 
 def between(first: Node, last: Node) -> Span:
-    """The span from the start of one node to the end of another in the same source."""
+    """Returns the span from the start of one node to the end of another in the same source."""
     return first.span[0], first.span[1], last.span[2]

@@ -22,7 +22,7 @@ def parse(text: str, shell: Literal["powershell"], *, parser: str = "lark") -> P
 @overload
 def parse(text: str, shell: str, *, parser: str = "lark") -> Script | PowerShellScript: ...
 def parse(text: str, shell: str = "bash", *, parser: str = "lark") -> Script | PowerShellScript:
-    """The syntax tree of `text`. Raises ParseError if it is not valid in that shell.
+    """Returns the syntax tree of `text`. Raises ParseError if it is not valid in that shell.
 
     With `parser="bashlex"`, bashlex reads what it can read in full, and Lark the rest.
     zsh and PowerShell have one parser.
@@ -37,6 +37,10 @@ def parse(text: str, shell: str = "bash", *, parser: str = "lark") -> Script | P
 
 
 def parse_bash(source: Source, parser: str = "lark", depth: int = 0) -> Script:
+    """Returns the syntax tree of bash text, which lies `depth` levels deep in other code.
+
+    With the parser `bashlex`, Lark still reads what bashlex cannot.
+    """
     from grammar.bash.scanner import parse_script
 
     check_size(source.text)

@@ -1,4 +1,4 @@
-"""Text, and positions in it."""
+"""Holds text to parse, and works out positions in it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from grammar.limits import TOO_DEEP, may_nest
 
 
 class Source:
-    """Text to parse: a whole command, or a piece of its `parent` that starts at `offset`.
+    """A source is text to parse: a whole command, or a piece of its `parent` that starts at `offset`.
 
     `removed` lists, in order, the places in the piece where one character of the parent was left out,
     such as the backslashes inside backquotes.
@@ -25,10 +25,14 @@ class Source:
         self._line_starts: list[int] = []
 
     def piece(self, start: int, end: int) -> Source:
+        """Returns a slice of this text as a source whose positions still lead back to the whole command."""
         return Source(self.text[start:end], self, start)
 
     def without(self, pattern: str) -> Source:
-        """This text, less what the last matching group holds in each match of `pattern`."""
+        """Returns this source less some text: what the last matching group holds in each match of `pattern`.
+
+        The gaps are noted, so that positions still lead back to the whole command.
+        """
         import re
 
         kept: list[str] = []
@@ -43,7 +47,7 @@ class Source:
         return Source("".join(kept) + self.text[position:], self, 0, tuple(removed)) if removed else self
 
     def absolute(self, position: int) -> int:
-        """The offset in the whole command of a position in this text."""
+        """Returns the offset in the whole command of a position in this text."""
         source = self
         while source.parent is not None:
             position += source.offset + _count_up_to(source.removed, position - 1)
@@ -51,7 +55,7 @@ class Source:
         return position
 
     def locate(self, position: int) -> tuple[int, int]:
-        """The line and column in the whole command, both from 1, of a position in this text."""
+        """Returns the line and column in the whole command, both from 1, of a position in this text."""
         offset = self.absolute(position)
         whole = self
         while whole.parent is not None:
@@ -65,14 +69,17 @@ class Source:
         return number, offset - whole._line_starts[number - 1] + 1
 
     def error(self, message: str, position: int) -> ParseError:
+        """Returns a ParseError that points at a position in this text."""
         return ParseError(message, self.absolute(position), *self.locate(position))
 
     def check_nesting(self, depth: int, position: int) -> None:
+        """Raises a LimitError that points at `position` if `depth` is past the limit of nesting."""
         if not may_nest(depth):
             raise LimitError(TOO_DEEP, self.absolute(position), *self.locate(position))
 
 
 def _count_up_to(ordered: list[int] | tuple[int, ...], limit: int) -> int:
+    """Returns how many numbers of a sorted sequence are at most `limit`."""
     if not ordered or ordered[-1] <= limit:
         return len(ordered)
     from bisect import bisect_right

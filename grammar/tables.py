@@ -1,4 +1,4 @@
-"""Has Lark turn a `.lark` file into LALR tables of plain data. The only module that imports Lark."""
+"""Has Lark turn a `.lark` file into LALR tables of plain data. No other module imports Lark."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class _OurScanner(Lexer):
 
 
 def build_tables(path: str) -> tuple[Any, ...]:
-    """The states, the rules, and the first and last state.
+    """Returns the LALR tables of a grammar file: the states, the rules, and the first and last state.
 
     A state maps a symbol to the next state or, below zero, to the complement of the rule to reduce by.
     """
@@ -41,10 +41,11 @@ def build_tables(path: str) -> tuple[Any, ...]:
 
 
 def _compile(rule: Rule) -> tuple[str, int, str | None, tuple[int, ...] | None]:
-    """A rule's symbol, its length, the name of its builder, and which children that gets (None: all).
+    """Returns a rule as plain data: its symbol, its length, its builder's name, and the builder's picks.
 
-    Terminals that start with `_` are left out, and -1 stands for an absent `[optional]`.
-    A `?rule` with one child needs no builder.
+    The picks are the indexes of the children that the builder gets, or None for all. Terminals that start
+    with `_` are left out, and -1 stands for an absent `[optional]`. A `?rule` with one child needs no
+    builder.
     """
     picks = []
     index = 0

@@ -1,1 +1,1 @@
-"""The syntax of bash 5, and of zsh as its dialect."""
+"""This package reads the syntax of bash 5, and of zsh as its dialect."""

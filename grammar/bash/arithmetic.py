@@ -10,7 +10,11 @@ _ARITHMETIC = Context(")", "()", escapable='$`"\\')
 
 
 def _read_arithmetic(reader: WordReader) -> nodes.Word | None:
-    """Reads `((...))`, or stays put if the two parentheses are not closed together."""
+    """Reads `((...))` and returns the expression in it.
+
+    If the two parentheses are not closed together, it stays where it was, notes the dead end and returns
+    None.
+    """
     start = reader.position
     if start not in reader.dead_ends:
         expression = reader.read_enclosed(_ARITHMETIC, "((")
@@ -22,7 +26,7 @@ def _read_arithmetic(reader: WordReader) -> nodes.Word | None:
 
 
 def read_arithmetic_command(reader: WordReader) -> nodes.Word | None:
-    """The expression of the `((...))` at hand, or None if it is a subshell in a subshell."""
+    """Reads the `((...))` at the cursor and returns its expression, or None for a subshell in a subshell."""
     start = reader.position
     expression = _read_arithmetic(reader)
     if expression is None and not reader.is_zsh:
@@ -35,7 +39,11 @@ def read_arithmetic_command(reader: WordReader) -> nodes.Word | None:
 
 
 def read_arithmetic_or_substitution(reader: WordReader, dollar: int) -> nodes.Part:
-    """`reader` is at the parentheses of a `$((`."""
+    """Reads a `$((`, which is arithmetic or else a command substitution that starts with a subshell.
+
+    `reader` is at the parentheses, and `dollar` is the position of the `$`. Text that is neither becomes a
+    BadSubstitution.
+    """
     start, depth = reader.position, reader.depth
     expression = _read_arithmetic(reader)
     if expression is not None:
@@ -58,7 +66,10 @@ def read_arithmetic_or_substitution(reader: WordReader, dollar: int) -> nodes.Pa
 
 
 def _find_end(reader: WordReader, start: int) -> int:
-    """Bash finds it by pairing parentheses, and parses the commands only when it runs them."""
+    """Returns the position just past a `$((` that has turned out to be no arithmetic.
+
+    Bash finds it by pairing parentheses, and parses the commands only when it runs them.
+    """
     inner_end = reader.dead_ends[start]
     # The complement keeps this note apart from one on a `((` that starts there.
     if ~inner_end not in reader.dead_ends:

@@ -18,9 +18,10 @@ _GLOB_BRACKETS = Context("]", "[]")
 def read_assignment(
     reader: TokenReader, *, is_argument: bool, after_redirect: bool
 ) -> Assignment | Word | None:
-    """The assignment at hand, the word that only starts like one, or None if something else stands there.
+    """Reads and returns the assignment at the cursor, or a word that only starts like one.
 
-    Only at the very start of a command may a subscript hold blanks and operators.
+    Returns None if something else stands there. Only at the very start of a command may a subscript hold
+    blanks and operators.
     """
     start = reader.position
     target = reader.take_match(_TARGET)
@@ -32,17 +33,21 @@ def read_assignment(
     head = _read_head(reader, start, SUBSCRIPT if spaced else _SUBSCRIPT_IN_WORD)
     if head is None:
         return _read_bracketed_word(reader, target[0]) if spaced else None
+    index, append = head
     if is_argument:
-        _mark_second_expansion(head[0])
+        _mark_second_expansion(index)
     if (reader.is_zsh or not after_redirect) and reader.sees("("):
         value = _read_array(reader)
     else:
         value = reader.read_braced_word(reader.position, []) if is_argument else reader.read_word()
-    return Assignment(reader.span_from(start), target[0], *head, value)
+    return Assignment(reader.span_from(start), target[0], index, append, value)
 
 
 def _read_head(reader: TokenReader, start: int, subscript: Context) -> tuple[Word | None, bool] | None:
-    """The subscript, and whether `+=` follows. If no `=` does, goes back to `start`."""
+    """Reads an assignment's `[subscript]`, if it has one, and its `=` or `+=`.
+
+    Returns the subscript and whether it appends. If no `=` follows, it goes back to `start` and returns None.
+    """
     if start not in reader.dead_ends:
         index = None
         if reader.take("["):
@@ -59,13 +64,17 @@ def _read_head(reader: TokenReader, start: int, subscript: Context) -> tuple[Wor
 
 
 def _mark_second_expansion(index: Word | None) -> None:
-    """In an array or an argument a subscript is expanded twice: as part of a word, then as a subscript."""
+    """Adds a BadSubstitution to a subscript in which a second expansion could run commands.
+
+    In an array or an argument, bash expands a subscript twice: as part of a word, and then as a subscript.
+    """
     if index and re.search(r"[<>]\(|\\[$`]", index.spelling.replace("\\\n", "")):
         index.parts.append(BadSubstitution(index.span, "bash expands this subscript twice"))
 
 
 def _read_bracketed_word(reader: TokenReader, name: str) -> Word:
-    """`name[a b]c`, which is one word wherever `name[a b]=c` would be."""
+    """Reads `name[a b]c`, which is one word in spite of its blank wherever `name[a b]=c` would be."""
+    # Hardly any assignment needs this module.
     from grammar.bash.braces import merge_literals
 
     start = reader.position
@@ -79,6 +88,7 @@ def _read_bracketed_word(reader: TokenReader, name: str) -> Word:
 
 
 def _read_array(reader: TokenReader) -> Array | Word:
+    """Reads the `(a b c)` of an assignment. In bash, text right after the `)` makes it all a plain word."""
     reader.skip_spaces()
     start = reader.position
     reader.position += 1
@@ -98,19 +108,24 @@ def _read_array(reader: TokenReader) -> Array | Word:
 
 
 def _read_element(reader: TokenReader) -> Word | Assignment:
+    """Reads one element of an array: a word, or `[index]=value` as an assignment with no name."""
     start = reader.position
     if not reader.sees("["):
         return reader.read_argument()
     head = _read_head(reader, start, SUBSCRIPT)
     if head is None:
         return _read_bracketed_word(reader, "")
-    _mark_second_expansion(head[0])
+    index, append = head
+    _mark_second_expansion(index)
     value = reader.read_word()
-    return Assignment(reader.span_from(start), "", *head, value)
+    return Assignment(reader.span_from(start), "", index, append, value)
 
 
 def _as_text(array: Array, rest: Word) -> list[Part]:
-    """In `a=(1 2)b` the parentheses make no array: the value is the string `(1 2)b`."""
+    """Returns the parts of the word that an array and the text right after it make together.
+
+    In `a=(1 2)b` the parentheses make no array: the value is the string `(1 2)b`.
+    """
     from grammar.bash.braces import merge_literals
 
     source, position, end = array.span

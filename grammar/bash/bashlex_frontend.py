@@ -1,4 +1,4 @@
-"""The second bash front-end. The only module that imports bashlex, which is under the GPLv3+.
+"""This is the second bash front-end, and the only module that imports bashlex, which is under the GPLv3+.
 
 bashlex says what the commands are and where each token lies. The inside of a word is read by our own reader,
 since bashlex loses substitutions such as `${x:-$(rm y)}`; the commands in those go to bashlex again.
@@ -28,27 +28,34 @@ Parts = deque[Any]
 
 
 class _GiveUp(Exception):
-    """Not a ParseError, which in backquotes or a here-document would become a node."""
+    """This says that bashlex cannot be trusted with the text, so that Lark has to read it.
+
+    It is no ParseError, which in backquotes or a here-document would become a node.
+    """
 
 
 def parse_with_bashlex(source: Source, depth: int = 0) -> Script | None:
-    """The tree that the Lark front-end would yield, or None. Lark is left to report errors."""
+    """Returns, by way of bashlex, the tree that the Lark front-end would yield.
+
+    Returns None if the text is too long, is invalid, or is beyond bashlex. Lark is left to report errors.
+    """
     check_size(source.text)
     if len(source.text) > MAX_CHARACTERS:
         return None
     try:
-        return _Follower(source, depth).read_script()
+        return _BashlexScanner(source, depth).read_script()
     except (_GiveUp, ParseError):
         return None
 
 
 def _require(condition: object) -> None:
+    """Gives up on bashlex unless the condition holds."""
     if not condition:
         raise _GiveUp
 
 
 def _parse_line(text: str, in_substitution: bool) -> Any:
-    """bashlex's tree for the first complete command, with its words left whole."""
+    """Returns bashlex's tree for the first complete command of the text, with its words left whole."""
     try:
         return bashlex.parsesingle(text, expansionlimit=-1)
     except bashlex.errors.ParsingError as error:
@@ -62,7 +69,10 @@ def _parse_line(text: str, in_substitution: bool) -> Any:
 
 
 def _flatten(parts: list[Any]) -> Parts:
-    """bashlex wraps each further `elif` in a keyword whose text is a list of nodes."""
+    """Returns the parts of bashlex's `if` node as one flat sequence.
+
+    bashlex wraps each further `elif` in a keyword whose text is a list of nodes.
+    """
     flat: Parts = deque(parts[:-1])
     while parts[-1].kind == "reservedword" and isinstance(parts[-1].word, list):
         parts = parts[-1].word
@@ -71,7 +81,7 @@ def _flatten(parts: list[Any]) -> Parts:
     return flat
 
 
-class _Follower(scanner.Scanner):
+class _BashlexScanner(scanner.Scanner):
     """Turns bashlex's nodes into ours, in the order of the text."""
 
     __slots__ = ("origin", "word_end")
@@ -83,6 +93,9 @@ class _Follower(scanner.Scanner):
         self.word_end = -1
 
     def parse_commands(self) -> list[Command]:
+        """Returns the commands up to the end of the text or of the substitution, which bashlex reads one by
+        one.
+        """
         outer_origin = self.origin
         commands: list[Command] = []
         self.skip_lines()
@@ -101,12 +114,16 @@ class _Follower(scanner.Scanner):
         return commands
 
     def read_commands(self, *, until_parenthesis: bool) -> list[Command]:
+        """Reads commands as the Lark front-end does, but gives up on bashlex where that would raise a
+        ParseError.
+        """
         try:
             return super().read_commands(until_parenthesis=until_parenthesis)
         except ParseError as error:
             raise _GiveUp from error
 
     def _list(self, node: Any) -> list[Command]:
+        """Converts bashlex's list of pipelines, joined by `;`, `&`, `&&` or `||`, into our commands."""
         commands: list[Command] = []
         connective = None
         for part in node.parts if node.kind == "list" else [node]:
@@ -125,6 +142,7 @@ class _Follower(scanner.Scanner):
         return commands
 
     def _pipeline(self, node: Any) -> Command:
+        """Converts bashlex's pipeline or single command, with any `!` before it, into our node."""
         parts: Parts = deque(node.parts if node.kind == "pipeline" else [node])
         negations = []
         while parts[0].kind == "reservedword":
@@ -140,6 +158,7 @@ class _Follower(scanner.Scanner):
         return command
 
     def _command(self, node: Any) -> Command:
+        """Converts bashlex's simple command, function or compound command into our node."""
         self.skip_lines()
         if node.kind == "command":
             return self._simple_command(node)
@@ -151,6 +170,9 @@ class _Follower(scanner.Scanner):
         return builders.redirected(command, redirects) if redirects else command
 
     def _simple_command(self, node: Any) -> Command:
+        """Converts bashlex's simple command into ours, and reads each of its words again with our
+        own reader.
+        """
         elements: list[Any] = []
         expected = scanner.COMMAND
         for part in node.parts:
@@ -165,6 +187,7 @@ class _Follower(scanner.Scanner):
         return builders.simple_command(elements)
 
     def _function(self, parts: Parts) -> Command:
+        """Converts the parts of bashlex's function definition, with or without `function`, into our node."""
         keyword = self._keyword(parts.popleft()) if parts[0].kind == "reservedword" else None
         name, spelling = self._word(parts.popleft(), scanner.FUNCTION_NAME if keyword else scanner.COMMAND)
         _require(isinstance(name, Word) and (keyword or spelling not in scanner.KEYWORDS))
@@ -175,6 +198,7 @@ class _Follower(scanner.Scanner):
         return builders.keyword_function(keyword or name, name, self._command(parts.pop()))
 
     def _compound(self, kind: str, nodes: list[Any]) -> Command:
+        """Converts the parts of bashlex's loop, `if`, subshell or group into our node."""
         parts: Parts = deque(nodes)
         if kind == "for":
             return self._for_loop(parts)
@@ -191,16 +215,21 @@ class _Follower(scanner.Scanner):
         return command
 
     def _subshell(self, parts: Parts) -> Command:
+        """Converts the three parts of bashlex's `( ... )` into our node. It gives up on `((`."""
         _require(not self.sees("(("))
         left, body = self._operator(parts[0], "("), self._list(parts[1])
         self.skip_lines()
         return builders.subshell(left, body, self._operator(parts[2], ")"))
 
     def _group(self, parts: Parts) -> Group:
+        """Converts bashlex's opening keyword, commands and closing keyword, as in `do ... done`, into a
+        group.
+        """
         left, body, right = self._keyword(parts[0]), self._list(parts[1]), self._keyword(parts[2])
         return Group((self.source, left.span[1], right.span[2]), body)
 
     def _if_clause(self, parts: Parts, fi: Any) -> Command:
+        """Converts the keywords and command lists of bashlex's `if`, and its closing `fi`, into our node."""
         branches: list[Branch] = []
         otherwise = None
         while parts:
@@ -213,6 +242,7 @@ class _Follower(scanner.Scanner):
         return builders.if_clause(branches, otherwise, self._keyword(fi))
 
     def _for_loop(self, parts: Parts) -> Command:
+        """Converts the parts of bashlex's `for` loop, with or without `in`, into our node."""
         keyword = self._keyword(parts.popleft())
         name, _ = self._word(parts.popleft(), scanner.LOOP_NAME)
         if parts[0].word in ("in", "do"):
@@ -234,6 +264,7 @@ class _Follower(scanner.Scanner):
         return builders.for_loop(keyword, name, items, body)
 
     def _redirect(self, node: Any) -> Redirect:
+        """Reads the redirect that bashlex has found with our own reader, and gives up if the two disagree."""
         self._arrive(node)
         kind, start, spelling = self.read_token()
         operator = spelling.lstrip("0123456789")
@@ -246,15 +277,21 @@ class _Follower(scanner.Scanner):
         return redirect
 
     def _word(self, node: Any, expected: int) -> tuple[Any, str]:
+        """Reads the word that bashlex has found with our own reader, and gives up if the two disagree on its
+        ends.
+
+        Returns the word or assignment, and its text if it is plain and so may be a keyword.
+        """
         self._arrive(node)
         start = self.position
         _require(self.read_token()[0] in (PLAIN_WORD, OTHER_WORD))
         self.position = start
-        found = self.read_command_word(expected)
+        word, spelling = self.read_command_word(expected)
         self._leave(node)
-        return found
+        return word, spelling
 
     def _keyword(self, node: Any) -> Token:
+        """Reads the keyword that bashlex has found, and gives up if bash would not take it for one there."""
         # Straight after a word, bash takes a keyword for one more word.
         after_word = self.position == self.word_end
         self.skip_blanks()
@@ -266,15 +303,18 @@ class _Follower(scanner.Scanner):
         return Token(word.span, spelling)
 
     def _operator(self, node: Any, spelling: str) -> Token:
+        """Reads the operator that bashlex has found, and gives up if our reader finds another."""
         self._arrive(node)
         _, start, found = self.read_token()
         _require(found == spelling)
         return Token(self.span_from(start), spelling)
 
     def _arrive(self, node: Any) -> None:
+        """Skips blanks, and gives up unless our cursor is then where bashlex's node starts."""
         self.skip_spaces()
         _require(self.position == self.origin + node.pos[0])
 
     def _leave(self, node: Any) -> None:
+        """Gives up unless our cursor is where bashlex's node ends, and notes that a word ended there."""
         _require(self.position == self.origin + node.pos[1])
         self.word_end = self.position

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 
 from grammar.bash.nodes import BraceList, BraceRange, Literal, Part, Word
 from grammar.limits import Effort
@@ -12,7 +13,7 @@ _RANGE = r"(?a)(?:([-+]?\d{1,18})\.\.([-+]?\d{1,18})|([A-Za-z])\.\.([A-Za-z]))(?
 
 
 class _Opening:
-    """A `{` that is not closed yet."""
+    """An opening is a `{` that is not closed yet."""
 
     __slots__ = ("marks", "height", "has_dots")
 
@@ -25,7 +26,10 @@ class _Opening:
 
 
 def with_braces(parts: list[Part], effort: Effort) -> list[Part]:
-    """`effort.deepest` is how deep the parts reach. It grows by the levels of the braces around them."""
+    """Returns a word's parts with each brace expansion, such as `{a,b}` or `{1..9}`, made into a node.
+
+    `effort.deepest` is how deep the parts reach. It grows by the levels of the braces around them.
+    """
     depth = effort.deepest
     pieces: list[Part] = []
     opened: list[_Opening] = []
@@ -56,6 +60,7 @@ def with_braces(parts: list[Part], effort: Effort) -> list[Part]:
 
 
 def _expansion(pieces: list[Part], opening: _Opening) -> Part | None:
+    """Returns the list or range for the braces that the last piece has closed, or None if they are text."""
     # To bash, `{../{a,b}}` is a list of one.
     if len(opening.marks) > 1 or (opening.has_dots and opening.height):
         return _list(pieces, [*opening.marks, len(pieces) - 1])
@@ -63,11 +68,15 @@ def _expansion(pieces: list[Part], opening: _Opening) -> Part | None:
 
 
 def _stays_open(pieces: list[Part], left: int) -> bool:
-    """Bash looks past a `}` that no comma came before: `{a},b}` is `a}` and `b`. A leading `{}` is text."""
+    """Tells whether the `{` at index `left` still waits for a `}`, though one has just come with no comma.
+
+    Bash looks past such a `}`: `{a},b}` is `a}` and `b`. A leading `{}` is text.
+    """
     return len(pieces) - left > 2 or (left > 0 and not isinstance(pieces[left - 1], BraceList | BraceRange))
 
 
 def _split(parts: list[Part]) -> list[Part]:
+    """Returns the parts with each unquoted `{`, `,` and `}` cut out as a piece of its own."""
     pieces: list[Part] = []
     for part in parts:
         if isinstance(part, Literal) and re.search("[{,}]", part.text):
@@ -81,6 +90,7 @@ def _split(parts: list[Part]) -> list[Part]:
 
 
 def _list(pieces: list[Part], marks: list[int]) -> Part:
+    """Returns the node for `{a,b}`. `marks` are the indexes of its braces and commas among the pieces."""
     alternatives = []
     for number, left in enumerate(marks[:-1]):
         right = marks[number + 1]
@@ -92,6 +102,9 @@ def _list(pieces: list[Part], marks: list[int]) -> Part:
 
 
 def _range(pieces: list[Part], left: int) -> Part | None:
+    """Returns the node for a range such as `{1..9}` from index `left` to the last piece, or None if it is
+    none.
+    """
     content = pieces[-2]
     match = len(pieces) - left == 3 and isinstance(content, Literal) and re.fullmatch(_RANGE, content.text)
     if not match:
@@ -102,7 +115,7 @@ def _range(pieces: list[Part], left: int) -> Part | None:
 
 
 def merge_literals(pieces: list[Part]) -> list[Part]:
-    from itertools import groupby
+    """Returns the pieces with each run of unquoted text joined into one Literal."""
 
     merged: list[Part] = []
     for kind, group in groupby(pieces, type):

@@ -1,4 +1,4 @@
-"""The tokens between `[[` and `]]`, where words and operators follow rules of their own."""
+"""Reads the tokens between `[[` and `]]`, where words and operators follow rules of their own."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _BINARY = frozenset(("=", "==", "!=", "=~", "-eq", "-ne", "-lt", "-le", "-gt", "
 
 
 def condition_tokens(reader: TokenReader) -> Iterator[tuple[str, Node]]:
-    """Yields up to and with the closing `]]`."""
+    """Yields the kind and the node of each token after a `[[`, up to and including the closing `]]`."""
     # The depth inside `[[` and each open parenthesis. A `!` adds a level until its operand ends.
     depths = [reader.depth]
     kind = ""
@@ -39,6 +39,10 @@ def condition_tokens(reader: TokenReader) -> Iterator[tuple[str, Node]]:
 
 
 def _read_token(reader: TokenReader, previous: str) -> tuple[str, Node]:
+    """Reads the next token inside `[[ ]]`, and returns its kind and its node.
+
+    `previous` is the kind of the token before it, which decides whether a word is an operator.
+    """
     reader.skip_blanks()
     start = reader.position
     if start == len(reader.text):
@@ -62,6 +66,7 @@ def _read_token(reader: TokenReader, previous: str) -> tuple[str, Node]:
 
 
 def _read_regular_expression(reader: TokenReader) -> Word:
+    """Reads the word after `=~`, and raises a ParseError if there is none."""
     reader.skip_blanks()
     word = reader.read_regular_expression()
     if not word.parts or word.spelling == "]]":
@@ -70,10 +75,13 @@ def _read_regular_expression(reader: TokenReader) -> Word:
 
 
 def _kind_of_word(spelling: str, previous: str) -> str:
+    """Returns the kind of token that a word is inside `[[ ]]`, after a token of the kind `previous`."""
     if spelling == "]]":
         return "RIGHT_BRACKETS"
     if previous in ("UNARY", "BINARY"):
         return "WORD"
     if previous == "WORD":
         return "BINARY" if spelling in _BINARY else "WORD"
-    return "NOT" if spelling == "!" else "UNARY" if spelling in _UNARY else "WORD"
+    if spelling == "!":
+        return "NOT"
+    return "UNARY" if spelling in _UNARY else "WORD"

@@ -1,4 +1,4 @@
-"""Text as bash's tokeniser sees it: without the backslashes and line ends that continue a line."""
+"""Shows text as bash's tokeniser sees it: without the backslashes and line ends that continue a line."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from bisect import bisect_left
 
 
 class JoinedLines:
+    """This is a text with its continued lines joined, which can still be matched by its written positions."""
+
     __slots__ = ("_text", "_breaks", "_joints")
 
     def __init__(self, text: str) -> None:
@@ -16,7 +18,11 @@ class JoinedLines:
         self._text = re.sub(r"(\\\\)|\\\n", r"\1", text)
 
     def match(self, pattern: re.Pattern[str], position: int) -> tuple[re.Match[str] | None, int]:
-        """The match at a position of the text as written, and the position there just past it."""
+        """Matches a pattern against the joined text, from a position of the text as written.
+
+        Returns the match or None, and the written position just past it. Each continuation is two characters
+        long.
+        """
         match = pattern.match(self._text, position - 2 * bisect_left(self._breaks, position))
         if match is None or not match[0]:
             return match, position

@@ -1,4 +1,4 @@
-"""A position in bash text, and the limits on getting there."""
+"""Keeps a position in bash text, and the limits on getting there."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Cursor:
-    """`take`, `sees` and `take_match` look through line continuations, which may stand inside any token."""
+    """A cursor is a position in bash text, with the depth of nesting there.
+
+    `take`, `sees` and `take_match` look through line continuations, which may stand inside any token.
+    """
 
     __slots__ = ("source", "text", "position", "depth", "effort", "continued", "joined", "dead_ends")
 
@@ -42,20 +45,24 @@ class Cursor:
         return self.source, start, self.position
 
     def take(self, spelling: str) -> bool:
-        """Moves past `spelling` if it comes next."""
+        """Moves past `spelling` if it comes next, and tells whether it did."""
         if self.text.startswith(spelling, self.position):
             self.position += len(spelling)
             return True
         return self.joined is not None and self.take_match(re.compile(re.escape(spelling))) is not None
 
     def sees(self, spelling: str) -> bool:
+        """Tells whether `spelling` comes next, without moving."""
         start = self.position
-        found = self.take(spelling)
+        comes_next = self.take(spelling)
         self.position = start
-        return found
+        return comes_next
 
     def take_match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Moves past `pattern` if it comes next. Only the texts of the match are of use, not its offsets."""
+        """Moves past `pattern` if it comes next, and returns the match or None.
+
+        Only the texts of the match are of use, not its offsets, since it may be one in the joined lines.
+        """
         if self.joined is not None:
             match, self.position = self.joined.match(pattern, self.position)
         elif match := pattern.match(self.text, self.position):
@@ -63,13 +70,14 @@ class Cursor:
         return match
 
     def descend(self) -> None:
+        """Counts one more level of nesting, and raises a LimitError if that is too deep."""
         self.depth += 1
         if self.depth > self.effort.deepest:
             self.effort.deepest = self.depth
             self.source.check_nesting(self.depth, self.position)
 
     def go_back(self, position: int) -> None:
-        """Returns to text that has to be read in another way."""
+        """Moves back to text that has to be read in another way. Too much rereading raises a LimitError."""
         self.effort.rereads_left -= self.position - position
         self.position = position
         if self.effort.rereads_left < 0:

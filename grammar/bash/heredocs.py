@@ -8,7 +8,7 @@ from grammar.errors import ParseError
 
 
 def announce(reader: TokenReader, *, strip_tabs: bool) -> HereDocument:
-    """Reads a delimiter, and queues its here-document for the end of the line."""
+    """Reads the delimiter after `<<`, and returns its here-document, whose body is read at the line's end."""
     word = reader.read_word()
     if not word.parts:
         raise reader.missing_word()
@@ -19,6 +19,7 @@ def announce(reader: TokenReader, *, strip_tabs: bool) -> HereDocument:
 
 
 def read_bodies(reader: TokenReader) -> None:
+    """Reads the body of each here-document that was announced on the line which has just ended."""
     waiting, reader.documents = reader.documents, []
     depth_here = reader.depth
     for document, strip_tabs, depth in waiting:
@@ -28,11 +29,18 @@ def read_bodies(reader: TokenReader) -> None:
 
 
 def unterminated(document: HereDocument) -> ParseError:
-    """Bash would warn and make do with the text that it has, which is never what was meant."""
+    """Returns the error for a here-document that no line ends.
+
+    Bash would warn and make do with the text that it has, which is never what was meant.
+    """
     return document.span[0].error(f"no line `{document.delimiter}` ends this here-document", document.span[1])
 
 
 def _read_body(reader: TokenReader, document: HereDocument, strip_tabs: bool) -> None:
+    """Reads a here-document's lines up to its delimiter, and sets its `body`.
+
+    Unless the delimiter is quoted, the expansions in it are parsed. `strip_tabs` is for `<<-`.
+    """
     start = reader.position
     end, reader.position = _find_delimiter(reader, document, strip_tabs)
     text = reader.text[start:end]
@@ -52,7 +60,10 @@ def _read_body(reader: TokenReader, document: HereDocument, strip_tabs: bool) ->
 
 
 def _find_delimiter(reader: TokenReader, document: HereDocument, strip_tabs: bool) -> tuple[int, int]:
-    """Where the body ends, and where the commands go on."""
+    """Returns the position where a here-document's body ends, and the one where the commands go on.
+
+    Raises a ParseError if no line ends it.
+    """
     text, delimiter = reader.text, document.delimiter
     start = reader.position
     # Lines that do not hold the delimiter can be skipped, unless a continuation may have split it.
@@ -80,6 +91,7 @@ def _find_delimiter(reader: TokenReader, document: HereDocument, strip_tabs: boo
 
 
 def _line_end(text: str, start: int, joins_lines: bool) -> int:
+    """Returns where the line at `start` ends. With `joins_lines`, a backslash at its end continues it."""
     while True:
         end = text.find("\n", start)
         if end < 0:
@@ -90,6 +102,7 @@ def _line_end(text: str, start: int, joins_lines: bool) -> int:
 
 
 def _unquoted(parts: list[Part]) -> str:
+    """Returns the text of a here-document's delimiter without its quotes. Nothing in it is expanded."""
     pieces = []
     for part in parts:
         if isinstance(part, Literal | Quoted):

@@ -1,4 +1,4 @@
-"""The nodes of a bash syntax tree."""
+"""Defines the nodes of a bash syntax tree."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from grammar.node import Node, Span, Token
 
 
 class Part(Node):
-    """A piece of a word."""
+    """A part is a piece of a word."""
 
     __slots__ = ()
 
 
 class Literal(Part):
-    """Unquoted text, in which glob characters and a leading tilde are special."""
+    """A literal is unquoted text, in which glob characters and a leading tilde are special."""
 
     __slots__ = ("text",)
 
@@ -22,7 +22,7 @@ class Literal(Part):
 
 
 class Quoted(Part):
-    """Text that stands for itself: in any quotes, or after a backslash. Escapes are decoded."""
+    """This is text that stands for itself: in any quotes, or after a backslash. Escapes are decoded."""
 
     __slots__ = ("text",)
 
@@ -32,7 +32,7 @@ class Quoted(Part):
 
 
 class DoubleQuoted(Part):
-    """`"..."` or `$"..."`."""
+    """This is `"..."` or `$"..."`."""
 
     __slots__ = ("parts",)
 
@@ -42,7 +42,7 @@ class DoubleQuoted(Part):
 
 
 class Parameter(Part):
-    """`$name`, or `${<(flags)><prefix>name[index]<operator><operands>}`.
+    """This is `$name`, or `${<(flags)><prefix>name[index]<operator><operands>}`.
 
     `prefix` is `#`, `!` or empty. `flags` are zsh's, and so is a `nested` expansion in place of the name.
     Text that is no known operator has the operator `bad`: bash rejects it only when it is expanded.
@@ -72,7 +72,7 @@ class Parameter(Part):
 
 
 class CommandSubstitution(Part):
-    """`$(...)` or backquotes."""
+    """This is `$(...)`, or commands in backquotes."""
 
     __slots__ = ("body",)
 
@@ -82,9 +82,9 @@ class CommandSubstitution(Part):
 
 
 class BadSubstitution(Part):
-    """Text that may run commands but has no tree, such as invalid text in backquotes or a here-document.
+    """This is text that may run commands but has no tree, such as invalid text in backquotes.
 
-    It is no ParseError, since bash reads it only when it gets there.
+    It is no ParseError, since bash reads it only when it gets there. The same holds in a here-document.
     """
 
     __slots__ = ("message",)
@@ -95,7 +95,7 @@ class BadSubstitution(Part):
 
 
 class ProcessSubstitution(Part):
-    """`<(...)`, `>(...)` or zsh's `=(...)`."""
+    """This is `<(...)`, `>(...)` or zsh's `=(...)`."""
 
     __slots__ = ("operator", "body")
 
@@ -106,7 +106,7 @@ class ProcessSubstitution(Part):
 
 
 class ArithmeticExpansion(Part):
-    """`$((...))` or `$[...]`."""
+    """This is `$((...))` or `$[...]`."""
 
     __slots__ = ("expression",)
 
@@ -116,7 +116,7 @@ class ArithmeticExpansion(Part):
 
 
 class PatternGroup(Part):
-    """An extended glob such as `@(a|b)`.
+    """This is an extended glob such as `@(a|b)`.
 
     zsh's groups and qualifiers, as in `(a|b).log(N)`, have no operator. Its `<1-9>` has the operator `<`.
     """
@@ -130,7 +130,7 @@ class PatternGroup(Part):
 
 
 class BraceList(Part):
-    """`{a,b}`."""
+    """This is a brace expansion with commas, such as `{a,b}`."""
 
     __slots__ = ("alternatives",)
 
@@ -140,7 +140,7 @@ class BraceList(Part):
 
 
 class BraceRange(Part):
-    """`{1..9}`, `{a..z}` or `{1..9..2}`."""
+    """This is a brace expansion such as `{1..9}`, `{a..z}` or `{1..9..2}`."""
 
     __slots__ = ("first", "last", "step")
 
@@ -152,7 +152,7 @@ class BraceRange(Part):
 
 
 class Word(Node):
-    """Parts that touch."""
+    """A word is a run of parts with no blank between them."""
 
     __slots__ = ("parts",)
 
@@ -162,7 +162,10 @@ class Word(Node):
 
 
 class Array(Node):
-    """`(a b [2]=c)` on the right of an assignment. An element with an index is an assignment with no name."""
+    """This is `(a b [2]=c)` on the right of an assignment.
+
+    An element with an index is an assignment with no name.
+    """
 
     __slots__ = ("elements",)
 
@@ -172,7 +175,7 @@ class Array(Node):
 
 
 class Assignment(Node):
-    """`name=value`, `name[index]=value` or `name+=value`."""
+    """This is `name=value`, `name[index]=value` or `name+=value`."""
 
     __slots__ = ("name", "index", "append", "value")
 
@@ -185,7 +188,10 @@ class Assignment(Node):
 
 
 class HereDocument(Node):
-    """Its span is the delimiter's. The body's text lacks the tabs that `<<-` strips."""
+    """This is the text that `<<` feeds to a command. Its span is the delimiter's.
+
+    The body's text lacks the tabs that `<<-` strips. If the delimiter is `quoted`, nothing in it is expanded.
+    """
 
     __slots__ = ("delimiter", "quoted", "body")
 
@@ -197,7 +203,7 @@ class HereDocument(Node):
 
 
 class Redirect(Node):
-    """`descriptor` is a number, `{name}` or empty."""
+    """This is a redirect such as `2>file`. `descriptor` is a number, `{name}` or empty."""
 
     __slots__ = ("descriptor", "operator", "target")
 
@@ -209,13 +215,16 @@ class Redirect(Node):
 
 
 class Command(Node):
-    """Something that runs."""
+    """A command is anything that runs."""
 
     __slots__ = ()
 
 
 class SimpleCommand(Command):
-    """The arguments of `declare` and its kin may be assignments."""
+    """This is a program's name and arguments, with its assignments and redirects.
+
+    The arguments of `declare` and its kin may be assignments too.
+    """
 
     __slots__ = ("assignments", "words", "redirects")
 
@@ -233,7 +242,7 @@ class SimpleCommand(Command):
 
 
 class Pipeline(Command):
-    """Two or more stages, with `|` or `|&` between each pair."""
+    """A pipeline has two or more stages, with `|` or `|&` between each pair."""
 
     __slots__ = ("stages", "operators")
 
@@ -244,7 +253,7 @@ class Pipeline(Command):
 
 
 class Modified(Command):
-    """A pipeline, or nothing, after `!` or `time`."""
+    """This is a pipeline, or nothing, after `!` or `time`."""
 
     __slots__ = ("negated", "timed", "command")
 
@@ -256,7 +265,7 @@ class Modified(Command):
 
 
 class AndOr(Command):
-    """Two or more commands, with `&&` or `||` between each pair."""
+    """This is two or more commands, with `&&` or `||` between each pair."""
 
     __slots__ = ("commands", "operators")
 
@@ -267,7 +276,7 @@ class AndOr(Command):
 
 
 class Background(Command):
-    """`command &`, or zsh's `&!` and `&|`."""
+    """This is `command &`, or zsh's `&!` and `&|`."""
 
     __slots__ = ("command",)
 
@@ -277,7 +286,7 @@ class Background(Command):
 
 
 class Redirected(Command):
-    """A compound command with redirects."""
+    """This is a compound command with redirects."""
 
     __slots__ = ("command", "redirects")
 
@@ -288,7 +297,7 @@ class Redirected(Command):
 
 
 class Subshell(Command):
-    """`( ... )`."""
+    """This is `( ... )`."""
 
     __slots__ = ("body",)
 
@@ -298,7 +307,7 @@ class Subshell(Command):
 
 
 class Group(Command):
-    """`{ ...; }`."""
+    """This is `{ ...; }`."""
 
     __slots__ = ("body",)
 
@@ -308,7 +317,7 @@ class Group(Command):
 
 
 class Branch(Node):
-    """The `if` or one `elif` of an if clause."""
+    """A branch is the `if` or one `elif` of an if clause."""
 
     __slots__ = ("condition", "body")
 
@@ -319,7 +328,7 @@ class Branch(Node):
 
 
 class If(Command):
-    """`otherwise` is empty where there is no `else`."""
+    """This is `if ... fi`. `otherwise` is empty where there is no `else`."""
 
     __slots__ = ("branches", "otherwise")
 
@@ -330,7 +339,7 @@ class If(Command):
 
 
 class While(Command):
-    """A `while` or `until` loop."""
+    """This is a `while` or `until` loop."""
 
     __slots__ = ("until", "condition", "body")
 
@@ -342,7 +351,10 @@ class While(Command):
 
 
 class For(Command):
-    """A `for` or `select` loop. Without `in`, `items` is None. zsh's `for a b in` has `more_names`."""
+    """This is a `for` or `select` loop.
+
+    Without `in`, `items` is None. zsh's `for a b in` has `more_names`.
+    """
 
     __slots__ = ("select", "name", "items", "body", "more_names")
 
@@ -364,7 +376,7 @@ class For(Command):
 
 
 class Repeat(Command):
-    """zsh's `repeat count; do ...; done`."""
+    """This is zsh's `repeat count; do ...; done`."""
 
     __slots__ = ("count", "body")
 
@@ -375,7 +387,7 @@ class Repeat(Command):
 
 
 class Always(Command):
-    """zsh's `{ body } always { cleanup }`."""
+    """This is zsh's `{ body } always { cleanup }`."""
 
     __slots__ = ("body", "cleanup")
 
@@ -386,7 +398,7 @@ class Always(Command):
 
 
 class AnonymousFunction(Command):
-    """zsh's `() { ... } arguments`, which runs at once."""
+    """This is zsh's `() { ... } arguments`, which runs at once."""
 
     __slots__ = ("body", "arguments")
 
@@ -397,7 +409,7 @@ class AnonymousFunction(Command):
 
 
 class ArithmeticFor(Command):
-    """`for ((...; ...; ...))`."""
+    """This is `for ((...; ...; ...))`."""
 
     __slots__ = ("header", "body")
 
@@ -408,7 +420,7 @@ class ArithmeticFor(Command):
 
 
 class CaseItem(Node):
-    """`terminator` is `;;`, `;&` or `;;&`."""
+    """This is one `patterns) body` of a case. `terminator` is `;;`, `;&` or `;;&`."""
 
     __slots__ = ("patterns", "body", "terminator")
 
@@ -420,7 +432,7 @@ class CaseItem(Node):
 
 
 class Case(Command):
-    """`case subject in ... esac`."""
+    """This is `case subject in ... esac`."""
 
     __slots__ = ("subject", "items")
 
@@ -431,7 +443,7 @@ class Case(Command):
 
 
 class Function(Command):
-    """A function's definition."""
+    """This is a function's definition."""
 
     __slots__ = ("name", "body")
 
@@ -442,7 +454,7 @@ class Function(Command):
 
 
 class Coprocess(Command):
-    """`coproc [name] command`."""
+    """This is `coproc [name] command`."""
 
     __slots__ = ("name", "command")
 
@@ -453,7 +465,7 @@ class Coprocess(Command):
 
 
 class ArithmeticCommand(Command):
-    """`(( ... ))`."""
+    """This is `(( ... ))`."""
 
     __slots__ = ("expression",)
 
@@ -463,7 +475,7 @@ class ArithmeticCommand(Command):
 
 
 class TestOperation(Node):
-    """An operator of `[[ ]]`. A chain of `&&`, or of `||`, is one operation; brackets are `()`."""
+    """This is an operation inside `[[ ]]`. A chain of `&&`, or of `||`, is one, and brackets are `()`."""
 
     __slots__ = ("operator", "operands")
 
@@ -474,7 +486,7 @@ class TestOperation(Node):
 
 
 class Test(Command):
-    """`[[ ... ]]`."""
+    """This is `[[ ... ]]`."""
 
     __slots__ = ("expression",)
 
@@ -484,7 +496,7 @@ class Test(Command):
 
 
 class Script(Node):
-    """The root of a tree."""
+    """A script is the root of a tree."""
 
     __slots__ = ("body", "comments")
 

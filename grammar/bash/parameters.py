@@ -23,7 +23,10 @@ _LENGTH = Context("}", escapable='$`"\\')
 
 
 def read_braced_parameter(reader: WordReader, start: int, quoted: bool) -> Part:
-    """`reader` is at the brace, and `start` at the dollar sign."""
+    """Reads `${...}` and returns its node. `reader` is at the brace, and `start` at the dollar sign.
+
+    The form `${ commands; }` of bash 5.3 becomes a BadSubstitution.
+    """
     reader.descend()
     head = reader.take_match(_HEAD)
     assert head is not None
@@ -41,7 +44,7 @@ def read_braced_parameter(reader: WordReader, start: int, quoted: bool) -> Part:
 
 
 def _read_rest(reader: WordReader, node: Parameter, quoted: bool) -> None:
-    """Reads what follows the name, up to the closing brace."""
+    """Reads what follows the name in `${...}` into `node`: a nested expansion, an index and an operation."""
     if not node.name and reader.text.startswith(("$(", "${", '"'), reader.position):
         node.nested = reader.read_special(
             reader.text[reader.position], _QUOTED_OPERAND if quoted else _OPERAND
@@ -56,6 +59,10 @@ def _read_rest(reader: WordReader, node: Parameter, quoted: bool) -> None:
 
 
 def read_operands(reader: WordReader, operator: str, quoted: bool) -> list[Word]:
+    """Reads and returns the words after an operator in `${...}`.
+
+    There may be two for `:offset:length` and `/pattern/replacement`, and there is one for any other.
+    """
     if operator == ":":
         offset = reader.read_until(_OFFSET)
         return [offset, reader.read_until(_LENGTH)] if reader.take(":") else [offset]

@@ -1,4 +1,4 @@
-"""zsh's glob qualifiers, as in `*.log(N.om[1])`."""
+"""Reads zsh's glob qualifiers, as in `*.log(N.om[1])`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _RUNS_CODE = rf"(?s)(?:#q)?(?>{_QUALIFIER})*[oO]?(?:\+\w|e(?:[{{[<(]|([^\w|]).*\
 
 
 def read_qualifiers(reader: WordReader, parts: list[Part]) -> list[Part]:
-    """The qualifiers that end the word made of `parts`, if that is what the `(` at hand opens."""
+    """Reads zsh's glob qualifiers, if the `(` at the cursor opens harmless ones that end the word.
+
+    `parts` are the word so far. Returns a list with their one node, or an empty list if there are none.
+    """
     start = reader.position
     match = re.compile(_HARMLESS).match(reader.text, start)
     if match is None:
@@ -31,6 +34,9 @@ def read_qualifiers(reader: WordReader, parts: list[Part]) -> list[Part]:
 
 
 def refuse_code(group: PatternGroup) -> None:
-    """To bash `*(e:'rm x':)` is an extended glob, but zsh runs the command in it."""
+    """Raises a ParseError if zsh would take an extended glob for a qualifier that runs code.
+
+    To bash `*(e:'rm x':)` is only a pattern, but zsh runs the command in it.
+    """
     if re.match(_RUNS_CODE, group.pattern.spelling.replace("\\\n", "")):
         raise group.span[0].error("in zsh this glob qualifier runs code", group.span[1])

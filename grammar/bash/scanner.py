@@ -121,6 +121,8 @@ def parse_script(source: Source, depth: int = 0) -> Script:
 
 
 class Scanner(TokenReader):
+    """A scanner reads bash text as the tokens of bash.lark, and has the grammar make a tree of them."""
+
     __slots__ = ()
 
     keywords = KEYWORDS
@@ -128,6 +130,7 @@ class Scanner(TokenReader):
     declarations = DECLARATIONS
 
     def read_script(self) -> Script:
+        """Returns the tree of the whole text, with its comments. A NUL character raises a ParseError."""
         if "\0" in self.text:
             # Bash drops it, stops at it or refuses the text, depending on how the text gets there.
             raise self.source.error("a command cannot hold a NUL character", self.text.index("\0"))
@@ -135,13 +138,18 @@ class Scanner(TokenReader):
         return Script((self.source, 0, len(self.text)), body, list(self.comments.values()))
 
     def parse_commands(self) -> list[Command]:
+        """Runs the bash grammar over the tokens from here on, and returns the commands."""
         global _parser
         if _parser is None:
             _parser = Parser("bash", builders)
         return _parser.parse(self.tokens()) or []
 
     def tokens(self) -> Iterator[tuple[str, Node]]:
-        """Runs once for each token, so the common ones are handled in line."""
+        """Yields the kind and the node of each token, up to the end of the text or of the substitution.
+
+        `expected` tracks what the next word can be, such as a command, an argument or a pattern. The loop
+        runs once for each token, so for speed the common ones are handled in line.
+        """
         text, source, keywords = self.text, self.source, self.keywords
         match_token, unbroken = self.token_pattern.match, self.joined is None
         opening, outer_depth = self.position, self.depth
@@ -209,9 +217,14 @@ class Scanner(TokenReader):
                 yield "RIGHT_PAREN", Token(span, spelling)
 
     def read_command_word(self, expected: int) -> tuple[Node, str]:
-        """A word or an assignment and, if it is plain text and so may be a keyword, that text."""
+        """Reads the word or assignment at the cursor, by the rules for the place that `expected` names.
+
+        Returns its node and, if it is plain text and so may be a keyword, that text. Otherwise the text is
+        empty.
+        """
         text, start = self.text, self.position
         if expected == ARGUMENT:
+            # An argument that is one string in single quotes is common, and takes a short cut.
             end = text.find("'", start + 1) + 1 if text.startswith("'", start) else 0
             if end and text[end : end + 1] in " \n":
                 self.position = end
@@ -226,9 +239,9 @@ class Scanner(TokenReader):
             from grammar.bash.assignments import read_assignment
 
             late = expected in (LATE_PREFIX, LATE_DECLARATION)
-            found = read_assignment(self, is_argument=expected not in _BEFORE_PROGRAM, after_redirect=late)
-            if found is not None:
-                return found, ""
+            node = read_assignment(self, is_argument=expected not in _BEFORE_PROGRAM, after_redirect=late)
+            if node is not None:
+                return node, ""
         if expected in _AFTER_ASSIGNMENT or expected == BODY_OR_ARGUMENT:
             # A program's name takes no qualifiers, so that `print(N)` stays invalid.
             word = self.read_argument(zsh=expected not in _BEFORE_PROGRAM)
@@ -238,6 +251,7 @@ class Scanner(TokenReader):
         return word, part.text if type(part) is Literal and len(word.parts) == 1 else ""
 
     def is_keyword(self, spelling: str, expected: int) -> bool:
+        """Tells whether a word that is spelled like a keyword is one at the place that `expected` names."""
         if expected == COMMAND:
             return True
         if expected <= BODY_OR_ARGUMENT:
@@ -247,12 +261,17 @@ class Scanner(TokenReader):
         return (expected, spelling) in ((IN_OF_CASE, "in"), (PATTERN_OR_ESAC, "esac"))
 
     def nest(self, change: int) -> None:
+        """Goes one level deeper if `change` is positive, and otherwise adds it to the depth."""
         if change > 0:
             self.descend()
         else:
             self.depth += change
 
     def read_parenthesis(self, start: int, expected: int) -> tuple[str, Node]:
+        """Reads what the `(` at `start` begins: `((arithmetic))`, a function's `()`, or a plain `(`.
+
+        The cursor is just past it. Returns the token's kind and its node.
+        """
         if (expected <= BODY_OR_ARGUMENT or expected == LOOP_NAME) and self.sees("("):
             from grammar.bash.arithmetic import read_arithmetic_command
 
@@ -269,6 +288,11 @@ class Scanner(TokenReader):
         return "LEFT_PAREN", Token((self.source, start, start + 1), "(")
 
     def _keyword_tokens(self, name: str, keyword: Token) -> Iterator[tuple[str, Node]]:
+        """Yields a keyword's token, and those that have to be read with it.
+
+        After `[[` that is the whole condition. After `!` or `time` it skips `time`'s options, and yields
+        NOTHING if no command follows.
+        """
         yield name, keyword
         if name == "LEFT_BRACKETS":
             from grammar.bash.conditions import condition_tokens
@@ -288,7 +312,7 @@ class Scanner(TokenReader):
 
 
 def after_word(word: Node, spelling: str, expected: int, declarations: frozenset[str] = DECLARATIONS) -> int:
-    """What is expected after an assignment, or a word that is no keyword."""
+    """Returns what the scanner expects next after an assignment, or after a word that is no keyword."""
     if type(word) is not Word:
         return _AFTER_ASSIGNMENT[expected]
     if spelling in declarations and expected in _BEFORE_PROGRAM:

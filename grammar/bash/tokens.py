@@ -33,6 +33,8 @@ _COMPILED: dict[str, re.Pattern[str]] = {}
 
 
 class TokenReader(WordReader):
+    """A token reader reads single tokens, and collects the comments and here-documents between them."""
+
     __slots__ = ("comments", "documents", "in_substitution", "token_pattern")
 
     token_syntax = TOKEN
@@ -48,10 +50,16 @@ class TokenReader(WordReader):
         self.token_pattern = _COMPILED[self.token_syntax]
 
     def parse_commands(self) -> list[Command]:
-        """The front-end's own work: the commands up to the end or, in a substitution, past its `)`."""
+        """Returns the commands up to the end or, in a substitution, past its `)`. Each front-end has its own
+        way.
+        """
         raise NotImplementedError
 
     def read_commands(self, *, until_parenthesis: bool) -> list[Command]:
+        """Returns the commands up to the end of the text, or up to and past the `)` of a substitution.
+
+        Here-documents that are announced among them have to end among them too.
+        """
         outside = self.documents, self.in_substitution
         self.documents, self.in_substitution = [], until_parenthesis
         try:
@@ -65,7 +73,10 @@ class TokenReader(WordReader):
         return commands
 
     def read_token(self) -> tuple[int, int, str]:
-        """The group of TOKEN, the start and the spelling of what comes next."""
+        """Moves past the next token, and returns its kind (a group of TOKEN), its start and its spelling.
+
+        For OTHER_WORD it stays at the start of the word, which the caller has to read.
+        """
         self.skip_spaces()
         start = self.position
         if self.text.startswith("\n", start):
@@ -107,7 +118,10 @@ class TokenReader(WordReader):
             self.skip_blanks()
 
     def read_argument(self, *, zsh: bool = True) -> Word:
-        """A word that is not empty, with its brace expansions and zsh's spellings."""
+        """Reads a word with its brace expansions, and raises a ParseError if there is none.
+
+        With `zsh`, it also takes zsh's `=(...)` and glob qualifiers.
+        """
         start = self.position
         parts: list[Part] = []
         if (zsh or self.is_zsh) and self.text.startswith("=(", start):
@@ -118,7 +132,7 @@ class TokenReader(WordReader):
         return word
 
     def read_braced_word(self, start: int, parts: list[Part], *, qualifiers: bool = False) -> Word:
-        """The word that began at `start` with `parts`, with its brace expansions."""
+        """Reads the rest of the word that began at `start` with `parts`, and finds its brace expansions."""
         effort = self.effort
         deepest_before, effort.deepest = effort.deepest, self.depth
         word = self.finish_word(start, parts, qualifiers=qualifiers)
@@ -133,13 +147,14 @@ class TokenReader(WordReader):
         return word
 
     def missing_word(self) -> ParseError:
+        """Returns the error for a place where a word has to stand and none does."""
         found = self.text[self.position : self.position + 1].strip()
         return self.source.error(
             f"unexpected `{found}`" if found else "a word is missing here", self.position
         )
 
     def read_target(self, operator: str) -> Word | HereDocument:
-        """What follows the operator of a redirect."""
+        """Reads what follows a redirect's operator: a word or, after `<<`, a here-document's delimiter."""
         self.skip_blanks()
         start = self.position
         duplicates = operator[-1] == "&"

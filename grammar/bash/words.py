@@ -12,7 +12,7 @@ from grammar.source import Source
 
 
 class Context:
-    """A place where text is read: what ends it, which pair of brackets nests in it, and how it quotes.
+    """A context is a place where text is read: what ends it, which brackets nest in it, and how it quotes.
 
     Where `escapable` is set, the text is as if in double quotes: a backslash escapes only those characters.
     """
@@ -27,7 +27,9 @@ class Context:
         self._plain: re.Pattern[str] | None = None
 
     def plain(self) -> re.Pattern[str]:
-        """Matches a run of ordinary characters. Compiled on first use, for the sake of a cold start."""
+        """Returns the pattern for a run of ordinary characters. It is compiled on first use, for a cold
+        start.
+        """
         if self._plain is None:
             self._plain = re.compile(f"[^{re.escape(self.special)}]*")
         return self._plain
@@ -44,19 +46,24 @@ _EXTENDED_GLOBS = ("?", "*", "+", "@", "!")
 
 
 class WordReader(Cursor):
-    """Each method reads what starts at the cursor, and moves past it."""
+    """A word reader reads the pieces of words. Each method reads what starts at the cursor, and moves past
+    it.
+    """
 
     __slots__ = ()
 
     def read_commands(self, *, until_parenthesis: bool) -> list[Command]:
-        """The commands up to the end of the text, or up to and past an unmatched `)`."""
+        """Returns the commands up to the end of the text, or up to and past an unmatched `)`."""
         raise NotImplementedError
 
     def read_word(self) -> Word:
         return self.finish_word(self.position, [])
 
     def finish_word(self, start: int, parts: list[Part], *, qualifiers: bool = False) -> Word:
-        """The word that began at `start` with `parts`. `qualifiers` says whether zsh's may end it."""
+        """Reads the rest of the word that began at `start` with `parts`, and returns the whole word.
+
+        `qualifiers` says whether zsh's glob qualifiers may end it.
+        """
         parts += self.read_parts(UNQUOTED)
         while parts and self.text.startswith("(", self.position):
             group = self._read_group(parts, qualifiers)
@@ -66,23 +73,27 @@ class WordReader(Cursor):
         return Word((self.source, start, self.position), parts)
 
     def read_regular_expression(self) -> Word:
-        """The word after `=~`, in which `|` and parentheses are text."""
+        """Reads the word after `=~`, in which `|` and parentheses are text."""
         start = self.position
         parts = self.read_parts(UNQUOTED)
         while self.text.startswith(("(", "|"), self.position):
-            parts += (
-                [Literal(self.span_from(self.position - 1), "|")] if self.take("|") else self._read_pair()
-            )
+            if self.take("|"):
+                parts.append(Literal(self.span_from(self.position - 1), "|"))
+            else:
+                parts += self._read_pair()
             parts += self.read_parts(UNQUOTED)
         return Word(self.span_from(start), parts)
 
     def read_until(self, context: Context) -> Word:
+        """Reads a word up to the first character that ends this context, and stops before that."""
         start = self.position
         parts = self.read_parts(context)
         return Word(self.span_from(start), parts)
 
     def read_enclosed(self, context: Context, opening: str) -> Word:
-        """Reads from `opening` to just past the character that closes it."""
+        """Reads from `opening` to just past the character that closes it, and returns the word
+        between them.
+        """
         start = self.position
         self.descend()
         self.take(opening)
@@ -94,6 +105,10 @@ class WordReader(Cursor):
         return word
 
     def read_parts(self, context: Context) -> list[Part]:
+        """Reads up to the first character that ends this context, and returns the parts of that text.
+
+        Plain text gathers in `pending` until a quote, an escape or an expansion makes a part of its own.
+        """
         text, source, size = self.text, self.source, len(self.text)
         skip_plain = context.plain().match
         plain_kind = Quoted if context is DOUBLE_QUOTED or context is HERE_DOCUMENT else Literal
@@ -148,6 +163,7 @@ class WordReader(Cursor):
         return nodes.ProcessSubstitution(self.span_from(start), operator, body)
 
     def read_substitution(self, opening: str) -> list[Command]:
+        """Reads from `opening` to just past the closing `)`, and returns the commands between them."""
         self.take(opening)
         self.descend()
         body = self.read_commands(until_parenthesis=True)
@@ -155,7 +171,11 @@ class WordReader(Cursor):
         return body
 
     def read_late(self, source: Source) -> list[Part]:
-        """The parts of a here-document, or of other text whose faults bash finds only when it expands it."""
+        """Returns the parts of a here-document, or of other text whose faults bash finds only when it expands
+        it.
+
+        Invalid text becomes a BadSubstitution, and raises no ParseError.
+        """
         reader = type(self)(source, self.depth, self.effort)
         try:
             return reader.read_parts(HERE_DOCUMENT)
@@ -165,7 +185,7 @@ class WordReader(Cursor):
             return [nodes.BadSubstitution((source, 0, len(source.text)), error.message)]
 
     def read_dollar(self, *, quoted: bool) -> Part | None:
-        """The expansion that starts at a `$`, or None if that stands for itself."""
+        """Reads the expansion that starts at a `$`, or stays there and returns None if that is plain text."""
         text, start = self.text, self.position
         after = start + 1
         while text.startswith("\\\n", after):
@@ -188,7 +208,10 @@ class WordReader(Cursor):
         return parameter
 
     def read_parameter(self, start: int, *, braced: bool, quoted: bool) -> Part | None:
-        """Read what follows the dollar sign at `start`, if that is a parameter."""
+        """Reads the `name` or `{...}` after the dollar sign at `start`.
+
+        Returns None if it is no parameter.
+        """
         if braced:
             from grammar.bash.parameters import read_braced_parameter
 
@@ -197,6 +220,10 @@ class WordReader(Cursor):
         return None if match is None else nodes.Parameter(self.span_from(start), match[0])
 
     def read_special(self, char: str, context: Context) -> Part | None:
+        """Reads the string, substitution or expansion that `char`, a quote or a `$` at the cursor, starts.
+
+        Returns None for a `$` that is plain text.
+        """
         start = self.position
         if char == "'":
             return self._read_single_quoted(context)
@@ -217,6 +244,7 @@ class WordReader(Cursor):
         return nodes.DoubleQuoted((self.source, start, self.position), parts)
 
     def _read_single_quoted(self, context: Context) -> Part:
+        """Reads `'...'`. Where the context is as if in double quotes, the expansions in it still count."""
         start = self.position
         end = self.text.find("'", start + 1) + 1
         if not end:
@@ -229,6 +257,7 @@ class WordReader(Cursor):
         return Quoted((self.source, start, end), self.text[start + 1 : end - 1])
 
     def _read_ansi_c(self, start: int, context: Context) -> Part:
+        """Reads the rest of `$'...'`, and returns its text with the escapes decoded, up to any NUL."""
         from grammar.bash.escapes import decode_escapes
 
         text = decode_escapes(self._read_escaped_up_to("'", start)).partition("\0")[0]
@@ -237,6 +266,10 @@ class WordReader(Cursor):
         return Quoted(self.span_from(start), text)
 
     def _read_backquoted(self, context: Context) -> Part:
+        """Reads and parses the commands in backquotes.
+
+        If they are invalid, the result is a BadSubstitution.
+        """
         start = self.position
         self.position += 1
         content = self._read_escaped_up_to("`", start)
@@ -256,6 +289,10 @@ class WordReader(Cursor):
         return nodes.CommandSubstitution(self.span_from(start), body)
 
     def _read_escaped_up_to(self, quote: str, opening: int) -> str:
+        """Moves past the next `quote` that no backslash escapes, and returns the raw text before it.
+
+        `opening` is the position for the error if there is none.
+        """
         match = re.compile(rf"(?>(?:[^{quote}\\]++|\\.)*){quote}", re.DOTALL).match(self.text, self.position)
         if match is None:
             raise self.source.error(f"the opening {quote} is never closed", opening)
@@ -263,13 +300,16 @@ class WordReader(Cursor):
         return match[0][:-1]
 
     def _read_group(self, parts: list[Part], qualifiers: bool) -> list[Part]:
-        """A parenthesis that continues the word: an extended glob, or zsh's qualifiers."""
+        """Reads a parenthesis that continues a word: an extended glob such as `@(a|b)`, or zsh's qualifiers.
+
+        Returns the new parts, or none if the word ends here. A glob's sign is taken off the end of `parts`.
+        """
         last = parts[-1]
         if type(last) is Literal and last.text.endswith(_EXTENDED_GLOBS):
             start = self.text.rindex(last.text[-1], 0, self.position)
-            parts[-1:] = (
-                [Literal((self.source, last.span[1], start), last.text[:-1])] if last.text[1:] else []
-            )
+            parts.pop()
+            if len(last.text) > 1:
+                parts.append(Literal((self.source, last.span[1], start), last.text[:-1]))
             pattern = self.read_enclosed(IN_PARENTHESES, "(")
             group = nodes.PatternGroup(self.span_from(start), last.text[-1], pattern)
             if qualifiers and ("e" in pattern.spelling or "+" in pattern.spelling):
@@ -287,7 +327,7 @@ class WordReader(Cursor):
         return []
 
     def _read_pair(self) -> list[Part]:
-        """Parentheses as text, with what is between them."""
+        """Reads a pair of parentheses as plain text, and returns them with the parts between them."""
         start = self.position
         inner = self.read_enclosed(IN_PARENTHESES, "(")
         left = Literal((self.source, start, start + 1), "(")

@@ -21,7 +21,10 @@ _FOREACH_OPTIONS = {"parallel": "OPTION", "throttlelimit": "_THROTTLE_LIMIT"}
 
 
 def scan_label(cursor: Cursor) -> None:
-    """`:name` is a label only before a loop. Elsewhere it is the name of a command."""
+    """Makes a token of `:name` if a loop follows it, and otherwise stays where it was.
+
+    Only before a loop is it a label. Elsewhere it is the name of a command.
+    """
     start = cursor.position
     cursor.position += 1
     name = cursor.name()
@@ -35,7 +38,7 @@ def scan_label(cursor: Cursor) -> None:
 
 
 def _continues_with(cursor: Cursor, keyword: str, kind: str) -> bool:
-    """Takes `keyword` if it comes next, even on a later line."""
+    """Makes a token of `keyword` if it comes next, even on a later line, and tells whether it did."""
     start = cursor.position
     cursor.skip_lines()
     if cursor.keyword() == keyword:
@@ -46,11 +49,13 @@ def _continues_with(cursor: Cursor, keyword: str, kind: str) -> bool:
 
 
 def _scan_guarded_block(cursor: Cursor) -> None:
+    """Makes the tokens of `(condition) { statements }`."""
     pipelines.scan_parenthesis(cursor)
     statements.scan_block(cursor)
 
 
 def _scan_if(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of an `if` statement, with each `elseif` and any `else`."""
     cursor.emit("IF", len(keyword))
     _scan_guarded_block(cursor)
     while _continues_with(cursor, "elseif", "ELSEIF"):
@@ -60,11 +65,13 @@ def _scan_if(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_while(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `while (condition) { ... }`."""
     cursor.emit("WHILE", len(keyword))
     _scan_guarded_block(cursor)
 
 
 def _scan_do(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `do { ... } while (condition)`, or the same with `until`."""
     cursor.emit("DO", len(keyword))
     statements.scan_block(cursor)
     if _continues_with(cursor, "while", "WHILE") or _continues_with(cursor, "until", "UNTIL"):
@@ -72,6 +79,7 @@ def _scan_do(cursor: Cursor, keyword: str) -> None:
 
 
 def _open_header(cursor: Cursor) -> None:
+    """Makes a token of the `(` that has to open a loop's header, and skips the line ends around it."""
     if cursor.skip_lines() != "(":
         cursor.give_up()
     cursor.open("_LEFT_PAREN")
@@ -79,7 +87,7 @@ def _open_header(cursor: Cursor) -> None:
 
 
 def _close_header(cursor: Cursor) -> None:
-    """The last pipeline of a loop's header, and the body."""
+    """Makes the tokens of the last pipeline in a loop's header, of its `)`, and of the loop's body."""
     cursor.skip_lines()
     pipelines.scan_pipeline(cursor)
     cursor.close(")", "_RIGHT_PAREN")
@@ -87,6 +95,7 @@ def _close_header(cursor: Cursor) -> None:
 
 
 def _scan_for(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `for (start; condition; step) { ... }`, where a line end may stand for a `;`."""
     cursor.emit("FOR", len(keyword))
     _open_header(cursor)
     for _part in ("first", "condition"):
@@ -98,6 +107,7 @@ def _scan_for(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_foreach(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `foreach ($item in items) { ... }`, with any options."""
     cursor.emit("FOREACH", len(keyword))
     scan_options(cursor, _FOREACH_OPTIONS)
     _open_header(cursor)
@@ -107,6 +117,7 @@ def _scan_foreach(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_switch(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a `switch` statement: its options, its subject and each `pattern { ... }`."""
     cursor.emit("SWITCH", len(keyword))
     scan_options(cursor, _SWITCH_OPTIONS)
     if cursor.sees("("):
@@ -127,7 +138,10 @@ def _scan_switch(cursor: Cursor, keyword: str) -> None:
 
 
 def scan_options(cursor: Cursor, kinds: dict[str, str]) -> None:
-    """The options of a keyword, which may be cut short. All but those of kind OPTION take a value."""
+    """Makes the tokens of a keyword's options, such as `-Regex` after `switch`, which may be cut short.
+
+    `kinds` has the kind of token for each full name. All but those of the kind OPTION take a value.
+    """
     while cursor.skip_lines() == "-":
         start = cursor.position
         cursor.position += 1
@@ -137,7 +151,8 @@ def scan_options(cursor: Cursor, kinds: dict[str, str]) -> None:
             cursor.position = start
             cursor.give_up()
         cursor.position += len(written)
-        cursor.position += cursor.sees(":")
+        if cursor.sees(":"):
+            cursor.position += 1
         cursor.tokens.append((kinds[name], Token(cursor.span_from(start), name)))
         if kinds[name] != "OPTION":
             cursor.skip_lines()
@@ -145,6 +160,7 @@ def scan_options(cursor: Cursor, kinds: dict[str, str]) -> None:
 
 
 def _scan_try(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a `try` statement, with each `catch` and any `finally`."""
     cursor.emit("TRY", len(keyword))
     statements.scan_block(cursor)
     while _continues_with(cursor, "catch", "CATCH"):
@@ -154,11 +170,13 @@ def _scan_try(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_trap(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `trap [type] { ... }`."""
     cursor.emit("TRAP", len(keyword))
     _scan_handler(cursor)
 
 
 def _scan_handler(cursor: Cursor) -> None:
+    """Makes the tokens after `catch` or `trap`: any types of exception, and the block."""
     while cursor.skip_lines() == "[":
         type_names.scan_type_or_attribute(cursor)
         cursor.skip_lines()
@@ -167,16 +185,19 @@ def _scan_handler(cursor: Cursor) -> None:
 
 
 def _scan_return(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `return`, `exit` or `throw`, and of the pipeline that may follow."""
     cursor.emit("RETURN", len(keyword))
     pipelines.scan_pipeline(cursor)
 
 
 def _scan_break(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `break` or `continue`, and of the label that may follow."""
     cursor.emit("BREAK", len(keyword))
     expressions.scan_key(cursor)
 
 
 def _scan_workflow_block(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a workflow's `parallel { ... }` or `sequence { ... }`."""
     cursor.emit("WORKFLOW_BLOCK", len(keyword))
     statements.scan_block(cursor)
 

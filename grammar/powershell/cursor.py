@@ -1,4 +1,4 @@
-"""A position in PowerShell text, the blanks and comments around it, and the tokens made so far."""
+"""Keeps a position in PowerShell text, the comments passed, and the tokens made so far."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from grammar.node import Span
     from grammar.source import Source
 
-# Stands after the text, so that a look at the next character needs no check of the length.
+# This stands after the text, so that a look at the next character needs no check of the length.
 EDGE = "\0"
 ENDS_WORD = " \t\f\v\r\n&(),;{|}" + EDGE
 ENDS_STATEMENT = "\r\n;)}" + EDGE
@@ -33,7 +33,10 @@ _NAME = re.compile(r"[^\W\d]\w*")
 
 
 class Cursor:
-    """Syntax is matched in `plain`, which is `text` with ASCII for typographic quotes, dashes and spaces."""
+    """A cursor moves through PowerShell text, and collects its tokens and comments.
+
+    Syntax is matched in `plain`, which is `text` with ASCII for typographic quotes, dashes and spaces.
+    """
 
     __slots__ = ("source", "text", "plain", "position", "depth", "effort", "parser", "tokens", "comments")
 
@@ -69,6 +72,7 @@ class Cursor:
         return character
 
     def skip_block_comment(self) -> bool:
+        """Moves past a `<# ... #>` comment at the cursor and notes it, and tells whether there was one."""
         start = self.position
         if not self.plain.startswith("<#", start):
             return False
@@ -83,52 +87,59 @@ class Cursor:
         self.comments[start] = Token(self.span_from(start), self.text[start : self.position])
 
     def skip_lines(self, separators: str = "\r\n") -> str:
-        """As `peek`, but moves past line ends too."""
+        """Moves past blanks, comments and line ends, or other `separators`, and returns the next
+        character.
+        """
         while (character := self.peek()) in separators:
             self.position += 1
         return character
 
     def skip_terminators(self) -> str:
+        """Moves past blanks, comments, line ends and semicolons, and returns the next character."""
         return self.skip_lines("\r\n;")
 
     def sees(self, spelling: str) -> bool:
         return self.plain.startswith(spelling, self.position)
 
     def name(self) -> str:
-        """The identifier that starts here, if any."""
+        """Returns the identifier that starts at the cursor, or "" if there is none. It does not move."""
         match = _NAME.match(self.plain, self.position)
         return match[0] if match else ""
 
     def keyword(self) -> str:
-        """The identifier that starts here in lower case, if it is a whole word."""
+        """Returns the identifier at the cursor in lower case if it is a whole word in ASCII, and else ""."""
         name = self.name()
         return name.lower() if name.isascii() and self.plain[self.position + len(name)] in ENDS_WORD else ""
 
     def emit(self, kind: str, length: int = 0) -> None:
-        """Makes a token of the next `length` characters."""
+        """Makes a token of the next `length` characters, and moves past them."""
         start = self.position
         self.position = end = start + length
         self.tokens.append((kind, Token((self.source, start, end), self.plain[start:end].lower())))
 
     def end_statement(self) -> None:
-        """The token lies on the next character, which an error then names, but does not move past it."""
+        """Adds the token that ends a statement, without moving.
+
+        The token lies on the next character, so that an error names that.
+        """
         end = min(self.position + 1, len(self.text))
         self.tokens.append(("_END", Token((self.source, self.position, end), "")))
 
     def accept(self, spelling: str, kind: str) -> bool:
-        """Makes a token of `spelling` if it comes next."""
+        """Skips blanks, makes a token of `spelling` if it comes next, and tells whether it did."""
         self.peek()
-        found = self.sees(spelling)
-        if found:
+        comes_next = self.sees(spelling)
+        if comes_next:
             self.emit(kind, len(spelling))
-        return found
+        return comes_next
 
     def open(self, kind: str, length: int = 1) -> None:
-        """Makes a token of an opening bracket."""
+        """Makes a token of an opening bracket, and goes one level deeper."""
         self.descend()
         self.emit(kind, length)
 
     def close(self, bracket: str, kind: str) -> None:
+        """Makes a token of the closing bracket that has to come next, and goes one level up."""
         self.skip_lines()
         if not self.accept(bracket, kind):
             self.give_up()
@@ -139,12 +150,17 @@ class Cursor:
         self.reach(self.depth)
 
     def reach(self, depth: int) -> None:
+        """Notes that the tree gets this deep, and raises a LimitError if that is past the limit."""
         if depth > self.effort.deepest:
             self.effort.deepest = depth
             self.source.check_nesting(depth, self.position)
 
     def give_up(self) -> NoReturn:
-        """Stops at text that is no token in this mode. The grammar names the first one out of place."""
+        """Raises a ParseError, since the text at the cursor is no token in this mode.
+
+        It has the grammar parse the tokens so far and a stray one, so that the error names the first that is
+        out of place.
+        """
         end = min(self.position + 1, len(self.text))
         if self.plain[self.position] not in ENDS_WORD:
             while self.plain[end] not in ENDS_WORD:
@@ -154,6 +170,6 @@ class Cursor:
         raise AssertionError("the grammar took a stray token")
 
     def build(self) -> Any:
-        """The tree of the tokens."""
+        """Ends the tokens, and returns the tree that the grammar makes of them."""
         self.emit(END)
         return self.parser.parse(self.tokens)

@@ -14,18 +14,22 @@ if TYPE_CHECKING:
 
 
 def scan_param_block(cursor: Cursor) -> bool:
-    """Returns False, and makes no token, where `param` has no parentheses and so names a command."""
+    """Makes the tokens of `param(...)`, and tells whether it did.
+
+    With no parentheses `param` names a command, and no token is made.
+    """
     start = cursor.position
     cursor.position += len("param")
-    found = cursor.skip_lines() == "("
+    has_parentheses = cursor.skip_lines() == "("
     cursor.position = start
-    if found:
+    if has_parentheses:
         cursor.emit("PARAM", len("param"))
         _scan_parameter_list(cursor)
-    return found
+    return has_parentheses
 
 
 def _scan_parameter_list(cursor: Cursor) -> None:
+    """Makes the tokens of a list such as `([int] $a = 1, $b)`, if one comes next."""
     if cursor.skip_lines() != "(":
         return
     cursor.open("LEFT_PAREN")
@@ -42,19 +46,22 @@ def _scan_parameter_list(cursor: Cursor) -> None:
 
 
 def _scan_variable(cursor: Cursor) -> bool:
-    found = cursor.sees("$") and starts_variable(cursor)
-    if found:
+    """Makes a token of the variable at the cursor, and tells whether there was one."""
+    is_variable = cursor.sees("$") and starts_variable(cursor)
+    if is_variable:
         cursor.tokens.append(("VARIABLE", read_variable(cursor)))
-    return found
+    return is_variable
 
 
 def _scan_initial_value(cursor: Cursor, commas: bool = True) -> None:
+    """Makes the tokens of `= expression`, if that comes next. Without `commas`, a comma ends it."""
     if cursor.accept("=", "EQUALS"):
         cursor.skip_lines()
         expressions.scan_expression(cursor, commas)
 
 
 def _scan_function(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a `function`, `filter` or `workflow`: its name, any parameters, and its body."""
     cursor.emit("FUNCTION", len(keyword))
     if cursor.skip_lines() in ENDS_WORD + "'\"<>":
         cursor.give_up()
@@ -67,6 +74,7 @@ def _scan_function(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_type_definition(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a `class` or an `enum`: its name, any base types, and its members."""
     cursor.emit(keyword.upper(), len(keyword))
     cursor.skip_lines()
     expressions.scan_name(cursor)
@@ -92,6 +100,7 @@ def _scan_type_definition(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_member(cursor: Cursor) -> None:
+    """Makes the tokens of one property or method of a class, with its types, attributes and modifiers."""
     while True:
         if cursor.skip_lines() == "[":
             type_names.scan_type_or_attribute(cursor)
@@ -115,13 +124,20 @@ def _scan_member(cursor: Cursor) -> None:
 
 
 def _scan_end_of_field(cursor: Cursor) -> None:
+    """Makes the tokens of any `= value` after a property or an enum's item.
+
+    The statement has to end there.
+    """
     _scan_initial_value(cursor)
     if cursor.peek() not in ENDS_STATEMENT:
         cursor.give_up()
 
 
 def _scan_configuration(cursor: Cursor, keyword: str) -> None:
-    """The resources in it are read as commands, since only the installed modules tell their keywords."""
+    """Makes the tokens of a DSC `configuration`: its name and its block.
+
+    The resources in it are read as commands, since only the installed modules tell their keywords.
+    """
     cursor.emit("CONFIGURATION", len(keyword))
     cursor.skip_lines()
     commands.scan_single_argument(cursor)
@@ -130,6 +146,7 @@ def _scan_configuration(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_data(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of a `data` section: any name, any `-SupportedCommand`, and its block."""
     cursor.emit("DATA", len(keyword))
     cursor.skip_lines()
     expressions.scan_name(cursor)
@@ -138,6 +155,7 @@ def _scan_data(cursor: Cursor, keyword: str) -> None:
 
 
 def _scan_using(cursor: Cursor, keyword: str) -> None:
+    """Makes the tokens of `using namespace`, `using module` or `using assembly`, with the name."""
     cursor.emit("USING", len(keyword))
     cursor.peek()
     if cursor.keyword() not in ("namespace", "module", "assembly"):

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def cut_subexpression(cursor: Cursor, in_here_string: bool) -> Source:
-    """Moves past it, and returns its text. Outside here-strings, `""` and `` `" `` become `"`."""
+    """Moves past the `$( ... )` at the cursor inside a string, and returns its text, not yet parsed.
+
+    Its end is found by counting parentheses. Outside here-strings, `""` and `` `" `` become `"`.
+    """
     start = kept_from = cursor.position
     kept: list[str] = []
     removed: list[int] = []
@@ -43,6 +46,7 @@ def cut_subexpression(cursor: Cursor, in_here_string: bool) -> Source:
 
 
 def parse_subexpression(outer: Cursor, source: Source) -> Expression:
+    """Parses the text of a `$( ... )` that was cut out of a string, and returns its node."""
     cursor = Cursor(source, outer.parser, outer.depth, outer.effort)
     # Where a quoted parenthesis misled the count, text is left over. PowerShell drops it.
     expressions.scan_primary(cursor)
@@ -54,7 +58,10 @@ def parse_subexpression(outer: Cursor, source: Source) -> Expression:
 
 
 def _spend_reading(cursor: Cursor) -> None:
-    """Each level of strings counts the parentheses of all the levels inside it."""
+    """Takes one step from the budget for rereading, and raises a LimitError once that is used up.
+
+    Each level of strings counts the parentheses of all the levels inside it again.
+    """
     cursor.effort.rereads_left -= 1
     if cursor.effort.rereads_left < 0:
         source, position = cursor.source, cursor.position

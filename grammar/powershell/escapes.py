@@ -1,4 +1,4 @@
-"""What a backtick makes of the character after it."""
+"""Decodes what a backtick makes of the character after it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LONGEST_CODE = len("u{10FFFF}")
 
 
 def decode_escape(text: str, backtick: int) -> tuple[str, int]:
-    """The character that the escape at `backtick` stands for, and where the escape ends."""
+    """Returns the character that the escape at position `backtick` stands for, and where the escape ends."""
     start = backtick + 1
     if start == len(text):
         return "`", start

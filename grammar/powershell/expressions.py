@@ -19,12 +19,17 @@ _TYPE_ARGUMENTS = r"\[\s*(?:\[|[^\W\d])[\w\s.,`+\[\]]*+(?<=\])[({]"
 
 
 def operator_at(cursor: Cursor) -> str:
+    """Skips blanks, and returns what looks like an operator at the cursor in lower case, or ""."""
     cursor.peek()
     match = _OPERATOR.match(cursor.plain, cursor.position)
     return match[0].lower() if match else ""
 
 
 def starts_expression(cursor: Cursor, number_enders: str = ENDS_OPERAND) -> bool:
+    """Tells whether an expression, and not a command, starts after any blanks at the cursor.
+
+    Digits are a number only if one of `number_enders` follows them.
+    """
     character = cursor.peek()
     if character in "[,":
         return True
@@ -34,6 +39,10 @@ def starts_expression(cursor: Cursor, number_enders: str = ENDS_OPERAND) -> bool
 
 
 def starts_value(cursor: Cursor, number_enders: str) -> bool:
+    """Tells whether a variable, a string, a number or something in brackets starts at the cursor.
+
+    Digits are a number only if one of `number_enders` follows them.
+    """
     character = cursor.plain[cursor.position]
     if character == "$":
         return cursor.sees("$(") or starts_variable(cursor)
@@ -41,7 +50,10 @@ def starts_value(cursor: Cursor, number_enders: str) -> bool:
 
 
 def scan_expression(cursor: Cursor, commas: bool = True, number_enders: str = ENDS_OPERAND) -> None:
-    """Without `commas`, a comma ends the expression, as among the arguments of a call."""
+    """Makes the tokens of an expression: its operands, and the operators between them.
+
+    Without `commas`, a comma ends the expression, as among the arguments of a call.
+    """
     while scan_unary(cursor, commas, number_enders):
         operator = operator_at(cursor)
         if operator == "?":
@@ -55,6 +67,7 @@ def scan_expression(cursor: Cursor, commas: bool = True, number_enders: str = EN
 
 
 def _scan_alternatives(cursor: Cursor, commas: bool) -> None:
+    """Makes the tokens of the `? chosen : otherwise` of a ternary expression."""
     cursor.open("_QUESTION")
     cursor.skip_lines()
     scan_expression(cursor, commas, ENDS_TERNARY_OPERAND)
@@ -66,9 +79,12 @@ def _scan_alternatives(cursor: Cursor, commas: bool) -> None:
 
 
 def scan_unary(cursor: Cursor, commas: bool = False, number_enders: str = ENDS_OPERAND) -> bool:
-    """An operand with its prefixes and casts. Returns whether there was one."""
+    """Makes the tokens of an operand with its prefixes, casts and any `++` or `--` after it.
+
+    Returns whether there was an operand.
+    """
     depth = cursor.depth
-    found = True
+    has_operand = True
     while True:
         if cursor.peek() == "[":
             if type_names.scan_type_or_attribute(cursor):
@@ -83,17 +99,21 @@ def scan_unary(cursor: Cursor, commas: bool = False, number_enders: str = ENDS_O
             cursor.open("PREFIX", len(prefix))
             cursor.skip_lines()
         else:
-            found = starts_value(cursor, number_enders)
-            if found:
+            has_operand = starts_value(cursor, number_enders)
+            if has_operand:
                 scan_primary(cursor, number_enders)
             break
     cursor.depth = depth
-    if found and cursor.peek() in "+-" and operator_at(cursor) in ("++", "--"):
+    if has_operand and cursor.peek() in "+-" and operator_at(cursor) in ("++", "--"):
         cursor.emit("POSTFIX", 2)
-    return found
+    return has_operand
 
 
 def _prefix_at(cursor: Cursor, number_enders: str) -> str:
+    """Returns the prefix operator at the cursor, such as `-not` or `++`, or "" if there is none.
+
+    A sign or a `!` that only starts a word is none, and nor is the sign of a number.
+    """
     if cursor.plain[cursor.position] not in "!+-,":
         return ""
     operator = operator_at(cursor)
@@ -110,7 +130,7 @@ def _prefix_at(cursor: Cursor, number_enders: str) -> str:
 
 
 def scan_primary(cursor: Cursor, number_enders: str = ENDS_OPERAND, in_command: bool = False) -> None:
-    """A value, and the members and indexes that touch it."""
+    """Makes the tokens of a value, and of the members and indexes that touch it, as in `$a.b[0]`."""
     effort = cursor.effort
     deepest_before, effort.deepest = effort.deepest, cursor.depth
     _scan_value(cursor, number_enders)
@@ -120,6 +140,7 @@ def scan_primary(cursor: Cursor, number_enders: str = ENDS_OPERAND, in_command: 
 
 
 def _scan_value(cursor: Cursor, number_enders: str) -> None:
+    """Makes the tokens of one string, number, variable, hashtable, script block or thing in parentheses."""
     start = cursor.position
     character, following = cursor.plain[start], cursor.plain[start + 1]
     if character in "'\"" or (character == "@" and following in "'\""):
@@ -146,6 +167,7 @@ def _scan_value(cursor: Cursor, number_enders: str) -> None:
 
 
 def _scan_hashtable(cursor: Cursor) -> None:
+    """Makes the tokens of `@{ key = value; ... }`."""
     cursor.open("HASHTABLE", 2)
     while cursor.skip_terminators() not in ")}" + EDGE:
         scan_key(cursor)
@@ -160,12 +182,13 @@ def _scan_hashtable(cursor: Cursor) -> None:
 
 
 def scan_key(cursor: Cursor) -> None:
-    """The key of a hashtable's entry, or the label after `break`."""
+    """Makes the tokens of a hashtable's key, or of the label after `break`: a bare name or an operand."""
     if not scan_name(cursor):
         scan_unary(cursor)
 
 
 def scan_name(cursor: Cursor) -> bool:
+    """Makes a token of the identifier that comes next, and tells whether there was one."""
     cursor.peek()
     start = cursor.position
     if name := cursor.name():
@@ -175,7 +198,10 @@ def scan_name(cursor: Cursor) -> bool:
 
 
 def _access_at(cursor: Cursor, in_command: bool) -> str:
-    """The operator of a member or index, which no blank may come before."""
+    """Returns the operator of a member or an index at the cursor, such as `.` or `[`, or "" if there is none.
+
+    No blank may come before it, but block comments may, and those are skipped.
+    """
     start = cursor.position
     while cursor.skip_block_comment():
         pass
@@ -192,7 +218,10 @@ def _access_at(cursor: Cursor, in_command: bool) -> str:
 
 
 def _scan_accesses(cursor: Cursor, deepest: int, in_command: bool) -> None:
-    """Each access puts all before it one level deeper in the tree. `deepest` is the target's level."""
+    """Makes the tokens of each `.member`, `::member` and `[index]` that follows a value.
+
+    Each access puts all before it one level deeper in the tree. `deepest` is the value's level.
+    """
     effort = cursor.effort
     deepest_before, effort.deepest = effort.deepest, deepest
     while operator := _access_at(cursor, in_command):
@@ -209,6 +238,7 @@ def _scan_accesses(cursor: Cursor, deepest: int, in_command: bool) -> None:
 
 
 def _scan_member(cursor: Cursor, in_command: bool) -> None:
+    """Makes the tokens after a `.` or `::`: the member's name and, if it is called, its arguments."""
     cursor.skip_lines()
     if not scan_name(cursor):
         number_enders = ENDS_WORD if in_command else ENDS_OPERAND
@@ -227,12 +257,16 @@ def _scan_member(cursor: Cursor, in_command: bool) -> None:
 
 
 def _sees_type_arguments(cursor: Cursor) -> bool:
+    """Tells whether the `[` at the cursor starts a generic method's types, as in `[int](...)`, and
+    no index.
+    """
     if not cursor.sees("[") or cursor.plain[cursor.position + 1] in "0123456789$-'\"":
         return False
     return re.compile(_TYPE_ARGUMENTS).match(cursor.plain, cursor.position) is not None
 
 
 def scan_call(cursor: Cursor) -> None:
+    """Makes the tokens of a method's arguments, with their parentheses."""
     cursor.open("LEFT_PAREN")
     while True:
         cursor.skip_lines()

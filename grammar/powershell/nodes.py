@@ -1,4 +1,4 @@
-"""The nodes of a PowerShell syntax tree. Keywords are in lower case, and names as they were written."""
+"""Defines the nodes of a PowerShell syntax tree. Keywords are in lower case, and names are as written."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from grammar.node import Node, Span, Token
 
 
 class Expression(Node):
-    """Something that has a value."""
+    """An expression is anything that has a value."""
 
     __slots__ = ()
 
 
 class Statement(Node):
-    """Something that runs, and may have output."""
+    """A statement is anything that runs, and may have output."""
 
     __slots__ = ()
 
 
 class String(Expression):
-    """A string or here-string with nothing to expand, escapes decoded. A `bare` one has no quotes."""
+    """This is a string or here-string with nothing to expand, its escapes decoded. A `bare` one has no
+    quotes.
+    """
 
     __slots__ = ("text", "bare")
 
@@ -29,7 +31,7 @@ class String(Expression):
 
 
 class ExpandableString(Expression):
-    """Strings, variables and subexpressions, whose texts are joined."""
+    """This is a string made of text, variables and subexpressions, whose values are joined."""
 
     __slots__ = ("parts", "bare")
 
@@ -40,7 +42,7 @@ class ExpandableString(Expression):
 
 
 class Number(Expression):
-    """A number as it was written, such as `0x10` or `5MB`."""
+    """This is a number as it was written, such as `0x10` or `5MB`."""
 
     __slots__ = ("text",)
 
@@ -50,7 +52,7 @@ class Number(Expression):
 
 
 class Variable(Expression):
-    """`$name`, `${name}` or, if `splatted`, `@name`. The name has its `env:` or `script:`."""
+    """This is `$name`, `${name}` or, if `splatted`, `@name`. The name has its `env:` or `script:`."""
 
     __slots__ = ("name", "splatted")
 
@@ -61,7 +63,7 @@ class Variable(Expression):
 
 
 class Parenthesis(Expression):
-    """`( ... )`."""
+    """This is `( ... )`."""
 
     __slots__ = ("statement",)
 
@@ -71,7 +73,7 @@ class Parenthesis(Expression):
 
 
 class SubExpression(Expression):
-    """`$( ... )` or, if `is_array`, `@( ... )`."""
+    """This is `$( ... )` or, if `is_array`, `@( ... )`."""
 
     __slots__ = ("body", "is_array")
 
@@ -82,7 +84,7 @@ class SubExpression(Expression):
 
 
 class ArrayLiteral(Expression):
-    """`a, b`, or `,a`."""
+    """This is `a, b`, or `,a`."""
 
     __slots__ = ("items",)
 
@@ -92,7 +94,7 @@ class ArrayLiteral(Expression):
 
 
 class Pair(Node):
-    """An entry of a hashtable."""
+    """A pair is an entry of a hashtable."""
 
     __slots__ = ("key", "value")
 
@@ -103,7 +105,7 @@ class Pair(Node):
 
 
 class Hashtable(Expression):
-    """`@{ ... }`."""
+    """This is `@{ ... }`."""
 
     __slots__ = ("pairs",)
 
@@ -113,7 +115,7 @@ class Hashtable(Expression):
 
 
 class ParameterDeclaration(Node):
-    """One of `param(...)`. `types` are its types and attributes, as written, without brackets.
+    """This declares one parameter. `types` are its types and attributes, as written, without brackets.
 
     Here and in other nodes, `attribute_arguments` has the code in attributes such as `[ValidateScript({ })]`.
     """
@@ -129,7 +131,7 @@ class ParameterDeclaration(Node):
 
 
 class ScriptBlock(Expression):
-    """`{ ... }`."""
+    """This is `{ ... }` as a value."""
 
     __slots__ = ("attribute_arguments", "parameters", "body")
 
@@ -141,7 +143,7 @@ class ScriptBlock(Expression):
 
 
 class TypeName(Expression):
-    """`[name]`."""
+    """This is `[name]`."""
 
     __slots__ = ("name",)
 
@@ -151,7 +153,7 @@ class TypeName(Expression):
 
 
 class Cast(Expression):
-    """`[name] operand`, where the name may be an attribute's."""
+    """This is `[name] operand`, where the name may be an attribute's."""
 
     __slots__ = ("name", "attribute_arguments", "operand")
 
@@ -163,7 +165,10 @@ class Cast(Expression):
 
 
 class Unary(Expression):
-    """A prefix operator, or a `++` or `--` on either side. Operators are in lower case, with a plain dash."""
+    """This is a prefix operator, or a `++` or `--` on either side.
+
+    Operators are in lower case, with a plain dash.
+    """
 
     __slots__ = ("operator", "operand")
 
@@ -174,7 +179,7 @@ class Unary(Expression):
 
 
 class Binary(Expression):
-    """A chain of operators of one precedence, which apply from the left."""
+    """This is a chain of operators of one precedence, which apply from the left."""
 
     __slots__ = ("operands", "operators")
 
@@ -185,7 +190,7 @@ class Binary(Expression):
 
 
 class Ternary(Expression):
-    """`condition ? chosen : otherwise`."""
+    """This is `condition ? chosen : otherwise`."""
 
     __slots__ = ("condition", "chosen", "otherwise")
 
@@ -197,7 +202,7 @@ class Ternary(Expression):
 
 
 class Member(Expression):
-    """`target.name` or, if `static`, `target::name`. A call has `arguments`, a property None."""
+    """This is `target.name` or, if `static`, `target::name`. A call has `arguments`, and a property None."""
 
     __slots__ = ("target", "name", "static", "arguments")
 
@@ -217,7 +222,7 @@ class Member(Expression):
 
 
 class Index(Expression):
-    """`target[index]`."""
+    """This is `target[index]`."""
 
     __slots__ = ("target", "index")
 
@@ -228,7 +233,7 @@ class Index(Expression):
 
 
 class CommandParameter(Node):
-    """`-name`, or `-name:value`. The name has no dash or colon, and that of `--` is `-`."""
+    """This is `-name`, or `-name:value`. The name has no dash or colon, and that of `--` is `-`."""
 
     __slots__ = ("name", "value")
 
@@ -239,7 +244,7 @@ class CommandParameter(Node):
 
 
 class Verbatim(Node):
-    """The text after `--%`."""
+    """This is the text after `--%`, which PowerShell passes on unparsed."""
 
     __slots__ = ("text",)
 
@@ -249,7 +254,10 @@ class Verbatim(Node):
 
 
 class Redirect(Node):
-    """`stream` is a digit or `*`. `operator` is `>`, `>>`, or `>&1` and its kin, which have no target."""
+    """This is a redirect of a `stream`, which is a digit or `*`.
+
+    `operator` is `>`, `>>`, or `>&1` and its kin, which have no target.
+    """
 
     __slots__ = ("stream", "operator", "target")
 
@@ -261,7 +269,7 @@ class Redirect(Node):
 
 
 class Command(Statement):
-    """A call in command mode. `invoker` is `&`, `.` or empty."""
+    """This is the call of a command with its arguments. `invoker` is `&`, `.` or empty."""
 
     __slots__ = ("invoker", "name", "arguments", "redirects")
 
@@ -281,7 +289,7 @@ class Command(Statement):
 
 
 class ExpressionStatement(Statement):
-    """An expression whose value is output."""
+    """This is an expression whose value is output."""
 
     __slots__ = ("expression", "redirects")
 
@@ -292,7 +300,7 @@ class ExpressionStatement(Statement):
 
 
 class Pipeline(Statement):
-    """Two or more stages."""
+    """A pipeline has two or more stages."""
 
     __slots__ = ("stages",)
 
@@ -302,7 +310,7 @@ class Pipeline(Statement):
 
 
 class Chain(Statement):
-    """Two or more pipelines, with `&&` or `||` between each pair."""
+    """A chain has two or more pipelines, with `&&` or `||` between each pair."""
 
     __slots__ = ("pipelines", "operators")
 
@@ -313,7 +321,7 @@ class Chain(Statement):
 
 
 class Background(Statement):
-    """`pipeline &`."""
+    """This is `pipeline &`."""
 
     __slots__ = ("statement",)
 
@@ -323,7 +331,7 @@ class Background(Statement):
 
 
 class Assignment(Statement):
-    """`target = value`, or `+=` and its kin."""
+    """This is `target = value`, or `+=` and its kin."""
 
     __slots__ = ("target", "operator", "value")
 
@@ -335,7 +343,7 @@ class Assignment(Statement):
 
 
 class Branch(Node):
-    """The `if` or one `elseif` of an if statement."""
+    """A branch is the `if` or one `elseif` of an if statement."""
 
     __slots__ = ("condition", "body")
 
@@ -346,7 +354,7 @@ class Branch(Node):
 
 
 class If(Statement):
-    """`otherwise` is empty where there is no `else`."""
+    """This is an if statement. `otherwise` is empty where there is no `else`."""
 
     __slots__ = ("branches", "otherwise")
 
@@ -357,7 +365,7 @@ class If(Statement):
 
 
 class Loop(Statement):
-    """`kind` is `while`, `for`, `do-while` or `do-until`. Only `for` has a `first` and a `step`."""
+    """A loop's `kind` is `while`, `for`, `do-while` or `do-until`. Only `for` has a `first` and a `step`."""
 
     __slots__ = ("label", "kind", "first", "condition", "step", "body")
 
@@ -381,7 +389,7 @@ class Loop(Statement):
 
 
 class ForEach(Statement):
-    """`foreach ($variable in items) { ... }`."""
+    """This is `foreach ($variable in items) { ... }`."""
 
     __slots__ = ("label", "variable", "items", "body")
 
@@ -396,7 +404,7 @@ class ForEach(Statement):
 
 
 class Clause(Node):
-    """One case of a switch. `default` is a bare string."""
+    """A clause is one case of a switch. The pattern `default` is a bare string."""
 
     __slots__ = ("pattern", "body")
 
@@ -407,7 +415,10 @@ class Clause(Node):
 
 
 class Switch(Statement):
-    """`options` are in lower case and have no dash. With `file`, the subject is the file."""
+    """This is a switch statement. With the option `file`, its subject is the file.
+
+    `options` are in lower case and have no dash.
+    """
 
     __slots__ = ("label", "options", "subject", "clauses")
 
@@ -422,7 +433,9 @@ class Switch(Statement):
 
 
 class Block(Statement):
-    """A keyword and its braces: `begin`, `process`, `end`, `clean`, `catch`, `trap`, `data` and so on."""
+    """This is a keyword and its braces: `begin`, `process`, `end`, `clean`, `catch`, `trap`, `data` and so
+    on.
+    """
 
     __slots__ = ("keyword", "body")
 
@@ -433,7 +446,7 @@ class Block(Statement):
 
 
 class Try(Statement):
-    """`final` is empty where there is no `finally`."""
+    """This is a try statement. `final` is empty where there is no `finally`."""
 
     __slots__ = ("body", "catches", "final")
 
@@ -447,7 +460,7 @@ class Try(Statement):
 
 
 class Function(Statement):
-    """A `function`, `filter` or `workflow`. Parameters before the brace are the block's too."""
+    """This defines a `function`, `filter` or `workflow`. Parameters before the brace are the block's too."""
 
     __slots__ = ("keyword", "name", "block")
 
@@ -459,7 +472,7 @@ class Function(Statement):
 
 
 class Jump(Statement):
-    """`return`, `exit` or `throw` with its value, or `break` or `continue` with its label."""
+    """This is `return`, `exit` or `throw` with its value, or `break` or `continue` with its label."""
 
     __slots__ = ("keyword", "value")
 
@@ -470,7 +483,7 @@ class Jump(Statement):
 
 
 class Definition(Statement):
-    """A `class`, `enum` or `configuration`. `members` are its methods, and its properties' values."""
+    """This defines a `class`, `enum` or `configuration`. `members` are its methods and properties' values."""
 
     __slots__ = ("keyword", "name", "members")
 
@@ -482,7 +495,7 @@ class Definition(Statement):
 
 
 class Using(Statement):
-    """`using namespace name`, or `module` or `assembly`."""
+    """This is `using namespace name`, or the same with `module` or `assembly`."""
 
     __slots__ = ("kind", "name")
 
@@ -493,7 +506,7 @@ class Using(Statement):
 
 
 class Script(Node):
-    """The root of a tree."""
+    """A script is the root of a tree."""
 
     __slots__ = ("attribute_arguments", "parameters", "body", "comments")
 

@@ -21,11 +21,12 @@ _NUMBER = (
 
 
 def end_of_number(cursor: Cursor, enders: str) -> int:
-    """Where the number at the cursor ends, if one of `enders` follows it. Otherwise 0."""
+    """Returns where the number at the cursor ends, or 0 unless there is one that one of `enders` follows."""
     plain, start = cursor.plain, cursor.position
-    if plain[start] not in "+-.0123456789" or (
-        plain[start] in "123456" and plain.startswith(">&", start + 1)
-    ):
+    if plain[start] not in "+-.0123456789":
+        return 0
+    if plain[start] in "123456" and plain.startswith(">&", start + 1):
+        # This digit is the stream of a redirect, as in `2>&1`.
         return 0
     end = start
     while plain[end] in _DIGITS:

@@ -1,4 +1,4 @@
-"""PowerShell's operators, and the token that each is to the grammar."""
+"""Lists PowerShell's operators, and the token that each is to the grammar."""
 
 _WITH_CASE = """
     eq ne ge gt le lt like notlike match notmatch replace contains notcontains in notin split

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
 
 def scan_pipeline(cursor: Cursor, is_assigned: bool = False) -> None:
+    """Makes the tokens of an assignment, or of commands and expressions joined by `|`, `&&` or `||`.
+
+    `is_assigned` says that this is itself the value of an assignment.
+    """
     while cursor.peek() not in ENDS_STATEMENT:
         if expressions.starts_expression(cursor):
             expressions.scan_expression(cursor)
@@ -28,6 +32,7 @@ def scan_pipeline(cursor: Cursor, is_assigned: bool = False) -> None:
 
 
 def scan_parenthesis(cursor: Cursor, opener: str = "_LEFT_PAREN", closer: str = "_RIGHT_PAREN") -> None:
+    """Makes the tokens of the `( pipeline )` that has to come next, with these kinds for its brackets."""
     if cursor.skip_lines() != "(":
         cursor.give_up()
     cursor.open(opener)
@@ -37,6 +42,10 @@ def scan_parenthesis(cursor: Cursor, opener: str = "_LEFT_PAREN", closer: str = 
 
 
 def _scan_assigned_value(cursor: Cursor, operator: str, is_assigned: bool) -> None:
+    """Makes the tokens of an assignment's operator and of the statement after it.
+
+    If the assignment `is_assigned` itself, as in `$a = $b = 1`, it counts as a level of nesting.
+    """
     depth = cursor.depth
     if is_assigned:
         cursor.descend()
@@ -47,7 +56,9 @@ def _scan_assigned_value(cursor: Cursor, operator: str, is_assigned: bool) -> No
 
 
 def _scan_connector(cursor: Cursor) -> bool:
-    """What follows a stage. Returns whether another stage has to come."""
+    """Makes a token of the `|`, `&&`, `||` or `&` after a stage, and tells whether another stage
+    has to come.
+    """
     character = cursor.peek()
     if character in ENDS_STATEMENT and not _next_line_has_pipe(cursor):
         return False
@@ -61,7 +72,10 @@ def _scan_connector(cursor: Cursor) -> bool:
 
 
 def _next_line_has_pipe(cursor: Cursor) -> bool:
-    """Moves to a `|` that starts the next line. Lines of comments may come between, but no empty one."""
+    """Tells whether the next line starts with a `|`, and if so moves to that.
+
+    Lines of comments may come between, but no empty one.
+    """
     start = cursor.position
     while cursor.plain[cursor.position] in "\r\n":
         cursor.position += 2 if cursor.sees("\r\n") else 1

@@ -23,6 +23,7 @@ _PARSER = Parser("powershell", builders)
 
 
 def parse_script(source: Source, depth: int) -> Script:
+    """Returns the syntax tree of PowerShell text, which lies `depth` levels deep in other code."""
     cursor = Cursor(source, _PARSER, depth, Effort(len(source.text)))
     if cursor.sees(BYTE_ORDER_MARK):
         cursor.position = 1

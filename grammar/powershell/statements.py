@@ -16,14 +16,23 @@ _RESERVED = ("from", "define", "var")
 
 
 def scan_script(cursor: Cursor) -> None:
+    """Makes the tokens of a whole script, which may open with `param` or with blocks such as `begin`."""
     scan_statements(cursor, _OPENING_KEYWORDS)
 
 
 def scan_script_block(cursor: Cursor) -> None:
+    """Makes the tokens of `{ ...
+
+    }` as a script block, which may open with `param` or blocks such as `begin`.
+    """
     scan_block(cursor, _OPENING_KEYWORDS)
 
 
 def scan_block(cursor: Cursor, opening_keywords: frozenset[str] = frozenset()) -> None:
+    """Makes the tokens of the `{ statements }` that has to come next.
+
+    `opening_keywords` are the words, such as `param`, that are keywords at its start.
+    """
     if cursor.skip_lines() != "{":
         cursor.give_up()
     cursor.open("LEFT_BRACE")
@@ -32,7 +41,11 @@ def scan_block(cursor: Cursor, opening_keywords: frozenset[str] = frozenset()) -
 
 
 def scan_statements(cursor: Cursor, opening_keywords: frozenset[str] = frozenset()) -> None:
-    """After the first ordinary statement, the `opening_keywords` are names of commands."""
+    """Makes the tokens of statements, up to a closing bracket or the end of the text.
+
+    The `opening_keywords`, such as `param` and `begin`, are keywords only before the first ordinary
+    statement. After it they are names of commands.
+    """
     depth = cursor.depth
     while cursor.skip_terminators() not in _ENDS_LIST:
         _scan_attributes(cursor)
@@ -52,6 +65,10 @@ def scan_statements(cursor: Cursor, opening_keywords: frozenset[str] = frozenset
 
 
 def scan_statement(cursor: Cursor, is_assigned: bool = False) -> None:
+    """Makes the tokens of one statement: one that a keyword starts, or else a pipeline.
+
+    `is_assigned` says that it is the value of an assignment.
+    """
     depth = cursor.depth
     _scan_attributes(cursor)
     if cursor.sees(":"):
@@ -67,7 +84,11 @@ def scan_statement(cursor: Cursor, is_assigned: bool = False) -> None:
 
 
 def _scan_attributes(cursor: Cursor) -> None:
-    """Only what follows them tells whether they belong to `param`, to a class or to an expression."""
+    """Makes the tokens of the attributes at the cursor, such as `[CmdletBinding()]`.
+
+    Only what follows them tells whether they belong to `param`, to a class or to an expression. Before an
+    expression, each is a level of nesting.
+    """
     while type_names.starts_attribute(cursor):
         type_names.scan_type_or_attribute(cursor)
         cursor.skip_lines()

@@ -18,8 +18,8 @@ _ORDINARY_IN_WORD = re.compile(r"""[^ \t\f\v\r\n&(),;{|}\0'"`$]*""")
 _SPECIAL_IN_STRING = re.compile(r'["`$]')
 
 
-class _Parts:
-    """The pieces of one string. Text that follows text joins it."""
+class _StringParts:
+    """This collects the pieces of one string as it is read. Text that follows text joins it."""
 
     __slots__ = ("cursor", "start", "expands", "nodes", "texts", "text_start")
 
@@ -31,15 +31,21 @@ class _Parts:
         self.texts: list[str] = []
 
     def copy_to(self, end: int) -> None:
+        """Takes the text from the cursor up to `end` as it stands, and moves the cursor there."""
         cursor = self.cursor
         self.texts.append(cursor.text[cursor.position : end])
         cursor.position = end
 
     def read_escape(self) -> None:
+        """Takes the character that the backtick escape at the cursor stands for, and moves past it."""
         character, self.cursor.position = decode_escape(self.cursor.text, self.cursor.position)
         self.texts.append(character)
 
     def read_dollar(self, in_here_string: bool = False) -> None:
+        """Reads what the `$` at the cursor starts: a subexpression, a variable, or just a dollar sign.
+
+        Where this string does not expand, the first two are kept as text.
+        """
         cursor = self.cursor
         start = cursor.position
         node: Expression
@@ -62,11 +68,13 @@ class _Parts:
         self.text_start = cursor.position
 
     def _end_text(self, end: int) -> None:
+        """Turns the plain text that has gathered so far into a node that ends at `end`."""
         if text := "".join(self.texts):
             self.nodes.append(String((self.cursor.source, self.text_start, end), text, False))
         self.texts.clear()
 
     def finish(self, bare: bool) -> String | ExpandableString:
+        """Returns the string's node: a plain String, or an ExpandableString if it has anything to expand."""
         span = self.cursor.span_from(self.start)
         if not self.nodes:
             return String(span, "".join(self.texts), bare)
@@ -75,8 +83,11 @@ class _Parts:
 
 
 def read_bareword(cursor: Cursor, literal_length: int = 0, expands: bool = True) -> String | ExpandableString:
-    """A word of command mode, whose first `literal_length` characters mean nothing special."""
-    parts = _Parts(cursor, expands)
+    """Reads a command's word that does not start with a quote, with the quotes and variables inside it.
+
+    Its first `literal_length` characters mean nothing special.
+    """
+    parts = _StringParts(cursor, expands)
     plain = cursor.plain
     parts.copy_to(cursor.position + literal_length)
     while (character := plain[cursor.position]) not in ENDS_WORD:
@@ -96,8 +107,8 @@ def read_bareword(cursor: Cursor, literal_length: int = 0, expands: bool = True)
 
 
 def read_string(cursor: Cursor) -> String | ExpandableString:
-    """A string or here-string of either kind."""
-    parts = _Parts(cursor)
+    """Reads the string or here-string at the cursor, in either kind of quotes."""
+    parts = _StringParts(cursor)
     if cursor.sees("'"):
         _read_single_quoted(cursor, parts)
     elif cursor.sees('"'):
@@ -107,7 +118,8 @@ def read_string(cursor: Cursor) -> String | ExpandableString:
     return parts.finish(bare=False)
 
 
-def _read_single_quoted(cursor: Cursor, parts: _Parts) -> None:
+def _read_single_quoted(cursor: Cursor, parts: _StringParts) -> None:
+    """Reads `'...'` into `parts`. Two quotes in a row stand for one."""
     start = cursor.position
     cursor.position += 1
     while (end := cursor.plain.find("'", cursor.position)) >= 0:
@@ -119,7 +131,10 @@ def _read_single_quoted(cursor: Cursor, parts: _Parts) -> None:
     raise cursor.source.error("a string has no closing `'`", start)
 
 
-def _read_double_quoted(cursor: Cursor, parts: _Parts) -> None:
+def _read_double_quoted(cursor: Cursor, parts: _StringParts) -> None:
+    """Reads a string in double quotes into `parts`, with its escapes and expansions. Two quotes stand for
+    one.
+    """
     start = cursor.position
     cursor.position += 1
     while match := _SPECIAL_IN_STRING.search(cursor.plain, cursor.position):
@@ -136,7 +151,11 @@ def _read_double_quoted(cursor: Cursor, parts: _Parts) -> None:
     raise cursor.source.error('a string has no closing `"`', start)
 
 
-def _read_here_string(cursor: Cursor, parts: _Parts) -> None:
+def _read_here_string(cursor: Cursor, parts: _StringParts) -> None:
+    """Reads a here-string into `parts`, without its first and last line end.
+
+    Only one in double quotes has escapes and expansions.
+    """
     plain, start = cursor.plain, cursor.position
     closer = plain[start + 1] + "@"
     position = start + 2
@@ -148,7 +167,7 @@ def _read_here_string(cursor: Cursor, parts: _Parts) -> None:
     if cursor.sees(closer):
         cursor.position += 2
         return
-    # Left to `re`'s cache, so that only a text with a here-string pays to compile it.
+    # This is compiled here, so that only a text with a here-string pays to compile it.
     special = re.compile(r"[\r\n]'@" if closer == "'@" else r'[\r\n]"@|[`$]')
     while match := special.search(plain, cursor.position):
         end = match.start()

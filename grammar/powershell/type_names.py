@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def scan_type_or_attribute(cursor: Cursor) -> bool:
-    """Returns whether it was an attribute."""
+    """Makes the tokens of `[type]` or `[attribute(arguments)]`, and tells whether it was an attribute."""
     cursor.emit("LEFT_BRACKET", 1)
     cursor.skip_lines()
     scan_type_name(cursor)
@@ -31,18 +31,22 @@ def scan_type_or_attribute(cursor: Cursor) -> bool:
 
 
 def starts_attribute(cursor: Cursor) -> bool:
+    """Tells whether an attribute, `[name(`, starts at the cursor, without moving."""
     if not cursor.sees("["):
         return False
     start = cursor.position
     cursor.position += 1
     cursor.skip_lines()
     cursor.position += _length_of_name(cursor)
-    found = cursor.peek() == "("
+    has_arguments = cursor.peek() == "("
     cursor.position = start
-    return found
+    return has_arguments
 
 
 def scan_type_name(cursor: Cursor) -> None:
+    """Makes the tokens of a type's name, with any generic arguments and array brackets, as in
+    `List[int][]`.
+    """
     cursor.peek()
     length = _length_of_name(cursor)
     if not length:
@@ -55,6 +59,7 @@ def scan_type_name(cursor: Cursor) -> None:
 
 
 def scan_type_arguments(cursor: Cursor, opener: str, closer: str) -> None:
+    """Makes the tokens of generic arguments such as `[string, int]`, with these kinds for the brackets."""
     cursor.open(opener)
     while True:
         if cursor.skip_lines() == "[":
@@ -68,6 +73,7 @@ def scan_type_arguments(cursor: Cursor, opener: str, closer: str) -> None:
 
 
 def _length_of_name(cursor: Cursor) -> int:
+    """Returns the length of the type's name at the cursor, with its dots, or 0 if there is none."""
     if not cursor.name():
         return 0
     plain, end = cursor.plain, cursor.position
@@ -77,17 +83,18 @@ def _length_of_name(cursor: Cursor) -> int:
 
 
 def _scan_rank(cursor: Cursor) -> bool:
-    """The `[]` or `[,]` of an array type."""
+    """Makes a token of an array type's `[]` or `[,]`, and tells whether the `[` at the cursor was one."""
     end = cursor.position + 1
     while cursor.plain[end] in ", \t":
         end += 1
-    found = cursor.plain[end] == "]"
-    if found:
+    is_rank = cursor.plain[end] == "]"
+    if is_rank:
         cursor.emit("_RANK", end + 1 - cursor.position)
-    return found
+    return is_rank
 
 
 def _scan_attribute_arguments(cursor: Cursor) -> None:
+    """Makes the tokens of an attribute's parentheses, in which each argument is a value, a name, or both."""
     cursor.open("_LEFT_PAREN")
     while True:
         cursor.skip_lines()

@@ -77,7 +77,7 @@ class Variable:
         return Variable(items, ordered and bool(items), self.flags)
 
     def _distinct(self) -> Values:
-        """Returns the possible values of all items together, variable once."""
+        """Returns the possible values of all items together, each once."""
         return union([value for item in self.items for value in item], MAX_VALUES * 4)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from guard.analysis.disk import DATALESS_FLAG, JUNCTION_TAG
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,10 +18,6 @@ NAME: str = sys.platform
 # CREATE_NEW_PROCESS_GROUP keeps Ctrl+C away. With CREATE_NO_WINDOW it has a hidden console of its own, which
 # does not close with the host's. DETACHED_PROCESS would have each of its children open a window.
 _WINDOWS_APART = 0x00000200 | 0x08000000
-# This is IO_REPARSE_TAG_MOUNT_POINT.
-_JUNCTION_TAG = 0xA0000003
-# SF_DATALESS, from macOS's sys/stat.h.
-_DATALESS = 0x40000000
 
 
 def apart() -> dict[str, Any]:
@@ -34,7 +32,7 @@ def can_fork() -> bool:
 
 def is_junction(status: os.stat_result) -> bool:
     """A junction is the link to a folder that any user of Windows may make. `lstat` calls it a folder."""
-    return getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
+    return getattr(status, "st_reparse_tag", 0) == JUNCTION_TAG
 
 
 def is_real_folder(entry: os.DirEntry[str]) -> bool:
@@ -94,7 +92,7 @@ def has_cloud_files() -> bool:
 
 def is_in_cloud(status: os.stat_result) -> bool:
     """To read such a file downloads it. So does listing such a folder, or looking a name up in it."""
-    return NAME == "darwin" and bool(getattr(status, "st_flags", 0) & _DATALESS)
+    return NAME == "darwin" and bool(getattr(status, "st_flags", 0) & DATALESS_FLAG)
 
 
 def git_may_precompose() -> bool:

@@ -1,1 +1,1 @@
-"""Where zsh's syntax differs from bash's. The grammar, the nodes and the readers are shared."""
+"""Reads zsh where its syntax differs from bash's. The grammar, the nodes and the readers are shared."""

@@ -20,7 +20,10 @@ _ENDS_OF_WORD = " \t\n;&|()<>"
 
 
 def loop_header(reader: TokenReader) -> Tokens:
-    """Read what follows `for`, `foreach` or `select`. A list in parentheses becomes one after `in`."""
+    """Yields the tokens after zsh's `for`, `foreach` or `select`, up to the body.
+
+    A list in parentheses is given as if it followed `in`.
+    """
     reader.skip_spaces()
     start = reader.position
     if reader.sees("(("):
@@ -52,7 +55,7 @@ def loop_header(reader: TokenReader) -> Tokens:
 
 
 def function_names(reader: TokenReader) -> list[Word]:
-    """Read what follows `function`, up to the body. An anonymous function has no name."""
+    """Reads and returns the names after zsh's `function`, up to the body. An anonymous function has none."""
     names = []
     while _sees_a_word(reader) and not reader.sees("{") and not reader.sees("("):
         name = reader.read_word()
@@ -63,7 +66,7 @@ def function_names(reader: TokenReader) -> list[Word]:
 
 
 def case_patterns(reader: TokenReader) -> Tokens:
-    """Read the patterns of one case item, and the parenthesis after them."""
+    """Yields the tokens of one case item's patterns, with the parentheses around them."""
     start = reader.position
     if reader.sees("(") and not _starts_with_group(reader):
         reader.position += 1
@@ -82,32 +85,37 @@ def case_patterns(reader: TokenReader) -> Tokens:
 
 
 def words_on_line(reader: TokenReader) -> Tokens:
+    """Yields a token for each word up to the next operator, line end or lone `}`."""
     while _sees_a_word(reader) and not sees_keyword(reader, "}"):
         yield "WORD", reader.read_argument()
 
 
 def skip_separators(reader: TokenReader) -> None:
+    """Moves past blanks, line ends and semicolons, but not past the end of a case item, such as `;;`."""
     reader.skip_lines()
     while not any(map(reader.sees, (";;", ";&", ";|"))) and reader.take(";"):
         reader.skip_lines()
 
 
 def sees_keyword(reader: TokenReader, keyword: str) -> bool:
+    """Tells whether `keyword` stands at the cursor as a whole word."""
     end = reader.position + len(keyword)
     return reader.text.startswith(keyword, reader.position) and reader.text[end : end + 1] in _ENDS_OF_WORD
 
 
 def take_keyword(reader: TokenReader, keyword: str) -> bool:
+    """Skips blanks, moves past `keyword` if it comes next as a whole word, and tells whether it did."""
     reader.skip_spaces()
     return sees_keyword(reader, keyword) and reader.take(keyword)
 
 
 def marker(reader: TokenReader) -> Token:
-    """Make a token that the text leaves out."""
+    """Returns an empty token at the cursor, to stand for one that the text leaves out."""
     return Token(reader.span_from(reader.position), "")
 
 
 def _sees_a_word(reader: TokenReader) -> bool:
+    """Skips blanks and a comment, and tells whether a word or a `(` comes next."""
     reader.skip_blanks()
     start = reader.position
     kind, _, spelling = reader.read_token()
@@ -116,6 +124,7 @@ def _sees_a_word(reader: TokenReader) -> bool:
 
 
 def _read_name(reader: TokenReader) -> Word:
+    """Reads the name of a loop's variable, and raises a ParseError if something else stands there."""
     name = reader.read_until(UNQUOTED)
     if not name.spelling.replace("_", "a").isalnum():
         raise reader.source.error("a loop needs the name of a variable here", name.span[1])
@@ -123,7 +132,7 @@ def _read_name(reader: TokenReader) -> Word:
 
 
 def _starts_with_group(reader: TokenReader) -> bool:
-    """Tell `(a|b).txt)`, whose parenthesis is part of the pattern, from `(a|b)`."""
+    """Tells whether a case item's first `(` is part of its pattern, as in `(a|b).txt)` but not in `(a|b)`."""
     start = reader.position
     reader.read_word()
     reader.skip_spaces()

@@ -31,7 +31,10 @@ _REST = Context("}")
 
 
 def read_bare_parameter(reader: WordReader, start: int, quoted: bool) -> Part | None:
-    """Read `$name` with what may stand around it, as in `$=name[2]:h`. The reader is past the dollar sign."""
+    """Reads zsh's `$name` with its flags, subscripts and modifiers, as in `$=name[2]:h`.
+
+    The reader is past the dollar sign. Returns None if no name follows.
+    """
     head = reader.take_match(_BARE)
     if head is None:
         return None
@@ -47,7 +50,10 @@ def read_bare_parameter(reader: WordReader, start: int, quoted: bool) -> Part | 
 
 
 def read_braced_parameter(reader: WordReader, start: int, quoted: bool) -> Part:
-    """Read `${...}`. The reader is at the brace, and `start` at the dollar sign."""
+    """Reads zsh's `${...}`. The reader is at the brace, and `start` at the dollar sign.
+
+    One that may run commands, in its flags or as `${ commands }`, becomes a BadSubstitution.
+    """
     reader.descend()
     reader.take("{")
     runs_commands = any(reader.sees(char) for char in " \t\n|")
@@ -75,7 +81,10 @@ def read_braced_parameter(reader: WordReader, start: int, quoted: bool) -> Part:
 
 
 def split_flags(text: str, start: int = 0) -> tuple[dict[str, list[str]], int]:
-    """Give the flags in the parentheses at `start`, each with its arguments, and the position after them."""
+    """Reads zsh's expansion flags in the parentheses at `start`, such as `(j:,:)`.
+
+    Returns each flag's letter with its arguments, and the position after the parentheses.
+    """
     flags: dict[str, list[str]] = {}
     position = start + 1
     while position < len(text) and text[position] not in ")}":
@@ -89,11 +98,16 @@ def split_flags(text: str, start: int = 0) -> tuple[dict[str, list[str]], int]:
                 break
             arguments.append(text[position + 1 : end])
             position = end + 1
-    return flags, position + text.startswith(")", position)
+    if text.startswith(")", position):
+        position += 1
+    return flags, position
 
 
 def _with_subscripts(reader: WordReader, node: Parameter, context: Context) -> Parameter:
-    """Read the subscripts. In `$list[2][1]`, the first one gets a nested expansion, which is not split."""
+    """Reads any subscripts at the cursor into `node`, and returns it.
+
+    In `$list[2][1]`, the first one gets a nested expansion, which is not split.
+    """
     outer_depth = reader.depth
     while reader.sees("[") and reader.position not in reader.dead_ends:
         bracket = reader.position
@@ -114,6 +128,9 @@ def _with_subscripts(reader: WordReader, node: Parameter, context: Context) -> P
 
 
 def _read_operation(reader: WordReader, node: Parameter, quoted: bool) -> None:
+    """Reads the operator and the operands of zsh's `${name...}` into `node`, or its modifiers such
+    as `:h`.
+    """
     operator = reader.take_match(re.compile(_OPERATOR))
     if operator is None:
         node.operator = MODIFIERS if reader.sees(":") else "bad"

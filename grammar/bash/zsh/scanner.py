@@ -1,4 +1,4 @@
-"""The bash scanner with zsh's operators, keywords and words."""
+"""Extends the bash scanner with zsh's operators, keywords and words."""
 
 from __future__ import annotations
 
@@ -48,6 +48,8 @@ _OPERATORS = OPERATORS | dict.fromkeys((";;", ";&", ";|"), ("CASE_END", COMMAND)
 
 
 class ZshScanner(Scanner):
+    """This scanner reads zsh, and yields the tokens of the bash grammar."""
+
     __slots__ = ()
 
     is_zsh = True
@@ -57,17 +59,25 @@ class ZshScanner(Scanner):
     declarations = DECLARATIONS | {"integer", "float"}
 
     def tokens(self) -> Iterator[tuple[str, Node]]:
+        """Yields the tokens of the text, with the keywords added that zsh's short forms leave out."""
         return ShortForms(self, super().tokens()).spelled_out()
 
     def is_keyword(self, spelling: str, expected: int) -> bool:
+        """Tells whether a word spelled like a keyword is one here: where a command starts, and `}`
+        anywhere.
+        """
         if spelling == "time":
             return expected == COMMAND
         return expected in _AT_COMMAND or spelling == "}"
 
     def nest(self, change: int) -> None:
-        """Do nothing, since a short form has no keyword at its end. `ShortForms` keeps the depth."""
+        """Does nothing, since a short form has no keyword at its end. `ShortForms` keeps the depth."""
 
     def read_command_word(self, expected: int) -> tuple[Node, str]:
+        """Reads a word as bash does, but takes a group's brace for a word even with no blank after it.
+
+        Returns the node and, if it may be a keyword, its text.
+        """
         start = self.position
         opens_group = expected in _AT_COMMAND and self.take("{")
         if opens_group or self.take_closing_brace():
@@ -76,12 +86,16 @@ class ZshScanner(Scanner):
         return super().read_command_word(expected)
 
     def take_closing_brace(self) -> bool:
-        """Move past a `}` that stands alone, which ends a group wherever it is."""
+        """Moves past a `}` that stands alone, which ends a group wherever it is, and tells whether it did."""
         if self.sees("}") and self.text[self.position + 1 : self.position + 2] in " \t\n;&|)<>}":
             return self.take("}")
         return False
 
     def read_parenthesis(self, start: int, expected: int) -> tuple[str, Node]:
+        """Reads what the `(` at `start` begins: a function's `()`, a pattern, arithmetic or a subshell.
+
+        The cursor is just past it. Returns the token's kind and its node.
+        """
         if self.take(")"):
             return "_FUNCTION_PARENS", Token(self.span_from(start), "()")
         self.position = start
@@ -97,17 +111,26 @@ class ZshScanner(Scanner):
         return "LEFT_PAREN", Token(self.span_from(start), "(")
 
     def read_parameter(self, start: int, *, braced: bool, quoted: bool) -> Part | None:
+        """Reads the parameter after the dollar sign at `start` by zsh's rules, or returns None if there is
+        none.
+        """
         from grammar.bash.zsh.parameters import read_bare_parameter, read_braced_parameter
 
-        return (read_braced_parameter if braced else read_bare_parameter)(self, start, quoted)
+        if braced:
+            return read_braced_parameter(self, start, quoted)
+        return read_bare_parameter(self, start, quoted)
 
     def finish_word(self, start: int, parts: list[Part], *, qualifiers: bool = False) -> Word:
-        """Read the rest of a word. Whether its last group holds qualifiers depends on the shell's options."""
+        """Reads the rest of the word that began at `start` with `parts`, by zsh's rules for patterns.
+
+        Whether its last group holds qualifiers depends on the shell's options, and is left open.
+        """
         parts += self._read_pattern(UNQUOTED)
         self._give_back_closing_brace(parts)
         return Word(self.span_from(start), parts)
 
     def _read_pattern(self, context: Context) -> list[Part]:
+        """Reads the parts of a word, among them zsh's groups such as `(a|b)` and ranges such as `<1-9>`."""
         parts = self.read_parts(context)
         while self.text.startswith(("(", "<"), self.position) and not self.sees("()"):
             group = self._read_number_range() if self.sees("<") else self._read_group_of_patterns()
@@ -117,6 +140,7 @@ class ZshScanner(Scanner):
         return parts
 
     def _read_number_range(self) -> Part | None:
+        """Reads zsh's pattern for numbers, such as `<1-9>`, or returns None if this `<` starts none."""
         start = self.position
         match = self.take_match(re.compile(_NUMBER_RANGE))
         if match is None:
@@ -125,6 +149,7 @@ class ZshScanner(Scanner):
         return PatternGroup(self.span_from(start), "<", Word(inside, [Literal(inside, match[1])]))
 
     def _read_group_of_patterns(self) -> Part:
+        """Reads a group in parentheses within one of zsh's patterns, such as `(a|b)`."""
         start = self.position
         self.descend()
         self.position += 1
@@ -136,7 +161,10 @@ class ZshScanner(Scanner):
         return PatternGroup(self.span_from(start), "", pattern)
 
     def _give_back_closing_brace(self, parts: list[Part]) -> None:
-        """In `{ echo a}`, the brace closes the group, since nothing in the word has opened it."""
+        """Takes an unmatched `}` off the end of a word's parts, and moves the cursor back before it.
+
+        In `{ echo a}`, the brace closes the group, since nothing in the word has opened it.
+        """
         last = parts[-1] if parts else None
         if type(last) is not Literal or not last.text.endswith("}"):
             return
@@ -150,4 +178,6 @@ class ZshScanner(Scanner):
         is_whole_word = len(parts) == 1 and last.text == "}"
         if not open_braces and not is_whole_word and self.text[self.position - 1] == "}":
             self.position -= 1
-            parts[-1:] = [Literal(self.span_from(last.span[1]), last.text[:-1])] if last.text[1:] else []
+            parts.pop()
+            if len(last.text) > 1:
+                parts.append(Literal(self.span_from(last.span[1]), last.text[:-1]))

@@ -59,6 +59,12 @@ _MEANING_OF_BRACE = {LOOP_BRACES: "DONE", ELSE_BRACES: "FI", CASE_BRACES: "ESAC"
 
 
 class ShortForms:
+    """This filter stands between zsh's scanner and the parser, and turns short forms into long ones.
+
+    `written` are the scanner's tokens. `open` is the stack of constructs that have not ended, and `place`
+    says where in a list of commands the last token has left us.
+    """
+
     __slots__ = ("reader", "written", "open", "place", "last", "last_kind")
 
     def __init__(self, reader: TokenReader, written: Tokens) -> None:
@@ -70,6 +76,7 @@ class ShortForms:
         self.last_kind = ""
 
     def spelled_out(self) -> Tokens:
+        """Yields the written tokens, with the keywords added that zsh's short forms leave out."""
         for written in self.written:
             for kind, token in self._translate(*written):
                 self.last_kind, self.last = kind, token
@@ -77,9 +84,15 @@ class ShortForms:
 
     @property
     def innermost(self) -> int | None:
+        """Returns the innermost construct that is still open, or None at the top level."""
         return self.open[-1] if self.open else None
 
     def _translate(self, kind: str, token: Node) -> Tokens:
+        """Yields the tokens that the parser gets for one written token of zsh.
+
+        A keyword such as `then` or `done` is added where a short form implies it. A needless separator is
+        dropped, and so is a brace that only opens a body.
+        """
         if self.innermost == AFTER_IF_BRACES and kind not in ("ELIF", "_ELSE", "FI"):
             yield self._close("FI", self.last)
         if kind in _SEPARATORS and self.place in (EMPTY_LIST, BEFORE_COMMAND):
@@ -107,6 +120,7 @@ class ShortForms:
             yield from self._continue_list(kind, token)
 
     def _starts_body(self, kind: str) -> bool:
+        """Tells whether a token of this kind starts the body of a loop or an `if` with no `do` or `then`."""
         if self.innermost in (LOOP_HEADER, FOREACH_HEADER):
             return kind != "DO"
         # A condition ends where a command follows it with no separator, which takes a closed form.
@@ -115,12 +129,16 @@ class ShortForms:
         return kind not in _SEPARATORS and kind not in _ENDS_OF_LIST and kind not in _OPERATORS
 
     def _end_short_bodies(self) -> Tokens:
+        """Yields the `fi` or `done` that each open short form with no braces leaves out, innermost first."""
         while self.open and self.open[-1] in _END_OF_SHORT_BODY:
             if self.place == EMPTY_LIST:
                 yield "NO_COMMAND", self._left_out()
             yield self._close(_END_OF_SHORT_BODY[self.open[-1]], self._left_out())
 
     def _continue_list(self, kind: str, token: Node) -> Tokens:
+        """Yields the tokens for a word, an operator, a redirect or a function's header, and updates
+        `place`.
+        """
         if kind == "REDIRECT":
             yield kind, token
             yield next(self.written)
@@ -140,6 +158,10 @@ class ShortForms:
         self.place = IN_SIMPLE_COMMAND if kind in ("WORD", "ASSIGNMENT", "NOTHING") else BEFORE_COMMAND
 
     def _start_compound(self, kind: str, token: Node) -> Tokens:
+        """Yields the token that starts a compound command and those of its header, and notes it as open.
+
+        `[[ ... ]]` and `(( ... ))` are passed on whole.
+        """
         from grammar.bash.zsh import headers
 
         reader, follows_anonymous = self.reader, self.last_kind == "ANONYMOUS"
@@ -165,6 +187,9 @@ class ShortForms:
             self._open({"IF": IF_CONDITION, "WHILE": WHILE_CONDITION, "LEFT_PAREN": LONG_FORM}[kind])
 
     def _start_case(self) -> Tokens:
+        """Yields the tokens after zsh's `case`: its subject, an `in` even for a `{`, and its first
+        patterns.
+        """
         from grammar.bash.zsh import headers
 
         reader = self.reader
@@ -181,6 +206,7 @@ class ShortForms:
         yield from self._start_case_item()
 
     def _start_case_item(self) -> Tokens:
+        """Yields the patterns of a case's next item or, if the case ends here, its `esac`."""
         from grammar.bash.zsh import headers
 
         headers.skip_separators(self.reader)
@@ -191,6 +217,11 @@ class ShortForms:
             self.place = BEFORE_COMMAND
 
     def _end_list(self, kind: str, token: Node) -> Tokens:
+        """Yields the tokens for one that ends a list of commands, such as `then`, `done` or `}`.
+
+        It closes the innermost construct, or moves it on to its next part. An empty list gets a stand-in
+        command.
+        """
         innermost = self.innermost
         if innermost is None:
             yield END if kind == "RIGHT_PAREN" and self.reader.in_substitution else kind, token
@@ -206,20 +237,29 @@ class ShortForms:
             yield kind, Token(token.span, token.spelling.replace("|", ";&"))
             yield from self._start_case_item()
         else:
-            follows_braces = kind == "_ELSE" and innermost == AFTER_IF_BRACES
-            self.open[-1] = (
-                IF_CONDITION if kind == "ELIF" else ELSE_AFTER_BRACES if follows_braces else LONG_FORM
-            )
+            if kind == "ELIF":
+                self.open[-1] = IF_CONDITION
+            elif kind == "_ELSE" and innermost == AFTER_IF_BRACES:
+                self.open[-1] = ELSE_AFTER_BRACES
+            else:
+                self.open[-1] = LONG_FORM
             self.place = EMPTY_LIST
             yield kind, token
 
     def _end_braces(self, brace: Node) -> Tokens:
+        """Yields what a `}` means for the construct that it closes, such as `done`, and what belongs after
+        it.
+
+        That is the arguments of an anonymous function, or the `always` after a group.
+        """
         from grammar.bash.zsh import headers
 
         closed = self.open[-1]
         if closed == IF_BRACES:
             # Only the next token tells whether an `else` follows.
-            self.open[-1], self.place, self.last = AFTER_IF_BRACES, AFTER_COMPOUND, brace
+            self.open[-1] = AFTER_IF_BRACES
+            self.place = AFTER_COMPOUND
+            self.last = brace
             return
         yield self._close(_MEANING_OF_BRACE.get(closed, "RIGHT_BRACE"), brace)
         if closed == ANONYMOUS_FUNCTION:
@@ -229,16 +269,19 @@ class ShortForms:
             yield "_ALWAYS", headers.marker(self.reader)
 
     def _open(self, construct: int) -> None:
+        """Notes that a construct has begun, one level deeper and with no command in it yet."""
         self.reader.descend()
         self.open.append(construct)
         self.place = EMPTY_LIST
 
     def _close(self, kind: str, token: Node) -> tuple[str, Node]:
+        """Notes that the innermost construct has ended, and returns the given token, which ends it."""
         self.reader.depth -= 1
         self.open.pop()
         self.place = AFTER_COMPOUND
         return kind, token
 
     def _left_out(self) -> Token:
+        """Returns an empty token just after the last one, to stand for a keyword that the text leaves out."""
         source, _, end = self.last.span
         return Token((source, end, end), "")
