@@ -16,7 +16,7 @@ from tracker.checkpoints.capture.forecast import Forecast, forecast_of
 from tracker.checkpoints.capture.task_files import MAX_TEXT, storable
 from tracker.checkpoints.capture.watches import Fate, Watch
 from tracker.checkpoints.scans.coverage import Coverage, coverage_for
-from tracker.checkpoints.scans.places import Listing, Place, list_place
+from tracker.checkpoints.scans.places import AffectedPlace, Listing, list_place
 from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.results import RETURNED, Act
@@ -34,7 +34,7 @@ _RULE = "unsaved-change"
 class Loss(NamedTuple):
     """`path` is the first of a `number` of files in the place that could not be saved."""
 
-    place: Place
+    place: AffectedPlace
     path: str
     number: int
     reason: str
@@ -107,7 +107,7 @@ class Announcement:
                     map(Assurance(surveyor, self._around, self._replacements).assessed, self._stakes)
                 )
         findings = (finding for report in self._reports for finding in report.findings)
-        self.agreed = [(at.rule, Place(at.path, False).start) for at in findings if at.path]
+        self.agreed = [(at.rule, AffectedPlace(at.path, False).start) for at in findings if at.path]
         self.agreed += [(_RULE, loss.place.start) for loss in losses]
         self.agreed += [(_RULE, stake.finding.path or os.sep) for stake in answer.stakes if stake.gap]
         if self.databases:
@@ -137,7 +137,7 @@ class Announcement:
                 losses.append(Loss(place, place.start, 1, listing.gap))
         return losses
 
-    def _destroyed(self, surveyor: Surveyor | None) -> dict[Place, Listing]:
+    def _destroyed(self, surveyor: Surveyor | None) -> dict[AffectedPlace, Listing]:
         """An installed package is saved if that can be done, but an install brings it back anyway."""
         coverage, deadline = self._coverage, time.monotonic() + SAVING_SECONDS
         places = [

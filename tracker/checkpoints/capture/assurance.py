@@ -14,7 +14,7 @@ from tracker.base.stakes import Stake, folder_of_git
 from tracker.checkpoints.capture.forced_pushes import Replacements, why_not_kept
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.scans import scan
-from tracker.checkpoints.scans.places import Listing, Place
+from tracker.checkpoints.scans.places import AffectedPlace, Listing
 from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.gate.undoable import Surroundings, Zone
 from tracker.git.repositories import is_top, top_of
@@ -31,8 +31,10 @@ def widened(
     for effect in effects:
         path = effect.path if effect.action == changes.NEW_REPOSITORY and not effect.freed_by else None
         if path and (zone := around.zone_of(path)) and zone.is_temp:
-            places[Place(path, True, program=effect.program)] = None
-            places[Place(os.path.join(path, ".git"), False, changes.CREATE, program=effect.program)] = None
+            places[AffectedPlace(path, True, program=effect.program)] = None
+            places[
+                AffectedPlace(os.path.join(path, ".git"), False, changes.CREATE, program=effect.program)
+            ] = None
     for effect in (effect for stake in stakes for effect in stake.effects):
         if folder := folder_of_git(effect):
             zone = around.zone_of_git(folder)
@@ -42,9 +44,9 @@ def widened(
                 tops.add(folder)
             elif zone:
                 # A bare repository, an index, or a folder that the call makes into a repository.
-                places[Place(folder, True, program=effect.program)] = None
+                places[AffectedPlace(folder, True, program=effect.program)] = None
         elif effect.path and (zone := around.zone_of(effect.path)) and not zone.is_new:
-            place = Place(effect.path, effect.recursive)
+            place = AffectedPlace(effect.path, effect.recursive)
             if not zone.is_temp:
                 tops.add(zone.folder)
             elif not place.is_one_path and is_top(place.start):
@@ -65,9 +67,9 @@ class Assurance:
         self._baselines = surveyor.now.baselines if surveyor.has_scanned else []
         self._repositories = surveyor.repositories
         self._coverage = surveyor.now.coverage
-        self._listings: dict[Place, list[tuple[Place, Listing]]] = {}
+        self._listings: dict[AffectedPlace, list[tuple[AffectedPlace, Listing]]] = {}
         for place, listing in surveyor.listings.items():
-            self._listings.setdefault(Place(*place[:3]), []).append((place, listing))
+            self._listings.setdefault(AffectedPlace(*place[:3]), []).append((place, listing))
         self._around = around
         self._gaps_by_git: dict[tuple[str, bool], str] = {}
 
@@ -97,9 +99,9 @@ class Assurance:
             return _NOT_SAVED
         if effect.action == changes.ATTRIBUTES and effect.program != "chmod":
             return "owners and extended attributes are not saved"
-        return self._first(self._gaps_at(Place(effect.path, effect.recursive, effect.action)))
+        return self._first(self._gaps_at(AffectedPlace(effect.path, effect.recursive, effect.action)))
 
-    def _gaps_at(self, place: Place) -> Iterator[tuple[str, str]]:
+    def _gaps_at(self, place: AffectedPlace) -> Iterator[tuple[str, str]]:
         if place in self._listings:
             yield from (gap for listed in self._listings[place] for gap in self._gaps_in_listing(*listed))
         elif any(baseline.covers(place.start) for baseline in self._baselines):
@@ -108,7 +110,7 @@ class Assurance:
         else:
             yield place.start, _NOT_SAVED
 
-    def _gaps_in_listing(self, place: Place, listing: Listing) -> Iterator[tuple[str, str]]:
+    def _gaps_in_listing(self, place: AffectedPlace, listing: Listing) -> Iterator[tuple[str, str]]:
         zone = self._around.zone_of(place.start)
         if not listing.is_whole:
             yield place.start, "not all of it could be read"
@@ -122,7 +124,7 @@ class Assurance:
                 if reason := self._reach_of(path, place):
                     yield path, reason
 
-    def _needs_no_copy(self, path: str, place: Place, zone: Zone | None) -> bool:
+    def _needs_no_copy(self, path: str, place: AffectedPlace, zone: Zone | None) -> bool:
         if os.path.basename(path) == ".git":
             # A repository comes back with its content, but no undo changes its files' modes.
             is_noted = os.path.dirname(path) in self._repositories.trees and self._has_repositories
@@ -131,7 +133,7 @@ class Assurance:
         is_remade = self._coverage.is_remade
         return zone is not None and is_remade(path) and not is_remade(top_of(path) or zone.folder)
 
-    def _reach_of(self, path: str, place: Place) -> str:
+    def _reach_of(self, path: str, place: AffectedPlace) -> str:
         """Why a change to the path would not be the user's own, or would not end there."""
         try:
             status = os.lstat(path)

@@ -12,7 +12,7 @@ from guard.spellings import real_path
 from tracker.base.events import Session, ToolCall
 from tracker.base.paths import HOST_FOLDERS, ancestors, is_home_or_above, is_within, real_home, shown
 from tracker.checkpoints.scans.coverage import Coverage
-from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.scans.places import AffectedPlace
 
 # For what the analysis says that a package manager writes: the files beside it that these verbs write too.
 _MANIFESTS = {
@@ -34,7 +34,7 @@ class Forecast(NamedTuple):
     daemon do its work, where no recorder follows it. `git_traits` are the traits of those subcommands.
     """
 
-    places: list[Place]
+    places: list[AffectedPlace]
     git: list[str]
     opaque: bool
     repositories: list[str]
@@ -66,7 +66,7 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
         if effect.action == changes.PASS and effect.path and not is_home_or_above(effect.path)
     )
     places |= dict.fromkeys(
-        Place(effect.path, True, program=effect.program)
+        AffectedPlace(effect.path, True, program=effect.program)
         for effect in effects
         if effect.action == changes.NEW_REPOSITORY and effect.path and not os.path.lexists(effect.path)
         if is_within(effect.path, root)
@@ -91,7 +91,7 @@ def forecast_of(session: Session, call: ToolCall, reports: list[Report], coverag
     return Forecast(list(places), git, opaque, repositories, delegates, git_traits, writes_migrations)
 
 
-def _place(effect: Effect, path: str, coverage: Coverage, keeps: bool) -> Place:
+def _place(effect: Effect, path: str, coverage: Coverage, keeps: bool) -> AffectedPlace:
     deletes = effect.action == changes.DELETE
     destroys = effect.action in (changes.WRITE, changes.DELETE) and not (
         effect.keeps_content and (keeps or not deletes)
@@ -103,23 +103,25 @@ def _place(effect: Effect, path: str, coverage: Coverage, keeps: bool) -> Place:
     # Only a folder that the command makes is all its own. In any other, a person may be at work too.
     is_shared = effect.action == changes.WRITE and effect.recursive and os.path.isdir(path)
     is_vague = is_harmless or (is_shared and not coverage.is_remade(path))
-    return Place(
+    return AffectedPlace(
         path, effect.recursive, effect.action, destroys and not is_harmless, is_vague, effect.program
     )
 
 
-def _manifest_places(effect: Effect) -> list[Place]:
+def _manifest_places(effect: Effect) -> list[AffectedPlace]:
     """Returns the files in which a package manager notes a package, beside the one that the effect names."""
     folder, name = os.path.split(effect.path or "")
     names, verbs = _MANIFESTS.get(name, ("", ""))
     if effect.action != changes.WRITE or effect.program.partition(" ")[2] not in verbs.split():
         return []
-    return [Place(os.path.join(folder, each), False, program=effect.program) for each in names.split()]
+    return [
+        AffectedPlace(os.path.join(folder, each), False, program=effect.program) for each in names.split()
+    ]
 
 
-def _handed_place(path: str) -> Place:
+def _handed_place(path: str) -> AffectedPlace:
     """Code that is not followed may change it. Only a folder of the user's is worth saving whole."""
-    return Place(path, is_within(path, real_home()), vague=True)
+    return AffectedPlace(path, is_within(path, real_home()), vague=True)
 
 
 def _moves_keep_content(effects: list[Effect], session: Session, coverage: Coverage) -> bool:
@@ -141,7 +143,7 @@ def _may_collide(sources: list[Effect], targets: list[Effect]) -> bool:
     """Files that match a pattern stay apart only if they come from one folder and keep their names."""
     names = {os.path.basename(target.path or "") for target in targets}
     for source in sources:
-        place = Place(source.path or "*", False)
+        place = AffectedPlace(source.path or "*", False)
         folder, name = os.path.split(place.pattern)
         if place.is_wild and not (place.start == folder and name in names):
             return True
@@ -152,12 +154,12 @@ def _is_hit_again(targets: list[Effect], effects: list[Effect]) -> bool:
     """Whether the command goes on to delete or overwrite where a move has led."""
     at, below = dict[str, tuple[int, int]](), dict[str, tuple[int, int]]()
     for target in sorted(targets, key=_position):
-        at.setdefault(start := Place(target.path or "", False).start, _position(target))
+        at.setdefault(start := AffectedPlace(target.path or "", False).start, _position(target))
         for folder in ancestors(start):
             below.setdefault(folder, _position(target))
     for effect in effects if targets else ():
         if effect.path and effect.action in (changes.WRITE, changes.DELETE) and not effect.keeps_content:
-            start = Place(effect.path, False).start
+            start = AffectedPlace(effect.path, False).start
             moves = (below.get(start), *map(at.get, (start, *ancestors(start))))
             if any(position and position < _position(effect) for position in moves):
                 return True

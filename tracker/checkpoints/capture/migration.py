@@ -8,7 +8,7 @@ from __future__ import annotations
 from tracker.base.files import FileState
 from tracker.checkpoints.capture.tasks import OpenCall
 from tracker.checkpoints.scans.baseline import Baseline
-from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.scans.places import AffectedPlace
 from tracker.checkpoints.scans.survey import Survey
 from tracker.checkpoints.store.project import Project
 
@@ -20,7 +20,7 @@ def migrate_open_calls(project: Project, calls: list[OpenCall]) -> None:
         record = call.task.note(call.name)
         survey.coverage = call.watch.saving_rules()
         survey.files |= {path: FileState.from_record(at) for path, at in record.get("files", {}).items()}
-        survey.listed |= {Place(*place): how == "whole" for place, how, _ in record.get("listed", ())}
+        survey.listed |= {AffectedPlace(*place): how == "whole" for place, how, _ in record.get("listed", ())}
         for number, scope in enumerate(call.watch.scopes):
             Baseline.take_over(project, scope, call.task.path_of(f"{call.name}.baseline-{number}"))
     survey.keep(project)

@@ -16,7 +16,7 @@ from tracker.base.paths import ancestors, is_within, parent_of
 from tracker.checkpoints.capture.generated_files import is_generated
 from tracker.checkpoints.capture.tasks import OpenCall
 from tracker.checkpoints.scans.differences import REMADE, UNSCANNED, Changes
-from tracker.checkpoints.scans.places import Area, Place
+from tracker.checkpoints.scans.places import AffectedPlace, Area
 from tracker.checkpoints.store import authors, between
 from tracker.checkpoints.store.changes import CARRIED, FileChange, changes_from_record, changes_to_record
 from tracker.checkpoints.store.project import Project
@@ -46,7 +46,7 @@ class Sighting(NamedTuple):
 
 
 def record(
-    project: Project, changes: Changes, calls: list[OpenCall], extras: list[Place], by_git: set[str]
+    project: Project, changes: Changes, calls: list[OpenCall], extras: list[AffectedPlace], by_git: set[str]
 ) -> None:
     """Gives the changes to each task that had a call open. Those with none go between the tasks.
 
@@ -104,7 +104,7 @@ def fate_note(call_key: str) -> str:
 class _Reach:
     """Tells what ties one call to a change."""
 
-    def __init__(self, call: OpenCall, extras: list[Place], by_git: Container[str]) -> None:
+    def __init__(self, call: OpenCall, extras: list[AffectedPlace], by_git: Container[str]) -> None:
         self._watch = watch = call.watch
         self._journal = call.journal()
         self._by_git = by_git if watch.forecast.moves_files else ()

@@ -9,7 +9,7 @@ from tracker.base.storage import known_keys
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.repository.notes import NO_NOTE, Note
 from tracker.checkpoints.scans.coverage import Coverage
-from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.scans.places import AffectedPlace
 from tracker.checkpoints.store.results import RETURNED, UNREPORTED, Act, acts_from_record
 
 
@@ -80,7 +80,7 @@ class Watch(NamedTuple):
         coverage = record["root"], record.get("keep", ()), record.get("skip", ()), None
         fate = (RETURNED if record["background"] else UNREPORTED,)
         return cls(**known_keys(cls, record))._replace(
-            forecast=Forecast([Place(*place) for place in places], *rest),
+            forecast=Forecast([AffectedPlace(*place) for place in places], *rest),
             coverage=record.get("coverage", coverage),
             repositories=Note(*record.get("repositories", NO_NOTE)),
             outward=acts_from_record(record.get("outward", ())),

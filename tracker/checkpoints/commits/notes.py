@@ -19,7 +19,7 @@ from tracker.base.files import ABSENT, FILE, FOLDER, FileState, look
 from tracker.base.paths import is_covered, is_home_or_above, is_hosts, joined, relative
 from tracker.checkpoints.capture.timeline import writing_ourselves
 from tracker.checkpoints.scans.coverage import Coverage
-from tracker.checkpoints.scans.places import Place, list_place
+from tracker.checkpoints.scans.places import AffectedPlace, list_place
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.copies import open_copy
 from tracker.checkpoints.store.drafts import put, put_bytes
@@ -103,7 +103,9 @@ class Notes:
         """What git tracks, with the task's changes. The user's untracked files stay out of a commit."""
         root, coverage = self.project.root, Coverage(self.project.root)
         if top is None or status is None:
-            listed = list_place(Place(root, recursive=True), coverage, time.monotonic() + 2, 50_000).states
+            listed = list_place(
+                AffectedPlace(root, recursive=True), coverage, time.monotonic() + 2, 50_000
+            ).states
             names = {relative(path, root) for path, state in listed.items() if state.kind != FOLDER}
         else:
             others = () if self._commits else ("--others", "--exclude-standard")

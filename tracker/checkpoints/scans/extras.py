@@ -9,7 +9,7 @@ from tracker.base.files import FILE, look
 from tracker.base.paths import is_home_or_above, is_within, real_home
 from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.scans.coverage import Coverage
-from tracker.checkpoints.scans.places import Place
+from tracker.checkpoints.scans.places import AffectedPlace
 from tracker.checkpoints.store.saver import MIB
 
 # Installers and careless tests overwrite these. A file that is made to hold a key or a token, such as
@@ -28,7 +28,7 @@ MAX_FILES = 5000
 _MAX_LINKS = 200
 
 
-def home_settings() -> list[Place]:
+def home_settings() -> list[AffectedPlace]:
     """Many people keep these files elsewhere and link to them, so a link's target is a place too."""
     home, paths = real_home(), []
     for name in HOME_SETTINGS:
@@ -37,10 +37,14 @@ def home_settings() -> list[Place]:
             continue
         path = os.path.join(folder if folder == home else real_path(folder), last)
         paths += [path, real_path(path)] if os.path.islink(path) else [path]
-    return [Place(path, False) for path in paths if (state := look(path)).kind != FILE or state.size <= MIB]
+    return [
+        AffectedPlace(path, False)
+        for path in paths
+        if (state := look(path)).kind != FILE or state.size <= MIB
+    ]
 
 
-def link_targets(baselines: list[Baseline], coverage: Coverage) -> list[Place]:
+def link_targets(baselines: list[Baseline], coverage: Coverage) -> list[AffectedPlace]:
     """Returns where the links lead that leave the scanned folders, nearest links first."""
     links = [link for baseline in baselines for link in baseline.links()]
     targets: dict[str, None] = {}
@@ -52,6 +56,6 @@ def link_targets(baselines: list[Baseline], coverage: Coverage) -> list[Place]:
         is_skipped = coverage.is_skipped(link, is_folder=os.path.isdir(target))
         if is_writable and not is_skipped and not is_home_or_above(target):
             targets[target] = None
-    places = [Place(target, os.path.isdir(target)) for target in targets]
+    places = [AffectedPlace(target, os.path.isdir(target)) for target in targets]
     # Single files come first, since a folder may use up the limit.
     return sorted(places, key=lambda place: place.recursive)

@@ -22,7 +22,7 @@ _WILD = re.compile(r"[*?\[]|XXXXXX")
 NOT_IN_TIME = "not all of it could be read in time"
 
 
-class Place(NamedTuple):
+class AffectedPlace(NamedTuple):
     """`pattern` is an effect's path. What it `destroys` is asked about if it cannot be saved.
 
     A `vague` place says only where a program may write, as a formatter may anywhere in the project.
@@ -64,7 +64,7 @@ class Place(NamedTuple):
 class Area:
     """The paths that any of these places holds. A command may name thousands, so it looks them up."""
 
-    def __init__(self, places: Iterable[Place]) -> None:
+    def __init__(self, places: Iterable[AffectedPlace]) -> None:
         places = list(places)
         self._paths = PathSet(place.pattern for place in places)
         self._trees = PathSet(place.pattern for place in places if place.recursive)
@@ -86,7 +86,7 @@ class Listing(NamedTuple):
 
 
 def list_place(
-    place: Place,
+    place: AffectedPlace,
     coverage: Coverage,
     deadline: float,
     limit: float = float("inf"),
@@ -107,7 +107,9 @@ def list_place(
 
 
 class _Walk:
-    def __init__(self, place: Place, coverage: Coverage, deadline: float, spellings: Spellings) -> None:
+    def __init__(
+        self, place: AffectedPlace, coverage: Coverage, deadline: float, spellings: Spellings
+    ) -> None:
         self.place = place
         self.coverage = coverage
         self.deadline = deadline

@@ -14,7 +14,7 @@ from tracker.base.paths import ancestors, is_covered
 from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.packed_files import read_packed, write_packed
-from tracker.checkpoints.scans.places import Area, Place
+from tracker.checkpoints.scans.places import AffectedPlace, Area
 from tracker.checkpoints.store.project import Project
 
 _HEADER = b"ringfence survey 1\n"
@@ -75,9 +75,9 @@ class Survey:
         # The paths that were looked at one by one. They are newer than any baseline's word on them.
         self.files: dict[str, FileState] = {}
         # The places that were listed, each with whether that took in all of it.
-        self.listed: dict[Place, bool] = {}
+        self.listed: dict[AffectedPlace, bool] = {}
         # The places that every scan lists, whatever the calls name.
-        self.extras: list[Place] = []
+        self.extras: list[AffectedPlace] = []
         self.heads: dict[str, Head] = {}
         self.exteriors: dict[str, Exterior] = {}
 
@@ -89,8 +89,8 @@ class Survey:
             survey.coverage = Coverage.unpack(fields["coverage"])
             survey.time = fields["time"]
             survey.files = {path: FileState.unpack(state) for path, state in fields["files"].items()}
-            survey.listed = {Place(*place): is_whole for place, is_whole in fields["listed"]}
-            survey.extras = [Place(*place) for place in fields["extras"]]
+            survey.listed = {AffectedPlace(*place): is_whole for place, is_whole in fields["listed"]}
+            survey.extras = [AffectedPlace(*place) for place in fields["extras"]]
             survey.heads = {top: Head(*head) for top, head in fields["heads"].items()}
             survey.exteriors = {
                 folder: Exterior(*exterior) for folder, exterior in fields["exteriors"].items()
@@ -138,7 +138,7 @@ class Survey:
                 return candidate
         return folder
 
-    def narrow_to(self, places: list[Place]) -> None:
+    def narrow_to(self, places: list[AffectedPlace]) -> None:
         """Forgets what lies outside the baselines, but for what is at those places and at the extras."""
         places = [*places, *self.extras]
         area = Area(places)

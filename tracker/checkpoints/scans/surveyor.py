@@ -27,7 +27,7 @@ from tracker.checkpoints.repository.notes import NO_NOTE, note_repositories
 from tracker.checkpoints.scans import extras, scan
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.exteriors import changed_below, exteriors_in
-from tracker.checkpoints.scans.places import Listing, Place, list_place
+from tracker.checkpoints.scans.places import AffectedPlace, Listing, list_place
 from tracker.checkpoints.scans.saving import save_files
 from tracker.checkpoints.scans.survey import Head, Survey
 from tracker.checkpoints.store.saver import SAVING_SECONDS, Saver
@@ -60,7 +60,7 @@ class Surveyor:
         # The paths at which the two surveys may differ.
         self.differing: set[str] = set()
         # What is in each place of the call that is about to run.
-        self.listings: dict[Place, Listing] = {}
+        self.listings: dict[AffectedPlace, Listing] = {}
         self.repositories = NO_NOTE
         self.saver = Saver(in_bulk=True)
         self.has_scanned = False
@@ -121,7 +121,7 @@ class Surveyor:
                 return
             self._take(folder, state)
 
-    def list_again(self, places: Iterable[Place]) -> None:
+    def list_again(self, places: Iterable[AffectedPlace]) -> None:
         """Finds what is new in the places of open calls. A place that is only deleted gains nothing."""
         deadline = time.monotonic() + _LISTING_SECONDS
         for place in places:
@@ -130,7 +130,7 @@ class Surveyor:
             elif place.action == DELETE and self.earlier.listed.get(place) is False:
                 self._note_loss_in(place)
 
-    def list_for_call(self, places: Iterable[Place], edited: Container[str]) -> None:
+    def list_for_call(self, places: Iterable[AffectedPlace], edited: Container[str]) -> None:
         """Lists the places of the call that is about to run, where no baseline does for them.
 
         A file that a tool has `edited` is saved even in a folder that a build remakes.
@@ -154,7 +154,7 @@ class Surveyor:
                 # `cp -r` writes through the links that it finds in its way.
                 links = (path for path, state in listing.states.items() if state.kind == LINK)
                 targets = set(filter(os.path.isfile, map(real_path, links)))
-                pending += [Place(target, False, program=place.program) for target in sorted(targets)]
+                pending += [AffectedPlace(target, False, program=place.program) for target in sorted(targets)]
 
     def save(self) -> None:
         now, saver = self.now, self.saver
@@ -191,10 +191,10 @@ class Surveyor:
             return scan.SKIPPED
         return self.saver.failures.get(path, "there was no time to save it")
 
-    def _is_scanned(self, place: Place) -> bool:
+    def _is_scanned(self, place: AffectedPlace) -> bool:
         return self.has_scanned and any(baseline.covers(place.start) for baseline in self.now.baselines)
 
-    def _list(self, place: Place, deadline: float, limit: float) -> Listing:
+    def _list(self, place: AffectedPlace, deadline: float, limit: float) -> Listing:
         listing = list_place(place, self.now.coverage, deadline, limit, self._spellings)
         if place.action == DELETE:
             for path in [path for path in listing.states if self.repositories.holds(path, place.start)]:
@@ -213,7 +213,7 @@ class Surveyor:
         self.now.listed[place] = listing.is_whole
         return listing
 
-    def _note_loss_in(self, place: Place) -> None:
+    def _note_loss_in(self, place: AffectedPlace) -> None:
         """A place that was too large to list has lost files that nobody knows, once it has lost any."""
         gone = (
             path for path, state in self.now.files.items() if state == ABSENT != self.earlier.state_at(path)
