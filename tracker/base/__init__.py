@@ -1,1 +1,1 @@
-"""What all of `tracker` stands on: events, sessions, the state folder, locks, paths and processes."""
+"""This package has what all of `tracker` stands on: events, sessions, state, locks, paths and processes."""

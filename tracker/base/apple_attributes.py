@@ -1,4 +1,4 @@
-"""The `xattr` functions that Python's `os` lacks on macOS, through the C library.
+"""Provides the `xattr` functions that Python's `os` lacks on macOS, through the C library.
 
 macOS hides a file's ACL from these calls, and has others for it. Here it appears as one more attribute.
 """
@@ -39,8 +39,9 @@ LIBRARY: str | None = None
 
 
 def listxattr(path: str, *, follow_symlinks: bool) -> list[str]:
+    """Returns the names of a file's extended attributes on macOS, with APPLE_ACL if the file has an ACL."""
     place, options = os.fsencode(path), _options(follow_symlinks)
-    listed = _fetched(lambda buffer, size: _libc().listxattr(place, buffer, size, options))
+    listed = _read_into_buffer(lambda buffer, size: _libc().listxattr(place, buffer, size, options))
     names = [os.fsdecode(name) for name in listed.split(b"\0") if name]
     if acl := _libc().acl_get_link_np(place, _ACL_TYPE_EXTENDED):
         _libc().acl_free(acl)
@@ -49,10 +50,11 @@ def listxattr(path: str, *, follow_symlinks: bool) -> list[str]:
 
 
 def getxattr(path: str, name: str, *, follow_symlinks: bool) -> bytes:
+    """Returns the value of an extended attribute on macOS. For APPLE_ACL, that is the file's ACL as bytes."""
     place, key, options = os.fsencode(path), os.fsencode(name), _options(follow_symlinks)
     if name != APPLE_ACL:
-        return _fetched(lambda buffer, size: _libc().getxattr(place, key, buffer, size, 0, options))
-    with _freed(_libc().acl_get_link_np(place, _ACL_TYPE_EXTENDED)) as acl:
+        return _read_into_buffer(lambda buffer, size: _libc().getxattr(place, key, buffer, size, 0, options))
+    with _freed_afterwards(_libc().acl_get_link_np(place, _ACL_TYPE_EXTENDED)) as acl:
         size = checked(_libc().acl_size(acl))
         buffer = ctypes.create_string_buffer(size)
         checked(_libc().acl_copy_ext(buffer, acl, size))
@@ -60,6 +62,7 @@ def getxattr(path: str, name: str, *, follow_symlinks: bool) -> bytes:
 
 
 def setxattr(path: str, name: str, value: bytes, *, follow_symlinks: bool) -> None:
+    """Sets an extended attribute on macOS. For APPLE_ACL, `value` is an ACL as `getxattr` returns it."""
     if name == APPLE_ACL:
         _set_acl(path, _libc().acl_copy_int(value))
         return
@@ -68,6 +71,7 @@ def setxattr(path: str, name: str, value: bytes, *, follow_symlinks: bool) -> No
 
 
 def removexattr(path: str, name: str, *, follow_symlinks: bool) -> None:
+    """Removes an extended attribute on macOS. For APPLE_ACL, it gives the file an empty ACL."""
     if name == APPLE_ACL:
         _set_acl(path, _libc().acl_init(0))
         return
@@ -76,6 +80,7 @@ def removexattr(path: str, name: str, *, follow_symlinks: bool) -> None:
 
 @cache
 def _libc() -> ctypes.CDLL:
+    """Loads the C library, and declares the types of the functions that this module calls."""
     libc = ctypes.CDLL(LIBRARY, use_errno=True)
     for name, (result, *arguments) in _SIGNATURES.items():
         try:
@@ -86,8 +91,9 @@ def _libc() -> ctypes.CDLL:
     return libc
 
 
-def _set_acl(path: str, made: int | None) -> None:
-    with _freed(made) as acl:
+def _set_acl(path: str, new_acl: int | None) -> None:
+    """Gives a file an ACL that the C library has just allocated, and then frees that ACL."""
+    with _freed_afterwards(new_acl) as acl:
         checked(_libc().acl_set_link_np(os.fsencode(path), _ACL_TYPE_EXTENDED, acl))
 
 
@@ -95,8 +101,11 @@ def _options(follow_symlinks: bool) -> int:
     return 0 if follow_symlinks else _XATTR_NOFOLLOW
 
 
-def _fetched(call: Callable[[Any, int], int]) -> bytes:
-    """Given no buffer, the call tells the size that it needs."""
+def _read_into_buffer(call: Callable[[Any, int], int]) -> bytes:
+    """Returns the bytes that a C function writes into a buffer. `call` takes the buffer and its size.
+
+    It is called twice, since given no buffer it tells the size that it needs.
+    """
     size = checked(call(None, 0))
     if not size:
         return b""
@@ -106,7 +115,10 @@ def _fetched(call: Callable[[Any, int], int]) -> bytes:
 
 
 @contextmanager
-def _freed(acl: int | None) -> Iterator[int]:
+def _freed_afterwards(acl: int | None) -> Iterator[int]:
+    """Yields the pointer to an ACL, and frees it after the block. A null pointer raises the C library's
+    error.
+    """
     if acl is None:
         raise last_error()
     try:

@@ -33,19 +33,23 @@ _SYSTEMS_OWN = ("com.apple.provenance", "com.apple.macl")
 _LABEL = "security.selinux"
 # This is as large as Linux allows. Only a resource fork of macOS can be larger.
 _MAX_VALUE_BYTES = 64 * 1024
-_OWN: Owner = (os.geteuid(), os.getegid()) if hasattr(os, "geteuid") else (0, 0)
+_DEFAULT_OWNER: Owner = (os.geteuid(), os.getegid()) if hasattr(os, "geteuid") else (0, 0)
 
 
 def owner_of(status: os.stat_result) -> Owner:
+    """Returns a file's user and group ids, or () if they are those that this process gives to a new file."""
     owner = status.st_uid, status.st_gid
-    return () if owner == _OWN else owner
+    return () if owner == _DEFAULT_OWNER else owner
 
 
 def set_owner(path: str, owner: Owner) -> None:
-    """Follows no link. Without the right to give a file away it sets only the group, or else nothing."""
+    """Gives a file that user and group, and follows no link. () stands for those of this process.
+
+    Without the right to give a file away it sets only the group, or else nothing.
+    """
     if owner_of(os.lstat(path)) == owner or not hasattr(os, "lchown"):
         return
-    user, group = owner or _OWN
+    user, group = owner or _DEFAULT_OWNER
     try:
         os.lchown(path, user, group)
     except OSError:
@@ -74,8 +78,9 @@ def attributes_of(path: str) -> Attributes:
 
 
 def values_of(path: str) -> dict[str, bytes]:
-    """Returns each attribute that can be read, and follows no link."""
-    calls, values = _system_calls(), {}
+    """Returns the file's extended attributes that can be read, by their names. It follows no link."""
+    calls = _system_calls()
+    values = {}
     try:
         names = calls.listxattr(path, follow_symlinks=False) if calls else []
     except OSError:
@@ -88,7 +93,10 @@ def values_of(path: str) -> dict[str, bytes]:
 
 
 def set_value(path: str, name: str, value: bytes | None) -> None:
-    """None removes the attribute. What the file system or the user's rights do not allow is left out."""
+    """Sets an extended attribute of a file, or removes it if `value` is None.
+
+    It does nothing where the file system or the user's rights do not allow that.
+    """
     if calls := _system_calls():
         with suppress(OSError):
             if value is None:
@@ -98,6 +106,9 @@ def set_value(path: str, name: str, value: bytes | None) -> None:
 
 
 def belongs_to_one_version(name: str) -> bool:
+    """Tells whether an attribute grants rights or vouches for the content, and so must not pass to another
+    version.
+    """
     return name.startswith(_OF_ONE_VERSION)
 
 

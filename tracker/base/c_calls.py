@@ -1,4 +1,4 @@
-"""A failed call of the C library becomes an `OSError`. The library must be loaded with `use_errno`."""
+"""Turns a failed call of the C library into an `OSError`. The library must be loaded with `use_errno`."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import os
 
 
 def checked(result: int) -> int:
-    """The result comes back as it is, unless it is negative, which is how a call says that it failed."""
+    """Returns the result of a C function, or raises an OSError if it is negative, which means a failure."""
     if result < 0:
         raise last_error()
     return result
 
 
 def last_error() -> OSError:
-    """The error is the one that this thread's last call left in `errno`."""
+    """Returns an OSError for the code that this thread's last C call left in `errno`."""
     return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

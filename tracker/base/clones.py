@@ -25,6 +25,7 @@ def clone(source: int, path: str) -> bool:
 
 
 def _clone_on_linux(source: int, path: str) -> bool:
+    """Makes `path` a copy-on-write clone of the open file `source`, and tells whether that worked."""
     import fcntl
 
     target = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -39,6 +40,7 @@ def _clone_on_linux(source: int, path: str) -> bool:
 
 
 def _clone_on_macos(source: int, path: str) -> bool:
+    """Makes `path` a copy-on-write clone of the open file `source`, and tells whether that worked."""
     import ctypes
 
     make_clone = getattr(ctypes.CDLL(None), "fclonefileat", None)

@@ -20,6 +20,9 @@ class OnlyInCloud(OSError):
 
 
 def is_only_in_cloud(path: str) -> bool:
+    """Tells whether the path is a placeholder, whose content a service such as iCloud would have to
+    download.
+    """
     try:
         return system.has_cloud_files() and system.is_in_cloud(os.lstat(path))
     except (OSError, ValueError):
@@ -27,12 +30,16 @@ def is_only_in_cloud(path: str) -> bool:
 
 
 def check_on_disk(path: str) -> None:
+    """Raises OnlyInCloud if reading the path would start a download."""
     if is_only_in_cloud(path):
         raise OnlyInCloud(path)
 
 
 def download(path: str) -> None:
-    """Is for a file that cannot be done without, such as one that an undo is about to replace."""
+    """Has the system download a file that is only in the cloud, by reading its first byte.
+
+    This is for a file that cannot be done without, such as one that an undo is about to replace.
+    """
     if is_only_in_cloud(path):
         with suppress(OSError), open(path, "rb") as file:
             file.read(1)

@@ -1,4 +1,4 @@
-"""What a host tells Ringfence, and what it is told, in no host's dialect."""
+"""Defines what a host tells Ringfence, and what it is told, in a form that is the same for all hosts."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ AFTER_TOOL = "after tool"
 TOOL_REFUSED = "tool refused"
 # The host tells of its own background work, outside any call. That is no new task.
 HOST_NOTICE = "host notice"
+# The agent has finished its turn, and waits for the user.
 SETTLED = "settled"
 # The user has given the session one more folder to work in.
 FOLDER_ADDED = "folder added"
-# Not every host can show its user something then.
+# Not every host can still show its user something at the end of a session.
 SESSION_END = "session end"
 
 # Each message about jobs starts so. A host may send one back as a prompt, which is then no new task.
@@ -36,7 +37,7 @@ _TITLE_ARGUMENTS = ("command", "path", "file_path", "relative_path", "source", "
 
 
 class Session:
-    """One conversation with an agent. `root` is the folder that the host was started in.
+    """A session is one conversation with an agent. `root` is the folder that the host was started in.
 
     `host_files` and `tracking` are as for `load_settings`. `own_folders` lists the host's folders for plans,
     memory and scratch files, and `added_folders` those that the user has given it to work in. Each is called
@@ -84,7 +85,10 @@ class Session:
 
     @property
     def settings(self) -> Settings:
-        """Read once for each Session object, so a process that lives on makes a new one for each event."""
+        """Returns the settings for the session's root.
+
+        They are read once for each Session object, so a process that lives on makes a new one for each event.
+        """
         if self._settings is None:
             from guard.settings import load_settings
 
@@ -92,17 +96,24 @@ class Session:
         return self._settings
 
     def own_folders(self) -> list[str]:
+        """Returns the host's own folders for plans, memory and scratch files. They are listed only once."""
         if self._own is None:
             self._own = list(self._list_own())
         return self._own
 
     def added_folders(self) -> list[str]:
+        """Returns the further folders that the user has given the session to work in. They are listed only
+        once.
+        """
         if self._added is None:
             self._added = list(self._list_added())
         return self._added
 
     def free_folders(self) -> list[str]:
-        """Return the folders in which a write needs no question. Only the added ones hold the user's work."""
+        """Returns the folders in which a write needs no question.
+
+        Only the added ones hold the user's work.
+        """
         return self.own_folders() + self.added_folders()
 
 
@@ -147,7 +158,11 @@ class ServerTool:
         self.settings_of: Callable[[str, str, str], list[tuple[str, str]]] = lambda *_: []
 
     def title(self) -> str:
-        """Return its name, and the first line of each path or command. Other arguments may hold anything."""
+        """Returns a title for the log: the tool's name, and the first line of each path or command that it is
+        given.
+
+        The other arguments are left out, since they may hold anything.
+        """
         words = [f"{self.server}: {self.tool}" if self.server else self.tool]
         for key in _TITLE_ARGUMENTS:
             if isinstance(value := self.arguments.get(key), str) and value.strip():
@@ -156,13 +171,13 @@ class ServerTool:
 
 
 class ToolCall:
-    """A shell tool has a `command`, and a file tool paths that it `writes` or `deletes`. A tool may be both,
-    or neither.
+    """A tool call is one use of a tool by the agent.
 
-    `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool may
-    change files that its call does not name, and a `background` one goes on after its result. Only the event
-    after the call is sure of that, since a host may move a running command to the background. The end of a
-    `job` is reported by the process `supervisor`.
+    A shell tool has a `command`, and a file tool paths that it `writes` or `deletes`. A tool may be both, or
+    neither. `cwd` is where it starts. `parent` is the id of a call that this one is part of. An `opaque` tool
+    may change files that its call does not name, and a `background` one goes on after its result. Only the
+    event after the call is sure of that, since a host may move a running command to the background. The end
+    of a `job` is reported by the process `supervisor`.
     """
 
     __slots__ = (
@@ -236,15 +251,23 @@ class ToolCall:
 
     @property
     def runs_program(self) -> bool:
-        """Whether a program does the work, which may change more than the host's own file tools do."""
+        """Tells whether a command or a server does the work, which may change more than a host's file tool
+        does.
+        """
         return self.command is not None or self.served is not None
 
     def title(self) -> str:
-        """Return what the call is known by in the log. Its secrets are still to be masked."""
-        return self.served.title() if self.served else self.command or self.name
+        """Returns what the call is known by in the log. Its secrets are still to be masked."""
+        if self.served:
+            return self.served.title()
+        return self.command or self.name
 
     def served_text(self) -> str:
-        """Return text that is the same only for the same server's tool with the same arguments, or ""."""
+        """Returns the name and the arguments of a server's tool as canonical JSON, or "" for a host's own
+        tool.
+
+        The text is the same only for the same server's tool with the same arguments.
+        """
         if self.served is None:
             return ""
         import json
@@ -275,12 +298,13 @@ class CallEnd:
 
 
 class Event:
-    """`call` comes with the tool events, `prompt` with PROMPT, and `folder` with FOLDER_ADDED.
+    """An event is one thing that a host reports, such as a prompt or the start of a tool call.
 
-    A turn that has settled may be `aborted`. A prompt or a session start that `joins` comes in the middle of
-    a task, and one that `replaces` ends the session that its process was in. `mark` is the host's name for
-    this place in the conversation, if it can go back there. An event that `carries_news` is the host's only
-    way to tell the model of background jobs.
+    `call` comes with the tool events, `prompt` with PROMPT, and `folder` with FOLDER_ADDED. A turn that has
+    settled may be `aborted`. A prompt or a session start that `joins` comes in the middle of a task, and one
+    that `replaces` ends the session that its process was in. `mark` is the host's name for this place in the
+    conversation, if it can go back there. An event that `carries_news` is the host's only way to tell the
+    model of background jobs.
     """
 
     __slots__ = ("kind", "call", "prompt", "aborted", "joins", "replaces", "mark", "carries_news", "folder")
@@ -307,11 +331,11 @@ class Event:
 
 
 class Answer:
-    """The `findings` behind a `verdict`, and `notices`, which are printable lines for the user alone.
+    """An answer is Ringfence's reply to an event. Its `verdict` is the strictest among its `findings`.
 
-    `context` is text for the model. `hold`, in answer to SETTLED, is text with which the turn has to go on.
-    `response`, in answer to PROMPT, is text for the user. The model then never gets the prompt.
-    `stakes` tell what could be undone of the findings that ask.
+    `notices` are printable lines for the user alone, and `context` is text for the model. `hold`, in answer
+    to SETTLED, is text with which the turn has to go on. `response`, in answer to PROMPT, is text for the
+    user. The model then never gets the prompt. `stakes` tell what could be undone of the findings that ask.
     """
 
     __slots__ = ("verdict", "findings", "notices", "context", "hold", "response", "stakes")

@@ -1,4 +1,4 @@
-"""What is at a path: a file, a link, a folder or nothing, with its mode and time stamps."""
+"""Describes what is at a path: a file, a link, a folder or nothing, with its mode and time stamps."""
 
 from __future__ import annotations
 
@@ -30,12 +30,15 @@ DISTRUSTED = -1
 IN_CLOUD = -2
 
 _NO_INODE = -1
+_GIT_LINK_MODE = "120000"
+_GIT_FILE_MODE_START = "100"
+# The clock of a disk ticks so slowly. One whose times are whole seconds may even have steps of two.
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
 class Stamp(NamedTuple):
-    """What `lstat` tells of one version of a file. A write gives the file another stamp."""
+    """A stamp is what `lstat` tells of one version of a file. A write gives the file another stamp."""
 
     size: int
     # The times of the last write and of the last change of any kind, in nanoseconds since the epoch.
@@ -46,30 +49,33 @@ class Stamp(NamedTuple):
     wal: Stamp | None = None
 
     def __bool__(self) -> bool:
-        """Only NO_STAMP is false."""
+        """Tells whether this is the stamp of a real file. Only NO_STAMP is false."""
         return self.inode != _NO_INODE
 
     @property
     def times(self) -> tuple[int, ...]:
-        """Both times of the file, and those of its write-ahead log."""
+        """Returns the file's times of modification and of change, and then those of its write-ahead log, if
+        any.
+        """
         return (self.modified, self.changed, *(self.wal.times if self.wal else ()))
 
     def has_size_and_time_of(self, other: Stamp) -> bool:
         return self.size == other.size and self.modified == other.modified
 
     def packed(self) -> tuple[int, ...]:
-        """Records hold a stamp as a flat list: no number, four, or eight with those of the log."""
+        """Returns the stamp as records hold it: no number for NO_STAMP, else four, and four more
+        for a log.
+        """
         size, modified, changed, inode, wal = self
         if inode == _NO_INODE:
             return ()
-        return (
-            (size, modified, changed, inode)
-            if wal is None
-            else (size, modified, changed, inode, *wal.packed())
-        )
+        if wal is None:
+            return size, modified, changed, inode
+        return size, modified, changed, inode, *wal.packed()
 
     @staticmethod
     def unpack(numbers: Sequence[int]) -> Stamp:
+        """Rebuilds a stamp from the flat list of numbers that `packed` has given."""
         if not numbers:
             return NO_STAMP
         size, modified, changed, inode, *of_wal = numbers
@@ -81,20 +87,28 @@ NO_STAMP = Stamp(0, 0, 0, _NO_INODE)
 
 
 class FileState(NamedTuple):
-    """A file's content is the `copy` of that digest in the store, or git's `blob`, or it was not saved.
+    """A file state is one version of what is at a path.
 
-    `ends` is a checksum of the first and last bytes of a file that was not saved. A file's `attributes` are
-    read when it is saved. Neither they nor the `owner` make two versions differ.
+    A file's `attributes` are read when it is saved. Neither they nor the `owner` make two versions differ.
     """
 
+    # This is FILE, LINK, FOLDER or SPECIAL, or the kind of ABSENT or UNKNOWN.
     kind: str
+    # The permission bits.
     mode: int = 0
+    # The name of the content in the store. With neither this nor `blob`, a file was not saved.
     copy: str = ""
+    # The id under which git has the content.
     blob: str = ""
+    # Where a link points.
     target: str = ""
+    # What `lstat` told of a file.
     stamp: Stamp = NO_STAMP
+    # A checksum of the first and last bytes of a file that was not saved.
     ends: int = 0
+    # The user and the group, unless they are those of this process.
     owner: Owner = ()
+    # The extended attributes and the ACL.
     attributes: Attributes = ()
 
     @property
@@ -103,19 +117,24 @@ class FileState(NamedTuple):
 
     @property
     def has_companion(self) -> bool:
-        """Tells whether a write-ahead log or a journal lies beside it."""
+        """Tells whether an SQLite write-ahead log or journal lies beside the file."""
         return self.stamp.wal is not None
 
     @property
     def is_saved(self) -> bool:
-        return bool(self.copy or self.blob) if self.kind == FILE else self != UNKNOWN
+        """Tells whether this version can be brought back. A file needs a copy or a git blob for that."""
+        if self.kind == FILE:
+            return bool(self.copy or self.blob)
+        return self != UNKNOWN
 
     @property
     def is_in_cloud(self) -> bool:
         return self.stamp.changed == IN_CLOUD
 
     def distrusted(self) -> FileState:
-        """With a stamp that no file has, so that only its content can show it unchanged."""
+        """Returns this state with a change time that no file has, so that only its content can show it
+        unchanged.
+        """
         return self._replace(stamp=self.stamp._replace(changed=DISTRUSTED)) if self.stamp else self
 
     def unstamped(self) -> FileState:
@@ -129,19 +148,24 @@ class FileState(NamedTuple):
 
     @classmethod
     def unpack(cls, fields: Sequence[Any]) -> FileState:
+        """Rebuilds a state from the plain values that `packed` has given."""
         kind, mode, copy, blob, target, stamp, ends, *optional = fields
         if not HAS_MODES and kind == FILE:
             mode = _as_on_windows(mode)
         state = cls(kind, mode, copy, blob, target, Stamp.unpack(stamp), ends)
-        return state._with_marks(*optional) if optional else state
+        return state._with_owner_and_attributes(*optional) if optional else state
 
     def to_record(self) -> dict[str, Any]:
+        """Returns the state as a dictionary for JSON, without the fields that are empty or zero."""
         fields = self.packed()
         return dict(compress(zip(self._fields, fields, strict=False), fields))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileState:
-        """A log may hold a million states, so each is built in one go."""
+        """Rebuilds a state from the dictionary that `to_record` has given.
+
+        A log may hold a million states, so each is built in one go.
+        """
         get = record.get
         content = get("copy", ""), get("blob", ""), get("target", "")
         state = cls(record["kind"], get("mode", 0), *content, Stamp.unpack(get("stamp", ())), get("ends", 0))
@@ -149,10 +173,15 @@ class FileState(NamedTuple):
             # Earlier releases stored the rights that Python makes up.
             state = state._replace(mode=_as_on_windows(state.mode))
         owner, attributes = get("owner", ()), get("attributes", ())
-        return state._with_marks(owner, attributes) if owner or attributes else state
+        return state._with_owner_and_attributes(owner, attributes) if owner or attributes else state
 
-    def _with_marks(self, owner: Sequence[int], attributes: Sequence[Sequence[str]]) -> FileState:
-        """JSON gives lists where a state has tuples."""
+    def _with_owner_and_attributes(
+        self, owner: Sequence[int], attributes: Sequence[Sequence[str]]
+    ) -> FileState:
+        """Returns this state with a stored owner and attributes.
+
+        JSON gives lists where a state has tuples.
+        """
         pairs = tuple((name, value) for name, value in attributes)
         return self._replace(owner=tuple(owner), attributes=pairs)
 
@@ -162,7 +191,11 @@ UNKNOWN = FileState("unknown")
 
 
 def look(path: str, status: os.stat_result | None = None) -> FileState:
-    """Follows no link at the end of the path, and reads no content. `status` is its `lstat`, if at hand."""
+    """Returns the present state of a path: ABSENT if nothing is there, and UNKNOWN if that cannot be told.
+
+    It follows no link at the end of the path, and reads no content. `status` is the path's `lstat`, if at
+    hand.
+    """
     try:
         status = status or despite_modes(os.lstat, path)
         if stat.S_ISLNK(status.st_mode) or (stat.S_ISDIR(status.st_mode) and is_junction(status)):
@@ -189,30 +222,46 @@ def look(path: str, status: os.stat_result | None = None) -> FileState:
 
 
 def _as_on_windows(mode: int) -> int:
-    """A file there is read-only or not. Python adds rights to execute by the name, as for `.bat`."""
+    """Reduces a mode to what Windows keeps: the file is read-only or not.
+
+    Python adds rights to execute by the file's name, as for `.bat`, which are dropped here.
+    """
     return 0o666 if mode & 0o200 else 0o444
 
 
 class Blockers(dict[str, str | None]):
-    """For a folder, the link or file that stands where it, or a folder above it, should be."""
+    """A blocker is a link or a file that stands where a folder, or a folder above it, should be.
+
+    This cache maps each folder to its blocker, or to None.
+    """
 
     def __missing__(self, folder: str) -> str | None:
+        """Finds and caches the uppermost link or file that stands in the place of the folder or of one above
+        it.
+        """
         parent = os.path.dirname(folder)
         above = None if parent == folder else self[parent]
         self[folder] = above or (None if _is_folder_or_absent(folder) else folder)
         return self[folder]
 
     def of(self, path: str) -> str | None:
+        """Returns the link or file that stands where a folder above the path should be, or None."""
         return self[parent_of(path)]
 
     def look(self, path: str) -> FileState:
-        """What lies behind a link is not at this path. What lies behind a closed door may well be."""
+        """Returns the state of a path, without going through a link or a file that has replaced a folder
+        above it.
+
+        What lies behind a link is not at this path, so it is ABSENT. Below what cannot be read, it is
+        UNKNOWN.
+        """
         if (blocker := self.of(path)) is None:
             return look(path)
         return UNKNOWN if look(blocker) == UNKNOWN else ABSENT
 
 
 def _is_folder_or_absent(path: str) -> bool:
+    """Tells whether the path is a real folder, and no link to one, or does not exist at all."""
     try:
         status = despite_modes(os.lstat, path)
         return stat.S_ISDIR(status.st_mode) and not is_junction(status)
@@ -223,25 +272,37 @@ def _is_folder_or_absent(path: str) -> bool:
 
 
 def from_git(mode: str, blob: str) -> FileState:
-    if mode == "120000":
+    """Returns the state for a mode and a blob as git lists them. Anything but a file or a link is ABSENT."""
+    if mode == _GIT_LINK_MODE:
         return FileState(LINK, blob=blob)
-    if not mode.startswith("100"):
+    if not mode.startswith(_GIT_FILE_MODE_START):
         return ABSENT
-    return FileState(FILE, int(mode, 8) & 0o777 if HAS_MODES else 0o666, blob=blob)
+    permissions = int(mode, 8) & 0o777 if HAS_MODES else 0o666
+    return FileState(FILE, permissions, blob=blob)
 
 
 def is_since(file_time: int, moment: int) -> bool:
-    """Whether a file's time may be after `moment`. The disk's clock ticks more slowly than ours."""
+    """Tells whether a file's time may be after `moment`, given that the disk's clock ticks more slowly than
+    ours.
+
+    Both are in nanoseconds. A time of whole seconds is taken to be from a disk with a coarse clock.
+    """
     return file_time >= moment - (_TICK_NS if file_time % 1_000_000_000 else _COARSE_TICK_NS)
 
 
 def is_recent(file_time: int, moment: int) -> bool:
-    """Whether a write at `moment` could leave a file with the time that it has already."""
+    """Tells whether a write at `moment` could leave a file with the time that it has already.
+
+    That is so within one tick of the disk's clock, which is coarse if the file's time is whole seconds.
+    """
     return abs(moment - file_time) <= (_TICK_NS if file_time % 1_000_000_000 else _COARSE_TICK_NS)
 
 
 def changed_at(path: str) -> int:
-    """When the path last changed in any way or, if it is gone, the folder that it was in."""
+    """Returns when the path last changed in any way, in nanoseconds since the epoch.
+
+    If the path is gone, it returns that time for the nearest folder above it that exists.
+    """
     while True:
         try:
             status = os.lstat(path)
@@ -252,12 +313,14 @@ def changed_at(path: str) -> int:
 
 
 def is_untouched(earlier: FileState, now: FileState) -> bool:
-    """Decided without reading the file. False may still be the same content."""
-    is_alike = earlier.kind == now.kind and earlier.mode == now.mode
-    if not is_alike or earlier.target != now.target:
+    """Tells from two states, without reading the file, whether nothing has touched it in between.
+
+    If it says no, the content may still be the same.
+    """
+    if earlier.kind != now.kind or earlier.mode != now.mode or earlier.target != now.target:
         return False
     if earlier.stamp == now.stamp:
         return True
-    return IN_CLOUD in (earlier.stamp.changed, now.stamp.changed) and earlier.stamp.has_size_and_time_of(
-        now.stamp
-    )
+    # A move to the cloud or back changes the stamp, and leaves the content as it was.
+    is_or_was_in_cloud = IN_CLOUD in (earlier.stamp.changed, now.stamp.changed)
+    return is_or_was_in_cloud and earlier.stamp.has_size_and_time_of(now.stamp)

@@ -8,9 +8,13 @@ if TYPE_CHECKING:
 
 
 def lazy_names(package: str, homes: dict[str, str]) -> Callable[[str], object]:
-    """Returns the package's `__getattr__`. `homes` gives each module's names, with spaces between."""
+    """Returns a `__getattr__` for a package, which imports a module only when one of its names is used.
+
+    `homes` maps each module to its names, with spaces between them.
+    """
 
     def find(name: str) -> object:
+        """Imports the module of the package that has this name, and returns what the name stands for."""
         for module, names in homes.items():
             if name in names.split():
                 return getattr(__import__(f"{package}.{module}", fromlist=[name]), name)

@@ -20,6 +20,7 @@ class Busy(RingfenceError):
 
 
 def _busy(subject: str, seconds: float) -> Busy:
+    """Returns the error for a lock on `subject` that another process has held for that many seconds."""
     return Busy(f"another Ringfence process has been changing {subject} for {seconds:g} seconds")
 
 
@@ -42,7 +43,10 @@ else:
 
     @contextmanager
     def holding(path: str, seconds: float, subject: str) -> Iterator[None]:
-        """Takes the same lock that filelock would, whose import would double the time of a hook."""
+        """Holds the lock on the file at `path`, which guards the `subject`. It raises Busy after `seconds`.
+
+        It takes the same lock that filelock would, whose import would double the time of a hook.
+        """
         deadline = time.monotonic() + seconds
         with open(path, "ab") as file:
             while True:

@@ -22,11 +22,15 @@ CALL_ENDS = "call ends"
 
 
 def is_recorded() -> bool:
+    """Tells whether this process runs under `ringfence run`, whose recorder then answers an empty message."""
     return _send(b"")
 
 
 def tell_recorder(kind: str, session: Session, **more: object) -> None:
-    """It returns once the recorder has acted on it."""
+    """Tells the recorder of `ringfence run`, if there is one, that a task or a call begins or ends.
+
+    It returns once the recorder has acted on that.
+    """
     if is_recorded():
         import json
 
@@ -35,6 +39,11 @@ def tell_recorder(kind: str, session: Session, **more: object) -> None:
 
 
 def _send(message: bytes) -> bool:
+    """Sends a message to the recorder of `ringfence run`, and tells whether there is one.
+
+    The message is an extended attribute for an empty path. That system call fails unless a recorder answers
+    it.
+    """
     try:
         os.setxattr("", ATTRIBUTE, message)
     except (AttributeError, OSError):

@@ -22,15 +22,17 @@ _IS_WINDOWS = os.name == "nt"
 
 
 def remove_file(path: str) -> None:
-    _take_away(path, lambda: os.unlink(path))
+    """Removes a file. On Windows it gets past a read-only file, and waits briefly for one that is open."""
+    _despite_windows_refusal(path, lambda: os.unlink(path))
 
 
 def remove_folder(path: str) -> None:
     """Removes a folder that is empty."""
-    _take_away(path, lambda: os.rmdir(path))
+    _despite_windows_refusal(path, lambda: os.rmdir(path))
 
 
 def remove_tree(folder: str, *, ignore_errors: bool = False) -> None:
+    """Removes a folder with all that is in it, on Windows also the files that are read-only."""
     import shutil
 
     try:
@@ -48,15 +50,19 @@ def remove_tree(folder: str, *, ignore_errors: bool = False) -> None:
 
 def replace(draft: str, path: str) -> None:
     """Puts the draft in the place of what is at the path."""
-    _take_away(path, lambda: os.replace(draft, path))
+    _despite_windows_refusal(path, lambda: os.replace(draft, path))
 
 
 def rename(source: str, target: str) -> None:
+    """Renames a file or a folder. On Windows it waits briefly if a program has that open."""
     patiently(lambda: os.rename(source, target))
 
 
 def patiently(action: Callable[[], _Result]) -> _Result:
-    """On Windows, it tries the action again for a short while if that is refused."""
+    """Returns the result of an action.
+
+    On Windows, it tries again for a short while if the action is refused.
+    """
     if _IS_WINDOWS:
         import time
 
@@ -68,8 +74,12 @@ def patiently(action: Callable[[], _Result]) -> _Result:
     return action()
 
 
-def _take_away(path: str, action: Callable[[], None]) -> None:
-    """Runs an action that ends the file at the path. If it fails, a read-only file is read-only still."""
+def _despite_windows_refusal(path: str, action: Callable[[], None]) -> None:
+    """Runs an action that removes or replaces what is at the path.
+
+    If Windows refuses, it tries again for a while without the read-only attribute. If that fails too, a
+    read-only file is read-only still.
+    """
     try:
         action()
     except PermissionError:
@@ -81,10 +91,11 @@ def _take_away(path: str, action: Callable[[], None]) -> None:
 
 
 def _remove_what_is_left(folder: str) -> None:
+    """Removes a folder entry by entry, after `shutil.rmtree` has failed on Windows. It follows no link."""
     from tracker.base.system import is_real_folder
 
-    with os.scandir(folder) as found:
-        entries = list(found)
+    with os.scandir(folder) as listing:
+        entries = list(listing)
     for entry in entries:
         if is_real_folder(entry):
             _remove_what_is_left(entry.path)

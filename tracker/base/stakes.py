@@ -1,4 +1,4 @@
-"""The effects behind each of the guard's questions."""
+"""Finds the effects behind each of the guard's questions."""
 
 from __future__ import annotations
 
@@ -15,43 +15,49 @@ if TYPE_CHECKING:
 
 
 class Stake(NamedTuple):
-    """There are no `effects` if the finding is about neither a place nor git.
+    """A stake is a finding that asks, with the changes that it is about and whether they could be undone.
 
-    Checkpoints fill in whether an undo could take them back, else perhaps the `gap` that keeps it from that,
-    and whether `undoable: allow` spares the question. `yes_covers` is the grant that a yes would leave.
-    A finding `is_moot` if it was only for the case that a database could not be saved, and that is saved.
+    Checkpoints fill in the fields after `effects`.
     """
 
     finding: Finding
+    # It is empty if the finding is about neither a place nor git.
     effects: list[Effect]
+    # Whether an undo could take the effects back.
     is_saved: bool = False
+    # What keeps an undo from that, if it is known.
     gap: str = ""
+    # Whether `undoable: allow` spares the question.
     is_spared: bool = False
+    # The target of the grant that a yes would leave.
     yes_covers: str = ""
+    # Whether the finding was only for the case that a database could not be saved, and that is saved.
     is_moot: bool = False
 
 
 def stakes_in(reports: list[Report]) -> list[Stake]:
-    """One for each finding that asks."""
+    """Returns a stake for each finding that asks, which pairs it with the effects that it is about."""
     stakes = []
     for report in reports:
-        at: dict[object, list[Effect]] = defaultdict(list)
+        effects_at: dict[object, list[Effect]] = defaultdict(list)
         for effect in report.effects:
-            at[effect.line, effect.column, effect.path].append(effect)
+            effects_at[effect.line, effect.column, effect.path].append(effect)
         for finding in report.findings:
             if finding.verdict == "ask":
-                stakes.append(
-                    Stake(finding, _behind(finding, at[finding.line, finding.column, finding.path], report))
-                )
+                near = effects_at[finding.line, finding.column, finding.path]
+                stakes.append(Stake(finding, _effects_behind(finding, near, report)))
     return stakes
 
 
-def _behind(finding: Finding, near: list[Effect], report: Report) -> list[Effect]:
+def _effects_behind(finding: Finding, near: list[Effect], report: Report) -> list[Effect]:
+    """Returns the effects that a finding is about. `near` are those with its position in the command and its
+    path.
+    """
     if finding.rule == "git-history":
         history = [effect for effect in near if effect.action == changes.HISTORY]
         programs = {effect.program for effect in history}
-        # Their repositories, of which an option may name more, and a work tree that they remove.
-        used = (each for each in report.effects if each.path and each.program in programs)
+        # These add the programs' repositories, of which an option may name more, and a work tree that goes.
+        used = (effect for effect in report.effects if effect.path and effect.program in programs)
         return history + [effect for effect in used if effect.freed_by != "mktemp"]
     if finding.rule == "unresolved-write":
         return [effect for effect in near if effect.action in (*changes.ON_FILES, changes.REPOSITORY)]
@@ -59,7 +65,9 @@ def _behind(finding: Finding, near: list[Effect], report: Report) -> list[Effect
 
 
 def uses_behind(finding: Finding, report: Report) -> list[DatabaseUse]:
-    """Return the databases in which the whole loss of a `data-loss` finding lies."""
+    """Returns the uses of databases in which the whole loss of a `data-loss` finding lies, and [] for other
+    rules.
+    """
     if finding.rule != "data-loss":
         return []
     start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
@@ -68,6 +76,9 @@ def uses_behind(finding: Finding, report: Report) -> list[DatabaseUse]:
 
 
 def folder_of_git(effect: Effect) -> str | None:
-    """Where a git command runs. None for any other effect, and if it could be one of several folders."""
+    """Returns the folder in which the git command behind an effect runs.
+
+    It returns None for an effect that is not git's, and for a pattern that could be one of several folders.
+    """
     folder = {changes.HISTORY: effect.target, changes.REPOSITORY: effect.path}.get(effect.action)
     return folder if folder and ("*" not in folder or os.path.lexists(folder)) else None

@@ -1,4 +1,4 @@
-"""The user's state folder, and the small records in it."""
+"""Locates the user's state folder, and reads and writes the small records in it."""
 
 from __future__ import annotations
 
@@ -17,26 +17,29 @@ _state_folders: dict[tuple[str, str | None], str] = {}
 
 
 def state_folder(*names: str) -> str:
-    """An undo asks for this several times for each of its files, so the folder is worked out once."""
-    variables = os.environ.get("XDG_STATE_HOME", ""), os.environ.get(_HOME)
+    """Returns the path of Ringfence's state folder, or with `names`, of a place in it.
+
+    An undo asks for this several times for each of its files, so the folder is worked out once.
+    """
+    state_home = os.environ.get("XDG_STATE_HOME", "")
+    variables = state_home, os.environ.get(_HOME)
     if variables not in _state_folders:
-        base = variables[0]
         # A relative value would let whichever project is open supply the records.
-        if not os.path.isabs(base):
-            base = os.path.join(os.path.expanduser("~"), ".local", "state")
-        _state_folders[variables] = os.path.join(base, "ringfence")
+        if not os.path.isabs(state_home):
+            state_home = os.path.join(os.path.expanduser("~"), ".local", "state")
+        _state_folders[variables] = os.path.join(state_home, "ringfence")
     return os.sep.join((_state_folders[variables], *names))
 
 
 def key_of(host: str, session_id: str) -> str:
-    """A name for the session that is safe as a file's."""
+    """Returns a name for a host's session that is safe to use as a file's name."""
     return f"{host}-" + "".join(
         char if char.isascii() and char.isalnum() else "-" for char in session_id[:100]
     )
 
 
 def make_state_folder(*names: str) -> str:
-    """Makes that folder, and those above it in the state folder, for the user alone."""
+    """Makes a folder in the state folder, with those above it, for the user alone. Returns its path."""
     path = state_folder(*names)
     if not os.path.isdir(path):
         for depth in range(len(names) + 1):
@@ -61,8 +64,10 @@ def parse_json(text: str) -> Any:
 def read_record(
     path: str, defaults: dict[str, Any] | None = None, /, **kinds: type | UnionType
 ) -> dict[str, Any] | None:
-    """None if the record is missing, of another version, or damaged, as when a key of `kinds` has another
-    type. `defaults` has the keys that it may lack.
+    """Reads a JSON record. Returns None if it is missing, damaged or of another version.
+
+    `kinds` gives the type that each required key must have, and `defaults` the values of keys that it may
+    lack.
     """
     try:
         # Windows refuses for a moment while another process replaces it.
@@ -73,19 +78,20 @@ def read_record(
     if not isinstance(record, dict) or record.get("version") != VERSION:
         return None
     record = (defaults or {}) | record
-    return (
-        record
-        if all(key in record and isinstance(record[key], kind) for key, kind in kinds.items())
-        else None
-    )
+    is_valid = all(key in record and isinstance(record[key], kind) for key, kind in kinds.items())
+    return record if is_valid else None
 
 
 def known_keys(kind: Any, record: dict[str, Any]) -> dict[str, Any]:
-    """The part of a record that the named tuple `kind` has fields for. A later release may add more."""
+    """Returns the part of a record that the named tuple `kind` has fields for.
+
+    A later release may add more.
+    """
     return {name: record[name] for name in kind._fields if name in record}
 
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> None:
+    """Writes a record atomically as JSON, with the version of the format. `durable` waits for the disk."""
     if not os.path.isdir(os.path.dirname(path)):
         make_state_folder()
     import json
@@ -100,7 +106,11 @@ def write_record(path: str, record: dict[str, Any], *, durable: bool = True) -> 
 def records_in(
     folder: str, defaults: dict[str, Any] | None = None, /, **kinds: type | UnionType
 ) -> list[tuple[str, dict[str, Any]]]:
-    """Each readable record in a folder of the state, with its path."""
+    """Returns the path and the content of each valid record in a folder of the state, in the order of their
+    names.
+
+    `defaults` and `kinds` are as for `read_record`.
+    """
     try:
         paths = [
             state_folder(folder, name) for name in os.listdir(state_folder(folder)) if name.endswith(".json")

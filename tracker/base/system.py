@@ -1,4 +1,4 @@
-"""How Linux, macOS and Windows differ in their processes and their files."""
+"""Covers how Linux, macOS and Windows differ in their processes and their files."""
 
 from __future__ import annotations
 
@@ -21,29 +21,37 @@ _WINDOWS_APART = 0x00000200 | 0x08000000
 
 
 def apart() -> dict[str, Any]:
-    """Arguments for Popen, for a child that outlives this process, its terminal and a signal to its group."""
+    """Returns Popen's arguments for a child that outlives this process, its terminal and a signal to its
+    group.
+    """
     return {"creationflags": _WINDOWS_APART} if NAME == "win32" else {"start_new_session": True}
 
 
 def can_fork() -> bool:
-    """On macOS a child may call next to nothing before it runs another program, and may crash if it does."""
+    """Tells whether a forked child can go on running Python here.
+
+    On macOS a child may call next to nothing before it runs another program, and may crash if it does.
+    """
     return NAME != "darwin" and hasattr(os, "fork")
 
 
 def is_junction(status: os.stat_result) -> bool:
-    """A junction is the link to a folder that any user of Windows may make. `lstat` calls it a folder."""
+    """Tells whether an `lstat` is that of a junction, the link to a folder that any user of Windows may make.
+
+    `lstat` calls a junction a folder.
+    """
     return getattr(status, "st_reparse_tag", 0) == JUNCTION_TAG
 
 
 def is_real_folder(entry: os.DirEntry[str]) -> bool:
-    """Tells a folder from any link to one."""
+    """Tells whether an entry is a folder, and neither a symbolic link nor a junction to one."""
     if not entry.is_dir(follow_symlinks=False):
         return False
     return NAME != "win32" or not is_junction(entry.stat(follow_symlinks=False))
 
 
 def git_bash() -> str | None:
-    """Returns the bash of Git for Windows. The one on the PATH may be WSL's, with other paths."""
+    """Returns the bash of Git for Windows, or None. The one on the PATH may be WSL's, with other paths."""
     import shutil
 
     if NAME != "win32" or not (git := shutil.which("git")):
@@ -54,22 +62,28 @@ def git_bash() -> str | None:
 
 
 def bare_python() -> str:
-    """For a script that needs only the standard library. The child's id is then that of the interpreter."""
+    """Returns the Python with which to start a script that needs only the standard library.
+
+    On Windows this passes over a virtual environment's launcher, so that the child's id is the interpreter's.
+    """
     return getattr(sys, "_base_executable", sys.executable) if NAME == "win32" else sys.executable
 
 
 def is_own_launcher(process: psutil.Process) -> bool:
-    """On Windows, a virtual environment's `python.exe` only starts the real one, and waits for it."""
+    """Tells whether a process is the launcher that has started this Python.
+
+    On Windows, a virtual environment's `python.exe` only starts the real one, and waits for it.
+    """
     if bare_python() == sys.executable or process.pid != os.getppid():
         return False
     return process.exe().lower() == sys.executable.lower()
 
 
 def start_of(process: psutil.Process) -> float:
-    """A number that stays the same for as long as the process lives.
+    """Returns when a process started, as a number of seconds that stays the same for as long as it lives.
 
-    Linux counts from the boot, and psutil adds the boot's time, which moves with the clock. The other two
-    keep the time of the start itself, and it is their boot time that wobbles.
+    On Linux that is the time since the boot: psutil adds the boot's time, which moves with the clock. macOS
+    and Windows keep the time of the start itself, and it is their boot time that wobbles.
     """
     import psutil
 
@@ -77,6 +91,7 @@ def start_of(process: psutil.Process) -> float:
 
 
 def is_same_start(process: psutil.Process, stored: float) -> bool:
+    """Tells whether a process started at the time that `start_of` once gave and that was `stored`."""
     import psutil
 
     # Release 0.1 counted from the boot on every system.
@@ -86,15 +101,24 @@ def is_same_start(process: psutil.Process, stored: float) -> bool:
 
 
 def has_cloud_files() -> bool:
-    """On macOS, iCloud Drive and its like may keep only the name, size and times of a file or a folder."""
+    """Tells whether this system may have files whose content is only in the cloud.
+
+    On macOS, iCloud Drive and its like may keep only the name, size and times of a file or a folder.
+    """
     return NAME == "darwin"
 
 
 def is_in_cloud(status: os.stat_result) -> bool:
-    """To read such a file downloads it. So does listing such a folder, or looking a name up in it."""
+    """Tells whether an `lstat` is that of a file or a folder whose content is only in the cloud.
+
+    To read such a file downloads it. So does listing such a folder, or looking a name up in it.
+    """
     return NAME == "darwin" and bool(getattr(status, "st_flags", 0) & DATALESS_FLAG)
 
 
 def git_may_precompose() -> bool:
-    """Only git for macOS heeds `core.precomposeUnicode`, with which it has each name in the form NFC."""
+    """Tells whether git here heeds `core.precomposeUnicode`, with which it has each name in the form NFC.
+
+    Only git for macOS does.
+    """
     return NAME == "darwin"

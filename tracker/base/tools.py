@@ -1,4 +1,4 @@
-"""Tools for the model. A feature declares each once, and every way in offers it from that declaration."""
+"""Defines tools for the model. A feature declares each once, and MCP and the hosts' extensions offer it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from tracker.base.shells import BASH, one_of, shell_named
 
 
 class Shell(NamedTuple):
-    """How the host would run bash: its program, a line before each command, and folders before PATH."""
+    """A shell is how the host would run bash: its program, a line before each command, and folders before
+    PATH.
+    """
 
     path: str = ""
     prefix: str = ""
@@ -20,7 +22,10 @@ class Shell(NamedTuple):
 
     @property
     def language(self) -> str:
-        """The shell under which its commands are judged. The user may have put zsh in the place of bash."""
+        """Returns the shell under which commands are judged.
+
+        The user may have put zsh in the place of bash.
+        """
         if not self.path:
             return BASH
         named = {shell_named(self.path), shell_named(os.path.realpath(os.path.expanduser(self.path)))}
@@ -29,11 +34,14 @@ class Shell(NamedTuple):
 
 
 def _no_dispatch(session: Session, event: Event) -> Answer:
+    """Refuses to run a command. It is the default for a tool's caller that cannot pass events to
+    the guard.
+    """
     raise RingfenceError("No command can be run from here, since the guard would not see it.")
 
 
 class Use(NamedTuple):
-    """One call of a tool, with what its way in can do for it.
+    """A use is one call of a tool of ours, with the services that its caller, MCP or an extension, provides.
 
     `ask` puts the guard's question to the user, and returns None if nobody can be asked. `tell` shows the
     user a notice. The host gives up on the call after `seconds`. A tool that runs a command announces it
@@ -51,7 +59,7 @@ class Use(NamedTuple):
 
 
 class Tool(NamedTuple):
-    """`parameters` is a JSON Schema.
+    """A tool is a function that the model can call. `parameters` is a JSON Schema of its arguments.
 
     `run` returns text for the model, or raises a RingfenceError with such text. It checks its own arguments,
     and may be called from several threads at once.
@@ -65,4 +73,5 @@ class Tool(NamedTuple):
 
 
 def schema_of(required: Mapping[str, Any], optional: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the JSON Schema of an object with those required and optional properties."""
     return {"type": "object", "properties": {**required, **optional}, "required": list(required)}

@@ -59,7 +59,10 @@ def can_be_written(path: str) -> bool:
 
 
 def despite_read_only(path: str, action: Callable[[], None]) -> None:
-    """Runs an action that removes or replaces what is at the path."""
+    """Runs an action that removes or replaces what is at the path, after clearing its read-only attribute.
+
+    The attribute is put back if the action fails, and the file's other hard links keep it.
+    """
     try:
         status = os.lstat(path)
     except FileNotFoundError:
@@ -81,7 +84,10 @@ def despite_read_only(path: str, action: Callable[[], None]) -> None:
 
 
 def _remove_one_name(path: str, attributes: int) -> None:
-    """All names of a file share its attributes. The handle reaches them when this name has gone."""
+    """Removes one hard link of a file, and gives the links that remain those `attributes`.
+
+    All names of a file share its attributes. The open handle reaches them when this name has gone.
+    """
     with _opened(path, _WRITE_ATTRIBUTES, _SHARE_ALL) as handle:
         os.unlink(path)
         info = _BasicInfo(attributes=attributes)
@@ -95,11 +101,17 @@ def _set_attributes(path: str, attributes: int) -> None:
 
 
 def _write_if_allowed(path: str) -> int:
-    """A program that is running refuses only a write. A read-only file would refuse that first."""
+    """Returns the right to write if the path is a writable file, and otherwise 0.
+
+    A program that is running refuses only a write. A read-only file would refuse that first.
+    """
     return _WRITE if os.path.isfile(path) and os.access(path, os.W_OK) else 0
 
 
 def _is_refused(path: str, rights: int, shared: int) -> bool:
+    """Tells whether opening the path with those `rights`, sharing only `shared`, clashes with
+    another handle.
+    """
     try:
         with _opened(path, rights, shared):
             return False
@@ -109,6 +121,9 @@ def _is_refused(path: str, rights: int, shared: int) -> bool:
 
 @contextmanager
 def _opened(path: str, rights: int, shared: int) -> Iterator[wintypes.HANDLE]:
+    """Yields a Windows handle on a file or a folder, with those rights and that share mode. It follows no
+    link.
+    """
     number = _kernel().CreateFileW(path, rights, shared, None, _OPEN_EXISTING, _THE_ENTRY_ITSELF, None)
     if number == _INVALID_HANDLE:
         raise _windows_only.WinError(_windows_only.get_last_error())
@@ -124,6 +139,7 @@ _windows_only: Any = ctypes
 
 @cache
 def _kernel() -> Any:
+    """Loads Windows' `kernel32` library."""
     kernel = _windows_only.WinDLL("kernel32", use_last_error=True)
     kernel.CreateFileW.restype = wintypes.HANDLE
     return kernel

@@ -20,7 +20,7 @@ from tracker.roadmap.items import (
     PRIORITIES,
     STORY,
     Item,
-    Place,
+    PlacedItem,
     places_in,
     progress_of,
     tags_of,
@@ -56,7 +56,7 @@ def _tree(roadmap: Roadmap, in_full: bool) -> Tree:
     return branches[0]
 
 
-def _label(place: Place) -> Text:
+def _label(place: PlacedItem) -> Text:
     item = place.item
     label = Text(f"{ICONS[item['status']]} ", overflow="fold")
     label.append(printable(f"{item['id']} {item['title']}"), _STYLES.get(item["status"]))
@@ -67,7 +67,7 @@ def _label(place: Place) -> Text:
     return label + _bar([place.above[0] | {"stories": [item]}]) if place.level == STORY else label
 
 
-def _details(place: Place, names: dict[object, str]) -> Text:
+def _details(place: PlacedItem, names: dict[object, str]) -> Text:
     texts = [str(place.item[key]) for key in ("description", "note") if place.item.get(key)]
     lines = ["; ".join(details_of(place, names)), *(line for text in texts for line in text.splitlines())]
     return Text("".join(f"\n{printable(line)}" for line in lines), "dim")

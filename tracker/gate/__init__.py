@@ -1,1 +1,1 @@
-"""The guard as an agent meets it: the verdict on a call, the user's grants, and what both are told."""
+"""This package is the guard as an agent meets it: the verdict, the user's grants, and what both are told."""

@@ -12,16 +12,21 @@ from tracker.gate import messages
 
 
 def approve(use: Use, call: ToolCall) -> None:
-    """Returns if the call may run. Otherwise it raises a RingfenceError with the reason, for the model."""
+    """Has the guard judge a command that a tool of ours wants to run, and asks the user if need be.
+
+    It returns if the call may run. Otherwise it raises a RingfenceError with the reason, for the model.
+    """
     answer = use.dispatch(use.session, Event(events.BEFORE_TOOL, call=call))
     try:
         if notice := messages.notice(answer):
             use.tell(notice)
-        agrees = use.ask(answer) if answer.verdict == "ask" else answer.verdict != "block"
-        if not agrees:
-            declined = agrees is False and answer.verdict == "ask"
-            raise RingfenceError(messages.refusal(answer, declined=declined))
+        if answer.verdict == "block":
+            raise RingfenceError(messages.refusal(answer))
         if answer.verdict == "ask":
+            # The reply is None if nobody can be asked.
+            reply = use.ask(answer)
+            if not reply:
+                raise RingfenceError(messages.refusal(answer, declined=reply is False))
             begin_again(use.dispatch, use.session, call)
         if use.is_cancelled():
             raise RingfenceError("The call was cancelled before the command started.")
@@ -31,6 +36,9 @@ def approve(use: Use, call: ToolCall) -> None:
 
 
 def begin_again(dispatch: Callable[[Session, Event], Answer], session: Session, call: ToolCall) -> None:
-    """After a yes. What the user edited while the question was open is saved, and is not the call's doing."""
+    """Withdraws a call and announces it anew, after the user has said yes to it.
+
+    So what the user edited while the question was open is saved, and is not taken for the call's doing.
+    """
     for kind in (events.TOOL_REFUSED, events.BEFORE_TOOL):
         dispatch(session, Event(kind, call=call))

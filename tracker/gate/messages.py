@@ -1,4 +1,4 @@
-"""What the user and the model are told of findings. Every line is printable."""
+"""Writes what the user and the model are told of findings. Every line is printable."""
 
 from __future__ import annotations
 
@@ -17,13 +17,18 @@ _FOR_ALL_SUCH = "To let all such changes through once they are saved: ringfence 
 
 
 def notice(answer: Answer) -> str:
-    """For the user alone: warnings, and faults in the settings. Empty if there is nothing to say."""
+    """Returns the text for the user alone: warnings, and faults in the settings.
+
+    It is "" if there are none.
+    """
     warnings = [finding for finding in answer.findings if finding.verdict == "warn"]
     return "\n".join(f"Ringfence: {line}" for line in (*answer.notices, *_lines(warnings, answer)))
 
 
 def question(answer: Answer, *more: str) -> str:
-    """`more` lines follow the findings."""
+    """Returns the text that asks the user about a call: its findings, any `more` lines, and how to say yes
+    for good.
+    """
     findings = _stopping(answer)
     lines = ["Ringfence asks before this:", *_listed(findings, answer), *more, _about_undo(answer)]
     lasting = [stake.yes_covers for stake in answer.stakes if stake.yes_covers]
@@ -34,11 +39,16 @@ def question(answer: Answer, *more: str) -> str:
         lines.append(_shortened(printable(f"A yes holds for the rest of this session, for {named}.")))
     lines.append("To stop being asked in this session, run:")
     lines += [f"  {line}" for line in _allow_lines(findings, "--session")]
-    return "\n".join(lines + [_FOR_ALL_SUCH] * _could_be_spared(answer))
+    if _could_be_spared(answer):
+        lines.append(_FOR_ALL_SUCH)
+    return "\n".join(lines)
 
 
 def refusal(answer: Answer, *, declined: bool = False) -> str:
-    """For the model: why the call did not run, what to do instead, and how the user can say yes."""
+    """Returns the text that tells the model why a call did not run, what to do instead, and how to get a yes.
+
+    With `declined`, the user has been asked and has said no.
+    """
     findings = _stopping(answer)
     lines = [
         "The user said no to this:" if declined else "Ringfence did not run this:",
@@ -54,12 +64,15 @@ def refusal(answer: Answer, *, declined: bool = False) -> str:
         lines += [f"  {line}" for line in _allow_lines(findings, "--once")]
         longer = "--session" if any(finding.target for finding in findings) else "--session or --always"
         lines.append(f"With {longer} in place of --once, it lasts longer.")
-        lines += [_FOR_ALL_SUCH] * _could_be_spared(answer)
+        if _could_be_spared(answer):
+            lines.append(_FOR_ALL_SUCH)
     return "\n".join(lines)
 
 
 def failed_change(finding: Finding) -> str:
-    """For a system call that the recorder has made fail."""
+    """Returns the text for the model about a system call that the recorder of `ringfence run` has
+    made fail.
+    """
     from shlex import quote
 
     from tracker.gate.grants import folder_of
@@ -76,7 +89,7 @@ def failed_change(finding: Finding) -> str:
 
 
 def brief_refusal(answer: Answer) -> str:
-    """The same for a host that cuts it short. What matters most comes first."""
+    """Returns a refusal for a host that cuts long messages short, so what matters most comes first."""
     if answer.verdict == "block":
         return refusal(answer)
     findings = _stopping(answer)
@@ -85,14 +98,19 @@ def brief_refusal(answer: Answer) -> str:
 
 
 def first_few(names: list[str], limit: int) -> str:
-    return ", ".join(names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+    """Returns the first `limit` names with commas between them, and the number of those left out."""
+    listed = ", ".join(names[:limit])
+    if len(names) > limit:
+        return f"{listed} and {len(names) - limit} more"
+    return listed
 
 
 def _about_undo(answer: Answer) -> str:
+    """Returns the sentence that says whether the call in question could be undone, and with which command."""
     findings = _stopping(answer)
     if sum(stake.is_saved for stake in answer.stakes if stake.finding in findings) == len(findings):
         effects = (effect for stake in answer.stakes for effect in stake.effects)
-        option = " --git" * any(effect.program.startswith("git ") for effect in effects)
+        option = " --git" if any(effect.program.startswith("git ") for effect in effects) else ""
         return f"It can be undone, with `ringfence undo{option}`."
     if all(finding.rule in _BLIND_RULES for finding in findings):
         return "It may not be undone, since Ringfence cannot tell what it changes."
@@ -101,50 +119,60 @@ def _about_undo(answer: Answer) -> str:
 
 
 def _could_be_spared(answer: Answer) -> bool:
+    """Tells whether the setting `undoable: allow` would spare every finding that stops the call."""
     return sum(stake.is_spared for stake in answer.stakes) == len(_stopping(answer))
 
 
 def _stopping(answer: Answer) -> list[Finding]:
+    """Returns the findings that keep the call from running: those that ask or block."""
     return [finding for finding in answer.findings if finding.verdict in ("ask", "block")]
 
 
 def _is_backed_up(finding: Finding, answer: Answer | None) -> bool:
-    """Says whether the finding is about a database that is saved, so that nobody need back it up."""
+    """Tells whether the finding is about a database that is saved, so that nobody need back it up."""
     if answer is None or finding.rule != "data-loss":
         return False
     return any(stake.finding is finding and stake.is_saved for stake in answer.stakes)
 
 
 def _message_of(finding: Finding, answer: Answer | None) -> str:
+    """Returns a finding's message, without its advice to make a backup if the database is saved already."""
     if finding.advice and _is_backed_up(finding, answer):
         return finding.message.replace(f". {finding.advice}", "")
     return finding.message
 
 
 def _listed(findings: list[Finding], answer: Answer | None = None) -> list[str]:
+    """Returns the findings as the lines of a list with dashes."""
     return [f"- {line}" for line in _lines(findings, answer)]
 
 
 def _lines(findings: list[Finding], answer: Answer | None = None) -> list[str]:
-    lines = list(
-        dict.fromkeys(
-            f"{_shortened(printable(_message_of(finding, answer)))} [{finding.rule}]" for finding in findings
-        )
+    """Returns a printable line with the message and the rule of each finding, each once, up to a limit."""
+    messages = (
+        f"{_shortened(printable(_message_of(finding, answer)))} [{finding.rule}]" for finding in findings
     )
-    return (
-        lines if len(lines) <= _MAX_LISTED else [*lines[:_MAX_LISTED], f"and {len(lines) - _MAX_LISTED} more"]
-    )
+    lines = list(dict.fromkeys(messages))
+    if len(lines) <= _MAX_LISTED:
+        return lines
+    return [*lines[:_MAX_LISTED], f"and {len(lines) - _MAX_LISTED} more"]
 
 
 def _shortened(line: str) -> str:
+    """Returns the line, with its middle cut out if it is too long."""
     return shortened(line, _MAX_LINE, mark=" ... ", head=_MAX_LINE // 2, tail=_MAX_LINE // 2)
 
 
 def _allow_lines(findings: list[Finding], option: str) -> list[str]:
+    """Returns the `ringfence allow` commands that answer the findings, each ending in `option`."""
     return [f"ringfence allow {target} {option}" for target in _targets(findings)]
 
 
 def _targets(findings: list[Finding]) -> list[str]:
+    """Returns the arguments for `ringfence allow` that answer the findings, quoted for a shell.
+
+    A rule's name stands in for a target that is unsafe to show, and for all targets if there are too many.
+    """
     from shlex import quote
 
     from tracker.base.sessions import has_secret_target

@@ -48,8 +48,11 @@ _KINDS = (
 )
 
 
-class Owners:
-    """`lineage` has the id of the session's host, and then those of its ancestors."""
+class ProcessOwners:
+    """This tells, for one session, whose each process is and whether the session may kill it.
+
+    `lineage` has the id of the session's host, and then those of its ancestors.
+    """
 
     def __init__(
         self, session: Session, processes: list[Process], lineage: list[int], witness: Witness
@@ -61,7 +64,7 @@ class Owners:
         self._host = self._by_pid.get(lineage[0]) if lineage else None
 
     def objection_to(self, process: Process) -> str:
-        """Return words for what the process is, or "" if the session is free to kill it."""
+        """Returns words for what the process is, or "" if the session is free to kill it."""
         if process.pid in self._lineage:
             return "the agent's host" if process is self._host else "which the agent's host runs in"
         if self._host and self._serves(process, self._host):
@@ -75,27 +78,31 @@ class Owners:
         return f"{kind} in {folder}".strip() if folder else kind or "not this session's"
 
     def is_new_in_project(self, pid: int) -> bool:
-        """Tell whether a process is a shell that has been started in the project since the host was."""
+        """Tells whether a process is a shell that has been started in the project since the host was."""
         process = self._by_pid.get(pid)
         if process is None or self._host is None or process.started < self._host.started:
             return False
         return _plain_name(process.name) in usual.SHELLS and self._works_in_project(process)
 
-    def _line_of(self, process: Process) -> list[Process]:
-        """Return the process and its ancestors. On Windows a dead parent's id may be a later process's."""
-        line = [process]
-        while (parent := self._by_pid.get(line[-1].parent)) and parent not in line:
-            if parent.started > line[-1].started:
+    def _ancestry_of(self, process: Process) -> list[Process]:
+        """Returns the process and its ancestors, nearest first. On Windows a dead parent's id may be a later
+        process's.
+        """
+        ancestry = [process]
+        while (parent := self._by_pid.get(ancestry[-1].parent)) and parent not in ancestry:
+            if parent.started > ancestry[-1].started:
                 break
-            line.append(parent)
-        return line
+            ancestry.append(parent)
+        return ancestry
 
     def _serves(self, process: Process, host: Process) -> bool:
-        """Tell whether a process is one of a host's MCP or language servers, and no command that it runs."""
-        line = self._line_of(process)
-        if host not in line[1:]:
+        """Tells whether a process is one of a host's MCP or language servers, and no command that the host
+        runs.
+        """
+        ancestry = self._ancestry_of(process)
+        if host not in ancestry[1:]:
             return False
-        child = line[line.index(host) - 1]
+        child = ancestry[ancestry.index(host) - 1]
         if system.NAME != "linux":
             is_server = _plain_name(child.name) not in usual.SHELLS - {"cmd"} and _is_named_as_server(child)
             return is_server and _is_named_as_server(process)
@@ -110,10 +117,11 @@ class Owners:
         return not is_command and _input_of(process) == channel
 
     def _is_sessions(self, process: Process) -> bool:
-        line = self._line_of(process)
-        if self._host in line:
+        """Tells whether this session has started the process, also if that has since lost its parent."""
+        ancestry = self._ancestry_of(process)
+        if self._host in ancestry:
             return self._is_child_of_session(process)
-        below_shared = [each for each in line if each.pid not in self._lineage and each.pid != 1]
+        below_shared = [each for each in ancestry if each.pid not in self._lineage and each.pid != 1]
         if not below_shared:
             return False
         # A process that has lost its parent is adopted by init, or by another of the host's ancestors.
@@ -121,16 +129,23 @@ class Owners:
         return self._names_session(process) or self._is_hosts_orphan(orphan) or self._is_own_daemon(orphan)
 
     def _is_own_daemon(self, process: Process) -> bool:
-        """A server that sets its title, as Redis and nginx do, writes over the marks in its environment."""
+        """Tells whether a process is a daemon with no readable environment that a call of this session has
+        started.
+
+        A server that sets its title, as Redis and nginx do, writes over the marks in its environment.
+        """
         if process.terminal or "PATH" in _environment_of(process):
             return False
         return self._began_in_call(process)
 
     def _began_in_call(self, process: Process) -> bool:
+        """Tells whether a call of this session ran a program of this name at the time when the process
+        started.
+        """
         return self._witness(self._session, _names_of(process), _start_time_of(process))
 
     def _is_child_of_session(self, process: Process) -> bool:
-        """Tell whether this session has started one of the host's descendants.
+        """Tells whether this session has started a process that descends from its host.
 
         A host that is no agent of its own, such as an editor, starts processes for its user too.
         """
@@ -140,13 +155,19 @@ class Owners:
         return began is not None and _start_time_of(process) >= began
 
     def _names_session(self, process: Process) -> bool:
+        """Tells whether the process's environment names this session, or one of its background jobs."""
         session, environment = self._session, _environment_of(process)
         if environment.get(JOB_VARIABLE, "").startswith(f"{key_of(session.host, session.id)}/"):
             return True
         return session.id in _session_ids_in(environment)
 
     def _is_hosts_orphan(self, process: Process) -> bool:
-        """A host adds variables under its own name to the environment of its commands."""
+        """Tells from its environment whether a process that has lost its parent was a command of this
+        session's host.
+
+        A host adds variables under its own name to the environment of its commands. They must name no other
+        session, and the process must not be from another terminal.
+        """
         host = self._host
         if host is None or process.started < host.started:
             return False
@@ -158,7 +179,7 @@ class Owners:
         return added.keys().isdisjoint(_TERMINAL_VARIABLES)
 
     def _kind_of(self, process: Process) -> str:
-        """Return words for a program that is the user's own wherever it works, and "" for any other."""
+        """Returns words for a program that is the user's own wherever it works, and "" for any other."""
         names = _names_of(process)
         if _is_prompting_shell(process):
             return "a shell"
@@ -175,17 +196,19 @@ class Owners:
         return "an interactive client" if _is_client(process) and not self._began_in_call(process) else ""
 
     def _use_to_another_agent(self, process: Process) -> str:
-        line = self._line_of(process)
-        agent = next((each for each in line[1:] if _names_of(each) & usual.AGENTS), None)
+        """Returns words for a process that is another agent's server or command, and "" for any other."""
+        ancestry = self._ancestry_of(process)
+        agent = next((each for each in ancestry[1:] if _names_of(each) & usual.AGENTS), None)
         if agent is None:
             return ""
         if self._serves(process, agent):
             return "another agent's server"
         # An agent's desktop app has terminals for its user, and one that runs our host shares its work.
-        is_users = not agent.terminal and any(map(_is_prompting_shell, line[: line.index(agent)]))
+        is_users = not agent.terminal and any(map(_is_prompting_shell, ancestry[: ancestry.index(agent)]))
         return "" if is_users or agent.pid in self._lineage else "another agent's command"
 
     def _works_in_project(self, process: Process) -> bool:
+        """Tells whether the process's working folder, program or script lies in the project."""
         folder = fact_of(process.pid, psutil.Process.cwd, "")
         script = _script_of(process)
         places = [folder, process.program, os.path.join(folder, script) if script else ""]
@@ -194,7 +217,10 @@ class Owners:
 
     @cached_property
     def _roots(self) -> list[str]:
-        """The root counts in each work tree. One that holds the home folder tells nothing."""
+        """Returns the project's root, and the same folder in each other work tree of its repository.
+
+        One that holds the home folder is left out, since it tells nothing about a process.
+        """
         root = os.path.realpath(self._session.root)
         roots = [root]
         if top := worktrees.top_of(root):
@@ -205,12 +231,15 @@ class Owners:
 
 
 def outlives_interrupt(process: Process) -> bool:
-    """Tell whether a process takes Ctrl+C for a key like any other."""
+    """Tells whether a process takes Ctrl+C for a key like any other, as a shell's prompt and an editor do."""
     return _is_prompting_shell(process) or bool(_names_of(process) & usual.EDITORS)
 
 
 def fact_of(pid: int, read: Callable[[psutil.Process], Fact], otherwise: Fact) -> Fact:
-    """macOS and Windows keep much of a process from other users, and not always with psutil's own errors."""
+    """Returns what `read` tells of the process `pid`, or `otherwise` if that is empty or cannot be read.
+
+    macOS and Windows keep much of a process from other users, and not always with psutil's own errors.
+    """
     try:
         return read(psutil.Process(pid)) or otherwise
     except UNREADABLE:
@@ -218,7 +247,7 @@ def fact_of(pid: int, read: Callable[[psutil.Process], Fact], otherwise: Fact) -
 
 
 def _start_time_of(process: Process) -> float:
-    """Return the latest time at which the process may have started, in seconds since the epoch."""
+    """Returns the latest time at which the process may have started, in seconds since the epoch."""
     own_start = system.start_of(psutil.Process())
     return time.time() - own_age() + (process.started - own_start) + _CLOCK_SLACK_SECONDS
 
@@ -232,6 +261,9 @@ def _arguments_of(process: Process) -> list[str]:
 
 
 def _input_of(process: Process) -> str:
+    """Returns what the process's standard input is, such as `pipe:[12]`, or "" where Linux's `/proc` does not
+    tell.
+    """
     try:
         return os.readlink(f"/proc/{process.pid}/fd/0")
     except OSError:
@@ -239,26 +271,33 @@ def _input_of(process: Process) -> str:
 
 
 def _session_ids_in(environment: dict[str, str]) -> list[str]:
+    """Returns the values of the variables in an environment that name an agent's session or thread."""
     return [
         value for name, value in environment.items() if value and name.endswith(_SESSION_VARIABLE_ENDINGS)
     ]
 
 
 def _plain_name(path: str) -> str:
-    """`-zsh`, `Code.exe`, `tmux: server` and `Google Chrome Helper` each come down to one word."""
+    """Returns a program's name as one word in lower case: `-zsh`, `Code.exe` and `tmux: server` lose the
+    rest.
+    """
     name = re.split(r"[\\/]", path)[-1].lower().removeprefix("-").removeprefix("google ")
     return re.split(r"[ .:]", name)[0]
 
 
 def _names_of(process: Process) -> set[str]:
-    """An agent may run as `node /usr/bin/NAME`, or from a file that is named after its version."""
+    """Returns the plain names that a process goes by: its own, that of its command, and that of a known
+    script.
+
+    An agent may run as `node /usr/bin/NAME`, or from a file that is named after its version.
+    """
     names = {_plain_name(name) for name in (process.name, *_arguments_of(process)[:1])}
     script = os.path.basename(_script_of(process))
     return names | {script} if script in usual.AGENTS | usual.CLIENTS else names
 
 
 def _script_of(process: Process) -> str:
-    """Return the file that an interpreter or a shell runs, or else the program as it was called."""
+    """Returns the file that an interpreter or a shell runs, or else the program as it was called."""
     arguments = _arguments_of(process)
     if not arguments or _plain_name(arguments[0]) not in usual.INTERPRETERS | usual.SHELLS:
         return "".join(arguments[:1])
@@ -266,7 +305,9 @@ def _script_of(process: Process) -> str:
 
 
 def _is_client(process: Process) -> bool:
-    """Tell whether a database's client, or an interpreter with no script, reads from a terminal."""
+    """Tells whether a process is a database's client, or an interpreter with no script, that reads a
+    terminal.
+    """
     # Only Linux tells what the input is.
     source = _input_of(process)
     if not process.terminal or source not in ("", f"/dev/{process.terminal}"):
@@ -278,7 +319,10 @@ def _is_client(process: Process) -> bool:
 
 
 def _is_prompting_shell(process: Process) -> bool:
-    """A shell waits for the user unless it has a command or a script. A start-up file is neither."""
+    """Tells whether a process is a shell that waits for the user's input.
+
+    A shell does unless it has a command or a script. A start-up file is neither.
+    """
     if not _names_of(process) & usual.SHELLS:
         return False
     words = [word.lower() for word in _arguments_of(process)[1:]]
@@ -288,4 +332,5 @@ def _is_prompting_shell(process: Process) -> bool:
 
 
 def _is_named_as_server(process: Process) -> bool:
+    """Tells whether the first words of a process's command line suggest an MCP or a language server."""
     return bool(_SERVER_WORDS.search(" ".join(_arguments_of(process)[:5])))

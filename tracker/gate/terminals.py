@@ -29,7 +29,10 @@ _FOLDER = "terminals"
 
 
 def passage_from(position: Position | None, session: Session, call: ToolCall, terminal: Terminal) -> Passage:
-    """Return the passage for a call in a terminal at `position`. None stands for a new terminal."""
+    """Returns the passage, in which the guard follows a call's shell, starting at the terminal's `position`.
+
+    A position is a shell's folder and memory. None stands for a new terminal.
+    """
     if position is None or terminal.is_placed:
         own_folder = Site(session.root, call.cwd, None).cwd
         position = position.moved_to(own_folder) if position else Position([own_folder])
@@ -37,12 +40,19 @@ def passage_from(position: Position | None, session: Session, call: ToolCall, te
 
 
 def passage_of(session: Session, call: ToolCall, terminal: Terminal) -> Passage:
-    """Return the passage for a call that has been announced, from wherever its terminal may be by then."""
+    """Returns the passage, in which the guard follows a call's shell, from wherever its terminal may be by
+    then.
+    """
     return passage_from(_possible_position(session, call, terminal), session, call, terminal)
 
 
 def note_start(session: Session, call: ToolCall, terminal: Terminal, passage: Passage, *, asks: bool) -> None:
-    """Keep where the call may leave its terminal. With `asks`, it waits for the user's yes."""
+    """Records where a call may leave its terminal: after a success, after a failure, and if the shell is
+    lost.
+
+    With `asks`, the call waits for the user's yes. Nothing is recorded for a call that cannot move the
+    terminal.
+    """
     before = _possible_position(session, call, terminal) or _new_position(session)
     # Where the next call starts if this one's shell is lost.
     fallback = _new_position(session) if terminal.restarts else before
@@ -57,11 +67,15 @@ def note_start(session: Session, call: ToolCall, terminal: Terminal, passage: Pa
     if any(place != before.to_dict() for place in stored.values()):
         record = {"terminal": terminal.name, "time": time.time_ns(), "asks": asks, "is_abandoned": False}
         _mask_functions(session, stored.values())
-        _keep(_call_path(session, call), record | stored)
+        _write(_call_path(session, call), record | stored)
 
 
 def _mask_functions(session: Session, places: Iterable[dict[str, Any]]) -> None:
-    """Take the project's secrets out of functions and aliases. The analysis knows only those with a shape."""
+    """Takes the project's secrets out of the shell functions and variables in `places`, before those are
+    stored.
+
+    The analysis has masked only the secrets that have a known shape.
+    """
     memories = [memory for place in places for memory in place["memories"].values()]
     if any(memory["functions"] or memory["variables"] for memory in memories):
         from tracker.secrets.remembered import remembered_secrets
@@ -73,47 +87,54 @@ def _mask_functions(session: Session, places: Iterable[dict[str, Any]]) -> None:
 
 
 def note_end(session: Session, call: ToolCall, terminal: Terminal) -> None:
-    """Move the terminal to where the call has left it."""
+    """Records where a finished call has left its terminal, and removes the records of the calls that this
+    settles.
+    """
     open_calls = _open_calls(session, terminal.name)
-    own = open_calls.get(_call_path(session, call))
+    own_record = open_calls.get(_call_path(session, call))
     position = _possible_position(session, call, terminal)
-    if own is not None:
-        ended = _end_of(own, call.exit_status)
+    if own_record is not None:
+        ended = _end_of(own_record, call.exit_status)
         if not terminal.has_finished:
-            ended = ended.join(position or _new_position(session)).join(_place(own, "fallback"))
+            ended = ended.join(position or _new_position(session)).join(_position_in(own_record, "fallback"))
         position = ended
-    own_path = _terminal_path(session, terminal.name)
+    terminal_path = _terminal_path(session, terminal.name)
     if position is not None and terminal.new_name:
-        _keep(_terminal_path(session, terminal.new_name), {"position": position.to_dict()})
+        _write(_terminal_path(session, terminal.new_name), {"position": position.to_dict()})
     if terminal.is_given_up:
-        _forget(own_path)
-    elif own is not None and position is not None:
-        _keep(own_path, {"position": position.to_dict()})
+        _forget(terminal_path)
+    elif own_record is not None and position is not None:
+        _write(terminal_path, {"position": position.to_dict()})
     # This call was judged from wherever the earlier ones might end, so its own end covers theirs.
     for path, record in open_calls.items():
-        if terminal.is_given_up or (own is not None and record["time"] <= own["time"]):
+        if terminal.is_given_up or (own_record is not None and record["time"] <= own_record["time"]):
             _forget(path)
 
 
 def note_refusal(session: Session, call: ToolCall) -> None:
+    """Forgets where a call might have left its terminal, since it will not run."""
     _forget(_call_path(session, call))
 
 
 def note_prompt(session: Session) -> None:
-    """A call that has not ended by the next prompt was cut short, or never began.
+    """Puts the session's terminals in doubt at a new prompt, and marks their open calls as abandoned.
 
-    Between two turns the user may also have closed a terminal. `rm -rf "$D"/*` must not then count on `D`.
+    A call that has not ended by the next prompt was cut short, or never began. Between two turns the user may
+    also have closed a terminal. `rm -rf "$D"/*` must not then count on `D`.
     """
     for path in _paths_of(session, "terminal"):
         if record := read_record(path, position=dict):
-            _keep(path, {"position": _place(record, "position").in_doubt().to_dict()})
+            _write(path, {"position": _position_in(record, "position").in_doubt().to_dict()})
     for path, record in _open_calls(session).items():
         if not record["is_abandoned"]:
-            _keep(path, record | {"is_abandoned": True})
+            _write(path, record | {"is_abandoned": True})
 
 
 def _possible_position(session: Session, call: ToolCall, terminal: Terminal) -> Position | None:
-    """Cover every place in which the other calls may leave the terminal. None if none has moved it."""
+    """Returns a position that covers every place in which the other calls may leave the terminal.
+
+    It returns None if none has moved it.
+    """
     settled = read_record(_terminal_path(session, terminal.name), position=dict)
     others = _open_calls(session, terminal.name)
     if call.id:
@@ -121,10 +142,10 @@ def _possible_position(session: Session, call: ToolCall, terminal: Terminal) -> 
         others.pop(_call_path(session, call), None)
     if settled is None and not others:
         return None
-    position = _place(settled, "position") if settled else _new_position(session)
+    position = _position_in(settled, "position") if settled else _new_position(session)
     for record in others.values():
         if record["is_abandoned"]:
-            position = position.join(_place(record, "fallback"))
+            position = position.join(_position_in(record, "fallback"))
         is_declined = record["is_abandoned"] and record["asks"]
         if not is_declined:
             position = position.join(_end_of(record, None))
@@ -132,21 +153,26 @@ def _possible_position(session: Session, call: ToolCall, terminal: Terminal) -> 
 
 
 def _end_of(record: dict[str, Any], exit_status: int | None) -> Position:
+    """Returns where a recorded call leaves its terminal with that exit status. None covers success and
+    failure.
+    """
     if exit_status is None:
-        return _place(record, "succeeded").join(_place(record, "failed"))
-    return _place(record, "failed" if exit_status else "succeeded")
+        return _position_in(record, "succeeded").join(_position_in(record, "failed"))
+    return _position_in(record, "failed" if exit_status else "succeeded")
 
 
-def _place(record: dict[str, Any], name: str) -> Position:
+def _position_in(record: dict[str, Any], name: str) -> Position:
+    """Returns the shell's position that a record holds under the key `name`."""
     return Position.from_dict(record.get(name))
 
 
 def _new_position(session: Session) -> Position:
+    """Returns the position of a new terminal, which is in the session's root and remembers nothing."""
     return Position([Site(session.root, None, None).cwd])
 
 
 def _open_calls(session: Session, terminal_name: str | None = None) -> dict[str, dict[str, Any]]:
-    """Return the records of the session's calls by their paths, for one terminal or for all."""
+    """Returns the records of the session's unfinished calls by their paths, for one terminal or for all."""
     records = {}
     for path in _paths_of(session, "call"):
         record = read_record(path, terminal=str, time=int, asks=bool, is_abandoned=bool)
@@ -156,6 +182,7 @@ def _open_calls(session: Session, terminal_name: str | None = None) -> dict[str,
 
 
 def _paths_of(session: Session, kind: str) -> list[str]:
+    """Returns the paths of the session's records of one `kind`, which is "call" or "terminal"."""
     start = f"{key_of(session.host, session.id)}.{kind}-"
     try:
         names = os.listdir(state_folder(_FOLDER))
@@ -167,21 +194,28 @@ def _paths_of(session: Session, kind: str) -> list[str]:
 
 
 def _call_path(session: Session, call: ToolCall) -> str:
-    return _path(session, "call", call.id or call.command or "")
+    return _record_path(session, "call", call.id or call.command or "")
 
 
 def _terminal_path(session: Session, terminal_name: str) -> str:
-    return _path(session, "terminal", terminal_name)
+    return _record_path(session, "terminal", terminal_name)
 
 
-def _path(session: Session, kind: str, name: str) -> str:
+def _record_path(session: Session, kind: str, name: str) -> str:
+    """Returns the path of the session's record for a call or a terminal.
+
+    `name` goes into it as a checksum.
+    """
     text = ascii(name).encode()
     digest = f"{crc32(text):08x}{adler32(text):08x}"
     return state_folder(_FOLDER, f"{key_of(session.host, session.id)}.{kind}-{digest}.json")
 
 
-def _keep(path: str, record: dict[str, Any]) -> None:
-    """A fault is not caught here. A call whose move cannot be noted has to be stopped."""
+def _write(path: str, record: dict[str, Any]) -> None:
+    """Writes the record of a terminal or a call, except for the sample of `ringfence doctor`.
+
+    A fault is not caught here, since a call whose move cannot be recorded has to be stopped.
+    """
     if sessions.SAMPLE_VARIABLE not in os.environ:
         write_record(path, record, durable=False)
 

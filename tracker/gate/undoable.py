@@ -1,4 +1,4 @@
-"""What the setting `undoable` lets through, provided that checkpoints have saved it."""
+"""Decides what the setting `undoable` lets through, provided that checkpoints have saved it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,11 @@ _RULES = ("external-write", "unresolved-write", "git-history")
 
 
 class Zone(NamedTuple):
-    """The root, a work tree of its repository, or a temp folder. One that `is_new` is the call's to make."""
+    """A zone is a folder in which saved changes need no question: the root, a work tree of it, or a temp
+    folder.
+
+    One that `is_new` is a work tree that the call is about to make.
+    """
 
     folder: str
     is_temp: bool = False
@@ -28,7 +32,10 @@ class Zone(NamedTuple):
 
 
 class Surroundings:
-    """The zones around one root, for one call. `earlier_trees` are linked work trees that may be gone."""
+    """The surroundings are the zones around one root, for one call.
+
+    `earlier_trees` are linked work trees that may be gone.
+    """
 
     def __init__(self, root: str, reports: list[Report], earlier_trees: Iterable[str] = ()) -> None:
         self._site = site = Site(root, None, None)
@@ -48,9 +55,19 @@ class Surroundings:
         ]
 
     def spares(self, stake: Stake) -> bool:
-        return stake.finding.rule in _RULES and bool(stake.effects) and all(map(self._spares, stake.effects))
+        """Tells whether `undoable: allow` may spare a question, by its rule and by where all of its effects
+        lie.
+        """
+        return (
+            stake.finding.rule in _RULES
+            and bool(stake.effects)
+            and all(map(self._spares_effect, stake.effects))
+        )
 
     def zone_of(self, path: str) -> Zone | None:
+        """Returns the work tree or temp folder in which saved changes to the path need no question,
+        or None.
+        """
         paths = self._site.paths
         path = paths.slashed(path)
         for tree in self.new_trees:
@@ -64,12 +81,14 @@ class Surroundings:
             return None
         name = path[len(temp) + 1 :].partition("/")[0]
         # A home or a project may itself lie in a temp folder. What is around it is then somebody's work.
-        is_near_work = any(paths.is_within(each, f"{temp}/{name}") for each in (self._home, *self._trees))
+        is_near_work = any(paths.is_within(work, f"{temp}/{name}") for work in (self._home, *self._trees))
         is_named = name and set(name).isdisjoint("*?[")
         return Zone(paths.show(temp), is_temp=True) if is_named and not is_near_work else None
 
     def zone_of_git(self, folder: str) -> Zone | None:
-        """That of the repository in which git works from `folder`, if all of it lies in zones."""
+        """Returns the zone of the repository in which git works from `folder`, or None unless all of it is in
+        zones.
+        """
         zone = self.zone_of(folder)
         top = top_of(folder) if zone and not zone.is_new and self._site.disk else None
         if top is None:
@@ -78,7 +97,12 @@ class Surroundings:
         is_ours = self._git_folder and is_within(shared, self._git_folder)
         return self.zone_of(top) if is_ours or self.zone_of(shared) else None
 
-    def _spares(self, effect: Effect) -> bool:
+    def _spares_effect(self, effect: Effect) -> bool:
+        """Tells whether one effect needs no question under `undoable: allow`.
+
+        A fetch needs none. Any other has to lie in a zone, and must be reversible if it rewrites git's
+        history.
+        """
         if effect.action == changes.REPOSITORY and traits.FETCHES in effect.traits:
             return True
         if folder := folder_of_git(effect):
@@ -91,12 +115,14 @@ class Surroundings:
             return False
         path, paths = self._site.paths.slashed(effect.path), self._site.paths
         if (zone := self.zone_of(path)) is None:
-            return effect.action == changes.CREATE and any(paths.is_within(at, path) for at in self.new_trees)
+            return effect.action == changes.CREATE and any(
+                paths.is_within(tree, path) for tree in self.new_trees
+            )
         takes_tree = effect.action == changes.DELETE and not effect.program.startswith("git worktree")
         return zone.is_temp or not holds_settings(self._site_at(zone.folder), path, takes_tree)
 
     def _is_vacant(self, folder: str) -> bool:
-        """git refuses to make a work tree in any other."""
+        """Tells whether a folder is missing or empty. git refuses to make a work tree in any other."""
         try:
             return self._site.disk is None or not os.listdir(folder)
         except OSError as error:

@@ -26,7 +26,10 @@ _new_files = on_demand("tracker.git", "additions.new_files")
 
 
 def answer_to(session: Session, call: ToolCall, findings: list[Finding], stakes: list[Stake]) -> Answer:
-    """Without the findings that are moot, that the setting `undoable` spares, or that have had a yes."""
+    """Returns the answer to a call, with those of its findings that still stand.
+
+    It drops those that are moot, that the setting `undoable` spares, or that the user has said yes to.
+    """
     allows = session.settings.undoable == "allow"
     spared = {id(stake.finding) for stake in stakes if stake.is_moot or (allows and stake.is_spared)}
     findings = [finding for finding in findings if id(finding) not in spared]
@@ -52,6 +55,7 @@ def is_blocked(reports: list[Report]) -> bool:
 
 
 def _may_be_moot(finding: Finding, report: Report) -> bool:
+    """Tells whether a finding is only about databases, and would fall away if those can be saved first."""
     from tracker.base.stakes import uses_behind
 
     uses = uses_behind(finding, report)
@@ -81,7 +85,7 @@ def reports_for(
 
 
 def with_prefix(session: Session, prefix: str, command: str, shell: str) -> str:
-    """The text to judge, where the host runs the user's `prefix` before each command.
+    """Returns the text to judge, where the host runs the user's `prefix` before each command.
 
     A prefix that is itself a finding is left out, since it would bring a question with every command.
     """
@@ -180,6 +184,7 @@ def _reports(
 
 
 def _also_allowing(policy: Policy, folders: Iterable[str]) -> Policy:
+    """Returns a copy of the policy that also allows writes in those folders."""
     wider = Policy(**{name: getattr(policy, name) for name in Policy.__slots__})
     wider.allow_write += tuple(folders)
     return wider

@@ -8,8 +8,9 @@ from tracker.git.repositories import top_of
 
 
 def new_files(folder: str) -> list[str] | None:
-    """Returns their paths below `folder`, or None if git cannot tell. With no remote, they are those that
-    are not committed.
+    """Returns the paths below `folder` of the files that the remote's default branch lacks.
+
+    With no remote, they are those that are not committed. It returns None if git cannot tell.
     """
     try:
         if top_of(folder) is None:
@@ -27,7 +28,10 @@ def new_files(folder: str) -> list[str] | None:
 
 
 def _default_branch(folder: str) -> str:
-    """Only a clone records which branch that is, so the usual names are tried too."""
+    """Returns the commit of a remote's default branch, with `origin` first, or "" if there is none.
+
+    Only a clone records which branch that is, so the usual names are tried too.
+    """
     for remote in sorted(remotes_of(folder), key=lambda name: name != "origin"):
         for branch in ("HEAD", "main", "master"):
             if commit := commit_named(folder, f"refs/remotes/{remote}/{branch}"):

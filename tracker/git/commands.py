@@ -1,7 +1,7 @@
 """Runs a git command, with a time limit and none of the caller's git variables.
 
-Not through GitPython: importing that costs a hook more than its git commands do, and it would force a locale
-on the user's commit hooks.
+It does not use GitPython: importing that costs a hook more than its git commands do, and it would force a
+locale on the user's commit hooks.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from tracker.base import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tracker.git.process import Process
+    from tracker.git.process import GitProcess
 
 # These would turn a command on another repository, or change what its arguments mean.
 INHERITED = frozenset(
@@ -44,16 +44,20 @@ def run(
     variables: Mapping[str, str] | None = None,
     output: int | None = None,
 ) -> bytes:
-    """Returns what it printed. With a file as `output`, git can finish even if this process is killed."""
+    """Runs git in the folder `top`, with `given` as its input, and returns what it printed.
+
+    It raises a Refusal unless the exit status is among `fine`, and a GitError if git cannot be started or
+    takes more than `seconds`. With a file as `output`, git can finish even if this process is killed.
+    """
     # Most calls that write need no git, and a hook pays for each import.
     import subprocess
 
-    from tracker.git.process import Process
+    from tracker.git.process import GitProcess
 
     output = subprocess.PIPE if output is None else output
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     try:
-        process = Process(
+        process = GitProcess(
             ["git", "--no-optional-locks", "-C", top, *arguments],
             stdin=subprocess.PIPE,
             stdout=output,
@@ -75,25 +79,31 @@ def run(
 
 
 def names(top: str, *arguments: str, given: bytes = b"", fine: tuple[int, ...] = (0,)) -> list[str]:
-    """The fields of a command that ends each with NUL."""
+    """Runs a git command that ends each field of its output with NUL, and returns those fields."""
     return os.fsdecode(run(top, *arguments, given=given, fine=fine)).split("\0")[:-1]
 
 
 def literal(name: str) -> str:
+    """Returns a pathspec that git reads as exactly that name. An empty name stands for the whole folder."""
     return f":(literal){name}" if name else "."
 
 
 def as_input(lines: Iterable[str]) -> bytes:
+    """Returns the lines as input for a git command with `-z`: each is ended with NUL."""
     return os.fsencode("".join(f"{line}\0" for line in lines))
 
 
 def last_words(printed: bytes) -> str:
+    """Returns the last three lines of a program's output as one short line, for an error message."""
     lines = [line.strip() for line in printed.decode(errors="replace").splitlines() if line.strip()]
     return " / ".join(lines[-3:])[-400:]
 
 
-def _stop(process: Process) -> None:
-    """Politely, so that git removes its locks, and with the hooks that it has started."""
+def _stop(process: GitProcess) -> None:
+    """Stops a git process, together with the hooks that it has started.
+
+    It asks politely first, so that git removes its locks, and kills it after two seconds.
+    """
     import signal
     import subprocess
 

@@ -1,4 +1,4 @@
-"""Reads a repository's commits. The only module that uses GitPython."""
+"""Reads a repository's commits. This is the only module that uses GitPython."""
 
 from __future__ import annotations
 
@@ -16,21 +16,27 @@ _COMMIT = re.compile(r"commit (\w+)\n(\d*)\n([^\0]*)\0")
 
 
 class Commit(NamedTuple):
+    """A commit has its id, the time at which it was committed in seconds since the epoch, and its message."""
+
     id: str
     time: int
     message: str
 
 
 def resolve(top: str, ref: str) -> Commit | None:
-    """`ref` is anything that git takes for a commit."""
-    found = (
-        commits(top, f"{ref}^{{commit}}", limit=1) if ref and "\0" not in ref and ref[0] not in "-^" else []
-    )
-    return found[0] if found and ".." not in ref else None
+    """Returns the commit that `ref` names, or None. `ref` is anything that git takes for one commit."""
+    # git would read these as an option, an exclusion or a range.
+    if not ref or "\0" in ref or ref.startswith(("-", "^")):
+        return None
+    named = commits(top, f"{ref}^{{commit}}", limit=1)
+    return named[0] if named and ".." not in ref else None
 
 
 def commits(top: str, revisions: str, *, folder: str | None = None, limit: int | None = None) -> list[Commit]:
-    """Newest first, and with a `folder`, those that change it. None where git does not know the revisions."""
+    """Returns the commits that `revisions` select, newest first, or [] if git does not know the revisions.
+
+    With a `folder`, it returns only those that change something in it.
+    """
     paths = [literal(relative(folder, top))] if folder and folder != top else []
     with _without_inherited():
         try:
@@ -53,7 +59,10 @@ def commits(top: str, revisions: str, *, folder: str | None = None, limit: int |
 
 @contextmanager
 def _without_inherited() -> Iterator[None]:
-    """GitPython can add variables to git's environment, but cannot take any out."""
+    """Takes the caller's git variables out of this process's environment for the length of the block.
+
+    GitPython can add variables to git's environment, but cannot take any out.
+    """
     inherited = {name: os.environ.pop(name) for name in INHERITED if name in os.environ}
     try:
         yield

@@ -67,36 +67,46 @@ def _nanoseconds_in(time: str) -> int:
 
 
 def as_staged(mode: str, blob: str) -> str:
-    """For one side of a line of git's raw diff."""
+    """Returns the index line for one side of a line of git's raw diff, or "" if that side has no file."""
     return f"{mode} {blob} 0" if int(mode) else ""
 
 
 def blobs_in(staged: str) -> list[str]:
+    """Returns the blobs in the index lines of one path, without submodules and files only marked as to be
+    added.
+    """
     lines = (line.split(" ") for line in staged.split("\n") if line)
     return [fields[1] for fields in lines if fields[0] != SUBMODULE and _INTENT not in fields]
 
 
 def stage(folder: GitFolder, wanted: Mapping[str, str]) -> None:
-    """Leaves all other paths as they are, and changes no file."""
-    lines = [
+    """Sets the index entries of the `wanted` paths to their lines of mode, id, stage and marks.
+
+    A path with no line is unstaged. All other paths stay as they are, and no file changes.
+    """
+    entries = [
         (name, line.split(" ")) for name, staged in wanted.items() for line in staged.split("\n") if line
     ]
-    nothing = "0" * (64 if folder.text("rev-parse", "--show-object-format") == "sha256" else 40)
-    given = [f"0 {nothing}\t{name}" for name in wanted]
-    given += [f"{' '.join(fields[:3])}\t{name}" for name, fields in lines if _INTENT not in fields]
+    null_id = "0" * (64 if folder.text("rev-parse", "--show-object-format") == "sha256" else 40)
+    # Mode 0 removes all stages of a path, after which the wanted ones are added.
+    given = [f"0 {null_id}\t{name}" for name in wanted]
+    given += [f"{' '.join(fields[:3])}\t{name}" for name, fields in entries if _INTENT not in fields]
     folder.run("update-index", "-z", "--index-info", given=git.as_input(given))
     for mark in _MARKS:
-        names = [name for name, fields in lines if mark in fields]
-        if mark == _INTENT:
-            # git takes this mark only for a file that is there.
-            if there := [
-                git.literal(name) for name in names if os.path.lexists(os.path.join(folder.top, name))
-            ]:
-                folder.run("add", "--force", f"--{mark}", *git.FROM_INPUT, given=git.as_input(there))
-        elif names:
-            folder.run("update-index", f"--{mark}", "-z", "--stdin", given=git.as_input(names))
-    # Until then, git's plumbing takes each of these files for modified.
+        _set_mark(folder, mark, [name for name, fields in entries if mark in fields])
+    # Until the index is refreshed, git's plumbing takes each of these files for modified.
     folder.run("update-index", "-q", "--unmerged", "--refresh", fine=(0, 1, 128), seconds=600)
+
+
+def _set_mark(folder: GitFolder, mark: str, names: list[str]) -> None:
+    """Gives those paths a mark in the index: `assume-unchanged`, `intent-to-add` or `skip-worktree`."""
+    if mark == _INTENT:
+        # git takes this mark only for a file that is there.
+        present = [git.literal(name) for name in names if os.path.lexists(os.path.join(folder.top, name))]
+        if present:
+            folder.run("add", "--force", f"--{mark}", *git.FROM_INPUT, given=git.as_input(present))
+    elif names:
+        folder.run("update-index", f"--{mark}", "-z", "--stdin", given=git.as_input(names))
 
 
 def stamped_blobs(folder: GitFolder) -> dict[str, tuple[str, tuple[int, ...]]]:
@@ -115,10 +125,14 @@ def stamped_blobs(folder: GitFolder) -> dict[str, tuple[str, tuple[int, ...]]]:
 
 
 def converted_among(folder: GitFolder, names: Iterable[str]) -> set[str]:
-    """Those that git may store as other bytes of the same number, by the staged attributes or the files'."""
-    given, found = git.as_input(names), set()
+    """Returns those of the files that git may store as other bytes of the same length, as a filter may.
+
+    It goes by the `.gitattributes` in the work tree, and by those in the index.
+    """
+    given = git.as_input(names)
+    converted = set()
     for source in ((), ("--cached",)):
         fields = folder.text("check-attr", *source, "--all", "-z", "--stdin", given=given).split("\0")
         triples = zip(fields[::3], fields[1::3], fields[2::3], strict=False)
-        found |= {name for name, key, value in triples if key in _CONVERSIONS and value != "unset"}
-    return found
+        converted |= {name for name, key, value in triples if key in _CONVERSIONS and value != "unset"}
+    return converted

@@ -24,7 +24,7 @@ _OFFLINE = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 class Blob(NamedTuple):
-    """A version of a file. `path` is from the top of the work tree."""
+    """A blob is a version of a file in git. `path` is from the top of the work tree."""
 
     id: str
     path: str
@@ -46,6 +46,7 @@ def commit_named(top: str, revision: str) -> str:
 
 
 def current_branch(top: str) -> str:
+    """Returns the name of the branch that is checked out, or "" for a detached HEAD."""
     return _text(top, "symbolic-ref", "--quiet", "--short", "HEAD", fine=(0, 1)).strip()
 
 
@@ -76,7 +77,11 @@ def max_bytes_of(path: str) -> int:
 
 
 def new_blobs(top: str, tips: list[str], known: list[str], folder: str = "") -> tuple[list[Blob], list[str]]:
-    """Returns what `tips` lead to and `known` do not, newest first, and the commits that this builds on."""
+    """Returns the blobs that `tips` lead to and `known` do not, newest first, and the known commits they
+    build on.
+
+    Trees are among the blobs. With a `folder`, only the history of that folder counts.
+    """
     if not tips:
         return [], []
     given = as_lines([*tips, *(f"^{each}" for each in known)])
@@ -96,7 +101,9 @@ def new_blobs(top: str, tips: list[str], known: list[str], folder: str = "") -> 
 
 
 def new_messages(top: str, tips: list[str], known: list[str], folder: str = "") -> dict[str, str]:
-    """Returns the messages of the newest commits that `tips` lead to and `known` do not, by their ids."""
+    """Returns the messages of the newest commits that `tips` lead to and `known` do not, by the
+    commits' ids.
+    """
     if not tips:
         return {}
     given = as_lines([*tips, *(f"^{each}" for each in known)])
@@ -109,11 +116,18 @@ def new_messages(top: str, tips: list[str], known: list[str], folder: str = "") 
 
 
 def staged_blobs(top: str) -> list[Blob]:
-    """Returns the files that the index has and HEAD has not."""
-    fields = _names(
-        top, "diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT"
-    )
-    return [Blob(status.split()[3], path) for status, path in zip(fields[::2], fields[1::2], strict=True)]
+    """Returns the versions of files that the index has and HEAD has not."""
+    listing = "diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT"
+    return _new_blobs_in_diff(_names(top, *listing))
+
+
+def _new_blobs_in_diff(fields: list[str]) -> list[Blob]:
+    """Returns the new side of each file in git's raw diff, whose `fields` are a status and a path in turn."""
+    blobs = []
+    for status, path in zip(fields[::2], fields[1::2], strict=True):
+        _old_mode, _new_mode, _old_id, new_id, *_ = status.split()
+        blobs.append(Blob(new_id, path))
+    return blobs
 
 
 def changed_in_index(top: str) -> list[str]:
@@ -124,36 +138,49 @@ def changed_in_index(top: str) -> list[str]:
 def files_of(top: str, commit: str) -> list[Blob]:
     """Returns the files that a commit adds or changes."""
     listing = "diff-tree", "-r", "-z", "--root", "--no-commit-id", "--diff-filter=AMT", commit
-    fields = _names(top, *listing)
-    return [Blob(status.split()[3], path) for status, path in zip(fields[::2], fields[1::2], strict=True)]
+    return _new_blobs_in_diff(_names(top, *listing))
 
 
 def contents_of(top: str, blobs: Iterable[Blob]) -> Iterator[tuple[Blob, bytes]]:
-    """Yields them in order, up to a total size, and without folders and large files."""
+    """Yields each blob with its content, up to a total size, and without folders and large files."""
+    # Of several blobs with the same id, the first one counts.
     by_id = {blob.id: blob for blob in reversed(list(blobs))}
     if not by_id:
         return
-    chosen, total = [], 0
-    for line in _text(top, "cat-file", "--buffer", "--batch-check", given=as_lines(reversed(by_id))).split(
-        "\n"
-    ):
-        name, kind, size = [*line.split(), "", "", ""][:3]
-        if kind == "blob" and int(size) <= max_bytes_of(by_id[name].path) and total < _MAX_BYTES:
-            chosen.append((name, int(size)))
-            total += int(size)
-    given = as_lines(name for name, _ in chosen)
+    chosen = _small_enough(top, by_id)
+    given = as_lines(blob_id for blob_id, _ in chosen)
     printed = git.run(
         top, "cat-file", "--buffer", "--batch", given=given, seconds=SECONDS, variables=_OFFLINE
     )
+    # git prints a line of header, the content, and a line break for each.
     end = 0
-    for name, length in chosen:
+    for blob_id, size in chosen:
         start = printed.index(b"\n", end) + 1
-        yield by_id[name], printed[start : start + length]
-        end = start + length + 1
+        yield by_id[blob_id], printed[start : start + size]
+        end = start + size + 1
+
+
+def _small_enough(top: str, by_id: dict[str, Blob]) -> list[tuple[str, int]]:
+    """Returns the id and the size of each file that is small enough to read, until a total is reached.
+
+    It goes through `by_id` from the last to the first.
+    """
+    listing = _text(top, "cat-file", "--buffer", "--batch-check", given=as_lines(reversed(by_id)))
+    chosen = []
+    total = 0
+    for line in listing.split("\n"):
+        # The line for a missing object has fewer fields.
+        blob_id, kind, size = [*line.split(), "", "", ""][:3]
+        if kind == "blob" and int(size) <= max_bytes_of(by_id[blob_id].path) and total < _MAX_BYTES:
+            chosen.append((blob_id, int(size)))
+            total += int(size)
+    return chosen
 
 
 def is_in_commits(top: str, text: str, commits: list[str]) -> bool:
-    """Whether a file of the first few commits holds the text, which stays off git's command line."""
+    """Tells whether a file in one of the first few commits holds the text, which stays off git's command
+    line.
+    """
     if not commits:
         return False
     search = "grep", "--files-with-matches", "--fixed-strings", "--no-textconv", "-f", "-"
@@ -162,7 +189,10 @@ def is_in_commits(top: str, text: str, commits: list[str]) -> bool:
 
 
 class WorkTree:
-    """The files that `git add` would take. With `git_folder`, the folder is no repository yet."""
+    """A work tree lists the files that `git add` would take.
+
+    If `top` is no repository yet, `git_folder` is an empty folder in which a temporary one is made.
+    """
 
     __slots__ = ("top", "_variables")
 
@@ -174,25 +204,34 @@ class WorkTree:
             self._variables = {"GIT_DIR": git_folder, "GIT_WORK_TREE": top}
 
     def modified(self) -> list[str]:
+        """Returns the tracked files that differ from the index."""
         return self._list("--modified")
 
     def untracked(self, more_ignores: list[str]) -> list[str]:
+        """Returns the untracked files that neither git's ignore rules nor the patterns
+        `more_ignores` match.
+        """
         return self._list("--others", "--exclude-standard", *(f"--exclude={each}" for each in more_ignores))
 
     def ignored(self, pathspecs: list[str]) -> list[str]:
+        """Returns all untracked files that the pathspecs match, the ignored ones included."""
         return self._list("--others", "--", *pathspecs)
 
     def tracked_among(self, paths: list[str]) -> list[str]:
         return self._list("--", *map(git.literal, paths)) if paths else []
 
     def ignored_among(self, paths: list[str], *options: str) -> list[str]:
-        """The paths need not exist."""
+        """Returns those of the paths that git ignores. They need not exist. `options` go to `git
+        check-ignore`.
+        """
         return self._run("check-ignore", "-z", "--stdin", *options, given=git.as_input(paths), fine=(0, 1))
 
     def _list(self, *options: str) -> list[str]:
+        """Returns the paths that `git ls-files` lists with those options."""
         return self._run("ls-files", "-z", *options)
 
     def _run(self, *arguments: str, given: bytes = b"", fine: tuple[int, ...] = (0,)) -> list[str]:
+        """Runs git in the work tree, and returns the fields of its output, each of which ends with NUL."""
         printed = git.run(
             self.top, *arguments, given=given, fine=fine, seconds=SECONDS, variables=self._variables
         )
@@ -200,12 +239,17 @@ class WorkTree:
 
 
 def _only_in(folder: str) -> list[str]:
+    """Returns the arguments that limit `git rev-list` to the history of a folder, and none for ""."""
     return ["--full-history", "--", git.literal(folder)] if folder else []
 
 
 def _text(top: str, *arguments: str, given: bytes = b"", fine: tuple[int, ...] = (0,)) -> str:
+    """Runs git with a short time limit and without fetching missing objects, and returns its output
+    as text.
+    """
     return os.fsdecode(git.run(top, *arguments, given=given, fine=fine, seconds=SECONDS, variables=_OFFLINE))
 
 
 def _names(top: str, *arguments: str) -> list[str]:
+    """Runs git, and returns the fields of its output, each of which ends with NUL."""
     return _text(top, *arguments).split("\0")[:-1]

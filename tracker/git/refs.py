@@ -23,13 +23,18 @@ _REASON = ("-m", "ringfence undo")
 
 
 def shared_refs(folder: GitFolder, seconds: float = 60) -> dict[str, str]:
-    """Branches, tags, notes and the stash, and no remote-tracking ref."""
+    """Returns the refs that all work trees share, with their values: branches, tags, notes and the stash.
+
+    No remote-tracking ref is among them.
+    """
     stash = "\n".join(GitFolder(shared_by(folder.path)).reflog(STASH))
     return _listed(folder, *_SHARED, seconds=seconds) | ({STASH: stash} if stash else {})
 
 
 def own_refs(folder: GitFolder) -> dict[str, str]:
-    """HEAD, and the refs of an operation that is under way."""
+    """Returns the refs of one work tree with their values: HEAD, and those of an operation that is
+    under way.
+    """
     if folder.has_reftable:
         found = _listed(folder, "--include-root-refs", HEAD, *_OF_OPERATIONS, *_OWN_FOLDERS)
         # A branch with no commit yet is not listed.
@@ -42,16 +47,19 @@ def own_refs(folder: GitFolder) -> dict[str, str]:
 
 
 def branch_in(head: str) -> str:
-    """Empty for a detached HEAD."""
+    """Returns the ref that a value such as `ref: refs/heads/main` points to, or "" for a detached HEAD."""
     return head.removeprefix(SYMBOLIC) if head.startswith(SYMBOLIC) else ""
 
 
 def ids_in(value: str) -> list[str]:
+    """Returns the object ids in the value of a ref: none for a symbolic one, and one for each entry of the
+    stash.
+    """
     return [] if branch_in(value) else [line.partition(" ")[0] for line in value.split("\n") if line]
 
 
 def checked_out(folder: GitFolder) -> dict[str, str]:
-    """Each branch that a work tree of the repository is on, with that work tree."""
+    """Returns each branch that a work tree of the repository is on, with the path of that work tree."""
     found, top = {}, ""
     for line in folder.text("worktree", "list", "--porcelain").split("\n"):
         key, _, value = line.partition(" ")
@@ -63,26 +71,38 @@ def checked_out(folder: GitFolder) -> dict[str, str]:
 
 
 def move(folder: GitFolder, moves: Mapping[str, tuple[str, str]]) -> None:
-    """Each ref from its first value to its second. git refuses if an id is not the first."""
+    """Moves each ref from its first value to its second.
+
+    git refuses if a ref is no longer at the first id.
+    """
+    changed = {name: (old, new) for name, (old, new) in moves.items() if old != new}
     deletions, updates = [], []
-    for name, (old, new) in moves.items():
-        if old != new and name != STASH and not branch_in(new):
-            expected = "" if branch_in(old) else f" {old or '0' * len(new)}"
-            if new:
-                updates.append(f"option no-deref\nupdate {name} {new}{expected}\n")
-            else:
-                deletions.append(f"option no-deref\ndelete {name}{expected}\n")
-    # One transaction cannot have `topic` give way to `topic/one`.
-    for lines in filter(None, (deletions, updates)):
-        folder.run("update-ref", *_REASON, "--stdin", given=os.fsencode("".join(lines)))
-    for name, (old, new) in moves.items():
-        if old != new and name == STASH:
+    for name, (old, new) in changed.items():
+        if name == STASH or branch_in(new):
+            continue
+        # An id of zeros has git check that the ref does not exist yet.
+        expected = "" if branch_in(old) else f" {old or '0' * len(new)}"
+        if new:
+            updates.append(f"option no-deref\nupdate {name} {new}{expected}\n")
+        else:
+            deletions.append(f"option no-deref\ndelete {name}{expected}\n")
+    # One transaction cannot have `topic` give way to `topic/one`, so the deletions have their own.
+    for lines in (deletions, updates):
+        if lines:
+            folder.run("update-ref", *_REASON, "--stdin", given=os.fsencode("".join(lines)))
+    for name, (old, new) in changed.items():
+        if name == STASH:
             _set_stash(folder, old, new)
-        elif old != new and branch_in(new):
+        elif branch_in(new):
             folder.run("symbolic-ref", *_REASON, name, branch_in(new))
 
 
 def _set_stash(folder: GitFolder, old: str, new: str) -> None:
+    """Turns the stash list `old` into `new`: it drops entries until the rest agrees, and stores the missing
+    ones.
+
+    Each list has a line with an id and a message for each entry, oldest first.
+    """
     present, wanted = (list(filter(None, value.split("\n"))) for value in (old, new))
     while present != wanted[: len(present)]:
         folder.run("stash", "drop", "--quiet")
@@ -93,6 +113,7 @@ def _set_stash(folder: GitFolder, old: str, new: str) -> None:
 
 
 def _listed(folder: GitFolder, *patterns: str, seconds: float = 60) -> dict[str, str]:
+    """Returns the value of each ref that matches the patterns: an id, or `ref: NAME` for a symbolic one."""
     printed = folder.text(
         "for-each-ref", "--format=%(refname) %(objectname) %(symref)", *patterns, seconds=seconds
     )

@@ -1,4 +1,7 @@
-"""Where repositories are, and what they are doing. Read from their files, but for what is in a reftable."""
+"""Tells where repositories are, and what they are doing.
+
+It reads their files, and asks git about a reftable.
+"""
 
 from __future__ import annotations
 
@@ -25,8 +28,8 @@ _OPERATIONS = {
 }
 
 
-class Move(NamedTuple):
-    """A line of a reflog. `action` is its first word, such as `commit` or `checkout`."""
+class HeadMove(NamedTuple):
+    """A move of HEAD is a line of its reflog. `action` is its first word, such as `commit` or `checkout`."""
 
     old: str
     new: str
@@ -34,17 +37,20 @@ class Move(NamedTuple):
 
 
 def is_top(folder: str) -> bool:
+    """Tells whether a folder is the top of a git work tree: it has a `.git` folder with a HEAD, or a `.git`
+    file.
+    """
     own = os.path.join(folder, ".git")
     return os.path.isfile(os.path.join(own, "HEAD")) or os.path.isfile(own)
 
 
 def top_of(folder: str) -> str | None:
-    """The innermost work tree that holds the folder."""
+    """Returns the top of the innermost git work tree that holds the folder, or None."""
     return worktrees.top_of(folder, is_top)
 
 
 def git_folder_of(top: str) -> str:
-    """The one that the work tree shares with the others of its repository."""
+    """Returns the git folder that a work tree shares with the others of its repository."""
     return os.path.realpath(shared_by(own_folder(top)))
 
 
@@ -55,19 +61,31 @@ def main_folder_at(git_folder: str) -> str:
 
 
 class Owners(dict[str, str | None]):
-    """The same for many files, with each folder looked at once."""
+    """This cache maps each folder to the top of the git work tree that holds it, or to None.
+
+    It does for many files what `top_of` does for one, and looks at each folder once.
+    """
 
     def __missing__(self, folder: str) -> str | None:
+        """Finds and caches the top of the innermost git work tree that holds the folder, or None."""
         parent = os.path.dirname(folder)
-        self[folder] = folder if is_top(folder) else None if parent == folder else self[parent]
+        if is_top(folder):
+            self[folder] = folder
+        elif parent == folder:
+            self[folder] = None
+        else:
+            self[folder] = self[parent]
         return self[folder]
 
     def of(self, path: str) -> str | None:
+        """Returns the top of the git work tree that holds a file, or None."""
         return self[os.path.dirname(path)]
 
 
 def nested_in(root: str) -> list[str]:
-    """The work trees below the root: its submodules, and those among its nearest 2,000 folders."""
+    """Returns the git work trees below the root: its submodules, and those among its nearest 2,000
+    folders.
+    """
     top = top_of(root) or root
     listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', text_of(os.path.join(top, ".gitmodules")))
     modules = (os.path.realpath(joined(top, name)) for name in listed)
@@ -79,37 +97,45 @@ def nested_in(root: str) -> list[str]:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.name == ".git":
-                        found.update([folder] if folder != root and is_top(folder) else [])
+                        if folder != root and is_top(folder):
+                            found.add(folder)
                     elif entry.is_dir(follow_symlinks=False) and len(pending) < _MAX_FOLDERS:
-                        pending += [] if entry.name in REMADE or entry.name in HOST_FOLDERS else [entry.path]
+                        is_passed_over = entry.name in REMADE or entry.name in HOST_FOLDERS
+                        if not is_passed_over:
+                            pending.append(entry.path)
         except OSError:
             continue
     return sorted(found)
 
 
 def own_folder(top: str) -> str:
-    """Where this work tree's HEAD and index are."""
+    """Returns the git folder that has this work tree's HEAD and index. A `.git` file names it."""
     own = os.path.join(top, ".git")
     return os.path.join(top, text_of(own).removeprefix("gitdir:").strip()) if os.path.isfile(own) else own
 
 
 def is_linked(top: str) -> bool:
+    """Tells whether a work tree was added with `git worktree add`, and so shares another's git folder."""
     return os.path.exists(os.path.join(own_folder(top), "commondir"))
 
 
 def operation_in(top: str) -> str | None:
-    found = os.listdir(own) if os.path.isdir(own := own_folder(top)) else []
-    if "reftable" in found and "MERGE_MSG" in found:
+    """Returns words for the git operation that is under way in a work tree, such as "a merge", or None."""
+    git_folder = own_folder(top)
+    present = os.listdir(git_folder) if os.path.isdir(git_folder) else []
+    if "reftable" in present and "MERGE_MSG" in present:
         # These two are refs, so in a reftable they have no file.
-        verify = ("rev-parse", "--quiet", "--verify")
-        found += [
-            ref for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if git.run(top, *verify, ref, fine=(0, 1))
-        ]
-    return next((name for file, name in _OPERATIONS.items() if file in found), None)
+        for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD"):
+            if git.run(top, "rev-parse", "--quiet", "--verify", ref, fine=(0, 1)):
+                present.append(ref)
+    return next((name for file, name in _OPERATIONS.items() if file in present), None)
 
 
 def head_of(top: str) -> str:
-    """Empty on a branch that has no commit yet."""
+    """Returns the id of the commit that HEAD is at, or "" on a branch that has no commit yet.
+
+    It starts git only if the repository's files do not tell.
+    """
     head = text_of(os.path.join(own_folder(top), "HEAD")).strip()
     if head.startswith("ref: "):
         shared, branch = shared_by(own_folder(top)), head.removeprefix("ref: ")
@@ -123,7 +149,9 @@ def head_of(top: str) -> str:
 
 
 def reflog_size(top: str) -> int:
-    """It grows with each move of HEAD."""
+    """Returns a number that grows with each move of HEAD: the bytes of its reflog, or its entries in a
+    reftable.
+    """
     folder = GitFolder(own_folder(top))
     if folder.has_reftable:
         return int(folder.text("rev-list", "--walk-reflogs", "--count", "HEAD", "--", fine=(0, 128)) or 0)
@@ -133,18 +161,18 @@ def reflog_size(top: str) -> int:
         return 0
 
 
-def moves_since(top: str, size: int) -> list[Move]:
-    """How HEAD has moved since its reflog had that size."""
+def moves_since(top: str, size: int) -> list[HeadMove]:
+    """Returns how HEAD has moved since `reflog_size` gave that size, oldest first."""
     folder = GitFolder(own_folder(top))
     if not folder.has_reftable:
         reflog = text_of(os.path.join(folder.path, "logs", "HEAD"), size)
-        return [Move(*found) for found in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?([\w-]*)", reflog)]
+        return [HeadMove(*found) for found in re.findall(r"(?m)^(\w+) (\w+) [^\t\n]*\t?([\w-]*)", reflog)]
     lines = re.findall(r"(?m)^(\w+) ([\w-]*)", "\n".join(folder.reflog("HEAD")))
     # git prints only where each move led, which is where the next one began.
     olds = ["0" * len(new) for new, _ in lines[:1]] + [new for new, _ in lines]
-    return [Move(old, *line) for old, line in zip(olds, lines, strict=False)][size:]
+    return [HeadMove(old, *line) for old, line in zip(olds, lines, strict=False)][size:]
 
 
 def stashes_of(top: str) -> list[str]:
-    """Oldest first."""
+    """Returns the commit of each entry of the stash, oldest first."""
     return [line.partition(" ")[0] for line in GitFolder(shared_by(own_folder(top))).reflog("refs/stash")]

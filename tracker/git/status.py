@@ -1,4 +1,4 @@
-"""What git says of a work tree. Nothing here takes a lock on the index."""
+"""Reads what git says of a work tree. Nothing here takes a lock on the index."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _STATUS = (
 
 
 class Dirty(NamedTuple):
-    """A file that differs between HEAD, the index and the work tree. `code` is git's two letters."""
+    """A dirty file differs between HEAD, the index and the work tree.
+
+    `code` is git's two letters for that.
+    """
 
     code: str
     committed: FileState = ABSENT
@@ -33,7 +36,11 @@ class Dirty(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`ignored` has files and whole folders. `submodules` are those at another commit than is recorded."""
+    """A status is what `git status` lists, by absolute paths.
+
+    `ignored` has files and whole folders, and `repositories` the untracked ones inside this one. `submodules`
+    are those at another commit than is recorded.
+    """
 
     dirty: dict[str, Dirty]
     ignored: set[str]
@@ -41,15 +48,18 @@ class Status(NamedTuple):
     submodules: list[str]
 
     def dirty_at(self, path: str) -> Dirty | None:
-        """git may have the file under another spelling than the disk."""
+        """Returns how a file differs from what git has, or None. git may spell it otherwise than the disk."""
+        if path in self.dirty:
+            return self.dirty[path]
         spellings = PathSet([path])
-        return self.dirty.get(path) or next(
-            (each for at, each in self.dirty.items() if at in spellings), None
-        )
+        return next((dirty for listed, dirty in self.dirty.items() if listed in spellings), None)
 
 
 def status_of(top: str, paths: Collection[str], seconds: float = 60) -> Status:
-    """Of at least what is at or below `paths`. It has git's spellings, which need not be the disk's."""
+    """Returns git's status of at least what is at or below `paths`.
+
+    It has git's spellings, which need not be the disk's.
+    """
     names = [relative(path, top) for path in paths] if len(paths) <= _MAX_NAMED else []
     if not all(map(str.isascii, names)):
         # No pathspec ignores the Unicode form, or the case of such letters.
@@ -59,6 +69,7 @@ def status_of(top: str, paths: Collection[str], seconds: float = 60) -> Status:
     else:
         named = [git.literal(name) for name in names]
     status = Status({}, set(), [], [])
+    # A line starts with `1` for a changed file, `u` for a conflict, `!` if ignored, and `?` if untracked.
     for line in os.fsdecode(git.run(top, *_STATUS, "--", *named, seconds=seconds)).split("\0"):
         if line.startswith("1 "):
             _, code, _, head_mode, index_mode, _, head, index, name = line.split(" ", 8)
@@ -81,7 +92,10 @@ def status_of(top: str, paths: Collection[str], seconds: float = 60) -> Status:
 
 
 def indexed_blobs(top: str, folder: str) -> dict[str, str]:
-    """Leaves out the files whose edits git has been told not to look for."""
+    """Returns the staged blob of each file below `folder`, by its path.
+
+    It leaves out the files in conflict, and those whose edits git has been told not to look for.
+    """
     blobs = {}
     for line in git.names(top, "ls-files", "--stage", "-v", "-z", "--", git.literal(relative(folder, top))):
         fields, _, name = line.partition("\t")
@@ -92,7 +106,7 @@ def indexed_blobs(top: str, folder: str) -> dict[str, str]:
 
 
 def committed_states(top: str, commit: str, paths: Collection[str]) -> dict[str, FileState]:
-    """The commit's files, at least those at or below `paths`."""
+    """Returns the state of each file in a commit by its path, at least of those at or below `paths`."""
     names = [relative(path, top) for path in paths] if len(paths) <= _MAX_NAMED else []
     # `ls-tree` has no way to find a name in another spelling.
     named = list(map(git.literal, names)) if all(map(str.isascii, names)) and not ignores_case(top) else []
@@ -105,7 +119,7 @@ def committed_states(top: str, commit: str, paths: Collection[str]) -> dict[str,
 
 
 def earlier_states(top: str, *command: str) -> dict[str, FileState]:
-    """The left side of each file in the output of `diff-tree` or `diff-index`."""
+    """Runs a `diff-tree` or `diff-index` command, and returns the old state of each file that it lists."""
     fields = git.names(top, command[0], "-r", "--raw", "-z", "--no-renames", "--no-abbrev", *command[1:])
     states = {}
     for line, name in zip(fields[::2], fields[1::2], strict=True):
@@ -116,7 +130,9 @@ def earlier_states(top: str, *command: str) -> dict[str, FileState]:
 
 
 def ignored_among(top: str, paths: Collection[str]) -> set[str]:
-    """Those that an ignore rule matches, whether or not they exist or are in the index."""
+    """Returns those of the paths that an ignore rule matches, whether or not they exist or are in
+    the index.
+    """
     if not paths:
         return set()
     # check-ignore takes no `:(literal)`, and would read a leading colon as such a prefix.

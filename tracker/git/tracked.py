@@ -1,4 +1,4 @@
-"""Which files git tracks, and which of them it holds as they are."""
+"""Tells which files git tracks, and which of them it holds as they are."""
 
 from __future__ import annotations
 
@@ -19,13 +19,14 @@ _WITH_WHOLE_PATHS = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 
 
 class TrackedFolders:
-    """The folders of a work tree that have a tracked file below them."""
+    """This container has the folders of a work tree that have a tracked file below them."""
 
     def __init__(self, top: str) -> None:
         self._top = top
         self._may_have: dict[str, bool] = {}
 
     def __contains__(self, folder: str) -> bool:
+        """Tells whether git may track a file below the folder. If git cannot tell, the answer is yes."""
         name = os.path.basename(folder)
         # Most projects track nothing in a `node_modules`, and need not start git to learn that.
         if name not in self._may_have:
@@ -36,7 +37,9 @@ class TrackedFolders:
 
     @cached_property
     def _index(self) -> bytes | None:
-        """None where a path may be tracked without being spelled out in it."""
+        """Returns the bytes of git's index file, or None if a path may be tracked without being spelled out
+        in it.
+        """
         own = own_folder(self._top)
         try:
             if any(name.startswith("sharedindex.") for name in os.listdir(own)):
@@ -49,6 +52,7 @@ class TrackedFolders:
 
     @cached_property
     def _names(self) -> bytes | None:
+        """Returns the tracked paths with a NUL before each, or None if git cannot list them in time."""
         try:
             return b"\0" + git.run(self._top, "ls-files", "-z", seconds=_SECONDS)
         except git.GitError:
@@ -56,7 +60,10 @@ class TrackedFolders:
 
 
 def clean_among(paths: Collection[str]) -> set[str]:
-    """Those in which git sees no edit. It may still hold other bytes, as with a filter."""
+    """Returns those of the files that git tracks and sees no edit in.
+
+    git may still hold other bytes of one, as with a filter.
+    """
     clean = set[str]()
     for top, group in _by_work_tree(paths).items():
         try:
@@ -80,7 +87,7 @@ def ignored_folders(folder: str) -> list[str] | None:
 
 
 def tracked_among(paths: Collection[str]) -> set[str]:
-    """Those that are in the index. If git cannot tell, none is."""
+    """Returns those of the paths that are in git's index. If git cannot tell, none is."""
     tracked = set[str]()
     for top, group in _by_work_tree(paths).items():
         with suppress(git.GitError):
@@ -91,7 +98,8 @@ def tracked_among(paths: Collection[str]) -> set[str]:
 
 
 def in_the_way_among(paths: Collection[str]) -> list[str]:
-    """The files and folders that a checkout may overwrite, since the index or some commit has a file there.
+    """Returns the files and folders that a checkout may overwrite, since the index or a commit has a file
+    there.
 
     Those that git cannot tell of in time count too.
     """
@@ -100,13 +108,18 @@ def in_the_way_among(paths: Collection[str]) -> list[str]:
 
 
 def _by_work_tree(paths: Collection[str]) -> dict[str | None, list[str]]:
-    owners, groups = Owners(), dict[str | None, list[str]]()
+    """Groups paths by the top of the git work tree that holds them. Those outside any are under None."""
+    owners = Owners()
+    groups: dict[str | None, list[str]] = {}
     for path in paths:
         groups.setdefault(owners.of(path), []).append(path)
     return groups
 
 
 def _in_the_way(top: str, paths: list[str]) -> list[str]:
+    """Returns the paths at, above or below which the index or any commit has a file, or all if git cannot
+    tell.
+    """
     starts = sorted({git.literal(relative(path, top).partition("/")[0]) for path in paths})
     history = "log", "--all", "--reflog", "--full-history", "-m", "--root", "--no-renames", "--no-follow"
     try:

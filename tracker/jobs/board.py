@@ -1,4 +1,6 @@
-"""The jobs of one session: reads them from disk, applies the rules in `core`, and stores the result."""
+"""Manages the jobs of one session: reads them from disk, applies the rules in `core`, and stores
+the result.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +11,7 @@ from contextlib import contextmanager
 
 from grammar.errors import RingfenceError
 from guard.display import printable
+from tracker.base.locks import locked
 from tracker.base.storage import read_record, write_record
 from tracker.jobs import core, reports, store, termination
 from tracker.jobs.core import Job, Mail
@@ -16,8 +19,18 @@ from tracker.jobs.folders import open_ids, session_folder
 from tracker.jobs.tails import MAX_BYTES
 
 
+class _Mailbox:
+    """A mailbox holds a session's mail while the session is locked, so that a block can replace it."""
+
+    def __init__(self, mail: Mail) -> None:
+        self.mail = mail
+
+
 class Board:
-    """It holds no state, so any number of threads and processes may have one. `key` is the session's."""
+    """A board gives access to the jobs of the session `key`, and to what its agent has been told of them.
+
+    It holds no state, so any number of threads and processes may have one.
+    """
 
     def __init__(self, key: str, clock: Callable[[], float] = time.time) -> None:
         self.key = key
@@ -30,14 +43,15 @@ class Board:
         return [job for job in store.open_jobs(self.key) if job.is_live]
 
     def needs_watching(self) -> bool:
-        """False once there is no job that runs, and no news that could be delivered."""
-        jobs, mail = store.open_jobs(self.key), self._mail()
-        return any(job.is_live for job in jobs) or (
-            not mail.silent and bool(core.unheard(mail, jobs, self.clock()))
-        )
+        """Tells whether a job is still running, or there is news of one that the agent could be given."""
+        jobs = store.open_jobs(self.key)
+        mail = self._stored_mail()
+        if any(job.is_live for job in jobs):
+            return True
+        return not mail.silent and bool(core.unheard(mail, jobs, self.clock()))
 
     def find(self, ref: object) -> Job:
-        """`ref` is a short id, as `#3` or 3, or a durable one."""
+        """Returns the job with a short id, as `#3` or 3, or a durable one. An unknown id raises an error."""
         text = str(int(ref) if isinstance(ref, float) and ref.is_integer() else ref).strip().lower()
         number = re.fullmatch(r"#?([0-9]{1,9})", text)
         job_id = store.id_of(self.key, int(number[1])) if number else text.removeprefix("#")
@@ -49,105 +63,139 @@ class Board:
         return job
 
     def set_patience(self, job: Job, seconds: float) -> Job:
-        """A new window, from now."""
-        return self._set_window(job.with_patience(seconds, self.clock()))
+        """Makes a running job due that many seconds from now, and returns it as it then is."""
+        return self._store_patience(job.with_patience(seconds, self.clock()))
 
     def mark_overdue(self, job: Job) -> Job:
-        return self._set_window(job._replace(due=min(job.due, self.clock())))
+        """Makes a running job overdue at once, and returns it as it then is."""
+        return self._store_patience(job._replace(due=min(job.due, self.clock())))
 
     def kill(self, jobs: Sequence[Job]) -> None:
-        """Silently. It takes up to a few seconds."""
+        """Kills the jobs, and closes them so that the agent gets no news of that. It takes up to a few
+        seconds.
+        """
         termination.kill(jobs)
         for job in filter(None, (store.load(job.session, job.id) for job in jobs)):
             if job.was_killed and job.ended is not None:
                 store.close(job)
 
     def note_told(self, jobs: Sequence[Job], now: float) -> None:
-        """For jobs whose state at `now` the agent gets in some other way."""
+        """Records that the agent knows the state of these jobs at `now`, which it has got in some other way
+        than news.
+        """
         for job in jobs:
             if job.ended is not None:
                 store.close(job)
         if overdue := [job for job in jobs if job.state(now) == core.OVERDUE]:
-            with self._changing() as box:
-                box[0] = core.told_of(box[0], overdue, now)
+            with self._changing_mail() as mailbox:
+                mailbox.mail = core.told_of(mailbox.mail, overdue, now)
 
     def take_news(self, *, can_hear: bool = True, max_bytes: int = MAX_BYTES) -> str:
-        """One message with all that the agent has not heard, or none. It then counts as heard."""
-        if not can_hear or not core.unheard(self._mail(), store.open_jobs(self.key), self.clock()):
+        """Returns one message with all that the agent has not heard of its jobs, or "". That then counts as
+        heard.
+        """
+        if not can_hear or not core.unheard(self._stored_mail(), store.open_jobs(self.key), self.clock()):
             return ""
-        with self._changing() as box:
+        with self._changing_mail() as mailbox:
             jobs, now = store.open_jobs(self.key), self.clock()
-            box[0], batch = core.deliver(box[0], jobs, now, can_hear=can_hear)
+            mailbox.mail, batch = core.deliver(mailbox.mail, jobs, now, can_hear=can_hear)
             return reports.news(batch, now, max_bytes) if batch else ""
 
     def gate(self, max_bytes: int = MAX_BYTES) -> tuple[str, str]:
-        """When the agent wants to end its turn: a message that makes it go on, and a notice for the user."""
-        if not open_ids(self.key) and not self._mail().reminders:
+        """Decides whether the agent may end its turn, which it may not while a job is overdue.
+
+        It returns a reminder that makes the agent go on, and a notice for the user. Either may be "". After
+        too many reminders the overdue jobs get more time instead, which is what the notice says.
+        """
+        if not open_ids(self.key) and not self._stored_mail().reminders:
             return "", ""
-        with self._changing() as box:
+        with self._changing_mail() as mailbox:
             jobs, now = store.open_jobs(self.key), self.clock()
-            box[0], gate = core.at_gate(box[0], jobs, now)
+            mailbox.mail, gate = core.at_gate(mailbox.mail, jobs, now)
             for job in gate.extend:
-                store.write(job, "patience", _window(job.with_patience(core.EXTENSION_SECONDS, now)))
-            message = reports.reminder(gate.remind, now, box[0].reminders, max_bytes) if gate.remind else ""
-            return message, reports.extension(gate.extend) if gate.extend else ""
+                store.write(job, "patience", _patience_record(job.with_patience(core.EXTENSION_SECONDS, now)))
+            reminder = (
+                reports.reminder(gate.remind, now, mailbox.mail.reminders, max_bytes) if gate.remind else ""
+            )
+            notice = reports.extension(gate.extend) if gate.extend else ""
+            return reminder, notice
 
     @property
     def is_silent(self) -> bool:
-        return self._mail().silent
+        """Tells whether news of jobs is being held back, so that none wakes the agent."""
+        return self._stored_mail().silent
 
     def set_silent(self, silent: bool) -> None:
-        self._change(lambda mail: mail._replace(silent=silent))
+        self._change_mail(lambda mail: mail._replace(silent=silent))
 
     def note_prompt(self) -> None:
-        """The user has prompted the agent, which ends the silence."""
-        self._change(core.prompted)
+        """Records that the user has prompted the agent, which lets news through again and resets the
+        reminders.
+        """
+        self._change_mail(core.prompted)
 
     def note_start(self) -> None:
-        """Before a job starts. Reminders of jobs that have all been dealt with do not count against it."""
+        """Resets the count of reminders before a job starts, if no other job is open.
+
+        Reminders of jobs that have all been dealt with must not count against the new one.
+        """
         if not open_ids(self.key):
-            self._change(lambda mail: mail._replace(reminders=0))
+            self._change_mail(lambda mail: mail._replace(reminders=0))
 
     def note_interruption(self) -> None:
-        self._change(lambda mail: core.interrupted(mail, store.open_jobs(self.key)))
+        """Records that the user has stopped the agent. News of jobs that still run is then held back."""
+        self._change_mail(lambda mail: core.interrupted(mail, store.open_jobs(self.key)))
 
-    def _set_window(self, job: Job) -> Job:
+    def _store_patience(self, job: Job) -> Job:
+        """Stores the job's patience and due time, and returns the job. It raises an error if the job has
+        ended.
+        """
         if not job.is_live:
             state = reports.outcome(job, self.clock())
             raise RingfenceError(
                 f"Task #{job.number} is {state}. Only a running or overdue one has patience."
             )
-        store.write(job, "patience", _window(job))
+        store.write(job, "patience", _patience_record(job))
         return job
 
-    def _mail(self) -> Mail:
+    def _stored_mail(self) -> Mail:
+        """Reads what the agent has been told of its jobs. With no record, it has been told nothing."""
         path = session_folder(self.key, "mail.json")
         record = read_record(path, Mail()._asdict(), told=dict, reminders=int, silent=bool)
         return Mail(record["told"], record["reminders"], record["silent"]) if record else Mail()
 
-    def _change(self, change: Callable[[Mail], Mail]) -> None:
-        if change(mail := self._mail()) != mail:
-            with self._changing() as box:
-                box[0] = change(box[0])
+    def _change_mail(self, change: Callable[[Mail], Mail]) -> None:
+        """Applies `change` to the stored record of what the agent was told.
+
+        It locks only if that has an effect.
+        """
+        mail = self._stored_mail()
+        if change(mail) != mail:
+            with self._changing_mail() as mailbox:
+                mailbox.mail = change(mailbox.mail)
 
     @contextmanager
-    def _changing(self) -> Iterator[list[Mail]]:
-        from tracker.base.locks import locked
+    def _changing_mail(self) -> Iterator[_Mailbox]:
+        """Locks the session, and yields what the agent has been told of its jobs for the block to replace.
 
+        Afterwards it stores the result, and closes the jobs of which there is nothing more to tell.
+        """
         with locked(session_folder(self.key)):
-            box = [before := self._mail()]
-            yield box
-            mail, jobs, now = box[0], store.open_jobs(self.key), self.clock()
+            before = self._stored_mail()
+            mailbox = _Mailbox(before)
+            yield mailbox
+            mail = mailbox.mail
+            jobs, now = store.open_jobs(self.key), self.clock()
             finished = [job for job in jobs if core.is_finished_with(mail, job, now)]
             kept = set(open_ids(self.key)) - {job.id for job in finished}
             mail = mail._replace(told={job_id: told for job_id, told in mail.told.items() if job_id in kept})
-            # First what can fail, so that news which is not returned does not count as heard. The news of
-            # an end needs no write, and so gets through on a full disk.
+            # The write can fail, so it comes first: news that is not returned must not count as heard. The
+            # news of an end needs no write, and so gets through on a full disk.
             if mail != before:
                 write_record(session_folder(self.key, "mail.json"), mail._asdict(), durable=False)
             for job in finished:
                 store.close(job)
 
 
-def _window(job: Job) -> dict[str, float]:
+def _patience_record(job: Job) -> dict[str, float]:
     return {"patience": job.patience, "due": job.due}

@@ -6,7 +6,7 @@ import unicodedata
 
 from guard.display import printable
 
-# Common in honest output, where an escape would only be noise.
+# These spaces and the joiner are common in honest output, where an escape would only be noise.
 _PLAIN = {0x3000: "  ", 0xA0: " ", 0x202F: " ", 0x200D: None}
 _AS_EMOJI = "\ufe0f"
 
@@ -16,17 +16,24 @@ def width_of(text: str) -> int:
 
 
 def clipped(text: str, width: int) -> str:
-    """One printable line."""
-    text = _shown(text)
-    return text if width_of(text) <= width else _rows(text, width - 1)[0] + "…" * (width > 0)
+    """Returns the text as one printable line of at most `width` cells, with an ellipsis if it is cut."""
+    text = _as_printable(text)
+    if width_of(text) <= width:
+        return text
+    ellipsis = "…" if width > 0 else ""
+    return _rows(text, width - 1)[0] + ellipsis
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """Printable lines. A character that no line can hold is left out."""
-    return _rows(_shown(text), width)
+    """Returns the text as printable lines of at most `width` cells.
+
+    A character wider than that is left out.
+    """
+    return _rows(_as_printable(text), width)
 
 
 def _rows(text: str, width: int) -> list[str]:
+    """Breaks a text into rows of at most `width` terminal cells. A character wider than that is left out."""
     rows, used = [""], 0
     for char in text:
         cells = _cells(char)
@@ -40,11 +47,16 @@ def _rows(text: str, width: int) -> list[str]:
     return rows
 
 
-def _shown(text: str) -> str:
+def _as_printable(text: str) -> str:
+    """Returns the text with tabs and odd spaces as plain spaces, and with control characters escaped."""
     return printable(text.translate(_PLAIN).expandtabs(4))
 
 
 def _cells(char: str) -> int:
+    """Returns how many cells of a terminal a character takes: none for an accent, and two for a wide one.
+
+    The selector that makes an emoji of the character before it counts as one, since it widens that.
+    """
     if char == _AS_EMOJI:
         return 1
     if unicodedata.category(char) in ("Mn", "Me"):

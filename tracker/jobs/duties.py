@@ -1,4 +1,4 @@
-"""`python -I -m tracker.jobs.duties SESSION ID DUTY`: ends or records a job, for its supervisor."""
+"""Ends or records a job for its supervisor, which runs `python -I -m tracker.jobs.duties SESSION ID DUTY`."""
 
 from __future__ import annotations
 
@@ -6,17 +6,21 @@ import sys
 
 from tracker.base.events import Session
 from tracker.jobs import store
+from tracker.jobs.termination import end_processes
 
 
 def main(key: str, job_id: str, duty: str) -> None:
+    """Does one duty for a job of the session `key`.
+
+    The duty "end" stops the job's processes. "record" and "record stopped" put its changes into a checkpoint.
+    """
     job = store.load(key, job_id)
     if job is None:
         return
     if duty == "end":
-        from tracker.jobs.termination import end_processes
-
         end_processes([job])
         return
+    # Checkpoints take long to load, and a job that has to be ended must not wait for that.
     from tracker.checkpoints import finish_job
 
     known = {"files": [], "tracking": False} | store.read(job, "job")["session"]

@@ -31,6 +31,8 @@ _SUPERVISOR = os.path.join(os.path.dirname(__file__), "supervisor.py")
 
 
 class Order(NamedTuple):
+    """An order is what the agent asks for when it starts a job. `patience` and `timeout` are in seconds."""
+
     command: str
     patience: float
     name: str
@@ -39,7 +41,11 @@ class Order(NamedTuple):
 
 
 def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
-    """Returns the job, awaited by this process, and what is set when it has ended."""
+    """Starts a job under a new supervisor process, if the guard lets it.
+
+    It returns the job, for which this process counts as waiting, and an event that is set when the job has
+    ended.
+    """
     try:
         # Its start takes longer than the guard's check, so the two overlap. It does nothing without orders.
         process = subprocess.Popen(
@@ -59,14 +65,18 @@ def spawn(use: Use, order: Order) -> tuple[Job, threading.Event]:
             process.kill()
         raise
     has_ended = threading.Event()
-    threading.Thread(target=_await, args=(job, process, has_ended), daemon=True).start()
+    threading.Thread(target=_await_supervisor, args=(job, process, has_ended), daemon=True).start()
     return job, has_ended
 
 
 def _start(use: Use, order: Order, process: subprocess.Popen[bytes]) -> Job:
-    session, prefix = use.session, use.shell.prefix * (order.shell == "bash")
-    key, text = key_of(session.host, session.id), f"{prefix}\n{order.command}" if prefix else order.command
-    program, job_id = shells.program_of(order.shell, use.shell), store.new_id(key)
+    """Has the guard approve an order, stores the job, and gives it to the waiting supervisor `process`."""
+    session = use.session
+    key = key_of(session.host, session.id)
+    prefix = use.shell.prefix if order.shell == "bash" else ""
+    text = f"{prefix}\n{order.command}" if prefix else order.command
+    program = shells.program_of(order.shell, use.shell)
+    job_id = store.new_id(key)
     language = use.shell.language if order.shell == "bash" else order.shell
     judged = with_prefix(session, prefix, order.command, language)
     call = ToolCall("it_spawn", session.root, id=job_id, command=judged, shell=language)
@@ -107,7 +117,12 @@ def _not_started(error: OSError) -> RingfenceError:
 def _hand_over(
     use: Use, job: Job, process: subprocess.Popen[bytes], argv: list[str], is_recorded: bool
 ) -> None:
-    session, folder = use.session, store.path_of(job)
+    """Writes the job's records and its empty log, and then sends the supervisor `process` its orders.
+
+    `argv` is the shell's command line. If `is_recorded`, the job's changes go into a checkpoint when it ends.
+    """
+    session = use.session
+    folder = store.path_of(job)
     os.close(os.open(store.path_of(job, store.LOG), os.O_CREAT | os.O_WRONLY, 0o600))
     environment = os.environ | {processes.JOB_VARIABLE: mark_of(job)}
     environment["PATH"] = os.pathsep.join([*use.shell.folders, environment.get("PATH", os.defpath)])
@@ -130,7 +145,12 @@ def _hand_over(
         )
 
 
-def _await(job: Job, process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:
+def _await_supervisor(job: Job, process: subprocess.Popen[bytes], has_ended: threading.Event) -> None:
+    """Waits until the supervisor `process` closes its output, which means that the job is over, and sets
+    `has_ended`.
+
+    If the supervisor has died without a result, the job's processes are ended first.
+    """
     assert process.stdout is not None
     with process.stdout as output:
         output.read()

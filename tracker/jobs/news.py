@@ -1,5 +1,6 @@
-"""News of jobs, for a host that cannot be woken: it goes out with the host's events, and a stop is held up
-while the agent has yet to hear of a job.
+"""Gives news of jobs to a host that cannot be woken.
+
+The news goes out with the host's events, and a stop is held up while the agent has yet to hear of a job.
 """
 
 from __future__ import annotations
@@ -17,6 +18,9 @@ _MAX_BYTES = 6000
 
 
 def follow(session: Session, event: Event, answer: Answer) -> None:
+    """Adds news of the session's jobs to the answer to an event. At a session's start it also removes old
+    jobs.
+    """
     if event.kind == events.SESSION_START and os.path.isdir(state_folder("jobs")):
         from tracker.jobs.store import prune
 
@@ -26,6 +30,9 @@ def follow(session: Session, event: Event, answer: Answer) -> None:
 
 
 def add_news(key: str, event: Event, answer: Answer) -> None:
+    """Puts news of jobs into the answer: as context after a prompt or a tool, or as a reason not to end the
+    turn.
+    """
     from tracker.jobs.board import Board
 
     board = Board(key)

@@ -1,4 +1,4 @@
-"""The command line that has a shell run a job's text."""
+"""Builds the command line that has a shell run a job's text."""
 
 from __future__ import annotations
 
@@ -22,6 +22,11 @@ _MUST_COME_FIRST = re.compile(r"^[ \t]*(?:using\s|param\s*\()", re.IGNORECASE | 
 
 
 def program_of(shell: str, setup: Shell) -> list[str]:
+    """Returns the path and the fixed options of "bash" or "powershell", or raises an error if it is not
+    installed.
+
+    `setup` may name the bash that the host is set to use.
+    """
     if shell == "bash":
         names = [os.path.expanduser(setup.path)] if setup.path else [system.git_bash() or "/bin/bash", "bash"]
     else:
@@ -34,13 +39,18 @@ def program_of(shell: str, setup: Shell) -> list[str]:
 
 
 def arguments_for(job: Job, text: str) -> list[str]:
-    """A text that is too long for an argument goes into a file in the job's folder."""
+    """Returns the arguments that have the job's shell run the text.
+
+    A text that is too long for an argument is written to a script in the job's folder.
+    """
     is_bash = job.shell == "bash"
     if not is_bash:
-        text = ("" if _MUST_COME_FIRST.search(text) else _IN_UTF8) + text + _WITH_EXIT_CODE
+        preamble = "" if _MUST_COME_FIRST.search(text) else _IN_UTF8
+        text = preamble + text + _WITH_EXIT_CODE
     content = text.encode(errors="surrogatepass")
     if len(content) <= _MAX_COMMAND_BYTES:
-        return [*(["-c", "--"] if is_bash else ["-Command"]), os.fsdecode(content)]
+        options = ["-c", "--"] if is_bash else ["-Command"]
+        return [*options, os.fsdecode(content)]
     script = store.path_of(job, "command.sh" if is_bash else "command.ps1")
     with open(script, "wb") as file:
         file.write(content if is_bash else codecs.BOM_UTF8 + content)

@@ -1,4 +1,7 @@
-"""Jobs on disk: a folder for each, in which every file has one writer."""
+"""Keeps jobs on disk, in a folder for each, in which every file has one writer.
+
+A job is open while it runs, and until the agent has heard of its end.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from tracker.jobs.folders import open_ids, session_folder
 
 KEPT_DAYS = 7
 LOG = "output.log"
-# Marks. They are empty files, which even a full disk has room for.
+# These two are marks: empty files in a job's folder, which even a full disk has room for.
 KILLED = "killed"
 RETURNED = "returned"
 _ID = re.compile(r"[0-9a-f]{6}")
@@ -30,7 +33,7 @@ _FIELDS: dict[str, type | UnionType] = {
     "timeout": _NUMBER | None,
     "may_write": bool,
 }
-# What each record may lack.
+# These are the keys that each record may lack.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "job.json": {"name": "", "shell": "bash", "timeout": None, "may_write": True, "waiter": []},
     "exit.json": {"timed_out": False},
@@ -38,13 +41,15 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def new_id(key: str) -> str:
-    """Never all digits, which would be a short id."""
-    while (job_id := os.urandom(3).hex()).isdecimal() or os.path.exists(session_folder(key, job_id)):
-        pass
-    return job_id
+    """Returns a random id that no job of the session has. It is never all digits, like a short id."""
+    while True:
+        job_id = os.urandom(3).hex()
+        if not job_id.isdecimal() and not os.path.exists(session_folder(key, job_id)):
+            return job_id
 
 
 def new_number(key: str, job_id: str) -> int:
+    """Claims the session's next short id for a job, by creating a file of that name, and returns it."""
     folder = make_state_folder("jobs", key, "numbers")
     number = len(os.listdir(folder)) + 1
     while True:
@@ -57,6 +62,7 @@ def new_number(key: str, job_id: str) -> int:
 
 
 def id_of(key: str, number: int) -> str:
+    """Returns the durable id of the session's job with that short id, or "" if there is none."""
     try:
         with open(session_folder(key, "numbers", str(number)), encoding="ascii") as file:
             return file.read()
@@ -65,22 +71,29 @@ def id_of(key: str, number: int) -> str:
 
 
 def path_of(job: Job, name: str = "") -> str:
+    """Returns the path of the file `name` in a job's folder, or with no name, of that folder."""
     return session_folder(job.session, job.id, name)
 
 
 def read(job: Job, name: str, /, **kinds: type | UnionType) -> dict[str, Any]:
-    """Empty if the record is missing or damaged."""
-    return _read(path_of(job, f"{name}.json"), kinds)
+    """Returns the job's record `name`, or {} if it is missing or damaged.
+
+    `kinds` has the type of each key.
+    """
+    return _read_finite_record(path_of(job, f"{name}.json"), kinds)
 
 
 def window_of(job: Job) -> Job:
-    """The job with its latest patience."""
+    """Returns the job with the patience and the due time that were last stored for it."""
     window = read(job, "patience", patience=_NUMBER, due=_NUMBER)
     return job._replace(patience=window["patience"], due=window["due"]) if window else job
 
 
 def mark(job: Job, name: str) -> None:
-    """A kill or a result is never held up by a disk that refuses the mark."""
+    """Sets a mark such as KILLED on a job, by creating an empty file in its folder.
+
+    A fault is ignored, so that a kill or a result is never held up by the disk.
+    """
     try:
         os.close(os.open(path_of(job, name), os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError:
@@ -88,6 +101,7 @@ def mark(job: Job, name: str) -> None:
 
 
 def unmark(job: Job, name: str) -> None:
+    """Removes a mark such as KILLED from a job, if it has that."""
     try:
         remove_file(path_of(job, name))
     except FileNotFoundError:
@@ -95,17 +109,19 @@ def unmark(job: Job, name: str) -> None:
 
 
 def write(job: Job, name: str, record: dict[str, Any]) -> None:
+    """Writes the record `name` in the job's folder."""
     write_record(path_of(job, f"{name}.json"), record, durable=False)
 
 
 def add(job: Job, more: dict[str, Any]) -> None:
-    """`more` has the identities of its `supervisor` and its `waiter`."""
+    """Stores a new job, and lists it as open. `more` has its session, its `supervisor` and its `waiter`."""
     write(job, "job", {name: getattr(job, name) for name in _FIELDS} | more)
     with open(os.path.join(make_state_folder("jobs", job.session, "open"), job.id), "xb"):
         pass
 
 
 def close(job: Job) -> None:
+    """Takes a job off the list of open jobs, of which the agent still has to hear. Its folder stays."""
     try:
         remove_file(session_folder(job.session, "open", job.id))
     except FileNotFoundError:
@@ -113,11 +129,15 @@ def close(job: Job) -> None:
 
 
 def discard(key: str, job_id: str) -> None:
+    """Removes all that is stored of a job."""
     close(Job(job_id, 0, key, 0, 0, 0))
     remove_tree(session_folder(key, job_id), ignore_errors=True)
 
 
 def load(key: str, job_id: str) -> Job | None:
+    """Reads a job of the session `key` from disk with its present state, or returns None if it is missing or
+    damaged.
+    """
     record = _record_of(key, job_id)
     if not record:
         return None
@@ -140,6 +160,9 @@ def load(key: str, job_id: str) -> Job | None:
 
 
 def open_jobs(key: str) -> list[Job]:
+    """Returns the session's jobs that are running, or of whose end the agent has yet to hear,
+    oldest first.
+    """
     jobs = _loaded(key, open_ids(key))
     # A call that returned meanwhile has closed its job, and is no longer seen to await it.
     still_open = set(open_ids(key)) if jobs else ()
@@ -147,14 +170,17 @@ def open_jobs(key: str) -> list[Job]:
 
 
 def jobs_of(key: str) -> list[Job]:
+    """Returns all stored jobs of the session `key`, oldest first."""
     return _loaded(key, _names(session_folder(key)))
 
 
 def session_keys() -> list[str]:
+    """Returns the keys of the sessions that have stored jobs."""
     return _names(state_folder("jobs"))
 
 
 def damaged_folders(key: str) -> list[str]:
+    """Returns the folders of the session's open jobs whose records cannot be read."""
     return [session_folder(key, job_id) for job_id in open_ids(key) if not _record_of(key, job_id)]
 
 
@@ -174,6 +200,7 @@ def prune() -> None:
 
 
 def _has_expired(key: str, job_id: str, oldest: float) -> bool:
+    """Tells whether a job is over, and neither its folder nor its log has changed since the time `oldest`."""
     if not all(_is_older(session_folder(key, job_id, name), oldest) for name in ("", LOG)):
         return False
     job = load(key, job_id)
@@ -181,27 +208,39 @@ def _has_expired(key: str, job_id: str, oldest: float) -> bool:
     return job is None or not (job.ended is None or processes.living(read(job, "job").get("supervisor", [])))
 
 
-def _read(path: str, kinds: dict[str, type | UnionType]) -> dict[str, Any]:
+def _read_finite_record(path: str, kinds: dict[str, type | UnionType]) -> dict[str, Any]:
+    """Returns one of a job's records, or {} if it is missing, damaged, or has a number that is not finite."""
     record = read_record(path, _DEFAULTS.get(os.path.basename(path)), **kinds) or {}
-    return record if all(math.isfinite(each) for each in record.values() if isinstance(each, float)) else {}
+    return (
+        record if all(math.isfinite(value) for value in record.values() if isinstance(value, float)) else {}
+    )
 
 
 def _record_of(key: str, job_id: str) -> dict[str, Any]:
+    """Returns the main record of a job, or {} if the id is not valid or the record cannot be read."""
     kinds = _FIELDS | {"supervisor": list, "waiter": list}
-    return _read(session_folder(key, job_id, "job.json"), kinds) if _ID.fullmatch(job_id) else {}
+    return (
+        _read_finite_record(session_folder(key, job_id, "job.json"), kinds) if _ID.fullmatch(job_id) else {}
+    )
 
 
 def _ending_of(job: Job) -> dict[str, Any]:
+    """Returns the supervisor's record of when and how a job ended, or {} if there is none."""
     return read(job, "exit", ended=_NUMBER, code=int, timed_out=bool)
 
 
 def _unsupervised_ending_of(job: Job) -> dict[str, Any]:
-    """It counts as running, and so can be seen and killed, until its last process has gone."""
+    """Returns a stand-in for the record of a job's end when its supervisor has died, or {} while it still
+    runs.
+
+    It counts as running, and so can be seen and killed, until its last process has gone.
+    """
     is_open = os.path.exists(session_folder(job.session, "open", job.id))
     return {} if is_open and family_of([job]).members else {"ended": _last_sign_of(job)}
 
 
 def _loaded(key: str, ids: list[str]) -> list[Job]:
+    """Returns those of the session's jobs with these ids that can be read, oldest first."""
     return sorted(filter(None, (load(key, job_id) for job_id in ids)), key=lambda job: job.number)
 
 
@@ -213,6 +252,7 @@ def _names(folder: str) -> list[str]:
 
 
 def _is_older(path: str, moment: float) -> bool:
+    """Tells whether a path was last modified before `moment`. One that is missing counts as older."""
     try:
         return os.stat(path).st_mtime < moment
     except OSError:
@@ -220,6 +260,7 @@ def _is_older(path: str, moment: float) -> bool:
 
 
 def _last_sign_of(job: Job) -> float:
+    """Returns when a job last printed anything, or when it started if it has no log."""
     try:
         return os.stat(path_of(job, LOG)).st_mtime
     except OSError:

@@ -18,18 +18,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# More than a pipe holds, so that one read takes all that is there and never cuts the end mark in two.
+# This is more than a pipe holds, so that one read takes all that is there and never splits the end mark.
 _READ_BYTES = 2 * 1024 * 1024
 _COUNT_EVERY_BYTES = 256 * 1024
 _EXIT_RECORD_BYTES = 200
-# Longer than a kill takes, if whoever began it is still there.
+# This is longer than a kill takes, if whoever began it is still there.
 _ABANDONED_KILL_SECONDS = 3
 _SET_CHILD_SUBREAPER = 36
 _SIGKILL, _SIGSTOP = 9, 19
 
 
 class _Relay:
-    """Copies the output to the log, and counts its lines so that a tail need not."""
+    """A relay copies a job's output from a pipe to its log, and counts the lines so that a reader
+    need not.
+    """
 
     def __init__(self, folder: str) -> None:
         self._source, self.sink = os.pipe()
@@ -42,6 +44,9 @@ class _Relay:
         self._size = self._lines = self._counted = 0
 
     def run(self) -> None:
+        """Copies the pipe to the log until all writers have closed it. It signals when the end mark has come
+        through.
+        """
         # It goes on after the mark, for whatever the job has left running.
         while chunk := os.read(self._source, _READ_BYTES):
             before, mark, after = chunk.partition(self._end_mark)
@@ -51,7 +56,9 @@ class _Relay:
         self.until_closed.release()
 
     def drain(self) -> None:
-        """Returns when all that has been printed so far is in the log."""
+        """Waits until all that has been printed so far is in the log, by sending a random mark through the
+        pipe.
+        """
         while True:
             try:
                 os.write(self.sink, self._end_mark)
@@ -62,19 +69,23 @@ class _Relay:
         self._until_drained.acquire()
 
     def _write(self, data: bytes) -> None:
+        """Appends output to the log, and now and then stores how many bytes and lines the log has."""
         try:
             while data:
                 done = os.write(self._log, data)
-                self._size, self._lines = self._size + done, self._lines + data.count(b"\n", 0, done)
+                self._size += done
+                self._lines += data.count(b"\n", 0, done)
                 data = data[done:]
         except OSError:
             self.has_lost = True  # On a full disk the job goes on.
         if self._size - self._counted >= _COUNT_EVERY_BYTES:
             self._counted = self._size
-            _record(self._folder, "lines", bytes=self._size, lines=self._lines)
+            _write_record(self._folder, "lines", bytes=self._size, lines=self._lines)
 
 
 class _Supervisor:
+    """A supervisor runs one job. `duties` is the command line of the helper that ends or records the job."""
+
     def __init__(self, folder: str, duties: list[str]) -> None:
         self._folder = folder
         self._duties = duties
@@ -82,18 +93,23 @@ class _Supervisor:
         self._ending = allocate_lock()
 
     def run(self, argv: list[str], cwd: str, environment: dict[str, str], timeout: float) -> _Relay:
+        """Runs the job's shell to its end, and returns the relay, which goes on logging whatever the job has
+        left behind.
+
+        A `timeout` of 0 means none.
+        """
         relay = _Relay(self._folder)
         start_new_thread(relay.run, ())
-        # Room for the exit code, in case the job fills the disk.
-        _draft(os.path.join(self._folder, "exit.json"), b" " * _EXIT_RECORD_BYTES)
+        # This reserves room for the exit code, in case the job fills the disk.
+        _write_draft(os.path.join(self._folder, "exit.json"), b" " * _EXIT_RECORD_BYTES)
         try:
             pid, wait = _start(argv, cwd, environment, relay.sink, is_shell=True)
         except OSError as error:
             os.write(relay.sink, os.fsencode(f"The shell could not be started: {error}\n"))
             self._code = 127
         else:
-            _record(self._folder, "process", pid=pid, started=time.time())
-            start_new_thread(self._watch, (pid, time.monotonic() + (timeout or float("inf"))))
+            _write_record(self._folder, "process", pid=pid, started=time.time())
+            start_new_thread(self._end_when_due, (pid, time.monotonic() + (timeout or float("inf"))))
             self._code = wait()
         self._has_ended, self._ended = True, time.time()
         with self._ending:
@@ -101,12 +117,19 @@ class _Supervisor:
         return relay
 
     def report(self, *, is_watched: bool, has_lost: bool) -> None:
+        """Stores the job's exit code. If it `is_watched`, its changes are first recorded in a checkpoint.
+
+        A job that a signal has ended gets 128 plus the signal's number. `has_lost` says that the log is
+        incomplete.
+        """
         if is_watched:
             self._perform("record stopped" if self._timed_out else "record")
         code = self._code if self._code >= 0 else 128 - self._code
-        _record(self._folder, "exit", code=code, ended=self._ended, timed_out=self._timed_out, lost=has_lost)
+        _write_record(
+            self._folder, "exit", code=code, ended=self._ended, timed_out=self._timed_out, lost=has_lost
+        )
 
-    def _watch(self, pid: int, deadline: float) -> None:
+    def _end_when_due(self, pid: int, deadline: float) -> None:
         """Ends the job when its time is up, or when a kill was begun and not finished."""
         while not os.path.exists(os.path.join(self._folder, "killed")):
             left = 1 if self._has_ended else deadline - time.monotonic()
@@ -118,6 +141,9 @@ class _Supervisor:
         self._end(pid, timed_out=False)
 
     def _end(self, pid: int, *, timed_out: bool) -> None:
+        """Stops the job's processes through the helper, and kills the shell's group directly if the shell
+        outlives that.
+        """
         with self._ending:
             if timed_out and self._has_ended:
                 return
@@ -131,9 +157,11 @@ class _Supervisor:
                     pass
 
     def _perform(self, duty: str) -> None:
+        """Runs the helper program with a duty, such as "end" or "record", and waits for it."""
         nowhere = os.open(os.devnull, os.O_WRONLY)
         try:
-            _start([*self._duties, duty], self._folder, dict(os.environ), nowhere, is_shell=False)[1]()
+            _, wait = _start([*self._duties, duty], self._folder, dict(os.environ), nowhere, is_shell=False)
+            wait()
         except OSError:
             pass  # It cannot start, or the wait for the shell has collected it.
         finally:
@@ -143,7 +171,11 @@ class _Supervisor:
 def _start(
     argv: list[str], cwd: str, environment: dict[str, str], output: int, *, is_shell: bool
 ) -> tuple[int, Callable[[], int]]:
-    """Returns its id, and what waits for its code. With no terminal and no input, a prompt fails at once."""
+    """Starts a program that prints to `output`. Returns its process id, and a function that waits for its
+    exit code.
+
+    It gets no input, and the job's shell no terminal either, so that a prompt fails at once.
+    """
     if sys.platform == "linux":
         try:
             return _spawn(argv, cwd, environment, output, is_shell)
@@ -171,6 +203,12 @@ def _start(
 def _spawn(
     argv: list[str], cwd: str, environment: dict[str, str], output: int, is_shell: bool
 ) -> tuple[int, Callable[[], int]]:
+    """Starts a program with `posix_spawn`. Returns its process id, and a function that waits for its exit
+    code.
+
+    The job's shell gets a session of its own, and the wait for it also collects the orphans that end
+    meanwhile.
+    """
     os.chdir(cwd)
     pid = os.posix_spawn(
         argv[0],
@@ -189,15 +227,23 @@ def _spawn(
     os.chdir(os.sep)
 
     def wait() -> int:
-        while (child := os.waitpid(-1 if is_shell else pid, 0))[0] != pid:
-            pass
-        return os.waitstatus_to_exitcode(child[1])
+        """Returns the program's exit code once it has ended.
+
+        The wait for a shell collects any other child.
+        """
+        while True:
+            ended, status = os.waitpid(-1 if is_shell else pid, 0)
+            if ended == pid:
+                return os.waitstatus_to_exitcode(status)
 
     return pid, wait
 
 
 def _adopt_orphans() -> None:
-    """So a kill finds even a process that has left the job's session, its parent and its environment."""
+    """Has Linux make this process the parent of each of its descendants that loses its own.
+
+    So a kill finds even a process that has left the job's session, its parent and its environment.
+    """
     if sys.platform == "linux":
         try:
             from ctypes import CDLL
@@ -207,6 +253,7 @@ def _adopt_orphans() -> None:
 
 
 def _collect_orphans() -> None:
+    """Collects the adopted processes that have ended, so that none stays a zombie. It does not wait."""
     try:
         while sys.platform == "linux" and os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -215,24 +262,31 @@ def _collect_orphans() -> None:
 
 
 def _held_lock() -> LockType:
+    """Returns a lock that is already taken, so that one thread can wait until another releases it."""
     lock = allocate_lock()
     lock.acquire()
     return lock
 
 
-def _record(folder: str, name: str, **values: float) -> None:
+def _write_record(folder: str, name: str, **values: float) -> None:
+    """Writes numbers and truth values atomically as the record `name`, without loading `json`. A fault is
+    ignored.
+    """
     # This script cannot import `DraftFile`. Its draft also outlives a failure, to keep its room on disk.
     path = os.path.join(folder, f"{name}.json")
     fields = ", ".join(f'"{key}": {value!r}'.lower() for key, value in {"version": 1, **values}.items())
-    if _draft(path, f"{{{fields}}}\n".encode()):
+    if _write_draft(path, f"{{{fields}}}\n".encode()):
         try:
             os.replace(path + ".tmp", path)
         except OSError:
             pass
 
 
-def _draft(path: str, content: bytes) -> bool:
-    """It writes over an earlier draft in place, which needs no free space."""
+def _write_draft(path: str, content: bytes) -> bool:
+    """Writes the draft `PATH.tmp`, and tells whether that worked.
+
+    It writes over an earlier draft in place, which needs no free space.
+    """
     try:
         with open(os.open(path + ".tmp", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.write(content)
@@ -243,6 +297,10 @@ def _draft(path: str, content: bytes) -> bool:
 
 
 def main() -> None:
+    """Reads a job's orders from standard input, runs the job and stores its result.
+
+    It then closes its output, and stays for as long as anything that the job has left behind may print.
+    """
     _adopt_orphans()
     given = sys.stdin.buffer.read()
     if not given:

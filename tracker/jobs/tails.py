@@ -1,4 +1,4 @@
-"""The end of a job's output. It takes the same time and memory however long the log is."""
+"""Reads the end of a job's output. That takes the same time and memory however long the log is."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ from tracker.jobs.core import Job
 MAX_LINES = 2000
 MAX_BYTES = 50 * 1024
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+_CHUNK_BYTES = 256 * 1024
+# In UTF-8, these bytes only continue a character.
 _INSIDE_CHARACTER = bytes(range(0x80, 0xC0))
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Tail(NamedTuple):
-    """The last of `total` lines. If one line alone is too long, it `is_cut` at its start."""
+    """A tail has the last `lines` of a log's `total`. If one line alone is too long, it `is_cut` at its
+    start.
+    """
 
     lines: list[str]
     total: int
@@ -26,42 +30,70 @@ class Tail(NamedTuple):
 
 
 def tail_of(job: Job, max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) -> Tail:
-    """The lines hold no escape sequence, and no control character but tab."""
+    """Returns the last lines of a job's log, within both limits.
+
+    The lines hold no escape sequence, and no control character but tab.
+    """
     counted = store.read(job, "lines", bytes=int, lines=int)
     try:
         with open(job.log, "rb") as log:
             size = log.seek(0, os.SEEK_END)
-            position, breaks = (
-                (counted["bytes"], counted["lines"]) if 0 < counted.get("bytes", 0) <= size else (0, 0)
-            )
-            log.seek(position)
-            while position < size and (chunk := log.read(min(size - position, 1 << 18))):
-                position, breaks = position + len(chunk), breaks + chunk.count(b"\n")
-            log.seek(start := max(size - max_bytes - 2, 0))
+            breaks = _line_breaks_in(log, size, counted)
+            # Two more bytes hold the line breaks around a text of the greatest length.
+            start = log.seek(max(size - max_bytes - 2, 0))
             end = log.read(size - start)
     except OSError:
         end = b""
     if not end:
         return Tail([], 0, False)
+    total = breaks if end.endswith(b"\n") else breaks + 1
     lines = end.removesuffix(b"\n").split(b"\n")
     is_cut = len(lines[-1]) > max_bytes
+    if is_cut:
+        lines = [lines[-1][-max_bytes:].lstrip(_INSIDE_CHARACTER)]
+    elif start:
+        # The first line began before the part that was read.
+        lines = lines[1:]
+    kept, has_grown = _last_that_fit(lines[-max_lines:], max_bytes)
+    return Tail(kept, total, is_cut or has_grown)
+
+
+def _line_breaks_in(log: BinaryIO, size: int, counted: dict[str, int]) -> int:
+    """Counts the line breaks in a log's first `size` bytes, going on from what the supervisor has
+    `counted`.
+    """
+    position = breaks = 0
+    if 0 < counted.get("bytes", 0) <= size:
+        position, breaks = counted["bytes"], counted["lines"]
+    log.seek(position)
+    while position < size and (chunk := log.read(min(size - position, _CHUNK_BYTES))):
+        position += len(chunk)
+        breaks += chunk.count(b"\n")
+    return breaks
+
+
+def _last_that_fit(lines: list[bytes], max_bytes: int) -> tuple[list[str], bool]:
+    """Returns as many of the last lines as fit in `max_bytes`, as plain text, and whether one had
+    to be cut.
+    """
     kept: list[str] = []
     used = 0
-    for line in reversed(lines[bool(start) and not is_cut :][-max_lines:]):
-        text = _plain(line[-max_bytes:].lstrip(_INSIDE_CHARACTER) if is_cut else line)
-        used += len(text.encode()) + bool(kept)
-        if used > max_bytes and kept:
-            break
+    for line in reversed(lines):
+        text = _plain(line)
+        used += len(text.encode())
         if used > max_bytes:
+            if kept:
+                break
             # Bytes that are no text have grown in being replaced.
-            text, is_cut = text.encode()[-max_bytes:].decode(errors="ignore"), True
+            return [text.encode()[-max_bytes:].decode(errors="ignore")], True
         kept.append(text)
-        if is_cut:
-            break
-    return Tail(kept[::-1], breaks + (not end.endswith(b"\n")), is_cut)
+        # A line break will stand before it.
+        used += 1
+    return kept[::-1], False
 
 
 def masked_output(job: Job, text: str) -> str:
+    """Returns a job's output with its project's secrets, and whatever looks like one, masked."""
     from tracker.secrets.contents import masked_content
     from tracker.secrets.remembered import remembered_secrets
 
@@ -69,7 +101,9 @@ def masked_output(job: Job, text: str) -> str:
 
 
 def output_of(job: Job, max_bytes: int = MAX_BYTES, *, is_for_model: bool = True) -> str:
-    """With a notice if there is more. For the model, its secrets are masked."""
+    """Returns the end of a job's output, with a notice if there is more. For the model, its secrets are
+    masked.
+    """
     lines, total, is_cut = tail_of(job, max_bytes=max_bytes)
     text = "\n".join(lines)
     if is_for_model:
@@ -84,7 +118,9 @@ def output_of(job: Job, max_bytes: int = MAX_BYTES, *, is_for_model: bool = True
 
 
 def seek_tail(log: BinaryIO) -> bool:
-    """Goes to the first line that starts in the last MAX_BYTES. True if that leaves anything out."""
+    """Moves to the first line that starts in the log's last MAX_BYTES, and tells whether that leaves anything
+    out.
+    """
     start = log.seek(max(log.seek(0, os.SEEK_END) - MAX_BYTES, 0))
     if start:
         log.seek(start + log.read(MAX_BYTES - 1).find(b"\n") + 1)
@@ -92,19 +128,25 @@ def seek_tail(log: BinaryIO) -> bool:
 
 
 class LineReader:
-    """Reads a growing log as lines like a tail's. An enormous line comes in pieces."""
+    """A line reader follows a growing log, and gives its lines as plain text. An enormous line comes in
+    pieces.
+    """
 
     def __init__(self, log: BinaryIO) -> None:
         self._log = log
         self._rest = b""
 
     def new_lines(self, *, is_last: bool) -> Iterator[list[str]]:
-        """Up to the present end, since what a job has left behind may never stop printing."""
+        """Yields batches of the lines that have come since the last call. If it `is_last`, an unfinished line
+        comes too.
+
+        It stops at the log's present end, since what a job has left behind may never stop printing.
+        """
         size = os.fstat(self._log.fileno()).st_size
         while self._log.tell() < size and (chunk := self._log.read(MAX_BYTES)):
             *lines, self._rest = (self._rest + chunk).split(b"\n")
             if len(self._rest) > MAX_BYTES:
-                # The last character may be incomplete.
+                # The cut is before the last character, which takes up to four bytes and may be incomplete.
                 cut = len(self._rest) - 5 + max(len(self._rest[-4:].rstrip(_INSIDE_CHARACTER)), 1)
                 lines, self._rest = [*lines, self._rest[:cut]], self._rest[cut:]
             if lines:
@@ -114,6 +156,9 @@ class LineReader:
 
 
 def _plain(line: bytes) -> str:
-    """Of a progress bar that redraws its line, only the last drawing."""
+    """Returns a line of output as text, without escape sequences and control characters.
+
+    Of a progress bar that redraws its line, only the last drawing is left.
+    """
     text = _ESCAPES.sub("", line.decode(errors="replace")).rstrip("\r").rpartition("\r")[2]
     return _CONTROLS.sub("", text)

@@ -20,14 +20,18 @@ _RECORDING_SECONDS = 20.0
 
 
 def kill(jobs: Sequence[Job]) -> None:
-    """Returns when their ends are on disk. One that has ended by itself stays as it is."""
+    """Marks the jobs as killed, stops their processes, and returns when their ends are on disk.
+
+    A job that has ended by itself stays as it is. It raises an error if a process cannot be stopped.
+    """
     running = _unended(jobs)
     for job in running:
         store.mark(job, store.KILLED)
-    is_clear, deadline = end_processes(jobs), time.monotonic() + _RECORDING_SECONDS
+    is_clear = end_processes(jobs)
+    deadline = time.monotonic() + _RECORDING_SECONDS
     while (running := _unended(running)) and is_clear and time.monotonic() < deadline:
         time.sleep(0.03)
-        # Again, for a shell that its supervisor had not yet started.
+        # This is repeated for a shell that its supervisor had not yet started.
         is_clear = end_processes(running)
     if not is_clear:
         for job in running:
@@ -37,14 +41,17 @@ def kill(jobs: Sequence[Job]) -> None:
 
 
 def end_processes(jobs: Sequence[Job]) -> bool:
-    """Politely, and after GRACE_SECONDS by force. False if any is left."""
+    """Stops all processes of the jobs: politely, and after GRACE_SECONDS by force. Tells whether all are
+    gone.
+    """
     family = family_of(jobs) if jobs else Family({})
     if not family.members:
         return True
     _signal(family, "terminate", "SIGTERM")
-    # One that is stopped would not see that.
+    # A process that is suspended would not see that signal until it is resumed.
     _signal(family, "resume", "SIGCONT")
-    groups, deadline = family.groups, time.monotonic() + GRACE_SECONDS
+    groups = family.groups
+    deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_is_alive, family.members)) and time.monotonic() < deadline:
         time.sleep(0.01)
         # A group's id cannot be reused until it is empty.
@@ -62,12 +69,16 @@ def end_processes(jobs: Sequence[Job]) -> bool:
 
 
 def _unended(jobs: Sequence[Job]) -> list[Job]:
+    """Reads the jobs from disk again, and returns those that have not ended."""
     current = filter(None, (store.load(job.session, job.id) for job in jobs))
     return [job for job in current if job.ended is None]
 
 
 def _signal(family: Family, method: str, name: str) -> None:
-    """Parents first, or a shell would see its command end and go on to the next."""
+    """Signals a job's processes: each whole group with the signal `name`, and any other by psutil's `method`.
+
+    Parents come first, or a shell would see its command end and go on to the next.
+    """
     done = set()
     for process, group in family.members.items():
         if group is None:
@@ -82,6 +93,9 @@ def _signal(family: Family, method: str, name: str) -> None:
 
 
 def _signal_group(group: int, number: int) -> bool:
+    """Sends a signal to a process group, and tells whether that worked. Signal 0 only tests that the group
+    exists.
+    """
     try:
         os.killpg(group, number)
     except OSError:

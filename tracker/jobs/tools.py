@@ -1,4 +1,4 @@
-"""The model's tools for jobs: `it_spawn`, `it_status`, `it_set_patience` and `it_kill`."""
+"""Provides the model's tools for jobs: `it_spawn`, `it_status`, `it_set_patience` and `it_kill`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,10 @@ _STILL_RUNNING = "It is still running. You will be told when it ends or is overd
 
 
 def _spawn(use: Use) -> str:
+    """Runs the tool `it_spawn`: starts a job, waits until it ends or is overdue, and returns a report on it.
+
+    The report on a job that has failed is raised as an error.
+    """
     limit = time.monotonic() + use.seconds
     order, board = order_in(use.arguments), _board(use)
     with suppress(OSError):
@@ -43,7 +47,11 @@ def _spawn(use: Use) -> str:
 
 
 def _wait(use: Use, job: Job, has_ended: threading.Event, limit: float) -> Job:
-    """It looks at the disk meanwhile, since the user may change the patience."""
+    """Waits until the job ends or is overdue, the call is cancelled, or the host's `limit` comes. Returns the
+    job then.
+
+    It looks at the disk meanwhile, since the user may change the patience.
+    """
     while True:
         left = min(_LOOK_SECONDS, job.due - time.time(), limit - time.monotonic())
         is_over = has_ended.wait(max(left, 0.001))
@@ -53,6 +61,9 @@ def _wait(use: Use, job: Job, has_ended: threading.Event, limit: float) -> Job:
 
 
 def _status(use: Use) -> str:
+    """Runs the tool `it_status`: returns a report on the job with the given id, or else a list of the
+    session's jobs.
+    """
     board = _board(use)
     if use.arguments.get("id") not in (None, ""):
         job, now = board.find(use.arguments["id"]), time.time()
@@ -62,11 +73,12 @@ def _status(use: Use) -> str:
     jobs, now = board.jobs(), time.time()
     listed = [job for job in jobs if job.is_live or job in jobs[-_MAX_LISTED:]]
     lines = [f"{reports.line(job, now)}\n  Log: {job.log}" for job in listed]
-    older = f"\n{len(jobs) - len(listed)} older ones have ended." * (len(jobs) > len(listed))
+    older = f"\n{len(jobs) - len(listed)} older ones have ended." if len(jobs) > len(listed) else ""
     return ("\n".join(lines) or "This session has started no task.") + older + reports.advice(listed, now)
 
 
 def _set_patience(use: Use) -> str:
+    """Runs the tool `it_set_patience`: makes a job due in the given seconds, and returns a confirmation."""
     board, seconds = _board(use), patience_in(use.arguments.get("patience"))
     try:
         job = board.set_patience(board.find(use.arguments.get("id", "")), seconds)
@@ -78,17 +90,16 @@ def _set_patience(use: Use) -> str:
 
 
 def _kill(use: Use) -> str:
+    """Runs the tool `it_kill`: stops a job with all its processes, and returns a report on it."""
     board = _board(use)
     job = board.find(use.arguments.get("id", ""))
     # Even one that has ended may have left processes behind.
     board.kill([job])
     ended, now = board.find(job.id), time.time()
     board.note_told([ended], now)
-    return (
-        f"{reports.line(ended, now)}\nLog: {job.log}"
-        if ended.was_killed
-        else f"It had ended.\n{reports.details(ended, now)}"
-    )
+    if ended.was_killed:
+        return f"{reports.line(ended, now)}\nLog: {job.log}"
+    return f"It had ended.\n{reports.details(ended, now)}"
 
 
 def _board(use: Use) -> Board:

@@ -1,1 +1,1 @@
-"""Parks: handoffs that let another conversation, in any host, take up unfinished work."""
+"""This package keeps parks: handoffs that let another conversation, in any host, take up unfinished work."""

@@ -1,7 +1,7 @@
-"""The Markdown of a park: eight sections, from which any text comes back as it went in.
+"""Writes and reads the Markdown of a park: eight sections, from which any text comes back as it went in.
 
-A line of text that would pass for a section's heading gets a backslash, and the later lines of a list's
-entry are indented. Nothing else is special, so a fence that is left open cannot swallow a section.
+A line of text that would pass for a section's heading gets a backslash, and the later lines of a list's entry
+are indented. Nothing else is special, so a fence that is left open cannot swallow a section.
 """
 
 from __future__ import annotations
@@ -19,6 +19,10 @@ _EMPTY = "None."
 
 
 def written(handoff: Handoff, *, escaped: bool = True) -> str:
+    """Returns a handoff as Markdown, with a heading for each section.
+
+    If `escaped`, no line of its text can pass for a heading or for a new entry of a list.
+    """
     parts = [f"# Park: {' '.join(handoff.title.split())}"]
     for section in SECTIONS:
         content = handoff.contents[section.key]
@@ -31,7 +35,10 @@ def written(handoff: Handoff, *, escaped: bool = True) -> str:
 
 
 def contents_of(body: str) -> Contents:
-    """A section that is missing is empty, and one whose heading comes twice has the text of both."""
+    """Returns the text or the list of each section in a park's Markdown.
+
+    A section that is missing is empty, and one whose heading comes twice has the text of both.
+    """
     pieces = _HEADING.split(body)
     texts: dict[str, list[str]] = {}
     for heading, text in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -45,14 +52,20 @@ def contents_of(body: str) -> Contents:
 
 
 def readable(title: str, body: str) -> str:
-    """Without our escapes. A body that someone else wrote or edited is left whole."""
+    """Returns a park's Markdown without our escapes.
+
+    A body that someone else wrote or edited is left whole.
+    """
     handoff = Handoff(title, contents_of(body))
     return (written(handoff, escaped=False) if written(handoff) == body else body).removeprefix("\n")
 
 
 def _entries(text: str) -> list[str]:
+    """Returns the entries of a Markdown list. A line with no marker continues the entry before it."""
+    if text.strip() in (_EMPTY, ""):
+        return []
     entries: list[list[str]] = []
-    for line in [] if text.strip() in (_EMPTY, "") else text.split("\n"):
+    for line in text.split("\n"):
         if marker := _MARKER.match(line):
             entries.append([line[marker.end() :]])
         elif entries and line:

@@ -1,7 +1,7 @@
-"""The YAML at the top of a park.
+"""Writes and reads the YAML at the top of a park.
 
-It is read as a tree of nodes, and never built into objects. So a tag runs nothing, an alias is not
-expanded, and a date or a title such as `no` stays text.
+It is read as a tree of nodes, and never built into objects. So a tag runs nothing, an alias is not expanded,
+and a date or a title such as `no` stays text.
 """
 
 from __future__ import annotations
@@ -24,12 +24,16 @@ class Damaged(RingfenceError):
 
 
 def written(facts: Mapping[str, object]) -> str:
+    """Returns the facts as YAML front matter, between two lines of dashes."""
     text = yaml.dump(dict(facts), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
     return f"---\n{text}---\n"
 
 
 class FrontMatter:
-    """Of a whole file's text. `body` is what follows it, with the file's CRLF line ends undone."""
+    """This is the parsed YAML at the top of a file's text. It raises Damaged if there is none that is valid.
+
+    `body` is what follows it, with the file's CRLF line ends undone.
+    """
 
     def __init__(self, text: str) -> None:
         frame = _FRAME.match(text)
@@ -51,17 +55,21 @@ class FrontMatter:
         return self._pair(key) is not None
 
     def text(self, key: str) -> str:
+        """Returns the text that the front matter has for a key, or "" if it has none."""
         pair = self._pair(key)
         return _text_of(pair[1]) if pair else ""
 
     def table(self, key: str) -> dict[str, str] | None:
+        """Returns the mapping of texts that the front matter has for a key, or None if that is no mapping."""
         pair = self._pair(key)
         if pair is None or not isinstance(pair[1], yaml.MappingNode):
             return None
         return {_text_of(name): _text_of(value) for name, value in pair[1].value}
 
     def with_word(self, key: str, word: str) -> str:
-        """The file's text with a key's value, which is one word, replaced. All else stays as it is."""
+        """Returns the file's text with `word` in the place of a key's value, which is one word. All else
+        stays as it is.
+        """
         name, value = self._pair(key) or (None, None)
         if name is None or value is None:
             raise Damaged(f"has no {key}")
@@ -76,15 +84,24 @@ class FrontMatter:
         return self._text[: found.start()] + word + self._text[found.end() :]
 
     def _pair(self, key: str) -> tuple[yaml.Node, yaml.Node] | None:
+        """Returns the YAML nodes of a key and its value, under any of the key's accepted spellings,
+        or None.
+        """
         return next((self._pairs[name] for name in SPELLINGS[key].split() if name in self._pairs), None)
 
 
 class _Dumper(yaml.SafeDumper):
+    """This YAML writer keeps every text on one line."""
+
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        """Returns the YAML node for a value, in double quotes if the value has a character that cannot be
+        printed.
+        """
         # Only double quotes keep every kind of line break, and keep it on one line.
         return super().represent_scalar(tag, value, style if value.isprintable() else '"')
 
 
 def _text_of(node: yaml.Node) -> str:
+    """Returns the text of a YAML scalar, or "" for a null, a list or a mapping."""
     is_text = isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS)
     return str(node.value) if is_text else ""

@@ -1,4 +1,4 @@
-"""What an agent hands over, and the checks on it."""
+"""Defines what an agent hands over when it parks its work, and checks that."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ from tracker.parks.spellings import meaning_of
 
 
 class Section(NamedTuple):
+    """A section is one part of a handoff. `key` is its argument's name, and `purpose` describes it to the
+    model.
+    """
+
     key: str
     heading: str
     is_list: bool
@@ -36,12 +40,19 @@ Contents = dict[str, str | list[str]]
 
 
 class Handoff(NamedTuple):
+    """A handoff is what an agent writes down about unfinished work: a title, and the content of
+    each section.
+    """
+
     title: str
     contents: Contents
 
 
 def handoff_in(arguments: Mapping[str, object]) -> Handoff:
-    """Names every fault at once. Blank entries of a list are left out."""
+    """Returns the handoff in the arguments of `save_park`, or raises an error that names every fault at once.
+
+    Blank entries of a list are left out.
+    """
     faults = _text_faults("title", arguments.get("title"))
     contents: Contents = {}
     for section in SECTIONS:
@@ -65,12 +76,14 @@ def handoff_in(arguments: Mapping[str, object]) -> Handoff:
 
 
 def _text_faults(key: str, value: object) -> list[str]:
+    """Returns what is wrong with an argument that has to be text and not blank, or [] if it is fine."""
     if isinstance(value, str) and value.strip():
         return _encoding_faults(key, value)
     return [f"{key} must be text that is not blank"]
 
 
 def _encoding_faults(key: str, text: str) -> list[str]:
+    """Returns a fault if the text of the argument `key` cannot be written as UTF-8, and otherwise []."""
     try:
         text.encode()
     except UnicodeEncodeError:

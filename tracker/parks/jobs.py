@@ -1,4 +1,4 @@
-"""The jobs that a park leaves running, and what became of them."""
+"""Finds the jobs that a park leaves running, and tells what became of them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tracker.jobs.core import Job
 
 
 def running_in(project: str) -> dict[str, str]:
-    """The title of each, by its durable id."""
+    """Returns the title of each job that may still be running in the project, by its durable id."""
     return {
         job.id: reports.title(job)
         for key in store.session_keys()
@@ -20,7 +20,10 @@ def running_in(project: str) -> dict[str, str]:
     }
 
 
-def fate_of(job_id: str, project: str) -> str:
+def result_of(job_id: str, project: str) -> str:
+    """Returns words for what has become of a job that was running when a park was saved, with its
+    log's path.
+    """
     found = filter(None, (store.load(key, job_id) for key in store.session_keys()))
     job = next((job for job in found if _is_in(job, project)), None)
     if job is None:
@@ -37,5 +40,8 @@ def _is_in(job: Job, project: str) -> bool:
 
 
 def _is_unseen(job: Job) -> bool:
-    """From inside a sandbox, a supervisor that lives looks the same as one that has died."""
+    """Tells whether a job has no result and no supervisor that can be seen, so that it may still be running.
+
+    From inside a sandbox, a supervisor that lives looks the same as one that has died.
+    """
     return job.ended is not None and job.exit_code is None and not job.was_killed

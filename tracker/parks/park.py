@@ -1,4 +1,4 @@
-"""One park, from the bytes of its file and back."""
+"""Turns the bytes of a park's file into a park, and a handoff into such bytes."""
 
 from __future__ import annotations
 
@@ -24,22 +24,29 @@ _MAX_LABEL_TITLE = 70
 
 
 class Park(NamedTuple):
-    """`label` is printable. `head` and `changed_files` are None if they were not recorded.
+    """A park is a saved handoff, with the state that its project was in."""
 
-    `changed_files` has a fingerprint for each name, but for `omitted_files` more. `jobs` has titles by id.
-    """
-
+    # The path of its file.
     path: str
     title: str
+    # A printable line by which the user chooses it.
     label: str
+    # This is ACTIVE or OBSOLETE.
     status: str
+    # The folder of the project that it was made in.
     project: str
+    # The branch that was checked out, or "".
     branch: str
     created: datetime
+    # The commit that HEAD was at. It is "" before the first commit, and None if it was not recorded.
     head: str | None
+    # A fingerprint for each uncommitted file, by its name, or None if those were not recorded.
     changed_files: dict[str, str] | None
+    # The number of further uncommitted files, which were too many to record.
     omitted_files: int
+    # The titles of the jobs that were running, by their ids.
     jobs: dict[str, str]
+    # The handoff as Markdown.
     body: str
 
     @property
@@ -48,6 +55,9 @@ class Park(NamedTuple):
 
 
 def content_for(handoff: Handoff, project: str, now: datetime) -> bytes:
+    """Returns the bytes of a new park's file: front matter with the project's present state, and then the
+    handoff.
+    """
     facts: dict[str, object] = {
         "schemaVersion": VERSION,
         "status": ACTIVE,
@@ -69,6 +79,10 @@ def content_for(handoff: Handoff, project: str, now: datetime) -> bytes:
 
 
 def park_in(path: str, content: bytes, modified: float) -> Park:
+    """Returns the park in the content of a file, or raises Damaged with the reason why it is none.
+
+    The file's time `modified` stands in if the park does not say when it was made.
+    """
     front = _front_matter_in(content)
     version = re.search(r"[0-9]{1,9}", front.text("schemaVersion"))
     if version and int(version[0]) > VERSION:
@@ -100,6 +114,7 @@ def park_in(path: str, content: bytes, modified: float) -> Park:
 
 
 def made_obsolete(content: bytes) -> bytes:
+    """Returns the content of a park's file with its status changed to obsolete, and all else as it was."""
     return _front_matter_in(content).with_word("status", OBSOLETE).encode()
 
 
@@ -111,6 +126,9 @@ def _front_matter_in(content: bytes) -> FrontMatter:
 
 
 def _moment(text: str) -> datetime | None:
+    """Returns an ISO 8601 time in UTC, which is assumed if it names no zone, or None if the text is
+    no time.
+    """
     try:
         moment = datetime.fromisoformat(text.strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -119,6 +137,7 @@ def _moment(text: str) -> datetime | None:
 
 
 def _label(title: str, branch: str, created: datetime) -> str:
-    line = " ".join(title.split())
-    short = shortened(line, _MAX_LABEL_TITLE)
-    return printable(f"{short} ({f'{branch[:60]}, ' * bool(branch)}{created:%Y-%m-%d %H:%M} UTC)")
+    """Returns the printable line by which the user chooses a park: its title, its branch and its time."""
+    short_title = shortened(" ".join(title.split()), _MAX_LABEL_TITLE)
+    on_branch = f"{branch[:60]}, " if branch else ""
+    return printable(f"{short_title} ({on_branch}{created:%Y-%m-%d %H:%M} UTC)")

@@ -1,4 +1,4 @@
-"""What the model is told when work is parked and resumed."""
+"""Writes what the model is told when work is parked and resumed."""
 
 from __future__ import annotations
 
@@ -10,18 +10,25 @@ from tracker.parks.park import Park
 
 
 def request(note: str) -> str:
+    """Returns the prompt that has the model park its work with the tool `save_park`, with the user's note if
+    any.
+    """
     steps = _steps("Call save_park exactly once.")
     return f"{steps}\n\nThe user's note, to act on before you save: {note.strip()}" if note.strip() else steps
 
 
 def park_command(line: str, words: str) -> str:
-    """For a host without the tool. `line` runs `ringfence park`, and `words` stands for the user's note."""
+    """Returns the prompt that has the model park its work through the command line, for a host without the
+    tool.
+
+    `line` runs `ringfence park`, and `words` is the host's placeholder for the user's note.
+    """
     steps = _steps("Run the command below exactly once, from the project's folder.")
-    fields = [
-        f"- {section.key} ({'list of text' if section.is_list else 'text'}"
-        f"{', optional' * (not section.is_required)}): {section.purpose}"
-        for section in SECTIONS
-    ]
+    fields = []
+    for section in SECTIONS:
+        kind = "list of text" if section.is_list else "text"
+        optional = "" if section.is_required else ", optional"
+        fields.append(f"- {section.key} ({kind}{optional}): {section.purpose}")
     return "\n".join(
         [
             f"{steps}\n\n    {line} save\n",
@@ -35,6 +42,10 @@ def park_command(line: str, words: str) -> str:
 
 
 def resume_command(line: str, words: str) -> str:
+    """Returns the prompt that has the model choose and resume a park through the command line.
+
+    `line` runs `ringfence park`, and `words` is the host's placeholder for the user's choice.
+    """
     return (
         f"The user wants parked work resumed. List this project's parks:\n\n    {line} list\n\n"
         "If there is none, say so and stop. If there are several and the user has not said which, ask. Then"
@@ -44,6 +55,7 @@ def resume_command(line: str, words: str) -> str:
 
 
 def resumption(park: Park) -> str:
+    """Returns the prompt that resumes a park: what has changed in the project since, and then the handoff."""
     changes = "\n".join(changes_since(park))
     return (
         f"Resume the work parked on {park.created:%Y-%m-%d at %H:%M} UTC in {printable(park.path)}\n\n"
@@ -56,6 +68,10 @@ def resumption(park: Park) -> str:
 
 
 def _steps(saving: str) -> str:
+    """Returns the numbered instructions for parking work.
+
+    `saving` is the sentence that says how to save it.
+    """
     return (
         "The user wants this work parked, so that a conversation with no memory of it can take it up.\n\n"
         "1. Take on nothing new.\n"

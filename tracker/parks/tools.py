@@ -1,4 +1,4 @@
-"""The tool that saves a park."""
+"""Provides the tool that saves a park."""
 
 from __future__ import annotations
 
@@ -12,6 +12,9 @@ SAVE = "save_park"
 
 
 def _save(use: Use) -> str:
+    """Runs the tool `save_park`: saves the handoff in its arguments, and returns the file's path for the
+    model.
+    """
     # Every session lists its tools, and few of them park.
     from tracker.parks.store import Shelf
 
@@ -20,6 +23,7 @@ def _save(use: Use) -> str:
 
 
 def _schema(section: Section) -> dict[str, Any]:
+    """Returns the JSON Schema of the argument for one section of a handoff."""
     kind = {"type": "array", "items": {"type": "string"}} if section.is_list else {"type": "string"}
     return {**kind, "description": section.purpose}
 

@@ -1,4 +1,4 @@
-"""The state of a project's work tree, as a park records it."""
+"""Reads the state of a project's work tree, as a park records it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _MAX_HASHED_BYTES = 8 * 1024 * 1024
 
 
 class Worktree(NamedTuple):
-    """`branch` is empty on a detached HEAD, and `head` before the first commit."""
+    """This is the state of a work tree. `changed` has the names of its uncommitted files.
+
+    `branch` is empty on a detached HEAD, and `head` before the first commit.
+    """
 
     branch: str
     head: str
@@ -24,13 +27,16 @@ class Worktree(NamedTuple):
 
 
 def project_of(folder: str) -> str:
-    """The top of the work tree that holds the folder, or else the folder itself."""
+    """Returns the top of the git work tree that holds the folder, or else the folder itself."""
     folder = os.path.realpath(folder)
     return repositories.top_of(folder) or folder
 
 
 def worktree_of(project: str) -> Worktree | None:
-    """None outside a repository. Raises a GitError if git cannot tell."""
+    """Returns a project's branch, commit and uncommitted files, or None outside a repository.
+
+    It raises a GitError if git cannot tell.
+    """
     if not repositories.is_top(project):
         return None
     reference = os.fsdecode(git.run(project, "symbolic-ref", "--quiet", "HEAD", fine=(0, 1)))
@@ -41,7 +47,9 @@ def worktree_of(project: str) -> Worktree | None:
 
 
 def fingerprint(project: str, name: str) -> str:
-    """Short text that changes when the file does."""
+    """Returns a short text that changes when the project's file `name` does: a hash, or a large file's size
+    and time.
+    """
     path = joined(project, name)
     try:
         found = os.lstat(path)

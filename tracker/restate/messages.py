@@ -1,11 +1,11 @@
-"""What the user is told of a restate."""
+"""Writes what the user is told of a restate."""
 
 from __future__ import annotations
 
 import re
 
 from guard.display import printable, shortened
-from tracker.restate.records import Kind
+from tracker.restate.records import RecordKind
 from tracker.restate.retractions import Retraction
 
 _CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -13,6 +13,7 @@ _QUOTED_LENGTH = 80
 
 
 def warning(retraction: Retraction, *, can_undo: bool) -> str:
+    """Returns the warning that the turn to be retracted ran tools whose changes to files will stay."""
     text = retraction.prompt.text
     quoted = printable(shortened(text, _QUOTED_LENGTH, head=_QUOTED_LENGTH))
     calls = ", ".join(f"{printable(name)} ×{count}" for name, count in retraction.modifying.items())
@@ -24,24 +25,33 @@ def warning(retraction: Retraction, *, can_undo: bool) -> str:
 
 
 def summary(retraction: Retraction) -> str:
+    """Returns the line that says how many entries of the conversation were retracted, and how many images
+    went.
+    """
     images = retraction.prompt.images
     dropped = f" ({_counted(images, 'image', 'images')} dropped)" if images else ""
     return f"Retracted {_counted(len(retraction.ids), 'entry', 'entries')}{dropped}"
 
 
 def leftovers(retraction: Retraction) -> list[str]:
+    """Returns a line for each kind of entry that the host could not retract, and that the model
+    still sees.
+    """
     lines = []
-    if commands := retraction.staying[Kind.USER_COMMAND]:
+    if commands := retraction.staying[RecordKind.USER_COMMAND]:
         lines.append(
             f"The model still sees {_counted(commands, 'command', 'commands')} that you ran with `!`."
         )
-    if summaries := retraction.staying[Kind.SUMMARY]:
+    if summaries := retraction.staying[RecordKind.SUMMARY]:
         lines.append(f"The model still sees {_counted(summaries, 'summary', 'summaries')} of another branch.")
     return lines
 
 
 def recovered_text(retraction: Retraction) -> str:
-    """The prompt is to be sent again, so only what would drive a terminal is escaped."""
+    """Returns the retracted prompt's text for the editor.
+
+    It is to be sent again, so only the characters that would drive a terminal are escaped.
+    """
     return _CONTROL.sub(lambda found: printable(found[0]), retraction.prompt.text)
 
 

@@ -1,4 +1,4 @@
-"""The messages and tool calls of a conversation, in a form that is the same for every host."""
+"""Defines the messages and tool calls of a conversation, in a form that is the same for every host."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class RecordKind(Enum):
+    """The kind of a record says what it is to the model, and whether the host can retract it."""
+
     PROMPT = auto()
     # What the model said, what a tool returned, or a message of an extension.
     MESSAGE = auto()
@@ -16,8 +18,10 @@ class Kind(Enum):
     BOOKKEEPING = auto()
 
 
-class Call(NamedTuple):
-    """A tool that ran. A shell tool has a `command`, and a `harmless` one cannot change a file."""
+class RecordedCall(NamedTuple):
+    """A recorded call is a tool that ran. A shell tool has a `command`, and a `harmless` one cannot change a
+    file.
+    """
 
     name: str
     command: str | None = None
@@ -25,17 +29,17 @@ class Call(NamedTuple):
     harmless: bool = False
 
 
-class Record(NamedTuple):
-    """One step of a conversation. `id` is the host's mark for it, and `time` is in epoch seconds.
+class ConversationRecord(NamedTuple):
+    """A record is one step of a conversation. `id` is the host's mark for it, and `time` is in epoch seconds.
 
     The model no longer sees one that is `omitted`, and sees one that is `summarised` only through a summary.
     """
 
     id: str
-    kind: Kind
+    kind: RecordKind
     time: float = 0
     text: str = ""
     images: int = 0
-    calls: tuple[Call, ...] = ()
+    calls: tuple[RecordedCall, ...] = ()
     omitted: bool = False
     summarised: bool = False

@@ -1,4 +1,4 @@
-"""What a restate would retract. Nothing here reads or changes anything."""
+"""Works out what a restate would retract. Nothing here reads or changes anything."""
 
 from __future__ import annotations
 
@@ -7,27 +7,32 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from grammar.errors import RingfenceError
-from tracker.restate.records import Call, Kind, Record
+from tracker.restate.records import ConversationRecord, RecordedCall, RecordKind
 
-# Takes a command and its shell.
+# It takes a command and its shell, and tells whether the command is sure to change nothing.
 ReadOnlyProof = Callable[[str, str], bool]
 
 
 class Retraction(NamedTuple):
-    """`ids` are newest first: if the host stops halfway, the prompt is still there to restate again.
+    """A retraction is the plan for taking the last prompt, and what followed it, out of the conversation.
 
-    `modifying` counts, for each tool, the calls that may have changed a file. `staying` counts what follows
-    the prompt and cannot be retracted.
+    `ids` are newest first: if the host stops halfway, the prompt is still there to restate again. `modifying`
+    counts, for each tool, the calls that may have changed a file. `staying` counts what follows the prompt
+    and cannot be retracted.
     """
 
-    prompt: Record
+    prompt: ConversationRecord
     ids: list[str]
     modifying: Counter[str]
-    staying: Counter[Kind]
+    staying: Counter[RecordKind]
 
 
-def plan_retraction(records: Sequence[Record], is_read_only: ReadOnlyProof) -> Retraction:
-    """`records` are the active branch, oldest first."""
+def plan_retraction(records: Sequence[ConversationRecord], is_read_only: ReadOnlyProof) -> Retraction:
+    """Returns the plan for retracting the last prompt and all that followed it, or raises an error that says
+    why not.
+
+    `records` are the active branch of the conversation, oldest first.
+    """
     turn = records[last_prompt(records) :]
     prompt = turn[0]
     if prompt.omitted:
@@ -41,18 +46,24 @@ def plan_retraction(records: Sequence[Record], is_read_only: ReadOnlyProof) -> R
     calls = (call for record in turn for call in record.calls)
     return Retraction(
         prompt,
-        ids=[record.id for record in seen if record.kind in (Kind.PROMPT, Kind.MESSAGE)],
+        ids=[record.id for record in seen if record.kind in (RecordKind.PROMPT, RecordKind.MESSAGE)],
         modifying=Counter(call.name for call in calls if _may_modify(call, is_read_only)),
-        staying=Counter(record.kind for record in seen if record.kind in (Kind.USER_COMMAND, Kind.SUMMARY)),
+        staying=Counter(
+            record.kind for record in seen if record.kind in (RecordKind.USER_COMMAND, RecordKind.SUMMARY)
+        ),
     )
 
 
-def last_prompt(records: Sequence[Record]) -> int:
+def last_prompt(records: Sequence[ConversationRecord]) -> int:
+    """Returns the index of the last prompt among the records, or raises an error if there is none."""
     for index in reversed(range(len(records))):
-        if records[index].kind is Kind.PROMPT:
+        if records[index].kind is RecordKind.PROMPT:
             return index
     raise RingfenceError("There is nothing to restate: no prompt has been sent.")
 
 
-def _may_modify(call: Call, is_read_only: ReadOnlyProof) -> bool:
-    return not (call.harmless if call.command is None else is_read_only(call.command, call.shell))
+def _may_modify(call: RecordedCall, is_read_only: ReadOnlyProof) -> bool:
+    """Tells whether a tool call may have changed a file."""
+    if call.command is None:
+        return not call.harmless
+    return not is_read_only(call.command, call.shell)

@@ -1,11 +1,11 @@
-"""Which tasks of the checkpoint log hold the work of the last turn."""
+"""Finds the tasks of the checkpoint log that hold the work of the last turn."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tracker.restate.records import Kind, Record
+from tracker.restate.records import ConversationRecord, RecordKind
 from tracker.restate.retractions import last_prompt
 
 if TYPE_CHECKING:
@@ -14,19 +14,22 @@ if TYPE_CHECKING:
 
 
 class TurnTask(NamedTuple):
-    """A task `began_earlier` if the turn's prompt joined it, so it holds work for other prompts too."""
+    """A turn task is a task of the log with work of the last turn.
+
+    It `began_earlier` if the turn's prompt joined it, so that it holds work for other prompts too.
+    """
 
     entry: LogEntry
     began_earlier: bool
 
 
 def tasks_of_last_turn(
-    log: Iterable[LogEntry], session: Session, records: Sequence[Record]
+    log: Iterable[LogEntry], session: Session, records: Sequence[ConversationRecord]
 ) -> Iterator[TurnTask]:
-    """Newest first, as `log` is."""
+    """Yields the session's tasks that hold changes made since the last prompt, newest first, as `log` is."""
     start = last_prompt(records)
     places = {record.id: index for index, record in enumerate(records)} | {"": -1}
-    previous = max((index for index in range(start) if records[index].kind is Kind.PROMPT), default=-1)
+    previous = max((index for index in range(start) if records[index].kind is RecordKind.PROMPT), default=-1)
     for entry in log:
         # Some logs and hosts keep whole seconds.
         if entry.time < records[start].time - 1:

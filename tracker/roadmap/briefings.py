@@ -15,7 +15,11 @@ _MAX_TITLE = 80
 
 
 def follow(session: Session, event: Event, answer: Answer) -> None:
-    """Adds to the answer. It comes after checkpoints, which by then have closed the turn's entry."""
+    """Adds to the answer to an event: a briefing on roadmaps at the first prompt, and reminders of open tasks
+    later.
+
+    It comes after checkpoints, which by then have closed the turn's entry.
+    """
     warnings: list[str] = []
     try:
         if event.joins:
@@ -40,27 +44,34 @@ def follow(session: Session, event: Event, answer: Answer) -> None:
 
 
 def _briefing(session: Session, warnings: list[str]) -> str:
+    """Returns text for the model on the progress and next task of this project's active roadmaps, or ""."""
     lines = []
     for roadmap in store.active(warnings):
-        if epics := [
+        epics = [
             epic
             for epic in roadmap.document["epics"]
             if not epic.get("archived") and projects.concerns(epic, session.root)
-        ]:
-            done, total = progress_of(epics)
-            line = f'- {roadmap.id} "{_short(roadmap.title)}": {done} of {total} tasks done here.'
-            for _, _, (task, _) in next_tasks([roadmap], 1, among=epics):
-                line += f' Next: {_short(task["id"])} "{_short(task["title"])}" ({task["status"]}).'
-            lines.append(printable(line))
+        ]
+        if not epics:
+            continue
+        done, total = progress_of(epics)
+        line = f'- {roadmap.id} "{_short(roadmap.title)}": {done} of {total} tasks done here.'
+        for choice in next_tasks([roadmap], 1, among=epics):
+            task = choice.place.item
+            line += f' Next: {_short(task["id"])} "{_short(task["title"])}" ({task["status"]}).'
+        lines.append(printable(line))
     if not lines:
         return ""
-    more = [f"- and {len(lines) - _MAX_NAMED} more"] * (len(lines) > _MAX_NAMED)
+    more = [f"- and {len(lines) - _MAX_NAMED} more"] if len(lines) > _MAX_NAMED else []
     closing = "When the user turns to them, use roadmap_next, and record finished work with roadmap_done."
     return "\n".join(["Active roadmaps for this project:", *lines[:_MAX_NAMED], *more, closing])
 
 
 def _reminders(session: Session) -> list[str]:
-    """Of the tasks in progress that this session has started, or that are in its project."""
+    """Returns a line on the tasks in progress that this session has started or that are in its project.
+
+    A line for each file that cannot be read follows it.
+    """
     try:
         entries = started_tasks.read()
     except RingfenceError as error:
@@ -75,17 +86,21 @@ def _reminders(session: Session) -> list[str]:
             faults.append(str(error))
             continue
         listed = {entry["taskId"]: entry for entry in entries if entry["roadmapId"] == roadmap_id}
-        own = {task_id for task_id, entry in listed.items() if entry.get("sessionId") == session.id}
+        started_here = {task_id for task_id, entry in listed.items() if entry.get("sessionId") == session.id}
         names += [
             f'{roadmap_id} {task["id"]} "{_short(task["title"])}"'
             for task, (epic, _) in started_tasks.in_progress(roadmap, listed)
-            if roadmap.status == ACTIVE and (task["id"] in own or projects.concerns(epic, session.root))
+            if roadmap.status == ACTIVE
+            and (task["id"] in started_here or projects.concerns(epic, session.root))
         ]
-    more = f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
-    return [f"Roadmap tasks still in progress: {', '.join(names[:_MAX_NAMED])}{more}."] * bool(names) + faults
+    if not names:
+        return faults
+    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+    return [f"Roadmap tasks still in progress: {', '.join(names[:_MAX_NAMED])}{more}.", *faults]
 
 
 def _unless_told(session: Session, lines: list[str]) -> list[str]:
+    """Returns the lines and remembers them, or returns [] if they are what the user was last reminded of."""
     if lines == (memory.recall(session, memory.REMINDED) or []):
         return []
     memory.keep(session, memory.REMINDED, lines)

@@ -1,4 +1,4 @@
-"""Which tasks come next."""
+"""Chooses the tasks that come next."""
 
 from __future__ import annotations
 
@@ -7,20 +7,23 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tracker.roadmap.dependencies import finished_in
-from tracker.roadmap.items import DEFAULT_PRIORITY, DOING, PRIORITIES, TODO, Item, Place, priority_of
+from tracker.roadmap.items import DEFAULT_PRIORITY, DOING, PRIORITIES, TODO, Item, PlacedItem, priority_of
 from tracker.roadmap.store import Roadmap
 
 _OPEN = (DOING, TODO)
 
 
 class Choice(NamedTuple):
+    """A choice is a task that can be worked on now, with the roadmap that it is from."""
+
     roadmap_id: str
     roadmap_title: str
-    place: Place
+    place: PlacedItem
 
 
 def next_tasks(roadmaps: Iterable[Roadmap], limit: int, among: list[Item] | None = None) -> list[Choice]:
-    """Those in progress first, then by priority, then in the order of the plans.
+    """Returns up to `limit` tasks that can be worked on: those in progress first, then by priority, then as
+    planned.
 
     `among` narrows a single roadmap to some of its epics.
     """
@@ -28,23 +31,32 @@ def next_tasks(roadmaps: Iterable[Roadmap], limit: int, among: list[Item] | None
         status: {priority: [] for priority in PRIORITIES} for status in _OPEN
     }
     for roadmap in roadmaps:
-        gate = _Gate(roadmap.document)
-        for epic in gate.ready(among or roadmap.document["epics"]):
-            for story in gate.ready(epic["stories"]):
+        readiness = _Readiness(roadmap.document)
+        for epic in readiness.ready(among or roadmap.document["epics"]):
+            for story in readiness.ready(epic["stories"]):
                 inherited = priority_of(story, priority_of(epic, DEFAULT_PRIORITY))
-                for task in gate.ready(story["tasks"]):
+                for task in readiness.ready(story["tasks"]):
                     priority = priority_of(task, inherited) if "priority" in task else inherited
-                    if len(rank := ranks[task["status"]][priority]) < limit:
-                        rank.append(Choice(roadmap.id, roadmap.title, Place(task, (epic, story))))
-    ranked = [choice for by_priority in ranks.values() for rank in by_priority.values() for choice in rank]
+                    rank = ranks[task["status"]][priority]
+                    if len(rank) < limit:
+                        rank.append(Choice(roadmap.id, roadmap.title, PlacedItem(task, (epic, story))))
+    ranked = []
+    for by_priority in ranks.values():
+        for rank in by_priority.values():
+            ranked += rank
     return ranked[:limit]
 
 
-class _Gate:
+class _Readiness:
+    """This tells which items of one roadmap can be worked on."""
+
     def __init__(self, document: Item) -> None:
         self._document = document
 
     def ready(self, items: list[Item]) -> list[Item]:
+        """Returns those of the items that are to do or in progress, are not archived, and wait for nothing
+        undone.
+        """
         return [
             item
             for item in items
@@ -54,4 +66,7 @@ class _Gate:
 
     @cached_property
     def _finished(self) -> set[object]:
+        """Returns the eids and ids of the done items. They are worked out only once an item depends on
+        another.
+        """
         return finished_in(self._document)

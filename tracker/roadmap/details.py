@@ -1,21 +1,24 @@
-"""What is shown beside an item's title, to the model and in a terminal alike."""
+"""Gives what is shown beside an item's title, to the model and in a terminal alike."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tracker.roadmap.items import BLOCKED, DOING, DONE, DROPPED, EPIC, TODO, Item, Place, places_in
+from tracker.roadmap.items import BLOCKED, DOING, DONE, DROPPED, EPIC, TODO, Item, PlacedItem, places_in
 from tracker.roadmap.log_links import numbers_of
 
 ICONS = {TODO: "⬜", DOING: "🔄", DONE: "✅", BLOCKED: "🚫", DROPPED: "❌"}
 
 
 def names_in(document: Item) -> dict[object, str]:
-    """Each item's id, by what `dependsOn` may call it."""
+    """Returns each item's id, under both names by which `dependsOn` may refer to it: its eid and its id."""
     return {name: item["id"] for item, _ in places_in(document) for name in (item.get("eid"), item["id"])}
 
 
-def details_of(place: Place, names: dict[object, str]) -> Iterator[str]:
+def details_of(place: PlacedItem, names: dict[object, str]) -> Iterator[str]:
+    """Yields short phrases about an item, such as its dependencies and checkpoints. `names` has ids by their
+    eids.
+    """
     item = place.item
     if item.get("eid"):
         yield f"eid {item['eid']}"

@@ -8,10 +8,15 @@ from tracker.roadmap.items import LETTERS, TASK, Item, children_of, places_in
 
 
 def assign_ids(document: Item) -> None:
-    """An id tells the item's position, or the next one that is free."""
+    """Gives each item without an id one such as `E0.S1.T2`, which tells its position or the next that is
+    free.
+    """
     taken = {place.item.get("id") for place in places_in(document)}
 
     def assign(items: list[Item], level: int, prefix: str) -> None:
+        """Gives a free id that starts with `prefix` to each of the items that lacks one, and to
+        their children.
+        """
         for index, item in enumerate(items):
             if not item.get("id"):
                 names = (f"{prefix}{LETTERS[level]}{number}" for number in count(index))
@@ -24,18 +29,25 @@ def assign_ids(document: Item) -> None:
 
 
 def next_eid(document: Item) -> int:
+    """Returns the lowest eid, an item's lasting number, that the roadmap has never given out."""
     counter = document["meta"].get("nextEid")
     highest = max((place.item.get("eid") or 0 for place in places_in(document)), default=0)
     return max(highest + 1, counter if type(counter) is int else 1)
 
 
 def assign_eids(document: Item) -> None:
-    """Of two items with one eid, as after a copy by hand, the first keeps it."""
-    free, seen = next_eid(document), set()
+    """Gives each item that lacks one an eid, which is its lasting number, and turns ids in `dependsOn` into
+    eids.
+
+    Of two items with one eid, as after a copy by hand, the first keeps it.
+    """
+    free = next_eid(document)
+    seen = set()
     items = [place.item for place in places_in(document)]
     for item in items:
         if type(item.get("eid")) is not int or item["eid"] in seen:
-            item["eid"], free = free, free + 1
+            item["eid"] = free
+            free += 1
         seen.add(item["eid"])
     document["meta"]["nextEid"] = free
     # Files from before eids name their dependencies by id.

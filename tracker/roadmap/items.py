@@ -1,4 +1,6 @@
-"""A roadmap's tree. It stays plain JSON data, so that keys we do not know are written back as they came."""
+"""Walks a roadmap's tree. It stays plain JSON data, so that keys we do not know are written back as they
+came.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +16,7 @@ PRIORITIES = ("high", "medium", "low")
 DEFAULT_PRIORITY = "medium"
 
 EPIC, STORY, TASK = range(3)
-# By level: the key of the list that holds such items, and their letter in an id.
+# For each level, these give the key of the list that holds such items, and their letter in an id.
 LISTS = ("epics", "stories", "tasks")
 LETTERS = "EST"
 
@@ -23,22 +25,27 @@ OURS = "ringfence"
 VERSION = 1
 
 
-class Place(NamedTuple):
-    """An item, with its epic and its story as far as it has them."""
+class PlacedItem(NamedTuple):
+    """A placed item is an epic, a story or a task, with the epic and the story `above` it as far as it has
+    them.
+    """
 
     item: Item
     above: tuple[Item, ...]
 
     @property
     def level(self) -> int:
+        """Returns EPIC, STORY or TASK."""
         return len(self.above)
 
     @property
     def line(self) -> tuple[Item, ...]:
+        """Returns the items from the epic down to this one."""
         return (*self.above, self.item)
 
     @property
     def priority(self) -> str:
+        """Returns the item's own priority, or else that of its story or its epic, or else the default."""
         priority = DEFAULT_PRIORITY
         for item in self.line:
             priority = priority_of(item, priority)
@@ -46,6 +53,8 @@ class Place(NamedTuple):
 
 
 class Progress(NamedTuple):
+    """The progress is the number of tasks that are done, out of a total."""
+
     done: int
     total: int
 
@@ -54,41 +63,47 @@ class Progress(NamedTuple):
         return self.done * 100 // self.total if self.total else 0
 
     def bar(self, width: int = 10) -> str:
+        """Returns a progress bar of `width` characters."""
         return ("█" * (self.percent * width // 100)).ljust(width, "░")
 
 
 def children_of(item: Item, level: int) -> list[Item]:
+    """Returns the stories of an epic, the tasks of a story, or [] for a task. `level` is that of the item."""
     return [] if level == TASK else item[LISTS[level + 1]]
 
 
-def places_in(document: Item) -> Iterator[Place]:
-    """Each item before those that it holds."""
+def places_in(document: Item) -> Iterator[PlacedItem]:
+    """Yields every epic, story and task of a roadmap with those above it, each before those that it holds."""
     for epic in document["epics"]:
-        yield Place(epic, ())
+        yield PlacedItem(epic, ())
         for story in epic["stories"]:
-            yield Place(story, (epic,))
+            yield PlacedItem(story, (epic,))
             for task in story["tasks"]:
-                yield Place(task, (epic, story))
+                yield PlacedItem(task, (epic, story))
 
 
-def tasks_in(document: Item) -> Iterator[Place]:
+def tasks_in(document: Item) -> Iterator[PlacedItem]:
     return (place for place in places_in(document) if place.level == TASK)
 
 
 def priority_of(item: Item, inherited: str) -> str:
+    """Returns an item's own priority if it has a valid one, and otherwise the `inherited` one."""
     own = item.get("priority")
     return str(own) if own in PRIORITIES else inherited
 
 
 def progress_of(epics: Iterable[Item]) -> Progress:
-    """Dropped work is not counted, so that a finished plan reaches 100%."""
-    statuses = [
-        task["status"]
-        for epic in epics
-        for story in epic["stories"]
-        for task in story["tasks"]
-        if task["status"] == DONE or DROPPED not in (task["status"], story["status"], epic["status"])
-    ]
+    """Counts the done tasks and all tasks of the epics.
+
+    Dropped work is left out, so that a plan can reach 100%.
+    """
+    statuses = []
+    for epic in epics:
+        for story in epic["stories"]:
+            for task in story["tasks"]:
+                is_dropped = DROPPED in (task["status"], story["status"], epic["status"])
+                if task["status"] == DONE or not is_dropped:
+                    statuses.append(task["status"])
     return Progress(statuses.count(DONE), len(statuses))
 
 
@@ -98,6 +113,7 @@ def tags_of(document: Item) -> list[str]:
 
 
 def ours_in(item: Item) -> Item:
+    """Returns what Ringfence has stored in an item under its own key, or {} if there is nothing valid."""
     ours = item.get(OURS)
     return ours if isinstance(ours, dict) else {}
 

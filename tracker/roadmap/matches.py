@@ -6,7 +6,8 @@ from tracker.roadmap.drafts import Content, Draft
 from tracker.roadmap.items import DONE, LISTS, TASK, Item, places_in
 
 _PARENT = "parent"
-# Surest first. An id alone comes last, because a writer who inserts an item often renumbers the rest.
+# Two items match if they agree in one of these sets of signs, of which the surest come first. An id alone
+# comes last, because a writer who inserts an item often renumbers the rest.
 _SIGNS = (
     ("eid", "title"),
     (_PARENT, "id", "title"),
@@ -21,11 +22,16 @@ _SIGNS = (
 
 
 def match(content: Content, document: Item) -> dict[Draft, Item]:
-    drafts, places = list(content.drafts()), list(places_in(document))
+    """Returns the stored item that each item of an update stands for. New items are left out.
+
+    Epics are matched first, then stories and then tasks, so that an item's parent can serve as a sign. Each
+    set of signs is tried in turn, the surest first, and no stored item is matched twice.
+    """
+    drafts = list(content.drafts())
+    places = list(places_in(document))
     parents = {child: draft for draft in drafts for child in draft.children or ()}
     matches: dict[Draft, Item] = {}
-    taken: set[int] = set()
-    ids: set[object] = {draft.fields.get("id") for draft in drafts}
+    given_ids: set[object] = {draft.fields.get("id") for draft in drafts}
     for level in range(len(LISTS)):
         stored = [
             (place.item, place.item | {_PARENT: place.above[-1]["eid"] if level else "top"})
@@ -38,33 +44,57 @@ def match(content: Content, document: Item) -> dict[Draft, Item]:
             if draft.level == level
         ]
         for signs in _SIGNS:
-            free: dict[tuple[object, ...], list[Item]] = {}
-            for item, facts in stored:
-                if item["eid"] not in taken:
-                    free.setdefault(tuple(facts[sign] for sign in signs), []).append(item)
-            for draft, facts in given:
-                # An eid that has matched nothing belongs to a new item, whatever its id.
-                is_new = facts.get("eid") is not None and {"eid", "title"}.isdisjoint(signs)
-                found = None if draft in matches or is_new else free.get(tuple(map(facts.get, signs)))
-                if found and _is_plausible(draft, found, signs, ids):
-                    matches[draft] = found.pop(0)
-                    taken.add(matches[draft]["eid"])
+            _match_by(signs, stored, given, given_ids, matches)
     return matches
 
 
-def _is_plausible(draft: Draft, found: list[Item], signs: tuple[str, ...], ids: set[object]) -> bool:
-    """Titles repeat. A task that is taken for a done one is not stored, so there a title proves little."""
-    is_done = draft.level == TASK and found[0]["status"] == DONE
+def _match_by(
+    signs: tuple[str, ...],
+    stored: list[tuple[Item, Item]],
+    given: list[tuple[Draft, Item]],
+    given_ids: set[object],
+    matches: dict[Draft, Item],
+) -> None:
+    """Adds to `matches` each unmatched draft that agrees with an unmatched stored item in all `signs`.
+
+    `stored` and `given` pair each item or draft with its facts, which are its fields and its parent's eid.
+    """
+    taken = {item["eid"] for item in matches.values()}
+    free: dict[tuple[object, ...], list[Item]] = {}
+    for item, facts in stored:
+        if item["eid"] not in taken:
+            free.setdefault(tuple(facts[sign] for sign in signs), []).append(item)
+    for draft, facts in given:
+        # An eid that has matched nothing belongs to a new item, whatever its id.
+        is_new = facts.get("eid") is not None and {"eid", "title"}.isdisjoint(signs)
+        if draft in matches or is_new:
+            continue
+        candidates = free.get(tuple(map(facts.get, signs)))
+        if candidates and _is_plausible(draft, candidates, signs, given_ids):
+            matches[draft] = candidates.pop(0)
+
+
+def _is_plausible(draft: Draft, candidates: list[Item], signs: tuple[str, ...], ids: set[object]) -> bool:
+    """Tells whether a draft may be taken for the first of the stored `candidates`, which agree with it in
+    `signs`.
+
+    Titles repeat. A task that is taken for a done one is not stored, so there a title proves little. `ids`
+    are all that the update gives.
+    """
+    is_done = draft.level == TASK and candidates[0]["status"] == DONE
     if signs == ("title",):
-        return len(found) == 1 and not is_done and draft.fields.get("eid") is None
+        return len(candidates) == 1 and not is_done and draft.fields.get("eid") is None
     if signs == (_PARENT, "title") and is_done:
-        is_pushed_down = found[0]["id"] in ids
+        is_pushed_down = candidates[0]["id"] in ids
         return is_pushed_down or not draft.fields.get("id") or draft.fields.get("status") == DONE
     return True
 
 
 def match_repeats(content: Content, matches: dict[Draft, Item], base: Item, current: Item) -> None:
-    """Adds the items that have come since `base`, so that an update sent twice adds nothing twice."""
+    """Adds to `matches` the drafts that repeat an item which has come between `base` and `current`.
+
+    Such a draft has that item's parent and title. So an update that is sent twice adds nothing twice.
+    """
     known = {item["eid"] for item, _ in places_in(base)}
     later = {
         (above[-1]["eid"] if above else "top", item["title"]): item

@@ -25,16 +25,20 @@ _MAX_NAMED = 20
 
 
 def planned(content: Content, base: Item, current: Item, root: str) -> tuple[Item, list[str]]:
-    """The new document, and what the writer should know of how it came out."""
+    """Merges a plan into a roadmap. Returns the new document, and remarks for the writer on how it came out.
+
+    `base` is the roadmap as the writer had read it, and `current` as it is now. A plan with faults raises
+    InvalidPlan, which lists them all.
+    """
     merge = Merge(content, base, current)
     faults = merge.faults
     if not merge.document["meta"].get("title") and "title" not in content.meta.faulty:
         faults.append("$.meta.title: is missing")
-    faults += _missing(merge)
-    faults += _repeated(merge)
-    renamed = _number(merge, current)
-    faults += _link(merge, current)
-    faults += _contradictions(merge)
+    faults += _missing_value_faults(merge)
+    faults += _repeated_id_faults(merge)
+    renamed = _give_ids(merge, current)
+    faults += _resolve_dependencies(merge, current)
+    faults += _early_done_faults(merge)
     if faults:
         raise InvalidPlan(faults)
     for draft, item in merge.made.items():
@@ -55,6 +59,7 @@ def planned(content: Content, base: Item, current: Item, root: str) -> tuple[Ite
 
 
 def _stranded(document: Item) -> list[str]:
+    """Returns a phrase for each open item that depends on a dropped one, and so can never be ready."""
     items = [place.item for place in places_in(document)]
     dropped = {item["eid"]: item["id"] for item in items if item["status"] == DROPPED}
     return [
@@ -66,7 +71,10 @@ def _stranded(document: Item) -> list[str]:
     ]
 
 
-def _missing(merge: Merge) -> Iterator[str]:
+def _missing_value_faults(merge: Merge) -> Iterator[str]:
+    """Yields a fault for each title, and each epic's project, that a plan leaves out of a new item or makes
+    blank.
+    """
     for draft, item in merge.made.items():
         for key in ("title", "project") if draft.level == EPIC else ("title",):
             is_set_here = draft not in merge.matches or key in merge.edits.get(draft, ())
@@ -74,8 +82,11 @@ def _missing(merge: Merge) -> Iterator[str]:
                 yield f"{draft.path}.{key}: is missing"
 
 
-def _repeated(merge: Merge) -> Iterator[str]:
-    """A stored file may repeat an id in another story. Only new repeats are faults."""
+def _repeated_id_faults(merge: Merge) -> Iterator[str]:
+    """Yields a fault for each id or eid that a plan gives to two items.
+
+    A stored file may repeat an id in another story, so only new repeats are faults.
+    """
     for key in ("id", "eid"):
         first: dict[object, Draft] = {}
         for draft in merge.made:
@@ -86,14 +97,18 @@ def _repeated(merge: Merge) -> Iterator[str]:
                     yield f"{draft.path}.{key}: {value!r} is also that of {other.path}"
 
 
-def _number(merge: Merge, current: Item) -> list[str]:
-    """New items keep the ids and eids that they came with, unless those are in use or once were."""
+def _give_ids(merge: Merge, current: Item) -> list[str]:
+    """Gives each item of the merged roadmap an id and an eid. Returns a phrase for each whose wanted id was
+    taken.
+
+    New items keep the ids and eids that they came with, unless those are in use or once were.
+    """
     free = identifiers.next_eid(current)
     ids = {place.item["eid"]: place.item["id"] for place in places_in(current)}
     items = [place.item for place in places_in(merge.document)]
-    held = {item["id"] for item in items if item["eid"] in ids and ids[item["eid"]] == item["id"]}
+    kept_ids = {item["id"] for item in items if item["eid"] in ids and ids[item["eid"]] == item["id"]}
     clashing = [
-        (item, item["id"]) for item in items if item["id"] in held and ids.get(item["eid"]) != item["id"]
+        (item, item["id"]) for item in items if item["id"] in kept_ids and ids.get(item["eid"]) != item["id"]
     ]
     for item, _ in clashing:
         item["id"] = None
@@ -105,15 +120,13 @@ def _number(merge: Merge, current: Item) -> list[str]:
     return [f"{wanted} is {item['id']}" for item, wanted in clashing]
 
 
-def _link(merge: Merge, current: Item) -> Iterator[str]:
-    """Turns the content's own names for its items into their eids."""
+def _resolve_dependencies(merge: Merge, current: Item) -> Iterator[str]:
+    """Turns the names in each edited `dependsOn` into eids, and yields the faults in the dependencies.
+
+    Those are a name that no item has, the removal of an item that an open one needs, and a new cycle.
+    """
     items = {place.item["eid"]: place.item for place in places_in(merge.document)}
-    eids: dict[object, int] = {name: eid for eid, item in items.items() for name in (eid, item["id"])}
-    for draft, item in merge.made.items():
-        eids |= {name: item["eid"] for name in map(draft.fields.get, ("eid", "id")) if name}
-    eids = {
-        f"{mark}{name}": eid for name, eid in eids.items() if type(name) is int for mark in ("", "#")
-    } | eids
+    eids = _eids_by_name(merge, items)
     paths = {item["eid"]: draft.path for draft, item in merge.made.items()}
     edited = {
         item["eid"]: draft for draft, item in merge.made.items() if "dependsOn" in merge.edits.get(draft, ())
@@ -131,12 +144,30 @@ def _link(merge: Merge, current: Item) -> Iterator[str]:
                     where = f"{paths[eid]}.dependsOn" if eid in paths else "$.epics"
                     yield f"{where}: {item['id']} depends on {stored[need]}, which this would remove"
     for cycle in cycles_in(merge.document):
-        # One that the file already had does not hold up other changes.
-        if own := [paths[item["eid"]] for item in cycle if item["eid"] in edited]:
-            yield f"{own[0]}.dependsOn: makes a cycle, through {_listing([item['id'] for item in cycle])}"
+        # A cycle that the file already had does not hold up other changes.
+        edited_paths = [paths[item["eid"]] for item in cycle if item["eid"] in edited]
+        if edited_paths:
+            through = _listing([item["id"] for item in cycle])
+            yield f"{edited_paths[0]}.dependsOn: makes a cycle, through {through}"
 
 
-def _contradictions(merge: Merge) -> Iterator[str]:
+def _eids_by_name(merge: Merge, items: dict[int, Item]) -> dict[object, int]:
+    """Returns the eid for each name that a plan may give an item: its id, or its eid as 7, "7" or "#7".
+
+    The ids and eids that the plan itself gave win over those that the items have got.
+    """
+    eids: dict[object, int] = {name: eid for eid, item in items.items() for name in (eid, item["id"])}
+    for draft, item in merge.made.items():
+        eids |= {name: item["eid"] for name in map(draft.fields.get, ("eid", "id")) if name}
+    as_texts: dict[object, int] = {}
+    for name, eid in eids.items():
+        if type(name) is int:
+            as_texts[f"{name}"] = as_texts[f"#{name}"] = eid
+    return as_texts | eids
+
+
+def _early_done_faults(merge: Merge) -> Iterator[str]:
+    """Yields a fault for each epic or story that a plan sets to done while something in it is still open."""
     for draft, item in merge.made.items():
         names = [each["id"] for each in children_of(item, draft.level) if _is_open(each, draft.level + 1)]
         if names and merge.edits.get(draft, {}).get("status") == DONE:
@@ -144,7 +175,9 @@ def _contradictions(merge: Merge) -> Iterator[str]:
 
 
 def _is_open(item: Item, level: int) -> bool:
-    """As it will be after the cascade."""
+    """Tells whether an item will be neither done nor dropped, once stories and epics have followed their
+    tasks.
+    """
     live = [each for each in children_of(item, level) if each["status"] != DROPPED]
     if item["status"] in (DONE, DROPPED):
         return False
@@ -152,7 +185,9 @@ def _is_open(item: Item, level: int) -> bool:
 
 
 def _fill_in(item: Item, level: int) -> None:
-    """With what pi-roadmap's reader expects."""
+    """Gives a new item the date, description and priority that pi-roadmap's reader expects, where it lacks
+    them.
+    """
     item.setdefault("createdDate", today())
     if level < TASK:
         item.setdefault("description", "")

@@ -1,4 +1,4 @@
-"""The data behind `roadmap_list`, `roadmap_show` and `roadmap_next`. A damaged file adds to `warnings`."""
+"""Reads the data for `roadmap_list`, `roadmap_show` and `roadmap_next`. A damaged file adds to `warnings`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ DEFAULT_LIMIT = 5
 
 
 def listed(status: str, tag: str, warnings: list[str]) -> list[Roadmap]:
+    """Returns the roadmaps with that status and that tag. An empty status or tag matches all."""
     if status and status not in ROADMAP_STATUSES:
         raise RingfenceError(f"status must be one of {', '.join(ROADMAP_STATUSES)}, not {status[:60]!r}.")
     return [
@@ -23,12 +24,17 @@ def listed(status: str, tag: str, warnings: list[str]) -> list[Roadmap]:
 
 
 def shown(roadmap_id: str) -> Roadmap:
-    """With the eids that its next change will store."""
+    """Returns a roadmap for display, in which items that lack an eid have the one that its next change will
+    store.
+    """
     roadmap = store.load(roadmap_id)
     assign_eids(roadmap.document)
     return roadmap
 
 
 def upcoming(roadmap_id: str, limit: int, warnings: list[str]) -> list[Choice]:
-    """A roadmap that is asked for by name need not be active."""
+    """Returns up to `limit` tasks that come next in the named roadmap, or with no id, in all active ones.
+
+    A roadmap that is asked for by name need not be active.
+    """
     return next_tasks([store.load(roadmap_id)] if roadmap_id else store.active(warnings), limit)

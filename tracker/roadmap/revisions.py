@@ -1,4 +1,6 @@
-"""A roadmap's latest revisions, so that an update made from an older one changes only what it meant to."""
+"""Keeps a roadmap's latest revisions, so that an update made from an older one changes only what it
+meant to.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +20,10 @@ def revision_of(document: Item) -> int:
 
 
 def keep(roadmap: Roadmap) -> None:
-    """Without it a late update is refused, so nothing is lost if this fails."""
+    """Stores a copy of the roadmap under its revision, and removes the copy that is now too old.
+
+    A fault is ignored. Without the copy a late update is refused, so nothing is lost.
+    """
     revision = revision_of(roadmap.document)
     with suppress(OSError):
         make_state_folder("roadmap", roadmap.id)
@@ -27,6 +32,9 @@ def keep(roadmap: Roadmap) -> None:
 
 
 def earlier(roadmap: Roadmap, revision: int | None) -> Item:
+    """Returns the roadmap's document as it was at a revision, or as it is for None. It raises an error if
+    none is kept.
+    """
     latest = revision_of(roadmap.document)
     if revision is None or revision == latest:
         return roadmap.document

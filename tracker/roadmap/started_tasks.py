@@ -1,4 +1,4 @@
-"""`doing.json`: the tasks in progress, with when and by which session each was started."""
+"""Keeps `doing.json`, which lists the tasks in progress, with when and by which session each was started."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from tracker.roadmap import files, store
 from tracker.roadmap.files import Damaged
-from tracker.roadmap.items import DOING, DROPPED, TODO, Item, Place, tasks_in
+from tracker.roadmap.items import DOING, DROPPED, TODO, Item, PlacedItem, tasks_in
 from tracker.roadmap.store import Roadmap
 
 
@@ -17,6 +17,7 @@ def path() -> str:
 
 
 def read() -> list[Item]:
+    """Returns the entries of `doing.json`, one for each task in progress, or raises Damaged."""
     entries = files.read(path()) if os.path.lexists(path()) else []
     if not isinstance(entries, list) or not all(
         isinstance(entry, dict) and all(isinstance(entry.get(key), str) for key in ("roadmapId", "taskId"))
@@ -26,8 +27,13 @@ def read() -> list[Item]:
     return entries
 
 
-def in_progress(roadmap: Roadmap, listed: Collection[str] = ()) -> list[Place]:
-    """With the `listed` tasks that are still to do: another program may enter a task and leave its status."""
+def in_progress(roadmap: Roadmap, listed: Collection[str] = ()) -> list[PlacedItem]:
+    """Returns a roadmap's tasks that are in progress, without those that are dropped or archived, or lie in
+    such.
+
+    A task that is still to do counts if its id is `listed`: another program may enter it and leave its
+    status.
+    """
     return [
         place
         for place in tasks_in(roadmap.document)
@@ -38,28 +44,37 @@ def in_progress(roadmap: Roadmap, listed: Collection[str] = ()) -> list[Place]:
 
 
 def started_at(roadmap_id: str, task_id: str) -> float | None:
+    """Returns when a task in progress was started, in seconds since the epoch, or None if that is
+    not known.
+    """
     try:
-        own = (each for each in read() if (each["roadmapId"], each["taskId"]) == (roadmap_id, task_id))
-        return datetime.fromisoformat(next(own, {}).get("startedAt", "")).timestamp()
+        for entry in read():
+            if entry["roadmapId"] == roadmap_id and entry["taskId"] == task_id:
+                return datetime.fromisoformat(entry.get("startedAt", "")).timestamp()
     except (Damaged, TypeError, ValueError):
-        return None
+        pass
+    return None
 
 
 def sync(roadmap: Roadmap, before: dict[int, Item], session_id: str, warnings: list[str]) -> None:
-    """`before` has the items by eid, with the ids that their entries have."""
+    """Makes `doing.json` list exactly this roadmap's tasks in progress, beside those of other roadmaps.
+
+    `before` has the items by eid as they were before the change, with the ids that their entries have. A
+    fault adds to `warnings`.
+    """
     try:
         stored = read()
-        own = {entry["taskId"]: entry for entry in stored if entry["roadmapId"] == roadmap.id}
+        earlier_entries = {entry["taskId"]: entry for entry in stored if entry["roadmapId"] == roadmap.id}
         entries = [entry for entry in stored if entry["roadmapId"] != roadmap.id]
         for task, _ in in_progress(roadmap):
             old = before.get(task["eid"], {})
             entry = {"roadmapId": roadmap.id, "taskId": task["id"], "taskTitle": task["title"]}
-            if old.get("id") in own:
-                entries.append(own[old["id"]] | entry)
+            if old.get("id") in earlier_entries:
+                entries.append(earlier_entries[old["id"]] | entry)
                 continue
             entry["startedAt"] = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            is_own = session_id and old.get("status") != DOING
-            entries.append(entry | ({"sessionId": session_id} if is_own else {}))
+            is_started_by_session = session_id and old.get("status") != DOING
+            entries.append(entry | ({"sessionId": session_id} if is_started_by_session else {}))
         if entries != stored:
             files.write(path(), files.encode(entries))
     except Damaged as error:

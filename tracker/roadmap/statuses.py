@@ -1,4 +1,4 @@
-"""What follows from a change of status: the cascade to stories and epics, and the dates."""
+"""Applies what follows from a change of status: the statuses of stories and epics, and the dates."""
 
 from __future__ import annotations
 
@@ -9,33 +9,47 @@ _SESSIONS = {DOING: "doingSessionId", DONE: "doneBySessionId"}
 
 
 def cascade(document: Item, before: dict[int, Item]) -> None:
-    """Only where a status has changed, so that one which was set by hand elsewhere stays."""
+    """Sets the status of each story from its tasks, and then that of each epic from its stories.
+
+    It does so only where a status differs from the items `before`, so one that was set by hand elsewhere
+    stays.
+    """
     for epic in document["epics"]:
-        for parent, key in (*((story, "tasks") for story in epic["stories"]), (epic, "stories")):
+        parents = [(story, "tasks") for story in epic["stories"]]
+        parents.append((epic, "stories"))
+        for parent, key in parents:
             old = before.get(parent["eid"])
             if old is None or _statuses(old, key) != _statuses(parent, key):
                 parent["status"] = _status_over(parent, parent[key])
 
 
 def _statuses(parent: Item, key: str) -> list[str]:
+    """Returns the status of an item, and then those of the children in its list `key`."""
     return [item["status"] for item in (parent, *parent[key])]
 
 
 def _status_over(parent: Item, children: list[Item]) -> str:
-    """Dropped children do not count. With no others, the parent's status is the writer's to set."""
-    own: str = parent["status"]
+    """Returns the status that a story or an epic should have, given those of its children.
+
+    Dropped children do not count. With no others, the parent's status is the writer's to set.
+    """
+    present: str = parent["status"]
     live = {child["status"] for child in children} - {DROPPED}
-    if own == DROPPED or not live:
-        return own
+    if present == DROPPED or not live:
+        return present
     if live == {DONE}:
         return DONE
-    if own in (TODO, DONE):
+    if present in (TODO, DONE):
         return DOING if live & {DOING, DONE} else TODO
-    return own
+    return present
 
 
 def stamp(document: Item, before: dict[int, Item], session_id: str) -> None:
-    """Dates each item whose status is not what it was `before`. A date that the writer has set stays."""
+    """Records the date and the session in each item that has become "doing" or "done" since `before`.
+
+    It removes those of the status that an item has left, but for the date of its start. A date that the
+    writer has set stays.
+    """
     for place in places_in(document):
         item, old = place.item, before.get(place.item["eid"], {})
         status, was = item["status"], old.get("status")

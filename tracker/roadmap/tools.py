@@ -1,4 +1,4 @@
-"""The model's tools to list, show and plan roadmaps, pick the next task, and mark one done."""
+"""Provides the model's tools to list, show and plan roadmaps, pick the next task, and mark one done."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from tracker.secrets.remembered import remembered_secrets
 
 
 def _list(use: Use) -> str:
+    """Runs the tool `roadmap_list`: returns an overview of each roadmap with the given status and tag."""
     warnings: list[str] = []
-    status, tag = _text(use, "status"), _text(use, "tag")
+    status, tag = _text_argument(use, "status"), _text_argument(use, "tag")
     text = "\n\n".join(map(messages.overview, queries.listed(status, tag, warnings)))
     return messages.warned(
         text or ("No roadmap fits." if status or tag else "There are no roadmaps."), warnings
@@ -21,11 +22,15 @@ def _list(use: Use) -> str:
 
 
 def _show(use: Use) -> str:
-    return messages.in_full(queries.shown(_required(use, "roadmapId")))
+    """Runs the tool `roadmap_show`: returns one whole roadmap as text."""
+    return messages.in_full(queries.shown(_required_argument(use, "roadmapId")))
 
 
 def _plan(use: Use) -> str:
-    roadmap_id, action = _required(use, "roadmapId"), _required(use, "action")
+    """Runs the tool `roadmap_plan`: creates or updates a roadmap from a plan, with the project's secrets
+    masked.
+    """
+    roadmap_id, action = _required_argument(use, "roadmapId"), _required_argument(use, "action")
     if action not in ("create", "update"):
         raise RingfenceError(f"action must be create or update, not {action[:60]!r}.")
     change = changes.create if action == "create" else changes.update
@@ -40,23 +45,30 @@ def _plan(use: Use) -> str:
 
 
 def _next(use: Use) -> str:
+    """Runs the tool `roadmap_next`: returns the tasks that can be worked on now, as text."""
     warnings: list[str] = []
-    chosen = queries.upcoming(_text(use, "roadmapId"), _limit(use), warnings)
+    chosen = queries.upcoming(_text_argument(use, "roadmapId"), _limit(use), warnings)
     return messages.warned(messages.choices(chosen), warnings)
 
 
 def _done(use: Use) -> str:
-    roadmap_id, task_id = _required(use, "roadmapId"), _required(use, "taskId").strip()
-    note = _without_secrets(use, _text(use, "note"))
+    """Runs the tool `roadmap_done`: marks a task as done, with a note in which the project's secrets are
+    masked.
+    """
+    roadmap_id, task_id = _required_argument(use, "roadmapId"), _required_argument(use, "taskId").strip()
+    note = _without_secrets(use, _text_argument(use, "note"))
     return messages.changed(changes.finish(use.session, roadmap_id, task_id, note))
 
 
 def _without_secrets(use: Use, given: Any) -> Any:
-    """A roadmap outlasts the session, and is read to other models."""
+    """Returns a JSON value with the project's secrets masked, since a roadmap lasts and is read to other
+    models.
+    """
     return remembered_secrets(use.session.root).without_values_in(given)
 
 
-def _text(use: Use, name: str) -> str:
+def _text_argument(use: Use, name: str) -> str:
+    """Returns a tool's argument that has to be text, or "" if it is missing. `taskId` may be a number too."""
     value = use.arguments.get(name)
     if name == "taskId" and type(value) is int:
         return str(value)
@@ -65,13 +77,15 @@ def _text(use: Use, name: str) -> str:
     return value or ""
 
 
-def _required(use: Use, name: str) -> str:
-    if value := _text(use, name):
+def _required_argument(use: Use, name: str) -> str:
+    """Returns a tool's argument that has to be text, or raises an error if it is missing or empty."""
+    if value := _text_argument(use, name):
         return value
     raise RingfenceError(f"{name} is missing.")
 
 
 def _limit(use: Use) -> int:
+    """Returns the argument `limit` as a whole number from 1, or the default if it is missing."""
     value = use.arguments.get("limit")
     if value is None:
         return queries.DEFAULT_LIMIT

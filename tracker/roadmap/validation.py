@@ -12,10 +12,14 @@ from tracker.roadmap.items import ACTIVE, LISTS, OURS, ROADMAP_STATUSES, STATUSE
 
 
 class Misshapen(ValueError):
-    pass
+    """This error says where a stored roadmap lacks the shape that the rest of the package relies on."""
 
 
 def complete(document: Any, roadmap_id: str) -> Item:
+    """Checks a stored roadmap, fills in its missing defaults and ids, and returns it.
+
+    It may raise Misshapen.
+    """
     if not isinstance(document, dict) or not isinstance(meta := document.get("meta"), dict):
         raise Misshapen("$.meta must be an object")
     meta.setdefault("id", roadmap_id)
@@ -32,9 +36,11 @@ def complete(document: Any, roadmap_id: str) -> Item:
 
 
 def _check_list(items: Any, level: int, path: str) -> bool:
-    """Whether every item in and below it has an id.
+    """Checks a list of epics, stories or tasks with all below them, and tells whether every one of those has
+    an id.
 
-    It sees every task of every roadmap for each `roadmap_next`, so it calls nothing for one that is sound.
+    It fills in missing statuses and lists, and raises Misshapen for a fault. It sees every task of every
+    roadmap for each `roadmap_next`, so it calls nothing for one that is sound.
     """
     if not isinstance(items, list):
         raise Misshapen(f"{path} must be a list")
@@ -64,5 +70,8 @@ def _check_list(items: Any, level: int, path: str) -> bool:
 
 
 def _fault(path: str, items: list[Any], item: Any, text: str) -> Misshapen:
+    """Returns the error for one item of the list at the JSON `path`, with the item's index and then
+    `text`.
+    """
     index = next(index for index, each in enumerate(items) if each is item)
     return Misshapen(f"{path}[{index}]{text}")

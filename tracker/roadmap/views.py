@@ -1,4 +1,4 @@
-"""Each project's `.pi/roadmap/roadmap.json`: the stories of the epics that name it.
+"""Writes each project's view, `.pi/roadmap/roadmap.json`, which has the stories of the epics that name it.
 
 The format has room for one roadmap, which is the one that changed last. Any others stand under our key.
 """
@@ -17,7 +17,12 @@ _PARTS = (".pi", "roadmap", "roadmap.json")
 
 
 def sync(roadmap: Roadmap, before: Item, root: str, warnings: list[str]) -> list[str]:
-    """Also clears the views of projects that only the document `before` named. Returns the others' names."""
+    """Writes a roadmap's stories into the view file of each project that it names, and returns those
+    projects' names.
+
+    It also clears the views of the projects that only the earlier document `before` named. A fault adds to
+    `warnings`.
+    """
     stories: dict[str, list[Item]] = {}
     for epic in before["epics"]:
         if folder := projects.folder_of(epic, root):
@@ -29,10 +34,11 @@ def sync(roadmap: Roadmap, before: Item, root: str, warnings: list[str]) -> list
         elif epic.get("project"):
             warnings.append(f"{epic['id']} has no view, as its project is no folder here: {epic['project']}")
     synced = []
-    for folder, own in stories.items():
+    for folder, project_stories in stories.items():
         try:
-            _write(folder, roadmap.id, own)
-            synced += [os.path.basename(folder)] * bool(own)
+            _write(folder, roadmap.id, project_stories)
+            if project_stories:
+                synced.append(os.path.basename(folder))
         except Damaged as error:
             warnings.append(str(error))
         except OSError as error:
@@ -41,6 +47,11 @@ def sync(roadmap: Roadmap, before: Item, root: str, warnings: list[str]) -> list
 
 
 def _write(folder: str, roadmap_id: str, stories: list[Item]) -> None:
+    """Puts a roadmap's stories first in the view file of the project at `folder`, and keeps those of other
+    roadmaps.
+
+    It raises Damaged if a link is in the way, or if the file there is not a view that this release knows.
+    """
     path = os.path.join(folder, *_PARTS)
     if not stories and not os.path.lexists(path):
         return
@@ -57,9 +68,8 @@ def _write(folder: str, roadmap_id: str, stories: list[Item]) -> None:
     own: Item = {"source": roadmap_id, "stories": stories}
     parts: list[Item] = [{key: view[key] for key in own}, *others]
     parts = [own, *(part for part in parts if part["source"] != roadmap_id)]
-    first, *others = [part for part in parts if part["stories"] and store.existing_path(part["source"])] or [
-        own
-    ]
+    worth_keeping = [part for part in parts if part["stories"] and store.existing_path(part["source"])]
+    first, *others = worth_keeping or [own]
     view |= first | {"syncedAt": today()}
     if others or OURS in view:
         view[OURS] = ours_in(view) | {"version": VERSION, "others": others}
@@ -67,6 +77,9 @@ def _write(folder: str, roadmap_id: str, stories: list[Item]) -> None:
 
 
 def _is_part(value: Any) -> bool:
+    """Tells whether a JSON value is one roadmap's part of a view: an object with a `source` and its
+    `stories`.
+    """
     return (
         isinstance(value, dict)
         and isinstance(value.get("source"), str)

@@ -44,7 +44,11 @@ def literals_in(text: str) -> list[str]:
 
 
 def masked_content(text: str, secrets: Secrets, *, is_within_key: bool = False) -> str:
-    """With `is_within_key`, the text may be a part of a private key whose header is not in it."""
+    """Returns the text with its secrets masked: the project's own, private keys, tokens and assigned
+    passwords.
+
+    With `is_within_key`, the text may be a part of a private key whose header is not in it.
+    """
     if is_within_key or "PRIVATE KEY" in text:
         text = _LINE_OF_KEY.sub(rf"\1{MASK}", _KEY_ON_ONE_LINE.sub(rf"\1{MASK}", text))
     text = without_tokens(secrets.without_values(text))
@@ -57,7 +61,8 @@ def without_any_value(line: str, kind: str) -> str:
     """Returns a line of a secret file with only its variable's name. A comment may hold a password too."""
     if not any(map(str.isalnum, line)):
         return line
-    found = None if kind == PRIVATE_KEY else (_ENV_NAME if kind == ENV_FILE else _OTHER_NAME).match(line)
+    name_pattern = _ENV_NAME if kind == ENV_FILE else _OTHER_NAME
+    found = None if kind == PRIVATE_KEY else name_pattern.match(line)
     if found is None:
         return f"# {MASK}" if line.lstrip().startswith("#") else MASK
     name, value = found[0], line[found.end() :]

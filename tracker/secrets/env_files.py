@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 
+from guard.analysis.disk import REMADE
 from guard.secret_files import ENV_FILE, kind_of_secret
 from tracker.base.cloud import check_on_disk
+from tracker.base.paths import is_home_or_above
+from tracker.git.repositories import top_of
 from tracker.secrets.known import decoded
 
 MAX_BYTES = 1 << 20
@@ -15,14 +18,14 @@ _PASSED_OVER = frozenset(".git vendor site-packages Pods .terraform worktrees .w
 
 
 def is_env_file(path: str) -> bool:
-    """Whether it has the name of an env file that is not a sample."""
+    """Tells whether the path has the name of an env file that is not a sample."""
     name = path.rpartition(os.sep)[2].lower()
     # Most names are told apart by this first test, which is much the faster.
     return ("env" in name or ".vars" in name) and kind_of_secret(name) == ENV_FILE
 
 
 def env_files_in(folder: str) -> list[str]:
-    """Returns those in the folder itself."""
+    """Returns the paths of the env files that are directly in the folder."""
     try:
         return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if is_env_file(name)]
     except OSError:
@@ -30,9 +33,11 @@ def env_files_in(folder: str) -> list[str]:
 
 
 def env_files_of(root: str) -> list[str]:
-    """Searches the work tree around `root`, or outside any, the folder itself."""
-    from tracker.base.paths import is_home_or_above
-    from tracker.git.repositories import top_of
+    """Returns the env files of the git work tree around `root`, or outside any, of the folder and those below
+    it.
+
+    In the home folder or above it, only the folder itself is searched.
+    """
 
     top = top_of(root)
     if top is None or is_home_or_above(top):
@@ -43,8 +48,7 @@ def env_files_of(root: str) -> list[str]:
 
 
 def _env_files_below(top: str) -> list[str]:
-    """Returns those in the nearest 2,000 folders, nearest first."""
-    from guard.analysis.disk import REMADE
+    """Returns the env files in the nearest 2,000 folders at and below `top`, nearest first."""
 
     found, pending = [], [top]
     for folder in pending:
@@ -65,7 +69,10 @@ def _env_files_below(top: str) -> list[str]:
 
 
 def text_of(path: str) -> str:
-    """Returns nothing for what cannot be read. A password manager's `.env` is a pipe, which would block."""
+    """Returns the text of an env file, up to a limit, or "" if it cannot be read or is no regular file.
+
+    A password manager's `.env` is a pipe, which would block.
+    """
     try:
         check_on_disk(path)
         if not os.path.isfile(path):

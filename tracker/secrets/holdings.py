@@ -23,7 +23,8 @@ _BASE64 = re.compile(
 
 
 class Holding(NamedTuple):
-    """`what` describes a secret, and `trace` is text by which to find it elsewhere.
+    """A holding is a secret that a file holds. `what` describes it, and `trace` is text to find it by
+    elsewhere.
 
     `origin` is the env file that it is from. If `is_by_shape`, only its looks say that it is a secret.
     """
@@ -34,14 +35,17 @@ class Holding(NamedTuple):
     is_by_shape: bool = False
 
     def __repr__(self) -> str:
-        """A traceback must not show the secret."""
+        """Returns a description without the secret, which a traceback must not show."""
         return f"Holding({self.what!r}, ...)"
 
 
 def holdings_of(name: str, file: BinaryIO, secrets: Secrets) -> list[Holding]:
-    """`name` is the file's path in its repository. Each secret is listed once, by what says most of it."""
+    """Returns the secrets that an open file holds. `name` is the file's path in its repository.
+
+    Each secret is listed once, and as a known value in preference to a mere shape.
+    """
     found: dict[str, Holding] = {}
-    for holding in sorted(_in_file(name, file, secrets), key=lambda each: each.is_by_shape):
+    for holding in sorted(_in_file(name, file, secrets), key=lambda holding: holding.is_by_shape):
         found.setdefault(holding.trace, holding)
     return list(found.values())
 
@@ -53,6 +57,9 @@ def trace_of(text: str) -> str:
 
 
 def _in_file(name: str, file: BinaryIO, secrets: Secrets) -> Iterator[Holding]:
+    """Yields the secrets in an open file: in its text, in an archive's members, and in what it has
+    in Base64.
+    """
     block = file.read(_BLOCK)
     if is_packed(block):
         yield from _in_archive(file, secrets)
@@ -68,6 +75,9 @@ def _in_file(name: str, file: BinaryIO, secrets: Secrets) -> Iterator[Holding]:
 
 
 def _in_text(name: str, text: str, secrets: Secrets) -> Iterator[Holding]:
+    """Yields the secrets in the text of the file `name`: known values, and what looks like a key or
+    a token.
+    """
     yield from _values_in(text, secrets)
     for line in private_key_lines(text):
         yield Holding(PRIVATE_KEY, line, is_by_shape=True)
@@ -81,13 +91,18 @@ def _in_text(name: str, text: str, secrets: Secrets) -> Iterator[Holding]:
 
 
 def _values_in(text: str, secrets: Secrets) -> list[Holding]:
+    """Returns a holding for each of the project's known secrets that the text has."""
     return [
-        Holding(f"the value of {each.variable}", each.value, each.file) for each in secrets.found_in(text)
+        Holding(f"the value of {secret.variable}", secret.value, secret.file)
+        for secret in secrets.found_in(text)
     ]
 
 
 def _in_archive(file: BinaryIO, secrets: Secrets) -> Iterator[Holding]:
-    """Shapes do not count here, since a packed library has its tests and examples with it."""
+    """Yields the known secrets in an archive's members, and the members that are themselves secret files.
+
+    Shapes do not count here, since a packed library has its tests and examples with it.
+    """
     for name, content in members_of(file, all_files=bool(secrets)):
         text = decoded(content)
         if values := _values_in(text, secrets):
@@ -97,6 +112,9 @@ def _in_archive(file: BinaryIO, secrets: Secrets) -> Iterator[Holding]:
 
 
 def _is_more_than_defaults(name: str, text: str) -> bool:
+    """Tells whether a secret file is worth reporting. An env file is only if one of its values is a real
+    secret.
+    """
     from guard.assignments import assignments_in
     from tracker.secrets.values import secrets_among
 

@@ -1,4 +1,4 @@
-"""A set of secrets, which finds and masks them in a text."""
+"""Defines a set of secrets, which finds and masks them in a text."""
 
 from __future__ import annotations
 
@@ -13,22 +13,30 @@ _SHORTEST_START = 10
 
 
 class Secret(NamedTuple):
-    """`value` is the variable's whole value or its secret part. `file` is the env file's absolute path."""
+    """A secret is a variable's whole value in an env file, or its secret part. `file` is an absolute path."""
 
     variable: str
     value: str
     file: str
 
     def __repr__(self) -> str:
-        """A traceback or a log must not show the value."""
+        """Returns a description without the value, which a traceback or a log must not show."""
         return f"Secret({self.variable!r}, ..., {self.file!r})"
 
     def fingerprints(self) -> list[Fingerprint]:
-        return [Fingerprint.of(self.variable, self.file, each) for each in set(_spellings_of(self.value))]
+        """Returns a fingerprint for each spelling of the value, by which it can be recognised without being
+        stored.
+        """
+        return [
+            Fingerprint.of(self.variable, self.file, spelling) for spelling in set(_spellings_of(self.value))
+        ]
 
 
 class Secrets:
-    """`former` are those that an env file once had. They are found and masked, but cannot be listed."""
+    """This set of a project's secrets finds and masks them in texts.
+
+    `former` are those that an env file once had. They are found and masked, but cannot be listed.
+    """
 
     __slots__ = ("_by_spelling", "former")
 
@@ -46,7 +54,7 @@ class Secrets:
         return bool(self._by_spelling or self.former)
 
     def found_in(self, content: str | bytes) -> list[Secret]:
-        """Returns those that the text, or the content of a file, holds."""
+        """Returns the secrets that a text, or the content of a file, holds."""
         text = content if isinstance(content, str) else decoded(content)
         found = (secret for spelling, secret in self._spellings_for(text).items() if spelling in text)
         return list(dict.fromkeys(found))
@@ -56,13 +64,16 @@ class Secrets:
         return masked(self.without_values(text))
 
     def without_values(self, text: str, mask: str = MASK) -> str:
+        """Returns the text with `mask` in the place of each of these secrets, also of one that is
+        cut short.
+        """
         # One value may be a part of another.
         for spelling in sorted(self._spellings_for(text), key=len, reverse=True):
             text = _without_start(text.replace(spelling, mask), spelling, mask)
         return text
 
     def without_values_in(self, data: Any, mask: str = MASK) -> Any:
-        """Does the same for each text in a JSON value, but not for the keys."""
+        """Returns a JSON value with these secrets masked in each of its texts, but not in its keys."""
         if isinstance(data, dict):
             return {key: self.without_values_in(value, mask) for key, value in data.items()}
         if isinstance(data, list):
@@ -72,20 +83,25 @@ class Secrets:
     def _spellings_for(self, text: str) -> dict[str, Secret]:
         """Returns the spellings of the present secrets, and of the former ones that the text has."""
         spellings = dict(self._by_spelling)
-        for each in self.former:
-            if spelling := each.spelling_in(text):
-                spellings.setdefault(spelling, Secret(each.variable, spelling, each.file))
+        for fingerprint in self.former:
+            if spelling := fingerprint.spelling_in(text):
+                spellings.setdefault(spelling, Secret(fingerprint.variable, spelling, fingerprint.file))
         return spellings
 
 
 def decoded(content: bytes) -> str:
-    """Reads a file as an editor would. Windows PowerShell's `>` writes UTF-16, with a byte-order mark."""
+    """Returns a file's bytes as text, as an editor would read them.
+
+    Windows PowerShell's `>` writes UTF-16, with a byte-order mark.
+    """
     is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
     return content.decode("utf-16", errors="replace") if is_wide else text_of(content, "replace")
 
 
 def _without_start(text: str, value: str, mask: str) -> str:
-    """Masks what is left of a value where the text was cut short before it could be masked."""
+    """Masks the start of a secret `value` where an ellipsis follows it, since the text was cut before
+    masking.
+    """
     place = text.find(value[:_SHORTEST_START])
     while place >= 0:
         length = next(size for size in range(len(value), 0, -1) if text.startswith(value[:size], place))

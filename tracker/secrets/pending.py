@@ -17,8 +17,11 @@ _MAX_WRITTEN = 200
 
 
 class PendingCommit:
-    """`staged` are the versions that the index has now and keeps. `added` has the files that are yet to be
-    staged, by their paths from the top, each with the staging that takes it.
+    """A pending commit is what a command line would commit before it pushes, worked out from its `git add`s.
+
+    `staged` are the versions that the index has now and keeps. `added` has the files that are yet to be
+    staged, by their paths from the top, each with the staging that takes it. A staging is one `git add`, `git
+    rm` or the like.
     """
 
     __slots__ = ("push", "top", "staged", "added", "_tree", "_written")
@@ -46,10 +49,15 @@ class PendingCommit:
             self._forget([path for path in paths if not path.startswith(f"{push.subtree}/")])
 
     def place_of(self, path: str) -> str:
+        """Returns the absolute path of a file that is given from the top of the work tree."""
         return f"{self.top}/{path}"
 
     def contents(self) -> Iterator[tuple[str, bytes]]:
-        """Yields what each added file will hold, as far as that can be told."""
+        """Yields the path and a content of each file that is to be added, as far as that can be told.
+
+        A file that the command writes may have several: what is on disk, what is written, and what is copied
+        there.
+        """
         # If there are too many to read, those with a telling name come first.
         for path in sorted(self.added, key=lambda path: not is_secret_file(path))[:_MAX_FILES]:
             place = self.place_of(path)
@@ -69,14 +77,20 @@ class PendingCommit:
                     yield path, name
 
     def _covered(self, staging: IndexStaging, paths: list[str]) -> list[str]:
+        """Returns those of the paths that a `git add` or `git rm` applies to, each once."""
         return [path for path in dict.fromkeys(paths) if staging.covers(self.place_of(path))]
 
     def _forget(self, paths: list[str]) -> None:
+        """Takes those paths out of the pending commit."""
         gone = set(paths)
         self.staged = [blob for blob in self.staged if blob.path not in gone]
         self.added = {path: staging for path, staging in self.added.items() if path not in gone}
 
     def _taken_by(self, staging: IndexStaging, untracked_now: list[str]) -> list[str]:
+        """Returns the files that a `git add` would stage, also those that the command has yet to write.
+
+        `untracked_now` are those that an earlier part of the command has removed from the index.
+        """
         tree, more_ignores = self._tree, self._new_ignores()
         tracked = tree.modified() + tree.tracked_among(self._written) + list(self.added)
         paths = [path for path in tracked if path not in untracked_now]
@@ -106,12 +120,16 @@ class PendingCommit:
 
 
 def _matches(path: str, patterns: list[str]) -> bool:
+    """Tells roughly whether a `.gitignore` pattern matches the path: as a whole, or one of its names."""
     names = [path, *path.split("/")]
     return any(fnmatchcase(name, pattern.strip("/")) for pattern in patterns for name in names)
 
 
 def _read(place: str) -> bytes:
-    """Returns nothing for a link, of which git takes only where it leads."""
+    """Returns a file's content, or b"" if it is too large, cannot be read, or is no regular file.
+
+    Of a link, git takes only where it leads.
+    """
     try:
         status = os.lstat(place)
         if not stat.S_ISREG(status.st_mode) or status.st_size > outgoing.max_bytes_of(place):

@@ -18,7 +18,10 @@ _MAX_SAMPLES = 200
 
 
 def secrets_of(root: str, *, with_shared: bool = False) -> Secrets:
-    """Searches the work tree around `root`. What a committed sample shares counts only if asked for."""
+    """Returns the secrets in the env files of the work tree around `root`.
+
+    A value that a committed sample shares counts only with `with_shared`.
+    """
     versions = [(path, text_of(path)) for path in env_files_of(root)]
     return Secrets(secrets_in(versions, with_shared=with_shared))
 
@@ -28,10 +31,12 @@ def secrets_in(versions: Iterable[tuple[str, str]], *, with_shared: bool = False
     versions = [(path, text) for path, text in versions if text]
     if not versions:
         return []
+    # Most projects have no env file, and their hooks need not load the parser.
     from guard.assignments import assignments_in
     from tracker.secrets.values import secrets_among
 
-    owners, by_top = Owners(), dict[str | None, list[Secret]]()
+    owners = Owners()
+    by_top: dict[str | None, list[Secret]] = {}
     for path, text in versions:
         top = owners.of(path)
         project_name = os.path.basename(top or os.path.dirname(path))
@@ -44,15 +49,20 @@ def secrets_in(versions: Iterable[tuple[str, str]], *, with_shared: bool = False
 
 
 def _not_shared(top: str, secrets: list[Secret]) -> list[Secret]:
-    """Any commit can share a default. A real secret in one that no remote has is a slip, and stays secret."""
+    """Returns the secrets without those that the repository's committed samples share on purpose.
+
+    Any commit can share a default. A real secret in one that no remote has is a slip, and stays secret.
+    """
     from tracker.secrets.values import is_like_default
 
     committed = _committed_settings(top, "HEAD", secrets)
-    doubtful = [each for each in secrets if each.value in committed and not is_like_default(each.value)]
+    doubtful = [
+        secret for secret in secrets if secret.value in committed and not is_like_default(secret.value)
+    ]
     commits = published_commits(top) if doubtful else []
     published = "".join(_committed_settings(top, commit, doubtful) for commit in commits)
-    unpublished = [each for each in doubtful if each.value not in published]
-    return [each for each in secrets if each.value not in committed or each in unpublished]
+    unpublished = [secret for secret in doubtful if secret.value not in published]
+    return [secret for secret in secrets if secret.value not in committed or secret in unpublished]
 
 
 def _committed_settings(top: str, commit: str, secrets: list[Secret]) -> str:
@@ -80,7 +90,9 @@ def _committed_settings(top: str, commit: str, secrets: list[Secret]) -> str:
 
 
 def _is_settings_name(name: str) -> bool:
-    """Whether it is like `.env.example`, `env.sample` or a Compose file, where local passwords are shared."""
+    """Tells whether a name is like `.env.example` or that of a Compose file, where local passwords are
+    shared.
+    """
     words = name.lower().replace("-", ".").replace("_", ".").split(".")
     is_code = words[-1] in ("js", "mjs", "cjs", "ts", "py", "rb", "go")
     return not is_code and not {"env", "envrc", "vars", "compose"}.isdisjoint(words)

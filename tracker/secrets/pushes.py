@@ -28,18 +28,22 @@ _MAX_SEARCHES = 20
 
 
 def inspect_push(push: Push) -> tuple[str, list[str]] | None:
-    """Returns the remote's address and what would leak there, or None if git cannot tell."""
+    """Returns the address that a push goes to and words for each secret that it would leak there.
+
+    It returns None if git cannot tell.
+    """
     if not os.path.isdir(push.folder):
         return None
     try:
         if push.makes_repository and not os.path.exists(f"{push.top}/.git"):
             return _inspect_new_repository(push)
-        return _inspect(push) if top_of(push.folder) is not None else None
+        return _inspect_repository(push) if top_of(push.folder) is not None else None
     except (GitError, OSError):
         return None
 
 
 def _inspect_new_repository(push: Push) -> tuple[str, list[str]]:
+    """Returns the address and the leaks of a push from a repository that the command has yet to create."""
     name = push.remote or "origin"
     with tempfile.TemporaryDirectory(prefix="ringfence-") as git_folder:
         tree = outgoing.WorkTree(push.top, git_folder)
@@ -48,7 +52,12 @@ def _inspect_new_repository(push: Push) -> tuple[str, list[str]]:
     return push.addresses.get(name, name), _described(sightings, pending)
 
 
-def _inspect(push: Push) -> tuple[str, list[str]]:
+def _inspect_repository(push: Push) -> tuple[str, list[str]]:
+    """Returns the address that a push goes to, and words for the secrets that it would bring there.
+
+    It looks at the commits that the remote lacks, and at what the command would commit first. A remote on
+    this machine gets no leak.
+    """
     top = push.top
     remotes = outgoing.remotes_of(top)
     name = push.remote or push_remote_of(top)
@@ -56,17 +65,17 @@ def _inspect(push: Push) -> tuple[str, list[str]]:
     if is_local_path(address) or is_this_machine(address):
         return address, []
     # A remote has what was fetched from its address, under whichever name.
-    same = [other for other in remotes if _repository_at(remotes[other]) == _repository_at(address)]
+    same_remotes = [other for other in remotes if _repository_at(remotes[other]) == _repository_at(address)]
     if not is_known(address):
-        same = list(remotes)
-    known = outgoing.tips_of(top, [f"refs/remotes/{other}" for other in same])
-    tips, takes_head = _tips(push)
+        same_remotes = list(remotes)
+    known = outgoing.tips_of(top, [f"refs/remotes/{other}" for other in same_remotes])
+    tips, takes_head = _pushed_tips(push)
     blobs, bases = outgoing.new_blobs(top, tips, known, push.subtree)
     pending = None
     if push.commits and takes_head:
         pending = PendingCommit(push, outgoing.WorkTree(top), outgoing.staged_blobs(top))
         blobs = pending.staged + _without_amended(push, pending, blobs)
-    messages = _messages(push, tips, known, takes_head)
+    messages = _pushed_messages(push, tips, known, takes_head)
     if not blobs and not messages and not (pending and pending.added):
         return address, []
     secret_paths = {
@@ -76,13 +85,17 @@ def _inspect(push: Push) -> tuple[str, list[str]]:
     files = ((blob.path, content) for blob, content in outgoing.contents_of(top, blobs))
     uncommitted = pending.contents() if pending else ()
     sightings = _sightings(push, chain(uncommitted, files, _as_files(messages)), outgoing.WorkTree(top))
-    if len(same) < len(remotes):
+    if len(same_remotes) < len(remotes):
         sightings = _without_shapes_from_others(top, sightings, tips, blobs, pending)
     new = _not_there_yet(top, sightings, list(dict.fromkeys(bases + known[:1])))
     return address, _described(new, pending)
 
 
-def _messages(push: Push, tips: list[str], known: list[str], takes_head: bool) -> list[str]:
+def _pushed_messages(push: Push, tips: list[str], known: list[str], takes_head: bool) -> list[str]:
+    """Returns the commit messages that a push would send: those that `tips` lead to and `known` do not.
+
+    If it `takes_head`, the messages of the commits that the command makes first are among them.
+    """
     messages = outgoing.new_messages(push.top, tips, known, push.subtree)
     if not takes_head:
         return list(messages.values())
@@ -92,15 +105,18 @@ def _messages(push: Push, tips: list[str], known: list[str], takes_head: bool) -
 
 
 def _as_files(messages: list[str]) -> list[tuple[str, bytes]]:
+    """Returns commit messages as the name and the content of one file, so that they are searched
+    like files.
+    """
     return [("a message", shown("\n".join(messages)).encode(errors="replace"))]
 
 
-def _tips(push: Push) -> tuple[list[str], bool]:
+def _pushed_tips(push: Push) -> tuple[list[str], bool]:
     """Returns the commits that are pushed, and whether one that the command makes would be among them."""
     top = push.top
     head = push.aliases.get("HEAD", "HEAD")
     own_names = {head, outgoing.current_branch(top)} if head == "HEAD" else {head}
-    patterns = [_REFERENCES[each] for each in push.sets]
+    patterns = [_REFERENCES[ref_set] for ref_set in push.sets]
     takes_head = "branches" in push.sets or "all" in push.sets
     sources = push.sources + push.merged
     if push.sets:
@@ -148,13 +164,17 @@ def _without_amended(push: Push, pending: PendingCommit, blobs: list[outgoing.Bl
 
 
 def _sightings(push: Push, files: Iterable[tuple[str, bytes]], tree: outgoing.WorkTree) -> list[Sighting]:
+    """Returns the secrets that are found in `files`, each a path and a content that the push would send."""
+
     def is_ignored(path: str) -> bool:
         return bool(tree.ignored_among([path], "--no-index"))
 
     # A value in a committed sample is excused later, and only if the remote has it.
     former = remembered_secrets(push.call.analysis.site.root).former
     secrets = Secrets(secrets_of(tree.top, with_shared=True), former)
-    found = [each for path, content in files for each in sightings_in(path, content, secrets, is_ignored)]
+    found = []
+    for path, content in files:
+        found += sightings_in(path, content, secrets, is_ignored)
     return list(dict.fromkeys(found))
 
 
@@ -165,18 +185,24 @@ def _without_shapes_from_others(
     blobs: list[outgoing.Blob],
     pending: PendingCommit | None,
 ) -> list[Sighting]:
-    """A new fork gets its upstream's whole history, and what only looks like a token there is not ours."""
+    """Drops the sightings that only look like secrets, in files that some remote has already.
+
+    A new fork gets its upstream's whole history, and what only looks like a token there is not ours.
+    """
     if not any(sighting.is_by_shape for sighting in sightings):
         return sightings
     unpublished, _ = outgoing.new_blobs(top, tips, outgoing.tips_of(top, ["refs/remotes"]))
     published = {blob.path for blob in blobs} - {blob.path for blob in unpublished}
     if pending:
         published -= {*pending.added, *(blob.path for blob in pending.staged)}
-    return [each for each in sightings if not (each.is_by_shape and each.path in published)]
+    return [sighting for sighting in sightings if not (sighting.is_by_shape and sighting.path in published)]
 
 
 def _not_there_yet(top: str, sightings: list[Sighting], commits: list[str]) -> list[Sighting]:
-    """A test's key is no secret either if any other remote has it, as the upstream of a new fork does."""
+    """Returns the sightings whose secret is in none of the `commits`, which the remote has already.
+
+    A test's key is no secret either if any other remote has it, as the upstream of a new fork does.
+    """
     is_there: dict[str, bool] = {}
     for sighting in sightings:
         if sighting.trace not in is_there and len(is_there) < _MAX_SEARCHES:
@@ -187,6 +213,9 @@ def _not_there_yet(top: str, sightings: list[Sighting], commits: list[str]) -> l
 
 
 def _described(sightings: list[Sighting], pending: PendingCommit | None) -> list[str]:
+    """Returns a phrase for each file that would leak, with its secrets or the secret file that it is a copy
+    of.
+    """
     by_path: dict[str, list[str]] = {}
     for sighting in sightings:
         by_path.setdefault(sighting.path, []).append(sighting.what)

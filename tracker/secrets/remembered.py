@@ -15,6 +15,7 @@ from zlib import adler32, crc32
 from guard.spellings import real_path
 from tracker.base.sessions import SAMPLE_VARIABLE
 from tracker.base.storage import make_state_folder, read_record, state_folder, write_record
+from tracker.git.repositories import own_folder, top_of
 from tracker.secrets.env_files import env_files_in, env_files_of, text_of
 from tracker.secrets.fingerprints import Fingerprint
 from tracker.secrets.known import Secret, Secrets
@@ -24,7 +25,11 @@ _MAX_FORMER = 200
 
 
 def remembered_secrets(root: str, max_age: float = float("inf")) -> Secrets:
-    """Searches the tree only if the last search is more than `max_age` seconds old, or there was none."""
+    """Returns a project's secrets, present and former, with the help of a stored record, which it updates.
+
+    It searches the tree for env files only if the last search is more than `max_age` seconds old, or there
+    was none.
+    """
     root = real_path(root)
     name = os.fsencode(root)
     path = state_folder(_FOLDER, f"{crc32(name):08x}{adler32(name):08x}.json")
@@ -37,8 +42,8 @@ def remembered_secrets(root: str, max_age: float = float("inf")) -> Secrets:
         if stored and stored["head"] == record["head"]:
             record["files"] = stored["files"]
     texts = {file: text_of(file) for file in files}
-    secrets, notes = _read(texts, record["files"])
-    former = _former(stored, notes, texts) if stored else []
+    secrets, notes = _secrets_and_notes(texts, record["files"])
+    former = _former_fingerprints(stored, notes, texts) if stored else []
     record = record | {"files": notes, "former": [list(each) for each in former]}
     if record != stored and SAMPLE_VARIABLE not in os.environ:
         try:
@@ -49,8 +54,13 @@ def remembered_secrets(root: str, max_age: float = float("inf")) -> Secrets:
     return Secrets(secrets, former)
 
 
-def _former(stored: dict[str, Any], notes: dict[str, Any], texts: dict[str, str]) -> list[Fingerprint]:
-    """Returns the fingerprints of the secrets that the files have lost, the latest first."""
+def _former_fingerprints(
+    stored: dict[str, Any], notes: dict[str, Any], texts: dict[str, str]
+) -> list[Fingerprint]:
+    """Returns the fingerprints of the secrets that the env files have lost, the latest first.
+
+    `stored` is the earlier record. `notes` and `texts` have the present note and text of each file.
+    """
     try:
         former = [Fingerprint(*each) for each in stored["former"]]
         changed = [file for file, note in stored["files"].items() if notes.get(file) != note]
@@ -72,25 +82,29 @@ def _former(stored: dict[str, Any], notes: dict[str, Any], texts: dict[str, str]
 
 
 def _head_at(root: str) -> str:
-    """Returns a mark that changes whenever HEAD moves. It starts no git, as a prompt's hook must not."""
-    from tracker.git.repositories import own_folder, top_of
+    """Returns a mark that changes whenever git's HEAD moves.
 
-    own = own_folder(top_of(root) or root)
+    It starts no git, as a prompt's hook must not.
+    """
+    git_folder = own_folder(top_of(root) or root)
     marks = []
     for name in ("HEAD", os.path.join("logs", "HEAD"), os.path.join("reftable", "tables.list")):
         try:
-            status = os.stat(os.path.join(own, name))
+            status = os.stat(os.path.join(git_folder, name))
         except OSError:
             continue
         marks.append(f"{status.st_size}-{status.st_mtime_ns}")
     return " ".join(marks)
 
 
-def _read(texts: dict[str, str], noted: dict[str, Any]) -> tuple[list[Secret], dict[str, Any]]:
-    """Returns the secrets in the files' texts, and the note to keep of each file."""
+def _secrets_and_notes(texts: dict[str, str], noted: dict[str, Any]) -> tuple[list[Secret], dict[str, Any]]:
+    """Returns the secrets in the env files' texts, and a note for each file of where its secrets stand.
+
+    A file is parsed only if its earlier note in `noted` no longer fits.
+    """
     found, notes, changed = [], {}, {}
     for file, text in texts.items():
-        secrets = _as_noted(file, text, noted.get(file))
+        secrets = _secrets_as_noted(file, text, noted.get(file))
         if secrets is None:
             changed[file] = text
         else:
@@ -102,15 +116,18 @@ def _read(texts: dict[str, str], noted: dict[str, Any]) -> tuple[list[Secret], d
         parsed = secrets_in(changed.items())
         found += parsed
         for file, text in changed.items():
-            own = [secret for secret in parsed if secret.file == file]
-            places = [[secret.variable, text.find(secret.value), len(secret.value)] for secret in own]
-            fingerprints = sorted(list(each) for secret in own for each in secret.fingerprints())
+            of_file = [secret for secret in parsed if secret.file == file]
+            places = [[secret.variable, text.find(secret.value), len(secret.value)] for secret in of_file]
+            fingerprints = sorted(list(each) for secret in of_file for each in secret.fingerprints())
             notes[file] = {"sum": _sum_of(text), "places": places, "fingerprints": fingerprints}
     return found, notes
 
 
-def _as_noted(file: str, text: str, note: Any) -> list[Secret] | None:
-    """Returns None if the file has to be parsed, as it has for a value that it spells with escapes."""
+def _secrets_as_noted(file: str, text: str, note: Any) -> list[Secret] | None:
+    """Returns the secrets of an env file, cut from its text at the places that an earlier `note` gives.
+
+    It returns None if the file has to be parsed: it has changed, or it spells a value with escapes.
+    """
     try:
         if note["sum"] != _sum_of(text) or any(start < 0 for _, start, _ in note["places"]):
             return None

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from guard.assignments import assignments_in
 from guard.leaks.contents import PASSWORD_IN_ADDRESS, is_key_file, may_hold_secret
 from guard.masking import private_key_lines
 from guard.secret_files import ENV_FILE, PRIVATE_KEY, is_fixture, kind_of_secret
@@ -14,6 +15,7 @@ from tracker.secrets.holdings import holdings_of, trace_of
 from tracker.secrets.known import Secrets, decoded
 from tracker.secrets.project import secrets_of
 from tracker.secrets.remembered import remembered_secrets
+from tracker.secrets.values import secrets_among
 
 # This reads INI, JSON, YAML and .netrc alike. Matches overlap, since in .netrc any word may be a name.
 _NAME_AND_VALUE = r"(?<![A-Za-z0-9])(?=([A-Za-z][\w-]{0,60})"
@@ -25,7 +27,10 @@ _WITH_EXAMPLES = r"(?i)(?:^|/)(?:(?:docs?|examples?)/|(?:readme|test_)[^/]*$)|[.
 
 
 class Sighting(NamedTuple):
-    """`what` describes a secret in the file at `path`. `trace` is text by which to find it elsewhere."""
+    """A sighting is a secret in the file at `path`. `what` describes it, and `trace` is text to find it by.
+
+    If `is_by_shape`, only its looks say that it is a secret.
+    """
 
     path: str
     what: str
@@ -33,7 +38,7 @@ class Sighting(NamedTuple):
     is_by_shape: bool = False
 
     def __repr__(self) -> str:
-        """A traceback must not show the secret."""
+        """Returns a description without the secret, which a traceback must not show."""
         return f"Sighting({self.path!r}, {self.what!r}, ...)"
 
 
@@ -46,6 +51,11 @@ def variables_in(root: str, text: str) -> list[str]:
 def sightings_in(
     path: str, content: bytes, secrets: Secrets, is_ignored: Callable[[str], bool]
 ) -> list[Sighting]:
+    """Returns the secrets in one version of a file that is to be pushed.
+
+    They are the project's known `secrets`, what makes it a secret file, and outside tests and manuals,
+    whatever looks like a token. `is_ignored` tells whether git's ignore rules match a path.
+    """
     kind, text = kind_of_secret(path), decoded(content)
     if content.startswith(b"\0GITCRYPT") or "ENC[AES256_GCM," in text:
         # git-crypt or SOPS has encrypted it, so that it can be committed.
@@ -53,9 +63,6 @@ def sightings_in(
     holdings = holdings_of(path, io.BytesIO(content), secrets)
     found = [Sighting(path, each.what, each.trace) for each in holdings if not each.is_by_shape]
     if kind == ENV_FILE:
-        from guard.assignments import assignments_in
-        from tracker.secrets.values import secrets_among
-
         own = secrets_among(assignments_in(text))
         found += [Sighting(path, f"the value of {variable}", value) for variable, value in own]
         # A weak password may be a shared default, unless the project has chosen to keep the file out.
@@ -73,10 +80,12 @@ def sightings_in(
 
 
 def _is_only_named_so(kind: str, text: str) -> bool:
-    """Whether it is a Keynote deck or Git LFS's pointer, or settings with nothing but placeholders."""
+    """Tells whether a file with the name of a secret file holds no secret after all.
+
+    That is so of a Keynote deck, of Git LFS's pointer, and of settings with nothing but placeholders.
+    """
     if kind == PRIVATE_KEY:
         return text.startswith(("PK\x03\x04", "version https://git-lfs"))
-    from tracker.secrets.values import secrets_among
 
     if private_key_lines(text) or re.search(_UNNAMED_PASSWORD, text):
         return False

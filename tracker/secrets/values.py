@@ -81,16 +81,22 @@ def secrets_among(assignments: list[tuple[str, str]], project_name: str = "") ->
 
 
 def is_named_secret(name: str, value: str) -> bool:
-    """Whether the name is that of a secret, and the value looks like one."""
+    """Tells whether the name is that of a secret, and the value looks like one."""
     return _is_secret_name(name) and bool(_secret_parts(name, value, set()))
 
 
 def is_like_default(value: str) -> bool:
-    """Whether it is a few small words and a short number, as a team's password for local work is."""
+    """Tells whether a value is a few small words and a short number, as a team's password for local
+    work is.
+    """
     return bool(re.fullmatch(r"[a-z]{1,12}(?:[-_.][a-z]{1,12}){0,2}[-_]?[0-9]{0,3}", value))
 
 
 def _secret_parts(name: str, value: str, familiar: set[str]) -> list[str]:
+    """Returns the parts of a variable's value that are secret: all of it, a password inside it, or none.
+
+    `familiar` are words such as the project's name, which do not make a value hard to guess.
+    """
     if lines := private_key_lines(value):
         return lines
     if tokens := live_tokens_in(value):
@@ -119,7 +125,11 @@ def _secret_parts(name: str, value: str, familiar: set[str]) -> list[str]:
 
 
 def _tokens_in_path(name: str, url: str) -> list[str]:
-    """Whoever has a webhook's address may use it. In most other addresses, a random part is an id."""
+    """Returns the random parts of a URL's path, if the URL is a webhook or its variable's `name` is a
+    secret's.
+
+    Whoever has a webhook's address may use it. In most other addresses, a random part is an id.
+    """
     address = re.split(r"[?#]", url)[0]
     words = _words_of(name)
     is_hook = "hook" in f"{name} {address}".lower() or "rpc" in words
@@ -132,7 +142,10 @@ def _tokens_in_path(name: str, url: str) -> list[str]:
 
 
 def _is_pin(name: str, value: str) -> bool:
-    """A shorter number turns up by chance, in any file of checksums."""
+    """Tells whether a variable is a password of eight digits or more, which are not an obvious series.
+
+    A shorter number turns up by chance, in any file of checksums.
+    """
     is_named_so = _words_of(name)[-1] in ("secret", "password", "passwd", "pass", "pwd", "passcode", "pin")
     return (
         is_named_so
@@ -143,18 +156,22 @@ def _is_pin(name: str, value: str) -> bool:
 
 
 def _is_label(name: str, value: str) -> bool:
-    """Whether it names a cookie, a queue or a field, as `connect.sid` and `shop:jobs` do."""
+    """Tells whether a value merely names a cookie, a queue or a field, as `connect.sid` and
+    `shop:jobs` do.
+    """
     if _SURE_NAME.search(name) or not _LABEL.fullmatch(value):
         return False
     return "." in value or ":" in value or not _PLACE_WORDS.isdisjoint(_words_of(name))
 
 
 def _words_of(name: str) -> list[str]:
+    """Returns the words of a name in snake or camel case, in small letters. With no word, it returns [""]."""
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     return [word.lower() for word in words] or [""]
 
 
 def _is_secret_name(name: str) -> bool:
+    """Tells whether a variable's name speaks of a key, a password, a token or the like."""
     words = _words_of(name)
     # `CACHE_KEY` and `SORT_KEY` name a place in some data.
     if words[-1] == "key" and not {"cache", "sort", "partition", "primary", "routing"}.isdisjoint(words[-2:]):
@@ -163,7 +180,11 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _is_distinctive(value: str, familiar: Iterable[str]) -> bool:
-    """Whether it is neither a placeholder nor a word, a number or a stock password that any file may have."""
+    """Tells whether a value is unusual enough to be searched for as a secret.
+
+    A placeholder is not, nor is a word, a number or a stock password that any file may have. The `familiar`
+    words count for nothing.
+    """
     if len(value) < 6 or _STAND_IN.search(value) or len(set(value)) < 4:
         return False
     if _has_random_run(value, 12):
@@ -182,7 +203,9 @@ def _is_distinctive(value: str, familiar: Iterable[str]) -> bool:
 
 
 def _has_random_run(value: str, length: int) -> bool:
-    """Whether it has a run in which digits, small letters and capitals change often, as in no word."""
+    """Tells whether a value has `length` characters in a row among which digits and cases change as in no
+    word.
+    """
     for run in re.findall(rf"[A-Za-z0-9+/]{{{length},}}", value):
         pieces = re.findall(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+", run)
         if len(pieces) >= 5 and len(run) / len(pieces) < 4:

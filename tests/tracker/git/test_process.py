@@ -6,18 +6,18 @@ import time
 
 import pytest
 
-from tracker.git.process import Process
+from tracker.git.process import GitProcess
 
 
 def test_a_wait_with_a_timeout_does_not_poll(monkeypatch):
     pauses = []
     monkeypatch.setattr(time, "sleep", pauses.append)
-    assert Process(["sh", "-c", "sleep 0.1; exit 3"]).wait(60) == 3
+    assert GitProcess(["sh", "-c", "sleep 0.1; exit 3"]).wait(60) == 3
     assert pauses == []
 
 
 def test_a_process_that_overruns_can_still_be_stopped():
-    with Process([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+    with GitProcess([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.01)
         process.terminate()

@@ -2,10 +2,13 @@ import pytest
 
 from grammar.errors import RingfenceError
 from tracker.restate import messages
-from tracker.restate.records import Call, Kind, Record
+from tracker.restate.records import ConversationRecord, RecordedCall, RecordKind
 from tracker.restate.retractions import plan_retraction
 
-EARLIER = [Record("p0", Kind.PROMPT), Record("m0", Kind.MESSAGE, calls=(Call("write"),))]
+EARLIER = [
+    ConversationRecord("p0", RecordKind.PROMPT),
+    ConversationRecord("m0", RecordKind.MESSAGE, calls=(RecordedCall("write"),)),
+]
 
 
 def plan(*records):
@@ -14,13 +17,13 @@ def plan(*records):
 
 def test_the_last_turn_goes_newest_first_and_the_rest_is_skipped():
     retraction = plan(
-        Record("p", Kind.PROMPT, images=2),
-        Record("model", Kind.BOOKKEEPING),
-        Record("retried", Kind.MESSAGE, omitted=True),
-        Record("reply", Kind.MESSAGE),
-        Record("bang", Kind.USER_COMMAND),
-        Record("branch", Kind.SUMMARY),
-        Record("note", Kind.MESSAGE),
+        ConversationRecord("p", RecordKind.PROMPT, images=2),
+        ConversationRecord("model", RecordKind.BOOKKEEPING),
+        ConversationRecord("retried", RecordKind.MESSAGE, omitted=True),
+        ConversationRecord("reply", RecordKind.MESSAGE),
+        ConversationRecord("bang", RecordKind.USER_COMMAND),
+        ConversationRecord("branch", RecordKind.SUMMARY),
+        ConversationRecord("note", RecordKind.MESSAGE),
     )
     assert (retraction.ids, retraction.modifying) == (["note", "reply", "p"], {})
     assert messages.summary(retraction) == "Retracted 3 entries (2 images dropped)"
@@ -31,12 +34,17 @@ def test_the_last_turn_goes_newest_first_and_the_rest_is_skipped():
 
 
 def test_a_call_modifies_unless_it_is_harmless_or_proven_read_only():
-    calls = (Call("read", harmless=True), Call("bash", "ls"), Call("bash", "make"), Call("edit"))
-    more = (Call("bash"), Call("powershell", "ls", "powershell"))
+    calls = (
+        RecordedCall("read", harmless=True),
+        RecordedCall("bash", "ls"),
+        RecordedCall("bash", "make"),
+        RecordedCall("edit"),
+    )
+    more = (RecordedCall("bash"), RecordedCall("powershell", "ls", "powershell"))
     retraction = plan(
-        Record("p", Kind.PROMPT),
-        Record("a", Kind.MESSAGE, calls=calls),
-        Record("b", Kind.MESSAGE, calls=more, omitted=True),
+        ConversationRecord("p", RecordKind.PROMPT),
+        ConversationRecord("a", RecordKind.MESSAGE, calls=calls),
+        ConversationRecord("b", RecordKind.MESSAGE, calls=more, omitted=True),
     )
     assert "bash ×2, edit ×1, powershell ×1." in messages.warning(retraction, can_undo=False)
 
@@ -45,9 +53,15 @@ def test_a_call_modifies_unless_it_is_harmless_or_proven_read_only():
     ("records", "reason"),
     [
         ([], "nothing to restate"),
-        ([Record("note", Kind.MESSAGE)], "nothing to restate"),
-        ([*EARLIER, Record("p", Kind.PROMPT, omitted=True)], "already retracted"),
-        ([Record("p", Kind.PROMPT, summarised=True), Record("m", Kind.MESSAGE)], "compaction"),
+        ([ConversationRecord("note", RecordKind.MESSAGE)], "nothing to restate"),
+        ([*EARLIER, ConversationRecord("p", RecordKind.PROMPT, omitted=True)], "already retracted"),
+        (
+            [
+                ConversationRecord("p", RecordKind.PROMPT, summarised=True),
+                ConversationRecord("m", RecordKind.MESSAGE),
+            ],
+            "compaction",
+        ),
     ],
 )
 def test_refusals(records, reason):
@@ -56,12 +70,17 @@ def test_refusals(records, reason):
 
 
 def test_a_compaction_that_kept_the_prompt_is_no_obstacle():
-    records = [Record("p0", Kind.PROMPT, summarised=True), Record("p", Kind.PROMPT)]
+    records = [
+        ConversationRecord("p0", RecordKind.PROMPT, summarised=True),
+        ConversationRecord("p", RecordKind.PROMPT),
+    ]
     assert messages.summary(plan_retraction(records, lambda *_: True)) == "Retracted 1 entry"
 
 
 def test_text_cannot_drive_a_terminal_and_the_prompt_is_otherwise_as_typed():
     typed = "a\tb\r\n👩\u200d💻\u00a0中"
-    retraction = plan(Record("p", Kind.PROMPT, text=f"\x1bc\r{typed}", calls=(Call("\x1b[2J"),)))
+    retraction = plan(
+        ConversationRecord("p", RecordKind.PROMPT, text=f"\x1bc\r{typed}", calls=(RecordedCall("\x1b[2J"),))
+    )
     assert messages.recovered_text(retraction) == f"\\x1bc\\r{typed}"
     assert messages.warning(retraction, can_undo=True).replace("\n", "").isprintable()

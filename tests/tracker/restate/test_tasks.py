@@ -3,12 +3,12 @@ from types import SimpleNamespace
 import pytest
 
 from tracker.base.events import Session
-from tracker.restate.records import Kind, Record
+from tracker.restate.records import ConversationRecord, RecordKind
 from tracker.restate.tasks import tasks_of_last_turn
 
 SESSION = Session("pi", "one", "/project")
 RECORDS = [
-    Record(name, Kind.PROMPT if name.startswith("prompt") else Kind.MESSAGE, time=100)
+    ConversationRecord(name, RecordKind.PROMPT if name.startswith("prompt") else RecordKind.MESSAGE, time=100)
     for name in ("prompt1", "reply1", "prompt2", "reply2", "wake-up", "reply3")
 ]
 

@@ -163,13 +163,13 @@ class _Motion:
         stages = has_reset or bool(self._operation) or traits.STAGES_RESULT in self._traits
         return stages and code[1] == "." and traits.ADDS not in self._traits
 
-    def _moves_of_head(self) -> list[repositories.Move]:
+    def _moves_of_head(self) -> list[repositories.HeadMove]:
         before, after = self._before, self._after
         if (before.commit, before.reflog_size) == (after.commit, after.reflog_size):
             return []
         moves = repositories.moves_since(self._top, before.reflog_size)
         # A repository may keep no reflog.
-        return moves or [repositories.Move(before.commit, after.commit, "")]
+        return moves or [repositories.HeadMove(before.commit, after.commit, "")]
 
     def _files_in(self, kind: str) -> set[str]:
         """Returns the files in the commits that were made here, by a move of that kind."""

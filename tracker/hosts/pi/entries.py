@@ -9,18 +9,20 @@ from datetime import datetime
 from tracker.hosts.payloads import optional
 from tracker.hosts.pi.calls import READING_TOOLS, SCRIPT_TOOL, SHELL_TOOLS, SPAWN_TOOL
 from tracker.hosts.pi.channel import Message
-from tracker.restate.records import Call, Kind, Record
+from tracker.restate.records import ConversationRecord, RecordedCall, RecordKind
 
 _KIND_OF_ROLE = {
-    "user": Kind.PROMPT,
-    "assistant": Kind.MESSAGE,
-    "toolResult": Kind.MESSAGE,
-    "bashExecution": Kind.USER_COMMAND,
+    "user": RecordKind.PROMPT,
+    "assistant": RecordKind.MESSAGE,
+    "toolResult": RecordKind.MESSAGE,
+    "bashExecution": RecordKind.USER_COMMAND,
 }
-_KIND_OF_TYPE = {"custom_message": Kind.MESSAGE, "branch_summary": Kind.SUMMARY}
+_KIND_OF_TYPE = {"custom_message": RecordKind.MESSAGE, "branch_summary": RecordKind.SUMMARY}
 
 
-def records_of(entries: list[Message], prefix: str, reading: Collection[str] = ()) -> list[Record]:
+def records_of(
+    entries: list[Message], prefix: str, reading: Collection[str] = ()
+) -> list[ConversationRecord]:
     """`entries` are one branch, oldest first. `prefix` is pi's `shellCommandPrefix`.
 
     `reading` names those of our own tools that change nothing.
@@ -36,7 +38,7 @@ def records_of(entries: list[Message], prefix: str, reading: Collection[str] = (
             results[optional(message, "toolCallId")] = message
         blocks = _blocks(message)
         texts = (optional(block, "text") for block in blocks if block.get("type") == "text")
-        record = Record(
+        record = ConversationRecord(
             entry["id"],
             _kind(entry, message),
             time=_time(entry),
@@ -50,14 +52,14 @@ def records_of(entries: list[Message], prefix: str, reading: Collection[str] = (
     return records[::-1]
 
 
-def _kind(entry: Message, message: Message) -> Kind:
+def _kind(entry: Message, message: Message) -> RecordKind:
     # Our standing context is given once, so it has to outlast the turn that it came with.
     if message.get("excludeFromContext") or entry.get("standing"):
-        return Kind.BOOKKEEPING
+        return RecordKind.BOOKKEEPING
     if entry.get("typed"):
-        return Kind.PROMPT
+        return RecordKind.PROMPT
     kind = _KIND_OF_ROLE.get(optional(message, "role")) or _KIND_OF_TYPE.get(optional(entry, "type"))
-    return kind or Kind.BOOKKEEPING
+    return kind or RecordKind.BOOKKEEPING
 
 
 def _time(entry: Message) -> float:
@@ -74,7 +76,7 @@ def _blocks(message: Message) -> list[Message]:
 
 def _calls(
     message: Message, results: dict[str, Message], prefix: str, reading: Collection[str]
-) -> Iterator[Call]:
+) -> Iterator[RecordedCall]:
     for block in _blocks(message):
         if block.get("type") != "toolCall":
             continue
@@ -87,14 +89,18 @@ def _calls(
         yield from (_call(inner, prefix, reading, is_recorded=True) for inner in nested.get("calls", ()))
 
 
-def _call(block: Message, prefix: str, reading: Collection[str], *, is_recorded: bool) -> Call:
+def _call(block: Message, prefix: str, reading: Collection[str], *, is_recorded: bool) -> RecordedCall:
     """A script changes files only through other tools, so it is harmless if all of those are on record."""
     name, arguments = optional(block, "name"), block.get("arguments")
     arguments = arguments if isinstance(arguments, dict) else {}
     command, shell = arguments.get("command"), _shell_of(arguments) if name == SPAWN_TOOL else name
     if shell in SHELL_TOOLS and isinstance(command, str):
-        return Call(name, f"{prefix}\n{command}" if prefix and shell == "bash" else command, shell=shell)
-    return Call(name, harmless=name in (*READING_TOOLS, *reading) or (name == SCRIPT_TOOL and is_recorded))
+        return RecordedCall(
+            name, f"{prefix}\n{command}" if prefix and shell == "bash" else command, shell=shell
+        )
+    return RecordedCall(
+        name, harmless=name in (*READING_TOOLS, *reading) or (name == SCRIPT_TOOL and is_recorded)
+    )
 
 
 def _shell_of(arguments: Message) -> str:

@@ -11,7 +11,7 @@ from tracker.hosts.pi.commands import Invocation
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.entries import records_of
 from tracker.restate import messages
-from tracker.restate.records import Record
+from tracker.restate.records import ConversationRecord
 from tracker.restate.retractions import Retraction, plan_retraction
 from tracker.restate.tasks import TurnTask, tasks_of_last_turn
 
@@ -68,7 +68,7 @@ def _hand_back(pi: Controls, retraction: Retraction) -> None:
     pi.notify("\n".join(lines), "warning" if warnings else "info")
 
 
-def _tasks_to_offer(invocation: Invocation, records: list[Record]) -> list[TurnTask]:
+def _tasks_to_offer(invocation: Invocation, records: list[ConversationRecord]) -> list[TurnTask]:
     session = invocation.session
     if "checkpoints" not in session.settings.features:
         return []
