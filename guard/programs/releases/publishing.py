@@ -97,7 +97,8 @@ def _package_of_archive(call: ProgramCall, operands: list[str]) -> str:
 def _is_for_trials(call: ProgramCall, registry: str) -> bool:
     """Tells whether a registry is a folder or a server on this machine, or is named as one for tests."""
     is_folder = re.match(r"file:|\.|/(?!/)|~|[A-Za-z]:[\\/]", registry)
-    if is_folder or is_loopback(registry) or host_of(registry).startswith("host.docker.internal"):
+    is_containers_host = host_of(registry).partition(":")[0] == "host.docker.internal"
+    if is_folder or is_loopback(registry) or is_containers_host:
         return not runs_on_a_server(call)
     name = host_of(registry) if "://" in registry else registry
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
