@@ -1,8 +1,10 @@
 """What all tests share. Above all, it keeps them away from the real user's home, settings and caches."""
 
 import gc
+import itertools
 import json
 import os
+import re
 import sys
 import sysconfig
 import tempfile
@@ -22,6 +24,7 @@ settings.register_profile("long", _untimed, derandomize=False, max_examples=5000
 settings.load_profile("seeded")
 
 _tallied = defaultdict(set)
+_FOLDERS_IN_A_GROUP = 100
 
 pytest_plugins = ["tests.systems.windows"] if sys.platform == "win32" else []
 
@@ -59,6 +62,8 @@ def pytest_configure(config):
         config.option.markexpr = f"not ({' or '.join(_MARKED)})"
     # Or each of the many processes that the tests start would compile our modules again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # Ringfence's programs set the same. By default, Python would look for garbage again and again.
+    gc.set_threshold(50_000)
     own_servers.install(sysconfig.get_path("purelib"), os.environ.get("HOME"))
 
 
@@ -115,9 +120,33 @@ def case_blind_path(case_blind_disk):
     return Path(tempfile.mkdtemp(dir=case_blind_disk))
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Makes an empty folder whose name starts with the given text.
+
+    The folders are made in groups. pytest's own would all have one parent, and both pytest and Ringfence
+    would list its thousands of names again in each test.
+    """
+    numbers = itertools.count()
+
+    def make(start):
+        group, number = divmod(next(numbers), _FOLDERS_IN_A_GROUP)
+        parent = tmp_path_factory.getbasetemp() / str(group)
+        if number == 0:
+            parent.mkdir(mode=0o700)
+        folder = parent / f"{start}-{number}"
+        folder.mkdir(mode=0o700)
+        return folder
+
+    return make
+
+
 @pytest.fixture
-def tmp_path(tmp_path, request):
-    return request.getfixturevalue("case_blind_path") if request.config.option.case_blind else tmp_path
+def tmp_path(new_folder, request):
+    if request.config.option.case_blind:
+        return request.getfixturevalue("case_blind_path")
+    # The name is cut short, since the path of a socket has room for only about 100 bytes.
+    return new_folder(re.sub(r"\W", "_", request.node.name)[:24])
 
 
 @pytest.fixture(scope="session")
@@ -151,19 +180,21 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def scratch_cache(tmp_path_factory):
-    """One cache for the whole run, so that the parser's tables are built once."""
-    cache = tmp_path_factory.mktemp("cache")
+def scratch_cache(pytestconfig, tmp_path_factory):
+    """One cache for all workers and runs, so that the tables are built only when their sources change."""
+    if hasattr(pytestconfig, "cache"):
+        cache = pytestconfig.cache.mkdir("tables")
+    else:
+        cache = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(cache))
         yield cache
 
 
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path_factory):
+def scratch_home(new_folder):
     """An empty home folder for each test. It lies outside `tmp_path`, which tests use as a project."""
-    # Not tmp_path_factory.mktemp, which lists all earlier folders and so slows thousands of tests down.
-    home = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
+    home = new_folder("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         patch.setenv("USERPROFILE", str(home))

@@ -120,6 +120,11 @@ def texts_in(tree):
     return [node.value for node in constants if isinstance(node.value, str)]
 
 
+def last_name_of(node):
+    """Returns `b` for both `b` and `a.b`, and an empty text for any other expression."""
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
 @cache
 def imports_of(path):
     """At any depth. Text that spells one of our modules counts too, since it is imported sooner or later."""
@@ -131,7 +136,7 @@ def imports_of(path):
             assert node.level == 0, f"{path} has a relative import"
             inner = (f"{node.module}.{alias.name}" for alias in node.names)
             names += [name if is_module(name) else node.module for name in inner]
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("__import__", "import_module")):
+        elif isinstance(node, ast.Call) and last_name_of(node.func).endswith(("__import__", "import_module")):
             names += [first.value for first in node.args[:1] if isinstance(first, ast.Constant)]
     spelled = (
         re.fullmatch(r"((?:grammar|guard|tracker)(?:\.\w+)+)\.?", text) for text in texts_in(tree_of(path))
@@ -275,13 +280,15 @@ def test_only_the_git_package_starts_git():
     assert starters == ["tracker/git/commands.py"]
 
 
+@cache
+def words_in(tree):
+    names = [getattr(node, key, None) for node in nodes_in(tree) for key in ("id", "attr", "name", "arg")]
+    texts = {*filter(None, names), *texts_in(tree)} - FOLDERS_NAMED_AFTER_A_HOST
+    return {word.lower() for text in texts for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", text)}
+
+
 @pytest.mark.parametrize("host", registry.HOMES)
 def test_a_host_is_named_only_in_its_folder_and_the_registry(host):
-    def words_in(tree):
-        names = [getattr(node, key, None) for node in nodes_in(tree) for key in ("id", "attr", "name", "arg")]
-        texts = {*filter(None, names), *texts_in(tree)} - FOLDERS_NAMED_AFTER_A_HOST
-        return {word.lower() for text in texts for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", text)}
-
     package = registry.HOMES[host].package
     naming = {path for path in files_of("tracker") if host in words_in(tree_of(path))}
     if host == "cursor":

@@ -388,6 +388,7 @@ def test_rows_in_another_order_and_a_restored_check_are_no_change(shop):
     assert not shop.database.is_still(version)
 
 
+@pytest.mark.servers
 def test_a_crash_and_a_server_that_was_made_anew():
     with running_postgres() as server:
         shop = Shop(server, "postgres")

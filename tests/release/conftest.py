@@ -1,11 +1,39 @@
 """Each test runs once for each frozen release, or from the one that its mark `since` names."""
 
 import os
+from contextlib import contextmanager
 
 import pytest
 
+from tests.in_process import hook_answer, run_ringfence
 from tests.release import archive, records
 from tests.release.user import User
+
+
+class InProcessUser(User):
+    """A user of this version, whose `ringfence` and `ringfence-hook` run in the test's process."""
+
+    def run_ringfence(self, *arguments, text="", status=0, cwd=None):
+        if arguments[0] == "run":
+            # This command forks, and ends the process that it runs in.
+            return super().run_ringfence(*arguments, text=text, status=status, cwd=cwd)
+        with _usual_umask():
+            done = run_ringfence(arguments, cwd or self.project, self.environment, text)
+        assert status in (None, done.returncode), (arguments, done.stdout, done.stderr)
+        return done
+
+    def run_hook(self, host, event, cwd):
+        with _usual_umask():
+            return hook_answer(host, event, cwd, self.environment) or {}
+
+
+@contextmanager
+def _usual_umask():
+    earlier = os.umask(0o022)
+    try:
+        yield
+    finally:
+        os.umask(earlier)
 
 
 def pytest_configure(config):
@@ -28,7 +56,7 @@ def upgraded(frozen, tmp_path_factory):
     items = archive.read(frozen / "stored.txt")
 
     def make():
-        user = User(tmp_path_factory.mktemp("upgraded"))
+        user = InProcessUser(tmp_path_factory.mktemp("upgraded"))
         archive.unpack(items, user)
         return user
 

@@ -96,10 +96,12 @@ def test_an_uninstall_leaves_the_files_as_they_were(user, frozen):
 
 
 @pytest.mark.since("0.2.0")
-def test_the_doctor_tells_what_an_earlier_install_lacks_and_an_install_adds_it(upgraded):
+def test_the_doctor_tells_what_an_earlier_install_lacks_and_an_install_adds_it(upgraded, monkeypatch):
+    # To start the MCP server for each of the hosts, twice, would take half a minute.
+    monkeypatch.setattr("tracker.install.server_sample.tools_offered", lambda command: [])
     user = upgraded()
     lacks = "failClosed", "ExitWorktree", "StopFailure"
-    before = user.run(user.programs / "ringfence", "doctor", status=None).stdout
+    before = user.run_ringfence("doctor", status=None).stdout
     user.ringfence("install", "claude", "cursor")
-    after = user.run(user.programs / "ringfence", "doctor", status=None).stdout
+    after = user.run_ringfence("doctor", status=None).stdout
     assert [(word in before, word in after) for word in lacks] == [(True, False)] * 3

@@ -58,9 +58,12 @@ class User:
 
     def ringfence(self, *arguments, **options):
         """A warning fails the test, since that is how a record that does not load is reported."""
-        done = self.run(self.programs / "ringfence", *arguments, **options)
+        done = self.run_ringfence(*arguments, **options)
         assert "Warning" not in done.stderr
         return done.stdout
+
+    def run_ringfence(self, *arguments, **options):
+        return self.run(self.programs / "ringfence", *arguments, **options)
 
     def json(self, *arguments, **options):
         return json.loads(self.ringfence(*arguments, "--json", **options))
@@ -75,7 +78,10 @@ class User:
 
     def hook(self, host, session, event, cwd=None, **keys):
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(cwd or self.project), **keys}
-        done = self.run(self.programs / "ringfence-hook", host, text=json.dumps(payload), cwd=cwd)
+        return self.run_hook(host, json.dumps(payload), cwd or self.project)
+
+    def run_hook(self, host, event, cwd):
+        done = self.run(self.programs / "ringfence-hook", host, text=event, cwd=cwd)
         return json.loads(done.stdout or "{}")
 
     def announce(self, host, session, command, event="PreToolUse", **keys):

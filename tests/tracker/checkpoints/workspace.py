@@ -4,6 +4,8 @@ import itertools
 import os
 import subprocess
 import time
+from functools import partial
+from pathlib import Path
 
 from tests.systems.shell import for_bash, run_bash
 from tests.systems.windows import needs_forking_shell
@@ -18,8 +20,38 @@ from tracker.checkpoints.store import log
 from tracker.checkpoints.store.project import Project
 from tracker.dispatch import handle
 
-IDENTITY = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
+# With automatic maintenance, each commit would start a second git that finds nothing to do.
+IDENTITY = (
+    "[user]\nname = Tester\nemail = tester@example.invalid\n"
+    "[maintenance]\nauto = false\n"
+    "[init]\ndefaultBranch = main\n"
+)
 _ids = itertools.count()
+_first_commits = {}
+
+
+def _users_git_settings():
+    path = Path(os.environ["HOME"], ".gitconfig")
+    return path.read_bytes() if path.exists() else b""
+
+
+def _items_in(folder):
+    """Returns the name, mode and bytes of all that is in a folder, parents first. A folder has no bytes."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix != ".sample")
+    return [
+        (path.relative_to(folder), path.stat().st_mode & 0o777, None if path.is_dir() else path.read_bytes())
+        for path in paths
+    ]
+
+
+def _put_items(items, folder):
+    folder.mkdir()
+    for name, mode, content in items:
+        if content is None:
+            (folder / name).mkdir()
+        else:
+            with open(folder / name, "xb", opener=partial(os.open, mode=mode)) as file:
+                file.write(content)
 
 
 class Folder:
@@ -49,7 +81,23 @@ class Folder:
             (self / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
     def commit(self, files, message="by hand"):
-        """Makes this a repository if it is none."""
+        """Commits the files, and returns the commit's id. It makes this a repository if it is none."""
+        if os.listdir(self.path):
+            return self._commit_with_git(files, message)
+        # Hundreds of tests begin with the same commit, so git makes it once and the others get a copy.
+        key = repr(files), message, self.path.stat().st_dev, _users_git_settings()
+        if key not in _first_commits:
+            head = self._commit_with_git(files, message)
+            _first_commits[key] = head, _items_in(self / ".git")
+            return head
+        head, items = _first_commits[key]
+        self.write(files)
+        _put_items(items, self / ".git")
+        # The copied index has the times and inodes of the first test's files.
+        self.git("update-index", "--refresh")
+        return head
+
+    def _commit_with_git(self, files, message):
         if not (self / ".git").exists():
             self.git("init", "--quiet")
         self.write(files)

@@ -94,7 +94,7 @@ class TestForgetPath:
     @pytest.fixture
     def leaked(self, repo, agent):
         """The secret has versions in entries, between tasks, in an open task and in the baseline."""
-        repo.write({"keys/.env": "secret-1\n" + "padding\n" * 200_000})
+        repo.write({"keys/.env": "secret-1\n" + "# " + "padding " * 200_000 + "\n"})
         agent.task("sed -i /^secret/s/1/2/ keys/.env; echo x > a.txt")
         repo.write({"keys/.env": "secret-3\n"})
         agent.task("sed -i s/3/4/ keys/.env")

@@ -1,11 +1,11 @@
 """VS Code's tasks, and the answers that VS Code and Cursor read."""
 
 import json
-import subprocess
-import sys
+import os
 
 import pytest
 
+from tests.in_process import run_ringfence
 from tests.systems.windows import needs_posix_shell
 from tests.tracker.hosts.test_hook import decision
 from tests.tracker.hosts.test_senders import send
@@ -112,8 +112,7 @@ def play_task(root, call, change, **result):
 
 
 def undo(root):
-    program = [sys.executable, "-I", "-c", "from tracker.cli.main import main; main()"]
-    subprocess.run([*program, "undo", "--yes"], cwd=root, capture_output=True)
+    run_ringfence(["undo", "--yes"], root, dict(os.environ))
 
 
 def test_a_new_task_and_the_tasks_file_are_checkpointed(root, user_settings):

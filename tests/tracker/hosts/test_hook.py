@@ -1,14 +1,16 @@
-"""Runs `ringfence-hook` as the hosts do: one process for each event."""
+"""Sends `ringfence-hook` the events of the hosts."""
 
 import json
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.in_process import hook_answer, run_ringfence
 from tests.systems.windows import needs_posix_shell
 from tracker.base import sessions, storage
 from tracker.base.storage import key_of
@@ -28,6 +30,8 @@ def root(tmp_path):
 
 
 class Host:
+    """A host whose events are answered in the test's process. `start` and `raw` run the real program."""
+
     def __init__(self, name, root):
         self.name, self.root = name, root
         own = ("CLAUDE", "CODEX", "GEMINI", "COPILOT", "PI_")
@@ -35,11 +39,13 @@ class Host:
         if name != "codex":
             self.environment["CLAUDE_PROJECT_DIR"] = str(root)
 
+    def folder(self):
+        return self.root if os.path.isdir(self.root) else None
+
     def start(self, program=HOOK):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        folder = self.root if os.path.isdir(self.root) else None
         return subprocess.Popen(
-            [*program, self.name], cwd=folder, env=self.environment, start_new_session=True, **pipes
+            [*program, self.name], cwd=self.folder(), env=self.environment, start_new_session=True, **pipes
         )
 
     def raw(self, content, program=HOOK):
@@ -54,13 +60,24 @@ class Host:
         ).encode()
 
     def send(self, event, **keys):
-        return self.raw(self.payload(event, **keys))
+        content = self.payload(event, **keys)
+        if threading.current_thread() is not threading.main_thread():
+            # Hooks that run at once each need a folder and variables of their own.
+            return self.raw(content)
+        return hook_answer(self.name, content, self.folder(), self.environment)
 
     def tool(self, name, arguments, **keys):
         return self.send(BEFORE_TOOL[self.name], tool_name=name, tool_input=arguments, **keys)
 
     def shell(self, command, **keys):
         return self.tool(SHELL_TOOL[self.name], {"command": command}, **keys)
+
+
+class ProcessHost(Host):
+    """A host that starts a process for each event, as the real ones do."""
+
+    def send(self, event, **keys):
+        return self.raw(self.payload(event, **keys))
 
 
 def decision(answer):
@@ -77,13 +94,15 @@ def host(request, root):
     return Host(request.param, root)
 
 
-def test_allow_prints_nothing(host):
+@pytest.mark.parametrize("name", HOSTS)
+def test_allow_prints_nothing(name, root):
+    host = ProcessHost(name, root)
     assert host.shell("ls; touch f") is None
     assert host.tool("mcp__demo__spawn", {"command": "ls"}) is None
 
 
 def test_claude_asks(root):
-    answer = Host("claude", root).shell("touch /tmp/f")
+    answer = ProcessHost("claude", root).shell("touch /tmp/f")
     assert answer["hookSpecificOutput"]["hookEventName"] == "PreToolUse"
     assert decision(answer)[0] == "ask"
     assert "/tmp/f" in decision(answer)[1]
@@ -91,7 +110,7 @@ def test_claude_asks(root):
 
 @pytest.mark.parametrize("name", HOSTS)
 def test_a_host_that_cannot_ask_denies_and_quotes_the_way_to_say_yes(name, root):
-    host = Host(name, root)
+    host = ProcessHost(name, root)
     host.environment["CLAUDE_CODE_SESSION_ATTENDED"] = "0"
     answer = host.shell("touch '/tmp/a b'; git reset --hard")
     verdict, reason = decision(answer)
@@ -348,8 +367,7 @@ def test_patches_that_only_look_wrong(root):
 
 
 def say_yes(folder, *arguments):
-    command = [Path(sys.executable).with_name("ringfence"), "allow", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True).returncode
+    return run_ringfence(["allow", *arguments], folder, dict(os.environ)).returncode
 
 
 class TestGrants:

@@ -20,7 +20,7 @@ from tests.missing_tools import missing
 from tests.systems.windows import needs_posix
 from tests.systems.wine import IS_WINE
 from tests.tracker.hosts.pi.test_process import CHILD, Extension
-from tests.tracker.hosts.test_hook import Host, decision
+from tests.tracker.hosts.test_hook import ProcessHost, decision
 from tests.tracker.jobs.bench import until
 from tracker.base import processes, system
 from tracker.base.events import (
@@ -190,7 +190,7 @@ def machine(tmp_path, monkeypatch):
 def test_the_hook_names_what_would_die_and_none_of_its_arguments(machine):
     other = machine.start(machine.elsewhere, word="--password=hunter2")
     # To the real hook, the test itself is the host.
-    hook = Host("claude", machine.root)
+    hook = ProcessHost("claude", machine.root)
     verdict, text = decision(hook.shell(f"kill {os.getpid()}"))
     assert verdict == "ask" and f"pid {os.getpid()}, the agent's host" in text
     assert hook.shell(f"pkill -f {machine.mark}-nothing") is None

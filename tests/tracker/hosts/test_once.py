@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.tracker.hosts.test_hook import BEFORE_TOOL, SHELL_TOOL, Host
+from tests.tracker.hosts.test_hook import BEFORE_TOOL, SHELL_TOOL, ProcessHost
 from tracker.base.events import BEFORE_TOOL as BEFORE
 from tracker.base.events import Event, Session, ToolCall
 from tracker.base.storage import key_of
@@ -42,9 +42,9 @@ def test_a_process_that_lives_on_spends_it_once(tmp_path, call_id):
 @pytest.mark.parametrize(("name", "key"), [("codex", "tool_use_id"), ("gemini", "timestamp")])
 def test_a_slow_duplicate_shares_it_and_a_call_beside_it_does_not(tmp_path, name, key):
     calls = {key: "1"}, {key: "1"}, {key: "2"}
-    assert allowed_by_waiting_hooks(Host(name, tmp_path), *calls) == [True, True, False]
+    assert allowed_by_waiting_hooks(ProcessHost(name, tmp_path), *calls) == [True, True, False]
 
 
 def test_a_repeat_with_no_id_does_not_share_it(tmp_path):
     grant_once("gemini")
-    assert [Host("gemini", tmp_path).shell("touch /srv/f") is None for _ in range(2)] == [True, False]
+    assert [ProcessHost("gemini", tmp_path).shell("touch /srv/f") is None for _ in range(2)] == [True, False]

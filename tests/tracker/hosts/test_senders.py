@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.tracker.hosts.test_hook import Host, decision
+from tests.tracker.hosts.test_hook import Host, ProcessHost, decision
 from tracker.base import sessions
 from tracker.checkpoints import Project, log
 from tracker.gate import grants
@@ -61,9 +61,9 @@ def filled(value, word, text):
     return json.loads(json.dumps(value).replace(word, json.dumps(str(text))[1:-1]))
 
 
-def send(sender, hook, folder, event="PreToolUse", **keys):
+def send(sender, hook, folder, event="PreToolUse", *, host_type=Host, **keys):
     signs, variables = filled(SIGNS[sender], "ROOT", folder)
-    host = Host(hook, folder)
+    host = host_type(hook, folder)
     host.environment |= variables
     return host.send(event, **signs | keys)
 
@@ -132,7 +132,11 @@ def test_three_hooks_spend_one_yes_between_them(root, workers):
 def test_a_retry_with_no_id_is_judged_anew(root):
     def verdicts():
         call = {"tool_name": "Bash", "tool_input": {"command": "touch /srv/f"}}
-        return [decision(send("copilot", hook, root, **call))[0] for hook in ("copilot", "claude")]
+        # A retry is told from a duplicate by the time at which its process started.
+        answers = [
+            send("copilot", hook, root, host_type=ProcessHost, **call) for hook in ("copilot", "claude")
+        ]
+        return [decision(answer)[0] for answer in answers]
 
     assert verdicts() == ["ask"] * 2
     grants.add("/srv/f", once=True, session="copilot-one", folder="/")
