@@ -170,15 +170,23 @@ def _variables(declared: dict[str, str], model: Entry) -> dict[str, str]:
     return {name: option for name, option in option_of.items() if option in relevant}
 
 
-def _shared(value: Any, seen: dict[str, Any]) -> Any:
+def _shared(value: Any, seen: dict[object, Any]) -> Any:
     """Returns a copy of a value in which equal parts are one object, which `marshal` stores and loads
     once.
     """
+    if isinstance(value, str):
+        return seen.setdefault(value, value)
+    # The parts have been shared by then, so their identities tell whether two containers are equal.
+    identity: object
     if isinstance(value, dict):
         value = {_shared(key, seen): _shared(item, seen) for key, item in value.items()}
+        identity = (*map(id, value), *map(id, value.values()))
     elif isinstance(value, list | tuple):
         value = type(value)(_shared(item, seen) for item in value)
-    return seen.setdefault(repr(value), value)
+        identity = tuple(map(id, value))
+    else:
+        identity = repr(value)
+    return seen.setdefault((type(value), identity), value)
 
 
 def _with_base(entry: Entry, others: dict[str, Entry]) -> Entry:
