@@ -1,6 +1,6 @@
 """Runs Ringfence's programs in the test's own process, which saves a tenth of a second for each start.
 
-A test needs the real program if it is about the process itself: its start, its imports, its age, its exit,
+A test needs the real program if it is about the process itself: its start, its imports, its exit,
 or several of them at once.
 """
 
@@ -10,14 +10,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
 import psutil
 import pytest
 
-from tracker.base import sessions
+from tracker.base import processes, sessions
 from tracker.cli.main import main
+from tracker.gate import process_owners  # noqa: F401  (Loaded later, it might keep the stand-in for own_age.)
 from tracker.hosts import hook
 from tracker.hosts.payloads import PayloadError
 
@@ -81,8 +83,8 @@ def _stream():
 
 @contextmanager
 def _as_a_child(folder, environment):
-    """Gives the code the folder and variables of a new process, and the test's process as its host."""
-    real_parents = psutil.Process.parents
+    """Gives the code the folder, variables and age of a new process, and the test's process as its host."""
+    real_parents, started = psutil.Process.parents, time.time()
 
     def parents(process):
         return [process, *real_parents(process)] if process.pid == os.getpid() else real_parents(process)
@@ -91,6 +93,7 @@ def _as_a_child(folder, environment):
         chdir(folder or os.getcwd()),
         patch.dict(os.environ, environment, clear=True),
         patch.object(psutil.Process, "parents", parents),
+        patch.object(processes, "own_age", lambda: time.time() - started),
         # An MCP server that an earlier test ran in this process has turned this off.
         patch.object(sessions, "_events_are_hosts", True),
     ):
