@@ -11,6 +11,7 @@ from guard.analysis.values import UNKNOWN, is_known, shown
 from guard.databases.found import DOUBTS, FoundDatabase, InFile, OnServer
 from guard.databases.uses import DatabaseUse
 from guard.lookup import function_in
+from guard.programs.options import parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -135,8 +136,10 @@ def connect(call: ProgramCall, model: Model, arguments: Arguments) -> Connection
     """
 
     def find(surroundings: Surroundings) -> list[FoundDatabase]:
+        """Returns the databases that the model's finder names, once the environment's variables are filled
+        into the words.
+        """
         from guard.databases.words import filled_arguments
-        from guard.programs.options import parse_arguments
 
         # A finder gets all the words, with the subcommands among the operands.
         whole = parse_arguments(filled_arguments(surroundings), model["kinds"], model.get("syntax", "gnu"))

@@ -7,6 +7,7 @@ import re
 
 from guard.databases.code_losses import CodeLoss, loss_in_sql, losses_in_code
 from guard.databases.connections import Connection, note_loss_if_unsaved
+from guard.databases.django_models import operations_in, removal_from_models
 from guard.databases.found import OnServer
 from guard.databases.source_files import SourceFiles, block_end, line_at
 from guard.programs.suites import COLUMN_REMOVED, MIGRATIONS_MADE
@@ -76,8 +77,6 @@ def _dropping_migration(call: ProgramCall, tool: str, arguments: Arguments) -> s
             return f"runs a new migration that {loss.reason}, at {files.place(path, loss.line)}"
     memo, reason = call.analysis.memo, ""
     if tool == "django" and MIGRATIONS_MADE in memo:
-        from guard.databases.django_models import removal_from_models
-
         reason = removal_from_models(files, folder, apps or memo[MIGRATIONS_MADE])
     elif tool == "rails" and COLUMN_REMOVED in memo:
         reason = f"drops the column {memo[COLUMN_REMOVED]}"
@@ -137,7 +136,6 @@ def _lines_of_upgrade(tree: ast.Module) -> set[int]:
 
 def _django_losses(tree: ast.Module) -> Iterator[CodeLoss]:
     """Yields the operations of a Django migration that drop a field, a model or, by SQL, other data."""
-    from guard.databases.django_models import operations_in
 
     for operation in operations_in(tree, in_database=True):
         if operation.kind == "RemoveField":

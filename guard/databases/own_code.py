@@ -7,6 +7,7 @@ import re
 from guard.analysis.values import is_known
 from guard.databases.emptying import settings_with_server
 from guard.lookup import function_in
+from guard.programs.options import parse_arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +36,11 @@ _SERVING = r"\.listen\(|\b(?:app|uvicorn)\.run\(|serve_forever"
 
 
 def note_task(call: ProgramCall, model: Model) -> None:
-    """Has the framework's database saved if the call runs one of the project's own tasks or management
+    """Records a write to the framework's database if the call runs one of the project's own tasks or
     commands.
 
     The call has a subcommand that the framework's model does not list.
     """
-    from guard.programs.options import parse_arguments
 
     if model["connects"] not in ("frameworks.django.find", *_DEFINITIONS):
         return
@@ -55,10 +55,10 @@ def note_task(call: ProgramCall, model: Model) -> None:
 
 
 def note_script(call: ProgramCall, language: str, name: str, text: str) -> None:
-    """Has the database saved that a script or inline code is seen to write to, unless the code starts a
-    server.
+    """Records a write to the database that a script or inline code is seen to write to, so that it is saved.
 
-    `name` is the script's path, or the option that inline code is given with.
+    Code that starts a server does not count. `name` is the script's path, or the option that inline code is
+    given with.
     """
     if re.search(_SERVING, text) or settings_with_server(call, (name, text)) is None:
         return

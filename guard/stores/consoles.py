@@ -42,8 +42,9 @@ def run_stored(session: ClientSession, text: str) -> None:
 
 
 def _note_writes(session: ClientSession, text: str) -> None:
-    """Has the console's database saved if its code may write, or runs code that is out of view, even where
-    nothing is lost.
+    """Records a write to the console's database if its code may write, or runs code that is out of view.
+
+    A write that loses nothing is still a reason to save the database.
     """
     call, connection = session.call, session.connection
     if connection is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import configparser
 import posixpath
 import re
+import tomllib
 
 from guard.databases.clients import at_url
 from guard.databases.found import FoundDatabase, UnclearError
@@ -47,7 +48,6 @@ def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase
 
 def _location_in_pyproject(surroundings: Surroundings) -> str:
     """Returns the folder of Alembic's scripts that pyproject.toml names, or raises `UnclearError`."""
-    import tomllib
 
     try:
         location = tomllib.loads(surroundings.text("pyproject.toml") or "")["tool"]["alembic"][

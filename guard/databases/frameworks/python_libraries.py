@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from string import Formatter
 from typing import Any
 
 from guard.databases.found import UNCLEAR, UnclearError
@@ -255,7 +256,6 @@ def _formatted(template: str, args: list[Any], named: Scope) -> str:
     """Returns `template.format(...)` for plain fields only, since `str.format` would follow attributes and
     pad to any width.
     """
-    from string import Formatter
 
     text, remaining = "", iter(args)
     for literal, field, _, _ in Formatter().parse(template):

@@ -66,7 +66,9 @@ def variables_of(shop, monkeypatch):
     """Returns a function that gives the variables of `web`, as a check of a command reads them."""
     monkeypatch.setenv("FROM_SHELL", "shell")
     projects = []
-    monkeypatch.setattr("guard.databases.services.ComposeService", lambda _, project: projects.append(project))
+    monkeypatch.setattr(
+        "guard.databases.services.ComposeService", lambda _, project: projects.append(project)
+    )
 
     def variables_of(options, files):
         shop.write(files)

@@ -111,7 +111,7 @@ class Announcement:
         self.agreed += [(_RULE, loss.place.start) for loss in losses]
         self.agreed += [(_RULE, stake.finding.path or os.sep) for stake in answer.stakes if stake.gap]
         if self.databases:
-            from tracker.checkpoints.capture.database_stakes import with_databases
+            from tracker.checkpoints.capture.database_findings import with_databases
 
             if fault:
                 self.databases.fail(fault)

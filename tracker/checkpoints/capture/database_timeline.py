@@ -124,6 +124,9 @@ class FollowedDatabase(NamedTuple):
 
     @classmethod
     def from_record(cls, task: Task, record: dict[str, Any]) -> FollowedDatabase:
+        """Returns the followed database that one of the task's notes has. A damaged note raises one of
+        `_DAMAGE`.
+        """
         call = record["call"]
         return cls(
             task,

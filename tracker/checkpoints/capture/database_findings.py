@@ -11,22 +11,23 @@ from tracker.checkpoints.capture.database_saves import Attempt
 
 
 def with_databases(
-    stakes: list[Stake], reports: list[Report], attempts: Mapping[Address, Attempt]
+    assessments: list[Stake], reports: list[Report], attempts: Mapping[Address, Attempt]
 ) -> list[Stake]:
     """Returns the gate's assessments of the findings, with those of `data-loss` filled in from the `attempts`
     to save each database.
     """
-    assessed = {id(stake.finding): stake for stake in stakes}
+    by_finding = {id(assessment.finding): assessment for assessment in assessments}
     for report in reports:
         for finding in report.findings:
-            if stake := _assessed(finding, report, attempts):
-                assessed[id(finding)] = stake
-    return list(assessed.values())
+            if assessment := _assessed(finding, report, attempts):
+                by_finding[id(finding)] = assessment
+    return list(by_finding.values())
 
 
 def _assessed(finding: Finding, report: Report, attempts: Mapping[Address, Attempt]) -> Stake | None:
-    """Tells whether an undo could take back a finding's loss in databases, or why not. It returns None if
-    there is nothing to add to the finding.
+    """Returns an assessment of whether an undo could take back a finding's loss in databases, or why not.
+
+    It returns None if there is nothing to add to the finding.
     """
     uses = uses_behind(finding, report)
     if not uses:
