@@ -28,8 +28,8 @@ from tracker.checkpoints.upkeep.schedule import forgetting_mark, upkeep_lock
 _WAITING_SECONDS = 600
 
 
-class Found(NamedTuple):
-    """What the store has of some paths, in any project's records."""
+class StoredVersions(NamedTuple):
+    """This is what the store has of some paths, in any project's records."""
 
     # For each file, the names of its versions.
     copies: dict[str, set[str]]
@@ -37,26 +37,31 @@ class Found(NamedTuple):
     twins: list[str]
 
 
-def versions_of(paths: Collection[str]) -> Found:
-    """Finds the versions of the files at those paths and below them."""
+def versions_of(paths: Collection[str]) -> StoredVersions:
+    """Returns the stored versions of the files at or below those paths, and the files that share any."""
     named = PathSet(paths)
     with upkeep_lock(_WAITING_SECONDS):
         copies: dict[str, set[str]] = {}
         others: set[tuple[str, str]] = set()
-        for version in (version for _, own in _all_versions() for version in own):
-            if is_covered(version.path, named):
-                copies.setdefault(version.path, set()).add(version.copy)
-            else:
-                others.add((version.path, version.copy))
+        for _, versions in _all_versions():
+            for version in versions:
+                if is_covered(version.path, named):
+                    copies.setdefault(version.path, set()).add(version.copy)
+                else:
+                    others.add((version.path, version.copy))
         if not copies:
-            return Found({}, [])
+            return StoredVersions({}, [])
         census = Census()
-        census.claim(copy for own in copies.values() for copy in own)
-        return Found(copies, sorted({path for path, copy in others if census.shares_claimed(copy)}))
+        census.claim(copy for of_one_file in copies.values() for copy in of_one_file)
+        return StoredVersions(copies, sorted({path for path, copy in others if census.shares_claimed(copy)}))
 
 
 def forget_files(paths: Collection[str]) -> None:
-    """The log still says that the files changed, and has them as lost."""
+    """Deletes every stored version of the files at those paths and below them, and the commands that name
+    them.
+
+    The log still says that the files changed, and has them as lost.
+    """
     named = PathSet(paths)
     with upkeep_lock(_WAITING_SECONDS):
         write_atomically(forgetting_mark(), b"")
@@ -72,16 +77,24 @@ def forget_files(paths: Collection[str]) -> None:
 
 
 def _all_versions() -> list[tuple[Holder, list[Version]]]:
-    found = []
-    for holder in refreshed() if os.path.isdir(state_folder("checkpoints")) else ():
+    """Returns each record of the store that refers to copies of files, with the versions that it names.
+
+    Snapshots of repositories and damaged records are left out.
+    """
+    if not os.path.isdir(state_folder("checkpoints")):
+        return []
+    holders_with_versions = []
+    for holder in refreshed():
         if holder.kind != REPOSITORY:
             with suppress(FileNotFoundError, *DAMAGE):
-                found.append((holder, read(holder)[0]))
-    return found
+                holders_with_versions.append((holder, read(holder)[0]))
+    return holders_with_versions
 
 
 def forget_project(project: Project) -> None:
-    """A copy that another project's log or baseline needs too stays."""
+    """Deletes the project's records and copies. A copy that another project's log or baseline needs too
+    stays.
+    """
     if not os.path.isdir(state_folder("checkpoints")):
         return
     with upkeep_lock(_WAITING_SECONDS):
@@ -97,6 +110,9 @@ def forget_project(project: Project) -> None:
 
 
 def _delete_records(project: Project) -> None:
+    """Deletes the project's log and baselines, its open tasks, its sessions' prompts, and its news of
+    restores.
+    """
     tasks = [task.key for task in tasks_in(project)]
     sessions = {
         *map(session_key_in, tasks),
@@ -117,6 +133,7 @@ def _delete_records(project: Project) -> None:
 
 
 def forget_all() -> None:
+    """Deletes all records and copies of all projects. Only the number of each project's last entry stays."""
     store = state_folder("checkpoints")
     if not os.path.isdir(store):
         return
@@ -133,9 +150,13 @@ def forget_all() -> None:
 
 
 def _empty(folder: str) -> None:
-    """Only the last entry's number stays. A roadmap names entries by theirs, so none is given twice."""
-    last = (read_record(record := os.path.join(folder, "project.json")) or {}).get("last")
+    """Deletes a project's folder in the store, and keeps only the number of its last entry.
+
+    A roadmap names entries by their numbers, so none may be given twice.
+    """
+    path = os.path.join(folder, "project.json")
+    last = (read_record(path) or {}).get("last")
     with suppress(FileNotFoundError):
         remove_tree(folder)
     if last:
-        write_record(record, {"last": last})
+        write_record(path, {"last": last})

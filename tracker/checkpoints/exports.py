@@ -28,23 +28,32 @@ class Export(NamedTuple):
     files: dict[str, FileState]
     # The paths that have the wanted version already.
     present: list[str]
+    # A message for each path that cannot be written.
     obstacles: list[str]
 
 
 def plan_export(project: Project, versions: dict[str, FileState], folder: str) -> Export:
-    """Plans the files and links among the versions. A folder is made only for what is in it."""
+    """Plans how the files and links among the versions would be written into `folder`. Nothing is written
+    yet.
+
+    A folder is made only for what is in it. A path that is taken by something else is listed as an obstacle.
+    """
     folder = real_path(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise RingfenceError(f"{folder} is not a folder.")
     wanted = {path: state for path, state in versions.items() if state != ABSENT and state.kind != FOLDER}
-    export, blockers = Export(folder, {}, [], []), Blockers()
+    export = Export(folder, {}, [], [])
+    blockers = Blockers()
     for path, state in sorted(with_copies(wanted).items()):
         target = joined(folder, _name_of(path, project))
-        blocker = blockers.of(target) or next(filter(export.files.__contains__, ancestors(target)), None)
+        planned_above = (above for above in ancestors(target) if above in export.files)
+        blocker = blockers.of(target) or next(planned_above, None)
         if blocker:
             fault = f"{shown(blocker, folder)} is a file or a symbolic link"
         elif look(target) == ABSENT and target not in export.files:
-            fault = fault_in(state, ABSENT) or ("" if state.kind in (FILE, LINK) else "it has no content")
+            fault = fault_in(state, ABSENT)
+            if not fault and state.kind not in (FILE, LINK):
+                fault = "it has no content"
         elif is_still(target, state):
             export.present.append(target)
             continue
@@ -58,7 +67,7 @@ def plan_export(project: Project, versions: dict[str, FileState], folder: str) -
 
 
 def write_export(export: Export) -> None:
-    """Raises OSError rather than replace a file that has come since the plan was made."""
+    """Writes the planned files and links. It raises rather than replace a file that has come since."""
     for path, state in export.files.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if os.path.lexists(path) or Blockers().of(path):
@@ -79,7 +88,10 @@ def write_export(export: Export) -> None:
 
 
 def _name_of(path: str, project: Project) -> str:
-    """A file outside the project goes under its whole path, as in an archive."""
+    """Returns the relative path that a file gets in the export's folder.
+
+    A file outside the project goes under its whole path, as in an archive.
+    """
     if is_within(path, project.folder):
         return relative(path, project.folder)
     return path.replace(":", "", 1).lstrip(os.sep) if os.name == "nt" else path.lstrip(os.sep)

@@ -1,4 +1,4 @@
-"""What checkpoints do at each event of a session. Each event imports only what it turns out to need."""
+"""Does the work of checkpoints at each event of a session. Each event imports only what it needs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 
 from grammar.errors import RingfenceError
 from guard.display import printable
+from guard.traits import NEEDS_CLEAN_TREE
 from tracker.base import events
 from tracker.base.events import Answer
 from tracker.base.recorder_link import TASK_BEGINS, TASK_ENDS, tell_recorder
@@ -19,10 +20,14 @@ if TYPE_CHECKING:
 
 
 def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
-    """For a call that is not proven to be read-only."""
+    """Saves what a call may change before it runs, and returns the findings and notices about that.
+
+    It is for a call that is not proven to be read-only. If the call needs a clean work tree, as a rebase
+    does, Ringfence's own uncommitted notes are taken out of the way first.
+    """
     if not os.path.isdir(session.root):
         return Answer()
-    from guard.traits import NEEDS_CLEAN_TREE
+
     from tracker.checkpoints.capture.calls import begin
 
     if any(NEEDS_CLEAN_TREE in report.traits for report in reports):
@@ -33,7 +38,7 @@ def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
 
 
 def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
-    """For a call that the guard asks about or refuses."""
+    """Records that the guard has asked about a call or refused it. A failure to record that is ignored."""
     from tracker.checkpoints.capture import calls
 
     try:
@@ -43,7 +48,11 @@ def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
 
 
 def follow(session: Session, event: Event, answer: Answer) -> None:
-    """For any other event."""
+    """Updates the checkpoints for any event but a call's announcement, and adds what there is to tell to
+    `answer`.
+
+    At a prompt, the agent is told of what the user has taken back meanwhile. A failure becomes a notice.
+    """
     try:
         if event.kind == events.PROMPT and os.path.isdir(state_folder("checkpoints", "restores")):
             from tracker.checkpoints.store.restore_news import take_news
@@ -58,12 +67,20 @@ def follow(session: Session, event: Event, answer: Answer) -> None:
 
 
 def _follow(session: Session, event: Event, answer: Answer) -> list[str]:
+    """Closes the call or the task that the event ends, stores a new prompt, and returns notices for the user.
+
+    At the start of a session, it closes the tasks that were left open. An event that `joins` the running turn
+    ends nothing. What the agent is to be told is added to `answer`.
+    """
     if event.call is not None:
         if task_files.is_watched(session, event.call):
             from tracker.checkpoints.capture import calls
             from tracker.checkpoints.upkeep.schedule import tend
 
-            told = (calls.finish if event.kind == events.AFTER_TOOL else calls.cancel)(session, event.call)
+            if event.kind == events.AFTER_TOOL:
+                told = calls.finish(session, event.call)
+            else:
+                told = calls.cancel(session, event.call)
             answer.context = "\n\n".join(filter(None, (answer.context, told.context)))
             return told.notices + tend()
         return []
@@ -84,7 +101,7 @@ def _follow(session: Session, event: Event, answer: Answer) -> list[str]:
 
 
 def _catch_up(session: Session) -> list[str]:
-    """Closes the tasks that were left open, and sees to the store."""
+    """Closes the tasks that were left open, starts the store's upkeep if due, and returns the notices."""
     from tracker.checkpoints.upkeep.schedule import tend
 
     notices = []

@@ -8,7 +8,7 @@ from tracker.base import events
 from tracker.base.events import Event, Session
 from tracker.base.locks import locked
 from tracker.checkpoints.capture.notices import loss_notices
-from tracker.checkpoints.capture.steps import Steps, steps_of
+from tracker.checkpoints.capture.steps import TaskSteps, steps_of
 from tracker.checkpoints.capture.task_entries import (
     LOCK_SECONDS,
     catch_up_on_databases,
@@ -18,6 +18,7 @@ from tracker.checkpoints.capture.task_entries import (
 )
 from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks, tasks_in
 from tracker.checkpoints.capture.timeline import timeline_of
+from tracker.checkpoints.commits import notes
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.drafts import clear_draft
 from tracker.checkpoints.store.log import LogEntry
@@ -26,10 +27,14 @@ from tracker.checkpoints.upkeep.schedule import tend
 
 
 def close_own(session: Session, event: Event) -> list[str]:
-    """Ends the session's task, and brings up to date the project's tasks that were over before."""
+    """Ends the session's task, updates the project's tasks that were over before, and returns the notices.
+
+    The task counts as settled if the event says that its turn ran to the end, and otherwise as aborted.
+    """
     has_settled = event.kind == events.SETTLED
     state = log.SETTLED if has_settled and not event.aborted else log.ABORTED
-    own, notices = Task.all_of(session), []
+    own = Task.all_of(session)
+    notices = []
     for project in dict.fromkeys(task.project for task in own):
         # What the earlier tasks have done since comes first in the log, and on the branch.
         earlier = [task for task in tasks_in(project) if task.is_over or task.has_note("settled")]
@@ -40,12 +45,17 @@ def close_own(session: Session, event: Event) -> list[str]:
 
 
 def close_abandoned(session: Session) -> list[str]:
-    """Ends the session's own task, and those here whose host has ended or has begun this session."""
+    """Ends as aborted the tasks that were left open when this session starts, and returns the notices.
+
+    Those are the session's own, and those in this project whose host has died or has gone on to this session.
+    """
     from tracker.base import processes
 
-    here, notices = Project.for_root(session.root), []
+    here = Project.for_root(session.root)
+    notices = []
     for task in open_tasks():
-        owner, is_same_host = task.record.get("owner") or [], task.record["host"] == session.host
+        owner = task.record.get("owner") or []
+        is_same_host = task.record["host"] == session.host
         is_own = is_same_host and task.record["session"] == session.id
         is_replaced = is_same_host and owner == processes.own_host()
         is_here = task.project.folder == here.folder
@@ -59,7 +69,10 @@ def close_abandoned(session: Session) -> list[str]:
 
 
 def close_run(task: Task, state: str) -> list[str]:
-    """Writes the entry of what `ringfence run` has recorded by itself. It is never committed."""
+    """Writes the log entry of what `ringfence run` has recorded by itself, and returns the notices.
+
+    Unless `state` is OPEN, the task is also ended in that state and removed. It is never committed.
+    """
     with locked(task.project.path(), LOCK_SECONDS), timeline_of(task.project, LOCK_SECONDS) as timeline:
         if Task.find(task.key) is None:
             return []
@@ -68,11 +81,15 @@ def close_run(task: Task, state: str) -> list[str]:
         entry = write_task_entry(task, steps_of(task, timeline.calls))
         if state != log.OPEN:
             task.remove()
-    return (loss_notices([entry], entry.root) if entry else []) + tend()
+    notices = loss_notices([entry], entry.root) if entry else []
+    return notices + tend()
 
 
 def _give_up_on_calls(task: Task) -> None:
-    """No end will be reported for a call that its host was waiting for. A background program may run on."""
+    """Marks the task's foreground calls as over now, since their host has died and will report no end.
+
+    A background call stays open, because its program may run on.
+    """
     with timeline_of(task.project, LOCK_SECONDS) as timeline:
         for call in timeline.own_calls:
             if call.task.key == task.key and not (call.is_background or call.watch.fate.is_over):
@@ -80,12 +97,15 @@ def _give_up_on_calls(task: Task) -> None:
 
 
 def _close(project: Project, tasks: list[Task], state: str, mark: str) -> list[str]:
-    from tracker.checkpoints.commits import notes
+    """Ends those tasks of the project in that state, writes their log entries, and tries to commit each.
+
+    `mark` is the host's mark for where the turn ended. Returns the notices for the user.
+    """
 
     notices = []
     catch_up_on_databases(project)
     with locked(project.path(), LOCK_SECONDS):
-        found: list[tuple[Task, Steps]] = []
+        ended_tasks: list[tuple[Task, TaskSteps]] = []
         with timeline_of(project, LOCK_SECONDS) as timeline:
             timeline.catch_up()
             for task in tasks:
@@ -97,8 +117,8 @@ def _close(project: Project, tasks: list[Task], state: str, mark: str) -> list[s
                 # What the recorder has seen before a host's first task ends when that task begins.
                 own_state = log.SETTLED if task.has_note("settled") else state
                 end_task(task, timeline, own_state, mark, may_commit=task.record["host"] != RUN)
-                found.append((task, steps_of(task, timeline.calls)))
-        for task, steps in found:
+                ended_tasks.append((task, steps_of(task, timeline.calls)))
+        for task, steps in ended_tasks:
             entry = write_task_entry(task, steps)
             notes.put_back(task.project)
             if entry is not None:
@@ -108,17 +128,22 @@ def _close(project: Project, tasks: list[Task], state: str, mark: str) -> list[s
 
 
 def _publish(task: Task, entry: LogEntry) -> list[str]:
-    """Commits the task, unless it has been, or has changed nothing since that was last tried."""
+    """Commits the task's changes, updates its log entry, and returns the notices about that and about lost
+    files.
+
+    It does nothing if the task was withdrawn, is committed, or has changed nothing since a commit was last
+    tried.
+    """
     from tracker.checkpoints.commits.publication import publish
 
     note = task.note("entry")
-    own = [change.seen for change in entry.changes.values() if change.may_be_committed]
-    has_news = max(own, default=0) > note.get("published_up_to", 0)
+    newest = max((change.seen for change in entry.changes.values() if change.may_be_committed), default=0)
+    has_news = newest > note.get("published_up_to", 0)
     if note.get("is_withdrawn") or (note.get("is_published") and (entry.commits or not has_news)):
         return []
     published, notices = publish(task, entry._replace(not_committed=()))
     notices += loss_notices((step for step in entry.steps if not step.is_told), entry.root)
     if published != entry:
         log.write_entry(task.project, published, durable=False)
-    task.keep("entry", task.note("entry") | {"is_published": True, "published_up_to": max(own, default=0)})
+    task.keep("entry", task.note("entry") | {"is_published": True, "published_up_to": newest})
     return notices

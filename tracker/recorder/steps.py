@@ -85,7 +85,7 @@ class Steps:
             self.leave_loose()
         call = self.call_of(caller)
         if call is None and self._loose is None:
-            self._loose = Recording.loose(self._task(), shlex.join(caller.words))
+            self._loose = Recording.outside_calls(self._task(), shlex.join(caller.words))
         own = call.recording if call else self._loose
         return [*dict.fromkeys(filter(None, (own, self._loose, *(each.recording for each in self._calls))))]
 

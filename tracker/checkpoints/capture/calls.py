@@ -1,4 +1,4 @@
-"""The two ends of a call that may change something."""
+"""Opens and closes a call that may change something: it saves files before, and scans after."""
 
 from __future__ import annotations
 
@@ -15,12 +15,13 @@ from tracker.checkpoints.capture.conclusions import conclude_so_far, refusal_not
 from tracker.checkpoints.capture.task_files import MAX_TEXT, job_name, name_of, storable
 from tracker.checkpoints.capture.tasks import OpenCall, Task, open_calls
 from tracker.checkpoints.capture.timeline import HOOK_LOCK_SECONDS, Timeline, timeline_of
-from tracker.checkpoints.capture.watches import Fate
+from tracker.checkpoints.capture.watches import CallFate
 from tracker.checkpoints.scans.survey import survey_lock
 from tracker.checkpoints.scans.surveyor import Surveyor
 from tracker.checkpoints.store.changes import lost_among
 from tracker.checkpoints.store.copies import in_use
 from tracker.checkpoints.store.project import Project
+from tracker.checkpoints.store.questions import Question
 from tracker.checkpoints.store.results import RETURNED, Result
 
 TYPE_CHECKING = False
@@ -29,11 +30,19 @@ if TYPE_CHECKING:
     from tracker.checkpoints.capture.announcements import Announcement
 
 _MAX_REASONS = 20
+# A job's supervisor is no hook, so it can wait this long for the timeline's lock.
+_JOB_LOCK_SECONDS = 600
 # Between a command's end and its hook's start, a busy machine may lose this much time.
 _HOOK_DELAY_NS = 3 * 10**9
 
 
 def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
+    """Saves what a call that is about to run may change, and records the call as open.
+
+    The answer has a finding for what the call would destroy that could not be saved, and notices for the
+    user. If the store cannot be written, a notice says so. Under `ringfence run`, the recorder is told of the
+    call.
+    """
     from tracker.checkpoints.capture.announcements import Announcement
 
     project = Project.for_root(session.root)
@@ -52,6 +61,7 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     answer = announcement.answer(surveyor, fault)
     answer.notices += map(printable, notices)
     if is_recorded():
+        # Where writes outside the project are blocked, the recorder has to know which folders are exempt.
         is_blocking = session.settings.policy.verdict_for("external-write")[0] == "block"
         free = session.free_folders() if is_blocking else []
         tell_recorder(CALL_BEGINS, session, name=name_of(call), agreed=announcement.agreed, free=free)
@@ -61,8 +71,14 @@ def begin(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
 def _open(
     timeline: Timeline, session: Session, name: str, announcement: Announcement
 ) -> tuple[Surveyor | None, list[str]]:
-    """Saves what the call may change, and then notes that it is open."""
-    watch, surveyor, notices = announcement.watch, None, []
+    """Saves what the call may change, and then notes that it is open, under `name` in the session's task.
+
+    Returns the surveyor that did the saving, or None if there was nothing to look at, and notices for the
+    user.
+    """
+    watch = announcement.watch
+    surveyor = None
+    notices = []
     namesake = _call_named(timeline, session, name)
     if namesake:
         # A host with no ids for its calls has announced the same command again.
@@ -84,11 +100,12 @@ def _open(
     elif namesake:
         timeline.close(timeline.calls[namesake.key])
     task = Task.of(session)
-    call = OpenCall(task, name, watch._replace(started=max(task.now(), surveyor.now.time if surveyor else 0)))
+    surveyed_at = surveyor.now.time if surveyor else 0
+    call = OpenCall(task, name, watch._replace(started=max(task.now(), surveyed_at)))
     call.keep()
     if announcement.databases:
         announcement.databases.follow(call)
-    # After a yes, a call is announced again.
+    # After the user's yes, a call is announced again, so its earlier refusal no longer holds.
     task.drop(refusal_note(name))
     if surveyor and surveyor.has_scanned:
         from tracker.checkpoints.capture.notices import hand_over_backlog
@@ -98,39 +115,48 @@ def _open(
 
 
 def finish(session: Session, call: ToolCall) -> Answer:
-    """The call has returned. It may have left a program running."""
-    ended, answer = time.time_ns(), Answer()
-    found = _find(session, name_of(call))
-    if found is None:
-        return answer
-    _note_yes(session, found)
-    watch = found.watch
+    """Records that a call has returned, scans for what it changed, and returns the notices about that.
+
+    The call is closed, unless it may have left a program running. Then it stays open in the background.
+    """
+    ended = time.time_ns()
+    opened = _find_open_call(session, name_of(call))
+    if opened is None:
+        return Answer()
+    _note_yes(session, opened)
+    watch = opened.watch
     goes_on = watch.background or watch.detaches or call.background
+    # This is the earliest time at which it can have started to run, if the host says how long it ran.
     began = ended - int(call.seconds * 1e9) - _HOOK_DELAY_NS if call.seconds is not None else 0
     if goes_on:
-        fate = Fate(RETURNED, began=began, exit_status=None if watch.background else call.exit_status)
+        fate = CallFate(RETURNED, began=began, exit_status=None if watch.background else call.exit_status)
     else:
-        fate = Fate(events.ENDED, ended, began=began, exit_status=call.exit_status)
-        tell_recorder(CALL_ENDS, session, name=found.name)
+        fate = CallFate(events.ENDED, ended, began=began, exit_status=call.exit_status)
+        tell_recorder(CALL_ENDS, session, name=opened.name)
     # If no scan can be made now, the next one will be the first after the end.
-    unscanned = found.changed(fate=fate._replace(is_late=not goes_on))
+    fate_without_scan = fate._replace(is_late=not goes_on)
     try:
-        with timeline_of(found.task.project) as timeline:
-            if found.key not in timeline.calls:
-                return answer
-            timeline.update(timeline.calls[found.key].changed(fate=unscanned.watch.fate))
+        with timeline_of(opened.task.project) as timeline:
+            if opened.key not in timeline.calls:
+                return Answer()
+            timeline.update(timeline.calls[opened.key].changed(fate=fate_without_scan))
             if watch.background:
-                return answer
-            answer = _scan_at_return(timeline, found.key, fate, call.found)
+                return Answer()
+            answer = _scan_at_return(timeline, opened.key, fate, call.found)
     except Busy:
-        unscanned.keep()
+        opened.changed(fate=fate_without_scan).keep()
         raise
     # The scan comes first, so that a file which the user saves during a dump is not taken for the call's.
-    _save_databases(found, call, is_exact=began <= watch.started, began=began)
+    _save_databases(opened, call, is_exact=began <= watch.started, began=began)
     return answer
 
 
 def _save_databases(ended: OpenCall, call: ToolCall | None, *, is_exact: bool, began: int = 0) -> None:
+    """Saves the databases that the call's task follows again, now that the call has returned.
+
+    `is_exact` says that the call was running for all the time since it was announced. `began` is the earliest
+    time at which it can have started, or 0.
+    """
     if ended.task.follows_databases:
         from tracker.checkpoints.capture.database_calls import save_again
         from tracker.checkpoints.capture.database_timeline import ReportedEnd
@@ -138,10 +164,15 @@ def _save_databases(ended: OpenCall, call: ToolCall | None, *, is_exact: bool, b
         save_again([ended.task], ReportedEnd(ended.key, is_exact, began), call)
 
 
-def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -> Answer:
-    """Closes the call, or moves it to the background. `found_text` is what a file tool found in its file."""
+def _scan_at_return(timeline: Timeline, key: str, fate: CallFate, found_text: str) -> Answer:
+    """Scans after the call with that key has returned, and then closes it or moves it to the background.
+
+    `found_text` is what a file tool found in its file before it wrote. The answer tells of writes that the
+    recorder refused, and of files that were lost.
+    """
     call = timeline.calls[key] = timeline.calls[key].changed(fate=fate)
-    journal, answer = call.journal(), Answer()
+    journal = call.journal()
+    answer = Answer()
     if found_text and len(call.watch.named) == 1:
         from tracker.checkpoints.capture.hand_edits import note_found_text
 
@@ -152,7 +183,7 @@ def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -
     else:
         _move_to_background(timeline, timeline.calls[key])
     if journal:
-        # The program may have kept its errors from the agent.
+        # The program may have hidden its errors, so the agent is told what the recorder refused.
         answer.context = "\n\n".join(journal.refused)
         answer.notices = answer.context.splitlines()
     if lost_among(timeline.changes):
@@ -161,7 +192,11 @@ def _scan_at_return(timeline: Timeline, key: str, fate: Fate, found_text: str) -
 
 
 def _move_to_background(timeline: Timeline, call: OpenCall) -> None:
-    """What it has done to repositories so far is its own. The user may go on to use git."""
+    """Marks a call that has returned and left a program running as a background call.
+
+    Unless the recorder follows it, what it has done to repositories so far is stored as its own work now,
+    since the user may go on to use git.
+    """
     if call.journal() is None:
         waited_for = call.changed(fate=call.watch.fate._replace(how=events.ENDED))
         call = call.changed(
@@ -171,6 +206,7 @@ def _move_to_background(timeline: Timeline, call: OpenCall) -> None:
 
 
 def _loss_notices(call: OpenCall, timeline: Timeline) -> list[str]:
+    """Returns a notice about the files that this call destroyed and of which there is no copy, if any."""
     from tracker.checkpoints.capture.notices import loss_notices
     from tracker.checkpoints.capture.steps import steps_of
 
@@ -179,7 +215,10 @@ def _loss_notices(call: OpenCall, timeline: Timeline) -> list[str]:
 
 
 def _note_yes(session: Session, call: OpenCall) -> None:
-    """If the guard had asked about a call that has run, the answer was yes."""
+    """Records that the user said yes to the guard's question about this call, if there was one.
+
+    That follows from the call having run. The grants that come with the yes are added to the session.
+    """
     if question := call.task.note(f"asked-{call.name}"):
         call.task.keep(f"asked-{call.name}", question | {"ran": True, "call": call.key})
     if call.watch.yes_covers:
@@ -189,16 +228,19 @@ def _note_yes(session: Session, call: OpenCall) -> None:
 
 
 def cancel(session: Session, call: ToolCall) -> Answer:
-    """A call that never ran owns nothing, so no scan is needed for it."""
-    if found := _find(session, name_of(call)):
+    """Closes a call as refused. It never ran and so changed nothing, which is why no scan is needed."""
+    if found := _find_open_call(session, name_of(call)):
         with timeline_of(found.task.project) as timeline:
             if found.key in timeline.calls:
-                timeline.close(found.changed(fate=Fate(events.REFUSED)))
+                timeline.close(found.changed(fate=CallFate(events.REFUSED)))
     return Answer()
 
 
 def note_ends(host: str, session_id: str, ends: list[CallEnd]) -> None:
-    """Takes note of ends that no hook has reported. The next scan closes those calls."""
+    """Records the ends of a session's calls that no hook has reported, such as those read from a transcript.
+
+    A refused call is closed at once. The next scan closes the others that are over.
+    """
     by_id = {end.call_id: end for end in ends}
     for found in open_calls(session_id):
         if found.host == host and (end := by_id.get(found.id)):
@@ -206,10 +248,12 @@ def note_ends(host: str, session_id: str, ends: list[CallEnd]) -> None:
                 call = timeline.calls.get(found.key)
                 if call is None or call.watch.fate.is_over:
                     continue
-                call = call.changed(fate=Fate(end.how, end.time, is_late=True, exit_status=end.exit_status))
+                call = call.changed(
+                    fate=CallFate(end.how, end.time, is_late=True, exit_status=end.exit_status)
+                )
                 if end.how == events.ENDED and call.watch.detaches:
                     # The program that it has left running goes on.
-                    timeline.update(call.changed(fate=Fate(RETURNED), background=True))
+                    timeline.update(call.changed(fate=CallFate(RETURNED), background=True))
                 elif end.how == events.REFUSED:
                     timeline.close(call)
                 else:
@@ -217,30 +261,38 @@ def note_ends(host: str, session_id: str, ends: list[CallEnd]) -> None:
 
 
 def finish_job(session: Session, job_id: str, *, was_stopped: bool) -> None:
-    """A job counts as waited for only if it ends by itself within its turn. A server does not."""
-    found = _find(session, job_name(job_id))
+    """Records the end of a background job, scans for what it changed, and closes its call.
+
+    The job counts as waited for only if it ends by itself within its turn, which a server does not. If it may
+    have left a program running, its call stays open.
+    """
+    found = _find_open_call(session, job_name(job_id))
     if found is None:
         return
     _note_yes(session, found)
     tell_recorder(CALL_ENDS, session, name=found.name)
-    with timeline_of(found.task.project, 600) as timeline:
+    with timeline_of(found.task.project, _JOB_LOCK_SECONDS) as timeline:
         if found.key not in timeline.calls:
             return
-        call, was_awaited = timeline.calls[found.key], not (was_stopped or found.task.is_over)
+        call = timeline.calls[found.key]
+        was_awaited = not (was_stopped or found.task.is_over)
         if call.watch.detaches and not was_stopped:
             # What the job has left running is followed as any other background call.
             timeline.update(call.changed(job="", supervisor=()))
             return
         how = events.INTERRUPTED if was_stopped else events.ENDED
-        timeline.update(call.changed(fate=Fate(how, time.time_ns(), was_awaited=was_awaited)))
+        timeline.update(call.changed(fate=CallFate(how, time.time_ns(), was_awaited=was_awaited)))
         timeline.scan_after(call.watch)
         timeline.close(timeline.calls[call.key])
     _save_databases(call, None, is_exact=was_awaited)
 
 
 def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
-    """Keeps what the guard has asked about or refused. A call that it has blocked was never opened."""
-    from tracker.checkpoints.store.questions import Question
+    """Stores in the session's task what the guard has asked about or refused, with the reasons.
+
+    A call that it has blocked was never opened, so it gets a refused step here. An open call is given the
+    grants that a yes would leave.
+    """
 
     stopping = (finding for finding in answer.findings if finding.verdict in ("ask", "block"))
     reasons = list(dict.fromkeys((finding.rule, finding.message[:MAX_TEXT]) for finding in stopping))
@@ -259,12 +311,19 @@ def note_question(session: Session, call: ToolCall, answer: Answer) -> None:
             opened.changed(yes_covers=tuple(covered)).keep()
 
 
-def _find(session: Session, name: str) -> OpenCall | None:
-    """A call belongs to the task that began it, which may be over by now."""
-    return next(filter(None, (task.call(name) for task in reversed(Task.all_of(session)))), None)
+def _find_open_call(session: Session, name: str) -> OpenCall | None:
+    """Returns the session's open call of that name, or None.
+
+    All its tasks are searched, newest first: a call belongs to the task that began it, which may be over.
+    """
+    for task in reversed(Task.all_of(session)):
+        if call := task.call(name):
+            return call
+    return None
 
 
 def _call_named(timeline: Timeline, session: Session, name: str) -> OpenCall | None:
-    own = key_of(session.host, session.id)
-    calls = (call for call in timeline.own_calls if key_of(call.host, call.session) == own)
+    """Returns the session's call of that name among those open in the timeline's project, or None."""
+    session_key = key_of(session.host, session.id)
+    calls = (call for call in timeline.own_calls if key_of(call.host, call.session) == session_key)
     return next((call for call in calls if call.name == name), None)

@@ -45,15 +45,23 @@ def why_not_kept(lease: Lease, replacements: Replacements, note: Note) -> str:
     return next(filter(None, (leases.objection_to(lease, replaced) for replaced in branches)), "")
 
 
-def with_replaced(found: Repositories, tips: Iterable[tuple[str, str, str, str]], note: Note) -> Repositories:
-    """Add those of the `tips` from before the call that their branches have left behind."""
-    found = dict(found)
+def with_replaced(
+    changes: Repositories, tips: Iterable[tuple[str, str, str, str]], note: Note
+) -> Repositories:
+    """Returns a call's changes to repositories, with the remote branches added that its forced pushes
+    replaced.
+
+    Each of the `tips` is a git folder, a remote, a branch and its commit before the call. A commit that its
+    branch has left behind is also listed among the objects to keep alive. `note` has the repositories from
+    before the call.
+    """
+    changes = dict(changes)
     for git_folder, remote, branch, tip in tips:
         top = next((top for top, (_, shared) in note.trees.items() if shared == git_folder), None)
         pushed = leases.successor_of(top, f"refs/remotes/{remote}/{branch}", tip) if top else ""
         if top is None or not pushed:
             continue
-        change = found.get(top) or RepositoryChange(note.trees[top][0], Held.of(git_folder).key, {}, {}, {})
+        change = changes.get(top) or RepositoryChange(note.trees[top][0], Held.of(git_folder).key, {}, {}, {})
         replaced = (*change.replaced, ReplacedBranch(remote, branch, tip, pushed))
-        found[top] = change._replace(replaced=replaced, objects=(*change.objects, tip))
-    return found
+        changes[top] = change._replace(replaced=replaced, objects=(*change.objects, tip))
+    return changes

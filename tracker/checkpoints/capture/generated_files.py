@@ -27,7 +27,11 @@ _JOURNAL = "/meta/_journal.json"
 
 
 def is_generated(path: str, change: FileChange) -> bool:
-    """Says whether a generator explains a change. It edits no migration that was there before."""
+    """Tells whether a generator of database migrations explains the change, going by the path.
+
+    It explains a new migration or folder for them, and Drizzle's journal. It edits no migration that was
+    there.
+    """
     path = path.replace(os.sep, "/")
     if change.after == ABSENT:
         return False

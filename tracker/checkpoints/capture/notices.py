@@ -19,8 +19,13 @@ _LIMITS = (scan.TOO_MANY, scan.UNREADABLE, scan.DENIED, ONLY_IN_CLOUD, scan.PROG
 
 
 def note_gaps(surveyor: Surveyor) -> list[str]:
-    """Notes in each baseline what could not be saved, and returns the news of that."""
-    coverage, saver, notices = surveyor.now.coverage, surveyor.saver, []
+    """Notes in each baseline what could not be saved, and returns notices about the paths that are new to
+    that.
+
+    What git has, and what a build makes, is no news.
+    """
+    coverage, saver = surveyor.now.coverage, surveyor.saver
+    notices = []
     for baseline in surveyor.now.baselines:
         unsaved = {path: reason for path, reason in baseline.left_out.items() if reason in _LIMITS}
         unsaved |= {
@@ -29,7 +34,9 @@ def note_gaps(surveyor: Surveyor) -> list[str]:
             if path not in saver.late and baseline.knows(path)
         }
         unsaved |= {
-            at: why for at, why in surveyor.repositories.gaps().items() if is_within(at, baseline.scope)
+            folder: reason
+            for folder, reason in surveyor.repositories.gaps().items()
+            if is_within(folder, baseline.scope)
         }
         if new := unsaved.keys() - baseline.unsaved.keys():
             in_git = surveyor.repositories.vouched({path: baseline.state_of(path) for path in new})
@@ -45,7 +52,7 @@ def note_gaps(surveyor: Surveyor) -> list[str]:
 
 
 def hand_over_backlog(surveyor: Surveyor, project: Project) -> list[str]:
-    """Has a process finish each baseline for which there was no time, and returns the news of that."""
+    """Starts a background process to finish each baseline that ran out of time, and returns notices."""
     notices = []
     for baseline in surveyor.now.baselines:
         has_late_files = any(is_within(path, baseline.scope) for path in surveyor.saver.late)
@@ -61,13 +68,14 @@ def hand_over_backlog(surveyor: Surveyor, project: Project) -> list[str]:
 
 
 def loss_notices(results: Iterable[Result | LogEntry], root: str) -> list[str]:
+    """Returns a notice of the files that these steps or entries destroyed with no copy, if any."""
     lost = sorted({shown(path, root) for result in results for path in lost_among(result.changes)})
     told = f"Lost: {first_few(lost, 5)}. The agent deleted or overwrote this, and no checkpoint has a copy."
     return [told] if lost else []
 
 
 def gaps_in(project: Project) -> dict[str, list[str]]:
-    """What the latest baseline leaves out, by the reason."""
+    """Returns the paths that the project's latest baseline has not saved, grouped by the reason."""
     gaps: dict[str, list[str]] = {}
     baseline = Baseline.latest(project, project.scope)
     for path, reason in sorted((baseline.left_out | baseline.unsaved).items()):
@@ -76,11 +84,12 @@ def gaps_in(project: Project) -> dict[str, list[str]]:
 
 
 def saved_in(project: Project) -> tuple[int, int]:
-    """How many files the latest baseline has a copy of, and their bytes."""
+    """Returns how many files the project's latest baseline has a copy of, and their size in bytes."""
     baseline = Baseline.latest(project, project.scope)
     return baseline.count_saved(), baseline.saved_bytes
 
 
 def _listed(paths: Collection[str], root: str, reason: str) -> str:
+    """Returns the first three paths as text for a notice, with the reason in brackets after the first."""
     first, *others = (shown(path, root) for path in sorted(paths))
     return first_few([f"{first} ({reason})", *others], 3)

@@ -1,6 +1,7 @@
 """Records the differences that a scan has found, each with the calls that were open and their ties to it.
 
-How a call ends is often learnt later. So nothing is decided here: `steps` puts the evidence together.
+A *tie* is what connects a call to a changed path, such as that it names the path. `store/authors.py` lists
+them. How a call ends is often learnt later. So nothing is decided here: `steps` puts the evidence together.
 """
 
 from __future__ import annotations
@@ -23,36 +24,42 @@ from tracker.checkpoints.store.project import Project
 
 
 class Presence(NamedTuple):
-    """One call that was open when a difference came about."""
+    """A presence says that one call was open when a difference came about."""
 
+    # The keys of the call and of its task.
     call: str
     task: str
-    # One of the ties in `authors`.
+    # What connects the call to the changed paths: one of the ties in `authors`.
     tie: str
+    # Whether nobody was waiting for the call at that time.
     was_in_background: bool
 
 
-class Sighting(NamedTuple):
-    """Differences with the same calls present. `project` is the folder whose scan found them."""
+class ChangeSighting(NamedTuple):
+    """A sighting is a stored group of differences from one scan, which all have the same calls and ties."""
 
+    # The folder of the project whose scan found them.
     project: str
+    # The calls that were open, and had a tie to these paths.
     present: tuple[Presence, ...]
+    # The differences, by path.
     changes: Changes
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Sighting:
-        present = tuple(Presence(*each) for each in record["present"])
+    def from_record(cls, record: dict[str, Any]) -> ChangeSighting:
+        present = tuple(Presence(*fields) for fields in record["present"])
         return cls(record["project"], present, changes_from_record(record["changes"]))
 
 
 def record(
     project: Project, changes: Changes, calls: list[OpenCall], extras: list[AffectedPlace], by_git: set[str]
 ) -> None:
-    """Gives the changes to each task that had a call open. Those with none go between the tasks.
+    """Stores a scan's changes with each task that had a call open which may have made them.
 
-    `extras` are the places that every scan lists, and `by_git` the paths that git has provably written.
+    Changes that no call of this project may have made are stored as made between tasks. `extras` are the
+    places that every scan lists, and `by_git` the paths that git has provably written.
     """
-    reaches = [_Reach(call, extras, by_git) for call in calls]
+    reaches = [_CallReach(call, extras, by_git) for call in calls]
     roots = sorted({call.watch.root for call in calls if call.watch.scopes}, key=len, reverse=True)
     groups: dict[tuple[str, ...], Changes] = {}
     old_spellings = _old_spellings(changes)
@@ -68,7 +75,9 @@ def record(
     for number, (ties, group) in enumerate(groups.items()):
         tied = [(call, tie) for call, tie in zip(calls, ties, strict=True) if tie]
         if not any(call.task.project.folder == project.folder for call, _ in tied):
-            unclaimed |= {path: at for path, at in group.items() if at.by not in (REMADE, UNSCANNED)}
+            unclaimed |= {
+                path: change for path, change in group.items() if change.by not in (REMADE, UNSCANNED)
+            }
         if tied:
             _deliver(f"seen-{seen}-{number}", project, tied, group)
     if unclaimed:
@@ -76,65 +85,91 @@ def record(
 
 
 def _old_spellings(changes: Changes) -> dict[str, str]:
-    """Returns, for each path that is only a new spelling, the one that has gone."""
+    """Returns the old path by the new one, for each file that was only respelled, as by a change of case."""
     gone = {folded(path): path for path, change in changes.items() if change.after == ABSENT}
+    if not gone:
+        return {}
     spellings = Spellings()
-    return {
-        path: old
-        for path, change in (changes.items() if gone else ())
-        if change.before == ABSENT and (old := gone.get(folded(path))) and spellings.of(old) == path
-    }
+    old_by_new = {}
+    for path, change in changes.items():
+        if change.before == ABSENT:
+            old = gone.get(folded(path))
+            if old and spellings.of(old) == path:
+                old_by_new[path] = old
+    return old_by_new
 
 
 def _deliver(name: str, project: Project, tied: list[tuple[OpenCall, str]], changes: Changes) -> None:
+    """Stores the changes as a record of that name in the task of each of the calls.
+
+    `tied` has each call that was open, with what ties it to these changes.
+    """
     present = [Presence(call.key, call.task.key, tie, call.watch.background) for call, tie in tied]
     sighting = {"project": project.folder, "present": present, "changes": changes_to_record(changes)}
     for task in {call.task.key: call.task for call, _ in tied}.values():
         for call, _ in tied:
-            # By this note, the call's end is passed on to the task.
+            # When the call is closed, its fate is written to every task that has this note.
             if not task.has_note(fate_note(call.key)):
                 task.keep(fate_note(call.key), {})
         task.keep(name, sighting)
 
 
 def fate_note(call_key: str) -> str:
+    """Returns the name of the record from which a task learns how that call ended."""
     return f"fate-{call_key}"
 
 
-class _Reach:
-    """Tells what ties one call to a change."""
+class _CallReach:
+    """A call's reach is all that it names or may write to. It tells what ties the call to a change."""
 
     def __init__(self, call: OpenCall, extras: list[AffectedPlace], by_git: Container[str]) -> None:
+        """Sorts the places of the call's forecast by what it does there, for quick look-ups of a changed
+        path.
+
+        `extras` are the places that every scan lists, and `by_git` the paths that git has provably written.
+        """
         self._watch = watch = call.watch
         self._journal = call.journal()
         self._by_git = by_git if watch.forecast.moves_files else ()
-        sure = [place for place in watch.forecast.places if not place.vague]
-        writing = [place for place in sure if place.action not in (DELETE, ATTRIBUTES)]
+        certain = [place for place in watch.forecast.places if not place.vague]
+        writing = [place for place in certain if place.action not in (DELETE, ATTRIBUTES)]
         self._exact = PathSet(place.pattern for place in writing)
-        self._given_modes = Area(place for place in sure if place.action == ATTRIBUTES)
+        self._given_modes = Area(place for place in certain if place.action == ATTRIBUTES)
         self._edited = PathSet(watch.named)
         self._written = PathSet(watch.written)
-        self._deleted = Area(place for place in sure if place.action == DELETE)
+        self._deleted = Area(place for place in certain if place.action == DELETE)
         self._covered = Area(writing)
         self._vague = Area(place for place in watch.forecast.places if place.vague)
         self._extras = Area(extras if watch.scopes else ())
         # The folders that it would have to make for what it names.
-        self._ways = PathSet(parent_of(place.pattern) for place in writing)
+        self._parent_folders = PathSet(parent_of(place.pattern) for place in writing)
 
     def tie_to(self, path: str, change: FileChange, nearest_root: str) -> str:
-        """Returns "" if the call has nothing to do with the path, as a file tool has with other files."""
-        watch, tie = self._watch, self._tie_by_forecast(path, change)
+        """Returns what connects the call to the change at this path, as one of the ties in `authors`.
+
+        The recorder's journal counts first, and then the forecast. The result is "" if the call has nothing
+        to do with the path, as a file tool has with other files. `nearest_root` is the innermost root of a
+        scanned open call that holds the path, or "".
+        """
+        watch = self._watch
+        tie = self._tie_by_forecast(path, change)
         is_scanned = any(is_within(path, scope) for scope in watch.scopes)
         if self._journal:
             if path in self._journal.own:
                 return authors.WROTE
-            is_unseen = watch.forecast.delegates or tie in (authors.EDITS, authors.NAMES) or not is_scanned
-            if path in self._journal.states or not (is_unseen or change.by == UNSCANNED):
+            recorder_may_miss_it = (
+                watch.forecast.delegates
+                or tie in (authors.EDITS, authors.NAMES)
+                or not is_scanned
+                or change.by == UNSCANNED
+            )
+            # The recorder has seen another call write there, or would have seen this one do so.
+            if path in self._journal.states or not recorder_may_miss_it:
                 return authors.CLEARED if tie or is_scanned else ""
-        if tie or not (
-            is_scanned or path in self._extras or path in self._deleted or path in self._given_modes
-        ):
+        if tie:
             return tie
+        if not (is_scanned or path in self._extras or path in self._deleted or path in self._given_modes):
+            return ""
         if change.by == CARRIED and watch.background and not (watch.forecast.git or watch.job):
             # A server does not switch branches.
             return authors.CLEARED
@@ -145,10 +180,16 @@ class _Reach:
         return authors.OPAQUE if watch.forecast.opaque and not is_elsewhere else authors.UNRELATED
 
     def _tie_by_forecast(self, path: str, change: FileChange) -> str:
+        """Returns the tie that follows from what the call was predicted to do at this path, or "" if none
+        does.
+
+        A path that it names exactly gives a stronger tie than one that it covers by a folder or a pattern.
+        """
         if path in self._edited:
             return authors.EDITS
         before, after = change.before, change.after
         if path in self._written and path in self._exact:
+            # A background call has written here already, so a later write may be a person's.
             has_grown = before.stamp.inode == after.stamp.inode and after.size > before.size
             return authors.APPENDS if has_grown else authors.COVERS
         if path in self._exact or self._came_with_its_folder(path, change):
@@ -161,7 +202,9 @@ class _Reach:
                 return authors.NAMES
             if after.stamp.inode != before.stamp.inode:
                 return authors.COVERS
-        if path in self._by_git or (after != ABSENT and (path in self._covered or path in self._ways)):
+        if path in self._by_git or (
+            after != ABSENT and (path in self._covered or path in self._parent_folders)
+        ):
             return authors.COVERS
         return authors.OPAQUE if path in self._vague or path in self._covered else ""
 

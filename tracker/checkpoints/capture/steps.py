@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tracker.base import events
 from tracker.base.files import ABSENT, CTIME_IS_CREATION, DISTRUSTED, IN_CLOUD
 from tracker.checkpoints.capture.conclusions import result_so_far
-from tracker.checkpoints.capture.sightings import Presence, Sighting, fate_note
+from tracker.checkpoints.capture.sightings import ChangeSighting, Presence, fate_note
 from tracker.checkpoints.capture.task_files import session_key_in
 from tracker.checkpoints.capture.tasks import OpenCall, Task
-from tracker.checkpoints.capture.watches import Fate
+from tracker.checkpoints.capture.watches import CallFate
 from tracker.checkpoints.scans.differences import REMADE, UNSCANNED, Changes
 from tracker.checkpoints.store import authors
 from tracker.checkpoints.store.authors import Suspect
@@ -26,6 +26,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.checkpoints.store.database_changes import DatabaseChange
 
+# A piece is one difference at one path. A step may have several for the same path.
 _Pieces = list[tuple[str, FileChange]]
 # A transcript rounds its times down to this.
 _MILLISECOND_NS = 10**6
@@ -33,8 +34,10 @@ _MILLISECOND_NS = 10**6
 _DYING_NS = 10**9
 
 
-class Steps(NamedTuple):
-    # Oldest first.
+class TaskSteps(NamedTuple):
+    """This is all that a task has done, as far as is known now."""
+
+    # There is one step for each call, oldest first.
     steps: list[Result]
     # What changed while the task's calls were open, and is someone else's.
     disowned: Changes
@@ -44,31 +47,40 @@ class Steps(NamedTuple):
     databases: tuple[DatabaseChange, ...] = ()
 
 
-def steps_of(task: Task, open_calls: Mapping[str, OpenCall]) -> Steps:
-    """`open_calls` are those of all tasks, by their keys. The caller holds the timeline's lock."""
-    own_calls = [open_calls.get(call.key, call) for call in task.calls()]
-    parts: dict[str, list[Result]] = {}
-    for result in (*task.results(), *map(result_so_far, own_calls)):
-        parts.setdefault(result.call or str(len(parts)), []).append(result)
+def steps_of(task: Task, open_calls: Mapping[str, OpenCall]) -> TaskSteps:
+    """Returns the task's steps: one for each call, with the changes that this call explains best.
 
-    case = _Case(task, open_calls)
-    pieces: dict[str, _Pieces] = {}
+    `open_calls` are those of all tasks, by their keys. The caller holds the timeline's lock.
+    """
+    own_calls = [open_calls.get(call.key, call) for call in task.calls()]
+    results_by_call: dict[str, list[Result]] = {}
+    for result in (*task.results(), *map(result_so_far, own_calls)):
+        # A result that names no call is a step by itself.
+        results_by_call.setdefault(result.call or str(len(results_by_call)), []).append(result)
+
+    evidence = _TaskEvidence(task, open_calls)
+    pieces_by_call: dict[str, _Pieces] = {}
     disowned: _Pieces = []
-    for call, path, change in case.judged_changes():
+    for call, path, change in evidence.judged_changes():
         if change.author != authors.SOMEONE_ELSE:
-            pieces.setdefault(call, []).append((path, change))
+            pieces_by_call.setdefault(call, []).append((path, change))
         elif change.by not in (REMADE, UNSCANNED):
             disowned.append((path, change))
 
-    steps = [_step(results, pieces.get(call, [])) for call, results in parts.items()]
+    steps = [_step(results, pieces_by_call.get(call, [])) for call, results in results_by_call.items()]
     steps = [step for step in steps if not _is_idle_recording(step)]
-    is_complete = all(call.watch.is_loose for call in own_calls) and not case.awaits_another
-    found = Steps(sorted(steps, key=lambda step: step.ended), sums_with_pieces(disowned), is_complete)
-    return _with_databases(found, task) if task.follows_databases else found
+    is_complete = all(call.watch.is_loose for call in own_calls) and not evidence.awaits_another
+    task_steps = TaskSteps(
+        sorted(steps, key=lambda step: step.ended), sums_with_pieces(disowned), is_complete
+    )
+    return _with_databases(task_steps, task) if task.follows_databases else task_steps
 
 
-def _with_databases(found: Steps, task: Task) -> Steps:
-    """The net goes by when each change was seen, since a step in the background outlasts later ones."""
+def _with_databases(found: TaskSteps, task: Task) -> TaskSteps:
+    """Returns the steps with each one's changes to databases added, and with the task's net change to each.
+
+    The net goes by when each change was seen, since a step in the background outlasts later ones.
+    """
     from tracker.checkpoints.capture.database_timeline import pieces_of
     from tracker.checkpoints.store.database_changes import claimed, net_of
 
@@ -80,54 +92,69 @@ def _with_databases(found: Steps, task: Task) -> Steps:
     return found._replace(steps=steps, databases=net_of(claimed(piece.change for piece in pieces)))
 
 
-class _Case:
+class _TaskEvidence:
     """Joins each difference that the task was given with the fates of the calls that were present."""
 
     def __init__(self, task: Task, open_calls: Mapping[str, OpenCall]) -> None:
+        """Reads the differences that scans gave the task, and how each call that was open then has ended.
+
+        `awaits_another` becomes true if one of those calls is still open and unreported, and so may yet be
+        refused.
+        """
         self._task = task
-        self._sightings: list[Sighting] = []
+        self._sightings: list[ChangeSighting] = []
         for _, record in task.notes("seen-"):
             with suppress(KeyError, TypeError, ValueError, AttributeError):
-                self._sightings.append(Sighting.from_record(record))
+                self._sightings.append(ChangeSighting.from_record(record))
         keys = {presence.call for sighting in self._sightings for presence in sighting.present}
-        self._fates = {
-            key: open_calls[key].watch.fate
-            if key in open_calls
-            else Fate(*task.note(fate_note(key)).get("fate", ()))
-            for key in keys
-        }
+        self._fates: dict[str, CallFate] = {}
+        for key in keys:
+            if key in open_calls:
+                self._fates[key] = open_calls[key].watch.fate
+            else:
+                self._fates[key] = CallFate(*task.note(fate_note(key)).get("fate", ()))
         self.awaits_another = any(self._fates[key].how == UNREPORTED for key in keys & open_calls.keys())
 
     def judged_changes(self) -> Iterator[tuple[str, str, FileChange]]:
-        """Yields each change with its evidence, after the key of the task's call that explains it best."""
+        """Yields a triple for each change that scans of the task's project found while it had a call open.
+
+        It has the key of the task's call that explains it best, the path, and the change with evidence.
+        """
         own_project = self._task.project.folder
         # Another project's scans see a path outside both, and know of calls that ours have missed.
-        elsewhere: dict[str, list[Sighting]] = {}
+        elsewhere: dict[str, list[ChangeSighting]] = {}
         for sighting in self._sightings:
-            for path in sighting.changes if sighting.project != own_project else ():
-                elsewhere.setdefault(path, []).append(sighting)
+            if sighting.project != own_project:
+                for path in sighting.changes:
+                    elsewhere.setdefault(path, []).append(sighting)
         for sighting in self._sightings:
-            for path, change in sighting.changes.items() if sighting.project == own_project else ():
+            if sighting.project != own_project:
+                continue
+            for path, change in sighting.changes.items():
                 present = sighting.present
                 for other in elsewhere.get(path, ()):
                     if is_same(other.changes[path].after, change.after):
-                        present += tuple(each for each in other.present if each.task != self._task.key)
-                yield from self._judged(path, change, present)
+                        present += tuple(
+                            presence for presence in other.present if presence.task != self._task.key
+                        )
+                call, judged = self._judged(change, present)
+                yield call, path, judged
 
-    def _judged(
-        self, path: str, change: FileChange, present: tuple[Presence, ...]
-    ) -> Iterator[tuple[str, str, FileChange]]:
+    def _judged(self, change: FileChange, present: tuple[Presence, ...]) -> tuple[str, FileChange]:
+        """Returns the key of this task's call that explains a change best, and the change with evidence.
+
+        `present` are the calls of any task that were open when the change came about.
+        """
         suspects = {presence.call: self._suspect(presence, change) for presence in present}
-        own = [call for call, suspect in suspects.items() if suspect.whose == authors.THIS_TASK]
-        call = max(own, key=lambda call: authors.strength_of(suspects[call]))
+        own_calls = [call for call, suspect in suspects.items() if suspect.whose == authors.THIS_TASK]
+        best = max(own_calls, key=lambda call: authors.strength_of(suspects[call]))
         evidence = tuple(dict.fromkeys(suspects.values()))
-        yield (
-            call,
-            path,
-            change._replace(evidence=evidence, unforeseen=suspects[call].tie not in authors.NAMING),
-        )
+        return best, change._replace(evidence=evidence, unforeseen=suspects[best].tie not in authors.NAMING)
 
     def _suspect(self, presence: Presence, change: FileChange) -> Suspect:
+        """Describes a call that was open during the change: whose it is, how it ran, and what ties it to the
+        path.
+        """
         if presence.task == self._task.key:
             whose = authors.THIS_TASK
         elif session_key_in(presence.task) == session_key_in(self._task.key):
@@ -137,21 +164,26 @@ class _Case:
         return Suspect(whose, _run_of(self._fates[presence.call], presence, change), presence.tie)
 
 
-def _run_of(fate: Fate, presence: Presence, change: FileChange) -> str:
-    """Says how the call was running when the change came about."""
+def _run_of(fate: CallFate, presence: Presence, change: FileChange) -> str:
+    """Returns how a call was running when a change came about, as one of the words in `authors`.
+
+    If the first scan after the call's end came late, the file's own time shows whether it changed before that
+    end.
+    """
     if fate.how == events.REFUSED:
         return authors.NOT_RUNNING
-    is_named, moment = presence.tie in authors.NAMING, _time_of(change)
+    is_named = presence.tie in authors.NAMING
+    changed_at = _time_of(change)
     may_be_after_end = fate.is_late and change.seen > fate.ended
-    if may_be_after_end and fate.ended and moment > fate.ended + _MILLISECOND_NS:
-        is_long_over = moment > fate.ended + _DYING_NS
+    if may_be_after_end and fate.ended and changed_at > fate.ended + _MILLISECOND_NS:
+        is_long_over = changed_at > fate.ended + _DYING_NS
         return authors.NOT_RUNNING if is_long_over and not is_named else authors.OUT_OF_TIME
     if fate.how == UNREPORTED:
         return authors.UNREPORTED
     if presence.was_in_background and not fate.was_awaited:
         return authors.BACKGROUND
-    is_untimed = may_be_after_end and not (moment and fate.ended)
-    if not is_named and (is_untimed or 0 < moment < fate.began):
+    is_untimed = may_be_after_end and not (changed_at and fate.ended)
+    if not is_named and (is_untimed or 0 < changed_at < fate.began):
         return authors.OUT_OF_TIME
     return authors.INTERRUPTED if fate.how == events.INTERRUPTED else authors.ENDED
 
@@ -164,7 +196,12 @@ def _time_of(change: FileChange) -> int:
 
 
 def _step(results: list[Result], pieces: _Pieces) -> Result:
-    """`results` are what was written down of one call, oldest first, and `pieces` what scans have found."""
+    """Returns the one step that sums up a call, with its changes to files and to repositories.
+
+    `results` are what was written down of the call, and `pieces` are the differences that scans gave it.
+    Folders of a build and folders that no scan reads are listed apart from the changes.
+    """
+    # A result with a reported end comes last, since the step takes its outcome from the last one.
     results = sorted(results, key=lambda result: (result.outcome not in (UNREPORTED, RETURNED), result.ended))
     repositories = joined(result.repositories for result in results)
     remade = {path for result in results for path in result.remade}
@@ -191,7 +228,7 @@ def _step(results: list[Result], pieces: _Pieces) -> Result:
     changes = sums_with_pieces((path, _completed(change, scanned.get(path))) for path, change in known)
     # A command that names git's files has them among its own.
     repositories = {
-        top: change._replace(files={path: at for path, at in change.files.items() if path not in changes})
+        top: change._replace(files={path: file for path, file in change.files.items() if path not in changes})
         for top, change in repositories.items()
     }
     return results[-1]._replace(
@@ -204,7 +241,7 @@ def _step(results: list[Result], pieces: _Pieces) -> Result:
 
 
 def _completed(recorded: FileChange, scanned: FileChange | None) -> FileChange:
-    """Adds to the recorder's word on a change what only a scan knows."""
+    """Returns the recorder's change with what only a scan knows: git's part, and any missing copy."""
     if scanned is None:
         return recorded
     before = recorded.before if recorded.before.is_saved else scanned.before
@@ -212,5 +249,8 @@ def _completed(recorded: FileChange, scanned: FileChange | None) -> FileChange:
 
 
 def _is_idle_recording(step: Result) -> bool:
-    """The recorder opens a step for a process that no hook has announced, which may then change nothing."""
+    """Tells whether this is a step that the recorder opened between calls, and in which nothing changed.
+
+    The recorder opens one for a process that no hook has announced.
+    """
     return step.call.startswith("call-loose-") and not (step.changes or step.remade or step.repositories)

@@ -11,7 +11,7 @@ from grammar.errors import RingfenceError
 from tracker.base.locks import locked
 from tracker.base.paths import is_within
 from tracker.checkpoints.capture.conclusions import conclude_so_far
-from tracker.checkpoints.capture.steps import Steps, steps_of
+from tracker.checkpoints.capture.steps import TaskSteps, steps_of
 from tracker.checkpoints.capture.task_files import mask_prompt, session_key_in
 from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks, tasks_in
 from tracker.checkpoints.capture.timeline import Timeline, timeline_of
@@ -55,13 +55,17 @@ def catch_up_on_databases(project: Project) -> None:
 
 
 def record_latest(project: Project) -> None:
-    """Scans now, so that a version which has been replaced since the last call can be found."""
+    """Scans the project now, so that a version which has been replaced since the last call can be found.
+
+    It does nothing in a project that has never been scanned.
+    """
     if has_survey(project):
         with timeline_of(project, LOCK_SECONDS) as timeline:
             timeline.scan_project()
 
 
 def _has_lost_its_recorder(task: Task) -> bool:
+    """Tells whether the task is one of `ringfence run`, and its recorder's process has died."""
     if task.record["host"] != RUN:
         return False
     from tracker.base.processes import living
@@ -72,7 +76,10 @@ def _has_lost_its_recorder(task: Task) -> bool:
 def abort_tasks_on(
     project: Project, timeline: Timeline, paths: Collection[str], databases: Collection[tuple[str, ...]] = ()
 ) -> None:
-    """Ends, with no commit, the tasks whose work is about to be taken back. The caller has the log's lock."""
+    """Ends, with no commit, the unfinished tasks that have changed any of those paths or databases.
+
+    Their work is about to be taken back. The caller holds the log's lock.
+    """
     for task in tasks_in(project):
         entry = write_task_entry(task, steps_of(task, timeline.calls))
         if entry is None:
@@ -80,12 +87,17 @@ def abort_tasks_on(
         has_database = any(change.identity in databases for change in entry.databases)
         if has_database or any(path in paths for path in (*entry.changes, *entry.repositories)):
             end_task(task, timeline, log.ABORTED, may_commit=False)
-            write_task_entry(task, steps := steps_of(task, timeline.calls))
+            steps = steps_of(task, timeline.calls)
+            write_task_entry(task, steps)
             remove_if_complete(task, steps)
 
 
 def end_task(task: Task, timeline: Timeline, state: str, mark: str = "", *, may_commit: bool = True) -> None:
-    """Notes that the task's turn is over. Its calls stay open. If it is over already, that state holds."""
+    """Notes that the task's turn is over, in that `state`, and stores the results of its calls so far.
+
+    The calls stay open. If the task is over already, its earlier state holds. `mark` is the host's mark for
+    where the turn ended. Without `may_commit`, the task is marked so that it is never committed.
+    """
     note = task.note("entry")
     if "ending" not in note:
         for call in task.calls():
@@ -98,26 +110,31 @@ def end_task(task: Task, timeline: Timeline, state: str, mark: str = "", *, may_
             else:
                 timeline.update(call)
         note |= {"ending": [state, mark], "prompt": task.prompt, "over_at": time.time_ns()}
-    task.keep("entry", note if may_commit else note | {"is_published": True, "is_withdrawn": True})
+    if not may_commit:
+        note |= {"is_published": True, "is_withdrawn": True}
+    task.keep("entry", note)
 
 
-def remove_if_complete(task: Task, steps: Steps) -> None:
+def remove_if_complete(task: Task, steps: TaskSteps) -> None:
+    """Deletes the task's folder of records, if nothing more can be learnt about its steps."""
     if steps.is_complete:
         task.remove()
 
 
-def write_task_entry(task: Task, found: Steps) -> LogEntry | None:
-    """Writes the task's entry, or writes it again. The caller holds the log's lock.
+def write_task_entry(task: Task, task_steps: TaskSteps) -> LogEntry | None:
+    """Writes the task's log entry from its steps, or writes it again, and returns it with its secrets masked.
 
-    It returns None for a task that has no step.
+    It returns None for a task that gets no entry: one with no step, a run that changed nothing, or what the
+    recorder saw between a host's tasks. The caller holds the log's lock.
     """
     note, record, project = task.note("entry"), task.record, task.project
     name = f"{int(record['started'] * 1e9)}-{task.key}"
     if record.get("aside"):
-        between.keep(project, name, sums_with_pieces(pieces_in(found.steps)))
+        # The recorder saw this between two tasks of a host, so it is no agent's work.
+        between.keep(project, name, sums_with_pieces(pieces_in(task_steps.steps)))
         return None
-    between.keep(project, name, found.disowned)
-    steps = tuple(found.steps)
+    between.keep(project, name, task_steps.disowned)
+    steps = tuple(task_steps.steps)
     changes, carried, overwritten = merged(steps)
     repositories = net_of(step.repositories for step in steps)
     if not steps or (record["host"] == RUN and not (changes or carried or repositories)):
@@ -125,7 +142,8 @@ def write_task_entry(task: Task, found: Steps) -> LogEntry | None:
             log.remove_entry(project, note["id"])
         return None
     if "id" not in note:
-        task.keep("entry", note := note | {"id": log.new_id(project)})
+        note |= {"id": log.new_id(project)}
+        task.keep("entry", note)
     state, end_mark, *_ = note.get("ending") or (log.OPEN, "")
     prompt, start_mark = note.get("prompt") or task.prompt
     entry = LogEntry(
@@ -146,7 +164,7 @@ def write_task_entry(task: Task, found: Steps) -> LogEntry | None:
         steps=steps,
         repositories=repositories,
         questions=tuple(task.questions()),
-        databases=found.databases,
+        databases=task_steps.databases,
     )
     if note.get("is_published"):
         with suppress(RingfenceError):
@@ -160,7 +178,11 @@ def write_task_entry(task: Task, found: Steps) -> LogEntry | None:
 
 
 def _mask_records(task: Task, secrets: Secrets) -> None:
-    """The prompt's record outlasts the task, and the task's own stay until its last call has ended."""
+    """Masks those secrets in the session's stored prompt, and in the commands and prompt of the task's
+    records.
+
+    The prompt's record outlasts the task, and the task's own stay until its last call has ended.
+    """
     mask_prompt(session_key_in(task.key), secrets)
     if not secrets:
         return
@@ -171,7 +193,7 @@ def _mask_records(task: Task, secrets: Secrets) -> None:
 
 
 def _with_commit_of(published: LogEntry, entry: LogEntry) -> LogEntry:
-    """Carries over what committing the task has added to its entry."""
+    """Returns the rewritten `entry`, with what committing the task has added to its `published` version."""
     changes = dict(entry.changes)
     for path, change in published.changes.items():
         # A commit hook may have formatted the file.
@@ -191,7 +213,10 @@ def _with_commit_of(published: LogEntry, entry: LogEntry) -> LogEntry:
 
 
 def project_around(folder: str) -> Project:
-    """As `Project.around`, with the open tasks counted: a host does not always say that a turn has ended."""
+    """Returns the project that a folder belongs to, as `Project.around` does, with the open tasks counted.
+
+    Those are put in the log first, since a host does not always say that a turn has ended.
+    """
     from tracker.checkpoints.store.adoption import find_log
 
     find_log(folder)
@@ -203,7 +228,11 @@ def project_around(folder: str) -> Project:
 
 
 def project_with_log(folder: str) -> Project:
-    """As `project_around`. Where no agent has worked, the whole work tree, or else its main one."""
+    """Returns the project whose log is to be shown in a folder. As a rule, that is `project_around`'s.
+
+    If no agent has worked in or around the folder, it is the whole work tree. For a linked work tree in which
+    none has worked at all, it is the main one, if that has a log.
+    """
     project = project_around(folder)
     if not project.roots() and is_linked(project.folder):
         main = os.path.dirname(git_folder_of(project.folder))

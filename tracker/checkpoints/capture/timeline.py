@@ -1,4 +1,4 @@
-"""A project's one row of scans. Each is compared with the one before, and every difference is recorded.
+"""Keeps a project's one row of scans. Each is compared with the one before, and each difference is recorded.
 
 A scan is made whenever a call begins or ends. So between two scans, the same calls were open throughout.
 """
@@ -18,7 +18,7 @@ from tracker.checkpoints.capture import sightings
 from tracker.checkpoints.capture.conclusions import close_call
 from tracker.checkpoints.capture.forecast import Forecast
 from tracker.checkpoints.capture.tasks import OpenCall, open_calls
-from tracker.checkpoints.capture.watches import Watch
+from tracker.checkpoints.capture.watches import CallWatch
 from tracker.checkpoints.scans.coverage import coverage_for
 from tracker.checkpoints.scans.differences import Changes, differences, with_stand_ins
 from tracker.checkpoints.scans.places import Area
@@ -38,7 +38,10 @@ LASTING_NS = 3600 * 10**9
 
 @contextmanager
 def timeline_of(project: Project, seconds: float = HOOK_LOCK_SECONDS) -> Iterator[Timeline]:
-    """Holds the lock under which calls open and close. It raises Busy if that takes too long to get."""
+    """Yields the project's timeline, and meanwhile holds the lock under which its calls open and close.
+
+    It raises Busy if the lock cannot be had within `seconds`.
+    """
     began = time.monotonic()
     mind_spare()
     with survey_lock(project, seconds), in_use():
@@ -58,6 +61,12 @@ def writing_ourselves(project: Project, path: str) -> Iterator[None]:
 
 
 class Timeline:
+    """A timeline scans a project, gives the differences to the calls that are open, and closes those calls.
+
+    It is valid only under the lock that `timeline_of` holds. `began` is the monotonic time of asking for that
+    lock.
+    """
+
     def __init__(self, project: Project, began: float) -> None:
         self._project = project
         self._began = began
@@ -72,21 +81,26 @@ class Timeline:
 
     @property
     def own_calls(self) -> list[OpenCall]:
+        """Returns the open calls of this timeline's project."""
         return [call for call in self.calls.values() if call.task.project.folder == self._project.folder]
 
     def update(self, call: OpenCall) -> None:
+        """Replaces an open call's record with this version, both here and in the store."""
         self.calls[call.key] = call
         call.keep()
 
-    def survey_before(self, watch: Watch) -> Surveyor:
-        """Looks at all that the call may change, and saves it. `record` has to follow."""
+    def survey_before(self, watch: CallWatch) -> Surveyor:
+        """Looks at all that a call which is about to run may change, saves it, and returns the surveyor.
+
+        The caller has to pass that to `record` next.
+        """
         surveyor = self._surveyor(watch, is_before_call=True)
         self._look(surveyor, watch)
         surveyor.list_for_call(watch.forecast.places, watch.named)
         surveyor.save()
         return surveyor
 
-    def scan_after(self, watch: Watch) -> None:
+    def scan_after(self, watch: CallWatch) -> None:
         """Records what has changed where that call could have changed anything."""
         if watch.scopes or watch.forecast.places:
             surveyor = self._surveyor(watch, is_before_call=False)
@@ -103,6 +117,7 @@ class Timeline:
         """Records what has changed during the open calls, and closes those that are over."""
         calls = sorted(self.own_calls, key=lambda call: call.started)
         scanned = [call for call in calls if call.watch.scopes]
+        # One scan of the project serves all calls. If none needs a scan, each has its own paths looked at.
         for call in scanned[-1:] or calls:
             self.scan_after(call.watch)
         self.close_ended()
@@ -114,13 +129,18 @@ class Timeline:
         surveyor.save()
         self.record(surveyor)
 
-    def record(self, surveyor: Surveyor, beginning: Watch | None = None) -> None:
-        """Hands out the differences, and only then makes the new survey the latest."""
+    def record(self, surveyor: Surveyor, beginning: CallWatch | None = None) -> None:
+        """Gives the differences that the surveyor has found to the open calls, and then stores its survey.
+
+        The survey becomes the latest only afterwards, so that a crash loses no difference. `beginning` is the
+        watch of a call that is about to be opened, whose places the survey has to keep too.
+        """
         earlier, now = surveyor.earlier, surveyor.now
         watches = [call.watch for call in self.own_calls]
         places = [place for watch in watches for place in watch.forecast.places]
         named = PathSet(place.pattern for place in places if "*" not in place.pattern)
-        changes, by_git = differences(earlier, now, surveyor.differing, named), set[str]()
+        changes = differences(earlier, now, surveyor.differing, named)
+        by_git: set[str] = set()
         if changes and watches:
             changes = with_stand_ins(changes, [watch.repositories for watch in watches], now.coverage)
         # A file tool's own write is no work of git's, but a pull may have come just before it.
@@ -133,25 +153,31 @@ class Timeline:
         self.changes = changes
         self._note_written(surveyor)
 
-        now.narrow_to(places + (beginning.forecast.places if beginning else []))
-        for baseline in now.baselines if surveyor.has_scanned else ():
-            baseline.keep(self._project)
+        if beginning:
+            places += beginning.forecast.places
+        now.narrow_to(places)
+        if surveyor.has_scanned:
+            for baseline in now.baselines:
+                baseline.keep(self._project)
         now.keep(self._project)
 
     def close(self, call: OpenCall) -> None:
+        """Stores the call's result, adds its changes to `changes`, and takes it off the open calls."""
         self.changes = self.changes | close_call(call).changes
         del self.calls[call.key]
 
     def close_ended(self) -> None:
-        """A call that is over may be closed once a scan has been made after its end."""
+        """Closes the project's calls that are over. The caller must have made a scan after their ends."""
         for call in self.own_calls:
             if call.watch.fate.is_over:
                 self.close(call)
 
     def step_over(self, changes: dict[str, FileChange], *, by_person: bool = False) -> None:
-        """Takes note of changes that are known to be no call's, such as an undo's.
+        """Puts changes that are known to be no call's, such as an undo's, in the survey, so that no scan
+        finds them.
 
-        If a file had changed before that, the difference is recorded as any other.
+        If a file had changed before that, the difference is recorded as any other. With `by_person`, that
+        earlier difference is given to none of the open calls.
         """
         surveyor = self._own_surveyor()
         earlier, now = surveyor.earlier, surveyor.now
@@ -159,6 +185,7 @@ class Timeline:
         if found := differences(earlier, now, changes, ()):
             calls = [] if by_person else list(self.calls.values())
             sightings.record(self._project, found, calls, now.extras, set())
+        # The folders that came or went with the changes are no call's work either.
         blockers, spellings = Blockers(), Spellings()
         for folder in {folder for path in changes for folder in ancestors(path)}:
             state = blockers.look(folder) if spellings.of(folder) == folder else ABSENT
@@ -170,28 +197,43 @@ class Timeline:
         now.keep(self._project)
 
     def state_at(self, path: str) -> FileState | None:
-        return self._earlier(self._project.scope).state_at(path)
+        """Returns the path's state in the latest survey, or None if that has not looked at it."""
+        return self._latest_survey(self._project.scope).state_at(path)
 
     def states_within(self, places: Container[str]) -> dict[str, FileState]:
-        return self._earlier(self._project.scope).states_within(places)
+        """Returns the states that the latest survey has for those paths and for all below them."""
+        return self._latest_survey(self._project.scope).states_within(places)
 
-    def _surveyor(self, watch: Watch, *, is_before_call: bool) -> Surveyor:
+    def _surveyor(self, watch: CallWatch, *, is_before_call: bool) -> Surveyor:
+        """Returns a surveyor that compares the disk with the latest survey, under this call's rules for
+        saving.
+        """
         # A file tool scans nothing, but what its files were is in the project's baseline.
-        earlier = self._earlier(*(watch.scopes or (self._project.scope,)))
+        earlier = self._latest_survey(*(watch.scopes or (self._project.scope,)))
         return Surveyor(earlier, watch.saving_rules(), self._began, is_before_call=is_before_call)
 
     def _own_surveyor(self) -> Surveyor:
-        """Outside any call, the settings are those of the latest scan."""
-        earlier = self._earlier(self._project.scope)
+        """Returns a surveyor for use outside any call. It saves by the settings of the latest scan, if there
+        was one.
+        """
+        earlier = self._latest_survey(self._project.scope)
         is_known = has_survey(self._project)
         coverage = earlier.coverage if is_known else coverage_for(Session("", "", self._project.root))
         return Surveyor(earlier, coverage, self._began, is_before_call=False)
 
-    def _earlier(self, *scopes: str) -> Survey:
+    def _latest_survey(self, *scopes: str) -> Survey:
+        """Reads the latest survey, with the baselines of those folders and of all that are scanned for open
+        calls.
+        """
         of_calls = (scope for call in self.own_calls for scope in call.watch.scopes)
         return Survey.latest(self._project, [*scopes, *of_calls])
 
-    def _look(self, surveyor: Surveyor, watch: Watch) -> None:
+    def _look(self, surveyor: Surveyor, watch: CallWatch) -> None:
+        """Has the surveyor look wherever the call may change something.
+
+        That is a whole scan if the call has folders to be scanned, and otherwise only the places of its
+        forecast.
+        """
         if watch.scopes:
             self._scan(surveyor)
         else:
@@ -203,6 +245,7 @@ class Timeline:
             surveyor.look_at_way_to(path)
 
     def _scan(self, surveyor: Surveyor) -> None:
+        """Has the surveyor scan the project, and look for new files in the open calls' places."""
         surveyor.scan(self._project.folder)
         surveyor.list_again({place for call in self.own_calls for place in call.watch.forecast.places})
 
@@ -221,7 +264,10 @@ class Timeline:
 
 
 def _mark_git_work(changes: Changes, surveyor: Surveyor, forecasts: list[Forecast]) -> set[str]:
-    """After most calls git has done nothing, and then the code that tells its work apart is not loaded."""
+    """Marks the changes that a git command made, and returns the paths that git has provably written.
+
+    After most calls git has done nothing, and then the code that tells its work apart is not loaded.
+    """
     earlier = surveyor.earlier
     heads = surveyor.now.heads if surveyor.has_scanned else heads_of(earlier.heads)
     has_moved = heads != earlier.heads or any(forecast.moves_files for forecast in forecasts)
@@ -233,6 +279,10 @@ def _mark_git_work(changes: Changes, surveyor: Surveyor, forecasts: list[Forecas
 
 
 def _was_written(path: str, surveyor: Surveyor) -> bool:
+    """Tells whether the path's kind, mode or modification time differs between the surveyor's two surveys.
+
+    The answer is no if either survey has not looked at the path.
+    """
     before, after = surveyor.earlier.state_at(path), surveyor.now.state_at(path)
     if before is None or after is None:
         return False
@@ -240,8 +290,12 @@ def _was_written(path: str, surveyor: Surveyor) -> bool:
 
 
 def unless_expired(call: OpenCall) -> OpenCall:
-    """Returns the call as one that is over, if we have waited long enough for its end."""
-    watch, over_at = call.watch, call.task.note("entry").get("over_at")
+    """Returns the call marked as over if we have waited long enough for its end, and otherwise unchanged.
+
+    The wait starts when its task's turn ends. A job whose supervisor is still alive never expires.
+    """
+    watch = call.watch
+    over_at = call.task.note("entry").get("over_at")
     if watch.fate.is_over or over_at is None or time.time_ns() < over_at + LASTING_NS:
         return call
     if watch.supervisor:

@@ -1,4 +1,4 @@
-"""What is noted of a call for as long as it is open."""
+"""Defines the watch of a call: the record that is kept from the call's announcement until it is closed."""
 
 from __future__ import annotations
 
@@ -13,8 +13,11 @@ from tracker.checkpoints.scans.places import AffectedPlace
 from tracker.checkpoints.store.results import RETURNED, UNREPORTED, Act, acts_from_record
 
 
-class Fate(NamedTuple):
-    """What is known of how a call ran. The times are in nanoseconds since the epoch, or 0 if not known."""
+class CallFate(NamedTuple):
+    """A call's fate is what is known of how it ran and ended.
+
+    The times are in nanoseconds since the epoch, or 0 if they are not known.
+    """
 
     # UNREPORTED, RETURNED, or one of the three ends that a host reports.
     how: str = UNREPORTED
@@ -26,17 +29,23 @@ class Fate(NamedTuple):
     began: int = 0
     # Whether it ran in the background, but to its own end and within its turn.
     was_awaited: bool = False
+    # The command's exit status, if the host has reported one.
     exit_status: int | None = None
 
     @property
     def is_over(self) -> bool:
+        """Tells whether the call has ended, was refused, or is no longer waited for."""
         return self.how in (ENDED, INTERRUPTED, REFUSED) or bool(self.ended)
 
 
-class Watch(NamedTuple):
-    # In nanoseconds since the epoch.
+class CallWatch(NamedTuple):
+    """A watch is the stored record of an open call: what it may change, and how it has run."""
+
+    # When the call was opened, in nanoseconds since the epoch.
     started: int
+    # The project folder in which its session was started.
     root: str
+    # What the analysis expects it to change.
     forecast: Forecast
     # A command's text, or else the tool's name.
     command: str = ""
@@ -48,10 +57,12 @@ class Watch(NamedTuple):
     coverage: tuple[Any, ...] = ()
     # The repositories as they were before it, until they have been compared.
     repositories: Note = NO_NOTE
+    # What it does beyond this machine's files, such as a push.
     outward: tuple[Act, ...] = ()
     # What a forced push may replace, as `forced_pushes.tips_at_stake` gives it.
     remote_tips: tuple[tuple[str, str, str, str], ...] = ()
-    fate: Fate = Fate()
+    # What is known so far of how it ran and ended.
+    fate: CallFate = CallFate()
     # Whether nobody is waiting for it. One that `detaches` may leave a part running when it returns.
     background: bool = False
     detaches: bool = False
@@ -65,24 +76,26 @@ class Watch(NamedTuple):
     supervisor: tuple[float, ...] = ()
     # If the call runs, the user has said yes in the host's dialog, which grants these.
     yes_covers: tuple[str, ...] = ()
-    # Whether it is no call at all, and holds what the recorder sees while none runs.
+    # A loose watch stands for no call at all. It collects what the recorder sees while no call runs.
     is_loose: bool = False
     # Whether a server carries it out, which was running before the call began.
     is_served: bool = False
 
     def saving_rules(self) -> Coverage:
+        """Returns the rules for which files are saved, as they were when the call was announced."""
         return Coverage.unpack(self.coverage)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Watch:
-        places, *rest = record["forecast"]
+    def from_record(cls, record: dict[str, Any]) -> CallWatch:
+        """Returns the watch that was stored as this JSON record, by this release or an earlier one."""
+        places, *rest_of_forecast = record["forecast"]
         # The defaults are for a call that an earlier release began.
-        coverage = record["root"], record.get("keep", ()), record.get("skip", ()), None
-        fate = (RETURNED if record["background"] else UNREPORTED,)
+        default_coverage = record["root"], record.get("keep", ()), record.get("skip", ()), None
+        default_fate = (RETURNED if record["background"] else UNREPORTED,)
         return cls(**known_keys(cls, record))._replace(
-            forecast=Forecast([AffectedPlace(*place) for place in places], *rest),
-            coverage=record.get("coverage", coverage),
+            forecast=Forecast([AffectedPlace(*place) for place in places], *rest_of_forecast),
+            coverage=record.get("coverage", default_coverage),
             repositories=Note(*record.get("repositories", NO_NOTE)),
             outward=acts_from_record(record.get("outward", ())),
-            fate=Fate(*record.get("fate", fate)),
+            fate=CallFate(*record.get("fate", default_fate)),
         )
