@@ -1,4 +1,4 @@
-"""Every recorded version of a file, whoever wrote it: a task, an undo, or someone outside any task."""
+"""Finds every recorded version of a file, whoever wrote it: a task, an undo, or someone outside any task."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ ID_LENGTH = 10
 
 
 class Difference(NamedTuple):
-    """`point` is None for a change that is no entry's."""
+    """A difference is one recorded change of one path, with the place in the log that has it.
+
+    `point` is None for a change that belongs to no entry.
+    """
 
     path: str
     change: FileChange
@@ -27,6 +30,8 @@ class Difference(NamedTuple):
 
 
 class Version(NamedTuple):
+    """A version is one content that a file has had, with when and where it was recorded."""
+
     state: FileState
     # When it was first recorded, in nanoseconds since the epoch.
     time: int
@@ -37,7 +42,9 @@ class Version(NamedTuple):
 
     @property
     def id(self) -> str:
-        """The start of the content's SHA-256, or of its id in git."""
+        """Returns the start of the content's SHA-256, or of its id in git. It is empty if there is
+        neither.
+        """
         return (self.state.copy or self.state.blob)[:ID_LENGTH]
 
 
@@ -49,19 +56,22 @@ def differences_at(project: Project, paths: Collection[str]) -> list[Difference]
     spellings = Spellings()
     for path in paths:
         spellings.of(path)
-    found = [
+    differences = [
         Difference(path, piece if piece.seen else piece._replace(seen=moment.time), moment.point)
         for moment in timeline(project, paths)
         for path, piece in pieces_of(by_identity(moment.changes, spellings))
     ]
     for changes in between.recorded(project):
         pieces = pieces_of(by_identity(selected(changes, paths), spellings))
-        found += [Difference(path, piece, None) for path, piece in pieces]
-    return sorted(found, key=lambda difference: difference.change.seen)
+        differences += [Difference(path, piece, None) for path, piece in pieces]
+    return sorted(differences, key=lambda difference: difference.change.seen)
 
 
 def versions_among(differences: list[Difference]) -> list[Version]:
-    """Returns each content that one file has had, newest first. An entry's word on a version counts most."""
+    """Returns each content that one file has had, newest first.
+
+    A content that was recorded several times is listed once, if possible as what an entry has written.
+    """
     in_entries, outside, replaced = [], [], []
     for _, change, point in differences:
         if point:
@@ -69,6 +79,7 @@ def versions_among(differences: list[Difference]) -> list[Version]:
         else:
             outside.append(Version(change.after, change.seen, "written outside any task", change.within))
         origin = f"before {point}" if point else "replaced outside any task"
+        # One nanosecond less sorts the old content before the one that replaced it.
         replaced.append(Version(change.before, change.seen - 1, origin, change.within))
     versions: dict[str, Version] = {}
     for version in (*in_entries, *outside, *replaced):

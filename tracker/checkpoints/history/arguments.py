@@ -27,7 +27,10 @@ _ONE_SPAN = "Name one entry such as 3, step such as 3.2 or range such as 3.1..4,
 
 
 class Selection(NamedTuple):
-    """`point` is None for a range. `notes` are about the paths that were named, and did not change there."""
+    """A selection is the changes that a user has named on the command line, by a point or range and by paths.
+
+    `point` is None for a range. `notes` are about the paths that were named, and did not change there.
+    """
 
     name: str
     point: Point | None
@@ -40,19 +43,29 @@ class Selection(NamedTuple):
 def changes_named(
     project: Project, words: Sequence[str], here: str = os.curdir, session: Session | None = None
 ) -> Selection:
-    """Reads `[N | N.M | A..B] [PATH...]`. Inside an agent, the default is the `session`'s own latest task."""
+    """Returns the changes that the arguments `[N | N.M | A..B] [PATH...]` name.
+
+    With no number, it takes the latest entry with changes. Inside an agent, that is the `session`'s own
+    latest task.
+    """
     first, dots, last = words[0].partition("..") if words else ("", "", "")
     start, end = Point.parse(first), Point.parse(last)
-    if dots and (start or end) and (start or not first) and (end or not last):
-        point, paths = None, paths_in(project, words[1:], here, _ONE_SPAN)
+    # One end of a range may be left out, but an end that is written must be a point.
+    are_ends_valid = (start or not first) and (end or not last)
+    if dots and (start or end) and are_ends_valid:
+        point = None
+        paths = paths_in(project, words[1:], here, _ONE_SPAN)
         start, end = start or Point(0), end or latest(project, "show")
-        name, changes = f"{start}..{end}", changes_between(project, start, end, paths)
+        name = f"{start}..{end}"
+        changes = changes_between(project, start, end, paths)
         databases = databases_between(project, start, end)
     else:
         point, paths = point_and_paths(project, words, here, _ONE_SPAN)
         point = point or latest_with_changes(project, "show", session)[0]
         entry = entry_at(project, point)
-        name, changes, databases = str(point), selected(own_changes(entry), paths), entry.databases
+        name = str(point)
+        changes = selected(own_changes(entry), paths)
+        databases = entry.databases
     notes = [why_unchanged(project, name, path) for path in paths if not selected(changes, [path])]
     return Selection(name, point, changes, notes, () if paths else databases)
 
@@ -60,13 +73,17 @@ def changes_named(
 def point_and_paths(
     project: Project, words: Sequence[str], here: str = os.curdir, advice: str = _ONE_POINT
 ) -> tuple[Point | None, list[str]]:
-    """For `[N | N.M] [PATH...]`."""
+    """Reads the arguments `[N | N.M] [PATH...]`, and returns the point, or None, and the absolute paths."""
     point = Point.parse(words[0]) if words else None
     return point, paths_in(project, words[1:] if point else words, here, advice)
 
 
 def paths_in(project: Project, names: Sequence[str], here: str = os.curdir, advice: str = "") -> list[str]:
-    """As the log spells them. The files need not exist. The `advice` is for a number among the names."""
+    """Returns the absolute paths that a user's `names` stand for, as the log spells them.
+
+    The files need not exist. A name that looks like an entry's number and is no file is an error, which ends
+    with the `advice`. A `{}` in the advice stands for that name.
+    """
     if "" in names:
         raise RingfenceError("A path is empty.")
     paths = {name: _logged_path(project, name, real_path(here)) for name in names}
@@ -77,6 +94,11 @@ def paths_in(project: Project, names: Sequence[str], here: str = os.curdir, advi
 
 
 def _logged_path(project: Project, name: str, here: str) -> str:
+    """Returns the absolute path under which the log has the file that a user calls `name` in `here`.
+
+    The log may have it at a link's target, or at the same place in the project's own work tree. If it has the
+    file nowhere, the path is returned as it was named.
+    """
     folder, last = os.path.split(os.path.join(here, name))
     path = os.path.normpath(os.path.join(real_path(folder), last))
     # A write through a link is logged where it landed.
@@ -86,4 +108,4 @@ def _logged_path(project: Project, name: str, here: str) -> str:
         spellings.append(joined(project.folder, relative(path, top)).rstrip(os.sep))
     if len(set(spellings)) == 1:
         return path
-    return next((each for each in spellings if differences_at(project, [each])), path)
+    return next((spelling for spelling in spellings if differences_at(project, [spelling])), path)

@@ -25,7 +25,7 @@ TOO_LARGE = f"it is larger than {MAX_TEXT_BYTES // MIB} MiB"
 NOT_SAVED = "its content was not saved"
 NOT_KEPT = "its copy is missing from the store, or damaged"
 
-# As far as git looks for a NUL byte.
+# git looks this far for a NUL byte, to tell whether a file is binary.
 _SNIFFED_BYTES = 8000
 _LONGEST_LINE = 2 * MIB
 _FETCHED_AT_ONCE = 200
@@ -38,9 +38,10 @@ class NoText(Exception):
 def file_changes(
     changes: dict[str, FileChange], renames: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, FileChange]]:
-    """In the order of their paths, with a folder as no file. It leaves out what is in a git folder.
+    """Yields each path with its change, sorted by path, with the contents that git has copied into the store.
 
-    `renames` has the old path of each change that joins the two halves of a move.
+    A folder counts as no file, and what is in a git folder is left out. `renames` has the old path of each
+    change that joins the two halves of a move.
     """
     renames = renames or {}
     paths = (path for path in sorted(changes) if not is_in_git_folder(path))
@@ -73,14 +74,19 @@ def is_in_git_folder(path: str) -> bool:
 
 
 def why_missing(state: FileState) -> str:
-    """Empty if the store, or git, should have that version. It reads no content."""
+    """Returns why a version cannot be had, or "" if the store or git should have it. It reads no content."""
     if state.copy:
         return "" if has(state.copy) else NOT_KEPT
     return "" if state.is_saved else NOT_SAVED
 
 
 def open_text(path: str, state: FileState) -> BinaryIO:
-    """A link's text is its target, as in git. Raises NoText."""
+    """Opens one version of a file as text: from its copy in the store, or else from the disk if it is
+    unchanged.
+
+    A link's text is its target, as in git, and an absent file's is empty. It raises NoText for a version that
+    is binary, too large or not to be had.
+    """
     if state == ABSENT or (state.kind == LINK and not state.blob):
         return io.BytesIO(os.fsencode(state.target))
     if state.size > MAX_TEXT_BYTES:
@@ -118,6 +124,7 @@ def _start_of(name: str) -> bytes | None:
 
 
 def _why_no_text(file: BinaryIO) -> str:
+    """Reads an open file, and returns why it cannot be shown as lines, or "" if it can."""
     if b"\0" in file.read(_SNIFFED_BYTES):
         return BINARY
     while len(chunk := file.read(_LONGEST_LINE)) == _LONGEST_LINE:
@@ -127,4 +134,7 @@ def _why_no_text(file: BinaryIO) -> str:
 
 
 def _as_file(state: FileState) -> FileState:
+    """Returns the state of a file, of a link or of something unknown as it is, and ABSENT for any other
+    kind.
+    """
     return state if state.kind in (FILE, LINK) or state == UNKNOWN else ABSENT

@@ -11,7 +11,10 @@ from tracker.checkpoints.store.likeness import is_saved_database
 
 
 def file_table_lines(path: str, change: FileChange, limit: int | None = None) -> list[str]:
-    """Returns no lines unless each version is absent, or is a database that was saved and can be read."""
+    """Returns a line for each table that differs between the two versions of an SQLite file.
+
+    It returns no lines unless each version is absent, or is a database that was saved and can be read.
+    """
     for _, whole in file_changes({path: change}):
         states = whole.before, whole.after
         are_databases = all(state == ABSENT or is_saved_database(state.copy) for state in states)
@@ -24,6 +27,7 @@ def file_table_lines(path: str, change: FileChange, limit: int | None = None) ->
 
 
 def _version_of(copy: str) -> Version:
+    """Returns the SQLite file with that copy in the store as a version with tables. "" gives an empty one."""
     from tracker.checkpoints.store.databases.sqlite import tables_in
 
     return Version(copy, tables=tables_in(copy) if copy else ())

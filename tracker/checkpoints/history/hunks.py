@@ -1,7 +1,7 @@
-"""The lines, blocks and hunks of one file's diff, and the version that lacks some of those blocks.
+"""Gives the lines, blocks and hunks of one file's diff, and the version that lacks some of those blocks.
 
-A block is one unbroken run of changed lines. A hunk is what a diff shows under one `@@`, and holds one or
-more blocks. Both are numbered from 0 within their file. Everything here is streamed.
+A block is one unbroken run of changed lines. A hunk is what a diff shows under one `@@`, and has one or more
+blocks. Both are numbered from 0 within their file. Everything here is streamed.
 """
 
 from __future__ import annotations
@@ -54,9 +54,12 @@ class _Run(NamedTuple):
     block: int | None
 
     def numbered(self, hunk: int, start: int = 0) -> Iterator[DiffLine]:
-        for at, text in enumerate(self.lines[start:], start + 1):
-            old_number = None if self.sign == ADDED else self.old + at
-            new_number = None if self.sign == REMOVED else self.new + at
+        """Yields the run's lines from the index `start` on, with their line numbers, as lines of that
+        hunk.
+        """
+        for position, text in enumerate(self.lines[start:], start + 1):
+            old_number = None if self.sign == ADDED else self.old + position
+            new_number = None if self.sign == REMOVED else self.new + position
             yield DiffLine(self.sign, text, old_number, new_number, hunk, self.block)
 
 
@@ -70,27 +73,27 @@ def diff_lines(
     """
     hunk = -1
     # The unchanged lines since the last block: how many, and the latest that have not been yielded.
-    quiet = 0
+    unchanged = 0
     waiting: list[DiffLine] = []
     for run in _runs(path, change):
         if on_progress:
             on_progress()
         if run.sign == KEPT:
-            trailing = max(CONTEXT - quiet, 0) if hunk >= 0 else 0
+            trailing = max(CONTEXT - unchanged, 0) if hunk >= 0 else 0
             yield from run._replace(lines=run.lines[:trailing]).numbered(hunk)
             waiting += run.numbered(hunk, max(trailing, len(run.lines) - CONTEXT))
             del waiting[:-CONTEXT]
-            quiet += len(run.lines)
+            unchanged += len(run.lines)
             continue
-        if hunk < 0 or quiet > 2 * CONTEXT:
+        if hunk < 0 or unchanged > 2 * CONTEXT:
             hunk += 1
         yield from (line._replace(hunk=hunk) for line in waiting)
         yield from run.numbered(hunk)
-        quiet, waiting = 0, []
+        unchanged, waiting = 0, []
 
 
 def blocks_of(path: str, change: FileChange) -> list[Block]:
-    """Returns where each block is. It raises NoText."""
+    """Returns the place of each unbroken run of changed lines in the file's diff. It may raise NoText."""
     blocks: list[Block] = []
     for run in _runs(path, change):
         if run.block is None:
@@ -130,6 +133,7 @@ def without_blocks(path: str, change: FileChange, blocks: Collection[int]) -> Fi
 
 
 def _runs(path: str, change: FileChange) -> Iterator[_Run]:
+    """Yields the file's diff as runs of kept, removed or added lines, each with its place and its block."""
     before, after = (_readable(path, state) for state in (change.before, change.after))
     if _has_one_content(before, after):
         return
@@ -152,6 +156,7 @@ def _has_one_content(before: FileState, after: FileState) -> bool:
 
 
 def _readable(path: str, state: FileState) -> FileState:
+    """Returns the state with a copy in the store if only git had its content. A folder counts as absent."""
     if state.kind == FOLDER:
         return ABSENT
     return with_copies({path: state})[path] if state.blob else state

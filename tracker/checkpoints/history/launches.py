@@ -21,7 +21,11 @@ _LAUNCHERS = {"postgres": ("pg_ctl", "pg_ctlcluster"), "mysqld": ("mysqld_safe",
 
 
 def was_started_by_call(session: Session, names: set[str], started: float) -> bool:
-    """Tell whether a call that names the program was running at `started`, in seconds since the epoch."""
+    """Tells whether a call of the session whose command has one of a program's `names` was running at
+    `started`.
+
+    `started` is when the program's process began, in seconds since the epoch.
+    """
     words = [word for name in names if name for word in (name, *_LAUNCHERS.get(name, ()))]
     naming = re.compile(rf"(?i)(?<![\w.-])({'|'.join(map(re.escape, words))})(?![\w/-])")
     for command, first, last in _calls_of(session, started):
@@ -34,7 +38,10 @@ def was_started_by_call(session: Session, names: set[str], started: float) -> bo
 
 
 def _calls_of(session: Session, since: float) -> Iterator[tuple[str, int, int]]:
-    """Yield the command, start and end of each call that has run, but for those of tasks long over."""
+    """Yields the command, start and end of each call of the session that has run. An open call's end is 0.
+
+    Those times are in nanoseconds. Tasks that ended long before `since`, which is in seconds, are left out.
+    """
     steps: list[Result] = []
     for task in Task.all_of(session):
         steps += task.results()
@@ -43,7 +50,7 @@ def _calls_of(session: Session, since: float) -> Iterator[tuple[str, int, int]]:
             if call.is_background:
                 yield call.watch.command, max(call.started, call.watch.fate.began), 0
     entries = log.entries(Project.for_root(session.root))
-    for entry in takewhile(lambda each: each.time + _BACKGROUND_SECONDS >= since, entries):
+    for entry in takewhile(lambda logged: logged.time + _BACKGROUND_SECONDS >= since, entries):
         if (entry.host, entry.session) == (session.host, session.id):
             steps += entry.steps
     yield from ((step.command, step.started, step.ended) for step in steps if step.outcome != REFUSED)

@@ -1,4 +1,4 @@
-"""How many lines a change adds and removes. The counts are kept, so that a long log stays quick."""
+"""Counts the lines that a change adds and removes. The counts are cached, so that a long log stays quick."""
 
 from __future__ import annotations
 
@@ -28,12 +28,14 @@ from tracker.checkpoints.store.project import Project
 _RECORD = "line_counts.json"
 _MAX_KEPT = 50_000
 _MAX_KEPT_RENAMES = 2000
+_KEY_LENGTH = 20
 
 
 class LineCount(NamedTuple):
-    """`fault` says why a file has no lines to count, such as that it is binary.
+    """A line count says how many lines one file has gained and lost.
 
-    A moved file's lines are counted at its new path. Each of its two paths names the other.
+    `fault` says why a file has no lines to count, such as that it is binary. A moved file's lines are counted
+    at its new path. Each of its two paths names the other.
     """
 
     added: int = 0
@@ -52,7 +54,10 @@ def total_of(counts: Iterable[LineCount]) -> LineCount:
 
 
 class LineCounter:
-    """Use it in `with`, at whose end it keeps what it has counted."""
+    """A line counter counts changed lines, with a cache in the project's store.
+
+    Use it in `with`, at whose end it writes what it has counted to the cache.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -81,7 +86,10 @@ class LineCounter:
         return dict(self.each_count(changes))
 
     def each_count(self, changes: dict[str, FileChange]) -> Iterator[tuple[str, LineCount]]:
-        """For the files and links among the changes, in the order of their paths."""
+        """Yields the path and line count of each file and link among the changes, sorted by path.
+
+        Only what the cache lacks is read and counted.
+        """
         renames = self._renames_in(changes)
         joined = joined_renames(changes, renames)
         known = {old: LineCount(renamed_to=new) for new, old in renames.items()}
@@ -100,11 +108,12 @@ class LineCounter:
             yield path, count._replace(renamed_from=renames[path]) if path in renames else count
 
     def _renames_in(self, changes: dict[str, FileChange]) -> dict[str, str]:
+        """Returns the old path of each moved file by its new path, from the cache if it has these changes."""
         if not may_have_renames(changes):
             return {}
         paths = sorted(changes)
         names = "\0".join(f"{path}\0{_key_of(changes[path])}" for path in paths)
-        key = sha256(os.fsencode(names)).hexdigest()[:20]
+        key = sha256(os.fsencode(names)).hexdigest()[:_KEY_LENGTH]
         if key not in self._renames:
             places = {path: place for place, path in enumerate(paths)}
             self._renames[key] = [[places[new], places[old]] for new, old in renames_in(changes).items()]
@@ -112,6 +121,11 @@ class LineCounter:
         return {paths[new]: paths[old] for new, old in self._renames[key]}
 
     def _count(self, path: str, logged: FileChange, change: FileChange) -> LineCount:
+        """Counts the lines of `change`, and caches the result under the key of the same change as it was
+        `logged`.
+
+        A fault that may pass, such as a missing copy, is not cached.
+        """
         count = _count(path, change)
         if count.fault in ("", BINARY, LONG_LINES) and (key := _key_of(logged)):
             self._known[key] = count.added, count.removed, count.fault
@@ -120,21 +134,26 @@ class LineCounter:
 
 
 def _key_of(change: FileChange) -> str:
-    """It is empty unless both versions have a name."""
+    """Returns the change's key in the cache, or "" unless both of its versions can be identified."""
     names = _name_of(change.before), _name_of(change.after)
     return " ".join(names) if all(names) else ""
 
 
 def _name_of(state: FileState) -> str:
-    """A digest is cut short, or it would keep its copy. A file with no copy goes by its stamp."""
+    """Returns a short text that identifies a version in the cache, or "" if nothing does.
+
+    A digest is cut short, since a whole one in a record would keep its copy in the store. A file with no copy
+    goes by its stamp.
+    """
     if state.copy or state.blob:
-        return (state.copy or state.blob)[:20]
+        return (state.copy or state.blob)[:_KEY_LENGTH]
     if state.stamp:
         return f"{state.stamp.inode}:{state.stamp.modified}:{state.size}"
     return "-" if state == ABSENT else ""
 
 
 def _count(path: str, change: FileChange) -> LineCount:
+    """Compares the two versions of a file, and returns the lines added and removed, or why it has none."""
     lines = {KEPT: 0, ADDED: 0, REMOVED: 0}
     try:
         with open_text(path, change.before) as old, open_text(path, change.after) as new:

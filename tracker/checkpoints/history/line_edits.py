@@ -26,6 +26,8 @@ Edit = tuple[bytes, list[bytes]]
 
 
 class _Window:
+    """A window is the next lines of a file, up to a limit, which can be looked at before they are taken."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._lines: list[bytes] = []
@@ -33,6 +35,7 @@ class _Window:
         file.seek(0)
 
     def peek(self) -> list[bytes]:
+        """Reads ahead until the window is full, and returns its lines without taking them."""
         size = sum(map(len, self._lines))
         while len(self._lines) < WINDOW_LINES and size < _WINDOW_BYTES:
             if not (more := self._file.readlines(_READ_BYTES)):
@@ -42,17 +45,21 @@ class _Window:
         return self._lines[:WINDOW_LINES]
 
     def take(self, count: int) -> list[bytes]:
+        """Removes that many lines from the start of the window, and returns them."""
         taken = self._lines[:count]
         del self._lines[:count]
         self.bytes_left -= sum(map(len, taken))
         return taken
 
     def ends_with(self, lines: list[bytes]) -> bool:
+        """Tells whether these lines, which `peek` has returned, are all that is left of the file."""
         return sum(map(len, lines)) >= self.bytes_left
 
 
 def line_edits(before: BinaryIO, after: BinaryIO) -> Iterator[Edit]:
-    """Runs of lines, each KEPT, REMOVED or ADDED. No run is empty."""
+    """Yields the diff of two texts as runs of lines, each with the sign KEPT, REMOVED or ADDED. No run is
+    empty.
+    """
     old, new = _Window(before), _Window(after)
     while runs := _next_runs(old, new):
         for sign, count in runs:
@@ -63,40 +70,58 @@ def line_edits(before: BinaryIO, after: BinaryIO) -> Iterator[Edit]:
 
 
 def _next_runs(old: _Window, new: _Window) -> list[tuple[bytes, int]]:
-    one, other = old.peek(), new.peek()
-    if not (one and other):
-        return [(REMOVED, len(one)), (ADDED, len(other))] if one or other else []
-    if same := _same_start(one, other):
+    """Compares the lines in the two windows, and returns the next runs of the diff as a sign and a length
+    each.
+
+    It takes no lines. The list is empty when both files are at their end.
+    """
+    old_lines, new_lines = old.peek(), new.peek()
+    if not (old_lines and new_lines):
+        return [(REMOVED, len(old_lines)), (ADDED, len(new_lines))] if old_lines or new_lines else []
+    if same := _same_start(old_lines, new_lines):
         return [(KEPT, same)]
-    blocks = _matching_blocks(one, other)
-    is_all = old.ends_with(one) and new.ends_with(other)
-    if not is_all and sum(size for _, _, size in blocks) <= min(len(one), len(other)) * _CHANCE_SHARE:
+    blocks = _matching_blocks(old_lines, new_lines)
+    is_last_window = old.ends_with(old_lines) and new.ends_with(new_lines)
+    if (
+        not is_last_window
+        and sum(size for _, _, size in blocks) <= min(len(old_lines), len(new_lines)) * _CHANCE_SHARE
+    ):
         # A long insertion or removal makes its side the longer one.
-        sign, lines = (REMOVED, one) if old.bytes_left >= new.bytes_left else (ADDED, other)
+        sign, lines = (REMOVED, old_lines) if old.bytes_left >= new.bytes_left else (ADDED, new_lines)
         return [(sign, (len(lines) + 1) // 2)]
     runs: list[tuple[bytes, int]] = []
     at_old = at_new = 0
     for old_start, new_start, size in blocks:
         # What lies near the end of a window may match better with what comes after it.
-        if runs and not is_all and (not size or old_start > len(one) / 2 or new_start > len(other) / 2):
+        if (
+            runs
+            and not is_last_window
+            and (not size or old_start > len(old_lines) / 2 or new_start > len(new_lines) / 2)
+        ):
             break
         runs += [(REMOVED, old_start - at_old), (ADDED, new_start - at_new), (KEPT, size)]
         at_old, at_new = old_start + size, new_start + size
     return runs
 
 
-def _same_start(one: list[bytes], other: list[bytes]) -> int:
-    shorter = min(len(one), len(other))
-    if one[:shorter] == other[:shorter]:
+def _same_start(old_lines: list[bytes], new_lines: list[bytes]) -> int:
+    """Returns how many lines at the start of the two lists are the same."""
+    shorter = min(len(old_lines), len(new_lines))
+    if old_lines[:shorter] == new_lines[:shorter]:
         return shorter
-    return next(at for at in range(shorter) if one[at] != other[at])
+    return next(index for index in range(shorter) if old_lines[index] != new_lines[index])
 
 
-def _matching_blocks(one: list[bytes], other: list[bytes]) -> list[tuple[int, int, int]]:
-    """Where each starts on either side, and its length. The last is empty, and stands at the two ends."""
-    if set(one).isdisjoint(other):
-        return [(len(one), len(other), 0)]
+def _matching_blocks(old_lines: list[bytes], new_lines: list[bytes]) -> list[tuple[int, int, int]]:
+    """Returns the stretches of lines that both lists have: the start in each list, and the length.
+
+    The last stretch is empty, and stands at the two ends.
+    """
+    if set(old_lines).isdisjoint(new_lines):
+        return [(len(old_lines), len(new_lines), 0)]
     # The library would take two lines with one hash for the same.
     numbers: dict[bytes, int] = {}
-    first, second = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (one, other))
+    first, second = (
+        [numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old_lines, new_lines)
+    )
     return [(block.a, block.b, block.size) for block in Indel.editops(first, second).as_matching_blocks()]

@@ -43,7 +43,10 @@ def newest_time(project: Project) -> float:
 
 
 def _time_of(project: Project, number: int, folder: str) -> float:
-    """A damaged entry has the time of its file."""
+    """Returns the time of a log entry, if possible from the first bytes of its file in `folder`.
+
+    A damaged entry has the time of its file, and one that cannot be opened has 0.
+    """
     try:
         with open(path := f"{folder}{os.sep}{number}.json", "rb", buffering=0) as file:
             found = _TIME.search(file.read(_START_BYTES))

@@ -16,10 +16,14 @@ from tracker.secrets.contents import masked_content, without_any_value
 
 
 class PatchMask:
-    """A PatchMask is for one patch, and is told of each file before it gets that file's lines."""
+    """A PatchMask hides the secrets in one patch. It is told of each file before it gets that file's
+    lines.
+    """
 
     def __init__(self, project: Project, changes: dict[str, FileChange]) -> None:
-        versions = [(path, state) for path, each in changes.items() for state in (each.before, each.after)]
+        versions = [
+            (path, state) for path, change in changes.items() for state in (change.before, change.after)
+        ]
         self._secrets = all_secrets(project, versions)
         # A secret file stays one under another name.
         copies = [(path, state.copy) for path, state in versions if state.copy and state.size]
@@ -30,6 +34,10 @@ class PatchMask:
         self.has_masked = False
 
     def begin(self, paths: Iterable[str], states: Iterable[FileState], texts: Iterable[BinaryIO]) -> None:
+        """Prepares for the next file, given its paths, versions and open texts.
+
+        It notes whether that is a secret file, by name or by content, and whether it has a private key.
+        """
         by_content = next((self._kinds[state.copy] for state in states if state.copy in self._kinds), None)
         self._kind = next(filter(None, map(kind_of_secret, paths)), by_content)
         self._has_key = False
@@ -38,7 +46,9 @@ class PatchMask:
             text.seek(0)
 
     def masked(self, lines: list[bytes]) -> list[bytes]:
-        """Takes lines of the file, each with its line end, and returns as many."""
+        """Returns as many lines as it is given of the current file, with secrets masked and line ends
+        kept.
+        """
         text = b"".join(lines).decode(errors="surrogateescape")
         if self._kind:
             bare = (without_any_value(line, self._kind) for line in text.split("\n"))

@@ -1,4 +1,4 @@
-"""The three-way merge, by which an undo takes one change out of a file and keeps the others."""
+"""Does the three-way merge, by which an undo takes one change out of a file and keeps the others."""
 
 from __future__ import annotations
 
@@ -23,21 +23,27 @@ _READ_BYTES = 64 * 1024
 
 
 class Merged(NamedTuple):
-    """`conflict` is empty, or else says why `state` lacks some of what is ours."""
+    """This is the result of a merge. `conflict` is empty, or else says why `state` lacks some of what is
+    ours.
+    """
 
     state: FileState
     conflict: str = ""
 
 
 class _Hunk(NamedTuple):
-    """The base's lines from `start` up to `end` give way to `lines`."""
+    """A hunk is one change to a merge's base: its lines from `start` up to `end` give way to `lines`."""
 
     start: int
     end: int
     lines: list[bytes]
 
     def collides_with(self, other: _Hunk) -> bool:
-        """Changes to neighbouring lines do not collide. Two insertions at one place have no order."""
+        """Tells whether the two hunks change the same lines of the base.
+
+        Changes to neighbouring lines do not collide. Two insertions at one place do, since they have no
+        order.
+        """
         if self.start == self.end == other.start == other.end:
             return True
         return self.start < other.end and other.start < self.end
@@ -54,9 +60,7 @@ def three_way(path: str, base: FileState, ours: FileState, theirs: FileState) ->
     if theirs == ABSENT and _differ_only_in_line_ends(path, base, ours):
         return Merged(theirs)
     if not base.kind == ours.kind == theirs.kind == FILE:
-        then = "created" if theirs == ABSENT else "deleted" if base == ABSENT else "modified"
-        since = "deleted" if ours == ABSENT else "made again" if base == ABSENT else "changed"
-        return Merged(theirs, f"it was {then} then and {since} since, and the two conflict")
+        return Merged(theirs, _conflict_of_kinds(base, ours, theirs))
 
     mode = theirs.mode if ours.mode == base.mode else ours.mode
     if base.copy and base.copy == theirs.copy:
@@ -74,8 +78,32 @@ def three_way(path: str, base: FileState, ours: FileState, theirs: FileState) ->
     return Merged(state, IN_THE_SAME_LINES if has_conflict else "")
 
 
+def _conflict_of_kinds(base: FileState, ours: FileState, theirs: FileState) -> str:
+    """Returns the words for an undo's conflict in which not all three versions are plain files.
+
+    `theirs` is from before the change that is undone, `base` is from after it, and `ours` is the present.
+    """
+    if theirs == ABSENT:
+        then = "created"
+    elif base == ABSENT:
+        then = "deleted"
+    else:
+        then = "modified"
+    if ours == ABSENT:
+        since = "deleted"
+    elif base == ABSENT:
+        since = "made again"
+    else:
+        since = "changed"
+    return f"it was {then} then and {since} since, and the two conflict"
+
+
 def _merged_copy(path: str, *states: FileState) -> tuple[str, bool]:
-    """Stores the merge of the base, ours and theirs. Only their changed lines are held in memory."""
+    """Merges the `states` base, ours and theirs, and returns the result's name in the store and whether they
+    conflict.
+
+    Only the changed lines are kept in memory, unless a conflict may be due to line ends.
+    """
     with ExitStack() as stack:
         texts = [stack.enter_context(open_text(path, state)) for state in states]
         hunks, has_conflict = _merged_hunks(*texts)
@@ -103,9 +131,10 @@ def _differ_only_in_line_ends(path: str, one: FileState, other: FileState) -> bo
 
 
 def _with_one_line_end(base: bytes, ours: bytes, theirs: bytes) -> list[BinaryIO]:
-    """Merges the kind of line end apart from the lines, since git and editors convert whole files.
+    """Returns the three texts of a merge, converted to the kind of line end that the result is to have.
 
-    With `core.autocrlf`, as on Windows, a switch to another branch and back is enough for that.
+    That kind is merged apart from the lines, since git and editors convert whole files. With `core.autocrlf`,
+    as on Windows, a switch to another branch and back is enough for that.
     """
     of_base, of_ours, of_theirs = (_usual_line_end(io.BytesIO(text)) for text in (base, ours, theirs))
     ending = of_theirs if of_ours == of_base else of_ours
@@ -122,7 +151,7 @@ def _usual_line_end(text: BinaryIO) -> bytes:
 
 
 def _count_line_ends(text: BinaryIO) -> tuple[int, int]:
-    """Returns how many there are in all, and how many of them are CRLF."""
+    """Returns how many line ends the text has in all, and how many of them are CRLF."""
     text.seek(0)
     in_all = with_return = 0
     while chunk := text.read(_READ_BYTES) + text.readline():
@@ -143,7 +172,9 @@ def _with_line_ends(text: bytes, ending: bytes) -> bytes:
 
 def _merged_hunks(base: BinaryIO, ours: BinaryIO, theirs: BinaryIO) -> tuple[list[_Hunk], bool]:
     """Returns the changes of both sides in their order, and whether a change of ours had to give way."""
-    their_hunks, hunks, has_conflict = list(_hunks(base, theirs)), [], False
+    their_hunks = list(_hunks(base, theirs))
+    hunks = []
+    has_conflict = False
     for hunk in _hunks(base, ours):
         first = bisect_left(their_hunks, hunk.start, key=lambda other: other.end)
         last = bisect_right(their_hunks, hunk.end, key=lambda other: other.start)
@@ -156,22 +187,27 @@ def _merged_hunks(base: BinaryIO, ours: BinaryIO, theirs: BinaryIO) -> tuple[lis
 
 
 def _applied(base: BinaryIO, hunks: list[_Hunk]) -> Iterator[bytes]:
-    lines, at = _lines_of(base), 0
+    """Yields the lines of `base` with the hunks applied. They must be sorted, and must not overlap."""
+    lines = _lines_of(base)
+    position = 0
     for hunk in hunks:
-        yield from islice(lines, hunk.start - at)
+        yield from islice(lines, hunk.start - position)
         yield from hunk.lines
         for _ in range(hunk.start, hunk.end):
             next(lines)
-        at = hunk.end
+        position = hunk.end
     yield from lines
 
 
 def _with_whole_lines(lines: Iterator[bytes], ending: bytes) -> Iterator[bytes]:
-    """A line that had no line end, since it was the last, may no longer be."""
-    is_open = False
+    """Yields the lines, with `ending` put in wherever one that has no line end is followed by another.
+
+    A line that had none, since it was the last, may no longer be the last after a merge.
+    """
+    lacks_line_end = False
     for line in lines:
-        yield ending + line if is_open else line
-        is_open = not line.endswith(_LF)
+        yield ending + line if lacks_line_end else line
+        lacks_line_end = not line.endswith(_LF)
 
 
 def _is_agreed(ours: _Hunk, colliding: list[_Hunk]) -> bool:
@@ -184,8 +220,13 @@ def _is_agreed(ours: _Hunk, colliding: list[_Hunk]) -> bool:
 
 
 def _hunks(base: BinaryIO, other: BinaryIO) -> Iterator[_Hunk]:
-    """Where as many lines come as go, each is a hunk of its own, so that a conflict takes no more with it."""
-    start, end, added = 0, 0, list[bytes]()
+    """Yields the changes that lead from `base` to `other`.
+
+    Where as many lines come as go, each is a hunk of its own, so that a conflict takes no more with it.
+    """
+    start = end = 0
+    added: list[bytes] = []
+    # An empty run of kept lines at the end closes the last hunk.
     for sign, lines in chain(line_edits(base, other), [(KEPT, [])]):
         if sign == ADDED:
             added += lines
@@ -193,7 +234,7 @@ def _hunks(base: BinaryIO, other: BinaryIO) -> Iterator[_Hunk]:
             end += len(lines)
         else:
             if added and len(added) == end - start:
-                yield from (_Hunk(at, at + 1, [line]) for at, line in enumerate(added, start))
+                yield from (_Hunk(index, index + 1, [line]) for index, line in enumerate(added, start))
             elif added or end > start:
                 yield _Hunk(start, end, added)
             start = end = end + len(lines)

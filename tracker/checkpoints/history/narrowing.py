@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracker.base.files import UNKNOWN, FileState
+from tracker.base.files import UNKNOWN
 from tracker.checkpoints.history.contents import NoText
 from tracker.checkpoints.history.hunks import Block, blocks_of, is_divisible, without_blocks
 from tracker.checkpoints.history.reversals import Choices, is_taken_back
@@ -35,7 +35,11 @@ class ChosenBlocks:
         self.blocks = blocks_of(path, change)
 
     def matches_in(self, part: FileChange) -> dict[int, set[int]]:
-        """Returns the blocks of a part of the change that went into chosen ones, each with those."""
+        """Returns which blocks of `part`, a part of the whole change, went into chosen blocks.
+
+        The keys number the blocks of `part`. Each value has the numbers of the chosen blocks that it went
+        into.
+        """
         if is_same(part.before, self._change.before) and is_same(part.after, self._change.after):
             return {number: {number} for number in self.numbers}
         later = blocks_of(self._path, part._replace(before=part.after, after=self._change.after))
@@ -47,20 +51,23 @@ class ChosenBlocks:
 
     def _made_from(self, block: Block, lines: range) -> range:
         """Returns the numbers of the blocks that have what `block` did, which is now at those lines."""
-        first = bisect_left(self.blocks, lines.start, key=lambda each: each.new.stop)
-        end = bisect_right(self.blocks, lines.stop, key=lambda each: each.new.start)
+        first = bisect_left(self.blocks, lines.start, key=lambda other: other.new.stop)
+        end = bisect_right(self.blocks, lines.stop, key=lambda other: other.new.start)
         if first < end:
             return range(first, end)
         # Among repeated lines, two diffs may put the same block in different places.
-        neighbours = [at for at in (first - 1, first) if 0 <= at < len(self.blocks)]
-        neighbours.sort(key=lambda at: abs(self.blocks[at].new.start - lines.start))
-        for at in neighbours:
-            if _size_of(self.blocks[at]) == _size_of(block) and 0 in _size_of(block):
-                return range(at, at + 1)
+        neighbours = [number for number in (first - 1, first) if 0 <= number < len(self.blocks)]
+        neighbours.sort(key=lambda number: abs(self.blocks[number].new.start - lines.start))
+        only_adds_or_removes = not block.old or not block.new
+        for number in neighbours:
+            if _size_of(self.blocks[number]) == _size_of(block) and only_adds_or_removes:
+                return range(number, number + 1)
         return range(0)
 
 
 class Narrowed(NamedTuple):
+    """This is a file's history, cut down to the blocks that the user has chosen."""
+
     history: History
     # Whether a chosen block is in none of the differences, as when a person typed it between two steps.
     has_foreign_block: bool
@@ -74,6 +81,10 @@ class _Stretch(NamedTuple):
 
 
 def narrowed(path: str, history: History, diffs: list[ChosenBlocks], choices: Choices) -> Narrowed:
+    """Returns a history of the file that has only the chosen blocks of `diffs`, for an undo to take back.
+
+    Each stretch of the history becomes one change, or none if it has no share in those blocks.
+    """
     kept: History = []
     unmatched = {diff: set(diff.numbers) for diff in diffs}
     for pieces, own_diffs in _stretches(history, diffs, choices):
@@ -89,17 +100,22 @@ def narrowed(path: str, history: History, diffs: list[ChosenBlocks], choices: Ch
         if blocks:
             doubted = _least_sure(pieces, own_diffs) or whole
             before = without_blocks(path, whole, blocks)
-            kept.append(_between(doubted, before, whole))
+            kept.append(_with_evidence_of(doubted, whole._replace(before=before)))
     return Narrowed(kept, any(unmatched.values()))
 
 
-def _between(evidence: FileChange, before: FileState, whole: FileChange) -> FileChange:
-    return whole._replace(
-        before=before, by=evidence.by, unforeseen=evidence.unforeseen, evidence=evidence.evidence
-    )
+def _with_evidence_of(source: FileChange, change: FileChange) -> FileChange:
+    """Returns `change` with what `source` says of who made it."""
+    return change._replace(by=source.by, unforeseen=source.unforeseen, evidence=source.evidence)
 
 
 def _stretches(history: History, diffs: list[ChosenBlocks], choices: Choices) -> Iterator[_Stretch]:
+    """Splits a file's history into stretches, and yields those that are part of one of the `diffs`.
+
+    The differences in a stretch follow one another with no gap, are in the same diffs, and are treated alike
+    by an undo with those `choices`.
+    """
+
     def kind_of(piece: FileChange) -> tuple[bool, str]:
         return piece.by == CARRIED, "" if is_taken_back(piece, UNKNOWN, choices) else piece.author
 
@@ -119,11 +135,15 @@ def _stretches(history: History, diffs: list[ChosenBlocks], choices: Choices) ->
 
 
 def _sum_with_what_git_brought(pieces: History) -> FileChange:
+    """Returns the differences as one change, which still lists all that git brought in meanwhile."""
     return sum_of(pieces)._replace(brought=tuple(pair for piece in pieces for pair in piece.brought))
 
 
 def _matches(part: FileChange, diff: ChosenBlocks) -> dict[int, set[int]]:
-    """A version that came and went may have been no text."""
+    """Returns the blocks of `part` that went into chosen blocks of `diff`, each with the numbers of those.
+
+    There are none if a version that came and went was no text.
+    """
     try:
         return diff.matches_in(part) if is_divisible(part) else {}
     except NoText:
@@ -145,10 +165,14 @@ def _lines_after(lines: range, later: list[Block]) -> range:
     """Returns where the lines are after the `later` blocks. A line that one replaces becomes all of it."""
 
     def shifted(line: int, passed: int) -> int:
-        return line + later[passed - 1].new.stop - later[passed - 1].old.stop if passed else line
+        """Returns the new place of a line that comes after the first `passed` blocks."""
+        if not passed:
+            return line
+        last = later[passed - 1]
+        return line + last.new.stop - last.old.stop
 
-    first = bisect_right(later, lines.start, key=lambda each: each.old.stop)
-    end = bisect_left(later, lines.stop, key=lambda each: each.old.start)
+    first = bisect_right(later, lines.start, key=lambda other: other.old.stop)
+    end = bisect_left(later, lines.stop, key=lambda other: other.old.start)
     start, stop = shifted(lines.start, first), shifted(lines.stop, end)
     if first < end:
         start, stop = min(start, later[first].new.start), max(stop, later[end - 1].new.stop)
@@ -156,4 +180,5 @@ def _lines_after(lines: range, later: list[Block]) -> range:
 
 
 def _size_of(block: Block) -> tuple[int, int]:
+    """Returns how many lines the block removes, and how many it adds."""
     return len(block.old), len(block.new)

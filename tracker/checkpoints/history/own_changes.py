@@ -23,7 +23,7 @@ def own_changes(entry: LogEntry) -> dict[str, FileChange]:
         return entry.changes
 
     changes = dict(entry.changes)
-    histories = histories_of(each for each in pieces_in(entry.steps) if each[0] in repeated)
+    histories = histories_of((path, piece) for path, piece in pieces_in(entry.steps) if path in repeated)
     for path, history in histories.items():
         if before := without_task(path, history, changes[path].after):
             changes[path] = changes[path]._replace(before=before)

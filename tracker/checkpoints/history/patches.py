@@ -1,8 +1,9 @@
-"""Changes as a unified diff in git's form, made piece by piece."""
+"""Writes changes as a unified diff in git's form, piece by piece."""
 
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from tempfile import SpooledTemporaryFile
@@ -35,10 +36,14 @@ Piece = tuple[str, bytes]
 
 
 def patch_of(changes: dict[str, FileChange], top: str, mask: PatchMask | None = None) -> Iterator[Piece]:
-    """Paths are from `top`, or absolute. A file with no text gets one line, which `git apply` passes over."""
+    """Yields the changes as a patch in git's form, in pieces. Paths are relative to `top`, or absolute.
+
+    A file with no text gets one line of remark, which `git apply` passes over. A `mask` hides secrets.
+    """
     renames, spellings = renames_in(changes), Spellings()
     for path, change in file_changes(joined_renames(changes, renames), renames):
-        name, before, after = _name_of(path, top), change.before, change.after
+        name = _name_of(path, top)
+        before, after = change.before, change.after
         paths = renames.get(path, path), path
         names = _name_of(paths[0], top), name
         is_retyped = ABSENT not in (before, after) and before.kind != after.kind
@@ -52,7 +57,9 @@ def patch_of(changes: dict[str, FileChange], top: str, mask: PatchMask | None = 
             elif path in renames:
                 yield from _file_patch(paths, names, _rename_lines(names, change), change, mask)
             else:
-                for old, new in ((before, ABSENT), (ABSENT, after)) if is_retyped else ((before, after),):
+                # A file that became a link, or the reverse, is a deletion and a creation to git.
+                halves = [(before, ABSENT), (ABSENT, after)] if is_retyped else [(before, after)]
+                for old, new in halves:
                     half = change._replace(before=old, after=new)
                     yield from _file_patch(paths, names, _header_lines(names, old, new), half, mask)
         except NoText as reason:
@@ -67,9 +74,10 @@ def patch_of(changes: dict[str, FileChange], top: str, mask: PatchMask | None = 
 
 
 def _change_of_mode(name: str, old: int, new: int) -> str:
+    """Returns the remark on a file whose permissions have changed. Windows has only a read-only flag."""
     if HAS_MODES:
         return f"The mode of {name} went from {old:03o} to {new:03o}"
-    return f"{name} was made {'writable' if new & 0o200 else 'read-only'}"
+    return f"{name} was made {'writable' if new & stat.S_IWUSR else 'read-only'}"
 
 
 def _name_of(path: str, top: str) -> str:
@@ -77,7 +85,7 @@ def _name_of(path: str, top: str) -> str:
 
 
 def _header_lines(names: tuple[str, str], before: FileState, after: FileState) -> list[str]:
-    """Returns the first line, for the file's old name and its new one, and those on its mode."""
+    """Returns the `diff --git` line for the file's old name and its new one, and the lines on its mode."""
     old_name, new_name = names
     lines = [f"diff --git {_quoted(f'a/{old_name}')} {_quoted(f'b/{new_name}')}"]
     if before == ABSENT:
@@ -90,6 +98,7 @@ def _header_lines(names: tuple[str, str], before: FileState, after: FileState) -
 
 
 def _rename_lines(names: tuple[str, str], change: FileChange) -> list[str]:
+    """Returns the header lines of a patch that moves a file from the first name to the second."""
     lines = _header_lines(names, change.before, change.after)
     if is_only_moved(change):
         lines.append("similarity index 100%")
@@ -127,10 +136,12 @@ def _respelling_patch(
 
 
 def _labels(names: tuple[str, str], change: FileChange) -> list[str]:
+    """Returns the lines `---` and `+++` of a patch, for the file's old name and its new one."""
     return [f"--- {_label('a', names[0], change.before)}", f"+++ {_label('b', names[1], change.after)}"]
 
 
 def _label(side: str, name: str, state: FileState) -> str:
+    """Returns how the line `---` or `+++` names one version of a file. `side` is "a" or "b"."""
     if state == ABSENT:
         return "/dev/null"
     # Without the tab, `patch` would take a name to end at its first space.
@@ -144,7 +155,10 @@ def _file_patch(
     change: FileChange,
     mask: PatchMask | None,
 ) -> Iterator[Piece]:
-    """`paths` and `names` are the file's old one and its new one."""
+    """Yields the header and the hunks of one file's patch, or nothing if there is nothing to say.
+
+    `paths` and `names` are the file's old one and its new one. It may raise NoText.
+    """
     before, after = change.before, change.after
     if before.copy and before.copy == after.copy:
         if len(header) > 1:
@@ -166,7 +180,10 @@ def _file_patch(
 
 
 class _Hunks:
-    """A hunk starts with its length, so its lines wait in a file once they are many."""
+    """Turns runs of kept, removed and added lines into the hunks of a unified diff.
+
+    A hunk starts with its length, so its lines wait in a file once they are many.
+    """
 
     def __init__(self, edits: Iterator[Edit], mask: PatchMask | None) -> None:
         self._edits = edits
@@ -174,20 +191,23 @@ class _Hunks:
         self._next: Edit | None = None
         self._old = self._new = 0
         # The latest lines that were kept. They are not counted in `_old` and `_new` yet.
-        self._quiet: list[bytes] = []
+        self._unchanged: list[bytes] = []
 
     def find_next(self) -> bool:
-        """Passes over the lines that are too far from the next change to be shown."""
+        """Moves on to the next change, and tells whether there is one. Lines too far from it are passed
+        over.
+        """
         while True:
-            passed = max(len(self._quiet) - _CONTEXT, 0)
+            passed = max(len(self._unchanged) - _CONTEXT, 0)
             self._old, self._new = self._old + passed, self._new + passed
-            del self._quiet[:passed]
+            del self._unchanged[:passed]
             self._next = next(self._edits, None)
             if self._next is None or self._next[0] != KEPT:
                 return self._next is not None
-            self._quiet += self._next[1]
+            self._unchanged += self._next[1]
 
     def pieces(self) -> Iterator[Piece]:
+        """Yields the `@@` line and the lines of each hunk. `find_next` must have been called first."""
         while self._next:
             old, new = self._old, self._new
             with SpooledTemporaryFile(MIB) as body:
@@ -200,25 +220,37 @@ class _Hunks:
             self.find_next()
 
     def _body(self, first: Edit) -> Iterator[bytes]:
+        """Yields the text of the hunk that starts with the change `first`, with context around each change.
+
+        The hunk ends where more lines are unchanged than the context of two hunks would show.
+        """
         yield self._context(_CONTEXT) + self._signed(*first)
         for sign, lines in self._edits:
             if sign != KEPT:
                 yield self._context(2 * _CONTEXT) + self._signed(sign, lines)
                 continue
-            self._quiet += lines
-            if len(self._quiet) > 2 * _CONTEXT:
+            self._unchanged += lines
+            if len(self._unchanged) > 2 * _CONTEXT:
                 break
         yield self._context(_CONTEXT)
 
     def _context(self, most: int) -> bytes:
-        lines, self._quiet = self._quiet[:most], self._quiet[most:]
+        """Takes up to `most` of the unchanged lines that are waiting, and returns them as lines of
+        context.
+        """
+        lines, self._unchanged = self._unchanged[:most], self._unchanged[most:]
         return self._signed(KEPT, lines) if lines else b""
 
     def _signed(self, sign: bytes, lines: list[bytes]) -> bytes:
+        """Returns the lines as a patch has them, masked and with the sign in front, and counts them as
+        passed.
+        """
         if self._mask:
             lines = self._mask.masked(lines)
-        self._old += len(lines) * (sign != ADDED)
-        self._new += len(lines) * (sign != REMOVED)
+        if sign != ADDED:
+            self._old += len(lines)
+        if sign != REMOVED:
+            self._new += len(lines)
         ending = b"" if lines[-1].endswith(b"\n") else b"\n\\ No newline at end of file\n"
         return sign + sign.join(lines) + ending
 
@@ -229,7 +261,13 @@ def range_piece(old: range, new: range) -> Piece:
 
 
 def _range(start: int, end: int) -> str:
-    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+    """Returns one side of an `@@` line for the lines from `start` up to `end`, which count from 0."""
+    length = end - start
+    if length == 1:
+        return str(end)
+    # A patch counts lines from 1, and names an empty range by the line before it.
+    first = start + 1 if length > 0 else start
+    return f"{first},{length}"
 
 
 def _header(lines: Iterable[str]) -> Piece:
@@ -237,17 +275,20 @@ def _header(lines: Iterable[str]) -> Piece:
 
 
 def _remark(text: str) -> Piece:
+    """Returns a sentence for the reader as a piece of a patch, which `git apply` passes over."""
     return _header([f"{printable(text)}."])
 
 
 def _quoted(name: str) -> str:
-    """As git writes a name that has a quote, a backslash or a character that does not show."""
-    escaped = "".join(
-        f"\\{char}"
-        if char in '"\\'
-        else char
-        if char.isprintable()
-        else "".join(f"\\{byte:03o}" for byte in os.fsencode(char))
-        for char in name
-    )
+    """Returns a file name as git writes it: in quotes, if it has a character that must be escaped."""
+    escaped = "".join(map(_escaped, name))
     return name if escaped == name else f'"{escaped}"'
+
+
+def _escaped(char: str) -> str:
+    """Returns one character of a file name as git writes it. One that does not show becomes octal bytes."""
+    if char in '"\\':
+        return f"\\{char}"
+    if char.isprintable():
+        return char
+    return "".join(f"\\{byte:03o}" for byte in os.fsencode(char))

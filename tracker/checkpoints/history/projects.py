@@ -34,14 +34,14 @@ def all_projects() -> list[Project]:
 def repository_projects(project: Project) -> list[Project]:
     """Returns the project, and then its repository's other work trees with a log, removed ones too."""
     main = main_folder_of(project) or project.folder
-    others = [each for each in all_projects() if each.folder != project.folder]
+    others = [other for other in all_projects() if other.folder != project.folder]
     # git still lists a worktree that was deleted by hand.
     listed = set(linked_trees(main))
     for other in others:
         if other.folder in listed and not is_top(other.folder):
             other.note_git_folder(git_folder_of(main))
     repository = _repository_of(project)
-    return [project, *(each for each in others if _repository_of(each) == repository)]
+    return [project, *(other for other in others if _repository_of(other) == repository)]
 
 
 def main_folder_of(project: Project) -> str | None:
@@ -67,7 +67,7 @@ def project_named(name: str) -> Project:
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise RingfenceError(f"{name} is not a folder.")
     known = {project.folder for project in all_projects()}
-    nearest = next((each for each in (folder, *ancestors(folder)) if each in known or is_top(each)), None)
+    nearest = next((path for path in (folder, *ancestors(folder)) if path in known or is_top(path)), None)
     # The work tree around a removed worktree is another project.
     if nearest and not is_top(nearest) and (nearest == folder or not os.path.isdir(nearest)):
         project = Project(nearest, nearest)
@@ -99,6 +99,7 @@ def _inferred_git_folder(project: Project) -> str:
         if change := entry.repositories.get(project.folder):
             holder = os.path.dirname(os.path.normpath(change.folder))
             return os.path.dirname(holder) if os.path.basename(holder) == "worktrees" else ""
-    holders = (each for each in ancestors(project.folder) if os.path.basename(each) in _WORKTREE_HOLDERS)
-    top = top_of(holder) if (holder := next(holders, "")) else None
+    holders = (path for path in ancestors(project.folder) if os.path.basename(path) in _WORKTREE_HOLDERS)
+    holder = next(holders, "")
+    top = top_of(holder) if holder else None
     return git_folder_of(top) if top else ""

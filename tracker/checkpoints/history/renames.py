@@ -18,7 +18,7 @@ from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.changes import FileChange, identity_of
 
 States = dict[str, FileState]
-# What two versions have in common if they are one file. None says nothing.
+# A sign returns a key that two versions share if they are one file, or None if it cannot tell.
 Sign = Callable[[str, FileState], Hashable | None]
 
 # As in git, a file that was moved and edited still has half of its content.
@@ -37,10 +37,14 @@ def renames_in(
     `on_progress` is called before each file is read, and may raise to end the search.
     """
     gone = {
-        path: change.before for path, change in changes.items() if _is_half(path, change.before, change.after)
+        path: change.before
+        for path, change in changes.items()
+        if _has_file_only_in(path, change.before, change.after)
     }
     new = {
-        path: change.after for path, change in changes.items() if _is_half(path, change.after, change.before)
+        path: change.after
+        for path, change in changes.items()
+        if _has_file_only_in(path, change.after, change.before)
     }
     renames: dict[str, str] = {}
     for sign in (_spelling, _stamp):
@@ -57,8 +61,10 @@ def renames_in(
 
 def may_have_renames(changes: dict[str, FileChange]) -> bool:
     """Tells, without reading anything, whether one file has gone and another has come."""
-    has_gone = any(_is_half(path, change.before, change.after) for path, change in changes.items())
-    return has_gone and any(_is_half(path, change.after, change.before) for path, change in changes.items())
+    has_gone = any(_has_file_only_in(path, change.before, change.after) for path, change in changes.items())
+    return has_gone and any(
+        _has_file_only_in(path, change.after, change.before) for path, change in changes.items()
+    )
 
 
 def joined_renames(changes: dict[str, FileChange], renames: dict[str, str]) -> dict[str, FileChange]:
@@ -73,22 +79,32 @@ def joined_renames(changes: dict[str, FileChange], renames: dict[str, str]) -> d
     return joined
 
 
-def _is_half(path: str, present: FileState, other: FileState) -> bool:
-    """Tells whether the path has a file on just that side of its change."""
+def _has_file_only_in(path: str, present: FileState, other: FileState) -> bool:
+    """Tells whether the path is a file or link in `present`, one side of its change, and none in the `other`.
+
+    A file in a git folder does not count.
+    """
     is_vacant = other == ABSENT or other.kind == FOLDER
     return is_vacant and present.kind in (FILE, LINK) and not is_in_git_folder(path)
 
 
 def _spelling(path: str, state: FileState) -> Hashable:
-    """Where the disk takes both names for one, git can apply nothing but a rename."""
+    """Returns a key that two paths share if they differ only in spelling, such as by case.
+
+    Where the disk takes both names for one, git can apply nothing but a rename.
+    """
     return state.kind, folded(path)
 
 
 def _stamp(_path: str, state: FileState) -> Hashable | None:
+    """Returns the part of the file's `stat` that a move keeps, or None if none was recorded."""
     return identity_of(state) if state.stamp else None
 
 
 def _content(_path: str, state: FileState) -> Hashable | None:
+    """Returns a key that two files share if they have the same content, or None if that is unknown or
+    empty.
+    """
     name = state.copy or state.blob or state.target
     # One empty file is like any other.
     is_empty = state.kind == FILE and bool(state.stamp) and not state.size
@@ -96,12 +112,19 @@ def _content(_path: str, state: FileState) -> Hashable | None:
 
 
 def _content_and_name(path: str, state: FileState) -> Hashable | None:
+    """Returns a key that two files share if they have the same content and base name, or None if it is
+    unknown.
+    """
     name = state.copy or state.blob or state.target
     return (state.kind, name, os.path.basename(path)) if name else None
 
 
 def _take_pairs(gone: States, new: States, sign: Sign) -> dict[str, str]:
-    """Returns the pairs that have the same sign, and removes them from `gone` and `new`."""
+    """Pairs deleted files with new ones for which `sign` gives the same key, and removes them from both
+    dicts.
+
+    It returns the old path of each pair by its new path.
+    """
     waiting: dict[Hashable, list[str]] = {}
     for path in sorted(gone, reverse=True) if new else ():
         if (key := sign(path, gone[path])) is not None:
@@ -115,7 +138,9 @@ def _take_pairs(gone: States, new: States, sign: Sign) -> dict[str, str]:
 
 
 def _of_like_size(states: States, others: States) -> States:
-    """Returns those that are worth reading, since one of the others has a size that allows a move."""
+    """Returns the `states` that are worth reading, since one of the `others` has a size that allows a
+    move.
+    """
     if not all(other.stamp for other in others.values()):
         return states
     sizes = sorted(other.size for other in others.values())
@@ -128,7 +153,11 @@ def _of_like_size(states: States, others: States) -> States:
 
 
 def _edited_pairs(gone: States, new: States, on_progress: Callable[[], None]) -> dict[str, str]:
-    """Returns the pairs of texts that are mostly the same. The most alike are paired first."""
+    """Pairs deleted texts with new ones that are mostly the same, and returns each old path by its new path.
+
+    A new text is compared only with the few old ones that share the most rare lines with it, its base name
+    counting as a line. The most alike are paired first.
+    """
     old_texts = dict(_texts_of(gone, on_progress))
     holders: dict[Hashable, list[str]] = {}
     for path, lines in old_texts.items():
@@ -141,7 +170,7 @@ def _edited_pairs(gone: States, new: States, on_progress: Callable[[], None]) ->
             if len(paths := holders.get(key, ())) <= _MOST_HOLDERS:
                 votes.update(paths)
         for old_path, _ in votes.most_common(_MOST_CANDIDATES):
-            share = _share(old_texts[old_path], lines)
+            share = _shared_part(old_texts[old_path], lines)
             if share >= _LEAST_SHARE:
                 scored.append((-share, path, old_path))
     pairs: dict[str, str] = {}
@@ -170,5 +199,8 @@ def _texts_of(states: States, on_progress: Callable[[], None]) -> Iterator[tuple
             yield path, lines
 
 
-def _share(old: Counter[int], new: Counter[int]) -> float:
+def _shared_part(old: Counter[int], new: Counter[int]) -> float:
+    """Returns the share of the larger text, from 0 to 1, that both have. Each is given as bytes by line
+    hash.
+    """
     return (old & new).total() / max(old.total(), new.total())

@@ -17,7 +17,7 @@ from tracker.checkpoints.store.saver import Saver
 
 
 class Choices(NamedTuple):
-    """What the user has said of an undo."""
+    """Choices are what the user has said of an undo, by options or by answers."""
 
     # Whether what it did to repositories goes back too, with the files that git brought.
     git: bool = False
@@ -35,7 +35,9 @@ class Choices(NamedTuple):
 
 
 class Reversal(NamedTuple):
-    # None if nothing is taken back.
+    """A reversal is what an undo would make of one path, and what that would mean for other work in it."""
+
+    # The state that the path is to have. It is None if nothing is taken back.
     wanted: FileState | None
     # The authors of the changes that are taken back, and of those that stay.
     taken: frozenset[str]
@@ -45,7 +47,7 @@ class Reversal(NamedTuple):
     # Why some of that work would go, if it would.
     conflict: str = ""
     # Whether what git brought conflicts with the undo, so that the file stays as it is.
-    is_held_by_git: bool = False
+    is_blocked_by_git: bool = False
     # How far the file goes back before the conflict, if it goes back at all.
     short_of_conflict: FileState | None = None
     # Whether it goes back only to somebody's edit that the task wiped out, which rests on the task's work.
@@ -53,7 +55,7 @@ class Reversal(NamedTuple):
 
 
 class _Run(NamedTuple):
-    """Changes that follow one another with nothing in between, and are taken back as one."""
+    """A run is some changes that follow one another with nothing in between, and are taken back as one."""
 
     before: FileState
     after: FileState
@@ -63,7 +65,11 @@ class _Run(NamedTuple):
 
 
 def reversal_of(path: str, history: History, now: FileState, choices: Choices, saver: Saver) -> Reversal:
-    """`now` is what is at the path, as yet with no copy."""
+    """Returns what the path is to be once those changes in its `history` are undone that `choices` select.
+
+    Other work in the file is kept by a merge, unless `choices` say to overwrite it. `now` is what is at the
+    path, as yet with no copy. The `saver` makes one if the merge needs it.
+    """
     pieces = [(piece, is_taken_back(piece, now, choices)) for piece in history]
     taken = frozenset(piece.author for piece, is_taken in pieces if is_taken)
     left = frozenset(piece.author for piece, is_taken in pieces if not is_taken and piece.by != CARRIED)
@@ -78,8 +84,13 @@ def reversal_of(path: str, history: History, now: FileState, choices: Choices, s
     if not has_other_work or choices.merge is False:
         return Reversal(runs[0].before, taken, left, has_other_work)
 
-    # The saving is for the merge, and a file past that size is not merged.
-    present = runs[-1].after if is_as_left else now if now.size > MAX_TEXT_BYTES else saver.save(path, now)
+    if is_as_left:
+        present = runs[-1].after
+    elif now.size > MAX_TEXT_BYTES:
+        # The saving is for the merge, and a file past that size is not merged.
+        present = now
+    else:
+        present = saver.save(path, now)
     return _merged_back(path, runs, present, taken, left, spares=choices.spares_later_work)
 
 
@@ -106,18 +117,23 @@ def _merged_back(
     *,
     spares: bool = False,
 ) -> Reversal:
-    """Takes the runs out of `present`, the latest first."""
+    """Takes the runs of changes out of the file's `present` version by three-way merges, the latest first.
+
+    In a conflict the undo wins, or the later work if it `spares` that. `taken` and `left` are the authors,
+    which are only passed on to the result.
+    """
     state, conflict, short_of_conflict = present, "", None
     for run in reversed(runs):
         earlier = _with_what_git_brought(path, run)
         if earlier is None:
-            return Reversal(None, frozenset(), left, has_other_work=True, is_held_by_git=True)
-        base, ours = _copy_of(path, run.after), _copy_of(path, state)
+            return Reversal(None, frozenset(), left, has_other_work=True, is_blocked_by_git=True)
+        base, ours = _with_copy(path, run.after), _with_copy(path, state)
         merged, clash = three_way(path, base, ours, earlier)
         if clash and spares:
             merged, clash = three_way(path, base, earlier, ours).state, ""
         if clash and not conflict:
-            conflict, short_of_conflict = clash, None if is_same(state, present) else state
+            conflict = clash
+            short_of_conflict = None if is_same(state, present) else state
         state = merged
     if short_of_conflict and is_same(state, present):
         # All that the task has done to the file, in the end, is to wipe out somebody's edit.
@@ -129,16 +145,20 @@ def _merged_back(
 
 def _with_what_git_brought(path: str, run: _Run) -> FileState | None:
     """Returns what the file would be without the run's own changes, or None if git's work depends on them."""
-    state = _copy_of(path, run.before)
+    state = _with_copy(path, run.before)
     for old, new in run.brought:
-        state, conflict = three_way(path, _copy_of(path, old), state, _copy_of(path, new))
+        state, conflict = three_way(path, _with_copy(path, old), state, _with_copy(path, new))
         if conflict:
             # A commit still has what git brought, but none has the work that git replaced.
-            return _copy_of(path, run.before) if run.has_lost_work else None
+            return _with_copy(path, run.before) if run.has_lost_work else None
     return state
 
 
 def is_taken_back(piece: FileChange, now: FileState, choices: Choices) -> bool:
+    """Tells whether an undo with those choices takes back this difference, by who made it.
+
+    `now` is what is at the path at present.
+    """
     if piece.by == CARRIED and not choices.git:
         return False
     if piece.author == authors.UNKNOWN_AUTHOR:
@@ -149,7 +169,11 @@ def is_taken_back(piece: FileChange, now: FileState, choices: Choices) -> bool:
 
 
 def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_Run]:
-    """What git brought on top of a change that is taken back is part of its run, and is applied anew."""
+    """Groups the differences that are taken back into runs with no gap. Each comes with whether it is taken
+    back.
+
+    What git brought on top of a change that is taken back is part of its run, and is applied anew.
+    """
     runs: list[_Run] = []
     is_open = has_stashed = False
     for piece, is_taken in pieces:
@@ -172,7 +196,11 @@ def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_Run]
 def _joined(
     earlier: list[tuple[FileState, FileState]], later: list[tuple[FileState, FileState]]
 ) -> list[tuple[FileState, FileState]]:
-    """A switch to another branch and back brings nothing."""
+    """Joins two lists of git's moves of a file, each from an old version to a new one.
+
+    Two moves in a row become one, and one that ends where it began is dropped. So a switch to another branch
+    and back brings nothing.
+    """
     joined = list(earlier)
     for old, new in later:
         if joined and is_same(joined[-1][1], old):
@@ -182,5 +210,6 @@ def _joined(
     return joined
 
 
-def _copy_of(path: str, state: FileState) -> FileState:
+def _with_copy(path: str, state: FileState) -> FileState:
+    """Returns the state with a copy in the store, which is fetched from git if only git has the content."""
     return with_copies({path: state})[path] if state.blob and not state.copy else state

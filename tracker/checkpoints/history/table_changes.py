@@ -13,6 +13,8 @@ _PLANNED = {"created": "recreate", "dropped": "remove", "changed": "restore"}
 
 
 class TableChange(NamedTuple):
+    """A table change says how one table differs between two versions of a database."""
+
     name: str
     # `created`, `dropped` or `changed`.
     action: str
@@ -24,7 +26,7 @@ class TableChange(NamedTuple):
 
     @property
     def details(self) -> str:
-        """What happened in the table, such as `columns -email; 3 rows -> 0`."""
+        """Returns what happened in the table, such as `columns -email; 3 rows -> 0`."""
         columns = [f"+{name}" for name in self.columns_added] + [f"-{name}" for name in self.columns_removed]
         rows = _rows(self.rows_before if self.rows_before is not None else self.rows_after or 0)
         if self.action == "changed" and self.rows_before != self.rows_after:
@@ -57,6 +59,7 @@ def table_lines(
 
 
 def _change_of(name: str, old: Table | None, new: Table | None) -> TableChange | None:
+    """Returns how a table's columns and row count differ, or None if they do not. A missing table is None."""
     rows = old.rows if old else None, new.rows if new else None
     old_columns, new_columns = old.columns if old else (), new.columns if new else ()
     added = tuple(column for column in new_columns if column not in old_columns)

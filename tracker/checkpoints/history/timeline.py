@@ -1,4 +1,4 @@
-"""The log as one row of moments, oldest first, from which a file's version at any point is told."""
+"""Reads the log as one row of moments, oldest first, from which a file's version at any point is told."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from tracker.checkpoints.store.project import Project
 
 
 class Moment(NamedTuple):
-    """A step, or what an entry changed apart from its steps. It is `by_agent` if it belongs to a call."""
+    """A moment is a step, or what an entry changed apart from its steps. It is `by_agent` if it belongs to a
+    call.
+    """
 
     point: Point
     changes: dict[str, FileChange]
@@ -28,7 +30,9 @@ class Moment(NamedTuple):
 
 
 def timeline(project: Project, paths: Collection[str] = ()) -> list[Moment]:
-    """With `paths`, only what happened at them and below."""
+    """Returns the moments in the log that changed files, oldest first. `paths` limit it to them and all
+    below.
+    """
     newest_first = [
         moment._replace(changes=changes)
         for entry in log.entries(project)
@@ -40,11 +44,16 @@ def timeline(project: Project, paths: Collection[str] = ()) -> list[Moment]:
 
 
 def versions_at(project: Project, moments: list[Moment], point: Point) -> dict[str, FileChange]:
-    """For each path in the moments, a change whose `after` is the path's version just after that point."""
+    """Returns, for each path in the moments, a change whose `after` is the path's version just after that
+    point.
+
+    That is what the last change up to the point left or, if there is none, what the first one after it found.
+    An edit by hand between the two counts if the file's time says that it came before the point.
+    """
     time = 0.0 if point == Point(0) else entry_at(project, point).time
     earlier: dict[str, FileChange] = {}
     later: dict[str, FileChange] = {}
-    own: set[str] = set()
+    changed_at_point: set[str] = set()
     made: set[str] = set()
     for moment in moments:
         if moment.point.order > point.order:
@@ -55,7 +64,7 @@ def versions_at(project: Project, moments: list[Moment], point: Point) -> dict[s
             continue
         earlier |= moment.changes
         if point in (moment.point, Point(moment.point.entry)):
-            own.update(moment.changes)
+            changed_at_point.update(moment.changes)
     versions = {path: change._replace(after=change.before) for path, change in later.items()}
     spellings = Spellings()
     for path, change in earlier.items():
@@ -64,7 +73,7 @@ def versions_at(project: Project, moments: list[Moment], point: Point) -> dict[s
             following = later[path].before
         else:
             following = look(path) if spellings.of(path) == path else ABSENT
-        if path in own or not _is_from_before(following, time):
+        if path in changed_at_point or not _is_from_before(following, time):
             versions[path] = change
         elif path not in later and not is_same(change.after, following):
             versions[path] = change._replace(after=following)
@@ -76,7 +85,10 @@ def versions_at(project: Project, moments: list[Moment], point: Point) -> dict[s
 def changes_between(
     project: Project, start: Point, end: Point, paths: Collection[str] = ()
 ) -> dict[str, FileChange]:
-    """From just after `start` to just after `end`, for the paths that changed between the two."""
+    """Returns the net change of each path from just after `start` to just after `end`.
+
+    A path that only git has changed between the two, as in a pull, is left out.
+    """
     moments = _across_others_renames(timeline(project, paths))
     first, last = sorted((start.order, end.order))
     changed = {
@@ -100,7 +112,7 @@ def _across_others_renames(moments: list[Moment]) -> list[Moment]:
     A rename in the moments themselves has a deletion, and stays as it was recorded.
     """
     spellings = Spellings()
-    changes = [each for moment in moments for each in moment.changes.items()]
+    changes = [(path, change) for moment in moments for path, change in moment.changes.items()]
     deleted = {spellings.of(path) for path, change in changes if change.after == ABSENT}
     logged: dict[str, set[str]] = {}
     for path, _ in changes:
@@ -118,24 +130,30 @@ def _across_others_renames(moments: list[Moment]) -> list[Moment]:
 
 
 def last_change(project: Project, path: str) -> Moment | None:
-    """The agent's latest step that changed the path, or anything below it."""
+    """Returns the agent's latest step that changed the path or anything below it, or None if there is
+    none.
+    """
     return next((moment for moment in reversed(timeline(project, [path])) if moment.by_agent), None)
 
 
 def why_unchanged(project: Project, where: str, path: str) -> str:
-    """For one who has asked about a path that `where`, a point or a range, did not change."""
-    name, moment = shown(path, project.root), last_change(project, path)
-    if moment is None:
-        ending = os.sep + os.path.basename(path)
-        changed = (each for at in reversed(timeline(project)) if at.by_agent for each in at.changes)
-        namesake = next((shown(each, project.root) for each in changed if each.endswith(ending)), "")
-        return f"The log has no change that an agent made to {name}." + f" It has one to {namesake}." * bool(
-            namesake
-        )
-    return f"{name} did not change in {where}. The agent last changed it in {moment.point}."
+    """Returns a note for a user who has asked about a path that `where`, a point or a range, did not change.
+
+    It names the step that last changed the path or, failing that, a changed file of the same base name.
+    """
+    name = shown(path, project.root)
+    if latest := last_change(project, path):
+        return f"{name} did not change in {where}. The agent last changed it in {latest.point}."
+    note = f"The log has no change that an agent made to {name}."
+    ending = os.sep + os.path.basename(path)
+    agents_moments = (moment for moment in reversed(timeline(project)) if moment.by_agent)
+    changed = (other for moment in agents_moments for other in moment.changes)
+    namesake = next((shown(other, project.root) for other in changed if other.endswith(ending)), "")
+    return f"{note} It has one to {namesake}." if namesake else note
 
 
 def _moments_of(entry: LogEntry) -> Iterator[Moment]:
+    """Yields a moment for each step of a log entry, and a last one for what it changed apart from them."""
     last: dict[str, FileChange] = {}
     for number, step in enumerate(entry.steps, 1):
         for path, change in step.changes.items():
@@ -154,6 +172,9 @@ def _moments_of(entry: LogEntry) -> Iterator[Moment]:
 
 
 def _is_from_before(state: FileState, time: float) -> bool:
+    """Tells whether the state is of a file that was last touched before `time`, in seconds since the
+    epoch.
+    """
     return (
         state.kind == FILE
         and bool(state.stamp)

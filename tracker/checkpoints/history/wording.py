@@ -1,4 +1,4 @@
-"""Changes as lines for a person. None of them can steer a terminal."""
+"""Words changes as lines for a person. None of them can steer a terminal."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MAX_NAME_WIDTH = 60
 
 
 def visible_lines(text: bytes) -> Iterator[str]:
-    """Those of one piece of a patch."""
+    """Yields the lines of one piece of a patch, with control characters other than tabs made visible."""
     for line in text.decode(errors="backslashreplace").split("\n")[:-1]:
         # A carriage return shows only on the lines that changed, where it may be the change.
         line = line.removesuffix("\r") if line.startswith(" ") else line
@@ -22,6 +22,9 @@ def visible_lines(text: bytes) -> Iterator[str]:
 
 
 def stat_lines(project: Project, changes: dict[str, FileChange]) -> Iterator[str]:
+    """Yields a line with the added and removed lines of each file, and one with the totals, as `--stat`
+    shows.
+    """
     width = min(max((len(shown(path, project.root)) for path in changes), default=0), _MAX_NAME_WIDTH)
     files = added = removed = 0
     with LineCounter(project) as counter:
@@ -32,5 +35,8 @@ def stat_lines(project: Project, changes: dict[str, FileChange]) -> Iterator[str
             if count.renamed_from:
                 name = f"{shown(count.renamed_from, project.root)} => {name}"
             yield f" {printable(name):{width}} | {count}"
-            files, added, removed = files + 1, added + count.added, removed + count.removed
-    yield f" {files:,} file{'s' * (files != 1)} changed, {LineCount(added, removed)}"
+            files += 1
+            added += count.added
+            removed += count.removed
+    noun = "file" if files == 1 else "files"
+    yield f" {files:,} {noun} changed, {LineCount(added, removed)}"

@@ -152,7 +152,7 @@ class FileUndo:
     def _wanted(self, path: str, reversal: Reversal) -> FileState | None:
         """Returns what the path is to hold, and notes what of the task's work then stays in it."""
         wanted, reason, history = reversal.wanted, "", self._histories.get(path, [])
-        if reversal.is_held_by_git:
+        if reversal.is_blocked_by_git:
             self._held_by_git.append(path)
             reason = _HELD_BY_GIT
         elif reversal.conflict and self._choices.merge:
