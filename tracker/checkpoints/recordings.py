@@ -15,7 +15,7 @@ from tracker.checkpoints.capture.journal import HEADER, Journal, remark_line, st
 from tracker.checkpoints.capture.task_files import MAX_TEXT
 from tracker.checkpoints.capture.tasks import OpenCall, Task
 from tracker.checkpoints.capture.watches import CallWatch
-from tracker.checkpoints.repository.notes import Note, note_repositories
+from tracker.checkpoints.repository.notes import RepositoryNote, note_repositories
 from tracker.checkpoints.repository.snapshots import Snapshot
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.store.net_changes import merged
@@ -107,7 +107,7 @@ class Recording:
         if new_tops := [top for top in tops if top not in old.trees]:
             new = note_repositories(new_tops[0], new_tops, time.monotonic() + 2 * SAVING_SECONDS)
             if new.trees:
-                note = Note(old.trees | new.trees, new.snapshots | old.snapshots)
+                note = RepositoryNote(old.trees | new.trees, new.snapshots | old.snapshots)
                 call = self.task.call(self.name) or OpenCall(self.task, self.name, self.watch)
                 self.watch = call.watch._replace(repositories=note)
                 call._replace(watch=self.watch).keep()

@@ -18,7 +18,7 @@ from tests.tracker.checkpoints.workspace import Agent
 from tracker.base import events, processes
 from tracker.base.events import ToolCall
 from tracker.checkpoints.capture.tasks import open_calls, open_tasks
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.store import copies, log
 from tracker.checkpoints.store.copies import index, leases
 from tracker.checkpoints.store.drafts import DRAFT
@@ -332,7 +332,7 @@ def as_format_one():
     for name in names:
         file_of_copy(name).parent.mkdir(exist_ok=True)
         file_of_copy(name).write_bytes(content_of(name))
-    for held in (Held(folder.name) for folder in store().glob("repositories/*")):
+    for held in (GitBackup(folder.name) for folder in store().glob("repositories/*")):
         for name in held.objects():
             os.link(
                 f"{held.git_folder()}/{name}", f"{held.make(os.path.dirname(name))}/{os.path.basename(name)}"
@@ -352,7 +352,7 @@ def test_the_migration(repo, history, each_step, fault):
             assert schedule.is_due() or not (store() / "pruned").exists()
             keep_up()
         assert_goes_back_through(repo, history)
-        held = Held.of(str(repo / ".git"))
+        held = GitBackup.of(str(repo / ".git"))
         assert all(
             held.has_object(f"objects/{at.parent.name}/{at.name}")
             for at in repo.path.glob(".git/objects/??/*")

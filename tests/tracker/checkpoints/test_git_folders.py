@@ -13,7 +13,7 @@ from tests.tracker.checkpoints.test_undo_git import COLLECT, by_hand, state_of, 
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import carry_out, describe, plan_undo
 from tracker.checkpoints.repository import held, pruning, snapshots
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.repository.notes import note_repositories
 from tracker.checkpoints.store import copies, log, saver
 from tracker.checkpoints.store.copies import batches, room
@@ -38,11 +38,13 @@ def with_reflogs(repo):
 
 
 def held_files(repo, name):
-    return sorted(path for path in Path(Held.of(str(repo / ".git")).path(name)).rglob("*") if path.is_file())
+    return sorted(
+        path for path in Path(GitBackup.of(str(repo / ".git")).path(name)).rglob("*") if path.is_file()
+    )
 
 
 def bytes_held_alone(repo):
-    objects = Held.of(str(repo / ".git")).objects()
+    objects = GitBackup.of(str(repo / ".git")).objects()
     return sum(copies.size_of(copy) for name, copy in objects.items() if not (repo / ".git" / name).exists())
 
 
@@ -138,7 +140,7 @@ def test_a_large_pack_that_has_only_a_link_needs_no_question(unpushed, agent, mo
     monkeypatch.setattr(schedule, "is_due", lambda: False)
     call, answer = agent.announce("rm -rf .git")
     assert "unsaved-change" not in [finding.rule for finding in answer.findings]
-    assert [name.endswith(".pack") for name in Held.of(str(unpushed / ".git")).links()] == [True]
+    assert [name.endswith(".pack") for name in GitBackup.of(str(unpushed / ".git")).links()] == [True]
     agent.execute("rm -rf .git")
     agent.finish(call)
     agent.settle()
@@ -263,7 +265,7 @@ def test_of_old_packs_only_what_an_entry_needs_is_kept(repository_format, repo, 
 
 def test_nothing_is_held_for_a_repository_that_the_user_has_deleted(repo, agent, no_grace):
     agent.task("true", hidden=True)
-    assert Held.of(str(repo / ".git")).objects()
+    assert GitBackup.of(str(repo / ".git")).objects()
     by_hand(repo, "rm -rf .git")
     keep_up()
     assert held_files(repo, "") == []

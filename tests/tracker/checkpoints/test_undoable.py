@@ -9,7 +9,7 @@ from tests.systems.windows import needs_one_git, needs_posix
 from tests.tracker.checkpoints.store_layout import refuse_files_over
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import Choices
-from tracker.checkpoints.repository.held import Keeper
+from tracker.checkpoints.repository.backups import BackupWriter
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.undo import plan_undo
 from tracker.gate import messages
@@ -261,7 +261,7 @@ def test_git_asks_if_its_objects_could_not_be_kept(world, monkeypatch):
     def refuse(*_):
         raise OSError("no room")
 
-    monkeypatch.setattr(Keeper, "keep_object", refuse)
+    monkeypatch.setattr(BackupWriter, "keep_object", refuse)
     assert "its repository is not saved" in question_about(world, "git stash drop")
 
 

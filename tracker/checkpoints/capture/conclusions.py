@@ -12,7 +12,7 @@ from tracker.base.recorder_link import CALL_ENDS, tell_recorder
 from tracker.base.removals import remove_file
 from tracker.checkpoints.capture.sightings import ChangeSighting, fate_note
 from tracker.checkpoints.capture.tasks import DATABASE_NOTE, OpenCall, open_tasks
-from tracker.checkpoints.repository.notes import NO_NOTE, Note
+from tracker.checkpoints.repository.notes import NO_NOTE, RepositoryNote
 from tracker.checkpoints.scans.differences import REMADE, Changes, with_stand_ins
 from tracker.checkpoints.scans.places import Area
 from tracker.checkpoints.store import authors, log
@@ -147,7 +147,7 @@ def _in_git_folders(call: OpenCall, journal: Journal | None, is_sure: bool) -> t
     return by_top, files
 
 
-def _own_repositories(call: OpenCall, journal: Journal | None) -> Note:
+def _own_repositories(call: OpenCall, journal: Journal | None) -> RepositoryNote:
     """Returns the snapshots from before the call, of the repositories that it may have changed.
 
     It leaves out those in which the recorder has seen the call write nothing, though the user may have.

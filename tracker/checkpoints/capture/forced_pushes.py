@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from guard.lease import Lease
-from tracker.checkpoints.repository.held import Held
-from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.repository.backups import GitBackup
+from tracker.checkpoints.repository.notes import RepositoryNote
 from tracker.checkpoints.store.repository_changes import ReplacedBranch, Repositories, RepositoryChange
 from tracker.git import leases
 from tracker.git.repositories import git_folder_of, top_of
@@ -31,7 +31,7 @@ def tips_at_stake(replacements: Replacements) -> tuple[tuple[str, str, str, str]
     return tuple(tips)
 
 
-def why_not_kept(lease: Lease, replacements: Replacements, note: Note) -> str:
+def why_not_kept(lease: Lease, replacements: Replacements, note: RepositoryNote) -> str:
     """Returns why a push with a lease has to ask.
 
     It returns "" if the push replaces only the user's own commits, in a repository that `note` saves.
@@ -46,7 +46,7 @@ def why_not_kept(lease: Lease, replacements: Replacements, note: Note) -> str:
 
 
 def with_replaced(
-    changes: Repositories, tips: Iterable[tuple[str, str, str, str]], note: Note
+    changes: Repositories, tips: Iterable[tuple[str, str, str, str]], note: RepositoryNote
 ) -> Repositories:
     """Returns a call's changes to repositories, with the remote branches added that its forced pushes
     replaced.
@@ -61,7 +61,9 @@ def with_replaced(
         pushed = leases.successor_of(top, f"refs/remotes/{remote}/{branch}", tip) if top else ""
         if top is None or not pushed:
             continue
-        change = changes.get(top) or RepositoryChange(note.trees[top][0], Held.of(git_folder).key, {}, {}, {})
+        change = changes.get(top) or RepositoryChange(
+            note.trees[top][0], GitBackup.of(git_folder).key, {}, {}, {}
+        )
         replaced = (*change.replaced, ReplacedBranch(remote, branch, tip, pushed))
         changes[top] = change._replace(replaced=replaced, objects=(*change.objects, tip))
     return changes

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tracker.base.events import ENDED, INTERRUPTED, REFUSED
 from tracker.base.storage import known_keys
 from tracker.checkpoints.capture.forecast import Forecast
-from tracker.checkpoints.repository.notes import NO_NOTE, Note
+from tracker.checkpoints.repository.notes import NO_NOTE, RepositoryNote
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.places import AffectedPlace
 from tracker.checkpoints.store.results import RETURNED, UNREPORTED, Act, acts_from_record
@@ -56,7 +56,7 @@ class CallWatch(NamedTuple):
     # The settings that say what is saved, as `Coverage.packed` gives them.
     coverage: tuple[Any, ...] = ()
     # The repositories as they were before it, until they have been compared.
-    repositories: Note = NO_NOTE
+    repositories: RepositoryNote = NO_NOTE
     # What it does beyond this machine's files, such as a push.
     outward: tuple[Act, ...] = ()
     # What a forced push may replace, as `forced_pushes.tips_at_stake` gives it.
@@ -95,7 +95,7 @@ class CallWatch(NamedTuple):
         return cls(**known_keys(cls, record))._replace(
             forecast=Forecast([AffectedPlace(*place) for place in places], *rest_of_forecast),
             coverage=record.get("coverage", default_coverage),
-            repositories=Note(*record.get("repositories", NO_NOTE)),
+            repositories=RepositoryNote(*record.get("repositories", NO_NOTE)),
             outward=acts_from_record(record.get("outward", ())),
             fate=CallFate(*record.get("fate", default_fate)),
         )

@@ -10,8 +10,8 @@ from contextlib import suppress
 from tracker.base.files import ABSENT, UNKNOWN
 from tracker.base.paths import relative
 from tracker.checkpoints.repository import rescue
-from tracker.checkpoints.repository.held import Held
-from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.repository.backups import GitBackup
+from tracker.checkpoints.repository.notes import RepositoryNote
 from tracker.checkpoints.repository.snapshots import Snapshot
 from tracker.checkpoints.store.changes import GIT, FileChange
 from tracker.checkpoints.store.repository_changes import Moves, Repositories, RepositoryChange
@@ -30,7 +30,7 @@ _ID = r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b"
 
 
 def compare(
-    note: Note, changed: Mapping[str, str], is_passing: Callable[[str], bool]
+    note: RepositoryNote, changed: Mapping[str, str], is_passing: Callable[[str], bool]
 ) -> tuple[Repositories, dict[str, FileChange]]:
     """`changed` has the name of each folder's snapshot as it is now."""
     repositories: Repositories = {}
@@ -47,7 +47,7 @@ def compare(
             files |= rescue.whole_folder(folder, before) if before else lost
             own = rescue.path_in(folder, owns.get(top, ""))
             repositories[top] = RepositoryChange(
-                own, Held.of(folder).key, {}, {}, {}, destroyed=folder * bool(before)
+                own, GitBackup.of(folder).key, {}, {}, {}, destroyed=folder * bool(before)
             )
         elif before and after and before.refs is not None:
             with suppress(GitError, OSError):
@@ -63,7 +63,7 @@ def objects_named(snapshot: Snapshot, names: Collection[str]) -> set[str]:
     for name in names:
         state = snapshot.files.get(name, ABSENT)
         if state.copy and re.fullmatch(rf"(worktrees/[^/]+/)?({_OPERATION})", name):
-            found.update(re.findall(_ID, text_of(snapshot.held.path("files", state.copy))))
+            found.update(re.findall(_ID, text_of(snapshot.backup.path("files", state.copy))))
         elif own_refs := snapshot.own_refs.get(name):
             from tracker.checkpoints.repository.replicas import lend_if_lacking, replica
 
@@ -99,7 +99,7 @@ class _Comparison:
             return None if not objects.is_whole(GitFolder(self._folder), _CHECK_SECONDS) else {}
         # What all work trees share is told of the first.
         if first := next(iter(changes or owns), None):
-            own = changes.get(first) or RepositoryChange(self._folder, self._before.held.key, {}, {}, {})
+            own = changes.get(first) or RepositoryChange(self._folder, self._before.backup.key, {}, {}, {})
             shared = self._with_shared(own, staying, owns.values())
             on_moved = (
                 top for top, each in changes.items() if branch_in(each.refs[HEAD][1]) in shared.moved_refs
@@ -120,7 +120,7 @@ class _Comparison:
         before, after, prefix = self._before, self._after, f"{own}/" if own else ""
         refs = _moves(before.own_refs[own], after.own_refs[own])
         refs[HEAD] = before.own_refs[own].get(HEAD, ""), after.own_refs[own].get(HEAD, "")
-        change = RepositoryChange(rescue.path_in(self._folder, own), before.held.key, refs, {}, {})
+        change = RepositoryChange(rescue.path_in(self._folder, own), before.backup.key, refs, {}, {})
         try:
             change = change._replace(staged=self._restaged(own))
         except index.UnknownListing as error:

@@ -14,7 +14,7 @@ from tracker.git.folders import shared_by
 from tracker.git.repositories import is_linked, is_top, own_folder
 
 
-class Note(NamedTuple):
+class RepositoryNote(NamedTuple):
     """`trees` has, for each work tree, the git folder of its own and the one that it shares.
 
     `snapshots` has the name of one for each shared folder, which is empty if none could be taken.
@@ -57,27 +57,27 @@ class Note(NamedTuple):
 
     def gaps(self) -> dict[str, str]:
         """Returns the git folders that an undo could not bring back, each with the reason."""
-        from tracker.checkpoints.repository.snapshots import why_unheld
+        from tracker.checkpoints.repository.snapshots import why_incomplete
 
-        return {folder: reason for folder in self.snapshots if (reason := why_unheld(folder))}
+        return {folder: reason for folder in self.snapshots if (reason := why_incomplete(folder))}
 
     def holds(self, path: str, folder: str) -> bool:
         """Whether it is a file of objects that is kept alive, in a git folder that lies within `folder`."""
-        from tracker.checkpoints.repository.held import Held
+        from tracker.checkpoints.repository.backups import GitBackup
 
         shared, found, name = path.rpartition(f"{os.sep}objects{os.sep}")
         is_noted = bool(found and self.snapshots.get(shared)) and is_within(shared, folder)
-        return is_noted and Held.of(shared).has_object(f"objects/{name.replace(os.sep, '/')}")
+        return is_noted and GitBackup.of(shared).has_object(f"objects/{name.replace(os.sep, '/')}")
 
 
-NO_NOTE = Note({}, {})
+NO_NOTE = RepositoryNote({}, {})
 
 
-def note_repositories(first: str, tops: Iterable[str], deadline: float) -> Note:
+def note_repositories(first: str, tops: Iterable[str], deadline: float) -> RepositoryNote:
     """`first` is the project's folder. Of it and `tops`, those that are no work trees are left out."""
     from tracker.checkpoints.repository import snapshots
 
-    note = Note({}, {})
+    note = RepositoryNote({}, {})
     for top in filter(is_top, dict.fromkeys([first, *sorted(sorted(tops), key=is_linked)])):
         own = os.path.realpath(own_folder(top))
         # A `.git` file can name any folder at all.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from tracker.base.paths import joined, relative
 from tracker.base.removals import remove_file, remove_tree
 from tracker.base.storage import read_record, state_folder
-from tracker.checkpoints.repository.held import CURRENT, Held, Keeper
+from tracker.checkpoints.repository.backups import CURRENT, BackupWriter, GitBackup
 from tracker.checkpoints.repository.snapshots import Snapshot, path_of, take
 from tracker.checkpoints.store import copies
 from tracker.git.commands import GitError
@@ -23,41 +23,43 @@ _HOUR = 3600
 _IDLE_SECONDS = 30 * 24 * _HOUR
 
 
-def drop_old_snapshots(held: Held) -> None:
+def drop_old_snapshots(backup: GitBackup) -> None:
     """With the files that only they had, such as an earlier index."""
-    current = (read_record(held.path(CURRENT)) or {}).get("name")
-    old = [name for name in _snapshot_names(held) if name != current and _age(path_of(name)) > GRACE_SECONDS]
+    current = (read_record(backup.path(CURRENT)) or {}).get("name")
+    old = [
+        name for name in _snapshot_names(backup) if name != current and _age(path_of(name)) > GRACE_SECONDS
+    ]
     if not old:
         return
     calls = "".join(text_of(path) for path in _files("tasks") if os.path.basename(path).startswith("call-"))
     for name in old:
         if name not in calls:
             _remove(path_of(name))
-    needed = {state.copy for snapshot in _snapshots(held) for state in snapshot.files.values()}
-    for name in set(_listed(held.path("files"))) - needed:
-        if _age(held.path("files", name)) > GRACE_SECONDS:
-            _remove(held.path("files", name))
+    needed = {state.copy for snapshot in _snapshots(backup) for state in snapshot.files.values()}
+    for name in set(_listed(backup.path("files"))) - needed:
+        if _age(backup.path("files", name)) > GRACE_SECONDS:
+            _remove(backup.path("files", name))
 
 
-def finish_holding() -> None:
+def finish_backups() -> None:
     """Copies the objects for which the hooks had no time, and those that have only a hard link."""
-    for held in map(Held, _listed(state_folder("checkpoints", "repositories"))):
-        current = read_record(held.path(CURRENT), folder=str, name=str, stamps=dict)
+    for backup in map(GitBackup, _listed(state_folder("checkpoints", "repositories"))):
+        current = read_record(backup.path(CURRENT), folder=str, name=str, stamps=dict)
         if current is None:
             continue
-        keeper, links = Keeper(current["folder"], float("inf")), held.links()
+        writer, links = BackupWriter(current["folder"], float("inf")), backup.links()
         try:
-            for name in set(links) - held.objects().keys():
+            for name in set(links) - backup.objects().keys():
                 with suppress(copies.NoRoom, FileNotFoundError):
-                    keeper.copy_object(joined(held.path(), name), name)
+                    writer.copy_object(joined(backup.path(), name), name)
         finally:
-            keeper.close()
-        _drop_links(held, held.objects().keys() & links)
+            writer.close()
+        _drop_links(backup, backup.objects().keys() & links)
         if current.get("is_cut_short"):
             take(current["folder"], time.monotonic() + _HOUR)
 
 
-def prune_held(
+def prune_backups(
     entries: Mapping[str, list[str]], is_unwanted: Callable[[str], bool] = lambda _: False
 ) -> None:
     """`entries` has, for the key of each held folder, the files of the log that need it.
@@ -67,39 +69,44 @@ def prune_held(
 
     tasks = {path: text_of(path) for path in _files("tasks") if path.endswith(".json")}
     for key in _listed(state_folder("checkpoints", "repositories")):
-        held, records = Held(key), [*entries.get(key, ()), *(at for at, text in tasks.items() if key in text)]
-        current = read_record(held.path(CURRENT), folder=str, name=str)
+        backup, records = (
+            GitBackup(key),
+            [*entries.get(key, ()), *(at for at, text in tasks.items() if key in text)],
+        )
+        current = read_record(backup.path(CURRENT), folder=str, name=str)
         is_there = current is not None and os.path.isdir(current["folder"])
-        idle = _age(path_of(current["name"]) if current else held.path())
+        idle = _age(path_of(current["name"]) if current else backup.path())
         is_due = idle > (_IDLE_SECONDS if is_there else GRACE_SECONDS)
         if not records and (is_due or (current and is_unwanted(current["folder"]))):
-            remove_tree(held.path(), ignore_errors=True)
+            remove_tree(backup.path(), ignore_errors=True)
             continue
-        for name in _listed(held.path("replicas")):
-            if _age(held.path("replicas", name)) > _HOUR:
-                remove_tree(held.path("replicas", name), ignore_errors=True)
-        drop_old_snapshots(held)
+        for name in _listed(backup.path("replicas")):
+            if _age(backup.path("replicas", name)) > _HOUR:
+                remove_tree(backup.path("replicas", name), ignore_errors=True)
+        drop_old_snapshots(backup)
         if current and is_there:
             with suppress(GitError, OSError, LookupError, TypeError, ValueError):
-                _drop_old_objects(held, current["name"], current["folder"], records)
+                _drop_old_objects(backup, current["name"], current["folder"], records)
 
 
-def _drop_old_objects(held: Held, name: str, git_folder: str, records: list[str]) -> None:
+def _drop_old_objects(backup: GitBackup, name: str, git_folder: str, records: list[str]) -> None:
     """Of the files that gc has taken from the repository, one small pack keeps what the records need."""
     from tracker.checkpoints.repository.replicas import replica
     from tracker.git import objects, refs
 
-    needed = {each for snapshot in _snapshots(held) for each in snapshot.object_names()}
+    needed = {each for snapshot in _snapshots(backup) for each in snapshot.object_names()}
     # What the repository has may be for a snapshot that a hook has yet to write.
     old = {
-        at for at in {*held.objects(), *held.links()} - needed if not os.path.exists(joined(git_folder, at))
+        at
+        for at in {*backup.objects(), *backup.links()} - needed
+        if not os.path.exists(joined(git_folder, at))
     }
     if not old or (current := Snapshot.load(name)) is None:
         return
-    if wanted := {each for path in records for each in _objects_in(path, held)}:
+    if wanted := {each for path in records for each in _objects_in(path, backup)}:
         known = [each for value in (current.refs or {}).values() for each in refs.ids_in(value)]
         with replica(current) as folder:
-            held.write_lost_objects(git_folder, folder.path)
+            backup.write_lost_objects(git_folder, folder.path)
             present = objects.sizes_of(folder, {*wanted, *known})
             packs = os.path.join(folder.path, "kept")
             objects.pack(folder, sorted(wanted & present.keys()), present.keys() & known, packs)
@@ -107,37 +114,39 @@ def _drop_old_objects(held: Held, name: str, git_folder: str, records: list[str]
             for file in os.listdir(packs):
                 with open(os.path.join(packs, file), "rb") as content:
                     kept[f"objects/pack/{file}"] = copies.put(content)
-        held.add_objects(kept)
+        backup.add_objects(kept)
         old -= kept.keys()
-    held.drop_objects(lambda path, _: relative(path, git_folder) in old)
-    _drop_links(held, old)
+    backup.drop_objects(lambda path, _: relative(path, git_folder) in old)
+    _drop_links(backup, old)
 
 
-def _drop_links(held: Held, names: Iterable[str]) -> None:
+def _drop_links(backup: GitBackup, names: Iterable[str]) -> None:
     for name in names:
-        _remove(path := joined(held.path(), name))
+        _remove(path := joined(backup.path(), name))
         with suppress(OSError):
             os.removedirs(os.path.dirname(path))
 
 
-def _objects_in(path: str, held: Held) -> Iterator[str]:
+def _objects_in(path: str, backup: GitBackup) -> Iterator[str]:
     from tracker.checkpoints.store.repository_changes import from_records
     from tracker.git.index import blobs_in
     from tracker.git.refs import ids_in
 
     for change in from_records((read_record(path) or {}).get("repositories", {})).values():
-        if change.held == held.key:
+        if change.held == backup.key:
             yield from change.objects
             yield from (each for move in change.refs.values() for value in move for each in ids_in(value))
             yield from (each for move in change.staged.values() for value in move for each in blobs_in(value))
 
 
-def _snapshot_names(held: Held) -> list[str]:
-    return [name.removesuffix(".json") for name in _listed(held.path("snapshots")) if name.endswith(".json")]
+def _snapshot_names(backup: GitBackup) -> list[str]:
+    return [
+        name.removesuffix(".json") for name in _listed(backup.path("snapshots")) if name.endswith(".json")
+    ]
 
 
-def _snapshots(held: Held) -> Iterator[Snapshot]:
-    return filter(None, map(Snapshot.load, _snapshot_names(held)))
+def _snapshots(backup: GitBackup) -> Iterator[Snapshot]:
+    return filter(None, map(Snapshot.load, _snapshot_names(backup)))
 
 
 def _files(*names: str) -> Iterator[str]:

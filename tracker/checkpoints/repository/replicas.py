@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.repository.snapshots import Snapshot
 from tracker.git import objects
 from tracker.git.folders import GitFolder, shared_by, text_of
@@ -20,8 +20,8 @@ _SHA256 = "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha
 @contextmanager
 def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
     """A git folder with no refs, and with the index of the work tree whose own folder has that name."""
-    held, prefix = snapshot.held, f"{own}/" if own else ""
-    copies = {name: held.path("files", state.copy) for name, state in snapshot.files.items() if state.copy}
+    backup, prefix = snapshot.backup, f"{own}/" if own else ""
+    copies = {name: backup.path("files", state.copy) for name, state in snapshot.files.items() if state.copy}
     config = text_of(copies.get("config", ""))
     texts = {
         "HEAD": "ref: refs/heads/none\n",
@@ -29,7 +29,7 @@ def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
         "config": _SHA256 * bool(re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config))
         + "\n".join(["[core]", *re.findall(r"(?im)^\s*(?:attributesfile|ignorecase)\s*=.*", config), ""]),
     }
-    with tempfile.TemporaryDirectory(dir=held.make("replicas")) as folder:
+    with tempfile.TemporaryDirectory(dir=backup.make("replicas")) as folder:
         for name in ("refs", "objects", "info"):
             os.mkdir(os.path.join(folder, name))
         for name, text in texts.items():
@@ -40,20 +40,20 @@ def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
                 f"{prefix}sharedindex."
             ):
                 shutil.copyfile(copy, os.path.join(folder, name.removeprefix(prefix)))
-        git_folder = held.git_folder()
+        git_folder = backup.git_folder()
         own_objects = (os.path.join(git_folder, "objects"),) if git_folder else ()
-        yield GitFolder(folder, borrowed=(held.path("objects"), *own_objects))
+        yield GitFolder(folder, borrowed=(backup.path("objects"), *own_objects))
 
 
 def lend_if_lacking(snapshot: Snapshot, folder: GitFolder, ids: Collection[str]) -> None:
     """Gives a replica the objects that the repository has lost, if it needs them. That may take long."""
     if not objects.sizes_of(folder, ids).keys() >= set(ids):
-        snapshot.held.write_lost_objects(snapshot.held.git_folder(), folder.path)
+        snapshot.backup.write_lost_objects(snapshot.backup.git_folder(), folder.path)
 
 
 @contextmanager
-def with_held_objects(held: Held, folder: GitFolder) -> Iterator[GitFolder]:
+def with_lost_objects(backup: GitBackup, folder: GitFolder) -> Iterator[GitFolder]:
     """Yields the repository, with the objects that it has lost lent to it."""
-    with tempfile.TemporaryDirectory(dir=held.make("replicas")) as lent:
-        held.write_lost_objects(shared_by(folder.path), lent)
-        yield folder._replace(borrowed=(held.path("objects"), os.path.join(lent, "objects")))
+    with tempfile.TemporaryDirectory(dir=backup.make("replicas")) as lent:
+        backup.write_lost_objects(shared_by(folder.path), lent)
+        yield folder._replace(borrowed=(backup.path("objects"), os.path.join(lent, "objects")))

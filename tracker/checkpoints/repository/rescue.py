@@ -84,7 +84,7 @@ def _is_spoilt(folder: str, name: str, before: Snapshot) -> bool:
     # What else lies beside a pack may change under the same name.
     if name.startswith("objects/") and not name.endswith((".pack", ".idx")):
         return False
-    copy = before.held.objects().get(name)
+    copy = before.backup.objects().get(name)
     try:
         return copy is not None and copies.digest_of_copy(copy) != digest_of(path)
     except OSError:
@@ -99,7 +99,7 @@ def stored(snapshot: Snapshot, name: str) -> FileState:
     state = snapshot.files.get(name, ABSENT)
     if state.kind == FOLDER:
         return state.unstamped()
-    if state.copy and _store(snapshot.held.path("files", state.copy)) == state.copy:
+    if state.copy and _store(snapshot.backup.path("files", state.copy)) == state.copy:
         return state.unstamped()
     return state._replace(copy="")
 
@@ -109,7 +109,7 @@ def _content_of(snapshot: Snapshot) -> tuple[dict[str, str], set[str]]:
 
 
 def _stored_object(snapshot: Snapshot, name: str) -> FileState:
-    copy = snapshot.held.objects().get(name) or _take_link(joined(snapshot.held.path(), name))
+    copy = snapshot.backup.objects().get(name) or _take_link(joined(snapshot.backup.path(), name))
     return FileState(FILE, 0o444, copy) if copy else UNKNOWN
 
 

@@ -14,7 +14,7 @@ from tracker.base.files import DISTRUSTED, FILE, FOLDER, LINK, FileState, Stamp,
 from tracker.base.lock_files import Busy
 from tracker.base.paths import joined
 from tracker.base.storage import read_record, write_record
-from tracker.checkpoints.repository.held import CURRENT, Held, Keeper
+from tracker.checkpoints.repository.backups import CURRENT, BackupWriter, GitBackup
 from tracker.checkpoints.store.reading import ends_of
 
 _OBJECT_FOLDER = r"objects/([0-9a-f]{2}|pack)|lfs/objects/\w\w/\w\w|annex/objects/\w+/\w+/[^/]+"
@@ -44,20 +44,20 @@ class Snapshot(NamedTuple):
     own_refs: dict[str, dict[str, str]]
 
     @property
-    def held(self) -> Held:
-        return _held_of(self.name)
+    def backup(self) -> GitBackup:
+        return _backup_of(self.name)
 
     @property
     def is_whole(self) -> bool:
         """Whether its refs were read, each file has a copy, and each object is kept alive."""
         has_files = self.refs is not None and all(state.is_saved for state in self.files.values())
-        return has_files and not self.unheld_objects()
+        return has_files and not self.unsaved_objects()
 
     def object_names(self) -> list[str]:
         return [f"{parent}/{name}" for parent, names in self.objects.items() for name in names]
 
-    def unheld_objects(self) -> list[str]:
-        return sorted(set(self.object_names()) - self.held.objects().keys() - set(self.held.links()))
+    def unsaved_objects(self) -> list[str]:
+        return sorted(set(self.object_names()) - self.backup.objects().keys() - set(self.backup.links()))
 
     @classmethod
     def load(cls, name: str) -> Snapshot | None:
@@ -69,7 +69,7 @@ class Snapshot(NamedTuple):
 
 
 def path_of(name: str) -> str:
-    return _held_of(name).path("snapshots", f"{name}.json")
+    return _backup_of(name).path("snapshots", f"{name}.json")
 
 
 def take(folder: str, deadline: float, *, is_after_call: bool = False) -> tuple[str, list[str]]:
@@ -78,8 +78,8 @@ def take(folder: str, deadline: float, *, is_after_call: bool = False) -> tuple[
     The name is empty if there is no such folder, or no time or room for a snapshot. After a call, each file
     of objects is looked at too, since a write into one leaves its folder's stamp as it is.
     """
-    held = Held.of(folder)
-    current = read_record(held.path(CURRENT), name=str, stamps=dict, modules=list) or {}
+    backup = GitBackup.of(folder)
+    current = read_record(backup.path(CURRENT), name=str, stamps=dict, modules=list) or {}
     with suppress(OSError, Busy):
         is_as_noted = current and all(
             _stamp(f"{folder}/{at}") == was for at, was in current["stamps"].items()
@@ -99,22 +99,22 @@ def take(folder: str, deadline: float, *, is_after_call: bool = False) -> tuple[
     return "", []
 
 
-def why_unheld(folder: str) -> str:
+def why_incomplete(folder: str) -> str:
     """Returns why some of the git folder's objects could not be kept, unless they only lacked the time."""
-    return str((read_record(Held.of(folder).path(CURRENT)) or {}).get("fault", ""))
+    return str((read_record(GitBackup.of(folder).path(CURRENT)) or {}).get("fault", ""))
 
 
 class _Walk:
     def __init__(self, folder: str, current: dict[str, Any], deadline: float) -> None:
         self._folder = folder
-        self._held = Held.of(folder)
+        self._backup = GitBackup.of(folder)
         self._earlier = (current and Snapshot.load(current["name"])) or Snapshot("", {}, {}, None, {})
         self._earlier_keys = current.get("keys", {})
         self._keys: dict[str, int] = {}
         self._fault = ""
         self._is_cut_short = False
         self._deadline = deadline
-        self._keeper = Keeper(folder, deadline)
+        self._writer = BackupWriter(folder, deadline)
         self._files: dict[str, FileState] = {}
         self._objects: dict[str, dict[str, int]] = {}
         self._modules: list[str] = []
@@ -125,13 +125,13 @@ class _Walk:
 
         self._visit("")
         try:
-            self._hold_objects()
+            self._save_objects()
         finally:
-            self._keeper.close()
-        name = f"{self._held.key}-{os.urandom(8).hex()}"
+            self._writer.close()
+        name = f"{self._backup.key}-{os.urandom(8).hex()}"
         refs, own_refs = self._read_refs()
         files = {each: state.to_record() for each, state in self._files.items()}
-        self._held.make("snapshots")
+        self._backup.make("snapshots")
         snapshot = {"files": files, "objects": self._objects, "refs": refs, "own_refs": own_refs}
         write_record(path_of(name), snapshot, durable=False)
         stamps = {
@@ -147,8 +147,8 @@ class _Walk:
         if self._is_cut_short:
             # No folder has this stamp, so the next snapshot goes on with the objects.
             current["stamps"] = {"": []}
-        write_record(self._held.path(CURRENT), current, durable=False)
-        drop_old_snapshots(self._held)
+        write_record(self._backup.path(CURRENT), current, durable=False)
+        drop_old_snapshots(self._backup)
         return current
 
     def _visit(self, name: str) -> None:
@@ -160,7 +160,7 @@ class _Walk:
         try:
             if state.kind == FILE:
                 copy = earlier.copy if earlier and is_known else ""
-                state = state._replace(copy=copy or self._keeper.keep_file(path, state.size))
+                state = state._replace(copy=copy or self._writer.keep_file(path, state.size))
             elif state.kind == FOLDER and re.fullmatch(_OBJECT_FOLDER, name):
                 self._note_objects(name, path)
             elif name.startswith("modules/") and os.path.isfile(os.path.join(path, "HEAD")):
@@ -195,11 +195,11 @@ class _Walk:
             if not re.fullmatch(_PASSING, f"{name}/{file}")
         }
 
-    def _hold_objects(self) -> None:
+    def _save_objects(self) -> None:
         names = {f"{parent}/{file}" for parent, files in self._objects.items() for file in files}
-        for name in sorted(names - self._held.objects().keys() - set(self._held.links())):
+        for name in sorted(names - self._backup.objects().keys() - set(self._backup.links())):
             try:
-                self._keeper.keep_object(joined(self._folder, name), name)
+                self._writer.keep_object(joined(self._folder, name), name)
             except TimeoutError:
                 self._is_cut_short = True
             except FileNotFoundError:
@@ -269,5 +269,5 @@ def _stamp(path: str) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
-def _held_of(name: str) -> Held:
-    return Held(name.partition("-")[0])
+def _backup_of(name: str) -> GitBackup:
+    return GitBackup(name.partition("-")[0])

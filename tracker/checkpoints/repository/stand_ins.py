@@ -12,7 +12,7 @@ from typing import IO
 from tracker.base.attributes import attributes_of
 from tracker.base.files import DISTRUSTED, FILE, IN_CLOUD, FileState, Stamp
 from tracker.base.paths import ancestors, relative
-from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.repository.notes import RepositoryNote
 from tracker.checkpoints.repository.replicas import lend_if_lacking, replica
 from tracker.checkpoints.repository.snapshots import Snapshot
 from tracker.checkpoints.store.copies import Batch
@@ -24,11 +24,11 @@ from tracker.git.folders import GitFolder
 _LOW_BITS = 2**32 - 1
 
 
-def vouched(note: Note, states: dict[str, FileState]) -> set[str]:
+def vouched(note: RepositoryNote, states: dict[str, FileState]) -> set[str]:
     return {path for _, blobs in _proven(note, states) for path in blobs}
 
 
-def with_copies(note: Note, states: dict[str, FileState]) -> dict[str, FileState]:
+def with_copies(note: RepositoryNote, states: dict[str, FileState]) -> dict[str, FileState]:
     saved = dict(states)
     for folder, blobs in _proven(note, states):
         digests = _export(folder, set(blobs.values()))
@@ -39,7 +39,7 @@ def with_copies(note: Note, states: dict[str, FileState]) -> dict[str, FileState
     return saved
 
 
-def _proven(note: Note, states: dict[str, FileState]) -> Iterator[tuple[GitFolder, dict[str, str]]]:
+def _proven(note: RepositoryNote, states: dict[str, FileState]) -> Iterator[tuple[GitFolder, dict[str, str]]]:
     """For each work tree, the blobs by path, and where they can be read."""
     owners: dict[str, str] = {}
     groups: dict[str, dict[str, str]] = {}

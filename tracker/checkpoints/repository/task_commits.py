@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from tracker.base.files import FileState
 from tracker.base.paths import relative
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.store.blobs import git_mode
 from tracker.checkpoints.store.log import LogEntry
 from tracker.checkpoints.store.repository_changes import Moves, Repositories, RepositoryChange
@@ -72,7 +72,7 @@ def with_commits(entry: LogEntry) -> Repositories:
 
 def _unchanged(top: str) -> RepositoryChange:
     own = os.path.realpath(own_folder(top))
-    return RepositoryChange(own, Held.of(shared_by(own)).key, {}, {}, {})
+    return RepositoryChange(own, GitBackup.of(shared_by(own)).key, {}, {}, {})
 
 
 def _restaged(folder: GitFolder, commit: str) -> Moves:

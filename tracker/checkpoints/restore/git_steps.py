@@ -14,9 +14,9 @@ from typing import NamedTuple
 from grammar.errors import RingfenceError
 from tracker.base.files import ABSENT, FileState, from_git, look
 from tracker.base.paths import is_covered, joined, relative
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.repository.comparison import objects_named
-from tracker.checkpoints.repository.held import Held
-from tracker.checkpoints.repository.replicas import with_held_objects
+from tracker.checkpoints.repository.replicas import with_lost_objects
 from tracker.checkpoints.repository.snapshots import Snapshot, take
 from tracker.checkpoints.repository.task_commits import commits_of, with_commits
 from tracker.checkpoints.repository.wording import phrases, place_of, ref_name
@@ -171,7 +171,7 @@ def prepare(
         named = objects_named(snapshot, [relative(path, shared) for path in files])
         objects_kept = tuple(sorted(named))
         recorded[top] = change._replace(
-            held=snapshot.held.key, files=files, objects=objects_kept, replaced=()
+            held=snapshot.backup.key, files=files, objects=objects_kept, replaced=()
         )
     return recorded, rest
 
@@ -233,7 +233,7 @@ def _wanted_objects(top: str, change: RepositoryChange) -> Iterator[tuple[list[s
     if objects.has_all(folder, [*wanted, *change.objects]):
         yield [*wanted, *change.objects], folder
         return
-    with with_held_objects(Held(change.held), folder) as lending:
+    with with_lost_objects(GitBackup(change.held), folder) as lending:
         # What only looked like an id in a file is no object.
         yield [*wanted, *objects.sizes_of(lending, change.objects)], lending
 

@@ -11,7 +11,7 @@ from guard.spellings import PathSet
 from tracker.base.database_files import database_of
 from tracker.base.files import ABSENT, FILE, FOLDER, UNKNOWN, FileState, look
 from tracker.base.paths import is_covered, is_hosts, parent_of
-from tracker.checkpoints.repository.notes import Note
+from tracker.checkpoints.repository.notes import RepositoryNote
 from tracker.checkpoints.scans import scan
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.survey import Survey
@@ -89,7 +89,7 @@ def without_implied_folders(changes: Changes, named: Container[str]) -> Changes:
     }
 
 
-def with_stand_ins(changes: Changes, notes: Iterable[Note], coverage: Coverage) -> Changes:
+def with_stand_ins(changes: Changes, notes: Iterable[RepositoryNote], coverage: Coverage) -> Changes:
     """Finds in git what had no copy. The rest is lost, unless it is a build's output."""
     changes = dict(changes)
     for note in notes:

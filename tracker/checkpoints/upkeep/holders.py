@@ -13,7 +13,7 @@ from zlib import crc32
 from tracker.base.files import FileState
 from tracker.base.paths import is_within
 from tracker.base.storage import read_record, state_folder
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.scans.survey import SURVEY, files_in_survey
 from tracker.checkpoints.store import log
@@ -111,7 +111,7 @@ def read(holder: Holder) -> tuple[list[Version], dict[str, Any]]:
     if holder.kind == TASK:
         return _read_task(holder.path), {}
     if holder.kind == REPOSITORY:
-        held = Held(holder.key)
+        held = GitBackup(holder.key)
         folder = held.git_folder()
         return [Version(os.path.join(folder, name), copy, 0) for name, copy in held.objects().items()], {}
     record = json.loads(Path(holder.path).read_bytes())
@@ -244,7 +244,7 @@ def _with_projects(holders: list[Holder]) -> list[Holder]:
             return tasks[holder.key] or holder.path
         if holder.kind != REPOSITORY:
             return folders.get(holder.key, holder.path)
-        git_folder = Held(holder.key).git_folder() or holder.path
+        git_folder = GitBackup(holder.key).git_folder() or holder.path
         around = [folder for folder in folders.values() if is_within(git_folder, folder)]
         return max(around, key=len, default=git_folder.removesuffix(f"{os.sep}.git"))
 

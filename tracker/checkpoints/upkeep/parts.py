@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Container, Iterator
 
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.store.copies import references
 from tracker.checkpoints.store.copies.census import Census
 from tracker.checkpoints.upkeep.fairness import KEPT_TASKS, Part, Rank
@@ -18,7 +18,9 @@ _IDLE_SECONDS = 24 * 3600
 def current_copies(holders: list[Holder]) -> set[str]:
     """Returns the copies of files as they are now. A clone among those shares all of its blocks."""
     current = [at for at in holders if at.kind == BASELINE]
-    current += [at for at in holders if at.kind == REPOSITORY and os.path.isdir(Held(at.key).git_folder())]
+    current += [
+        at for at in holders if at.kind == REPOSITORY and os.path.isdir(GitBackup(at.key).git_folder())
+    ]
     return {reference.copy for holder in current for reference in references.of(holder.name)}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from tracker.base.locks import locked
 from tracker.base.storage import write_atomically
-from tracker.checkpoints.repository.held import Held
+from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.scans.baseline import Baseline
 from tracker.checkpoints.scans.survey import SURVEY, drop_copies_from_survey
 from tracker.checkpoints.store.copies import layout
@@ -28,7 +28,7 @@ _FORGOTTEN_COMMAND = "(a command that named a forgotten file)"
 def remove(holder: Holder) -> None:
     """Removes a record or a baseline. Of a repository's objects, those go that it still has itself."""
     if holder.kind == REPOSITORY:
-        Held(holder.key).drop_objects(lambda path, _: os.path.exists(path))
+        GitBackup(holder.key).drop_objects(lambda path, _: os.path.exists(path))
         return
     with _locks_for(holder):
         # A call may have begun since the project was found idle.
@@ -39,7 +39,7 @@ def remove(holder: Holder) -> None:
 def drop_copies(holder: Holder, is_unwanted: IsUnwanted) -> None:
     """Leaves those versions as if they had never been saved. An undo then names them as lost."""
     if holder.kind == REPOSITORY:
-        Held(holder.key).drop_objects(is_unwanted)
+        GitBackup(holder.key).drop_objects(is_unwanted)
         return
     with _locks_for(holder):
         if holder.kind == TASK:

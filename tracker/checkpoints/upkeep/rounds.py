@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from tracker.base.lock_files import Busy
 from tracker.base.storage import state_folder
-from tracker.checkpoints.repository.pruning import finish_holding, prune_held
+from tracker.checkpoints.repository.pruning import finish_backups, prune_backups
 from tracker.checkpoints.store.copies import index, layout, leases, references, repacking, room
 from tracker.checkpoints.store.copies.census import Census, measure
 from tracker.checkpoints.upkeep import fairness, overflows, removals, schedule
@@ -37,8 +37,8 @@ def keep_up() -> None:
     repacking.clear_scratch(older_than=_DAY)
     # On a full disk, what follows may be what makes room.
     with suppress(OSError):
-        finish_holding()
-        prune_held(_entries_by_repository(refreshed()))
+        finish_backups()
+        prune_backups(_entries_by_repository(refreshed()))
     holders = refreshed()
     shared, limit = current_copies(holders), room.store_limit()
     with suppress(OSError):
@@ -71,7 +71,7 @@ def free_at_once(released: Container[str], is_unwanted: Callable[[str], bool] = 
     """
     usage = room.usage()
     index.check()
-    prune_held(_entries_by_repository(refreshed()), is_unwanted)
+    prune_backups(_entries_by_repository(refreshed()), is_unwanted)
     holders = refreshed()
     shared = current_copies(holders)
     census = Census(shared)

@@ -32,7 +32,7 @@ _OBJECT_FOLDERS = "objects", "lfs", "annex"
 _BYTES_A_SECOND = 50 * saver.MIB
 
 
-class Held(NamedTuple):
+class GitBackup(NamedTuple):
     """The store has a copy of each file of objects. Each other file is in `files/`, by its digest.
 
     Until an object has its copy, a hard link under its own name stands in. Format 1 had only those.
@@ -41,7 +41,7 @@ class Held(NamedTuple):
     key: str
 
     @classmethod
-    def of(cls, git_folder: str) -> Held:
+    def of(cls, git_folder: str) -> GitBackup:
         return cls(sha256(os.fsencode(git_folder)).hexdigest()[:24])
 
     def path(self, *names: str) -> str:
@@ -114,12 +114,12 @@ def _read_objects(path: str, _stamp: tuple[int, ...]) -> Mapping[str, str]:
     return record["objects"] if record else {}
 
 
-class Keeper:
+class BackupWriter:
     """Keeps a git folder's files, within one call's limits. It raises TimeoutError where time ran out."""
 
     def __init__(self, git_folder: str, deadline: float) -> None:
         self._git_folder = git_folder
-        self._held = Held.of(git_folder)
+        self._backup = GitBackup.of(git_folder)
         self._deadline = deadline
         self._batch = copies.Batch(in_bulk=True)
         self._room = copies.Room()
@@ -128,7 +128,7 @@ class Keeper:
 
     def close(self) -> None:
         self._batch.close()
-        self._held.add_objects(self._copies)
+        self._backup.add_objects(self._copies)
         if self._has_work_left:
             room.count_usage(0, room.WORTH_AN_UPKEEP)
 
@@ -145,7 +145,7 @@ class Keeper:
                 if time.monotonic() > self._deadline + 1:
                     raise TimeoutError
                 os.link(
-                    source, os.path.join(self._held.make(name.rpartition("/")[0]), os.path.basename(name))
+                    source, os.path.join(self._backup.make(name.rpartition("/")[0]), os.path.basename(name))
                 )
             except FileExistsError:
                 pass
@@ -172,12 +172,12 @@ class Keeper:
         # git cannot work without these, and would download them itself.
         download(source)
         digest = sha256()
-        with DraftFile(os.path.join(self._held.make("files"), f"draft-{os.urandom(8).hex()}")) as draft:
+        with DraftFile(os.path.join(self._backup.make("files"), f"draft-{os.urandom(8).hex()}")) as draft:
             with open_file(source) as file, create_private(draft.path) as target:
                 for chunk in chunks_of(file):
                     digest.update(chunk)
                     target.write(chunk)
-            draft.move_to(self._held.path("files", digest.hexdigest()))
+            draft.move_to(self._backup.path("files", digest.hexdigest()))
         return digest.hexdigest()
 
     def _check_room(self, size: int) -> None:
