@@ -96,6 +96,7 @@ if TYPE_CHECKING:
     from tracker.checkpoints.repository.wording import repository_lines as repository_lines
     from tracker.checkpoints.restore.dependencies import reinstall_command as reinstall_command
     from tracker.checkpoints.restore.doubts import agreed_part as agreed_part
+    from tracker.checkpoints.restore.doubts import changed_since as changed_since
     from tracker.checkpoints.restore.doubts import chosen_part as chosen_part
     from tracker.checkpoints.restore.doubts import question_on_databases as question_on_databases
     from tracker.checkpoints.restore.doubts import question_on_doubts as question_on_doubts
@@ -184,7 +185,8 @@ else:
             "history.wording": "stat_lines visible_lines",
             "repository.wording": "repository_documents repository_lines",
             "restore.dependencies": "reinstall_command",
-            "restore.doubts": "agreed_part chosen_part question_on_databases question_on_doubts sure_part",
+            "restore.doubts": "agreed_part changed_since chosen_part question_on_databases"
+            " question_on_doubts sure_part",
             "restore.execution": "carry_out",
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
             "restore.parts.picks": "Pick plan_picks",

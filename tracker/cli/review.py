@@ -71,9 +71,11 @@ def _open_screen(overview_since: Callable[[float | None], Overview], since: floa
             say(printable(line))
     if app.failure:
         raise app.failure
+    if app.return_code:
+        raise Failure("The screen has closed because of an error.")
     try:
         if remark := close_review(periods, app.period, reviewed):
             say(remark)
     except (OSError, RingfenceError) as error:
         complain("Warning", f"The next review will show these tasks again: {error}")
-    return app.return_code or 0
+    return 0

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -13,7 +14,8 @@ from tracker.review.concerns import abridged, concerns_of, may_be_users
 from tracker.review.deletions import copies_in_git, deleted_in
 from tracker.review.reviewed import Sighting, note_reviewed, reviewed_in
 from tracker.review.views import ProjectView, TaskView
-from tracker.secrets.known import Secrets
+from tracker.secrets.fingerprints import Fingerprint
+from tracker.secrets.known import Secret, Secrets
 
 # Some disks count time in steps of two seconds, so a younger time may hide a second write.
 _TICK_NS = 2_000_000_000
@@ -23,6 +25,21 @@ _UNTRUSTED = -1
 _MANY_DELETIONS = 500
 _FIRST_TURN_SECONDS = 0.002
 _LONGEST_TURN_SECONDS = 0.25
+# This is a turn's length when nothing is shown until all has been read.
+_UNHURRIED_TURN_SECONDS = 1
+
+
+class _RememberingSecrets(Secrets):
+    """These secrets mask each text only once. A log has the same commands again and again."""
+
+    def __init__(self, secrets: Iterable[Secret], former: Iterable[Fingerprint]) -> None:
+        super().__init__(secrets, former)
+        self._masked_texts: dict[str, str] = {}
+
+    def masked(self, text: str) -> str:
+        if text not in self._masked_texts:
+            self._masked_texts[text] = super().masked(text)
+        return self._masked_texts[text]
 
 
 class ProjectNews:
@@ -44,7 +61,8 @@ class ProjectNews:
         self._tasks: dict[int, TaskView] = {}
         self._damaged: set[int] = set()
         self._own: set[int] = set()
-        self._secrets: Secrets | None = None
+        self._secrets: Secrets = Secrets()
+        self._are_secrets_stale = True
         self._view: ProjectView | None = None
 
     @property
@@ -65,14 +83,15 @@ class ProjectNews:
             self._listed_at = _UNTRUSTED
         for number in self._written.keys() - set(self._waiting):
             self._drop(number)
-        self._secrets = None
+        self._are_secrets_stale = True
 
     def read(self, until: float) -> None:
         """Looks at one waiting entry, and at more until its turn is over, or `time.monotonic()` says `until`.
 
         The turns begin short, so that all projects soon have their newest. They grow, as each may start git.
         """
-        until = min(until, time.monotonic() + self._turn_seconds)
+        turn_seconds = _UNHURRIED_TURN_SECONDS if until == math.inf else self._turn_seconds
+        until = min(until, time.monotonic() + turn_seconds)
         self._turn_seconds = min(2 * self._turn_seconds, _LONGEST_TURN_SECONDS)
         if self._put_off:
             self._add([self._put_off.popitem()[1]])
@@ -126,10 +145,17 @@ class ProjectNews:
     def _main_folder(self) -> str | None:
         return main_folder_of(self.project)
 
-    def _known_secrets(self) -> Secrets:
-        if self._secrets is None:
-            self._secrets = all_secrets(self.project)
+    def _current_secrets(self) -> Secrets:
+        """Returns the project's secrets, which are read once for each change of the log."""
+        if self._are_secrets_stale:
+            secrets = all_secrets(self.project)
+            self._secrets = _RememberingSecrets(secrets, secrets.former)
+            self._are_secrets_stale = False
         return self._secrets
+
+    def _masked(self, text: str) -> str:
+        """Returns the text without the secrets that were last read. It never waits for the disk."""
+        return self._secrets.masked(text)
 
     def _news_at(self, number: int) -> LogEntry | None:
         """Returns the entry if it is news, and has changed since it was last looked at."""
@@ -182,7 +208,7 @@ class ProjectNews:
         self._view = None
 
     def _brief(self, entry: LogEntry, not_in_git: frozenset[str]) -> TaskView:
-        secrets = self._known_secrets()
+        secrets = self._current_secrets()
         return TaskView(
             project=self.project,
             id=entry.id,
@@ -190,9 +216,10 @@ class ProjectNews:
             state=entry.state,
             host=entry.host,
             time=entry.time,
-            subject=log.subject_of(secrets.masked(entry.prompt)),
+            stored_prompt=entry.prompt,
+            mask=self._masked,
             step_count=len(entry.steps),
-            file_count=len(entry.changes),
+            path_count=len(entry.changes),
             concerns=abridged(concerns_of(self.project, entry, not_in_git, secrets), Point(entry.id)),
             may_be_users=any(map(may_be_users, entry.changes.values())),
             has_changes=entry.has_changes,

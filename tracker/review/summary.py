@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import gc
+import os
 from collections.abc import Iterator
 from datetime import datetime
 
 from guard.display import printable, shortened
-from tracker.checkpoints import log
+from tracker.base.files import ABSENT, FOLDER
+from tracker.checkpoints import joined_renames, log, renames_in
 from tracker.review.overview import Overview
 from tracker.review.views import ProjectView, TaskView, tally_of
 
@@ -23,8 +26,15 @@ def summary_lines(overview: Overview) -> list[str]:
 
     That counts as no review, since an agent or a script may be the reader.
     """
-    overview.refresh()
-    overview.load()
+    # Reading makes millions of objects and no cycles, so the collector would only go over them in vain.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        overview.refresh(0)
+        overview.load()
+    finally:
+        if was_collecting:
+            gc.enable()
     return [printable(shortened(line, _MAX_WIDTH)) for line in _lines(overview)]
 
 
@@ -89,13 +99,29 @@ def _task_lines(task: TaskView) -> Iterator[str]:
     what = f"{task.host} task" if task.kind == log.TASK else task.kind
     if remarks := task_remarks(task):
         what += f" ({', '.join(remarks)})"
-    yield f"  {task.id}  {_when(task.time)}  {what}  {_counted(task.file_count, 'file')}"
+    yield f"  {task.id}  {_when(task.time)}  {what}  {_counted(_file_count(task), 'file')}"
     if task.subject:
         yield f"     {task.subject}"
     for concern in task.concerns[:_MAX_CONCERNS]:
         yield f"     ! {concern.point}  {concern}"
     if rest := task.concerns[_MAX_CONCERNS:]:
         yield f"     ! and {sum(concern.number for concern in rest):,} more"
+
+
+def _file_count(task: TaskView) -> int:
+    """Returns how many files the task changed. As in `ringfence log`, a moved file is one."""
+    entry = log.unmasked_entry(task.project, task.id)
+    if entry is None:
+        return task.path_count
+    changes = joined_renames(entry.changes, renames_in(entry.changes))
+    # A folder counts only where the log has nothing in it, as with an empty one.
+    parents = {os.path.dirname(path) for path in entry.changes}
+    files = [
+        path
+        for path, change in changes.items()
+        if path not in parents or not {change.before.kind, change.after.kind} <= {FOLDER, ABSENT.kind}
+    ]
+    return len(files)
 
 
 def _when(seconds: float) -> str:

@@ -6,11 +6,21 @@ Their texts have no secrets. They may have control characters, so whoever prints
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tracker.base.paths import shown
-from tracker.checkpoints import FileChange, LogEntry, Point, Project, Question, Result, log, only_step
+from tracker.checkpoints import (
+    FileChange,
+    LogEntry,
+    Point,
+    Project,
+    Question,
+    Result,
+    log,
+    only_step,
+    own_changes,
+)
 from tracker.review.concerns import MENDED_BY_UNDO, Concern, Kind, abridged, may_be_users, urgency_of
 
 
@@ -24,10 +34,12 @@ class TaskView(NamedTuple):
     state: str
     host: str
     time: float
-    # The prompt's first line.
-    subject: str
+    # The prompt as it is stored, and what takes today's secrets out of it. Only `subject` is to be shown.
+    stored_prompt: str
+    mask: Callable[[str], str]
     step_count: int
-    file_count: int
+    # How many paths it changed. Folders count, and so do both paths of a moved file.
+    path_count: int
     # They come most urgent first. Where many files have the same kind, one concern stands for most of them.
     concerns: tuple[Concern, ...]
     # Whether any of its changes may be the user's.
@@ -42,6 +54,11 @@ class TaskView(NamedTuple):
     is_undone: bool = False
     # Whether some of its steps, files or lines have been taken back, and not all of it at once.
     is_partly_undone: bool = False
+
+    @property
+    def subject(self) -> str:
+        """Returns the prompt's first line. Masking is slow, so it waits until a task is shown."""
+        return log.subject_of(self.mask(self.stored_prompt))
 
     @property
     def point(self) -> Point:
@@ -122,6 +139,9 @@ class TaskDetail:
     def __init__(self, task: TaskView, entry: LogEntry, concerns: Iterable[Concern]) -> None:
         self.task = task
         self.entry = entry
+        # The versions that a merge has made, to leave other people's lines out of a diff.
+        self.merged_copies: set[str] = set()
+        self._shown_entries: dict[int | None, LogEntry] = {}
         by_point: dict[Point, list[Concern]] = {}
         self._by_path: dict[str, tuple[Concern, ...]] = {}
         for concern in _outlasting_undo(concerns) if task.is_undone else concerns:
@@ -136,8 +156,18 @@ class TaskDetail:
             self.steps.append(StepView(point, call, asked.get(call.call), own))
 
     def entry_at(self, step: int | None = None) -> LogEntry:
-        """Returns the entry as it would be if that step were all of it. Steps count from 1."""
-        return self.entry if step is None else only_step(self.entry, step)
+        """Returns the task, or one step as if that were all of it, with the changes of `ringfence diff`.
+
+        Those leave out what a person or a pull changed in between. Steps count from 1.
+        """
+        if step not in self._shown_entries:
+            entry = self.entry if step is None else only_step(self.entry, step)
+            changes = own_changes(entry)
+            for path, change in changes.items():
+                if change is not entry.changes[path] and change.before.copy:
+                    self.merged_copies.add(change.before.copy)
+            self._shown_entries[step] = entry._replace(changes=changes)
+        return self._shown_entries[step]
 
     def files(self, step: int | None = None) -> list[FileView]:
         """Returns the files of that step, or of the whole task: first those with a concern, then by name."""

@@ -200,13 +200,53 @@ def test_what_the_user_typed_between_two_steps_stays(edited, agent):
     edited.write({"f.txt": numbers(at2="a mine", at10="own", at25="z")})
     agent.write("f.txt", numbers(at2="a mine", at10="own", at20="b", at25="z"))
     agent.settle()
-    plan = plan_picks(edited.project, [pick(edited, "1", 0, 1, 2)])
-    assert not plan.conflicts
+    take_back(edited, pick(edited, "1", 0, 1))
+    assert edited.read("f.txt") == numbers(at2="2 mine", at10="own", at25="z")
+
+
+def test_a_line_of_the_users_that_the_diff_cannot_leave_out_stays(edited, agent):
+    agent.prompt()
+    agent.write("f.txt", numbers(at2="a"))
+    edited.write({"f.txt": numbers(at2="mine", at10="own")})
+    agent.write("f.txt", numbers(at2="mine", at10="own", at20="b"))
+    agent.settle()
+    plan = plan_picks(edited.project, [pick(edited, "1", 1, 2)])
     assert [each.text for each in plan.not_undone] == [
         "f.txt: some of the chosen lines are not the agent's, and they stay"
     ]
     carry_out(plan)
-    assert edited.read("f.txt") == numbers(at2="2 mine", at10="own", at25="z")
+    assert edited.read("f.txt") == numbers(at2="mine", at10="own")
+
+
+@pytest.mark.parametrize(
+    ("block", "left"),
+    [(0, {"at6": "b", "at25": "z"}), (1, {"at5": "a", "at25": "z"}), (2, {"at5": "a", "at6": "b"})],
+)
+def test_blocks_are_those_of_the_diff_without_the_users_lines(edited, agent, block, left):
+    def with_own_lines(**agents):
+        return numbers(**agents | {"at2": "mine", "at5": f"{agents.get('at5', 5)} between", "at12": "own"})
+
+    agent.prompt()
+    agent.write("f.txt", numbers(at5="a", at6="b"))
+    edited.write({"f.txt": with_own_lines(at5="a", at6="b")})
+    agent.write("f.txt", with_own_lines(at5="a", at6="b", at25="z"))
+    agent.settle()
+    take_back(edited, pick(edited, "1", block))
+    assert edited.read("f.txt") == with_own_lines(**left)
+
+
+def test_a_running_task_of_which_a_step_goes_back_is_closed_and_goes_on_in_a_new_entry(edited, agent):
+    agent.prompt("Keep going")
+    agent.write("f.txt", numbers(at2="a"))
+    agent.write("f.txt", numbers(at2="a", at20="b"))
+    take_back(edited, Pick(Point(1, 1)))
+    agent.write("f.txt", numbers(at20="b", at25="c"))
+    agent.settle()
+    later, _, earlier = edited.entries()
+    assert [(each.state, each.prompt) for each in (earlier, later)] == [
+        ("closed", "Keep going"),
+        ("settled", "Keep going"),
+    ]
 
 
 def test_only_a_block_that_was_changed_since_is_a_conflict(edited, agent):

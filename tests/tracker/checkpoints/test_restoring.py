@@ -210,7 +210,7 @@ def test_a_task_with_no_stop_is_undone_and_never_committed(repo, agent):
     repo.undo()
     agent.prompt()
     assert (repo.tree(), repo.subjects()) == (original, ["first"])
-    assert [entry.state for entry in repo.entries()] == [log.DONE, log.ABORTED]
+    assert [entry.state for entry in repo.entries()] == [log.DONE, log.CLOSED]
 
 
 def test_a_file_and_what_was_below_its_name_are_an_obstacle_before_anything_is_written(repo, agent):

@@ -28,6 +28,7 @@ from tracker.review.overview import Overview
 from tracker.review.scope import Scope
 from tracker.review.summary import summary_lines
 from tracker.review.views import tally_of
+from tracker.secrets import known
 
 
 @pytest.fixture
@@ -123,6 +124,38 @@ def test_a_deleted_file_is_a_concern_only_if_git_lacks_that_content(repo, agent)
     repo.write({"b.txt": "an edit\n", "moved.txt": "moved\n"})
     agent.task("rm a.txt b.txt dos.txt", "mv moved.txt there.txt")
     assert concerns_in(repo) == [(Kind.DELETED, "b.txt")]
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="Git LFS is not installed")
+@pytest.mark.parametrize("is_worktree", [False, True])
+def test_a_deleted_file_that_git_lfs_has_is_no_concern(repo, is_worktree):
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    repo.git("config", "filter.lfs.required", "true")
+    repo.commit({".gitattributes": "*.bin filter=lfs -text\n", "kept.bin": "kept\n", "edited.bin": "old\n"})
+    assert "git-lfs" in repo.git("show", "HEAD:kept.bin")
+    folder = repo
+    if is_worktree:
+        repo.git("worktree", "add", "--quiet", "../tree")
+        folder = Folder(repo.path.with_name("tree"))
+    folder.write({"edited.bin": "never added\n"})
+    Agent(folder, tracking=False).task("rm kept.bin edited.bin")
+    assert concerns_in(folder) == [(Kind.DELETED, "edited.bin")]
+
+
+def test_the_summary_counts_a_moved_file_once_and_no_folder_with_files(repo, agent):
+    agent.task("mkdir new; mv a.txt new/moved.txt")
+    assert any(line.endswith("task  1 file") for line in summary_lines(opened(repo)))
+
+
+def test_the_summary_masks_only_the_prompts_that_it_shows(repo, agent, monkeypatch):
+    edit(agent)
+    first = repo.entries()[0]
+    for number in range(2, 101):
+        log.write_entry(repo.project, first._replace(id=number, prompt=f"job {number}"), durable=False)
+    masked = []
+    monkeypatch.setattr(known, "masked", lambda text: masked.append(text) or text)
+    shown = [line for line in summary_lines(opened(repo)) if "job" in line]
+    assert len([text for text in masked if "job" in text]) == len(shown) == 40
 
 
 def test_many_files_are_counted_and_come_first_among_a_steps_files(plain):
@@ -225,7 +258,7 @@ def test_a_call_that_runs_on_is_looked_into_now_and_then(repo, agent, monkeypatc
     overview.refresh()
     repo.write({"late.txt": "x\n"})
     overview.refresh()
-    assert [task.file_count for task in tasks_of(overview)] == [1]
+    assert [task.path_count for task in tasks_of(overview)] == [1]
     assert len(asked) == 3
 
 
@@ -241,7 +274,7 @@ def test_a_task_that_grows_after_its_review_shows_again(repo, agent):
     agent.finish(call)
     overview.refresh()
     overview.mark_reviewed(drawn)
-    assert [task.file_count for task in tasks_of(opened(repo))] == [2]
+    assert [task.path_count for task in tasks_of(opened(repo))] == [2]
 
 
 def test_nothing_is_read_or_scanned_while_nothing_happens(repo, agent, monkeypatch):

@@ -39,6 +39,12 @@ def answering(ringfence, monkeypatch):
     return run
 
 
+def test_a_task_is_partly_undone_in_the_review_after_one_of_its_hunks(repo, agent, answering, ringfence):
+    task(agent, EDITED)
+    answering("yn", "undo", "-p")
+    assert "claude task (partly undone)" in ringfence("review")[1]
+
+
 def dialogue(out):
     """Returns the hunks and the prompts, without the letters that each offers."""
     out = re.sub(r" \[y,n.*?\]\? ?", "\n", out)

@@ -171,6 +171,13 @@ def test_a_restore_makes_a_removed_worktrees_folder_again(ringfence, shop):
         assert (status, tree.read("src/b.txt")) == (0, content), err
 
 
+def test_a_restore_in_a_removed_worktree_can_be_undone_and_redone(ringfence, shop):
+    remove(shop, tree := worktree(shop, BESIDE))
+    for words, content in ((["restore", "src/b.txt"], "b\n"), (["undo"], None), (["undo"], "b\n")):
+        assert ringfence(*words, "--project", BESIDE, "--yes")[0] == 0
+        assert tree.read("src/b.txt") == content
+
+
 def test_a_worktree_that_is_removed_in_the_middle_of_its_first_task(ringfence, shop):
     shop.git("worktree", "add", "--quiet", "-b", "fix", BESIDE)
     agent = Agent(tree := Folder((shop / BESIDE).resolve()), tracking=False)
@@ -282,8 +289,48 @@ def test_a_version_goes_elsewhere_and_a_file_that_was_not_there_is_an_error(ring
     assert ringfence("restore", "a.txt", "--version", version, "--to", "kept")[0] == 0
     assert shop.read("kept/a.txt") == "shop\n"
     Agent(shop, tracking=False).task("touch made")
-    status, _, err = ringfence("restore", "made", "--to", "nothing")
-    assert (status, "--from N" in err, (shop / "nothing").exists()) == (2, True, False)
+    status, _, err = ringfence("restore", "made", "--from", "1", "--to", "nothing")
+    assert (status, "made as after 1:" in err, (shop / "nothing").exists()) == (2, True, False)
+
+
+def test_a_file_that_the_agent_created_goes_elsewhere_as_it_was_made(ringfence, shop):
+    remove(shop, worktree(shop, INSIDE))
+    status, out, _ = ringfence("restore", "--project", INSIDE, "src/new.txt", "--to", "rescued")
+    assert (status, "as after 1.1" in out, shop.read("rescued/src/new.txt")) == (0, True, "made\n")
+
+
+@pytest.mark.parametrize("words", ["undo", "undo 1.1 src/b.txt", "back"])
+def test_an_undo_makes_no_stub_of_a_removed_worktree(ringfence, shop, words):
+    remove(shop, tree := worktree(shop, INSIDE))
+    status, out, _ = ringfence(*words.split(), "--project", INSIDE, "--yes")
+    assert (status, tree.path.exists()) == (2, False)
+    assert f"`ringfence restore --project {INSIDE} PATH --to DIR`" in out
+
+
+@needs_posix("Windows lets no process's current folder be removed")
+@pytest.mark.parametrize("command", ["rm -r ../blog", "mv ../blog ../moved"])
+def test_an_undo_brings_back_a_project_that_the_task_removed(ringfence, shop, blog, command):
+    Agent(blog, tracking=False).task(command)
+    assert ringfence("undo", "--project", "../blog", "--yes")[0] == 0
+    assert blog.read("post.md") == "new\n"
+
+
+@needs_posix("Windows lets no process's current folder be removed")
+@pytest.mark.parametrize(
+    ("command", "content"),
+    [("git worktree remove --force .", "b\n"), ("rm -r ../fix", "b\n"), ("rm src/b.txt", None)],
+)
+def test_a_worktree_comes_back_only_if_its_own_task_removed_it(ringfence, shop, command, content):
+    tree = worktree(shop, INSIDE, command)
+    shutil.rmtree(tree.path, ignore_errors=True)
+    out = ringfence("undo", "--project", INSIDE, "--yes")[1]
+    assert tree.read("src/b.txt") == content, out
+
+
+def test_a_file_that_changes_while_the_question_is_open_is_named(ringfence, shop, monkeypatch):
+    monkeypatch.setattr("click.confirm", lambda _question: shop.write({"a.txt": "my own\n"}) or True)
+    status, out, _ = ringfence("undo")
+    assert (status, "question was open: a.txt" in out, shop.read("a.txt")) == (1, True, "my own\n")
 
 
 def test_a_move_is_one_line_and_both_its_paths_are_in_json(ringfence, shop):

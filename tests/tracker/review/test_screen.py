@@ -1,23 +1,31 @@
 """The review screen, driven by Textual's pilot over logs that agents' events have written."""
 
 import asyncio
+import os
+import re
+import shutil
 import subprocess
 import sys
 import time
+import traceback
 from functools import wraps
+from pathlib import Path
 
 import pytest
 from textual import events
 
 from grammar.errors import RingfenceError
+from tests.tracker.checkpoints.test_database_undos import NO_PHONE, START, FakeDatabase
 from tests.tracker.checkpoints.workspace import IDENTITY, Agent, Folder
-from tracker.checkpoints import Point, all_projects, log, plan_undo
+from tracker.checkpoints import Point, all_projects, has, log, plan_undo
+from tracker.checkpoints.restore.databases import undos
 from tracker.cli.checkpoints.log_arguments import aimed
 from tracker.cli.main import main
 from tracker.features import describe_plan
 from tracker.review.overview import Overview
 from tracker.review.screen import taking_back
 from tracker.review.screen.app import ReviewApp
+from tracker.review.screen.contents import content_of
 from tracker.review.screen.periods import close_review, periods_from
 
 _PATIENCE_SECONDS = 30
@@ -196,6 +204,7 @@ async def test_a_moved_file_is_one_row_and_goes_back_whole_or_by_hunk(project, k
         await user.press("G l j l G")
         await user.is_at("R a.txt → moved.txt")
         await user.press(keys)
+        await user.sees("Marked: 1 file." if old else "Marked: part of 1 file.")
         await user.take_back()
     assert [agent.folder.read(name) for name in ("a.txt", "moved.txt", "b.txt")] == [old, new, "stays\n"]
 
@@ -251,6 +260,165 @@ async def test_what_may_be_the_users_is_flagged_and_asked_about(project):
         await user.answer("only likely the agent's (b.txt)?", "n")
         await user.sees("Nothing was changed")
     assert agent.folder.read("b.txt") == "whose?\n"
+
+
+@pytest.fixture
+def shared(project):
+    """The user has changed the lines 7 and 12 between the two steps of its task."""
+    agent = project("shop")
+    folder = work(agent, "Edit", ("a.txt", numbered(5)), settle=False)
+    folder.write({"a.txt": numbered(5, 7, 12)})
+    agent.write("a.txt", numbered(5, 7, 12, 25))
+    agent.settle()
+    return folder
+
+
+@piloted
+async def test_a_tasks_diff_leaves_out_the_users_lines(shared):
+    async with User((120, 40)) as user:
+        await user.sees("+ line 25 changed")
+        assert re.findall(r"\+ line (\d+)", user.text) == ["5", "25"]
+        assert "left out: a.txt" in user.text and "copies" not in user.text
+        await user.press("enter s j space")
+        await user.take_back()
+    assert shared.read("a.txt") == numbered(5, 7, 12)
+
+
+def test_a_merged_version_that_the_store_has_given_up_is_made_again(shared):
+    overview = Overview(all_projects)
+    overview.load()
+    task = overview.projects[0].tasks[0]
+    copy = content_of(overview, task).changes(None)[str(shared / "a.txt")].before.copy
+    next(Path(os.environ["XDG_STATE_HOME"]).rglob(f"*{copy[2:]}")).unlink()
+    assert not has(copy)
+    content_of(overview, task)
+    assert has(copy)
+
+
+@piloted
+async def test_a_file_that_changes_while_the_plan_is_open_is_named_in_a_new_plan(shop):
+    async with User() as user:
+        await user.press("space t")
+        await user.sees("Take this back?")
+        shop.write({"a.txt": numbered(3, 6, 15, 25)})
+        await user.press("y")
+        await user.sees("Changed meanwhile: a.txt")
+        # More of the same does not hold up the plan again, but a conflict does.
+        shop.write({"a.txt": numbered(3, 6, 15, 25).replace("25 changed", "25 mine")})
+        await user.press("y")
+        await user.sees("Those changes go too")
+        shop.write({"a.txt": numbered(3, 6, 15, 16, 25).replace("25 changed", "25 mine")})
+        await user.press("y")
+        await user.answer("Overwrite the later changes", "y")
+        await user.sees("To take this back")
+    assert (shop.read("a.txt"), shop.read("b.txt")) == (numbered(15, 16), "b\n")
+
+
+@piloted
+async def test_a_removed_project_is_not_made_again(shop):
+    shutil.rmtree(shop.path)
+    async with User((200, 30)) as user:
+        await user.press("space t")
+        await user.answer("PATH --to DIR", "y")
+        assert "Nothing to take back" in user.text
+    assert not shop.path.exists()
+
+
+@piloted
+async def test_what_has_been_taken_back_has_a_sign_until_that_is_undone(shop):
+    async with User((120, 50)) as user:
+
+        def signed():
+            return re.findall(r"u +\d+ \+ line (\d+)", user.text)
+
+        await user.press("enter j space")
+        await user.take_back()
+        await user.until(lambda: signed() == ["25"])
+        await user.press("k space")
+        await user.take_back()
+        await user.until(lambda: signed() == ["3", "6", "25"])
+        await user.press("z")
+        await user.answer("Take this back?", "y")
+        await user.answer("enter go on with the review  q quit", "enter")
+        await user.until(lambda: signed() == ["25"])
+
+
+@piloted
+async def test_q_on_the_result_quits(shop):
+    async with User() as user:
+        await user.press("space t")
+        await user.answer("Take this back?", "y")
+        await user.sees("To take this back")
+        assert "Reviewed 1 task" in await user.leave("q")
+
+
+@pytest.mark.parametrize(("key", "tables"), [("y", START), ("n", NO_PHONE)])
+@piloted
+async def test_a_database_has_a_question_of_its_own(shop, tmp_path, monkeypatch, key, tables):
+    database = FakeDatabase("shop", tmp_path)
+    monkeypatch.setattr(undos, "open_for_undo", lambda *_: database)
+    changes, entry = (database.change_to(NO_PHONE),), shop.entries()[0]
+    steps = entry.steps[0], entry.steps[1]._replace(databases=changes)
+    log.write_entry(shop.project, entry._replace(steps=steps, databases=changes))
+    async with User() as user:
+        await user.press("space t")
+        await user.answer("Take this back?", "y")
+        await user.answer("Put the database back (shop at localhost:5432)?", key)
+        await user.sees("To take this back")
+    assert (database.tables, shop.read("b.txt")) == (tables, "b\n")
+
+
+@piloted
+async def test_a_change_of_unknown_author_goes_back_only_with_the_key_a(project):
+    agent = project("shop")
+    agent.prompt("Serve")
+    agent.start("./serve")
+    agent.folder.write({"b.txt": "whose?\n"})
+    agent.settle()
+    async with User() as user:
+        await user.is_at("Serve")
+        await user.press("space t")
+        await user.sees("Nothing to take back")
+        await user.answer("a with --all", "a")
+        await user.answer("a without --all", "y")
+        await user.sees("To take this back")
+    assert agent.folder.read("b.txt") == "b\n"
+
+
+@piloted
+async def test_the_wheel_scrolls_the_side_that_it_is_over(project):
+    agent = project("shop")
+    work(agent, "Many", *(("a.txt", numbered(*range(1, last))) for last in range(21, 31)))
+    async with User((80, 10)) as user:
+
+        async def turn(kind, x):
+            user.app.post_message(kind(None, x, 3, 0, 0, 0, False, False, False))
+            await user.pilot.pause(0.02)
+
+        await user.press("l")
+        await user.sees("- line 1 ")
+        assert "1.6" not in user.text
+        await turn(events.MouseScrollDown, 10)
+        await user.sees("1.6")
+        await turn(events.MouseScrollDown, 60)
+        await user.sees("- line 5 ")
+        await turn(events.MouseScrollUp, 60)
+        await user.until(lambda: "- line 5 " not in user.text)
+        await turn(events.MouseScrollUp, 10)
+        await user.until(lambda: "1.6" not in user.text)
+
+
+@pytest.mark.parametrize("place", ["_show_diff", "_line_of"], ids=["in a worker", "while drawing"])
+def test_a_crash_prints_no_content(shop, capfd, monkeypatch, place):
+    def crash(*_):
+        content = shop.read("b.txt")
+        raise ZeroDivisionError(len(content))
+
+    monkeypatch.setattr(ReviewApp, place, crash)
+    app = User().app
+    app.run(headless=True)
+    assert isinstance(app.failure, ZeroDivisionError)
+    assert "new b" not in "".join([*capfd.readouterr(), *traceback.format_exception(app.failure)])
 
 
 @piloted

@@ -73,7 +73,7 @@ def _has_lost_its_recorder(task: Task) -> bool:
     return living(task.record.get("owner", [])) is None
 
 
-def abort_tasks_on(
+def close_tasks_on(
     project: Project, timeline: Timeline, paths: Collection[str], databases: Collection[tuple[str, ...]] = ()
 ) -> None:
     """Ends, with no commit, the unfinished tasks that have changed any of those paths or databases.
@@ -86,7 +86,7 @@ def abort_tasks_on(
             continue
         has_database = any(change.identity in databases for change in entry.databases)
         if has_database or any(path in paths for path in (*entry.changes, *entry.repositories)):
-            end_task(task, timeline, log.ABORTED, may_commit=False)
+            end_task(task, timeline, log.CLOSED, may_commit=False)
             steps = steps_of(task, timeline.calls)
             write_task_entry(task, steps)
             remove_if_complete(task, steps)

@@ -48,6 +48,12 @@ def question_on_doubts(plan: Plan) -> str:
     return " ".join(filter(None, (_question_on_likely(plan), _question_on_conflicts(plan))))
 
 
+def changed_since(plan: Plan) -> list[str]:
+    """Returns the paths that the plan would write, and that have changed on the disk since it was made."""
+    blockers = Blockers()
+    return [step.path for step in plan.steps if not is_untouched(step.now, blockers.look(step.path))]
+
+
 def agreed_part(plan: Plan, go_ahead: Callable[[], bool], agrees: Callable[[str], bool]) -> Plan | None:
     """Asks each question that applies, and returns what the user has said yes to. None is nothing at all."""
     if not sure_part(plan).is_empty and not go_ahead():
@@ -64,8 +70,7 @@ def agreed_part(plan: Plan, go_ahead: Callable[[], bool], agrees: Callable[[str]
         replan = partial(replan, databases=False)
         plan = replan(likely=likely and bool(plan.likely), conflicts=True)
     # The user may have gone on working while the questions were open.
-    blockers = Blockers()
-    if not all(is_untouched(step.now, blockers.look(step.path)) for step in plan.steps):
+    if changed_since(plan):
         plan = replan(likely=likely and bool(plan.likely), conflicts=True)
     if not plan.conflicts <= agreed_conflicts:
         plan = replan(likely=likely and bool(plan.likely), conflicts=False)

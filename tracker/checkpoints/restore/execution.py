@@ -24,7 +24,7 @@ from tracker.base.modes import put_back, unlock
 from tracker.base.paths import ancestors, nearest_folder, shown
 from tracker.base.removals import remove_file, remove_folder, rename
 from tracker.base.system import is_real_folder
-from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, abort_tasks_on
+from tracker.checkpoints.capture.task_entries import LOCK_SECONDS, close_tasks_on
 from tracker.checkpoints.capture.timeline import Timeline, timeline_of
 from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
@@ -141,7 +141,7 @@ def _prepare(
         within = nearest_folder(move.target)
         files[move.source] = FileChange(look(move.source), ABSENT, within, moved_to=move.target)
     files = as_a_scan_sees(files, plan.respellings, respelled)
-    abort_tasks_on(
+    close_tasks_on(
         project, timeline, {*changes, *respelled, *repositories}, [each.identity for each in databases]
     )
     number = log.new_id(project)

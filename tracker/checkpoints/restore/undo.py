@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,9 +11,11 @@ from typing import Any
 from grammar.errors import RingfenceError
 from tracker.base import events
 from tracker.base.events import Session
-from tracker.base.paths import is_covered
+from tracker.base.files import ABSENT
+from tracker.base.paths import is_covered, is_within
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.history.points import Point, entry_at, is_of_session, latest_with_changes, selected
+from tracker.checkpoints.history.projects import main_folder_of
 from tracker.checkpoints.history.reversals import Choices
 from tracker.checkpoints.history.timeline import why_unchanged
 from tracker.checkpoints.restore.databases.kept import as_warnings, kept_database, kept_databases
@@ -41,6 +44,7 @@ from tracker.gate.messages import first_few
 # An undo of release 0.1 says only in its title what it took back.
 _OLD_TITLE = re.compile(r"Undo (?:task|undo|rollback) ([0-9]+)(?::|$)")
 _MAX_PASSED = 10
+_FOLDER_IS_GONE = "the project's folder is gone. `ringfence restore PATH --to DIR` writes a file elsewhere"
 
 
 def plan_undo(
@@ -177,7 +181,10 @@ def plan_entry(
         files = {path: change for path, change in files.items() if path not in elsewhere.paths}
     for home in databases.homes:
         files = {path: change for path, change in files.items() if not home.holds(path)}
-    undo = FileUndo(project, whole, files | strays(entry, files, git=choices.git), choices, pieces)
+    files = files | strays(entry, files, git=choices.git)
+    homeless = _in_removed_project(project, whole, files)
+    files = {path: change for path, change in files.items() if path not in homeless}
+    undo = FileUndo(project, whole, files, choices, pieces)
 
     if git_folders_in_doubt and repositories:
         warnings.append(
@@ -217,6 +224,8 @@ def plan_entry(
     hints += databases.hints()
 
     obstacles = [*databases.obstacles, *undo.obstacles]
+    if homeless:
+        obstacles.append(f"{listing(homeless, root)}: {_FOLDER_IS_GONE}")
     title = _title(entry, point, paths, task, is_redo=is_redo)
     plan = Plan(project, log.UNDO, title, undo.steps, obstacles, undo.warnings + warnings)
     plan = plan._replace(
@@ -234,6 +243,23 @@ def plan_entry(
     if paths or point.step:
         return plan._replace(reverts_in_part=(whole.id,))
     return plan._replace(taken_back=(whole,) if whole.kind == log.TASK else (), reverts=(whole.id,))
+
+
+def _in_removed_project(project: Project, entry: LogEntry, paths: Collection[str]) -> set[str]:
+    """Returns the paths in the project's folder, if that is gone and the entry did not remove it.
+
+    An undo would make a stub of the folder, which is then in the way of `git worktree add`, for one.
+    """
+    if os.path.lexists(project.folder):
+        return set()
+    # The log has no change for the project's own folder, so its removal shows only in what was in it.
+    inside = [change for path, change in entry.changes.items() if is_within(path, project.folder)]
+    may_have_removed_it = all(change.after == ABSENT for change in inside)
+    if may_have_removed_it and entry.kind == log.TASK and main_folder_of(project):
+        may_have_removed_it = os.path.join(project.folder, ".git") in entry.changes
+    if may_have_removed_it:
+        return set()
+    return {path for path in paths if is_within(path, project.folder)}
 
 
 def _declined(change: DatabaseChange, point: Point, entry: LogEntry) -> Remainder:

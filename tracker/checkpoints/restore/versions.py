@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grammar.errors import RingfenceError
 from guard.spellings import Spellings
-from tracker.base.files import FileState
+from tracker.base.files import ABSENT, FileState
 from tracker.base.paths import ancestors, shown
 from tracker.checkpoints.capture.task_entries import list_open_tasks, record_latest
 from tracker.checkpoints.history.all_versions import ID_LENGTH, differences_at, versions_among
@@ -71,7 +71,13 @@ def plan_version(project: Project, path: str, name: str) -> Plan:
     return Plan(project, log.RESTORE, wanted.title, steps, obstacles, _warnings(project, steps))
 
 
-def wanted_at(project: Project, paths: Collection[str], point: Point | None) -> Wanted:
+def wanted_at(
+    project: Project, paths: Collection[str], point: Point | None, *, or_as_created: bool = False
+) -> Wanted:
+    """Returns each path's versions after the point or, with none, before the agent's last change to it.
+
+    With `or_as_created` and no point, a path that had no file before that change is taken as after it.
+    """
     list_open_tasks(project)
     record_latest(project)
     versions: dict[str, FileChange] = {}
@@ -82,6 +88,9 @@ def wanted_at(project: Project, paths: Collection[str], point: Point | None) -> 
             if point is None
             else _at(project, path, point, spellings)
         )
+        was_absent = all(change.after == ABSENT for change in selected(source.versions, [path]).values())
+        if or_as_created and point is None and was_absent and (creation := last_change(project, path)):
+            source = _at(project, path, creation.point, spellings)
         found = source.versions
         states = {each: change.after for each, change in found.items()}
         named = selected(found, [path])

@@ -33,12 +33,14 @@ RESTORE = "restore"
 OPEN = "open"
 SETTLED = "settled"
 ABORTED = "aborted"
+# Some of the task's work was taken back before it ended. What its agent did after that is another entry.
+CLOSED = "closed"
 INTERRUPTED = "interrupted"
 DONE = "done"
 
 
 class LogEntry(NamedTuple):
-    """A task is OPEN, SETTLED or ABORTED, and any other entry INTERRUPTED or DONE.
+    """A task is OPEN, SETTLED, ABORTED or CLOSED, and any other entry INTERRUPTED or DONE.
 
     `prompt` is, for the others, what they did, and a rollback's `commit` is the one that it went to.
     `commits` has each work tree's new commit and its parent.

@@ -10,11 +10,15 @@ import click
 
 from guard.cli.console import Failure, is_terminal, say
 from guard.display import printable
-from tracker.checkpoints import Plan, agreed_part, carry_out, outcome, refusal_of
+from tracker.base.paths import shown
+from tracker.checkpoints import Plan, agreed_part, carry_out, changed_since, outcome, refusal_of
 from tracker.cli.checkpoints.log_arguments import aimed
 from tracker.cli.checkpoints.patch_output import patch_for_reader, print_readable
 from tracker.cli.checkpoints.reinstalls import offer_reinstalls
 from tracker.features import describe_plan
+from tracker.gate.messages import first_few
+
+_MAX_NAMED = 5
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
@@ -82,6 +86,9 @@ def confirm_and_carry_out(
         plan if yes else agreed_part(plan, lambda: has_chosen or questions.ask("Go ahead?"), questions.ask)
     )
     if agreed is None:
+        if changed := changed_since(plan):
+            names = first_few([shown(path, plan.project.root) for path in changed], _MAX_NAMED)
+            say(printable(f"Changed while the question was open: {names}. Run this again for a new plan."))
         say("Nothing was changed.")
         return 1
     entry = carry_out(agreed, partial)

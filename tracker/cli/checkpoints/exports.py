@@ -20,7 +20,7 @@ def export_versions(
     export = plan_export(project, versions, folder)
     if not (export.files or export.present or export.obstacles):
         raise Failure(
-            "There was no such file at that point, so nothing was written.",
+            f"{title}: there was no such file at that point, so nothing was written.",
             "`ringfence log PATH` lists the entries that changed it, and --from N takes it as after one.",
         )
     lines = [f"  write    {shown(path, export.folder)}" for path in export.files]

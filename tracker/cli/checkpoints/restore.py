@@ -57,7 +57,7 @@ def restore(
         raise click.UsageError("--to writes whole files, so it does not go with --patch.")
     if folder is not None:
         wanted = (
-            wanted_at(project, paths, point)
+            wanted_at(project, paths, point, or_as_created=True)
             if version is None
             else wanted_version(project, paths[0], version)
         )

@@ -29,7 +29,7 @@ from tracker.review.screen.diff_pane import PARTLY_MARKED, DiffPane
 from tracker.review.screen.diff_search import pattern_for
 from tracker.review.screen.help import help_lines
 from tracker.review.screen.labels import counted, line_of, plain
-from tracker.review.screen.marks import UNMARKED, Marks
+from tracker.review.screen.marks import UNMARKED, Marks, TakenBack
 from tracker.review.screen.outline import Key, More, Outline, Row, key_at
 from tracker.review.screen.periods import ALL, NONE, SEEN, Period
 from tracker.review.screen.steady_app import SteadyApp
@@ -46,6 +46,7 @@ _NARROW = 110
 _LAST_KEYS = {"t": "take back", "slash": "search", "question_mark": "help", "q": "quit"}
 _TREE_KEYS = {"l": "unfold", "enter": "diff", "space": "mark", **_LAST_KEYS}
 _DIFF_KEYS = {"j": "next", "space": "mark", "s": "split", ESCAPE: "tree", **_LAST_KEYS}
+_RESULT_KEYS = {"enter": "go on with the review", "q": "quit"}
 _SEARCH_KEYS = {"enter": "search", ESCAPE: "cancel"}
 
 # No colour is named but the terminal's own, and the side that has the keys also has a heavier frame.
@@ -99,6 +100,7 @@ class ReviewApp(SteadyApp):
         self.periods = periods
         self.period = periods[0]
         self.marks = Marks()
+        self._taken_back = TakenBack()
         # What each taking back has done, for the terminal once the screen has closed.
         self.report: list[str] = []
         self.rows = ReviewTree(self._line_of, self._on_cursor_moved)
@@ -289,6 +291,7 @@ class ReviewApp(SteadyApp):
         what = "Step" if row.level else content.task.kind.capitalize()
         self.pane.border_title = plain(f"{what} {point} in {os.path.basename(folder)}")
         heading = headings.heading_of(content, row.level, paths)
+        self.pane.set_taken_back(self._taken_back.in_diff(content, row.level))
         self.pane.show_changes(changes, folder, self.marks.in_diff(content, row.level), heading, keep_place)
 
     # Moving
@@ -520,7 +523,11 @@ class ReviewApp(SteadyApp):
         self._show_marks("" if results else "Nothing was changed.")
         await self._take_news()
         if lines:
-            self.push_screen(Dialog("Result", list(map(printable, lines)), {"enter": "close"}))
+            self.push_screen(Dialog("Result", list(map(printable, lines)), _RESULT_KEYS), self._after_result)
+
+    def _after_result(self, key: str | None) -> None:
+        if key == "q":
+            self.action_leave(SEEN)
 
     async def _note_results(self, results: list[Result], is_marked: bool) -> None:
         done = {result.project: result.entry for result in results if result.entry}
@@ -528,7 +535,11 @@ class ReviewApp(SteadyApp):
             return
         self._last_results = results
         if is_marked:
-            self.marks.clear_in(done)
+            # Where something has stayed, it is not known here which of the marked lines those are.
+            self._taken_back.add(self.marks.take_out([each.project for each in results if each.is_whole]))
+            self.marks.take_out(done)
+        else:
+            self._taken_back.reverse_last()
         with suppress(OSError, RingfenceError):
             for project, entry in done.items():
                 await asyncio.to_thread(self.overview.note_own_entry, project, entry.id)

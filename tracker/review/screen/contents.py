@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tracker.base.paths import shown
-from tracker.checkpoints import FileChange, LogEntry, renames_in
+from tracker.checkpoints import FileChange, LogEntry, has, renames_in
 from tracker.review.overview import Overview
 from tracker.review.views import FileView, TaskDetail, TaskView
 
@@ -36,7 +36,7 @@ class Content:
         self.entry = detail.entry
         self.steps = detail.steps
         self._detail = detail
-        self._entries: dict[Level, LogEntry] = {None: detail.entry}
+        self._entries: dict[Level, LogEntry] = {None: detail.entry_at()}
         self._files: dict[Level, list[File]] = {}
         self._steps_of: dict[str, list[Level]] = {}
         for number in range(1, len(self.steps) + 1):
@@ -53,6 +53,15 @@ class Content:
 
     def changes(self, level: Level) -> dict[str, FileChange]:
         return self._entries[level].changes
+
+    def leaves_out_lines(self, level: Level, path: str) -> bool:
+        """Tells whether other people's lines have been merged out of that file's diff."""
+        logged = self.steps[level - 1].call.changes if level else self.entry.changes
+        return self.changes(level)[path].before != logged[path].before
+
+    def has_merged_copies(self) -> bool:
+        """Tells whether the store still has the versions that a merge made for the diffs."""
+        return all(map(has, self._detail.merged_copies))
 
     def levels_of(self, path: str) -> list[Level]:
         """Returns the steps that changed the path. An undo has none, so there it is the entry's own."""
@@ -74,7 +83,16 @@ class Content:
         return self._files[level]
 
 
-@lru_cache(maxsize=16)
 def content_of(overview: Overview, task: TaskView) -> Content:
     """Reads the task unless it was read lately. It raises `RingfenceError` if the entry is gone."""
+    content = _cached_content(overview, task)
+    # The store keeps a merged version for minutes, and a review may stay open for hours.
+    if not content.has_merged_copies():
+        _cached_content.cache_clear()
+        content = _cached_content(overview, task)
+    return content
+
+
+@lru_cache(maxsize=16)
+def _cached_content(overview: Overview, task: TaskView) -> Content:
     return Content(overview.detail(task))

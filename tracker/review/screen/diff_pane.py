@@ -42,12 +42,14 @@ CURSOR = "▌"
 IDLE_CURSOR = "│"
 MARKED = "x"
 PARTLY_MARKED = "~"
+TAKEN_BACK = "u"
 READING = "Reading..."
 
 _UNMARKED: Mark = frozenset()
 _THUMB = "▐"
 _WHEEL_ROWS = 3
 _MARK_STYLE = Style(bold=True, reverse=True)
+_TAKEN_BACK_STYLE = Style(bold=True, color="green")
 _CURSOR_STYLE = Style(bold=True)
 _DIM = Style(dim=True)
 _READER, _SEARCHER, _LEXER_LOADER = "diff reader", "diff searcher", "lexer loader"
@@ -122,6 +124,7 @@ class DiffPane(Widget, can_focus=True):
         self._root = ""
         self._heading: list[Text | str] = []
         self._marks: dict[str, Mark] = {}
+        self._taken_back: Marks = {}
         self._search_text = ""
         self._lexers: dict[str, Lexer | None] = {}
         # Each selection has a document of its own, so a thread that is late writes where nobody looks.
@@ -173,6 +176,11 @@ class DiffPane(Widget, can_focus=True):
     def set_marks(self, marked: Marks) -> None:
         """Shows those marks in the gutter, and posts no message."""
         self._marks = dict(marked)
+        self.refresh()
+
+    def set_taken_back(self, taken_back: Marks) -> None:
+        """Shows in the gutter which files and blocks have been taken back."""
+        self._taken_back = taken_back
         self.refresh()
 
     def search(self, text: str) -> None:
@@ -398,11 +406,14 @@ class DiffPane(Widget, can_focus=True):
         if cursor and cursor.start <= place.line < cursor.end:
             bar = CURSOR if self.has_focus else IDLE_CURSOR
         mark = self._mark_of(section)
+        taken_back = self._taken_back.get(section.paths[0], _UNMARKED)
         sign = Segment(" ", Style())
         if line.kind == TITLE and mark != _UNMARKED:
             sign = Segment(MARKED if mark is None else PARTLY_MARKED, _MARK_STYLE)
-        elif line.block is not None and (mark is None or line.block in mark):
+        elif _covers(mark, line):
             sign = Segment(MARKED, _MARK_STYLE)
+        elif _covers(taken_back, line):
+            sign = Segment(TAKEN_BACK, _TAKEN_BACK_STYLE)
         return [Segment(bar, _CURSOR_STYLE), sign]
 
     def _thumb(self, places: list[Place]) -> range:
@@ -419,6 +430,13 @@ class DiffPane(Widget, can_focus=True):
         if is_at_start or is_at_end:
             start = 0 if is_at_start else view.height - size
         return range(start, start + size)
+
+
+def _covers(mark: Mark, line: Line) -> bool:
+    """Tells whether the line is a changed one in the mark's blocks, or the title of a file marked whole."""
+    if mark is None:
+        return line.kind == TITLE or line.block is not None
+    return line.block in mark
 
 
 def _ends(changes: dict[str, FileChange], path: str) -> tuple[FileState, FileState] | None:

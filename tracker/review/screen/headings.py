@@ -8,7 +8,7 @@ from datetime import datetime
 from rich.text import Text
 
 from tracker.base.paths import shown
-from tracker.checkpoints import database_lines, log, overwritten_lines, repository_lines
+from tracker.checkpoints import authors, database_lines, log, repository_lines
 from tracker.review.concerns import Concern, may_be_users
 from tracker.review.screen.contents import Content, Level
 from tracker.review.screen.labels import MAY_BE_YOURS, counted, plain, style_of
@@ -66,14 +66,11 @@ def heading_of(content: Content, level: Level, paths: tuple[str, ...]) -> list[T
     lines += [_concern_line(concern, with_point=step is None) for concern in concerns]
     if step and step.question and step.question.ran:
         lines += [plain(f"Asked, and run: {message}") for _, message in step.question.reasons]
-    doubtful = [path for path in paths or entry.changes if may_be_users(entry.changes[path])]
-    if doubtful:
-        lines.append(_doubt_line(doubtful, folder))
+    lines += _author_lines(content, level, paths or entry.changes)
     if not paths:
         others = [
             *repository_lines(entry.repositories, folder),
             *database_lines(entry.databases, _MAX_NAMED),
-            *overwritten_lines(entry, folder),
         ]
         lines += [plain(line.removeprefix("  ")) for line in others]
         if not entry.changes:
@@ -96,8 +93,37 @@ def _concern_line(concern: Concern, *, with_point: bool = False) -> Text:
     return line
 
 
-def _doubt_line(paths: list[str], folder: str) -> Text:
+def _author_lines(content: Content, level: Level, paths: Iterable[str]) -> list[Text]:
+    """Returns the lines on those of the files in which somebody other than the agent may have had a hand."""
+    entry, folder = content.entry_at(level), content.task.project.folder
+    edited = {path for path, _ in entry.overwritten}
+    left_out, doubtful, intertwined = [], [], []
+    for path in paths:
+        if content.leaves_out_lines(level, path):
+            left_out.append(path)
+            own_steps = [level] if level else content.levels_of(path)
+            if any(content.changes(step)[path].author != authors.AGENT for step in own_steps):
+                doubtful.append(path)
+        elif may_be_users(entry.changes[path]):
+            doubtful.append(path)
+        if path in edited and not content.leaves_out_lines(level, path):
+            intertwined.append(path)
+    lines = []
+    if doubtful:
+        text = f"Not proven to be the agent's: {_names(doubtful, folder)}"
+        lines.append(Text.assemble((f"{MAY_BE_YOURS} ", "magenta"), plain(text)))
+    if left_out:
+        lines.append(plain(f"Others' edits in between are left out: {_names(left_out, folder)}"))
+    if intertwined:
+        lines.append(
+            plain(f"Edited between the steps, whose own diffs lack that: {_names(intertwined, folder)}")
+        )
+    return lines
+
+
+def _names(paths: list[str], folder: str) -> str:
+    """Returns the first few paths as they are shown from `folder`, and how many more there are."""
     names = ", ".join(shown(path, folder) for path in paths[:_MAX_NAMED])
     if rest := paths[_MAX_NAMED:]:
         names += f" and {len(rest):,} more"
-    return Text.assemble((f"{MAY_BE_YOURS} ", "magenta"), plain(f"Not proven to be the agent's: {names}"))
+    return names

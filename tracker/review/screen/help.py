@@ -14,7 +14,7 @@ _SECTIONS = {
     ),
     "Signs": (
         ("!", "Needs attention, as a push or a lost file. These come first."),
-        ("x  ~", "Marked to take back: all of it, or a part."),
+        ("x  ~  u", "Marked: all of it, or a part. Taken back in this review."),
         ("yours?", "You, and not the agent, may have made this change."),
         ("A M D R", "A file that was added, modified, deleted or renamed."),
     ),

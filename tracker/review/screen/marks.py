@@ -31,6 +31,8 @@ class Marks:
     def __init__(self) -> None:
         # Only the tasks that have a mark.
         self.tasks: dict[TaskKey, TaskMarks] = {}
+        # The new path of each moved file that has been marked, by its task and its old path.
+        self._new_paths: dict[tuple[TaskKey, str], str] = {}
 
     def sign(self, task: TaskView, level: Level, paths: tuple[str, ...]) -> str:
         marks = self.tasks.get(key_of(task))
@@ -49,6 +51,7 @@ class Marks:
         if not marks.can_mark(level, paths):
             return False
         marks.toggle(level, paths)
+        self._note_move(content, paths)
         self._store(marks)
         return True
 
@@ -61,6 +64,7 @@ class Marks:
             return False
         marks = self._in(content)
         marks.set_in_diff(level, marked)
+        self._note_move(content, tuple(marked))
         self._store(marks)
         return True
 
@@ -73,9 +77,14 @@ class Marks:
         self._store(carried)
         return dropped
 
-    def clear_in(self, projects: Collection[Project]) -> None:
+    def take_out(self, projects: Collection[Project]) -> Marks:
+        """Removes the marks in those projects, and returns them."""
         folders = {project.folder for project in projects}
-        self.tasks = {key: marks for key, marks in self.tasks.items() if key[0] not in folders}
+        removed = Marks()
+        for folder, number in list(self.tasks):
+            if folder in folders:
+                removed.tasks[folder, number] = self.tasks.pop((folder, number))
+        return removed
 
     def picks(self) -> dict[Project, list[Pick]]:
         picks: dict[Project, list[Pick]] = {}
@@ -94,12 +103,22 @@ class Marks:
                 raise RingfenceError(f"Task {task.id} has gone on meanwhile. Look at your marks again.")
 
     def summary(self) -> str:
-        """Returns words such as "1 task, 2 files"."""
-        kinds = Counter(_kind_of(pick) for picks in self.picks().values() for pick in picks)
+        """Returns how much is marked, in words such as "1 task, 2 files". A moved file counts once."""
+        marked = set()
+        for task, marks in self.tasks.items():
+            for pick in marks.picks():
+                subject = self._new_paths.get((task, pick.path), pick.path) if pick.path else pick.point
+                marked.add((_kind_of(pick), task, subject))
+        kinds = Counter(kind for kind, _, _ in marked)
         words = [counted(kinds[kind], kind) for kind in ("task", "step", "file") if kinds[kind]]
         if kinds["part"]:
             words.append(f"part of {counted(kinds['part'], 'file')}")
         return ", ".join(words)
+
+    def _note_move(self, content: Content, paths: tuple[str, ...]) -> None:
+        """Remembers that the paths of one file's row are its new and its old one, if there are two."""
+        for old_path in paths[1:]:
+            self._new_paths[key_of(content.task), old_path] = paths[0]
 
     def _in(self, content: Content) -> TaskMarks:
         self.carry_to(content)
@@ -110,6 +129,35 @@ class Marks:
             self.tasks[key_of(marks.content.task)] = marks
         else:
             self.tasks.pop(key_of(marks.content.task), None)
+
+
+class TakenBack:
+    """This remembers the marks that have been carried out in this review, so that the diffs can show them."""
+
+    def __init__(self) -> None:
+        self._earlier: list[Marks] = []
+        self._last = Marks()
+        self._is_last_undone = False
+
+    def add(self, marks: Marks) -> None:
+        """Notes that those marks have just been taken back."""
+        if not self._is_last_undone:
+            self._earlier.append(self._last)
+        self._last, self._is_last_undone = marks, False
+
+    def reverse_last(self) -> None:
+        """Notes that the last taking back has been undone or, if it was undone, done again."""
+        self._is_last_undone = not self._is_last_undone
+
+    def in_diff(self, content: Content, level: Level) -> dict[str, Mark]:
+        """Returns what has been taken back of each file in the diff of that task or step."""
+        rounds = self._earlier if self._is_last_undone else [*self._earlier, self._last]
+        taken: dict[str, Mark] = {}
+        for marks in rounds:
+            for path, blocks in marks.in_diff(content, level).items():
+                known = taken.get(path, _NOTHING)
+                taken[path] = None if blocks is None or known is None else known | blocks
+        return taken
 
 
 class TaskMarks:

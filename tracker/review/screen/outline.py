@@ -141,7 +141,7 @@ class Outline:
 
     def _task_rows(self, task: TaskView) -> Iterator[Row]:
         content = self.contents.get(key_of(task))
-        is_open = content is not None if task.step_count or task.file_count else None
+        is_open = content is not None if task.step_count or task.path_count else None
         yield Row(key_at(task), task, task, is_open=is_open)
         if content is None:
             return

@@ -23,6 +23,8 @@ class SteadyApp(App[str]):
 
     def __init__(self) -> None:
         super().__init__(ansi_color=True)
+        # Should a later Textual no longer call `_handle_exception`, its own report still prints nothing.
+        self.error_console.quiet = True
         # The error that has closed the screen, if one has.
         self.failure: BaseException | None = None
         self.waiting_keys: asyncio.Queue[events.Key] = asyncio.Queue()
@@ -49,6 +51,10 @@ class SteadyApp(App[str]):
             self.waiting_keys.task_done()
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual would print each frame's variables, and with them the content of files."""
+        """Keeps an unhandled error in `failure`, and closes the screen.
+
+        Textual would print each frame's variables, and with them the content of files. It has no public hook
+        for this.
+        """
         self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
         self.exit()

@@ -13,6 +13,7 @@ from rich.text import Text
 from textual.app import App
 
 from grammar.errors import RingfenceError
+from tracker.base.paths import shown
 from tracker.checkpoints import (
     Choices,
     LogEntry,
@@ -21,12 +22,14 @@ from tracker.checkpoints import (
     Project,
     agreed_part,
     carry_out,
+    changed_since,
     entry_at,
     outcome,
     plan_picks,
     refusal_of,
 )
 from tracker.features import describe_plan
+from tracker.gate.messages import first_few
 from tracker.review.screen.dialogs import ESCAPE, Dialog
 from tracker.review.screen.labels import plain
 
@@ -34,6 +37,7 @@ from tracker.review.screen.labels import plain
 Aim = Callable[[str, str], str]
 
 _MAX_LISTED = 200
+_MAX_NAMED = 5
 
 
 class Result(NamedTuple):
@@ -42,6 +46,8 @@ class Result(NamedTuple):
     project: Project
     entry: LogEntry | None
     lines: list[str]
+    # Whether all that was picked has gone back.
+    is_whole: bool = False
 
 
 class TakingBack:
@@ -62,32 +68,76 @@ class TakingBack:
         self._choices = choices
         self._is_partial = False
         self._has_git = False
+        self._named_as_changed: set[str] = set()
 
     async def agreed_plans(self) -> list[Plan]:
-        """Returns what the user has said yes to, once every question about every project has its answer."""
+        """Returns what the user has said yes to, once every question about every project has its answer.
+
+        If a file has changed while its plan was open, the user gets the new plan, with that file's name.
+        """
+        changed: list[str] = []
+        try:
+            while True:
+                plans = await self._confirmed_plans(changed)
+                if changed := await asyncio.to_thread(self._outdating_files, plans):
+                    continue
+                agreed = await self._agreed_parts(plans)
+                if changed := await asyncio.to_thread(self._outdating_files, plans):
+                    continue
+                # An answer makes a plan anew, from the log as it is by then.
+                await asyncio.to_thread(self._check)
+                return agreed
+        except _Withdrawn:
+            return []
+
+    async def _confirmed_plans(self, changed: list[str]) -> list[Plan]:
+        """Shows the plans until the user says yes, and returns them. A no raises `_Withdrawn`.
+
+        `changed` names the files for whose sake the plans are shown once more.
+        """
+        notice = []
+        if changed:
+            names = first_few(changed, _MAX_NAMED)
+            notice = [plain(f"Changed meanwhile: {names}. This is the new plan.", "bold red"), Text()]
         while True:
             plans = await asyncio.to_thread(self._plans)
             lines = await asyncio.to_thread(self._lines_of, plans)
-            answer = await self._app.push_screen_wait(self._dialog(plans, lines))
+            answer = await self._app.push_screen_wait(self._dialog(plans, notice + lines))
             if answer == "b":
                 self._choices = self._choices._replace(git=not self._choices.git)
             elif answer == "a":
                 self._choices = self._choices._replace(unknown=not self._choices.unknown)
             elif answer in ("y", "p"):
-                break
+                self._is_partial = answer == "p"
+                return plans
             else:
-                return []
-        self._is_partial = answer == "p"
+                raise _Withdrawn
+
+    async def _agreed_parts(self, plans: list[Plan]) -> list[Plan]:
+        """Asks `undo`'s own questions on each plan, and returns the plans that the answers leave."""
         agreed = []
         for plan in plans:
             ask = partial(self._ask, asyncio.get_running_loop(), plan.project)
-            try:
-                agreed.append(await asyncio.to_thread(agreed_part, plan, lambda: True, ask))
-            except _Withdrawn:
+            part = await asyncio.to_thread(agreed_part, plan, lambda: True, ask)
+            if part and not part.is_empty:
+                agreed.append(part)
+        return agreed
+
+    def _outdating_files(self, plans: list[Plan]) -> list[str]:
+        """Returns the names of the files that have changed so that the user has to see the plans again.
+
+        A file that keeps changing, such as a server's log, would hold up a plan for ever. So one that has
+        been named before counts only if it brings a new conflict.
+        """
+        names = {path: shown(path, plan.project.root) for plan in plans for path in changed_since(plan)}
+        if not names:
+            return []
+        if names.keys() <= self._named_as_changed:
+            pairs = zip(plans, self._plans(), strict=True)
+            if all(new.conflicts <= old.conflicts for old, new in pairs):
                 return []
-        # An answer makes a plan anew, from the log as it is by then.
-        await asyncio.to_thread(self._check)
-        return [plan for plan in agreed if plan and not plan.is_empty]
+        self._named_as_changed.update(names)
+        return sorted(names.values())
 
     def carry_out(self, plan: Plan) -> Result:
         """It writes files, so call it in a thread. One project's failure does not stop the others."""
@@ -98,7 +148,8 @@ class TakingBack:
             return Result(plan.project, None, [f"In {folder}:", self._aim(f"Error: {error}", folder)])
         text = outcome(plan, "Done", f"To take this back: {entry.undo_command}" if entry else "")
         lines = [self._aim(line, folder) for line in text.split("\n")]
-        return Result(plan.project, entry, [f"{plan.title}, in {folder}", *lines])
+        is_whole = entry is not None and not (plan.obstacles or plan.not_undone)
+        return Result(plan.project, entry, [f"{plan.title}, in {folder}", *lines], is_whole)
 
     def _plans(self) -> list[Plan]:
         plans = [plan_picks(project, picks, self._choices) for project, picks in self._picks.items()]
@@ -165,4 +216,4 @@ class TakingBack:
 
 
 class _Withdrawn(Exception):
-    """The user has cancelled the whole confirmation at one of its questions."""
+    """The user has cancelled the whole confirmation, at the plan or at one of its questions."""

@@ -14,8 +14,9 @@ from tracker.base.files import FOLDER
 from tracker.base.paths import shown
 from tracker.checkpoints.capture.task_entries import list_open_tasks
 from tracker.checkpoints.history.contents import NoText
-from tracker.checkpoints.history.hunks import is_divisible
+from tracker.checkpoints.history.hunks import is_divisible, without_blocks
 from tracker.checkpoints.history.narrowing import ChosenBlocks, narrowed
+from tracker.checkpoints.history.own_changes import own_changes
 from tracker.checkpoints.history.points import Point, only_step, selected
 from tracker.checkpoints.history.renames import joined_renames, renames_in
 from tracker.checkpoints.history.reversals import Choices
@@ -28,7 +29,7 @@ from tracker.checkpoints.restore.git_steps import hint_at_git
 from tracker.checkpoints.restore.plans import Plan, folders_above
 from tracker.checkpoints.restore.remainders import Remainder, about
 from tracker.checkpoints.restore.undo import plan_entry, plan_undo
-from tracker.checkpoints.store import log
+from tracker.checkpoints.store import authors, log
 from tracker.checkpoints.store.changes import CARRIED, FileChange
 from tracker.checkpoints.store.identities import Piece, in_order
 from tracker.checkpoints.store.log import LogEntry
@@ -45,8 +46,9 @@ _MAX_NAMED = 6
 class Pick(NamedTuple):
     """A pick is something to take back: an entry or a step, one of its files, or some blocks of that file.
 
-    The `blocks` are those of `entry_at(project, point).changes[path]`. A file that was created or deleted,
-    or is no text, goes back whole with any block. Blocks leave a file's mode as it is.
+    The `blocks` are those of `own_changes(entry_at(project, point))[path]`, as `ringfence diff` shows them.
+    A file that was created or deleted, or is no text, goes back whole with any block. Blocks leave a file's
+    mode as it is.
 
     A moved file goes back whole, to its old path, by a pick of either path with no `blocks`. Its blocks are
     those between its old and its new content, as `joined_renames` has them under the new path. To take
@@ -88,13 +90,18 @@ class _Source:
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        return renames_in(self.entry.changes)
+        return renames_in(self.shown_changes)
+
+    @cached_property
+    def shown_changes(self) -> dict[str, FileChange]:
+        """Returns the changes as a diff shows them, which is without other people's lines."""
+        return own_changes(self.entry)
 
     def take(self, project: Project, picks: list[Pick]) -> None:
         self.is_whole = any(pick.path is None for pick in picks)
         if self.is_whole:
             return
-        changes = self.entry.changes
+        changes = self.shown_changes
         new_paths = {old: new for new, old in self.renames.items()}
         numbers: dict[str, frozenset[int]] = {}
         for _, path, blocks in picks:
@@ -189,11 +196,28 @@ class _PickedEntry:
             diffs = [source.blocks[path] for source in self.sources if path in source.blocks]
             history = self._history_across_moves(path)
             rest = [piece for piece in history if (path, piece.seen) not in taken]
+            if len(diffs) == 1 and len(rest) == len(history) and self._is_merged_diff(path, history):
+                # Each step's own blocks may be cut otherwise than those that were shown.
+                shown_change = self.sources[-1].shown_changes[path]
+                before = without_blocks(path, shown_change, diffs[0].numbers)
+                pieces.append((path, sum_of(history)._replace(before=before)))
+                continue
             found = narrowed(path, rest, diffs, choices)
             pieces += [(path, piece) for piece in found.history]
             if found.has_foreign_block and len(rest) == len(history):
                 remainders.append(about(path, self._root, _FOREIGN))
         return pieces, remainders
+
+    def _is_merged_diff(self, path: str, history: History) -> bool:
+        """Tells whether blocks are picked from the whole entry's diff, with others' lines merged out of it.
+
+        All that is left in that diff must also be surely the agent's.
+        """
+        source = self.sources[-1]
+        if source.point.step is not None or path not in source.blocks or path in source.renames:
+            return False
+        is_merged = source.shown_changes[path] != self.entry.changes[path]
+        return is_merged and all(piece.author == authors.AGENT and piece.by != CARRIED for piece in history)
 
     @cached_property
     def _whole_pieces(self) -> list[Piece]:
