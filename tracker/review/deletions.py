@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from tracker.base.files import ABSENT, FILE, FileState
-from tracker.checkpoints import LogEntry, open_copy
+from tracker.checkpoints import LogEntry, log, open_copy
 from tracker.git.commands import GitError
 from tracker.git.folders import GitFolder
 from tracker.git.objects import sizes_of
@@ -21,8 +21,11 @@ _MAX_BYTES = 16 * 2**20
 def deleted_in(entry: LogEntry) -> dict[str, FileState]:
     """Returns the last version of each file that the entry deleted, and did not just move.
 
-    A file that has no copy is lost, which is another concern.
+    A file that has no copy is lost, which is another concern. What an undo, a restore or a rollback has
+    removed does not count, since the user has agreed to that.
     """
+    if entry.kind != log.TASK:
+        return {}
     deleted = {
         path: change.before
         for path, change in entry.changes.items()

@@ -142,6 +142,12 @@ def test_a_deleted_file_that_git_lfs_has_is_no_concern(repo, is_worktree):
     assert concerns_in(folder) == [(Kind.DELETED, "edited.bin")]
 
 
+def test_a_file_that_the_users_undo_removes_is_no_concern(repo, agent):
+    agent.task("echo made > new.txt")
+    repo.undo()
+    assert concerns_in(repo) == []
+
+
 def test_the_summary_counts_a_moved_file_once_and_no_folder_with_files(repo, agent):
     agent.task("mkdir new; mv a.txt new/moved.txt")
     assert any(line.endswith("task  1 file") for line in summary_lines(opened(repo)))
