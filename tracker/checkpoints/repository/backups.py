@@ -1,4 +1,7 @@
-"""What is kept of one git folder. Its objects stay alive with no ref, whatever gc or anyone else does."""
+"""A backup is what the store keeps of one git folder: its snapshots, its objects and its other files.
+
+The objects stay alive there with no ref, whatever gc or anyone else does.
+"""
 
 from __future__ import annotations
 
@@ -33,25 +36,31 @@ _BYTES_A_SECOND = 50 * saver.MIB
 
 
 class GitBackup(NamedTuple):
-    """The store has a copy of each file of objects. Each other file is in `files/`, by its digest.
+    """A backup is the folder in the store that keeps one git folder's content.
 
+    Each file of objects has an ordinary copy in the store. Each other file is in `files/`, by its digest.
     Until an object has its copy, a hard link under its own name stands in. Format 1 had only those.
     """
 
+    # The name of the backup's folder. Records of changes to a repository store it as `held`.
     key: str
 
     @classmethod
     def of(cls, git_folder: str) -> GitBackup:
+        """Returns the backup of the git folder at that path. It need not exist yet."""
         return cls(sha256(os.fsencode(git_folder)).hexdigest()[:24])
 
     def path(self, *names: str) -> str:
         return state_folder("checkpoints", "repositories", self.key, *names)
 
     def make(self, name: str) -> str:
+        """Makes the folder of that name in the backup, and returns its path."""
         return make_state_folder("checkpoints", "repositories", self.key, *name.split("/"))
 
     def git_folder(self) -> str:
-        """It is empty if no snapshot has been taken."""
+        """Returns the path of the git folder that this is a backup of, or "" if no snapshot has been
+        taken.
+        """
         return str((read_record(self.path(CURRENT), folder=str) or {}).get("folder", ""))
 
     def objects(self) -> Mapping[str, str]:
@@ -72,16 +81,23 @@ class GitBackup(NamedTuple):
         ]
 
     def has_object(self, name: str) -> bool:
+        """Tells whether the backup has a copy of that file of objects, or a hard link to it."""
         return name in self.objects() or os.path.isfile(joined(self.path(), name))
 
-    def add_objects(self, found: Mapping[str, str]) -> None:
-        """An object never changes, so its first copy stays: a later one may be of a file that was spoilt."""
-        if found:
+    def add_objects(self, new_copies: Mapping[str, str]) -> None:
+        """Records the copies of more files of objects, given by their names in the git folder.
+
+        An object never changes, so its first copy stays: a later one may be of a file that was spoilt.
+        """
+        if new_copies:
             with locked(self.path(_OBJECTS)):
-                self._write_objects({**found, **self.objects()})
+                self._write_objects({**new_copies, **self.objects()})
 
     def drop_objects(self, is_unwanted: Callable[[str, str], bool]) -> None:
-        """`is_unwanted` gets an object's path in the git folder, and the name of its copy."""
+        """Takes files of objects off the backup's list, so that it no longer keeps their copies.
+
+        `is_unwanted` chooses them. It gets an object's path in the git folder, and the name of its copy.
+        """
         folder = self.git_folder()
         with locked(self.path(_OBJECTS)):
             objects = self.objects()
@@ -96,7 +112,7 @@ class GitBackup(NamedTuple):
             self._write_objects(kept)
 
     def write_lost_objects(self, git_folder: str, into: str) -> None:
-        """Writes those that the git folder no longer has into another, for git to read."""
+        """Writes the objects that `git_folder` no longer has into the git folder `into`, for git to read."""
         for name, copy in self.objects().items():
             if name.startswith("objects/") and not os.path.exists(joined(git_folder, name)):
                 os.makedirs(os.path.dirname(target := joined(into, name)), exist_ok=True)
@@ -110,12 +126,18 @@ class GitBackup(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _read_objects(path: str, _stamp: tuple[int, ...]) -> Mapping[str, str]:
+    """Reads a backup's list of objects. `_stamp` is only there to make the cache miss once the file
+    changes.
+    """
     record = read_record(path, objects=dict)
     return record["objects"] if record else {}
 
 
 class BackupWriter:
-    """Keeps a git folder's files, within one call's limits. It raises TimeoutError where time ran out."""
+    """Copies a git folder's files into its backup, within one call's limits of time and room.
+
+    Its methods raise TimeoutError where time ran out.
+    """
 
     def __init__(self, git_folder: str, deadline: float) -> None:
         self._git_folder = git_folder
@@ -127,13 +149,17 @@ class BackupWriter:
         self._has_work_left = False
 
     def close(self) -> None:
+        """Records the copied objects in the backup, and makes an upkeep due if time ran out for some."""
         self._batch.close()
         self._backup.add_objects(self._copies)
         if self._has_work_left:
             room.count_usage(0, room.WORTH_AN_UPKEEP)
 
     def keep_object(self, source: str, name: str) -> None:
-        """With no time or room for a copy, it makes a hard link. That outlives a deletion, but no rewrite."""
+        """Saves a file of objects in the backup, as a copy or, with no time or room for that, as a hard link.
+
+        A link outlives a deletion, but no rewrite. If neither can be made, it raises an OSError.
+        """
         # A hard link would download it too.
         check_on_disk(source)
         try:
@@ -153,6 +179,9 @@ class BackupWriter:
                 raise error from None
 
     def copy_object(self, source: str, name: str) -> None:
+        """Copies a file of objects into the store, as a clone if the disk can. `name` is its name in the git
+        folder.
+        """
         with open_file(source) as file:
             copy = self._batch.put_clone(file, self._deadline)
             if copy is None:
@@ -161,7 +190,10 @@ class BackupWriter:
         self._copies[name] = copy
 
     def keep_file(self, source: str, size: int) -> str:
-        """Returns its digest."""
+        """Copies one of the git folder's other files, such as a ref or the index, into the backup.
+
+        It returns the digest, which is the copy's name, and raises an OSError if time or room is lacking.
+        """
         if size > _BYTES_A_SECOND * saver.SAVING_SECONDS / 2:
             raise OSError("it is too large")
         # These few small files say where the refs are, so they come first, whatever time the objects took.
@@ -181,7 +213,11 @@ class BackupWriter:
         return digest.hexdigest()
 
     def _check_room(self, size: int) -> None:
-        """Objects are compressed already. They take at most half of the room, and the work the rest."""
+        """Raises NoRoom unless the store and the disk can take a file of objects of that size.
+
+        Objects are compressed already. They take at most half of the room, and leave the rest for the user's
+        files.
+        """
         needed = size + self._batch.added
         if 2 * needed > self._room.in_store(self._git_folder, 2 * needed, is_urgent=False):
             raise copies.NoRoom

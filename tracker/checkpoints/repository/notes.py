@@ -1,4 +1,4 @@
-"""What a call's record keeps of the repositories, from before the call."""
+"""A note is what a call's record keeps of the repositories, from before the call."""
 
 from __future__ import annotations
 
@@ -15,22 +15,25 @@ from tracker.git.repositories import is_linked, is_top, own_folder
 
 
 class RepositoryNote(NamedTuple):
-    """`trees` has, for each work tree, the git folder of its own and the one that it shares.
+    """A note names the snapshots that were taken of the git repositories before a call."""
 
-    `snapshots` has the name of one for each shared folder, which is empty if none could be taken.
-    """
-
+    # By the top of each work tree, the git folder of its own and the one that it shares.
     trees: dict[str, list[str]]
+    # By each shared git folder, the name of its snapshot, which is empty if none could be taken.
     snapshots: dict[str, str]
 
     def vouched(self, states: dict[str, FileState]) -> set[str]:
-        """Before the call: the files of which git provably has the very bytes."""
+        """Returns the files among `states` of which git provably has the very bytes. It is for before the
+        call.
+        """
         from tracker.checkpoints.repository.stand_ins import vouched
 
         return vouched(self, states)
 
     def with_copies(self, states: dict[str, FileState]) -> dict[str, FileState]:
-        """After the call: the same states, with a copy for each that git could vouch for."""
+        """Returns the same states, with a copy from git for each whose very bytes git had. It is for after
+        the call.
+        """
         from tracker.checkpoints.repository.stand_ins import with_copies
 
         return with_copies(self, states)
@@ -38,9 +41,10 @@ class RepositoryNote(NamedTuple):
     def changes(
         self, deadline: float, is_passing: Callable[[str], bool]
     ) -> tuple[Repositories, dict[str, FileChange]]:
-        """What has happened since, and the files of each git folder that was destroyed or damaged.
+        """Takes new snapshots, and returns what has happened to the repositories since the note was taken.
 
-        A work tree that `is_passing` has no repository worth bringing back.
+        The second result has the files of each git folder that was destroyed or damaged. A work tree that
+        `is_passing` has no repository worth bringing back.
         """
         from tracker.checkpoints.repository import snapshots
 
@@ -62,11 +66,13 @@ class RepositoryNote(NamedTuple):
         return {folder: reason for folder in self.snapshots if (reason := why_incomplete(folder))}
 
     def holds(self, path: str, folder: str) -> bool:
-        """Whether it is a file of objects that is kept alive, in a git folder that lies within `folder`."""
+        """Tells whether `path` is a file of git objects that has a backup, in a git folder that lies within
+        `folder`.
+        """
         from tracker.checkpoints.repository.backups import GitBackup
 
-        shared, found, name = path.rpartition(f"{os.sep}objects{os.sep}")
-        is_noted = bool(found and self.snapshots.get(shared)) and is_within(shared, folder)
+        shared, separator, name = path.rpartition(f"{os.sep}objects{os.sep}")
+        is_noted = bool(separator and self.snapshots.get(shared)) and is_within(shared, folder)
         return is_noted and GitBackup.of(shared).has_object(f"objects/{name.replace(os.sep, '/')}")
 
 
@@ -74,7 +80,11 @@ NO_NOTE = RepositoryNote({}, {})
 
 
 def note_repositories(first: str, tops: Iterable[str], deadline: float) -> RepositoryNote:
-    """`first` is the project's folder. Of it and `tops`, those that are no work trees are left out."""
+    """Takes a snapshot of each work tree's repository and its submodules, and returns the note that names
+    them.
+
+    `first` is the project's folder. Of it and `tops`, those that are no work trees are left out.
+    """
     from tracker.checkpoints.repository import snapshots
 
     note = RepositoryNote({}, {})

@@ -1,4 +1,4 @@
-"""Lets go of what is held for repositories, once no entry, open call or current snapshot needs it."""
+"""Removes from the backups of git folders what no entry, open call or current snapshot needs."""
 
 from __future__ import annotations
 
@@ -13,18 +13,22 @@ from tracker.base.storage import read_record, state_folder
 from tracker.checkpoints.repository.backups import CURRENT, BackupWriter, GitBackup
 from tracker.checkpoints.repository.snapshots import Snapshot, path_of, take
 from tracker.checkpoints.store import copies
+from tracker.checkpoints.store.repository_changes import from_records
 from tracker.git.commands import GitError
 from tracker.git.folders import text_of
 
 # Within this time, a call that has taken a snapshot has written the record that names it.
 GRACE_SECONDS = 30.0
 _HOUR = 3600
-# After this long with no call, what no entry needs goes. The next call holds it again.
+# After this long with no call, what no entry needs goes. The next call saves it again.
 _IDLE_SECONDS = 30 * 24 * _HOUR
 
 
 def drop_old_snapshots(backup: GitBackup) -> None:
-    """With the files that only they had, such as an earlier index."""
+    """Deletes the snapshots that are neither current, nor recent, nor named by an open call.
+
+    The files that only they had go too, such as an earlier index.
+    """
     current = (read_record(backup.path(CURRENT)) or {}).get("name")
     old = [
         name for name in _snapshot_names(backup) if name != current and _age(path_of(name)) > GRACE_SECONDS
@@ -47,7 +51,8 @@ def finish_backups() -> None:
         current = read_record(backup.path(CURRENT), folder=str, name=str, stamps=dict)
         if current is None:
             continue
-        writer, links = BackupWriter(current["folder"], float("inf")), backup.links()
+        writer = BackupWriter(current["folder"], float("inf"))
+        links = backup.links()
         try:
             for name in set(links) - backup.objects().keys():
                 with suppress(copies.NoRoom, FileNotFoundError):
@@ -62,17 +67,16 @@ def finish_backups() -> None:
 def prune_backups(
     entries: Mapping[str, list[str]], is_unwanted: Callable[[str], bool] = lambda _: False
 ) -> None:
-    """`entries` has, for the key of each held folder, the files of the log that need it.
+    """Removes the backups of git folders that nothing needs any more, and what is outdated in the others.
 
-    What is held for a git folder that `is_unwanted` goes at once, unless a record needs it.
+    `entries` has, for the key of each backup, the files of the log that need it. The backup of a git folder
+    that `is_unwanted` goes at once, unless a record needs it.
     """
 
     tasks = {path: text_of(path) for path in _files("tasks") if path.endswith(".json")}
     for key in _listed(state_folder("checkpoints", "repositories")):
-        backup, records = (
-            GitBackup(key),
-            [*entries.get(key, ()), *(at for at, text in tasks.items() if key in text)],
-        )
+        backup = GitBackup(key)
+        records = [*entries.get(key, ()), *(path for path, text in tasks.items() if key in text)]
         current = read_record(backup.path(CURRENT), folder=str, name=str)
         is_there = current is not None and os.path.isdir(current["folder"])
         idle = _age(path_of(current["name"]) if current else backup.path())
@@ -90,21 +94,21 @@ def prune_backups(
 
 
 def _drop_old_objects(backup: GitBackup, name: str, git_folder: str, records: list[str]) -> None:
-    """Of the files that gc has taken from the repository, one small pack keeps what the records need."""
+    """Drops from a backup the files of objects that gc has taken from the repository and no snapshot has.
+
+    One small new pack keeps those of their objects that the `records` need. `name` is the current snapshot.
+    """
     from tracker.checkpoints.repository.replicas import replica
     from tracker.git import objects, refs
 
-    needed = {each for snapshot in _snapshots(backup) for each in snapshot.object_names()}
+    needed = {file for snapshot in _snapshots(backup) for file in snapshot.object_names()}
+    unneeded = {*backup.objects(), *backup.links()} - needed
     # What the repository has may be for a snapshot that a hook has yet to write.
-    old = {
-        at
-        for at in {*backup.objects(), *backup.links()} - needed
-        if not os.path.exists(joined(git_folder, at))
-    }
+    old = {file for file in unneeded if not os.path.exists(joined(git_folder, file))}
     if not old or (current := Snapshot.load(name)) is None:
         return
-    if wanted := {each for path in records for each in _objects_in(path, backup)}:
-        known = [each for value in (current.refs or {}).values() for each in refs.ids_in(value)]
+    if wanted := {object_id for path in records for object_id in _objects_in(path, backup)}:
+        known = [object_id for value in (current.refs or {}).values() for object_id in refs.ids_in(value)]
         with replica(current) as folder:
             backup.write_lost_objects(git_folder, folder.path)
             present = objects.sizes_of(folder, {*wanted, *known})
@@ -121,6 +125,7 @@ def _drop_old_objects(backup: GitBackup, name: str, git_folder: str, records: li
 
 
 def _drop_links(backup: GitBackup, names: Iterable[str]) -> None:
+    """Removes the backup's hard links to those files of objects, and the folders that this leaves empty."""
     for name in names:
         _remove(path := joined(backup.path(), name))
         with suppress(OSError):
@@ -128,15 +133,18 @@ def _drop_links(backup: GitBackup, names: Iterable[str]) -> None:
 
 
 def _objects_in(path: str, backup: GitBackup) -> Iterator[str]:
-    from tracker.checkpoints.store.repository_changes import from_records
+    """Yields the ids of the git objects that the record at `path` needs from this backup."""
     from tracker.git.index import blobs_in
     from tracker.git.refs import ids_in
 
     for change in from_records((read_record(path) or {}).get("repositories", {})).values():
-        if change.held == backup.key:
-            yield from change.objects
-            yield from (each for move in change.refs.values() for value in move for each in ids_in(value))
-            yield from (each for move in change.staged.values() for value in move for each in blobs_in(value))
+        if change.held != backup.key:
+            continue
+        yield from change.objects
+        for old, new in change.refs.values():
+            yield from (*ids_in(old), *ids_in(new))
+        for old, new in change.staged.values():
+            yield from (*blobs_in(old), *blobs_in(new))
 
 
 def _snapshot_names(backup: GitBackup) -> list[str]:
@@ -150,6 +158,7 @@ def _snapshots(backup: GitBackup) -> Iterator[Snapshot]:
 
 
 def _files(*names: str) -> Iterator[str]:
+    """Yields the path of each file below that folder of the store."""
     for folder, _, files in os.walk(state_folder("checkpoints", *names)):
         yield from (os.path.join(folder, name) for name in files)
 
@@ -162,6 +171,7 @@ def _listed(folder: str) -> list[str]:
 
 
 def _age(path: str) -> float:
+    """Returns the seconds since the file was last modified, or infinity if it is not there."""
     try:
         return time.time() - os.lstat(path).st_mtime
     except OSError:

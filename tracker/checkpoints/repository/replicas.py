@@ -19,16 +19,14 @@ _SHA256 = "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha
 
 @contextmanager
 def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
-    """A git folder with no refs, and with the index of the work tree whose own folder has that name."""
-    backup, prefix = snapshot.backup, f"{own}/" if own else ""
+    """Yields a temporary git folder in which git can read a snapshot's objects and one work tree's index.
+
+    It has no refs. `own` is the name of that work tree's folder in the git folder, or "" for the main one.
+    """
+    backup = snapshot.backup
+    prefix = f"{own}/" if own else ""
     copies = {name: backup.path("files", state.copy) for name, state in snapshot.files.items() if state.copy}
-    config = text_of(copies.get("config", ""))
-    texts = {
-        "HEAD": "ref: refs/heads/none\n",
-        # Of the repository's settings, only these bear on what is read here.
-        "config": _SHA256 * bool(re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config))
-        + "\n".join(["[core]", *re.findall(r"(?im)^\s*(?:attributesfile|ignorecase)\s*=.*", config), ""]),
-    }
+    texts = {"HEAD": "ref: refs/heads/none\n", "config": _replica_config(text_of(copies.get("config", "")))}
     with tempfile.TemporaryDirectory(dir=backup.make("replicas")) as folder:
         for name in ("refs", "objects", "info"):
             os.mkdir(os.path.join(folder, name))
@@ -45,6 +43,14 @@ def replica(snapshot: Snapshot, own: str = "") -> Iterator[GitFolder]:
         yield GitFolder(folder, borrowed=(backup.path("objects"), *own_objects))
 
 
+def _replica_config(config: str) -> str:
+    """Returns a git config with only those of a repository's settings that bear on what a replica reads."""
+    uses_sha256 = re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config)
+    core_settings = re.findall(r"(?im)^\s*(?:attributesfile|ignorecase)\s*=.*", config)
+    core = "\n".join(["[core]", *core_settings, ""])
+    return _SHA256 + core if uses_sha256 else core
+
+
 def lend_if_lacking(snapshot: Snapshot, folder: GitFolder, ids: Collection[str]) -> None:
     """Gives a replica the objects that the repository has lost, if it needs them. That may take long."""
     if not objects.sizes_of(folder, ids).keys() >= set(ids):
@@ -53,7 +59,7 @@ def lend_if_lacking(snapshot: Snapshot, folder: GitFolder, ids: Collection[str])
 
 @contextmanager
 def with_lost_objects(backup: GitBackup, folder: GitFolder) -> Iterator[GitFolder]:
-    """Yields the repository, with the objects that it has lost lent to it."""
+    """Yields the git folder, set up so that git also finds the objects that only its backup still has."""
     with tempfile.TemporaryDirectory(dir=backup.make("replicas")) as lent:
         backup.write_lost_objects(shared_by(folder.path), lent)
         yield folder._replace(borrowed=(backup.path("objects"), os.path.join(lent, "objects")))

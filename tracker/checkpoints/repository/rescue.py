@@ -1,4 +1,4 @@
-"""Turns what a snapshot holds into states with copies in the store, which any undo can put back."""
+"""Turns the files of a snapshot into states with copies in the store, which any undo can put back."""
 
 from __future__ import annotations
 
@@ -20,27 +20,36 @@ _CACHES = "objects/info/commit-graph", "objects/info/commit-graphs/*", "objects/
 
 
 def is_destroyed(folder: str, before: Snapshot, after: Snapshot | None) -> bool:
-    """Whether it was deleted, emptied or replaced. Whatever git does, it leaves some file untouched."""
+    """Tells whether the git folder was deleted, emptied or replaced since the snapshot `before`.
+
+    That is so if none of its files is untouched. Whatever git itself does, it leaves some file alone.
+    """
     # `chmod -R`, or a move to another disk and back, touches every file and changes nothing.
     if after and _content_of(after) == _content_of(before):
         return False
-    return not any(
-        state.kind == FILE
-        and identity_of(now := look(joined(folder, name))) == identity_of(state)
-        and state.stamp.changed in (DISTRUSTED, now.stamp.changed)
-        for name, state in before.files.items()
-    )
+    for name, state in before.files.items():
+        if state.kind != FILE:
+            continue
+        now = look(joined(folder, name))
+        if identity_of(now) == identity_of(state) and state.stamp.changed in (DISTRUSTED, now.stamp.changed):
+            return False
+    return True
 
 
 def whole_folder(folder: str, before: Snapshot) -> dict[str, FileChange]:
-    """What has taken a file's place is another repository's, so each counts as deleted."""
+    """Returns a deletion for each file that a destroyed git folder had, with its content in the store.
+
+    What has taken a file's place is another repository's, so that file counts as deleted too.
+    """
     states = {name: stored(before, name) for name in before.files}
     states |= {name: _stored_object(before, name) for name in before.object_names()}
     return {path_in(folder, name): _change(folder, name, state, ABSENT) for name, state in states.items()}
 
 
 def damaged_files(folder: str, before: Snapshot, after: Snapshot) -> dict[str, FileChange]:
-    """Those that are gone or have changed."""
+    """Returns a change for each file of a damaged git folder that is gone or has changed, for an undo to
+    mend.
+    """
     changes = file_changes(folder, before, after, list(before.files))
     for name in lost_objects(before, after):
         path = path_in(folder, name)
@@ -54,6 +63,9 @@ def damaged_files(folder: str, before: Snapshot, after: Snapshot) -> dict[str, F
 
 
 def file_changes(folder: str, before: Snapshot, after: Snapshot, names: list[str]) -> dict[str, FileChange]:
+    """Returns, by path, the change to each of those files of a git folder that differs between two
+    snapshots.
+    """
     return {
         path_in(folder, name): _change(folder, name, stored(before, name), stored(after, name))
         for name in names
@@ -62,7 +74,7 @@ def file_changes(folder: str, before: Snapshot, after: Snapshot, names: list[str
 
 
 def lost_objects(before: Snapshot, after: Snapshot) -> list[str]:
-    """The files of objects that are gone, or have been written anew."""
+    """Returns the names of the files of objects that are gone in `after`, or have been written anew."""
     return [
         f"{parent}/{name}"
         for parent, marks in before.objects.items()
@@ -77,6 +89,7 @@ def has_spoilt_objects(folder: str, before: Snapshot, after: Snapshot) -> bool:
 
 
 def _is_spoilt(folder: str, name: str, before: Snapshot) -> bool:
+    """Tells whether a file of git objects that was written anew no longer has its proper content."""
     path = joined(folder, name)
     if re.fullmatch(r"objects/[0-9a-f]{2}/[0-9a-f]+", name):
         # git may have written it again, with other compression.
@@ -92,10 +105,15 @@ def _is_spoilt(folder: str, name: str, before: Snapshot) -> bool:
 
 
 def path_in(folder: str, name: str) -> str:
+    """Returns the path of a name in a snapshot of the git folder. The empty name is the folder itself."""
     return joined(folder, name) if name else folder
 
 
 def stored(snapshot: Snapshot, name: str) -> FileState:
+    """Copies a snapshot's file from the backup into the store, and returns its state for the log.
+
+    The state has no copy if that fails.
+    """
     state = snapshot.files.get(name, ABSENT)
     if state.kind == FOLDER:
         return state.unstamped()
@@ -105,16 +123,23 @@ def stored(snapshot: Snapshot, name: str) -> FileState:
 
 
 def _content_of(snapshot: Snapshot) -> tuple[dict[str, str], set[str]]:
+    """Returns the digest of each of a snapshot's files, and the names of its files of objects."""
     return {name: state.copy for name, state in snapshot.files.items()}, set(snapshot.object_names())
 
 
 def _stored_object(snapshot: Snapshot, name: str) -> FileState:
+    """Returns the state of a snapshot's file of objects with a copy in the store, or UNKNOWN if it is
+    lost.
+    """
     copy = snapshot.backup.objects().get(name) or _take_link(joined(snapshot.backup.path(), name))
     return FileState(FILE, 0o444, copy) if copy else UNKNOWN
 
 
 def _take_link(link: str) -> str:
-    """A hard link whose original is gone becomes the copy. That takes no time, however large it is."""
+    """Makes a copy in the store from a backup's hard link, and returns its name, or "" if that fails.
+
+    A large link whose original is gone becomes the copy itself. That takes no time, however large it is.
+    """
     with suppress(OSError):
         if os.path.getsize(link) > MIB and copies.can_move_in(link):
             # The link itself stays, for any other call whose snapshot has it.
@@ -125,7 +150,7 @@ def _take_link(link: str) -> str:
 
 
 def _store(source: str) -> str:
-    """Returns the digest of the copy, or nothing if none could be made."""
+    """Copies a file into the store, and returns the copy's digest, or "" if none could be made."""
     try:
         with copies.Batch() as batch, open_file(source) as file:
             return batch.put_file(file)
@@ -134,10 +159,12 @@ def _store(source: str) -> str:
 
 
 def _differ(one: FileState, other: FileState) -> bool:
+    """Tells whether two states of a path differ. A file with no copy is judged by its size and time."""
     if one.kind == other.kind == FILE and not (one.copy and other.copy):
         return not one.stamp.has_size_and_time_of(other.stamp)
     return one.unstamped() != other.unstamped()
 
 
 def _change(folder: str, name: str, before: FileState, after: FileState) -> FileChange:
+    """Returns a change that git has made to the file of that name in a git folder."""
     return FileChange(before, after, os.path.dirname(path_in(folder, name)), GIT)

@@ -1,4 +1,4 @@
-"""git's blob in the place of a copy, for a file of which it provably has the very bytes."""
+"""Lets git's blob stand in for a copy, for a file of which git provably has the very bytes."""
 
 from __future__ import annotations
 
@@ -25,10 +25,14 @@ _LOW_BITS = 2**32 - 1
 
 
 def vouched(note: RepositoryNote, states: dict[str, FileState]) -> set[str]:
+    """Returns the paths among `states` that have no copy, but whose very bytes git provably has."""
     return {path for _, blobs in _proven(note, states) for path in blobs}
 
 
 def with_copies(note: RepositoryNote, states: dict[str, FileState]) -> dict[str, FileState]:
+    """Returns the states, with a copy made from git's blob for each file whose very bytes git provably
+    has.
+    """
     saved = dict(states)
     for folder, blobs in _proven(note, states):
         digests = _export(folder, set(blobs.values()))
@@ -40,7 +44,10 @@ def with_copies(note: RepositoryNote, states: dict[str, FileState]) -> dict[str,
 
 
 def _proven(note: RepositoryNote, states: dict[str, FileState]) -> Iterator[tuple[GitFolder, dict[str, str]]]:
-    """For each work tree, the blobs by path, and where they can be read."""
+    """Finds the files with no copy whose very bytes git had when the note was taken.
+
+    For each work tree, it yields a git folder in which the blobs can be read, and the blob of each such path.
+    """
     owners: dict[str, str] = {}
     groups: dict[str, dict[str, str]] = {}
     for path, state in states.items():
@@ -51,7 +58,8 @@ def _proven(note: RepositoryNote, states: dict[str, FileState]) -> Iterator[tupl
                 groups.setdefault(top, {})[relative(path, top)] = path
     for top, paths in groups.items():
         own, shared = note.trees[top]
-        snapshot, own = Snapshot.load(note.snapshots[shared]), relative(own, shared)
+        own = relative(own, shared)
+        snapshot = Snapshot.load(note.snapshots[shared])
         if snapshot and (written := snapshot.files.get(f"{own}/index".removeprefix("/"))) and written.copy:
             with suppress(GitError, OSError), replica(snapshot, own) as folder:
                 stamps = {name: states[path].stamp for name, path in paths.items()}
@@ -62,8 +70,13 @@ def _proven(note: RepositoryNote, states: dict[str, FileState]) -> Iterator[tupl
 
 
 def _unchanged_blobs(folder: GitFolder, stamps: dict[str, Stamp], written: int) -> dict[str, str]:
-    """`written` is the index's own time. A file from the same tick may have changed after git read it."""
-    indexed, blobs = index.stamped_blobs(folder), {}
+    """Returns the blob of each named file whose stamp is the one that git's index has for it.
+
+    `written` is the index's own time. A file from the same tick is left out, since it may have changed after
+    git read it.
+    """
+    indexed = index.stamped_blobs(folder)
+    blobs = {}
     for name in stamps.keys() & indexed.keys():
         blob, numbers = indexed[name]
         stamp, known = stamps[name], Stamp.unpack(numbers)
@@ -79,7 +92,10 @@ def _unchanged_blobs(folder: GitFolder, stamps: dict[str, Stamp], written: int) 
 
 
 def _unconverted(folder: GitFolder, blobs: dict[str, str], stamps: dict[str, Stamp]) -> dict[str, str]:
-    """Converting line ends always changes the size."""
+    """Returns those of the blobs, by file name, that git has not converted from what the file has.
+
+    The attributes tell of filters. Converting line ends always changes the size, so the sizes tell of that.
+    """
     sizes, converted = objects.sizes_of(folder, set(blobs.values())), index.converted_among(folder, blobs)
     return {
         name: blob
@@ -89,7 +105,10 @@ def _unconverted(folder: GitFolder, blobs: dict[str, str], stamps: dict[str, Sta
 
 
 def _export(folder: GitFolder, blobs: set[str]) -> dict[str, str]:
-    """The digest of each one's copy. After a fault, as on a full disk, of those that were done by then."""
+    """Copies git's blobs into the store, and returns the digest of each one's copy, by blob.
+
+    After a fault, as on a full disk, it returns those that were done by then.
+    """
     digests = {}
     with (
         Batch(in_bulk=True) as batch,
@@ -108,10 +127,12 @@ def _export(folder: GitFolder, blobs: set[str]) -> dict[str, str]:
 
 def _checked_chunks(source: IO[bytes], blob: str, size: int) -> Iterator[bytes]:
     """Yields the next `size` bytes, and then raises ValueError if they are not that blob."""
-    gits = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
+    blob_hash = hashlib.new(
+        "sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False
+    )
     while size and (chunk := source.read(min(size, MIB))):
-        gits.update(chunk)
+        blob_hash.update(chunk)
         yield chunk
         size -= len(chunk)
-    if gits.hexdigest() != blob:
+    if blob_hash.hexdigest() != blob:
         raise ValueError(f"the blob {blob} is damaged")

@@ -1,4 +1,4 @@
-"""A task's own commits as changes to their repositories. They are worked out only when asked for."""
+"""Gives a task's own commits as changes to their repositories. They are worked out only when asked for."""
 
 from __future__ import annotations
 
@@ -21,19 +21,22 @@ from tracker.git.status import Dirty
 def ground_of(
     top: str, dirty: Mapping[str, Dirty], renamed: Mapping[str, tuple[str, Dirty]]
 ) -> RepositoryChange:
-    """What a commit of those files does not itself tell: its branch, and what was staged of them.
+    """Returns what an undo has to know of a task's commit, and the commit itself does not tell.
 
-    `renamed` has each path to which the commit took a staged version along, with where that was before.
+    That is the branch that it is made on, and what was staged of its `dirty` files. `renamed` has each path
+    to which the commit took a staged version along, with where that was before.
     """
     change = _unchanged(top)
     head = refs.own_refs(GitFolder(change.folder)).get(refs.HEAD, "")
     staged = {
-        relative(path, top): _as_staged(each.staged) for path, each in dirty.items() if each.code[0] in "AMDT"
+        relative(path, top): _as_staged(dirty_file.staged)
+        for path, dirty_file in dirty.items()
+        if dirty_file.code[0] in "AMDT"
     }
     pinned = {refs.HEAD: (head, head)} if refs.branch_in(head) else {}
     moves = {name: (value, value) for name, value in staged.items()}
-    for new, (old, each) in renamed.items():
-        value = _as_staged(each.staged)
+    for new, (old, dirty_file) in renamed.items():
+        value = _as_staged(dirty_file.staged)
         moves[relative(new, top)] = value if new == old else "", value
         if new != old:
             moves[relative(old, top)] = value, ""
@@ -42,7 +45,10 @@ def ground_of(
 
 
 def commits_of(entry: LogEntry) -> Repositories:
-    found = {}
+    """Returns what each of the entry's own commits did to its branch and to the index, by the work tree's
+    top.
+    """
+    changes = {}
     for top, commit, parent in entry.commits:
         change = _unchanged(top)
         folder, known = GitFolder(change.folder), entry.repositories.get(top)
@@ -52,12 +58,12 @@ def commits_of(entry: LogEntry) -> Repositories:
         restaged = _restaged(folder, commit)
         for name in known.still_staged if known else ():
             restaged.pop(name, None)
-        found[top] = change._replace(refs=moves, staged=restaged)
-    return found
+        changes[top] = change._replace(refs=moves, staged=restaged)
+    return changes
 
 
 def with_commits(entry: LogEntry) -> Repositories:
-    """All that the entry did to repositories."""
+    """Returns all that the entry did to repositories: its calls' changes, followed by its own commits."""
     whole = dict(entry.repositories)
     for top, commit in commits_of(entry).items():
         [(branch, move)] = commit.refs.items()
@@ -71,11 +77,13 @@ def with_commits(entry: LogEntry) -> Repositories:
 
 
 def _unchanged(top: str) -> RepositoryChange:
+    """Returns an empty change to the repository of the work tree at `top`."""
     own = os.path.realpath(own_folder(top))
     return RepositoryChange(own, GitBackup.of(shared_by(own)).key, {}, {}, {})
 
 
 def _restaged(folder: GitFolder, commit: str) -> Moves:
+    """Returns, for each file that a commit changed, its index entry before and after that commit."""
     options = ("-r", "--root", "--no-commit-id", "--raw", "-z", "--no-renames", "--no-abbrev")
     try:
         fields = folder.text("diff-tree", *options, commit, "--").split("\0")
@@ -89,4 +97,5 @@ def _restaged(folder: GitFolder, commit: str) -> Moves:
 
 
 def _as_staged(state: FileState) -> str:
+    """Returns a version from git in the form of an index entry, or "" if it has no blob."""
     return index.as_staged(git_mode(state), state.blob) if state.blob else ""

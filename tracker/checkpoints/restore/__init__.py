@@ -1,1 +1,1 @@
-"""The way back: plans for an undo or a rollback, and carrying them out."""
+"""Plans an undo, a restore or a rollback, and carries the plan out."""

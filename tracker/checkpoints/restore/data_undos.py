@@ -14,6 +14,8 @@ from tracker.checkpoints.store.project import Project
 
 
 class WayBack(NamedTuple):
+    """This says how a server's data folder can go back to the time before an entry, or why it cannot."""
+
     # For each file that has changed since the entry began, the first of those changes.
     changes: dict[str, FileChange]
     # Whether the folder has also changed in a way that is not the entry's.
@@ -23,7 +25,10 @@ class WayBack(NamedTuple):
 
 
 def way_back(project: Project, entry: LogEntry, data: DataFolder) -> WayBack:
-    """The files only make sense together, so whoever has changed one since, all go back to one time."""
+    """Returns how a database server's data folder goes back to what it was when the entry began.
+
+    The files only make sense together, so whoever has changed one since, all go back to that one time.
+    """
     if data.is_running():
         return WayBack({}, obstacle=f"{data.server} is running, and has its data there")
     record_latest(project)
@@ -43,5 +48,5 @@ def way_back(project: Project, entry: LogEntry, data: DataFolder) -> WayBack:
         return WayBack(
             {}, obstacle=f"it was saved while {data.server} ran, so the copies may not fit together"
         )
-    has_other_work = any(each.point is None or each.point.entry != entry.id for each in since)
+    has_other_work = any(later.point is None or later.point.entry != entry.id for later in since)
     return WayBack(first, has_other_work)

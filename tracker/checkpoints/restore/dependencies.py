@@ -16,16 +16,20 @@ Exists = Callable[[str], bool]
 
 
 class Reinstall(NamedTuple):
-    """`words` are a program and its arguments, for no shell. They are to be run in `folder`."""
+    """A reinstall is a command that fills a dependency folder anew.
+
+    `words` are a program and its arguments, for no shell. They are to be run in `folder`.
+    """
 
     words: tuple[str, ...]
     folder: str
 
 
 class _Installer(NamedTuple):
-    """It applies to a project that has all the `files`, if the last of them has a match for `pattern`.
+    """An installer is a command that fills a dependency folder, with the signs that a project uses it.
 
-    In `command`, `{folder}` is the dependency folder, from the project. `manager` is its name in a
+    It applies to a project that has all the `files`, if the last of them has a match for `pattern`. In
+    `command`, `{folder}` is the dependency folder, from the project. `manager` is its name in a
     package.json's `packageManager`.
     """
 
@@ -95,10 +99,11 @@ _OTHERS = {
 
 
 def reinstall_command(folder: str, exists: Exists = os.path.exists) -> Reinstall | None:
-    """Returns None for a folder that no manifest describes, such as a cache. `folder` is absolute.
+    """Returns the command that fills a dependency folder anew, such as `npm ci` for `node_modules`.
 
-    A plan passes an `exists` that tells which files there will be after the restore. Their content is always
-    read from the disk.
+    It returns None for a folder that no manifest describes, such as a cache. `folder` is absolute. A plan
+    passes an `exists` that tells which files there will be after the restore. Their content is always read
+    from the disk.
     """
     folder = os.path.normpath(folder)
     project, name = os.path.split(folder)
@@ -107,19 +112,22 @@ def reinstall_command(folder: str, exists: Exists = os.path.exists) -> Reinstall
     for ending, installers in _OTHERS.items():
         suffix = os.sep + os.path.normpath(ending)
         if folder.endswith(suffix):
-            return _first(installers, folder.removesuffix(suffix), folder, exists)
+            return _first_applying(installers, folder.removesuffix(suffix), folder, exists)
     if exists(os.path.join(folder, "conda-meta")):
-        return _first(_CONDA, project, folder, exists)
+        return _first_applying(_CONDA, project, folder, exists)
     if name == "site-packages":
         # After `python -m venv .`, the environment is the project itself.
-        homes = (each for each in ancestors(folder) if exists(os.path.join(each, "pyvenv.cfg")))
+        homes = (above for above in ancestors(folder) if exists(os.path.join(above, "pyvenv.cfg")))
         venv = next(homes, None)
         return (_with_pip(venv, venv, exists) or reinstall_command(venv, exists)) if venv else None
-    found = _first(_PYTHON_PROJECTS, project, folder, exists) if name == ".venv" else None
-    return found or _with_pip(folder, project, exists)
+    command = _first_applying(_PYTHON_PROJECTS, project, folder, exists) if name == ".venv" else None
+    return command or _with_pip(folder, project, exists)
 
 
-def _first(installers: tuple[_Installer, ...], project: str, folder: str, exists: Exists) -> Reinstall | None:
+def _first_applying(
+    installers: tuple[_Installer, ...], project: str, folder: str, exists: Exists
+) -> Reinstall | None:
+    """Returns the command for `folder` of the first installer that applies to the project, or None."""
     for installer in installers:
         paths = [os.path.join(project, name) for name in installer.files.split()]
         if all(map(exists, paths)) and (
@@ -132,12 +140,16 @@ def _first(installers: tuple[_Installer, ...], project: str, folder: str, exists
 
 
 def _for_node(package: str, exists: Exists) -> Reinstall | None:
+    """Returns the command that fills a package's `node_modules`, to be run at the top of its workspace.
+
+    A `packageManager` in package.json decides the tool. Otherwise the lock files do.
+    """
     project = _workspace_of(package, exists) or package
     manager, _, version = str(_package_json(project).get("packageManager", "")).partition("@")
     if manager == "yarn" and not version.startswith(("0.", "1.")):
         manager = _BERRY
     declared = tuple(installer for installer in _NODE if manager and installer.manager == manager)
-    return _first(declared or _NODE, project, os.path.join(package, "node_modules"), exists)
+    return _first_applying(declared or _NODE, project, os.path.join(package, "node_modules"), exists)
 
 
 def _workspace_of(package: str, exists: Exists) -> str | None:
@@ -171,7 +183,7 @@ def _members_of(folder: str, exists: Exists) -> Iterator[str]:
 
 
 def _fits(names: list[str], pattern: str) -> bool:
-    """Whether the names of a path match a glob, in which only `**` stands for several of them."""
+    """Tells whether the names of a path match a glob, in which only `**` stands for several of them."""
     first, _, rest = pattern.removeprefix("./").partition("/")
     if not first:
         return not names
@@ -181,9 +193,13 @@ def _fits(names: list[str], pattern: str) -> bool:
 
 
 def _with_pip(venv: str, project: str, exists: Exists) -> Reinstall | None:
+    """Returns the command that installs a project's requirements into a virtual environment, with pip or uv.
+
+    It returns None if `venv` is no such environment, or the project has no file that lists them.
+    """
     settings = os.path.join(venv, "pyvenv.cfg")
-    found = _first(_PIP, project, venv, exists) if exists(settings) else None
-    if found is None:
+    command = _first_applying(_PIP, project, venv, exists) if exists(settings) else None
+    if command is None:
         return None
     # Windows looks for a relative program from the caller's folder, and not from the one that it is run in.
     python = os.path.join(venv, "Scripts", "python.exe")
@@ -191,11 +207,12 @@ def _with_pip(venv: str, project: str, exists: Exists) -> Reinstall | None:
         python = os.path.relpath(os.path.join(venv, "bin", "python"), project)
     # An environment that uv has made has no pip.
     if re.search(r"(?m)^uv = ", _text(settings)):
-        return Reinstall(("uv", "pip", "install", "--python", python, *found.words), project)
-    return Reinstall((python, "-m", "pip", "install", *found.words), project)
+        return Reinstall(("uv", "pip", "install", "--python", python, *command.words), project)
+    return Reinstall((python, "-m", "pip", "install", *command.words), project)
 
 
 def _package_json(folder: str) -> dict[str, Any]:
+    """Returns the content of the folder's package.json, or an empty dict if it is missing or invalid."""
     try:
         manifest = json.loads(_text(os.path.join(folder, "package.json")))
     except ValueError:
@@ -204,7 +221,7 @@ def _package_json(folder: str) -> dict[str, Any]:
 
 
 def _text(path: str) -> str:
-    """Returns nothing for a file that cannot be read, or that is not back yet."""
+    """Returns a file's text, or "" if it cannot be read or is not back yet."""
     try:
         with open(path, encoding=ENCODING, errors="replace") as file:
             return file.read()

@@ -20,7 +20,9 @@ _NOTING_NS = 3 * 10**9
 
 
 def pieces_with_saves(steps: tuple[Result, ...]) -> Iterator[tuple[str, FileChange]]:
-    """Yields what `pieces_in` does, with each difference corrected by the saves that came during it."""
+    """Yields each difference in the steps with its path, corrected by the editor's saves that came
+    during it.
+    """
     saves = saves_of({path for step in steps for path in step.changes})
     for step in steps:
         for path, piece in pieces_in([step]):
@@ -28,9 +30,16 @@ def pieces_with_saves(steps: tuple[Result, ...]) -> Iterator[tuple[str, FileChan
 
 
 def _corrected(piece: FileChange, started: int, saves: list[Save]) -> FileChange:
+    """Returns a difference, corrected by what a person saved in an editor since its call `started`.
+
+    If the person saved the final content, the editor is added to the evidence. If the call changed what the
+    person had saved, the difference starts from that version, which is copied into the store.
+    """
     if not piece.evidence or any(suspect.tie == authors.WROTE for suspect in piece.evidence):
         return piece
-    is_by_file_tool = any(at.tie == authors.EDITS and at.run == authors.ENDED for at in piece.evidence)
+    is_by_file_tool = any(
+        suspect.tie == authors.EDITS and suspect.run == authors.ENDED for suspect in piece.evidence
+    )
     earliest = max(started, piece.before.stamp.modified)
     for save in reversed([save for save in saves if earliest <= save.time_ns <= piece.seen + _NOTING_NS]):
         with suppress(OSError):

@@ -22,7 +22,7 @@ from tracker.base import system
 
 
 class Editor(NamedTuple):
-    """The names of an editor's folders."""
+    """An editor is known here by the names of the folders in which it keeps its data."""
 
     # Its folder among the settings of the user's programs.
     desktop: str
@@ -49,14 +49,16 @@ _MILLISECOND_NS = 1_000_000
 
 
 class Save(NamedTuple):
-    """One time that a person saved a file in an editor."""
+    """A save is one time that a person saved a file in an editor."""
 
     time_ns: int
     # The editor's copy of what was saved then.
     file: str
 
 
-class _History(NamedTuple):
+class _EditorHistory(NamedTuple):
+    """This is the folder in which one editor keeps its local history."""
+
     folder: str
     # The scheme of the URIs in it that name this machine's files.
     scheme: str
@@ -68,12 +70,15 @@ def saves_of(paths: Collection[str]) -> dict[str, list[Save]]:
     saves: dict[str, list[Save]] = {}
     for history in _histories() if paths else ():
         for path, folder in _folders_of(wanted, history):
-            if found := _saves_in(folder):
-                saves.setdefault(path, []).extend(found)
-    return {path: sorted(found) for path, found in saves.items()}
+            if file_saves := _saves_in(folder):
+                saves.setdefault(path, []).extend(file_saves)
+    return {path: sorted(file_saves) for path, file_saves in saves.items()}
 
 
-def _histories() -> Iterator[_History]:
+def _histories() -> Iterator[_EditorHistory]:
+    """Yields each place where a known editor may keep its local history, as a desktop program or as a
+    server.
+    """
     home = os.path.expanduser("~")
     if system.NAME == "win32":
         settings = os.environ.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
@@ -82,12 +87,14 @@ def _histories() -> Iterator[_History]:
     else:
         settings = os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
     for editor in EDITORS:
-        yield _History(os.path.join(settings, editor.desktop, "User", "History"), "file")
-        yield _History(os.path.join(home, editor.server, "data", "User", "History"), "vscode-remote")
+        yield _EditorHistory(os.path.join(settings, editor.desktop, "User", "History"), "file")
+        yield _EditorHistory(os.path.join(home, editor.server, "data", "User", "History"), "vscode-remote")
 
 
 class _Paths:
-    """The paths that were asked for. Each table is made only once a history needs it."""
+    """Looks up the paths that were asked for, by an editor's spelling or hash. Each table is made when first
+    needed.
+    """
 
     def __init__(self, paths: Collection[str]) -> None:
         self._paths = paths
@@ -96,16 +103,20 @@ class _Paths:
         self._by_hash: dict[str, list[str]] = {}
 
     def spelled(self, spelling: str) -> str | None:
-        """Returns the path that an editor means. It may have opened the project through a link."""
+        """Returns the wanted path that an editor's spelling means, or None.
+
+        The editor may have opened the project through a link.
+        """
         if not self._by_spelling:
             self._by_spelling = {_comparable(path): path for path in self._paths}
-            self._names = {each.rpartition("/")[2] for each in self._by_spelling}
+            self._names = {known.rpartition("/")[2] for known in self._by_spelling}
         comparable = _comparable(spelling)
         if comparable.rpartition("/")[2] not in self._names:
             return None
         return self._by_spelling.get(comparable) or self._by_spelling.get(_comparable(_real_path(spelling)))
 
     def hashed_to(self, folder_name: str) -> list[str]:
+        """Returns the wanted paths whose folder in an editor's history would have that name."""
         if not self._by_hash:
             for path in self._paths:
                 self._by_hash.setdefault(folder_name_for(path), []).append(path)
@@ -113,7 +124,9 @@ class _Paths:
 
 
 def _comparable(path: str) -> str:
-    """The disks of macOS and Windows take several spellings for one name."""
+    """Returns one form for all spellings of a path, since the disks of macOS and Windows take several for
+    one.
+    """
     if system.NAME == "win32":
         return path.replace("\\", "/").lower()
     return unicodedata.normalize("NFC", path).lower() if system.NAME == "darwin" else path
@@ -126,7 +139,7 @@ def _real_path(path: str) -> str:
         return path
 
 
-def _folders_of(wanted: _Paths, history: _History) -> Iterator[tuple[str, str]]:
+def _folders_of(wanted: _Paths, history: _EditorHistory) -> Iterator[tuple[str, str]]:
     """Yields each wanted path that has a folder in the history, with that folder."""
     for name in _names_in(history.folder):
         folder = f"{history.folder}{os.sep}{name}"
@@ -140,14 +153,20 @@ def _folders_of(wanted: _Paths, history: _History) -> Iterator[tuple[str, str]]:
 
 
 def _path_in_uri(scheme: str, authority: str, path: str) -> str:
-    """A remote URI's authority names this machine. That of a file URI names a server of shared folders."""
+    """Returns the path on this machine that the parts of an editor's URI stand for.
+
+    A remote URI's authority names this machine. That of a file URI names a server of shared folders.
+    """
     if scheme == "file" and authority:
         return f"//{authority}{path}"
     return path.removeprefix("/") if system.NAME == "win32" else path
 
 
 def folder_name_for(path: str) -> str:
-    """Returns the hash of the file's URI, as a signed number of 32 bits in hexadecimal."""
+    """Returns the name of a file's folder in VS Code's local history.
+
+    It is the hash of the file's URI, as a signed number of 32 bits in hexadecimal.
+    """
     if system.NAME == "win32":
         path = path.replace("\\", "/")
     folder, _, name = path.rpartition("/")
@@ -157,6 +176,7 @@ def folder_name_for(path: str) -> str:
 
 @cache
 def _hash_of_folder(folder: str, system_name: str) -> int:
+    """Returns VS Code's hash of a folder's URI with a closing slash, from which its files' hashes go on."""
     if system_name != "win32":
         uri = f"file://{_encoded(folder)}/"
     elif folder.startswith("//"):
@@ -173,13 +193,17 @@ def _encoded(text: str) -> str:
 
 
 def _hashed(number: int, text: str) -> int:
+    """Continues VS Code's 32-bit string hash from `number` over the text."""
     for code in text.encode():
         number = number * 31 + code
     return number % 2**32
 
 
 def _saves_in(folder: str) -> list[Save]:
-    """As for the editor itself, the copies count, and the list only adds what it knows of them."""
+    """Returns a person's saves in one file's folder of an editor's history. An agent's edits are left out.
+
+    As for the editor itself, the copies count, and the list only adds what it knows of them.
+    """
     entries, listed_at = _entries_in(folder)
     saves = []
     for name in filter(_COPY_NAME.fullmatch, _names_in(folder)):

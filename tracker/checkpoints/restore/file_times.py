@@ -57,7 +57,10 @@ def set_times(changes: Mapping[str, FileChange], root: str) -> None:
 
 
 def _by_disk(earlier: dict[str, float]) -> list[dict[str, float]]:
-    """Each disk has a clock of its own, which on a network may be ahead of ours or behind it."""
+    """Splits the files, each with its earlier time, into one dict for each disk.
+
+    Each disk has a clock of its own, which on a network may be ahead of ours or behind it.
+    """
     disks: dict[int, dict[str, float]] = {}
     for path, modified in earlier.items():
         with suppress(OSError):
@@ -66,6 +69,11 @@ def _by_disk(earlier: dict[str, float]) -> list[dict[str, float]]:
 
 
 def _renew_in_order(earlier: dict[str, float], changes: Mapping[str, FileChange]) -> None:
+    """Gives files of one disk that disk's present time, in tiny steps that keep the order of their `earlier`
+    times.
+
+    It may first wait for the clock, so that no build tool takes a restored file for the one that it replaced.
+    """
     probe = max(earlier, key=earlier.__getitem__)
     now = _disk_time(probe)
     if now is None:
@@ -84,7 +92,10 @@ def _renew_in_order(earlier: dict[str, float], changes: Mapping[str, FileChange]
 
 
 def _would_pass_for_replaced(path: str, change: FileChange, now: int) -> bool:
-    """Python takes a cached module for fresh while its source has the same size and the same second."""
+    """Tells whether Python would take a restored source with the time `now` for the version that it replaced.
+
+    Python takes a cached module for fresh while its source has the same size and the same second.
+    """
     replaced = change.before
     if not path.endswith(".py") or not replaced.stamp:
         return False

@@ -1,4 +1,5 @@
-"""The part of an undo that is in git folders. Their files go back first, then refs and the index.
+"""Plans and does the part of an undo that is in git folders. Their files go back first, then refs and the
+index.
 
 A plan's change to a repository goes from what is there now to what is wanted.
 """
@@ -34,7 +35,9 @@ _NOTES = ("todo.md", "readme.md")
 
 
 class GitUndo(NamedTuple):
-    """`files` are all the changes to take back, in work trees and in git folders."""
+    """This is the plan for `undo --git`. `files` are all the changes to take back, in work trees and in git
+    folders.
+    """
 
     repositories: Repositories
     files: dict[str, FileChange]
@@ -42,12 +45,15 @@ class GitUndo(NamedTuple):
 
 
 def plan_git(entry: LogEntry, root: str) -> GitUndo:
-    """Raises an error that says why, if the repositories cannot go back."""
+    """Plans how `undo --git` takes back what an entry did to repositories, with its commits and its files.
+
+    It raises an error that says why, if the repositories cannot go back.
+    """
     _check_new_repositories(entry)
     changes = with_commits(entry)
-    inner = {path: each for change in changes.values() for path, each in change.files.items()}
+    inner = {path: file_change for change in changes.values() for path, file_change in change.files.items()}
     undo = GitUndo({}, _committed_notes(entry) | inner | entry.changes | entry.carried, [])
-    going = {path for path, each in undo.files.items() if each.before == ABSENT}
+    going = {path for path, file_change in undo.files.items() if file_change.before == ABSENT}
     for top, change in changes.items():
         where = place_of(top, root)
         if change.staged_fault:
@@ -56,8 +62,8 @@ def plan_git(entry: LogEntry, root: str) -> GitUndo:
             refs={name: (new, old) for name, (old, new) in change.refs.items()},
             staged={name: (new, old) for name, (old, new) in change.restaged.items()},
             files={
-                path: each._replace(before=each.after, after=each.before)
-                for path, each in change.files.items()
+                path: file_change._replace(before=file_change.after, after=file_change.before)
+                for path, file_change in change.files.items()
             },
             mixed=(),
             destroyed="",
@@ -78,15 +84,21 @@ def plan_git(entry: LogEntry, root: str) -> GitUndo:
 
 
 def hint_at_git(entry: LogEntry, name: str) -> str:
-    """Empty if `--git` would do no more. `name` is the entry's number, or its step's."""
+    """Returns a hint at what `undo --git` would take back beyond a plain undo, or "" if nothing.
+
+    `name` is the entry's number, or its step's.
+    """
     more = [phrase for change in entry.repositories.values() for phrase in phrases(change)]
-    more += ["the task's commit"] * bool(entry.commits) + ["the files that git brought"] * bool(entry.carried)
+    if entry.commits:
+        more.append("the task's commit")
+    if entry.carried:
+        more.append("the files that git brought")
     more += [f"the new repository {path}" for path in new_repositories(entry)]
     return f"`ringfence undo --git {name}` also takes back: {first_few(more, 4)}." if more else ""
 
 
 def doubted_git_folders(entry: LogEntry) -> set[str]:
-    """Returns those in which a person may have done some of what the entry has."""
+    """Returns the git folders in which a person may have done some of what the entry has recorded."""
     unnamed = (
         change for step in entry.steps if step.is_git_in_doubt for change in step.repositories.values()
     )
@@ -98,27 +110,33 @@ def left_to_git(entry: LogEntry) -> dict[str, str]:
     """Returns the git folders in which a plain undo leaves something unfinished, each with what that is."""
     left = dict.fromkeys(new_repositories(entry), "it is a new repository, which only --git removes")
     for top, change in entry.repositories.items():
-        has_begun_one = any(each.before == ABSENT for each in change.files.values())
+        has_begun_one = any(file_change.before == ABSENT for file_change in change.files.values())
         if has_begun_one and os.path.isdir(top) and (operation := operation_in(top)):
             left[change.folder] = f"{operation} that the task began is under way. --git takes that back"
     return left
 
 
 def _check_new_repositories(entry: LogEntry) -> None:
-    """A new repository goes whole, so nobody may have made a commit, a branch or a stash there since."""
+    """Refuses the undo if a repository that the task made has had a commit, a branch or a stash since.
+
+    A new repository goes whole, so that work would go with it.
+    """
     committed = {top: commit for top, commit, _ in entry.commits}
     for folder in new_repositories(entry):
         top = os.path.dirname(folder)
         if top in committed:
             has_moved = head_of(top) != committed[top] or bool(stashes_of(top))
         else:
-            walks = (os.walk(os.path.join(folder, name)) for name in ("refs", "logs", "reftable"))
-            files = (
-                os.path.join(parent, name) for walk in walks for parent, _, names in walk for name in names
-            )
-            has_moved = any(look(path).stamp.modified > entry.time * 1e9 for path in files)
+            has_moved = any(look(path).stamp.modified > entry.time * 1e9 for path in _ref_files(folder))
         if has_moved:
             raise _refusal(f"the new repository {top} has been worked in since")
+
+
+def _ref_files(git_folder: str) -> Iterator[str]:
+    """Yields the path of each loose ref, reflog and reftable file in a git folder."""
+    for subfolder in ("refs", "logs", "reftable"):
+        for parent, _, names in os.walk(os.path.join(git_folder, subfolder)):
+            yield from (os.path.join(parent, name) for name in names)
 
 
 def new_repositories(entry: LogEntry) -> list[str]:
@@ -132,9 +150,11 @@ def new_repositories(entry: LogEntry) -> list[str]:
 
 
 def strays(entry: LogEntry, files: Mapping[str, FileChange], *, git: bool) -> dict[str, FileChange]:
-    """Returns what has since come into a git folder that is to go, or to come back whole.
+    """Returns a creation for each file that has since come into a git folder that is to go, or to come back
+    whole.
 
-    Each file has the evidence of that folder, so that it goes only if the folder does.
+    The undo then removes those too. Each has the evidence of its folder, so that it goes only if the folder
+    does. `files` are the changes to take back, and `git` tells whether this is `undo --git`.
     """
     folders = {change.destroyed for change in entry.repositories.values() if change.destroyed in files}
     inner = {path for change in entry.repositories.values() for path in change.files}
@@ -143,20 +163,28 @@ def strays(entry: LogEntry, files: Mapping[str, FileChange], *, git: bool) -> di
         is_git_folder = name == ".git" or (path in inner and os.path.basename(parent) == "worktrees")
         if is_git_folder and change.before == ABSENT and (git or entry.kind == log.UNDO):
             folders.add(path)
-    return {
-        path: FileChange(ABSENT, look(path), parent, GIT, evidence=files[folder].evidence)
-        for folder in folders
-        if not os.path.islink(folder)
-        for parent, subfolders, names in os.walk(folder)
-        for name in (*subfolders, *names)
-        if (path := os.path.join(parent, name)) not in files
-    }
+    created = {}
+    for folder in folders:
+        if os.path.islink(folder):
+            continue
+        for parent, subfolders, names in os.walk(folder):
+            for name in (*subfolders, *names):
+                path = os.path.join(parent, name)
+                if path not in files:
+                    created[path] = FileChange(
+                        ABSENT, look(path), parent, GIT, evidence=files[folder].evidence
+                    )
+    return created
 
 
 def prepare(
     repositories: Repositories, changes: dict[str, FileChange]
 ) -> tuple[Repositories, dict[str, FileChange]]:
-    """Holds all that is about to be given up. Returns the repositories and files of the undo's own entry."""
+    """Takes a snapshot of each repository that an undo is about to change, so that the undo can be undone.
+
+    It returns the repositories and the files for the undo's own entry. Those of the `changes` that are in a
+    git folder move from the second to the first.
+    """
     recorded, rest = {}, dict(changes)
     for top, change in repositories.items():
         if change.comes_back:
@@ -177,11 +205,18 @@ def prepare(
 
 
 def apply(repositories: Repositories) -> None:
+    """Moves each repository's refs and index to their planned values, once any objects that it lacks are
+    back.
+    """
     for top, change in repositories.items():
         folder = _folder(top, change)
         with _wanted_objects(top, change) as (wanted, lending):
             if not objects.has_all(folder, wanted):
-                known = [each for value in refs.shared_refs(folder).values() for each in refs.ids_in(value)]
+                known = [
+                    object_id
+                    for value in refs.shared_refs(folder).values()
+                    for object_id in refs.ids_in(value)
+                ]
                 packs = os.path.join(shared_by(change.folder), "objects", "pack")
                 objects.pack(lending, wanted, known, packs)
         refs.move(folder, change.moved_refs)
@@ -192,7 +227,13 @@ def apply(repositories: Repositories) -> None:
 def _from_now(
     top: str, back: RepositoryChange, where: str, warnings: list[str], *, is_cut_short: bool = False
 ) -> RepositoryChange:
-    """A ref that is already where it is wanted stays. One that is anywhere else has moved since."""
+    """Returns the planned change `back`, made to start from the refs and the index as they are now.
+
+    A ref that is already where it is wanted stays. It raises an error if one has moved anywhere else since,
+    or if the repository is gone, locked or lacks objects. Files that were staged again only add to
+    `warnings`. `where` names the repository in messages, and `is_cut_short` tells that the undone entry was
+    interrupted.
+    """
     if not _is_there(back):
         raise _refusal(f"the repository of {top} is gone")
     if back.staged and os.path.exists(lock := os.path.join(back.folder, "index.lock")):
@@ -217,7 +258,10 @@ def _from_now(
 
 
 def _check_worktrees(top: str, back: RepositoryChange, ours: Container[str], going: set[str]) -> None:
-    """A branch belongs to the work tree that is on it, unless that is the entry's own."""
+    """Refuses the undo if it would move or check out a branch that another work tree is on.
+
+    The work trees that are `ours`, and those whose git folders are `going`, do not count.
+    """
     claimed = {*back.moved_refs, refs.branch_in(back.moved_refs.get(refs.HEAD, ("", ""))[1])}
     for branch, other in refs.checked_out(_folder(top, back)).items():
         if branch in claimed and other not in ours and os.path.realpath(own_folder(other)) not in going:
@@ -226,10 +270,13 @@ def _check_worktrees(top: str, back: RepositoryChange, ours: Container[str], goi
 
 @contextmanager
 def _wanted_objects(top: str, change: RepositoryChange) -> Iterator[tuple[list[str], GitFolder]]:
-    """Yields them and the repository, with the held objects lent to it if it lacks any."""
+    """Yields the ids of the objects that a planned change needs, and a git folder in which to read them.
+
+    That is the repository, with the objects of its backup lent to it if it lacks any.
+    """
     folder = _folder(top, change)
-    wanted = [each for _, new in change.moved_refs.values() for each in refs.ids_in(new)]
-    wanted += [each for _, new in change.staged.values() for each in index.blobs_in(new)]
+    wanted = [object_id for _, new in change.moved_refs.values() for object_id in refs.ids_in(new)]
+    wanted += [object_id for _, new in change.staged.values() for object_id in index.blobs_in(new)]
     if objects.has_all(folder, [*wanted, *change.objects]):
         yield [*wanted, *change.objects], folder
         return
@@ -239,7 +286,10 @@ def _wanted_objects(top: str, change: RepositoryChange) -> Iterator[tuple[list[s
 
 
 def _committed_notes(entry: LogEntry) -> dict[str, FileChange]:
-    """`TODO.md` and the README go back with the commit that they were updated for, unless edited since."""
+    """Returns the changes that take back what the task's commit did to `TODO.md` and the README.
+
+    They go back with the commit that they were updated for, unless they have been edited since.
+    """
     return {
         path: FileChange(_state(old), look(path), top, GIT)
         for top, commit in commits_of(entry).items()
@@ -250,6 +300,7 @@ def _committed_notes(entry: LogEntry) -> dict[str, FileChange]:
 
 
 def _state(staged: str) -> FileState:
+    """Returns the version of a file that an index entry stands for, or ABSENT for an empty entry."""
     return from_git(*staged.split(" ")[:2]) if staged else ABSENT
 
 
@@ -258,6 +309,7 @@ def _folder(top: str, change: RepositoryChange) -> GitFolder:
 
 
 def _is_there(change: RepositoryChange) -> bool:
+    """Tells whether the git folder that the change is about still exists."""
     return os.path.isfile(os.path.join(change.folder, refs.HEAD))
 
 

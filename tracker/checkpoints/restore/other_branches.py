@@ -17,25 +17,34 @@ from tracker.git.status import earlier_states
 
 
 class Elsewhere(NamedTuple):
+    """This is the part of a task's work that is on other branches, with a line for "Not undone" on each
+    branch.
+    """
+
     remainders: list[Remainder]
     # The task's paths whose changes are on those branches, and not in the work tree.
     paths: set[str]
 
 
 def work_on_other_branches(entry: LogEntry) -> Elsewhere:
-    """An undo changes only the files that are checked out, so it does not reach that work."""
-    found, top = Elsewhere([], set()), top_of(entry.root)
+    """Returns the task's work that has been committed on branches that are not checked out.
+
+    An undo changes only the files that are checked out, so it does not reach that work.
+    """
+    elsewhere = Elsewhere([], set())
+    top = top_of(entry.root)
     if top and entry.kind == log.TASK and entry.changes:
         with suppress(git.GitError):
             for name in _newer_branches(top, entry.started):
                 if paths := _paths_on(name, entry, top):
                     text = f"the branch {name}: it has the task's work. Switch to it, and undo there too"
-                    found.remainders.append(Remainder(text))
-                    found.paths.update(path for path in paths if not _is_here_too(path, entry))
-    return found
+                    elsewhere.remainders.append(Remainder(text))
+                    elsewhere.paths.update(path for path in paths if not _is_here_too(path, entry))
+    return elsewhere
 
 
 def _is_here_too(path: str, entry: LogEntry) -> bool:
+    """Tells whether the work tree still has the file as the entry left it."""
     after = entry.changes[path].after
     return after != ABSENT and is_still(path, after)
 
@@ -62,6 +71,7 @@ def _paths_on(branch: str, entry: LogEntry, top: str) -> set[str]:
 
 
 def _is_version(committed: FileState, state: FileState) -> bool:
+    """Tells whether a version from git has the content of a recorded state, apart from line ends."""
     if ABSENT in (committed, state):
         return committed == state
     return bool(state.copy) and is_copy_of_blob(state.copy, committed.blob, or_with_lf=True)

@@ -30,16 +30,19 @@ _RULE = re.compile(r"^([^\s:#=][^:#=\n]*)::?([^;=\n]*)(?:;|\n\t)", re.MULTILINE)
 
 
 def outputs_among(paths: Collection[str], root: str) -> set[str]:
-    """Returns those that are compiled, lie in a folder such as `build` or `target`, or have a rule of make.
+    """Returns the paths that a build has made: compiled files, make's targets, and those in folders such as
+    `build`.
 
     A file that git tracks is never among them, since people edit it and other things are built from it.
     """
     coverage = Coverage(root)
     remade = set(filter(coverage.is_remade, set(map(parent_of, paths))))
-    found = coverage.output_among(paths) | {path for path in paths if parent_of(path) in remade}
+    outputs = coverage.output_among(paths) | {path for path in paths if parent_of(path) in remade}
     makefiles = _Makefiles(root)
-    found.update(path for path in paths if path not in found and (makefiles.make(path) or _is_compiled(path)))
-    return found - tracked_among(found)
+    outputs.update(
+        path for path in paths if path not in outputs and (makefiles.make(path) or _is_compiled(path))
+    )
+    return outputs - tracked_among(outputs)
 
 
 def _is_compiled(path: str) -> bool:
@@ -51,7 +54,7 @@ def _is_compiled(path: str) -> bool:
 
 
 class _Rules:
-    """The rules of one folder's Makefile, as far as they are spelled out without variables."""
+    """These are the rules of one folder's Makefile, as far as they are spelled out without variables."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -59,7 +62,7 @@ class _Rules:
         # Each target with a `%`, and the first of its prerequisites that has one too.
         self.patterns: list[tuple[str, str]] = []
         for targets, prerequisites in _RULE.findall(_makefile_in(folder)):
-            source = next((each for each in prerequisites.split() if "%" in each), None)
+            source = next((word for word in prerequisites.split() if "%" in word), None)
             for target in targets.split():
                 if "%" not in target:
                     self.targets.add(os.path.normpath(os.path.join(folder, target)))
@@ -67,6 +70,9 @@ class _Rules:
                     self.patterns.append((target, source))
 
     def make(self, path: str) -> bool:
+        """Tells whether one of these rules makes the file: by its name, or by a pattern whose source
+        exists.
+        """
         if path in self.targets:
             return True
         if not is_within(path, self.folder):
@@ -81,7 +87,7 @@ class _Rules:
 
 
 class _Makefiles:
-    """The Makefiles of a project, each read once."""
+    """Reads the Makefiles of a project, each once."""
 
     def __init__(self, root: str) -> None:
         self._root = root
@@ -92,6 +98,9 @@ class _Makefiles:
         return any(rules.make(path) for rules in self._rules_for(parent_of(path)))
 
     def _rules_for(self, folder: str) -> list[_Rules]:
+        """Returns the rules of the Makefiles in the folder and above it, up to the project's root, nearest
+        first.
+        """
         if folder not in self._in_force:
             if folder == self._root:
                 above = []
@@ -104,6 +113,9 @@ class _Makefiles:
 
 
 def _makefile_in(folder: str) -> str:
+    """Returns the text of the Makefile that make would read in the folder, with continued lines joined, or
+    "".
+    """
     for name in _MAKEFILES:
         path = os.path.join(folder, name)
         if os.path.isfile(path):

@@ -1,4 +1,4 @@
-"""What a task did that an undo leaves as it is: the list under "Not undone"."""
+"""A remainder is something that a task did and an undo leaves. They are listed under "Not undone"."""
 
 from __future__ import annotations
 
@@ -32,12 +32,17 @@ _WORDING = {
 
 
 class Remainder(NamedTuple):
+    """A remainder is one line under "Not undone": something that an undo leaves as it is, and why."""
+
     text: str
     # The dependency folder that it is about, if a command is known that installs it anew.
     dependencies: str = ""
 
 
 def not_undone_lines(remainders: Sequence[Remainder], limit: int | None) -> list[str]:
+    """Returns the printable section "Not undone", with up to `limit` remainders, or no lines if there are
+    none.
+    """
     if not remainders:
         return []
     lines = ["Not undone:", *(printable(f"  {remainder.text}") for remainder in remainders[:limit])]
@@ -61,6 +66,7 @@ def remainders_of(entry: LogEntry, root: str) -> list[Remainder]:
 
 
 def lost_dumps(entry: LogEntry) -> list[Remainder]:
+    """Returns a remainder for each database of the entry whose earlier dump is no longer in the store."""
     return [
         Remainder(f"the database {change.address.label}: the store no longer has its dump")
         for change in entry.databases
@@ -69,24 +75,30 @@ def lost_dumps(entry: LogEntry) -> list[Remainder]:
 
 
 def about(path: str, root: str, reason: str) -> Remainder:
+    """Returns the remainder that says why a path is not undone."""
     return Remainder(f"{shown(path, root)}: {reason}")
 
 
 def outward_acts(steps: Iterable[Result]) -> list[Remainder]:
-    """Returns each push, and each write to a database or a service. A failed command may have made it."""
+    """Returns a remainder for each push, and each write to a database or a service, which no undo takes back.
+
+    A failed command counts, since it may have got that far. A forced push also gets the command that reverses
+    it.
+    """
     texts = []
     replaced: dict[tuple[str, str], ReplacedBranch] = {}
     for step in steps:
         if step.outcome != events.REFUSED:
             texts += [_describe(act, step) for act in step.outward]
-        for each in (each for change in step.repositories.values() for each in change.replaced):
-            first = replaced.get((each.remote, each.branch), each)
-            replaced[each.remote, each.branch] = first._replace(after=each.after)
+        for branch in (branch for change in step.repositories.values() for branch in change.replaced):
+            first = replaced.get((branch.remote, branch.branch), branch)
+            replaced[branch.remote, branch.branch] = first._replace(after=branch.after)
     texts += map(_way_back, replaced.values())
     return [Remainder(text) for text in dict.fromkeys(texts)]
 
 
 def _way_back(replaced: ReplacedBranch) -> str:
+    """Returns the advice on how to put back a remote's branch that a forced push has replaced."""
     remote, branch, before, after = replaced
     # The lease names the task's own commit, so the push fails if somebody has pushed since.
     lease = f"--force-with-lease=refs/heads/{branch}:{after}"
@@ -96,6 +108,9 @@ def _way_back(replaced: ReplacedBranch) -> str:
 
 
 def _describe(act: Act, step: Result) -> str:
+    """Returns the words for a push, a request or a like act of a step, with its command and any doubt that it
+    ran.
+    """
     what, preposition = _WORDING.get(act.kind, _WORDING["service"])
     where = f" {preposition} {act.target}" if act.target else ""
     if step.outcome == UNREPORTED:
@@ -109,13 +124,19 @@ def _describe(act: Act, step: Result) -> str:
 def unscanned_folders(
     steps: Iterable[Result], root: str, wanted: Mapping[str, FileState] = {}
 ) -> Iterator[Remainder]:
-    """The command for a dependency folder depends on the lock files that are `wanted` after the undo."""
+    """Yields a remainder for each folder that the steps changed and that is not saved, such as
+    `node_modules`.
+
+    It names the command that fills the folder anew, if one is known. That depends on the lock files that are
+    `wanted` after the undo.
+    """
 
     def exists(path: str) -> bool:
         return wanted[path] != ABSENT if path in wanted else os.path.exists(path)
 
     for folder in sorted({folder for step in steps for folder in step.unscanned}):
-        reinstall, name = reinstall_command(folder, exists), f"{shown(folder, root)}/"
+        reinstall = reinstall_command(folder, exists)
+        name = f"{shown(folder, root)}/"
         if reinstall is None:
             yield Remainder(
                 f"{name} has changed, and is not saved. If the task has made it, delete it yourself"

@@ -21,7 +21,9 @@ _DETOUR = ".ringfence-renaming"
 
 
 class Respelling(NamedTuple):
-    """The file or folder at `path` is to be called `name`."""
+    """A respelling is a rename by case or Unicode form: the file or folder at `path` is to be called
+    `name`.
+    """
 
     path: str
     name: str
@@ -32,15 +34,19 @@ def respellings_back(pieces: Iterable[Piece], spellings: Spellings) -> tuple[Res
 
     A spelling that they did not bring about is somebody else's, and stays.
     """
-    return tuple(each for each, given in _renamed(pieces, spellings) if os.path.basename(each.path) in given)
+    return tuple(
+        respelling
+        for respelling, given in _renamed(pieces, spellings)
+        if os.path.basename(respelling.path) in given
+    )
 
 
 def respelled_since(pieces: Iterable[Piece], spellings: Spellings) -> tuple[Respelling, ...]:
     """Returns the renames that would reverse those differences, had not somebody renamed the file again."""
     return tuple(
-        each
-        for each, given in _renamed(pieces, spellings)
-        if given[-1] != each.name and os.path.basename(each.path) not in given
+        respelling
+        for respelling, given in _renamed(pieces, spellings)
+        if given[-1] != respelling.name and os.path.basename(respelling.path) not in given
     )
 
 
@@ -60,6 +66,7 @@ def _renamed(pieces: Iterable[Piece], spellings: Spellings) -> Iterator[tuple[Re
 
 
 def respell(respellings: Iterable[Respelling]) -> None:
+    """Renames each file or folder to its other spelling, the innermost first."""
     for path, name in sorted(respellings, reverse=True):
         # A folder that the plan has emptied is gone by now.
         if Blockers().look(path) == ABSENT:
@@ -91,14 +98,14 @@ def as_a_scan_sees(
             return path
         return os.path.join(renamed(parent_of(path)), names.get(path, os.path.basename(path)))
 
-    found = {}
+    seen = {}
     only_renamed = {path: FileChange(state, state, parent_of(path)) for path, state in staying.items()}
     for path, change in (only_renamed | changes).items():
         if not is_covered(path, names):
-            found[path] = change
+            seen[path] = change
             continue
         if change.before != ABSENT:
-            found[path] = change._replace(after=ABSENT)
+            seen[path] = change._replace(after=ABSENT)
         if change.after != ABSENT:
-            found[renamed(path)] = FileChange(ABSENT, change.after, renamed(change.within))
-    return found
+            seen[renamed(path)] = FileChange(ABSENT, change.after, renamed(change.within))
+    return seen

@@ -36,30 +36,38 @@ _MAX_SEARCHED = 1000
 
 
 class Target(NamedTuple):
+    """A target is a commit or a task that a rollback can go to: the `ref` that names it, and a line for a
+    list.
+    """
+
     ref: str
     label: str
 
 
 def targets(project: Project, limit: int = 20) -> list[Target]:
-    """The latest commits, and the entries that have none. Newest first."""
+    """Returns what a rollback can go to, newest first: the latest commits, and the tasks that have none."""
     find_log(project.root)
     list_open_tasks(project)
     top = repositories.top_of(project.root)
     commits = history.commits(top, "HEAD", folder=project.root, limit=limit) if top else []
-    found = [(float(each.time), each.id, each.id[:_SHORT_ID], each.message) for each in commits]
+    # Each row has a time, a ref, a short name, and a message or a prompt.
+    rows = [(float(commit.time), commit.id, commit.id[:_SHORT_ID], commit.message) for commit in commits]
     for entry in _entries(project):
-        if len(found) >= 2 * limit:
+        if len(rows) >= 2 * limit:
             break
         if entry.commit is None and entry.kind == log.TASK and entry.has_changes:
-            found.append((entry.time, str(entry.id), f"task {entry.id}", entry.prompt))
-    found.sort(key=lambda each: -each[0])
+            rows.append((entry.time, str(entry.id), f"task {entry.id}", entry.prompt))
+    rows.sort(key=lambda row: -row[0])
     return [
         Target(ref, printable(f"{name:<8} {_date(moment)}  {log.subject_of(text)}"))
-        for moment, ref, name, text in found[:limit]
+        for moment, ref, name, text in rows[:limit]
     ]
 
 
 def plan_rollback(project: Project, ref: str) -> Plan:
+    """Plans a rollback to `ref`, which names a commit or an entry of the log. An entry's commit is used if it
+    has one.
+    """
     find_log(project.root)
     list_open_tasks(project)
     if ref.isascii() and ref.isdecimal() and len(ref) < _SHORT_ID:
@@ -79,6 +87,11 @@ def plan_rollback(project: Project, ref: str) -> Plan:
 
 
 def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
+    """Plans a rollback from the log alone: each file that `target` or a later entry changed goes back to its
+    end.
+
+    Files outside the project's root stay as they are.
+    """
     later = [entry for entry in _entries(project) if entry.id > target.id]
     pieces = [piece for entry in reversed(later) for piece in pieces_of(entry.changes)]
     wanted, withins, spellings = {}, {}, Spellings()
@@ -95,20 +108,28 @@ def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
     warnings = unheld_warnings(project, steps)
     title = f"Roll back to {target.kind} {target.id}: {target.subject}"
     tasks = tuple(entry for entry in reversed(later) if entry.kind == log.TASK)
-    own = target if target.kind == log.TASK else None
-    plan = Plan(project, log.ROLLBACK, title, steps, obstacles, warnings, own, tasks)
-    respellings = respellings_back((each for each in pieces if is_within(each[0], project.root)), spellings)
+    target_task = target if target.kind == log.TASK else None
+    plan = Plan(project, log.ROLLBACK, title, steps, obstacles, warnings, target_task, tasks)
+    respellings = respellings_back(
+        ((path, piece) for path, piece in pieces if is_within(path, project.root)), spellings
+    )
     plan = without_stuck_renames(plan._replace(respellings=respellings))
     kept = tuple(kept_databases(project, later))
     return plan._replace(reverts=tuple(entry.id for entry in later), not_undone=kept)
 
 
 def unheld_warnings(project: Project, steps: list[Step]) -> list[str]:
-    """Of the edits that the steps overwrite, those that neither the log nor a commit has."""
-    return _warning_of(_uncommitted(_unheld(steps, _entries(project))), project)
+    """Returns a warning if the steps overwrite edits that neither the log nor a commit has, and else an empty
+    list.
+    """
+    return _warning_of(_uncommitted(_unrecorded(steps, _entries(project))), project)
 
 
 class _ToCommit:
+    """Plans a rollback of the project's files to a commit, with those of its submodules and nested
+    repositories.
+    """
+
     def __init__(self, project: Project, top: str, commit: Commit) -> None:
         self.project = project
         self.top = top
@@ -131,21 +152,28 @@ class _ToCommit:
         # What earlier rollbacks have written is not in the index, yet is nobody's untracked work.
         self._restored: dict[str, list[FileState]] = {}
         for entry in self._entries:
-            for path, change in entry.changes.items() if entry.kind == log.ROLLBACK and entry.commit else ():
-                self._restored.setdefault(path, []).append(change.after)
+            if entry.kind == log.ROLLBACK and entry.commit:
+                for path, change in entry.changes.items():
+                    self._restored.setdefault(path, []).append(change.after)
 
     def plan(self) -> Plan:
+        """Returns the plan that gives each tracked file its version in the commit, with the warnings about
+        it.
+        """
         root, commit = self.project.root, self.commit
-        pending = [(self.top, root, commit.id), *((top, top, at) for top, at in self._anchors().items())]
+        pending = [
+            (self.top, root, commit.id),
+            *((top, top, commit_id) for top, commit_id in self._anchors().items()),
+        ]
         seen = {top for top, _, _ in pending}
-        for top, scope, at in pending:
-            for inner, link in self._want(top, scope, at).items():
+        for top, scope, commit_id in pending:
+            for inner, link in self._want(top, scope, commit_id).items():
                 if inner not in seen and self._is_usable(inner, link):
                     seen.add(inner)
                     pending.append((inner, inner, link))
         steps, obstacles = steps_to_versions(self._wanted, self._withins, root)
         edited = [step for step in steps if step.path in self._uncommitted]
-        warnings = _warning_of(_unheld(edited, self._entries), self.project)
+        warnings = _warning_of(_unrecorded(edited, self._entries), self.project)
         if overlaid := self._overlay.keys() & self._wanted.keys():
             names = listing(overlaid, root)
             warnings.append(f"Not as in the commit, but as they were when it was made: {names}.")
@@ -154,7 +182,8 @@ class _ToCommit:
         if operation := repositories.operation_in(self.top):
             warnings.append(f"{operation.capitalize()} is under way.")
         title = f"Roll back to {commit.id[:_SHORT_ID]}: {log.subject_of(commit.message)}"
-        warnings += self._warnings + self._beyond_git(taken_back := self._taken_back())
+        taken_back = self._taken_back()
+        warnings += self._warnings + self._beyond_git(taken_back)
         plan = Plan(self.project, log.ROLLBACK, title, steps, obstacles, warnings, self._target, taken_back)
         after = self._target.id if self._target else float("inf")
         restores = [entry for entry in self._entries if entry.kind != log.TASK and entry.id > after]
@@ -165,7 +194,10 @@ class _ToCommit:
         return plan._replace(commit=commit.id, reverts=tuple(entry.id for entry in (*taken_back, *restores)))
 
     def _beyond_git(self, tasks: tuple[LogEntry, ...]) -> list[str]:
-        """What those tasks deleted or overwrote, and no commit has."""
+        """Returns a warning for each task that deleted or overwrote files which a rollback cannot bring back.
+
+        No commit has them, since git ignores them or they lie outside the project.
+        """
         warnings = []
         for task in tasks:
             lost = {
@@ -185,6 +217,11 @@ class _ToCommit:
         return warnings
 
     def _taken_back(self) -> tuple[LogEntry, ...]:
+        """Returns the tasks whose work the rollback takes back, oldest first.
+
+        They have a commit after the target. Or they have none, ended after it, and changed a file that goes
+        back.
+        """
         later = {commit.id for commit in self._later}
         return tuple(
             entry
@@ -197,32 +234,48 @@ class _ToCommit:
         )
 
     def _anchors(self) -> dict[str, str]:
-        """The commit's own. A commit by hand has none, so there it is where the next task found each."""
+        """Returns the commit that each nested repository goes back to, by its top.
+
+        The target's message names them. A commit by hand names none, so there it is where the next task found
+        each.
+        """
         anchors = anchors_in(self.commit.message, self.top)
         parents = {(entry.commit, top): parent for entry in self._entries for top, _, parent in entry.commits}
         for commit in reversed(self._later):
-            for top, at in anchors_in(commit.message, self.top).items():
-                anchors.setdefault(top, parents.get((commit.id, top), at))
+            for top, commit_id in anchors_in(commit.message, self.top).items():
+                anchors.setdefault(top, parents.get((commit.id, top), commit_id))
         if self.commit.id == repositories.head_of(self.top):
             # The way forward again, for those that an earlier rollback has taken back.
             for top in filter(None, set(map(self._owners.of, self._restored))):
                 anchors.setdefault(top, repositories.head_of(top))
         inside = {
-            top: at for top, at in anchors.items() if is_within(top, self.project.root) and top != self.top
+            top: commit_id
+            for top, commit_id in anchors.items()
+            if is_within(top, self.project.root) and top != self.top
         }
-        return {top: at for top, at in inside.items() if self._is_usable(top, at)}
+        return {top: commit_id for top, commit_id in inside.items() if self._is_usable(top, commit_id)}
 
-    def _is_usable(self, top: str, at: str) -> bool:
+    def _is_usable(self, top: str, commit_id: str) -> bool:
+        """Tells whether `top` is a work tree that can go back to that commit. If it lacks it, a warning is
+        added.
+        """
         name = shown(top, self.project.root)
         if ".." in name.split("/") or self._blockers[top] or not repositories.is_top(top):
             return False
-        if at and history.resolve(top, at) is None:
-            self._warnings.append(f"{name} is left as it is: it does not have the commit {at[:_SHORT_ID]}.")
+        if commit_id and history.resolve(top, commit_id) is None:
+            self._warnings.append(
+                f"{name} is left as it is: it does not have the commit {commit_id[:_SHORT_ID]}."
+            )
             return False
         return True
 
     def _want(self, top: str, scope: str, commit: str) -> dict[str, str]:
-        """Takes the tree of a commit, or with none the empty tree. Returns its submodules' commits."""
+        """Notes which files below `scope` differ from a commit of the repository at `top`, with their
+        versions in it.
+
+        An empty `commit` stands for the empty tree. An untracked file that is in the way is noted, and left
+        alone. It returns the commit of each submodule, by its path.
+        """
         named = git.literal(relative(scope, top))
         commit = commit or git.run(top, "hash-object", "-t", "tree", "--stdin").decode().strip()
         tree, links = {}, {}
@@ -258,23 +311,29 @@ class _ToCommit:
         return links
 
     def _note_rename(self, path: str, state: FileState, scope: str) -> None:
-        """Takes a path of the commit as deleted since, and one that the commit lacks as made since."""
+        """Notes a path that differs from the commit as half of a possible rename by case.
+
+        A path that the commit lacks counts as made since. One that the disk spells otherwise counts as
+        deleted since, with the folders above it. `state` is its version in the commit.
+        """
         if state == ABSENT:
             self._renames.append((path, FileChange(ABSENT, UNKNOWN, scope)))
         elif self._spellings.of(path) != path:
             names = path, *(folder for folder in ancestors(path) if len(folder) > len(scope))
-            self._renames += [(each, FileChange(UNKNOWN, ABSENT, scope)) for each in names]
+            self._renames += [(name, FileChange(UNKNOWN, ABSENT, scope)) for name in names]
 
     def _is_restored(self, path: str) -> bool:
+        """Tells whether the file is still as an earlier rollback wrote it."""
         return any(is_still(path, state) for state in self._restored.get(path, ()))
 
 
 def _entries(project: Project) -> list[LogEntry]:
+    """Returns the log entries that concern the project's root, newest first."""
     return [entry for entry in log.entries(project) if entry.concerns(project.root)]
 
 
-def _unheld(steps: list[Step], entries: list[LogEntry]) -> list[str]:
-    """The files and links of which no entry has the present version."""
+def _unrecorded(steps: list[Step], entries: list[LogEntry]) -> list[str]:
+    """Returns the files and links among the steps of which no entry has kept the present version."""
     paths = {step.path for step in steps if step.now.kind in (FILE, LINK)}
     alike, spellings = PathSet(paths), Spellings()
     for entry in entries:
@@ -291,21 +350,25 @@ def _unheld(steps: list[Step], entries: list[LogEntry]) -> list[str]:
 
 
 def _is_kept(state: FileState) -> bool:
+    """Tells whether the version can still be had, from the store or otherwise."""
     return has(state.copy) if state.copy else state.is_saved
 
 
 def _uncommitted(paths: list[str]) -> list[str]:
-    """Those that are not as in HEAD."""
-    owners, found = repositories.Owners(), set(paths)
+    """Returns those of the paths whose content is not as in HEAD, or that git does not track."""
+    owners, uncommitted = repositories.Owners(), set(paths)
     for top in filter(None, set(map(owners.of, paths))):
-        own = [path for path in paths if owners.of(path) == top]
-        status = status_of(top, own)
+        in_tree = [path for path in paths if owners.of(path) == top]
+        status = status_of(top, in_tree)
         # This leaves out the ignored files, and those whose edits git has been told not to look for.
-        found -= (indexed_blobs(top, top).keys() & own) - status.dirty.keys()
-    return sorted(found)
+        uncommitted -= (indexed_blobs(top, top).keys() & in_tree) - status.dirty.keys()
+    return sorted(uncommitted)
 
 
 def _warning_of(edited: list[str], project: Project) -> list[str]:
+    """Returns the warning that no checkpoint has the `edited` files' changes, or an empty list if there are
+    none.
+    """
     names = listing(edited, project.root)
     return [f"These have changes that no checkpoint holds yet: {names}."] if edited else []
 

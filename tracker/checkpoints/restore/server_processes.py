@@ -19,6 +19,10 @@ _FIRST_PIDS = 100
 
 
 def is_running(server: Server, folder: str) -> bool:
+    """Tells whether that kind of database server is using the data folder now. In doubt, it is.
+
+    It goes by the locks on the files, by the processes, and by the file that the server keeps while it runs.
+    """
     if any(_is_locked(os.path.join(folder, name)) for name in server.locked):
         return True
     if any(_may_use(process, server, folder) for process in _processes_named(server.programs)):
@@ -30,7 +34,10 @@ def is_running(server: Server, folder: str) -> bool:
 
 
 def _is_locked(path: str) -> bool:
-    """Asks without taking the lock. A lock is seen from outside the container in which it is held."""
+    """Tells whether another process has a POSIX lock on the file, without taking the lock.
+
+    A lock is also seen from outside the container in which it was taken.
+    """
     if sys.platform == "win32":
         return False
     try:
@@ -46,15 +53,17 @@ def _is_locked(path: str) -> bool:
 
 
 def _processes_named(programs: tuple[str, ...]) -> list[psutil.Process]:
-    found = []
+    """Returns the live processes whose names, in lower case, start with one of `programs`."""
+    processes = []
     for process in psutil.process_iter(["name", "status"]):
         name = (process.info["name"] or "").lower()
         if name.startswith(programs) and process.info["status"] != psutil.STATUS_ZOMBIE:
-            found.append(process)
-    return found
+            processes.append(process)
+    return processes
 
 
 def _may_use(process: psutil.Process, server: Server, folder: str) -> bool:
+    """Tells whether a server's process uses the data folder. For one that cannot be inspected, it guesses."""
     try:
         return _uses(process, server, folder)
     except psutil.NoSuchProcess:
@@ -65,13 +74,17 @@ def _may_use(process: psutil.Process, server: Server, folder: str) -> bool:
 
 
 def _uses(process: psutil.Process, server: Server, folder: str) -> bool:
+    """Tells whether the folder is the data folder of a server's process, which may be in a container.
+
+    It raises an error for a process that cannot be inspected.
+    """
     place = _folder_of(process, server)
     if place == folder:
         return True
     # In a container the folder has another name. Linux lets us look at it as the process does.
     seen_there = f"/proc/{process.pid}/root{place}" if server.folder_option else f"/proc/{process.pid}/cwd"
     with suppress(FileNotFoundError, NotADirectoryError):
-        if any(os.path.samefile(each, folder) for each in (seen_there, place) if os.path.exists(each)):
+        if any(os.path.samefile(path, folder) for path in (seen_there, place) if os.path.exists(path)):
             return True
     # A folder that was deleted is only known by the name that it was mounted from.
     return _has_mounted(process, folder)
@@ -96,12 +109,15 @@ def _has_mounted(process: psutil.Process, folder: str) -> bool:
             sources = [line.split()[3].removesuffix(b"//deleted") for line in file]
     except OSError:
         return False
-    spelled = re.sub(rb"[ \t\n\\]", lambda found: b"\\%03o" % ord(found[0]), os.fsencode(folder))
+    spelled = re.sub(rb"[ \t\n\\]", lambda match: b"\\%03o" % ord(match[0]), os.fsencode(folder))
     return any(spelled.endswith(source) for source in sources if source != b"/")
 
 
 def _owns_something_in(process: psutil.Process, folder: str) -> bool:
-    """What a server writes belongs to its user. Windows does not tell whose a file is."""
+    """Tells whether the process's user owns the folder or an entry of it, as a server's user does its data.
+
+    Windows does not tell whose a file is, so there any folder counts.
+    """
     if sys.platform == "win32":
         return os.path.isdir(folder)
     with suppress(psutil.Error, OSError):
@@ -114,7 +130,9 @@ def _owns_something_in(process: psutil.Process, folder: str) -> bool:
 
 
 def _has_content(path: str) -> bool:
-    """A folder that only the server may enter could hide the file."""
+    """Tells whether the file exists and is not empty, or may be so in a folder that only the server may
+    enter.
+    """
     try:
         return os.path.getsize(path) > 0
     except OSError as error:
@@ -128,6 +146,7 @@ def _has_crashed(server: Server, folder: str) -> bool:
 
 
 def _names_a_dead_process(server: Server, folder: str, pid_file: str) -> bool:
+    """Tells whether the pid file names a process of this machine, and not of a container, that has ended."""
     try:
         with open_file(os.path.join(folder, pid_file)) as file:
             pid, named_folder = int(file.readline(100)), os.fsdecode(file.readline(4096)).rstrip("\r\n")

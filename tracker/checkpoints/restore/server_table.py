@@ -1,4 +1,4 @@
-"""What is known of each database server: how to recognise its data folder, and how to see that it runs."""
+"""Lists what is known of each database server: how to recognise its data folder, and to see that it runs."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from guard.databases.uses import MYSQL, POSTGRESQL
 
 
 class Server(NamedTuple):
-    """All names of files are relative to the data folder."""
+    """This is what is known of one kind of database server. All names of files are relative to the data
+    folder.
+    """
 
     name: str
     # A folder is its data folder if it has all the names of one of these groups.

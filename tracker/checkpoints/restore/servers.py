@@ -11,12 +11,13 @@ from tracker.base.paths import is_within, parent_of, relative
 from tracker.checkpoints.restore.server_table import SERVERS, Server
 from tracker.checkpoints.store.reading import open_file
 
-_SIGN_NAMES = frozenset(name for server in SERVERS for group in server.signs for name in group)
+_SIGNS = [group for server in SERVERS for group in server.signs]
+_SIGN_NAMES = frozenset(name for group in _SIGNS for name in group)
 _DUMP_ENDINGS = tuple(server.dump_ending for server in SERVERS if server.dump_ending)
 
 
 class DataFolder(NamedTuple):
-    """A folder in which a server keeps its data. It need not exist any more."""
+    """A data folder is one in which a database server keeps its data. It need not exist any more."""
 
     folder: str
     facts: Server
@@ -38,8 +39,8 @@ class DataFolder(NamedTuple):
 
     def is_there(self) -> bool:
         """Tells whether the disk alone still shows it to be a data folder of this server."""
-        found = _recognised(self.folder, set(_names_in(self.folder)))
-        return any(each.facts == self.facts for each in found)
+        recognised = _recognised(self.folder, set(_names_in(self.folder)))
+        return any(data.facts == self.facts for data in recognised)
 
     def is_running(self) -> bool:
         """Tells whether the server is using the folder now. In doubt, it is."""
@@ -60,16 +61,16 @@ class DataFolder(NamedTuple):
 def data_folders(paths: Collection[str]) -> list[DataFolder]:
     """Returns the data folders that hold any of the paths. The disk and the paths both give them away."""
     recorded, asked = _names_by_folder(paths), set(paths)
-    found: list[DataFolder] = []
+    folders: list[DataFolder] = []
     # A folder comes before those in it, which are part of it even if they look like data folders themselves.
     for folder in sorted(recorded):
         for data in _recognised(folder, recorded[folder].union(_names_in(folder))):
-            is_inner = any(outer.holds(folder) for outer in found if outer.folder != folder)
+            is_inner = any(outer.holds(folder) for outer in folders if outer.folder != folder)
             if not is_inner and any(
                 data.holds(path) for path in _paths_below(folder, recorded) if path in asked
             ):
-                found.append(data)
-    return found
+                folders.append(data)
+    return folders
 
 
 def _names_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
@@ -86,6 +87,7 @@ def _names_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
 
 
 def _paths_below(folder: str, recorded: dict[str, set[str]]) -> Iterable[str]:
+    """Yields each path below the folder that `recorded`, which has the names in each folder, leads to."""
     for name in recorded.get(folder, ()):
         path = os.path.join(folder, name)
         yield path
@@ -93,19 +95,24 @@ def _paths_below(folder: str, recorded: dict[str, set[str]]) -> Iterable[str]:
 
 
 def _recognised(folder: str, names: set[str]) -> list[DataFolder]:
+    """Returns the folder as the data folder of each server whose signs or dumps are among the `names`
+    in it.
+    """
     possible_dumps = [name for name in names if name.endswith(_DUMP_ENDINGS)]
     if not possible_dumps and _SIGN_NAMES.isdisjoint(names):
         return []
-    found = []
+    folders = []
     for server in SERVERS:
         dumps = frozenset(name for name in possible_dumps if _is_dump(os.path.join(folder, name), server))
         if dumps or any(names.issuperset(group) for group in server.signs):
-            found.append(DataFolder(folder, server, dumps))
-    return found
+            folders.append(DataFolder(folder, server, dumps))
+    return folders
 
 
 def _is_dump(path: str, server: Server) -> bool:
-    """Other programs give their files the same ending."""
+    """Tells whether the file is a dump of that server, by its ending and, since others use that too, its
+    first bytes.
+    """
     try:
         with open_file(path) as file:
             return path.endswith(server.dump_ending) and file.read(16).startswith(server.dump_starts)

@@ -1,1 +1,1 @@
-"""What an undo does about moved files, whose two paths cannot be planned apart."""
+"""Plans what an undo does about moved files, whose two paths cannot be planned apart."""

@@ -18,6 +18,8 @@ Steps = Mapping[str, Step]
 
 
 class WholeMoves(NamedTuple):
+    """These are a plan's steps and obstacles, without the steps that would take back only half of a move."""
+
     steps: list[Step]
     obstacles: list[str]
     # The paths that stay as they are, each with the one whose content it has.
@@ -31,7 +33,11 @@ def whole_moves_to(
     stranded_by: Callable[[Steps], dict[str, str]],
     ended: float = 0,
 ) -> WholeMoves:
-    """As `steps_to`. A file that stays may be in the way of another, so this goes on until none is."""
+    """Plans the steps to the `wanted` states, but leaves each moved file whose old path does not come back.
+
+    `stranded_by` finds such files for some steps. A file that stays may be in the way of another, so this
+    goes on until it finds no more. The other arguments are those of `steps_to`.
+    """
     kept: dict[str, str] = {}
     while True:
         rest = {path: state for path, state in wanted.items() if path not in kept}
@@ -49,7 +55,11 @@ def why_kept(source: str, root: str) -> str:
 def steps_to_versions(
     wanted: dict[str, FileState], withins: dict[str, str], root: str
 ) -> tuple[list[Step], list[str]]:
-    """As `steps_to`, for a rollback or a restore. These know a moved file only by its content."""
+    """Returns the steps to the `wanted` states and the obstacles, for a rollback or a restore.
+
+    A file stays, as an obstacle, if it has the content of a wanted file that cannot come back. These commands
+    know a moved file only by its content.
+    """
     wanted = with_copies(wanted)
 
     def stranded_by(steps: Steps) -> dict[str, str]:
@@ -81,6 +91,10 @@ def stranded_in_undo(
 
 
 def _comes_back(journey: Journey, reversal: Reversal, step: Step | None) -> bool:
+    """Tells whether a moved file's content will be at its first path after the undo.
+
+    `reversal` and `step` are those of that path. `step` is None if the undo leaves the path as it is.
+    """
     departure = journey.departures[0]
     whole = reversal.wanted if departure.author not in reversal.left else None
     if step is None:

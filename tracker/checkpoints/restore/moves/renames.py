@@ -27,9 +27,9 @@ def carried_back(
     histories: Mapping[str, History],
     choices: Choices,
 ) -> dict[str, Reversal]:
-    """Where the task moved a file that someone has edited on its way or since, that goes to its first place.
+    """Takes somebody's edits to a file that the task has moved along to the file's first path.
 
-    Returns the reversals that change.
+    The edits may have come on its way or since. It returns the reversals that change for that, by path.
     """
     changed: dict[str, Reversal] = {}
     with Saver() as saver:
@@ -50,6 +50,7 @@ def carried_back(
 
 
 def _holds_other_work(reversal: Reversal) -> bool:
+    """Tells whether undoing the path by itself would run into somebody's edit."""
     return bool(reversal.conflict) or reversal.stops_at_an_edit
 
 
@@ -91,6 +92,10 @@ def will_be_free(path: str, wanted: FileState | None, reversals: Mapping[str, Re
 
 
 def _origins_of_stops(journeys: list[Journey]) -> dict[str, str]:
+    """Finds the folders that moved files only passed through, and that are gone.
+
+    It returns, for each of them, the folder that its files first came from, if that is just one.
+    """
     origins: dict[str, set[str]] = {}
     for journey in journeys:
         for stop, arrival in zip(journey.paths[1:-1], journey.arrivals, strict=False):
@@ -120,10 +125,10 @@ def renamed_since(
     if not missing:
         return {}
     record_latest(project)
-    found = {}
+    new_names = {}
     for changes in between.recorded(project):
         made = {change.after.copy: path for path, change in changes.items() if change.before == ABSENT}
         for path in missing.keys() & map(spellings.of, changes):
             if missing[path] in made and look(made[missing[path]]).kind == FILE:
-                found[path] = made[missing[path]]
-    return found
+                new_names[path] = made[missing[path]]
+    return new_names
