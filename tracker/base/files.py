@@ -309,7 +309,12 @@ def changed_at(path: str) -> int:
         except OSError:
             path = os.path.dirname(path)
             continue
-        return max(status.st_ctime_ns, status.st_mtime_ns if CTIME_IS_CREATION else 0)
+        return last_change_of(status)
+
+
+def last_change_of(status: os.stat_result) -> int:
+    """Returns when the file with that status last changed in any way, in nanoseconds since the epoch."""
+    return max(status.st_ctime_ns, status.st_mtime_ns if CTIME_IS_CREATION else 0)
 
 
 def is_untouched(earlier: FileState, now: FileState) -> bool:

@@ -9,6 +9,7 @@ from guard.analysis.disk import DATALESS_FLAG, JUNCTION_TAG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import subprocess
     from typing import Any
 
     import psutil
@@ -25,6 +26,20 @@ def apart() -> dict[str, Any]:
     group.
     """
     return {"creationflags": _WINDOWS_APART} if NAME == "win32" else {"start_new_session": True}
+
+
+def start_in_background(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Runs one of our modules in a new Python that outlives this process, and has no input or output."""
+    import subprocess
+
+    return subprocess.Popen(
+        [sys.executable, "-I", "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.sep,
+        **apart(),
+    )
 
 
 def can_fork() -> bool:

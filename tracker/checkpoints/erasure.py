@@ -21,7 +21,7 @@ from tracker.checkpoints.store.copies.census import Census
 from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.restore_news import drop_news_of
 from tracker.checkpoints.upkeep import removals
-from tracker.checkpoints.upkeep.holders import DAMAGE, REPOSITORY, Holder, Version, read, refreshed
+from tracker.checkpoints.upkeep.holders import DAMAGE, REPOSITORY, Holder, SavedVersion, read, refreshed
 from tracker.checkpoints.upkeep.rounds import free_at_once
 from tracker.checkpoints.upkeep.schedule import forgetting_mark, upkeep_lock
 
@@ -76,7 +76,7 @@ def forget_files(paths: Collection[str]) -> None:
         free_at_once(released | leases.leased())
 
 
-def _all_versions() -> list[tuple[Holder, list[Version]]]:
+def _all_versions() -> list[tuple[Holder, list[SavedVersion]]]:
     """Returns each record of the store that refers to copies of files, with the versions that it names.
 
     Snapshots of repositories and damaged records are left out.

@@ -143,7 +143,7 @@ def _take_link(link: str) -> str:
     with suppress(OSError):
         if os.path.getsize(link) > MIB and copies.can_move_in(link):
             # The link itself stays, for any other call whose snapshot has it.
-            os.link(link, spare := os.path.join(copies.scratch_folder(), os.urandom(8).hex()))
+            os.link(link, spare := copies.new_scratch_path())
             copies.move_in(spare, name := copies.name_without_reading(spare))
             return name
     return _store(link)

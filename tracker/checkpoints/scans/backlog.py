@@ -26,51 +26,49 @@ _LOCK_SECONDS = 600
 
 
 def start(project: Project, scope: str, coverage: Coverage) -> bool:
-    """Returns False if one is at work already, or none can be started."""
-    import subprocess
+    """Starts a background process that finishes the baseline of the folder `scope`.
 
+    It returns False if one is at work already, or none can be started.
+    """
     order = json.dumps([project.folder, project.root, scope, coverage.packed()])
     try:
-        with locked(_subject(project, scope), 0):
-            subprocess.Popen(
-                [sys.executable, "-I", "-m", __name__, order],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=os.sep,
-                **system.apart(),
-            )
+        with locked(_lock_path(project, scope), 0):
+            system.start_in_background(__name__, order)
     except (Busy, OSError):
         return False
     return True
 
 
 def finish(project: Project, scope: str, coverage: Coverage) -> None:
-    """It reads and saves without the survey's lock, and takes that only to add what it has found."""
-    with locked(_subject(project, scope), 1):
-        own = Baseline.latest(project, scope)
+    """Scans the folder `scope` and saves the files that lack a copy, in rounds that each last twice as long.
+
+    It reads and saves without the survey's lock, and takes that only to add a round's results to the
+    project's latest baseline. It ends after the first round that had time for every file.
+    """
+    with locked(_lock_path(project, scope), 1):
+        scanned = Baseline.latest(project, scope)
         for number in range(_ROUNDS):
-            rescan = own.rescanned(coverage, float("inf"))
-            own, files = rescan.baseline, rescan.unsaved
-            saver = _Saver(project, _FIRST_ROUND_SECONDS * 2**number)
-            saver.left_out = set(own.too_large)
+            rescan = scanned.rescanned(coverage, float("inf"))
+            scanned, files = rescan.baseline, rescan.unsaved
+            saver = _RoundSaver(project, _FIRST_ROUND_SECONDS * 2**number)
+            saver.left_out = set(scanned.too_large)
             with in_use():
                 with saver:
-                    save_files(files, coverage, saver, ignored=set(own.ignored))
-                own.settle(files, saver.failures)
-                own.note_too_large(saver.too_large)
+                    save_files(files, coverage, saver, ignored=set(scanned.ignored))
+                scanned.settle(files, saver.failures)
+                scanned.note_too_large(saver.too_large)
                 with survey_lock(project, _LOCK_SECONDS):
-                    saver.check_is_wanted()
+                    saver.exit_if_unwanted()
                     latest = Baseline.latest(project, scope)
-                    latest.fill_from(own, files)
+                    latest.fill_from(scanned, files)
                     latest.note_too_large(saver.too_large)
                     latest.keep(project)
             if not saver.late:
                 return
 
 
-class _Saver(Saver):
-    """Begins no file after the round's time is up, but finishes one that it has begun, however large.
+class _RoundSaver(Saver):
+    """This saver begins no file after its round's time is up, but finishes one that it has begun.
 
     It ends the process if the user deletes the store or the project, and does not make either again.
     """
@@ -79,19 +77,22 @@ class _Saver(Saver):
         super().__init__(in_bulk=True)
         self.deadline = float("inf")
         self._end_of_round = time.monotonic() + seconds
-        self._needed = project.path("log"), project.folder
+        self._needed_folders = project.path("log"), project.folder
 
     def save(self, path: str, state: FileState | None = None, **options: bool) -> FileState:
-        self.check_is_wanted()
+        """Saves the file with no time limit, unless the round is over. Then it is only noted as late."""
+        self.exit_if_unwanted()
         self.deadline = float("inf") if time.monotonic() < self._end_of_round else 0
         return super().save(path, state, **options)
 
-    def check_is_wanted(self) -> None:
-        if not all(map(os.path.isdir, self._needed)):
+    def exit_if_unwanted(self) -> None:
+        """Ends the process if the project's folder or its log has been deleted."""
+        if not all(map(os.path.isdir, self._needed_folders)):
             sys.exit()
 
 
-def _subject(project: Project, scope: str) -> str:
+def _lock_path(project: Project, scope: str) -> str:
+    """Returns the path that is locked while a background process works on that scope."""
     return project.path("backlog", scope.replace(os.sep, "-"))
 
 

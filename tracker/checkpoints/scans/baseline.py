@@ -1,7 +1,7 @@
-"""The baseline: every file of a project by its time stamps, each with its copy in the store.
+"""A baseline lists every file of a project by its time stamps, each with its copy in the store.
 
-Each scan makes a new one. A folder's files are unpacked only if the folder differs, so an unchanged one
-costs little more than reading it.
+Each scan makes a new one. A folder's files are unpacked only if the folder differs, so an unchanged one costs
+little more than reading it.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ _NEW_FOLDER = Folder(NO_OUTLINE, 0, False, b"")
 
 
 class Rescan(NamedTuple):
-    """What a scan of one scope has found."""
+    """A rescan is what a scan of one folder tree has found: the new baseline, and how it differs."""
 
     baseline: Baseline
     # The paths whose stamps are not those of the baseline before. Only their content can tell for sure.
@@ -44,11 +44,14 @@ class Rescan(NamedTuple):
 
 
 class Baseline:
-    """The index of the folder `scope`. `left_out` and `unsaved` give the reason for each folder and file."""
+    """A baseline is the index of all files below the folder `scope`, as one scan found them.
+
+    `left_out` gives the reason for each folder that was not read, and `unsaved` for each file with no copy.
+    """
 
     def __init__(self, scope: str) -> None:
         self.scope = scope
-        # The work trees in it.
+        # The top folders of the git work trees in it.
         self.tops: list[str] = []
         self.left_out: dict[str, str] = {}
         self.unsaved: dict[str, str] = {}
@@ -56,12 +59,15 @@ class Baseline:
         self.ignored: list[str] = []
         # The files for which the store had no room. They are not packed again and again to find that out.
         self.too_large: list[str] = []
+        # How the store's packs stood at the last spot check.
         self._packs = NEVER_CHECKED
         self._folders: dict[str, Folder] = {}
+        # The settings `keep` and `skip` with which it was scanned.
         self._patterns: list[list[str]] = []
         # The disks on which a folder has been seen to get a new time with a new name in it. Not all do.
         self._timed_disks: set[int] = set()
         self._states_file = StatesFile()
+        # Whether its file on disk says the same, so that it need not be written again.
         self._is_stored = False
         self._unpacked: dict[str, dict[str, FileState]] = {}
         # The folders whose states have yet to be packed.
@@ -69,7 +75,7 @@ class Baseline:
 
     @classmethod
     def latest(cls, project: Project, scope: str) -> Baseline:
-        """It is empty if its file is missing or damaged."""
+        """Returns the project's stored baseline of `scope`, or an empty one if that is missing or damaged."""
         with suppress(ValueError):
             baseline = cls.from_file(project.path(_name_for(scope)))
             if baseline.scope == scope:
@@ -78,14 +84,19 @@ class Baseline:
 
     @classmethod
     def from_file(cls, path: str) -> Baseline:
-        """Raises ValueError if the file is missing or damaged."""
+        """Reads the baseline that is stored at `path`. It raises ValueError if that is missing or damaged."""
         if (stored := baseline_files.read(path)) is None:
             raise ValueError(f"{path} is no baseline")
-        baseline = cls(stored[0]["scope"])
-        fields, baseline._folders, baseline._states_file = stored
-        baseline.tops, baseline.left_out = fields["tops"], fields["left_out"]
-        baseline.unsaved, baseline._patterns = fields["unsaved"], fields["patterns"]
-        baseline.ignored, baseline._packs = fields.get("ignored", []), fields.get("packs", NEVER_CHECKED)
+        fields, folders, states_file = stored
+        baseline = cls(fields["scope"])
+        baseline._folders = folders
+        baseline._states_file = states_file
+        baseline.tops = fields["tops"]
+        baseline.left_out = fields["left_out"]
+        baseline.unsaved = fields["unsaved"]
+        baseline._patterns = fields["patterns"]
+        baseline.ignored = fields.get("ignored", [])
+        baseline._packs = fields.get("packs", NEVER_CHECKED)
         baseline.too_large = fields.get("too_large", [])
         baseline._timed_disks = set(fields.get("timed_disks", ()))
         baseline._is_stored = True
@@ -108,7 +119,7 @@ class Baseline:
         return False
 
     def knows(self, path: str) -> bool:
-        """Tells whether `state_of` can speak for the path."""
+        """Tells whether the path lies in a scanned folder, so that what `state_of` says of it is true."""
         if not path.startswith(self.scope):
             return False
         folder = parent_of(path)
@@ -118,6 +129,7 @@ class Baseline:
         return self.covers(folder) and not is_git_folder
 
     def state_of(self, path: str) -> FileState:
+        """Returns the state in which the scan found the path, or ABSENT if it has no record of it."""
         return self._states_in(parent_of(path)).get(path.rpartition(os.sep)[2], ABSENT)
 
     @property
@@ -125,6 +137,7 @@ class Baseline:
         return sum(folder.saved_bytes for folder in self._folders.values())
 
     def count_saved(self) -> int:
+        """Returns the number of files that have a copy in the store."""
         return sum(bool(state.copy) for folder in self._folders for state in self._states_in(folder).values())
 
     def files(self) -> Iterator[tuple[str, FileState]]:
@@ -134,7 +147,10 @@ class Baseline:
                 yield os.path.join(folder, name), FileState.unpack(state)
 
     def drop_copies(self, is_unwanted: Callable[[str, str], bool]) -> None:
-        """`is_unwanted` gets a file's path and the name of its copy. The next scan finds it unsaved."""
+        """Makes the files whose copies are unwanted unsaved again, and notes them as too large for the store.
+
+        `is_unwanted` gets a file's path and the name of its copy. The next scan finds such a file unsaved.
+        """
         unsaved = {
             path: state._replace(copy="", ends=ends_of(path, state.size) if state.size > MIB else 0)
             for path, state in self.files()
@@ -144,16 +160,17 @@ class Baseline:
         self.note_too_large(unsaved)
 
     def without_copy(self, start: str) -> dict[str, FileState]:
-        """The files at or below `start`."""
-        folders = [each for each in self._folders if is_within(each, start)] or [os.path.dirname(start)]
-        return {
-            path: state
-            for folder in folders
-            for name, state in self._states_in(folder).items()
-            if not state.is_saved and is_within(path := os.path.join(folder, name), start)
-        }
+        """Returns the state of each file at or below the path `start` whose content is not saved."""
+        folders = [folder for folder in self._folders if is_within(folder, start)]
+        unsaved = {}
+        for folder in folders or [os.path.dirname(start)]:
+            for name, state in self._states_in(folder).items():
+                if not state.is_saved:
+                    unsaved[os.path.join(folder, name)] = state
+        return {path: state for path, state in unsaved.items() if is_within(path, start)}
 
     def links(self) -> list[str]:
+        """Returns the paths of all symbolic links that the scan found."""
         return [
             os.path.join(folder, name)
             for folder, record in self._folders.items()
@@ -163,14 +180,25 @@ class Baseline:
         ]
 
     def rescanned(self, coverage: Coverage, deadline: float, *, checks_copies: bool = False) -> Rescan:
-        """Scans the scope, and leaves this baseline as it is. `settle` completes the new one."""
+        """Scans the disk again, and returns a new baseline with how it differs from this one.
+
+        This baseline stays as it is, and `settle` completes the new one once its files are saved. With
+        `checks_copies`, a few copies are read. If one is damaged, all files are reported as unsaved.
+        """
         now = Baseline(self.scope)
-        now._patterns, now._timed_disks = coverage.patterns, set(self._timed_disks)
-        now._states_file, now._is_stored = self._states_file, self._is_stored
+        now._patterns = coverage.patterns
+        now._timed_disks = set(self._timed_disks)
+        now._states_file = self._states_file
+        now._is_stored = self._is_stored
         checked = self._spot_check() if checks_copies else self._packs
-        is_damaged, now._packs = checked is None, checked or self._packs
-        keys_hold = now._patterns == self._patterns and not is_damaged
-        known = {at: folder.outline if keys_hold else NO_OUTLINE for at, folder in self._folders.items()}
+        is_damaged = checked is None
+        now._packs = checked or self._packs
+
+        can_pass_unchanged = now._patterns == self._patterns and not is_damaged
+        known = {
+            folder: record.outline if can_pass_unchanged else NO_OUTLINE
+            for folder, record in self._folders.items()
+        }
         scan = Scan(coverage, deadline, known, self._timed_disks, self.ignored)
         rescan = Rescan(now, set(), {}, set())
         for folder, outline, reading in scan.readings(self.scope):
@@ -178,11 +206,25 @@ class Baseline:
                 now._folders[folder] = self._folders[folder]
             else:
                 self._take_reading(reading, outline, rescan, coverage, is_damaged)
-        now.left_out, now.tops, now.unsaved = scan.left_out, scan.tops, self.unsaved
-        now.ignored, now.too_large = scan.ignored, self.too_large
+        now.left_out = scan.left_out
+        now.tops = scan.tops
+        now.ignored = scan.ignored
+        now.unsaved = self.unsaved
+        now.too_large = self.too_large
 
-        unread = rescan.unread
-        unread.update(at for at, reason in scan.left_out.items() if reason in FOR_NOW and at in self._folders)
+        self._account_for_missing_folders(rescan)
+        now._is_stored &= now._fields() == self._fields() and now._folders.keys() == self._folders.keys()
+        return rescan
+
+    def _account_for_missing_folders(self, rescan: Rescan) -> None:
+        """Deals with each folder of this baseline that the `rescan` did not enter.
+
+        One that only could not be read this time keeps its old record. In any other, all files differ.
+        """
+        now, unread = rescan.baseline, rescan.unread
+        unread.update(
+            folder for folder, reason in now.left_out.items() if reason in FOR_NOW and folder in self._folders
+        )
         for folder in self._folders.keys() - now._folders.keys():
             if unread and is_covered(folder, unread):
                 # What has changed in it is found by the next scan that can read it.
@@ -191,19 +233,27 @@ class Baseline:
             else:
                 rescan.differing.update(os.path.join(folder, name) for name in self._states_in(folder))
         if unread:
-            now.left_out |= {at: reason for at, reason in self.left_out.items() if is_covered(at, unread)}
-        now._is_stored &= now._fields() == self._fields() and now._folders.keys() == self._folders.keys()
-        return rescan
+            now.left_out |= {
+                folder: reason for folder, reason in self.left_out.items() if is_covered(folder, unread)
+            }
 
     def _spot_check(self) -> Checked | None:
+        """Reads a few of the files' copies. It returns None if one is bad, and else how the packs stand."""
         folders = [folder for folder, record in self._folders.items() if record.saved_bytes]
         return spot_check(folders, lambda folder: self._states_in(folder).values(), self._packs)
 
     def _take_reading(
         self, reading: Reading, outline: Outline, rescan: Rescan, coverage: Coverage, is_damaged: bool
     ) -> None:
+        """Enters a folder that was just read in the `rescan`'s new baseline, and compares it with this one.
+
+        It notes which files differ and which need saving. An untouched file keeps its copy, but if the store
+        `is_damaged`, it is listed for saving all the same.
+        """
         folder, now = reading.folder, rescan.baseline
-        earlier, states, inside = self._states_in(folder), reading.states(), os.path.join(folder, "")
+        earlier = self._states_in(folder)
+        states = reading.states()
+        inside = os.path.join(folder, "")
         states |= {name: earlier[name] for name in reading.denied if name in earlier}
         differing = earlier.keys() - states.keys()
         for name, state in states.items():
@@ -224,11 +274,15 @@ class Baseline:
         has_links = any(state.kind == LINK for state in states.values())
         now._folders[folder] = record._replace(outline=outline, has_links=has_links)
         now._is_stored &= now._folders[folder] == record
-        if record.outline.own_key not in (0, outline.own_key) and record.outline.names != outline.names:
+        has_new_stamp = record.outline.own_key not in (0, outline.own_key)
+        if has_new_stamp and record.outline.names != outline.names:
             now._timed_disks.add(reading.status.st_dev)
 
     def settle(self, files: dict[str, FileState], unfinished: Container[str]) -> None:
-        """Takes over the copies that were made. A file that is `unfinished` is tried again next time."""
+        """Records the states of `files` after they were saved, and packs each folder that has changed.
+
+        The next scan reads the folder of a file again if that is `unfinished`, or changed while it was saved.
+        """
         for path, state in files.items():
             folder, name = os.path.split(path)
             known = self._states_in(folder).get(name, ABSENT)
@@ -241,7 +295,7 @@ class Baseline:
                     self._is_stored &= record.outline.key is None
         for folder in self._changed:
             states, record = self._unpacked[folder], self._folders[folder]
-            packed = marshal.dumps({name: each.packed() for name, each in states.items()}, MARSHAL_VERSION)
+            packed = marshal.dumps({name: state.packed() for name, state in states.items()}, MARSHAL_VERSION)
             if packed != record.packed:
                 saved_bytes = sum(state.size for state in states.values() if state.copy)
                 self._folders[folder] = record._replace(saved_bytes=saved_bytes, packed=packed, start=None)
@@ -249,36 +303,44 @@ class Baseline:
         self._changed = set()
 
     def fill_from(self, other: Baseline, files: dict[str, FileState]) -> None:
-        """Takes what the background has read and saved, as far as that adds to what is known here.
+        """Adds what a background process has found: the folders that were too late to read, and new copies.
 
-        A file that has changed meanwhile keeps its state, or no scan would find the difference.
+        `other` is that process's baseline, and `files` are those that it has tried to save. A file that has
+        changed meanwhile keeps its state, or no scan would find the difference.
         """
         late = {folder for folder, reason in self.left_out.items() if reason == LATE} & other._folders.keys()
         if late:
             self._folders |= {
-                at: record._replace(start=None)
-                for at, record in other._folders.items()
-                if is_covered(at, late)
+                folder: record._replace(start=None)
+                for folder, record in other._folders.items()
+                if is_covered(folder, late)
             }
-            self.left_out = {at: reason for at, reason in self.left_out.items() if at not in late}
-            self.left_out |= {at: reason for at, reason in other.left_out.items() if is_covered(at, late)}
+            self.left_out = {folder: reason for folder, reason in self.left_out.items() if folder not in late}
+            self.left_out |= {
+                folder: reason for folder, reason in other.left_out.items() if is_covered(folder, late)
+            }
             self._is_stored = False
         self.ignored = other.ignored
-        saved = {path: state for path, state in files.items() if state.copy}
-        self.settle({path: at for path, at in saved.items() if is_untouched(self.state_of(path), at)}, ())
+        saved = {
+            path: state
+            for path, state in files.items()
+            if state.copy and is_untouched(self.state_of(path), state)
+        }
+        self.settle(saved, ())
 
     def note_too_large(self, paths: Iterable[str]) -> None:
-        """Adds those, and forgets the files that have a copy by now or are gone."""
+        """Notes that the store had no room for `paths`, and forgets those that are now saved or gone."""
         too_large = sorted(path for path in {*self.too_large, *paths} if not self.state_of(path).is_saved)
         self._is_stored &= too_large == self.too_large
         self.too_large = too_large
 
     def note_unsaved(self, unsaved: dict[str, str]) -> None:
+        """Records why each file that has no copy could not be saved."""
         self._is_stored &= unsaved == self.unsaved
         self.unsaved = unsaved
 
     def keep(self, project: Project) -> None:
-        """Makes it the project's latest."""
+        """Stores this baseline as the project's latest. If it is unchanged, only its time is renewed."""
         path = project.path(_name_for(self.scope))
         if not (self._is_stored and baseline_files.renew(path, self._states_file)):
             project.make_folder()
@@ -288,6 +350,7 @@ class Baseline:
         baseline_files.write(path, self._fields(), self._folders, self._states_file)
 
     def _fields(self) -> dict[str, Any]:
+        """Returns all that is stored of the baseline besides its folders."""
         return {
             "scope": self.scope,
             "tops": self.tops,
@@ -301,6 +364,7 @@ class Baseline:
         }
 
     def _states_in(self, folder: str) -> dict[str, FileState]:
+        """Returns the state of each entry of the folder by name, unpacking them on first use."""
         if folder not in self._folders and folder not in self._unpacked:
             return {}
         if folder not in self._unpacked:
@@ -310,4 +374,5 @@ class Baseline:
 
 
 def _name_for(scope: str) -> str:
+    """Returns the name of the file that stores the baseline of the folder `scope`."""
     return f"baseline-{crc32(os.fsencode(scope)):08x}"

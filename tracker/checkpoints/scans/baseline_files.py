@@ -1,4 +1,4 @@
-"""How a baseline is kept on disk: a small index, and a large file of states that is only appended to.
+"""Keeps a baseline on disk as a small index, and a large file of states that is only appended to.
 
 A call changes a few folders among thousands, so it writes the index and the states of those few.
 """
@@ -21,7 +21,7 @@ _FIRST_HEADER = b"ringfence baseline 1\n"
 
 
 class Folder(NamedTuple):
-    """What a baseline has of one folder."""
+    """This is a baseline's record of one folder."""
 
     outline: Outline
     # The size of its files that have a copy.
@@ -34,7 +34,10 @@ class Folder(NamedTuple):
 
 
 class StatesFile(NamedTuple):
-    """The part of a file of states that an index relies on. There are two names, which are used in turn."""
+    """Describes the file of states that an index relies on.
+
+    `turn` says which of its two names is in use, and `checksum` is that of its first `length` bytes.
+    """
 
     turn: int = 0
     length: int = 0
@@ -45,9 +48,10 @@ def read(path: str) -> tuple[dict[str, Any], dict[str, Folder], StatesFile] | No
     """Returns the baseline's own fields, its folders and its file of states, or None if it is damaged."""
     if (index := read_packed(path, _HEADER)) is None:
         return _read_first_version(path)
-    fields, rows, states_file = index[0], index[1], StatesFile(*index[2])
+    fields, rows, description = index[:3]
+    states_file = StatesFile(*description)
     try:
-        states = _content_of(_path_of(path, states_file))[: states_file.length]
+        states = _content_of(_states_path(path, states_file))[: states_file.length]
     except (OSError, ValueError):
         return None
     if adler32(states) != states_file.checksum:
@@ -60,7 +64,7 @@ def read(path: str) -> tuple[dict[str, Any], dict[str, Folder], StatesFile] | No
 
 
 def _content_of(path: str) -> memoryview:
-    """To map a large file is quicker than to read it, but Windows could then not remove it."""
+    """Returns a file's bytes. To map it is quicker than to read it, but Windows could then not remove it."""
     with open(path, "rb") as file:
         if os.name == "nt" or not os.fstat(file.fileno()).st_size:
             return memoryview(file.read())
@@ -68,7 +72,10 @@ def _content_of(path: str) -> memoryview:
 
 
 def _read_first_version(path: str) -> tuple[dict[str, Any], dict[str, Folder], StatesFile] | None:
-    """It has no outlines, so the next scan reads each folder closely. The copies are kept."""
+    """Reads a baseline of version 1, and returns what `read` does.
+
+    That version has no outlines, so the next scan reads each folder closely. The copies are kept.
+    """
     if (parts := read_packed(path, _FIRST_HEADER)) is None:
         return None
     fields = dict(zip(("scope", "tops", "left_out", "unsaved", "patterns"), parts, strict=False))
@@ -79,43 +86,50 @@ def _read_first_version(path: str) -> tuple[dict[str, Any], dict[str, Folder], S
 
 
 def write(path: str, fields: dict[str, Any], folders: dict[str, Folder], earlier: StatesFile) -> None:
-    """The index goes last, so a write that is cut short leaves the baseline as it was."""
+    """Writes a baseline: it appends the states of changed folders, and then replaces the index at `path`.
+
+    The `earlier` file of states is replaced if it is missing or more than half waste. The index goes last, so
+    a write that is cut short leaves the baseline as it was.
+    """
     in_use = sum(len(folder.packed) for folder in folders.values())
-    starts_anew = earlier.length > 2 * in_use or not (
-        earlier.length and os.path.exists(_path_of(path, earlier))
-    )
+    can_append = 0 < earlier.length <= 2 * in_use and os.path.exists(_states_path(path, earlier))
+    starts_anew = not can_append
     states_file = StatesFile(1 - earlier.turn) if starts_anew else earlier
     rows, added, length = [], [], states_file.length
     for name, folder in folders.items():
         start = folder.start
         if starts_anew or start is None:
-            start, length = length, length + len(folder.packed)
+            start = length
+            length += len(folder.packed)
             added.append(folder.packed)
         end = start + len(folder.packed)
         rows.append((name, tuple(folder.outline), folder.saved_bytes, folder.has_links, start, end))
     content = b"".join(added)
     if starts_anew:
-        write_atomically(_path_of(path, states_file), content, durable=False)
+        write_atomically(_states_path(path, states_file), content, durable=False)
     else:
-        with open(_path_of(path, states_file), "r+b") as file:
+        with open(_states_path(path, states_file), "r+b") as file:
             file.seek(states_file.length)
             file.write(content)
     checksum = adler32(content, states_file.checksum)
     write_packed(path, _HEADER, (fields, rows, (states_file.turn, length, checksum)))
     if starts_anew:
         with suppress(FileNotFoundError):
-            remove_file(_path_of(path, earlier))
+            remove_file(_states_path(path, earlier))
 
 
 def renew(path: str, states_file: StatesFile) -> bool:
-    """A baseline's age says whether its project is still in use. Returns False if it is not on disk."""
+    """Sets the time of a baseline's two files to now, and returns False if either is missing.
+
+    A baseline's age says whether its project is still in use.
+    """
     try:
         os.utime(path)
-        os.utime(_path_of(path, states_file))
+        os.utime(_states_path(path, states_file))
     except FileNotFoundError:
         return False
     return True
 
 
-def _path_of(index_path: str, states_file: StatesFile) -> str:
+def _states_path(index_path: str, states_file: StatesFile) -> str:
     return f"{index_path}.states-{states_file.turn}"

@@ -1,4 +1,4 @@
-"""What checkpoints leave out: the folders that a build remakes, and what the user has said to skip."""
+"""Decides what checkpoints leave out: the folders that a build remakes, and what the user skips."""
 
 from __future__ import annotations
 
@@ -21,12 +21,14 @@ if TYPE_CHECKING:
 
     from tracker.git.tracked import TrackedFolders
 
-# People also give these two names to folders of their own.
+# These names alone show that a build remakes a folder. People also call their own `venv` or `target`.
 _SURE_NAMES = REMADE - {"venv", "target"}
 _PACKAGE_FOLDERS = frozenset(("node_modules", "bower_components", ".venv"))
 _VENV_SIGN = "pyvenv.cfg"
-_SIGNS = frozenset(("CACHEDIR.TAG", "conda-meta", _VENV_SIGN))
-_IN_A_VENV = _SIGNS | set("bin lib lib64 include share etc man Scripts Lib Include .gitignore .lock".split())
+_MARKER_FILES = frozenset(("CACHEDIR.TAG", "conda-meta", _VENV_SIGN))
+_IN_A_VENV = _MARKER_FILES | set(
+    "bin lib lib64 include share etc man Scripts Lib Include .gitignore .lock".split()
+)
 _BUILD_FILES = ("Cargo.toml", "pom.xml", "build.sbt", "project.clj")
 _IN_A_TARGET = "debug release .rustc_info.json classes test-classes maven-* scala-* streams".split()
 # These may hold work, so they are saved. But if git ignores one, what is too large in it is no loss.
@@ -34,9 +36,10 @@ _OUTPUT_FOLDERS = frozenset(("build", "_build", "dist", "out", "obj", "coverage"
 
 
 class Coverage:
-    """`keep` and `skip` are the settings: gitignore patterns, as seen from the root.
+    """A coverage tells which files and folders of a project are saved, and which are left out.
 
-    Where the root lies below the top of its work tree, the top's own settings hold `around` the root.
+    `keep` and `skip` are the settings: gitignore patterns, as seen from the root. Where the root lies below
+    the top of its work tree, `around` has the top's own settings, which hold outside the root.
     """
 
     def __init__(
@@ -47,51 +50,58 @@ class Coverage:
         self.skip = list(skip)
         self._around = around
         self._owners = repositories.Owners()
-        self._looks: dict[str, bool] = {}
+        self._remade_by_folder: dict[str, bool] = {}
         self._tracked: dict[str, TrackedFolders] = {}
 
     def packed(self) -> tuple[Any, ...]:
-        return self.root, self.keep, self.skip, self._around and self._around.packed()
+        """Returns the coverage as plain values that can be stored. `unpack` reads them back."""
+        return self.root, self.keep, self.skip, self._around.packed() if self._around else None
 
     @classmethod
     def unpack(cls, fields: Sequence[Any]) -> Coverage:
         root, keep, skip, around = fields
-        return cls(root, keep, skip, around and cls.unpack(around))
+        return cls(root, keep, skip, cls.unpack(around) if around else None)
 
     @property
     def patterns(self) -> list[list[str]]:
-        """If these are the same for two scans, both leave out the same files."""
+        """Returns all `keep` and `skip` patterns. Two scans with equal ones leave out the same files."""
         patterns = [self.keep, self.skip]
         if self._around and any((*patterns, *self._around.patterns)):
             return [*patterns, *self._around.patterns, [self.root]]
         return patterns
 
     def is_kept(self, path: str) -> bool:
+        """Tells whether the setting `keep` matches the path."""
         if self._around and not is_within(path, self.root):
             return self._around.is_kept(path)
         return bool(self.keep) and self._matches(self._keep_spec, path)
 
     def is_skipped(self, path: str, *, is_folder: bool = False) -> bool:
+        """Tells whether the setting `skip` matches the path."""
         if self._around and not is_within(path, self.root):
             return self._around.is_skipped(path, is_folder=is_folder)
-        return bool(self.skip) and self._matches(self._skip_spec, path + os.sep * is_folder)
+        return bool(self.skip) and self._matches(self._skip_spec, path + os.sep if is_folder else path)
 
     def is_remade(self, folder: str, names: Collection[str] | None = None) -> bool:
-        """Whether a build remakes all that is in it. `names` are its entries, if they are at hand."""
+        """Tells whether a build remakes all that is in the folder, so that it need not be saved.
+
+        That is never so if git tracks something in it, or `keep` names it. `names` are its entries, if they
+        are at hand.
+        """
         return self._looks_remade(folder, names) and not (self._leads_to_kept(folder) or self._tracks(folder))
 
     def dependency_folder_of(self, path: str) -> str | None:
         """Returns the folder of installed packages that holds the path, unless it is in a cache there."""
         folders = [path, *ancestors(path)]
-        for at, folder in enumerate(folders):
-            if at and is_dependency_folder(folder) and self.is_remade(folder):
+        for folder in folders:
+            if folder != path and is_dependency_folder(folder) and self.is_remade(folder):
                 return folder
             if os.path.basename(folder) in _SURE_NAMES - _PACKAGE_FOLDERS:
                 break
         return None
 
     def output_among(self, paths: Collection[str]) -> set[str]:
-        """Those in a folder such as `dist` that git ignores."""
+        """Returns the paths that are a build's output: in a folder such as `dist` that git ignores."""
         from tracker.git.commands import GitError
         from tracker.git.status import ignored_among
 
@@ -110,17 +120,21 @@ class Coverage:
         return {path for path in paths if is_covered(path, ignored) and not self.is_kept(path)}
 
     def _looks_remade(self, folder: str, names: Collection[str] | None = None) -> bool:
-        """The root and the folders above it never do."""
-        if folder not in self._looks:
+        """Tells whether the folder, or one above it, looks like one that a build makes.
+
+        The root and the folders above it never do. The answer is cached.
+        """
+        if folder not in self._remade_by_folder:
             parent, _, name = folder.rpartition(os.sep)
-            self._looks[folder] = (
+            self._remade_by_folder[folder] = (
                 bool(parent and name)
                 and not is_within(self.root, folder)
-                and (self._looks_remade(parent) or _is_a_builds(folder, name, names))
+                and (self._looks_remade(parent) or _is_made_by_a_build(folder, name, names))
             )
-        return self._looks[folder]
+        return self._remade_by_folder[folder]
 
     def _tracks(self, folder: str) -> bool:
+        """Tells whether the folder is the top of a work tree, or holds a file that git tracks."""
         from tracker.git.tracked import TrackedFolders
 
         top = self._owners[folder]
@@ -130,7 +144,10 @@ class Coverage:
         return top == folder or folder in self._tracked.setdefault(top, TrackedFolders(top))
 
     def _leads_to_kept(self, folder: str) -> bool:
-        """A pattern has to name the folder. Or `*.db` would have every `node_modules` searched."""
+        """Tells whether a `keep` pattern matches the folder, or names it on the way to something inside.
+
+        A pattern has to name the folder, since `*.db` would otherwise have every `node_modules` searched.
+        """
         if not is_within(folder, self.root):
             return self._around is not None and self._around._leads_to_kept(folder)
         if not self.keep:
@@ -154,6 +171,7 @@ class Coverage:
 
 
 def coverage_for(session: Session) -> Coverage:
+    """Returns the coverage that the session's settings, and those of its work tree's top, lead to."""
     project, around = Project.for_root(session.root), None
     if project.scope != project.root:
         from guard.settings import load_settings
@@ -177,6 +195,10 @@ def _compiled(patterns: list[str]) -> GitIgnoreSpec:
 
 
 def _leads_through(parts: list[str], names: list[str]) -> bool:
+    """Tells whether a pattern may match below a folder. `parts` and `names` are the two, split at slashes.
+
+    A pattern that starts with `**` has to spell out one of the folder's names.
+    """
     if parts[:1] == ["**"]:
         return any(name in parts[1:] for name in names)
     for part, name in zip(parts, names, strict=False):
@@ -185,24 +207,32 @@ def _leads_through(parts: list[str], names: list[str]) -> bool:
     return len(parts) > len(names)
 
 
-def _is_a_builds(folder: str, name: str, names: Collection[str] | None) -> bool:
+def _is_made_by_a_build(folder: str, name: str, names: Collection[str] | None) -> bool:
+    """Tells from a folder's `name` and its entries whether it is a cache, an environment or a build's target.
+
+    `names` are the entries. If they are None, the folder is listed only where it is likely to be one.
+    """
     if name in _SURE_NAMES:
         return True
     if name == "site-packages":
-        return any(os.path.exists(os.path.join(each, _VENV_SIGN)) for each in list(ancestors(folder))[1:3])
+        # It is `VENV/Lib/site-packages` on Windows, and `VENV/lib/pythonX.Y/site-packages` elsewhere.
+        environments = list(ancestors(folder))[1:3]
+        return any(os.path.exists(os.path.join(above, _VENV_SIGN)) for above in environments)
     if names is None:
         if is_only_in_cloud(folder):
             return False
-        is_likely = name == "target" or any(os.path.lexists(os.path.join(folder, sign)) for sign in _SIGNS)
+        is_likely = name == "target" or any(
+            os.path.lexists(os.path.join(folder, sign)) for sign in _MARKER_FILES
+        )
         try:
             names = os.listdir(folder) if is_likely else []
         except OSError:
             return False
-    if not _SIGNS.isdisjoint(names):
+    if not _MARKER_FILES.isdisjoint(names):
         # `python -m venv .` puts its files among the work.
         return _VENV_SIGN not in names or _IN_A_VENV.issuperset(names)
     return (
         name == "target"
         and any(os.path.exists(os.path.join(os.path.dirname(folder), file)) for file in _BUILD_FILES)
-        and any(fnmatchcase(each, sign) for each in names for sign in _IN_A_TARGET)
+        and any(fnmatchcase(entry, sign) for entry in names for sign in _IN_A_TARGET)
     )

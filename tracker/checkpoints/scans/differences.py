@@ -27,7 +27,11 @@ Changes = dict[str, FileChange]
 
 
 def differences(earlier: Survey, now: Survey, paths: Collection[str], named: Container[str]) -> Changes:
-    """Returns the changes at those paths. The `named` ones count even where others would be noise."""
+    """Returns how each of the `paths` has changed from the survey `earlier` to the survey `now`.
+
+    A path that either survey did not look at is left out. The `named` ones, which a call has named, count
+    even where others would be noise.
+    """
     pairs = {}
     for path in sorted(paths):
         before, after = earlier.state_at(path), now.state_at(path)
@@ -40,22 +44,30 @@ def differences(earlier: Survey, now: Survey, paths: Collection[str], named: Con
         if is_change(path, before, after, now.coverage.root, is_named=path in named)
         if not is_companion(path, earlier.state_at)
     }
-    if earlier.exteriors is not now.exteriors:
+    if earlier.exteriors is not now.exteriors:  # Only a scan of whole folders makes new ones.
         changes = _with_unread_folders(changes, earlier, now)
     return without_implied_folders(changes, named)
 
 
 def is_change(path: str, before: FileState, after: FileState, root: str, *, is_named: bool) -> bool:
+    """Tells whether going from `before` to `after` is a change worth recording.
+
+    It is none if the content is the same, or if an unsaved file has lost nothing. In a host's own folder only
+    a deletion counts, unless a call has named the path.
+    """
     if before == after or (is_same(before, after) and before != UNKNOWN):
         return False
     if _has_lost_nothing(path, before, after, is_named):
         return False
-    # An agent that deletes a park can be undone. That we save one meanwhile is not its doing.
+    # Parked handoffs lie in the host's folder. An agent may delete one, but it is we who write them.
     return is_named or after == ABSENT or not is_hosts(path, root)
 
 
 def is_companion(path: str, state_before: Callable[[str], FileState | None]) -> bool:
-    """Tells whether the file is a part of a database, whose copy has its content."""
+    """Tells whether the file is a database's journal or the like, whose content the database's copy has.
+
+    `state_before` gives a path's earlier state, since the database itself may be gone by now.
+    """
     if not (database := database_of(path)):
         return False
     before = state_before(database)
@@ -64,7 +76,11 @@ def is_companion(path: str, state_before: Callable[[str], FileState | None]) -> 
 
 
 def _has_lost_nothing(path: str, before: FileState, after: FileState, is_named: bool) -> bool:
-    """This is for a file with no copy. A large log that grows all the time is no loss in every call."""
+    """Tells whether a file with no copy still has its old content, going by a checksum of its two ends.
+
+    It may have grown, unless a call has named it: a large log that grows all the time is no loss in every
+    call.
+    """
     if before.copy or not before.kind == after.kind == FILE or before.mode != after.mode:
         return False
     is_same_file = (before.stamp.inode, before.stamp.wal) == (after.stamp.inode, after.stamp.wal)
@@ -74,9 +90,10 @@ def _has_lost_nothing(path: str, before: FileState, after: FileState, is_named: 
 
 
 def without_implied_folders(changes: Changes, named: Container[str]) -> Changes:
-    """A new folder goes with the last file in it, so it needs no change of its own.
+    """Returns the changes without those of new folders that another change inside them implies.
 
-    One that takes the place of another spelling of its name does.
+    An undo removes a new folder with the last file in it, so it needs no change of its own. It keeps one if
+    it is `named`, or takes the place of another spelling of its name.
     """
     gone = PathSet(path for path, change in changes.items() if change.after == ABSENT)
     parents = {
@@ -90,10 +107,14 @@ def without_implied_folders(changes: Changes, named: Container[str]) -> Changes:
 
 
 def with_stand_ins(changes: Changes, notes: Iterable[RepositoryNote], coverage: Coverage) -> Changes:
-    """Finds in git what had no copy. The rest is lost, unless it is a build's output."""
+    """Returns the changes with each unsaved earlier version replaced by git's, where the `notes` know one.
+
+    What git does not have is lost. If that is a build's output, its change is marked REMADE.
+    """
     changes = dict(changes)
     for note in notes:
-        if unsaved := {path: at.before for path, at in changes.items() if not at.before.is_saved}:
+        unsaved = {path: change.before for path, change in changes.items() if not change.before.is_saved}
+        if unsaved:
             for path, state in note.with_copies(unsaved).items():
                 changes[path] = changes[path]._replace(before=state)
     if lost := lost_among(changes):
@@ -102,10 +123,12 @@ def with_stand_ins(changes: Changes, notes: Iterable[RepositoryNote], coverage: 
 
 
 def _with_unread_folders(changes: Changes, earlier: Survey, now: Survey) -> Changes:
-    """Says what has become of the folders that one of the two scans left out."""
-    was_left_out = {at: why for baseline in earlier.baselines for at, why in baseline.left_out.items()}
-    is_left_out = {at: why for baseline in now.baselines for at, why in baseline.left_out.items()}
-    gone = [at for at in was_left_out if at in changes and changes[at].after.kind != FOLDER]
+    """Returns the changes, corrected for the folders whose content one of the two scans did not read.
+
+    What lies in such a folder that was only moved is left out, since the move explains it.
+    """
+    was_left_out = earlier.left_out()
+    gone = [folder for folder in was_left_out if folder in changes and changes[folder].after.kind != FOLDER]
     moves = _moves_among(gone, changes, earlier)
     for folder in gone:
         change = changes[folder]
@@ -118,7 +141,19 @@ def _with_unread_folders(changes: Changes, earlier: Survey, now: Survey) -> Chan
         else:
             had_packages = folder in earlier.exteriors and earlier.exteriors[folder].packages
             changes[folder] = change._replace(by=UNSCANNED if had_packages else REMADE)
-    for folder, reason in is_left_out.items():
+    _mark_unscanned(changes, earlier, now)
+    if not moves:
+        return changes
+    targets = set(moves.values())
+    return {path: change for path, change in changes.items() if not is_covered(path, targets)}
+
+
+def _mark_unscanned(changes: Changes, earlier: Survey, now: Survey) -> None:
+    """Marks in `changes` the unread folders that are new, or that have other packages, as UNSCANNED.
+
+    A new folder that has no packages and lies past no limit, such as a cache, loses its change.
+    """
+    for folder, reason in now.left_out().items():
         packages = now.exteriors[folder].packages if folder in now.exteriors else 0
         if folder in changes and changes[folder].before == ABSENT:
             if packages or reason in (scan.LATE, scan.TOO_MANY):
@@ -128,19 +163,19 @@ def _with_unread_folders(changes: Changes, earlier: Survey, now: Survey) -> Chan
         elif packages and folder in earlier.exteriors and earlier.exteriors[folder].packages != packages:
             state = look(folder)
             changes[folder] = FileChange(state, state, parent_of(folder), UNSCANNED, seen=now.time)
-    targets = set(moves.values())
-    return {path: at for path, at in changes.items() if not is_covered(path, targets)} if moves else changes
 
 
 def _moves_among(gone: list[str], changes: Changes, earlier: Survey) -> dict[str, str]:
-    """Returns the new path of each folder that was only moved."""
+    """Returns the new path of each `gone` folder that was only moved: a new one has its inode and time."""
     sources = {
         (exterior.inode, exterior.modified): folder
         for folder in gone
         if (exterior := earlier.exteriors.get(folder))
     }
+    if not sources:
+        return {}
     moves = {}
-    for path, change in changes.items() if sources else ():
+    for path, change in changes.items():
         if change.before == ABSENT and change.after.kind == FOLDER:
             with suppress(OSError):
                 status = os.lstat(path)

@@ -1,4 +1,4 @@
-"""The files outside a project that a program is likely to overwrite though no command names them."""
+"""Lists the files outside a project that a program is likely to overwrite though no command names them."""
 
 from __future__ import annotations
 
@@ -29,28 +29,40 @@ _MAX_LINKS = 200
 
 
 def home_settings() -> list[AffectedPlace]:
-    """Many people keep these files elsewhere and link to them, so a link's target is a place too."""
-    home, paths = real_home(), []
+    """Returns a place for each well-known settings file of the home folder, unless that file is large.
+
+    Many people keep these files elsewhere and link to them, so a link's target is a place too.
+    """
+    home = real_home()
+    paths = []
     for name in HOME_SETTINGS:
-        folder, last = os.path.split(os.path.join(home, *name.split("/")))
+        folder, file_name = os.path.split(os.path.join(home, *name.split("/")))
         if folder != home and not os.path.isdir(folder):
             continue
-        path = os.path.join(folder if folder == home else real_path(folder), last)
-        paths += [path, real_path(path)] if os.path.islink(path) else [path]
-    return [
-        AffectedPlace(path, False)
-        for path in paths
-        if (state := look(path)).kind != FILE or state.size <= MIB
-    ]
+        path = os.path.join(folder if folder == home else real_path(folder), file_name)
+        paths.append(path)
+        if os.path.islink(path):
+            paths.append(real_path(path))
+    return [AffectedPlace(path, False) for path in paths if not _is_large_file(path)]
+
+
+def _is_large_file(path: str) -> bool:
+    state = look(path)
+    return state.kind == FILE and state.size > MIB
 
 
 def link_targets(baselines: list[Baseline], coverage: Coverage) -> list[AffectedPlace]:
-    """Returns where the links lead that leave the scanned folders, nearest links first."""
+    """Returns the writable places outside the scanned folders to which links inside them lead.
+
+    Only the links that are nearest to the top are followed.
+    """
     links = [link for baseline in baselines for link in baseline.links()]
     targets: dict[str, None] = {}
     for link in sorted(links, key=lambda link: (link.count(os.sep), link))[:_MAX_LINKS]:
         target = real_path(link)
-        if any(is_within(target, each.scope) or is_within(each.scope, target) for each in baselines):
+        if any(
+            is_within(target, baseline.scope) or is_within(baseline.scope, target) for baseline in baselines
+        ):
             continue
         is_writable = os.access(target if os.path.exists(target) else os.path.dirname(target), os.W_OK)
         is_skipped = coverage.is_skipped(link, is_folder=os.path.isdir(target))

@@ -1,4 +1,4 @@
-"""The format of the large indexes: a header line with the version, a checksum, and marshal's bytes."""
+"""Reads and writes the large indexes: a header line with the version, a checksum, and marshal's bytes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ _CHECKSUM_BYTES = 4
 
 
 def read_packed(path: str, header: bytes) -> Any:
-    """Returns None if the file is missing, damaged or of another version."""
+    """Returns the value that `write_packed` stored, or None if the file is missing, damaged or lacks
+    `header`.
+    """
     try:
         with open(path, "rb") as file:
             content = file.read()
@@ -25,6 +27,7 @@ def read_packed(path: str, header: bytes) -> Any:
 
 
 def write_packed(path: str, header: bytes, value: Any) -> None:
+    """Replaces the file with the header, a checksum and the marshalled value."""
     body = marshal.dumps(value, MARSHAL_VERSION)
     write_atomically(path, header + _checksum(body) + body, durable=False)
 

@@ -1,4 +1,4 @@
-"""A place that a call may change, and the paths that are in it now."""
+"""Describes a place that a call may change, and lists the paths that are in it now."""
 
 from __future__ import annotations
 
@@ -18,39 +18,47 @@ from tracker.base.storage import state_folder
 from tracker.base.system import is_real_folder
 from tracker.checkpoints.scans.coverage import Coverage
 
+# This finds a wildcard, or the part of a name that `mktemp` fills in.
 _WILD = re.compile(r"[*?\[]|XXXXXX")
 NOT_IN_TIME = "not all of it could be read in time"
 
 
 class AffectedPlace(NamedTuple):
-    """`pattern` is an effect's path. What it `destroys` is asked about if it cannot be saved.
+    """An affected place is a path or a pattern of paths that a call may change, as the analysis predicts."""
 
-    A `vague` place says only where a program may write, as a formatter may anywhere in the project.
-    """
-
+    # The effect's path, which may have wildcards.
     pattern: str
+    # Whether all that lies below it belongs to it too.
     recursive: bool
     action: str = WRITE
+    # Whether the call destroys what is there, so that the user is asked if that cannot be saved.
     destroys: bool = False
+    # Whether it says only where a program may write, as a formatter may anywhere in the project.
     vague: bool = False
+    # The program that has the effect.
     program: str = ""
 
     @property
     def start(self) -> str:
-        """The part that is certain. A name such as `[id].tsx` is certain if it exists."""
+        """Returns the pattern's leading folders, up to the first wildcard, or all of it if it has none.
+
+        A name such as `[id].tsx` is no wildcard if it exists.
+        """
         start = self.pattern
         while _WILD.search(start) and not os.path.lexists(start):
             start = os.path.dirname(start)
         return start
 
     def holds(self, path: str) -> bool:
-        """Errs towards yes, since here a `*` also matches a slash."""
+        """Tells whether the path is in this place. It errs towards yes: here a `*` also matches a slash."""
         pattern = self.pattern.replace(f"**{os.sep}", "*")
         candidates = path, *(ancestors(path) if self.recursive else ())
-        if any(_fits(each, pattern) for each in candidates):
+        if any(_fits(candidate, pattern) for candidate in candidates):
             return True
         pattern = folded(pattern.replace("XXXXXX", "*"))
-        return any(_fits(folded(each), pattern) for each in candidates) and ignores_case(parent_of(path))
+        return any(_fits(folded(candidate), pattern) for candidate in candidates) and ignores_case(
+            parent_of(path)
+        )
 
     @property
     def is_one_path(self) -> bool:
@@ -62,7 +70,10 @@ class AffectedPlace(NamedTuple):
 
 
 class Area:
-    """The paths that any of these places holds. A command may name thousands, so it looks them up."""
+    """An area is the set of paths that any of some places holds.
+
+    A command may name thousands of places, so those without wildcards are looked up in a set.
+    """
 
     def __init__(self, places: Iterable[AffectedPlace]) -> None:
         places = list(places)
@@ -76,7 +87,10 @@ class Area:
 
 
 class Listing(NamedTuple):
-    """What is `passed_over` is never saved: a socket, a `.git`, the store, or what a build remakes."""
+    """A listing has the state of each path that was found in one place.
+
+    What is `passed_over` is never saved: a socket, a `.git`, the store, or what a build remakes.
+    """
 
     states: dict[str, FileState]
     is_whole: bool
@@ -92,7 +106,10 @@ def list_place(
     limit: float = float("inf"),
     spellings: Spellings | None = None,
 ) -> Listing:
-    """At most `limit` paths. It follows no link. Many places should share their `spellings`."""
+    """Returns the states of the paths that are in the place now, as far as the `deadline` and `limit` allow.
+
+    It follows no link. Calls for many places should share their `spellings`, which caches folders' names.
+    """
     walk = _Walk(place, coverage, deadline, spellings or Spellings())
     states: dict[str, FileState] = {}
     for path in walk.paths():
@@ -107,6 +124,8 @@ def list_place(
 
 
 class _Walk:
+    """A walk finds the paths on disk that one place holds. `gap` says why it has missed some, if it has."""
+
     def __init__(
         self, place: AffectedPlace, coverage: Coverage, deadline: float, spellings: Spellings
     ) -> None:
@@ -121,6 +140,9 @@ class _Walk:
         self._is_in_package = coverage.dependency_folder_of(place.start) is not None
 
     def paths(self) -> Iterator[str]:
+        """Yields the paths that the place holds, unless it lies in the store or in a folder that a build
+        remakes.
+        """
         pattern, root = self.place.pattern, self.coverage.root
         wild = _WILD.search(pattern, len(root) if is_within(pattern, root) else 0)
         start = os.path.dirname(pattern[: wild.start()]) if wild else pattern
@@ -138,7 +160,11 @@ class _Walk:
         return not self._is_in_package and self.coverage.is_remade(folder)
 
     def _matches(self, start: str, start_parts: list[str], is_folder: bool) -> Iterator[str]:
-        # Breadth first, so that a walk that is cut short has seen what is nearest.
+        """Yields the paths below `start` that match `start_parts`, the rest of the pattern split at slashes.
+
+        For a recursive place, it also yields all that is below a match. It stops at the deadline.
+        """
+        # It goes breadth first, so that a walk that is cut short has seen what is nearest.
         pending = [(start, start_parts, is_folder)]
         for path, parts, is_folder in pending:
             if time.monotonic() > self.deadline:
@@ -147,7 +173,9 @@ class _Walk:
             if parts[:1] == ["**"]:
                 pending.append((path, parts[1:], is_folder))
             elif parts and "**" in parts[0]:
-                pending.append((path, ["**", "*" + parts[0].rpartition("**")[2], *parts[1:]], is_folder))
+                # A part such as `a**b` is widened to `**/*b`.
+                ending = parts[0].rpartition("**")[2]
+                pending.append((path, ["**", "*" + ending, *parts[1:]], is_folder))
                 continue
             elif not parts:
                 yield path
@@ -158,6 +186,12 @@ class _Walk:
                     pending.append((entry.path, rest, is_real_folder(entry)))
 
     def _entries(self, folder: str, name: str | None, *, by_pattern: bool) -> list[os.DirEntry[str]]:
+        """Returns the entries of the folder that match the pattern `name`, or all if that is None.
+
+        Folders that are never saved go to `passed_over`. A `.git` is among those, unless the call deletes it
+        outside the project with all around it, and not `by_pattern`. If the folder cannot be read, `gap` says
+        so.
+        """
         try:
             check_on_disk(folder)
             if name is not None and not _WILD.search(name):
@@ -184,4 +218,5 @@ class _Walk:
 
 
 def _fits(name: str, part: str) -> bool:
+    """Tells whether the name matches the pattern `part`, in which `mktemp`'s `XXXXXX` is a wildcard."""
     return name == part or fnmatchcase(name, part.replace("XXXXXX", "*"))

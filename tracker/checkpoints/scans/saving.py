@@ -27,8 +27,14 @@ def save_files(
     at_stake: Container[str] = (),
     ignored: Collection[str] = (),
 ) -> None:
-    """Gives each of the `files` a copy, or checks the one it has. The `ignored` folders hold data."""
-    paths, deadline = [path for path, state in files.items() if state.kind == FILE], saver.deadline
+    """Gives each of the `files` a copy in the store, or checks the one it has, and updates its state in
+    place.
+
+    The most urgent come first, in case time runs out. Files that are `at_stake` are about to be destroyed.
+    The folders that git has `ignored` are taken to hold data, which can wait.
+    """
+    paths = [path for path, state in files.items() if state.kind == FILE]
+    deadline = saver.deadline
     in_git: Container[str] = ()
     if len(paths) > _FEW_FILES or (len(paths) > 1 and sum(files[path].size for path in paths) > _FEW_BYTES):
         from tracker.git.tracked import clean_among
@@ -40,7 +46,8 @@ def save_files(
     data = {path for path in paths if is_covered(path, ignored)} if ignored else set()
 
     def urgency(path: str) -> tuple[int, ...]:
-        # Among small files, size says little: a note in the root matters more than one of many far below.
+        """Returns a key by which the files that would be missed most sort first."""
+        # All files under 64 KiB are one class: a note in the root matters more than one of many far below.
         size_class = (files[path].size >> 16).bit_length()
         is_outside = not is_within(path, coverage.root)
         return path in in_git, path not in at_stake, is_outside, path in data, size_class, path.count(os.sep)
@@ -67,5 +74,8 @@ def save_files(
 
 
 def _needs_no_saving(state: FileState, deadline: float) -> bool:
-    """A small file is simply saved again, which checks its copy and spares a hook the packs' imports."""
+    """Tells whether a file can keep its copy: the time is up, or it is large and its copy is sound.
+
+    A small file is simply saved again, which checks its copy and spares a hook the packs' imports.
+    """
     return time.monotonic() > deadline or (state.size > MIB and can_rely_on(state.copy, deadline))

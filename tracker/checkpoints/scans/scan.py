@@ -25,7 +25,7 @@ MAX_ENTRIES = 300_000
 # Folders that the user skips are read only to tell what was lost there.
 MAX_SKIPPED_ENTRIES = 5000
 
-# Why a folder is left out.
+# These say why a folder is left out.
 REMADE = "a build remakes it"
 SKIPPED = "the setting `skip` leaves it out"
 PROGRAMS = "it is a hidden folder of the home folder"
@@ -34,7 +34,7 @@ LATE = "it could not be read in time"
 UNREADABLE = "it cannot be read"
 DENIED = "the system does not let Ringfence read it"
 PAST_LIMITS = TOO_MANY, LATE
-# What was known of such a folder still holds, as far as anyone can tell.
+# These reasons may pass, so what was known of such a folder still holds, as far as anyone can tell.
 FOR_NOW = LATE, DENIED, ONLY_IN_CLOUD
 
 _GRACE_SECONDS = 6.0
@@ -47,7 +47,7 @@ _HAS_FOLDER_HANDLES = os.stat in os.supports_dir_fd
 
 
 class Outline(NamedTuple):
-    """What a scan needs to pass a folder that has not changed."""
+    """An outline sums up a folder, so that the next scan can pass it by if it has not changed."""
 
     # It differs if the stamp of the folder or of anything in it does. With None, it is always read.
     key: int | None
@@ -56,6 +56,7 @@ class Outline(NamedTuple):
     # The names of its entries, joined by slashes, and those that are folders.
     names: bytes
     inner: list[str]
+    # Whether it has a `.git`, and so is the top of a work tree.
     is_top: bool
 
 
@@ -63,12 +64,15 @@ NO_OUTLINE = Outline(None, 0, b"", [], False)
 
 
 class Reading:
-    """One folder, read closely."""
+    """A reading has the names in one folder, and the `lstat` result of each."""
 
     __slots__ = ("denied", "folder", "names", "status", "statuses")
 
     def __init__(self, folder: str, status: os.stat_result, names: list[str]) -> None:
-        """The folder's own `status` is from before it was listed, so a later change to the list shows."""
+        """Calls `lstat` on each of the folder's `names`.
+
+        The folder's own `status` is from before it was listed, so that a later change to the list shows.
+        """
         self.folder = folder
         self.status = status
         self.names = names
@@ -84,7 +88,10 @@ class Reading:
             self._read_one_by_one()
 
     def _read_one_by_one(self) -> None:
-        """For a folder in which files come and go, or some are denied to us."""
+        """Calls `lstat` on each name separately.
+
+        It drops those that have gone, and notes those that are denied.
+        """
         found = {}
         for name in self.names:
             try:
@@ -98,6 +105,10 @@ class Reading:
         self.names, self.statuses = list(found), list(found.values())
 
     def outline(self) -> Outline:
+        """Returns the folder's outline.
+
+        It gets no key if an entry is denied, or too new for its stamp to be trusted.
+        """
         pairs = zip(self.names, self.statuses, strict=True)
         inner = [name for name, status in pairs if stat.S_ISDIR(status.st_mode) and not is_junction(status)]
         names = os.fsencode("/".join(self.names))
@@ -105,7 +116,10 @@ class Reading:
         return Outline(key, hash(_STAMP(self.status)), names, inner, ".git" in self.names)
 
     def states(self) -> dict[str, FileState]:
-        """Without sockets and the like, git's own folder, and the files that are part of a database."""
+        """Returns each entry's state by name.
+
+        It leaves out sockets and the like, git's and the hosts' own folders, and a database's journal files.
+        """
         inside, states = os.path.join(self.folder, ""), {}
         for name, status in zip(self.names, self.statuses, strict=True):
             if not (name in HOST_FOLDERS or (name == ".git" and stat.S_ISDIR(status.st_mode))):
@@ -117,19 +131,24 @@ class Reading:
         return {name: state for name, state in states.items() if state.kind != SPECIAL}
 
     def is_fresh(self) -> bool:
-        """Whether something in it is so new that another write could leave the key as it is."""
+        """Tells whether something in the folder is so new that another write could keep its stamp."""
         now = time.time_ns()
         return any(
-            is_recent(max(each.st_ctime_ns, each.st_mtime_ns), now) for each in (self.status, *self.statuses)
+            is_recent(max(status.st_ctime_ns, status.st_mtime_ns), now)
+            for status in (self.status, *self.statuses)
         )
 
 
 def _is_denial(error: OSError) -> bool:
-    """A mode that is in the way gives EACCES. The privacy settings of macOS and its sandbox give EPERM."""
+    """Tells whether the system itself has denied access, and not the file's mode.
+
+    A mode that is in the way gives EACCES. The privacy settings of macOS and its sandbox give EPERM.
+    """
     return error.errno == errno.EPERM
 
 
 def _key_of(statuses: list[os.stat_result]) -> int:
+    """Returns a hash of the statuses' modes, sizes, times and inodes."""
     return hash(tuple(map(_STAMP, statuses)))
 
 
@@ -145,8 +164,11 @@ def _statuses(folder: str, names: Sequence[AnyStr]) -> list[os.stat_result]:
         os.close(handle)
 
 
-def _has_its_key(folder: str, outline: Outline, timed_disks: Container[int]) -> bool:
-    """On the `timed_disks`, a folder's own time changes with its list of names, so it need not be listed."""
+def _is_unchanged(folder: str, outline: Outline, timed_disks: Container[int]) -> bool:
+    """Tells whether the folder and its entries still have the stamps and names that its `outline` sums up.
+
+    On the `timed_disks`, a folder's own time changes with its list of names, so it need not be listed.
+    """
     statuses = _statuses(folder, outline.names.split(b"/") if outline.names else ())
     if _key_of(statuses) != outline.key:
         return False
@@ -154,13 +176,16 @@ def _has_its_key(folder: str, outline: Outline, timed_disks: Container[int]) -> 
 
 
 def unchanged_among(known: Mapping[str, Outline], timed_disks: Container[int], deadline: float) -> set[str]:
-    """Returns the folders that were found to have their key still. Each of the others needs a reading."""
+    """Returns the `known` folders that were found, before the deadline, to match their outlines still.
+
+    Each of the others has to be read. Many folders are shared out among several processes.
+    """
 
     def look_at(folders: list[str]) -> dict[str, bool]:
         found = {}
         for folder in folders:
             try:
-                if _has_its_key(folder, known[folder], timed_disks):
+                if _is_unchanged(folder, known[folder], timed_disks):
                     found[folder] = True
             except OSError:
                 continue
@@ -179,7 +204,10 @@ def unchanged_among(known: Mapping[str, Outline], timed_disks: Container[int], d
 
 
 def _on_disk_among(known: Iterable[str], folders: list[str]) -> list[str]:
-    """Asks from the top down, since a look at what was in a folder of the cloud would download that."""
+    """Returns those of the `folders` that are not only in the cloud, nor below a `known` folder that is.
+
+    It asks from the top down, since a look at what was in a folder of the cloud would download that.
+    """
     in_cloud: set[str] = set()
     for folder in sorted(known):
         if parent_of(folder) in in_cloud or is_only_in_cloud(folder):
@@ -188,10 +216,11 @@ def _on_disk_among(known: Iterable[str], folders: list[str]) -> list[str]:
 
 
 class Scan:
-    """Reads the nearest folders first. `left_out` says why it did not enter one. `tops` are the work trees.
+    """A scan reads a tree of folders, the nearest first.
 
-    The folders that are `known` from the last scan get more time, so that a busy machine loses none. Those
-    that are `ignored` by git come last, so that a data set never crowds out source.
+    `left_out` says why it did not enter a folder, and `tops` are the work trees that it met. The folders that
+    are `known` from the last scan get more time, so that a busy machine loses none. Those that are `ignored`
+    by git come last, so that a data set never crowds out source.
     """
 
     def __init__(
@@ -203,7 +232,7 @@ class Scan:
         ignored: list[str],
     ) -> None:
         self.ignored = ignored
-        self._last = set(ignored)
+        self._to_read_last = set(ignored)
         self._has_asked_git = False
         self._entries_read = 0
         self._known = known
@@ -221,16 +250,20 @@ class Scan:
 
         The session's root comes first, so that a limit falls on the rest of its work tree.
         """
-        root, postponed = self._coverage.root, list[str]()
-        if sum(outline.names.count(b"/") + 1 for outline in self._known.values()) > MAX_ENTRIES * 0.9:
-            self._ask_git(scope, [])
+        root = self._coverage.root
+        postponed: list[str] = []
+        known_entries = sum(outline.names.count(b"/") + 1 for outline in self._known.values())
+        is_near_limit = known_entries > MAX_ENTRIES * 0.9
+        if is_near_limit:
+            self._find_ignored_folders(scope, [])
         # A root that has been renamed by case would be read twice, once under each spelling.
         if root != scope and is_within(root, scope) and real_path(root) == root:
             yield from self._readings_from(scope, [root], postponed)
         yield from self._readings_from(scope, [scope], postponed)
         yield from self._readings_from(scope, postponed, None)
 
-    def _ask_git(self, scope: str, pending: list[str]) -> None:
+    def _find_ignored_folders(self, scope: str, pending: list[str]) -> None:
+        """Asks git which folders it ignores, and has those, and `pending` ones in them, read last."""
         from tracker.git.tracked import ignored_folders
 
         self._has_asked_git = True
@@ -241,19 +274,23 @@ class Scan:
             # The agent may have been started in an ignored folder, and then that holds its work.
             self.ignored = [folder for folder in found if not is_within(self._coverage.root, folder)]
             ignored = set(self.ignored)
-            self._last = ignored.union(folder for folder in pending if is_covered(folder, ignored))
+            self._to_read_last = ignored.union(folder for folder in pending if is_covered(folder, ignored))
 
     def _readings_from(
         self, scope: str, pending: list[str], postponed: list[str] | None
     ) -> Iterator[tuple[str, Outline, Reading | None]]:
-        """Adds the ignored folders that it meets to `postponed`, unless that is None."""
-        for at, folder in enumerate(pending):
-            if at and folder == self._coverage.root:
+        """Yields what `readings` does for the `pending` folders and all below them, breadth first.
+
+        It adds the ignored folders that it meets to `postponed` and does not enter them, unless that is None.
+        """
+        for position, folder in enumerate(pending):
+            # The session's root is read first, by a call of its own.
+            if position > 0 and folder == self._coverage.root:
                 continue
             if postponed is not None:
                 if self._entries_read > min(_MANY_ENTRIES, MAX_ENTRIES / 10) and not self._has_asked_git:
-                    self._ask_git(scope, pending[at:])
-                if folder in self._last:
+                    self._find_ignored_folders(scope, pending[position:])
+                if folder in self._to_read_last:
                     postponed.append(folder)
                     continue
             try:
@@ -282,7 +319,10 @@ class Scan:
                 pending += self._folders_in(folder, outline.inner)
 
     def _read(self, folder: str) -> Reading | None:
-        """Returns None if the folder is left out."""
+        """Lists the folder and looks at its entries.
+
+        It returns None if the folder is left out, and notes why.
+        """
         if time.monotonic() > self._deadline + (_GRACE_SECONDS if folder in self._known else 0):
             self.left_out[folder] = LATE
             return None
@@ -297,7 +337,10 @@ class Scan:
         return Reading(folder, status, names) if self._has_room(folder, len(names)) else None
 
     def _has_room(self, folder: str, entries: int) -> bool:
-        """Counts the folder's entries, unless they would pass a limit. Then it is left out."""
+        """Tells whether the folder's `entries` fit within the scan's limits, and if so counts them.
+
+        Otherwise the folder is noted as left out.
+        """
         skipped = entries if self._coverage.is_skipped(folder, is_folder=True) else 0
         if skipped and self._skipped_entries + skipped > MAX_SKIPPED_ENTRIES:
             self.left_out[folder] = SKIPPED
@@ -309,6 +352,11 @@ class Scan:
         return folder not in self.left_out
 
     def _folders_in(self, folder: str, names: list[str]) -> list[str]:
+        """Returns the paths of those subfolders, among `names`, that the scan is to enter.
+
+        It never enters git's, the hosts' or the store's folder. Programs' folders in the home folder are
+        noted as left out, unless `keep` matches them.
+        """
         inside, found = os.path.join(folder, ""), []
         for name in names:
             if name == ".git" or name in HOST_FOLDERS or inside + name == self._store:

@@ -22,17 +22,20 @@ NEVER_CHECKED: Checked = 0, 0
 def spot_check(
     folders: list[str], states_in: Callable[[str], Iterable[FileState]], last: Checked
 ) -> Checked | None:
-    """Returns None if a copy is missing or damaged.
+    """Checks the copies of a few files in `folders`, and returns None if one is missing or damaged.
 
-    To look in packs costs a hook their imports, so that is left out while they stay as they were.
+    Otherwise it returns a time and the packs' stamp then, to pass as `last` next time. To look in packs costs
+    a hook their imports, so packed copies are left out while the packs stay as they were.
     """
     moment, stamp = last
-    skips_packed, left = bool(stamp) and packs_stamp(moment) == stamp, MIB
+    skips_packed = bool(stamp) and packs_stamp(moment) == stamp
+    bytes_left = MIB
     for state in islice(_saved_states(folders, states_in), _SAMPLED_FILES):
         if skips_packed and not is_loose(state.copy):
             continue
-        left -= state.size
-        if not (is_sound(state.copy) if left > 0 else has(state.copy)):
+        bytes_left -= state.size
+        is_good = is_sound(state.copy) if bytes_left > 0 else has(state.copy)
+        if not is_good:
             return None
     now = time.time_ns()
     new_stamp = packs_stamp(now)
@@ -40,6 +43,7 @@ def spot_check(
 
 
 def _saved_states(folders: list[str], states_in: Callable[[str], Iterable[FileState]]) -> Iterator[FileState]:
+    """Yields the states that have a copy. The clock picks where it starts, so each call gets others."""
     turn = time.monotonic_ns() // 1000
     for folder in _rotated(folders, turn):
         yield from _rotated([state for state in states_in(folder) if state.copy], turn)

@@ -1,4 +1,4 @@
-"""All that the latest scan knows of the disk. It is the one answer to "what was here before?"."""
+"""A survey is all that the latest scan knows of the disk. It is the one answer to "what was here before?"."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ SURVEY = "baseline-survey"
 
 
 def survey_lock(project: Project, seconds: float) -> AbstractContextManager[None]:
-    """Only its holder changes the project's survey. Whoever needs the log's lock too takes that first."""
+    """Returns the lock that is needed to change the project's survey. The log's lock is taken before it."""
     return locked(project.path(SURVEY), seconds)
 
 
@@ -32,14 +32,20 @@ def has_survey(project: Project) -> bool:
 
 
 def files_in_survey(path: str) -> dict[str, FileState]:
-    """Raises ValueError if the file is missing or damaged."""
+    """Returns the single files that the survey at `path` has.
+
+    It raises ValueError if that is missing or damaged.
+    """
     if not (fields := read_packed(path, _HEADER)):
         raise ValueError(f"{path} is no survey")
     return {file: FileState.unpack(state) for file, state in fields["files"].items()}
 
 
 def drop_copies_from_survey(path: str, is_unwanted: Callable[[str, str], bool]) -> None:
-    """`is_unwanted` gets a file's path and the name of its copy."""
+    """Rewrites the survey at `path` so that no file in it names an unwanted copy.
+
+    `is_unwanted` gets a file's path and the name of its copy.
+    """
     files = {
         file: (state._replace(copy="") if is_unwanted(file, state.copy) else state).packed()
         for file, state in files_in_survey(path).items()
@@ -48,7 +54,7 @@ def drop_copies_from_survey(path: str, is_unwanted: Callable[[str, str], bool]) 
 
 
 class Head(NamedTuple):
-    """Where a work tree's HEAD and stash stood."""
+    """A head says where a work tree's HEAD and stash stood, and how long its reflog was."""
 
     commit: str
     reflog_size: int
@@ -56,7 +62,10 @@ class Head(NamedTuple):
 
 
 class Exterior(NamedTuple):
-    """What is known of a folder that no scan reads. A move keeps the first two."""
+    """An exterior is what can be seen from outside of a folder that no scan reads, such as `node_modules`.
+
+    A move keeps its inode and its time of modification.
+    """
 
     inode: int
     modified: int
@@ -65,7 +74,10 @@ class Exterior(NamedTuple):
 
 
 class Survey:
-    """Whole folders are in the baselines, each of which has a file of its own. The rest is kept here."""
+    """A survey has the state of every path that Ringfence knew of at one moment.
+
+    Whole folders are in the baselines, each of which has a file of its own. The rest is kept here.
+    """
 
     def __init__(self, coverage: Coverage) -> None:
         self.coverage = coverage
@@ -78,12 +90,13 @@ class Survey:
         self.listed: dict[AffectedPlace, bool] = {}
         # The places that every scan lists, whatever the calls name.
         self.extras: list[AffectedPlace] = []
+        # These are by the top of each work tree, and by the path of each folder that was left out.
         self.heads: dict[str, Head] = {}
         self.exteriors: dict[str, Exterior] = {}
 
     @classmethod
     def latest(cls, project: Project, scopes: Iterable[str]) -> Survey:
-        """Reads the baselines of those scopes, and no others."""
+        """Reads the project's stored survey, which may be empty, with only the baselines of `scopes`."""
         survey = cls(Coverage(project.root))
         if fields := read_packed(project.path(SURVEY), _HEADER):
             survey.coverage = Coverage.unpack(fields["coverage"])
@@ -99,6 +112,7 @@ class Survey:
         return survey
 
     def keep(self, project: Project) -> None:
+        """Stores the survey as the project's latest, but for its baselines, which are stored separately."""
         project.make_folder()
         fields = {
             "coverage": self.coverage.packed(),
@@ -112,19 +126,25 @@ class Survey:
         write_packed(project.path(SURVEY), _HEADER, fields)
 
     def state_at(self, path: str) -> FileState | None:
-        """Returns None for a path that was not looked at."""
+        """Returns the state in which the survey found the path, or None if it was not looked at."""
         if path in self.files:
             return self.files[path]
         baseline = self.baseline_of(path)
         return baseline.state_of(path) if baseline else None
 
     def states_within(self, places: Container[str]) -> dict[str, FileState]:
-        """Returns all that is known to be at those paths and below them."""
-        known = [*(each for baseline in self.baselines for each in baseline.files()), *self.files.items()]
+        """Returns the state of all that is known to be at the paths `places` and below them."""
+        known = [entry for baseline in self.baselines for entry in baseline.files()]
+        known += self.files.items()
         states = {path: state for path, state in known if is_covered(path, places)}
         return {path: state for path, state in states.items() if state != ABSENT}
 
+    def left_out(self) -> dict[str, str]:
+        """Returns each folder that a baseline did not read, with the reason."""
+        return {folder: reason for baseline in self.baselines for folder, reason in baseline.left_out.items()}
+
     def baseline_of(self, path: str) -> Baseline | None:
+        """Returns the baseline that knows the path's state, or None if it lies in no scanned folder."""
         for baseline in self.baselines:
             if baseline.knows(path):
                 return baseline
@@ -142,10 +162,10 @@ class Survey:
         """Forgets what lies outside the baselines, but for what is at those places and at the extras."""
         places = [*places, *self.extras]
         area = Area(places)
-        ways = PathSet(folder for place in places for folder in ancestors(place.pattern))
+        folders_above = PathSet(folder for place in places for folder in ancestors(place.pattern))
         self.listed = {place: self.listed[place] for place in places if place in self.listed}
         self.files = {
             path: state
             for path, state in self.files.items()
-            if path in area or path in ways or self.baseline_of(path)
+            if path in area or path in folders_above or self.baseline_of(path)
         }

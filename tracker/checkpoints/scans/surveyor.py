@@ -45,18 +45,22 @@ _STASHES_NOTED = 10
 
 
 class Surveyor:
-    """Before a call it saves all that lacks a copy. At other times it saves only what has changed.
+    """A surveyor makes the survey `now` from the `earlier` one, and notes where the two may differ.
 
-    `began` is when the hook did, by the monotonic clock, so that a wait for the lock counts as time spent.
+    Before a call it saves all that lacks a copy. At other times it saves only what has changed. `began` is
+    when the hook began, by the monotonic clock, so that a wait for the lock counts as time spent.
     """
 
     def __init__(self, earlier: Survey, coverage: Coverage, began: float, *, is_before_call: bool) -> None:
         self.earlier = earlier
         self.now = Survey(coverage)
         self.now.time = max(time.time_ns(), earlier.time + 1)
-        self.now.baselines, self.now.extras = earlier.baselines, earlier.extras
-        self.now.files, self.now.listed = dict(earlier.files), dict(earlier.listed)
-        self.now.heads, self.now.exteriors = earlier.heads, earlier.exteriors
+        self.now.baselines = earlier.baselines
+        self.now.extras = earlier.extras
+        self.now.files = dict(earlier.files)
+        self.now.listed = dict(earlier.listed)
+        self.now.heads = earlier.heads
+        self.now.exteriors = earlier.exteriors
         # The paths at which the two surveys may differ.
         self.differing: set[str] = set()
         # What is in each place of the call that is about to run.
@@ -71,10 +75,15 @@ class Surveyor:
         self._unsaved: dict[str, FileState] = {}
 
     def scan(self, own_top: str) -> None:
-        """Reads every scope of the earlier survey, and looks again at all else that it knew."""
+        """Scans each folder tree of the earlier survey again, and looks again at all else that it knew.
+
+        `own_top` is the top of the session's own work tree.
+        """
         now, earlier = self.now, self.earlier
         deadline = self._began + (_SCANNING_SECONDS if self._is_before_call else SAVING_SECONDS)
-        now.baselines, now.files, self.has_scanned = [], {}, True
+        now.baselines = []
+        now.files = {}
+        self.has_scanned = True
         for baseline in earlier.baselines:
             rescan = baseline.rescanned(now.coverage, deadline, checks_copies=self._is_before_call)
             now.baselines.append(rescan.baseline)
@@ -83,11 +92,11 @@ class Surveyor:
             if rescan.unread:
                 # These are newer than what the baseline has kept of such a folder.
                 now.files |= {
-                    at: state for at, state in earlier.files.items() if is_covered(at, rescan.unread)
+                    path: state for path, state in earlier.files.items() if is_covered(path, rescan.unread)
                 }
         now.exteriors = exteriors_in(now.baselines)
         self.differing.update(
-            at for at, exterior in now.exteriors.items() if earlier.exteriors.get(at) != exterior
+            folder for folder, exterior in now.exteriors.items() if earlier.exteriors.get(folder) != exterior
         )
         self.differing.update(earlier.files)
         # A file that was saved by itself since the last scan keeps that copy.
@@ -102,16 +111,19 @@ class Surveyor:
         self._list_extras()
 
     def look_at(self, paths: Iterable[str]) -> None:
-        """A file is only at the spelling that its folder lists, as it is for a scan."""
+        """Notes the present state of each path in the new survey.
+
+        As in a scan, a file is only at the spelling that its folder lists. Any other spelling is absent.
+        """
         for path in paths:
             state = self._blockers.look(path)
             listed = path if state == ABSENT else self._spellings.of(path)
             if listed != path:
-                self._take(path, ABSENT)
+                self._note_state(path, ABSENT)
                 # The disk cannot have had both spellings at once.
                 if self.earlier.state_at(listed) is None and self.earlier.state_at(path) is not None:
                     self.earlier.files[listed] = ABSENT
-            self._take(listed, state)
+            self._note_state(listed, state)
 
     def look_at_way_to(self, path: str) -> None:
         """Looks at the folders above the path that are missing or new, so that it is known who made them."""
@@ -119,10 +131,14 @@ class Surveyor:
             state, known = self._blockers.look(folder), self.earlier.state_at(folder)
             if state.kind == FOLDER and (known is None or known.kind == FOLDER):
                 return
-            self._take(folder, state)
+            self._note_state(folder, state)
 
     def list_again(self, places: Iterable[AffectedPlace]) -> None:
-        """Finds what is new in the places of open calls. A place that is only deleted gains nothing."""
+        """Lists the places of open calls again, to find what is new in them.
+
+        A place that is only deleted gains nothing. But if it was too large to list, it may have lost unknown
+        files.
+        """
         deadline = time.monotonic() + _LISTING_SECONDS
         for place in places:
             if place.action != DELETE and place in self.earlier.listed and not self._is_scanned(place):
@@ -131,16 +147,17 @@ class Surveyor:
                 self._note_loss_in(place)
 
     def list_for_call(self, places: Iterable[AffectedPlace], edited: Container[str]) -> None:
-        """Lists the places of the call that is about to run, where no baseline does for them.
+        """Lists the places of the call that is about to run, unless a baseline already covers them.
 
-        A file that a tool has `edited` is saved even in a folder that a build remakes.
+        A place that the call destroys is always listed. A file that a tool has `edited` is saved even in a
+        folder that a build remakes.
         """
         deadline, pending = time.monotonic() + _LISTING_SECONDS, list(places)
         for place in pending:
             if place.pattern in edited and (state := self._blockers.look(place.pattern)).kind == FILE:
                 path = self._spellings.of(place.pattern)
                 self.listings[place] = Listing({path: state}, True, [])
-                self._take(path, state)
+                self._note_state(path, state)
                 continue
             # No baseline has the mode of its own top folder.
             is_top = place.start != self.now.coverage.root and not self.now.baseline_of(place.start)
@@ -157,12 +174,20 @@ class Surveyor:
                 pending += [AffectedPlace(target, False, program=place.program) for target in sorted(targets)]
 
     def save(self) -> None:
+        """Saves the files that were found to need a copy, and enters the copies in the new survey.
+
+        After a call, files that are unchanged and never had a copy are left for later.
+        """
         now, saver = self.now, self.saver
         listed = {path for listing in self.listings.values() for path in listing.states}
-        at_stake = {path for place, found in self.listings.items() if place.destroys for path in found.states}
+        at_stake = {
+            path for place, listing in self.listings.items() if place.destroys for path in listing.states
+        }
         unfinished = set() if self._is_before_call else self._unsaved.keys() - self.differing
         files = {path: state for path, state in self._unsaved.items() if path not in unfinished}
-        files |= {path: at for path, at in now.files.items() if path in self.differing and not at.copy}
+        files |= {
+            path: state for path, state in now.files.items() if path in self.differing and not state.copy
+        }
         # A copy that the call may come to need is read, to be sure of it.
         for path in listed - files.keys():
             if (state := now.state_at(path)) and state.copy:
@@ -182,11 +207,13 @@ class Surveyor:
         scanned = {path: state for path, state in files.items() if path not in now.files}
         now.files |= {path: state for path, state in files.items() if path in now.files}
         scanned |= {path: self._unsaved[path] for path in unfinished}
-        for baseline in now.baselines if self.has_scanned else ():
-            baseline.settle(scanned, unfinished | saver.failures.keys())
-            baseline.note_too_large(saver.too_large)
+        if self.has_scanned:
+            for baseline in now.baselines:
+                baseline.settle(scanned, unfinished | saver.failures.keys())
+                baseline.note_too_large(saver.too_large)
 
     def why_unsaved(self, path: str) -> str:
+        """Returns, in words for the user, why the file has no copy."""
         if self.now.coverage.is_skipped(path):
             return scan.SKIPPED
         return self.saver.failures.get(path, "there was no time to save it")
@@ -195,6 +222,11 @@ class Surveyor:
         return self.has_scanned and any(baseline.covers(place.start) for baseline in self.now.baselines)
 
     def _list(self, place: AffectedPlace, deadline: float, limit: float) -> Listing:
+        """Lists the place, notes the state of each path in it in the new survey, and returns the listing.
+
+        A path that the earlier survey did not know is entered there too: as absent if the place was listed
+        whole then, and otherwise as unknown if it has changed since.
+        """
         listing = list_place(place, self.now.coverage, deadline, limit, self._spellings)
         if place.action == DELETE:
             for path in [path for path in listing.states if self.repositories.holds(path, place.start)]:
@@ -206,7 +238,7 @@ class Surveyor:
                     self.earlier.files[path] = ABSENT
                 elif state.kind != FOLDER and is_since(changed_at(path), self.earlier.time):
                     self.earlier.files[path] = UNKNOWN
-            self._take(path, state)
+            self._note_state(path, state)
         if not (listing.states or listing.passed_over):
             self.look_at([place.start])
         self.look_at_way_to(place.start)
@@ -214,28 +246,33 @@ class Surveyor:
         return listing
 
     def _note_loss_in(self, place: AffectedPlace) -> None:
-        """A place that was too large to list has lost files that nobody knows, once it has lost any."""
+        """Marks the earlier state of a place as unknown if any file in it has gone.
+
+        This is for a place that was too large to list: it may also have lost files that nobody knows.
+        """
         gone = (
-            path for path, state in self.now.files.items() if state == ABSENT != self.earlier.state_at(path)
+            path
+            for path, state in self.now.files.items()
+            if state == ABSENT and self.earlier.state_at(path) != ABSENT
         )
         if any(is_within(path, place.start) for path in gone):
             self.earlier.files[place.start] = UNKNOWN
             self.look_at([place.start])
 
     def _look_past_limits(self) -> None:
-        """What has changed in a folder that neither scan has read is lost, and is recorded as that."""
-        before, after = (
-            {at for each in survey.baselines for at, why in each.left_out.items() if why in scan.PAST_LIMITS}
-            for survey in (self.earlier, self.now)
-        )
-        if folders := sorted(before & after):
+        """Finds what has changed in folders that two scans had no time or room for, and notes it as lost."""
+        folders = sorted(_folders_past_limits(self.earlier) & _folders_past_limits(self.now))
+        if folders:
             for path in changed_below(folders, self.earlier.time, self.now.coverage):
                 self.earlier.files[path] = UNKNOWN
                 self.differing.add(path)
                 self.look_at([path])
 
-    def _take(self, path: str, state: FileState) -> None:
-        """Notes the state of one path. A file that is as it was keeps the copy that it has."""
+    def _note_state(self, path: str, state: FileState) -> None:
+        """Notes one path's state in the new survey, unless a baseline has it.
+
+        An untouched file keeps its copy.
+        """
         state = ABSENT if state.kind == SPECIAL else state
         baseline = self.now.baseline_of(path) if self.has_scanned else None
         if baseline and path not in self.now.files and is_untouched(baseline.state_of(path), state):
@@ -247,17 +284,24 @@ class Surveyor:
         self.differing.add(path)
 
     def _list_extras(self) -> None:
-        now, deadline, left = self.now, time.monotonic() + _LISTING_SECONDS, extras.MAX_FILES
+        """Looks at the places outside the project that all scans cover: home settings and links' targets."""
+        now = self.now
+        deadline = time.monotonic() + _LISTING_SECONDS
+        files_left = extras.MAX_FILES
         places = extras.home_settings() + extras.link_targets(now.baselines, now.coverage)
         now.extras = [place for place in places if not now.baseline_of(place.pattern)]
         for place in now.extras:
             if not place.recursive:
                 self.look_at([place.pattern])
-            elif left > 0:
-                left -= len(self._list(place, deadline, left).states)
+            elif files_left > 0:
+                files_left -= len(self._list(place, deadline, files_left).states)
 
     def _note_repositories(self, own_top: str) -> None:
-        """This is the one view that a scan takes of each repository."""
+        """Notes where HEAD stands in each scanned work tree.
+
+        Before a call, it also notes the repositories' state. This is the one view that a scan takes of each
+        repository.
+        """
         now = self.now
         tops = {repositories.top_of(baseline.scope) for baseline in now.baselines}
         tops.update(top for baseline in now.baselines for top in baseline.tops if repositories.is_top(top))
@@ -266,7 +310,18 @@ class Surveyor:
             self.repositories = note_repositories(own_top, now.heads, self._began + _COPYING_SECONDS)
 
 
+def _folders_past_limits(survey: Survey) -> set[str]:
+    """Returns the folders that the survey left out for lack of time, or since it had too many files."""
+    return {
+        folder
+        for baseline in survey.baselines
+        for folder, reason in baseline.left_out.items()
+        if reason in scan.PAST_LIMITS
+    }
+
+
 def heads_of(tops: Iterable[str]) -> dict[str, Head]:
+    """Returns where HEAD and the stash stand in each work tree. One that git cannot read is left out."""
     heads = {}
     for top in tops:
         with suppress(GitError):

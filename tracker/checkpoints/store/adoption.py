@@ -30,24 +30,30 @@ _LATEST_ENTRIES = 10
 
 
 def find_log(folder: str) -> None:
-    """For one who stands in `folder`, which may lie below the project that has moved."""
+    """If `folder` is in a project that has been moved or renamed, gives that project its old log.
+
+    The project may be the folder itself, or one above it.
+    """
     unknown = list(takewhile(lambda project: not project.roots(), Project.candidates(folder)))
-    places = _places() if unknown else {}
+    known_projects = _known_projects() if unknown else {}
     for project in unknown:
-        if os.path.isdir(project.path(_CLAIMED)) or _former_place(project, places):
+        if os.path.isdir(project.path(_CLAIMED)) or _former_project(project, known_projects):
             with locked(project.path()):
                 adopt(project)
             return
 
 
 def adopt(project: Project) -> None:
-    """Does nothing for a project that has a log. The caller holds the project's lock."""
+    """Takes over the records that the project had under its former path, if it was moved and has no log yet.
+
+    It also finishes such a takeover that was cut short. The caller holds the project's lock.
+    """
     if os.path.exists(project.path(_RECORD)):
         return
-    if not os.path.isdir(project.path(_CLAIMED)) and (old := _former_place(project, _places())):
+    if not os.path.isdir(project.path(_CLAIMED)) and (old := _former_project(project, _known_projects())):
         with locked(old.path()):
             # Another copy may have been quicker.
-            if old.folder in _places():
+            if old.folder in _known_projects():
                 old.write(_RECORD, old.read(_RECORD) | {"folder": old.folder})
                 os.makedirs(project.path(), mode=0o700, exist_ok=True)
                 rename(old.path(), project.path(_CLAIMED))
@@ -57,29 +63,41 @@ def adopt(project: Project) -> None:
         _move_records(record["folder"], project)
 
 
-def _former_place(project: Project, places: dict[str, Witnesses]) -> Project | None:
-    others = sorted(places.keys() - {project.folder})
-    return next((Project(old, old) for old in others if has_moved(places[old], old, project.folder)), None)
+def _former_project(project: Project, known_projects: dict[str, Witnesses]) -> Project | None:
+    """Returns the known project whose folder has been moved to where `project` is, or None."""
+    others = sorted(known_projects.keys() - {project.folder})
+    return next(
+        (Project(old, old) for old in others if has_moved(known_projects[old], old, project.folder)), None
+    )
 
 
-def _places() -> dict[str, Witnesses]:
-    """Each folder that has a log or an open task."""
+def _known_projects() -> dict[str, Witnesses]:
+    """Returns the folder of each project that has a log or an open task, with the stamps that identify it."""
     known = {record["folder"]: record for _, record in _records("projects", _RECORD, folder=str)}
     tasks: dict[str, list[str]] = {}
     for folder, task in _records("tasks", "task.json", project=str):
         tasks.setdefault(task["project"], []).append(folder)
-    places = {}
+    known_projects = {}
     for folder in {*known, *tasks}:
         # Another project's damaged record must not cost this one its entry.
         with suppress(AttributeError, LookupError, TypeError, ValueError):
             stamps = known.get(folder, {}).get("witnesses")
             stamps = stamps or _last_stamps(Project(folder, folder), tasks.get(folder, []))
-            places[folder] = {name: [int(stamp[at]) for at in range(4)] for name, stamp in stamps.items()}
-    return places
+            known_projects[folder] = {name: _first_four(stamp) for name, stamp in stamps.items()}
+    return known_projects
+
+
+def _first_four(stamp: list[int]) -> list[int]:
+    """Returns a stored stamp's size, two times and inode. It raises an error if the stamp is damaged."""
+    size, modified, changed, inode = map(int, stamp[:4])
+    return [size, modified, changed, inode]
 
 
 def _last_stamps(project: Project, tasks: list[str]) -> Witnesses:
-    """Where no witnesses were noted: the files as its latest entries and finished calls have left them."""
+    """Returns the stamps of the project's files as its latest entries and its open `tasks` have left them.
+
+    They serve to recognise a moved project for which no witnesses were noted.
+    """
     entries = sorted(glob("*.json", root_dir=project.path("log")), key=lambda name: (len(name), name))
     paths = [project.path("log", name) for name in entries[-_LATEST_ENTRIES:]]
     for task in tasks:
@@ -96,32 +114,44 @@ def _last_stamps(project: Project, tasks: list[str]) -> Witnesses:
 
 
 def _move_tasks(old: str, new: str) -> None:
-    """Those that began after another folder had taken the old name are that folder's."""
+    """Rewrites the records of the open tasks of a project that has moved from the folder `old` to `new`.
+
+    Tasks that began after another folder had taken the old name are that folder's, and stay.
+    """
     taken = min((changed / 1e9 for _, _, changed, _ in witnesses_of(old).values()), default=float("inf"))
     for folder, task in _records("tasks", "task.json", project=str, started=float):
         if task["project"] == old and (task["started"] < taken or real_path(old) != old):
-            for name in sorted(glob("*.json", root_dir=folder), key="task.json".__eq__):
-                record = read_record(path := os.path.join(folder, name))
+            # `task.json` comes last, since it says whether the task has yet to be moved.
+            for name in sorted(glob("*.json", root_dir=folder), key=lambda name: name == "task.json"):
+                path = os.path.join(folder, name)
+                record = read_record(path)
                 # The new name may lie below the old one, and then a second pass would change a path again.
                 if record and record.get("moved") != new:
                     write_record(path, _rebased(record, old, new) | {"moved": new})
 
 
 def _relink_worktrees(old: str, new: str) -> None:
-    """Has the worktrees of a repository that has moved, removed ones too, name its new place."""
+    """Updates the records of a repository's linked worktrees, removed ones too, after it moved from `old` to
+    `new`.
+    """
     for folder, record in _records("projects", "worktree.json", git_folder=str):
         if record["git_folder"] == os.path.join(old, ".git"):
             write_record(os.path.join(folder, "worktree.json"), _rebased(record, old, new))
 
 
 def _move_records(old: str, project: Project) -> None:
+    """Moves the records that were claimed from the folder `old` into the project's own, with their paths
+    changed.
+
+    Baselines are dropped, and `project.json` comes last.
+    """
     claimed = project.path(_CLAIMED)
     names = [
         relative(os.path.join(folder, name), claimed)
         for folder, _, files in os.walk(claimed)
         for name in files
     ]
-    for name in sorted(names, key=_RECORD.__eq__):
+    for name in sorted(names, key=lambda name: name == _RECORD):
         source, target = joined(claimed, name), joined(project.path(), name)
         if name.startswith("baseline") or os.path.exists(target):
             continue
@@ -136,18 +166,26 @@ def _move_records(old: str, project: Project) -> None:
 
 
 def _rebased(value: Any, old: str, new: str) -> Any:
+    """Returns a JSON value with each path within the folder `old` moved to `new`, in keys too.
+
+    Prompts, commands and links' targets stay as they were written.
+    """
     if isinstance(value, dict):
         return {
-            _rebased(key, old, new): each if key in _VERBATIM else _rebased(each, old, new)
-            for key, each in value.items()
+            _rebased(key, old, new): inner if key in _VERBATIM else _rebased(inner, old, new)
+            for key, inner in value.items()
         }
     if isinstance(value, list):
-        return [_rebased(each, old, new) for each in value]
+        return [_rebased(inner, old, new) for inner in value]
     return new + value[len(old) :] if isinstance(value, str) and is_within(value, old) else value
 
 
 def _records(kind: str, name: str, /, **kinds: type) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each project's or task's folder in the store, with its record."""
+    """Yields each project's or task's folder in the store, with its record `name`, if that has the keys in
+    `kinds`.
+
+    `kind` is "projects" or "tasks".
+    """
     for key in glob("*", root_dir=state_folder("checkpoints", kind)):
         if record := read_record(state_folder("checkpoints", kind, key, name), **kinds):
             yield state_folder("checkpoints", kind, key), record

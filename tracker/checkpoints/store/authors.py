@@ -34,7 +34,7 @@ OUT_OF_TIME = "out of time"
 # It was refused, or was over before the file changed:
 NOT_RUNNING = "not running"
 
-# What ties it to the path. The recorder saw one of its processes write there:
+# A suspect's tie is what connects it to the path. The recorder saw one of its processes write there:
 WROTE = "wrote"
 # It is a file tool, which writes this path and no other:
 EDITS = "edits"
@@ -54,10 +54,13 @@ NAMING = EDITS, NAMES, COVERS, APPENDS
 
 
 class Suspect(NamedTuple):
-    """One call that may have made a change, in the words that are defined above."""
+    """A suspect is one call that may have made a change. Its fields take the words that are defined above."""
 
+    # Whose call it is: THIS_TASK, THIS_SESSION, OTHER_SESSION or PERSON.
     whose: str
+    # How it ran, from ENDED to NOT_RUNNING.
     run: str
+    # What connects it to the path, from WROTE to CLEARED.
     tie: str
 
 
@@ -68,7 +71,7 @@ EDITOR = Suspect(PERSON, ENDED, NAMES)
 
 
 class Claim(IntEnum):
-    """How well a suspect explains a change. A stronger claim beats a weaker one."""
+    """A claim says how well a suspect explains a change. A stronger one beats a weaker one."""
 
     NONE = 0
     WAS_OPEN = 1
@@ -79,6 +82,7 @@ class Claim(IntEnum):
 
 
 def claim_of(suspect: Suspect) -> Claim:
+    """Returns how well a call explains a change, from how it ran and what connects it to the path."""
     if suspect.tie == WROTE:
         return Claim.WAS_SEEN
     if suspect.tie == CLEARED or suspect.run == NOT_RUNNING:
@@ -92,18 +96,26 @@ def claim_of(suspect: Suspect) -> Claim:
 
 
 def strength_of(suspect: Suspect) -> tuple[Claim, bool]:
-    """Among calls with equal claims, one that could have written the path is the better suspect."""
+    """Returns a key that sorts calls by how well they explain a change.
+
+    Among calls with equal claims, one that could have written the path is the better suspect.
+    """
     return claim_of(suspect), suspect.tie != UNRELATED
 
 
 @cache
 def author_of(evidence: Evidence) -> str:
-    """Returns AGENT, LIKELY, UNKNOWN_AUTHOR or SOMEONE_ELSE, for the task whose calls are THIS_TASK."""
+    """Decides who made a change, from the `evidence`: the calls that were open when it happened.
+
+    It returns AGENT, LIKELY, UNKNOWN_AUTHOR or SOMEONE_ELSE, as seen from the task whose calls are THIS_TASK.
+    """
     own = own_suspect(evidence)
     if own is None or claim_of(own) == Claim.NONE:
         return SOMEONE_ELSE
     claim = claim_of(own)
-    others = [each for each in evidence if each.whose != THIS_TASK and claim_of(each) != Claim.NONE]
+    others = [
+        suspect for suspect in evidence if suspect.whose != THIS_TASK and claim_of(suspect) != Claim.NONE
+    ]
     best_other = max(map(claim_of, others), default=Claim.NONE)
 
     if claim == Claim.WAS_SEEN:
@@ -116,17 +128,17 @@ def author_of(evidence: Evidence) -> str:
         return UNKNOWN_AUTHOR if best_other == claim else AGENT
 
     # No call that was waited for names the path. A server writes to its log whatever runs meanwhile.
-    servers = [each for each in evidence if each.run == BACKGROUND and each.tie in NAMING]
+    servers = [suspect for suspect in evidence if suspect.run == BACKGROUND and suspect.tie in NAMING]
     if servers:
-        is_anothers_log = all(each.whose != THIS_TASK and each.tie == APPENDS for each in servers)
+        is_anothers_log = all(suspect.whose != THIS_TASK and suspect.tie == APPENDS for suspect in servers)
         return SOMEONE_ELSE if is_anothers_log else UNKNOWN_AUTHOR
     # Another session's call is no rival if only this task's could have written the path.
-    rivals = [each for each in others if each.whose == OTHER_SESSION]
+    rivals = [suspect for suspect in others if suspect.whose == OTHER_SESSION]
     if any(rival.tie != UNRELATED or own.tie == UNRELATED for rival in rivals):
         return UNKNOWN_AUTHOR
     return LIKELY if claim == Claim.RAN_MEANWHILE else UNKNOWN_AUTHOR
 
 
 def own_suspect(evidence: Evidence) -> Suspect | None:
-    """Returns the task's own call that explains the change best."""
-    return max((each for each in evidence if each.whose == THIS_TASK), key=strength_of, default=None)
+    """Returns the task's own call that explains the change best, or None if none of its calls was open."""
+    return max((suspect for suspect in evidence if suspect.whose == THIS_TASK), key=strength_of, default=None)

@@ -1,4 +1,5 @@
-"""The changes that are no task's: those made while no call was open, and those that a task has disowned.
+"""Keeps the changes that are no task's: those made while no call was open, and those that a task has
+disowned.
 
 They have no number and are not in the log's list. `restore` reaches their versions.
 """
@@ -18,7 +19,10 @@ _FOLDER = "between"
 
 
 def keep(project: Project, name: str, changes: dict[str, FileChange]) -> None:
-    """Writes the record of that name, in the place of any that it had."""
+    """Stores changes that belong to no task as the record `name`, replacing it.
+
+    With no changes, it is removed.
+    """
     path = project.path(_FOLDER, f"{name}.json")
     if not changes:
         with suppress(FileNotFoundError):
@@ -30,7 +34,7 @@ def keep(project: Project, name: str, changes: dict[str, FileChange]) -> None:
 
 
 def recorded(project: Project) -> Iterator[dict[str, FileChange]]:
-    """Yields each record's changes, in no order. A damaged record is left out."""
+    """Yields the changes of each record that belongs to no task, in no order. A damaged one is left out."""
     try:
         names = os.listdir(project.path(_FOLDER))
     except FileNotFoundError:

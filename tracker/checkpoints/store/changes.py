@@ -1,4 +1,4 @@
-"""What happened to one path: its state before and after, and the evidence of who did it."""
+"""A change is what happened to one path: its state before and after, and the evidence of who did it."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from tracker.checkpoints.store.authors import Evidence, Suspect
 EDIT = "agent"
 # A git command put uncommitted work aside, or threw it away:
 GIT = "git"
-# A git command brought another commit's version in. A plain undo leaves that:
+# A git command, such as a pull or a checkout, carried another commit's version in. A plain undo leaves that:
 CARRIED = "carried"
 # Releases that recorded no evidence marked a doubtful edit so:
 _UNSURE = "unsure"
 
 
 class FileChange(NamedTuple):
-    """One difference at a path, or the sum of several."""
+    """A file change is one difference at a path, or the sum of several."""
 
     before: FileState
     after: FileState
@@ -34,6 +34,7 @@ class FileChange(NamedTuple):
     mixed: bool = False
     # No command had named the path.
     unforeseen: bool = False
+    # The calls that may have made it.
     evidence: Evidence = ()
     # When a scan found it, in nanoseconds since the epoch.
     seen: int = 0
@@ -52,7 +53,11 @@ class FileChange(NamedTuple):
 
     @property
     def author(self) -> str:
-        """An undo's own changes have no evidence, and neither have those of an earlier release."""
+        """Returns who made the change: AGENT, LIKELY, UNKNOWN_AUTHOR or SOMEONE_ELSE.
+
+        An undo's own changes have no evidence, and neither have those of an earlier release. They are the
+        agent's, or likely so if they were marked as doubtful.
+        """
         if self.evidence:
             return authors.author_of(self.evidence)
         is_doubtful = self.by == _UNSURE or (self.unforeseen and self.by == EDIT)
@@ -60,18 +65,22 @@ class FileChange(NamedTuple):
 
     @property
     def is_edit(self) -> bool:
+        """Tells whether the change was made by something other than a git command."""
         return self.by not in (GIT, CARRIED)
 
     @property
     def may_be_committed(self) -> bool:
-        """A change that is only likely the agent's is committed if its call could have made it."""
+        """Tells whether the change is surely enough the agent's to go into the task's commit.
+
+        One that is only likely the agent's is committed if its call ran a program that may write anywhere.
+        """
         own = authors.own_suspect(self.evidence)
         if own is None:
             return self.by != _UNSURE
         return self.author == authors.AGENT or (self.author == authors.LIKELY and own.tie == authors.OPAQUE)
 
     def to_record(self) -> dict[str, Any]:
-        """A task may change 250,000 files, so a field that has its default is left out."""
+        """Returns the change as JSON values. A task may change 250,000 files, so it omits empty fields."""
         record: dict[str, Any] = {"before": self.before.to_record(), "after": self.after.to_record()}
         record |= {name: value for name in _PLAIN_FIELDS if (value := getattr(self, name))}
         if self.brought:
@@ -82,6 +91,7 @@ class FileChange(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> FileChange:
+        """Returns the change that `to_record` has stored."""
         state, get = FileState.from_record, record.get
         return cls(
             state(record["before"]),
@@ -103,6 +113,7 @@ _PLAIN_FIELDS = "within", "by", "mixed", "unforeseen", "evidence", "seen", "move
 
 @cache
 def _shared_evidence(suspects: tuple[tuple[str, ...], ...]) -> Evidence:
+    """Returns stored suspects as evidence. It is cached, so that thousands of changes share one tuple."""
     return tuple(Suspect(*suspect[: len(Suspect._fields)]) for suspect in suspects)
 
 
@@ -124,7 +135,10 @@ def lost_among(changes: dict[str, FileChange]) -> list[str]:
 
 
 def made_by(path: str, change: FileChange) -> list[str]:
-    """Returns the paths that are new with the change, since a new folder seldom has one of its own."""
+    """Returns the path that the change created or moved a folder to, and the new folders above it.
+
+    A new folder seldom has a change of its own. For any other change, the list is empty.
+    """
     if change.before != ABSENT and not change.moved_to:
         return []
     new = change.moved_to or path
@@ -132,5 +146,5 @@ def made_by(path: str, change: FileChange) -> list[str]:
 
 
 def identity_of(state: FileState) -> Stamp:
-    """The part of a stamp that a move keeps."""
+    """Returns the file's stamp without its change time, which is the part that a move keeps."""
     return state.stamp._replace(changed=0)

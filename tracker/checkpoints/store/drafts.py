@@ -22,13 +22,16 @@ from tracker.checkpoints.store.likeness import is_saved_database
 from tracker.checkpoints.store.marks import Marks, marks_for
 from tracker.checkpoints.store.reading import database_at, is_database
 
-# Always this name, so that the next attempt clears away what a killed one has left.
+# A draft always has this name, so that the next attempt clears away what a killed one has left.
 DRAFT = ".ringfence-draft"
 HAS_DATABASE_OPEN = "a program has it open, and would lose its later writes. Stop that program first"
 
 
 class OpenFiles:
-    """The files that programs have open. The system is asked once, and only when that is needed."""
+    """This is the set of files that programs have open.
+
+    The system is asked once, and only when that is needed.
+    """
 
     def __contains__(self, path: str) -> bool:
         if os.name == "nt":
@@ -38,7 +41,9 @@ class OpenFiles:
         return path in self._modes
 
     def is_written(self, path: str) -> bool:
-        """macOS does not tell how a file was opened."""
+        """Tells whether a program has the file open for writing. macOS does not tell, so there any opening
+        counts.
+        """
         if os.name == "nt":
             from tracker.base import windows_files
 
@@ -47,6 +52,7 @@ class OpenFiles:
 
     @cached_property
     def _modes(self) -> dict[str, set[str]]:
+        """Returns the modes in which each open file of any process was opened, by its path."""
         import psutil
 
         modes: dict[str, set[str]] = {}
@@ -57,7 +63,11 @@ class OpenFiles:
 
 
 def put(path: str, state: FileState, open_files: OpenFiles | None = None) -> None:
-    """`state` is a link, or a file with a copy. Several calls can share their `open_files`."""
+    """Restores a saved version at `path`: a link, or a file with a copy, with its mode, owner and attributes.
+
+    The path is replaced in one step, unless the file there has to be written in place. Several calls can
+    share their `open_files`.
+    """
     marks = marks_for(path, state)
     if state.kind == FILE and _put_into(path, state, marks, open_files or OpenFiles()):
         return
@@ -77,7 +87,10 @@ def put(path: str, state: FileState, open_files: OpenFiles | None = None) -> Non
 
 
 def make_link(target: str, path: str) -> None:
-    """Most users of Windows may make no symbolic link. What they had was a junction, which anyone may."""
+    """Makes a symbolic link to `target` at `path`, or on Windows a junction if that fails for a folder.
+
+    Most users of Windows may make no symbolic link. What they had was a junction, which anyone may make.
+    """
     try:
         os.symlink(target, path)
     except OSError:
@@ -90,16 +103,16 @@ def make_link(target: str, path: str) -> None:
 
 
 def _put_into(path: str, state: FileState, marks: Marks, open_files: OpenFiles) -> bool:
-    """Writes into the file that is there, if a new one would not do. Returns whether it did.
+    """Writes a saved version into the file that is at `path`, if a new file would not do.
 
-    Another name of the file would miss a new one, and so would a program that has it open, as a server has
-    its log. And only root could give a new file to another user.
+    It returns whether it did. Another hard link to the file would miss a new one, and so would a program that
+    has it open, as a server has its log. And only root could give a new file to another user.
     """
     now = look(path)
     if now.kind != FILE or not (os.access(path, os.W_OK) or is_users(os.lstat(path))):
         return False
     is_shared = os.lstat(path).st_nlink > 1
-    # Or the other name would be overwritten, though it has since become another file's.
+    # This is no longer the file that was saved, so a write would harm another file that is linked to it.
     if is_shared and now.stamp.inode != state.stamp.inode:
         return False
     is_in_use = is_in_use_as_database(path, state, open_files)
@@ -122,7 +135,7 @@ def _put_into(path: str, state: FileState, marks: Marks, open_files: OpenFiles) 
         no_link = getattr(os, "O_NOFOLLOW", 0)
         with (
             open_copy(state.copy) as source,
-            open(path, "wb", opener=lambda at, how: os.open(at, how | no_link)) as target,
+            open(path, "wb", opener=lambda name, flags: os.open(name, flags | no_link)) as target,
         ):
             copyfileobj(source, target)
     marks.give_to(path)
@@ -140,6 +153,10 @@ def is_in_use_as_database(path: str, wanted: FileState, open_files: OpenFiles | 
 
 
 def put_bytes(path: str, content: bytes, old: FileState) -> None:
+    """Replaces the file at `path` with that content in one step.
+
+    It keeps its attributes, and the mode of `old`.
+    """
     marks = marks_for(path, FileState(FILE))
     with _replacing(path) as draft:
         with open(draft, "xb") as file:
@@ -151,7 +168,10 @@ def put_bytes(path: str, content: bytes, old: FileState) -> None:
 
 
 def remove_companions(path: str) -> None:
-    """For a database that is about to go. Its copy has what they hold, and they would spoil another."""
+    """Removes the journal files of a database that is about to be replaced or removed.
+
+    Its copy has what they hold, and they would spoil another database at that path.
+    """
     if look(path).has_companion and is_database(path):
         for companion in companions_of(path):
             with suppress(FileNotFoundError):
@@ -159,11 +179,17 @@ def remove_companions(path: str) -> None:
 
 
 def clear_draft(folder: str) -> None:
+    """Removes the half-written file that a killed restore may have left in the folder."""
     if os.path.lexists(draft := os.path.join(folder, DRAFT)):
         remove_file(draft)
 
 
 def remove_empty_parents(path: str, within: str, kept: Container[str] = ()) -> None:
+    """Removes the empty folders above `path`, from the nearest up to the folder `within` or one that is
+    `kept`.
+
+    It does nothing if a link or a file stands where one of those folders should be.
+    """
     if Blockers().of(path):
         return
     for folder in ancestors(path):

@@ -27,7 +27,10 @@ def all_secrets(project: Project, versions: Iterable[tuple[str, FileState]] = ()
 
 
 def note_secrets(project: Project, versions: Iterable[tuple[str, FileState]]) -> Secrets:
-    """Does the same, and remembers those versions and the present ones. The caller holds the lock."""
+    """Returns the secrets that the project has or had, and remembers the env files' versions for later.
+
+    Those are the present ones, and any among `versions`. The caller holds the project's lock.
+    """
     present, noted = remembered_secrets(project.root, max_age=0), _noted(project)
     copies = list(dict.fromkeys([*_copies_of(present), *_env_copies(versions), *noted]))
     if not set(copies) <= set(noted):
@@ -36,14 +39,17 @@ def note_secrets(project: Project, versions: Iterable[tuple[str, FileState]]) ->
 
 
 def _copies_of(present: Secrets) -> list[tuple[str, str]]:
+    """Returns each file that has one of the `present` secrets, with its digest, which is its copy's name."""
     return [(file, digest_of(file)) for file in sorted({secret.file for secret in present})]
 
 
 def _env_copies(versions: Iterable[tuple[str, FileState]]) -> list[tuple[str, str]]:
+    """Returns the path and the copy's name of each saved env file among the versions."""
     return [(path, state.copy) for path, state in versions if state.copy and is_env_file(path)]
 
 
 def _noted(project: Project) -> list[tuple[str, str]]:
+    """Returns the path and the copy's name of each remembered version, or none if the record is damaged."""
     try:
         return [(str(path), str(copy)) for path, copy in project.read(_RECORD).get("copies", ())]
     except (TypeError, ValueError):
@@ -51,6 +57,10 @@ def _noted(project: Project) -> list[tuple[str, str]]:
 
 
 def _with_earlier(present: Secrets, copies: list[tuple[str, str]]) -> Secrets:
+    """Returns the `present` secrets together with those in earlier versions of env files.
+
+    `copies` has each version's path and the name of its copy in the store.
+    """
     current = _copies_of(present)
     earlier = [(path, name) for path, name in dict.fromkeys(copies) if name and (path, name) not in current]
     if not earlier:

@@ -21,27 +21,34 @@ _POLL_SECONDS = 0.1
 
 
 def in_use_among(wanted: Mapping[str, FileState]) -> list[str]:
-    """Returns the paths that cannot be put in their wanted state, even after a short wait."""
-    return _lasting(wanted, lambda path: _is_in_the_way(path, wanted[path])) + _locked_databases(wanted)
+    """Returns the paths that other programs keep from being put in their `wanted` state, even after a short
+    wait.
+    """
+    return _still_in_use(wanted, lambda path: _is_in_the_way(path, wanted[path])) + _locked_databases(wanted)
 
 
 def in_use_within(sources: Iterable[str]) -> dict[str, str]:
-    """Returns those that cannot be renamed, each with the path that is open at or below it."""
-    holders = {}
+    """Returns the `sources` that Windows would not let be renamed, each with the path that is open at or
+    below it.
+    """
+    open_paths = {}
 
     def is_stuck(source: str) -> bool:
-        holders[source] = _first_open_in(source)
-        return bool(holders[source])
+        open_paths[source] = _first_open_in(source)
+        return bool(open_paths[source])
 
-    return {source: holders[source] for source in _lasting(sources, is_stuck)}
+    return {source: open_paths[source] for source in _still_in_use(sources, is_stuck)}
 
 
 def is_held_folder(folder: str) -> bool:
-    """Tells whether the folder cannot be removed, as when it is a program's current one."""
+    """Tells whether Windows would refuse to remove the folder, as when it is a program's current one."""
     return os.name == "nt" and _is_in_the_way(folder, ABSENT)
 
 
 def _locked_databases(wanted: Mapping[str, FileState]) -> list[str]:
+    """Returns the paths that are to be restored as databases, and that a program keeps locked past a short
+    wait.
+    """
     open_files, locked = OpenFiles(), []
     for path, state in wanted.items():
         # A version that only git has given has no size.
@@ -54,19 +61,25 @@ def _locked_databases(wanted: Mapping[str, FileState]) -> list[str]:
     return locked
 
 
-def _lasting(paths: Iterable[str], is_in_use: Callable[[str], bool]) -> list[str]:
-    """A virus scanner or an indexer lets go after a moment. All the paths share one wait."""
+def _still_in_use(paths: Iterable[str], is_in_use: Callable[[str], bool]) -> list[str]:
+    """Returns the paths for which `is_in_use` still holds after a short wait. Outside Windows there are none.
+
+    A virus scanner or an indexer lets go after a moment. All the paths share one wait.
+    """
     if os.name != "nt":
         return []
-    found = list(filter(is_in_use, paths))
+    busy = list(filter(is_in_use, paths))
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while found and time.monotonic() < deadline:
+    while busy and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
-        found = list(filter(is_in_use, found))
-    return found
+        busy = list(filter(is_in_use, busy))
+    return busy
 
 
 def _is_in_the_way(path: str, wanted: FileState) -> bool:
+    """Tells whether a Windows program has the path open in a way that keeps it from getting the `wanted`
+    state.
+    """
     from tracker.base import windows_files
 
     if not windows_files.is_open(path):
@@ -86,7 +99,10 @@ def _is_in_the_way(path: str, wanted: FileState) -> bool:
 
 
 def _first_open_in(source: str) -> str:
-    """A folder cannot be renamed while anything below it is open, whatever that program shares."""
+    """Returns a path at or below `source` that a Windows program has open, or empty text if there is none.
+
+    A folder cannot be renamed while anything below it is open, whatever that program shares.
+    """
     from tracker.base import windows_files
 
     if not windows_files.can_be_removed(source):

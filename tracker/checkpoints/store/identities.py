@@ -20,24 +20,33 @@ Piece = tuple[str, FileChange]
 
 
 def pieces_of(changes: dict[str, FileChange]) -> list[Piece]:
-    """Returns the differences oldest first. Of the two halves of a rename, the deletion comes first."""
+    """Returns the single differences that the changes are made of, each with its path, oldest first."""
     pieces = ((path, piece) for path, change in changes.items() for piece in change.pieces or (change,))
     return in_order(pieces)
 
 
 def in_order(pieces: Iterable[Piece]) -> list[Piece]:
-    return sorted(pieces, key=lambda each: (each[1].seen, each[1].before == ABSENT))
+    """Returns the differences oldest first. Of the two halves of a rename, the deletion comes first."""
+
+    def order(piece: Piece) -> tuple[int, bool]:
+        _, change = piece
+        return change.seen, change.before == ABSENT
+
+    return sorted(pieces, key=order)
 
 
 def prefer_earlier_names(pieces: Iterable[Piece], spellings: Spellings) -> None:
-    """Has each file that is gone keep the spelling under which those differences first deleted it."""
+    """Has each file that is gone keep the spelling under which those differences first deleted it.
+
+    It does so by looking the paths up, since `spellings` remembers the first spelling that it is asked about.
+    """
     for path, piece in pieces:
         if piece.after == ABSENT:
             spellings.of(path)
 
 
 def by_identity(changes: dict[str, FileChange], spellings: Spellings) -> dict[str, FileChange]:
-    """Returns one change for each file of a step or an entry."""
+    """Returns the changes with those to several spellings of one file joined, under the disk's spelling."""
     respelled = {spellings.of(path) for path in changes if spellings.of(path) != path}
     if not respelled:
         return changes
@@ -47,7 +56,7 @@ def by_identity(changes: dict[str, FileChange], spellings: Spellings) -> dict[st
 
 
 def joined_pieces(pieces: list[Piece], spellings: Spellings) -> list[Piece]:
-    """Respells the differences, and makes one of the two that a scan has recorded for a rename by case."""
+    """Returns the differences under the disk's spellings. The two halves of a rename by case become one."""
     if all(spellings.of(path) == path for path, _ in pieces):
         return pieces
     scans: dict[tuple[str, int], list[Piece]] = {}
@@ -57,10 +66,15 @@ def joined_pieces(pieces: list[Piece], spellings: Spellings) -> list[Piece]:
 
 
 def _respelled(piece: FileChange, spellings: Spellings) -> FileChange:
+    """Returns the difference with the folders that it names spelled as the disk has them."""
     return piece._replace(within=spellings.of(piece.within), moved_to=spellings.of(piece.moved_to))
 
 
 def _of_one_scan(path: str, found: list[Piece]) -> list[Piece]:
+    """Joins the differences that one scan `found` under spellings of `path`, if they are a rename by case.
+
+    If they turn out to be two files, they are returned as they are.
+    """
     (old_path, old), (new_path, new) = found[0], found[-1]
     if old_path == new_path:
         # A folder that no scan reads, such as `node_modules`, is recorded as moved.
@@ -81,4 +95,5 @@ def _of_one_scan(path: str, found: list[Piece]) -> list[Piece]:
 
 
 def _unmoved(piece: FileChange) -> FileChange:
+    """Returns the difference of a moved folder as one that changes nothing, since it was only respelled."""
     return piece._replace(after=piece.before, moved_to="")

@@ -19,7 +19,10 @@ _COMPARED_BYTES = 64 * 2**10
 
 
 def is_same(one: FileState, other: FileState) -> bool:
-    """Whether two states are known to have the same content and mode."""
+    """Tells whether two states are known to have the same content and mode.
+
+    Either may be known by its copy in the store, by git's blob, or only by its stamp.
+    """
     if one.kind != other.kind:
         return False
     if other.blob and not one.blob:
@@ -37,7 +40,10 @@ def is_same(one: FileState, other: FileState) -> bool:
 
 
 def is_still(path: str, state: FileState) -> bool:
-    """Whether the path is in that state now. It saves nothing."""
+    """Tells whether the path is in that state now.
+
+    It reads the file if the stamp does not tell, and saves nothing.
+    """
     now = look(path)
     if is_untouched(state, now):
         return True
@@ -68,7 +74,9 @@ def is_blob(path: str, blob: str, *, or_with_lf: bool = False) -> bool:
 
 
 def is_copy_of_blob(digest: str, blob: str, *, or_with_lf: bool = False) -> bool:
-    """Tells of a copy in the store what `is_blob` tells of a file."""
+    """Tells whether git would give the store's copy that id, as it is or, if allowed, with CRLF turned into
+    LF.
+    """
     try:
         return _has_blob_id(lambda: copies.open_copy(digest), copies.size_of(digest), blob, or_with_lf)
     except OSError:
@@ -99,6 +107,9 @@ def shares_most(old: frozenset[bytes], new: frozenset[bytes]) -> bool:
 
 
 def _has_blob_id(open_content: Callable[[], BinaryIO], size: int, blob: str, or_with_lf: bool) -> bool:
+    """Tells whether a content of that size has git's id `blob`, as it is or, if allowed, with CRLF turned
+    into LF.
+    """
     with open_content() as stream:
         if _blob_id(chunks_of(stream), size, like=blob) == blob:
             return True
@@ -110,7 +121,10 @@ def _has_blob_id(open_content: Callable[[], BinaryIO], size: int, blob: str, or_
 
 
 def _blob_id(chunks: Iterable[bytes], size: int, *, like: str) -> str:
-    """A repository names its objects by SHA-1 or by SHA-256. The length of the id `like` tells which."""
+    """Returns the id that git would give to a file with that content and size.
+
+    A repository names its objects by SHA-1 or by SHA-256. The length of the id `like` tells which.
+    """
     digest = hashlib.new("sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)

@@ -1,4 +1,4 @@
-"""A project's log: a numbered file for each task, and for each undo, restore and rollback."""
+"""A project's log has a numbered file for each task, and for each undo, restore and rollback."""
 
 from __future__ import annotations
 
@@ -38,54 +38,69 @@ CLOSED = "closed"
 INTERRUPTED = "interrupted"
 DONE = "done"
 
+# Only this many entries are searched for those that were written lately.
+_LATEST_ENTRIES = 50
+
 
 class LogEntry(NamedTuple):
-    """A task is OPEN, SETTLED, ABORTED or CLOSED, and any other entry INTERRUPTED or DONE.
-
-    `prompt` is, for the others, what they did, and a rollback's `commit` is the one that it went to.
-    `commits` has each work tree's new commit and its parent.
-    `not_committed` says why there is none. The marks are the host's, for where the task began and ended.
-    `overwritten` has the versions that someone else wrote between two of the task's changes to a file.
-    `restored` has the files in which the work tree differed from the task's commit, by an earlier restore.
-    `carried` has the files in which one of the task's git commands put another commit's version, and `steps`
-    each call's own changes, oldest first. `repositories` has what the calls, or an undo, did in git folders.
-    `questions` are the calls that the guard stopped. `reverts` has the entries that this one took back whole.
-    `databases` has what the steps together, or an undo, did to each server's database.
-    `reverts_in_part` has the entries of which this one took back some steps, files or lines.
-    """
+    """An entry is the log's record of one task, undo, restore or rollback."""
 
     id: int
+    # TASK, UNDO, RESTORE or ROLLBACK.
     kind: str
+    # A task is OPEN, SETTLED, ABORTED or CLOSED, and any other entry INTERRUPTED or DONE.
     state: str
+    # Both times are in seconds since the epoch.
     started: float
     time: float
+    # The folder that the session, or the command, was about.
     root: str
+    # A task's prompt. For any other entry, it says what that did.
     prompt: str
     changes: dict[str, FileChange]
     host: str = ""
     session: str = ""
+    # The host's marks for where in its conversation the task began and ended.
     start_mark: str = ""
     end_mark: str = ""
+    # A task's commit, or the one that a rollback went to.
     commit: str | None = None
+    # Each work tree, with its new commit and that commit's parent.
     commits: tuple[tuple[str, str, str], ...] = ()
+    # Why there is no commit.
     not_committed: tuple[str, ...] = ()
+    # The versions that someone else wrote between two of the task's changes to a file.
     overwritten: tuple[tuple[str, FileState], ...] = ()
+    # The files in which the work tree differed from the task's commit, by an earlier restore.
     restored: tuple[tuple[str, FileState], ...] = ()
+    # The files in which one of the task's git commands put another commit's version.
     carried: dict[str, FileChange] = {}  # noqa: RUF012
+    # Each call's own changes, oldest first.
     steps: tuple[Result, ...] = ()
+    # What the calls, or an undo, did in git folders.
     repositories: Repositories = {}  # noqa: RUF012
+    # The calls that the guard stopped.
     questions: tuple[Question, ...] = ()
+    # The entries that this one took back whole.
     reverts: tuple[int, ...] = ()
+    # What the steps together, or an undo, did to each server's database.
     databases: tuple[DatabaseChange, ...] = ()
+    # The entries of which this one took back some steps, files or lines.
     reverts_in_part: tuple[int, ...] = ()
 
     @property
     def remade(self) -> list[str]:
+        """Returns the files and folders of a build that the entry's steps removed or replaced, which have no
+        copy.
+        """
         return sorted({path for step in self.steps for path in step.remade})
 
     @property
     def has_changes(self) -> bool:
-        """A task is kept for its steps, even if none of them changed a file, a repository or a database."""
+        """Tells whether the entry changed a file, a repository or a database.
+
+        A task with steps is kept even if not.
+        """
         return bool(self.changes or self.carried or self.repositories or self.databases)
 
     @property
@@ -94,10 +109,13 @@ class LogEntry(NamedTuple):
 
     @property
     def undo_command(self) -> str:
-        return f"ringfence undo {'--git ' * bool(self.repositories)}{self.id}"
+        """Returns the command that takes the whole entry back."""
+        if self.repositories:
+            return f"ringfence undo --git {self.id}"
+        return f"ringfence undo {self.id}"
 
     def versions(self) -> Iterator[tuple[str, FileState]]:
-        """Every state that the entry holds, each with its path."""
+        """Yields every state of a file that the entry holds, before and after each change, with its path."""
         in_git = (change.files for change in self.repositories.values())
         for changes in (self.changes, self.carried, *in_git, *(step.changes for step in self.steps)):
             for path, change in changes.items():
@@ -115,6 +133,7 @@ class LogEntry(NamedTuple):
         )
 
     def concerns(self, root: str) -> bool:
+        """Tells whether the entry's own root is the folder `root`, or lies above or below it."""
         if is_within(self.root, root) or is_within(root, self.root):
             return True
         # The folder that its session was started in may have been renamed by case since.
@@ -122,12 +141,13 @@ class LogEntry(NamedTuple):
 
 
 def subject_of(text: str) -> str:
+    """Returns the first line of the text, shortened to the length of a commit's subject."""
     line = text.strip().partition("\n")[0].strip()
     return shortened(line, 72)
 
 
 def entry_ids(project: Project) -> list[int]:
-    """Newest first."""
+    """Returns the numbers of the entries in the project's log, newest first."""
     try:
         names = [name.removesuffix(".json") for name in os.listdir(project.path("log"))]
     except FileNotFoundError:
@@ -136,7 +156,10 @@ def entry_ids(project: Project) -> list[int]:
 
 
 def entries(project: Project) -> Iterator[LogEntry]:
-    """Newest first, and without those that are damaged. Only their prompts are masked once more."""
+    """Yields the log's entries, newest first, without those that are damaged.
+
+    Secrets are masked once more in their prompts, but in no other text.
+    """
     secrets = None
     for number in entry_ids(project):
         if entry := unmasked_entry(project, number):
@@ -145,6 +168,10 @@ def entries(project: Project) -> Iterator[LogEntry]:
 
 
 def entry_of(project: Project, number: int) -> LogEntry:
+    """Returns the entry of that number with its secrets masked.
+
+    It raises RingfenceError if it is missing or damaged.
+    """
     entry = unmasked_entry(project, number)
     if entry is None and os.path.exists(path_of(project, number)):
         raise RingfenceError(
@@ -157,32 +184,42 @@ def entry_of(project: Project, number: int) -> LogEntry:
 
 
 def damaged_files(project: Project) -> list[str]:
+    """Returns the paths of the log's entries that cannot be read."""
     return [
         path_of(project, number) for number in entry_ids(project) if unmasked_entry(project, number) is None
     ]
 
 
 def written_since(project: Project, moment: float) -> Iterator[LogEntry]:
-    """Costs one look at the disk, unless there are any."""
+    """Yields, unmasked, those of the latest entries whose files were written at or after that moment.
+
+    It costs one look at the disk, unless there are any.
+    """
     try:
         if os.stat(project.path("log")).st_mtime < moment:
             return
-        for number in entry_ids(project)[:50]:
-            if os.stat(path_of(project, number)).st_mtime >= moment and (
-                entry := unmasked_entry(project, number)
-            ):
+        for number in entry_ids(project)[:_LATEST_ENTRIES]:
+            if os.stat(path_of(project, number)).st_mtime < moment:
+                continue
+            if entry := unmasked_entry(project, number):
                 yield entry
     except FileNotFoundError:
         return
 
 
 def asides(project: Project) -> list[int]:
-    """Returns the entries in which release 0.2.0 kept what `ringfence run` saw between an agent's tasks."""
+    """Returns the numbers of the entries that are no task's, which only release 0.2.0 made.
+
+    It kept in them what `ringfence run` saw between an agent's tasks, and called them asides.
+    """
     return list(project.read("project.json").get("asides", ()))
 
 
 def new_id(project: Project) -> int:
-    """The caller holds the project's lock."""
+    """Reserves and returns the number for the log's next entry. The caller holds the project's lock.
+
+    It also notes the project's root, and first takes over the old log of a project that has moved.
+    """
     if not project.roots():
         from tracker.checkpoints.store.adoption import adopt
 
@@ -197,6 +234,7 @@ def new_id(project: Project) -> int:
 
 
 def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> None:
+    """Writes the entry to the log, and notes the stamps by which the project is found after a move."""
     steps = [step.to_record() for step in entry.steps]
     is_one_step = len(steps) == 1 and entry.steps[0].changes == entry.changes
     record = entry._asdict() | {
@@ -214,7 +252,10 @@ def write_entry(project: Project, entry: LogEntry, *, durable: bool = True) -> N
 
 
 def remove_entry(project: Project, number: int) -> None:
-    """For a task that was listed while open, and in the end changed nothing."""
+    """Removes an entry's file, if it has one.
+
+    This is for a task that was listed while open, and changed nothing.
+    """
     if os.path.exists(path_of(project, number)):
         remove_file(path_of(project, number))
 
@@ -236,7 +277,11 @@ def unmasked_entry(project: Project, number: int) -> LogEntry | None:
 
 @lru_cache(maxsize=2)
 def _parsed(path: str, number: int, _stamp: tuple[int, ...]) -> LogEntry | None:
-    """One command reads an entry several times, and an entry may have 250,000 files."""
+    """Reads the entry at `path`, or returns None if it is damaged.
+
+    It is cached by the file's stamp, since one command reads an entry several times, and an entry may have
+    250,000 files.
+    """
     record = read_record(path, id=int, root=str, changes=dict, prompt=str, time=float)
     if record is None or record["id"] != number or not all(map(os.path.isabs, record["changes"])):
         return None
@@ -255,9 +300,11 @@ def _parsed(path: str, number: int, _stamp: tuple[int, ...]) -> LogEntry | None:
             commits=tuple(map(tuple, record.get("commits", ()))),
             not_committed=tuple(record.get("not_committed", ())),
             overwritten=tuple(
-                (path, FileState.from_record(each)) for path, each in record.get("overwritten", ())
+                (path, FileState.from_record(state)) for path, state in record.get("overwritten", ())
             ),
-            restored=tuple((path, FileState.from_record(each)) for path, each in record.get("restored", ())),
+            restored=tuple(
+                (path, FileState.from_record(state)) for path, state in record.get("restored", ())
+            ),
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         return None

@@ -22,7 +22,7 @@ from tracker.base.files import FILE, FOLDER, FileState, look
 
 
 class Marks(NamedTuple):
-    """What is to be set on a restored file, link or folder."""
+    """The marks are the owner, ACL and extended attributes to set on a restored file, link or folder."""
 
     # None leaves the owner that a new file gets in its folder.
     owner: Owner | None
@@ -31,7 +31,10 @@ class Marks(NamedTuple):
     is_complete: bool
 
     def give_to(self, path: str) -> None:
-        """Sets all that the user's rights allow. The mode has to follow, since a new owner clears setuid."""
+        """Sets the owner and the attributes on the path, as far as the user's rights allow.
+
+        The caller sets the mode afterwards, since a new owner clears setuid.
+        """
         if self.owner is not None:
             set_owner(path, self.owner)
         present = values_of(path)
@@ -44,17 +47,21 @@ class Marks(NamedTuple):
                 set_value(path, name, self.values[name])
 
     def give_to_draft(self, draft: str) -> None:
-        """Leaves out an ACL of macOS, which may forbid the renaming. `give_to_renamed` adds it."""
+        """Sets the owner and the attributes on a file that is yet to be renamed into place.
+
+        It leaves out an ACL of macOS, which may forbid the renaming. `give_to_renamed` adds that.
+        """
         values = {name: value for name, value in self.values.items() if name != APPLE_ACL}
         self._replace(values=values).give_to(draft)
 
     def give_to_renamed(self, path: str) -> None:
+        """Sets the ACL of macOS, if there is one, now that the file has been renamed into place."""
         if APPLE_ACL in self.values:
             set_value(path, APPLE_ACL, self.values[APPLE_ACL])
 
 
 def marks_for(path: str, wanted: FileState) -> Marks:
-    """Returns the marks that the `wanted` version is to have, given what is at the path now."""
+    """Returns the owner and attributes that the `wanted` version is to have, given what is there now."""
     now = look(path)
     is_replacing = now.kind == wanted.kind
     values = values_of(path) if is_replacing else {}

@@ -20,7 +20,7 @@ _SUREST_FIRST = authors.AGENT, authors.LIKELY, authors.UNKNOWN_AUTHOR, authors.S
 
 
 class NetChanges(NamedTuple):
-    """The fields are those of a `LogEntry`."""
+    """These are the sums of a task's steps. The fields are those of a `LogEntry`."""
 
     changes: dict[str, FileChange]
     carried: dict[str, FileChange]
@@ -36,14 +36,20 @@ def pieces_in(steps: Iterable[Result]) -> Iterator[tuple[str, FileChange]]:
 
 
 def histories_of(pieces: Iterable[tuple[str, FileChange]]) -> dict[str, History]:
+    """Groups the differences by path, oldest first. Of two that tell of the same write, it keeps one.
+
+    A path that is first seen after something was created below it is known to have been absent before.
+    """
     histories: dict[str, History] = {}
     # A new folder has no difference of its own while a file in it has one. So each is noted here, with
     # the time when it was made and the folder above it that was there before.
     made: dict[str, tuple[int, str]] = {}
-    for path, piece in sorted(pieces, key=lambda each: each[1].seen):
+    for path, piece in sorted(pieces, key=lambda path_and_piece: path_and_piece[1].seen):
         if path not in histories:
-            if path in made and made[path][0] < piece.seen:
-                piece = piece._replace(before=ABSENT, within=made[path][1])
+            if path in made:
+                made_at, within = made[path]
+                if made_at < piece.seen:
+                    piece = piece._replace(before=ABSENT, within=within)
             histories[path] = [piece]
         elif not _overlap(histories[path][-1], piece):
             histories[path].append(piece)
@@ -65,12 +71,18 @@ def _overlap(earlier: FileChange, later: FileChange) -> bool:
     """
     if not is_same(earlier.after, later.after):
         return False
-    are_recorded = all(any(each.tie == authors.WROTE for each in at.evidence) for at in (earlier, later))
+    are_recorded = all(
+        any(suspect.tie == authors.WROTE for suspect in piece.evidence) for piece in (earlier, later)
+    )
     return are_recorded or is_same(earlier.before, later.before)
 
 
 def sum_of(history: History) -> FileChange:
-    """Returns one change from the first state to the last, with the evidence of the surest piece."""
+    """Adds up the differences at one path to one change from the first state to the last.
+
+    It has the evidence of the piece that is most surely the agent's. It is `mixed` if it may also hold
+    someone else's work.
+    """
     if len(history) == 1:
         return history[0]
     first, last = history[0], history[-1]
@@ -100,25 +112,36 @@ def sums_with_pieces(pieces: Iterable[tuple[str, FileChange]]) -> dict[str, File
 
 
 def merged(steps: Iterable[Result]) -> NetChanges:
-    """Returns each path's first state and its last, where those differ, and others' versions in between."""
+    """Adds up a task's steps: each path's first state and its last, where those differ.
+
+    What git first brought in from other commits is kept apart, and so are others' versions that the task
+    overwrote.
+    """
     net = NetChanges({}, {}, [])
     for path, history in sorted(histories_of(pieces_in(steps)).items()):
         first, last = history[0], history[-1]
         own = list(dropwhile(lambda piece: piece.by == CARRIED, history))
         if own:
-            _add_own(path, own, net)
+            _add_task_change(path, own, net)
         if first.by == CARRIED and (path in net.changes or not is_same(first.before, last.after)):
             net.carried[path] = first._replace(after=last.after)
     return net
 
 
-def _add_own(path: str, history: History, net: NetChanges) -> None:
+def _add_task_change(path: str, history: History, net: NetChanges) -> None:
+    """Adds the sum of the task's differences at one path to `net`, with others' versions that it overwrote.
+
+    If the file ends as it began, nothing is added, unless what may be somebody's edit was wiped out in
+    between.
+    """
     change = sum_of(history)
     foreign = _foreign_versions(history)
     if change.before != UNKNOWN and is_same(change.before, change.after):
         unknown = [piece.after for piece in history if piece.author == authors.UNKNOWN_AUTHOR]
         wiped = [
-            at for at in (*unknown, *foreign) if at.kind in (FILE, LINK) and not is_same(at, change.after)
+            state
+            for state in (*unknown, *foreign)
+            if state.kind in (FILE, LINK) and not is_same(state, change.after)
         ]
         if not wiped:
             return
@@ -130,7 +153,10 @@ def _add_own(path: str, history: History, net: NetChanges) -> None:
 
 
 def _foreign_versions(history: History) -> list[FileState]:
-    """Returns what a call found in the file, though the call before it had left something else."""
+    """Returns the saved versions that someone else wrote between two differences at a path.
+
+    Such a version is what a call found in the file, though the call before it had left something else.
+    """
     return [
         new.before
         for old, new in pairwise(history)

@@ -1,4 +1,4 @@
-"""A call that the guard asked about or refused, as a task's entry keeps it."""
+"""Defines how a task's entry keeps a call that the guard asked about or refused."""
 
 from __future__ import annotations
 
@@ -13,20 +13,22 @@ if TYPE_CHECKING:
 
 
 class Question(NamedTuple):
-    """`time` is in nanoseconds since the epoch, and `verdict` is `ask` or `block`.
+    """A question is a call that the guard asked about or refused."""
 
-    `reasons` has the rule and the message of each finding. A call that `ran` had the user's yes.
-    """
-
+    # It is in nanoseconds since the epoch.
     time: int
     command: str
+    # `ask` or `block`.
     verdict: str
+    # The rule and the message of each finding.
     reasons: Sequence[Sequence[str]] = ()
+    # Whether the user said yes, so that it ran.
     ran: bool = False
     # The step that the call became, by its `call`.
     call: str = ""
 
     def masked(self, secrets: Secrets) -> Question:
+        """Returns the question with no secret in its command or its messages."""
         reasons = [[rule, secrets.masked(message)] for rule, message in self.reasons]
         return self._replace(command=secrets.masked(self.command), reasons=reasons)
 

@@ -23,10 +23,13 @@ _END_BYTES = 4096
 
 
 def open_file(path: str) -> BufferedReader:
-    """Neither follows a link, nor waits on a pipe that has taken the file's place, nor starts a download."""
+    """Opens a file for reading, even if its own mode forbids that.
+
+    It neither follows a link, nor waits on a pipe that has taken the file's place, nor starts a download.
+    """
     check_on_disk(path)
     extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-    handle = despite_modes(lambda each: os.open(each, os.O_RDONLY | extra), path, 0o400)
+    handle = despite_modes(lambda name: os.open(name, os.O_RDONLY | extra), path, 0o400)
     return open(path, "rb", opener=lambda *_: handle)
 
 
@@ -50,7 +53,7 @@ def digest_of_stream(stream: BinaryIO, deadline: float = float("inf")) -> str:
 
 
 def digest_of(path: str) -> str:
-    """The file's SHA-256 is returned, or an empty string if it cannot be read."""
+    """Returns the file's SHA-256, or empty text if it cannot be read."""
     try:
         with open_file(path) as file:
             return digest_of_stream(file)
@@ -59,7 +62,10 @@ def digest_of(path: str) -> str:
 
 
 def ends_of(path: str, size: int) -> int:
-    """A checksum of both ends of the file's first `size` bytes, which an append leaves as they are."""
+    """Returns a checksum of both ends of the file's first `size` bytes, or 0 if it cannot be read.
+
+    An append leaves it as it is.
+    """
     try:
         with open_file(path) as file:
             first = file.read(min(size, _END_BYTES))
@@ -70,6 +76,7 @@ def ends_of(path: str, size: int) -> int:
 
 
 def is_database(path: str) -> bool:
+    """Tells whether the file can be read, and starts as an SQLite database does."""
     try:
         with open_file(path) as file:
             return starts_as_database(file)
@@ -78,7 +85,10 @@ def is_database(path: str) -> bool:
 
 
 def database_at(path: str, keep: Callable[[BinaryIO], str] | None = None) -> Sqlite:
-    """Returns the `Database` for a file that is one. Its library loads late: a hook seldom needs it."""
+    """Returns the object that saves and restores the SQLite file at `path`.
+
+    `keep` is how it stores a content. Its library loads late, since a hook seldom needs it.
+    """
     from tracker.checkpoints.store.databases.sqlite import Sqlite
 
     return Sqlite(path, keep)

@@ -1,4 +1,4 @@
-"""What happened to one work tree's repository, and how several such changes add up."""
+"""Describes what happened to one work tree's repository, and how several such changes add up."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ class ReplacedBranch(NamedTuple):
 
 
 class RepositoryChange(NamedTuple):
-    """The values of `refs` and `staged` are those of `tracker.git.refs` and `tracker.git.index`.
+    """This is what a call, a task or an undo did to one repository's refs, index and other files.
 
-    A ref whose two values are the same did not move, but the rest makes sense only while it stays there.
+    The values of `refs` and `staged` are those of `tracker.git.refs` and `tracker.git.index`. A ref whose two
+    values are the same did not move, but the rest makes sense only while it stays there.
     """
 
     # Where the work tree's HEAD is.
@@ -56,18 +57,25 @@ class RepositoryChange(NamedTuple):
 
     @property
     def moved_refs(self) -> Moves:
-        return {name: move for name, move in self.refs.items() if move[0] != move[1]}
+        """Returns the refs that have moved, each with its value before and after."""
+        return {name: (old, new) for name, (old, new) in self.refs.items() if old != new}
 
     @property
     def restaged(self) -> Moves:
-        return {name: move for name, move in self.staged.items() if move[0] != move[1]}
+        """Returns the entries of git's index that have changed, each with its value before and after."""
+        return {name: (old, new) for name, (old, new) in self.staged.items() if old != new}
 
     @property
     def has_steps(self) -> bool:
-        """Whether it leaves `undo --git` anything to do."""
+        """Tells whether the change leaves `undo --git` anything to do."""
         return bool(self.moved_refs or self.restaged or self.files or self.replaced or self.staged_fault)
 
     def then(self, later: RepositoryChange) -> RepositoryChange:
+        """Returns the one change that this one and a `later` one add up to.
+
+        Once the git folder has been destroyed, nothing later counts. A ref is `mixed` if someone else moved
+        it in between.
+        """
         if self.destroyed:
             return self
         files = dict(self.files)
@@ -94,7 +102,10 @@ class RepositoryChange(NamedTuple):
         )
 
     def net(self) -> RepositoryChange:
-        """Without what has come back to where it was."""
+        """Returns the change without what has come back to where it was.
+
+        The refs that did not move stay in it if HEAD or the index has changed, since those depend on them.
+        """
         refs, index = self.moved_refs, self.restaged
         files = {path: change for path, change in self.files.items() if change.before != change.after}
         return self._replace(refs=self.refs if index or "HEAD" in refs else refs, staged=index, files=files)
@@ -105,7 +116,7 @@ Repositories = dict[str, RepositoryChange]
 
 
 def joined(steps: Iterable[Repositories]) -> Repositories:
-    """`steps` are in the order in which they happened."""
+    """Adds up the changes of `steps`, which are oldest first, to one for each repository."""
     whole: Repositories = {}
     for step in steps:
         whole |= {top: whole[top].then(change) if top in whole else change for top, change in step.items()}
@@ -113,7 +124,7 @@ def joined(steps: Iterable[Repositories]) -> Repositories:
 
 
 def net_of(steps: Iterable[Repositories]) -> Repositories:
-    """Leaves out a repository that is as it was."""
+    """Adds up the changes of `steps` for each repository, and leaves out one that ends as it began."""
     nets = {top: change.net() for top, change in joined(steps).items()}
     return {top: change for top, change in nets.items() if change.has_steps or change.destroyed}
 
@@ -126,6 +137,7 @@ def to_records(repositories: Repositories) -> dict[str, Any]:
 
 
 def from_records(records: Mapping[str, Any]) -> Repositories:
+    """Returns the changes to repositories that `to_records` has stored."""
     return {
         top: RepositoryChange(**known_keys(RepositoryChange, record))._replace(
             refs={name: (old, new) for name, (old, new) in record["refs"].items()},
@@ -135,11 +147,16 @@ def from_records(records: Mapping[str, Any]) -> Repositories:
             mixed=tuple(record.get("mixed", ())),
             moved_in=tuple(record.get("moved_in", ())),
             still_staged=tuple(record.get("still_staged", ())),
-            replaced=tuple(ReplacedBranch(*each) for each in record.get("replaced", ())),
+            replaced=tuple(ReplacedBranch(*branch) for branch in record.get("replaced", ())),
         )
         for top, record in records.items()
     }
 
 
 def _joined(first: Moves, second: Moves) -> Moves:
-    return first | {name: (first.get(name, move)[0], move[1]) for name, move in second.items()}
+    """Returns each name's earliest value before and its latest value after, over two sets of moves."""
+    moves = dict(first)
+    for name, (old, new) in second.items():
+        earliest, _ = first.get(name, (old, new))
+        moves[name] = earliest, new
+    return moves

@@ -11,14 +11,11 @@ from collections.abc import Sequence
 
 from guard.display import printable
 from guard.spellings import real_path
+from tracker.base.events import Session
 from tracker.base.paths import is_within, shown
 from tracker.base.removals import remove_file
 from tracker.base.storage import key_of, make_state_folder, read_record, state_folder, write_record
 from tracker.gate.messages import first_few
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tracker.base.events import Session
 
 _MAX_RECORDS = 30
 _MAX_NAMED = 10
@@ -32,6 +29,10 @@ def leave_news(
     databases: Sequence[str] = (),
     known_to: Session | None = None,
 ) -> None:
+    """Records which files and databases below `root` were put back, so that agents can be told.
+
+    The session that it is `known_to` will not be told. Only the latest records are kept.
+    """
     folder = make_state_folder("checkpoints", "restores")
     record = {
         "root": root,
@@ -48,8 +49,12 @@ def leave_news(
 
 
 def take_news(session: Session, *, is_new: bool) -> str:
-    """Two lines, or nothing. A session that `is_new` hears only what no other has heard."""
-    files = os.listdir(folder := state_folder("checkpoints", "restores"))
+    """Returns a message on what the user has put back since the session last heard, or empty text.
+
+    It marks that news as heard. A session that `is_new` hears only what no other has heard.
+    """
+    folder = state_folder("checkpoints", "restores")
+    files = os.listdir(folder)
     root, key = real_path(session.root), key_of(session.host, session.id)
     names: dict[str, None] = {}
     unnamed = 0
@@ -62,11 +67,14 @@ def take_news(session: Session, *, is_new: bool) -> str:
             if not (is_new and any(file.startswith(f"{number}.heard-") for file in files)):
                 names |= dict.fromkeys(f"the database {label}" for label in record.get("databases", ()))
                 names |= dict.fromkeys(shown(path, root) for path in record["paths"])
-                names |= dict.fromkeys(["git's branches and index"] * bool(record.get("git")))
+                if record.get("git"):
+                    names["git's branches and index"] = None
                 unnamed += record["count"] - len(record["paths"])
     if not names:
         return ""
-    listed = printable(first_few([*names, *[""] * unnamed], min(len(names), _MAX_NAMED)))
+    # A record names only its first paths. Blanks stand for the rest, so that they are counted.
+    blanks = [""] * unnamed
+    listed = printable(first_few([*names, *blanks], min(len(names), _MAX_NAMED)))
     return (
         f"[Ringfence] The user has put these back to another version: {listed}.\n"
         "Read them again before you build on them, and do not redo that work unless you are asked."
@@ -74,13 +82,14 @@ def take_news(session: Session, *, is_new: bool) -> str:
 
 
 def drop_news_of(folder: str) -> None:
-    """The records of a project."""
+    """Removes the news of all undos and restores within that folder."""
     news = state_folder("checkpoints", "restores")
     records = {name: read_record(os.path.join(news, name), root=str) for name in _listed()}
     _drop([name for name, record in records.items() if record and is_within(record["root"], folder)])
 
 
 def _drop(records: list[str]) -> None:
+    """Removes those records of news, given by file name, and the files that say who has heard them."""
     starts = tuple(name.removesuffix("json") for name in records)
     for name in _listed():
         if name.startswith(starts):
@@ -91,5 +100,6 @@ def _drop(records: list[str]) -> None:
 
 
 def _listed() -> list[str]:
+    """Returns the names of all files in the folder of news."""
     folder = state_folder("checkpoints", "restores")
     return os.listdir(folder) if os.path.isdir(folder) else []

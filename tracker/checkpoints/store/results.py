@@ -1,4 +1,4 @@
-"""What one call did. An entry of the log keeps these as its steps."""
+"""A result is what one call did. An entry of the log keeps these as its steps."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ UNREPORTED = "unreported"
 
 
 class Act(NamedTuple):
-    """Something that a command does beyond this machine's files, as in a report's `outward`."""
+    """An act is something that a command does beyond this machine's files, as in a report's `outward`."""
 
     kind: str
     program: str
@@ -31,6 +31,8 @@ class Act(NamedTuple):
 
 
 class Result(NamedTuple):
+    """A result is the record of one call: when it ran, how it ended, and what it changed."""
+
     # In nanoseconds since the epoch.
     started: int
     ended: int
@@ -55,6 +57,7 @@ class Result(NamedTuple):
     databases: tuple[DatabaseChange, ...] = ()
 
     def masked(self, secrets: Secrets) -> Result:
+        """Returns the result with no secret in its command or in the targets of its acts."""
         acts = tuple(act._replace(target=secrets.without_values(act.target)) for act in self.outward)
         return self._replace(command=secrets.masked(self.command), outward=acts)
 
@@ -78,7 +81,10 @@ class Result(NamedTuple):
 
 
 def databases_from_record(records: list[dict[str, Any]]) -> tuple[DatabaseChange, ...]:
-    """Most calls change no database, and then the code for those is not loaded."""
+    """Returns the changes to databases that a record lists.
+
+    Most have none, and then their code is not loaded.
+    """
     if not records:
         return ()
     from tracker.checkpoints.store.database_changes import DatabaseChange
@@ -87,4 +93,5 @@ def databases_from_record(records: list[dict[str, Any]]) -> tuple[DatabaseChange
 
 
 def acts_from_record(record: list[list[str]]) -> tuple[Act, ...]:
+    """Returns the outward acts that a record lists. It ignores any fields that a later release has added."""
     return tuple(Act(*act[: len(Act._fields)]) for act in record)

@@ -43,7 +43,10 @@ class Saver:
         self.count_up()
 
     def count_up(self) -> None:
-        """Enters what it has added in the index and the ledger. It will read the store's size anew."""
+        """Enters the copies made so far in the store's index, and their size in its ledger.
+
+        The saver can go on, and will then read the store's size anew.
+        """
         self._room = copies.Room()
         self._batch.close()
 
@@ -60,14 +63,17 @@ class Saver:
         any_size: bool = False,
         is_data: bool = False,
     ) -> FileState:
-        """Returns the path's state, with a `copy` unless `failures` says why not.
+        """Copies the file into the store, and returns its state, with a `copy` unless `failures` says why
+        not.
 
-        The last of the store's room is kept for what is `at_stake`, and for small files that are no data.
+        The last of the store's room is kept for files that are `at_stake`, being about to be destroyed, and
+        for small ones that are no data. With `any_size`, the store's limit does not count.
         """
         state = look(path) if state is None else state
         if state.kind != FILE:
             return state
-        began, is_urgent = time.time_ns(), at_stake or not (is_data or state.size > MIB)
+        began = time.time_ns()
+        is_urgent = at_stake or not (is_data or state.size > MIB)
         try:
             name = self._clone(path, state) or self._copy(path, state, is_urgent, any_size)
         except TimeoutError:
@@ -81,28 +87,38 @@ class Saver:
             return state
         attributes = attributes_of(path)
         # A write during the copy, or one later in the same tick, must not pass for the saved version.
-        if any(is_recent(each, began) for each in state.stamp.times) or look(path).stamp != state.stamp:
+        if any(is_recent(moment, began) for moment in state.stamp.times) or look(path).stamp != state.stamp:
             state = state.distrusted()
         return state._replace(copy=name, ends=0, attributes=attributes)
 
     def _clone(self, path: str, state: FileState) -> str | None:
-        """A clone takes neither time nor room. A database's latest changes would not be in it."""
+        """Saves a large file as a clone, which takes neither time nor room.
+
+        It returns the copy's name, or None. A database with a journal is not cloned, since its latest changes
+        would not be in the clone.
+        """
         if state.size <= MIB or state.has_companion:
             return None
         with open_file(path) as source:
             return self._batch.put_clone(source, self.deadline)
 
     def _copy(self, path: str, state: FileState, is_urgent: bool, any_size: bool) -> str:
+        """Copies a file's content into the store, and returns the copy's name.
+
+        A database in use is read through SQLite. It raises NoRoom if the store or the disk is too full, and
+        TimeoutError past the deadline.
+        """
         in_store = on_disk = _UNLIMITED
         if not self._at_any_cost and not any_size:
             needed = state.size + self._batch.added
             in_store = self._room.in_store(path, needed, is_urgent=is_urgent) - self._batch.added
         if not self._at_any_cost and state.size > MIB:
             on_disk = self._room.on_disk()
-        room, lack = min(in_store, on_disk), copies.NoRoom(DISK_IS_FULL) if on_disk < in_store else None
+        room = min(in_store, on_disk)
+        disk_error = copies.NoRoom(DISK_IS_FULL) if on_disk < in_store else None
         # What a file takes is known only once it is packed. So one that seems too large is tried once.
         if state.size > room and path in self.left_out:
-            raise lack or copies.NoRoom()
+            raise disk_error or copies.NoRoom()
         if time.monotonic() > self.deadline:
             raise TimeoutError
         keep = partial(self._batch.put_file, deadline=self.deadline, room=room)
@@ -112,4 +128,4 @@ class Saver:
             with open_file(path) as source:
                 return keep(source)
         except copies.NoRoom as error:
-            raise lack or error from None
+            raise disk_error or error from None

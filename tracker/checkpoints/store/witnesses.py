@@ -1,4 +1,4 @@
-"""Stamps of a few of a project's files, by which its folder is known again under another name.
+"""Witnesses are the stamps of a few of a project's files, by which its folder is known again after a move.
 
 An inode number alone proves nothing, since the next new folder may get it. Nor do times that came with a
 file, from an archive or a template.
@@ -14,6 +14,8 @@ from guard.spellings import real_path
 
 # By name in the folder: size, modification time, change time (-1 if unknown) and inode.
 Witnesses = dict[str, list[int]]
+_SIZE, _MODIFIED, _CHANGED, _INODE = range(4)
+_UNKNOWN_TIME = -1
 
 _ITSELF = "."
 _OF_GIT = (".git/HEAD", ".git/config", ".git/description", ".git/info/exclude")
@@ -22,6 +24,10 @@ _SECOND_NS = 10**9
 
 
 def witnesses_of(folder: str) -> Witnesses:
+    """Returns the stamps of the folder, of a few entries in it and of some of git's files, by name.
+
+    They identify the folder if it is moved or renamed later.
+    """
     try:
         with os.scandir(folder) as entries:
             names = [entry.name for entry in islice(entries, _MAX_ENTRIES)]
@@ -31,7 +37,9 @@ def witnesses_of(folder: str) -> Witnesses:
 
 
 def has_moved(witnesses: Witnesses, old: str, new: str) -> bool:
-    """Whether the folder in which they were noted has left `old`, and is now `new`."""
+    """Tells whether the folder whose files had the stamps `witnesses` has left the path `old`, and is now at
+    `new`.
+    """
     is_taken = os.path.isdir(old) and real_path(old) == old
     if _is_itself(witnesses, new):
         return not (is_taken and _is_itself(witnesses, old))
@@ -42,30 +50,46 @@ def has_moved(witnesses: Witnesses, old: str, new: str) -> bool:
 
 
 def _is_itself(witnesses: Witnesses, folder: str) -> bool:
-    """Renaming a folder leaves all that is in it untouched."""
+    """Tells whether the folder is the very one whose files had the stamps `witnesses`, perhaps renamed.
+
+    Renaming a folder leaves all that is in it untouched. So it needs its old inode and one untouched file,
+    or if its inode was not noted, half of the files untouched.
+    """
     untouched = 0
     for name, (size, modified, changed, inode) in witnesses.items():
         now = _stamp(folder, name)
-        untouched += bool(now) and now == [size, modified, now[2] if changed == -1 else changed, inode]
+        if not now:
+            continue
+        expected_change = now[_CHANGED] if changed == _UNKNOWN_TIME else changed
+        if now == [size, modified, expected_change, inode]:
+            untouched += 1
     if _ITSELF in witnesses:
-        return untouched > 0 and _stamp(folder, _ITSELF)[3:] == witnesses[_ITSELF][3:]
+        return untouched > 0 and _stamp(folder, _ITSELF)[_INODE:] == witnesses[_ITSELF][_INODE:]
     return untouched > 0 and 2 * untouched >= len(witnesses)
 
 
 def _is_copy(witnesses: Witnesses, folder: str) -> bool:
-    """Of the project as it last was: half of what was written there is alike, and nothing is older."""
+    """Tells whether the folder is a copy of the project whose files last had the stamps `witnesses`.
+
+    Half of the files that were written in the project must have their size and time, and none be older.
+    """
     alike = []
     for name, (size, modified, changed, _) in witnesses.items():
-        if modified % _SECOND_NS and (changed == -1 or abs(changed - modified) < _SECOND_NS // 10):
+        # A time from an archive or a template is a whole second, or lies long before the change time.
+        is_written_there = changed == _UNKNOWN_TIME or abs(changed - modified) < _SECOND_NS // 10
+        if modified % _SECOND_NS and is_written_there:
             now = _stamp(folder, name)
-            # Not every file system keeps nanoseconds.
-            if now and now[1] // 1000 < modified // 1000:
+            # Not every file system keeps nanoseconds, so microseconds are compared.
+            if now and now[_MODIFIED] // 1000 < modified // 1000:
                 return False
-            alike.append(bool(now) and (now[0], now[1] // 1000) == (size, modified // 1000))
+            alike.append(bool(now) and now[_SIZE] == size and now[_MODIFIED] // 1000 == modified // 1000)
     return any(alike) and 2 * sum(alike) >= len(alike)
 
 
 def _stamp(folder: str, name: str) -> list[int]:
+    """Returns the size, modification time, change time and inode of `name` in the folder, or nothing if it is
+    gone.
+    """
     try:
         status = os.lstat(os.path.join(folder, name))
     except (OSError, ValueError):

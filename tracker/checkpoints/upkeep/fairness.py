@@ -11,14 +11,18 @@ from tracker.checkpoints.store.copies.room import fair_level
 from tracker.checkpoints.upkeep.holders import Holder
 
 KEPT_TASKS = 20
-# As parts of the limit: where room becomes short, what is then aimed at, and what the latest tasks may fill.
-SHORT, AIM, AIM_FOR_RECENT = 0.85, 0.75, 0.9
-# The part of a share from which one file's versions count as what takes the room.
+# Room is short once this fraction of the limit is used.
+SHORT = 0.85
+# The store then shrinks to this fraction.
+AIM = 0.75
+# The latest tasks give way only down to this one.
+AIM_FOR_RECENT = 0.9
+# A file's recent versions are worth dropping only if they take this fraction of their project's room.
 _NOTABLE = 0.02
 
 
 class Rank(IntEnum):
-    """What a part is. The first gives way first."""
+    """A rank says how readily a part of the store is given up for room. The lowest goes first."""
 
     # Versions that one of a task's changes left and the next one replaced.
     INTERMEDIATE = 1
@@ -38,7 +42,10 @@ class Rank(IntEnum):
 
 
 class Part(NamedTuple):
-    """Something that a project can give up, with the room that this frees once all before it has gone."""
+    """A part is something that a project can give up: some or all of the `copies` that one record needs.
+
+    `size` is the room that this frees once all parts before it have gone.
+    """
 
     rank: Rank
     holder: Holder
@@ -49,29 +56,40 @@ class Part(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """A decision says which parts are `going`, to bring the store back within its limit."""
+
     going: list[Part]
     # The projects whose latest tasks would have to give way, though the user has not been told.
     overflowing: list[str]
 
 
 def size_of(parts: Iterable[Part], *ranks: Rank) -> int:
-    """Adds up the parts of those ranks, or all."""
+    """Returns the bytes that the parts of those `ranks` take, or all parts if no rank is given."""
     return sum(part.size for part in parts if not ranks or part.rank in ranks)
 
 
 def fixed_size_of(parts: Iterable[Part]) -> int:
-    """Returns what cannot give way to the project's own new work. That makes a newer entry than any."""
+    """Returns the bytes of a project's parts that cannot give way to its own new work.
+
+    The newest entry is not among them, since new work makes a newer one.
+    """
     return size_of(parts, Rank.CURRENT_LARGE, Rank.UNFINISHED, Rank.CURRENT)
 
 
 def decide(projects: dict[str, list[Part]], limit: int, told: Container[str]) -> Decision:
-    """Each project's parts are in the order in which they give way. Only a project above the level gives."""
+    """Chooses the parts to give up, so that the store fits in `limit` bytes.
+
+    Each project's parts are in the order in which they give way. The largest projects shrink to a common
+    level, and one below it loses nothing. A project's latest tasks lose something only if it is among those
+    whose user has been `told`. Otherwise it is named as overflowing.
+    """
     decision = Decision([], [])
     shares = {folder: size_of(parts) for folder, parts in projects.items()}
     if sum(shares.values()) <= limit * SHORT:
         return decision
 
     def shrink(folder: str, parts: Iterable[Part], goal: float) -> None:
+        """Gives up those parts in turn, until the project takes no more than `goal` bytes."""
         for part in parts:
             if shares[folder] > goal:
                 decision.going.append(part)
@@ -91,11 +109,10 @@ def decide(projects: dict[str, list[Part]], limit: int, told: Container[str]) ->
         shrink(folder, sorted(current, key=lambda part: -part.size), shares[folder] - surplus)
         if shares[folder] <= level or sum(shares.values()) <= limit:
             continue
-        large = _worth_losing(parts, shares[folder])
-        whole = [part for part in parts if part.rank == Rank.RECENT]
+        recent = _worth_losing(parts, shares[folder])
         # Whole tasks go only if that helps: the newest one may be too large by itself.
-        needs_whole = fixed_size_of(parts) + size_of(parts, Rank.NEWEST) <= level
-        recent = large + whole if needs_whole else large
+        if fixed_size_of(parts) + size_of(parts, Rank.NEWEST) <= level:
+            recent += [part for part in parts if part.rank == Rank.RECENT]
         if folder in told:
             shrink(folder, recent, level)
         else:
@@ -104,7 +121,10 @@ def decide(projects: dict[str, list[Part]], limit: int, told: Container[str]) ->
 
 
 def _worth_losing(parts: list[Part], share: int) -> list[Part]:
-    """Returns the recent versions of the files that take the room. A long source file is none of those."""
+    """Returns the recent versions of those large files that take a notable part of the project's `share`.
+
+    A source file that is merely long is thus spared.
+    """
     large = [part for part in parts if part.rank == Rank.RECENT_LARGE]
     by_file = Counter[str]()
     for part in large:

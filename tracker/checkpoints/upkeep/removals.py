@@ -37,7 +37,10 @@ def remove(holder: Holder) -> None:
 
 
 def drop_copies(holder: Holder, is_unwanted: IsUnwanted) -> None:
-    """Leaves those versions as if they had never been saved. An undo then names them as lost."""
+    """Takes the unwanted copies out of a record, as if they had never been saved.
+
+    An undo then names them as lost.
+    """
     if holder.kind == REPOSITORY:
         GitBackup(holder.key).drop_objects(is_unwanted)
         return
@@ -65,12 +68,14 @@ def drop_commands(holder: Holder, names: Collection[str]) -> None:
 
     if holder.kind in (ENTRY, TASK):
         with _locks_for(holder):
-            for path in Path(holder.path).glob("*.json") if holder.kind == TASK else [Path(holder.path)]:
+            paths = Path(holder.path).glob("*.json") if holder.kind == TASK else [Path(holder.path)]
+            for path in paths:
                 record = json.loads(path.read_bytes(), object_hook=without_command)
                 write_atomically(path, json.dumps(record).encode() + b"\n")
 
 
 def _drop_from_record(path: str, is_unwanted: IsUnwanted) -> None:
+    """Rewrites the JSON file at `path` without the names of unwanted copies, if it has any."""
     record = json.loads(Path(path).read_bytes())
     states = [state for file, state in saved_states(record) if is_unwanted(file, state["copy"])]
     for state in states:
@@ -81,7 +86,11 @@ def _drop_from_record(path: str, is_unwanted: IsUnwanted) -> None:
 
 @contextmanager
 def _locks_for(holder: Holder) -> Iterator[None]:
-    """A holder that has gone or been damaged meanwhile has nothing to take out."""
+    """Holds the locks of the record's project and of its survey, while the block changes the record.
+
+    It swallows the error if the record has gone or been damaged meanwhile, since nothing is then left to take
+    out.
+    """
     is_task = holder.kind == TASK
     folder = (
         Project(holder.project, holder.project).path() if is_task else layout.path_of("projects", holder.key)

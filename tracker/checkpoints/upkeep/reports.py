@@ -1,4 +1,4 @@
-"""What `status` and `doctor --verify` tell of the store."""
+"""Finds out what `status` and `doctor --verify` tell of the store."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ Progress = Callable[[int], AbstractContextManager[Callable[[int], object]]]
 
 
 class Share(NamedTuple):
-    """The room that one project takes, and that which all versions of each of its largest files do."""
+    """A share is the room that one project takes, with that which all versions of each of its largest files
+    take.
+    """
 
     folder: str
     size: int
@@ -32,6 +34,8 @@ class Share(NamedTuple):
 
 
 class StoreUse(NamedTuple):
+    """This says how many bytes the store uses and may use, and which projects take them."""
+
     used: int
     limit: int
     # The largest first.
@@ -39,7 +43,7 @@ class StoreUse(NamedTuple):
 
 
 class Damage(NamedTuple):
-    """Files of which a version is damaged or missing."""
+    """A damage names the files of one record of which a version is damaged or missing."""
 
     project: str
     # The number of the entry that has those versions, or None for any other record.
@@ -50,7 +54,10 @@ class Damage(NamedTuple):
 
 
 def store_use() -> StoreUse:
-    """While upkeep is at work, or if the disk is full, it gives the figures of the last round."""
+    """Measures how much room the store and each project take.
+
+    While upkeep is at work, or if the disk is full, it gives the figures of the last round.
+    """
     if not layout.names_in("projects"):
         return StoreUse(measure(), room.store_limit(), [])
     with suppress(Busy, OSError), upkeep_lock(_PATIENCE_SECONDS):
@@ -61,18 +68,20 @@ def store_use() -> StoreUse:
 
 
 def _measured_use() -> StoreUse:
+    """Measures the store anew, project by project. The caller holds the upkeep's lock."""
     holders = refreshed()
     shared = current_copies(holders)
     census, shares = Census(shared), []
     for folder, parts in measured(holders, census).items():
-        own = [holder for holder in holders if holder.project == folder]
+        its_holders = [holder for holder in holders if holder.project == folder]
         # A project that was forgotten has only its last entry's number left.
         if any(part.copies or part.holder.kind == ENTRY for part in parts):
-            shares.append(Share(folder, fairness.size_of(parts), _largest_files(own, census)))
+            shares.append(Share(folder, fairness.size_of(parts), _largest_files(its_holders, census)))
     return StoreUse(measure(shared), room.store_limit(), sorted(shares, key=lambda share: -share.size))
 
 
 def _largest_files(holders: list[Holder], census: Census) -> list[tuple[str, int]]:
+    """Returns the few files whose versions in those records take the most room, each with its bytes."""
     versions: dict[str, set[str]] = {}
     for holder in holders:
         for need in references.of(holder.name):
@@ -80,11 +89,14 @@ def _largest_files(holders: list[Holder], census: Census) -> list[tuple[str, int
                 versions.setdefault(need.path, set()).add(need.copy)
     census.start_again()
     sizes = [(path, size) for path, copies in sorted(versions.items()) if (size := census.claim(copies))]
-    return sorted(sizes, key=lambda each: -each[1])[:_LARGEST_FILES]
+    return sorted(sizes, key=lambda path_and_size: -path_and_size[1])[:_LARGEST_FILES]
 
 
 def verify(progress: Progress) -> list[Damage]:
-    """Reads every copy. An intermediate version that is missing has given way, and is no damage."""
+    """Reads every copy in the store, and returns the damage to each record that needs a bad or missing one.
+
+    An intermediate version that is missing has given way, and is no damage.
+    """
     if not os.path.isdir(layout.path_of()):
         return []
     with upkeep_lock(_WAITING_SECONDS):
@@ -103,6 +115,10 @@ def verify(progress: Progress) -> list[Damage]:
 
 
 def _damage_to(holder: Holder, bad: set[str]) -> Damage:
+    """Describes which files of a record have `bad` copies.
+
+    If those are present versions, it drops them from the record, so that the next call saves them again.
+    """
     try:
         paths = sorted({version.path for version in read(holder)[0] if version.copy in bad})
     except (OSError, *DAMAGE):

@@ -1,4 +1,4 @@
-"""One round of upkeep: packs what is loose, lets the largest projects give way, and frees what nobody needs.
+"""A round of upkeep packs plain copies, lets the largest projects give way, and frees what nobody needs.
 
 Each of its steps leaves the store whole, so it may be killed anywhere, and the next round goes on from there.
 """
@@ -28,7 +28,10 @@ _ATTEMPTS = 5
 
 
 def keep_up() -> None:
-    """The caller holds the upkeep's lock."""
+    """Runs one round of upkeep: packs plain copies, makes room if it is short, and frees what nothing needs.
+
+    The caller holds the upkeep's lock.
+    """
     if os.path.exists(schedule.forgetting_mark()):
         free_at_once(leases.leased())
     usage = room.usage()
@@ -40,11 +43,13 @@ def keep_up() -> None:
         finish_backups()
         prune_backups(_entries_by_repository(refreshed()))
     holders = refreshed()
-    shared, limit = current_copies(holders), room.store_limit()
+    shared = current_copies(holders)
+    limit = room.store_limit()
     with suppress(OSError):
         repacking.pack_loose(shared, limit)
 
-    census, given_up = Census(shared), set[str]()
+    census = Census(shared)
+    given_up: set[str] = set()
     projects = measured(holders, census)
     for _ in range(_ATTEMPTS):
         decision = fairness.decide(projects, limit - _size_of_index(), overflows.told_of())
@@ -65,9 +70,10 @@ def keep_up() -> None:
 
 
 def free_at_once(released: Container[str], is_unwanted: Callable[[str], bool] = lambda _: False) -> None:
-    """Leaves no byte of what no record names, for `forget`. The caller holds the upkeep's lock.
+    """Removes every byte of the contents that no record names, for `forget`.
 
-    No lease keeps a content that is `released`. What is held for a git folder that `is_unwanted` goes too.
+    A content that is `released` goes even if it has a lease, which otherwise protects what was just saved.
+    The objects kept for a git folder that `is_unwanted` go too. The caller holds the upkeep's lock.
     """
     usage = room.usage()
     index.check()
@@ -85,15 +91,19 @@ def free_at_once(released: Container[str], is_unwanted: Callable[[str], bool] = 
 
 
 def _give_way(parts: list[Part], given_up: set[str]) -> None:
-    """An intermediate version needs no change to its record: one that is missing has given way."""
+    """Gives up those parts: it takes large files' copies out of their records, and removes whole records.
+
+    An intermediate version is only added to `given_up`. Its record needs no change, since one that is missing
+    is taken to have given way. A record that is locked is left for the next round.
+    """
     stripped: dict[str, tuple[Holder, set[str]]] = {}
     for part in parts:
         if part.rank == Rank.INTERMEDIATE:
             given_up.update(part.copies)
-        if part.rank in (Rank.RECENT_LARGE, Rank.CURRENT_LARGE) or (
-            part.rank == Rank.INTERMEDIATE and part.holder.kind == BETWEEN
-        ):
-            stripped.setdefault(part.holder.name, (part.holder, set()))[1].update(part.copies)
+        is_between_tasks = part.rank == Rank.INTERMEDIATE and part.holder.kind == BETWEEN
+        if part.rank in (Rank.RECENT_LARGE, Rank.CURRENT_LARGE) or is_between_tasks:
+            _, copies = stripped.setdefault(part.holder.name, (part.holder, set()))
+            copies.update(part.copies)
     for holder, copies in stripped.values():
         with suppress(Busy):
             removals.drop_copies(holder, _is_among(copies))
@@ -104,18 +114,24 @@ def _give_way(parts: list[Part], given_up: set[str]) -> None:
 
 
 def _is_among(copies: Container[str]) -> removals.IsUnwanted:
+    """Returns a test that calls a file's version unwanted if its copy is one of `copies`."""
     return lambda _, copy: copy in copies
 
 
 def _sweep(
     census: Census, holders: list[Holder], given_up: Container[str], released: Container[str] = ()
 ) -> None:
-    """The census has claimed what those holders need. Hooks wait while this adds what has changed since."""
+    """Removes the contents that no record needs. The census has already claimed those of `holders`.
+
+    It first claims what records have come to need since, and what was just saved and is not `released`. Hooks
+    wait during the last part of that.
+    """
     if not census.has_unclaimed:
         return
     claimed = {holder.name: holder.stamp for holder in holders}
 
     def claim_changes() -> bool:
+        """Claims what the records that have changed need, and tells whether there were any."""
         changed = [holder for holder in refreshed() if claimed.get(holder.name) != holder.stamp]
         for holder in changed:
             needs = references.of(holder.name)
@@ -133,16 +149,23 @@ def _sweep(
 
 
 def _write_down(projects: dict[str, list[Part]], shared: Collection[str], before: room.Usage) -> None:
-    """What hooks have added to the ledger since it was as `before` is work for the next round."""
-    used, waiting = measure(shared), max(room.usage().waiting - before.waiting, 0)
+    """Records the store's measured size in the ledger, and each project's share, at the end of a round.
+
+    What hooks have added to the ledger since it was as `before` is work for the next round.
+    """
+    used = measure(shared)
+    waiting = max(room.usage().waiting - before.waiting, 0)
     added_meanwhile = max(room.used_bytes() - before.used, 0)
-    shares = {at: [fairness.size_of(parts), fairness.fixed_size_of(parts)] for at, parts in projects.items()}
+    shares = {
+        folder: [fairness.size_of(parts), fairness.fixed_size_of(parts)] for folder, parts in projects.items()
+    }
     room.reset_usage(room.Usage(used, waiting))
     room.keep_figures(room.Figures(time.time(), max(used - added_meanwhile, 0), room.store_limit(), shares))
     layout.remove(schedule.first_format_mark())
 
 
 def _entries_by_repository(holders: list[Holder]) -> dict[str, list[str]]:
+    """Returns, by the key of each repository's folder in the store, the paths of the entries that need it."""
     found: dict[str, list[str]] = {}
     for holder in holders:
         for key in holder.facts.get("held", ()):
@@ -155,6 +178,7 @@ def _size_of_index() -> int:
 
 
 def _clear_old_notes() -> None:
+    """Removes the leases that have ended, and the prompts and news of undos that are a month old."""
     # Reading the leases removes those that have ended.
     leases.leased()
     for folder in ("prompts", "restores"):
@@ -166,6 +190,7 @@ def _clear_old_notes() -> None:
 
 
 def main() -> None:
+    """Runs rounds of upkeep at a low priority for as long as one is due, up to a limit."""
     if hasattr(os, "nice"):
         os.nice(5)
     with schedule.upkeep_lock(1):

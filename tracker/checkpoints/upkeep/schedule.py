@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from contextlib import AbstractContextManager, suppress
 
@@ -22,12 +21,12 @@ _ROUNDS = "tracker.checkpoints.upkeep.rounds"
 
 
 def upkeep_lock(seconds: float) -> AbstractContextManager[None]:
-    """Only its holder removes anything from the store. It is taken before any other lock."""
+    """Returns the lock that is needed to remove anything from the store. It is taken before any other."""
     return locked(state_folder("checkpoints", "upkeep"), seconds)
 
 
 def tend() -> list[str]:
-    """Returns what the user has yet to hear of the store."""
+    """Starts upkeep in the background if it is due, and returns any notices on the store for the user."""
     if not os.path.isdir(state_folder("checkpoints")):
         return []
     with suppress(OSError, Busy):
@@ -37,11 +36,17 @@ def tend() -> list[str]:
 
 
 def is_due() -> bool:
+    """Tells whether the store needs upkeep.
+
+    It does if it has the old format, a `forget` is unfinished, it is filling up, much waits to be packed, or
+    the last round was a day ago. In a new store, this call starts that clock.
+    """
     usage, last, limit = room.usage(), room.figures(), room.store_limit()
     if os.path.exists(first_format_mark()) or os.path.exists(forgetting_mark()):
         return True
     if last is None:
-        room.keep_figures(last := room.Figures(time.time(), 0, limit))
+        last = room.Figures(time.time(), 0, limit)
+        room.keep_figures(last)
     has_grown = usage.used - last.used > limit / 50 or limit != last.limit
     is_filling_up = usage.used > limit / 2 and has_grown
     # In a small store, a few plain copies are already much of its size.
@@ -50,29 +55,23 @@ def is_due() -> bool:
 
 
 def first_format_mark() -> str:
-    """Only a store of format 1 has this file."""
+    """Returns the path of a file that only a store of format 1 has."""
     return state_folder("checkpoints", "pruned")
 
 
 def forgetting_mark() -> str:
-    """While this file is there, `forget` has taken references away, and the contents are yet to go."""
+    """Returns the path of the file that says `forget` has dropped references, but not yet the contents."""
     return state_folder("checkpoints", "forgetting")
 
 
 def _start(seconds: float) -> None:
+    """Starts upkeep in the background if it is still due. It waits up to `seconds` for that to end."""
     import subprocess
 
     deadline = time.monotonic() + seconds
     with upkeep_lock(seconds):
         if not is_due():
             return
-    process = subprocess.Popen(
-        [sys.executable, "-I", "-m", _ROUNDS],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=os.sep,
-        **system.apart(),
-    )
+    process = system.start_in_background(_ROUNDS)
     with suppress(subprocess.TimeoutExpired):
         process.wait(max(deadline - time.monotonic(), 0))

@@ -1,7 +1,7 @@
-"""The door to the store of file contents. Callers put and get a content by its name, and never see a path.
+"""This package stores file contents. Callers put and get a content by its name, and never see a path.
 
 A name is the content's SHA-256, its digest. Only a large file that was taken in without being read has
-another. `docs/store.md` has the design and the format. Behind this door:
+another. `docs/store.md` has the design and the format. The modules are:
 
     batches     puts contents, each in the way that suits its size
     contents    reads them, wherever they are
@@ -26,6 +26,7 @@ from tracker.checkpoints.store.copies.contents import shown_file as shown_file
 from tracker.checkpoints.store.copies.contents import size_of as size_of
 from tracker.checkpoints.store.copies.contents import write_out as write_out
 from tracker.checkpoints.store.copies.layout import DamagedCopy as DamagedCopy
+from tracker.checkpoints.store.copies.layout import new_scratch_path as new_scratch_path
 from tracker.checkpoints.store.copies.layout import packs_stamp as packs_stamp
 from tracker.checkpoints.store.copies.layout import scratch_folder as scratch_folder
 from tracker.checkpoints.store.copies.leases import in_use as in_use

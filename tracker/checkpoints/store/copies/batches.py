@@ -31,14 +31,17 @@ _UNLIMITED = float("inf")
 
 
 class Batch:
-    """Puts many contents. Each can be read at once, or if it is `in_bulk`, once the batch has been closed."""
+    """A batch puts contents in the store, and counts the room that they take.
+
+    Each can be read at once, or if the batch is `in_bulk`, once it has been closed.
+    """
 
     def __init__(self, *, in_bulk: bool = False, durable: bool = False) -> None:
         self._in_bulk = in_bulk
         self._durable = durable
         self._writer: Writer | None = None
         self._plain_files = self._plain_bytes = self._cloned_bytes = 0
-        # While it holds a slot of its own, these are the names that will need a lease.
+        # This lock keeps upkeep away. Once it is released, only a lease protects the names that were put.
         self._slot: ExitStack | None = None
         self._names: list[str] = []
 
@@ -50,13 +53,19 @@ class Batch:
 
     @property
     def added(self) -> int:
-        """The bytes that the ledger does not have yet. A clone takes none while its original is there."""
+        """Returns the bytes written that the ledger does not have yet.
+
+        A clone takes none while its original is there.
+        """
         return self._plain_bytes + (self._writer.added if self._writer else 0)
 
     def close(self) -> None:
-        """Enters all in the index and in the ledger. It can be used again afterwards."""
+        """Enters all that was put in the index, and its size in the ledger.
+
+        The batch can be used again afterwards.
+        """
         try:
-            self._let_go()
+            self._flush_and_release()
         finally:
             if self.added or self._cloned_bytes:
                 count_usage(self.added, self._plain_bytes + self._cloned_bytes)
@@ -64,52 +73,66 @@ class Batch:
             self._plain_files = self._plain_bytes = self._cloned_bytes = 0
 
     def put_clone(self, source: BinaryIO, deadline: float = _UNLIMITED) -> str | None:
-        """Returns None if the file is small, or if its file system cannot clone it into the store."""
+        """Saves a file as a clone that shares its blocks, and returns the copy's name.
+
+        It returns None if the file is small, or if its file system cannot clone it into the store.
+        """
         size = os.fstat(source.fileno()).st_size
         if size <= SMALL_BYTES:
             return None
-        self._hold()
+        self._keep_upkeep_away()
         name = None
         try:
             name = loose.put_clone(source, deadline, durable=self._durable)
         finally:
-            self._note(name)
+            self._note_put(name)
         if name:
             self._cloned_bytes += size
         return name
 
     def put_file(self, source: BinaryIO, deadline: float = _UNLIMITED, room: float = _UNLIMITED) -> str:
-        """Past the deadline it raises TimeoutError, and past the room NoRoom."""
+        """Copies an open file into the store, and returns the copy's name.
+
+        It raises TimeoutError if that would last past the deadline, and NoRoom if it would add over `room`
+        bytes.
+        """
         size = os.fstat(source.fileno()).st_size
         if time.monotonic() + size / _BYTES_A_SECOND > deadline:
             raise TimeoutError
         if size > max(room, SMALL_BYTES):
             from tracker.checkpoints.store.copies.packed import Estimate
 
-            # Half a file would fill the store for nothing.
+            # A dry run comes first, since half a file would fill the store for nothing.
             Estimate().put(chunks_of(source, deadline), room)
             source.seek(0)
         return self.put_chunks(chunks_of(source, deadline), room)
 
     def put_chunks(self, chunks: Iterable[bytes], room: float = _UNLIMITED) -> str:
-        """Stores a content that can be read only once. If the chunks end in an error, it gets no name."""
+        """Stores a content that can be read only once, and returns its name.
+
+        A small one becomes a plain file, and a large one or one of many goes into a pack. If the chunks end
+        in an error, it gets no name.
+        """
         chunks, start = iter(chunks), b""
         while len(start) <= SMALL_BYTES and (chunk := next(chunks, b"")):
             start += chunk
-        self._hold()
+        self._keep_upkeep_away()
         name = None
         try:
             is_one_of_many = self._plain_files >= _FEW_FILES or self._plain_bytes >= _FEW_BYTES
             if len(start) > SMALL_BYTES or (self._in_bulk and is_one_of_many):
-                name = self._packs().put(chain([start], chunks), room)
+                name = self._pack_writer().put(chain([start], chunks), room)
             else:
                 name = self._put_plain(start, room)
         finally:
-            self._note(name)
+            self._note_put(name)
         return name
 
     def put_in_haste(self, chunks: Iterable[bytes], room: float) -> str:
-        """Do as `put_chunks`, but leave the packing to upkeep if the content takes little of the room."""
+        """Stores a content as a plain file, which upkeep packs later, and returns its name.
+
+        One that turns out to take much of the `room` is packed at once, as `put_chunks` does it.
+        """
         chunks, digest, size = iter(chunks), sha256(), 0
         with layout.new_draft() as draft:
             with create_private(draft.path) as file:
@@ -129,7 +152,7 @@ class Batch:
                     packed_name = self.put_chunks(chain(chunks_of(start), chunks), room)
                 draft.discard()
                 return packed_name
-            self._hold()
+            self._keep_upkeep_away()
             name = digest.hexdigest()
             try:
                 is_new = not loose.has(name)
@@ -137,11 +160,14 @@ class Batch:
                 if is_new:
                     self._plain_bytes += layout.in_blocks(size)
             finally:
-                self._note(name)
+                self._note_put(name)
         return name
 
     def _put_plain(self, content: bytes, room: float) -> str:
-        """A pack may have the content already. To ask would cost more than the copy, which upkeep drops."""
+        """Stores the bytes as a plain file, unless there is a sound one already, and returns their name.
+
+        A pack may have the content too. To ask would cost more than the copy, which upkeep then drops.
+        """
         name, blocks = sha256(content).hexdigest(), layout.in_blocks(len(content))
         if not loose.has_bytes(name, content):
             if blocks > room:
@@ -151,25 +177,32 @@ class Batch:
             self._plain_bytes += blocks
         return name
 
-    def _packs(self) -> Writer:
+    def _pack_writer(self) -> Writer:
         if self._writer is None:
             from tracker.checkpoints.store.copies.packed import Writer
 
             self._writer = Writer(durable=self._durable)
         return self._writer
 
-    def _hold(self) -> None:
+    def _keep_upkeep_away(self) -> None:
+        """Takes a lock that keeps upkeep from removing contents, unless this batch or thread has one."""
         if self._slot is None and not leases.is_in_use():
             self._slot = leases.holding_a_slot()
 
-    def _note(self, name: str | None) -> None:
+    def _note_put(self, name: str | None) -> None:
+        """Notes that `name` was put, or None if that failed. A batch that is not in bulk is then flushed."""
         if name and self._slot is not None:
             self._names.append(name)
         if not self._in_bulk:
-            self._let_go()
+            self._flush_and_release()
 
-    def _let_go(self) -> None:
-        slot, names, self._slot, self._names = self._slot, self._names, None, []
+    def _flush_and_release(self) -> None:
+        """Finishes the pack being written, and releases the lock that keeps upkeep away.
+
+        The names that were put get a lease, which protects them until a record refers to them.
+        """
+        slot, self._slot = self._slot, None
+        names, self._names = self._names, []
         with slot or ExitStack():
             if self._writer:
                 try:
@@ -181,13 +214,18 @@ class Batch:
 
 
 def put(source: BinaryIO) -> str:
-    """Stores one stream, whatever its size, and returns its digest. A `Saver` minds the limits."""
+    """Stores one stream, whatever its size, and returns its digest.
+
+    To mind the store's limits, use a `Saver`.
+    """
     with Batch() as batch:
         return batch.put_chunks(chunks_of(source))
 
 
 def _start_writing_out(descriptor: int, offset: int, length: int) -> None:
-    """On this advice Linux begins to write those bytes to the disk, so the fsync has little to wait for."""
+    """Has Linux begin to write those bytes of a file to the disk, so that a later fsync has little to wait
+    for.
+    """
     if sys.platform == "linux":
         with suppress(OSError):
             os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)

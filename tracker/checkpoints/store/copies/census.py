@@ -14,9 +14,11 @@ from tracker.checkpoints.store.copies.packs import LIST, Record
 
 
 class Census:
-    """Knows what was in the store when it was made. What has come since is never removed.
+    """A census lists the store's contents with their sizes.
 
-    The clones that are `shared` take no room, since the user's own files have the same blocks.
+    Callers claim those that are needed, and the rest can go. It knows only what was there when it was made,
+    so what has come since is never removed. The clones that are `shared` take no room, since the user's own
+    files have the same blocks.
     """
 
     def __init__(self, shared: Container[str] = ()) -> None:
@@ -41,11 +43,13 @@ class Census:
             if name not in self._claimed:
                 new = {name, *self._chunks_of(name)} - self._claimed
                 self._claimed |= new
-                size += sum(self._sizes[each] for each in new)
+                size += sum(self._sizes[content] for content in new)
         return size
 
     def claim_anew(self, names: Iterable[str]) -> None:
-        """Also for a content that may have been written, or mended, since the census was made."""
+        """Marks those contents and their chunks as needed, even if they were written or mended after the
+        census.
+        """
         for name in map(bytes.fromhex, names):
             if name in self._lists or name not in self._sizes:
                 self._lists.add(name)
@@ -58,6 +62,7 @@ class Census:
         return key in self._claimed or not self._claimed.isdisjoint(self._chunks_of(key))
 
     def start_again(self) -> None:
+        """Forgets all claims."""
         self._claimed = set()
 
     @property
@@ -65,21 +70,34 @@ class Census:
         return not self._sizes.keys() <= self._claimed
 
     def remove_unclaimed(self) -> None:
-        """The caller is `alone`. Whole files go first, since on a full disk the index cannot be written."""
+        """Removes the contents that nothing has claimed.
+
+        The caller keeps all savers out, with `leases.alone`. Whole files go first, since on a full disk the
+        index cannot be written. A pack that still has a needed record stays, and its other records only leave
+        the index.
+        """
         dead = self._sizes.keys() - self._claimed
         for file in self._loose:
             if bytes.fromhex(file.name) in dead:
                 with suppress(OSError):
                     os.unlink(file.path)
-        records: list[Record] = []
-        living: set[str] = set()
-        index.each_record(lambda at: records.append(at) if at.name in dead else living.add(at.pack))
-        for pack in {record.pack for record in records} - living:
+        dead_records: list[Record] = []
+        needed_packs: set[str] = set()
+
+        def sort_out(record: Record) -> None:
+            if record.name in dead:
+                dead_records.append(record)
+            else:
+                needed_packs.add(record.pack)
+
+        index.each_record(sort_out)
+        for pack in {record.pack for record in dead_records} - needed_packs:
             with suppress(OSError):
                 os.unlink(packs.path_of(pack))
-        index.drop_records(records)
+        index.drop_records(dead_records)
 
     def _chunks_of(self, name: bytes) -> Iterable[bytes]:
+        """Returns the names of a large content's chunks, or none if there is no readable list."""
         record = index.find(name) if name in self._lists else None
         try:
             return packed.chunks_in(record) if record and record.kind == LIST else ()
@@ -88,19 +106,23 @@ class Census:
 
 
 class Inspection:
-    """Reads the whole store once, however many versions share a chunk. `total` is the bytes to read."""
+    """An inspection checks the whole store, and reads each chunk once. `total` is the bytes to read."""
 
     def __init__(self) -> None:
         self._loose = list(loose.listing())
         self._records: list[Record] = []
         index.each_record(self._records.append)
-        self.total = sum(file.blocks for file in self._loose) + sum(each.length for each in self._records)
+        self.total = sum(file.blocks for file in self._loose) + sum(record.length for record in self._records)
         # The contents that can be had, and those that are there but wrong.
         self.sound: set[str] = set()
         self.damaged: set[str] = set()
 
     def read_all(self, advance: Callable[[int], object]) -> None:
-        """What is damaged is taken out, so that a file which still has the content is saved anew."""
+        """Reads every content, and sorts its name into `sound` or `damaged`.
+
+        `advance` is told of the bytes read. What is damaged is taken out of the store, so that a file which
+        still has the content is saved anew.
+        """
         bad, lists = [], []
         for record in sorted(self._records, key=lambda record: (record.pack, record.start)):
             if not _is_right(record):
@@ -128,6 +150,7 @@ class Inspection:
 
 
 def _is_right(record: Record) -> bool:
+    """Tells whether a pack's record can be unpacked and, if it holds data, has the digest that names it."""
     try:
         content = packed.content_of(record)
     except (FileNotFoundError, layout.DamagedCopy):
@@ -136,7 +159,10 @@ def _is_right(record: Record) -> bool:
 
 
 def measure(shared: Container[str] = ()) -> int:
-    """Returns the room that the whole store takes, records and folders included."""
+    """Returns the bytes that the whole store takes on disk, records and folders included.
+
+    Hard links and the clones that are `shared` with the user's files count as nothing.
+    """
     total, clones = 0, layout.path_of(layout.CLONES)
     for folder, _, names in os.walk(layout.path_of()):
         for name in (os.curdir, *names):

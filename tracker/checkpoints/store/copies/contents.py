@@ -1,4 +1,4 @@
-"""Reads a content by its name. It may be loose or packed, and may go from one to the other meanwhile."""
+"""Reads a content by its name. It may be a plain file or packed, and may be packed meanwhile."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _CLONED_BYTES = 2**20
 
 
 def open_copy(name: str) -> BinaryIO:
-    """Raises OSError if there is no such copy. The content is not checked: `is_sound` does that."""
+    """Opens the saved content of that name for reading. It raises OSError if there is no such copy.
+
+    The content is not checked: `is_sound` does that.
+    """
     if file := loose.open_loose(name):
         return file
     _require_packs(name)
@@ -27,7 +30,7 @@ def open_copy(name: str) -> BinaryIO:
 
 
 def is_loose(name: str) -> bool:
-    """Tells whether the copy can be read with no index and no codec."""
+    """Tells whether the copy is a plain file, not yet packed, whose reading needs no index and no codec."""
     return loose.has(name)
 
 
@@ -76,7 +79,10 @@ def is_sound(name: str) -> bool:
 
 
 def can_rely_on(name: str, deadline: float) -> bool:
-    """Checks the copy as far as a call can wait. What it has no time for counts as sound."""
+    """Tells whether the copy is there and undamaged.
+
+    What cannot be checked before the deadline counts as sound.
+    """
     try:
         if file := loose.open_loose(name):
             with file:
@@ -92,7 +98,10 @@ def can_rely_on(name: str, deadline: float) -> bool:
 
 
 def write_out(name: str, path: str) -> None:
-    """Makes a new, private file with the content. It raises DamagedCopy rather than leave a wrong one."""
+    """Writes the copy `name` to a new, private file at `path`.
+
+    It raises DamagedCopy rather than leave a wrong one.
+    """
     plain = loose.open_loose(name)
     with plain or open_copy(name) as source:
         if plain and os.fstat(plain.fileno()).st_size >= _CLONED_BYTES and clone(plain.fileno(), path):
@@ -114,7 +123,10 @@ def shown_file(name: str) -> str:
 
 
 def _write_stream(source: BinaryIO, path: str) -> str:
-    """Returns the digest of what it wrote. Long runs of zeros become holes, as a disk image has them."""
+    """Writes the stream to a new file, and returns its digest, or empty text if the source is a damaged copy.
+
+    Long runs of zeros become holes, as a disk image has them.
+    """
     digest = sha256()
     with create_private(path) as target:
         try:
@@ -134,5 +146,6 @@ def _write_stream(source: BinaryIO, path: str) -> str:
 
 
 def _require_packs(name: str) -> None:
+    """Raises FileNotFoundError if no pack can have that name, which spares the caller the packs' imports."""
     if not (name and os.path.isdir(layout.path_of(layout.PACKS))):
         raise FileNotFoundError(f"the store has no {name}")

@@ -1,4 +1,4 @@
-"""The SQLite index: where each record is, and who refers to which content.
+"""The SQLite index says where each record of a pack is, and who refers to which content.
 
 All of it can be had again from the packs and the log, so an index that is damaged is thrown away. It keeps
 SQLite's rollback journal, since a write-ahead log needs shared memory, which a network disk does not have.
@@ -32,6 +32,8 @@ _Result = TypeVar("_Result")
 
 
 class _Opened(threading.local):
+    """This keeps each thread's open connection to the index."""
+
     connection: sqlite3.Connection | None = None
     # The process and the file that the connection is for.
     identity: tuple[int, int, int] | None = None
@@ -43,7 +45,10 @@ _opened = _Opened()
 
 
 def run(action: Callable[[sqlite3.Connection], _Result]) -> _Result:
-    """Runs the action, once more on a new index if this one is damaged. Any fault comes as an OSError."""
+    """Calls the action with a connection to the store's index, and returns its result.
+
+    If the index is damaged, it is made anew and the action runs once more. Any fault comes as an OSError.
+    """
     try:
         try:
             return action(_connection())
@@ -62,11 +67,15 @@ def change(action: Callable[[sqlite3.Connection], object]) -> None:
 
 
 def find(name: bytes) -> Record | None:
+    """Returns where the index says that the content of that name is packed, or None if it has no record."""
     return run(lambda connection: _find(connection, name))
 
 
 def find_anywhere(name: bytes) -> Record | None:
-    """Also looks in the packs that the index has missed."""
+    """Returns where the content is packed, or None.
+
+    Unlike `find`, it also looks in packs that the index has missed.
+    """
     if record := find(name):
         return record
     changed = os.stat(layout.made(layout.PACKS)).st_mtime_ns
@@ -78,6 +87,8 @@ def find_anywhere(name: bytes) -> Record | None:
 
 
 def each_record(take: Callable[[Record], object]) -> None:
+    """Calls `take` with every record of a pack that the index has."""
+
     def read(connection: sqlite3.Connection) -> None:
         for row in connection.execute(_RECORDS):
             take(Record._make(row))
@@ -86,14 +97,18 @@ def each_record(take: Callable[[Record], object]) -> None:
 
 
 def add_pack(pack: str, records: Collection[Record]) -> None:
-    """Its records take the place of any that have the same names."""
+    """Enters a pack in the index. Its records take the place of any that have the same names."""
     change(lambda connection: _add_pack(connection, pack, records))
 
 
 def drop_records(records: Collection[Record]) -> None:
-    """A name that has got another record meanwhile stays."""
+    """Removes those records from the index. A name that has got a record in another pack meanwhile stays."""
     statement = "DELETE FROM records WHERE name = ? AND pack = (SELECT id FROM packs WHERE name = ?)"
-    change(lambda connection: connection.executemany(statement, ((at.name, at.pack) for at in records)))
+    change(
+        lambda connection: connection.executemany(
+            statement, ((record.name, record.pack) for record in records)
+        )
+    )
 
 
 def compare_with_packs() -> None:
@@ -109,6 +124,7 @@ def check() -> None:
 
 
 def clear_free_pages() -> None:
+    """Shrinks the index's file by the pages that it no longer uses."""
     run(lambda connection: connection.executescript("PRAGMA incremental_vacuum"))
 
 
@@ -119,13 +135,17 @@ def close() -> None:
 
 
 def discard() -> None:
+    """Closes and deletes the index. Its next use makes it anew from the packs."""
     close()
     layout.remove(layout.path_of(f"{layout.INDEX}-journal"))
     layout.remove(layout.path_of(layout.INDEX))
 
 
 def _connection() -> sqlite3.Connection:
-    """One serves a thread for as long as the file is the same, since an undo may look up 250,000 names."""
+    """Returns this thread's connection to the index, which it opens or creates if need be.
+
+    One serves for as long as the file is the same, since an undo may look up 250,000 names.
+    """
     path = layout.path_of(layout.INDEX)
     if _opened.connection is not None and _opened.identity == _identity_of(path):
         return _opened.connection
@@ -145,6 +165,7 @@ def _connection() -> sqlite3.Connection:
 
 
 def _identity_of(path: str) -> tuple[int, int, int] | None:
+    """Returns this process's id with the file's device and inode, or None if there is no such file."""
     try:
         status = os.stat(path)
     except FileNotFoundError:
@@ -153,6 +174,8 @@ def _identity_of(path: str) -> tuple[int, int, int] | None:
 
 
 def _prepare(connection: sqlite3.Connection) -> None:
+    """Sets up a new connection, and fills a new index from the packs. It refuses a later release's index."""
+
     def create(connection: sqlite3.Connection) -> None:
         for table in _TABLES:
             connection.execute(f"CREATE TABLE IF NOT EXISTS {table}")
@@ -184,11 +207,15 @@ def _find(connection: sqlite3.Connection, name: bytes) -> Record | None:
 def _add_pack(connection: sqlite3.Connection, pack: str, records: Iterable[Record]) -> None:
     connection.execute("INSERT OR IGNORE INTO packs (name) VALUES (?)", (pack,))
     [(number,)] = connection.execute("SELECT id FROM packs WHERE name = ?", (pack,)).fetchall()
-    rows = ((at.name, at.kind, at.size, number, at.start, at.length) for at in sorted(records))
+    rows = (
+        (record.name, record.kind, record.size, number, record.start, record.length)
+        for record in sorted(records)
+    )
     connection.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def _compare_with_packs(connection: sqlite3.Connection) -> None:
+    """Makes the index agree with the packs on disk: it forgets those that are gone, and enters new ones."""
     # A pack is named before it is entered, so in this order a new one never seems to be gone.
     known = {name for (name,) in connection.execute("SELECT name FROM packs").fetchall()}
     present = packs.pack_names()
@@ -205,7 +232,10 @@ def _forget_packs(connection: sqlite3.Connection, gone: set[str]) -> None:
 
 
 def _take_in(connection: sqlite3.Connection, pack: str) -> None:
-    """Of two records with one name, the later may have been written because the earlier was damaged."""
+    """Enters the records of a pack that the index has missed, but for those of which it has an intact one.
+
+    Of two records with one name, the later may have been written because the earlier was damaged.
+    """
 
     def is_needed(record: Record) -> bool:
         known = _find(connection, record.name)

@@ -1,4 +1,4 @@
-"""Where the parts of the store lie, and how a new file gets there whole or not at all."""
+"""Says where the parts of the store lie, and how a new file gets there whole or not at all."""
 
 from __future__ import annotations
 
@@ -27,14 +27,17 @@ class DamagedCopy(OSError):
 
 
 def path_of(*names: str) -> str:
+    """Returns the path that those names lead to from the store's top folder."""
     return state_folder("checkpoints", *names)
 
 
 def made(*names: str) -> str:
+    """Makes that folder of the store if it is missing, and returns its path."""
     return make_state_folder("checkpoints", *names)
 
 
 def names_in(*names: str) -> list[str]:
+    """Returns the names in that folder of the store, or none if there is no such folder."""
     try:
         return os.listdir(path_of(*names))
     except (FileNotFoundError, NotADirectoryError):
@@ -51,18 +54,24 @@ def scratch_folder() -> str:
     return made(*SCRATCH)
 
 
+def new_scratch_path() -> str:
+    """Returns a free path in the scratch folder."""
+    return f"{scratch_folder()}{os.sep}{os.urandom(8).hex()}"
+
+
 def new_draft() -> DraftFile:
     """Returns a draft with a free name in the scratch folder. Its file does not exist yet."""
-    return DraftFile(f"{scratch_folder()}{os.sep}{os.urandom(8).hex()}")
+    return DraftFile(new_scratch_path())
 
 
 def remove(path: str) -> None:
+    """Removes the file, if it is there."""
     with suppress(FileNotFoundError):
         remove_file(path)
 
 
 def in_blocks(size: int) -> int:
-    """Returns the room that a new file of that size takes."""
+    """Returns the bytes that a new file of that size takes on disk: its size, rounded up to whole blocks."""
     return -(-size // BLOCK_BYTES) * BLOCK_BYTES
 
 

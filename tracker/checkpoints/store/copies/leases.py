@@ -1,7 +1,8 @@
-"""Keeps collection away from a content between its saving and the writing of the record that names it.
+"""Keeps upkeep from removing a content between its saving and the writing of the record that names it.
 
-Whoever saves holds one of a few locks, and collection takes them all. That makes a lock which many can
-share, on any system. Who lets go before writing the record leaves a lease, which lasts a few minutes.
+Whoever saves holds one of a few locks, the slots, and upkeep takes them all. That makes a lock which many can
+share, on any system. Whoever lets go before writing the record leaves a lease: a file with the content's
+name, which protects it for a few minutes.
 """
 
 from __future__ import annotations
@@ -28,7 +29,10 @@ _using: set[int] = set()
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """Nothing is collected until the block ends. By then, records must name all that was put within it."""
+    """Keeps upkeep from removing any content until the block ends. It may be nested.
+
+    By then, records must name all that was put in the store within it.
+    """
     thread = get_ident()
     if thread in _using:
         yield
@@ -42,11 +46,16 @@ def in_use() -> Iterator[None]:
 
 
 def is_in_use() -> bool:
+    """Tells whether this thread is inside an `in_use` block, which keeps upkeep away."""
     return get_ident() in _using
 
 
 def holding_a_slot() -> ExitStack:
-    """Returns a stack that holds the lock until it is closed."""
+    """Takes any free one of the locks that keep upkeep away, and returns a stack that holds it until it is
+    closed.
+
+    It raises TimeoutError if none becomes free.
+    """
     stack, deadline = ExitStack(), time.monotonic() + _WAITING_SECONDS
     while time.monotonic() < deadline:
         for number in range(_SLOTS):
@@ -59,7 +68,10 @@ def holding_a_slot() -> ExitStack:
 
 @contextmanager
 def alone(seconds: float) -> Iterator[None]:
-    """Waits until nobody is saving, and keeps it so. It raises Busy if that takes too long."""
+    """Holds all the savers' locks during the block, so that nobody is saving to the store meanwhile.
+
+    It raises Busy if it cannot get them within that many `seconds`.
+    """
     deadline = time.monotonic() + seconds
     while True:
         with ExitStack() as stack:
@@ -76,7 +88,11 @@ def alone(seconds: float) -> Iterator[None]:
 
 
 def lease(names: Iterable[str]) -> None:
-    """The caller holds a slot. A process begins a new file each minute, so that its old leases can end."""
+    """Protects those contents from upkeep for a few minutes, by listing their names in a file.
+
+    The caller holds one of the savers' locks. A process begins a new file each minute, so that its old leases
+    can end.
+    """
     # A full disk must not stop an undo for this, which guards only against a rare coincidence.
     with suppress(OSError):
         path = os.path.join(layout.made(layout.LEASES), f"{os.getpid()}-{int(time.time()) // 60}")
@@ -85,7 +101,9 @@ def lease(names: Iterable[str]) -> None:
 
 
 def leased() -> set[str]:
-    """Returns the names that have a lease, and removes the leases that have ended."""
+    """Returns the names of the contents that were saved too lately to be removed, and deletes the expired
+    lists.
+    """
     names = set[str]()
     for file in layout.names_in(layout.LEASES):
         path = layout.path_of(layout.LEASES, file)

@@ -1,4 +1,7 @@
-"""Contents in packs. A large one is cut where its own bytes say, so its versions share most chunks."""
+"""Writes and reads contents in packs.
+
+A large one is cut where its own bytes say, so versions share most chunks.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,7 @@ _NAME_BYTES = 32
 
 
 class Writer:
-    """Puts contents in packs. Others can read them once it has been flushed."""
+    """A writer compresses contents into packs. Others can read them once it has been flushed."""
 
     def __init__(self, *, durable: bool) -> None:
         # The bytes that it has written.
@@ -41,10 +44,11 @@ class Writer:
         self._most_added = float("inf")
 
     def put(self, blocks: Iterable[bytes], room: float = float("inf"), *, alias: str = "") -> str:
-        """Returns the content's digest. It goes by that name, or by the `alias`.
+        """Packs the content that `blocks` make up, and returns its digest.
 
-        It raises NoRoom rather than add more than `room` bytes. The chunks so far stay until upkeep,
-        which an `Estimate` can avoid.
+        It is stored under that or the `alias`. A large content is cut into chunks, of which only the new ones
+        are written. It raises NoRoom rather than add more than `room` bytes. The chunks so far then stay
+        until upkeep, which an `Estimate` can avoid.
         """
         self._most_added = self.added + room
         blocks, start = iter(blocks), b""
@@ -59,12 +63,18 @@ class Writer:
         for chunk in FastCDC(_AVERAGE_CHUNK_BYTES, max_size=_LARGEST_CHUNK_BYTES).cut_stream(source):
             names += self._put_data(chunk.data)
         digest = source.hash.digest()
-        name, frame = bytes.fromhex(alias) or digest, self._compressor.compress(digest + names)
+        name = bytes.fromhex(alias) if alias else digest
+        frame = self._compressor.compress(digest + names)
         if not self._has_frame(name, frame):
             self.add(name, LIST, source.size, frame)
         return digest.hex()
 
     def add(self, name: bytes, kind: bytes, size: int, frame: bytes) -> None:
+        """Appends one record with a compressed `frame` to the pack being written, and begins a new pack if
+        that is full.
+
+        It raises NoRoom if the frame does not fit in the room that was granted.
+        """
         if self.added + len(frame) > self._most_added:
             raise NoRoom
         draft = self._draft
@@ -76,13 +86,17 @@ class Writer:
         self.added += self._draft.add(name, kind, size, frame).length
 
     def flush(self) -> None:
-        """After an error the records are still pending, so that the next flush tries again."""
+        """Finishes the pack being written, and enters it in the index.
+
+        After an error the records are still pending, so that the next flush tries again.
+        """
         if self._draft and self._draft.records:
             self._draft.finish(durable=self._durable)
             index.add_pack(self._draft.name, self._draft.records.values())
         self.discard()
 
     def discard(self) -> None:
+        """Drops the pack being written, with any records that were not flushed."""
         if self._draft:
             self._draft.discard()
         self._draft = None
@@ -91,6 +105,7 @@ class Writer:
         return self._draft is not None and name in self._draft.records
 
     def _put_data(self, content: bytes | memoryview) -> bytes:
+        """Packs a small content or a chunk, unless the store has it intact, and returns its SHA-256."""
         name = sha256(content).digest()
         if self._is_pending(name):
             return name
@@ -100,6 +115,9 @@ class Writer:
         return name
 
     def _has_frame(self, name: bytes, frame: bytes) -> bool:
+        """Tells whether a record of that name is about to be written, or is in a pack with exactly this
+        frame.
+        """
         if self._is_pending(name):
             return True
         known = index.find(name)
@@ -110,7 +128,7 @@ class Writer:
 
 
 class Estimate(Writer):
-    """Counts what a writer would add, and writes nothing."""
+    """An estimate is a writer that only counts what it would add, and writes nothing."""
 
     def __init__(self) -> None:
         super().__init__(durable=False)
@@ -127,7 +145,10 @@ class Estimate(Writer):
 
 
 class _HashedBlocks:
-    """A stream over blocks. Another thread fetches and hashes the next, while the reader cuts this one up."""
+    """This stream reads from blocks, and keeps their hash and size.
+
+    Another thread fetches and hashes the next block, while the reader cuts this one up.
+    """
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self.size = 0
@@ -138,6 +159,10 @@ class _HashedBlocks:
         self._fetching = self._start_fetching()
 
     def readinto(self, buffer: memoryview) -> int:
+        """Fills the buffer from the current block, and returns the number of bytes, which is 0 at the end.
+
+        It raises any error that the other thread met in fetching the block.
+        """
         if not self._left:
             self._fetching.join()
             if isinstance(self._next, Exception):
@@ -146,7 +171,8 @@ class _HashedBlocks:
             if self._left:
                 self._fetching = self._start_fetching()
         count = min(len(buffer), len(self._left))
-        buffer[:count], self._left = self._left[:count], self._left[count:]
+        buffer[:count] = self._left[:count]
+        self._left = self._left[count:]
         return count
 
     def _start_fetching(self) -> threading.Thread:
@@ -155,6 +181,7 @@ class _HashedBlocks:
         return thread
 
     def _fetch(self) -> None:
+        """Gets and hashes the next block. It leaves that, or the error, in `_next` for the reading thread."""
         try:
             self._next = block = next(self._blocks, b"")
         except Exception as error:
@@ -165,7 +192,7 @@ class _HashedBlocks:
 
 
 def find(name: str) -> Record:
-    """Raises FileNotFoundError if no pack has it."""
+    """Returns the record of that packed content. It raises FileNotFoundError if no pack has it."""
     try:
         return _find(bytes.fromhex(name))
     except ValueError:
@@ -173,6 +200,7 @@ def find(name: str) -> Record:
 
 
 def open_packed(name: str) -> BinaryIO:
+    """Returns a stream of the packed content of that name. A large one is unpacked chunk by chunk."""
     record = find(name)
     if record.kind == DATA:
         return io.BytesIO(content_of(record))
@@ -180,19 +208,24 @@ def open_packed(name: str) -> BinaryIO:
 
 
 def digest_in(record: Record) -> str:
+    """Returns the SHA-256 of the content that a record stands for. A list of chunks starts with it."""
     return (record.name if record.kind == DATA else content_of(record)[:_NAME_BYTES]).hex()
 
 
 def chunks_in(record: Record) -> Iterator[bytes]:
-    """Returns the names of the chunks in a list."""
+    """Returns the names of the chunks of a large content, in order, given the record that lists them."""
     names = content_of(record)
-    return (names[at : at + _NAME_BYTES] for at in range(_NAME_BYTES, len(names), _NAME_BYTES))
+    return (names[offset : offset + _NAME_BYTES] for offset in range(_NAME_BYTES, len(names), _NAME_BYTES))
 
 
 def is_intact(name: str, deadline: float) -> bool:
-    """Checks the frames without unpacking them, for as long as there is time."""
+    """Checks the checksums of a packed content until the deadline, without unpacking it.
+
+    It returns True, or raises OSError if a part is missing or damaged.
+    """
     record = find(name)
-    for chunk in chunks_in(record) if record.kind == LIST else (record.name,):
+    chunks = chunks_in(record) if record.kind == LIST else (record.name,)
+    for chunk in chunks:
         if time.monotonic() > deadline:
             break
         _frame_of(_find(chunk))
@@ -200,6 +233,7 @@ def is_intact(name: str, deadline: float) -> bool:
 
 
 def content_of(record: Record) -> bytes:
+    """Returns the unpacked bytes of one record. It raises DamagedCopy if they cannot be unpacked."""
     try:
         return zstandard.decompress(_frame_of(record))
     except zstandard.ZstdError as error:
@@ -214,6 +248,7 @@ def _find(name: bytes) -> Record:
 
 
 def _frame_of(record: Record) -> bytes:
+    """Returns a record's compressed bytes, even if its pack has been replaced since it was looked up."""
     try:
         return packs.frame_of(record)
     except FileNotFoundError:
@@ -223,7 +258,7 @@ def _frame_of(record: Record) -> bytes:
 
 
 class _ChunkReader(io.RawIOBase):
-    """Reads a list's content, with one chunk in memory. To seek backwards, it starts again."""
+    """This stream reads a large content with one chunk in memory. To seek backwards, it starts again."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -242,16 +277,22 @@ class _ChunkReader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._record.size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._record.size}
+        self._position = origins[whence] + offset
         if self._position < self._start:
             self._rewind()
         return self._position
 
     def readinto(self, buffer: WriteableBuffer) -> int:
+        """Fills the buffer from the chunk at the current position, and returns the number of bytes, or 0 at
+        the end.
+        """
         while self._position >= self._start + len(self._chunk):
             if (name := next(self._names, None)) is None:
                 return 0
-            self._chunk, self._start = memoryview(content_of(_find(name))), self._start + len(self._chunk)
+            next_chunk = memoryview(content_of(_find(name)))
+            self._start += len(self._chunk)
+            self._chunk = next_chunk
         target = memoryview(buffer)
         piece = self._chunk[self._position - self._start :][: len(target)]
         target[: len(piece)] = piece

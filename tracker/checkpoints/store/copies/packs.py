@@ -1,6 +1,6 @@
-"""The format of a pack: a header line, and then records, each with a head and one zstd frame.
+"""A pack is a file with a header line, and then records, each with a head and one zstd frame.
 
-A pack is never changed once it has its name. Its heads say all that the index knows of it.
+It is never changed once it has its name. Its heads say all that the index knows of it.
 """
 
 from __future__ import annotations
@@ -27,7 +27,10 @@ HEAD_BYTES = _HEAD.size
 
 
 class Record(NamedTuple):
-    """Where one record is. `start` and `length` take in its head."""
+    """This says where in which pack one content or chunk is. `start` and `length` take in its head.
+
+    `size` is that of the unpacked content, and `kind` is DATA or LIST.
+    """
 
     name: bytes
     kind: bytes
@@ -42,7 +45,10 @@ def _head_of(name: bytes, kind: bytes, size: int, frame: bytes) -> bytes:
 
 
 def frame_of(record: Record) -> bytes:
-    """Raises FileNotFoundError if the pack is gone, and DamagedCopy if the record has changed."""
+    """Reads a record's compressed bytes from its pack, and checks them against its head.
+
+    It raises FileNotFoundError if the pack is gone, and DamagedCopy if the record has changed.
+    """
     with open(path_of(record.pack), "rb", buffering=0) as file:
         file.seek(record.start)
         found = file.read(record.length)
@@ -53,6 +59,7 @@ def frame_of(record: Record) -> bytes:
 
 
 def is_intact(record: Record) -> bool:
+    """Tells whether the record is still in its pack, with the right checksum."""
     try:
         frame_of(record)
     except (FileNotFoundError, layout.DamagedCopy):
@@ -61,7 +68,7 @@ def is_intact(record: Record) -> bool:
 
 
 def records_in(pack: str) -> Iterator[Record]:
-    """Reads only the heads. It stops at one that makes no sense."""
+    """Yields the records of a pack, reading only their heads. It stops at one that makes no sense."""
     with open(path_of(pack), "rb") as file:
         end, start = os.fstat(file.fileno()).st_size, len(HEADER)
         while start + HEAD_BYTES <= end:
@@ -83,7 +90,7 @@ def path_of(pack: str) -> str:
 
 
 class Draft:
-    """A pack that is being written. `records` are those that are whole."""
+    """A draft is a pack that is being written. `records` are those that are whole."""
 
     def __init__(self) -> None:
         self.name = os.urandom(8).hex()
@@ -98,13 +105,14 @@ class Draft:
             raise
 
     def add(self, name: bytes, kind: bytes, size: int, frame: bytes) -> Record:
+        """Appends a record with that compressed `frame`, and returns where it is."""
         start = self.size
         self._append(_head_of(name, kind, size, frame) + frame)
         self.records[name] = Record(name, kind, size, self.name, start, self.size - start)
         return self.records[name]
 
     def finish(self, *, durable: bool) -> None:
-        """Gives the pack its name. After an error it can be called again."""
+        """Closes the draft and moves it among the packs. After an error it can be called again."""
         if not self._file.closed:
             if durable:
                 os.fsync(self._file.fileno())
@@ -124,7 +132,9 @@ class Draft:
         self._draft.discard()
 
     def _append(self, content: bytes) -> None:
-        """On a full disk, the records before this one stay good."""
+        """Writes all the bytes to the end of the file, or none, so that on a full disk the earlier records
+        stay good.
+        """
         left = memoryview(content)
         try:
             while left:
@@ -137,7 +147,10 @@ class Draft:
 
 
 def _flush_folder(folder: str) -> None:
-    """The new name has to outlast a power cut before the plain copies go. Windows cannot open a folder."""
+    """Writes the folder's list of names to the disk, except on Windows, which cannot open a folder.
+
+    A new pack's name has to outlast a power cut before the plain copies go.
+    """
     if os.name != "nt":
         handle = os.open(folder, os.O_RDONLY)
         try:

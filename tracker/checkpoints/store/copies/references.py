@@ -1,4 +1,8 @@
-"""The index's table of who refers to which content, so that upkeep reads only what has changed."""
+"""Keeps the index's table of which record refers to which content, so that upkeep reads only what has
+changed.
+
+Such a record is called a holder.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,8 @@ from tracker.checkpoints.store.copies import index
 
 
 class Reference(NamedTuple):
+    """A reference says that a record needs one content of the store."""
+
     # The name of the content.
     copy: str
     # For an intermediate version, when it came about. It is 0 for any other.
@@ -20,20 +26,26 @@ class Reference(NamedTuple):
     path: str = ""
 
 
-class Known(NamedTuple):
-    """What the index has of a holder. Its `facts` are the caller's own."""
+class IndexedHolder(NamedTuple):
+    """This is the index's row for one record. `stamp` tells its version, and `facts` are the caller's own."""
 
     stamp: str
     facts: dict[str, Any]
 
 
-def holders() -> dict[str, Known]:
-    rows = index.run(lambda at: at.execute("SELECT name, stamp, facts FROM holders").fetchall())
-    return {name: Known(stamp, json.loads(facts)) for name, stamp, facts in rows}
+def holders() -> dict[str, IndexedHolder]:
+    """Returns what the index has of each record that refers to contents, by the record's name."""
+    rows = index.run(
+        lambda connection: connection.execute("SELECT name, stamp, facts FROM holders").fetchall()
+    )
+    return {name: IndexedHolder(stamp, json.loads(facts)) for name, stamp, facts in rows}
 
 
 def of(holder: str) -> list[Reference]:
-    """Raises OSError for a holder that is not known, since to say that it needs nothing would lose work."""
+    """Returns the contents that the record named `holder` refers to, as the index has them.
+
+    It raises OSError for a record that is not known, since to say that it needs nothing would lose work.
+    """
     statement = (
         "SELECT refs.name, step, path FROM holders LEFT JOIN refs ON holder = id WHERE holders.name = ?"
     )
@@ -43,11 +55,11 @@ def of(holder: str) -> list[Reference]:
     return [Reference(name.hex(), step, os.fsdecode(path or b"")) for name, step, path in rows if name]
 
 
-def enter(found: Collection[tuple[str, Known, Iterable[Reference]]]) -> None:
-    """Each holder's references take the place of those that it had."""
+def enter(changed: Collection[tuple[str, IndexedHolder, Iterable[Reference]]]) -> None:
+    """Enters records in the index, in one transaction. Each one's references replace those that it had."""
 
     def write(connection: sqlite3.Connection) -> None:
-        for holder, known, references in found:
+        for holder, known, references in changed:
             connection.execute("INSERT OR IGNORE INTO holders (name) VALUES (?)", (holder,))
             [(number,)] = connection.execute("SELECT id FROM holders WHERE name = ?", (holder,)).fetchall()
             values = known.stamp, json.dumps(known.facts), number
@@ -55,18 +67,20 @@ def enter(found: Collection[tuple[str, Known, Iterable[Reference]]]) -> None:
             # A baseline has many references, of which few change.
             old = set(connection.execute("SELECT * FROM refs WHERE holder = ?", (number,)))
             new = {
-                (number, bytes.fromhex(at.copy), at.step, os.fsencode(at.path) or None) for at in references
+                (number, bytes.fromhex(copy), step, os.fsencode(path) or None)
+                for copy, step, path in references
             }
-            connection.executemany(
-                "DELETE FROM refs WHERE holder = ? AND name = ?", (at[:2] for at in old - new)
-            )
+            outdated = ((number, name) for _, name, _, _ in old - new)
+            connection.executemany("DELETE FROM refs WHERE holder = ? AND name = ?", outdated)
             connection.executemany("INSERT INTO refs VALUES (?, ?, ?, ?)", sorted(new - old))
 
-    if found:
+    if changed:
         index.change(write)
 
 
 def drop(gone: Collection[str]) -> None:
+    """Removes the records with those names from the index, with all their references."""
+
     def write(connection: sqlite3.Connection) -> None:
         for holder in gone:
             connection.execute(

@@ -24,14 +24,20 @@ _FILES_AT_ONCE = 20_000
 
 
 def pack_loose(shared: Container[str], largest: float) -> None:
-    """Leaves the clones that are `shared`, since they take no room, and those that are past `largest`."""
-    writer, done, done_bytes = Writer(durable=True), list[str](), 0
+    """Moves the store's plain copies into packs.
 
-    def let_go() -> None:
+    It leaves the clones that are `shared` with the user's files, since they take no room, and those of over
+    `largest` bytes.
+    """
+    writer = Writer(durable=True)
+    packed_paths: list[str] = []
+    packed_bytes = 0
+
+    def flush_and_remove_originals() -> None:
         writer.flush()
-        while done:
+        while packed_paths:
             with suppress(OSError):
-                os.unlink(done.pop())
+                os.unlink(packed_paths.pop())
 
     try:
         for file in loose.listing():
@@ -43,12 +49,12 @@ def pack_loose(shared: Container[str], largest: float) -> None:
             with suppress(FileNotFoundError, PermissionError, NoRoom), open_file(file.path) as source:
                 # A damaged copy stays where it is, for `doctor --verify` to report.
                 if writer.put(chunks_of(source), room, alias=alias) == file.name or alias:
-                    done.append(file.path)
-                    done_bytes += file.blocks
-            if done_bytes >= PACK_BYTES or len(done) >= _FILES_AT_ONCE:
-                let_go()
-                done_bytes = 0
-        let_go()
+                    packed_paths.append(file.path)
+                    packed_bytes += file.blocks
+            if packed_bytes >= PACK_BYTES or len(packed_paths) >= _FILES_AT_ONCE:
+                flush_and_remove_originals()
+                packed_bytes = 0
+        flush_and_remove_originals()
     finally:
         writer.discard()
     loose.remove_empty_folders()
@@ -58,7 +64,7 @@ def compact(*, leaves_no_waste: bool) -> None:
     """Writes anew the packs that have much that is no longer in the index, and joins small ones."""
     index.compare_with_packs()
     sizes = {}
-    for pack in index.run(lambda at: [name for (name,) in at.execute("SELECT name FROM packs").fetchall()]):
+    for (pack,) in index.run(lambda connection: connection.execute("SELECT name FROM packs").fetchall()):
         with suppress(FileNotFoundError):
             sizes[pack] = os.path.getsize(packs.path_of(pack))
     living: dict[str, list[Record]] = {pack: [] for pack in sizes}
@@ -83,11 +89,17 @@ def clear_scratch(older_than: float) -> None:
         path = layout.path_of(*layout.SCRATCH, name)
         with suppress(OSError):
             if abs(time.time() - os.lstat(path).st_mtime) >= older_than:
-                remove_tree(path) if os.path.isdir(path) else remove_file(path)
+                if os.path.isdir(path):
+                    remove_tree(path)
+                else:
+                    remove_file(path)
 
 
 def _groups(ordered: list[str], living: dict[str, list[Record]]) -> Iterator[list[str]]:
-    """Yields packs whose records fill about one new pack."""
+    """Splits the `ordered` packs into groups whose `living` records fill about one new pack.
+
+    Packs with no living record are a group of their own, so that they go before anything has to be written.
+    """
     group: list[str] = []
     size = 0
     for pack in ordered:
@@ -101,6 +113,10 @@ def _groups(ordered: list[str], living: dict[str, list[Record]]) -> Iterator[lis
 
 
 def _rewrite(group: list[str], living: dict[str, list[Record]]) -> None:
+    """Copies the `living` records of a group of packs into a new pack, and deletes the old packs.
+
+    A damaged record is left behind.
+    """
     writer = Writer(durable=True)
     try:
         for pack in group:

@@ -1,4 +1,7 @@
-"""The store's size, its limit, and how much of it one project may still take."""
+"""Tells the store's size, its limit, and how much of it one project may still take.
+
+The size is kept in the ledger, a file to which each saver appends what it has added.
+"""
 
 from __future__ import annotations
 
@@ -29,12 +32,14 @@ DISK_IS_FULL = "the disk is nearly full"
 
 
 class NoRoom(OSError):
+    """A content does not fit in the store, or on its disk."""
+
     def __init__(self, reason: str = STORE_IS_FULL) -> None:
         super().__init__(errno.ENOSPC, reason)
 
 
 class Usage(NamedTuple):
-    """What the ledger says, in bytes on the disk."""
+    """This is the store's size by its ledger, in bytes on the disk."""
 
     used: int
     # How much work has come up for upkeep, such as plain copies that wait to be packed.
@@ -42,7 +47,7 @@ class Usage(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """What upkeep found when it last ran."""
+    """The figures are what upkeep found when it last ran: the time, the bytes used, and the limit then."""
 
     time: float = 0
     used: int = 0
@@ -52,7 +57,10 @@ class Figures(NamedTuple):
 
 
 def usage() -> Usage:
-    """The ledger has the two numbers on each line. Their sums are the usage, so adding needs no lock."""
+    """Returns how many bytes the store uses, and how many of those wait for upkeep.
+
+    Each line of the ledger has the two numbers. Their sums are the usage, so adding a line needs no lock.
+    """
     used = waiting = 0
     with suppress(FileNotFoundError), open(layout.path_of(layout.LEDGER), "rb") as ledger:
         for numbers in map(bytes.split, ledger):
@@ -68,16 +76,21 @@ def used_bytes() -> int:
 
 
 def count_usage(added: int, waiting: int) -> None:
-    """If this fails, the next upkeep counts again."""
+    """Adds a line to the ledger: the bytes `added` to the store, and those that are `waiting` for upkeep.
+
+    If this fails, the next upkeep counts again.
+    """
     with suppress(OSError), open(layout.path_of(layout.LEDGER), "ab") as ledger:
         ledger.write(b"%d %d\n" % (added, waiting))
 
 
 def reset_usage(new: Usage) -> None:
+    """Replaces the ledger by one line with the store's measured usage."""
     write_atomically(layout.path_of(layout.LEDGER), b"%d %d\n" % new, durable=False)
 
 
 def figures() -> Figures | None:
+    """Returns what upkeep found when it last ran, or None if that is not recorded."""
     record = read_record(layout.path_of(layout.FIGURES), time=float, used=int, limit=int, shares=dict)
     return Figures(*(record[name] for name in Figures._fields)) if record else None
 
@@ -87,7 +100,11 @@ def keep_figures(found: Figures) -> None:
 
 
 def store_limit() -> int:
-    """All projects share the store, so only the user's own settings can size it."""
+    """Returns the bytes that the store may take: as set, or else 10 GiB or a tenth of the disk if that is
+    less.
+
+    All projects share the store, so only the user's own settings can size it.
+    """
     return load_settings(None).store_size or min(DEFAULT_LIMIT, _disk()[0] // 10)
 
 
@@ -96,7 +113,8 @@ def mind_spare() -> None:
 
     A task that has filled the disk can then still be recorded and undone.
     """
-    path, (_, free) = layout.path_of(layout.SPARE), _disk()
+    path = layout.path_of(layout.SPARE)
+    _, free = _disk()
     size = min(max(used_bytes() // 50, _LEAST_SPARE_BYTES), _MOST_SPARE_BYTES)
     with suppress(OSError):
         if free < _LEAST_SPARE_BYTES:
@@ -108,10 +126,13 @@ def mind_spare() -> None:
 
 
 def fair_level(shares: Iterable[float], total: float) -> float:
-    """Returns the size to which the largest shares must shrink, so that all add up to the total."""
+    """Returns the size to which the largest shares must shrink, so that all add up to the total.
+
+    It is infinite if they fit as they are.
+    """
     ordered = sorted(shares)
-    for at, share in enumerate(ordered):
-        level = total / (len(ordered) - at)
+    for position, share in enumerate(ordered):
+        level = total / (len(ordered) - position)
         if share > level:
             return level
         total -= share
@@ -119,20 +140,22 @@ def fair_level(shares: Iterable[float], total: float) -> float:
 
 
 class Room:
-    """The room as it was when it was first asked for."""
+    """This tells how much may still be saved. It reads the store's size and limit once, when first asked."""
 
     def in_store(self, path: str, size: int, *, is_urgent: bool) -> float:
-        """Returns how many bytes may be added for the file at that path, if it needs up to `size`.
+        """Returns how many bytes may be added to the store for the file at that path, if it needs up to
+        `size`.
 
-        What is beyond the free room is made up for at once: upkeep has older versions give way.
+        That may be more than is free, up to the project's fair share, since upkeep then has older versions
+        give way. Only a file that `is_urgent` may use the reserve.
         """
         reserve = 0 if is_urgent else self._limit * _RESERVE
         free = self._limit - self._used - reserve
         if free >= size or self._figures is None:
             return free
         shares = dict(self._figures.shares)
-        own = max((folder for folder in shares if is_within(path, folder)), key=len, default="")
-        _, fixed = shares.pop(own, (0, 0))
+        project = max((folder for folder in shares if is_within(path, folder)), key=len, default="")
+        _, fixed = shares.pop(project, (0, 0))
         level = fair_level([float("inf"), *(share for share, _ in shares.values())], self._limit)
         added_since = max(self._used - self._figures.used, 0)
         # Whatever else the project has pinned, its source must be saved.
@@ -140,6 +163,7 @@ class Room:
         return max(free, max(level - fixed - reserve, least) - added_since)
 
     def on_disk(self) -> int:
+        """Returns how many bytes may be written to the store's disk, which is never filled to its end."""
         total, free = _disk()
         return free - min(_UNTOUCHED_DISK_BYTES, total // 20)
 

@@ -11,12 +11,15 @@ from tracker.checkpoints.store.moves.pairs import moves_in
 from tracker.checkpoints.store.net_changes import History
 
 # A path, and a position in its history.
-_Place = tuple[str, int]
+_HistoryPosition = tuple[str, int]
 
 
 class Journey(NamedTuple):
-    """One file, link or empty folder that was moved, and that the entry has left at its last path."""
+    """A journey follows one file, link or empty folder that was moved, and that the entry has left at its
+    last path.
+    """
 
+    # Each path that it has had, in order.
     paths: list[str]
     # Its differences, as if it had had one name all along. A move is one that changes nothing.
     history: History
@@ -38,27 +41,34 @@ class Journey(NamedTuple):
 
     @property
     def began_in_the_entry(self) -> bool:
+        """Tells whether the file was created during the entry, and did not exist before it."""
         return self.history[0].before == ABSENT
 
 
 def journeys_in(histories: Mapping[str, History]) -> list[Journey]:
+    """Returns the way of each moved file from its first path to its last, given each path's history."""
     moves = {(old.path, old.position): (new.path, new.position) for old, new in moves_in(histories).items()}
     return list(_Routes(histories, moves).journeys())
 
 
 class _Routes:
-    def __init__(self, histories: Mapping[str, History], moves: dict[_Place, _Place]) -> None:
+    """This chains single moves into journeys. `moves` has the arrival that belongs to each departure."""
+
+    def __init__(
+        self, histories: Mapping[str, History], moves: dict[_HistoryPosition, _HistoryPosition]
+    ) -> None:
         self._histories = histories
         self._moves = moves
         self._arrivals = set(moves.values())
 
     def journeys(self) -> Iterator[Journey]:
+        """Yields a journey for each file's first move, unless the file was deleted or replaced later."""
         for departure in sorted(self._moves):
             earlier = self._before_first_move(departure)
             if earlier is not None and (journey := self._followed(departure, earlier)):
                 yield journey
 
-    def _before_first_move(self, departure: _Place) -> History | None:
+    def _before_first_move(self, departure: _HistoryPosition) -> History | None:
         """Returns what happened to the file before it left, or None if it had come there by a move."""
         path, end = departure
         earlier: History = []
@@ -73,8 +83,13 @@ class _Routes:
             earlier.insert(0, piece)
         return earlier
 
-    def _followed(self, departure: _Place, earlier: History) -> Journey | None:
-        """Returns None for a file that was deleted or replaced on its way."""
+    def _followed(self, departure: _HistoryPosition, earlier: History) -> Journey | None:
+        """Follows a file from its first `departure` through all later moves and edits, and returns its
+        journey.
+
+        `earlier` is what happened to it before. It returns None for a file that was deleted or replaced on
+        its way.
+        """
         journey = Journey([departure[0]], earlier, [], [])
         path, position = departure
         while position < len(self._histories[path]):

@@ -19,7 +19,9 @@ _MAX_COMPARISONS = 2000
 
 
 class Half(NamedTuple):
-    """One end of a move: the difference at that `position` in the path's history, and what left or came."""
+    """A half is one end of a move: the difference at that `position` in the path's history, and what left or
+    came.
+    """
 
     path: str
     position: int
@@ -32,7 +34,10 @@ _Sign = Callable[[Half], Hashable]
 
 
 def moves_in(histories: Mapping[str, History]) -> dict[Half, Half]:
-    """Returns the arrival that belongs to each departure, as far as one is found. Surer signs come first."""
+    """Finds the moves among the differences at each path, and returns the arrival for each departure.
+
+    A departure is a version that left a path, and an arrival one that came. Surer signs are tried first.
+    """
     departures = list(_halves(histories, lambda piece: piece.before))
     arrivals = list(_halves(histories, lambda piece: piece.after))
     moves = _matched(departures, arrivals, _same_file)
@@ -50,6 +55,9 @@ def moves_in(histories: Mapping[str, History]) -> dict[Half, Half]:
 
 
 def _halves(histories: Mapping[str, History], side: Callable[[FileChange], FileState]) -> Iterator[Half]:
+    """Yields a possible end of a move for each difference whose `side`, before or after, is a file, link or
+    folder.
+    """
     for path, history in sorted(histories.items()):
         for position, piece in enumerate(history):
             if side(piece).kind in (FILE, LINK, FOLDER) and not piece.moved_to:
@@ -59,11 +67,13 @@ def _halves(histories: Mapping[str, History], side: Callable[[FileChange], FileS
 def _unmatched(
     departures: list[Half], arrivals: list[Half], moves: dict[Half, Half]
 ) -> tuple[list[Half], list[Half]]:
+    """Returns the departures and the arrivals that are not yet part of one of the `moves`."""
     arrived = set(moves.values())
-    return [at for at in departures if at not in moves], [at for at in arrivals if at not in arrived]
+    return [old for old in departures if old not in moves], [new for new in arrivals if new not in arrived]
 
 
 def _grouped(halves: list[Half], sign: _Sign) -> dict[Hashable, list[Half]]:
+    """Groups the halves by the key that `sign` gives them, and leaves out those for which it gives None."""
     groups: dict[Hashable, list[Half]] = {}
     for half in halves:
         if (key := sign(half)) is not None:
@@ -72,6 +82,9 @@ def _grouped(halves: list[Half], sign: _Sign) -> dict[Hashable, list[Half]]:
 
 
 def _matched(departures: list[Half], arrivals: list[Half], sign: _Sign) -> dict[Half, Half]:
+    """Pairs each departure with an arrival at another path to which `sign` gives the same key, from the last
+    on.
+    """
     groups = _grouped(arrivals, sign) if departures else {}
     moves = {}
     for departure in reversed(departures):
@@ -82,6 +95,7 @@ def _matched(departures: list[Half], arrivals: list[Half], sign: _Sign) -> dict[
 
 
 def _alike(departures: list[Half], arrivals: list[Half], sign: _Sign) -> dict[Half, Half]:
+    """Pairs each departure with an arrival that has the same key by `sign`, and most of its lines."""
     groups = _grouped(arrivals, sign) if departures else {}
     pairs = ((old, new) for old in departures for new in groups.get(sign(old), ()))
     lines = cache(lines_of)
@@ -94,32 +108,41 @@ def _alike(departures: list[Half], arrivals: list[Half], sign: _Sign) -> dict[Ha
 
 
 def _same_file(half: Half) -> Hashable:
+    """Returns a key that two ends of a move share if one scan saw the same inode, size and time at both."""
     return (half.seen, identity_of(half.state)) if half.state.kind == FILE and half.state.stamp else None
 
 
 def _same_but_for_case(half: Half) -> Hashable:
+    """Returns a key that two ends of a move share if one scan saw them, at paths that differ only by case."""
     return half.seen, half.state.kind, folded(half.path)
 
 
 def _same_name_and_content(half: Half) -> Hashable:
+    """Returns a key that two saved ends of a move share if one scan saw them, with one name and content."""
     state = half.state
     return (_same_name(half), state.kind, state.copy, state.target) if state.is_saved else None
 
 
 def _same_content_at_once(half: Half) -> Hashable:
+    """Returns a key that two ends of a move share if one scan saw them, with one content or link target."""
     content = _same_content(half) or half.state.target
     return (half.seen, content) if content else None
 
 
 def _same_content(half: Half) -> Hashable:
-    """One call may copy a file, and another delete it. That two files are empty tells nothing."""
+    """Returns a key that two ends of a move share if they have the same content, whenever they were seen.
+
+    One call may copy a file, and another delete it. That two files are empty tells nothing, so they get None.
+    """
     is_empty = bool(half.state.stamp) and half.state.size == 0
     return half.state.copy if half.state.copy and not is_empty else None
 
 
 def _same_name(half: Half) -> Hashable:
+    """Returns a key that two ends of a move share if one scan saw them, with the same file name."""
     return half.seen, os.path.basename(half.path)
 
 
 def _same_scan(half: Half) -> Hashable:
+    """Returns a key that two ends of a move share if one scan saw them."""
     return half.seen
