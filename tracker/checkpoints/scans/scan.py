@@ -182,6 +182,7 @@ def unchanged_among(known: Mapping[str, Outline], timed_disks: Container[int], d
     """
 
     def look_at(folders: list[str]) -> dict[str, bool]:
+        """Returns the unchanged ones among those folders as keys, as far as it gets before the deadline."""
         found = {}
         for folder in folders:
             try:

@@ -30,10 +30,7 @@ _LATEST_ENTRIES = 10
 
 
 def find_log(folder: str) -> None:
-    """If `folder` is in a project that has been moved or renamed, gives that project its old log.
-
-    The project may be the folder itself, or one above it.
-    """
+    """Gives the project at or above `folder` its old log, if that project has been moved or renamed."""
     unknown = list(takewhile(lambda project: not project.roots(), Project.candidates(folder)))
     known_projects = _known_projects() if unknown else {}
     for project in unknown:

@@ -87,9 +87,7 @@ def _still_in_git(top: str, states: dict[str, FileState]) -> dict[str, FileState
 
 
 def _export(top: str, states: dict[str, FileState]) -> dict[str, FileState]:
-    """Has git check the states' blobs out into a scratch folder, saves those files, and returns their new
-    states.
-    """
+    """Checks the states' blobs out of git into a scratch folder, saves them, and returns the new states."""
     lines = (f"{git_mode(state)} {state.blob}\t{relative(path, top)}" for path, state in states.items())
     with (
         tempfile.TemporaryDirectory(dir=scratch_folder()) as folder,

@@ -36,7 +36,7 @@ def in_order(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def prefer_earlier_names(pieces: Iterable[Piece], spellings: Spellings) -> None:
-    """Has each file that is gone keep the spelling under which those differences first deleted it.
+    """Makes each file that is gone keep the spelling under which those differences first deleted it.
 
     It does so by looking the paths up, since `spellings` remembers the first spelling that it is asked about.
     """

@@ -70,6 +70,7 @@ class Result(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Result:
+        """Returns the result that `to_record` has stored. It ignores keys that it does not know."""
         return cls(**known_keys(cls, record))._replace(
             changes=changes_from_record(record["changes"]),
             remade=tuple(record.get("remade", ())),

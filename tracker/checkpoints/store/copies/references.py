@@ -59,6 +59,7 @@ def enter(changed: Collection[tuple[str, IndexedHolder, Iterable[Reference]]]) -
     """Enters records in the index, in one transaction. Each one's references replace those that it had."""
 
     def write(connection: sqlite3.Connection) -> None:
+        """Updates each changed record's row, and writes only those of its references that differ."""
         for holder, known, references in changed:
             connection.execute("INSERT OR IGNORE INTO holders (name) VALUES (?)", (holder,))
             [(number,)] = connection.execute("SELECT id FROM holders WHERE name = ?", (holder,)).fetchall()
