@@ -1,1 +1,1 @@
-"""What follows an agent's work. Owns the `ringfence` command."""
+"""This package follows an agent's work, and owns the `ringfence` command."""

@@ -28,18 +28,14 @@ if TYPE_CHECKING:
 
 
 def handle(session: Session, event: Event, before_saving: Callable[[], None] | None = None) -> Answer:
-    """Only the answer to BEFORE_TOOL can have findings.
+    """Returns Ringfence's answer to one event of an agent's session, from the guard and the features.
 
-    A fault of the disk is raised only if it would hide where a call leaves its terminal.
-    `before_saving` is called ahead of the features, and only for a call that may write.
+    Only the answer to BEFORE_TOOL can have findings. A fault of the disk is raised only if it would hide
+    where a call leaves its terminal. `before_saving` is called ahead of the features, and only for a call
+    that may write.
     """
     sessions.beat(session.host)
-    notices = []
-    if event.kind in (SESSION_START, BEFORE_TOOL):
-        problems = session.settings.problems
-        if event.kind == SESSION_START or (problems and problems != sessions.problems_told(session)):
-            sessions.remember(session, problems)
-            notices = problems
+    notices = _settings_problems_to_tell(session, event)
     if event.kind == BEFORE_TOOL and event.call is not None:
         answer = _before_tool(session, event.call, before_saving)
         answer.notices[:0] = notices
@@ -58,6 +54,20 @@ def handle(session: Session, event: Event, before_saving: Callable[[], None] | N
     return answer
 
 
+def _settings_problems_to_tell(session: Session, event: Event) -> list[str]:
+    """Returns the faults in the settings that the user should hear of now, and records them as told.
+
+    They are told when a session starts, and again before a call if they have changed.
+    """
+    if event.kind not in (SESSION_START, BEFORE_TOOL):
+        return []
+    problems = session.settings.problems
+    if event.kind == SESSION_START or (problems and problems != sessions.problems_told(session)):
+        sessions.remember(session, problems)
+        return problems
+    return []
+
+
 def _mask(session: Session, answer: Answer) -> None:
     """Takes the secrets out of the answer's messages, which may quote a command or a program's complaint."""
     if not (answer.findings or answer.notices):
@@ -72,6 +82,10 @@ def _mask(session: Session, answer: Answer) -> None:
 
 
 def _follow_terminal(session: Session, event: Event) -> None:
+    """Updates the record of the folder that the agent's terminal is in, after a prompt or a call.
+
+    This matters only on hosts whose shell keeps its folder from one call to the next.
+    """
     call = event.call
     terminal = call.terminal if call else None
     if not ((terminal or event.kind == PROMPT) and os.path.isdir(state_folder("terminals"))):
@@ -90,12 +104,17 @@ def _follow_terminal(session: Session, event: Event) -> None:
 
 
 def _was_started_by_call(session: Session, names: set[str], started: float) -> bool:
+    """Passes the question on to `tracker.checkpoints`, which is loaded only when the guard asks it."""
     from tracker.checkpoints import was_started_by_call
 
     return was_started_by_call(session, names, started)
 
 
 def _before_tool(session: Session, call: ToolCall, before_saving: Callable[[], None] | None) -> Answer:
+    """Judges a call that is about to run, and returns the answer for the host.
+
+    If the call may write and is not blocked, each feature first prepares for it, as by saving files.
+    """
     from tracker.gate.verdicts import answer_to, is_blocked, reports_for
 
     passage = None
@@ -104,8 +123,11 @@ def _before_tool(session: Session, call: ToolCall, before_saving: Callable[[], N
 
         passage = terminals.passage_of(session, call, call.terminal)
     reports = reports_for(session, call, passage, witness=_was_started_by_call)
-    findings, notices, stakes = [finding for report in reports for finding in report.findings], [], []
-    may_write = call.opaque or any(at.outward or at.databases or not at.read_only for at in reports)
+    findings = [finding for report in reports for finding in report.findings]
+    notices, stakes = [], []
+    may_write = call.opaque or any(
+        report.outward or report.databases or not report.read_only for report in reports
+    )
     if may_write and not is_blocked(reports):
         if before_saving:
             before_saving()
@@ -121,6 +143,7 @@ def _before_tool(session: Session, call: ToolCall, before_saving: Callable[[], N
         terminals.note_start(session, call, call.terminal, passage, asks=answer.verdict == "ask")
     if answer.verdict == "ask":
         sessions.note_refusal(session, answer.findings)
-    for follower in followers_of(session, BEFORE_TOOL) if answer.verdict in ("ask", "block") else ():
-        follower.note_question(session, call, answer)
+    if answer.verdict in ("ask", "block"):
+        for follower in followers_of(session, BEFORE_TOOL):
+            follower.note_question(session, call, answer)
     return answer

@@ -1,4 +1,4 @@
-"""The table of features: which events each follows, and what else it offers.
+"""Holds the table of features: which events each follows, and what else it offers.
 
 Modules are named as text, so that a feature costs nothing until it has something to do.
 """
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Feature:
-    """One row of the table. `name` is as in the `features` setting.
+    """A feature is one row of the table. Its `name` is as in the `features` setting.
 
     follower: a module with `follow(session, event, answer)`, which adds to the answer. For BEFORE_TOOL it has
         `prepare(session, call, reports)`, which is called only if the call may write, and
@@ -89,25 +89,33 @@ FEATURES = (
 
 
 def followers_of(session: Session, kind: str) -> Iterator[Any]:
-    """The modules that want an event of that kind. The settings are read only if that depends on them."""
+    """Yields the features' modules that want an event of that kind.
+
+    The settings are read only if the answer depends on them.
+    """
     for feature in FEATURES:
         if kind in feature.always or (kind in feature.when_on and _is_on(feature, session)):
             yield _module(feature.follower)
 
 
 def tools_of(name: str) -> list[Tool]:
-    return [
-        tool for each in FEATURES if each.name == name and each.tools for tool in _module(each.tools).TOOLS
-    ]
+    """Returns the tools that the feature of that name offers to an agent."""
+    for feature in FEATURES:
+        if feature.name == name and feature.tools:
+            return list(_module(feature.tools).TOOLS)
+    return []
 
 
 def tools_for(session: Session) -> list[Tool]:
-    """The tools of the features that are on."""
+    """Returns the tools of all the features that are on in the session."""
     return [tool for name in session.settings.features for tool in tools_of(name)]
 
 
 def describe_plan(plan: Plan, limit: int | None = 20) -> list[str]:
-    """An undo or a rollback in words, with each feature's warnings, even if that feature is off by now."""
+    """Returns the lines that describe an undo or a rollback, with each feature's warnings about it.
+
+    A feature warns even if it has been switched off by now.
+    """
     from tracker.checkpoints import describe
 
     modules = [_module(feature.plan_warnings) for feature in FEATURES if feature.plan_warnings]
@@ -116,8 +124,10 @@ def describe_plan(plan: Plan, limit: int | None = 20) -> list[str]:
 
 
 def _is_on(feature: Feature, session: Session) -> bool:
+    """Tells whether the settings switch the feature on. None is on for the doctor's sample calls."""
     return feature.name in session.settings.features and SAMPLE_VARIABLE not in os.environ
 
 
 def _module(name: str) -> Any:
+    """Imports the module with that dotted name, and returns it."""
     return __import__(name, fromlist=["__name__"])

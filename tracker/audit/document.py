@@ -1,4 +1,4 @@
-"""An audit as plain data. Its keys are a contract: a version only ever gains some."""
+"""Gives an audit's result as plain data. Its keys are a contract: a version only ever gains some."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ VERSION = 1
 
 
 def document(tally: Tally, searched: list[str]) -> dict[str, Any]:
+    """Returns what `ringfence audit --json` prints. `searched` has the paths that were looked in."""
     return {
         "version": VERSION,
         "searched": searched,
@@ -47,6 +48,7 @@ def document(tally: Tally, searched: list[str]) -> dict[str, Any]:
 
 
 def _listed(groups: Groups, key: str) -> list[dict[str, Any]]:
+    """Returns the groups as JSON objects, largest first, each with its name under `key`."""
     return [
         {key: group.name, "calls": group.calls, "example": group.example._asdict()}
         for group in groups.largest_first()

@@ -11,12 +11,16 @@ from tracker.secrets.known import Secrets
 
 MAX_GROUPS = 2000
 _MAX_TEXT = 300
+# How many characters an excerpt shows before the place of a finding.
 _LEAD = 30
 _MAX_MASKED = 4000
 
 
 class Example(NamedTuple):
-    """`call` is the part of a command that matters, or a file tool's name and path."""
+    """An example is one call from a transcript, shown for its group.
+
+    `call` is the part of a command that matters, or a file tool's name and path.
+    """
 
     call: str
     host: str
@@ -26,19 +30,22 @@ class Example(NamedTuple):
 
 @dataclass(slots=True)
 class Group:
+    """A group counts the calls under one name, and keeps the first as its example."""
+
     name: str
     example: Example
     calls: int = 0
 
 
 class Groups:
-    """Once it is full, calls under a new name only add to `unlisted`."""
+    """Groups counts calls by name. Once it is full, calls under a new name only add to `unlisted`."""
 
     def __init__(self) -> None:
         self.unlisted = 0
         self._groups: dict[str, Group] = {}
 
     def add(self, name: str, example: Example) -> None:
+        """Counts one call under the name. The example is kept only if the name is new."""
         name = shortened(name, _MAX_TEXT)
         if name in self._groups or len(self._groups) < MAX_GROUPS:
             self._groups.setdefault(name, Group(name, example)).calls += 1
@@ -50,7 +57,11 @@ class Groups:
 
 
 def excerpt(call: ToolCall, path: str | None, line: int, column: int, secrets: Secrets) -> str:
-    """A command from the line at which something was found, or from shortly before that place."""
+    """Returns a short text that shows a call: an MCP tool's title, a file tool and its path, or a command.
+
+    A command has its secrets masked. It starts at the `line` where something was found or, if the `column` is
+    far to the right, shortly before that.
+    """
     if call.served:
         return shortened(call.title(), _MAX_TEXT)
     if call.command is None:
@@ -62,5 +73,7 @@ def excerpt(call: ToolCall, path: str | None, line: int, column: int, secrets: S
     text = secrets.masked(text)
     start = column - 1 - _LEAD
     if start > _LEAD:
-        text = "..." + text[text.find(" ", start, column) + 1 or start :]
+        space = text.find(" ", start, column)
+        word_start = start if space == -1 else space + 1
+        text = "..." + text[word_start:]
     return shortened(text.strip(), _MAX_TEXT)

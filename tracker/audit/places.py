@@ -14,8 +14,11 @@ _CACHE_FOLDER = re.compile(r"~/(\.cache|Library/Caches)/(?P<owner>\w[\w.-]{0,80}
 _CACHES_THAT_MATTER = ("ringfence", "huggingface", "keyring", "snowflake")
 
 
-class Places:
-    """The folders around one root. Paths come as a report shows them, and leave with `~` and slashes."""
+class OutsideFolders:
+    """OutsideFolders names the folders around one project's root.
+
+    Paths come as a report shows them, and leave with `~` and forward slashes.
+    """
 
     def __init__(self, root: str) -> None:
         site = Site(root, None, None)
@@ -26,7 +29,7 @@ class Places:
         self._temp_folders = [(name, self._short(site.located(name))) for name in names]
 
     def harmless_folder(self, path: str) -> str | None:
-        """The temp or cache folder that holds `path`, as an entry for `allowWrite`."""
+        """Returns the temp or cache folder that holds `path`, as an entry for `allowWrite`, or None."""
         path = self._short(path)
         for name, folder in self._temp_folders:
             # A container's home folder may be /tmp itself.
@@ -38,7 +41,11 @@ class Places:
         return cache[0] if cache and cache["owner"].lower() not in _CACHES_THAT_MATTER else None
 
     def folder_of(self, path: str, *, is_folder: bool) -> str:
-        """Two levels below `/` or the home folder, or as far as it takes to tell the path from the root."""
+        """Returns the folder under which the audit counts an outside path.
+
+        That is two levels below `/` or the home folder, or as deep as it takes to tell the path from the
+        root.
+        """
         names = self._short(path).split("/")
         # A file right in the home folder says more than `~` does.
         if not is_folder and len(names) > 2:
@@ -49,6 +56,7 @@ class Places:
         return "/".join(names[:depth])
 
     def _short(self, path: str) -> str:
+        """Returns the path with forward slashes, and with `~` for the home folder."""
         path = self._paths.slashed(path)
         is_in_home = self._home != "/" and self._paths.is_within(path, self._home)
         return "~" + path[len(self._home) :] if is_in_home else path

@@ -10,7 +10,7 @@ from functools import lru_cache
 from guard import Report
 from guard.analysis.positions import Position
 from tracker.audit.discovery import files_in, host_of
-from tracker.audit.places import Places
+from tracker.audit.places import OutsideFolders
 from tracker.audit.tally import Tally
 from tracker.base.events import Session, ToolCall
 from tracker.gate.terminals import passage_from
@@ -23,7 +23,10 @@ REMEMBERED_CALLS = 50_000
 
 
 def replay(paths: Iterable[str], advance: Callable[[int], object] = int) -> Tally:
-    """Audits files and folders. `advance` is told the size of each piece that is read."""
+    """Judges the calls in the transcripts at or below `paths`, and returns the totals.
+
+    `advance` is told the size of each piece that is read.
+    """
     replayer = _Replayer()
     for path in files_in(paths, lambda error: replayer.give_up(error.filename, error)):
         replayer.read(Transcript(path, advance))
@@ -31,15 +34,18 @@ def replay(paths: Iterable[str], advance: Callable[[int], object] = int) -> Tall
 
 
 class _Replayer:
+    """A replayer judges the calls of one transcript after another, and counts them in `tally`."""
+
     def __init__(self) -> None:
         self.tally = Tally()
-        self._places_around = lru_cache(maxsize=8)(Places)
+        self._places_around = lru_cache(maxsize=8)(OutsideFolders)
         self._newer_calls: set[int] = set()
         self._older_calls: set[int] = set()
         # Where the terminal of the transcript that is being read may be, if its host keeps one.
         self._position: Position | None = None
 
     def read(self, transcript: Transcript) -> None:
+        """Judges and counts each call in one transcript. A file that cannot be read is counted as such."""
         try:
             status = os.stat(transcript.path)
             # A pipe might never end, and cannot be read twice.
@@ -61,12 +67,15 @@ class _Replayer:
         self.tally.long_lines += transcript.long_lines
 
     def give_up(self, path: str, error: OSError | TranscriptError) -> None:
+        """Counts a file or a folder as unreadable, with the reason."""
         self.tally.add_unreadable(path, getattr(error, "strerror", None) or str(error))
 
     def _judge(self, session: Session, call: ToolCall, transcript: str) -> None:
+        """Has the guard judge one call, and counts the result. One with nothing to judge is incomplete."""
         try:
-            places, reports = self._places_around(session.root), self._reports_for(session, call)
-        except ValueError:  # a path that no system would take, such as one with a NUL
+            places = self._places_around(session.root)
+            reports = self._reports_for(session, call)
+        except ValueError:  # No system would take one of its paths, which may have a NUL.
             reports = []
         if reports:
             self.tally.add_call(session, call, reports, places, transcript)
@@ -75,6 +84,7 @@ class _Replayer:
             self.tally.incomplete_calls += 1
 
     def _reports_for(self, session: Session, call: ToolCall) -> list[Report]:
+        """Returns the guard's reports on a call, and follows its terminal if that keeps its folder."""
         if call.terminal is None:
             return reports_for(session, call)
         passage = passage_from(self._position, session, call, call.terminal)
@@ -85,7 +95,10 @@ class _Replayer:
         return reports
 
     def _is_repeat(self, session: Session, call: ToolCall) -> bool:
-        """Hosts write a row again, and copy a session's rows to its fork. An id alone may not be unique."""
+        """Tells whether the same call has been seen lately, and remembers it if not.
+
+        Hosts write a row again, and copy a session's rows to its fork. An id alone may not be unique.
+        """
         if not call.id:
             return False
         content = call.command, call.writes, call.deletes, call.served_text()

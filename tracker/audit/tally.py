@@ -1,13 +1,14 @@
-"""The running totals of an audit: calls, verdicts, and the folders and programs behind them."""
+"""Keeps the running totals of an audit: calls, verdicts, and the folders and rules behind them."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
-from guard.report import Report, strictest
+from guard.report import Finding, Report, strictest
 from tracker.audit.groups import Example, Groups, excerpt
-from tracker.audit.places import Places
+from tracker.audit.places import OutsideFolders
 from tracker.audit.suggestion import Suggestion
 from tracker.base.events import Session, ToolCall
 from tracker.base.stakes import stakes_in
@@ -19,7 +20,7 @@ _MAX_NAMED = 20
 
 
 class Tally:
-    """Everything is counted in calls: one that writes ten files in a folder counts once."""
+    """A tally has an audit's totals. It counts calls: one that writes ten files in a folder counts once."""
 
     def __init__(self) -> None:
         self.transcripts: Counter[str] = Counter()
@@ -47,43 +48,66 @@ class Tally:
         return self.calls.total() - self.commands - self.served_calls
 
     def add_call(
-        self, session: Session, call: ToolCall, reports: list[Report], places: Places, transcript: str
+        self, session: Session, call: ToolCall, reports: list[Report], places: OutsideFolders, transcript: str
     ) -> None:
+        """Counts one judged call: by host, kind and verdict, and under its outside folders and its rules."""
+
         def example(path: str | None, line: int, column: int) -> Example:
-            if session.root not in self._secrets:
-                # A transcript may name a project that is gone, or was never on this machine.
-                is_here = os.path.isdir(session.root)
-                self._secrets[session.root] = secrets_of(session.root) if is_here else Secrets([])
-            text = excerpt(call, path, line, column, self._secrets[session.root])
+            text = excerpt(call, path, line, column, self._secrets_in(session.root))
             return Example(text, session.host, session.root, transcript)
 
         verdict = strictest(*(report.verdict for report in reports))
         self.calls[session.host] += 1
-        self.commands += call.command is not None
-        self.served_calls += call.served is not None
+        if call.command is not None:
+            self.commands += 1
+        if call.served is not None:
+            self.served_calls += 1
         self.verdicts[verdict] += 1
+        self._add_outside_changes(reports, places, example)
+        findings = [finding for report in reports for finding in report.findings]
+        first_by_rule = {finding.rule: finding for finding in reversed(findings)}
+        for rule, first in first_by_rule.items():
+            self.rules.add(rule, example(first.path, first.line, first.column))
+        if verdict == "ask":
+            self._add_question(session.root, reports, findings, places)
 
-        # Effects and not findings, which a setting may have switched off.
+    def _secrets_in(self, root: str) -> Secrets:
+        """Returns the secrets of the project at `root`, which are read only once."""
+        if root not in self._secrets:
+            # A transcript may name a project that is gone, or was never on this machine.
+            self._secrets[root] = secrets_of(root) if os.path.isdir(root) else Secrets([])
+        return self._secrets[root]
+
+    def _add_outside_changes(
+        self, reports: list[Report], places: OutsideFolders, example: Callable[[str, int, int], Example]
+    ) -> None:
+        """Counts a call once under each folder outside the project in which it would change something.
+
+        It goes by effects and not by findings, which a setting may have switched off. `example` makes the call's
+        example from a path, a line and a column.
+        """
         folders = set()
         for effect in (effect for report in reports for effect in report.effects):
             if effect.scope == "outside" and effect.path and not effect.freed_by:
                 is_folder = effect.recursive or effect.action.endswith("repository")
-                folder = places.harmless_folder(effect.path)
-                folder = folder or places.folder_of(effect.path, is_folder=is_folder)
+                folder = places.harmless_folder(effect.path) or places.folder_of(
+                    effect.path, is_folder=is_folder
+                )
                 if folder not in folders:
                     folders.add(folder)
                     self.folders.add(folder, example(effect.path, effect.line, effect.column))
-        self.outside += bool(folders)
+        if folders:
+            self.outside += 1
 
-        findings = [finding for report in reports for finding in report.findings]
-        for rule, first in {finding.rule: finding for finding in reversed(findings)}.items():
-            self.rules.add(rule, example(first.path, first.line, first.column))
-        if verdict == "ask":
-            self.suggestion.add_question((each for each in findings if each.verdict == "ask"), places)
-            around = Surroundings(session.root, reports, self._trees[session.root])
-            if all(map(around.spares, stakes_in(reports))):
-                self.undoable += 1
-                self._trees[session.root].update(around.new_trees)
+    def _add_question(
+        self, root: str, reports: list[Report], findings: list[Finding], places: OutsideFolders
+    ) -> None:
+        """Counts whether `allowWrite`, or `undoable: allow`, would have spared a call's question."""
+        self.suggestion.add_question((finding for finding in findings if finding.verdict == "ask"), places)
+        surroundings = Surroundings(root, reports, self._trees[root])
+        if all(map(surroundings.spares, stakes_in(reports))):
+            self.undoable += 1
+            self._trees[root].update(surroundings.new_trees)
 
     def add_unreadable(self, path: str, reason: str) -> None:
         self.unreadable_files += 1

@@ -21,14 +21,17 @@ _INDENT = " " * 10
 
 
 class Line(NamedTuple):
-    """`tone` is `plain`, `strong` or `faint`."""
+    """A line of the audit's text has a `tone`, which is `plain`, `strong` or `faint`."""
 
     text: str = ""
     tone: str = "plain"
 
 
 def lines(tally: Tally, searched: list[str], width: int) -> Iterator[Line]:
-    """Each is printable. Only examples and lists are cut to `width`."""
+    """Yields the audit's result as printable lines, with a blank one between its sections.
+
+    `searched` has the paths that were looked in. Only examples and lists are cut to `width`.
+    """
     if tally.calls:
         sections = [_scope(tally), _folders(tally, width), _rules(tally, width), _questions(tally)]
     else:
@@ -41,7 +44,8 @@ def lines(tally: Tally, searched: list[str], width: int) -> Iterator[Line]:
 
 
 def _nothing_found(tally: Tally, searched: list[str]) -> Iterator[Line]:
-    # No clean bill of health for transcripts without calls: their host may have changed its format.
+    """Yields the lines that say that the audit has found no call, and where it looked."""
+    # Transcripts without calls are not called harmless, since their host may have changed its format.
     read = tally.transcripts.total()
     found = f"No command or file edit in {_count(read, 'transcript')}" if read else "No transcripts to audit"
     yield Line(f"{found}. Ringfence looked in:", "strong")
@@ -50,6 +54,7 @@ def _nothing_found(tally: Tally, searched: list[str]) -> Iterator[Line]:
 
 
 def _scope(tally: Tally) -> Iterator[Line]:
+    """Yields the lines that say how many calls were replayed, and from which hosts' transcripts."""
     commands, edits = _count(tally.commands, "command"), _count(tally.edits, "file edit")
     calls = f"{commands} and {edits}"
     if tally.served_calls:
@@ -62,6 +67,7 @@ def _scope(tally: Tally) -> Iterator[Line]:
 
 
 def _folders(tally: Tally, width: int) -> Iterator[Line]:
+    """Yields the section on changes outside the project: the busiest folders, each with an example."""
     if not tally.outside:
         yield Line("No call names a change outside its project and the allowed folders.", "strong")
         return
@@ -70,7 +76,9 @@ def _folders(tally: Tally, width: int) -> Iterator[Line]:
     for group in groups[:_MAX_FOLDERS]:
         yield from _group(group, "", width)
     if rest := groups[_MAX_FOLDERS:]:
-        more = f"{'over ' * bool(tally.folders.unlisted)}{_count(len(rest), 'more folder')}"
+        more = _count(len(rest), "more folder")
+        if tally.folders.unlisted:
+            more = f"over {more}"
         yield Line(f"{_INDENT}and {more}: see --json")
     # A single change to keys or settings matters more than its place in the list says.
     hidden = [group.name for group in rest if group.name.startswith("~/.") and "/.cache" not in group.name]
@@ -79,6 +87,7 @@ def _folders(tally: Tally, width: int) -> Iterator[Line]:
 
 
 def _rules(tally: Tally, width: int) -> Iterator[Line]:
+    """Yields the section that lists the rules which have fired, commonest first, each with an example."""
     for index, group in enumerate(tally.rules.largest_first()):
         if not index:
             yield Line("What the guard noticed, by rule", "strong")
@@ -86,11 +95,13 @@ def _rules(tally: Tally, width: int) -> Iterator[Line]:
 
 
 def _group(group: Group, note: str, width: int) -> Iterator[Line]:
+    """Yields two lines for a group: its count, its name and the `note`, and then its example."""
     yield Line(f"{group.calls:8,}  {group.name}{note}")
     yield Line(shortened(printable(f"{_INDENT}  {group.example.call}"), width), "faint")
 
 
 def _questions(tally: Tally) -> Iterator[Line]:
+    """Yields the section on how often the guard would have asked, and which settings would ask less."""
     asked, calls = tally.verdicts["ask"], tally.calls.total()
     how_often = f"would have asked about {_share(asked, calls)}" if asked else "would never have asked"
     yield Line(f"The guard {how_often}.", "strong")
@@ -111,6 +122,7 @@ def _questions(tally: Tally) -> Iterator[Line]:
 
 
 def _skipped(tally: Tally) -> Iterator[Line]:
+    """Yields the section on the lines, calls and files that the audit could not use, if there are any."""
     counts = (
         (tally.damaged_lines, "damaged line", ""),
         (tally.long_lines, "line", f" over {MAX_LINE_BYTES >> 20} MiB"),
@@ -128,15 +140,18 @@ def _next_step() -> Iterator[Line]:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Returns the number with its noun, as in "1 call" or "2,000 calls"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _share(part: int, whole: int) -> str:
+    """Returns a share of the calls in words, as in "3 of 200 calls (1.5%)"."""
     percent = f"{part / whole:.1%}" if part * 1000 >= whole else "under 0.1%"
     return f"{part:,} of {_count(whole, 'call')} ({percent})"
 
 
 def _from_home(path: str) -> str:
+    """Returns the path with `~` for the home folder, if it lies in there."""
     home = os.path.expanduser("~")
     if not path.startswith(home + os.sep):
         return path

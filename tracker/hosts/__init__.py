@@ -1,6 +1,6 @@
-"""The coding agents that Ringfence runs in, one folder each. Other code reaches them through `registry`.
+"""A host is a coding agent that Ringfence runs in. Other code reaches the hosts through `registry`.
 
-A host's folder has:
+Each host has a folder here, with:
 
     adapter.py    ADAPTER: turns its hook events into neutral ones, and the answers back
     setup.py      HOST: its files, what an install puts into them, and whether that works

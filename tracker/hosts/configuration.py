@@ -1,4 +1,4 @@
-"""What a user has told a host: in its settings files, and on its command line."""
+"""Reads what a user has told a host, in its settings files and on its command line."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tracker.hosts.json_text import JsonText, dig
 
 
 def settings_in(path: str) -> dict[str, Any]:
-    """Return what `read_settings` does, or nothing if the file cannot be read."""
+    """Returns the parsed content of a JSON or TOML settings file, or {} if the file cannot be read."""
     try:
         return read_settings(path)
     except SettingsError:
@@ -24,7 +24,10 @@ def settings_in(path: str) -> dict[str, Any]:
 
 
 def read_settings(path: str) -> dict[str, Any]:
-    """Read a TOML file, or a JSON file that may have comments and trailing commas. A missing one is empty."""
+    """Parses a TOML file, or a JSON file that may have comments and trailing commas.
+
+    A missing file gives {}, and one that cannot be read raises a SettingsError.
+    """
     try:
         # Not `read_content`, since a host's own state may outgrow its limit.
         content = Path(path).read_bytes() if os.path.isfile(path) else b""
@@ -36,28 +39,31 @@ def read_settings(path: str) -> dict[str, Any]:
 
 
 def listed_in(path: str, *keys: str) -> list[str]:
-    """The texts in a list in a JSON or TOML file.
+    """Returns the texts in the list that the nested `keys` lead to in a JSON or TOML file.
 
-    A file that cannot be read gives none, which frees nothing.
+    A file that cannot be read gives none, so no folder is allowed on its account.
     """
     value = dig(settings_in(path), *keys)
     return [item for item in value if isinstance(item, str) and item] if isinstance(value, list) else []
 
 
 def keys_in(paths: list[str], key: str) -> list[str]:
-    """Return the names in the object that any of the files has under `key`."""
+    """Returns the keys of the object that each of the settings files has under `key`."""
     objects = [settings_in(path).get(key) for path in paths]
     return [name for names in objects if isinstance(names, dict) for name in names]
 
 
 def limit_in(paths: list[str], *keys: str) -> float | None:
-    """The least positive number that any of the files has there."""
+    """Returns the least positive number that the nested `keys` lead to in any of the files, or None."""
     values = [dig(settings_in(path), *keys) for path in paths]
     return min((value for value in values if type(value) in (int, float) and value > 0), default=None)
 
 
 def may_be_committed(path: str) -> bool:
-    """Whether the file that `path` leads to may have come with a clone. Where git cannot tell, it may."""
+    """Tells whether git tracks the file that `path` leads to, so that it may have come with a clone.
+
+    Where git cannot tell, the answer is yes.
+    """
     real = os.path.realpath(path)
     top = top_of(os.path.dirname(real))
     if top is None:
@@ -74,32 +80,47 @@ def may_be_committed(path: str) -> bool:
 
 
 def host_arguments(program: str) -> list[str] | None:
-    """The arguments of the nearest process above this one that is `program`, or None if there is none."""
+    """Returns the arguments of the nearest ancestor process that is `program`, or None if there is none."""
     import psutil
 
     try:
         for parent in psutil.Process().parents():
             argv = parent.cmdline()
-            # The program may be a script that node runs, with node's own options before it.
-            start = next((index for index, arg in enumerate(argv) if index and not arg.startswith("-")), 0)
-            for index in (0, start) if argv and Path(argv[0]).stem == "node" else (0,)[: len(argv)]:
-                if Path(argv[index]).stem == program or f"/{program}-c" in argv[index].replace("\\", "/"):
+            for index in _program_indexes(argv):
+                # A script may be known only by its package's folder, such as claude-code or gemini-cli.
+                is_in_package = f"/{program}-c" in argv[index].replace("\\", "/")
+                if Path(argv[index]).stem == program or is_in_package:
                     return argv[index + 1 :]
     except psutil.Error:
         pass
     return None
 
 
-def option_values(program: str, option: str, *, several: bool = False) -> list[str]:
-    """The values of an option on the host's command line.
+def _program_indexes(argv: list[str]) -> list[int]:
+    """Returns the indexes of the words that may name the program in a process's command line.
 
-    With `several`, it takes all up to the next option.
+    That is the first word and, if it is node, the script that follows node's own options.
     """
-    values, takes = [], False
+    if not argv:
+        return []
+    if Path(argv[0]).stem == "node":
+        for index in range(1, len(argv)):
+            if not argv[index].startswith("-"):
+                return [0, index]
+    return [0]
+
+
+def option_values(program: str, option: str, *, several: bool = False) -> list[str]:
+    """Returns the values of an option on the command line of the host, which is the ancestor named `program`.
+
+    With `several`, the option takes all the words up to the next option.
+    """
+    values = []
+    expects_value = False
     for arg in host_arguments(program) or ():
         if arg.startswith(f"{option}="):
             values.append(arg.partition("=")[2])
-        elif takes and not arg.startswith("-"):
+        elif expects_value and not arg.startswith("-"):
             values.append(arg)
-        takes = arg == option or (takes and several and not arg.startswith("-"))
+        expects_value = arg == option or (expects_value and several and not arg.startswith("-"))
     return list(filter(None, values))

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def catch_up(session_id: str | None = None, payload: Payload | None = None) -> None:
-    """Ask the hosts what has become of the open calls of one session, or of all sessions.
+    """Asks the hosts which of the open calls have ended, and tells checkpoints of those ends.
+
+    It covers the calls of one session, or with no `session_id` those of all sessions.
 
     `payload` is the event that a hook is answering, which may know more than the transcript does yet.
     """

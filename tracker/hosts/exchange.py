@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 
 def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event) -> Payload:
+    """Handles one hook event, and returns the JSON object that answers it in the host's own format.
+
+    A call that is blocked, or that needs a question which the host cannot put, is recorded as refused.
+    """
+
     def catch_up() -> None:
         from tracker.hosts import endings
 
@@ -38,6 +43,10 @@ def reply_to(adapter: Adapter, payload: Payload, session: Session, event: Event)
 
 
 def _tell_of_upgrade(adapter: Adapter, session: Session, answer: Answer) -> None:
+    """Adds a line to the answer if the installed hooks are outdated.
+
+    Where the host would not show it to the user, the model is asked to pass it on.
+    """
     from tracker.hosts.upgrades import notice_for
 
     notice = notice_for(session)
@@ -48,7 +57,11 @@ def _tell_of_upgrade(adapter: Adapter, session: Session, answer: Answer) -> None
 
 
 def _answer_to_command(session: Session, event: Event) -> Answer | None:
-    """A command of ours is no task, and no feature hears of it."""
+    """Answers a prompt that is `/ringfence-diff` or `/ringfence-undo`. Returns None for any other event.
+
+    Such a prompt starts no task, and no feature hears of it.
+    """
+    # The first character is the host's sign for a command, which is `/` or `$`.
     if event.kind != PROMPT or not event.prompt.lstrip().startswith("ringfence-", 1):
         return None
     from tracker.hosts import endings

@@ -1,4 +1,4 @@
-"""`ringfence-hook HOST`: reads one event, and answers it in that host's dialect.
+"""This is `ringfence-hook HOST`, which reads one event, and answers it in that host's dialect.
 
 A host runs the tool if its hook crashes or is slow. So every path here ends in an answer, in time, with
 status 0.
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
     from tracker.hosts.protocols import Adapter
 
-# For the event to arrive. Saving files then takes longer, and the user's commit hooks longer still. Each
-# limit is below the timeout that the installer gives the host.
+# The first limit is for the event to arrive. Saving files takes longer, and the user's commit hooks longer
+# still. Each limit is below the timeout that the installer gives the host.
 DEADLINE_SECONDS = 5
 _TOOL_SECONDS = 25
 _TASK_SECONDS = 110
@@ -32,8 +32,12 @@ _MAX_BYTES = 64 * 1024 * 1024
 
 
 def main() -> NoReturn:
+    """Runs `ringfence-hook`: answers the one event on standard input, and ends the process.
+
+    A crash or a missed deadline also ends in an answer, which stops the agent's call.
+    """
     if sys.argv[1:] == ["--where"]:
-        # For a committed loader, which cannot hold this machine's paths.
+        # A loader that is committed to a project asks this, since it cannot hold this machine's paths.
         import json
 
         print(json.dumps({"hosts": os.path.dirname(os.path.abspath(__file__)), "python": sys.executable}))
@@ -56,11 +60,13 @@ def main() -> NoReturn:
 
 
 class _Hook:
+    """A _Hook is one run of the hook. One thread works out the answer, and another watches the deadline."""
+
     __slots__ = ("_called", "_adapter", "_received", "_payload", "_seconds", "_speaking")
 
     def __init__(self, called: str) -> None:
         self._called = called
-        # That of the host which has sent the event, once that is known.
+        # This becomes the adapter of the host that has sent the event, once that is known.
         self._adapter: Adapter | None = None
         self._received = bytearray()
         self._payload: Payload = {}
@@ -68,33 +74,39 @@ class _Hook:
         self._speaking = _thread.allocate_lock()
 
     def answer(self) -> NoReturn:
+        """Reads the event, has it handled, prints the reply and ends the process."""
         self._payload = self._read()
         if is_idle(self._payload):
             self._say({})
-        # Only here, where a broken install still ends in an answer.
+        # These are imported late, so that an idle event skips them and a broken install still gets an answer.
         from tracker.hosts import senders
         from tracker.hosts.exchange import reply_to
 
         self._adapter = adapter = senders.adapter_for(self._payload, self._called)
         self._payload = payload = adapter.normalised(self._payload)
-        found = adapter.read(payload)
-        if found is None:
+        parsed = adapter.read(payload)
+        if parsed is None:
             self._say({})
-        session, event = found
+        session, event = parsed
         self._seconds = _TOOL_SECONDS if event.call else _TASK_SECONDS
         if not adapter.runs_other_hooks:
             self._say(reply_to(adapter, payload, session, event))
-        self._say(senders.answered_once(self._called, *found, lambda: reply_to(adapter, payload, *found)))
+        self._say(senders.answered_once(self._called, *parsed, lambda: reply_to(adapter, payload, *parsed)))
 
     def give_up_later(self) -> None:
+        """Sleeps until the deadline, and then fails the hook. The other thread may put the deadline off
+        meanwhile.
+        """
         waited = 0
         while waited < self._seconds:
-            time.sleep(pause := self._seconds - waited)
+            pause = self._seconds - waited
+            time.sleep(pause)
             waited += pause
         self.fail(f"it had no answer after {waited} seconds")
 
     def fail(self, cause: str) -> NoReturn:
-        shown = ascii(cause[:300])[1:-1]
+        """Tells the host that the call could not be checked, and why, and ends the process."""
+        shown = ascii(cause[:300])[1:-1]  # The slice drops the quotes that `ascii` adds.
         reason = (
             f"Ringfence could not check this call: {shown}. Tell the user, who can run `ringfence doctor`."
         )
@@ -102,11 +114,15 @@ class _Hook:
         self._say(adapter.failure(self._payload, bytes(self._received), reason))
 
     def _read(self) -> Payload:
-        """Some hosts leave the pipe open, so this ends with the object and not with the input."""
+        """Reads one JSON object from standard input, or raises a PayloadError.
+
+        Some hosts leave the pipe open, so this returns as soon as the object is complete.
+        """
         while len(self._received) <= _MAX_BYTES:
             chunk = os.read(0, 1 << 20)
             self._received += chunk
-            if chunk and not chunk.rstrip().endswith(b"}") and b"{" in self._received[:64]:
+            has_opened = b"{" in self._received[:64]
+            if chunk and has_opened and not chunk.rstrip().endswith(b"}"):
                 continue
             text = self._received.decode(errors="surrogateescape").removeprefix("\ufeff").lstrip()
             if text[:1] not in ("", "{"):
@@ -121,7 +137,8 @@ class _Hook:
         raise _unreadable("the event is larger than 64 MiB")
 
     def _say(self, answer: Payload) -> NoReturn:
-        # Never released: whichever of the two threads comes first has the only word.
+        """Prints the answer as JSON, unless it is empty, and ends the process with status 0."""
+        # The lock is never released, so only the first of the two threads gets to answer.
         self._speaking.acquire()
         try:
             if answer:
@@ -135,6 +152,7 @@ class _Hook:
 
 
 def _unreadable(why: str) -> Exception:
+    """Returns a PayloadError. Its module is imported here, so that an idle event does not load it."""
     from tracker.hosts.payloads import PayloadError
 
     return PayloadError(why)

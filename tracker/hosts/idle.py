@@ -13,22 +13,26 @@ _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse"
 
 
 def is_idle(payload: dict[str, object]) -> bool:
-    """It has work only if its session has a watched call, a job, or a terminal that has moved."""
+    """Tells whether the event follows a tool call and leaves the hook nothing to do.
+
+    There is work only if the session has a job, a terminal that has moved, or an open call that may write.
+    """
     session = payload.get("conversation_id") or payload.get("session_id")
     if payload.get("hook_event_name") not in _AFTER_A_CALL or not isinstance(session, str):
         return False
-    # Whichever host has sent it.
-    ending, tasks = key_of("", session), state_folder("checkpoints", "tasks")
-    own = (
-        name
-        for key in _names_in(tasks)
-        if key.partition(".")[0].endswith(ending)
-        for name in _names_in(os.path.join(tasks, key))
-    )
-    has_jobs = any(key.endswith(ending) for key in _names_in(state_folder("jobs")))
-    terminals = (name.partition(".")[0] for name in _names_in(state_folder("terminals")))
-    has_moved = any(key.endswith(ending) for key in terminals)
-    return not (has_jobs or has_moved) and not any(name.startswith("call-") for name in own)
+    # A session's key starts with its host's name, which is not known yet. So only the end is compared.
+    key_ending = key_of("", session)
+    if any(key.endswith(key_ending) for key in _names_in(state_folder("jobs"))):
+        return False
+    if any(name.partition(".")[0].endswith(key_ending) for name in _names_in(state_folder("terminals"))):
+        return False
+    tasks = state_folder("checkpoints", "tasks")
+    for task in _names_in(tasks):
+        if task.partition(".")[0].endswith(key_ending):
+            files = _names_in(os.path.join(tasks, task))
+            if any(name.startswith("call-") for name in files):
+                return False
+    return True
 
 
 def _names_in(folder: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""The fields of the JSON object that a host sends for an event, and the names that all hosts share."""
+"""Reads the fields of a payload, which is the JSON object that a host sends for an event.
+
+The names that all hosts share are here too.
+"""
 
 from __future__ import annotations
 
@@ -31,14 +34,16 @@ class PayloadError(RingfenceError):
 
 
 def optional(payload: Payload, key: str) -> str:
+    """Returns the text under `key`, or "" if it is missing or is not text."""
     value = payload.get(key)
     return value if isinstance(value, str) else ""
 
 
 def in_response(payload: Payload, *keys: str) -> str:
-    """The text at that place in a tool's result, if there is any."""
+    """Returns the text that the nested `keys` lead to in the tool's result, or "" if there is none."""
     for key in ("tool_response", *keys[:-1]):
-        payload = inner if isinstance(inner := payload.get(key), dict) else {}
+        inner = payload.get(key)
+        payload = inner if isinstance(inner, dict) else {}
     return optional(payload, keys[-1])
 
 
@@ -57,5 +62,5 @@ def tool_input(payload: Payload) -> Payload:
 
 
 def home_folder(variable: str, name: str) -> str:
-    """A host's folder: where its `variable` says, or `name` in the user's home."""
+    """Returns a host's folder: the one that the environment `variable` names, or else `name` in the home."""
     return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)

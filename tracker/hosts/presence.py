@@ -11,6 +11,7 @@ from tracker.hosts.registry import AGENT_PROGRAMS, AGENT_VARIABLES
 
 
 def is_run_by_agent() -> bool:
+    """Tells whether a coding agent has started this process, by the environment or an ancestor's name."""
     if any(os.environ.get(name) for name in (*AGENT_VARIABLES, JOB_VARIABLE)):
         return True
     for parent in psutil.Process().parents():

@@ -1,4 +1,4 @@
-"""What a host's adapter and its transcript reader have to offer. Its set-up is a `setup.host.Host`."""
+"""States what a host's adapter and its transcript reader have to offer. For its set-up, see `setup.host`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class AwaitedCall(Protocol):
-    """A call whose end Ringfence has not heard of. `checkpoints.open_calls` lists them."""
+    """An awaited call is one whose end Ringfence has not heard of. `checkpoints.open_calls` lists them."""
 
     @property
     def session(self) -> str: ...
@@ -26,15 +26,15 @@ class AwaitedCall(Protocol):
 
     @property
     def started(self) -> int:
-        """When it was announced, in nanoseconds since the epoch."""
+        """Returns when the call was announced, in nanoseconds since the epoch."""
 
     @property
     def is_background(self) -> bool:
-        """Whether it has returned, and left a program running."""
+        """Tells whether the call has returned, and left a program running."""
 
     @property
     def is_served(self) -> bool:
-        """Whether it is the call of an MCP server's tool."""
+        """Tells whether this is the call of an MCP server's tool."""
 
 
 class Adapter(Protocol):
@@ -50,40 +50,56 @@ class Adapter(Protocol):
     greets_user: bool
 
     def normalised(self, payload: Payload) -> Payload:
-        """The event with Claude Code's names for its keys. The other methods get this."""
+        """Returns the event with Claude Code's names for its keys. The other methods get this form."""
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
-        """None for an event that is of no interest. One that cannot be read raises a PayloadError."""
+        """Returns the session and the neutral event for a payload, or None if it is of no interest.
+
+        A payload that cannot be read raises a PayloadError.
+        """
 
     def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
-        """Find out which of one session's calls have ended. `payload` is the event at hand, or is empty."""
+        """Returns the ends of those of a session's calls that are over. `payload` is the current event, or
+        {}.
+        """
 
     def can_ask(self, payload: Payload) -> bool:
-        """Whether a question would reach a person, and hold the call up meanwhile."""
+        """Tells whether a question would reach a person, and hold the call up meanwhile."""
 
     def is_attended(self) -> bool:
-        """False only if it says that nobody is there."""
+        """Tells whether a person may be there. It is False only if the host says that nobody is."""
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
-        """Empty if there is nothing to say. `notices` are more lines for the user."""
+        """Returns the answer in the host's format, or {} if there is nothing to say.
+
+        `notices` are more lines for the user.
+        """
 
     def failure(self, payload: Payload, received: bytes, reason: str) -> Payload:
-        """Stops a tool, and is empty at any other event. `payload` is empty if `received` was unreadable."""
+        """Returns the reply of a hook that has failed. It stops a tool, and is empty at any other event.
+
+        `received` is the raw input, and `payload` is empty if that was unreadable.
+        """
 
     def session_keys(self, payload: Payload) -> dict[str, str]:
-        """The part of an event from which the MCP server can make the session again."""
+        """Returns the part of an event from which the MCP server can make the session again."""
 
     def session_of(self, payload: Payload) -> Session:
-        """It also has to take `session_keys` with a `cwd`, and a bare `session_id` with one."""
+        """Returns the session that an event belongs to.
+
+        It also has to accept the result of `session_keys`, or a bare `session_id`, together with a `cwd`.
+        """
 
     def session_in_request(self, meta: Payload) -> str:
-        """The session that the `_meta` of an MCP request names, if any."""
+        """Returns the id of the session that the `_meta` of an MCP request names, or ""."""
 
     def session_in_environment(self) -> str:
-        """The session for which the host has started the MCP server, if it says."""
+        """Returns the id of the session for which the host has started the MCP server, or "" if it is not
+        told.
+        """
 
     def call_limit(self, root: str) -> float:
-        """The seconds for which it waits on an MCP call that is silent."""
+        """Returns the seconds for which the host waits on an MCP call that is silent."""
 
 
 class Reader(NamedTuple):

@@ -1,4 +1,4 @@
-"""The list of hosts. Each part of a host is imported when it is first asked for."""
+"""Lists the hosts. Each part of a host is imported when it is first asked for."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Home:
-    """A host's package. One that never runs `ringfence-hook` has no `ADAPTER`.
+    """A home names a host's package. A host that never runs `ringfence-hook` has no `ADAPTER`.
 
     `has_sent` tells its events from the others', since hosts run each other's hooks. It is here so that no
     hook has to import every adapter.
@@ -31,36 +31,44 @@ class Home:
         self.runs_hook = runs_hook
 
 
-def _logs_in(event: Payload, part: str) -> bool:
+def _transcript_path_has(event: Payload, part: str) -> bool:
     return part in str(event.get("transcript_path")).replace("\\", "/")
 
 
-def _is_copilots(event: Payload) -> bool:
-    """Its variable alone proves nothing: an agent that is started from its shell has that too."""
+def _is_from_copilot(event: Payload) -> bool:
+    """Tells whether Copilot has sent the hook event, from its command line or from VS Code.
+
+    Its variable alone proves nothing: an agent that is started from its shell has that too.
+    """
     if "hook_event_name" not in event:
         return "sessionId" in event and "workspaceRoot" not in event
-    editors_tools = ("_terminal", "_into_file", "_in_file", "create_file", "run_task")
-    is_editors = _logs_in(event, ".copilot-chat/") or str(event.get("tool_name")).endswith(editors_tools)
-    is_alike = "timestamp" in event or event.get("tool_name") in ("Bash", "Write", "Edit")
-    return is_editors or ("COPILOT_CLI" in os.environ and is_alike and "permission_mode" not in event)
+    editor_tools = ("_terminal", "_into_file", "_in_file", "create_file", "run_task")
+    if _transcript_path_has(event, ".copilot-chat/") or str(event.get("tool_name")).endswith(editor_tools):
+        return True
+    has_its_shape = "timestamp" in event or event.get("tool_name") in ("Bash", "Write", "Edit")
+    return "COPILOT_CLI" in os.environ and has_its_shape and "permission_mode" not in event
 
 
-def _is_qwens(event: Payload) -> bool:
-    return _logs_in(event, "/.qwen/") or ("QWEN_PROJECT_DIR" in os.environ and "timestamp" in event)
-
-
-def _is_droids(event: Payload) -> bool:
-    return _logs_in(event, "/.factory/") or (
-        "FACTORY_PROJECT_DIR" in os.environ and not _logs_in(event, "/projects/")
+def _is_from_qwen(event: Payload) -> bool:
+    return _transcript_path_has(event, "/.qwen/") or (
+        "QWEN_PROJECT_DIR" in os.environ and "timestamp" in event
     )
 
 
-# In the order in which `install` and `doctor` take them, and in which an event's sender is looked for.
+def _is_from_droid(event: Payload) -> bool:
+    return _transcript_path_has(event, "/.factory/") or (
+        "FACTORY_PROJECT_DIR" in os.environ and not _transcript_path_has(event, "/projects/")
+    )
+
+
+# `install` and `doctor` take the hosts in this order, and so does the search for an event's sender.
 HOMES = {
     "pi": Home("tracker.hosts.pi", runs_hook=False),
-    "claude": Home("tracker.hosts.claude", lambda event: _logs_in(event, "/.claude/projects/")),
-    "codex": Home("tracker.hosts.codex", lambda event: "turn_id" in event or _logs_in(event, "/rollout-")),
-    "gemini": Home("tracker.hosts.gemini", lambda event: _logs_in(event, "/.gemini/tmp/")),
+    "claude": Home("tracker.hosts.claude", lambda event: _transcript_path_has(event, "/.claude/projects/")),
+    "codex": Home(
+        "tracker.hosts.codex", lambda event: "turn_id" in event or _transcript_path_has(event, "/rollout-")
+    ),
+    "gemini": Home("tracker.hosts.gemini", lambda event: _transcript_path_has(event, "/.gemini/tmp/")),
     "cursor": Home(
         "tracker.hosts.cursor", lambda event: "conversation_id" in event or "cursor_version" in event
     ),
@@ -68,9 +76,9 @@ HOMES = {
     "kimi": Home("tracker.hosts.kimi", lambda event: "kimi" in str(event.get("client_type"))),
     "opencode": Home("tracker.hosts.opencode", lambda event: event.get("plugin_of") == "opencode"),
     "kilo": Home("tracker.hosts.kilo", lambda event: event.get("plugin_of") == "kilo"),
-    "qwen": Home("tracker.hosts.qwen", _is_qwens),
-    "droid": Home("tracker.hosts.droid", _is_droids),
-    "copilot": Home("tracker.hosts.copilot", _is_copilots),
+    "qwen": Home("tracker.hosts.qwen", _is_from_qwen),
+    "droid": Home("tracker.hosts.droid", _is_from_droid),
+    "copilot": Home("tracker.hosts.copilot", _is_from_copilot),
 }
 # Agents that have no hooks of ours, and may still be started with `ringfence run`.
 _STATES_WITHOUT_HOOKS = {
@@ -90,18 +98,22 @@ AGENT_PROGRAMS = ("kimi-code", "kimi", "droid", *_STATES_WITHOUT_HOOKS)
 
 
 def sender_of(event: Payload) -> str | None:
-    """None if nothing tells."""
+    """Returns the name of the host that has sent a hook event, or None if nothing in it tells."""
     return next((name for name, home in HOMES.items() if home.has_sent and home.has_sent(event)), None)
 
 
 def likely_sender_of(event: Payload, called: str) -> str:
-    """For an event with no sign, which has come to the hook of the host `called`."""
+    """Guesses the host that has sent an event with no sign of its sender.
+
+    `called` is the host whose hook has received the event, and is the usual guess.
+    """
     # Of those that run Claude Code's hook and may leave no sign, only Copilot says the time.
     is_timed = {"hook_event_name", "timestamp"} <= event.keys() and "permission_mode" not in event
     return "copilot" if called == "claude" and is_timed else called
 
 
 def hook_names() -> list[str]:
+    """Returns the names of the hosts that run `ringfence-hook`."""
     return [name for name, home in HOMES.items() if home.runs_hook]
 
 
@@ -124,10 +136,11 @@ def readers() -> dict[str, Reader]:
 
 
 def states() -> dict[str, tuple[str, ...]]:
-    """Where each agent keeps its transcripts and its login, in the form that `recorder.zones` reads."""
+    """Returns where each agent keeps its transcripts and its login, as `recorder.zones` reads it."""
     packages = {name: __import__(home.package, fromlist=["STATE"]) for name, home in HOMES.items()}
     return {name: package.STATE for name, package in packages.items()} | _STATES_WITHOUT_HOOKS
 
 
 def _module(name: str, part: str) -> Any:
+    """Imports and returns one module of a host's package: `adapter`, `setup` or `reader`."""
     return __import__(f"{HOMES[name].package}.{part}", fromlist=["__name__"])

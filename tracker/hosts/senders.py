@@ -24,19 +24,27 @@ _TWIN_SECONDS = 120
 
 
 def adapter_for(payload: Payload, called: str) -> Adapter:
+    """Returns the adapter of the host that has sent the event to the hook of the host `called`.
+
+    A shell command that this adapter would not recognise goes to the adapter for unknown agents.
+    """
     sender = registry.sender_of(payload)
     adapter = registry.adapter(sender or registry.likely_sender_of(payload, called))
-    # Those that run others' hooks may send every tool to them, and their MCP tools have no mark.
-    if not (sender and adapter.runs_other_hooks) and _is_strangers_command(adapter, payload):
+    # Hosts that run others' hooks may send every tool to them, and their MCP tools have no mark.
+    if not (sender and adapter.runs_other_hooks) and _is_unknown_command(adapter, payload):
         from tracker.hosts.dialects.unknown import ADAPTER
 
         return ADAPTER
     return adapter
 
 
-def _is_strangers_command(adapter: Adapter, payload: Payload) -> bool:
-    """Whether it announces a command that the adapter would pass over. An MCP tool's is not a shell's."""
-    arguments, name = payload.get("tool_input"), optional(payload, "hook_event_name").lower()
+def _is_unknown_command(adapter: Adapter, payload: Payload) -> bool:
+    """Tells whether the event announces a shell command that the adapter would let pass unjudged.
+
+    An argument named `command` of an MCP tool does not count, since it is not for a shell.
+    """
+    arguments = payload.get("tool_input")
+    name = optional(payload, "hook_event_name").lower()
     if "command" not in (arguments if isinstance(arguments, dict) else payload):
         return False
     tool = optional(payload, "tool_name")
@@ -44,19 +52,22 @@ def _is_strangers_command(adapter: Adapter, payload: Payload) -> bool:
     if is_served or not name.startswith(("pre", "before")):
         return False
     try:
-        found = adapter.read(adapter.normalised(payload))
+        parsed = adapter.read(adapter.normalised(payload))
     except PayloadError:
         return False
-    if found is None:
+    if parsed is None:
         return True
-    call = found[1].call
+    _, event = parsed
+    call = event.call
     return call is not None and not (call.runs_program or call.writes or call.deletes)
 
 
 def answered_once(called: str, session: Session, event: Event, judge: Callable[[], Payload]) -> Payload:
-    """Has the first hook that gets an event judge it. The others repeat its verdict, and say no more.
+    """Returns the reply to an event that several installed hooks of ours may get, and has it judged only
+    once.
 
-    The same event from a hook that has had it already is a new one.
+    The first hook calls `judge`. The others repeat its verdict, and say no more. `called` names this hook:
+    the same event from a hook that has had it already is a new one.
     """
     from contextlib import ExitStack, suppress
 
@@ -93,6 +104,7 @@ def _answer_and_record(
 
 
 def _name_of(session: Session, event: Event) -> str:
+    """Returns a checksum of the event, which is the same in each hook that gets it and names its record."""
     from zlib import adler32, crc32
 
     call = event.call
@@ -104,8 +116,7 @@ def _name_of(session: Session, event: Event) -> str:
 
 
 def _forget_old(folder: str) -> None:
+    """Deletes the records and locks of events that are too old for another hook to get them."""
     for entry in list(os.scandir(folder)):
-        if entry.stat().st_mtime < time.time() - _TWIN_SECONDS:
-            # A hook of release 0.2.0 that was killed has left a folder as its lock.
-            remove = os.rmdir if entry.is_dir() else os.unlink
-            remove(entry.path)
+        if entry.is_file() and entry.stat().st_mtime < time.time() - _TWIN_SECONDS:
+            os.unlink(entry.path)

@@ -17,12 +17,13 @@ _ROOT_VARIABLES = ("workspaceFolder", "PWD")
 
 
 def settings_of(host: str, root: str, alias: str) -> list[tuple[str, str]]:
-    """Returns the server's arguments and variables, as names and values. A plain argument has no name.
+    """Returns the arguments and variables with which a host starts the MCP server named `alias`.
 
-    Where the host's files define the alias in different ways, it is not known which one runs.
+    Each is a name and a value, and a plain argument has no name. The list is empty if the host's files define
+    the alias in different ways, or if the server runs in another folder, a container or another machine.
     """
     definitions = _definitions(host, root, alias)
-    if not definitions or any(each != definitions[0] for each in definitions):
+    if not definitions or any(item != definitions[0] for item in definitions):
         return []
     definition = definitions[0]
     words = [*_texts(definition.get("command")), *_texts(definition.get("args"))]
@@ -42,6 +43,7 @@ def settings_of(host: str, root: str, alias: str) -> list[tuple[str, str]]:
 
 
 def _definitions(host: str, root: str, alias: str) -> list[dict[str, Any]]:
+    """Returns each entry for the MCP server named `alias` in the user's and the project's files of a host."""
     servers = registry.host(host).servers if host in registry.HOMES else None
     if servers is None:
         return []
@@ -59,4 +61,5 @@ def _definitions(host: str, root: str, alias: str) -> list[dict[str, Any]]:
 
 
 def _texts(value: object) -> list[str]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+    """Returns the strings in a value that is either a list or a single item."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -1,4 +1,4 @@
-"""A host's transcript: one JSON Lines file, read a row at a time."""
+"""Reads a host's transcript, which is one JSON Lines file, a row at a time."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ class TranscriptError(RingfenceError):
 
 
 class Transcript:
-    """`advance` is told the size of each piece that is read."""
+    """A Transcript reads one file, and counts the lines that it has to skip.
+
+    `advance` is told the size of each piece that is read.
+    """
 
     def __init__(self, path: str, advance: Callable[[int], object] = int) -> None:
         self.path = path
@@ -30,7 +33,10 @@ class Transcript:
         self._advance = advance
 
     def rows(self, *marks: bytes) -> Iterator[Row]:
-        """The rows that hold one of `marks`. Most of a transcript is output, which is not worth parsing."""
+        """Yields the parsed rows whose text holds one of `marks`, and counts the damaged lines.
+
+        Most of a transcript is output, which is not worth parsing.
+        """
         with open(self.path, "rb", buffering=1 << 16) as file:
             for line in self._lines(file):
                 if not (line.startswith(b"{") and line.endswith(b"}")):
@@ -44,17 +50,19 @@ class Transcript:
                         yield row
 
     def _lines(self, file: BinaryIO) -> Iterator[bytes]:
-        is_rest = False
+        """Yields the file's lines, stripped. It skips blank ones, and counts and skips overlong ones."""
+        is_in_long_line = False
         while piece := file.readline(MAX_LINE_BYTES):
             self._advance(len(piece))
             is_cut = len(piece) == MAX_LINE_BYTES and not piece.endswith(b"\n")
-            if is_cut or is_rest:
-                self.long_lines += not is_rest
-            elif line := piece.removeprefix(BOM_UTF8).strip():
-                yield line
-            is_rest = is_cut
+            if not is_in_long_line:
+                if is_cut:
+                    self.long_lines += 1
+                elif line := piece.removeprefix(BOM_UTF8).strip():
+                    yield line
+            is_in_long_line = is_cut
 
 
 def opening_rows(path: str, mark: bytes = b"{") -> Iterator[Row]:
-    """A look at the start of a file, which counts towards neither progress nor damage."""
+    """Returns a transcript's first rows that hold `mark`. They count towards neither progress nor damage."""
     return islice(Transcript(path).rows(mark), _OPENING_ROWS)

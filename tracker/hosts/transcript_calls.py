@@ -1,4 +1,4 @@
-"""From the tool uses in a transcript to calls, for a host whose tools are data."""
+"""Turns the tool uses in a transcript into calls, for a host whose tools are described by `Tools`."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ Use = tuple[str, object, str]
 def calls_among(
     uses: Iterable[Use], host: Copy, root: str, session_id: str = "", transcript: str = ""
 ) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields a call, with its session, for each of a transcript's tool uses that the guard would judge.
+
+    It raises a TranscriptError if there is such a call and the project's `root` is not known.
+    """
     payload = {"transcript_path": transcript}
     session = Session(host.name, session_id, root, own_folders=lambda: host.own_folders(payload, session_id))
     for name, arguments, call_id in uses:
@@ -26,12 +30,12 @@ def calls_among(
 
 
 def root_at(path: str, *keys: str) -> str:
-    """From the first row that has it."""
+    """Returns the project's root: the first text under the nested `keys` in the opening rows, or ""."""
     return next(filter(None, (text_at(row, *keys) for row in opening_rows(path))), "")
 
 
 def uses_in_messages(transcript: Transcript) -> Iterator[Use]:
-    """For rows that each have a `message` as Anthropic's API spells it."""
+    """Yields the name, arguments and id of each tool use, for rows in the form of Anthropic's API."""
     for row in transcript.rows(b'"tool_use"'):
         for block in rows_at(row, "message", "content"):
             if block.get("type") == "tool_use":

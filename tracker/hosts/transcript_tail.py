@@ -22,7 +22,7 @@ _TIME_TO_THE_SECOND = re.compile(rb'"timestamp": ?"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d
 
 
 def latest_rows(path: str, marks: Iterable[str], since: int = 0) -> Iterator[Row]:
-    """Yield the rows that hold one of `marks`, newest first, back to about the time `since` in nanoseconds.
+    """Yields the rows that hold one of `marks`, newest first, back to about the time `since` in nanoseconds.
 
     Some older rows may come too. A file that is missing has no rows, and a damaged line is left out.
     """
@@ -37,7 +37,7 @@ def latest_rows(path: str, marks: Iterable[str], since: int = 0) -> Iterator[Row
 
 
 def time_of(row: Row) -> int:
-    """Return the row's `timestamp` in nanoseconds since the epoch, or 0 if it has none."""
+    """Returns the row's `timestamp` in nanoseconds since the epoch, or 0 if it has none."""
     from datetime import datetime
 
     try:
@@ -48,7 +48,7 @@ def time_of(row: Row) -> int:
 
 
 def _blocks_from_end(path: str) -> Iterator[bytes]:
-    """Yield the tail of the file in blocks of whole lines, the last block first."""
+    """Yields the tail of the file in blocks of whole lines, the last block first."""
     # Opening a pipe would wait for a writer.
     if not os.path.isfile(path):
         return
@@ -68,13 +68,16 @@ def _blocks_from_end(path: str) -> Iterator[bytes]:
                 elif start == limit:
                     return
                 else:
-                    size *= 4
+                    size *= 4  # One line is longer than the block.
     except OSError:
         return
 
 
 def _is_all_older(block: bytes, oldest: bytes) -> bool:
-    """Tell whether the search can stop. One old row is not enough, since hosts write some rows late."""
+    """Tells whether a block has at least two timestamps and all are before `oldest`, so the search can stop.
+
+    One old row is not enough, since hosts write some rows late.
+    """
     old_rows = 0
     for found in _TIME_TO_THE_SECOND.finditer(block):
         if found[1] >= oldest:

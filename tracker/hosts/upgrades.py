@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
+from contextlib import chdir, suppress
 
+from guard.settings import SettingsError
+from guard.settings.files import read_content
+from tracker.base.events import Session
 from tracker.base.sessions import SAMPLE_VARIABLE
 from tracker.base.storage import read_record, state_folder, write_record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tracker.base.events import Session
+from tracker.hosts import registry
 
 _REMEMBERED_ROOTS = 200
 
 
 def notice_for(session: Session) -> str:
-    """Return the line for a session that starts, or "". A project's hooks are looked at only once."""
+    """Returns a line that tells the user to install the hooks again, or "" if there is no need.
+
+    It is called when a session starts. Each project is looked at only once, and each file is told of only
+    once.
+    """
     path = state_folder("upgrades", f"{session.host}.json")
     record = read_record(path, roots=list, files=list) or {"roots": [], "files": []}
     if session.root in record["roots"] or SAMPLE_VARIABLE in os.environ:
@@ -31,23 +36,22 @@ def notice_for(session: Session) -> str:
 
 
 def _outdated_install(session: Session) -> tuple[str, str]:
-    """Return the file to upgrade and the line about it. Both are empty if any hook of ours sees MCP tools."""
-    from contextlib import chdir, suppress
+    """Returns the host's file whose hook does not see MCP tools, and the line that tells the user of it.
 
-    from guard.settings import SettingsError
-    from guard.settings.files import read_content
-    from tracker.hosts import registry
+    Both are empty if no hook of ours is installed, or if any of them does see MCP tools.
+    """
 
     if session.host not in registry.HOMES:
         return "", ""
-    host, outdated = registry.host(session.host), []
+    host = registry.host(session.host)
+    outdated = []
     with chdir(session.root):
         for scope in host.scopes():
             with suppress(SettingsError):
-                found = host.inspect(scope, read_content(host.path(scope)) or b"")
-                if found and not found.misses_server_tools:
+                inspection = host.inspect(scope, read_content(host.path(scope)) or b"")
+                if inspection and not inspection.misses_server_tools:
                     return "", ""
-                if found:
+                if inspection:
                     outdated.append((scope, host.path(scope)))
     if not outdated:
         return "", ""

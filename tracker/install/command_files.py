@@ -1,4 +1,4 @@
-"""The commands that a user types in an agent, in the form that each host reads."""
+"""Writes the commands that a user types in an agent, in the form that pattern host reads."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ class UsersOwn(SettingsError):
 
 
 def _for_hook(line: str, words: str) -> str:
+    """Returns the text of a command that the hook answers. `line` is its name, and `words` its arguments."""
     return file_text(f"{line} {words}")
 
 
@@ -40,15 +41,18 @@ COMMANDS = (
 
 
 class CommandFile:
-    """One file of a command. `spelling` is what the user types."""
+    """A CommandFile is the part of an install that is one file of a user command. See `parts.Part`.
+
+    `spelling` is what the user types, and `place` is a key of the host's `command_forms`.
+    """
 
     portable = False
 
     def __init__(self, host: Host, scope: str, command: UserCommand, place: str) -> None:
         folder = os.path.dirname(host.path(scope))
         paths = {
-            each: os.path.normpath(os.path.join(folder, each.format(command.name)))
-            for each in host.command_forms()
+            pattern: os.path.normpath(os.path.join(folder, pattern.format(command.name)))
+            for pattern in host.command_forms()
         }
         self.path = paths[place]
         self.spelling = host.spelling(command.name)
@@ -64,23 +68,30 @@ class CommandFile:
         return _MARK.encode() in content
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
-        if own := self.users_own():
-            raise UsersOwn(f"{own} is your own, so it stays, and Ringfence's {self.spelling} is left out")
+        """Returns the file's whole text. It raises UsersOwn if the user has a command of that name."""
+        if users_file := self.users_own():
+            raise UsersOwn(
+                f"{users_file} is your own, so it stays, and Ringfence's {self.spelling} is left out"
+            )
         return self.content()
 
-    def removed(self, content: bytes, receipt: Receipt) -> None:
+    def removed(self, content: bytes, receipt: Receipt) -> bytes | None:
+        """Returns None, which stands for no file, since the whole file is ours."""
         return None
 
     def users_own(self) -> str | None:
-        """A file of the command that is not ours. Half of our skill must not join half of the user's."""
-        contents = ((path, read_host_file(path)) for path in self._all_paths)
-        return next((path for path, found in contents if found is not None and not self.is_in(found)), None)
+        """Returns the path of a file of this command that the user has written, or None.
 
-    def is_absent(self) -> bool:
-        """Whether none of the command's files is there."""
-        return all(read_host_file(path) is None for path in self._all_paths)
+        All the command's files count, since half of our skill must not join half of the user's.
+        """
+        for path in self._all_paths:
+            content = read_host_file(path)
+            if content is not None and not self.is_in(content):
+                return path
+        return None
 
     def content(self) -> bytes:
+        """Returns the file as this install writes it, with the comment that marks it as ours."""
         if not self.command.subcommand:
             return self._form(self.command, self.spelling, f"{_MARK}\n").encode()
         program = program_for("ringfence", self.portable)
@@ -89,12 +100,14 @@ class CommandFile:
 
 
 def command_files(host: Host, scope: str) -> list[CommandFile]:
+    """Returns every file of every user command that the host can have, whichever features are on."""
     places = host.command_forms()
     commands = [command for command in COMMANDS if command.subcommand or host.answers_commands]
     return [CommandFile(host, scope, command, place) for command in commands for place in places]
 
 
 def program_named_in(content: bytes) -> str | None:
+    """Returns the program that the `# Runs` comment in a command's file names, or None."""
     found = _PROGRAM.search(content.decode(errors="replace"))
     try:
         return str(json.loads(found[1])) if found else None

@@ -1,4 +1,4 @@
-"""A change to one file, which can be shown before it is made."""
+"""Defines an edit, which is a change to one file that can be shown before it is made."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tracker.base.storage import write_atomically
 
 
 class Edit(NamedTuple):
-    """None stands for no file."""
+    """An edit has a file's content before and after a change. None stands for no file."""
 
     path: str
     before: bytes | None
@@ -27,6 +27,11 @@ class Edit(NamedTuple):
         return self.before != self.after
 
     def apply(self) -> None:
+        """Writes the new content, or deletes the file if there is none.
+
+        It raises a SettingsError if the file is read-only, has changed since it was read, or cannot be
+        written.
+        """
         if not self.is_change:
             return
         # Replacing a file needs no right to write to it, but its owner has said no.
@@ -44,14 +49,17 @@ class Edit(NamedTuple):
             raise SettingsError(f"cannot be written: {error.strerror}") from error
 
     def diff(self) -> Iterator[str]:
-        """Printable lines."""
+        """Yields the change as the lines of a unified diff, made safe to print in a terminal."""
         old, new = [os.devnull if content is None else self.path for content in (self.before, self.after)]
         for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new, lineterm=""):
             yield "\t".join(map(printable, line.split("\t")))
 
 
 def read_host_file(path: str) -> bytes | None:
-    """As `read_content`, but of any size: a host may list its servers in a file that grows with use."""
+    """Returns a file's content, or None if it is missing. One that cannot be read raises a SettingsError.
+
+    Unlike `read_content` it takes any size, since a host may list its servers in a file that grows with use.
+    """
     if not os.path.isfile(path):
         return read_content(path)
     try:

@@ -1,4 +1,4 @@
-"""What the features that are on do, in a line or two each."""
+"""Tells the user what the features that are on do, in a line or two each."""
 
 from __future__ import annotations
 
@@ -11,8 +11,12 @@ from tracker.install.command_files import COMMANDS
 
 
 def describe_features(settings: Settings, installed: Iterable[Host]) -> Iterator[str]:
-    """Commands are spelled out for the hosts that are `installed`."""
-    hosts, installed = registry.hosts().values(), sorted(installed, key=lambda host: host.name)
+    """Yields a few lines for the user about each feature that is on.
+
+    Commands are spelled out for the hosts that are `installed`.
+    """
+    hosts = registry.hosts().values()
+    installed = sorted(installed, key=lambda host: host.name)
     if "checkpoints" in settings.features:
         yield "checkpoints: on every host, what an agent is about to change is copied to a private store."
         if settings.auto_commit:
@@ -39,15 +43,17 @@ def describe_features(settings: Settings, installed: Iterable[Host]) -> Iterator
 
 
 def listed(words: Iterable[str], joint: str = "and") -> str:
-    """As in "a, b and c"."""
+    """Joins one or more words as in "a, b and c"."""
     *others, last = words
     return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def _other_spellings(hosts: list[Host], feature: str) -> Iterator[str]:
+    """Yields one line that names the hosts in which a feature's commands are not typed as `/name`, if any."""
     names = [command.name for command in COMMANDS if command.feature == feature]
     usual = listed(f"/{name}" for name in names)
     spelled = {host.title: listed(map(host.spelling, names)) for host in hosts}
     if others := [(title, text) for title, text in spelled.items() if text != usual]:
+        first_title, first_text = others[0]
         rest = "".join(f", and in {title} {text}" for title, text in others[1:])
-        yield f"  In {others[0][0]} they are {others[0][1]}{rest}."
+        yield f"  In {first_title} they are {first_text}{rest}."

@@ -17,12 +17,15 @@ from tracker.hosts.setup import samples
 from tracker.hosts.setup.host import Host, Inspection
 from tracker.install import readiness
 from tracker.install.command_health import examine_commands
-from tracker.install.server_health import Registration, examine_server, reinstall_line
+from tracker.install.server_health import Registration, examine_server
 
 
 @dataclass
 class Problem:
-    """With a `fault`, an installed guard does not work. Any other is only worth knowing."""
+    """A problem is something that the doctor tells the user, with the next step to take.
+
+    With `fault`, an installed guard does not work. Any other problem is only worth knowing.
+    """
 
     message: str
     next_step: str
@@ -31,6 +34,8 @@ class Problem:
 
 @dataclass
 class Install:
+    """An install is what the doctor has found of the guard in one of a host's files."""
+
     scope: str
     file: str
     program: str
@@ -42,6 +47,8 @@ class Install:
 
 @dataclass
 class Health:
+    """Health is the doctor's report on one host. `last_event` is when the host last ran the hook."""
+
     host: str
     present: bool
     last_event: str | None
@@ -52,6 +59,7 @@ class Health:
 
 
 def examine(host: Host) -> Health:
+    """Returns the doctor's report on a host: its hooks, its MCP server, its commands, and their problems."""
     beat = sessions.last_beat(host.name)
     when = None if beat is None else datetime.fromtimestamp(beat).astimezone().isoformat(timespec="seconds")
     health = Health(host.name, host.is_present(), when)
@@ -74,6 +82,7 @@ def examine(host: Host) -> Health:
 
 
 def _note_idleness(host: Host, health: Health) -> None:
+    """Adds a note if the host has the hook and has never run it, or is on this machine without the hook."""
     if health.installs and health.last_event is None:
         step = f"Start {host.name}, send it a prompt, and run `ringfence doctor` again."
         health.problems.append(Problem(f"{host.title} has never run the hook.", step, fault=False))
@@ -83,39 +92,48 @@ def _note_idleness(host: Host, health: Health) -> None:
 
 
 def _examine_commands(host: Host, health: Health, features: Sequence[str]) -> None:
+    """Adds the user commands that work, and the problems of the others, to the report."""
     scopes = [install.scope for install in health.installs]
     health.commands, faults, notes = examine_commands(host, scopes, features)
     health.problems += [Problem(*gap) for gap in faults] + [Problem(*gap, fault=False) for gap in notes]
 
 
 def _examine_servers(host: Host, health: Health, feature: str) -> None:
+    """Adds the registrations of our MCP server, and their problems, to the report of a guarded host.
+
+    `feature` is one that is on and needs the server.
+    """
     if host.servers is None or not health.installs:
         return
     gaps = []
     for scope in host.scopes():
-        found, more = examine_server(host, scope, feature)
-        health.servers += filter(None, [found])
-        gaps += more
+        registration, scope_gaps = examine_server(host, scope, feature)
+        if registration:
+            health.servers.append(registration)
+        gaps += scope_gaps
     if not (health.servers or gaps):
-        step = reinstall_line(host, health.installs[0].scope, feature)
+        step = readiness.install_line(host, health.installs[0].scope, feature)
         gaps.append(readiness.Gap(f"{host.title} lacks the MCP server, which `{feature}` needs.", step))
     health.problems += [Problem(*gap) for gap in gaps]
 
 
 class _Examination:
+    """An examination checks the guard in one scope's file, and adds the results to `health`."""
+
     def __init__(self, host: Host, scope: str, health: Health) -> None:
         self.host = host
         self.scope = scope
         self.health = health
         self.path = host.path(scope)
-        self.reinstall = f"ringfence install {host.name}" + " --project" * (scope == "project")
+        self.reinstall = readiness.install_line(host, scope)
 
     def run(self) -> None:
+        """Reads and checks the host's file. An unreadable one is a fault only if it names our hook."""
         content = b""
         try:
             content = read_content(self.path) or b""
-            if found := self.host.inspect(self.scope, content):
-                self._examine(found)
+            if inspection := self.host.inspect(self.scope, content):
+                self._examine(inspection)
         except SettingsError as error:
             step = f"Correct the file, and run: {self.reinstall}"
             self._note(f"{self.path}: {error}", step, fault=b"ringfence-hook" in content)
@@ -124,20 +142,22 @@ class _Examination:
                 f"The hook failed on a sample: {error}", f"Reinstall the package, then: {self.reinstall}"
             )
 
-    def _examine(self, found: Inspection) -> None:
-        for flaw in found.flaws:
+    def _examine(self, inspection: Inspection) -> None:
+        """Reports what the inspection of the file has found, and tries the hook on samples if it may be run."""
+        for flaw in inspection.flaws:
             self._note(flaw)
-        for gap in found.gaps:
+        for gap in inspection.gaps:
             self._note(gap, fault=False)
-        if found.misses_server_tools:
+        if inspection.misses_server_tools:
             self._note("The hook does not see MCP tools, so they are not judged or saved.", fault=False)
-        if not found.program:
+        if not inspection.program:
             return
-        install = self._record(found.program, found.needed)
-        if found.samples and install.program_exists and self._may_run(found.is_this_install):
-            self._judge(install, *found.samples())
+        install = self._record(inspection.program, inspection.needed)
+        if inspection.samples and install.program_exists and self._may_run(inspection.is_this_install):
+            self._judge(install, *inspection.samples())
 
     def _record(self, program: str, needed: Sequence[str]) -> Install:
+        """Adds the install to the report and returns it. It notes missing files and a missing approval."""
         approval = self.host.approval(self.scope)
         missing = [path for path in dict.fromkeys(needed) if not _exists(path)]
         install = Install(self.scope, self.path, program, not missing, approval.state, approval.reason)
@@ -150,18 +170,26 @@ class _Examination:
         return install
 
     def _may_run(self, is_this_install: bool) -> bool:
-        """A project's file may have come with a clone, and could name any program."""
+        """Tells whether the doctor may run the hook on samples, and adds a note if not.
+
+        A project's file may have come with a clone, and could name any program.
+        """
         if self.scope == "project" and not is_this_install:
             self._note("The project's hook is not this install's, so no sample was run.", fault=False)
             return False
         return True
 
     def _judge(self, install: Install, write: str, read: str | None) -> None:
-        install.samples = {"outside_write": write} | ({} if read is None else {"read": read})
+        """Records the outcomes of the sample write and read, and notes where they are not what they should
+        be.
+        """
+        install.samples = {"outside_write": write}
+        if read is not None:
+            install.samples["read"] = read
         policy = self.host.settings(os.getcwd()).policy
-        due = samples.OUTCOMES[check(samples.OUTSIDE_WRITE, root=os.getcwd(), policy=policy).verdict]
-        if write != due:
-            self._note(f"The sample outside write was {write}, and should have been {due}.")
+        expected = samples.OUTCOMES[check(samples.OUTSIDE_WRITE, root=os.getcwd(), policy=policy).verdict]
+        if write != expected:
+            self._note(f"The sample outside write was {write}, and should have been {expected}.")
         elif write != "stopped":
             step = "If that is not meant, see guard, externalWrite, rules and allowWrite below."
             self._note("The settings let the sample outside write through.", step, fault=False)
@@ -169,10 +197,11 @@ class _Examination:
             self._note(f"The sample read was {read}.")
 
     def _note(self, message: str, step: str | None = None, *, fault: bool = True) -> None:
+        """Adds a problem to the report. Unless a `step` is given, the next step is to install again."""
         self.health.problems.append(Problem(message, step or self.reinstall, fault))
 
 
 def _exists(program: str) -> bool:
-    """An entry written by hand may lean on the shell: on `~`, a variable or PATH."""
+    """Tells whether a hook's program exists. An entry written by hand may use `~`, a variable or the PATH."""
     expanded = os.path.expandvars(os.path.expanduser(program))
     return os.path.isfile(program) or shutil.which(expanded) is not None

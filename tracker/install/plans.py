@@ -19,7 +19,8 @@ from tracker.install.edits import Edit, read_host_file
 
 
 class Plan(NamedTuple):
-    """After a removal nothing of ours is left in the file.
+    """A plan is what an install or an uninstall does to one file. After a removal nothing of ours is left in
+    it.
 
     `faults` are of parts that had to be left out, and `warnings` of those that an install can do without.
     """
@@ -31,6 +32,9 @@ class Plan(NamedTuple):
     warnings: Sequence[str] = ()
 
     def carry_out(self) -> None:
+        """Changes the file, and stores its receipt. A removal deletes the receipt and the folders made for
+        it.
+        """
         if not self.edit.is_change:
             return
         self.edit.apply()
@@ -38,14 +42,17 @@ class Plan(NamedTuple):
             receipts.keep(self.edit.path, self.receipt)
             return
         receipts.discard(self.edit.path)
-        for folder in self.receipt.made[1:]:
+        made_folders = self.receipt.made[1:]  # The first item is the file itself.
+        for folder in made_folders:
             # It fails for a folder that has been put to other use.
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
-        receipts.hand_on(self.receipt.made[1:])
+        receipts.hand_on(made_folders)
 
 
 class HostFile(NamedTuple):
+    """A HostFile is one of a host's files, with all the parts that an install may put into it."""
+
     path: str
     parts: list[Part]
 
@@ -56,6 +63,7 @@ class HostFile(NamedTuple):
         return self._plan([], ())
 
     def _plan(self, wanted: list[Part], features: Sequence[str]) -> Plan:
+        """Returns the plan that leaves the `wanted` parts in the file, and takes out our other parts."""
         before = after = read_host_file(self.path)
         present = [part for part in self.parts if before and part.is_in(before)]
         receipt = receipts.receipt_for(self.path) if present else self._fresh_receipt(before)
@@ -74,26 +82,45 @@ class HostFile(NamedTuple):
             if after is None:
                 receipt = receipt._replace(made=receipt.made or [self.path, os.path.dirname(self.path)])
             elif text_of(after).strip() in ("{}", ""):
-                is_made = self.path in receipt.made and not os.path.islink(self.path)
-                after = receipt.blank.encode() if receipt.blank is not None else None if is_made else after
+                after = self._emptied(after, receipt)
         return Plan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
 
+    def _emptied(self, left: bytes, receipt: Receipt) -> bytes | None:
+        """Returns the content for a file in which an uninstall has `left` only `{}` or white space.
+
+        A file that was blank gets its old text back. One that the install has made gets None, and so is
+        deleted.
+        """
+        if receipt.blank is not None:
+            return receipt.blank.encode()
+        if self.path in receipt.made and not os.path.islink(self.path):
+            return None
+        return left
+
     def _fresh_receipt(self, content: bytes | None) -> Receipt:
-        is_blank = content is not None and not text_of(content, "replace").strip()
-        return Receipt(receipts.missing_paths(self.path), (content or b"").decode() if is_blank else None, {})
+        """Returns the receipt that notes how the file is now, before anything of ours is in it."""
+        blank = None
+        if content is not None and not text_of(content, "replace").strip():
+            blank = content.decode()
+        return Receipt(receipts.missing_paths(self.path), blank, {})
 
 
 def parts_of(host: Host, scope: str) -> list[Part]:
-    """All that an install puts into the host. Several parts may share a file."""
+    """Returns all the parts that an install may put into the host. Several parts may share a file."""
     scope = scope if scope in host.scopes() else "user"
-    # The server first: a host may keep its approvals of hooks in that file, which then must not be the newer.
+    # The server comes first. A host may keep its approvals of hooks in the same file as its servers, and they
+    # would seem up to date if that file were written after the hooks.
     parts = host.server_entry(scope), host.guard_part(scope), *command_files(host, scope)
     return [part for part in parts if part is not None]
 
 
 def files_of(host: Host, scope: str, *, portable: bool = False) -> list[HostFile]:
-    """An install that is portable stays so, or one teammate's upgrade would break it for the others."""
-    parts, portable = parts_of(host, scope), portable or is_portable(host, scope)
+    """Returns the host's files that an install may change, each with the parts that go into it.
+
+    An install that is portable stays so, or one teammate's upgrade would break it for the others.
+    """
+    parts = parts_of(host, scope)
+    portable = portable or is_portable(host, scope)
     for part in parts:
         part.portable = portable
     paths = dict.fromkeys(part.path for part in parts)
@@ -101,6 +128,7 @@ def files_of(host: Host, scope: str, *, portable: bool = False) -> list[HostFile
 
 
 def is_portable(host: Host, scope: str) -> bool:
+    """Tells whether the guard is installed in that scope with none of this machine's paths."""
     try:
         found = host.inspect(scope, read_host_file(host.path(scope)) or b"")
     except SettingsError:
@@ -109,15 +137,17 @@ def is_portable(host: Host, scope: str) -> bool:
 
 
 def installed_scopes(host: Host) -> list[str]:
-    """The scopes with a file that can be read and holds something of ours."""
+    """Returns the scopes with a file that can be read and holds something of ours."""
     return [scope for scope in host.scopes() if any(map(_is_there, parts_of(host, scope)))]
 
 
 def guarded_scopes(host: Host) -> list[str]:
+    """Returns the scopes in which the guard is installed in the host."""
     return [scope for scope in host.scopes() if _is_there(host.guard_part(scope))]
 
 
 def _is_there(part: Part) -> bool:
+    """Tells whether the part is in its file on the disk. A file that cannot be read does not have it."""
     try:
         return part.is_in(read_host_file(part.path) or b"")
     except SettingsError:

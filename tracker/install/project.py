@@ -1,4 +1,4 @@
-"""Edits to a project's .ringfence.json, and the trust that they need."""
+"""Plans edits to a project's .ringfence.json, and records the trust that they need."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ from tracker.install.preferences import settings_text
 
 
 class Tracking(NamedTuple):
-    """`off` gives the file that keeps each switch off. `unaccepted` is what else the trust would let in."""
+    """Tracking is the plan of `ringfence init` for a project's file.
+
+    `off` gives the file that keeps each switch off. `unaccepted` has the file's other settings that would
+    loosen the guard, and that trusting the file would let in too.
+    """
 
     edit: Edit
     off: dict[str, str]
@@ -28,7 +32,10 @@ class Tracking(NamedTuple):
 
 
 def plan_tracking(root: str, chosen: Mapping[str, bool | None]) -> Tracking:
-    """Sets each switch as `chosen`. One that is None goes on, unless a settings file says false."""
+    """Plans to set the switches `todo`, `readme` and `autoCommit` in the project's file, as `chosen`.
+
+    One that is None goes on, unless a settings file says false. Nothing is written yet.
+    """
     path = project_file(root)
     # A clone could aim the link at any JSON file of the user's.
     if os.path.islink(path):
@@ -58,6 +65,7 @@ def plan_tracking(root: str, chosen: Mapping[str, bool | None]) -> Tracking:
 
 
 def record_trust(root: str, content: bytes) -> None:
+    """Records that the user trusts the project's settings file for as long as it has this content."""
     write_atomically(record_file(root), json.dumps(record_for(root, content), indent=2).encode() + b"\n")
 
 
@@ -69,7 +77,10 @@ def _is_trusted(root: str, content: bytes) -> bool:
 
 
 def _loosening(values: Mapping[str, Any]) -> dict[str, str]:
-    """The trust holds on every host, and the user's settings may be stricter under one of them."""
+    """Returns those of a project's settings that would loosen the user's own, and so need the user's trust.
+
+    The trust holds on every host, and the user's settings may be stricter under one of them.
+    """
     users = _values(user_file())
     loosening: dict[str, str] = {}
     for host in registry.hosts().values():
@@ -79,6 +90,7 @@ def _loosening(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _values(path: str) -> dict[str, Any]:
+    """Returns the Ringfence settings in a file, or {} if it is missing or cannot be read."""
     try:
         return parse_settings(read_content(path) or b"{}", shared=True)[0]
     except SettingsError:

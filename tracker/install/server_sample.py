@@ -15,6 +15,9 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 def tools_offered(command: list[str]) -> list[str]:
+    """Starts an MCP server with `command`, and returns the names of its tools. Raises a SampleError if it
+    fails.
+    """
     try:
         return asyncio.run(_listed(command))
     except OSError as error:
@@ -25,6 +28,7 @@ def tools_offered(command: list[str]) -> list[str]:
 
 
 async def _listed(command: list[str]) -> list[str]:
+    """Runs the MCP server for one exchange, and returns the names of the tools that it lists."""
     server = StdioServerParameters(command=command[0], args=command[1:], env=dict(os.environ))
     with open(os.devnull, "w") as nowhere:
         async with (

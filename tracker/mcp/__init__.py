@@ -1,1 +1,1 @@
-"""`ringfence mcp`: the features' tools, for any MCP client."""
+"""This is `ringfence mcp`, which serves the features' tools to any MCP client."""

@@ -1,4 +1,4 @@
-"""One call of a tool. It runs in a thread of its own, and reaches the client through the server's loop."""
+"""Runs one call of an MCP tool, in a thread of its own that reaches the client through the server's loop."""
 
 from __future__ import annotations
 
@@ -30,20 +30,25 @@ from tracker.mcp import forms
 from tracker.mcp.callers import Caller
 from tracker.secrets.remembered import remembered_secrets
 
-_LOOK_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _Result = TypeVar("_Result")
 
 warnings.filterwarnings("ignore", "The logging capability", MCPDeprecationWarning)
 
 
 class _InputNeeded(BaseException):
-    """Since protocol 2026-07-28 a question ends the call, and the client calls again with the reply."""
+    """This ends a call with a question. Since protocol 2026-07-28, the client calls again with the reply."""
 
     def __init__(self, key: str, form: types.ElicitRequestFormParams) -> None:
         self.result = types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=form)})
 
 
-class Call:
+class McpToolCall:
+    """An McpToolCall is one request of a client to run one of our tools.
+
+    The server sets `cancelled` once nobody waits for the result.
+    """
+
     def __init__(
         self, context: ServerRequestContext[Any], request: types.CallToolRequestParams, caller: Caller
     ) -> None:
@@ -56,6 +61,10 @@ class Call:
         self._loop = asyncio.get_running_loop()
 
     def run(self) -> types.CallToolResult | types.InputRequiredResult:
+        """Runs the tool, and returns its output or its error, followed by any news of background jobs.
+
+        If the user has to be asked first, it may return that question instead.
+        """
         try:
             text, is_error = self._output(), False
         except _InputNeeded as needed:
@@ -71,6 +80,7 @@ class Call:
         return types.CallToolResult(content=[content], is_error=is_error)
 
     def _output(self) -> str:
+        """Runs the requested tool and returns its text. An unknown tool raises a RingfenceError."""
         session, name = self._caller.session, self._request.name
         tools = {tool.name: tool for tool in tools_for(session)}
         if name not in tools:
@@ -83,7 +93,10 @@ class Call:
         return tools[name].run(use)
 
     def _news(self) -> str:
-        """Nobody reads a cancelled call's result, so it leaves the news for the next."""
+        """Takes the session's unread news of background jobs, and returns it as text.
+
+        Nobody reads a cancelled call's result, so that leaves the news for the next.
+        """
         key = key_of(self._caller.session.host, self._caller.session.id)
         answer = Answer()
         if not self.cancelled.is_set():
@@ -91,6 +104,10 @@ class Call:
         return answer.context
 
     def _ask(self, answer: Answer) -> bool | None:
+        """Puts the guard's question to the user as a form. Returns yes or no, or None if nobody decided.
+
+        Under the newer protocol it raises _InputNeeded, unless the request already has the reply.
+        """
         client = self._context.session
         if not forms.can_show_forms(client.client_capabilities):
             return None
@@ -111,7 +128,10 @@ class Call:
         return forms.consent_in(reply, declines_unseen=self._caller.declines_unseen)
 
     def _tell(self, notice: str) -> None:
-        """The hosts that have hooks show no server's log, but do show what a hook says."""
+        """Passes a notice to the user: through the host's next hook if it has hooks, and else as a log line.
+
+        The hosts that have hooks show no server's log, but do show what a hook says.
+        """
         if self._caller.has_hooks:
             sessions.leave_notice(self._caller.session, notice)
         else:
@@ -120,11 +140,14 @@ class Call:
             self._awaited(client.send_log_message("warning", notice, "ringfence", request_id))
 
     def _awaited(self, exchange: Coroutine[Any, Any, _Result]) -> _Result | None:
-        """None if the client fails, or the call ends first."""
+        """Runs an exchange with the client on the server's loop, and waits for its result.
+
+        Returns None if the client fails, or if the call is cancelled or runs out of time first.
+        """
         if self.cancelled.is_set():
             exchange.close()
             return None
         future: Future[_Result] = asyncio.run_coroutine_threadsafe(exchange, self._loop)
         while not (future.done() or self.cancelled.is_set() or time.monotonic() >= self._deadline):
-            wait([future], _LOOK_SECONDS)
+            wait([future], _POLL_SECONDS)
         return None if future.cancel() or future.exception() else future.result()

@@ -1,4 +1,4 @@
-"""The guard's question as a form, and what the client's reply to it means."""
+"""Turns the guard's question into an MCP form, and reads the client's reply to it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _MAX_SHOWN = 400
 
 
 def form_for(answer: Answer, command: object) -> types.ElicitRequestFormParams:
-    """A client need not show the call beside the form, so the form names the `command`."""
+    """Returns the form that asks the user whether a call may run.
+
+    A client need not show the call beside the form, so the form names the `command`.
+    """
     lines = []
     if isinstance(command, str):
         shown = shortened(command, _MAX_SHOWN, mark=" ...", head=_MAX_SHOWN)
@@ -28,12 +31,16 @@ def form_for(answer: Answer, command: object) -> types.ElicitRequestFormParams:
 
 
 def can_show_forms(capabilities: types.ClientCapabilities | None) -> bool:
+    """Tells whether the client can put a form to its user. One that can ask and names no mode can."""
     modes = capabilities.elicitation if capabilities else None
     return modes is not None and (modes.form is not None or modes.url is None)
 
 
 def consent_in(reply: object, *, declines_unseen: bool) -> bool | None:
-    """None if no person has decided."""
+    """Returns whether the user said yes in the reply to our form, or None if no person has decided.
+
+    With `declines_unseen`, the host may decline a form that it has not shown, so that counts as no decision.
+    """
     if not isinstance(reply, types.ElicitResult):
         return None
     if reply.action == "accept":

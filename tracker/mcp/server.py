@@ -18,15 +18,17 @@ from tracker.base.tools import Tool
 from tracker.features import tools_for
 from tracker.hosts.payloads import SERVER_NAME
 from tracker.mcp.callers import Callers
-from tracker.mcp.calls import Call
+from tracker.mcp.calls import McpToolCall
 
 
 def serve(host: str | None, limit: float | None) -> None:
+    """Runs the MCP server until its input ends. `host` and the call `limit` are worked out if None."""
     sessions.stop_beating()
     asyncio.run(_serve(Callers(host, limit)))
 
 
 async def _serve(callers: Callers) -> None:
+    """Answers the client's requests to list and to call tools. Each call runs in a thread of its own."""
     # With any bound, calls that wait for their jobs would hold up the one that is to kill them.
     threads = ThreadPoolExecutor(max_workers=sys.maxsize)
 
@@ -37,7 +39,7 @@ async def _serve(callers: Callers) -> None:
     async def call_tool(
         context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        call = Call(context, request, callers.of(context.meta or {}))
+        call = McpToolCall(context, request, callers.of(context.meta or {}))
         try:
             return await asyncio.wrap_future(threads.submit(call.run))
         finally:
@@ -54,6 +56,7 @@ async def _serve(callers: Callers) -> None:
 
 
 def _offered(tool: Tool) -> types.Tool:
+    """Returns one of our tools as the MCP protocol describes it to a client."""
     return types.Tool(
         name=tool.name,
         description=tool.description,

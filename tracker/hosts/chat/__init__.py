@@ -1,4 +1,4 @@
-"""Diff and undo, as the user types them in an agent's chat. Ringfence answers, and the model has no part."""
+"""Answers the diff and undo commands that the user types in an agent's chat. The model has no part."""
 
 DIFF = "ringfence-diff"
 UNDO = "ringfence-undo"

@@ -17,7 +17,11 @@ class Arguments(NamedTuple):
 
 
 def read_arguments(text: str, usage: str, project: Project, here: str) -> Arguments:
-    """The options that it takes are those in the `usage`."""
+    """Splits the text after a chat command into its words and its options, as a shell would.
+
+    It takes only the options that `usage` names, and raises a RingfenceError for any other. Paths are
+    relative to the folder `here`.
+    """
     if "\0" in text:
         raise RingfenceError("The arguments have a null character.")
     lexer = shlex.shlex(text, posix=True)
@@ -30,16 +34,21 @@ def read_arguments(text: str, usage: str, project: Project, here: str) -> Argume
         raise RingfenceError(f"The arguments cannot be read: {str(error).lower()}.") from None
     end = words.index("--") if "--" in words else len(words)
     options = [word for word in words[:end] if word.startswith("-")]
+    known_options = re.findall(r"--[a-z-]+", usage)
     for option in options:
-        if option not in re.findall(r"--[a-z-]+", usage):
-            is_help = option in ("-h", "--help")
-            raise RingfenceError(f"There is no option {option} here. " * (not is_help) + f"It takes {usage}")
+        if option in ("-h", "--help"):
+            raise RingfenceError(f"It takes {usage}")
+        if option not in known_options:
+            raise RingfenceError(f"There is no option {option} here. It takes {usage}")
     names = [word for word in words[:end] if word not in options] + words[end + 1 :]
     return Arguments([_unmarked(name, project, here) for name in names], set(options))
 
 
 def _unmarked(name: str, project: Project, here: str) -> str:
-    """A host's completion of file names puts an @ in front. A folder such as @types has one of its own."""
+    """Returns a typed path with `~` expanded, and without the @ that a host's completion puts in front.
+
+    The @ stays if the log knows a path that really starts with it, such as @types.
+    """
     if name.startswith("@") and not timeline(project, paths_in(project, [name], here)):
         name = name[1:]
     return os.path.expanduser(name)

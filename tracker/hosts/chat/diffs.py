@@ -1,4 +1,4 @@
-"""The diff as a message, which has to be short: a chat has no pager."""
+"""Writes the diff as a chat message, which has to be short, since a chat has no pager."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _MAX_TABLES = 20
 
 
 def diff_message(session: Session, text: str) -> str:
+    """Returns the answer to `/ringfence-diff` with the arguments in `text`: a heading and a short diff."""
     root = session.root
     project = checkpoints.project_with_log(root)
     words, options = read_arguments(text, DIFF_ARGUMENTS, project, root)
@@ -28,18 +29,30 @@ def diff_message(session: Session, text: str) -> str:
     body = checkpoints.stat_lines(project, changes) if "--stat" in options else patch_lines(project, changes)
     rest = f"Name a PATH for less, or see all of it in a terminal: ringfence diff {name}"
     tables = checkpoints.database_lines(databases, _MAX_TABLES)
-    lines = first_lines(chain(tables, body), rest) or ["No file's content changed."] * (not notes)
-    return "\n".join([*map(printable, heading + notes), *[""] * bool(lines), *lines])
+    lines = first_lines(chain(tables, body), rest)
+    if not lines and not notes:
+        lines = ["No file's content changed."]
+    message = [printable(line) for line in heading + notes]
+    if lines:
+        message += ["", *lines]
+    return "\n".join(message)
 
 
 def patch_lines(project: Project, changes: dict[str, FileChange]) -> Iterator[str]:
-    """The user has typed the command, and the model is not sent its answer, so nothing is masked."""
+    """Yields the lines of the changes as a patch, made safe to show.
+
+    No secret is masked, since the user has typed the command and the model is not sent its answer.
+    """
     for _, text in patches.patch_of(changes, project.folder):
         yield from checkpoints.visible_lines(text)
 
 
 def first_lines(lines: Iterable[str], rest: str) -> list[str]:
-    """It reads no further than it shows. `rest` says where to find what is left out."""
+    """Returns as many of the lines as fit in a chat message, each cut to a width.
+
+    If some are left out, a last line says so, with `rest` on where to find them. It reads no further than
+    that.
+    """
     kept: list[str] = []
     size = 0
     for line in lines:
@@ -51,11 +64,16 @@ def first_lines(lines: Iterable[str], rest: str) -> list[str]:
 
 
 def _heading(project: Project, point: Point, session: Session) -> list[str]:
-    """With the steps, since their numbers are what the user types next."""
+    """Returns the lines above a diff: the step's command, or the entry's subject and its first steps.
+
+    The steps are listed since their numbers are what the user types next.
+    """
     entry = checkpoints.entry_at(project, point)
     if point.step:
         return [f"Step {point}: {log.subject_of(entry.steps[0].command)}"]
-    steps = [f"  {point}.{at}  {log.subject_of(step.command)}" for at, step in enumerate(entry.steps, 1)]
+    steps = [
+        f"  {point}.{number}  {log.subject_of(step.command)}" for number, step in enumerate(entry.steps, 1)
+    ]
     if len(steps) > _MAX_STEPS:
         steps[_MAX_STEPS:] = [f"  and {len(steps) - _MAX_STEPS} more: ringfence show {point}"]
     is_anothers = entry.kind == log.TASK and not checkpoints.is_of_session(entry, session)

@@ -1,4 +1,4 @@
-"""The two commands on a host that runs hooks: the prompt's hook answers, and the host drops the prompt.
+"""Answers the diff and undo commands in the prompt's hook, after which the host drops the prompt.
 
 So nothing passes through the model, a shell or the host's sandbox. Such a hook cannot ask, so the user says
 yes with a second prompt. That has to quote a code which only the user was shown, since a model can have its
@@ -28,7 +28,10 @@ _LOCK_SECONDS = 100
 
 
 def file_text(typed: str) -> str:
-    """For the command's file. The model reads it only where the hook is not running."""
+    """Returns the text for a command's file, which starts with what the user has `typed`.
+
+    The model reads it only where the hook is not running.
+    """
     return (
         f"{typed}\n\n{_UNANSWERED} Run nothing and change nothing. Tell the user that `ringfence doctor` says"
         " why, and that `ringfence diff` and `ringfence undo` work in a terminal."
@@ -36,17 +39,19 @@ def file_text(typed: str) -> str:
 
 
 def response_to(session: Session, prompt: str) -> str:
-    """For the user. Empty if the prompt is not one of the commands."""
+    """Returns the message for the user if the prompt is our diff or undo command, and otherwise ""."""
     found = _COMMAND.match(prompt)
     if found is None:
         return ""
-    spelling, text = found[1] + found[2], prompt[found.end() :].partition(_UNANSWERED)[0].strip()
+    sign, command = found.groups()
+    spelling = sign + command
+    text = prompt[found.end() :].partition(_UNANSWERED)[0].strip()
     try:
         if "checkpoints" not in session.settings.features:
             raise RingfenceError(f"{spelling} needs the feature `checkpoints`, which is switched off.")
-        if found[2] == DIFF:
+        if command == DIFF:
             return diff_message(session, text)
-        # Beside the session's own record, and so removed with it when old.
+        # The offer lies beside the session's own record, and so is removed with it when old.
         path = state_folder("sessions", f"{key_of(session.host, session.id)}.undo")
         # With hooks for both the user and the project, each prompt comes twice at once.
         with locked(path, _LOCK_SECONDS):
@@ -58,11 +63,15 @@ def response_to(session: Session, prompt: str) -> str:
 
 
 def _offer(session: Session, path: str, text: str, spelling: str) -> str:
+    """Plans an undo, stores the offer at `path`, and returns the plan with the codes that accept it.
+
+    The same offer made twice keeps its codes. If there is nothing to accept, nothing is stored.
+    """
     offer = offer_undo(session, text)
     if not offer.fingerprint:
         return offer.message
     record = offer._replace(message="")._asdict() | {"text": text, "outcome": ""}
-    earlier = _waiting(path)
+    earlier = _stored_offer(path)
     # Each doubtful part has a code of its own, so that a yes is never for more than was meant.
     codes = dict(zip(_CODES, map(str, secrets.SystemRandom().sample(range(1000, 10_000), 3)), strict=True))
     if record.items() <= earlier.items():
@@ -72,6 +81,7 @@ def _offer(session: Session, path: str, text: str, spelling: str) -> str:
 
 
 def _ways_to_answer(offer: Offer, codes: dict[str, str], spelling: str) -> list[str]:
+    """Returns the lines below an undo's plan that say what to type for it, and for each doubtful part."""
     yes = f"{spelling} yes {codes['code']}"
     doubts = {codes["whole_code"]: offer.doubt, codes["database_code"]: offer.database_doubt}
     lines = [f"{doubt} If so, answer {spelling} also {code}" for code, doubt in doubts.items() if doubt]
@@ -86,7 +96,12 @@ def _ways_to_answer(offer: Offer, codes: dict[str, str], spelling: str) -> list[
 
 
 def _accept(session: Session, path: str, word: str, codes: set[str], spelling: str) -> str:
-    record = _waiting(path)
+    """Carries out the undo that is stored at `path` if the user's `codes` are right, and says how it went.
+
+    `word` is "yes" or "y" for the sure part, or "also" for doubtful parts too. A repeated answer gets the
+    stored outcome, and undoes nothing again. A wrong code raises a RingfenceError.
+    """
+    record = _stored_offer(path)
     if word.lower() == "also":
         asked = (("whole_code", "doubt"), ("database_code", "database_doubt"))
         expected = {record.get(code) for code, doubt in asked if record.get(doubt)}
@@ -109,5 +124,6 @@ def _accept(session: Session, path: str, word: str, codes: set[str], spelling: s
     return record["outcome"]
 
 
-def _waiting(path: str) -> dict[str, str]:
+def _stored_offer(path: str) -> dict[str, str]:
+    """Returns the stored record of the session's latest offer to undo, or {} if there is none."""
     return read_record(path, text=str, point=str, fingerprint=str, outcome=str, code=str) or {}

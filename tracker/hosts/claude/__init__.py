@@ -1,4 +1,4 @@
-"""Claude Code, by Anthropic."""
+"""This package supports Claude Code, by Anthropic. `STATE` lists where that keeps its own files."""
 
 STATE = (
     "~/.claude",

@@ -1,4 +1,4 @@
-"""Claude Code's hook events, and the folders that are its own."""
+"""Translates Claude Code's hook events, and knows the folders that are its own."""
 
 from __future__ import annotations
 
@@ -44,13 +44,16 @@ _IDLE_SECONDS = 30 * 60
 
 
 class ClaudeCode(Dialect):
+    """This is the `Adapter` for Claude Code."""
+
     kinds = EVENTS
     # An error of the API has ended the turn.
     aborts = ("StopFailure",)
     reports_yes = True
 
     def session_of(self, payload: Payload) -> Session:
-        # The payload's cwd follows the agent's `cd`.
+        """Returns the session of an event. Its free folders are worked out only if they are asked for."""
+        # The payload's cwd is the last resort for the root, since it follows the agent's `cd`.
         session_id = optional(payload, "session_id")
         root = os.environ.get("CLAUDE_PROJECT_DIR") or sessions.root_of("claude", session_id)
         root = root or optional(payload, "cwd") or os.getcwd()
@@ -70,6 +73,10 @@ class ClaudeCode(Dialect):
         return Session("claude", session_id, root, own_folders=hosts_folders, added_folders=users_folders)
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about: an MCP tool's, a file's edit, or a command.
+
+        The removal of a work tree is given as the git commands that would do the same.
+        """
         name = required(payload, "tool_name")
         call = ToolCall(name, optional(payload, "cwd") or session.root, id=optional(payload, "tool_use_id"))
         if name.startswith("mcp__"):
@@ -96,6 +103,10 @@ class ClaudeCode(Dialect):
         return call
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
+        """Returns the session and the neutral event, also for the two events that only Claude Code has.
+
+        Those are a notification about background work, and a folder that the user has added.
+        """
         if optional(payload, "prompt").startswith(NOTIFICATION):
             return self.session_of(payload), Event(events.HOST_NOTICE)
         if payload.get("hook_event_name") == "DirectoryAdded":
@@ -112,7 +123,7 @@ class ClaudeCode(Dialect):
         return results.status_of_success(payload.get("tool_response"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
-        """Ctrl-B and a time-out also move a command to the background."""
+        """Tells whether a command goes on in the background, as it also does after Ctrl-B or a time-out."""
         from tracker.hosts.claude import results
 
         is_task = bool(results.task_started_by(payload.get("tool_response")))
@@ -130,6 +141,7 @@ class ClaudeCode(Dialect):
         return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
 
     def call_limit(self, root: str) -> float:
+        """Returns the seconds that it waits on a silent MCP call: half an hour, or less by its variable."""
         given = os.environ.get("MCP_TOOL_TIMEOUT", "")
         return min(int(given) / 1000, _IDLE_SECONDS) if given.isdecimal() and int(given) else _IDLE_SECONDS
 
@@ -145,12 +157,12 @@ def folder() -> str:
 
 
 def state_file() -> str:
-    """It holds the user's MCP servers too."""
+    """Returns the path of `.claude.json`, which holds Claude Code's state and the user's MCP servers."""
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
 
 
 def own_folders(root: str, session_id: str, transcript: str) -> list[str]:
-    """Its plans, this project's memory, and this session's scratch folder."""
+    """Returns Claude Code's folders for plans, for this project's memory and for this session's scratch."""
     from tracker.git.repositories import top_of
 
     top = top_of(root)
@@ -170,21 +182,22 @@ def own_folders(root: str, session_id: str, transcript: str) -> list[str]:
 
 
 def folders_in_settings(root: str) -> list[str]:
-    """Return the folders that its user has added for every session in this project."""
+    """Returns the folders that the user's settings add to every Claude Code session in this project."""
     from tracker.hosts.configuration import listed_in, may_be_committed
 
     folders = listed_in(os.path.join(folder(), "settings.json"), "permissions", "additionalDirectories")
-    # What comes with a clone frees nothing: the project's shared settings, and local ones that were
-    # committed.
+    # A file that comes with a clone must not allow any folder. So the project's shared settings are not read,
+    # and the local ones count only if they are not committed.
     local = os.path.join(root, ".claude", "settings.local.json")
     added = listed_in(local, "permissions", "additionalDirectories")
     return folders + added if added and not may_be_committed(local) else folders
 
 
 def _chosen_shell(root: str) -> str:
-    """Claude Code takes the first of two variables that names a bash or a zsh which it can start.
+    """Returns the shell in which Claude Code runs commands: bash, zsh, or BASH_OR_ZSH if it may be either.
 
-    Failing that, it searches the machine for either.
+    Claude Code takes the first of two variables that names a bash or a zsh which it can start. Failing that,
+    it searches the machine for either.
     """
     if is_windows_path(root):
         return BASH
@@ -196,9 +209,11 @@ def _chosen_shell(root: str) -> str:
 
 
 def _can_start(program: str) -> bool:
+    """Tells whether the program is executable, at its path or, for a bare name, on the PATH."""
     folders = [""] if os.path.dirname(program) else os.get_exec_path()
     return any(os.access(os.path.join(folder, program), os.X_OK) for folder in folders)
 
 
 def _slug(path: str) -> str:
+    """Returns the name that Claude Code gives a project's folder: its path with a dash for each sign."""
     return "".join(char if char.isascii() and char.isalnum() else "-" for char in path)

@@ -1,4 +1,4 @@
-"""The folders that the user has given to a running session with `/add-dir`.
+"""Finds the folders that the user has given to a running session with `/add-dir`.
 
 The transcript lists the folders that hold now, but among them those from settings that came with a clone. So
 a listed folder is free only if the user has added it. The command's result in the transcript tells that. So
@@ -26,6 +26,10 @@ _LISTED = "additionalWorkingDirectories"
 
 
 def added_folders(root: str, session_id: str, transcript: str) -> list[str]:
+    """Returns the folders that the user has added with `/add-dir`, and that this session still has.
+
+    A folder counts if the transcript's latest list of folders has it, or if it was added after that list.
+    """
     # When each folder was last added to this session, in nanoseconds. For another session's it is 0.
     added_at: dict[str, int] = {}
     for record in sessions.folders_added_in(root):
@@ -42,7 +46,7 @@ def added_folders(root: str, session_id: str, transcript: str) -> list[str]:
 
 
 def folder_added_by(row: Row) -> str:
-    """Return the folder if the row is the result of an `/add-dir` that has added one, or else ""."""
+    """Returns the folder that a row reports as added by `/add-dir`, or "" for any other row."""
     is_own_result = row.get("type") == "user" and row.get("rowSource") == "local"
     found = _RESULT.match(text_at(row, "message", "content")) if is_own_result else None
     return _TEXT_STYLE.sub("", found[1]) if found else ""

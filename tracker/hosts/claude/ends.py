@@ -31,6 +31,7 @@ _LAST_STATUSES = {
 
 
 def ends_of(calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
+    """Returns the ends of those open calls that Claude Code's transcripts, or the event, show to be over."""
     history = _History()
     paths = dict.fromkeys(path for call in calls for path in _transcripts_of(call))
     marks = [*(call.id for call in calls), *_STOP_MESSAGES]
@@ -57,6 +58,7 @@ class _History:
         self._stop_times: dict[str, int] = {}
 
     def add(self, row: Row) -> None:
+        """Notes what one row of a transcript says of a call's start, refusal, result or background task."""
         kind = row.get("type")
         if kind == "call-started":
             self._started.add(text_at(row, "toolUseId"))
@@ -70,6 +72,7 @@ class _History:
             self._add_result(row)
 
     def _add_result(self, row: Row) -> None:
+        """Notes the row as a call's result, and its time if it says that a background task was stopped."""
         blocks = [block for block in rows_at(row, "message", "content") if block.get("type") == "tool_result"]
         # The fields beside the message could not be told apart if they were about several calls.
         if len(blocks) == 1:
@@ -79,6 +82,7 @@ class _History:
             self._stop_times[text_at(result, "task_id") or text_at(result, "shell_id")] = time_of(row)
 
     def end_of(self, call: AwaitedCall) -> CallEnd | None:
+        """Returns how and when the call ended according to the rows, or None if it may still be running."""
         if call.id in self.notified:
             return self.notified[call.id]
         if task := self._task_of(call):
@@ -97,7 +101,10 @@ class _History:
         )
 
     def end_by_absence(self, call: AwaitedCall, payload: Payload) -> CallEnd | None:
-        """End a background task that a Stop event no longer lists. It was over by now at the latest."""
+        """Returns an end for a background task that a Stop event no longer lists, and otherwise None.
+
+        The end's time is now, since the task was over by now at the latest.
+        """
         task = self._task_of(call)
         has_list = isinstance(payload.get("background_tasks"), list)
         # A subagent works on through Stop, so it may have started its task after the list was made.
@@ -107,10 +114,14 @@ class _History:
         return None if is_listed else CallEnd(call.id, CallEnd.INTERRUPTED, time_ns())
 
     def _task_of(self, call: AwaitedCall) -> str:
+        """Returns the id of the background task that the call has started, or ""."""
         return results.task_started_by(value_at(self._results.get(call.id), "toolUseResult"))
 
     def _never_ran(self, call: AwaitedCall, row: Row) -> bool:
-        """Tell a refusal by its fields. Its text proves nothing, since Esc gives the same words."""
+        """Tells whether the call's result `row` is that of a refusal before it started.
+
+        Only the fields count. The text proves nothing, since Esc gives the same words.
+        """
         if call.id in self._started or row.get("toolCallEnded") == "stopped_during_run":
             return False
         was_rejected = value_at(row, "permissionDecision", "decision") == "reject"
@@ -118,6 +129,10 @@ class _History:
 
 
 def _end_in_notification(text: str, time: int) -> CallEnd | None:
+    """Returns the end that Claude Code's notification about a background task reports, at that `time`.
+
+    It is None for any other text, and for a task that goes on.
+    """
     if not text.startswith(NOTIFICATION):
         return None
     # From the summary on, the text holds the command and its output, which may look like anything.
@@ -131,7 +146,7 @@ def _end_in_notification(text: str, time: int) -> CallEnd | None:
 
 
 def _transcripts_of(call: AwaitedCall) -> Iterator[str]:
-    """Yield the call's own transcript and, for a subagent, the session's, which gets the notifications."""
+    """Yields the call's own transcript and, for a subagent, the session's, which gets the notifications."""
     folder, name = os.path.split(call.transcript)
     yield call.transcript
     if os.path.basename(folder) != "subagents":

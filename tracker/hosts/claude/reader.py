@@ -27,6 +27,7 @@ def folders() -> list[str]:
 
 
 def recognises(row: Row) -> bool:
+    """Tells whether a transcript's row is one that only Claude Code writes."""
     # Another host has copied the outside of these rows.
     if "systemPayload" in row or value_at(row, "message", "parts"):
         return False
@@ -36,6 +37,10 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields each call in a Claude Code transcript that the guard would judge, with its session.
+
+    It follows the shell, the added folders and the work tree as they change from row to row.
+    """
     main = _main_transcript(transcript.path)
     root = _first_folder(main) or _first_folder(transcript.path)
     # The folders that the user has added by the row that is being read.
@@ -65,13 +70,14 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
         blocks = rows_at(row, "message", "content") if row.get("type") == "assistant" else []
         for block in blocks:
             cwd = text_at(row, "cwd") or root
-            if call := _call(block, root, cwd, shell) or _removal(block, root, worktree_state):
+            if call := _call_in(block, root, cwd, shell) or _worktree_removal_in(block, root, worktree_state):
                 if not root:
                     raise TranscriptError("no row names the project's folder")
                 yield session_for(text_at(row, "sessionId"), added), call
 
 
-def _call(block: Row, root: str, cwd: str, shell: str) -> ToolCall | None:
+def _call_in(block: Row, root: str, cwd: str, shell: str) -> ToolCall | None:
+    """Returns the call in a message's block if it uses an MCP, file or shell tool, and otherwise None."""
     name, call_id = text_at(block, "name"), text_at(block, "id")
     if block.get("type") != "tool_use":
         return None
@@ -87,7 +93,8 @@ def _call(block: Row, root: str, cwd: str, shell: str) -> ToolCall | None:
     return None
 
 
-def _removal(block: Row, root: str, worktree_state: Row | None) -> ToolCall | None:
+def _worktree_removal_in(block: Row, root: str, worktree_state: Row | None) -> ToolCall | None:
+    """Returns a call with the matching git command if the block removes a work tree, or else None."""
     if text_at(block, "name") != adapter.WORKTREE_TOOL:
         return None
     command = worktrees.command_in_transcript(block.get("input"), worktree_state)
@@ -97,22 +104,27 @@ def _removal(block: Row, root: str, worktree_state: Row | None) -> ToolCall | No
 
 
 def _main_transcript(path: str) -> str:
-    """A subagent starts wherever its parent has gone with `cd`, so only the parent's file has the root."""
+    """Returns the transcript of a subagent's session, or `path` itself if it is no subagent's.
+
+    A subagent starts wherever its parent has gone with `cd`, so only the parent's file has the root.
+    """
     folder = next((folder for folder in Path(path).parents[:3] if folder.name == "subagents"), None)
     return f"{folder.parent}.jsonl" if folder else path
 
 
 def _first_folder(path: str) -> str:
+    """Returns the first working folder that a transcript names, or ""."""
     rows = opening_rows(path, b'"cwd"') if os.path.isfile(path) else ()
     return next(filter(None, (text_at(row, "cwd") for row in rows)), "")
 
 
 def _shell_in(row: Row) -> str | None:
-    """Read a row on the environment, which has text such as `zsh (login shell: fish)`."""
+    """Returns the shell in a row about the environment, such as `zsh (login shell: fish)`, or None."""
     return shell_named(text_at(row, "attachment", "snapshot", "shell").partition(" ")[0])
 
 
 def _first_shell(path: str) -> str | None:
+    """Returns the first shell that a transcript's opening rows name, or None."""
     rows = opening_rows(path, b'"cwd"') if os.path.isfile(path) else ()
     return next(filter(None, map(_shell_in, rows)), None)
 

@@ -6,7 +6,7 @@ from tracker.hosts.transcript_fields import number_after, text_at, value_at
 
 
 def status_of_success(result: object) -> int | None:
-    """Return 0 for a plain success.
+    """Returns 0 if a command's result is a plain success, and None if its exit status is not known.
 
     Claude Code also counts some other statuses as success, such as that of a `grep` with no match. It then
     explains the status and leaves the number out.
@@ -16,11 +16,14 @@ def status_of_success(result: object) -> int | None:
 
 
 def status_of_failure(error: str) -> int | None:
-    """Read the status from the first line. The command's own output follows it."""
+    """Returns the exit status in the first line of a failed command's error, or None.
+
+    The command's own output follows that line.
+    """
     first_line = error.partition("\n")[0]
     return number_after("Exit code ", first_line) if first_line.startswith("Exit code ") else None
 
 
 def task_started_by(result: object) -> str:
-    """Return the id of the background task in which a command or a monitor goes on, or ""."""
+    """Returns the id of the background task in which a command or a monitor goes on, or ""."""
     return text_at(result, "backgroundTaskId") or text_at(result, "taskId")

@@ -1,4 +1,4 @@
-"""Claude Code's files: its hooks, its MCP servers, our commands, and what its user has approved."""
+"""Describes Claude Code's files: its hooks, its MCP servers, our commands, and its user's approvals."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ class ClaudeCodeHost(HookHost):
         return {"commands/{}.md": command_forms.markdown}
 
     def approval(self, scope: str) -> Approval:
+        """Returns whether Claude Code runs hooks here, by `disableAllHooks` and its trust dialog."""
         for path in (os.path.abspath(".claude/settings.local.json"), self.path("project"), self.path("user")):
             is_off = dig(settings_in(path), "disableAllHooks")
             if is_off is True:

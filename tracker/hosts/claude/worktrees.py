@@ -8,6 +8,7 @@ import shlex
 
 from guard.worktrees import linked_trees, lock_reason_of, top_of
 from tracker.base.paths import is_within
+from tracker.base.processes import own_host
 from tracker.git import commands as git
 from tracker.hosts.payloads import in_response, optional, tool_input
 from tracker.hosts.transcript_fields import text_at, value_at
@@ -24,7 +25,7 @@ _GIT_SECONDS = 5
 
 
 def command_in_event(payload: Payload, session: Session) -> str | None:
-    """Return the commands for an event of the tool, or None if it removes nothing."""
+    """Returns the git commands for an event of `ExitWorktree`, or None if it removes nothing."""
     arguments = tool_input(payload)
     if arguments.get("action") != "remove":
         return None
@@ -33,6 +34,10 @@ def command_in_event(payload: Payload, session: Session) -> str | None:
 
 
 def _removal_of(tree: str, discards: bool) -> str:
+    """Returns the git commands that do what removing the work tree would do now.
+
+    They force the removal, or delete the branch, only if the tool `discards` and work would be lost by that.
+    """
     # Unless it is told to discard, the tool refuses a work tree that holds any work.
     if not discards or not os.path.isdir(tree):
         return _command(tree)
@@ -48,7 +53,10 @@ def _removal_of(tree: str, discards: bool) -> str:
 
 
 def command_in_transcript(arguments: object, state_row: object) -> str | None:
-    """Return the commands for a call of the past. What its work tree held can no longer be seen."""
+    """Returns the git command for a past call of `ExitWorktree`, or None if it removed nothing.
+
+    What its work tree held can no longer be seen.
+    """
     tree = text_at(state_row, "worktreeSession", "worktreePath")
     if text_at(arguments, "action") != "remove" or not tree:
         return None
@@ -56,15 +64,17 @@ def command_in_transcript(arguments: object, state_row: object) -> str | None:
 
 
 def _command(tree: str, *, is_forced: bool = False, branch: str = "") -> str:
+    """Returns the shell text that removes a work tree and, if one is named, deletes the `branch`."""
     options = ["--force"] if is_forced else []
     removal = shlex.join(["git", "worktree", "remove", *options, tree])
     return f"{removal}; git branch -D {shlex.quote(branch)}" if branch else removal
 
 
 def _trees_meant(payload: Payload, session: Session) -> list[str]:
-    """Return the work tree that the session has entered, or each that it may be.
+    """Returns the work tree that the session has entered or, if that is not known, each that it may be.
 
-    The transcript is written late at times, and not at all with `--no-session-persistence`.
+    The transcript would tell, but it is written late at times, and not at all with
+    `--no-session-persistence`.
     """
     if named := in_response(payload, "worktreePath") or _tree_in_transcript(payload):
         return [named]
@@ -74,8 +84,8 @@ def _trees_meant(payload: Payload, session: Session) -> list[str]:
         return locked
     # Claude Code puts its shell back when that leaves the work tree, unless it has gone to an added folder.
     folder = os.path.realpath(optional(payload, "cwd") or session.root)
-    added = (os.path.join(session.root, os.path.expanduser(each)) for each in session.added_folders())
-    has_strayed = any(is_within(folder, os.path.realpath(each)) for each in added)
+    added = (os.path.join(session.root, os.path.expanduser(path)) for path in session.added_folders())
+    has_strayed = any(is_within(folder, os.path.realpath(path)) for path in added)
     current = top_of(folder)
     if current and os.path.isfile(os.path.join(current, ".git")) and not has_strayed:
         return [current]
@@ -83,14 +93,17 @@ def _trees_meant(payload: Payload, session: Session) -> list[str]:
 
 
 def _tree_in_transcript(payload: Payload) -> str:
+    """Returns the work tree that the session's transcript last names as entered, or ""."""
     rows = latest_rows(optional(payload, "transcript_path"), [f'"{STATE_ROW}"'])
     state = next((row for row in rows if row.get("type") == STATE_ROW), None)
     return text_at(state, "worktreeSession", "worktreePath")
 
 
 def _locked_by_host(trees: list[str]) -> list[str]:
-    """Claude Code locks the work tree that it enters, and names its own process in the reason."""
-    from tracker.base.processes import own_host
+    """Returns those of the work trees that this Claude Code process has locked.
+
+    Claude Code locks the work tree that it enters, and names its own process in the reason.
+    """
 
     host = own_host()
     if not (trees and host):

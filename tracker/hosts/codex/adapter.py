@@ -1,4 +1,7 @@
-"""Codex's hook events. It cannot ask: it would take that for a failed hook, and run the command."""
+"""Translates Codex's hook events.
+
+Codex cannot ask: it would take a question for a failed hook, and run the command.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +41,8 @@ EVENTS = {
 
 
 class Codex(Dialect):
+    """This is the `Adapter` for Codex."""
+
     kinds = EVENTS
     aborts = ("Interrupt",)
     # With its approvals off, it declines a form without showing it.
@@ -52,9 +57,17 @@ class Codex(Dialect):
         return Session("codex", optional(payload, "session_id"), _root(payload), added_folders=added_folders)
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about: an MCP tool's, a command, or a patch.
+
+        A command or a patch for another machine comes back with nothing to judge.
+        """
         name = required(payload, "tool_name")
-        ids = optional(payload, "tool_use_id"), optional(payload, "parent_tool_use_id")
-        call = ToolCall(name, optional(payload, "cwd") or session.root, id=ids[0], parent=ids[1])
+        call = ToolCall(
+            name,
+            optional(payload, "cwd") or session.root,
+            id=optional(payload, "tool_use_id"),
+            parent=optional(payload, "parent_tool_use_id"),
+        )
         if name.startswith("mcp__"):
             from tracker.hosts.dialects.server_tools import server_call, usual_names
 
@@ -75,13 +88,17 @@ class Codex(Dialect):
         return call
 
     def exit_status_in(self, payload: Payload) -> int | None:
-        """The event has only the command's output. The transcript has the status by then."""
+        """Returns a command's exit status from the transcript, since the event has only its output."""
         from tracker.hosts.codex.ends import exit_status_in
 
         return exit_status_in(_completion_of(payload))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
-        """The event comes when the model finds a command ended. If that is turns later, nobody has waited."""
+        """Tells whether the command ran in the background, because it began in an earlier turn.
+
+        The event comes when the model finds a command ended. If that is turns later, nobody has waited for
+        it.
+        """
         own_turn = text_at(_completion_of(payload), "payload", "turn_id")
         return own_turn not in ("", optional(payload, "turn_id"))
 
@@ -91,13 +108,14 @@ class Codex(Dialect):
         return ends_of(calls)
 
     def call_limit(self, root: str) -> float:
+        """Returns the seconds that Codex waits for our MCP server, by its settings or its default."""
         from tracker.hosts.configuration import limit_in
 
         files = [os.path.join(base, "config.toml") for base in (folder(), os.path.join(root, ".codex"))]
         return limit_in(files, "mcp_servers", SERVER_NAME, "tool_timeout_sec") or 300
 
     def session_in_request(self, meta: Payload) -> str:
-        """One process can hold many sessions."""
+        """Returns the thread that an MCP request names, since one process can hold many sessions."""
         return optional(meta, "threadId")
 
 
@@ -109,26 +127,36 @@ def folder() -> str:
 
 
 def folders_in_settings() -> list[str]:
-    """The folders that its user has added. Its own scratch folder is all of /tmp, which stays guarded."""
+    """Returns the folders that the user has made writable in Codex's settings.
+
+    Codex's own scratch folder is all of /tmp, which stays guarded.
+    """
     from tracker.hosts.configuration import listed_in
 
     return listed_in(os.path.join(folder(), "config.toml"), "sandbox_workspace_write", "writable_roots")
 
 
 def is_patch(command: str) -> bool:
-    """A patch in a here-document goes to no shell, and is spelled as for bash on every system."""
+    """Tells whether the command is `apply_patch` with a here-document, alone or after `&&`.
+
+    Such a patch goes to no shell, and is spelled as for bash on every system.
+    """
     last = command.lstrip().partition("\n")[0].rpartition("&&")[2].lstrip()
     return last.startswith("apply_patch") and "<<" in last
 
 
 def _completion_of(payload: Payload) -> Payload:
+    """Returns the transcript's row on the end of the command that the event is about, or {}."""
     from tracker.hosts.codex.ends import completion_of
 
     return completion_of(optional(payload, "tool_use_id"), optional(payload, "transcript_path"))
 
 
 def _root(payload: Payload) -> str:
-    """Only at the session's start is the payload's cwd the root. After that it is the call's own folder."""
+    """Returns the project's root for an event of Codex.
+
+    Only at the session's start is the payload's cwd the root. After that it is the call's own folder.
+    """
     cwd = optional(payload, "cwd")
     if cwd and payload.get("hook_event_name") == "SessionStart":
         return cwd
@@ -139,6 +167,7 @@ def _root(payload: Payload) -> str:
 
 
 def _root_in_transcript(path: str) -> str:
+    """Returns the folder that the first row of a Codex transcript names, or ""."""
     try:
         with open(path, "rb") as file:
             root = json.loads(file.readline())["payload"]["cwd"]

@@ -34,18 +34,20 @@ def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
 
 
 def completion_of(call_id: str, transcript: str) -> Row:
-    """Return the row with the item of a command that has just returned, or an empty one."""
+    """Returns the transcript's row that reports the end of a command that has just returned, or {}."""
     rows = latest_rows(transcript, [call_id], since=time.time_ns()) if call_id else ()
     return next((row for row in rows if _completes(row, call_id)), {})
 
 
 def exit_status_in(completion: Row) -> int | None:
+    """Returns the exit status in the row on a command's end, or None if it has none or was killed."""
     status = integer_at(completion, "payload", "item", "exit_code")
     # A process that Codex has killed gets the status -1.
     return None if status == -1 else status
 
 
 def _end_of(call: AwaitedCall) -> CallEnd | None:
+    """Returns how and when a call ended according to Codex's transcript, or None if it may be running."""
     completion: Row = {}
     refusal = None
     has_outlived_turn = False
@@ -66,16 +68,21 @@ def _end_of(call: AwaitedCall) -> CallEnd | None:
     if not completion:
         return refusal
     return CallEnd(
-        call.id, _how(completion, has_outlived_turn), time_of(completion), exit_status_in(completion)
+        call.id, _how_it_ended(completion, has_outlived_turn), time_of(completion), exit_status_in(completion)
     )
 
 
 def _completes(row: Row, call_id: str) -> bool:
+    """Tells whether the transcript's row reports the end of the call with that id."""
     payload = row.get("payload")
     return text_at(payload, "type") == "item_completed" and text_at(payload, "item", "id") == call_id
 
 
-def _how(completion: Row, has_outlived_turn: bool) -> str:
+def _how_it_ended(completion: Row, has_outlived_turn: bool) -> str:
+    """Returns REFUSED, INTERRUPTED or ENDED for the row that reports a call's end.
+
+    `has_outlived_turn` says that the call was still running when its turn ended.
+    """
     item = value_at(completion, "payload", "item")
     state = text_at(item, "status")
     if state == "declined" and not value_at(item, "process_id"):

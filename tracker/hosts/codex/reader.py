@@ -42,7 +42,13 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
-    session, cwd = None, ""
+    """Yields each call in a Codex transcript once, with its session.
+
+    A request waits for the item that reports its end, which then takes its place. A request that gets none is
+    yielded itself.
+    """
+    session = None
+    cwd = ""
     login_shell = None
     waiting: deque[ToolCall] = deque()
     for row in transcript.rows(*_MARKS, _ENVIRONMENT_TAG.encode()):
@@ -57,11 +63,15 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
             login_shell = named
         elif session is None:
             continue
-        elif text_at(payload, "type") in _REQUESTS and (request := _request(payload, cwd, login_shell)):
+        elif text_at(payload, "type") in _REQUESTS and (
+            request := _call_in_request(payload, cwd, login_shell)
+        ):
             waiting.append(request)
             if len(waiting) > _MAX_WAITING:
                 yield session, waiting.popleft()
-        elif text_at(payload, "type") == "item_completed" and (call := _item(value_at(payload, "item"), cwd)):
+        elif text_at(payload, "type") == "item_completed" and (
+            call := _call_in_item(value_at(payload, "item"), cwd)
+        ):
             _drop_request(waiting, call)
             yield session, call
     if session is None:
@@ -70,7 +80,7 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
 
 
 def _login_shell_in(payload: object) -> str | None:
-    """Read the message in which Codex tells its model of the environment."""
+    """Returns the shell in Codex's message to its model about the environment, or None for other rows."""
     for part in rows_at(payload, "content") if text_at(payload, "role") == "user" else ():
         text = text_at(part, "text")
         if text.startswith(_ENVIRONMENT_TAG):
@@ -78,7 +88,8 @@ def _login_shell_in(payload: object) -> str | None:
     return None
 
 
-def _request(payload: object, cwd: str, login_shell: str | None) -> ToolCall | None:
+def _call_in_request(payload: object, cwd: str, login_shell: str | None) -> ToolCall | None:
+    """Returns the call that the model has requested, or None if it is no MCP call, patch or command."""
     name, call_id = text_at(payload, "name"), text_at(payload, "call_id")
     try:
         arguments = value_at(payload, "action") or json.loads(text_at(payload, "arguments"))
@@ -89,24 +100,30 @@ def _request(payload: object, cwd: str, login_shell: str | None) -> ToolCall | N
     if names := usual_names(f"{namespace}__{name}" if namespace else name):
         return server_call(name, names, arguments, cwd, call_id)
     if name == _PATCH_TOOL:
-        return _patch(text_at(payload, "input") or text_at(arguments, "input"), cwd, call_id)
+        return _patch_call(text_at(payload, "input") or text_at(arguments, "input"), cwd, call_id)
     if name not in _SHELL_TOOLS and text_at(payload, "type") != "local_shell_call":
         return None
     cwd = joined(cwd, text_at(arguments, "workdir") or text_at(arguments, "working_directory"))
     command = text_at(arguments, "cmd") or value_at(arguments, "command")
     if isinstance(command, str) and (shell := text_at(arguments, "shell")):
         command = [shell, "-c", command]
-    return _command(command, cwd, call_id, login_shell)
+    return _command_call(command, cwd, call_id, login_shell)
 
 
-def _item(item: object, cwd: str) -> ToolCall | None:
+def _call_in_item(item: object, cwd: str) -> ToolCall | None:
+    """Returns the call that a completed item reports: a command, an MCP call or changes to files.
+
+    It is None for any other item, and for a command that the user has typed.
+    """
     kind, call_id = text_at(item, "type"), text_at(item, "id")
     is_typed_by_user = text_at(item, "source").replace("_", "").lower() == "usershell"
     if kind == "CommandExecution" and not is_typed_by_user:
-        return _command(value_at(item, "command"), joined(cwd, without_scheme(text_at(item, "cwd"))), call_id)
+        return _command_call(
+            value_at(item, "command"), joined(cwd, without_scheme(text_at(item, "cwd"))), call_id
+        )
     if kind == "McpToolCall":
-        names = text_at(item, "server"), text_at(item, "tool")
-        return server_call(names[1], names, value_at(item, "arguments"), cwd, call_id)
+        server, tool = text_at(item, "server"), text_at(item, "tool")
+        return server_call(tool, (server, tool), value_at(item, "arguments"), cwd, call_id)
     if kind != "FileChange":
         return None
     writes, deletes = [], []
@@ -120,14 +137,18 @@ def _item(item: object, cwd: str) -> ToolCall | None:
     return ToolCall(_PATCH_TOOL, cwd, id=call_id, writes=writes, deletes=deletes)
 
 
-def _command(command: object, cwd: str, call_id: str, login_shell: str | None = None) -> ToolCall:
-    """`command` is text for the user's shell, or an argv."""
+def _command_call(command: object, cwd: str, call_id: str, login_shell: str | None = None) -> ToolCall:
+    """Returns the call for a `command`, which is text for the user's shell or a list of words.
+
+    A list that starts with `apply_patch` gives the call of a patch. Anything else gives a call with no
+    command.
+    """
     call = ToolCall("Bash", cwd, id=call_id)
     if isinstance(command, str):
         call.command, call.shell = command, login_shell or unnamed_shell(cwd)
     elif isinstance(command, list) and command and all(isinstance(word, str) for word in command):
         if command[0] == _PATCH_TOOL:
-            return _patch(command[-1], cwd, call_id)
+            return _patch_call(command[-1], cwd, call_id)
         call.command, call.shell = _script_in(command)
     if call.command and adapter.is_patch(call.command):
         call.shell = BASH
@@ -135,7 +156,10 @@ def _command(command: object, cwd: str, call_id: str, login_shell: str | None = 
 
 
 def _script_in(argv: list[str]) -> tuple[str, str]:
-    """The text that an argv runs, and its language."""
+    """Returns the shell text that a list of words runs, and the shell that it is written for.
+
+    That is the script of a shell's `-c`, or else the words themselves, quoted for bash.
+    """
     program = ntpath.basename(argv[0]).lower().removesuffix(".exe")
     shell = BASH if program in ("sh", "dash") else shell_named(program)
     if shell and argv[1:-1] in (["-c"], ["-lc"]):
@@ -145,13 +169,16 @@ def _script_in(argv: list[str]) -> tuple[str, str]:
     return shlex.join(argv), BASH
 
 
-def _patch(patch: str, cwd: str, call_id: str) -> ToolCall:
+def _patch_call(patch: str, cwd: str, call_id: str) -> ToolCall:
     writes, deletes = patched_paths(patch)
     return ToolCall(_PATCH_TOOL, cwd, id=call_id, writes=writes, deletes=deletes)
 
 
 def _drop_request(waiting: deque[ToolCall], item: ToolCall) -> None:
-    """An item may have an id of its own, as a patch sent through the shell has. Then its content tells."""
+    """Removes the request that the completed `item` answers from those that are `waiting`.
+
+    An item may have an id of its own, as a patch sent through the shell has. Then its content tells.
+    """
     request = next((call for call in waiting if call.id and call.id == item.id), None)
     request = request or next((call for call in reversed(waiting) if _is_same(call, item)), None)
     if request:
@@ -159,6 +186,7 @@ def _drop_request(waiting: deque[ToolCall], item: ToolCall) -> None:
 
 
 def _is_same(request: ToolCall, item: ToolCall) -> bool:
+    """Tells whether a request and a completed item have the same command, or change the same file names."""
     if item.command is not None:
         return request.command == item.command
     # A request's paths may be relative, and an item's are not.

@@ -1,4 +1,4 @@
-"""Codex's files: its hooks, its MCP servers, our commands, and what its user has approved."""
+"""Describes Codex's files: its hooks, its MCP servers, our commands, and its user's approvals."""
 
 from __future__ import annotations
 
@@ -57,7 +57,12 @@ class CodexHost(HookHost):
         return "Codex approves hooks by position, so it may ask again about your own." if has_hooks else ""
 
     def approval(self, scope: str) -> Approval:
-        path, hooks_file = os.path.join(self.folder(), "config.toml"), self.path(scope)
+        """Returns whether Codex runs our hooks here, by the switches and approvals in its config.toml.
+
+        The hash in an approval is not checked. If the hooks' file is the newer one, the answer is unknown.
+        """
+        path = os.path.join(self.folder(), "config.toml")
+        hooks_file = self.path(scope)
         step = (
             "Start codex and approve the hooks, at start-up or with /hooks."
             " Until then it skips them silently."
@@ -90,19 +95,25 @@ class CodexHost(HookHost):
 
 
 def _state(config: dict[str, Any], hooks_file: str, entry: InstalledHook) -> Any:
+    """Returns what Codex's settings record about the user's approval of one hook entry, or None.
+
+    The record's key has the file's path, the event in snake case, and the entry's position.
+    """
     event = re.sub(r"(?<!^)(?=[A-Z])", "_", entry.event).lower()
     resolved = os.path.join(os.path.realpath(os.path.dirname(hooks_file)), os.path.basename(hooks_file))
-    keys = (f"{file}:{event}:{entry.route[2]}:{entry.route[4]}" for file in (hooks_file, resolved))
+    _, _, group_index, _, entry_index = entry.route
+    keys = (f"{file}:{event}:{group_index}:{entry_index}" for file in (hooks_file, resolved))
     return next(filter(None, (dig(config, "hooks", "state", key) for key in keys)), None)
 
 
 def _skill(command: UserCommand, line: str, mark: str) -> str:
+    """Returns the SKILL.md of one of our commands for Codex. `mark` is the comment that marks it as ours."""
     prompt = command.prompt(line, "whatever the user wrote beside this skill's name")
     return f"---\n{mark}name: {command.name}\ndescription: {command.description}\n---\n\n{prompt}\n"
 
 
 def _policy(command: UserCommand, line: str, mark: str) -> str:
-    """Without it, Codex lists the skill in every request."""
+    """Returns the file that lets only the user invoke a skill. Without it, each request lists the skill."""
     return f"{mark}policy:\n  allow_implicit_invocation: false\n"
 
 

@@ -1,3 +1,3 @@
-"""Copilot CLI, and Copilot in VS Code."""
+"""This package supports Copilot CLI, and Copilot in VS Code. `STATE` lists the CLI's own folders."""
 
 STATE = ("~/.copilot", "$COPILOT_HOME")

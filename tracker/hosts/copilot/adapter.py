@@ -1,4 +1,4 @@
-"""The hook events of Copilot CLI, in both of its dialects, and of Copilot in VS Code."""
+"""Translates the hook events of Copilot CLI, in both of its dialects, and of Copilot in VS Code."""
 
 from __future__ import annotations
 
@@ -40,6 +40,8 @@ _EDITORS_REFUSALS = ("The user chose to skip the tool call", "Tool execution den
 
 
 class Copilot(Copy):
+    """This is the `Adapter` for Copilot, on the command line and in VS Code."""
+
     name = "copilot"
     kinds = WITH_FAILURES
     tools = Tools(
@@ -53,9 +55,9 @@ class Copilot(Copy):
     answers_prompts = False
 
     def normalised(self, payload: Payload) -> Payload:
-        name = optional(payload, "hookEventName") or next(
-            (_NAMES[key] for key in _NAMES if key in payload), "End"
-        )
+        """Returns the event with Claude Code's keys, and with a name, which its keys tell if it has none."""
+        name_by_keys = next((_NAMES[key] for key in _NAMES if key in payload), "End")
+        name = optional(payload, "hookEventName") or name_by_keys
         usual = {"hook_event_name": name} | renamed(payload, _KEYS)
         # Older versions send the arguments as text.
         if optional(usual, "tool_input").startswith("{"):
@@ -63,7 +65,11 @@ class Copilot(Copy):
         return usual
 
     def server_names(self, name: str, root: str) -> Names | None:
-        """VS Code spells them `mcp_SERVER_TOOL`, and the CLI `SERVER-TOOL`. No tool of its own has a dash."""
+        """Returns the MCP server and the tool in a name, or None for a tool of Copilot's own.
+
+        VS Code spells them `mcp_SERVER_TOOL`, and the CLI `SERVER-TOOL`. No tool of Copilot's own has a dash.
+        The server is "" if it cannot be told.
+        """
         if name.startswith("mcp_"):
             return "", name.removeprefix("mcp_")
         if "-" not in name:
@@ -75,6 +81,7 @@ class Copilot(Copy):
         return names_among(name, "-", _listed_servers(root)) or ("", name)
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about, with what VS Code's tasks and terminals add to it."""
         call = super().call_of(payload, session)
         if call.name in ("create_and_run_task", "run_task"):
             from tracker.hosts.copilot.editor_tasks import describe_listed_task, describe_new_task
@@ -121,7 +128,7 @@ class Copilot(Copy):
         return _in_both_dialects(super().deny(reason))
 
     def block(self, reason: str) -> Payload:
-        """This keeps a turn going. The CLI reads the outer keys, and VS Code the inner ones."""
+        """Returns the reply that keeps a turn going. The CLI reads the outer keys, and VS Code the inner."""
         outer = super().block(reason)
         return outer | {"hookSpecificOutput": {"hookEventName": "Stop"} | outer}
 
@@ -129,13 +136,14 @@ class Copilot(Copy):
         return _in_both_dialects(super().context(payload, text))
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
-        return [os.path.join(folder(), "session-state", session_id)] * bool(session_id)
+        return [os.path.join(folder(), "session-state", session_id)] if session_id else []
 
 
 ADAPTER = Copilot()
 
 
 def _listed_servers(root: str) -> list[str]:
+    """Returns the names of the MCP servers in the user's and the project's files for Copilot CLI."""
     from tracker.hosts.configuration import keys_in
 
     files = [os.path.join(root, name) for name in (".mcp.json", ".github/mcp.json")]
@@ -143,7 +151,7 @@ def _listed_servers(root: str) -> list[str]:
 
 
 def _closing_line(payload: Payload) -> str:
-    """Return the line in angle brackets that Copilot CLI puts below a command's output."""
+    """Returns the line in angle brackets that Copilot CLI puts below a command's output, or ""."""
     in_own_dialect = text_at(payload, "toolResult", "textResultForLlm")
     result = in_own_dialect or text_at(payload, "tool_result", "text_result_for_llm")
     last_line = result.rstrip().rpartition("\n")[2]
@@ -151,6 +159,7 @@ def _closing_line(payload: Payload) -> str:
 
 
 def _in_both_dialects(answer: Payload) -> Payload:
+    """Returns the reply with the keys of `hookSpecificOutput` at its top too, where the CLI reads them."""
     return answer | {
         key: value for key, value in answer["hookSpecificOutput"].items() if key != "hookEventName"
     }

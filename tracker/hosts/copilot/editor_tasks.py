@@ -33,7 +33,7 @@ _QUOTED_PART = re.compile(r"""'[^']*'?|"[^"]*"?""")
 
 
 def describe_new_task(call: ToolCall, arguments: Payload) -> None:
-    """Fill in a call of `create_and_run_task`, which adds a task to the tasks file and runs it."""
+    """Fills in a call of `create_and_run_task`, which adds a task to VS Code's tasks file and runs it."""
     task = arguments.get("task")
     if not isinstance(task, dict) or not optional(task, "command"):
         raise PayloadError("the event's tool_input has no task with a command")
@@ -45,7 +45,7 @@ def describe_new_task(call: ToolCall, arguments: Payload) -> None:
 
 
 def describe_listed_task(call: ToolCall, arguments: Payload) -> None:
-    """Fill in a call of `run_task`. A task that is not in the folder's tasks file is opaque."""
+    """Fills in a call of `run_task`. A task that is not in the folder's tasks file is opaque."""
     call.cwd = joined(call.cwd, optional(arguments, "workspaceFolder"))
     file = _TasksFile(call.cwd)
     _describe(call, file, file.find(optional(arguments, "id")))
@@ -55,20 +55,27 @@ def describe_listed_task(call: ToolCall, arguments: Payload) -> None:
 
 
 def _describe(call: ToolCall, file: _TasksFile, task: Payload | None) -> None:
+    """Sets the call's command to the shell text of a VS Code task and of the tasks that it depends on.
+
+    The call is opaque if any of them was not found, which None stands for, or cannot be spelled out.
+    """
     tasks = file.with_dependencies(task)
-    scripts = [file.script_of(each) if each else None for each in tasks]
+    scripts = [file.script_of(started) if started else None for started in tasks]
     call.command = "\n".join(filter(None, scripts)) or None
     call.opaque = None in scripts
-    call.background = any(each and each.get("isBackground") is True for each in tasks)
+    call.background = any(started and started.get("isBackground") is True for started in tasks)
 
 
 class _TasksFile:
-    """The tasks of one folder of the workspace. There are none if the file has a `fault`."""
+    """A _TasksFile has the VS Code tasks of one folder. There are none if the file has a `fault`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._is_powershell = is_windows_path(folder)
-        self._system = "windows" if self._is_powershell else "osx" if sys.platform == "darwin" else "linux"
+        if self._is_powershell:
+            self._system = "windows"
+        else:
+            self._system = "osx" if sys.platform == "darwin" else "linux"
         try:
             content, self.fault = read_settings(joined(folder, _TASKS_FILE)), ""
         except SettingsError as error:
@@ -77,7 +84,7 @@ class _TasksFile:
         self._tasks = rows_at(self._content, "tasks")
 
     def find(self, wanted: str) -> Payload | None:
-        """Look a task up by its label, or by an id of the form `type: name` or `type: position`."""
+        """Returns the task with that label, or with an id like `type: name` or `type: position`, or None."""
         visible = [task for task in self._tasks if not task.get("hide")]
         for position, task in enumerate(visible):
             name = optional(task, "label") or optional(task, "script") or optional(task, "command")
@@ -91,7 +98,10 @@ class _TasksFile:
     def with_dependencies(
         self, task: Payload | None, needed_by: tuple[Payload, ...] = ()
     ) -> list[Payload | None]:
-        """Return the tasks in the order in which they start. None stands for one that was not found."""
+        """Returns the tasks that a task depends on and then itself, in the order in which they start.
+
+        None stands for one that was not found. `needed_by` has the tasks that led here, and ends a circle.
+        """
         if task is None:
             return [None]
         if task in needed_by:
@@ -104,11 +114,14 @@ class _TasksFile:
                 else f"{text_at(wanted, 'type')}: {text_at(wanted, 'script')}"
             )
             earlier = self.with_dependencies(self.find(name), (*needed_by, task))
-            ordered += [each for each in earlier if each not in ordered]
+            ordered += [dependency for dependency in earlier if dependency not in ordered]
         return [*ordered, task]
 
     def script_of(self, task: Payload) -> str | None:
-        """Return text that does what the task does, or None if an extension decides that."""
+        """Returns shell text that does what the task does, with its folder and its variables.
+
+        It is "" for a task with no command, and None if an extension decides what runs.
+        """
         task = self._for_this_system(task)
         line = self._command_line(task)
         if not line:
@@ -122,15 +135,16 @@ class _TasksFile:
             if name.isidentifier() and isinstance(value, str)
         ]
         if self._is_powershell:
-            start = [f"Set-Location {self._quoted(each)}" for each in (self._folder, folder) if each]
+            start = [f"Set-Location {self._quoted(path)}" for path in (self._folder, folder) if path]
             return "\n".join([*start, *steps, line])
         if folder:
             steps.insert(0, f"cd {self._quoted(folder)} || exit")
         # Each task has a shell of its own. Only a task that stands alone can do without the parentheses.
-        stands_alone = not task.get("dependsOn") and not any(each.get("dependsOn") for each in self._tasks)
+        stands_alone = not task.get("dependsOn") and not any(other.get("dependsOn") for other in self._tasks)
         return "\n".join([*steps, line] if stands_alone else ["(", *steps, line, ")"])
 
     def _command_line(self, task: Payload) -> str | None:
+        """Returns the command line of a task, "" if it has none, or None if an extension runs it."""
         kind = task.get("type") or self._content.get("type") or "process"
         if kind == "npm":
             return f"npm run {self._quoted(optional(task, 'script'))}"
@@ -147,12 +161,15 @@ class _TasksFile:
         if kind == "process" and self._is_powershell and not ntpath.splitext(_text_of(command))[1]:
             # No shell starts it, so `rm` is a program and not PowerShell's alias.
             command = f"{_text_of(command)}.exe"
-        words = [self._word(each, is_for_shell=kind == "shell") for each in (command, *arguments)]
+        words = [self._word(word, is_for_shell=kind == "shell") for word in (command, *arguments)]
         line = " ".join(words)
         return f"& {line}" if self._is_powershell and line.startswith(("'", '"')) else line
 
     def _word(self, given: object, *, is_for_shell: bool) -> str:
-        """For a shell, VS Code quotes a word only if it has a bare space. A glob or `&&` stays bare."""
+        """Returns a task's command or argument as shell text, quoted as VS Code would quote it.
+
+        For a shell, VS Code quotes a word only if it has a bare space. A glob or `&&` stays bare.
+        """
         text = _text_of(given)
         quoting = text_at(given, "quoting")
         if not is_for_shell or quoting == "strong":
@@ -166,11 +183,12 @@ class _TasksFile:
         return self._quoted(text) if has_bare_space else expanded
 
     def _assignment(self, name: str, value: str) -> str:
+        """Returns the shell statement that sets an environment variable."""
         quoted = self._quoted(value)
         return f"$env:{name} = {quoted}" if self._is_powershell else f"export {name}={quoted}"
 
     def _quoted(self, text: str) -> str:
-        """Return one word for the shell, in which only what VS Code would fill in is left to expand."""
+        """Returns one word for the shell, in which only what VS Code would fill in is left to expand."""
         resolved = _VARIABLE.sub(self._value_of, text)
         if "${env:" in resolved:
             return f'"{self._expanded(text)}"'
@@ -179,10 +197,15 @@ class _TasksFile:
         return shlex.quote(resolved)
 
     def _expanded(self, text: str) -> str:
+        """Returns the text with VS Code's variables filled in, and `${env:NAME}` as the shell spells it."""
         resolved = _VARIABLE.sub(self._value_of, text)
         return resolved if self._is_powershell else resolved.replace("${env:", "${")
 
     def _value_of(self, variable: re.Match[str]) -> str:
+        """Returns what VS Code puts in place of one `${name}` in a task.
+
+        A value that only the editor knows becomes an unknown variable. A name that is not VS Code's stays.
+        """
         name = variable[1]
         if name in ("workspaceFolder", "workspaceRoot", "cwd"):
             return self._folder
@@ -195,12 +218,17 @@ class _TasksFile:
         return _ANY_TEXT if _EDITORS_OWN.fullmatch(name) else variable[0]
 
     def _for_this_system(self, given: Payload) -> Payload:
-        own = _object_at(given, self._system)
-        return given | own | {"options": _object_at(given, "options") | _object_at(own, "options")}
+        """Returns a task, or the whole file, with its section for this operating system laid over it."""
+        overrides = _object_at(given, self._system)
+        options = _object_at(given, "options") | _object_at(overrides, "options")
+        return given | overrides | {"options": options}
 
 
 def _text_of(given: object) -> str:
-    """A command or an argument is text, a list of words, or an object with one of those as its `value`."""
+    """Returns a task's command or argument as text.
+
+    It may be given as text, as a list of words, or as an object with one of those as its `value`.
+    """
     value = given.get("value") if isinstance(given, dict) else given
     return " ".join(map(str, _as_list(value)))
 

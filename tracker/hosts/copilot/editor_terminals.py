@@ -32,7 +32,7 @@ _STATUS_LABEL = "Command exited with code "
 
 
 def terminal_of(payload: Payload, call: ToolCall) -> Terminal:
-    """The result is read too, if the event has one."""
+    """Returns the VS Code terminal that a command goes to, with what the event's result says of it."""
     result = optional(payload, "tool_response")
     if payload.get("tool_name") == "send_to_terminal":
         terminal = Terminal(text_at(payload, "tool_input", "id"))
@@ -48,7 +48,7 @@ def terminal_of(payload: Payload, call: ToolCall) -> Terminal:
 
 
 def _busy_terminal_in(notes: list[str]) -> str:
-    """Return the id of the terminal in which the command goes on, or "" if it has ended."""
+    """Returns the id of the terminal in which VS Code's notes say that the command goes on, or ""."""
     for note in notes:
         for label in _ID_LABELS:
             if label in note:
@@ -57,7 +57,10 @@ def _busy_terminal_in(notes: list[str]) -> str:
 
 
 def exit_status_in(result: str) -> int | None:
-    """VS Code names only a status that is not 0, in the last line."""
+    """Returns the exit status in VS Code's result of a command, or None if the command may not have run.
+
+    VS Code names only a status that is not 0, in the last line.
+    """
     if result.startswith(_ERRORS):
         return None
     # What another hook has for the model is added below that.
@@ -67,7 +70,10 @@ def exit_status_in(result: str) -> int | None:
 
 
 def _notes_in(result: str) -> list[str]:
-    """Return VS Code's own lines. They need not be in a row, since a note may quote a long command."""
+    """Returns VS Code's own lines in a command's result.
+
+    They need not be next to each other, since a note may quote a long command.
+    """
     if not result.startswith(_NOTE_STARTS):
         return []
     return [

@@ -1,4 +1,4 @@
-"""Copilot's files: its hooks, which VS Code reads too, the CLI's MCP servers, and our commands."""
+"""Describes Copilot's files: its hooks, which VS Code reads too, the CLI's MCP servers, and our commands."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class CopilotHost(HookHost):
     windows_shell = POWERSHELL
     answers_commands = False
     caveat = "These hooks are for VS Code too, where they follow its docs and have never been run."
-    # With no matcher, since the CLI and VS Code have different names for their tools.
+    # The entries have no matcher, since the CLI and VS Code have different names for their tools.
     hooks = Hooks(
         adapter.ADAPTER.kinds,
         adapter.ADAPTER.tools.names,

@@ -1,4 +1,4 @@
-"""Cursor's hook events, by its docs and its SDK. It does not enforce a question before a tool."""
+"""Translates Cursor's hook events, by its docs and its SDK. It does not enforce a question before a tool."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ INSTALLED_EVENTS = {
 
 
 class Cursor(Copy):
+    """This is the `Adapter` for Cursor."""
+
     name = "cursor"
     # It may call another host's hook by that host's names.
     kinds = WITH_FAILURES | INSTALLED_EVENTS | {_SHELL_EVENT: events.BEFORE_TOOL}
@@ -54,22 +56,26 @@ class Cursor(Copy):
     deaf_at = (events.PROMPT,)
 
     def normalised(self, payload: Payload) -> Payload:
+        """Returns the event with a `session_id`, and `beforeShellExecution` as a use of the Shell tool."""
         usual = payload | {"session_id": optional(payload, "conversation_id") or payload.get("session_id")}
-        is_shell = payload.get("hook_event_name") == _SHELL_EVENT
-        return usual | (
-            {"tool_name": "Shell", "tool_input": {"command": payload.get("command")}} if is_shell else {}
-        )
+        if payload.get("hook_event_name") == _SHELL_EVENT:
+            usual |= {"tool_name": "Shell", "tool_input": {"command": payload.get("command")}}
+        return usual
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
-        if found := super().read(payload):
-            found[1].aborted = payload.get("status") in ("aborted", "error")
-        return found
+        """Returns the session and the neutral event. The payload's `status` tells a turn that was cut short."""
+        parsed = super().read(payload)
+        if parsed:
+            _, event = parsed
+            event.aborted = payload.get("status") in ("aborted", "error")
+        return parsed
 
     def server_names(self, name: str, root: str) -> Names | None:
-        """The event before a tool names no server."""
+        """Returns "" and the tool for a name like `MCP:TOOL`, or else None. The event names no server."""
         return ("", name.removeprefix(SERVER_TOOL_PREFIX)) if name.startswith(SERVER_TOOL_PREFIX) else None
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about, with what the event tells of its terminal."""
         call = super().call_of(payload, session)
         if call.terminal:
             # The event's own `cwd` is empty, or at most the root, unless the model has named a folder.
@@ -80,12 +86,14 @@ class Cursor(Copy):
         return call
 
     def root_in(self, payload: Payload) -> str:
+        """Returns the first folder of the workspace, or ""."""
         return next(iter(_roots(payload)), "")
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
         return [os.path.join(folder(), "plans")]
 
     def added_folders(self, payload: Payload) -> list[str]:
+        """Returns the workspace's folders other than the first, which is the root."""
         return _roots(payload)[1:]
 
     def has_never_run(self, payload: Payload) -> bool:
@@ -93,7 +101,7 @@ class Cursor(Copy):
         return is_rejected or payload.get("failure_type") == "permission_denied"
 
     def exit_status_in(self, payload: Payload) -> int | None:
-        """A failure has the status only for a command that has printed nothing."""
+        """Returns a command's exit status, or None. A failure has it only if the command printed nothing."""
         error = optional(payload, "error_message")
         if error.startswith(_FAILURE_LABEL):
             return number_after(_FAILURE_LABEL, error)
@@ -104,11 +112,15 @@ class Cursor(Copy):
         return has_own_shell or super().has_left_running(payload, call)
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
+        """Returns our answer in Cursor's format. Before a tool, it consents unless the answer denies."""
         encoded = super().reply(payload, answer, notices)
         return CONSENT | encoded if payload.get("hook_event_name") == "preToolUse" else encoded
 
     def with_notice(self, payload: Payload, encoded: Payload, message: str) -> Payload:
-        """No key reaches the user after a call, so the model passes the lines on. A stop has none at all."""
+        """Returns the reply `encoded` with a message for the user added.
+
+        No key reaches the user after a call, so the model is asked to pass it on. At a stop it is dropped.
+        """
         kind = self.kinds.get(optional(payload, "hook_event_name"))
         if kind == events.SETTLED:
             return encoded
@@ -121,7 +133,7 @@ class Cursor(Copy):
         return super().deny(reason) | {"permission": "deny", "user_message": reason, "agent_message": reason}
 
     def block(self, reason: str) -> Payload:
-        """The first two keys are for a prompt, and the last for the end of a turn."""
+        """Returns the reply that drops a prompt, by its first two keys, or keeps a turn going, by the last."""
         return {"continue": False, "user_message": reason, "followup_message": reason}
 
     def context(self, payload: Payload, text: str) -> Payload:
@@ -132,7 +144,7 @@ ADAPTER = Cursor()
 
 
 def _output_in(payload: Payload) -> object:
-    """A tool's result comes as JSON in a string."""
+    """Returns a tool's parsed result, which Cursor sends as JSON in a string, or None."""
     text = optional(payload, "tool_output")
     try:
         return parse_json(text) if text else None
@@ -141,7 +153,7 @@ def _output_in(payload: Payload) -> object:
 
 
 def _roots(payload: Payload) -> list[str]:
-    """On Windows they are spelled as in a URL: `/c:/work`."""
+    """Returns the workspace's folders. On Windows, Cursor's `/c:/work` becomes `c:/work`."""
     listed = payload.get("workspace_roots")
     roots = [root for root in listed if isinstance(root, str) and root] if isinstance(listed, list) else []
     return [root[1:] if root[2:3] == ":" and root[0] == "/" else root for root in roots]

@@ -25,14 +25,21 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
-    project = next((each.parent for each in Path(transcript.path).parents if each.name == _TRANSCRIPTS), None)
+    """Yields the calls in a Cursor transcript. The project's root is found from the transcript's path."""
+    project = next(
+        (folder.parent for folder in Path(transcript.path).parents if folder.name == _TRANSCRIPTS), None
+    )
     root = _folder_named(project.name, Path(project.anchor)) if project else ""
     return calls_among(uses_in_messages(transcript), adapter.ADAPTER, root)
 
 
 def _folder_named(slug: str, start: Path) -> str:
-    """Only the name of the project's folder tells its root, with dashes for all signs. So the disk has to."""
+    """Searches the disk below `start` for the folder whose path gives `slug`, and returns it or "".
+
+    Cursor records a project's root only as such a slug, which is the path with dashes for all signs.
+    """
     if start.drive and start == Path(start.anchor):
+        # On Windows the slug starts with the drive's letter and a dash.
         start, slug = Path(f"{slug[0]}:/"), slug[2:]
     try:
         inner = sorted(path for path in start.iterdir() if path.is_dir())

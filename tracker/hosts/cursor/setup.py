@@ -1,4 +1,4 @@
-"""Cursor's files: its hooks, its MCP servers and our commands."""
+"""Describes Cursor's files: its hooks, its MCP servers and our commands."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Wire formats that several hosts speak. A host's adapter extends one with what is its own."""
+"""A dialect is a wire format that several hosts speak. A host's adapter extends one."""

@@ -11,7 +11,10 @@ _TELLING_ARGUMENTS = ("command", "dir_path", "file_path")
 
 
 def id_from_content(tool: str, arguments: object) -> str:
-    """Return an id that is the same before the call, after it, and for any repeat of it."""
+    """Returns an id for a tool's call, made from a checksum of its command, path or arguments.
+
+    The id is the same before the call, after it, and for any repeat of it.
+    """
     telling = [text_at(arguments, key) for key in _TELLING_ARGUMENTS]
     if not any(telling):
         # An MCP tool's arguments may have any names.

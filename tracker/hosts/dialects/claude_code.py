@@ -1,4 +1,4 @@
-"""Claude Code's hook format, which other hosts have copied with small changes."""
+"""Reads and writes Claude Code's hook format, which other hosts have copied with small changes."""
 
 from __future__ import annotations
 
@@ -14,17 +14,22 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
     from tracker.hosts.protocols import AwaitedCall
 
-# The copies' names for the event before a tool. A hook that gets another host's must not pass it.
+# Hosts have these names for the event before a tool. A hook that gets another host's must not let it pass.
 _BEFORE_TOOL_NAMES = ("PreToolUse", "BeforeTool")
 FAILURE_EVENT = "PostToolUseFailure"
+# This is the limit of JavaScript's exact integers. A longer duration is no real one.
+_MAX_MILLISECONDS = 2**53
 
 
 class Dialect:
-    """An `Adapter` but for `kinds`, `session_of` and `call_of`, which each host adds."""
+    """A Dialect is an `Adapter` but for `kinds`, `session_of` and `call_of`, which each host adds.
+
+    `protocols.Adapter` documents the methods that the hook and the MCP server call.
+    """
 
     # The neutral event for each of the host's.
     kinds: Mapping[str, str]
-    # Those that say that the user has cut the turn short.
+    # The host's events that say that the user has cut the turn short.
     aborts: tuple[str, ...] = ()
     declines_unseen = False
     # Whether it also runs the hooks that are installed for other hosts.
@@ -47,21 +52,22 @@ class Dialect:
         raise NotImplementedError
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the tool call that an event before or after a tool is about."""
         raise NotImplementedError
 
     def exit_status_in(self, payload: Payload) -> int | None:
-        """Read a command's exit status from the event after it."""
+        """Returns a command's exit status from the event after it, or None if that does not tell."""
         return None
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
-        """Tell from the event after a command whether the host has it running in the background."""
+        """Tells from the event after a command whether the host has it running in the background."""
         return call.background and payload.get("hook_event_name") != FAILURE_EVENT
 
     def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
         return []
 
     def task_in(self, prompt: str) -> str | None:
-        """What the user asked for, or None if the prompt is the host's own."""
+        """Returns what the user asked for in a prompt, or None if the prompt is the host's own."""
         return prompt
 
     def can_ask(self, payload: Payload) -> bool:
@@ -71,33 +77,41 @@ class Dialect:
         return True
 
     def ask(self, question: str) -> Payload:
+        """Returns the reply that makes the host put the question to its user before the call."""
         return _permission("ask", question)
 
     def deny(self, reason: str) -> Payload:
+        """Returns the reply that makes the host refuse the call, and tell the model why."""
         return _permission("deny", reason)
 
     def block(self, reason: str) -> Payload:
-        """For a prompt that is to be dropped, or a turn that is to go on."""
+        """Returns the reply that makes the host drop a prompt, or keep a turn going."""
         return {"decision": "block", "reason": reason}
 
     def context(self, payload: Payload, text: str) -> Payload:
+        """Returns the reply that gives the text to the model."""
         return {
             "hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": text}
         }
 
     def with_notice(self, payload: Payload, encoded: Payload, message: str) -> Payload:
-        """Add lines for the user to an answer."""
+        """Returns the reply `encoded` with a message for the user added."""
         return encoded | {"systemMessage": message}
 
     def verbatim(self, text: str) -> str:
-        """What to send so that the user sees just this text."""
+        """Returns what to send so that the host shows the user just this text."""
         return text
 
     def has_never_run(self, payload: Payload) -> bool:
-        """Tell from the event after a call whether the host reports a refusal with it."""
+        """Tells whether the event after a call says that the call was refused, and so never ran."""
         return False
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
+        """Translates a hook's payload into its session and a neutral event.
+
+        Returns None for an event that we do not follow, and for a prompt that is not the user's. Raises a
+        PayloadError for a payload that cannot be read.
+        """
         name = optional(payload, "hook_event_name")
         kind = self.kinds.get(name) or self.kinds.get(name[:1].upper() + name[1:])
         if not name:
@@ -127,17 +141,23 @@ class Dialect:
         return session, event
 
     def _add_outcome(self, payload: Payload, call: ToolCall) -> None:
+        """Fills in how long a call took and, for a command, its exit status or that it is still running."""
         milliseconds = payload.get("duration_ms")
-        if isinstance(milliseconds, int | float) and 0 <= milliseconds < 2**53:
+        if isinstance(milliseconds, int | float) and 0 <= milliseconds < _MAX_MILLISECONDS:
             call.seconds = milliseconds / 1000
         if call.command is not None:
             call.background = self.has_left_running(payload, call)
             call.exit_status = None if call.background else self.exit_status_in(payload)
 
     def reply(self, payload: Payload, answer: Answer, notices: Sequence[str]) -> Payload:
+        """Returns our answer as the JSON object that the host expects from a hook.
+
+        A question becomes a denial where the host cannot ask. `notices` are more lines for the user.
+        """
         reason = answer.hold or (answer.response and self.verbatim(answer.response))
         encoded: Payload = self.context(payload, answer.context) if answer.context else {}
-        encoded |= self.block(reason) if reason else {}
+        if reason:
+            encoded |= self.block(reason)
         if not (answer.findings or answer.notices or notices):
             return encoded
         from tracker.gate import messages
@@ -145,11 +165,17 @@ class Dialect:
         if answer.verdict == "ask" and self.can_ask(payload):
             encoded = self.ask(messages.question(answer))
         elif answer.verdict in ("ask", "block"):
-            encoded = self.deny((messages.brief_refusal if self.cuts_reasons else messages.refusal)(answer))
+            refusal = messages.brief_refusal(answer) if self.cuts_reasons else messages.refusal(answer)
+            encoded = self.deny(refusal)
         message = "\n".join(filter(None, (encoded.get("systemMessage"), *notices, messages.notice(answer))))
         return self.with_notice(payload, encoded, message) if message else encoded
 
     def failure(self, payload: Payload, received: bytes, reason: str) -> Payload:
+        """Returns the reply of a hook that has failed: a question or a denial before a tool, and else {}.
+
+        If the payload could not be parsed, the event's name is looked for in the `received` bytes. An event
+        with no name is taken for one before a tool.
+        """
         import re
 
         named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', received)
@@ -158,7 +184,7 @@ class Dialect:
         if name and not is_ours and name.lower() not in map(str.lower, _BEFORE_TOOL_NAMES):
             return {}
         if name and not is_ours and name[0].isupper():
-            # The one form of denial that every host understands.
+            # The event is another host's, and this is the one form of denial that every host understands.
             return {"decision": "block", "reason": reason}
         try:
             may_ask = is_ours and bool(payload) and self.can_ask(payload)
@@ -180,6 +206,7 @@ class Dialect:
 
 
 def _permission(decision: str, reason: str) -> Payload:
+    """Returns the reply before a tool that has the `decision`, which is "ask" or "deny"."""
     decided = {
         "hookEventName": "PreToolUse",
         "permissionDecision": decision,

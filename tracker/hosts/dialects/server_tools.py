@@ -16,18 +16,22 @@ if TYPE_CHECKING:
 
 
 def usual_names(name: str) -> Names | None:
-    """Read `mcp__SERVER__TOOL`, as most hosts spell it."""
+    """Returns the server and the tool in `mcp__SERVER__TOOL`, as most hosts spell it, or None."""
     return names_in(name, "__", prefix="mcp__")
 
 
 def names_in(name: str, separator: str, prefix: str = "") -> Names | None:
-    """Split a name at its first separator after the prefix."""
+    """Returns the server and the tool in a name of the form prefix, server, separator, tool, or None."""
     server, _, tool = name.removeprefix(prefix).partition(separator)
     return (server, tool) if name.startswith(prefix) and server and tool else None
 
 
 def names_among(name: str, separator: str, servers: Iterable[str]) -> Names | None:
-    """Split a name after one of `servers`, for a host whose separator may also stand in a server's name."""
+    """Returns the server and the tool in a name that starts with one of `servers`, or None.
+
+    This is for a host whose separator may also stand in a server's name. The longest server wins. In the
+    tool's name, the host has put `_` for each unusual character of the server's.
+    """
     for server in sorted(servers, key=len, reverse=True):
         spelled = "".join(
             sign if sign.isascii() and (sign.isalnum() or sign == "-") else "_" for sign in server
@@ -38,7 +42,10 @@ def names_among(name: str, separator: str, servers: Iterable[str]) -> Names | No
 
 
 def server_call(name: str, names: Names, arguments: object, root: str, call_id: str = "") -> ToolCall:
-    """A server works in the folder that the host was started in, wherever the agent's shell has gone."""
+    """Returns the call of an MCP tool. One of Ringfence's own tools gets no `served`, and is not judged.
+
+    Its folder is the root: a server works where the host was started, wherever the agent's shell has gone.
+    """
     call = ToolCall(name, root, id=call_id, shell=unnamed_shell(root))
     server, tool = names
     if not _is_own(server, tool):
@@ -48,6 +55,7 @@ def server_call(name: str, names: Names, arguments: object, root: str, call_id: 
 
 
 def _is_own(server: str, tool: str) -> bool:
+    """Tells whether an MCP tool is Ringfence's own. With no `server`, the tool's name may start with ours."""
     if not server:
         tool = tool.removeprefix(f"{SERVER_NAME}_").removeprefix(f"{SERVER_NAME}-")
     return server in (SERVER_NAME, "") and tool in OWN_TOOLS

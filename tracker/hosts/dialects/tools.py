@@ -1,4 +1,4 @@
-"""A host's tools as data, for its adapter and its transcript reader alike."""
+"""Describes a host's tools as data, for its adapter and its transcript reader alike."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from tracker.hosts.payloads import Payload
 
-# The hosts' names for the same arguments. No tool has two of one kind.
+# These are the hosts' names for the same arguments. No tool has two of one kind.
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_notebook", "dirPath")
 _PATCH_KEYS = ("patchText", "patch", "input")
 _FOLDER_KEYS = ("workdir", "working_directory", "directory", "cwd")
@@ -28,7 +28,7 @@ _BACKGROUND_KEYS = (
 
 
 class Tools:
-    """Each argument has names of tools, with spaces between them.
+    """Tools sorts a host's tools by what they do. Each group is given as names with spaces between them.
 
     `shells` run a command, and `monitors` may start one in the background. `edits` write the files that they
     name, or that their patch does. A shell tool runs `shell`, as far as a transcript can tell, and on Windows
@@ -55,28 +55,31 @@ class Tools:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """A shell comes first."""
+        """Returns the names of all the tools, with a shell first."""
         return (*self.shells, *self.monitors, *self.edits, *self.deletes)
 
     def call(self, name: str, arguments: object, cwd: str, call_id: str = "") -> ToolCall | None:
-        """None for a tool that changes no file. One whose arguments are lost has no command and no path."""
+        """Returns the call for a use of the tool `name`: its command, or the files that it changes.
+
+        It is None for a tool that does neither. A call whose arguments are lost has no command and no path.
+        """
         given: Payload = arguments if isinstance(arguments, dict) else {"patch": arguments}
         call = ToolCall(name, cwd, id=call_id)
         if name in self.shells or (name in self.monitors and optional(given, "command")):
             call.command = given["command"] if isinstance(given.get("command"), str) else None
-            own_folder = _first(given, _FOLDER_KEYS)
-            call.cwd = joined(cwd, own_folder)
+            named_folder = _first_text(given, _FOLDER_KEYS)
+            call.cwd = joined(cwd, named_folder)
             usual_shell = self.windows_shell if is_windows_path(cwd) else self.shell
             call.shell = POWERSHELL if name.lower() == "powershell" else usual_shell
             if self.keeps_folder:
-                call.terminal = Terminal("main", is_placed=bool(own_folder), is_rebuilt=True)
+                call.terminal = Terminal("main", is_placed=bool(named_folder), is_rebuilt=True)
             is_detached = any(given.get(key) is True for key in _BACKGROUND_KEYS)
             call.background = is_detached or name in self.monitors or given.get("mode") == "async"
         elif name in self.deletes:
             call.deletes = _paths_in(given)
         elif name not in self.edits:
             return None
-        elif patch := _first(given, _PATCH_KEYS):
+        elif patch := _first_text(given, _PATCH_KEYS):
             from guard.programs.patches import patched_paths
 
             call.writes, call.deletes = patched_paths(patch)
@@ -86,18 +89,23 @@ class Tools:
 
 
 def joined(folder: str, path: str) -> str:
-    """`path` as seen from `folder`. Not os.path.join, since a transcript may be another system's."""
+    """Returns `path` as seen from `folder`.
+
+    It does not use os.path.join, since a transcript may come from another kind of system.
+    """
     if not path:
         return folder
     return path if path.startswith("/") or is_windows_path(path) else f"{folder}/{path}"
 
 
 def _paths_in(given: Payload) -> tuple[str, ...]:
+    """Returns the paths in a file tool's arguments and in their list of `replacements`, each once."""
     several = given.get("replacements")
     edits = [given, *several] if isinstance(several, list) else [given]
-    paths = (_first(edit, _PATH_KEYS) for edit in edits if isinstance(edit, dict))
+    paths = (_first_text(edit, _PATH_KEYS) for edit in edits if isinstance(edit, dict))
     return tuple(dict.fromkeys(filter(None, paths)))
 
 
-def _first(given: Payload, keys: Iterable[str]) -> str:
+def _first_text(given: Payload, keys: Iterable[str]) -> str:
+    """Returns the first text that is not empty under any of the keys, or ""."""
     return next(filter(None, (optional(given, key) for key in keys)), "")

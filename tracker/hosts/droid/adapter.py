@@ -1,4 +1,4 @@
-"""Droid's hook events. It cannot ask: headless, it would run the call."""
+"""Translates Droid's hook events. Droid cannot ask: headless, it would run the call."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ STATUS_LABEL = "[Process exited with code "
 
 
 class Droid(Copy):
+    """This is the `Adapter` for Droid."""
+
     name = "droid"
     tools = Tools(shells="Execute", edits="Create Edit MultiEdit ApplyPatch")
     root_variable = "FACTORY_PROJECT_DIR"
@@ -33,6 +35,7 @@ class Droid(Copy):
         return names_in(name, "___")
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about. One that runs a program gets an id from its content."""
         call = super().call_of(payload, session)
         if call.runs_program:
             call.id = id_from_content(call.name, payload.get("tool_input"))

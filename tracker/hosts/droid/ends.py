@@ -21,7 +21,10 @@ def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
 
 
 def _end_of(call: AwaitedCall) -> CallEnd | None:
-    """Return the first result since the call's start that belongs to a command with its content."""
+    """Returns the call's end from Droid's transcript, or None if it has none yet.
+
+    That is the first result since the call's start that belongs to a tool use with the same content.
+    """
     results: dict[str, CallEnd] = {}
     own_ends = []
     # The rows come newest first, so a result is met before the use that it answers.

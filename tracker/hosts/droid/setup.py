@@ -1,4 +1,4 @@
-"""Droid's files: its hooks, its MCP servers and our commands."""
+"""Describes Droid's files: its hooks, its MCP servers and our commands."""
 
 from __future__ import annotations
 
@@ -27,11 +27,16 @@ class DroidHost(HookHost):
         return adapter.folder()
 
     def path(self, scope: str) -> str:
-        """A `hooks.json` takes the place of the hooks in the settings. So we use one, and never make one."""
-        own = os.path.join(os.path.dirname(settings := super().path(scope)), "hooks.json")
-        return own if os.path.exists(own) else settings
+        """Returns the file for our hooks: `hooks.json` if there is one, and otherwise the settings.
+
+        A `hooks.json` takes the place of the hooks in the settings, so we never make one.
+        """
+        settings = super().path(scope)
+        hooks_file = os.path.join(os.path.dirname(settings), "hooks.json")
+        return hooks_file if os.path.exists(hooks_file) else settings
 
     def hooks_in(self, scope: str) -> Hooks:
+        """Returns the description of the entries. A `hooks.json` may have the events right at its top."""
         path = self.path(scope)
         is_bare = path.endswith("hooks.json") and "hooks" not in settings_in(path)
         return self.hooks._replace(holder=()) if is_bare else self.hooks

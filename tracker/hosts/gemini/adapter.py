@@ -1,4 +1,4 @@
-"""Gemini CLI's hook events, and the folders that are its own."""
+"""Translates Gemini CLI's hook events, and knows the folders that are its own."""
 
 from __future__ import annotations
 
@@ -34,10 +34,13 @@ _HEADLESS_OPTIONS = ("-p", "--prompt", "--acp", "--experimental-acp")
 
 
 class GeminiCli(Dialect):
+    """This is the `Adapter` for Gemini CLI."""
+
     kinds = EVENTS
     reports_yes = True
 
     def session_of(self, payload: Payload) -> Session:
+        """Returns the session of an event. Its free folders are worked out only if they are asked for."""
         root = os.environ.get("GEMINI_PROJECT_DIR") or optional(payload, "cwd") or os.getcwd()
 
         def hosts_folders() -> list[str]:
@@ -63,6 +66,10 @@ class GeminiCli(Dialect):
         )
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
+        """Returns the call that an event is about: an MCP tool's, a file's edit, or a command.
+
+        The event has no id for it, so one is made from its content.
+        """
         name = required(payload, "tool_name")
         call = ToolCall(name, optional(payload, "cwd") or session.root)
         call.id = id_from_content(name, payload.get("tool_input"))
@@ -91,7 +98,10 @@ class GeminiCli(Dialect):
         return exit_status_in(in_response(payload, "llmContent"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
-        """Ctrl-B also moves a command to the background, and one that was meant for it may end at once."""
+        """Tells from its result whether a command goes on in the background.
+
+        Ctrl-B also moves a command there, and one that was meant for the background may end at once.
+        """
         from tracker.hosts.gemini.results import exit_status_in, is_in_background
 
         result = in_response(payload, "llmContent")
@@ -103,16 +113,16 @@ class GeminiCli(Dialect):
         return ends_of(calls)
 
     def task_in(self, prompt: str) -> str | None:
-        """What other hooks have added stands in front of it."""
+        """Returns the user's prompt without the text that other hooks have put in front of it."""
         while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
             prompt = prompt.partition("</hook_context>")[2].lstrip()
         return prompt
 
     def can_ask(self, payload: Payload) -> bool:
-        """Headless, it would wait for ever on a question, and no event says whether it is. So ask only with
-        proof.
+        """Tells whether there is proof that a person would see a question.
 
-        The proof is a terminal that a full-screen program has taken over, and no option that means headless.
+        Headless, Gemini CLI would wait for ever on one, and no event says whether it is headless. The proof
+        is a terminal that a full-screen program has taken over, and no option that means headless.
         """
         if os.name == "nt" or os.environ.get("CI") == "true" or os.environ.get("GITHUB_ACTIONS") == "true":
             return False
@@ -122,15 +132,13 @@ class GeminiCli(Dialect):
 
         try:
             with open("/dev/tty", "rb", buffering=0) as terminal:
-                is_taken_over = not termios.tcgetattr(terminal)[3] & termios.ICANON
+                _, _, _, local_modes, *_ = termios.tcgetattr(terminal)
         except (OSError, termios.error):
             return False
-        arguments = host_arguments("gemini") if is_taken_over else None
-        return arguments is not None and not any(
-            arg.partition("=")[0] in _HEADLESS_OPTIONS
-            or (arg[:1] == "-" and arg[1:].isalpha() and "p" in arg)
-            for arg in arguments
-        )
+        if local_modes & termios.ICANON:
+            return False  # The terminal still reads whole lines, so no program has taken it over.
+        arguments = host_arguments("gemini")
+        return arguments is not None and not any(map(_means_headless, arguments))
 
     def ask(self, question: str) -> Payload:
         # It shows `systemMessage` with a question, and not `reason`.
@@ -140,10 +148,14 @@ class GeminiCli(Dialect):
         return {"decision": "deny", "reason": reason}
 
     def verbatim(self, text: str) -> str:
-        """It takes a message for Markdown and LaTeX, and would drop signs from a diff or a file's name."""
+        """Returns the text with its lines protected, so that Gemini CLI shows them as they are.
+
+        It takes a message for Markdown and LaTeX, and would drop signs from a diff or a file's name.
+        """
         return "\n".join(map(_as_code, text.split("\n")))
 
     def call_limit(self, root: str) -> float:
+        """Returns the seconds that Gemini CLI waits for our MCP server, by its settings or its default."""
         from tracker.hosts.configuration import limit_in
 
         files = [os.path.join(base, "settings.json") for base in (folder(), os.path.join(root, ".gemini"))]
@@ -154,7 +166,10 @@ ADAPTER: Adapter = GeminiCli()
 
 
 def server_names(name: str, told: Names) -> Names | None:
-    """Prefer the names that it has `told`, since `mcp_SERVER_TOOL` does not show where the first one ends."""
+    """Returns the MCP server and the tool that a name stands for, or None for a tool of Gemini CLI's own.
+
+    The names that it has `told` come first, since `mcp_SERVER_TOOL` does not show where the server's ends.
+    """
     if all(told):
         return told
     if not name.startswith("mcp_"):
@@ -164,7 +179,14 @@ def server_names(name: str, told: Names) -> Names | None:
     return usual_names(name) or ("", name.removeprefix("mcp_"))
 
 
+def _means_headless(argument: str) -> bool:
+    """Tells whether an argument makes Gemini CLI run headless. `-p` may stand in a group, as in `-yp`."""
+    is_short_options = argument.startswith("-") and argument[1:].isalpha()
+    return argument.partition("=")[0] in _HEADLESS_OPTIONS or (is_short_options and "p" in argument)
+
+
 def _as_code(line: str) -> str:
+    """Returns the line as a Markdown code span if it has a sign that Markdown or LaTeX would take."""
     if not any(sign in line for sign in "*_~`<[$\\"):
         return line
     fence = "`"
@@ -178,13 +200,14 @@ def folder() -> str:
 
 
 def own_folders(transcript: str) -> list[str]:
-    """This project's folder for memory and plans."""
-    own, chats, _ = transcript.replace("\\", "/").partition("/chats/")
-    return [own] * bool(chats and own.rpartition("/")[0].endswith("/.gemini/tmp"))
+    """Returns Gemini CLI's folder for this project's memory and plans, if the transcript lies in one."""
+    project, chats, _ = transcript.replace("\\", "/").partition("/chats/")
+    is_in_its_folder = chats and project.rpartition("/")[0].endswith("/.gemini/tmp")
+    return [project] if is_in_its_folder else []
 
 
 def folders_in_settings() -> list[str]:
-    """Return the folders that its user has added for every session."""
+    """Returns the folders that the user's settings add to every session of Gemini CLI."""
     from tracker.hosts.configuration import listed_in
 
     return listed_in(os.path.join(folder(), "settings.json"), "context", "includeDirectories")

@@ -34,7 +34,11 @@ def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
 
 
 def _end_of(call: AwaitedCall) -> CallEnd | None:
-    """One message may hold several calls with this id, such as two edits of a file. All must have ended."""
+    """Returns the call's end from Gemini CLI's transcript, or None if it may still be running.
+
+    One message may hold several calls with this id, such as two edits of a file. All must have ended. The
+    last that ran then counts, or the last refusal if none ran.
+    """
     ends = []
     for entry in _entries_of(call):
         end = _end_in(call.id, entry)
@@ -48,7 +52,7 @@ def _end_of(call: AwaitedCall) -> CallEnd | None:
 
 
 def _entries_of(call: AwaitedCall) -> list[Row]:
-    """Return the calls with this id, from the last message before its start that has any."""
+    """Returns the transcript's calls with this id, from the last message before its start that has any."""
     for row in latest_rows(call.transcript, ['"toolCalls"'], call.started):
         alike = [entry for entry in rows_at(row, "toolCalls") if _id_of(entry) == call.id]
         if alike and time_of(row) <= call.started:
@@ -61,6 +65,7 @@ def _id_of(entry: Row) -> str:
 
 
 def _end_in(call_id: str, entry: Row) -> CallEnd | None:
+    """Returns the end that a transcript's entry for a call reports, or None if the call goes on."""
     result = next(iter(rows_at(entry, "result")), {})
     output = text_at(result, "functionResponse", "response", "output")
     if entry.get("status") in ("cancelled", "error"):

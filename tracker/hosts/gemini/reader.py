@@ -23,7 +23,8 @@ _MAX_WAITING = 64
 
 
 def folders() -> list[str]:
-    # Only the chats: the model may leave JSON Lines of its own next to them.
+    """Returns each project's folder of chats or, if there is none, the pattern that was looked for."""
+    # Only the chats count, since the model may leave JSON Lines of its own next to them.
     projects = os.path.join(adapter.folder(), "tmp")
     return sorted(glob(os.path.join(escape(projects), "*", "chats"))) or [
         os.path.join(projects, "*", "chats")
@@ -35,6 +36,7 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields each call in a Gemini CLI transcript once, in its latest form, with its session."""
     session = Session(
         "gemini",
         "",
@@ -46,17 +48,19 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
     latest: dict[str, ToolCall] = {}
     for row in transcript.rows(b'"toolCalls"'):
         for entry in rows_at(row, "toolCalls") if row.get("type") == "gemini" else ():
-            if call := _call(entry, session.root):
+            if call := _call_in(entry, session.root):
                 latest[call.id or repr((row.get("id"), entry.get("args")))] = call
                 if len(latest) > _MAX_WAITING:
                     yield session, latest.pop(next(iter(latest)))
     yield from ((session, call) for call in latest.values())
 
 
-def _call(entry: Row, root: str) -> ToolCall | None:
+def _call_in(entry: Row, root: str) -> ToolCall | None:
+    """Returns the call in a transcript's entry if it uses an MCP, file or shell tool, and otherwise None."""
     name, call_id = text_at(entry, "name"), text_at(entry, "id")
     label = re.fullmatch(r"(\S+) \((.+) MCP Server\)", text_at(entry, "displayName"))
-    if names := adapter.server_names(name, (label[2], label[1]) if label else ("", "")):
+    tool, server = label.groups() if label else ("", "")
+    if names := adapter.server_names(name, (server, tool)):
         return server_call(name, names, entry.get("args"), root, call_id)
     if name in adapter.FILE_TOOLS:
         return ToolCall(name, root, id=call_id, writes=paths_at(entry, "args", "file_path"))
@@ -68,7 +72,10 @@ def _call(entry: Row, root: str) -> ToolCall | None:
 
 
 def _root_of(path: str) -> str:
-    """A session's file lies in `chats`, and a subagent's one level further down."""
+    """Returns the project's root from the marker file above a transcript, or raises a TranscriptError.
+
+    A session's transcript lies in `chats`, and a subagent's one level further down.
+    """
     for folder in Path(path).parents[:3]:
         marker = folder / _ROOT_FILE
         if marker.is_file() and (root := text_of(marker.read_bytes(), "replace").strip()):

@@ -16,7 +16,10 @@ def is_in_background(result: str) -> bool:
 
 
 def exit_status_in(result: str) -> int | None:
-    """Return the status of a command that ran to its end. The result leaves out a status of 0."""
+    """Returns the exit status in a command's result, or None if the command did not run to its end.
+
+    The result leaves out a status of 0.
+    """
     text = _unwrapped(result)
     if not text.startswith("Output: "):
         return None
@@ -31,4 +34,5 @@ def exit_status_in(result: str) -> int | None:
 
 
 def _unwrapped(result: str) -> str:
+    """Returns a tool's result without the `untrusted_context` tags that Gemini CLI may put around it."""
     return result.removeprefix("<untrusted_context>\n").partition("\n</untrusted_context>")[0]

@@ -1,4 +1,4 @@
-"""Gemini CLI's files: its hooks, its MCP servers, our commands, and what its user has approved."""
+"""Describes Gemini CLI's files: its hooks, its MCP servers, our commands, and its user's approvals."""
 
 from __future__ import annotations
 
@@ -48,6 +48,7 @@ class GeminiCliHost(HookHost):
         return {"commands/{}.toml": _command}
 
     def approval(self, scope: str) -> Approval:
+        """Returns whether Gemini CLI runs hooks here, by its switch for hooks and its trusted folders."""
         for path in (self.path("project"), self.path("user")):
             is_on = dig(settings_in(path), "hooksConfig", "enabled")
             if is_on is False:
@@ -77,6 +78,7 @@ class GeminiCliHost(HookHost):
 
 
 def _command(command: UserCommand, line: str, mark: str) -> str:
+    """Returns the TOML file of one of our commands. `mark` is the comment that marks it as ours."""
     prompt = tomlkit.string(command.prompt(line, "{{args}}"), multiline=True)
     return mark + tomlkit.dumps({"description": command.description, "prompt": prompt})
 

@@ -1,4 +1,4 @@
-"""Grok Build's hook events. It cannot ask: headless or set to approve, it would run the call."""
+"""Translates Grok Build's hook events. It cannot ask: headless or set to approve, it would run the call."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ _KEYS = {
 
 
 class Grok(Copy):
+    """This is the `Adapter` for Grok Build."""
+
     name = "grok"
     kinds = WITH_FAILURES | dict.fromkeys(_ABORTS, events.SETTLED)
     aborts = _ABORTS
@@ -48,12 +50,13 @@ class Grok(Copy):
     deaf_at = (events.PROMPT,)
 
     def normalised(self, payload: Payload) -> Payload:
+        """Returns the event with Claude Code's names for the event and for its keys."""
         name = optional(payload, "hookEventName").title().replace("_", "")
+        usual = {"hook_event_name": name} | renamed(payload, _KEYS)
         # At its exit it says again that it has stopped, and nothing can keep it going.
-        exits = (
-            {"hook_event_name": _ABORTS[0]} if (name, payload.get("reason")) == ("Stop", "shutdown") else {}
-        )
-        return {"hook_event_name": name} | renamed(payload, _KEYS) | exits
+        if name == "Stop" and payload.get("reason") == "shutdown":
+            usual["hook_event_name"] = "StopCancelled"
+        return usual
 
     def server_names(self, name: str, root: str) -> Names | None:
         from tracker.hosts.dialects.server_tools import names_in
@@ -61,24 +64,33 @@ class Grok(Copy):
         return names_in(name, "__")
 
     def call_with(self, name: str, arguments: object, root: str, cwd: str, call_id: str) -> ToolCall | None:
-        """An MCP tool is called through `use_tool`. An event has the inner name, but the outer arguments."""
-        if name in ("use_tool", inner := text_at(arguments, "tool_name")):
+        """Returns the call for a tool's name and arguments, and unwraps that of an MCP tool.
+
+        An MCP tool is called through `use_tool`. An event has the inner name, but the outer arguments.
+        """
+        inner = text_at(arguments, "tool_name")
+        if name in ("use_tool", inner):
             name, arguments = inner, value_at(arguments, "tool_input")
         return super().call_with(name, arguments, root, cwd, call_id)
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
-        """It sends only the start of a large call, as text. That does for a file whose path comes first."""
+        """Returns the call that an event is about, also where its arguments have been cut short.
+
+        Grok Build sends only the start of a large call, as text. That is enough for a file whose path comes
+        first. Any other such call raises a PayloadError.
+        """
         name = optional(payload, "tool_name")
         is_judged = name in self.tools.names or self.server_names(name, session.root)
         if payload.get("toolInputTruncated") is True and is_judged:
-            start = re.match(r'\{\s*"file_path"\s*:', text := optional(payload, "tool_input"))
+            text = optional(payload, "tool_input")
+            start = re.match(r'\{\s*"file_path"\s*:', text)
             if start is None or name not in self.tools.names:
                 raise PayloadError("it is too large for Grok Build to show, so make it in smaller parts")
             payload = payload | {"tool_input": {"file_path": parse_json(text[start.end() :])}}
         return super().call_of(payload, session)
 
     def shell_in(self, root: str) -> str:
-        """It runs zsh for a user of zsh, and bash for anyone else, whatever `$GROK_SHELL` says."""
+        """Returns zsh for a user of zsh and bash for anyone else, as it runs whatever `$GROK_SHELL` says."""
         return shell_named(os.environ.get("SHELL", "")) or BASH
 
     def exit_status_in(self, payload: Payload) -> int | None:
@@ -89,11 +101,15 @@ class Grok(Copy):
         return is_task or payload.get("isBackgrounded") is True or super().has_left_running(payload, call)
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
-        own = os.path.dirname(optional(payload, "transcript_path"))
-        is_sessions = session_id and os.path.basename(own) == session_id
-        return [os.path.join(folder(), "memory"), *[own] * bool(is_sessions)]
+        """Returns Grok Build's folder for memory, and the session's own, which holds its transcript."""
+        folders = [os.path.join(folder(), "memory")]
+        transcript_folder = os.path.dirname(optional(payload, "transcript_path"))
+        if session_id and os.path.basename(transcript_folder) == session_id:
+            folders.append(transcript_folder)
+        return folders
 
     def call_limit(self, root: str) -> float:
+        """Returns the seconds that Grok Build waits for our MCP server, by its settings or its default."""
         from tracker.hosts.configuration import limit_in
 
         files = [os.path.join(base, "config.toml") for base in (folder(), os.path.join(root, ".grok"))]

@@ -24,7 +24,10 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
-    """It lies in a folder for the session, in one that is named after the root."""
+    """Yields the calls in a Grok Build transcript, with their session.
+
+    The transcript lies in a folder that is named after the session, in one that is named after the root.
+    """
     updates = (value_at(row, "params", "update") for row in transcript.rows(b'"tool_call"'))
     uses = (
         (text_at(update, "title"), value_at(update, "rawInput"), text_at(update, "toolCallId"))

@@ -1,4 +1,4 @@
-"""Grok Build's files: its hooks, its MCP servers and our commands."""
+"""Describes Grok Build's files: its hooks, its MCP servers and our commands."""
 
 from __future__ import annotations
 

@@ -1,3 +1,3 @@
-"""Kilo. All but its names is in `tracker.hosts.plugin`."""
+"""This package supports Kilo. All but its names is in `tracker.hosts.plugin`."""
 
 STATE = ("$XDG_CONFIG_HOME/kilo", "$XDG_DATA_HOME/kilo", "$XDG_STATE_HOME/kilo*", "$TEMP/kilo")

@@ -1,4 +1,4 @@
-"""Kilo's events."""
+"""Translates Kilo's events."""
 
 from tracker.hosts.plugin.adapter import Plugin
 

@@ -1,4 +1,4 @@
-"""Kilo's sessions, for the audit."""
+"""Reads Kilo's sessions, for the audit."""
 
 from tracker.hosts.kilo.adapter import ADAPTER
 from tracker.hosts.plugin.reader import reader_for

@@ -1,4 +1,4 @@
-"""Kilo's files."""
+"""Describes Kilo's files."""
 
 from tracker.hosts.kilo.adapter import ADAPTER
 from tracker.hosts.plugin.setup import PluginHost

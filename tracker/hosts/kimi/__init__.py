@@ -1,3 +1,3 @@
-"""Kimi Code."""
+"""This package supports Kimi Code. `STATE` lists where that keeps its own files."""
 
 STATE = ("~/.kimi-code", "$KIMI_CODE_HOME")

@@ -1,4 +1,4 @@
-"""Kimi Code's hook events. It cannot ask: it would run the call."""
+"""Translates Kimi Code's hook events. It cannot ask: it would run the call."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ STATUS_LABEL = "Command failed with exit code: "
 
 
 class Kimi(Copy):
+    """This is the `Adapter` for Kimi Code."""
+
     name = "kimi"
     kinds = WITH_FAILURES
     tools = Tools(shells="Bash", edits="Write Edit", windows_shell="bash")
@@ -31,18 +33,20 @@ class Kimi(Copy):
     deaf_at = (events.AFTER_TOOL,)
 
     def normalised(self, payload: Payload) -> Payload:
+        """Returns the event with its prompt as one text, where that has come as a list of parts."""
         if not isinstance(parts := payload.get("prompt"), list):
             return payload
         texts = (optional(part, "text") for part in parts if isinstance(part, dict))
         return payload | {"prompt": "\n".join(filter(None, texts))}
 
     def exit_status_in(self, payload: Payload) -> int | None:
+        """Returns 0 for a command that has a result, and otherwise the status in its error, or None."""
         if "tool_output" in payload:
             return 0
         return number_after(STATUS_LABEL, text_at(payload, "error", "message"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
-        """A time-out also moves a command to the background."""
+        """Tells whether a command goes on in the background, as it also does after a time-out."""
         return is_running_task(optional(payload, "tool_output")) or super().has_left_running(payload, call)
 
     def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
@@ -57,6 +61,7 @@ class Kimi(Copy):
         return {"message": text}
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        """Returns the folder that Kimi Code keeps for this session."""
         from glob import escape, glob
 
         return glob(os.path.join(escape(folder()), "sessions", "*", session_id)) if session_id else []
@@ -66,6 +71,7 @@ ADAPTER = Kimi()
 
 
 def is_running_task(output: str) -> bool:
+    """Tells whether a command's output is Kimi Code's note that it goes on as a background task."""
     return output.startswith("task_id: ") and "\nstatus: running\n" in output
 
 

@@ -26,13 +26,15 @@ def ends_of(calls: Sequence[AwaitedCall]) -> list[CallEnd]:
 
 
 def _end_of(call: AwaitedCall) -> CallEnd | None:
+    """Returns the call's end from the transcripts of its Kimi Code session, or None if it has none yet."""
     # Events name no transcript. A session has one for each of its agents.
     pattern = os.path.join(
         escape(folder()), "sessions", "*", escape(call.session), "agents", "*", "wire.jsonl"
     )
     for path in glob(pattern):
         for row in latest_rows(path, [call.id], call.started):
-            time = (integer_at(row, "time") or 0) * 10**6
+            milliseconds = integer_at(row, "time") or 0
+            time = milliseconds * 10**6
             if time < call.started:
                 break
             if end := _end_in(call, row, time):
@@ -41,6 +43,7 @@ def _end_of(call: AwaitedCall) -> CallEnd | None:
 
 
 def _end_in(call: AwaitedCall, row: Row, time: int) -> CallEnd | None:
+    """Returns the call's end if this row, written at `time`, is its result or the end of its task."""
     if row.get("type") == "task.terminated" and text_at(row, "info", "parentToolCallId") == call.id:
         was_killed = text_at(row, "info", "status") not in ("completed", "failed")
         how = CallEnd.INTERRUPTED if was_killed else CallEnd.ENDED

@@ -24,7 +24,10 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
-    """It lies in `agents/NAME` of the session's folder."""
+    """Yields the calls in a Kimi Code transcript, with their session.
+
+    The transcript lies in `agents/NAME` of the session's folder, whose `state.json` names the root.
+    """
     uses = (
         (text_at(row, "event", "name"), value_at(row, "event", "args"), text_at(row, "event", "toolCallId"))
         for row in transcript.rows(b'"tool.call"')

@@ -1,4 +1,4 @@
-"""Kimi Code's files: its hooks, its MCP servers and our commands."""
+"""Describes Kimi Code's files: its hooks, its MCP servers and our commands."""
 
 from __future__ import annotations
 

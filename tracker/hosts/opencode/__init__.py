@@ -1,3 +1,3 @@
-"""OpenCode. All but its names is in `tracker.hosts.plugin`."""
+"""This package supports OpenCode. All but its names is in `tracker.hosts.plugin`."""
 
 STATE = ("$XDG_CONFIG_HOME/opencode", "$XDG_DATA_HOME/opencode", "$XDG_STATE_HOME/opencode", "$TEMP/opencode")

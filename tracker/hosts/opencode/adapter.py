@@ -1,4 +1,4 @@
-"""OpenCode's events."""
+"""Translates OpenCode's events."""
 
 from tracker.hosts.plugin.adapter import Plugin
 

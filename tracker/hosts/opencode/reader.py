@@ -1,4 +1,4 @@
-"""OpenCode's sessions, for the audit."""
+"""Reads OpenCode's sessions, for the audit."""
 
 from tracker.hosts.opencode.adapter import ADAPTER
 from tracker.hosts.plugin.reader import reader_for

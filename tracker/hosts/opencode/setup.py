@@ -1,4 +1,4 @@
-"""OpenCode's files."""
+"""Describes OpenCode's files."""
 
 from tracker.hosts.opencode.adapter import ADAPTER
 from tracker.hosts.plugin.setup import PluginHost

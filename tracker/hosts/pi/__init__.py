@@ -1,3 +1,3 @@
-"""pi. Its extension, in `extension/`, starts this package once for each session and forwards events to it."""
+"""This package supports pi. Its extension starts it once for each session, and forwards events to it."""
 
 STATE = ("~/.pi/agent", "$PI_CODING_AGENT_DIR", "$PI_CODING_AGENT_SESSION_DIR", "./.pi-subagents")

@@ -1,4 +1,4 @@
-"""The Python process that pi's extension starts: `python -I -m tracker.hosts.pi [--sample]`."""
+"""This is the Python process that pi's extension starts: `python -I -m tracker.hosts.pi [--sample]`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from tracker.hosts.pi.settings import session_of
 
 
 def main() -> None:
+    """Answers pi's extension until its input ends or, with `--sample`, prints the verdict on a sample."""
     if sys.argv[1:] == ["--sample"]:
         print(json.dumps({"verdict": _sample_verdict()}))
     elif sys.argv[1:]:
@@ -24,9 +25,10 @@ def main() -> None:
 
 
 def _sample_verdict() -> str:
+    """Returns the guard's verdict on a made-up write outside the project, for `ringfence doctor`."""
     os.environ[sessions.SAMPLE_VARIABLE] = "1"
     session, _ = session_of({"sessionId": "sample", "cwd": os.getcwd()})
-    # At the top of the disk, which is outside any project and any folder that a user would allow.
+    # The top of the disk is outside any project, and outside any folder that a user would allow.
     call = events.ToolCall("bash", session.root, command="touch /ringfence-sample")
     return handle(session, events.Event(events.BEFORE_TOOL, call=call)).verdict
 

@@ -1,1 +1,1 @@
-"""What OpenCode and its fork Kilo share: a JavaScript plugin that runs our hook, and sessions in SQLite."""
+"""Holds what OpenCode and its fork Kilo share: a plugin that runs our hook, and sessions in SQLite."""

@@ -1,4 +1,7 @@
-"""The events that `plugin.js` sends. It cannot ask: one version never does, and one may approve by itself."""
+"""Translates the events that `plugin.js` sends.
+
+The host cannot ask: one version never does, and one may approve by itself.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,8 @@ _REFUSALS = ("The user rejected permission", "The user has specified a rule", "T
 
 
 class Plugin(Copy):
+    """This is the `Adapter` for OpenCode or Kilo, whichever `name` says."""
+
     tools = Tools(
         shells="bash shell",
         monitors="background_process",
@@ -37,7 +42,10 @@ class Plugin(Copy):
         self.name = name
 
     def server_names(self, name: str, root: str) -> Names | None:
-        """Only its settings tell `SERVER_TOOL` from a tool of its own, such as `cron_delete`."""
+        """Returns the MCP server and the tool in a name, or None for a tool of the host's own.
+
+        Only the servers in its settings tell `SERVER_TOOL` from a tool of its own, such as `cron_delete`.
+        """
         if "_" not in name:
             return None
         from tracker.hosts.configuration import keys_in
@@ -46,7 +54,10 @@ class Plugin(Copy):
         return names_among(name, "_", keys_in(self._settings_files(root), "mcp"))
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:
-        """The plugin marks an MCP call with `mcp_server`, which is empty where the host lists no servers."""
+        """Returns the call that an event is about.
+
+        The plugin marks an MCP call with `mcp_server`, which is empty where the host lists no servers.
+        """
         if "mcp_server" not in payload:
             return super().call_of(payload, session)
         from tracker.hosts.dialects.call_ids import id_from_content
@@ -63,7 +74,10 @@ class Plugin(Copy):
         return optional(payload, "error").startswith(_REFUSALS)
 
     def shell_in(self, root: str) -> str:
-        """It runs `$SHELL`, unless its setting `shell` names another. Many files may have that setting."""
+        """Returns the shell that the host runs, or BASH_OR_ZSH if it may be either.
+
+        It runs `$SHELL`, unless its setting `shell` names another. Many files may have that setting.
+        """
         users_shell = shell_named(os.environ.get("SHELL", ""))
         if users_shell is None:
             return BASH_OR_ZSH
@@ -72,14 +86,15 @@ class Plugin(Copy):
         return one_of({users_shell, *(shell for text in settings for shell in _shells_set_in(text))})
 
     def _settings_files(self, root: str) -> list[str]:
+        """Returns every path from which the host may read settings for this project. Most do not exist."""
         names = SHELL_SETTINGS_NAMES[self.name]
         folders = [self.folder(), os.environ.get(f"{self.name.upper()}_CONFIG_DIR") or self.folder()]
         for above in (_home(), root, *ancestors(root)):
             folders += [above, *(os.path.join(above, f".{name}") for name in names)]
         files = [f"{name}.{ending}" for name in names for ending in ("json", "jsonc")]
         paths = [os.path.join(folder, file) for folder in filter(os.path.isdir, folders) for file in files]
-        own_file = os.environ.get(f"{self.name.upper()}_CONFIG", "")
-        return [*paths, os.path.join(self.folder(), "config.json"), own_file]
+        named_file = os.environ.get(f"{self.name.upper()}_CONFIG", "")
+        return [*paths, os.path.join(self.folder(), "config.json"), named_file]
 
     def exit_status_in(self, payload: Payload) -> int | None:
         return integer_at(payload, "exit_status")
@@ -97,6 +112,7 @@ class Plugin(Copy):
 
 
 def _text_of(path: str) -> str:
+    """Returns the text of a regular file, or "" if it is missing or cannot be read."""
     if not os.path.isfile(path):
         return ""
     try:
@@ -107,7 +123,10 @@ def _text_of(path: str) -> str:
 
 
 def _shells_set_in(settings: str) -> list[str]:
-    """Find them in the text, since a parser for JSON with comments takes longer to load than a check."""
+    """Returns the shell that each `"shell"` key in a JSON text names, or BASH_OR_ZSH for an unknown one.
+
+    It searches the text, since a parser for JSON with comments takes longer to load than a check.
+    """
     shells = []
     for rest in settings.split('"shell"')[1:]:
         between, _, value = rest.partition('"')

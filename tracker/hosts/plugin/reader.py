@@ -22,16 +22,18 @@ _TABLES = (("session", "part"), ("session_v2", "session_message"))
 
 
 def reader_for(host: Plugin) -> Reader:
+    """Returns the audit's reader for the host's database. Such a file is known by its name, not its rows."""
     name = f"{host.name}.db"
     return Reader(
         lambda: [os.path.join(host.data_folder(), name)],
         lambda _: False,
-        lambda found: _calls(found, host),
+        lambda transcript: _calls(transcript, host),
         name,
     )
 
 
 def _calls(transcript: Transcript, host: Plugin) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields the calls in the host's SQLite database, which it opens read-only, with their sessions."""
     try:
         with closing(
             sqlite3.connect(f"{Path(transcript.path).absolute().as_uri()}?mode=ro", uri=True)
@@ -50,6 +52,7 @@ def _calls(transcript: Transcript, host: Plugin) -> Iterator[tuple[Session, Tool
 
 
 def _uses(data: str, transcript: Transcript) -> Iterator[Use]:
+    """Yields the name, arguments and id of each tool use in the JSON of one row of the database."""
     try:
         row = json.loads(data)
     except (ValueError, RecursionError):
@@ -57,8 +60,6 @@ def _uses(data: str, transcript: Transcript) -> Iterator[Use]:
         return
     for part in (row, *rows_at(row, "content")):
         if text_at(part, "type") == "tool":
-            name, call_id = (
-                text_at(part, "tool") or text_at(part, "name"),
-                text_at(part, "callID") or text_at(part, "id"),
-            )
+            name = text_at(part, "tool") or text_at(part, "name")
+            call_id = text_at(part, "callID") or text_at(part, "id")
             yield name, value_at(part, "state", "input"), call_id

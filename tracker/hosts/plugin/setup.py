@@ -1,4 +1,4 @@
-"""The files of a host that loads our plugin: the plugin, its MCP servers and our commands."""
+"""Describes the files of a host that loads our plugin: the plugin, its MCP servers and our commands."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _SETTINGS = re.compile(rb"notInstalled \} = (\{.*\});")
 
 
 class PluginHost(Host):
+    """A PluginHost is OpenCode or Kilo, which run the guard through a JavaScript file that we write."""
+
     file = "plugins/ringfence.js"
     answers_commands = False
 
@@ -57,6 +59,7 @@ class PluginHost(Host):
         return {"../commands/{}.md": command_forms.markdown}
 
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
+        """Returns what the plugin's file says of the guard, or None if Ringfence has not written it."""
         if _MARK not in content:
             return None
         program = _settings_in(content).get("program")
@@ -66,10 +69,18 @@ class PluginHost(Host):
         def outcomes() -> tuple[str, str]:
             return samples.of_hook(self.hooks, [program, self.name], {})
 
-        found = Inspection([], program, [program], is_own(program, _HOOK), outcomes, program == _HOOK)
-        return found._replace(misses_server_tools=_SERVER_KEY not in content)
+        return Inspection(
+            flaws=[],
+            program=program,
+            needed=[program],
+            is_this_install=is_own(program, _HOOK),
+            samples=outcomes,
+            is_portable=program == _HOOK,
+            misses_server_tools=_SERVER_KEY not in content,
+        )
 
     def missing_events(self) -> tuple[list[str], str]:
+        """Returns the events that the first installed plugin does not send, and that plugin's scope."""
         for scope in self.scopes():
             with suppress(SettingsError):
                 if sent := _settings_in(read_content(self.path(scope)) or b"").get("events"):
@@ -78,6 +89,8 @@ class PluginHost(Host):
 
 
 class _PluginFile:
+    """This is the `Part` of an install that is the plugin's whole file."""
+
     portable = False
 
     def __init__(self, host: PluginHost, scope: str) -> None:
@@ -91,6 +104,10 @@ class _PluginFile:
         return _MARK in content
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
+        """Returns the plugin's source with this install's settings filled in.
+
+        It raises a SettingsError if the file is there and is not ours.
+        """
         if content is not None and not self.is_in(content):
             raise SettingsError("was not written by Ringfence")
         hooks = self._host.hooks
@@ -110,6 +127,7 @@ class _PluginFile:
 
 
 def _settings_in(content: bytes) -> dict[str, Any]:
+    """Returns the settings that an install has filled into the plugin's source, or {}."""
     found = _SETTINGS.search(content)
     try:
         return dict(json.loads(found[1])) if found else {}

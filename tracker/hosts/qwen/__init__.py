@@ -1,3 +1,3 @@
-"""Qwen Code."""
+"""This package supports Qwen Code. `STATE` lists where that keeps its own files."""
 
 STATE = ("~/.qwen", "$QWEN_HOME")

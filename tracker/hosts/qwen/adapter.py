@@ -1,4 +1,4 @@
-"""Qwen Code's hook events, and the folders that are its own."""
+"""Translates Qwen Code's hook events, and knows the folders that are its own."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Qwen(Copy):
+    """This is the `Adapter` for Qwen Code."""
+
     name = "qwen"
     kinds = WITH_FAILURES
     tools = Tools(shells="run_shell_command", monitors="monitor", edits="write_file edit notebook_edit")
@@ -24,22 +26,28 @@ class Qwen(Copy):
     headless_options = ("-p", "--prompt")
 
     def call_with(self, name: str, arguments: object, root: str, cwd: str, call_id: str) -> ToolCall | None:
-        """Its transcript shows a tool that the model has searched for inside a call of `tool_call`."""
+        """Returns the call for a tool's name and arguments, and unwraps a call of `tool_call`.
+
+        The transcript shows a tool that the model has searched for inside such a call.
+        """
         if name == "tool_call":
             name, arguments = text_at(arguments, "name"), value_at(arguments, "arguments")
         return super().call_with(name, arguments, root, cwd, call_id)
 
     def task_in(self, prompt: str) -> str | None:
-        """It sends an empty one after each tool."""
+        """Returns the prompt, or None for the empty one that Qwen Code sends after each tool."""
         return prompt or None
 
     def exit_status_in(self, payload: Payload) -> int | None:
         return number_after("\nExit Code: ", optional(payload, "error") or in_response(payload, "llmContent"))
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
+        """Returns Qwen Code's folder for plans, and the project's memory beside the transcript's folder."""
+        folders = [os.path.join(folder(), "plans")]
         project, chats, _ = optional(payload, "transcript_path").replace("\\", "/").rpartition("/chats/")
-        memory = [f"{project}/memory"] * bool(chats and "/projects/" in project)
-        return [os.path.join(folder(), "plans"), *memory]
+        if chats and "/projects/" in project:
+            folders.append(f"{project}/memory")
+        return folders
 
 
 ADAPTER = Qwen()

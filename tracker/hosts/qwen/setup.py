@@ -1,4 +1,4 @@
-"""Qwen Code's files: its hooks, its MCP servers and our commands."""
+"""Describes Qwen Code's files: its hooks, its MCP servers and our commands."""
 
 from __future__ import annotations
 

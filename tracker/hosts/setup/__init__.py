@@ -1,1 +1,1 @@
-"""The pieces from which a host's `setup.py` is built: entries in its files, and samples to try them."""
+"""Holds the pieces from which a host's `setup.py` is built: entries in its files, and samples to try them."""

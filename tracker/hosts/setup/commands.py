@@ -1,4 +1,4 @@
-"""The command line with which a host starts our hook."""
+"""Writes the command line with which a host starts our hook, and recognises it again."""
 
 from __future__ import annotations
 
@@ -39,29 +39,42 @@ def notice_of_absence(program: str, file: str) -> str:
 
 
 def program_for(name: str, portable: bool) -> str:
-    """A portable install leaves it to each teammate's PATH."""
+    """Returns how an install names one of our programs: by its full path, or if `portable` by its bare name.
+
+    A portable install leaves it to string teammate's PATH to find the program.
+    """
     return name if portable else own_program(name)
 
 
 def is_own(program: str, name: str) -> bool:
-    """Whether it is this install's program of that name, by its path or by the PATH."""
+    """Tells whether `program` is this install's program of that `name`, by its path or by the PATH."""
     found = shutil.which(program) if program == name else None
     return program == own_program(name) or bool(found and os.path.samefile(found, own_program(name)))
 
 
 def portable_command(host: str, answer: Mapping[str, object]) -> str:
-    """Without Ringfence it lets the host go on, with the `answer`, if any. Any shell can start `sh`."""
+    """Returns a command that runs the hook from the PATH, so that it can be committed to a project.
+
+    Where Ringfence is not installed, it prints the `answer`, if any, and lets the host go on. It uses `sh`,
+    which any shell can start.
+    """
     otherwise = f"echo {json.dumps(json.dumps(answer))}" if answer else "exit 0"
     return shlex.join(["sh", "-c", _IF_INSTALLED.format(host) + otherwise])
 
 
 def is_portable(command: object, host: str) -> bool:
-    """By its start, so that a later release may say something else."""
+    """Tells whether the command is one that `portable_command` has written for that host.
+
+    Only its start is compared, so that another release may give another answer.
+    """
     return isinstance(command, str) and command.startswith(f"sh -c '{_IF_INSTALLED.format(host)}")
 
 
 def own_program(name: str) -> str:
-    """This install's own program. The one on PATH may be another's, and a host's PATH may have none."""
+    """Returns the full path of this install's program of that name, or raises a RingfenceError.
+
+    The one on PATH may be another install's, and a host's PATH may have none.
+    """
     names = name, f"{name}.exe"
     try:
         recorded = [str(file.locate()) for file in metadata.files("ringfence") or () if file.name in names]
@@ -102,7 +115,10 @@ def command_with_fallback(program: str, host: str, windows_shell: str | None, pr
 
 
 def command_for(program: str, argument: str, windows_shell: str | None) -> str:
-    """`windows_shell` is the shell that runs the host's commands on Windows, and None on any other system."""
+    """Returns the command line that runs `program` with one argument, quoted for the host's shell.
+
+    `windows_shell` is the shell that runs the host's commands on Windows, and None on any other system.
+    """
     if windows_shell in (POWERSHELL, EITHER_SHELL):
         # A path that PowerShell and cmd.exe read alike is left bare.
         if re.fullmatch(r"[\w:\\/.~-]+", program):
@@ -122,34 +138,44 @@ def program_in(command: object, host: str) -> str | None:
 
 
 def has_fallback(command: str, host: str) -> bool:
+    """Tells whether the command is ours, and of the form that still succeeds once the package is removed."""
     return _program_with_fallback(command, host) is not None
 
 
 def _program_with_fallback(command: str, host: str) -> str | None:
-    """Reads the program and the text out of the command, and checks that those give the same command."""
+    """Returns the program in a command that `command_with_fallback` has written, or None for any other.
+
+    It reads the program and the printed text out of the command, and checks that those give the same command.
+    """
     shell: str | None
     if command.startswith("if ("):
         shell = POWERSHELL
-        strings = [_powershell_unquoted(each) for each in re.findall(_POWERSHELL_STRING, command)]
+        strings = [_powershell_unquoted(string) for string in re.findall(_POWERSHELL_STRING, command)]
         if len(strings) != 3:
             return None
         program, _, printed = strings
     else:
-        shell, words = GIT_BASH, _shell_words(command)
+        shell = GIT_BASH
+        words = _shell_words(command)
         if words[:2] == ["/bin/sh", "-c"]:
-            shell, words = None, _shell_words(words[-1])
+            shell = None
+            words = _shell_words(words[-1])
         if len(words) < 3:
             return None
-        program, printed = words[2], words[-1] if words[-2] == "%s" else ""
+        # The script starts with `test -e PROGRAM`, and may end with `printf %s TEXT`.
+        program = words[2]
+        printed = words[-1] if words[-2] == "%s" else ""
     return program if command == command_with_fallback(program, host, shell, printed) else None
 
 
 def _program_alone(command: str, host: str) -> str | None:
+    """Returns the unquoted program in a command of the form `PROGRAM HOST`, or None for any other."""
     if not command.endswith(f" {host}"):
         return None
     word = command.removesuffix(f" {host}")
     if called := re.fullmatch(f"& ({_POWERSHELL_STRING})", word):
         return _powershell_unquoted(called[1])
+    # A bare Windows path would lose its backslashes if it were split as for a POSIX shell.
     if re.fullmatch(r"(\w:|\\)\\\S+", word):
         return word
     words = _shell_words(word)

@@ -28,7 +28,7 @@ _OUR_VERSION = "+version"
 
 
 class Hooks(NamedTuple):
-    """What a host's entries look like."""
+    """Hooks describes the events that a host has, and what our entries look like in its file."""
 
     # The neutral event for each of the host's.
     events: Mapping[str, str]
@@ -61,12 +61,15 @@ class Hooks(NamedTuple):
 
     @property
     def matched(self) -> tuple[str, ...]:
-        """The alternatives of a matcher. The pattern also serves as a sample of the names that it matches."""
+        """Returns the alternatives of an entry's matcher: the tools' names, and the pattern for MCP tools.
+
+        The pattern also serves as a sample of the names that it matches.
+        """
         return (*self.tools, self.server_tools) if self.server_tools else self.tools
 
 
 class InstalledHook(NamedTuple):
-    """An entry that runs our hook."""
+    """An installed hook is an entry in a host's file that runs our hook. `route` leads to it in the JSON."""
 
     event: str
     route: Route
@@ -76,33 +79,49 @@ class InstalledHook(NamedTuple):
 
     @property
     def group(self) -> Route:
-        """The item of its event's list: a group of entries, or the entry itself."""
+        """Returns the route to the item in the event's list: the group that holds this entry, or the entry
+        itself.
+        """
         return self.route[:-2] if self.route[-2] == "hooks" else self.route
 
 
 def entries_in(document: JsonText, host: str, hooks: Hooks) -> list[InstalledHook]:
-    listed = document.get(hooks.holder)
-    return [
-        InstalledHook(event, (*hooks.holder, event, number, *inner), command, program, group.get("matcher"))
-        for event, groups in (listed.items() if isinstance(listed, dict) else ())
-        for number, group in _numbered(groups)
-        for inner in ([()] if hooks.is_flat else [("hooks", at) for at, _ in _numbered(dig(group, "hooks"))])
-        if (program := program_in(command := dig(group, *inner, hooks.command_key), host))
-    ]
+    """Returns the entries in a host's JSON file that run our hook, in the order of the file."""
+    groups_by_event = document.get(hooks.holder)
+    if not isinstance(groups_by_event, dict):
+        return []
+    entries = []
+    for event, groups in groups_by_event.items():
+        for number, group in _numbered(groups):
+            for inner in _routes_in_group(group, hooks):
+                command = dig(group, *inner, hooks.command_key)
+                if program := program_in(command, host):
+                    route = (*hooks.holder, event, number, *inner)
+                    entries.append(InstalledHook(event, route, command, program, group.get("matcher")))
+    return entries
+
+
+def _routes_in_group(group: object, hooks: Hooks) -> list[Route]:
+    """Returns the route from an item of an event's list to each entry in it. A flat item is its own entry."""
+    if hooks.is_flat:
+        return [()]
+    return [("hooks", index) for index, _ in _numbered(dig(group, "hooks"))]
 
 
 def wanted_entries(hooks: Hooks, *, guard_only: bool) -> list[tuple[str, dict[str, str], int]]:
-    """Each as its event, its matcher as a key if it has one, and its timeout."""
-    return [
-        (
-            event,
-            {"matcher": "|".join(hooks.matched)} if kind in _TOOL_EVENTS and hooks.has_matchers else {},
-            hooks.most_seconds.get(event, _TOOL_SECONDS if kind in _TOOL_EVENTS else _TASK_SECONDS)
-            * hooks.units_per_second,
-        )
-        for event, kind in hooks.events.items()
-        if kind in hooks.guard_events or not guard_only
-    ]
+    """Returns the entries that an install should have, each as its event, its matcher and its timeout.
+
+    The matcher is `{"matcher": PATTERN}`, or {} for an entry without one. The timeout is in the host's unit.
+    """
+    entries = []
+    for event, kind in hooks.events.items():
+        if guard_only and kind not in hooks.guard_events:
+            continue
+        is_about_tool = kind in _TOOL_EVENTS
+        matcher = {"matcher": "|".join(hooks.matched)} if is_about_tool and hooks.has_matchers else {}
+        seconds = hooks.most_seconds.get(event, _TOOL_SECONDS if is_about_tool else _TASK_SECONDS)
+        entries.append((event, matcher, seconds * hooks.units_per_second))
+    return entries
 
 
 def entry_command(host: str, hooks: Hooks, kind: str, file: str, windows_shell: str) -> str:
@@ -130,7 +149,7 @@ def essentials_of(hooks: Hooks) -> Hooks:
 
 
 def missed_tools(entry: InstalledHook, hooks: Hooks) -> list[str]:
-    """The tools that the entry's matcher lets by."""
+    """Returns the tools that the guard has to see, and that the entry's matcher does not match."""
     if entry.matcher in (None, "", "*"):
         return []
     try:
@@ -140,7 +159,7 @@ def missed_tools(entry: InstalledHook, hooks: Hooks) -> list[str]:
 
 
 def checkpoint_gaps(entries: list[InstalledHook], hooks: Hooks) -> list[str]:
-    """The events that checkpoints need beyond the guard's, and that no entry covers in full."""
+    """Returns the events that checkpoints need beyond the guard's, and that no entry covers in full."""
     covered = {
         entry.event
         for entry in entries
@@ -154,7 +173,7 @@ def checkpoint_gaps(entries: list[InstalledHook], hooks: Hooks) -> list[str]:
 
 
 def empty_parts(document: JsonText, hooks: Hooks) -> dict[str, str]:
-    """The text of each empty object and list that an entry may go into, so that it can be put back."""
+    """Returns the text of each empty object and list that an entry may go into, to put it back later."""
     routes: list[Route] = [(), hooks.holder, *((*hooks.holder, event) for event in hooks.events)]
     return empty_holders(document, routes)
 
@@ -168,9 +187,10 @@ def add_entries(
     guard_only: bool,
     empty: dict[str, str],
 ) -> None:
-    """Leaves one entry for each event that is wanted, and none for any other.
+    """Edits a host's file so that it has one entry of ours for each wanted event, and none for any other.
 
-    `command_at` gives the command for a neutral event.
+    `command_at` gives the command for a neutral event. `empty` is from `empty_parts`, and also gets a note
+    if the file's version has to be added.
     """
     wanted = wanted_entries(hooks, guard_only=guard_only)
     if hooks.is_flat and _VERSION not in document.value:
@@ -179,48 +199,71 @@ def add_entries(
     if hooks.holder:
         document.expect(hooks.holder, dict)
     for event, matcher, timeout in wanted:
-        document.expect(listed := (*hooks.holder, event), list)
+        document.expect((*hooks.holder, event), list)
         kind = hooks.events[event]
         handler = {"type": "command", hooks.command_key: command_at(kind), hooks.timeout_key: timeout}
         if kind == events.BEFORE_TOOL:
             handler |= hooks.fail_closed
-        entry = next((entry for entry in entries_in(document, host, hooks) if entry.event == event), None)
-        is_too_narrow = entry is not None and bool(matcher and missed_tools(entry, hooks))
-        if entry is None or (is_too_narrow and not _is_alone(document, entry)):
-            document.append(listed, matcher | (handler if hooks.is_flat else {"hooks": [handler]}))
-            if entry is not None:
-                # A wider matcher would apply to the user's hooks in that group too.
-                document.remove(entry.route)
-            continue
-        if is_too_narrow:
-            document.set((*entry.group, "matcher"), matcher["matcher"])
-        for key, value in handler.items():
-            if key == hooks.command_key or key not in document.get(entry.route):
-                document.set((*entry.route, key), value)
-        # Earlier installs gave every event a tool's time. Any other value is the user's choice.
-        if document.get((*entry.route, hooks.timeout_key)) == _TOOL_SECONDS * hooks.units_per_second:
-            document.set((*entry.route, hooks.timeout_key), timeout)
-    entries, names = entries_in(document, host, hooks), {event for event, _, _ in wanted}
-    kept = {entry.event: entry for entry in reversed(entries) if entry.event in names}
-    _remove(document, [entry for entry in entries if entry not in kept.values()], empty)
+        _put_entry(document, host, hooks, event, matcher, handler)
+    _remove(document, _surplus(entries_in(document, host, hooks), {event for event, _, _ in wanted}), empty)
+
+
+def _put_entry(
+    document: JsonText,
+    host: str,
+    hooks: Hooks,
+    event: str,
+    matcher: Mapping[str, object],
+    handler: Mapping[str, object],
+) -> None:
+    """Adds our entry for one event to a host's file, or brings the one that is there up to date.
+
+    `handler` has the entry's keys. An existing entry gets the new command, the keys that it lacks, and a
+    wider matcher if it needs one. Its other values may be the user's choice, and stay.
+    """
+    entry = next((entry for entry in entries_in(document, host, hooks) if entry.event == event), None)
+    is_too_narrow = entry is not None and bool(matcher and missed_tools(entry, hooks))
+    if entry is None or (is_too_narrow and not _is_alone(document, entry)):
+        item = {**matcher, **handler} if hooks.is_flat else {**matcher, "hooks": [handler]}
+        document.append((*hooks.holder, event), item)
+        if entry is not None:
+            # The entry has moved, since a wider matcher would apply to the user's hooks in its group too.
+            document.remove(entry.route)
+        return
+    if is_too_narrow:
+        document.set((*entry.group, "matcher"), matcher["matcher"])
+    for key, value in handler.items():
+        if key == hooks.command_key or key not in document.get(entry.route):
+            document.set((*entry.route, key), value)
+
+
+def _surplus(entries: list[InstalledHook], wanted_events: set[str]) -> list[InstalledHook]:
+    """Returns all the entries but the first one of each wanted event."""
+    first = {entry.event: entry for entry in reversed(entries) if entry.event in wanted_events}
+    return [entry for entry in entries if entry not in first.values()]
 
 
 def remove_entries(document: JsonText, host: str, hooks: Hooks, empty: dict[str, str]) -> None:
-    """`empty` is from `empty_parts`."""
+    """Removes all our entries from a host's file, and its version if only our install needed that.
+
+    `empty` is from `empty_parts`, as it was before the install.
+    """
     _remove(document, entries_in(document, host, hooks), empty)
     if _OUR_VERSION in empty and _VERSION in document.value and not document.get(hooks.holder):
         remove_with_holders(document, (_VERSION,), empty)
 
 
 def _remove(document: JsonText, entries: list[InstalledHook], empty: dict[str, str]) -> None:
-    """With each entry goes whatever was there only to hold it."""
+    """Removes the entries, each with the objects and lists that were there only to hold it."""
     for entry in reversed(entries):
         remove_with_holders(document, entry.group if _is_alone(document, entry) else entry.route, empty)
 
 
 def _is_alone(document: JsonText, entry: InstalledHook) -> bool:
+    """Tells whether the entry shares its group, and so its matcher, with no other hook."""
     return entry.group == entry.route or len(document.get(entry.route[:-1])) == 1
 
 
 def _numbered(items: object) -> list[tuple[int, Any]]:
+    """Returns a list's items with their indexes, or nothing for a value that is not a list."""
     return list(enumerate(items)) if isinstance(items, list) else []

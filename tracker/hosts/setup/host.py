@@ -1,4 +1,4 @@
-"""A host as `install`, `uninstall` and `doctor` see it. Each host's `setup.py` has a subclass."""
+"""Describes a host as `install`, `uninstall` and `doctor` see it. Each host's `setup.py` has a subclass."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from tracker.hosts.setup.server_file import ServerEntry, Servers
 
 
 class Approval(NamedTuple):
-    """`state` is yes, no or unknown. `step` says what the user has to do, if anything."""
+    """An approval says whether a host lets our hook run, and for what `reason`.
+
+    `state` is yes, no or unknown. `step` says what the user has to do, if anything.
+    """
 
     state: str
     reason: str
@@ -24,7 +27,7 @@ class Approval(NamedTuple):
 
 
 class Inspection(NamedTuple):
-    """What a host's file says of the guard in it."""
+    """An inspection is what a host's file says of the guard that is installed in it."""
 
     # What is wrong with it, in a sentence each.
     flaws: Sequence[str]
@@ -43,9 +46,11 @@ class Inspection(NamedTuple):
 
 
 class UserCommand(NamedTuple):
-    """`prompt` takes a `line`, and the host's stand-in for what the user adds.
+    """A user command is one that we add to a host for the user to type, such as /park.
 
-    The line runs the `subcommand` of `ringfence`. With none, it is what the user types, and the hook answers.
+    `prompt` makes its text from a command line and the host's stand-in for what the user adds. That line runs
+    the `subcommand` of `ringfence`. With no subcommand, the line is what the user types, and the hook
+    answers.
     """
 
     name: str
@@ -61,7 +66,9 @@ CommandForm = Callable[[UserCommand, str, str], str]
 
 
 class Host(ABC):
-    """A scope is `user` or `project`."""
+    """A Host knows the files of one coding agent. A `scope` is `user` or `project`, and says whose file is
+    meant.
+    """
 
     name: str
     title: str
@@ -83,62 +90,77 @@ class Host(ABC):
 
     @abstractmethod
     def folder(self) -> str:
-        """Where the user's settings for it are."""
+        """Returns the folder with the user's settings for this host."""
 
     @abstractmethod
     def guard_part(self, scope: str) -> Part:
-        """What makes it run the guard."""
+        """Returns the part of an install that makes the host run the guard."""
 
     @abstractmethod
     def inspect(self, scope: str, content: bytes) -> Inspection | None:
-        """None if the content of `path(scope)` has nothing of ours. It may raise a SettingsError."""
+        """Returns what the content of `path(scope)` says of the guard, or None if it has nothing of ours.
+
+        It may raise a SettingsError.
+        """
 
     def approval(self, scope: str) -> Approval:
-        """Whether it lets the guard run in the current folder. Only the user may approve: this just reads."""
+        """Returns whether the host lets the guard run in the current folder.
+
+        Only the user may approve a hook, so this changes nothing.
+        """
         if scope == "user":
             return Approval("yes", "it runs the user's hooks without asking")
         return Approval("unknown", "a project's hooks may need its trust", "Trust this folder if it asks.")
 
     def missing_events(self) -> tuple[list[str], str]:
-        """The events that features need and its install lacks, and the scope in which to add them."""
+        """Returns the events that the features need and the install lacks, and the scope to add them in."""
         return [], "user"
 
     def server_entry(self, scope: str) -> ServerEntry | None:
+        """Returns the part of an install that registers our MCP server, or None if none is needed."""
         return ServerEntry(self.name, self.servers, scope) if self.servers else None
 
     def command_forms(self) -> Mapping[str, CommandForm]:
-        """The files of one command, each by its path from the guard's file, with `{}` for the name."""
+        """Returns the files that make up one user command, each with the function that writes its text.
+
+        A key is a path from the folder of the guard's file, with `{}` for the command's name.
+        """
         return {}
 
     def spelling(self, command: str) -> str:
-        """What its user types for one of our commands."""
+        """Returns what the user types in this host for one of our commands."""
         return f"/{command}"
 
     def settings(self, root: str) -> Settings:
-        """Ringfence's settings as they are under this host."""
+        """Returns Ringfence's settings as they are under this host."""
         return load_settings(root)
 
     def settings_files(self) -> list[str]:
-        """The user's files for it that can hold Ringfence's settings too."""
+        """Returns the user's files for this host that can hold Ringfence's settings too."""
         return []
 
     def note_on_removal(self, left: bytes) -> str:
-        """What to tell a user whose file has this content after an uninstall."""
+        """Returns what to tell a user whose file has the content `left` after an uninstall, or ""."""
         return ""
 
     def path(self, scope: str) -> str:
+        """Returns the absolute path of the file that holds the guard, for the user or the project."""
         folder = self.project_folder if scope == "project" else self.folder()
         return os.path.abspath(os.path.join(folder, self.file))
 
     def scopes(self) -> tuple[str, ...]:
-        """In the home folder, the project's file is the user's."""
+        """Returns the scopes in which the guard can be installed from the current folder.
+
+        In the home folder there is only `user`, since the project's file is the user's there.
+        """
         is_same = os.path.realpath(self.path("user")) == os.path.realpath(self.path("project"))
         return ("user",) if is_same or not self.has_project_hooks else ("user", "project")
 
     def is_present(self) -> bool:
+        """Tells whether the host's program is on PATH, or its folder exists."""
         return shutil.which(self.name) is not None or os.path.isdir(self.folder())
 
 
 def folders_upward() -> list[Path]:
-    """The current folder, and then those above it, any of which a host may have been told to trust."""
+    """Returns the current folder and those above it, any of which a host may have been told to trust."""
     return [Path.cwd(), *Path.cwd().parents]

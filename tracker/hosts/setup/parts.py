@@ -1,4 +1,4 @@
-"""One thing that an install puts into one of a host's files."""
+"""Defines a part, which is one thing that an install puts into one of a host's files."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tracker.hosts.setup.receipts import Receipt
 
 
 class Part(Protocol):
-    """Something of ours in the file at `path`. A content of None stands for no file.
+    """A part is something of ours in the file at `path`. A content of None stands for no file.
 
     A file that cannot be used raises a SettingsError.
     """
@@ -18,12 +18,14 @@ class Part(Protocol):
     # Whether it is written so that it can be committed, with none of this machine's paths.
     portable: bool
 
-    def is_wanted(self, features: Sequence[str]) -> bool: ...
+    def is_wanted(self, features: Sequence[str]) -> bool:
+        """Tells whether an install with those features needs this part."""
 
-    def is_in(self, content: bytes) -> bool: ...
+    def is_in(self, content: bytes) -> bool:
+        """Tells whether the file's content has this part."""
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
-        """Also brings up to date what is there."""
+        """Returns the content with this part added, or brought up to date if it is there."""
 
     def removed(self, content: bytes, receipt: Receipt) -> bytes | None:
-        """Called only if it `is_in` the content."""
+        """Returns the content without this part. It is called only if the part `is_in` the content."""

@@ -16,7 +16,7 @@ from tracker.hosts.json_text import dig
 from tracker.hosts.setup.commands import GIT_BASH
 from tracker.hosts.setup.hook_file import Hooks
 
-# At the top of the disk, so outside any project. It means the same to bash and to PowerShell.
+# This writes at the top of the disk, and so outside any project. It means the same to bash and to PowerShell.
 OUTSIDE_WRITE = "echo x > /ringfence-sample"
 READ = "ls"
 OUTCOMES = {"allow": "allowed", "warn": "warned", "ask": "stopped", "block": "stopped"}
@@ -28,12 +28,18 @@ class SampleError(RingfenceError):
 
 
 def of_hook(hooks: Hooks, installed: list[str], variables: Mapping[str, str]) -> tuple[str, str]:
-    """The outcomes of the outside write and of the read."""
+    """Sends a sample write outside the project, and a sample read, to a hook. Returns the two outcomes.
+
+    `installed` is the command that starts the hook, and `variables` are added to its environment.
+    """
     return _outcome(hooks, installed, OUTSIDE_WRITE, variables), _outcome(hooks, installed, READ, variables)
 
 
 def _outcome(hooks: Hooks, installed: list[str], sample: str, variables: Mapping[str, str]) -> str:
-    """What the `installed` command makes of a sample: one of the values of OUTCOMES."""
+    """Announces the shell command `sample` to the `installed` hook. Returns "stopped", "warned" or "allowed".
+
+    It raises a SampleError if the hook fails, or stops the call for another reason than an outside write.
+    """
     event = {
         "hook_event_name": next(name for name, kind in hooks.events.items() if kind == events.BEFORE_TOOL),
         "session_id": "sample",
@@ -52,6 +58,7 @@ def _outcome(hooks: Hooks, installed: list[str], sample: str, variables: Mapping
 
 
 def in_shell(windows_shell: str, command: str) -> list[str]:
+    """Returns the arguments that run a hook's `command` in the kind of shell that the host would use."""
     if os.name != "nt":
         return ["/bin/sh", "-c", command]
     if windows_shell != GIT_BASH:
@@ -74,7 +81,8 @@ def answer_of(arguments: list[str], event: str, variables: Mapping[str, str]) ->
             raise SampleError(f"{arguments[0]} cannot be started: {error.strerror}") from error
     if ended.returncode:
         last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-        raise SampleError(f"exit status {ended.returncode}" + f": {last_words}" * bool(last_words))
+        status = f"exit status {ended.returncode}"
+        raise SampleError(f"{status}: {last_words}" if last_words else status)
     try:
         answer = json.loads(ended.stdout.strip() or b"{}")
     except ValueError:

@@ -1,4 +1,4 @@
-"""Our entry in a host's list of MCP servers. It says how to start the server, and never approves anything."""
+"""Edits our entry in a host's list of MCP servers. It says how to start the server, and approves nothing."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from tracker.hosts.setup.toml_text import TomlText
 
 # Without these the server would use other settings and another state than the hooks.
 _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
-# Where a job's tools are. Any that holds or unlocks a secret is for the user to add.
+# These tell a job where its tools are. Any that holds or unlocks a secret is for the user to add.
 _JOB_VARIABLES = (
     *("XDG_DATA_HOME", "XDG_RUNTIME_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NVM_DIR"),
     *("JAVA_HOME", "GOPATH", "CARGO_HOME", "RUSTUP_HOME", "LD_LIBRARY_PATH", "SSL_CERT_FILE"),
@@ -25,27 +25,27 @@ _JOB_VARIABLES = (
 
 
 class Servers(NamedTuple):
-    """Where a host lists its MCP servers: under `key`, in the user's file or the project's."""
+    """Servers says where a host lists its MCP servers: under `key`, in the user's file or the project's."""
 
     user_file: Callable[[], str]
     project_file: str
     key: str
-    # When it asks before a server's tool runs.
+    # What the user is told about when the host asks before a server's tool runs.
     prompt: str = "It asks before it_spawn as for any MCP tool."
     # What it wants before it starts a project's server.
     step: str = "Approve the project's MCP server if it asks."
     comments: bool = False
-    # If it passes on only the environment variables that the entry names: those of its own that we need.
+    # The host's own environment variables that we need, if it passes on only those that the entry names.
     variables: tuple[str, ...] | None = None
     # Further keys that an entry needs.
     more: Mapping[str, Any] = {}
-    # If not, `command` is a list with the arguments in it.
+    # Whether an entry has `args`. If not, `command` is a list with the arguments in it.
     has_args: bool = True
     trailing_commas: bool = False
 
 
 class NameTaken(SettingsError):
-    """The file is sound, so whatever else belongs in it can still go there."""
+    """Another MCP server has our name. The file is sound, so our other parts can still go into it."""
 
 
 def needs_server(features: Sequence[str]) -> bool:
@@ -53,7 +53,7 @@ def needs_server(features: Sequence[str]) -> bool:
 
 
 class ServerEntry:
-    """A part of an install: see `parts.Part`."""
+    """A ServerEntry is the `Part` of an install that registers `ringfence mcp` with a host."""
 
     portable = False
 
@@ -67,34 +67,40 @@ class ServerEntry:
         return needs_server(features)
 
     def is_in(self, content: bytes) -> bool:
+        """Tells whether the file's content registers our MCP server."""
         # A fault in a file that never names the server is no concern of ours.
         is_named = re.search(rf"""["'.,{{\s]{SERVER_NAME}["']?\s*[:=.\]]""".encode(), content)
         return bool(is_named) and self.is_ours(self.entry_in(content))
 
     def entry_in(self, content: bytes) -> Any:
-        """Whatever has the server's name, or None."""
+        """Returns the entry that has our server's name in the file's content, whoever wrote it, or None."""
         return dig(self._document(content).value, self._servers.key, SERVER_NAME)
 
     def is_ours(self, entry: Any) -> bool:
-        """It runs `ringfence mcp`, from any install. A user's wrapper around that is theirs."""
+        """Tells whether the entry runs `ringfence mcp`, from any install. A user's wrapper is theirs."""
         program, *arguments = self.command_in(entry)
         return re.split(r"[\\/]", program)[-1] in ("ringfence", "ringfence.exe") and arguments[:1] == ["mcp"]
 
     def command_in(self, entry: Any) -> list[str]:
-        """The program and the arguments of an entry."""
+        """Returns the program of a server's entry, followed by its arguments."""
         command, arguments = dig(entry, "command"), dig(entry, "args")
         if not self._servers.has_args and isinstance(command, list) and command:
             command, *arguments = command
         return [str(command), *map(str, arguments if isinstance(arguments, list) else ())]
 
     def lost_variables(self, entry: Any) -> list[str]:
-        """Those that are set here, and that the server needs and would not get."""
+        """Returns the variables that are set here, and that the server needs and would not get."""
         lists = (entry.get(key) for key in ("env_vars", "env"))
         passed = [name for names in lists if isinstance(names, list | dict) for name in names]
         return [name for name in self._variables if name in os.environ and name not in passed]
 
     def added(self, content: bytes | None, features: Sequence[str], receipt: Receipt) -> bytes:
-        document, route = self._document(content or b""), (self._servers.key, SERVER_NAME)
+        """Returns the file's content with our MCP server's entry added, or brought up to date.
+
+        It raises NameTaken if another server has our name.
+        """
+        document = self._document(content or b"")
+        route = (self._servers.key, SERVER_NAME)
         entry = dig(document.value, *route)
         if entry is not None and not self.is_ours(entry):
             raise NameTaken(f'another MCP server is named "{SERVER_NAME}", so ours is not registered')
@@ -120,17 +126,19 @@ class ServerEntry:
         return document.content()
 
     def _keys(self, entry: dict[str, Any]) -> dict[str, Any]:
-        """What the user has added to the entry stays."""
+        """Returns the keys to set in our server's entry, given the `entry` that is there or {}.
+
+        The arguments and variables that the user has added to it stay.
+        """
         arguments = self.command_in(entry)[1:] or ["mcp"]
         if not any(str(argument).partition("=")[0] == "--host" for argument in arguments):
             arguments = [*arguments, "--host", self._host]
         program = program_for("ringfence", self.portable)
         keys = {key: value for key, value in self._servers.more.items() if key not in entry}
-        keys |= (
-            {"command": program, "args": arguments}
-            if self._servers.has_args
-            else {"command": [program, *arguments]}
-        )
+        if self._servers.has_args:
+            keys |= {"command": program, "args": arguments}
+        else:
+            keys["command"] = [program, *arguments]
         if self._variables:
             named = entry["env_vars"] if isinstance(entry.get("env_vars"), list) else None
             missing = [name for name in self._variables if name not in (named or ())]

@@ -16,7 +16,7 @@ from guard.settings import SettingsError
 
 
 class TomlText:
-    """The table is `name` in the table `holder`. `value` follows every edit.
+    """A TomlText edits the table `name` in the table `holder`. `value` is the parsed file after every edit.
 
     A table with a header is added and removed as lines, since tomlkit counts the comments that follow a
     table as part of it.
@@ -37,7 +37,7 @@ class TomlText:
         return (self._bom + self._text).encode()
 
     def update(self, keys: dict[str, Any]) -> None:
-        """Makes the table if it is missing."""
+        """Sets the keys in our table, and makes the table if it is missing."""
         tables = self.value.get(self._holder, {})
         if not isinstance(tables, dict):
             raise SettingsError(f"{self._holder}: expected a table")
@@ -51,24 +51,34 @@ class TomlText:
             else:
                 holder[self._name] = changed
 
-        if changed and (self._name in tables or not self._adopt(self._with_table(keys), wanted)):
-            self._edit(edit, wanted)
+        if not changed:
+            return
+        if self._name not in tables and self._adopt(self._with_table(keys), wanted):
+            return
+        self._edit(edit, wanted)
 
     def remove(self) -> None:
+        """Removes our table by cutting out its lines or, where that would not be right, with tomlkit."""
         wanted = {name: table for name, table in self.value[self._holder].items() if name != self._name}
         if not self._adopt(self._without_table(), wanted):
             self._edit(lambda holder: holder.pop(self._name), wanted)
 
     def _with_table(self, keys: dict[str, Any]) -> str:
-        """It ends with a line break only if the file did, so that `_without_table` can undo it."""
+        """Returns the file's text with our table, which has those keys, appended after a blank line.
+
+        It ends with a line break only if the file did or was empty, so that `_without_table` can undo it.
+        """
         lines = f"[{self._holder}.{self._name}]\n{tomlkit.dumps(keys)}".rstrip("\n")
-        added = (
-            f"\n{lines}\n" if self._text.endswith("\n") else f"\n\n{lines}" if self._text else f"{lines}\n"
-        )
+        if not self._text:
+            added = f"{lines}\n"
+        elif self._text.endswith("\n"):
+            added = f"\n{lines}\n"
+        else:
+            added = f"\n\n{lines}"
         return self._text + added.replace("\n", self._newline)
 
     def _without_table(self) -> str:
-        """Takes the tables inside it too, and one blank line before each."""
+        """Returns the file's text without our table, the tables inside it, and one blank line before each."""
         header = rf"""[ \t]*\[[ \t]*{self._holder}[ \t]*\.[ \t]*["']?{self._name}["']?[ \t]*[.\]].*\n"""
         setting = r"(?>(?:[ \t]*(?:#.*|\r)?\n)*)[ \t]*[^\s#\[].*\n"
         ending = "" if self._text.endswith("\n") else self._newline
@@ -76,6 +86,11 @@ class TomlText:
         return left.removesuffix(ending)
 
     def _edit(self, edit: Callable[[Any], object], wanted: dict[str, Any]) -> None:
+        """Applies `edit` to the holder's table with tomlkit, after which the holder should have the tables
+        `wanted`.
+
+        It raises a SettingsError if that would change anything else in the file.
+        """
         with contextlib.suppress(TOMLKitError, ValueError):
             document = tomlkit.parse(self._text)
             # It gathers tables that stand apart, which would move the user's lines.
@@ -86,16 +101,19 @@ class TomlText:
         raise SettingsError(f"{self._holder} is written in a form that cannot be edited safely")
 
     def _adopt(self, text: str, tables: dict[str, Any]) -> bool:
-        """Only a text that has these `tables` in the holder, and means what it did in all else."""
+        """Takes `text` as the file's new text if it is right, and tells whether it was.
+
+        It is right if it has just these `tables` in the holder, and means what it did in all else.
+        """
         try:
             value = tomllib.loads(text)
         except ValueError:
             return False
-        # As text, since a NaN equals nothing.
-        rest = [
-            repr([item for item in each.items() if item[0] != self._holder]) for each in (value, self.value)
-        ]
-        if value.get(self._holder, {}) != tables or rest[0] != rest[1]:
+        if value.get(self._holder, {}) != tables or self._all_else(value) != self._all_else(self.value):
             return False
         self._text, self.value = text, value
         return True
+
+    def _all_else(self, value: dict[str, Any]) -> str:
+        """Returns all of a parsed file but the holder's table as text, since a NaN would equal nothing."""
+        return repr([(key, item) for key, item in value.items() if key != self._holder])
