@@ -29,7 +29,7 @@ class Example(NamedTuple):
 
 
 @dataclass(slots=True)
-class Group:
+class CallGroup:
     """A group counts the calls under one name, and keeps the first as its example."""
 
     name: str
@@ -42,17 +42,17 @@ class Groups:
 
     def __init__(self) -> None:
         self.unlisted = 0
-        self._groups: dict[str, Group] = {}
+        self._groups: dict[str, CallGroup] = {}
 
     def add(self, name: str, example: Example) -> None:
         """Counts one call under the name. The example is kept only if the name is new."""
         name = shortened(name, _MAX_TEXT)
         if name in self._groups or len(self._groups) < MAX_GROUPS:
-            self._groups.setdefault(name, Group(name, example)).calls += 1
+            self._groups.setdefault(name, CallGroup(name, example)).calls += 1
         else:
             self.unlisted += 1
 
-    def largest_first(self) -> list[Group]:
+    def largest_first(self) -> list[CallGroup]:
         return sorted(self._groups.values(), key=lambda group: (-group.calls, group.name))
 
 

@@ -71,7 +71,7 @@ class _Replayer:
         self.tally.add_unreadable(path, getattr(error, "strerror", None) or str(error))
 
     def _judge(self, session: Session, call: ToolCall, transcript: str) -> None:
-        """Has the guard judge one call, and counts the result. One with nothing to judge is incomplete."""
+        """Gets the guard's reports on one call, and counts them. A call with none counts as incomplete."""
         try:
             places = self._places_around(session.root)
             reports = self._reports_for(session, call)

@@ -23,7 +23,7 @@ class Suggestion:
         self._questions: Counter[frozenset[str]] = Counter()
 
     def add_question(self, findings: Iterable[Finding], places: OutsideFolders) -> None:
-        """Counts a question under the folders that would spare it, if all its findings are in harmless ones."""
+        """Counts a question under the folders that would spare it, if all its paths are in harmless ones."""
         folders = set()
         for finding in findings:
             if finding.rule not in ABOUT_PLACES or not finding.path:

@@ -83,8 +83,8 @@ class Tally:
     ) -> None:
         """Counts a call once under each folder outside the project in which it would change something.
 
-        It goes by effects and not by findings, which a setting may have switched off. `example` makes the call's
-        example from a path, a line and a column.
+        It goes by effects and not by findings, which a setting may have switched off. `example` makes the
+        call's example from a path, a line and a column.
         """
         folders = set()
         for effect in (effect for report in reports for effect in report.effects):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from tracker.base.events import Session, ToolCall
-from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.copies import CopiedDialect
 from tracker.hosts.transcript import Transcript, TranscriptError, opening_rows
 from tracker.hosts.transcript_fields import rows_at, text_at
 
@@ -14,7 +14,7 @@ Use = tuple[str, object, str]
 
 
 def calls_among(
-    uses: Iterable[Use], host: Copy, root: str, session_id: str = "", transcript: str = ""
+    uses: Iterable[Use], host: CopiedDialect, root: str, session_id: str = "", transcript: str = ""
 ) -> Iterator[tuple[Session, ToolCall]]:
     """Yields a call, with its session, for each of a transcript's tool uses that the guard would judge.
 

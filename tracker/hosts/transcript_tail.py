@@ -6,10 +6,10 @@ import json
 import os
 import re
 import time
+from typing import TYPE_CHECKING
 
 from tracker.hosts.transcript_fields import text_at
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 

@@ -41,7 +41,7 @@ COMMANDS = (
 
 
 class CommandFile:
-    """A CommandFile is the part of an install that is one file of a user command. See `parts.Part`.
+    """A CommandFile is the part of an install that is one file of a user command. See `parts.InstallPart`.
 
     `spelling` is what the user types, and `place` is a key of the host's `command_forms`.
     """

@@ -14,7 +14,7 @@ from guard.settings.files import read_content
 from tracker.base import sessions
 from tracker.hosts.payloads import SERVED_FEATURES
 from tracker.hosts.setup import samples
-from tracker.hosts.setup.host import Host, Inspection
+from tracker.hosts.setup.host import GuardInspection, Host
 from tracker.install import readiness
 from tracker.install.command_health import examine_commands
 from tracker.install.server_health import Registration, examine_server
@@ -142,8 +142,8 @@ class _Examination:
                 f"The hook failed on a sample: {error}", f"Reinstall the package, then: {self.reinstall}"
             )
 
-    def _examine(self, inspection: Inspection) -> None:
-        """Reports what the inspection of the file has found, and tries the hook on samples if it may be run."""
+    def _examine(self, inspection: GuardInspection) -> None:
+        """Reports what the inspection has found, and tries the hook on samples if it may be run."""
         for flaw in inspection.flaws:
             self._note(flaw)
         for gap in inspection.gaps:

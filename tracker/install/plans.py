@@ -11,14 +11,14 @@ from grammar.text import text_of
 from guard.settings import SettingsError
 from tracker.hosts.setup import receipts
 from tracker.hosts.setup.host import Host
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.receipts import Receipt
 from tracker.hosts.setup.server_file import NameTaken
 from tracker.install.command_files import UsersOwn, command_files
 from tracker.install.edits import Edit, read_host_file
 
 
-class Plan(NamedTuple):
+class FilePlan(NamedTuple):
     """A plan is what an install or an uninstall does to one file. After a removal nothing of ours is left in
     it.
 
@@ -54,15 +54,15 @@ class HostFile(NamedTuple):
     """A HostFile is one of a host's files, with all the parts that an install may put into it."""
 
     path: str
-    parts: list[Part]
+    parts: list[InstallPart]
 
-    def plan_install(self, features: Sequence[str]) -> Plan:
+    def plan_install(self, features: Sequence[str]) -> FilePlan:
         return self._plan([part for part in self.parts if part.is_wanted(features)], features)
 
-    def plan_uninstall(self) -> Plan:
+    def plan_uninstall(self) -> FilePlan:
         return self._plan([], ())
 
-    def _plan(self, wanted: list[Part], features: Sequence[str]) -> Plan:
+    def _plan(self, wanted: list[InstallPart], features: Sequence[str]) -> FilePlan:
         """Returns the plan that leaves the `wanted` parts in the file, and takes out our other parts."""
         before = after = read_host_file(self.path)
         present = [part for part in self.parts if before and part.is_in(before)]
@@ -83,7 +83,7 @@ class HostFile(NamedTuple):
                 receipt = receipt._replace(made=receipt.made or [self.path, os.path.dirname(self.path)])
             elif text_of(after).strip() in ("{}", ""):
                 after = self._emptied(after, receipt)
-        return Plan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
+        return FilePlan(Edit(self.path, before, after), receipt, not wanted, faults, warnings)
 
     def _emptied(self, left: bytes, receipt: Receipt) -> bytes | None:
         """Returns the content for a file in which an uninstall has `left` only `{}` or white space.
@@ -105,7 +105,7 @@ class HostFile(NamedTuple):
         return Receipt(receipts.missing_paths(self.path), blank, {})
 
 
-def parts_of(host: Host, scope: str) -> list[Part]:
+def parts_of(host: Host, scope: str) -> list[InstallPart]:
     """Returns all the parts that an install may put into the host. Several parts may share a file."""
     scope = scope if scope in host.scopes() else "user"
     # The server comes first. A host may keep its approvals of hooks in the same file as its servers, and they
@@ -146,7 +146,7 @@ def guarded_scopes(host: Host) -> list[str]:
     return [scope for scope in host.scopes() if _is_there(host.guard_part(scope))]
 
 
-def _is_there(part: Part) -> bool:
+def _is_there(part: InstallPart) -> bool:
     """Tells whether the part is in its file on the disk. A file that cannot be read does not have it."""
     try:
         return part.is_in(read_host_file(part.path) or b"")

@@ -16,7 +16,7 @@ OTHER_HOST = "mcp"
 _MARGIN_SECONDS = 10
 
 
-class Caller(NamedTuple):
+class McpCaller(NamedTuple):
     """A caller is the session behind an MCP request.
 
     A call has to return within `seconds`. With `has_hooks`, the host has been seen to run our hooks.
@@ -41,7 +41,7 @@ class Callers:
         self._process = processes.own_host()
         self._folder = os.getcwd()
 
-    def of(self, meta: Mapping[str, Any]) -> Caller:
+    def of(self, meta: Mapping[str, Any]) -> McpCaller:
         """Returns the caller of a request with that `_meta`, from it and from what the hooks have recorded.
 
         This is done anew for each request, since the host may have gone on to another session.
@@ -52,7 +52,7 @@ class Callers:
         host = self._host or seen.get("host")
         if host is None:
             session = Session(OTHER_HOST, self._made_up_id(), self._folder)
-            return Caller(session, _less_margin(self._limit or DEFAULT_CALL_SECONDS), False)
+            return McpCaller(session, _less_margin(self._limit or DEFAULT_CALL_SECONDS), False)
         adapter = registry.adapter(host)
         event = seen.get("event", {})
         thread = adapter.session_in_request(dict(meta))
@@ -66,7 +66,7 @@ class Callers:
         session.root = event.get("cwd") or session.root
         has_hooks = sessions.root_of(host, session.id) is not None
         seconds = _less_margin(self._limit or adapter.call_limit(session.root))
-        return Caller(session, seconds, has_hooks, adapter.declines_unseen)
+        return McpCaller(session, seconds, has_hooks, adapter.declines_unseen)
 
     def _made_up_id(self) -> str:
         """Returns a session id made from the client's process and the folder, for a client that tells none.

@@ -27,7 +27,7 @@ from tracker.dispatch import handle
 from tracker.features import tools_for
 from tracker.jobs.news import add_news
 from tracker.mcp import forms
-from tracker.mcp.callers import Caller
+from tracker.mcp.callers import McpCaller
 from tracker.secrets.remembered import remembered_secrets
 
 _POLL_SECONDS = 0.2
@@ -50,7 +50,7 @@ class McpToolCall:
     """
 
     def __init__(
-        self, context: ServerRequestContext[Any], request: types.CallToolRequestParams, caller: Caller
+        self, context: ServerRequestContext[Any], request: types.CallToolRequestParams, caller: McpCaller
     ) -> None:
         self.cancelled = threading.Event()
         self._context = context

@@ -78,10 +78,11 @@ def test_the_events_that_may_commit_get_more_time(ringfence, scratch_home, host,
     path = scratch_home / FILES[host]
     hooks, fresh = hooks_in(path), path.read_text()
     assert {event for event, [group] in hooks.items() if group["hooks"][0]["timeout"] == timeout} == events
-    for found, left in [("30", "120"), ("45", "45")]:
-        path.write_text(fresh.replace('"timeout": 120', f'"timeout": {found}'))
+    for chosen in (30, 45):
+        edited = fresh.replace('"timeout": 120', f'"timeout": {chosen}')
+        path.write_text(edited)
         ringfence("install", host)
-        assert path.read_text() == fresh.replace('"timeout": 120', f'"timeout": {left}')
+        assert path.read_text() == edited
 
 
 def test_the_loader_of_pi_names_the_shipped_extension_and_this_python(ringfence, scratch_home, monkeypatch):

@@ -73,7 +73,7 @@ def test_an_awkward_path_is_quoted(ringfence, scratch_home, monkeypatch):
 
 
 @each_host
-def test_diff_and_undo_follow_checkpoints_and_an_install_without_them_is_sound(
+def test_diff_and_undo_follow_checkpoints_and_an_install_without_them_is_a_fault(
     ringfence, scratch_home, user_settings, host
 ):
     def report():
@@ -92,13 +92,14 @@ def test_diff_and_undo_follow_checkpoints_and_an_install_without_them_is_sound(
     ringfence("install", host)
     before = report()
     assert [name[1:] for name in before["commands"]] == ["ringfence-diff", "ringfence-undo"]
-    for path in files():
+    removed = files()
+    for path in removed:
         path.unlink()
     added = [problem for problem in report()["problems"] if problem not in before["problems"]]
-    assert [(each["fault"], each["message"][1:]) for each in added] == [
-        (False, "ringfence-diff is not installed."),
-        (False, "ringfence-undo is not installed."),
-    ]
+    assert all(problem["fault"] for problem in added)
+    assert sorted(problem["message"].partition(" is missing, ")[0] for problem in added) == sorted(
+        map(str, removed)
+    )
     ringfence("install", host)
     assert files()
     user_settings(features=["parks"])

@@ -11,12 +11,14 @@ from grammar.errors import RingfenceError
 from tracker.checkpoints import Project, paths_in, timeline
 
 
-class Arguments(NamedTuple):
+class ChatArguments(NamedTuple):
+    """These are the arguments of a chat command: the options, and the other words in their order."""
+
     words: list[str]
     options: set[str]
 
 
-def read_arguments(text: str, usage: str, project: Project, here: str) -> Arguments:
+def read_arguments(text: str, usage: str, project: Project, here: str) -> ChatArguments:
     """Splits the text after a chat command into its words and its options, as a shell would.
 
     It takes only the options that `usage` names, and raises a RingfenceError for any other. Paths are
@@ -41,7 +43,7 @@ def read_arguments(text: str, usage: str, project: Project, here: str) -> Argume
         if option not in known_options:
             raise RingfenceError(f"There is no option {option} here. It takes {usage}")
     names = [word for word in words[:end] if word not in options] + words[end + 1 :]
-    return Arguments([_unmarked(name, project, here) for name in names], set(options))
+    return ChatArguments([_unmarked(name, project, here) for name in names], set(options))
 
 
 def _unmarked(name: str, project: Project, here: str) -> str:

@@ -8,13 +8,13 @@ does an event, which is the only trace that outlives `/clear`.
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from tracker.base import sessions
 from tracker.base.storage import key_of
 from tracker.hosts.transcript_fields import text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.hosts.transcript import Row
 

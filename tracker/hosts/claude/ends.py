@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from time import time_ns
+from typing import TYPE_CHECKING
 
 from tracker.base.events import CallEnd
 from tracker.hosts.claude import results
@@ -12,7 +13,6 @@ from tracker.hosts.claude.adapter import NOTIFICATION
 from tracker.hosts.transcript_fields import rows_at, text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 

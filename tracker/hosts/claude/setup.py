@@ -18,6 +18,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class ClaudeCodeHost(HookHost):
+    """This is the `Host` for Claude Code, as `install`, `uninstall` and `doctor` see it."""
+
     name = "claude"
     title = "Claude Code"
     project_folder = ".claude"

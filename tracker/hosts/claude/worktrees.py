@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from typing import TYPE_CHECKING
 
 from guard.worktrees import linked_trees, lock_reason_of, top_of
 from tracker.base.paths import is_within
@@ -14,7 +15,6 @@ from tracker.hosts.payloads import in_response, optional, tool_input
 from tracker.hosts.transcript_fields import text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.base.events import Session
     from tracker.hosts.payloads import Payload

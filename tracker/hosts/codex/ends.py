@@ -7,12 +7,12 @@ only says that the model has stopped waiting. The command's item is written when
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
 from tracker.base.events import CallEnd
 from tracker.hosts.transcript_fields import integer_at, text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

@@ -21,6 +21,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class CodexHost(HookHost):
+    """This is the `Host` for Codex, as `install`, `uninstall` and `doctor` see it."""
+
     name = "codex"
     title = "Codex"
     project_folder = ".codex"

@@ -6,7 +6,7 @@ import os
 
 from tracker.base.shells import unnamed_shell
 from tracker.base.storage import parse_json
-from tracker.hosts.dialects.copies import WITH_FAILURES, Copy, renamed
+from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect, renamed
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, optional, tool_input
 from tracker.hosts.transcript_fields import number_after, text_at
@@ -39,7 +39,7 @@ _EDITORS_OPAQUE_TOOLS = ("run_notebook_cell", "runTests", "vscode_renameSymbol",
 _EDITORS_REFUSALS = ("The user chose to skip the tool call", "Tool execution denied: ")
 
 
-class Copilot(Copy):
+class Copilot(CopiedDialect):
     """This is the `Adapter` for Copilot, on the command line and in VS Code."""
 
     name = "copilot"

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import sys
+from typing import TYPE_CHECKING
 
 from guard.analysis.paths import is_windows_path
 from guard.settings import SettingsError
@@ -15,7 +16,6 @@ from tracker.hosts.dialects.tools import joined
 from tracker.hosts.payloads import PayloadError, optional
 from tracker.hosts.transcript_fields import rows_at, text_at, value_at
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tracker.base.events import ToolCall
     from tracker.hosts.payloads import Payload

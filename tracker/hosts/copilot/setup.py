@@ -15,6 +15,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class CopilotHost(HookHost):
+    """This is the `Host` for Copilot, as `install`, `uninstall` and `doctor` see it."""
+
     name = "copilot"
     title = "Copilot"
     project_folder = ".github"

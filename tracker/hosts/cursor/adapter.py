@@ -7,7 +7,7 @@ import os
 from tracker.base import events
 from tracker.base.shells import BASH_OR_ZSH
 from tracker.base.storage import parse_json
-from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
+from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import optional
 from tracker.hosts.transcript_fields import integer_at, number_after, value_at
@@ -37,7 +37,7 @@ INSTALLED_EVENTS = {
 }
 
 
-class Cursor(Copy):
+class CursorAdapter(CopiedDialect):
     """This is the `Adapter` for Cursor."""
 
     name = "cursor"
@@ -63,7 +63,7 @@ class Cursor(Copy):
         return usual
 
     def read(self, payload: Payload) -> tuple[Session, Event] | None:
-        """Returns the session and the neutral event. The payload's `status` tells a turn that was cut short."""
+        """Returns the session and the neutral event. The `status` tells of a turn that was cut short."""
         parsed = super().read(payload)
         if parsed:
             _, event = parsed
@@ -133,14 +133,14 @@ class Cursor(Copy):
         return super().deny(reason) | {"permission": "deny", "user_message": reason, "agent_message": reason}
 
     def block(self, reason: str) -> Payload:
-        """Returns the reply that drops a prompt, by its first two keys, or keeps a turn going, by the last."""
+        """Returns the reply that drops a prompt (the first two keys) or keeps a turn going (the last)."""
         return {"continue": False, "user_message": reason, "followup_message": reason}
 
     def context(self, payload: Payload, text: str) -> Payload:
         return {"additional_context": text}
 
 
-ADAPTER = Cursor()
+ADAPTER = CursorAdapter()
 
 
 def _output_in(payload: Payload) -> object:

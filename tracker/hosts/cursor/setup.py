@@ -14,6 +14,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class CursorHost(HookHost):
+    """This is the `Host` for Cursor, as `install`, `uninstall` and `doctor` see it."""
+
     name = "cursor"
     title = "Cursor"
     project_folder = ".cursor"

@@ -28,7 +28,7 @@ EVENTS = {
 WITH_FAILURES = EVENTS | {"PostToolUseFailure": events.AFTER_TOOL}
 
 
-class Copy(Dialect):
+class CopiedDialect(Dialect):
     """This is the base adapter of a host that has copied Claude Code's hooks. `tools` describes its tools."""
 
     name: str

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tracker.base import events
 from tracker.base.shells import BASH_OR_ZSH
-from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.copies import CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _TOOL = "shell"
 _NOTICE = "Ringfence does not know this agent or its tool. It checks the command, but may miss file edits."
 
 
-class Unknown(Copy):
+class Unknown(CopiedDialect):
     """This adapter takes every event for one before a shell command."""
 
     name = "unknown"
@@ -32,7 +32,7 @@ class Unknown(Copy):
     kinds = {"PreToolUse": events.BEFORE_TOOL}  # noqa: RUF012
 
     def normalised(self, payload: Payload) -> Payload:
-        """Returns the event as a `PreToolUse` of a shell tool. A command that is a list of words is joined."""
+        """Returns the event as a `PreToolUse` of a shell tool. A list of words becomes one command."""
         arguments = payload.get("tool_input")
         given = dict(arguments if isinstance(arguments, dict) else payload)
         if isinstance(words := given.get("command"), list):

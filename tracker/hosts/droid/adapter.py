@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tracker.hosts.dialects.call_ids import id_from_content
-from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.copies import CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.transcript_fields import number_after, text_at
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 STATUS_LABEL = "[Process exited with code "
 
 
-class Droid(Copy):
+class Droid(CopiedDialect):
     """This is the `Adapter` for Droid."""
 
     name = "droid"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from tracker.base.events import CallEnd
 from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.droid.adapter import STATUS_LABEL
 from tracker.hosts.transcript_fields import number_after, rows_at, text_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

@@ -15,6 +15,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class DroidHost(HookHost):
+    """This is the `Host` for Droid, as `install`, `uninstall` and `doctor` see it."""
+
     name = "droid"
     title = "Droid"
     project_folder = ".factory"

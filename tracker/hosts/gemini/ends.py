@@ -6,13 +6,14 @@ status. The row keeps the time of the message, and a call has the time of its st
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from tracker.base.events import CallEnd
 from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.gemini.results import exit_status_in, is_in_background
 from tracker.hosts.transcript_fields import rows_at, text_at
 from tracker.hosts.transcript_tail import latest_rows, time_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

@@ -19,6 +19,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class GeminiCliHost(HookHost):
+    """This is the `Host` for Gemini CLI, as `install`, `uninstall` and `doctor` see it."""
+
     name = "gemini"
     title = "Gemini CLI"
     project_folder = ".gemini"

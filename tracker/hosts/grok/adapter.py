@@ -8,7 +8,7 @@ import re
 from tracker.base import events
 from tracker.base.shells import BASH, BASH_OR_ZSH, shell_named
 from tracker.base.storage import parse_json
-from tracker.hosts.dialects.copies import WITH_FAILURES, Copy, renamed
+from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect, renamed
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, in_response, optional
 from tracker.hosts.transcript_fields import integer_at, text_at, value_at
@@ -34,7 +34,7 @@ _KEYS = {
 }
 
 
-class Grok(Copy):
+class Grok(CopiedDialect):
     """This is the `Adapter` for Grok Build."""
 
     name = "grok"

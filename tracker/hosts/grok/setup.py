@@ -14,6 +14,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class GrokHost(HookHost):
+    """This is the `Host` for Grok Build, as `install`, `uninstall` and `doctor` see it."""
+
     name = "grok"
     title = "Grok Build"
     project_folder = ".grok"

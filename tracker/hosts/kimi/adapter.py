@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tracker.base import events
-from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
+from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, optional
 from tracker.hosts.transcript_fields import number_after, text_at
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 STATUS_LABEL = "Command failed with exit code: "
 
 
-class Kimi(Copy):
+class Kimi(CopiedDialect):
     """This is the `Adapter` for Kimi Code."""
 
     name = "kimi"

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import os
 from glob import escape, glob
+from typing import TYPE_CHECKING
 
 from tracker.base.events import CallEnd
 from tracker.hosts.kimi.adapter import STATUS_LABEL, folder, is_running_task
 from tracker.hosts.transcript_fields import integer_at, number_after, text_at, value_at
 from tracker.hosts.transcript_tail import latest_rows
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

@@ -34,7 +34,7 @@ def entries_in(content: bytes) -> list[InstalledHook]:
 
 
 class HookTables:
-    """HookTables is the `Part` of an install that consists of our hooks in Kimi Code's settings.
+    """HookTables is the `InstallPart` of an install that consists of our hooks in Kimi Code's settings.
 
     A table gets no key beyond the four, since Kimi Code refuses the whole file for one that it does not know.
     """

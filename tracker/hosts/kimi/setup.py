@@ -12,11 +12,13 @@ from tracker.hosts.setup.commands import GIT_BASH
 from tracker.hosts.setup.hook_file import Hooks, InstalledHook
 from tracker.hosts.setup.hook_host import HookHost
 from tracker.hosts.setup.host import CommandForm, Host
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.server_file import Servers
 
 
 class KimiHost(HookHost):
+    """This is the `Host` for Kimi Code, as `install`, `uninstall` and `doctor` see it."""
+
     name = "kimi"
     title = "Kimi Code"
     project_folder = ".kimi-code"
@@ -33,7 +35,7 @@ class KimiHost(HookHost):
     def entries_in(self, scope: str, content: bytes) -> list[InstalledHook]:
         return hook_tables.entries_in(content)
 
-    def guard_part(self, scope: str) -> Part:
+    def guard_part(self, scope: str) -> InstallPart:
         return hook_tables.HookTables(self.path(scope), self.hooks, self.windows_shell)
 
     def command_forms(self) -> Mapping[str, CommandForm]:

@@ -8,7 +8,7 @@ import sys
 
 from tracker.base import events, sessions
 from tracker.dispatch import handle
-from tracker.hosts.pi.adapter import Adapter
+from tracker.hosts.pi.adapter import PiAdapter
 from tracker.hosts.pi.channel import Channel
 from tracker.hosts.pi.settings import session_of
 
@@ -21,7 +21,7 @@ def main() -> None:
         print("Usage: python -I -m tracker.hosts.pi [--sample]\npi starts this. See `ringfence install`.")
         sys.exit(2)
     else:
-        Channel.on_standard_streams().serve(Adapter().answer)
+        Channel.on_standard_streams().serve(PiAdapter().answer)
 
 
 def _sample_verdict() -> str:

@@ -32,7 +32,10 @@ def arguments_of(event: dict[str, Any]) -> dict[str, Any]:
 
 
 def call_of(event: dict[str, Any], session: Session, anchors: Anchors, shell: Shell) -> ToolCall:
-    """`shell` is how pi runs its tool `bash`. An edit whose file cannot be told has no `writes`."""
+    """Returns the call that one of pi's tool events is about.
+
+    `shell` is how pi runs its tool `bash`. An edit whose file cannot be told has no `writes`, and is opaque.
+    """
     name, arguments = required(event, "toolName"), arguments_of(event)
     call = ToolCall(
         name, session.root, id=optional(event, "toolCallId"), parent=optional(event, "parentToolCallId")
@@ -48,30 +51,34 @@ def call_of(event: dict[str, Any], session: Session, anchors: Anchors, shell: Sh
             call.shell = shell.language
             call.command = with_prefix(session, shell.prefix, call.command, call.shell)
     elif is_edit(event):
-        named, used = named_file(arguments, session.root), anchors_in(name, arguments)
-        files = anchors.files_of(used)
+        named = named_file(arguments, session.root)
+        files = anchors.files_of(anchors_in(name, arguments))
         # A move has two files, and its path names only one of them.
         if files is not None or name != "move":
             call.writes = tuple(dict.fromkeys(filter(None, [named, *(files or ())])))
         call.opaque = not call.writes
-    elif _is_extensions(name, session):
+    elif _is_from_other_extension(name, session):
         call.served, call.shell = ServerTool("", name, arguments), shell.language
     return call
 
 
-def _is_extensions(name: str, session: Session) -> bool:
-    """Tell whether another extension than ours has added the tool."""
+def _is_from_other_extension(name: str, session: Session) -> bool:
+    """Tells whether another extension than ours has added the tool, which is no shell and no edit."""
     is_known = name in (*READING_TOOLS, SCRIPT_TOOL, SAVE_TOOL)
     return not is_known and all(tool.name != name for tool in standing_tools(session))
 
 
 def standing_tools(session: Session) -> list[Tool]:
-    """Ours, but for `save_park`, which is lent on request. A session that never parks never imports it."""
+    """Returns our tools that the model has all the time. `save_park` is left out: it is lent on request.
+
+    A session that never parks thus never imports that tool.
+    """
     names = (feature for feature in session.settings.features if feature != "parks")
     return [tool for name in names for tool in features.tools_of(name)]
 
 
 def is_edit(event: dict[str, Any]) -> bool:
+    """Tells whether the event is about a tool that edits a file, by a path or by line anchors."""
     name = required(event, "toolName")
     if usual_names(name):
         return False
@@ -79,5 +86,6 @@ def is_edit(event: dict[str, Any]) -> bool:
 
 
 def named_file(arguments: dict[str, Any], cwd: str) -> str | None:
+    """Returns the absolute path that a tool's arguments name, as pi would resolve it, or None."""
     path = optional(arguments, "path") or optional(arguments, "file_path")
     return resolved(path, cwd) if path else None

@@ -1,4 +1,4 @@
-"""The question that pi puts to its user."""
+"""Puts the guard's question to pi's user."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ _MAX_NAMED = 8
 
 
 def user_agrees(pi: Controls, session: Session, answer: Answer) -> bool:
+    """Asks pi's user whether a call may run, and tells whether they said yes.
+
+    They may also allow its folders or rules for the whole session, which is then recorded as a grant.
+    """
     targets = list(dict.fromkeys(_target(finding) for finding in answer.findings if finding.verdict == "ask"))
     for_session = f"Allow {printable(', '.join(targets))} for this session"
     # Nothing is granted that the option does not name.
@@ -31,7 +35,7 @@ def user_agrees(pi: Controls, session: Session, answer: Answer) -> bool:
 
 
 def _target(finding: Finding) -> str:
-    """The folder of the finding's path, the path itself if that is protected, or else its rule."""
+    """Returns what to grant for a finding: its path's folder, the path if it is protected, or its rule."""
     target = grants.target_for(finding)
     if target == finding.path and finding.rule not in grants.ABOUT_PLACES:
         return grants.protected(target)

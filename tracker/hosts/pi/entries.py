@@ -23,15 +23,15 @@ _KIND_OF_TYPE = {"custom_message": RecordKind.MESSAGE, "branch_summary": RecordK
 def records_of(
     entries: list[Message], prefix: str, reading: Collection[str] = ()
 ) -> list[ConversationRecord]:
-    """`entries` are one branch, oldest first. `prefix` is pi's `shellCommandPrefix`.
+    """Returns a record for each entry of one branch of a pi session. Both are oldest first.
 
-    `reading` names those of our own tools that change nothing.
+    `prefix` is pi's `shellCommandPrefix`. `reading` names those of our own tools that change nothing.
     """
     edits = (entry for entry in entries if entry.get("type") == "context_edit")
     is_omitted = {edit.get("targetId"): edit.get("replacement") is None for edit in edits}
     records = []
     results: dict[str, Message] = {}
-    # Backwards, so that a call meets the result that follows it: some providers use an id again.
+    # This goes backwards, so that a call meets the result that follows it. Some providers use an id again.
     for entry in reversed(entries):
         message = entry.get("message") or {}
         if message.get("role") == "toolResult":
@@ -53,6 +53,7 @@ def records_of(
 
 
 def _kind(entry: Message, message: Message) -> RecordKind:
+    """Returns what a session's entry is to restate: a prompt, a message, a summary, or mere bookkeeping."""
     # Our standing context is given once, so it has to outlast the turn that it came with.
     if message.get("excludeFromContext") or entry.get("standing"):
         return RecordKind.BOOKKEEPING
@@ -63,6 +64,7 @@ def _kind(entry: Message, message: Message) -> RecordKind:
 
 
 def _time(entry: Message) -> float:
+    """Returns the entry's time in seconds since the epoch, or 0 if it has none."""
     try:
         return datetime.fromisoformat(optional(entry, "timestamp")).timestamp()
     except ValueError:
@@ -70,6 +72,7 @@ def _time(entry: Message) -> float:
 
 
 def _blocks(message: Message) -> list[Message]:
+    """Returns a message's content as a list of blocks, also where it is plain text."""
     content = message.get("content") or []
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
@@ -77,6 +80,10 @@ def _blocks(message: Message) -> list[Message]:
 def _calls(
     message: Message, results: dict[str, Message], prefix: str, reading: Collection[str]
 ) -> Iterator[RecordedCall]:
+    """Yields the tool calls in a message of the model, each followed by the calls that its script has made.
+
+    `results` has the tools' results by the calls' ids. Those that are used are taken out of it.
+    """
     for block in _blocks(message):
         if block.get("type") != "toolCall":
             continue
@@ -90,10 +97,14 @@ def _calls(
 
 
 def _call(block: Message, prefix: str, reading: Collection[str], *, is_recorded: bool) -> RecordedCall:
-    """A script changes files only through other tools, so it is harmless if all of those are on record."""
+    """Returns a tool call as restate needs it: with its shell command, or with whether it is harmless.
+
+    A script changes files only through other tools, so it is harmless if all those `is_recorded`.
+    """
     name, arguments = optional(block, "name"), block.get("arguments")
     arguments = arguments if isinstance(arguments, dict) else {}
-    command, shell = arguments.get("command"), _shell_of(arguments) if name == SPAWN_TOOL else name
+    command = arguments.get("command")
+    shell = _shell_of(arguments) if name == SPAWN_TOOL else name
     if shell in SHELL_TOOLS and isinstance(command, str):
         return RecordedCall(
             name, f"{prefix}\n{command}" if prefix and shell == "bash" else command, shell=shell
@@ -104,5 +115,8 @@ def _call(block: Message, prefix: str, reading: Collection[str], *, is_recorded:
 
 
 def _shell_of(arguments: Message) -> str:
+    """Returns the shell that a call of `it_spawn` names, or else this system's usual one."""
     shell = arguments.get("shell") or "auto"
-    return str(shell) if shell != "auto" else "powershell" if os.name == "nt" else "bash"
+    if shell != "auto":
+        return str(shell)
+    return "powershell" if os.name == "nt" else "bash"

@@ -12,8 +12,8 @@ from guard.display import printable
 from tracker.base.events import NEWS_HEADING, Session
 from tracker.base.storage import key_of
 from tracker.hosts.pi.calls import SAVE_TOOL
-from tracker.hosts.pi.channel import Cancelled, Message
-from tracker.hosts.pi.controls import Controls, Note, Watch
+from tracker.hosts.pi.channel import Message, RequestCancelled
+from tracker.hosts.pi.controls import Controls, FooterState, ModelNote
 from tracker.jobs import display, store
 from tracker.jobs.board import Board
 from tracker.jobs.outbox import Outbox
@@ -25,11 +25,15 @@ _HEADLINE = re.compile(r"^(?:#\d+ \([0-9a-f]{6}\) |Also .*: #\d).*", re.MULTILIN
 
 
 def board_of(session: Session, clock: Callable[[], float] = time.time) -> Board:
+    """Returns the board that has the session's background jobs."""
     return Board(key_of(session.host, session.id), clock)
 
 
-class Watcher:
-    """The extension owns the only timer, so ticks go on when this process dies, and start the next one."""
+class JobWatcher:
+    """A watcher keeps pi informed of one session's background jobs.
+
+    The extension owns the only timer, so ticks go on when this process dies, and start the next one.
+    """
 
     def __init__(
         self,
@@ -41,14 +45,18 @@ class Watcher:
         self._outbox = Outbox(self._board)
         self._sleep = sleep
         self._ticker: Ticker | None = None
-        self._shown: Watch | None = None
-        self._spawns = self._commands = 0
+        self._shown: FooterState | None = None
+        self._starting_jobs = self._quiet_commands = 0
         self._waited = 0.0
-        # Held until pi has answered, so that it never gets an older state after a newer one.
+        # The lock is held until pi has answered, so that it never gets an older state after a newer one.
         self._lock = threading.RLock()
 
     def follow(self, method: str, fields: Message, pi: Controls) -> Message | None:
-        """The reply to one of pi's events, if it has one."""
+        """Reacts to one of pi's events for the jobs' sake. Returns a reply with a note for the model, or
+        None.
+
+        A prompt of the user's lets jobs wake the agent again, and an interruption or a park stops that.
+        """
         if method == "tick":
             self._tick(pi)
         elif method == "input" and fields.get("source") != "extension":
@@ -61,7 +69,7 @@ class Watcher:
             # Parked work has stopped, so no job may start it again.
             self._board.note_interruption()
         elif method == "agent_before_settle" and fields.get("outcome") == "completed":
-            return _reply(self._gate(pi))
+            return _reply(self._text_before_turn_ends(pi))
         elif method == "agent_settled":
             self._settled(pi, was_aborted=fields.get("aborted") is True)
         elif method == "escape":
@@ -74,67 +82,84 @@ class Watcher:
             return
         with self._lock:
             board = self._board
-            is_needed = bool(self._spawns) or board.needs_watching() or self._outbox.has_news()
+            is_needed = bool(self._starting_jobs) or board.needs_watching() or self._outbox.has_news()
             self._ticker = (self._ticker or Ticker(board.clock())) if is_needed else None
             badge = display.badge(
                 len(board.live_jobs()), is_silent=board.is_silent, is_animated=pi.has_editor
             )
-            watch = Watch(badge, LOOK_SECONDS * is_needed)
+            watch = FooterState(badge, LOOK_SECONDS if is_needed else 0)
             if watch != self._shown:
                 try:
                     pi.watch(watch)
                     self._shown = watch
-                except Cancelled:
+                except RequestCancelled:
                     self._shown = None
 
     @contextmanager
     def spawning(self, pi: Controls) -> Iterator[None]:
-        """The ticks start before the job, since a call that has been aborted can no longer ask for them."""
+        """Keeps the ticks going while a job is being started.
+
+        They start before the job, since a call that has been aborted can no longer ask for them.
+        """
         with self._lock:
-            self._spawns += 1
+            self._starting_jobs += 1
         try:
             self.show(pi)
             yield
         finally:
             with self._lock:
-                self._spawns -= 1
+                self._starting_jobs -= 1
 
     @contextmanager
     def undisturbed(self) -> Iterator[None]:
-        """For a command that changes the conversation. Nothing wakes the agent, and an abort is our own."""
+        """Keeps jobs from waking the agent while a command changes the conversation.
+
+        An abort during that time is our own, and does not count as the user's interruption.
+        """
         with self._lock:
-            self._commands += 1
+            self._quiet_commands += 1
         try:
             yield
         finally:
             with self._lock:
-                self._commands -= 1
+                self._quiet_commands -= 1
 
     def _tick(self, pi: Controls) -> None:
+        """Wakes the idle agent with the news of its jobs, if it is time to look and there is any."""
         with self._lock:
-            if not self._is_due(self._ticker) or self._commands or not pi.can_wake():
+            if not self._is_due(self._ticker) or self._quiet_commands or not pi.can_wake():
                 return
             if (news := self._outbox.collect()) and pi.wake(_note(news)):
                 self._outbox.clear()
 
     def _is_due(self, ticker: Ticker | None) -> bool:
+        """Tells whether the ticker says that it is time to look for news of the open jobs."""
         return ticker is not None and ticker.is_due(store.open_jobs(self._board.key), self._board.clock())
 
     def _take_news(self) -> str:
+        """Returns the news of the jobs as text for the model, and marks it as delivered."""
         with self._lock:
             news = self._outbox.collect()
             self._outbox.clear()
             return news
 
-    def _gate(self, pi: Controls) -> str:
+    def _text_before_turn_ends(self, pi: Controls) -> str:
+        """Returns the text about its jobs with which the agent has to go on, or "" to let its turn end.
+
+        Where pi has no interface, and would exit, it first waits a while for news.
+        """
         reminder, notice = self._board.gate()
         if notice:
             pi.notify(f"Ringfence: {notice}", "warning")
         return reminder if reminder or notice or pi.has_ui else self._await_news(pi)
 
     def _await_news(self, pi: Controls) -> str:
-        """Print mode exits when the run settles, so the run itself waits for what the agent was promised."""
-        ticker, jobs = Ticker(self._board.clock()), self._board.live_jobs()
+        """Waits a limited time for news of the running jobs, and returns it, or "".
+
+        Print mode exits when the run settles, so the run itself waits for what the agent was promised.
+        """
+        ticker = Ticker(self._board.clock())
+        jobs = self._board.live_jobs()
         if jobs and not self._waited:
             pi.notify(f"Ringfence: waiting up to {HEADLESS_WAIT_SECONDS} seconds for background tasks.")
         while self._board.live_jobs() and self._waited < HEADLESS_WAIT_SECONDS and not pi.is_cancelled():
@@ -145,17 +170,20 @@ class Watcher:
         return self._take_news()
 
     def _settled(self, pi: Controls, *, was_aborted: bool) -> None:
+        """Notes at a run's end whether the user has cut it short. In print mode it names the running jobs."""
         self._waited = 0
-        if was_aborted and not self._commands:
+        if was_aborted and not self._quiet_commands:
             self._board.note_interruption()
         if not pi.has_ui and (jobs := self._board.live_jobs()):
             numbers = ", ".join(f"#{job.number} ({job.id})" for job in jobs)
             pi.notify(f"Ringfence: still running: {numbers}. See `ringfence jobs`.", "warning")
 
 
-def _note(text: str) -> Note:
-    return Note(text, [NEWS_HEADING, *map(printable, _HEADLINE.findall(text))])
+def _note(text: str) -> ModelNote:
+    """Returns the news of jobs as a note for the model, with its headlines as the user's summary."""
+    return ModelNote(text, [NEWS_HEADING, *map(printable, _HEADLINE.findall(text))])
 
 
 def _reply(text: str) -> Message | None:
+    """Returns the reply that gives pi the news of jobs as a note, or None if there is no text."""
     return {"note": _note(text)._asdict()} if text else None

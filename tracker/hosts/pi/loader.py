@@ -1,5 +1,6 @@
-"""The file that makes pi load the shipped extension. It holds two paths, or asks for them, so an upgrade
-needs no new one.
+"""Writes and reads the loader, which is the file that makes pi load the shipped extension.
+
+It holds two paths, or asks for them, so an upgrade needs no new one.
 """
 
 from __future__ import annotations
@@ -71,11 +72,12 @@ def is_ours(content: bytes) -> bool:
 
 
 def is_portable(content: bytes) -> bool:
+    """Tells whether a loader asks `ringfence-hook` for the paths, and so holds none of this machine's."""
     return _ASKS.encode() in content
 
 
 def paths_in(content: bytes) -> tuple[str, str] | None:
-    """The extension and the Python that a loader names, or None if it has been edited past reading."""
+    """Returns the paths of the extension and the Python in a loader, or None if they cannot be read."""
     found = _PATHS.search(content.decode(errors="replace"))
     if found is None:
         return None
@@ -83,4 +85,6 @@ def paths_in(content: bytes) -> tuple[str, str] | None:
         extension, python = map(json.loads, found.groups())
     except ValueError:
         return None
-    return url2pathname(urlparse(extension).path) if extension.startswith("file:") else extension, python
+    if extension.startswith("file:"):
+        extension = url2pathname(urlparse(extension).path)
+    return extension, python

@@ -1,4 +1,4 @@
-"""Ringfence's tools for the model, as pi offers and runs them."""
+"""Declares Ringfence's tools to pi, and runs them for its model."""
 
 from __future__ import annotations
 
@@ -32,20 +32,26 @@ def declared_tools(session: Session) -> list[Message]:
 
 
 def declaration_of(tool: Tool) -> Message:
+    """Returns one of our tools in the form in which pi registers it."""
     declared = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
     return declared | _PROMPTING.get(tool.name, {})
 
 
 def redirection(session: Session, fields: Message, context: Message) -> str:
-    """Why a call has to be made with `it_spawn`, if it has. Without that tool the agent keeps its shell."""
-    name, active = fields.get("toolName"), context.get("activeTools") or ()
+    """Returns the message that sends a call of pi's shell to `it_spawn` instead, or "" if it may run.
+
+    The agent keeps its shell if it does not have that tool, or the feature `jobs` is off.
+    """
+    name = fields.get("toolName")
+    active = context.get("activeTools") or ()
     if name not in SHELL_TOOLS or SPAWN_TOOL not in active or "jobs" not in session.settings.features:
         return ""
-    shell = ', `shell` set to "powershell"' * (name == "powershell")
+    shell = ', `shell` set to "powershell"' if name == "powershell" else ""
     return f"{name} is blocked. Call {SPAWN_TOOL} with the same `command`{shell} and a `patience` in seconds."
 
 
 def run_tool(session: Session, fields: Message, context: Message, pi: Controls) -> Message:
+    """Runs one of our tools for pi's model, and returns its result. A RingfenceError becomes a failed one."""
     name = required(fields, "toolName")
     tool = next((tool for tool in tools_for(session) if tool.name == name), None)
     use = Use(
@@ -67,10 +73,12 @@ def run_tool(session: Session, fields: Message, context: Message, pi: Controls) 
 
 
 def result_of(text: str, *, failed: bool) -> Message:
+    """Returns text as a tool's result, in pi's form."""
     return {"content": [{"type": "text", "text": text}], "details": {}, "isError": failed}
 
 
 def shell_in(context: Message) -> Shell:
+    """Returns how pi runs commands: its shell, its prefix, and its own `bin` folder if PATH lacks that."""
     programs = os.path.abspath(os.path.join(settings.folder(), "bin"))
     folders = () if programs in os.get_exec_path() else (programs,)
     return Shell(optional(context, "shellPath"), optional(context, "shellCommandPrefix"), folders)

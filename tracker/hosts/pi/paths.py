@@ -1,4 +1,4 @@
-"""The file that pi means by a path. Its events carry the path as the model wrote it."""
+"""Finds the file that pi means by a path. Its events carry the path as the model wrote it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ _BLANKS = "".join(map(chr, range(0x21)))
 
 
 def resolved(path: str, cwd: str) -> str:
-    """`..` is collapsed as text, before any link is followed, because pi does so."""
+    """Returns the absolute path that pi's file tools take `path` to mean in the folder `cwd`.
+
+    Like pi, it drops a leading `@`, and reads `~`, file URLs and a shell's spelling of a Windows drive. `..`
+    is collapsed as text, before any link is followed, because pi does so.
+    """
     on_windows = is_windows_path(cwd)
     path = _ODD_SPACE.sub(" ", path).removeprefix("@")
     if on_windows and (drive := _SHELL_DRIVE.fullmatch(path)):
@@ -31,6 +35,7 @@ def resolved(path: str, cwd: str) -> str:
 
 
 def _from_url(url: str, on_windows: bool) -> str:
+    """Returns the path in a `file://` URL. On Windows, the URL's host may be a drive or a server."""
     parts = urlsplit(url.rstrip(_BLANKS).replace("\\", "/"))
     path = unquote(parts.path) or "/"
     if not on_windows:

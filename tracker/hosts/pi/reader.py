@@ -22,7 +22,10 @@ _FILE_TOOLS = ("write", "edit", "replace", "insert")
 
 
 def folders() -> list[str]:
-    """All of them, since moving the folder leaves the earlier sessions where they were."""
+    """Returns pi's usual folder of sessions, and any that a variable or a setting names in its place.
+
+    All of them count, since moving the folder leaves the earlier sessions where they were.
+    """
     settings_files = (os.path.join(base, "settings.json") for base in (folder(), ".pi"))
     moved = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), *map(_session_folder_in, settings_files))
     return [os.path.join(folder(), "sessions"), *map(os.path.expanduser, filter(None, moved))]
@@ -33,6 +36,7 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields each call in a pi session file, with the session, but for those of pi's reading tools."""
     header = next((row for row in opening_rows(transcript.path) if row.get("type") == "session"), None)
     root = text_at(header, "cwd")
     if not root:
@@ -40,45 +44,56 @@ def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
     session, _ = session_of({"sessionId": text_at(header, "id"), "cwd": root})
     shells = {"bash": _shell_by_settings(root), "powershell": POWERSHELL}
     for row in transcript.rows(b'"toolCall"', b'"nestedCalls"'):
-        for entry in _entries(row):
+        for entry in _tool_calls_in(row):
             # Some providers number the calls of every reply from zero.
-            call_id = text_at(entry, "id") and f"{text_at(row, 'id')}/{text_at(entry, 'id')}"
+            id_in_reply = text_at(entry, "id")
+            call_id = f"{text_at(row, 'id')}/{id_in_reply}" if id_in_reply else ""
             name = text_at(entry, "name")
             if name in shells:
                 command = text_at(entry, "arguments", "command") or None
                 yield session, ToolCall(name, root, id=call_id, command=command, shell=shells[name])
             elif name in _FILE_TOOLS:
-                yield session, ToolCall(name, root, id=call_id, writes=_written(entry, root))
+                yield session, ToolCall(name, root, id=call_id, writes=_paths_written_by(entry, root))
             elif name not in (*READING_TOOLS, SCRIPT_TOOL):
                 names = usual_names(name) or ("", name)
                 yield session, server_call(name, names, entry.get("arguments"), root, call_id)
 
 
 def _shell_by_settings(root: str) -> str:
-    """A transcript does not record `shellPath`. One that is set today may be newer, so bash counts too."""
+    """Returns the shell that pi's tool `bash` may have run in this project, going by today's settings.
+
+    A transcript does not record `shellPath`. One that is set today may be newer, so bash counts too.
+    """
     files = [os.path.join(base, "settings.json") for base in (folder(), os.path.join(root, ".pi"))]
     return one_of({BASH, *(Shell(text_at(settings_in(file), "shellPath")).language for file in files)})
 
 
-def _entries(row: Row) -> list[Row]:
-    """The model's calls, and those that its scripts made. What the user typed has another role."""
+def _tool_calls_in(row: Row) -> list[Row]:
+    """Returns the model's tool calls in a row, or those that its script made.
+
+    What the user typed has another role, and is left out.
+    """
     role = text_at(row, "message", "role")
     if role == "assistant":
         return [block for block in rows_at(row, "message", "content") if block.get("type") == "toolCall"]
     return rows_at(row, "message", "nestedCalls", "calls") if role == "toolResult" else []
 
 
-def _written(entry: Row, root: str) -> list[str]:
-    """The path is as the model wrote it. An edit that names only anchors has none."""
+def _paths_written_by(entry: Row, root: str) -> list[str]:
+    """Returns the resolved path that a file tool's call names, as a list.
+
+    An edit that names only anchors has none.
+    """
     arguments = entry.get("arguments")
     try:
         path = named_file(arguments, root) if isinstance(arguments, dict) else None
-    except ValueError:  # a URL that pi would refuse too
+    except ValueError:  # The path is a URL that pi would refuse too.
         return []
     return [path] if path else []
 
 
 def _session_folder_in(settings_file: str) -> str:
+    """Returns the `sessionDir` in one of pi's settings files, or ""."""
     try:
         return text_at(parse_object(read_content(settings_file) or b"{}"), "sessionDir")
     except SettingsError:

@@ -1,4 +1,4 @@
-"""The start and end of pi's runs as neutral events. One run is one task, however many prompts it has."""
+"""Turns the start and end of pi's runs into neutral events. A run is one task, with all its prompts."""
 
 from __future__ import annotations
 
@@ -9,11 +9,18 @@ from tracker.hosts.pi.channel import Message
 
 
 class Runs:
+    """Runs follows one session's runs, so that each run gives just one prompt that starts a task."""
+
     def __init__(self) -> None:
         self._is_announced = False
 
     def event_for(self, method: str, fields: Message, context: Message) -> Event | None:
-        mark, text = optional(context, "leaf"), optional(fields, "text")
+        """Returns the neutral event for one of pi's events about a session or a run, or None if it is none.
+
+        An unknown `method` raises a PayloadError.
+        """
+        mark = optional(context, "leaf")
+        text = optional(fields, "text")
         is_running = context.get("running") is True
         if method == "session_start":
             return Event(events.SESSION_START, joins=is_running)
@@ -32,7 +39,8 @@ class Runs:
         if method == "before_agent_start":
             # No `input` announces a run that an extension's message starts, or a prompt that came too late
             # to join the run before.
-            was_announced, self._is_announced = self._is_announced and "text" in fields, False
+            was_announced = self._is_announced and "text" in fields
+            self._is_announced = False
             name = text or optional(fields, "task")
             return None if was_announced else Event(events.PROMPT, prompt=name, mark=mark)
         if method == "agent_settled":

@@ -1,4 +1,4 @@
-"""pi's files: the loader of our extension, and the settings that pi adds to Ringfence's."""
+"""Describes pi's files: the loader of our extension, and the settings that pi adds to Ringfence's."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from tracker.hosts.pi import loader
 from tracker.hosts.pi.settings import folder, session_of
 from tracker.hosts.setup import samples
 from tracker.hosts.setup.commands import is_own
-from tracker.hosts.setup.host import Approval, Host, Inspection
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.host import Approval, GuardInspection, Host
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.receipts import Receipt
 
 _HOOK = "ringfence-hook"
 
 
 class PiHost(Host):
-    """Its extension brings the tools and the commands, so it needs no MCP server and no command files."""
+    """This is the `Host` for pi. Our extension brings the tools and commands, so no MCP server is needed."""
 
     name = title = "pi"
     project_folder = ".pi"
@@ -29,20 +29,35 @@ class PiHost(Host):
     def folder(self) -> str:
         return folder()
 
-    def guard_part(self, scope: str) -> Part:
+    def guard_part(self, scope: str) -> InstallPart:
         return _Loader(self.path(scope))
 
-    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+    def inspect(self, scope: str, content: bytes) -> GuardInspection | None:
+        """Returns what the extension's loader says of the guard, or None if it is not ours."""
         if not loader.is_ours(content):
             return None
         if loader.is_portable(content):
-            is_this, needed = is_own(_HOOK, _HOOK), [_HOOK]
-            return Inspection([], _HOOK, needed, is_this, lambda: (_sample_write(sys.executable), None), True)
+            return GuardInspection(
+                flaws=[],
+                program=_HOOK,
+                needed=[_HOOK],
+                is_this_install=is_own(_HOOK, _HOOK),
+                samples=lambda: (_sample_write(sys.executable), None),
+                is_portable=True,
+            )
         paths = loader.paths_in(content)
         if paths is None:
-            return Inspection([f"{self.path(scope)} has been edited, and no longer loads the extension."])
+            return GuardInspection(
+                [f"{self.path(scope)} has been edited, and no longer loads the extension."]
+            )
         _, python = paths
-        return Inspection([], python, paths, python == sys.executable, lambda: (_sample_write(python), None))
+        return GuardInspection(
+            flaws=[],
+            program=python,
+            needed=paths,
+            is_this_install=python == sys.executable,
+            samples=lambda: (_sample_write(python), None),
+        )
 
     def approval(self, scope: str) -> Approval:
         if scope == "user":
@@ -61,6 +76,8 @@ class PiHost(Host):
 
 
 class _Loader:
+    """This is the `InstallPart` of an install that is the whole file which loads our extension into pi."""
+
     portable = False
 
     def __init__(self, path: str) -> None:
@@ -82,7 +99,10 @@ class _Loader:
 
 
 def _sample_write(python: str) -> str:
-    """What the extension's child makes of the outside write that it has built in."""
+    """Starts the extension's Python process on its built-in outside write, and returns the outcome.
+
+    That is "allowed", "warned" or "stopped". Any other answer raises a SampleError.
+    """
     answer = samples.answer_of([python, "-I", "-m", "tracker.hosts.pi", "--sample"], "", {})
     verdict = str(answer.get("verdict"))
     if verdict not in samples.OUTCOMES:

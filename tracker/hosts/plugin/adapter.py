@@ -11,7 +11,7 @@ from guard.host_files import SHELL_SETTINGS_NAMES
 from tracker.base import events
 from tracker.base.paths import ancestors
 from tracker.base.shells import BASH_OR_ZSH, one_of, shell_named
-from tracker.hosts.dialects.copies import Copy
+from tracker.hosts.dialects.copies import CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import optional
 from tracker.hosts.transcript_fields import integer_at
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _REFUSALS = ("The user rejected permission", "The user has specified a rule", "The user declined")
 
 
-class Plugin(Copy):
+class Plugin(CopiedDialect):
     """This is the `Adapter` for OpenCode or Kilo, whichever `name` says."""
 
     tools = Tools(

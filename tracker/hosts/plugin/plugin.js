@@ -9,7 +9,7 @@ const { host, program, tools, events, notInstalled } = SETTINGS;
 const TOOL_MS = 30_000;
 const TASK_MS = 120_000;
 
-// Resolves to the hook's answer, or to what went wrong.
+// Runs the hook on one event. Resolves to its answer, or to `{ fault }` if something went wrong.
 function ask(payload, timeout) {
   return new Promise((resolve) => {
     const child = spawn(program, [host], { timeout, stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
@@ -28,23 +28,25 @@ function ask(payload, timeout) {
   });
 }
 
+// Tells whether the fault means that the hook's program is not installed.
 // A hook that is there gives the same error if its Python is gone, and that is a failure.
 function isMissing(fault) {
   return fault?.code === "ENOENT" && !(isAbsolute(program) && existsSync(program));
 }
 
+// Returns the handlers that carry a project's tool calls, prompts and events to the hook. `tell` warns the user.
 // `serverOf` gives the MCP server of a tool: "" if that is not known, and undefined for a tool of the host's own.
 function link(cwd, tell, serverOf) {
   const started = new Set();
   const parents = new Map();
-  // Version 1 runs no hook after an MCP call that fails.
+  // These MCP calls have not ended yet. Version 1 runs no hook after an MCP call that fails.
   const running = new Map();
   let hasToldOfAbsence = false;
   const sessionOf = (id) => (parents.has(id) ? sessionOf(parents.get(id)) : id);
   const payload = (name, id, more) =>
     JSON.stringify({ plugin_of: host, hook_event_name: name, session_id: sessionOf(id), cwd, ...more });
 
-  // Resolves to text for the model, and throws to stop a call.
+  // Sends an event to the hook, if it wants it. Resolves to text for the model, and throws to stop a call.
   async function send(name, id, more = {}) {
     const isWatched = !more.tool_name || tools.includes(more.tool_name) || more.mcp_server !== undefined;
     if (!events.includes(name) || !isWatched) return undefined;
@@ -62,6 +64,7 @@ function link(cwd, tell, serverOf) {
     return additionalContext;
   }
 
+  // Sends an event to the hook, and blocks until that has ended.
   // The host does not wait for a handler of its events, and may be about to exit.
   function sendAtOnce(name, id, more) {
     if (!events.includes(name)) return;
@@ -101,7 +104,8 @@ function link(cwd, tell, serverOf) {
   };
 }
 
-// An MCP tool is named SERVER_TOOL. One server's name may start with another's.
+// Returns the server in an MCP tool's name, which is SERVER_TOOL. The longest wins, since
+// one server's name may start with another's.
 function serverAmong(servers, tool) {
   const fitting = servers.filter((server) => tool.startsWith(`${server.replace(/[^\w-]/g, "_")}_`));
   return fitting.sort((one, other) => other.length - one.length)[0];
@@ -110,7 +114,7 @@ function serverAmong(servers, tool) {
 export default {
   id: "ringfence",
 
-  // OpenCode 1, and Kilo.
+  // OpenCode 1 and Kilo start the plugin here.
   async server({ directory, client }) {
     const toast = (message) => client?.tui?.showToast({ body: { message, variant: "warning" } })?.catch(() => {});
     let settings;
@@ -132,7 +136,7 @@ export default {
     };
   },
 
-  // OpenCode 2. Version 1 calls it too, with less in `context`.
+  // OpenCode 2 starts the plugin here. Version 1 calls it too, with less in `context`.
   async setup(context) {
     if (!context?.tool?.hook || !context.session?.hook) return;
     // Its own tools have names of one word, or are in the group `opencode`.

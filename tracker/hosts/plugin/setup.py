@@ -16,8 +16,8 @@ from tracker.hosts.plugin.adapter import Plugin
 from tracker.hosts.setup import command_forms, samples
 from tracker.hosts.setup.commands import NOT_INSTALLED, is_own, notice_of_absence, program_for
 from tracker.hosts.setup.hook_file import Hooks, wanted_entries
-from tracker.hosts.setup.host import CommandForm, Host, Inspection
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.host import CommandForm, GuardInspection, Host
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.receipts import Receipt
 from tracker.hosts.setup.server_file import Servers
 
@@ -52,24 +52,24 @@ class PluginHost(Host):
     def folder(self) -> str:
         return self._adapter.folder()
 
-    def guard_part(self, scope: str) -> Part:
+    def guard_part(self, scope: str) -> InstallPart:
         return _PluginFile(self, scope)
 
     def command_forms(self) -> Mapping[str, CommandForm]:
         return {"../commands/{}.md": command_forms.markdown}
 
-    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+    def inspect(self, scope: str, content: bytes) -> GuardInspection | None:
         """Returns what the plugin's file says of the guard, or None if Ringfence has not written it."""
         if _MARK not in content:
             return None
         program = _settings_in(content).get("program")
         if not isinstance(program, str):
-            return Inspection([f"{self.path(scope)} has been edited, and no longer names the hook."])
+            return GuardInspection([f"{self.path(scope)} has been edited, and no longer names the hook."])
 
         def outcomes() -> tuple[str, str]:
             return samples.of_hook(self.hooks, [program, self.name], {})
 
-        return Inspection(
+        return GuardInspection(
             flaws=[],
             program=program,
             needed=[program],
@@ -89,7 +89,7 @@ class PluginHost(Host):
 
 
 class _PluginFile:
-    """This is the `Part` of an install that is the plugin's whole file."""
+    """This is the `InstallPart` of an install that is the plugin's whole file."""
 
     portable = False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tracker.hosts.dialects.copies import WITH_FAILURES, Copy
+from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, in_response, optional
 from tracker.hosts.transcript_fields import number_after, text_at, value_at
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tracker.hosts.payloads import Payload
 
 
-class Qwen(Copy):
+class Qwen(CopiedDialect):
     """This is the `Adapter` for Qwen Code."""
 
     name = "qwen"

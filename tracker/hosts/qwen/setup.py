@@ -16,6 +16,8 @@ from tracker.hosts.setup.server_file import Servers
 
 
 class QwenHost(HookHost):
+    """This is the `Host` for Qwen Code, as `install`, `uninstall` and `doctor` see it."""
+
     name = "qwen"
     title = "Qwen Code"
     project_folder = ".qwen"

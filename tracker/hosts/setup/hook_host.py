@@ -14,8 +14,8 @@ from tracker.hosts.json_text import JsonText
 from tracker.hosts.setup import hook_file, samples
 from tracker.hosts.setup.commands import NOT_INSTALLED, has_fallback, is_own, is_portable, portable_command
 from tracker.hosts.setup.hook_file import Hooks, InstalledHook
-from tracker.hosts.setup.host import Host, Inspection
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.host import GuardInspection, Host
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.receipts import Receipt
 
 
@@ -42,10 +42,10 @@ class HookHost(Host):
         """
         return self.hooks
 
-    def guard_part(self, scope: str) -> Part:
+    def guard_part(self, scope: str) -> InstallPart:
         return _HookEntries(self, scope)
 
-    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+    def inspect(self, scope: str, content: bytes) -> GuardInspection | None:
         """Returns what the content of the host's file says of our hooks, or None if it has none of them."""
         entries = self.entries_in(scope, content)
         if not entries:
@@ -54,7 +54,7 @@ class HookHost(Host):
         flaws = self._flaws(scope, entries, guard)
         needed = [entry.program for entry in entries]
         if guard is None:
-            return Inspection(flaws, entries[0].program, needed)
+            return GuardInspection(flaws, entries[0].program, needed)
         portable = is_portable(guard.command, self.name)
         own_command = ""
         with contextlib.suppress(RingfenceError):
@@ -63,7 +63,7 @@ class HookHost(Host):
             not portable or is_own(guard.program, "ringfence-hook")
         )
         gaps = self._event_gaps(scope, entries) + self._guard_gaps(content, guard, own_command)
-        return Inspection(
+        return GuardInspection(
             flaws,
             guard.program,
             needed,
@@ -100,7 +100,7 @@ class HookHost(Host):
             event for event in self._missing_guard_events(entries, self.hooks) if event not in essential
         ]
         installed = {entry.event for entry in entries}
-        # An install with no entry after a tool is for the guard alone, and has no use for the optional events.
+        # An install with no entry after a tool is for the guard alone, and needs no optional events.
         if any(self.hooks.events.get(event) == AFTER_TOOL for event in installed):
             optional = [event for event in self.hooks.events if event in self.hooks.optional]
             missing += [event for event in optional if event not in installed]
@@ -163,7 +163,7 @@ def _leaves_out(tools: list[str]) -> str:
 
 
 class _HookEntries:
-    """This is the `Part` of an install that consists of our entries in a host's JSON file of hooks."""
+    """This is the `InstallPart` of an install that consists of our entries in a host's JSON file of hooks."""
 
     portable = False
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from guard.settings import Settings, load_settings
 from tracker.hosts.setup.commands import EITHER_SHELL
-from tracker.hosts.setup.parts import Part
+from tracker.hosts.setup.parts import InstallPart
 from tracker.hosts.setup.server_file import ServerEntry, Servers
 
 
@@ -26,7 +26,7 @@ class Approval(NamedTuple):
     step: str = ""
 
 
-class Inspection(NamedTuple):
+class GuardInspection(NamedTuple):
     """An inspection is what a host's file says of the guard that is installed in it."""
 
     # What is wrong with it, in a sentence each.
@@ -93,11 +93,11 @@ class Host(ABC):
         """Returns the folder with the user's settings for this host."""
 
     @abstractmethod
-    def guard_part(self, scope: str) -> Part:
+    def guard_part(self, scope: str) -> InstallPart:
         """Returns the part of an install that makes the host run the guard."""
 
     @abstractmethod
-    def inspect(self, scope: str, content: bytes) -> Inspection | None:
+    def inspect(self, scope: str, content: bytes) -> GuardInspection | None:
         """Returns what the content of `path(scope)` says of the guard, or None if it has nothing of ours.
 
         It may raise a SettingsError.

@@ -8,7 +8,7 @@ from typing import Protocol
 from tracker.hosts.setup.receipts import Receipt
 
 
-class Part(Protocol):
+class InstallPart(Protocol):
     """A part is something of ours in the file at `path`. A content of None stands for no file.
 
     A file that cannot be used raises a SettingsError.

@@ -53,7 +53,7 @@ def needs_server(features: Sequence[str]) -> bool:
 
 
 class ServerEntry:
-    """A ServerEntry is the `Part` of an install that registers `ringfence mcp` with a host."""
+    """A ServerEntry is the `InstallPart` of an install that registers `ringfence mcp` with a host."""
 
     portable = False
 

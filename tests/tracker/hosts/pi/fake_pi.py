@@ -3,8 +3,8 @@
 import itertools
 from datetime import UTC, datetime
 
-from tracker.hosts.pi.adapter import Adapter
-from tracker.hosts.pi.channel import Request
+from tracker.hosts.pi.adapter import PiAdapter
+from tracker.hosts.pi.channel import PiRequest
 
 
 class FakePi:
@@ -17,16 +17,16 @@ class FakePi:
         self.replies, self.dialogs, self.notices, self.markers, self.editor = [], [], [], [], []
         self.badge, self.is_ticking, self.wake_ups = [], False, []
         self.lent, self.prompts, self.excluded_tools = None, [], []
-        self._adapter = Adapter()
+        self._adapter = PiAdapter()
         self._ids = itertools.count(1)
 
     def lose_child(self):
-        self._adapter = Adapter()
+        self._adapter = PiAdapter()
 
     def request(self, method, **event):
         context = self.context | {"leaf": self.leaf, "running": self.busy}
         message = {"id": 1, "method": method, "params": {"event": event, "context": context}}
-        return self._adapter.answer(Request(self, message))
+        return self._adapter.answer(PiRequest(self, message))
 
     def command(self, line, *replies):
         name, _, text = line.removeprefix("/").partition(" ")

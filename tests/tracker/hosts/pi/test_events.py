@@ -7,7 +7,7 @@ from tracker import features
 from tracker.base import tools
 from tracker.base.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, SESSION_START, SETTLED, TOOL_REFUSED, Answer
 from tracker.hosts.pi import adapter
-from tracker.hosts.pi.channel import Cancelled
+from tracker.hosts.pi.channel import RequestCancelled
 
 OUTSIDE = {"toolName": "bash", "toolCallId": "c", "input": {"command": "touch /srv/f"}}
 
@@ -124,7 +124,7 @@ def test_each_way_of_stopping_a_call_is_reported_and_keeps_its_notices(pi, event
 
 def test_an_abort_in_the_dialog_refuses_the_call_and_its_notice_comes_later(pi, events):
     pi.replies = [lambda request, _: request.cancel()]
-    with pytest.raises(Cancelled):
+    with pytest.raises(RequestCancelled):
         pi.request("tool_call", **OUTSIDE)
     pi.request("agent_settled", aborted=True)
     assert pi.notices[1:] == [f"Ringfence: {TOOL_REFUSED}\nRingfence: {SETTLED}"]

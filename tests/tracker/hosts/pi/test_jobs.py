@@ -21,7 +21,7 @@ def jobs(monkeypatch):
 
     jobs = StagedJobs(key_of("pi", "one"))
     monkeypatch.setattr(
-        job_watcher, "Watcher", functools.partial(job_watcher.Watcher, clock=jobs.clock, sleep=sleep)
+        job_watcher, "JobWatcher", functools.partial(job_watcher.JobWatcher, clock=jobs.clock, sleep=sleep)
     )
     monkeypatch.setattr(termination, "kill", jobs.kill)
     return jobs

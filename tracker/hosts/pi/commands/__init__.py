@@ -1,4 +1,4 @@
-"""Slash commands. Each is one line in COMMANDS, and a module here of its name with `run(invocation)`."""
+"""Holds pi's slash commands. Each is a line in COMMANDS, and a module of its name with `run(invocation)`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ from tracker.hosts.pi.controls import Controls
 
 
 class Command(NamedTuple):
-    """`key` runs it with no text. No job wakes the agent during one that `needs_quiet`."""
+    """This describes one of our slash commands in pi, which is there while its `feature` is on.
+
+    The shortcut `key` runs it with no text. One that is not `is_typed` has only its key. No job wakes the
+    agent during one that `needs_quiet`.
+    """
 
     name: str
     feature: str
@@ -25,8 +29,10 @@ class Command(NamedTuple):
     needs_quiet: bool = True
 
 
-class Invocation(NamedTuple):
-    """`text` is what follows the command's name. `shell` is how pi runs its tool `bash`.
+class CommandUse(NamedTuple):
+    """A CommandUse is one use of a slash command, with all that the command needs to run.
+
+    `text` is what follows the command's name. `shell` is how pi runs its tool `bash`.
 
     No event is handled inside `with exclusive`, so a command changes files there, and never waits for the
     user or for a run.
@@ -53,20 +59,24 @@ COMMANDS = [
 
 
 def commands_for(session: Session) -> list[Command]:
-    """The commands of the features that are on."""
+    """Returns the slash commands of the features that are on."""
     return [command for command in COMMANDS if command.feature in session.settings.features]
 
 
 def needs_quiet(name: str) -> bool:
+    """Tells whether no background job may wake the agent while the command of that name runs."""
     return any(command.name == name and command.needs_quiet for command in COMMANDS)
 
 
-def run_command(name: str, invocation: Invocation) -> None:
-    """A handler refuses by raising a RingfenceError with text for the user."""
+def run_command(name: str, invocation: CommandUse) -> None:
+    """Runs the slash command of that name.
+
+    A command refuses by raising a RingfenceError, whose text is shown to the user as an error.
+    """
     try:
         if name not in (command.name for command in commands_for(invocation.session)):
             raise RingfenceError(f"/{name} has been switched off.")
-        # Only now, so that a command costs a session nothing until it is used.
+        # The module is imported only now, so that a command costs a session nothing until it is used.
         import_module(f"{__name__}.{name.replace('-', '_')}").run(invocation)
     except RingfenceError as error:
         invocation.pi.notify("\n".join(map(printable, str(error).split("\n"))), "error")

@@ -1,16 +1,18 @@
-"""`/kill [ID]` and alt+k: stop background jobs."""
+"""`/kill [ID]` and alt+k stop background jobs."""
 
 from __future__ import annotations
 
 import re
 
 from grammar.errors import RingfenceError
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 from tracker.hosts.pi.job_watcher import board_of
 
 
-def run(invocation: Invocation) -> None:
-    board, ref = board_of(invocation.session), invocation.text
+def run(invocation: CommandUse) -> None:
+    """Runs `/kill`: stops the running job with the given number or, with none given, all of them."""
+    board = board_of(invocation.session)
+    ref = invocation.text
     jobs = board.live_jobs()
     if ref:
         number = re.fullmatch(r"#?([0-9]{1,9})", ref)

@@ -1,11 +1,11 @@
-"""`/park [NOTE]`: has the agent wrap up and save a handoff."""
+"""`/park [NOTE]` has the agent wrap up and save a handoff."""
 
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from guard.display import printable
 from tracker.hosts.pi.calls import SAVE_TOOL
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 from tracker.hosts.pi.controls import Prompt
 from tracker.hosts.pi.own_tools import declaration_of
 from tracker.hosts.pi.park_requests import LAPSED
@@ -18,7 +18,8 @@ _REFUSALS = {
 }
 
 
-def run(invocation: Invocation) -> None:
+def run(invocation: CommandUse) -> None:
+    """Runs `/park`: asks the agent to save a handoff, and lends it the tool `save_park` for that."""
     pi, note = invocation.pi, invocation.text
     tool = next(tool for tool in TOOLS if tool.name == SAVE_TOOL)
     summary = f"[park] {printable(note) or 'Wrap up, and save a handoff'}"

@@ -1,13 +1,15 @@
-"""`/restate`: takes the last prompt and its turn back."""
+"""`/restate` takes the last prompt and its turn back."""
 
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from guard import check
 from guard.display import printable
+from tracker import checkpoints
+from tracker.checkpoints import Project, log
 from tracker.features import describe_plan
 from tracker.hosts.pi.calls import standing_tools
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.entries import records_of
 from tracker.restate import messages
@@ -20,7 +22,12 @@ _KEEP = "Keep the files as they are"
 _QUEUED = "Queued steering or follow-up messages could not be cleared, and go out with the next prompt."
 
 
-def run(invocation: Invocation) -> None:
+def run(invocation: CommandUse) -> None:
+    """Runs `/restate`: takes the last prompt and its turn out of the model's context.
+
+    It stops the agent, and asks first if the turn may have changed anything. Then it hands the prompt back to
+    the user, and offers to undo the turn's changes.
+    """
     pi, session = invocation.pi, invocation.session
     if not pi.has_ui:
         raise RingfenceError("/restate does nothing in print and JSON mode.")
@@ -40,7 +47,7 @@ def run(invocation: Invocation) -> None:
         tasks = _tasks_to_offer(invocation, records) if retraction.modifying else []
         warning = messages.warning(retraction, can_undo=bool(tasks))
         if retraction.modifying and not pi.confirm(
-            "Restate the last prompt?", warning, seconds=_patience(pi)
+            "Restate the last prompt?", warning, seconds=_dialog_seconds(pi)
         ):
             pi.notify("Restate cancelled.")
             return
@@ -52,12 +59,16 @@ def run(invocation: Invocation) -> None:
             break
 
 
-def _patience(pi: Controls) -> int | None:
-    """An RPC client may never answer."""
+def _dialog_seconds(pi: Controls) -> int | None:
+    """Returns how long a dialog waits: for ever in a terminal, but not for an RPC client.
+
+    Such a client may never answer.
+    """
     return None if pi.has_editor else _RPC_PATIENCE_SECONDS
 
 
 def _hand_back(pi: Controls, retraction: Retraction) -> None:
+    """Gives the retracted prompt back to the user: in pi's editor or, without one, in a notice."""
     warnings = messages.leftovers(retraction) + ([_QUEUED] if pi.position().queued else [])
     if pi.has_editor:
         pi.prepend_to_editor(messages.recovered_text(retraction))
@@ -68,11 +79,11 @@ def _hand_back(pi: Controls, retraction: Retraction) -> None:
     pi.notify("\n".join(lines), "warning" if warnings else "info")
 
 
-def _tasks_to_offer(invocation: Invocation, records: list[ConversationRecord]) -> list[TurnTask]:
+def _tasks_to_offer(invocation: CommandUse, records: list[ConversationRecord]) -> list[TurnTask]:
+    """Returns the logged tasks of the last turn, to offer for an undo, if checkpoints are on."""
     session = invocation.session
     if "checkpoints" not in session.settings.features:
         return []
-    from tracker.checkpoints import Project, log
 
     try:
         return list(tasks_of_last_turn(log.entries(Project.for_root(session.root)), session, records))
@@ -82,12 +93,14 @@ def _tasks_to_offer(invocation: Invocation, records: list[ConversationRecord]) -
         return []
 
 
-def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
-    """Whether the task's changes are gone afterwards."""
-    from tracker import checkpoints
-    from tracker.checkpoints import Project
+def _offer_undo(invocation: CommandUse, task: TurnTask) -> bool:
+    """Asks the user whether to undo a task of the retracted turn, and does so. Returns False at a no.
 
-    pi, leaf = invocation.pi, invocation.pi.position().leaf
+    Doubtful files and databases get a question each. It raises a RingfenceError if the conversation or the
+    files have changed during the questions.
+    """
+    pi = invocation.pi
+    leaf = pi.position().leaf
     project = Project.for_root(invocation.session.root)
     plan = checkpoints.plan_undo(project, checkpoints.Point(task.entry.id))
     if plan.is_empty and not plan.obstacles:
@@ -99,15 +112,17 @@ def _offer_undo(invocation: Invocation, task: TurnTask) -> bool:
         lines.append("The prompt joined a run, so this also undoes the work for that run's earlier prompts.")
     agree = "Undo what can be undone" if plan.obstacles else "Undo the changes"
     later = f"`ringfence undo {task.entry.id}` can still undo them."
-    if pi.select("\n".join(lines), [_KEEP, agree], seconds=_patience(pi)) != agree:
+    if pi.select("\n".join(lines), [_KEEP, agree], seconds=_dialog_seconds(pi)) != agree:
         pi.notify(f"The file changes stay. {later}")
         return False
     doubt, database_doubt = checkpoints.question_on_doubts(plan), checkpoints.question_on_databases(plan)
     if checkpoints.sure_part(plan).is_empty and not (doubt and database_doubt):
         # The user has just said yes to the only part that there is.
         doubt = database_doubt = ""
-    is_whole = not doubt or pi.confirm("Undo that too?", doubt, seconds=_patience(pi))
-    databases = not database_doubt or pi.confirm("Undo that too?", database_doubt, seconds=_patience(pi))
+    is_whole = not doubt or pi.confirm("Undo that too?", doubt, seconds=_dialog_seconds(pi))
+    databases = not database_doubt or pi.confirm(
+        "Undo that too?", database_doubt, seconds=_dialog_seconds(pi)
+    )
     with invocation.exclusive:
         if not pi.is_at(leaf):
             raise RingfenceError(f"The file changes stay, since the conversation has gone on. {later}")

@@ -1,14 +1,18 @@
-"""`/ringfence-undo`: takes back a task, a step or some files. The conversation stays as it is."""
+"""`/ringfence-undo` takes back a task, a step or some files. The conversation stays as it is."""
 
 from __future__ import annotations
 
 from grammar.errors import RingfenceError
 from tracker.hosts.chat import UNDO
 from tracker.hosts.chat.undos import carry_out_undo, offer_undo
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 
 
-def run(invocation: Invocation) -> None:
+def run(invocation: CommandUse) -> None:
+    """Runs `/ringfence-undo`: shows the plan, asks the user, and undoes what they have agreed to.
+
+    It refuses while the agent works, and where pi cannot ask.
+    """
     pi, session = invocation.pi, invocation.session
     if not pi.has_ui:
         raise RingfenceError(f"/{UNDO} cannot ask in print and JSON mode. Use `ringfence undo`.")

@@ -1,4 +1,4 @@
-"""`/rollback [REF]`: takes the files and the conversation back to a checkpoint."""
+"""`/rollback [REF]` takes the files and the conversation back to a checkpoint."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from tracker import checkpoints
 from tracker.checkpoints import Project
 from tracker.features import describe_plan
 from tracker.hosts.pi.channel import PiError
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 from tracker.hosts.pi.controls import Controls, Marker
 from tracker.hosts.pi.rewind import Rewind, rewind_for
 
@@ -17,7 +17,11 @@ _OLDER = "Older checkpoints..."
 _NO_REWIND = "The conversation stays as it is, since no turn of this session matches that checkpoint."
 
 
-def run(invocation: Invocation) -> None:
+def run(invocation: CommandUse) -> None:
+    """Runs `/rollback`: goes back to the checkpoint that the user has named, or picks from a list.
+
+    It refuses while the agent works, and where pi cannot ask.
+    """
     pi = invocation.pi
     if not pi.has_ui:
         raise RingfenceError("/rollback cannot ask in print and JSON mode. Use `ringfence rollback`.")
@@ -35,20 +39,29 @@ def run(invocation: Invocation) -> None:
 
 
 def _picked(pi: Controls, project: Project) -> str | None:
-    passed = 0
+    """Lets the user pick a checkpoint, a page at a time. Returns its ref, or None if they cancel."""
+    skipped = 0
     while True:
-        found = checkpoints.targets(project, passed + _PAGE + 1)[passed:]
-        refs = {target.label: target.ref for target in found[:_PAGE]}
+        # One more than a page is fetched, to tell whether there is another page.
+        targets = checkpoints.targets(project, skipped + _PAGE + 1)[skipped:]
+        refs = {target.label: target.ref for target in targets[:_PAGE]}
         if not refs:
             raise RingfenceError("There is no checkpoint to roll back to yet.")
-        label = pi.select("Roll back to which checkpoint?", [*refs, *[_OLDER] * (len(found) > _PAGE)])
+        options = list(refs)
+        if len(targets) > _PAGE:
+            options.append(_OLDER)
+        label = pi.select("Roll back to which checkpoint?", options)
         if label != _OLDER:
             return None if label is None else refs[label]
-        passed += _PAGE
+        skipped += _PAGE
 
 
-def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) -> bool:
-    """False if the user declines."""
+def _roll_back(invocation: CommandUse, project: Project, ref: str, leaf: str) -> bool:
+    """Asks the user, and then takes the files and the conversation back to `ref`. Returns False at a no.
+
+    `leaf` is the conversation's last entry. It raises a RingfenceError if that or the files have changed
+    during the question.
+    """
     pi = invocation.pi
     plan = checkpoints.plan_rollback(project, ref)
     rewind = rewind_for(plan.target, plan.taken_back, invocation.session, pi.branch)
@@ -83,7 +96,7 @@ def _roll_back(invocation: Invocation, project: Project, ref: str, leaf: str) ->
 
 
 def _go_to(pi: Controls, rewind: Rewind) -> str:
-    """Why that failed, if it did."""
+    """Moves pi's conversation to the rewind's entry. Returns "" if that worked, and otherwise why not."""
     try:
         has_moved = pi.navigate(rewind.entry_id, Marker("rollback", f"Went to {rewind.place}"))
     except PiError as error:

@@ -1,8 +1,8 @@
-"""`/tasks`: shows the background jobs."""
+"""`/tasks` shows the background jobs."""
 
 from __future__ import annotations
 
-from tracker.hosts.pi.commands import Invocation
+from tracker.hosts.pi.commands import CommandUse
 from tracker.hosts.pi.job_watcher import board_of
 from tracker.jobs import display, reports
 from tracker.jobs.panel import Panel
@@ -12,8 +12,10 @@ _OTHER_ROWS = 6
 _MIN_ROWS, _MAX_ROWS = 6, 28
 
 
-def run(invocation: Invocation) -> None:
-    pi, panel = invocation.pi, Panel(board_of(invocation.session))
+def run(invocation: CommandUse) -> None:
+    """Runs `/tasks`: shows a live panel of the jobs until the user closes it, or with no terminal a list."""
+    pi = invocation.pi
+    panel = Panel(board_of(invocation.session))
     if not pi.has_editor:
         pi.notify("\n".join(reports.line(job, panel.now) for job in panel.jobs) or display.NO_JOBS)
         return

@@ -1,4 +1,4 @@
-// The Python child, and the JSON lines to and from it. docs/pi.md describes the messages.
+// This module runs the Python child, and exchanges JSON lines with it. docs/pi.md describes the messages.
 
 import { spawn } from "node:child_process";
 
@@ -13,7 +13,8 @@ export class Child {
     this.#command = [program, args];
   }
 
-  // Starts the child if none is running. `callbacks` are what it may call while it works on this request.
+  // Sends a request to the child, which is started if none is running, and resolves to its result.
+  // `callbacks` are what it may call while it works on this request. At the deadline it is killed.
   request(method, params, { callbacks, deadlineMs, signal }) {
     return new Promise((resolve, reject) => {
       if (this.#isClosed) throw new Error("the session has ended");
@@ -53,11 +54,13 @@ export class Child {
     });
   }
 
+  // Fails the open requests, and lets the child end by closing its input.
   close() {
     this.#isClosed = true;
     this.#release("the session has ended")?.stdin.end();
   }
 
+  // Starts Python and returns its process. Its lines go to `#receive`, and its death fails the open requests.
   #start() {
     const started = spawn(...this.#command, { windowsHide: true });
     const isCurrent = () => this.#process === started;
@@ -83,13 +86,14 @@ export class Child {
     return started;
   }
 
-  // Never throws: an exception in a stream's callback would end pi.
+  // Handles a line from the child, which is a request's result or a call back that has to be answered.
+  // It never throws: an exception in a stream's callback would end pi.
   async #receive(line) {
     let message;
     try {
       message = JSON.parse(line);
     } catch {
-      return; // such as a greeting from a sitecustomize module
+      return; // The line may be a greeting from a sitecustomize module.
     }
     const pending = this.#pending.get(message?.method ? message.during : message?.id);
     if (!pending) return;
@@ -97,7 +101,7 @@ export class Child {
     if (!message.method) return pending.finish(message.error && new Error(message.error), message.result ?? undefined);
     const asker = this.#process;
     let reply;
-    pending.stopClock(); // the user may take their time
+    pending.stopClock(); // The user may take their time over a dialog.
     try {
       reply = { result: await pending.callbacks[message.method](message.params, pending.signal) };
     } catch (error) {
@@ -111,17 +115,20 @@ export class Child {
     this.#process?.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
+  // Has the child keep pi's process alive only while a request is open.
   // An idle child must not keep pi from exiting, and pi must not exit while it awaits one.
   #holdPiOpen(child = this.#process) {
     const method = child === this.#process && this.#pending.size ? "ref" : "unref";
     for (const handle of [child, child?.stdin, child?.stdout, child?.stderr]) handle?.[method]?.();
   }
 
+  // Fails the open requests with that cause, and kills the child. The next request starts a new one.
   #abandon(cause) {
     const child = this.#release(cause);
     if (child?.pid) child.kill("SIGKILL");
   }
 
+  // Forgets the child, fails the open requests with that cause, and returns the child's process.
   #release(cause) {
     const child = this.#process;
     this.#process = undefined;
@@ -131,7 +138,7 @@ export class Child {
   }
 }
 
-// A cause can quote anything, and goes to a terminal.
+// Returns the start of the text with its control characters escaped, since an error may quote anything.
 export function printable(text) {
   const escape = (char) => `\\u{${char.codePointAt(0).toString(16)}}`;
   return String(text).slice(0, 300).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, escape);

@@ -1,4 +1,4 @@
-// What Python may have pi do in the middle of a request. controls.py is the other end.
+// This module has what Python may have pi do in the middle of a request. controls.py is the other end.
 
 import { setTimeout as pause } from "node:timers/promises";
 import { appendMarker } from "./marker.js";
@@ -8,6 +8,7 @@ import { Panel } from "./panel.js";
 const ABORT_AGAIN_MS = 250;
 const LOOK_AGAIN_MS = 20;
 
+// Returns the methods that Python may call during a request, by name. controls.py documents them.
 export function controls(pi, ctx, link) {
   const isBusy = () => !ctx.isIdle() || link.edges.size > 0;
   const isAt = (leaf) => !isBusy() && (ctx.sessionManager.getLeafId() ?? "") === leaf;
@@ -105,6 +106,7 @@ export function controls(pi, ctx, link) {
   };
 }
 
+// Shows the user a warning, and never throws.
 export function warn(ctx, text) {
   try {
     notify(ctx, text, "warning");
@@ -118,6 +120,7 @@ function notify(ctx, text, level) {
   else console.error(text);
 }
 
+// Returns a session's entry with only the fields that Python reads.
 // Images and the output of tools make up most of a session, and Python reads neither.
 function withoutBulk({ details, content, data, message, ...entry }) {
   if (isNote(entry)) return { ...entry, typed: details?.typed, standing: details?.standing };

@@ -5,7 +5,7 @@ import { Container, isKeyRelease, isKeyRepeat, matchesKey } from "@earendil-work
 
 const WIDGET_KEY = "ringfence";
 
-// Calls `action` for an Escape that closes nothing.
+// Calls `action` whenever the user presses Escape in the editor, where that closes no dialog or list.
 export function onEscape(ctx, action) {
   // A widget's factory is the one quiet way to the object that knows where the focus is.
   let tui;

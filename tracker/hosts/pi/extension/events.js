@@ -1,17 +1,19 @@
-// The events of a run, cut down to the fields that Python reads.
+// This module forwards the events of a run, cut down to the fields that Python reads.
 
 import { printable } from "./child.js";
 import { warn } from "./controls.js";
 import { hiddenMessageOf, isNote, messageOf } from "./notes.js";
 
+// Registers the handlers that send pi's events to Python, and give its replies back to pi.
 export function forwardEvents(pi, link) {
-  // Calls that Python may expect to run. pi sends no result for one that is stopped later.
+  // These are the calls that Python may expect to run. pi sends no result for one that is stopped later.
   const awaited = new Map();
   let stopReason;
   let lastFault;
   let opening;
 
-  // A fault here stops nothing, but the user must not count on a checkpoint that was never made.
+  // Sends an event to Python, and resolves to its reply. A fault becomes a warning, which is not repeated.
+  // It stops nothing, but the user must not count on a checkpoint that was never made.
   async function tell(method, fields, ctx) {
     try {
       const reply = link.serves(ctx) ? await link.request(method, fields, ctx) : undefined;

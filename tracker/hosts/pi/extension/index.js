@@ -1,4 +1,4 @@
-// Ringfence's extension for pi. It only carries messages: every decision is made in tracker.hosts.pi.
+// This is Ringfence's extension for pi. It only carries messages: every decision is made in tracker.hosts.pi.
 
 import { printable } from "./child.js";
 import { warn } from "./controls.js";
@@ -8,6 +8,7 @@ import { Link } from "./link.js";
 import { drawMarkers } from "./marker.js";
 import { drawNotes } from "./notes.js";
 
+// Returns the extension that pi loads. It starts `python` for each session, and registers what that declares.
 // `deadlineMs`, if given, stands for the deadline of every request.
 export function createExtension(python, deadlineMs) {
   return function ringfence(pi) {
@@ -54,7 +55,7 @@ export function createExtension(python, deadlineMs) {
       }
     });
     forwardEvents(pi, link);
-    // Not at session_start: pi draws a resumed transcript before that.
+    // These cannot wait for session_start, since pi draws a resumed transcript before that.
     drawMarkers(pi);
     drawNotes(pi);
   };

@@ -1,4 +1,4 @@
-// One session's requests to Python: what each carries, and how long it may take.
+// A link makes one session's requests to Python. It knows what each carries, and how long it may take.
 
 import { Child } from "./child.js";
 import { controls } from "./controls.js";
@@ -23,7 +23,7 @@ const DEADLINE_SECONDS = {
   run_command: 600,
   // In print mode it waits for jobs.
   agent_before_settle: 120,
-  // A patience may be a whole day.
+  // The `patience` of a job may be a whole day.
   run_tool: 25 * 3600,
 };
 // pi calls itself idle while it waits for these, though a run is about to start or is still being recorded.
@@ -35,6 +35,7 @@ const PROMPT_GRACE_MS = 10_000;
 const owners = (globalThis[Symbol.for("ringfence.owners")] ??= new Map());
 
 export class Link {
+  // These are the open requests for EDGES_OF_A_RUN. While there is one, pi counts as busy.
   edges = new Set();
   watch = new Watch(this);
   loan;
@@ -55,12 +56,14 @@ export class Link {
     this.#deadlineMs = deadlineMs;
   }
 
+  // Tells whether this copy of the extension serves the session, and claims it if no copy does yet.
   serves(ctx) {
     const id = ctx.sessionManager.getSessionId();
     if (!owners.has(id)) owners.set(id, this);
     return owners.get(id) === this;
   }
 
+  // Sends an event to Python together with the session's state, and resolves to the reply.
   // Each request says all that Python needs, so a child that was started anew can answer it.
   async request(method, event, ctx, signal) {
     const { taskTracker, shellPath, shellCommandPrefix } = this.#pi.getSettings();
@@ -90,6 +93,7 @@ export class Link {
     }
   }
 
+  // Registers a tool with pi, and has Python run its calls.
   registerTool({ name, ...declaration }) {
     const execute = (_id, input, signal, _onUpdate, ctx) =>
       this.request("run_tool", { toolName: name, input }, ctx, signal);
@@ -100,6 +104,7 @@ export class Link {
     return performance.now() < this.#expectsRunUntil;
   }
 
+  // Calls `showDialog` once the earlier dialogs have closed, and resolves to its answer.
   // pi shows one dialog at a time, and requests overlap.
   inTurn(showDialog) {
     this.openDialogs++;

@@ -1,4 +1,4 @@
-// A tool that the model has for one message's sake, and no longer than that message's run.
+// A loan is a tool that the model has for one message's sake, and no longer than that message's run.
 
 import { randomUUID } from "node:crypto";
 import { isNote, messageOf } from "./notes.js";
@@ -17,7 +17,8 @@ export class Loan {
     return this.#current?.tool.name;
   }
 
-  // False if pi has been told to do without the tool. `lapsed` replaces a prompt that outlives its run.
+  // Gives the model the tool, and sends the prompt. Returns false if pi has been told to do without the tool.
+  // `lapsed` replaces a prompt that outlives its run.
   begin(tool, prompt, lapsed) {
     const id = randomUUID();
     this.#current = { id, tool };
@@ -30,7 +31,7 @@ export class Loan {
     return true;
   }
 
-  // Returns the tool's name, if one was lent.
+  // Takes the tool away from the model. Returns its name, if one was lent.
   end() {
     const tool = this.#current?.tool;
     this.#current = undefined;
@@ -39,10 +40,12 @@ export class Loan {
     return tool?.name;
   }
 
+  // Tells whether the message is the prompt for which the tool is lent now.
   isFor(message) {
     return this.#current !== undefined && message?.details?.loan?.id === this.#current.id;
   }
 
+  // Returns the hidden message that replaces a prompt whose loan has ended, or undefined for any other.
   // An abort can leave the prompt in pi's queue, from where it would join the next run.
   replacementFor(message) {
     const loan = isNote(message) && message.details?.loan;

@@ -1,4 +1,4 @@
-// A line in the transcript that says what a command did there. The model never sees it.
+// A marker is a line in the transcript that says what a command did there. The model never sees it.
 
 import { Text } from "@earendil-works/pi-tui";
 import { printable } from "./child.js";

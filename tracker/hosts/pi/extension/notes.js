@@ -1,4 +1,4 @@
-// Messages from us to the model. The transcript shows their summary until the user expands them.
+// A note is a message from us to the model. The transcript shows its summary until the user expands it.
 
 import { Text } from "@earendil-works/pi-tui";
 
@@ -8,6 +8,7 @@ export function messageOf({ text, ...details }) {
   return { customType: MESSAGE_TYPE, content: text, display: true, details };
 }
 
+// Returns a note that the user does not see. It is marked as standing, so /restate leaves it in place.
 export function hiddenMessageOf(text) {
   return { customType: MESSAGE_TYPE, content: text, display: false, details: { standing: true } };
 }

@@ -1,4 +1,4 @@
-// A panel in the editor's place. Python draws its lines and gets its keys.
+// A panel takes the editor's place. Python draws its lines and gets its keys.
 
 import { decodeKittyPrintable, parseKey, truncateToWidth } from "@earendil-works/pi-tui";
 
@@ -12,7 +12,7 @@ export class Panel {
   #isClosed = false;
   #wake = () => {};
 
-  // It closes when `signal` says that its request has ended.
+  // Opens the panel. It closes when `signal` says that its request has ended.
   constructor(ctx, link, signal) {
     this.#link = link;
     const factory = (tui, _theme, _keybindings, done) => {
@@ -29,7 +29,8 @@ export class Panel {
     link.inTurn(() => ctx.ui.custom(factory)).then(closed, closed);
   }
 
-  // Returns once there is a reason to draw again.
+  // Draws the lines, and waits for a reason to draw again. Resolves to the keys pressed meanwhile and the
+  // terminal's size, or to undefined once the panel has closed.
   async show(lines) {
     this.#lines = lines;
     this.#tui?.requestRender();
@@ -57,6 +58,7 @@ export class Panel {
     this.#touch();
   }
 
+  // Marks the lines as out of date, and wakes `show`.
   #touch() {
     this.#isStale = true;
     this.#wake();

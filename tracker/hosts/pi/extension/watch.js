@@ -1,4 +1,4 @@
-// The footer's badge and the ticks, for as long as Python asks for them.
+// This module draws the footer's badge and sends the ticks, for as long as Python asks for them.
 
 const STATUS_KEY = "ringfence";
 const FRAME_MS = 100;
@@ -24,6 +24,7 @@ export class Watch extends EventTarget {
     return this.#ticks !== undefined;
   }
 
+  // Shows the badge's frames in turn, and sends a tick every `everyMs`, or none if that is 0.
   set(ctx, frames, everyMs) {
     if (this.#isClosed) return;
     this.#ctx ??= ctx;
@@ -39,6 +40,7 @@ export class Watch extends EventTarget {
     this.#isClosed = true;
   }
 
+  // Sends Python a `tick` request, unless the last one is still open or has just failed.
   async #tick() {
     this.dispatchEvent(new Event("change"));
     if (performance.now() < this.#nextTickAt) return;
@@ -52,6 +54,7 @@ export class Watch extends EventTarget {
     }
   }
 
+  // Moves the badge on by `step` frames, and shows it in the footer if its text has changed.
   #draw(step) {
     this.#frame += step;
     const text = this.#frames[this.#frame % this.#frames.length];
@@ -64,6 +67,7 @@ export class Watch extends EventTarget {
   }
 }
 
+// Returns a timer that repeats `action`, and keeps one that is running. With no `ms`, it stops the timer.
 function repeating(timer, ms, action) {
   if (ms) return timer ?? setInterval(action, ms).unref();
   clearInterval(timer);
