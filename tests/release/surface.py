@@ -73,7 +73,7 @@ def listings_of(user):
     user.write(".gemini/tmp/shop/chats/1.jsonl", json.dumps({"type": "gemini", "toolCalls": [call]}) + "\n")
     # In a folder with no settings of its own, those of pi differ from the other hosts'.
     (user.home / "plain").mkdir()
-    doctor = user.json("doctor", cwd=user.home / "plain")
+    doctor = user.json("doctor", cwd=user.home / "plain", status=None)
     return {name: user.json(*name.split()) for name in LISTINGS} | {"doctor": doctor}
 
 

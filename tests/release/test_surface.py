@@ -1,19 +1,33 @@
 """A program that was written against the release keeps working."""
 
+import re
+
 import pytest
 
 from tests.release import sequel, surface
 
 
 @pytest.mark.slow
-def test_nothing_public_is_gone_and_the_doctor_finds_no_fault(upgraded, frozen):
+def test_nothing_public_is_gone_and_the_doctor_finds_no_fault_but_missing_commands(upgraded, frozen):
     user = upgraded()
     listings = surface.listings_of(user)
     assert surface.breaks(surface.read(frozen / "surface.txt"), surface.surface_of(user, listings)) == []
 
     hosts = {host["host"]: host for host in listings["doctor"]["hosts"] if host["installs"]}
     assert set(hosts) == set(sequel.hosts_in(frozen))
-    assert [problem for host in hosts.values() for problem in host["problems"] if problem["fault"]] == []
+    faults = [problem for host in hosts.values() for problem in host["problems"] if problem["fault"]]
+    assert listings["doctor"]["ok"] == (not faults)
+    if frozen.name == "0.1.0":
+        # It had no diff and undo commands. The changelog tells its users to install again.
+        assert faults
+        assert all(
+            re.search(r" is missing, which .ringfence-(diff|undo) needs", fault["message"])
+            for fault in faults
+        )
+        user.ringfence("install", *sequel.hosts_in(frozen))
+        assert user.json("doctor", cwd=user.home / "plain", status=None)["ok"]
+    else:
+        assert faults == []
     for name in ("claude", "codex", "gemini"):
         assert "it_spawn" in hosts[name]["servers"][0]["tools"]
         assert len(hosts[name]["commands"]) >= 2

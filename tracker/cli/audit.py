@@ -62,5 +62,5 @@ def _replay_with_progress(paths: list[str]) -> Tally:
     return tally
 
 
-def _styled(line: text.Line) -> str:
+def _styled(line: text.AuditLine) -> str:
     return click.style(line.text, bold=line.tone == "strong" or None, dim=line.tone == "faint" or None)

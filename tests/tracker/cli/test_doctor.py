@@ -124,8 +124,9 @@ def test_checkpoints_without_their_hooks_are_a_fault(ringfence, examine, user_se
     assert examine(host)[0] == 0
     user_settings(features=["checkpoints"])
     status, health = examine(host)
-    [message] = faults_in(health)
+    message, *about_commands = faults_in(health)
     assert (status, missing in message) == (1, True)
+    assert ["is missing, which /ringfence-" in fault for fault in about_commands] == [True, True]
     ringfence("install", host)
     assert examine(host)[0] == 0
 
