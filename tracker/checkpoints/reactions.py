@@ -31,9 +31,9 @@ def prepare(session: Session, call: ToolCall, reports: list[Report]) -> Answer:
     from tracker.checkpoints.capture.calls import begin
 
     if any(NEEDS_CLEAN_TREE in report.traits for report in reports):
-        from tracker.checkpoints.commits.notes import set_aside
+        from tracker.checkpoints.commits.notes import take_out_own_edits
 
-        set_aside(session.root, call.command or "")
+        take_out_own_edits(session.root, call.command or "")
     return begin(session, call, reports)
 
 

@@ -34,9 +34,10 @@ class Unavailable(RingfenceError):
 
 
 def run(root: str, program: Sequence[str], states: Mapping[str, Sequence[str]]) -> NoReturn:
-    """Ends this process as the program ends, or raises Unavailable before that has started.
+    """Runs the program under the recorder, and ends this process as the program ends.
 
-    `states` has the places of each agent's own state.
+    It raises Unavailable if the program cannot be recorded, before that has started. `states` has, for each
+    agent, the places in which it keeps its own state.
     """
     _check_is_linux()
     from tracker.recorder.launch import launch
@@ -45,7 +46,7 @@ def run(root: str, program: Sequence[str], states: Mapping[str, Sequence[str]]) 
 
 
 def why_unavailable() -> str:
-    """Empty if a program can be recorded here."""
+    """Returns why no program can be recorded on this system, or "" if one can."""
     try:
         _check_is_linux()
         from tracker.recorder.launch import check_system

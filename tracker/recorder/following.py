@@ -1,4 +1,4 @@
-"""The recorder's process. It starts the program, adopts its orphans, and ends with the last of them."""
+"""Runs the recorder's process. It starts the program, adopts its orphans, and ends with the last of them."""
 
 from __future__ import annotations
 
@@ -28,8 +28,12 @@ _RESTING_SECONDS = 0.5
 _MAX_SERVERS = 16
 
 
-class Child:
-    """A process under the filter. It waits for `release`, and then calls `proceed`."""
+class FilteredChild:
+    """This is a forked process whose system calls the seccomp filter pauses for our `listener`.
+
+    It waits for `release`, and then calls `proceed`. Making one raises Unavailable if the system does not
+    allow it.
+    """
 
     def __init__(self, proceed: Callable[[], object]) -> None:
         self._channel, theirs = socket.socketpair()
@@ -45,20 +49,27 @@ class Child:
             raise
 
     def release(self) -> None:
+        """Lets the waiting child go on."""
         with self._channel:
             self._channel.send(b"!")
 
     def give_up(self) -> None:
+        """Has the waiting child end without doing anything, and reaps it."""
         self._channel.close()
         with suppress(ChildProcessError):
             os.waitpid(self.pid, 0)
 
     def _listener(self) -> kernel.Listener:
+        """Receives the filter's descriptor from the child, and returns a listener on it.
+
+        It raises Unavailable if the child could not install the filter, or if we cannot read its memory or
+        its `/proc`.
+        """
         said, descriptors, _, _ = socket.recv_fds(self._channel, 64, 1)
         if descriptors:
             os.set_inheritable(descriptors[0], False)
             try:
-                kernel.Memory().bytes_at(self.pid, id(self), 1)
+                kernel.ProcessMemory().bytes_at(self.pid, id(self), 1)
                 if os.readlink("/proc/self") == str(os.getpid()) and os.path.isdir(f"/proc/{self.pid}/root"):
                     return kernel.Listener(descriptors[0])
             except OSError:
@@ -73,6 +84,11 @@ class Child:
 
 
 def _be_child(channel: socket.socket, proceed: Callable[[], object]) -> NoReturn:
+    """In the forked child, installs the filter, sends its descriptor to the parent, and waits to call
+    `proceed`.
+
+    If the filter cannot be installed, the error number is sent instead. The process ends here in any case.
+    """
     try:
         try:
             descriptor = kernel.install_filter()
@@ -88,9 +104,12 @@ def _be_child(channel: socket.socket, proceed: Callable[[], object]) -> NoReturn
 
 
 class Following:
-    """`launcher` is the channel to the process that the user waits for."""
+    """Serves the paused system calls of the program and its children, and reports how the program fares.
 
-    def __init__(self, launcher: socket.socket, child: Child) -> None:
+    `launcher` is the channel to the process that the user waits for.
+    """
+
+    def __init__(self, launcher: socket.socket, child: FilteredChild) -> None:
         self._launcher = launcher
         self._launcher_pid = os.getppid()
         self._child = child
@@ -109,11 +128,17 @@ class Following:
         streams: Mapping[int, os.stat_result],
         has_open_files: bool,
     ) -> None:
+        """Starts the program, records until its last process has ended, and writes the log entries.
+
+        `streams` are the program's standard streams. If it inherits further files, `has_open_files` is true,
+        and those are saved before it starts.
+        """
         with self._turn:
             for work in (self._await_launcher, self._serve):
                 threading.Thread(target=work, daemon=True).start()
             if not has_open_files:
                 self._start()
+            # This is loaded only now, so that the program can start up meanwhile.
             from tracker.recorder.recorder import Recorder
 
             self._recorder = Recorder(root, program, states, streams, self._overlaps)
@@ -127,10 +152,14 @@ class Following:
         self._write_entries(is_last=True)
 
     def _start(self) -> None:
+        """Lets the program start, and tells the launcher its process id."""
         self._child.release()
         report(self._launcher, STARTED, self._child.pid)
 
     def _serve(self) -> None:
+        """Answers paused system calls until no process is left under the filter. Several threads may run
+        this.
+        """
         listener = self._child.listener
         try:
             while True:
@@ -147,14 +176,21 @@ class Following:
             os._exit(1)  # The launcher then tells the user, and no caller is left waiting.
 
     def _keep_up_with(self, caller: int) -> None:
-        """Until a call is received, a signal can still make it fail. So a thread waits for each caller."""
+        """Starts one more serving thread for each new calling thread after the first, up to a limit.
+
+        Until a call is received, a signal can still make it fail. So a thread should be waiting for each
+        caller.
+        """
         if caller not in self._callers and len(self._callers) < _MAX_SERVERS:
             if self._callers:
                 threading.Thread(target=self._serve, daemon=True).start()
             self._callers.add(caller)
 
     def _await_launcher(self) -> None:
-        """It passes on each signal but SIGKILL, which it cannot."""
+        """Waits until the launcher is gone, and then kills the program if that is still running.
+
+        The launcher passes on each signal but SIGKILL, which it cannot.
+        """
         with suppress(OSError):
             self._launcher.recv(1)
         with self._turn:
@@ -162,13 +198,19 @@ class Following:
                 os.kill(self._child.pid, signal.SIGKILL)
 
     def _reap(self) -> bool:
-        """Returns whether any process is left."""
+        """Collects the children that have ended or stopped, and tells whether any process is left.
+
+        If the program itself has just ended and others run on, the log entries are written as they stand.
+        """
         had_ended = self._has_ended
         try:
             with self._turn:
-                while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED))[0]:
-                    if found[0] == self._child.pid and not self._has_ended:
-                        self._pass_on(found[1])
+                while True:
+                    pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+                    if not pid:
+                        break
+                    if pid == self._child.pid and not self._has_ended:
+                        self._pass_on(status)
         except ChildProcessError:
             return False
         if self._has_ended and not had_ended:
@@ -176,6 +218,9 @@ class Following:
         return True
 
     def _pass_on(self, status: int) -> None:
+        """Tells the launcher that the program has stopped or ended, or wakes it if the program has been
+        continued.
+        """
         if os.WIFSTOPPED(status):
             report(self._launcher, STOPPED, os.WSTOPSIG(status))
         elif not os.WIFCONTINUED(status):
@@ -185,13 +230,18 @@ class Following:
             os.kill(self._launcher_pid, signal.SIGCONT)
 
     def _write_entries(self, *, is_last: bool) -> None:
-        """Out of turn, since a process that is paused may hold the log's lock."""
+        """Writes the log entries of the run's own tasks, and sends the launcher the notices and then DONE.
+
+        Unless this `is_last`, the entries stay open. They are written without the recorder's lock, since a
+        process that is paused may hold the log's lock.
+        """
         from tracker import checkpoints
 
         # An entry is many small records and no garbage, and looking for some takes a third of the time.
         gc.disable()
         with self._turn:
-            tasks, recorder = self._recorder.tasks(), self._recorder
+            recorder = self._recorder
+            tasks = recorder.tasks()
         notices = [f"Ringfence: {problem}" for problem in recorder.problems] + recorder.refusals.unheard
         for task in tasks:
             try:
@@ -208,6 +258,8 @@ class Following:
 
 
 def report(launcher: socket.socket, word: str, value: object) -> None:
-    """The launcher is gone once the program has ended."""
+    """Sends the launcher one report as a line of JSON. A failure is ignored: it is gone once the program has
+    ended.
+    """
     with suppress(OSError):
         launcher.sendall(json.dumps([word, value]).encode() + b"\n")

@@ -10,7 +10,7 @@ from tracker.base.database_files import database_of, holds_commits
 from tracker.base.files import ABSENT, SPECIAL, FileState, is_untouched, look
 from tracker.checkpoints import Coverage, Recording, Saver, ends_of, is_database
 from tracker.checkpoints import has as has_copy
-from tracker.recorder.hard_links import Search
+from tracker.recorder.hard_links import HardLinkSearch
 from tracker.recorder.touches import (
     APPENDS,
     DELETES,
@@ -31,80 +31,104 @@ _MAX_OPEN_FILES = 100
 
 
 class Keeper:
+    """The keeper copies a file into the store just before a system call changes it."""
+
     def __init__(self) -> None:
         self._saver = Saver()
-        self._search = Search()
+        self._search = HardLinkSearch()
         self._saves = 0
         self._deadline = 0.0
+        # The state last saved of each file that is open for appending.
         self._open_files: dict[str, FileState] = {}
 
     def begin_move(self) -> None:
+        """Starts the time limit for copying the files of one move, which could come back without a copy."""
         self._deadline = time.monotonic() + _SPARE_SECONDS
 
     def count_up(self) -> None:
+        """Enters what has been saved since the last count in the store's index and its recorded size."""
         self._saver.count_up()
 
     def keep(
         self, touch: Touch, recordings: list[Recording], coverage: Coverage, object_to: Callable[[str], None]
     ) -> None:
-        """If the touch would lose something, `object_to` gets the reason first, and may raise."""
+        """Saves what is at the touched path, and notes that state in each recording that lacks it.
+
+        The first recording is the one whose process makes the touch. If the touch would destroy content that
+        cannot be saved, `object_to` gets the reason first, and may raise.
+        """
         if touch.path.endswith(UNLINKED) and touch.status and not is_at(touch.path, touch.status):
-            for other in self._search.other_names(touch.path, touch.status)[:1]:
-                self.keep(touch._replace(path=other), recordings, coverage, object_to)
+            # The open file has lost this name, so it is kept under another, if it has one.
+            other_names = self._search.other_names(touch.path, touch.status)
+            if other_names:
+                self.keep(touch._replace(path=other_names[0]), recordings, coverage, object_to)
             return
-        is_companion = bool(database := database_of(touch.path)) and is_database(database)
+        database = database_of(touch.path)
+        is_companion = bool(database) and is_database(database)
         if is_companion:
-            # A reader of a database opens these for writing as well.
+            # A database's log or journal is saved as part of it. A mere reader opens these for writing too.
             takes_log = holds_commits(touch.path) and touch.how in (DELETES, REPLACES)
             touch = Touch(touch.how if takes_log else APPENDS, database, status_of(database))
         if touch.status is None:
             _note(touch.path, ABSENT, recordings)
             return
-        own, key = recordings[0], (touch.status.st_dev, touch.status.st_ino)
-        lacking = [each for each in recordings if touch.path not in each.journal.states]
-        waiting = [each for each in recordings if key in each.unsaved] if touch.how in DESTROYING else []
+
+        own = recordings[0]
+        file_id = touch.status.st_dev, touch.status.st_ino
+        destroys = touch.how in DESTROYING
         is_shared = touch.is_file and touch.status.st_nlink > 1
-        unsearched = [
-            each for each in recordings if is_shared and touch.how in IN_PLACE and key not in each.shared
-        ]
+        # These recordings have no state of the path yet.
+        lacking = [recording for recording in recordings if touch.path not in recording.journal.states]
+        # These have a state of the file with no copy, and this is the last chance to make one.
+        waiting = [recording for recording in recordings if destroys and file_id in recording.unsaved]
+        # These do not know yet of the file's other names, under which it changes too.
+        unsearched = []
+        if is_shared and touch.how in IN_PLACE:
+            unsearched = [recording for recording in recordings if file_id not in recording.shared]
+
         state, reason = self._saved(touch, coverage) if lacking or waiting or unsearched else (ABSENT, "")
-        if reason and is_companion and touch.how == APPENDS:
-            return
-        if (
-            reason
-            and touch.how in DESTROYING
-            and own in (*lacking, *waiting)
-            and _is_missed(touch, own, coverage)
-        ):
-            object_to(reason)
-        for recording in lacking if reason else ():
-            recording.unsaved.setdefault(key, []).append(touch.path)
-        for recording in waiting if state.copy else ():
-            _add_copy(recording, recording.unsaved.pop(key), state)
+        if reason:
+            if is_companion and touch.how == APPENDS:
+                return
+            if destroys and own in (*lacking, *waiting) and _is_missed(touch, own, coverage):
+                object_to(reason)
+            for recording in lacking:
+                recording.unsaved.setdefault(file_id, []).append(touch.path)
+        if state.copy:
+            for recording in waiting:
+                _add_copy(recording, recording.unsaved.pop(file_id), state)
         for recording in recordings:
             # It may have been changed under another name already.
-            first = recording.shared.get(key, state) if is_shared else state
+            first = recording.shared.get(file_id, state) if is_shared else state
             recording.note(touch.path, recording.journal.states.get(touch.path, first), recording is own)
-        for recording in unsearched:
-            recording.shared[key] = state
-        for other in self._search.other_names(touch.path, touch.status) if unsearched else ():
-            _note(other, state, recordings)
-        own.has_moved_shared |= touch.how == LINKS or (is_shared and touch.how == MOVES)
+        if unsearched:
+            for recording in unsearched:
+                recording.shared[file_id] = state
+            for other in self._search.other_names(touch.path, touch.status):
+                _note(other, state, recordings)
+        if touch.how == LINKS or (is_shared and touch.how == MOVES):
+            own.has_moved_shared = True
 
     def _saved(self, touch: Touch, coverage: Coverage) -> tuple[FileState, str]:
-        """What is there now, and why it has no copy."""
-        path, at_stake, state = touch.path, touch.how in DESTROYING, look(touch.path, touch.status)
+        """Copies the touched file into the store. Returns its state, and why it has no copy, or "" if all is
+        well.
+        """
+        path = touch.path
+        at_stake = touch.how in DESTROYING
+        state = look(path, touch.status)
         if state.is_saved:
             return ABSENT if state.kind == SPECIAL else state, ""
         # A file that stays open comes up at every step.
         known = self._open_files.get(path, ABSENT)
         if touch.how == APPENDS and is_untouched(known, state) and has_copy(known.copy):
             return known, ""
-        saver, reason = self._saver, "the setting `skip` leaves it out"
+        saver = self._saver
+        reason = "the setting `skip` leaves it out"
         if not coverage.is_skipped(path):
             saver.deadline = self._deadline if touch.how == MOVES else float("inf")
             state = saver.save(path, state, at_stake=at_stake, any_size=coverage.is_kept(path))
-            reason, self._saves = saver.failures.pop(path, ""), self._saves + 1
+            reason = saver.failures.pop(path, "")
+            self._saves += 1
             saver.late.clear()
             if not self._saves % _SAVES_BETWEEN_COUNTS:
                 saver.count_up()
@@ -119,12 +143,15 @@ class Keeper:
 
 
 def _note(path: str, state: FileState, recordings: list[Recording]) -> None:
+    """Notes the path in each recording, with this state unless it has an earlier one. It is the first one's
+    own.
+    """
     for recording in recordings:
         recording.note(path, recording.journal.states.get(path, state), recording is recordings[0])
 
 
 def _add_copy(recording: Recording, paths: list[str], now: FileState) -> None:
-    """To the earlier states of a file that had none when it was moved."""
+    """Adds the copy in `now` to the earlier states of those paths, whose file had none when it was moved."""
     for path in paths:
         earlier = recording.journal.states[path]
         # A new file may have got the inode of one that is gone.
@@ -133,7 +160,10 @@ def _add_copy(recording: Recording, paths: list[str], now: FileState) -> None:
 
 
 def _is_missed(touch: Touch, own: Recording, coverage: Coverage) -> bool:
-    """Whether an undo would want the content that the touch destroys."""
+    """Tells whether an undo would want the content that the touch destroys.
+
+    It would not if the touch must fail anyway, or if the file is a build's output or was made by this task.
+    """
     is_bound_to_fail = touch.how == OVERWRITES and not os.access(touch.path, os.W_OK)
     if is_bound_to_fail or not (touch.status and os.path.lexists(touch.path)):
         return False

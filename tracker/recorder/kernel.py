@@ -1,4 +1,4 @@
-"""Linux's seccomp user notification, for x86-64 and arm64. seccomp_unotify(2) describes it.
+"""Speaks Linux's seccomp user notification, for x86-64 and arm64. seccomp_unotify(2) describes it.
 
 libseccomp's bindings would need a C library that pip cannot install, for a filter this small.
 """
@@ -77,7 +77,7 @@ _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _GO_ON = _WAKE_ON_SAME_CPU = 1
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _NO_REQUEST = bytes(_REQUEST.size)
-# No path is longer.
+# No path is longer than a page of memory.
 _PAGE = 4096
 _PROC_FILE_SYSTEM = 0x9FA0
 _RESOLVE_NO_SYMLINKS = 4
@@ -88,21 +88,28 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Syscall(NamedTuple):
-    """Each of `places` has the position of a descriptor and of a path, and whether a link is followed."""
+    """Describes one kind of system call, as a row of the table above does."""
 
     name: str
+    # What it does, such as OPEN or MOVE.
     action: str
+    # The kind of each of its first arguments: "fd", "path", "name", "flags", "how" or "-".
     arguments: list[str]
+    # For each file that it names: the positions of a descriptor and of a path among the arguments, either of
+    # which may be None, and whether a link at the path's end is followed.
     places: list[tuple[int | None, int | None, bool]]
 
     @property
     def renames(self) -> bool:
-        """Whether it gives a file a name, beside or in place of the one that it has."""
+        """Tells whether it gives a file a name, beside or in place of the one that it has."""
         return self.action in (MOVE, LINK, SYMLINK)
 
 
-class Paused(NamedTuple):
-    """A call that waits for our answer. It has no `syscall` if the program is of another machine's kind."""
+class PausedCall(NamedTuple):
+    """This is a system call that waits for our answer.
+
+    Its `syscall` is None if the program is for another kind of machine, as a 32-bit one is.
+    """
 
     id: int
     thread: int
@@ -111,22 +118,37 @@ class Paused(NamedTuple):
 
 
 def syscalls_of(machine: str) -> dict[int, Syscall]:
-    column, found = MACHINES[machine][0], {}
+    """Returns the system calls that the filter knows on that kind of machine, by their numbers there."""
+    column, _ = MACHINES[machine]
+    syscalls = {}
     for row in map(str.split, _CALLS.strip().splitlines()):
-        kinds = row[4:]
-        places: list[tuple[int | None, int | None, bool]] = [
-            (at - 1 if at and kinds[at - 1] == "fd" else None, at, kind == "path")
-            for at, kind in enumerate(kinds)
-            if kind in ("path", "name")
-        ]
+        name, _x86, _arm, action, *kinds = row
         if row[column] != "-":
-            found[int(row[column])] = Syscall(row[0], row[3], kinds, places or [(0, None, True)])
-    return found
+            syscalls[int(row[column])] = Syscall(name, action, kinds, _places_among(kinds))
+    return syscalls
+
+
+def _places_among(kinds: list[str]) -> list[tuple[int | None, int | None, bool]]:
+    """Returns for each file that arguments of these kinds name where its descriptor and its path stand.
+
+    The third part says whether a link is followed. With no path, the first argument is a descriptor.
+    """
+    places: list[tuple[int | None, int | None, bool]] = []
+    for position, kind in enumerate(kinds):
+        if kind in ("path", "name"):
+            has_folder = position > 0 and kinds[position - 1] == "fd"
+            places.append((position - 1 if has_folder else None, position, kind == "path"))
+    return places or [(0, None, True)]
 
 
 def filter_for(machine: str) -> list[tuple[int, int, int, int]]:
-    """Each instruction has an operation, how many to skip if it holds and if not, and a value."""
-    allow, pause, absent = ((_RETURN, 0, 0, each) for each in (_ALLOW, _PAUSE, _FAIL_WITH | errno.ENOSYS))
+    """Returns the BPF program that pauses the system calls which may change a file, and allows the rest.
+
+    Each instruction has an operation, how many to skip if it holds and if not, and a value. All calls of a
+    program for another kind of machine are paused. A few calls that we could not follow fail as if they did
+    not exist.
+    """
+    allow, pause, absent = ((_RETURN, 0, 0, result) for result in (_ALLOW, _PAUSE, _FAIL_WITH | errno.ENOSYS))
     program = [(_LOAD, 0, 0, _MACHINE_AT), (_IF_EQUAL, 1, 0, MACHINES[machine][1]), pause]
     program += [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _X32_NUMBERS), absent]
     for number, call in syscalls_of(machine).items():
@@ -149,9 +171,9 @@ def filter_for(machine: str) -> list[tuple[int, int, int, int]]:
 
 
 def install_filter() -> int:
-    """For this process and all that it starts, for good. Returns the descriptor for a `Listener`."""
+    """Puts this process and its descendants under the filter for good. Returns a `Listener`'s descriptor."""
     program = filter_for(os.uname().machine)
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *instruction) for instruction in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
     _call("prctl", _SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     try:
@@ -162,7 +184,10 @@ def install_filter() -> int:
 
 
 class Listener:
-    """Once it is closed, each call that would be paused fails with ENOSYS."""
+    """A listener receives the system calls that the filter has paused, and answers them.
+
+    Once its descriptor is closed, each call that would be paused fails with ENOSYS.
+    """
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
@@ -171,23 +196,27 @@ class Listener:
         with suppress(OSError):  # Since Linux 6.6. It only saves time.
             fcntl.ioctl(descriptor, _SET_FLAGS, _WAKE_ON_SAME_CPU)
 
-    def receive(self) -> Paused | None:
-        """Waits for a call. None if its caller has gone meanwhile."""
+    def receive(self) -> PausedCall | None:
+        """Waits for a paused system call and returns it, or None if its caller has gone meanwhile."""
         try:
-            found = _REQUEST.unpack(fcntl.ioctl(self.descriptor, _RECEIVE, _NO_REQUEST))
+            request = _REQUEST.unpack(fcntl.ioctl(self.descriptor, _RECEIVE, _NO_REQUEST))
         except (FileNotFoundError, InterruptedError):
             return None
-        return Paused(
-            found[0], found[1], self._syscalls[found[3]] if found[4] == self._machine else None, found[6:]
-        )
+        call_id, thread, _flags, number, machine, _address, *arguments = request
+        syscall = self._syscalls[number] if machine == self._machine else None
+        return PausedCall(call_id, thread, syscall, tuple(arguments))
 
     def is_unused(self) -> bool:
-        """Whether the last process under the filter has ended."""
-        (watch := select.poll()).register(self.descriptor)
-        return any(events & select.POLLHUP for _, events in watch.poll(0))
+        """Tells whether the last process under the filter has ended."""
+        poll = select.poll()
+        poll.register(self.descriptor)
+        return any(events & select.POLLHUP for _, events in poll.poll(0))
 
-    def answer(self, call: Paused, error: int | None) -> None:
-        """With None the call goes on. Otherwise it does nothing, and ends with that error, or none for 0."""
+    def answer(self, call: PausedCall, error: int | None) -> None:
+        """Ends the pause of a system call. If `error` is None, the call goes on.
+
+        Otherwise it does nothing, and fails with that error number, or succeeds if that is 0.
+        """
         response = _RESPONSE.pack(call.id, 0, -(error or 0), _GO_ON if error is None else 0)
         try:
             fcntl.ioctl(self.descriptor, _SEND, response)
@@ -195,7 +224,7 @@ class Listener:
             pass  # The caller was killed.
 
 
-class Memory:
+class ProcessMemory:
     """Reads another process's memory. One thread at a time may use it."""
 
     def __init__(self) -> None:
@@ -205,21 +234,29 @@ class Memory:
         self._one, self._none = ctypes.c_ulong(1), ctypes.c_ulong(0)
 
     def text_at(self, thread: int, address: int) -> str:
+        """Returns the NUL-terminated string at that address in the thread's memory. It may reach into a
+        second page.
+        """
         size = self._fill(thread, address)
-        if len(text := self._buffer.value) >= size:
+        text = self._buffer.value
+        if len(text) >= size:
             text = text[:size]
             self._fill(thread, address + size)
             text += self._buffer.value
         return os.fsdecode(text)
 
     def bytes_at(self, thread: int, address: int, size: int) -> bytes:
-        found = bytearray()
-        while len(found) < size:
-            found += ctypes.string_at(self._buffer, self._fill(thread, address + len(found)))
-        return bytes(found[:size])
+        """Returns `size` bytes from that address in the thread's memory."""
+        content = bytearray()
+        while len(content) < size:
+            content += ctypes.string_at(self._buffer, self._fill(thread, address + len(content)))
+        return bytes(content[:size])
 
     def _fill(self, thread: int, address: int) -> int:
-        """Up to the end of the page, since the next one may not exist."""
+        """Copies the thread's memory from that address into the buffer, and returns the number of bytes.
+
+        It reads only up to the end of the page, since the next one may not exist.
+        """
         self._there[:] = [address, _PAGE - address % _PAGE]
         return checked(
             _libc.process_vm_readv(thread, self._here, self._one, self._there, self._one, self._none)
@@ -227,18 +264,30 @@ class Memory:
 
 
 def execute(program: Sequence[str], environment: list[bytes]) -> OSError:
-    """Returns only if it fails. Unlike Python's own, this gives a script with no `#!` line to the shell."""
-    lists = (list(map(os.fsencode, program)), environment)
-    _libc.execvpe(lists[0][0], *((ctypes.c_char_p * (len(each) + 1))(*each) for each in lists))
+    """Replaces this process with the program. It returns only if that fails, and then with the error.
+
+    Unlike Python's own `execvpe`, the C library's gives a script with no `#!` line to the shell.
+    """
+    words = [os.fsencode(word) for word in program]
+    _libc.execvpe(words[0], _c_strings(words), _c_strings(environment))
     return last_error()
 
 
+def _c_strings(strings: list[bytes]) -> ctypes.Array[ctypes.c_char_p]:
+    """Returns the strings as a C array with a null pointer at its end."""
+    return (ctypes.c_char_p * (len(strings) + 1))(*strings)
+
+
 def adopt_orphans() -> None:
-    """Some systems let only an ancestor read a process's memory. This also tells when the last one ends."""
+    """Makes this process the new parent of any descendant whose own parent dies.
+
+    Some systems let only an ancestor read a process's memory. This also lets us tell when the last one ends.
+    """
     _call("prctl", _SET_SUBREAPER, 1, 0, 0, 0)
 
 
 def borrow_descriptor(process: int, descriptor: int) -> int:
+    """Returns a duplicate, in this process, of one of another process's descriptors."""
     handle = os.pidfd_open(process)
     try:
         return _call("pidfd_getfd", handle, descriptor, 0)
@@ -247,7 +296,7 @@ def borrow_descriptor(process: int, descriptor: int) -> int:
 
 
 def has_no_link(path: str) -> bool:
-    """In any of its names, as far as they exist."""
+    """Tells whether none of the names in the path is a symbolic link, as far as they exist."""
     handle = _libc.syscall(_OPENAT2, _NO_FOLDER, os.fsencode(path), _WITHOUT_LINKS, _WITHOUT_LINKS_SIZE)
     if handle >= 0:
         os.close(handle)
@@ -255,12 +304,14 @@ def has_no_link(path: str) -> bool:
 
 
 def is_in_proc(descriptor: int) -> bool:
+    """Tells whether the open file or folder is on the `/proc` file system."""
     facts = (ctypes.c_long * 32)()
     checked(_libc.fstatfs(descriptor, facts))
     return bool(facts[0] == _PROC_FILE_SYSTEM)
 
 
 def _call(name: str, *arguments: int | bytes) -> int:
+    """Makes the system call of that name, and returns its result. It raises an OSError if the call fails."""
     number = next(number for number, call in syscalls_of(os.uname().machine).items() if call.name == name)
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments))
+    words = (ctypes.c_long(word) if isinstance(word, int) else word for word in (number, *arguments))
     return checked(_libc.syscall(*words))

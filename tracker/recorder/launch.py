@@ -1,4 +1,5 @@
-"""The process that the user waits for. It passes signals to the program, and stops and ends as that does.
+"""Runs the process that the user waits for. It passes signals to the program, and stops and ends as that
+does.
 
 The program is the recorder's child and not this one's, so that a server can go on once this has ended.
 """
@@ -8,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import sys
@@ -20,7 +22,7 @@ from guard.display import printable
 from tracker.base.storage import make_state_folder
 from tracker.recorder import NOT_RECORDED, Unavailable, following, kernel
 from tracker.recorder.callers import Caller
-from tracker.recorder.following import Child, Following, report
+from tracker.recorder.following import FilteredChild, Following, report
 
 _NOT_RUNNABLE, _NOT_FOUND = 126, 127
 _SIGNALS = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
@@ -28,14 +30,19 @@ _STOP_SIGNALS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
 def check_system() -> None:
-    """Raises Unavailable. It tries all that a run needs."""
+    """Tries all that a run needs on an idle child, and raises Unavailable if something fails."""
     _check_kernel()
-    child = Child(lambda: None)
+    child = FilteredChild(lambda: None)
     os.close(child.listener.descriptor)
     child.give_up()
 
 
 def launch(root: str, program: Sequence[str], states: Mapping[str, Sequence[str]]) -> NoReturn:
+    """Forks the recorder, which starts the program, and then stands in for the program until that ends.
+
+    It raises Unavailable if the program cannot be recorded. `states` has the places of each agent's own
+    state.
+    """
     _check_kernel()
     try:
         make_state_folder("checkpoints")
@@ -47,12 +54,13 @@ def launch(root: str, program: Sequence[str], states: Mapping[str, Sequence[str]
     # If the recorder dies, the program becomes our child.
     kernel.adopt_orphans()
     ours, theirs = socket.socketpair()
-    if not (recorder := os.fork()):
+    recorder = os.fork()
+    if not recorder:
         try:
             ours.close()
             kernel.adopt_orphans()
-            child = Child(lambda: _become(program, mask, on_child == signal.SIG_IGN))
-            # Away from the terminal, and from signals to the program's group.
+            child = FilteredChild(lambda: _become(program, mask, on_child == signal.SIG_IGN))
+            # This takes the recorder away from the terminal, and from signals to the program's group.
             os.setsid()
             os.chdir("/")
             _let_go(inherited)
@@ -69,6 +77,8 @@ def launch(root: str, program: Sequence[str], states: Mapping[str, Sequence[str]
 
 
 class _Launcher:
+    """The launcher stands in for the program `name` towards the user's shell. `recorder` is a process id."""
+
     def __init__(self, name: str, recorder: int) -> None:
         self._name = name
         self._recorder = recorder
@@ -77,10 +87,16 @@ class _Launcher:
         self._witness: _Witness
 
     def wait(self, channel: socket.socket) -> NoReturn:
+        """Acts on the recorder's reports until the program has ended, and then ends this process in the same
+        way.
+
+        It raises Unavailable if the recorder dies before the program has started.
+        """
         fault = ""
         for word, value in map(json.loads, channel.makefile("rb")):
             if word == following.STARTED:
-                self._program, self._witness = value, _Witness(channel)
+                self._program = value
+                self._witness = _Witness(channel)
                 threading.Thread(target=self._pass_signals, daemon=True).start()
             elif word == following.STOPPED:
                 self._stop(value)
@@ -91,15 +107,19 @@ class _Launcher:
             elif word == following.FAILED:
                 fault = value
             elif word == following.DONE:
+                # The value says whether the recorder ends now too. It stays while any child runs on.
                 if value:
                     os.waitpid(self._recorder, 0)
                 self._end()
         os.waitpid(self._recorder, 0)
         if not self._program:
             raise Unavailable(fault or "the recorder has died")
-        self._outlive_recorder(f" ({fault})" * bool(fault))
+        self._outlive_recorder(f" ({fault})" if fault else "")
 
     def _outlive_recorder(self, cause: str) -> NoReturn:
+        """Tells the user that the recorder has died, waits for the program itself, and then ends as that
+        does.
+        """
         _say(
             f"Ringfence: The recorder has died{cause}, so {self._name} can change no more files."
             " Start it anew. What it has changed so far is in `ringfence log`."
@@ -108,6 +128,7 @@ class _Launcher:
             try:
                 status = os.waitpid(self._program, os.WUNTRACED)[1]
             except ChildProcessError:
+                # A wait status has the exit code in its second byte.
                 status = NOT_RECORDED << 8
             if os.WIFSTOPPED(status):
                 self._stop(os.WSTOPSIG(status))
@@ -116,28 +137,34 @@ class _Launcher:
         self._end()
 
     def _pass_signals(self) -> None:
+        """Sends each signal that this process gets on to the program, unless that has had it too. It never
+        returns.
+        """
         while True:
-            found = signal.sigwaitinfo(_SIGNALS - {signal.SIGCHLD})
-            if found.si_signo == signal.SIGCONT:
+            received = signal.sigwaitinfo(_SIGNALS - {signal.SIGCHLD})
+            if received.si_signo == signal.SIGCONT:
                 self._witness.wake()
-                is_news = found.si_pid != self._recorder and _is_stopped(self._program)
+                is_news = received.si_pid != self._recorder and _is_stopped(self._program)
             else:
-                is_news = not self._witness.has_had(found.si_signo) and not _is_called_off(found.si_signo)
+                is_news = not self._witness.has_had(received.si_signo) and not _is_called_off(
+                    received.si_signo
+                )
             if is_news and self._status is None:
                 with suppress(ProcessLookupError):
-                    os.kill(self._program, found.si_signo)
+                    os.kill(self._program, received.si_signo)
 
     def _stop(self, number: int) -> None:
+        """Stops this process with the signal that has stopped the program, if that is still stopped."""
         # A signal to the whole group has stopped us too, and both may have gone on since.
         if _is_stopped(self._program):
             _take_signal(number)
 
     def _end(self) -> NoReturn:
+        """Ends this process as the program has ended: with its exit code, or by the signal that killed it."""
         self._witness.end()
         code = os.waitstatus_to_exitcode(self._status or 0)
         if code < 0:
-            import resource
-
+            # The program was killed by a signal, so we end by the same one, with no core dump.
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             with suppress(OSError):
                 signal.signal(-code, signal.SIG_DFL)
@@ -146,9 +173,17 @@ class _Launcher:
 
 
 class _Witness:
-    """An idle process in our group. A signal that it has had too went to the group, and so to the program."""
+    """The witness is an idle process in our process group.
+
+    A signal that it has had too went to the whole group, and so to the program, which must not get it twice.
+    """
 
     def __init__(self, other: socket.socket) -> None:
+        """Forks the witness. For each signal number that it is sent, it answers whether that signal is
+        pending.
+
+        It closes all descriptors up to those of our channels, among them `other`.
+        """
         self._channel, theirs = socket.socketpair()
         self._pid = os.fork()
         if not self._pid:
@@ -162,6 +197,7 @@ class _Witness:
         theirs.close()
 
     def has_had(self, number: int) -> bool:
+        """Tells whether the witness has got that signal since it was last asked about it."""
         with suppress(OSError):
             self._channel.send(bytes([number]))
             return self._channel.recv(1) == b"\1"
@@ -192,6 +228,9 @@ def _become(program: Sequence[str], mask: set[int | signal.Signals], ignores_chi
 
 
 def _check_kernel() -> None:
+    """Raises Unavailable unless the processor, the version of Linux and `/proc` are as the recorder needs
+    them.
+    """
     system = os.uname()
     if system.machine not in kernel.MACHINES or sys.maxsize < 2**32:
         raise Unavailable("it needs a 64-bit Python on x86-64 or arm64")
@@ -204,28 +243,30 @@ def _check_kernel() -> None:
 
 
 def _open_descriptors() -> dict[int, os.stat_result]:
-    """Those that the program will inherit."""
-    found = {}
+    """Returns the descriptors that the program will inherit, each with the status of its file."""
+    inherited = {}
     for number in map(int, os.listdir("/proc/self/fd")):
         with suppress(OSError):
             if os.get_inheritable(number):
-                found[number] = os.fstat(number)
-    return found
+                inherited[number] = os.fstat(number)
+    return inherited
 
 
 def _let_go(descriptors: Mapping[int, object]) -> None:
+    """Points those descriptors at `/dev/null`, so that this process no longer holds their files open."""
     with open(os.devnull, "r+b", buffering=0) as nothing:
         for number in descriptors:
             os.dup2(nothing.fileno(), number)
 
 
 def _take_signal(number: int) -> None:
+    """Sends this process the signal, and unblocks that for a moment so that it takes effect."""
     signal.raise_signal(number)
     signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, [number]))
 
 
 def _is_called_off(number: int) -> bool:
-    """Return whether this is a signal to stop, and a SIGCONT has come since.
+    """Tells whether this is a signal to stop, and a SIGCONT has come since.
 
     The kernel has then dropped the witness's copy, so it would look like one that the program has not had.
     """
@@ -237,6 +278,7 @@ def _is_stopped(process: int) -> bool:
 
 
 def _say(text: str) -> None:
+    """Writes the text to standard error with its control characters made harmless. A failure is ignored."""
     with suppress(OSError, AttributeError):
         sys.stderr.write("".join(f"{printable(line)}\n" for line in text.split("\n")))
         sys.stderr.flush()

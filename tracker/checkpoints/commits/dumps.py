@@ -25,7 +25,11 @@ _MIGRATION_FOLDERS = frozenset(("migrations", "migration", "migrate"))
 
 
 def is_dump(name: str, start: bytes) -> bool:
-    """`name` is the file's path in its repository, with forward slashes. `start` is its first megabytes."""
+    """Tells whether a file is a database or a dump of one's rows, going by its name and its start.
+
+    `name` is its path in its repository, with forward slashes, and `start` is its first megabytes. A
+    migration or a dump of the schema alone does not count.
+    """
     *folders, base = name.lower().split("/")
     if _HEADER.match(start) or _NAME.search(base):
         return True
@@ -44,6 +48,6 @@ def is_dump(name: str, start: bytes) -> bool:
 
 
 def is_part_of_dump(path: str) -> bool:
-    """Whether it is one of the tables that `pg_dump --format=directory` puts beside its table of contents."""
+    """Tells whether the file is a table that `pg_dump --format=directory` has put beside its `toc.dat`."""
     folder, name = os.path.split(path)
     return bool(re.fullmatch(r"\d+\.dat(?:\.\w+)?", name)) and os.path.isfile(os.path.join(folder, "toc.dat"))

@@ -1,4 +1,4 @@
-"""A project's files drawn as a tree of bounded size, and the test for whether a tree is such a drawing."""
+"""Draws a project's files as a tree of bounded size, and recognises such a drawing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ _ENTRY_LINE = re.compile(rf"(?:│   |    )*[├└]── (?:{_NAME}(?:/(?: \(\
 
 
 class _Node:
-    """A file or, if `path` ends in a slash, a folder. Its files are `start:stop` of the sorted paths."""
+    """A node is a file or, if `path` ends in a slash, a folder. Its files are `start:stop` of the sorted
+    paths.
+    """
 
     __slots__ = ("name", "path", "start", "stop", "children")
 
@@ -36,18 +38,23 @@ class _Node:
 
 
 def root_line(name: str) -> str:
+    """Returns the first line of a tree: the project's name, quoted if need be, and a slash."""
     return f"{_shown(name)}/"
 
 
 def draw(paths: list[str]) -> list[str]:
-    """The lines below the root. `paths` are sorted. Upper folders are opened first, while there is room."""
+    """Returns the lines of a tree of the sorted `paths`, without the root's line.
+
+    Upper folders are opened first, while there is room. A folder that stays closed shows its number of files.
+    """
     top = _in_order(list(_children(paths, _Node("", "", 0, len(paths)))))
     shown = top if len(top) <= MAX_LINES else top[: MAX_LINES - 1]
     left_out = sum(entry.stop - entry.start for entry in top[len(shown) :])
     room = MAX_LINES - len(top)
     waiting = deque(shown)
     while waiting and room > 0:
-        entry, limit = waiting.popleft(), min(room, MAX_FOLDER_ENTRIES)
+        entry = waiting.popleft()
+        limit = min(room, MAX_FOLDER_ENTRIES)
         children = list(islice(_children(paths, entry), limit + 1)) if entry.is_folder else []
         if len(children) <= limit:
             entry.children = _in_order(children)
@@ -59,15 +66,17 @@ def draw(paths: list[str]) -> list[str]:
 
 
 def is_drawing(lines: list[str]) -> bool:
-    """Whether the lines are a root line and what `draw` gives, with no word added."""
+    """Tells whether the lines are a root line and what `draw` gives, with no word added."""
     return bool(lines and _ROOT_LINE.fullmatch(lines[0])) and all(map(_ENTRY_LINE.fullmatch, lines[1:]))
 
 
 def is_bare(name: str) -> bool:
+    """Tells whether the file name is shown in a tree without quotes."""
     return bool(_BARE_NAME.fullmatch(name))
 
 
 def _children(paths: list[str], folder: _Node) -> Iterator[_Node]:
+    """Yields a node for each file and folder that lies directly in the folder. `paths` must be sorted."""
     start = folder.start
     while start < folder.stop:
         name, slash, _ = paths[start][len(folder.path) :].partition("/")
@@ -79,21 +88,26 @@ def _children(paths: list[str], folder: _Node) -> Iterator[_Node]:
 
 
 def _in_order(entries: list[_Node]) -> list[_Node]:
+    """Returns the entries with folders first, and otherwise by name without regard to case."""
     return sorted(entries, key=lambda entry: (not entry.is_folder, entry.name.lower()))
 
 
 def _lines(entries: list[_Node], indent: str, *, is_whole: bool = True) -> Iterator[str]:
+    """Yields the tree's lines for the entries and all below them. Unless `is_whole`, a line is to follow."""
     for entry in entries:
         branch, trunk = ("└── ", "    ") if is_whole and entry is entries[-1] else ("├── ", "│   ")
-        label = _shown(entry.name) + "/" * entry.is_folder
-        count = entry.stop - entry.start
-        if entry.is_folder and not entry.children:
-            label += f" ({count} file{'s' * (count != 1)})"
+        label = _shown(entry.name)
+        if entry.is_folder:
+            label += "/"
+            if not entry.children:
+                count = entry.stop - entry.start
+                label += " (1 file)" if count == 1 else f" ({count} files)"
         yield indent + branch + label
         yield from _lines(entry.children, indent + trunk)
 
 
 def _shown(name: str) -> str:
+    """Returns the name as a tree shows it: unchanged if it is ordinary, or else escaped and in quotes."""
     if is_bare(name):
         return name
     return '"' + printable(name.replace("\\", r"\\").replace('"', r"\"")) + '"'

@@ -19,7 +19,9 @@ from tracker.git.repositories import is_top
 from tracker.git.status import Dirty
 
 
-class Names(NamedTuple):
+class CommitNames(NamedTuple):
+    """These are the paths that one commit is to change, spelled as git is to have them."""
+
     # The files that are committed as the disk has them.
     chosen: set[str]
     # The names that the commit removes, though they may still lead to a file.
@@ -34,24 +36,28 @@ def names_to_commit(
     renamed: Collection[str],
     moved: Mapping[str, str],
     folders: Collection[str],
-) -> Names:
-    """`dirty` has git's own spellings, and so have the old names in `moved`. All else has the disk's.
+) -> CommitNames:
+    """Returns the spellings under which to commit the files, so that git gets no file under two names.
 
-    The task has `renamed` those files and `folders` by case.
+    `dirty` are the files whose content is committed. The task has `renamed` those files and `folders` by
+    case, and `moved` has the old name by the new one for each bare rename. `dirty` and those old names have
+    git's own spellings. All else has the disk's.
     """
     names = [relative(path, top) for path in (*dirty, *renamed, *moved, *folders)]
     if not names or (all(map(str.isascii, names)) and not ignores_case(top)):
-        return Names(set(dirty), _left_behind(moved), dict(moved))
-    indexed, moving, spellings = _indexed_near(top, names), PathSet(renamed), Spellings()
+        return CommitNames(set(dirty), _left_behind(moved), dict(moved))
+    indexed = _indexed_near(top, names)
+    moving = PathSet(renamed)
+    spellings = Spellings()
     old_names = {spellings.of(path): path for path in indexed if path in moving}
     deleted = {path for path in dirty if not os.path.lexists(path)}
     others = indexed - set(old_names.values()) - deleted
     # git has no folders, so one is renamed only if all that git has in it is, whoever has changed that.
     following = (path for path in others if folders and is_covered(spellings.of(path), folders))
     moved = {spellings.of(path): path for path in following if not is_top(path)} | dict(moved)
-    staying = _Index(top, others - _left_behind(moved))
+    staying = _IndexSpellings(top, others - _left_behind(moved))
 
-    tracked = {path for path, each in dirty.items() if path in indexed or each.code[0] == "D"}
+    tracked = {path for path, file in dirty.items() if path in indexed or file.code[0] == "D"}
     # `git mv` has taken such a name out of the index already.
     in_index = PathSet(indexed)
     given_up = {path for path in tracked - indexed if path in in_index}
@@ -63,15 +69,15 @@ def names_to_commit(
         if old is not None and old != new:
             given_up.add(old)
             chosen |= {old, new}
-        elif old is None and any(each in dirty for each in (path, new)):
+        elif old is None and (path in dirty or new in dirty):
             chosen.add(new)
     moved = {staying.name_for(new): old for new, old in moved.items()}
     moved = {new: old for new, old in moved.items() if new != old}
-    return Names(chosen, given_up | _left_behind(moved), moved)
+    return CommitNames(chosen, given_up | _left_behind(moved), moved)
 
 
 def _left_behind(moved: Mapping[str, str]) -> set[str]:
-    """Returns the old names, but for those that another file has taken since."""
+    """Returns the old names of the moved files, but for those that another file has taken since."""
     spellings = Spellings()
     return {
         old
@@ -87,23 +93,28 @@ def _indexed_near(top: str, names: Iterable[str]) -> set[str]:
     return {joined(top, name) for name in listed if folded(name.partition("/")[0]) in starts}
 
 
-class _Index:
-    """How git spells the files that it has, and the folders above them."""
+class _IndexSpellings:
+    """Knows how git spells the files that it has, and the folders above them."""
 
     def __init__(self, top: str, files: set[str]) -> None:
         self._top = top
         self._spellings = Spellings()
         self._known: dict[str, list[str]] = {}
-        for path in sorted({each for file in files for each in (file, *ancestors(file))}):
+        for path in sorted({known for file in files for known in (file, *ancestors(file))}):
             if is_within(path, top):
                 self._known.setdefault(folded(path), []).append(path)
         self._precomposes = system.git_may_precompose() and _is_set(top, "core.precomposeUnicode")
 
     def name_for(self, path: str) -> str:
+        """Returns the spelling under which git is to have the path.
+
+        That is git's own for a file or folder that it knows. A new name keeps the disk's, precomposed if git
+        does that.
+        """
         if path == self._top:
             return path
         alike = self._known.get(folded(path), [])
-        if same := [each for each in alike if self._spellings.of(each) == self._spellings.of(path)]:
+        if same := [known for known in alike if self._spellings.of(known) == self._spellings.of(path)]:
             return path if path in same else same[0]
         folder, name = os.path.split(path)
         if self._precomposes:
@@ -114,4 +125,5 @@ class _Index:
 
 
 def _is_set(top: str, key: str) -> bool:
+    """Tells whether that key of git's configuration is true in the repository."""
     return git.run(top, "config", "--type=bool", key, fine=(0, 1)).strip() == b"true"

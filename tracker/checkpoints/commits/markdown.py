@@ -1,4 +1,4 @@
-"""A Markdown file of the user's, edited by whole lines so that every other byte stays."""
+"""Edits a Markdown file of the user's by whole lines, so that every other byte stays."""
 
 from __future__ import annotations
 
@@ -19,17 +19,24 @@ _OWN_MARK = re.compile(r"<!-- ringfence \w+ -->")
 
 
 class Document:
-    """`lines` are without their ends. `blocks` maps the first line of each code fence, comment or `<pre>` to
-    the line after its last, and `unclosed` is the one that runs to the end of the file, if any. Those two
-    and `end` describe the file as it was read."""
+    """A document is a Markdown file as lines that can be edited, with its line ends and byte-order mark kept.
+
+    `lines` are without their ends. `blocks` maps the first line of each code fence, comment or `<pre>` to the
+    line after its last, and `unclosed` is the one that runs to the end of the file, if any. Those two and
+    `end` describe the file as it was read.
+    """
 
     __slots__ = ("lines", "blocks", "unclosed", "end", "_line_ends", "_bom")
 
     def __init__(self, content: bytes, title: str) -> None:
+        """Splits the content into lines and finds its blocks. It raises for UTF-16 or NUL bytes, naming
+        `title`.
+        """
         if content.startswith(_WIDE_BOMS) or b"\0" in content:
             cause = "is UTF-16 or UTF-32 text" if content.startswith(_WIDE_BOMS) else "holds NUL bytes"
             raise RingfenceError(f"{title} {cause}, so it is left as it is; save it as UTF-8")
         self._bom, text = split_mark(content.decode("utf-8", "surrogateescape"))
+        # The parts are lines and their ends in turn. The last is empty if the text has a final newline.
         parts = _LINE_END.split(text)
         self.lines: list[str] = parts[::2] if parts[-1] else parts[:-1:2]
         self._line_ends: list[str] = [*parts[1::2], ""][: len(self.lines)]
@@ -42,18 +49,23 @@ class Document:
         return (self._bom + text).encode("utf-8", "surrogateescape")
 
     def prose(self) -> list[tuple[int, str]]:
-        """The numbered lines that lie in no block."""
+        """Returns the number and the text of each line that lies in no code fence, comment or `<pre>`."""
         hidden = {number for start, stop in self.blocks.items() for number in range(start, stop)}
         return [(number, line) for number, line in enumerate(self.lines) if number not in hidden]
 
     def next_text(self, start: int) -> int | None:
-        """The first line from `start` on that is not blank."""
+        """Returns the number of the first line from `start` on that is not blank, or None."""
         return next((number for number in range(start, len(self.lines)) if self.lines[number].strip()), None)
 
     def replace(self, start: int, stop: int, lines: list[str]) -> None:
-        """The new lines end as the one before `stop` does. A file without a final newline gets none."""
+        """Puts the lines in the place of those from `start` up to `stop`.
+
+        The new lines end as the one before `stop` does. A file without a final newline gets none.
+        """
         ends = self._line_ends
-        newline = next(filter(None, [*reversed(ends[max(stop - 2, 0) : stop]), *ends[:1]]), "\n")
+        # The last line may have no end, so the one before it and the file's first are tried too.
+        candidates = [*reversed(ends[max(stop - 2, 0) : stop]), *ends[:1]]
+        newline = next(filter(None, candidates), "\n")
         new_ends = [newline] * len(lines)
         if lines and stop == len(ends) and ends[-1:] == [""]:
             ends[-1], new_ends[-1] = newline, ""
@@ -67,12 +79,20 @@ class Document:
         self.replace(self.end, self.end, [*before, *lines, *after])
 
     def _top_level_line(self, last: int) -> int:
+        """Returns the nearest line at or above `last` that is not indented and is in no block, or 0."""
         inner = {number for start, stop in self.blocks.items() for number in range(start + 1, stop)}
-        return next((n for n in range(last, 0, -1) if n not in inner and self.lines[n][:1].strip()), 0)
+        for number in range(last, 0, -1):
+            if number not in inner and self.lines[number][:1].strip():
+                return number
+        return 0
 
 
 def _find_blocks(lines: list[str]) -> tuple[dict[int, int], int | None]:
-    """The blocks, and the first line of the one that is still open at the end of the file."""
+    """Finds the code fences, comments and tags such as `<pre>` in Markdown, also within list items.
+
+    Returns the line after each block's last by its first line, and the first line of a block that is still
+    open at the end of the file, or None.
+    """
     blocks: dict[int, int] = {}
     margins = [0]  # where the text of each open list item starts
     start, closer = 0, None
@@ -97,7 +117,7 @@ def _find_blocks(lines: list[str]) -> tuple[dict[int, int], int | None]:
 
 
 def _closer_for(text: str) -> re.Pattern[str] | None:
-    """What ends the block that this line leaves open."""
+    """Returns the pattern that ends the block which this line leaves open, or None if it opens none."""
     if fence := _FENCE.match(text):
         return re.compile(rf"^ {{0,3}}{fence[1]}+ *$")
     if tag := _VERBATIM_TAG.match(text):
@@ -109,4 +129,5 @@ def _closer_for(text: str) -> re.Pattern[str] | None:
 
 
 def _leaves_comment_open(text: str) -> bool:
+    """Tells whether the text starts an HTML comment that it does not end."""
     return "<!--" in text.rpartition("-->")[2]

@@ -1,4 +1,4 @@
-"""What a task commit takes of the files that the task has moved. To move a file is not to write it.
+"""Decides what a task commit takes of the files that the task has moved. To move a file is not to write it.
 
 So content that git did not have under the old name stays out, unless the task has edited the file too. The
 commit then has only the rename, as after `git mv`, or nothing at all for a file that was untracked.
@@ -23,9 +23,12 @@ from tracker.git.status import committed_states, ignored_among
 
 
 class MovedFiles:
-    """The paths that it takes and returns are spelled as on the disk."""
+    """These are the files that one task has moved. Paths in and out are spelled as on the disk."""
 
     def __init__(self, entry: LogEntry) -> None:
+        """Finds in the entry's changes the journey of each file that the task moved: its names and edits in
+        order.
+        """
         self._entry = entry
         self._spellings = Spellings()
         pieces = in_order(pieces_in(entry.steps)) or pieces_of(entry.changes)
@@ -36,18 +39,20 @@ class MovedFiles:
         }
         # Where the files are now.
         self.paths = set(self._journeys)
-        self.sources = {path: self._spellings.of(each.source) for path, each in self._journeys.items()}
+        self.sources = {path: self._spellings.of(journey.source) for path, journey in self._journeys.items()}
         # Where they only were between two moves.
-        passed = (path for each in self._journeys.values() for path in each.paths[1:-1])
+        passed = (path for journey in self._journeys.values() for path in journey.paths[1:-1])
         self.stops = {self._spellings.of(path) for path in passed if not os.path.lexists(path)}
         # The files that the task has not edited, and those that somebody else has edited on their way.
-        self.only_moved = {path for path, each in self._journeys.items() if not _is_edited(each)}
-        self.mixed = {path for path, each in self._journeys.items() if _has_other_work(each)}
+        self.only_moved = {path for path, journey in self._journeys.items() if not _is_edited(journey)}
+        self.mixed = {path for path, journey in self._journeys.items() if _has_other_work(journey)}
 
     def to_commit(self, top: str, paths: set[str], own: Collection[str]) -> tuple[set[str], dict[str, str]]:
-        """Returns those of the paths whose content stays out, and HEAD's name for each that it has.
+        """Decides for the moved files among `paths` what the commit in the work tree `top` takes.
 
-        The `own` files are those that nobody else has changed since the task began.
+        Returns the files whose present content stays out, and the old name in HEAD for each of those that is
+        committed as a bare rename. The `own` files are those that nobody else has changed since the task
+        began.
         """
         owners = repositories.Owners()
         journeys = {
@@ -56,7 +61,9 @@ class MovedFiles:
             if path in self.only_moved or path not in own
         }
         # These have come with their repository, which has the same names for them as before.
-        withheld = {path for path, each in journeys.items() if self._has_moved_whole(top, path, each.source)}
+        withheld = {
+            path for path, journey in journeys.items() if self._has_moved_whole(top, path, journey.source)
+        }
         sources = {
             path: source
             for path, journey in journeys.items()
@@ -79,40 +86,55 @@ class MovedFiles:
 
     def respelled_folders_in(self, top: str) -> set[str]:
         """Returns the folders of that repository to which the task has given the spelling that they have."""
-        found = set()
+        respelled = set()
         for journey in self._journeys.values():
             old, new = parent_of(journey.source), parent_of(journey.target)
             while old != new and self._spellings.of(old) == (listed := self._spellings.of(new)):
                 if os.path.basename(old) != os.path.basename(new) == os.path.basename(listed):
-                    found.add(listed)
+                    respelled.add(listed)
                 old, new = parent_of(old), parent_of(new)
-        return {folder for folder in found if folder != top and is_within(folder, top)}
+        return {folder for folder in respelled if folder != top and is_within(folder, top)}
 
     def replacing(self, paths: Collection[str]) -> dict[str, str]:
-        """Returns those of the files that were moved over another, each with its first name."""
+        """Returns those of the files that were moved over another file, each with its first name."""
         journeys = {path: self._journeys[path] for path in paths}
-        return {path: each.source for path, each in journeys.items() if each.arrivals[-1].before != ABSENT}
+        return {
+            path: journey.source
+            for path, journey in journeys.items()
+            if journey.arrivals[-1].before != ABSENT
+        }
 
     def _still_holds(self, path: str, source: str, own: Collection[str]) -> bool:
-        """Tells whether nobody else has taken the old name again, or has given the file another spelling."""
+        """Tells whether the task's move of a file from `source` to `path` still stands.
+
+        It does not if somebody else has taken the old name again, or has given the file another spelling.
+        """
         if path == source:
             return path == self._journeys[path].target
         return source in own or source in self.paths or not os.path.lexists(source)
 
     def _has_moved_whole(self, top: str, path: str, source: str) -> bool:
+        """Tells whether the file came from `source` to `path` because its whole work tree moved to `top`."""
         old_top = source.removesuffix(path.removeprefix(top))
         git_folder = self._entry.changes.get(os.path.join(old_top, ".git"))
         return old_top != source and git_folder is not None and git_folder.after == ABSENT
 
 
 def _is_the_tasks(journey: Journey) -> bool:
+    """Tells whether both halves of each of the file's moves are the task's own edits, and not git's or
+    another's.
+    """
     return all(half.is_edit and half.may_be_committed for half in (*journey.departures, *journey.arrivals))
 
 
 def _is_edited(journey: Journey) -> bool:
+    """Tells whether the file's content or mode was changed too, besides its being moved."""
     return not all(is_same(piece.before, piece.after) for piece in journey.history)
 
 
 def _has_other_work(journey: Journey) -> bool:
+    """Tells whether the moved file was also changed by somebody else, between the task's edits or as one of
+    them.
+    """
     has_gap = any(not is_same(old.after, new.before) for old, new in pairwise(journey.history))
     return has_gap or any(piece.is_edit and not piece.may_be_committed for piece in journey.history)

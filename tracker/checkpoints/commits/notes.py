@@ -1,7 +1,8 @@
-"""Keeps `TODO.md` and the README up to date, and out of git's way.
+"""Keeps the notes, which are `TODO.md` and the README's file tree, up to date and out of git's way.
 
 The project's `notes.json` says which of them differ from HEAD by our edits alone. Only those are committed,
-and only those are set aside for a rebase.
+and only from those are our edits taken out for a rebase. For each path it has the `original` state, the
+`digests` of the file before and after our last edit, and under `aside` our version while that is taken out.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
+from stat import S_IWUSR
 from typing import Any
 
 from grammar.errors import RingfenceError
@@ -21,6 +23,7 @@ from tracker.checkpoints.capture.timeline import writing_ourselves
 from tracker.checkpoints.scans.coverage import Coverage
 from tracker.checkpoints.scans.places import AffectedPlace, list_place
 from tracker.checkpoints.store import log
+from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.copies import open_copy
 from tracker.checkpoints.store.drafts import put, put_bytes
 from tracker.checkpoints.store.likeness import is_copy_of_blob, is_still
@@ -36,31 +39,49 @@ _RECORD = "notes.json"
 _MAX_BYTES = 4 * MIB
 _FEW_FILES = 500
 
+# Outside git, the README's tree is drawn from a listing with these limits.
+_LISTING_SECONDS = 2
+_MAX_LISTED = 50_000
+
+# An edit gets a file's content, or None if there is no file, and returns the new content.
 Edit = Callable[[bytes | None], bytes]
 
 
-class Notes:
+class ProjectNotes:
+    """These are the files in which Ringfence writes about a task, if the settings say so: `TODO.md` and the
+    README.
+    """
+
     def __init__(self, project: Project, settings: Settings) -> None:
         self.project = project
         self.notices: list[str] = []
-        names, is_project = os.listdir(project.root), not is_home_or_above(project.root)
+        names = os.listdir(project.root)
+        is_project = not is_home_or_above(project.root)
         self._todo = _file_for("TODO.md", project.root, names) if settings.todo and is_project else None
         self._readme = _file_for("README.md", project.root, names) if settings.readme and is_project else None
         self.paths = [path for path in (self._todo, self._readme) if path]
         self._commits = settings.auto_commit
 
     def update(self, entry: LogEntry, top: str | None, status: Status | None, touched: set[str]) -> set[str]:
-        """Returns those that hold no work of the user's, and adds what it changes to `status`."""
-        ours, record = set(), self.project.read(_RECORD)
+        """Writes the task into `TODO.md` and redraws the README's tree, and returns those that may be
+        committed.
+
+        Those are the ones that hold no uncommitted work of the user's. `touched` are the task's own files. A
+        file that this changes is added to `status`, and one that cannot be updated gets a notice.
+        """
+        ours = set()
+        record = self.project.read(_RECORD)
         updates = []
         for path in self.paths:
-            state, dirty = look(path), status.dirty_at(path) if status else None
+            state = look(path)
+            dirty = status.dirty_at(path) if status else None
             # Neither follow a link, nor bring back what the agent has just deleted.
             if state.kind not in (FILE, ABSENT.kind) or (state == ABSENT and path in touched):
                 continue
             try:
                 edit = self._edit_for(path, entry, top, status, touched)
-                new = edit(old := _content(path, state))
+                old = _content(path, state)
+                new = edit(old)
             except (OSError, RingfenceError) as error:
                 self.notices.append(f"{os.path.basename(path)} was not updated: {error}.")
                 continue
@@ -91,6 +112,10 @@ class Notes:
     def _edit_for(
         self, path: str, entry: LogEntry, top: str | None, status: Status | None, touched: set[str]
     ) -> Edit:
+        """Returns the function that updates this file's content: with the task's entry, or with the file
+        tree.
+        """
+        # Every stop loads this module, and most projects keep no notes.
         from tracker.checkpoints.commits.readme import with_structure
         from tracker.checkpoints.commits.todo import with_entry
 
@@ -100,44 +125,61 @@ class Notes:
         return lambda content: with_structure(content, os.path.basename(entry.root), files)
 
     def _files(self, top: str | None, status: Status | None, touched: set[str]) -> list[str]:
-        """What git tracks, with the task's changes. The user's untracked files stay out of a commit."""
-        root, coverage = self.project.root, Coverage(self.project.root)
+        """Returns the sorted names of the files that the README's tree shows, relative to the root."""
+        root = self.project.root
         if top is None or status is None:
-            listed = list_place(
-                AffectedPlace(root, recursive=True), coverage, time.monotonic() + 2, 50_000
-            ).states
-            names = {relative(path, root) for path, state in listed.items() if state.kind != FOLDER}
+            deadline = time.monotonic() + _LISTING_SECONDS
+            listing = list_place(AffectedPlace(root, recursive=True), Coverage(root), deadline, _MAX_LISTED)
+            names = {relative(path, root) for path, state in listing.states.items() if state.kind != FOLDER}
         else:
-            others = () if self._commits else ("--others", "--exclude-standard")
-            names = {name.rstrip("/") for name in git.names(root, "ls-files", "-z", "--cached", *others)}
-            if others:
-                paths = {name: joined(root, name) for name in names}
-                names = {
-                    name
-                    for name, path in paths.items()
-                    if not (is_hosts(path, root) or coverage.is_remade(os.path.dirname(path)))
-                }
-            names |= {relative(path, root) for path in touched if path in status.dirty}
-            doubted = names if len(names) <= _FEW_FILES else {relative(path, root) for path in touched}
-            paths = {name: joined(root, name) for name in names}
-            # git does not notice a rename by case.
-            looked_at, spellings = PathSet(joined(root, name) for name in doubted), Spellings()
-            names = {name for name, path in paths.items() if path not in looked_at}
-            present = (path for path in paths.values() if path in looked_at and os.path.lexists(path))
-            names |= {relative(spellings.of(path), root) for path in present}
+            names = self._files_in_git(status, touched)
         return sorted(names | {relative(path, root) for path in self.paths})
 
+    def _files_in_git(self, status: Status, touched: set[str]) -> set[str]:
+        """Returns the names of the files that git tracks, with the task's changes to the `touched` paths.
 
-def set_aside(root: str, command: str) -> None:
-    """Takes our uncommitted edits out, which would make a rebase refuse."""
+        The user's untracked files count only if tasks are not committed, so that no commit names them.
+        """
+        root = self.project.root
+        others = () if self._commits else ("--others", "--exclude-standard")
+        names = {name.rstrip("/") for name in git.names(root, "ls-files", "-z", "--cached", *others)}
+        if others:
+            coverage = Coverage(root)
+            paths = {name: joined(root, name) for name in names}
+            names = {
+                name
+                for name, path in paths.items()
+                if not (is_hosts(path, root) or coverage.is_remade(os.path.dirname(path)))
+            }
+        names |= {relative(path, root) for path in touched if path in status.dirty}
+        # A file may be gone, and git does not notice a rename by case. So these are looked up on the disk.
+        doubted = names if len(names) <= _FEW_FILES else {relative(path, root) for path in touched}
+        looked_at = PathSet(joined(root, name) for name in doubted)
+        paths = {name: joined(root, name) for name in names}
+        trusted = {name for name, path in paths.items() if path not in looked_at}
+        present = (path for path in paths.values() if path in looked_at and os.path.lexists(path))
+        spellings = Spellings()
+        return trusted | {relative(spellings.of(path), root) for path in present}
+
+
+def take_out_own_edits(root: str, command: str) -> None:
+    """Takes our uncommitted edits out of `TODO.md` and the README, since they would make a rebase refuse.
+
+    `put_back` restores them when the task ends. A failure is ignored.
+    """
     try:
-        _set_aside(Project.for_root(root), command)
+        _take_out_own_edits(Project.for_root(root), command)
     except (OSError, RingfenceError):
         pass  # The rebase then refuses, and says why.
 
 
-def _set_aside(project: Project, command: str) -> None:
-    record, top = project.read(_RECORD), repositories.top_of(project.root)
+def _take_out_own_edits(project: Project, command: str) -> None:
+    """Restores the committed version of each note that differs from HEAD only by our unstaged edits.
+
+    Our version is saved and recorded first. A file whose name is in the command is left alone.
+    """
+    record = project.read(_RECORD)
+    top = repositories.top_of(project.root)
     paths = [path for path in record if os.path.isabs(path) and os.path.basename(path) not in command]
     paths = [path for path in paths if digest_of(path) in record[path]["digests"]]
     if top is None or not paths:
@@ -157,12 +199,17 @@ def _set_aside(project: Project, command: str) -> None:
 
 
 def put_back(project: Project) -> None:
-    """Unless git has brought another version. The next task then writes its notes into that."""
-    record, top = project.read(_RECORD), repositories.top_of(project.root)
-    aside = [path for path in record if os.path.isabs(path) and "aside" in record[path]]
-    if not aside or top is None or repositories.operation_in(top):
+    """Restores our edits to `TODO.md` and the README that were taken out for a rebase, once that is over.
+
+    A file of which git has brought another version stays as it is. The next task then writes its notes into
+    that.
+    """
+    record = project.read(_RECORD)
+    top = repositories.top_of(project.root)
+    taken_out = [path for path in record if os.path.isabs(path) and "aside" in record[path]]
+    if not taken_out or top is None or repositories.operation_in(top):
         return
-    for path in aside:
+    for path in taken_out:
         ours = FileState.from_record(record[path].pop("aside"))
         if is_still(path, FileState.from_record(record[path]["original"])):
             with writing_ourselves(project, path):
@@ -171,7 +218,9 @@ def put_back(project: Project) -> None:
 
 
 def _pending(record: dict[str, Any], path: str, dirty: Dirty | None) -> dict[str, Any] | None:
-    """Our note of the file, if what git sees as changed in it is all ours."""
+    """Returns the record's entry for the file if all that git sees as changed in it is our edit, or else
+    None.
+    """
     note: dict[str, Any] | None = record.get(path)
     if note is None or dirty is None or digest_of(path) not in note["digests"]:
         return None
@@ -182,10 +231,14 @@ def _pending(record: dict[str, Any], path: str, dirty: Dirty | None) -> dict[str
 
 
 def _pending_unrecorded(path: str, dirty: Dirty | None, edit: Edit, new: bytes) -> dict[str, Any] | None:
-    """After a rollback, the file may differ from HEAD only in the parts that the edit redraws anyway."""
+    """Returns a new entry for `notes.json` if the edit turns HEAD's version of the file into `new` too, or
+    None.
+
+    Then the file differs from HEAD only in the parts that the edit redraws anyway, as it may after a
+    rollback.
+    """
     if dirty is None or dirty.code[0] != "." or dirty.committed.kind != FILE:
         return None
-    from tracker.checkpoints.store.blobs import with_copies
 
     try:
         committed = with_copies({path: dirty.committed})[path]
@@ -196,25 +249,32 @@ def _pending_unrecorded(path: str, dirty: Dirty | None, edit: Edit, new: bytes) 
 
 
 def _is_ignored(top: str, status: Status, path: str, state: FileState) -> bool:
+    """Tells whether git ignores the file. If it was absent, the status cannot tell, so git is asked."""
     return bool(ignored_among(top, [path])) if state == ABSENT else is_covered(path, status.ignored)
 
 
 def _file_for(name: str, root: str, names: list[str]) -> str | None:
-    """The user's own spelling. None if the project has that document in another format."""
+    """Returns the path of the document `name`, spelled as it is among the root's `names` if it is there.
+
+    It returns None if the project has a README only in another format, such as `README.rst`.
+    """
     stem = name.partition(".")[0].lower()
-    alike = sorted(each for each in names if each.lower().partition(".")[0] == stem)
-    spelled = name if name in alike else next((each for each in alike if each.lower() == name.lower()), None)
+    alike = sorted(other for other in names if other.lower().partition(".")[0] == stem)
+    if name in alike:
+        return os.path.join(root, name)
+    spelled = next((other for other in alike if other.lower() == name.lower()), None)
     if spelled is None and stem == "readme" and alike:
         return None
     return os.path.join(root, spelled or name)
 
 
 def _content(path: str, state: FileState) -> bytes | None:
+    """Returns the file's bytes, or None if it is absent. It raises if the file is too large or read-only."""
     if state == ABSENT:
         return None
     if state.size > _MAX_BYTES:
         raise RingfenceError(f"it is larger than {_MAX_BYTES // MIB} MiB")
-    if not state.mode & 0o200:
+    if not state.mode & S_IWUSR:
         raise RingfenceError("it is read-only")
     with open(path, "rb") as file:
         return file.read()

@@ -1,6 +1,6 @@
-"""Any text as one line of Markdown that shows just that text.
+"""Turns any text into one line of Markdown that shows just that text.
 
-Only what would act is escaped, so that the source stays readable and can be searched.
+Only what would act as markup is escaped, so that the source stays readable and can be searched.
 """
 
 from __future__ import annotations
@@ -26,7 +26,10 @@ _PAIRS = {
 
 
 def plain(text: str, surroundings: str = "") -> str:
-    """`surroundings` is the rest of the file, whose link definitions decide whether `[word]` is a link."""
+    """Returns the text as one line of Markdown, in which all that would act as markup is escaped.
+
+    `surroundings` is the rest of the file, whose link definitions decide whether `[word]` is a link.
+    """
     text = "".join(char if char in _JOINERS else printable(char) for char in " ".join(text.split()))
     is_linking = "](" in text or _uses_definition(text, surroundings)
     text = _BACKSLASH.sub(r"\\\\", text)
@@ -41,6 +44,7 @@ def plain(text: str, surroundings: str = "") -> str:
 
 
 def _uses_definition(text: str, surroundings: str) -> bool:
+    """Tells whether the text has a `[label]` that the surrounding Markdown defines as a link."""
     if "[" not in text:
         return False
     defined = {_folded(label) for label, colon in _LABEL.findall(surroundings) if colon}
@@ -48,4 +52,5 @@ def _uses_definition(text: str, surroundings: str) -> bool:
 
 
 def _folded(label: str) -> str:
+    """Returns a link's label in a form for comparing: without case, white space or backslashes."""
     return "".join(label.replace("\\", "").casefold().split())

@@ -1,4 +1,4 @@
-"""The README's "Project Structure" section."""
+"""Keeps the file tree in the README's "Project Structure" section up to date."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _BRANCHES = " \xa0│├└─"
 
 
 def with_structure(content: bytes | None, name: str, paths: Iterable[str]) -> bytes:
-    """The README with a current tree of `paths`, or unchanged if the user writes that section themselves.
+    """Returns the README with a current tree of `paths`, or unchanged if the user writes that section.
 
-    `name` is used only where a title or a tree is first written, so that all clones agree afterwards.
-    Raises `RingfenceError` for a file that cannot be edited.
+    `name` is used only where a title or a tree is first written, so that all clones agree afterwards. Raises
+    `RingfenceError` for a file that cannot be edited.
     """
     document = Document(content or f"# {plain(name)}\n".encode(), "The README")
     files = sorted(dict.fromkeys(paths))
@@ -46,23 +46,25 @@ def with_structure(content: bytes | None, name: str, paths: Iterable[str]) -> by
 
 
 def _closed_fences(document: Document) -> dict[int, tuple[str, str]]:
-    """The delimiter and the info string of each fence at the margin, by its first line."""
-    found = ((start, _FENCE.fullmatch(document.lines[start])) for start in document.blocks)
-    return {start: (fence[1], fence[2]) for start, fence in found if fence and start != document.unclosed}
+    """Returns the delimiter and info string of each closed code fence at the margin, by its first line."""
+    matches = ((start, _FENCE.fullmatch(document.lines[start])) for start in document.blocks)
+    return {start: (fence[1], fence[2]) for start, fence in matches if fence and start != document.unclosed}
 
 
 def _body(document: Document, start: int) -> list[str]:
+    """Returns the lines inside the code fence that opens at line `start`."""
     return document.lines[start + 1 : document.blocks[start] - 1]
 
 
 def _redraw(document: Document, start: int, files: list[str]) -> None:
+    """Replaces the tree in the code fence at line `start` with one of these files. Its root line stays."""
     tree = filetree.draw(files)
     if tree != _body(document, start)[1:]:
         document.replace(start + 2, document.blocks[start] - 1, tree)
 
 
 def _section_starts(document: Document) -> list[int]:
-    """The line after each heading that reads "Project Structure"."""
+    """Returns the number of the line after each heading that reads "Project Structure"."""
     starts = []
     for number, line in document.prose():
         if "structure" in line.lower() and _TITLE.fullmatch(_TAG.sub("", line)):
@@ -74,7 +76,7 @@ def _section_starts(document: Document) -> list[int]:
 
 
 def _is_generated(document: Document, start: int, name: str, files: list[str]) -> bool:
-    """Whether an unmarked fence holds the project's name, then names of files and nothing else."""
+    """Tells whether an unmarked fence holds a generated tree: the project's name, then only file names."""
     root, *lines = [line.rstrip() for line in _body(document, start)] or [""]
     # In a clone under another name, the title still tells what the project was called.
     if root not in (f"{name}/", document.lines[0].removeprefix("# ").strip() + "/"):

@@ -1,4 +1,4 @@
-"""A task's entry in TODO.md."""
+"""Writes a task's entry in TODO.md."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ _ENTRY = re.compile(r"[-*+] +\[(?P<box>[ xX])\] (?P<text>.*) <!-- ringfence (?P<
 
 
 def with_entry(content: bytes | None, prompt: str, *, done: bool) -> bytes:
-    """The file with an entry for `prompt`, and without the checked entries of earlier tasks.
+    """Returns TODO.md's content with an entry for `prompt`, and without the checked entries of earlier tasks.
 
+    If it has that entry already, only its box is set. A checked entry with the user's notes below it stays.
     Raises `RingfenceError` for a file that cannot be edited.
     """
     document = Document(content or _NEW_FILE, "TODO.md")
@@ -47,26 +48,30 @@ def with_entry(content: bytes | None, prompt: str, *, done: bool) -> bytes:
 
 
 def _shortened(prompt: str) -> str:
+    """Returns the prompt on one line, cut to the length of an entry."""
     text = " ".join(prompt.split(maxsplit=_MAX_PROMPT)) or "(no prompt)"
     return shortened(text, _MAX_PROMPT, mark="…", head=len(text[: _MAX_PROMPT - 1].rstrip()))
 
 
 def _own_entries(document: Document) -> dict[int, re.Match[str]]:
-    found = ((number, _ENTRY.fullmatch(line)) for number, line in document.prose())
-    return {number: entry for number, entry in found if entry and entry["sum"] == _checksum(entry["text"])}
+    """Returns the entries that Ringfence wrote and the user has not reworded, by their line numbers."""
+    matches = ((number, _ENTRY.fullmatch(line)) for number, line in document.prose())
+    return {number: entry for number, entry in matches if entry and entry["sum"] == _checksum(entry["text"])}
 
 
 def _checksum(text: str) -> str:
+    """Returns four hex digits of the text's CRC, by which an entry is known to be unchanged."""
     return f"{crc32(text.encode('utf-8', 'surrogateescape')) & 0xFFFF:04x}"
 
 
 def _is_same(written: str, text: str) -> bool:
+    """Tells whether two entries have the same text, apart from backslashes before brackets."""
     # Whether brackets are escaped depends on the rest of the file, which may have changed.
     return re.sub(r"\\(?=[\[\]])", "", written) == re.sub(r"\\(?=[\[\]])", "", text)
 
 
 def _end_of_item(document: Document, start: int) -> int:
-    """The line after an entry and the notes that the user has indented below it."""
+    """Returns the number of the line after an entry and the notes that the user has indented below it."""
     stop = start + 1
     while (number := document.next_text(stop)) is not None and document.lines[number].startswith((" ", "\t")):
         if number == document.unclosed:
