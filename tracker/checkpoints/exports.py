@@ -51,7 +51,7 @@ def plan_export(project: Project, versions: dict[str, FileState], folder: str) -
         if blocker:
             fault = f"{shown(blocker, folder)} is a file or a symbolic link"
         elif look(target) == ABSENT and target not in export.files:
-            fault = fault_in(state, ABSENT)
+            fault = fault_in(state, ABSENT) or ""
             if not fault and state.kind not in (FILE, LINK):
                 fault = "it has no content"
         elif is_still(target, state):
