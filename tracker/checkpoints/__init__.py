@@ -109,9 +109,9 @@ if TYPE_CHECKING:
     from tracker.checkpoints.restore.impact import whereabouts as whereabouts
     from tracker.checkpoints.restore.parts.picks import Pick as Pick
     from tracker.checkpoints.restore.parts.picks import plan_picks as plan_picks
+    from tracker.checkpoints.restore.parts.portions import ChosenShare as ChosenShare
     from tracker.checkpoints.restore.parts.portions import Portion as Portion
     from tracker.checkpoints.restore.parts.portions import Portions as Portions
-    from tracker.checkpoints.restore.parts.portions import Share as Share
     from tracker.checkpoints.restore.plans import Plan as Plan
     from tracker.checkpoints.restore.remainders import lost_dumps as lost_dumps
     from tracker.checkpoints.restore.remainders import not_undone_lines as not_undone_lines
@@ -191,7 +191,7 @@ else:
             "restore.impact": "describe outcome overwritten_lines refusal_of whereabouts",
             "restore.parts.picks": "Pick plan_picks",
             "restore.plans": "Plan",
-            "restore.parts.portions": "Portion Portions Share",
+            "restore.parts.portions": "Portion Portions ChosenShare",
             "restore.remainders": "outward_acts lost_dumps not_undone_lines remainders_of",
             "history.reversals": "Choices",
             "restore.rollback": "Target plan_rollback targets",

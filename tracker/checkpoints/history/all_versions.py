@@ -29,7 +29,7 @@ class Difference(NamedTuple):
     point: Point | None
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """A version is one content that a file has had, with when and where it was recorded."""
 
     state: FileState
@@ -67,7 +67,7 @@ def differences_at(project: Project, paths: Collection[str]) -> list[Difference]
     return sorted(differences, key=lambda difference: difference.change.seen)
 
 
-def versions_among(differences: list[Difference]) -> list[Version]:
+def versions_among(differences: list[Difference]) -> list[FileVersion]:
     """Returns each content that one file has had, newest first.
 
     A content that was recorded several times is listed once, if possible as what an entry has written.
@@ -75,13 +75,13 @@ def versions_among(differences: list[Difference]) -> list[Version]:
     in_entries, outside, replaced = [], [], []
     for _, change, point in differences:
         if point:
-            in_entries.append(Version(change.after, change.seen, f"after {point}", change.within))
+            in_entries.append(FileVersion(change.after, change.seen, f"after {point}", change.within))
         else:
-            outside.append(Version(change.after, change.seen, "written outside any task", change.within))
+            outside.append(FileVersion(change.after, change.seen, "written outside any task", change.within))
         origin = f"before {point}" if point else "replaced outside any task"
         # One nanosecond less sorts the old content before the one that replaced it.
-        replaced.append(Version(change.before, change.seen - 1, origin, change.within))
-    versions: dict[str, Version] = {}
+        replaced.append(FileVersion(change.before, change.seen - 1, origin, change.within))
+    versions: dict[str, FileVersion] = {}
     for version in (*in_entries, *outside, *replaced):
         if version.id:
             versions.setdefault(version.id, version)

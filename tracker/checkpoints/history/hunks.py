@@ -37,14 +37,14 @@ class DiffLine(NamedTuple):
     block: int | None
 
 
-class Block(NamedTuple):
+class DiffBlock(NamedTuple):
     """A block puts the lines at `new` in the place of those at `old`. Both count from 0."""
 
     old: range
     new: range
 
 
-class _Run(NamedTuple):
+class _LineRun(NamedTuple):
     """A run is some lines with one sign. `old` and `new` count the lines before it in either version."""
 
     sign: bytes
@@ -92,20 +92,20 @@ def diff_lines(
         unchanged, waiting = 0, []
 
 
-def blocks_of(path: str, change: FileChange) -> list[Block]:
+def blocks_of(path: str, change: FileChange) -> list[DiffBlock]:
     """Returns the place of each unbroken run of changed lines in the file's diff. It may raise NoText."""
-    blocks: list[Block] = []
+    blocks: list[DiffBlock] = []
     for run in _runs(path, change):
         if run.block is None:
             continue
         if run.block == len(blocks):
-            blocks.append(Block(range(run.old, run.old), range(run.new, run.new)))
+            blocks.append(DiffBlock(range(run.old, run.old), range(run.new, run.new)))
         old, new = blocks[-1]
         if run.sign == REMOVED:
             old = range(old.start, old.stop + len(run.lines))
         else:
             new = range(new.start, new.stop + len(run.lines))
-        blocks[-1] = Block(old, new)
+        blocks[-1] = DiffBlock(old, new)
     return blocks
 
 
@@ -132,7 +132,7 @@ def without_blocks(path: str, change: FileChange, blocks: Collection[int]) -> Fi
     return FileState(FILE, after.mode, copy, owner=after.owner, attributes=after.attributes)
 
 
-def _runs(path: str, change: FileChange) -> Iterator[_Run]:
+def _runs(path: str, change: FileChange) -> Iterator[_LineRun]:
     """Yields the file's diff as runs of kept, removed or added lines, each with its place and its block."""
     before, after = (_readable(path, state) for state in (change.before, change.after))
     if _has_one_content(before, after):
@@ -143,7 +143,7 @@ def _runs(path: str, change: FileChange) -> Iterator[_Run]:
         for sign, lines in line_edits(old_text, new_text):
             if sign != KEPT and previous_sign == KEPT:
                 block += 1
-            yield _Run(sign, lines, old, new, None if sign == KEPT else block)
+            yield _LineRun(sign, lines, old, new, None if sign == KEPT else block)
             if sign != ADDED:
                 old += len(lines)
             if sign != REMOVED:

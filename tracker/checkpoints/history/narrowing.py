@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tracker.base.files import UNKNOWN
 from tracker.checkpoints.history.contents import NoText
-from tracker.checkpoints.history.hunks import Block, blocks_of, is_divisible, without_blocks
+from tracker.checkpoints.history.hunks import DiffBlock, blocks_of, is_divisible, without_blocks
 from tracker.checkpoints.history.reversals import Choices, is_taken_back
 from tracker.checkpoints.store import authors
 from tracker.checkpoints.store.changes import CARRIED, FileChange
@@ -49,7 +49,7 @@ class ChosenBlocks:
         }
         return {number: set(chosen) for number, chosen in found.items() if chosen}
 
-    def _made_from(self, block: Block, lines: range) -> range:
+    def _made_from(self, block: DiffBlock, lines: range) -> range:
         """Returns the numbers of the blocks that have what `block` did, which is now at those lines."""
         first = bisect_left(self.blocks, lines.start, key=lambda other: other.new.stop)
         end = bisect_right(self.blocks, lines.stop, key=lambda other: other.new.start)
@@ -161,7 +161,7 @@ def _least_sure(pieces: History, diffs: list[ChosenBlocks]) -> FileChange | None
     return None
 
 
-def _lines_after(lines: range, later: list[Block]) -> range:
+def _lines_after(lines: range, later: list[DiffBlock]) -> range:
     """Returns where the lines are after the `later` blocks. A line that one replaces becomes all of it."""
 
     def shifted(line: int, passed: int) -> int:
@@ -179,6 +179,6 @@ def _lines_after(lines: range, later: list[Block]) -> range:
     return range(min(start, stop), max(start, stop))
 
 
-def _size_of(block: Block) -> tuple[int, int]:
+def _size_of(block: DiffBlock) -> tuple[int, int]:
     """Returns how many lines the block removes, and how many it adds."""
     return len(block.old), len(block.new)

@@ -54,7 +54,7 @@ class Reversal(NamedTuple):
     stops_at_an_edit: bool = False
 
 
-class _Run(NamedTuple):
+class _ChangeRun(NamedTuple):
     """A run is some changes that follow one another with nothing in between, and are taken back as one."""
 
     before: FileState
@@ -110,7 +110,7 @@ def without_task(path: str, history: History, present: FileState) -> FileState |
 
 def _merged_back(
     path: str,
-    runs: list[_Run],
+    runs: list[_ChangeRun],
     present: FileState,
     taken: frozenset[str],
     left: frozenset[str],
@@ -143,7 +143,7 @@ def _merged_back(
     )
 
 
-def _with_what_git_brought(path: str, run: _Run) -> FileState | None:
+def _with_what_git_brought(path: str, run: _ChangeRun) -> FileState | None:
     """Returns what the file would be without the run's own changes, or None if git's work depends on them."""
     state = _with_copy(path, run.before)
     for old, new in run.brought:
@@ -168,13 +168,13 @@ def is_taken_back(piece: FileChange, now: FileState, choices: Choices) -> bool:
     return piece.author == authors.AGENT or (piece.author == authors.LIKELY and choices.likely)
 
 
-def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_Run]:
+def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_ChangeRun]:
     """Groups the differences that are taken back into runs with no gap. Each comes with whether it is taken
     back.
 
     What git brought on top of a change that is taken back is part of its run, and is applied anew.
     """
-    runs: list[_Run] = []
+    runs: list[_ChangeRun] = []
     is_open = has_stashed = False
     for piece, is_taken in pieces:
         follows = is_open and is_same(runs[-1].after, piece.before)
@@ -189,7 +189,7 @@ def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_Run]
         if follows:
             runs[-1] = runs[-1]._replace(after=piece.after, brought=_joined(runs[-1].brought, brought))
         else:
-            runs.append(_Run(piece.before, piece.after, _joined([], brought), piece.by == GIT))
+            runs.append(_ChangeRun(piece.before, piece.after, _joined([], brought), piece.by == GIT))
     return runs
 
 

@@ -73,12 +73,11 @@ class GitBackup(NamedTuple):
 
     def links(self) -> list[str]:
         """Returns the names of the objects that have only a hard link."""
-        return [
-            relative(os.path.join(folder, file), self.path())
-            for top in _OBJECT_FOLDERS
-            for folder, _, files in os.walk(self.path(top))
-            for file in files
-        ]
+        names = []
+        for top in _OBJECT_FOLDERS:
+            for folder, _, files in os.walk(self.path(top)):
+                names += [relative(os.path.join(folder, file), self.path()) for file in files]
+        return names
 
     def has_object(self, name: str) -> bool:
         """Tells whether the backup has a copy of that file of objects, or a hard link to it."""

@@ -1,4 +1,4 @@
-"""The parts of an undo that need a yes of their own, and the plan that is left without them."""
+"""Asks about the parts of an undo that need a yes of their own, and gives the plan without them."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ def _question_on_conflicts(plan: Plan) -> str:
 
 
 def question_on_databases(plan: Plan) -> str:
+    """Returns the question whether to put the plan's databases back, or "" if it has none."""
     if not plan.databases:
         return ""
     noun = "database" if len(plan.databases) == 1 else "databases"
-    return printable(f"Put the {noun} back ({', '.join(each.label for each in plan.databases)})?")
+    return printable(f"Put the {noun} back ({', '.join(undo.label for undo in plan.databases)})?")
 
 
 def question_on_doubts(plan: Plan) -> str:
@@ -55,7 +56,12 @@ def changed_since(plan: Plan) -> list[str]:
 
 
 def agreed_part(plan: Plan, go_ahead: Callable[[], bool], agrees: Callable[[str], bool]) -> Plan | None:
-    """Asks each question that applies, and returns what the user has said yes to. None is nothing at all."""
+    """Asks the user about a plan, and returns the part that they have said yes to, or None if nothing is
+    left.
+
+    `go_ahead` asks about the sure part. `agrees` asks each further question that applies: on what is only
+    likely the agent's, on conflicts, and on databases. A conflict that arises meanwhile is never overwritten.
+    """
     if not sure_part(plan).is_empty and not go_ahead():
         return None
     if (replan := plan.replan) is None:

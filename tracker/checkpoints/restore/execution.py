@@ -30,7 +30,7 @@ from tracker.checkpoints.history.contents import is_in_git_folder
 from tracker.checkpoints.restore import git_steps
 from tracker.checkpoints.restore.databases.writes import restore_databases, save_databases
 from tracker.checkpoints.restore.file_times import set_times
-from tracker.checkpoints.restore.plans import Move, Plan, Step, in_use, without_stuck_renames
+from tracker.checkpoints.restore.plans import FileStep, Move, Plan, in_use, without_stuck_renames
 from tracker.checkpoints.restore.respellings import as_a_scan_sees, respell
 from tracker.checkpoints.restore.safeguards import save_first
 from tracker.checkpoints.store import copies, log
@@ -53,13 +53,14 @@ from tracker.checkpoints.store.saver import Saver
 
 
 def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = None) -> LogEntry | None:
-    """None if there was nothing to do. With `partial`, it leaves out what has an obstacle.
+    """Does what the plan says, and returns its new log entry, or None if there was nothing to do.
 
-    Databases go first: one may refuse at the last moment, and the files have to stay with it.
-    Each session is told what was put back, but for the one that it is `known_to`.
+    A plan with obstacles is refused, unless `partial` says to leave those out. Databases go first: one may
+    refuse at the last moment, and the files have to stay with it. Each session is told what was put back, but
+    for the one that it is `known_to`.
     """
     if plan.obstacles and not partial:
-        more = f" (and {len(plan.obstacles) - 1} more)" * (len(plan.obstacles) > 1)
+        more = f" (and {len(plan.obstacles) - 1} more)" if len(plan.obstacles) > 1 else ""
         raise RingfenceError(f"Nothing was changed. {plan.obstacles[0]}{more}.")
     if plan.is_empty:
         return None
@@ -82,7 +83,7 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
             _announce(plan, entry, known_to)
             for move in plan.moves:
                 _move(move)
-            _apply(plan.steps, changes, moved_in)
+            _apply_steps(plan.steps, changes, moved_in)
             set_times(plan.changes, plan.project.root)
             respell(plan.respellings)
             git_steps.apply(plan.repositories)
@@ -101,6 +102,7 @@ def carry_out(plan: Plan, partial: bool = False, *, known_to: Session | None = N
 
 
 def _described(error: Exception, root: str) -> str:
+    """Returns an error's text for a message. An OSError's file is named relative to `root`."""
     if isinstance(error, OSError) and isinstance(error.filename, str) and error.strerror:
         return f"{shown(error.filename, root)}: {error.strerror.rstrip('.')}"
     return str(error)
@@ -110,7 +112,7 @@ def _to_be_respelled(plan: Plan, timeline: Timeline) -> dict[str, FileState]:
     """Returns what is at each path that gets another spelling, and in each such folder."""
     if not plan.respellings:
         return {}
-    paths = {each.path for each in plan.respellings}
+    paths = {respelling.path for respelling in plan.respellings}
     timeline.scan_project()
     states = timeline.states_within(paths)
     with Saver() as saver:
@@ -120,19 +122,18 @@ def _to_be_respelled(plan: Plan, timeline: Timeline) -> dict[str, FileState]:
 def _prepare(
     plan: Plan, timeline: Timeline, respelled: dict[str, FileState], databases: tuple[DatabaseChange, ...]
 ) -> tuple[LogEntry, dict[str, FileChange], set[str]]:
-    """Returns the entry, the change that each step makes, and the files that go into the store whole."""
-    project, blockers, changes = plan.project, Blockers(), {}
+    """Checks a plan once more, saves all that it will overwrite, and logs it as an entry that is not
+    finished.
+
+    It changes none of the user's files, and closes the open tasks that it concerns. It returns the entry, the
+    change that each step makes, and the files that are to be moved into the store whole.
+    """
+    project = plan.project
     started = time.time()
-    # A program may have been started, or may have opened a file, while the question was open.
-    for path, fault in in_use(plan.steps).items():
-        raise RingfenceError(f"Nothing was changed. {shown(path, project.root)}: {fault}.")
-    for obstacle in without_stuck_renames(plan._replace(obstacles=[])).obstacles:
-        raise RingfenceError(f"Nothing was changed. {obstacle}.")
-    for step in plan.steps:
-        # A version that only a merge has made is kept for minutes, and the user may have taken longer.
-        if step.wanted.copy and not step.wanted.stamp and not copies.has(step.wanted.copy):
-            raise RingfenceError("Nothing was changed, since the plan has waited too long. Run this again.")
+    _check_still_possible(plan)
     saved = save_first(plan)
+    blockers = Blockers()
+    changes = {}
     for step in plan.steps:
         within = nearest_folder(blockers.of(step.path) or step.path)
         changes[step.path] = FileChange(saved.states[step.path], step.wanted.unstamped(), within)
@@ -142,7 +143,10 @@ def _prepare(
         files[move.source] = FileChange(look(move.source), ABSENT, within, moved_to=move.target)
     files = as_a_scan_sees(files, plan.respellings, respelled)
     close_tasks_on(
-        project, timeline, {*changes, *respelled, *repositories}, [each.identity for each in databases]
+        project,
+        timeline,
+        {*changes, *respelled, *repositories},
+        [database.identity for database in databases],
     )
     number = log.new_id(project)
     entry = LogEntry(
@@ -160,6 +164,21 @@ def _prepare(
     return entry, changes, saved.moved_in
 
 
+def _check_still_possible(plan: Plan) -> None:
+    """Raises an error if a file has come into use, or a merged version has expired, since the plan was
+    made.
+    """
+    # A program may have been started, or may have opened a file, while the question was open.
+    for path, fault in in_use(plan.steps).items():
+        raise RingfenceError(f"Nothing was changed. {shown(path, plan.project.root)}: {fault}.")
+    for obstacle in without_stuck_renames(plan._replace(obstacles=[])).obstacles:
+        raise RingfenceError(f"Nothing was changed. {obstacle}.")
+    for step in plan.steps:
+        # A version that only a merge has made is kept for minutes, and the user may have taken longer.
+        if step.wanted.copy and not step.wanted.stamp and not copies.has(step.wanted.copy):
+            raise RingfenceError("Nothing was changed, since the plan has waited too long. Run this again.")
+
+
 def _announce(plan: Plan, entry: LogEntry, known_to: Session | None) -> None:
     """Tells task commits and the agents' sessions what goes back."""
     files = entry.changes
@@ -171,14 +190,19 @@ def _announce(plan: Plan, entry: LogEntry, known_to: Session | None) -> None:
 
 
 def _as_written(path: str, change: FileChange) -> FileChange:
-    """With the file's new stamp, the next scan need not read it. A stamp from this tick proves nothing."""
+    """Returns the change with the stamp of the file that was just written, so that the next scan need not
+    read it.
+
+    A stamp from this very tick proves nothing, and is left out.
+    """
     stamp = look(path).stamp if change.after.kind == FILE else NO_STAMP
-    if any(is_recent(each, time.time_ns()) for each in stamp.times):
+    if any(is_recent(moment, time.time_ns()) for moment in stamp.times):
         return change
     return change._replace(after=change.after._replace(stamp=stamp))
 
 
 def _move(move: Move) -> None:
+    """Renames a file or folder, never over another, and removes the folders that this leaves empty."""
     _check_way(move.source)
     _check_way(move.target)
     if os.path.lexists(move.target):
@@ -188,8 +212,13 @@ def _move(move: Move) -> None:
     remove_empty_parents(move.source, move.within)
 
 
-def _apply(steps: list[Step], changes: dict[str, FileChange], moved_in: set[str]) -> None:
-    folders, blockers = {each for path in changes for each in (path, *ancestors(path))}, Blockers()
+def _apply_steps(steps: list[FileStep], changes: dict[str, FileChange], moved_in: set[str]) -> None:
+    """Makes the steps' changes on the disk, with the folders on their way unlocked meanwhile.
+
+    `changes` has what was saved of each path. The files that are `moved_in` first go into the store.
+    """
+    folders = {above for path in changes for above in (path, *ancestors(path))}
+    blockers = Blockers()
     with ExitStack() as undoing:
         for folder in sorted(folders):
             mode = unlock(folder, 0o700) if blockers.look(folder).kind == FOLDER else None
@@ -203,11 +232,18 @@ def _apply(steps: list[Step], changes: dict[str, FileChange], moved_in: set[str]
         _write(sorted(steps), changes, moved_in)
 
 
-def _write(steps: list[Step], changes: dict[str, FileChange], moved_in: set[str]) -> None:
+def _write(steps: list[FileStep], changes: dict[str, FileChange], moved_in: set[str]) -> None:
+    """Does the sorted steps in three passes: removes what has to go, writes what is wanted, and finishes
+    folders.
+
+    The last pass sets the folders' modes, and removes those that are left empty. `changes` has what was saved
+    of each path, and the files that are `moved_in` are gone already.
+    """
     folders = {step.path for step in steps if step.wanted.kind == FOLDER}
     for step in reversed(steps):
         saved = ABSENT if step.path in moved_in else changes[step.path].before
-        if saved != ABSENT and (step.wanted == ABSENT or (saved.kind == FOLDER) != (step.path in folders)):
+        swaps_file_and_folder = (saved.kind == FOLDER) != (step.path in folders)
+        if saved != ABSENT and (step.wanted == ABSENT or swaps_file_and_folder):
             _remove(step.path, saved)
     open_files = OpenFiles()
     # A file that is written in place changes under its other names too, so those that leave it go first.
@@ -224,6 +260,9 @@ def _write(steps: list[Step], changes: dict[str, FileChange], moved_in: set[str]
 
 
 def _remove(path: str, saved: FileState) -> None:
+    """Removes a file, provided that it is still as it was `saved`, or a folder that has no files left
+    in it.
+    """
     _check_way(path)
     if saved.kind != FOLDER:
         _check_saved(path, saved)
@@ -234,16 +273,22 @@ def _remove(path: str, saved: FileState) -> None:
 
 
 def _remove_folders(folder: str) -> None:
+    """Removes a folder and the folders in it. It fails if any of them has a file, other than a draft of
+    ours.
+    """
     unlock(folder, 0o700)
     clear_draft(folder)
     with os.scandir(folder) as entries:
         inner = [entry.path for entry in entries if is_real_folder(entry)]
-    for each in inner:
-        _remove_folders(each)
+    for subfolder in inner:
+        _remove_folders(subfolder)
     remove_folder(folder)
 
 
-def _make(step: Step, saved: FileState, open_files: OpenFiles) -> None:
+def _make(step: FileStep, saved: FileState, open_files: OpenFiles) -> None:
+    """Puts the step's wanted file, link or folder at its path. A file that has changed since it was `saved`
+    is an error.
+    """
     _check_way(step.path)
     if step.wanted.kind == FOLDER:
         # A private folder is private before its files arrive.
@@ -258,6 +303,7 @@ def _make(step: Step, saved: FileState, open_files: OpenFiles) -> None:
 
 
 def _finish_folder(folder: str, wanted: FileState) -> None:
+    """Gives a restored folder its owner, attributes and mode, once its files are in it."""
     if Blockers().look(folder).kind != FOLDER:
         raise RingfenceError(f"{folder} has just become a link or a file")
     marks_for(folder, wanted).give_to(folder)
@@ -265,10 +311,12 @@ def _finish_folder(folder: str, wanted: FileState) -> None:
 
 
 def _check_way(path: str) -> None:
+    """Raises an error if a link or a file stands where a folder above the path should be."""
     if blocker := Blockers().of(path):
         raise RingfenceError(f"{blocker} has just become a link or a file")
 
 
 def _check_saved(path: str, saved: FileState) -> None:
+    """Raises an error unless the path still has that version, so that nothing unsaved is overwritten."""
     if not is_still(path, saved):
         raise RingfenceError(f"{path} has just changed")

@@ -1,4 +1,4 @@
-"""The part of an undo that is in the work tree: what goes back, what is in doubt, and what stays."""
+"""Plans the part of an undo that is in the work tree: what goes back, what is in doubt, and what stays."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tracker.checkpoints.restore import large_files, remainders
 from tracker.checkpoints.restore.data_undos import way_back
 from tracker.checkpoints.restore.editor_saves import pieces_with_saves
 from tracker.checkpoints.restore.moves import half_moves, renames
-from tracker.checkpoints.restore.plans import Move, Step, listing
+from tracker.checkpoints.restore.plans import FileStep, Move, listing
 from tracker.checkpoints.restore.remainders import Remainder
 from tracker.checkpoints.restore.respellings import Respelling, respelled_since, respellings_back
 from tracker.checkpoints.restore.servers import DataFolder, data_folders
@@ -49,13 +49,14 @@ _PLACE_IS_TAKEN = "somebody put it there during the task. It comes back there, s
 _MOVED_INTO_STORE = (
     "Too large to copy, so it may be moved into the store: {}. `ringfence forget PATH` then frees its room."
 )
-_HELD_BY_GIT = "what git has brought since conflicts with the undo. --git takes that back too"
+_BLOCKED_BY_GIT = "what git has brought since conflicts with the undo. --git takes that back too"
 
 
 class FileUndo:
     """Plans the way back for `files`, which are among the changes of the `entry`.
 
-    The differences to take back are those of its steps, unless `pieces` has others.
+    The differences to take back are those of its steps, unless `pieces` has others. The results are in the
+    public attributes, which mean what the fields of a `Plan` with the same names do.
     """
 
     def __init__(
@@ -66,59 +67,100 @@ class FileUndo:
         choices: Choices,
         pieces: list[Piece] | None = None,
     ) -> None:
-        self.moves: list[Move] = []
-        self.not_undone: list[Remainder] = []
-        self._project, self._choices = project, choices
+        self._project = project
         self._root = project.root
+        self._choices = choices
         self._is_whole = files.keys() >= entry.changes.keys()
         self._recorded = in_order(pieces_with_saves(entry.steps) if pieces is None else pieces)
+
+        # From here on each file has one spelling, however the log has spelled it.
         self._spellings = spellings = Spellings()
         prefer_earlier_names([*self._recorded, *files.items()], spellings)
         self._files = dict(by_identity(files, spellings))
-        self._entry = entry = entry._replace(
+        self._entry = entry._replace(
             changes=by_identity(entry.changes, spellings), carried=by_identity(entry.carried, spellings)
         )
+
+        # The stages below add to these lists.
+        self.moves: list[Move] = []
+        self.not_undone: list[Remainder] = []
         self._refused: list[str] = []
-        self._held_by_git: list[str] = []
+        self._blocked_by_git: list[str] = []
         self._saved_by_hand: list[str] = []
         self._data_folders: list[str] = []
         self._came_and_went: list[str] = []
         self._histories: dict[str, History] = {}
+
         self._reversals = self._reverse_all()
         self._journeys = journeys_in(self._histories)
-        for data in data_folders(self._files):
-            self._take_whole(data)
-        self._leave_running_logs()
-        self._move_back()
-        self._follow_renames()
-        wanted = {
-            path: state for path, each in self._reversals.items() if (state := self._wanted(path, each))
-        }
+        self._adjust_reversals()
+        self.steps, self.obstacles = self._plan_steps()
+        self.respellings, likely_names = self._spell_back(files)
 
-        self._move_files_back(wanted)
-        self.steps, obstacles = self._steps_to(wanted | large_files.found_again(entry, wanted))
-        self.obstacles = obstacles + self._refused
         changing = {
             step.path: self._reversals[step.path] for step in self.steps if step.path in self._reversals
         }
-        self._likely_steps = [path for path, each in changing.items() if authors.LIKELY in each.taken]
-        wiped_out = [path for path in self._came_and_went if path in self._files and choices.likely]
-        self.respellings, likely_names = self._spell_back(files)
-        self._likely_steps += [path for path in likely_names if path not in self._likely_steps]
-        self.likely = frozenset((*self._likely_steps, *wiped_out))
-        conflicting = (path for path, each in changing.items() if each.conflict)
-        self.conflicts = frozenset(conflicting if choices.conflicts else ())
-        self._too_large = large_files.too_large_among(self.steps, self._files)
-        large = {path: changing[path] for path in self._too_large if path in changing}
-        self.expendable = large_files.expendable_among(project, entry, large)
+        self._note_doubts(changing, likely_names)
+        self._note_large_files(changing)
         self.warnings = self._warnings(changing)
 
+    def _adjust_reversals(self) -> None:
+        """Corrects the reversals of the paths that cannot be judged one by one.
+
+        Those are servers' data folders, files that a program is writing to, and what has been moved.
+        """
+        for data in data_folders(self._files):
+            self._take_data_folder_whole(data)
+        self._leave_running_logs()
+        self._move_folders_back()
+        self._follow_renames()
+
+    def _plan_steps(self) -> tuple[list[FileStep], list[str]]:
+        """Turns the reversals into steps, and returns those and the obstacles."""
+        wanted = {}
+        for path, reversal in self._reversals.items():
+            if state := self._wanted(path, reversal):
+                wanted[path] = state
+        self._move_files_back(wanted)
+        steps, obstacles = self._steps_to(wanted | large_files.found_again(self._entry, wanted))
+        return steps, obstacles + self._refused
+
+    def _note_doubts(self, changing: dict[str, Reversal], likely_names: list[str]) -> None:
+        """Sets `likely` and `conflicts`, which are the paths that need a yes of their own.
+
+        `changing` has the reversal of each path that has a step. `likely_names` are the paths whose rename by
+        case is only likely the agent's.
+        """
+        self._likely_steps = [path for path, reversal in changing.items() if authors.LIKELY in reversal.taken]
+        self._likely_steps += [path for path in likely_names if path not in self._likely_steps]
+        wiped_out = [path for path in self._came_and_went if path in self._files and self._choices.likely]
+        self.likely = frozenset((*self._likely_steps, *wiped_out))
+        conflicting = (path for path, reversal in changing.items() if reversal.conflict)
+        self.conflicts = frozenset(conflicting if self._choices.conflicts else ())
+
+    def _note_large_files(self, changing: dict[str, Reversal]) -> None:
+        """Notes the files that are too large to save first, and sets `expendable` to those that need no copy.
+
+        `changing` has the reversal of each path that has a step.
+        """
+        self._too_large = large_files.too_large_among(self.steps, self._files)
+        large = {path: changing[path] for path in self._too_large if path in changing}
+        self.expendable = large_files.expendable_among(self._project, self._entry, large)
+
     def _reverse_all(self) -> dict[str, Reversal]:
-        histories, blockers = histories_of(joined_pieces(self._recorded, self._spellings)), Blockers()
+        """Works out each file's history, and returns what the undo would make of each path, taken by
+        itself.
+        """
+        histories = histories_of(joined_pieces(self._recorded, self._spellings))
+        blockers = Blockers()
         for path in histories.keys() - self._entry.changes.keys() - self._entry.carried.keys():
             self._consider_unchanged(path, histories[path])
-        # The git folder of a work tree that the entry has made, and has itself gone on to use.
-        made = [at.folder for at in self._entry.repositories.values() if at.folder in self._files]
+        # The entry may have made a work tree and gone on to use it. Its git folder then goes with no merge.
+        made = [
+            repository.folder
+            for repository in self._entry.repositories.values()
+            if repository.folder in self._files
+        ]
         own_git_folders = {folder for folder in made if self._files[folder].before == ABSENT}
         # A file may have been moved on from a path that is no longer among the entry's changes.
         self._histories = dict(histories)
@@ -134,7 +176,12 @@ class FileUndo:
         return reversals
 
     def _consider_unchanged(self, path: str, history: History) -> None:
-        """A path that the task has left as it found it may still have held somebody's work meanwhile."""
+        """Looks for somebody's work in a path that the task changed, but in the end left as it found it.
+
+        If such a version came and went, the path may join the files to take back, or gets a warning. If a
+        version of the task's is there again, that is listed as not undone. An undo of only some files does
+        none of this.
+        """
         if not self._is_whole:
             return
         passing = [piece for piece in history[:-1] if piece.after.copy]
@@ -150,16 +197,22 @@ class FileUndo:
                 self._files[path] = sum_of(history)
 
     def _wanted(self, path: str, reversal: Reversal) -> FileState | None:
-        """Returns what the path is to hold, and notes what of the task's work then stays in it."""
-        wanted, reason, history = reversal.wanted, "", self._histories.get(path, [])
+        """Returns the state that the path is to have, or None if it stays as it is.
+
+        It also notes why some of the task's work then stays in it, or why a conflict refuses the undo.
+        """
+        wanted = reversal.wanted
+        history = self._histories.get(path, [])
+        reason = ""
         if reversal.is_blocked_by_git:
-            self._held_by_git.append(path)
-            reason = _HELD_BY_GIT
+            self._blocked_by_git.append(path)
+            reason = _BLOCKED_BY_GIT
         elif reversal.conflict and self._choices.merge:
             self._refused.append(f"{shown(path, self._root)}: {reversal.conflict}")
             return None
         elif reversal.conflict and not self._choices.conflicts:
-            wanted, reason = reversal.short_of_conflict, remainders.CONFLICTS
+            wanted = reversal.short_of_conflict
+            reason = remainders.CONFLICTS
         elif reversal.stops_at_an_edit:
             reason = _EDITED_MEANWHILE
         elif authors.LIKELY in reversal.left:
@@ -176,7 +229,7 @@ class FileUndo:
             self.not_undone.append(remainders.about(path, self._root, reason))
         return wanted
 
-    def _steps_to(self, wanted: dict[str, FileState]) -> tuple[list[Step], list[str]]:
+    def _steps_to(self, wanted: dict[str, FileState]) -> tuple[list[FileStep], list[str]]:
         """Returns the steps and the obstacles, and names each moved file that has to stay where it is."""
         withins = {path: change.within for path, change in self._files.items()}
         stranded_by = partial(half_moves.stranded_in_undo, self._journeys, self._reversals)
@@ -187,25 +240,29 @@ class FileUndo:
                 self.not_undone.append(remainders.about(path, self._root, reason))
         return plan.steps, plan.obstacles
 
-    def _take_whole(self, data: DataFolder) -> None:
-        own = {path: self._reversals.pop(path) for path in list(self._reversals) if data.holds(path)}
+    def _take_data_folder_whole(self, data: DataFolder) -> None:
+        """Replaces the reversals in a database server's data folder, so that all of it goes back or none
+        does.
+
+        If it stays, the reason is added to `not_undone`.
+        """
+        removed = {path: self._reversals.pop(path) for path in list(self._reversals) if data.holds(path)}
         # A deleted file of unknown author does not come back by itself here: the server may have removed it.
-        taken = {author for each in own.values() for author in each.taken}
+        taken = {author for reversal in removed.values() for author in reversal.taken}
         if not self._choices.unknown:
             taken.discard(authors.UNKNOWN_AUTHOR)
         if taken:
             changes, has_other_work, reason = way_back(self._project, self._entry, data)
-            reason = reason or (
-                remainders.CONFLICTS
-                if has_other_work and (self._choices.merge or not self._choices.conflicts)
-                else ""
-            )
+            if not reason and has_other_work and (self._choices.merge or not self._choices.conflicts):
+                reason = remainders.CONFLICTS
         else:
-            is_likely = any(authors.LIKELY in each.left for each in own.values())
-            changes, has_other_work, reason = {}, False, _DECLINED if is_likely else remainders.UNKNOWN_AUTHOR
+            is_likely = any(authors.LIKELY in reversal.left for reversal in removed.values())
+            changes = {}
+            has_other_work = False
+            reason = _DECLINED if is_likely else remainders.UNKNOWN_AUTHOR
         if reason:
             # Redis may keep its few files among the project's own.
-            places = sorted(own) if data.folder == self._root else [data.folder]
+            places = sorted(removed) if data.folder == self._root else [data.folder]
             self.not_undone += [remainders.about(place, self._root, reason) for place in places]
             return
         self._data_folders.append(data.folder)
@@ -216,8 +273,12 @@ class FileUndo:
             self._files[path] = change
             self._reversals[path] = Reversal(change.before, author, frozenset(), has_other_work, conflict)
 
-    def _move_back(self) -> None:
-        """A folder that was moved twice goes straight back to its first place."""
+    def _move_folders_back(self) -> None:
+        """Plans a rename back for each moved folder whose content is not saved, such as `node_modules`.
+
+        A folder that was moved twice goes straight back to its first place. One that cannot is added to
+        `not_undone`.
+        """
         moved = {path: change for path, change in self._files.items() if change.moved_to}
         stops = {change.moved_to for change in moved.values()}
         for path, change in moved.items():
@@ -238,7 +299,11 @@ class FileUndo:
                 self.not_undone.append(remainders.about(path, self._root, reason))
 
     def _move_files_back(self, wanted: dict[str, FileState]) -> None:
-        """A file that had no copy and was only moved is moved back. That takes neither time nor room."""
+        """Plans a rename back for each file that had no copy and was only moved, and takes its paths out of
+        `wanted`.
+
+        That needs neither time nor room.
+        """
         for source, path in large_files.only_moved(self._entry, wanted).items():
             is_free = wanted.get(path) == ABSENT and not (os.path.lexists(source) or Blockers().of(source))
             if is_free and look(path).mode == wanted[source].mode:
@@ -246,42 +311,62 @@ class FileUndo:
                 del wanted[source], wanted[path]
 
     def _spell_back(self, files: dict[str, FileChange]) -> tuple[tuple[Respelling, ...], list[str]]:
-        """Returns the renames by case that go back, and the paths of those that are in doubt."""
+        """Returns the renames by case that go back, and the paths of those that are only likely the agent's.
+
+        Those that stay are added to `not_undone`. `files` are spelled as the log has them.
+        """
         if all(self._spellings.of(path) == path for path in files):
             return (), []
-        pieces = [each for each in self._recorded if each[0] in files]
+        pieces = [(path, piece) for path, piece in self._recorded if path in files]
         recorded = {path for path, _ in pieces}
         pieces += pieces_of({path: change for path, change in files.items() if path not in recorded})
-        pieces = [each for each in pieces if self._choices.git or not _is_spelled_by_git(each[1])]
+        if not self._choices.git:
+            pieces = [(path, piece) for path, piece in pieces if not _is_spelled_by_git(piece)]
 
         def renames_by(*whose: str) -> tuple[Respelling, ...]:
-            return respellings_back((each for each in pieces if each[1].author in whose), self._spellings)
+            theirs = ((path, piece) for path, piece in pieces if piece.author in whose)
+            return respellings_back(theirs, self._spellings)
 
         sure = renames_by(authors.AGENT)
         likely = renames_by(authors.AGENT, authors.LIKELY)
         possible = renames_by(authors.AGENT, authors.LIKELY, authors.UNKNOWN_AUTHOR)
-        taken = sure if not self._choices.likely else possible if self._choices.unknown else likely
+        if not self._choices.likely:
+            taken = sure
+        elif self._choices.unknown:
+            taken = possible
+        else:
+            taken = likely
         for left in sorted(set(possible) - set(taken)):
             reason = _DECLINED if left in likely else remainders.UNKNOWN_AUTHOR
             remainder = remainders.about(left.path, self._root, reason)
             if remainder not in self.not_undone:
                 self.not_undone.append(remainder)
-        own = (each for each in pieces if each[1].author != authors.SOMEONE_ELSE)
+        own = ((path, piece) for path, piece in pieces if piece.author != authors.SOMEONE_ELSE)
         for path, name in respelled_since(own, self._spellings):
             reason = f"it has been renamed again since, so it does not get back the name {name}"
             self.not_undone.append(remainders.about(path, self._root, reason))
-        return taken, [each.path for each in taken if each in likely and each not in sure]
+        return taken, [rename.path for rename in taken if rename in likely and rename not in sure]
 
     def _leave_running_logs(self) -> None:
-        """A file that a program is still writing to is that program's, though it changed during a call."""
+        """Leaves out each file that is only likely the agent's, and that a program is still writing to.
+
+        Such a file, like a server's log, is that program's, though it changed during a call. It then counts
+        as of unknown author, so `--all` still takes it.
+        """
+        if self._choices.unknown:
+            return
         open_files = OpenFiles()
-        for path, reversal in self._reversals.items() if not self._choices.unknown else ():
+        for path, reversal in self._reversals.items():
             is_doubtful = reversal.taken == {authors.LIKELY} and reversal.has_other_work
             if is_doubtful and not is_database(path) and open_files.is_written(path):
                 self._reversals[path] = Reversal(None, frozenset(), frozenset([authors.UNKNOWN_AUTHOR]))
 
     def _follow_renames(self) -> None:
-        """Neither the task's rename of a file nor a person's is a conflict with the other's edit."""
+        """Adjusts the reversals so that a rename by one side and an edit by the other are no conflict.
+
+        Somebody's edits go back along with a file that the task moved. A file that somebody has renamed since
+        stays as it is, and is added to `not_undone`.
+        """
         if self._choices.merge is False:
             return
         self._reversals |= renames.carried_back(
@@ -295,7 +380,10 @@ class FileUndo:
             self.not_undone.append(remainders.about(path, self._root, reason))
 
     def _send_along_with_folders(self) -> None:
-        """What somebody has put in a folder between two of its moves goes back with that folder."""
+        """Sends what somebody has put in a folder between two of its moves back to that folder's first place.
+
+        If its path there is taken, it comes back where it was put, and that is added to `not_undone`.
+        """
         sent = {}
         for path, place in sorted(renames.first_places(self._journeys, self._reversals).items()):
             home = self._spellings.of(place)
@@ -307,15 +395,20 @@ class FileUndo:
                 reason = _PLACE_IS_TAKEN.format(shown(home, self._root))
                 self.not_undone.append(remainders.about(path, self._root, reason))
         self._journeys = [
-            each._replace(paths=[sent.get(each.source, each.source), *each.paths[1:]])
-            for each in self._journeys
+            journey._replace(paths=[sent.get(journey.source, journey.source), *journey.paths[1:]])
+            for journey in self._journeys
         ]
 
     def _warnings(self, changing: dict[str, Reversal]) -> list[str]:
-        later = {path for path, each in changing.items() if each.has_other_work}
+        """Returns one warning for each kind of doubt or surprise that applies, with the files that it is
+        about.
+
+        `changing` has the reversal of each path that has a step.
+        """
+        later = {path for path, reversal in changing.items() if reversal.has_other_work}
         in_lines = {path for path in self.conflicts if changing[path].conflict == IN_THE_SAME_LINES}
         is_merged = self._choices.merge is not False
-        unknown = [path for path, each in changing.items() if authors.UNKNOWN_AUTHOR in each.taken]
+        unknown = [path for path, reversal in changing.items() if authors.UNKNOWN_AUTHOR in reversal.taken]
         sentences = (
             ("Only likely the agent's, and may hold your own edits: {}.", self._likely_steps),
             ("Of unknown author, and taken back too: {}.", unknown if self._choices.unknown else ()),
@@ -338,7 +431,7 @@ class FileUndo:
                 self.expendable,
             ),
             (_MOVED_INTO_STORE, self._too_large - self.expendable),
-            ("Left as git has made it since: {}.", self._held_by_git),
+            ("Left as git has made it since: {}.", self._blocked_by_git),
             (
                 "Your editor saved this during the task, and that stays: {}.",
                 set(self._saved_by_hand) - self.conflicts,
@@ -349,18 +442,29 @@ class FileUndo:
 
 
 def _is_spelled_by_git(piece: FileChange) -> bool:
-    """git writes a file anew under its own spelling, also when it merges a pull into other work."""
-    is_named = any(each.whose == authors.THIS_TASK and each.tie == authors.NAMES for each in piece.evidence)
+    """Tells whether git, and not the agent, chose the spelling of the file in this difference.
+
+    git writes a file anew under its own spelling, also when it merges a pull into other work.
+    """
+    is_named = any(
+        suspect.whose == authors.THIS_TASK and suspect.tie == authors.NAMES for suspect in piece.evidence
+    )
     return piece.by == CARRIED or (bool(piece.brought) and not is_named)
 
 
 def _is_saved_with_agents_work(piece: FileChange) -> bool:
+    """Tells whether a person's editor saved the file during a call of this task that also named it."""
     own = (suspect for suspect in piece.evidence if suspect.whose == authors.THIS_TASK)
     return authors.EDITOR in piece.evidence and any(suspect.tie in authors.NAMING for suspect in own)
 
 
 def history_of(change: FileChange, recorded: History | None) -> History:
-    """An entry may have no steps, and a commit hook may have changed the file after the last of them."""
+    """Returns the differences that make up an entry's net `change` of a file, given those that its steps
+    `recorded`.
+
+    An entry may have no steps, and a commit hook may have changed the file after the last of them. That gets
+    a difference of its own.
+    """
     if recorded is None:
         return [change]
     last = recorded[-1]

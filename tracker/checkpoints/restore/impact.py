@@ -11,7 +11,7 @@ from tracker.base.paths import is_covered, shown
 from tracker.checkpoints.history.table_changes import table_lines
 from tracker.checkpoints.repository.wording import phrases, place_of
 from tracker.checkpoints.restore.databases.undos import OBSTACLE_START, DatabaseUndo
-from tracker.checkpoints.restore.plans import Plan, Step
+from tracker.checkpoints.restore.plans import FileStep, Plan
 from tracker.checkpoints.restore.remainders import Remainder, not_undone_lines
 from tracker.checkpoints.store.copies import shown_file
 from tracker.checkpoints.store.log import LogEntry
@@ -95,7 +95,7 @@ def _database_lines(undo: DatabaseUndo, limit: int | None) -> list[str]:
     return [f"In the database {undo.label}:", *(f"  {line}" for line in lines)]
 
 
-def _step_lines(steps: list[Step], root: str, limit: int | None) -> list[str]:
+def _step_lines(steps: list[FileStep], root: str, limit: int | None) -> list[str]:
     """Returns a line such as `restore a.txt` for each of the first steps, and one that counts the rest."""
     lines = []
     for step in steps[:limit]:

@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 from tracker.base.files import FILE, FileState, look
 from tracker.checkpoints.capture.task_entries import record_latest
 from tracker.checkpoints.history.reversals import Reversal
-from tracker.checkpoints.restore.plans import Step
+from tracker.checkpoints.restore.plans import FileStep
 from tracker.checkpoints.store import authors, between, copies, log
 from tracker.checkpoints.store.changes import FileChange, identity_of, lost_among
 from tracker.checkpoints.store.log import LogEntry
@@ -16,7 +16,7 @@ from tracker.checkpoints.store.project import Project
 from tracker.checkpoints.store.saver import MIB, Saver
 
 
-def too_large_among(steps: list[Step], files: Mapping[str, FileChange]) -> set[str]:
+def too_large_among(steps: list[FileStep], files: Mapping[str, FileChange]) -> set[str]:
     """Returns the files that the steps replace, and that may be too large to save first. Packed, they may yet
     fit.
 

@@ -15,7 +15,7 @@ from tracker.checkpoints.commits.nested_heads import anchors_in
 from tracker.checkpoints.history.points import Point
 from tracker.checkpoints.restore.databases.kept import kept_databases
 from tracker.checkpoints.restore.moves.half_moves import steps_to_versions
-from tracker.checkpoints.restore.plans import Plan, Step, listing, without_stuck_renames
+from tracker.checkpoints.restore.plans import FileStep, Plan, listing, without_stuck_renames
 from tracker.checkpoints.restore.respellings import respellings_back
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.adoption import find_log
@@ -105,7 +105,7 @@ def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
         withins.setdefault(path, change.within)
     wanted = {path: state for path, state in wanted.items() if is_within(path, project.root)}
     steps, obstacles = steps_to_versions(wanted, withins, project.root)
-    warnings = unheld_warnings(project, steps)
+    warnings = unrecorded_warnings(project, steps)
     title = f"Roll back to {target.kind} {target.id}: {target.subject}"
     tasks = tuple(entry for entry in reversed(later) if entry.kind == log.TASK)
     target_task = target if target.kind == log.TASK else None
@@ -118,7 +118,7 @@ def _plan_to_entry(project: Project, target: LogEntry) -> Plan:
     return plan._replace(reverts=tuple(entry.id for entry in later), not_undone=kept)
 
 
-def unheld_warnings(project: Project, steps: list[Step]) -> list[str]:
+def unrecorded_warnings(project: Project, steps: list[FileStep]) -> list[str]:
     """Returns a warning if the steps overwrite edits that neither the log nor a commit has, and else an empty
     list.
     """
@@ -332,7 +332,7 @@ def _entries(project: Project) -> list[LogEntry]:
     return [entry for entry in log.entries(project) if entry.concerns(project.root)]
 
 
-def _unrecorded(steps: list[Step], entries: list[LogEntry]) -> list[str]:
+def _unrecorded(steps: list[FileStep], entries: list[LogEntry]) -> list[str]:
     """Returns the files and links among the steps of which no entry has kept the present version."""
     paths = {step.path for step in steps if step.now.kind in (FILE, LINK)}
     alike, spellings = PathSet(paths), Spellings()

@@ -10,7 +10,7 @@ from tracker.base.attributes import attributes_of
 from tracker.base.cloud import download
 from tracker.base.files import SPECIAL, Blockers, FileState, is_untouched
 from tracker.base.paths import shown
-from tracker.checkpoints.restore.plans import Plan, Step
+from tracker.checkpoints.restore.plans import FileStep, Plan
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.drafts import OpenFiles
 from tracker.checkpoints.store.saver import MIB, Saver
@@ -63,7 +63,7 @@ def save_first(plan: Plan) -> Safeguards:
     return saved
 
 
-def _can_be_moved_in(step: Step, now: FileState, open_files: OpenFiles) -> bool:
+def _can_be_moved_in(step: FileStep, now: FileState, open_files: OpenFiles) -> bool:
     """Tells whether a file can be saved by moving it into the store.
 
     It cannot if it is a database with a log beside it, or if a program would go on writing to the copy.

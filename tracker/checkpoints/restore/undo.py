@@ -54,13 +54,17 @@ def plan_undo(
     choices: Choices = Choices(),  # noqa: B008
     session: Session | None = None,
 ) -> Plan:
-    """With no `point`, it takes the latest entry that changed anything. Inside an agent, that is the latest
-    such task of the `session`.
+    """Plans the undo of the entry or step at `point`, or only of its changes at `paths`.
+
+    With no `point`, it takes the latest entry that changed anything. Inside an agent, that is the latest such
+    task of the `session`.
     """
     if choices.git and paths:
         raise RingfenceError("--git takes back a whole entry or step, so it goes with no PATH.")
     list_open_tasks(project)
-    point, passed = (point, []) if point else latest_with_changes(project, "undo", session)
+    passed: list[LogEntry] = []
+    if point is None:
+        point, passed = latest_with_changes(project, "undo", session)
     entry = entry_at(project, point)
     preface = _passed_over_lines(passed, project.root)
     if session and entry.kind == log.TASK and not is_of_session(entry, session):
@@ -70,39 +74,44 @@ def plan_undo(
 
 
 def plan_back(project: Project, choices: Choices = Choices(), *, partial: bool = False) -> Plan:  # noqa: B008
-    """Undoes the newest task that is not undone yet. With `partial`, what is lost does not count.
+    """Plans the undo of the newest task that is not undone yet, for `ringfence back`.
 
-    A database that stayed when a later task was undone goes back too, to the earliest version.
+    With `partial`, a task is passed over if all that is left of it cannot be restored. A database that stayed
+    when a later task was undone goes back too, to the earliest version.
     """
     list_open_tasks(project)
     undone = set(log.asides(project))
     passed: list[LogEntry] = []
     stuck: list[str] = []
+    # These tasks are undone, but for the databases that each still lists here.
     left_behind: list[LogEntry] = []
+    # By the number of an undone entry, the databases that went back with it.
     restored: dict[int, set[tuple[str, ...]]] = {}
     for number in log.entry_ids(project):
         entry = log.entry_of(project, number)
         if not entry.concerns(project.root):
             continue
         if number in undone:
-            left = tuple(each for each in entry.databases if each.identity not in restored.get(number, ()))
+            left = tuple(
+                change for change in entry.databases if change.identity not in restored.get(number, ())
+            )
             if left and entry.kind == log.TASK:
                 left_behind.append(entry._replace(databases=left))
             continue
         if entry.kind != log.TASK:
             for reverted in _reverted_by(entry):
                 undone.add(reverted)
-                restored.setdefault(reverted, set()).update(each.identity for each in entry.databases)
+                restored.setdefault(reverted, set()).update(change.identity for change in entry.databases)
             continue
         databases = plan_databases(
             project, entry, left_behind if entry.has_changes else (), takes_unknown=choices.unknown
         )
         plan = plan_entry(project, Point(number), entry, (), choices, databases)
         if not plan.is_empty or (plan.obstacles and not partial):
-            preface = _passed_over_lines([each for each in passed if not each.has_changes], project.root)
+            preface = _passed_over_lines([task for task in passed if not task.has_changes], project.root)
             preface += stuck
             # A task that was undone piece by piece must not come up again once its files go further back.
-            reverts = number, *(each.id for each in passed), *databases.caught_up
+            reverts = number, *(task.id for task in passed), *databases.caught_up
             return _revisable(
                 project,
                 Point(number),
@@ -115,16 +124,20 @@ def plan_back(project: Project, choices: Choices = Choices(), *, partial: bool =
                 preface=tuple(preface),
             )
         passed.append(entry)
-        stuck += [f"Passed over task {number}. Cannot restore {each}." for each in databases.obstacles]
-        kept = (kept_database(each, f"ringfence undo {number}") for each in databases.in_doubt)
-        stuck += [f"Passed over task {number}. Not undone: {each.text}." for each in kept]
+        stuck += [
+            f"Passed over task {number}. Cannot restore {obstacle}." for obstacle in databases.obstacles
+        ]
+        kept = (kept_database(change, f"ringfence undo {number}") for change in databases.in_doubt)
+        stuck += [f"Passed over task {number}. Not undone: {remainder.text}." for remainder in kept]
     if plan_for_rest := _plan_left_behind(project, left_behind, choices):
         return plan_for_rest
     raise RingfenceError(f"There is no task left to undo in {project.root}. See `ringfence log`.")
 
 
 def _plan_left_behind(project: Project, tasks: list[LogEntry], choices: Choices) -> Plan | None:
-    """Plans the way back for the databases alone, once the files of all tasks have gone back."""
+    """Plans the way back for the databases that stayed when the `tasks` were undone, or returns None if none
+    has to go.
+    """
     if not tasks:
         return None
     emptied = {
@@ -149,7 +162,11 @@ def _revisable(
     first: Plan | None = None,
     **fields: Any,
 ) -> Plan:
-    """Returns the plan with those fields, and with a way to make it again. `first` is one at hand."""
+    """Returns the plan that undoes the entry, with `fields` set and a `replan` that makes it again for other
+    answers.
+
+    `first` is that plan, if the caller has made it already.
+    """
 
     def replan(**answers: bool) -> Plan:
         return _revisable(project, point, entry, paths, choices._replace(**answers), databases, **fields)
@@ -167,8 +184,13 @@ def plan_entry(
     databases: DatabasePlan,
     pieces: list[Piece] | None = None,
 ) -> Plan:
-    """Plans the reverse of an entry that is at hand. `pieces` take the place of its steps' differences."""
-    root, entry = project.root, _only_paths(project, point, whole, paths) if paths else whole
+    """Plans the undo of a log entry that is at hand, or of its changes at `paths`: files, git and databases.
+
+    It also gathers the warnings, the hints and all that stays. `whole` is the entry or step at `point`.
+    `pieces` take the place of its steps' differences.
+    """
+    root = project.root
+    entry = _only_paths(project, point, whole, paths) if paths else whole
     if choices.git and not choices.unknown:
         entry = _without_unreported_git(entry)
     git_folders_in_doubt = doubted_git_folders(entry) if choices.git else set()
@@ -179,6 +201,7 @@ def plan_entry(
     elsewhere = Elsewhere([], set()) if choices.git else work_on_other_branches(entry)
     if elsewhere.paths:
         files = {path: change for path, change in files.items() if path not in elsewhere.paths}
+    # A running server's databases go back through that server, and not as the files of its data folder.
     for home in databases.homes:
         files = {path: change for path, change in files.items() if not home.holds(path)}
     files = files | strays(entry, files, git=choices.git)
@@ -190,19 +213,10 @@ def plan_entry(
         warnings.append(
             "No command of the agent's named all that happened in git, so some may be your own work."
         )
-    unscanned = {folder for step in entry.steps for folder in step.unscanned}
-    if remade := [path for path in entry.remade if path not in files and path not in unscanned]:
-        warnings.append(f"Not brought back, since a build remakes it: {listing(remade, root)}.")
-    if choices.merge is False or undo.conflicts:
-        warnings += overwritten_lines(entry, root)
-    if entry.state == log.INTERRUPTED:
-        warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
-    if entry.state == log.OPEN:
-        warnings.append("This task has not ended. If the agent is still at work, stop it first.")
+    warnings += _entry_warnings(entry, files, root, overwrites=choices.merge is False or bool(undo.conflicts))
 
     hints = [] if choices.git or paths else [hint_at_git(entry, str(point))]
-    if point.entry + 1 in set(log.asides(project)).intersection(log.entry_ids(project)):
-        hints.append(f"What changed after this task had ended is in entry {point.entry + 1}, and stays.")
+    hints.append(_hint_at_later_changes(project, point))
     wanted = {step.path: step.wanted for step in undo.steps}
     task, is_redo = _task_behind(project, entry)
     not_undone = outward_acts(() if paths or is_redo else task.steps)
@@ -217,9 +231,9 @@ def plan_entry(
     if paths:
         warnings += as_warnings(kept_databases(project, [whole]))
     elif choices.databases:
-        warnings += [warning for each in databases.undos for warning in each.warnings()]
+        warnings += [warning for database_undo in databases.undos for warning in database_undo.warnings()]
     else:
-        not_undone += [_declined(each.change, point, whole) for each in databases.undos]
+        not_undone += [_declined(database_undo.change, point, whole) for database_undo in databases.undos]
     not_undone += databases.remainders(f"ringfence undo {point}", is_agreed=choices.databases)
     hints += databases.hints()
 
@@ -245,6 +259,36 @@ def plan_entry(
     return plan._replace(taken_back=(whole,) if whole.kind == log.TASK else (), reverts=(whole.id,))
 
 
+def _hint_at_later_changes(project: Project, point: Point) -> str:
+    """Returns a hint if the next entry has what changed after this task had ended, and else "".
+
+    Only release 0.2.0 logged such entries between an agent's tasks.
+    """
+    following = point.entry + 1
+    if following in set(log.asides(project)).intersection(log.entry_ids(project)):
+        return f"What changed after this task had ended is in entry {following}, and stays."
+    return ""
+
+
+def _entry_warnings(entry: LogEntry, files: Collection[str], root: str, *, overwrites: bool) -> list[str]:
+    """Returns the warnings for an undo that follow from the entry itself, such as that it has not ended.
+
+    `files` are the paths that the undo is about. If it `overwrites` other work, the warnings also say where
+    the edits are kept that were made during the task.
+    """
+    warnings = []
+    unscanned = {folder for step in entry.steps for folder in step.unscanned}
+    if remade := [path for path in entry.remade if path not in files and path not in unscanned]:
+        warnings.append(f"Not brought back, since a build remakes it: {listing(remade, root)}.")
+    if overwrites:
+        warnings += overwritten_lines(entry, root)
+    if entry.state == log.INTERRUPTED:
+        warnings.append(f"That {entry.kind} was cut short. This puts back what it had changed by then.")
+    if entry.state == log.OPEN:
+        warnings.append("This task has not ended. If the agent is still at work, stop it first.")
+    return warnings
+
+
 def _in_removed_project(project: Project, entry: LogEntry, paths: Collection[str]) -> set[str]:
     """Returns the paths in the project's folder, if that is gone and the entry did not remove it.
 
@@ -263,12 +307,18 @@ def _in_removed_project(project: Project, entry: LogEntry, paths: Collection[str
 
 
 def _declined(change: DatabaseChange, point: Point, entry: LogEntry) -> Remainder:
-    is_own = any(each.identity == change.identity for each in entry.databases)
+    """Returns the remainder for a database that the user has chosen to keep, with the command that still
+    takes it back.
+    """
+    is_own = any(own_change.identity == change.identity for own_change in entry.databases)
     return kept_database(change, f"ringfence undo {point}" if is_own else "ringfence back")
 
 
 def _task_behind(project: Project, entry: LogEntry) -> tuple[LogEntry, bool]:
-    """Follows an undo to the task that it took back. Also returns whether undoing `entry` redoes it."""
+    """Follows a chain of undos to the entry that the first of them took back, and returns that entry.
+
+    It also returns whether undoing `entry` redoes that one. An entry that is no undo is returned itself.
+    """
     is_redo = False
     with suppress(RingfenceError):
         while entry.kind == log.UNDO and entry.reverts:
@@ -277,7 +327,10 @@ def _task_behind(project: Project, entry: LogEntry) -> tuple[LogEntry, bool]:
 
 
 def _without_unreported_git(entry: LogEntry) -> LogEntry:
-    """A git command whose end was never reported may have been refused, and the user have run it instead."""
+    """Returns the entry without the changes to repositories of those calls whose end was never reported.
+
+    Such a git command may have been refused, and the user have run it instead.
+    """
     if not any(step.outcome == UNREPORTED and step.repositories for step in entry.steps):
         return entry
     reported = (step.repositories for step in entry.steps if step.outcome != UNREPORTED)
@@ -285,24 +338,32 @@ def _without_unreported_git(entry: LogEntry) -> LogEntry:
 
 
 def _passed_over_lines(entries: list[LogEntry], root: str) -> list[str]:
-    """Says what each of those tasks did, since that may be what the user had in mind."""
+    """Returns lines on the tasks that an undo passes over, since they have nothing to take back.
+
+    They say what each task ran, since that may be what the user had in mind.
+    """
     lines = []
-    for at, entry in enumerate(entries):
+    for position, entry in enumerate(entries):
         left = [*outward_acts(entry.steps), *unscanned_folders(entry.steps, root)]
-        if at >= _MAX_PASSED and not left:
+        if position >= _MAX_PASSED and not left:
             continue
         lines.append(
             f"Passed over task {entry.id}, which has nothing to take back: {entry.subject}".rstrip(": ")
         )
         ran = [log.subject_of(step.command) for step in entry.steps if step.outcome != events.REFUSED]
         lines.append(
-            f"  It ran {first_few([f'`{each}`' for each in ran], 3)}." if ran else "  Its calls were refused."
+            f"  It ran {first_few([f'`{command}`' for command in ran], 3)}."
+            if ran
+            else "  Its calls were refused."
         )
         lines += [f"  Not undone: {remainder.text}" for remainder in left]
     return lines
 
 
 def _reverted_by(entry: LogEntry) -> tuple[int, ...]:
+    """Returns the numbers of the entries that an undo or a rollback took back whole, or none if it did not
+    finish.
+    """
     if entry.state != log.DONE:
         return ()
     old = _OLD_TITLE.match(entry.prompt) if entry.kind == log.UNDO else None
@@ -310,6 +371,10 @@ def _reverted_by(entry: LogEntry) -> tuple[int, ...]:
 
 
 def _only_paths(project: Project, point: Point, entry: LogEntry, paths: Collection[str]) -> LogEntry:
+    """Returns the entry cut down to its changes at and below `paths`, with the folders that those need.
+
+    A path that the entry did not change is an error.
+    """
     for path in paths:
         if not selected(entry.changes, [path]):
             raise RingfenceError(why_unchanged(project, str(point), path))
@@ -329,7 +394,10 @@ def _only_paths(project: Project, point: Point, entry: LogEntry, paths: Collecti
 
 
 def _title(entry: LogEntry, point: Point, paths: Collection[str], task: LogEntry, *, is_redo: bool) -> str:
-    """An undo of an undo is named after the `task` behind them, so that titles do not pile up."""
+    """Returns the title of an undo's plan, such as "Undo task 3: Fix the tests".
+
+    An undo of an undo is named after the `task` behind them, so that titles do not pile up.
+    """
     what = f"step {point}" if point.step else f"{entry.kind} {point}"
     subject = log.subject_of(entry.steps[0].command) if point.step else task.subject
     if task.id != entry.id:

@@ -17,15 +17,15 @@ from tracker.checkpoints.history.timeline import last_change, timeline, versions
 from tracker.checkpoints.restore.databases.kept import as_warnings, kept_databases
 from tracker.checkpoints.restore.moves.half_moves import steps_to_versions
 from tracker.checkpoints.restore.plans import (
+    FileStep,
     Plan,
-    Step,
     folders_above,
     listing,
     steps_to,
     without_stuck_renames,
 )
 from tracker.checkpoints.restore.respellings import Respelling, respellings_back
-from tracker.checkpoints.restore.rollback import unheld_warnings
+from tracker.checkpoints.restore.rollback import unrecorded_warnings
 from tracker.checkpoints.store import between, log
 from tracker.checkpoints.store.changes import FileChange
 from tracker.checkpoints.store.identities import Piece, by_identity, pieces_of, prefer_earlier_names
@@ -33,8 +33,8 @@ from tracker.checkpoints.store.likeness import is_same
 from tracker.checkpoints.store.project import Project
 
 
-class _Source(NamedTuple):
-    """Where a restore takes one named path from."""
+class _RestoreSource(NamedTuple):
+    """This is where a restore takes one named path from."""
 
     # Each file's `after` is the version that is wanted.
     versions: dict[str, FileChange]
@@ -45,7 +45,7 @@ class _Source(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """What a restore is to bring back, with the `title` of its plan."""
+    """This is what a restore is to bring back, with the `title` of its plan."""
 
     title: str
     states: dict[str, FileState]
@@ -55,7 +55,9 @@ class Wanted(NamedTuple):
 
 
 def plan_restore(project: Project, paths: Collection[str], point: Point | None = None) -> Plan:
-    """Each path as it was after the point or, with none, before the agent's last change to it."""
+    """Plans to put each path back as it was after the point or, with none, before the agent's last change to
+    it.
+    """
     wanted = wanted_at(project, paths, point)
     steps, obstacles = steps_to_versions(wanted.states, wanted.withins, project.root)
     plan = Plan(project, log.RESTORE, wanted.title, steps, obstacles, _warnings(project, steps))
@@ -81,20 +83,22 @@ def wanted_at(
     list_open_tasks(project)
     record_latest(project)
     versions: dict[str, FileChange] = {}
-    sources, pieces, spellings = [], [], Spellings()
+    sources = []
+    pieces = []
+    spellings = Spellings()
     for path in paths:
         source = (
             _before_last_change(project, path, spellings)
             if point is None
-            else _at(project, path, point, spellings)
+            else _source_at(project, path, point, spellings)
         )
         was_absent = all(change.after == ABSENT for change in selected(source.versions, [path]).values())
         if or_as_created and point is None and was_absent and (creation := last_change(project, path)):
-            source = _at(project, path, creation.point, spellings)
-        found = source.versions
-        states = {each: change.after for each, change in found.items()}
-        named = selected(found, [path])
-        versions |= named | {folder: found[folder] for folder in folders_above(named, states)}
+            source = _source_at(project, path, creation.point, spellings)
+        source_versions = source.versions
+        states = {file: change.after for file, change in source_versions.items()}
+        named = selected(source_versions, [path])
+        versions |= named | {folder: source_versions[folder] for folder in folders_above(named, states)}
         sources.append(source.name)
         pieces += source.reversed_pieces
     wanted: dict[str, FileState] = {path: change.after for path, change in versions.items()}
@@ -104,21 +108,27 @@ def wanted_at(
 
 
 def wanted_version(project: Project, path: str, name: str) -> Wanted:
+    """Returns the recorded version of one file whose id starts with `name`. None or several of them is an
+    error.
+    """
     list_open_tasks(project)
     record_latest(project)
-    differences = [each for each in differences_at(project, [path]) if each.path == path]
+    differences = [difference for difference in differences_at(project, [path]) if difference.path == path]
     prefix = name.lower()[:ID_LENGTH]
-    found = [version for version in versions_among(differences) if prefix and version.id.startswith(prefix)]
+    matches = [version for version in versions_among(differences) if prefix and version.id.startswith(prefix)]
     file = shown(path, project.root)
-    if len(found) != 1:
-        amount = "more than one version" if found else "no version"
+    if len(matches) != 1:
+        amount = "more than one version" if matches else "no version"
         raise RingfenceError(f"{file} has {amount} {name}. `ringfence log PATH` lists them.")
-    title = f"Restore {file} as version {found[0].id}"
-    return Wanted(title, {path: found[0].state}, {path: found[0].within})
+    title = f"Restore {file} as version {matches[0].id}"
+    return Wanted(title, {path: matches[0].state}, {path: matches[0].within})
 
 
-def _warnings(project: Project, steps: list[Step]) -> list[str]:
-    """A database matters if a task changed it together with a file that goes back to before that task."""
+def _warnings(project: Project, steps: list[FileStep]) -> list[str]:
+    """Returns a restore's warnings: on edits that no checkpoint has, and on databases that stay as they are.
+
+    A database matters if a task changed it together with a file that goes back to before that task.
+    """
     wanted = {step.path: step.wanted for step in steps}
     reversed_tasks = []
     for entry in log.entries(project):
@@ -129,34 +139,42 @@ def _warnings(project: Project, steps: list[Step]) -> list[str]:
             reversed_tasks.append(entry)
         for path in shared:
             if any(
-                is_same(each, wanted[path])
-                for each in (entry.changes[path].before, entry.changes[path].after)
+                is_same(state, wanted[path])
+                for state in (entry.changes[path].before, entry.changes[path].after)
             ):
                 del wanted[path]
-    return unheld_warnings(project, steps) + as_warnings(kept_databases(project, reversed_tasks))
+    return unrecorded_warnings(project, steps) + as_warnings(kept_databases(project, reversed_tasks))
 
 
-def _before_last_change(project: Project, path: str, spellings: Spellings) -> _Source:
-    """If no task has changed the path, the last change by anyone counts."""
+def _before_last_change(project: Project, path: str, spellings: Spellings) -> _RestoreSource:
+    """Returns the versions at and below a path from just before the agent's last change to it.
+
+    If no task has changed the path, the last change by anyone counts.
+    """
     if moment := last_change(project, path):
         entry = entry_at(project, moment.point)
         changes, name = entry.carried | entry.changes, f"before {moment.point}"
     else:
         outside = [
-            each for recorded in between.recorded(project) for each in pieces_of(selected(recorded, [path]))
+            piece for recorded in between.recorded(project) for piece in pieces_of(selected(recorded, [path]))
         ]
         if not outside:
             raise RingfenceError(why_unchanged(project, "", path))
         latest = max(piece.seen for _, piece in outside)
-        changes = {at: piece for at, piece in outside if piece.seen == latest}
+        changes = {file: piece for file, piece in outside if piece.seen == latest}
         name = "before its last change"
     pieces = pieces_of(selected(changes, [path]))
     prefer_earlier_names(pieces, spellings)
-    versions = {at: each._replace(after=each.before) for at, each in by_identity(changes, spellings).items()}
-    return _Source(versions, name, pieces)
+    versions = {
+        file: change._replace(after=change.before) for file, change in by_identity(changes, spellings).items()
+    }
+    return _RestoreSource(versions, name, pieces)
 
 
-def _at(project: Project, path: str, point: Point, spellings: Spellings) -> _Source:
+def _source_at(project: Project, path: str, point: Point, spellings: Spellings) -> _RestoreSource:
+    """Returns the versions at and below a path from just after the point. It is an error if the log has
+    none.
+    """
     # The folders above it are among the versions too, for their modes.
     top = [path, *(folder for folder in ancestors(path) if not os.path.lexists(folder))][-1]
     moments = timeline(project, [top])
@@ -167,4 +185,4 @@ def _at(project: Project, path: str, point: Point, spellings: Spellings) -> _Sou
     versions = versions_at(project, moments, point)
     if not selected(versions, [path]):
         raise RingfenceError(f"The log has no version of {shown(path, project.root)}: no entry changed it.")
-    return _Source(versions, f"after {point}" if point.entry else "before the log", pieces)
+    return _RestoreSource(versions, f"after {point}" if point.entry else "before the log", pieces)

@@ -11,7 +11,7 @@ from guard.cli.console import complain, is_terminal, say, say_bytes
 from guard.display import printable
 from tracker.base.files import ABSENT, FOLDER
 from tracker.base.paths import shown
-from tracker.checkpoints import FileChange, Plan, Portion, Portions, Share, is_divisible, patches
+from tracker.checkpoints import ChosenShare, FileChange, Plan, Portion, Portions, is_divisible, patches
 from tracker.cli.checkpoints.hunk_sheets import HunkSheet
 from tracker.cli.checkpoints.patch_output import mask_for_reader, print_readable
 
@@ -58,7 +58,7 @@ class HunkQuestions:
             complain("Note", "An agent runs this, so secrets are masked.")
         return self._portions.plan_for(shares, databases=not self._has_quit)
 
-    def _share_of(self, portion: Portion) -> Share | None:
+    def _share_of(self, portion: Portion) -> ChosenShare | None:
         change = portion.change
         pieces = (
             patches.patch_of({portion.path: change}, self._plan.project.folder, self._mask) if change else ()
@@ -74,9 +74,9 @@ class HunkQuestions:
         if not taken:
             return None
         if len(taken) == len(questions):
-            return Share()
+            return ChosenShare()
         blocks = frozenset(number for question in taken for number in question.blocks)
-        return Share(blocks, mode=_MODE in taken, place=_MOVE in taken)
+        return ChosenShare(blocks, mode=_MODE in taken, place=_MOVE in taken)
 
     def _remarks_on(self, portion: Portion) -> Iterable[str]:
         """Yields what the diff does not show."""

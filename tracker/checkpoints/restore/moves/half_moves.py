@@ -8,19 +8,19 @@ from typing import NamedTuple
 from tracker.base.files import FILE, FileState
 from tracker.base.paths import shown
 from tracker.checkpoints.history.reversals import Reversal
-from tracker.checkpoints.restore.plans import Step, steps_to
+from tracker.checkpoints.restore.plans import FileStep, steps_to
 from tracker.checkpoints.store.blobs import with_copies
 from tracker.checkpoints.store.likeness import is_same, is_still, lines_of, shares_most
 from tracker.checkpoints.store.moves.journeys import Journey
 from tracker.checkpoints.store.reading import digest_of
 
-Steps = Mapping[str, Step]
+Steps = Mapping[str, FileStep]
 
 
 class WholeMoves(NamedTuple):
     """These are a plan's steps and obstacles, without the steps that would take back only half of a move."""
 
-    steps: list[Step]
+    steps: list[FileStep]
     obstacles: list[str]
     # The paths that stay as they are, each with the one whose content it has.
     kept: dict[str, str]
@@ -54,7 +54,7 @@ def why_kept(source: str, root: str) -> str:
 
 def steps_to_versions(
     wanted: dict[str, FileState], withins: dict[str, str], root: str
-) -> tuple[list[Step], list[str]]:
+) -> tuple[list[FileStep], list[str]]:
     """Returns the steps to the `wanted` states and the obstacles, for a rollback or a restore.
 
     A file stays, as an obstacle, if it has the content of a wanted file that cannot come back. These commands
@@ -90,7 +90,7 @@ def stranded_in_undo(
     }
 
 
-def _comes_back(journey: Journey, reversal: Reversal, step: Step | None) -> bool:
+def _comes_back(journey: Journey, reversal: Reversal, step: FileStep | None) -> bool:
     """Tells whether a moved file's content will be at its first path after the undo.
 
     `reversal` and `step` are those of that path. `step` is None if the undo leaves the path as it is.

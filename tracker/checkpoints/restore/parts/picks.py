@@ -61,7 +61,9 @@ class Pick(NamedTuple):
 
 
 def plan_picks(project: Project, picks: Iterable[Pick], choices: Choices = Choices()) -> Plan:  # noqa: B008
-    """Returns one plan for all the picks, which may overlap."""
+    """Returns one plan that takes back all the picked entries, steps, files and blocks. The picks may
+    overlap.
+    """
     list_open_tasks(project)
     picks = [pick for pick in picks if pick.blocks != frozenset()]
     if not picks:
@@ -77,7 +79,7 @@ def plan_picks(project: Project, picks: Iterable[Pick], choices: Choices = Choic
     return _Combination(project, entries).plan(choices)
 
 
-class _Source:
+class _PickSource:
     """A source is the entry or the step that some picks name, with what they take of it."""
 
     def __init__(self, entry: LogEntry, point: Point) -> None:
@@ -98,6 +100,10 @@ class _Source:
         return own_changes(self.entry)
 
     def take(self, project: Project, picks: list[Pick]) -> None:
+        """Notes what the picks take of this entry or step: all of it, whole paths, or some blocks of files.
+
+        A moved file goes with both of its paths. A pick of a path that did not change here is an error.
+        """
         self.is_whole = any(pick.path is None for pick in picks)
         if self.is_whole:
             return
@@ -107,11 +113,11 @@ class _Source:
         for _, path, blocks in picks:
             assert path is not None
             is_file = path in changes and FOLDER not in (changes[path].before.kind, changes[path].after.kind)
-            found = [path] if is_file else list(selected(changes, [path]))
-            if not found:
+            changed = [path] if is_file else list(selected(changes, [path]))
+            if not changed:
                 raise RingfenceError(why_unchanged(project, str(self.point), path))
             if blocks is None or not is_file:
-                self.paths.update(found)
+                self.paths.update(changed)
             else:
                 path = new_paths.get(path, path)
                 numbers[path] = numbers.get(path, frozenset()) | blocks
@@ -121,7 +127,7 @@ class _Source:
         for new, old in self.renames.items():
             if new in self.paths or old in self.paths:
                 self.paths.update((new, old))
-        self.blocks = {path: each for path, each in self.blocks.items() if path not in self.paths}
+        self.blocks = {path: chosen for path, chosen in self.blocks.items() if path not in self.paths}
 
     def covers(self, path: str, piece: FileChange) -> bool:
         """Tells whether a difference of the entry is one of this source's."""
@@ -129,9 +135,16 @@ class _Source:
 
     @cached_property
     def _differences(self) -> set[tuple[str, int]]:
+        """Returns the path and the time of each difference in this entry or step, which together
+        identify it.
+        """
         return {(path, piece.seen) for path, piece in pieces_in(self.entry.steps)}
 
     def _take_blocks(self, path: str, change: FileChange, numbers: frozenset[int], root: str) -> None:
+        """Notes that the blocks with those `numbers` are picked of a file's change.
+
+        The path is taken whole if it cannot be split, or if the blocks are all of its change.
+        """
         if not is_divisible(change):
             self.paths.add(path)
             return
@@ -164,8 +177,9 @@ class _PickedEntry:
                 by_point.setdefault(pick.point, []).append(pick)
         self.is_whole = any(pick.path is None for pick in by_point.get(Point(entry.id), ()))
         self.sources = []
-        for point in [Point(entry.id)] if self.is_whole else sorted(by_point, key=lambda each: each.order):
-            self.sources.append(_Source(entry, point))
+        points = [Point(entry.id)] if self.is_whole else sorted(by_point, key=lambda point: point.order)
+        for point in points:
+            self.sources.append(_PickSource(entry, point))
             self.sources[-1].take(project, by_point[point])
 
     def as_plain_undo(self) -> tuple[Point, set[str]] | None:
@@ -174,6 +188,7 @@ class _PickedEntry:
         return None if others or first.blocks else (first.point, first.paths)
 
     def names(self) -> list[str]:
+        """Returns what a title calls the picked parts, such as "task 3", "step 3.2" or "part of task 3"."""
         if self.is_whole:
             return [f"{self.entry.kind} {self.entry.id}"]
         steps = [f"step {source.point}" for source in self.sources if source.is_whole]
@@ -181,12 +196,14 @@ class _PickedEntry:
 
     def changed_paths(self) -> set[str]:
         """Returns the paths of the picked changes, and the folders that those need."""
-        found: set[str] = set()
+        paths: set[str] = set()
         for source in self.sources:
             changes = source.entry.changes
-            own = changes.keys() if source.is_whole else source.paths | source.blocks.keys()
-            found.update(own, folders_above(own, {path: change.before for path, change in changes.items()}))
-        return found
+            picked = changes.keys() if source.is_whole else source.paths | source.blocks.keys()
+            paths.update(
+                picked, folders_above(picked, {path: change.before for path, change in changes.items()})
+            )
+        return paths
 
     def pieces(self, choices: Choices) -> tuple[list[Piece], list[Remainder]]:
         """Returns the differences that are picked, and what is picked but is in none of them."""
@@ -202,9 +219,9 @@ class _PickedEntry:
                 before = without_blocks(path, shown_change, diffs[0].numbers)
                 pieces.append((path, sum_of(history)._replace(before=before)))
                 continue
-            found = narrowed(path, rest, diffs, choices)
-            pieces += [(path, piece) for piece in found.history]
-            if found.has_foreign_block and len(rest) == len(history):
+            narrow = narrowed(path, rest, diffs, choices)
+            pieces += [(path, piece) for piece in narrow.history]
+            if narrow.has_foreign_block and len(rest) == len(history):
                 remainders.append(about(path, self._root, _FOREIGN))
         return pieces, remainders
 
@@ -221,6 +238,9 @@ class _PickedEntry:
 
     @cached_property
     def _whole_pieces(self) -> list[Piece]:
+        """Returns the differences that are picked whole, and not by blocks, sorted by path and then by
+        time.
+        """
         pieces: dict[tuple[str, int], FileChange] = {}
         for source in self.sources:
             for path in self._histories if source.is_whole else self._paths_with_surroundings(source):
@@ -229,17 +249,22 @@ class _PickedEntry:
                         pieces[path, position] = piece
         return [(path, piece) for (path, _), piece in sorted(pieces.items())]
 
-    def _paths_with_surroundings(self, source: _Source) -> set[str]:
-        """Adds the folders that the paths need, and the places where a moved file has stopped on its way."""
+    def _paths_with_surroundings(self, source: _PickSource) -> set[str]:
+        """Returns the source's picked paths, the folders that they need, and where a moved file stopped on
+        its way.
+        """
         before = {path: change.before for path, change in source.entry.changes.items()}
         paths = source.paths.union(folders_above(source.paths, before))
         if not source.paths.isdisjoint(source.renames):
             paths.update(
-                path for each in self._journeys if each.target in source.paths for path in each.paths
+                path for journey in self._journeys if journey.target in source.paths for path in journey.paths
             )
         return paths
 
     def _history_across_moves(self, path: str) -> History:
+        """Returns the differences of the file that is now at `path`, with those under its earlier names if it
+        was moved.
+        """
         moves = [source for source in self.sources if path in source.blocks and path in source.renames]
         if not moves:
             return self._histories[path]
@@ -257,6 +282,7 @@ class _PickedEntry:
 
     @cached_property
     def _histories(self) -> dict[str, History]:
+        """Returns the entry's differences at each path, oldest first."""
         histories = histories_of(in_order(pieces_with_saves(self.entry.steps)))
         for path, change in self.entry.changes.items():
             # An undo's own changes have no time, which is what orders them among other entries'.
@@ -270,14 +296,19 @@ class _Combination:
 
     def __init__(self, project: Project, picked: list[_PickedEntry]) -> None:
         self._project, self._picked = project, picked
-        self._wholes = [source for each in picked for source in each.sources if source.is_whole]
+        self._wholes = [
+            source for picked_entry in picked for source in picked_entry.sources if source.is_whole
+        ]
         self._databases: DatabasePlan | None = None
 
     def plan(self, choices: Choices) -> Plan:
+        """Returns the plan that takes back all that is picked, with a `replan` that makes it again for other
+        answers.
+        """
         pieces: list[Piece] = []
         remainders: list[Remainder] = []
-        for each in self._picked:
-            own_pieces, own_remainders = each.pieces(choices)
+        for picked in self._picked:
+            own_pieces, own_remainders = picked.pieces(choices)
             pieces += own_pieces
             remainders += own_remainders
         entry = self._as_one_entry(pieces)
@@ -290,23 +321,27 @@ class _Combination:
         def replan(**answers: bool) -> Plan:
             return self.plan(choices._replace(**answers))
 
-        whole = [each.entry for each in self._picked if each.is_whole]
+        whole = [picked.entry for picked in self._picked if picked.is_whole]
         hints = (hint_at_git(source.entry, str(source.point)) for source in self._wholes)
         return plan._replace(
             title=self._title(),
             warnings=plan.warnings + self._warnings_of_databases(),
             hints=tuple(filter(None, hints)),
             not_undone=tuple(dict.fromkeys((*plan.not_undone, *remainders))),
-            taken_back=tuple(each for each in whole if each.kind == log.TASK),
-            reverts=tuple(each.id for each in whole),
-            reverts_in_part=tuple(each.entry.id for each in self._picked if not each.is_whole),
+            taken_back=tuple(undone for undone in whole if undone.kind == log.TASK),
+            reverts=tuple(undone.id for undone in whole),
+            reverts_in_part=tuple(picked.entry.id for picked in self._picked if not picked.is_whole),
             replan=replan,
         )
 
     def _as_one_entry(self, pieces: list[Piece]) -> LogEntry:
-        entries = [each.entry for each in self._picked]
+        """Returns a made-up log entry whose changes are the sums of the picked differences.
+
+        Its steps, repositories and databases are those of the entries and steps that are picked whole.
+        """
+        entries = [picked.entry for picked in self._picked]
         wholes = [source.entry for source in self._wholes]
-        paths = {path for each in self._picked for path in each.changed_paths()}
+        paths = {path for picked in self._picked for path in picked.changed_paths()}
         histories = histories_of(pieces)
         changes = {
             path: sum_of(history)
@@ -323,16 +358,22 @@ class _Combination:
             steps=tuple(step for entry in wholes for step in entry.steps),
             repositories=net_of(entry.repositories for entry in wholes),
             databases=tuple(change for entry in wholes for change in entry.databases),
-            overwritten=tuple(each for entry in entries for each in entry.overwritten if each[0] in changes),
+            overwritten=tuple(
+                (path, state) for entry in entries for path, state in entry.overwritten if path in changes
+            ),
             reverts=(),
         )
 
     def _warnings_of_databases(self) -> list[str]:
-        """A database stays as it is where only files are picked."""
-        in_part = [each.entry for each in self._picked if not any(at.is_whole for at in each.sources)]
+        """Returns warnings that the databases of those entries stay as they are, of which only files are
+        picked.
+        """
+        in_part = [
+            picked.entry for picked in self._picked if not any(source.is_whole for source in picked.sources)
+        ]
         return as_warnings(kept_databases(self._project, in_part))
 
     def _title(self) -> str:
-        names = first_few([name for each in self._picked for name in each.names()], _MAX_NAMED)
+        names = first_few([name for picked in self._picked for name in picked.names()], _MAX_NAMED)
         subject = self._picked[0].entry.subject if len(self._picked) == 1 else ""
         return f"Undo {names}: {subject}".removesuffix(": ")

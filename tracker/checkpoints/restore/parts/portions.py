@@ -41,17 +41,21 @@ class Portion(NamedTuple):
     respelling: Respelling | None = None
 
 
-class Share(NamedTuple):
+class ChosenShare(NamedTuple):
     """A share is what the user has chosen of a portion."""
 
-    # None is all of its content.
+    # The blocks that go back. None is all of its content.
     blocks: frozenset[int] | None = None
+    # Whether its mode goes back, and whether it goes back to its old path.
     mode: bool = True
     place: bool = True
 
 
 class Portions:
-    """It saves the plan's files as they are now, so that what is typed during the questions can be kept."""
+    """Divides a plan into portions, which are listed in `all`.
+
+    It saves the plan's files as they are now, so that what is typed during the questions can be kept.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -69,19 +73,21 @@ class Portions:
         self._folders = {
             path for path in above & self.changes.keys() if _is_folder_or_none(self.changes[path])
         }
-        self.all = sorted(self._portions(), key=lambda each: os.fsencode(each.path.replace(os.sep, "/")))
+        self.all = sorted(
+            self._portions(), key=lambda portion: os.fsencode(portion.path.replace(os.sep, "/"))
+        )
 
-    def plan_for(self, shares: Mapping[int, Share], *, databases: bool = True) -> Plan:
+    def plan_for(self, shares: Mapping[int, ChosenShare], *, databases: bool = True) -> Plan:
         """Returns the plan for those shares, which are keyed by their portion's place in `all`.
 
         The user has seen each change, so none is in doubt. Later work that would go is still a conflict.
         """
-        chosen = _Chosen(self.plan, [self.all[at] for at in shares], {}, {})
-        for at, share in shares.items():
-            self._add(self.all[at], share, chosen)
+        chosen = _ChosenPortions(self.plan, [self.all[index] for index in shares], {}, {})
+        for index, share in shares.items():
+            self._add(self.all[index], share, chosen)
         needed = {folder for path in chosen.changes for folder in ancestors(path)}
         chosen.changes.update({path: self.changes[path] for path in self._folders & needed})
-        is_all = len(shares) == len(self.all) and all(share == Share() for share in shares.values())
+        is_all = len(shares) == len(self.all) and all(share == ChosenShare() for share in shares.values())
         if self.plan.obstacles or not is_all:
             title = self.plan.title.replace(" part of ", " ", 1).replace(" ", " part of ", 1)
             in_part = *self.plan.reverts, *self.plan.reverts_in_part
@@ -90,11 +96,15 @@ class Portions:
         return chosen.planned(Choices(databases=databases))
 
     def _portions(self) -> Iterator[Portion]:
+        """Yields the plan's portions: each file, each move and each rename by case.
+
+        A server's data folder, a git folder, and a database with its logs are one portion each.
+        """
         groups: dict[str, list[str]] = {}
         single: dict[str, FileChange] = {}
         data = list(data_folders(self.changes))
         for path, change in self.changes.items():
-            holder = next((each.folder for each in data if each.holds(path)), _git_folder_of(path))
+            holder = next((server.folder for server in data if server.holds(path)), _git_folder_of(path))
             if not holder and database_of(path) in self.changes:
                 holder = database_of(path)
             if holder:
@@ -112,14 +122,18 @@ class Portions:
             yield Portion(path, joined[path], (path, old_path) if old_path else (path,), old_path)
         for move in self.plan.moves:
             yield Portion(move.source, old_path=move.target, move=move)
-        for each in self.plan.respellings:
-            old_path = os.path.join(os.path.dirname(each.path), each.name)
-            yield Portion(each.path, old_path=old_path, respelling=each)
+        for respelling in self.plan.respellings:
+            old_path = os.path.join(os.path.dirname(respelling.path), respelling.name)
+            yield Portion(respelling.path, old_path=old_path, respelling=respelling)
 
-    def _add(self, portion: Portion, share: Share, chosen: _Chosen) -> None:
+    def _add(self, portion: Portion, share: ChosenShare, chosen: _ChosenPortions) -> None:
+        """Adds to `chosen` the changes that take back the user's share of one portion.
+
+        Where later work conflicts with that, it also notes how far the path can go back without harming it.
+        """
         path, change = portion.path, portion.change
         conflicts = self.plan.conflicts.intersection(portion.members)
-        if change is None or not is_divisible(change) or (share == Share() and not conflicts):
+        if change is None or not is_divisible(change) or (share == ChosenShare() and not conflicts):
             chosen.changes.update({member: self.changes[member] for member in portion.members})
             chosen.short_of_conflict.update(dict.fromkeys(portion.members if conflicts else ()))
             return
@@ -135,7 +149,10 @@ class Portions:
             if harmless.copy != wanted.copy:
                 chosen.short_of_conflict[path] = harmless
 
-    def _version_for(self, path: str, change: FileChange, share: Share) -> FileState:
+    def _version_for(self, path: str, change: FileChange, share: ChosenShare) -> FileState:
+        """Returns the version that a file has once the chosen blocks, and perhaps its mode, have gone
+        back.
+        """
         if share.blocks is None:
             content = change.before
         elif not share.blocks:
@@ -150,7 +167,7 @@ class Portions:
                 ) from None
         return content._replace(mode=change.before.mode if share.mode else change.after.mode)
 
-    def _harmless(self, portion: Portion, share: Share) -> frozenset[int]:
+    def _harmless(self, portion: Portion, share: ChosenShare) -> frozenset[int]:
         """Returns the chosen blocks that would also go if the later work were to win each conflict."""
         path, change = portion.path, portion.change
         if change is None or path not in self._sparing:
@@ -161,11 +178,15 @@ class Portions:
         except NoText:
             return frozenset()
         shapes = {(len(old), new.start, new.stop) for old, new in spared}
-        harmless = {at for at, (old, new) in enumerate(blocks) if (len(old), new.start, new.stop) in shapes}
+        harmless = {
+            number for number, (old, new) in enumerate(blocks) if (len(old), new.start, new.stop) in shapes
+        }
         return frozenset(harmless if share.blocks is None else harmless & share.blocks)
 
 
-class _Chosen(NamedTuple):
+class _ChosenPortions(NamedTuple):
+    """These are the portions that the user has chosen of a plan, with the changes that take them back."""
+
     plan: Plan
     portions: Collection[Portion]
     # From what each path is to hold to what it held when the user was asked.
@@ -174,6 +195,11 @@ class _Chosen(NamedTuple):
     short_of_conflict: dict[str, FileState | None]
 
     def planned(self, choices: Choices) -> Plan:
+        """Returns the plan for only the chosen portions, worked out from the disk as it is now.
+
+        The obstacles of the whole plan are listed as not undone. `choices` say whether conflicts and
+        databases go too.
+        """
         plan, root = self.plan, self.plan.project.root
         if plan.databases and plan.replan and not choices.databases:
             plan = plan._replace(databases=(), not_undone=plan.replan(databases=False).not_undone)
@@ -181,7 +207,7 @@ class _Chosen(NamedTuple):
         withins = {path: change.within for path, change in self.changes.items()}
         steps, obstacles = steps_to_versions(wanted, withins, root)
         left = [Remainder(text) for text in plan.obstacles]
-        warnings = [warning for each in plan.databases for warning in each.warnings()]
+        warnings = [warning for undo in plan.databases for warning in undo.warnings()]
         if not choices.conflicts:
             left += [about(path, root, CONFLICTS) for path in sorted(conflicts)]
             conflicts = set()
@@ -191,15 +217,15 @@ class _Chosen(NamedTuple):
         def replan(**answers: bool) -> Plan:
             return self.planned(choices._replace(**answers))
 
-        respellings = {each.respelling for each in self.portions}
+        respellings = {portion.respelling for portion in self.portions}
         plan = plan._replace(
             steps=steps,
             obstacles=obstacles,
             warnings=warnings,
             likely=frozenset(),
             conflicts=frozenset(conflicts),
-            moves=tuple(each.move for each in self.portions if each.move),
-            respellings=tuple(each for each in plan.respellings if each in respellings),
+            moves=tuple(portion.move for portion in self.portions if portion.move),
+            respellings=tuple(rename for rename in plan.respellings if rename in respellings),
             preface=(),
             not_undone=(*plan.not_undone, *left),
             replan=replan,
@@ -207,7 +233,9 @@ class _Chosen(NamedTuple):
         return without_stuck_renames(plan)
 
     def _wanted(self, choices: Choices) -> tuple[dict[str, FileState], set[str]]:
-        """Merges each change out of what is at its path by now. It also returns the paths that conflict."""
+        """Merges each change out of what is at its path by now. It returns the wanted states, and the paths
+        that conflict.
+        """
         wanted, conflicts, blockers = {}, set(self.short_of_conflict), Blockers()
         with Saver() as saver:
             saver.deadline = float("inf")
@@ -227,9 +255,11 @@ class _Chosen(NamedTuple):
 
 
 def _is_folder_or_none(change: FileChange) -> bool:
+    """Tells whether the change only makes or removes a folder."""
     return {change.before.kind, change.after.kind} == {FOLDER, ABSENT.kind}
 
 
 def _git_folder_of(path: str) -> str:
-    folders = [each for each in (path, *ancestors(path)) if os.path.basename(each) == ".git"]
+    """Returns the outermost `.git` that the path is or lies in, or "" if there is none."""
+    folders = [above for above in (path, *ancestors(path)) if os.path.basename(above) == ".git"]
     return folders[-1] if folders else ""
