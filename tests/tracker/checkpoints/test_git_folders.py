@@ -12,7 +12,7 @@ from tests.tracker.checkpoints.store_layout import keep_up
 from tests.tracker.checkpoints.test_undo_git import COLLECT, by_hand, state_of, undo_git
 from tests.tracker.checkpoints.workspace import Agent, Folder
 from tracker.checkpoints import carry_out, describe, plan_undo
-from tracker.checkpoints.repository import held, pruning, snapshots
+from tracker.checkpoints.repository import backups, pruning, snapshots
 from tracker.checkpoints.repository.backups import GitBackup
 from tracker.checkpoints.repository.notes import note_repositories
 from tracker.checkpoints.store import copies, log, saver
@@ -213,7 +213,7 @@ def test_with_no_time_for_a_snapshot_the_loss_is_told(repo):
 def test_an_unchanged_git_folder_is_neither_listed_nor_read(repository_format, unpushed, monkeypatch):
     monkeypatch.setattr(snapshots, "is_recent", lambda *_: False)
     first = note_of(unpushed)
-    for module, name in ((commands, "run"), (held, "open_file"), (snapshots, "ends_of")):
+    for module, name in ((commands, "run"), (backups, "open_file"), (snapshots, "ends_of")):
         monkeypatch.delattr(module, name)
     assert first.changes(0, lambda top: False) == ({}, {})
     for name in ("listdir", "scandir"):
