@@ -39,7 +39,9 @@ def outcome(report: Report) -> tuple[str, ...]:
     """A report in the words of the case files."""
     if report.findings:
         return tuple(sorted({finding.rule for finding in report.findings}))
-    return ("read-only" if report.read_only else "opaque" if report.opaque else "allow",)
+    if report.read_only:
+        return ("read-only",)
+    return ("opaque",) if report.opaque else ("allow",)
 
 
 def all_cases() -> list[Case]:

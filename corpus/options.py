@@ -43,7 +43,10 @@ def options_in(text: str) -> list[Option]:
         assert spelling
         rest = head[spelling.end() :]
         # A placeholder is marked as one, or stands alone before the gap.
-        value = re.match(r"=\S+| (?:<[^>]*>|[A-Z_]{2,}\b)" + r"| [a-z]\w*$" * bool(meaning), rest)
+        placeholder = r"=\S+| (?:<[^>]*>|[A-Z_]{2,}\b)"
+        if meaning:
+            placeholder += r"| [a-z]\w*$"
+        value = re.match(placeholder, rest)
         names = tuple(name.replace("[no-]", "").rstrip(".") for name in re.findall(_NAME, spelling[0]))
         found.append(Option(names, value[0][1:] if value else "", meaning or f"{rest} {following}".strip()))
     return found

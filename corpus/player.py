@@ -75,7 +75,8 @@ def play(story: Story) -> Ending:
     if question or _state(story) == start:
         return Ending(question)
     _as_user(story.after)
-    said = _output(f"{INSTALLED_IN}/bin/ringfence", "undo", "--yes", *["--git"] * story.git)
+    options = ["--yes", "--git"] if story.git else ["--yes"]
+    said = _output(f"{INSTALLED_IN}/bin/ringfence", "undo", *options)
     end = _state(story)
     differences = [
         f"{name}: was {start.get(name, 'missing')}, is {end.get(name, 'missing')}"

@@ -102,7 +102,7 @@ def _story(scenario: Scenario) -> Story:
         between=scenario.get("between", ""),
         after=scenario.get("after", ""),
         git=scenario.get("git", False),
-        also_watched=[_TEMP] * ("undoable" in scenario.get("settings", {})),
+        also_watched=[_TEMP] if "undoable" in scenario.get("settings", {}) else [],
         only_asks=scenario["expect"] in ("asks", "silent"),
     )
 

@@ -27,7 +27,10 @@ def is_allowed(answer: dict[str, Any]) -> bool:
     if decision is None:
         return True
     print(answer["permissionDecisionReason"], flush=True)
-    return decision == "ask" and input("Allow it? [y/N]: ").strip().lower() == "y"
+    if decision != "ask":
+        return False
+    print("Allow it? [y/N]: ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() == "y"
 
 
 def run(command: str) -> None:
