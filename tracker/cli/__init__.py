@@ -1,1 +1,1 @@
-"""The `ringfence` command, one module for each subcommand."""
+"""This package is the `ringfence` command, with one module for each subcommand."""

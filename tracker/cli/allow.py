@@ -37,7 +37,7 @@ def allow(word: str | None, once: bool, session: bool, always: bool, lists: bool
     TARGET is one database, site, process or the like, as the question named it. The yes goes to the running
     session that was last asked about it, or else to the next one in the project that needs it.
     """
-    if once + session + always + lists + revoke > 1:
+    if [once, session, always, lists, revoke].count(True) > 1:
         raise click.UsageError("Choose one of --once, --session, --always, --list and --revoke.")
     folder = require_current_folder()
     if lists and word is not None:
@@ -45,14 +45,19 @@ def allow(word: str | None, once: bool, session: bool, always: bool, lists: bool
     if lists:
         list_allowed()
     elif revoke:
-        take_back(None if word is None else _target(word, folder), folder)
+        take_back(None if word is None else _target_named_by(word, folder), folder)
     elif word is None:
         raise click.UsageError("Name a PATH or a RULE, or use --list.")
     else:
-        _say_yes(_target(word, folder), folder, session=session, always=always)
+        _say_yes(_target_named_by(word, folder), folder, session=session, always=always)
 
 
 def _say_yes(target: str, folder: str, *, session: bool, always: bool) -> None:
+    """Records the user's yes to a path, a rule or a rule's target, and prints whom it is for.
+
+    It lasts for one call, for a `session`, or `always`. It goes to the running session that was last refused
+    this, and otherwise to the next one in the project that needs it.
+    """
     if always and target.startswith(grants.TARGET_MARKS):
         raise Failure("A target cannot be allowed for good.", "Use --once or --session.")
     refusal = _refusal_answered_by(target, folder)
@@ -79,7 +84,11 @@ def _say_yes(target: str, folder: str, *, session: bool, always: bool) -> None:
         say(printable(f"{why}, so it is for the first that needs it in {root}."))
 
 
-def _target(word: str, folder: str) -> str:
+def _target_named_by(word: str, folder: str) -> str:
+    """Returns what the typed word stands for: a rule's id, a `RULE:TARGET`, or an absolute path.
+
+    A bare name is a rule's target if a session was refused that. A near miss of a rule's id is an error.
+    """
     if not word.strip():
         raise click.UsageError("PATH|RULE is empty.")
     if word in RULES or re.match(r"[A-Za-z]:[\\/]|\\\\", word):
@@ -104,18 +113,27 @@ def _target(word: str, folder: str) -> str:
 
 
 def _refusal_answered_by(target: str, folder: str) -> dict[str, Any] | None:
+    """Returns the record of a session's refusal that a yes to `target` would lift, or None if there is none.
+
+    The project at `folder` comes before others, and a running session before one that has ended.
+    """
     answered = [
         refusal
         for refusal in sessions.refusals()
         if any(grants.covers(target, rule, path, refusal["root"]) for rule, path in refusal["refused"])
     ]
-    here = [item for item in answered if is_in_project(folder, item["root"])]
+    in_project = [refusal for refusal in answered if is_in_project(folder, refusal["root"])]
+    for refusal in in_project or answered:
+        if sessions.is_live(refusal):
+            return refusal
+    if in_project:
+        return in_project[0]
     # Whoever stands in a repository means that one, unless a session elsewhere is waiting.
-    ended = here or ([] if top_of(folder) else answered)
-    return next(filter(sessions.is_live, here or answered), None) or next(iter(ended), None)
+    return answered[0] if answered and not top_of(folder) else None
 
 
 def _allow_always(target: str, folder: str) -> None:
+    """Writes the rule or the folder into the user's settings, and warns if the project's override it."""
     try:
         edit = plan_settings(rule=target) if target in RULES else plan_settings(folders=[target])
         edit.apply()

@@ -41,6 +41,7 @@ def audit(paths: tuple[str, ...], as_json: bool) -> None:
 
 
 def _existing(path: str) -> str:
+    """Returns the path with `~` expanded, and raises `Failure` if it cannot be reached."""
     path = os.path.expanduser(path)
     try:
         os.stat(path)
@@ -50,6 +51,9 @@ def _existing(path: str) -> str:
 
 
 def _replay_with_progress(paths: list[str]) -> Tally:
+    """Replays the transcripts at those paths and returns the tally, with a progress bar if there is a
+    terminal.
+    """
     size = sum(map(size_of, files_in(paths))) if is_terminal(sys.stderr) else 0
     if not size:
         return replay(paths)
@@ -63,4 +67,9 @@ def _replay_with_progress(paths: list[str]) -> Tally:
 
 
 def _styled(line: text.AuditLine) -> str:
-    return click.style(line.text, bold=line.tone == "strong" or None, dim=line.tone == "faint" or None)
+    """Returns the line's text in bold or dim, as its tone asks."""
+    if line.tone == "strong":
+        return click.style(line.text, bold=True)
+    if line.tone == "faint":
+        return click.style(line.text, dim=True)
+    return click.style(line.text)

@@ -1,4 +1,4 @@
-"""The folder in which a command is run."""
+"""This module finds the folder in which a command is run."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from guard.cli.console import Failure
 
 
 def require_current_folder() -> str:
+    """Returns the current folder, and raises `Failure` if it has been removed."""
     try:
         return os.getcwd()
     except FileNotFoundError as error:

@@ -34,55 +34,66 @@ def doctor(as_json: bool, verify: bool) -> int:
     It looks at the user's install and at the current folder's, and exits 1 if one of them is broken, or
     if --verify finds that a version is lost.
     """
-    root, known = require_current_folder(), registry.hosts()
-    hosts = [examine(host) for host in known.values()]
+    root = require_current_folder()
+    hosts_by_name = registry.hosts()
+    hosts = [examine(host) for host in hosts_by_name.values()]
     settings = load_settings(root)
-    rows, problems = _rows(settings), settings.problems
+    rows = _settings_rows(settings)
+    problems = settings.problems
     in_force = [settings]
     for name in (health.host for health in hosts if health.installs):
-        under_host = known[name].settings(root)
-        rows += [row | {"only": name} for row in _rows(under_host) if row not in rows]
+        under_host = hosts_by_name[name].settings(root)
+        rows += [row | {"only": name} for row in _settings_rows(under_host) if row not in rows]
         problems = list(dict.fromkeys(problems + under_host.problems))
         in_force.append(under_host)
     project = Project.around(root)
-    git, gaps, databases = _git_problems(in_force), gaps_in(project), check_databases(project)
+    git_problems = _git_problems(in_force)
+    gaps = gaps_in(project)
+    databases = check_databases(project)
     why_no_run = why_unavailable()
     is_ok = not any(problem.fault for health in hosts for problem in health.problems)
     damage = verification.damage_in_store() if verify else []
     is_ok = is_ok and not verification.is_lasting(damage)
     if as_json:
         report = {"ok": is_ok, "hosts": list(map(asdict, hosts)), "settings": rows, "problems": problems}
-        report |= {"git": list(map(asdict, git)), "not_saved": gaps}
+        report |= {"git": list(map(asdict, git_problems)), "not_saved": gaps}
         report |= {"databases": [database.document() for database in databases]}
-        report |= {"damage": verification.damage_documents(damage)} if verify else {}
-        say(
-            json.dumps(
-                report | {"run": {"available": not why_no_run, "reason": why_no_run or None}}, indent=2
-            )
-        )
+        if verify:
+            report["damage"] = verification.damage_documents(damage)
+        report["run"] = {"available": not why_no_run, "reason": why_no_run or None}
+        say(json.dumps(report, indent=2))
     else:
         lines = [line for health in hosts for line in _host_lines(health)]
-        lines += ["git", *_problem_lines(git), ""] if git else []
-        lines += [f"ringfence run: {f'not available: {why_no_run}' if why_no_run else 'available'}", ""]
+        lines += _section("git", list(_problem_lines(git_problems)))
+        availability = f"not available: {why_no_run}" if why_no_run else "available"
+        lines += [f"ringfence run: {availability}", ""]
         unsaved = [f"  {first_few(names, 20)}: {reason}" for reason, names in gaps.items()]
-        lines += ["Not saved in this project", *unsaved, ""] if gaps else []
+        lines += _section("Not saved in this project", unsaved)
         checked = [f"  {'Note: ' if database.reason else ''}{database.line()}" for database in databases]
-        lines += ["Databases", *checked, ""] if databases else []
+        lines += _section("Databases", checked)
         lines += [*_settings_lines(rows, problems, settings), ""]
-        lines += [*verification.damage_lines(damage), ""] if verify else []
+        if verify:
+            lines += [*verification.damage_lines(damage), ""]
         lines.append("The store is damaged." if verification.is_lasting(damage) else _verdict(hosts))
         say("\n".join(map(printable, lines)))
     return 0 if is_ok else 1
 
 
+def _section(title: str, lines: list[str]) -> list[str]:
+    """Returns the lines between the title and an empty line, or nothing if there are none."""
+    return [title, *lines, ""] if lines else []
+
+
 def _git_problems(in_force: list[Settings]) -> list[Problem]:
+    """Returns a note on what git lacks for checkpoints or task commits, if those settings need them."""
     tracking = [settings for settings in in_force if "checkpoints" in settings.features]
     commits = any(settings.auto_commit for settings in tracking)
     gap = readiness.git_gap(commits=commits) if tracking else None
     return [Problem(*gap, fault=False)] if gap else []
 
 
-def _rows(settings: Settings) -> list[dict[str, Any]]:
+def _settings_rows(settings: Settings) -> list[dict[str, Any]]:
+    """Returns a row for each setting in force, with its `key`, its `value`, and the `source` that set it."""
     policy = settings.policy
     programs = policy.programs, *policy.added_programs
     tools = policy.tools, *policy.added_tools
@@ -116,6 +127,7 @@ def _rows(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _host_lines(health: Health) -> Iterator[str]:
+    """Yields the report on one coding agent: its installs, servers, commands and problems."""
     title = registry.hosts()[health.host].title
     if health.installs:
         yield title
@@ -146,6 +158,9 @@ def _problem_lines(problems: list[Problem]) -> Iterator[str]:
 
 
 def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: Settings) -> Iterator[str]:
+    """Yields the report's part on settings: a table of the rows, what the features do, and the files'
+    problems.
+    """
     yield "Settings"
     width = max(len(row["key"]) for row in rows)
     for row in rows:
@@ -162,6 +177,9 @@ def _settings_lines(rows: list[dict[str, Any]], problems: list[str], settings: S
 
 
 def _verdict(hosts: list[Health]) -> str:
+    """Returns the report's last line: in which agents Ringfence is broken, or that it works or is not
+    installed.
+    """
     broken = [
         registry.hosts()[health.host].title for health in hosts if any(item.fault for item in health.problems)
     ]

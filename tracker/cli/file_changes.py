@@ -1,4 +1,4 @@
-"""The options and the output of the commands that edit settings files: `install`, `uninstall` and `init`."""
+"""This module has the options and the output that `install`, `uninstall` and `init` share."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes 
 
 
 def attempt(title: str, path: str, work: Callable[[], None]) -> bool:
-    """A file that cannot be used gets one line, and does not hold up the others."""
+    """Runs `work`, which edits the settings file at `path`, and tells whether it succeeded.
+
+    A file that cannot be used gets one line of error, and does not hold up the others.
+    """
     try:
         work()
     except SettingsError as error:
@@ -35,10 +38,17 @@ def attempt(title: str, path: str, work: Callable[[], None]) -> bool:
 
 
 def show(title: str, edit: Edit, dry_run: bool) -> None:
+    """Prints what the edit does to its file. For a dry run, it also prints the diff."""
     if not edit.is_change:
         say(printable(f"{title}: {edit.path} is up to date."))
         return
-    verb = "create" if edit.before is None else "delete" if edit.after is None else "change"
-    say(printable(f"{title}: {f'would {verb}' if dry_run else f'{verb}d'} {edit.path}"))
+    if edit.before is None:
+        verb = "create"
+    elif edit.after is None:
+        verb = "delete"
+    else:
+        verb = "change"
+    action = f"would {verb}" if dry_run else f"{verb}d"
+    say(printable(f"{title}: {action} {edit.path}"))
     if dry_run:
         say("\n".join(edit.diff()))

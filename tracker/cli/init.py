@@ -20,7 +20,7 @@ from tracker.install import readiness
 from tracker.install.plans import installed_scopes
 from tracker.install.project import Tracking, plan_tracking, record_trust
 
-# For each setting, the option that turns it on and what it does.
+# Each setting has the option that turns it on, and words for what it does.
 _SWITCHES = {
     "todo": ("--todo", "each task gets an entry in TODO.md"),
     "readme": ("--readme", "the README's Project Structure section follows the files"),
@@ -42,7 +42,7 @@ def init(
     It sets them in .ringfence.json in DIR (default: the current folder), for the agents that do not have
     them on already. One that you have set to false stays off unless you give its option.
     """
-    root = _root(folder)
+    root = _project_root(folder)
     try:
         plan = plan_tracking(root, {"todo": todo, "readme": readme, "autoCommit": auto_commit})
         _refuse_unaccepted(plan, root)
@@ -63,19 +63,25 @@ def init(
         say("This was a dry run: nothing was changed.")
 
 
-def _root(folder: str) -> str:
+def _project_root(folder: str) -> str:
+    """Returns the named folder's absolute path. It raises `Failure` for no folder, and for home or one above
+    it.
+    """
     root = os.path.normpath(os.path.join(require_current_folder(), os.path.expanduser(folder)))
     if not os.path.isdir(root):
         raise Failure(f"{root} is not a folder.", "Name the project's root: ringfence init DIR")
     home = Path(os.path.expanduser("~"))
-    around = [home, *home.parents, *home.resolve().parents]
-    if any(os.path.exists(place) and os.path.samefile(place, root) for place in around):
+    home_and_above = [home, *home.parents, *home.resolve().parents]
+    if any(os.path.exists(place) and os.path.samefile(place, root) for place in home_and_above):
         hint = "Run it in a project's folder, or name one: ringfence init DIR"
         raise Failure(f"{root} is your home folder or lies above it, so it is no project.", hint)
     return root
 
 
 def _refuse_unaccepted(plan: Tracking, root: str) -> None:
+    """Raises `Failure` if the project's settings have entries that the user has not trusted, as `init` would
+    trust them.
+    """
     if plan.unaccepted:
         named = "; ".join(f"{key}: {change}" for key, change in plan.unaccepted.items())
         where = "" if root == os.getcwd() else f" in {root}"
@@ -86,6 +92,7 @@ def _refuse_unaccepted(plan: Tracking, root: str) -> None:
 
 
 def _summary(plan: Tracking, root: str, dry_run: bool) -> Iterator[str]:
+    """Yields the lines that say whether the file is trusted, and which of the three settings are on."""
     if plan.needs_trust:
         yield f"{'Would trust' if dry_run else 'Trusted'} that file. After an edit, run `ringfence trust`."
     yield f"For agents that you start in {root}, or further down in its work tree:"
@@ -97,6 +104,7 @@ def _summary(plan: Tracking, root: str, dry_run: bool) -> Iterator[str]:
 
 
 def _warnings(plan: Tracking, root: str, dry_run: bool) -> Iterator[str]:
+    """Yields each reason why the settings that `init` turns on may have no effect, and what to do."""
     settings = load_settings(root)
     if not dry_run:
         yield from settings.problems

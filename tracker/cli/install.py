@@ -59,43 +59,58 @@ def install(
     scope = "project" if project and not is_home else "user"
     if portable and scope != "project":
         raise click.UsageError("--portable goes with --project, in a project's folder.")
-    features = _features(added, guard_only)
-    known = registry.hosts()
-    hosts = [known[name] for name in dict.fromkeys(names)] or [h for h in known.values() if h.is_present()]
-    if not hosts:
-        hint = f"Name the one to set up: ringfence install {'|'.join(known)}"
-        raise Failure(f"Found none of {listed(host.title for host in known.values())}.", hint)
-    for host in [host for host in hosts if scope == "project" and not host.has_project_hooks]:
-        complain(
-            "Error" if names else "Warning",
-            f"{host.title} has no hooks for one project. Run: ringfence install {host.name}",
-        )
-        hosts.remove(host)
+    features = _features_to_write(added, guard_only)
+    hosts = _hosts_to_set_up(names, scope)
     # Either option for the temp folders has always meant that nothing is asked.
     if allow_undoable is None and allow_temp is None and not dry_run and _offer_undoable(features):
         allow_undoable = True
-    is_whole = True
+    has_saved_settings = True
     if features is not None or allow_temp or allow_undoable is not None:
         undoable = {True: "allow", False: "ask", None: None}[allow_undoable]
         plan = partial(
             plan_settings, features=features, folders=temp_folders() if allow_temp else [], undoable=undoable
         )
-        is_whole = attempt("Settings", user_file(), lambda: _save(plan(), dry_run))
-    if features is None or not is_whole:
+        has_saved_settings = attempt("Settings", user_file(), lambda: _save_settings(plan(), dry_run))
+    if features is None or not has_saved_settings:
         features = load_settings(None).features
-    done = [host for host in hosts if _set_up(host, scope, () if guard_only else features, portable, dry_run)]
+    host_features = () if guard_only else features
+    done = [host for host in hosts if _set_up(host, scope, host_features, portable, dry_run)]
     if "jobs" in features and not guard_only:
         _warn_of_jobs(hosts)
     if dry_run:
         say("This was a dry run: nothing was changed.")
     elif done:
         _sum_up(done, scope)
-    return 0 if is_whole and done == hosts and len(hosts) >= len(set(names)) else 1
+    has_all_named = len(hosts) >= len(set(names))
+    return 0 if has_saved_settings and done == hosts and has_all_named else 1
 
 
-def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | None:
-    """The list to write, or None to leave the setting alone."""
-    names = [name for listed in added for name in listed.replace(",", " ").split()]
+def _hosts_to_set_up(names: tuple[str, ...], scope: str) -> list[Host]:
+    """Returns the named coding agents or, with no name, all that are on this machine.
+
+    For a project's scope, it leaves out each one that has no hooks for one project, and says so.
+    """
+    known = registry.hosts()
+    if names:
+        hosts = [known[name] for name in dict.fromkeys(names)]
+    else:
+        hosts = [host for host in known.values() if host.is_present()]
+    if not hosts:
+        hint = f"Name the one to set up: ringfence install {'|'.join(known)}"
+        raise Failure(f"Found none of {listed(host.title for host in known.values())}.", hint)
+    usable = []
+    for host in hosts:
+        if scope == "project" and not host.has_project_hooks:
+            message = f"{host.title} has no hooks for one project. Run: ringfence install {host.name}"
+            complain("Error" if names else "Warning", message)
+        else:
+            usable.append(host)
+    return usable
+
+
+def _features_to_write(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | None:
+    """Returns the setting `features` as `--with` and `--guard-only` ask for it, or None to leave it alone."""
+    names = [name for option in added for name in option.replace(",", " ").split()]
     if guard_only and names:
         raise click.UsageError("--guard-only switches every feature off, so it cannot go with --with.")
     for name in names:
@@ -110,11 +125,15 @@ def _features(added: tuple[str, ...], guard_only: bool) -> tuple[str, ...] | Non
 
 
 def _offer_undoable(features: Sequence[str] | None) -> bool:
+    """Asks whether the guard should let through what can be undone, and tells whether the user said yes.
+
+    It asks only at a first install on a terminal, with checkpoints on and `undoable` not yet set.
+    """
     settings = load_settings(None)
-    is_open = "undoable" not in settings.sources and "checkpoints" in (
-        settings.features if features is None else features
-    )
-    if not (is_open and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
+    if features is None:
+        features = settings.features
+    is_undecided = "undoable" not in settings.sources and "checkpoints" in features
+    if not (is_undecided and is_terminal(sys.stdin) and is_terminal(sys.stdout)):
         return False
     # Whoever has installed before has had a question.
     if any(map(installed_scopes, registry.hosts().values())):
@@ -124,13 +143,17 @@ def _offer_undoable(features: Sequence[str] | None) -> bool:
     return click.confirm("Ask only about what cannot be undone? (recommended)", default=True)
 
 
-def _save(edit: Edit, dry_run: bool) -> None:
+def _save_settings(edit: Edit, dry_run: bool) -> None:
+    """Applies the edit to the user's settings, unless this is a dry run, and prints what it does."""
     if not dry_run:
         edit.apply()
     show("Settings", edit, dry_run)
 
 
 def _set_up(host: Host, scope: str, features: Sequence[str], portable: bool, dry_run: bool) -> bool:
+    """Writes Ringfence's entries into each file of one coding agent, and tells whether that went without a
+    fault.
+    """
     faults: list[str] = []
     warnings: list[str] = []
 
@@ -155,6 +178,7 @@ def _set_up(host: Host, scope: str, features: Sequence[str], portable: bool, dry
 
 
 def _warn_of_jobs(hosts: list[Host]) -> None:
+    """Prints what it means for safety that those agents get their jobs through an MCP server."""
     prompts = [f"  {host.title}: {host.servers.prompt}" for host in hosts if host.servers]
     if prompts:
         say("\nJobs come through an MCP server, which this install has not approved for you.")
@@ -164,6 +188,7 @@ def _warn_of_jobs(hosts: list[Host]) -> None:
 
 
 def _sum_up(hosts: list[Host], scope: str) -> None:
+    """Prints the end of an install: what is on now, and what the user still has to do."""
     settings = load_settings(os.getcwd() if scope == "project" else None)
     for problem in settings.problems:
         complain("Warning", problem)
@@ -196,9 +221,16 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         say("It also asks about much that can be undone. To stop that, run this again with --allow-undoable.")
     elif not set(temp_folders()) <= set(settings.policy.allow_write):
         say("Temp folders are guarded too. To free them, run this again with --allow-temp.")
+    if steps := _remaining_steps(hosts, scope, settings.features):
+        say("\n".join(["\nStill up to you:", *map(printable, steps)]))
+    say("\nTo see that it works: ringfence doctor")
+
+
+def _remaining_steps(hosts: list[Host], scope: str, features: Sequence[str]) -> list[str]:
+    """Returns a line for each thing that the user has to do by hand before the install works."""
     approvals = [(host, host.approval(scope)) for host in hosts]
     steps = [f"  {host.title}: {approval.step}" for host, approval in approvals if approval.step]
-    if scope == "project" and needs_server(settings.features):
+    if scope == "project" and needs_server(features):
         steps += [f"  {host.title}: {host.servers.step}" for host in hosts if host.servers]
     steps += [f"  {host.title}: {host.caveat}" for host in hosts if host.caveat]
     if any(is_portable(host, scope) for host in hosts):
@@ -206,6 +238,4 @@ def _sum_up(hosts: list[Host], scope: str) -> None:
         if shutil.which("ringfence-hook") is None:
             folder = os.path.dirname(own_program("ringfence-hook"))
             steps.append(f"  Add {folder} to your PATH. Until then the guard is off.")
-    if steps:
-        say("\n".join(["\nStill up to you:", *map(printable, steps)]))
-    say("\nTo see that it works: ringfence doctor")
+    return steps

@@ -39,14 +39,17 @@ def jobs(context: click.Context, everywhere: bool, as_json: bool) -> None:
         if everywhere or as_json:
             raise click.UsageError("--all and --json before a subcommand are only for the list.")
         return
-    found, now = _all_jobs() if everywhere else _in_project(_all_jobs()), time.time()
+    listed = _all_jobs() if everywhere else _in_project(_all_jobs())
+    now = time.time()
     for key in store.session_keys():
         for folder in store.damaged_folders(key):
             complain("Warning", f"The job in {folder} is damaged, or from a later release, and is left out.")
     if as_json:
-        say(json.dumps([_document(job, now) for job in found], indent=2))
-    elif found:
-        say("\n".join(reports.line(job, now) + f"  in {printable(job.root)}" * everywhere for job in found))
+        say(json.dumps([_job_document(job, now) for job in listed], indent=2))
+    elif listed:
+        for job in listed:
+            line = reports.line(job, now)
+            say(f"{line}  in {printable(job.root)}" if everywhere else line)
     else:
         say(
             "There are no jobs." if everywhere else "This project has no jobs. `--all` lists every project's."
@@ -57,26 +60,31 @@ def jobs(context: click.Context, everywhere: bool, as_json: bool) -> None:
 @click.argument("ref", metavar="ID")
 def show(ref: str) -> None:
     """Show a job, with the end of its output."""
-    job = _find(ref, _all_jobs())
+    job = _job_named(ref, _all_jobs())
     heading, _, rest = reports.details(job, time.time(), is_for_model=is_run_by_agent()).partition("\n")
     command = [f"$ {line}" for line in job.command.split("\n")]
-    say(_shown([heading, f"In {job.root}, for {job.session}", *command, *rest.split("\n")]))
+    say(_printable_text([heading, f"In {job.root}, for {job.session}", *command, *rest.split("\n")]))
 
 
 @jobs.command()
 @click.argument("ref", metavar="ID")
 def follow(ref: str) -> int:
     """Print a job's output until it ends. Exits with 0 if it completed, and otherwise with 1."""
-    job = _find(ref, _all_jobs())
+    job = _job_named(ref, _all_jobs())
     with open(job.log, "rb") as log:
         if tails.seek_tail(log):
             complain("Note", f"The output starts earlier, in {job.log}")
-        reader, is_for_model = tails.LineReader(log), is_run_by_agent()
+        reader = tails.LineReader(log)
+        is_for_model = is_run_by_agent()
         while True:
-            # Loaded first: all that a job printed is in the log before its end is on disk.
-            job = store.load(job.session, job.id) or _gone(job)
+            # The record comes first, since all that a job printed is in the log before its end is on disk.
+            job = _reloaded(job)
             for lines in reader.new_lines(is_last=job.ended is not None):
-                say(tails.masked_output(job, _shown(lines)) if is_for_model else _shown(lines))
+                say(
+                    tails.masked_output(job, _printable_text(lines))
+                    if is_for_model
+                    else _printable_text(lines)
+                )
             if job.ended is not None:
                 break
             time.sleep(_LOOK_SECONDS)
@@ -95,7 +103,7 @@ def kill(refs: tuple[str, ...], every: bool) -> None:
     if every:
         chosen = [job for job in _in_project(known) if job.ended is None]
     else:
-        chosen = list(dict.fromkeys(_find(ref, known) for ref in refs))
+        chosen = list(dict.fromkeys(_job_named(ref, known) for ref in refs))
     for key in {job.session for job in chosen}:
         Board(key).kill([job for job in chosen if job.session == key])
     lines = [reports.line(store.load(job.session, job.id) or job, time.time()) for job in chosen]
@@ -103,7 +111,9 @@ def kill(refs: tuple[str, ...], every: bool) -> None:
 
 
 def _all_jobs() -> list[Job]:
-    """Those that run first, and then the newest."""
+    """Returns the jobs of every session, with their commands masked. Running ones come first, and then the
+    newest.
+    """
     found = []
     for job in (job for key in store.session_keys() for job in store.jobs_of(key)):
         # An earlier release stored the command as it was given.
@@ -112,7 +122,7 @@ def _all_jobs() -> list[Job]:
 
 
 def _in_project(known: Sequence[Job]) -> list[Job]:
-    """Those started anywhere in this repository, or else in the nearest folder above that has any."""
+    """Returns the jobs started in this repository, or else in the nearest folder above that has any."""
     here = os.path.realpath(require_current_folder())
     roots = {root: os.path.realpath(root) for root in {job.root for job in known}}
     above = [here, *ancestors(here)]
@@ -123,7 +133,11 @@ def _in_project(known: Sequence[Job]) -> list[Job]:
     return [job for job in known if roots[job.root] == nearest]
 
 
-def _find(ref: str, known: Sequence[Job]) -> Job:
+def _job_named(ref: str, known: Sequence[Job]) -> Job:
+    """Returns the job with that durable id, or this project's job with that short number.
+
+    It raises `Failure` unless exactly one fits.
+    """
     text = ref.strip().lower().removeprefix("#")
     found = [job for job in known if job.id == text]
     near = _in_project(known) if len(found) != 1 else found
@@ -131,25 +145,32 @@ def _find(ref: str, known: Sequence[Job]) -> Job:
     if len(found) == 1:
         return found[0]
     if found:
-        raise Failure(f'"{ref}" fits jobs of several sessions. Use one of {_named(found)}.')
-    valid = f"Valid ids: {_named(near)}." if near else "This project has none."
+        raise Failure(f'"{ref}" fits jobs of several sessions. Use one of {_id_list(found)}.')
+    valid = f"Valid ids: {_id_list(near)}." if near else "This project has none."
     raise Failure(f'There is no job "{ref[:40]}". {valid}', "`ringfence jobs --all` lists every project's.")
 
 
-def _named(found: Sequence[Job]) -> str:
-    more = f" and {len(found) - _MAX_NAMED} more" * (len(found) > _MAX_NAMED)
-    return reports.ids(found[:_MAX_NAMED]) + more
+def _id_list(listed: Sequence[Job]) -> str:
+    """Returns the ids of the first few jobs, and how many more there are."""
+    ids = reports.ids(listed[:_MAX_NAMED])
+    return f"{ids} and {len(listed) - _MAX_NAMED} more" if len(listed) > _MAX_NAMED else ids
 
 
-def _gone(job: Job) -> Job:
-    raise Failure(f"The record of job {job.id} has been removed or damaged.")
+def _reloaded(job: Job) -> Job:
+    """Returns the job as its record has it now, and raises `Failure` if that cannot be read."""
+    current = store.load(job.session, job.id)
+    if current is None:
+        raise Failure(f"The record of job {job.id} has been removed or damaged.")
+    return current
 
 
-def _shown(lines: Sequence[str]) -> str:
+def _printable_text(lines: Sequence[str]) -> str:
+    """Joins the lines, with every control character but the tab escaped."""
     return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
-def _document(job: Job, now: float) -> dict[str, Any]:
+def _job_document(job: Job, now: float) -> dict[str, Any]:
+    """Returns the job as `ringfence jobs --json` prints it."""
     return {
         "id": job.id,
         "number": job.number,

@@ -1,4 +1,4 @@
-"""The command line of `ringfence`."""
+"""This module is the entry point of `ringfence`, and finds its subcommands."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ _COMMANDS = {
 }
 
 
-class _Commands(UserDict[str, Any]):
-    """Holds each command's package, and imports only the command that is asked for."""
+class _LazyCommands(UserDict[str, Any]):
+    """This table maps each subcommand's name to its package, and imports only the one that is asked for."""
 
     def __getitem__(self, name: str) -> Any:
         return getattr(import_module(f"{self.data[name]}.{name}"), name)
 
 
 @click.group(
-    commands=_Commands({name: package for package, names in _COMMANDS.items() for name in names.split()}),
+    commands=_LazyCommands({name: package for package, names in _COMMANDS.items() for name in names.split()}),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ringfence", message="%(prog)s %(version)s")
@@ -45,6 +45,9 @@ def ringfence() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs the `ringfence` command with those arguments, by default the process's own, and exits with its
+    status.
+    """
     # A tree may be 2,000 folders deep, as after a copy of a folder into itself.
     sys.setrecursionlimit(10_000)
     # An entry may have 250,000 files, which each collection of garbage would look through again.

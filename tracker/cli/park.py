@@ -50,18 +50,18 @@ def park(context: click.Context) -> None:
 def list_parks(every: bool, as_json: bool) -> None:
     """List this project's active parks, newest first."""
     parks, faults, foreign = Shelf(require_current_folder()).survey()
-    _warn(faults + foreign * every)
+    _warn_of_skipped(faults + foreign if every else faults)
     if foreign and not every:
         complain("Note", f"Parks of other projects are left out: {len(foreign)}. {_LIST_HINT}")
-    listed = [found for found in parks if every or found.status == ACTIVE]
+    listed = [saved for saved in parks if every or saved.status == ACTIVE]
     if as_json:
-        say(json.dumps(list(map(_summary, listed)), indent=2))
+        say(json.dumps(list(map(_park_document, listed)), indent=2))
         return
-    lines = [
-        f"{found.label}{f' [{found.status}]' * (found.status != ACTIVE)}\n  {printable(found.name)}"
-        for found in listed
-    ]
-    say("\n".join(lines) or f"This project has no {'active ' * (not every)}parks.")
+    for saved in listed:
+        say(saved.label if saved.status == ACTIVE else f"{saved.label} [{saved.status}]")
+        say(f"  {printable(saved.name)}")
+    if not listed:
+        say("This project has no parks." if every else "This project has no active parks.")
 
 
 @park.command()
@@ -71,18 +71,19 @@ def list_parks(every: bool, as_json: bool) -> None:
 )
 def show(name: str, as_json: bool) -> None:
     """Show a park."""
-    found = _find(Shelf(require_current_folder()), name)
+    saved = _park_named(Shelf(require_current_folder()), name)
     if as_json:
-        say(json.dumps(_summary(found) | body.contents_of(found.body), indent=2))
+        say(json.dumps(_park_document(saved) | body.contents_of(saved.body), indent=2))
     else:
-        heading = printable(f"{found.label}, {found.status}, in {found.path}")
-        _say_text(f"{heading}\n\n{body.readable(found.title, found.body)}")
+        heading = printable(f"{saved.label}, {saved.status}, in {saved.path}")
+        _say_text(f"{heading}\n\n{body.readable(saved.title, saved.body)}")
 
 
 def _field_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds an option to the command for each section of a handoff."""
     for section in reversed(SECTIONS):
         flag = _OPTIONS.get(section.key, f"--{section.key}")
-        purpose = section.purpose + " Repeat it for each entry." * section.is_list
+        purpose = f"{section.purpose} Repeat it for each entry." if section.is_list else section.purpose
         command = click.option(flag, section.key, multiple=section.is_list, help=purpose)(command)
     return command
 
@@ -116,11 +117,11 @@ def save(source: str | None, **options: str | tuple[str, ...] | None) -> None:
 @_name_argument
 def resume(name: str) -> None:
     """Print a park for an agent to take up, with what has changed since. The park stays active."""
-    found = _find(Shelf(require_current_folder()), name)
-    if found.status != ACTIVE:
+    saved = _park_named(Shelf(require_current_folder()), name)
+    if saved.status != ACTIVE:
         hint = f"`ringfence park show` still shows it. To revive it, set its status to {ACTIVE} in the file."
-        raise Failure(f"{found.path} is {found.status}.", hint)
-    _say_text(prompts.resumption(found))
+        raise Failure(f"{saved.path} is {saved.status}.", hint)
+    _say_text(prompts.resumption(saved))
 
 
 @park.command()
@@ -128,26 +129,33 @@ def resume(name: str) -> None:
 def obsolete(name: str) -> None:
     """Hide a park from the list. Its file stays."""
     shelf = Shelf(require_current_folder())
-    found = _find(shelf, name)
-    shelf.mark_obsolete(found)
-    say(f"{found.label} is obsolete. Its file stays: {printable(found.path)}")
+    saved = _park_named(shelf, name)
+    shelf.mark_obsolete(saved)
+    say(f"{saved.label} is obsolete. Its file stays: {printable(saved.path)}")
 
 
-def _find(shelf: Shelf, name: str) -> Park:
+def _park_named(shelf: Shelf, name: str) -> Park:
+    """Returns the park whose file has that name, or whose name or title part starts so.
+
+    An empty name means the newest active park. Among several that fit, only the active ones count. It raises
+    `Failure` unless that leaves exactly one.
+    """
     if not name:
         parks, faults = shelf.active()
-        _warn(faults)
+        _warn_of_skipped(faults)
         if not parks:
             raise Failure("This project has no active parks.", _LIST_HINT)
         return parks[0]
     if os.path.dirname(name) and os.path.realpath(os.path.dirname(name)) == shelf.folder:
         name = os.path.basename(name)
     names = shelf.names()
-    fitting = [each for each in names if each in (name, f"{name}.md")] or [
-        each for each in names if each.startswith(name) or each.partition("Z-")[2].startswith(name.lower())
+    fitting = [file_name for file_name in names if file_name in (name, f"{name}.md")] or [
+        file_name
+        for file_name in names
+        if file_name.startswith(name) or file_name.partition("Z-")[2].startswith(name.lower())
     ]
     if len(fitting) > 1:
-        fitting = [found.name for found in shelf.active()[0] if found.name in fitting] or fitting
+        fitting = [saved.name for saved in shelf.active()[0] if saved.name in fitting] or fitting
     if not fitting:
         raise Failure(f'This project has no park "{name[:200]}".', _LIST_HINT)
     if len(fitting) > 1:
@@ -156,6 +164,9 @@ def _find(shelf: Shelf, name: str) -> Park:
 
 
 def _object_in(source: str) -> dict[str, object]:
+    """Returns the JSON object in the file `source`, where `-` is standard input. Anything else raises
+    `Failure`.
+    """
     where = "Standard input" if source == "-" else source
     with open_input(source) as file:
         try:
@@ -167,25 +178,27 @@ def _object_in(source: str) -> dict[str, object]:
     return value
 
 
-def _warn(lines: list[str]) -> None:
+def _warn_of_skipped(lines: list[str]) -> None:
     for line in lines:
         complain("Warning", f"{line} It is skipped.")
 
 
 def _say_text(text: str) -> None:
+    """Prints prose of several lines, with the characters that could steer a terminal escaped."""
     say(_ESCAPABLE.sub(lambda run: printable(run[0]), text.removesuffix("\n")))
 
 
-def _summary(found: Park) -> dict[str, Any]:
+def _park_document(saved: Park) -> dict[str, Any]:
+    """Returns the park as `--json` prints it, without its body."""
     return {
-        "name": found.name,
-        "path": found.path,
-        "title": found.title,
-        "status": found.status,
-        "projectPath": found.project,
-        "branch": found.branch or None,
-        "createdAt": found.created.isoformat(),
-        "head": found.head or None,
-        "changedFiles": None if found.changed_files is None else list(found.changed_files),
-        "jobs": found.jobs,
+        "name": saved.name,
+        "path": saved.path,
+        "title": saved.title,
+        "status": saved.status,
+        "projectPath": saved.project,
+        "branch": saved.branch or None,
+        "createdAt": saved.created.isoformat(),
+        "head": saved.head or None,
+        "changedFiles": None if saved.changed_files is None else list(saved.changed_files),
+        "jobs": saved.jobs,
     }

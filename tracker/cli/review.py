@@ -1,4 +1,4 @@
-"""`ringfence review`: the screen on what the agents have done, or with no terminal its summary."""
+"""`ringfence review`: shows what the agents have done on a screen, or with no terminal as a summary."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ def review(everywhere: bool, since: float | None) -> int:
 
 
 def _scope(everywhere: bool) -> Scope:
+    """Returns the projects to review: all, the one that `--project` names, or the repository that the user is
+    in.
+    """
     if named_folder() is None:
         return Scope(None if everywhere else base_folder())
     if everywhere:
@@ -57,6 +60,12 @@ def _scope(everywhere: bool) -> Scope:
 
 
 def _open_screen(overview_since: Callable[[float | None], Overview], since: float | None) -> int:
+    """Runs the review's screen, prints what was taken back, and records what counts as reviewed. It returns
+    0.
+
+    `overview_since` makes an overview that starts at a time, or with None at the last review.
+    """
+    # Textual is slow to load, and neither the summary nor `ringfence --help` needs it.
     from tracker.review.screen.app import ReviewApp
     from tracker.review.screen.periods import close_review, periods_from
 

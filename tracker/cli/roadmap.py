@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,12 +14,10 @@ from tracker.base.tools import Use
 from tracker.cli.current_folder import require_current_folder
 from tracker.features import tools_of
 from tracker.roadmap import changes, messages, queries, store
+from tracker.roadmap.choices import Choice
 from tracker.roadmap.drafts import InvalidPlan
 from tracker.roadmap.items import ROADMAP_STATUSES, progress_of, tags_of
-
-if TYPE_CHECKING:
-    from tracker.roadmap.choices import Choice
-    from tracker.roadmap.store import Roadmap
+from tracker.roadmap.store import Roadmap
 
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _ROADMAP = click.argument("roadmap_id", metavar="ROADMAP")
@@ -43,7 +41,7 @@ def roadmap(context: click.Context, with_finished: bool, as_json: bool) -> None:
     found = [each for each in queries.listed("", "", warnings) if with_finished or not each.is_finished]
     _warn(warnings)
     if as_json:
-        _say_json([_summary(each) | {"epics": each.document["epics"]} for each in found])
+        _say_json([_roadmap_document(each) | {"epics": each.document["epics"]} for each in found])
     elif found:
         _say_trees(found, in_full=False)
     else:
@@ -57,10 +55,10 @@ def roadmap(context: click.Context, with_finished: bool, as_json: bool) -> None:
 def list_roadmaps(status: str | None, tag: str, as_json: bool) -> None:
     """List every roadmap, with each epic's progress."""
     if not as_json:
-        _run("roadmap_list", status=status, tag=tag)
+        _run_tool("roadmap_list", status=status, tag=tag)
         return
     warnings: list[str] = []
-    _say_json(list(map(_summary, queries.listed(status or "", tag, warnings))))
+    _say_json(list(map(_roadmap_document, queries.listed(status or "", tag, warnings))))
     _warn(warnings)
 
 
@@ -86,7 +84,7 @@ def plan(roadmap_id: str, file: str, action: str | None) -> int:
         content = stream.read()
     action = action or ("update" if store.existing_path(roadmap_id) else "create")
     try:
-        _run("roadmap_plan", roadmapId=roadmap_id, action=action, content=content)
+        _run_tool("roadmap_plan", roadmapId=roadmap_id, action=action, content=content)
     except InvalidPlan as error:
         for line in (*error.faults, error.HEADING):
             complain("Error", line)
@@ -101,10 +99,10 @@ def plan(roadmap_id: str, file: str, action: str | None) -> int:
 def next_tasks(roadmap_id: str, limit: int, as_json: bool) -> None:
     """List the tasks that can be worked on now."""
     if not as_json:
-        _run("roadmap_next", roadmapId=roadmap_id, limit=limit)
+        _run_tool("roadmap_next", roadmapId=roadmap_id, limit=limit)
         return
     warnings: list[str] = []
-    _say_json(list(map(_task, queries.upcoming(roadmap_id, limit, warnings))))
+    _say_json(list(map(_task_document, queries.upcoming(roadmap_id, limit, warnings))))
     _warn(warnings)
 
 
@@ -114,7 +112,7 @@ def next_tasks(roadmap_id: str, limit: int, as_json: bool) -> None:
 @click.option("--note", default="", help="The result, or a link to it.")
 def done(roadmap_id: str, task_id: str, note: str) -> None:
     """Mark a task as done."""
-    _run("roadmap_done", roadmapId=roadmap_id, taskId=task_id, note=note)
+    _run_tool("roadmap_done", roadmapId=roadmap_id, taskId=task_id, note=note)
 
 
 @roadmap.command()
@@ -122,19 +120,24 @@ def done(roadmap_id: str, task_id: str, note: str) -> None:
 @_TASK
 def reopen(roadmap_id: str, task_id: str) -> None:
     """Make a done task todo again, and open its story and epic."""
-    _say_lines(messages.changed(changes.reopen(_session(), roadmap_id, task_id)))
+    _say_lines(messages.changed(changes.reopen(_cli_session(), roadmap_id, task_id)))
 
 
-def _session() -> Session:
+def _cli_session() -> Session:
+    """Returns a stand-in for an agent's session, by which the roadmap's tools act for a person in this
+    folder.
+    """
     return Session("cli", "", require_current_folder())
 
 
-def _run(name: str, **arguments: object) -> None:
+def _run_tool(name: str, **arguments: object) -> None:
+    """Runs the roadmap tool of that name as an agent would, and prints its answer."""
     tool = next(tool for tool in tools_of("roadmap") if tool.name == name)
-    _say_lines(tool.run(Use(_session(), arguments)))
+    _say_lines(tool.run(Use(_cli_session(), arguments)))
 
 
 def _say_lines(text: str) -> None:
+    """Prints the text, with the control characters in each line escaped."""
     say("\n".join(map(printable, text.split("\n"))))
 
 
@@ -143,6 +146,9 @@ def _say_json(value: object) -> None:
 
 
 def _say_trees(found: list[Roadmap], *, in_full: bool) -> None:
+    """Prints the roadmaps as trees. Unless `in_full`, archived items are left out and finished ones are
+    folded.
+    """
     # No other command should wait for rich to load.
     from tracker.cli.roadmap_trees import drawn
 
@@ -154,13 +160,15 @@ def _warn(warnings: list[str]) -> None:
         complain("Warning", warning)
 
 
-def _summary(found: Roadmap) -> dict[str, Any]:
+def _roadmap_document(found: Roadmap) -> dict[str, Any]:
+    """Returns the roadmap's facts and progress as `--json` prints them, without its epics."""
     progress = progress_of(found.document["epics"])
     facts = {"id": found.id, "title": found.title, "status": found.status, "tags": tags_of(found.document)}
     return facts | {"path": found.path, "progress": progress._asdict() | {"percent": progress.percent}}
 
 
-def _task(choice: Choice) -> dict[str, Any]:
+def _task_document(choice: Choice) -> dict[str, Any]:
+    """Returns a task that can be worked on as `--json` prints it, with the ids of what it belongs to."""
     task, (epic, story) = choice.place
     where = {"roadmapId": choice.roadmap_id, "epicId": epic["id"], "storyId": story["id"]}
     return task | where | {"priority": choice.place.priority}

@@ -1,4 +1,4 @@
-"""Roadmaps drawn as trees. Users' text is only ever a `Text`, so none of it is read as markup."""
+"""This module draws roadmaps as trees. Users' text is only ever a `Text`, so none of it is read as markup."""
 
 from __future__ import annotations
 
@@ -33,7 +33,9 @@ _MIN_WIDTH = 24
 
 
 def drawn(roadmaps: Iterable[Roadmap], *, in_full: bool) -> str:
-    """Unless `in_full`, archived items are left out and finished ones are folded."""
+    """Returns the roadmaps drawn as trees. Unless `in_full`, archived items are left out and finished ones
+    are folded.
+    """
     console = Console(force_terminal=wants_colour())
     console.width = max(console.width, _MIN_WIDTH)
     with console.capture() as capture:
@@ -44,8 +46,12 @@ def drawn(roadmaps: Iterable[Roadmap], *, in_full: bool) -> str:
 
 
 def _tree(roadmap: Roadmap, in_full: bool) -> Tree:
+    """Returns the tree of one roadmap's epics, stories and tasks. `in_full` shows every item, with its
+    details.
+    """
     facts = ", ".join((roadmap.id, roadmap.status, *(f"#{tag}" for tag in tags_of(roadmap.document))))
     title = Text.assemble((printable(roadmap.title), "bold"), f" ({printable(facts)})", overflow="fold")
+    # This is the path from the root to the item that was added last.
     branches = [Tree(title + _bar(roadmap.document["epics"]), guide_style="dim")]
     names = names_in(roadmap.document)
     for place in places_in(roadmap.document):
@@ -57,6 +63,9 @@ def _tree(roadmap: Roadmap, in_full: bool) -> Tree:
 
 
 def _label(place: PlacedItem) -> Text:
+    """Returns an item's line: its status icon, id, title and priority, and for an epic or a story its
+    progress.
+    """
     item = place.item
     label = Text(f"{ICONS[item['status']]} ", overflow="fold")
     label.append(printable(f"{item['id']} {item['title']}"), _STYLES.get(item["status"]))
@@ -64,16 +73,21 @@ def _label(place: PlacedItem) -> Text:
         label.append(f" [{item['priority']}]", "dim")
     if place.level == EPIC:
         return label + _bar([item])
-    return label + _bar([place.above[0] | {"stories": [item]}]) if place.level == STORY else label
+    if place.level == STORY:
+        epic_with_only_this_story = place.above[0] | {"stories": [item]}
+        return label + _bar([epic_with_only_this_story])
+    return label
 
 
 def _details(place: PlacedItem, names: dict[object, str]) -> Text:
+    """Returns the dim lines below an item's label: its facts, its description and its note."""
     texts = [str(place.item[key]) for key in ("description", "note") if place.item.get(key)]
     lines = ["; ".join(details_of(place, names)), *(line for text in texts for line in text.splitlines())]
     return Text("".join(f"\n{printable(line)}" for line in lines), "dim")
 
 
 def _bar(epics: list[Item]) -> Text:
+    """Returns a progress bar for the tasks of those epics, with the percentage and the counts."""
     progress = progress_of(epics)
     return Text.assemble(
         " ", (progress.bar(), "cyan"), f" {progress.percent}% ({progress.done}/{progress.total})"

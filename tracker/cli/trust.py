@@ -38,8 +38,9 @@ def trust(folder: str, revoke: bool) -> None:
 
 
 def _accept(root: str) -> None:
+    """Records the project's settings file as trusted with its present content, and prints what it sets."""
     path = project_file(root)
-    # Read once, so that what is recorded is exactly what is shown.
+    # The file is read once, so that what is recorded is exactly what is shown.
     try:
         content = read_content(path)
         if content is None:
@@ -52,11 +53,12 @@ def _accept(root: str) -> None:
     record_trust(root, content)
     say(printable(f"Trusted {path}, which sets{':' if values else ' nothing.'}"))
     for key, value in values.items():
-        say(printable(f"  {_entry(key, value)}"))
+        say(printable(f"  {_setting_line(key, value)}"))
     say("An edit to the file ends the trust, and so does `ringfence trust --revoke`.")
 
 
 def _revoke(root: str) -> None:
+    """Removes the trust in the project's settings file, also where another work tree's record covers it."""
     try:
         others = trusted_elsewhere(root, read_content(project_file(root)) or b"")
     except SettingsError:
@@ -69,7 +71,8 @@ def _revoke(root: str) -> None:
         say(printable(f"{project_file(root)} was not trusted."))
 
 
-def _entry(key: str, value: Any) -> str:
+def _setting_line(key: str, value: Any) -> str:
+    """Returns one setting as `key: value`, with databases in the form that is safe to show."""
     if key.startswith("allowWrite."):
         key, _, value = key.partition(".")
     elif key == "databases" and value:

@@ -45,6 +45,10 @@ def uninstall(names: tuple[str, ...], project: bool, dry_run: bool) -> int:
 
 
 def _take_out(host: Host, scope: str, dry_run: bool) -> bool:
+    """Removes Ringfence's entries from each file of one coding agent, and tells whether all could be edited.
+
+    It also says so if the agent still has an install in another scope.
+    """
     changed: list[str] = []
 
     def work(file: HostFile) -> None:

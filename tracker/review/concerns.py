@@ -1,4 +1,4 @@
-"""What in an entry needs a person's attention, and how urgently."""
+"""This module finds what in an entry needs a person's attention, and how urgently."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _MAX_NAMED_FILES = 5
 
 
 class Kind(IntEnum):
-    """The kinds of concern, the most urgent first."""
+    """A kind says what a concern is about. A lower number is more urgent."""
 
     IRREVERSIBLE = 0
     LOST = 1
@@ -36,7 +36,7 @@ class Kind(IntEnum):
 
     @property
     def label(self) -> str:
-        """These few words stand before a concern's text."""
+        """Returns the few words that stand before a concern's text."""
         return _LABELS[self]
 
 
@@ -53,7 +53,7 @@ MENDED_BY_UNDO = Kind.DELETED, Kind.OUTSIDE, Kind.REFUSED, Kind.FAILED
 
 
 class Concern(NamedTuple):
-    """One thing that needs attention. `text` has no secrets, but may have control characters."""
+    """A concern is one thing that needs attention. `text` has no secrets, but may have control characters."""
 
     kind: Kind
     text: str
@@ -85,12 +85,14 @@ def concerns_of(
 
     Masking is slow, so it is done here, and only to the few commands that are named.
     """
-    found = [*_of_calls(entry, secrets), *_of_files(project, entry, not_in_git)]
+    found = [*_call_concerns(entry, secrets), *_file_concerns(project, entry, not_in_git)]
     return sorted(found, key=lambda concern: concern.kind)
 
 
 def abridged(concerns: Iterable[Concern], point: Point) -> tuple[Concern, ...]:
-    """Names the first few files of each kind, and lets one concern at `point` stand for the others."""
+    """Returns the concerns with only the first few files of each kind. One concern at `point` stands for the
+    others.
+    """
     by_kind: dict[Kind, list[Concern]] = {}
     for concern in concerns:
         by_kind.setdefault(concern.kind, []).append(concern)
@@ -104,7 +106,9 @@ def abridged(concerns: Iterable[Concern], point: Point) -> tuple[Concern, ...]:
     return tuple(kept)
 
 
-def _of_calls(entry: LogEntry, secrets: Secrets) -> Iterator[Concern]:
+def _call_concerns(entry: LogEntry, secrets: Secrets) -> Iterator[Concern]:
+    """Yields a concern for each of the entry's calls that cannot be undone, was refused, or failed."""
+
     def quoted(command: str) -> str:
         return f"`{log.subject_of(secrets.masked(command))}`"
 
@@ -130,7 +134,10 @@ def _of_calls(entry: LogEntry, secrets: Secrets) -> Iterator[Concern]:
         yield Concern(Kind.REFUSED, text, points.get(question.call, whole))
 
 
-def _of_files(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> Iterator[Concern]:
+def _file_concerns(project: Project, entry: LogEntry, not_in_git: Collection[str]) -> Iterator[Concern]:
+    """Yields a concern for each file that is lost, deleted and not in git, or outside the project, at its
+    last step.
+    """
     paths_by_kind = {
         Kind.LOST: lost_among(entry.changes),
         Kind.DELETED: sorted(not_in_git),

@@ -1,4 +1,4 @@
-"""Finds the deleted files whose content git does not have, so that the store has the only copy."""
+"""This module finds the deleted files whose content git lacks, so that the store has the only copy."""
 
 from __future__ import annotations
 
@@ -55,6 +55,7 @@ def copies_in_git(versions: Iterable[tuple[str, FileState]], fallback: str | Non
 
 
 def _held_by(folder: GitFolder, states: Mapping[str, FileState]) -> set[str]:
+    """Returns the names of those copies whose content the repository has, as a blob or in Git LFS."""
     # Git LFS names a content by its SHA-256, as the store does.
     large = os.path.join(folder.path, "lfs", "objects")
     held = {copy for copy in states if os.path.exists(os.path.join(large, copy[:2], copy[2:4], copy))}

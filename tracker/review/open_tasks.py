@@ -1,4 +1,4 @@
-"""Notices that a running agent has done something, without taking a lock or scanning a project."""
+"""This module notices that a running agent has done something, with no lock and no scan of a project."""
 
 from __future__ import annotations
 
@@ -13,6 +13,10 @@ _Records = set[tuple[str, int, int]]
 
 
 class OpenTasks:
+    """This remembers how the records of running tasks stood, so as to tell in which projects something has
+    happened.
+    """
+
     def __init__(self) -> None:
         self._last: dict[str, _Records] = {}
 
@@ -33,10 +37,12 @@ class OpenTasks:
         return changed
 
     def try_again(self, project: Project) -> None:
+        """Makes the project count as changed the next time, if it then has an open task."""
         self._last.pop(project.folder, None)
 
 
 def _records_in(folder: str) -> _Records:
+    """Returns the path, the size and the time of each file in a task's folder."""
     records = set()
     # A hook may remove a record, or the whole task, at any moment.
     with suppress(OSError), os.scandir(folder) as files:

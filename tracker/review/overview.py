@@ -1,4 +1,4 @@
-"""The projects and their tasks since the last review, in the order of attention."""
+"""This module gathers the projects and their tasks since the last review, in the order of attention."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ _CALL_SECONDS = 10
 
 
 class Overview:
-    """Making one reads nothing. A screen calls `load` until `is_loaded`, and `refresh` about once a second.
+    """An overview holds what is new in some projects' logs. Making one reads nothing.
 
-    Any method may be called from any thread. They wait for the disk, for git and for one another, so a screen
-    calls them from a worker. The attributes never wait, and `projects` is replaced whole, never changed.
+    A screen calls `load` until `is_loaded`, and `refresh` about once a second. Any method may be called from
+    any thread. They wait for the disk, for git and for one another, so a screen calls them from a worker. The
+    attributes never wait, and `projects` is replaced whole, never changed.
 
     `projects` may be a function, which `refresh` asks again, so that a worktree made meanwhile is found.
     `since` is a time in seconds, which takes the place of the last review. `catch_up` asks the hosts what has
@@ -111,10 +112,13 @@ class Overview:
             self._news[project.folder].note_own(number)
 
     def _projects_in_scope(self) -> list[Project]:
-        """A review has all of a project's log, in whichever of its folders the user stands."""
+        """Returns the projects to review, each with all of its log, in whichever of its folders the user
+        stands.
+        """
         return [project._replace(root=project.scope) for project in self._scope()]
 
     def _look(self, projects: list[Project]) -> None:
+        """Starts to follow the new projects, and has each project check whether its log has changed."""
         for project in projects:
             if project.folder not in self._news:
                 self._news[project.folder] = ProjectNews(project, self.since)
@@ -123,6 +127,9 @@ class Overview:
         self._has_looked = True
 
     def _read(self, until: float) -> None:
+        """Lets the projects take turns at reading their waiting entries, until none is left or
+        `time.monotonic()` says `until`.
+        """
         while unread := [news for news in self._news.values() if news.waiting]:
             for news in unread:
                 news.read(until)
@@ -132,6 +139,7 @@ class Overview:
                     return
 
     def _publish(self) -> bool:
+        """Updates the public attributes with what has been read, and tells whether `projects` has changed."""
         views = [news.view() for news in self._news.values()]
         views = [view for view in views if view.tasks or view.damaged or view.fault]
         projects = tuple(sorted(views, key=lambda view: (view.order, view.project.folder)))

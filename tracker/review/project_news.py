@@ -1,4 +1,4 @@
-"""Reads what is new in one project's log, a few entries at a time and the newest first."""
+"""This module reads what is new in one project's log, a few entries at a time and the newest first."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ class _RememberingSecrets(Secrets):
 
 
 class ProjectNews:
-    """`since` is a time in seconds. With None, an entry is news until it has been reviewed."""
+    """Project news are the entries of one log that a review shows, with those that are yet to be read.
+
+    `since` is a time in seconds. With None, an entry is news until it has been reviewed.
+    """
 
     def __init__(self, project: Project, since: float | None) -> None:
         self.project = project
@@ -67,6 +70,7 @@ class ProjectNews:
 
     @property
     def waiting(self) -> int:
+        """Returns how many entries are yet to be read in full."""
         return len(self._waiting) + len(self._put_off)
 
     def look(self) -> None:
@@ -109,7 +113,9 @@ class ProjectNews:
         self._add([entry for entry in found if entry.id not in self._put_off])
 
     def view(self) -> ProjectView:
-        """Returns the same object for as long as nothing has changed."""
+        """Returns the project with its tasks in the order of attention. It is the same object until something
+        changes.
+        """
         if self._view is None or self._view.fault != self.fault:
             tasks = sorted(self._tasks_after_undos(), key=lambda task: task.order)
             damaged = tuple(log.path_of(self.project, number) for number in sorted(self._damaged))
@@ -120,6 +126,9 @@ class ProjectNews:
         return self._view
 
     def mark_reviewed(self, shown: ProjectView) -> None:
+        """Records the tasks that were `shown` as reviewed, but for those that are open, half read, or have
+        grown since.
+        """
         sightings = {}
         for task in shown.tasks:
             sighting = self._sightings.get(task.id)
@@ -129,6 +138,7 @@ class ProjectNews:
         note_reviewed(self.project, sightings)
 
     def note_own(self, number: int) -> None:
+        """Records the entry that this review has made as reviewed, so that it never shows as news."""
         written = _written_at(log.path_of(self.project, number))
         if entry := log.unmasked_entry(self.project, number):
             self._own.add(number)
@@ -138,7 +148,9 @@ class ProjectNews:
 
     @cached_property
     def _reviewed(self) -> dict[int, Sighting]:
-        """It is read once, so that nothing leaves the screen while the user looks at it."""
+        """Returns the entries of earlier reviews. They are read once, so that nothing leaves the screen while
+        it is open.
+        """
         return reviewed_in(self.project) if self._since is None else {}
 
     @cached_property
@@ -183,7 +195,7 @@ class ProjectNews:
         return entry
 
     def _add(self, entries: list[LogEntry]) -> None:
-        """Asks git about the deleted files of all those entries at once."""
+        """Adds the entries as tasks, and asks git about the deleted files of all of them at once."""
         deleted = {entry.id: deleted_in(entry) for entry in entries}
         versions = [version for each in deleted.values() for version in each.items()]
         in_git = copies_in_git(versions, self._main_folder) if versions else set()
@@ -192,6 +204,7 @@ class ProjectNews:
             self._add_task(entry, frozenset(not_in_git))
 
     def _add_task(self, entry: LogEntry, not_in_git: frozenset[str]) -> None:
+        """Adds the entry as a task, or counts it as damaged if its fields cannot be used."""
         try:
             self._tasks[entry.id] = self._brief(entry, not_in_git)
         except (AttributeError, TypeError, ValueError):
@@ -200,6 +213,7 @@ class ProjectNews:
         self._view = None
 
     def _drop(self, number: int) -> None:
+        """Forgets all that is known of the entry with that number."""
         self._put_off.pop(number, None)
         self._written.pop(number, None)
         self._sightings.pop(number, None)
@@ -208,6 +222,9 @@ class ProjectNews:
         self._view = None
 
     def _brief(self, entry: LogEntry, not_in_git: frozenset[str]) -> TaskView:
+        """Returns the entry in brief, with its concerns. `not_in_git` are its deleted files that git does not
+        have.
+        """
         secrets = self._current_secrets()
         return TaskView(
             project=self.project,
@@ -228,8 +245,12 @@ class ProjectNews:
         )
 
     def _tasks_after_undos(self) -> Iterator[TaskView]:
-        """An undo that has itself been undone takes nothing back."""
-        undone, partly_undone = set[int](), set[int]()
+        """Yields each task, flagged if a later entry has taken back all or a part of it.
+
+        An undo that has itself been undone takes nothing back.
+        """
+        undone: set[int] = set()
+        partly_undone: set[int] = set()
         for number in sorted(self._sightings, reverse=True):
             if number not in undone:
                 undone.update(self._sightings[number].reverts)
@@ -237,16 +258,21 @@ class ProjectNews:
         for task in self._tasks.values():
             if task.id in undone and task.has_changes:
                 yield task.as_undone()
+            elif task.id in partly_undone:
+                yield task._replace(is_partly_undone=True)
             else:
-                yield task._replace(is_partly_undone=True) if task.id in partly_undone else task
+                yield task
 
 
 def _trusted(written: int) -> int:
+    """Returns the file's time, or `_UNTRUSTED` if it is so recent that a second write could leave it the
+    same.
+    """
     return written if abs(time.time_ns() - written) > _TICK_NS else _UNTRUSTED
 
 
 def _written_at(path: str) -> int:
-    """Returns the time in nanoseconds, or 0 if nothing is there."""
+    """Returns when the path was last modified, in nanoseconds, or 0 if nothing is there."""
     with suppress(OSError):
         return os.stat(path).st_mtime_ns
     return 0

@@ -1,4 +1,4 @@
-"""A project's record of the entries that have been reviewed."""
+"""This module keeps a project's record of the entries that have been reviewed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ _LOCK_SECONDS = 10
 
 
 class Sighting(NamedTuple):
-    """How an entry stood when it was read."""
+    """A sighting says how an entry stood when it was read, so that a later review can tell whether it has
+    grown.
+    """
 
     # When its file was written, in nanoseconds. While that stays, the file need not be read again.
     written: int
@@ -26,6 +28,7 @@ class Sighting(NamedTuple):
 
     @classmethod
     def of(cls, entry: LogEntry, written: int) -> Sighting:
+        """Returns the sighting of an entry whose file was `written` at that time."""
         ended = max((step.ended for step in entry.steps), default=0)
         seen = [change.seen for step in entry.steps for change in step.changes.values()]
         extent = len(entry.steps), len(entry.questions), len(seen), max(seen, default=0), ended
@@ -50,7 +53,9 @@ def reviewed_in(project: Project) -> dict[int, Sighting]:
 
 
 def note_reviewed(project: Project, sightings: Mapping[int, Sighting]) -> None:
-    """Adds to the record, which another review may have added to meanwhile."""
+    """Adds the entries to the project's record of reviewed ones, which another review may have added to
+    meanwhile.
+    """
     # A project that has been forgotten or moved meanwhile must not get a folder again.
     if not sightings or not os.path.isdir(project.path("log")):
         return

@@ -1,4 +1,4 @@
-"""Decides which projects a review is about."""
+"""This module decides which projects a review is about."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from tracker.git.repositories import is_top
 
 
 class Scope:
-    """Calling it returns the projects as they are now, so an `Overview` takes it as its `projects`.
+    """A scope is the repository around `folder` with its worktrees or, with no folder or outside a project,
+    all projects.
 
-    It is the repository around `folder`, with its worktrees. With no folder, or outside a project, it is all.
+    Calling it returns the projects as they are now, so an `Overview` takes it as its `projects`.
     """
 
     def __init__(self, folder: str | None) -> None:
@@ -29,6 +30,9 @@ class Scope:
 
 
 def _project_around(folder: str) -> Project | None:
+    """Returns the project that the folder is in, or None if it is in no repository and no agent has worked
+    there.
+    """
     find_log(folder)
     project = Project.around(folder)
     # That an agent was once started in the home folder, or that git tracks it, makes no project of it.

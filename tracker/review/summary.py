@@ -1,4 +1,4 @@
-"""A review as plain lines, for where there is no terminal."""
+"""This module gives a review as plain lines, for where there is no terminal."""
 
 from __future__ import annotations
 
@@ -39,10 +39,12 @@ def summary_lines(overview: Overview) -> list[str]:
 
 
 def period_of(overview: Overview) -> str:
+    """Returns the words for the time that the overview covers, such as "since the last review"."""
     return "since the last review" if overview.since is None else f"since {_when(overview.since)}"
 
 
 def project_heading(view: ProjectView) -> str:
+    """Returns the project's folder, with a remark if it is a worktree or is gone."""
     remarks = [f"worktree of {view.main_folder}"] if view.main_folder else []
     if view.is_gone:
         remarks.append("the folder is gone")
@@ -62,6 +64,7 @@ def task_remarks(task: TaskView) -> list[str]:
 
 
 def _lines(overview: Overview) -> Iterator[str]:
+    """Yields the summary: the totals, and then the most urgent projects with their tasks."""
     projects = overview.projects
     if not projects:
         yield f"Nothing has happened {period_of(overview)}."
@@ -80,6 +83,7 @@ def _lines(overview: Overview) -> Iterator[str]:
 
 
 def _project_lines(view: ProjectView, limit: int) -> Iterator[str]:
+    """Yields a project's heading, its faults, its first `limit` tasks, and a count of the rest."""
     yield project_heading(view)
     if view.fault:
         yield f"  {view.fault}"
@@ -96,6 +100,7 @@ def _project_lines(view: ProjectView, limit: int) -> Iterator[str]:
 
 
 def _task_lines(task: TaskView) -> Iterator[str]:
+    """Yields a task's heading, its prompt's first line, and its most urgent concerns."""
     what = f"{task.host} task" if task.kind == log.TASK else task.kind
     if remarks := task_remarks(task):
         what += f" ({', '.join(remarks)})"

@@ -1,6 +1,8 @@
-"""What a review shows on each level: projects, tasks, steps and files. None of these ever changes.
+"""This module has what a review shows on each level: projects, tasks, steps and files. None of these ever
+changes.
 
-Their texts have no secrets. They may have control characters, so whoever prints one makes it `printable`.
+The texts to be shown have no secrets. They may have control characters, so whoever prints one makes it
+`printable`.
 """
 
 from __future__ import annotations
@@ -25,7 +27,7 @@ from tracker.review.concerns import MENDED_BY_UNDO, Concern, Kind, abridged, may
 
 
 class TaskView(NamedTuple):
-    """One entry of the log in brief: a task, or an undo, a restore or a rollback."""
+    """A task view is one entry of the log in brief: a task, or an undo, a restore or a rollback."""
 
     project: Project
     id: int
@@ -71,14 +73,17 @@ class TaskView(NamedTuple):
 
     @property
     def order(self) -> tuple[int, float, int]:
-        """The most urgent sorts first, and among equals the newest."""
+        """Returns a key by which the most urgent task sorts first, and among equals the newest."""
         return urgency_of(self.concerns[:1]), -self.time, -self.id
 
     def as_undone(self) -> TaskView:
+        """Returns the task flagged as undone, with only the concerns that an undo does not settle."""
         return self._replace(is_undone=True, concerns=tuple(_outlasting_undo(self.concerns)))
 
 
 class ProjectView(NamedTuple):
+    """A project view is one project with the tasks that the review shows of it."""
+
     project: Project
     # For a linked worktree, the main one's folder.
     main_folder: str | None
@@ -93,15 +98,18 @@ class ProjectView(NamedTuple):
 
     @property
     def concerns(self) -> list[Concern]:
-        """Returns those of all its tasks, the most urgent first."""
+        """Returns the concerns of all its tasks, the most urgent first."""
         return sorted((each for task in self.tasks for each in task.concerns), key=lambda each: each.kind)
 
     @property
     def order(self) -> tuple[float, ...]:
+        """Returns a key by which a project sorts as its most urgent task does, and one with no task last."""
         return self.tasks[0].order if self.tasks else (len(Kind), 0, 0)
 
 
 class FileView(NamedTuple):
+    """A file view is one path's change in a step or a task, with the concerns about it."""
+
     # The step or the whole entry, of which `change` is the change at `path`.
     point: Point
     path: str
@@ -116,6 +124,8 @@ class FileView(NamedTuple):
 
 
 class StepView(NamedTuple):
+    """A step view is one call of a task, with the guard's question and the concerns about it."""
+
     point: Point
     # It has the `command`, the `outcome`, the `exit_status` and when it `ended`.
     call: Result
@@ -134,7 +144,9 @@ class StepView(NamedTuple):
 
 
 class TaskDetail:
-    """All of one task. `entry` has no secrets in its texts, and `steps` are in the order of running."""
+    """A task detail is all of one task. `entry` has no secrets in its texts, and `steps` are in the order of
+    running.
+    """
 
     def __init__(self, task: TaskView, entry: LogEntry, concerns: Iterable[Concern]) -> None:
         self.task = task
@@ -192,4 +204,5 @@ def tally_of(concerns: Iterable[Concern]) -> dict[Kind, int]:
 
 
 def _outlasting_undo(concerns: Iterable[Concern]) -> list[Concern]:
+    """Returns the concerns that stay true once their task has been undone."""
     return [concern for concern in concerns if concern.kind not in MENDED_BY_UNDO]

@@ -23,7 +23,7 @@ from tracker.checkpoints import FileChange
 from tracker.checkpoints.history import hunks
 from tracker.checkpoints.store import copies
 from tracker.review.screen import diff_document, diff_rows
-from tracker.review.screen.diff_document import ADDED, Document, Line
+from tracker.review.screen.diff_document import ADDED, DiffDocument, PaneLine
 from tracker.review.screen.diff_pane import CURSOR, MARKED, PARTLY_MARKED, READING, DiffPane
 from tracker.review.screen.diff_syntax import load_lexer
 
@@ -501,10 +501,10 @@ async def test_only_the_lines_in_view_are_highlighted(desk, monkeypatch):
 
 def test_a_document_keeps_few_of_its_lines_in_memory(monkeypatch):
     monkeypatch.setattr(diff_document, "_BYTES_IN_MEMORY", 1000)
-    document = Document()
+    document = DiffDocument()
     blocks_before = sys.getallocatedblocks()
     for number in range(30_000):
-        document.add(Line(ADDED, f"{number}\udcff", 0, number, 0))
+        document.add(PaneLine(ADDED, f"{number}\udcff", 0, number, 0))
     assert all(document[number].text == f"{number}\udcff" for number in range(30_000))
     assert sys.getallocatedblocks() - blocks_before < 20_000
 

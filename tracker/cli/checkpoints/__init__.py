@@ -1,1 +1,1 @@
-"""The commands on the log of checkpoints, and what they share."""
+"""This package has the commands on the log of checkpoints, and what they share."""

@@ -1,4 +1,4 @@
-"""What the commands that put files back share: show the plan, ask, and carry it out."""
+"""This module shows a plan, asks about it and carries it out, for each command that puts files back."""
 
 from __future__ import annotations
 
@@ -19,11 +19,13 @@ from tracker.features import describe_plan
 from tracker.gate.messages import first_few
 
 _MAX_NAMED = 5
+_MAX_LISTED = 50
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 
 def plan_options(command: Callback) -> Callback:
+    """Adds the options of every command that has a plan: `--partial`, `--diff`, `--dry-run` and `--yes`."""
     options = (
         click.option("--partial", is_flag=True, help="Go on without what cannot be restored."),
         click.option("--diff", is_flag=True, help="Also show how each file's content would change."),
@@ -41,6 +43,7 @@ patch_option = click.option(
 
 
 def undo_options(command: Callback) -> Callback:
+    """Adds the options that `undo` and `back` share: `--merge`, `--all` and `--git`."""
     options = (
         click.option(
             "--merge/--no-merge",
@@ -63,25 +66,31 @@ def undo_options(command: Callback) -> Callback:
 def confirm_and_carry_out(
     plan: Plan, *, yes: bool, dry_run: bool, partial: bool, diff: bool, patch: bool = False
 ) -> int:
-    """With `patch`, the answers on the hunks take the place of "Go ahead?"."""
+    """Prints the plan, asks its questions, and carries out what the user agrees to.
+
+    It returns the exit status, which is 1 if nothing was agreed to. With `patch`, the answers on the hunks
+    take the place of "Go ahead?".
+    """
     has_chosen = patch and bool(plan.steps or plan.moves or plan.respellings)
     if has_chosen:
         plan = _chosen_hunks_of(plan)
     # With no question in between, the result would repeat what stays right below the plan.
     asks_nothing = yes or (has_chosen and not (plan.conflicts or plan.databases))
-    goes_on = asks_nothing and not (dry_run or plan.is_empty or (plan.obstacles and not partial))
-    title, *lines = describe_plan(plan._replace(not_undone=()) if goes_on else plan, None if dry_run else 50)
+    is_refused = bool(plan.obstacles) and not partial
+    goes_on = asks_nothing and not (dry_run or plan.is_empty or is_refused)
+    shown_plan = plan._replace(not_undone=()) if goes_on else plan
+    title, *lines = describe_plan(shown_plan, None if dry_run else _MAX_LISTED)
     say("\n".join([title, *map(aimed, lines)]))
     if diff:
         print_readable(patch_for_reader(plan.project, plan.changes))
     for advice in plan.hints:
         say(printable(aimed(f"Hint: {advice}")))
-    if plan.obstacles and not partial:
+    if is_refused:
         raise Failure(*refusal_of(plan))
     if dry_run or plan.is_empty:
         say("Nothing was changed.")
         return 0
-    questions = _Questions(has_answer=has_chosen)
+    questions = _YesOrNoQuestions(has_answer=has_chosen)
     agreed = (
         plan if yes else agreed_part(plan, lambda: has_chosen or questions.ask("Go ahead?"), questions.ask)
     )
@@ -100,6 +109,7 @@ def confirm_and_carry_out(
 
 
 def _chosen_hunks_of(plan: Plan) -> Plan:
+    """Asks about each hunk of the plan, and returns the plan for only those that the user chooses."""
     # Only --patch needs this module, and the other commands should not wait for it.
     from tracker.cli.checkpoints.hunk_questions import HunkQuestions
 
@@ -111,13 +121,16 @@ def _chosen_hunks_of(plan: Plan) -> Plan:
     return chosen
 
 
-class _Questions:
-    """Input that ends before the first answer is an error. After it, the end of input is a no."""
+class _YesOrNoQuestions:
+    """These are the questions of one command. The end of input is an error before the first answer, and a no
+    after it.
+    """
 
     def __init__(self, *, has_answer: bool) -> None:
         self._has_answer = has_answer
 
     def ask(self, question: str) -> bool:
+        """Asks the question, and tells whether the answer is yes."""
         try:
             answer = agrees(question)
         except Failure:
@@ -129,6 +142,7 @@ class _Questions:
 
 
 def agrees(question: str = "Go ahead?") -> bool:
+    """Asks the question, and tells whether it got a yes. It raises `Failure` if piped input has ended."""
     try:
         return click.confirm(question)
     except click.Abort:

@@ -1,7 +1,8 @@
-"""An entry of the log as lines of text and as JSON, for `log`, `show` and `diff`."""
+"""This module gives an entry of the log as lines of text and as JSON, for `log`, `show` and `diff`."""
 
 from __future__ import annotations
 
+import math
 import os
 from datetime import datetime
 from typing import Any
@@ -32,6 +33,9 @@ Counts = dict[str, LineCount]
 
 
 def heading(entry: LogEntry, counts: Counts) -> str:
+    """Returns an entry's first line: its number, time, kind, any unusual state, its commit and its line
+    counts.
+    """
     what = f"{entry.host} task" if entry.kind == log.TASK else entry.kind
     state = "" if entry.state in (log.SETTLED, log.DONE) else f" ({entry.state})"
     commit = f"  commit {entry.commit[:7]}" if entry.commit and entry.kind == log.TASK else ""
@@ -42,8 +46,14 @@ def heading(entry: LogEntry, counts: Counts) -> str:
 def change_lines(
     entry: LogEntry, counts: Counts, root: str, limit: int | None, *, with_tables: bool = False
 ) -> list[str]:
-    """Its files, and what it did to git and to databases."""
-    lost, lines = set(lost_among(entry.changes)), []
+    """Returns a line for each of the entry's files, up to `limit`, and those on what it did to git and to
+    databases.
+
+    Lost files come first, and those in a git folder last. `with_tables` adds what changed in each SQLite
+    file.
+    """
+    lines = []
+    lost = set(lost_among(entry.changes))
     implied = _implied_by_renames(entry.changes, counts) - lost
     paths = [path for path in entry.changes if path not in implied]
     paths.sort(key=lambda path: (path not in lost, ".git" in path.split(os.sep)[:-1]))
@@ -51,7 +61,8 @@ def change_lines(
         change = entry.changes[path]
         remark = "  (lost: not saved)" if path in lost else _remark_on(change, root)
         count = counts.get(path)
-        action, name = change.action, f"{shown(path, root)}{'/' if _is_folder(change) else ''}"
+        action = change.action
+        name = f"{shown(path, root)}{'/' if _is_folder(change) else ''}"
         if count and count.renamed_from:
             action, name = "renamed", f"{shown(count.renamed_from, root)} -> {name}"
         figures = f"  {count}" if count and not count.fault else ""
@@ -80,6 +91,9 @@ def _implied_by_renames(changes: dict[str, FileChange], counts: Counts) -> set[s
 
 
 def _remark_on(change: FileChange, root: str) -> str:
+    """Returns the remark that follows a file's name: where it was moved, or why it is in doubt. It may be
+    empty.
+    """
     if change.moved_to:
         return f"  (moved to {shown(change.moved_to, root)}{'/' if _is_folder(change) else ''})"
     if change.author == authors.UNKNOWN_AUTHOR:
@@ -88,14 +102,17 @@ def _remark_on(change: FileChange, root: str) -> str:
 
 
 def closing_lines(entry: LogEntry, root: str) -> list[str]:
+    """Returns the lines that end an entry: the hand edits made during it, and why it has no commit."""
     return [*overwritten_lines(entry, root), *(f"Not committed: {reason}" for reason in entry.not_committed)]
 
 
 def project_document(project: Project) -> dict[str, Any]:
+    """Returns the JSON fields that name an entry's project and, for a linked worktree, its main one."""
     return {"project": project.folder, "worktree_of": main_folder_of(project)}
 
 
 def entry_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
+    """Returns the entry as `--json` prints it, without its steps."""
     return {
         "id": entry.id,
         "kind": entry.kind,
@@ -115,6 +132,9 @@ def entry_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
 
 
 def change_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
+    """Returns the JSON fields on what an entry or a step changed: files, line counts, repositories and
+    databases.
+    """
     total = total_of(counts.values())
     return {
         "repositories": repository_documents(entry.repositories, entry.root),
@@ -127,6 +147,7 @@ def change_document(entry: LogEntry, counts: Counts) -> dict[str, Any]:
 
 
 def file_documents(changes: dict[str, FileChange], counts: Counts, root: str) -> list[dict[str, Any]]:
+    """Returns each changed path as `--json` prints it. A file that is no text has null line counts."""
     lost = set(lost_among(changes))
     texts = {path: count for path, count in counts.items() if not count.fault}
     old_names = {
@@ -152,19 +173,23 @@ def file_documents(changes: dict[str, FileChange], counts: Counts, root: str) ->
 
 
 def time_stamp(seconds: float) -> str:
+    """Returns the time in ISO 8601, in the local zone and to the second."""
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Returns words such as "1 file" or "1,200 files". `plural` is for an irregular noun."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def size_in_words(size: int) -> str:
+    """Returns a number of bytes in GiB or MiB with one decimal, or else in whole KiB, rounded up."""
     for unit, name in ((2**30, "GiB"), (2**20, "MiB")):
         if size >= unit:
             return f"{size / unit:,.1f} {name}"
-    return f"{-(-size // 1024)} KiB"
+    return f"{math.ceil(size / 1024)} KiB"
 
 
 def _is_folder(change: FileChange) -> bool:
+    """Tells whether the path is a folder after the change or, if it was deleted, was one before."""
     return (change.before if change.action == "deleted" else change.after).kind == FOLDER

@@ -16,7 +16,10 @@ _MAX_LINES = 50
 def export_versions(
     project: Project, title: str, versions: dict[str, FileState], folder: str, options: dict[str, bool]
 ) -> int:
-    """Writes the versions with no question, since nothing is replaced. `options` are those of a plan."""
+    """Lists the versions and writes them into `folder`, for `restore --to`. It returns the exit status.
+
+    It asks no question, since nothing is replaced. `options` has the flags `dry_run`, `diff` and `partial`.
+    """
     export = plan_export(project, versions, folder)
     if not (export.files or export.present or export.obstacles):
         raise Failure(

@@ -74,11 +74,12 @@ def forget(names: tuple[str, ...], everywhere: bool, yes: bool, dry_run: bool) -
 
 
 def _with_link_targets(paths: list[str]) -> list[str]:
-    """A link has no content of its own. The copies are of the file that it points to."""
+    """Returns the paths and what they resolve to. A link has no content, so the copies are of its target."""
     return list(dict.fromkeys([*paths, *map(os.path.realpath, paths)]))
 
 
 def _describe_project(project: Project) -> None:
+    """Prints what forgetting the whole project would delete, and warns if an agent may still be at work."""
     entries = counted(len(log.entry_ids(project)), "entry", "entries")
     say(printable(f"This deletes the log of {project.folder}, with {entries}, and the copies of its files."))
     if tasks_in(project):
@@ -86,27 +87,32 @@ def _describe_project(project: Project) -> None:
 
 
 def _describe_files(project: Project, paths: list[str]) -> None:
+    """Prints how many versions of those paths would be deleted. It raises `Failure` if the store has none."""
     found = versions_of(paths)
     if not found.copies:
-        raise Failure(printable(f"The store has no version of {_listed(project, paths)}."))
+        raise Failure(printable(f"The store has no version of {_short_list(project, paths)}."))
     versions = counted(sum(map(len, found.copies.values())), "version")
-    say(printable(f"This deletes {versions} of {_listed(project, sorted(found.copies))}."))
+    say(printable(f"This deletes {versions} of {_short_list(project, sorted(found.copies))}."))
     say("No undo or restore can then bring those back.")
     if found.twins:
-        twins = _listed(project, found.twins)
+        twins = _short_list(project, found.twins)
         say(printable(f"Warning: Some of the content stays in the store as {twins}. Name that too."))
 
 
 def _report_what_stays(project: Project, paths: list[str]) -> None:
+    """Raises `Failure` if a running agent still holds a forgotten file's version, and hints at files that get
+    saved again.
+    """
     if left := sorted(versions_of(paths).copies):
-        message = f"An agent that is at work has a version of {_listed(project, left)}."
+        message = f"An agent that is at work has a version of {_short_list(project, left)}."
         raise Failure(printable(message), "Let it finish, and then run this again.")
     if present := [path for path in paths if os.path.lexists(path)]:
-        names = _listed(project, present)
+        names = _short_list(project, present)
         say(
             printable(f"Hint: An agent's next command saves {names} again, unless the setting `skip` has it.")
         )
 
 
-def _listed(project: Project, paths: list[str]) -> str:
+def _short_list(project: Project, paths: list[str]) -> str:
+    """Returns the first few paths as they are shown in the project, and how many more there are."""
     return first_few([shown(path, project.root) for path in paths], _MAX_NAMED)

@@ -27,15 +27,17 @@ _HELP = {
 }
 
 
-class _Question(NamedTuple):
-    # What the prompt calls it.
+class _PatchQuestion(NamedTuple):
+    """A patch question asks whether to take back a file's hunk, its move, its mode, or all of it."""
+
+    # These words name it in the prompt.
     subject: str
-    # For a hunk, its blocks.
+    # Only a hunk has blocks.
     blocks: range = range(0)
 
 
-_MOVE = _Question("move")
-_MODE = _Question("mode change")
+_MOVE = _PatchQuestion("move")
+_MODE = _PatchQuestion("mode change")
 
 
 class HunkQuestions:
@@ -48,17 +50,23 @@ class HunkQuestions:
         self._has_quit = False
 
     def chosen_plan(self) -> Plan:
+        """Asks about each file in turn, and returns the plan for what got a yes. After a `q`, the databases
+        stay.
+        """
         shares = {}
-        for at, portion in enumerate(self._portions.all):
+        for index, portion in enumerate(self._portions.all):
             if self._has_quit:
                 break
             if share := self._share_of(portion):
-                shares[at] = share
+                shares[index] = share
         if self._mask and self._mask.has_masked:
             complain("Note", "An agent runs this, so secrets are masked.")
         return self._portions.plan_for(shares, databases=not self._has_quit)
 
     def _share_of(self, portion: Portion) -> ChosenShare | None:
+        """Shows one file's diff and asks about its parts. It returns those that go back, or None if all of it
+        stays.
+        """
         change = portion.change
         pieces = (
             patches.patch_of({portion.path: change}, self._plan.project.folder, self._mask) if change else ()
@@ -79,7 +87,7 @@ class HunkQuestions:
         return ChosenShare(blocks, mode=_MODE in taken, place=_MOVE in taken)
 
     def _remarks_on(self, portion: Portion) -> Iterable[str]:
-        """Yields what the diff does not show."""
+        """Yields the lines on what the file's diff does not show: a move, a folder, a doubt or a conflict."""
         root, change = self._plan.project.root, portion.change
         name = shown(portion.path, root)
         if portion.old_path:
@@ -93,46 +101,53 @@ class HunkQuestions:
         if not self._plan.conflicts.isdisjoint(portion.members):
             yield f"{name} has changed again since, and some of that is in what follows."
 
-    def _taken_among(self, questions: list[_Question], sheet: HunkSheet) -> list[_Question]:
-        """Returns those that get a yes. A hunk that is split gives way to its blocks in `questions`."""
-        taken: list[_Question] = []
-        at = 0
+    def _taken_among(self, questions: list[_PatchQuestion], sheet: HunkSheet) -> list[_PatchQuestion]:
+        """Asks each question, and returns those that get a yes. A hunk that is split gives way to its blocks
+        in `questions`.
+        """
+        taken: list[_PatchQuestion] = []
+        index = 0
         if not any(question.blocks for question in questions):
             for hunk in sheet.hunks:
                 print_readable(sheet.pieces_of(hunk))
-        while at < len(questions):
-            subject, blocks = questions[at]
+        while index < len(questions):
+            subject, blocks = questions[index]
             if blocks:
                 print_readable(sheet.pieces_of(blocks))
             letters = [letter for letter in _HELP if letter != "s" or len(blocks) > 1]
-            answer = _answer_to(f"({at + 1}/{len(questions)}) Discard {subject} from worktree", letters)
+            answer = _answer_to(f"({index + 1}/{len(questions)}) Discard {subject} from worktree", letters)
             if answer == "s":
                 say(f"Split into {len(blocks)} hunks.")
-                questions[at : at + 1] = [_Question(subject, range(each, each + 1)) for each in blocks]
+                questions[index : index + 1] = [
+                    _PatchQuestion(subject, range(block, block + 1)) for block in blocks
+                ]
                 continue
             if answer in "adq":
                 self._has_quit = answer == "q"
-                return taken + questions[at:] if answer == "a" else taken
+                return taken + questions[index:] if answer == "a" else taken
             if answer == "y":
-                taken.append(questions[at])
-            at += 1
+                taken.append(questions[index])
+            index += 1
         return taken
 
 
-def _questions_on(portion: Portion, sheet: HunkSheet) -> list[_Question]:
+def _questions_on(portion: Portion, sheet: HunkSheet) -> list[_PatchQuestion]:
+    """Returns the questions on one file: one for its move, its mode and each hunk, or a single one if it has
+    no parts.
+    """
     change = portion.change
     if change and is_divisible(change) and sheet.hunks:
         questions = [_MOVE] if portion.old_path else []
         if change.before.mode != change.after.mode:
             questions.append(_MODE)
-        return questions + [_Question("this hunk", blocks) for blocks in sheet.hunks]
+        return questions + [_PatchQuestion("this hunk", blocks) for blocks in sheet.hunks]
     if portion.old_path:
         return [_MOVE]
     if change and change.before == ABSENT:
-        return [_Question("addition")]
+        return [_PatchQuestion("addition")]
     if change and change.after == ABSENT:
-        return [_Question("deletion")]
-    return [_MODE if change and _is_only_of_mode(change) else _Question("this change")]
+        return [_PatchQuestion("deletion")]
+    return [_MODE if change and _is_only_of_mode(change) else _PatchQuestion("this change")]
 
 
 def _is_only_of_mode(change: FileChange) -> bool:
@@ -141,13 +156,17 @@ def _is_only_of_mode(change: FileChange) -> bool:
 
 
 def _action_on_folder(change: FileChange) -> str:
+    """Returns what happened to the folder, in words that follow "was"."""
     if change.before.kind == change.after.kind:
         return "given another mode"
     return "created" if change.after.kind == FOLDER else "deleted"
 
 
 def _answer_to(question: str, letters: list[str]) -> str:
-    """As in git, only the first letter of a line counts. The end of input is a `q`."""
+    """Asks until the answer is one of the `letters`, and returns that. Any other answer prints help.
+
+    As in git, only the first letter of a line counts. The end of input is a `q`.
+    """
     while True:
         say_bytes(f"{question} [{','.join(letters)}]? ".encode())
         line = sys.stdin.readline() if sys.stdin else ""
@@ -160,4 +179,4 @@ def _answer_to(question: str, letters: list[str]) -> str:
         if letter == "s":
             say("This cannot be split.")
         elif letter:
-            say("\n".join(f"{each} - {_HELP[each]}" for each in letters))
+            say("\n".join(f"{offered} - {_HELP[offered]}" for offered in letters))

@@ -103,15 +103,15 @@ def log(
         paths = paths_in(project, names, base_folder(), "To see an entry or a step: ringfence show {}")
     with ExitStack() as stack:
         logs = _logs_of(project, paths, stack) if project and not everywhere else _all_logs(paths, stack)
-        found = islice(_entries(logs, since, session), limit)
+        listed = islice(_entries(logs, since, session), limit)
         if as_json:
-            say(json.dumps([each.document(entry) for each, entry in found], indent=2))
+            say(json.dumps([listing.document(entry) for listing, entry in listed], indent=2))
             return
         number = 0
-        for number, (each, entry) in enumerate(found, 1):
+        for number, (listing, entry) in enumerate(listed, 1):
             if number > 1:
                 say("")
-            say("\n".join(map(printable, each.lines(entry))))
+            say("\n".join(map(printable, listing.lines(entry))))
     if not number:
         place = project.root if project and not everywhere else "any project"
         say(printable(_nothing_found(", ".join(names) or "anything", place, since, session)))
@@ -120,23 +120,35 @@ def log(
             say(printable(line))
 
 
-def _all_logs(paths: list[str], stack: ExitStack) -> list[_Log]:
-    list_open_tasks_in(projects := all_projects())
-    return [_Log(project, paths, stack, is_marked=True) for project in projects]
+def _all_logs(paths: list[str], stack: ExitStack) -> list[_ProjectListing]:
+    """Returns a listing for every project, once what their running agents have done is in their logs."""
+    projects = all_projects()
+    list_open_tasks_in(projects)
+    return [_ProjectListing(project, paths, stack, is_marked=True) for project in projects]
 
 
-def _logs_of(project: Project, paths: list[str], stack: ExitStack) -> list[_Log]:
-    list_open_tasks_in(others := other_projects(project))
-    logs = [_Log(project, paths, stack, is_marked=False)]
+def _logs_of(project: Project, paths: list[str], stack: ExitStack) -> list[_ProjectListing]:
+    """Returns the project's listing, and one for each of its worktrees and of the projects below it.
+
+    In a worktree, the `paths` also stand for the same files there.
+    """
+    others = other_projects(project)
+    list_open_tasks_in(others)
+    logs = [_ProjectListing(project, paths, stack, is_marked=False)]
     for other in others:
         is_worktree = bool(paths) and main_folder_of(other) == project.folder
         own_paths = [same_path_in(other, project, path) for path in paths] if is_worktree else []
-        logs.append(_Log(other, [*paths, *own_paths], stack, is_marked=True))
+        logs.append(_ProjectListing(other, [*paths, *own_paths], stack, is_marked=True))
     return logs
 
 
-def _entries(logs: list[_Log], since: float | None, session: str | None) -> Iterator[tuple[_Log, LogEntry]]:
-    by_project = {each.project: each for each in logs}
+def _entries(
+    logs: list[_ProjectListing], since: float | None, session: str | None
+) -> Iterator[tuple[_ProjectListing, LogEntry]]:
+    """Yields the entries to list from all those logs, newest first, each after the listing that it belongs
+    to.
+    """
+    by_project = {listing.project: listing for listing in logs}
     for project, entry in merged_entries(list(by_project), since, _warn_of_damage):
         if entry.session.startswith(session or "") and (listed := by_project[project].listed(entry)):
             yield by_project[project], listed
@@ -147,19 +159,24 @@ def _warn_of_damage(path: str) -> None:
 
 
 def _nothing_found(what: str, place: str, since: float | None, session: str | None) -> str:
+    """Returns the sentence for an empty list, which names the filters that were given."""
     who = "No agent" if session is None else f"No session whose id starts with {session}"
     when = "yet" if since is None else f"since {datetime.fromtimestamp(since):%Y-%m-%d %H:%M}"
     return f"{who} has changed {what} in {place} {when}."
 
 
 def _version_lines(project: Project, paths: list[str]) -> Iterator[str]:
-    """Lists the versions of each named file, and the files in a named folder that others have changed."""
+    """Yields the lines on each named file's versions, and on the files in a named folder that changed outside
+    any task.
+    """
     record_latest(project)
     by_path: dict[str, list[Difference]] = {}
     for difference in differences_at(project, paths):
         by_path.setdefault(difference.path, []).append(difference)
     outside = [
-        path for path, found in by_path.items() if path not in paths and any(not at.point for at in found)
+        path
+        for path, differences in by_path.items()
+        if path not in paths and any(not difference.point for difference in differences)
     ]
     has_versions = False
     for path in paths:
@@ -176,8 +193,11 @@ def _version_lines(project: Project, paths: list[str]) -> Iterator[str]:
         yield aimed("Hint: `ringfence restore PATH --version ID` brings one back.")
 
 
-class _Log:
-    """One project's part of the list. If it `is_marked`, each of its entries names the project."""
+class _ProjectListing:
+    """A project listing is one project's part of `ringfence log`, narrowed to `paths` if there are any.
+
+    If it `is_marked`, each of its entries names the project.
+    """
 
     def __init__(self, project: Project, paths: list[str], stack: ExitStack, *, is_marked: bool) -> None:
         self.project = project
@@ -189,17 +209,21 @@ class _Log:
         """Returns the entry as the list has it, or None if it is not about the subtree or the paths."""
         if not self._paths:
             return entry.masked(self._secrets) if entry.concerns(self.project.root) else None
-        if (changes := selected(entry.changes, self._paths)) or any(self._steps(entry)):
+        if (changes := selected(entry.changes, self._paths)) or any(self._steps_on_paths(entry)):
             return entry._replace(changes=changes).masked(self._secrets)
         return None
 
     def lines(self, entry: LogEntry) -> list[str]:
-        counts, root = self._counter.counts(own_changes(entry)), self.project.root
+        """Returns the entry's text in the list: its heading, its prompt, its files, and the steps or how to
+        see them.
+        """
+        counts = self._counter.counts(own_changes(entry))
+        root = self.project.root
         lines = [entry.subject] if entry.subject else []
         if self._paths:
             files = entry._replace(repositories={}, databases=(), steps=())
             lines += change_lines(files, counts, root, _MAX_FILES)
-            for name, step in self._steps(entry):
+            for name, step in self._steps_on_paths(entry):
                 count = total_of(self._counter.counts(step.changes).values())
                 lines.append(f"step {name}  {count}  {entries.subject_of(step.steps[0].command)}")
         else:
@@ -208,32 +232,36 @@ class _Log:
         if self._name or (has_more and not self._paths):
             what = counted(len(entry.steps), "step") if entry.steps else "To see it"
             lines.append(aimed(f"{what}: ringfence show {entry.id}", self._name))
-        return [self._mark + heading(entry, counts), *(f"   {line}" for line in lines)]
+        return [self._project_label + heading(entry, counts), *(f"   {line}" for line in lines)]
 
     def document(self, entry: LogEntry) -> dict[str, Any]:
+        """Returns the entry as `log --json` prints it, with its project and the names of its steps."""
         names = [f"{entry.id}.{number}" for number in range(1, len(entry.steps) + 1)]
         if self._paths:
-            names = [name for name, _ in self._steps(entry)]
+            names = [name for name, _ in self._steps_on_paths(entry)]
         counts = self._counter.counts(own_changes(entry))
-        return entry_document(entry, counts) | self._place | {"step_ids": names}
+        return entry_document(entry, counts) | self._project_fields | {"step_ids": names}
 
-    def _steps(self, entry: LogEntry) -> Iterator[tuple[str, LogEntry]]:
-        """Yields each step that changed one of the paths, with its name."""
+    def _steps_on_paths(self, entry: LogEntry) -> Iterator[tuple[str, LogEntry]]:
+        """Yields each step that changed one of the paths: its name, and the step with only those changes."""
         for number in range(1, len(entry.steps) + 1):
             step = only_step(entry, number)
             if changes := selected(step.changes, self._paths):
                 yield f"{entry.id}.{number}", step._replace(changes=changes)
 
     @cached_property
-    def _mark(self) -> str:
+    def _project_label(self) -> str:
+        """Returns words such as "[worktree ../fix, gone] " to put before an entry. For the user's own project
+        it is empty.
+        """
         if self._name is None:
             return ""
-        kind = "worktree" if self._place["worktree_of"] else "project"
+        kind = "worktree" if self._project_fields["worktree_of"] else "project"
         name = self.project.folder if self._name == "." else self._name
         return f"[{kind} {name}] " if os.path.isdir(self.project.folder) else f"[{kind} {name}, gone] "
 
     @cached_property
-    def _place(self) -> dict[str, Any]:
+    def _project_fields(self) -> dict[str, Any]:
         return project_document(self.project)
 
     @cached_property
@@ -242,4 +270,5 @@ class _Log:
 
     @cached_property
     def _counter(self) -> LineCounter:
+        """Returns the project's line counter, which saves what it has counted when the command ends."""
         return self._stack.enter_context(LineCounter(self.project))

@@ -1,4 +1,6 @@
-"""What the commands on the log share: their project, and arguments that name a point or a time."""
+"""This module has what the commands on the log share: their project, and arguments that name a point or a
+time.
+"""
 
 from __future__ import annotations
 
@@ -86,6 +88,12 @@ def base_folder() -> str:
 
 
 def current_project() -> Project:
+    """Returns the project that the command is about: the one that `--project` names, or the one around the
+    user.
+
+    It first asks the hosts what has become of open calls. In a worktree with no log, it is the main work
+    tree's.
+    """
     catch_up()
     here = base_folder()
     project = project_with_log(here) if named_folder() is None else project_named(here)
@@ -95,14 +103,17 @@ def current_project() -> Project:
 
 
 def own_project() -> Project:
-    """Returns the project for a command that must not take a new worktree for its main one."""
+    """Returns the command's project, but never takes a worktree with no log for its main one."""
     here = base_folder()
     project = None if named_folder() is None else project_named(here)
     return project if project and not is_top(project.folder) else project_around(here)
 
 
 def aimed(text: str, folder: str | None = None) -> str:
-    """Returns advice whose commands have `--project` for the folder, by default the one that was named."""
+    """Returns the text with `--project FOLDER` added to each `ringfence` command that it advises.
+
+    The folder is by default the one that the user named. With neither, the text stays as it is.
+    """
     folder = folder or named_folder()
     if folder is None:
         return text
@@ -111,7 +122,9 @@ def aimed(text: str, folder: str | None = None) -> str:
 
 
 def short_name(folder: str) -> str:
-    """Returns a name for the folder that is right in the current one."""
+    """Returns the folder's path from the current one if it is below that one's parent, and else its absolute
+    path.
+    """
     try:
         here = real_path(os.getcwd())
     except FileNotFoundError:
@@ -121,6 +134,7 @@ def short_name(folder: str) -> str:
 
 
 def shell_word(text: str) -> str:
+    """Returns the text quoted so that the user's shell takes it as one word."""
     if os.name == "nt":
         # cmd knows no single quotes, and a name there cannot have a double one.
         return text if shlex.quote(text) == text else f'"{text}"'
@@ -129,6 +143,7 @@ def shell_word(text: str) -> str:
 
 
 def _keep_project(context: click.Context, _parameter: click.Parameter, name: str | None) -> None:
+    """Stores the value of `--project` in click's context, where `named_folder` finds it."""
     if name == "":
         raise click.BadParameter("The name of the folder is empty.")
     # No shell expands the tilde of `--project=~/shop`.
@@ -138,6 +153,7 @@ def _keep_project(context: click.Context, _parameter: click.Parameter, name: str
 def _complete_projects(
     _context: click.Context, _parameter: click.Parameter, typed: str
 ) -> list[CompletionItem]:
+    """Offers the shell the known projects' folders that start with what was typed, or else any folder."""
     folders = [project.folder for project in all_projects()]
     names = folders if os.path.isabs(typed) else map(short_name, folders)
     offered = [CompletionItem(name) for name in names if name.startswith(typed) and name.isprintable()]
@@ -145,7 +161,7 @@ def _complete_projects(
 
 
 class SinceType(click.ParamType):  # type: ignore[type-arg]  # Only later releases of click take one.
-    """Converts a moment in local time to seconds since the epoch."""
+    """This is the type of `--since`. It converts a moment in local time to seconds since the epoch."""
 
     name = "WHEN"
 
@@ -164,6 +180,11 @@ class SinceType(click.ParamType):  # type: ignore[type-arg]  # Only later releas
 
 
 def _moment_of(text: str) -> float:
+    """Returns the seconds since the epoch for "today", "yesterday", a span back from now such as "1d8h", or
+    an ISO date.
+
+    Any other text raises `ValueError`.
+    """
     word = text.lower()
     if word in _DAYS_AGO:
         day = date.today() - timedelta(days=_DAYS_AGO[word])
@@ -175,11 +196,14 @@ def _moment_of(text: str) -> float:
 
 
 class PointType(click.ParamType):  # type: ignore[type-arg]  # Only later releases of click take one.
+    """This is the type of an argument that names an entry such as 3, or a step such as 3.2."""
+
     name = "N or N.M"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Point:
-        advice = " `ringfence log PATH` lists the steps that changed a file." * os.path.lexists(value)
-        fault = f"{value!r} is not an entry such as 3, or a step such as 3.2.{advice}"
+        fault = f"{value!r} is not an entry such as 3, or a step such as 3.2."
+        if os.path.lexists(value):
+            fault += " `ringfence log PATH` lists the steps that changed a file."
         return Point.parse(value) or self.fail(fault)
 
     def shell_complete(
@@ -189,30 +213,39 @@ class PointType(click.ParamType):  # type: ignore[type-arg]  # Only later releas
 
 
 def complete_points(context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Offers the shell the entries and steps that start with what was typed, also as the end of a range
+    `A..B`.
+    """
     start, dots, last = typed.rpartition("..")
     try:
         with context.scope(cleanup=False):
-            found = (each for each in _points(with_steps=bool(last)) if each[0].startswith(last))
+            points = _points(with_steps=bool(last))
+            fitting = ((name, text) for name, text in points if name.startswith(last))
             return [
                 CompletionItem(start + dots + name, help=printable(log.subject_of(text)) or None)
-                for name, text in islice(found, _MAX_OFFERED)
+                for name, text in islice(fitting, _MAX_OFFERED)
             ]
     except (OSError, RingfenceError, click.ClickException):
         return []
 
 
 def complete_entries(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Offers the shell the entries that start with what was typed, and no steps."""
     return [item for item in complete_points(context, parameter, typed) if "." not in item.value]
 
 
 def complete_point_then_paths(
     context: click.Context, parameter: click.Parameter, typed: str
 ) -> list[CompletionItem]:
+    """Offers the shell entries and steps for the first word, and files for the others or if no point fits."""
     points = [] if context.params.get("words") else complete_points(context, parameter, typed)
     return points or [CompletionItem(typed, type="file")]
 
 
 def _points(*, with_steps: bool) -> Iterator[tuple[str, str]]:
+    """Yields each entry's number with its prompt, newest first, and `with_steps` each step's name with its
+    command.
+    """
     project = project_with_log(base_folder()) if named_folder() is None else project_named(base_folder())
     for entry in log.entries(project):
         if entry.concerns(project.root):

@@ -1,4 +1,4 @@
-"""The other projects whose entries `ringfence log` shows beside those of the user's own."""
+"""This module finds the other projects whose entries `ringfence log` shows beside those of the user's own."""
 
 from __future__ import annotations
 
@@ -28,7 +28,9 @@ def worktrees_of(project: Project) -> list[Project]:
 
 
 def projects_below(project: Project) -> list[Project]:
-    """Returns those below the user's folder and their worktrees, unless it is a repository with a log."""
+    """Returns the projects below the user's folder, and their worktrees. In a repository with a log, there
+    are none.
+    """
     here = base_folder()
     if is_top(project.folder) and log.entry_ids(project) and not is_home_or_above(project.folder):
         return []
@@ -41,6 +43,7 @@ def projects_below(project: Project) -> list[Project]:
 
 
 def other_projects(project: Project) -> list[Project]:
+    """Returns the projects that the log lists beside this one: its worktrees, and those below it."""
     by_folder = {other.folder: other for other in (*projects_below(project), *worktrees_of(project))}
     return list(by_folder.values())
 
@@ -53,7 +56,9 @@ def same_path_in(worktree: Project, main: Project, path: str) -> str:
 
 
 def note_other_logs(project: Project, point: Point | None) -> None:
-    """Says so if the log shows another project's entry that the user may mean by that point, or by none."""
+    """Prints a note if the user may mean another project's entry: one with that number or, with no point, a
+    later one.
+    """
     if named_folder() is not None:
         return
     others = sorted(other_projects(project), key=newest_time, reverse=True)

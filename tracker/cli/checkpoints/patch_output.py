@@ -1,4 +1,4 @@
-"""Prints a diff: for a program as it is, and for a person as text that cannot steer the terminal."""
+"""This module prints a diff: as it is for a program, and as harmless text for a person."""
 
 from __future__ import annotations
 
@@ -25,15 +25,19 @@ def patch_for_reader(project: Project, changes: dict[str, FileChange]) -> Iterat
 
 
 def mask_for_reader(project: Project, changes: dict[str, FileChange]) -> checkpoints.PatchMask | None:
+    """Returns what masks the secrets in those changes if an agent runs this command, and else None."""
     return checkpoints.PatchMask(project, changes) if is_run_by_agent() else None
 
 
 def print_patch(pieces: Iterable[patches.Piece], *, pager: bool) -> None:
+    """Prints the patch: byte for byte into a pipe, and on a terminal in readable form, with `pager` through a
+    pager.
+    """
     if not is_terminal(sys.stdout):
         for _, text in pieces:
             say_bytes(text)
     elif pager:
-        # As git does: less shows colours, and ends by itself if all fits on the screen.
+        # With git's own flags, less shows colours and ends by itself if all fits on the screen.
         os.environ.setdefault("LESS", "FRX")
         click.echo_via_pager(readable(pieces), color=wants_colour())
     else:
@@ -41,17 +45,23 @@ def print_patch(pieces: Iterable[patches.Piece], *, pager: bool) -> None:
 
 
 def print_readable(pieces: Iterable[patches.Piece]) -> None:
+    """Prints the patch with its control characters escaped, and in colour where that is wanted."""
     for text in readable(pieces):
         say_bytes(text.encode(sys.stdout.encoding, "backslashreplace"))
 
 
 def readable(pieces: Iterable[patches.Piece]) -> Iterator[str]:
+    """Yields each piece's text with its control characters escaped, and in colour where that is wanted."""
     has_colour = wants_colour()
     for kind, text in pieces:
         yield "".join(f"{_styled(kind, line) if has_colour else line}\n" for line in visible_lines(text))
 
 
 def _styled(kind: str, line: str) -> str:
-    if kind != patches.LINES:
-        return click.style(line, bold=True) if kind == patches.HEADER else click.style(line, fg="cyan")
-    return click.style(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else line
+    """Returns a line of a patch in git's colours. `kind` is that of the piece which it is in."""
+    if kind == patches.HEADER:
+        return click.style(line, bold=True)
+    if kind == patches.RANGE:
+        return click.style(line, fg="cyan")
+    sign = line[0]
+    return click.style(line, fg=_COLOURS[sign]) if sign in _COLOURS else line

@@ -1,4 +1,4 @@
-"""After an undo, offers to make each dependency folder match the project's files again."""
+"""This module offers, after an undo, to make each dependency folder match the project's files again."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from tracker.checkpoints import Plan, reinstall_command
 
 
 def offer_reinstalls(plan: Plan, agrees: Callable[[str], bool]) -> Plan:
-    """Returns the plan without the folders that have been installed anew."""
+    """Offers to run the install command of each dependency folder that the undo has left, such as `npm ci`.
+
+    It returns the plan without the folders that have been installed anew.
+    """
     outcomes: dict[object, bool] = {}
     left = []
     for remainder in plan.not_undone:
@@ -28,6 +31,7 @@ def offer_reinstalls(plan: Plan, agrees: Callable[[str], bool]) -> Plan:
 
 
 def _succeeds(words: tuple[str, ...], folder: str) -> bool:
+    """Runs the command in the folder, and tells whether it exited with 0. A failure gets a warning."""
     try:
         status = subprocess.run([shutil.which(words[0]) or words[0], *words[1:]], cwd=folder).returncode
     except OSError as error:

@@ -35,33 +35,43 @@ def rollback(ref: str | None, **options: bool) -> int:
     project = own_project()
     if point := Point.parse(ref or ""):
         note_other_logs(project, point)
-    plan = plan_rollback(project, _picked(project) if ref is None else ref)
+    plan = plan_rollback(project, _ask_for_target(project) if ref is None else ref)
     return confirm_and_carry_out(plan, **options)
 
 
-def _picked(project: Project) -> str:
-    """The lines have letters, since `rollback 3` means entry 3."""
-    shown = 0
+def _ask_for_target(project: Project) -> str:
+    """Lists the commits and tasks to go back to, a page at a time, and returns the ref of the one that is
+    picked.
+
+    The lines have letters, since `rollback 3` means entry 3.
+    """
+    shown_count = 0
     while True:
-        found = targets(project, shown + _PAGE + 1)
-        if not found:
+        known = targets(project, shown_count + _PAGE + 1)
+        if not known:
             raise Failure(f"There is no commit or task to go back to in {project.root}.")
-        page = found[: shown + _PAGE]
-        say("\n".join(f"{_letters(at):>3})  {page[at].label}" for at in range(shown, len(page))))
-        if has_more := len(found) > len(page):
+        page = known[: shown_count + _PAGE]
+        say(
+            "\n".join(
+                f"{_letters(index):>3})  {page[index].label}" for index in range(shown_count, len(page))
+            )
+        )
+        if has_more := len(known) > len(page):
             say(
                 aimed(
                     f"There are older ones. Type `{_MORE}` to see them, or name one: ringfence rollback REF"
                 )
             )
-        if ref := _answer(page, has_more):
+        if ref := _ask_for_line(page, has_more):
             return ref
-        shown = len(page)
+        shown_count = len(page)
 
 
-def _answer(listed: list[Target], has_more: bool) -> str | None:
-    """None asks for more."""
-    refs: dict[str, str | None] = {_letters(at): target.ref for at, target in enumerate(listed)}
+def _ask_for_line(listed: list[Target], has_more: bool) -> str | None:
+    """Asks for the letter of a listed line, and returns its target's ref, or None if the user wants more
+    lines.
+    """
+    refs: dict[str, str | None] = {_letters(index): target.ref for index, target in enumerate(listed)}
     span = "a" if len(listed) == 1 else f"a to {_letters(len(listed) - 1)}"
     if has_more:
         refs[_MORE] = None
@@ -82,6 +92,6 @@ def _answer(listed: list[Target], has_more: bool) -> str | None:
 
 
 def _letters(index: int) -> str:
-    """a to z, then aa, ab and so on."""
+    """Returns the letters of the line at that index from 0: a to z, then aa, ab and so on."""
     before, last = divmod(index, len(ascii_lowercase))
     return (_letters(before - 1) if before else "") + ascii_lowercase[last]

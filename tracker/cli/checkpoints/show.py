@@ -1,4 +1,4 @@
-"""`ringfence show`: one entry of the log, step by step."""
+"""`ringfence show`: prints one entry of the log, step by step."""
 
 from __future__ import annotations
 
@@ -82,14 +82,18 @@ def show(point: Point | None, as_json: bool) -> None:
             document["not_undone"] = [remainder.text for remainder in remainders]
             say(json.dumps(document | {"questions": list(map(_question_document, questions))}, indent=2))
             return
-        view = _View(counter, project.root, is_short=point.step is None)
+        view = _EntryText(counter, project.root, is_short=point.step is None)
         for line in view.lines(entry, steps, questions):
             say(printable(line))
     if remainders:
         say("\n".join(["", *not_undone_lines(remainders, _MAX_FILES if point.step is None else None)]))
 
 
-class _View:
+class _EntryText:
+    """This lays an entry out as the lines of `ringfence show`. `is_short` cuts long commands and lists of
+    files.
+    """
+
     def __init__(self, counter: LineCounter, root: str, *, is_short: bool) -> None:
         self._counter = counter
         self._root = root
@@ -98,6 +102,11 @@ class _View:
     def lines(
         self, entry: LogEntry, steps: dict[str, LogEntry], questions: tuple[Question, ...]
     ) -> Iterator[str]:
+        """Yields the entry's heading and prompt, and then its steps and the guard's questions in the order of
+        time.
+
+        `steps` has each step to show, by its name such as "3.2".
+        """
         counts = self._counter.counts(own_changes(entry))
         yield heading(entry, counts)
         yield from (f"   {line}" for line in _text_lines(entry.prompt))
@@ -105,10 +114,12 @@ class _View:
             changed = change_lines(entry, counts, self._root, None, with_tables=True)
             yield from (f"   {line}" for line in changed)
         asked = {question.call: question for question in questions}
-        events = [(at.steps[0].ended, self._step_lines(name, at, asked)) for name, at in steps.items()]
+        events = [(step.steps[0].ended, self._step_lines(name, step, asked)) for name, step in steps.items()]
         # A call that the guard has stopped may have no step.
         with_step = {step.call for step in entry.steps if step.call}
-        events += [(at.time, self._question_lines(at)) for at in questions if at.call not in with_step]
+        for question in questions:
+            if question.call not in with_step:
+                events.append((question.time, self._question_lines(question)))
         for _, lines in sorted(events, key=lambda event: event[0]):
             yield from ("", *lines)
         if closing := closing_lines(entry, self._root):
@@ -120,14 +131,17 @@ class _View:
             yield aimed(f"      {advice}")
 
     def _step_lines(self, name: str, step: LogEntry, asked: dict[str, Question]) -> Iterator[str]:
-        counts, call = self._counter.counts(step.changes), step.steps[0]
+        """Yields one step's heading, its command, what the guard asked about it, and its files. `asked` is by
+        call.
+        """
+        counts = self._counter.counts(step.changes)
+        call = step.steps[0]
         question = asked.get(call.call) if call.call else None
-        heading = [name, f"{datetime.fromtimestamp(step.time):%H:%M:%S}", str(total_of(counts.values()))]
-        yield "  ".join(filter(None, (*heading, _ending_of(call, question))))
+        facts = [name, f"{datetime.fromtimestamp(step.time):%H:%M:%S}", str(total_of(counts.values()))]
+        yield "  ".join(filter(None, (*facts, _ending_of(call, question))))
         yield from self._command_lines(call.command)
-        yield from (
-            f"{_INDENT}{message} [{rule}]" for rule, message in (question.reasons if question else ())
-        )
+        if question:
+            yield from (f"{_INDENT}{message} [{rule}]" for rule, message in question.reasons)
         limit = _MAX_FILES if self._is_short else None
         changed = change_lines(step, counts, self._root, limit, with_tables=True)
         yield from (f"   {line}" for line in changed)
@@ -135,16 +149,22 @@ class _View:
             yield f"   git brought another version of {counted(len(step.carried), 'file')}"
 
     def _question_lines(self, question: Question) -> Iterator[str]:
+        """Yields the lines on a call that the guard stopped, and that has no step: its outcome, command and
+        reasons.
+        """
         when = datetime.fromtimestamp(question.time / 1e9)
         yield f"{_QUESTION_OUTCOMES[_outcome(question)]}  {when:%H:%M:%S}"
         yield from self._command_lines(question.command)
         yield from (f"{_INDENT}{message} [{rule}]" for rule, message in question.reasons)
 
     def _command_lines(self, command: str) -> list[str]:
+        """Returns the command's lines, indented, with `>` before the first. In the short form, a long one is
+        cut.
+        """
         lines = _text_lines(command)
         if self._is_short and len(lines) > _MAX_COMMAND_LINES + 1:
             lines[_MAX_COMMAND_LINES:] = [f"(and {len(lines) - _MAX_COMMAND_LINES} more lines)"]
-        return [f"{_INDENT if at else '   > '}{line}" for at, line in enumerate(lines)]
+        return [f"{'   > ' if index == 0 else _INDENT}{line}" for index, line in enumerate(lines)]
 
 
 def _text_lines(text: str) -> list[str]:
@@ -152,18 +172,25 @@ def _text_lines(text: str) -> list[str]:
 
 
 def _ending_of(call: Result, question: Question | None) -> str:
+    """Returns how the call ended: its exit status, and whether it was asked about, refused or cut short. It
+    may be empty.
+    """
     status = f"exit status {call.exit_status}" if call.exit_status is not None else ""
     remark = _QUESTION_OUTCOMES[_outcome(question)] if question else _CALL_OUTCOMES.get(call.outcome, "")
     return "  ".join(filter(None, (status, remark)))
 
 
 def _outcome(question: Question) -> str:
-    return "refused" if question.verdict == "block" else "approved" if question.ran else "not run"
+    """Returns what became of a call that the guard stopped: "refused", "approved" or "not run"."""
+    if question.verdict == "block":
+        return "refused"
+    return "approved" if question.ran else "not run"
 
 
 def _step_document(name: str, step: LogEntry, counter: LineCounter) -> dict[str, Any]:
+    """Returns one step as `show --json` prints it. `step` is the entry as if that step were all of it."""
     call = step.steps[0]
-    own = {
+    facts = {
         "id": name,
         "time": time_stamp(step.time),
         "command": call.command,
@@ -171,10 +198,11 @@ def _step_document(name: str, step: LogEntry, counter: LineCounter) -> dict[str,
         "exit_status": call.exit_status,
         "outward": [act._asdict() for act in call.outward],
     }
-    return own | change_document(step, counter.counts(step.changes))
+    return facts | change_document(step, counter.counts(step.changes))
 
 
 def _question_document(question: Question) -> dict[str, Any]:
+    """Returns a call that the guard stopped, as `show --json` prints it."""
     return {
         "time": time_stamp(question.time / 1e9),
         "command": question.command,

@@ -1,4 +1,4 @@
-"""`ringfence status`: who is guarded in this project, and what could be taken back."""
+"""`ringfence status`: shows who is guarded in this project, and what could be taken back."""
 
 from __future__ import annotations
 
@@ -50,20 +50,21 @@ def status(as_json: bool) -> None:
     databases = check_databases(project)
     report = {
         "root": project.root,
-        "hosts": _hosts(project),
-        "open_tasks": _open_tasks(project),
+        "hosts": _host_documents(project),
+        "open_tasks": _open_task_documents(project),
         "entries": len(log.entry_ids(project)),
         "saved": {"files": files, "bytes": size},
         "not_saved": gaps_in(project),
         "databases": [database.document() for database in databases],
-        "lost": _losses(project),
-        "store": _store(),
+        "lost": _loss_documents(project),
+        "store": _store_document(),
     }
-    lines = _lines(report, [database.line() for database in databases])
+    lines = _report_lines(report, [database.line() for database in databases])
     say(json.dumps(report, indent=2) if as_json else "\n".join(map(printable, lines)))
 
 
-def _store() -> dict[str, Any]:
+def _store_document() -> dict[str, Any]:
+    """Returns where the store is, its size and its limit, and each project's share with its largest files."""
     use = store_use()
     projects = [
         {
@@ -76,8 +77,11 @@ def _store() -> dict[str, Any]:
     return {"path": state_folder("checkpoints"), "bytes": use.used, "limit": use.limit, "projects": projects}
 
 
-def _hosts(project: Project) -> list[dict[str, Any]]:
-    found = []
+def _host_documents(project: Project) -> list[dict[str, Any]]:
+    """Returns, for each coding agent that is installed or present, whether it is guarded and saved in this
+    project.
+    """
+    documents = []
     # An install for a project is looked for in the current folder.
     with chdir(project.root) if isdir(project.root) else nullcontext():
         for host in registry.hosts().values():
@@ -86,7 +90,7 @@ def _hosts(project: Project) -> list[dict[str, Any]]:
                 settings = host.settings(project.root)
                 approvals = [host.approval(scope) for scope in scopes]
                 is_refused = bool(scopes) and all(approval.state == "no" for approval in approvals)
-                found.append(
+                documents.append(
                     {
                         "host": host.name,
                         "installed": scopes,
@@ -96,10 +100,13 @@ def _hosts(project: Project) -> list[dict[str, Any]]:
                         "last_event": beat and time_stamp(beat),
                     }
                 )
-    return found
+    return documents
 
 
-def _open_tasks(project: Project) -> list[dict[str, Any]]:
+def _open_task_documents(project: Project) -> list[dict[str, Any]]:
+    """Returns the facts of each task that an agent is still working on in the project, with its prompt
+    masked.
+    """
     return [
         {
             "entry": task.note("entry").get("id"),
@@ -113,24 +120,27 @@ def _open_tasks(project: Project) -> list[dict[str, Any]]:
     ]
 
 
-def _losses(project: Project) -> list[dict[str, Any]]:
-    """The files whose earlier version no undo can bring back."""
-    found = []
+def _loss_documents(project: Project) -> list[dict[str, Any]]:
+    """Returns each file whose earlier version no undo can bring back, with its entry and the reason."""
+    documents = []
     for entry in log.entries(project):
+        if not entry.concerns(project.root):
+            continue
         lost = set(lost_among(entry.changes))
-        for path, change in entry.changes.items() if entry.concerns(project.root) else ():
+        for path, change in entry.changes.items():
             if (path in lost or change.before.copy) and (reason := why_missing(change.before)):
-                found.append({"entry": entry.id, "path": shown(path, project.root), "reason": reason})
-    return found
+                documents.append({"entry": entry.id, "path": shown(path, project.root), "reason": reason})
+    return documents
 
 
-def _lines(report: dict[str, Any], databases: list[str]) -> Iterator[str]:
+def _report_lines(report: dict[str, Any], databases: list[str]) -> Iterator[str]:
+    """Yields the status report as text, with each section's title in a column on the left."""
     yield f"Project    {report['root']}"
     saved, store = report["saved"], report["store"]
     copies = f"{counted(saved['files'], 'file')}, {size_in_words(saved['bytes'])}"
     lost: dict[tuple[int, str], list[str]] = {}
-    for each in report["lost"]:
-        lost.setdefault((each["entry"], each["reason"]), []).append(each["path"])
+    for loss in report["lost"]:
+        lost.setdefault((loss["entry"], loss["reason"]), []).append(loss["path"])
     sections = {
         "Agents": list(map(_host_line, report["hosts"])) or ["none found. Next: ringfence install"],
         "Open task": list(map(_task_line, report["open_tasks"])) or ["none"],
@@ -140,14 +150,19 @@ def _lines(report: dict[str, Any], databases: list[str]) -> Iterator[str]:
         ],
         "Not saved": [f"{first_few(names, 5)}: {reason}" for reason, names in report["not_saved"].items()],
         "Databases": databases,
-        "Lost": [f"{first_few(names, 5)}, in entry {at}: {reason}" for (at, reason), names in lost.items()],
+        "Lost": [
+            f"{first_few(names, 5)}, in entry {number}: {reason}" for (number, reason), names in lost.items()
+        ],
         "Store": list(_store_lines(store)),
     }
     for title, lines in sections.items():
-        yield from (f"{'' if at else title:11}{line}" for at, line in enumerate(lines))
+        for index, line in enumerate(lines):
+            label = title if index == 0 else ""
+            yield f"{label:11}{line}"
 
 
 def _store_lines(store: dict[str, Any]) -> Iterator[str]:
+    """Yields the store's size and place, and then each project's share with its largest files."""
     used, limit = size_in_words(store["bytes"]), size_in_words(store["limit"])
     yield f"{used} of {limit} for all projects, in {store['path']}"
     for project in store["projects"]:
@@ -157,6 +172,7 @@ def _store_lines(store: dict[str, Any]) -> Iterator[str]:
 
 
 def _host_line(host: dict[str, Any]) -> str:
+    """Returns the line that says whether one coding agent is guarded here, and if not, what to do."""
     title = registry.hosts()[host["host"]].title
     if not host["installed"]:
         return f"{title}: not guarded. Next: ringfence install {host['host']}"
@@ -173,5 +189,6 @@ def _host_line(host: dict[str, Any]) -> str:
 
 
 def _task_line(task: dict[str, Any]) -> str:
+    """Returns an open task's line: its agent, its entry if it has one yet, and its prompt's first line."""
     entry = f"entry {task['entry']}" if task["entry"] else "no change so far"
     return f"{task['host']}, {entry}: {log.subject_of(task['prompt'])}".removesuffix(": ")

@@ -1,4 +1,4 @@
-"""The screen of `ringfence review`: the tree on one side, and the diff on the other."""
+"""This module is the screen of `ringfence review`: the tree on one side, and the diff on the other."""
 
 from __future__ import annotations
 
@@ -23,21 +23,21 @@ from tracker.checkpoints import Choices, Pick, Point, Project
 from tracker.review.concerns import Concern
 from tracker.review.overview import Overview
 from tracker.review.screen import headings
-from tracker.review.screen.contents import Content, Level, content_of, key_of
+from tracker.review.screen.contents import Level, TaskContent, content_of, key_of
 from tracker.review.screen.dialogs import ESCAPE, Dialog, KeyBar
 from tracker.review.screen.diff_pane import PARTLY_MARKED, DiffPane
 from tracker.review.screen.diff_search import pattern_for
 from tracker.review.screen.help import help_lines
 from tracker.review.screen.labels import counted, line_of, plain
 from tracker.review.screen.marks import UNMARKED, Marks, TakenBack
-from tracker.review.screen.outline import Key, More, Outline, Row, key_at
+from tracker.review.screen.outline import Key, More, Outline, TreeRow, key_at
 from tracker.review.screen.periods import ALL, NONE, SEEN, Period
 from tracker.review.screen.steady_app import SteadyApp
 from tracker.review.screen.tree import ReviewTree
 from tracker.review.views import ProjectView, TaskView
 
 if TYPE_CHECKING:
-    from tracker.review.screen.taking_back import Aim, Result
+    from tracker.review.screen.taking_back import Aim, UndoResult
 
 _FIRST_LOAD_SECONDS = 0.1
 _LOAD_SECONDS = 0.5
@@ -71,7 +71,10 @@ Input > .input--cursor { color: ansi_default; background: ansi_default; text-sty
 
 
 class ReviewApp(SteadyApp):
-    """The app ends with NONE, SEEN or ALL. All that waits for the disk runs in a thread."""
+    """This is the review's screen. It ends with NONE, SEEN or ALL, which says what counts as reviewed.
+
+    All that waits for the disk runs in a thread.
+    """
 
     TITLE = "ringfence review"
     ENABLE_COMMAND_PALETTE = False
@@ -113,14 +116,14 @@ class ReviewApp(SteadyApp):
         self._key_bar = KeyBar(_TREE_KEYS)
         # The row that the pane shows, and the task and level of its diff.
         self._shown_key: Key | None = None
-        self._shown_diff: tuple[Content, Level] | None = None
+        self._shown_diff: tuple[TaskContent, Level] | None = None
         # Until the user steers, the cursor stays on the most urgent row.
         self._has_steered = False
         self._search_text = ""
         self._is_search_in_diff = False
         self._search_cancelled = Event()
         self._is_taking_back = False
-        self._last_results: list[Result] = []
+        self._last_results: list[UndoResult] = []
         self._notice = ""
 
     @property
@@ -140,7 +143,10 @@ class ReviewApp(SteadyApp):
         self._follow_period()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a plan is made or carried out, the marks must stay and the program must not end."""
+        """Tells Textual whether a key's action may run now.
+
+        While a plan is made or carried out, the marks must stay and the program must not end.
+        """
         if action == "switch_side":
             return len(self.screen_stack) == 1 and not self._input.has_focus
         if action in ("leave", "quit") and self.screen.is_modal:
@@ -151,11 +157,15 @@ class ReviewApp(SteadyApp):
     # Following the log
 
     def _follow_period(self) -> None:
+        """Starts to load and follow the chosen period, in the place of any other."""
         self._has_steered = False
         self.run_worker(self._follow(self.overview), group="follow", exclusive=True)
         self._show_status()
 
     async def _follow(self, overview: Overview) -> None:
+        """Loads the overview piece by piece, and then keeps the screen up to date with it until it is
+        cancelled.
+        """
         read: Callable[[], object] = partial(overview.load, _FIRST_LOAD_SECONDS)
         is_first = True
         while True:
@@ -181,7 +191,7 @@ class ReviewApp(SteadyApp):
         projects = self.overview.projects
         wanted = {*self._outline.contents, *self.marks.tasks}
         for task in [task for view in projects for task in view.tasks if key_of(task) in wanted]:
-            if (content := await self._read(task)) and key_of(task) in self._outline.contents:
+            if (content := await self._read_task(task)) and key_of(task) in self._outline.contents:
                 self._outline.contents[key_of(task)] = content
         self._outline.projects = projects
         rows = self._outline.rows()
@@ -189,11 +199,15 @@ class ReviewApp(SteadyApp):
         self.rows.set_rows(rows, None if self._has_steered else first)
         self._show_row()
 
-    async def _read(self, task: TaskView, *levels: Level) -> Content | None:
-        """Returns the task with the files of its unfolded steps and of `levels`. Its marks move to it."""
+    async def _read_task(self, task: TaskView, *levels: Level) -> TaskContent | None:
+        """Reads the task in a thread, with the files of its unfolded steps and of `levels`, and moves its
+        marks to it.
+
+        If the task cannot be read, it shows the error and returns None.
+        """
         overview = self.overview
 
-        def read() -> Content:
+        def read() -> TaskContent:
             content = content_of(overview, task)
             for level in {*self._outline.listed_levels(content), *levels} & set(content.levels):
                 content.files(level)
@@ -209,13 +223,15 @@ class ReviewApp(SteadyApp):
         return content
 
     def _report_dropped(self, paths: list[str]) -> None:
+        """Tells the user which files have lost their marks, since the agent has changed them again."""
         if paths:
             names = ", ".join(sorted({os.path.basename(path) for path in paths})[:5])
             self._say(f"The agent has changed {names} again, so that is no longer marked.")
 
     # Drawing
 
-    def _line_of(self, row: Row, width: int) -> Text:
+    def _line_of(self, row: TreeRow, width: int) -> Text:
+        """Returns the tree's line for the row, with its mark. A task that is drawn counts as seen."""
         sign = UNMARKED
         if row.task:
             sign = self.marks.sign(row.task, row.level, row.paths)
@@ -226,11 +242,12 @@ class ReviewApp(SteadyApp):
         return line_of(row, sign, width)
 
     def _say(self, notice: str) -> None:
-        """The notice stays until the user next moves or marks."""
+        """Shows the notice in the status line, until the user next moves or marks. An empty one clears it."""
         self._notice = notice
         self._show_status()
 
     def _show_status(self) -> None:
+        """Shows in the status line the notice, or else what is marked, or else the count of tasks."""
         projects = self._outline.projects
         tasks = counted(sum(len(view.tasks) for view in projects), "task")
         text = Text(f"{tasks} in {counted(len(projects), 'project')} {self.period.name}.", "dim")
@@ -251,15 +268,17 @@ class ReviewApp(SteadyApp):
         self._show_row()
 
     def _show_row(self) -> None:
+        """Starts to fill the pane for the row under the cursor, and cancels that for any earlier row."""
         # A coroutine would warn if the next move cancelled it before it began.
         self.run_worker(self._fill_pane, group="pane", exclusive=True)  # type: ignore[arg-type]
 
     async def _fill_pane(self) -> None:
+        """Shows the diff of the row under the cursor in the pane, or a text if the row has none."""
         row = self.rows.row
         keep_place = row is not None and row.key == self._shown_key
         if row and row.task:
             self._outline.keep(row.task)
-            content = await self._read(row.task)
+            content = await self._read_task(row.task)
             if self.rows.row is None or self.rows.row.key != row.key:
                 return
             if content and row.level in content.levels:
@@ -269,7 +288,8 @@ class ReviewApp(SteadyApp):
         self.pane.border_title = ""
         self.pane.show_text(self._text_on(row), keep_place)
 
-    def _text_on(self, row: Row | None) -> list[Text]:
+    def _text_on(self, row: TreeRow | None) -> list[Text]:
+        """Returns what the pane says of a row that has no diff, or with None of an empty review."""
         if row is None:
             if not self.overview.is_loaded:
                 return []
@@ -280,7 +300,8 @@ class ReviewApp(SteadyApp):
         view = next((view for view in self._outline.projects if view.project.folder == row.key[0]), None)
         return headings.project_lines(view) if view else headings.attention_lines(self._outline.projects)
 
-    def _show_diff(self, row: Row, content: Content, keep_place: bool) -> None:
+    def _show_diff(self, row: TreeRow, content: TaskContent, keep_place: bool) -> None:
+        """Shows the row's task, step or file in the pane, with its heading and its marks."""
         changes = content.changes(row.level)
         paths = tuple(path for path in row.paths if path in changes)
         if paths:
@@ -304,6 +325,7 @@ class ReviewApp(SteadyApp):
             self._key_bar.set_keys(_DIFF_KEYS if self.pane.has_focus else _TREE_KEYS)
 
     async def _to_diff(self) -> None:
+        """Gives the keys to the diff pane, and waits a moment for its lines to be read."""
         self._has_steered = True
         self.screen.set_class(self.size.width < _NARROW, "narrow")
         self.screen.add_class("in-diff")
@@ -329,6 +351,7 @@ class ReviewApp(SteadyApp):
         self.screen.toggle_class("zoomed")
 
     def action_escape(self) -> None:
+        """Leaves the search field or the diff. In the tree, it ends the search."""
         if self._input.has_focus:
             self.screen.set_focus(self.pane if self._is_search_in_diff else self.rows)
         elif self.pane.has_focus:
@@ -340,6 +363,7 @@ class ReviewApp(SteadyApp):
             self._say("")
 
     async def action_enter(self) -> None:
+        """Goes into the diff of the row's task. A row with no task is folded or unfolded."""
         row = self.rows.row
         if row and row.task:
             await self._to_diff()
@@ -365,11 +389,12 @@ class ReviewApp(SteadyApp):
             await self._reveal(row.task, row.level, row.item.path)
         elif row.is_open is None:
             await self._to_diff()
-        elif content := await self._read(row.task, *([row.level] if row.level else [])):
+        elif content := await self._read_task(row.task, *([row.level] if row.level else [])):
             self._outline.unfold_task(content, row.level)
             self._redraw(row.key)
 
     def action_fold(self) -> None:
+        """Folds the row, or goes to its parent if it is not unfolded."""
         row = self.rows.row
         if row and row.is_open:
             self._outline.fold(row)
@@ -378,7 +403,8 @@ class ReviewApp(SteadyApp):
             self._redraw(row.key[:-1])
 
     async def _reveal(self, task: TaskView, level: Level, path: str | None) -> None:
-        if content := await self._read(task, *([level] if path else [])):
+        """Unfolds the tree down to that task, step or file, and puts the cursor on it."""
+        if content := await self._read_task(task, *([level] if path else [])):
             self._outline.keep(task)
             self._outline.unfold((task.project.folder,))
             if level or path:
@@ -386,11 +412,13 @@ class ReviewApp(SteadyApp):
             self._redraw(key_at(task, level, path))
 
     def _redraw(self, key: Key) -> None:
+        """Makes the tree's rows anew, with the cursor on the row that has that key."""
         self._has_steered = True
         self.rows.set_rows(self._outline.rows(), key)
         self._show_row()
 
     def action_earlier(self) -> None:
+        """Switches to the next longer period, and from the longest back to the first."""
         self.period = self.periods[(self.periods.index(self.period) + 1) % len(self.periods)]
         self._notice = ""
         self._outline = Outline()
@@ -422,17 +450,21 @@ class ReviewApp(SteadyApp):
             self._say(f"Not in this diff: {message.text}")
 
     def action_find(self, is_forward: bool) -> None:
+        """Starts to look for the next or the previous match in the whole review."""
         if self._search_text:
             self._search_cancelled.set()
             self._search_cancelled = Event()
             self.run_worker(self._find(self._search_cancelled, is_forward), group="search")
 
     async def _find(self, cancelled: Event, is_forward: bool) -> None:
-        from tracker.review.screen.finding import Search
+        """Searches the review from the cursor's row in a thread, and goes to the match unless it is
+        `cancelled` by then.
+        """
+        from tracker.review.screen.finding import ReviewSearch
 
         text, row = self._search_text, self.rows.row
         self._say(f"Searching for {text}. Press esc to stop.")
-        search = Search(self.overview, pattern_for(text), cancelled)
+        search = ReviewSearch(self.overview, pattern_for(text), cancelled)
         hit = await asyncio.to_thread(search.next_hit, row.key if row else (), is_forward=is_forward)
         if cancelled.is_set():
             return
@@ -450,17 +482,19 @@ class ReviewApp(SteadyApp):
     # Marking
 
     async def action_mark(self) -> None:
+        """Marks or unmarks the task, step or file under the cursor, or says why it cannot be marked."""
         row = self.rows.row
         self._has_steered = True
         if row is None or row.task is None:
             self._say("Only a task, a step, a file or a hunk can be marked.")
         elif isinstance(row.item, Concern) and not (row.level or row.paths):
             self._say("This is about no single step or file. Press l to go to its task.")
-        elif content := await self._read(row.task):
+        elif content := await self._read_task(row.task):
             is_done = self.marks.toggle(content, row.level, row.paths)
             self._show_marks("" if is_done else "It changed nothing that can be taken back.")
 
     def on_diff_pane_marked(self, message: DiffPane.Marked) -> None:
+        """Stores a mark that the user has made in the pane, unless that diff has changed meanwhile."""
         self._has_steered = True
         notice = ""
         if self._shown_diff and not self._is_taking_back:
@@ -474,6 +508,7 @@ class ReviewApp(SteadyApp):
         self._show_marks("")
 
     def _show_marks(self, notice: str) -> None:
+        """Draws the marks anew on both sides, and shows the notice."""
         if self._shown_diff:
             self.pane.set_marks(self.marks.in_diff(*self._shown_diff))
         self.rows.refresh()
@@ -488,6 +523,7 @@ class ReviewApp(SteadyApp):
             self._say("Nothing is marked. Press space on a task, a step, a file or a hunk.")
 
     def action_undo_taking_back(self) -> None:
+        """Starts to undo the entries that the last taking back has made."""
         entries = {result.project: result.entry for result in self._last_results if result.entry}
         if not entries:
             self._say("Nothing has been taken back in this review.")
@@ -502,6 +538,10 @@ class ReviewApp(SteadyApp):
         self.run_worker(self._take_back(picks, choices, is_marked), group="taking back")
 
     async def _take_back(self, picks: dict[Project, list[Pick]], choices: Choices, is_marked: bool) -> None:
+        """Has the user confirm the plans for the picks, carries them out, and shows the result.
+
+        `is_marked` says that the picks are the user's marks, and not the undo of an earlier taking back.
+        """
         # This brings in all of undo's code, which the first screen need not wait for.
         from tracker.review.screen.taking_back import TakingBack
 
@@ -526,10 +566,14 @@ class ReviewApp(SteadyApp):
             self.push_screen(Dialog("Result", list(map(printable, lines)), _RESULT_KEYS), self._after_result)
 
     def _after_result(self, key: str | None) -> None:
+        """Ends the review if the result's window was closed with `q`."""
         if key == "q":
             self.action_leave(SEEN)
 
-    async def _note_results(self, results: list[Result], is_marked: bool) -> None:
+    async def _note_results(self, results: list[UndoResult], is_marked: bool) -> None:
+        """Moves the marks of the projects that are done to what has been taken back, and keeps their new
+        entries out of the news.
+        """
         done = {result.project: result.entry for result in results if result.entry}
         if not done:
             return
@@ -546,6 +590,8 @@ class ReviewApp(SteadyApp):
             await asyncio.to_thread(self.overview.refresh)
 
     def action_leave(self, reviewed: str) -> None:
+        """Closes the screen, but asks first if marks are left. `reviewed` is NONE, SEEN or ALL."""
+
         def answered(key: str | None) -> None:
             if key == "t":
                 self.action_take_back()
@@ -560,5 +606,5 @@ class ReviewApp(SteadyApp):
         self.push_screen(Dialog("Quit?", lines, answers), answered)
 
     async def action_quit(self) -> None:
-        """Textual's own key for this must not skip the question on marks."""
+        """Leaves as `Q` does, since Textual's own key for quitting must not skip the question on marks."""
         self.action_leave(NONE)

@@ -1,4 +1,4 @@
-"""The steps and files of the tasks that the user looks into. They are read when needed, and kept a while."""
+"""This module reads the steps and files of the tasks that the user looks into, and keeps them for a while."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ class File(NamedTuple):
     name: str
 
 
-class Content:
-    """A content is one task as it stood when it was read."""
+class TaskContent:
+    """A task's content is its steps and files, as they stood when the task was read."""
 
     def __init__(self, detail: TaskDetail) -> None:
         self.task = detail.task
@@ -46,6 +46,7 @@ class Content:
 
     @property
     def levels(self) -> list[Level]:
+        """Returns None, which stands for the whole task, and then the number of each step."""
         return list(self._entries)
 
     def entry_at(self, level: Level) -> LogEntry:
@@ -68,7 +69,10 @@ class Content:
         return self._steps_of.get(path, [None])
 
     def files(self, level: Level) -> list[File]:
-        """The first call for a level may read files, to tell which were moved. Make it in a thread."""
+        """Returns the files of that step or of the whole task, with a moved one as one.
+
+        The first call for a level may read files, to tell which were moved. Make it in a thread.
+        """
         if level not in self._files:
             renames = renames_in(self.changes(level))
             old_paths = set(renames.values())
@@ -83,7 +87,7 @@ class Content:
         return self._files[level]
 
 
-def content_of(overview: Overview, task: TaskView) -> Content:
+def content_of(overview: Overview, task: TaskView) -> TaskContent:
     """Reads the task unless it was read lately. It raises `RingfenceError` if the entry is gone."""
     content = _cached_content(overview, task)
     # The store keeps a merged version for minutes, and a review may stay open for hours.
@@ -94,5 +98,5 @@ def content_of(overview: Overview, task: TaskView) -> Content:
 
 
 @lru_cache(maxsize=16)
-def _cached_content(overview: Overview, task: TaskView) -> Content:
-    return Content(overview.detail(task))
+def _cached_content(overview: Overview, task: TaskView) -> TaskContent:
+    return TaskContent(overview.detail(task))

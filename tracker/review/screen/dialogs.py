@@ -1,4 +1,4 @@
-"""The line of keys at the bottom, and the window that shows a text and waits for one of some keys."""
+"""This module has the line of keys at the bottom, and the window that shows a text and waits for a key."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class KeyBar(Widget):
 
 
 class Dialog(ModalScreen[str]):
-    """A dialog ends with the key of an answer, or with ESCAPE. Below its text there may be a diff."""
+    """A dialog shows a text, and maybe a diff below it. It ends with the key of an answer, or with ESCAPE."""
 
     DEFAULT_CSS = """
     Dialog { align: center middle; background: transparent; }
@@ -83,7 +83,7 @@ class Dialog(ModalScreen[str]):
         self.on_resize()
 
     def on_resize(self) -> None:
-        """A short text gets a small window. The frame and the keys take four rows, and one is to spare."""
+        """Fits the window to a short text. The frame and the keys take four rows, and one is to spare."""
         width, height = self.app.size
         room = max(min(width, 110) - 8, 1)
         rows = sum(len(line) // room + 1 for line in self._lines) + 5
@@ -92,12 +92,13 @@ class Dialog(ModalScreen[str]):
         window.border_subtitle = "j k scroll" if self._changes or rows > height else ""
 
     def on_key(self, event: events.Key) -> None:
+        """Closes the dialog at the key of an answer. Any other key for leaving counts as ESCAPE."""
         is_leaving = event.key in (ESCAPE, "q", "ctrl+c")
         if self.is_active and (event.key in self._answers or is_leaving):
             event.stop()
             self.dismiss(event.key if event.key in self._answers else ESCAPE)
 
     def on_diff_pane_marked(self, message: DiffPane.Marked) -> None:
-        """Nothing can be marked here."""
+        """Clears a mark at once, since nothing can be marked in a dialog."""
         message.stop()
         self.query_one(DiffPane).set_marks({})

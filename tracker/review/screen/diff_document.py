@@ -30,7 +30,7 @@ _CACHED_PAGES = 16
 _BYTES_IN_MEMORY = 4 * 1024 * 1024
 
 
-class Line(NamedTuple):
+class PaneLine(NamedTuple):
     """A line is raw text, without its line feed. A number is 0 where the line has none."""
 
     kind: str
@@ -42,7 +42,7 @@ class Line(NamedTuple):
     continues: bool = False
 
 
-class Section:
+class FileSection:
     """A section is the lines about one file, from its title on."""
 
     def __init__(self, paths: tuple[str, ...], start: int) -> None:
@@ -64,19 +64,23 @@ class Stop(NamedTuple):
     end: int
 
 
-class Block(NamedTuple):
-    """A block's removed lines begin at `start`, and its added ones at `middle`."""
+class BlockExtent(NamedTuple):
+    """A block extent says where a run of changed lines is. Its removed lines begin at `start`, and its added
+    ones at `middle`.
+    """
 
     start: int
     middle: int
     end: int
 
 
-class Document:
-    """A document keeps its lines in compressed pages, which move to a nameless file once they are many."""
+class DiffDocument:
+    """A diff document holds the pane's lines in compressed pages, which move to a nameless file once they are
+    many.
+    """
 
     def __init__(self) -> None:
-        self.sections: list[Section] = []
+        self.sections: list[FileSection] = []
         self.is_complete = False
         self._length = 0
         # Where each title and each hunk starts. Both are called parts.
@@ -85,9 +89,9 @@ class Document:
         self._block_middles = array("L")
         self._block_ends = array("L")
         self._last_block: int | None = None
-        self._last_page: list[Line] = []
+        self._last_page: list[PaneLine] = []
         self._page_offsets = array("Q", [0])
-        self._pages: LRUCache[int, list[Line]] = LRUCache(_CACHED_PAGES)
+        self._pages: LRUCache[int, list[PaneLine]] = LRUCache(_CACHED_PAGES)
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._lock = Lock()
 
@@ -98,7 +102,7 @@ class Document:
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, index: int) -> Line:
+    def __getitem__(self, index: int) -> PaneLine:
         page, place = divmod(index, _PAGE_LINES)
         with self._lock:
             stored_pages = len(self._page_offsets) - 1
@@ -109,7 +113,7 @@ class Document:
                 lines = self._pages[page] = self._read_page(page)
             return lines[place]
 
-    def add(self, line: Line, starts_part: bool = False) -> None:
+    def add(self, line: PaneLine, starts_part: bool = False) -> None:
         """Adds the line, in pieces if it is long."""
         start = self._length
         if len(line.text) <= PIECE_LENGTH:
@@ -123,14 +127,14 @@ class Document:
         if line.block is not None:
             self._extend_block(line, start)
 
-    def add_section(self, paths: tuple[str, ...], title: str) -> Section:
+    def add_section(self, paths: tuple[str, ...], title: str) -> FileSection:
         """Starts the lines about one more file."""
-        section = Section(paths, self._length)
+        section = FileSection(paths, self._length)
         self.sections.append(section)
-        self.add(Line(TITLE, title), starts_part=True)
+        self.add(PaneLine(TITLE, title), starts_part=True)
         return section
 
-    def section_at(self, index: int) -> Section | None:
+    def section_at(self, index: int) -> FileSection | None:
         """Returns the section of that line, or None for a line of the heading."""
         after = bisect_right(self.sections, index, key=lambda section: section.start)
         return self.sections[after - 1] if after else None
@@ -142,16 +146,16 @@ class Document:
             return None
         return Stop(self._parts[after - 1], self._parts[after] if after < len(self._parts) else self._length)
 
-    def block_at(self, index: int) -> Block | None:
+    def block_at(self, index: int) -> BlockExtent | None:
         """Returns the block of that line, if it is in one."""
         at = bisect_right(self._block_starts, index) - 1
         if at < 0 or index >= self._block_ends[at]:
             return None
-        return Block(self._block_starts[at], self._block_middles[at], self._block_ends[at])
+        return BlockExtent(self._block_starts[at], self._block_middles[at], self._block_ends[at])
 
     def blocks_in(self, stop: Stop) -> range:
         """Returns the numbers that the stop's blocks have in their file."""
-        places = self._places_of_blocks(stop)
+        places = self._indexes_of_blocks(stop)
         if not places:
             return range(0)
         first = self[self._block_starts[places[0]]].block or 0
@@ -162,15 +166,17 @@ class Document:
         part = self.part_at(index)
         if part is None or part.start not in split_hunks:
             return part
-        cuts = self._places_of_blocks(part)[1:]
+        cuts = self._indexes_of_blocks(part)[1:]
         after = bisect_right(self._block_starts, index, cuts.start, cuts.stop)
         start = self._block_starts[after - 1] if after > cuts.start else part.start
         return Stop(start, self._block_starts[after] if after < cuts.stop else part.end)
 
-    def _places_of_blocks(self, stop: Stop) -> range:
+    def _indexes_of_blocks(self, stop: Stop) -> range:
+        """Returns the indexes, among all of the document's blocks, of those that start within the stop."""
         return range(bisect_left(self._block_starts, stop.start), bisect_left(self._block_starts, stop.end))
 
-    def _extend_block(self, line: Line, start: int) -> None:
+    def _extend_block(self, line: PaneLine, start: int) -> None:
+        """Records that the line just added at `start` begins a block, or belongs to the last one."""
         if line.block != self._last_block:
             self._last_block = line.block
             self._block_middles.append(start)
@@ -181,7 +187,8 @@ class Document:
             self._block_middles[-1] = self._length
         self._block_ends[-1] = self._length
 
-    def _append(self, line: Line) -> None:
+    def _append(self, line: PaneLine) -> None:
+        """Adds one line to the last page, and writes that page out compressed once it is full."""
         self._last_page.append(line)
         self._length += 1
         if len(self._last_page) == _PAGE_LINES:
@@ -194,7 +201,7 @@ class Document:
                 self._page_offsets.append(self._page_offsets[-1] + len(packed))
                 self._last_page = []
 
-    def _read_page(self, page: int) -> list[Line]:
+    def _read_page(self, page: int) -> list[PaneLine]:
         start, end = self._page_offsets[page : page + 2]
         self._file.seek(start)
-        return list(map(Line._make, marshal.loads(zlib.decompress(self._file.read(end - start)))))
+        return list(map(PaneLine._make, marshal.loads(zlib.decompress(self._file.read(end - start)))))

@@ -18,9 +18,17 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.worker import get_current_worker
 
-from tracker.review.screen.diff_document import PIECE_LENGTH, PROSE, TITLE, Document, Line, Section, Stop
+from tracker.review.screen.diff_document import (
+    PIECE_LENGTH,
+    PROSE,
+    TITLE,
+    DiffDocument,
+    FileSection,
+    PaneLine,
+    Stop,
+)
 from tracker.review.screen.diff_pace import Cancelled, Pace
-from tracker.review.screen.diff_rows import Layout, Place
+from tracker.review.screen.diff_rows import Layout, WrappedRow
 from tracker.review.screen.diff_search import find_line, matches_in, pattern_for
 from tracker.review.screen.diff_syntax import load_lexer
 from tracker.review.screen.diff_view import View
@@ -128,14 +136,14 @@ class DiffPane(Widget, can_focus=True):
         self._search_text = ""
         self._lexers: dict[str, Lexer | None] = {}
         # Each selection has a document of its own, so a thread that is late writes where nobody looks.
-        self._view = View(Layout(Document(), self._lexer_for))
+        self._view = View(Layout(DiffDocument(), self._lexer_for))
         self._view.document.is_complete = True
         # It takes the place of the view once it has caught up, so that the rows do not jump meanwhile.
         self._next_view: View | None = None
         # A line of each stop that was marked before enough of its file had been read.
         self._waiting_marks: list[int] = []
         self._is_following_end = False
-        self._places: list[Place] = []
+        self._places: list[WrappedRow] = []
 
     def show_changes(
         self,
@@ -157,7 +165,7 @@ class DiffPane(Widget, can_focus=True):
         if is_same:
             return
         self.workers.cancel_group(self, _READER)
-        view = View(Layout(Document(), self._lexer_for))
+        view = View(Layout(DiffDocument(), self._lexer_for))
         _add_heading(view.layout, heading)
         view.document.is_complete = not changes
         if keep_place and changes:
@@ -203,21 +211,25 @@ class DiffPane(Widget, can_focus=True):
 
     @property
     def current_path(self) -> str | None:
-        """The path of the file that the cursor is in."""
+        """Returns the path of the file that the cursor is in, or None if there is no file."""
         cursor = self._view.cursor
         section = self._view.document.section_at(cursor.start) if cursor else None
         return section.paths[0] if section else None
 
     @property
     def is_reading(self) -> bool:
-        """Whether more lines are still to come."""
+        """Tells whether more lines are still to come."""
         return self._next_view is not None or not self._view.document.is_complete
 
     def _start(self, group: str, work: Callable[[], None]) -> None:
+        """Runs `work` in a thread of that group."""
         # Without a description, Textual would make one of the work's arguments, however many they are.
         self.run_worker(work, group=group, description=group, thread=True)
 
-    def _read(self, document: Document, changes: dict[str, FileChange], root: str) -> None:
+    def _read(self, document: DiffDocument, changes: dict[str, FileChange], root: str) -> None:
+        """Fills the document with the diffs of the changes, until it is done or cancelled. It runs in a
+        thread.
+        """
         # This brings in the store's code, which the first screen need not wait for.
         from tracker.review.screen.diff_reading import read_changes
 
@@ -227,7 +239,9 @@ class DiffPane(Widget, can_focus=True):
             self.post_message(self.Progressed())
 
     def _lexer_for(self, path: str) -> Lexer | None:
-        """Returns None until a thread has loaded the lexer. The lines are drawn plain meanwhile."""
+        """Returns the file's lexer, or None until a thread has loaded it. The lines are drawn plain
+        meanwhile.
+        """
         if path not in self._lexers:
             self._lexers[path] = None
             self._start(_LEXER_LOADER, partial(self._load_lexer, path))
@@ -239,6 +253,7 @@ class DiffPane(Widget, can_focus=True):
             self.post_message(self.Progressed())
 
     def _replace_view(self, view: View, keep_place: bool) -> None:
+        """Shows that view from now on. With `keep_place`, it starts where the present one is."""
         self.workers.cancel_group(self, _SEARCHER)
         view.layout.pattern = self._view.layout.pattern
         view.resize(self.size.width - 1, self.size.height)
@@ -251,6 +266,9 @@ class DiffPane(Widget, can_focus=True):
         self.refresh()
 
     def on_diff_pane_progressed(self) -> None:
+        """Draws what a thread has added, and carries out the marks and the jump to the end that waited for
+        it.
+        """
         waiting, self._waiting_marks = self._waiting_marks, []
         for index in waiting:
             self._toggle_mark(index)
@@ -304,6 +322,7 @@ class DiffPane(Widget, can_focus=True):
             self._toggle_mark(cursor.start)
 
     def action_match(self, is_forward: bool) -> None:
+        """Starts to look for the next or the previous match, from the last one if that is in view."""
         view = self._steered()
         pattern, found = view.layout.pattern, view.layout.found_line
         if pattern is None:
@@ -314,12 +333,14 @@ class DiffPane(Widget, can_focus=True):
         self._start(_SEARCHER, partial(self._find, view, pattern, start, is_forward))
 
     def _find(self, view: View, pattern: Pattern[str], start: int, is_forward: bool) -> None:
+        """Searches the view's document from the line `start`, and posts the outcome. It runs in a thread."""
         with suppress(Cancelled):
             pace = Pace(get_current_worker().cancelled_event)
             line = find_line(view.document, pattern, start, is_forward, pace)
             self.post_message(self.Searched(view, pattern, line))
 
     def on_diff_pane_searched(self, message: Searched) -> None:
+        """Goes to the line that a search has found, unless the view or the pattern has changed since."""
         view = self._view
         if message.view is not view or message.pattern != view.layout.pattern:
             return
@@ -348,7 +369,7 @@ class DiffPane(Widget, can_focus=True):
         view = self._steered()
         places = view.places()
         if offset.x == self.size.width - 1 and self._thumb(places):
-            view.scroll_to(Place((len(view.document) - 1) * offset.y // max(view.height - 1, 1)))
+            view.scroll_to(WrappedRow((len(view.document) - 1) * offset.y // max(view.height - 1, 1)))
         elif offset.y < len(places):
             index = places[offset.y].line
             view.put_cursor(index)
@@ -356,11 +377,15 @@ class DiffPane(Widget, can_focus=True):
                 self._toggle_mark(index)
 
     def _toggle_mark(self, index: int) -> None:
+        """Marks or unmarks the file, hunk or block that has the line at `index`, and posts `Marked`."""
         document = self._view.document
         stop, section = self._view.stop_at(index), document.section_at(index)
         if stop is None or section is None:
             return
-        if any(_ends(self._shown_changes, path) != _ends(self._changes, path) for path in section.paths):
+        if any(
+            _versions_at(self._shown_changes, path) != _versions_at(self._changes, path)
+            for path in section.paths
+        ):
             # The file has changed again, and the numbers of these blocks would name other lines.
             self.app.bell()
             return
@@ -377,7 +402,7 @@ class DiffPane(Widget, can_focus=True):
         self._marks |= marks
         self.post_message(self.Marked(self._changes, marks))
 
-    def _mark_of(self, section: Section) -> Mark:
+    def _mark_of(self, section: FileSection) -> Mark:
         return self._marks.get(section.paths[0], _UNMARKED)
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -397,7 +422,8 @@ class DiffPane(Widget, can_focus=True):
         thumb = Segment(_THUMB if y in self._thumb(places) else " ", _DIM)
         return Strip([*row, thumb]).apply_style(self.rich_style)
 
-    def _gutter(self, place: Place) -> list[Segment]:
+    def _gutter(self, place: WrappedRow) -> list[Segment]:
+        """Returns the two columns before a row: the cursor's bar, and the sign for marked or taken back."""
         document = self._view.document
         line, section, cursor = document[place.line], document.section_at(place.line), self._view.cursor
         if section is None:
@@ -416,12 +442,12 @@ class DiffPane(Widget, can_focus=True):
             sign = Segment(TAKEN_BACK, _TAKEN_BACK_STYLE)
         return [Segment(bar, _CURSOR_STYLE), sign]
 
-    def _thumb(self, places: list[Place]) -> range:
+    def _thumb(self, places: list[WrappedRow]) -> range:
         """Returns the rows of the scroll bar's thumb. It reaches an end only if the view does."""
         view, length = self._view, len(self._view.document)
         if not places:
             return range(0)
-        is_at_start, is_at_end = places[0] == Place(0), places[-1] == view.layout.last_place(length - 1)
+        is_at_start, is_at_end = places[0] == WrappedRow(0), places[-1] == view.layout.last_place(length - 1)
         if is_at_start and is_at_end:
             return range(0)
         lines_in_view = places[-1].line - places[0].line + 1
@@ -432,19 +458,20 @@ class DiffPane(Widget, can_focus=True):
         return range(start, start + size)
 
 
-def _covers(mark: Mark, line: Line) -> bool:
+def _covers(mark: Mark, line: PaneLine) -> bool:
     """Tells whether the line is a changed one in the mark's blocks, or the title of a file marked whole."""
     if mark is None:
         return line.kind == TITLE or line.block is not None
     return line.block in mark
 
 
-def _ends(changes: dict[str, FileChange], path: str) -> tuple[FileState, FileState] | None:
+def _versions_at(changes: dict[str, FileChange], path: str) -> tuple[FileState, FileState] | None:
+    """Returns the path's versions before and after its change, or None if it has no change."""
     change = changes.get(path)
     return (change.before, change.after) if change else None
 
 
-def _toggled(mark: Mark, blocks: frozenset[int], section: Section) -> Mark:
+def _toggled(mark: Mark, blocks: frozenset[int], section: FileSection) -> Mark:
     """Returns the file's mark with those blocks, or without them if it has them all already."""
     marked = frozenset(range(section.block_count)) if mark is None else mark
     if blocks <= marked:
@@ -455,12 +482,13 @@ def _toggled(mark: Mark, blocks: frozenset[int], section: Section) -> Mark:
 
 
 def _add_heading(layout: Layout, heading: list[Text | str]) -> None:
+    """Adds the heading's lines to the layout's document, with their styles, and long ones in pieces."""
     for text in heading:
         if isinstance(text, str):
             for line in text.split("\n"):
-                layout.document.add(Line(PROSE, line))
+                layout.document.add(PaneLine(PROSE, line))
             continue
         for row in text.split(allow_blank=True):
             for piece in row.divide(range(PIECE_LENGTH, len(row), PIECE_LENGTH)):
                 layout.prose_spans[len(layout.document)] = [Span(0, len(piece), piece.style), *piece.spans]
-                layout.document.add(Line(PROSE, piece.plain))
+                layout.document.add(PaneLine(PROSE, piece.plain))

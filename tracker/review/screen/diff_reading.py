@@ -12,7 +12,15 @@ from tracker import checkpoints
 from tracker.base.files import ABSENT, FILE, FOLDER, HAS_MODES, LINK, FileState
 from tracker.base.paths import shown
 from tracker.checkpoints import DiffLine, FileChange
-from tracker.review.screen.diff_document import GAP, PIECE_LENGTH, PROSE, REMARK, Document, Line, Section
+from tracker.review.screen.diff_document import (
+    GAP,
+    PIECE_LENGTH,
+    PROSE,
+    REMARK,
+    DiffDocument,
+    FileSection,
+    PaneLine,
+)
 from tracker.review.screen.diff_pace import Pace
 from tracker.review.screen.diff_words import without_shared_ends
 
@@ -25,18 +33,19 @@ _HESITATION_SECONDS = 0.1
 _RAW = "surrogateescape"
 
 
-def read_changes(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+def read_changes(document: DiffDocument, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
     """Adds a section for each file, in the order of their paths, and completes the document."""
     try:
         _add_files(document, changes, root, pace)
     except (OSError, RingfenceError) as error:
-        document.add(Line(REMARK if document.sections else PROSE, f"The rest could not be read: {error}"))
+        document.add(PaneLine(REMARK if document.sections else PROSE, f"The rest could not be read: {error}"))
         if document.sections and not document.sections[-1].is_complete:
             document.sections[-1].is_indivisible = True
     document.is_complete = True
 
 
-def _add_files(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+def _add_files(document: DiffDocument, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+    """Adds a section with the diff of each changed file. A moved file gets one for both of its paths."""
     pace.rest(_HESITATION_SECONDS if len(changes) > _MANY_FILES else 0)
     old_paths = checkpoints.renames_in(changes, pace.step)
     for path, change in checkpoints.file_changes(checkpoints.joined_renames(changes, old_paths)):
@@ -53,13 +62,13 @@ def _add_files(document: Document, changes: dict[str, FileChange], root: str, pa
         _add_other_paths(document, changes, root, pace)
 
 
-def _add_rename(document: Document, path: str, old_path: str, root: str) -> Section:
+def _add_rename(document: DiffDocument, path: str, old_path: str, root: str) -> FileSection:
     section = document.add_section((path, old_path), f"{_name(path, root)} (renamed)")
     _remark(document, f"It was {_name(old_path, root)}.")
     return section
 
 
-def _add_other_paths(document: Document, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
+def _add_other_paths(document: DiffDocument, changes: dict[str, FileChange], root: str, pace: Pace) -> None:
     """Names the folders and the like, which a diff passes over, so that the pane is not left empty."""
     for path, change in sorted(changes.items()):
         pace.step()
@@ -69,7 +78,10 @@ def _add_other_paths(document: Document, changes: dict[str, FileChange], root: s
         section.is_indivisible = section.is_complete = True
 
 
-def _add_file(document: Document, section: Section, change: FileChange, root: str, pace: Pace) -> None:
+def _add_file(
+    document: DiffDocument, section: FileSection, change: FileChange, root: str, pace: Pace
+) -> None:
+    """Adds a file's hunks to its section, with remarks on its mode, on links, and on why it has no lines."""
     path, before, after = section.paths[0], change.before, change.after
     if words := _change_of_mode(before, after):
         _remark(document, words)
@@ -89,7 +101,10 @@ def _add_file(document: Document, section: Section, change: FileChange, root: st
 
 
 def _change_of_mode(before: FileState, after: FileState) -> str:
-    """Of a version that only git has given, no more is known than whether it can be run."""
+    """Returns a sentence on how the file's mode changed, or "" if it did not.
+
+    Of a version that only git has given, no more is known than whether it can be run.
+    """
     difference = before.mode ^ after.mode
     if not before.stamp:
         difference &= stat.S_IXUSR if HAS_MODES else 0
@@ -100,7 +115,7 @@ def _change_of_mode(before: FileState, after: FileState) -> str:
     return f"It was made {'writable' if after.mode & stat.S_IWUSR else 'read-only'}."
 
 
-def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
+def _add_links(document: DiffDocument, path: str, change: FileChange) -> FileChange:
     """Says where the links point, and returns the change without them."""
 
     def without_link(state: FileState, words: str) -> FileState:
@@ -116,14 +131,16 @@ def _add_links(document: Document, path: str, change: FileChange) -> FileChange:
     return change._replace(before=before, after=without_link(change.after, "It is"))
 
 
-def _add_hunks(document: Document, section: Section, change: FileChange, name: str, pace: Pace) -> bool:
-    """Returns whether the file has any."""
+def _add_hunks(
+    document: DiffDocument, section: FileSection, change: FileChange, name: str, pace: Pace
+) -> bool:
+    """Adds the lines of the file's hunks to the document, and tells whether it has any."""
     hunk = -1
     for line in _with_long_lines_folded(checkpoints.diff_lines(section.paths[0], change, pace.step)):
         pace.step()
         is_new_hunk, hunk = line.hunk != hunk, line.hunk
         if is_new_hunk and hunk > 0:
-            document.add(Line(GAP, f"··· {name}"), starts_part=True)
+            document.add(PaneLine(GAP, f"··· {name}"), starts_part=True)
         text = line.text.removesuffix(b"\n")
         if line.block is None:
             # What did not change need not distract.
@@ -132,11 +149,11 @@ def _add_hunks(document: Document, section: Section, change: FileChange, name: s
             section.block_count = line.block + 1
         numbers = line.old_number or 0, line.new_number or 0
         document.add(
-            Line(line.sign.decode(), text.decode(errors=_RAW), *numbers, line.block),
+            PaneLine(line.sign.decode(), text.decode(errors=_RAW), *numbers, line.block),
             starts_part=is_new_hunk and hunk == 0,
         )
         if line.block is not None and not line.text.endswith(b"\n"):
-            document.add(Line(REMARK, "\\ No newline at end of file", block=line.block))
+            document.add(PaneLine(REMARK, "\\ No newline at end of file", block=line.block))
     return hunk >= 0
 
 
@@ -157,9 +174,10 @@ def _with_long_lines_folded(lines: Iterator[DiffLine]) -> Iterator[DiffLine]:
         yield held
 
 
-def _remark(document: Document, text: str) -> None:
+def _remark(document: DiffDocument, text: str) -> None:
+    """Adds a remark to the last file's section."""
     document.sections[-1].has_remarks = True
-    document.add(Line(REMARK, text))
+    document.add(PaneLine(REMARK, text))
 
 
 def _name(path: str, root: str) -> str:

@@ -21,8 +21,8 @@ from tracker.review.screen.diff_document import (
     REMARK,
     REMOVED,
     TITLE,
-    Document,
-    Line,
+    DiffDocument,
+    PaneLine,
 )
 from tracker.review.screen.diff_search import matches_in
 from tracker.review.screen.diff_syntax import syntax_spans
@@ -57,8 +57,10 @@ _LONGEST_LEXED_LINE = 300
 _CACHED_LINES = 512
 
 
-class Place(NamedTuple):
-    """A place is one row of a wrapped line. It needs no count of the rows above it."""
+class WrappedRow(NamedTuple):
+    """A wrapped row is one row of the screen, named by its line and its number within that. It needs no count
+    of the rows above it.
+    """
 
     line: int
     row: int = 0
@@ -67,7 +69,7 @@ class Place(NamedTuple):
 class Layout:
     """A layout knows the rows of any line, and how to walk from one row to another."""
 
-    def __init__(self, document: Document, lexer_for: Callable[[str], Lexer | None]) -> None:
+    def __init__(self, document: DiffDocument, lexer_for: Callable[[str], Lexer | None]) -> None:
         self.document = document
         self.width = 80
         # The styles of the heading, by line.
@@ -88,24 +90,24 @@ class Layout:
         """Returns how many rows the line takes."""
         return len(self._breaks_of(index)) + 1
 
-    def last_place(self, index: int) -> Place:
+    def last_place(self, index: int) -> WrappedRow:
         """Returns the last row of the line."""
-        return Place(index, self.height_of(index) - 1)
+        return WrappedRow(index, self.height_of(index) - 1)
 
-    def place_of(self, index: int, offset: int) -> Place:
+    def place_of(self, index: int, offset: int) -> WrappedRow:
         """Returns the row that has the character at that offset of the line's raw text."""
         before = visible(self.document[index].text[:offset], ())
-        return Place(index, bisect_right(self._breaks_of(index), len(before)))
+        return WrappedRow(index, bisect_right(self._breaks_of(index), len(before)))
 
-    def places_from(self, place: Place) -> Iterator[Place]:
+    def places_from(self, place: WrappedRow) -> Iterator[WrappedRow]:
         """Yields that row and each one below it."""
         first_row = place.row
         for index in range(place.line, len(self.document)):
             for row in range(first_row, self.height_of(index)):
-                yield Place(index, row)
+                yield WrappedRow(index, row)
             first_row = 0
 
-    def moved(self, place: Place, rows: int) -> Place:
+    def moved(self, place: WrappedRow, rows: int) -> WrappedRow:
         """Returns the place that many rows below, or above if negative, within the document."""
         index, row = place.line, place.row + rows
         while row < 0 and index > 0:
@@ -114,15 +116,15 @@ class Layout:
         while row >= self.height_of(index) and index < len(self.document) - 1:
             row -= self.height_of(index)
             index += 1
-        return Place(index, max(min(row, self.height_of(index) - 1), 0))
+        return WrappedRow(index, max(min(row, self.height_of(index) - 1), 0))
 
-    def margin_width(self, line: Line) -> int:
+    def margin_width(self, line: PaneLine) -> int:
         """Returns the number of columns before the line's text."""
         if line.kind == PROSE:
             return 0
         return GUTTER_WIDTH + sum(len(segment.text) for segment in self._margin(line, is_first=True))
 
-    def segments(self, place: Place, console: Console) -> list[Segment]:
+    def segments(self, place: WrappedRow, console: Console) -> list[Segment]:
         """Returns the row without its gutter. A title's rule runs past the edge."""
         rows = self._rows.get(place.line)
         if rows is None:
@@ -137,6 +139,7 @@ class Layout:
         return rows[place.row]
 
     def _breaks_of(self, index: int) -> list[int]:
+        """Returns the offsets at which the line wraps at the present width."""
         breaks = self._breaks.get(index)
         if breaks is None:
             line = self.document[index]
@@ -144,7 +147,7 @@ class Layout:
             breaks = self._breaks[index] = row_breaks(visible(line.text, ()).plain, width)
         return breaks
 
-    def _margin(self, line: Line, is_first: bool) -> list[Segment]:
+    def _margin(self, line: PaneLine, is_first: bool) -> list[Segment]:
         """Returns the line's numbers and its sign. Each row of a wrapped line repeats the sign."""
         if line.kind == PROSE:
             return []
@@ -161,7 +164,8 @@ class Layout:
             Segment(f" {line.kind} ", style + _BOLD),
         ]
 
-    def _styled(self, index: int, line: Line) -> Text:
+    def _styled(self, index: int, line: PaneLine) -> Text:
+        """Returns the line's text with its colour, its syntax, its changed words and its search matches."""
         style = _STYLES[line.kind]
         spans = [Span(0, len(line.text), style), *self.prose_spans.get(index, ())]
         # Removed lines stay plain red, so that they are never taken for code that is still there.
@@ -175,6 +179,7 @@ class Layout:
         return visible(line.text, spans, words)
 
     def _syntax_of(self, index: int) -> list[Span]:
+        """Returns the syntax styles of the line. It is lexed together with its neighbours in the hunk."""
         section, hunk = self.document.section_at(index), self.document.part_at(index)
         lexer = self._lexer_for(section.paths[0]) if section else None
         if lexer is None or hunk is None:
@@ -188,6 +193,9 @@ class Layout:
         return spans[index - start]
 
 
-def _lexed_text(line: Line) -> str:
+def _lexed_text(line: PaneLine) -> str:
+    """Returns what the lexer gets of the line: its text if it is in the new version and not too long, and
+    else "".
+    """
     is_lexed = line.kind in (KEPT, ADDED) and len(line.text) <= _LONGEST_LEXED_LINE and not line.continues
     return line.text if is_lexed else ""

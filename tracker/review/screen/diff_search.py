@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tracker.review.screen.diff_document import GAP, PIECE_LENGTH, Document
+from tracker.review.screen.diff_document import GAP, PIECE_LENGTH, DiffDocument
 from tracker.review.screen.diff_pace import Pace
 
 _WAIT_SECONDS = 0.05
@@ -16,7 +16,7 @@ def pattern_for(text: str) -> re.Pattern[str]:
     return re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else re.NOFLAG)
 
 
-def matches_in(document: Document, index: int, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
+def matches_in(document: DiffDocument, index: int, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
     """Returns the spans of the matches that start in the line, even if they end in its next piece."""
     line = document[index]
     if line.kind == GAP:
@@ -29,7 +29,7 @@ def matches_in(document: Document, index: int, pattern: re.Pattern[str]) -> list
 
 
 def find_line(
-    document: Document, pattern: re.Pattern[str], start: int, is_forward: bool, pace: Pace
+    document: DiffDocument, pattern: re.Pattern[str], start: int, is_forward: bool, pace: Pace
 ) -> int | None:
     """Returns the nearest line with a match from `start` on. The search goes on around the document's end."""
     indexes = _forward(document, start, pace) if is_forward else _backward(document, start, pace)
@@ -40,7 +40,10 @@ def find_line(
     return None
 
 
-def _forward(document: Document, start: int, pace: Pace) -> Iterator[int]:
+def _forward(document: DiffDocument, start: int, pace: Pace) -> Iterator[int]:
+    """Yields each line's index from `start` to the end, and then from the top. It waits for lines that are
+    still being read.
+    """
     index = start
     while not document.is_complete:
         # The last line waits, since its next piece may be on its way.
@@ -53,7 +56,8 @@ def _forward(document: Document, start: int, pace: Pace) -> Iterator[int]:
     yield from range(min(start, len(document)))
 
 
-def _backward(document: Document, start: int, pace: Pace) -> Iterator[int]:
+def _backward(document: DiffDocument, start: int, pace: Pace) -> Iterator[int]:
+    """Yields each line's index from `start` up to the top, and then, once all has been read, from the end."""
     yield from range(min(start, len(document) - 1), -1, -1)
     while not document.is_complete:
         pace.rest(_WAIT_SECONDS)

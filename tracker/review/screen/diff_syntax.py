@@ -47,7 +47,9 @@ def load_lexer(path: str) -> Lexer | None:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    """Most of the thousand patterns are plain endings, which need not be compiled."""
+    """Tells whether the file's name fits the glob. Most of the thousand patterns are plain endings, which
+    need no compiling.
+    """
     ending = pattern.removeprefix("*.")
     if ending != pattern and ending.isalnum():
         return name.endswith(f".{ending}")
@@ -75,6 +77,7 @@ def syntax_spans(lexer: Lexer, lines: list[str]) -> list[list[Span]]:
 
 @cache
 def _style_of(token: tuple[str, ...]) -> Style | None:
+    """Returns the style of a Pygments token type or of its nearest parent that has one, and else None."""
     while token and token not in _STYLES:
         token = token[:-1]
     return _STYLES.get(token)

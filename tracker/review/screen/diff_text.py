@@ -51,6 +51,7 @@ def visible(raw: str, spans: Iterable[Span], changed: Sequence[tuple[int, int]] 
 
 
 def _form_of(char: str) -> str:
+    """Returns the character, or an escape if it would not show or stands for a byte that is not UTF-8."""
     if ord(char) in _RAW_BYTES:
         return f"\\x{ord(char) & 0xFF:02x}"
     if _BLANKS.match(char):

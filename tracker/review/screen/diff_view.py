@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from tracker.review.screen.diff_document import TITLE, Stop
-from tracker.review.screen.diff_rows import Layout, Place
+from tracker.review.screen.diff_rows import Layout, WrappedRow
 
 # How far one key scrolls through what is taller than the pane.
 _STRIDE = 3
@@ -18,7 +18,7 @@ class View:
         self.layout = layout
         self.document = layout.document
         self.height = 1
-        self.top = Place(0)
+        self.top = WrappedRow(0)
         # The first lines of the hunks whose blocks are stops of their own.
         self.split_hunks: set[int] = set()
         # A line of the cursor's stop, once the user has moved it.
@@ -26,7 +26,10 @@ class View:
 
     @property
     def cursor(self) -> Stop | None:
-        """The cursor starts on the first file's first hunk, or on its title if it is marked only whole."""
+        """Returns the stop that the cursor is on, or None if there is no file.
+
+        It starts on the first file's first hunk, or on its title if that file is marked only whole.
+        """
         if self._cursor_line is not None:
             return self.stop_at(self._cursor_line)
         if not self.document.sections:
@@ -41,7 +44,7 @@ class View:
         """Returns the stop of that line."""
         return self.document.stop_at(index, self.split_hunks)
 
-    def places(self) -> list[Place]:
+    def places(self) -> list[WrappedRow]:
         """Returns the rows that are in view."""
         return list(islice(self.layout.places_from(self.top), self.height))
 
@@ -55,7 +58,7 @@ class View:
         if width != self.layout.width:
             self.layout.width = width
             self.layout.forget()
-            self.top = Place(self.top.line)
+            self.top = WrappedRow(self.top.line)
         self.height = max(height, 1)
         if self.document.is_complete:
             self._set_top(self.top)
@@ -77,11 +80,11 @@ class View:
         """Goes to the stop before, once the start of this one has been in view."""
         cursor = self.cursor
         previous = self.stop_at(cursor.start - 1) if cursor else None
-        if cursor and previous and self.top <= Place(cursor.start):
+        if cursor and previous and self.top <= WrappedRow(cursor.start):
             self._cursor_line = previous.start
             end = self.layout.last_place(previous.end - 1)
             # A tall stop is entered at its end, so that reading upwards skips nothing.
-            self.top = min(self.top, max(Place(previous.start), self._top_that_ends_with(end)))
+            self.top = min(self.top, max(WrappedRow(previous.start), self._top_that_ends_with(end)))
         elif len(self.document):
             self.top = self.layout.moved(self.top, -_STRIDE)
 
@@ -92,9 +95,9 @@ class View:
             return
         self._cursor_line = index
         end = self.layout.last_place(stop.end - 1)
-        top = min(Place(stop.start), max(self.top, self._top_that_ends_with(end)))
+        top = min(WrappedRow(stop.start), max(self.top, self._top_that_ends_with(end)))
         is_below_title = stop.start > 0 and self.document[stop.start - 1].kind == TITLE
-        if is_below_title and top == Place(stop.start) and self.top < top:
+        if is_below_title and top == WrappedRow(stop.start) and self.top < top:
             top = self.layout.moved(top, -1)
         self.top = top
 
@@ -111,9 +114,9 @@ class View:
             start = section.start if section else None
         if start is not None:
             self._cursor_line = start
-            self._set_top(Place(start))
+            self._set_top(WrappedRow(start))
 
-    def show_place(self, place: Place) -> None:
+    def show_place(self, place: WrappedRow) -> None:
         """Brings the row into view with some rows above it, and puts the cursor on it."""
         if place not in self.places():
             self._set_top(self.layout.moved(place, -(self.height // 3)))
@@ -124,7 +127,7 @@ class View:
         if len(self.document):
             self.scroll_to(self.layout.moved(self.top, rows))
 
-    def scroll_to(self, place: Place) -> None:
+    def scroll_to(self, place: WrappedRow) -> None:
         """Puts the row at the top, as far as the document's end allows."""
         self._set_top(place)
         cursor, places = self.cursor, self.places()
@@ -133,7 +136,7 @@ class View:
 
     def go_home(self) -> None:
         """Goes to the start, with the cursor on the first title."""
-        self.top = Place(0)
+        self.top = WrappedRow(0)
         if self.document.sections:
             self.put_cursor(self.document.sections[0].start)
 
@@ -182,13 +185,15 @@ class View:
         if other._cursor_line is not None:
             self.put_cursor(counterpart(other._cursor_line))
         line = counterpart(other.top.line)
-        if other.top != Place(0):
-            self.scroll_to(min(Place(line, other.top.row), self.layout.last_place(line)))
+        if other.top != WrappedRow(0):
+            self.scroll_to(min(WrappedRow(line, other.top.row), self.layout.last_place(line)))
 
-    def _set_top(self, place: Place) -> None:
+    def _set_top(self, place: WrappedRow) -> None:
+        """Puts the row at the top, or an earlier one if the view would run past the document's end."""
         self.top = place
         if len(self.document) and len(self.places()) < self.height:
             self.top = self._top_that_ends_with(self.layout.last_place(len(self.document) - 1))
 
-    def _top_that_ends_with(self, place: Place) -> Place:
+    def _top_that_ends_with(self, place: WrappedRow) -> WrappedRow:
+        """Returns the row that is at the top when that one is at the bottom."""
         return self.layout.moved(place, 1 - self.height)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import accumulate
 
-from tracker.review.screen.diff_document import ADDED, PIECE_LENGTH, REMOVED, Document
+from tracker.review.screen.diff_document import ADDED, PIECE_LENGTH, REMOVED, DiffDocument
 
 Span = tuple[int, int]
 
@@ -18,7 +18,7 @@ _LEAST_SIMILARITY = 0.5
 _KEPT_ENDS = 60
 
 
-def changed_words(document: Document, index: int) -> list[Span]:
+def changed_words(document: DiffDocument, index: int) -> list[Span]:
     """Returns the spans of the line's text that its counterpart does not have."""
     # The library is slow to load, and the first screen does not need it.
     from rapidfuzz.distance import Indel
@@ -62,12 +62,13 @@ def without_shared_ends(old: str, new: str) -> tuple[str, str]:
 
 
 def _folded(text: str) -> str:
+    """Returns a very long text with its middle replaced by a count. A shorter one stays as it is."""
     if len(text) <= PIECE_LENGTH:
         return text
     return f"{text[:_KEPT_ENDS]} [··· {len(text) - 2 * _KEPT_ENDS:,} unchanged ···] {text[-_KEPT_ENDS:]}"
 
 
-def _candidates(document: Document, index: int) -> list[str]:
+def _candidates(document: DiffDocument, index: int) -> list[str]:
     """Returns the lines near the same place on the block's other side, the nearest first."""
     block = document.block_at(index)
     if block is None:

@@ -1,4 +1,4 @@
-"""What the pane says of a row, above its diff."""
+"""This module words what the pane says of a row, above its diff."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from rich.text import Text
 from tracker.base.paths import shown
 from tracker.checkpoints import authors, database_lines, log, repository_lines
 from tracker.review.concerns import Concern, may_be_users
-from tracker.review.screen.contents import Content, Level
+from tracker.review.screen.contents import Level, TaskContent
 from tracker.review.screen.labels import MAY_BE_YOURS, counted, plain, style_of
 from tracker.review.screen.outline import urgent_concerns
 from tracker.review.summary import project_heading, task_remarks
@@ -23,6 +23,7 @@ _MAX_TEXT_LINES = 200
 
 
 def attention_lines(projects: Sequence[ProjectView]) -> list[Text]:
+    """Returns the most urgent concerns of all projects, each with its step and its project."""
     concerns, number = urgent_concerns(projects, _MAX_CONCERNS)
     lines = []
     for task, concern in concerns:
@@ -33,6 +34,7 @@ def attention_lines(projects: Sequence[ProjectView]) -> list[Text]:
 
 
 def project_lines(view: ProjectView) -> list[Text]:
+    """Returns what the pane says of a project: its folder, count of tasks, faults and concerns."""
     lines = [plain(project_heading(view), "bold"), Text(counted(len(view.tasks), "task"), "dim"), Text()]
     if view.fault:
         lines.append(plain(view.fault, "bold red"))
@@ -42,7 +44,7 @@ def project_lines(view: ProjectView) -> list[Text]:
     return lines + [_concern_line(concern, with_point=True) for _, concern in concerns]
 
 
-def heading_of(content: Content, level: Level, paths: tuple[str, ...]) -> list[Text]:
+def heading_of(content: TaskContent, level: Level, paths: tuple[str, ...]) -> list[Text]:
     """Returns the lines on a task, on one of its steps, or with `paths` on one file of either."""
     task, entry, folder = content.task, content.entry_at(level), content.task.project.folder
     step = content.steps[level - 1] if level else None
@@ -79,6 +81,7 @@ def heading_of(content: Content, level: Level, paths: tuple[str, ...]) -> list[T
 
 
 def _text_lines(text: str) -> list[Text]:
+    """Returns the first lines of a prompt or a command in bold, and a count of the rest."""
     lines = text.strip().expandtabs(4).splitlines()
     shown_lines = [plain(line, "bold") for line in lines[:_MAX_TEXT_LINES]]
     if rest := lines[_MAX_TEXT_LINES:]:
@@ -93,7 +96,7 @@ def _concern_line(concern: Concern, *, with_point: bool = False) -> Text:
     return line
 
 
-def _author_lines(content: Content, level: Level, paths: Iterable[str]) -> list[Text]:
+def _author_lines(content: TaskContent, level: Level, paths: Iterable[str]) -> list[Text]:
     """Returns the lines on those of the files in which somebody other than the agent may have had a hand."""
     entry, folder = content.entry_at(level), content.task.project.folder
     edited = {path for path, _ in entry.overwritten}

@@ -1,4 +1,6 @@
-"""A row of the tree as one line. Only the terminal's own colours are used, and never as the only sign."""
+"""This module draws a row of the tree as one line. It uses only the terminal's own colours, and never as the
+only sign.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +15,7 @@ from guard.display import printable
 from tracker.checkpoints import log
 from tracker.review.concerns import Concern, Kind, urgency_of
 from tracker.review.screen.contents import File
-from tracker.review.screen.outline import Attention, Row
+from tracker.review.screen.outline import Attention, TreeRow
 from tracker.review.views import ProjectView, StepView, TaskView
 
 MAY_BE_YOURS = "yours?"
@@ -45,15 +47,16 @@ def counted(number: int, noun: str) -> str:
 
 
 def style_of(kind: int) -> str:
+    """Returns the style of a kind of concern: red where something may be gone for good, and else magenta."""
     return "bold red" if kind <= Kind.DELETED else "bold magenta"
 
 
-def fold_column(row: Row) -> int:
+def fold_column(row: TreeRow) -> int:
     """Returns the column of the row's arrow. Before it are the cursor, the mark and the indent."""
     return 2 + len(row.key) - 1
 
 
-def line_of(row: Row, sign: str, width: int) -> Text:
+def line_of(row: TreeRow, sign: str, width: int) -> Text:
     """Returns the row without its first column, which is the cursor's."""
     line = Text.assemble((sign, "bold reverse" if sign.strip() else ""), " " * (fold_column(row) - 2))
     if not isinstance(row.item, Concern):
@@ -68,7 +71,8 @@ def line_of(row: Row, sign: str, width: int) -> Text:
     return line + right
 
 
-def _name_of(row: Row, room: int) -> Text:
+def _name_of(row: TreeRow, room: int) -> Text:
+    """Returns the row's main text. A file's path is cut at its start to fit into `room` cells."""
     item = row.item
     if isinstance(item, Attention):
         return Text("Needs attention", "bold")
@@ -92,14 +96,14 @@ def _project_name(folder: str) -> str:
 
 
 def _step_name(step: StepView) -> str:
-    """A file tool has only its own name for a command, which says little without the file's."""
+    """Returns the step's command. A file tool has only its own name for one, so the file's name is added."""
     if len(step.call.changes) == 1 and step.subject.isidentifier():
         return f"{step.subject} {os.path.basename(next(iter(step.call.changes)))}"
     return step.subject
 
 
 def _end_of(name: str, room: int) -> str:
-    """The end of a path says more than its start."""
+    """Returns as much of the path's end as fits into `room` cells, since the end says more than the start."""
     if cell_len(name) <= room:
         return name
     name = name[-max(room, 1) :]
@@ -108,7 +112,8 @@ def _end_of(name: str, room: int) -> str:
     return f"…{name}"
 
 
-def _notes_on(row: Row, *, is_wide: bool) -> list[Text]:
+def _notes_on(row: TreeRow, *, is_wide: bool) -> list[Text]:
+    """Returns the short notes at the row's right edge, such as its state, an alarm or a count."""
     item = row.item
     notes = []
     if isinstance(item, Attention):
@@ -139,14 +144,17 @@ def _notes_on(row: Row, *, is_wide: bool) -> list[Text]:
 
 
 def _doubt(may_be_users: bool) -> list[Text]:
+    """Returns the note "yours?" if the change may be the user's, and else no note."""
     return [Text(MAY_BE_YOURS, "magenta")] if may_be_users else []
 
 
 def _alarm(concerns: Iterable[Concern]) -> list[Text]:
+    """Returns the note "!" in the colour of the most urgent concern, or no note if there is none."""
     urgency = urgency_of(concerns)
     return [Text(_ALARM, style_of(urgency))] if urgency < len(Kind) else []
 
 
 def _when(seconds: float) -> str:
+    """Returns the time of day, with the date before it unless that is today."""
     moment = datetime.fromtimestamp(seconds)
     return f"{moment:%H:%M}" if moment.date() == date.today() else f"{moment:%b %d %H:%M}"

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Mapping
 from grammar.errors import RingfenceError
 from tracker.checkpoints import FileChange, Pick, Point, Project, list_open_tasks
 from tracker.review.overview import Overview
-from tracker.review.screen.contents import Content, Level, TaskKey, key_of
+from tracker.review.screen.contents import Level, TaskContent, TaskKey, key_of
 from tracker.review.screen.diff_pane import MARKED, PARTLY_MARKED, Mark
 from tracker.review.screen.labels import counted
 from tracker.review.views import TaskView
@@ -35,19 +35,21 @@ class Marks:
         self._new_paths: dict[tuple[TaskKey, str], str] = {}
 
     def sign(self, task: TaskView, level: Level, paths: tuple[str, ...]) -> str:
+        """Returns the sign of the task, of its step at `level`, or with `paths` of a file in either."""
         marks = self.tasks.get(key_of(task))
         return marks.sign(level, paths) if marks else UNMARKED
 
     def has_any_in(self, project: Project) -> bool:
         return any(folder == project.folder for folder, _ in self.tasks)
 
-    def in_diff(self, content: Content, level: Level) -> dict[str, Mark]:
+    def in_diff(self, content: TaskContent, level: Level) -> dict[str, Mark]:
+        """Returns each file's mark in the diff of that task or step."""
         marks = self.tasks.get(key_of(content.task))
         return marks.carried_to(content)[0].in_diff(level) if marks else {}
 
-    def toggle(self, content: Content, level: Level, paths: tuple[str, ...]) -> bool:
+    def toggle(self, content: TaskContent, level: Level, paths: tuple[str, ...]) -> bool:
         """Marks or unmarks a task, a step or a file. It tells whether there was anything to mark."""
-        marks = self._in(content)
+        marks = self._marks_in(content)
         if not marks.can_mark(level, paths):
             return False
         marks.toggle(level, paths)
@@ -56,19 +58,19 @@ class Marks:
         return True
 
     def set_in_diff(
-        self, content: Content, level: Level, shown: Mapping[str, FileChange], marked: Mapping[str, Mark]
+        self, content: TaskContent, level: Level, shown: Mapping[str, FileChange], marked: Mapping[str, Mark]
     ) -> bool:
         """Takes a file's new state from the pane, unless the diff that was `shown` is another by now."""
         changes = content.changes(level)
         if not all(path in shown and _is_same(shown[path], changes.get(path)) for path in marked):
             return False
-        marks = self._in(content)
+        marks = self._marks_in(content)
         marks.set_in_diff(level, marked)
         self._note_move(content, tuple(marked))
         self._store(marks)
         return True
 
-    def carry_to(self, content: Content) -> list[str]:
+    def carry_to(self, content: TaskContent) -> list[str]:
         """Moves a task's marks to a newer state of it. Returns the paths that have lost theirs."""
         marks = self.tasks.get(key_of(content.task))
         if marks is None:
@@ -87,6 +89,7 @@ class Marks:
         return removed
 
     def picks(self) -> dict[Project, list[Pick]]:
+        """Returns what is marked in each project, in the form that `plan_picks` takes."""
         picks: dict[Project, list[Pick]] = {}
         for marks in self.tasks.values():
             picks.setdefault(marks.content.task.project, []).extend(marks.picks())
@@ -98,7 +101,7 @@ class Marks:
             list_open_tasks(project)
         for marks in self.tasks.values():
             task = marks.content.task
-            now, dropped = marks.carried_to(Content(overview.detail(task)))
+            now, dropped = marks.carried_to(TaskContent(overview.detail(task)))
             if dropped or now.picks() != marks.picks():
                 raise RingfenceError(f"Task {task.id} has gone on meanwhile. Look at your marks again.")
 
@@ -115,16 +118,18 @@ class Marks:
             words.append(f"part of {counted(kinds['part'], 'file')}")
         return ", ".join(words)
 
-    def _note_move(self, content: Content, paths: tuple[str, ...]) -> None:
+    def _note_move(self, content: TaskContent, paths: tuple[str, ...]) -> None:
         """Remembers that the paths of one file's row are its new and its old one, if there are two."""
         for old_path in paths[1:]:
             self._new_paths[key_of(content.task), old_path] = paths[0]
 
-    def _in(self, content: Content) -> TaskMarks:
+    def _marks_in(self, content: TaskContent) -> TaskMarks:
+        """Returns the task's marks, moved to that state of it. They are empty if it has none."""
         self.carry_to(content)
         return self.tasks.get(key_of(content.task)) or TaskMarks(content)
 
     def _store(self, marks: TaskMarks) -> None:
+        """Keeps the task's marks, or forgets the task if none is left."""
         if marks.picks():
             self.tasks[key_of(marks.content.task)] = marks
         else:
@@ -149,7 +154,7 @@ class TakenBack:
         """Notes that the last taking back has been undone or, if it was undone, done again."""
         self._is_last_undone = not self._is_last_undone
 
-    def in_diff(self, content: Content, level: Level) -> dict[str, Mark]:
+    def in_diff(self, content: TaskContent, level: Level) -> dict[str, Mark]:
         """Returns what has been taken back of each file in the diff of that task or step."""
         rounds = self._earlier if self._is_last_undone else [*self._earlier, self._last]
         taken: dict[str, Mark] = {}
@@ -163,42 +168,43 @@ class TakenBack:
 class TaskMarks:
     """These are the marks in one state of one task."""
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: TaskContent) -> None:
         self.content = content
         self._parts = {level: _parts_of(content, level) for level in content.levels}
         self._marks: dict[Level, dict[str, Mark]] = {level: {} for level in content.levels}
         self._signs: dict[Level, str] = {}
 
     def can_mark(self, level: Level, paths: tuple[str, ...]) -> bool:
+        """Tells whether that task, step or file has anything that could be taken back."""
         if level not in self._parts or not all(path in self.content.changes(level) for path in paths):
             return False
-        return bool(self._places(level, paths))
+        return bool(self._slots(level, paths))
 
     def sign(self, level: Level = None, paths: tuple[str, ...] = ()) -> str:
         """Returns the sign of the task, of one step, or of a file in either."""
         if level not in self._marks:
             return UNMARKED
         if paths:
-            return self._sign_of(self._places(level, paths))
+            return self._sign_of(self._slots(level, paths))
         if level not in self._signs:
-            self._signs[level] = self._sign_of(self._places(level, ()))
+            self._signs[level] = self._sign_of(self._slots(level, ()))
         return self._signs[level]
 
     def toggle(self, level: Level, paths: tuple[str, ...] = ()) -> None:
         """Marks all of it, or unmarks it if all of it is marked."""
         mark = _NOTHING if self.sign(level, paths) == MARKED else None
-        self._put(self._places(level, paths), mark)
+        self._put(self._slots(level, paths), mark)
 
     def set_in_diff(self, level: Level, marks: Mapping[str, Mark]) -> None:
         """Takes the new state of one file in the diff of that level. A moved file has two paths."""
         paths, mark = tuple(marks), next(iter(marks.values()))
-        places = self._places(level, paths)
+        slots = self._slots(level, paths)
         if mark and level is None:
             if self.sign(level, paths) == MARKED:
-                self._put(places, _NOTHING)
+                self._put(slots, _NOTHING)
             step = self._only_step_of(paths)
-            places = [(step, path) for path in paths]
-        self._put(places, mark)
+            slots = [(step, path) for path in paths]
+        self._put(slots, mark)
 
     def in_diff(self, level: Level) -> dict[str, Mark]:
         """Returns the marks as the diff of that level shows them."""
@@ -231,7 +237,7 @@ class TaskMarks:
                     picks.append(Pick(point, path, blocks))
         return picks
 
-    def carried_to(self, content: Content) -> tuple[TaskMarks, list[str]]:
+    def carried_to(self, content: TaskContent) -> tuple[TaskMarks, list[str]]:
         """Returns the marks that hold in a newer state of the task, and the paths whose diff has changed."""
         if content is self.content:
             return self, []
@@ -251,25 +257,31 @@ class TaskMarks:
                     dropped.append(path)
         return carried, dropped
 
-    def _places(self, level: Level, paths: tuple[str, ...]) -> list[tuple[Level, str]]:
-        """Returns where the marks of a task, a step or a file are kept."""
+    def _slots(self, level: Level, paths: tuple[str, ...]) -> list[tuple[Level, str]]:
+        """Returns the level and path of each mark that makes up a task, a step, or with `paths` a file."""
         if level is not None:
             return [(level, path) for path in paths or self._parts[level]]
         if paths:
-            places = [(step, path) for path in paths for step in self.content.levels_of(path)]
-            return places + [(None, path) for path in paths if path in self._marks[None]]
-        places = [(each, path) for each, parts in self._parts.items() for path in parts]
-        return places + [(None, path) for path in self._marks[None]]
+            slots = [(step, path) for path in paths for step in self.content.levels_of(path)]
+            return slots + [(None, path) for path in paths if path in self._marks[None]]
+        slots = [(each, path) for each, parts in self._parts.items() for path in parts]
+        return slots + [(None, path) for path in self._marks[None]]
 
-    def _sign_of(self, places: list[tuple[Level, str]]) -> str:
-        marks = {self._marks[level].get(path, _NOTHING) for level, path in places}
+    def _sign_of(self, slots: list[tuple[Level, str]]) -> str:
+        """Returns MARKED if all those slots are marked whole, UNMARKED if none has a mark, and else
+        PARTLY_MARKED.
+        """
+        marks = {self._marks[level].get(path, _NOTHING) for level, path in slots}
         if marks <= {_NOTHING}:
             return UNMARKED
         return MARKED if marks == {None} else PARTLY_MARKED
 
-    def _put(self, places: Iterable[tuple[Level, str]], mark: Mark) -> None:
+    def _put(self, slots: Iterable[tuple[Level, str]], mark: Mark) -> None:
+        """Gives each of the slots that mark: some blocks, None for the whole file, or an empty set for no
+        mark.
+        """
         self._signs.clear()
-        for level, path in places:
+        for level, path in slots:
             # Blocks in the sum of several steps give way to a mark on all of those steps.
             is_in_sum = level is None and path != _REST and self.content.levels_of(path) != [None]
             if mark == _NOTHING or (mark is None and is_in_sum):
@@ -284,7 +296,7 @@ class TaskMarks:
         return step if not others and all(_is_same(whole[path], own[path]) for path in paths) else None
 
 
-def _parts_of(content: Content, level: Level) -> list[str]:
+def _parts_of(content: TaskContent, level: Level) -> list[str]:
     """Returns what can be marked at that level and at no lower one."""
     entry = content.entry_at(level)
     parts = [path for path in entry.changes if level or content.levels_of(path) == [None]]
@@ -294,10 +306,12 @@ def _parts_of(content: Content, level: Level) -> list[str]:
 
 
 def _is_same(change: FileChange, other: FileChange | None) -> bool:
+    """Tells whether the two changes lead from the same version to the same version."""
     return other is not None and (change.before, change.after) == (other.before, other.after)
 
 
 def _kind_of(pick: Pick) -> str:
+    """Returns what the pick takes: a "task", a "step", a "file", or a "part" of a file."""
     if pick.path:
         return "file" if pick.blocks is None else "part"
     return "step" if pick.point.step else "task"

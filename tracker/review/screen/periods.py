@@ -1,4 +1,6 @@
-"""The stretches of time that the screen can show, and which of their tasks the user has seen."""
+"""This module has the stretches of time that the screen can show, and knows which of their tasks the user has
+seen.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +20,8 @@ _DAY_SECONDS = 86_400
 
 
 class Period:
+    """A period is one stretch of time on the screen, with its overview and the tasks that have been drawn."""
+
     def __init__(self, overview: Overview, name: str) -> None:
         self.overview = overview
         self.name = name
@@ -25,9 +29,11 @@ class Period:
         self.seen: dict[TaskKey, TaskView] = {}
 
     def see(self, task: TaskView) -> None:
+        """Notes that the task has been on the screen."""
         self.seen[key_of(task)] = task
 
     def mark_seen_as_reviewed(self) -> None:
+        """Records each task that has been on the screen as reviewed, as it stood when it was drawn."""
         shown = []
         for view in self.overview.projects:
             tasks = [self.seen[key_of(task)] for task in view.tasks if key_of(task) in self.seen]

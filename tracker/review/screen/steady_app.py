@@ -1,4 +1,4 @@
-"""An app that acts on keys one at a time, and that ends quietly if it has a bug."""
+"""This module has an app that acts on keys one at a time, and that ends quietly if it has a bug."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ _MESSAGE_SECONDS = 0.05
 
 
 class SteadyApp(App[str]):
-    """Textual hands all keys of a burst to the widget that has the focus when they arrive.
+    """A steady app lets each key wait until the one before it has had its effect, while the screen goes on
+    being drawn.
 
-    Over a slow link, the letters after a `/` would then be taken for commands. Here each key waits until
-    the one before it has had its effect, while the screen goes on being drawn.
+    Textual hands all keys of a burst to the widget that has the focus when they arrive. Over a slow link, the
+    letters after a `/` would then be taken for commands.
     """
 
     def __init__(self) -> None:
@@ -33,12 +34,16 @@ class SteadyApp(App[str]):
         self.run_worker(self._act_on_keys(), group="keys")
 
     async def on_event(self, event: events.Event) -> None:
+        """Queues each new key, and passes every other event on to Textual."""
         if isinstance(event, events.Key) and not event.is_forwarded:
             self.waiting_keys.put_nowait(event)
         else:
             await super().on_event(event)
 
     async def _act_on_keys(self) -> None:
+        """Takes the queued keys one by one for ever. Each goes to the open field or dialog, or else runs its
+        action.
+        """
         while True:
             event = await self.waiting_keys.get()
             is_for_widget = isinstance(self.focused, Input) or self.screen.is_modal

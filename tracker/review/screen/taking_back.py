@@ -40,8 +40,8 @@ _MAX_LISTED = 200
 _MAX_NAMED = 5
 
 
-class Result(NamedTuple):
-    """A result says what became of one project's plan. With no entry, `lines` say why."""
+class UndoResult(NamedTuple):
+    """An undo result says what became of one project's plan. With no entry, `lines` say why."""
 
     project: Project
     entry: LogEntry | None
@@ -51,7 +51,10 @@ class Result(NamedTuple):
 
 
 class TakingBack:
-    """`check` runs in a thread, and raises `RingfenceError` if the picks no longer mean what was marked."""
+    """A taking back is one confirmation on the screen, from the plans for some picks to their results.
+
+    `check` runs in a thread, and raises `RingfenceError` if the picks no longer mean what was marked.
+    """
 
     def __init__(
         self,
@@ -139,19 +142,23 @@ class TakingBack:
         self._named_as_changed.update(names)
         return sorted(names.values())
 
-    def carry_out(self, plan: Plan) -> Result:
-        """It writes files, so call it in a thread. One project's failure does not stop the others."""
+    def carry_out(self, plan: Plan) -> UndoResult:
+        """Carries out one project's plan, and returns what became of it. Call it in a thread.
+
+        A failure is a result too, so that it does not stop the other projects.
+        """
         folder = plan.project.folder
         try:
             entry = carry_out(plan, self._is_partial)
         except (OSError, RingfenceError) as error:
-            return Result(plan.project, None, [f"In {folder}:", self._aim(f"Error: {error}", folder)])
+            return UndoResult(plan.project, None, [f"In {folder}:", self._aim(f"Error: {error}", folder)])
         text = outcome(plan, "Done", f"To take this back: {entry.undo_command}" if entry else "")
         lines = [self._aim(line, folder) for line in text.split("\n")]
         is_whole = entry is not None and not (plan.obstacles or plan.not_undone)
-        return Result(plan.project, entry, [f"{plan.title}, in {folder}", *lines], is_whole)
+        return UndoResult(plan.project, entry, [f"{plan.title}, in {folder}", *lines], is_whole)
 
     def _plans(self) -> list[Plan]:
+        """Returns a new plan for each project's picks, and notes whether `--git` can be offered."""
         plans = [plan_picks(project, picks, self._choices) for project, picks in self._picks.items()]
         self._check()
         # --git goes with one whole entry or step.
@@ -161,6 +168,7 @@ class TakingBack:
         return plans
 
     def _lines_of(self, plans: list[Plan]) -> list[Text]:
+        """Returns the plans in `undo`'s words, with warnings and obstacles in red."""
         lines = []
         for plan in plans:
             texts = [*describe_plan(plan, _MAX_LISTED), *(f"Hint: {hint}" for hint in plan.hints)]
@@ -177,6 +185,7 @@ class TakingBack:
         return lines
 
     def _dialog(self, plans: list[Plan], lines: list[Text]) -> Dialog:
+        """Returns the window that shows the lines and the plans' diff, with the answers that apply."""
         if all(plan.is_empty for plan in plans):
             title, answers = "Nothing to take back", {"n": "close"}
         elif any(plan.obstacles for plan in plans):

@@ -1,4 +1,6 @@
-"""The widget that shows the outline's rows. It draws only those in view, however many there are."""
+"""This module has the widget that shows the outline's rows. It draws only those in view, however many there
+are.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +17,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from tracker.review.screen.labels import fold_column
-from tracker.review.screen.outline import Key, Row
+from tracker.review.screen.outline import Key, TreeRow
 
 CURSOR = ">"
 
@@ -24,9 +26,10 @@ _IDLE_CURSOR_STYLE = Style(bold=True)
 
 
 class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
-    """`draw` gives a row's line for a width, and `moved` hears when the user moves the cursor.
+    """The review tree is a list of rows with a cursor.
 
-    Folding and marking are left to the app, since they may have to read a task.
+    `draw` gives a row's line for a width, and `moved` hears when the user moves the cursor. Folding and
+    marking are left to the app, since they may have to read a task.
     """
 
     ALLOW_SELECT = False
@@ -49,19 +52,21 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("N", "app.find(False)"),
     ]
 
-    def __init__(self, draw: Callable[[Row, int], Text], moved: Callable[[], None]) -> None:
+    def __init__(self, draw: Callable[[TreeRow, int], Text], moved: Callable[[], None]) -> None:
         super().__init__()
-        self.rows: list[Row] = []
+        self.rows: list[TreeRow] = []
         self.cursor = 0
         self._draw = draw
         self._moved = moved
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> TreeRow | None:
         return self.rows[self.cursor] if self.rows else None
 
-    def set_rows(self, rows: list[Row], wanted: Key | None = None) -> None:
-        """Puts the cursor at `wanted`. By default it stays on its row, at the same height on the screen."""
+    def set_rows(self, rows: list[TreeRow], wanted: Key | None = None) -> None:
+        """Replaces the rows, and puts the cursor at `wanted`. By default it stays on its row, at the same
+        height on the screen.
+        """
         height = self.cursor - self.scroll_offset.y
         key = wanted or (self.row.key if self.row else ())
         indexes = {row.key: index for index, row in enumerate(rows)}
@@ -89,6 +94,7 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
         self.action_move(round(pages * max(self.size.height - 1, 2)))
 
     def action_project(self, direction: int) -> None:
+        """Goes to the next row of the top level, or with a `direction` of -1 to the one before."""
         for index in range(self.cursor + direction, len(self.rows) if direction > 0 else -1, direction):
             if len(self.rows[index].key) == 1:
                 self.action_go(index)
