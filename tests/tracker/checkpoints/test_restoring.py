@@ -11,7 +11,9 @@ import pytest
 from grammar.errors import RingfenceError
 from tests.tracker.checkpoints.store_layout import file_of_copy, refuse_files_over
 from tests.tracker.checkpoints.workspace import Folder
+from tracker.base.files import ABSENT, UNKNOWN
 from tracker.base.removals import remove_file
+from tracker.checkpoints.restore import plans
 from tracker.checkpoints.restore.execution import carry_out
 from tracker.checkpoints.restore.rollback import plan_rollback
 from tracker.checkpoints.restore.undo import plan_undo
@@ -222,3 +224,17 @@ def test_a_file_and_what_was_below_its_name_are_an_obstacle_before_anything_is_w
     assert plan.obstacles == ["a.txt/mine: a.txt is to be restored too, and is no folder"]
     carry_out(plan, partial=True)
     assert (repo / "a.txt").read_text() == "a\n"
+
+
+def test_only_a_file_in_use_makes_a_plan_wait_for_a_program(tmp_path, monkeypatch):
+    busy, lost = str(tmp_path / "busy"), str(tmp_path / "lost")
+    (tmp_path / "busy").write_text("open elsewhere")
+    monkeypatch.setattr(plans, "in_use_among", lambda wanted: [path for path in wanted if path == busy])
+
+    def waits(wanted):
+        steps, obstacles = plans.steps_to(wanted, {}, str(tmp_path))
+        assert (steps, len(obstacles)) == ([], len(wanted))
+        return plans.Plan(None, "undo", "", steps, obstacles, []).waits_for_a_program
+
+    assert not waits({lost: UNKNOWN})
+    assert waits({lost: UNKNOWN, busy: ABSENT})
