@@ -25,6 +25,8 @@ settings.load_profile("seeded")
 
 _tallied = defaultdict(set)
 _FOLDERS_IN_A_GROUP = 100
+_MEMORY_DISK = "/dev/shm"
+_NEEDED_MEMORY_BYTES = 4 * 2**30
 
 pytest_plugins = ["tests.systems.windows"] if sys.platform == "win32" else []
 
@@ -60,11 +62,27 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if not (config.option.file_or_dir or config.option.markexpr):
         config.option.markexpr = f"not ({' or '.join(_MARKED)})"
+        _keep_temporary_files_in_memory(config)
     # Or each of the many processes that the tests start would compile our modules again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Ringfence's programs set the same. By default, Python would look for garbage again and again.
     gc.set_threshold(50_000)
     own_servers.install(sysconfig.get_path("purelib"), os.environ.get("HOME"))
+
+
+def _keep_temporary_files_in_memory(config):
+    """Moves the run's temporary folder to Linux's tmpfs, unless the user has chosen one."""
+    if sys.platform != "linux" or config.option.basetemp or "TMPDIR" in os.environ:
+        return
+    if not os.access(_MEMORY_DISK, os.W_OK):
+        return
+    disk = os.statvfs(_MEMORY_DISK)
+    if disk.f_flag & os.ST_NOEXEC or disk.f_bavail * disk.f_frsize < _NEEDED_MEMORY_BYTES:
+        return
+    folder = tempfile.TemporaryDirectory(dir=_MEMORY_DISK, ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    os.environ["TMPDIR"] = tempfile.tempdir = folder.name
+    config.option.basetemp = os.path.join(folder.name, "tests")
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -189,6 +207,17 @@ def scratch_cache(pytestconfig, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(cache))
         yield cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Spares the test's own process the wait in `fsync`, which only a power cut could tell from none."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Windows refuses it for a file that is open only for reading, and the tests should notice that.
+        if os.name != "nt":
+            # This still fails for a closed file.
+            patch.setattr(os, "fsync", os.fstat)
+        yield
 
 
 @pytest.fixture(autouse=True)
