@@ -31,7 +31,7 @@ _first_commits = {}
 
 
 def _users_git_settings():
-    path = Path(os.environ["HOME"], ".gitconfig")
+    path = Path.home() / ".gitconfig"
     return path.read_bytes() if path.exists() else b""
 
 
