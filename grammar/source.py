@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from grammar.errors import LimitError, ParseError
 from grammar.limits import TOO_DEEP, may_nest
 
@@ -33,8 +35,6 @@ class Source:
 
         The gaps are noted, so that positions still lead back to the whole command.
         """
-        import re
-
         kept: list[str] = []
         removed: list[int] = []
         position = 0

@@ -20,6 +20,7 @@ from guard.analysis.variables import (
     variables_from_dict,
     variables_to_dict,
 )
+from guard.masking import MASK, masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -216,8 +217,6 @@ def _storable_texts(function: Node | None, language: Language) -> Definitions:
 
 def _masked(text: str) -> str:
     """Returns the text with each secret replaced by the mark for an unknown name."""
-
-    from guard.masking import MASK, masked
 
     return masked(text).replace(MASK, NAME)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from guard.analysis import tables
+from guard.analysis.memories import Memory
 from guard.analysis.state import ERREXIT
 from guard.analysis.values import UNKNOWN, union
 from guard.analysis.variables import UNSET, Variable, texts_from, variables_from_dict, variables_to_dict
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    from guard.analysis.memories import Language, Memory
+    from guard.analysis.memories import Language
     from guard.analysis.site import Site
     from guard.analysis.state import ShellState
     from guard.analysis.values import Values
@@ -127,8 +128,6 @@ class Position:
         try:
             memories = {}
             for name, stored in given.get("memories", {}).items():
-                from guard.analysis.memories import Memory
-
                 memories[name] = Memory.from_dict(stored)
             return Position(texts_from(given["folders"]), variables_from_dict(given["variables"]), memories)
         except (LookupError, TypeError, AttributeError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from grammar.bash import nodes
 from grammar.bash.nodes import Literal, Part, Quoted, Word
+from grammar.bash.words import HERE_DOCUMENT
 from guard.analysis import changes
 from guard.analysis.state import FILE, ZSH, ShellState
 from guard.analysis.streams import EMPTY, UNKNOWN_TEXT
@@ -110,7 +111,6 @@ class Expander:
 
     def expanded_again(self, text: str, span: Span) -> Values:
         """Parses a value, and returns what it expands to as zsh's text in double quotes."""
-        from grammar.bash.words import HERE_DOCUMENT
         from grammar.bash.zsh.scanner import ZshScanner
 
         analysis = self.shell.analysis

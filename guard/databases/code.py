@@ -9,6 +9,7 @@ from contextlib import suppress
 from guard.databases.clients import at_url, from_settings, with_libpq
 from guard.databases.found import FoundDatabase, UnclearError, engine_named
 from guard.databases.frameworks import finder_for
+from guard.databases.frameworks.javascript import JavaScriptSettings, from_connection
 from guard.databases.surroundings import Surroundings, known
 from guard.databases.uses import MYSQL
 
@@ -163,8 +164,6 @@ def _by_javascript_object(code: str, name: str, surroundings: Surroundings) -> F
     connections = re.findall(_CONNECTING, code.replace(".connect()", ""))
     if len(drivers) != 1 or len(connections) != 1 or re.search(rf"{_ELSEWHERE}|changeUser", code):
         return None
-    from guard.databases.frameworks.javascript import JavaScriptSettings, from_connection
-
     with suppress(UnclearError):
         loaded = surroundings.fork()
         script = JavaScriptSettings(loaded, surroundings.path(name), code)

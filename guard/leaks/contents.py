@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from guard.masking import private_key_lines
 from guard.secret_files import CREDENTIALS, ENV_FILE, PRIVATE_KEY, kind_of_secret
 
 # These have a secret in a place that no name marks.
@@ -42,6 +43,4 @@ def is_key_file(text: str) -> bool:
     is_account = text.lstrip().startswith("{") and '"service_account"' in text
     if not (is_account or re.match(_KEY_FILE, text)):
         return False
-    from guard.masking import private_key_lines
-
     return text.startswith("PuTTY") or bool(private_key_lines(text))

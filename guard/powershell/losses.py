@@ -10,6 +10,7 @@ from guard.analysis.variables import Variable
 from guard.powershell.blocks import run_blocks_of
 from guard.powershell.objects import UNKNOWN_VALUE, texts
 from guard.programs.outward import note_requests, only_asks
+from guard.programs.releases.publishing import Upload, record_upload
 from guard.programs.targets import is_loopback, without_login, without_secrets
 from guard.stores.session import ClientSession
 
@@ -86,8 +87,6 @@ def run_elsewhere(
 
 def publish_module(bound: Bound) -> Variable:
     """Follows `Publish-Module` and its kin: records an upload to each repository."""
-    from guard.programs.releases.publishing import Upload, record_upload
-
     package = "".join(bound.texts("name")[:1])
     for call in bound.shell.calls_at(bound.origin(), bound.model["name"]):
         for repository in bound.texts("repository") or ("",):

@@ -7,6 +7,7 @@ from guard.analysis.streams import some_lines
 from guard.analysis.values import ANYTHING, BELOW, UNKNOWN
 from guard.programs.declared import doubt_unknown_options, is_remote
 from guard.programs.options import ATTACHED, FLAG, VALUE, Arguments, parse_arguments
+from guard.programs.sending import note_carrying
 
 _CHANGES_ARCHIVE = (
     "-c",
@@ -96,8 +97,6 @@ def run(call: ProgramCall, _: Arguments) -> None:
 
 def _note_members(call: ProgramCall, arguments: Arguments, folder: str) -> None:
     """Notes that the archive now holds its members, taken from `folder`, so that a secret can be traced."""
-    from guard.programs.sending import note_carrying
-
     members = Arguments()
     members.options = arguments.options
     members.operands = [_inside(call, folder, member) for member in arguments.operands]

@@ -17,6 +17,7 @@ from guard.analysis.values import (
     is_known,
     without_marks,
 )
+from guard.powershell.shells import run_child_powershell, run_script_file
 from guard.programs.options import Arguments
 from guard.programs.transfers import transfer
 
@@ -42,8 +43,6 @@ _POWERSHELL_OPTIONS = {
 
 def powershell(call: ProgramCall, _: Arguments) -> None:
     """Follows a call of PowerShell into its command, its encoded command, its script file or its input."""
-    from guard.powershell.shells import run_child_powershell, run_script_file
-
     args = [as_typed(arg) for arg in call.args]
     kind = "command" if call.name == "powershell" else "file"
     while args and len(args[0]) > 1 and args[0][0] in "-/" and args[0].lstrip("-/").isalpha():

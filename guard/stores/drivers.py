@@ -9,6 +9,7 @@ import re
 from functools import partial
 
 from guard.analysis.values import ANYTHING
+from guard.databases.own_code import through_modules
 from guard.inline.objects import Items, texts
 from guard.programs.targets import without_secrets
 from guard.stores.session import ClientSession
@@ -134,8 +135,6 @@ def _connection_of(process: InlineProcess) -> Connection | None:
     if console is not None:
         return console.connection if code.stays_in_console(text) else None
     if code.uses_modules(text):
-        from guard.databases.own_code import through_modules
-
         call, name = process.call, process.argv[0]
         language = "javascript" if re.search(_JAVASCRIPT_IMPORT, text) else "python"
         return Connection(call, lambda _: through_modules(call, language, name, text))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 
 from guard.analysis import changes
 
@@ -103,7 +104,6 @@ def _is_plain_python(text: str) -> bool:
     or an expression.
     """
     import ast
-    import warnings
 
     with warnings.catch_warnings(action="ignore"):
         try:

@@ -6,6 +6,7 @@ no recorder it fails. So it needs no variable or socket, which a host might keep
 
 from __future__ import annotations
 
+import json
 import os
 
 from tracker.base.storage import state_folder
@@ -32,8 +33,6 @@ def tell_recorder(kind: str, session: Session, **more: object) -> None:
     It returns once the recorder has acted on that.
     """
     if is_recorded():
-        import json
-
         named = {name: getattr(session, name) for name in ("host", "id", "root", "host_files", "tracking")}
         _send(json.dumps({"kind": kind, "store": state_folder(), "session": named} | more).encode())
 

@@ -8,6 +8,7 @@ briefly for the second.
 from __future__ import annotations
 
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,8 +65,6 @@ def patiently(action: Callable[[], _Result]) -> _Result:
     On Windows, it tries again for a short while if the action is refused.
     """
     if _IS_WINDOWS:
-        import time
-
         for _ in range(round(PATIENCE_SECONDS / POLL_SECONDS)):
             try:
                 return action()

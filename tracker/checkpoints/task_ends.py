@@ -19,6 +19,7 @@ from tracker.checkpoints.capture.task_entries import (
 from tracker.checkpoints.capture.tasks import RUN, Task, open_tasks, tasks_in
 from tracker.checkpoints.capture.timeline import timeline_of
 from tracker.checkpoints.commits import notes
+from tracker.checkpoints.commits.publication import publish
 from tracker.checkpoints.store import log
 from tracker.checkpoints.store.drafts import clear_draft
 from tracker.checkpoints.store.log import LogEntry
@@ -134,8 +135,6 @@ def _publish(task: Task, entry: LogEntry) -> list[str]:
     It does nothing if the task was withdrawn, is committed, or has changed nothing since a commit was last
     tried.
     """
-    from tracker.checkpoints.commits.publication import publish
-
     note = task.note("entry")
     newest = max((change.seen for change in entry.changes.values() if change.may_be_committed), default=0)
     has_news = newest > note.get("published_up_to", 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from guard.display import printable, shortened
+from tracker.base.sessions import has_secret_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -175,7 +176,6 @@ def _targets(findings: list[Finding]) -> list[str]:
     """
     from shlex import quote
 
-    from tracker.base.sessions import has_secret_target
     from tracker.gate.grants import target_for
 
     targets: dict[str, None] = {}

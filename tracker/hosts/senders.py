@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from zlib import adler32, crc32
 
 from tracker.base.events import BEFORE_TOOL
 from tracker.base.storage import make_state_folder, read_record, write_record
@@ -105,8 +106,6 @@ def _answer_and_record(
 
 def _name_of(session: Session, event: Event) -> str:
     """Returns a checksum of the event, which is the same in each hook that gets it and names its record."""
-    from zlib import adler32, crc32
-
     call = event.call
     about: object = event.prompt
     if call:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 from grammar.errors import RingfenceError
+from tracker import checkpoints
 from tracker.base.recorder_link import is_recorded
 from tracker.recorder import Unavailable, kernel
 from tracker.recorder.overlaps import Overlaps
@@ -235,8 +236,6 @@ class Following:
         Unless this `is_last`, the entries stay open. They are written without the recorder's lock, since a
         process that is paused may hold the log's lock.
         """
-        from tracker import checkpoints
-
         # An entry is many small records and no garbage, and looking for some takes a third of the time.
         gc.disable()
         with self._turn:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grammar.bash.arithmetic import read_arithmetic_command
 from grammar.bash.nodes import ArithmeticCommand, Word
 from grammar.bash.tokens import OTHER_WORD, PLAIN_WORD
 from grammar.bash.words import UNQUOTED
@@ -27,8 +28,6 @@ def loop_header(reader: TokenReader) -> Tokens:
     reader.skip_spaces()
     start = reader.position
     if reader.sees("(("):
-        from grammar.bash.arithmetic import read_arithmetic_command
-
         expression = read_arithmetic_command(reader)
         if expression is None:
             raise reader.source.error("an arithmetic for loop needs three expressions", start)

@@ -16,6 +16,8 @@ from guard.bash.expansion import ARGUMENT, IN_QUOTES, PATTERN, TEXT, Expander
 from guard.bash.parameters import items_to_expand, look_up, variable_named
 from guard.bash.zsh import arrays
 from guard.bash.zsh.arrays import array, is_array
+from guard.bash.zsh.flags import joiner_in, words_in
+from guard.bash.zsh.globs import as_pattern
 from guard.bash.zsh.words import NESTED, QUOTED_TEXT, keeps_items
 
 _NUMBERS_AND_NAMES = frozenset(
@@ -97,8 +99,6 @@ def _joined(expander: Expander, variable: Variable, flags: dict[str, list[str]])
     """Returns an array as one scalar, joined by the text of the flag `j` or `F`, or else as `IFS` says."""
     separator = expander.separators()[:1]
     if flags:
-        from guard.bash.zsh.flags import joiner_in
-
         joiner = joiner_in(expander, flags)
         separator = separator if joiner is None else joiner
     return scalar(*arrays.joined(variable, separator))
@@ -150,8 +150,6 @@ def _nested(expander: Expander, part: nodes.Part, is_quoted: bool) -> Variable:
         return inner if is_quoted or not part.spelling.endswith("}") else arrays.without_empty_items(inner)
     values = expander.parts([part], TEXT)
     if isinstance(part, nodes.CommandSubstitution) and not is_quoted:
-        from guard.bash.zsh.flags import words_in
-
         words = words_in(expander, values)
         return arrays.without_empty_items(array(words.items, words.ordered))
     return scalar(*values)
@@ -170,7 +168,5 @@ def _as_patterns(expander: Expander, node: Parameter, values: Values, mode: int)
     """Returns the values with their glob characters active, if `$~name` or `globsubst` asks for that."""
     if mode not in (ARGUMENT, PATTERN) or not is_switched_on(expander, node, "~", "globsubst"):
         return values
-    from guard.bash.zsh.globs import as_pattern
-
     expander.plural = expander.plural or not all(map(is_exact, values))
     return tuple(pattern for value in values for pattern in as_pattern(expander, value, mode))

@@ -16,7 +16,9 @@ from guard.analysis.values import (
     has_glob,
 )
 from guard.bash.expansion import ARGUMENT, IN_QUOTES, PATTERN, Expander, is_list
+from guard.bash.zsh.globs import activated, finished, with_open_ranges
 from guard.programs.models import model_of
+from guard.programs.printing import found_on_path
 
 # Two more places where a part may stand: for another expansion's name, and in double quotes within text.
 NESTED, QUOTED_TEXT = -1, -2
@@ -46,8 +48,6 @@ def expand_literal(expander: Expander, text: str, mode: int, *, is_word: bool) -
     """
     options = expander.state.options
     if is_word and text[:1] == "=" and text[1:2] not in ("", "=") and "noequals" not in options:
-        from guard.programs.printing import found_on_path
-
         return found_on_path(text[1:])
     has_operators = "|" in text or ("extendedglob" in options and any(char in text for char in "^~#"))
     if mode == PATTERN:
@@ -56,8 +56,6 @@ def expand_literal(expander: Expander, text: str, mode: int, *, is_word: bool) -
         return text
     text = expander.glob(text)
     if has_operators:
-        from guard.bash.zsh.globs import activated
-
         text = activated(expander, text)
     return text.replace(" ", BREAK) if "shwordsplit" in options else text
 
@@ -98,12 +96,8 @@ def _argument(
     values = expander.argument(word, before)
     parts = word.parts if isinstance(word, nodes.Word) else []
     if len(parts) > 1 and any(type(part) is nodes.Literal and ".." in part.text for part in parts):
-        from guard.bash.zsh.globs import with_open_ranges
-
         values = with_open_ranges(expander, values)
     if any(_is_zsh_pattern(expander, value) for value in values):
-        from guard.bash.zsh.globs import finished
-
         expander.span = word.span
         values = finished(expander, values, is_last=is_last)
     return values

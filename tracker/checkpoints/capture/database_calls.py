@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from guard import Report
+from guard.databases.listed import listed_databases
 from guard.databases.uses import Address, DatabaseUse
 from tracker.base.events import Session, ToolCall
 from tracker.base.lock_files import Busy
@@ -166,6 +167,4 @@ def _listed_in(session: Session) -> list[tuple[Address, str]]:
     """Returns the address and the password of each database that the setting `databases` lists."""
     if not session.settings.databases:
         return []
-    from guard.databases.listed import listed_databases
-
     return listed_databases(session.settings.databases, session.root)

@@ -14,8 +14,11 @@ from tracker.checkpoints.repository.backups import CURRENT, BackupWriter, GitBac
 from tracker.checkpoints.repository.snapshots import Snapshot, path_of, take
 from tracker.checkpoints.store import copies
 from tracker.checkpoints.store.repository_changes import from_records
+from tracker.git import objects, refs
 from tracker.git.commands import GitError
 from tracker.git.folders import text_of
+from tracker.git.index import blobs_in
+from tracker.git.refs import ids_in
 
 # Within this time, a call that has taken a snapshot has written the record that names it.
 GRACE_SECONDS = 30.0
@@ -99,7 +102,6 @@ def _drop_old_objects(backup: GitBackup, name: str, git_folder: str, records: li
     One small new pack keeps those of their objects that the `records` need. `name` is the current snapshot.
     """
     from tracker.checkpoints.repository.replicas import replica
-    from tracker.git import objects, refs
 
     needed = {file for snapshot in _snapshots(backup) for file in snapshot.object_names()}
     unneeded = {*backup.objects(), *backup.links()} - needed
@@ -134,9 +136,6 @@ def _drop_links(backup: GitBackup, names: Iterable[str]) -> None:
 
 def _objects_in(path: str, backup: GitBackup) -> Iterator[str]:
     """Yields the ids of the git objects that the record at `path` needs from this backup."""
-    from tracker.git.index import blobs_in
-    from tracker.git.refs import ids_in
-
     for change in from_records((read_record(path) or {}).get("repositories", {})).values():
         if change.held != backup.key:
             continue

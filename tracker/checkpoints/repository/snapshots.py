@@ -18,6 +18,8 @@ from tracker.base.paths import joined
 from tracker.base.storage import read_record, write_record
 from tracker.checkpoints.repository.backups import CURRENT, BackupWriter, GitBackup
 from tracker.checkpoints.store.reading import ends_of
+from tracker.git.commands import GitError
+from tracker.git.folders import GitFolder
 
 _OBJECT_FOLDER = r"objects/([0-9a-f]{2}|pack)|lfs/objects/\w\w/\w\w|annex/objects/\w+/\w+/[^/]+"
 # What git is still writing, and caches that would be wrong without the packs that they were made for.
@@ -244,8 +246,6 @@ class _SnapshotTaker:
         if earlier.refs is not None and _contents(earlier.files) == _contents(self._files):
             return earlier.refs, earlier.own_refs
         from tracker.git import refs
-        from tracker.git.commands import GitError
-        from tracker.git.folders import GitFolder
 
         linked = [
             match[1] for name in self._files if (match := re.fullmatch(r"(worktrees/[^/]+)/commondir", name))

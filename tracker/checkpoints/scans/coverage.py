@@ -9,11 +9,13 @@ from functools import cached_property
 from typing import Any
 
 from guard.analysis.disk import REMADE
+from guard.settings import load_settings
 from tracker.base.cloud import is_only_in_cloud
 from tracker.base.events import Session
 from tracker.base.paths import ancestors, is_covered, is_within, relative
 from tracker.checkpoints.store.project import Project
 from tracker.git import repositories
+from tracker.git.commands import GitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,7 +104,6 @@ class Coverage:
 
     def output_among(self, paths: Collection[str]) -> set[str]:
         """Returns the paths that are a build's output: in a folder such as `dist` that git ignores."""
-        from tracker.git.commands import GitError
         from tracker.git.status import ignored_among
 
         top = self._owners[self.root]
@@ -174,8 +175,6 @@ def coverage_for(session: Session) -> Coverage:
     """Returns the coverage that the session's settings, and those of its work tree's top, lead to."""
     project, around = Project.for_root(session.root), None
     if project.scope != project.root:
-        from guard.settings import load_settings
-
         at_top = load_settings(project.folder, host_files=session.host_files)
         around = Coverage(project.folder, at_top.keep, at_top.skip)
     return Coverage(project.root, session.settings.keep, session.settings.skip, around)

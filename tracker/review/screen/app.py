@@ -27,6 +27,7 @@ from tracker.review.screen.contents import Level, TaskContent, content_of, key_o
 from tracker.review.screen.dialogs import ESCAPE, Dialog, KeyBar
 from tracker.review.screen.diff_pane import PARTLY_MARKED, DiffPane
 from tracker.review.screen.diff_search import pattern_for
+from tracker.review.screen.finding import ReviewSearch
 from tracker.review.screen.help import help_lines
 from tracker.review.screen.labels import counted, line_of, plain
 from tracker.review.screen.marks import UNMARKED, Marks, TakenBack
@@ -460,8 +461,6 @@ class ReviewApp(SteadyApp):
         """Searches the review from the cursor's row in a thread, and goes to the match unless it is
         `cancelled` by then.
         """
-        from tracker.review.screen.finding import ReviewSearch
-
         text, row = self._search_text, self.rows.row
         self._say(f"Searching for {text}. Press esc to stop.")
         search = ReviewSearch(self.overview, pattern_for(text), cancelled)
