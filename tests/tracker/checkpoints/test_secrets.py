@@ -315,11 +315,21 @@ def test_an_agent_gets_a_masked_diff_and_a_person_the_true_one(repo, agent, ring
         assert all(line in shown for line in code.splitlines())
 
 
-def test_an_env_file_is_masked_under_another_name_too(repo, agent, ringfence, monkeypatch):
+# A move alone would show no lines.
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv .env saved.txt; echo PORT=1 >> saved.txt",
+        "mv .env first.txt; cp first.txt saved.txt; cp first.txt third.txt",
+    ],
+)
+def test_an_env_file_is_masked_under_another_name_too(repo, agent, ringfence, monkeypatch, command):
     repo.write({".env": "WORD=moonbeam\n"})
-    agent.task("mv .env saved.txt")
+    agent.task(command)
     monkeypatch.setenv("GEMINI_CLI", "1")
-    assert "+WORD=[redacted]" in ringfence("diff")
+    shown = ringfence("diff")
+    assert "moonbeam" not in shown
+    assert "WORD=[redacted]" in shown
 
 
 def test_what_an_earlier_release_stored_is_masked_when_shown(repo, agent, ringfence):

@@ -194,9 +194,11 @@ async def test_files_stand_below_the_heading_with_numbers_and_signs(desk):
 async def test_a_wide_pane_has_both_numbers_and_a_narrow_one_wraps_again(desk):
     await desk.show({"a.txt": ("one\n", f"{'word ' * 12}\none\n")})
     await desk.pilot.resize_terminal(120, HEIGHT)
-    assert desk.rows()[1:3] == [f"▌         1 + {'word ' * 12}".rstrip(), "▌    1    2   one"]
+    wide = [f"▌         1 + {'word ' * 12}".rstrip(), "▌    1    2   one"]
+    await desk.until(lambda: desk.rows()[1:3] == wide)
     await desk.pilot.resize_terminal(WIDTH, HEIGHT)
-    assert desk.rows()[1:3] == [f"▌    1 +{' word' * 7}", f"▌      +{' word' * 5}"]
+    narrow = [f"▌    1 +{' word' * 7}", f"▌      +{' word' * 5}"]
+    await desk.until(lambda: desk.rows()[1:3] == narrow)
     await desk.pilot.resize_terminal(3, 1)
     await desk.press("j", "G", "k", "pagedown", "g")
     assert len(desk.rows()) == 1
