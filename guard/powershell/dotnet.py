@@ -101,7 +101,7 @@ def call_on_object(
 ) -> Variable:
     """Follows the .NET method `target.name(arguments)`, and returns its result.
 
-    One with no model is opaque.
+    A method with no model is opaque. `written` has the syntax nodes, as they are written in the command.
     """
     model = dotnet_model(f".{name}")
     is_object = all(text.startswith(OBJECT) for text in texts(target))

@@ -17,8 +17,8 @@ SYMBOLIC = "ref: "
 
 _SHARED = ("refs/heads", "refs/tags", "refs/notes", "refs/replace")
 # Each work tree has its own of these, while an operation is under way in it.
-_OF_OPERATIONS = ("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH", "BISECT_EXPECTED_REV")
-_OWN_FOLDERS = ("refs/bisect", "refs/rewritten")
+_OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH", "BISECT_EXPECTED_REV")
+_OPERATION_REF_FOLDERS = ("refs/bisect", "refs/rewritten")
 _REASON = ("-m", "ringfence undo")
 
 
@@ -36,11 +36,11 @@ def own_refs(folder: GitFolder) -> dict[str, str]:
     under way.
     """
     if folder.has_reftable:
-        found = _listed(folder, "--include-root-refs", HEAD, *_OF_OPERATIONS, *_OWN_FOLDERS)
+        found = _listed(folder, "--include-root-refs", HEAD, *_OPERATION_REFS, *_OPERATION_REF_FOLDERS)
         # A branch with no commit yet is not listed.
         return found if HEAD in found else found | {HEAD: SYMBOLIC + folder.text("symbolic-ref", HEAD)}
-    names = [HEAD, *_OF_OPERATIONS]
-    for own in _OWN_FOLDERS:
+    names = [HEAD, *_OPERATION_REFS]
+    for own in _OPERATION_REF_FOLDERS:
         for parent, _, files in os.walk(os.path.join(folder.path, own)):
             names += [relative(os.path.join(parent, name), folder.path) for name in files]
     return {name: value for name in names if (value := text_of(os.path.join(folder.path, name)).strip())}

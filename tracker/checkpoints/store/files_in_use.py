@@ -51,10 +51,10 @@ def _locked_databases(wanted: Mapping[str, FileState]) -> list[str]:
     """
     open_files, locked = OpenFiles(), []
     for path, state in wanted.items():
-        # A version that only git has given has no size.
+        # The size is 0 for a version that is only a blob of git, which may be a database too.
         if state.kind != FILE or (state.size and not is_size_of_database(state.size)):
             continue
-        # A database that nobody has open is not touched, since that would settle its journal.
+        # A database that nobody has open is not touched, since SQLite would then apply its journal.
         is_open = is_in_use_as_database(path, state, open_files) and path in open_files
         if is_open and database_at(path).is_locked(PATIENCE_SECONDS):
             locked.append(path)

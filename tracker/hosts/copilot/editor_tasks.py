@@ -100,7 +100,7 @@ class _TasksFile:
     ) -> list[Payload | None]:
         """Returns the tasks that a task depends on and then itself, in the order in which they start.
 
-        None stands for one that was not found. `needed_by` has the tasks that led here, and ends a circle.
+        None stands for one that was not found. `needed_by` has the tasks that led here, and breaks a cycle.
         """
         if task is None:
             return [None]

@@ -23,6 +23,9 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields the calls in a Copilot CLI transcript, with their session, whose id is the name of the
+    transcript's folder.
+    """
     uses = (
         (text_at(request, "name"), request.get("arguments"), text_at(request, "toolCallId"))
         for row in transcript.rows(b'"toolRequests"')

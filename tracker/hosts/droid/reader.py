@@ -21,6 +21,7 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields the calls in a Droid transcript, with their session."""
     return calls_among(uses_in_messages(transcript), adapter.ADAPTER, root_at(transcript.path, "cwd"))
 
 

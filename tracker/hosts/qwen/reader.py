@@ -22,6 +22,7 @@ def recognises(row: Row) -> bool:
 
 
 def calls(transcript: Transcript) -> Iterator[tuple[Session, ToolCall]]:
+    """Yields the calls in a Qwen Code transcript, with their session."""
     uses = (
         (text_at(call, "name"), call.get("args"), text_at(call, "id"))
         for row in transcript.rows(b'"functionCall"')

@@ -60,7 +60,12 @@ class Marks:
     def set_in_diff(
         self, content: TaskContent, level: Level, shown: Mapping[str, FileChange], marked: Mapping[str, Mark]
     ) -> bool:
-        """Takes a file's new state from the pane, unless the diff that was `shown` is another by now."""
+        """Stores which hunks of some files the user has marked in the diff to take back, and tells whether it
+        did.
+
+        It stores nothing if one of those files' diffs has changed since it was `shown`, since the marks would
+        then name other lines.
+        """
         changes = content.changes(level)
         if not all(path in shown and _is_same(shown[path], changes.get(path)) for path in marked):
             return False

@@ -181,7 +181,7 @@ def _shape(schema: Schema) -> list[str]:
 def _creation_marks(listing: DatabaseListing) -> list[str]:
     """Returns a digest for each of the oldest tables, of its name and the second in which it was made.
 
-    By these, the same data is recognised on a server of another identity.
+    By these, the same data is recognised after the server's own id has changed, as in a new container.
     """
     births = sorted((each.created, each.name) for each in listing.entries if each.created[:1].isdigit())
     return [sha256(encoded(" ".join(birth))).hexdigest()[:12] for birth in births[:_MOST_CREATION_MARKS]]
