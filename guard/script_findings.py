@@ -14,7 +14,6 @@ from guard.analysis.site import Site
 from guard.analysis.values import NEVER_SET, STAR, shown
 from guard.caches import CACHES
 from guard.display import shortened
-from guard.masking import masked
 from guard.report import ScriptLine
 
 _MORE_TEMP_FOLDERS = ("/dev/shm", "/run/user", "/var/folders", "/private/var/folders", "/var/cache")
@@ -72,6 +71,8 @@ def way_in_words(command: Span, via: tuple[ScriptLine, ...]) -> str:
 
     A package script that only passes on is left out.
     """
+    from guard.masking import masked
+
     source, start, end = command
     spelled = shortened(" ".join(masked(shown(source.text[start:end])).split()), _MAX_COMMAND)
     places = [place for place in via if place is via[-1] or not place.file.endswith("package.json")]
@@ -80,6 +81,8 @@ def way_in_words(command: Span, via: tuple[ScriptLine, ...]) -> str:
 
 def _code_at(span: Span, text: str) -> str:
     """Returns the line of `text` on which a span starts, shortened and with its secrets masked."""
+    from guard.masking import masked
+
     start = span[0].absolute(span[1])
     line = text[text.rfind("\n", 0, start) + 1 :][: 5 * _MAX_CODE].partition("\n")[0]
     return shortened(masked(line).strip(), _MAX_CODE)

@@ -8,22 +8,9 @@ from functools import partial
 
 from guard.analysis import changes
 from guard.analysis.call import ProgramCall
-from guard.analysis.machines import Machine
-from guard.leaks.contents import may_hold_secret
-from guard.leaks.files import secrets_at
-from guard.leaks.findings import listed, report_values
-from guard.stores.session import ClientSession
-from guard.stores.sql import is_write
 from guard.tools import code
-from guard.tools.backends import database_file, is_on_this_machine
 from guard.tools.entries import catalog_entry, users_entry, with_conditions
-from guard.tools.gateways import requests_within
-from guard.tools.inference import infer_entry
-from guard.tools.leaks import sent_texts
-from guard.tools.methods import ServerMethods
 from guard.tools.roles import CODE, PATHS, SENT, STATEMENTS
-from guard.tools.targets import target_of
-from guard.tools.vocabulary import FILE_DATABASES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +37,9 @@ def run_tool(
     if entry is None:
         entry = catalog_entry(request)
     if entry is None:
+        from guard.tools.gateways import requests_within
+        from guard.tools.inference import infer_entry
+
         if passed_on := requests_within(request):
             call.mark_opaque()
             call.analysis.descend()
@@ -70,6 +60,7 @@ def run_tool(
         tool_analysis.analyse()
         return
     from guard.inline.process import SERVER_METHODS
+    from guard.tools.methods import ServerMethods
 
     run_inner = partial(run_tool, shell=shell, users_entries=users_entries)
     call.analysis.memo[SERVER_METHODS] = ServerMethods(request.server, entry["methods"], run_inner)
@@ -141,6 +132,9 @@ class _ToolAnalysis:
         """Analyses the request as work on a server or in a container, and records a change of that machine if
         there is one.
         """
+        from guard.analysis.machines import Machine
+        from guard.tools.targets import target_of
+
         here = self.call
         name = target_of({"target": self.entry.get("machine", "")}, self.request)
         with Machine(here.analysis, name, is_server=self.entry["runs_on"] == "server") as machine:
@@ -154,6 +148,10 @@ class _ToolAnalysis:
 
     def _report_secret_files(self) -> bool:
         """Records a leak if the request uploads or holds a file with secrets, and tells whether it does."""
+        from guard.leaks.contents import may_hold_secret
+        from guard.leaks.files import secrets_at
+        from guard.leaks.findings import listed
+
         secrets = [name for path in self._uploads() for name in secrets_at(self.call, path)]
         for name, text in zip(
             self._values_with_role("sent-name"), self._values_with_role("sent-text"), strict=False
@@ -169,9 +167,13 @@ class _ToolAnalysis:
         """Records a leak if the text or the files that the request sends have one of the project's secret
         values.
         """
+        from guard.tools.leaks import sent_texts
+
         request, roles = self.request, {role for role, _ in self.given}
         texts = sent_texts(request, self.entry, roles, self.call.analysis.site)
         if any(texts) or self._uploads():
+            from guard.leaks.findings import report_values
+
             report_values(self.call, self._uploads(), texts, [request.server or request.tool])
 
     def _uploads(self) -> list[str]:
@@ -215,6 +217,11 @@ class _ToolAnalysis:
         """Analyses the statements that the request sends to a database, in a language such as `sql` or
         `redis`.
         """
+        from guard.stores.session import ClientSession
+        from guard.stores.sql import is_write
+        from guard.tools.backends import database_file, is_on_this_machine
+        from guard.tools.vocabulary import FILE_DATABASES
+
         analysis, request = self.call.analysis, self.request
         if language == "graphql" and is_on_this_machine(request, analysis.site):
             # As with `curl`, a request to a server under development is free.
@@ -288,4 +295,6 @@ class _ToolAnalysis:
 
     def _target(self) -> str:
         """Returns the name by which findings refer to what the request acts on."""
+        from guard.tools.targets import target_of
+
         return target_of(self.entry, self.request)

@@ -16,7 +16,11 @@ def identity(scratch_home, monkeypatch):
     return scratch_home / ".gitconfig"
 
 
-@pytest.fixture(params=["files", "sha256", "reftable"])
+# The two rarer formats would triple the time of each test that takes this fixture.
+_RARER_FORMATS = [pytest.param(name, marks=pytest.mark.slow) for name in ("sha256", "reftable")]
+
+
+@pytest.fixture(params=["files", *_RARER_FORMATS])
 def repository_format(request, identity, scratch_home, monkeypatch):
     """The format of each repository that `git init` makes in the test, `repo` included."""
     name = request.param

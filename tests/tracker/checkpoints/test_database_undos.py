@@ -309,7 +309,7 @@ def test_if_the_second_database_fails_the_first_can_be_taken_back(repo, task, da
     assert (shop.tables, queue.tables) == (NO_PHONE, EMPTY)
 
 
-@pytest.mark.parametrize("killed_in", ["restore_databases", "_apply"])
+@pytest.mark.parametrize("killed_in", ["restore_databases", "_apply_steps"])
 def test_an_undo_that_was_killed_can_be_taken_back(repo, task, shop, monkeypatch, killed_in):
     def kill(*_, **__):
         raise KeyboardInterrupt

@@ -13,7 +13,6 @@ from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.base.shells import BASH, unnamed_shell
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.dialects.server_tools import server_call, usual_names
 from tracker.hosts.payloads import (
     SERVER_NAME,
     home_folder,
@@ -70,6 +69,8 @@ class Codex(Dialect):
             parent=optional(payload, "parent_tool_use_id"),
         )
         if name.startswith("mcp__"):
+            from tracker.hosts.dialects.server_tools import server_call, usual_names
+
             names = usual_names(name) or ("", name)
             call = server_call(name, names, payload.get("tool_input"), session.root, call.id)
         # A subagent's events name its own transcript.

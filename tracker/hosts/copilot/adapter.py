@@ -6,9 +6,7 @@ import os
 
 from tracker.base.shells import unnamed_shell
 from tracker.base.storage import parse_json
-from tracker.hosts.copilot import editor_terminals
 from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect, renamed
-from tracker.hosts.dialects.server_tools import names_among, names_in
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import home_folder, optional, tool_input
 from tracker.hosts.transcript_fields import number_after, text_at
@@ -76,6 +74,8 @@ class Copilot(CopiedDialect):
             return "", name.removeprefix("mcp_")
         if "-" not in name:
             return None
+        from tracker.hosts.dialects.server_tools import names_among, names_in
+
         if name.count("-") == 1:
             return names_in(name, "-")
         return names_among(name, "-", _listed_servers(root)) or ("", name)
@@ -91,6 +91,8 @@ class Copilot(CopiedDialect):
             call.shell = unnamed_shell(call.cwd)
             return call
         if call.name in ("run_in_terminal", "send_to_terminal") and call.command is not None:
+            from tracker.hosts.copilot import editor_terminals
+
             # VS Code goes by the user's terminal profile, which no event tells. The CLI always runs bash.
             call.shell = unnamed_shell(call.cwd)
             call.terminal = editor_terminals.terminal_of(payload, call)
@@ -109,6 +111,8 @@ class Copilot(CopiedDialect):
     def exit_status_in(self, payload: Payload) -> int | None:
         result = payload.get("tool_response")
         if payload.get("tool_name") == "run_in_terminal" and isinstance(result, str):
+            from tracker.hosts.copilot import editor_terminals
+
             return editor_terminals.exit_status_in(result)
         return number_after(" with exit code ", _closing_line(payload))
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from tracker.base import events
 from tracker.base.events import Event
 from tracker.hosts.payloads import DEFAULT_CALL_SECONDS, PayloadError, optional
@@ -178,6 +176,8 @@ class Dialect:
         If the payload could not be parsed, the event's name is looked for in the `received` bytes. An event
         with no name is taken for one before a tool.
         """
+        import re
+
         named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', received)
         name = optional(payload, "hook_event_name") or (named[1].decode() if named else "")
         is_ours = self.kinds.get(name) == events.BEFORE_TOOL

@@ -8,7 +8,6 @@ from tracker.base import events, sessions
 from tracker.base.events import Session, ToolCall
 from tracker.base.shells import BASH_OR_ZSH
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.dialects.server_tools import server_call, usual_names
 from tracker.hosts.payloads import PayloadError, optional, required
 
 TYPE_CHECKING = False
@@ -65,6 +64,8 @@ class CopiedDialect(Dialect):
 
     def server_names(self, name: str, root: str) -> Names | None:
         """Returns the MCP server and the tool that a name stands for, or None for a tool of the host's."""
+        from tracker.hosts.dialects.server_tools import usual_names
+
         return usual_names(name)
 
     def call_with(self, name: str, arguments: object, root: str, cwd: str, call_id: str) -> ToolCall | None:
@@ -73,6 +74,8 @@ class CopiedDialect(Dialect):
         It is None for a tool of the host's own that runs no command and changes no file.
         """
         if name not in self.tools.names and (names := self.server_names(name, root)):
+            from tracker.hosts.dialects.server_tools import server_call
+
             return server_call(name, names, arguments, root, call_id)
         return self.tools.call(name, arguments, cwd, call_id)
 

@@ -6,7 +6,6 @@ import os
 
 from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.dialects.copies import CopiedDialect
-from tracker.hosts.dialects.server_tools import names_in
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.transcript_fields import number_after, text_at
 
@@ -31,6 +30,8 @@ class Droid(CopiedDialect):
     root_variable = "FACTORY_PROJECT_DIR"
 
     def server_names(self, name: str, root: str) -> Names | None:
+        from tracker.hosts.dialects.server_tools import names_in
+
         return names_in(name, "___")
 
     def call_of(self, payload: Payload, session: Session) -> ToolCall:

@@ -9,8 +9,6 @@ from tracker.base import events
 from tracker.base.events import Session, ToolCall
 from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.dialects.claude_code import Dialect
-from tracker.hosts.dialects.server_tools import server_call, usual_names
-from tracker.hosts.gemini.results import exit_status_in, is_in_background
 from tracker.hosts.payloads import SERVER_NAME, in_response, optional, required, tool_input
 from tracker.hosts.transcript_fields import text_at
 
@@ -77,6 +75,8 @@ class GeminiCli(Dialect):
         call.id = id_from_content(name, payload.get("tool_input"))
         told = text_at(payload, "mcp_context", "server_name"), text_at(payload, "mcp_context", "tool_name")
         if names := server_names(name, told):
+            from tracker.hosts.dialects.server_tools import server_call
+
             return server_call(name, names, payload.get("tool_input"), session.root, call.id)
         if name in FILE_TOOLS:
             from tracker.hosts.gemini.paths import files_meant
@@ -93,6 +93,8 @@ class GeminiCli(Dialect):
         return call
 
     def exit_status_in(self, payload: Payload) -> int | None:
+        from tracker.hosts.gemini.results import exit_status_in
+
         return exit_status_in(in_response(payload, "llmContent"))
 
     def has_left_running(self, payload: Payload, call: ToolCall) -> bool:
@@ -100,6 +102,8 @@ class GeminiCli(Dialect):
 
         Ctrl-B also moves a command there, and one that was meant for the background may end at once.
         """
+        from tracker.hosts.gemini.results import exit_status_in, is_in_background
+
         result = in_response(payload, "llmContent")
         return is_in_background(result) or (call.background and exit_status_in(result) is None)
 
@@ -170,6 +174,8 @@ def server_names(name: str, told: Names) -> Names | None:
         return told
     if not name.startswith("mcp_"):
         return None
+    from tracker.hosts.dialects.server_tools import usual_names
+
     return usual_names(name) or ("", name.removeprefix("mcp_"))
 
 

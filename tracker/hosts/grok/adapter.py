@@ -9,7 +9,6 @@ from tracker.base import events
 from tracker.base.shells import BASH, BASH_OR_ZSH, shell_named
 from tracker.base.storage import parse_json
 from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect, renamed
-from tracker.hosts.dialects.server_tools import names_in
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import SERVER_NAME, PayloadError, home_folder, in_response, optional
 from tracker.hosts.transcript_fields import integer_at, text_at, value_at
@@ -60,6 +59,8 @@ class Grok(CopiedDialect):
         return usual
 
     def server_names(self, name: str, root: str) -> Names | None:
+        from tracker.hosts.dialects.server_tools import names_in
+
         return names_in(name, "__")
 
     def call_with(self, name: str, arguments: object, root: str, cwd: str, call_id: str) -> ToolCall | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from glob import escape, glob
 
 from tracker.base import events
 from tracker.hosts.dialects.copies import WITH_FAILURES, CopiedDialect
@@ -63,6 +62,8 @@ class Kimi(CopiedDialect):
 
     def own_folders(self, payload: Payload, session_id: str) -> list[str]:
         """Returns the folder that Kimi Code keeps for this session."""
+        from glob import escape, glob
+
         return glob(os.path.join(escape(folder()), "sessions", "*", session_id)) if session_id else []
 
 

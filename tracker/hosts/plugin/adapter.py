@@ -11,9 +11,7 @@ from guard.host_files import SHELL_SETTINGS_NAMES
 from tracker.base import events
 from tracker.base.paths import ancestors
 from tracker.base.shells import BASH_OR_ZSH, one_of, shell_named
-from tracker.hosts.dialects.call_ids import id_from_content
 from tracker.hosts.dialects.copies import CopiedDialect
-from tracker.hosts.dialects.server_tools import names_among, server_call
 from tracker.hosts.dialects.tools import Tools
 from tracker.hosts.payloads import optional
 from tracker.hosts.transcript_fields import integer_at
@@ -51,6 +49,7 @@ class Plugin(CopiedDialect):
         if "_" not in name:
             return None
         from tracker.hosts.configuration import keys_in
+        from tracker.hosts.dialects.server_tools import names_among
 
         return names_among(name, "_", keys_in(self._settings_files(root), "mcp"))
 
@@ -61,6 +60,9 @@ class Plugin(CopiedDialect):
         """
         if "mcp_server" not in payload:
             return super().call_of(payload, session)
+        from tracker.hosts.dialects.call_ids import id_from_content
+        from tracker.hosts.dialects.server_tools import names_among, server_call
+
         name, arguments = optional(payload, "tool_name"), payload.get("tool_input")
         told = names_among(name, "_", [optional(payload, "mcp_server")])
         names = told or self.server_names(name, session.root) or ("", name)
