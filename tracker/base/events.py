@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from guard.settings import load_settings
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -92,6 +90,8 @@ class Session:
         They are read once for each Session object, so a process that lives on makes a new one for each event.
         """
         if self._settings is None:
+            from guard.settings import load_settings
+
             self._settings = load_settings(self.root, host_files=self.host_files, tracking=self.tracking)
         return self._settings
 
