@@ -138,8 +138,9 @@ class Judge:
         self._add_finding_at(_RULE_OF_ACTION[change.action], f"{change.program} {change.reason}", change.span)
 
     def _judge_loss(self, loss: changes.Loss) -> None:
-        """Adds the effect and the finding for harm that no checkpoint can take back. A bounded loss only
-        warns.
+        """Adds the effect and the finding for harm that no checkpoint can take back.
+
+        A bounded loss only warns.
         """
         named = shown(loss.target)
         target = named if named.strip("*/:") else None

@@ -89,8 +89,9 @@ def is_archive(path: str) -> bool:
 
 
 def _is_private_key(folder: str, name: str, words: list[str]) -> bool:
-    """Tells whether a file is named like a private key. `words` are the parts of its name, all in small
-    letters.
+    """Tells whether a file is named like a private key.
+
+    `words` are the parts of its name, all in small letters.
     """
     if name == "debug.keystore":
         # Android's has a password that everybody knows.

@@ -46,8 +46,9 @@ class Spellings:
         self._folders: dict[str, _FolderNames] = {}
 
     def of(self, path: str) -> str:
-        """Returns an absolute, normal path with each name spelled as on the disk. Its links and separators
-        stay.
+        """Returns an absolute, normal path with each name spelled as on the disk.
+
+        Its links and separators stay.
         """
         if path not in self._paths:
             folder, name = os.path.split(path)

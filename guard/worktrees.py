@@ -14,8 +14,9 @@ def has_git(folder: str) -> bool:
 
 
 def folders_up_to_top(folder: str, is_top: Callable[[str], bool] = has_git) -> list[str]:
-    """Returns `folder` and those above it, as far as the top of its git work tree. Outside one it returns
-    none.
+    """Returns `folder` and those above it, as far as the top of its git work tree.
+
+    Outside one it returns none.
     """
     folders = [folder]
     while not is_top(folder):

@@ -50,8 +50,9 @@ class TokenReader(WordReader):
         self.token_pattern = _COMPILED[self.token_syntax]
 
     def parse_commands(self) -> list[Command]:
-        """Returns the commands up to the end or, in a substitution, past its `)`. Each front-end has its own
-        way.
+        """Returns the commands up to the end or, in a substitution, past its `)`.
+
+        Each front-end has its own way.
         """
         raise NotImplementedError
 

@@ -27,8 +27,9 @@ class Context:
         self._plain: re.Pattern[str] | None = None
 
     def plain(self) -> re.Pattern[str]:
-        """Returns the pattern for a run of ordinary characters. It is compiled on first use, for a cold
-        start.
+        """Returns the pattern for a run of ordinary characters.
+
+        It is compiled on first use, for a cold start.
         """
         if self._plain is None:
             self._plain = re.compile(f"[^{re.escape(self.special)}]*")
@@ -46,8 +47,9 @@ _EXTENDED_GLOBS = ("?", "*", "+", "@", "!")
 
 
 class WordReader(Cursor):
-    """A word reader reads the pieces of words. Each method reads what starts at the cursor, and moves past
-    it.
+    """A word reader reads the pieces of words.
+
+    Each method reads what starts at the cursor, and moves past it.
     """
 
     __slots__ = ()

@@ -18,8 +18,9 @@ class Statement(Node):
 
 
 class String(Expression):
-    """This is a string or here-string with nothing to expand, its escapes decoded. A `bare` one has no
-    quotes.
+    """This is a string or here-string with nothing to expand, its escapes decoded.
+
+    A `bare` one has no quotes.
     """
 
     __slots__ = ("text", "bare")

@@ -132,8 +132,9 @@ def _read_single_quoted(cursor: Cursor, parts: _StringParts) -> None:
 
 
 def _read_double_quoted(cursor: Cursor, parts: _StringParts) -> None:
-    """Reads a string in double quotes into `parts`, with its escapes and expansions. Two quotes stand for
-    one.
+    """Reads a string in double quotes into `parts`, with its escapes and expansions.
+
+    Two quotes stand for one.
     """
     start = cursor.position
     cursor.position += 1

@@ -51,8 +51,9 @@ _FOLDERS = (FOLDER, EMPTY_FOLDER)
 
 
 class ProgramCall:
-    """A program call is one imagined run of a program. The program's model calls its methods to say what the
-    program would do, and nothing is really done.
+    """A program call is one imagined run of a program.
+
+    The program's model calls its methods to say what the program would do, and nothing is really done.
 
     `state` has one working folder, and moves on as the call changes files. `stdout` is what the call prints,
     which matters only if `captured`. `traits` are those of its model.

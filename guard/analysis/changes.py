@@ -402,8 +402,9 @@ class FileWork:
             analysis.steps, analysis.tree, analysis.in_file = self._granted, None, True
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        """Puts the command's own budget back. A parse error or a limit is swallowed, and makes the file
-        opaque.
+        """Puts the command's own budget back.
+
+        A parse error or a limit is swallowed, and makes the file opaque.
         """
         analysis = self._analysis
         if self._file is None:

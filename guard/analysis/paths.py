@@ -40,8 +40,9 @@ class PosixPaths:
         return "", path.split("/")
 
     def fold(self, path: str) -> str:
-        """Returns the form in which paths are compared. Here that is the path itself, since letter case
-        counts.
+        """Returns the form in which paths are compared.
+
+        Here that is the path itself, since letter case counts.
         """
         return path
 

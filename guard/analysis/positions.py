@@ -172,8 +172,9 @@ class Passage:
         return state
 
     def note_end(self, succeeded: ShellState | None, failed: ShellState | None, *, may_exit: bool) -> None:
-        """Records the states in which the current reading succeeds and fails. None is an end that it cannot
-        have.
+        """Records the states in which the current reading succeeds and fails.
+
+        None is an end that it cannot have.
         """
         if succeeded is not None:
             self._succeeded.add(*self._end_in(succeeded))

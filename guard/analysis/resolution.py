@@ -143,8 +143,9 @@ class _PathWalk:
         self.passed: set[tuple[str, ...]] = set()
 
     def start(self, path: str, rest: list[str], open_links: OpenLinks) -> None:
-        """Walks an absolute path from its anchor, and then the names in `rest`. It gives up after too many
-        links.
+        """Walks an absolute path from its anchor, and then the names in `rest`.
+
+        It gives up after too many links.
         """
         if path.startswith(ANYTHING):
             self.found[path] = None

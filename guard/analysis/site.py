@@ -157,8 +157,9 @@ class Site:
         return self._absolute(self.home + path[1:] if is_in_home else path, base)
 
     def _absolute(self, path: str, base: str = "") -> str:
-        """Returns a path made absolute and normal. A relative one starts from `base`, or else this process's
-        folder.
+        """Returns a path made absolute and normal.
+
+        A relative one starts from `base`, or else this process's folder.
         """
         base = base or (
             "/" if path.startswith("/") or is_windows_path(path) else self.paths.slashed(os.getcwd())

@@ -26,8 +26,9 @@ def get(table: Table[Item], key: str) -> Item | None:
 
 
 def extend(table: Table[Item], top: dict[str, Item]) -> Table[Item]:
-    """Returns the table with `top` as its newest layer. Small layers are merged into that, so that few pile
-    up.
+    """Returns the table with `top` as its newest layer.
+
+    Small layers are merged into that, so that few pile up.
     """
     while table and len(table[-1]) <= max(len(top), _SMALL):
         top = table[-1] | top

@@ -26,8 +26,9 @@ _MAX_ITEMS = 256
 
 
 class Variable:
-    """A variable has the possible values of each of its items. A scalar has one item, and an unset variable
-    none.
+    """A variable has the possible values of each of its items.
+
+    A scalar has one item, and an unset variable none.
 
     Unless `ordered`, the number and order of the items are not known. `flags` are those of `declare`.
     """
@@ -40,8 +41,9 @@ class Variable:
         self.flags = flags
 
     def at(self, index: int | None) -> Values:
-        """Returns the possible values of one item. If the index is None or the order is unknown, any item
-        counts.
+        """Returns the possible values of one item.
+
+        If the index is None or the order is unknown, any item counts.
         """
         if self.ordered and index is not None:
             return self.items[index] if -len(self.items) <= index < len(self.items) else ("",)

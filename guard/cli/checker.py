@@ -23,8 +23,9 @@ class Result(NamedTuple):
 
 
 class Checker:
-    """A checker runs checks with the settings of each root. `flags` has the `shell`, `root`, `cwd` and `home`
-    given.
+    """A checker runs checks with the settings of each root.
+
+    `flags` has the `shell`, `root`, `cwd` and `home` given.
     """
 
     def __init__(self, flags: Mapping[str, str], parser: str | None) -> None:
@@ -34,8 +35,9 @@ class Checker:
         self._settings = lru_cache(_ROOTS_REMEMBERED)(self._load_settings)
 
     def command(self, text: str, *, file: str | None = None, **overrides: str) -> Result:
-        """Checks a command or a script's text with its root's settings. `overrides` take the place of the
-        flags.
+        """Checks a command or a script's text with its root's settings.
+
+        `overrides` take the place of the flags.
 
         Raises ValueError for a folder that cannot be used.
         """

@@ -32,8 +32,9 @@ def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 
 def parse_row(line: bytes) -> dict[str, Any]:
-    """Returns the JSON object on a line. Raises ValueError, with the fault, unless that is a command or an
-    MCP call.
+    """Returns the JSON object on a line.
+
+    Raises ValueError, with the fault, unless that is a command or an MCP call.
     """
     if len(line) > _MAX_LINE_BYTES:
         raise ValueError("longer than 8 MiB")

@@ -165,8 +165,9 @@ class _LineInterpreter:
         call.analysis.depth -= 1
 
     def _change_folder(self, call: ProgramCall, name: str, args: list[str]) -> None:
-        """Follows `cd`, `pushd`, `popd` or a drive such as `D:`. If it may fail, the old folder stays
-        possible.
+        """Follows `cd`, `pushd`, `popd` or a drive such as `D:`.
+
+        If it may fail, the old folder stays possible.
         """
         if name == "popd":
             call.state = call.state.with_cwds(self.stack.pop() if self.stack else call.state.cwds)

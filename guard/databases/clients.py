@@ -129,8 +129,9 @@ def at_url(surroundings: Surroundings, url: object, folder: str = "") -> FoundDa
 
 
 def in_file(surroundings: Surroundings, path: object, folder: str = "") -> InFile:
-    """Returns the SQLite database at `path`, which starts from `folder`. It raises `UnclearError` if that is
-    no plain path.
+    """Returns the SQLite database at `path`, which starts from `folder`.
+
+    It raises `UnclearError` if that is no plain path.
     """
     # A colon is that of `:memory:` or of a URL, unless it follows a drive.
     if not isinstance(path, str) or not path or ":" in path[:1] + path[2:] or path.startswith(("//", "~")):
@@ -186,8 +187,9 @@ def mysql(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabas
 
 
 def mysqladmin(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
-    """Returns the databases that mysqladmin drops or creates. It takes several commands in a row, as in `drop
-    shop create shop`.
+    """Returns the databases that mysqladmin drops or creates.
+
+    It takes several commands in a row, as in `drop shop create shop`.
     """
     words = list(map(known, arguments.operands))
     names = [words[index + 1] for index, word in enumerate(words[:-1]) if word in ("drop", "create")]

@@ -137,8 +137,9 @@ def find(code: str, name: str, surroundings: Surroundings) -> list[FoundDatabase
 
 
 def _of_framework(code: str, name: str, surroundings: Surroundings) -> list[FoundDatabase]:
-    """Returns the databases of the Rails or Laravel project that a script starts. `name` is the script's
-    path.
+    """Returns the databases of the Rails or Laravel project that a script starts.
+
+    `name` is the script's path.
     """
     for framework, pattern in _BOOTS.items():
         if boot := re.search(pattern + "(.*)", code):
@@ -217,8 +218,9 @@ def _by_data_source_name(code: str, surroundings: Surroundings) -> FoundDatabase
 
 
 def _as_settings(fields: dict[str, str], key_of_name: str, user: str | None) -> dict[str, str | None]:
-    """Returns a driver's fields as the keywords of `from_settings`. `key_of_name` is the field with the
-    database's name.
+    """Returns a driver's fields as the keywords of `from_settings`.
+
+    `key_of_name` is the field with the database's name.
     """
     settings = {key: fields.get(key) for key in ("host", "port", "socket", "password")}
     return settings | {"name": fields.get(key_of_name), "user": user}

@@ -49,8 +49,9 @@ _LOSS_OF_ARTISAN = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wip
 
 
 class CodeLoss(NamedTuple):
-    """A code loss is a line of a test or a migration that destroys data. The `reason` is a phrase such as
-    "drops a table".
+    """A code loss is a line of a test or a migration that destroys data.
+
+    The `reason` is a phrase such as "drops a table".
     """
 
     line: int

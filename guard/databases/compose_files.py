@@ -24,8 +24,9 @@ _UNREAD_KEYS = ("extends", "network_mode", "links", "external_links", "volumes_f
 
 
 class _ComposeLoader(yaml.SafeLoader):
-    """This YAML loader keeps booleans and numbers as text. PyYAML takes `no` for false and `12:30` for a
-    number, and Compose does not.
+    """This YAML loader keeps booleans and numbers as text.
+
+    PyYAML takes `no` for false and `12:30` for a number, and Compose does not.
     """
 
     def boolean(self, node: yaml.ScalarNode) -> str:
@@ -40,8 +41,9 @@ _ComposeLoader.add_constructor("tag:yaml.org,2002:int", _ComposeLoader.number)
 
 
 class _Shell(Surroundings):
-    """These are the surroundings of the shell that starts Compose. They leave out the files of `--env-file`,
-    which Compose reads by its own rules.
+    """These are the surroundings of the shell that starts Compose.
+
+    They leave out the files of `--env-file`, which Compose reads by its own rules.
     """
 
     __slots__ = ()
@@ -93,8 +95,9 @@ class ComposeProject:
         return name if name == UNKNOWN else re.sub(r"[^a-z0-9_-]", "", name.lower()).lstrip("_-")
 
     def _variable(self, name: str) -> str | None:
-        """Returns the value that Compose fills in for a variable, or None if it is not set. The shell
-        overrides the env files.
+        """Returns the value that Compose fills in for a variable, or None if it is not set.
+
+        The shell overrides the env files.
         """
         if name == "COMPOSE_PROJECT_NAME" and self._name:
             return self._name
@@ -123,8 +126,9 @@ class ComposeProject:
         return [path for path in paths if self.host.text(path) is not None]
 
     def _document_in(self, path: str) -> dict[str, Any]:
-        """Returns the parsed Compose file. It raises `UnclearError` for one that is not valid, or that
-        includes others.
+        """Returns the parsed Compose file.
+
+        It raises `UnclearError` for one that is not valid, or that includes others.
         """
         try:
             document = yaml.load(self.host.text(path) or "", _ComposeLoader)
@@ -179,8 +183,9 @@ class ComposeProject:
         return image_built_from(text, target)
 
     def variables(self, service: str) -> dict[str, str]:
-        """Returns the variables that the Compose files give a service. `environment` overrides `env_file`,
-        where the last file counts.
+        """Returns the variables that the Compose files give a service.
+
+        `environment` overrides `env_file`, where the last file counts.
         """
         variables: dict[str, str] = {}
         for entry in self.entries(service, "env_file"):
@@ -197,8 +202,9 @@ class ComposeProject:
         return variables
 
     def _env_file(self, entry: dict[str, Any]) -> str:
-        """Returns the text of the file in an `env_file` entry. It is empty for a missing file that is not
-        required.
+        """Returns the text of the file in an `env_file` entry.
+
+        It is empty for a missing file that is not required.
         """
         text = self.host.text(known(self.interpolated(entry.get("path"))), self.folder)
         if "format" in entry or (text is None and entry.get("required") != "false"):

@@ -74,16 +74,18 @@ class Connection:
         return self.settle()
 
     def settle(self) -> list[FoundDatabase]:
-        """Returns the program's databases. It looks them up as things stand now, unless that has
-        been done.
+        """Returns the program's databases.
+
+        It looks them up as things stand now, unless that has been done.
         """
         if self._found is None:
             self._found = look_up(self.call, self._find)
         return self._found
 
     def changes_only_files(self, *, is_loss: bool = False) -> bool:
-        """Tells whether its databases are all SQLite files in the project. If so, it records writes to those
-        files.
+        """Tells whether its databases are all SQLite files in the project.
+
+        If so, it records writes to those files.
 
         With `is_loss`, those writes destroy content.
         """
@@ -97,8 +99,9 @@ class Connection:
         return True
 
     def note_write(self, name: str = "") -> None:
-        """Records a write to the connection's databases. `name` is for a statement that names another
-        database of the server.
+        """Records a write to the connection's databases.
+
+        `name` is for a statement that names another database of the server.
 
         If the database is not known, or is no server's, the connection is no longer confined.
         """

@@ -17,8 +17,9 @@ _IMPLIED = r"id|_order|\w+_ptr"
 
 
 class Operation(NamedTuple):
-    """An operation is a call in a Django migration, such as `RemoveField(...)`. Its `kind` is the name of the
-    class.
+    """An operation is a call in a Django migration, such as `RemoveField(...)`.
+
+    Its `kind` is the name of the class.
     """
 
     kind: str

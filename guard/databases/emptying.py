@@ -41,8 +41,9 @@ _MAX_FOLDERS = 40
 
 
 def judge_test_run(call: ProgramCall, arguments: Arguments, language: str) -> None:
-    """Records a loss if a test run would empty a working database. It does nothing in a project that names no
-    server.
+    """Records a loss if a test run would empty a working database.
+
+    It does nothing in a project that names no server.
     """
     settings = settings_with_server(call)
     if settings is not None:

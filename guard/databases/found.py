@@ -25,8 +25,9 @@ DOUBTS = (UnclearError, RecursionError, ValueError, TypeError)
 
 
 class OnServer(NamedTuple):
-    """This is a database on a server, with its password. Its name is empty if the client has chosen
-    none yet.
+    """This is a database on a server, with its password.
+
+    Its name is empty if the client has chosen none yet.
     """
 
     address: Address
@@ -55,8 +56,9 @@ def engine_named(name: object) -> str:
 
 
 def text_of(value: object) -> str:
-    """Returns a setting as text, which is empty for one that is not set. Any but a text or a number raises
-    `UnclearError`.
+    """Returns a setting as text, which is empty for one that is not set.
+
+    Any but a text or a number raises `UnclearError`.
     """
     if value is None:
         return ""

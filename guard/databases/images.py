@@ -18,8 +18,9 @@ _PLAIN_IMAGE = (
 
 
 class Image(NamedTuple):
-    """An image is what a container gives its programs. A variable or a working folder that is not known has
-    the mark for that.
+    """An image is what a container gives its programs.
+
+    A variable or a working folder that is not known has the mark for that.
     """
 
     variables: dict[str, str]
@@ -65,8 +66,9 @@ def image_built_from(dockerfile: str, target: str) -> Image:
 
 
 def _variables_set_by(text: str) -> dict[str, str]:
-    """Returns the variables that a Dockerfile's `ENV` sets. `text` follows that word, as `A=1 B=2` or as `A
-    1`.
+    """Returns the variables that a Dockerfile's `ENV` sets.
+
+    `text` follows that word, as `A=1 B=2` or as `A 1`.
     """
     first, *others = shlex.split(text)
     if "=" not in first:

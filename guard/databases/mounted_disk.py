@@ -23,8 +23,9 @@ class _AsSpelled(Spellings):
 
 
 class MountedDisk(Disk):
-    """This disk answers for a container's paths from this machine's files. Nothing is known of a path that is
-    not mounted from here.
+    """This disk answers for a container's paths from this machine's files.
+
+    Nothing is known of a path that is not mounted from here.
 
     `outside` is the call that enters the container, so files are as the command has left them by then.
     `mounts` has the path on this machine for each mount, or None for a volume.

@@ -47,8 +47,9 @@ def behind(request: ToolRequest, surroundings: Surroundings) -> list[FoundDataba
 
 
 def _configured(settings: list[tuple[str, str]]) -> OnServer:
-    """Returns the one database that an MCP server's settings name, by a URL or by variables. None or several
-    raise `UnclearError`.
+    """Returns the one database that an MCP server's settings name, by a URL or by variables.
+
+    None or several raise `UnclearError`.
     """
     urls = {value for _, value in settings if "://" in value}
     candidates = {from_fields(*fields_of_url(url)) for url in urls}

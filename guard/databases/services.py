@@ -85,8 +85,9 @@ class ComposeService:
             site.inspector = self.disk.inspector_from(site.inspector)
 
     def variable(self, name: str, *, is_premise: bool) -> str | None:
-        """Returns the value that the service's files give a variable, or None. One that is not known raises
-        `UnclearError`.
+        """Returns the value that the service's files give a variable, or None.
+
+        One that is not known raises `UnclearError`.
 
         With `is_premise`, it is remembered, so that the running container can be checked for the same value.
         """
@@ -147,8 +148,9 @@ class InService(Surroundings):
         self._load_for_wrappers()
 
     def text(self, path: str, folder: str = "") -> str | None:
-        """Returns the text of a container's file, or None if it is missing. One that is not mounted, or may
-        have changed, raises `UnclearError`.
+        """Returns the text of a container's file, or None if it is missing.
+
+        One that is not mounted, or may have changed, raises `UnclearError`.
         """
         place = self.path(path, folder)
         source = self._service.disk.source_of(place)

@@ -48,8 +48,9 @@ class SourceFiles:
         ]
 
     def text(self, path: str) -> str:
-        """Returns a file's text, which is read only once. It is empty if the file is missing, or if too much
-        has been read.
+        """Returns a file's text, which is read only once.
+
+        It is empty if the file is missing, or if too much has been read.
         """
         if path not in self._texts:
             self._texts[path] = self._read(path) if self._read_left > 0 else ""
@@ -67,8 +68,9 @@ class SourceFiles:
         return self._code[path]
 
     def tree(self, path: str) -> ast.Module:
-        """Returns a Python file's syntax tree. It is empty if the file is not valid, or if too much has been
-        parsed.
+        """Returns a Python file's syntax tree.
+
+        It is empty if the file is not valid, or if too much has been parsed.
         """
         text = self.text(path)
         self._characters_left -= len(text)
@@ -113,8 +115,9 @@ class SourceFiles:
 
 
 def joined(folder: str, name: str) -> str:
-    """Returns the normalised path of `name` within a folder. A name with a Windows drive is
-    absolute already.
+    """Returns the normalised path of `name` within a folder.
+
+    A name with a Windows drive is absolute already.
     """
     is_absolute = name[1:3] == ":/"
     return posixpath.normpath(name if is_absolute else posixpath.join(folder, name))

@@ -62,8 +62,9 @@ class Surroundings:
         return other
 
     def path(self, path: str, folder: str = "") -> str:
-        """Returns an absolute, normalised path, starting from `folder` or the working folder. One that is not
-        known raises `UnclearError`.
+        """Returns an absolute, normalised path, starting from `folder` or the working folder.
+
+        One that is not known raises `UnclearError`.
         """
         paths = self.call.analysis.site.paths
         place = paths.normalise(paths.absolute(path, folder or self.folder))
@@ -72,8 +73,9 @@ class Surroundings:
         return place
 
     def text(self, path: str, folder: str = "") -> str | None:
-        """Returns a file's text, or None if it is not there. One that the command itself changes raises
-        `UnclearError`.
+        """Returns a file's text, or None if it is not there.
+
+        One that the command itself changes raises `UnclearError`.
         """
         site, place = self.call.analysis.site, self.path(path, folder)
         if site.disk is None or "\0" in place:
@@ -133,8 +135,9 @@ class Surroundings:
         return value
 
     def login(self, name: str) -> str:
-        """Returns a variable such as a password, or empty text. It does not choose the database, and so may
-        be unknown.
+        """Returns a variable such as a password, or empty text.
+
+        It does not choose the database, and so may be unknown.
         """
         try:
             return self.get(name) or ""
@@ -221,8 +224,9 @@ class Surroundings:
                 self._load_for(program, words, folder)
 
     def _load_for(self, program: str, words: list[str], folder: str) -> None:
-        """Loads the env files of one wrapper, which ran in `folder`. After one that is not understood, no
-        variable is known.
+        """Loads the env files of one wrapper, which ran in `folder`.
+
+        After one that is not understood, no variable is known.
 
         `words` are the wrapper's options, each as `NAME=VALUE`.
         """

@@ -26,8 +26,9 @@ _FROM_OUTSIDE = f"[{INHERITED}{NEVER_SET}]"
 
 
 def filled_arguments(surroundings: Surroundings) -> list[str]:
-    """Returns the call's arguments, with the environment's variables filled in. One that cannot be filled in
-    keeps its marks.
+    """Returns the call's arguments, with the environment's variables filled in.
+
+    One that cannot be filled in keeps its marks.
     """
     call = surroundings.call
     args, origin = list(call.args), call.origin

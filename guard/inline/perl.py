@@ -225,8 +225,9 @@ class _PerlSkimmer(Skimmer):
         return super().call_library(name, arguments)
 
     def is_subscript(self, token: CodeToken) -> bool:
-        """Tells whether `token` starts a subscript. If that is written `->[` or `->{`, it moves past the
-        arrow.
+        """Tells whether `token` starts a subscript.
+
+        If that is written `->[` or `->{`, it moves past the arrow.
         """
         if token.is_operator("->") and self.peek(1).opens("[{") and token is self.peek():
             self.index += 1

@@ -71,8 +71,9 @@ class _PhpSkimmer(Skimmer):
     ends_at_lines = False
 
     def keyword(self, token: CodeToken) -> Value | None:
-        """Reads the head of a `foreach` or a named function, if `token` starts one. Otherwise it returns
-        None.
+        """Reads the head of a `foreach` or a named function, if `token` starts one.
+
+        Otherwise it returns None.
         """
         if token.is_word("foreach") and len(head := self.peek().inner) > 2 and head[-2].is_word("as"):
             self.index += 1

@@ -78,8 +78,9 @@ class InlineProcess:
         return isinstance(self.source, FileSource)
 
     def arguments(self, words: list[str]) -> Value:
-        """Returns the words as the code's own list of arguments. In a script file, known ones can decide
-        tests.
+        """Returns the words as the code's own list of arguments.
+
+        In a script file, known ones can decide tests.
         """
         if not self.is_file:
             return (Items([(word,) for word in words]),)
@@ -165,8 +166,9 @@ class InlineProcess:
             self.perform(action, path)
 
     def open(self, paths: Values, modes: Values) -> None:
-        """Records opening the paths as a read or as a write, for each possible mode. An unknown mode is
-        opaque.
+        """Records opening the paths as a read or as a write, for each possible mode.
+
+        An unknown mode is opaque.
         """
         for mode in modes or ("r",):
             # After a colon or bar comes an encoding or a compression, as in `r:xz`.
@@ -205,8 +207,9 @@ class InlineProcess:
         call.state = state.join_all(entered) or start
 
     def export(self, names: Values, values: Values) -> None:
-        """Sets environment variables for the programs that the code starts. Several possible values count as
-        unknown.
+        """Sets environment variables for the programs that the code starts.
+
+        Several possible values count as unknown.
         """
         for name in names:
             self.call.export(name, values[0] if len(values) == 1 else COMPUTED)
@@ -229,8 +232,9 @@ class InlineProcess:
         return combine(child, folders or self.places.temp(), prefixes or ("tmp",))
 
     def content(self, path: str) -> Values:
-        """Returns the texts that reading a file may give. Where only its lines are known, each stands for
-        all.
+        """Returns the texts that reading a file may give.
+
+        Where only its lines are known, each stands for all.
         """
         if not _is_file_name(path):
             return LOST
@@ -299,8 +303,9 @@ class InlineProcess:
         return self._run(lambda call, words, fed: call.run(list(words), stdin=fed), argv, folders, stdin)
 
     def start_shell(self, code: Values, folders: Values = (), stdin: Values = ()) -> Values:
-        """Follows shell code that the code starts, and returns what it may print. Wholly computed code is
-        opaque.
+        """Follows shell code that the code starts, and returns what it may print.
+
+        Wholly computed code is opaque.
         """
         if all(text.startswith(COMPUTED) and " " not in text for text in code):
             self.mark_opaque()

@@ -197,8 +197,9 @@ class _RubySkimmer(Skimmer):
         return super().library_name(name)
 
     def read_block(self, offered: Value) -> bool:
-        """Skims the block after a call, whose parameter gets the items of `offered`. Tells whether there is
-        one.
+        """Skims the block after a call, whose parameter gets the items of `offered`.
+
+        Tells whether there is one.
         """
         if not self.peek().opens("{"):
             return False

@@ -114,8 +114,9 @@ class Skimmer:
         return None
 
     def library_name(self, name: str) -> Value:
-        """Returns the value of a name that the code has not defined. A flag such as `O_WRONLY` is the mode
-        "w".
+        """Returns the value of a name that the code has not defined.
+
+        A flag such as `O_WRONLY` is the mode "w".
         """
         return ("w",) if name.endswith(_WRITING_FLAGS) else (Thing(LIBRARY, name),)
 
@@ -362,8 +363,9 @@ class Skimmer:
         self.process.point_at(start.start, max(start.end, self.peek(-1).end))
 
     def literal(self, token: CodeToken) -> Value:
-        """Returns the value of a number, a string or a list of words. Backticks and globs are followed as
-        calls.
+        """Returns the value of a number, a string or a list of words.
+
+        Backticks and globs are followed as calls.
         """
         if token.kind == scanner.NUMBER:
             return (int(token.text),) if token.text.isdecimal() and len(token.text) < 8 else objects.NUMBER
@@ -431,8 +433,9 @@ class Skimmer:
         return value
 
     def _primary(self, token: CodeToken) -> Value:
-        """Returns the value of the literal, group or name in `token`. It also reads an assignment or a
-        `return`.
+        """Returns the value of the literal, group or name in `token`.
+
+        It also reads an assignment or a `return`.
         """
         if token.kind == OPERATOR:
             operand = LOST if self.peek().kind == OPERATOR else self.term()

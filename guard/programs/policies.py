@@ -14,8 +14,9 @@ _EVERYONE_AT_GOOGLE = r"\ball(?:Authenticated)?Users\b"
 
 
 def is_public(call: ProgramCall, policy: str) -> bool:
-    """Tells whether an access policy of AWS or Google lets everyone in. `policy` is its text or names its
-    file.
+    """Tells whether an access policy of AWS or Google lets everyone in.
+
+    `policy` is its text or names its file.
     """
     texts = [policy] if policy.lstrip().startswith("{") else _texts_in(call, policy.removeprefix("file://"))
     return any(re.search(_EVERYONE_AT_GOOGLE, text) or _allows_everyone_at_aws(text) for text in texts)

@@ -95,8 +95,9 @@ def _trace(call: ProgramCall, target: str) -> None:
 
 
 def _upload(call: ProgramCall, url: str) -> None:
-    """Records a write if the URL of an upload is a `file:` one. A URL that is not known makes the call
-    opaque.
+    """Records a write if the URL of an upload is a `file:` one.
+
+    A URL that is not known makes the call opaque.
     """
     if url.startswith(ANYTHING):
         call.mark_opaque()

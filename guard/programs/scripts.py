@@ -77,8 +77,9 @@ def _interpreter_of(path: str, text: str) -> str:
 def _run_script(
     call: ProgramCall, path: str, args: list[str], stdin: Stream, options: frozenset[str]
 ) -> None:
-    """Follows each text that a script may have in a new shell. If there is only one, its output is the
-    call's.
+    """Follows each text that a script may have in a new shell.
+
+    If there is only one, its output is the call's.
     """
     outputs = [run_child_shell(call, code, args, stdin, options) for code in call.scripts_in(path)]
     if len(outputs) == 1:

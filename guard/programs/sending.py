@@ -163,8 +163,9 @@ def note_envelope(call: ProgramCall, model: Model, arguments: Arguments) -> None
 
 
 def socat(call: ProgramCall, arguments: Arguments) -> None:
-    """Reports the secret files that `socat` sends to a host. It joins two addresses, each
-    `KIND:what,options`.
+    """Reports the secret files that `socat` sends to a host.
+
+    It joins two addresses, each `KIND:what,options`.
     """
     from guard.leaks.files import secrets_at
     from guard.leaks.findings import report_sending

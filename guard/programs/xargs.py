@@ -18,8 +18,9 @@ _PLACEHOLDERS = {
 
 
 def xargs(call: ProgramCall, arguments: Arguments) -> None:
-    """Follows each command that `xargs` builds from its input. If that is not known exactly, each may not
-    run.
+    """Follows each command that `xargs` builds from its input.
+
+    If that is not known exactly, each may not run.
     """
     command = arguments.operands or ["echo"]
     text = contents(call, arguments.values("-a", "--arg-file"))

@@ -1,3 +1,4 @@
-"""Tells what statements for a database write or destroy. `session` feeds them to the module of their
-language.
+"""Tells what statements for a database write or destroy.
+
+`session` feeds them to the module of their language.
 """

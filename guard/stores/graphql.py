@@ -1,5 +1,6 @@
-"""Finds the GraphQL mutations that delete, in a request's body. No schema is in view, so this goes by their
-names.
+"""Finds the GraphQL mutations that delete, in a request's body.
+
+No schema is in view, so this goes by their names.
 """
 
 from __future__ import annotations
@@ -30,8 +31,9 @@ def run(session: ClientSession, text: str) -> None:
 
 
 def deleting_mutations(text: str) -> list[str]:
-    """Returns the names of the GraphQL mutations that delete. `text` is a document, or JSON or code that has
-    one in a string.
+    """Returns the names of the GraphQL mutations that delete.
+
+    `text` is a document, or JSON or code that has one in a string.
     """
     text = re.sub(r"\\+[nrt]", "\n", text)
     text = re.sub(r"(?m)^[ \t]*+#.*", "", re.sub(r'\\+"', '"', text))

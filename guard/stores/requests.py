@@ -56,8 +56,9 @@ def report_delete(call: ProgramCall, addresses: list[str]) -> None:
 
 
 def _distant(call: ProgramCall, addresses: list[str]) -> list[str]:
-    """Returns the addresses that are not this machine's own loopback. On a server, loopback is that
-    server.
+    """Returns the addresses that are not this machine's own loopback.
+
+    On a server, loopback is that server.
     """
     return [each for each in addresses if not is_own_loopback(call, each)]
 

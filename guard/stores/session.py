@@ -94,8 +94,9 @@ class ClientSession:
             self.run(" ".join(words))
 
     def run_file(self, path: str, *, may_be_address: bool = False) -> None:
-        """Analyses the statements in a file, once. One that cannot be read is taken to write, unless the word
-        `may_be_address` instead.
+        """Analyses the statements in a file, once.
+
+        One that cannot be read is taken to write, unless the word `may_be_address` instead.
         """
         call, disk = self.call, self.call.analysis.site.disk
         if path in self._files:
@@ -119,8 +120,9 @@ class ClientSession:
     def lose(
         self, reason: str, *, database: str = "", bounded: bool = False, drops_database: bool = False
     ) -> None:
-        """Records that a statement destroys data, as the phrase `reason` says. A `bounded` loss is of some
-        chosen rows only.
+        """Records that a statement destroys data, as the phrase `reason` says.
+
+        A `bounded` loss is of some chosen rows only.
 
         `database` is for a statement that names another than the session's. A loss in the project's own
         SQLite file counts as a write to that file.

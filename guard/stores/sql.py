@@ -74,8 +74,9 @@ def run(session: ClientSession, text: str) -> None:
 
 
 def is_write(text: str, dialect: str) -> bool:
-    """Tells whether any of the SQL statements changes the database. In a long text, a word for that is
-    enough.
+    """Tells whether any of the SQL statements changes the database.
+
+    In a long text, a word for that is enough.
     """
     if not re.search(_MAY_WRITE, text):
         return False
@@ -99,8 +100,9 @@ def _run_statements(session: ClientSession, text: str) -> None:
 
 
 def _find_losses(session: ClientSession, text: str) -> None:
-    """Records what SQL statements destroy, and which database they go on in. Of a very long text, only a part
-    is read.
+    """Records what SQL statements destroy, and which database they go on in.
+
+    Of a very long text, only a part is read.
     """
     if len(text) > _MAX_LEXED:
         # Those with no WHERE first, since they are the ones that ask.

@@ -19,8 +19,9 @@ _ROUTINES = frozenset("PROC PROCEDURE TRIGGER FUNCTION".split())
 
 
 def split_batch(words: list[SqlWord]) -> list[list[SqlWord]]:
-    """Returns the statements of a T-SQL batch, each as its words. The body of a routine is all the rest of
-    its batch.
+    """Returns the statements of a T-SQL batch, each as its words.
+
+    The body of a routine is all the rest of its batch.
     """
     statements: list[list[SqlWord]] = [[]]
     depth = open_cases = 0

@@ -46,8 +46,9 @@ class Definitions:
         return []
 
     def _define_procedure(self, words: list[SqlWord]) -> None:
-        """Remembers the body of a CREATE PROCEDURE under the procedure's name. Any other CREATE is
-        ignored.
+        """Remembers the body of a CREATE PROCEDURE under the procedure's name.
+
+        Any other CREATE is ignored.
         """
         kinds = [index for index, word in enumerate(words[:4]) if word in ("PROC", "PROCEDURE")]
         if not kinds:

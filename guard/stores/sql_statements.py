@@ -275,16 +275,18 @@ def _is_bounded(words: list[SqlWord]) -> bool:
 
 
 def _is_a_selection(table: str, opening: list[SqlWord]) -> bool:
-    """Tells whether the table is the statement's own WITH query, and that picks rows. T-SQL can
-    change those.
+    """Tells whether the table is the statement's own WITH query, and that picks rows.
+
+    T-SQL can change those.
     """
     is_own = opening[:1] == ["WITH"] and _name_at(opening, 1) == table
     return is_own and not {"TOP", "WHERE"}.isdisjoint(opening)
 
 
 def _has_narrowing_join(words: list[SqlWord]) -> bool:
-    """Tells whether the words have a join that leaves out rows. An outer join keeps every row, and so does
-    one with no condition.
+    """Tells whether the words have a join that leaves out rows.
+
+    An outer join keeps every row, and so does one with no condition.
     """
     for index, (kind, word) in enumerate(pairwise(words)):
         if word != "JOIN" or kind in ("LEFT", "OUTER", "FULL", "CROSS"):

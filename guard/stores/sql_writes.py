@@ -16,8 +16,9 @@ _TEMPORARY = frozenset(("TEMP", "TEMPORARY"))
 
 
 def writes(text: str, dialect: str) -> bool:
-    """Tells whether SQL text changes the database. What is rolled back does not count, and nor does work on a
-    temporary table.
+    """Tells whether SQL text changes the database.
+
+    What is rolled back does not count, and nor does work on a temporary table.
     """
     temporary: set[str] = set()
     statements = statements_of(text, dialect)

@@ -113,8 +113,9 @@ class _Justfile:
                 self._exported.add(name)
 
     def _is_for_this_system(self, attributes: str) -> bool:
-        """Tells whether a recipe's attributes, such as `[linux]`, let it run here. All but Windows count as
-        one.
+        """Tells whether a recipe's attributes, such as `[linux]`, let it run here.
+
+        All but Windows count as one.
         """
         systems = _SYSTEMS.intersection(re.findall(r"\w+", attributes))
         is_windows = self._call.analysis.site.paths.windows

@@ -138,8 +138,9 @@ class MakeExpander:
         return result
 
     def _if(self, text: str) -> str:
-        """Returns `$(if TEST,THEN,ELSE)`. If the test is unknown, so is the result, unless both branches
-        agree.
+        """Returns `$(if TEST,THEN,ELSE)`.
+
+        If the test is unknown, so is the result, unless both branches agree.
         """
         test, chosen, otherwise = (*split(text, 3), "", "")[:3]
         value = self.expand(test).strip()
@@ -192,8 +193,9 @@ class MakeExpander:
         return without_marks(" ".join(name for names in found for name in sorted(names)))
 
     def _absolute(self, text: str) -> str:
-        """Returns `$(abspath ...)` or `$(realpath ...)`: each word as an absolute path. Links are not
-        resolved.
+        """Returns `$(abspath ...)` or `$(realpath ...)`: each word as an absolute path.
+
+        Links are not resolved.
         """
         normalise = self.call.analysis.site.paths.normalise
         return " ".join(normalise(self.call.absolute(word)) for word in self.expand(text).split())

@@ -23,8 +23,9 @@ _MAX_INCLUDED = 50
 
 
 class MakeRule(NamedTuple):
-    """A rule says how a target is made. `recipe` has each line's text and place. `stem` is what `%` stood
-    for.
+    """A rule says how a target is made.
+
+    `recipe` has each line's text and place. `stem` is what `%` stood for.
     """
 
     prerequisites: list[str]
@@ -82,8 +83,9 @@ class Makefile:
         return True
 
     def _set(self, name: str, operator: str, text: str, fixed: bool) -> None:
-        """Gives a variable its text by `=`, `:=`, `?=`, `+=` or `!=`. Only a `fixed` value replaces a fixed
-        one.
+        """Gives a variable its text by `=`, `:=`, `?=`, `+=` or `!=`.
+
+        Only a `fixed` value replaces a fixed one.
         """
         old = self.text.look_up(name)
         if old and ((old.fixed and not fixed) or operator == "?="):

@@ -260,8 +260,9 @@ class _ToolAnalysis:
             call.delete(path, recursive=role != "delete", moved=role == "move")
 
     def _path(self, text: str) -> str:
-        """Returns the path that an argument means. Servers expand a leading `~`, and some take a `file:`
-        address. Nothing else is special.
+        """Returns the path that an argument means.
+
+        Servers expand a leading `~`, and some take a `file:` address. Nothing else is special.
         """
         site = self.call.analysis.site
         if text.startswith("file://"):

@@ -56,8 +56,9 @@ def language_of(text: str) -> str:
 
 
 def run_code(call: ProgramCall, language: str, text: str) -> None:
-    """Analyses text as a program in the named language. In a language that is not followed, the call is
-    opaque.
+    """Analyses text as a program in the named language.
+
+    In a language that is not followed, the call is opaque.
     """
     command = _COMMAND_OF.get(language_named(language))
     if command is None:
@@ -82,8 +83,9 @@ def run_if_valid(call: ProgramCall, language: str, text: str) -> None:
 
 
 def _run_cell(call: ProgramCall, command: list[str], text: str) -> None:
-    """Analyses Python that a tool runs with `command`. It is often a notebook's cell, whose `!` lines go to a
-    shell.
+    """Analyses Python that a tool runs with `command`.
+
+    It is often a notebook's cell, whose `!` lines go to a shell.
     """
     if opening := re.match(_NOTEBOOK_SHELL_CELL, text):
         run_code(call, "bash", text[opening.end() :])

@@ -59,8 +59,9 @@ def users_entry(servers: Mapping[str, Mapping[str, Any]], request: ToolRequest) 
 
 
 def catalog_entry(request: ToolRequest) -> Entry | None:
-    """Returns the catalog's entry for a request, or None. A tool is known by a word of its server's alias, or
-    under any alias by its `shape`.
+    """Returns the catalog's entry for a request, or None.
+
+    A tool is known by a word of its server's alias, or under any alias by its `shape`.
     """
     if not _packed:
         _packed.update(catalog().load())
@@ -81,8 +82,9 @@ def catalog_entry(request: ToolRequest) -> Entry | None:
 
 
 def with_conditions(entry: Entry, request: ToolRequest) -> Entry:
-    """Returns the entry with each `when` that holds for the request laid over it. Any one of its `NAME` or
-    `NAME=PATTERN` is enough.
+    """Returns the entry with each `when` that holds for the request laid over it.
+
+    Any one of its `NAME` or `NAME=PATTERN` is enough.
     """
     result = {key: value for key, value in entry.items() if key != "when"}
     for conditions, overlay in entry.get("when", {}).items():

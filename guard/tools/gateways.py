@@ -12,8 +12,9 @@ _GATEWAY_WORDS = frozenset(("tool", "tools", "mcp", "batch"))
 
 
 def requests_within(request: ToolRequest) -> list[ToolRequest]:
-    """Returns the requests that a gateway's tool, such as `call_tool`, passes on to other tools. Any other
-    tool has none.
+    """Returns the requests that a gateway's tool, such as `call_tool`, passes on to other tools.
+
+    Any other tool has none.
     """
     words = request.tool_words
     if vocabulary.RUNNING.isdisjoint(words) and "use" not in words:

@@ -54,8 +54,9 @@ def harm_of(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> Entr
 
 
 def _deletes(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
-    """Tells whether an MCP tool deletes lasting data, going by its verb and its object. `words` are those of
-    its alias and name.
+    """Tells whether an MCP tool deletes lasting data, going by its verb and its object.
+
+    `words` are those of its alias and name.
     """
     is_remade = phrase.thing in ("job", "image", "network") and not words.isdisjoint(_ORCHESTRATORS)
     holds_data = phrase.thing == "container" and not _STORAGE.isdisjoint((*words, *phrase.nouns))
@@ -93,8 +94,9 @@ def _replaces_a_disk(phrase: Phrase, request: ToolRequest) -> bool:
 
 
 def _reaches_a_phone(phrase: Phrase, request: ToolRequest) -> bool:
-    """Tells whether an MCP tool creates a message or a call to a phone number. In Twilio's API and its like,
-    that sends it.
+    """Tells whether an MCP tool creates a message or a call to a phone number.
+
+    In Twilio's API and its like, that sends it.
     """
     if phrase.verb not in vocabulary.MAKING or phrase.thing not in ("message", "sms", "mms", "call"):
         return False
@@ -103,8 +105,9 @@ def _reaches_a_phone(phrase: Phrase, request: ToolRequest) -> bool:
 
 
 def _ends_a_subscription(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
-    """Tells whether an MCP tool cancels a customer's subscription at once. One that runs on to the end of its
-    period can still be resumed.
+    """Tells whether an MCP tool cancels a customer's subscription at once.
+
+    One that runs on to the end of its period can still be resumed.
     """
     if (phrase.verb, phrase.thing) != ("cancel", "subscription") or request.is_set("cancel_at_period_end"):
         return False
@@ -113,8 +116,9 @@ def _ends_a_subscription(phrase: Phrase, request: ToolRequest, words: frozenset[
 
 
 def _sends_mail(phrase: Phrase, request: ToolRequest, words: frozenset[str]) -> bool:
-    """Tells whether an MCP tool sends mail or a like message to someone, and no mere draft. `words` are those
-    of its alias and name.
+    """Tells whether an MCP tool sends mail or a like message to someone, and no mere draft.
+
+    `words` are those of its alias and name.
     """
     if phrase.verb not in vocabulary.SENDING or request.is_set("draft") or request.is_set("save_as_draft"):
         return False

@@ -39,8 +39,9 @@ def infer_entry(request: ToolRequest, site: Site) -> Entry:
 
 
 class _EntryInference:
-    """This infers the parts of an entry for one request. A method returns no keys if the tool is not of its
-    kind.
+    """This infers the parts of an entry for one request.
+
+    A method returns no keys if the tool is not of its kind.
 
     `words` are those of the server's alias and of the tool's name, which tell what kind of tool it is.
     """
@@ -53,8 +54,9 @@ class _EntryInference:
         self.words = request.name_words()
 
     def entry_for(self, phrase: Phrase) -> Entry:
-        """Returns the entry for one verb and its object in the tool's name. It is empty if nothing is known
-        of what that does.
+        """Returns the entry for one verb and its object in the tool's name.
+
+        It is empty if nothing is known of what that does.
         """
         is_dry_run = any(map(self.request.is_set, vocabulary.DRY_RUNS))
         followed = {} if is_dry_run else self._web_request() or self._statements(phrase)
@@ -210,8 +212,9 @@ class _EntryInference:
         return entry | self._place()
 
     def _commands(self, *, is_run: bool) -> Entry:
-        """Returns the keys for the arguments that hold command lines, or none. `is_run` is false for a tool
-        that only types them.
+        """Returns the keys for the arguments that hold command lines, or none.
+
+        `is_run` is false for a tool that only types them.
         """
         request = self.request
         names = self._given(vocabulary.COMMANDS)
@@ -317,8 +320,9 @@ class _EntryInference:
         return "write" if self._is_kind(vocabulary.OFFICE) and not only_takes_it_in else ""
 
     def _is_local(self, name: str) -> bool:
-        """Tells whether the argument `name` holds the path of a file. A `path` may be that of a page or a
-        secret, so it has to be plainly this machine's.
+        """Tells whether the argument `name` holds the path of a file.
+
+        A `path` may be that of a page or a secret, so it has to be plainly this machine's.
         """
         if name.rpartition(".")[2] in vocabulary.FILE_PATHS or name == "relative_path":
             return not any(key == "id" or key.endswith("_id") for key in self.request.arguments)

@@ -47,8 +47,9 @@ class Phrase:
 
 
 def phrases_of(request: ToolRequest) -> list[Phrase]:
-    """Returns the phrases in a tool's name. One such as `find_and_delete` has several. An argument such as
-    `action` may supply the verb.
+    """Returns the phrases in a tool's name.
+
+    One such as `find_and_delete` has several. An argument such as `action` may supply the verb.
     """
     words = [part for word in request.tool_words for part in _JOINED.get(word, [word])]
     words = _without_brand(words)

@@ -92,8 +92,9 @@ class ToolRequest:
 
 
 def _by_plain_names(arguments: object) -> dict[str, object]:
-    """Returns a mapping with its keys in snake case and without its null values. Anything but a mapping gives
-    an empty one.
+    """Returns a mapping with its keys in snake case and without its null values.
+
+    Anything but a mapping gives an empty one.
     """
     if not isinstance(arguments, Mapping):
         return {}

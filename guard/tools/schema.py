@@ -57,8 +57,9 @@ def _key_faults(where: str, key: str, value: object) -> Iterator[str]:
 
 
 def _role_faults(where: str, roles: object) -> Iterator[str]:
-    """Yields what is wrong with an entry's `arguments`, which must give each a known role. `where` is its
-    dotted path.
+    """Yields what is wrong with an entry's `arguments`, which must give each a known role.
+
+    `where` is its dotted path.
     """
     if not isinstance(roles, dict):
         yield f"{where}: must be an object"

@@ -116,8 +116,9 @@ def _read_into_buffer(call: Callable[[Any, int], int]) -> bytes:
 
 @contextmanager
 def _freed_afterwards(acl: int | None) -> Iterator[int]:
-    """Yields the pointer to an ACL, and frees it after the block. A null pointer raises the C library's
-    error.
+    """Yields the pointer to an ACL, and frees it after the block.
+
+    A null pointer raises the C library's error.
     """
     if acl is None:
         raise last_error()

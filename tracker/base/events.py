@@ -102,8 +102,9 @@ class Session:
         return self._own
 
     def added_folders(self) -> list[str]:
-        """Returns the further folders that the user has given the session to work in. They are listed only
-        once.
+        """Returns the further folders that the user has given the session to work in.
+
+        They are listed only once.
         """
         if self._added is None:
             self._added = list(self._list_added())

@@ -25,8 +25,9 @@ _events_are_hosts = True
 
 
 def beat(host: str) -> None:
-    """Records that the host has just sent an event, by touching its heartbeat file. `ringfence doctor` reads
-    that.
+    """Records that the host has just sent an event, by touching its heartbeat file.
+
+    `ringfence doctor` reads that.
     """
     if _events_are_hosts and SAMPLE_VARIABLE not in os.environ:
         path = state_folder("heartbeats", f"{host}.json")
@@ -212,8 +213,9 @@ def _session_path(host: str, session_id: str) -> str:
 
 
 def _try_to_write(path: str, record: dict[str, Any]) -> None:
-    """Writes a record, and ignores a fault of the disk. It writes nothing for the sample of `ringfence
-    doctor`.
+    """Writes a record, and ignores a fault of the disk.
+
+    It writes nothing for the sample of `ringfence doctor`.
     """
     try:
         if SAMPLE_VARIABLE not in os.environ:

@@ -50,8 +50,9 @@ def stakes_in(reports: list[Report]) -> list[Stake]:
 
 
 def _effects_behind(finding: Finding, near: list[Effect], report: Report) -> list[Effect]:
-    """Returns the effects that a finding is about. `near` are those with its position in the command and its
-    path.
+    """Returns the effects that a finding is about.
+
+    `near` are those with its position in the command and its path.
     """
     if finding.rule == "git-history":
         history = [effect for effect in near if effect.action == changes.HISTORY]

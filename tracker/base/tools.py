@@ -34,8 +34,9 @@ class Shell(NamedTuple):
 
 
 def _no_dispatch(session: Session, event: Event) -> Answer:
-    """Refuses to run a command. It is the default for a tool's caller that cannot pass events to
-    the guard.
+    """Refuses to run a command.
+
+    It is the default for a tool's caller that cannot pass events to the guard.
     """
     raise RingfenceError("No command can be run from here, since the guard would not see it.")
 

@@ -121,8 +121,9 @@ def _is_refused(path: str, rights: int, shared: int) -> bool:
 
 @contextmanager
 def _opened(path: str, rights: int, shared: int) -> Iterator[wintypes.HANDLE]:
-    """Yields a Windows handle on a file or a folder, with those rights and that share mode. It follows no
-    link.
+    """Yields a Windows handle on a file or a folder, with those rights and that share mode.
+
+    It follows no link.
     """
     number = _kernel().CreateFileW(path, rights, shared, None, _OPEN_EXISTING, _THE_ENTRY_ITSELF, None)
     if number == _INVALID_HANDLE:

@@ -92,8 +92,9 @@ def _all_versions() -> list[tuple[Holder, list[SavedVersion]]]:
 
 
 def forget_project(project: Project) -> None:
-    """Deletes the project's records and copies. A copy that another project's log or baseline needs too
-    stays.
+    """Deletes the project's records and copies.
+
+    A copy that another project's log or baseline needs too stays.
     """
     if not os.path.isdir(state_folder("checkpoints")):
         return

@@ -33,8 +33,9 @@ class Export(NamedTuple):
 
 
 def plan_export(project: Project, versions: dict[str, FileState], folder: str) -> Export:
-    """Plans how the files and links among the versions would be written into `folder`. Nothing is written
-    yet.
+    """Plans how the files and links among the versions would be written into `folder`.
+
+    Nothing is written yet.
 
     A folder is made only for what is in it. A path that is taken by something else is listed as an obstacle.
     """

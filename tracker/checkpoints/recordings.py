@@ -48,8 +48,9 @@ class Recording:
 
     @classmethod
     def of_call(cls, session: Session, name: str) -> Recording | None:
-        """Starts a recording of the open call of that name in the session's task. Returns None if it has
-        none.
+        """Starts a recording of the open call of that name in the session's task.
+
+        Returns None if it has none.
         """
         task = Task.of(session)
         return cls(*call) if (call := task.call(name)) else None

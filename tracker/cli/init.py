@@ -64,8 +64,9 @@ def init(
 
 
 def _project_root(folder: str) -> str:
-    """Returns the named folder's absolute path. It raises `Failure` for no folder, and for home or one above
-    it.
+    """Returns the named folder's absolute path.
+
+    It raises `Failure` for no folder, and for home or one above it.
     """
     root = os.path.normpath(os.path.join(require_current_folder(), os.path.expanduser(folder)))
     if not os.path.isdir(root):

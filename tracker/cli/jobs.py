@@ -111,8 +111,9 @@ def kill(refs: tuple[str, ...], every: bool) -> None:
 
 
 def _all_jobs() -> list[Job]:
-    """Returns the jobs of every session, with their commands masked. Running ones come first, and then the
-    newest.
+    """Returns the jobs of every session, with their commands masked.
+
+    Running ones come first, and then the newest.
     """
     found = []
     for job in (job for key in store.session_keys() for job in store.jobs_of(key)):

@@ -164,8 +164,9 @@ def _park_named(shelf: Shelf, name: str) -> Park:
 
 
 def _object_in(source: str) -> dict[str, object]:
-    """Returns the JSON object in the file `source`, where `-` is standard input. Anything else raises
-    `Failure`.
+    """Returns the JSON object in the file `source`, where `-` is standard input.
+
+    Anything else raises `Failure`.
     """
     where = "Standard input" if source == "-" else source
     with open_input(source) as file:

@@ -60,8 +60,9 @@ def _scope(everywhere: bool) -> Scope:
 
 
 def _open_screen(overview_since: Callable[[float | None], Overview], since: float | None) -> int:
-    """Runs the review's screen, prints what was taken back, and records what counts as reviewed. It returns
-    0.
+    """Runs the review's screen, prints what was taken back, and records what counts as reviewed.
+
+    It returns 0.
 
     `overview_since` makes an overview that starts at a time, or with None at the last review.
     """

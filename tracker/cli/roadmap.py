@@ -146,8 +146,9 @@ def _say_json(value: object) -> None:
 
 
 def _say_trees(found: list[Roadmap], *, in_full: bool) -> None:
-    """Prints the roadmaps as trees. Unless `in_full`, archived items are left out and finished ones are
-    folded.
+    """Prints the roadmaps as trees.
+
+    Unless `in_full`, archived items are left out and finished ones are folded.
     """
     # No other command should wait for rich to load.
     from tracker.cli.roadmap_trees import drawn

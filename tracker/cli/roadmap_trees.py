@@ -33,8 +33,9 @@ _MIN_WIDTH = 24
 
 
 def drawn(roadmaps: Iterable[Roadmap], *, in_full: bool) -> str:
-    """Returns the roadmaps drawn as trees. Unless `in_full`, archived items are left out and finished ones
-    are folded.
+    """Returns the roadmaps drawn as trees.
+
+    Unless `in_full`, archived items are left out and finished ones are folded.
     """
     console = Console(force_terminal=wants_colour())
     console.width = max(console.width, _MIN_WIDTH)
@@ -46,8 +47,9 @@ def drawn(roadmaps: Iterable[Roadmap], *, in_full: bool) -> str:
 
 
 def _tree(roadmap: Roadmap, in_full: bool) -> Tree:
-    """Returns the tree of one roadmap's epics, stories and tasks. `in_full` shows every item, with its
-    details.
+    """Returns the tree of one roadmap's epics, stories and tasks.
+
+    `in_full` shows every item, with its details.
     """
     facts = ", ".join((roadmap.id, roadmap.status, *(f"#{tag}" for tag in tags_of(roadmap.document))))
     title = Text.assemble((printable(roadmap.title), "bold"), f" ({printable(facts)})", overflow="fold")

@@ -85,8 +85,9 @@ class ProcessOwners:
         return _plain_name(process.name) in usual.SHELLS and self._works_in_project(process)
 
     def _ancestry_of(self, process: Process) -> list[Process]:
-        """Returns the process and its ancestors, nearest first. On Windows a dead parent's id may be a later
-        process's.
+        """Returns the process and its ancestors, nearest first.
+
+        On Windows a dead parent's id may be a later process's.
         """
         ancestry = [process]
         while (parent := self._by_pid.get(ancestry[-1].parent)) and parent not in ancestry:

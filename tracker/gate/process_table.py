@@ -151,8 +151,9 @@ def _read_processes() -> list[Process]:
 
 
 def _forget_terminals() -> None:
-    """Clears psutil's list of terminals. It is made only once, so a process that lives on would miss a later
-    one.
+    """Clears psutil's list of terminals.
+
+    It is made only once, so a process that lives on would miss a later one.
     """
     with suppress(ImportError, AttributeError):
         import_module("psutil._psposix").get_terminal_map.cache_clear()
@@ -223,8 +224,9 @@ def _output_of(command: list[str]) -> bytes:
 
 
 def _connections_of(live: psutil.Process) -> list[Any]:
-    """Returns the network connections of a process. The method for that has had its present name since psutil
-    6.
+    """Returns the network connections of a process.
+
+    The method for that has had its present name since psutil 6.
     """
     name = "net_connections" if hasattr(live, "net_connections") else "connections"
     return list(getattr(live, name)())

@@ -153,8 +153,9 @@ def _possible_position(session: Session, call: ToolCall, terminal: Terminal) -> 
 
 
 def _end_of(record: dict[str, Any], exit_status: int | None) -> Position:
-    """Returns where a recorded call leaves its terminal with that exit status. None covers success and
-    failure.
+    """Returns where a recorded call leaves its terminal with that exit status.
+
+    None covers success and failure.
     """
     if exit_status is None:
         return _position_in(record, "succeeded").join(_position_in(record, "failed"))

@@ -221,8 +221,9 @@ class WorkTree:
         return self._list("--", *map(git.literal, paths)) if paths else []
 
     def ignored_among(self, paths: list[str], *options: str) -> list[str]:
-        """Returns those of the paths that git ignores. They need not exist. `options` go to `git
-        check-ignore`.
+        """Returns those of the paths that git ignores.
+
+        They need not exist. `options` go to `git check-ignore`.
         """
         return self._run("check-ignore", "-z", "--stdin", *options, given=git.as_input(paths), fine=(0, 1))
 

@@ -94,8 +94,9 @@ class _Hook:
         self._say(senders.answered_once(self._called, *parsed, lambda: reply_to(adapter, payload, *parsed)))
 
     def give_up_later(self) -> None:
-        """Sleeps until the deadline, and then fails the hook. The other thread may put the deadline off
-        meanwhile.
+        """Sleeps until the deadline, and then fails the hook.
+
+        The other thread may put the deadline off meanwhile.
         """
         waited = 0
         while waited < self._seconds:

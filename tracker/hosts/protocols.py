@@ -59,8 +59,9 @@ class Adapter(Protocol):
         """
 
     def ends_of(self, calls: Sequence[AwaitedCall], payload: Payload) -> list[CallEnd]:
-        """Returns the ends of those of a session's calls that are over. `payload` is the current event, or
-        {}.
+        """Returns the ends of those of a session's calls that are over.
+
+        `payload` is the current event, or {}.
         """
 
     def can_ask(self, payload: Payload) -> bool:

@@ -19,8 +19,9 @@ from tracker.install.edits import Edit, read_host_file
 
 
 class FilePlan(NamedTuple):
-    """A plan is what an install or an uninstall does to one file. After a removal nothing of ours is left in
-    it.
+    """A plan is what an install or an uninstall does to one file.
+
+    After a removal nothing of ours is left in it.
 
     `faults` are of parts that had to be left out, and `warnings` of those that an install can do without.
     """
@@ -32,8 +33,9 @@ class FilePlan(NamedTuple):
     warnings: Sequence[str] = ()
 
     def carry_out(self) -> None:
-        """Changes the file, and stores its receipt. A removal deletes the receipt and the folders made for
-        it.
+        """Changes the file, and stores its receipt.
+
+        A removal deletes the receipt and the folders made for it.
         """
         if not self.edit.is_change:
             return

@@ -15,8 +15,9 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 def tools_offered(command: list[str]) -> list[str]:
-    """Starts an MCP server with `command`, and returns the names of its tools. Raises a SampleError if it
-    fails.
+    """Starts an MCP server with `command`, and returns the names of its tools.
+
+    Raises a SampleError if it fails.
     """
     try:
         return asyncio.run(_listed(command))

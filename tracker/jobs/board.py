@@ -71,8 +71,9 @@ class Board:
         return self._store_patience(job._replace(due=min(job.due, self.clock())))
 
     def kill(self, jobs: Sequence[Job]) -> None:
-        """Kills the jobs, and closes them so that the agent gets no news of that. It takes up to a few
-        seconds.
+        """Kills the jobs, and closes them so that the agent gets no news of that.
+
+        It takes up to a few seconds.
         """
         termination.kill(jobs)
         for job in filter(None, (store.load(job.session, job.id) for job in jobs)):
@@ -91,8 +92,9 @@ class Board:
                 mailbox.mail = core.told_of(mailbox.mail, overdue, now)
 
     def take_news(self, *, can_hear: bool = True, max_bytes: int = MAX_BYTES) -> str:
-        """Returns one message with all that the agent has not heard of its jobs, or "". That then counts as
-        heard.
+        """Returns one message with all that the agent has not heard of its jobs, or "".
+
+        That then counts as heard.
         """
         if not can_hear or not core.unheard(self._stored_mail(), store.open_jobs(self.key), self.clock()):
             return ""
@@ -147,8 +149,9 @@ class Board:
         self._change_mail(lambda mail: core.interrupted(mail, store.open_jobs(self.key)))
 
     def _store_patience(self, job: Job) -> Job:
-        """Stores the job's patience and due time, and returns the job. It raises an error if the job has
-        ended.
+        """Stores the job's patience and due time, and returns the job.
+
+        It raises an error if the job has ended.
         """
         if not job.is_live:
             state = reports.outcome(job, self.clock())

@@ -33,8 +33,9 @@ class Family(NamedTuple):
 
 
 class _Kinship(NamedTuple):
-    """A kinship has the ids of a process's parent, POSIX session and process group. Windows has only the
-    first.
+    """A kinship has the ids of a process's parent, POSIX session and process group.
+
+    Windows has only the first.
     """
 
     parent: int

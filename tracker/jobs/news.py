@@ -18,8 +18,9 @@ _MAX_BYTES = 6000
 
 
 def follow(session: Session, event: Event, answer: Answer) -> None:
-    """Adds news of the session's jobs to the answer to an event. At a session's start it also removes old
-    jobs.
+    """Adds news of the session's jobs to the answer to an event.
+
+    At a session's start it also removes old jobs.
     """
     if event.kind == events.SESSION_START and os.path.isdir(state_folder("jobs")):
         from tracker.jobs.store import prune

@@ -99,8 +99,9 @@ class Panel:
             self.typed = (typed + key)[:_MAX_DIGITS]
 
     def _selected_live_job(self) -> Job:
-        """Returns the selected job as it is now, which may be later than it was drawn. It raises an error if
-        it has ended.
+        """Returns the selected job as it is now, which may be later than it was drawn.
+
+        It raises an error if it has ended.
         """
         job = self._board.find(self._selected_id)
         if not job.is_live:

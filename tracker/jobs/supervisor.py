@@ -44,8 +44,9 @@ class _Relay:
         self._size = self._lines = self._counted = 0
 
     def run(self) -> None:
-        """Copies the pipe to the log until all writers have closed it. It signals when the end mark has come
-        through.
+        """Copies the pipe to the log until all writers have closed it.
+
+        It signals when the end mark has come through.
         """
         # It goes on after the mark, for whatever the job has left running.
         while chunk := os.read(self._source, _READ_BYTES):
@@ -171,8 +172,9 @@ class _Supervisor:
 def _start(
     argv: list[str], cwd: str, environment: dict[str, str], output: int, *, is_shell: bool
 ) -> tuple[int, Callable[[], int]]:
-    """Starts a program that prints to `output`. Returns its process id, and a function that waits for its
-    exit code.
+    """Starts a program that prints to `output`.
+
+    Returns its process id, and a function that waits for its exit code.
 
     It gets no input, and the job's shell no terminal either, so that a prompt fails at once.
     """
@@ -203,8 +205,9 @@ def _start(
 def _spawn(
     argv: list[str], cwd: str, environment: dict[str, str], output: int, is_shell: bool
 ) -> tuple[int, Callable[[], int]]:
-    """Starts a program with `posix_spawn`. Returns its process id, and a function that waits for its exit
-    code.
+    """Starts a program with `posix_spawn`.
+
+    Returns its process id, and a function that waits for its exit code.
 
     The job's shell gets a session of its own, and the wait for it also collects the orphans that end
     meanwhile.
@@ -269,8 +272,9 @@ def _held_lock() -> LockType:
 
 
 def _write_record(folder: str, name: str, **values: float) -> None:
-    """Writes numbers and truth values atomically as the record `name`, without loading `json`. A fault is
-    ignored.
+    """Writes numbers and truth values atomically as the record `name`, without loading `json`.
+
+    A fault is ignored.
     """
     # This script cannot import `DraftFile`. Its draft also outlives a failure, to keep its room on disk.
     path = os.path.join(folder, f"{name}.json")

@@ -20,8 +20,9 @@ _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Tail(NamedTuple):
-    """A tail has the last `lines` of a log's `total`. If one line alone is too long, it `is_cut` at its
-    start.
+    """A tail has the last `lines` of a log's `total`.
+
+    If one line alone is too long, it `is_cut` at its start.
     """
 
     lines: list[str]
@@ -101,8 +102,9 @@ def masked_output(job: Job, text: str) -> str:
 
 
 def output_of(job: Job, max_bytes: int = MAX_BYTES, *, is_for_model: bool = True) -> str:
-    """Returns the end of a job's output, with a notice if there is more. For the model, its secrets are
-    masked.
+    """Returns the end of a job's output, with a notice if there is more.
+
+    For the model, its secrets are masked.
     """
     lines, total, is_cut = tail_of(job, max_bytes=max_bytes)
     text = "\n".join(lines)
@@ -128,8 +130,9 @@ def seek_tail(log: BinaryIO) -> bool:
 
 
 class LineReader:
-    """A line reader follows a growing log, and gives its lines as plain text. An enormous line comes in
-    pieces.
+    """A line reader follows a growing log, and gives its lines as plain text.
+
+    An enormous line comes in pieces.
     """
 
     def __init__(self, log: BinaryIO) -> None:
@@ -137,8 +140,9 @@ class LineReader:
         self._rest = b""
 
     def new_lines(self, *, is_last: bool) -> Iterator[list[str]]:
-        """Yields batches of the lines that have come since the last call. If it `is_last`, an unfinished line
-        comes too.
+        """Yields batches of the lines that have come since the last call.
+
+        If it `is_last`, an unfinished line comes too.
 
         It stops at the log's present end, since what a job has left behind may never stop printing.
         """

@@ -41,8 +41,9 @@ def kill(jobs: Sequence[Job]) -> None:
 
 
 def end_processes(jobs: Sequence[Job]) -> bool:
-    """Stops all processes of the jobs: politely, and after GRACE_SECONDS by force. Tells whether all are
-    gone.
+    """Stops all processes of the jobs: politely, and after GRACE_SECONDS by force.
+
+    Tells whether all are gone.
     """
     family = family_of(jobs) if jobs else Family({})
     if not family.members:
@@ -93,8 +94,9 @@ def _signal(family: Family, method: str, name: str) -> None:
 
 
 def _signal_group(group: int, number: int) -> bool:
-    """Sends a signal to a process group, and tells whether that worked. Signal 0 only tests that the group
-    exists.
+    """Sends a signal to a process group, and tells whether that worked.
+
+    Signal 0 only tests that the group exists.
     """
     try:
         os.killpg(group, number)

@@ -47,8 +47,9 @@ def _spawn(use: Use) -> str:
 
 
 def _wait(use: Use, job: Job, has_ended: threading.Event, limit: float) -> Job:
-    """Waits until the job ends or is overdue, the call is cancelled, or the host's `limit` comes. Returns the
-    job then.
+    """Waits until the job ends or is overdue, the call is cancelled, or the host's `limit` comes.
+
+    Returns the job then.
 
     It looks at the disk meanwhile, since the user may change the patience.
     """

@@ -67,8 +67,9 @@ class FrontMatter:
         return {_text_of(name): _text_of(value) for name, value in pair[1].value}
 
     def with_word(self, key: str, word: str) -> str:
-        """Returns the file's text with `word` in the place of a key's value, which is one word. All else
-        stays as it is.
+        """Returns the file's text with `word` in the place of a key's value, which is one word.
+
+        All else stays as it is.
         """
         name, value = self._pair(key) or (None, None)
         if name is None or value is None:

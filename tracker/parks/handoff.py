@@ -10,8 +10,9 @@ from tracker.parks.spellings import meaning_of
 
 
 class Section(NamedTuple):
-    """A section is one part of a handoff. `key` is its argument's name, and `purpose` describes it to the
-    model.
+    """A section is one part of a handoff.
+
+    `key` is its argument's name, and `purpose` describes it to the model.
     """
 
     key: str

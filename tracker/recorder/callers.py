@@ -26,8 +26,9 @@ _INTERPRETERS = ("python", "pypy", "node", "bun")
 
 
 class Caller:
-    """A caller is one thread. Each fact is read when it is first asked for, and is empty if the thread has
-    gone.
+    """A caller is one thread.
+
+    Each fact is read when it is first asked for, and is empty if the thread has gone.
     """
 
     def __init__(self, thread: int) -> None:
@@ -55,8 +56,9 @@ class Caller:
 
     @property
     def is_git(self) -> bool:
-        """Tells whether it is git itself. An extension such as `git-crypt` is not: it has its own files in
-        `.git`.
+        """Tells whether it is git itself.
+
+        An extension such as `git-crypt` is not: it has its own files in `.git`.
         """
         return self.name in ("git", "git-receive-pack")
 
@@ -117,8 +119,9 @@ class Caller:
         return False
 
     def tell(self, text: str) -> os.stat_result | None:
-        """Writes a line to the caller's standard error, if that has room. Returns that stream's status, or
-        else None.
+        """Writes a line to the caller's standard error, if that has room.
+
+        Returns that stream's status, or else None.
         """
         with suppress(OSError), open(self._error_output(), "wb", buffering=0) as stream:
             if select.select([], [stream], [], 0)[1]:

@@ -35,8 +35,9 @@ class Filling:
         self._folders = {}
 
     def add_folder(self, call: PausedCall, path: str) -> None:
-        """Remembers the folder that this `mkdir` makes. It is recorded, and so is all that may come to be
-        below it.
+        """Remembers the folder that this `mkdir` makes.
+
+        It is recorded, and so is all that may come to be below it.
         """
         self._add((call.thread, *self._place_in(call)), path)
 

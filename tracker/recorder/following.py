@@ -158,8 +158,9 @@ class Following:
         report(self._launcher, STARTED, self._child.pid)
 
     def _serve(self) -> None:
-        """Answers paused system calls until no process is left under the filter. Several threads may run
-        this.
+        """Answers paused system calls until no process is left under the filter.
+
+        Several threads may run this.
         """
         listener = self._child.listener
         try:

@@ -110,8 +110,9 @@ class Keeper:
             own.has_moved_shared = True
 
     def _saved(self, touch: Touch, coverage: Coverage) -> tuple[FileState, str]:
-        """Copies the touched file into the store. Returns its state, and why it has no copy, or "" if all is
-        well.
+        """Copies the touched file into the store.
+
+        Returns its state, and why it has no copy, or "" if all is well.
         """
         path = touch.path
         at_stake = touch.how in DESTROYING
@@ -143,8 +144,9 @@ class Keeper:
 
 
 def _note(path: str, state: FileState, recordings: list[Recording]) -> None:
-    """Notes the path in each recording, with this state unless it has an earlier one. It is the first one's
-    own.
+    """Notes the path in each recording, with this state unless it has an earlier one.
+
+    It is the first one's own.
     """
     for recording in recordings:
         recording.note(path, recording.journal.states.get(path, state), recording is recordings[0])

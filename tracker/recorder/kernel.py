@@ -234,8 +234,9 @@ class ProcessMemory:
         self._one, self._none = ctypes.c_ulong(1), ctypes.c_ulong(0)
 
     def text_at(self, thread: int, address: int) -> str:
-        """Returns the NUL-terminated string at that address in the thread's memory. It may reach into a
-        second page.
+        """Returns the NUL-terminated string at that address in the thread's memory.
+
+        It may reach into a second page.
         """
         size = self._fill(thread, address)
         text = self._buffer.value

@@ -1,5 +1,6 @@
-"""Runs the process that the user waits for. It passes signals to the program, and stops and ends as that
-does.
+"""Runs the process that the user waits for.
+
+It passes signals to the program, and stops and ends as that does.
 
 The program is the recorder's child and not this one's, so that a server can go on once this has ended.
 """
@@ -137,8 +138,9 @@ class _Launcher:
         self._end()
 
     def _pass_signals(self) -> None:
-        """Sends each signal that this process gets on to the program, unless that has had it too. It never
-        returns.
+        """Sends each signal that this process gets on to the program, unless that has had it too.
+
+        It never returns.
         """
         while True:
             received = signal.sigwaitinfo(_SIGNALS - {signal.SIGCHLD})
@@ -179,8 +181,9 @@ class _Witness:
     """
 
     def __init__(self, other: socket.socket) -> None:
-        """Forks the witness. For each signal number that it is sent, it answers whether that signal is
-        pending.
+        """Forks the witness.
+
+        For each signal number that it is sent, it answers whether that signal is pending.
 
         It closes all descriptors up to those of our channels, among them `other`.
         """

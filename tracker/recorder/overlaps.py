@@ -31,8 +31,9 @@ class Overlaps:
         self._under_way.pop(thread, None)
 
     def note_answer(self, thread: int) -> None:
-        """Notes that the thread's system call is let go on, and so is under way. Of too many, the oldest is
-        dropped.
+        """Notes that the thread's system call is let go on, and so is under way.
+
+        Of too many, the oldest is dropped.
         """
         self._under_way[thread] = None
         if len(self._under_way) > _MAX_THREADS:
@@ -47,8 +48,9 @@ class Overlaps:
             self._reshaping = 0
 
     def begin_reshaping(self, thread: int) -> bool:
-        """Waits for the calls under way before this thread changes where paths lead. Tells whether there were
-        any.
+        """Waits for the calls under way before this thread changes where paths lead.
+
+        Tells whether there were any.
         """
         others = list(self._under_way)
         self._reshaping = thread

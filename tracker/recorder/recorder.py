@@ -130,8 +130,9 @@ class Recorder:
             self._begin_step()
 
     def tasks(self) -> list[Task]:
-        """Returns the run's own tasks, for their entries to be written. The store's size is brought up to
-        date first.
+        """Returns the run's own tasks, for their entries to be written.
+
+        The store's size is brought up to date first.
         """
         self._keeper.count_up()
         return list(self._steps.tasks)
@@ -159,8 +160,9 @@ class Recorder:
         return True
 
     def _take(self, touch: Touch, caller: Caller) -> bool:
-        """Records a touch if it needs that, and tells whether it did. It raises _Refused for what is
-        forbidden.
+        """Records a touch if it needs that, and tells whether it did.
+
+        It raises _Refused for what is forbidden.
 
         A move is recorded path by path, and always gives False.
         """
@@ -236,8 +238,9 @@ class Recorder:
             self._keeper.keep(touch, recordings, self._zones.coverage, object_to)
 
     def _check(self, rule: str, touch: Touch, caller: Caller, why: str) -> None:
-        """Raises _Refused if that rule makes the touch fail. `why` ends the message. Ringfence itself is
-        exempt.
+        """Raises _Refused if that rule makes the touch fail.
+
+        `why` ends the message. Ringfence itself is exempt.
         """
         message = f"{caller.name} {touch.how} {touch.path}, {why}"
         if not caller.is_ringfence() and self.refusals.refuses(rule, touch.path, message, caller):

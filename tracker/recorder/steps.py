@@ -86,8 +86,9 @@ class RunSteps:
 
     @property
     def session(self) -> Session:
-        """Returns the session whose task began last. Between a host's tasks, and with no hooks, it is the
-        run's own.
+        """Returns the session whose task began last.
+
+        Between a host's tasks, and with no hooks, it is the run's own.
         """
         return self._sessions[-1] if self._sessions else self._run
 
@@ -144,8 +145,9 @@ class RunSteps:
         self._has_had_task = True
 
     def end_task(self, session: Session) -> None:
-        """Stops recording for the session's task. The hook then reads the journals of the calls that are
-        still open.
+        """Stops recording for the session's task.
+
+        The hook then reads the journals of the calls that are still open.
         """
         self._end_calls(
             [call for call in self._calls if _is_same_session(call.recording.task.session, session)]

@@ -71,8 +71,9 @@ class TouchReader:
         self.views = PathResolver()
 
     def touches_of(self, call: PausedCall) -> list[Touch]:
-        """Returns what the system call would do to which paths. It raises CannotFollow if that cannot be
-        told.
+        """Returns what the system call would do to which paths.
+
+        It raises CannotFollow if that cannot be told.
 
         The list is empty for a call that has to fail by itself, such as `mkdir` of a folder that exists.
         """

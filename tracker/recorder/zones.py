@@ -166,8 +166,9 @@ class PathZones:
         )
 
     def is_remade(self, folder: str, is_new: bool = False) -> bool:
-        """Tells whether a build would remake the folder. Of a folder that `is_new`, only the name can tell as
-        yet.
+        """Tells whether a build would remake the folder.
+
+        Of a folder that `is_new`, only the name can tell as yet.
         """
         if folder not in self._remade:
             if len(self._remade) > _MAX_FOLDERS:

@@ -19,8 +19,9 @@ class RecordKind(Enum):
 
 
 class RecordedCall(NamedTuple):
-    """A recorded call is a tool that ran. A shell tool has a `command`, and a `harmless` one cannot change a
-    file.
+    """A recorded call is a tool that ran.
+
+    A shell tool has a `command`, and a `harmless` one cannot change a file.
     """
 
     name: str

@@ -90,8 +90,9 @@ def concerns_of(
 
 
 def abridged(concerns: Iterable[Concern], point: Point) -> tuple[Concern, ...]:
-    """Returns the concerns with only the first few files of each kind. One concern at `point` stands for the
-    others.
+    """Returns the concerns with only the first few files of each kind.
+
+    One concern at `point` stands for the others.
     """
     by_kind: dict[Kind, list[Concern]] = {}
     for concern in concerns:

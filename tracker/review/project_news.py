@@ -113,8 +113,9 @@ class ProjectNews:
         self._add([entry for entry in found if entry.id not in self._put_off])
 
     def view(self) -> ProjectView:
-        """Returns the project with its tasks in the order of attention. It is the same object until something
-        changes.
+        """Returns the project with its tasks in the order of attention.
+
+        It is the same object until something changes.
         """
         if self._view is None or self._view.fault != self.fault:
             tasks = sorted(self._tasks_after_undos(), key=lambda task: task.order)
@@ -148,8 +149,9 @@ class ProjectNews:
 
     @cached_property
     def _reviewed(self) -> dict[int, Sighting]:
-        """Returns the entries of earlier reviews. They are read once, so that nothing leaves the screen while
-        it is open.
+        """Returns the entries of earlier reviews.
+
+        They are read once, so that nothing leaves the screen while it is open.
         """
         return reviewed_in(self.project) if self._since is None else {}
 
@@ -222,8 +224,9 @@ class ProjectNews:
         self._view = None
 
     def _brief(self, entry: LogEntry, not_in_git: frozenset[str]) -> TaskView:
-        """Returns the entry in brief, with its concerns. `not_in_git` are its deleted files that git does not
-        have.
+        """Returns the entry in brief, with its concerns.
+
+        `not_in_git` are its deleted files that git does not have.
         """
         secrets = self._current_secrets()
         return TaskView(

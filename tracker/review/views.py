@@ -1,5 +1,6 @@
-"""This module has what a review shows on each level: projects, tasks, steps and files. None of these ever
-changes.
+"""This module has what a review shows on each level: projects, tasks, steps and files.
+
+None of these ever changes.
 
 The texts to be shown have no secrets. They may have control characters, so whoever prints one makes it
 `printable`.
@@ -144,8 +145,9 @@ class StepView(NamedTuple):
 
 
 class TaskDetail:
-    """A task detail is all of one task. `entry` has no secrets in its texts, and `steps` are in the order of
-    running.
+    """A task detail is all of one task.
+
+    `entry` has no secrets in its texts, and `steps` are in the order of running.
     """
 
     def __init__(self, task: TaskView, entry: LogEntry, concerns: Iterable[Concern]) -> None:

@@ -58,8 +58,9 @@ class Outcome(NamedTuple):
 
 
 def create(session: Session, roadmap_id: str, given: object) -> Outcome:
-    """Creates a roadmap from the `given` plan, which is JSON or its text. It raises an error if the id is
-    taken.
+    """Creates a roadmap from the `given` plan, which is JSON or its text.
+
+    It raises an error if the id is taken.
     """
     store.require_slug(roadmap_id)
     content = read_content(given, roadmap_id)
@@ -238,8 +239,9 @@ def _complete(document: Item) -> None:
 def _follow_up(
     session: Session, stored: Roadmap, roadmap: Roadmap, remarks: list[str], warnings: list[str]
 ) -> Outcome:
-    """Brings the list of tasks in progress and the projects' views up to date with a roadmap. Returns the
-    outcome.
+    """Brings the list of tasks in progress and the projects' views up to date with a roadmap.
+
+    Returns the outcome.
 
     Both are derived from the roadmap, so the next change mends what a crash here leaves behind.
     """

@@ -66,7 +66,8 @@ class _Readiness:
 
     @cached_property
     def _finished(self) -> set[object]:
-        """Returns the eids and ids of the done items. They are worked out only once an item depends on
-        another.
+        """Returns the eids and ids of the done items.
+
+        They are worked out only once an item depends on another.
         """
         return finished_in(self._document)

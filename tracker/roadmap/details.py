@@ -16,8 +16,9 @@ def names_in(document: Item) -> dict[object, str]:
 
 
 def details_of(place: PlacedItem, names: dict[object, str]) -> Iterator[str]:
-    """Yields short phrases about an item, such as its dependencies and checkpoints. `names` has ids by their
-    eids.
+    """Yields short phrases about an item, such as its dependencies and checkpoints.
+
+    `names` has ids by their eids.
     """
     item = place.item
     if item.get("eid"):

@@ -1,5 +1,6 @@
-"""Walks a roadmap's tree. It stays plain JSON data, so that keys we do not know are written back as they
-came.
+"""Walks a roadmap's tree.
+
+It stays plain JSON data, so that keys we do not know are written back as they came.
 """
 
 from __future__ import annotations

@@ -35,7 +35,8 @@ def forget(session: Session, topic: str) -> None:
 
 
 def _path(session: Session, topic: str) -> str:
-    """Returns the file for a session's topic. It lies beside the session's own record, and goes with it when
-    old.
+    """Returns the file for a session's topic.
+
+    It lies beside the session's own record, and goes with it when old.
     """
     return state_folder("sessions", f"{key_of(session.host, session.id)}.roadmap-{topic}")

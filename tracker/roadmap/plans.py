@@ -98,8 +98,9 @@ def _repeated_id_faults(merge: Merge) -> Iterator[str]:
 
 
 def _give_ids(merge: Merge, current: Item) -> list[str]:
-    """Gives each item of the merged roadmap an id and an eid. Returns a phrase for each whose wanted id was
-    taken.
+    """Gives each item of the merged roadmap an id and an eid.
+
+    Returns a phrase for each whose wanted id was taken.
 
     New items keep the ids and eids that they came with, unless those are in use or once were.
     """

@@ -32,8 +32,9 @@ def keep(roadmap: Roadmap) -> None:
 
 
 def earlier(roadmap: Roadmap, revision: int | None) -> Item:
-    """Returns the roadmap's document as it was at a revision, or as it is for None. It raises an error if
-    none is kept.
+    """Returns the roadmap's document as it was at a revision, or as it is for None.
+
+    It raises an error if none is kept.
     """
     latest = revision_of(roadmap.document)
     if revision is None or revision == latest:

@@ -24,8 +24,9 @@ _MAX_NAMED = 20
 
 
 class Roadmap(NamedTuple):
-    """A roadmap is a plan's JSON `document`, with its file. `id` is from the file's name, whatever the file
-    says.
+    """A roadmap is a plan's JSON `document`, with its file.
+
+    `id` is from the file's name, whatever the file says.
     """
 
     id: str
@@ -125,8 +126,9 @@ def changing() -> Iterator[None]:
 
 
 def save(roadmap: Roadmap) -> Roadmap:
-    """Writes a roadmap, and moves it into the archive or out of it as its status demands. Returns it with its
-    path.
+    """Writes a roadmap, and moves it into the archive or out of it as its status demands.
+
+    Returns it with its path.
 
     A move is a rename, in the order that leaves one file, with a status that is true, at every moment.
     """

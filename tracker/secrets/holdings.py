@@ -23,8 +23,9 @@ _BASE64 = re.compile(
 
 
 class Holding(NamedTuple):
-    """A holding is a secret that a file holds. `what` describes it, and `trace` is text to find it by
-    elsewhere.
+    """A holding is a secret that a file holds.
+
+    `what` describes it, and `trace` is text to find it by elsewhere.
 
     `origin` is the env file that it is from. If `is_by_shape`, only its looks say that it is a secret.
     """
@@ -112,8 +113,9 @@ def _in_archive(file: BinaryIO, secrets: Secrets) -> Iterator[Holding]:
 
 
 def _is_more_than_defaults(name: str, text: str) -> bool:
-    """Tells whether a secret file is worth reporting. An env file is only if one of its values is a real
-    secret.
+    """Tells whether a secret file is worth reporting.
+
+    An env file is only if one of its values is a real secret.
     """
     from guard.assignments import assignments_in
     from tracker.secrets.values import secrets_among

@@ -17,6 +17,7 @@ _CHOOSING_OPTIONS = ("-e", "--env", "--env-file", "-u", "-D", "--no-dotenv", "--
 
 def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase]:
     """Returns the database that the tool's URL option names, or else DATABASE_URL for a tool that reads it.
+
     Any doubt raises `UnclearError`.
     """
     tool = surroundings.call.name.split()[0]

@@ -47,8 +47,9 @@ class Expressions:
         raise UnclearError
 
     def called(self, name: str, args: list[Any]) -> Any:
-        """Returns the result of calling the function with that name. A subclass overrides this, since none is
-        known here.
+        """Returns the result of calling the function with that name.
+
+        A subclass overrides this, since none is known here.
         """
         raise UnclearError
 
@@ -68,8 +69,9 @@ class Expressions:
         return [start + len(run) for start in starts if self.tokens[start : start + len(run)] == run]
 
     def peek(self, ahead: int = 0) -> str:
-        """Returns the current token, or the one that many `ahead`, and does not move on. Past the end it is
-        empty text.
+        """Returns the current token, or the one that many `ahead`, and does not move on.
+
+        Past the end it is empty text.
         """
         position = self.position + ahead
         return self.tokens[position] if position < len(self.tokens) else ""
@@ -82,8 +84,9 @@ class Expressions:
         return is_there
 
     def _next(self) -> str:
-        """Returns the current token and moves past it. It raises `UnclearError` at the end, or after too many
-        steps.
+        """Returns the current token and moves past it.
+
+        It raises `UnclearError` at the end, or after too many steps.
         """
         self._steps += 1
         token = self.peek()
@@ -93,8 +96,9 @@ class Expressions:
         return token
 
     def _item(self) -> Any:
-        """Reads one expression, up to the next comma or closing bracket, and returns its value. One that is
-        not understood is skipped, and is UNCLEAR.
+        """Reads one expression, up to the next comma or closing bracket, and returns its value.
+
+        One that is not understood is skipped, and is UNCLEAR.
         """
         start = self.position
         try:
@@ -180,8 +184,9 @@ class Expressions:
         return self.named(name)
 
     def _items(self, closer: str) -> dict[Any, Any]:
-        """Reads an object, an array or arguments up to the `closer`, and returns them as a dict. Items with
-        no key are numbered.
+        """Reads an object, an array or arguments up to the `closer`, and returns them as a dict.
+
+        Items with no key are numbered.
         """
         items: dict[Any, Any] = {}
         while not self._take(closer):
@@ -239,8 +244,9 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def table(value: object) -> dict[Any, Any]:
-    """Returns the value as a dict. It raises `UnclearError` unless that is an object all of whose keys are
-    known.
+    """Returns the value as a dict.
+
+    It raises `UnclearError` unless that is an object all of whose keys are known.
     """
     if not isinstance(value, dict) or UNCLEAR in value:
         raise UnclearError

@@ -28,8 +28,9 @@ class _FlaskLibraries(Libraries):
     """
 
     def call(self, name: str, args: list[Any], named: Scope, file: str, *, is_sure: bool) -> Any:
-        """Returns what a library call would. If it hands an application to Flask-SQLAlchemy, the URL goes
-        into `connected`.
+        """Returns what a library call would.
+
+        If it hands an application to Flask-SQLAlchemy, the URL goes into `connected`.
         """
         if name == "flask.Flask":
             return Namespace({"config": _FlaskConfig()})
@@ -47,8 +48,9 @@ class _FlaskLibraries(Libraries):
         return super().call(name, args, named, file, is_sure=is_sure)
 
     def method(self, owner: Any, name: str, args: list[Any], named: Scope) -> Any:
-        """Returns what a method would. Any application's config that it is given is no longer known, since it
-        may change that.
+        """Returns what a method would.
+
+        Any application's config that it is given is no longer known, since it may change that.
         """
         for config in _configs_among([*args, *named.values()]):
             forget(config)

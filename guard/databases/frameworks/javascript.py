@@ -19,8 +19,9 @@ _OTHER_LOADERS = (
 
 
 class JavaScriptSettings(Expressions):
-    """This evaluates a file of settings in JavaScript or TypeScript. It first loads the env files that the
-    file asks for.
+    """This evaluates a file of settings in JavaScript or TypeScript.
+
+    It first loads the env files that the file asks for.
     """
 
     def __init__(self, surroundings: Surroundings, path: str, text: str) -> None:
@@ -81,8 +82,9 @@ class JavaScriptSettings(Expressions):
         return value
 
     def called(self, name: str, args: list[Any]) -> Any:
-        """Returns the result of one of the few functions that settings are made of. Any other raises
-        `UnclearError`.
+        """Returns the result of one of the few functions that settings are made of.
+
+        Any other raises `UnclearError`.
         """
         if name in ("defineConfig", "Number", "parseInt", "String") and args:
             return args[0]
@@ -95,8 +97,9 @@ class JavaScriptSettings(Expressions):
         raise UnclearError
 
     def _variable(self, name: str) -> str | None:
-        """Returns a variable of the environment, or None. It raises `UnclearError` if only a `.env` that is
-        not seen to be loaded has it.
+        """Returns a variable of the environment, or None.
+
+        It raises `UnclearError` if only a `.env` that is not seen to be loaded has it.
         """
         value = self._surroundings.get(name)
         if value is None:
@@ -123,8 +126,9 @@ class JavaScriptSettings(Expressions):
         return any(f"{name}: process.env.{name}," in text for text in texts)
 
     def _definition_of(self, name: str) -> int:
-        """Returns the position of the token at which a constant's value starts. It raises `UnclearError` if
-        the file changes that value later.
+        """Returns the position of the token at which a constant's value starts.
+
+        It raises `UnclearError` if the file changes that value later.
         """
         places = [place for word in ("const", "let", "var") for place in self.places_after(word, name)]
         changes = re.findall(

@@ -25,8 +25,9 @@ class _LaravelConfig(Expressions):
         self._surroundings = surroundings
 
     def called(self, name: str, args: list[Any]) -> Any:
-        """Returns the result of Laravel's `env()` or of a helper such as `database_path()`. Any other call
-        raises `UnclearError`.
+        """Returns the result of Laravel's `env()` or of a helper such as `database_path()`.
+
+        Any other call raises `UnclearError`.
         """
         if name == "env" and args:
             value = self._surroundings.get(text_of(args[0]))

@@ -37,16 +37,18 @@ class Libraries:
         self.is_lost = False
 
     def variable(self, name: object) -> str | None:
-        """Returns a variable of the environment, or None. It raises `UnclearError` once variables may have
-        been set unseen.
+        """Returns a variable of the environment, or None.
+
+        It raises `UnclearError` once variables may have been set unseen.
         """
         if self.is_lost or not isinstance(name, str):
             raise UnclearError
         return self.surroundings.get(name)
 
     def set_variable(self, name: object, value: object) -> None:
-        """Records that the code sets a variable of the environment. If its name is not known, none is from
-        then on.
+        """Records that the code sets a variable of the environment.
+
+        If its name is not known, none is from then on.
         """
         if isinstance(name, str):
             self.surroundings.forced[name] = value if isinstance(value, str) else None
@@ -94,8 +96,9 @@ class Libraries:
         return self._of_python(name, args, named, file)
 
     def method(self, owner: Any, name: str, args: list[Any], named: Scope) -> Any:
-        """Returns what a method of a path or a text would return. An engine's `connect` is recorded, and like
-        all others raises `UnclearError`.
+        """Returns what a method of a path or a text would return.
+
+        An engine's `connect` is recorded, and like all others raises `UnclearError`.
         """
         if isinstance(owner, SqlAlchemyEngine) and name in ("connect", "begin"):
             self.connected.append(owner.url)

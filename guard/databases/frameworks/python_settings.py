@@ -191,8 +191,9 @@ class SettingsReader:
         return has_returned
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        """Gives a value to a name, a dict's key, a variable of the environment or an attribute. In code that
-        may not run, it is UNCLEAR.
+        """Gives a value to a name, a dict's key, a variable of the environment or an attribute.
+
+        In code that may not run, it is UNCLEAR.
         """
         value = value if self._is_sure else UNCLEAR
         if isinstance(target, ast.Name):
@@ -344,8 +345,9 @@ class SettingsReader:
         raise UnclearError
 
     def _compare(self, left: Any, comparison: ast.cmpop, right: Any) -> bool:
-        """Returns the result of `in`, `==`, `is` or their negations. Any other comparison raises
-        `UnclearError`.
+        """Returns the result of `in`, `==`, `is` or their negations.
+
+        Any other comparison raises `UnclearError`.
         """
         if isinstance(comparison, ast.In | ast.NotIn):
             if right == Outside("sys.modules") and left == "pytest":
@@ -410,8 +412,9 @@ class SettingsReader:
         return self.libraries.call(name, args, named, scope["__file__"], is_sure=self._is_sure)
 
     def _on_dict(self, owner: dict[Any, Any], method: str, args: list[Any], named: Scope) -> Any:
-        """Applies a method such as `get` or `update` to a dict, and returns its result. After an unknown one,
-        the dict is not known.
+        """Applies a method such as `get` or `update` to a dict, and returns its result.
+
+        After an unknown one, the dict is not known.
         """
         if method == "get" and UNCLEAR not in owner:
             return owner.get(plain(args[0]), args[1] if len(args) > 1 else None)

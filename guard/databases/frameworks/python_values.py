@@ -1,5 +1,6 @@
-"""Defines the values that Python settings are read into. Texts, numbers, lists and dicts stand for
-themselves.
+"""Defines the values that Python settings are read into.
+
+Texts, numbers, lists and dicts stand for themselves.
 """
 
 from __future__ import annotations
@@ -30,8 +31,9 @@ class ProjectFunction(NamedTuple):
 
 
 class Namespace(NamedTuple):
-    """This is a module, a class or an instance of the project. The fields of one that `reads_environment` are
-    pydantic's.
+    """This is a module, a class or an instance of the project.
+
+    The fields of one that `reads_environment` are pydantic's.
     """
 
     names: Scope
@@ -45,8 +47,9 @@ class SqlAlchemyEngine(NamedTuple):
 
 
 def plain(value: Any) -> Any:
-    """Returns the value if it is ordinary data that may be computed with. UNCLEAR and any other stand-in
-    raise `UnclearError`.
+    """Returns the value if it is ordinary data that may be computed with.
+
+    UNCLEAR and any other stand-in raise `UnclearError`.
     """
     if value is not None and type(value) not in (str, Path, int, bool, list, dict):
         raise UnclearError

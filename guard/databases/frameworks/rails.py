@@ -68,8 +68,9 @@ def find(surroundings: Surroundings, arguments: Arguments) -> list[FoundDatabase
 
 
 def _load_env_files(surroundings: Surroundings, environment: str, *, has_test_task: bool) -> None:
-    """Loads the env files that the dotenv gem would for the environment. It raises `UnclearError` if it is
-    not sure which those are.
+    """Loads the env files that the dotenv gem would for the environment.
+
+    It raises `UnclearError` if it is not sure which those are.
     """
     gems = re.sub(r"(?m)^\s*#.*", "", surroundings.text("Gemfile") or "")
     if "figaro" in gems:

@@ -44,8 +44,9 @@ def is_set_up_in(text: str) -> bool:
 
 
 def variables_of(run: SuiteRun) -> dict[str, str | None]:
-    """Returns the variables that the code has put in the environment. None stands for a value that is not
-    known.
+    """Returns the variables that the code has put in the environment.
+
+    None stands for a value that is not known.
     """
     unset = {name: value for name, value in run.defaults.items() if run.surroundings.get(name) is None}
     return unset | run.assigned

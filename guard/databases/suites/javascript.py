@@ -122,8 +122,9 @@ def _selected(run: SuiteRun, runner: str, configuration: str) -> list[str]:
 
 
 def _selected_by_mocha(run: SuiteRun, configuration: str) -> list[str]:
-    """Returns the paths of the test files that Mocha would run. It goes into the folders below one that is
-    named only if it is told to.
+    """Returns the paths of the test files that Mocha would run.
+
+    It goes into the folders below one that is named only if it is told to.
     """
     specs = run.operands() + run.arguments.values("--spec")
     for listed in re.findall(_MOCHA_SPEC, configuration):

@@ -104,8 +104,9 @@ def _moves_lazy_flask_engine(run: SuiteRun, pieces: list[LocatedNode]) -> bool:
 
 
 def _by_django(run: SuiteRun) -> Iterator[Emptying]:
-    """Yields the setting in which Django's `TEST` names the working database. Django drops that one, or else
-    empties it between tests.
+    """Yields the setting in which Django's `TEST` names the working database.
+
+    Django drops that one, or else empties it between tests.
     """
     for path, text in run.settings.items():
         match = re.search(r"""(?m)^[^#\n]*?["']TEST["']\s*:\s*\{[^}]*?["']NAME["']\s*:\s*["'](\w+)""", text)
@@ -243,8 +244,9 @@ def _is_chosen(run: SuiteRun, test: LocatedNode, path: list[str], names: list[st
 
 
 def _matches(expression: str | None, text: str) -> bool:
-    """Tells whether the text satisfies an expression of pytest's `-k` or `-m`. None, or one with brackets, is
-    taken to match.
+    """Tells whether the text satisfies an expression of pytest's `-k` or `-m`.
+
+    None, or one with brackets, is taken to match.
     """
     if not expression or "(" in expression:
         return True

@@ -67,8 +67,9 @@ class PythonModules:
         return self.read[path]
 
     def path_of(self, name: str, importer: str, level: int = 0) -> str:
-        """Returns the project's file that `importer` gets for a module's name, or empty text. `level` counts
-        a relative import's dots.
+        """Returns the project's file that `importer` gets for a module's name, or empty text.
+
+        `level` counts a relative import's dots.
         """
         key = name, posixpath.dirname(importer), level
         if key not in self._paths:
@@ -76,8 +77,9 @@ class PythonModules:
         return self._paths[key]
 
     def _search(self, name: str, folder: str, level: int) -> str:
-        """Returns the file of a module that is imported from `folder`, or empty text. `level` counts a
-        relative import's dots.
+        """Returns the file of a module that is imported from `folder`, or empty text.
+
+        `level` counts a relative import's dots.
         """
         folders = self.run.files.folders_up(folder)
         starts = folders[level - 1 : level] if level else [*reversed(folders), f"{self.run.folder}/src"]
@@ -133,8 +135,9 @@ class PythonModules:
         return [owner for each in sources[-3:] if depth < 6 for owner in self.owners(each, depth + 1)]
 
     def member(self, owner: LocatedNode, name: str) -> list[LocatedNode]:
-        """Returns what a module, class or function binds to a name: values, definitions and modules. The
-        result is cached.
+        """Returns what a module, class or function binds to a name: values, definitions and modules.
+
+        The result is cached.
         """
         key = owner.node, name
         if key not in self._members:
@@ -144,8 +147,9 @@ class PythonModules:
         return self._members[key]
 
     def _look_up(self, owner: LocatedNode, name: str) -> list[LocatedNode]:
-        """Returns what `owner` binds to a name, with imports and fixtures followed. For a class, `self.NAME`
-        and its bases count too.
+        """Returns what `owner` binds to a name, with imports and fixtures followed.
+
+        For a class, `self.NAME` and its bases count too.
         """
         found: list[LocatedNode] = []
         bindings = self._bindings_of(owner.node)
@@ -168,8 +172,9 @@ class PythonModules:
         return [each for each in named if isinstance(each.node, ast.ClassDef) and each.node is not owner.node]
 
     def fixtures(self, asker: LocatedNode, name: str) -> list[LocatedNode]:
-        """Returns, in a list, the nearest pytest fixture that the parameter `name` of `asker` asks for. The
-        list is empty if there is none.
+        """Returns, in a list, the nearest pytest fixture that the parameter `name` of `asker` asks for.
+
+        The list is empty if there is none.
         """
         if not self.run.is_test_code(asker.path):
             return []
@@ -257,8 +262,9 @@ def dotted(node: ast.AST) -> str:
 
 
 def _bound_by(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
-    """Yields each name that a node binds, with the node of its value. A setting that is given to an object
-    counts under `NAME[]`.
+    """Yields each name that a node binds, with the node of its value.
+
+    A setting that is given to an object counts under `NAME[]`.
     """
     if isinstance(node, DefinitionNode):
         yield node.name, node

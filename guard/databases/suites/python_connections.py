@@ -68,8 +68,9 @@ class DatabaseTracer:
         return None
 
     def text(self, code: LocatedNode, depth: int = 0) -> str | None:
-        """Returns the value of an expression as text, or None for a variable that is not set. One that is not
-        known raises `UnclearError`.
+        """Returns the value of an expression as text, or None for a variable that is not set.
+
+        One that is not known raises `UnclearError`.
         """
         self.modules.spend()
         node = code.node
@@ -135,8 +136,9 @@ class DatabaseTracer:
         return any(base.endswith("BaseSettings") for base in bases)
 
     def _gather(self, code: LocatedNode) -> None:
-        """Collects the addresses in a node and in all that it refers to. A stand-in such as a mock raises
-        `UnclearError`.
+        """Collects the addresses in a node and in all that it refers to.
+
+        A stand-in such as a mock raises `UnclearError`.
         """
         node = code.node
         if node in self._seen or isinstance(node, ast.Module | ast.Compare | ast.Assert | ast.Raise):

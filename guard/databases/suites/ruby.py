@@ -57,8 +57,9 @@ def emptyings(run: SuiteRun) -> Iterator[Emptying]:
 
 
 def _environment(run: SuiteRun, code: str, *, is_rspec: bool) -> str:
-    """Returns the Rails environment in which the tests run. RSpec's helper, in `code`, mostly sets it only
-    where it is not set.
+    """Returns the Rails environment in which the tests run.
+
+    RSpec's helper, in `code`, mostly sets it only where it is not set.
     """
     if not is_rspec:
         return run.arguments.value("-e", "--environment") or "test"
@@ -67,8 +68,9 @@ def _environment(run: SuiteRun, code: str, *, is_rspec: bool) -> str:
 
 
 def _with_helpers(run: SuiteRun, tests: list[str], home: str) -> list[str]:
-    """Returns the Ruby test files, followed by the test code that `.rspec` and they require. `home` is the
-    tests' folder.
+    """Returns the Ruby test files, followed by the test code that `.rspec` and they require.
+
+    `home` is the tests' folder.
     """
     options = run.files.text(f"{run.folder}/.rspec") if tests else ""
     required = [

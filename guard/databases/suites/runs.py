@@ -113,8 +113,9 @@ class SuiteRun:
         return path != site.root and bool(re.search(_TEST_CODE, site.name_of(path)))
 
     def losses_in(self, path: str, language: str) -> list[CodeLoss]:
-        """Returns where a file empties or drops tables. It returns none for a new file once enough code has
-        been scanned.
+        """Returns where a file empties or drops tables.
+
+        It returns none for a new file once enough code has been scanned.
         """
         if path not in self._losses:
             code = self.files.text(path)
@@ -182,8 +183,9 @@ class SuiteRun:
         return value
 
     def of_framework(self, framework: str, environment: str, variables: dict[str, str]) -> OnServer | None:
-        """Returns the server's database of one of a framework's environments, or None. It records the
-        everyday one as a working database.
+        """Returns the server's database of one of a framework's environments, or None.
+
+        It records the everyday one as a working database.
         """
         finder_for = function_in("guard.databases", "frameworks.finder_for")
         found = _named_by(self.call, finder_for(framework, environment, variables))

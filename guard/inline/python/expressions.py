@@ -98,8 +98,9 @@ class PythonEvaluator:
         return _EVALUATORS.get(type(node), PythonEvaluator._other)(self, node)
 
     def imported(self, module: str) -> Value:
-        """Returns the module that an import gives. It is opaque unless it is harmless and no local file hides
-        it.
+        """Returns the module that an import gives.
+
+        It is opaque unless it is harmless and no local file hides it.
         """
         call, top = self.process.call, module.partition(".")[0]
         if not is_harmless_import(module) or any(kind == "file" for kind, _ in call.entries(f"{top}.py")):
@@ -188,8 +189,9 @@ class PythonEvaluator:
         return call_function(PythonCall(self, node, arguments), name)
 
     def _joined_lists(self, lists: list[Items], left: Value, right: Value) -> Value:
-        """Returns the result of `+` or `|` on lists or dicts. `lists` has those among the options of both
-        sides.
+        """Returns the result of `+` or `|` on lists or dicts.
+
+        `lists` has those among the options of both sides.
         """
         if any(items.named for items in lists):
             merged = Items([])
@@ -288,8 +290,9 @@ class PythonEvaluator:
         return (mapping,)
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-        """Returns the list or mapping that a comprehension makes. Its conditions are taken to let every item
-        pass.
+        """Returns the list or mapping that a comprehension makes.
+
+        Its conditions are taken to let every item pass.
         """
         made = Items([])
 
@@ -420,8 +423,9 @@ class PythonEvaluator:
         return LOST
 
     def _other(self, node: ast.expr) -> Value:
-        """Evaluates the parts of any other expression, whose value is unknown. Only comparisons and slices
-        are safe.
+        """Evaluates the parts of any other expression, whose value is unknown.
+
+        Only comparisons and slices are safe.
         """
         if not isinstance(node, ast.Compare | ast.Slice):
             self.process.mark_opaque()

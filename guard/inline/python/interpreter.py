@@ -106,8 +106,9 @@ class PythonInterpreter(PythonEvaluator):
         return True
 
     def run_text(self, code: str, node: ast.Call) -> Value:
-        """Follows the text that the call `node` of `exec` or `eval` runs. Returns its value if it is an
-        expression.
+        """Follows the text that the call `node` of `exec` or `eval` runs.
+
+        Returns its value if it is an expression.
         """
         self.analysis.spend(10 + len(code) // 4)
         self.analysis.descend()
@@ -157,8 +158,9 @@ class PythonInterpreter(PythonEvaluator):
         return False
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Value:
-        """Returns the function that a `def` or a `lambda` makes, with its defaults evaluated. Its body waits
-        for a call.
+        """Returns the function that a `def` or a `lambda` makes, with its defaults evaluated.
+
+        Its body waits for a call.
         """
         parameters = node.args
         positional = [*parameters.posonlyargs, *parameters.args]
@@ -261,8 +263,9 @@ class PythonInterpreter(PythonEvaluator):
                 self.assign(target, either(row.at((position,)) for row in rows) or LOST)
 
     def _set_item(self, owners: Value, key: Value, value: Value) -> None:
-        """Follows `owner[key] = value` for `os.environ`, a list or a dict. An unsure key keeps its old value
-        too.
+        """Follows `owner[key] = value` for `os.environ`, a list or a dict.
+
+        An unsure key keeps its old value too.
         """
         names = texts(key)
         for owner in owners:
@@ -421,8 +424,9 @@ class PythonInterpreter(PythonEvaluator):
             self.process.mark_opaque()
 
     def _class(self, node: ast.ClassDef) -> None:
-        """Follows the body of a class, and binds the class with those members. Any class makes the code
-        opaque.
+        """Follows the body of a class, and binds the class with those members.
+
+        Any class makes the code opaque.
         """
         # Python calls some methods by itself.
         self.process.mark_opaque()

@@ -39,8 +39,9 @@ class PythonScope:
         return None
 
     def home_of(self, name: str) -> Names:
-        """Returns the variables that an assignment to `name` goes to. After `global`, they are an outer
-        scope's.
+        """Returns the variables that an assignment to `name` goes to.
+
+        After `global`, they are an outer scope's.
         """
         scope = self
         if name in self.outer:

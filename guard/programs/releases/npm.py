@@ -95,8 +95,9 @@ def _npm_settings(call: ProgramCall, program: str, arguments: Arguments) -> dict
 
 
 def _yarn_settings(call: ProgramCall) -> dict[str, str]:
-    """Returns the registry in `.yarnrc.yml`, under the key `registry`. From version 2 on, Yarn reads no
-    `.npmrc`.
+    """Returns the registry in `.yarnrc.yml`, under the key `registry`.
+
+    From version 2 on, Yarn reads no `.npmrc`.
     """
     settings = dict(re.findall(_YARNRC_LINE, text_in(call, nearest_file(call, [".yarnrc.yml"]))))
     return {"registry": settings.get("npmPublishRegistry") or settings.get("npmRegistryServer", "")}

@@ -111,8 +111,9 @@ class OrmCall:
         return any(map(is_model, self.before))
 
     def _query(self) -> list[Link]:
-        """Returns the links between the model or the table and the call, which may filter its rows. What
-        comes before them only leads there.
+        """Returns the links between the model or the table and the call, which may filter its rows.
+
+        What comes before them only leads there.
         """
         if self.verb.endswith("many"):
             return []

@@ -103,8 +103,9 @@ class _ChainReader:
         self.variables: dict[str, list[Link]] = {}
 
     def read(self, tokens: list[CodeToken], caller: str) -> None:
-        """Collects the chains in the tokens, and binds variables to them. `caller` names the call whose
-        arguments they are, if any.
+        """Collects the chains in the tokens, and binds variables to them.
+
+        `caller` names the call whose arguments they are, if any.
         """
         self.analysis.spend(len(tokens) // 4)
         index = 0
@@ -162,8 +163,9 @@ class _ChainReader:
             self._bind_loop(tokens[starts[0] + 1 :])
 
     def _bind_item(self, variable: CodeToken, links: list[Link], body: list[CodeToken]) -> None:
-        """Makes a variable stand for each item of a chain. If the loop's `body` has a condition, a link for
-        that is added.
+        """Makes a variable stand for each item of a chain.
+
+        If the loop's `body` has a condition, a link for that is added.
         """
         condition = [Link(CONDITION, None, NO_TOKEN)] if _has_condition(body) else []
         self.variables[variable.text] = [*links[-_MAX_LINKS:], *condition]
@@ -171,8 +173,9 @@ class _ChainReader:
     def _chain_at(
         self, tokens: list[CodeToken], index: int, caller: str, *, is_read: bool
     ) -> tuple[CallChain, int]:
-        """Returns the chain that starts at `index`, and the index after it. With `is_read`, the chains in its
-        arguments are collected too.
+        """Returns the chain that starts at `index`, and the index after it.
+
+        With `is_read`, the chains in its arguments are collected too.
         """
         first = tokens[index]
         links = list(self.variables.get(first.text, ())) if first.kind == WORD else []

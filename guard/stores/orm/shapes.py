@@ -115,8 +115,9 @@ class _JavaScriptCall(OrmCall):
         return has_only_settings and is_known
 
     def arguments_pick(self) -> bool:
-        """Tells whether the call's own arguments limit it to some rows. The ORMs differ on which argument is
-        the filter.
+        """Tells whether the call's own arguments limit it to some rows.
+
+        The ORMs differ on which argument is the filter.
         """
         first, second = argument(self.arguments, 0), argument(self.arguments, 1)
         if is_on(self.arguments, "truncate"):
@@ -167,8 +168,9 @@ class _JavaScriptCall(OrmCall):
         return has_table or is_of_model or self._is_on_repository() or self.follows(("createquerybuilder",))
 
     def _is_on_manager(self) -> bool:
-        """Tells whether the call is on TypeORM's entity manager, which takes the entity's class first. Its
-        `delete` and `update` need a filter too.
+        """Tells whether the call is on TypeORM's entity manager, which takes the entity's class first.
+
+        Its `delete` and `update` need a filter too.
         """
         if self.verb in ("delete", "update") and not argument(self.arguments, 1):
             return False

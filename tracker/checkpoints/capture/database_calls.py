@@ -73,8 +73,9 @@ class CallDatabases:
         return ""
 
     def follow(self, call: OpenCall) -> None:
-        """Begins to follow each database that was saved for the call, until that has ended. Two spellings of
-        one database count once.
+        """Begins to follow each database that was saved for the call, until that has ended.
+
+        Two spellings of one database count once.
         """
         written = {use.address for use in self._uses}
         goes_on = call.watch.background or call.watch.detaches
@@ -123,8 +124,9 @@ class CallDatabases:
 
 
 def save_again(tasks: Iterable[Task], end: ReportedEnd | None = None, call: ToolCall | None = None) -> None:
-    """Saves again each database that the tasks follow, and records what has changed. With an `end`, only
-    those of that call are saved.
+    """Saves again each database that the tasks follow, and records what has changed.
+
+    With an `end`, only those of that call are saved.
 
     `call` is the tool call that has ended, whose command may have a password. The caller holds no lock of the
     project.
@@ -148,8 +150,9 @@ def save_again(tasks: Iterable[Task], end: ReportedEnd | None = None, call: Tool
 
 
 def _logins_in(call: ToolCall, session: Session) -> list[tuple[Address, str]]:
-    """Returns the address and the password of each database that a call writes to. No record has a password,
-    so the command is analysed again.
+    """Returns the address and the password of each database that a call writes to.
+
+    No record has a password, so the command is analysed again.
     """
     return [(use.address, use.password) for use in _uses_in(reports_for(session, call))]
 

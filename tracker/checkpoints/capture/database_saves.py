@@ -68,8 +68,9 @@ class DatabaseSaver:
         self._deadline = time.monotonic() + DUMPING_SECONDS
 
     def save(self, address: Address, passwords: Iterable[str], *, is_before_call: bool) -> Attempt:
-        """Tries to save a database, and remembers how that went. With `is_before_call`, one that was lately
-        too large is not tried.
+        """Tries to save a database, and remembers how that went.
+
+        With `is_before_call`, one that was lately too large is not tried.
         """
         name = _record_name(address)
         try:
@@ -90,8 +91,9 @@ class DatabaseSaver:
     def _attempt(
         self, address: Address, passwords: Iterable[str], known: dict[str, Any]
     ) -> tuple[Attempt, dict[str, Any]]:
-        """Tries to dump a database in the time that is left. Returns the attempt, and the record that is to
-        replace the `known` one.
+        """Tries to dump a database in the time that is left.
+
+        Returns the attempt, and the record that is to replace the `known` one.
         """
         root, seconds = self._project.root, self._seconds_left()
         if seconds <= 0:

@@ -37,8 +37,9 @@ _DAMAGE = KeyError, TypeError, ValueError, AttributeError
 
 
 class DatabaseDifference(NamedTuple):
-    """This is one difference between two saves of a database, given to a `call`. It was `seen` at that time,
-    in nanoseconds.
+    """This is one difference between two saves of a database, given to a `call`.
+
+    It was `seen` at that time, in nanoseconds.
     """
 
     seen: int
@@ -124,8 +125,9 @@ class FollowedDatabase(NamedTuple):
 
     @classmethod
     def from_record(cls, task: Task, record: dict[str, Any]) -> FollowedDatabase:
-        """Returns the followed database that one of the task's notes has. A damaged note raises one of
-        `_DAMAGE`.
+        """Returns the followed database that one of the task's notes has.
+
+        A damaged note raises one of `_DAMAGE`.
         """
         call = record["call"]
         return cls(
@@ -148,8 +150,9 @@ class FollowedDatabase(NamedTuple):
 
 
 def followed_by(task: Task) -> Iterator[FollowedDatabase]:
-    """Yields each database that a task follows or has followed, once for each call. A damaged record is
-    skipped.
+    """Yields each database that a task follows or has followed, once for each call.
+
+    A damaged record is skipped.
     """
     for _, record in task.notes(DATABASE_NOTE):
         with suppress(*_DAMAGE):
@@ -204,8 +207,9 @@ def _author_of(change: DatabaseChange, followed: FollowedDatabase, outcome: str)
 
 
 def begin(followed: FollowedDatabase, saving_began: int) -> None:
-    """Stores a newly followed database. It notes a rival if another session has changed the database since
-    `saving_began`, in nanoseconds.
+    """Stores a newly followed database.
+
+    It notes a rival if another session has changed the database since `saving_began`, in nanoseconds.
     """
     session = session_key_in(followed.task.key)
     others = (
@@ -221,8 +225,9 @@ def begin(followed: FollowedDatabase, saving_began: int) -> None:
 
 
 def hand_out(identity: tuple[str, ...], version: Version | None, end: ReportedEnd | None = None) -> None:
-    """Gives a version that has just been saved to each call that follows the database. With no version, the
-    save has failed.
+    """Gives a version that has just been saved to each call that follows the database.
+
+    With no version, the save has failed.
 
     In each session, one call gets the difference. The calls of all projects count, since two work trees often
     share one database. `end` is that of the call whose end has led to the save, if any.

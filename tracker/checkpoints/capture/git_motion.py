@@ -264,8 +264,9 @@ class _GitMotion:
 
 
 def _is_as_committed(state: FileState, committed: FileState) -> bool:
-    """Tells whether a state has the committed content and executable bit. A folder always counts as
-    committed.
+    """Tells whether a state has the committed content and executable bit.
+
+    A folder always counts as committed.
 
     Line ends that differ only by git's conversion are no difference.
     """

@@ -111,8 +111,9 @@ class Task:
 
     @property
     def follows_databases(self) -> bool:
-        """Tells whether the task has a record of any database. Most have none, and then that code is not
-        loaded.
+        """Tells whether the task has a record of any database.
+
+        Most have none, and then that code is not loaded.
         """
         return any(file.startswith(DATABASE_NOTE) for file in self._files())
 
@@ -183,8 +184,9 @@ class Task:
         self.keep(f"result-{result.ended}-{os.urandom(4).hex()}", result.to_record())
 
     def results(self) -> Iterator[Result]:
-        """Yields the stored results of the task's calls, and then those of its refused calls. It skips
-        damaged ones.
+        """Yields the stored results of the task's calls, and then those of its refused calls.
+
+        It skips damaged ones.
         """
         for _, record in (*self.notes("result-"), *self.notes("refused-")):
             with suppress(KeyError, TypeError, ValueError, AttributeError):
@@ -256,8 +258,9 @@ class OpenCall(NamedTuple):
         return self.watch.is_served
 
     def journal(self) -> Journal | None:
-        """Reads what the recorder has seen during this call. Returns None unless it runs under `ringfence
-        run`.
+        """Reads what the recorder has seen during this call.
+
+        Returns None unless it runs under `ringfence run`.
         """
         if not os.path.exists(self.task.journal_path(self.name)):
             return None

@@ -213,8 +213,9 @@ class Timeline:
         return Surveyor(earlier, watch.saving_rules(), self._began, is_before_call=is_before_call)
 
     def _own_surveyor(self) -> Surveyor:
-        """Returns a surveyor for use outside any call. It saves by the settings of the latest scan, if there
-        was one.
+        """Returns a surveyor for use outside any call.
+
+        It saves by the settings of the latest scan, if there was one.
         """
         earlier = self._latest_survey(self._project.scope)
         is_known = has_survey(self._project)

@@ -22,8 +22,9 @@ _ENTRY_LINE = re.compile(rf"(?:│   |    )*[├└]── (?:{_NAME}(?:/(?: \(\
 
 
 class _Node:
-    """A node is a file or, if `path` ends in a slash, a folder. Its files are `start:stop` of the sorted
-    paths.
+    """A node is a file or, if `path` ends in a slash, a folder.
+
+    Its files are `start:stop` of the sorted paths.
     """
 
     __slots__ = ("name", "path", "start", "stop", "children")

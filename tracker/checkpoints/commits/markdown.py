@@ -29,8 +29,9 @@ class Document:
     __slots__ = ("lines", "blocks", "unclosed", "end", "_line_ends", "_bom")
 
     def __init__(self, content: bytes, title: str) -> None:
-        """Splits the content into lines and finds its blocks. It raises for UTF-16 or NUL bytes, naming
-        `title`.
+        """Splits the content into lines and finds its blocks.
+
+        It raises for UTF-16 or NUL bytes, naming `title`.
         """
         if content.startswith(_WIDE_BOMS) or b"\0" in content:
             cause = "is UTF-16 or UTF-32 text" if content.startswith(_WIDE_BOMS) else "holds NUL bytes"

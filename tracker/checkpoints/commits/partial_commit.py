@@ -56,8 +56,9 @@ def make_repository(folder: str) -> None:
 
 
 def commit(top: str, names: CommitNames, untracked: Collection[str], message: str, deadline: float) -> str:
-    """Commits the named files alone, and returns the commit's id. It raises a GitError that says why if it
-    cannot.
+    """Commits the named files alone, and returns the commit's id.
+
+    It raises a GitError that says why if it cannot.
 
     With no `names`, the commit is empty. The `untracked` files are added first, and are taken out of the
     index again if the commit fails.

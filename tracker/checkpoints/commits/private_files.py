@@ -61,8 +61,9 @@ class PrivateFiles:
         return reasons
 
     def _kind_of(self, path: str) -> str:
-        """Returns what a new file is, if that alone keeps it out: a database, a key or credentials. Otherwise
-        "".
+        """Returns what a new file is, if that alone keeps it out: a database, a key or credentials.
+
+        Otherwise "".
         """
         name = relative(path, self._top)
         with open_file(path) as file:

@@ -243,8 +243,9 @@ class _Publication:
         return self.root
 
     def _has_work(self, top: str | None, paths: set[str], status: Status | None) -> bool:
-        """Tells whether any of the paths is one that git does not ignore. With no repository, any path
-        counts.
+        """Tells whether any of the paths is one that git does not ignore.
+
+        With no repository, any path counts.
         """
         if top is None or status is None:
             return bool(paths)

@@ -42,8 +42,9 @@ class FileVersion(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Returns the start of the content's SHA-256, or of its id in git. It is empty if there is
-        neither.
+        """Returns the start of the content's SHA-256, or of its id in git.
+
+        It is empty if there is neither.
         """
         return (self.state.copy or self.state.blob)[:ID_LENGTH]
 

@@ -16,8 +16,9 @@ from tracker.secrets.contents import masked_content, without_any_value
 
 
 class PatchMask:
-    """A PatchMask hides the secrets in one patch. It is told of each file before it gets that file's
-    lines.
+    """A PatchMask hides the secrets in one patch.
+
+    It is told of each file before it gets that file's lines.
     """
 
     def __init__(self, project: Project, changes: dict[str, FileChange]) -> None:

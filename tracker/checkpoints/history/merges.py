@@ -23,8 +23,9 @@ _READ_BYTES = 64 * 1024
 
 
 class Merged(NamedTuple):
-    """This is the result of a merge. `conflict` is empty, or else says why `state` lacks some of what is
-    ours.
+    """This is the result of a merge.
+
+    `conflict` is empty, or else says why `state` lacks some of what is ours.
     """
 
     state: FileState

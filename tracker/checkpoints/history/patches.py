@@ -194,8 +194,9 @@ class _Hunks:
         self._unchanged: list[bytes] = []
 
     def find_next(self) -> bool:
-        """Moves on to the next change, and tells whether there is one. Lines too far from it are passed
-        over.
+        """Moves on to the next change, and tells whether there is one.
+
+        Lines too far from it are passed over.
         """
         while True:
             passed = max(len(self._unchanged) - _CONTEXT, 0)

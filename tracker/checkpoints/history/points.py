@@ -20,8 +20,9 @@ _SPELLING = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,12}))?")
 
 
 class Point(NamedTuple):
-    """A point is a step of a log entry or, with no `step`, the whole entry. Entry 0 is the time before the
-    log.
+    """A point is a step of a log entry or, with no `step`, the whole entry.
+
+    Entry 0 is the time before the log.
     """
 
     entry: int
@@ -46,8 +47,9 @@ class Point(NamedTuple):
 
 
 def entry_at(project: Project, point: Point) -> LogEntry:
-    """Returns the log entry at the point. For a step, it is the entry as it would be if that were all
-    of it.
+    """Returns the log entry at the point.
+
+    For a step, it is the entry as it would be if that were all of it.
     """
     entry = log.entry_of(project, point.entry)
     return entry if point.step is None else only_step(entry, point.step)

@@ -200,7 +200,8 @@ def _texts_of(states: States, on_progress: Callable[[], None]) -> Iterator[tuple
 
 
 def _shared_part(old: Counter[int], new: Counter[int]) -> float:
-    """Returns the share of the larger text, from 0 to 1, that both have. Each is given as bytes by line
-    hash.
+    """Returns the share of the larger text, from 0 to 1, that both have.
+
+    Each is given as bytes by line hash.
     """
     return (old & new).total() / max(old.total(), new.total())

@@ -169,8 +169,9 @@ def is_taken_back(piece: FileChange, now: FileState, choices: Choices) -> bool:
 
 
 def _runs(pieces: list[tuple[FileChange, bool]], choices: Choices) -> list[_ChangeRun]:
-    """Groups the differences that are taken back into runs with no gap. Each comes with whether it is taken
-    back.
+    """Groups the differences that are taken back into runs with no gap.
+
+    Each comes with whether it is taken back.
 
     What git brought on top of a change that is taken back is part of its run, and is applied anew.
     """

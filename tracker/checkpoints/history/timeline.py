@@ -18,8 +18,9 @@ from tracker.checkpoints.store.project import Project
 
 
 class Moment(NamedTuple):
-    """A moment is a step, or what an entry changed apart from its steps. It is `by_agent` if it belongs to a
-    call.
+    """A moment is a step, or what an entry changed apart from its steps.
+
+    It is `by_agent` if it belongs to a call.
     """
 
     point: Point
@@ -30,8 +31,9 @@ class Moment(NamedTuple):
 
 
 def timeline(project: Project, paths: Collection[str] = ()) -> list[Moment]:
-    """Returns the moments in the log that changed files, oldest first. `paths` limit it to them and all
-    below.
+    """Returns the moments in the log that changed files, oldest first.
+
+    `paths` limit it to them and all below.
     """
     newest_first = [
         moment._replace(changes=changes)

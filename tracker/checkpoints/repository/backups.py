@@ -125,8 +125,9 @@ class GitBackup(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _read_objects(path: str, _stamp: tuple[int, ...]) -> Mapping[str, str]:
-    """Reads a backup's list of objects. `_stamp` is only there to make the cache miss once the file
-    changes.
+    """Reads a backup's list of objects.
+
+    `_stamp` is only there to make the cache miss once the file changes.
     """
     record = read_record(path, objects=dict)
     return record["objects"] if record else {}
@@ -178,8 +179,9 @@ class BackupWriter:
                 raise error from None
 
     def copy_object(self, source: str, name: str) -> None:
-        """Copies a file of objects into the store, as a clone if the disk can. `name` is its name in the git
-        folder.
+        """Copies a file of objects into the store, as a clone if the disk can.
+
+        `name` is its name in the git folder.
         """
         with open_file(source) as file:
             copy = self._batch.put_clone(file, self._deadline)

@@ -23,16 +23,18 @@ class RepositoryNote(NamedTuple):
     snapshots: dict[str, str]
 
     def vouched(self, states: dict[str, FileState]) -> set[str]:
-        """Returns the files among `states` of which git provably has the very bytes. It is for before the
-        call.
+        """Returns the files among `states` of which git provably has the very bytes.
+
+        It is for before the call.
         """
         from tracker.checkpoints.repository.stand_ins import vouched
 
         return vouched(self, states)
 
     def with_copies(self, states: dict[str, FileState]) -> dict[str, FileState]:
-        """Returns the same states, with a copy from git for each whose very bytes git had. It is for after
-        the call.
+        """Returns the same states, with a copy from git for each whose very bytes git had.
+
+        It is for after the call.
         """
         from tracker.checkpoints.repository.stand_ins import with_copies
 

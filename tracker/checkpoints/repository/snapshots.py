@@ -1,5 +1,6 @@
-"""A snapshot is a git folder as it was at one moment. While its stamps stay the same, the last one serves
-again.
+"""A snapshot is a git folder as it was at one moment.
+
+While its stamps stay the same, the last one serves again.
 """
 
 from __future__ import annotations

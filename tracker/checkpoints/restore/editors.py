@@ -92,8 +92,9 @@ def _histories() -> Iterator[_EditorHistory]:
 
 
 class _Paths:
-    """Looks up the paths that were asked for, by an editor's spelling or hash. Each table is made when first
-    needed.
+    """Looks up the paths that were asked for, by an editor's spelling or hash.
+
+    Each table is made when first needed.
     """
 
     def __init__(self, paths: Collection[str]) -> None:

@@ -273,8 +273,9 @@ def _remove(path: str, saved: FileState) -> None:
 
 
 def _remove_folders(folder: str) -> None:
-    """Removes a folder and the folders in it. It fails if any of them has a file, other than a draft of
-    ours.
+    """Removes a folder and the folders in it.
+
+    It fails if any of them has a file, other than a draft of ours.
     """
     unlock(folder, 0o700)
     clear_draft(folder)
@@ -286,8 +287,9 @@ def _remove_folders(folder: str) -> None:
 
 
 def _make(step: FileStep, saved: FileState, open_files: OpenFiles) -> None:
-    """Puts the step's wanted file, link or folder at its path. A file that has changed since it was `saved`
-    is an error.
+    """Puts the step's wanted file, link or folder at its path.
+
+    A file that has changed since it was `saved` is an error.
     """
     _check_way(step.path)
     if step.wanted.kind == FOLDER:

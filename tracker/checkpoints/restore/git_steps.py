@@ -1,5 +1,6 @@
-"""Plans and does the part of an undo that is in git folders. Their files go back first, then refs and the
-index.
+"""Plans and does the part of an undo that is in git folders.
+
+Their files go back first, then refs and the index.
 
 A plan's change to a repository goes from what is there now to what is wanted.
 """
@@ -35,8 +36,9 @@ _NOTES = ("todo.md", "readme.md")
 
 
 class GitUndo(NamedTuple):
-    """This is the plan for `undo --git`. `files` are all the changes to take back, in work trees and in git
-    folders.
+    """This is the plan for `undo --git`.
+
+    `files` are all the changes to take back, in work trees and in git folders.
     """
 
     repositories: Repositories

@@ -17,8 +17,9 @@ from tracker.checkpoints.store.saver import MIB, Saver
 
 
 def too_large_among(steps: list[FileStep], files: Mapping[str, FileChange]) -> set[str]:
-    """Returns the files that the steps replace, and that may be too large to save first. Packed, they may yet
-    fit.
+    """Returns the files that the steps replace, and that may be too large to save first.
+
+    Packed, they may yet fit.
 
     A file is left out if the store has a copy of it already, from its change among `files`.
     """

@@ -65,8 +65,9 @@ class Move(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A plan is all that an undo, a restore or a rollback would do, and what it could not. `carry_out` does
-    it.
+    """A plan is all that an undo, a restore or a rollback would do, and what it could not.
+
+    `carry_out` does it.
     """
 
     project: Project

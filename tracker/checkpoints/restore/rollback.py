@@ -65,8 +65,9 @@ def targets(project: Project, limit: int = 20) -> list[Target]:
 
 
 def plan_rollback(project: Project, ref: str) -> Plan:
-    """Plans a rollback to `ref`, which names a commit or an entry of the log. An entry's commit is used if it
-    has one.
+    """Plans a rollback to `ref`, which names a commit or an entry of the log.
+
+    An entry's commit is used if it has one.
     """
     find_log(project.root)
     list_open_tasks(project)
@@ -256,8 +257,9 @@ class _ToCommit:
         return {top: commit_id for top, commit_id in inside.items() if self._is_usable(top, commit_id)}
 
     def _is_usable(self, top: str, commit_id: str) -> bool:
-        """Tells whether `top` is a work tree that can go back to that commit. If it lacks it, a warning is
-        added.
+        """Tells whether `top` is a work tree that can go back to that commit.
+
+        If it lacks it, a warning is added.
         """
         name = shown(top, self.project.root)
         if ".." in name.split("/") or self._blockers[top] or not repositories.is_top(top):

@@ -8,8 +8,9 @@ from guard.databases.uses import MYSQL, POSTGRESQL
 
 
 class Server(NamedTuple):
-    """This is what is known of one kind of database server. All names of files are relative to the data
-    folder.
+    """This is what is known of one kind of database server.
+
+    All names of files are relative to the data folder.
     """
 
     name: str

@@ -108,8 +108,9 @@ def wanted_at(
 
 
 def wanted_version(project: Project, path: str, name: str) -> Wanted:
-    """Returns the recorded version of one file whose id starts with `name`. None or several of them is an
-    error.
+    """Returns the recorded version of one file whose id starts with `name`.
+
+    None or several of them is an error.
     """
     list_open_tasks(project)
     record_latest(project)
@@ -172,8 +173,9 @@ def _before_last_change(project: Project, path: str, spellings: Spellings) -> _R
 
 
 def _source_at(project: Project, path: str, point: Point, spellings: Spellings) -> _RestoreSource:
-    """Returns the versions at and below a path from just after the point. It is an error if the log has
-    none.
+    """Returns the versions at and below a path from just after the point.
+
+    It is an error if the log has none.
     """
     # The folders above it are among the versions too, for their modes.
     top = [path, *(folder for folder in ancestors(path) if not os.path.lexists(folder))][-1]

@@ -95,8 +95,9 @@ def claimed(changes: Iterable[DatabaseChange]) -> list[DatabaseChange]:
 
 
 def is_same(one: Version, other: Version | None) -> bool:
-    """Tells whether two versions have the same dump, or both no database. A dump that has been given up
-    equals none.
+    """Tells whether two versions have the same dump, or both no database.
+
+    A dump that has been given up equals none.
     """
     return other is not None and one.copy == other.copy != LOST
 
@@ -125,8 +126,9 @@ def address_from_record(record: dict[str, Any]) -> Address:
 
 
 def version_to_record(version: Version, address: Address) -> dict[str, Any]:
-    """Returns a version as it is stored. Upkeep finds its dump as it does a file's copy, by the keys `kind`
-    and `copy`.
+    """Returns a version as it is stored.
+
+    Upkeep finds its dump as it does a file's copy, by the keys `kind` and `copy`.
     """
     record: dict[str, Any] = {
         "kind": DUMP if version.copy else NO_DATABASE,

@@ -44,8 +44,9 @@ class DatabaseCheck(NamedTuple):
 
 
 def check_databases(project: Project) -> list[DatabaseCheck]:
-    """Returns a check of each database that the project or the setting `databases` names. It logs in to the
-    local ones, all at once.
+    """Returns a check of each database that the project or the setting `databases` names.
+
+    It logs in to the local ones, all at once.
     """
     settings = load_settings(project.root)
     named = [*listed_databases(settings.databases, project.root), *databases_of(project.root)]

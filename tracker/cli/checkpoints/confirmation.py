@@ -122,8 +122,9 @@ def _chosen_hunks_of(plan: Plan) -> Plan:
 
 
 class _YesOrNoQuestions:
-    """These are the questions of one command. The end of input is an error before the first answer, and a no
-    after it.
+    """These are the questions of one command.
+
+    The end of input is an error before the first answer, and a no after it.
     """
 
     def __init__(self, *, has_answer: bool) -> None:

@@ -91,8 +91,9 @@ def _implied_by_renames(changes: dict[str, FileChange], counts: Counts) -> set[s
 
 
 def _remark_on(change: FileChange, root: str) -> str:
-    """Returns the remark that follows a file's name: where it was moved, or why it is in doubt. It may be
-    empty.
+    """Returns the remark that follows a file's name: where it was moved, or why it is in doubt.
+
+    It may be empty.
     """
     if change.moved_to:
         return f"  (moved to {shown(change.moved_to, root)}{'/' if _is_folder(change) else ''})"

@@ -50,8 +50,9 @@ class HunkQuestions:
         self._has_quit = False
 
     def chosen_plan(self) -> Plan:
-        """Asks about each file in turn, and returns the plan for what got a yes. After a `q`, the databases
-        stay.
+        """Asks about each file in turn, and returns the plan for what got a yes.
+
+        After a `q`, the databases stay.
         """
         shares = {}
         for index, portion in enumerate(self._portions.all):
@@ -64,8 +65,9 @@ class HunkQuestions:
         return self._portions.plan_for(shares, databases=not self._has_quit)
 
     def _share_of(self, portion: Portion) -> ChosenShare | None:
-        """Shows one file's diff and asks about its parts. It returns those that go back, or None if all of it
-        stays.
+        """Shows one file's diff and asks about its parts.
+
+        It returns those that go back, or None if all of it stays.
         """
         change = portion.change
         pieces = (
@@ -102,8 +104,9 @@ class HunkQuestions:
             yield f"{name} has changed again since, and some of that is in what follows."
 
     def _taken_among(self, questions: list[_PatchQuestion], sheet: HunkSheet) -> list[_PatchQuestion]:
-        """Asks each question, and returns those that get a yes. A hunk that is split gives way to its blocks
-        in `questions`.
+        """Asks each question, and returns those that get a yes.
+
+        A hunk that is split gives way to its blocks in `questions`.
         """
         taken: list[_PatchQuestion] = []
         index = 0

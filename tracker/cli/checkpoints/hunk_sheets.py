@@ -95,8 +95,9 @@ class HunkSheet:
 
 
 def _lines_before(word: bytes) -> int:
-    """Returns how many lines come before a hunk's range such as `-3,7`. An empty range names the line before
-    it.
+    """Returns how many lines come before a hunk's range such as `-3,7`.
+
+    An empty range names the line before it.
     """
     first, _, count = word[1:].partition(b",")
     return int(first) if count == b"0" else int(first) - 1

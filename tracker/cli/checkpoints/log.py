@@ -251,8 +251,9 @@ class _ProjectListing:
 
     @cached_property
     def _project_label(self) -> str:
-        """Returns words such as "[worktree ../fix, gone] " to put before an entry. For the user's own project
-        it is empty.
+        """Returns words such as "[worktree ../fix, gone] " to put before an entry.
+
+        For the user's own project it is empty.
         """
         if self._name is None:
             return ""

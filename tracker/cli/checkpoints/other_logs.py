@@ -28,8 +28,9 @@ def worktrees_of(project: Project) -> list[Project]:
 
 
 def projects_below(project: Project) -> list[Project]:
-    """Returns the projects below the user's folder, and their worktrees. In a repository with a log, there
-    are none.
+    """Returns the projects below the user's folder, and their worktrees.
+
+    In a repository with a log, there are none.
     """
     here = base_folder()
     if is_top(project.folder) and log.entry_ids(project) and not is_home_or_above(project.folder):

@@ -90,8 +90,9 @@ def show(point: Point | None, as_json: bool) -> None:
 
 
 class _EntryText:
-    """This lays an entry out as the lines of `ringfence show`. `is_short` cuts long commands and lists of
-    files.
+    """This lays an entry out as the lines of `ringfence show`.
+
+    `is_short` cuts long commands and lists of files.
     """
 
     def __init__(self, counter: LineCounter, root: str, *, is_short: bool) -> None:
@@ -131,8 +132,9 @@ class _EntryText:
             yield aimed(f"      {advice}")
 
     def _step_lines(self, name: str, step: LogEntry, asked: dict[str, Question]) -> Iterator[str]:
-        """Yields one step's heading, its command, what the guard asked about it, and its files. `asked` is by
-        call.
+        """Yields one step's heading, its command, what the guard asked about it, and its files.
+
+        `asked` is by call.
         """
         counts = self._counter.counts(step.changes)
         call = step.steps[0]
@@ -158,8 +160,9 @@ class _EntryText:
         yield from (f"{_INDENT}{message} [{rule}]" for rule, message in question.reasons)
 
     def _command_lines(self, command: str) -> list[str]:
-        """Returns the command's lines, indented, with `>` before the first. In the short form, a long one is
-        cut.
+        """Returns the command's lines, indented, with `>` before the first.
+
+        In the short form, a long one is cut.
         """
         lines = _text_lines(command)
         if self._is_short and len(lines) > _MAX_COMMAND_LINES + 1:
@@ -172,8 +175,9 @@ def _text_lines(text: str) -> list[str]:
 
 
 def _ending_of(call: Result, question: Question | None) -> str:
-    """Returns how the call ended: its exit status, and whether it was asked about, refused or cut short. It
-    may be empty.
+    """Returns how the call ended: its exit status, and whether it was asked about, refused or cut short.
+
+    It may be empty.
     """
     status = f"exit status {call.exit_status}" if call.exit_status is not None else ""
     remark = _QUESTION_OUTCOMES[_outcome(question)] if question else _CALL_OUTCOMES.get(call.outcome, "")

@@ -184,8 +184,9 @@ class PiAdapter:
     def _decision(
         self, pi: Controls, session: Session, fields: Message, call: ToolCall, answer: Answer
     ) -> Message | None:
-        """Acts on the guard's answer, and asks the user if need be. Returns None, or the reply that blocks
-        the call.
+        """Acts on the guard's answer, and asks the user if need be.
+
+        Returns None, or the reply that blocks the call.
 
         An edit whose file cannot be told is first sent back to the model, which can mend that by reading the
         file.

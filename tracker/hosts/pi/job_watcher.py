@@ -52,8 +52,9 @@ class JobWatcher:
         self._lock = threading.RLock()
 
     def follow(self, method: str, fields: Message, pi: Controls) -> Message | None:
-        """Reacts to one of pi's events for the jobs' sake. Returns a reply with a note for the model, or
-        None.
+        """Reacts to one of pi's events for the jobs' sake.
+
+        Returns a reply with a note for the model, or None.
 
         A prompt of the user's lets jobs wake the agent again, and an interruption or a park stops that.
         """

@@ -37,8 +37,9 @@ class HookHost(Host):
         return hook_file.entries_in(self.document(content), self.name, self.hooks_in(scope))
 
     def hooks_in(self, scope: str) -> Hooks:
-        """Returns the description of the entries for that scope. A host whose two files differ overrides
-        this.
+        """Returns the description of the entries for that scope.
+
+        A host whose two files differ overrides this.
         """
         return self.hooks
 
@@ -150,8 +151,9 @@ class HookHost(Host):
         return hook_file.checkpoint_gaps(entries, hook_file.essentials_of(self.hooks)), widest
 
     def _try(self, guard: InstalledHook) -> tuple[str, str]:
-        """Sends two sample calls through the installed command. Returns the outcomes of the write and the
-        read.
+        """Sends two sample calls through the installed command.
+
+        Returns the outcomes of the write and the read.
         """
         arguments = samples.in_shell(self.windows_shell, guard.command)
         roots = dict.fromkeys(self.root_variables, os.getcwd())

@@ -66,8 +66,9 @@ CommandForm = Callable[[UserCommand, str, str], str]
 
 
 class Host(ABC):
-    """A Host knows the files of one coding agent. A `scope` is `user` or `project`, and says whose file is
-    meant.
+    """A Host knows the files of one coding agent.
+
+    A `scope` is `user` or `project`, and says whose file is meant.
     """
 
     name: str

@@ -42,8 +42,9 @@ def receipt_for(path: str) -> Receipt:
 
 
 def keep(path: str, receipt: Receipt) -> None:
-    """Stores the receipt for the host's file at `path`. An uninstall can do without it, so a failure is
-    ignored.
+    """Stores the receipt for the host's file at `path`.
+
+    An uninstall can do without it, so a failure is ignored.
     """
     with contextlib.suppress(OSError):
         write_record(_record_path(path), receipt._asdict())

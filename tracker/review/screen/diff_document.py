@@ -65,8 +65,9 @@ class Stop(NamedTuple):
 
 
 class BlockExtent(NamedTuple):
-    """A block extent says where a run of changed lines is. Its removed lines begin at `start`, and its added
-    ones at `middle`.
+    """A block extent says where a run of changed lines is.
+
+    Its removed lines begin at `start`, and its added ones at `middle`.
     """
 
     start: int

@@ -227,8 +227,9 @@ class DiffPane(Widget, can_focus=True):
         self.run_worker(work, group=group, description=group, thread=True)
 
     def _read(self, document: DiffDocument, changes: dict[str, FileChange], root: str) -> None:
-        """Fills the document with the diffs of the changes, until it is done or cancelled. It runs in a
-        thread.
+        """Fills the document with the diffs of the changes, until it is done or cancelled.
+
+        It runs in a thread.
         """
         # This brings in the store's code, which the first screen need not wait for.
         from tracker.review.screen.diff_reading import read_changes
@@ -239,8 +240,9 @@ class DiffPane(Widget, can_focus=True):
             self.post_message(self.Progressed())
 
     def _lexer_for(self, path: str) -> Lexer | None:
-        """Returns the file's lexer, or None until a thread has loaded it. The lines are drawn plain
-        meanwhile.
+        """Returns the file's lexer, or None until a thread has loaded it.
+
+        The lines are drawn plain meanwhile.
         """
         if path not in self._lexers:
             self._lexers[path] = None

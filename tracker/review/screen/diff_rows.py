@@ -58,8 +58,9 @@ _CACHED_LINES = 512
 
 
 class WrappedRow(NamedTuple):
-    """A wrapped row is one row of the screen, named by its line and its number within that. It needs no count
-    of the rows above it.
+    """A wrapped row is one row of the screen, named by its line and its number within that.
+
+    It needs no count of the rows above it.
     """
 
     line: int

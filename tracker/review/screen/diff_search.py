@@ -41,8 +41,9 @@ def find_line(
 
 
 def _forward(document: DiffDocument, start: int, pace: Pace) -> Iterator[int]:
-    """Yields each line's index from `start` to the end, and then from the top. It waits for lines that are
-    still being read.
+    """Yields each line's index from `start` to the end, and then from the top.
+
+    It waits for lines that are still being read.
     """
     index = start
     while not document.is_complete:

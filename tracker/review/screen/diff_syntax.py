@@ -47,8 +47,9 @@ def load_lexer(path: str) -> Lexer | None:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    """Tells whether the file's name fits the glob. Most of the thousand patterns are plain endings, which
-    need no compiling.
+    """Tells whether the file's name fits the glob.
+
+    Most of the thousand patterns are plain endings, which need no compiling.
     """
     ending = pattern.removeprefix("*.")
     if ending != pattern and ending.isalnum():

@@ -1,5 +1,6 @@
-"""This module draws a row of the tree as one line. It uses only the terminal's own colours, and never as the
-only sign.
+"""This module draws a row of the tree as one line.
+
+It uses only the terminal's own colours, and never as the only sign.
 """
 
 from __future__ import annotations

@@ -116,8 +116,9 @@ class Outline:
         return rows
 
     def _attention_rows(self) -> Iterator[TreeRow]:
-        """Yields the heading "Needs attention" and, unless it is folded, the most urgent concerns. With no
-        concern, it yields nothing.
+        """Yields the heading "Needs attention" and, unless it is folded, the most urgent concerns.
+
+        With no concern, it yields nothing.
         """
         limit = _FIRST_CONCERNS + self._added_rows.get(ATTENTION, 0)
         concerns, number = urgent_concerns(self.projects, limit)

@@ -1,5 +1,6 @@
-"""This module has the widget that shows the outline's rows. It draws only those in view, however many there
-are.
+"""This module has the widget that shows the outline's rows.
+
+It draws only those in view, however many there are.
 """
 
 from __future__ import annotations
@@ -64,8 +65,9 @@ class ReviewTree(ScrollView, can_focus=True, inherit_bindings=False):
         return self.rows[self.cursor] if self.rows else None
 
     def set_rows(self, rows: list[TreeRow], wanted: Key | None = None) -> None:
-        """Replaces the rows, and puts the cursor at `wanted`. By default it stays on its row, at the same
-        height on the screen.
+        """Replaces the rows, and puts the cursor at `wanted`.
+
+        By default it stays on its row, at the same height on the screen.
         """
         height = self.cursor - self.scroll_offset.y
         key = wanted or (self.row.key if self.row else ())

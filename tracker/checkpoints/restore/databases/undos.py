@@ -135,8 +135,9 @@ def obstacle_of(change: DatabaseChange, error: Unreachable) -> str:
 
 
 def save_now(database: Database, last: Version | None) -> Version:
-    """Saves a database, however long that takes, and returns its version. `last` is used again if it still
-    holds and has its dump.
+    """Saves a database, however long that takes, and returns its version.
+
+    `last` is used again if it still holds and has its dump.
     """
     is_usable = last is not None and (not last.copy or copies.has(last.copy))
     try:
@@ -157,8 +158,9 @@ def holds(database: Database, now: Version, version: Version | None) -> bool:
 
 
 def _undo_of(project: Project, change: DatabaseChange, entries: Iterable[LogEntry]) -> DatabaseUndo | None:
-    """Returns the way back for a change, or None if the database is as it was before it. It raises
-    Unreachable if there is no way.
+    """Returns the way back for a change, or None if the database is as it was before it.
+
+    It raises Unreachable if there is no way.
 
     The env files that the `entries` have saved may have its password.
     """

@@ -41,8 +41,9 @@ def save_databases(plan: Plan, *, partial: bool) -> tuple[DatabaseChange, ...]:
 
 
 def restore_databases(plan: Plan, entry: LogEntry, *, partial: bool) -> LogEntry:
-    """Restores the plan's databases. Returns the undo's entry, which is in the log already, with only those
-    that did go back.
+    """Restores the plan's databases.
+
+    Returns the undo's entry, which is in the log already, with only those that did go back.
 
     Without `partial`, the first failure stops the undo with an error. If nothing has changed then or is going
     to, the entry leaves the log again.

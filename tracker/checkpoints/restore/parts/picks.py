@@ -61,8 +61,9 @@ class Pick(NamedTuple):
 
 
 def plan_picks(project: Project, picks: Iterable[Pick], choices: Choices = Choices()) -> Plan:  # noqa: B008
-    """Returns one plan that takes back all the picked entries, steps, files and blocks. The picks may
-    overlap.
+    """Returns one plan that takes back all the picked entries, steps, files and blocks.
+
+    The picks may overlap.
     """
     list_open_tasks(project)
     picks = [pick for pick in picks if pick.blocks != frozenset()]

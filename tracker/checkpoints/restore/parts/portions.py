@@ -233,8 +233,9 @@ class _ChosenPortions(NamedTuple):
         return without_stuck_renames(plan)
 
     def _wanted(self, choices: Choices) -> tuple[dict[str, FileState], set[str]]:
-        """Merges each change out of what is at its path by now. It returns the wanted states, and the paths
-        that conflict.
+        """Merges each change out of what is at its path by now.
+
+        It returns the wanted states, and the paths that conflict.
         """
         wanted, conflicts, blockers = {}, set(self.short_of_conflict), Blockers()
         with Saver() as saver:

@@ -45,8 +45,9 @@ class OutOfTime(Unreachable):
 
 
 class Clients:
-    """This runs the client programs of one database. To make it proves that the server is local, or raises
-    Unreachable.
+    """This runs the client programs of one database.
+
+    To make it proves that the server is local, or raises Unreachable.
     """
 
     def __init__(self, address: Address, passwords: Sequence[str], root: str) -> None:
@@ -58,8 +59,9 @@ class Clients:
         self.prove()
 
     def prove(self) -> None:
-        """Proves anew that the address leads to a server on this machine, and remembers the way there. It
-        raises Unreachable if not.
+        """Proves anew that the address leads to a server on this machine, and remembers the way there.
+
+        It raises Unreachable if not.
         """
         self._route = locality.prove(self.address, self._root)
 
@@ -199,8 +201,9 @@ class Clients:
                 raise ClientFailed(program, process.returncode, self._masked(printed))
 
     def _path_of(self, program: str) -> str:
-        """Returns the path of a client program, or its name in the container. It raises Unreachable if there
-        is none.
+        """Returns the path of a client program, or its name in the container.
+
+        It raises Unreachable if there is none.
         """
         if container := self._route.container:
             for name in NAMES.get(program, (program,)):
@@ -365,8 +368,9 @@ def _ended_by(deadline: float, process: subprocess.Popen[bytes]) -> Iterator[Non
 
 
 def _feed(process: subprocess.Popen[bytes], source: Iterable[bytes], failures: list[BaseException]) -> None:
-    """Writes the source to a client's input, and closes that. If the source raises, it kills the client and
-    adds the error to `failures`.
+    """Writes the source to a client's input, and closes that.
+
+    If the source raises, it kills the client and adds the error to `failures`.
     """
     assert process.stdin
     try:

@@ -31,8 +31,9 @@ _CHOICES_OF_ENGINE = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAI
 
 
 class ContainerEngine(NamedTuple):
-    """An engine is a proven local Docker or Podman. These words and variables reach it, whatever the user's
-    settings become.
+    """An engine is a proven local Docker or Podman.
+
+    These words and variables reach it, whatever the user's settings become.
     """
 
     words: tuple[str, ...]
@@ -79,8 +80,9 @@ def may_be_engines(listener: ListeningSocket) -> bool:
 
 
 def output_of(words: Sequence[str], environment: dict[str, str], folder: str | None = None) -> str:
-    """Runs a container engine's command, and returns its output. It raises Unreachable if that fails or takes
-    too long.
+    """Runs a container engine's command, and returns its output.
+
+    It raises Unreachable if that fails or takes too long.
     """
     name = os.path.basename(words[0])
     try:

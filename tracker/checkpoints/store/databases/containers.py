@@ -42,8 +42,9 @@ _DEFAULTS = {POSTGRESQL: ("PGHOST", "PGPORT"), MYSQL: ("MYSQL_HOST", "MYSQL_TCP_
 
 
 class _ExecCommand(NamedTuple):
-    """These are the parts of `docker exec` or `docker compose exec`. `name` is the container's, or the
-    service's.
+    """These are the parts of `docker exec` or `docker compose exec`.
+
+    `name` is the container's, or the service's.
     """
 
     command: str
@@ -136,8 +137,9 @@ def _difference(premises: Premises, inspected: dict[str, Any]) -> str:
 
 
 def _is_same_source(reported: str, source: str) -> bool:
-    """Tells whether the source that an engine reports for a mount is that path here. Docker Desktop may
-    report it as its virtual machine has it.
+    """Tells whether the source that an engine reports for a mount is that path here.
+
+    Docker Desktop may report it as its virtual machine has it.
     """
     on_host = re.sub(r"^(?:/host_mnt|/run/desktop/mnt/host)(?=/)", "", reported)
     if system.NAME == "win32":

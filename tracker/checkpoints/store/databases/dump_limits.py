@@ -25,8 +25,9 @@ class Extent(NamedTuple):
 def store_dump(
     blocks: Iterable[bytes], extent: Extent, rows_so_far: Callable[[], int], folder: str, deadline: float
 ) -> str:
-    """Puts a dump in the store and returns the name of its copy. It raises TooLarge if the time or the room
-    will not do.
+    """Puts a dump in the store and returns the name of its copy.
+
+    It raises TooLarge if the time or the room will not do.
 
     `extent` is the database's estimated size, and `rows_so_far` tells how many rows have been dumped. The
     room is that of the project in `folder`.

@@ -171,8 +171,9 @@ def plain_ip(address: str | bytes) -> str:
 
 
 def _netstat() -> str:
-    """Returns the output of macOS's `netstat` for TCP, or empty text. There, nothing else shows the sockets
-    of other users.
+    """Returns the output of macOS's `netstat` for TCP, or empty text.
+
+    There, nothing else shows the sockets of other users.
     """
     try:
         words = ["/usr/sbin/netstat", "-anv", "-p", "tcp"]
@@ -182,8 +183,9 @@ def _netstat() -> str:
 
 
 def _in_psutil(port: int) -> list[tuple[str, int]]:
-    """Returns the address and the process id of each listener on a TCP port, as psutil has them. An id that
-    is hidden is 0.
+    """Returns the address and the process id of each listener on a TCP port, as psutil has them.
+
+    An id that is hidden is 0.
     """
     try:
         sockets = psutil.net_connections("tcp")
@@ -208,8 +210,9 @@ def _on_linux_socket(path: str, owner: int) -> list[ListeningSocket]:
 
 
 def _has_file(listener: ListeningSocket, path: str) -> bool:
-    """Tells whether a listener's process sees the same file at the path as this one does. In a container, it
-    may be another.
+    """Tells whether a listener's process sees the same file at the path as this one does.
+
+    In a container, it may be another.
     """
     return any(_is_same_file(f"/proc/{program.pid}/root{path}", path) for program in listener.programs)
 

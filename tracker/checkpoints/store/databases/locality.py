@@ -89,8 +89,9 @@ def _hosts_file() -> str:
 
 
 def _in_hosts_file(name: str) -> list[str]:
-    """Returns the IP addresses that the hosts file has for a name. No resolver is used, since that would ask
-    the network.
+    """Returns the IP addresses that the hosts file has for a name.
+
+    No resolver is used, since that would ask the network.
     """
     ips = []
     with suppress(OSError), open(_hosts_file(), encoding="utf-8", errors="replace") as file:

@@ -83,8 +83,9 @@ def _programs_in(folders: Iterable[str], names: Sequence[str], root: str) -> Ite
 
 
 def _is_in_project(path: str, root: str) -> bool:
-    """Tells whether a program, or a link to it, lies in the project. A project that is the home folder or
-    above does not count.
+    """Tells whether a program, or a link to it, lies in the project.
+
+    A project that is the home folder or above does not count.
     """
     root = os.path.realpath(root)
     if is_home_or_above(root):

@@ -38,8 +38,9 @@ class Version(NamedTuple):
 
 
 class Database(Protocol):
-    """A database can be saved, compared and restored. Each method raises Unreachable if it cannot do its
-    work, and then leaves it as it was.
+    """A database can be saved, compared and restored.
+
+    Each method raises Unreachable if it cannot do its work, and then leaves it as it was.
     """
 
     def save(self, deadline: float, last: Version | None = None) -> Version:

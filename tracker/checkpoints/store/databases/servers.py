@@ -72,8 +72,9 @@ def clients_for(address: Address, passwords: Sequence[str] = (), root: str = "")
 
 
 def _database_of(clients: Clients) -> MySql | PostgreSql:
-    """Returns the MySQL or PostgreSQL database that those clients reach. Only its own engine's code is
-    imported.
+    """Returns the MySQL or PostgreSQL database that those clients reach.
+
+    Only its own engine's code is imported.
     """
     if clients.address.engine == MYSQL:
         from tracker.checkpoints.store.databases.mysql import MySql

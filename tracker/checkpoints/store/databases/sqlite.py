@@ -166,8 +166,9 @@ def _snapshot(path: str, deadline: float) -> Iterator[str]:
 
 
 def _open(path: str, option: str, seconds: float) -> sqlite3.Connection:
-    """Connects to an SQLite file with a URI's `option`, such as `mode=ro`. It waits that many seconds for a
-    lock.
+    """Connects to an SQLite file with a URI's `option`, such as `mode=ro`.
+
+    It waits that many seconds for a lock.
     """
     return sqlite3.connect(f"{Path(path).as_uri()}?{option}", uri=True, timeout=seconds)
 

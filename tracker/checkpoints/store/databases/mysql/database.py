@@ -1,5 +1,6 @@
-"""Saves, compares and restores one MySQL or MariaDB database. A copy is a line of schema, and then
-the rows.
+"""Saves, compares and restores one MySQL or MariaDB database.
+
+A copy is a line of schema, and then the rows.
 """
 
 from __future__ import annotations
@@ -45,8 +46,9 @@ class _Survey(NamedTuple):
 
     @property
     def state(self) -> str:
-        """Returns a digest that any change to the database would alter, or empty text if there is none. Only
-        InnoDB logs every change of a row.
+        """Returns a digest that any change to the database would alter, or empty text if there is none.
+
+        Only InnoDB logs every change of a row.
         """
         engines = {entry.maker for entry in self.listing.entries if entry.kind in (TABLE, SEQUENCE)}
         if not self.server.position or engines - {"InnoDB"}:
@@ -102,8 +104,9 @@ class MySql:
         return Version(copy, stamp, server.identity, summary)
 
     def is_still(self, version: Version) -> bool:
-        """Tells whether the database has the content of that version. Unless the server shows that, it
-        compares a new dump.
+        """Tells whether the database has the content of that version.
+
+        Unless the server shows that, it compares a new dump.
         """
         session = MySqlSession(self._clients, math.inf)
         server = read_server(session)
@@ -124,8 +127,9 @@ class MySql:
         self._require_its_server(version, read_server(session), read_listing(session))
 
     def restore(self, version: Version) -> None:
-        """Gives the database that version, all or nothing. For a version from before it existed, it is
-        dropped.
+        """Gives the database that version, all or nothing.
+
+        For a version from before it existed, it is dropped.
         """
         session = MySqlSession(self._clients, math.inf)
         server = read_server(session)
@@ -162,8 +166,9 @@ class MySql:
 
 
 def _dump(session: MySqlSession, schema: Schema, rows: RowDump) -> Generator[bytes, None, None]:
-    """Yields the bytes of a copy: the schema, and then the rows. It raises Unreachable at the end if the
-    schema has changed meanwhile.
+    """Yields the bytes of a copy: the schema, and then the rows.
+
+    It raises Unreachable at the end if the schema has changed meanwhile.
     """
     yield schema.as_line()
     yield from rows

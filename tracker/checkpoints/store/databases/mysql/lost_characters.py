@@ -19,8 +19,9 @@ _ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\0
 
 
 def with_lost_characters(session: MySqlSession, table: str, definition: str) -> str:
-    """Returns a table's definition with the characters that SHOW CREATE TABLE has written as `?`. Without a
-    `?`, it asks the server nothing.
+    """Returns a table's definition with the characters that SHOW CREATE TABLE has written as `?`.
+
+    Without a `?`, it asks the server nothing.
     """
 
     def mended(column: re.Match[str]) -> str:

@@ -113,8 +113,9 @@ def settled_listing(session: MySqlSession, server: MySqlServer) -> DatabaseListi
 
 
 class _Restore:
-    """This is one restore of a copy. The tables that it makes for its work have its `token` in
-    their names.
+    """This is one restore of a copy.
+
+    The tables that it makes for its work have its `token` in their names.
     """
 
     def __init__(self, session: MySqlSession, server: MySqlServer, copy: str, token: str) -> None:
@@ -133,8 +134,9 @@ class _Restore:
         self.lack: Refused | None = None
 
     def load(self, listing: DatabaseListing | None) -> None:
-        """Makes the marker, and the copy's tables with their rows, beside the live ones. With no `listing`,
-        it first makes the database.
+        """Makes the marker, and the copy's tables with their rows, beside the live ones.
+
+        With no `listing`, it first makes the database.
         """
         wanted, database = self._wanted, quoted(self._session.database)
         if listing is None:
@@ -166,8 +168,9 @@ class _Restore:
             self._session.change(chain(statements, inserts(lines, tables)), in_database=False)
 
     def has_swapped(self) -> bool:
-        """Tells whether this restore's tables have taken the place of the old ones. It is false if the server
-        cannot be asked.
+        """Tells whether this restore's tables have taken the place of the old ones.
+
+        It is false if the server cannot be asked.
         """
         with suppress(Unreachable):
             self._session.change([], in_database=False)

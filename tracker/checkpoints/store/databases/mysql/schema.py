@@ -52,8 +52,9 @@ class ListedObject(NamedTuple):
 
 
 class DatabaseListing(NamedTuple):
-    """A listing is what `information_schema` says of one database. `columns` has those of each table and
-    view, by its name.
+    """A listing is what `information_schema` says of one database.
+
+    `columns` has those of each table and view, by its name.
     """
 
     character_set: str
@@ -103,8 +104,9 @@ class Schema(NamedTuple):
 
 
 def schema_from(line: bytes) -> Schema:
-    """Returns the schema in the first line of a copy. It raises Unreachable if that is of another kind or a
-    later format.
+    """Returns the schema in the first line of a copy.
+
+    It raises Unreachable if that is of another kind or a later format.
     """
     try:
         format_number, database, character_set, collation, records = json.loads(line)
@@ -146,8 +148,9 @@ def read_listing(session: MySqlSession) -> DatabaseListing | None:
 
 
 def read_schema(session: MySqlSession, listing: DatabaseListing) -> Schema:
-    """Asks the server for the definition of each entry in the listing. It raises Unreachable if the user may
-    not read one.
+    """Asks the server for the definition of each entry in the listing.
+
+    It raises Unreachable if the user may not read one.
     """
     statements = []
     for entry in listing.entries:

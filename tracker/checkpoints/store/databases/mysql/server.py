@@ -33,8 +33,9 @@ _GRANT = re.compile(rf"(GRANT|REVOKE) ([A-Z_, ]+) ON (\*|{QUOTED_NAME})\.\* ")
 
 
 class MySqlServer(NamedTuple):
-    """This is what a MySQL or MariaDB server says of itself. `identity` tells it from others, and `user` is
-    the account that is logged in.
+    """This is what a MySQL or MariaDB server says of itself.
+
+    `identity` tells it from others, and `user` is the account that is logged in.
     """
 
     is_mariadb: bool

@@ -52,8 +52,9 @@ class Refused(Unreachable):
 
     @property
     def is_passing(self) -> bool:
-        """Tells whether the same statement may work later. The numbers from 2000 to 2999 are the client's
-        own.
+        """Tells whether the same statement may work later.
+
+        The numbers from 2000 to 2999 are the client's own.
         """
         return self.number in _PASSING_ERRORS or 2000 <= self.number < 3000
 
@@ -81,8 +82,9 @@ def is_this_database(column: str) -> str:
 
 
 class MySqlSession:
-    """This sends statements to one MySQL database. Each method makes a connection of its own, which stops at
-    the first error and at the deadline.
+    """This sends statements to one MySQL database.
+
+    Each method makes a connection of its own, which stops at the first error and at the deadline.
     """
 
     def __init__(self, clients: Clients, deadline: float) -> None:
@@ -153,8 +155,9 @@ class MySqlSession:
         return (encoded(each) if isinstance(each, str) else each for each in chain(start, statements))
 
     def _run(self, statements: Iterable[bytes], in_database: bool) -> bytes:
-        """Runs the statements through one client, and returns its output. Without `in_database`, no database
-        is chosen.
+        """Runs the statements through one client, and returns its output.
+
+        Without `in_database`, no database is chosen.
         """
         with _explained():
             arguments, script = self._arguments(in_database), self._script(statements)

@@ -60,8 +60,9 @@ class PostgreSql:
             return Version(copy, found.stamp, found.server, found.tables_with(counts), found.may_replace)
 
     def is_still(self, version: Version) -> bool:
-        """Tells whether the database has the content of that version. Unless the server shows that, it
-        compares a new dump.
+        """Tells whether the database has the content of that version.
+
+        Unless the server shows that, it compares a new dump.
         """
         with plain_errors():
             found = survey(self._clients, NO_DEADLINE)
@@ -80,8 +81,9 @@ class PostgreSql:
             _require_its_server(survey(self._clients, NO_DEADLINE, takes_locks=False), version)
 
     def restore(self, version: Version) -> None:
-        """Gives the database that version, all or nothing. For a version from before it existed, it is
-        dropped.
+        """Gives the database that version, all or nothing.
+
+        For a version from before it existed, it is dropped.
 
         One that is gone, or has another locale now, is built anew. Any other is restored in place.
         """
@@ -100,15 +102,17 @@ class PostgreSql:
                 self._restore_in_place(version.copy, found)
 
     def _dump(self, found: DatabaseSurvey, deadline: float) -> Generator[dumps.DumpPiece, None, None]:
-        """Yields the pieces of a new dump, as it is stored. If pg_dump fails, this raises where it would have
-        ended, so half a dump never gets a name.
+        """Yields the pieces of a new dump, as it is stored.
+
+        If pg_dump fails, this raises where it would have ended, so half a dump never gets a name.
         """
         with dumping(self._clients, found.encoding, deadline) as blocks:
             yield from dumps.settled(dumps.pieces_of(blocks), found.locale, found.public_schema)
 
     def _restore_in_place(self, copy: str, found: DatabaseSurvey) -> None:
-        """Empties the database and loads the copy, in one transaction. If the server has too few locks for
-        that, it replaces the database.
+        """Empties the database and loads the copy, in one transaction.
+
+        If the server has too few locks for that, it replaces the database.
         """
         try:
             execute(self._clients, scripts.in_place(copy))
@@ -121,8 +125,9 @@ class PostgreSql:
             self._clear_up(scripts.DatabaseReplacement(self._clients.address.name, copy))
 
     def _replace(self, copy: str, *, has_old: bool) -> None:
-        """Builds the copy as a new database, and then gives that this one's name. `has_old` says that one of
-        that name has to make way.
+        """Builds the copy as a new database, and then gives that this one's name.
+
+        `has_old` says that one of that name has to make way.
         """
         replacement = scripts.DatabaseReplacement(self._clients.address.name, copy)
         other = lobby(self._clients, NO_DEADLINE)

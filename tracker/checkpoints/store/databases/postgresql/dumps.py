@@ -44,8 +44,9 @@ DumpPiece = tuple[PieceKind, bytes]
 
 
 def pieces_of(blocks: Iterable[bytes]) -> Iterator[DumpPiece]:
-    """Splits pg_dump's output into pieces, each with its kind. A function's body or a name may hold any line,
-    so quotes are followed.
+    """Splits pg_dump's output into pieces, each with its kind.
+
+    A function's body or a name may hold any line, so quotes are followed.
     """
     reader = _DumpReader(blocks)
     while line := reader.line():
@@ -93,8 +94,9 @@ def counted(pieces: Iterable[DumpPiece], counts: Counter[TableKey]) -> Iterator[
 
 
 def fingerprint(pieces: Iterable[DumpPiece]) -> bytes:
-    """Returns a digest of a dump that ignores the order of a table's rows. It can be compared within one
-    process only.
+    """Returns a digest of a dump that ignores the order of a table's rows.
+
+    It can be compared within one process only.
     """
     digest = sha256()
     # The sum of the rows' hashes is the same in any order.
@@ -129,8 +131,9 @@ def _unquoted(name: bytes) -> bytes:
 
 
 def _statement(line: bytes, reader: _DumpReader) -> bytes:
-    """Returns the statement that starts with `line`. It reads on, up to the first line that ends in a
-    semicolon outside quotes.
+    """Returns the statement that starts with `line`.
+
+    It reads on, up to the first line that ends in a semicolon outside quotes.
     """
     lines, quote = [], b""
     while line:
@@ -143,8 +146,9 @@ def _statement(line: bytes, reader: _DumpReader) -> bytes:
 
 
 def _quote_left_open(line: bytes, quote: bytes) -> bytes:
-    """Returns the quote that is open at the end of a line of SQL, or nothing. `quote` is the one that was
-    open at its start.
+    """Returns the quote that is open at the end of a line of SQL, or nothing.
+
+    `quote` is the one that was open at its start.
 
     pg_dump doubles a quote within quotes, which reads the same as an end and a new start.
     """
@@ -180,8 +184,9 @@ class _DumpReader:
         return b"".join(parts)
 
     def rows(self) -> Iterator[bytes]:
-        """Yields a table's rows in blocks, up to the line that ends them. No row starts with a backslash and
-        a dot.
+        """Yields a table's rows in blocks, up to the line that ends them.
+
+        No row starts with a backslash and a dot.
         """
         is_at_start_of_row = True
         while self._has_more():

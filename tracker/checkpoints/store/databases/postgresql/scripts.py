@@ -66,8 +66,9 @@ def stored_pieces(copy: str) -> Iterator[DumpPiece]:
 
 
 def in_place(copy: str) -> Iterator[bytes]:
-    """Yields the one transaction that replaces all that is in the database with the copy. Sessions that are
-    idle stay connected.
+    """Yields the one transaction that replaces all that is in the database with the copy.
+
+    Sessions that are idle stay connected.
     """
     yield b"BEGIN;\n"
     yield statements_in("clear.sql").encode()
@@ -105,8 +106,9 @@ class DatabaseReplacement:
         yield b"COMMIT;\n"
 
     def swapping(self, *, has_old: bool) -> Iterator[bytes]:
-        """Yields the transaction that gives the draft the database's name and settings. With `has_old`, the
-        old one is renamed first.
+        """Yields the transaction that gives the draft the database's name and settings.
+
+        With `has_old`, the old one is renamed first.
         """
         name = identifier(self._name)
         yield b"BEGIN;\n"
@@ -123,8 +125,9 @@ class DatabaseReplacement:
 
 
 def dropping(name: str, release: int = 0) -> Iterator[bytes]:
-    """Yields the script that ends a database's sessions and drops it. `release` is the server's major
-    version, if that is known.
+    """Yields the script that ends a database's sessions and drops it.
+
+    `release` is the server's major version, if that is known.
     """
     drop = f"DROP DATABASE IF EXISTS {identifier(name)}"
     if release >= 13:
@@ -155,8 +158,9 @@ def _contents(copy: str, properties: list[bytes]) -> Iterator[bytes]:
 
 
 def _checked_blocks(copy: str) -> Iterator[bytes]:
-    """Yields the bytes of a stored dump. A damaged one raises Unreachable at its end at the latest, and so
-    before the COMMIT.
+    """Yields the bytes of a stored dump.
+
+    A damaged one raises Unreachable at its end at the latest, and so before the COMMIT.
     """
     digest = sha256()
     try:

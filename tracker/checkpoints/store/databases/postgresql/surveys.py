@@ -104,8 +104,9 @@ def lobby(clients: Clients, deadline: float) -> str:
 
 
 def _ask_in_lobby(clients: Clients, deadline: float) -> tuple[str, str, bool]:
-    """Connects to one of the server's standard databases. Returns its name, the server's identifier, and
-    whether the user's database exists.
+    """Connects to one of the server's standard databases.
+
+    Returns its name, the server's identifier, and whether the user's database exists.
     """
     name = clients.address.name
     question = f"""
