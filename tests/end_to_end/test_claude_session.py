@@ -46,7 +46,8 @@ def test_a_folder_that_the_user_adds_is_free_and_one_from_a_clone_is_not(stage, 
 
     type_line(terminal, "/clear")
     terminal.wait_until_gone(FINISHED)
-    stage.script(claude.shell(APPEND), claude.shell("touch ../cloned/f"))
+    # The host writes its list of folders to the transcript a moment late, and this model answers at once.
+    stage.script(claude.shell("sleep 1"), claude.shell(APPEND), claude.shell("touch ../cloned/f"))
     type_line(terminal, "carry on")
     assert str(cloned / "f") in terminal.wait_for("Ringfence asks")
     assert stage.precious.read_text() == ORIGINAL + "more\n"
