@@ -1,4 +1,4 @@
-"""Makes text safe to show, and short enough."""
+"""Prepares text to be shown: makes it safe and short enough, and puts a count into words."""
 
 from __future__ import annotations
 
@@ -24,3 +24,8 @@ def shortened(text: str, limit: int, *, mark: str = "...", head: int | None = No
         return text
     head = limit - len(mark) - tail if head is None else head
     return text[:head] + mark + text[len(text) - tail :]
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Returns words such as "1 file" or "1,200 files". `plural` is for an irregular noun."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from datetime import datetime
 
-from guard.display import printable, shortened
+from guard.display import counted, printable, shortened
 from tracker.base.files import ABSENT, FOLDER
 from tracker.checkpoints import joined_renames, log, renames_in
 from tracker.review.overview import Overview
@@ -70,14 +70,14 @@ def _lines(overview: Overview) -> Iterator[str]:
         yield f"Nothing has happened {period_of(overview)}."
         return
     tasks = sum(len(view.tasks) for view in projects)
-    yield f"{_counted(tasks, 'task')} in {_counted(len(projects), 'project')} {period_of(overview)}."
+    yield f"{counted(tasks, 'task')} in {counted(len(projects), 'project')} {period_of(overview)}."
     tally = tally_of(concern for view in projects for concern in view.concerns)
     yield from (f"  {kind.label}: {number:,}" for kind, number in tally.items())
     for view in projects[:_MAX_PROJECTS]:
         yield ""
         yield from _project_lines(view, max(_MAX_TASKS // len(projects), _MIN_TASKS_EACH))
     if rest := projects[_MAX_PROJECTS:]:
-        yield from ("", f"and {_counted(len(rest), 'more project')}")
+        yield from ("", f"and {counted(len(rest), 'more project')}")
     yield ""
     yield "Hint: `ringfence show N --project DIR` shows a task. This summary marks nothing as reviewed."
 
@@ -90,13 +90,13 @@ def _project_lines(view: ProjectView, limit: int) -> Iterator[str]:
     for path in view.damaged[:limit]:
         yield f"  {path} is damaged, or from a later release, and is left out."
     if len(view.damaged) > limit:
-        yield f"  and {_counted(len(view.damaged) - limit, 'more damaged file')}"
+        yield f"  and {counted(len(view.damaged) - limit, 'more damaged file')}"
     for task in view.tasks[:limit]:
         yield from _task_lines(task)
     if rest := view.tasks[limit:]:
         tally = tally_of(concern for task in rest for concern in task.concerns)
         counts = "; ".join(f"{kind.label}: {number:,}" for kind, number in tally.items())
-        yield f"  and {_counted(len(rest), 'more task')}" + (f" ({counts})" if counts else "")
+        yield f"  and {counted(len(rest), 'more task')}" + (f" ({counts})" if counts else "")
 
 
 def _task_lines(task: TaskView) -> Iterator[str]:
@@ -104,7 +104,7 @@ def _task_lines(task: TaskView) -> Iterator[str]:
     what = f"{task.host} task" if task.kind == log.TASK else task.kind
     if remarks := task_remarks(task):
         what += f" ({', '.join(remarks)})"
-    yield f"  {task.id}  {_when(task.time)}  {what}  {_counted(_file_count(task), 'file')}"
+    yield f"  {task.id}  {_when(task.time)}  {what}  {counted(_file_count(task), 'file')}"
     if task.subject:
         yield f"     {task.subject}"
     for concern in task.concerns[:_MAX_CONCERNS]:
@@ -131,7 +131,3 @@ def _file_count(task: TaskView) -> int:
 
 def _when(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -178,11 +178,6 @@ def time_stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    """Returns words such as "1 file" or "1,200 files". `plural` is for an irregular noun."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def size_in_words(size: int) -> str:
     """Returns a number of bytes in GiB or MiB with one decimal, or else in whole KiB, rounded up."""
     for unit, name in ((2**30, "GiB"), (2**20, "MiB")):

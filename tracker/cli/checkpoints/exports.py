@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from guard.cli.console import Failure, say
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.base.files import ABSENT, FileState
 from tracker.base.paths import shown
 from tracker.checkpoints import FileChange, Project, plan_export, write_export
-from tracker.cli.checkpoints.entry_views import counted
 from tracker.cli.checkpoints.patch_output import patch_for_reader, print_readable
 
 _MAX_LINES = 50

@@ -7,7 +7,7 @@ import os
 import click
 
 from guard.cli.console import Failure, say
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.base.paths import shown
 from tracker.checkpoints import (
     Project,
@@ -21,7 +21,7 @@ from tracker.checkpoints import (
     versions_of,
 )
 from tracker.cli.checkpoints.confirmation import agrees
-from tracker.cli.checkpoints.entry_views import counted, size_in_words
+from tracker.cli.checkpoints.entry_views import size_in_words
 from tracker.cli.checkpoints.log_arguments import (
     base_folder,
     named_folder,

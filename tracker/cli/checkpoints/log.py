@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from guard.cli.console import complain, say
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.base.paths import shown
 from tracker.checkpoints import (
     Difference,
@@ -39,7 +39,6 @@ from tracker.checkpoints import log as entries
 from tracker.cli.checkpoints.entry_views import (
     change_lines,
     closing_lines,
-    counted,
     entry_document,
     heading,
     project_document,

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from guard.cli.console import say
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.checkpoints import (
     LineCounter,
     LogEntry,
@@ -30,7 +30,6 @@ from tracker.cli.checkpoints.entry_views import (
     change_document,
     change_lines,
     closing_lines,
-    counted,
     entry_document,
     heading,
     project_document,

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from guard.cli.console import say
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.base.paths import shown
 from tracker.base.sessions import last_beat
 from tracker.base.storage import state_folder
@@ -26,7 +26,7 @@ from tracker.checkpoints import (
     tasks_in,
     why_missing,
 )
-from tracker.cli.checkpoints.entry_views import counted, size_in_words, time_stamp
+from tracker.cli.checkpoints.entry_views import size_in_words, time_stamp
 from tracker.cli.checkpoints.log_arguments import (
     current_project,
     project_option,

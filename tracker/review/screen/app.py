@@ -18,7 +18,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
 from grammar.errors import RingfenceError
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.checkpoints import Choices, Pick, Point, Project
 from tracker.review.concerns import Concern
 from tracker.review.overview import Overview
@@ -29,7 +29,7 @@ from tracker.review.screen.diff_pane import PARTLY_MARKED, DiffPane
 from tracker.review.screen.diff_search import pattern_for
 from tracker.review.screen.finding import ReviewSearch
 from tracker.review.screen.help import help_lines
-from tracker.review.screen.labels import counted, line_of, plain
+from tracker.review.screen.labels import line_of, plain
 from tracker.review.screen.marks import UNMARKED, Marks, TakenBack
 from tracker.review.screen.outline import Key, More, Outline, TreeRow, key_at
 from tracker.review.screen.periods import ALL, NONE, SEEN, Period

@@ -7,11 +7,12 @@ from datetime import datetime
 
 from rich.text import Text
 
+from guard.display import counted
 from tracker.base.paths import shown
 from tracker.checkpoints import authors, database_lines, log, repository_lines
 from tracker.review.concerns import Concern, may_be_users
 from tracker.review.screen.contents import Level, TaskContent
-from tracker.review.screen.labels import MAY_BE_YOURS, counted, plain, style_of
+from tracker.review.screen.labels import MAY_BE_YOURS, plain, style_of
 from tracker.review.screen.outline import urgent_concerns
 from tracker.review.summary import project_heading, task_remarks
 from tracker.review.views import ProjectView

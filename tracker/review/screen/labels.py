@@ -12,7 +12,7 @@ from datetime import date, datetime
 from rich.cells import cell_len
 from rich.text import Text
 
-from guard.display import printable
+from guard.display import counted, printable
 from tracker.checkpoints import log
 from tracker.review.concerns import Concern, Kind, urgency_of
 from tracker.review.screen.contents import File
@@ -41,10 +41,6 @@ _ALARM = "!"
 def plain(text: str, style: str = "") -> Text:
     """Returns other people's text with nothing in it that could be markup or steer the terminal."""
     return Text(printable(text), style)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def style_of(kind: int) -> str:

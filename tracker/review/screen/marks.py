@@ -11,11 +11,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from grammar.errors import RingfenceError
+from guard.display import counted
 from tracker.checkpoints import FileChange, Pick, Point, Project, list_open_tasks
 from tracker.review.overview import Overview
 from tracker.review.screen.contents import Level, TaskContent, TaskKey, key_of
 from tracker.review.screen.diff_pane import MARKED, PARTLY_MARKED, Mark
-from tracker.review.screen.labels import counted
 from tracker.review.views import TaskView
 
 UNMARKED = " "

@@ -7,9 +7,9 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from guard.display import counted
 from tracker.review.overview import Overview
 from tracker.review.screen.contents import TaskKey, key_of
-from tracker.review.screen.labels import counted
 from tracker.review.summary import period_of
 from tracker.review.views import TaskView
 
